@@ -1,0 +1,1 @@
+"""The core of Boundline. Its only public modules are `api` and `testing`."""

@@ -1,0 +1,3 @@
+from boundline_core.cli import main
+
+raise SystemExit(main())

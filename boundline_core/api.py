@@ -1,0 +1,114 @@
+"""Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
+
+from boundline_core.capabilities import (
+    Command,
+    ContextSource,
+    Detection,
+    Flag,
+    Guardian,
+    Invocation,
+    Planner,
+    Provider,
+    Runner,
+    Service,
+    Stage,
+    Tool,
+    Worker,
+)
+from boundline_core.cli.flags import SessionCommand, open_workspace
+from boundline_core.cli.output import Line, Output, command, echo, printable
+from boundline_core.cli.run import outcome
+from boundline_core.convert import dump, load
+from boundline_core.effects import Effects
+from boundline_core.errors import BoundlineError, EffectError, Exit
+from boundline_core.flow import Attempt, Flow
+from boundline_core.hookspecs import hookimpl
+from boundline_core.journal import Event, read_events
+from boundline_core.protocols import Checkpoints, CheckResult, Checks, Place, Report, TestResult
+from boundline_core.records import (
+    Action,
+    Change,
+    CommandResult,
+    ContextItem,
+    Evidence,
+    FileChange,
+    Finding,
+    Message,
+    Outcome,
+    Plan,
+    Reply,
+    Request,
+    Step,
+    Task,
+    ToolCall,
+    ToolSpec,
+)
+from boundline_core.services import Services
+from boundline_core.settings import Check, Settings
+from boundline_core.status import Status
+from boundline_core.tree import Entry, Tree
+from boundline_core.workspace import Workspace
+
+__all__ = [
+    "Action",
+    "Attempt",
+    "BoundlineError",
+    "Change",
+    "Check",
+    "CheckResult",
+    "Checkpoints",
+    "Checks",
+    "Command",
+    "CommandResult",
+    "ContextItem",
+    "ContextSource",
+    "Detection",
+    "EffectError",
+    "Effects",
+    "Entry",
+    "Event",
+    "Evidence",
+    "Exit",
+    "FileChange",
+    "Finding",
+    "Flag",
+    "Flow",
+    "Guardian",
+    "Invocation",
+    "Line",
+    "Message",
+    "Outcome",
+    "Output",
+    "Place",
+    "Plan",
+    "Planner",
+    "Provider",
+    "Reply",
+    "Report",
+    "Request",
+    "Runner",
+    "Service",
+    "Services",
+    "SessionCommand",
+    "Settings",
+    "Stage",
+    "Status",
+    "Step",
+    "Task",
+    "TestResult",
+    "Tool",
+    "ToolCall",
+    "ToolSpec",
+    "Tree",
+    "Worker",
+    "Workspace",
+    "command",
+    "dump",
+    "echo",
+    "hookimpl",
+    "load",
+    "open_workspace",
+    "outcome",
+    "printable",
+    "read_events",
+]

@@ -1,0 +1,152 @@
+"""The named records that hooks return. `hookspecs` says when each is used."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+from attrs.validators import in_
+
+from boundline_core.protocols import Report
+from boundline_core.records import ContextItem, Evidence, Finding, Outcome, Plan, Reply, Request, Task
+from boundline_core.settings import Check
+
+if TYPE_CHECKING:
+    import click
+
+    from boundline_core.flow import Flow
+    from boundline_core.services import Services
+
+
+@attrs.frozen
+class Capability:
+    #: The hook is `boundline_<kind>` and the entry-point group is `boundline.<kind>`.
+    kind: ClassVar[str]
+
+    name: str
+    #: An attrs class for the table `[options.<kind>.<name>]`; `services.options` is an instance of it.
+    options: type | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind}.{self.name}"
+
+
+@attrs.frozen(kw_only=True)
+class Planner(Capability):
+    kind = "planners"
+
+    plan: "Callable[[Task, Services], Plan]"
+    needs_model: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Stage(Capability):
+    kind = "stages"
+
+    run: "Callable[[Flow, Services], None]"
+
+
+@attrs.frozen(kw_only=True)
+class Worker(Capability):
+    kind = "workers"
+
+    work: "Callable[[Task, Services], Outcome]"
+    needs_model: bool = False
+    planner: str | None = None  # the planner that suits it, unless the operator names one
+    ready: Callable[[str, Path], None] | None = None
+
+
+@attrs.frozen
+class Guardian(Capability):
+    kind = "guardians"
+
+    check: "Callable[[Any, Services], Iterable[Finding | Evidence] | None]"
+    on: Literal["plan", "action", "change"] = attrs.field(
+        default="change", validator=in_(("plan", "action", "change"))
+    )
+    after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
+
+
+@attrs.frozen(kw_only=True)
+class Detection:
+    """What a runner found in a project."""
+
+    summary: str  # such as "Python, with pytest in .venv"
+    checks: tuple[Check, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Invocation:
+    """A check about to run. A runner returns a copy with its hooks added."""
+
+    command: str
+    env: Mapping[str, str | None]  # changes to the environment; None unsets
+    root: Path
+    scratch: Path  # an empty folder for reports
+
+
+@attrs.frozen(kw_only=True)
+class Runner(Capability):
+    kind = "runners"
+
+    detect: Callable[[Path], Detection | None] = lambda root: None
+    recognises: Callable[[str], bool] = lambda command: False
+    instrument: Callable[[Invocation], Invocation] = lambda invocation: invocation
+    read: Callable[[Invocation], Report | None] = lambda invocation: None
+    hook_failed: Callable[[str], bool] = lambda output: False
+    is_test: Callable[[str], bool] = lambda path: False
+    stub: Callable[[str, bytes | None, bytes | None], bytes | None] = lambda path, old, new: old
+    caches: tuple[str, ...] = ()
+    litter: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Provider(Capability):
+    kind = "providers"
+
+    ask: "Callable[[Request, Services], Reply]"
+    ready: Callable[[str, Path], None] | None = None
+    caveat: str = ""  # shown beside the model's name: "recorded", "scripted"
+
+
+@attrs.frozen(kw_only=True)
+class Tool(Capability):
+    kind = "tools"
+
+    description: str
+    parameters: Mapping[str, Any]  # a JSON Schema
+    call: "Callable[[Mapping[str, Any], Services], str | Outcome]"
+
+
+@attrs.frozen(kw_only=True)
+class ContextSource(Capability):
+    kind = "context_sources"
+
+    gather: "Callable[[Task, Services], Iterable[ContextItem]]"
+
+
+@attrs.frozen(kw_only=True)
+class Service(Capability):
+    kind = "services"
+
+    build: "Callable[[Services], object]"
+
+
+@attrs.frozen(kw_only=True)
+class Command(Capability):
+    kind = "commands"
+
+    command: "click.Command"
+
+
+@attrs.frozen(kw_only=True)
+class Flag(Capability):
+    """An option for `plan` and `run`. The name `run.seed` gives `--seed`."""
+
+    kind = "commands"
+
+    setting: str  # the dotted key that it sets for the session
+    help: str
+    type: Any = str  # a click type

@@ -1,0 +1,94 @@
+"""The `boundline` command: a lazy group of commands, inside the one error boundary."""
+
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from boundline_core.cli.output import Output, common_options, emit, failure
+from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
+
+#: Each command of the operator path, and the module here that holds it.
+_OPERATOR_PATH = {
+    "init": "init",
+    "goal": "goal",
+    "plan": "run",
+    "run": "run",
+    "status": "status",
+    "next": "status",
+    "inspect": "inspect",
+    "approve": "answer",
+    "reject": "answer",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from boundline_core.cli.extensions import plugin_command_names
+
+        return list(dict.fromkeys([*_OPERATOR_PATH, *plugin_command_names(ctx)]))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _OPERATOR_PATH:
+            module = importlib.import_module(f"{__name__}.{_OPERATOR_PATH[cmd_name]}")
+            command: click.Command = getattr(module, f"{cmd_name}_command")
+            return command
+        from boundline_core.cli.extensions import plugin_command
+
+        if cmd_name not in (names := self.list_commands(ctx)):
+            raise click.UsageError(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, names)}", ctx)
+        return plugin_command(ctx, cmd_name)
+
+
+@click.group("boundline", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="boundline")
+@common_options
+def cli() -> None:
+    """Code changes by a model or an agent: bounded, proven, undoable and inspectable.
+
+    \b
+    The path:    init, goal, plan, run, status, next, inspect
+    In one go:   boundline run "Fix the rounding in total()" --model openai:NAME
+    With no key: boundline demo
+    """
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Every way that a command can end becomes an exit code and, at worst, a short message."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with cli.make_context("boundline", arguments[:] or ["--help"], obj=arguments) as context:
+            output: Output = cli.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except (Exception, KeyboardInterrupt) as error:
+        output = failure(_explain(error))
+    try:
+        emit(output, as_json="--json" in arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = None
+    return output.exit_code
+
+
+def _explain(error: BaseException) -> BoundlineError:
+    match error:
+        case BoundlineError():
+            return error
+        case click.ClickException():
+            path = (
+                error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else "boundline"
+            )
+            return BoundlineError(error.format_message(), code="usage", next_command=f"{path} --help")
+        case KeyboardInterrupt() | click.Abort():
+            code, exit_code, message = "interrupted", Exit.INTERRUPTED, "Interrupted. Nothing is lost."
+        case OSError():
+            code, exit_code, message = "system_error", Exit.PAUSED, f"The system refused: {error}."
+        case _:
+            code, exit_code = "bug", Exit.BUG
+            message = (
+                f"This is a bug in Boundline ({describe(error)}). The traceback is in {log_traceback(error)}."
+            )
+    return BoundlineError(message, code=code, next_command="boundline next", exit_code=exit_code)

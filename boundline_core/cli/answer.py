@@ -1,0 +1,24 @@
+import click
+
+from boundline_core.cli.flags import open_workspace
+from boundline_core.cli.output import Output, command, next_line
+from boundline_core.status import Status
+
+
+@command("approve")
+@click.argument("id", required=False)
+def approve_command(id: str | None) -> Output:
+    """Allow what is waiting. `run` then goes on."""
+    return _answered(open_workspace().answer(True, id))
+
+
+@command("reject")
+@click.argument("id", required=False)
+@click.option("--reason", default="", help="Why not, for the worker.")
+def reject_command(id: str | None, reason: str) -> Output:
+    """Refuse what is waiting. `run` then tells the worker."""
+    return _answered(open_workspace().answer(False, id, reason))
+
+
+def _answered(status: Status) -> Output:
+    return Output(status.as_json(), [status.summary, next_line(status.next_command)])

@@ -1,0 +1,71 @@
+"""The flags that set a session's settings."""
+
+import functools
+from typing import Any
+
+import click
+
+from boundline_core import config
+from boundline_core.cli.extensions import plugin_flags
+from boundline_core.cli.output import workspace_folder
+from boundline_core.workspace import Workspace
+
+_COUNT = click.IntRange(min=1)
+_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "--model": ("model", {"metavar": "PROVIDER:NAME", "help": "The model, such as openai:NAME."}),
+    "--planner": ("planner", {"metavar": "NAME", "help": "Who plans: model or direct."}),
+    "--worker": (
+        "worker",
+        {"metavar": "NAME[:ARGUMENT]", "help": "Who works: model, rewrite or command:CMD."},
+    ),
+    "--check": ("checks", {"metavar": "CMD", "multiple": True, "help": "Replaces the configured checks."}),
+    "--guardian": ("guardians", {"metavar": "NAME", "multiple": True, "help": "Turns on another guardian."}),
+    "--attempts": ("attempts", {"metavar": "N", "type": _COUNT, "help": "Attempts for each step."}),
+    "--workflow": ("workflow", {"metavar": "NAME", "help": "change (the default), bug-fix or delivery."}),
+    "--require": (
+        "require",
+        {"type": click.Choice(["checked", "proven"]), "help": "The least proof to accept."},
+    ),
+    "--allow-old-failures": (
+        "allow_old_failures",
+        {"is_flag": True, "default": None, "help": "Tolerate tests that failed before the work began."},
+    ),
+    "--max-tokens": ("max_tokens", {"metavar": "N", "type": _COUNT, "help": "The session's budget."}),
+    "--request-timeout": (
+        "request_timeout",
+        {"metavar": "SECONDS", "type": click.FloatRange(0, min_open=True), "help": "For a whole reply."},
+    ),
+}
+
+
+class SessionCommand(click.Command):
+    """A command with the flags of `run`, plugins' included. Its function gets them as `flags`."""
+
+    _options: list[click.Parameter] | None = None
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        if self._options is None:
+            added = {
+                f"--{flag.name.removeprefix('run.')}": (flag.setting, {"type": flag.type, "help": flag.help})
+                for flag in plugin_flags(ctx)
+            }
+            self._options = [
+                click.Option(
+                    [name], expose_value=False, callback=functools.partial(_collect, key), **settings
+                )
+                for name, (key, settings) in {**_FLAGS, **added, **_FLAGS}.items()
+            ]
+        return [*self._options, *super().get_params(ctx)]
+
+
+def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -> None:
+    flags = context.params.setdefault("flags", {})
+    if value not in (None, ()):
+        context.params["flags"] = config.merge(
+            flags, config.nest(key, list(value) if type(value) is tuple else value)
+        )
+
+
+def open_workspace() -> Workspace:
+    """The workspace that the current command names, with progress shown on stderr."""
+    return Workspace(workspace_folder(), observers=["progress"])

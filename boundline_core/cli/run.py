@@ -1,0 +1,114 @@
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from boundline_core import convert
+from boundline_core.cli.flags import SessionCommand, open_workspace
+from boundline_core.cli.goal import brief_option, goal_text, set_aside_notice
+from boundline_core.cli.init import setup_lines
+from boundline_core.cli.output import Line, Output, command, echo, failure, next_line
+from boundline_core.cli.views import finding_lines, plan_lines, verdict_line
+from boundline_core.errors import BoundlineError, Exit
+from boundline_core.layout import too_new
+from boundline_core.records import FileChange, Plan
+from boundline_core.status import Status
+from boundline_core.workspace import Workspace
+
+PLAN_VERSION = 1
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+@command("plan", cls=SessionCommand)
+@click.option("--from", "source", type=_FILE, help="Adopt the plan in this TOML or JSON file.")
+@click.option("--to", "target", type=_FILE, help="Write the plan to this file, for you to edit.")
+def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]) -> Output:
+    """Turn the goal into bounded steps, and show them."""
+    workspace = open_workspace()
+    if target and target.exists():
+        raise BoundlineError(f"{target} exists.", code="file_exists", next_command="boundline plan --to FILE")
+    status = workspace.status()
+    if not (target and status.steps and not source and not flags):
+        status = workspace.plan(_read_plan(source) if source else None, **flags)
+        if status.exit_code:
+            return outcome(workspace, lambda: status)
+    if target:
+        _write_plan(target, status)
+    next_command = f"boundline plan --from {target}" if target else status.next_command
+    return Output(status.as_json(), [*plan_lines(status.steps), next_line(next_command)])
+
+
+@command("run", cls=SessionCommand)
+@click.argument("text", required=False)
+@brief_option
+def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]) -> Output:
+    """Do the work and verify it. Exit 0 means completed.
+
+    With TEXT: init if needed, then goal, plan and run. Without: start or resume.
+    The session remembers its flags.
+    """
+    workspace = open_workspace()
+    if text is None:
+        if briefs:
+            raise click.UsageError("--brief goes with a goal.", click.get_current_context())
+        return outcome(workspace, lambda: workspace.run(**flags))
+    echo(*set_aside_notice(workspace))
+    if not workspace.initialized:
+        echo(*setup_lines(workspace.init(flags.get("checks", ()))))
+    return outcome(workspace, lambda: workspace.run(goal_text(text), briefs, **flags))
+
+
+def outcome(workspace: Workspace, run: Callable[[], Status]) -> Output:
+    """Call `run`, and tell how it ended: the verdict, what changed, the proof and the next command."""
+    try:
+        status = run()
+    except KeyboardInterrupt:
+        status = workspace.status()
+        if status.reason != "interrupted":
+            raise
+    data = status.as_json()
+    if status.exit_code in (Exit.PAUSED, Exit.INTERRUPTED):
+        error = BoundlineError(status.summary, code=str(status.reason), next_command=status.next_command)
+        data |= failure(error).data
+    lines: list[str | Line] = ["", verdict_line(status), *finding_lines(status)]
+    with contextlib.suppress(BoundlineError):  # the verdict matters more than its sizes
+        lines += [f"Changed  {file.path} ({_size(file)})" for file in workspace.diff()] or [
+            "Changed  nothing"
+        ]
+    if status.proof:
+        lines.append(f"Proof    {status.proof}")
+    if status.tokens:
+        lines.append(f"Tokens   {status.tokens:,} by {status.model}")
+    if status.state == "failed" and status.can_undo:
+        lines.append("The edits are still on disk; `boundline undo` takes them back.")
+    if status.waiting:
+        lines.append('To refuse: boundline reject --reason "TEXT"')
+    return Output(data, [*lines, next_line(status.next_command)], status.exit_code)
+
+
+def _size(file: FileChange) -> str:
+    marks = [line[0] for line in file.diff().split("\n")[2:] if line]
+    state = "new, " if file.is_new else "deleted, " if file.is_deleted else ""
+    return f"{state}+{marks.count('+')} -{marks.count('-')}"
+
+
+def _read_plan(path: Path) -> Plan:
+    next_command = "boundline plan --to FILE"
+    table = convert.read_table(path, next_command=next_command)
+    if isinstance(table, dict) and (version := table.pop("version", PLAN_VERSION)) != PLAN_VERSION:
+        raise too_new(path, version)
+    return convert.parse(table, Plan, origin=str(path), next_command=next_command)
+
+
+def _write_plan(path: Path, status: Status) -> None:
+    import json
+
+    import tomlkit
+
+    keys = ("intent", "files", "check", "tests")
+    steps = [{key: step[key] for key in keys if step[key] is not None} for step in status.steps]
+    plan = {"version": PLAN_VERSION, "steps": steps}
+    text = json.dumps(plan, indent=2) + "\n" if path.suffix.lower() == ".json" else tomlkit.dumps(plan)
+    path.write_text(text, encoding="utf-8")

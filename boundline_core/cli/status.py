@@ -1,0 +1,63 @@
+from collections.abc import Iterator
+
+from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
+from boundline_core.cli.views import finding_lines, verdict_line
+from boundline_core.layout import Layout
+from boundline_core.status import Status, read_status
+
+
+@command("status")
+def status_command() -> Output:
+    """Show how the session stands, from saved state."""
+    status = read_status(Layout.find(workspace_folder()))
+    return Output(status.as_json(), _lines(status))
+
+
+@command("next")
+def next_command() -> Output:
+    """Give the one command to type next, and why."""
+    layout = Layout.find(workspace_folder())
+    state, advice, why = None, "boundline init", "There is no workspace here yet."
+    if layout.initialized:
+        status = read_status(layout)
+        state, advice, why = status.state, status.next_command, status.why
+    return Output({"state": state, "next_command": advice, "why": why}, [Line(advice, bold=True), why])
+
+
+def _lines(status: Status) -> Iterator[str | Line]:
+    if status.goal:
+        yield f"Goal     {status.goal}"
+    yield f"State    {status.state}" + (f" ({status.reason})" if status.reason else "")
+    if status.proof:
+        yield f"Proof    {status.proof}"
+    if status.workflow:
+        yield f"Run      workflow {status.workflow}, worker {status.worker}"
+    if status.model:
+        yield f"Model    {status.model}: {status.tokens:,} of {status.max_tokens:,} tokens"
+    for step in status.steps:
+        attempts = f", {step['attempts']} attempt{'s' * (step['attempts'] > 1)}" if step["attempts"] else ""
+        yield f"Step {step['number']:<3} [{step['outcome']}{attempts}] {step['intent']}"
+    if status.changed:
+        yield f"Changed  {_some(status.changed)}"
+    if status.by_products:
+        yield f"Left out {_some(status.by_products)} (by-products of the checks)"
+    for source, note in status.notes.items():
+        yield f"Latest   {source}: {note}"
+    for plugin, cause in status.skipped_plugins.items():
+        yield Line(f"Without  {plugin}. {cause}", "yellow")
+    if status.session:
+        yield "Resume   " + (
+            "`boundline run` goes on from here" if status.can_resume else "nothing to resume"
+        )
+        yield "Undo     " + (
+            "`boundline undo` takes the edits back" if status.can_undo else "nothing to undo"
+        )
+    if status.summary:
+        yield ""
+        yield verdict_line(status)
+        yield from finding_lines(status)
+    yield next_line(status.next_command)
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:10]) + (f" and {len(paths) - 10} more" if len(paths) > 10 else "")

@@ -1,0 +1,120 @@
+"""Reading the configuration files, and laying them over each other."""
+
+import functools
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from boundline_core import convert
+from boundline_core.errors import BoundlineError, did_you_mean
+from boundline_core.layout import Layout, foreign_state, personal_config, too_new
+from boundline_core.settings import Settings, Workflow, Workflows
+from boundline_core.storage import write_atomically
+
+VERSION = 1
+TEMPLATES = Path(__file__).with_name("templates")
+_ADDITIVE = ("guardians", "advisory", "context_sources", "tools", "observers", "disable", "pass_env")
+
+Table = dict[str, Any]
+
+
+@attrs.frozen(kw_only=True)
+class Rules:
+    """The settings and workflow in force, and the layers they came from, weakest first."""
+
+    settings: Settings
+    workflow: Workflow
+    layers: dict[str, Table]
+
+    def origin(self, key: str) -> str:
+        """The strongest layer that sets `key`, which may be dotted."""
+        for name, layer in reversed(self.layers.items()):
+            value: Any = layer
+            for part in key.split("."):
+                value = value.get(part) if isinstance(value, dict) else None
+            if value is not None:
+                return name
+        return "default"
+
+
+def read_rules(layout: Layout) -> dict[str, Table]:
+    """The workspace's two files, checked, as data that a session can record."""
+    return {"config": _read(layout.config, Settings), "workflows": _read(layout.workflows, Workflows)}
+
+
+def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
+    """Personal defaults, then the workspace, then the workflow, then the flags."""
+    convert.parse(flags, Settings, origin="The flags", next_command="boundline run --help")
+    layers = {str(personal_config()): _read(personal_config(), Settings), str(layout.config): files["config"]}
+    name = _settings(*layers.values(), flags).workflow
+    tables = tomllib.loads((TEMPLATES / "workflows.toml").read_text())["workflow"]
+    tables |= files["workflows"].get("workflow", {})
+    if name not in tables:
+        raise BoundlineError(
+            f"There is no workflow named {name!r} in {layout.workflows}.{did_you_mean(name, tables)}",
+            code="workflow_unknown",
+            next_command="boundline run --workflow change",
+        )
+    workflow = convert.load(tables[name], Workflow)
+    layers |= {f"workflow {name}": workflow.settings(), "flag": flags}
+    return Rules(settings=_settings(*layers.values()), workflow=workflow, layers=layers)
+
+
+def merge(weak: Table, strong: Table, *, additive: tuple[str, ...] = ()) -> Table:
+    merged = dict(weak)
+    for key, value in strong.items():
+        if isinstance(value, dict) and isinstance(weak.get(key), dict):
+            value = merge(weak[key], value)
+        elif key in additive:
+            value = [*weak.get(key, ()), *value]
+        merged[key] = value
+    return merged
+
+
+def nest(key: str, value: Any) -> Table:
+    """`a.b = value` as a table."""
+    head, _, rest = key.partition(".")
+    return {head: nest(rest, value) if rest else value}
+
+
+def set_value(path: Path, key: str, value: Any) -> None:
+    """Change one setting in a file, keeping its comments. A bad value changes nothing."""
+    import tomlkit
+
+    next_command = "boundline config show"
+    convert.parse(nest(key, value), Settings, origin=f"Cannot set {key}", next_command=next_command)
+    text = f"version = {VERSION}\n"
+    if path.exists():
+        convert.read_table(path, next_command=next_command)
+        text = path.read_bytes().decode("utf-8-sig")
+    document = tomlkit.parse(text)
+    *parents, last = key.split(".")
+    table: Any = document
+    for parent in parents:
+        table = table.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
+    table[last] = value
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path.resolve(), tomlkit.dumps(document).encode())
+
+
+def _settings(*layers: Table) -> Settings:
+    return convert.load(functools.reduce(functools.partial(merge, additive=_ADDITIVE), layers), Settings)
+
+
+def _read(path: Path, kind: type) -> Table:
+    if not path.exists():
+        return {}
+    next_command = "boundline config show"
+    table: Table = convert.read_table(path, next_command=next_command)
+    if "routing" in table:
+        raise foreign_state(path)
+    version = convert.parse(
+        table.pop("version", VERSION), int, origin=str(path), key="version", next_command=next_command
+    )
+    if version != VERSION:
+        raise too_new(path, version)
+    convert.parse(table, kind, origin=str(path), next_command=next_command)
+    return table

@@ -1,0 +1,135 @@
+"""Records to and from JSON or TOML data. Strictly: nothing is coerced and no key is dropped."""
+
+import json
+import tomllib
+import types
+import typing
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+import cattrs
+
+from boundline_core.errors import BoundlineError, did_you_mean
+from boundline_core.storage import read_authored
+
+T = TypeVar("T")
+
+_WORDS: dict[type, str] = {
+    types.NoneType: "nothing",
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+}
+_converter = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
+
+
+def _origin(kind: Any) -> Any:
+    return typing.get_origin(kind)
+
+
+def _expect(value: Any, fits: bool, wanted: str) -> Any:
+    if not fits:
+        raise ValueError(f"expected {wanted}, found {value!r:.60}")
+    return value
+
+
+def _scalar(value: Any, kind: type) -> Any:
+    return _expect(value, type(value) is kind or (kind is float and type(value) is int), _WORDS[kind])
+
+
+def _choice(value: Any, kind: Any) -> Any:
+    choices = typing.get_args(kind)
+    return _expect(value, value in choices, " or ".join(map(repr, choices)))
+
+
+def _shaped(shape: type | types.UnionType, wanted: str, make: Any) -> Any:
+    """A hook factory that checks a container's shape before cattrs looks inside it."""
+
+    def factory(kind: Any) -> Any:
+        hook = make(kind)
+
+        def structure(value: Any, _: Any) -> Any:
+            if isinstance(value, str) and (key := getattr(kind, "shorthand", None)):
+                value = {key: value}
+            return hook(_expect(value, isinstance(value, shape), wanted), kind)
+
+        return structure
+
+    return factory
+
+
+for _kind in _WORDS:
+    _converter.register_structure_hook(_kind, _scalar)
+_converter.register_structure_hook_func(lambda kind: _origin(kind) is typing.Literal, _choice)
+_converter.register_structure_hook_factory(
+    attrs.has, _shaped(dict, "a table", _converter.gen_structure_attrs_fromdict)
+)
+_converter.register_structure_hook_factory(
+    lambda kind: _origin(kind) in (dict, Mapping),
+    _shaped(dict, "a table", _converter.gen_structure_mapping),
+)
+_converter.register_structure_hook_factory(
+    lambda kind: _origin(kind) is list,
+    _shaped(list, "a list", lambda kind: cattrs.cols.list_structure_factory(kind, _converter)),
+)
+_converter.register_structure_hook_factory(
+    lambda kind: _origin(kind) is tuple and typing.get_args(kind)[-1] is ...,
+    _shaped(
+        list | tuple, "a list", lambda kind: cattrs.cols.homogenous_tuple_structure_factory(kind, _converter)
+    ),
+)
+
+
+def dump(value: Any) -> Any:
+    """A record as plain data."""
+    return _converter.unstructure(value)
+
+
+def load(data: Any, kind: type[T]) -> T:
+    """Plain data that Boundline wrote, as a record."""
+    return _converter.structure(data, kind)
+
+
+def parse(data: Any, kind: type[T], *, origin: str, next_command: str, key: str = "") -> T:
+    """Plain data that someone else wrote, as a record. The error names `origin` and each bad key."""
+    try:
+        return load(data, kind)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        problems = " ".join(_problems(error, key))
+        raise BoundlineError(
+            f"{origin}: {problems}", code="input_invalid", next_command=next_command
+        ) from None
+
+
+def read_table(path: Path, *, next_command: str) -> Any:
+    """The data in a TOML file, or in a JSON file if its name says so."""
+    text = read_authored(path, next_command=next_command)
+    language, loads = ("JSON", json.loads) if path.suffix.lower() == ".json" else ("TOML", tomllib.loads)
+    try:
+        return loads(text)
+    except ValueError as error:
+        raise BoundlineError(
+            f"{path} is not valid {language}: {error}.", code="input_invalid", next_command=next_command
+        ) from None
+
+
+def _problems(error: BaseException, key: str) -> Iterator[str]:
+    def inside(name: object) -> str:
+        return f"{key}[{name + 1}]" if isinstance(name, int) else f"{key}.{name}".lstrip(".")
+
+    if isinstance(error, cattrs.ClassValidationError | cattrs.IterableValidationError):
+        placed, unplaced = error.group_exceptions()
+        for cause, note in placed:
+            yield from _problems(cause, inside(note.name if hasattr(note, "name") else note.index))
+        for cause in unplaced:
+            yield from _problems(cause, key)
+    elif isinstance(error, cattrs.ForbiddenExtraKeysError):
+        for name in sorted(error.extra_fields):
+            yield f"unknown key {inside(name)!r}.{did_you_mean(name, attrs.fields_dict(error.cl))}"
+    elif isinstance(error, KeyError):
+        yield f"the key {key!r} is missing."
+    else:
+        yield f"{key}: {error.args[0]}.".removeprefix(": ")

@@ -1,0 +1,106 @@
+"""Carrying a session through its workflow's stages, and stopping it in good order."""
+
+import contextlib
+from collections.abc import Iterator
+
+from boundline_core import gate, recovery
+from boundline_core.capabilities import Stage
+from boundline_core.effects import Effects
+from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, suspend
+from boundline_core.flow import Flow, send_back
+from boundline_core.runtime import Runtime
+from boundline_core.services import Services
+
+
+def drive(runtime: Runtime, *, working: bool) -> None:
+    """Go on until the session is planned, or if `working` completed, or it has to stop."""
+    session = runtime.session
+    with _stopping_in_order(runtime, "boundline run" if working else "boundline plan"):
+        recovery.settle_effects(runtime)
+        recovery.end_trial(runtime)
+        _take_baseline(runtime)
+        while session.state != "completed" and (working or "plan" not in session.finished):
+            stage = next(
+                (name for name in runtime.rules.workflow.stages if name not in session.finished), None
+            )
+            runtime.enter("running" if "plan" in session.finished else "planning")
+            if stage:
+                _run_stage(runtime, runtime.plugins.get(Stage, stage))
+            elif blockers := gate.complete(runtime):
+                send_back(runtime, blockers)
+
+
+def _take_baseline(runtime: Runtime) -> None:
+    """Until work begins, whatever is on disk is the starting point."""
+    session = runtime.session
+    # What is ignored now stays out of the tree, whatever a worker does to the ignore rules.
+    if ignored := sorted(set(runtime.disk.ignored()) - session.left_out):
+        runtime.record(
+            "tree.left_out", f"Git ignores {len(ignored)} paths.", paths=ignored, by_products=False
+        )
+    begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
+    if session.base is None or not begun:
+        tree = runtime.checkpoint()
+        if tree.id != session.base:
+            runtime.record(
+                "baseline.taken", f"Checkpoint {tree.id[:12]}: {len(tree.files):,} files.", tree=tree.id
+            )
+    gate.take_baselines(runtime)
+
+
+def _run_stage(runtime: Runtime, stage: Stage) -> None:
+    session, round = runtime.session, runtime.session.round
+    if stage.name not in session.entered:
+        _pass_preflights(runtime, stage.name)
+    runtime.record("stage.started", f"Stage {stage.name}.", stage=stage.name)
+    try:
+        with runtime.plugins.blame(stage):
+            services = Services(runtime, Effects(runtime, f"{stage.name}.{round}"), stage)
+            stage.run(Flow(runtime, stage, services), services)
+            if stage.name == "plan" and session.plan is None:
+                raise ValueError("it adopted no plan")
+    except Diverged:
+        runtime.record("stage.interrupted", f"Stage {stage.name} starts afresh.", stage=stage.name)
+    if session.round == round:  # otherwise it sent the work back, or was interrupted
+        if stage.name == "plan":
+            runtime.enter("planned")
+        runtime.record("stage.finished", f"Stage {stage.name} is finished.", stage=stage.name)
+
+
+def _pass_preflights(runtime: Runtime, stage: str) -> None:
+    effects = Effects(runtime, f"preflight@{runtime.session.seq}", guarded=False)
+    for preflight in runtime.rules.workflow.preflight:
+        if preflight.before == stage:
+            result = effects.run(preflight.command, repeatable=True)
+            if result.exit_code != 0:
+                cause = f"The preflight `{preflight.command}` failed, so the {stage} stage did not start."
+                lines = [f"{cause} {preflight.fix}".strip(), *result.output.splitlines()[-10:]]
+                raise suspend(Exit.PAUSED, "preflight_failed", "\n".join(lines))
+
+
+@contextlib.contextmanager
+def _stopping_in_order(runtime: Runtime, resume: str) -> Iterator[None]:
+    """Record why the run stopped. Bad input and Ctrl+C go on to the caller."""
+
+    def stop(error: BoundlineError) -> None:
+        recovery.settle_effects(runtime)
+        error.next_command = error.next_command.replace("boundline run", resume, 1)
+        state = runtime.session.state
+        if error.exit_code is Exit.REJECTED:
+            state = "failed"
+        elif error.exit_code is not Exit.BAD_INPUT or state in ("planning", "running"):
+            state = "blocked"
+        if runtime.session.state != "completed":
+            runtime.enter(state, error=error)
+        if error.exit_code is Exit.BAD_INPUT:
+            raise error
+
+    try:
+        yield
+    except Suspend as suspension:
+        stop(suspension.error)
+    except BoundlineError as error:
+        stop(error)
+    except KeyboardInterrupt:
+        stop(suspend(Exit.INTERRUPTED, "interrupted", "Interrupted. Nothing is lost.").error)
+        raise

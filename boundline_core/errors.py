@@ -1,0 +1,74 @@
+"""What can go wrong, and the exit code that tells it."""
+
+import enum
+import os
+from collections.abc import Iterable
+
+
+class Exit(enum.IntEnum):
+    DONE = 0
+    REJECTED = 1
+    BAD_INPUT = 2
+    WAITING = 3
+    PAUSED = 4
+    BUG = 70
+    INTERRUPTED = 130
+
+
+class BoundlineError(Exception):
+    """A refusal for the operator: its cause, a stable code, and what to type next."""
+
+    def __init__(
+        self, message: str, *, code: str, next_command: str, exit_code: Exit = Exit.BAD_INPUT
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.next_command = next_command
+        self.exit_code = exit_code
+
+
+class EffectError(Exception):
+    """An effect was refused or could not be done. The message is meant for the worker."""
+
+
+class Suspend(BaseException):
+    """Unwinds a run to the engine. Not an `Exception`, so that no plugin swallows it."""
+
+    def __init__(self, error: BoundlineError) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+class Diverged(BaseException):
+    """What is asked for on resume is not what the journal recorded, so replay cannot go on."""
+
+
+def suspend(exit_code: Exit, code: str, message: str, next_command: str = "boundline run") -> Suspend:
+    return Suspend(BoundlineError(message, code=code, next_command=next_command, exit_code=exit_code))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a message about an unknown name."""
+    import difflib
+
+    known = sorted(choices)
+    if close := difflib.get_close_matches(word.lower(), known, n=1):
+        return f" Did you mean {close[0]!r}?"
+    return f" Known: {', '.join(known)}." if known else ""
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def log_traceback(error: BaseException) -> str:
+    """Keep a traceback out of the operator's way, and return the file that holds it."""
+    import tempfile
+    import traceback
+
+    from boundline_core.redaction import Redactor
+
+    descriptor, path = tempfile.mkstemp(prefix="boundline-", suffix=".log")
+    with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as log:
+        log.write(Redactor().mask("".join(traceback.format_exception(error))))
+    return path

@@ -1,0 +1,139 @@
+"""What a stage may do to a session: adopt a plan, make attempts, verify, send work back."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from boundline_core import gate
+from boundline_core.capabilities import Capability, Planner, Worker
+from boundline_core.context import with_context
+from boundline_core.effects import Effects
+from boundline_core.errors import Diverged, Exit, suspend
+from boundline_core.readiness import chosen_planner, chosen_worker
+from boundline_core.records import Finding, Plan, Task
+from boundline_core.runtime import Runtime
+from boundline_core.services import Services
+from boundline_core.session import Progress
+
+
+class Attempt:
+    """One try at a step. End it with `verify`, `fail` or `give_up`."""
+
+    def __init__(self, runtime: Runtime, stage: Capability, progress: Progress) -> None:
+        self._runtime = runtime
+        self._progress = progress
+        self._scope = f"{stage.name}/step-{progress.number}/attempt@{progress.serial}"
+        self.services = Services(runtime, Effects(runtime, self._scope), stage)
+
+    def task(self) -> Task:
+        """The step, its context pack, and the findings about the attempt before."""
+        session, progress = self._runtime.session, self._progress
+        task = Task(
+            goal=str(session.goal),
+            plan=session.plan,
+            step=progress.step,
+            number=progress.number,
+            attempt=progress.attempts + 1,
+            findings=progress.findings,
+        )
+        return with_context(self._runtime, self.services, task)
+
+    def verify(self, summary: str = "") -> None:
+        """Let the guardians decide whether the step is done."""
+        verdict, blockers = gate.judge_change(self._runtime, self._scope, self._progress)
+        warnings = [finding for finding in verdict.findings if finding.severity == "warning"]
+        self._close("rejected" if blockers else "passed", summary, [*blockers, *warnings])
+
+    def fail(self, cause: str) -> None:
+        """Use up the attempt, as the worker left nothing to judge."""
+        message, _, detail = cause.partition("\n")
+        self._close("failed", cause, [Finding(message=message, detail=detail, guardian="worker")])
+
+    def give_up(self, reason: str) -> None:
+        self._close("gave_up", reason, self._progress.findings)
+        raise suspend(Exit.REJECTED, "worker_gave_up", f"The worker gave up: {reason}")
+
+    def _close(self, outcome: str, said: str = "", findings: Iterable[Finding] = ()) -> None:
+        number = self._progress.number
+        summary = f"Step {number}, attempt {self._progress.attempts + 1}: {outcome.replace('_', ' ')}."
+        self._runtime.record(
+            "attempt.finished", summary, step=number, outcome=outcome, said=said, findings=list(findings)
+        )
+
+
+class Flow:
+    """A stage's handle on the session. Nothing here can complete it."""
+
+    def __init__(self, runtime: Runtime, stage: Capability, services: Services) -> None:
+        self._runtime = runtime
+        self._stage = stage
+        self._services = services
+
+    @property
+    def planner(self) -> Planner:
+        return chosen_planner(self._runtime.plugins, self._runtime.settings)
+
+    @property
+    def worker(self) -> Worker:
+        return chosen_worker(self._runtime.plugins, self._runtime.settings)
+
+    @property
+    def given_plan(self) -> Plan | None:
+        """The plan that the operator supplied, if any."""
+        return self._runtime.session.given_plan
+
+    @property
+    def has_open_steps(self) -> bool:
+        return self._runtime.session.current is not None
+
+    def task(self) -> Task:
+        """The goal and a context pack, with no step."""
+        session = self._runtime.session
+        return with_context(self._runtime, self._services, Task(goal=str(session.goal), plan=session.plan))
+
+    def adopt(self, plan: Plan) -> None:
+        """Make `plan` the session's, if the limits and the plan guardians allow."""
+        gate.judge_plan(self._runtime, plan)
+        count = len(plan.steps)
+        self._runtime.record("plan.adopted", f"The plan has {count} step{'s' * (count > 1)}.", plan=plan)
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[Attempt]:
+        """Begin or resume an attempt at the first open step. With none left to make, the run fails."""
+        runtime = self._runtime
+        progress, steps = runtime.session.current, len(runtime.session.steps)
+        assert progress, "every step has passed"
+        number, allowed = progress.attempts + 1, progress.forgiven + runtime.settings.attempts
+        title = f"Step {progress.number} of {steps}, attempt {number} of {allowed}: {progress.step.intent}"
+        if progress.outcome == "running":
+            runtime.record("attempt.resumed", title, step=progress.number, attempt=number)
+        elif number <= allowed:
+            runtime.record("attempt.started", title, step=progress.number, attempt=number)
+        else:
+            tries = f"{progress.attempts} attempt{'s' * (progress.attempts > 1)}"
+            raise suspend(
+                Exit.REJECTED,
+                "attempts_exhausted",
+                f"Not done: step {progress.number} did not pass in {tries}.",
+            )
+        attempt = Attempt(runtime, self._stage, progress)
+        try:
+            yield attempt
+        except Diverged:
+            attempt._close("interrupted")
+
+    def verify(self) -> list[Finding]:
+        """Judge the whole change as the gate will, and return what blocks it."""
+        return gate.judge_change(self._runtime, self._stage.name, None)[1]
+
+    def send_back(self, findings: Iterable[Finding]) -> None:
+        """Reopen the last step with these findings. The workflow goes on from `run`."""
+        send_back(self._runtime, list(findings))
+
+
+def send_back(runtime: Runtime, findings: list[Finding]) -> None:
+    session, cause = runtime.session, " ".join(map(str, findings[:3]))
+    if "run" in session.finished:
+        runtime.record("work.returned", f"Sent back to the worker: {cause}", findings=findings)
+        if session.returns < runtime.settings.attempts:
+            return
+    raise suspend(Exit.REJECTED, "work_rejected", f"Not done: {cause}")

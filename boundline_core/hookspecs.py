@@ -1,0 +1,169 @@
+"""The hooks. Their docstrings are the plugin manual.
+
+A plugin is a module that implements some of them with `@hookimpl`. It declares
+one entry point for each record, in the group `boundline.<kind>` and under the
+record's name, and is imported only when one of those names is needed.
+
+Hooks describe capabilities and do no I/O; each is called once. What a record's
+functions do, they do through `services.effects`, which makes it traced,
+bounded, undoable and resumable. To refuse, they raise `BoundlineError`. Any
+other exception is a fault of the plugin, which is named: the run pauses if it
+needs the plugin, and otherwise goes on without it.
+"""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from boundline_core import capabilities as records
+from boundline_core.journal import Event
+
+hookspec = pluggy.HookspecMarker("boundline")
+hookimpl = pluggy.HookimplMarker("boundline")
+
+
+@hookspec
+def boundline_planners() -> Iterable[records.Planner]:
+    """Describe ways to turn a goal into steps. `--planner NAME` selects one.
+
+    `plan(task, services)` is called after the baseline, with the goal and a
+    context pack. It returns a `Plan` of at most `settings.max_steps` steps,
+    which the plan guardians then judge. A step's `check` will be run as it
+    stands, so never let a model choose it freely.
+    """
+    return ()
+
+
+@hookspec
+def boundline_stages() -> Iterable[records.Stage]:
+    """Describe stages, which a workflow lists in order.
+
+    `run(flow, services)` is called once the stage's preflights have passed,
+    and the stage is finished when it returns. After a pause it is called again
+    from its start, and its effects return their recorded results. It may call
+    `flow.send_back(findings)`; it then runs again after the worker. No stage
+    can complete a session: the core's gate follows the last one.
+    """
+    return ()
+
+
+@hookspec
+def boundline_workers() -> Iterable[records.Worker]:
+    """Describe who can do a step. `--worker NAME[:ARGUMENT]` selects one.
+
+    `work(task, services)` makes one attempt and returns an `Outcome`. If it is
+    `finished` the guardians judge the tree, `failed` uses up the attempt, and
+    `gave_up` ends the run. An open attempt is resumed by calling `work` again,
+    so it must ask for the same effects in the same order; wrap anything else
+    that varies in `services.remember`.
+
+    `ready(argument, root)` runs before a run and for `probe`. It changes
+    nothing, and raises `BoundlineError` to say what is missing.
+    """
+    return ()
+
+
+@hookspec
+def boundline_guardians() -> Iterable[records.Guardian]:
+    """Describe whatever can say no. `--guardian NAME` or the settings turn one on.
+
+    `check(subject, services)` yields findings about a `Plan`, an `Action` or a
+    `Change`, as `on` says. Guardians run in name order, each behind those in
+    its `after`, and the worst finding wins. One that is on is required unless
+    it is listed as `advisory`: if it raises, the run pauses and nothing passes.
+
+    Action guardians perform no effects, and other guardians' effects skip them.
+    A change guardian that runs checks also yields `Evidence`, from which the
+    core takes the proof. Its `baseline(change, services)` is called whenever
+    `plan` or `run` starts, before any model is asked.
+    """
+    return ()
+
+
+@hookspec
+def boundline_runners() -> Iterable[records.Runner]:
+    """Describe test runners. Every installed one is used, and every field is optional.
+
+    - `detect(root)` tells `init` what the project is and how to check it.
+    - `recognises(command)`: a report is owed, and its absence stops the run.
+    - `instrument(invocation)` adds what makes a complete per-test report. It is
+      offered every check, as `make test` may hide the runner. If
+      `hook_failed(output)`, the check runs again without it.
+    - `read(invocation)` returns the report, or None if this runner did not run.
+    - `is_test(path)` tells tests and their fixtures from source.
+    - `stub(path, old, new)` returns the old source with empty stand-ins for the
+      new names, so that a new test can fail there for a better reason than an import.
+    - `caches` names folders of compiled source, which are dropped before a check.
+    - `litter` has ignore patterns for what is never part of a change.
+    """
+    return ()
+
+
+@hookspec
+def boundline_providers() -> Iterable[records.Provider]:
+    """Describe where models are. `--model PROVIDER:NAME` selects one.
+
+    `ask(request, services)` is called only by `Effects.ask`, with `request.model`
+    set to NAME. It returns a `Reply` within `settings.request_timeout`. A
+    `BoundlineError` stops the run resumably, and nothing is recorded as a reply.
+
+    `ready(name, root)` runs before a run and for `probe`. It calls no model and
+    raises `BoundlineError` to say what is missing. A provider that is not a live
+    model must say so in its `caveat`.
+    """
+    return ()
+
+
+@hookspec
+def boundline_tools() -> Iterable[records.Tool]:
+    """Describe what a model may call. The `tools` setting turns one on.
+
+    `call(arguments, services)` gets arguments that fit `parameters`. It returns
+    text for the model, or an `Outcome` to end the attempt. The message of an
+    `EffectError` goes back to the model, so that it can correct itself.
+    """
+    return ()
+
+
+@hookspec
+def boundline_context_sources() -> Iterable[records.ContextSource]:
+    """Describe sources for the context pack. The `context_sources` setting turns one on.
+
+    `gather(task, services)` is called before planning and before each attempt,
+    and yields its best items first. They are taken in order until
+    `settings.max_context` characters are used. The pack is recorded, so a
+    resumed attempt sees the same one. The run goes on without a source that fails.
+    """
+    return ()
+
+
+@hookspec
+def boundline_services() -> Iterable[records.Service]:
+    """Describe what `services.get(Protocol)` returns, named after the protocol in lower case.
+
+    `build(services)` is called on first use. If the object has a `close` method,
+    it is called when the command ends. A service's effects are recorded and
+    budgeted, but skip action guardians and are never replayed.
+    """
+    return ()
+
+
+@hookspec
+def boundline_commands() -> Iterable[records.Command | records.Flag]:
+    """Describe commands outside the operator path, and flags for `plan` and `run`.
+
+    Make the click command with `api.command`, which adds `--workspace` and
+    `--json`. A `Flag` sets a setting, usually one of the plugin's options, and
+    the session remembers it. One that cannot be loaded is named and skipped.
+    """
+    return ()
+
+
+@hookspec
+def boundline_event(event: Event) -> None:
+    """Hear each event once it is durable. The `observers` setting turns an observer on.
+
+    The entry point is in `boundline.observers`. Events of the kind `progress`
+    are passing news, and are not in the journal. An observer that raises is
+    dropped for the rest of the command, and changes nothing.
+    """

@@ -1,0 +1,95 @@
+"""Where things are on disk."""
+
+import os
+from pathlib import Path
+
+from boundline_core.errors import BoundlineError
+
+FOLDER = ".boundline"
+RUNTIME_FILES = ("session.json", "execution.json", "lock", "traces/", "checkpoints/", "context-intelligence/")
+RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
+_RUST_FILES = ("active-session", "sessions", "cluster.toml")
+
+
+def personal_config() -> Path:
+    """The user's defaults for every workspace."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "boundline", "config.toml")
+
+
+def event_file(session: Path, seq: int) -> Path:
+    return session / f"{seq:06}.json"
+
+
+def foreign_state(evidence: Path) -> BoundlineError:
+    return BoundlineError(
+        f"{evidence} was written by the Rust program that is also named Boundline. "
+        "Its formats differ, so nothing was touched.",
+        code="foreign_state",
+        next_command=f"mv {FOLDER} {FOLDER}-rust",
+    )
+
+
+def too_new(path: Path, version: object) -> BoundlineError:
+    return BoundlineError(
+        f"{path} has format version {version}, which this Boundline does not know. Upgrade Boundline.",
+        code="version_unknown",
+        next_command="boundline --version",
+    )
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.folder = root / FOLDER
+        self.config, self.workflows = (root / name for name in RULE_FILES)
+        self.session = self.folder / "session.json"
+        self.execution = self.folder / "execution.json"
+        self.traces = self.folder / "traces"
+        self.lock = self.folder / "lock"
+
+    @classmethod
+    def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
+        """`folder`; or the nearest folder upward that has a workspace, else the current one."""
+        start = Path(folder or ".").resolve()
+        if not start.is_dir():
+            raise BoundlineError(
+                f"The workspace {start} is not a folder.",
+                code="workspace_missing",
+                next_command="boundline init --workspace DIR",
+            )
+        upward = () if folder else (start, *start.parents)
+        layout = cls(next((parent for parent in upward if (parent / FOLDER).is_dir()), start))
+        for name in _RUST_FILES:
+            if (layout.folder / name).exists():
+                raise foreign_state(layout.folder / name)
+        return layout
+
+    @property
+    def initialized(self) -> bool:
+        return self.folder.is_dir()
+
+    def require(self) -> None:
+        if not self.initialized:
+            raise BoundlineError(
+                f"There is no Boundline workspace in {self.root}.",
+                code="workspace_missing",
+                next_command="boundline init",
+            )
+
+    def sessions(self) -> list[Path]:
+        """The folders that hold a journal, oldest first."""
+        folders = [folder for folder in self.traces.glob("[0-9]*-*") if event_file(folder, 1).exists()]
+        return sorted(folders, key=lambda folder: (folder.name.index("-"), folder.name))
+
+    def current_session(self) -> Path | None:
+        return next(reversed(self.sessions()), None)
+
+    def writer_lives(self) -> bool:
+        """Whether the process named in the lock file exists. Readers never take the lock itself."""
+        try:
+            os.kill(int(self.lock.read_text()), 0)
+        except (FileNotFoundError, ValueError, ProcessLookupError):
+            return False
+        except PermissionError:  # it does, and is another user's
+            pass
+        return True

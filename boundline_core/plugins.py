@@ -1,0 +1,154 @@
+"""Finding plugins through entry points, and importing each only when it is asked for."""
+
+import contextlib
+import functools
+import importlib
+import importlib.metadata
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
+from typing import Any, TypeVar
+
+import attrs
+import pluggy
+
+from boundline_core import hookspecs
+from boundline_core.capabilities import Capability
+from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
+
+C = TypeVar("C", bound=Capability)
+_PREFIX = "boundline."
+
+
+@attrs.frozen(kw_only=True, order=True)
+class Installed:
+    """An entry point: a plugin that is available, whether or not it is on or even works."""
+
+    kind: str
+    name: str
+    package: str
+    version: str
+    module: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}.{self.name} (from {self.package})"
+
+
+class Plugins:
+    def __init__(self, prefer: Mapping[str, Mapping[str, str]] | None = None) -> None:
+        self._prefer = prefer or {}
+        self._records: dict[tuple[str, str], list[Any]] = {}
+
+    @functools.cached_property
+    def installed(self) -> list[Installed]:
+        """Every entry point in Boundline's groups. Nothing is imported."""
+        return sorted(
+            Installed(
+                kind=point.group.removeprefix(_PREFIX),
+                name=point.name,
+                package=point.dist.name,
+                version=point.dist.version,
+                module=point.module,
+            )
+            for point in _entry_points()
+            if point.group.startswith(_PREFIX) and point.dist
+        )
+
+    def names(self, kind: str) -> list[str]:
+        return list(dict.fromkeys(plugin.name for plugin in self.installed if plugin.kind == kind))
+
+    def get(self, kind: type[C], name: str) -> C:
+        """The record called `name`. The error says if it is unknown, contested or broken."""
+        plugin = self.find(kind.kind, name)
+        record = self.load(plugin)
+        if not isinstance(record, kind):
+            raise _broken(plugin, f"it is not a {kind.__name__}")
+        return record
+
+    def observer(self, name: str) -> Callable[..., None]:
+        observe: Callable[..., None] = self.load(self.find("observers", name))
+        return observe
+
+    def find(self, kind: str, name: str) -> Installed:
+        rivals = [plugin for plugin in self.installed if (plugin.kind, plugin.name) == (kind, name)]
+        if not rivals:
+            raise BoundlineError(
+                f"No installed plugin provides the {kind[:-1].replace('_', ' ')} {name!r}."
+                + did_you_mean(name, self.names(kind)),
+                code="plugin_unknown",
+                next_command="boundline plugins",
+            )
+        preferred = self._prefer.get(kind, {}).get(name)
+        chosen = [plugin for plugin in rivals if preferred in (None, plugin.package)]
+        if len(chosen) == 1:
+            return chosen[0]
+        packages = " and ".join(plugin.package for plugin in rivals)
+        newcomer = max(rivals, key=lambda plugin: plugin.package != "boundline")
+        raise BoundlineError(
+            f"{kind}.{name} is provided by {packages}"
+            + (f", not by the preferred {preferred}." if preferred else ". Say which to prefer."),
+            code="plugin_clash",
+            next_command=f"boundline config set prefer.{kind}.{name} {newcomer.package}",
+        )
+
+    def load(self, plugin: Installed) -> Any:
+        """Import a plugin and return its record, or an observer's hook."""
+        try:
+            with contextlib.redirect_stdout(sys.stderr):  # a banner must not end up in JSON
+                if plugin.kind == "observers":
+                    return _hook(plugin.module, "boundline_event")
+                key = plugin.module, plugin.kind
+                if key not in self._records:
+                    self._records[key] = list(_hook(plugin.module, f"boundline_{plugin.kind}")())
+                records = {record.name: record for record in self._records[key]}
+        except (Exception, SystemExit) as error:
+            raise _broken(plugin, describe(error)) from error
+        if plugin.name not in records:
+            raise _broken(plugin, f"{plugin.module} describes nothing named {plugin.name!r}")
+        return records[plugin.name]
+
+    @contextlib.contextmanager
+    def blame(self, record: Capability, code: str = "plugin_fault") -> Iterator[None]:
+        """Turn a crash in a plugin's code into a pause that names it."""
+        try:
+            yield
+        except BoundlineError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise BoundlineError(
+                f"The plugin {self.find(record.kind, record.name)} failed: {describe(error)}. "
+                f"The traceback is in {log_traceback(error)}.",
+                code=code,
+                next_command="boundline run",
+                exit_code=Exit.PAUSED,
+            ) from error
+
+
+def _entry_points() -> importlib.metadata.EntryPoints:
+    found = importlib.metadata.entry_points()
+    return importlib.metadata.EntryPoints(
+        point for group in found.groups for point in found.select(group=group)
+    )
+
+
+@functools.cache
+def _manager(module: ModuleType) -> pluggy.PluginManager:
+    """A manager for this module alone, so that no plugin can wrap or break another's hooks."""
+    manager = pluggy.PluginManager("boundline")
+    manager.add_hookspecs(hookspecs)
+    manager.register(module)
+    manager.check_pending()
+    return manager
+
+
+def _hook(module: str, name: str) -> Callable[..., Any]:
+    caller = getattr(_manager(importlib.import_module(module)).hook, name)
+    if not caller.get_hookimpls():
+        raise LookupError(f"{module} has no {name} marked with @hookimpl")
+    return lambda **arguments: next(iter(caller(**arguments)), ())
+
+
+def _broken(plugin: Installed, cause: str) -> BoundlineError:
+    return BoundlineError(
+        f"The plugin {plugin} is broken: {cause}.", code="plugin_broken", next_command="boundline plugins"
+    )

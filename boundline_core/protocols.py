@@ -1,0 +1,87 @@
+"""What plugins may ask each other for with `services.get`, and the records involved.
+
+A service's entry point is named after its protocol, in lower case.
+"""
+
+from collections.abc import Mapping
+from typing import Literal, Protocol
+
+import attrs
+
+from boundline_core.settings import Check
+from boundline_core.tree import Tree
+
+
+class Checkpoints(Protocol):
+    """The private, content-addressed store of file bytes. Each write is durable on return."""
+
+    def save(self, tree: Tree) -> None:
+        """Keep `tree`, which is on disk now, with the bytes of every file in it."""
+
+    def load(self, tree_id: str) -> Tree: ...
+
+    def put(self, content: bytes) -> str:
+        """Keep `content` and return its SHA-256."""
+
+    def get(self, digest: str) -> bytes: ...
+
+
+@attrs.frozen(kw_only=True)
+class Place:
+    path: str  # relative to the workspace
+    line: int
+
+
+@attrs.frozen(kw_only=True)
+class TestResult:
+    """One test; or, when `unloadable`, a file of tests, whose id the ids of its tests begin with."""
+
+    __test__ = False  # not a test class, whatever pytest makes of the name
+
+    id: str
+    outcome: Literal["passed", "failed", "skipped", "unloadable"]
+    path: str | None = None
+    message: str = ""
+    frames: tuple[Place, ...] = ()  # of a failure, within the workspace, outermost first
+
+    @property
+    def failing(self) -> bool:
+        return self.outcome in ("failed", "unloadable")
+
+
+@attrs.frozen(kw_only=True)
+class Report:
+    tests: tuple[TestResult, ...]
+    complete: bool = True  # False if the runner died before its last word
+    copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
+
+
+@attrs.frozen(kw_only=True)
+class CheckResult:
+    command: str
+    tree: str
+    exit_code: int | None  # None if it ran out of time
+    output: str
+    seconds: float
+    report: Report | None = None
+    created: tuple[str, ...] = ()
+
+    @property
+    def tests(self) -> tuple[TestResult, ...]:
+        return self.report.tests if self.report else ()
+
+    @property
+    def passed(self) -> bool:
+        """The exit status and the report must both say so."""
+        whole = self.report is None or self.report.complete
+        return self.exit_code == 0 and whole and not any(test.failing for test in self.tests)
+
+
+class Checks(Protocol):
+    """Runs checks with per-test results."""
+
+    def run(self, check: Check) -> CheckResult:
+        """The result on the tree on disk. Within one run, the same tree is checked only once."""
+
+    def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
+        """The session's latest result on that tree."""

@@ -1,0 +1,127 @@
+"""Whether a run could start: everything that can be known without running anything."""
+
+import functools
+import graphlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from boundline_core import convert
+from boundline_core.capabilities import Capability, Guardian, Planner, Provider, Service, Stage, Worker
+from boundline_core.config import Rules
+from boundline_core.errors import BoundlineError
+from boundline_core.plugins import Plugins
+from boundline_core.settings import Settings
+
+_FIX_SETTINGS = "boundline config show"
+
+
+def split_model(spec: str | None) -> tuple[str, str]:
+    if spec is None:
+        raise BoundlineError(
+            "No model is configured. Name one with --model, or once for every workspace with the "
+            'command below; or let a program do the work, with --worker "command:CMD".',
+            code="model_missing",
+            next_command="boundline config set --scope global model openai:NAME",
+        )
+    provider, _, name = spec.partition(":")
+    if not name:
+        raise BoundlineError(
+            f"The model {spec!r} is not of the form PROVIDER:NAME.",
+            code="model_invalid",
+            next_command=f"boundline run --model openai:{provider or 'NAME'}",
+        )
+    return provider, name
+
+
+def chosen_worker(plugins: Plugins, settings: Settings) -> Worker:
+    return plugins.get(Worker, settings.worker.partition(":")[0])
+
+
+def chosen_planner(plugins: Plugins, settings: Settings) -> Planner:
+    worker = chosen_worker(plugins, settings)
+    by_default = "model" if settings.model or worker.needs_model else "direct"
+    return plugins.get(Planner, settings.planner or worker.planner or by_default)
+
+
+def in_order(guardians: Sequence[Guardian]) -> list[Guardian]:
+    """By name, each behind those in its `after`."""
+    named = {guardian.name: guardian for guardian in guardians}
+    sorter = graphlib.TopologicalSorter({name: named.keys() & set(named[name].after) for name in named})
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        raise BoundlineError(
+            f"These guardians each ask to run after the next: {', '.join(error.args[1])}.",
+            code="plugin_broken",
+            next_command="boundline plugins",
+        ) from None
+    ordered = []
+    while ready := sorted(sorter.get_ready()):
+        ordered += [named[name] for name in ready]
+        sorter.done(*ready)
+    return ordered
+
+
+def options_of(plugin: Capability, rules: Rules) -> Any:
+    given = rules.settings.options.get(plugin.kind, {}).get(plugin.name, {})
+    key = f"options.{plugin.label}"
+    if plugin.options is not None:
+        return convert.parse(
+            given, plugin.options, origin=rules.origin(key), key=key, next_command=_FIX_SETTINGS
+        )
+    if given:
+        message = f"{rules.origin(key)}: {key} is set, but that plugin has no options."
+        raise BoundlineError(message, code="input_invalid", next_command=_FIX_SETTINGS)
+    return None
+
+
+def misnamed(plugins: Plugins, rules: Rules) -> Iterator[BoundlineError]:
+    """Required plugins that are unknown, contested, broken or wrongly configured."""
+    settings = rules.settings
+
+    def load(kind: type[Capability], name: str) -> None:
+        options_of(plugins.get(kind, name), rules)
+
+    wanted: list[tuple[type[Capability], str]] = [
+        (Worker, settings.worker.partition(":")[0]),
+        *([(Planner, settings.planner)] if settings.planner else []),
+        *((Stage, name) for name in rules.workflow.stages),
+        *((Guardian, name) for name in settings.enabled("guardians") if name not in settings.advisory),
+        (Service, "checkpoints"),
+    ]
+    for kind, name in wanted:
+        yield from _refusal(functools.partial(load, kind, name))
+    if settings.model:
+        yield from _refusal(lambda: load(Provider, split_model(settings.model)[0]))
+    configured = [(kind, name) for kind, names in settings.options.items() for name in names]
+    for kind_name, name in [*configured, *(label.partition(".")[::2] for label in settings.disable)]:
+        yield from _refusal(functools.partial(plugins.find, kind_name, name))
+
+
+def unready(
+    plugins: Plugins, settings: Settings, root: Path, *, planning: bool, working: bool
+) -> Iterator[BoundlineError]:
+    """What the planner and the worker lack. Call this only if nothing is misnamed."""
+
+    def ready(plugin: Worker | Provider, argument: str) -> None:
+        if plugin.ready:
+            with plugins.blame(plugin):
+                plugin.ready(argument, root)
+
+    def model() -> None:
+        if (working and worker.needs_model) or (planning and chosen_planner(plugins, settings).needs_model):
+            provider, name = split_model(settings.model)
+            ready(plugins.get(Provider, provider), name)
+
+    worker = chosen_worker(plugins, settings)
+    yield from _refusal(model)
+    if working:
+        yield from _refusal(lambda: ready(worker, settings.worker.partition(":")[2]))
+
+
+def _refusal(attempt: Callable[[], object]) -> Iterator[BoundlineError]:
+    try:
+        attempt()
+    except BoundlineError as error:
+        yield error

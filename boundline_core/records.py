@@ -1,0 +1,211 @@
+"""The records that pass between the core and its plugins."""
+
+import difflib
+import io
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal, get_args
+
+import attrs
+from attrs.validators import in_, instance_of, min_len, optional
+
+from boundline_core.settings import not_blank
+from boundline_core.tree import Edit
+
+Severity = Literal["observation", "warning", "risk", "blocker"]
+Proof = Literal["unverified", "checked", "proven"]
+
+
+@attrs.frozen(kw_only=True)
+class Step:
+    """A bounded piece of work. Beyond its own `check` and `tests`, it must break nothing."""
+
+    shorthand: ClassVar[str] = "intent"
+
+    intent: str = attrs.field(validator=not_blank)
+    files: tuple[str, ...] = ()  # likely to change; a hint, not a fence
+    check: str | None = None  # a command line that must pass
+    tests: tuple[str, ...] = ()  # ids of tests, or test files, that must pass
+
+
+@attrs.frozen(kw_only=True)
+class Plan:
+    steps: tuple[Step, ...] = attrs.field(validator=min_len(1))
+
+
+@attrs.frozen(kw_only=True)
+class Finding:
+    """What a guardian has to say.
+
+    A `blocker` rejects, a `risk` waits for a person, a `warning` goes to the
+    worker and an `observation` is only recorded. `pause` stops the run instead.
+    """
+
+    message: str = attrs.field(validator=instance_of(str))
+    severity: Severity = attrs.field(default="blocker", validator=in_(get_args(Severity)))
+    path: str | None = attrs.field(default=None, validator=optional(instance_of(str)))
+    line: int | None = attrs.field(default=None, validator=optional(instance_of(int)))
+    fix: str = ""
+    detail: str = ""  # for the worker: an assertion, or the end of a log
+    pause: bool = False
+    guardian: str = ""  # the core fills this in
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part)
+        return f"{self.message} ({place})" if place and place not in self.message else self.message
+
+
+@attrs.frozen(kw_only=True)
+class Evidence:
+    """What a guardian's own checks show about a change. `summary` is a clause of the verdict."""
+
+    proof: Proof = attrs.field(validator=in_(get_args(Proof)))
+    summary: str
+    tests: tuple[str, ...] = ()  # those that fail without the change and pass with it
+
+
+@attrs.frozen(kw_only=True)
+class FileChange:
+    path: str
+    _edit: Edit
+    _read: Callable[[str], bytes] = attrs.field(eq=False, repr=False)
+
+    @property
+    def is_new(self) -> bool:
+        return self._edit.before is None
+
+    @property
+    def is_deleted(self) -> bool:
+        return self._edit.after is None
+
+    @property
+    def old(self) -> bytes | None:
+        return self._read(self._edit.before.digest) if self._edit.before else None
+
+    @property
+    def new(self) -> bytes | None:
+        return self._read(self._edit.after.digest) if self._edit.after else None
+
+    def diff(self) -> str:
+        """A unified diff."""
+        old, new = self.old or b"", self.new or b""
+        names = (
+            "/dev/null" if self.is_new else f"a/{self.path}",
+            "/dev/null" if self.is_deleted else f"b/{self.path}",
+        )
+        if b"\0" in old or b"\0" in new:
+            return "Binary files {} and {} differ\n".format(*names)
+        sides = ([line.decode(errors="replace") for line in io.BytesIO(side)] for side in (old, new))
+        lines = difflib.unified_diff(next(sides), next(sides), *names)
+        body = "".join(
+            line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines
+        )
+        return body or "Files {} and {} differ in mode or existence only\n".format(*names)
+
+
+@attrs.frozen(kw_only=True)
+class Change:
+    """Everything that differs from the session's start, and what it is being judged for."""
+
+    files: tuple[FileChange, ...]
+    base: str  # the id of the tree at the start
+    tree: str  # the id of the tree on disk
+    accepted: str  # the id of the tree that the last finished step left, or the base
+    step: Step | None = None  # the step just worked on, if any
+    final: bool = True  # whether passing completes the session
+
+
+@attrs.frozen(kw_only=True)
+class Action:
+    """An effect that is about to happen."""
+
+    kind: Literal["ask", "run", "read", "write"]
+    summary: str
+    path: str | None = None
+    command: str | None = None
+    file: FileChange | None = None  # what a write would do
+
+
+@attrs.frozen(kw_only=True)
+class ContextItem:
+    origin: str  # such as a path
+    text: str
+    source: str = ""  # the core fills this in
+
+
+@attrs.frozen(kw_only=True)
+class Task:
+    """What a planner or a worker is asked to do. A planner's task has no step."""
+
+    goal: str
+    context: tuple[ContextItem, ...] = ()
+    plan: Plan | None = None
+    step: Step | None = None
+    number: int = 0  # of the step, from 1
+    attempt: int = 1
+    findings: tuple[Finding, ...] = ()  # about the attempt before this one
+
+
+@attrs.frozen(kw_only=True)
+class Outcome:
+    """A worker's own account of an attempt. Only guardians can accept the work."""
+
+    status: Literal["finished", "failed", "gave_up"] = "finished"
+    summary: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class CommandResult:
+    exit_code: int | None  # None if it ran out of time
+    output: str  # stdout and stderr; only both ends, if it is long
+    created: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()  # every path it changed, those created included
+
+
+@attrs.frozen(kw_only=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, unchecked
+
+
+@attrs.frozen(kw_only=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    opaque: Mapping[str, Any] = attrs.Factory(dict)  # a provider's own fields, handed back untouched
+
+
+@attrs.frozen(kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON Schema
+
+
+@attrs.frozen(kw_only=True)
+class Request:
+    """A question for a model. A provider may ignore `prefill` and return fewer `samples`."""
+
+    messages: tuple[Message, ...]
+    model: str | None = None  # PROVIDER:NAME; the session's model by default
+    tools: tuple[ToolSpec, ...] = ()
+    samples: int = 1
+    prefill: str = ""  # how each reply must begin
+    stop: tuple[str, ...] = ()  # text that ends a prefilled reply
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Reply:
+    samples: tuple[Message, ...] = attrs.field(validator=min_len(1))
+    input_tokens: int = 0
+    output_tokens: int = 0
+    truncated: bool = False
+
+    @property
+    def message(self) -> Message:
+        return self.samples[0]

@@ -1,0 +1,117 @@
+"""What a plugin's functions are handed: effects, settings, the journal and other plugins."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from boundline_core.capabilities import Capability
+from boundline_core.effects import Effects
+from boundline_core.errors import BoundlineError
+from boundline_core.journal import Event, read_events
+from boundline_core.readiness import options_of
+from boundline_core.records import Change, ContextItem
+from boundline_core.runtime import Runtime
+from boundline_core.session import Session
+from boundline_core.settings import Settings
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Capability)
+
+
+class Services:
+    """One plugin's view of the run. `options` holds its own, checked options."""
+
+    def __init__(self, runtime: Runtime, effects: Effects, plugin: Capability) -> None:
+        self._runtime = runtime
+        self._plugin = plugin
+        self.effects = effects
+        self.root: Path = runtime.layout.root
+        self.settings: Settings = runtime.settings
+        self.options: Any = options_of(plugin, runtime.rules)
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, runtime: Runtime, scope: str, plugin: Capability) -> Iterator["Services"]:
+        """For the core, to call a plugin whose effects skip action guardians."""
+        with runtime.plugins.blame(plugin):
+            yield cls(runtime, Effects(runtime, scope, guarded=False), plugin)
+
+    @property
+    def briefs(self) -> tuple[ContextItem, ...]:
+        return self._runtime.session.briefs
+
+    def files(self) -> list[str]:
+        """The paths in the tree as it is on disk."""
+        return list(self._runtime.scan().files)
+
+    def change(self) -> Change:
+        """What differs from the session's start."""
+        return self._runtime.change(self._runtime.checkpoint())
+
+    def leave_out(self, paths: Iterable[str]) -> None:
+        """Declare files to be by-products of the checks, and no part of the tree."""
+        if new := sorted(set(paths) - self._runtime.session.left_out):
+            summary = f"Left out, as by-products of the checks: {', '.join(new[:10])}"
+            self._runtime.record("tree.left_out", summary, paths=new, by_products=True)
+
+    # Other plugins
+
+    def get(self, protocol: Callable[..., T]) -> T:
+        """The service that implements `protocol`."""
+        return self._runtime.service(protocol)
+
+    def plugin(self, kind: type[C], name: str) -> C:
+        return self._runtime.plugins.get(kind, name)
+
+    def available(self, kind: type[C]) -> list[C]:
+        """The tools, context sources or runners that are on. A broken one is reported and left out."""
+        return self._runtime.available(kind)
+
+    @contextlib.contextmanager
+    def calling(self, plugin: Capability) -> Iterator["Services"]:
+        """The services to hand to another plugin's function. A crash inside is laid at its door."""
+        with self._runtime.plugins.blame(plugin):
+            yield Services(self._runtime, self.effects, plugin)
+
+    # The journal
+
+    def record(self, kind: str, summary: str, /, **data: Any) -> Event:
+        """Append an event under this plugin's name, redacted. `status` shows the latest summary."""
+        return self._runtime.record(kind, summary, self._plugin.label, **data)
+
+    def progress(self, text: str) -> None:
+        """Tell the operator something that is not worth keeping, such as a percentage."""
+        self._runtime.progress(self._plugin.label, text)
+
+    def events(self, kind: str, *, source: str | None = None) -> list[Event]:
+        """The session's events of one kind: this plugin's own, or those of another `source`."""
+        return _select(self._runtime.journal.events, source or self._plugin.label, kind)
+
+    def inherited_events(self, kind: str) -> list[Event]:
+        """This plugin's events from earlier sessions whose unaccepted edits are still on disk."""
+        runtime, found = self._runtime, list[Event]()
+        for folder in reversed(runtime.layout.sessions()[:-1]):
+            with contextlib.suppress(BoundlineError):  # a damaged journal was reported when it was set aside
+                events = read_events(folder)
+                session = Session.fold(folder.name, events)
+                if session.state == "completed":
+                    break
+                if any(runtime.disk.entry(path) == edit.after for path, edit in session.touched.items()):
+                    found += _select(events, self._plugin.label, kind)
+        return found
+
+    def remember(self, name: str, kind: type[T], compute: "Callable[[Services], T]") -> T:
+        """Record what `compute` returns, so that a resumed attempt gets it without computing it."""
+        return self.effects._remember(
+            name, kind, lambda effects: compute(Services(self._runtime, effects, self._plugin))
+        )
+
+    def branch(self, name: str) -> "Services":
+        """Services for one strand of parallel work, whose effects are numbered on their own."""
+        effects = self.effects._within(f"{self.effects._scope}/{name}")
+        return Services(self._runtime, effects, self._plugin)
+
+
+def _select(events: Iterable[Event], source: str, kind: str) -> list[Event]:
+    return [event for event in events if (event.source, event.kind) == (source, kind)]

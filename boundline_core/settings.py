@@ -1,0 +1,120 @@
+"""The records behind `config.toml` and `workflows.toml`."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import attrs
+from attrs.validators import gt, le, optional
+
+Requirement = Literal["checked", "proven"]
+_SECONDS = [gt(0), le(1_000_000)]
+
+#: Plugins that are on until `disable` names them. The settings of the same name add to these.
+ON_BY_DEFAULT = {
+    "guardians": ("checks",),
+    "context_sources": ("briefs", "failures", "changes", "files"),
+    "tools": (
+        *("read_file", "search", "edit_file", "create_file", "delete_file"),
+        *("run_command", "finish", "give_up"),
+    ),
+    "observers": (),
+}
+
+
+def not_blank(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
+    if not value.strip():
+        raise ValueError(f"{attribute.name!r} must not be empty")
+
+
+@attrs.frozen(kw_only=True)
+class Check:
+    """A command line that decides whether the work is done."""
+
+    shorthand: ClassVar[str] = "command"
+
+    command: str = attrs.field(validator=not_blank)
+    prepare: str | None = None  # runs first: a build, say
+    timeout: float = attrs.field(default=900, validator=_SECONDS)
+    report: bool = True  # False judges it by its exit status alone
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """The rules of a run, once every layer has been applied."""
+
+    checks: tuple[Check, ...] = ()
+    model: str | None = None
+    worker: str = "model"
+    planner: str | None = None
+    workflow: str = "change"
+    require: Requirement = "checked"
+    allow_old_failures: bool = False
+
+    attempts: int = attrs.field(default=3, validator=gt(0))
+    max_steps: int = attrs.field(default=20, validator=gt(0))
+    max_tokens: int = attrs.field(default=5_000_000, validator=gt(0))
+    max_context: int = attrs.field(default=40_000, validator=gt(0))
+    request_timeout: float = attrs.field(default=300, validator=_SECONDS)
+    pass_env: tuple[str, ...] = ()
+
+    guardians: tuple[str, ...] = ()
+    advisory: tuple[str, ...] = ()
+    context_sources: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    observers: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()
+    prefer: Mapping[str, Mapping[str, str]] = attrs.Factory(dict)
+    options: Mapping[str, Mapping[str, Mapping[str, Any]]] = attrs.Factory(dict)
+
+    def enabled(self, kind: str) -> list[str]:
+        """The names of the guardians, context sources, tools or observers that are on."""
+        names = (*ON_BY_DEFAULT[kind], *getattr(self, kind), *(self.advisory if kind == "guardians" else ()))
+        return [name for name in dict.fromkeys(names) if f"{kind}.{name}" not in self.disable]
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    attempts: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_tokens: int | None = attrs.field(default=None, validator=optional(gt(0)))
+
+
+@attrs.frozen(kw_only=True)
+class Preflight:
+    """A command that must pass before a stage is first entered."""
+
+    before: str
+    command: str = attrs.field(validator=not_blank)
+    fix: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class Workflow:
+    stages: tuple[str, ...]
+    summary: str = ""
+    require: Requirement | None = None
+    allow_old_failures: bool | None = None
+    guardians: tuple[str, ...] | None = None
+    limits: Limits = Limits()
+    preflight: tuple[Preflight, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        if len(set(self.stages)) < len(self.stages):
+            raise ValueError("'stages' names a stage twice")
+        if [stage for stage in self.stages if stage in ("plan", "run")] != ["plan", "run"]:
+            raise ValueError("'stages' must hold 'plan' and, after it, 'run'")
+        for preflight in self.preflight:
+            if preflight.before not in self.stages:
+                raise ValueError(f"a preflight comes before {preflight.before!r}, which is not in 'stages'")
+
+    def settings(self) -> dict[str, Any]:
+        """The layer of settings that this workflow contributes."""
+        values = attrs.asdict(self.limits) | {
+            key: getattr(self, key) for key in ("require", "allow_old_failures", "guardians")
+        }
+        return {key: value for key, value in values.items() if value is not None}
+
+
+@attrs.frozen(kw_only=True)
+class Workflows:
+    workflow: Mapping[str, Workflow] = attrs.Factory(dict)

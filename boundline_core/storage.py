@@ -1,0 +1,66 @@
+"""Reading what people wrote, and writing so that a crash leaves the old file or the new one."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from boundline_core.errors import BoundlineError
+
+MAX_AUTHORED_BYTES = 1_000_000
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    """The hash of JSON data, whatever the order of its keys."""
+    return digest(json.dumps(value, sort_keys=True).encode())
+
+
+def to_json(value: Any) -> bytes:
+    # A file name that is not UTF-8 holds lone surrogates; their backslash form is valid JSON.
+    return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+def read_authored(path: Path, *, next_command: str) -> str:
+    """The text of a file that a person saved, with any BOM and line endings."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_AUTHORED_BYTES + 1)
+        if len(text) <= MAX_AUTHORED_BYTES:
+            return text
+        problem = f"it is larger than {MAX_AUTHORED_BYTES:,} characters"
+    except OSError as error:
+        problem = str(error.strerror).lower()
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8 text; save it as UTF-8"
+    raise BoundlineError(f"Cannot read {path}: {problem}.", code="file_unreadable", next_command=next_command)
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Write, sync and rename. Without a `mode`, the umask decides."""
+    draft = draft_of(path)
+    try:
+        with draft.open("wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def draft_of(path: Path) -> Path:
+    """Where `path` is written before its rename. Fixed, so that recovery can sweep it up."""
+    return path.with_name(f".boundline-{digest(os.fsencode(path.name))[:12]}.tmp")
