@@ -1,0 +1,1 @@
+"""Plain helpers that several plugins use."""

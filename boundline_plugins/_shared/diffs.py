@@ -1,0 +1,13 @@
+"""Diffs for a terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from boundline_core.api import FileChange, Line
+
+_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def diff_lines(files: Iterable[FileChange]) -> Iterator[Line]:
+    for file in files:
+        for number, line in enumerate(file.diff().removesuffix("\n").split("\n")):
+            yield Line(line, bold=True) if number < 2 else Line(line, _COLORS.get(line[:1]))

@@ -1,0 +1,49 @@
+"""The project's own environment."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+_BUILTINS = {
+    "cd",
+    "export",
+    "set",
+    "source",
+    ".",
+    "exit",
+    "for",
+    "if",
+    "while",
+    "!",
+    "{",
+    "exec",
+    "time",
+    ":",
+}
+
+
+def virtualenv(root: Path) -> Path | None:
+    return next((root / name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
+
+
+def project_variables(root: Path, command: str) -> dict[str, str | None]:
+    """The changes that make `command` run in the project's environment, and not in Boundline's."""
+    if venv := virtualenv(root):
+        return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"}
+    if re.search(r"\b(poetry|uv) run\b", command):  # these would adopt an inherited environment
+        return {"VIRTUAL_ENV": None}
+    return {}
+
+
+def missing_program(root: Path, command: str) -> str | None:
+    """The program that `command` begins with, if it is plainly not there."""
+    try:
+        words = [word for word in shlex.split(command) if not re.match(r"\w+=", word)]
+    except ValueError:
+        return None
+    if not words or words[0] in _BUILTINS or not re.fullmatch(r"[\w./ +-]+", words[0]):
+        return None
+    program = str(root / words[0]) if "/" in words[0] else words[0]
+    return None if shutil.which(program, path=project_variables(root, command).get("PATH")) else words[0]

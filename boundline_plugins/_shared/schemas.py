@@ -1,0 +1,40 @@
+"""Checking what a model or another process sent."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+
+def parse_json(text: str, schema: Mapping[str, Any]) -> Any:
+    """The data in `text`. The message of a `ValueError` says what is wrong, in words a model can act on."""
+    try:
+        data = json.loads(text, object_hook=_without_nulls)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not valid JSON ({error})") from None
+
+    from jsonschema import Draft202012Validator
+
+    errors = list(Draft202012Validator(schema).iter_errors(data))
+    if errors:
+        raise ValueError("; ".join(f"{error.json_path}: {error.message[-200:]}" for error in errors[:5]))
+    return data
+
+
+def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
+    """Models and servers send null for an optional field as often as they leave it out."""
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def table(required: Mapping[str, Any], optional: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The schema of an object with exactly these fields."""
+    properties = {**required, **(optional or {})}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}

@@ -1,0 +1,17 @@
+"""Small pieces of sentences."""
+
+from collections.abc import Collection
+from itertools import islice
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def some(names: Collection[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(islice(names, most)) + rest
+
+
+def tail(output: str, lines: int = 30) -> str:
+    return "\n".join(output.strip().splitlines()[-lines:])[-4000:]

@@ -1,0 +1,90 @@
+"""The baseline: whether the checks can run at all, and which tests the work owes."""
+
+import contextlib
+
+from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Runner, Services
+from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.wording import count, some, tail
+from boundline_plugins.checks.running import identity
+
+_CANNOT_START = (126, 127)
+
+
+def take_baseline(change: Change, services: Services) -> None:
+    if not services.settings.checks:
+        services.record(
+            "notice", "No check is configured, so the work can only end unverified. Add one with --check."
+        )
+    for check in services.settings.checks:
+        result = baseline(check, change, services)
+        # A file that would not load may only have lacked a package, which the operator has since installed.
+        if result and (change.files or not ids(result, "unloadable")):
+            continue
+        with contextlib.ExitStack() as stack:
+            if change.files:
+                original = {file.path: file.old for file in change.files}
+                stack.enter_context(
+                    services.effects.trial(original, "Putting the original files in place for a baseline.")
+                )
+            result = services.get(Checks).run(check)
+            services.leave_out(result.created)
+        _require_usable(check, result, services)
+        services.record(
+            "baseline",
+            _summary(result, services),
+            check=identity(check),
+            base=change.base,
+            tree=result.tree,
+            owed=ids(result, "passed", "failed", "unloadable"),
+        )
+
+
+def baseline(check: Check, change: Change, services: Services) -> CheckResult | None:
+    for event in reversed(services.events("baseline")):
+        if (event.data["check"], event.data["base"]) == (identity(check), change.base):
+            return services.get(Checks).recorded(check, event.data["tree"])
+    return None
+
+
+def inherited_debt(check: Check, services: Services) -> set[str]:
+    """What earlier sessions owed, if their refused edits are still on disk."""
+    events = services.inherited_events("baseline")
+    return {test for event in events if event.data["check"] == identity(check) for test in event.data["owed"]}
+
+
+def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
+    known = check.report and any(runner.recognises(check.command) for runner in services.available(Runner))
+    if result.exit_code is None:
+        code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
+    elif result.exit_code in _CANNOT_START or "syntax error" in result.output.partition("bash: -c: ")[2]:
+        code, problem = "check_cannot_start", "cannot start"
+    elif result.report and not result.report.complete:
+        code, problem = "check_no_report", "died before its report was complete"
+    elif known and result.report is None:
+        code, problem = "check_no_report", "gave no test report"
+        if result.exit_code == 0:
+            problem += "; to judge it by its exit status alone, give it `report = false`"
+    else:
+        return
+    raise BoundlineError(
+        f"The check `{check.command}` {problem}.\n{tail(result.output, 10)}".strip(),
+        code=code,
+        next_command='boundline run --check "CMD"',
+    )
+
+
+def _summary(result: CheckResult, services: Services) -> str:
+    failing = ids(result, "failed", "unloadable")
+    if failing:
+        state = f"{count(len(failing), 'test')} already failing: {some(failing, 10)}."
+    elif result.report and not result.tests:
+        return "Baseline: no test ran, so unless the work adds one it can only end unverified."
+    elif not result.passed:
+        state = f"`{result.command}` already fails."
+    elif result.report is None:
+        return f"Baseline: `{result.command}` passes. It names no tests, so it can show `checked` at best."
+    else:
+        return "Baseline: nothing fails."
+    if services.settings.allow_old_failures:
+        return f"Baseline: {state} That is tolerated."
+    return f"Baseline: {state} The work must mend that, unless you pass --allow-old-failures."

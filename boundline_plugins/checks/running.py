@@ -1,0 +1,124 @@
+"""Running the operator's command in the project's environment, with a per-test report."""
+
+import posixpath
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import (
+    Check,
+    CheckResult,
+    CommandResult,
+    Invocation,
+    Report,
+    Runner,
+    Services,
+    dump,
+    load,
+)
+from boundline_plugins._shared.environment import project_variables
+from boundline_plugins._shared.results import counts
+
+
+def identity(check: Check) -> list[object]:
+    """What makes two checks the same one. A longer timeout does not."""
+    return [check.command, check.prepare, check.report]
+
+
+class CheckRunner:
+    """The `Checks` service. Its results live in the journal."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._runners = services.available(Runner)
+        self._this_run: dict[tuple[object, ...], CheckResult] = {}
+        self._unhookable: set[str] = set()
+
+    def run(self, check: Check) -> CheckResult:
+        tree = self._services.change().tree
+        key = (tree, *identity(check))
+        if key in self._this_run:
+            return self._this_run[key]
+        began = time.monotonic()
+        done, report = self._prepare_and_run(check)
+        result = CheckResult(
+            command=check.command,
+            tree=tree,
+            exit_code=done.exit_code,
+            output=done.output,
+            seconds=round(time.monotonic() - began, 2),
+            report=report,
+            created=done.created,
+        )
+        summary = f"{check.command}: {counts(result)} ({result.seconds:.1f} s)"
+        event = self._services.record(
+            "result", summary, check=identity(check), tree=tree, passed=result.passed, result=dump(result)
+        )
+        result = load(event.data["result"], CheckResult)
+        if result.exit_code is not None:
+            self._this_run[key] = result
+        return result
+
+    def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
+        for event in reversed(self._services.events("result")):
+            if (event.data["check"], event.data["tree"]) == (identity(check), tree_id):
+                return load(event.data["result"], CheckResult)
+        return None
+
+    def _prepare_and_run(self, check: Check) -> tuple[CommandResult, Report | None]:
+        self._drop_caches()
+        built: tuple[str, ...] = ()
+        if check.prepare:
+            done, _ = self._invoke(check.prepare, check.timeout, ())
+            if done.exit_code != 0:
+                return attrs.evolve(
+                    done, output=f"{done.output}\nIts prepare command failed: {check.prepare}"
+                ), None
+            built = done.created
+        runners = self._runners if check.report and check.command not in self._unhookable else []
+        done, report = self._invoke(check.command, check.timeout, runners)
+        if report is None and any(runner.hook_failed(done.output) for runner in runners):
+            self._unhookable.add(check.command)
+            built += done.created
+            done, report = self._invoke(check.command, check.timeout, ())
+        return attrs.evolve(done, created=built + done.created), report
+
+    def _invoke(
+        self, command: str, timeout: float, runners: Sequence[Runner]
+    ) -> tuple[CommandResult, Report | None]:
+        services, root = self._services, self._services.root
+        with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
+            env = {"CI": "true", **project_variables(root, command)}
+            invocation = Invocation(command=command, env=env, root=root, scratch=Path(scratch))
+            for runner in runners:
+                with services.calling(runner):
+                    invocation = runner.instrument(invocation)
+            done = services.effects.run(
+                invocation.command, env=invocation.env, timeout=timeout, repeatable=True
+            )
+            reports = []
+            for runner in runners:
+                with services.calling(runner):
+                    reports.append(runner.read(invocation))
+        return done, _merge([report for report in reports if report])
+
+    def _drop_caches(self) -> None:
+        """Compiled source is matched by size and second, so a quick edit would run stale code."""
+        folders = {posixpath.dirname(path) for path in self._services.files()}
+        for name in {name for runner in self._runners for name in runner.caches}:
+            for folder in folders:
+                shutil.rmtree(self._services.root / folder / name, ignore_errors=True)
+
+
+def _merge(reports: Sequence[Report]) -> Report | None:
+    if not reports:
+        return None
+    return Report(
+        tests=tuple(test for report in reports for test in report.tests),
+        complete=all(report.complete for report in reports),
+        copies={path: copy for report in reports for path, copy in report.copies.items()},
+    )

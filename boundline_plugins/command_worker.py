@@ -1,0 +1,62 @@
+"""The `command` worker: any program, with the task on stdin."""
+
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import BoundlineError, EffectError, Outcome, Services, Task, Worker, hookimpl
+from boundline_plugins._shared.environment import missing_program, project_variables
+from boundline_plugins._shared.prompts import task_text
+from boundline_plugins._shared.wording import tail
+
+_CANNOT_START = (126, 127)
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    timeout: float = attrs.field(default=3600, validator=attrs.validators.gt(0))
+
+
+def ready(command: str, root: Path) -> None:
+    if not command.strip():
+        raise _unusable("The command worker needs a command line.")
+    if program := missing_program(root, command):
+        raise _unusable(f"The worker's program {program!r} was not found.")
+
+
+def work(task: Task, services: Services) -> Outcome:
+    command = services.settings.worker.partition(":")[2]
+    env = {
+        **project_variables(services.root, command),
+        "BOUNDLINE_ATTEMPT": str(task.attempt),
+        "BOUNDLINE_STEP": str(task.number),
+    }
+    try:
+        result = services.effects.run(
+            command, stdin=task_text(task), env=env, timeout=services.options.timeout
+        )
+    except EffectError as refusal:
+        return Outcome(status="gave_up", summary=str(refusal))
+    output = tail(result.output)
+    if result.exit_code is None:
+        return Outcome(
+            status="failed", summary=f"The worker ran for over {services.options.timeout:g} s.\n{output}"
+        )
+    if result.exit_code and not result.changed:
+        last_line = output.rpartition("\n")[2]
+        cause = f"The worker exited with status {result.exit_code} and changed nothing. {last_line}".strip()
+        return Outcome(
+            status="gave_up" if result.exit_code in _CANNOT_START else "failed", summary=f"{cause}\n{output}"
+        )
+    return Outcome(summary=output)  # whatever its exit status, only the guardians count
+
+
+def _unusable(message: str) -> BoundlineError:
+    return BoundlineError(
+        message, code="worker_cannot_start", next_command='boundline run --worker "command:CMD"'
+    )
+
+
+@hookimpl
+def boundline_workers() -> list[Worker]:
+    return [Worker(name="command", work=work, ready=ready, options=Options)]

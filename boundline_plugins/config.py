@@ -1,0 +1,87 @@
+"""`config show` and `config set`."""
+
+import contextlib
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from boundline_core.api import BoundlineError, Command, Line, Output, command, dump, hookimpl, open_workspace
+
+
+@click.group("config")
+def config() -> None:
+    """Show or change settings."""
+
+
+@command("show")
+def show() -> Output:
+    """Show every setting that `run` would use now, and where its value comes from."""
+    workspace = open_workspace()
+    rules = workspace.rules()
+    settings = dump(rules.settings)
+    values = dict(_flattened(settings)) | {"checks": [check.command for check in rules.settings.checks]}
+    origins = {key: rules.origin(key).removeprefix(f"{workspace.root}/") for key in values}
+    shown = {key: f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()}
+    lines = [
+        f"{shown[key]:<48}  # {origins[key]}" if value is not None else f"# {key} is not set"
+        for key, value in values.items()
+    ]
+    return Output({"settings": settings, "origins": origins}, lines)
+
+
+@command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@click.option(
+    "--scope",
+    type=click.Choice(["workspace", "global"]),
+    default="workspace",
+    help="global sets your own default for every workspace.",
+)
+def set_(key: str, value: str, scope: str) -> Output:
+    """Change one setting, keeping the file's comments. VALUE is TOML, or plain text."""
+    workspace, refusals = open_workspace(), []
+    for reading in _readings(value):
+        try:
+            file = workspace.configure(key, reading, personal=scope == "global")
+            break
+        except BoundlineError as refusal:
+            refusals.append(refusal)
+    else:
+        raise refusals[0]
+    lines: list[str | Line] = [f"Set {key} = {json.dumps(reading, ensure_ascii=False)} in {file}"]
+    with contextlib.suppress(BoundlineError):  # some other setting may still be wrong
+        if (origin := workspace.rules().origin(key)) != str(file):
+            lines.append(Line(f"Here, that is overridden by: {origin}", "yellow"))
+    return Output({"key": key, "value": reading, "file": str(file)}, lines)
+
+
+def _readings(value: str) -> Iterator[Any]:
+    """What a word on the command line may mean, the likeliest first."""
+    with contextlib.suppress(tomllib.TOMLDecodeError):
+        parsed = tomllib.loads(f"value = {value}")["value"]
+        if isinstance(parsed, str | int | float | list | dict):
+            yield parsed
+        if isinstance(parsed, list | dict):
+            return
+    yield from (value, [value])
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+config.add_command(show)
+config.add_command(set_)
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="config", command=config)]

@@ -1,0 +1,36 @@
+from typing import Any
+
+import attrs
+
+from boundline_core.api import BoundlineError, Line, Output, command, open_workspace
+
+_SWITCHED = ("guardians", "context_sources", "tools")
+
+
+@command("plugins")
+def plugins() -> Output:
+    """List the installed plugins, and say which are broken."""
+    workspace = open_workspace()
+    registry, settings = workspace.plugins(), workspace.rules().settings
+    rows: list[dict[str, Any]] = []
+    lines: list[str | Line] = []
+    for plugin in registry.installed:
+        state, problem = "available", None
+        try:
+            if registry.find(plugin.kind, plugin.name) != plugin:
+                state = "replaced"
+            elif plugin.kind != "adapters":  # those are run, and never imported
+                registry.load(plugin)
+        except BoundlineError as error:
+            state, problem = "contested" if error.code == "plugin_clash" else "broken", str(error)
+            if state == "contested":
+                problem += f" Next: {error.next_command}"
+        if state == "available" and plugin.kind in _SWITCHED:
+            state = "on" if plugin.name in settings.enabled(plugin.kind) else "off"
+        if not rows or rows[-1]["kind"] != plugin.kind:
+            lines.append(Line(plugin.kind, bold=True))
+        rows.append({**attrs.asdict(plugin), "state": state, "problem": problem})
+        note = "" if state == "available" else f"  {state}"
+        lines.append(Line(f"  {plugin.name:<20} {plugin.package} {plugin.version}{note}", problem and "red"))
+        lines += [f"    {problem}"] if problem else []
+    return Output({"plugins": rows}, lines)

@@ -1,0 +1,78 @@
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+from boundline_core.api import (
+    BoundlineError,
+    Exit,
+    Line,
+    Output,
+    SessionCommand,
+    Workspace,
+    command,
+    open_workspace,
+)
+from boundline_plugins._shared.environment import missing_program
+
+
+@command("probe", cls=SessionCommand)
+def probe(flags: dict[str, Any]) -> Output:
+    """Say whether a run could start. Nothing is written or run, and no model is asked."""
+    workspace, facts = open_workspace(), dict[str, Any]()
+    try:
+        missing = list(_missing(workspace, flags, facts))
+    except BoundlineError as error:
+        missing = [error]
+
+    lines: list[str | Line] = [
+        f"{name.title():<10} {_plain(value)}" for name, value in facts.items() if value
+    ]
+    for error in missing:
+        lines += [Line(f"Missing    {error}", "red"), f"           {error.next_command}"]
+    next_command = missing[0].next_command if missing else workspace.status().next_command
+    lines += [
+        "A run cannot start." if missing else "A run can start.",
+        Line(f"Next: {next_command}", bold=True),
+    ]
+    problems = [{"code": e.code, "message": str(e), "next_command": e.next_command} for e in missing]
+    data = {"ready": not missing, **facts, "missing": problems, "next_command": next_command}
+    return Output(data, lines, Exit.BAD_INPUT if missing else Exit.DONE)
+
+
+def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any]) -> Iterator[BoundlineError]:
+    settings = workspace.rules(**flags).settings
+    checks = [check.command for check in settings.checks]
+    if not workspace.initialized:
+        checks = checks or workspace.detected_checks()
+        yield BoundlineError(
+            "This folder has no workspace.", code="workspace_missing", next_command="boundline init"
+        )
+    facts |= {
+        "workspace": str(workspace.root),
+        "workflow": settings.workflow,
+        "worker": settings.worker,
+        "model": settings.model,
+        "checks": checks,
+    }
+    yield from workspace.obstacles(**flags)
+    name_a_check = 'boundline init --check "CMD"'
+    if not checks:
+        message = "There is no check, so work could only end unverified."
+        yield BoundlineError(message, code="check_missing", next_command=name_a_check)
+    for check in checks:
+        if program := missing_program(workspace.root, check):
+            message = f"The check `{check}` cannot start: {program} was not found."
+            yield BoundlineError(message, code="check_cannot_start", next_command=name_a_check)
+    for program in ("git", "bash"):
+        if not shutil.which(program):
+            yield BoundlineError(
+                f"Install {program}.", code="program_missing", next_command="boundline probe"
+            )
+    if workspace.busy:
+        yield BoundlineError(
+            "A run is in progress.", code="workspace_locked", next_command="boundline status"
+        )
+
+
+def _plain(value: str | list[str]) -> str:
+    return value if isinstance(value, str) else "; ".join(value)

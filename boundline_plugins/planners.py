@@ -1,0 +1,114 @@
+"""Planners: `direct` takes the goal as one step, and `model` asks for a plan."""
+
+import re
+from typing import Any
+
+import attrs
+
+from boundline_core.api import (
+    BoundlineError,
+    Exit,
+    Message,
+    Plan,
+    Planner,
+    Request,
+    Services,
+    Settings,
+    Step,
+    Task,
+    ToolSpec,
+    hookimpl,
+    load,
+)
+from boundline_plugins._shared import schemas
+from boundline_plugins._shared.prompts import task_text
+
+INSTRUCTIONS = """\
+You plan a change to a repository. Another worker will carry out your steps one at a time.
+Call submit_plan with as few steps as the goal needs, and at most {max_steps}. Often one is enough.
+Each step must change files: reading, investigating and running tests are not steps.
+After each step the project's checks run, and whatever passed before must still pass.
+A step may add tests that fail until a later step. After the last step, every check must pass.
+{proof}"""
+_PROOF = "The change must include a test that fails without it, unless such a test exists already."
+_RELATIVE_PATH = r"^(?!/)(?!(.*/)?\.\.(/|$)).+"
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    repairs: int = attrs.field(default=2, validator=attrs.validators.ge(0))
+
+
+def plan_directly(task: Task, services: Services) -> Plan:
+    first_line, _, rest = task.goal.partition("\n")
+    return Plan(steps=(Step(intent=f"{first_line} ..." if rest else first_line),))
+
+
+def plan_with_model(task: Task, services: Services) -> Plan:
+    settings = services.settings
+    tool = ToolSpec(name="submit_plan", description="Submit the plan.", parameters=_schema(settings))
+    proof = _PROOF if settings.require == "proven" else ""
+    messages = [
+        Message(role="system", content=INSTRUCTIONS.format(max_steps=settings.max_steps, proof=proof)),
+        Message(role="user", content=task_text(task)),
+    ]
+    for _ in range(services.options.repairs + 1):
+        reply = services.effects.ask(Request(messages=tuple(messages), tools=(tool,))).message
+        try:
+            return load(schemas.parse_json(_plan_text(reply), tool.parameters), Plan)
+        except ValueError as error:
+            problem = str(error)
+        services.record("refused", f"The model's plan was not usable: {problem}.")
+        complaint = f"That is not a usable plan: {problem}. Call submit_plan again."
+        answers = [Message(role="tool", tool_call_id=call.id, content=complaint) for call in reply.tool_calls]
+        messages += [reply, *(answers or [Message(role="user", content=complaint)])]
+    raise BoundlineError(
+        f"The model gave no usable plan: {problem}.",
+        code="plan_invalid",
+        next_command="boundline run --planner direct",
+        exit_code=Exit.REJECTED,
+    )
+
+
+def _plan_text(reply: Message) -> str:
+    """The call's arguments; or, from a model that answers in text, the JSON there."""
+    if reply.tool_calls:
+        return reply.tool_calls[0].arguments
+    block = re.search(r"```(?:json)?\s*\n(.*)\n```", reply.content, re.DOTALL)
+    return block[1] if block else reply.content
+
+
+def _schema(settings: Settings) -> dict[str, Any]:
+    optional: dict[str, Any] = {
+        "files": {
+            "type": "array",
+            "items": {"type": "string", "pattern": _RELATIVE_PATH},
+            "description": "The files likely to change, relative to the repository.",
+        },
+        "tests": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Test files or ids that must pass after this step; none that should still fail.",
+        },
+    }
+    if settings.checks:  # a model may choose among the operator's commands, but not write one
+        optional["check"] = {
+            **schemas.text(
+                "A check that must pass in full after this step. Leave it out if tests may still fail."
+            ),
+            "enum": [check.command for check in settings.checks],
+        }
+    step = schemas.table(
+        {"intent": {**schemas.text("What to do, in a sentence or two."), "pattern": r"\S"}}, optional
+    )
+    return schemas.table(
+        {"steps": {"type": "array", "items": step, "minItems": 1, "maxItems": settings.max_steps}}
+    )
+
+
+@hookimpl
+def boundline_planners() -> list[Planner]:
+    return [
+        Planner(name="direct", plan=plan_directly),
+        Planner(name="model", plan=plan_with_model, needs_model=True, options=Options),
+    ]

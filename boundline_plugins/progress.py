@@ -1,0 +1,100 @@
+"""The `progress` observer: each step, action and check as it happens, on stderr."""
+
+import atexit
+import sys
+from typing import TYPE_CHECKING
+
+from boundline_core.api import Event, Line, echo, hookimpl, printable
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_HEADINGS = ("attempt.started", "attempt.resumed")
+_NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted")
+_PLAIN = ("run.started", "baseline.taken")
+_MOST_FINDINGS = 5
+
+
+class Display:
+    """Lines that stay and, on a terminal, a spinner beside whatever is under way."""
+
+    def __init__(self) -> None:
+        self._spinner: Live | None = None
+        self._in_trial = False
+        atexit.register(self._stop_spinner)
+
+    def show(self, event: Event) -> None:
+        live = sys.stderr.isatty()
+        if live and event.kind in ("effect.started", "progress"):
+            self._spin(event.summary)
+            return
+        self._stop_spinner()
+        if event.kind in ("trial.started", "trial.finished", "run.started"):
+            self._in_trial = event.kind == "trial.started"
+        if event.kind == "trial.started" or not self._in_trial:
+            echo(*_lines(event))
+
+    def _spin(self, text: str) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.padding import Padding
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Padding(
+            (Spinner("dots", Text(printable(text.partition("\n")[0]), "dim"))), (0, 2), expand=False
+        )
+        if self._spinner is None:
+            self._spinner = Live(console=Console(stderr=True), transient=True, refresh_per_second=8)
+            self._spinner.start()
+        self._spinner.update(spinner, refresh=True)
+
+    def _stop_spinner(self) -> None:
+        if self._spinner:
+            self._spinner.stop()
+            self._spinner = None
+
+
+def _lines(event: Event) -> list[Line]:
+    data, kind, indented = event.data, event.kind, f"  {event.summary}"
+    if event.source != "core":
+        return [Line(indented, {True: "green", False: "red", None: None}[data.get("passed")])]
+    if kind in _HEADINGS:
+        return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
+    if kind in _NOTICES:
+        return [Line(indented, "yellow")]
+    if kind in _PLAIN:
+        return [Line(event.summary)]
+    if kind == "plan.adopted" and len(data["plan"]["steps"]) > 1:
+        return [Line(event.summary)]
+    if kind == "stage.started" and data["stage"] not in ("plan", "run", "verify"):
+        return [Line(event.summary, bold=True)]
+    if kind == "trial.started" or (kind == "tree.left_out" and data["by_products"]):
+        return [Line(indented)]
+    if kind == "context.packed" and any(item["left_out"] for item in data["items"]):
+        return [Line(indented, "yellow")]
+    if kind == "attempt.finished":
+        findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
+        return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]
+    if kind == "effect.started" and data["effect"] == "run":
+        return [Line(indented)]
+    if kind == "effect.finished" and _worth_a_line(event):
+        return [Line(indented, "yellow" if "error" in data else None)]
+    return []
+
+
+def _worth_a_line(event: Event) -> bool:
+    """Checks tell their own results, and of what is remembered only a tool's use is an action."""
+    if "error" in event.data:
+        return True
+    if event.data["effect"] == "remember":
+        return event.summary.startswith("search ")
+    return not event.data["key"].startswith("services.")
+
+
+_display = Display()
+
+
+@hookimpl
+def boundline_event(event: Event) -> None:
+    _display.show(event)

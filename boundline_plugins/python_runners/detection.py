@@ -1,0 +1,67 @@
+"""Finding out how a Python project runs its tests."""
+
+import shlex
+import shutil
+from itertools import chain, islice
+from pathlib import Path
+
+from boundline_core.api import Check, Detection
+from boundline_plugins._shared.environment import virtualenv
+
+_SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
+_TESTS = (
+    "test*.py",
+    "*_test.py",
+    "test*/**/test*.py",
+    "test*/**/*_test.py",
+    "*/test*.py",
+    "*/tests/test*.py",
+    "src/*/tests/test*.py",
+)
+
+
+def detect(runner: str, root: Path) -> Detection | None:
+    """What `init` finds, if `runner` is the one that the project uses."""
+    settings = "\n".join(_text(file) for pattern in _SETTINGS for file in root.glob(pattern))
+    found = chain.from_iterable(root.glob(pattern) for pattern in _TESTS)
+    tests = list(islice((file for file in found if not file.relative_to(root).parts[0].startswith(".")), 50))
+    marked = "pytest" in settings or any(
+        (root / name).exists() for name in ("pytest.ini", "conftest.py", "tests/conftest.py")
+    )
+    if not (tests or marked):
+        return Detection(summary="Python, with no tests") if settings and runner == "pytest" else None
+    classic = (root / "manage.py").exists() or any(
+        "unittest" in text and "TestCase" in text for text in map(_text, tests)
+    )
+    bare = any("\ndef test" in f"\n{text}" or "import pytest" in text for text in map(_text, tests))
+    uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
+    if runner != ("pytest" if marked or bare or not classic else "unittest"):
+        return None
+
+    if venv := virtualenv(root):
+        python, place = f"{venv.name}/bin/python", f"in {venv.name}"
+    elif (root / "uv.lock").exists():
+        python, place = "uv run python", "through uv"
+    elif (root / "poetry.lock").exists() or "[tool.poetry" in settings:
+        python, place = "poetry run python", "through Poetry"
+    elif uses_tox and (shutil.which("tox") or not marked):
+        return Detection(summary="Python, with tests run through tox", checks=(Check(command="tox -e py"),))
+    else:
+        python = "python" if shutil.which("python") else "python3"
+        place = f"on the {python} in your PATH"
+    arguments = "-m pytest" if runner == "pytest" else _unittest_arguments(root, tests[0])
+    return Detection(
+        summary=f"Python, with {runner} {place}", checks=(Check(command=f"{python} {arguments}"),)
+    )
+
+
+def _unittest_arguments(root: Path, test: Path) -> str:
+    if (root / "manage.py").exists():
+        return "manage.py test"
+    top = test.relative_to(root).parts[0]
+    discoverable = test.parent == root or (root / top / "__init__.py").exists()
+    return "-m unittest" if discoverable else f"-m unittest discover -s {shlex.quote(top)}"
+
+
+def _text(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""

@@ -1,0 +1,72 @@
+"""The `replay` provider: the replies of a recorded run, in their order.
+
+`replay:NAME` takes a session of this workspace, any session's folder of traces, or a recording:
+a JSON file with `version` and `replies`.
+"""
+
+import json
+from pathlib import Path
+
+from boundline_core.api import (
+    BoundlineError,
+    Exit,
+    Provider,
+    Reply,
+    Request,
+    Services,
+    hookimpl,
+    load,
+    read_events,
+)
+
+VERSION = 1
+
+
+def ready(name: str, root: Path) -> None:
+    _replies(name, root)
+
+
+def ask(request: Request, services: Services) -> Reply:
+    replies = _replies(str(request.model), services.root)
+    answers = services.events("effect.finished", source="core")
+    played = sum(event.data.get("model") == f"replay:{request.model}" for event in answers)
+    if played >= len(replies):
+        raise BoundlineError(
+            f"The recording has only {len(replies)} replies, and all have been played.",
+            code="recording_ended",
+            next_command="boundline run --model PROVIDER:NAME",
+            exit_code=Exit.PAUSED,
+        )
+    return replies[played]
+
+
+def _replies(name: str, root: Path) -> list[Reply]:
+    session = root / ".boundline" / "traces" / name
+    path = session if session.exists() else root / Path(name).expanduser()
+    try:
+        if path.is_dir():
+            asked = [
+                event
+                for event in read_events(path)
+                if event.kind == "effect.finished" and "model" in event.data
+            ]
+            replies = [event.data["result"] for event in asked]
+        else:
+            recording = json.loads(path.read_bytes())
+            if recording["version"] != VERSION:
+                raise ValueError(f"its version is {recording['version']}")
+            replies = recording["replies"]
+        if not replies:
+            raise ValueError("it holds no reply")
+        return load(replies, list[Reply])
+    except (OSError, ValueError, KeyError, TypeError, ExceptionGroup) as error:
+        raise BoundlineError(
+            f"{path} is not a recorded run: {error}.",
+            code="recording_invalid",
+            next_command="boundline run --model replay:SESSION",
+        ) from None
+
+
+@hookimpl
+def boundline_providers() -> list[Provider]:
+    return [Provider(name="replay", ask=ask, ready=ready, caveat="recorded, not a live model")]

@@ -1,0 +1,62 @@
+"""Checks that other kinds of project declare: package scripts, Go, cargo and make.
+
+They are only detected here, and are judged by their exit status.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from boundline_core.api import BoundlineError, Check, Detection, Runner, hookimpl
+
+_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_TOOLCHAINS = {"go.mod": ("Go", "go test ./..."), "Cargo.toml": ("Rust", "cargo test")}
+_TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$")
+
+
+def detect(root: Path) -> Detection | None:
+    found = dict(_TOOLCHAINS[name] for name in _TOOLCHAINS if (root / name).exists())
+    checks = {f"{language}, with {command}": Check(command=command) for language, command in found.items()}
+    checks |= _package_script(root)
+    makefile = root / "Makefile"
+    python = any(root.glob("*.py")) or any(root.glob("test*/test*.py")) or (root / "pyproject.toml").exists()
+    if (
+        not checks
+        and not python
+        and makefile.is_file()
+        and re.search(rb"(?m)^test\s*:", makefile.read_bytes())
+    ):
+        checks["A Makefile with a test target"] = Check(command="make test")
+    return Detection(summary="; ".join(checks), checks=tuple(checks.values())) if checks else None
+
+
+def _package_script(root: Path) -> dict[str, Check]:
+    manifest = root / "package.json"
+    if not manifest.is_file():
+        return {}
+    try:
+        package = json.loads(manifest.read_bytes())
+    except ValueError as error:
+        message = f"{manifest} is not valid JSON: {error}."
+        raise BoundlineError(message, code="input_invalid", next_command="boundline init") from None
+    scripts = package.get("scripts", {})
+    if "no test specified" in scripts.get("test", "no test specified"):
+        return {}
+    manager = next((name for lock, name in _MANAGERS.items() if (root / lock).exists()), "npm")
+    # A library's tests may import its build output, which would otherwise be stale.
+    builds = "build" in scripts and ("main" in package or "exports" in package)
+    command = "bun run test" if manager == "bun" else f"{manager} test"
+    check = Check(command=command, prepare=f"{manager} run build" if builds else None)
+    return {f"JavaScript, with a test script for {manager}": check}
+
+
+@hookimpl
+def boundline_runners() -> list[Runner]:
+    return [
+        Runner(
+            name="scripts",
+            detect=detect,
+            is_test=lambda path: bool(_TEST_SIDE.search(path)),
+            litter=("node_modules/",),
+        )
+    ]

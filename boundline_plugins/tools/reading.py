@@ -1,0 +1,54 @@
+"""Reading and searching, in bounded pieces."""
+
+import io
+import posixpath
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from boundline_core.api import EffectError, Services
+
+PAGE_CHARACTERS = 40_000
+MOST_MATCHES = 60
+MOST_SEARCHED_BYTES = 1_000_000
+
+
+def read_file(arguments: Mapping[str, Any], services: Services) -> str:
+    lines = list(io.StringIO(services.effects.read(arguments["path"]).removeprefix("\ufeff")))
+    first = int(arguments.get("line", 1))
+    if first > max(1, len(lines)):
+        raise EffectError(f"The file has only {len(lines)} lines.")
+    page = ""
+    for number, line in enumerate(lines[first - 1 :], first):
+        if page and len(page) + len(line) > PAGE_CHARACTERS:
+            return f"{page}[Lines {first} to {number - 1} of {len(lines)}. Read on with line={number}.]"
+        page += line if len(line) <= PAGE_CHARACTERS else f"{line[:PAGE_CHARACTERS]}[This line was cut.]\n"
+    return page or "[The file is empty.]"
+
+
+def search(arguments: Mapping[str, Any], services: Services) -> str:
+    query, folder = arguments["query"], posixpath.normpath(arguments.get("path") or ".")
+
+    def find(services: Services) -> str:
+        matches = list(islice(_matches(services, query.lower(), folder), MOST_MATCHES + 1))
+        if len(matches) > MOST_MATCHES:
+            matches[-1] = "[There are more. Narrow the query, or give a path.]"
+        return "\n".join(matches) or "Nothing matches."
+
+    return services.remember(f"search {query!r}" + f" in {folder}" * (folder != "."), str, find)
+
+
+def _matches(services: Services, query: str, folder: str) -> Iterator[str]:
+    for path in services.files():
+        file = services.root / path
+        if path.startswith(".boundline/") or not (folder in (".", path) or path.startswith(f"{folder}/")):
+            continue
+        if query in path.lower():
+            yield path
+        if file.is_symlink() or file.stat().st_size > MOST_SEARCHED_BYTES:
+            continue
+        content = file.read_text(encoding="utf-8", errors="replace")
+        if query in content.lower() and "\0" not in content:
+            for number, line in enumerate(content.split("\n"), 1):
+                if query in line.lower():
+                    yield f"{path}:{number}: {line.strip()[:200]}"
