@@ -114,7 +114,7 @@ class Workspace:
                 engine.drive(runtime, working=True)
             elif session.verdict and runtime.scan().id != session.verdict.tree:
                 raise BoundlineError(
-                    "This goal was completed, but files have changed since, and that proof does not cover them.",
+                    "This goal was completed, but its proof does not cover the files as they are now.",
                     code="tree_changed",
                     next_command=_STATE_GOAL,
                     exit_code=Exit.REJECTED,

@@ -24,7 +24,7 @@ def goal_command(text: str, briefs: tuple[str, ...]) -> Output:
     notice = set_aside_notice(workspace)
     status = workspace.goal(goal_text(text), briefs)
     echo(*notice)
-    lines = [
+    lines: list[str | Line] = [
         f"Goal   {status.goal}",
         *(f"Brief  {brief}" for brief in briefs),
         next_line(status.next_command),

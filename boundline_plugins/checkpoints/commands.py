@@ -35,7 +35,7 @@ def undo(yes: bool, skip_conflicts: bool) -> Output:
         echo(*lines)
         if not (sys.stdin.isatty() and click.confirm("Undo this?", err=True)):
             again = "boundline undo --yes" + " --skip-conflicts" * skip_conflicts
-            advice = ["Nothing was undone.", Line(f"Next: {again}", bold=True)]
+            advice: list[str | Line] = ["Nothing was undone.", Line(f"Next: {again}", bold=True)]
             return Output({**data, "undone": False, "next_command": again}, advice, Exit.WAITING)
         lines = []
     undone = workspace.undo(skip_conflicts=skip_conflicts)

@@ -71,7 +71,7 @@ class Store:
         with draft.open("rb") as copy:
             if hashlib.file_digest(copy, "sha256").hexdigest() != digest:
                 raise BoundlineError(
-                    f"{file} changed while it was being saved. If something keeps writing it, have git ignore it.",
+                    f"{file} changed while it was being saved. If it always does, have git ignore it.",
                     code="checkpoint_failed",
                     next_command="boundline run",
                     exit_code=Exit.PAUSED,

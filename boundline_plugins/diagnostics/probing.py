@@ -27,8 +27,8 @@ def probe(flags: dict[str, Any]) -> Output:
     lines: list[str | Line] = [
         f"{name.title():<10} {_plain(value)}" for name, value in facts.items() if value
     ]
-    for error in missing:
-        lines += [Line(f"Missing    {error}", "red"), f"           {error.next_command}"]
+    for each in missing:
+        lines += [Line(f"Missing    {each}", "red"), f"           {each.next_command}"]
     next_command = missing[0].next_command if missing else workspace.status().next_command
     lines += [
         "A run cannot start." if missing else "A run can start.",

@@ -26,6 +26,7 @@ A test fails with:
 {failure}
 
 Fix the bug so that the test passes. Reply with only the corrected function in a python code block."""
+_HOTTEST = 1.4
 _PATIENCE = 5  # times as long as the checks took before; a rewrite may loop for ever
 
 
@@ -78,34 +79,40 @@ def _candidates(
     options = services.options
     turns = [each for other in suspects[1:] for each in (suspects[0], other)] or suspects
     seen = {(each.function, shape(each.function.source)) for each in suspects}
-    sampled = 0
+    sampled, temperature = 0, options.temperature
     for number, suspect in enumerate(itertools.cycle(turns)):
         if sampled >= options.samples:
             return
         function = suspect.function
-        failure = suspect.failures[number // len(turns) % len(suspect.failures)]
-        prompt = PROMPT.format(
-            goal=task.goal, function=fenced(function.source, "python"), failure=fenced(failure)
+        request = attrs.evolve(
+            _request(task.goal, function, suspect.failures[number // len(turns) % len(suspect.failures)]),
+            samples=min(options.batch, options.samples - sampled),
+            temperature=temperature,
+            seed=None if options.seed is None else (options.seed * 1000 + task.attempt) * 1000 + number,
         )
-        reply = services.effects.ask(
-            Request(
-                messages=(Message(role="user", content=prompt),),
-                samples=min(options.batch, options.samples - sampled),
-                prefill=f"```python\n{function.head.rstrip()}",
-                stop=("```", "\ndef ", "\nprint(", "\n#"),
-                temperature=options.temperature,
-                max_tokens=48 + len(function.source) // 2,
-                seed=None if options.seed is None else (options.seed * 1000 + task.attempt) * 1000 + number,
-            )
-        )
-        sampled += len(reply.samples)
-        rewrites = [rewrite for sample in reply.samples if (rewrite := rewrite_in(sample.content, function))]
-        for rewrite in sorted(
-            rewrites, key=lambda new: -difflib.SequenceMatcher(None, function.source, new).ratio()
-        ):
-            if (function, shape(rewrite)) not in seen:
-                seen.add((function, shape(rewrite)))
-                yield function, rewrite
+        samples = services.effects.ask(request).samples
+        sampled += len(samples)
+        rewrites = filter(None, (rewrite_in(sample.content, function) for sample in samples))
+        new = {key: rewrite for rewrite in rewrites if (key := (function, shape(rewrite))) not in seen}
+        seen.update(new)
+        if 2 * len(new) < len(samples):  # small models mostly copy what they are shown
+            temperature = max(temperature, min(round(temperature + 0.2, 2), _HOTTEST))
+        for rewrite in sorted(new.values(), key=functools.partial(_distance, function.source)):
+            yield function, rewrite
+
+
+def _request(goal: str, function: Function, failure: str) -> Request:
+    prompt = PROMPT.format(goal=goal, function=fenced(function.source, "python"), failure=fenced(failure))
+    return Request(
+        messages=(Message(role="user", content=prompt),),
+        prefill=f"```python\n{function.head.rstrip()}",
+        stop=("```", "\ndef ", "\nprint(", "\n#"),
+        max_tokens=48 + len(function.source) // 2,
+    )
+
+
+def _distance(old: str, new: str) -> float:
+    return 1 - difflib.SequenceMatcher(None, old, new).ratio()
 
 
 def _try(number: int, function: Function, rewrite: str, services: Services) -> Score:

@@ -1,5 +1,6 @@
 """Which functions the failing tests point at."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -66,7 +67,7 @@ def find_suspects(task: Task, tests: Sequence[TestResult], services: Services) -
 
     def suspicion(function: Function) -> float:
         named = 1 + (function.name in words) + (function.path in files)
-        return scores[function] * named / (1 + trusted[function]) ** 0.5
+        return scores[function] * named / math.sqrt(1 + trusted[function])
 
     ranked = sorted(scores, key=suspicion, reverse=True)[: services.options.suspects]
     return tuple(
