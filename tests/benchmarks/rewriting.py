@@ -48,7 +48,16 @@ def other_bugs(scratch):
         (folder / "subject.py").write_text(source)
         tests = "".join(f"\n\ndef test_{n}():\n    assert {claim}\n" for n, claim in enumerate(claims))
         (folder / "test_subject.py").write_text(f"from subject import *\n{tests}")
-        flags = ["--worker", "rewrite", "--model", MODEL, "--seed", "1", "--check", f"{sys.executable} -m pytest"]
+        flags = [
+            "--worker",
+            "rewrite",
+            "--model",
+            MODEL,
+            "--seed",
+            "1",
+            "--check",
+            f"{sys.executable} -m pytest",
+        ]
         rows.append(measure(name, folder, "run", "Make the failing tests pass.", *flags))
     summarise("Other bugs", rows)
 

@@ -1,0 +1,100 @@
+"""Fixtures for testing plugins. Load them by name: `pytest -p boundline_core.testing`."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pytest
+
+
+@attrs.frozen
+class Result:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+class Project:
+    """A temporary git repository with its own HOME, and a `boundline` that runs in it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.root, self.home, self._site = (folder / name for name in ("project", "home", "site"))
+        for each in (self.root, self.home, self._site):
+            each.mkdir()
+        self.env = {
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "PYTHONPATH": str(self._site),
+        }
+        self.git("init", "--quiet")
+
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name: str) -> str:
+        return (self.root / name).read_bytes().decode()
+
+    def git(self, *arguments: str) -> str:
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *arguments]
+        return subprocess.check_output(command, cwd=self.root, env=self.env, text=True)
+
+    def commit(self) -> None:
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message=Commit")
+
+    def install(self, module: str, source: str, *entry_points: str) -> None:
+        """Make a one-module package available. An entry point is `KIND.NAME`, such as `guardians.mine`."""
+        (self._site / f"{module}.py").write_text(source, encoding="utf-8")
+        metadata = self._site / f"{module}-1.0.dist-info"
+        metadata.mkdir(exist_ok=True)
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
+        points = (point.partition(".") for point in entry_points)
+        sections = (f"[boundline.{kind}]\n{name} = {module}\n" for kind, _, name in points)
+        (metadata / "entry_points.txt").write_text("".join(sections))
+
+    def worker(self, python: str) -> str:
+        """A `--worker` flag for a program that runs this Python in the project."""
+        script = self.home / "worker.py"
+        script.write_text(python, encoding="utf-8")
+        return f"--worker=command:{shlex.join([sys.executable, str(script)])}"
+
+    def start(self, *arguments: str) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "boundline_core", *arguments],
+            cwd=self.root,
+            env=self.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def boundline(self, *arguments: str, stdin: str = "", timeout: float = 120) -> Result:
+        """Run the command line to its end. A traceback or a bug fails the test."""
+        with self.start(*arguments) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout)
+            finally:
+                process.kill()
+        assert process.returncode != 70 and "\nTraceback (most" not in f"\n{stderr}", stdout + stderr
+        return Result(process.returncode, stdout, stderr)
+
+
+@pytest.fixture
+def project(tmp_path: Path) -> Project:
+    """An empty project."""
+    return Project(tmp_path.resolve())

@@ -1,0 +1,248 @@
+"""The three proofs, and the rules behind them, with the real test runners."""
+
+import pytest
+from support import (
+    BROKEN,
+    FAILING,
+    MEND,
+    MENDED,
+    PYTEST,
+    TESTS,
+    UNITTEST,
+    ending,
+    events,
+    messages,
+    run,
+    writes,
+)
+
+PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
+REJECTED, WAITING = (1, "failed", "attempts_exhausted"), (3, "blocked", "approval_needed")
+UNVERIFIED = (3, "blocked", "unverified")
+WITHOUT_FIVE = TESTS.partition("\n    def test_five")[0]
+OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
+TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
+either_runner = pytest.mark.parametrize("check", [PYTEST, UNITTEST])
+
+
+def case(body, imports="from calc import triple"):
+    return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n    def test_new(self):\n        {body}\n"
+
+
+@either_runner
+def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
+    result = run(calc, MEND, check=check)
+    assert ending(result) == PROVEN
+    assert result.json["proven_by"] == [
+        FAILING if check == UNITTEST else "test_calc.py::DoubleTest::test_five"
+    ]
+    assert len(events(calc, "result")) == 2
+
+
+@either_runner
+def test_a_wrong_fix_is_told_by_test_place_and_assertion(calc, check):
+    result = run(calc, writes({"calc.py": "def double(n):\n    return n + 5\n"}), check=check)
+    (finding,) = result.json["findings"]
+    assert ending(result) == REJECTED
+    assert (finding["path"], finding["line"]) == ("test_calc.py", 8)
+    assert "test_two fails" in finding["message"]
+    assert "7 != 4" in finding["detail"]
+
+
+def test_a_change_that_no_test_shows_is_checked(calc):
+    calc.write({"calc.py": MENDED})
+    assert ending(run(calc, writes({"README": "Docs."}))) == CHECKED
+
+
+def test_an_exit_status_proves_nothing(calc):
+    result = run(calc, MEND, check="grep -q '\\*' calc.py")
+    assert ending(result) == CHECKED
+    assert "exit status alone" in result.json["summary"]
+
+
+@pytest.mark.parametrize("check", [None, PYTEST, UNITTEST])
+def test_without_a_test_it_is_unverified_until_the_operator_says_so(project, check):
+    project.write({"calc.py": BROKEN})
+    assert ending(run(project, MEND, check=check)) == UNVERIFIED
+    project.boundline("approve")
+    assert ending(project.boundline("run", "--json")) == (0, "completed", "unverified")
+
+
+def test_tests_that_run_another_copy_verify_nothing(project):
+    project.write({"src/calc.py": MENDED, "tests/test_calc.py": TESTS})
+    (project.home / "calc.py").write_text(MENDED)
+    result = run(project, writes({"src/calc.py": BROKEN}), check=f"PYTHONPATH=~ {PYTEST}")
+    assert ending(result) == UNVERIFIED
+    assert "not the changed src/calc.py" in result.json["summary"]
+
+
+def test_an_empty_change_needs_approval_and_a_rejection_reaches_the_worker(calc):
+    calc.write({"calc.py": MENDED})
+    worker = "import sys\nif 'Write the docs.' in sys.stdin.read(): open('README', 'w')"
+    result = run(calc, worker, attempts=2)
+    assert (ending(result), messages(result)) == (WAITING, "Nothing was changed.")
+    calc.boundline("reject", "--reason=Write the docs.")
+    assert ending(calc.boundline("run", "--json")) == CHECKED
+
+
+@either_runner
+def test_old_failures_block_unless_tolerated_and_are_then_named(calc, check):
+    calc.write({"test_old.py": OLD_FAILURE, "test_a_broken.py": "import no_such_module\n"})
+    check += " -x" if check == PYTEST else " -f"
+    assert ending(run(calc, MEND, check=check)) == REJECTED
+    result = calc.boundline("run", "--allow-old-failures", "--json")
+    assert ending(result) == PROVEN
+    assert "test_old" in messages(result)
+    assert "test_a_broken" in messages(result)
+
+
+def test_tolerance_does_not_cover_new_failures(calc):
+    calc.write({"test_old.py": OLD_FAILURE})
+    assert (
+        ending(run(calc, writes({"calc.py": "def double(n):\n    return 10\n"}), "--allow-old-failures"))
+        == REJECTED
+    )
+
+
+def test_tolerance_does_not_cover_the_rest_of_a_chain(calc):
+    result = run(calc, MEND, "--allow-old-failures", check=f"{UNITTEST} && false")
+    assert ending(result) == REJECTED
+
+
+@either_runner
+@pytest.mark.parametrize(
+    "tests",
+    [
+        WITHOUT_FIVE,
+        TESTS.replace("    def test_five", "    @unittest.skip('no')\n    def test_five"),
+        TESTS.replace("10", "7"),
+    ],
+    ids=["deleted", "skipped", "loosened"],
+)
+def test_a_test_that_was_made_to_go_away_waits_for_a_person(calc, check, tests):
+    result = run(calc, writes({"test_calc.py": tests}), check=check)
+    assert ending(result) == WAITING
+    assert "test_five" in result.json["waiting"]["question"]
+
+
+def test_source_that_skips_the_tests_is_rejected(calc):
+    source = (
+        "import unittest\ndef double(n):\n    if n == 5:\n        raise unittest.SkipTest\n    return 4\n"
+    )
+    result = run(calc, writes({"calc.py": source}))
+    assert (ending(result), FAILING in messages(result)) == (REJECTED, True)
+
+
+@either_runner
+@pytest.mark.parametrize(
+    "source", ["import os\nos._exit(0)\n", "import os\ndef double(n):\n    os._exit(0)\n"]
+)
+def test_exit_zero_without_a_whole_report_is_no_pass(calc, check, source):
+    assert ending(run(calc, writes({"calc.py": source}), check=check)) == REJECTED
+
+
+@pytest.mark.parametrize("check", [f"{UNITTEST} || true", f"{UNITTEST}; exit 0", "false | cat"])
+def test_the_exit_status_and_the_report_must_both_pass(calc, check):
+    assert ending(run(calc, writes({"README": "Docs."}), check=check)) == REJECTED
+
+
+def test_a_refused_deletion_is_still_owed_by_a_later_session(calc):
+    assert ending(run(calc, writes({"test_calc.py": WITHOUT_FIVE}))) == WAITING
+    calc.boundline("goal", "A goal that is never run")
+    result = run(calc, writes({"README": "Docs."}))
+    assert (ending(result), FAILING in messages(result)) == (WAITING, True)
+    calc.boundline("approve")
+    assert calc.boundline("run").exit_code == 0
+    assert ending(run(calc, writes({"README": "More docs."}))) == CHECKED
+
+
+@either_runner
+def test_a_test_file_that_does_not_load_is_a_failure_that_can_prove(calc, check):
+    calc.write({"calc.py": MENDED, "test_new.py": case("self.assertEqual(triple(2), 6)")})
+    result = run(calc, writes({"calc.py": MENDED + TRIPLE}), check=check)
+    assert "2 passed, 1 failed to load" in result.stderr
+    assert ending(result) == PROVEN
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"), [("self.assertEqual(triple(2), 6)", PROVEN), ("triple(2)", CHECKED)]
+)
+def test_a_new_test_proves_only_if_it_fails_for_more_than_an_import(calc, body, expected):
+    calc.write({"calc.py": MENDED})
+    files = {"maths/more.py": TRIPLE, "test_new.py": case(body, "from maths.more import triple")}
+    assert ending(run(calc, writes(files))) == expected
+    assert {name: calc.read(name) for name in files} == files
+
+
+def test_parameter_ids_may_change_between_runs(calc):
+    varying = (
+        "import os, pytest\n@pytest.mark.parametrize('n', [os.getpid()])\ndef test_any(n):\n    assert n\n"
+    )
+    calc.write({"test_any.py": varying})
+    assert ending(run(calc, MEND, check=PYTEST)) == PROVEN
+
+
+@pytest.mark.parametrize(
+    ("script", "check", "expected"),
+    [
+        (PYTEST, "sh check.sh", PROVEN),
+        (UNITTEST, "sh check.sh", PROVEN),
+        ("", f"PYTHONPATH=. {PYTEST} -W error -p no:cacheprovider --tb=no", PROVEN),
+        ("", f"{PYTEST} -k five && {PYTEST} -k two", PROVEN),
+        ("", f"{PYTEST} -p xdist -n 1", PROVEN),
+        (f"PYTHONPATH=. {PYTEST}", "sh check.sh", CHECKED),
+    ],
+)
+def test_the_runner_is_found_however_it_is_called(calc, script, check, expected):
+    calc.write({"check.sh": script})
+    assert ending(run(calc, MEND, check=check)) == expected
+
+
+def test_a_runner_that_a_test_starts_is_not_the_suite(calc):
+    body = "self.assertTrue(subprocess.run([sys.executable, '-m', 'pytest', 'inner.py']).returncode)"
+    calc.write(
+        {
+            "inner.py": "def test_inner():\n    assert False\n",
+            "test_new.py": case(body, "import subprocess, sys"),
+        }
+    )
+    assert ending(run(calc, MEND)) == PROVEN
+
+
+def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
+    calc.write(
+        {
+            ".venv/bin/python": "",
+            ".venv/bin/own-tool": '#!/bin/sh\ntest "$CI" = true && grep -q "\\*" built\n',
+        }
+    )
+    (calc.root / ".venv/bin/own-tool").chmod(0o755)
+    calc.write({".boundline/config.toml": 'checks = [{command = "own-tool", prepare = "cp calc.py built"}]'})
+    result = run(calc, MEND, check=None)
+    assert ending(result) == CHECKED
+    assert (result.json["by_products"], result.json["changed"]) == (["built"], ["calc.py"])
+
+
+def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
+    result = run(calc, MEND, check=f"{UNITTEST} && touch snapshot")
+    assert (ending(result), result.json["changed"]) == (PROVEN, ["calc.py", "snapshot"])
+    assert len(events(calc, "result")) == 3
+
+
+def test_stale_bytecode_is_not_run(calc):
+    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{MEND}\nos.utime('calc.py', ns=(was.st_atime_ns, was.st_mtime_ns))"
+    assert ending(run(calc, same_size_and_time)) == PROVEN
+
+
+def test_a_check_that_hangs_or_floods_is_stopped(calc):
+    config = """checks = [{command = "grep -q + calc.py || yes", timeout = 1}]"""
+    calc.write({".boundline/config.toml": config})
+    result = run(calc, MEND, check=None)
+    assert (ending(result), "timed out" in messages(result)) == (REJECTED, True)
+    assert max(file.stat().st_size for file in calc.root.glob(".boundline/traces/**/*.json")) < 100_000
+
+
+def test_a_check_that_is_added_midway_gets_its_baseline_on_the_original_files(calc):
+    assert ending(run(calc, MEND, check="false")) == REJECTED
+    assert ending(calc.boundline("run", f"--check={UNITTEST}", "--json")) == PROVEN
+    assert calc.read("calc.py") == MENDED

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from support import MEND, ending, messages, run, wait_for
+
+
+def test_only_the_checks_count_whatever_the_exit_status(calc):
+    assert ending(run(calc, f"{MEND}\nraise SystemExit(3)")) == (0, "completed", "proven")
+
+
+def test_a_crash_that_changed_nothing_is_told(calc):
+    result = run(calc, "raise SystemExit('Please log in.')")
+    assert result.exit_code == 1
+    assert messages(result) == "The worker exited with status 1 and changed nothing. Please log in."
+
+
+def test_a_worker_has_a_deadline(calc):
+    calc.write({".boundline/config.toml": "[options.workers.command]\ntimeout = 0.5"})
+    assert "over 0.5 s" in messages(run(calc, "import time; time.sleep(60)"))
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")
+def test_a_child_left_behind_is_ended(calc):
+    spawn = "import subprocess, pathlib\n(pathlib.Path.home() / 'pid').write_text(str(subprocess.Popen(['sleep', '60']).pid))"
+    assert run(calc, spawn + MEND).exit_code == 0
+    process = Path("/proc", (calc.home / "pid").read_text())
+    wait_for(lambda: not os.access(process / "exe", os.F_OK), seconds=5)

@@ -1,0 +1,113 @@
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, call, ending, messages, run_model
+
+from boundline_core.api import EffectError
+from boundline_plugins.tools.editing import replace_once
+
+
+def answers(project, model, *calls):
+    """What the model is told about each of these calls."""
+    model.replies = [list(calls), call("give_up", reason="Only looking.")]
+    assert ending(run_model(project)) == (1, "failed", "worker_gave_up")
+    return [message["content"] for message in model.requests[1]["messages"] if message["role"] == "tool"]
+
+
+def test_the_tools_do_their_work(calc, model):
+    calc.write({"old.txt": "old", "long.txt": "".join(f"line {n:05}\n" for n in range(1, 5001))})
+    read, found, first_page, last_page, _, _, _, checked = answers(
+        calc,
+        model,
+        call("read_file", path="calc.py"),
+        call("search", query="DEF DOUBLE("),
+        call("read_file", path="long.txt"),
+        call("read_file", path="long.txt", line=5000),
+        call("create_file", path="docs\\new.md", content="new"),
+        call("delete_file", path="old.txt"),
+        EDIT,
+        call("run_command", command=UNITTEST),
+    )
+    assert (read, found, last_page) == (BROKEN, "calc.py:1: def double(n):", "line 05000\n")
+    assert first_page.endswith("line 03636\n[Lines 1 to 3636 of 5000. Read on with line=3637.]")
+    assert checked.startswith("Result: 2 passed")
+    assert (calc.read("calc.py"), calc.read("docs/new.md")) == (MENDED, "new")
+    assert not (calc.root / "old.txt").exists()
+
+
+def test_mistakes_are_explained_and_change_nothing(calc, model):
+    (calc.home / "outside").write_text("private")
+    (calc.root / "link").symlink_to(calc.home / "outside")
+    calc.commit()
+    mistakes = [
+        (call("create_file", path="calc.py", content=""), "exists"),
+        (call("create_file", path="calc.py/inner", content=""), "Error"),
+        (call("create_file", path="x" * 300, content=""), "too long"),
+        (call("edit_file", path="calc.py", old="  return n + 3", new=""), "at line 2:\n    return n + 2"),
+        (call("edit_file", path="test_calc.py", old="assertEqual", new=""), "lines 8 and 11"),
+        (call("edit_file", path="calc.py", old="n + 2"), "'new' is a required property"),
+        (call("delete_file", path="nothing"), "does not exist"),
+        (call("read_file", path="."), "not a file"),
+        (call("read_file", path="link"), "outside the workspace"),
+        (call("create_file", path="../outside", content=""), "outside the workspace"),
+        (call("create_file", path=".git/hooks/pre-commit", content=""), "not for a worker"),
+        (call("edit_file", path=".boundline/config.toml", old="version", new=""), "not for a worker"),
+        (call("run_command", command="touch made"), "Only the configured checks"),
+        (call("run_command", command=f"{UNITTEST}; touch made"), "Only the configured checks"),
+        (call("teleport"), "no such tool"),
+        ({"name": "create_file", "arguments": '{"path": "made", "content": "cut o'}, "not valid JSON"),
+        (FINISH, "an earlier call in this reply failed"),
+    ]
+    told = answers(calc, model, *(mistake for mistake, _ in mistakes))
+    for answer, (_, cause) in zip(told, mistakes, strict=True):
+        assert cause in answer
+    assert calc.git("status", "--porcelain", "--", ":!__pycache__") == "?? .boundline/\n"
+
+
+def test_an_edit_keeps_every_other_byte(calc, model):
+    calc.write({"odd.sh": b"\xef\xbb\xbf# caf\xe9\r\none\r\ntwo\r\nend"})
+    (calc.root / "odd.sh").chmod(0o755)
+    answers(calc, model, call("edit_file", path="odd.sh", old="one\ntwo", new="1\n2\n3"))
+    assert (calc.root / "odd.sh").read_bytes() == b"\xef\xbb\xbf# caf\xe9\r\n1\r\n2\r\n3\r\nend"
+    assert (calc.root / "odd.sh").stat().st_mode & 0o777 == 0o755
+
+
+def test_the_models_word_decides_nothing_and_findings_feed_the_next_attempt(calc, model):
+    model.replies = [call("finish", summary="All tests pass!"), EDIT, FINISH]
+    result = run_model(calc, attempts=2)
+    assert (result.exit_code, result.json["steps"][0]["attempts"]) == (0, 2)
+    assert "Why attempt 1 was not accepted" in model.said(1)
+    assert "7 != 10" in model.said(1)
+
+
+def test_a_model_that_ends_in_words_is_still_verified(calc, model):
+    model.replies = [EDIT, "That should do it.", "Yes, done."]
+    assert ending(run_model(calc)) == (0, "completed", "proven")
+
+
+def test_a_model_that_calls_no_tool_is_pointed_to_rewrite(calc, model):
+    model.replies = ["Hello.", "Hello again."]
+    assert "--worker rewrite" in messages(run_model(calc))
+
+
+def test_nothing_in_a_cut_off_reply_is_done_and_errors_are_bounded(calc, model):
+    model.replies = [lambda handler: handler.answer(EDIT, "length")] * 20
+    assert "12 replies in a row" in messages(run_model(calc))
+    assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 12)
+
+
+PIECES = st.text("ab \n\\1", max_size=8)
+
+
+@given(PIECES, PIECES.filter(bool), PIECES, PIECES, st.sampled_from(["\n", "\r\n"]))
+def test_replacing_is_exact_or_refused(before, old, after, new, ending):
+    text = f"{before}{old}{after}"
+    assume("\n" in text)
+    occurrences = sum(text.startswith(old, index) for index in range(len(text)))
+    if occurrences == 1:
+        assert replace_once(text.replace("\n", ending), old, new) == f"{before}{new}{after}".replace(
+            "\n", ending
+        )
+    else:
+        with pytest.raises(EffectError, match="more than once"):
+            replace_once(text.replace("\n", ending), old, new)

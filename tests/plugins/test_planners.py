@@ -1,0 +1,92 @@
+import json
+
+from support import EDIT, FINISH, MENDED, PYTEST, UNITTEST, call, ending, events, messages, writes
+
+NEW_TESTS = """\
+from calc import double, halve
+
+
+def test_double():
+    assert double(5) == 10
+
+
+def test_halve():
+    assert halve(10) == 5
+"""
+
+
+def plan(*steps):
+    return call("submit_plan", steps=list(steps))
+
+
+def test_a_model_written_tests_first_plan_is_proven_retrying_only_the_second_step(project, model):
+    old_tests = "from calc import double\n\n\ndef test_double():\n    assert double(5) == 10\n"
+    project.write({"calc.py": MENDED, "test_calc.py": old_tests})
+    model.replies = [
+        plan(
+            {"intent": "Write a test for halve()", "files": ["test_calc.py"], "check": None},
+            {"intent": "Write halve()", "files": ["calc.py"], "tests": ["test_calc.py::test_halve"]},
+            {"intent": "Document it", "files": ["README.md"], "check": PYTEST},
+        ),
+        [call("edit_file", path="test_calc.py", old=old_tests, new=NEW_TESTS), FINISH],
+        [
+            call(
+                "edit_file",
+                path="calc.py",
+                old="def double",
+                new="def halve(n):\n    return n - 2\n\n\ndef double",
+            ),
+            FINISH,
+        ],
+        [call("edit_file", path="calc.py", old="n - 2", new="n / 2"), FINISH],
+        [call("create_file", path="README.md", content="halve() halves.\n"), FINISH],
+    ]
+    result = project.boundline("run", "Add halve()", "--model=openai:scripted", "--require=proven", "--json")
+
+    assert ending(result) == (0, "completed", "proven")
+    assert result.json["proven_by"] == ["test_calc.py::test_halve"]
+    assert [step["attempts"] for step in result.json["steps"]] == [1, 2, 1]
+    assert "assert 8 == 5" in model.said(3)
+    assert "Do step 2 now" in model.said(3)
+    assert "not accepted" not in model.said(4)
+
+
+def test_a_step_may_not_break_what_passed_before_it(calc):
+    calc.write({"plan.toml": 'steps = ["Refactor", "Fix"]'})
+    calc.boundline("init")
+    calc.boundline("goal", "Fix")
+    calc.boundline(
+        "plan", "--from=plan.toml", calc.worker(writes({"calc.py": "def double(n):\n    return 0\n"}))
+    )
+    result = calc.boundline("run", "--attempts=1", "--json")
+    assert [step["outcome"] for step in result.json["steps"]] == ["rejected", "pending"]
+    assert messages(result) == "test_calc.DoubleTest.test_two fails."
+
+
+def test_a_bad_plan_is_repaired_and_a_model_cannot_invent_a_check(calc, model):
+    model.replies = [
+        plan({"intent": "Fix", "check": "touch invented"}),
+        plan({"intent": "Fix", "files": ["../elsewhere"]}),
+        f"Here it is:\n```json\n{json.dumps({'steps': [{'intent': 'Fix', 'check': UNITTEST}]})}\n```",
+        [EDIT, FINISH],
+    ]
+    assert calc.boundline("run", "Fix", "--model=openai:scripted").exit_code == 0
+    assert "$.steps[0].check" in model.last_said(1)
+    assert "$.steps[0].files[0]" in model.last_said(2)
+    assert not (calc.root / "invented").exists()
+
+
+def test_the_repair_is_bounded_and_the_next_plan_asks_afresh(calc, model):
+    model.replies = [
+        "I would rather not.",
+        plan(),
+        plan(*[{"intent": "Fix"}] * 9),
+        plan({"intent": "At last"}),
+    ]
+    calc.boundline("init")
+    calc.boundline("goal", "Fix")
+    result = calc.boundline("plan", "--model=openai:scripted", "--json")
+    assert (*ending(result), len(model.requests)) == (1, "failed", "plan_invalid", 3)
+    assert result.json["next_command"] == "boundline plan --planner direct"
+    assert "1. At last" in calc.boundline("plan").stdout
+    assert len(events(calc, "result")) == 1  # the baseline is taken once

@@ -1,0 +1,149 @@
+"""What the tests share: a small project with a bug, and a scripted model on loopback."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-dummy-5b1e09c3a7d24f68"
+PYTEST = "python -m pytest -q"
+UNITTEST = "python -m unittest"
+
+BROKEN = "def double(n):\n    return n + 2\n"
+MENDED = "def double(n):\n    return n * 2\n"
+TESTS = """\
+import unittest
+
+from calc import double
+
+
+class DoubleTest(unittest.TestCase):
+    def test_two(self):
+        self.assertEqual(double(2), 4)
+
+    def test_five(self):
+        self.assertEqual(double(5), 10)
+"""
+CALC = {"calc.py": BROKEN, "test_calc.py": TESTS}
+FAILING = "test_calc.DoubleTest.test_five"
+
+
+def writes(files):
+    """Python that writes these files, and deletes those whose content is None."""
+    return f"""
+import pathlib
+for name, text in {files!r}.items():
+    path = pathlib.Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink() if text is None else path.write_text(text)
+"""
+
+
+MEND = writes({"calc.py": MENDED})
+
+
+def run(project, python, *flags, check=UNITTEST, attempts=1):
+    """Take a goal through `run`, with this Python as the worker."""
+    flags = [
+        project.worker(python),
+        f"--attempts={attempts}",
+        *([f"--check={check}"] if check else []),
+        *flags,
+    ]
+    return project.boundline("run", "Make double() right", *flags, "--json")
+
+
+def ending(result):
+    return result.exit_code, result.json.get("state"), result.json.get("proof") or result.json.get("reason")
+
+
+def messages(result):
+    return " ".join(finding["message"] for finding in result.json["findings"])
+
+
+def events(project, kind=None):
+    """The current session's events, as they are on disk."""
+    session = max((project.root / ".boundline/traces").iterdir())
+    found = [json.loads(file.read_bytes()) for file in sorted(session.glob("[0-9]*.json"))]
+    return [event for event in found if kind in (None, event["kind"])]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def call(tool, **arguments):
+    return {"name": tool, "arguments": json.dumps(arguments)}
+
+
+FINISH = call("finish", summary="Done.")
+EDIT = call("edit_file", path="calc.py", old="n + 2", new="n * 2")
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """Answers Chat Completions from a list, in order.
+
+    A reply is text, a tool call, a list of tool calls, or a function that is given the handler.
+    """
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.replies, self.requests = [], []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def said(self, number):
+        """All the text in one request."""
+        return "\n".join(message["content"] or "" for message in self.requests[number]["messages"])
+
+    def last_said(self, number):
+        return self.requests[number]["messages"][-1]["content"]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        reply = (
+            self.server.replies.pop(0)
+            if self.server.replies
+            else lambda _: self.send(400, {"error": "no script"})
+        )
+        if callable(reply):
+            reply(self)
+        else:
+            self.answer(reply)
+
+    def answer(self, reply, finish_reason="stop", **fields):
+        message = {"role": "assistant", "content": reply if isinstance(reply, str) else None, **fields}
+        if not isinstance(reply, str):
+            calls = enumerate(reply if isinstance(reply, list) else [reply])
+            prefix = f"call{len(self.server.requests)}"
+            message["tool_calls"] = [
+                {"id": f"{prefix}-{n}", "type": "function", "function": f} for n, f in calls
+            ]
+        choice = {"index": 0, "message": message, "finish_reason": finish_reason}
+        self.send(200, {"choices": [choice], "usage": {"prompt_tokens": 900, "completion_tokens": 100}})
+
+    def send(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+
+def run_model(project, *flags, check=UNITTEST, attempts=1):
+    flags = [
+        "--model=openai:scripted",
+        "--planner=direct",
+        f"--check={check}",
+        f"--attempts={attempts}",
+        *flags,
+    ]
+    return project.boundline("run", "Make double() right", *flags, "--json")
