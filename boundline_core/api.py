@@ -16,8 +16,8 @@ from boundline_core.capabilities import (
     Worker,
 )
 from boundline_core.cli.flags import SessionCommand, open_workspace
-from boundline_core.cli.output import Line, Output, command, echo, printable
-from boundline_core.cli.run import outcome
+from boundline_core.cli.output import Line, Output, command, echo, printable, workspace_folder
+from boundline_core.cli.run import tell_ending
 from boundline_core.convert import dump, load
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, EffectError, Exit
@@ -108,7 +108,8 @@ __all__ = [
     "hookimpl",
     "load",
     "open_workspace",
-    "outcome",
     "printable",
     "read_events",
+    "tell_ending",
+    "workspace_folder",
 ]

@@ -28,6 +28,7 @@ class Rules:
     settings: Settings
     workflow: Workflow
     layers: dict[str, Table]
+    files: Mapping[str, Table]  # the workspace's own two, for a session to record
 
     def origin(self, key: str) -> str:
         """The strongest layer that sets `key`, which may be dotted."""
@@ -60,7 +61,7 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
         )
     workflow = convert.load(tables[name], Workflow)
     layers |= {f"workflow {name}": workflow.settings(), "flag": flags}
-    return Rules(settings=_settings(*layers.values()), workflow=workflow, layers=layers)
+    return Rules(settings=_settings(*layers.values()), workflow=workflow, layers=layers, files=files)
 
 
 def merge(weak: Table, strong: Table, *, additive: tuple[str, ...] = ()) -> Table:
@@ -86,10 +87,10 @@ def set_value(path: Path, key: str, value: Any) -> None:
 
     next_command = "boundline config show"
     convert.parse(nest(key, value), Settings, origin=f"Cannot set {key}", next_command=next_command)
-    text = f"version = {VERSION}\n"
+    text, newline = f"version = {VERSION}\n", "\n"
     if path.exists():
         convert.read_table(path, next_command=next_command)
-        text = path.read_bytes().decode("utf-8-sig")
+        text, newline = path.read_text("utf-8-sig"), "\r\n" if b"\r\n" in path.read_bytes() else "\n"
     document = tomlkit.parse(text)
     *parents, last = key.split(".")
     table: Any = document
@@ -97,7 +98,7 @@ def set_value(path: Path, key: str, value: Any) -> None:
         table = table.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
     table[last] = value
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.resolve(), tomlkit.dumps(document).encode())
+    write_atomically(path.resolve(), tomlkit.dumps(document).replace("\n", newline).encode())
 
 
 def _settings(*layers: Table) -> Settings:

@@ -19,7 +19,7 @@ def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
     offered: list[ContextItem] = []
     for source in runtime.available(ContextSource):
-        with runtime.optional(source.label), services.calling(source) as theirs:
+        with services.calling(source, optional=True) as theirs:
             offered += [attrs.evolve(item, source=source.name) for item in source.gather(task, theirs)]
 
     room = runtime.settings.max_context

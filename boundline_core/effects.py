@@ -5,6 +5,7 @@ redact, record the result. On resume, a recorded result is returned instead.
 """
 
 import contextlib
+import errno
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -25,6 +26,7 @@ from boundline_core.tree import Edit, Entry
 
 T = TypeVar("T")
 MAX_FILE_BYTES = 5_000_000
+_PATH_ERRORS = (errno.EACCES, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG, errno.ENOTDIR, errno.EPERM)
 
 
 @attrs.define
@@ -132,6 +134,7 @@ class Effects:
         """A file's text, with its own line endings. Bytes that are not UTF-8 read as U+FFFD."""
         effect = self._next("read", path, f"read {path}")
 
+        @_blaming_the_path(path)
         def perform() -> str:
             located = self._runtime.disk.locate(path)
             self._guard(effect, Action(kind="read", summary=effect.summary, path=located))
@@ -151,6 +154,7 @@ class Effects:
         runtime = self._runtime
         effect = self._next("write", [path, verb], f"{verb} {path}")
 
+        @_blaming_the_path(path)
         def perform() -> None:
             located = runtime.disk.locate(path)
             old = self._content(located)
@@ -209,7 +213,7 @@ class Effects:
         if event is None:
             try:
                 outcome = {"result": perform()}
-            except (EffectError, UnicodeError, PermissionError, NotADirectoryError, FileExistsError) as error:
+            except EffectError as error:
                 effect.summary += f": {str(error).splitlines()[0]}"
                 event = effect.record("finished", error=str(error))
             else:
@@ -251,6 +255,19 @@ class Effects:
         if before and before.kind != "link":
             return Edit(before, attrs.evolve(after, mode=before.mode))
         return Edit(before, original if original and original.digest == after.digest else after)
+
+
+@contextlib.contextmanager
+def _blaming_the_path(path: str) -> Iterator[None]:
+    """What is wrong with a path or a text is the worker's to mend. A full disk is not."""
+    try:
+        yield
+    except UnicodeError:
+        raise EffectError(f"The text for {path} is not valid Unicode.") from None
+    except OSError as error:
+        if error.errno not in _PATH_ERRORS:
+            raise
+        raise EffectError(f"{path}: {error.strerror}.") from None
 
 
 def _tokens_in(messages: tuple[Message, ...]) -> int:

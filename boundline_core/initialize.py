@@ -1,13 +1,11 @@
 """`init`: asking the runners what they detect, and writing the files that are missing."""
 
-from collections.abc import Sequence
-
 import attrs
 
 from boundline_core import config
 from boundline_core.capabilities import Runner
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import RUNTIME_FILES, Layout
+from boundline_core.layout import Layout
 from boundline_core.plugins import Plugins
 from boundline_core.settings import Check
 from boundline_core.storage import write_atomically
@@ -38,24 +36,17 @@ def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], di
     return found, checks, skipped
 
 
-def initialize(layout: Layout, commands: Sequence[str]) -> Setup:
-    """Only `commands` ever replace something that is there."""
-    files = config.read_rules(layout)
-    settings = config.resolve(layout, files, {"checks": list(commands)} if commands else {}).settings
-    detected, checks, skipped = detect(layout, Plugins(settings.prefer))
-    if commands or files["config"].get("checks"):
-        checks = list(settings.checks)
+def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
+    """Nothing that is there is overwritten, except the checks when asked."""
+    detected, checks, skipped = detect(layout, Plugins(rules.settings.prefer))
+    configured = bool(rules.files["config"].get("checks"))
+    if replace_checks or configured:
+        checks = list(rules.settings.checks)
 
-    written = []
-    for path, content in {
-        layout.folder / ".gitignore": "".join(f"/{name}\n" for name in RUNTIME_FILES).encode(),
-        layout.config: (config.TEMPLATES / "config.toml").read_bytes(),
-        layout.workflows: (config.TEMPLATES / "workflows.toml").read_bytes(),
-    }.items():
-        if not path.exists():
-            write_atomically(path, content)
-            written.append(path)
-    if checks and (commands or not files["config"].get("checks")):
+    written = [path for path in (layout.config, layout.workflows) if not path.exists()]
+    for path in written:
+        write_atomically(path, (config.TEMPLATES / path.name).read_bytes())
+    if checks and (replace_checks or not configured):
         tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
         config.set_value(
             layout.config, "checks", [each if len(each) > 1 else each["command"] for each in tables]

@@ -62,6 +62,8 @@ class Layout:
         for name in _RUST_FILES:
             if (layout.folder / name).exists():
                 raise foreign_state(layout.folder / name)
+        if layout.session.is_file() and b'"latest_status":' in layout.session.read_bytes():
+            raise foreign_state(layout.session)
         return layout
 
     @property

@@ -115,12 +115,13 @@ class Plugins:
         except BoundlineError:
             raise
         except (Exception, SystemExit) as error:
+            plugin = self.find(record.kind, record.name)
+            our_bug = plugin.package == "boundline" and not isinstance(error, OSError)
             raise BoundlineError(
-                f"The plugin {self.find(record.kind, record.name)} failed: {describe(error)}. "
-                f"The traceback is in {log_traceback(error)}.",
+                f"The plugin {plugin} failed: {describe(error)}. The traceback is in {log_traceback(error)}.",
                 code=code,
                 next_command="boundline run",
-                exit_code=Exit.PAUSED,
+                exit_code=Exit.BUG if our_bug else Exit.PAUSED,
             ) from error
 
 

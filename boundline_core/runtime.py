@@ -34,6 +34,7 @@ class Runtime:
         self.settings = rules.settings
         self.plugins = Plugins(self.settings.prefer)
         self.redactor = Redactor()
+        self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
         self.changing = threading.RLock()  # held while files are being changed
         self._lock = threading.RLock()
         self._services: dict[type, object] = {}
@@ -43,7 +44,6 @@ class Runtime:
     def close(self) -> None:
         for service in self._services.values():
             getattr(service, "close", lambda: None)()
-        write_projections(self.layout, self.session)
 
     # Events
 
@@ -112,16 +112,18 @@ class Runtime:
             self._skip(label, str(error))
 
     def _skip(self, label: str, cause: str) -> None:
-        if label not in self.session.skipped:
+        if label not in self.skipped:
+            self.skipped[label] = cause
             self.record("plugin.skipped", f"Going on without {label}. {cause}", plugin=label, cause=cause)
 
     def available(self, kind: type[C]) -> list[C]:
-        """The optional plugins of a kind that are on and can be loaded."""
+        """The optional plugins of a kind that are on, and have not failed."""
         names = self.plugins.names(kind.kind) if kind is Runner else self.settings.enabled(kind.kind)
         records = []
         for name in names:
-            with self.optional(f"{kind.kind}.{name}"):
-                records.append(self.plugins.get(kind, name))
+            if (label := f"{kind.kind}.{name}") not in (*self.skipped, *self.settings.disable):
+                with self.optional(label):
+                    records.append(self.plugins.get(kind, name))
         return records
 
     def service(self, protocol: Callable[..., T]) -> T:

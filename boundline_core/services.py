@@ -69,10 +69,18 @@ class Services:
         return self._runtime.available(kind)
 
     @contextlib.contextmanager
-    def calling(self, plugin: Capability) -> Iterator["Services"]:
-        """The services to hand to another plugin's function. A crash inside is laid at its door."""
-        with self._runtime.plugins.blame(plugin):
-            yield Services(self._runtime, self.effects, plugin)
+    def calling(self, plugin: Capability, *, optional: bool = False) -> Iterator["Services"]:
+        """The services to hand to another plugin's function. A crash inside is laid at its door.
+
+        The run then pauses or, if the plugin is `optional`, goes on without it.
+        """
+        runtime = self._runtime
+        services = Services(runtime, self.effects, plugin)
+        with (
+            runtime.optional(plugin.label) if optional else contextlib.nullcontext(),
+            runtime.plugins.blame(plugin),
+        ):
+            yield services
 
     # The journal
 

@@ -126,12 +126,12 @@ class Session:
 
     def apply(self, event: Event) -> None:
         self.seq = event.seq
-        if event.source != CORE:
-            self.notes[event.source] = event.summary
-        else:
+        if event.source == CORE:
             self._apply_course(event)
             self._apply_work(event)
             self._apply_files(event)
+        elif not self.trial:  # what is said of another tree would mislead in `status`
+            self.notes[event.source] = event.summary
 
     def _apply_course(self, event: Event) -> None:
         """Where the session stands in its workflow."""
@@ -143,7 +143,7 @@ class Session:
             case "flags.set":
                 self.flags = dict(data["flags"])
             case "run.started":
-                self.started, self.skipped = data, {}
+                self.started, self.skipped = data, dict(data["skipped"])
             case "state.changed":
                 self.state, self.reason, self.summary = data["state"], data["reason"], event.summary
                 self.next_command, self.exit_code = data["next_command"], Exit(data["exit_code"])
@@ -226,7 +226,7 @@ class Session:
                 started = self.unfinished.pop(data["key"], None)
                 if event.kind == "effect.finished":
                     self.results[data["key"]] = event
-                if started and data["effect"] == "run" and "result" in data:
+                if started and data["effect"] == "run" and "result" in data and not self.trial:
                     self.exit_codes[started.data["command"]] = data["result"]["exit_code"]
                 self.tokens += data.get("tokens", 0)
                 for path, edit in load(data.get("edits", {}), dict[str, Edit]).items():

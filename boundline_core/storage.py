@@ -8,7 +8,7 @@ from typing import Any
 
 from boundline_core.errors import BoundlineError
 
-MAX_AUTHORED_BYTES = 1_000_000
+MAX_AUTHORED_CHARACTERS = 1_000_000
 
 
 def digest(data: bytes) -> str:
@@ -29,10 +29,10 @@ def read_authored(path: Path, *, next_command: str) -> str:
     """The text of a file that a person saved, with any BOM and line endings."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_AUTHORED_BYTES + 1)
-        if len(text) <= MAX_AUTHORED_BYTES:
+            text = file.read(MAX_AUTHORED_CHARACTERS + 1)
+        if len(text) <= MAX_AUTHORED_CHARACTERS:
             return text
-        problem = f"it is larger than {MAX_AUTHORED_BYTES:,} characters"
+        problem = f"it is larger than {MAX_AUTHORED_CHARACTERS:,} characters"
     except OSError as error:
         problem = str(error.strerror).lower()
     except UnicodeDecodeError:

@@ -33,12 +33,13 @@ def take_back(runtime: Runtime, *, skip_conflicts: bool) -> Undo:
         for file in undo.files:
             _ = file.new  # a damaged checkpoint must come to light before anything is deleted
         before = runtime.checkpoint()
-        for path, edit in sorted(edits.items(), key=lambda item: item[1].after is not None):
-            runtime.put(path, edit.after)
-        runtime.record("session.undone", f"Undone: {', '.join(edits)}", edits=edits, checkpoint=before.id)
+        # The proof is withdrawn first, so that no crash can leave it standing over other files.
         runtime.enter(
             "planned" if "plan" in runtime.session.finished else "goal_captured", "The work was undone."
         )
+        for path, edit in sorted(edits.items(), key=lambda item: item[1].after is not None):
+            runtime.put(path, edit.after)
+        runtime.record("session.undone", f"Undone: {', '.join(edits)}", edits=edits, checkpoint=before.id)
     return undo
 
 

@@ -1,20 +1,18 @@
 """The operator path as plain Python. The CLI is a thin caller of this."""
 
 import contextlib
-import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from boundline_core import config, engine, readiness, recovery
-from boundline_core.capabilities import Provider
+from boundline_core import config, engine, opening, readiness
 from boundline_core.config import Rules
-from boundline_core.errors import BoundlineError, Exit, Suspend
+from boundline_core.errors import BoundlineError, Exit
 from boundline_core.initialize import Setup, detect, initialize
-from boundline_core.journal import Event, Journal, read_events
-from boundline_core.layout import RULE_FILES, Layout, foreign_state, personal_config
+from boundline_core.journal import Event, read_events
+from boundline_core.layout import Layout, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import project_status, read_session, write_projections
 from boundline_core.records import ContextItem, FileChange, Plan
@@ -22,11 +20,10 @@ from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.status import Status, read_status
-from boundline_core.storage import MAX_AUTHORED_BYTES, read_authored
-from boundline_core.system import hold_lock
-from boundline_core.tree import Disk
+from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.undo import Undo, plan_undo, take_back
 
+AnyPath = str | os.PathLike[str]
 _STATE_GOAL = 'boundline goal "TEXT"'
 
 
@@ -37,9 +34,7 @@ class Workspace:
     returns a `Status` that says so.
     """
 
-    def __init__(
-        self, folder: str | os.PathLike[str] | None = None, *, observers: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, folder: AnyPath | None = None, *, observers: Sequence[str] = ()) -> None:
         self._layout = Layout.find(folder)
         self._observers = observers
         self.root = self._layout.root
@@ -57,60 +52,45 @@ class Workspace:
 
     def init(self, checks: Sequence[str] = ()) -> Setup:
         """Detect the project and write what is missing. `checks` replace the configured ones."""
+        rules = opening.rules_for(self._layout, Session(), {"checks": list(checks)} if checks else {})
         self._layout.folder.mkdir(exist_ok=True)
-        with self._locked():
-            setup = initialize(self._layout, checks)
+        with opening.locked(self._layout):
             if not self._layout.sessions():
                 write_projections(self._layout, Session())
-            return setup
+            return initialize(self._layout, rules, replace_checks=bool(checks))
 
-    def goal(self, text: str, briefs: Sequence[str | os.PathLike[str]] = ()) -> Status:
+    def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
         """Start a session. An earlier one stays in the traces, and its edits stay on disk."""
         self._layout.require()
-        text, items = _checked_goal(text), _read_briefs(briefs)
-        with self._locked():
-            self._tidy_last_session()
-            last = self._layout.current_session()
-            number = int(last.name.split("-")[0]) + 1 if last else 1
-            text = Redactor().mask(text)
-            slug = "-".join(re.findall(r"[a-z0-9]+", text.lower())[:5])[:40] or "goal"
-            folder = self._layout.traces / f"{number:04}-{slug}"
-            folder.mkdir(parents=True, exist_ok=True)
-            session = Session(folder.name)
-            with self._runtime(Journal(folder), session) as runtime:
-                runtime.record("session.started", f"Goal: {text.splitlines()[0]}", goal=text, briefs=items)
-        return project_status(session)
+        return self._begin(_checked_goal(text), _read_briefs(briefs))
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
         with self._session(flags) as runtime:
             session = runtime.session
             if session.state == "completed":
-                raise BoundlineError(
-                    "This goal is completed.", code="session_completed", next_command=_STATE_GOAL
-                )
-            self._start(runtime, flags, planning=plan is None, working=False)
+                message = "This goal is completed."
+                raise BoundlineError(message, code="session_completed", next_command=_STATE_GOAL)
+            opening.start_run(runtime, flags, planning=plan is None, working=False)
             if plan or session.given_plan or "plan" in session.finished:
                 runtime.record("plan.requested", "A new plan was asked for.", plan=plan)
             engine.drive(runtime, working=False)
         return project_status(session)
 
-    def run(
-        self, goal: str | None = None, briefs: Sequence[str | os.PathLike[str]] = (), **flags: Any
-    ) -> Status:
+    def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
         """With a goal: init if needed, then take it from the start. Without: start or resume."""
-        if goal is not None:
-            _checked_goal(goal), _read_briefs(briefs)  # a slip must not set a session aside
-            rules = config.resolve(self._layout, config.read_rules(self._layout), flags)
-            _raise_first(readiness.misnamed(Plugins(rules.settings.prefer), rules))
+        if goal is not None:  # everything is checked first, as a slip must not set a session aside
+            text, items = _checked_goal(goal), _read_briefs(briefs)
+            rules = opening.rules_for(self._layout, Session(), flags)
+            opening.raise_first(readiness.misnamed(Plugins(rules.settings.prefer), rules))
             if not self.initialized:
-                self.init(flags.get("checks", ()))
-            self.goal(goal, briefs)
+                self.init(flags.pop("checks", ()))
+            self._begin(text, items)
         with self._session(flags) as runtime:
             session = runtime.session
             if session.state != "completed":
                 planning = "plan" not in session.finished and not session.given_plan
-                self._start(runtime, flags, planning=planning, working=True)
+                opening.start_run(runtime, flags, planning=planning, working=True)
                 engine.drive(runtime, working=True)
             elif session.verdict and runtime.scan().id != session.verdict.tree:
                 raise BoundlineError(
@@ -133,13 +113,8 @@ class Workspace:
         with self._session() as runtime:
             waiting = runtime.session.waiting
             if waiting is None or not waiting.startswith(id or ""):
-                raise BoundlineError(
-                    f"What is waiting has the id {waiting}, not {id}."
-                    if waiting
-                    else "Nothing is waiting for you.",
-                    code="nothing_waiting",
-                    next_command="boundline status",
-                )
+                message = f"What waits has the id {waiting}, not {id}." if waiting else "Nothing is waiting."
+                raise BoundlineError(message, code="nothing_waiting", next_command="boundline status")
             summary = f"You {'approved' if approved else 'rejected'} {waiting}. {reason}".strip()
             runtime.record("approval.answered", summary, id=waiting, approved=approved, reason=reason)
         return project_status(runtime.session)
@@ -148,17 +123,18 @@ class Workspace:
 
     def diff(self) -> tuple[FileChange, ...]:
         """What the session has changed, from saved state alone."""
-        journal = Journal(self._current())
-        session = Session.fold(journal.folder.name, journal.events)
-        return Runtime(self._layout, journal, session, self._rules(session, {})).files(session.changed)
+        runtime = opening.reading(self._layout, self._current())
+        return runtime.files(runtime.session.changed)
 
     def preview_undo(self) -> Undo:
-        with self._recovered() as runtime:
+        with self._session() as runtime:
+            opening.recover(runtime)
             return plan_undo(runtime)
 
     def undo(self, *, skip_conflicts: bool = False) -> Undo:
         """Take back what the session did to the files, and reopen its steps."""
-        with self._recovered() as runtime:
+        with self._session() as runtime:
+            opening.recover(runtime)
             return take_back(runtime, skip_conflicts=skip_conflicts)
 
     # Settings and plugins
@@ -166,7 +142,7 @@ class Workspace:
     def rules(self, **flags: Any) -> Rules:
         """The settings that `run` would use now, and where each comes from."""
         session = read_session(self._layout)
-        return self._rules(Session() if session.state == "completed" else session, flags)
+        return opening.rules_for(self._layout, Session() if session.state == "completed" else session, flags)
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
         """Change a setting for this workspace, or for all of this user's. Return the file."""
@@ -177,7 +153,7 @@ class Workspace:
         return path
 
     def plugins(self) -> Plugins:
-        return Plugins(config.resolve(self._layout, config.read_rules(self._layout), {}).settings.prefer)
+        return Plugins(opening.rules_for(self._layout, Session(), {}).settings.prefer)
 
     def obstacles(self, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked."""
@@ -191,8 +167,6 @@ class Workspace:
         """The checks that `init` would write."""
         return [check.command for check in detect(self._layout, self.plugins())[1]]
 
-    # Opening the session
-
     def _current(self) -> Path:
         self._layout.require()
         if folder := self._layout.current_session():
@@ -200,107 +174,55 @@ class Workspace:
         raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=_STATE_GOAL)
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            if "latest_status" in json.loads(self._layout.session.read_bytes()):
-                raise foreign_state(self._layout.session)
-        with hold_lock(self._layout.lock):
-            yield
-
-    @contextlib.contextmanager
-    def _runtime(
-        self, journal: Journal, session: Session, flags: config.Table | None = None
-    ) -> Iterator[Runtime]:
-        runtime = Runtime(self._layout, journal, session, self._rules(session, flags or {}))
-        with contextlib.closing(runtime):
-            runtime.attach([*self._observers, *runtime.settings.enabled("observers")])
-            yield runtime
-
-    @contextlib.contextmanager
     def _session(self, flags: config.Table | None = None) -> Iterator[Runtime]:
-        self._layout.require()
-        with self._locked():
-            journal = Journal(self._current())
-            with self._runtime(journal, Session.fold(journal.folder.name, journal.events), flags) as runtime:
-                yield runtime
-
-    @contextlib.contextmanager
-    def _recovered(self) -> Iterator[Runtime]:
-        with self._session() as runtime:
-            _recover(runtime)
+        with (
+            opening.locked(self._layout),
+            opening.writing(
+                opening.reading(self._layout, self._current(), flags), self._observers
+            ) as runtime,
+        ):
             yield runtime
 
-    def _tidy_last_session(self) -> None:
-        """A new session must not start from files that a dead one left in a trial."""
+    def _begin(self, goal: str, briefs: list[ContextItem]) -> Status:
+        with opening.locked(self._layout):
+            last = self._layout.current_session()
+            notice = self._set_aside(last) if last else None
+            number = int(last.name.split("-")[0]) + 1 if last else 1
+            slug = "-".join(re.findall(r"[a-z0-9]+", Redactor().mask(goal).lower())[:5])[:40] or "goal"
+            folder = self._layout.traces / f"{number:04}-{slug}"
+            folder.mkdir(parents=True, exist_ok=True)
+            with opening.writing(opening.reading(self._layout, folder), self._observers) as runtime:
+                runtime.record("session.started", f"Goal: {goal.splitlines()[0]}", goal=goal, briefs=briefs)
+                if notice:
+                    runtime.record("session.set_aside", notice)
+        return project_status(runtime.session)
+
+    def _set_aside(self, folder: Path) -> str | None:
+        """Take back any trial that the last session died in, and say what it leaves behind."""
         try:
-            journal = Journal(self._current())
-        except BoundlineError:  # there is none, or it is damaged and can only be set aside
-            return
-        session = Session.fold(journal.folder.name, journal.events)
-        if session.unfinished or session.trial:
-            with self._runtime(journal, session) as runtime:
-                _recover(runtime)
-
-    def _rule_files(self, session: Session) -> dict[str, config.Table]:
-        """The files on disk, unless the worker has rewritten one: only the operator changes the rules."""
-        disk = Disk(self.root)
-        if session.started and any(
-            path in session.touched and disk.entry(path) == session.touched[path].after for path in RULE_FILES
-        ):
-            return dict(session.started["files"])
-        return config.read_rules(self._layout)
-
-    def _rules(self, session: Session, flags: config.Table) -> Rules:
-        return config.resolve(self._layout, self._rule_files(session), config.merge(session.flags, flags))
-
-    def _start(self, runtime: Runtime, flags: config.Table, *, planning: bool, working: bool) -> None:
-        """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
-        session, settings, plugins = runtime.session, runtime.settings, runtime.plugins
-        _raise_first(readiness.misnamed(plugins, runtime.rules))
-        if (merged := config.merge(session.flags, flags)) != session.flags:
-            runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)
-        _raise_first(readiness.unready(plugins, settings, self.root, planning=planning, working=working))
-        model = settings.model
-        if model and (caveat := plugins.get(Provider, readiness.split_model(model)[0]).caveat):
-            model = f"{model} ({caveat})"
-        runtime.record(
-            "run.started",
-            f"Workflow {settings.workflow}, worker {settings.worker}"
-            + (f", model {model}." if model else "."),
-            workflow=settings.workflow,
-            worker=settings.worker,
-            model=model,
-            max_tokens=settings.max_tokens,
-            settings=settings,
-            files=self._rule_files(session),
+            runtime = opening.reading(self._layout, folder)
+        except BoundlineError as error:
+            return f"The session {folder.name} is set aside. {error}"
+        if runtime.session.state == "completed":
+            return None
+        with opening.writing(runtime, ()):
+            opening.recover(runtime)
+        edits = ", ".join(sorted(runtime.session.touched)[:10])
+        return f"The unfinished session {folder.name} is set aside." + f" Its edits stay: {edits}." * bool(
+            edits
         )
-
-
-def _recover(runtime: Runtime) -> None:
-    recovery.settle_effects(runtime)
-    try:
-        recovery.end_trial(runtime)
-    except Suspend as suspension:
-        runtime.enter("blocked", error=suspension.error)
-        raise suspension.error from None
-
-
-def _raise_first(errors: Iterator[BoundlineError]) -> None:
-    for error in errors:
-        raise error
 
 
 def _checked_goal(text: str) -> str:
     text = text.strip()
-    if not text or len(text) > MAX_AUTHORED_BYTES:
-        problem = f"longer than {MAX_AUTHORED_BYTES:,} characters" if text else "empty"
+    if not text or len(text) > MAX_AUTHORED_CHARACTERS:
+        problem = f"longer than {MAX_AUTHORED_CHARACTERS:,} characters" if text else "empty"
         raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=_STATE_GOAL)
     return text
 
 
-def _read_briefs(paths: Collection[str | os.PathLike[str]]) -> list[ContextItem]:
-    next_command = f"{_STATE_GOAL} --brief FILE"
+def _read_briefs(paths: Sequence[AnyPath]) -> list[ContextItem]:
+    again = f"{_STATE_GOAL} --brief FILE"
     return [
-        ContextItem(origin=str(path), text=read_authored(Path(path), next_command=next_command))
-        for path in paths
+        ContextItem(origin=str(path), text=read_authored(Path(path), next_command=again)) for path in paths
     ]

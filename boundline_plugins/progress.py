@@ -63,6 +63,8 @@ def _lines(event: Event) -> list[Line]:
         return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
     if kind in _NOTICES:
         return [Line(indented, "yellow")]
+    if kind == "session.set_aside":
+        return [Line(event.summary, "yellow")]
     if kind in _PLAIN:
         return [Line(event.summary)]
     if kind == "plan.adopted" and len(data["plan"]["steps"]) > 1:

@@ -58,22 +58,27 @@ def cli() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Every way that a command can end becomes an exit code and, at worst, a short message."""
     arguments = list(sys.argv[1:] if argv is None else argv)
+    as_json, culprit = "--json" in arguments, "Boundline"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with cli.make_context("boundline", arguments[:] or ["--help"], obj=arguments) as context:
-            output: Output = cli.invoke(context)
+            try:
+                output: Output = cli.invoke(context) or Output({})
+            finally:
+                culprit = context.meta.get("boundline.owner", culprit)
+        emit(output, as_json=as_json)
     except click.exceptions.Exit as done:
         return done.exit_code
-    except (Exception, KeyboardInterrupt) as error:
-        output = failure(_explain(error))
-    try:
-        emit(output, as_json="--json" in arguments)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
+        return 128 + signal.SIGPIPE
+    except (Exception, KeyboardInterrupt) as error:
+        output = failure(_explain(error, culprit))
+        emit(output, as_json=as_json)
     return output.exit_code
 
 
-def _explain(error: BaseException) -> BoundlineError:
+def _explain(error: BaseException, culprit: str) -> BoundlineError:
     match error:
         case BoundlineError():
             return error
@@ -89,6 +94,6 @@ def _explain(error: BaseException) -> BoundlineError:
         case _:
             code, exit_code = "bug", Exit.BUG
             message = (
-                f"This is a bug in Boundline ({describe(error)}). The traceback is in {log_traceback(error)}."
+                f"This is a bug in {culprit} ({describe(error)}). The traceback is in {log_traceback(error)}."
             )
     return BoundlineError(message, code=code, next_command="boundline next", exit_code=exit_code)

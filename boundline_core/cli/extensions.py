@@ -21,6 +21,7 @@ def plugin_command_names(context: click.Context) -> list[str]:
 def plugin_command(context: click.Context, name: str) -> click.Command:
     """A broken command still has a line in the help, and explains itself when it is called."""
     try:
+        context.meta["boundline.owner"] = f"the plugin {_plugins(context).find(Command.kind, name)}"
         return _plugins(context).get(Command, name).command
     except BoundlineError as error:
         cause = error

@@ -6,7 +6,7 @@ import click
 
 from boundline_core.cli.output import Output, command, next_line, workspace_folder
 from boundline_core.errors import BoundlineError
-from boundline_core.journal import Event, read_events
+from boundline_core.journal import CORE, Event, read_events
 from boundline_core.layout import Layout
 
 
@@ -29,12 +29,16 @@ def inspect_command(seq: int | None) -> Output:
     return Output({"event": event}, _outline(event))
 
 
+def _is_effect(event: Event) -> bool:
+    return event.source == CORE and event.kind.startswith("effect.")
+
+
 def _timeline(events: Sequence[Event]) -> Iterator[Any]:
     """One line for each thing that happened; an effect's intent is told by its result."""
-    ended = {event.data["key"] for event in events if event.kind in ("effect.finished", "effect.abandoned")}
+    latest = {event.data["key"]: event for event in events if _is_effect(event)}
     for event in events:
-        if not (event.kind == "effect.started" and event.data["key"] in ended):
-            kind = event.data["effect"] if event.kind.startswith("effect.") else event.kind
+        if not _is_effect(event) or latest[event.data["key"]] is event:
+            kind = event.data["effect"] if _is_effect(event) else event.kind
             summary = event.summary.partition("\n")[0] or event.data.get("state", "")
             yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}"
     yield next_line("boundline inspect EVENT" if events else 'boundline goal "TEXT"')
@@ -43,9 +47,11 @@ def _timeline(events: Sequence[Event]) -> Iterator[Any]:
 def _in_full(events: Sequence[Event]) -> dict[str, Any]:
     """The last event's data. An effect gets its intent too, and a request its whole conversation."""
     event = events[-1]
-    if not event.kind.startswith("effect."):
+    if not _is_effect(event):
         return dict(event.data)
-    intents = {each.data["key"]: each.data for each in events if each.kind == "effect.started"}
+    intents = {
+        each.data["key"]: each.data for each in events if (each.source, each.kind) == (CORE, "effect.started")
+    }
     data = {**intents.get(event.data["key"], {}), **event.data}
     earlier = data.pop("continues", None)
     while earlier:

@@ -7,7 +7,7 @@ import click
 
 from boundline_core import convert
 from boundline_core.cli.flags import SessionCommand, open_workspace
-from boundline_core.cli.goal import brief_option, goal_text, set_aside_notice
+from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.init import setup_lines
 from boundline_core.cli.output import Line, Output, command, echo, failure, next_line
 from boundline_core.cli.views import finding_lines, plan_lines, verdict_line
@@ -33,7 +33,7 @@ def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]
     if not (target and status.steps and not source and not flags):
         status = workspace.plan(_read_plan(source) if source else None, **flags)
         if status.exit_code:
-            return outcome(workspace, lambda: status)
+            return tell_ending(workspace, lambda: status)
     if target:
         _write_plan(target, status)
     next_command = f"boundline plan --from {target}" if target else status.next_command
@@ -53,14 +53,13 @@ def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]
     if text is None:
         if briefs:
             raise click.UsageError("--brief goes with a goal.", click.get_current_context())
-        return outcome(workspace, lambda: workspace.run(**flags))
-    echo(*set_aside_notice(workspace))
+        return tell_ending(workspace, lambda: workspace.run(**flags))
     if not workspace.initialized:
-        echo(*setup_lines(workspace.init(flags.get("checks", ()))))
-    return outcome(workspace, lambda: workspace.run(goal_text(text), briefs, **flags))
+        echo(*setup_lines(workspace.init(flags.pop("checks", ()))))
+    return tell_ending(workspace, lambda: workspace.run(goal_text(text), briefs, **flags))
 
 
-def outcome(workspace: Workspace, run: Callable[[], Status]) -> Output:
+def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
     """Call `run`, and tell how it ended: the verdict, what changed, the proof and the next command."""
     try:
         status = run()
@@ -69,7 +68,7 @@ def outcome(workspace: Workspace, run: Callable[[], Status]) -> Output:
         if status.reason != "interrupted":
             raise
     data = status.as_json()
-    if status.exit_code in (Exit.PAUSED, Exit.INTERRUPTED):
+    if status.exit_code in (Exit.PAUSED, Exit.BUG, Exit.INTERRUPTED):
         error = BoundlineError(status.summary, code=str(status.reason), next_command=status.next_command)
         data |= failure(error).data
     lines: list[str | Line] = ["", verdict_line(status), *finding_lines(status)]

@@ -1,9 +1,11 @@
 """The baseline: whether the checks can run at all, and which tests the work owes."""
 
 import contextlib
+import textwrap
 
-from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Runner, Services
+from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services
 from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.checks.running import identity
 
@@ -53,10 +55,10 @@ def inherited_debt(check: Check, services: Services) -> set[str]:
 
 
 def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
-    known = check.report and any(runner.recognises(check.command) for runner in services.available(Runner))
+    known = check.report and any(ask_runners(services, lambda runner: runner.recognises(check.command)))
     if result.exit_code is None:
         code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
-    elif result.exit_code in _CANNOT_START or "syntax error" in result.output.partition("bash: -c: ")[2]:
+    elif result.exit_code in _CANNOT_START or result.output.startswith("bash: -c: "):
         code, problem = "check_cannot_start", "cannot start"
     elif result.report and not result.report.complete:
         code, problem = "check_no_report", "died before its report was complete"
@@ -67,7 +69,9 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
     else:
         return
     raise BoundlineError(
-        f"The check `{check.command}` {problem}.\n{tail(result.output, 10)}".strip(),
+        f"The check `{check.command}` {problem}. Mend it, or name another: "
+        f"`init --check` does so for the workspace, and `run --check` for this session.\n"
+        f"{textwrap.indent(tail(result.output, 10), '  ')}".strip(),
         code=code,
         next_command='boundline run --check "CMD"',
     )

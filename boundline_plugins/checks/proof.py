@@ -11,10 +11,10 @@ from boundline_core.api import (
     Evidence,
     FileChange,
     Finding,
-    Runner,
     Services,
 )
 from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.runners import pass_through_runners, test_paths
 from boundline_plugins._shared.wording import some
 
 
@@ -27,9 +27,8 @@ class Comparison(NamedTuple):
 def test_side(change: Change, compared: Sequence[Comparison], services: Services) -> set[str]:
     """The changed paths that are tests, or serve them."""
     reported = {test.path for each in compared for test in each.before.tests + each.now.tests}
-    runners = services.available(Runner)
-    paths = (file.path for file in change.files)
-    return {path for path in paths if path in reported or any(runner.is_test(path) for runner in runners)}
+    paths = {file.path for file in change.files}
+    return paths & reported | test_paths(services, paths)
 
 
 def prove(
@@ -106,8 +105,4 @@ def _fails_within(result: CheckResult, file: str) -> bool:
 
 
 def _stubbed(file: FileChange, services: Services) -> bytes | None:
-    content = file.old
-    for runner in services.available(Runner):
-        with services.calling(runner):
-            content = runner.stub(file.path, content, file.new)
-    return content
+    return pass_through_runners(services, file.old, lambda runner, old: runner.stub(file.path, old, file.new))

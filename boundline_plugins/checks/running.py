@@ -22,6 +22,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.environment import project_variables
 from boundline_plugins._shared.results import counts
+from boundline_plugins._shared.runners import ask_runners, pass_through_runners
 
 
 def identity(check: Check) -> list[object]:
@@ -34,13 +35,12 @@ class CheckRunner:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._runners = services.available(Runner)
-        self._this_run: dict[tuple[object, ...], CheckResult] = {}
+        self._this_run: dict[tuple[str, Check], CheckResult] = {}
         self._unhookable: set[str] = set()
 
     def run(self, check: Check) -> CheckResult:
         tree = self._services.change().tree
-        key = (tree, *identity(check))
+        key = tree, check
         if key in self._this_run:
             return self._this_run[key]
         began = time.monotonic()
@@ -73,43 +73,39 @@ class CheckRunner:
         self._drop_caches()
         built: tuple[str, ...] = ()
         if check.prepare:
-            done, _ = self._invoke(check.prepare, check.timeout, ())
+            done, _ = self._invoke(check.prepare, check.timeout, hooked=False)
             if done.exit_code != 0:
                 return attrs.evolve(
                     done, output=f"{done.output}\nIts prepare command failed: {check.prepare}"
                 ), None
             built = done.created
-        runners = self._runners if check.report and check.command not in self._unhookable else []
-        done, report = self._invoke(check.command, check.timeout, runners)
-        if report is None and any(runner.hook_failed(done.output) for runner in runners):
+        hooked = check.report and check.command not in self._unhookable
+        done, report = self._invoke(check.command, check.timeout, hooked=hooked)
+        if (
+            hooked
+            and not report
+            and any(ask_runners(self._services, lambda runner: runner.hook_failed(done.output)))
+        ):
             self._unhookable.add(check.command)
             built += done.created
-            done, report = self._invoke(check.command, check.timeout, ())
+            done, report = self._invoke(check.command, check.timeout, hooked=False)
         return attrs.evolve(done, created=built + done.created), report
 
-    def _invoke(
-        self, command: str, timeout: float, runners: Sequence[Runner]
-    ) -> tuple[CommandResult, Report | None]:
+    def _invoke(self, command: str, timeout: float, *, hooked: bool) -> tuple[CommandResult, Report | None]:
         services, root = self._services, self._services.root
         with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
             env = {"CI": "true", **project_variables(root, command)}
-            invocation = Invocation(command=command, env=env, root=root, scratch=Path(scratch))
-            for runner in runners:
-                with services.calling(runner):
-                    invocation = runner.instrument(invocation)
-            done = services.effects.run(
-                invocation.command, env=invocation.env, timeout=timeout, repeatable=True
-            )
-            reports = []
-            for runner in runners:
-                with services.calling(runner):
-                    reports.append(runner.read(invocation))
+            call = Invocation(command=command, env=env, root=root, scratch=Path(scratch))
+            if hooked:
+                call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
+            done = services.effects.run(call.command, env=call.env, timeout=timeout, repeatable=True)
+            reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 
     def _drop_caches(self) -> None:
         """Compiled source is matched by size and second, so a quick edit would run stale code."""
         folders = {posixpath.dirname(path) for path in self._services.files()}
-        for name in {name for runner in self._runners for name in runner.caches}:
+        for name in {name for runner in self._services.available(Runner) for name in runner.caches}:
             for folder in folders:
                 shutil.rmtree(self._services.root / folder / name, ignore_errors=True)
 

@@ -19,7 +19,8 @@ from boundline_core.api import (
     command,
     echo,
     hookimpl,
-    outcome,
+    tell_ending,
+    workspace_folder,
 )
 from boundline_plugins._shared.diffs import diff_lines
 
@@ -59,7 +60,7 @@ def demo(folder: Path | None, recorded: bool, flags: dict[str, Any]) -> Output:
     shown = " ".join(f"--{name} {shlex.quote(flags[name])}" for name in ("worker", "model") if name in flags)
     echo("", Line(f"$ boundline run {shown}", bold=True))
     try:
-        result = outcome(workspace, lambda: workspace.run(**flags))
+        result = tell_ending(workspace, lambda: workspace.run(**flags))
     except BoundlineError as error:
         raise (_offer_recording(error) if error.code in _NO_MODEL else error) from None
     status = workspace.status()
@@ -85,7 +86,7 @@ def demo(folder: Path | None, recorded: bool, flags: dict[str, Any]) -> Output:
 
 
 def _copy_project(folder: Path | None) -> Path:
-    named = folder or click.get_current_context().meta.get("boundline.workspace")
+    named = folder or workspace_folder()
     target = Path(named or tempfile.mkdtemp(prefix="boundline-demo-"))
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BoundlineError(

@@ -53,7 +53,7 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
     (result,) = generator.generate_batch(
         [prompt],
         num_hypotheses=1 if greedy else request.samples,
-        sampling_topk=1 if greedy else 40,
+        sampling_topk=1 if greedy else min(40, tokenizer.get_vocab_size()),
         sampling_temperature=request.temperature or 1,
         max_length=length,
         include_prompt_in_result=False,

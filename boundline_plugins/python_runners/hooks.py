@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -43,10 +42,9 @@ def _with_probe(invocation: Invocation) -> Invocation:
         return invocation
     shutil.copyfile(Path(__file__).with_name("probe.py"), target)
     folder = str(invocation.scratch)
-    command = re.sub(
-        r"(?<![\w$])PYTHONPATH=", lambda match: f"{match[0]}{shlex.quote(folder)}:", invocation.command
-    )
-    invocation = _prepend(attrs.evolve(invocation, command=command), "PYTHONPATH", folder, os.pathsep)
+    command = re.sub(r"(?<![\w$])PYTHONPATH=", r'\g<0>"$BOUNDLINE_PROBE":', invocation.command)
+    invocation = attrs.evolve(invocation, command=command, env={**invocation.env, "BOUNDLINE_PROBE": folder})
+    invocation = _prepend(invocation, "PYTHONPATH", folder, os.pathsep)
     return _prepend(invocation, "TOX_OVERRIDE", "testenv.pass_env+=PYTEST_PLUGINS,PYTHONPATH", ";")
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import Runner, Services, Task, TestResult
+from boundline_core.api import Services, Task, TestResult
+from boundline_plugins._shared.runners import test_paths
 from boundline_plugins.rewrite.functions import Function, functions_in
 
 MOST_FAILURES = 20
@@ -26,14 +27,15 @@ def find_suspects(task: Task, tests: Sequence[TestResult], services: Services) -
 
     What passing tests also use is less likely, and what the goal or the step names is more.
     """
-    runners, test_files = services.available(Runner), {test.path for test in tests}
+    paths = [path for path in services.files() if path.endswith(".py")]
+    test_files = {test.path for test in tests} | test_paths(services, paths)
     by_path: dict[str | None, list[Function]] = {}
     by_name = defaultdict[str, list[Function]](list)
-    for path in services.files():
-        if path.endswith(".py") and not (services.root / path).is_symlink():
+    for path in paths:
+        if not (services.root / path).is_symlink():
             text = (services.root / path).read_bytes().decode(errors="replace")
             by_path[path] = list(functions_in(path, text))
-            if path not in test_files and not any(runner.is_test(path) for runner in runners):
+            if path not in test_files:
                 for function in by_path[path]:
                     by_name[function.owner if function.name == "__init__" else function.name].append(function)
     source = {function for functions in by_name.values() for function in functions}

@@ -54,7 +54,7 @@ def test_a_slip_in_a_flag_sets_no_session_aside(calc, flag, hint):
     calc.boundline("goal", "The first goal")
     result = calc.boundline("run", "Another", flag, "--json")
     assert hint in refusal(result)["message"]
-    assert "sets aside" not in result.stderr
+    assert "set aside" not in result.stderr
     assert calc.boundline("status", "--json").json["goal"] == "The first goal"
 
 

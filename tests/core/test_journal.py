@@ -121,7 +121,7 @@ def test_what_a_killed_run_did_can_be_undone(calc):
     process.communicate()
     assert calc.boundline("next", "--json").json["next_command"] == "boundline run"
     calc.boundline("undo", "--yes")
-    assert calc.git("status", "--porcelain") == "?? .boundline/\n"
+    assert calc.git("status", "--porcelain", "--", ":!*.pyc") == "?? .boundline/\n"
 
 
 def test_a_killed_run_asks_nothing_twice_and_edits_nothing_twice(calc, model):

@@ -75,7 +75,7 @@ def test_a_terminal_gets_a_spinner_and_its_cursor_back(calc):
     ) as run:
         os.close(theirs)
         screen = b""
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        with os.fdopen(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
             while chunk := terminal.read(4096):
                 screen += chunk
     assert run.returncode == 0

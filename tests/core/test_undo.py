@@ -110,4 +110,4 @@ def test_the_diff_is_a_patch(calc):
         "".join(f["diff"] for f in calc.boundline("diff", "--json").json["files"])
     )
     calc.git("apply", "--reverse", "--whitespace=nowarn", str(calc.home / "patch"))
-    assert calc.git("status", "--porcelain", "--", ":!.boundline", ":!__pycache__") == ""
+    assert calc.git("status", "--porcelain", "--", ":!.boundline", ":!*.pyc") == ""

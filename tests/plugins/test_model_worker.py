@@ -61,7 +61,7 @@ def test_mistakes_are_explained_and_change_nothing(calc, model):
     told = answers(calc, model, *(mistake for mistake, _ in mistakes))
     for answer, (_, cause) in zip(told, mistakes, strict=True):
         assert cause in answer
-    assert calc.git("status", "--porcelain", "--", ":!__pycache__") == "?? .boundline/\n"
+    assert calc.git("status", "--porcelain", "--", ":!*.pyc") == "?? .boundline/\n"
 
 
 def test_an_edit_keeps_every_other_byte(calc, model):

@@ -1,6 +1,6 @@
 import json
 
-from support import EDIT, FINISH, MENDED, PYTEST, UNITTEST, call, ending, events, messages, writes
+from support import EDIT, FINISH, MENDED, UNITTEST, call, ending, events, messages, writes
 
 NEW_TESTS = """\
 from calc import double, halve
@@ -26,7 +26,7 @@ def test_a_model_written_tests_first_plan_is_proven_retrying_only_the_second_ste
         plan(
             {"intent": "Write a test for halve()", "files": ["test_calc.py"], "check": None},
             {"intent": "Write halve()", "files": ["calc.py"], "tests": ["test_calc.py::test_halve"]},
-            {"intent": "Document it", "files": ["README.md"], "check": PYTEST},
+            {"intent": "Document it", "files": ["README.md"], "check": "python -m pytest"},
         ),
         [call("edit_file", path="test_calc.py", old=old_tests, new=NEW_TESTS), FINISH],
         [
