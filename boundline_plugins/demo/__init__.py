@@ -26,7 +26,7 @@ from boundline_plugins._shared.diffs import diff_lines
 
 HERE = Path(__file__).parent
 MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
-GOAL = "Customers are charged too little. Make the failing test pass."
+GOAL = "Customers are charged the wrong amount. Make the failing test pass."
 _NO_MODEL = ("extra_missing", "model_unavailable")
 
 

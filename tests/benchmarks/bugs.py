@@ -2,7 +2,8 @@
 
 BUGS = {
     "wrong operator": (
-        'def rectangle_area(width, height):\n    """Return the area of a rectangle."""\n    return width + height\n',
+        'def rectangle_area(width, height):\n    """Return the area of a rectangle."""\n'
+        "    return width + height\n",
         ["rectangle_area(3, 4) == 12", "rectangle_area(5, 1) == 5"],
     ),
     "wrong comparison": (
@@ -15,7 +16,8 @@ BUGS = {
         ["longest(['a', 'three', 'to']) == 'three'", "longest(['xy', 'z']) == 'xy'"],
     ),
     "missing return": (
-        "def initials(name):\n    letters = [part[0].upper() for part in name.split()]\n    ''.join(letters)\n",
+        "def initials(name):\n    letters = [part[0].upper() for part in name.split()]\n"
+        "    ''.join(letters)\n",
         ["initials('ada king') == 'AK'", "initials('x') == 'X'"],
     ),
     "wrong start value": (
@@ -39,7 +41,8 @@ BUGS = {
         ["mean([]) == 0", "mean([2, 4]) == 3"],
     ),
     "slice off by one": (
-        "def chunks(items, size):\n    return [items[i : i + size - 1] for i in range(0, len(items), size)]\n",
+        "def chunks(items, size):\n"
+        "    return [items[i : i + size - 1] for i in range(0, len(items), size)]\n",
         ["chunks([1, 2, 3, 4, 5], 2) == [[1, 2], [3, 4], [5]]", "chunks([], 3) == []"],
     ),
     "incomplete rule": (

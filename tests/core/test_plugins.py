@@ -57,7 +57,10 @@ def test_no_stage_gets_round_the_gate(calc):
     source = f"""{HEADER}
 @hookimpl
 def boundline_stages():
-    return [Stage(name="spoil", run=lambda flow, services: services.effects.edit("calc.py", lambda _: {BROKEN!r}))]
+    def spoil(flow, services):
+        services.effects.edit("calc.py", lambda _: {BROKEN!r})
+
+    return [Stage(name="spoil", run=spoil)]
 """
     calc.install("acme", source, "stages.spoil")
     calc.write(
@@ -215,7 +218,8 @@ def work(task, services):
 
 @hookimpl
 def boundline_workers():
-    return [Worker(name="mine", work=work, options=attrs.make_class("Options", {{"word": attrs.field(type=str)}}))]
+    options = attrs.make_class("Options", {{"word": attrs.field(type=str)}})
+    return [Worker(name="mine", work=work, options=options)]
 
 @hookimpl
 def boundline_services():

@@ -33,7 +33,8 @@ def test_delivery_wants_a_clean_tree(calc):
 
 def test_bug_fix_sends_a_checked_change_back_for_a_test(calc):
     calc.write({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
-    add_test_when_told = f"import sys\nif 'no test fails without' in sys.stdin.read(): exec({writes({'test_calc.py': TESTS})!r})"
+    stop_unless_told = "import sys\nif 'no test fails without' not in sys.stdin.read(): sys.exit()"
+    add_test_when_told = stop_unless_told + writes({"test_calc.py": TESTS})
     result = run(calc, MEND + add_test_when_told, "--workflow=bug-fix", attempts=2)
     assert ending(result) == (0, "completed", "proven")
     assert result.json["steps"][0]["attempts"] == 2

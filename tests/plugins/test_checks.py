@@ -26,7 +26,8 @@ either_runner = pytest.mark.parametrize("check", [PYTEST, UNITTEST])
 
 
 def case(body, imports="from calc import triple"):
-    return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n    def test_new(self):\n        {body}\n"
+    method = f"    def test_new(self):\n        {body}\n"
+    return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n{method}"
 
 
 @either_runner
@@ -230,7 +231,8 @@ def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
 
 
 def test_stale_bytecode_is_not_run(calc):
-    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{MEND}\nos.utime('calc.py', ns=(was.st_atime_ns, was.st_mtime_ns))"
+    keep_time = "os.utime('calc.py', ns=(was.st_atime_ns, was.st_mtime_ns))"
+    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{MEND}\n{keep_time}"
     assert ending(run(calc, same_size_and_time)) == PROVEN
 
 

@@ -22,7 +22,7 @@ def test_a_worker_has_a_deadline(calc):
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")
 def test_a_child_left_behind_is_ended(calc):
-    spawn = "import subprocess, pathlib\n(pathlib.Path.home() / 'pid').write_text(str(subprocess.Popen(['sleep', '60']).pid))"
+    spawn = "import os\nos.system('sleep 60 & printf $! > ~/pid')"
     assert run(calc, spawn + MEND).exit_code == 0
     process = Path("/proc", (calc.home / "pid").read_text())
     wait_for(lambda: not os.access(process / "exe", os.F_OK), seconds=5)

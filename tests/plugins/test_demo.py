@@ -12,7 +12,7 @@ def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
     for part in (
         "Proven:",
         "recorded, not a live model",
-        "-    for i in range(1, len(prices)):",
+        "-    return price - percent",
         "boundline init",
     ):
         assert part in result.stdout

@@ -1,19 +1,16 @@
 import unittest
 
-from shop import as_money, shipping, subtotal
+from shop import discounted, shipping
 
 
 class ShopTest(unittest.TestCase):
-    def test_subtotal_counts_every_item(self):
-        self.assertEqual(subtotal([250, 1000, 99]), 1349)
-        self.assertEqual(subtotal([700]), 700)
+    def test_discount(self):
+        self.assertEqual(discounted(2000, 10), 1800)
+        self.assertEqual(discounted(500, 50), 250)
 
-    def test_empty_basket_costs_nothing(self):
-        self.assertEqual(subtotal([]), 0)
+    def test_no_discount(self):
+        self.assertEqual(discounted(999, 0), 999)
 
-    def test_shipping_is_free_for_large_orders(self):
+    def test_free_shipping(self):
         self.assertEqual(shipping(4999), 499)
         self.assertEqual(shipping(5000), 0)
-
-    def test_money_has_two_decimals(self):
-        self.assertEqual(as_money(1205), "$12.05")

@@ -1,0 +1,49 @@
+"""`nox` runs the tests and the linters. `bench`, `demo` and `rewriting` are asked for by name."""
+
+import nox
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+nox.options.sessions = ["lint", "tests"]
+
+
+def install(session: nox.Session, group: str) -> None:
+    """As a user would: built and installed, not linked to the checkout."""
+    session.install(".[all]", *nox.project.dependency_groups(PROJECT, group))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Run ruff, mypy and import-linter."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the default suite, which downloads no model."""
+    install(session, "test")
+    session.run("pytest", "--numprocesses=auto", *session.posargs)
+
+
+@nox.session
+def demo(session: nox.Session) -> None:
+    """Run the demo once with the real model, seeded."""
+    install(session, "test")
+    session.run("pytest", "-m", "real_model", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure start-up against bare Python."""
+    install(session, "test")
+    session.run("python", "tests/benchmarks/startup.py")
+
+
+@nox.session
+def rewriting(session: nox.Session) -> None:
+    """Measure the real model on the demo over 20 seeds, and on ten other bugs."""
+    install(session, "test")
+    session.run("python", "tests/benchmarks/rewriting.py")

@@ -1,0 +1,38 @@
+"""The manual's examples run: in the sample project, in the order in which a page gives them."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import attrs
+import pytest
+
+from boundline_core.api import Settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read_text()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(project, page):
+    """A TOML or Python block is the file that its first line names."""
+    shutil.copytree(ROOT / "boundline_plugins/demo/project", project.root, dirs_exist_ok=True)
+    for language, block in re.findall(r"(?ms)^```(sh|toml|python)\n(.*?)^```", page.read_text()):
+        if language == "sh":
+            done = subprocess.run(
+                ["bash", "-ex", "-c", block], cwd=project.root, env=project.env, capture_output=True
+            )
+            assert done.returncode == 0, (done.stdout + done.stderr).decode()
+        else:
+            project.write({block.split()[1]: block})
+
+
+def test_every_setting_is_in_the_manual():
+    page = (ROOT / "docs/configuration.md").read_text()
+    assert [name for name in attrs.fields_dict(Settings) if f"`{name}`" not in page] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"(?m)^python3 .*nox$", (ROOT / "README.md").read_text())
+    assert command in (ROOT / ".ci/run").read_text()
