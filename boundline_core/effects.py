@@ -123,7 +123,9 @@ class Effects:
                 timeout=timeout,
             )
             edits = effect.facts["edits"] = before.edits_to(runtime.checkpoint())
-            effect.summary += f" ({'timed out' if exit_code is None else f'exit {exit_code}'})"
+            ending = "timed out" if exit_code is None else f"exit {exit_code}"
+            files = ", ".join(edits) if len(edits) <= 3 else f"{len(edits):,} files"
+            effect.summary += f" ({ending}; changed {files})" if edits else f" ({ending})"
             created = tuple(path for path, edit in edits.items() if edit.before is None)
             return CommandResult(exit_code=exit_code, output=output, created=created, changed=tuple(edits))
 

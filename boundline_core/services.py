@@ -85,7 +85,7 @@ class Services:
     # The journal
 
     def record(self, kind: str, summary: str, /, **data: Any) -> Event:
-        """Append an event under this plugin's name, redacted. `status` shows the latest summary."""
+        """Append an event under this plugin's name, redacted. `status` shows how the latest one begins."""
         return self._runtime.record(kind, summary, self._plugin.label, **data)
 
     def progress(self, text: str) -> None:

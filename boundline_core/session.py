@@ -131,7 +131,7 @@ class Session:
             self._apply_work(event)
             self._apply_files(event)
         elif not self.trial:  # what is said of another tree would mislead in `status`
-            self.notes[event.source] = event.summary
+            self.notes[event.source] = event.summary.partition("\n")[0]
 
     def _apply_course(self, event: Event) -> None:
         """Where the session stands in its workflow."""

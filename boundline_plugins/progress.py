@@ -2,6 +2,7 @@
 
 import atexit
 import sys
+import textwrap
 from typing import TYPE_CHECKING
 
 from boundline_core.api import Event, Line, echo, hookimpl, printable
@@ -56,7 +57,7 @@ class Display:
 
 
 def _lines(event: Event) -> list[Line]:
-    data, kind, indented = event.data, event.kind, f"  {event.summary}"
+    data, kind, indented = event.data, event.kind, textwrap.indent(event.summary, "  ")
     if event.source != "core":
         return [Line(indented, {True: "green", False: "red", None: None}[data.get("passed")])]
     if kind in _HEADINGS:

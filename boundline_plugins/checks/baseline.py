@@ -6,9 +6,10 @@ import textwrap
 from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
-from boundline_plugins._shared.wording import count, some, tail
+from boundline_plugins._shared.wording import count, tail
 from boundline_plugins.checks.running import identity
 
+MOST_NAMED = 10
 _CANNOT_START = (126, 127)
 
 
@@ -79,16 +80,19 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
 
 def _summary(result: CheckResult, services: Services) -> str:
     failing = ids(result, "failed", "unloadable")
-    if failing:
-        state = f"{count(len(failing), 'test')} already failing: {some(failing, 10)}."
-    elif result.report and not result.tests:
+    if result.report and not result.tests:
         return "Baseline: no test ran, so unless the work adds one it can only end unverified."
-    elif not result.passed:
-        state = f"`{result.command}` already fails."
-    elif result.report is None:
+    if result.passed and result.report is None:
         return f"Baseline: `{result.command}` passes. It names no tests, so it can show `checked` at best."
-    else:
+    if result.passed:
         return "Baseline: nothing fails."
-    if services.settings.allow_old_failures:
-        return f"Baseline: {state} That is tolerated."
-    return f"Baseline: {state} The work must mend that, unless you pass --allow-old-failures."
+    what = count(len(failing), "test") if failing else f"`{result.command}`"
+    rest = [f"and {len(failing) - MOST_NAMED:,} more"] if len(failing) > MOST_NAMED else []
+    names = [f"  {name}" for name in [*failing[:MOST_NAMED], *rest]]
+    tolerated = services.settings.allow_old_failures
+    advice = (
+        "That is tolerated."
+        if tolerated
+        else "The work must mend that, unless you pass --allow-old-failures."
+    )
+    return "\n".join([f"Baseline: {what} failed before any work.", *names, advice])

@@ -77,7 +77,7 @@ def prove(
             "fails without the change and passes" if len(shown) == 1 else "fail without the change and pass"
         )
         yield Evidence(
-            proof="proven", summary=f"{passing}, and {some(shown, 3)} {verbs} with it", tests=tuple(shown)
+            proof="proven", summary=f"{passing}, and {some(shown, 1)} {verbs} with it", tests=tuple(shown)
         )
     elif reporting:
         yield Evidence(proof="checked", summary=f"{passing}, but no test fails without the change")
