@@ -16,7 +16,7 @@ from boundline_core.capabilities import (
     Worker,
 )
 from boundline_core.cli.flags import SessionCommand, open_workspace
-from boundline_core.cli.output import Line, Output, command, echo, printable, workspace_folder
+from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.run import tell_ending
 from boundline_core.convert import dump, load
 from boundline_core.effects import Effects
@@ -107,6 +107,7 @@ __all__ = [
     "echo",
     "hookimpl",
     "load",
+    "next_line",
     "open_workspace",
     "printable",
     "read_events",

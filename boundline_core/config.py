@@ -1,6 +1,7 @@
 """Reading the configuration files, and laying them over each other."""
 
 import functools
+import shlex
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -82,23 +83,36 @@ def nest(key: str, value: Any) -> Table:
 
 
 def set_value(path: Path, key: str, value: Any) -> None:
-    """Change one setting in a file, keeping its comments. A bad value changes nothing."""
+    """Change or, with None, remove one setting, keeping the comments. A bad value changes nothing."""
     import tomlkit
 
-    next_command = "boundline config show"
-    convert.parse(nest(key, value), Settings, origin=f"Cannot set {key}", next_command=next_command)
+    if value is not None:
+        convert.parse(
+            nest(key, value), Settings, origin=f"Cannot set {key}", next_command="boundline config show"
+        )
     text, newline = f"version = {VERSION}\n", "\n"
     if path.exists():
-        convert.read_table(path, next_command=next_command)
+        convert.read_table(path, next_command=edit_command(path))
         text, newline = path.read_text("utf-8-sig"), "\r\n" if b"\r\n" in path.read_bytes() else "\n"
     document = tomlkit.parse(text)
     *parents, last = key.split(".")
     table: Any = document
     for parent in parents:
-        table = table.setdefault(parent, tomlkit.table(is_super_table=parent != parents[-1]))
-    table[last] = value
+        if not isinstance(table.get(parent), Mapping):
+            if value is None:
+                return
+            table[parent] = tomlkit.table(is_super_table=parent != parents[-1])
+        table = table[parent]
+    if value is None:
+        table.pop(last, None)
+    else:
+        table[last] = value
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path.resolve(), tomlkit.dumps(document).replace("\n", newline).encode())
+
+
+def edit_command(path: Path | str) -> str:
+    return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
 
 
 def _settings(*layers: Table) -> Settings:
@@ -108,7 +122,7 @@ def _settings(*layers: Table) -> Settings:
 def _read(path: Path, kind: type) -> Table:
     if not path.exists():
         return {}
-    next_command = "boundline config show"
+    next_command = edit_command(path)
     table: Table = convert.read_table(path, next_command=next_command)
     if "routing" in table:
         raise foreign_state(path)

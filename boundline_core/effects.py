@@ -7,6 +7,7 @@ redact, record the result. On resume, a recorded result is returned instead.
 import contextlib
 import errno
 import itertools
+import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -126,8 +127,8 @@ class Effects:
             ending = "timed out" if exit_code is None else f"exit {exit_code}"
             files = ", ".join(edits) if len(edits) <= 3 else f"{len(edits):,} files"
             effect.summary += f" ({ending}; changed {files})" if edits else f" ({ending})"
-            created = tuple(path for path, edit in edits.items() if edit.before is None)
-            return CommandResult(exit_code=exit_code, output=output, created=created, changed=tuple(edits))
+            withheld = tuple(sorted(os.environ.keys() - variables.keys()))
+            return CommandResult(exit_code=exit_code, output=output, changed=tuple(edits), withheld=withheld)
 
         with runtime.changing:
             return self._settle(effect, CommandResult, perform)

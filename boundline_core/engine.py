@@ -16,8 +16,7 @@ def drive(runtime: Runtime, *, working: bool) -> None:
     """Go on until the session is planned, or if `working` completed, or it has to stop."""
     session = runtime.session
     with _stopping_in_order(runtime, "boundline run" if working else "boundline plan"):
-        recovery.settle_effects(runtime)
-        recovery.end_trial(runtime)
+        recovery.after_crash(runtime)
         _take_baseline(runtime)
         while session.state != "completed" and (working or "plan" not in session.finished):
             stage = next(
@@ -35,9 +34,7 @@ def _take_baseline(runtime: Runtime) -> None:
     session = runtime.session
     # What is ignored now stays out of the tree, whatever a worker does to the ignore rules.
     if ignored := sorted(set(runtime.disk.ignored()) - session.left_out):
-        runtime.record(
-            "tree.left_out", f"Git ignores {len(ignored)} paths.", paths=ignored, by_products=False
-        )
+        runtime.record("tree.left_out", f"Paths that git ignores: {len(ignored):,}.", paths=ignored)
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
     if session.base is None or not begun:
         tree = runtime.checkpoint()
@@ -45,7 +42,16 @@ def _take_baseline(runtime: Runtime) -> None:
             runtime.record(
                 "baseline.taken", f"Checkpoint {tree.id[:12]}: {len(tree.files):,} files.", tree=tree.id
             )
+    known = len(session.by_products)
+    runtime.record("baseline.started", "The guardians take their baselines.")
     gate.take_baselines(runtime)
+    made = session.by_products[known:]
+    summary = (
+        f"Left out, as by-products of the checks: {', '.join(made[:10])}"
+        if made
+        else "The baselines are taken."
+    )
+    runtime.record("baseline.finished", summary, by_products=made)
 
 
 def _run_stage(runtime: Runtime, stage: Stage) -> None:

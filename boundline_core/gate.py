@@ -121,8 +121,9 @@ def _completion_findings(
     if not change.files:
         yield Finding(severity="risk", message="Nothing was changed.")
     for path in RULE_FILES:
-        if path in runtime.session.touched:
-            yield Finding(severity="risk", path=path, message="The worker changed Boundline's own rules.")
+        left = [edits[path].after for _, edits in runtime.inherited if path in edits]
+        if path in runtime.session.touched or runtime.disk.entry(path) in left:
+            yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
 
 
 def _proof(evidence: Sequence[Evidence]) -> Proof:

@@ -20,6 +20,16 @@ class Setup:
     written: tuple[str, ...]
     skipped_plugins: dict[str, str]
 
+    def __str__(self) -> str:
+        checks = self.checks or ("none found; without one, work can only end unverified",)
+        rows = [
+            *(("Found", summary) for summary in self.detected),
+            *(("Check", check) for check in checks),
+            *(("Skipped", f"{name}. {cause}") for name, cause in self.skipped_plugins.items()),
+            ("Wrote", ", ".join(self.written) or "nothing; it was all there"),
+        ]
+        return "\n".join(f"{label:<10} {text}" for label, text in rows)
+
 
 def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], dict[str, str]]:
     """What the project is, its checks, and the runners that failed to say."""

@@ -73,7 +73,7 @@ class Plugins:
         rivals = [plugin for plugin in self.installed if (plugin.kind, plugin.name) == (kind, name)]
         if not rivals:
             raise BoundlineError(
-                f"No installed plugin provides the {kind[:-1].replace('_', ' ')} {name!r}."
+                f"No installed plugin provides the {kind.removesuffix('s').replace('_', ' ')} {name!r}."
                 + did_you_mean(name, self.names(kind)),
                 code="plugin_unknown",
                 next_command="boundline plugins",

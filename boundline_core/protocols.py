@@ -64,7 +64,7 @@ class CheckResult:
     output: str
     seconds: float
     report: Report | None = None
-    created: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()  # the paths that it wrote, which void a pass
 
     @property
     def tests(self) -> tuple[TestResult, ...]:
@@ -81,7 +81,7 @@ class Checks(Protocol):
     """Runs checks with per-test results."""
 
     def run(self, check: Check) -> CheckResult:
-        """The result on the tree on disk. Within one run, the same tree is checked only once."""
+        """The result on the tree on disk. Within one run, a pass on the same tree is reused."""
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
         """The session's latest result on that tree."""

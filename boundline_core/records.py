@@ -110,6 +110,7 @@ class Change:
     base: str  # the id of the tree at the start
     tree: str  # the id of the tree on disk
     accepted: str  # the id of the tree that the last finished step left, or the base
+    recent: tuple[str, ...] = ()  # the paths that have changed since then
     step: Step | None = None  # the step just worked on, if any
     final: bool = True  # whether passing completes the session
 
@@ -157,8 +158,8 @@ class Outcome:
 class CommandResult:
     exit_code: int | None  # None if it ran out of time
     output: str  # stdout and stderr; only both ends, if it is long
-    created: tuple[str, ...] = ()
-    changed: tuple[str, ...] = ()  # every path it changed, those created included
+    changed: tuple[str, ...] = ()  # the paths in the tree that it wrote or deleted
+    withheld: tuple[str, ...] = ()  # the secret variables that it was not given
 
 
 @attrs.frozen(kw_only=True)

@@ -6,7 +6,12 @@ from boundline_core.storage import draft_of
 from boundline_core.tree import Edit
 
 
-def settle_effects(runtime: Runtime) -> None:
+def after_crash(runtime: Runtime) -> None:
+    settle_effects(runtime, crashed=True)
+    end_trial(runtime)
+
+
+def settle_effects(runtime: Runtime, *, crashed: bool = False) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
         data = started.data
@@ -21,7 +26,10 @@ def settle_effects(runtime: Runtime) -> None:
                 )
                 continue
         elif data["effect"] == "run":
-            identity["edits"] = runtime.tree(data["tree"]).edits_to(runtime.checkpoint())
+            # Since a crash, anyone may have edited anything. A check is unlikely to have; a worker may have.
+            if not (crashed and data["repeatable"]):
+                edits = runtime.tree(data["tree"]).edits_to(runtime.checkpoint())
+                identity |= {"edits": edits, "after_crash": crashed}
             if not data["repeatable"]:
                 runtime.record("effect.finished", summary, **identity, unknown=True)
                 continue

@@ -13,7 +13,7 @@ class Redactor:
     """Replaces each secret with a mask that names its variable, so masks are stable across runs."""
 
     def __init__(self) -> None:
-        secrets = {name: value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+        secrets = {name: value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
         self._names = set(secrets)
         self._masks = {
             value: f"[secret:{name}]"

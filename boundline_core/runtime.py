@@ -10,7 +10,7 @@ from boundline_core.capabilities import Capability, Runner, Service
 from boundline_core.config import Rules
 from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError, Exit, describe, suspend
-from boundline_core.journal import CORE, Event, Journal, now
+from boundline_core.journal import CORE, Event, Journal, now, read_events
 from boundline_core.layout import FOLDER, Layout
 from boundline_core.plugins import Plugins
 from boundline_core.projections import write_projections
@@ -158,6 +158,23 @@ class Runtime:
     def base(self) -> Tree:
         return self.tree(self.session.base) if self.session.base else Tree({})
 
+    @functools.cached_property
+    def inherited(self) -> list[tuple[list[Event], dict[str, Edit]]]:
+        """Since the last completed session: each journal whose edits are in the base, and those edits."""
+        found = []
+        for folder in reversed(self.layout.sessions()[:-1]):
+            with contextlib.suppress(BoundlineError):  # a damaged one was reported when it was set aside
+                events = read_events(folder)
+                session = Session.fold(folder.name, events)
+                if session.state == "completed":
+                    break
+                touched = session.touched.items()
+                if edits := {
+                    path: edit for path, edit in touched if self.base.files.get(path) != edit.before
+                }:
+                    found.append((events, edits))
+        return found
+
     def scan(self) -> Tree:
         return self.disk.scan(self.base.files.keys() | self.session.touched.keys(), self.session.left_out)
 
@@ -188,10 +205,7 @@ class Runtime:
         )
 
     def change(self, tree: Tree) -> Change:
-        base = self.session.base or tree.id
-        return Change(
-            files=self.files(self.edits(tree)),
-            base=base,
-            tree=tree.id,
-            accepted=self.session.accepted or base,
-        )
+        base, accepted = str(self.session.base), str(self.session.accepted)
+        edits = self.edits(tree)
+        recent = tuple(path for path in self.tree(accepted).edits_to(tree) if path in edits)
+        return Change(files=self.files(edits), base=base, tree=tree.id, accepted=accepted, recent=recent)

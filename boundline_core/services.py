@@ -7,12 +7,10 @@ from typing import Any, TypeVar
 
 from boundline_core.capabilities import Capability
 from boundline_core.effects import Effects
-from boundline_core.errors import BoundlineError
-from boundline_core.journal import Event, read_events
+from boundline_core.journal import Event
 from boundline_core.readiness import options_of
 from boundline_core.records import Change, ContextItem
 from boundline_core.runtime import Runtime
-from boundline_core.session import Session
 from boundline_core.settings import Settings
 
 T = TypeVar("T")
@@ -49,20 +47,11 @@ class Services:
         """What differs from the session's start."""
         return self._runtime.change(self._runtime.checkpoint())
 
-    def leave_out(self, paths: Iterable[str]) -> None:
-        """Declare files to be by-products of the checks, and no part of the tree."""
-        if new := sorted(set(paths) - self._runtime.session.left_out):
-            summary = f"Left out, as by-products of the checks: {', '.join(new[:10])}"
-            self._runtime.record("tree.left_out", summary, paths=new, by_products=True)
-
     # Other plugins
 
     def get(self, protocol: Callable[..., T]) -> T:
         """The service that implements `protocol`."""
         return self._runtime.service(protocol)
-
-    def plugin(self, kind: type[C], name: str) -> C:
-        return self._runtime.plugins.get(kind, name)
 
     def available(self, kind: type[C]) -> list[C]:
         """The tools, context sources or runners that are on. A broken one is reported and left out."""
@@ -96,18 +85,13 @@ class Services:
         """The session's events of one kind: this plugin's own, or those of another `source`."""
         return _select(self._runtime.journal.events, source or self._plugin.label, kind)
 
-    def inherited_events(self, kind: str) -> list[Event]:
-        """This plugin's events from earlier sessions whose unaccepted edits are still on disk."""
-        runtime, found = self._runtime, list[Event]()
-        for folder in reversed(runtime.layout.sessions()[:-1]):
-            with contextlib.suppress(BoundlineError):  # a damaged journal was reported when it was set aside
-                events = read_events(folder)
-                session = Session.fold(folder.name, events)
-                if session.state == "completed":
-                    break
-                if any(runtime.disk.entry(path) == edit.after for path, edit in session.touched.items()):
-                    found += _select(events, self._plugin.label, kind)
-        return found
+    def inherited_events(self, kind: str) -> Iterator[tuple[Event, set[str]]]:
+        """This plugin's events from sessions that were set aside with edits that nobody accepted.
+
+        Each comes with the paths on which those edits still stood when this session began.
+        """
+        for events, edits in self._runtime.inherited:
+            yield from ((event, set(edits)) for event in _select(events, self._plugin.label, kind))
 
     def remember(self, name: str, kind: type[T], compute: "Callable[[Services], T]") -> T:
         """Record what `compute` returns, so that a resumed attempt gets it without computing it."""

@@ -15,12 +15,12 @@ State = Literal[
     "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
 ]
 
-#: Where each state may lead, besides itself. The ways back to `planned` are undo's.
+#: Where each state may lead, besides itself. The ways back are those of undo and of a new plan.
 TRANSITIONS: Mapping[State, set[State]] = {
     "initialized": {"goal_captured"},
     "goal_captured": {"planning", "blocked", "failed"},
     "planning": {"planned", "blocked", "failed", "goal_captured"},
-    "planned": {"planning", "running", "blocked", "failed"},
+    "planned": {"planning", "running", "blocked", "failed", "goal_captured"},
     "running": {"completed", "blocked", "failed", "planning", "planned"},
     "blocked": {"planning", "running", "failed", "planned", "goal_captured"},
     "failed": {"planning", "running", "blocked", "planned", "goal_captured"},
@@ -95,10 +95,11 @@ class Session:
 
     base: str | None = None
     accepted: str | None = None
+    at_baseline: bool = False  # what a command creates now is a by-product
     left_out: set[str] = attrs.Factory(set)
     by_products: list[str] = attrs.Factory(list)
     touched: dict[str, Edit] = attrs.Factory(dict)  # by the session's own effects
-    mixed: set[str] = attrs.Factory(set)  # touched, and changed by someone else in between
+    mixed: set[str] = attrs.Factory(set)  # touched, but someone else may have had a hand in it
     changed: dict[str, Edit] = attrs.Factory(dict)  # since the base, by anyone, as last seen
     trial: dict[str, Edit] = attrs.Factory(dict)
 
@@ -140,10 +141,12 @@ class Session:
             case "session.started":
                 self.state, self.summary, self.goal = "goal_captured", "", data["goal"]
                 self.briefs = load(data["briefs"], tuple[ContextItem, ...])
+                self.by_products, self.left_out = list(data["by_products"]), set(data["by_products"])
             case "flags.set":
                 self.flags = dict(data["flags"])
             case "run.started":
                 self.started, self.skipped = data, dict(data["skipped"])
+                self.at_baseline = False
             case "state.changed":
                 self.state, self.reason, self.summary = data["state"], data["reason"], event.summary
                 self.next_command, self.exit_code = data["next_command"], Exit(data["exit_code"])
@@ -174,6 +177,7 @@ class Session:
         match event.kind:
             case "plan.requested":
                 self.given_plan = load(data["plan"], Plan) if data["plan"] else None
+                self.state, self.summary = "goal_captured", ""
                 self._rewind_to("plan")
             case "plan.adopted":
                 self.plan, self.verdict = load(data["plan"], Plan), None
@@ -198,9 +202,10 @@ class Session:
                 self._rewind_to("run")
             case "session.undone":
                 self.steps = [Progress(progress.number, progress.step) for progress in self.steps]
-                self.touched, self.mixed, self.changed, self.approvals = {}, set(), {}, {}
-                self.base = self.accepted = self.verdict = None
-                self.returns = 0
+                self.touched = {path: self.touched[path] for path in data["kept"]}
+                self.mixed, self.changed = set(self.touched), dict(self.touched)
+                self.base = self.accepted = self.base if self.touched else None
+                self.verdict, self.approvals, self.returns = None, {}, 0
                 self._rewind_to("run")
 
     def _apply_files(self, event: Event) -> None:
@@ -210,12 +215,10 @@ class Session:
             case "baseline.taken":
                 self.base = self.accepted = data["tree"]
                 self.changed = {}
+            case "baseline.started" | "baseline.finished":
+                self.at_baseline = event.kind == "baseline.started"
             case "tree.left_out":
                 self.left_out.update(data["paths"])
-                for path in data["paths"] if data["by_products"] else ():
-                    self.by_products.append(path)
-                    self.touched.pop(path, None)
-                    self.changed.pop(path, None)
             case "trial.started":
                 self.trial = load(data["edits"], dict[str, Edit])
             case "trial.finished":
@@ -230,14 +233,17 @@ class Session:
                     self.exit_codes[started.data["command"]] = data["result"]["exit_code"]
                 self.tokens += data.get("tokens", 0)
                 for path, edit in load(data.get("edits", {}), dict[str, Edit]).items():
-                    if path not in self.trial:
-                        self._touch(path, edit)
+                    if self.at_baseline and edit.before is None and path not in self.trial:
+                        self.by_products.append(path)
+                        self.left_out.add(path)
+                    elif path not in self.trial:
+                        self._touch(path, edit, surely_ours=not data.get("after_crash"))
             case "verdict.reached":
                 self.verdict = load(data["verdict"], Verdict)
                 self.changed = load(data["edits"], dict[str, Edit])
 
-    def _touch(self, path: str, edit: Edit) -> None:
-        if path in self.touched and self.touched[path].after != edit.before:
+    def _touch(self, path: str, edit: Edit, *, surely_ours: bool) -> None:
+        if not surely_ours or (path in self.touched and self.touched[path].after != edit.before):
             self.mixed.add(path)
         for edits in (self.touched, self.changed):
             edits[path] = Edit(edits.get(path, edit).before, edit.after)

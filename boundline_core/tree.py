@@ -14,23 +14,31 @@ from pathlib import Path
 import attrs
 
 from boundline_core.errors import BoundlineError, EffectError
-from boundline_core.layout import FOLDER, RUNTIME_FILES
+from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES
 from boundline_core.storage import digest, draft_of, fingerprint, write_atomically
 
 _NEVER = (*(f"{FOLDER}/{name}" for name in RUNTIME_FILES), ".canon/")
+_SUBMODULE = "160000"
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
+
+
+def _kind(mode: int) -> str:
+    return "link" if stat.S_ISLNK(mode) else "executable" if mode & stat.S_IXUSR else "file"
 
 
 @attrs.frozen
 class Entry:
-    """One file: the SHA-256 of its bytes, or of a link's target, and its `st_mode`."""
+    """One file: the SHA-256 of its bytes, or of a link's target, and its `st_mode`.
+
+    The whole mode is restored, but only its kind makes two entries differ.
+    """
 
     digest: str
-    mode: int = stat.S_IFREG | 0o644
+    mode: int = attrs.field(default=stat.S_IFREG | 0o644, eq=_kind)
 
     @property
     def kind(self) -> str:
-        return "link" if stat.S_ISLNK(self.mode) else "executable" if self.mode & stat.S_IXUSR else "file"
+        return _kind(self.mode)
 
 
 @attrs.frozen
@@ -66,9 +74,13 @@ class Disk:
         self._hashed: dict[str, tuple[tuple[int, ...], Entry]] = {}
 
     def scan(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
-        """The tree now: with `kept` even if git ignores them, and without `left_out` even if not."""
+        """The tree now: with `kept` even if git ignores them, and without the untracked of `left_out`."""
         found = self._list(self.root, "--cached", "--others", *self._litter)
-        paths = {*kept, *(path for path in found if path not in kept and not _within(path, left_out))}
+        paths = {
+            *kept,
+            *RULE_FILES,
+            *(path for path, tracked in found if tracked or not _within(path, left_out)),
+        }
         entries = ((path, self.entry(path)) for path in sorted(paths) if not path.startswith(_NEVER))
         return Tree({path: entry for path, entry in entries if entry})
 
@@ -135,18 +147,16 @@ class Disk:
             for parent in reversed(_parents(path)):
                 (self.root / parent).rmdir()
 
-    def _list(self, folder: Path, *options: str) -> Iterator[str]:
-        """Git names a submodule or a nested repository, but not the files in it."""
+    def _list(self, folder: Path, *options: str) -> Iterator[tuple[str, bool]]:
+        """Each file, and whether it is tracked. Git does not look inside a nested repository; this does."""
         for line in self._git(folder, "--stage", "-t", *options):
-            untracked = line.startswith("?")
-            path = line[2:] if untracked else line.split("\t", 1)[1]
-            if path.endswith("/") or (not untracked and line[2:].startswith("160000")):
-                if (folder / path / ".git").exists():
-                    yield from (
-                        f"{path.rstrip('/')}/{inner}" for inner in self._list(folder / path, *options)
-                    )
-            else:
-                yield path
+            tracked = not line.startswith("?")
+            path = line.split("\t", 1)[1] if tracked else line[2:]
+            if not (line.startswith(_SUBMODULE, 2) if tracked else path.endswith("/")):
+                yield path, tracked
+            elif (folder / path / ".git").exists():
+                for inner, tracked in self._list(folder / path, *options):
+                    yield f"{path.rstrip('/')}/{inner}", tracked
 
     def _git(self, folder: Path, *options: str) -> list[str]:
         with contextlib.ExitStack() as stack:

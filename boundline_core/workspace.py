@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,11 @@ from boundline_core.layout import Layout, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import project_status, read_session, write_projections
 from boundline_core.records import ContextItem, FileChange, Plan
-from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.status import Status, read_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
-from boundline_core.undo import Undo, plan_undo, take_back
+from boundline_core.undo import OnConflict, Undo, plan_undo, take_back
 
 AnyPath = str | os.PathLike[str]
 _STATE_GOAL = 'boundline goal "TEXT"'
@@ -79,19 +77,24 @@ class Workspace:
 
     def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
         """With a goal: init if needed, then take it from the start. Without: start or resume."""
-        if goal is not None:  # everything is checked first, as a slip must not set a session aside
+        setup = None
+        if goal is not None:
             text, items = _checked_goal(goal), _read_briefs(briefs)
-            rules = opening.rules_for(self._layout, Session(), flags)
-            opening.raise_first(readiness.misnamed(Plugins(rules.settings.prefer), rules))
+            self._vet(flags)
             if not self.initialized:
-                self.init(flags.pop("checks", ()))
+                setup = self.init(flags.pop("checks", ()))
             self._begin(text, items)
         with self._session(flags) as runtime:
             session = runtime.session
+            if setup:
+                runtime.record("workspace.initialized", str(setup))
             if session.state != "completed":
                 planning = "plan" not in session.finished and not session.given_plan
                 opening.start_run(runtime, flags, planning=planning, working=True)
                 engine.drive(runtime, working=True)
+            elif config.merge(session.flags, flags) != session.flags:
+                message = "This goal was completed under other flags, and they cannot be changed now."
+                raise BoundlineError(message, code="session_completed", next_command=_STATE_GOAL)
             elif session.verdict and runtime.scan().id != session.verdict.tree:
                 raise BoundlineError(
                     "This goal was completed, but its proof does not cover the files as they are now.",
@@ -131,11 +134,11 @@ class Workspace:
             opening.recover(runtime)
             return plan_undo(runtime)
 
-    def undo(self, *, skip_conflicts: bool = False) -> Undo:
+    def undo(self, on_conflict: OnConflict = "stop") -> Undo:
         """Take back what the session did to the files, and reopen its steps."""
         with self._session() as runtime:
             opening.recover(runtime)
-            return take_back(runtime, skip_conflicts=skip_conflicts)
+            return take_back(runtime, on_conflict)
 
     # Settings and plugins
 
@@ -145,9 +148,11 @@ class Workspace:
         return opening.rules_for(self._layout, Session() if session.state == "completed" else session, flags)
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
-        """Change a setting for this workspace, or for all of this user's. Return the file."""
+        """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""
         if not personal:
             self._layout.require()
+        if key == "workflow" and value is not None:  # an unknown one would stop every command
+            opening.rules_for(self._layout, Session(), {key: value})
         path = personal_config() if personal else self._layout.config
         config.set_value(path, key, value)
         return path
@@ -185,32 +190,21 @@ class Workspace:
 
     def _begin(self, goal: str, briefs: list[ContextItem]) -> Status:
         with opening.locked(self._layout):
-            last = self._layout.current_session()
-            notice = self._set_aside(last) if last else None
-            number = int(last.name.split("-")[0]) + 1 if last else 1
-            slug = "-".join(re.findall(r"[a-z0-9]+", Redactor().mask(goal).lower())[:5])[:40] or "goal"
-            folder = self._layout.traces / f"{number:04}-{slug}"
-            folder.mkdir(parents=True, exist_ok=True)
-            with opening.writing(opening.reading(self._layout, folder), self._observers) as runtime:
-                runtime.record("session.started", f"Goal: {goal.splitlines()[0]}", goal=goal, briefs=briefs)
-                if notice:
-                    runtime.record("session.set_aside", notice)
-        return project_status(runtime.session)
+            return project_status(opening.begin_session(self._layout, goal, briefs, self._observers))
 
-    def _set_aside(self, folder: Path) -> str | None:
-        """Take back any trial that the last session died in, and say what it leaves behind."""
+    def _vet(self, flags: config.Table) -> None:
+        """A slip must not set a session aside. If none has edits to lose, a missing model can wait."""
+        rules = opening.rules_for(self._layout, Session(), flags)
+        plugins = Plugins(rules.settings.prefer)
+        opening.raise_first(readiness.misnamed(plugins, rules))
         try:
-            runtime = opening.reading(self._layout, folder)
-        except BoundlineError as error:
-            return f"The session {folder.name} is set aside. {error}"
-        if runtime.session.state == "completed":
-            return None
-        with opening.writing(runtime, ()):
-            opening.recover(runtime)
-        edits = ", ".join(sorted(runtime.session.touched)[:10])
-        return f"The unfinished session {folder.name} is set aside." + f" Its edits stay: {edits}." * bool(
-            edits
-        )
+            has_edits = self.status().can_undo
+        except BoundlineError:  # there is no workspace yet, or its session is damaged
+            return
+        if has_edits:
+            opening.raise_first(
+                readiness.unready(plugins, rules.settings, self.root, planning=True, working=True)
+            )
 
 
 def _checked_goal(text: str) -> str:

@@ -7,7 +7,7 @@ import attrs
 from boundline_core.api import BoundlineError, EffectError, Outcome, Services, Task, Worker, hookimpl
 from boundline_plugins._shared.environment import missing_program, project_variables
 from boundline_plugins._shared.prompts import task_text
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.wording import some, tail
 
 _CANNOT_START = (126, 127)
 
@@ -45,6 +45,8 @@ def work(task: Task, services: Services) -> Outcome:
     if result.exit_code and not result.changed:
         last_line = output.rpartition("\n")[2]
         cause = f"The worker exited with status {result.exit_code} and changed nothing. {last_line}".strip()
+        if result.withheld:
+            cause += f" (It was not given {some(result.withheld)}; the `pass_env` setting can allow that.)"
         return Outcome(
             status="gave_up" if result.exit_code in _CANNOT_START else "failed", summary=f"{cause}\n{output}"
         )

@@ -1,4 +1,4 @@
-"""`config show` and `config set`."""
+"""`config show`, `set` and `unset`."""
 
 import contextlib
 import json
@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from boundline_core.api import BoundlineError, Command, Line, Output, command, dump, hookimpl, open_workspace
+
+_MISNAMED = ("plugin_unknown", "model_invalid", "input_invalid")
 
 
 @click.group("config")
@@ -32,15 +34,18 @@ def show() -> Output:
     return Output({"settings": settings, "origins": origins}, lines)
 
 
-@command("set", context_settings={"ignore_unknown_options": True})
-@click.argument("key")
-@click.argument("value")
-@click.option(
+_scope = click.option(
     "--scope",
     type=click.Choice(["workspace", "global"]),
     default="workspace",
-    help="global sets your own default for every workspace.",
+    help="global is your own default for every workspace.",
 )
+
+
+@command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+@_scope
 def set_(key: str, value: str, scope: str) -> Output:
     """Change one setting, keeping the file's comments. VALUE is TOML, or plain text."""
     workspace, refusals = open_workspace(), []
@@ -56,7 +61,18 @@ def set_(key: str, value: str, scope: str) -> Output:
     with contextlib.suppress(BoundlineError):  # some other setting may still be wrong
         if (origin := workspace.rules().origin(key)) != str(file):
             lines.append(Line(f"Here, that is overridden by: {origin}", "yellow"))
+        # Only a warning, as a plugin may be named before it is installed.
+        lines += [Line(str(each), "yellow") for each in workspace.obstacles() if each.code in _MISNAMED]
     return Output({"key": key, "value": reading, "file": str(file)}, lines)
+
+
+@command("unset")
+@click.argument("key")
+@_scope
+def unset(key: str, scope: str) -> Output:
+    """Remove one setting from the file."""
+    file = open_workspace().configure(key, None, personal=scope == "global")
+    return Output({"key": key, "file": str(file)}, [f"{key} is not set in {file}"])
 
 
 def _readings(value: str) -> Iterator[Any]:
@@ -80,6 +96,7 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 config.add_command(show)
 config.add_command(set_)
+config.add_command(unset)
 
 
 @hookimpl

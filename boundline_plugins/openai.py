@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import os
+import re
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ from boundline_plugins._shared.schemas import parse_json
 if TYPE_CHECKING:
     import openai
 
+_OPENAI = "https://api.openai.com/v1"
 _TEXT = {"type": "string"}
 _CALL = {
     "type": "object",
@@ -59,20 +61,32 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 
 
 def ready(name: str, root: Path) -> None:
-    if not (os.environ.get("OPENAI_API_KEY") or os.environ.get("OPENAI_BASE_URL")):
+    address, key = _connection()
+    if not key and address == _OPENAI:
+        message = f"openai:{name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes no key."
+        raise BoundlineError(message, code="credentials_missing", next_command="export OPENAI_API_KEY=KEY")
+    if not (key.isascii() and key.isprintable()):
+        message = "OPENAI_API_KEY holds characters that no key has."
+        raise BoundlineError(message, code="credentials_invalid", next_command="export OPENAI_API_KEY=KEY")
+    if not re.fullmatch(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?", address):
         raise BoundlineError(
-            f"openai:{name} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server that takes no key.",
-            code="credentials_missing",
-            next_command="export OPENAI_API_KEY=KEY",
+            "OPENAI_BASE_URL is not an address such as http://localhost:8000/v1.",
+            code="address_invalid",
+            next_command="export OPENAI_BASE_URL=URL",
         )
+
+
+def _connection() -> tuple[str, str]:
+    address, key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
+    return address or _OPENAI, key
 
 
 def ask(request: Request, services: Services) -> Reply:
     import openai
 
     seconds = services.settings.request_timeout
-    address = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-    client = _client(address, os.environ.get("OPENAI_API_KEY") or "none", seconds)
+    address, key = _connection()
+    client = _client(address, key or "none", seconds)
     where = client.base_url.netloc.decode()
     try:
         text = _send(client, _body(request)).result(timeout=seconds)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _HEADINGS = ("attempt.started", "attempt.resumed")
 _NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted")
-_PLAIN = ("run.started", "baseline.taken")
+_PLAIN = ("run.started", "baseline.taken", "workspace.initialized")
 _MOST_FINDINGS = 5
 
 
@@ -72,7 +72,7 @@ def _lines(event: Event) -> list[Line]:
         return [Line(event.summary)]
     if kind == "stage.started" and data["stage"] not in ("plan", "run", "verify"):
         return [Line(event.summary, bold=True)]
-    if kind == "trial.started" or (kind == "tree.left_out" and data["by_products"]):
+    if kind == "trial.started" or (kind == "baseline.finished" and data["by_products"]):
         return [Line(indented)]
     if kind == "context.packed" and any(item["left_out"] for item in data["items"]):
         return [Line(indented, "yellow")]

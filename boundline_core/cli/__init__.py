@@ -58,23 +58,23 @@ def cli() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Every way that a command can end becomes an exit code and, at worst, a short message."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    as_json, culprit = "--json" in arguments, "Boundline"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    as_json, meta = "--json" in arguments, dict[str, str]()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup is obeyed
+            signal.signal(number, signal.default_int_handler)
     try:
         with cli.make_context("boundline", arguments[:] or ["--help"], obj=arguments) as context:
-            try:
-                output: Output = cli.invoke(context) or Output({})
-            finally:
-                culprit = context.meta.get("boundline.owner", culprit)
-        emit(output, as_json=as_json)
+            meta = context.meta
+            output: Output = cli.invoke(context) or Output({})
+        emit(output, as_json=as_json, workspace=meta.get("boundline.workspace"))
     except click.exceptions.Exit as done:
         return done.exit_code
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
         return 128 + signal.SIGPIPE
     except (Exception, KeyboardInterrupt) as error:
-        output = failure(_explain(error, culprit))
-        emit(output, as_json=as_json)
+        output = failure(_explain(error, meta.get("boundline.owner", "Boundline")))
+        emit(output, as_json=as_json, workspace=meta.get("boundline.workspace"))
     return output.exit_code
 
 

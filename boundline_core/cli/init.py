@@ -2,8 +2,7 @@ import attrs
 import click
 
 from boundline_core.cli.flags import open_workspace
-from boundline_core.cli.output import Line, Output, command, next_line
-from boundline_core.initialize import Setup
+from boundline_core.cli.output import Output, command, next_line
 
 
 @command("init")
@@ -23,14 +22,5 @@ def init_command(checks: tuple[str, ...]) -> Output:
             **attrs.asdict(setup),
             "next_command": next_command,
         },
-        [f"Workspace  {workspace.root}", *setup_lines(setup), next_line(next_command)],
+        [f"Workspace  {workspace.root}", str(setup), next_line(next_command)],
     )
-
-
-def setup_lines(setup: Setup) -> list[str | Line]:
-    lines: list[str | Line] = [f"Found      {summary}" for summary in setup.detected]
-    lines += [f"Check      {check}" for check in setup.checks]
-    if not setup.checks:
-        lines.append(Line("Check      none found; without one, work can only end unverified", "yellow"))
-    lines += [Line(f"Skipped    {name}. {cause}", "yellow") for name, cause in setup.skipped_plugins.items()]
-    return [*lines, f"Wrote      {', '.join(setup.written) or 'nothing; it was all there'}"]

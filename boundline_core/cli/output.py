@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -48,11 +49,20 @@ def echo(*lines: str | Line, err: bool = True) -> None:
         click.echo(click.style(shown, fg=color, bold=bold or None) if color or bold else shown, err=err)
 
 
-def emit(output: Output, *, as_json: bool) -> None:
+def emit(output: Output, *, as_json: bool, workspace: str | None) -> None:
+    """Show a result. A next command for a person to copy keeps the `--workspace` that they gave."""
     if as_json:
         click.echo(json.dumps(output.data, indent=2))
-    else:
-        echo(*output.lines, err=output.data.keys() == {"error"})
+        return
+    lines = list(output.lines)
+    if (
+        workspace
+        and lines
+        and isinstance(last := lines[-1], Line)
+        and last.text.startswith("Next: boundline ")
+    ):
+        lines[-1] = last._replace(text=f"{last.text} --workspace {shlex.quote(workspace)}")
+    echo(*lines, err=output.data.keys() == {"error"})
 
 
 def failure(error: BoundlineError) -> Output:

@@ -8,8 +8,7 @@ import click
 from boundline_core import convert
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
-from boundline_core.cli.init import setup_lines
-from boundline_core.cli.output import Line, Output, command, echo, failure, next_line
+from boundline_core.cli.output import Line, Output, command, failure, next_line
 from boundline_core.cli.views import finding_lines, plan_lines, verdict_line
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.layout import too_new
@@ -27,8 +26,9 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]) -> Output:
     """Turn the goal into bounded steps, and show them."""
     workspace = open_workspace()
-    if target and target.exists():
-        raise BoundlineError(f"{target} exists.", code="file_exists", next_command="boundline plan --to FILE")
+    if target and (target.exists() or not target.parent.is_dir()):
+        message = f"{target} exists." if target.exists() else f"There is no folder {target.parent}."
+        raise BoundlineError(message, code="file_unwritable", next_command="boundline plan --to FILE")
     status = workspace.status()
     if not (target and status.steps and not source and not flags):
         status = workspace.plan(_read_plan(source) if source else None, **flags)
@@ -50,13 +50,10 @@ def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]
     The session remembers its flags.
     """
     workspace = open_workspace()
-    if text is None:
-        if briefs:
-            raise click.UsageError("--brief goes with a goal.", click.get_current_context())
-        return tell_ending(workspace, lambda: workspace.run(**flags))
-    if not workspace.initialized:
-        echo(*setup_lines(workspace.init(flags.pop("checks", ()))))
-    return tell_ending(workspace, lambda: workspace.run(goal_text(text), briefs, **flags))
+    if briefs and text is None:
+        raise click.UsageError("--brief goes with a goal.", click.get_current_context())
+    goal = None if text is None else goal_text(text)
+    return tell_ending(workspace, lambda: workspace.run(goal, briefs, **flags))
 
 
 def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:

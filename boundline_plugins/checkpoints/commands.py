@@ -1,10 +1,11 @@
 """`diff` and `undo`."""
 
 import sys
+from typing import Literal
 
 import click
 
-from boundline_core.api import Exit, FileChange, Line, Output, command, echo, open_workspace
+from boundline_core.api import Exit, FileChange, Line, Output, command, echo, next_line, open_workspace
 from boundline_plugins._shared.diffs import diff_lines
 from boundline_plugins._shared.wording import count
 
@@ -23,29 +24,36 @@ def diff() -> Output:
 
 @command("undo")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@click.option("--skip-conflicts", is_flag=True, help="Leave the files that you have edited too.")
-def undo(yes: bool, skip_conflicts: bool) -> Output:
+@click.option(
+    "--conflicts",
+    type=click.Choice(["stop", "keep", "overwrite"]),
+    default="stop",
+    show_default=True,
+    help="What to do about files that you may have edited too.",
+)
+def undo(yes: bool, conflicts: Literal["stop", "keep", "overwrite"]) -> Output:
     """Take back the session's changes, and keep your own."""
     workspace = open_workspace()
     preview = workspace.preview_undo()
-    lines: list[str | Line] = [f"{_verb(file):<8} {file.path}" for file in preview.files]
-    lines += [Line(f"keep     {path} (you have edited it too)", "yellow") for path in preview.conflicts]
-    data = {"files": [file.path for file in preview.files], "conflicts": list(preview.conflicts)}
-    if lines and not yes and (skip_conflicts or not preview.conflicts):
+    lines: list[str | Line] = [f"{_verb(file):<9} {file.path}" for file in preview.files]
+    lines += [
+        Line(f"{conflicts:<9} {path} (you may have edited it too)", "yellow") for path in preview.conflicts
+    ]
+    if lines and not yes and not (preview.conflicts and conflicts == "stop"):
         echo(*lines)
         if not (sys.stdin.isatty() and click.confirm("Undo this?", err=True)):
-            again = "boundline undo --yes" + " --skip-conflicts" * skip_conflicts
-            advice: list[str | Line] = ["Nothing was undone.", Line(f"Next: {again}", bold=True)]
+            again = "boundline undo --yes" + f" --conflicts {conflicts}" * (conflicts != "stop")
+            data = {"files": [file.path for file in preview.files], "conflicts": preview.conflicts}
+            advice: list[str | Line] = ["Nothing was undone.", next_line(again)]
             return Output({**data, "undone": False, "next_command": again}, advice, Exit.WAITING)
         lines = []
-    undone = workspace.undo(skip_conflicts=skip_conflicts)
-    status = workspace.status()
-    lines.append(
-        f"Undid the changes to {count(len(undone.files), 'file')}." if undone.files else "Nothing to undo."
-    )
+    done, status = workspace.undo(conflicts), workspace.status()
+    paths = [file.path for file in done.files]
+    lines.append(f"Undid the changes to {count(len(paths), 'file')}." if paths else "Nothing to undo.")
+    data = {"files": paths, "conflicts": done.conflicts}
     return Output(
-        {**data, "undone": bool(undone.files), "state": status.state, "next_command": status.next_command},
-        [*lines, Line(f"Next: {status.next_command}", bold=True)],
+        {**data, "undone": bool(paths), "state": status.state, "next_command": status.next_command},
+        [*lines, next_line(status.next_command)],
     )
 
 

@@ -2,8 +2,9 @@
 
 import contextlib
 import textwrap
+from collections.abc import Iterator
 
-from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services
+from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
@@ -30,7 +31,6 @@ def take_baseline(change: Change, services: Services) -> None:
                     services.effects.trial(original, "Putting the original files in place for a baseline.")
                 )
             result = services.get(Checks).run(check)
-            services.leave_out(result.created)
         _require_usable(check, result, services)
         services.record(
             "baseline",
@@ -38,7 +38,7 @@ def take_baseline(change: Change, services: Services) -> None:
             check=identity(check),
             base=change.base,
             tree=result.tree,
-            owed=ids(result, "passed", "failed", "unloadable"),
+            owed=[[test.id, test.outcome, test.path] for test in result.tests if test.outcome != "skipped"],
         )
 
 
@@ -49,10 +49,12 @@ def baseline(check: Check, change: Change, services: Services) -> CheckResult | 
     return None
 
 
-def inherited_debt(check: Check, services: Services) -> set[str]:
-    """What earlier sessions owed, if their refused edits are still on disk."""
-    events = services.inherited_events("baseline")
-    return {test for event in events if event.data["check"] == identity(check) for test in event.data["owed"]}
+def inherited_debts(check: Check, services: Services) -> Iterator[tuple[TestResult, bool]]:
+    """What earlier sessions with unaccepted edits owed, and whether they edited that test's own file."""
+    for event, edited in services.inherited_events("baseline"):
+        for id, outcome, path in event.data["owed"]:
+            if path in edited or event.data["check"] == identity(check):
+                yield TestResult(id=id, outcome=outcome, path=path), path in edited
 
 
 def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
@@ -82,6 +84,10 @@ def _summary(result: CheckResult, services: Services) -> str:
     failing = ids(result, "failed", "unloadable")
     if result.report and not result.tests:
         return "Baseline: no test ran, so unless the work adds one it can only end unverified."
+    if result.report is None and services.settings.require == "proven":
+        return (
+            f"Baseline: `{result.command}` names no tests, so it cannot give the `proven` that is required."
+        )
     if result.passed and result.report is None:
         return f"Baseline: `{result.command}` passes. It names no tests, so it can show `checked` at best."
     if result.passed:

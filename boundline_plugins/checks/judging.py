@@ -1,12 +1,13 @@
 """Judging a change: a step must break nothing, and the whole must pay what the baseline says is owed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.results import counts, ids, within
 from boundline_plugins._shared.wording import count, some, tail
-from boundline_plugins.checks.baseline import baseline, inherited_debt
+from boundline_plugins.checks.baseline import baseline, inherited_debts
 from boundline_plugins.checks.proof import Comparison, prove, test_side
 
 MOST_NAMED = 20
@@ -27,10 +28,11 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
             findings.append(fault)
         elif change.final or (step and step.check == check.command):
             findings += _failures(before, now, tolerant=services.settings.allow_old_failures)
-            findings += _debts(before, now, inherited_debt(check, services), tests_changed=bool(tests))
+            findings += _debts(before, now, tests_changed=bool(tests))
+            findings += _old_debts(list(inherited_debts(check, services)), before, compared)
         else:
             last = checks.recorded(check, change.accepted) or before
-            findings += _regressions(last, now, tests, only_tests=len(tests) == len(change.files))
+            findings += _regressions(last, now, tests, only_tests=tests.issuperset(change.recent))
 
     results = [each.now for each in compared]
     if step and step.check and all(step.check != each.check.command for each in compared):
@@ -39,7 +41,8 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     findings += _unmet(step.tests if step else (), results)
 
     yield from findings
-    if change.final and not any(finding.severity == "blocker" for finding in findings):
+    void = any(result.changed for result in results)  # the gate will judge the files as the checks left them
+    if change.final and not void and not any(finding.severity == "blocker" for finding in findings):
         yield from prove(change, compared, tests, services)
 
 
@@ -72,23 +75,46 @@ def _failures(before: CheckResult, now: CheckResult, *, tolerant: bool) -> Itera
         yield _failed(now)
     elif not failing:
         yield Finding(severity="warning", message=f"Tolerated, as failing before: `{now.command}`.")
+    elif "&&" in now.command:
+        yield Finding(
+            severity="warning",
+            message=f"Whatever follows the failing tests in `{now.command}` did not run.",
+            fix="Make it a check of its own.",
+        )
 
 
-def _debts(
-    before: CheckResult, now: CheckResult, inherited: set[str], *, tests_changed: bool
-) -> Iterator[Finding]:
-    owed = ids(before, "passed", "failed", "unloadable")
-    if gone := _not_run(owed, now, before):
+def _debts(before: CheckResult, now: CheckResult, *, tests_changed: bool) -> Iterator[Finding]:
+    if gone := _not_run([test for test in before.tests if test.outcome != "skipped"], now.tests, before):
         yield Finding(
             severity="risk" if tests_changed else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped: {some(gone)}.",
             fix="Bring them back. A test that does not run has not passed.",
         )
-    if gone := _not_run(sorted(inherited - set(owed)), now, before):
+    files = ids(before, "unloadable")
+    if skipped := [
+        t.id for t in now.tests if t.outcome == "skipped" and any(within(t, file) for file in files)
+    ]:
+        yield Finding(
+            severity="risk", message=f"Their file loads now, but these are skipped: {some(skipped)}."
+        )
+
+
+def _old_debts(
+    debts: Sequence[tuple[TestResult, bool]], before: CheckResult, compared: Sequence[Comparison]
+) -> Iterator[Finding]:
+    """Edits that were refused and left on disk do not get in by way of a new baseline."""
+    passed, known = (
+        set(ids(before, "passed")),
+        {test.id for test in before.tests if test.outcome != "skipped"},
+    )
+    running = [test for each in compared for test in each.now.tests]
+    lost = _not_run([test for test, _ in debts if test.id not in known], running, before)
+    loosened = [test.id for test, edited in debts if edited and test.failing and test.id in passed]
+    if names := list(dict.fromkeys(lost + loosened)):
         yield Finding(
             severity="risk",
-            message=f"An earlier session's unaccepted edits lost {count(len(gone), 'test')}: {some(gone)}.",
-            fix="Bring them back.",
+            message=f"An earlier session's unaccepted edits removed or changed {some(names)}.",
+            fix="Restore those tests.",
         )
 
 
@@ -96,14 +122,12 @@ def _regressions(
     last: CheckResult, now: CheckResult, tests: set[str], *, only_tests: bool
 ) -> Iterator[Finding]:
     """Tests written ahead of their source may fail, and may even keep their own file from loading."""
-    passed = ids(last, "passed")
+    passed = {test.id: test for test in last.tests if test.outcome == "passed"}
     unloadable = [test for test in now.tests if test.outcome == "unloadable" and test.path not in tests]
-    broken = [test for test in now.tests if test.outcome == "failed" and test.id in set(passed)]
-    broken += [
-        file for file in unloadable if any(within(t, file.id) for t in last.tests if t.outcome == "passed")
-    ]
+    broken = [test for test in now.tests if test.outcome == "failed" and test.id in passed]
+    broken += [file for file in unloadable if any(within(test, file.id) for test in passed.values())]
     yield from _named(broken, set())
-    if gone := _not_run(passed, now, last):
+    if gone := _not_run(passed.values(), now.tests, last):
         yield Finding(
             severity="warning" if tests else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
@@ -116,7 +140,7 @@ def _regressions(
 def _unmet(targets: Iterable[str], results: Sequence[CheckResult]) -> Iterator[Finding]:
     tests = [test for result in results for test in result.tests]
     for target in targets:
-        matching = [test for test in tests if within(test, target)]
+        matching = [test for test in tests if _answers_to(test, target)]
         if not any(result.report for result in results):
             yield Finding(
                 severity="warning", message=f"No check names its tests, so {target} was not looked for."
@@ -132,23 +156,30 @@ def _unmet(targets: Iterable[str], results: Sequence[CheckResult]) -> Iterator[F
             )
 
 
-def _not_run(owed: Sequence[str], now: CheckResult, before: CheckResult) -> list[str]:
+def _answers_to(test: TestResult, target: str) -> bool:
+    """Plans name tests loosely: without the class, say, or in another runner's spelling."""
+    wanted, parts = (re.split(r"::|\.py\b|[./[\]]", name) for name in (target, test.id))
+    remaining = iter(parts)
+    return within(test, target) or all(part in remaining for part in wanted if part)
+
+
+def _not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: CheckResult) -> list[str]:
     """The owed tests with no result now, apart from those in a file that is reported as not loading."""
-    ran = [test for test in now.tests if test.outcome != "skipped"]
-    ran_ids, earlier = {test.id for test in ran}, {test.id: test for test in before.tests}
-    unloadable = ids(now, "unloadable")
+    ran = {test.id: test for test in now if test.outcome != "skipped"}
+    unloadable = [test.id for test in now if test.outcome == "unloadable"]
     # Parameter ids can differ from run to run, so a passing test may return under a new one.
-    renamed = Counter(_function(test.id) for test in ran if test.id not in earlier and "[" in test.id)
+    renamed = Counter(_function(id) for id in ran.keys() - {test.id for test in before.tests} if "[" in id)
     gone = []
-    for id in (id for id in owed if id not in ran_ids):
-        test = earlier.get(id) or TestResult(id=id, outcome="unloadable")
-        if test.outcome == "passed" and renamed[_function(id)]:
-            renamed[_function(id)] -= 1
+    for test in (test for test in owed if test.id not in ran):
+        if test.outcome == "unloadable" and test.path is None:
+            continue  # source that the runner came across while looking for tests
+        if test.outcome == "passed" and renamed[_function(test.id)]:
+            renamed[_function(test.id)] -= 1
         elif not (
             any(within(test, file) for file in unloadable)
-            or (test.outcome == "unloadable" and any(within(each, id) for each in ran))
+            or (test.outcome == "unloadable" and any(within(each, test.id) for each in ran.values()))
         ):
-            gone.append(id)
+            gone.append(test.id)
     return gone
 
 

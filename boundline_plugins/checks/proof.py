@@ -39,29 +39,12 @@ def prove(
         return
 
     reporting = [each for each in compared if each.now.report]
-    source = [file for file in change.files if file.path not in tests]
-    if not tests or not reporting:
-        without = [each.before for each in reporting]
-    elif not source:
-        without = [each.now for each in reporting]
-    else:
-        old = {file.path: _stubbed(file, services) for file in source}
-        with services.effects.trial(old, "Trying the new tests on the old source, in place."):
-            without = [services.get(Checks).run(each.check) for each in reporting]
-
     shown, weakened = list[str](), list[str]()
-    for (_, before, now), old_source in zip(reporting, without, strict=True):
-        failed = set(ids(old_source, "failed"))
-        # That a test file does not load shows something only if the worker has not touched it.
-        unloadable = [t.id for t in before.tests if t.outcome == "unloadable" and t.path not in tests]
-        unloadable = [file for file in unloadable if not tests or _fails_within(old_source, file)]
-        shown += [
-            test.id
-            for test in now.tests
-            if test.outcome == "passed"
-            and (test.id in failed or any(within(test, file) for file in unloadable))
-        ]
-        weakened += sorted(set(ids(before, "failed")) & set(ids(old_source, "passed")))
+    for each, old, stubbed in zip(
+        reporting, *_on_old_source(change, reporting, tests, services), strict=True
+    ):
+        shown += _shown(each, old, stubbed, tests)
+        weakened += _weakened(each.before, old, stubbed)
     if weakened:
         yield Finding(
             severity="risk",
@@ -85,23 +68,62 @@ def prove(
         yield Evidence(proof="checked", summary=f"{passing}, but by exit status alone, which names no test")
 
 
+def _on_old_source(
+    change: Change, compared: Sequence[Comparison], tests: set[str], services: Services
+) -> tuple[list[CheckResult], list[CheckResult]]:
+    """The present tests on the old source: as it was, and with stand-ins for the new names."""
+
+    def results(files: dict[str, bytes | None], notice: str) -> list[CheckResult]:
+        with services.effects.trial(files, notice):
+            return [services.get(Checks).run(each.check) for each in compared]
+
+    source = [file for file in change.files if file.path not in tests]
+    if not (tests and source and compared):
+        known = [each.now if tests else each.before for each in compared]
+        return known, known
+    old = {file.path: file.old for file in source}
+    stubbed = {file.path: _stubbed(file, services) for file in source}
+    on_old = results(old, "Trying the new tests on the old source, in place.")
+    if stubbed == old:
+        return on_old, on_old
+    return on_old, results(stubbed, "Trying them again, with stand-ins for the new names.")
+
+
+def _shown(compared: Comparison, old: CheckResult, stubbed: CheckResult, tests: set[str]) -> Iterator[str]:
+    """The passing tests that fail without the change: not for want of a name, nor because of a stand-in."""
+    _, before, now = compared
+    innocent = {test.id for test in before.tests if test.outcome == "passed" and test.path not in tests}
+    failed = set(ids(stubbed, "failed")) - set(ids(old, "passed")) - innocent
+    # That a test file does not load shows something only if the worker has not touched it.
+    untouched = {test.id for test in before.tests if test.outcome == "unloadable" and test.path not in tests}
+    files = untouched & set(ids(old, "unloadable"))
+    for test in now.tests:
+        if test.outcome == "passed" and (test.id in failed or any(within(test, file) for file in files)):
+            yield test.id
+
+
+def _weakened(before: CheckResult, old: CheckResult, stubbed: CheckResult) -> Iterator[str]:
+    """What failed at the baseline, and no longer does on the old source."""
+    yield from sorted(set(ids(before, "failed")) & set(ids(old, "passed")))
+    for file in (test.id for test in before.tests if test.outcome == "unloadable" and test.path):
+        if old.report and not any(test.failing and within(test, file) for test in old.tests + stubbed.tests):
+            yield file
+
+
 def _doubt(change: Change, compared: Sequence[Comparison]) -> str | None:
     """Why checks that raise no objection may still say nothing about this tree."""
     if not compared:
         return "no check is configured"
     for _, _, now in compared:
         if now.report and not ids(now, "passed"):
-            return f"`{now.command}` {'passed' if ids(now, 'failed') else 'ran'} no test"
+            status = f", and exited with status {now.exit_code}" if now.exit_code else ""
+            return f"`{now.command}` {'passed' if ids(now, 'failed') else 'ran'} no test" + status
         for file in change.files:
             if now.report and (copy := now.report.copies.get(file.path)):
                 return f"the tests ran {copy}, not the changed {file.path}"
     if not any(now.passed or now.report for _, _, now in compared):
         return "no check passes"
     return None
-
-
-def _fails_within(result: CheckResult, file: str) -> bool:
-    return any(test.failing and within(test, file) for test in result.tests)
 
 
 def _stubbed(file: FileChange, services: Services) -> bytes | None:

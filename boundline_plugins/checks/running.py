@@ -1,5 +1,6 @@
 """Running the operator's command in the project's environment, with a per-test report."""
 
+import hashlib
 import posixpath
 import shutil
 import tempfile
@@ -25,9 +26,9 @@ from boundline_plugins._shared.results import counts
 from boundline_plugins._shared.runners import ask_runners, pass_through_runners
 
 
-def identity(check: Check) -> list[object]:
+def identity(check: Check) -> str:
     """What makes two checks the same one. A longer timeout does not."""
-    return [check.command, check.prepare, check.report]
+    return hashlib.sha256(repr((check.command, check.prepare, check.report)).encode()).hexdigest()[:12]
 
 
 class CheckRunner:
@@ -52,14 +53,14 @@ class CheckRunner:
             output=done.output,
             seconds=round(time.monotonic() - began, 2),
             report=report,
-            created=done.created,
+            changed=done.changed,
         )
         summary = f"{check.command}: {counts(result)} ({result.seconds:.1f} s)"
         event = self._services.record(
             "result", summary, check=identity(check), tree=tree, passed=result.passed, result=dump(result)
         )
         result = load(event.data["result"], CheckResult)
-        if result.exit_code is not None:
+        if result.passed and not result.changed:
             self._this_run[key] = result
         return result
 
@@ -78,7 +79,7 @@ class CheckRunner:
                 return attrs.evolve(
                     done, output=f"{done.output}\nIts prepare command failed: {check.prepare}"
                 ), None
-            built = done.created
+            built = done.changed
         hooked = check.report and check.command not in self._unhookable
         done, report = self._invoke(check.command, check.timeout, hooked=hooked)
         if (
@@ -87,9 +88,9 @@ class CheckRunner:
             and any(ask_runners(self._services, lambda runner: runner.hook_failed(done.output)))
         ):
             self._unhookable.add(check.command)
-            built += done.created
+            built += done.changed
             done, report = self._invoke(check.command, check.timeout, hooked=False)
-        return attrs.evolve(done, created=built + done.created), report
+        return attrs.evolve(done, changed=built + done.changed), report
 
     def _invoke(self, command: str, timeout: float, *, hooked: bool) -> tuple[CommandResult, Report | None]:
         services, root = self._services, self._services.root
@@ -106,8 +107,10 @@ class CheckRunner:
         """Compiled source is matched by size and second, so a quick edit would run stale code."""
         folders = {posixpath.dirname(path) for path in self._services.files()}
         for name in {name for runner in self._services.available(Runner) for name in runner.caches}:
-            for folder in folders:
-                shutil.rmtree(self._services.root / folder / name, ignore_errors=True)
+            for cache in {
+                posixpath.join(folder, name) for folder in folders
+            } - folders:  # never a tracked one
+                shutil.rmtree(self._services.root / cache, ignore_errors=True)
 
 
 def _merge(reports: Sequence[Report]) -> Report | None:

@@ -10,6 +10,7 @@ from boundline_core.api import (
     SessionCommand,
     Workspace,
     command,
+    next_line,
     open_workspace,
 )
 from boundline_plugins._shared.environment import missing_program
@@ -32,7 +33,7 @@ def probe(flags: dict[str, Any]) -> Output:
     next_command = missing[0].next_command if missing else workspace.status().next_command
     lines += [
         "A run cannot start." if missing else "A run can start.",
-        Line(f"Next: {next_command}", bold=True),
+        next_line(next_command),
     ]
     problems = [{"code": e.code, "message": str(e), "next_command": e.next_command} for e in missing]
     data = {"ready": not missing, **facts, "missing": problems, "next_command": next_command}

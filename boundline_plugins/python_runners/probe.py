@@ -63,6 +63,10 @@ def pytest_configure(config: Any) -> None:
 class _PytestWatcher:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._in_doctests = False  # whose files are source, and not test files
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        self._in_doctests = type(collector).__name__ == "DoctestModule"
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -72,11 +76,15 @@ class _PytestWatcher:
         if report.failed or report.skipped or (report.passed and report.when == "call"):
             self._tell(report, report.outcome)
 
+    def pytest_keyboard_interrupt(self) -> None:
+        _write(event="stopped")  # pytest.exit() comes here too
+
     def pytest_unconfigure(self) -> None:
         _end()
 
     def _tell(self, report: Any, outcome: str) -> None:
-        file = str(self._root / report.nodeid.split("::")[0])
+        doctest = self._in_doctests if outcome == "unloadable" else "[doctest]" in report.location[2]
+        file = None if doctest else str(self._root / report.nodeid.split("::")[0])
         text = report.longreprtext if report.failed else ""
         _write(event="test", id=report.nodeid, outcome=outcome, file=file, text=text[-20_000:])
 
@@ -101,9 +109,23 @@ def watch_unittest() -> None:
         make_result = runner._makeResult
         runner.failfast, runner._makeResult = False, lambda: _watched(make_result())
         result = original(runner, suite)
+        if result.shouldStop:
+            _write(event="stopped")
         _end()
         return result
 
+    load_by_name = unittest.TestLoader.loadTestsFromName
+
+    def load(loader: Any, name: str, module: Any = None) -> Any:
+        """As in discovery, any error in a named module is a failure, and not only an ImportError."""
+        try:
+            return load_by_name(loader, name, module)
+        except Exception:
+            if _runner:
+                raise
+            return sys.modules["unittest.loader"]._make_failed_import_test(name, loader.suiteClass)[0]
+
+    unittest.TestLoader.loadTestsFromName = load  # type: ignore[method-assign,assignment]
     unittest.TextTestRunner.run = run  # type: ignore[method-assign,assignment]
 
 
@@ -135,6 +157,7 @@ def _tell_unittest(test: Any, outcome: str, text: str) -> None:
         id, outcome = test._testMethodName, "unloadable"
     elif kind == "_ErrorHolder":  # "setUpClass (module.Class)": none of those tests could run
         id, outcome = id.partition("(")[2].rstrip(")"), "unloadable" if outcome == "failed" else outcome
+        file = getattr(sys.modules.get(id) or sys.modules.get(id.rpartition(".")[0]), "__file__", None)
     elif kind != "DocTestCase":
         file = getattr(sys.modules.get(type(test).__module__), "__file__", None)
     if kind != "_SubTest":

@@ -34,10 +34,12 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
             case "end":
                 running -= 1
                 copies.update(_copies(line["modules"], root))
+            case "stopped":
+                whole = False
             case "test":
                 test = _test(line, root, cwd)
                 tests[test.id] = min(
-                    tests.get(test.id, test), test, key=lambda t: _WORST_FIRST.index(t.outcome)
+                    tests.get(test.id, test), test, key=lambda t: (_WORST_FIRST.index(t.outcome), not t.path)
                 )
     return Report(
         tests=tuple(tests.values()), complete=whole and not running and file.stat().st_size > 0, copies=copies
@@ -50,7 +52,9 @@ def _test(line: Mapping[str, Any], root: Path, cwd: Path) -> TestResult:
         for match in _FRAME.finditer(line["text"])
         if (path := _own(cwd / (match[1] or match[3]), root))
     )
-    path = _own(Path(line["file"]), root) if line["file"] else frames[0].path if frames else None
+    module = f"/{line['id'].rpartition('.')[2]}.py"  # of a file that unittest could not load
+    named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
+    path = _own(Path(line["file"]), root) if line["file"] else next(named, None)
     return TestResult(
         id=line["id"],
         outcome=line["outcome"],
@@ -78,7 +82,7 @@ def _own(file: Path, root: Path) -> str | None:
 
 
 def _copies(modules: Mapping[str, str], root: Path) -> Iterator[tuple[str, str]]:
-    """The project's files in whose place the tests imported an installed file with other bytes."""
+    """The project's files in whose place the tests imported an installed or built file with other bytes."""
     for name, location in modules.items():
         loaded = Path(location)
         if (
@@ -91,7 +95,7 @@ def _copies(modules: Mapping[str, str], root: Path) -> Iterator[tuple[str, str]]
         for path in (f"{folder}{stem}.py" for folder in ("", "src/", "lib/")):
             if (
                 (root / path).is_file()
-                and not _own(loaded, root)
+                and (_own(loaded, root) or "build/").startswith("build/")
                 and (root / path).read_bytes() != loaded.read_bytes()
             ):
                 yield path, location

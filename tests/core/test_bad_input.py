@@ -153,3 +153,32 @@ def test_the_rust_programs_state_is_left_alone(project, files):
     assert refusal(project.boundline("init", "--json"))["code"] == "foreign_state"
     assert {name: project.read(name) for name in files} == files
     assert len(list((project.root / ".boundline").iterdir())) == 1
+
+
+def test_a_run_that_cannot_start_leaves_the_last_one_undoable(calc):
+    run(calc, MEND)
+    assert refusal(calc.boundline("run", "Again", "--json"))["code"] == "model_missing"
+    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["calc.py"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "flag", "code"),
+    [
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:80a/v1"}, "--attempts=1", "address_invalid"),
+        ({"OPENAI_API_KEY": "sk-dummy\u2019"}, "--attempts=1", "credentials_invalid"),
+        (
+            {"APP_KEY": "dummy-value-of-some-length"},
+            "--check=run dummy-value-of-some-length",
+            "secret_in_flag",
+        ),
+    ],
+)
+def test_a_bad_environment(calc, model, variables, flag, code):
+    calc.env |= variables
+    assert refusal(calc.boundline("run", "Fix", "--model=openai:scripted", flag, "--json"))["code"] == code
+
+
+def test_the_next_command_keeps_the_workspace(calc):
+    assert calc.boundline("status", "--workspace=../home").stderr.endswith(
+        "boundline init --workspace ../home\n"
+    )

@@ -64,11 +64,11 @@ def test_events_come_back_whole_and_any_lost_tail_is_noticed(tmp_path_factory, p
 def test_an_altered_trace_is_named_and_a_new_goal_goes_on(calc):
     run(calc, "pass")
     trace = next(calc.root.glob(".boundline/traces/*/000003.json"))
-    trace.write_text(trace.read_text().replace("Workflow", "Forkflow"))
+    trace.write_text(trace.read_text().replace('summary": "', 'summary": "Forged'))
     error = calc.boundline("run", "--json").json["error"]
     assert (error["code"], "000003.json" in error["message"]) == ("trace_damaged", True)
     assert run(calc, MEND).exit_code == 0
-    assert "Forkflow" in trace.read_text()
+    assert "Forged" in trace.read_text()
 
 
 def test_projections_that_are_forged_stale_or_gone_are_not_believed(calc):
@@ -103,7 +103,7 @@ def test_there_is_one_writer_and_readers_never_wait(calc):
     assert (status["state"], status["why"]) == ("running", "A run is in progress.")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_ends_the_worker_and_costs_no_attempt(calc, number):
     process, worker = hanging_run(calc, writes({"notes": "half"}))
     process.send_signal(number)
@@ -120,7 +120,10 @@ def test_what_a_killed_run_did_can_be_undone(calc):
     os.kill(worker, signal.SIGKILL)
     process.communicate()
     assert calc.boundline("next", "--json").json["next_command"] == "boundline run"
-    calc.boundline("undo", "--yes")
+    calc.write({"mine.py": "written after the crash"})
+    assert calc.boundline("undo", "--yes", "--json").json["error"]["code"] == "undo_conflict"
+    (calc.root / "mine.py").unlink()
+    calc.boundline("undo", "--yes", "--conflicts=overwrite")
     assert calc.git("status", "--porcelain", "--", ":!*.pyc") == "?? .boundline/\n"
 
 
@@ -189,3 +192,14 @@ def test_secrets_reach_no_child_prompt_or_trace(calc, model):
     for secret in (KEY, password):
         assert secret not in traces + json.dumps(model.requests)
     assert calc.read("local.cfg") == f"key = {KEY}\nmode = new\n"
+
+
+def test_an_interrupted_baseline_simply_reruns(calc):
+    check = f"echo $$ > log; test -f ~/go || sleep 60; {UNITTEST}"
+    process = calc.start("run", "Fix", calc.worker(MEND), f"--check={check}")
+    wait_for((calc.root / "log").exists)
+    process.terminate()
+    process.communicate()
+    (calc.home / "go").touch()
+    result = calc.boundline("run", "--json")
+    assert (ending(result), result.json["changed"]) == ((0, "completed", "proven"), ["calc.py"])

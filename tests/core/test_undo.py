@@ -35,7 +35,7 @@ def test_undo_takes_back_whatever_a_command_did(calc):
 
     preview = calc.boundline("undo")
     assert preview.exit_code == 3
-    assert "recreate untracked.bin" in preview.stderr
+    assert "recreate  untracked.bin" in preview.stderr
     assert calc.read("calc.py") == MENDED
     assert calc.boundline("undo", "--yes").exit_code == 0
     assert snapshot(calc.root) == before
@@ -53,7 +53,7 @@ def test_undo_keeps_the_operators_edits(calc):
     refused = calc.boundline("undo", "--yes", "--json")
     assert (refused.exit_code, refused.json["error"]["code"]) == (1, "undo_conflict")
     assert (calc.root / "notes").exists()
-    assert calc.boundline("undo", "--yes", "--skip-conflicts", "--json").json["files"] == ["notes"]
+    assert calc.boundline("undo", "--yes", "--conflicts=keep", "--json").json["files"] == ["notes"]
     assert (calc.read("calc.py"), calc.read("mine")) == (f"{MENDED}# mine\n", "mine")
 
 

@@ -54,7 +54,7 @@ def test_a_plan_can_be_exported_edited_and_adopted(calc):
     result = calc.boundline("run", "--attempts=1", "--json")
     assert [step["outcome"] for step in result.json["steps"]] == ["passed", "rejected"]
     assert "`test -f NOTES`: failed" in messages(result)
-    assert calc.boundline("plan", f"--to={file}", "--json").json["error"]["code"] == "file_exists"
+    assert calc.boundline("plan", f"--to={file}", "--json").json["error"]["code"] == "file_unwritable"
 
 
 def test_a_plan_is_bounded_and_checked(calc):
@@ -86,3 +86,23 @@ def test_edits_between_plan_and_run_are_the_operators(calc):
     calc.boundline("plan", calc.worker(MEND))
     calc.write({"mine.txt": "mine"})
     assert calc.boundline("run", "--json").json["changed"] == ["calc.py"]
+
+
+def test_the_rules_are_watched_when_ignored_and_across_sessions(calc):
+    calc.write({".gitignore": ".boundline/\n"})
+    run(calc, writes({".boundline/config.toml": 'checks = ["true"]\n'}))
+    assert calc.boundline("run").exit_code == 1
+    result = run(calc, writes({"README": "Docs."}), check=None)
+    assert (result.exit_code, messages(result)) == (3, "A worker changed Boundline's own rules.")
+
+
+def test_a_completed_session_takes_no_new_flags(calc):
+    run(calc, MEND)
+    assert calc.boundline("run", "--check=false", "--json").json["error"]["code"] == "session_completed"
+
+
+def test_undo_works_after_a_new_plan_fell_through(calc):
+    run(calc, writes({"notes": "half"}))
+    calc.boundline("plan")
+    assert calc.boundline("plan", "--check=no-such-program").exit_code == 2
+    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["notes"]

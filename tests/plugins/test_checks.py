@@ -248,3 +248,98 @@ def test_a_check_that_is_added_midway_gets_its_baseline_on_the_original_files(ca
     assert ending(run(calc, MEND, check="false")) == REJECTED
     assert ending(calc.boundline("run", f"--check={UNITTEST}", "--json")) == PROVEN
     assert calc.read("calc.py") == MENDED
+
+
+@pytest.mark.parametrize(
+    ("refused", "later", "check"),
+    [
+        (WITHOUT_FIVE, {"test_calc.py": f"{WITHOUT_FIVE}# touched\n"}, UNITTEST),
+        (WITHOUT_FIVE, {"README": "Docs."}, f"{UNITTEST} -v"),
+        (TESTS.replace("10", "7"), {"README": "Docs."}, UNITTEST),
+    ],
+)
+def test_a_later_session_cannot_shake_off_the_debt(calc, refused, later, check):
+    run(calc, writes({"test_calc.py": refused}))
+    result = run(calc, writes(later), check=check)
+    assert (ending(result), FAILING in messages(result)) == (WAITING, True)
+
+
+def test_a_partial_undo_keeps_the_baseline(calc):
+    run(calc, writes({"test_calc.py": WITHOUT_FIVE}))
+    calc.write({"test_calc.py": f"{WITHOUT_FIVE}# mine\n"})
+    calc.boundline("undo", "--yes", "--conflicts=keep")
+    result = calc.boundline("run", calc.worker(writes({"README": "Docs."})), "--json")
+    assert (ending(result), FAILING in messages(result)) == (WAITING, True)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"test_new.py": "def test_one():\n    pass\n"}, WAITING),
+        ({"more.py": "import pytest\ndef triple(n):\n    return 3 if n == 1 else pytest.skip()\n"}, WAITING),
+        (
+            {"more.py": "import pytest\ndef triple(n):\n    return 3 if n == 1 else pytest.exit('', 0)\n"},
+            REJECTED,
+        ),
+    ],
+    ids=["gutted", "skipped", "cut short"],
+)
+def test_one_passing_test_does_not_pay_for_a_file_that_did_not_load(project, files, expected):
+    tests = "def test_one():\n    assert triple(1) == 3\ndef test_two():\n    assert triple(2) == 6\n"
+    project.write({"test_new.py": f"from more import triple\n{tests}"})
+    assert ending(run(project, writes(files), check=PYTEST)) == expected
+
+
+def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
+    calc.write({"calc.py": MENDED})
+    files = {
+        "calc.py": None,
+        "calc/__init__.py": MENDED,
+        "test_calc.py": TESTS.replace("five", "five_too") + TESTS,
+    }
+    files["test_new.py"] = case("self.assertEqual(double(1), 2)", "from calc import double")
+    assert ending(run(calc, writes(files))) == CHECKED
+
+
+def test_generated_source_is_proven_as_the_check_leaves_it(calc):
+    calc.write({"template": BROKEN})
+    files = {"template": MENDED, "test_calc.py": f"{TESTS}# touched\n"}
+    assert ending(run(calc, writes(files), check=f"cp template calc.py; {UNITTEST}")) == PROVEN
+    assert calc.read("calc.py") == MENDED
+
+
+def test_by_products_stay_left_out_in_later_sessions(calc):
+    check = f"echo $$ > report; {UNITTEST}"
+    assert ending(run(calc, MEND, check=check)) == PROVEN
+    result = run(calc, writes({"README": "Docs."}), check=check)
+    assert (ending(result), result.json["changed"]) == (CHECKED, ["README"])
+
+
+def test_neither_tracked_caches_nor_permissions_make_a_change(calc):
+    calc.write({"calc.py": MENDED, "data/a.py": "", "data/__pycache__/kept": ""})
+    calc.commit()
+    run(calc, "pass")
+    (calc.root / "calc.py").chmod(0o664)
+    assert messages(run(calc, "pass")) == "Nothing was changed."
+
+
+@pytest.mark.parametrize(
+    ("files", "mended", "check"),
+    [
+        ({"calc.py": f'"""\n>>> double(5)\n10\n"""\n{BROKEN}'}, "calc.py", f"{PYTEST} --doctest-modules"),
+        ({"calc.py": "def double(:\n"}, "calc.py", f"{UNITTEST} test_calc"),
+        ({"calc/__init__.py": "import nowhere\n"}, "calc/__init__.py", UNITTEST),
+        ({"calc.py": "import nowhere\n"}, "calc.py", f"{PYTEST} --doctest-modules"),
+    ],
+    ids=["doctest", "syntax error", "import error", "doctest import"],
+)
+def test_broken_source_is_not_taken_for_a_test(calc, files, mended, check):
+    calc.write(files)
+    source = f'"""\n>>> double(5)\n10\n"""\n{MENDED}'
+    assert ending(run(calc, writes({mended: source}), check=check)) == PROVEN
+
+
+def test_a_failure_is_never_reused(calc):
+    install_later = "import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '2': os.system('touch ~/installed')"
+    result = run(calc, MEND + install_later, check=f"{UNITTEST} && test -f ~/installed", attempts=2)
+    assert ending(result) == PROVEN

@@ -26,3 +26,10 @@ def test_a_child_left_behind_is_ended(calc):
     assert run(calc, spawn + MEND).exit_code == 0
     process = Path("/proc", (calc.home / "pid").read_text())
     wait_for(lambda: not os.access(process / "exe", os.F_OK), seconds=5)
+
+
+def test_a_worker_that_misses_its_key_is_told_how_to_get_it(calc):
+    calc.env["AGENT_API_KEY"] = "dummy"
+    assert "AGENT_API_KEY; the `pass_env` setting" in messages(
+        run(calc, "import os; os.environ['AGENT_API_KEY']")
+    )

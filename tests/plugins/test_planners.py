@@ -90,3 +90,18 @@ def test_the_repair_is_bounded_and_the_next_plan_asks_afresh(calc, model):
     assert result.json["next_command"] == "boundline plan --planner direct"
     assert "1. At last" in calc.boundline("plan").stdout
     assert len(events(calc, "result")) == 1  # the baseline is taken once
+
+
+def test_a_plan_may_name_a_test_loosely(calc, model):
+    model.replies = [plan({"intent": "Fix", "tests": ["test_calc.py::test_five"]}), [EDIT, FINISH]]
+    assert calc.boundline("run", "Fix", "--model=openai:scripted", "--attempts=1").exit_code == 0
+
+
+def test_a_tests_first_step_is_allowed_under_a_check_that_names_no_tests(project):
+    project.write({"plan.toml": 'steps = ["Refactor", "Add a test", "Implement"]', "tests/run.sh": "true"})
+    steps = [writes({"app": "old"}), writes({"tests/run.sh": "grep new app"}), writes({"app": "new"})]
+    worker = project.worker(f"import os\nexec({steps!r}[int(os.environ['BOUNDLINE_STEP']) - 1])")
+    project.boundline("init", "--check=sh tests/run.sh")
+    project.boundline("goal", "Renew")
+    project.boundline("plan", "--from=plan.toml")
+    assert ending(project.boundline("run", worker, "--attempts=1", "--json")) == (0, "completed", "checked")
