@@ -20,7 +20,7 @@ C = TypeVar("C", bound=Capability)
 _PREFIX = "boundline."
 
 
-@attrs.frozen(kw_only=True, order=True)
+@attrs.frozen(order=True)
 class Installed:
     """An entry point: a plugin that is available, whether or not it is on or even works."""
 
@@ -39,20 +39,10 @@ class Plugins:
         self._prefer = prefer or {}
         self._records: dict[tuple[str, str], list[Any]] = {}
 
-    @functools.cached_property
-    def installed(self) -> list[Installed]:
+    @property
+    def installed(self) -> tuple[Installed, ...]:
         """Every entry point in Boundline's groups. Nothing is imported."""
-        return sorted(
-            Installed(
-                kind=point.group.removeprefix(_PREFIX),
-                name=point.name,
-                package=point.dist.name,
-                version=point.dist.version,
-                module=point.module,
-            )
-            for point in _entry_points()
-            if point.group.startswith(_PREFIX) and point.dist
-        )
+        return _discover(tuple(sys.path))
 
     def names(self, kind: str) -> list[str]:
         return list(dict.fromkeys(plugin.name for plugin in self.installed if plugin.kind == kind))
@@ -125,11 +115,19 @@ class Plugins:
             ) from error
 
 
-def _entry_points() -> importlib.metadata.EntryPoints:
-    found = importlib.metadata.entry_points()
-    return importlib.metadata.EntryPoints(
-        point for group in found.groups for point in found.select(group=group)
-    )
+@functools.cache
+def _discover(path: tuple[str, ...]) -> tuple[Installed, ...]:
+    """As with imports, the first copy of a package on the path hides any other."""
+    packages: dict[str, list[Installed]] = {}
+    for distribution in importlib.metadata.distributions(path=list(path)):
+        if points := [point for point in distribution.entry_points if point.group.startswith(_PREFIX)]:
+            metadata = distribution.metadata
+            name, version = metadata["Name"], metadata["Version"]
+            found = [
+                Installed(p.group.removeprefix(_PREFIX), p.name, name, version, p.module) for p in points
+            ]
+            packages.setdefault(name, found)
+    return tuple(sorted(plugin for found in packages.values() for plugin in found))
 
 
 @functools.cache
