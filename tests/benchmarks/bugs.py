@@ -1,4 +1,4 @@
-"""Ten one-function bugs that the rewrite worker was not tuned on: each with its source, and what must hold."""
+"""Ten one-function bugs that the rewrite worker was not tuned on: the source, and what must hold."""
 
 BUGS = {
     "wrong operator": (

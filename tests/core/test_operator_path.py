@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -79,7 +80,7 @@ def test_a_terminal_gets_a_spinner_and_its_cursor_back(calc):
             while chunk := terminal.read(4096):
                 screen += chunk
     assert run.returncode == 0
-    assert "⠋" in screen.decode()
+    assert re.search(r"[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏].*\$ python -m unittest", screen.decode())
     assert screen.rindex(b"\x1b[?25h") > screen.rindex(b"\x1b[?25l")
 
 
