@@ -1,9 +1,8 @@
 """Reading how a workspace stands. This is the start-up path, so it imports next to nothing."""
 
+import dataclasses
 import json
 from typing import Any
-
-import attrs
 
 from boundline_core.layout import Layout, event_file
 from boundline_core.storage import fingerprint
@@ -11,7 +10,7 @@ from boundline_core.storage import fingerprint
 VERSION = 1
 
 
-@attrs.frozen(kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)  # importing attrs would add a fifth to the start-up
 class Status:
     """How the current session stands: the content of `session.json`."""
 
@@ -43,7 +42,7 @@ class Status:
     notes: dict[str, str]
 
     def as_json(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
+        return dict(vars(self))
 
 
 def read_status(layout: Layout) -> Status:
@@ -55,7 +54,7 @@ def read_status(layout: Layout) -> Status:
 
         status = project_status(read_session(layout))
     if layout.writer_lives():
-        return attrs.evolve(
+        return dataclasses.replace(
             status, next_command="boundline status", why="A run is in progress.", can_resume=False
         )
     return status

@@ -59,7 +59,7 @@ class Display:
 def _lines(event: Event) -> list[Line]:
     data, kind, indented = event.data, event.kind, textwrap.indent(event.summary, "  ")
     if event.source != "core":
-        return [Line(indented, {True: "green", False: "red", None: None}[data.get("passed")])]
+        return [Line(indented, None if "passed" not in data else "green" if data["passed"] else "red")]
     if kind in _HEADINGS:
         return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
     if kind in _NOTICES:
@@ -87,12 +87,9 @@ def _lines(event: Event) -> list[Line]:
 
 
 def _worth_a_line(event: Event) -> bool:
-    """Checks tell their own results, and of what is remembered only a tool's use is an action."""
-    if "error" in event.data:
-        return True
-    if event.data["effect"] == "remember":
-        return event.summary.startswith("search ")
-    return not event.data["key"].startswith("services.")
+    """A service, or whatever is remembered, tells its own result."""
+    data = event.data
+    return "error" in data or not (data["effect"] == "remember" or data["key"].startswith("services."))
 
 
 _display = Display()

@@ -13,7 +13,7 @@ from boundline_core.layout import Layout
 @command("inspect")
 @click.argument("seq", metavar="[EVENT]", type=int, required=False)
 def inspect_command(seq: int | None) -> Output:
-    """Show the session's timeline, or one event in full, its prompt included."""
+    """Show the timeline, or one event in full. A request shows its whole prompt."""
     layout = Layout.find(workspace_folder())
     layout.require()
     folder = layout.current_session()

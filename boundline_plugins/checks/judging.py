@@ -1,13 +1,13 @@
-"""Judging a change: a step must break nothing, and the whole must pay what the baseline says is owed."""
+"""Judging a change: a step must break nothing, and the whole must pass."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.results import counts, ids, within
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.checks.baseline import baseline, inherited_debts
+from boundline_plugins.checks.debts import not_run, unpaid, unpaid_from_earlier
 from boundline_plugins.checks.proof import Comparison, prove, test_side
 
 MOST_NAMED = 20
@@ -28,8 +28,8 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
             findings.append(fault)
         elif change.final or (step and step.check == check.command):
             findings += _failures(before, now, tolerant=services.settings.allow_old_failures)
-            findings += _debts(before, now, tests_changed=bool(tests))
-            findings += _old_debts(list(inherited_debts(check, services)), before, compared)
+            findings += unpaid(before, now, tests_changed=bool(tests))
+            findings += unpaid_from_earlier(list(inherited_debts(check, services)), before, compared)
         else:
             last = checks.recorded(check, change.accepted) or before
             findings += _regressions(last, now, tests, only_tests=tests.issuperset(change.recent))
@@ -37,7 +37,8 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     results = [each.now for each in compared]
     if step and step.check and all(step.check != each.check.command for each in compared):
         results.append(own := checks.run(Check(command=step.check)))
-        findings += _failures(own, own, tolerant=False) if own.exit_code is not None else [_failed(own)]
+        if not own.passed:
+            findings += list(_named([test for test in own.tests if test.failing], set())) or [_failed(own)]
     findings += _unmet(step.tests if step else (), results)
 
     yield from findings
@@ -83,41 +84,6 @@ def _failures(before: CheckResult, now: CheckResult, *, tolerant: bool) -> Itera
         )
 
 
-def _debts(before: CheckResult, now: CheckResult, *, tests_changed: bool) -> Iterator[Finding]:
-    if gone := _not_run([test for test in before.tests if test.outcome != "skipped"], now.tests, before):
-        yield Finding(
-            severity="risk" if tests_changed else "blocker",
-            message=f"{count(len(gone), 'test')} went missing or got skipped: {some(gone)}.",
-            fix="Bring them back. A test that does not run has not passed.",
-        )
-    files = ids(before, "unloadable")
-    if skipped := [
-        t.id for t in now.tests if t.outcome == "skipped" and any(within(t, file) for file in files)
-    ]:
-        yield Finding(
-            severity="risk", message=f"Their file loads now, but these are skipped: {some(skipped)}."
-        )
-
-
-def _old_debts(
-    debts: Sequence[tuple[TestResult, bool]], before: CheckResult, compared: Sequence[Comparison]
-) -> Iterator[Finding]:
-    """Edits that were refused and left on disk do not get in by way of a new baseline."""
-    passed, known = (
-        set(ids(before, "passed")),
-        {test.id for test in before.tests if test.outcome != "skipped"},
-    )
-    running = [test for each in compared for test in each.now.tests]
-    lost = _not_run([test for test, _ in debts if test.id not in known], running, before)
-    loosened = [test.id for test, edited in debts if edited and test.failing and test.id in passed]
-    if names := list(dict.fromkeys(lost + loosened)):
-        yield Finding(
-            severity="risk",
-            message=f"An earlier session's unaccepted edits removed or changed {some(names)}.",
-            fix="Restore those tests.",
-        )
-
-
 def _regressions(
     last: CheckResult, now: CheckResult, tests: set[str], *, only_tests: bool
 ) -> Iterator[Finding]:
@@ -127,7 +93,7 @@ def _regressions(
     broken = [test for test in now.tests if test.outcome == "failed" and test.id in passed]
     broken += [file for file in unloadable if any(within(test, file.id) for test in passed.values())]
     yield from _named(broken, set())
-    if gone := _not_run(passed.values(), now.tests, last):
+    if gone := not_run(passed.values(), now.tests, last):
         yield Finding(
             severity="warning" if tests else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
@@ -161,30 +127,6 @@ def _answers_to(test: TestResult, target: str) -> bool:
     wanted, parts = (re.split(r"::|\.py\b|[./[\]]", name) for name in (target, test.id))
     remaining = iter(parts)
     return within(test, target) or all(part in remaining for part in wanted if part)
-
-
-def _not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: CheckResult) -> list[str]:
-    """The owed tests with no result now, apart from those in a file that is reported as not loading."""
-    ran = {test.id: test for test in now if test.outcome != "skipped"}
-    unloadable = [test.id for test in now if test.outcome == "unloadable"]
-    # Parameter ids can differ from run to run, so a passing test may return under a new one.
-    renamed = Counter(_function(id) for id in ran.keys() - {test.id for test in before.tests} if "[" in id)
-    gone = []
-    for test in (test for test in owed if test.id not in ran):
-        if test.outcome == "unloadable" and test.path is None:
-            continue  # source that the runner came across while looking for tests
-        if test.outcome == "passed" and renamed[_function(test.id)]:
-            renamed[_function(test.id)] -= 1
-        elif not (
-            any(within(test, file) for file in unloadable)
-            or (test.outcome == "unloadable" and any(within(each, test.id) for each in ran.values()))
-        ):
-            gone.append(test.id)
-    return gone
-
-
-def _function(test_id: str) -> str:
-    return test_id.partition("[")[0]
 
 
 def _named(failing: Sequence[TestResult], old: set[str]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from boundline_core.api import EffectError, Services
+from boundline_plugins._shared.wording import count
 
 PAGE_CHARACTERS = 40_000
 MOST_MATCHES = 60
@@ -29,13 +30,16 @@ def read_file(arguments: Mapping[str, Any], services: Services) -> str:
 def search(arguments: Mapping[str, Any], services: Services) -> str:
     query, folder = arguments["query"], posixpath.normpath(arguments.get("path") or ".")
 
+    name = f"search {query!r}" + f" in {folder}" * (folder != ".")
+
     def find(services: Services) -> str:
         matches = list(islice(_matches(services, query.lower(), folder), MOST_MATCHES + 1))
+        services.record("searched", f"{name}: {count(len(matches), 'result')}")
         if len(matches) > MOST_MATCHES:
             matches[-1] = "[There are more. Narrow the query, or give a path.]"
         return "\n".join(matches) or "Nothing matches."
 
-    return services.remember(f"search {query!r}" + f" in {folder}" * (folder != "."), str, find)
+    return services.remember(name, str, find)
 
 
 def _matches(services: Services, query: str, folder: str) -> Iterator[str]:

@@ -156,6 +156,7 @@ def test_status_imports_nothing_heavy(calc, model):
             "ctranslate2",
             "duckdb",
             "jsonschema",
+            "attrs",
             "cattrs",
             "pluggy",
             "rich",

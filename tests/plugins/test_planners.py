@@ -1,6 +1,6 @@
 import json
 
-from support import EDIT, FINISH, MENDED, UNITTEST, call, ending, events, messages, writes
+from support import EDIT, FINISH, MENDED, PYTEST, UNITTEST, call, ending, events, messages, writes
 
 NEW_TESTS = """\
 from calc import double, halve
@@ -105,3 +105,11 @@ def test_a_tests_first_step_is_allowed_under_a_check_that_names_no_tests(project
     project.boundline("goal", "Renew")
     project.boundline("plan", "--from=plan.toml")
     assert ending(project.boundline("run", worker, "--attempts=1", "--json")) == (0, "completed", "checked")
+
+
+def test_a_steps_own_check_must_run_a_test(calc):
+    calc.write({"plan.toml": f'steps = [{{intent = "Fix", check = "{PYTEST} -k nothing"}}]'})
+    calc.boundline("init")
+    calc.boundline("goal", "Fix")
+    calc.boundline("plan", "--from=plan.toml", calc.worker(writes({"calc.py": MENDED})))
+    assert "no test ran" in messages(calc.boundline("run", "--attempts=1", "--json"))
