@@ -1,7 +1,6 @@
 """The local provider, on a tiny model with random weights. `nox -s demo` uses the real one."""
 
 import json
-import socket
 
 import ml_dtypes
 import numpy
@@ -80,10 +79,8 @@ def test_a_model_that_cannot_be_used_says_why(calc, tiny):
 
 
 def test_the_demo_offers_the_recording_when_the_hub_is_out_of_reach(project):
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        project.env["HF_ENDPOINT"] = f"http://127.0.0.1:{reserved.getsockname()[1]}"
-        result = project.boundline("demo", "here", "--json")
+    project.env["HF_HUB_OFFLINE"] = "1"
+    result = project.boundline("demo", "here", "--json")
     assert result.stderr.index("downloads 730 MB") < result.stderr.index("Fetching")
     assert (result.exit_code, result.json["error"]["next_command"]) == (4, "boundline demo --recorded")
     assert "the download failed" in result.json["error"]["message"]
