@@ -5,11 +5,9 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, EffectError, Outcome, Services, Task, Worker, hookimpl
-from boundline_plugins._shared.environment import missing_program, project_variables
+from boundline_plugins._shared.environment import CANNOT_START, missing_program, project_variables
 from boundline_plugins._shared.prompts import task_text
 from boundline_plugins._shared.wording import some, tail
-
-_CANNOT_START = (126, 127)
 
 
 @attrs.frozen(kw_only=True)
@@ -48,7 +46,7 @@ def work(task: Task, services: Services) -> Outcome:
         if result.withheld:
             cause += f" (It was not given {some(result.withheld)}; the `pass_env` setting can allow that.)"
         return Outcome(
-            status="gave_up" if result.exit_code in _CANNOT_START else "failed", summary=f"{cause}\n{output}"
+            status="gave_up" if result.exit_code in CANNOT_START else "failed", summary=f"{cause}\n{output}"
         )
     return Outcome(summary=output)  # whatever its exit status, only the guardians count
 

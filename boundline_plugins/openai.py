@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from boundline_core.api import (
     BoundlineError,
-    Exit,
     Message,
     Provider,
     Reply,
@@ -19,6 +18,7 @@ from boundline_core.api import (
     ToolCall,
     hookimpl,
 )
+from boundline_plugins._shared.pauses import paused, too_slow
 from boundline_plugins._shared.schemas import parse_json
 
 if TYPE_CHECKING:
@@ -91,25 +91,22 @@ def ask(request: Request, services: Services) -> Reply:
     try:
         text = _send(client, _body(request)).result(timeout=seconds)
     except (TimeoutError, openai.APITimeoutError):
-        message = f"{where} did not finish its reply in {seconds:g} s."
-        raise _paused(
-            "provider_timeout", message, f"boundline run --request-timeout {2 * seconds:g}"
-        ) from None
+        raise too_slow(where, seconds) from None
     except openai.APIConnectionError as error:
-        raise _paused("provider_unreachable", f"Cannot reach {where}: {error.__cause__ or error}.") from None
+        raise paused("provider_unreachable", f"Cannot reach {where}: {error.__cause__ or error}.") from None
     except openai.APIStatusError as error:
         said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)[
             :500
         ]
         message = f"{where} answered HTTP {error.status_code}: {said}"
         if error.status_code in (401, 403):
-            raise _paused("provider_refused_key", f"{message} Check OPENAI_API_KEY.") from None
+            raise paused("provider_refused_key", f"{message} Check OPENAI_API_KEY.") from None
         again = "boundline run" + " --model openai:NAME" * (error.status_code == 404)
-        raise _paused("provider_error", message, again) from None
+        raise paused("provider_error", message, again) from None
     try:
         return _reply(parse_json(text, _COMPLETION))
     except ValueError as error:
-        raise _paused(
+        raise paused(
             "provider_error", f"{where} sent no usable reply: {error}. It began: {text[:200]}"
         ) from None
 
@@ -187,10 +184,6 @@ def _reply(completion: dict[str, Any]) -> Reply:
         output_tokens=usage.get("completion_tokens", 0),
         truncated=choice.get("finish_reason") == "length",
     )
-
-
-def _paused(code: str, message: str, next_command: str = "boundline run") -> BoundlineError:
-    return BoundlineError(message, code=code, next_command=next_command, exit_code=Exit.PAUSED)
 
 
 @hookimpl

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from boundline_core.api import (
     BoundlineError,
-    Exit,
     Provider,
     Reply,
     Request,
@@ -18,6 +17,7 @@ from boundline_core.api import (
     load,
     read_events,
 )
+from boundline_plugins._shared.pauses import paused
 
 VERSION = 1
 
@@ -31,12 +31,8 @@ def ask(request: Request, services: Services) -> Reply:
     answers = services.events("effect.finished", source="core")
     played = sum(event.data.get("model") == f"replay:{request.model}" for event in answers)
     if played >= len(replies):
-        raise BoundlineError(
-            f"The recording has only {len(replies)} replies, and all have been played.",
-            code="recording_ended",
-            next_command="boundline run --model PROVIDER:NAME",
-            exit_code=Exit.PAUSED,
-        )
+        message = f"The recording has only {len(replies)} replies, and all have been played."
+        raise paused("recording_ended", message, "boundline run --model PROVIDER:NAME")
     return replies[played]
 
 

@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
 _BUILTINS = {
     "cd",
     "export",

@@ -5,13 +5,13 @@ import textwrap
 from collections.abc import Iterator
 
 from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
+from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
 from boundline_plugins.checks.running import identity
 
 MOST_NAMED = 10
-_CANNOT_START = (126, 127)
 
 
 def take_baseline(change: Change, services: Services) -> None:
@@ -61,7 +61,7 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
     known = check.report and any(ask_runners(services, lambda runner: runner.recognises(check.command)))
     if result.exit_code is None:
         code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
-    elif result.exit_code in _CANNOT_START or result.output.startswith("bash: -c: "):
+    elif result.exit_code in CANNOT_START or result.output.startswith("bash: -c: "):
         code, problem = "check_cannot_start", "cannot start"
     elif result.report and not result.report.complete:
         code, problem = "check_no_report", "died before its report was complete"

@@ -11,7 +11,8 @@ import ctranslate2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from boundline_core.api import BoundlineError, Exit, Message, Reply, Request, Services
+from boundline_core.api import Message, Reply, Request, Services
+from boundline_plugins._shared.pauses import paused, too_slow
 
 _USUAL_LENGTH = 512
 
@@ -39,7 +40,7 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
     length = min(request.max_tokens or _USUAL_LENGTH, chat["context"] - len(prompt))
     if length < 1:
         message = f"The prompt has {len(prompt):,} tokens, and the model reads only {chat['context']:,}."
-        raise _paused("prompt_too_long", message, "boundline run --model PROVIDER:NAME")
+        raise paused("prompt_too_long", message, "boundline run --model PROVIDER:NAME")
 
     seconds = services.settings.request_timeout
     deadline, sampled = time.monotonic() + seconds, defaultdict[int, list[int]](list)
@@ -60,8 +61,7 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
         callback=is_over,
     )
     if time.monotonic() > deadline:
-        message = f"local:{request.model} did not finish its reply in {seconds:g} s."
-        raise _paused("provider_timeout", message, f"boundline run --request-timeout {2 * seconds:g}")
+        raise too_slow(f"local:{request.model}", seconds)
     return Reply(
         samples=tuple(
             Message(role="assistant", content=request.prefill + tokenizer.decode(ids))
@@ -71,7 +71,3 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
         output_tokens=sum(map(len, result.sequences_ids)),
         truncated=all(len(ids) >= length for ids in result.sequences_ids),
     )
-
-
-def _paused(code: str, message: str, next_command: str) -> BoundlineError:
-    return BoundlineError(message, code=code, next_command=next_command, exit_code=Exit.PAUSED)
