@@ -82,7 +82,7 @@ def boundline_guardians() -> Iterable[records.Guardian]:
 
 @hookspec
 def boundline_runners() -> Iterable[records.Runner]:
-    """Describe test runners. Every installed one is used, and every field is optional.
+    """Describe test runners. Each installed one is used unless disabled. Every field is optional.
 
     - `detect(root)` tells `init` what the project is and how to check it.
     - `recognises(command)`: a report is owed, and its absence stops the run.
