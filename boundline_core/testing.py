@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -59,6 +60,8 @@ class Project:
     def install(self, module: str, source: str, *entry_points: str) -> None:
         """Make a one-module package available. An entry point is `KIND.NAME`, such as `guardians.mine`."""
         (self._site / f"{module}.py").write_text(source, encoding="utf-8")
+        # Bytecode is matched by size and second, so a quick reinstall would run the old source.
+        shutil.rmtree(self._site / "__pycache__", ignore_errors=True)
         metadata = self._site / f"{module}-1.0.dist-info"
         metadata.mkdir(exist_ok=True)
         (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
