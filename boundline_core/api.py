@@ -24,7 +24,7 @@ from boundline_core.errors import BoundlineError, EffectError, Exit
 from boundline_core.flow import Attempt, Flow
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal import Event, read_events
-from boundline_core.protocols import Checkpoints, CheckResult, Checks, Place, Report, TestResult
+from boundline_core.protocols import Checkpoints, CheckResult, Checks, Commits, Place, Report, TestResult
 from boundline_core.records import (
     Action,
     Change,
@@ -38,11 +38,13 @@ from boundline_core.records import (
     Plan,
     Reply,
     Request,
+    Revision,
     Step,
     Task,
     ToolCall,
     ToolSpec,
 )
+from boundline_core.restoring import Restoration
 from boundline_core.services import Services
 from boundline_core.settings import Check, Settings
 from boundline_core.status import Status
@@ -60,6 +62,7 @@ __all__ = [
     "Checks",
     "Command",
     "CommandResult",
+    "Commits",
     "ContextItem",
     "ContextSource",
     "Detection",
@@ -86,6 +89,8 @@ __all__ = [
     "Reply",
     "Report",
     "Request",
+    "Restoration",
+    "Revision",
     "Runner",
     "Service",
     "Services",

@@ -8,7 +8,17 @@ import attrs
 from attrs.validators import in_
 
 from boundline_core.protocols import Report
-from boundline_core.records import ContextItem, Evidence, Finding, Outcome, Plan, Reply, Request, Task
+from boundline_core.records import (
+    ContextItem,
+    Evidence,
+    Finding,
+    Outcome,
+    Plan,
+    Reply,
+    Request,
+    Revision,
+    Task,
+)
 from boundline_core.settings import Check
 
 if TYPE_CHECKING:
@@ -117,7 +127,8 @@ class Tool(Capability):
 
     description: str
     parameters: Mapping[str, Any]  # a JSON Schema
-    call: "Callable[[Mapping[str, Any], Services], str | Outcome]"
+    call: "Callable[[Mapping[str, Any], Services], str | Outcome | Revision]"
+    revises: bool = False  # it returns a `Revision` for the worker to apply, and does nothing itself
 
 
 @attrs.frozen(kw_only=True)

@@ -82,7 +82,7 @@ def nest(key: str, value: Any) -> Table:
     return {head: nest(rest, value) if rest else value}
 
 
-def set_value(path: Path, key: str, value: Any) -> None:
+def set_value(path: Path, key: str, value: Any, *, template: str = f"version = {VERSION}\n") -> None:
     """Change or, with None, remove one setting, keeping the comments. A bad value changes nothing."""
     import tomlkit
 
@@ -90,7 +90,7 @@ def set_value(path: Path, key: str, value: Any) -> None:
         convert.parse(
             nest(key, value), Settings, origin=f"Cannot set {key}", next_command="boundline config show"
         )
-    text, newline = f"version = {VERSION}\n", "\n"
+    text, newline = template, "\n"
     if path.exists():
         convert.read_table(path, next_command=edit_command(path))
         text, newline = path.read_text("utf-8-sig"), "\r\n" if b"\r\n" in path.read_bytes() else "\n"

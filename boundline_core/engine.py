@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
-from boundline_core import gate, recovery
+from boundline_core import gate, pruning, recovery
 from boundline_core.capabilities import Stage
 from boundline_core.effects import Effects
-from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, suspend
+from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, pausing_when_full, some, suspend
 from boundline_core.flow import Flow, send_back
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
@@ -17,6 +17,7 @@ def drive(runtime: Runtime, *, working: bool) -> None:
     session = runtime.session
     with _stopping_in_order(runtime, "boundline run" if working else "boundline plan"):
         recovery.after_crash(runtime)
+        pruning.make_room(runtime)
         _take_baseline(runtime)
         while session.state != "completed" and (working or "plan" not in session.finished):
             stage = next(
@@ -32,24 +33,25 @@ def drive(runtime: Runtime, *, working: bool) -> None:
 def _take_baseline(runtime: Runtime) -> None:
     """Until work begins, whatever is on disk is the starting point."""
     session = runtime.session
+    now = runtime.scan()
     # What is ignored now stays out of the tree, whatever a worker does to the ignore rules.
-    if ignored := sorted(set(runtime.disk.ignored()) - session.left_out):
+    if ignored := sorted(set(runtime.disk.listing.ignored()) - session.left_out):
         runtime.record("tree.left_out", f"Paths that git ignores: {len(ignored):,}.", paths=ignored)
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
-    if session.base is None or not begun:
-        tree = runtime.checkpoint()
-        if tree.id != session.base:
-            runtime.record(
-                "baseline.taken", f"Checkpoint {tree.id[:12]}: {len(tree.files):,} files.", tree=tree.id
-            )
+    if now.id != session.base and not (session.base and begun):
+        runtime.save(now)
+        unprotected = sorted(path for path, entry in now.files.items() if not entry.is_protected)
+        summary = f"Checkpoint {session.next_checkpoint}: {len(now.files):,} files."
+        if unprotected:
+            limit = runtime.settings.max_file_mb
+            summary += f" Unprotected, as over {limit:,} MB or unreadable: {some(unprotected)}."
+        runtime.record("baseline.taken", summary, tree=now.id, unprotected=unprotected)
     known = len(session.by_products)
     runtime.record("baseline.started", "The guardians take their baselines.")
     gate.take_baselines(runtime)
     made = session.by_products[known:]
     summary = (
-        f"Left out, as by-products of the checks: {', '.join(made[:10])}"
-        if made
-        else "The baselines are taken."
+        f"Left out, as by-products of the checks: {some(made, 10)}" if made else "The baselines are taken."
     )
     runtime.record("baseline.finished", summary, by_products=made)
 
@@ -77,7 +79,7 @@ def _pass_preflights(runtime: Runtime, stage: str) -> None:
     effects = Effects(runtime, f"preflight@{runtime.session.seq}", guarded=False)
     for preflight in runtime.rules.workflow.preflight:
         if preflight.before == stage:
-            result = effects.run(preflight.command, repeatable=True)
+            result = effects.run(preflight.command, on_resume="rerun")
             if result.exit_code != 0:
                 cause = f"The preflight `{preflight.command}` failed, so the {stage} stage did not start."
                 lines = [f"{cause} {preflight.fix}".strip(), *result.output.splitlines()[-10:]]
@@ -89,7 +91,8 @@ def _stopping_in_order(runtime: Runtime, resume: str) -> Iterator[None]:
     """Record why the run stopped. Bad input and Ctrl+C go on to the caller."""
 
     def stop(error: BoundlineError) -> None:
-        recovery.settle_effects(runtime)
+        with contextlib.suppress(Suspend), pausing_when_full():  # the next run tries again
+            recovery.settle_effects(runtime)
         error.next_command = error.next_command.replace("boundline run", resume, 1)
         state = runtime.session.state
         if error.exit_code is Exit.REJECTED:
@@ -102,7 +105,8 @@ def _stopping_in_order(runtime: Runtime, resume: str) -> Iterator[None]:
             raise error
 
     try:
-        yield
+        with pausing_when_full():
+            yield
     except Suspend as suspension:
         stop(suspension.error)
     except BoundlineError as error:

@@ -1,8 +1,11 @@
 """What can go wrong, and the exit code that tells it."""
 
+import contextlib
 import enum
+import errno
+import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 
 class Exit(enum.IntEnum):
@@ -30,6 +33,8 @@ class BoundlineError(Exception):
 class EffectError(Exception):
     """An effect was refused or could not be done. The message is meant for the worker."""
 
+    index: int | None = None  # of the revision at fault, if several were to be applied together
+
 
 class Suspend(BaseException):
     """Unwinds a run to the engine. Not an `Exception`, so that no plugin swallows it."""
@@ -47,6 +52,21 @@ def suspend(exit_code: Exit, code: str, message: str, next_command: str = "bound
     return Suspend(BoundlineError(message, code=code, next_command=next_command, exit_code=exit_code))
 
 
+@contextlib.contextmanager
+def pausing_when_full() -> Iterator[None]:
+    """A full disk is nobody's fault, and nothing may be skipped or rejected because of it."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        message = (
+            f"The disk is full ({error.strerror}). Nothing is lost. Make room, and go on; "
+            "`boundline checkpoint prune` frees what finished sessions hold."
+        )
+        raise suspend(Exit.PAUSED, "disk_full", message) from error
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message about an unknown name."""
     import difflib
@@ -55,6 +75,12 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), known, n=1):
         return f" Did you mean {close[0]!r}?"
     return f" Known: {', '.join(known)}." if known else ""
+
+
+def some(names: Collection[str], most: int = 5) -> str:
+    """The first few of `names`, for a sentence."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(itertools.islice(names, most)) + rest
 
 
 def describe(error: BaseException) -> str:

@@ -1,15 +1,15 @@
 """What a stage may do to a session: adopt a plan, make attempts, verify, send work back."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core import gate
 from boundline_core.capabilities import Capability, Planner, Worker
 from boundline_core.context import with_context
 from boundline_core.effects import Effects
-from boundline_core.errors import Diverged, Exit, suspend
+from boundline_core.errors import Diverged, Exit, Suspend, suspend
 from boundline_core.readiness import chosen_planner, chosen_worker
-from boundline_core.records import Finding, Plan, Task
+from boundline_core.records import Finding, Plan, Step, Task
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 from boundline_core.session import Progress
@@ -50,7 +50,7 @@ class Attempt:
 
     def give_up(self, reason: str) -> None:
         self._close("gave_up", reason, self._progress.findings)
-        raise suspend(Exit.REJECTED, "worker_gave_up", f"The worker gave up: {reason}")
+        raise _gave_up(self._progress)
 
     def _close(self, outcome: str, said: str = "", findings: Iterable[Finding] = ()) -> None:
         number = self._progress.number
@@ -88,13 +88,23 @@ class Flow:
     def task(self) -> Task:
         """The goal and a context pack, with no step."""
         session = self._runtime.session
-        return with_context(self._runtime, self._services, Task(goal=str(session.goal), plan=session.plan))
+        task = Task(goal=str(session.goal), plan=session.plan, done=self._done)
+        return with_context(self._runtime, self._services, task)
+
+    @property
+    def _done(self) -> tuple[Step, ...]:
+        session = self._runtime.session
+        return tuple(progress.step for progress in session.steps[: session.settled])
 
     def adopt(self, plan: Plan) -> None:
-        """Make `plan` the session's, if the limits and the plan guardians allow."""
+        """Make `plan` the session's, after the steps that are done, if the limits and guardians allow."""
         gate.judge_plan(self._runtime, plan)
-        count = len(plan.steps)
-        self._runtime.record("plan.adopted", f"The plan has {count} step{'s' * (count > 1)}.", plan=plan)
+        done = self._done
+        repeats = len(plan.steps) > len(done) and plan.steps[: len(done)] == done  # as `plan --to` writes it
+        whole = plan if repeats else Plan(steps=done + plan.steps)
+        count = len(whole.steps) - len(done)
+        summary = f"The plan has {count} {'more ' * bool(done)}step{'s' * (count > 1)}."
+        self._runtime.record("plan.adopted", summary, plan=whole)
 
     @contextlib.contextmanager
     def attempt(self) -> Iterator[Attempt]:
@@ -104,6 +114,10 @@ class Flow:
         assert progress, "every step has passed"
         number, allowed = progress.attempts + 1, progress.forgiven + runtime.settings.attempts
         title = f"Step {progress.number} of {steps}, attempt {number} of {allowed}: {progress.step.intent}"
+        if progress.outcome == "gave_up" and progress.attempts > progress.forgiven:  # and a crash followed
+            raise _gave_up(progress)
+        if progress.outcome == "returned" and runtime.session.returns >= runtime.settings.attempts:
+            raise _rejected(progress.findings)
         if progress.outcome == "running":
             runtime.record("attempt.resumed", title, step=progress.number, attempt=number)
         elif number <= allowed:
@@ -131,9 +145,18 @@ class Flow:
 
 
 def send_back(runtime: Runtime, findings: list[Finding]) -> None:
-    session, cause = runtime.session, " ".join(map(str, findings[:3]))
-    if "run" in session.finished:
-        runtime.record("work.returned", f"Sent back to the worker: {cause}", findings=findings)
-        if session.returns < runtime.settings.attempts:
-            return
-    raise suspend(Exit.REJECTED, "work_rejected", f"Not done: {cause}")
+    if "run" not in runtime.session.finished:
+        raise _rejected(findings)
+    runtime.record("work.returned", f"Sent back to the worker: {_cause(findings)}", findings=findings)
+
+
+def _gave_up(progress: Progress) -> Suspend:
+    return suspend(Exit.REJECTED, "worker_gave_up", f"The worker gave up: {progress.said}")
+
+
+def _rejected(findings: Sequence[Finding]) -> Suspend:
+    return suspend(Exit.REJECTED, "work_rejected", f"Not done: {_cause(findings)}")
+
+
+def _cause(findings: Sequence[Finding]) -> str:
+    return " ".join(map(str, findings[:3]))

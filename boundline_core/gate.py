@@ -9,7 +9,7 @@ import attrs
 from boundline_core.capabilities import Guardian
 from boundline_core.convert import dump
 from boundline_core.effects import Effects
-from boundline_core.errors import Diverged, EffectError, Exit, suspend
+from boundline_core.errors import Diverged, EffectError, Exit, some, suspend
 from boundline_core.layout import RULE_FILES
 from boundline_core.readiness import in_order
 from boundline_core.records import Action, Change, Evidence, Finding, Plan, Proof
@@ -17,6 +17,7 @@ from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 from boundline_core.session import Progress, Verdict
 from boundline_core.storage import fingerprint
+from boundline_core.tree import Edit, Tree
 
 
 def take_baselines(runtime: Runtime) -> None:
@@ -88,6 +89,7 @@ def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, fina
                 fix="Stop the checks writing them, or have git ignore them.",
             )
         )
+    evidence = [_unspent(runtime, item) for item in evidence]
     proof = _proof(evidence)
     if final and not any(finding.severity == "blocker" for finding in findings):
         findings += _completion_findings(runtime, change, evidence, proof)
@@ -102,9 +104,27 @@ def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, fina
     )
     objections = [finding for finding in findings if finding.severity in ("blocker", "risk")]
     summary = _listed(objections) or "The guardians accept this tree."
-    runtime.record("verdict.reached", summary, verdict=verdict, edits=runtime.edits(judged))
+    runtime.record("verdict.reached", summary, verdict=verdict, edits=_news(runtime, judged))
     assert runtime.session.verdict
     return runtime.session.verdict  # as recorded, and so redacted
+
+
+def _news(runtime: Runtime, tree: Tree) -> dict[str, Edit]:
+    """What the session does not know of the change yet. All of it would make the journal quadratic."""
+    known, edits = runtime.session.changed, runtime.edits(tree)
+    gone = {path: Edit(None, None) for path in known if path not in edits}
+    return {path: edit for path, edit in edits.items() if known.get(path) != edit} | gone
+
+
+def _unspent(runtime: Runtime, evidence: Evidence) -> Evidence:
+    """A test that proved the goal before it was revised does not prove it now."""
+    spent = {test for verdict in runtime.session.spent for item in verdict.evidence for test in item.tests}
+    if spent.isdisjoint(evidence.tests):
+        return evidence
+    if tests := tuple(test for test in evidence.tests if test not in spent):
+        summary = f"the checks pass, and {some(tests, 1)} would fail without the change"
+        return attrs.evolve(evidence, tests=tests, summary=summary)
+    return Evidence(proof="checked", summary="the checks pass, but no new test shows the revised goal")
 
 
 def _completion_findings(
@@ -120,6 +140,8 @@ def _completion_findings(
         yield Finding(severity="risk", message=f"The work is unverified: {_clauses(evidence, proof)}.")
     if not change.files:
         yield Finding(severity="risk", message="Nothing was changed.")
+    elif any(verdict.tree == change.tree for verdict in runtime.session.spent):
+        yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
     for path in RULE_FILES:
         left = [edits[path].after for _, edits in runtime.inherited if path in edits]
         if path in runtime.session.touched or runtime.disk.entry(path) in left:
@@ -215,7 +237,7 @@ def _note(runtime: Runtime, findings: Sequence[Finding]) -> None:
 
 
 def _rules(runtime: Runtime) -> str:
-    return fingerprint(dump(runtime.settings))
+    return fingerprint(dump(attrs.evolve(runtime.settings, commit=False)))
 
 
 def _listed(findings: Iterable[Finding], most: int | None = 3) -> str:

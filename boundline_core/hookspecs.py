@@ -121,6 +121,8 @@ def boundline_tools() -> Iterable[records.Tool]:
     `call(arguments, services)` gets arguments that fit `parameters`. It returns
     text for the model, or an `Outcome` to end the attempt. The message of an
     `EffectError` goes back to the model, so that it can correct itself.
+    A tool that `revises` returns a `Revision`; such calls that stand together in
+    a reply are applied together, or not at all.
     """
     return ()
 

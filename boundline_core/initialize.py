@@ -53,15 +53,18 @@ def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> 
     if replace_checks or configured:
         checks = list(rules.settings.checks)
 
+    # The configuration comes last and in one piece, because it marks the workspace as initialised.
     written = [path for path in (layout.config, layout.workflows) if not path.exists()]
-    for path in written:
-        write_atomically(path, (config.TEMPLATES / path.name).read_bytes())
+    if layout.workflows in written:
+        write_atomically(layout.workflows, (config.TEMPLATES / "workflows.toml").read_bytes())
+    template = (config.TEMPLATES / "config.toml").read_text()
     if checks and (replace_checks or not configured):
         tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
-        config.set_value(
-            layout.config, "checks", [each if len(each) > 1 else each["command"] for each in tables]
-        )
+        value = [each if len(each) > 1 else each["command"] for each in tables]
+        config.set_value(layout.config, "checks", value, template=template)
         written.append(layout.config)
+    elif layout.config in written:
+        write_atomically(layout.config, template.encode())
     return Setup(
         detected=tuple(detected),
         checks=tuple(check.command for check in checks),

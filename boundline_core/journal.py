@@ -1,7 +1,9 @@
 """The journal: one immutable, hash-chained JSON file for each event of a session."""
 
 import datetime
+import errno
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,8 @@ from typing import Any
 import attrs
 
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import event_file, too_new
-from boundline_core.storage import digest, fingerprint, to_json, write_atomically
+from boundline_core.layout import STATE_GOAL, event_file, too_new
+from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_json, write_atomically
 
 VERSION = 1
 CORE = "core"
@@ -36,16 +38,27 @@ def now() -> str:
 class Journal:
     """Reads a session's events, checking the chain, and appends to them.
 
-    A large value is kept once, under its hash, in `content/`.
+    A large value is kept once, under its hash, in `content/`. Reading stops at the
+    first damaged or missing event: `events` are the good ones, and `damage` says why.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, at_least: int = 0) -> None:
         self.folder = folder
         self.events: list[Event] = []
+        self.damage: BoundlineError | None = None
         self._head = ""
-        count = sum(1 for _ in folder.glob("[0-9]*.json"))
-        for seq in range(1, count + 1):
-            self.events.append(self._read(event_file(folder, seq)))
+        names = (file.stem for file in folder.glob("*.json"))
+        for seq in range(1, max([at_least, *map(int, filter(str.isdecimal, names))]) + 1):
+            try:
+                self.events.append(self._read(event_file(folder, seq)))
+            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+                self.damage = _damage(folder, seq, error)
+                break
+
+    def whole(self) -> "Journal":
+        if self.damage:
+            raise self.damage
+        return self
 
     def append(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
         event = Event(
@@ -60,10 +73,25 @@ class Journal:
             "previous": self._head,
         }
         head = fingerprint(record)
-        write_atomically(event_file(self.folder, event.seq), to_json({**record, "hash": head}))
+        if (path := event_file(self.folder, event.seq)).exists():
+            raise FileExistsError(errno.EEXIST, "A trace is never overwritten", str(path))
+        write_atomically(path, to_json({**record, "hash": head}))
         self._head = head
         self.events.append(event)
         return event
+
+    def copy_to(self, folder: Path) -> None:
+        """Make `folder` a journal of the good events, all at once."""
+        draft = draft_of(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+        (draft / "content").mkdir(parents=True)
+        for event in self.events:
+            record = event_file(self.folder, event.seq).read_bytes()
+            for path in map(self._content_path, json.loads(record)["stored"].values()):
+                write_atomically(draft / "content" / path.name, path.read_bytes())
+            write_atomically(event_file(draft, event.seq), record)
+        draft.rename(folder)
+        sync_path(folder.parent)
 
     def _store(self, value: Any) -> str | None:
         content = to_json(value)
@@ -79,29 +107,43 @@ class Journal:
         return self.folder / "content" / f"{name}.json"
 
     def _read(self, path: Path) -> Event:
-        try:
-            record = json.loads(path.read_bytes())
-            if record["version"] != VERSION:
-                raise too_new(path, record["version"])
-            claimed = record.pop("hash")
-            if claimed != fingerprint(record) or record.pop("previous") != self._head:
-                raise ValueError("its hash does not fit the chain")
-            for key, name in record.pop("stored").items():
-                content = self._content_path(name).read_bytes()
-                if digest(content) != name:
-                    raise ValueError(f"its content {name} was altered")
-                record["data"][key] = json.loads(content)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise BoundlineError(
-                f"The trace {path} is damaged ({error}). It was kept, but its session cannot go on.",
-                code="trace_damaged",
-                next_command='boundline goal "TEXT"',
-            ) from error
-        self._head = claimed
+        record = json.loads(path.read_bytes())
+        if (version := record["version"]) > VERSION:
+            raise too_new(path, version)
+        claimed = record.pop("hash")
+        if claimed != fingerprint(record):
+            raise ValueError("it was altered")
+        if record.pop("previous") != self._head:
+            raise ValueError("it does not follow from the event before it")
+        for key, name in record.pop("stored").items():
+            content = self._content_path(name).read_bytes()
+            if digest(content) != name:
+                raise ValueError(f"its content/{name}.json was altered")
+            record["data"][key] = json.loads(content)
         del record["version"]
-        return Event(**record)
+        event, self._head = Event(**record), claimed
+        return event
+
+
+def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
+    match error:
+        case FileNotFoundError():
+            cause = f"{Path(error.filename).relative_to(folder)} is missing"
+        case json.JSONDecodeError() | UnicodeError():
+            cause = "it is cut short, or not JSON"
+        case OSError() | ValueError():
+            cause = str(error)
+        case _:
+            cause = "it is not an event"
+    good = "The events before it are whole, and the session can go on from them."
+    return BoundlineError(
+        f"Event {seq} is damaged: {cause}. Nothing was changed in {event_file(folder, seq)}. "
+        + (good if seq > 1 else "It is the first, so the session cannot go on."),
+        code="trace_damaged",
+        next_command=f"boundline session resume {folder.name}" if seq > 1 else STATE_GOAL,
+    )
 
 
 def read_events(folder: Path) -> list[Event]:
     """The events of the session whose traces are in `folder`."""
-    return Journal(folder).events
+    return Journal(folder).whole().events

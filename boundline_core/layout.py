@@ -1,13 +1,18 @@
 """Where things are on disk."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError
 
 FOLDER = ".boundline"
-RUNTIME_FILES = ("session.json", "execution.json", "lock", "traces/", "checkpoints/", "context-intelligence/")
+RUNTIME_FILES = (
+    *("session.json", "execution.json", "hashes.json", "lock", ".boundline-*"),
+    *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/"),
+)
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
+STATE_GOAL = 'boundline goal "TEXT"'
 _RUST_FILES = ("active-session", "sessions", "cluster.toml")
 
 
@@ -45,7 +50,11 @@ class Layout:
         self.session = self.folder / "session.json"
         self.execution = self.folder / "execution.json"
         self.traces = self.folder / "traces"
+        self.damaged = self.folder / "damaged"
+        self.hashes = self.folder / "hashes.json"
         self.lock = self.folder / "lock"
+        self.running = self.folder / "running"  # the tags of commands, and the writer's beacon
+        self.beacon = self.running / "writer"
 
     @classmethod
     def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
@@ -57,7 +66,7 @@ class Layout:
                 code="workspace_missing",
                 next_command="boundline init --workspace DIR",
             )
-        upward = () if folder else (start, *start.parents)
+        upward = () if folder else _upward(start)
         layout = cls(next((parent for parent in upward if (parent / FOLDER).is_dir()), start))
         for name in _RUST_FILES:
             if (layout.folder / name).exists():
@@ -80,18 +89,37 @@ class Layout:
 
     def sessions(self) -> list[Path]:
         """The folders that hold a journal, oldest first."""
-        folders = [folder for folder in self.traces.glob("[0-9]*-*") if event_file(folder, 1).exists()]
-        return sorted(folders, key=lambda folder: (folder.name.index("-"), folder.name))
+        folders = [
+            folder
+            for folder in self.traces.glob("[0-9]*-*")
+            if folder.name.partition("-")[0].isdecimal()
+            and any(event_file(folder, n).exists() for n in (1, 2))
+        ]
+        return sorted(folders, key=lambda folder: number_of(folder.name))
 
     def current_session(self) -> Path | None:
         return next(reversed(self.sessions()), None)
 
-    def writer_lives(self) -> bool:
-        """Whether the process named in the lock file exists. Readers never take the lock itself."""
-        try:
-            os.kill(int(self.lock.read_text()), 0)
-        except (FileNotFoundError, ValueError, ProcessLookupError):
-            return False
-        except PermissionError:  # it does, and is another user's
-            pass
-        return True
+    def find_session(self, name: str | None) -> Path:
+        """The session with this number or name. By default, the current one."""
+        self.require()
+        sessions = self.sessions()
+        if name is None and not sessions:
+            raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=STATE_GOAL)
+        for folder in reversed(sessions):
+            if name is None or name == folder.name or name.lstrip("0") == str(number_of(folder.name)):
+                return folder
+        message = f"There is no session {name!r}."
+        raise BoundlineError(message, code="session_unknown", next_command="boundline session list")
+
+
+def number_of(session: str) -> int:
+    return int(session.partition("-")[0])
+
+
+def _upward(start: Path) -> Iterator[Path]:
+    """A linked worktree keeps its own state, even if it lies inside the main one."""
+    for folder in (start, *start.parents):
+        yield folder
+        if (link := folder / ".git").is_file() and b"/worktrees/" in link.read_bytes():
+            return

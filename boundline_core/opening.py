@@ -1,7 +1,6 @@
 """Opening a session for writing: the lock, the rules in force, and the start of a run."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,43 +8,91 @@ from boundline_core import config, readiness, recovery
 from boundline_core.capabilities import Provider
 from boundline_core.config import Rules, Table
 from boundline_core.convert import dump
-from boundline_core.errors import BoundlineError, Suspend
-from boundline_core.journal import Journal
+from boundline_core.disk import Disk
+from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
+from boundline_core.folding import fold
 from boundline_core.layout import RULE_FILES, RUNTIME_FILES, Layout
-from boundline_core.projections import write_projections
-from boundline_core.records import ContextItem
+from boundline_core.projections import open_journal, set_damaged_aside, write_projections
+from boundline_core.protocols import Commits
 from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
+from boundline_core.settings import MB
+from boundline_core.status import read_projection
 from boundline_core.storage import write_atomically
-from boundline_core.system import hold_lock
-from boundline_core.tree import Disk
+from boundline_core.system.lock import hold_lock
+from boundline_core.tree import same_content
 
 
 @contextlib.contextmanager
 def locked(layout: Layout) -> Iterator[None]:
+    """Be the one writer, in a workspace whose formats are known and whose last run is truly over."""
     layout.require()
-    with hold_lock(layout.lock):
-        if not (ignore := layout.folder / ".gitignore").exists():
-            write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
-        yield
+    refuse_unknown_formats(layout)
+    try:
+        with pausing_when_full(), hold_lock(layout):
+            recovery.end_strays(layout)
+            if not (ignore := layout.folder / ".gitignore").exists():
+                write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
+            yield
+    except Suspend as suspension:
+        raise suspension.error from None
+
+
+def refuse_unknown_formats(layout: Layout) -> None:
+    """What a newer Boundline, or the Rust program, wrote is left exactly as it is."""
+    for path in (layout.session, layout.execution):
+        read_projection(path)
+    try:
+        if folder := layout.current_session():
+            read_projection(max(folder.glob("[0-9]*.json")))
+        config.read_rules(layout)
+    except BoundlineError as error:
+        if error.code in ("version_unknown", "foreign_state"):
+            raise
 
 
 def reading(layout: Layout, folder: Path, flags: Table | None = None) -> Runtime:
     """The session in `folder`. Only the lock's holder may record with it."""
-    journal = Journal(folder)
-    session = Session.fold(folder.name, journal.events)
+    journal = open_journal(layout, folder).whole()
+    session = fold(folder.name, journal.events)
     return Runtime(layout, journal, session, rules_for(layout, session, flags or {}))
+
+
+def looking_back(layout: Layout, folder: Path, *, whole: bool = True) -> Runtime:
+    """As `reading`, but neither a slip in the configuration nor a full store stands in the way."""
+    journal = open_journal(layout, folder)
+    session = fold(folder.name, (journal.whole() if whole else journal).events)
+    try:
+        rules = rules_for(layout, session, {})
+    except BoundlineError as error:
+        if error.code in ("version_unknown", "foreign_state") or not session.started:
+            raise
+        rules = config.resolve(layout, session.started["files"], session.flags)
+    runtime = Runtime(layout, journal, session, rules)
+    runtime.capped = False
+    return runtime
 
 
 @contextlib.contextmanager
 def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
     try:
+        notices = list(set_damaged_aside(runtime.layout)) if runtime.is_current else []
         runtime.attach([*observers, *runtime.settings.enabled("observers")])
+        for notice in notices if runtime.session.seq else ():
+            runtime.record("projection.rebuilt", notice)
         yield runtime
     finally:
         runtime.close()
-        write_projections(runtime.layout, runtime.session)
+        if runtime.is_current and runtime.session.seq:
+            with contextlib.suppress(OSError):  # readers can do without them
+                write_projections(runtime.layout, runtime.session)
+
+
+def require_checkpoints(session: Session) -> None:
+    if session.pruned:
+        message = f"The checkpoints of the session {session.id} were pruned."
+        raise BoundlineError(message, code="checkpoints_pruned", next_command="boundline session list")
 
 
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
@@ -59,35 +106,6 @@ def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
     return config.resolve(layout, _rule_files(layout, session), config.merge(session.flags, flags))
 
 
-def begin_session(layout: Layout, goal: str, briefs: list[ContextItem], observers: Sequence[str]) -> Session:
-    """Start a journal, after taking back any trial that the last session died in."""
-    number, notice, by_products = 1, None, []
-    if last := layout.current_session():
-        number = int(last.name.split("-")[0]) + 1
-        try:
-            earlier = reading(layout, last)
-        except BoundlineError as error:
-            notice = f"The session {last.name} is set aside. {error}"
-        else:
-            by_products = [path for path in earlier.session.by_products if (layout.root / path).exists()]
-            if earlier.session.state != "completed":
-                with writing(earlier, ()):
-                    recover(earlier)
-                notice = f"The unfinished session {last.name} is set aside."
-                if edits := sorted(earlier.session.touched):
-                    notice += f" Its edits stay, and `undo` no longer covers them: {', '.join(edits[:10])}."
-
-    slug = "-".join(re.findall(r"[a-z0-9]+", Redactor().mask(goal).lower())[:5])[:40] or "goal"
-    folder = layout.traces / f"{number:04}-{slug}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with writing(reading(layout, folder), observers) as runtime:
-        summary = f"Goal: {goal.splitlines()[0]}"
-        runtime.record("session.started", summary, goal=goal, briefs=briefs, by_products=by_products)
-        if notice:
-            runtime.record("session.set_aside", notice)
-    return runtime.session
-
-
 def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) -> None:
     """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
     session, settings, plugins = runtime.session, runtime.settings, runtime.plugins
@@ -96,6 +114,9 @@ def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) 
         runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)
     root = runtime.layout.root
     raise_first(readiness.unready(plugins, settings, root, planning=planning, working=working))
+
+    if settings.commit:
+        runtime.service(Commits).ready()
 
     model = settings.model
     if model and (caveat := plugins.get(Provider, readiness.split_model(model)[0]).caveat):
@@ -118,8 +139,20 @@ def recover(runtime: Runtime) -> None:
     try:
         recovery.after_crash(runtime)
     except Suspend as suspension:
-        runtime.enter("blocked", error=suspension.error)
+        if runtime.session.state != "completed":
+            runtime.enter("blocked", error=suspension.error)
         raise suspension.error from None
+
+
+def recover_current(layout: Layout, *, whole: bool = False) -> Session:
+    """Before another session touches the files. A damaged journal is an error only if it must be `whole`."""
+    if not (folder := layout.current_session()):
+        return Session()
+    runtime = looking_back(layout, folder, whole=whole)
+    if not runtime.journal.damage:
+        with writing(runtime, ()):
+            recover(runtime)
+    return runtime.session
 
 
 def raise_first(errors: Iterator[BoundlineError]) -> None:
@@ -129,9 +162,13 @@ def raise_first(errors: Iterator[BoundlineError]) -> None:
 
 def _rule_files(layout: Layout, session: Session) -> dict[str, Table]:
     """The files on disk, unless the worker may have rewritten one: only the operator changes the rules."""
-    disk, touched = Disk(layout.root), session.touched
-    rewritten = any(path in touched and disk.entry(path) == touched[path].after for path in RULE_FILES)
-    unaccounted = any(event.data.get("repeatable") is False for event in session.unfinished.values())
+    disk, touched = Disk(layout, MB), session.touched
+    rewritten = any(
+        path in touched and same_content(disk.entry(path), touched[path].after) for path in RULE_FILES
+    )
+    unaccounted = any(
+        event.data.get("on_resume", "rerun") != "rerun" for event in session.unfinished.values()
+    )
     if rewritten or unaccounted:
         return dict(session.started["files"])
     return config.read_rules(layout)

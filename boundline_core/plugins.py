@@ -14,7 +14,14 @@ import pluggy
 
 from boundline_core import hookspecs
 from boundline_core.capabilities import Capability
-from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
+from boundline_core.errors import (
+    BoundlineError,
+    Exit,
+    describe,
+    did_you_mean,
+    log_traceback,
+    pausing_when_full,
+)
 
 C = TypeVar("C", bound=Capability)
 _PREFIX = "boundline."
@@ -101,7 +108,8 @@ class Plugins:
     def blame(self, record: Capability, code: str = "plugin_fault") -> Iterator[None]:
         """Turn a crash in a plugin's code into a pause that names it."""
         try:
-            yield
+            with pausing_when_full():
+                yield
         except BoundlineError:
             raise
         except (Exception, SystemExit) as error:

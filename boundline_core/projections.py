@@ -1,16 +1,21 @@
 """`session.json` and `execution.json`: plain views of the journal, which can always be made again."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import attrs
+
 from boundline_core.convert import dump
-from boundline_core.journal import read_events
-from boundline_core.layout import Layout
+from boundline_core.folding import fold
+from boundline_core.journal import Journal
+from boundline_core.layout import STATE_GOAL, Layout
 from boundline_core.session import Session
-from boundline_core.status import VERSION, Status
-from boundline_core.storage import fingerprint, to_json, write_atomically
+from boundline_core.status import VERSION, Status, read_projection, saved_status
+from boundline_core.storage import digest, fingerprint, to_json, write_atomically
 
 _NEXT = {
-    "initialized": ('boundline goal "TEXT"', "There is no goal yet."),
+    "initialized": (STATE_GOAL, "There is no goal yet."),
     "goal_captured": ("boundline plan", "The goal has no plan yet."),
     "planning": ("boundline plan", "Planning was cut short."),
     "planned": ("boundline run", "The plan is ready."),
@@ -21,29 +26,66 @@ _NEXT = {
 }
 
 
+def open_journal(layout: Layout, folder: Path) -> Journal:
+    """The chain cannot show that its own end is missing, but `session.json` can."""
+    saved = saved_status(layout)
+    return Journal(folder, at_least=saved.seq if saved and saved.session == folder.name else 0)
+
+
 def read_session(layout: Layout) -> Session:
     folder = layout.current_session()
-    return Session.fold(folder.name, read_events(folder)) if folder else Session()
+    return fold(folder.name, open_journal(layout, folder).whole().events) if folder else Session()
+
+
+def write_status(layout: Layout, session: Session) -> None:
+    _write(layout.session, project_status(session).as_json())
 
 
 def write_projections(layout: Layout, session: Session) -> None:
-    status = {"version": VERSION, **project_status(session).as_json()}
-    write_atomically(layout.session, to_json({**status, "checksum": fingerprint(status)}))
+    write_status(layout, session)
     execution = {
-        "version": VERSION,
         "session": session.id,
         "seq": session.seq,
         "stages_finished": session.finished,
         "steps": _steps(session),
         "exit_codes": session.exit_codes,
     }
-    write_atomically(layout.execution, to_json(execution))
+    _write(layout.execution, execution)
+
+
+def set_damaged_aside(layout: Layout) -> Iterator[str]:
+    """Move each damaged projection out of the way of its successor, and say so."""
+    for path in (layout.session, layout.execution):
+        if path.exists() and read_projection(path) is None:
+            layout.damaged.mkdir(exist_ok=True)
+            kept = path.replace(layout.damaged / f"{digest(path.read_bytes())[:8]}-{path.name}")
+            where = kept.relative_to(layout.root)
+            yield f"{path.name} was damaged, and is made again from the journal. The old one is {where}."
+
+
+def _write(path: Path, view: dict[str, Any]) -> None:
+    view = {"version": VERSION, **view}
+    write_atomically(path, to_json({**view, "checksum": fingerprint(view)}), sync=False)
 
 
 def project_status(session: Session) -> Status:
+    if session.restoring:  # no proof stands over files that are halfway back
+        summary = "A restore was cut short. The next command that writes puts the files back first."
+        session = attrs.evolve(
+            session,
+            state="blocked",
+            reason="restore_interrupted",
+            summary=summary,
+            verdict=None,
+            next_command="boundline undo",
+        )
     next_command, why = _NEXT[session.state]
     if session.next_command not in (None, next_command):
         next_command, why = str(session.next_command), session.summary
+    if session.commit and session.state == "completed":
+        next_command, why = f"git show {session.commit[:12]}", "The work is done, and committed."
+    if session.abandoned:
+        next_command, why = STATE_GOAL, "This goal was abandoned."
     verdict = session.verdict
     # A proof is told once it stands. The lack of one is told at once.
     told = verdict and (
@@ -77,8 +119,10 @@ def project_status(session: Session) -> Status:
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
         changed=sorted(session.changed),
         by_products=list(session.by_products),
-        can_resume=session.state in ("planning", "running", "blocked", "failed"),
-        can_undo=bool(session.touched or session.trial or session.unfinished),
+        unprotected=list(session.unprotected),
+        commit=session.commit,
+        can_resume=session.state in ("planning", "running", "blocked", "failed") and not session.abandoned,
+        can_undo=bool(session.touched or session.trial or session.unfinished) and not session.pruned,
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
     )

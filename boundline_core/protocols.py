@@ -3,11 +3,12 @@
 A service's entry point is named after its protocol, in lower case.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, Protocol
 
 import attrs
 
+from boundline_core.records import FileChange
 from boundline_core.settings import Check
 from boundline_core.tree import Tree
 
@@ -15,8 +16,8 @@ from boundline_core.tree import Tree
 class Checkpoints(Protocol):
     """The private, content-addressed store of file bytes. Each write is durable on return."""
 
-    def save(self, tree: Tree) -> None:
-        """Keep `tree`, which is on disk now, with the bytes of every file in it."""
+    def save(self, tree: Tree, room: int | None = None) -> bool:
+        """Keep `tree`, which is on disk now, with its files. False if that takes over `room` bytes."""
 
     def load(self, tree_id: str) -> Tree: ...
 
@@ -24,6 +25,22 @@ class Checkpoints(Protocol):
         """Keep `content` and return its SHA-256."""
 
     def get(self, digest: str) -> bytes: ...
+
+    def size(self) -> int:
+        """The bytes that are kept."""
+
+    def keep_only(self, trees: Collection[str], digests: Collection[str]) -> None:
+        """Free everything but these trees, their files, and this other content."""
+
+
+class Commits(Protocol):
+    """Puts a change under version control, for `run --commit`."""
+
+    def ready(self) -> None:
+        """Raise `BoundlineError` if a commit is sure to fail. Called before any work."""
+
+    def commit(self, files: Sequence[FileChange], message: str) -> str | None:
+        """Commit these changes, in their order, and no others. Return the id, or None if nothing was left."""
 
 
 @attrs.frozen(kw_only=True)

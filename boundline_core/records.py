@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Literal, get_args
 import attrs
 from attrs.validators import in_, instance_of, min_len, optional
 
+from boundline_core.merging import merge
 from boundline_core.settings import not_blank
-from boundline_core.tree import Edit
+from boundline_core.tree import Edit, Entry
 
 Severity = Literal["observation", "warning", "risk", "blocker"]
 Proof = Literal["unverified", "checked", "proven"]
@@ -65,25 +66,41 @@ class Evidence:
 
 @attrs.frozen(kw_only=True)
 class FileChange:
+    """One file. The bytes of one that is too large for checkpoints are not kept, and read as empty."""
+
     path: str
-    _edit: Edit
+    before: Entry | None
+    after: Entry | None
     _read: Callable[[str], bytes] = attrs.field(eq=False, repr=False)
 
     @property
     def is_new(self) -> bool:
-        return self._edit.before is None
+        return self.before is None
 
     @property
     def is_deleted(self) -> bool:
-        return self._edit.after is None
+        return self.after is None
+
+    @property
+    def is_protected(self) -> bool:
+        return Edit(self.before, self.after).is_protected
 
     @property
     def old(self) -> bytes | None:
-        return self._read(self._edit.before.digest) if self._edit.before else None
+        return self._bytes(self.before)
 
     @property
     def new(self) -> bytes | None:
-        return self._read(self._edit.after.digest) if self._edit.after else None
+        return self._bytes(self.after)
+
+    def applied_to(self, content: bytes) -> bytes | None:
+        """Another version of the file, with this change merged in. None if the two overlap."""
+        return merge(self.old or b"", content, self.new or b"")
+
+    def _bytes(self, entry: Entry | None) -> bytes | None:
+        if entry is None:
+            return None
+        return self._read(entry.digest) if entry.is_protected else b""
 
     def diff(self) -> str:
         """A unified diff."""
@@ -92,6 +109,8 @@ class FileChange:
             "/dev/null" if self.is_new else f"a/{self.path}",
             "/dev/null" if self.is_deleted else f"b/{self.path}",
         )
+        if not self.is_protected:
+            return "Files {} and {} differ, and are too large for checkpoints\n".format(*names)
         if b"\0" in old or b"\0" in new:
             return "Binary files {} and {} differ\n".format(*names)
         sides = ([line.decode(errors="replace") for line in io.BytesIO(side)] for side in (old, new))
@@ -126,6 +145,18 @@ class Action:
     file: FileChange | None = None  # what a write would do
 
 
+@attrs.frozen
+class Revision:
+    """A change to one file: `revise` turns its text into the new one, and None is no file on either side.
+
+    It may raise `EffectError` to refuse. Without `revise` the path itself is deleted, even a link.
+    """
+
+    path: str
+    revise: Callable[[str | None], str | None] | None
+    verb: str = "edit"
+
+
 @attrs.frozen(kw_only=True)
 class ContextItem:
     origin: str  # such as a path
@@ -144,6 +175,7 @@ class Task:
     number: int = 0  # of the step, from 1
     attempt: int = 1
     findings: tuple[Finding, ...] = ()  # about the attempt before this one
+    done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
 
 
 @attrs.frozen(kw_only=True)
@@ -156,10 +188,11 @@ class Outcome:
 
 @attrs.frozen(kw_only=True)
 class CommandResult:
-    exit_code: int | None  # None if it ran out of time
+    exit_code: int | None  # None if it ran out of time, or was cut short
     output: str  # stdout and stderr; only both ends, if it is long
     changed: tuple[str, ...] = ()  # the paths in the tree that it wrote or deleted
     withheld: tuple[str, ...] = ()  # the secret variables that it was not given
+    cut_short: bool = False  # an interruption ended it, and the operator would not have it repeated
 
 
 @attrs.frozen(kw_only=True)

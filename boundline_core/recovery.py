@@ -1,59 +1,127 @@
 """Squaring the journal with the disk after a crash or an interruption."""
 
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from boundline_core import writing
 from boundline_core.convert import load
+from boundline_core.errors import some
+from boundline_core.journal import Event
+from boundline_core.layout import Layout
+from boundline_core.records import CommandResult
 from boundline_core.runtime import Runtime
-from boundline_core.storage import draft_of
-from boundline_core.tree import Edit
+from boundline_core.surroundings import around
+from boundline_core.system import processes
+from boundline_core.tree import Edit, files_in, is_folder
+
+
+def end_strays(layout: Layout) -> None:
+    """End the processes of a run that died."""
+    for tag in _tags(layout):
+        processes.end_processes(tag)
 
 
 def after_crash(runtime: Runtime) -> None:
     settle_effects(runtime, crashed=True)
     end_trial(runtime)
+    abandon_restore(runtime)
+    for tag in _tags(runtime.layout):
+        processes.forget(tag)
 
 
 def settle_effects(runtime: Runtime, *, crashed: bool = False) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
-        data = started.data
-        identity = {key: data[key] for key in ("effect", "key", "request")}
-        summary = f"{started.summary} (cut short)"
-        if data["effect"] == "write":
-            ((path, edit),) = load(data["edits"], dict[str, Edit]).items()
-            draft_of(runtime.layout.root / path).unlink(missing_ok=True)
-            if runtime.disk.entry(path) == edit.after:
-                runtime.record(
-                    "effect.finished", started.summary, **identity, result=None, edits={path: edit}
-                )
-                continue
-        elif data["effect"] == "run":
-            # Since a crash, anyone may have edited anything. A check is unlikely to have; a worker may have.
-            if not (crashed and data["repeatable"]):
-                edits = runtime.tree(data["tree"]).edits_to(runtime.checkpoint())
-                identity |= {"edits": edits, "after_crash": crashed}
-            if not data["repeatable"]:
-                runtime.record("effect.finished", summary, **identity, unknown=True)
-                continue
-        runtime.record("effect.abandoned", summary, **identity)
+        kind = started.data["effect"]
+        facts = (
+            _of_write(runtime, started)
+            if kind == "write"
+            else _of_run(runtime, started)
+            if kind == "run"
+            else {}
+        )
+        identity = {key: started.data[key] for key in ("effect", "key", "request")}
+        if "result" in facts:
+            runtime.record("effect.finished", started.summary, **identity, **facts)
+        else:
+            summary = f"{started.summary} (cut short)"
+            runtime.record("effect.abandoned", summary, **identity, **facts, crashed=crashed)
+        if kind == "run":
+            processes.forget(runtime.layout.running / started.data["tag"])
 
 
 def end_trial(runtime: Runtime) -> None:
     """Bring back the files that a trial replaced, asking about any that has changed since."""
-    if not (trial := runtime.session.trial):
+    if not runtime.session.trial:
         return
-    strays = {}
-    for path, edit in trial.items():
-        draft_of(runtime.layout.root / path).unlink(missing_ok=True)
-        found = runtime.disk.entry(path)
-        if found == edit.after:
-            runtime.put(path, edit.before)
-        elif found != edit.before:
-            strays[path] = found
+    strays = files_in(writing.put_back(runtime.disk, runtime.session.trial, runtime.checkpoints.get))
     question = (
-        f"{', '.join(strays)} changed while another version was being tried in its place. "
+        f"{some(strays)} changed while another version was being tried in its place. "
         "Approve to put back what was there before; reject to keep what is there now."
     )
     if strays and runtime.consent(["trial", strays], question) is None:
-        runtime.checkpoint()
-        for path in strays:
-            runtime.put(path, trial[path].before)
+        label = f"Before {some(strays)} was put back"
+        runtime.record("checkpoint.taken", label, tree=runtime.checkpoint().id)
+        writing.apply(runtime.disk, strays, runtime.checkpoints.get)
     runtime.record("trial.finished", "The files are back.")
+
+
+def abandon_restore(runtime: Runtime) -> None:
+    """A restore happens whole or not at all."""
+    if runtime.session.restoring:
+        edits = load(runtime.session.restoring.data["edits"], dict[str, Edit])
+        writing.put_back(runtime.disk, edits, runtime.checkpoints.get)
+        runtime.record(
+            "restore.abandoned", "A restore did not finish, so the files are as they were before it."
+        )
+
+
+def own_lost_edits(runtime: Runtime) -> None:
+    """Where a journal's end is lost, so is the knowledge of who made the latest edits."""
+    if runtime.session.base and (edits := runtime.last_known().edits_to(tree := runtime.checkpoint())):
+        summary = f"Changed since the last good event, by the session or by you: {some(edits)}."
+        runtime.record("edits.found", summary, edits=edits, doubtful=list(edits), tree=tree.id)
+
+
+def _of_write(runtime: Runtime, started: Event) -> dict[str, Any]:
+    edits = load(started.data["edits"], dict[str, Edit])
+    if writing.is_applied(runtime.disk, edits):
+        return {"result": None, "edits": edits}
+    writing.put_back(runtime.disk, edits, runtime.checkpoints.get)
+    return {}
+
+
+def _of_run(runtime: Runtime, started: Event) -> dict[str, Any]:
+    """What a command did. What was written after it had ended is someone else's."""
+    data, root = started.data, runtime.layout.root
+    ending, is_check = processes.ending(runtime.layout.running / data["tag"]), data["on_resume"] == "rerun"
+    doubtful: list[str] = []
+
+    def its_own(edits: Mapping[str, Edit]) -> Iterator[tuple[str, Edit]]:
+        for path, edit in edits.items():
+            if ending and (_changed_at(root / path) <= ending.time_ns or not (edit.after or is_check)):
+                yield path, edit
+            elif not is_check and (edit.before or not ending):
+                doubtful.append(path)
+                yield path, edit
+
+    after, beside = runtime.checkpoint(), runtime.tree(data["around"])
+    edits = dict(its_own(runtime.tree(data["tree"]).edits_to(after)))
+    now = runtime.save(around(runtime, [path for path in beside.files if not is_folder(path)]))
+    others = dict(its_own(beside.edits_to(now)))
+    facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubtful": doubtful}
+    if ending is None or ending.exit_code is None or is_check:
+        return facts
+    output = "[The command had ended, but its output was lost in an interruption.]"
+    return {**facts, "result": CommandResult(exit_code=ending.exit_code, output=output, changed=tuple(edits))}
+
+
+def _changed_at(path: Path) -> int:
+    """For a file that is gone, the folder that held it tells."""
+    place = next(each for each in (path, *path.parents) if each.is_symlink() or each.exists())
+    return place.lstat().st_ctime_ns
+
+
+def _tags(layout: Layout) -> list[Path]:
+    return [file for file in layout.running.iterdir() if file != layout.beacon and "." not in file.name]

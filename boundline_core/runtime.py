@@ -6,20 +6,25 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
+import attrs
+
 from boundline_core.capabilities import Capability, Runner, Service
 from boundline_core.config import Rules
 from boundline_core.convert import dump
-from boundline_core.errors import BoundlineError, Exit, describe, suspend
+from boundline_core.disk import Disk
+from boundline_core.errors import BoundlineError, Exit, Suspend, describe, pausing_when_full, suspend
+from boundline_core.folding import apply, fold
 from boundline_core.journal import CORE, Event, Journal, now, read_events
 from boundline_core.layout import FOLDER, Layout
 from boundline_core.plugins import Plugins
-from boundline_core.projections import write_projections
+from boundline_core.projections import write_projections, write_status
 from boundline_core.protocols import Checkpoints
 from boundline_core.records import Change, FileChange
 from boundline_core.redaction import Redactor
 from boundline_core.session import TRANSITIONS, Session, State
+from boundline_core.settings import MB
 from boundline_core.storage import fingerprint
-from boundline_core.tree import Disk, Edit, Entry, Tree
+from boundline_core.tree import Edit, Tree
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
@@ -35,6 +40,8 @@ class Runtime:
         self.plugins = Plugins(self.settings.prefer)
         self.redactor = Redactor()
         self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
+        self.capped = True  # whether the store's cap applies; it must never prevent an undo
+        self.is_current = layout.current_session() in (None, journal.folder) or not journal.events
         self.changing = threading.RLock()  # held while files are being changed
         self._lock = threading.RLock()
         self._services: dict[type, object] = {}
@@ -42,6 +49,8 @@ class Runtime:
         self._trees: dict[str, Tree] = {}
 
     def close(self) -> None:
+        if "disk" in vars(self):
+            self.disk.save_hashes()
         for service in self._services.values():
             getattr(service, "close", lambda: None)()
 
@@ -50,13 +59,25 @@ class Runtime:
     def record(self, kind: str, summary: str, source: str = CORE, /, **data: Any) -> Event:
         """Make an event durable, then let the session and the observers know."""
         mask = self.redactor.mask
-        with self._lock:
-            event = self.journal.append(source, kind, mask(summary), mask(dump(data)))
-            self.session.apply(event)
-            if source == CORE and not kind.startswith(("effect.", "trial.")):
-                write_projections(self.layout, self.session)
+        with self._lock, pausing_when_full():
+            try:
+                event = self.journal.append(source, kind, mask(summary), mask(dump(data)))
+                apply(self.session, event)
+            except BaseException:
+                self._reread()
+                raise
+            if self.is_current:
+                brief = source != CORE or kind.startswith(("effect.", "trial."))
+                (write_status if brief else write_projections)(self.layout, self.session)
             self._broadcast(event)
         return event
+
+    def _reread(self) -> None:
+        """After Ctrl+C or a failed write, only the disk knows whether the event happened."""
+        self.journal = Journal(self.journal.folder)
+        truth = fold(self.journal.folder.name, self.journal.events)
+        for name in attrs.fields_dict(Session):
+            setattr(self.session, name, getattr(truth, name))
 
     def enter(self, state: State, summary: str = "", error: BoundlineError | None = None) -> None:
         session = self.session
@@ -141,22 +162,33 @@ class Runtime:
 
     @functools.cached_property
     def disk(self) -> Disk:
-        return Disk(
-            self.layout.root, [pattern for runner in self.available(Runner) for pattern in runner.litter]
-        )
+        litter = [pattern for runner in self.available(Runner) for pattern in runner.litter]
+        return Disk(self.layout, self.settings.max_file_mb * MB, litter)
 
     @functools.cached_property
     def checkpoints(self) -> Checkpoints:
         return self.service(Checkpoints)
 
     def tree(self, tree_id: str) -> Tree:
-        if tree_id not in self._trees:
-            self._trees[tree_id] = self.checkpoints.load(tree_id)
-        return self._trees[tree_id]
+        return self._hold(self._trees.get(tree_id) or self.checkpoints.load(tree_id))
+
+    def _hold(self, tree: Tree) -> Tree:
+        """Keep at hand only the trees that are asked for again and again."""
+        wanted = self.session.base, self.session.accepted
+        self._trees = {id: each for id, each in self._trees.items() if id in wanted} | {tree.id: tree}
+        return tree
+
+    def last_known(self) -> Tree:
+        """The latest checkpoint, and the session's own edits since."""
+        ledger = self.session.ledger
+        if not ledger.checkpoints:
+            return Tree({})
+        return self.tree(ledger.checkpoints[-1].tree).after(ledger.net(ledger.checkpoints[-1].seq))
 
     @property
     def base(self) -> Tree:
-        return self.tree(self.session.base) if self.session.base else Tree({})
+        base = self.session.base
+        return self._trees.get(base) or self.tree(base) if base else Tree({})
 
     @functools.cached_property
     def inherited(self) -> list[tuple[list[Event], dict[str, Edit]]]:
@@ -165,7 +197,7 @@ class Runtime:
         for folder in reversed(self.layout.sessions()[:-1]):
             with contextlib.suppress(BoundlineError):  # a damaged one was reported when it was set aside
                 events = read_events(folder)
-                session = Session.fold(folder.name, events)
+                session = fold(folder.name, events)
                 if session.state == "completed":
                     break
                 touched = session.touched.items()
@@ -179,16 +211,33 @@ class Runtime:
         return self.disk.scan(self.base.files.keys() | self.session.touched.keys(), self.session.left_out)
 
     def checkpoint(self) -> Tree:
-        tree = self.scan()
-        self.checkpoints.save(tree)
-        return tree
+        return self._hold(self.save(self.scan()))
 
-    def put(self, path: str, entry: Entry | None) -> None:
-        """Make one path on disk hold stored bytes, or nothing."""
-        if entry:
-            self.disk.put(path, self.checkpoints.get(entry.digest), entry.mode)
-        else:
-            self.disk.remove(path)
+    def save(self, tree: Tree) -> Tree:
+        try:
+            if self.checkpoints.save(tree, self._room()):
+                return tree
+        except BoundlineError as error:  # no plugin is to be blamed or skipped for it
+            raise Suspend(error) from error
+        raise self._full()
+
+    def keep(self, content: bytes) -> str:
+        if (room := self._room()) is not None and len(content) > room:
+            raise self._full()
+        return self.checkpoints.put(content)
+
+    def _room(self) -> int | None:
+        return self.settings.max_checkpoints_mb * MB - self.checkpoints.size() if self.capped else None
+
+    def _full(self) -> Suspend:
+        cap = self.settings.max_checkpoints_mb
+        return suspend(
+            Exit.PAUSED,
+            "checkpoints_full",
+            f"Checkpoints would pass their cap of {cap:,} MB, and there is no edit without one. Raise the "
+            "cap, have git ignore what is bulky, or free space with `boundline checkpoint prune --all`.",
+            f"boundline config set max_checkpoints_mb {2 * cap}",
+        )
 
     def edits(self, tree: Tree) -> dict[str, Edit]:
         """From the base to `tree`. The operator's own edits to the settings are no part of the change."""
@@ -201,7 +250,8 @@ class Runtime:
 
     def files(self, edits: Mapping[str, Edit]) -> tuple[FileChange, ...]:
         return tuple(
-            FileChange(path=path, edit=edits[path], read=self.checkpoints.get) for path in sorted(edits)
+            FileChange(path=path, before=edit.before, after=edit.after, read=self.checkpoints.get)
+            for path, edit in sorted(edits.items())
         )
 
     def change(self, tree: Tree) -> Change:

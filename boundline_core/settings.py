@@ -7,6 +7,7 @@ import attrs
 from attrs.validators import gt, le, optional
 
 Requirement = Literal["checked", "proven"]
+MB = 1_000_000
 _SECONDS = [gt(0), le(1_000_000)]
 
 #: Plugins that are on until `disable` names them. The settings of the same name add to these.
@@ -49,11 +50,14 @@ class Settings:
     workflow: str = "change"
     require: Requirement = "checked"
     allow_old_failures: bool = False
+    commit: bool = False
 
     attempts: int = attrs.field(default=3, validator=gt(0))
     max_steps: int = attrs.field(default=20, validator=gt(0))
     max_tokens: int = attrs.field(default=5_000_000, validator=gt(0))
     max_context: int = attrs.field(default=40_000, validator=gt(0))
+    max_file_mb: int = attrs.field(default=50, validator=gt(0))
+    max_checkpoints_mb: int = attrs.field(default=5000, validator=gt(0))
     request_timeout: float = attrs.field(default=300, validator=_SECONDS)
     pass_env: tuple[str, ...] = ()
 

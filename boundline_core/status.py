@@ -2,10 +2,12 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from typing import Any
 
-from boundline_core.layout import Layout, event_file
+from boundline_core.layout import Layout, event_file, too_new
 from boundline_core.storage import fingerprint
+from boundline_core.system.lock import writer_lives
 
 VERSION = 1
 
@@ -36,6 +38,8 @@ class Status:
     waiting: dict[str, str] | None
     changed: list[str]
     by_products: list[str]
+    unprotected: list[str]  # too large for checkpoints, or unreadable
+    commit: str | None  # what `run --commit` made
     can_resume: bool
     can_undo: bool
     skipped_plugins: dict[str, str]
@@ -48,28 +52,41 @@ class Status:
 def read_status(layout: Layout) -> Status:
     """Take no lock, run nothing and write nothing."""
     layout.require()
-    status = _saved(layout)
-    if status is None:
+    status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
+    # A live writer is always about to write the next event, and its projection right after it.
+    if not (status and _reaches(status, folder, slack=int(busy))):
         from boundline_core.projections import project_status, read_session
 
         status = project_status(read_session(layout))
-    if layout.writer_lives():
+    if busy:
         return dataclasses.replace(
             status, next_command="boundline status", why="A run is in progress.", can_resume=False
         )
     return status
 
 
-def _saved(layout: Layout) -> Status | None:
-    """`session.json`, unless it is missing, damaged or behind the journal."""
+def saved_status(layout: Layout) -> Status | None:
+    """`session.json`, unless it is missing or damaged."""
     try:
-        saved = json.loads(layout.session.read_bytes())
-        if saved.pop("checksum") != fingerprint(saved) or saved.pop("version") != VERSION:
-            return None
-        status = Status(**saved)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return Status(**saved) if (saved := read_projection(layout.session)) else None
+    except TypeError:
         return None
-    folder = layout.current_session()
-    if status.session != (folder and folder.name) or (folder and event_file(folder, status.seq + 1).exists()):
+
+
+def read_projection(path: Path) -> dict[str, Any] | None:
+    try:
+        saved: dict[str, Any] = json.loads(path.read_bytes())
+        if saved["version"] > VERSION:
+            raise too_new(path, saved["version"])
+        whole = saved.pop("checksum") == fingerprint(saved)
+    except (OSError, ValueError, KeyError, TypeError):
         return None
-    return status
+    del saved["version"]
+    return saved if whole else None
+
+
+def _reaches(status: Status, folder: Path | None, slack: int) -> bool:
+    """Whether `status` is of this journal, and no more than `slack` events behind its end."""
+    if folder is None or status.session != folder.name:
+        return folder is None and status.session is None
+    return event_file(folder, status.seq).exists() and not event_file(folder, status.seq + slack + 1).exists()

@@ -40,8 +40,8 @@ def read_authored(path: Path, *, next_command: str) -> str:
     raise BoundlineError(f"Cannot read {path}: {problem}.", code="file_unreadable", next_command=next_command)
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
-    """Write, sync and rename. Without a `mode`, the umask decides."""
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:
+    """Write, sync and rename. Without a `mode`, the umask decides. What can be made again needs no `sync`."""
     draft = draft_of(path)
     try:
         with draft.open("wb") as file:
@@ -49,16 +49,23 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
                 os.fchmod(file.fileno(), mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
-    folder = os.open(path.parent, os.O_RDONLY)
+    if sync:
+        sync_path(path.parent)
+
+
+def sync_path(path: Path) -> None:
+    """Make a file's bytes, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 def draft_of(path: Path) -> Path:

@@ -6,23 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from boundline_core import config, engine, opening, readiness
+from boundline_core import committing, config, engine, opening, readiness, succession
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
+from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
-from boundline_core.journal import Event, read_events
-from boundline_core.layout import Layout, personal_config
+from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import project_status, read_session, write_projections
-from boundline_core.records import ContextItem, FileChange, Plan
+from boundline_core.records import ContextItem, Plan
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.status import Status, read_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
-from boundline_core.undo import OnConflict, Undo, plan_undo, take_back
+from boundline_core.system.lock import writer_lives
 
 AnyPath = str | os.PathLike[str]
-_STATE_GOAL = 'boundline goal "TEXT"'
 
 
 class Workspace:
@@ -36,6 +35,7 @@ class Workspace:
         self._layout = Layout.find(folder)
         self._observers = observers
         self.root = self._layout.root
+        self.history = History(self._layout, observers)
 
     @property
     def initialized(self) -> bool:
@@ -44,7 +44,7 @@ class Workspace:
     @property
     def busy(self) -> bool:
         """Whether another command holds the workspace."""
-        return self._layout.writer_lives()
+        return writer_lives(self._layout)
 
     # The operator path
 
@@ -53,22 +53,33 @@ class Workspace:
         rules = opening.rules_for(self._layout, Session(), {"checks": list(checks)} if checks else {})
         self._layout.folder.mkdir(exist_ok=True)
         with opening.locked(self._layout):
-            if not self._layout.sessions():
+            if not (self._layout.sessions() or self._layout.session.exists()):
                 write_projections(self._layout, Session())
             return initialize(self._layout, rules, replace_checks=bool(checks))
 
     def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
         """Start a session. An earlier one stays in the traces, and its edits stay on disk."""
         self._layout.require()
-        return self._begin(_checked_goal(text), _read_briefs(briefs))
+        return self._begin(_checked_goal(text), _read_briefs(briefs), {})
+
+    def update_goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
+        """Revise the goal. The edits and the finished steps stay, and the rest is planned anew."""
+        text, items = _checked_goal(text), _read_briefs(briefs)
+        with self._session() as runtime:
+            _require_alive(runtime.session)
+            opening.recover(runtime)
+            summary = f"The goal is revised: {text.splitlines()[0]}"
+            runtime.record("goal.revised", summary, goal=text, briefs=items or runtime.session.briefs)
+        return project_status(runtime.session)
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
         with self._session(flags) as runtime:
             session = runtime.session
+            _require_alive(session)
             if session.state == "completed":
                 message = "This goal is completed."
-                raise BoundlineError(message, code="session_completed", next_command=_STATE_GOAL)
+                raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
             opening.start_run(runtime, flags, planning=plan is None, working=False)
             if plan or session.given_plan or "plan" in session.finished:
                 runtime.record("plan.requested", "A new plan was asked for.", plan=plan)
@@ -83,33 +94,24 @@ class Workspace:
             self._vet(flags)
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
-            self._begin(text, items)
+            self._begin(text, items, flags)
         with self._session(flags) as runtime:
             session = runtime.session
+            _require_alive(session)
             if setup:
                 runtime.record("workspace.initialized", str(setup))
-            if session.state != "completed":
+            if session.state == "completed":
+                _require_unchanged(runtime, flags)
+            else:
                 planning = "plan" not in session.finished and not session.given_plan
                 opening.start_run(runtime, flags, planning=planning, working=True)
                 engine.drive(runtime, working=True)
-            elif config.merge(session.flags, flags) != session.flags:
-                message = "This goal was completed under other flags, and they cannot be changed now."
-                raise BoundlineError(message, code="session_completed", next_command=_STATE_GOAL)
-            elif session.verdict and runtime.scan().id != session.verdict.tree:
-                raise BoundlineError(
-                    "This goal was completed, but its proof does not cover the files as they are now.",
-                    code="tree_changed",
-                    next_command=_STATE_GOAL,
-                    exit_code=Exit.REJECTED,
-                )
+            if session.state == "completed" and runtime.settings.commit and not session.commit:
+                committing.commit(runtime)
         return project_status(session)
 
     def status(self) -> Status:
         return read_status(self._layout)
-
-    def events(self) -> list[Event]:
-        """The current session's journal."""
-        return read_events(self._current())
 
     def answer(self, approved: bool, id: str | None = None, reason: str = "") -> Status:
         """Approve or reject what is waiting. `run` then goes on."""
@@ -122,24 +124,6 @@ class Workspace:
             runtime.record("approval.answered", summary, id=waiting, approved=approved, reason=reason)
         return project_status(runtime.session)
 
-    # The session's change
-
-    def diff(self) -> tuple[FileChange, ...]:
-        """What the session has changed, from saved state alone."""
-        runtime = opening.reading(self._layout, self._current())
-        return runtime.files(runtime.session.changed)
-
-    def preview_undo(self) -> Undo:
-        with self._session() as runtime:
-            opening.recover(runtime)
-            return plan_undo(runtime)
-
-    def undo(self, on_conflict: OnConflict = "stop") -> Undo:
-        """Take back what the session did to the files, and reopen its steps."""
-        with self._session() as runtime:
-            opening.recover(runtime)
-            return take_back(runtime, on_conflict)
-
     # Settings and plugins
 
     def rules(self, **flags: Any) -> Rules:
@@ -151,6 +135,7 @@ class Workspace:
         """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""
         if not personal:
             self._layout.require()
+            opening.refuse_unknown_formats(self._layout)
         if key == "workflow" and value is not None:  # an unknown one would stop every command
             opening.rules_for(self._layout, Session(), {key: value})
         path = personal_config() if personal else self._layout.config
@@ -172,25 +157,20 @@ class Workspace:
         """The checks that `init` would write."""
         return [check.command for check in detect(self._layout, self.plugins())[1]]
 
-    def _current(self) -> Path:
-        self._layout.require()
-        if folder := self._layout.current_session():
-            return folder
-        raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=_STATE_GOAL)
-
     @contextlib.contextmanager
     def _session(self, flags: config.Table | None = None) -> Iterator[Runtime]:
         with (
             opening.locked(self._layout),
             opening.writing(
-                opening.reading(self._layout, self._current(), flags), self._observers
+                opening.reading(self._layout, self._layout.find_session(None), flags), self._observers
             ) as runtime,
         ):
             yield runtime
 
-    def _begin(self, goal: str, briefs: list[ContextItem]) -> Status:
+    def _begin(self, goal: str, briefs: list[ContextItem], flags: config.Table) -> Status:
         with opening.locked(self._layout):
-            return project_status(opening.begin_session(self._layout, goal, briefs, self._observers))
+            session = succession.begin_session(self._layout, goal, briefs, flags, self._observers)
+        return project_status(session)
 
     def _vet(self, flags: config.Table) -> None:
         """A slip must not set a session aside. If none has edits to lose, a missing model can wait."""
@@ -207,16 +187,40 @@ class Workspace:
             )
 
 
+def _require_alive(session: Session) -> None:
+    if session.abandoned:
+        again = f"boundline session resume {number_of(str(session.id))}"
+        message = f"This goal was abandoned. State another, or take it up again with `{again}`."
+        raise BoundlineError(message, code="session_abandoned", next_command=STATE_GOAL)
+    opening.require_checkpoints(session)
+
+
+def _require_unchanged(runtime: Runtime, flags: config.Table) -> None:
+    """A completed session is a fact about one tree, under one set of rules."""
+    session = runtime.session
+    opening.recover(runtime)
+    if config.merge(session.flags, {key: flags[key] for key in flags.keys() - {"commit"}}) != session.flags:
+        message = "This goal was completed under other flags, and they cannot be changed now."
+        raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
+    if session.verdict and runtime.scan().id != session.verdict.tree:
+        raise BoundlineError(
+            "This goal was completed, but its proof does not cover the files as they are now.",
+            code="tree_changed",
+            next_command=STATE_GOAL,
+            exit_code=Exit.REJECTED,
+        )
+
+
 def _checked_goal(text: str) -> str:
     text = text.strip()
     if not text or len(text) > MAX_AUTHORED_CHARACTERS:
         problem = f"longer than {MAX_AUTHORED_CHARACTERS:,} characters" if text else "empty"
-        raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=_STATE_GOAL)
+        raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=STATE_GOAL)
     return text
 
 
 def _read_briefs(paths: Sequence[AnyPath]) -> list[ContextItem]:
-    again = f"{_STATE_GOAL} --brief FILE"
+    again = f"{STATE_GOAL} --brief FILE"
     return [
         ContextItem(origin=str(path), text=read_authored(Path(path), next_command=again)) for path in paths
     ]

@@ -31,12 +31,16 @@ def work(task: Task, services: Services) -> Outcome:
     }
     try:
         result = services.effects.run(
-            command, stdin=task_text(task), env=env, timeout=services.options.timeout
+            command,
+            stdin=task_text(task),
+            env=env,
+            timeout=services.options.timeout,
+            on_resume="ask_if_unsure",
         )
     except EffectError as refusal:
         return Outcome(status="gave_up", summary=str(refusal))
     output = tail(result.output)
-    if result.exit_code is None:
+    if result.exit_code is None and not result.cut_short:
         return Outcome(
             status="failed", summary=f"The worker ran for over {services.options.timeout:g} s.\n{output}"
         )

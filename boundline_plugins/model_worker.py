@@ -1,6 +1,7 @@
 """The `model` worker: a model that calls tools."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 from attrs.validators import gt
@@ -10,6 +11,7 @@ from boundline_core.api import (
     Message,
     Outcome,
     Request,
+    Revision,
     Services,
     Task,
     Tool,
@@ -62,19 +64,20 @@ def work(task: Task, services: Services) -> Outcome:
         if not reply.message.tool_calls:
             messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
         failed = False
-        for call in reply.message.tool_calls:
+        for batch in _batches(reply.message.tool_calls, tools):
             try:
                 if reply.truncated:
                     raise EffectError(_CUT_OFF)
-                result = _call(call, tools, services)
-                if isinstance(result, Outcome):
+                results = _call_all(batch, tools, services)
+                if isinstance(results, Outcome):
                     if failed:
                         raise EffectError("Not finished, because an earlier call in this reply failed.")
-                    return result
+                    return results
                 errors = 0
             except EffectError as error:
-                result, failed = f"Error: {error}", True
-            messages.append(Message(role="tool", tool_call_id=call.id, content=result))
+                results, failed = _refusals(len(batch), error), True
+            for call, result in zip(batch, results, strict=True):
+                messages.append(Message(role="tool", tool_call_id=call.id, content=result))
         if errors >= options.max_errors:
             return Outcome(
                 status="failed",
@@ -83,14 +86,48 @@ def work(task: Task, services: Services) -> Outcome:
     return Outcome(status="failed", summary=f"The model did not finish in {options.max_turns} replies.")
 
 
-def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | Outcome:
+def _batches(calls: Sequence[ToolCall], tools: Mapping[str, Tool]) -> Iterator[list[ToolCall]]:
+    """Edits that stand together are one batch. Any other call is its own."""
+    for revising, group in itertools.groupby(
+        calls, lambda call: call.name in tools and tools[call.name].revises
+    ):
+        batch = list(group)
+        yield from [batch] if revising else ([call] for call in batch)
+
+
+def _call_all(
+    batch: Sequence[ToolCall], tools: Mapping[str, Tool], services: Services
+) -> list[str] | Outcome:
+    revisions = []
+    for index, call in enumerate(batch):
+        try:
+            result = _call(call, tools, services)
+        except EffectError as error:
+            error.index = index
+            raise
+        if not isinstance(result, Revision):
+            return result if isinstance(result, Outcome) else [result]
+        revisions.append(result)
+    services.effects.apply(*revisions)
+    return [f"Done: {each.verb} {each.path}." for each in revisions]
+
+
+def _refusals(size: int, error: EffectError) -> list[str]:
+    if size == 1 or error.index is None:
+        return [f"Error: {error}"] * size
+    none = f"Edit {error.index + 1} of {size} failed, so none of them was applied."
+    return [f"Error: {none}" + f" {error}" * (index == error.index) for index in range(size)]
+
+
+def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | Outcome | Revision:
     try:
         if call.name not in tools:
             raise ValueError(f"there is no such tool, only {', '.join(tools)}")
         arguments = parse_json(call.arguments, tools[call.name].parameters)
     except ValueError as error:
         services.record("refused", f"Refused a call to {call.name}: {error}.")
-        raise EffectError(f"{call.name}: {error}.") from None
+        advice = " It seems cut off, so work in smaller pieces." * (not call.arguments.rstrip().endswith("}"))
+        raise EffectError(f"{call.name}: {error}.{advice}") from None
     with services.calling(tools[call.name]) as theirs:
         try:
             return tools[call.name].call(arguments, theirs)

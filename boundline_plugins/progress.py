@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 _HEADINGS = ("attempt.started", "attempt.resumed")
 _NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted")
-_PLAIN = ("run.started", "baseline.taken", "workspace.initialized")
+_WARNINGS = ("session.set_aside", "projection.rebuilt", "restore.abandoned", "edits.found", "room.made")
+_PLAIN = ("run.started", "baseline.taken", "workspace.initialized", "session.resumed")
 _MOST_FINDINGS = 5
 
 
@@ -64,7 +65,7 @@ def _lines(event: Event) -> list[Line]:
         return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
     if kind in _NOTICES:
         return [Line(indented, "yellow")]
-    if kind == "session.set_aside":
+    if kind in _WARNINGS:
         return [Line(event.summary, "yellow")]
     if kind in _PLAIN:
         return [Line(event.summary)]

@@ -1,3 +1,7 @@
+import collections
+import functools
+
+import forking
 import hypothesis
 import pytest
 from support import CALC, KEY, ScriptedModel
@@ -9,8 +13,10 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture
-def project(project):
+def project(project, request):
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # ours would only slow the project's pytest down
+    if not request.node.get_closest_marker("cold"):
+        project.boundline = functools.partial(forking.boundline, project)
     return project
 
 
@@ -23,8 +29,24 @@ def calc(project):
 
 
 @pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    """For tests that call the Python API in this process."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+
+
+@pytest.fixture
 def model(project):
     with ScriptedModel() as server:
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{server.server_port}/v1", OPENAI_API_KEY=KEY)
         yield server
         server.shutdown()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say at how many points the crash test stopped each scenario."""
+    totals = collections.Counter()
+    for report in terminalreporter.getreports("passed"):
+        totals.update(dict(value for name, value in report.user_properties if name == "points"))
+    for label, points in sorted(totals.items()):
+        terminalreporter.line(f"{label}: resumed from {points} points")

@@ -1,9 +1,13 @@
 """What the tests share: a small project with a bug, and a scripted model on loopback."""
 
 import json
+import os
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import psutil
 
 KEY = "sk-dummy-5b1e09c3a7d24f68"
 PYTEST = "python -m pytest -q"
@@ -147,3 +151,32 @@ def run_model(project, *flags, check=UNITTEST, attempts=1):
         *flags,
     ]
     return project.boundline("run", "Make double() right", *flags, "--json")
+
+
+def snapshot(root):
+    """Every file, link and folder outside `.git`, `.boundline` and caches, with its mode and content."""
+    found = {}
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if name not in (".git", ".boundline", "__pycache__")]
+        for path in (Path(folder, name) for name in inner + names):
+            content = path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
+            found[str(path.relative_to(root))] = path.lstat().st_mode, content
+    return found
+
+
+def error(result):
+    return result.exit_code, result.json["error"]["code"]
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def answers(project, model, *replies):
+    """What the model is told about each call in these replies."""
+    model.replies = [*replies, call("give_up", reason="Only looking.")]
+    assert ending(run_model(project)) == (1, "failed", "worker_gave_up")
+    return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]

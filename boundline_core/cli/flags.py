@@ -30,6 +30,10 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "allow_old_failures",
         {"is_flag": True, "default": None, "help": "Tolerate tests that failed before the work began."},
     ),
+    "--commit/--no-commit": (
+        "commit",
+        {"default": None, "help": "Once completed, commit the session's change and none of your other work."},
+    ),
     "--max-tokens": ("max_tokens", {"metavar": "N", "type": _COUNT, "help": "The session's budget."}),
     "--request-timeout": (
         "request_timeout",

@@ -15,12 +15,17 @@ brief_option = click.option(
 @command("goal")
 @click.argument("text")
 @brief_option
-def goal_command(text: str, briefs: tuple[str, ...]) -> Output:
+@click.option(
+    "--update", is_flag=True, help="Revise the current goal: keep what is done, and replan the rest."
+)
+def goal_command(text: str, briefs: tuple[str, ...], update: bool) -> Output:
     """State a goal, which starts a session. TEXT may be - for stdin."""
-    status = open_workspace().goal(goal_text(text), briefs)
+    workspace = open_workspace()
+    status = (workspace.update_goal if update else workspace.goal)(goal_text(text), briefs)
     lines: list[str | Line] = [
         f"Goal   {status.goal}",
         *(f"Brief  {brief}" for brief in briefs),
+        *(f"Done   {step['intent']}" for step in status.steps),
         next_line(status.next_command),
     ]
     return Output(status.as_json(), lines)

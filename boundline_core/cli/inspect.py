@@ -4,23 +4,40 @@ from typing import Any
 import attrs
 import click
 
-from boundline_core.cli.output import Output, command, next_line, workspace_folder
-from boundline_core.errors import BoundlineError
-from boundline_core.journal import CORE, Event, read_events
-from boundline_core.layout import Layout
+from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
+from boundline_core.errors import BoundlineError, Exit
+from boundline_core.journal import CORE, Event
+from boundline_core.layout import STATE_GOAL, Layout
+from boundline_core.projections import open_journal
 
 
 @command("inspect")
 @click.argument("seq", metavar="[EVENT]", type=int, required=False)
-def inspect_command(seq: int | None) -> Output:
+@click.option("--session", metavar="N", help="An earlier session, by number or name.")
+@click.option("--verify", is_flag=True, help="Check the hash chain, and name the first damaged event.")
+def inspect_command(seq: int | None, session: str | None, verify: bool) -> Output:
     """Show the timeline, or one event in full. A request shows its whole prompt."""
     layout = Layout.find(workspace_folder())
     layout.require()
-    folder = layout.current_session()
-    events = read_events(folder) if folder else []
+    if session is None and not layout.sessions():
+        nothing: dict[str, Any] = {"session": None, "events": []} | ({"verified": True} if verify else {})
+        return Output(nothing, ["There is no session yet.", next_line(STATE_GOAL)])
+    journal = open_journal(layout, folder := layout.find_session(session))
+    events, damage = journal.events, journal.damage
+    if verify:
+        data = {"session": folder.name, "verified": not damage, "good_events": len(events)}
+        if not damage:
+            return Output(data, [Line(f"All {len(events):,} events of {folder.name} are whole.", "green")])
+        told = failure(damage)
+        return Output({**data, "damaged_event": len(events) + 1, **told.data}, told.lines, Exit.REJECTED)
     if seq is None:
         timeline = [attrs.asdict(event, filter=attrs.filters.exclude("data")) for event in events]
-        return Output({"session": folder and folder.name, "events": timeline}, _timeline(events))
+        advice = next_line("boundline inspect EVENT" + f" --session {session}" * bool(session))
+        end = failure(damage) if damage else Output({}, [advice])
+        data = {"session": folder.name, "events": timeline, **end.data}
+        return Output(data, [*_timeline(events), *end.lines], end.exit_code)
+    if damage and seq > len(events):
+        raise damage
     if not 1 <= seq <= len(events):
         message = f"There is no event {seq}; this session has {len(events)}."
         raise BoundlineError(message, code="event_unknown", next_command="boundline inspect")
@@ -33,7 +50,7 @@ def _is_effect(event: Event) -> bool:
     return event.source == CORE and event.kind.startswith("effect.")
 
 
-def _timeline(events: Sequence[Event]) -> Iterator[Any]:
+def _timeline(events: Sequence[Event]) -> Iterator[str]:
     """One line for each thing that happened; an effect's intent is told by its result."""
     latest = {event.data["key"]: event for event in events if _is_effect(event)}
     for event in events:
@@ -41,7 +58,6 @@ def _timeline(events: Sequence[Event]) -> Iterator[Any]:
             kind = event.data["effect"] if _is_effect(event) else event.kind
             summary = event.summary.partition("\n")[0] or event.data.get("state", "")
             yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}"
-    yield next_line("boundline inspect EVENT" if events else 'boundline goal "TEXT"')
 
 
 def _in_full(events: Sequence[Event]) -> dict[str, Any]:

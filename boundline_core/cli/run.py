@@ -30,7 +30,7 @@ def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]
         message = f"{target} exists." if target.exists() else f"There is no folder {target.parent}."
         raise BoundlineError(message, code="file_unwritable", next_command="boundline plan --to FILE")
     status = workspace.status()
-    if not (target and status.steps and not source and not flags):
+    if not (target and status.steps and status.state != "goal_captured" and not source and not flags):
         status = workspace.plan(_read_plan(source) if source else None, **flags)
         if status.exit_code:
             return tell_ending(workspace, lambda: status)
@@ -70,11 +70,13 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         data |= failure(error).data
     lines: list[str | Line] = ["", verdict_line(status), *finding_lines(status)]
     with contextlib.suppress(BoundlineError):  # the verdict matters more than its sizes
-        lines += [f"Changed  {file.path} ({_size(file)})" for file in workspace.diff()] or [
+        lines += [f"Changed  {file.path} ({_size(file)})" for file in workspace.history.diff()] or [
             "Changed  nothing"
         ]
     if status.proof:
         lines.append(f"Proof    {status.proof}")
+    if status.commit:
+        lines.append(f"Commit   {status.commit[:12]}")
     if status.tokens:
         lines.append(f"Tokens   {status.tokens:,} by {status.model}")
     if status.state == "failed" and status.can_undo:
@@ -85,6 +87,8 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
 
 
 def _size(file: FileChange) -> str:
+    if not file.is_protected:
+        return "unprotected"
     marks = [line[0] for line in file.diff().split("\n")[2:] if line]
     state = "new, " if file.is_new else "deleted, " if file.is_deleted else ""
     return f"{state}+{marks.count('+')} -{marks.count('-')}"

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
 from boundline_core.cli.views import finding_lines, verdict_line
+from boundline_core.errors import some
 from boundline_core.layout import Layout
 from boundline_core.status import Status, read_status
 
@@ -38,9 +39,13 @@ def _lines(status: Status) -> Iterator[str | Line]:
         attempts = f", {step['attempts']} attempt{'s' * (step['attempts'] > 1)}" if step["attempts"] else ""
         yield f"Step {step['number']:<3} [{step['outcome']}{attempts}] {step['intent']}"
     if status.changed:
-        yield f"Changed  {_some(status.changed)}"
+        yield f"Changed  {some(status.changed, 10)}"
     if status.by_products:
-        yield f"Left out {_some(status.by_products)} (by-products of the checks)"
+        yield f"Left out {some(status.by_products, 10)} (by-products of the checks)"
+    if status.unprotected:
+        yield f"Unsaved  {some(status.unprotected, 10)} (too large for checkpoints, or unreadable)"
+    if status.commit:
+        yield f"Commit   {status.commit[:12]}"
     for source, note in status.notes.items():
         yield f"Latest   {source}: {note}"
     for plugin, cause in status.skipped_plugins.items():
@@ -57,7 +62,3 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield verdict_line(status)
         yield from finding_lines(status)
     yield next_line(status.next_command)
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:10]) + (f" and {len(paths) - 10} more" if len(paths) > 10 else "")

@@ -4,6 +4,8 @@ import re
 
 from boundline_core.api import Finding, Task
 
+_NEAR = 20  # steps to show on either side of the current one
+
 
 def fenced(text: str, language: str = "") -> str:
     """A code block that nothing in `text` can close."""
@@ -16,6 +18,11 @@ def task_text(task: Task) -> str:
     parts += [f"# Brief: {item.origin}\n\n{item.text}" for item in task.context if item.source == "briefs"]
     if step := _step_text(task):
         parts.append(f"# This step\n\n{step}")
+    if task.done:
+        done = "\n".join(f"- {step.intent}" for step in task.done)
+        parts.append(
+            f"# Done already\n\nThe goal was revised after these steps. Plan only what remains.\n\n{done}"
+        )
     if task.findings:
         parts.append(
             f"# Why attempt {task.attempt - 1} was not accepted\n\nIts edits are still on disk.\n\n"
@@ -32,7 +39,8 @@ def _step_text(task: Task) -> str:
     if step is None or task.plan is None:
         return ""
     if len(task.plan.steps) > 1:
-        lines += [f"{number}. {each.intent}" for number, each in enumerate(task.plan.steps, 1)]
+        near = list(enumerate(task.plan.steps, 1))[max(0, task.number - _NEAR) : task.number + _NEAR]
+        lines += [f"{number}. {each.intent}" for number, each in near]
         lines.append(f"\nDo step {task.number} now, and no later step.")
     elif step.intent != task.goal:
         lines.append(step.intent)

@@ -1,14 +1,23 @@
-"""The `Checkpoints` service: plain files named by their hash, which only the user can read."""
+"""The `Checkpoints` service: plain files named by their hash, which only the user can read.
 
+A tree is a short list of *parts*, each an object that lists a few hundred files. Trees that
+differ in a few files share all their other parts, so storage follows the change.
+"""
+
+import contextlib
 import hashlib
 import json
 import os
 import shutil
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Entry, Exit, Tree
 
 VERSION = 1
+_PART = 256  # files, on average
 _MANY = 32  # for more files than this, one sync of everything is quicker than one each
 
 
@@ -16,41 +25,43 @@ class Store:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = root / ".boundline" / "checkpoints"
-        self._objects, self._drafts = self._folder / "objects", self._folder / "drafts"
+        self._objects, self._trees, self._drafts = (self._folder / n for n in ("objects", "trees", "drafts"))
+        self._sound: set[Path] = set()  # written or checked by this process
+        self._size: int | None = None
 
-    def save(self, tree: Tree) -> None:
-        manifest = self._folder / f"{tree.id}.json"
-        if manifest.exists():
-            return
-        self._make_folders()
-        stored = {file.name for file in self._objects.iterdir()}
-        missing = {entry.digest: path for path, entry in tree.files.items() if entry.digest not in stored}
-        for digest, path in missing.items():
-            self._copy(self._root / path, digest)
-        self._publish({digest: self._objects / digest for digest in missing})
-        files = {path: [entry.digest, entry.mode] for path, entry in tree.files.items()}
-        (self._drafts / manifest.name).write_text(json.dumps({"version": VERSION, "files": files}))
-        self._publish({manifest.name: manifest})
+    def save(self, tree: Tree, room: int | None = None) -> bool:
+        manifest = self._trees / f"{tree.id}.json"
+        if manifest in self._sound:
+            return True
+        stored = self._stored
+        missing = {
+            entry.digest: path
+            for path, entry in tree.files.items()
+            if entry.digest not in stored and entry.digest and entry.is_protected
+        }
+        with _unless_changing():
+            if room is not None and missing and sum(self._size_of(path) for path in missing.values()) > room:
+                return False
+            drafts = {self._objects / name: self._copy(path, name) for name, path in missing.items()}
+        names = []
+        for part in _parts(tree):
+            names.append(name := hashlib.sha256(part).hexdigest())
+            drafts |= self._draft(self._objects / name, part)
+        self._publish(drafts)
+        self._publish(self._draft(manifest, json.dumps({"version": VERSION, "parts": names}).encode()))
+        return True
 
     def load(self, tree_id: str) -> Tree:
-        manifest = self._folder / f"{tree_id}.json"
-        try:
-            tree = Tree(
-                {path: Entry(*entry) for path, entry in json.loads(manifest.read_bytes())["files"].items()}
-            )
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise _damaged(manifest) from error
+        parts = (json.loads(self.get(name)) for name in self._parts_of(tree_id))
+        tree = Tree({path: Entry(name, mode) for part in parts for path, name, mode in part})
         if tree.id != tree_id:
-            raise _damaged(manifest)
+            raise _damaged(self._trees / f"{tree_id}.json")
         return tree
 
     def put(self, content: bytes) -> str:
-        digest = hashlib.sha256(content).hexdigest()
-        if not (self._objects / digest).exists():
-            self._make_folders()
-            (self._drafts / digest).write_bytes(content)
-            self._publish({digest: self._objects / digest})
-        return digest
+        name = hashlib.sha256(content).hexdigest()
+        self._publish(self._draft(self._objects / name, content))
+        return name
 
     def get(self, digest: str) -> bytes:
         file = self._objects / digest
@@ -58,35 +69,103 @@ class Store:
             raise _damaged(file)
         return content
 
-    def _make_folders(self) -> None:
-        for folder in (self._folder, self._objects, self._drafts):
+    def size(self) -> int:
+        if self._size is None:
+            files = (file for folder in (self._objects, self._trees) for file in _files_in(folder))
+            self._size = sum(file.stat().st_size for file in files)
+        return self._size
+
+    def keep_only(self, trees: Collection[str], digests: Collection[str]) -> None:
+        parts = {name for tree_id in trees for name in self._parts_of(tree_id)}
+        wanted = {*digests, *parts, *(f"{tree_id}.json" for tree_id in trees)}
+        wanted.update(name for part in parts for _, name, _ in json.loads(self.get(part)))
+        for folder in (self._trees, self._objects, self._drafts):  # no tree outlives its files
+            for file in _files_in(folder):
+                if file.name not in wanted:
+                    Path(file).unlink()
+        self._sound, self._size = set(), None
+        vars(self).pop("_stored", None)
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        """The names of the objects. It is first asked for by a writer, so drafts are a crash's litter."""
+        shutil.rmtree(self._drafts, ignore_errors=True)
+        for folder in (self._folder, self._objects, self._trees, self._drafts):
             folder.mkdir(mode=0o700, exist_ok=True)
+        _sync(self._folder)
+        return {file.name for file in _files_in(self._objects)}
 
-    def _copy(self, file: Path, digest: str) -> None:
-        draft = self._drafts / digest
-        if file.is_symlink():
-            draft.write_bytes(os.fsencode(file.readlink()))
-        else:
-            shutil.copyfile(file, draft)
-        with draft.open("rb") as copy:
-            if hashlib.file_digest(copy, "sha256").hexdigest() != digest:
-                raise BoundlineError(
-                    f"{file} changed while it was being saved. If it always does, have git ignore it.",
-                    code="checkpoint_failed",
-                    next_command="boundline run",
-                    exit_code=Exit.PAUSED,
-                )
+    def _parts_of(self, tree_id: str) -> list[str]:
+        manifest = self._trees / f"{tree_id}.json"
+        try:
+            saved = json.loads(manifest.read_bytes())
+            if saved["version"] > VERSION:
+                message = f"{manifest} has format version {saved['version']}. Upgrade Boundline."
+                raise BoundlineError(message, code="version_unknown", next_command="boundline --version")
+            return [str(name) for name in saved["parts"]]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise _damaged(manifest) from error
 
-    def _publish(self, targets: dict[str, Path]) -> None:
+    def _size_of(self, path: str) -> int:
+        return (self._root / path).lstat().st_size
+
+    def _copy(self, path: str, digest: str) -> Path:
+        file = self._root / path
+        content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise _changing(file)
+        return _write_privately(self._drafts / digest, content)
+
+    def _draft(self, target: Path, content: bytes) -> dict[Path, Path]:
+        """A draft for `target`, unless it holds `content` already. A damaged one is moved aside."""
+        if target in self._sound:
+            return {}
+        if (target.name in self._stored or target.parent == self._trees) and target.exists():
+            if target.read_bytes() == content:
+                self._sound.add(target)
+                return {}
+            (damaged := self._folder / "damaged").mkdir(exist_ok=True)
+            target.replace(damaged / target.name)
+        return {target: _write_privately(self._drafts / target.name, content)}
+
+    def _publish(self, drafts: Mapping[Path, Path]) -> None:
         """Give drafts their real names, once their bytes are on the disk."""
-        if len(targets) > _MANY:
+        size = self.size()
+        if len(drafts) > _MANY:
             os.sync()
-        for name, target in targets.items():
-            if len(targets) <= _MANY:
-                _sync(self._drafts / name)
-            (self._drafts / name).replace(target)
-        for folder in {target.parent for target in targets.values()}:
+        for target, draft in drafts.items():
+            if len(drafts) <= _MANY:
+                _sync(draft)
+            size += draft.replace(target).stat().st_size
+        for folder in {target.parent for target in drafts}:
             _sync(folder)
+        self._size = size
+        self._stored.update(target.name for target in drafts)
+        if len(drafts) <= _MANY:
+            self._sound.update(drafts)
+
+
+def _parts(tree: Tree) -> Iterator[bytes]:
+    """The cuts depend on the paths alone, so that adding a file moves none of them."""
+    rows = []
+    for path in sorted(tree.files):
+        entry = tree.files[path]
+        rows.append((path, entry.digest, entry.mode))
+        if zlib.crc32(path.encode(errors="surrogateescape")) % _PART == 0:
+            yield json.dumps(rows).encode()
+            rows = []
+    if rows:
+        yield json.dumps(rows).encode()
+
+
+def _files_in(folder: Path) -> list[os.DirEntry[str]]:
+    return list(os.scandir(folder)) if folder.is_dir() else []
+
+
+def _write_privately(file: Path, content: bytes) -> Path:
+    with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+        stream.write(content)
+    return file
 
 
 def _sync(path: Path) -> None:
@@ -97,9 +176,26 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def _unless_changing() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise _changing(error.filename) from None
+
+
+def _changing(file: Path) -> BoundlineError:
+    return BoundlineError(
+        f"{file} changed while it was being saved. If it always does, have git ignore it.",
+        code="checkpoint_failed",
+        next_command="boundline run",
+        exit_code=Exit.PAUSED,
+    )
+
+
 def _damaged(file: Path) -> BoundlineError:
     return BoundlineError(
         f"The checkpoint file {file} is missing or damaged.",
         code="checkpoint_damaged",
-        next_command="boundline status",
+        next_command="boundline checkpoint list",
     )

@@ -99,7 +99,7 @@ class CheckRunner:
             call = Invocation(command=command, env=env, root=root, scratch=Path(scratch))
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
-            done = services.effects.run(call.command, env=call.env, timeout=timeout, repeatable=True)
+            done = services.effects.run(call.command, env=call.env, timeout=timeout, on_resume="rerun")
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 

@@ -75,7 +75,7 @@ def demo(folder: Path | None, recorded: bool, flags: dict[str, Any]) -> Output:
         lines += [
             "",
             Line("$ boundline diff", bold=True),
-            *diff_lines(workspace.diff()),
+            *diff_lines(workspace.history.diff()),
             *_closing(workspace),
         ]
     else:

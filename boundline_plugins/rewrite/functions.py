@@ -9,6 +9,9 @@ from collections.abc import Iterator
 
 import attrs
 
+from boundline_core.api import EffectError
+from boundline_plugins._shared.omissions import omission
+
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -31,6 +34,8 @@ class Function:
         """The file's `text` with `rewrite` in this function's place, and every other byte as it was."""
         lines = _lines(text)
         old = "".join(lines[self.first - 1 : self.last])
+        if _dedented(_lines(old.removeprefix("\ufeff")), self.indent) != self.source:
+            raise EffectError(f"{self} has changed since it was read, or is not plain UTF-8.")
         new = textwrap.indent(rewrite, self.indent).replace("\n", "\r\n" if "\r\n" in old else "\n")
         if not old.endswith("\n"):
             new = new.rstrip("\r\n")
@@ -69,7 +74,7 @@ def rewrite_in(reply: str, function: Function) -> str | None:
     body = textwrap.dedent(new.source.removeprefix(new.head)).strip("\n")
     unit = re.search(r"^[ \t]+", function.source.removeprefix(function.head), re.MULTILINE)
     rewrite = function.head + textwrap.indent(body, unit[0] if unit else "    ") + "\n"
-    return rewrite if body and _parse(rewrite) else None
+    return rewrite if body and _parse(rewrite) and not omission(function.source, "\n".join(lines)) else None
 
 
 def shape(source: str) -> str:
@@ -99,6 +104,10 @@ def _function(path: str, owner: str, node: Definition, lines: list[str]) -> Func
         head="".join(own[: head_end - node.lineno + 1]),
         uses=tuple(dict.fromkeys(each.id if isinstance(each, ast.Name) else each.attr for each in mentions)),
     )
+
+
+def _dedented(lines: list[str], indent: str) -> str:
+    return "".join(line.rstrip("\r\n").removeprefix(indent) + "\n" for line in lines)
 
 
 def _lines(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import CheckResult, Checks, Message, Outcome, Request, Services, Task
+from boundline_core.api import CheckResult, Checks, EffectError, Message, Outcome, Request, Services, Task
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.results import counts, ids
 from boundline_plugins._shared.wording import count
@@ -37,6 +37,13 @@ class Score:
 
 
 def work(task: Task, services: Services) -> Outcome:
+    try:
+        return _search(task, services)
+    except EffectError as refusal:
+        return Outcome(status="failed", summary=str(refusal))
+
+
+def _search(task: Task, services: Services) -> Outcome:
     suspects = services.remember("suspects", tuple[Suspect, ...], functools.partial(_suspects, task))
     if not suspects:
         reason = "no failing test leads to a Python function. Write such a test, or use --worker model."

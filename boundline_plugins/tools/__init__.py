@@ -15,7 +15,10 @@ def boundline_tools() -> list[Tool]:
             description="Read a text file. A long one comes in pages.",
             parameters=table(
                 {"path": _PATH},
-                {"line": {"type": "integer", "minimum": 1, "description": "The first line to show."}},
+                {
+                    "line": {"type": "integer", "minimum": 1, "description": "The first line to show."},
+                    "count": {"type": "integer", "minimum": 1, "description": "How many lines, at most."},
+                },
             ),
             call=reading.read_file,
         ),
@@ -29,7 +32,7 @@ def boundline_tools() -> list[Tool]:
         ),
         Tool(
             name="edit_file",
-            description="Replace one piece of a file.",
+            description="Replace one piece of a file. Edits in one reply apply together, or not at all.",
             parameters=table(
                 {
                     "path": _PATH,
@@ -38,18 +41,21 @@ def boundline_tools() -> list[Tool]:
                 }
             ),
             call=editing.edit_file,
+            revises=True,
         ),
         Tool(
             name="create_file",
             description="Create a file that does not exist yet.",
             parameters=table({"path": _PATH, "content": text("The whole file.")}),
             call=editing.create_file,
+            revises=True,
         ),
         Tool(
             name="delete_file",
             description="Delete a file.",
             parameters=table({"path": _PATH}),
             call=editing.delete_file,
+            revises=True,
         ),
         Tool(
             name="run_command",

@@ -1,68 +1,53 @@
 """Changing files: exactly what was asked, or nothing."""
 
-import difflib
-import re
+import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from boundline_core.api import EffectError, Services
+from boundline_core.api import EffectError, Revision, Services
+from boundline_plugins._shared.omissions import omission, placeholders
+from boundline_plugins.tools.replacing import replace_once
 
 
-def edit_file(arguments: Mapping[str, Any], services: Services) -> str:
-    path = arguments["path"]
-    services.effects.edit(
-        path, lambda text: replace_once(_existing(path, text), arguments["old"], arguments["new"])
-    )
-    return f"Edited {path}."
+def edit_file(arguments: Mapping[str, Any], services: Services) -> Revision:
+    def edit(text: str | None) -> str:
+        if text is None:
+            raise EffectError(f"{arguments['path']} does not exist.")
+        return _complete(text, replace_once(text, arguments["old"], arguments["new"]))
+
+    return Revision(arguments["path"], edit)
 
 
-def create_file(arguments: Mapping[str, Any], services: Services) -> str:
+def create_file(arguments: Mapping[str, Any], services: Services) -> Revision:
+    path, content = arguments["path"], arguments["content"]
+
     def create(text: str | None) -> str:
         if text is not None:
-            raise EffectError(f"{arguments['path']} exists. Change it with edit_file.")
-        return str(arguments["content"])
+            raise EffectError(f"{path} exists. Change it with edit_file.")
+        if any(placeholders(content)):  # only then is it worth a look at the tree
+            _complete(_former_text(path, services), content)
+        return str(content)
 
-    services.effects.edit(arguments["path"], create, verb="create")
-    return f"Created {arguments['path']}."
-
-
-def delete_file(arguments: Mapping[str, Any], services: Services) -> str:
-    def delete(text: str | None) -> None:
-        _existing(arguments["path"], text)
-
-    services.effects.edit(arguments["path"], delete, verb="delete")
-    return f"Deleted {arguments['path']}."
+    return Revision(path, create, "create")
 
 
-def replace_once(text: str, old: str, new: str) -> str:
-    """Line endings match either way, and new lines end as those around them do."""
-    pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old))))
-    match = pattern.search(text)
-    if match is None:
-        raise EffectError(f"The old text is not in the file.{_nearest(text, old)}")
-    if again := pattern.search(text, match.start() + 1 + match[0].startswith("\r\n")):
-        first, second = (text.count("\n", 0, each.start()) + 1 for each in (match, again))
+def delete_file(arguments: Mapping[str, Any], services: Services) -> Revision:
+    return Revision(arguments["path"], None, "delete")
+
+
+def _former_text(path: str, services: Services) -> str:
+    """What deleting a file and creating it again replaces, whether or not the deletion is applied yet."""
+    name = posixpath.normpath(path.replace("\\", "/"))
+    if name in services.files():
+        return (services.root / name).read_text(errors="replace")
+    deleted = (file.old for file in services.change().files if file.path == name)
+    return (next(deleted, None) or b"").decode(errors="replace")
+
+
+def _complete(old: str, new: str) -> str:
+    if line := omission(old, new):
         raise EffectError(
-            f"The old text occurs more than once, at lines {first} and {second}. Give more of it."
+            f"The line {line!r} seems to stand for text that was left out, and that text would be lost. "
+            "Write it out, or replace only the part that changes."
         )
-    ending = re.search(r"\r?\n", text[match.start() :]) or re.search(r"\r?\n", text)
-    return text[: match.start()] + (re.sub(r"\r?\n", ending[0], new) if ending else new) + text[match.end() :]
-
-
-def _existing(path: str, text: str | None) -> str:
-    if text is None:
-        raise EffectError(f"{path} does not exist.")
-    return text
-
-
-def _nearest(text: str, old: str) -> str:
-    lines, wanted = text.split("\n"), old.strip().split("\n")
-    stripped = [line.strip()[:200] for line in lines]
-    close = difflib.get_close_matches(wanted[0].strip()[:200], stripped, n=1)
-    if not close:
-        return " Read the file again."
-    start = stripped.index(close[0])
-    return (
-        f"\nThe nearest text, at line {start + 1}:\n"
-        + "\n".join(lines[start : start + len(wanted) + 1])[:4000]
-    )
+    return new

@@ -19,9 +19,9 @@ def read_file(arguments: Mapping[str, Any], services: Services) -> str:
     first = int(arguments.get("line", 1))
     if first > max(1, len(lines)):
         raise EffectError(f"The file has only {len(lines)} lines.")
-    page = ""
+    page, stop = "", first + int(arguments.get("count", len(lines)))
     for number, line in enumerate(lines[first - 1 :], first):
-        if page and len(page) + len(line) > PAGE_CHARACTERS:
+        if number == stop or (page and len(page) + len(line) > PAGE_CHARACTERS):
             return f"{page}[Lines {first} to {number - 1} of {len(lines)}. Read on with line={number}.]"
         page += line if len(line) <= PAGE_CHARACTERS else f"{line[:PAGE_CHARACTERS]}[This line was cut.]\n"
     return page or "[The file is empty.]"

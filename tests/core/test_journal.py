@@ -1,29 +1,29 @@
 import json
-import os
-import signal
-import threading
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import (
+    BROKEN,
     EDIT,
     FINISH,
     KEY,
     MEND,
-    MENDED,
     UNITTEST,
     call,
     ending,
+    error,
     events,
     run,
     run_model,
-    wait_for,
-    writes,
+    snapshot,
 )
 
 from boundline_core.api import BoundlineError, read_events
 from boundline_core.journal import Journal
+from boundline_core.storage import fingerprint
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\udc80\udcff"), max_size=12)
 JSON = st.recursive(
@@ -31,21 +31,6 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
     max_leaves=5,
 )
-HANG = """
-import os, pathlib, time
-mark = pathlib.Path.home() / "working"
-if not mark.exists():
-    mark.write_text(str(os.getpid()))
-    time.sleep(60)
-"""
-
-
-def hanging_run(project, python=""):
-    """Start a run, and return it and its worker's process id once that worker hangs."""
-    process = project.start("run", "Fix", project.worker(python + HANG + MEND), "--attempts=1", "--json")
-    mark = project.home / "working"
-    wait_for(lambda: mark.exists() and mark.read_text())
-    return process, int(mark.read_text())
 
 
 @given(st.lists(st.dictionaries(TEXT, JSON, max_size=3), min_size=1, max_size=3), st.data())
@@ -61,14 +46,101 @@ def test_events_come_back_whole_and_any_lost_tail_is_noticed(tmp_path_factory, p
         read_events(folder)
 
 
-def test_an_altered_trace_is_named_and_a_new_goal_goes_on(calc):
+def trace(project, seq):
+    return max(project.root.glob(f".boundline/traces/*/{seq:06}.json"))
+
+
+def forge(file):
+    file.write_text(file.read_text().replace('summary": "', 'summary": "Forged'))
+
+
+def forge_with_its_hash(file):
+    record = json.loads(file.read_text()) | {"summary": "Forged"}
+    del record["hash"]
+    file.write_text(json.dumps({**record, "hash": fingerprint(record)}))
+
+
+@pytest.mark.parametrize(
+    ("damage", "first", "cause"),
+    [
+        (forge, 3, "it was altered"),
+        (forge_with_its_hash, 4, "does not follow from the event before it"),
+        (Path.unlink, 3, "000003.json is missing"),
+        (lambda file: file.write_bytes(file.read_bytes()[:80]), 3, "cut short"),
+        (lambda file: file.write_text("[]"), 3, "not an event"),
+    ],
+)
+def test_verify_names_the_first_damaged_event(calc, damage, first, cause):
     run(calc, "pass")
-    trace = next(calc.root.glob(".boundline/traces/*/000003.json"))
-    trace.write_text(trace.read_text().replace('summary": "', 'summary": "Forged'))
-    error = calc.boundline("run", "--json").json["error"]
-    assert (error["code"], "000003.json" in error["message"]) == ("trace_damaged", True)
+    assert calc.boundline("inspect", "--verify", "--json").json["verified"] is True
+    damage(trace(calc, 3))
+    forge(trace(calc, 7))
+    before = snapshot(calc.root / ".boundline/traces")
+
+    result = calc.boundline("inspect", "--verify", "--json")
+    assert (result.exit_code, result.json["verified"], result.json["damaged_event"]) == (1, False, first)
+    assert cause in result.json["error"]["message"]
+    assert len(calc.boundline("inspect", "--json").json["events"]) == first - 1
+    assert error(calc.boundline("run", "--json")) == (2, "trace_damaged")
     assert run(calc, MEND).exit_code == 0
-    assert "Forged" in trace.read_text()
+    assert snapshot(calc.root / ".boundline/traces").items() >= before.items()
+
+
+def test_a_journal_that_lost_its_end_is_noticed(calc):
+    run(calc, MEND)
+    last = len(events(calc))
+    trace(calc, last).unlink()
+    assert calc.boundline("inspect", "--verify", "--json").json["damaged_event"] == last
+    assert error(calc.boundline("status", "--json")) == (2, "trace_damaged")
+
+
+def test_a_damaged_session_goes_on_from_its_last_good_event(calc, model):
+    model.replies = [call("create_file", path="notes", content="once"), EDIT, FINISH]
+    run_model(calc)
+    lost = [event for event in events(calc, "effect.started") if event["data"]["effect"] == "write"][1]
+    trace(calc, lost["seq"]).write_text("{")
+    refusal = calc.boundline("undo", "--yes", "--json").json["error"]
+
+    resumed = calc.boundline(*refusal["next_command"].split()[1:])
+    assert "by the session or by you: calc.py" in resumed.stderr
+    model.replies = [FINISH]
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+    assert list(calc.boundline("undo", "--conflicts=overwrite", "--yes", "--json").json["conflicts"]) == [
+        "calc.py"
+    ]
+    assert (calc.read("calc.py"), (calc.root / "notes").exists()) == (BROKEN, False)
+    assert [
+        bool(each["damage"]) for each in calc.boundline("session", "list", "--json").json["sessions"]
+    ] == [True, False]
+
+
+def test_damaged_projections_are_kept_and_rebuilt(calc):
+    run(calc, MEND)
+    calc.write({".boundline/session.json": "", ".boundline/execution.json": '{"version": 1, "st'})
+    result = calc.boundline("run")
+    assert (result.exit_code, result.stderr.count("was damaged")) == (0, 2)
+    assert json.loads(calc.read(".boundline/session.json"))["state"] == "completed"
+    assert json.loads(calc.read(".boundline/execution.json"))["steps"][0]["outcome"] == "passed"
+    assert {file.read_text() for file in calc.root.glob(".boundline/damaged/*")} == {"", '{"version": 1, "st'}
+    assert "damaged" not in calc.git("status", "--porcelain", "--untracked-files=all")
+
+
+@pytest.mark.parametrize("pattern", ["session.json", "execution.json", "config.toml", "traces/*/0*.json"])
+def test_the_state_of_a_newer_boundline_is_refused_untouched(calc, pattern):
+    run(calc, "pass")
+    for file in calc.root.glob(f".boundline/{pattern}"):
+        file.write_text(re.sub(r'version("?:| =) 1', r"version\1 2", file.read_text(), count=1))
+    before = snapshot(calc.root / ".boundline")
+    for command in (
+        "init",
+        "goal Again",
+        "run",
+        "undo --yes",
+        "session prune --yes",
+        "config set attempts 2",
+    ):
+        assert error(calc.boundline(*command.split(), "--json")) == (2, "version_unknown"), command
+    assert snapshot(calc.root / ".boundline") == before
 
 
 def test_projections_that_are_forged_stale_or_gone_are_not_believed(calc):
@@ -90,61 +162,6 @@ def test_the_journal_grows_linearly(calc, model):
     asks = [event for event in events(calc, "effect.started") if event["data"]["effect"] == "ask"]
     assert len(json.dumps(asks[39])) < 1.1 * len(json.dumps(asks[2]))
     assert len(list(calc.root.glob(".boundline/traces/*/content/*"))) < 10
-
-
-def test_there_is_one_writer_and_readers_never_wait(calc):
-    first, worker = hanging_run(calc)
-    with first:
-        second = calc.boundline("run", "--json")
-        status = calc.boundline("status", "--json").json
-        os.kill(worker, signal.SIGKILL)
-        first.communicate()
-    assert (second.exit_code, second.json["error"]["code"]) == (4, "workspace_locked")
-    assert (status["state"], status["why"]) == ("running", "A run is in progress.")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interruption_ends_the_worker_and_costs_no_attempt(calc, number):
-    process, worker = hanging_run(calc, writes({"notes": "half"}))
-    process.send_signal(number)
-    status = json.loads(process.communicate()[0])
-    assert (process.returncode, status["reason"], status["changed"]) == (130, "interrupted", ["notes"])
-    with pytest.raises(ProcessLookupError):
-        os.kill(worker, 0)
-    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
-
-
-def test_what_a_killed_run_did_can_be_undone(calc):
-    process, worker = hanging_run(calc, writes({"test_calc.py": None}))
-    process.kill()
-    os.kill(worker, signal.SIGKILL)
-    process.communicate()
-    assert calc.boundline("next", "--json").json["next_command"] == "boundline run"
-    calc.write({"mine.py": "written after the crash"})
-    assert calc.boundline("undo", "--yes", "--json").json["error"]["code"] == "undo_conflict"
-    (calc.root / "mine.py").unlink()
-    calc.boundline("undo", "--yes", "--conflicts=overwrite")
-    assert calc.git("status", "--porcelain", "--", ":!*.pyc") == "?? .boundline/\n"
-
-
-def test_a_killed_run_asks_nothing_twice_and_edits_nothing_twice(calc, model):
-    killed = threading.Event()
-    model.replies = [
-        call("edit_file", path="calc.py", old="def", new="# once\ndef"),
-        lambda _: killed.wait(),
-        EDIT,
-        FINISH,
-    ]
-    process = calc.start("run", "Fix", "--model=openai:scripted", "--planner=direct")
-    wait_for(lambda: len(model.requests) == 2)
-    process.kill()
-    process.communicate()
-    killed.set()
-
-    assert calc.boundline("run").exit_code == 0
-    assert calc.read("calc.py") == f"# once\n{MENDED}"
-    assert len(model.requests) == 4
-    assert model.requests[1] == model.requests[2]
 
 
 def test_the_token_budget_pauses_and_outlives_the_run(calc, model):
@@ -192,14 +209,3 @@ def test_secrets_reach_no_child_prompt_or_trace(calc, model):
     for secret in (KEY, password):
         assert secret not in traces + json.dumps(model.requests)
     assert calc.read("local.cfg") == f"key = {KEY}\nmode = new\n"
-
-
-def test_an_interrupted_baseline_simply_reruns(calc):
-    check = f"echo $$ > log; test -f ~/go || sleep 60; {UNITTEST}"
-    process = calc.start("run", "Fix", calc.worker(MEND), f"--check={check}")
-    wait_for((calc.root / "log").exists)
-    process.terminate()
-    process.communicate()
-    (calc.home / "go").touch()
-    result = calc.boundline("run", "--json")
-    assert (ending(result), result.json["changed"]) == ((0, "completed", "proven"), ["calc.py"])

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from support import (
     BROKEN,
     EDIT,
@@ -22,6 +23,8 @@ from support import (
 )
 
 from boundline_core.api import Workspace
+
+pytestmark = pytest.mark.cold
 
 
 def test_each_state_names_its_next_command(calc):
@@ -222,7 +225,7 @@ def test_the_path_is_plain_python(calc, monkeypatch):
     assert workspace.plan(worker=calc.worker(MEND).removeprefix("--worker=")).state == "planned"
     assert workspace.run().proof == "proven"
     assert workspace.status().state == "completed"
-    assert workspace.events()[-1].summary.startswith("Proven")
-    assert [(file.path, file.old, file.new) for file in workspace.diff()] == [
+    assert workspace.history.events()[-1].summary.startswith("Proven")
+    assert [(file.path, file.old, file.new) for file in workspace.history.diff()] == [
         ("calc.py", BROKEN.encode(), MENDED.encode())
     ]

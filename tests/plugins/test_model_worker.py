@@ -1,17 +1,4 @@
-import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
-from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, call, ending, messages, run_model
-
-from boundline_core.api import EffectError
-from boundline_plugins.tools.editing import replace_once
-
-
-def answers(project, model, *calls):
-    """What the model is told about each of these calls."""
-    model.replies = [list(calls), call("give_up", reason="Only looking.")]
-    assert ending(run_model(project)) == (1, "failed", "worker_gave_up")
-    return [message["content"] for message in model.requests[1]["messages"] if message["role"] == "tool"]
+from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, answers, call, ending, messages, run_model
 
 
 def test_the_tools_do_their_work(calc, model):
@@ -38,6 +25,7 @@ def test_the_tools_do_their_work(calc, model):
 def test_mistakes_are_explained_and_change_nothing(calc, model):
     (calc.home / "outside").write_text("private")
     (calc.root / "link").symlink_to(calc.home / "outside")
+    calc.write({".boundline/config.toml": "[options.workers.model]\nmax_errors = 50"})
     calc.commit()
     mistakes = [
         (call("create_file", path="calc.py", content=""), "exists"),
@@ -56,20 +44,21 @@ def test_mistakes_are_explained_and_change_nothing(calc, model):
         (call("run_command", command=f"{UNITTEST}; touch made"), "Only the configured checks"),
         (call("teleport"), "no such tool"),
         ({"name": "create_file", "arguments": '{"path": "made", "content": "cut o'}, "not valid JSON"),
-        (FINISH, "an earlier call in this reply failed"),
     ]
     told = answers(calc, model, *(mistake for mistake, _ in mistakes))
     for answer, (_, cause) in zip(told, mistakes, strict=True):
         assert cause in answer
-    assert calc.git("status", "--porcelain", "--", ":!*.pyc") == "?? .boundline/\n"
+    assert calc.git("status", "--porcelain", "--", ":!*.pyc", ":!.boundline") == ""
 
 
-def test_an_edit_keeps_every_other_byte(calc, model):
-    calc.write({"odd.sh": b"\xef\xbb\xbf# caf\xe9\r\none\r\ntwo\r\nend"})
-    (calc.root / "odd.sh").chmod(0o755)
-    answers(calc, model, call("edit_file", path="odd.sh", old="one\ntwo", new="1\n2\n3"))
-    assert (calc.root / "odd.sh").read_bytes() == b"\xef\xbb\xbf# caf\xe9\r\n1\r\n2\r\n3\r\nend"
-    assert (calc.root / "odd.sh").stat().st_mode & 0o777 == 0o755
+def test_a_reply_with_a_failed_call_cannot_finish(calc, model):
+    _, finished = answers(calc, model, [call("read_file", path="nothing"), FINISH])
+    assert "an earlier call in this reply failed" in finished
+
+
+def test_a_read_can_ask_for_a_few_lines(calc, model):
+    (page,) = answers(calc, model, call("read_file", path="test_calc.py", line=3, count=1))
+    assert page == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
 
 
 def test_the_models_word_decides_nothing_and_findings_feed_the_next_attempt(calc, model):
@@ -94,20 +83,3 @@ def test_nothing_in_a_cut_off_reply_is_done_and_errors_are_bounded(calc, model):
     model.replies = [lambda handler: handler.answer(EDIT, "length")] * 20
     assert "12 replies in a row" in messages(run_model(calc))
     assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 12)
-
-
-PIECES = st.text("ab \n\\1", max_size=8)
-
-
-@given(PIECES, PIECES.filter(bool), PIECES, PIECES, st.sampled_from(["\n", "\r\n"]))
-def test_replacing_is_exact_or_refused(before, old, after, new, ending):
-    text = f"{before}{old}{after}"
-    assume("\n" in text)
-    occurrences = sum(text.startswith(old, index) for index in range(len(text)))
-    if occurrences == 1:
-        assert replace_once(text.replace("\n", ending), old, new) == f"{before}{new}{after}".replace(
-            "\n", ending
-        )
-    else:
-        with pytest.raises(EffectError, match="more than once"):
-            replace_once(text.replace("\n", ending), old, new)

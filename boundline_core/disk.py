@@ -1,0 +1,142 @@
+"""Reading the workspace's files, and hashing each only when its status has changed."""
+
+import contextlib
+import hashlib
+import json
+import os
+import stat
+import time
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES, Layout
+from boundline_core.listing import Listing
+from boundline_core.storage import digest, write_atomically
+from boundline_core.tree import UNPROTECTED, Entry, Tree, is_folder, parents, within
+
+VERSION = 1
+_NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
+_SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
+_LINK = stat.S_IFLNK | 0o777
+
+
+class Disk:
+    def __init__(self, layout: Layout, largest: int, litter: Iterable[str] = ()) -> None:
+        self.root = layout.root
+        self.listing = Listing(layout.root, litter)
+        self.folders = Tree({})  # as the latest scan found them, empty ones too
+        self._cache = layout.hashes
+        self._largest = largest
+        self._hashed: dict[str, tuple[int, Entry]] = {}
+        self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
+        self._latest = Tree({})
+        self._unsaved = False
+
+    def scan(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
+        """The tree now: with `kept` even if git ignores them, and without the untracked of `left_out`."""
+        self._load_hashes()
+        found = (path for path, tracked in self.listing.files() if tracked or not within(path, left_out))
+        paths = [path for path in dict.fromkeys((*RULE_FILES, *found, *kept)) if not path.startswith(_NEVER)]
+        homes = [path[: path.rfind("/") + 1] for path in paths]
+        folders = self._walk(set(homes), left_out)
+        files = {
+            path: entry
+            for path, home in zip(paths, homes, strict=True)
+            if (not home or home in folders) and (entry := self._file(path))
+        }
+        if folders != self.folders.files:
+            self.folders = Tree(folders)
+        if files != self._latest.files:
+            self._latest = Tree(files)
+        return self._latest
+
+    def entry(self, path: str) -> Entry | None:
+        """What is at one path. Nothing is, beyond a link to a folder."""
+        file = self.root / path
+        if any((self.root / parent).is_symlink() for parent in parents(path)):
+            return None
+        if not is_folder(path):
+            return self._file(path)
+        return Entry("", file.stat().st_mode) if file.is_dir() and not file.is_symlink() else None
+
+    def content(self, path: str) -> bytes:
+        """A file's bytes, or a link's target."""
+        file = self.root / path
+        return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+
+    def save_hashes(self) -> None:
+        """Spare the next command the hashing. It is only a cache, so a failure is no matter."""
+        if self._unsaved and self._latest.files:
+            known = ((path, *self._hashed[path]) for path in self._latest.files if path in self._hashed)
+            rows = [(path, stamp, entry.digest, entry.mode) for path, stamp, entry in known]
+            with contextlib.suppress(OSError):
+                write_atomically(self._cache, json.dumps([VERSION, rows]).encode(), mode=0o600, sync=False)
+
+    def _load_hashes(self) -> None:
+        if not self._latest.files:
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                version, rows = json.loads(self._cache.read_bytes())
+                if version == VERSION:
+                    self._hashed = {path: (stamp, Entry(name, mode)) for path, stamp, name, mode in rows}
+
+    def _file(self, path: str) -> Entry | None:
+        file = f"{self.root}/{path}"
+        try:
+            info = os.lstat(file)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return None
+        stamp = _stamp(info)
+        if (known := self._hashed.get(path)) and known[0] == stamp and info.st_size <= self._largest:
+            return known[1]
+        settled = _is_settled(info)
+        if stat.S_ISLNK(info.st_mode):
+            entry = Entry(digest(self.content(path)), _LINK)
+        elif not stat.S_ISREG(info.st_mode):
+            return None
+        elif info.st_size > self._largest or not os.access(file, os.R_OK):
+            return Entry(f"{UNPROTECTED}{info.st_size}:{info.st_ctime_ns}", info.st_mode)
+        else:
+            with Path(file).open("rb") as content:
+                entry = Entry(hashlib.file_digest(content, "sha256").hexdigest(), info.st_mode)
+        if settled:
+            self._hashed[path], self._unsaved = (stamp, entry), True
+        return entry
+
+    def _walk(self, homes: set[str], left_out: Collection[str]) -> dict[str, Entry]:
+        """The real folders, so no links: down to the files' `homes`, and to those that hold no file."""
+        for home in list(homes):
+            while (home := home[: home.rfind("/", 0, -1) + 1]) not in homes:
+                homes.add(home)
+        found, pending = {}, [""]
+        while pending:
+            folder = pending.pop()
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                inner, has_files, entry = self._list(folder)
+                if folder in homes or not (has_files or folder in left_out):
+                    found[folder] = entry
+                    pending += inner
+        del found[""]
+        return found
+
+    def _list(self, folder: str) -> tuple[list[str], bool, Entry]:
+        """The folders in a folder, whether it holds anything else, and its own entry."""
+        info = os.lstat(place := f"{self.root}/{folder}")
+        if (known := self._listed.get(folder)) and known[0] == _stamp(info):
+            return known[1]
+        settled = _is_settled(info)
+        with os.scandir(place) as items:
+            names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
+        inner = [f"{folder}{name}/" for name, is_dir in names.items() if is_dir and name != ".git"]
+        listed = [path for path in inner if not path.startswith(_NEVER)], len(inner) < len(names)
+        result = *listed, Entry("", info.st_mode)
+        if settled:
+            self._listed[folder] = _stamp(info), result
+        return result
+
+
+def _stamp(info: os.stat_result) -> int:
+    return hash((info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, info.st_mode))
+
+
+def _is_settled(info: os.stat_result) -> bool:
+    return time.time_ns() - info.st_ctime_ns > _SETTLED_NS

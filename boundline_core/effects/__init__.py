@@ -1,0 +1,92 @@
+"""The one way to ask a model, run a command or touch a file.
+
+Each effect goes: action guardians, budget, checkpoint, record the intent, do it,
+redact, record the result. On resume, a recorded result is returned instead.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from boundline_core.effects import asking, files, running
+from boundline_core.effects.effect import Effect
+from boundline_core.effects.running import OnResume
+from boundline_core.records import CommandResult, Reply, Request, Revision
+from boundline_core.runtime import Runtime
+from boundline_core.storage import fingerprint
+
+T = TypeVar("T")
+
+
+class Effects:
+    """Traced, bounded, undoable and resumable. A refusal raises `EffectError`."""
+
+    def __init__(self, runtime: Runtime, scope: str, *, guarded: bool = True) -> None:
+        self._runtime = runtime
+        self._scope = scope
+        self._guarded = guarded
+        self._ordinals = itertools.count(1)
+        self._conversation = asking.Conversation(runtime, self._next)
+
+    def ask(self, request: Request) -> Reply:
+        """Ask a model. If it cannot answer, or the budget is spent, the run pauses."""
+        return self._conversation.ask(request)
+
+    def run(
+        self,
+        command: str,
+        *,
+        stdin: str = "",
+        env: Mapping[str, str | None] | None = None,
+        timeout: float = 900,
+        on_resume: OnResume = "ask",
+    ) -> CommandResult:
+        """Run a shell command line in the workspace, unattended and without the environment's secrets.
+
+        A None in `env` unsets a variable. `on_resume` is for a command that was cut short: `rerun`
+        it, `ask` the operator first, or `ask_if_unsure`: only if a crash caught it changing files.
+        """
+        effect = self._next("run", [command, stdin], f"$ {command}")
+        return running.run(effect, command, stdin, env or {}, timeout, on_resume)
+
+    def read(self, path: str) -> str:
+        """A file's text, with its own line endings. Each byte that is not UTF-8 reads as U+FFFD.
+
+        If the file then changes, the attempt cannot edit it without reading it again.
+        """
+        return files.read(self._next("read", path, f"read {path}"), path)
+
+    def edit(self, path: str, revise: Callable[[str | None], str | None], *, verb: str = "edit") -> None:
+        """Apply one `Revision`."""
+        self.apply(Revision(path, revise, verb))
+
+    def apply(self, *revisions: Revision) -> None:
+        """Apply all of these, in order, or none.
+
+        Bytes that are not UTF-8 survive as lone surrogates, and masked secrets are put back.
+        """
+        named = [f"{each.verb} {each.path}" for each in revisions]
+        files.revise(self._next("write", named, ", ".join(dict.fromkeys(named))), revisions)
+
+    @contextlib.contextmanager
+    def trial(self, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
+        """Put other content in place for a while; None removes a file.
+
+        A copy of the tree would not do: with an editable install, its tests run
+        the original's source. The files come back even after a crash. Those that
+        are too large for checkpoints stay as they are.
+        """
+        with files.trial(self._runtime, contents, notice):
+            yield
+
+    def _remember(self, name: str, kind: type[T], compute: "Callable[[Effects], T]") -> T:
+        effect = self._next("remember", name, name)
+        return effect.settle(kind, lambda: compute(self._within(effect.key)))
+
+    def _within(self, scope: str) -> "Effects":
+        return Effects(self._runtime, scope, guarded=self._guarded)
+
+    def _next(self, kind: str, request: Any, summary: str) -> Effect:
+        key = f"{self._scope}#{next(self._ordinals)}"
+        return Effect(self._runtime, kind, key, fingerprint([kind, request]), summary, self._guarded)

@@ -1,0 +1,58 @@
+"""What every effect goes through."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import attrs
+
+from boundline_core.convert import load
+from boundline_core.errors import Diverged, EffectError, pausing_when_full
+from boundline_core.journal import Event
+from boundline_core.records import Action
+from boundline_core.runtime import Runtime
+
+T = TypeVar("T")
+
+
+@attrs.define
+class Effect:
+    """One effect under way. Its key is its scope and its ordinal there."""
+
+    runtime: Runtime
+    kind: str
+    key: str
+    request: str
+    summary: str
+    guarded: bool
+    facts: dict[str, Any] = attrs.Factory(dict)  # recorded beside the result
+
+    def guard(self, action: Action, edits: object = None) -> None:
+        from boundline_core.gate import judge_action
+
+        if self.guarded:
+            judge_action(self.runtime, action, subject=[self.key, self.request, edits])
+
+    def record(self, event: str, **data: Any) -> Event:
+        return self.runtime.record(
+            f"effect.{event}", self.summary, effect=self.kind, key=self.key, request=self.request, **data
+        )
+
+    def settle(self, kind: type[T], perform: Callable[[], T]) -> T:
+        """The caller always gets what the journal holds, so live and resumed runs see the same."""
+        event = self.runtime.session.results.get(self.key)
+        if event is None:
+            try:
+                with pausing_when_full():
+                    result = perform()
+            except EffectError as error:
+                self.summary += f": {str(error).splitlines()[0]}"
+                event = self.record("finished", error=str(error), index=error.index)
+            else:
+                event = self.record("finished", result=result, **self.facts)
+        if event.data["request"] != self.request:
+            raise Diverged
+        if "error" in event.data:
+            refusal = EffectError(event.data["error"])
+            refusal.index = event.data["index"]
+            raise refusal
+        return load(event.data["result"], kind)

@@ -1,0 +1,174 @@
+"""Reading and writing files: all that was asked for, or nothing."""
+
+import contextlib
+import errno
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from boundline_core import recovery, writing
+from boundline_core.effects.effect import Effect
+from boundline_core.errors import EffectError
+from boundline_core.paths import locate
+from boundline_core.records import Action, Revision
+from boundline_core.runtime import Runtime
+from boundline_core.settings import MB
+from boundline_core.storage import digest
+from boundline_core.tree import Edit, Entry, parents
+
+MAX_TEXT_BYTES = 5 * MB
+_PATH_ERRORS = (
+    *(errno.EACCES, errno.EEXIST, errno.EISDIR, errno.ELOOP),
+    *(errno.ENAMETOOLONG, errno.ENOTDIR, errno.EPERM, errno.EROFS),
+)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def read(effect: Effect, path: str) -> str:
+    @_blaming_the_path(path)
+    def perform() -> str:
+        located = locate(effect.runtime.layout.root, path)
+        effect.guard(Action(kind="read", summary=effect.summary, path=located))
+        content = _text_bytes(effect.runtime, located)
+        if content is None:
+            raise EffectError(f"{path} does not exist.")
+        if effect.guarded:  # what a guardian reads, the worker has not seen
+            effect.facts["seen"] = {located: digest(content)}
+        return _UNDECODED.sub("\ufffd", content.decode(errors="surrogateescape"))
+
+    return effect.settle(str, perform)
+
+
+def revise(effect: Effect, revisions: Sequence[Revision]) -> None:
+    runtime, disk = effect.runtime, effect.runtime.disk
+
+    def perform() -> None:
+        found, contents = dict[str, Entry | None](), dict[str, bytes | None]()
+        for index, revision in enumerate(revisions):
+            with _blaming_the_path(revision.path, index):
+                path = locate(disk.root, revision.path, follow=revision.revise is not None)
+                if path not in found:
+                    found[path] = _as_last_seen(effect, path)
+                contents[path] = _revised(runtime, revision, path, found[path], contents)
+        with _blaming_the_path(", ".join(contents)):
+            edits = {path: _prepare(runtime, path, found[path], new) for path, new in contents.items()}
+            for file in runtime.files(edits):
+                verb = "create" if file.is_new else "delete" if file.is_deleted else "edit"
+                action = Action(kind="write", summary=f"{verb} {file.path}", path=file.path, file=file)
+                effect.guard(action, edits)
+            edits = writing.with_folders(disk, edits)
+            effect.record("started", edits=edits)
+            for path, entry in found.items():
+                if disk.entry(path) != entry:
+                    raise _stale(path)
+            try:
+                writing.apply(disk, edits, runtime.checkpoints.get)
+            except OSError:
+                writing.put_back(disk, edits, runtime.checkpoints.get)
+                raise
+        effect.facts["edits"] = edits
+
+    with runtime.changing:
+        effect.settle(type(None), perform)
+
+
+@contextlib.contextmanager
+def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
+    disk, touched = runtime.disk, runtime.session.touched
+    with runtime.changing:
+        if runtime.session.trial:
+            raise EffectError("Trials cannot be nested.")
+        edits = {}
+        for name, new in contents.items():
+            path = name if name in runtime.base.files or name in touched else locate(disk.root, name)
+            if Edit(runtime.base.files.get(path), found := disk.entry(path)).is_protected:
+                edits[path] = _prepare(runtime, path, found, new)
+        edits = writing.with_folders(disk, edits)
+        runtime.record("trial.started", notice, edits=edits)
+        try:
+            writing.apply(disk, edits, runtime.checkpoints.get)
+            yield
+        finally:
+            try:
+                recovery.settle_effects(runtime)
+            finally:
+                recovery.end_trial(runtime)
+
+
+def _as_last_seen(effect: Effect, path: str) -> Entry | None:
+    """What is at `path`, provided that the worker has not read something else there."""
+    entry, seen = effect.runtime.disk.entry(path), effect.runtime.session.seen.get(path)
+    if effect.guarded and entry and not entry.is_link and seen not in (None, entry.digest):
+        raise _stale(path)
+    if entry and not entry.is_protected:
+        raise EffectError(f"{path} is too large for a checkpoint, or unreadable, so it is not for a worker.")
+    return entry
+
+
+def _revised(
+    runtime: Runtime, revision: Revision, path: str, found: Entry | None, staged: Mapping[str, bytes | None]
+) -> bytes | None:
+    root = runtime.layout.root
+    if revision.revise is None:
+        if staged.get(path, found) is None:
+            raise EffectError(f"{path} {'is not a file' if (root / path).is_dir() else 'does not exist'}.")
+        return None
+    for place in (parent[:-1] for parent in parents(path)):
+        if staged[place] is not None if place in staged else runtime.disk.entry(place):
+            raise EffectError(f"{place} is a file, not a folder.")
+    old = staged[path] if path in staged else _text_bytes(runtime, path)
+    text = None if old is None else old.decode(errors="surrogateescape")
+    revised = revision.revise(runtime.redactor.mask(text))
+    if revised is None:
+        return None
+    new = runtime.redactor.unmask(revised, text or "").encode(errors="surrogateescape")
+    if len(new) > (limit := min(MAX_TEXT_BYTES, runtime.settings.max_file_mb * MB)):
+        raise EffectError(f"{path} would be larger than {limit:,} bytes.")
+    return new
+
+
+def _text_bytes(runtime: Runtime, path: str) -> bytes | None:
+    file = runtime.layout.root / path
+    if not file.exists():
+        return None
+    if not file.is_file():
+        raise EffectError(f"{path} is not a file.")
+    if file.stat().st_size > MAX_TEXT_BYTES:
+        raise EffectError(f"{path} is larger than {MAX_TEXT_BYTES:,} bytes.")
+    content = file.read_bytes()
+    if b"\0" in content:
+        raise EffectError(f"{path} is not a text file, or is in UTF-16.")
+    return content
+
+
+def _prepare(runtime: Runtime, path: str, before: Entry | None, new: bytes | None) -> Edit:
+    """Store both sides of a write before it happens: no checkpoint, no edit."""
+    if before and runtime.keep(runtime.disk.content(path)) != before.digest:
+        raise _stale(path)
+    if new is None:
+        return Edit(before, None)
+    name, original = runtime.keep(new), runtime.base.files.get(path)
+    if before and not before.is_link:
+        return Edit(before, Entry(name, before.mode))
+    return Edit(before, original if original and original.digest == name else Entry(name, writing.NEW_FILE))
+
+
+def _stale(path: str) -> EffectError:
+    return EffectError(f"{path} has changed since it was read, so nothing was written. Read it again.")
+
+
+@contextlib.contextmanager
+def _blaming_the_path(path: str, index: int | None = None) -> Iterator[None]:
+    """What is wrong with a path or a text is the worker's to mend. A full disk is not."""
+    try:
+        yield
+        return
+    except EffectError as error:
+        refusal = error
+    except UnicodeError:
+        refusal = EffectError(f"The text for {path} is not valid Unicode.")
+    except OSError as error:
+        if error.errno not in _PATH_ERRORS:
+            raise
+        refusal = EffectError(f"{path}: {error.strerror}.")
+    refusal.index = index
+    raise refusal

@@ -1,0 +1,78 @@
+"""Running a command between two checkpoints."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from typing import Literal
+
+from boundline_core.effects.effect import Effect
+from boundline_core.errors import some
+from boundline_core.records import Action, CommandResult
+from boundline_core.surroundings import around, loose_ignored_files
+from boundline_core.system import processes
+
+OnResume = Literal["ask", "ask_if_unsure", "rerun"]
+
+
+def run(
+    effect: Effect,
+    command: str,
+    stdin: str,
+    env: Mapping[str, str | None],
+    timeout: float,
+    on_resume: OnResume,
+) -> CommandResult:
+    runtime = effect.runtime
+    tag = runtime.layout.running / secrets.token_hex(6)
+
+    def perform() -> CommandResult:
+        effect.guard(Action(kind="run", summary=effect.summary, command=command))
+        if unrepeated := _unrepeated(effect, command, on_resume):
+            return unrepeated
+        inherited = runtime.redactor.child_environment(runtime.settings.pass_env)
+        variables = {**inherited, **processes.UNATTENDED, **env}
+        before = runtime.checkpoint()
+        watched = [] if on_resume == "rerun" else loose_ignored_files(runtime, before)
+        beside = runtime.save(around(runtime, watched))
+        intent = {"command": command, "stdin": stdin, "on_resume": on_resume, "tag": tag.name}
+        effect.record("started", **intent, tree=before.id, around=beside.id)
+        exit_code, output = processes.run_shell(
+            command,
+            cwd=runtime.layout.root,
+            env={name: value for name, value in variables.items() if value is not None},
+            stdin=stdin,
+            timeout=timeout,
+            tag=tag,
+        )
+        after = runtime.checkpoint()
+        edits = before.edits_to(after)
+        others = beside.edits_to(runtime.save(around(runtime, watched)))
+        effect.facts = {"tree": after.id, "edits": edits, "edits_around": others}
+        ending = "timed out" if exit_code is None else f"exit {exit_code}"
+        effect.summary += f" ({ending}; changed {some(edits)})" if edits else f" ({ending})"
+        withheld = tuple(sorted(os.environ.keys() - variables.keys()))
+        return CommandResult(exit_code=exit_code, output=output, changed=tuple(edits), withheld=withheld)
+
+    with runtime.changing:
+        result = effect.settle(CommandResult, perform)
+    processes.forget(tag)
+    return result
+
+
+def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandResult | None:
+    """What stands for the result of a command that was cut short, if the operator refuses a repeat."""
+    cut = effect.runtime.session.cut_short.get(effect.key)
+    if cut is None or cut.data["request"] != effect.request or on_resume == "rerun":
+        return None
+    changed = tuple(cut.data["edits"])
+    if on_resume == "ask_if_unsure" and not (changed and cut.data["crashed"]):
+        return None
+    told = f"`{command}` was cut short" + (f" after changing {some(changed)}." if changed else ".")
+    question = (
+        f"{told} Approve to run it again, on the files as they are now; reject to go on without running it."
+    )
+    if effect.runtime.consent([effect.key, cut.seq], question) is None:
+        return None
+    effect.summary += " (not repeated)"
+    output = f"{told} Its outcome is unknown, and the operator chose not to run it again."
+    return CommandResult(exit_code=None, output=output, changed=changed, cut_short=True)

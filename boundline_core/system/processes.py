@@ -1,0 +1,168 @@
+"""Running a command so that it asks nothing, ends on time and leaves no process behind.
+
+Each command has a *tag*: an empty file that exists while its outcome is unrecorded, and a
+variable that all its descendants inherit, by which they are found even in another session.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, NamedTuple
+
+KEPT_BYTES = 16_000  # of a command's output, at each end
+GRACE_SECONDS = 1  # between SIGTERM and SIGKILL
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "PIP_NO_INPUT": "1",
+    "DEBIAN_FRONTEND": "noninteractive",
+}
+# Reads the process group, then its exit status. End of input instead means that Boundline has died.
+# The status goes into a file's name, because an empty file can be made on a full disk.
+_WATCHDOG = 'read -r group || exit; read -r status || kill -s KILL -- "-$group"; : > "$0.$status"'
+
+
+class Ending(NamedTuple):
+    time_ns: int  # by the file system's clock
+    exit_code: int | None  # None if it was cut short
+
+
+def run_shell(
+    command: str, *, cwd: Path, env: Mapping[str, str], stdin: str, timeout: float, tag: Path
+) -> tuple[int | None, str]:
+    """Return the exit status, None if the deadline passed, and the output."""
+    output, exit_code = _Output(), None
+    tag.touch()
+    with _watchdog(tag) as watchdog, tempfile.TemporaryFile() as source:
+        source.write(stdin.encode(errors="replace"))
+        source.seek(0)
+        process = subprocess.Popen(
+            ["bash", "-o", "pipefail", "-c", command],
+            cwd=cwd,
+            env={**env, _variable(tag): "1"},
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+        reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
+        waiter = threading.Thread(target=process.wait, daemon=True)  # `wait(timeout)` would poll
+        try:
+            watchdog.write(f"{process.pid}\n".encode())
+            reader.start()
+            waiter.start()
+            waiter.join(timeout)
+            exit_code = process.returncode
+        finally:
+            end_processes(tag, session=process.pid)
+            process.wait()
+            watchdog.write(f"{'' if exit_code is None else exit_code}\n".encode())
+    reader.join(timeout=1)  # another user's process may hold the pipe open
+    return exit_code, output.text()
+
+
+def end_processes(tag: Path, *, session: int | None = None) -> None:
+    """End what is left of a command: politely at first, so that it can drop its own lock files."""
+    sessions, deadline = {session} if session else set(), time.monotonic() + GRACE_SECONDS
+    alive = _survivors(tag, sessions)
+    _send(signal.SIGTERM, alive)
+    while alive and time.monotonic() < deadline + 5 * GRACE_SECONDS:
+        time.sleep(0.01)
+        alive = _survivors(tag, sessions)
+        if time.monotonic() > deadline:
+            _send(signal.SIGKILL, alive)
+
+
+def ending(tag: Path) -> Ending | None:
+    """When and how a command ended, unless its watchdog died too, as in a power cut."""
+    for mark in tag.parent.glob(f"{tag.name}.*"):
+        return Ending(mark.stat().st_mtime_ns, None if mark.name.endswith(".") else int(mark.suffix[1:]))
+    return None
+
+
+def forget(tag: Path) -> None:
+    for file in sorted(tag.parent.glob(f"{tag.name}*")):
+        file.unlink()
+
+
+@contextlib.contextmanager
+def _watchdog(tag: Path) -> Iterator[IO[bytes]]:
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG, tag],
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        start_new_session=True,
+    ) as process:
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError):  # the command killed it, as `pkill sh` would
+            yield process.stdin
+
+
+def _variable(tag: Path) -> str:
+    """The folder's inode survives a rename, and keeps a copied workspace off the original's processes."""
+    inode = 0
+    with contextlib.suppress(FileNotFoundError):
+        inode = tag.parent.stat().st_ino
+    return f"BOUNDLINE_TAG_{tag.name}_{inode}"
+
+
+def _survivors(tag: Path, sessions: set[int]) -> set[int]:
+    """The processes that are tagged, in one of `sessions`, or children of those. Theirs join `sessions`."""
+    import psutil
+
+    variable, since, found = _variable(tag), 0.0, set[int]()
+    with contextlib.suppress(FileNotFoundError):
+        since = tag.stat().st_mtime - 60
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.create_time() < since or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            session = os.getsid(pid)
+            if session != os.getsid(0) and (
+                session in sessions or process.ppid() in found or variable in process.environ()
+            ):
+                found.add(pid)
+                sessions.add(session)
+    return found
+
+
+def _send(number: signal.Signals, pids: set[int]) -> None:
+    for pid in sorted(pids):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+class _Output:
+    """The two ends of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def drain(self, stream: IO[bytes]) -> None:
+        with stream:
+            while chunk := stream.read(65536):
+                self._kept += chunk
+                self._dropped += max(0, len(self._kept) - 2 * KEPT_BYTES)
+                del self._kept[KEPT_BYTES:-KEPT_BYTES]
+
+    def text(self) -> str:
+        cut = f"\n[{self._dropped:,} bytes cut]\n".encode() if self._dropped else b""
+        return (self._kept[:KEPT_BYTES] + cut + self._kept[KEPT_BYTES:]).decode(errors="replace")

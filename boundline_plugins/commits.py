@@ -1,0 +1,148 @@
+"""The `Commits` service: git commits that hold the session's edits and nothing else.
+
+The edits are merged into HEAD in an index of their own. So whatever else is staged or
+modified stays that way, even in the same files.
+"""
+
+import os
+import stat
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from boundline_core.api import BoundlineError, Entry, FileChange, Service, Services, hookimpl
+from boundline_plugins._shared.wording import tail
+
+_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_COMMIT = "git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=whitespace --file=-"
+_LINK = "120000"
+
+
+class Blob(NamedTuple):
+    mode: str
+    id: str
+
+
+class Git:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def ready(self) -> None:
+        if self._run("check-ignore", "--quiet", ".", cwd=self._services.root).returncode != 1 and not (
+            (self._services.root / ".git").exists()
+        ):
+            raise _refusal("The workspace is not in a git repository.", "git init")
+        if any(self._run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")):
+            raise _refusal("Git does not know who you are.", "git config user.email ADDRESS")
+        for name, what in _UNDER_WAY.items():
+            if self._resolve(name):
+                raise _refusal(f"A {what} is under way.")
+
+    def commit(self, files: Sequence[FileChange], message: str) -> str | None:
+        parent, made = self._resolve("HEAD"), None
+        with tempfile.TemporaryDirectory(prefix="boundline-") as folder:
+            index = f"{folder}/index"
+            self._git("read-tree", parent or "--empty", index=index)
+            empty = self._git("write-tree", index=index)
+            committed, staged = self._updates(files, index), self._updates(files, None)
+            self._git("update-index", "-z", "--index-info", stdin=committed, index=index)
+            if (tree := self._git("write-tree", index=index)) != empty:
+                made = self._commit(index, message, parent, tree.decode().strip())
+        self._git("update-index", "-z", "--index-info", stdin=staged)
+        return made
+
+    def _commit(self, index: str, message: str, parent: str | None, tree: str) -> str | None:
+        """With the user's identity, signing and hooks. A hook may refuse the change, but not alter it."""
+        env = {**dict.fromkeys(_ELSEWHERE), "GIT_INDEX_FILE": index}
+        done = self._services.effects.run(_COMMIT, stdin=message, env=env, on_resume="rerun")
+        if done.exit_code != 0:
+            raise _refusal(f"Git refused:\n{tail(done.output, 10)}\n", "boundline run --commit")
+        if self._resolve("HEAD^{tree}") != tree:
+            self._git("update-ref", *(("HEAD", parent) if parent else ("-d", "HEAD")))
+            raise _refusal("A git hook altered the change, so the commit was taken back.")
+        return self._resolve("HEAD")
+
+    def _updates(self, files: Sequence[FileChange], index: str | None) -> bytes:
+        """What an index needs to hold these changes too, as input for `update-index`."""
+        lines = os.fsdecode(self._git("ls-files", "-z", "--stage", index=index)).split("\0")[:-1]
+        rows = (line.partition("\t") for line in lines)
+        held: dict[str, Blob | None] = {path: Blob(*info.split()[:2]) for info, _, path in rows}
+        updates: dict[str, Blob | None] = {}
+        for file in files:
+            path = (self._services.root / file.path).relative_to(self._top).as_posix()
+            if any((self._top / folder / ".git").exists() for folder in Path(path).parents[:-1]):
+                raise _refusal(f"{file.path} belongs to a nested repository.")
+            if path in held or self._run("check-ignore", "--quiet", "--no-index", f"./{path}").returncode:
+                held[path] = updates[path] = self._changed(held.get(path), file, path)
+        nothing = Blob("0", "0" * len(self._git("hash-object", "--stdin").strip()))
+        ordered = sorted(updates.items(), key=lambda item: item[1] is not None)  # a file may become a folder
+        return os.fsencode("".join(f"{' '.join(blob or nothing)}\t{path}\0" for path, blob in ordered))
+
+    def _changed(self, blob: Blob | None, file: FileChange, path: str) -> Blob | None:
+        if not file.is_protected:
+            raise _refusal(f"{file.path} is too large for checkpoints.")
+        old, new = self._stored(file.before, file.old, path), self._stored(file.after, file.new, path)
+        if blob and old and new and old.mode == new.mode:
+            new = new._replace(mode=blob.mode)  # git may have been told to ignore the file system's
+        if (blob and blob.id) in (old and old.id, new and new.id):
+            return new
+        if blob is None:
+            raise _refusal(f"{file.path} is not in git yet, so committing it would commit your work too.")
+        merged = None
+        if old and new and _LINK not in (blob.mode, old.mode, new.mode):
+            merged = file.applied_to(self._git("cat-file", "--filters", f"--path={path}", blob.id))
+        if merged is None or new is None:
+            raise _refusal(f"In {file.path}, the session's edits overlap uncommitted ones of yours.")
+        return Blob(new.mode, self._hash(merged, f"--path={path}"))
+
+    def _stored(self, entry: Entry | None, content: bytes | None, path: str) -> Blob | None:
+        if entry is None or content is None:
+            return None
+        if entry.is_link:
+            return Blob(_LINK, self._hash(content, "--no-filters"))
+        return Blob(
+            "100755" if entry.mode & stat.S_IXUSR else "100644", self._hash(content, f"--path={path}")
+        )
+
+    def _hash(self, content: bytes, filters: str) -> str:
+        return self._git("hash-object", "-w", "--stdin", filters, stdin=content).decode().strip()
+
+    def _resolve(self, name: str) -> str | None:
+        return self._run("rev-parse", "--quiet", "--verify", name).stdout.decode().strip() or None
+
+    @cached_property
+    def _top(self) -> Path:
+        done = self._run("rev-parse", "--show-toplevel", cwd=self._services.root)
+        return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
+
+    def _git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:
+        done = self._run(*arguments, stdin=stdin, env={"GIT_INDEX_FILE": index} if index else {})
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip()
+            raise _refusal(f"`git {arguments[0]}` failed: {cause}", "boundline run --commit")
+        return done.stdout
+
+    def _run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, cwd: Path | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+        return subprocess.run(
+            ["git", *arguments],
+            cwd=cwd or self._top,
+            env={**inherited, **env},
+            input=stdin,
+            capture_output=True,
+        )
+
+
+def _refusal(message: str, next_command: str = "git status") -> BoundlineError:
+    return BoundlineError(message.strip(), code="cannot_commit", next_command=next_command)
+
+
+@hookimpl
+def boundline_services() -> list[Service]:
+    return [Service(name="commits", build=Git)]

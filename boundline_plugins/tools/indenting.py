@@ -1,0 +1,59 @@
+"""Carrying a model's indentation over into a file's."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+_UNITS = (4, 2, 8, 3)
+
+
+def reindented(
+    new: Sequence[str], old: Sequence[str], found: Sequence[str], *, tabs: bool
+) -> list[str] | None:
+    """`new`, indented by the rule that turns `old` into `found`. None if no one rule does."""
+    pairs = [(_indent(asked), _indent(line)) for asked, line in zip(old, found, strict=True) if line.strip()]
+    same = {asked.rstrip("\n"): line.rstrip("\n") for asked, line in zip(old, found, strict=True)}
+    for convert in _conversions([_indent(line) for line in (*old, *new) if line.strip()], tabs):
+        rule = _shifted(convert, *pairs[0])
+        if all(rule(asked) == actual for asked, actual in pairs):
+            lines = []
+            for line in new:
+                body, ending = line.rstrip("\n"), "\n" * line.endswith("\n")
+                if body in same or not body.strip():
+                    lines.append(same.get(body, "") + ending)
+                elif (indent := rule(_indent(line))) is None:
+                    return None
+                else:
+                    lines.append(indent + line.lstrip(" \t"))
+            return lines
+    return None
+
+
+def _conversions(indents: Sequence[str], tabs: bool) -> Iterator[Callable[[str], str]]:
+    """The likeliest first: the smallest step in the model's own text is probably its unit."""
+    widths = sorted({indent.count(" ") for indent in indents})
+    steps = sorted({deep - shallow for shallow, deep in itertools.pairwise(widths)}.intersection(_UNITS))
+    if tabs:
+        yield from (_replacing(" " * unit, "\t") for unit in (*steps, *_UNITS))
+    else:
+        yield from (_replacing("\t", " " * unit) for unit in _UNITS)
+        yield from (_replacing(" " * one, " " * other) for one, other in itertools.permutations(_UNITS, 2))
+
+
+def _replacing(unit: str, other: str) -> Callable[[str], str]:
+    return lambda indent: indent.replace(unit, other)
+
+
+def _shifted(convert: Callable[[str], str], asked: str, actual: str) -> Callable[[str], str | None]:
+    """`convert`, and then the shift to either side that turns `asked` into `actual`."""
+    asked = convert(asked)
+    added = actual.removesuffix(asked) if actual.endswith(asked) else ""
+    dropped = asked.removesuffix(actual) if not actual.endswith(asked) else ""
+    return lambda indent: (
+        added + converted.removeprefix(dropped)
+        if (converted := convert(indent)).startswith(dropped)
+        else None
+    )
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

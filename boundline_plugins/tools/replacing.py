@@ -1,0 +1,140 @@
+"""Replacing one piece of a text, and keeping every byte that was not asked to change.
+
+Matching is done on the text as a model sees it: no BOM, LF endings, and U+FFFD for each
+byte that is not UTF-8. The result is then put back into the file's own form.
+"""
+
+import difflib
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from boundline_core.api import EffectError
+from boundline_plugins.tools.indenting import reindented
+
+_BOM = "\ufeff"
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_MOST_CANDIDATES = 10
+
+
+class _Splice(NamedTuple):
+    start: int
+    stop: int
+    lines: list[str]
+
+
+def replace_once(text: str, old: str, new: str) -> str:
+    bom, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
+    old, new = (each.removeprefix(bom).replace("\r\n", "\n") for each in (old, new))
+    raw, plain = _lines(text), _UNDECODED.sub("\ufffd", text).replace("\r\n", "\n")
+    seen = _lines(plain)
+    splice = _exact(plain, seen, old, new) or _loose(seen, _lines(old), _lines(new))
+    if splice is None:
+        raise EffectError(f"The old text is not in the file.{_nearest(seen, old)}")
+    start, stop, wanted = splice
+    styled = []
+    for kind, i, j, k, m in difflib.SequenceMatcher(None, seen[start:stop], wanted).get_opcodes():
+        replaced = raw[start + i : start + j]
+        if kind == "equal":
+            styled += replaced
+        else:
+            like = next(
+                (
+                    line
+                    for line in (*replaced, *raw[max(0, start + i - 1) : start + i + 1])
+                    if line[-1] == "\n"
+                ),
+                "",
+            )
+            block = "".join(wanted[k:m]).replace("\n", "\r\n" if like.endswith("\r\n") else "\n")
+            styled.append(_in_the_files_encoding(block, "".join(replaced), text))
+    return "".join([bom, *raw[:start], *styled, *raw[stop:]])
+
+
+def _exact(plain: str, seen: Sequence[str], old: str, new: str) -> _Splice | None:
+    places = list(islice(_occurrences(plain, old), _MOST_CANDIDATES + 1))
+    if not places:
+        return None
+    _require_one([plain.count("\n", 0, place) for place in places])
+    begin, end = places[0], places[0] + len(old)
+    head, tail = (
+        plain[plain.rfind("\n", 0, begin) + 1 : begin],
+        plain[end : plain.find("\n", end) + 1 or None],
+    )
+    stop = min(len(seen), plain.count("\n", 0, end) + 1)
+    return _Splice(plain.count("\n", 0, begin), stop, _lines(head + new + tail))
+
+
+def _loose(seen: Sequence[str], old: Sequence[str], new: Sequence[str]) -> _Splice | None:
+    """Whole lines that differ only in indentation and trailing space."""
+    bare, wanted = ("".join(f"\n{line.strip()}" for line in lines) + "\n" for lines in (seen, old))
+    places = list(islice(_occurrences(bare, wanted), _MOST_CANDIDATES + 1))
+    if not places or not wanted.strip():
+        return None
+    (start,) = _require_one([bare.count("\n", 0, place) for place in places])
+    found = seen[start : start + len(old)]
+    lines = reindented(new, old, found, tabs=any(line[0] == "\t" for line in found if line.strip()))
+    if lines is None:
+        return None
+    text = "".join(lines)
+    if found[-1].endswith("\n") != old[-1].endswith("\n"):
+        text = text + "\n" if found[-1].endswith("\n") else text.removesuffix("\n")
+    return _Splice(start, start + len(old), _lines(text))
+
+
+def _occurrences(text: str, piece: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(piece, place + 1)) >= 0:
+        yield place
+
+
+def _require_one(indexes: list[int]) -> list[int]:
+    if len(indexes) > 1:
+        *others, last = [str(index + 1) for index in indexes]
+        last = "more" if len(indexes) > _MOST_CANDIDATES else last
+        raise EffectError(
+            f"The old text occurs more than once, at lines {', '.join(others)} and {last}. Give more of it."
+        )
+    return indexes
+
+
+def _in_the_files_encoding(block: str, replaced: str, text: str) -> str:
+    """If the file is not UTF-8, its unknown bytes can be kept but no others can be written."""
+    if block.isascii() or not _UNDECODED.search(text):
+        return block
+    unknown = re.findall("[\ufffd\udc80-\udcff]", replaced)
+    if block.count("\ufffd") == len(unknown):
+        block = re.sub("\ufffd", lambda _: unknown.pop(0), block)
+    if any(not character.isascii() and character not in text for character in set(block)):
+        raise EffectError(
+            "This file is not UTF-8, so only ASCII can be added to it. "
+            "Keep each \ufffd where it is, or leave it out of the old text."
+        )
+    return block
+
+
+def _nearest(seen: Sequence[str], old: str) -> str:
+    """Each line of `old` that the file has votes for the place where `old` would then begin."""
+    bare, wanted = [line.strip()[:200] for line in seen], [line.strip()[:200] for line in old.splitlines()]
+    offsets = {line: offset for offset, line in enumerate(wanted) if line}
+    votes = Counter[int]()
+    for index, line in enumerate(bare):
+        if line in offsets:
+            votes[index - offsets[line]] += len(line)
+    if offsets and not votes:
+        longest = max(offsets, key=len)
+        for line in difflib.get_close_matches(longest, set(bare), n=1, cutoff=0.5):
+            votes[bare.index(line) - offsets[longest]] += 1
+    if not votes:
+        return " Read the file again."
+    start = max(0, votes.most_common(1)[0][0])
+    return (
+        f"\nThe nearest text, at line {start + 1}:\n" + "".join(seen[start : start + len(wanted) + 1])[:4000]
+    )
+
+
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="\n").readlines()

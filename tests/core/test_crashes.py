@@ -1,0 +1,141 @@
+"""A run is stopped at each of its writes in turn, and must resume to the same files and verdict."""
+
+import functools
+import json
+import shutil
+import signal
+
+import faults
+import forking
+import pytest
+from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, writes
+
+from boundline_core.api import read_events
+from boundline_core.testing import Project
+
+EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 130}
+SHARDS = 4
+NEW_TEST = f"{TESTS}\n    def test_three(self):\n        self.assertEqual(double(3), 6)\n"
+APPEND = call("edit_file", path="log.txt", old="END", new="line\nEND")
+PLAN = call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Mend it"}])
+SCRIPT = [
+    [PLAN],
+    [APPEND, call("create_file", path="notes/new", content="new"), call("delete_file", path="old"), FINISH],
+    [FINISH],  # too early, so it is rejected
+    [call("read_file", path="calc.py")],
+    [EDIT, APPEND, call("edit_file", path="test_calc.py", old=TESTS, new=NEW_TEST), FINISH],
+]
+PROVIDER = f"""
+import pathlib
+from boundline_core.api import *
+
+def ask(request, services):
+    position = sum("model" in event.data for event in services.events("effect.finished", source="core"))
+    with (pathlib.Path.home() / "asked").open("a") as log:
+        print(position, file=log)
+    calls = tuple(ToolCall(id=str(n), **call) for n, call in enumerate({SCRIPT!r}[position]))
+    return Reply(samples=(Message(role="assistant", tool_calls=calls),))
+
+@hookimpl
+def boundline_providers():
+    return [Provider(name="scripted", ask=ask, caveat="scripted")]
+"""
+WORKER = "open('log.txt', 'a').write('line\\n')" + writes(
+    {"calc.py": MENDED, "old": None, "notes/new": "new"}
+)
+
+
+def model_run(project):
+    """From `init` on: a plan, edits to several files at once, a rejection, and a trial on the old source."""
+    project.install("acme", PROVIDER, "providers.scripted")
+    return "run", "Mend", "--model=scripted:model", f"--check={UNITTEST}"
+
+
+def command_run(project):
+    """A program that must not run twice, and a commit."""
+    project.git("config", "user.name", "Test")
+    project.git("config", "user.email", "test@example.org")
+    project.boundline("init", f"--check={UNITTEST}")
+    return "run", "Mend", project.worker(WORKER), "--commit"
+
+
+def undo(project):
+    project.boundline("run", "Mend", project.worker(WORKER), f"--check={UNITTEST}")
+    project.write({"calc.py": f"# mine\n{MENDED}"})
+    return "undo", "--yes"
+
+
+def prepared(folder, scenario):
+    folder.mkdir()
+    project = Project(folder)
+    project.boundline = functools.partial(forking.boundline, project)
+    project.write({**CALC, "log.txt": "END\n", "old": "old"})
+    project.commit()
+    return project, (*scenario(project), "--json")
+
+
+def outcome(project):
+    status = project.boundline("status", "--json").json
+    verdict = {key: status[key] for key in ("state", "summary", "proof", "proven_by", "steps", "changed")}
+    if status["state"] != "completed":
+        del verdict["summary"]
+    return (
+        snapshot(project.root),
+        verdict,
+        project.git("log", "--format=%T %s"),
+        project.git("diff", "--cached"),
+    )
+
+
+def traces(project):
+    return {file: file.read_bytes() for file in project.root.glob(".boundline/traces/*/**/[!.]*.json")}
+
+
+def survives(project, command, fault, point, expected):
+    stopped = project.boundline(*command, prepare=functools.partial(fault, point))
+    assert stopped.exit_code == EXITS[fault] or outcome(project) == expected, stopped
+    if stopped.exit_code == 4:
+        assert "No space left" in stopped.json["error"]["message"]
+    sealed = traces(project)
+    replies = sum(
+        "model" in json.loads(content).get("data", ()) and b'"effect.finished"' in content
+        for file, content in sealed.items()
+        if file.parent.name != "content"
+    )
+    (project.home / "asked").write_text("")
+
+    resumed = project.boundline(*(("run", "--json") if sealed and command[0] == "run" else command))
+    assert resumed.exit_code == 0, resumed
+    assert outcome(project) == expected
+    assert all(int(position) >= replies for position in (project.home / "asked").read_text().split())
+    assert traces(project).items() >= sealed.items()
+    assert all(read_events(folder) for folder in project.root.glob(".boundline/traces/*"))
+
+
+def sweep(tmp_path, scenario, fault, choose):
+    project, command = prepared(tmp_path / "whole", scenario)
+    tally = project.home / "tally"
+    assert project.boundline(*command, prepare=functools.partial(faults.count, tally)).exit_code == 0
+    expected, points = outcome(project), range(1, len(tally.read_text()) + 1)
+    assert choose(points)
+    for point in choose(points):
+        print(f"point {point} of {len(points)}")
+        survives(*prepared(tmp_path / "stopped", scenario), fault, point, expected)
+        shutil.rmtree(tmp_path / "stopped")
+    return len(choose(points))
+
+
+@pytest.mark.parametrize("fault", EXITS)
+@pytest.mark.parametrize("scenario", [model_run, command_run, undo])
+def test_a_sample_of_the_writes(tmp_path, scenario, fault):
+    offset = list(EXITS).index(fault)
+    sweep(tmp_path, scenario, fault, lambda points: points[len(points) // 4 + offset :: len(points) // 3])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("fault", EXITS)
+@pytest.mark.parametrize("scenario", [model_run, command_run, undo])
+def test_every_write(tmp_path, scenario, fault, shard, record_property):
+    stopped = sweep(tmp_path, scenario, fault, lambda points: points[shard::SHARDS])
+    record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))

@@ -1,0 +1,54 @@
+"""Running the command line in a fork of a process that has done its imports, which take most of its time."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from boundline_core.cli import main
+from boundline_core.testing import Result
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(
+    [
+        "boundline_core.api",
+        "boundline_core.testing",
+        "jsonschema",
+        "openai.resources.chat",
+        "psutil",
+        "tomlkit",
+    ]
+)
+
+
+def boundline(project, *arguments, stdin="", timeout=120, prepare=None):
+    """As `Project.boundline`. `prepare` is called first, in the new process."""
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_text(stdin, encoding="utf-8")
+        process = _CONTEXT.Process(
+            target=_child, args=(project.root, project.env, arguments, streams, prepare)
+        )
+        process.start()
+        process.join(timeout)
+        if process.is_alive():
+            process.kill()
+            raise TimeoutError(arguments)
+        stdout, stderr = (stream.read_text(encoding="utf-8") for stream in streams[1:])
+    assert process.exitcode != 70 and "\nTraceback (most" not in f"\n{stderr}", stdout + stderr
+    return Result(process.exitcode, stdout, stderr)
+
+
+def _child(root, env, arguments, streams, prepare):
+    os.chdir(root)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.path.insert(0, env["PYTHONPATH"])
+    for number, (name, stream) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
+        file = stream.open("w" if number else "r", encoding="utf-8", buffering=1)
+        os.dup2(file.fileno(), number)
+        setattr(sys, name, file)
+    if prepare:
+        prepare()
+    sys.exit(main(arguments))
