@@ -40,8 +40,8 @@ def _course(session: Session, event: Event) -> None:
         case "session.set_aside":
             session.summary = event.summary
         case "session.abandoned":
-            session.abandoned, session.waiting, session.summary = True, None, event.summary
-            session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED
+            session.abandoned = True
+            _reopen(session, "run", event.summary)
         case "flags.set":
             session.flags = dict(data["flags"])
         case "run.started":
@@ -259,6 +259,8 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
+    if session.abandoned:
+        session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED
 
 
 def _rewind(session: Session, stage: str) -> None:

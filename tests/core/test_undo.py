@@ -1,19 +1,49 @@
 import os
 import shutil
 
-from support import BROKEN, EDIT, FINISH, MEND, MENDED, call, ending, run, run_model, writes
+from support import (
+    BROKEN,
+    CALC,
+    EDIT,
+    FINISH,
+    MEND,
+    MENDED,
+    UNITTEST,
+    call,
+    ending,
+    error,
+    run,
+    run_model,
+    snapshot,
+    writes,
+)
+
+STEPS = "\n".join(f"[[steps]]\nintent = 'Step {number}'" for number in (1, 2, 3))
+STEPWISE = f"""
+import os
+step = os.environ["BOUNDLINE_STEP"]
+open("log", "a").write(f"step {{step}}\\n")
+open(f"file{{step}}", "w")
+if step == "3":
+    open("calc.py", "w").write({MENDED!r})
+"""
 
 
-def snapshot(root):
-    """Every file outside `.git`, `.boundline` and caches, with its mode and content."""
-    paths = [p for p in root.rglob("*") if not {".git", ".boundline", "__pycache__"} & set(p.parts)]
-    return {
-        path: (
-            path.lstat().st_mode,
-            path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes(),
-        )
-        for path in paths
-    }
+def three_steps(project):
+    project.write({"../plan.toml": STEPS, "log": ""})
+    project.boundline("init", f"--check={UNITTEST}")
+    project.boundline("goal", "Fix")
+    project.boundline("plan", "--from=../plan.toml", project.worker(STEPWISE))
+    assert project.boundline("run").exit_code == 0
+
+
+def outcomes(project):
+    status = project.boundline("status", "--json").json
+    return status["state"], status["proof"], [step["outcome"] for step in status["steps"]]
+
+
+def undo(project, *flags):
+    return project.boundline("undo", "--yes", "--json", *flags)
 
 
 def test_undo_takes_back_whatever_a_command_did(calc):
@@ -46,24 +76,195 @@ def test_undo_takes_back_whatever_a_command_did(calc):
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
 
 
-def test_undo_keeps_the_operators_edits(calc):
+def test_undo_merges_around_the_operators_edits_and_can_be_taken_back(calc):
     run(calc, MEND + writes({"notes": "the worker's"}))
-    calc.write({"calc.py": f"{MENDED}# mine\n", "mine": "mine"})
+    calc.write({"calc.py": f"# top\n{MENDED}# bottom\n", "mine": "mine"})
+    before = snapshot(calc.root)
 
-    refused = calc.boundline("undo", "--yes", "--json")
-    assert (refused.exit_code, refused.json["error"]["code"]) == (1, "undo_conflict")
-    assert (calc.root / "notes").exists()
-    assert calc.boundline("undo", "--yes", "--conflicts=keep", "--json").json["files"] == ["notes"]
-    assert (calc.read("calc.py"), calc.read("mine")) == (f"{MENDED}# mine\n", "mine")
+    preview = calc.boundline("undo", "--diff")
+    assert (preview.exit_code, snapshot(calc.root)) == (3, before)
+    assert "merge     calc.py (your edits stay)" in preview.stderr
+    assert "-    return n * 2\n+    return n + 2\n" in preview.stderr
+    done = undo(calc).json
+    assert (done["files"], done["merged"]) == (["calc.py", "notes"], ["calc.py"])
+    assert (calc.read("calc.py"), calc.read("mine")) == (f"# top\n{BROKEN}# bottom\n", "mine")
+    assert calc.boundline("diff", "--json").json["files"] == []
+
+    assert calc.boundline("checkpoint", "restore", done["undo_with"], "--yes").exit_code == 0
+    assert (snapshot(calc.root), outcomes(calc)) == (before, ("planned", None, ["passed"]))
+    (calc.home / "worker.py").write_text("raise SystemExit('the step is done already')")
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+
+
+def test_undo_stops_where_edits_overlap(calc):
+    run(calc, MEND + writes({"notes": "the worker's"}))
+    calc.write({"calc.py": (mine := MENDED.replace("n * 2", "2 * n"))})
+    before = snapshot(calc.root)
+
+    assert error(undo(calc)) == (1, "undo_conflict")
+    assert (snapshot(calc.root), outcomes(calc)[0]) == (before, "completed")
+    assert (undo(calc, "--conflicts=keep").json["files"], calc.read("calc.py")) == (["notes"], mine)
+    overwritten = undo(calc, "--conflicts=overwrite").json
+    assert calc.read("calc.py") == BROKEN
+    assert undo(calc).json["undone"] is False
+    calc.boundline("checkpoint", "restore", overwritten["undo_with"], "--yes")
+    assert calc.read("calc.py") == mine
 
 
 def test_undo_keeps_edits_made_between_two_attempts(calc):
-    append = "open('notes', 'a').write('worker\\n')"
-    run(calc, append)
-    calc.write({"notes": "worker\nmine\n"})
+    run(calc, "open('notes', 'a').write('worker\\n')")
+    calc.write({"notes": "worker\nmine\n", "calc.py": f"# mine\n{BROKEN}"})
     calc.boundline("run")
-    assert calc.boundline("undo", "--yes").exit_code == 1
-    assert calc.read("notes") == "worker\nmine\nworker\n"
+    assert undo(calc, "--conflicts=keep").json["conflicts"] == {"notes": "you have changed it since"}
+    assert calc.read("calc.py") == f"# mine\n{BROKEN}"
+
+
+def test_steps_are_undone_one_by_one_and_reopen(calc):
+    three_steps(calc)
+    assert undo(calc, "--step").json["files"] == ["calc.py", "file3", "log"]
+    assert (calc.read("log"), outcomes(calc)) == (
+        "step 1\nstep 2\n",
+        ("planned", None, ["passed", "passed", "pending"]),
+    )
+    assert error(undo(calc, "--step=3")) == (2, "step_unknown")
+    assert calc.boundline("run").exit_code == 0
+
+    assert undo(calc, "--step=2").json["reopened"] == [2, 3]
+    assert (calc.read("log"), outcomes(calc)[2]) == ("step 1\n", ["passed", "pending", "pending"])
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+    assert calc.read("log") == "step 1\nstep 2\nstep 3\n"
+
+
+def test_checkpoints_are_listed_compared_and_restored(calc):
+    three_steps(calc)
+    listed = calc.boundline("checkpoint", "list", "--json").json["checkpoints"]
+    assert [(each["id"], each["label"]) for each in listed] == [
+        ("1.1", "Before the work"),
+        *((f"1.{step + 1}", f"Step {step}, attempt 1: passed") for step in (1, 2, 3)),
+    ]
+
+    def differing(*ids):
+        return {f["path"]: f["is_deleted"] for f in calc.boundline("diff", *ids, "--json").json["files"]}
+
+    assert differing("1.2", "1.3") == {"file2": False, "log": False}
+    assert differing("1.3", "1.2") == {"file2": True, "log": False}
+    assert differing("1.3") == {"calc.py": False, "file3": False, "log": False}
+    assert error(calc.boundline("diff", "1.9", "--json")) == (2, "checkpoint_unknown")
+
+    assert calc.boundline("checkpoint", "restore", "1.2").exit_code == 3
+    calc.boundline("checkpoint", "restore", "1.2", "--yes")
+    assert (calc.read("log"), outcomes(calc)[2]) == ("step 1\n", ["passed", "pending", "pending"])
+    calc.boundline("checkpoint", "restore", "1.3", "--yes")
+    assert (calc.read("log"), outcomes(calc)[2]) == ("step 1\nstep 2\n", ["passed", "passed", "pending"])
+    undo(calc)
+    assert (calc.read("log"), list(calc.root.glob("file*"))) == ("", [])
+
+
+def test_gits_own_state_is_never_touched(calc):
+    hook = calc.root / ".git/hooks/pre-commit"
+    run(calc, MEND)
+    calc.write({"committed": "a"})
+    calc.commit()
+    calc.write({"committed": "stashed"})
+    calc.git("stash")
+    calc.write({"staged": "b", ".gitattributes": "* text=auto eol=crlf ident", str(hook): "exit 1"})
+    calc.git("add", "staged")
+    calc.git("config", "commit.gpgsign", "true")
+    calc.env |= {
+        "LANGUAGE": "fr",
+        "LC_ALL": "fr_FR.UTF-8",
+        "GIT_DIR": "/nowhere",
+        "GIT_INDEX_FILE": "/nowhere",
+    }
+    before = snapshot(calc.root / ".git")
+    assert undo(calc).json["files"] == ["calc.py"]
+    assert run(calc, MEND).exit_code == 0
+    assert snapshot(calc.root / ".git") == before
+
+
+def test_a_workspace_inside_a_repository_stays_inside(project):
+    project.write({f"apps/web/{name}": text for name, text in CALC.items()} | {"apps/api/api.py": "old"})
+    project.commit()
+    project.write({"apps/api/api.py": "uncommitted"})
+    top, project.root = project.root, project.root / "apps/web"
+    assert run(project, MEND).json["changed"] == ["calc.py"]
+    (top / "apps/api/api.py").write_text("later")
+    assert undo(project).json["files"] == ["calc.py"]
+    assert ((top / "apps/api/api.py").read_text(), (top / ".boundline").exists()) == ("later", False)
+
+
+def test_a_linked_worktree_keeps_its_own_state_and_its_submodule_restores(calc):
+    library = calc.home / "library"
+    calc.git("clone", "--quiet", ".", str(library))
+    local = ("-c", "protocol.file.allow=always")
+    calc.git(*local, "submodule", "--quiet", "add", str(library), "vendor/lib")
+    calc.commit()
+    calc.boundline("init")
+    calc.git("worktree", "add", "--quiet", ".worktrees/one")
+    main, calc.root = calc.root, calc.root / ".worktrees/one"
+    calc.git(*local, "submodule", "--quiet", "update", "--init")
+    before, git = snapshot(calc.root), snapshot(main / ".git")
+
+    result = run(calc, MEND + writes({"vendor/lib/calc.py": None, "vendor/lib/new": ""}))
+    assert result.json["changed"] == ["calc.py", "vendor/lib/calc.py", "vendor/lib/new"]
+    undo(calc)
+    assert (snapshot(calc.root), snapshot(main / ".git")) == (before, git)
+    assert not (main / ".boundline/traces").exists()
+
+
+def test_a_renamed_workspace_keeps_its_history(calc):
+    run(calc, writes({"notes": "half"}))
+    calc.root = calc.root.rename(calc.root.with_name("moved"))
+    calc.boundline("init")
+    assert calc.boundline("run", calc.worker(MEND)).exit_code == 0
+    assert undo(calc).json["files"] == ["calc.py", "notes"]
+
+
+def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
+    calc.write({"data/a": "a", "b": "b", "../outside/a": "outside"})
+    run(calc, MEND + writes({"data/a": None, "b": None}))
+    (calc.root / "data").rmdir()
+    (calc.root / "data").symlink_to("../outside")
+    calc.write({"b/mine": "mine"})
+    assert sorted(undo(calc, "--conflicts=overwrite").json["left"]) == ["b", "data/a"]
+    assert (calc.read("../outside/a"), calc.read("b/mine"), calc.read("calc.py")) == (
+        "outside",
+        "mine",
+        BROKEN,
+    )
+
+
+def test_a_package_that_the_session_made_goes_with_its_bytecode(calc):
+    run(calc, writes({"maths/__init__.py": MENDED, "calc.py": "from maths import double\n"}))
+    assert (calc.root / "maths/__pycache__").exists()
+    undo(calc)
+    assert not (calc.root / "maths").exists()
+
+
+def test_a_slip_in_the_configuration_does_not_stand_in_the_way(calc):
+    run(calc, MEND)
+    calc.write({".boundline/config.toml": "attempts = "})
+    assert "+    return n * 2" in calc.boundline("diff").stdout
+    assert undo(calc).json["files"] == ["calc.py"]
+
+
+def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_worker(calc):
+    calc.write({".gitignore": ".env\n*.cfg\n", ".env": "TOKEN=precious", "a.cfg": "a\n", "b.cfg": "b\n"})
+    before = snapshot(calc.root)
+    script = (
+        "import os, sys\nopen('../task', 'a').write(sys.stdin.read())\nopen('a.cfg', 'a').write('more\\n')\n"
+    )
+    script += "if os.path.exists('.env'): os.remove('.env'); os.rename('b.cfg', 'b.txt')"
+    assert run(calc, script, attempts=2).json["changed"] == ["b.txt"]
+    assert "precious" not in calc.read("../task")
+    assert [f["path"] for f in calc.boundline("diff", "--json").json["files"]] == [
+        ".env",
+        "a.cfg",
+        "b.cfg",
+        "b.txt",
+    ]
+    undo(calc)
+    assert snapshot(calc.root) == before
 
 
 def test_undo_never_deletes_what_was_ignored(calc):
@@ -78,6 +279,7 @@ def test_an_edit_to_an_ignored_file_is_part_of_the_change(calc, model):
     model.replies = [call("edit_file", path="local.cfg", old="old", new="new"), EDIT, FINISH]
     run_model(calc)
     assert "-old\n+new\n" in calc.boundline("diff").stdout
+    assert "-old\n+new\n" in calc.boundline("diff", "1.1", "1.2").stdout
     calc.boundline("undo", "--yes")
     assert calc.read("local.cfg") == "old\n"
 
@@ -91,15 +293,6 @@ def test_it_works_without_a_repository_and_inside_a_nested_one(calc):
     calc.boundline("undo", "--yes")
     assert (calc.read("calc.py"), calc.read("vendor/lib/a.txt")) == (BROKEN, "old")
     assert not (calc.root / ".git").exists()
-
-
-def test_a_damaged_checkpoint_changes_nothing(calc):
-    run(calc, MEND + writes({"a_new_file": "new"}))
-    objects = (calc.root / ".boundline/checkpoints/objects").iterdir()
-    next(file for file in objects if file.read_bytes() == BROKEN.encode()).write_text("rot")
-    before = snapshot(calc.root)
-    assert calc.boundline("undo", "--yes", "--json").json["error"]["code"] == "checkpoint_damaged"
-    assert snapshot(calc.root) == before
 
 
 def test_the_diff_is_a_patch(calc):

@@ -1,0 +1,128 @@
+"""`run --commit` commits the session's verified change, and none of the user's other work."""
+
+import shutil
+
+import pytest
+from support import BROKEN, CALC, EDIT, FINISH, MEND, MENDED, call, error, run, run_model, writes
+
+REPLACE = """
+text = open('calc.py', newline='').read()
+open('calc.py', 'w', newline='').write(text.replace('+', '*'))
+"""
+
+
+@pytest.fixture(autouse=True)
+def identity(project):
+    project.git("config", "user.name", "Operator")
+    project.git("config", "user.email", "operator@example.org")
+
+
+def committed(project):
+    return project.git("show", "--format=", "--name-status", "--no-renames").split()
+
+
+def pending(project):
+    return project.git("status", "--porcelain", "--", ":!.boundline", ":!*.pyc").splitlines()
+
+
+def hook(project, script):
+    project.write({".git/hooks/pre-commit": f"#!/bin/sh\n{script}\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+
+
+def test_only_the_sessions_edits_are_committed_even_within_a_file(calc):
+    calc.write({"gone": "old", "modified": "old", "tool": "old"})
+    calc.commit()
+    calc.write({"calc.py": f"# staged\n{BROKEN}", "staged": "new"})
+    calc.git("add", "calc.py", "staged")
+    calc.write({"calc.py": f"# staged\n{BROKEN}# unstaged\n", "modified": "new", "untracked": "new"})
+    script = "import os; os.chmod('tool', 0o755); os.symlink('calc.py', 'link')\n"
+    result = run(
+        calc,
+        REPLACE
+        + script
+        + writes({"gone/now a folder *": "new"}).replace("import", "os.remove('gone'); import"),
+        "--commit",
+    )
+
+    assert (result.exit_code, result.json["commit"]) == (0, calc.git("rev-parse", "HEAD").strip())
+    assert " ".join(committed(calc)) == "M calc.py D gone A gone/now a folder * A link M tool"
+    assert (calc.git("show", "HEAD:calc.py"), calc.git("show", ":calc.py")) == (MENDED, f"# staged\n{MENDED}")
+    assert pending(calc) == ["MM calc.py", " M modified", "A  staged", "?? untracked"]
+    assert calc.git("log", "-1", "--format=%an: %B").startswith("Operator: Make double() right\n\nProven: ")
+
+
+def test_a_completed_session_can_be_committed_later_and_only_once(calc):
+    run(calc, MEND)
+    assert [calc.boundline("run", "--commit").exit_code for _ in range(2)] == [0, 0]
+    assert (calc.git("rev-list", "--count", "HEAD"), committed(calc), pending(calc)) == (
+        "2\n",
+        ["M", "calc.py"],
+        [],
+    )
+
+
+def test_nothing_unverified_is_committed(calc):
+    assert run(calc, writes({"notes": ""}), "--commit").exit_code == 1
+    run(calc, MEND)
+    calc.write({"calc.py": f"{MENDED}# later\n"})
+    assert error(calc.boundline("run", "--commit", "--json")) == (1, "tree_changed")
+    assert calc.git("rev-list", "--count", "HEAD") == "1\n"
+
+
+def test_ignored_files_and_what_the_user_did_meanwhile_stay_out(calc, model):
+    calc.write({".git/info/exclude": "local.cfg", "local.cfg": "old"})
+    model.replies = [call("edit_file", path="local.cfg", old="old", new="new"), EDIT]
+    model.replies.append(lambda handler: calc.write({"mine": "mine"}) or handler.answer(FINISH))
+    assert run_model(calc, "--commit").exit_code == 0
+    assert (committed(calc), pending(calc)) == (["M", "calc.py"], ["?? mine"])
+
+
+def test_line_endings_go_through_gits_filters_in_a_subfolder(project):
+    crlf = {f"web/{name}": text.replace("\n", "\r\n") for name, text in CALC.items()}
+    project.write({**crlf, ".gitattributes": "*.py text eol=crlf"})
+    project.commit()
+    project.root /= "web"
+    project.write({"calc.py": f"# mine\r\n{project.read('calc.py')}"})
+    assert run(project, REPLACE, "--commit").exit_code == 0
+    assert project.git("cat-file", "-s", "HEAD:web/calc.py") == f"{len(MENDED)}\n"
+    assert project.git("show", "HEAD:web/calc.py") == MENDED
+
+
+def test_the_first_commit_of_a_repository(project):
+    project.write({"test_calc.py": CALC["test_calc.py"]})
+    assert run(project, MEND, "--commit").exit_code == 0
+    assert (committed(project), pending(project)) == (["A", "calc.py"], ["?? test_calc.py"])
+
+
+@pytest.mark.parametrize(
+    ("prepare", "told"),
+    [
+        (lambda calc: calc.write({"calc.py": BROKEN.replace("+ 2", "+ 2  # mine")}), "overlap"),
+        (
+            lambda calc: calc.git("rm", "--cached", "calc.py") and calc.git("commit", "-m", "Out"),
+            "not in git",
+        ),
+        (lambda calc: hook(calc, "echo Not today; exit 1"), "Not today"),
+        (
+            lambda calc: hook(
+                calc,
+                "echo > .git/x; git update-index --add --cacheinfo 100644,$(git hash-object -w .git/x),x",
+            ),
+            "hook altered",
+        ),
+    ],
+)
+def test_a_commit_that_would_not_be_exact_is_not_made(calc, prepare, told):
+    prepare(calc)
+    before = calc.git("rev-parse", "HEAD"), calc.git("ls-files", "--stage")
+    result = run(calc, REPLACE, "--commit")
+    assert (error(result), told in result.json["error"]["message"]) == ((4, "commit_failed"), True)
+    assert (calc.git("rev-parse", "HEAD"), calc.git("ls-files", "--stage")) == before
+    assert calc.boundline("run", "--no-commit", "--json").json["state"] == "completed"
+
+
+def test_without_a_repository_it_says_so_before_any_work(calc):
+    shutil.rmtree(calc.root / ".git")
+    assert (error(run(calc, MEND, "--commit")), calc.read("calc.py")) == ((2, "cannot_commit"), BROKEN)
+    assert calc.boundline("run", "--no-commit").exit_code == 0
