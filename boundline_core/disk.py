@@ -3,21 +3,23 @@
 import contextlib
 import hashlib
 import json
+import operator
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES, Layout
 from boundline_core.listing import Listing
 from boundline_core.storage import digest, write_atomically
-from boundline_core.tree import UNPROTECTED, Entry, Tree, is_folder, parents, within
+from boundline_core.tree import UNPROTECTED, Entry, Tree, home_of, is_folder, outside, parents
 
 VERSION = 1
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
 _LINK = stat.S_IFLNK | 0o777
+_status = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
 
 
 class Disk:
@@ -34,15 +36,17 @@ class Disk:
 
     def scan(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
         """The tree now: with `kept` even if git ignores them, and without the untracked of `left_out`."""
-        self._load_hashes()
-        found = (path for path, tracked in self.listing.files() if tracked or not within(path, left_out))
-        paths = [path for path in dict.fromkeys((*RULE_FILES, *found, *kept)) if not path.startswith(_NEVER)]
-        homes = [path[: path.rfind("/") + 1] for path in paths]
-        folders = self._walk(set(homes), left_out)
+        tracked, others = self.listing.files(meanwhile=self._forget_changed)
+        found = dict.fromkeys((*RULE_FILES, *tracked, *outside(others, left_out), *kept))
+        paths = [path for path in found if path[0] != "." or not path.startswith(_NEVER)]
+        homes = {path[: path.rfind("/") + 1] for path in paths}
+        folders, hashed = self._walk(homes, left_out), self._hashed
+        if astray := homes - folders.keys() - {""}:  # gone, or behind a link
+            paths = [path for path in paths if home_of(path) not in astray]
         files = {
             path: entry
-            for path, home in zip(paths, homes, strict=True)
-            if (not home or home in folders) and (entry := self._file(path))
+            for path in paths
+            if (entry := hashed[path][1] if path in hashed else self._file(path))
         }
         if folders != self.folders.files:
             self.folders = Tree(folders)
@@ -70,14 +74,27 @@ class Disk:
             known = ((path, *self._hashed[path]) for path in self._latest.files if path in self._hashed)
             rows = [(path, stamp, entry.digest, entry.mode) for path, stamp, entry in known]
             with contextlib.suppress(OSError):
-                write_atomically(self._cache, json.dumps([VERSION, rows]).encode(), mode=0o600, sync=False)
+                write_atomically(
+                    self._cache, json.dumps([VERSION, self._largest, rows]).encode(), mode=0o600, sync=False
+                )
 
     def _load_hashes(self) -> None:
         if not self._latest.files:
             with contextlib.suppress(OSError, ValueError, TypeError):
-                version, rows = json.loads(self._cache.read_bytes())
-                if version == VERSION:
+                *header, rows = json.loads(self._cache.read_bytes())
+                if header == [VERSION, self._largest]:
                     self._hashed = {path: (stamp, Entry(name, mode)) for path, stamp, name, mode in rows}
+
+    def _forget_changed(self) -> None:
+        """Afterwards, whatever is still known of a file or folder is true."""
+        self._load_hashes()
+        root = os.open(self.root, os.O_RDONLY)
+        try:
+            for known in (self._hashed, self._listed):
+                for path in list(_changed(known, root)):
+                    del known[path]
+        finally:
+            os.close(root)
 
     def _file(self, path: str) -> Entry | None:
         file = f"{self.root}/{path}"
@@ -85,8 +102,8 @@ class Disk:
             info = os.lstat(file)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return None
-        stamp = _stamp(info)
-        if (known := self._hashed.get(path)) and known[0] == stamp and info.st_size <= self._largest:
+        stamp = hash(_status(info))
+        if (known := self._hashed.get(path)) and known[0] == stamp:
             return known[1]
         settled = _is_settled(info)
         if stat.S_ISLNK(info.st_mode):
@@ -105,24 +122,26 @@ class Disk:
     def _walk(self, homes: set[str], left_out: Collection[str]) -> dict[str, Entry]:
         """The real folders, so no links: down to the files' `homes`, and to those that hold no file."""
         for home in list(homes):
-            while (home := home[: home.rfind("/", 0, -1) + 1]) not in homes:
+            while (home := home_of(home)) not in homes:
                 homes.add(home)
         found, pending = {}, [""]
         while pending:
             folder = pending.pop()
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            try:
                 inner, has_files, entry = self._list(folder)
-                if folder in homes or not (has_files or folder in left_out):
-                    found[folder] = entry
-                    pending += inner
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                continue
+            if folder in homes or not (has_files or folder in left_out):
+                found[folder] = entry
+                pending += inner
         del found[""]
         return found
 
     def _list(self, folder: str) -> tuple[list[str], bool, Entry]:
         """The folders in a folder, whether it holds anything else, and its own entry."""
+        if folder in self._listed:
+            return self._listed[folder][1]
         info = os.lstat(place := f"{self.root}/{folder}")
-        if (known := self._listed.get(folder)) and known[0] == _stamp(info):
-            return known[1]
         settled = _is_settled(info)
         with os.scandir(place) as items:
             names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
@@ -130,12 +149,17 @@ class Disk:
         listed = [path for path in inner if not path.startswith(_NEVER)], len(inner) < len(names)
         result = *listed, Entry("", info.st_mode)
         if settled:
-            self._listed[folder] = _stamp(info), result
+            self._listed[folder] = hash(_status(info)), result
         return result
 
 
-def _stamp(info: os.stat_result) -> int:
-    return hash((info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino, info.st_mode))
+def _changed(known: Mapping[str, tuple[int, object]], folder: int) -> Iterator[str]:
+    for path, (stamp, _) in known.items():
+        try:
+            if hash(_status(os.lstat(path or ".", dir_fd=folder))) != stamp:
+                yield path
+        except OSError:
+            yield path
 
 
 def _is_settled(info: os.stat_result) -> bool:

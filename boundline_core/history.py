@@ -19,7 +19,7 @@ from boundline_core.restoring import OnConflict, Restoration, Restore
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.status import Status
-from boundline_core.tree import Tree, is_folder, within
+from boundline_core.tree import Tree, is_folder, outside
 
 
 @attrs.frozen(kw_only=True)
@@ -84,7 +84,8 @@ class History:
         moments = [(_number(older), first.seq), (_number(newer), last.seq if end else math.inf)]
         for runtime in (older, newer):  # an ignored file is in no tree until it is edited
             ledger, left_out = runtime.session.ledger, runtime.session.left_out
-            for path in (path for path in ledger.deeds if within(path, left_out) and not is_folder(path)):
+            ignored = ledger.deeds.keys() - outside(ledger.deeds, left_out)
+            for path in (path for path in ignored if not is_folder(path)):
                 for files, (number, seq) in zip(sides, moments, strict=True):
                     position = seq if number == _number(runtime) else math.inf * (number - _number(runtime))
                     if path not in files and (entry := ledger.entry_at(path, position)):

@@ -5,14 +5,19 @@ import functools
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.tree import is_folder, parents
 
-_SUBMODULE = "160000"
+_SUBMODULE = " 160000 "
+
+
+def _idle() -> None:
+    """The default for `meanwhile`, which is other work to do while git is busy."""
 
 
 class Listing:
@@ -21,18 +26,22 @@ class Listing:
         self._litter = [f"--exclude={pattern}" for pattern in litter]
         self._nested: set[str] = set()
 
-    def files(self, folder: str = "") -> Iterator[tuple[str, bool]]:
-        """Each file, and whether it is tracked. Git does not look inside a nested repository; this does."""
-        for line in self._ls_files(folder, "--stage", "-t", "--cached", "--others", *self._litter):
-            tracked = not line.startswith("?")
-            path = folder + (line.partition("\t")[2] if tracked else line[2:])
-            if not (line.startswith(_SUBMODULE, 2) if tracked else is_folder(path)):
-                yield path, tracked
-            elif (self._root / path / ".git").exists():
-                self._nested.add(inner := f"{path.rstrip('/')}/")
-                yield from self.files(inner)
-            else:
-                self._nested.discard(f"{path.rstrip('/')}/")
+    def files(self, folder: str = "", meanwhile: Callable[[], None] = _idle) -> tuple[list[str], list[str]]:
+        """The tracked files, and the others. Git does not look inside a nested repository; this does."""
+        lines = self._ls_files(
+            folder, "--stage", "-t", "--cached", "--others", *self._litter, meanwhile=meanwhile
+        )
+        tracked = [folder + line.partition("\t")[2] for line in lines if line[0] != "?"]
+        others = [folder + line[2:] for line in lines if line[0] == "?"]
+        submodules = (line.partition("\t")[2] for line in lines if line[1:9] == _SUBMODULE and line[0] != "?")
+        nested = [*(f"{folder}{path}/" for path in submodules), *filter(is_folder, others)]
+        others = [path for path in others if not is_folder(path)]
+        for inner in nested:
+            if (self._root / inner / ".git").exists():
+                self._nested.add(inner)
+                for mine, theirs in zip((tracked, others), self.files(inner), strict=True):
+                    mine += theirs
+        return tracked, others
 
     def ignored(self) -> list[str]:
         """The ignored files and folders, also those of the nested repositories met so far."""
@@ -46,7 +55,7 @@ class Listing:
         holders = {parent for path in found for parent in parents(path)}
         return [path for path in found if path not in holders and not path.startswith(f"{FOLDER}/")]
 
-    def _ls_files(self, folder: str, *options: str) -> list[str]:
+    def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] = _idle) -> list[str]:
         place = self._root / folder
         with contextlib.ExitStack() as stack:
             repository = []
@@ -54,7 +63,9 @@ class Listing:
                 empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
                 _git(place, "init", "--quiet", "--bare", "--template=", empty)
                 repository = [f"--git-dir={empty}", f"--work-tree={place}"]
-            done = _git(place, *repository, "ls-files", "-z", "--exclude-standard", *options)
+            done = _git(
+                place, *repository, "ls-files", "-z", "--exclude-standard", *options, meanwhile=meanwhile
+            )
         if done.returncode:
             raise BoundlineError(
                 f"Git cannot list the files in {place}: {done.stderr.decode(errors='replace').strip()}",
@@ -70,7 +81,12 @@ class Listing:
         return (root / ".git").exists() or _git(root, "check-ignore", "--quiet", ".").returncode == 1
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(
+    folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
+) -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
+        meanwhile()
+        output = git.communicate()
+    return subprocess.CompletedProcess(command, git.returncode, *output)

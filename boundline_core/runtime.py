@@ -208,7 +208,7 @@ class Runtime:
         return found
 
     def scan(self) -> Tree:
-        return self.disk.scan(self.base.files.keys() | self.session.touched.keys(), self.session.left_out)
+        return self.disk.scan([*self.base.files, *self.session.touched], self.session.left_out)
 
     def checkpoint(self) -> Tree:
         return self._hold(self.save(self.scan()))

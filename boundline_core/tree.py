@@ -47,14 +47,13 @@ class Tree:
 
     @functools.cached_property
     def id(self) -> str:
-        files = self.files
-        lines = [f"{files[path].mode} {files[path].digest} {path}\0" for path in sorted(files)]
-        return digest(os.fsencode("".join(lines)))
+        lines = [f"{path}\0{entry.mode} {entry.digest}\0" for path, entry in self.files.items()]
+        return digest(os.fsencode("".join(sorted(lines))))
 
     def edits_to(self, other: "Tree") -> dict[str, Edit]:
         old, new = self.files, other.files
-        paths = [path for path, entry in old.items() if (now := new.get(path)) is not entry and now != entry]
-        return {path: Edit(old.get(path), new.get(path)) for path in sorted([*paths, *(new.keys() - old)])}
+        paths = sorted({path for path, _ in old.items() ^ new.items()})
+        return {path: Edit(old.get(path), new.get(path)) for path in paths}
 
     def after(self, edits: Mapping[str, Edit]) -> "Tree":
         files = {**self.files, **{path: edit.after for path, edit in files_in(edits).items()}}
@@ -74,10 +73,18 @@ def files_in(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     return {path: edit for path, edit in edits.items() if not is_folder(path)}
 
 
+def home_of(path: str) -> str:
+    """The folder that holds a file or folder. The root is the empty string."""
+    return path[: path.rfind("/", 0, -1) + 1]
+
+
 def parents(path: str) -> list[str]:
     """The folders that hold `path`, outermost first."""
     return [path[: index + 1] for index, character in enumerate(path[:-1]) if character == "/"]
 
 
-def within(path: str, places: Collection[str]) -> bool:
-    return path in places or any(parent in places for parent in parents(path))
+def outside(paths: Collection[str], places: Collection[str]) -> list[str]:
+    """Those of `paths` that are none of `places`, and in none of them."""
+    homes = set(map(home_of, paths))
+    covered = {home for home in homes if any(folder in places for folder in (home, *parents(home)))}
+    return [path for path in paths if path not in places and home_of(path) not in covered]

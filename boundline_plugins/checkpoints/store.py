@@ -1,23 +1,18 @@
-"""The `Checkpoints` service: plain files named by their hash, which only the user can read.
-
-A tree is a short list of *parts*, each an object that lists a few hundred files. Trees that
-differ in a few files share all their other parts, so storage follows the change.
-"""
+"""The `Checkpoints` service: plain files named by their hash, which only the user can read."""
 
 import contextlib
 import hashlib
 import json
 import os
 import shutil
-import zlib
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Entry, Exit, Tree
+from boundline_plugins.checkpoints.parts import Parts
 
 VERSION = 1
-_PART = 256  # files, on average
 _MANY = 32  # for more files than this, one sync of everything is quicker than one each
 
 
@@ -27,28 +22,30 @@ class Store:
         self._folder = root / ".boundline" / "checkpoints"
         self._objects, self._trees, self._drafts = (self._folder / n for n in ("objects", "trees", "drafts"))
         self._sound: set[Path] = set()  # written or checked by this process
+        self._last = Parts()  # of the tree that was saved last
         self._size: int | None = None
 
     def save(self, tree: Tree, room: int | None = None) -> bool:
         manifest = self._trees / f"{tree.id}.json"
         if manifest in self._sound:
             return True
-        stored = self._stored
+        changed, stored = self._last.tree.edits_to(tree), self._stored
         missing = {
             entry.digest: path
-            for path, entry in tree.files.items()
-            if entry.digest not in stored and entry.digest and entry.is_protected
+            for path, edit in changed.items()
+            if (entry := edit.after) and entry.digest not in stored and entry.digest and entry.is_protected
         }
         with _unless_changing():
             if room is not None and missing and sum(self._size_of(path) for path in missing.values()) > room:
                 return False
             drafts = {self._objects / name: self._copy(path, name) for name, path in missing.items()}
-        names = []
-        for part in _parts(tree):
-            names.append(name := hashlib.sha256(part).hexdigest())
-            drafts |= self._draft(self._objects / name, part)
+        parts, fresh = self._last.following(tree, changed)
+        for name, content in fresh.items():
+            drafts |= self._draft(self._objects / name, content)
+        names = list(parts.names.values())
         self._publish(drafts)
         self._publish(self._draft(manifest, json.dumps({"version": VERSION, "parts": names}).encode()))
+        self._last = parts
         return True
 
     def load(self, tree_id: str) -> Tree:
@@ -83,7 +80,7 @@ class Store:
             for file in _files_in(folder):
                 if file.name not in wanted:
                     Path(file).unlink()
-        self._sound, self._size = set(), None
+        self._sound, self._last, self._size = set(), Parts(), None
         vars(self).pop("_stored", None)
 
     @cached_property
@@ -143,19 +140,6 @@ class Store:
         self._stored.update(target.name for target in drafts)
         if len(drafts) <= _MANY:
             self._sound.update(drafts)
-
-
-def _parts(tree: Tree) -> Iterator[bytes]:
-    """The cuts depend on the paths alone, so that adding a file moves none of them."""
-    rows = []
-    for path in sorted(tree.files):
-        entry = tree.files[path]
-        rows.append((path, entry.digest, entry.mode))
-        if zlib.crc32(path.encode(errors="surrogateescape")) % _PART == 0:
-            yield json.dumps(rows).encode()
-            rows = []
-    if rows:
-        yield json.dumps(rows).encode()
 
 
 def _files_in(folder: Path) -> list[os.DirEntry[str]]:
