@@ -1,4 +1,4 @@
-"""`nox` runs the tests and the linters. `bench`, `demo` and `rewriting` are asked for by name."""
+"""`nox` runs the tests and the linters. The other sessions are asked for by name."""
 
 import nox
 
@@ -29,6 +29,13 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def crash(session: nox.Session) -> None:
+    """Stop real runs at every write in turn: by a kill, by a full disk and by Ctrl+C."""
+    install(session, "test")
+    session.run("pytest", "--numprocesses=auto", "-m", "exhaustive", *session.posargs)
+
+
+@nox.session
 def demo(session: nox.Session) -> None:
     """Run the demo once with the real model, seeded."""
     install(session, "test")
@@ -37,9 +44,10 @@ def demo(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Measure start-up against bare Python."""
+    """Measure start-up against bare Python, and steps and checkpoints against `git status`."""
     install(session, "test")
     session.run("python", "tests/benchmarks/startup.py")
+    session.run("python", "tests/benchmarks/scale.py")
 
 
 @nox.session
