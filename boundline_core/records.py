@@ -118,7 +118,10 @@ class FileChange:
         body = "".join(
             line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines
         )
-        return body or "Files {} and {} differ in mode or existence only\n".format(*names)
+        if self.before and self.after and self.before.mode != self.after.mode:
+            modes = f"old mode {self.before.mode:o}\nnew mode {self.after.mode:o}\n"
+            return "diff --git {} {}\n".format(*names) + modes + body
+        return body or "Files {} and {} differ in existence only\n".format(*names)
 
 
 @attrs.frozen(kw_only=True)
@@ -150,11 +153,12 @@ class Revision:
     """A change to one file: `revise` turns its text into the new one, and None is no file on either side.
 
     It may raise `EffectError` to refuse. Without `revise` the path itself is deleted, even a link.
+    To `create` is refused where a file exists; `revise` is given the text of one that the session deleted.
     """
 
     path: str
     revise: Callable[[str | None], str | None] | None
-    verb: str = "edit"
+    verb: Literal["edit", "create", "delete"] = "edit"
 
 
 @attrs.frozen(kw_only=True)

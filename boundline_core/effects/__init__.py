@@ -57,9 +57,9 @@ class Effects:
         """
         return files.read(self._next("read", path, f"read {path}"), path)
 
-    def edit(self, path: str, revise: Callable[[str | None], str | None], *, verb: str = "edit") -> None:
+    def edit(self, path: str, revise: Callable[[str | None], str | None]) -> None:
         """Apply one `Revision`."""
-        self.apply(Revision(path, revise, verb))
+        self.apply(Revision(path, revise))
 
     def apply(self, *revisions: Revision) -> None:
         """Apply all of these, in order, or none.

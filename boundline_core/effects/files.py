@@ -116,6 +116,12 @@ def _revised(
         if staged[place] is not None if place in staged else runtime.disk.entry(place):
             raise EffectError(f"{place} is a file, not a folder.")
     old = staged[path] if path in staged else _text_bytes(runtime, path)
+    if revision.verb == "create":
+        if old is not None:
+            raise EffectError(f"{path} exists. Edit it, or delete it first.")
+        if former := _former(runtime, path, found):
+            old = runtime.disk.content(path) if found else runtime.checkpoints.get(former.digest)
+            old = None if b"\0" in old else old
     text = None if old is None else old.decode(errors="surrogateescape")
     revised = revision.revise(runtime.redactor.mask(text))
     if revised is None:
@@ -147,9 +153,17 @@ def _prepare(runtime: Runtime, path: str, before: Entry | None, new: bytes | Non
     if new is None:
         return Edit(before, None)
     name, original = runtime.keep(new), runtime.base.files.get(path)
-    if before and not before.is_link:
-        return Edit(before, Entry(name, before.mode))
-    return Edit(before, original if original and original.digest == name else Entry(name, writing.NEW_FILE))
+    if original and original.digest == name and (before is None or before.is_link):
+        return Edit(before, original)
+    former = _former(runtime, path, before)
+    return Edit(before, Entry(name, former.mode if former else writing.NEW_FILE))
+
+
+def _former(runtime: Runtime, path: str, found: Entry | None) -> Entry | None:
+    """The plain file that a write replaces, even if the session has deleted it first."""
+    deeds = runtime.session.ledger.deeds.get(path)
+    entry = found or (deeds[-1].edit.before if deeds and path in runtime.session.touched else None)
+    return entry if entry and entry.is_protected and not entry.is_link else None
 
 
 def _stale(path: str) -> EffectError:

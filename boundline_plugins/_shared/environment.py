@@ -4,25 +4,10 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
-_BUILTINS = {
-    "cd",
-    "export",
-    "set",
-    "source",
-    ".",
-    "exit",
-    "for",
-    "if",
-    "while",
-    "!",
-    "{",
-    "exec",
-    "time",
-    ":",
-}
 
 
 def virtualenv(root: Path) -> Path | None:
@@ -44,7 +29,10 @@ def missing_program(root: Path, command: str) -> str | None:
         words = [word for word in shlex.split(command) if not re.match(r"\w+=", word)]
     except ValueError:
         return None
-    if not words or words[0] in _BUILTINS or not re.fullmatch(r"[\w./ +-]+", words[0]):
+    if not words or not re.fullmatch(r"[\w./ +-]+", words[0]):
         return None
     program = str(root / words[0]) if "/" in words[0] else words[0]
-    return None if shutil.which(program, path=project_variables(root, command).get("PATH")) else words[0]
+    if shutil.which(program, path=project_variables(root, command).get("PATH")):
+        return None
+    kind = subprocess.run(["bash", "-c", 'type -t -- "$0"', program], env={}, capture_output=True).stdout
+    return None if kind.strip() in (b"builtin", b"keyword") else words[0]

@@ -28,6 +28,15 @@ def reindented(
     return None
 
 
+def following_tabs(new: list[str], file: Sequence[str]) -> list[str]:
+    """`new` without indentation by spaces, if the file has only tabs."""
+    spaced = [len(line) - len(line.lstrip(" ")) for line in new if line.startswith("  ") and line.strip()]
+    if not spaced or {"\t"} != {line[0] for line in file if line.startswith(("\t", "  ")) and line.strip()}:
+        return new
+    unit = next((" " * unit for unit in _UNITS if not any(width % unit for width in spaced)), "    ")
+    return [_indent(line).replace(unit, "\t") + line.lstrip(" \t") for line in new]
+
+
 def _conversions(indents: Sequence[str], tabs: bool) -> Iterator[Callable[[str], str]]:
     """The likeliest first: the smallest step in the model's own text is probably its unit."""
     widths = sorted({indent.count(" ") for indent in indents})

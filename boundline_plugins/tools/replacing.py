@@ -9,11 +9,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from boundline_core.api import EffectError
-from boundline_plugins.tools.indenting import reindented
+from boundline_plugins.tools.indenting import following_tabs, reindented
 
 _BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -27,31 +27,48 @@ class _Splice(NamedTuple):
 
 
 def replace_once(text: str, old: str, new: str) -> str:
-    bom, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
+    if "\r" in text and "\n" not in text:
+        text, old, new = (re.sub("\r\n?", "\n", each) for each in (text, old, new))
+        return replace_once(text, old, new).replace("\n", "\r")
+    plain, bom = _as_seen(text), _BOM * text.startswith(_BOM)
     old, new = (each.removeprefix(bom).replace("\r\n", "\n") for each in (old, new))
-    raw, plain = _lines(text), _UNDECODED.sub("\ufffd", text).replace("\r\n", "\n")
     seen = _lines(plain)
     splice = _exact(plain, seen, old, new) or _loose(seen, _lines(old), _lines(new))
     if splice is None:
         raise EffectError(f"The old text is not in the file.{_nearest(seen, old)}")
-    start, stop, wanted = splice
-    styled = []
+    return _spliced(text, seen, splice)
+
+
+def replace_all(text: str, new: str) -> str:
+    seen, wanted = (_lines(_as_seen(each)) for each in (text, new))
+    return _spliced(text, seen, _Splice(0, len(seen), wanted))
+
+
+def _as_seen(text: str) -> str:
+    return _UNDECODED.sub("\ufffd", text.removeprefix(_BOM)).replace("\r\n", "\n")
+
+
+def _spliced(text: str, seen: Sequence[str], splice: _Splice) -> str:
+    raw, (start, stop, wanted) = _lines(text.removeprefix(_BOM)), splice
+    styled, is_utf8 = [], not _UNDECODED.search(text)
     for kind, i, j, k, m in difflib.SequenceMatcher(None, seen[start:stop], wanted).get_opcodes():
         replaced = raw[start + i : start + j]
         if kind == "equal":
             styled += replaced
         else:
-            like = next(
-                (
-                    line
-                    for line in (*replaced, *raw[max(0, start + i - 1) : start + i + 1])
-                    if line[-1] == "\n"
-                ),
-                "",
-            )
-            block = "".join(wanted[k:m]).replace("\n", "\r\n" if like.endswith("\r\n") else "\n")
-            styled.append(_in_the_files_encoding(block, "".join(replaced), text))
-    return "".join([bom, *raw[:start], *styled, *raw[stop:]])
+            block = _with_endings(wanted[k:m], replaced, raw[max(0, start + i - 1) : start + i + 1])
+            styled.append(block if is_utf8 else _with_unknown_bytes(block, "".join(replaced), text))
+    return "".join([_BOM * text.startswith(_BOM), *raw[:start], *styled, *raw[stop:]])
+
+
+def _with_endings(lines: Sequence[str], replaced: Sequence[str], neighbours: Sequence[str]) -> str:
+    """Each line ends as the one that it replaces did, or else as the nearest one does."""
+    models = [line for line in replaced if line[-1] == "\n"]
+    models = models or [line for line in neighbours if line[-1] == "\n"][:1] or ["\n"]
+    return "".join(
+        line.replace("\n", "\r\n") if model.endswith("\r\n") else line
+        for line, model in zip(lines, chain(models, repeat(models[-1])), strict=False)
+    )
 
 
 def _exact(plain: str, seen: Sequence[str], old: str, new: str) -> _Splice | None:
@@ -65,7 +82,8 @@ def _exact(plain: str, seen: Sequence[str], old: str, new: str) -> _Splice | Non
         plain[end : plain.find("\n", end) + 1 or None],
     )
     stop = min(len(seen), plain.count("\n", 0, end) + 1)
-    return _Splice(plain.count("\n", 0, begin), stop, _lines(head + new + tail))
+    start = plain.count("\n", 0, begin)
+    return _Splice(start, stop, following_tabs(_lines(head + new + tail), seen))
 
 
 def _loose(seen: Sequence[str], old: Sequence[str], new: Sequence[str]) -> _Splice | None:
@@ -101,12 +119,11 @@ def _require_one(indexes: list[int]) -> list[int]:
     return indexes
 
 
-def _in_the_files_encoding(block: str, replaced: str, text: str) -> str:
-    """If the file is not UTF-8, its unknown bytes can be kept but no others can be written."""
-    if block.isascii() or not _UNDECODED.search(text):
-        return block
+def _with_unknown_bytes(block: str, replaced: str, text: str) -> str:
+    """In a file that is not UTF-8, unknown bytes can be kept in their order, but no others can be written."""
     unknown = re.findall("[\ufffd\udc80-\udcff]", replaced)
-    if block.count("\ufffd") == len(unknown):
+    in_order = len(set(unknown)) == 1 or _odd_words(block) == _odd_words(_as_seen(replaced))
+    if in_order and block.count("\ufffd") == len(unknown):
         block = re.sub("\ufffd", lambda _: unknown.pop(0), block)
     if any(not character.isascii() and character not in text for character in set(block)):
         raise EffectError(
@@ -114,6 +131,10 @@ def _in_the_files_encoding(block: str, replaced: str, text: str) -> str:
             "Keep each \ufffd where it is, or leave it out of the old text."
         )
     return block
+
+
+def _odd_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[\w\ufffd]+", text) if "\ufffd" in word]
 
 
 def _nearest(seen: Sequence[str], old: str) -> str:

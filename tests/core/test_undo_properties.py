@@ -159,9 +159,22 @@ def test_edits_to_different_lines_merge(plan, ending):
     assert merge(base, ours, theirs) == merge(base, theirs, ours) == both
 
 
+@given(st.integers(2, 12), st.data())
+def test_among_repeated_lines_each_edit_stays_on_its_own(blocks, data):
+    base = [b"- item\n", b"  on: true\n", b"  n: 0\n"] * blocks
+    mine, theirs = data.draw(st.lists(st.integers(0, len(base) - 1), min_size=2, max_size=2, unique=True))
+
+    def changed(*places):
+        return b"".join(b"line %d\n" % n if n in places else line for n, line in enumerate(base))
+
+    assert merge(changed(), changed(mine), changed(theirs)) == changed(mine, theirs)
+    assert merge(changed(theirs), changed(mine, theirs), changed()) == changed(mine)
+
+
 @pytest.mark.parametrize(
     ("base", "ours", "theirs"),
     [
+        (b"a\nb\na\nb\na\nb\n", b"a\nb\na\nb\n", b"a\nb\na\nmine\na\nb\n"),
         (b"a\n", b"b\n", b"c\n"),
         (b"a\n", b"a\nb\n", b"a\nc\n"),
         (b"a\nb\nc\n", b"a\nb\nmine\nc\n", b"a\n"),

@@ -46,6 +46,10 @@ def edit(path, old, new):
             "if a:\n  if c:\n    b()\n",
         ),
         ("a\nb\n", "    a\n    b\n", "    c\n", "c\n"),
+        ("if a:\n\tx = 1\n", "x = 1", "x = 1\n    y = 2", "if a:\n\tx = 1\n\ty = 2\n"),
+        ("\ta\n  b\n", "a", "a\n    c", "\ta\n    c\n  b\n"),
+        ("a\r\nb\nc\r\n", "b\nc", "B\nC", "a\r\nB\nC\r\n"),
+        ("a\rb\r", "a\nb", "a\nx\nb", "a\rx\rb\r"),
     ],
 )
 def test_the_file_keeps_its_style(text, old, new, result):
@@ -57,6 +61,7 @@ def test_the_file_keeps_its_style(text, old, new, result):
     [
         ("caf\udce9 x\n", "x", "é", "not UTF-8"),
         ("caf\udce9\n", "caf\ufffd", "\ufffd\ufffd", "not UTF-8"),
+        ("caf\udce9, na\udcefve\n", "caf\ufffd, na\ufffdve", "na\ufffdve, caf\ufffd", "not UTF-8"),
         ("x\ny\nx\nx\n", "x", "z", "at lines 1, 3 and 4"),
         ("\ta\n\t\ta\n", "  a", "b", "at lines 1 and 2"),
         ("if a:\n\tb()\nc()\n", "if a:\n  b()\n  c()", "d()", "nearest text, at line 1:\nif a:\n\tb()\nc()"),
@@ -153,6 +158,12 @@ def test_if_one_of_three_edits_fails_none_is_applied(calc, model, third, told):
         "# (everything else stays the same)",
         "[rest of the code]",
         "# ...",
+        "...",
+        "# keep existing code",
+        "# f3 to f99 unchanged",
+        "# remaining functions",
+        "# as before",
+        "pass  # rest unchanged",
     ],
 )
 def test_a_comment_cannot_stand_in_for_lost_lines(comment):
@@ -162,10 +173,29 @@ def test_a_comment_cannot_stand_in_for_lost_lines(comment):
 
 
 @pytest.mark.parametrize(
-    "line", ["...", "# Skip the rest if the cache is warm", "(...args) => f(args)", "*rest, last = x"]
+    "line", ["# Skip the rest if the cache is warm", "(...args) => f(args)", "*rest, last = x"]
 )
 def test_ordinary_lines_may_replace_many(line):
     assert omission(LONG, f"{line}\n") is None
+
+
+@pytest.mark.parametrize(
+    "line", ["...", "# the rest of the function assumes a sorted list", "# existing users"]
+)
+def test_a_small_edit_is_judged_leniently(line):
+    assert omission("a\nb\nc\nd\n", f"{line}\nx\n") is None
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_file_that_is_deleted_and_created_again_keeps_its_mode_and_style(calc, model, together):
+    calc.write({"run.sh": b"\xef\xbb\xbf# caf\xe9\r\nold\r\n"})
+    (calc.root / "run.sh").chmod(0o700)
+    calls = [
+        call("delete_file", path="run.sh"),
+        call("create_file", path="run.sh", content="# caf\ufffd\n1\n"),
+    ]
+    answers(calc, model, *([calls] if together else calls))
+    assert snapshot(calc.root)["run.sh"] == (0o100700, b"\xef\xbb\xbf# caf\xe9\r\n1\r\n")
 
 
 def test_an_omission_is_refused_however_the_file_is_replaced(calc, model):
