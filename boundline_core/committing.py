@@ -14,12 +14,12 @@ def commit(runtime: Runtime) -> None:
         (path, deed)
         for path, deeds in session.ledger.since(session.committed).items()
         for deed in deeds
-        if not (is_folder(path) or deed.ignored)
+        if not (is_folder(path) or deed.aside)
     ]
     try:
-        if doubtful := {path: None for path, deed in deeds if deed.doubtful}:
+        if doubts := {f"{path} ({deed.doubt})": None for path, deed in deeds if deed.doubt}:
             raise BoundlineError(
-                f"{some(doubtful)} changed around a crash, and part of that may be yours.",
+                f"Some of it may be yours: {some(doubts, 3)}.",
                 code="commit_failed",
                 next_command="git status",
             )

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES, Layout
-from boundline_core.listing import Listing
+from boundline_core.listing import listing_of
 from boundline_core.storage import digest, write_atomically
 from boundline_core.tree import UNPROTECTED, Entry, Tree, home_of, is_folder, outside, parents
 
@@ -25,7 +25,7 @@ _status = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino",
 class Disk:
     def __init__(self, layout: Layout, largest: int, litter: Iterable[str] = ()) -> None:
         self.root = layout.root
-        self.listing = Listing(layout.root, litter)
+        self.listing = listing_of(layout.root, litter)
         self.folders = Tree({})  # as the latest scan found them, empty ones too
         self._cache = layout.hashes
         self._largest = largest
@@ -34,10 +34,14 @@ class Disk:
         self._latest = Tree({})
         self._unsaved = False
 
-    def scan(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
-        """The tree now: with `kept` even if git ignores them, and without the untracked of `left_out`."""
+    def scan(self, kept: Collection[str], left_out: Collection[str], *, afresh: bool = False) -> Tree:
+        """The tree now: with `kept` even if git ignores them, and otherwise without `left_out`.
+
+        Only a tree that starts `afresh` takes what is left out but tracked, since a worker can `git add`.
+        """
         tracked, others = self.listing.files(meanwhile=self._forget_changed)
-        found = dict.fromkeys((*RULE_FILES, *tracked, *outside(others, left_out), *kept))
+        found = dict.fromkeys((*RULE_FILES, *kept, *(tracked if afresh else ())))
+        found |= dict.fromkeys(outside([path for path in tracked + others if path not in found], left_out))
         paths = [path for path in found if path[0] != "." or not path.startswith(_NEVER)]
         homes = {path[: path.rfind("/") + 1] for path in paths}
         folders, hashed = self._walk(homes, left_out), self._hashed
@@ -57,7 +61,7 @@ class Disk:
     def entry(self, path: str) -> Entry | None:
         """What is at one path. Nothing is, beyond a link to a folder."""
         file = self.root / path
-        if any((self.root / parent).is_symlink() for parent in parents(path)):
+        if any(os.path.islink(self.root / parent) for parent in parents(path)):  # noqa: PTH114 (it never raises)
             return None
         if not is_folder(path):
             return self._file(path)
@@ -143,7 +147,8 @@ class Disk:
             return self._listed[folder][1]
         info = os.lstat(place := f"{self.root}/{folder}")
         settled = _is_settled(info)
-        with os.scandir(place) as items:
+        names = {}
+        with contextlib.suppress(PermissionError), os.scandir(place) as items:
             names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
         inner = [f"{folder}{name}/" for name, is_dir in names.items() if is_dir and name != ".git"]
         listed = [path for path in inner if not path.startswith(_NEVER)], len(inner) < len(names)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from boundline_core import gate, pruning, recovery
-from boundline_core.capabilities import Stage
+from boundline_core.capabilities import Runner, Stage
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, pausing_when_full, some, suspend
 from boundline_core.flow import Flow, send_back
@@ -34,9 +34,7 @@ def _take_baseline(runtime: Runtime) -> None:
     """Until work begins, whatever is on disk is the starting point."""
     session = runtime.session
     now = runtime.scan()
-    # What is ignored now stays out of the tree, whatever a worker does to the ignore rules.
-    if ignored := sorted(set(runtime.disk.listing.ignored()) - session.left_out):
-        runtime.record("tree.left_out", f"Paths that git ignores: {len(ignored):,}.", paths=ignored)
+    _leave_out_ignored(runtime)
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
     if now.id != session.base and not (session.base and begun):
         runtime.save(now)
@@ -47,13 +45,21 @@ def _take_baseline(runtime: Runtime) -> None:
             summary += f" Unprotected, as over {limit:,} MB or unreadable: {some(unprotected)}."
         runtime.record("baseline.taken", summary, tree=now.id, unprotected=unprotected)
     known = len(session.by_products)
-    runtime.record("baseline.started", "The guardians take their baselines.")
+    caches = sorted({name for runner in runtime.available(Runner) for name in runner.caches})
+    runtime.record("baseline.started", "The guardians take their baselines.", caches=caches)
     gate.take_baselines(runtime)
+    _leave_out_ignored(runtime)
     made = session.by_products[known:]
     summary = (
         f"Left out, as by-products of the checks: {some(made, 10)}" if made else "The baselines are taken."
     )
     runtime.record("baseline.finished", summary, by_products=made)
+
+
+def _leave_out_ignored(runtime: Runtime) -> None:
+    """What is ignored now stays out of the tree, whatever a worker does to the ignore rules or the index."""
+    if ignored := sorted(set(runtime.disk.listing.ignored()) - runtime.session.left_out):
+        runtime.record("tree.left_out", f"Paths that git ignores: {len(ignored):,}.", paths=ignored)
 
 
 def _run_stage(runtime: Runtime, stage: Stage) -> None:
@@ -91,6 +97,8 @@ def _stopping_in_order(runtime: Runtime, resume: str) -> Iterator[None]:
     """Record why the run stopped. Bad input and Ctrl+C go on to the caller."""
 
     def stop(error: BoundlineError) -> None:
+        if not runtime.journal.folder.is_dir():  # there is nowhere left to record it
+            raise error
         with contextlib.suppress(Suspend), pausing_when_full():  # the next run tries again
             recovery.settle_effects(runtime)
         error.next_command = error.next_command.replace("boundline run", resume, 1)

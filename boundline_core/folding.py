@@ -7,6 +7,7 @@ import attrs
 from boundline_core.convert import load
 from boundline_core.errors import Exit
 from boundline_core.journal import CORE, Event
+from boundline_core.layout import RULE_FILES
 from boundline_core.ledger import Checkpoint, Deed
 from boundline_core.records import ContextItem, Finding, Plan
 from boundline_core.session import Approval, Progress, Session, Verdict
@@ -142,6 +143,7 @@ def _files(session: Session, event: Event) -> None:
             session.changed, session.unprotected = {}, list(data["unprotected"])
         case "baseline.started" | "baseline.finished":
             session.at_baseline = event.kind == "baseline.started"
+            session.caches.update(data.get("caches", ()))
         case "tree.left_out":
             session.left_out.update(data["paths"])
         case "trial.started":
@@ -151,8 +153,8 @@ def _files(session: Session, event: Event) -> None:
         case "effect.finished" | "effect.abandoned" | "edits.found":
             for key in ("edits", "edits_around"):
                 for path, edit in _edits(data.get(key)).items():
-                    doubtful, ignored = path in data.get("doubtful", ()), key == "edits_around"
-                    _do(session, path, Deed(seq=event.seq, edit=edit, doubtful=doubtful, ignored=ignored))
+                    doubt, aside = data.get("doubts", {}).get(path, ""), key == "edits_around"
+                    _do(session, path, Deed(seq=event.seq, edit=edit, doubt=doubt, aside=aside))
         case "verdict.reached":
             session.verdict = load(data["verdict"], Verdict)
             changed = {**session.changed, **_edits(data["edits"])}
@@ -223,8 +225,12 @@ def _do(session: Session, path: str, deed: Deed) -> None:
             session.by_products.append(path)
             session.left_out.add(path)
         return
+    if session.at_baseline and path not in RULE_FILES:  # no work has been done, and you may still be typing
+        deed = attrs.evolve(
+            deed, aside=True, doubt="it changed during the first checks, perhaps by your hand"
+        )
     session.ledger.add(path, deed)
-    if not (deed.ignored or is_folder(path)):
+    if not (deed.aside or is_folder(path)):
         for edits in (session.touched, session.changed):
             edits[path] = Edit(edits.get(path, edit).before, edit.after)
             if edits[path].before == edit.after:

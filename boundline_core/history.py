@@ -12,13 +12,14 @@ from boundline_core.folding import fold
 from boundline_core.journal import Event
 from boundline_core.layout import Layout, number_of
 from boundline_core.ledger import Checkpoint
-from boundline_core.projections import open_journal, project_status
+from boundline_core.projections import find_session, open_journal, project_status
 from boundline_core.pruning import Pruning
 from boundline_core.records import FileChange
 from boundline_core.restoring import OnConflict, Restoration, Restore
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.status import Status
+from boundline_core.surroundings import loose_ignored_files
 from boundline_core.tree import Tree, is_folder, outside
 
 
@@ -60,7 +61,7 @@ class History:
         return found
 
     def events(self, session: str | None = None) -> list[Event]:
-        return open_journal(self._layout, self._layout.find_session(session)).whole().events
+        return open_journal(self._layout, find_session(self._layout, session)).whole().events
 
     def checkpoints(self, session: str | None = None) -> list[Checkpoint]:
         return self._read(session).session.ledger.checkpoints
@@ -68,13 +69,18 @@ class History:
     def unprotected(self, session: str | None = None) -> list[str]:
         """The files and ignored folders whose content the latest checkpoint does not hold."""
         runtime = self._read(session)
-        files = [path for path, entry in runtime.last_known().files.items() if not entry.is_protected]
-        return sorted(files) + sorted(filter(is_folder, runtime.session.left_out))
+        tree = runtime.last_known()
+        files = [path for path, entry in tree.files.items() if not entry.is_protected]
+        saved = {*tree.files, *runtime.session.ledger.deeds, *loose_ignored_files(runtime, tree)}
+        caches = tuple(f"/{name}/" for name in runtime.session.caches)
+        return sorted(files) + sorted(
+            path for path in runtime.session.left_out - saved if not f"/{path}".endswith(caches)
+        )
 
     def diff(self, session: str | None = None) -> tuple[FileChange, ...]:
         """What a session has changed."""
         runtime = self._read(session)
-        return runtime.files({**runtime.session.ledger.net(ignored=True), **runtime.session.changed})
+        return runtime.files({**runtime.session.ledger.net(aside=True), **runtime.session.changed})
 
     def diff_between(self, start: str, end: str | None = None) -> tuple[FileChange, ...]:
         """From one checkpoint to another, or to the last that its session knew of the files."""
@@ -140,7 +146,7 @@ class History:
     def resume(self, session: str | None = None) -> Status:
         """Go on with a session that was set aside, abandoned or damaged, in a copy of its whole events."""
         with opening.locked(self._layout):
-            folder = self._layout.find_session(session)
+            folder = find_session(self._layout, session)
             return project_status(succession.resume_session(self._layout, folder, self._observers))
 
     def prune(
@@ -154,18 +160,18 @@ class History:
             chosen = pruning.choose(self._layout, keep=keep, unfinished=unfinished, traces=traces)
             if preview or not self._layout.sessions():
                 return Pruning(sessions=tuple(folder.name for folder in chosen))
-            runtime = opening.looking_back(self._layout, self._layout.find_session(None), whole=False)
+            runtime = opening.looking_back(self._layout, self._layout.sessions()[-1], whole=False)
             return pruning.prune(runtime, chosen, traces=traces)
 
     def _read(self, session: str | None) -> Runtime:
-        runtime = opening.looking_back(self._layout, self._layout.find_session(session))
+        runtime = opening.looking_back(self._layout, find_session(self._layout, session))
         opening.require_checkpoints(runtime.session)
         return runtime
 
     @contextlib.contextmanager
     def _write(self, session: str | None) -> Iterator[Runtime]:
         with opening.locked(self._layout):
-            if self._layout.find_session(session) != self._layout.current_session():
+            if find_session(self._layout, session) != self._layout.current_session():
                 opening.recover_current(self._layout)
             with opening.writing(self._read(session), self._observers) as runtime:
                 opening.recover(runtime)

@@ -84,7 +84,8 @@ class Journal:
         """Make `folder` a journal of the good events, all at once."""
         draft = draft_of(folder)
         shutil.rmtree(draft, ignore_errors=True)
-        (draft / "content").mkdir(parents=True)
+        draft.mkdir(0o700)
+        (draft / "content").mkdir()
         for event in self.events:
             record = event_file(self.folder, event.seq).read_bytes()
             for path in map(self._content_path, json.loads(record)["stored"].values()):

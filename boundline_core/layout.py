@@ -8,7 +8,7 @@ from boundline_core.errors import BoundlineError
 
 FOLDER = ".boundline"
 RUNTIME_FILES = (
-    *("session.json", "execution.json", "hashes.json", "lock", ".boundline-*"),
+    *("session.json", "execution.json", "hashes.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
@@ -52,9 +52,8 @@ class Layout:
         self.traces = self.folder / "traces"
         self.damaged = self.folder / "damaged"
         self.hashes = self.folder / "hashes.json"
-        self.lock = self.folder / "lock"
-        self.running = self.folder / "running"  # the tags of commands, and the writer's beacon
-        self.beacon = self.running / "writer"
+        self.running = self.folder / "running"  # the tags of commands, and the writer's locks
+        self.lock, self.beacon = self.running / "writer.lock", self.running / "writer.beacon"
 
     @classmethod
     def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
@@ -99,18 +98,6 @@ class Layout:
 
     def current_session(self) -> Path | None:
         return next(reversed(self.sessions()), None)
-
-    def find_session(self, name: str | None) -> Path:
-        """The session with this number or name. By default, the current one."""
-        self.require()
-        sessions = self.sessions()
-        if name is None and not sessions:
-            raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=STATE_GOAL)
-        for folder in reversed(sessions):
-            if name is None or name == folder.name or name.lstrip("0") == str(number_of(folder.name)):
-                return folder
-        message = f"There is no session {name!r}."
-        raise BoundlineError(message, code="session_unknown", next_command="boundline session list")
 
 
 def number_of(session: str) -> int:

@@ -17,8 +17,8 @@ from boundline_core.tree import Edit, Entry, is_folder
 class Deed:
     seq: int
     edit: Edit
-    doubtful: bool = False  # found after a crash, so the operator may have had a hand in it
-    ignored: bool = False  # a command wrote a file that git ignores: undoable, but no part of the change
+    doubt: str = ""  # why reversing it might lose what is the operator's
+    aside: bool = False  # undoable, but no part of the session's change: a command's write to an ignored file
 
 
 @attrs.frozen(kw_only=True)
@@ -57,7 +57,7 @@ class Ledger:
     def add_restore(self, seq: int, position: int, edits: Mapping[str, Edit], kept: Collection[str]) -> None:
         self._restores.append(_Restore(seq, position, frozenset(kept)))
         for path, edit in edits.items():
-            self.add(path, Deed(seq=seq, edit=edit, ignored=self.deeds[path][-1].ignored))
+            self.add(path, Deed(seq=seq, edit=edit, aside=self.deeds[path][-1].aside))
 
     def since(self, position: int) -> dict[str, list[Deed]]:
         """The deeds after `position` that still stand, oldest first. An unbroken run of them is one."""
@@ -65,7 +65,7 @@ class Ledger:
         for path in sorted(self.deeds):
             runs = list[Deed]()
             for deed in reversed(list(self._standing(path, position))):
-                if runs and runs[-1].edit.after == deed.edit.before and runs[-1].doubtful == deed.doubtful:
+                if runs and runs[-1].edit.after == deed.edit.before and runs[-1].doubt == deed.doubt:
                     deed = attrs.evolve(deed, edit=Edit(runs.pop().edit.before, deed.edit.after))
                 if deed.edit.before != deed.edit.after:
                     runs.append(deed)
@@ -73,12 +73,12 @@ class Ledger:
                 found[path] = runs
         return found
 
-    def net(self, position: int = 0, *, ignored: bool = False) -> dict[str, Edit]:
+    def net(self, position: int = 0, *, aside: bool = False) -> dict[str, Edit]:
         """For each file, from before its first standing deed to after its last."""
         edits = {
-            path: Edit(deeds[0].edit.before, deeds[-1].edit.after)
+            path: Edit(chosen[0].edit.before, chosen[-1].edit.after)
             for path, deeds in self.since(position).items()
-            if not is_folder(path) and deeds[-1].ignored == ignored
+            if not is_folder(path) and (chosen := [deed for deed in deeds if deed.aside == aside])
         }
         return {path: edit for path, edit in edits.items() if edit.before != edit.after}
 

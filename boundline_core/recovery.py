@@ -11,9 +11,11 @@ from boundline_core.journal import Event
 from boundline_core.layout import Layout
 from boundline_core.records import CommandResult
 from boundline_core.runtime import Runtime
-from boundline_core.surroundings import around
+from boundline_core.surroundings import around, moved_in
 from boundline_core.system import processes
 from boundline_core.tree import Edit, files_in, is_folder
+
+_CRASH = "it changed around a crash, perhaps by your hand"
 
 
 def end_strays(layout: Layout) -> None:
@@ -23,14 +25,14 @@ def end_strays(layout: Layout) -> None:
 
 
 def after_crash(runtime: Runtime) -> None:
-    settle_effects(runtime, crashed=True)
+    settle_effects(runtime)
     end_trial(runtime)
     abandon_restore(runtime)
     for tag in _tags(runtime.layout):
         processes.forget(tag)
 
 
-def settle_effects(runtime: Runtime, *, crashed: bool = False) -> None:
+def settle_effects(runtime: Runtime) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
         kind = started.data["effect"]
@@ -46,7 +48,7 @@ def settle_effects(runtime: Runtime, *, crashed: bool = False) -> None:
             runtime.record("effect.finished", started.summary, **identity, **facts)
         else:
             summary = f"{started.summary} (cut short)"
-            runtime.record("effect.abandoned", summary, **identity, **facts, crashed=crashed)
+            runtime.record("effect.abandoned", summary, **identity, **facts)
         if kind == "run":
             processes.forget(runtime.layout.running / started.data["tag"])
 
@@ -81,7 +83,7 @@ def own_lost_edits(runtime: Runtime) -> None:
     """Where a journal's end is lost, so is the knowledge of who made the latest edits."""
     if runtime.session.base and (edits := runtime.last_known().edits_to(tree := runtime.checkpoint())):
         summary = f"Changed since the last good event, by the session or by you: {some(edits)}."
-        runtime.record("edits.found", summary, edits=edits, doubtful=list(edits), tree=tree.id)
+        runtime.record("edits.found", summary, edits=edits, doubts=dict.fromkeys(edits, _CRASH), tree=tree.id)
 
 
 def _of_write(runtime: Runtime, started: Event) -> dict[str, Any]:
@@ -95,22 +97,24 @@ def _of_write(runtime: Runtime, started: Event) -> dict[str, Any]:
 def _of_run(runtime: Runtime, started: Event) -> dict[str, Any]:
     """What a command did. What was written after it had ended is someone else's."""
     data, root = started.data, runtime.layout.root
-    ending, is_check = processes.ending(runtime.layout.running / data["tag"]), data["on_resume"] == "rerun"
-    doubtful: list[str] = []
+    tag, is_check = runtime.layout.running / data["tag"], data["on_resume"] == "rerun"
+    ending, doubts = processes.ending(tag), dict[str, str]()
 
     def its_own(edits: Mapping[str, Edit]) -> Iterator[tuple[str, Edit]]:
         for path, edit in edits.items():
-            if ending and (_changed_at(root / path) <= ending.time_ns or not (edit.after or is_check)):
+            if ending and _changed_at(root / path) <= ending.time_ns:
                 yield path, edit
-            elif not is_check and (edit.before or not ending):
-                doubtful.append(path)
+            elif not (is_check or (ending and (path.rstrip("/") in ending.untouched or not edit.before))):
+                doubts[path] = _CRASH
                 yield path, edit
 
-    after, beside = runtime.checkpoint(), runtime.tree(data["around"])
-    edits = dict(its_own(runtime.tree(data["tree"]).edits_to(after)))
+    before, beside, after = runtime.tree(data["tree"]), runtime.tree(data["around"]), runtime.checkpoint()
+    edits = dict(its_own(before.edits_to(after)))
     now = runtime.save(around(runtime, [path for path in beside.files if not is_folder(path)]))
     others = dict(its_own(beside.edits_to(now)))
-    facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubtful": doubtful}
+    if tag.exists():
+        doubts |= moved_in(runtime, edits, processes.began_ns(tag), before, beside)
+    facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
     if ending is None or ending.exit_code is None or is_check:
         return facts
     output = "[The command had ended, but its output was lost in an interruption.]"
@@ -124,4 +128,4 @@ def _changed_at(path: Path) -> int:
 
 
 def _tags(layout: Layout) -> list[Path]:
-    return [file for file in layout.running.iterdir() if file != layout.beacon and "." not in file.name]
+    return [file for file in layout.running.iterdir() if "." not in file.name]

@@ -9,7 +9,6 @@ from typing import Literal
 import attrs
 
 from boundline_core import recovery, writing
-from boundline_core.capabilities import Runner
 from boundline_core.errors import BoundlineError, Exit, Suspend, some
 from boundline_core.ledger import Deed
 from boundline_core.merging import merge
@@ -69,9 +68,9 @@ class Restore:
         runtime, done = self._runtime, self.preview()
         if self._conflicts and self._on_conflict == "stop":
             raise BoundlineError(
-                f"Nothing was changed, because that might lose edits of yours to {some(self._conflicts)}. "
+                f"Nothing was changed, because that might lose other edits to {some(self._conflicts)}. "
                 "With `--conflicts keep` such a file stays as it is; with `--conflicts overwrite` it goes "
-                "back too, and your version is kept in a checkpoint.",
+                "back too, and the present version is kept in a checkpoint.",
                 code="undo_conflict",
                 next_command=f"{self._command} --conflicts keep",
                 exit_code=Exit.REJECTED,
@@ -110,8 +109,9 @@ class Restore:
             if found == deeds[-1].edit.after or not original:
                 self._edits[path] = Edit(found, original)
             return
-        if not all(edit.is_protected for edit in (Edit(found, None), *(deed.edit for deed in deeds))):
-            self._left[path] = "it is too large for checkpoints, or unreadable"
+        if not Edit(original, found).is_protected:
+            advice = "; move it away to get the earlier one" * bool(original and original.is_protected)
+            self._left[path] = f"it is too large for checkpoints, or unreadable{advice}"
             return
         try:
             wanted = self._reversed(path, found, deeds)
@@ -140,11 +140,11 @@ class Restore:
             try:
                 entry = _without(self._runtime, deed, entry)
             except _Conflict as conflict:
-                if self._on_conflict == "overwrite":
+                if self._on_conflict == "overwrite" and Edit(deed.edit.before, None).is_protected:
                     self._conflicts[path], entry = str(conflict), deed.edit.before
                     continue
-                (self._left if deed.ignored else self._conflicts)[path] = str(conflict)
-                return found
+                (self._left if deed.aside else self._conflicts)[path] = str(conflict)
+                return entry if deed.aside else found
         return entry
 
     def _is_blocked(self, path: str) -> bool:
@@ -160,7 +160,7 @@ class Restore:
     def _drop_caches(self) -> None:
         """Compiled files would keep alive a folder that the session made."""
         runtime = self._runtime
-        names = {name for runner in runtime.available(Runner) for name in runner.caches}
+        names = runtime.session.caches
         for folder, edit in self._edits.items():
             for cache in (f"{folder}{name}/" for name in names if is_folder(folder) and not edit.after):
                 if cache not in runtime.disk.folders.files:
@@ -175,16 +175,20 @@ def _without(runtime: Runtime, deed: Deed, entry: Entry | None) -> Entry | None:
     before, after = deed.edit.before, deed.edit.after
     if entry == before:
         return entry
-    if deed.doubtful:
-        raise _Conflict("it changed around a crash, and part of that may be yours")
+    if not deed.edit.is_protected:
+        if entry or (before and not before.is_protected):
+            raise _Conflict("it was too large for checkpoints, or unreadable")
+        return before
+    if deed.doubt and entry:
+        raise _Conflict(deed.doubt)
     if not (entry and before and after) or len({entry.is_link, before.is_link, after.is_link}) > 1:
         if same_content(entry, after) or same_content(entry, before):
             return before if same_content(entry, after) else entry
-        raise _Conflict("you have changed it since" if entry else "you have deleted it since")
+        raise _Conflict("it was changed since" if entry else "it was deleted since")
     mode = before.mode if entry.mode == after.mode else entry.mode
     if same_content(entry, after):
         return Entry(before.digest, mode)
     merged = merge(*(runtime.checkpoints.get(side.digest) for side in (after, entry, before)))
     if merged is None:
-        raise _Conflict("your edits overlap the session's")
+        raise _Conflict("later edits overlap the session's")
     return Entry(runtime.keep(merged), mode)

@@ -208,7 +208,8 @@ class Runtime:
         return found
 
     def scan(self) -> Tree:
-        return self.disk.scan([*self.base.files, *self.session.touched], self.session.left_out)
+        session = self.session
+        return self.disk.scan([*self.base.files, *session.touched], session.left_out, afresh=not session.base)
 
     def checkpoint(self) -> Tree:
         return self._hold(self.save(self.scan()))

@@ -105,6 +105,7 @@ class Session:
     accepted: str | None = None
     at_baseline: bool = False  # what a command creates now is a by-product
     left_out: set[str] = attrs.Factory(set)
+    caches: set[str] = attrs.Factory(set)  # the names of folders of compiled source
     by_products: list[str] = attrs.Factory(list)
     unprotected: list[str] = attrs.Factory(list)
     ledger: Ledger = attrs.Factory(Ledger)

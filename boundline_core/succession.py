@@ -33,7 +33,7 @@ def begin_session(
     notice, by_products = _set_aside(layout)
     slug = "-".join(re.findall(r"[a-z0-9]+", Redactor().mask(goal).lower())[:5])[:40] or "goal"
     folder = _next_folder(layout, slug)
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
     sync_path(folder.parent)
     with writing(reading(layout, folder, flags), observers) as runtime:
         summary = f"Goal: {goal.splitlines()[0]}"
@@ -77,7 +77,7 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     except BoundlineError as error:
         if error.code != "trace_damaged":
             raise
-        return f"The session {layout.find_session(None).name} is set aside. {error}", []
+        return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
     by_products = [path for path in earlier.by_products if (layout.root / path).exists()]
     if earlier.id is None or earlier.is_over:
         return None, by_products

@@ -13,7 +13,7 @@ from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
-from boundline_core.projections import project_status, read_session, write_projections
+from boundline_core.projections import find_session, project_status, read_session, write_projections
 from boundline_core.records import ContextItem, Plan
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
@@ -162,7 +162,7 @@ class Workspace:
         with (
             opening.locked(self._layout),
             opening.writing(
-                opening.reading(self._layout, self._layout.find_session(None), flags), self._observers
+                opening.reading(self._layout, find_session(self._layout, None), flags), self._observers
             ) as runtime,
         ):
             yield runtime

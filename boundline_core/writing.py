@@ -42,12 +42,14 @@ def apply(disk: Disk, edits: Mapping[str, Edit], read: Read) -> None:
         for path in gone
         if f"{path}/" in folders or any(place[:-1] in made for place in parents(f"{path}."))
     }
+    for path in sorted(filter(is_folder, edits)):  # a read-only folder would refuse all that follows
+        if entry := disk.entry(path):
+            (disk.root / path).chmod(stat.S_IMODE(entry.mode) | stat.S_IRWXU)
     for path in filter(in_the_way.__contains__, gone):
         _remove(disk.root, path)
     for path, entry in made.items():
         if is_folder(path):
             (disk.root / path).mkdir(parents=True, exist_ok=True)
-            (disk.root / path).chmod(stat.S_IMODE(entry.mode) | stat.S_IRWXU)
         else:
             _put(disk.root / path, read(entry.digest), entry)
     for path in gone:

@@ -35,7 +35,7 @@ def work(task: Task, services: Services) -> Outcome:
             stdin=task_text(task),
             env=env,
             timeout=services.options.timeout,
-            on_resume="ask_if_unsure",
+            on_resume="ask_if_changed",
         )
     except EffectError as refusal:
         return Outcome(status="gave_up", summary=str(refusal))

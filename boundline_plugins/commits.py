@@ -5,6 +5,7 @@ modified stays that way, even in the same files.
 """
 
 import os
+import shutil
 import stat
 import subprocess
 import tempfile
@@ -32,6 +33,8 @@ class Git:
         self._services = services
 
     def ready(self) -> None:
+        if not shutil.which("git"):
+            raise _refusal("A commit needs git, which is not installed.", "boundline run --no-commit")
         if self._run("check-ignore", "--quiet", ".", cwd=self._services.root).returncode != 1 and not (
             (self._services.root / ".git").exists()
         ):
@@ -52,8 +55,16 @@ class Git:
             self._git("update-index", "-z", "--index-info", stdin=committed, index=index)
             if (tree := self._git("write-tree", index=index)) != empty:
                 made = self._commit(index, message, parent, tree.decode().strip())
-        self._git("update-index", "-z", "--index-info", stdin=staged)
+        try:
+            self._git("update-index", "-z", "--index-info", stdin=staged)
+        except BoundlineError:
+            if made:
+                self._take_back(parent)
+            raise
         return made
+
+    def _take_back(self, parent: str | None) -> None:
+        self._git("update-ref", *(("HEAD", parent) if parent else ("-d", "HEAD")))
 
     def _commit(self, index: str, message: str, parent: str | None, tree: str) -> str | None:
         """With the user's identity, signing and hooks. A hook may refuse the change, but not alter it."""
@@ -62,7 +73,7 @@ class Git:
         if done.exit_code != 0:
             raise _refusal(f"Git refused:\n{tail(done.output, 10)}\n", "boundline run --commit")
         if self._resolve("HEAD^{tree}") != tree:
-            self._git("update-ref", *(("HEAD", parent) if parent else ("-d", "HEAD")))
+            self._take_back(parent)
             raise _refusal("A git hook altered the change, so the commit was taken back.")
         return self._resolve("HEAD")
 

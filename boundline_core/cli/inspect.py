@@ -8,7 +8,7 @@ from boundline_core.cli.output import Line, Output, command, failure, next_line,
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.journal import CORE, Event
 from boundline_core.layout import STATE_GOAL, Layout
-from boundline_core.projections import open_journal
+from boundline_core.projections import find_session, open_journal, require_journal
 
 
 @command("inspect")
@@ -20,9 +20,10 @@ def inspect_command(seq: int | None, session: str | None, verify: bool) -> Outpu
     layout = Layout.find(workspace_folder())
     layout.require()
     if session is None and not layout.sessions():
+        require_journal(layout)
         nothing: dict[str, Any] = {"session": None, "events": []} | ({"verified": True} if verify else {})
         return Output(nothing, ["There is no session yet.", next_line(STATE_GOAL)])
-    journal = open_journal(layout, folder := layout.find_session(session))
+    journal = open_journal(layout, folder := find_session(layout, session))
     events, damage = journal.events, journal.damage
     if verify:
         data = {"session": folder.name, "verified": not damage, "good_events": len(events)}

@@ -45,7 +45,7 @@ class Effects:
         """Run a shell command line in the workspace, unattended and without the environment's secrets.
 
         A None in `env` unsets a variable. `on_resume` is for a command that was cut short: `rerun`
-        it, `ask` the operator first, or `ask_if_unsure`: only if a crash caught it changing files.
+        it, `ask` the operator first, or `ask_if_changed`: only if it had changed files.
         """
         effect = self._next("run", [command, stdin], f"$ {command}")
         return running.run(effect, command, stdin, env or {}, timeout, on_resume)

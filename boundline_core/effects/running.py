@@ -8,10 +8,11 @@ from typing import Literal
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import some
 from boundline_core.records import Action, CommandResult
-from boundline_core.surroundings import around, loose_ignored_files
+from boundline_core.shielding import shielded
+from boundline_core.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.system import processes
 
-OnResume = Literal["ask", "ask_if_unsure", "rerun"]
+OnResume = Literal["ask", "ask_if_changed", "rerun"]
 
 
 def run(
@@ -36,18 +37,20 @@ def run(
         beside = runtime.save(around(runtime, watched))
         intent = {"command": command, "stdin": stdin, "on_resume": on_resume, "tag": tag.name}
         effect.record("started", **intent, tree=before.id, around=beside.id)
-        exit_code, output = processes.run_shell(
-            command,
-            cwd=runtime.layout.root,
-            env={name: value for name, value in variables.items() if value is not None},
-            stdin=stdin,
-            timeout=timeout,
-            tag=tag,
-        )
+        with shielded(runtime.layout):
+            exit_code, output = processes.run_shell(
+                command,
+                cwd=runtime.layout.root,
+                env={name: value for name, value in variables.items() if value is not None},
+                stdin=stdin,
+                timeout=timeout,
+                tag=tag,
+            )
         after = runtime.checkpoint()
         edits = before.edits_to(after)
         others = beside.edits_to(runtime.save(around(runtime, watched)))
-        effect.facts = {"tree": after.id, "edits": edits, "edits_around": others}
+        doubts = moved_in(runtime, edits, processes.began_ns(tag), before, beside)
+        effect.facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
         ending = "timed out" if exit_code is None else f"exit {exit_code}"
         effect.summary += f" ({ending}; changed {some(edits)})" if edits else f" ({ending})"
         withheld = tuple(sorted(os.environ.keys() - variables.keys()))
@@ -65,7 +68,7 @@ def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandRes
     if cut is None or cut.data["request"] != effect.request or on_resume == "rerun":
         return None
     changed = tuple(cut.data["edits"])
-    if on_resume == "ask_if_unsure" and not (changed and cut.data["crashed"]):
+    if on_resume == "ask_if_changed" and not changed:
         return None
     told = f"`{command}` was cut short" + (f" after changing {some(changed)}." if changed else ".")
     question = (

@@ -31,12 +31,21 @@ UNATTENDED = {
 }
 # Reads the process group, then its exit status. End of input instead means that Boundline has died.
 # The status goes into a file's name, because an empty file can be made on a full disk.
-_WATCHDOG = 'read -r group || exit; read -r status || kill -s KILL -- "-$group"; : > "$0.$status"'
+_WATCHDOG = """
+read -r group || exit
+if read -r _ status; then : > "$0.$status"; exit; fi
+kill -s KILL -- "-$group"
+: > "$0."
+find . -name .git -prune -o ! -cnewer "$0" -print0 > "$0-untouched.list"
+"""
+# The command names its group itself, so that it never runs unwatched.
+_LAUNCH = 'echo $$ >&{0}; exec bash -o pipefail -c "$0" {0}>&-'
 
 
 class Ending(NamedTuple):
     time_ns: int  # by the file system's clock
     exit_code: int | None  # None if it was cut short
+    untouched: frozenset[str]  # some or all of the paths that it had left alone, if Boundline died first
 
 
 def run_shell(
@@ -45,11 +54,13 @@ def run_shell(
     """Return the exit status, None if the deadline passed, and the output."""
     output, exit_code = _Output(), None
     tag.touch()
-    with _watchdog(tag) as watchdog, tempfile.TemporaryFile() as source:
+    os.utime(tag, ns=(began_ns(tag) - 1,) * 2)  # whatever the command writes is then newer
+    with _watchdog(tag, cwd) as watchdog, tempfile.TemporaryFile() as source:
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
         process = subprocess.Popen(
-            ["bash", "-o", "pipefail", "-c", command],
+            ["bash", "--posix", "-c", _LAUNCH.format(watchdog.fileno()), command],
+            pass_fds=[watchdog.fileno()],
             cwd=cwd,
             env={**env, _variable(tag): "1"},
             stdin=source,
@@ -61,7 +72,6 @@ def run_shell(
         reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
         waiter = threading.Thread(target=process.wait, daemon=True)  # `wait(timeout)` would poll
         try:
-            watchdog.write(f"{process.pid}\n".encode())
             reader.start()
             waiter.start()
             waiter.join(timeout)
@@ -69,7 +79,7 @@ def run_shell(
         finally:
             end_processes(tag, session=process.pid)
             process.wait()
-            watchdog.write(f"{'' if exit_code is None else exit_code}\n".encode())
+            watchdog.write(f"ended {'' if exit_code is None else exit_code}\n".encode())
     reader.join(timeout=1)  # another user's process may hold the pipe open
     return exit_code, output.text()
 
@@ -86,10 +96,17 @@ def end_processes(tag: Path, *, session: int | None = None) -> None:
             _send(signal.SIGKILL, alive)
 
 
+def began_ns(tag: Path) -> int:
+    return tag.stat().st_mtime_ns
+
+
 def ending(tag: Path) -> Ending | None:
     """When and how a command ended, unless its watchdog died too, as in a power cut."""
     for mark in tag.parent.glob(f"{tag.name}.*"):
-        return Ending(mark.stat().st_mtime_ns, None if mark.name.endswith(".") else int(mark.suffix[1:]))
+        listed = b"".join(file.read_bytes() for file in tag.parent.glob(f"{tag.name}-untouched.list"))
+        untouched = frozenset(path[2:] for path in os.fsdecode(listed).split("\0")[:-1])
+        exit_code = None if mark.name.endswith(".") else int(mark.suffix[1:])
+        return Ending(mark.stat().st_mtime_ns, exit_code, untouched)
     return None
 
 
@@ -99,10 +116,11 @@ def forget(tag: Path) -> None:
 
 
 @contextlib.contextmanager
-def _watchdog(tag: Path) -> Iterator[IO[bytes]]:
+def _watchdog(tag: Path, cwd: Path) -> Iterator[IO[bytes]]:
     with subprocess.Popen(
         ["/bin/sh", "-c", _WATCHDOG, tag],
-        env={},
+        cwd=cwd,
+        env={"PATH": os.environ.get("PATH", os.defpath)},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -13,6 +13,7 @@ from boundline_core.api import BoundlineError, Entry, Exit, Tree
 from boundline_plugins.checkpoints.parts import Parts
 
 VERSION = 1
+_SEAL = 10**9  # every object's modification time. One with another may be damaged, and is compared anew
 _MANY = 32  # for more files than this, one sync of everything is quicker than one each
 
 
@@ -38,7 +39,9 @@ class Store:
         with _unless_changing():
             if room is not None and missing and sum(self._size_of(path) for path in missing.values()) > room:
                 return False
-            drafts = {self._objects / name: self._copy(path, name) for name, path in missing.items()}
+            drafts = dict[Path, Path]()
+            for name, path in missing.items():
+                drafts |= self._draft(self._objects / name, self._content(path, name))
         parts, fresh = self._last.following(tree, changed)
         for name, content in fresh.items():
             drafts |= self._draft(self._objects / name, content)
@@ -85,12 +88,12 @@ class Store:
 
     @cached_property
     def _stored(self) -> set[str]:
-        """The names of the objects. It is first asked for by a writer, so drafts are a crash's litter."""
+        """The sealed objects. It is first asked for by a writer, so drafts are a crash's litter."""
         shutil.rmtree(self._drafts, ignore_errors=True)
         for folder in (self._folder, self._objects, self._trees, self._drafts):
             folder.mkdir(mode=0o700, exist_ok=True)
         _sync(self._folder)
-        return {file.name for file in _files_in(self._objects)}
+        return {file.name for file in _files_in(self._objects) if file.stat().st_mtime == _SEAL}
 
     def _parts_of(self, tree_id: str) -> list[str]:
         manifest = self._trees / f"{tree_id}.json"
@@ -106,19 +109,22 @@ class Store:
     def _size_of(self, path: str) -> int:
         return (self._root / path).lstat().st_size
 
-    def _copy(self, path: str, digest: str) -> Path:
+    def _content(self, path: str, digest: str) -> bytes:
         file = self._root / path
         content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
         if hashlib.sha256(content).hexdigest() != digest:
             raise _changing(file)
-        return _write_privately(self._drafts / digest, content)
+        return content
 
     def _draft(self, target: Path, content: bytes) -> dict[Path, Path]:
         """A draft for `target`, unless it holds `content` already. A damaged one is moved aside."""
         if target in self._sound:
             return {}
-        if (target.name in self._stored or target.parent == self._trees) and target.exists():
+        stored = self._stored
+        if target.exists():
             if target.read_bytes() == content:
+                os.utime(target, (_SEAL, _SEAL))
+                stored.add(target.name)
                 self._sound.add(target)
                 return {}
             (damaged := self._folder / "damaged").mkdir(exist_ok=True)
@@ -149,6 +155,7 @@ def _files_in(folder: Path) -> list[os.DirEntry[str]]:
 def _write_privately(file: Path, content: bytes) -> Path:
     with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         stream.write(content)
+    os.utime(file, (_SEAL, _SEAL))
     return file
 
 

@@ -45,7 +45,10 @@ class CheckRunner:
         if key in self._this_run:
             return self._this_run[key]
         began = time.monotonic()
+        has_tracked_caches = self._drop_caches()
         done, report = self._prepare_and_run(check)
+        if has_tracked_caches:  # they stay, so the next edit must fall in another second
+            time.sleep(1.02 - time.time() % 1)
         result = CheckResult(
             command=check.command,
             tree=tree,
@@ -71,7 +74,6 @@ class CheckRunner:
         return None
 
     def _prepare_and_run(self, check: Check) -> tuple[CommandResult, Report | None]:
-        self._drop_caches()
         built: tuple[str, ...] = ()
         if check.prepare:
             done, _ = self._invoke(check.prepare, check.timeout, hooked=False)
@@ -103,14 +105,17 @@ class CheckRunner:
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 
-    def _drop_caches(self) -> None:
-        """Compiled source is matched by size and second, so a quick edit would run stale code."""
+    def _drop_caches(self) -> bool:
+        """Compiled source is matched by size and second, so a quick edit would run stale code.
+
+        Return whether any is tracked, and so had to be spared.
+        """
         folders = {posixpath.dirname(path) for path in self._services.files()}
-        for name in {name for runner in self._services.available(Runner) for name in runner.caches}:
-            for cache in {
-                posixpath.join(folder, name) for folder in folders
-            } - folders:  # never a tracked one
-                shutil.rmtree(self._services.root / cache, ignore_errors=True)
+        names = {name for runner in self._services.available(Runner) for name in runner.caches}
+        caches = {posixpath.join(folder, name) for folder in folders for name in names}
+        for cache in caches - folders:
+            shutil.rmtree(self._services.root / cache, ignore_errors=True)
+        return not caches.isdisjoint(folders)
 
 
 def _merge(reports: Sequence[Report]) -> Report | None:

@@ -64,11 +64,8 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         if program := missing_program(workspace.root, check):
             message = f"The check `{check}` cannot start: {program} was not found."
             yield BoundlineError(message, code="check_cannot_start", next_command=name_a_check)
-    for program in ("git", "bash"):
-        if not shutil.which(program):
-            yield BoundlineError(
-                f"Install {program}.", code="program_missing", next_command="boundline probe"
-            )
+    if not shutil.which("bash"):
+        yield BoundlineError("Install bash.", code="program_missing", next_command="boundline probe")
     if workspace.busy:
         yield BoundlineError(
             "A run is in progress.", code="workspace_locked", next_command="boundline status"

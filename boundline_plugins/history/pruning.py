@@ -50,4 +50,7 @@ def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Outp
             return refusal
     done = prune()
     told = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed / 1e6:,.1f} MB."
-    return Output(attrs.asdict(done), [f"{told} Checkpoints now take {(done.size or 0) / 1e6:,.1f} MB."])
+    lines = [f"{told} Checkpoints now take {(done.size or 0) / 1e6:,.1f} MB."]
+    if not done.sessions and keep and prune(keep=0, preview=True).sessions:
+        lines.append("The latest work is spared, so that it can be undone. `--keep 0` frees that too.")
+    return Output(attrs.asdict(done), lines)

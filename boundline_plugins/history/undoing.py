@@ -74,6 +74,8 @@ def _go_back(
     ]
     if done.undo_with:
         told.append(f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.")
+    if done.files and status.proof:
+        told.append(f"The proof of {status.session} does not cover the files as they are now.")
     data = {**_data(done), "state": status.state, "next_command": status.next_command}
     return Output(data, [*(told if done.undo_with else ["Nothing to undo."]), next_line(status.next_command)])
 

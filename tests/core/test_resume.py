@@ -8,7 +8,6 @@ import threading
 import psutil
 import pytest
 from support import (
-    BROKEN,
     EDIT,
     FINISH,
     MEND,
@@ -85,7 +84,7 @@ def test_there_is_one_writer_and_readers_never_wait(calc):
 
 def test_a_dead_writer_is_not_mistaken_for_whoever_has_its_process_id_now(calc):
     kill(calc, hanging_run(calc)[0])
-    calc.write({".boundline/lock": str(os.getpid())})
+    calc.write({".boundline/running/writer.lock": str(os.getpid())})
     assert calc.boundline("next", "--json").json["next_command"] == "boundline run"
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
 
@@ -97,7 +96,14 @@ def test_an_interruption_ends_the_worker_and_costs_no_attempt(calc, number):
     status = json.loads(process.communicate()[0])
     assert (process.returncode, status["reason"], status["changed"]) == (130, "interrupted", ["notes"])
     assert not is_running(worker)
+    assert "cut short after changing notes" in calc.boundline("run", "--json").json["waiting"]["question"]
+    calc.boundline("approve")
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+
+
+def test_a_command_that_kills_the_run_at_once_dies_with_it(calc):
+    calc.boundline("run", "Fix", "--worker=command:read; echo $$ > ~/working; kill -9 $PPID; sleep 60")
+    wait_for(lambda: not is_running(int((calc.home / "working").read_text())), 5)
 
 
 def test_a_command_dies_with_the_run(calc):
@@ -154,24 +160,19 @@ def test_an_interrupted_check_simply_reruns(calc, stop):
 
 
 def test_undo_tells_a_killed_commands_work_from_what_came_after(calc):
-    calc.write({"other.py": "old"})
+    calc.write({"other.py": "old", "spare.py": "old"})
     kill(calc, hanging_run(calc, writes({"test_calc.py": None, "calc.py": "half", "made/it": ""}))[0])
-    wait_for(
-        lambda: calc.write({"mine.py": "after the crash", "other.py": "mine"}) or is_later(calc, "mine.py")
-    )
+    wait_for(lambda: any(b"other.py" in file.read_bytes() for file in calc.root.glob(".boundline/*/*.list")))
+    mine = {"mine.py": "after the crash", "other.py": "mine", "calc.py": "half, and mine"}
+    wait_for(lambda: calc.write(mine) or is_later(calc, "mine.py"))
+    (calc.root / "spare.py").unlink()
 
     refused = calc.boundline("undo", "--yes", "--json")
-    assert (error(refused), "to other.py." in refused.json["error"]["message"]) == (
-        (1, "undo_conflict"),
-        True,
-    )
+    assert error(refused) == (1, "undo_conflict")
+    assert "to calc.py." in refused.json["error"]["message"]
     result = calc.boundline("undo", "--yes", "--conflicts=keep", "--json")
-    assert result.json["files"] == ["calc.py", "made/it", "test_calc.py"]
-    assert (calc.read("calc.py"), calc.read("mine.py"), calc.read("other.py")) == (
-        BROKEN,
-        "after the crash",
-        "mine",
-    )
+    assert result.json["files"] == ["made/it", "test_calc.py"]
+    assert {name: calc.read(name) for name in mine} == mine
     assert not (calc.root / "made").exists()
 
 

@@ -115,7 +115,7 @@ def test_undo_keeps_edits_made_between_two_attempts(calc):
     run(calc, "open('notes', 'a').write('worker\\n')")
     calc.write({"notes": "worker\nmine\n", "calc.py": f"# mine\n{BROKEN}"})
     calc.boundline("run")
-    assert undo(calc, "--conflicts=keep").json["conflicts"] == {"notes": "you have changed it since"}
+    assert undo(calc, "--conflicts=keep").json["conflicts"] == {"notes": "it was changed since"}
     assert calc.read("calc.py") == f"# mine\n{BROKEN}"
 
 

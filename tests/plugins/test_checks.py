@@ -236,6 +236,13 @@ def test_stale_bytecode_is_not_run(calc):
     assert ending(run(calc, same_size_and_time)) == PROVEN
 
 
+def test_bytecode_that_is_tracked_is_not_run_stale_either(calc):
+    calc.write({"__pycache__/kept": ""})
+    calc.commit()
+    (calc.root / "calc.py").touch()
+    assert ending(run(calc, MEND)) == PROVEN
+
+
 def test_a_check_that_hangs_or_floods_is_stopped(calc):
     config = """checks = [{command = "grep -q + calc.py || yes", timeout = 1}]"""
     calc.write({".boundline/config.toml": config})

@@ -126,3 +126,9 @@ def test_without_a_repository_it_says_so_before_any_work(calc):
     shutil.rmtree(calc.root / ".git")
     assert (error(run(calc, MEND, "--commit")), calc.read("calc.py")) == ((2, "cannot_commit"), BROKEN)
     assert calc.boundline("run", "--no-commit").exit_code == 0
+
+
+def test_no_commit_stands_if_the_index_cannot_follow(calc):
+    head = calc.git("rev-parse", "HEAD")
+    assert error(run(calc, MEND + writes({".git/index.lock": ""}), "--commit")) == (4, "commit_failed")
+    assert calc.git("rev-parse", "HEAD") == head

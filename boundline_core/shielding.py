@@ -1,0 +1,29 @@
+"""Keeping the journal and the checkpoints out of reach of `git clean -fdx` and `git stash --all`.
+
+Both spare a nested repository. So while a command runs, each runtime folder looks like an empty one.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+from boundline_core.errors import Exit, suspend
+from boundline_core.layout import FOLDER, RUNTIME_FILES, Layout
+
+
+@contextlib.contextmanager
+def shielded(layout: Layout) -> Iterator[None]:
+    decoy = layout.running / "decoy.git"
+    for name in ("objects", "refs"):
+        (decoy / name).mkdir(parents=True, exist_ok=True)
+    (decoy / "HEAD").write_text("ref: refs/heads/none\n")
+    links = [layout.folder / name / ".git" for name in RUNTIME_FILES if (layout.folder / name).is_dir()]
+    try:
+        for link in links:
+            link.write_text(f"gitdir: ../{decoy.relative_to(layout.folder)}\n")
+        yield
+    finally:
+        for link in links:
+            link.unlink(missing_ok=True)
+    if not all(link.parent.is_dir() for link in links):
+        message = f"A command deleted {FOLDER}/, and with it the journal and the checkpoints."
+        raise suspend(Exit.BAD_INPUT, "state_deleted", message, "git status")
