@@ -61,7 +61,7 @@ def pausing_when_full() -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         message = (
-            f"The disk is full ({error.strerror}). Nothing is lost. Make room, and go on; "
+            f"The disk is full ({error.strerror}). Nothing is lost. To make room, "
             "`boundline checkpoint prune` frees what finished sessions hold."
         )
         raise suspend(Exit.PAUSED, "disk_full", message) from error

@@ -25,8 +25,11 @@ from boundline_core.tree import same_content
 
 
 @contextlib.contextmanager
-def locked(layout: Layout) -> Iterator[None]:
-    """Be the one writer, in a workspace whose formats are known and whose last run is truly over."""
+def locked(layout: Layout, *, resumable: bool = False) -> Iterator[None]:
+    """Be the one writer, in a workspace whose formats are known and whose last run is truly over.
+
+    `resumable` says that a bare `run` would go on with this work. A new goal, say, it would not know of.
+    """
     layout.require()
     refuse_unknown_formats(layout)
     try:
@@ -36,7 +39,15 @@ def locked(layout: Layout) -> Iterator[None]:
                 write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
             yield
     except Suspend as suspension:
-        raise suspension.error from None
+        error = suspension.error
+        if error.code != "disk_full" or resumable:
+            raise error from None
+        raise BoundlineError(
+            f"{error} This command did not finish, so repeat it afterwards.",
+            code=error.code,
+            next_command="boundline checkpoint prune",
+            exit_code=error.exit_code,
+        ) from None
 
 
 def refuse_unknown_formats(layout: Layout) -> None:

@@ -14,7 +14,7 @@ from boundline_core.ledger import Deed
 from boundline_core.merging import merge
 from boundline_core.records import FileChange
 from boundline_core.runtime import Runtime
-from boundline_core.tree import Edit, Entry, files_in, is_folder, parents, same_content
+from boundline_core.tree import Edit, Entry, files_in, home_of, is_folder, parents, same_content
 
 OnConflict = Literal["stop", "keep", "overwrite"]
 
@@ -49,10 +49,11 @@ class Restore:
         self._deeds = runtime.session.ledger.since(position)
         for path, deeds in self._deeds.items():
             self._plan(path, deeds)
-        for path in [path for path, edit in self._edits.items() if edit.after and self._is_blocked(path)]:
+        obstacles = {path: reason for path in self._edits if (reason := self._obstacle(path))}
+        for path, reason in obstacles.items():
             del self._edits[path]
             if not is_folder(path):
-                self._left[path] = "something else stands in its place"
+                self._left[path] = reason
 
     def preview(self) -> Restoration:
         steps = self._runtime.session.steps[self._steps_passed :]
@@ -146,6 +147,14 @@ class Restore:
                 (self._left if deed.aside else self._conflicts)[path] = str(conflict)
                 return entry if deed.aside else found
         return entry
+
+    def _obstacle(self, path: str) -> str | None:
+        folder = self._runtime.layout.root / (home := home_of(path))
+        if self._edits[path].after and self._is_blocked(path):
+            return "something else stands in its place"
+        if home not in self._edits and folder.is_dir() and not os.access(folder, os.W_OK):
+            return "its folder is read-only; make it writable and undo again"
+        return None
 
     def _is_blocked(self, path: str) -> bool:
         """Whether a file stands where a folder must, or a folder with files where a file must."""

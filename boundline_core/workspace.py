@@ -95,7 +95,7 @@ class Workspace:
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
             self._begin(text, items, flags)
-        with self._session(flags) as runtime:
+        with self._session(flags, resumable=True) as runtime:
             session = runtime.session
             _require_alive(session)
             if setup:
@@ -158,9 +158,9 @@ class Workspace:
         return [check.command for check in detect(self._layout, self.plugins())[1]]
 
     @contextlib.contextmanager
-    def _session(self, flags: config.Table | None = None) -> Iterator[Runtime]:
+    def _session(self, flags: config.Table | None = None, *, resumable: bool = False) -> Iterator[Runtime]:
         with (
-            opening.locked(self._layout),
+            opening.locked(self._layout, resumable=resumable),
             opening.writing(
                 opening.reading(self._layout, find_session(self._layout, None), flags), self._observers
             ) as runtime,

@@ -94,9 +94,11 @@ def traces(project):
 def survives(project, command, fault, point, expected):
     stopped = project.boundline(*command, prepare=functools.partial(fault, point))
     assert stopped.exit_code == EXITS[fault] or outcome(project) == expected, stopped
+    sealed = traces(project)
     if stopped.exit_code == 4:
         assert "No space left" in stopped.json["error"]["message"]
-    sealed = traces(project)
+        if not sealed or command[0] != "run":
+            assert "repeat it" in stopped.json["error"]["message"]
     replies = sum(
         "model" in json.loads(content).get("data", ()) and b'"effect.finished"' in content
         for file, content in sealed.items()
@@ -139,3 +141,13 @@ def test_a_sample_of_the_writes(tmp_path, scenario, fault):
 def test_every_write(tmp_path, scenario, fault, shard, record_property):
     stopped = sweep(tmp_path, scenario, fault, lambda points: points[shard::SHARDS])
     record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
+
+
+def test_a_goal_that_found_no_room_is_not_mistaken_for_the_earlier_one(calc):
+    calc.boundline("init")
+    calc.boundline("goal", "The earlier goal")
+    full = functools.partial(faults.fill_disk, 1)
+    new = calc.boundline("run", "A new goal", calc.worker(WORKER), "--json", prepare=full)
+    assert (new.exit_code, new.json["error"]["next_command"]) == (4, "boundline checkpoint prune")
+    old = calc.boundline("run", calc.worker(WORKER), "--json", prepare=full)
+    assert (old.exit_code, old.json["error"]["next_command"]) == (4, "boundline run")

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import pytest
 from support import (
     BROKEN,
     CALC,
@@ -304,3 +305,16 @@ def test_the_diff_is_a_patch(calc):
     )
     calc.git("apply", "--reverse", "--whitespace=nowarn", str(calc.home / "patch"))
     assert calc.git("status", "--porcelain", "--", ":!.boundline", ":!*.pyc") == ""
+
+
+def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
+    calc.write({"locked/notes": "old"})
+    run(calc, MEND + "\nopen('locked/notes', 'w').write('new')")
+    (calc.root / "locked").chmod(0o555)
+    if os.access(calc.root / "locked", os.W_OK):
+        pytest.skip("permissions do not bind this user")
+    assert "read-only" in undo(calc).json["left"]["locked/notes"]
+    assert (calc.root / "calc.py").read_text() == BROKEN
+    (calc.root / "locked").chmod(0o755)
+    assert undo(calc).exit_code == 0
+    assert (calc.root / "locked/notes").read_text() == "old"
