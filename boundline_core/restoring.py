@@ -54,6 +54,7 @@ class Restore:
             del self._edits[path]
             if not is_folder(path):
                 self._left[path] = reason
+        self._edits |= writing.missing_folders(runtime.disk, self._edits)
 
     def preview(self) -> Restoration:
         steps = self._runtime.session.steps[self._steps_passed :]

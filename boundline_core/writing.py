@@ -17,15 +17,19 @@ _NEW_FOLDER = Entry("", stat.S_IFDIR | 0o777 & ~_UMASK)
 Read = Callable[[str], bytes]
 
 
+def missing_folders(disk: Disk, edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """The folders that `edits` call for, and neither find nor make."""
+    needed = _needed(edits) - edits.keys()
+    return {folder: Edit(None, _NEW_FOLDER) for folder in sorted(needed) if not disk.entry(folder)}
+
+
 def with_folders(disk: Disk, edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """`edits`, and the folders that they call for or leave empty."""
-    edits = dict(edits)
-    needed = {parent for path, edit in edits.items() if edit.after for parent in parents(path)}
-    for folder in sorted({parent for path in edits for parent in parents(path)}, reverse=True):
-        entry = disk.entry(folder)
-        if folder in needed and entry is None:
-            edits[folder] = Edit(None, _NEW_FOLDER)
-        elif folder not in needed and entry:
+    edits = {**edits, **missing_folders(disk, edits)}
+    for folder in sorted(
+        {parent for path in edits for parent in parents(path)} - _needed(edits), reverse=True
+    ):
+        if entry := disk.entry(folder):
             inside = (f"{folder}{each.name}" for each in (disk.root / folder).iterdir())
             if all(path in edits or f"{path}/" in edits for path in inside):
                 edits[folder] = Edit(entry, None)
@@ -76,6 +80,10 @@ def put_back(disk: Disk, edits: Mapping[str, Edit], read: Read) -> dict[str, Edi
             strays[path] = Edit(found, edit.before)
     apply(disk, back, read)
     return strays
+
+
+def _needed(edits: Mapping[str, Edit]) -> set[str]:
+    return {parent for path, edit in edits.items() if edit.after for parent in parents(path)}
 
 
 def _put(file: Path, content: bytes, entry: Entry) -> None:

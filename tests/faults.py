@@ -50,3 +50,14 @@ def fill_disk(point):
 def interrupt(point):
     numbers = itertools.count(1)
     _intercept(lambda: next(numbers) == point and signal.raise_signal(signal.SIGINT))
+
+
+def refuse_to_replace(name):
+    replace = os.replace
+
+    def refusing(source, target):
+        if str(target).endswith(name):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        replace(source, target)
+
+    os.replace = refusing

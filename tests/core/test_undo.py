@@ -318,3 +318,14 @@ def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
     (calc.root / "locked").chmod(0o755)
     assert undo(calc).exit_code == 0
     assert (calc.root / "locked/notes").read_text() == "old"
+
+
+def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
+    calc.write({"notes/old": "old", "notes/other": "other"})
+    run(calc, MEND + writes({"notes/old": None}))
+    shutil.rmtree(calc.root / "notes")
+    before = snapshot(calc.root)
+    back = undo(calc).json["undo_with"]
+    assert [file.name for file in (calc.root / "notes").iterdir()] == ["old"]
+    calc.boundline("checkpoint", "restore", back, "--yes")
+    assert snapshot(calc.root) == before

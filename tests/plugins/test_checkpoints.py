@@ -1,11 +1,11 @@
 """The store: private, small, capped, and honest about what it does not hold."""
 
-import errno
 import functools
 import os
 import random
 from pathlib import Path
 
+import faults
 from support import (
     BROKEN,
     EDIT,
@@ -146,22 +146,13 @@ def test_damaged_content_is_saved_again_before_an_edit(calc, model):
     assert (calc.read("calc.py"), holding(calc, "rot").parent.name) == (BROKEN, "damaged")
 
 
-def refuse_to_replace(name):
-    replace = os.replace
-
-    def refusing(source, target):
-        if str(target).endswith(name):
-            raise OSError(errno.EIO, os.strerror(errno.EIO))
-        replace(source, target)
-
-    os.replace = refusing
-
-
 def test_a_failed_restore_deletes_nothing_and_says_so(calc):
     calc.write({"z": "old"})
     run(calc, MEND + writes({"a_new_file": "new", "z": "new"}))
     before = snapshot(calc.root)
-    failed = calc.boundline("undo", "--yes", "--json", prepare=functools.partial(refuse_to_replace, "/z"))
+    failed = calc.boundline(
+        "undo", "--yes", "--json", prepare=functools.partial(faults.refuse_to_replace, "/z")
+    )
     assert (error(failed), snapshot(calc.root)) == ((4, "restore_failed"), before)
     assert calc.boundline("status", "--json").json["proof"] == "proven"
 
