@@ -57,7 +57,8 @@ class Ledger:
     def add_restore(self, seq: int, position: int, edits: Mapping[str, Edit], kept: Collection[str]) -> None:
         self._restores.append(_Restore(seq, position, frozenset(kept)))
         for path, edit in edits.items():
-            self.add(path, Deed(seq=seq, edit=edit, aside=self.deeds[path][-1].aside))
+            aside = path in self.deeds and self.deeds[path][-1].aside
+            self.add(path, Deed(seq=seq, edit=edit, aside=aside))
 
     def since(self, position: int) -> dict[str, list[Deed]]:
         """The deeds after `position` that still stand, oldest first. An unbroken run of them is one."""

@@ -158,13 +158,14 @@ class Restore:
         return None
 
     def _is_blocked(self, path: str) -> bool:
-        """Whether a file stands where a folder must, or a folder with files where a file must."""
+        """Whether a file stands where a folder must, or a folder where a file must, and is to stay."""
         disk = self._runtime.disk
         others = [folder[:-1] for folder in parents(f"{path}.") if disk.entry(folder[:-1])]
         if not is_folder(path) and disk.entry(f"{path}/"):
             for folder, inner, names in os.walk(disk.root / path):
+                home = f"{Path(folder).relative_to(disk.root)}/"
                 links = [name for name in inner if Path(folder, name).is_symlink()]
-                others += [str(Path(folder, name).relative_to(disk.root)) for name in names + links]
+                others += [home + name for name in ("", *names, *links)]
         return any(other not in self._edits or self._edits[other].after for other in others)
 
     def _drop_caches(self) -> None:

@@ -17,6 +17,7 @@ from boundline_plugins.tools.indenting import following_tabs, reindented
 
 _BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_ENDING = re.compile("(?<!\r)\r*\n")  # a file that was converted twice has two CRs
 _MOST_CANDIDATES = 10
 
 
@@ -31,7 +32,7 @@ def replace_once(text: str, old: str, new: str) -> str:
         text, old, new = (re.sub("\r\n?", "\n", each) for each in (text, old, new))
         return replace_once(text, old, new).replace("\n", "\r")
     plain, bom = _as_seen(text), _BOM * text.startswith(_BOM)
-    old, new = (each.removeprefix(bom).replace("\r\n", "\n") for each in (old, new))
+    old, new = (_ENDING.sub("\n", each.removeprefix(bom)) for each in (old, new))
     seen = _lines(plain)
     splice = _exact(plain, seen, old, new) or _loose(seen, _lines(old), _lines(new))
     if splice is None:
@@ -45,7 +46,7 @@ def replace_all(text: str, new: str) -> str:
 
 
 def _as_seen(text: str) -> str:
-    return _UNDECODED.sub("\ufffd", text.removeprefix(_BOM)).replace("\r\n", "\n")
+    return _ENDING.sub("\n", _UNDECODED.sub("\ufffd", text.removeprefix(_BOM)))
 
 
 def _spliced(text: str, seen: Sequence[str], splice: _Splice) -> str:
@@ -66,7 +67,7 @@ def _with_endings(lines: Sequence[str], replaced: Sequence[str], neighbours: Seq
     models = [line for line in replaced if line[-1] == "\n"]
     models = models or [line for line in neighbours if line[-1] == "\n"][:1] or ["\n"]
     return "".join(
-        line.replace("\n", "\r\n") if model.endswith("\r\n") else line
+        line.replace("\n", model[len(model.rstrip("\r\n")) :])
         for line, model in zip(lines, chain(models, repeat(models[-1])), strict=False)
     )
 

@@ -329,3 +329,11 @@ def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
     assert [file.name for file in (calc.root / "notes").iterdir()] == ["old"]
     calc.boundline("checkpoint", "restore", back, "--yes")
     assert snapshot(calc.root) == before
+
+
+def test_the_users_empty_folder_does_not_give_way_to_a_file(calc):
+    calc.write({"notes": "a file"})
+    run(calc, MEND + writes({"notes": None}))
+    (calc.root / "notes/drafts").mkdir(parents=True)
+    assert undo(calc).json["left"] == {"notes": "something else stands in its place"}
+    assert (calc.root / "notes/drafts").is_dir()

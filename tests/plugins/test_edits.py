@@ -78,7 +78,7 @@ def test_a_miss_says_how_to_correct_it(text, old, new, told):
 PIECES = st.text("ab \n\\1", max_size=8)
 
 
-@given(PIECES, PIECES.filter(bool), PIECES, PIECES, st.sampled_from(["\n", "\r\n"]))
+@given(PIECES, PIECES.filter(bool), PIECES, PIECES, st.sampled_from(["\n", "\r\n", "\r\r\n"]))
 def test_replacing_is_exact_or_refused(before, old, after, new, ending):
     text = f"{before}{old}{after}"
     assume("\n" in text)
