@@ -28,6 +28,7 @@ def test_another_worker_takes_the_same_path(project):
     assert "download" not in result.stderr
 
 
+@pytest.mark.cold
 @pytest.mark.real_model
 def test_the_real_model_reaches_proven(project):
     project.env = {**os.environ, "PATH": project.env["PATH"], "XDG_CONFIG_HOME": str(project.home)}
