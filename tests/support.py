@@ -12,6 +12,8 @@ import psutil
 KEY = "sk-dummy-5b1e09c3a7d24f68"
 PYTEST = "python -m pytest -q"
 UNITTEST = "python -m unittest"
+#: What a model's download needs of this machine's environment. No credential is among it.
+HUB_ENV = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "SSL_CERT_"))}
 
 BROKEN = "def double(n):\n    return n + 2\n"
 MENDED = "def double(n):\n    return n * 2\n"

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -69,9 +70,12 @@ def _download(name: str, services: Services) -> Path:
                 services.progress(f"Downloading {name}: {self.n / 1e6:,.0f} of {total / 1e6:,.0f} MB")
 
     services.progress(f"Fetching {name} from the Hugging Face hub.")
+    token = os.environ.get("HF_TOKEN") or False  # with None, the client would look for a saved one
     try:
-        files = [file for file in huggingface_hub.list_repo_files(name) if _WANTED.fullmatch(file)]
-        paths = [huggingface_hub.hf_hub_download(name, file, tqdm_class=Progress) for file in files]
+        files = filter(_WANTED.fullmatch, huggingface_hub.list_repo_files(name, token=token))
+        paths = [
+            huggingface_hub.hf_hub_download(name, file, token=token, tqdm_class=Progress) for file in files
+        ]
     except Exception as error:  # the hub's client raises its own errors and its HTTP library's
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise unavailable(name, f"the download failed ({cause})", Exit.PAUSED) from error

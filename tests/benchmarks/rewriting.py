@@ -9,7 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parent.parent))
 from bugs import BUGS
+from support import HUB_ENV
 
 MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 SEEDS = range(1, 21)
@@ -18,7 +20,7 @@ NEEDED = 19
 
 def measure(label, folder, *arguments):
     """Run Boundline, print one row, and return whether it ended proven and the seconds that it took."""
-    env = {**os.environ, "XDG_CONFIG_HOME": str(folder / "no-config")}
+    env = {**HUB_ENV, "PATH": os.environ["PATH"], "HOME": str(folder.parent)}
     command = [sys.executable, "-m", "boundline_core", *arguments, "--workspace", str(folder), "--json"]
     began = time.monotonic()
     done = subprocess.run(command, env=env, capture_output=True, text=True)

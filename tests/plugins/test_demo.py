@@ -1,7 +1,6 @@
-import os
 
 import pytest
-from support import ending, writes
+from support import HUB_ENV, ending, writes
 
 
 def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
@@ -31,6 +30,6 @@ def test_another_worker_takes_the_same_path(project):
 @pytest.mark.cold
 @pytest.mark.real_model
 def test_the_real_model_reaches_proven(project):
-    project.env = {**os.environ, "PATH": project.env["PATH"], "XDG_CONFIG_HOME": str(project.home)}
+    project.env.update(HUB_ENV)
     result = project.boundline("demo", "here", "--seed=1", "--json", timeout=900)
     assert (ending(result), result.json["recorded"]) == ((0, "completed", "proven"), False)
