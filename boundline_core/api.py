@@ -46,7 +46,7 @@ from boundline_core.records import (
 )
 from boundline_core.restoring import Restoration
 from boundline_core.services import Services
-from boundline_core.settings import Check, Settings
+from boundline_core.settings import Check, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.tree import Entry, Tree
 from boundline_core.workspace import Workspace
@@ -105,6 +105,7 @@ __all__ = [
     "ToolCall",
     "ToolSpec",
     "Tree",
+    "Waiver",
     "Worker",
     "Workspace",
     "command",

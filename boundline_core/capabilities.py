@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import attrs
 from attrs.validators import in_
 
-from boundline_core.protocols import Report
+from boundline_core.protocols import Report, TestResult
 from boundline_core.records import (
     ContextItem,
     Evidence,
@@ -76,6 +76,7 @@ class Guardian(Capability):
         default="change", validator=in_(("plan", "action", "change"))
     )
     after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    slow: bool = attrs.field(default=False, kw_only=True)
     baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
 
 
@@ -91,10 +92,13 @@ class Detection:
 class Invocation:
     """A check about to run. A runner returns a copy with its hooks added."""
 
+    check: Check
     command: str
     env: Mapping[str, str | None]  # changes to the environment; None unsets
     root: Path
     scratch: Path  # an empty folder for reports
+    only: tuple[TestResult, ...] = ()  # if there are any, no other test need run
+    original: Path | None = None  # the workspace, if `root` is a copy of it
 
 
 @attrs.frozen(kw_only=True)
@@ -107,8 +111,10 @@ class Runner(Capability):
     read: Callable[[Invocation], Report | None] = lambda invocation: None
     hook_failed: Callable[[str], bool] = lambda output: False
     is_test: Callable[[str], bool] = lambda path: False
+    graft: Callable[[str, bytes, bytes], bytes | None] = lambda path, source, tests: None
     stub: Callable[[str, bytes | None, bytes | None], bytes | None] = lambda path, old, new: old
     caches: tuple[str, ...] = ()
+    environments: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()
 
 

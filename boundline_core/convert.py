@@ -1,6 +1,8 @@
 """Records to and from JSON or TOML data. Strictly: nothing is coerced and no key is dropped."""
 
+import datetime
 import json
+import re
 import tomllib
 import types
 import typing
@@ -23,6 +25,7 @@ _WORDS: dict[type, str] = {
     float: "a number",
     bool: "true or false",
 }
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _converter = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
 
 
@@ -45,6 +48,12 @@ def _choice(value: Any, kind: Any) -> Any:
     return _expect(value, value in choices, " or ".join(map(repr, choices)))
 
 
+def _day(value: Any, _: Any) -> Any:
+    return datetime.date.fromisoformat(
+        _expect(str(value), bool(_DAY.fullmatch(str(value))), "a date such as 2030-01-31")
+    )
+
+
 def _shaped(shape: type | types.UnionType, wanted: str, make: Any) -> Any:
     """A hook factory that checks a container's shape before cattrs looks inside it."""
 
@@ -63,6 +72,8 @@ def _shaped(shape: type | types.UnionType, wanted: str, make: Any) -> Any:
 
 for _kind in _WORDS:
     _converter.register_structure_hook(_kind, _scalar)
+_converter.register_structure_hook(datetime.date, _day)
+_converter.register_unstructure_hook(datetime.date, datetime.date.isoformat)
 _converter.register_structure_hook_func(lambda kind: _origin(kind) is typing.Literal, _choice)
 _converter.register_structure_hook_factory(
     attrs.has, _shaped(dict, "a table", _converter.gen_structure_attrs_fromdict)

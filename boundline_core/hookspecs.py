@@ -86,14 +86,19 @@ def boundline_runners() -> Iterable[records.Runner]:
 
     - `detect(root)` tells `init` what the project is and how to check it.
     - `recognises(command)`: a report is owed, and its absence stops the run.
-    - `instrument(invocation)` adds what makes a complete per-test report. It is
-      offered every check, as `make test` may hide the runner. If
-      `hook_failed(output)`, the check runs again without it.
+    - `instrument(invocation)` adds what makes a complete per-test report, and
+      narrows the run to `invocation.only` if it can. It is offered every check,
+      as `make test` may hide the runner. If `hook_failed(output)`, the check
+      runs again without it.
     - `read(invocation)` returns the report, or None if this runner did not run.
-    - `is_test(path)` tells tests and their fixtures from source.
+    - `is_test(path)` tells tests, their fixtures and the runner's settings from source.
+    - `graft(path, source, tests)` is for a file that is both, such as a manifest.
+      Given two versions, it returns the first with the tests or runner settings
+      of the second. A missing version is empty. For other files it returns None.
     - `stub(path, old, new)` returns the old source with empty stand-ins for the
       new names, so that a new test can fail there for a better reason than an import.
     - `caches` names folders of compiled source, which are dropped before a check.
+    - `environments` names ignored folders of installed packages. A worker's write there is a risk.
     - `litter` has ignore patterns for what is never part of a change.
     """
     return ()

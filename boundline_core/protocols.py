@@ -51,14 +51,19 @@ class Place:
 
 @attrs.frozen(kw_only=True)
 class TestResult:
-    """One test; or, when `unloadable`, a file of tests, whose id the ids of its tests begin with."""
+    """One test; or, when `unloadable`, a file of tests, whose id the ids of its tests begin with.
+
+    An id is the same in every run and checkout. What may shift, such as a parameter, ends it in `[...]`.
+    """
 
     __test__ = False  # not a test class, whatever pytest makes of the name
 
     id: str
     outcome: Literal["passed", "failed", "skipped", "unloadable"]
-    path: str | None = None
+    path: str | None = None  # None for a test inside a source file
     message: str = ""
+    conclusive: bool = False  # it failed over what the code does, and not for want of a name
+    command: str = ""  # a command line that runs this failure alone
     frames: tuple[Place, ...] = ()  # of a failure, within the workspace, outermost first
 
     @property
@@ -69,7 +74,9 @@ class TestResult:
 @attrs.frozen(kw_only=True)
 class Report:
     tests: tuple[TestResult, ...]
-    complete: bool = True  # False if the runner died before its last word
+    fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
+    fallback: bool = False  # it counts only if no other runner reports
+    environment: tuple[str, ...] = ()  # glob patterns for files outside the workspace that the tests ran with
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
 
 
@@ -90,15 +97,15 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         """The exit status and the report must both say so."""
-        whole = self.report is None or self.report.complete
+        whole = not (self.report and self.report.fault)
         return self.exit_code == 0 and whole and not any(test.failing for test in self.tests)
 
 
 class Checks(Protocol):
     """Runs checks with per-test results."""
 
-    def run(self, check: Check) -> CheckResult:
-        """The result on the tree on disk. Within one run, a pass on the same tree is reused."""
+    def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
+        """The result on the tree on disk. Within one run, a whole pass on the same tree is reused."""
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
         """The session's latest result on that tree."""

@@ -2,6 +2,7 @@
 
 import difflib
 import io
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal, get_args
 
@@ -9,7 +10,7 @@ import attrs
 from attrs.validators import in_, instance_of, min_len, optional
 
 from boundline_core.merging import merge
-from boundline_core.settings import not_blank
+from boundline_core.settings import Waiver, not_blank
 from boundline_core.tree import Edit, Entry
 
 Severity = Literal["observation", "warning", "risk", "blocker"]
@@ -47,8 +48,14 @@ class Finding:
     line: int | None = attrs.field(default=None, validator=optional(instance_of(int)))
     fix: str = ""
     detail: str = ""  # for the worker: an assertion, or the end of a log
+    command: str = ""  # a command line that shows it again
+    rule: str = ""  # which of the guardian's rules it breaks
+    key: str = ""  # tells it from others with this message and path, so that a waiver covers it alone
     pause: bool = False
-    guardian: str = ""  # the core fills this in
+    # The core fills these in.
+    guardian: str = ""
+    id: str = ""
+    waiver: Waiver | None = None
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)
@@ -93,6 +100,21 @@ class FileChange:
     def new(self) -> bytes | None:
         return self._bytes(self.after)
 
+    def added_lines(self) -> list[tuple[int, str]]:
+        """The number and text of each line that the file did not have before, or not that often."""
+        old, new = ([] if not side or b"\0" in side else _lines(side) for side in (self.old, self.new))
+        start = next(
+            (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+        )
+        while min(len(old), len(new)) > start and old[-1] == new[-1]:
+            del old[-1], new[-1]
+        had, added = Counter(old[start:]), []
+        for number, line in enumerate(new[start:], start + 1):
+            had[line] -= 1
+            if had[line] < 0:
+                added.append((number, line))
+        return added
+
     def applied_to(self, content: bytes) -> bytes | None:
         """Another version of the file, with this change merged in. None if the two overlap."""
         return merge(self.old or b"", content, self.new or b"")
@@ -124,6 +146,10 @@ class FileChange:
         return body or "Files {} and {} differ in existence only\n".format(*names)
 
 
+def _lines(content: bytes) -> list[str]:
+    return [line.rstrip("\n") for line in io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")]
+
+
 @attrs.frozen(kw_only=True)
 class Change:
     """Everything that differs from the session's start, and what it is being judged for."""
@@ -133,6 +159,7 @@ class Change:
     tree: str  # the id of the tree on disk
     accepted: str  # the id of the tree that the last finished step left, or the base
     recent: tuple[str, ...] = ()  # the paths that have changed since then
+    plan: Plan | None = None  # None without a session
     step: Step | None = None  # the step just worked on, if any
     final: bool = True  # whether passing completes the session
 

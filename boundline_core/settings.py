@@ -1,5 +1,6 @@
 """The records behind `config.toml` and `workflows.toml`."""
 
+import datetime
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -12,7 +13,10 @@ _SECONDS = [gt(0), le(1_000_000)]
 
 #: Plugins that are on until `disable` names them. The settings of the same name add to these.
 ON_BY_DEFAULT = {
-    "guardians": ("checks",),
+    "guardians": (
+        *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
+        *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
+    ),
     "context_sources": ("briefs", "failures", "changes", "files"),
     "tools": (
         *("read_file", "search", "edit_file", "create_file", "delete_file"),
@@ -27,6 +31,11 @@ def not_blank(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
         raise ValueError(f"{attribute.name!r} must not be empty")
 
 
+def _inside(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
+    if value.startswith("/") or {"..", ".git", ".boundline"} & set(value.split("/")):
+        raise ValueError(f"{attribute.name!r} must be a folder of the project's, as a relative path")
+
+
 @attrs.frozen(kw_only=True)
 class Check:
     """A command line that decides whether the work is done."""
@@ -37,6 +46,18 @@ class Check:
     prepare: str | None = None  # runs first: a build, say
     timeout: float = attrs.field(default=900, validator=_SECONDS)
     report: bool = True  # False judges it by its exit status alone
+    junit: str | None = None  # a glob pattern for the JUnit XML that it writes
+    parallel: bool = False  # it needs nothing of the other checks, and may run beside them
+
+
+@attrs.frozen(kw_only=True)
+class Waiver:
+    """A person's word that one finding may stand, up to and including the day it `expires`."""
+
+    finding: str = attrs.field(validator=not_blank)  # its id
+    by: str = attrs.field(validator=not_blank)
+    reason: str = attrs.field(validator=not_blank)
+    expires: datetime.date
 
 
 @attrs.frozen(kw_only=True)
@@ -51,6 +72,7 @@ class Settings:
     require: Requirement = "checked"
     allow_old_failures: bool = False
     commit: bool = False
+    evidence: str = attrs.field(default="docs/evidence", validator=_inside)  # empty for none
 
     attempts: int = attrs.field(default=3, validator=gt(0))
     max_steps: int = attrs.field(default=20, validator=gt(0))
@@ -59,10 +81,12 @@ class Settings:
     max_file_mb: int = attrs.field(default=50, validator=gt(0))
     max_checkpoints_mb: int = attrs.field(default=5000, validator=gt(0))
     request_timeout: float = attrs.field(default=300, validator=_SECONDS)
+    guardian_timeout: float = attrs.field(default=60, validator=_SECONDS)
     pass_env: tuple[str, ...] = ()
 
     guardians: tuple[str, ...] = ()
     advisory: tuple[str, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
     context_sources: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     observers: tuple[str, ...] = ()

@@ -25,8 +25,8 @@ def counts(result: CheckResult) -> str:
     found = Counter[str](test.outcome for test in result.tests)
     words = {"passed": "passed", "failed": "failed", "unloadable": "failed to load", "skipped": "skipped"}
     text = ", ".join(f"{found[outcome]:,} {word}" for outcome, word in words.items() if found[outcome])
-    if not result.report.complete:
-        return f"{text or 'no test ran'}, then the runner died"
+    if result.report.fault:
+        return f"{text or 'no test ran'}, but {result.report.fault}"
     if text and not result.passed and not (found["failed"] or found["unloadable"]):
         return f"{text}, but the exit status is {result.exit_code}"
     return text or "no test ran"

@@ -63,8 +63,8 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
         code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
     elif result.exit_code in CANNOT_START or result.output.startswith("bash: -c: "):
         code, problem = "check_cannot_start", "cannot start"
-    elif result.report and not result.report.complete:
-        code, problem = "check_no_report", "died before its report was complete"
+    elif result.report and result.report.fault:
+        code, problem = "check_no_report", f"is at fault: {result.report.fault}"
     elif known and result.report is None:
         code, problem = "check_no_report", "gave no test report"
         if result.exit_code == 0:

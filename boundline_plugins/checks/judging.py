@@ -49,7 +49,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
 def _fault(before: CheckResult, now: CheckResult) -> Finding | None:
     """A run that tells nothing is never a pass."""
-    if now.exit_code is None or (now.report and not now.report.complete):
+    if now.exit_code is None or (now.report and now.report.fault):
         return _failed(now)
     if before.report and not now.report:
         return Finding(

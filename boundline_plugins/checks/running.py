@@ -18,6 +18,7 @@ from boundline_core.api import (
     Report,
     Runner,
     Services,
+    TestResult,
     dump,
     load,
 )
@@ -39,14 +40,14 @@ class CheckRunner:
         self._this_run: dict[tuple[str, Check], CheckResult] = {}
         self._unhookable: set[str] = set()
 
-    def run(self, check: Check) -> CheckResult:
+    def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
         tree = self._services.change().tree
         key = tree, check
-        if key in self._this_run:
+        if key in self._this_run and not only:
             return self._this_run[key]
         began = time.monotonic()
         has_tracked_caches = self._drop_caches()
-        done, report = self._prepare_and_run(check)
+        done, report = self._prepare_and_run(check, tuple(only))
         if has_tracked_caches:  # they stay, so the next edit must fall in another second
             time.sleep(1.02 - time.time() % 1)
         result = CheckResult(
@@ -63,7 +64,7 @@ class CheckRunner:
             "result", summary, check=identity(check), tree=tree, passed=result.passed, result=dump(result)
         )
         result = load(event.data["result"], CheckResult)
-        if result.passed and not result.changed:
+        if result.passed and not (result.changed or only):
             self._this_run[key] = result
         return result
 
@@ -73,17 +74,19 @@ class CheckRunner:
                 return load(event.data["result"], CheckResult)
         return None
 
-    def _prepare_and_run(self, check: Check) -> tuple[CommandResult, Report | None]:
+    def _prepare_and_run(
+        self, check: Check, only: tuple[TestResult, ...]
+    ) -> tuple[CommandResult, Report | None]:
         built: tuple[str, ...] = ()
         if check.prepare:
-            done, _ = self._invoke(check.prepare, check.timeout, hooked=False)
+            done, _ = self._invoke(check, check.prepare, (), hooked=False)
             if done.exit_code != 0:
                 return attrs.evolve(
                     done, output=f"{done.output}\nIts prepare command failed: {check.prepare}"
                 ), None
             built = done.changed
         hooked = check.report and check.command not in self._unhookable
-        done, report = self._invoke(check.command, check.timeout, hooked=hooked)
+        done, report = self._invoke(check, check.command, only, hooked=hooked)
         if (
             hooked
             and not report
@@ -91,17 +94,21 @@ class CheckRunner:
         ):
             self._unhookable.add(check.command)
             built += done.changed
-            done, report = self._invoke(check.command, check.timeout, hooked=False)
+            done, report = self._invoke(check, check.command, only, hooked=False)
         return attrs.evolve(done, changed=built + done.changed), report
 
-    def _invoke(self, command: str, timeout: float, *, hooked: bool) -> tuple[CommandResult, Report | None]:
+    def _invoke(
+        self, check: Check, command: str, only: tuple[TestResult, ...], *, hooked: bool
+    ) -> tuple[CommandResult, Report | None]:
         services, root = self._services, self._services.root
         with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
             env = {"CI": "true", **project_variables(root, command)}
-            call = Invocation(command=command, env=env, root=root, scratch=Path(scratch))
+            call = Invocation(
+                check=check, only=only, command=command, env=env, root=root, scratch=Path(scratch)
+            )
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
-            done = services.effects.run(call.command, env=call.env, timeout=timeout, on_resume="rerun")
+            done = services.effects.run(call.command, env=call.env, timeout=check.timeout, on_resume="rerun")
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 
@@ -121,8 +128,9 @@ class CheckRunner:
 def _merge(reports: Sequence[Report]) -> Report | None:
     if not reports:
         return None
+    reports = [report for report in reports if not report.fallback] or reports
     return Report(
         tests=tuple(test for report in reports for test in report.tests),
-        complete=all(report.complete for report in reports),
+        fault=next((report.fault for report in reports if report.fault), ""),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
     )

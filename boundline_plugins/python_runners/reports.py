@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.api import Invocation, Place, Report, TestResult
+from boundline_plugins._shared.reports import CUT_SHORT
 
 _WORST_FIRST = ("unloadable", "failed", "passed", "skipped")
 _FRAME = re.compile(r'^(?:E?\s*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
@@ -41,9 +42,8 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                 tests[test.id] = min(
                     tests.get(test.id, test), test, key=lambda t: (_WORST_FIRST.index(t.outcome), not t.path)
                 )
-    return Report(
-        tests=tuple(tests.values()), complete=whole and not running and file.stat().st_size > 0, copies=copies
-    )
+    whole = whole and not running and file.stat().st_size > 0
+    return Report(tests=tuple(tests.values()), fault="" if whole else CUT_SHORT, copies=copies)
 
 
 def _test(line: Mapping[str, Any], root: Path, cwd: Path) -> TestResult:

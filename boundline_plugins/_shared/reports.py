@@ -1,0 +1,23 @@
+"""What the runners have in common when they read a report."""
+
+from pathlib import Path
+
+MOST_REPORT_BYTES = 100_000_000
+CUT_SHORT = "its test report was cut short"
+OVERSIZED = f"its test report is larger than {MOST_REPORT_BYTES // 1_000_000} MB"
+MUFFLED = "a test that was planted to fail did not, so failures are being hidden"
+
+_INSTALLED = {"site-packages", "dist-packages", "node_modules"}
+
+
+def own_path(file: Path, root: Path) -> str | None:
+    """The relative path of one of the project's own files."""
+    file = file.resolve()
+    if not file.is_relative_to(root) or _INSTALLED & set(file.relative_to(root).parts[:-1]):
+        return None
+    return file.relative_to(root).as_posix()
+
+
+def excerpt(text: str) -> str:
+    """As much of a failure's message as a worker needs."""
+    return "\n".join(line[:300] for line in text.strip().splitlines()[:15])
