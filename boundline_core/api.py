@@ -46,6 +46,7 @@ from boundline_core.records import (
 )
 from boundline_core.restoring import Restoration
 from boundline_core.services import Services
+from boundline_core.session import Verdict
 from boundline_core.settings import Check, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.tree import Entry, Tree
@@ -105,6 +106,7 @@ __all__ = [
     "ToolCall",
     "ToolSpec",
     "Tree",
+    "Verdict",
     "Waiver",
     "Worker",
     "Workspace",

@@ -8,6 +8,12 @@ from boundline_core.runtime import Runtime
 from boundline_core.tree import is_folder
 
 
+def conclude(runtime: Runtime) -> None:
+    """What follows completion. A later `run` finishes it, if this one cannot."""
+    if runtime.settings.commit and not runtime.session.commit:
+        commit(runtime)
+
+
 def commit(runtime: Runtime) -> None:
     session = runtime.session
     deeds = [

@@ -17,7 +17,10 @@ from boundline_core.storage import write_atomically
 
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
-_ADDITIVE = ("guardians", "advisory", "context_sources", "tools", "observers", "disable", "pass_env")
+_ADDITIVE = (
+    *("guardians", "advisory", "waivers", "context_sources"),
+    *("tools", "observers", "disable", "pass_env"),
+)
 
 Table = dict[str, Any]
 

@@ -64,6 +64,7 @@ class Verdict:
     findings: tuple[Finding, ...]
     evidence: tuple[Evidence, ...]
     proof: Proof
+    guardians: tuple[str, ...] = ()  # those that ran
 
     @property
     def rejected(self) -> bool:

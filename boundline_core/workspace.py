@@ -106,8 +106,8 @@ class Workspace:
                 planning = "plan" not in session.finished and not session.given_plan
                 opening.start_run(runtime, flags, planning=planning, working=True)
                 engine.drive(runtime, working=True)
-            if session.state == "completed" and runtime.settings.commit and not session.commit:
-                committing.commit(runtime)
+            if session.state == "completed":
+                committing.conclude(runtime)
         return project_status(session)
 
     def status(self) -> Status:
