@@ -1,6 +1,6 @@
 """Checks that other kinds of project declare: package scripts, Go, cargo and make.
 
-They are only detected here, and are judged by their exit status.
+They are only detected here. One that no other runner reports on is judged by its exit status.
 """
 
 import json
@@ -11,6 +11,7 @@ from boundline_core.api import BoundlineError, Check, Detection, Runner, hookimp
 
 _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _TOOLCHAINS = {"go.mod": ("Go", "go test ./..."), "Cargo.toml": ("Rust", "cargo test")}
+_BARE_RUNNERS = {"vitest": "npx --no vitest run", "jest": "npx --no jest"}
 _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$")
 
 
@@ -39,15 +40,24 @@ def _package_script(root: Path) -> dict[str, Check]:
     except ValueError as error:
         message = f"{manifest} is not valid JSON: {error}."
         raise BoundlineError(message, code="input_invalid", next_command="boundline init") from None
-    scripts = package.get("scripts", {})
-    if "no test specified" in scripts.get("test", "no test specified"):
-        return {}
+    scripts = _section(package, "scripts")
+    if "no test specified" in str(scripts.get("test") or "no test specified"):
+        return {
+            f"JavaScript, with {name}": Check(command=command)
+            for name, command in _BARE_RUNNERS.items()
+            if name in _section(package, "devDependencies")
+        }
     manager = next((name for lock, name in _MANAGERS.items() if (root / lock).exists()), "npm")
     # A library's tests may import its build output, which would otherwise be stale.
     builds = "build" in scripts and ("main" in package or "exports" in package)
     command = "bun run test" if manager == "bun" else f"{manager} test"
     check = Check(command=command, prepare=f"{manager} run build" if builds else None)
     return {f"JavaScript, with a test script for {manager}": check}
+
+
+def _section(package: object, name: str) -> dict[str, object]:
+    section = package.get(name) if isinstance(package, dict) else None
+    return section if isinstance(section, dict) else {}
 
 
 @hookimpl

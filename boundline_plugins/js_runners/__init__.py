@@ -1,6 +1,27 @@
+"""Runners for vitest, jest and node:test."""
+
+import functools
+
 from boundline_core.api import Runner, hookimpl
+from boundline_plugins.js_runners import hooks, reports, sides, stubs
+
+_VITEST_CACHES = (".vite/vitest", ".vite-temp", ".experimental-vitest-cache")
 
 
 @hookimpl
 def boundline_runners() -> list[Runner]:
-    return [Runner(name=name) for name in ["vitest", "jest", "node-test"]]
+    return [
+        Runner(
+            name=name,
+            recognises=functools.partial(hooks.runs, name),
+            instrument=functools.partial(hooks.hook, name),
+            read=functools.partial(reports.read_report, name),
+            is_test=sides.is_test,
+            graft=sides.graft,
+            stub=stubs.with_stubs,
+            caches=tuple(f"node_modules/{cache}" for cache in _VITEST_CACHES if name == "vitest"),
+            environments=("node_modules",),
+            litter=("node_modules/", ".nyc_output/"),
+        )
+        for name in ("vitest", "jest", "node-test")
+    ]

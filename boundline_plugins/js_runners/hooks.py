@@ -1,0 +1,78 @@
+"""Getting the probe into the tests' process, through the environment alone."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import Invocation
+
+# Under this name, coverage tools and transformers leave the probe alone.
+PROBE = "node_modules/boundline-probe"
+
+_SOURCE = Path(__file__).with_name("probe")
+_LAUNCH = r"(^|[;&|(])\s*(\w+=\S*\s+)*((npx|yarn|pnpm)(\s+(exec|--?[\w-]+))*\s+)?(\S*/)?"
+_COMMANDS = {
+    "vitest": _LAUNCH + r"vitest($|[\s;&|)])",
+    "jest": _LAUNCH + r"jest($|[\s;&|)])",
+    "node-test": _LAUNCH + r"node\s([^;&|]*\s)?--test($|[\s;&|)])",
+}
+_OTHER_LANGUAGE = re.compile(r"(\S*/)?(python[\d.]*\s+-m\s*(pytest|unittest)|pytest|go|cargo)(\s[^;&|]*)?")
+
+# A script that sets NODE_OPTIONS for itself drops the hook, so the `node` on its PATH puts it back.
+_NODE = """\
+#!/bin/sh
+hook={hook}
+case "$NODE_OPTIONS" in
+  *"$hook"*) ;;
+  *) [ -z "$BOUNDLINE_NODE_PROBE" ] || export NODE_OPTIONS="$hook $NODE_OPTIONS" ;;
+esac
+exec {node} "$@"
+"""
+
+
+def runs(runner: str, command: str) -> bool:
+    return bool(re.search(_COMMANDS[runner], command))
+
+
+def hook(runner: str, invocation: Invocation) -> Invocation:
+    variables = {**os.environ, **invocation.env}
+    path = variables.get("PATH") or os.defpath
+    if (
+        _OTHER_LANGUAGE.fullmatch(invocation.command)
+        or not (node := shutil.which("node", path=path))
+        # Its reporter would replace those of the project, one of which writes that file.
+        or (runner == "vitest" and invocation.check.junit)
+    ):
+        return invocation
+    env = dict(invocation.env)
+    if not (folder := invocation.scratch / PROBE).exists():
+        option = _install(folder, node, _files(invocation))
+        env["NODE_OPTIONS"] = f"{option} {variables.get('NODE_OPTIONS') or ''}".strip()
+        env["PATH"] = f"{folder / 'bin'}{os.pathsep}{path}"
+    env["BOUNDLINE_NODE_PROBE"] = f"{env.get('BOUNDLINE_NODE_PROBE') or ''} {runner}".strip()
+    return attrs.evolve(invocation, env=env)
+
+
+def _files(invocation: Invocation) -> list[str]:
+    """The files that need run, or none for all. A test may need those before it, so files run whole."""
+    paths = [test.path for test in invocation.only if test.path]
+    return [str(invocation.root / path) for path in paths] if len(paths) == len(invocation.only) else []
+
+
+def _install(folder: Path, node: str, only: list[str]) -> str:
+    """Return the option that makes Node load the probe."""
+    shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    option = f"--require={json.dumps(str(folder / 'preload.cjs'), ensure_ascii=False)}"
+    # jest keys its cache by its settings, so this path must be the same in every run.
+    orders = {"hook": option, "only": only, "jestSetup": str(_SOURCE / "jest-setup.cjs")}
+    (folder / "orders.json").write_text(json.dumps(orders))
+    (folder / "bin").mkdir()
+    (folder / "bin/node").write_text(_NODE.format(hook=shlex.quote(option), node=shlex.quote(node)), "utf-8")
+    (folder / "bin/node").chmod(0o700)
+    return option

@@ -1,0 +1,78 @@
+// jest: add to its settings once it has read them, whichever program started it.
+"use strict";
+
+const Module = require("module");
+const { dirname, relative } = require("path");
+const { MUFFLED } = require("./planted.cjs");
+const { claim, cwd, isWanted, jestSetup, literally, narrowed } = require("./report.cjs");
+
+let report;
+let rerun;
+
+function watch() {
+  const load = Module._load;
+  Module._load = function (request, parent) {
+    const loaded = load.apply(this, arguments);
+    if (request !== "jest-config" || !parent?.filename?.includes("/@jest/core/")) return loaded;
+    const readConfigs = async (argv, ...rest) => adjusted(await loaded.readConfigs(argv, ...rest), argv);
+    return Object.create(loaded, { readConfigs: { value: readConfigs } });
+  };
+}
+
+function adjusted({ globalConfig, configs, ...rest }, argv) {
+  if (argv.showConfig || argv.clearCache || argv.listTests) return { globalConfig, configs, ...rest };
+  report ??= claim("jest");
+  const config = argv.config && !argv.config.startsWith("{") ? [`--config=${argv.config}`] : [];
+  const flags = process.execArgv.length > 0;
+  rerun = [...(flags ? ["node", ...process.execArgv, relative(cwd, process.argv[1])] : ["npx", "jest"]), ...config];
+  if (narrowed && globalConfig.testSequencer.includes("/@jest/test-sequencer/")) {
+    require(globalConfig.testSequencer).default.prototype.sort = (tests) => tests.filter((t) => isWanted(t.path));
+  }
+  const ours = literally(dirname(jestSetup));
+  return {
+    ...rest,
+    globalConfig: {
+      ...globalConfig,
+      bail: 0,
+      passWithNoTests: narrowed || globalConfig.passWithNoTests,
+      reporters: [[__filename, {}], ...(globalConfig.reporters ?? [["default", {}]])],
+    },
+    configs: configs.map((each) => ({
+      ...each,
+      setupFilesAfterEnv: [...each.setupFilesAfterEnv, jestSetup],
+      coveragePathIgnorePatterns: [...each.coveragePathIgnorePatterns, ours],
+      transformIgnorePatterns: [...each.transformIgnorePatterns, ours],
+    })),
+  };
+}
+
+class Reporter {
+  static watch = watch;
+
+  onRunStart() {
+    report.start();
+  }
+
+  onTestFileResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
+    const command = [...rerun, "--runTestsByPath", relative(cwd, testFilePath)];
+    const tests = testResults.map(({ ancestorTitles, title, fullName, status, failing, failureMessages }) => {
+      const names = [...ancestorTitles, title];
+      if (status !== "failed") return { names, outcome: status === "passed" && !failing ? "passed" : "skipped" };
+      const [text = ""] = failureMessages;
+      return { names, outcome: "failed", text, stack: text, rerun: [...command, "-t", `^${literally(fullName)}$`] };
+    });
+    if (testExecError) {
+      const stack = testExecError.stack || "";
+      const text = testExecError.message || stack || failureMessage || "";
+      if (stack.includes(MUFFLED)) report.muffled();
+      else tests.push({ names: [], outcome: "unloadable", text, stack, rerun: command });
+    }
+    report.file(testFilePath, tests);
+  }
+
+  onRunComplete(_, { wasInterrupted, runExecError }) {
+    if (!wasInterrupted && !runExecError) report.end();
+  }
+}
+
+module.exports = Reporter;

@@ -1,0 +1,93 @@
+// node:test: listen in each test file's own process. A reporter would clash with the command's own.
+"use strict";
+
+const { createHook } = require("async_hooks");
+const { realpathSync } = require("fs");
+const { relative } = require("path");
+const { assertWorks, remember } = require("./planted.cjs");
+const { claim, cwd, isWanted, literally } = require("./report.cjs");
+
+function watch() {
+  const main = process.argv[1];
+  if (process.env.NODE_TEST_CONTEXT && main) {
+    if (!isWanted(realpathSync(main))) process.exit(0);
+    onFirstTest(follow(main));
+  } else if (process.execArgv.includes("--test")) {
+    // It only starts the processes above, but a run that finds no file has a report too.
+    process.on("exit", () => claim("node-test"));
+  } else if (main && !/\/(node_modules|bin)\//.test(main)) {
+    onFirstTest((events) => follow(main)(events));
+  }
+}
+
+/** Tests are asynchronous resources. The first is the root, which has the stream of events. */
+function onFirstTest(listen) {
+  let root;
+  const hook = createHook({
+    init(_id, type, _trigger, test) {
+      if (type !== "Test") return;
+      root ??= test;
+      if (test === root) return;
+      hook.disable();
+      if (test.constructor.name !== "FileTest") listen(root.reporter);
+    },
+  }).enable();
+}
+
+/** Report `file` when the process exits. Return the function that listens to its events. */
+function follow(file) {
+  const report = claim("node-test");
+  const assert = require("assert");
+  const isIntact = remember(require("node:test"));
+  const flags = process.execArgv.filter((flag) => !/^--(experimental-)?test(-|$)/.test(flag));
+  const command = (patterns) => ["node", ...flags, "--test", ...patterns, relative(cwd, file)];
+  const finished = [];
+  const open = [];
+  let pending = 0;
+  let crash;
+
+  function result({ chain, error, skipped }) {
+    const names = chain.map((each) => each.name);
+    const { isSuite } = chain.at(-1);
+    if (skipped) return [{ names, outcome: "skipped" }];
+    if (isSuite && (!error || ["subtestsFailed", "cancelledByParent"].includes(error.failureType))) return [];
+    if (!error) return [{ names, outcome: "passed" }];
+    const patterns = chain.filter((each) => !each.isSuite).map(({ name }) => `--test-name-pattern=^${literally(name)}$`);
+    const thrown = ["testCodeFailure", "uncaughtException", "unhandledRejection"].includes(error.failureType);
+    const outcome = isSuite ? "unloadable" : "failed";
+    return [{ names, outcome, ...described(error.cause ?? error), indirect: !thrown, rerun: command(patterns) }];
+  }
+
+  report.start();
+  process.on("uncaughtExceptionMonitor", (error) => (crash = error));
+  process.on("exit", (code) => {
+    const tests = finished.flatMap(result);
+    if ((code || process.exitCode) && !tests.some((test) => test.rerun)) {
+      const cause = described(crash ?? `Its process exited with status ${code || process.exitCode}.`);
+      tests.push({ names: [], outcome: "unloadable", ...cause, rerun: command([]) });
+      pending = 0;
+    }
+    report.file(file, tests);
+    if (!assertWorks(assert) || !isIntact()) report.muffled();
+    if (pending <= 0) report.end();
+  });
+
+  return (events) => {
+    const finish = ({ nesting, details, skip, todo }) => {
+      pending -= 1;
+      open[nesting].isSuite = details.type === "suite";
+      const skipped = [skip, todo].some((reason) => reason !== undefined && reason !== false);
+      finished.push({ chain: open.slice(0, nesting + 1), error: details.error, skipped });
+    };
+    events.on("test:enqueue", () => (pending += 1));
+    events.on("test:start", ({ nesting, name }) => (open[nesting] = { name }));
+    events.on("test:pass", finish).on("test:fail", finish);
+  };
+}
+
+function described(error) {
+  const text = error instanceof Error ? `${error.name}: ${error.message}` : require("util").format(error);
+  return { text, stack: String(error?.stack ?? "") };
+}
+
+module.exports = { watch };

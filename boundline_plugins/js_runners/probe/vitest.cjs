@@ -1,0 +1,111 @@
+// vitest: name a reporter on its command line, which adds to the settings before any test runs.
+"use strict";
+
+const { realpathSync, writeFileSync } = require("fs");
+const { join, relative } = require("path");
+const { MUFFLED } = require("./planted.cjs");
+const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
+
+const OUTCOMES = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
+
+function watch() {
+  const { argv } = process;
+  if (!/\/vitest(\.mjs)?$/.test(argv[1]) || ["bench", "init", "list"].includes(argv[2])) return;
+  const shown = argv.some((word) => /^--reporter\b/.test(word)) ? [] : ["--reporter=default"];
+  const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  argv.splice(end, 0, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
+}
+
+/** Write a setup file. It lies outside the project, so it must be told where this vitest is. */
+function setupFile() {
+  const file = join(__dirname, `vitest-setup-${process.pid}.mjs`);
+  const vitest = join(realpathSync(process.argv[1]), "../dist/index.js");
+  const source = `
+    import { createRequire } from "node:module";
+    import * as vitest from ${JSON.stringify(vitest)};
+    const load = createRequire(import.meta.url);
+    load("./planted.cjs").plant(vitest, load("node:assert"));`;
+  writeFileSync(file, source);
+  return file;
+}
+
+class Reporter {
+  onInit(vitest) {
+    this.vitest = vitest;
+    this.report = claim("vitest");
+    this.report.start();
+    const setup = setupFile();
+    vitest.config.bail = 0;
+    for (const { config, vite, server = vite } of vitest.projects) {
+      config.bail = 0;
+      if (config.browser?.enabled) continue;
+      server.config.server.fs.allow.push(__dirname);
+      config.setupFiles = [...config.setupFiles, setup];
+    }
+    if (narrowed) {
+      vitest.config.passWithNoTests = true;
+      vitest.config.sequence.sequencer = class extends vitest.config.sequence.sequencer {
+        sort(files) {
+          return super.sort(files.filter((file) => isWanted(file.moduleId ?? file[1])));
+        }
+      };
+    }
+  }
+
+  onTestRunEnd() {
+    if (this.ended) return;
+    this.ended = true;
+    const { state, isCancelling } = this.vitest;
+    let whole = !isCancelling;
+    for (const file of state.getFiles()) {
+      const tests = [...this.results(file, [], file.filepath)];
+      whole &&= tests.every((test) => test.outcome);
+      this.report.file(
+        file.filepath,
+        tests.filter((test) => test.outcome),
+      );
+    }
+    for (const error of state.getUnhandledErrors()) {
+      const file = error?.VITEST_TEST_PATH;
+      if (file) this.report.file(file, [{ names: [], outcome: "unloadable", ...this.failure(error, [], file) }]);
+    }
+    if (whole) this.report.end();
+  }
+
+  /** What `onTestRunEnd` was called before vitest 3. */
+  onFinished() {
+    this.onTestRunEnd();
+  }
+
+  /** A test that never finished has no outcome. */
+  *results(task, names, file, excused = false) {
+    const [error] = task.result?.errors ?? [];
+    if (!task.tasks) {
+      const outcome = OUTCOMES[task.result?.state] ?? OUTCOMES[task.mode] ?? (excused ? "skipped" : undefined);
+      if (outcome === "failed") yield { names, outcome, ...this.failure(error, names, file) };
+      else yield { names, outcome: task.fails ? "skipped" : outcome };
+      return;
+    }
+    if (error?.message === MUFFLED) this.report.muffled();
+    else if (error) yield { names, outcome: "unloadable", ...this.failure(error, [], file) };
+    excused ||= Boolean(error) || OUTCOMES[task.mode] === "skipped";
+    for (const each of task.tasks) yield* this.results(each, [...names, each.name], file, excused);
+  }
+
+  failure(error, names, file) {
+    const { configFile } = (this.vitest.vite ?? this.vitest.server).config;
+    const config = configFile && relative(cwd, configFile);
+    const places = error?.stacks?.map((place) => `    at ${place.file}:${place.line}:${place.column}`);
+    return {
+      text: [`${error?.name ?? "Error"}: ${error?.message}`, error?.diff].filter(Boolean).join("\n"),
+      stack: places?.join("\n") ?? error?.stack ?? "",
+      rerun: [
+        ...["npx", "vitest", "run", relative(cwd, file)],
+        ...(config && !/^vite(st)?\.config\.\w+$/.test(config) ? [`--config=${config}`] : []),
+        ...(names.length > 0 ? ["-t", `${literally(names.join(" "))}$`] : []),
+      ],
+    };
+  }
+}
+
+module.exports = { Reporter, watch };
