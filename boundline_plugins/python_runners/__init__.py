@@ -1,23 +1,20 @@
 """Runners for pytest and unittest."""
 
 import functools
-import re
 
 from boundline_core.api import Runner, hookimpl
-from boundline_plugins.python_runners import detection, hooks, reports, stubs
-
-_TEST_SIDE = re.compile(
-    r"(^|/)(tests/|(conftest|tests|test_[^/]*|[^/]*_test)\.py$|(pytest|tox)\.ini$)|^test/"
-)
+from boundline_plugins.python_runners import detection, hooks, reports, sides, stubs
 
 
 @hookimpl
 def boundline_runners() -> list[Runner]:
     python = functools.partial(
         Runner,
-        is_test=lambda path: bool(_TEST_SIDE.search(path)),
+        is_test=sides.is_test,
+        graft=sides.graft,
         stub=stubs.with_stubs,
         caches=("__pycache__",),
+        environments=(".venv", "venv"),
         litter=("__pycache__/", ".pytest_cache/", ".tox/", ".venv/", "/venv/"),
     )
     return [

@@ -1,5 +1,6 @@
 """Getting the probe into the tests' process, through the environment alone."""
 
+import json
 import os
 import re
 import shutil
@@ -26,21 +27,29 @@ def probe_was_lost(output: str) -> bool:
 
 
 def hook_pytest(invocation: Invocation) -> Invocation:
-    return _prepend(_with_probe(invocation), "PYTEST_PLUGINS", PROBE, ",")
+    return _prepend(_with_probe(invocation), "PYTEST_PLUGINS", f"{PROBE}.in_pytest", ",")
 
 
 def hook_unittest(invocation: Invocation) -> Invocation:
-    if runs_pytest(invocation.command) and not runs_unittest(invocation.command):
+    if runs_pytest(invocation.command) and not (runs_unittest(invocation.command) or invocation.original):
         return invocation
-    (invocation.scratch / "sitecustomize.py").write_text(f"import {PROBE}\n{PROBE}.watch_unittest()\n")
+    (invocation.scratch / "sitecustomize.py").write_text(f"from {PROBE}.startup import start\nstart()\n")
     return _with_probe(invocation)
 
 
 def _with_probe(invocation: Invocation) -> Invocation:
-    target = invocation.scratch / f"{PROBE}.py"
+    target = invocation.scratch / PROBE
     if target.exists():
         return invocation
-    shutil.copyfile(Path(__file__).with_name("probe.py"), target)
+    target.mkdir()
+    for file in Path(__file__).with_name("probe").glob("*.py"):
+        shutil.copyfile(file, target / file.name)
+    orders = {
+        "only": [test.id for test in invocation.only],
+        "root": str(invocation.root.resolve()),
+        "original": invocation.original and str(invocation.original.resolve()),
+    }
+    (invocation.scratch / "orders.json").write_text(json.dumps(orders))
     folder = str(invocation.scratch)
     command = re.sub(r"(?<![\w$])PYTHONPATH=", r'\g<0>"$BOUNDLINE_PROBE":', invocation.command)
     invocation = attrs.evolve(invocation, command=command, env={**invocation.env, "BOUNDLINE_PROBE": folder})

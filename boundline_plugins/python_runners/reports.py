@@ -1,67 +1,99 @@
 """Reading what the probe wrote."""
 
+import glob
 import json
 import re
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from boundline_core.api import Invocation, Place, Report, TestResult
-from boundline_plugins._shared.reports import CUT_SHORT
+from boundline_plugins._shared.reports import (
+    CUT_SHORT,
+    MOST_REPORT_BYTES,
+    MUFFLED,
+    OVERSIZED,
+    excerpt,
+    own_path,
+)
+from boundline_plugins.python_runners.commands import command_for
+from boundline_plugins.python_runners.copies import find_copies
+from boundline_plugins.python_runners.sides import is_test
 
 _WORST_FIRST = ("unloadable", "failed", "passed", "skipped")
-_FRAME = re.compile(r'^(?:E?\s*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
-_INSTALLED = {"site-packages", "dist-packages"}
+_FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
 
 
 def read_report(runner: str, invocation: Invocation) -> Report | None:
     file = invocation.scratch / f"{runner}.jsonl"
     if not file.exists():
         return None
-    root = cwd = invocation.root
+    if file.stat().st_size > MOST_REPORT_BYTES:
+        return Report(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
-    copies: dict[str, str] = {}
-    running, whole = 0, True
-    for text in file.read_text(encoding="utf-8", errors="replace").splitlines():
-        try:
-            line = json.loads(text)
-        except ValueError:
-            whole = False
-            break
-        match line["event"]:
-            case "start":
-                running, cwd = running + 1, Path(line["cwd"])
-            case "end":
-                running -= 1
-                copies.update(_copies(line["modules"], root))
-            case "stopped":
-                whole = False
-            case "test":
-                test = _test(line, root, cwd)
-                tests[test.id] = min(
-                    tests.get(test.id, test), test, key=lambda t: (_WORST_FIRST.index(t.outcome), not t.path)
-                )
-    whole = whole and not running and file.stat().st_size > 0
-    return Report(tests=tuple(tests.values()), fault="" if whole else CUT_SHORT, copies=copies)
+    start: dict[str, Any] = {}
+    modules, sites = set[tuple[str, str]](), set[str]()
+    running, fault = 0, ""
+    try:
+        for line in map(json.loads, file.read_bytes().splitlines()):
+            match line["event"]:
+                case "start":
+                    running, start = running + 1, line
+                case "end":
+                    running -= 1
+                case "loaded":
+                    modules.update(line["modules"].items())
+                    sites.update(line["sites"])
+                case "stopped":
+                    fault = CUT_SHORT
+                case "muffled":
+                    fault = MUFFLED
+                case "test":
+                    test = _test(line, start, invocation)
+                    tests[test.id] = min(tests.get(test.id, test), test, key=_rank)
+    except (ValueError, LookupError, TypeError):  # the tests can write to this file too
+        fault = CUT_SHORT
+    return Report(
+        tests=tuple(tests.values()),
+        fault=CUT_SHORT if running or not start else fault,
+        copies=find_copies(modules, invocation),
+        environment=_outside(sites, invocation),
+    )
 
 
-def _test(line: Mapping[str, Any], root: Path, cwd: Path) -> TestResult:
+def _rank(test: TestResult) -> tuple[int, bool]:
+    return _WORST_FIRST.index(test.outcome), not test.path
+
+
+def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocation) -> TestResult:
+    root, cwd = invocation.root, Path(start["cwd"])
     frames = tuple(
         Place(path=path, line=int(match[2] or match[4]))
         for match in _FRAME.finditer(line["text"])
-        if (path := _own(cwd / (match[1] or match[3]), root))
+        if (path := own_path(cwd / (match[1] or match[3]), root))
     )
     module = f"/{line['id'].rpartition('.')[2]}.py"  # of a file that unittest could not load
     named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
-    path = _own(Path(line["file"]), root) if line["file"] else next(named, None)
+    path = own_path(Path(line["file"]), root) if line["file"] else next(named, None)
     return TestResult(
         id=line["id"],
         outcome=line["outcome"],
         path=path,
         message=_message(line["text"]),
+        conclusive=line["outcome"] == "failed"
+        and line["wants"] is not None
+        and all(_asked_by_source(files, path, root) for files in line["wants"]),
+        command=""
+        if line["outcome"] in ("passed", "skipped")
+        else command_for(line["id"], path, start, invocation),
         frames=frames,
     )
+
+
+def _asked_by_source(files: Iterable[str], test: str | None, root: Path) -> bool:
+    """A name that source misses is a bug in it. One that a test misses may only be unwritten."""
+    own = [path for file in files if file.endswith(".py") and (path := own_path(root / file, root))]
+    return bool(own) and own[-1] != test and not is_test(own[-1])
 
 
 def _message(text: str) -> str:
@@ -69,33 +101,13 @@ def _message(text: str) -> str:
     lines = text.strip().splitlines()
     marked = [line for line in lines if line.startswith(("E ", "> "))]
     last_frame = max((index for index, line in enumerate(lines) if line.startswith("  File ")), default=-1)
-    kept = marked or [line for line in lines[last_frame + 1 :] if line.strip(" ^~")]
-    return "\n".join(line[:300] for line in kept[:15])
+    return excerpt("\n".join(marked or [line for line in lines[last_frame + 1 :] if line.strip(" ^~")]))
 
 
-def _own(file: Path, root: Path) -> str | None:
-    """The relative path of one of the project's own files."""
-    file = file.resolve()
-    if not file.is_relative_to(root) or _INSTALLED & set(file.relative_to(root).parts[:-1]):
-        return None
-    return file.relative_to(root).as_posix()
-
-
-def _copies(modules: Mapping[str, str], root: Path) -> Iterator[tuple[str, str]]:
-    """The project's files in whose place the tests imported an installed or built file with other bytes."""
-    for name, location in modules.items():
-        loaded = Path(location)
-        if (
-            loaded.suffix != ".py"
-            or name.partition(".")[0] in sys.stdlib_module_names
-            or not loaded.is_file()
-        ):
-            continue
-        stem = name.replace(".", "/") + "/__init__" * (loaded.name == "__init__.py")
-        for path in (f"{folder}{stem}.py" for folder in ("", "src/", "lib/")):
-            if (
-                (root / path).is_file()
-                and (_own(loaded, root) or "build/").startswith("build/")
-                and (root / path).read_bytes() != loaded.read_bytes()
-            ):
-                yield path, location
+def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
+    workspace = invocation.original or invocation.root
+    return tuple(
+        f"{glob.escape(site)}/**/*"
+        for site in sorted(sites)
+        if not (Path(site).is_relative_to(workspace) or Path(site).is_relative_to(invocation.root))
+    )

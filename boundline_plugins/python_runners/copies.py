@@ -1,0 +1,61 @@
+"""Noticing that the tests imported something else in the place of the project's source."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from boundline_core.api import Invocation
+from boundline_plugins._shared.reports import own_path
+from boundline_plugins.python_runners.sides import is_test
+
+_NOT_SOURCE = {"build", "dist", "node_modules", "site-packages", "target", "__pycache__"}
+_MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg"}
+
+
+def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) -> dict[str, str]:
+    """The project's files in whose place an installed, built or original file with other bytes was loaded."""
+    root, original = invocation.root, invocation.original
+    homes, copies, ran = _homes(root), {}, set()
+    for name, location in sorted(modules):
+        loaded, top = Path(location), name.partition(".")[0]
+        if loaded.suffix != ".py" or not (original or top in homes) or not loaded.is_file():
+            continue
+        own = own_path(loaded, root)
+        if own and "build" not in own.split("/")[: -name.count(".") - 1 - (loaded.stem == "__init__")]:
+            ran.add(own)
+        elif original and not own and (path := own_path(loaded, original)) and _is_source(loaded, original):
+            if not (root / path).is_file() or (root / path).read_bytes() != loaded.read_bytes():
+                copies[path] = location
+        elif top not in sys.stdlib_module_names:
+            stem = name.replace(".", "/") + "/__init__" * (loaded.stem == "__init__")
+            for file in (folder / f"{stem}.py" for folder in homes.get(top, ())):
+                if file.is_file() and file.read_bytes() != loaded.read_bytes():
+                    copies[file.relative_to(root).as_posix()] = location
+    return {path: location for path, location in copies.items() if path not in ran}
+
+
+def _is_source(file: Path, root: Path) -> bool:
+    """Not part of an interpreter that lives in the workspace."""
+    return not any(folder.name.startswith("python3") for folder in file.resolve().relative_to(root).parents)
+
+
+def _homes(root: Path) -> dict[str, list[Path]]:
+    """For each top-level name, the project's folders from which it could be installed."""
+    homes, projects = defaultdict(list), {root}
+    for place, folders, files in os.walk(root):
+        folder = Path(place)
+        if folder != root and {"__init__.py", "pyvenv.cfg", "conda-meta"} & {*files, *folders}:
+            folders.clear()
+            continue
+        if _MANIFESTS.intersection(files):
+            projects.add(folder)
+        folders[:] = [
+            name for name in folders if name[0] != "." and name not in _NOT_SOURCE and not is_test(f"{name}/")
+        ]
+        # Far from a manifest, a lone file is more likely a script that shares a library's name.
+        near = folder in projects or folder.parent in projects
+        for name in [*folders, *(file[:-3] for file in files if near and file.endswith(".py"))]:
+            homes[name].append(folder)
+    return homes

@@ -1,0 +1,183 @@
+"""The pytest plugin. Under xdist, the controller reports the tests and each worker what it alone can see."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import unittest
+from pathlib import Path
+from typing import Any, Generator, Iterator  # noqa: UP035
+
+import pytest
+
+from . import ORDERS, begin, end, hide, is_busy, is_wanted, tell, tell_loaded, tell_start
+from .failures import wants
+from .planted import all_fail, assertions_fail, planted_case
+
+_REPORTING = {
+    *("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish"),
+    *("pytest_deselected", "pytest_exception_interact", "pytest_warning_recorded"),
+}
+
+
+def pytest_configure(config: Any) -> None:
+    if is_busy():
+        return
+    begin("pytest")
+    config.option.maxfail = 0
+    config.option.continue_on_collection_errors = True
+    config.pluginmanager.register(_Watcher())
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Reporter(config))
+
+
+class _Reporter:
+    def __init__(self, config: Any) -> None:
+        self._root = Path(str(config.rootdir))
+        self._in_doctests = False  # whose files are source, and not test files
+        backwards = [str(word) for word in reversed(config.invocation_params.args)]
+        for place in config.option.file_or_dir or ():
+            if place in backwards:
+                backwards.remove(place)
+        tell_start(["-m", "pytest", *reversed(backwards)], str(self._root))
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        self._in_doctests = type(collector).__name__ == "DoctestModule"
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._tell(report, "unloadable")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.passed and hasattr(report, "boundline_error"):
+            self._tell(report, "failed", f"It raised {report.boundline_error}, but was reported as passing.")
+        elif report.failed or report.skipped or (report.passed and report.when == "call"):
+            self._tell(report, report.outcome)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        tell("stopped")  # pytest.exit() comes here too
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if ORDERS["only"] and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK  # the wanted tests may belong to a later command
+
+    def pytest_unconfigure(self) -> None:
+        tell("end")
+
+    def _tell(self, report: Any, outcome: str, text: str = "") -> None:
+        doctest = self._in_doctests if outcome == "unloadable" else "[doctest]" in report.location[2]
+        tell(
+            "test",
+            id=report.nodeid,
+            outcome=outcome,
+            file=None if doctest else str(self._root / report.nodeid.split("::")[0]),
+            text=report.longreprtext[-20_000:] if report.failed else text,
+            wants=getattr(report, "boundline_wants", None),
+        )
+
+
+class _Watcher:
+    """Works where the tests run."""
+
+    def __init__(self) -> None:
+        self._hosts: dict[tuple[Path | None, bool], Any] = {}  # a passing test of each conftest and kind
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        if not session.config.pluginmanager.has_plugin("dsession"):  # whose workers need this plugin
+            hide()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        unwanted = [item for item in items if not is_wanted(item.nodeid, ":/[")]
+        if unwanted:
+            items[:] = [item for item in items if is_wanted(item.nodeid, ":/[")]
+            config.hook.pytest_deselected(items=unwanted)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        raised = call.excinfo
+        report = (yield).get_result()
+        raised = raised or call.excinfo  # a TestCase's comes late
+        if raised:
+            report.boundline_error, report.boundline_wants = raised.typename, wants(raised.value)
+        elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
+            kind = _conftest(Path(str(item.fspath)).parent), isinstance(item.instance, unittest.TestCase)
+            if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force
+                tell("muffled")
+            self._hosts.setdefault(kind, item)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, Any, None]:
+        yield
+        for (_, is_case), host in list(self._hosts.items()):
+            # A project's hook may choke on a test that it does not know. That hides nothing.
+            with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+                _plant(host.getparent(pytest.Module), planted_case() if is_case else test_planted)
+        tell_loaded()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        end()
+
+
+def test_planted() -> None:
+    assert not _helpers_fail(), "Boundline planted this failure."
+
+
+def _helpers_fail() -> bool:
+    def raises_nothing() -> None:
+        with pytest.raises(ValueError, match="anything"):
+            pass
+
+    return assertions_fail() and all_fail([raises_nothing, pytest.fail]) and pytest.approx(1) != 2
+
+
+def _plant(module: Any, test: Any) -> None:
+    """Run one more test in a real module. It comes last and gets no fixture, so it disturbs no other."""
+    config = module.config
+    with _unreported(config.pluginmanager) as reports:
+        setattr(module.obj, test.__name__, test)
+        item = module.ihook.pytest_pycollect_makeitem(collector=module, name=test.__name__, obj=test)
+        while not isinstance(item, pytest.Item):
+            item = next(iter(item.collect() if isinstance(item, pytest.Collector) else item))
+        item.fixturenames = []  # type: ignore[attr-defined]
+        with contextlib.suppress(Exception):
+            _own_hooks(config, "pytest_collection_modifyitems")(
+                session=module.session, config=config, items=[item]
+            )
+        config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+    if any(report.when == "call" for report in reports) and all(report.passed for report in reports):
+        tell("muffled")
+
+
+def _own_hooks(config: Any, name: str) -> Any:
+    """A hook without pytest's own and installed plugins, which do not expect to be called twice."""
+    others = [
+        each.plugin
+        for each in getattr(config.hook, name).get_hookimpls()
+        if each.function.__module__.startswith(("_pytest.", __name__))
+        or {"site-packages", "dist-packages"} & set(Path(each.function.__code__.co_filename).parts)
+    ]
+    return config.pluginmanager.subset_hook_caller(name, others)
+
+
+@contextlib.contextmanager
+def _unreported(manager: Any) -> Iterator[list[Any]]:
+    """Keep reports from all that would count, show or store them."""
+    call, reports = manager._inner_hookexec, []
+
+    def divert(name: str, methods: Any, arguments: dict[str, Any], *rest: Any) -> Any:
+        if name == "pytest_runtest_logreport":
+            reports.append(arguments["report"])
+        return [] if name in _REPORTING else call(name, methods, arguments, *rest)
+
+    manager._inner_hookexec = divert
+    try:
+        yield reports
+    finally:
+        manager._inner_hookexec = call
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def _conftest(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / "conftest.py").exists()), None)

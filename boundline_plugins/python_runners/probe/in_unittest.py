@@ -1,0 +1,104 @@
+"""Watching unittest's text runner, which Django's uses too."""
+
+from __future__ import annotations
+
+import sys
+import unittest
+from pathlib import Path
+from typing import Any
+
+from . import begin, end, hide, is_busy, is_wanted, tell, tell_loaded, tell_start
+from .failures import wants
+from .planted import planted_case
+
+_OUTCOMES = {
+    "passed": ["addSuccess"],
+    "failed": ["addFailure", "addError", "addSubTest", "addUnexpectedSuccess"],
+    "skipped": ["addSkip", "addExpectedFailure"],
+}
+
+
+def watch() -> None:
+    run_suite, load_by_name = unittest.TextTestRunner.run, unittest.TestLoader.loadTestsFromName
+
+    def run(runner: Any, suite: Any) -> Any:
+        if is_busy():
+            return run_suite(runner, suite)
+        begin("unittest")
+        tell_start(_arguments(), str(Path.cwd()))
+        hide()
+        _narrow(suite)
+        make_result = runner._makeResult
+        runner.failfast, runner._makeResult = False, lambda: _watched(make_result())
+        result = run_suite(runner, suite)
+        if result.testsRun:
+            _plant()
+        tell_loaded()
+        tell("stopped" if result.shouldStop else "end")
+        end()
+        return result
+
+    def load(loader: Any, name: str, module: Any = None) -> Any:
+        """As in discovery, any error in a named module is a failure, and not only an ImportError."""
+        try:
+            return load_by_name(loader, name, module)
+        except Exception:
+            if is_busy():
+                raise
+            return sys.modules["unittest.loader"]._make_failed_import_test(name, loader.suiteClass)[0]
+
+    unittest.TestLoader.loadTestsFromName = load  # type: ignore[method-assign,assignment]
+    unittest.TextTestRunner.run = run  # type: ignore[method-assign,assignment]
+
+
+def _arguments() -> list[str]:
+    if Path(sys.argv[0]).name == "manage.py":
+        return [sys.argv[0], "test"]
+    return ["-m", "django", "test"] if "django.test.runner" in sys.modules else ["-m", "unittest"]
+
+
+def _narrow(test: Any) -> bool:
+    """Take out of a suite what is not wanted, and say whether to keep `test` itself."""
+    if isinstance(test, unittest.BaseTestSuite):
+        test._tests[:] = filter(_narrow, test._tests)
+    if not isinstance(test, unittest.TestCase) or type(test).__name__ == "_FailedTest":
+        return True
+    return is_wanted(test.id(), ".")
+
+
+def _plant() -> None:
+    result: Any = unittest.TestResult()
+    result.addSuccess = lambda test: tell("muffled")
+    unittest.TestLoader().loadTestsFromTestCase(planted_case())(result)
+
+
+def _watched(result: Any) -> Any:
+    def watch_method(method: str, outcome: str) -> None:
+        original = getattr(result, method)
+
+        def add(test: Any, *details: Any) -> None:
+            error = details[-1] if details and isinstance(details[-1], tuple) else None
+            if error or method != "addSubTest":
+                text = result._exc_info_to_string(error, test) if error else ""
+                _tell(test, outcome, text, wants(error[1]) if error else None)
+            original(test, *details)
+
+        setattr(result, method, add)
+
+    for outcome, methods in _OUTCOMES.items():
+        for method in methods:
+            watch_method(method, outcome)
+    return result
+
+
+def _tell(test: Any, outcome: str, text: str, wanted: list[list[str]] | None) -> None:
+    kind, id, file = type(test).__name__, test.id(), None
+    if kind == "_FailedTest":
+        id, outcome = test._testMethodName, "unloadable"
+    elif kind == "_ErrorHolder":  # "setUpClass (module.Class)": none of those tests could run
+        id, outcome = id.partition("(")[2].rstrip(")"), "unloadable" if outcome == "failed" else outcome
+        file = getattr(sys.modules.get(id) or sys.modules.get(id.rpartition(".")[0]), "__file__", None)
+    elif kind != "DocTestCase":
+        file = getattr(sys.modules.get(type(test).__module__), "__file__", None)
+    if kind != "_SubTest":
+        tell("test", id=id, outcome=outcome, file=file, text=text[-20_000:], wants=wanted)

@@ -1,0 +1,42 @@
+"""Stands in for `sitecustomize`, so it runs before anything of the project's."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+from . import HERE, ORDERS, in_unittest
+
+
+def start() -> None:
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", [p for p in sys.path if p != str(HERE)])
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    if ORDERS["original"]:
+        _prefer_the_copy()
+    in_unittest.watch()
+
+
+def _prefer_the_copy() -> None:
+    """Point editable installs of the workspace at its copy, here and in the processes that tests start."""
+    moved = [_in_copy(folder) for folder in sys.path]
+    folders = [folder for folder in moved if folder not in sys.path]
+    sys.path[:] = moved
+    for name, finder in sys.modules.copy().items():
+        if name.startswith("__editable__"):  # setuptools maps packages one by one
+            for package, place in finder.MAPPING.items():
+                finder.MAPPING[package] = _in_copy(place)
+                if finder.MAPPING[package] != place:
+                    folders.append(str(Path(finder.MAPPING[package]).parent))
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([os.environ.get("PYTHONPATH", ""), *folders]))
+
+
+def _in_copy(place: str) -> str:
+    path, original = Path(place).resolve(), Path(ORDERS["original"])
+    holders = {path, *path.parents}
+    if original not in holders or holders & {Path(sys.prefix).resolve(), Path(ORDERS["root"])}:
+        return place
+    return str(ORDERS["root"] / path.relative_to(original))
