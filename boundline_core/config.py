@@ -13,7 +13,7 @@ from boundline_core import convert
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.layout import Layout, foreign_state, personal_config, too_new
 from boundline_core.settings import Settings, Workflow, Workflows
-from boundline_core.storage import write_atomically
+from boundline_core.storage import read_authored, write_atomically
 
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
@@ -32,7 +32,7 @@ class Rules:
     settings: Settings
     workflow: Workflow
     layers: dict[str, Table]
-    files: Mapping[str, Table]  # the workspace's own two, for a session to record
+    files: Mapping[str, Table]  # the workspace's own, for a session to record
 
     def origin(self, key: str) -> str:
         """The strongest layer that sets `key`, which may be dotted."""
@@ -46,8 +46,15 @@ class Rules:
 
 
 def read_rules(layout: Layout) -> dict[str, Table]:
-    """The workspace's two files, checked, as data that a session can record."""
-    return {"config": _read(layout.config, Settings), "workflows": _read(layout.workflows, Workflows)}
+    """The workspace's files, as data that a session can record. The guardians' are theirs to check."""
+    return {
+        "config": _read(layout.config, Settings),
+        "workflows": _read(layout.workflows, Workflows),
+        "guardians": {
+            path: read_authored(layout.root / path, next_command=edit_command(layout.root / path))
+            for path in layout.guardian_files()
+        },
+    }
 
 
 def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:

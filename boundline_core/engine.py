@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from boundline_core import gate, pruning, recovery
+from boundline_core import gate, hiding, pruning, recovery
 from boundline_core.capabilities import Runner, Stage
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, pausing_when_full, some, suspend
@@ -33,6 +33,7 @@ def drive(runtime: Runtime, *, working: bool) -> None:
 def _take_baseline(runtime: Runtime) -> None:
     """Until work begins, whatever is on disk is the starting point."""
     session = runtime.session
+    hiding.reveal(runtime)
     now = runtime.scan()
     _leave_out_ignored(runtime)
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)

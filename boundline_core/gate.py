@@ -1,42 +1,33 @@
-"""Calling the guardians, and the gate that alone can complete a session."""
+"""Acting on what the guardians find, and the gate that alone can complete a session."""
 
-import contextlib
+import datetime
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
 
-from boundline_core.capabilities import Guardian
+from boundline_core import hiding
+from boundline_core.consulting import consult
+from boundline_core.consulting import take_baselines as take_baselines
 from boundline_core.convert import dump
-from boundline_core.effects import Effects
-from boundline_core.errors import Diverged, EffectError, Exit, some, suspend
-from boundline_core.layout import RULE_FILES
-from boundline_core.readiness import in_order
+from boundline_core.errors import EffectError, Exit, some, suspend
+from boundline_core.layout import is_rule_file
 from boundline_core.records import Action, Change, Evidence, Finding, Plan, Proof
 from boundline_core.runtime import Runtime
-from boundline_core.services import Services
 from boundline_core.session import Progress, Verdict
 from boundline_core.storage import fingerprint
 from boundline_core.tree import Edit, Tree
 
 
-def take_baselines(runtime: Runtime) -> None:
-    for guardian in _guardians(runtime, "change"):
-        if guardian.baseline:
-            with _answerable(runtime, guardian):
-                services = _services(runtime, guardian, f"baseline@{runtime.session.seq}")
-                guardian.baseline(services.change(), services)
-
-
 def judge_action(runtime: Runtime, action: Action, subject: Any) -> None:
-    findings, _ = _consult(runtime, "action", action, "action")
+    findings = consult(runtime, "action", action, "action").findings
     _note(runtime, findings)
     if blockers := _blockers(runtime, findings, subject, f"To {action.summary} needs your approval."):
         raise EffectError(" ".join(f"{finding} {finding.fix}".strip() for finding in blockers))
 
 
 def judge_plan(runtime: Runtime, plan: Plan) -> None:
-    findings, _ = _consult(runtime, "plan", plan, f"plan@{fingerprint(dump(plan))[:12]}")
+    findings = consult(runtime, "plan", plan, f"plan@{fingerprint(dump(plan))[:12]}").findings
     if len(plan.steps) > (limit := runtime.settings.max_steps):
         findings.append(Finding(message=f"It has {len(plan.steps)} steps, and `max_steps` is {limit}."))
     _note(runtime, findings)
@@ -73,12 +64,30 @@ def complete(runtime: Runtime) -> list[Finding]:
     return blockers
 
 
+def consult_on_change(runtime: Runtime, scope: str) -> Verdict:
+    """What the guardians say of the tree on disk, where there is no session to complete."""
+    change = runtime.change(runtime.checkpoint())
+    heard = consult(runtime, "change", change, scope)
+    return Verdict(
+        tree=change.tree,
+        rules=_rules(runtime),
+        step=None,
+        final=True,
+        findings=tuple(heard.findings),
+        evidence=tuple(heard.evidence),
+        proof=_proof(heard.evidence),
+        guardians=tuple(heard.guardians),
+    )
+
+
 def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, final: bool) -> Verdict:
+    hiding.reveal(runtime)
     tree = runtime.checkpoint()
     for _ in range(2):  # a guardian that writes to the tree voids its pass, and gets one more go
         judged = tree
         change = attrs.evolve(runtime.change(judged), step=progress.step if progress else None, final=final)
-        findings, evidence = _consult(runtime, "change", change, f"{scope}@{judged.id[:12]}")
+        heard = consult(runtime, "change", change, f"{scope}@{judged.id[:12]}/{_rules(runtime)[:8]}")
+        findings = heard.findings
         tree = runtime.checkpoint()
         if tree.id == judged.id:
             break
@@ -89,7 +98,7 @@ def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, fina
                 fix="Stop the checks writing them, or have git ignore them.",
             )
         )
-    evidence = [_unspent(runtime, item) for item in evidence]
+    evidence = [_unspent(runtime, item) for item in heard.evidence]
     proof = _proof(evidence)
     if final and not any(finding.severity == "blocker" for finding in findings):
         findings += _completion_findings(runtime, change, evidence, proof)
@@ -101,6 +110,7 @@ def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, fina
         findings=tuple(attrs.evolve(finding, guardian=finding.guardian or "gate") for finding in findings),
         evidence=tuple(evidence),
         proof=proof,
+        guardians=tuple(heard.guardians),
     )
     objections = [finding for finding in findings if finding.severity in ("blocker", "risk")]
     summary = _listed(objections) or "The guardians accept this tree."
@@ -142,10 +152,12 @@ def _completion_findings(
         yield Finding(severity="risk", message="Nothing was changed.")
     elif any(verdict.tree == change.tree for verdict in runtime.session.spent):
         yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
-    for path in RULE_FILES:
-        left = [edits[path].after for _, edits in runtime.inherited if path in edits]
-        if path in runtime.session.touched or runtime.disk.entry(path) in left:
-            yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
+    left = [
+        (path, edit) for _, edits in runtime.inherited for path, edit in edits.items() if is_rule_file(path)
+    ]
+    standing = {path for path, edit in left if runtime.disk.entry(path) == edit.after}
+    for path in sorted(standing.union(filter(is_rule_file, runtime.session.touched))):
+        yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
 
 
 def _proof(evidence: Sequence[Evidence]) -> Proof:
@@ -173,62 +185,10 @@ def _blockers(runtime: Runtime, findings: Sequence[Finding], subject: Any, quest
     if blockers := [finding for finding in findings if finding.severity == "blocker"]:
         return blockers
     risks = [finding for finding in findings if finding.severity == "risk"]
-    if risks and (
-        refusal := runtime.consent([subject, _listed(risks, None)], f"{question} {_listed(risks)}")
-    ):
+    asked = [subject, _listed(risks, None), [risk.key for risk in risks]]
+    if risks and (refusal := runtime.consent(asked, f"{question} {_listed(risks)}")):
         return [attrs.evolve(risk, severity="blocker", message=f"{risk.message} {refusal}") for risk in risks]
     return []
-
-
-def _consult(runtime: Runtime, on: str, subject: object, scope: str) -> tuple[list[Finding], list[Evidence]]:
-    findings, evidence = [], []
-    for guardian in _guardians(runtime, on):
-        advisory = guardian.name in runtime.settings.advisory
-        with _answerable(runtime, guardian):
-            try:
-                said = list(guardian.check(subject, _services(runtime, guardian, scope)) or ())
-            except Diverged:
-                fresh = f"{scope}@{runtime.session.seq}"
-                said = list(guardian.check(subject, _services(runtime, guardian, fresh)) or ())
-            for item in said:
-                if isinstance(item, Finding):
-                    finding = attrs.evolve(item, guardian=guardian.name)
-                    findings.append(_softened(finding) if advisory else finding)
-                elif not isinstance(item, Evidence):
-                    raise TypeError(f"a guardian yields findings, not {item!r}")
-                elif not advisory:
-                    evidence.append(item)
-    return findings, evidence
-
-
-def _softened(finding: Finding) -> Finding:
-    severity = finding.severity
-    return attrs.evolve(finding, pause=False, severity=severity if severity == "observation" else "warning")
-
-
-def _guardians(runtime: Runtime, on: str) -> list[Guardian]:
-    guardians = []
-    for name in runtime.settings.enabled("guardians"):
-        with _unless_required(runtime, name):
-            guardians.append(runtime.plugins.get(Guardian, name))
-    return in_order([guardian for guardian in guardians if guardian.on == on])
-
-
-def _unless_required(runtime: Runtime, name: str) -> contextlib.AbstractContextManager[None]:
-    advisory = name in runtime.settings.advisory
-    return runtime.optional(f"guardians.{name}") if advisory else contextlib.nullcontext()
-
-
-@contextlib.contextmanager
-def _answerable(runtime: Runtime, guardian: Guardian) -> Iterator[None]:
-    """A required guardian that crashes pauses the run, as a fault and not as a rejection."""
-    with _unless_required(runtime, guardian.name), runtime.plugins.blame(guardian, "guardian_fault"):
-        yield
-
-
-def _services(runtime: Runtime, guardian: Guardian, scope: str) -> Services:
-    scope = f"{scope}/{guardian.name}.{runtime.session.round}"
-    return Services(runtime, Effects(runtime, scope, guarded=False), guardian)
 
 
 def _note(runtime: Runtime, findings: Sequence[Finding]) -> None:
@@ -237,7 +197,9 @@ def _note(runtime: Runtime, findings: Sequence[Finding]) -> None:
 
 
 def _rules(runtime: Runtime) -> str:
-    return fingerprint(dump(attrs.evolve(runtime.settings, commit=False)))
+    waivers = tuple(each for each in runtime.settings.waivers if each.expires >= datetime.date.today())
+    settings = attrs.evolve(runtime.settings, commit=False, waivers=waivers)
+    return fingerprint([dump(settings), runtime.rules.files["guardians"]])
 
 
 def _listed(findings: Iterable[Finding], most: int | None = 3) -> str:

@@ -68,9 +68,11 @@ def boundline_guardians() -> Iterable[records.Guardian]:
     """Describe whatever can say no. `--guardian NAME` or the settings turn one on.
 
     `check(subject, services)` yields findings about a `Plan`, an `Action` or a
-    `Change`, as `on` says. Guardians run in name order, each behind those in
-    its `after`, and the worst finding wins. One that is on is required unless
-    it is listed as `advisory`: if it raises, the run pauses and nothing passes.
+    `Change`, as `on` says. Guardians run in parallel threads, each behind those
+    in its `after`. The `slow` ones come last, and only if no other has blocked.
+    Findings are reported in name order, and the worst wins. A guardian that is
+    on is required unless it is listed as `advisory`: if it raises, or spends
+    over `guardian_timeout` outside its effects, the run pauses and nothing passes.
 
     Action guardians perform no effects, and other guardians' effects skip them.
     A change guardian that runs checks also yields `Evidence`, from which the

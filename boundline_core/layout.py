@@ -12,8 +12,13 @@ RUNTIME_FILES = (
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
+GUARDIANS = f"{FOLDER}/guardians"
 STATE_GOAL = 'boundline goal "TEXT"'
 _RUST_FILES = ("active-session", "sessions", "cluster.toml")
+
+
+def is_rule_file(path: str) -> bool:
+    return path in RULE_FILES or (path.rpartition("/")[0] == GUARDIANS and path.lower().endswith(".toml"))
 
 
 def personal_config() -> Path:
@@ -53,6 +58,7 @@ class Layout:
         self.damaged = self.folder / "damaged"
         self.hashes = self.folder / "hashes.json"
         self.running = self.folder / "running"  # the tags of commands, and the writer's locks
+        self.aside = self.running / "by-products.d"
         self.lock, self.beacon = self.running / "writer.lock", self.running / "writer.beacon"
 
     @classmethod
@@ -85,6 +91,10 @@ class Layout:
                 code="workspace_missing",
                 next_command="boundline init",
             )
+
+    def guardian_files(self) -> list[str]:
+        paths = (f"{GUARDIANS}/{file.name}" for file in (self.root / GUARDIANS).glob("[!.]*"))
+        return sorted(filter(is_rule_file, paths))
 
     def sessions(self) -> list[Path]:
         """The folders that hold a journal, oldest first."""

@@ -11,7 +11,7 @@ from boundline_core.convert import dump
 from boundline_core.disk import Disk
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
 from boundline_core.folding import fold
-from boundline_core.layout import RULE_FILES, RUNTIME_FILES, Layout
+from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
 from boundline_core.projections import open_journal, set_damaged_aside, write_projections
 from boundline_core.protocols import Commits
 from boundline_core.redaction import Redactor
@@ -175,7 +175,7 @@ def _rule_files(layout: Layout, session: Session) -> dict[str, Table]:
     """The files on disk, unless the worker may have rewritten one: only the operator changes the rules."""
     disk, touched = Disk(layout, MB), session.touched
     rewritten = any(
-        path in touched and same_content(disk.entry(path), touched[path].after) for path in RULE_FILES
+        same_content(disk.entry(path), touched[path].after) for path in touched if is_rule_file(path)
     )
     unaccounted = any(
         event.data.get("on_resume", "rerun") != "rerun" for event in session.unfinished.values()

@@ -5,6 +5,7 @@ import functools
 import importlib
 import importlib.metadata
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
@@ -25,6 +26,7 @@ from boundline_core.errors import (
 
 C = TypeVar("C", bound=Capability)
 _PREFIX = "boundline."
+_importing = threading.RLock()  # stdout is redirected for every thread at once
 
 
 @attrs.frozen(order=True)
@@ -91,7 +93,7 @@ class Plugins:
     def load(self, plugin: Installed) -> Any:
         """Import a plugin and return its record, or an observer's hook."""
         try:
-            with contextlib.redirect_stdout(sys.stderr):  # a banner must not end up in JSON
+            with _importing, contextlib.redirect_stdout(sys.stderr):  # a banner must not end up in JSON
                 if plugin.kind == "observers":
                     return _hook(plugin.module, "boundline_event")
                 key = plugin.module, plugin.kind

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from boundline_core import writing
+from boundline_core import hiding, writing
 from boundline_core.convert import load
 from boundline_core.errors import some
 from boundline_core.journal import Event
@@ -28,6 +28,7 @@ def after_crash(runtime: Runtime) -> None:
     settle_effects(runtime)
     end_trial(runtime)
     abandon_restore(runtime)
+    hiding.bring_back(runtime.layout)
     for tag in _tags(runtime.layout):
         processes.forget(tag)
 
@@ -102,6 +103,8 @@ def _of_run(runtime: Runtime, started: Event) -> dict[str, Any]:
 
     def its_own(edits: Mapping[str, Edit]) -> Iterator[tuple[str, Edit]]:
         for path, edit in edits.items():
+            if any(deed.seq > started.seq for deed in runtime.session.ledger.deeds.get(path, ())):
+                continue  # a command that ran beside this one has answered for it
             if ending and _changed_at(root / path) <= ending.time_ns:
                 yield path, edit
             elif not (is_check or (ending and (path.rstrip("/") in ending.untouched or not edit.before))):

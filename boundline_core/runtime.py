@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import attrs
 
+from boundline_core import hiding, shielding, strands
 from boundline_core.capabilities import Capability, Runner, Service
 from boundline_core.config import Rules
 from boundline_core.convert import dump
@@ -30,6 +32,17 @@ T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
 
 
+@attrs.define
+class Overlap:
+    """Commands that are running at once. They have one checkpoint before them all, and one after."""
+
+    before: Tree
+    beside: Tree
+    watched: list[str]  # the ignored files in `beside`
+    shield: contextlib.ExitStack
+    running: int = 0
+
+
 class Runtime:
     def __init__(self, layout: Layout, journal: Journal, session: Session, rules: Rules) -> None:
         self.layout = layout
@@ -42,8 +55,10 @@ class Runtime:
         self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
         self.capped = True  # whether the store's cap applies; it must never prevent an undo
         self.is_current = layout.current_session() in (None, journal.folder) or not journal.events
-        self.changing = threading.RLock()  # held while files are being changed
-        self._lock = threading.RLock()
+        self.judging = strands.Turns()  # guardians share it, and a trial has it alone
+        self.changing = strands.Turns()  # checks share it, and whatever else may change files has it alone
+        self.overlap: Overlap | None = None
+        self.lock = threading.RLock()
         self._services: dict[type, object] = {}
         self._observers: dict[str, Callable[..., None]] = {}
         self._trees: dict[str, Tree] = {}
@@ -59,7 +74,9 @@ class Runtime:
     def record(self, kind: str, summary: str, source: str = CORE, /, **data: Any) -> Event:
         """Make an event durable, then let the session and the observers know."""
         mask = self.redactor.mask
-        with self._lock, pausing_when_full():
+        with self.lock, pausing_when_full():
+            if strands.is_abandoned():
+                raise strands.Cancelled
             try:
                 event = self.journal.append(source, kind, mask(summary), mask(dump(data)))
                 apply(self.session, event)
@@ -103,7 +120,7 @@ class Runtime:
         return None if approval.approved else f"The operator refused. {approval.reason}".strip()
 
     def progress(self, source: str, text: str) -> None:
-        with self._lock:
+        with self.lock:
             self._broadcast(Event(seq=0, time=now(), source=source, kind="progress", summary=text, data={}))
 
     def attach(self, observers: Iterable[str]) -> None:
@@ -151,7 +168,7 @@ class Runtime:
         from boundline_core.services import Services
 
         key = cast(type, protocol)
-        with self._lock:
+        with self.lock:
             if key not in self._services:
                 record = self.plugins.get(Service, key.__name__.lower())
                 with Services.open(self, f"{record.label}@{self.session.seq}", record) as services:
@@ -159,6 +176,26 @@ class Runtime:
             return cast(T, self._services[key])
 
     # The tree
+
+    @property
+    def root(self) -> Path:
+        """Where commands run."""
+        return self.layout.root
+
+    def trial(
+        self, contents: Mapping[str, bytes | None], notice: str
+    ) -> contextlib.AbstractContextManager[None]:
+        from boundline_core.effects import files
+
+        return files.trial(self, contents, notice)
+
+    def shielded(self) -> contextlib.AbstractContextManager[None]:
+        return shielding.shielded(self.layout)
+
+    def without_by_products(self, among: Collection[str] | None) -> contextlib.AbstractContextManager[None]:
+        known, tree = self.session.by_products, self.checkpoint().files if self.session.by_products else {}
+        paths = [path for path in known if path not in tree and (among is None or path in among)]
+        return hiding.set_aside(self.layout, paths)
 
     @functools.cached_property
     def disk(self) -> Disk:
@@ -170,7 +207,8 @@ class Runtime:
         return self.service(Checkpoints)
 
     def tree(self, tree_id: str) -> Tree:
-        return self._hold(self._trees.get(tree_id) or self.checkpoints.load(tree_id))
+        with self.lock:
+            return self._hold(self._trees.get(tree_id) or self.checkpoints.load(tree_id))
 
     def _hold(self, tree: Tree) -> Tree:
         """Keep at hand only the trees that are asked for again and again."""
@@ -209,10 +247,15 @@ class Runtime:
 
     def scan(self) -> Tree:
         session = self.session
-        return self.disk.scan([*self.base.files, *session.touched], session.left_out, afresh=not session.base)
+        with self.lock:
+            if self.overlap:  # what a running command has half written is no tree yet
+                return self.overlap.before
+            kept = [*self.base.files, *session.touched, *self.layout.guardian_files()]
+            return self.disk.scan(kept, session.left_out, afresh=not session.base)
 
     def checkpoint(self) -> Tree:
-        return self._hold(self.save(self.scan()))
+        with self.lock:
+            return self._hold(self.save(self.scan()))
 
     def save(self, tree: Tree) -> Tree:
         try:
@@ -259,4 +302,5 @@ class Runtime:
         base, accepted = str(self.session.base), str(self.session.accepted)
         edits = self.edits(tree)
         recent = tuple(path for path in self.tree(accepted).edits_to(tree) if path in edits)
-        return Change(files=self.files(edits), base=base, tree=tree.id, accepted=accepted, recent=recent)
+        files, plan = self.files(edits), self.session.plan
+        return Change(files=files, base=base, tree=tree.id, accepted=accepted, recent=recent, plan=plan)

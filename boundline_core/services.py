@@ -1,10 +1,12 @@
 """What a plugin's functions are handed: effects, settings, the journal and other plugins."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from boundline_core import strands
 from boundline_core.capabilities import Capability
 from boundline_core.effects import Effects
 from boundline_core.journal import Event
@@ -24,7 +26,7 @@ class Services:
         self._runtime = runtime
         self._plugin = plugin
         self.effects = effects
-        self.root: Path = runtime.layout.root
+        self.workspace: Path = runtime.layout.root
         self.settings: Settings = runtime.settings
         self.options: Any = options_of(plugin, runtime.rules)
 
@@ -36,12 +38,26 @@ class Services:
             yield cls(runtime, Effects(runtime, scope, guarded=False), plugin)
 
     @property
+    def root(self) -> Path:
+        """Where commands run: the `workspace` or, in a trial without a session, a copy of it."""
+        return self._runtime.root
+
+    @property
+    def rule_files(self) -> Mapping[str, str]:
+        """The path and text of each `.boundline/guardians/*.toml`, as the operator left it."""
+        return self._runtime.rules.files["guardians"]
+
+    @property
     def briefs(self) -> tuple[ContextItem, ...]:
         return self._runtime.session.briefs
 
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
         return list(self._runtime.scan().files)
+
+    def ignored(self) -> list[str]:
+        """The files and folders that git ignores. A folder's path ends in a slash."""
+        return self._runtime.disk.listing.ignored()
 
     def change(self) -> Change:
         """What differs from the session's start."""
@@ -103,6 +119,12 @@ class Services:
         """Services for one strand of parallel work, whose effects are numbered on their own."""
         effects = self.effects._within(f"{self.effects._scope}/{name}")
         return Services(self._runtime, effects, self._plugin)
+
+    def together(self, works: "Iterable[Callable[[Services], T]]") -> list[T]:
+        """Call these side by side, each on a branch of its own. An error in one stops the others."""
+        name = self.effects._next("together", None, "").key.rpartition("#")[2]
+        calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
+        return [cast(T, strand.result) for strand in strands.together(calls)]
 
 
 def _select(events: Iterable[Event], source: str, kind: str) -> list[Event]:

@@ -6,9 +6,10 @@ redact, record the result. On resume, a recorded result is returned instead.
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
+from boundline_core import strands
 from boundline_core.effects import asking, files, running
 from boundline_core.effects.effect import Effect
 from boundline_core.effects.running import OnResume
@@ -46,6 +47,7 @@ class Effects:
 
         A None in `env` unsets a variable. `on_resume` is for a command that was cut short: `rerun`
         it, `ask` the operator first, or `ask_if_changed`: only if it had changed files.
+        Only those that may `rerun` run beside others, and the last to end is told what they all changed.
         """
         effect = self._next("run", [command, stdin], f"$ {command}")
         return running.run(effect, command, stdin, env or {}, timeout, on_resume)
@@ -75,9 +77,24 @@ class Effects:
 
         A copy of the tree would not do: with an editable install, its tests run
         the original's source. The files come back even after a crash. Those that
-        are too large for checkpoints stay as they are.
+        are too large for checkpoints stay as they are. No other guardian runs meanwhile.
         """
-        with files.trial(self._runtime, contents, notice):
+        runtime = self._runtime
+        with runtime.judging.take(alone=True), runtime.changing.take(alone=True):
+            swap = contextlib.ExitStack()
+            try:
+                with strands.off_the_clock():
+                    strands.go_on()
+                    swap.enter_context(runtime.trial(contents, notice))
+                yield
+            finally:
+                with strands.off_the_clock():
+                    swap.close()
+
+    @contextlib.contextmanager
+    def without_by_products(self, among: Collection[str] | None = None) -> Iterator[None]:
+        """Keep what the checks created at the baseline out of the way. What is not made anew comes back."""
+        with self._runtime.without_by_products(among):
             yield
 
     def _remember(self, name: str, kind: type[T], compute: "Callable[[Effects], T]") -> T:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import attrs
 
+from boundline_core import strands
 from boundline_core.convert import load
 from boundline_core.errors import Diverged, EffectError, pausing_when_full
 from boundline_core.journal import Event
@@ -42,7 +43,8 @@ class Effect:
         event = self.runtime.session.results.get(self.key)
         if event is None:
             try:
-                with pausing_when_full():
+                with strands.off_the_clock(), pausing_when_full():
+                    strands.go_on()
                     result = perform()
             except EffectError as error:
                 self.summary += f": {str(error).splitlines()[0]}"

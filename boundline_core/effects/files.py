@@ -67,31 +67,30 @@ def revise(effect: Effect, revisions: Sequence[Revision]) -> None:
                 raise
         effect.facts["edits"] = edits
 
-    with runtime.changing:
+    with runtime.changing.take(alone=True):
         effect.settle(type(None), perform)
 
 
 @contextlib.contextmanager
 def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
     disk, touched = runtime.disk, runtime.session.touched
-    with runtime.changing:
-        if runtime.session.trial:
-            raise EffectError("Trials cannot be nested.")
-        edits = {}
-        for name, new in contents.items():
-            path = name if name in runtime.base.files or name in touched else locate(disk.root, name)
-            if Edit(runtime.base.files.get(path), found := disk.entry(path)).is_protected:
-                edits[path] = _prepare(runtime, path, found, new)
-        edits = writing.with_folders(disk, edits)
-        runtime.record("trial.started", notice, edits=edits)
+    if runtime.session.trial:
+        raise EffectError("Trials cannot be nested.")
+    edits = {}
+    for name, new in contents.items():
+        path = name if name in runtime.base.files or name in touched else locate(disk.root, name)
+        if Edit(runtime.base.files.get(path), found := disk.entry(path)).is_protected:
+            edits[path] = _prepare(runtime, path, found, new)
+    edits = writing.with_folders(disk, edits)
+    runtime.record("trial.started", notice, edits=edits)
+    try:
+        writing.apply(disk, edits, runtime.checkpoints.get)
+        yield
+    finally:
         try:
-            writing.apply(disk, edits, runtime.checkpoints.get)
-            yield
+            recovery.settle_effects(runtime)
         finally:
-            try:
-                recovery.settle_effects(runtime)
-            finally:
-                recovery.end_trial(runtime)
+            recovery.end_trial(runtime)
 
 
 def _as_last_seen(effect: Effect, path: str) -> Entry | None:

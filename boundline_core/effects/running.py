@@ -1,14 +1,15 @@
 """Running a command between two checkpoints."""
 
+import contextlib
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import some
 from boundline_core.records import Action, CommandResult
-from boundline_core.shielding import shielded
+from boundline_core.runtime import Overlap, Runtime
 from boundline_core.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.system import processes
 
@@ -32,34 +33,56 @@ def run(
             return unrepeated
         inherited = runtime.redactor.child_environment(runtime.settings.pass_env)
         variables = {**inherited, **processes.UNATTENDED, **env}
-        before = runtime.checkpoint()
-        watched = [] if on_resume == "rerun" else loose_ignored_files(runtime, before)
-        beside = runtime.save(around(runtime, watched))
-        intent = {"command": command, "stdin": stdin, "on_resume": on_resume, "tag": tag.name}
-        effect.record("started", **intent, tree=before.id, around=beside.id)
-        with shielded(runtime.layout):
+        with _joining(runtime, watching=on_resume != "rerun") as overlap:
+            before, beside = overlap.before, overlap.beside
+            intent = {"command": command, "stdin": stdin, "on_resume": on_resume, "tag": tag.name}
+            effect.record("started", **intent, tree=before.id, around=beside.id)
             exit_code, output = processes.run_shell(
                 command,
-                cwd=runtime.layout.root,
+                cwd=runtime.root,
                 env={name: value for name, value in variables.items() if value is not None},
                 stdin=stdin,
                 timeout=timeout,
                 tag=tag,
             )
-        after = runtime.checkpoint()
-        edits = before.edits_to(after)
-        others = beside.edits_to(runtime.save(around(runtime, watched)))
-        doubts = moved_in(runtime, edits, processes.began_ns(tag), before, beside)
-        effect.facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
+            until_recorded.enter_context(runtime.lock)
+        edits = {}
+        if runtime.overlap is None:
+            after = runtime.checkpoint()
+            edits = before.edits_to(after)
+            others = beside.edits_to(runtime.save(around(runtime, overlap.watched)))
+            doubts = moved_in(runtime, edits, processes.began_ns(tag), before, beside)
+            effect.facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
         ending = "timed out" if exit_code is None else f"exit {exit_code}"
         effect.summary += f" ({ending}; changed {some(edits)})" if edits else f" ({ending})"
         withheld = tuple(sorted(os.environ.keys() - variables.keys()))
         return CommandResult(exit_code=exit_code, output=output, changed=tuple(edits), withheld=withheld)
 
-    with runtime.changing:
+    with runtime.changing.take(alone=on_resume != "rerun"), contextlib.ExitStack() as until_recorded:
         result = effect.settle(CommandResult, perform)
     processes.forget(tag)
     return result
+
+
+@contextlib.contextmanager
+def _joining(runtime: Runtime, *, watching: bool) -> Iterator[Overlap]:
+    with runtime.lock:
+        if runtime.overlap is None:
+            before, shield = runtime.checkpoint(), contextlib.ExitStack()
+            watched = loose_ignored_files(runtime, before) if watching else []
+            beside = runtime.save(around(runtime, watched))
+            shield.enter_context(runtime.shielded())
+            runtime.overlap = Overlap(before, beside, watched, shield)
+        overlap = runtime.overlap
+        overlap.running += 1
+    try:
+        yield overlap
+    finally:
+        with runtime.lock:
+            overlap.running -= 1
+            if not overlap.running:
+                runtime.overlap = None
+                overlap.shield.close()
 
 
 def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandResult | None:

@@ -15,6 +15,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from boundline_core import strands
+
 KEPT_BYTES = 16_000  # of a command's output, at each end
 GRACE_SECONDS = 1  # between SIGTERM and SIGKILL
 UNATTENDED = {
@@ -52,7 +54,7 @@ def run_shell(
     command: str, *, cwd: Path, env: Mapping[str, str], stdin: str, timeout: float, tag: Path
 ) -> tuple[int | None, str]:
     """Return the exit status, None if the deadline passed, and the output."""
-    output, exit_code = _Output(), None
+    output, exit_code, deadline = _Output(), None, time.monotonic() + timeout
     tag.touch()
     os.utime(tag, ns=(began_ns(tag) - 1,) * 2)  # whatever the command writes is then newer
     with _watchdog(tag, cwd) as watchdog, tempfile.TemporaryFile() as source:
@@ -74,7 +76,9 @@ def run_shell(
         try:
             reader.start()
             waiter.start()
-            waiter.join(timeout)
+            while waiter.is_alive() and time.monotonic() < deadline:
+                strands.go_on()
+                waiter.join(strands.TICK)
             exit_code = process.returncode
         finally:
             end_processes(tag, session=process.pid)

@@ -53,4 +53,5 @@ def _step_text(task: Task) -> str:
 
 def _finding_text(finding: Finding) -> str:
     text = f"- {finding.severity}: {finding} {finding.fix}".rstrip()
+    text += f"\n  To see it again: {finding.command}" * bool(finding.command)
     return f"{text}\n{fenced(finding.detail)}" if finding.detail else text

@@ -13,4 +13,4 @@ def boundline_services() -> list[Service]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name="checks", check=judge, baseline=take_baseline)]
+    return [Guardian(name="checks", check=judge, baseline=take_baseline, slow=True)]

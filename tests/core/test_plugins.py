@@ -77,7 +77,10 @@ def test_a_guardian_is_off_until_it_is_turned_on(calc):
     )
     result = run(calc, MEND, "--guardian=mine")
     assert ending(result) == (1, "failed", "attempts_exhausted")
-    assert [(f["guardian"], f["path"]) for f in result.json["findings"]] == [("mine", "calc.py")]
+    assert [(f["guardian"], f["path"]) for f in result.json["findings"]] == [
+        ("mine", "calc.py"),
+        ("gate", None),
+    ]
     calc.boundline("undo", "--yes")
     assert run(calc, MEND).exit_code == 0
 

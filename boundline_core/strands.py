@@ -1,0 +1,148 @@
+"""Parallel work that can be timed and stopped, and the turns that it takes at the files."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+TICK = 0.05  # seconds between looks at a clock or a stop flag
+_GRACE, _GRACE_IN_EFFECT = 1, 15  # seconds for a stopped strand to unwind
+
+
+class Cancelled(BaseException):
+    """Unwinds a strand that was told to stop."""
+
+
+class Strand(threading.Thread, Generic[T]):
+    """A thread cannot be killed. One that does not stop is `abandoned`, and can record nothing more."""
+
+    def __init__(self, work: Callable[[], T], ended: threading.Event) -> None:
+        super().__init__(daemon=True)
+        self.parent = threading.current_thread()
+        self.result: T | None = None
+        self.error: BaseException | None = None
+        self.stopped = self.abandoned = self.done = False
+        self.waits = 0  # how deep it is in effects, whose time is not its own
+        self.spent = 0.0
+        self._work, self._ended = work, ended
+
+    def run(self) -> None:
+        try:
+            self.result = self._work()
+        except BaseException as error:
+            self.error = error
+        self.done = True
+        self._ended.set()
+
+
+def together(works: Sequence[Callable[[], T]], limit: float = math.inf) -> list[Strand[T]]:
+    """Run these side by side. One whose own time passes `limit` is `stopped`; an error stops them all."""
+    ended = threading.Event()
+    strands = [Strand(work, ended) for work in works]
+    with off_the_clock():
+        try:
+            for strand in strands:
+                strand.start()
+            while running := [each for each in strands if not (each.done or each.stopped)]:
+                began = time.monotonic()
+                ended.wait(TICK)
+                ended.clear()
+                if _first_error(strands):
+                    break
+                for strand in (each for each in running if not (each.waits or each.done)):
+                    strand.spent += time.monotonic() - began
+                    strand.stopped = strand.spent > limit
+            error = _first_error(strands)
+        finally:
+            _stop([strand for strand in strands if strand.is_alive() and not strand.done])
+    if error:
+        raise error
+    return strands
+
+
+def go_on() -> None:
+    """Raise `Cancelled` if this strand is to stop."""
+    if any(isinstance(each, Strand) and each.stopped for each in _lineage()):
+        raise Cancelled
+
+
+def is_abandoned(thread: threading.Thread | None = None) -> bool:
+    return any(isinstance(each, Strand) and each.abandoned for each in _lineage(thread))
+
+
+@contextlib.contextmanager
+def off_the_clock() -> Iterator[None]:
+    if not isinstance(strand := threading.current_thread(), Strand):
+        yield
+        return
+    strand.waits += 1
+    try:
+        yield
+    finally:
+        strand.waits -= 1
+
+
+class Turns:
+    """A lock that many may share, or one may have alone. A strand may do whatever its parent may."""
+
+    def __init__(self) -> None:
+        self._moved = threading.Condition()
+        self._held: list[tuple[threading.Thread, bool]] = []
+        self._yielding: list[threading.Thread] = []  # they wait to be alone, so their shares are idle
+
+    @contextlib.contextmanager
+    def take(self, *, alone: bool) -> Iterator[None]:
+        turn, lineage = (threading.current_thread(), alone), _lineage()
+
+        def is_free() -> bool:
+            return not any(
+                only or (alone and holder not in self._yielding)
+                for holder, only in self._held
+                if holder not in lineage and not is_abandoned(holder)
+            )
+
+        with off_the_clock(), self._moved:
+            self._yielding += lineage * alone
+            try:
+                while not self._moved.wait_for(is_free, TICK):
+                    go_on()
+            finally:
+                for thread in lineage * alone:
+                    self._yielding.remove(thread)
+            self._held.append(turn)
+        try:
+            yield
+        finally:
+            with self._moved:
+                self._held.remove(turn)
+                self._moved.notify_all()
+
+
+def _lineage(thread: threading.Thread | None = None) -> list[threading.Thread]:
+    line = [thread or threading.current_thread()]
+    while isinstance(last := line[-1], Strand):
+        line.append(last.parent)
+    return line
+
+
+def _first_error(strands: Sequence[Strand[T]]) -> BaseException | None:
+    return next((strand.error for strand in strands if strand.error and not strand.stopped), None)
+
+
+def _stop(strands: Sequence[Strand[T]]) -> None:
+    began = time.monotonic()
+    for strand in strands:
+        strand.stopped = True
+    try:
+        for strand in strands:
+            while not strand.done and time.monotonic() - began < (
+                _GRACE_IN_EFFECT if strand.waits else _GRACE
+            ):
+                strand.join(TICK)
+    finally:
+        for strand in strands:
+            strand.abandoned = True
