@@ -7,6 +7,7 @@ from boundline_core.cli.output import Line
 from boundline_core.status import Status
 
 _COLORS = {"completed": "green", "failed": "red", "blocked": "yellow"}
+_DIFF = {"+": "green", "-": "red"}
 _MOST_FINDINGS = 10
 
 
@@ -25,12 +26,22 @@ def plan_lines(steps: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"   check: {'; '.join(must_pass) or 'nothing that passes may break'}"
 
 
-def finding_lines(status: Status) -> Iterator[str]:
-    """The findings that the summary does not already tell."""
-    findings = [each for each in status.findings if each["message"] not in status.summary]
+def finding_lines(status: Status) -> Iterator[str | Line]:
+    """What the summary does not tell. Whoever has to decide sees all that the guardian has to show."""
+    findings = [each for each in status.findings if each["severity"] != "observation" or each["waiver"]]
+    findings.sort(key=lambda each: each["severity"] not in ("blocker", "risk"))
     for finding in findings[:_MOST_FINDINGS]:
+        objects = finding["severity"] in ("blocker", "risk")
+        if finding["guardian"] == "gate" and finding["message"] in status.summary:
+            continue
         place = ":".join(str(finding[key]) for key in ("path", "line") if finding[key])
         where = f" ({place})" if place not in finding["message"] else ""
-        yield f"  {finding['severity']} from {finding['guardian']}: {finding['message']}{where}"
+        kind = "waived" if finding["waiver"] else finding["severity"]
+        yield f"  {kind} from {finding['guardian']}: {finding['message']}{where}"
+        if finding["severity"] == "risk":
+            yield from (Line(f"    {line}", _DIFF.get(line[:1])) for line in finding["detail"].splitlines())
+        elif objects:
+            yield from (f"    {line}" for line in [finding["fix"]] if line)
+            yield from (f"    To see it again: {line}" for line in [finding["command"]] if line)
     if len(findings) > _MOST_FINDINGS:
         yield f"  and {len(findings) - _MOST_FINDINGS} more, which `boundline status --json` lists"

@@ -1,7 +1,7 @@
 """The project's own checks: the service that runs them, and the guardian that judges by them."""
 
 from boundline_core.api import Guardian, Service, hookimpl
-from boundline_plugins.checks.baseline import take_baseline
+from boundline_plugins.checks.baseline import take_baselines
 from boundline_plugins.checks.judging import judge
 from boundline_plugins.checks.running import CheckRunner
 
@@ -13,4 +13,4 @@ def boundline_services() -> list[Service]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name="checks", check=judge, baseline=take_baseline, slow=True)]
+    return [Guardian(name="checks", check=judge, baseline=take_baselines, slow=True)]

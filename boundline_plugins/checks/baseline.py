@@ -2,50 +2,80 @@
 
 import contextlib
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
 from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
+from boundline_plugins.checks.comparing import MOST_RERUN, Baseline, for_each, passed, rerun
 from boundline_plugins.checks.running import identity
 
 MOST_NAMED = 10
 
 
-def take_baseline(change: Change, services: Services) -> None:
+def take_baselines(change: Change, services: Services) -> None:
+    """Without a session they can wait until the quick guardians have had their say."""
+    if not in_session(services):
+        return
     if not services.settings.checks:
         services.record(
             "notice", "No check is configured, so the work can only end unverified. Add one with --check."
         )
-    for check in services.settings.checks:
-        result = baseline(check, change, services)
+
+    def is_due(check: Check) -> bool:
         # A file that would not load may only have lacked a package, which the operator has since installed.
-        if result and (change.files or not ids(result, "unloadable")):
-            continue
-        with contextlib.ExitStack() as stack:
-            if change.files:
-                original = {file.path: file.old for file in change.files}
-                stack.enter_context(
-                    services.effects.trial(original, "Putting the original files in place for a baseline.")
-                )
-            result = services.get(Checks).run(check)
-        _require_usable(check, result, services)
+        known = _recorded(check, change, services)
+        return not known or (not change.files and bool(ids(known.result, "unloadable")))
+
+    _take(list(filter(is_due, services.settings.checks)), change, services)
+
+
+def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
+    checks = services.settings.checks
+    known = {check: found for check in checks if (found := _recorded(check, change, services))}
+    return known | _take([check for check in checks if check not in known], change, services)
+
+
+def in_session(services: Services) -> bool:
+    return bool(services.events("session.started", source="core"))
+
+
+def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
+    def take(check: Check) -> Baseline:
+        result = services.get(Checks).run(check)
+        if in_session(services):
+            _require_usable(check, result, services)
+        failed = [test for test in result.tests if test.outcome == "failed"]
+        again = rerun(check, failed[:MOST_RERUN], services).values()
+        flaky, confirmed = passed(again), [test.id for test in again if test.failing]
         services.record(
             "baseline",
-            _summary(result, services),
+            _summary(result, flaky, services),
             check=identity(check),
             base=change.base,
             tree=result.tree,
             owed=[[test.id, test.outcome, test.path] for test in result.tests if test.outcome != "skipped"],
+            flaky=flaky,
+            confirmed=confirmed,
         )
+        return Baseline(result, frozenset(flaky), frozenset(confirmed))
+
+    with contextlib.ExitStack() as stack:
+        if checks and change.files:
+            original = {file.path: file.old for file in change.files}
+            stack.enter_context(
+                services.effects.trial(original, "Trying the original files, for a baseline.")
+            )
+        return dict(zip(checks, for_each(checks, services, take), strict=True))
 
 
-def baseline(check: Check, change: Change, services: Services) -> CheckResult | None:
-    for event in reversed(services.events("baseline")):
-        if (event.data["check"], event.data["base"]) == (identity(check), change.base):
-            return services.get(Checks).recorded(check, event.data["tree"])
+def _recorded(check: Check, change: Change, services: Services) -> Baseline | None:
+    for data in (event.data for event in reversed(services.events("baseline"))):
+        if (data["check"], data["base"]) == (identity(check), change.base):
+            result = services.get(Checks).recorded(check, data["tree"])
+            return result and Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"]))
     return None
 
 
@@ -80,7 +110,7 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
     )
 
 
-def _summary(result: CheckResult, services: Services) -> str:
+def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> str:
     failing = ids(result, "failed", "unloadable")
     if result.report and not result.tests:
         return "Baseline: no test ran, so unless the work adds one it can only end unverified."
@@ -94,7 +124,10 @@ def _summary(result: CheckResult, services: Services) -> str:
         return "Baseline: nothing fails."
     what = count(len(failing), "test") if failing else f"`{result.command}`"
     rest = [f"and {len(failing) - MOST_NAMED:,} more"] if len(failing) > MOST_NAMED else []
-    names = [f"  {name}" for name in [*failing[:MOST_NAMED], *rest]]
+    names = [
+        f"  {name}" + " (flaky: it passed when run again)" * (name in flaky)
+        for name in [*failing[:MOST_NAMED], *rest]
+    ]
     tolerated = services.settings.allow_old_failures
     advice = (
         "That is tolerated."

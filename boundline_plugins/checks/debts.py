@@ -1,25 +1,74 @@
 """What the baseline says is owed: a test that is missing or skipped has not passed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.results import ids, within
 from boundline_plugins._shared.wording import count, some
-from boundline_plugins.checks.proof import Comparison
+from boundline_plugins.checks.comparing import Comparison
+from boundline_plugins.checks.showing import edit_of, question
+from boundline_plugins.checks.sides import Sides
+
+_ASSERTION = re.compile(rb"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
+_BRING_BACK = "Bring them back. A test that does not run has not passed."
 
 
-def unpaid(before: CheckResult, now: CheckResult, *, tests_changed: bool) -> Iterator[Finding]:
-    if gone := not_run([test for test in before.tests if test.outcome != "skipped"], now.tests, before):
-        yield Finding(
-            severity="risk" if tests_changed else "blocker",
-            message=f"{count(len(gone), 'test')} went missing or got skipped: {some(gone)}.",
-            fix="Bring them back. A test that does not run has not passed.",
-        )
-    files = ids(before, "unloadable")
+def owed(before: CheckResult) -> list[TestResult]:
+    return [test for test in before.tests if test.outcome != "skipped"]
+
+
+def unpaid(compared: Comparison, sides: Sides) -> Iterator[Finding]:
+    """Where the old tests have had their say, or lie in the source, a rename is harmless. A loss is not."""
+    before, now = compared.before, compared.now
+    gone, known = not_run(owed(before), now.tests, before), {test.id for test in before.tests}
     skipped = [test for test in now.tests if test.outcome == "skipped"]
-    if names := [test.id for test in skipped if any(within(test, file) for file in files)]:
-        yield Finding(severity="risk", message=f"Their file loads now, but these are skipped: {some(names)}.")
+    skipped_ids, new_skips = {test.id for test in skipped}, [test for test in skipped if test.id not in known]
+    if not sides.old_tests and (lost := [test for test in gone if test.path or test.id in skipped_ids]):
+        message = f"{count(len(lost), 'test')} went missing or got skipped: {_names(lost)}."
+        yield Finding(message=message, fix=_BRING_BACK, command=now.command, rule="missing")
+    elif muted := [test for test in gone if test.id in skipped_ids] or (gone and new_skips):
+        yield question(f"Now skipped: {_names(muted)}.", muted, sides, rule="skipped", fix=_BRING_BACK)
+    elif gone and not ids(now, "unloadable") and (loss := len(owed(before)) - len(owed(now))) > 0:
+        message = f"{count(loss, 'test')} fewer now. Gone: {_names(gone)}."
+        yield question(message, gone, sides, rule="missing", fix=_BRING_BACK)
+    elif dodged := [test for test in gone if test.failing and not (sides.old_tests and test.path)]:
+        message = f"These failed, and are gone: {_names(dodged)}."
+        yield question(message, dodged, sides, rule="missing", fix=_BRING_BACK)
+    elif muted := [
+        test for test in new_skips if any(within(test, file) for file in ids(before, "unloadable"))
+    ]:
+        message = f"Their file loads now, but these are skipped: {_names(muted)}."
+        yield question(message, muted, sides, rule="skipped", fix=_BRING_BACK)
+    elif new_skips:
+        message = f"New, but skipped, so they show nothing: {_names(new_skips)}."
+        yield Finding(severity="warning", message=message, fix="Let them run.", rule="never-ran")
+
+
+def thinned(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:
+    """Edits to the tests that ask nobody's leave, but that a reviewer should hear of."""
+    files = sides.test_files
+    losses = {
+        file.path: len(_ASSERTION.findall(file.old or b"")) - len(_ASSERTION.findall(file.new or b""))
+        for file in files
+    }
+    if (loss := sum(losses.values())) > 0:
+        yield Finding(
+            severity="warning",
+            message=f"The tests have {count(loss, 'assertion')} fewer.",
+            path=max(losses, key=losses.__getitem__),
+            fix="Keep what each test checked.",
+            rule="lost-assertion",
+        )
+    tests = [test for each in compared for test in each.now.tests]
+    was_skipped = {id for each in compared for id in ids(each.before, "skipped")}
+    idle = [test for test in tests if test.outcome == "skipped" and test.id in was_skipped]
+    if idle := [
+        test for test in idle if test.path in sides.old_tests and edit_of(test, sides.files[test.path])
+    ]:
+        message = f"Edited, but skipped, so they show nothing: {_names(idle)}."
+        yield Finding(severity="warning", message=message, fix="Run them yourself.", rule="never-ran")
 
 
 def unpaid_from_earlier(
@@ -29,17 +78,18 @@ def unpaid_from_earlier(
     passed = set(ids(before, "passed"))
     known = {test.id for test in before.tests if test.outcome != "skipped"}
     running = [test for each in compared for test in each.now.tests]
-    lost = not_run([test for test, _ in debts if test.id not in known], running, before)
+    lost = [test.id for test in not_run([test for test, _ in debts if test.id not in known], running, before)]
     loosened = [test.id for test, edited in debts if edited and test.failing and test.id in passed]
     if names := list(dict.fromkeys(lost + loosened)):
         yield Finding(
             severity="risk",
             message=f"An earlier session's unaccepted edits removed or changed {some(names)}.",
             fix="Restore those tests.",
+            rule="earlier-session",
         )
 
 
-def not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: CheckResult) -> list[str]:
+def not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: CheckResult) -> list[TestResult]:
     """The owed tests with no result now, apart from those in a file that is reported as not loading."""
     ran = {test.id: test for test in now if test.outcome != "skipped"}
     unloadable = [test.id for test in now if test.outcome == "unloadable"]
@@ -55,8 +105,12 @@ def not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: Check
             any(within(test, file) for file in unloadable)
             or (test.outcome == "unloadable" and any(within(each, test.id) for each in ran.values()))
         ):
-            gone.append(test.id)
+            gone.append(test)
     return gone
+
+
+def _names(tests: Sequence[TestResult]) -> str:
+    return some([test.id for test in tests])
 
 
 def _function(test_id: str) -> str:

@@ -4,84 +4,86 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
-from boundline_plugins._shared.results import counts, ids, within
-from boundline_plugins._shared.wording import count, some, tail
-from boundline_plugins.checks.baseline import baseline, inherited_debts
-from boundline_plugins.checks.debts import not_run, unpaid, unpaid_from_earlier
-from boundline_plugins.checks.proof import Comparison, prove, test_side
-
-MOST_NAMED = 20
+from boundline_plugins._shared.environment import project_variables
+from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.wording import count, some
+from boundline_plugins.checks import proof
+from boundline_plugins.checks.baseline import baselines, inherited_debts
+from boundline_plugins.checks.comparing import Comparison, for_each, run_steadily
+from boundline_plugins.checks.debts import not_run, thinned, unpaid, unpaid_from_earlier
+from boundline_plugins.checks.failures import failed, failures, fault, flakiness, named
+from boundline_plugins.checks.old_tests import objections, run_old_tests
+from boundline_plugins.checks.sides import Sides, divide
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
-    checks, step = services.get(Checks), change.step
-    compared = []
-    for check in services.settings.checks:
-        before = baseline(check, change, services)
-        assert before, "the baseline is taken before any work"
-        compared.append(Comparison(check, before, checks.run(check)))
-    tests = test_side(change, compared, services)
+    checks, step, tolerant = services.get(Checks), change.step, services.settings.allow_old_failures
+    known = baselines(change, services)
+
+    def must_pass(check: Check) -> bool:
+        return change.final or bool(step and step.check == check.command)
+
+    def last(check: Check) -> CheckResult:
+        return checks.recorded(check, change.accepted) or known[check].result
+
+    def compare(check: Check) -> Comparison:
+        if must_pass(check):
+            old = set(ids(known[check].result, "failed", "unloadable") if tolerant else ())
+            return run_steadily(check, known[check], services, lambda test: test.id not in old)
+        kept = set(ids(last(check), "passed"))
+        return run_steadily(check, known[check], services, lambda test: test.id in kept)
+
+    compared = for_each(services.settings.checks, services, compare)
+    results = [each.now for each in compared]
+    sides = divide(change, [*results, *(each.before for each in compared)], services)
 
     findings: list[Finding] = []
-    for check, before, now in compared:
-        if fault := _fault(before, now):
-            findings.append(fault)
-        elif change.final or (step and step.check == check.command):
-            findings += _failures(before, now, tolerant=services.settings.allow_old_failures)
-            findings += unpaid(before, now, tests_changed=bool(tests))
-            findings += unpaid_from_earlier(list(inherited_debts(check, services)), before, compared)
+    for each in compared:
+        if flaw := fault(each.before, each.now):
+            findings.append(flaw)
+        elif must_pass(each.check):
+            findings += [*failures(each, tolerant=tolerant), *flakiness(each), *unpaid(each, sides)]
+            findings += unpaid_from_earlier(
+                list(inherited_debts(each.check, services)), each.before, compared
+            )
         else:
-            last = checks.recorded(check, change.accepted) or before
-            findings += _regressions(last, now, tests, only_tests=tests.issuperset(change.recent))
+            tests = set(sides.old_tests)
+            findings += _regressions(
+                last(each.check), each.now, tests, only_tests=tests.issuperset(change.recent)
+            )
 
-    results = [each.now for each in compared]
     if step and step.check and all(step.check != each.check.command for each in compared):
         results.append(own := checks.run(Check(command=step.check)))
         if not own.passed:
-            findings += list(_named([test for test in own.tests if test.failing], set())) or [_failed(own)]
+            findings += list(named([test for test in own.tests if test.failing], own, set())) or [failed(own)]
     findings += _unmet(step.tests if step else (), results)
 
-    yield from findings
     void = any(result.changed for result in results)  # the gate will judge the files as the checks left them
     if change.final and not void and not any(finding.severity == "blocker" for finding in findings):
-        yield from prove(change, compared, tests, services)
+        yield from _integrity(change, compared, sides, services)
+    yield from findings
 
 
-def _fault(before: CheckResult, now: CheckResult) -> Finding | None:
-    """A run that tells nothing is never a pass."""
-    if now.exit_code is None or (now.report and now.report.fault):
-        return _failed(now)
-    if before.report and not now.report:
-        return Finding(
-            message=f"`{now.command}` no longer gives a test report.",
-            fix="Mend whatever stops the test runner.",
-            detail=tail(now.output),
-        )
-    return None
-
-
-def _failures(before: CheckResult, now: CheckResult, *, tolerant: bool) -> Iterator[Finding]:
-    old = set(ids(before, "failed", "unloadable"))
-    failing = [test for test in now.tests if test.failing]
-    tolerated = [test.id for test in failing if tolerant and test.id in old]
-    yield from _named([test for test in failing if not (tolerant and test.id in old)], old)
-    if tolerated:
-        yield Finding(
-            severity="warning", message=f"Tolerated, as failing before: {some(tolerated, len(tolerated))}."
-        )
-    if now.passed or len(failing) > len(tolerated) or (now.report and not now.tests):
-        return
-    # Only the exit status is left to object, and old failures explain it only if it is the old one.
-    if not tolerant or now.exit_code != before.exit_code or (old and not failing):
-        yield _failed(now)
-    elif not failing:
-        yield Finding(severity="warning", message=f"Tolerated, as failing before: `{now.command}`.")
-    elif "&&" in now.command:
-        yield Finding(
-            severity="warning",
-            message=f"Whatever follows the failing tests in `{now.command}` did not run.",
-            fix="Make it a check of its own.",
-        )
+def _integrity(
+    change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
+) -> Iterator[Finding | Evidence]:
+    """The checks pass. Would they have, unweakened, and do they show anything?"""
+    doubt = proof.doubt(change, compared, services)
+    shown = [] if doubt else proof.newly_shown(compared, sides, services)
+    # The new source is tried last, so that whatever the checks build from it ends current.
+    for each, old in zip(compared, run_old_tests(compared, sides, services), strict=True):
+        yield from objections(each, old, sides)
+        shown += proof.mended(each, old) if change.files else ()
+    for check in (each.check for each in compared if sides.old_tests and sides.old_source):
+        if check.prepare:
+            env = {"CI": "true", **project_variables(services.root, check.prepare)}
+            services.effects.run(check.prepare, env=env, timeout=check.timeout, on_resume="rerun")
+    yield from thinned(compared, sides)
+    yield (
+        Evidence(proof="unverified", summary=doubt)
+        if doubt
+        else proof.evidence(compared, list(dict.fromkeys(shown)))
+    )
 
 
 def _regressions(
@@ -92,15 +94,15 @@ def _regressions(
     unloadable = [test for test in now.tests if test.outcome == "unloadable" and test.path not in tests]
     broken = [test for test in now.tests if test.outcome == "failed" and test.id in passed]
     broken += [file for file in unloadable if any(within(test, file.id) for test in passed.values())]
-    yield from _named(broken, set())
-    if gone := not_run(passed.values(), now.tests, last):
+    yield from named(broken, now, set())
+    if gone := [test.id for test in not_run(passed.values(), now.tests, last)]:
         yield Finding(
             severity="warning" if tests else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
             fix="Bring them back.",
         )
     if last.passed and not now.passed and not any(test.failing for test in now.tests) and not only_tests:
-        yield _failed(now)
+        yield failed(now)
 
 
 def _unmet(targets: Iterable[str], results: Sequence[CheckResult]) -> Iterator[Finding]:
@@ -127,21 +129,3 @@ def _answers_to(test: TestResult, target: str) -> bool:
     wanted, parts = (re.split(r"::|\.py\b|[./[\]]", name) for name in (target, test.id))
     remaining = iter(parts)
     return within(test, target) or all(part in remaining for part in wanted if part)
-
-
-def _named(failing: Sequence[TestResult], old: set[str]) -> Iterator[Finding]:
-    for test in failing[:MOST_NAMED]:
-        verb = "fails" if test.outcome == "failed" else "does not load"
-        place = test.frames[-1] if test.frames else None
-        yield Finding(
-            message=f"{test.id} still {verb}." if test.id in old else f"{test.id} {verb}.",
-            path=place.path if place else test.path,
-            line=place.line if place else None,
-            detail=test.message,
-        )
-    if len(failing) > MOST_NAMED:
-        yield Finding(message=f"{len(failing) - MOST_NAMED:,} more tests fail.")
-
-
-def _failed(result: CheckResult) -> Finding:
-    return Finding(message=f"`{result.command}`: {counts(result)}.", detail=tail(result.output))

@@ -25,11 +25,14 @@ from boundline_core.api import (
 from boundline_plugins._shared.environment import project_variables
 from boundline_plugins._shared.results import counts
 from boundline_plugins._shared.runners import ask_runners, pass_through_runners
+from boundline_plugins._shared.wording import count
 
 
 def identity(check: Check) -> str:
     """What makes two checks the same one. A longer timeout does not."""
-    return hashlib.sha256(repr((check.command, check.prepare, check.report)).encode()).hexdigest()[:12]
+    return hashlib.sha256(
+        repr((check.command, check.prepare, check.report, check.junit)).encode()
+    ).hexdigest()[:12]
 
 
 class CheckRunner:
@@ -47,7 +50,8 @@ class CheckRunner:
             return self._this_run[key]
         began = time.monotonic()
         has_tracked_caches = self._drop_caches()
-        done, report = self._prepare_and_run(check, tuple(only))
+        with self._services.effects.without_by_products(self._made_by(check)):
+            done, report = self._prepare_and_run(check, tuple(only))
         if has_tracked_caches:  # they stay, so the next edit must fall in another second
             time.sleep(1.02 - time.time() % 1)
         result = CheckResult(
@@ -59,9 +63,15 @@ class CheckRunner:
             report=report,
             changed=done.changed,
         )
-        summary = f"{check.command}: {counts(result)} ({result.seconds:.1f} s)"
+        title = f"Only {count(len(only), 'test')}" if only else check.command
         event = self._services.record(
-            "result", summary, check=identity(check), tree=tree, passed=result.passed, result=dump(result)
+            "result",
+            f"{title}: {counts(result)} ({result.seconds:.1f} s)",
+            check=identity(check),
+            tree=tree,
+            partial=bool(only),
+            passed=result.passed,
+            result=dump(result),
         )
         result = load(event.data["result"], CheckResult)
         if result.passed and not (result.changed or only):
@@ -69,10 +79,19 @@ class CheckRunner:
         return result
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
-        for event in reversed(self._services.events("result")):
-            if (event.data["check"], event.data["tree"]) == (identity(check), tree_id):
-                return load(event.data["result"], CheckResult)
+        for data in (event.data for event in reversed(self._services.events("result"))):
+            if (data["check"], data["tree"], data["partial"]) == (identity(check), tree_id, False):
+                return load(data["result"], CheckResult)
         return None
+
+    def _made_by(self, check: Check) -> set[str] | None:
+        """The by-products that are this check's own, as it may need another's. None stands for all."""
+        if self._services.settings.checks == (check,):
+            return None
+        results = (event.data for event in self._services.events("result"))
+        return {
+            path for data in results if data["check"] == identity(check) for path in data["result"]["changed"]
+        }
 
     def _prepare_and_run(
         self, check: Check, only: tuple[TestResult, ...]
@@ -104,7 +123,13 @@ class CheckRunner:
         with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
             env = {"CI": "true", **project_variables(root, command)}
             call = Invocation(
-                check=check, only=only, command=command, env=env, root=root, scratch=Path(scratch)
+                check=check,
+                only=only,
+                command=command,
+                env=env,
+                root=root,
+                scratch=Path(scratch),
+                original=None if root == services.workspace else services.workspace,
             )
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
@@ -132,5 +157,6 @@ def _merge(reports: Sequence[Report]) -> Report | None:
     return Report(
         tests=tuple(test for report in reports for test in report.tests),
         fault=next((report.fault for report in reports if report.fault), ""),
+        environment=tuple(dict.fromkeys(place for report in reports for place in report.environment)),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
     )

@@ -25,6 +25,10 @@ TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
 either_runner = pytest.mark.parametrize("check", [PYTEST, UNITTEST])
 
 
+def whole_runs(project):
+    return sum(not event["data"]["partial"] for event in events(project, "result"))
+
+
 def case(body, imports="from calc import triple"):
     method = f"    def test_new(self):\n        {body}\n"
     return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n{method}"
@@ -37,7 +41,7 @@ def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
     assert result.json["proven_by"] == [
         FAILING if check == UNITTEST else "test_calc.py::DoubleTest::test_five"
     ]
-    assert len(events(calc, "result")) == 2
+    assert whole_runs(calc) == 2
 
 
 @either_runner
@@ -227,7 +231,7 @@ def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
 def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
     result = run(calc, MEND, check=f"{UNITTEST} && touch snapshot")
     assert (ending(result), result.json["changed"]) == (PROVEN, ["calc.py", "snapshot"])
-    assert len(events(calc, "result")) == 3
+    assert whole_runs(calc) == 3
 
 
 def test_stale_bytecode_is_not_run(calc):
