@@ -1,0 +1,77 @@
+"""Standing in for a program on PATH, so that its tests are seen wherever a script starts them.
+
+A shim is a Python file that imports only the standard library. Its first argument is a folder
+that holds `settings.json`, and there it leaves one `.jsonl` log for each run of the tests.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from boundline_core.api import Invocation, Report, TestResult
+from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED
+
+Log = list[dict[str, Any]]  # it begins with {"cwd", "flags"}, and ends with {"status"} if it is whole
+
+
+def starts(words: str, command: str) -> bool:
+    """Whether the shell itself runs this pattern, and not, say, a container."""
+    return bool(re.search(rf"(^|[;&|(\n])\s*(\w+=\S*\s+)*{words}($|[\s;&|)])", command))
+
+
+def has_manifest(root: Path, name: str) -> bool:
+    return any((folder / name).exists() for folder in (root, *root.parents)) or any(root.glob(f"*/{name}"))
+
+
+def with_shim(invocation: Invocation, program: str, shim: Path, only: Sequence[str]) -> Invocation:
+    path = invocation.env.get("PATH") or os.environ.get("PATH", os.defpath)
+    if not (real := shutil.which(program, path=path)):
+        return invocation
+    folder = invocation.scratch / f"{program}-shim"
+    folder.mkdir()
+    settings = {"program": str(Path(real).absolute()), "only": only, "most_bytes": MOST_REPORT_BYTES}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    start = shlex.join([sys.executable, "-I", "-S", str(shim), str(folder)])
+    (folder / program).write_bytes(os.fsencode(f'#!/bin/sh\nexec {start} "$@"\n'))
+    (folder / program).chmod(0o700)
+    return attrs.evolve(invocation, env={**invocation.env, "PATH": f"{folder}{os.pathsep}{path}"})
+
+
+def read_logs(
+    invocation: Invocation, program: str, parse: Callable[[Log, Path], Iterable[TestResult]]
+) -> Report | None:
+    """Every run as one report. A test that ran more than once keeps its worst result."""
+    files = sorted((invocation.scratch / f"{program}-shim").glob("*.jsonl"))
+    if sum(file.stat().st_size for file in files) > MOST_REPORT_BYTES:
+        return Report(tests=(), fault=OVERSIZED)
+    tests: dict[str, TestResult] = {}
+    succeeded = False
+    for file in files:
+        try:
+            log = [json.loads(line) for line in file.read_bytes().splitlines()]
+            status = log[-1]["status"]
+        except (ValueError, LookupError):
+            return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
+        if Path(log[0]["cwd"]).is_relative_to(invocation.root):  # any other is some test's own business
+            succeeded |= status == 0
+            for test in parse(log, invocation.root):
+                tests[test.id] = max(tests.get(test.id, test), test, key=_gravity)
+    return Report(tests=tuple(tests.values())) if tests or succeeded else None
+
+
+def command_in(log: Log, root: Path, words: Sequence[str]) -> str:
+    """A command line for the workspace, which runs `words` in the folder where the logged run was."""
+    folder = Path(log[0]["cwd"]).relative_to(root)
+    return f"cd {shlex.quote(str(folder))} && " * bool(folder.parts) + shlex.join(words)
+
+
+def _gravity(test: TestResult) -> int:
+    return ("skipped", "passed", "failed", "unloadable").index(test.outcome)

@@ -1,0 +1,112 @@
+"""Reading the events of `go test -json`. An id is `PACKAGE::TestName`, with any subtest in brackets."""
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from boundline_core.api import Place, TestResult
+from boundline_plugins._shared.reports import excerpt, own_path
+from boundline_plugins._shared.shims import Log, command_in
+
+_DECLARATION = re.compile(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", re.MULTILINE)
+_PLACE = re.compile(r"^[ \t]*(\S[^:\n]*\.go):(\d+)", re.MULTILINE)
+_FRAMING = re.compile(r"^[ \t]*(=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status \d|# ).*\n?", re.MULTILINE)
+_CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
+_STACK = re.compile(r"^(goroutine \d+ |runtime stack:)", re.MULTILINE)
+_OLD_BUILD_FAILURE = re.compile(r"FAIL\t(\S+) \[(build|setup) failed\]")
+_SHAPING = ("-tags", "-race", "-short", "-mod", "-ldflags", "-gcflags", "-vet")
+_SOUND: dict[str, Literal["passed", "skipped"]] = {"pass": "passed", "skip": "skipped"}
+
+
+@attrs.define
+class _Story:
+    """What is known of a test or, under the name "", of its package."""
+
+    action: str = ""  # the latest
+    output: list[str] = attrs.Factory(list)
+
+
+def results(log: Log, root: Path) -> Iterator[TestResult]:
+    packages = defaultdict[str, defaultdict[str, _Story]](lambda: defaultdict(_Story))
+    builds = defaultdict[str, list[str]](list)
+    for event in log[1:-1]:
+        action, output = event["Action"], event.get("Output", "")
+        if action == "build-output":
+            builds[event.get("ImportPath", "")].append(output)
+            if failure := _OLD_BUILD_FAILURE.match(output):
+                packages[failure[1]][""] = _Story("fail", [output])
+        elif "Package" in event:
+            story = packages[event["Package"]][event.get("Test", "")]
+            story.output += builds[event["FailedBuild"]] if "FailedBuild" in event else [output]
+            if action not in ("output", "attr", "artifacts") and story.action != "fail":
+                story.action = action
+    for package, stories in packages.items():
+        yield from _package(package, stories, log, root)
+
+
+def _package(package: str, stories: dict[str, _Story], log: Log, root: Path) -> Iterator[TestResult]:
+    cwd = Path(log[0]["cwd"])
+    folder = Path(log[-1]["folders"].get(package) or cwd)
+    files = {
+        name: own_path(file, root)
+        for file in sorted(folder.glob("*_test.go"))
+        if file.is_file()
+        for name in _DECLARATION.findall(file.read_text(encoding="utf-8", errors="replace"))
+    }
+    target = f"./{folder.relative_to(cwd)}".removesuffix("/.") if folder.is_relative_to(cwd) else package
+    go_test = ["go", "test", *(flag for flag in log[0]["flags"] if flag.partition("=")[0] in _SHAPING)]
+    whole = stories.pop("", _Story())
+    if whole.action == "fail" and not stories:
+        text = "".join(whole.output)
+        frames = _frames(text, cwd, root)
+        blamed = (frame.path for frame in reversed(frames) if frame.path.endswith("_test.go"))
+        yield TestResult(
+            id=package,
+            outcome="unloadable",
+            path=next(blamed, next(iter(files.values()), None)),
+            message=_message(text) or excerpt(text),
+            frames=frames,
+            command=command_in(log, root, [*go_test, target]),
+        )
+    parents = {name.rpartition("/")[0] for name, story in stories.items() if story.action not in _SOUND}
+    for name, story in stories.items():
+        function, _, subtest = name.partition("/")
+        id, path = f"{package}::{function}" + f"[{subtest}]" * bool(subtest), files.get(function)
+        if story.action in _SOUND:
+            yield TestResult(id=id, outcome=_SOUND[story.action], path=path)
+        elif story.action != "pause" and not name.startswith("Benchmark"):
+            text = "".join(story.output)
+            if subtest and not _message(text):  # a subtest's panic is told under its function
+                text = "".join(stories.get(function, story).output)
+            silence = "A subtest failed." if name in parents else "It failed without a message."
+            pattern = "/".join(f"^{re.escape(part)}$" for part in name.split("/"))
+            yield TestResult(
+                id=id,
+                outcome="failed",
+                path=path,
+                message=_message(text) or (silence if story.action == "fail" else "It ended the process."),
+                conclusive=True,  # it was compiled, so no name is missing
+                frames=_frames(text, folder, root),
+                command=command_in(log, root, [*go_test, "-run", pattern, target]),
+            )
+
+
+def _message(text: str) -> str:
+    return excerpt(textwrap.dedent(_FRAMING.sub("", _STACK.split(text)[0])))
+
+
+def _frames(text: str, folder: Path, root: Path) -> tuple[Place, ...]:
+    """A crash's stack, or else the first place that complained."""
+    crash = _CRASH.search(text)
+    found = dict.fromkeys(_PLACE.findall(text[crash.start() if crash else 0 :][:20_000]))
+    places = [
+        Place(path=path, line=int(line))
+        for name, line in found
+        if len(name) < 255 and (folder / name).is_file() and (path := own_path(folder / name, root))
+    ]
+    return tuple(reversed(places) if crash else places[:1])
