@@ -12,6 +12,15 @@ from boundline_plugins._shared.shims import has_manifest, read_logs, starts, wit
 from boundline_plugins.cargo_runner import grafting, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
+_BUILT = (
+    "debug/",
+    "release/",
+    "tmp/",
+    "boundline/",
+    "CACHEDIR.TAG",
+    ".rustc_info.json",
+    ".rustdoc_fingerprint.json",
+)
 
 
 def recognises(command: str) -> bool:
@@ -51,6 +60,6 @@ def boundline_runners() -> list[Runner]:
             read=lambda invocation: read_logs(invocation, "cargo", reports.results),
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=grafting.graft,
-            litter=("/target/",),
+            litter=tuple(f"**/target/{name}" for name in _BUILT),
         )
     ]

@@ -14,12 +14,15 @@ from boundline_plugins._shared.reports import excerpt, own_path
 from boundline_plugins._shared.shims import Log, command_in
 from boundline_plugins.cargo_runner.libtest import read_suite
 
-_HEADING = re.compile(r" +(?:Running .* \((?:.*/)?([^/]+)\)|Doc-tests (\S+))$")
+_HEADING = re.compile(r"   (?:Running .* \((?:.*/)?([^/]+)\)|Doc-tests (\S+))$")
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _PLACE = re.compile(r"(?:panicked at|^ +at|^ *-->) (\S[^:\n]{0,200}\.rs):(\d+)", re.MULTILINE)
-_NOISE = re.compile(r"^(stack backtrace:\n( .*\n)*|note: .*RUST_BACKTRACE.*\n)| \(\d+\)(?= panicked)", re.MULTILINE)
+_NOISE = re.compile(
+    r"^(stack backtrace:\n( .*\n)*|note: .*RUST_BACKTRACE.*\n)| \(\d+\)(?= panicked)", re.MULTILINE
+)
 _SHAPING = re.compile(
-    r"(?<!\S)(?:--(?:all-features|no-default-features|release)|(?:-F|--features|--manifest-path)[ =]\S+)(?!\S)"
+    r"(?<!\S)(?:--(?:all-features|no-default-features|release)"
+    r"|(?:-F|--features|--manifest-path)[ =]\S+)(?!\S)"
 )
 
 
@@ -53,7 +56,7 @@ def results(log: Log, root: Path) -> Iterator[TestResult]:
             if line["message"]["level"] == "error":
                 yield _uncompiled(_target(line), line["message"]["rendered"], log, root)
         elif "text" in line:
-            heading = _HEADING.match(line["text"])
+            heading = _HEADING.search(line["text"][-1000:])  # a program may have died in mid-line
             if heading and (artifact := built.get(heading[1] or heading[2].replace("-", "_"))):
                 suites.append((artifact, bool(heading[2]), []))
             elif suites:
@@ -80,9 +83,15 @@ def _uncompiled(target: _Target, text: str, log: Log, root: Path) -> TestResult:
     )
 
 
-def _suite(target: _Target, lines: list[str], log: Log, root: Path, *, doctests: bool) -> Iterator[TestResult]:
+def _suite(
+    target: _Target, lines: list[str], log: Log, root: Path, *, doctests: bool
+) -> Iterator[TestResult]:
     suite, path = read_suite(lines), target.test_file(root)
-    place = target.file.relative_to(target.folder) if target.file.is_relative_to(target.folder) else target.file.name
+    place = (
+        target.file.relative_to(target.folder)
+        if target.file.is_relative_to(target.folder)
+        else target.file.name
+    )
     prefix = f"{target.package}::{'doc' if doctests else place}"
     selection = ["--doc"] if doctests else target.selection
     numbered = _numbered(list(suite.outcomes)) if doctests else {}

@@ -57,7 +57,9 @@ def _wanted(arguments: list[str]) -> Iterator[str]:
 def _message(text: str) -> dict[str, Any]:
     """What cargo says of the build, if this line is that."""
     try:
-        return dict(json.loads(text)) if text.startswith(('{"reason":"compiler-', '{"reason":"build-')) else {}
+        return (
+            dict(json.loads(text)) if text.startswith(('{"reason":"compiler-', '{"reason":"build-')) else {}
+        )
     except ValueError:
         return {}
 

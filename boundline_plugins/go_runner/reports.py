@@ -43,7 +43,9 @@ def results(log: Log, root: Path) -> Iterator[TestResult]:
         elif "Package" in event:
             story = packages[event["Package"]][event.get("Test", "")]
             story.output += builds[event["FailedBuild"]] if "FailedBuild" in event else [output]
-            if action not in ("output", "attr", "artifacts") and story.action != "fail":
+            # Go calls a test passed that ended the process with status 0, and so printed no result.
+            unearned = action == "pass" and not any("--- PASS" in text for text in story.output)
+            if action not in ("output", "attr", "artifacts") and story.action != "fail" and not unearned:
                 story.action = action
     for package, stories in packages.items():
         yield from _package(package, stories, log, root)

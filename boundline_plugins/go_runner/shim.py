@@ -62,7 +62,7 @@ def main(folder: Path, arguments: list[str]) -> int:
 def _parse(arguments: list[str]) -> tuple[list[tuple[str, str | None]], list[str], list[str]]:
     """The flags with their values, the subcommand with its packages, and what is for the tests alone."""
     flags: list[tuple[str, str | None]] = []
-    words, wants_value = [], False
+    words, wants_value = list[str](), False
     for index, argument in enumerate(arguments):
         name, equals, value = argument.lstrip("-").partition("=")
         if argument in ("-args", "--args", "--"):
