@@ -1,0 +1,47 @@
+"""What there is to know about a linter, and what it says."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+#: What each of one folder's files says to a tool, by the file's name.
+Settings = Mapping[str, Any]
+
+
+class Issue(NamedTuple):
+    path: str
+    line: int
+    rule: str
+    message: str
+    hint: str = ""  # the tool's own advice
+    minor: bool = False  # it never blocks
+
+
+class Tool(NamedTuple):
+    name: str
+    sources: tuple[str, ...]  # the endings of the files that it judges
+    #: `file`: it judges each file alone. `context`: each in the light of the rest. `project`: all at once.
+    reach: Literal["file", "context", "project"]
+    #: The files that configure it, each with its section there if it shares the file with others.
+    settings: Mapping[str, str | None]
+    #: The arguments of each command that it takes to judge a folder.
+    calls: Callable[[Path, Settings], Iterable[Sequence[str]]]
+    #: Reads a report, and raises `ValueError`, `LookupError` or `TypeError` unless it is whole.
+    read: Callable[[str], Iterable[Issue]]
+    install: str  # the command that installs it
+    #: Arguments that shape the report and prevent litter. A person who repeats the command needs none.
+    plumbing: tuple[str, ...] = ()
+    companions: str = "(?!)"  # a pattern for other files that its settings may draw on
+    bundled: bool = False  # it comes with an extra of Boundline's, and needs no settings
+
+
+class Crashed(Exception):
+    """A run that tells nothing. The message is a clause, such as "ran for over 60 s"."""
+
+    def __init__(self, clause: str, output: str = "") -> None:
+        super().__init__(clause)
+        self.output = output
+
+
+class Unusable(Crashed):
+    """The tool is missing, or declines the project as it stands."""
