@@ -58,7 +58,8 @@ class Case:
             yield self._failure(crash)
             return
         yield from self._reported(issues)
-        if self.settings and self.paths:
+        old = self._version(self.settings)
+        if self.settings and any(old.home(self.tool, path) is not None for path in (*self.paths, *self.settings)):
             yield from self._loosening(issues)
 
     def _version(self, undone: Collection[str]) -> Version:
@@ -115,13 +116,13 @@ class Case:
         name, edited = self.tool.name, sorted(self.settings)
         finding = Finding(
             severity="warning",
-            message=f"The change switches {name} off for some of the files that it edits.",
+            message=f"The change edits {name}'s settings.",
             path=edited[0],
             rule="settings",
-            fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
+            fix="Unless that is the goal, restore them.",
         )
         try:
-            strict = self._introduced(self.settings)
+            strict = self._introduced(self.settings) if self.paths else []
         except Crashed as crash:
             message = f"The change edits {name}'s settings, and under the old ones {name} {crash}."
             yield attrs.evolve(finding, message=message, detail=tail(crash.output, 10))
@@ -134,14 +135,11 @@ class Case:
                 finding,
                 severity="risk" if self.change.final else "warning",
                 message=f"The change loosens {name}'s settings, which hides what it adds: {some(places)}.",
+                fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
                 detail="\n".join(f"{each.path}:{each.line}: {each.message}" for each in grave[:MOST_NAMED]),
             )
-        elif any(self.now.home(self.tool, path) is None for path in self._covered_before()):
-            yield finding
-
-    def _covered_before(self) -> list[str]:
-        old = self._version(self.settings)
-        return [path for path in self.paths if self.now.has(path) and old.home(self.tool, path) is not None]
+        elif own := [path for path in edited if posixpath.basename(path) in self.tool.settings]:
+            yield attrs.evolve(finding, path=own[0])
 
     def _failure(self, crash: Crashed) -> Finding:
         """A blocker if the change is to blame. Otherwise a fault, unless nobody asked for the tool."""
@@ -176,7 +174,9 @@ class Case:
 
     def _ran_before(self) -> bool:
         try:
-            lint(self.tool, self._version(self.settings | self.others), self._targets(self.now), self.services)
+            lint(
+                self.tool, self._version(self.settings | self.others), self._targets(self.now), self.services
+            )
         except Crashed:
             return False
         return True

@@ -31,8 +31,6 @@ def find(tool: Tool, root: Path, home: str) -> Program:
         **(project_variables(venv.parent, tool.name) if venv else {}),
         "PATH": path,
         "PYTHONDONTWRITEBYTECODE": "1",
-        "RUFF_OUTPUT_FILE": None,
-        "MYPY_FORCE_COLOR": None,
     }
     found = shutil.which(tool.name, path=path)
     is_own = found is not None and Path(found).parent in own
@@ -48,7 +46,12 @@ def find(tool: Tool, root: Path, home: str) -> Program:
         real,
         real.parent.parent / "package.json",
         *(folder / name for folder in modules for name in _PACKAGE_LISTS),
-        *(site for prefix in (real.parent.parent, venv) if prefix for site in prefix.glob("lib/*/site-packages")),
+        *(
+            site
+            for prefix in (real.parent.parent, venv)
+            if prefix
+            for site in prefix.glob("lib/*/site-packages")
+        ),
     ]
     stamp = None if real.parent.name == "shims" else list(_stamps(*watched))
     return Program((tool.name,), (os.path.relpath(found, root / home) if is_own else tool.name,), env, stamp)

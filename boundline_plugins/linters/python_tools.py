@@ -1,6 +1,7 @@
 """ruff, bandit, mypy and pyright."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,9 @@ _SELDOM_TYPED = r"(^|/)(tests?|docs?|examples?|build|venv)/"
 def _read_ruff(report: str) -> Iterator[Issue]:
     for item in json.loads(report):
         hint = (item["fix"] or {}).get("message") or ""
-        yield Issue(item["filename"], item["location"]["row"], item["code"] or "syntax", item["message"], hint)
+        yield Issue(
+            item["filename"], item["location"]["row"], item["code"] or "syntax", item["message"], hint
+        )
 
 
 def _call_bandit(folder: Path, settings: Settings) -> Iterator[list[str]]:
@@ -42,9 +45,17 @@ def _read_bandit(report: str) -> Iterator[Issue]:
 
 
 def _call_mypy(folder: Path, settings: Settings) -> Iterator[list[str]]:
-    names_its_files = re.search(r"(?m)(^|')(files|packages|modules)(\s*[=:]|':)", str(next(iter(settings.values()))))
+    names_its_files = re.search(
+        r"(?m)(^|')(files|packages|modules)(\s*[=:]|':)", str(next(iter(settings.values())))
+    )
     python = ["--python-executable=python"] if virtualenv(folder) else []
     yield python if names_its_files else [*python, f"--exclude={_SELDOM_TYPED}", "."]
+
+
+def _mypy_variables(folder: Path) -> dict[str, str | None]:
+    """In a copy of the project, an editable install would lead mypy to the original's `src`."""
+    source = "src" if (folder / "src").is_dir() and not (folder / "src/__init__.py").exists() else None
+    return {"MYPYPATH": os.pathsep.join(filter(None, [source, os.environ.get("MYPYPATH")])) or None}
 
 
 def _read_mypy(report: str) -> Iterator[Issue]:
@@ -74,6 +85,7 @@ RUFF = Tool(
     companions=r"(?<!pyproject)\.toml$",
     calls=lambda folder, settings: [["check", "--no-fix"]],
     plumbing=("--no-fix-only", "--no-cache", "--force-exclude", "--output-format=json"),
+    variables=lambda folder: {"RUFF_OUTPUT_FILE": None},
     read=_read_ruff,
     install="pip install ruff",
 )
@@ -96,6 +108,7 @@ MYPY = Tool(
     calls=_call_mypy,
     # Its cache goes by size and second, so it would miss a quick edit.
     plumbing=("--cache-dir=/dev/null", "--no-pretty", "--no-color-output", "--error-summary"),
+    variables=_mypy_variables,
     read=_read_mypy,
     install="pip install mypy",
 )

@@ -47,7 +47,11 @@ def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
     home = version.home(tool, path) or ""
     program = programs.find(tool, root, home)
     files = [] if tool.reach == "project" else [_argument(path, home)]
-    calls = tool.calls(root / home, version.settings(tool, home)) if version.home(tool, path) is not None else [[]]
+    calls = (
+        tool.calls(root / home, version.settings(tool, home))
+        if version.home(tool, path) is not None
+        else [[]]
+    )
     line = "; ".join(shlex.join([*program.typed, *call, *files]) for call in calls)
     return f"(cd {shlex.quote(f'./{home}')} && {line})" if home else line
 
@@ -72,12 +76,9 @@ def _run(
         scratch, root = Path(name).resolve(), services.root
         if version.undone:
             root = scratch / "old" / root.name
-            if tool.reach == "file":
-                version.write(root, [*files, *(posixpath.join(home, name) for name in settings)])
-            else:
-                root.mkdir(parents=True)
+            version.write(root, [*files, *(posixpath.join(home, name) for name in settings)])
+            if tool.reach != "file":
                 version.mirror(root)
-                version.write(root, (path for path in files if not version.has(path)))
         folder = root / home
         plumbing = [word.format(scratch=scratch) for word in tool.plumbing]
         for call in tool.calls(folder, settings):
@@ -104,9 +105,7 @@ def _invoke(
     command = f"{'xargs -0 ' * bool(files)}{command} > {shlex.quote(str(report))}"
     if folder != services.root:
         command = f"cd {shlex.quote(str(folder))} && {command}"
-    env = dict(program.env)
-    if (folder / "src").is_dir() and tool.name == "mypy":  # or an editable install leads to the original
-        env["MYPYPATH"] = os.pathsep.join(filter(None, ["src", os.environ.get("MYPYPATH")]))
+    env = {**program.env, **tool.variables(folder)}
     done = services.effects.run(command, stdin="\0".join(files), env=env, timeout=timeout, on_resume="rerun")
     if done.exit_code is None:
         raise Crashed(f"ran for over {timeout:g} s", done.output)

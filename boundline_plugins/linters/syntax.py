@@ -19,7 +19,7 @@ from boundline_plugins.linters.formats import loose_json, without_comments
 MOST_BYTES = 5_000_000
 _LANGUAGES = {"py": "Python", "pyi": "Python", "json": "JSON", "toml": "TOML"}
 _REPRODUCE = {
-    "Python": "python3 -c 'import sys; compile(open(sys.argv[1], \"rb\").read(), sys.argv[1], \"exec\")'",
+    "Python": 'python3 -c \'import sys; compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec")\'',
     "JSON": "python3 -m json.tool",
     "TOML": "python3 -c 'import sys, tomllib; tomllib.load(open(sys.argv[1], \"rb\"))'",
 }

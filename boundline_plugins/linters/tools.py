@@ -31,6 +31,7 @@ class Tool(NamedTuple):
     install: str  # the command that installs it
     #: Arguments that shape the report and prevent litter. A person who repeats the command needs none.
     plumbing: tuple[str, ...] = ()
+    variables: Callable[[Path], Mapping[str, str | None]] = lambda folder: {}  # for its environment
     companions: str = "(?!)"  # a pattern for other files that its settings may draw on
     bundled: bool = False  # it comes with an extra of Boundline's, and needs no settings
 

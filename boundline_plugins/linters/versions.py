@@ -18,7 +18,9 @@ class Version:
         self.undone = {file.path: file for file in change.files if file.path in undone}
         self._change = change
         self._services = services
-        self._entries = {file.path: file.before if file.path in undone else file.after for file in change.files}
+        self._entries = {
+            file.path: file.before if file.path in undone else file.after for file in change.files
+        }
         self._settings: dict[tuple[str, str], Settings] = {}
 
     def identity(self) -> object:
@@ -64,7 +66,9 @@ class Version:
     def mirror(self, target: Path) -> None:
         """Lay out the whole project. Code is copied, since tools resolve links; the rest is linked."""
         root = self._services.root
-        self.write(target, (path for path, file in self.undone.items() if file.before and not file.before.is_link))
+        self.write(
+            target, (path for path, file in self.undone.items() if file.before and not file.before.is_link)
+        )
         for path in (*self._services.files(), *self._services.ignored()):
             source, place = root / path, target / path
             if path in self.undone or place.is_symlink() or place.exists() or _below_a_file(target, place):

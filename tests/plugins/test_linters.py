@@ -1,0 +1,324 @@
+"""The static and security guardians: with stand-ins for the tools, and with the real ones."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import run, snapshot, writes
+
+OURS = ("syntax", "ruff", "eslint", "types", "bandit")
+NODE_PACKAGES = ["eslint@9.39.1", "typescript@5.9.3", "pyright@1.1.407"]
+#: It objects to each line with `bad` in it, unless ruff.toml is `lax`, and counts its runs.
+RUFF = """
+import json, os, sys, time
+open(os.path.expanduser("~/runs"), "a").write(".")
+found = []
+for path in (word for word in sys.argv[1:] if word.endswith(".py")):
+    for number, line in enumerate(open(path), 1):
+        if "crash" in line or os.path.exists(os.path.expanduser("~/broken")):
+            sys.exit(print("[") or "ruff panicked")
+        if "hang" in line:
+            time.sleep(60)
+        if "bad" in line and "lax" not in open("ruff.toml").read():
+            found.append({"filename": os.path.abspath(path), "location": {"row": number}, "fix": None,
+                          "code": "X1", "message": f"Bad since line {number}"})
+print(json.dumps(found))
+sys.exit(bool(found))
+"""
+
+
+def begin(project, files, *guardians, settings=""):
+    """Commit a project in which, of the linters, only these guardians are on."""
+    off = [f"guardians.{name}" for name in OURS if name not in guardians]
+    project.write({**files, ".boundline/config.toml": f"disable = {json.dumps(off)}\n{settings}"})
+    project.commit()
+
+
+def change(project, files, *flags):
+    return run(project, writes(files), *flags, check="true")
+
+
+def said(result):
+    ours = (finding for finding in result.json["findings"] if finding["guardian"] in OURS)
+    return sorted((each["severity"], each["rule"], each["path"], each["line"]) for each in ours)
+
+
+def only(result):
+    (finding,) = (finding for finding in result.json["findings"] if finding["guardian"] in OURS)
+    return finding
+
+
+def shell(project, command):
+    return subprocess.run(["bash", "-c", command], cwd=project.root, env=project.env, capture_output=True)
+
+
+def install(project, name, python):
+    project.write({".venv/bin/python": "", f".venv/bin/{name}": f"#!{sys.executable} -S\n{python}"})
+    (project.root / ".venv/bin" / name).chmod(0o755)
+
+
+@pytest.fixture
+def linted(project):
+    install(project, "ruff", RUFF)
+    files = {".gitignore": ".venv/\n", "ruff.toml": "", "a.py": "bad = 1\n"}
+    begin(project, files, "ruff", settings="options.guardians.ruff.timeout = 3")
+    return project
+
+
+# Syntax
+
+
+def test_what_parsed_before_must_still_parse(project):
+    cases = {  # before, after, and the line that blocks, or "warning", or None
+        "a.py": ("x = 1\n", "x = 1\ndef f(:\n", 2),
+        "new.py": (None, "return\n", 1),
+        "tests/test_bad_input.py": (None, "def f(:\n", 1),
+        "a.json": ("{}", '{\n"a": 1,\n}', 3 if sys.version_info < (3, 13) else 2),
+        "strict.json": ("{}", "// why\n{}", 1),
+        "a.toml": ("a = 1\n", "a = 1\nb = = 2\n", 2),
+        "tsconfig.json": ("{}", '{/* why\n*/ "a": "//", "b": [1,],}', None),
+        "commented.json": ("// why\n{}", '// why\n{"a": 1}', None),
+        "comments_broken.json": ("// why\n{}", '/* why\n*/{"a" 1}', 2),
+        "old.py": ("print 'a'\n", "print 'b'\n", None),
+        "was.py": ("print 'c'\n", None, None),
+        "renamed.py": (None, "print 'c'\n", None),
+        "escape.py": (None, "x = '\\d'\nx is 1\n", None),
+        "tests/fixtures/a.py": (None, "def f(:\n", "warning"),
+        "tests/cut.json": (None, "{", "warning"),
+        **{f"saved.{end}": (None, f"\ufeff\r\n{text}\r\n", None) for end, text in SAMPLES.items()},
+    }
+    begin(project, {path: old for path, (old, _, _) in cases.items() if old}, "syntax")
+    result = change(project, {path: new for path, (_, new, _) in cases.items()})
+    found = {path: line if severity == "blocker" else severity for severity, _, path, line in said(result)}
+    assert found == {path: expected for path, (_, _, expected) in cases.items() if expected}
+    assert "Warning" not in result.stderr
+    for finding in result.json["findings"]:
+        if finding["guardian"] == "syntax" and finding["path"].startswith("a."):
+            assert shell(project, finding["command"]).returncode == 1
+
+
+SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
+
+
+def test_a_newer_python_has_the_last_word(project):
+    newer = "import builtins, sys\nsys.argv = sys.argv[2:]\nours = compile\n"
+    newer += "builtins.compile = lambda text, *rest: ours(text.replace(b'novel ', b''), *rest)\n"
+    install(project, "python", newer + "exec(sys.stdin.read())")
+    begin(project, {".gitignore": ".venv/\n", "b.py": "novel x = 1\n"}, "syntax")
+    result = change(project, {"a.py": "novel x = 1\n", "b.py": "novel x = (\n"})
+    assert said(result) == [("blocker", "python", "b.py", 1)]
+
+
+def test_without_that_python_it_only_warns(project):
+    begin(project, {"pyproject.toml": '[project]\nrequires-python = ">=3.99"\n'}, "syntax")
+    assert said(change(project, {"a.py": "novel x = 1\n"})) == [("warning", "python", "a.py", 1)]
+
+
+# What counts
+
+
+def test_only_what_the_change_introduced_counts(linted):
+    old = {"shift.py": "bad = 2\n", "was.py": "x = 1\ny = 2\nbad = 3\n", "from.py": "bad = 4\n", "to.py": ""}
+    linted.write(old)
+    new = {
+        "a.py": "bad_too = 0\nbad = 1\n",
+        "shift.py": "\n\nbad = 22\n",
+        "was.py": None,
+        "now.py": "x = 1\ny = 2\nbad = 33\n",
+        "from.py": "",
+        "to.py": "bad = 4\n",
+        "-a b$(c).py": "bad = 5\n",
+    }
+    result = change(linted, new)
+    assert said(result) == [("blocker", "X1", "-a b$(c).py", 1), ("blocker", "X1", "a.py", 1)]
+    assert "trial" not in result.stderr.lower()
+    for finding in result.json["findings"]:
+        assert b"X1" in shell(linted, finding["command"]).stdout
+
+
+def test_a_step_that_is_not_the_last_is_only_warned(linted):
+    (linted.home / "plan.json").write_text('{"steps": ["Write it", "Tidy it"]}')
+    worker = "import os\nopen('b.py', 'w').write('bad = 2' if os.environ['BOUNDLINE_STEP'] == '1' else '')"
+    linted.boundline("init", "--check=true")
+    linted.boundline("goal", "Add b")
+    linted.boundline("plan", "--from", str(linted.home / "plan.json"), linted.worker(worker))
+    result = linted.boundline("run")
+    assert (result.exit_code, "X1: Bad" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("settings", ["# lax\n", None], ids=["loosened", "deleted"])
+def test_looser_settings_do_not_let_a_finding_pass(linted, settings):
+    result = change(linted, {"ruff.toml": settings, "a.py": "bad = 1\nbad = 2\n"})
+    assert (result.exit_code, only(result)["severity"]) == (3, "risk")
+    assert "hides what it adds: X1 at a.py:2" in only(result)["message"]
+
+
+def test_stricter_settings_do_not_make_old_code_new(linted):
+    linted.write({"ruff.toml": "# lax\n"})
+    result = change(linted, {"ruff.toml": "", "a.py": "x = 0\nbad = 1\n"})
+    assert (result.exit_code, said(result)) == (0, [("warning", "settings", "ruff.toml", None)])
+
+
+def test_a_linter_runs_only_where_it_is_configured(linted):
+    (linted.root / "ruff.toml").unlink()
+    linted.write({"pyproject.toml": "# no tool.ruff\n", "inner/ruff.toml": ""})
+    result = change(linted, {"b.py": "bad = 2\n", "inner/c.py": "bad = 3\n"})
+    assert said(result) == [("blocker", "X1", "inner/c.py", 1)]
+    assert b"X1" in shell(linted, only(result)["command"]).stdout
+
+
+# Faults and the cache
+
+
+def test_a_missing_tool_warns_unless_it_was_asked_for(project):
+    begin(project, {"eslint.config.js": ""}, "eslint")
+    project.env["PATH"] = str(project.home)
+    for name in ("bash", "git"):
+        (project.home / name).symlink_to(shutil.which(name))
+    result = change(project, {"a.js": "let a\n"})
+    assert (result.exit_code, only(result)["severity"]) == (0, "warning")
+    assert "eslint, which is not installed" in only(result)["message"]
+    result = change(project, {"a.js": "let b\n"}, "--guardian=eslint")
+    assert (result.exit_code, result.json["reason"]) == (4, "guardian_fault")
+
+
+@pytest.mark.parametrize(("word", "cause"), [("crash", "no readable report"), ("hang", "ran for over 3 s")])
+def test_a_fault_that_the_change_caused_blocks(linted, word, cause):
+    result = change(linted, {"b.py": f"{word} = 1\n"})
+    assert said(result) == [("blocker", "crash", None, None)]
+    assert cause in only(result)["message"]
+
+
+def test_a_tool_that_fails_anyway_pauses_and_is_not_cached(linted):
+    (linted.home / "broken").touch()
+    result = change(linted, {"b.py": "x = 1\n"})
+    assert (result.exit_code, result.json["reason"]) == (4, "guardian_fault")
+    assert "ruff panicked" in result.json["summary"]
+    (linted.home / "broken").unlink()
+    assert linted.boundline("run").exit_code == 0
+
+
+def test_results_are_cached_until_the_tool_changes_or_the_cache_is_damaged(linted):
+    def runs():
+        (linted.home / "runs").write_text("")
+        assert said(linted.boundline("run", "--json")) == [("blocker", "X1", "a.py", 2)]
+        return len((linted.home / "runs").read_text())
+
+    change(linted, {"a.py": "bad = 1\nbad = 2\n"})
+    assert runs() == 0
+    install(linted, "ruff", f"{RUFF}# upgraded\n")
+    assert runs() == 2
+    (cache,) = linted.home.rglob("results-v1.sqlite")
+    cache.write_bytes(b"damaged" * 1000)
+    assert runs() == 2
+
+
+# The real tools
+
+
+@pytest.fixture(scope="session")
+def node_modules(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("linters")
+    subprocess.run(["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *NODE_PACKAGES], check=True)
+    return folder / "node_modules"
+
+
+def judged_without_litter(project, files):
+    """Each blocker's command must fail too."""
+    before = snapshot(project.root)
+    result = change(project, files)
+    after = snapshot(project.root)
+    assert {path for path in {*before, *after} if before.get(path) != after.get(path)} == set(files)
+    assert all(project.read(path) == text for path, text in files.items())
+    if blocker := next((each for each in result.json["findings"] if each["severity"] == "blocker"), None):
+        assert blocker["rule"].encode() in shell(project, blocker["command"]).stdout
+    return result
+
+
+@pytest.mark.real_tools
+def test_ruff(project):
+    settings = '[tool.ruff]\nfix = true\nexclude = ["made"]\nlint.select = ["F", "I"]\n'
+    begin(project, {"pyproject.toml": settings, "a.py": "import os\n", "made/b.py": ""}, "ruff")
+    result = judged_without_litter(project, {"a.py": "import json\nimport os\n", "made/b.py": "import os\n"})
+    assert said(result) == [("blocker", "F401", "a.py", 1)]
+    assert only(result)["fix"] == "Remove unused import: `json`."
+
+
+@pytest.mark.real_tools
+def test_ruff_settings_that_are_loosened_elsewhere_or_broken(project):
+    begin(project, {"ruff.toml": 'extend = "base.toml"\n', "base.toml": 'lint.select = ["F"]\n'}, "ruff")
+    result = change(project, {"base.toml": "lint.select = []\n", "a.py": "import os\n"})
+    assert said(result) == [("risk", "settings", "base.toml", None)]
+    assert said(change(project, {"ruff.toml": "nonsense = 1\n"})) == [("blocker", "crash", None, None)]
+
+
+@pytest.mark.real_tools
+def test_bandit(project):
+    begin(project, {"a.py": "eval(input())\n", "bandit.py": "raise SystemExit\n"}, "bandit")
+    files = {
+        "a.py": "exec(input())\neval(input())\n",
+        "b.py": "password = 'swordfish'\n",
+        "test_a.py": "assert a\neval('1')\n",
+    }
+    result = judged_without_litter(project, files)
+    assert said(result) == [
+        ("blocker", "B102", "a.py", 1),
+        ("warning", "B105", "b.py", 1),
+        ("warning", "B307", "test_a.py", 2),
+    ]
+    assert "swordfish" not in result.stdout
+
+
+@pytest.mark.real_tools
+def test_bandit_cannot_be_switched_off_unnoticed(project):
+    begin(project, {}, "bandit")
+    result = change(project, {"pyproject.toml": '[tool.bandit]\nskips = ["B307"]\n', "a.py": "eval(input())\n"})
+    assert said(result) == [("risk", "settings", "pyproject.toml", None)]
+
+
+@pytest.mark.real_tools
+@pytest.mark.parametrize(
+    ("settings", "rule"),
+    [
+        ({"mypy.ini": "[mypy]\npretty = True\nshow_column_numbers = True\n"}, "arg-type"),
+        ({"pyproject.toml": '[tool.mypy]\npackages = ["shop"]\n'}, "arg-type"),
+        ({"pyrightconfig.json": "{}"}, "reportArgumentType"),
+    ],
+    ids=["mypy", "mypy with packages", "pyright"],
+)
+def test_a_type_error_in_another_python_file_counts(project, settings, rule, request):
+    if "pyrightconfig.json" in settings:
+        (project.root / "node_modules").symlink_to(request.getfixturevalue("node_modules"))
+    files = {
+        ".gitignore": "node_modules\n.mypy_cache\n",
+        "src/shop/__init__.py": "",
+        "src/shop/a.py": "def f(n: int) -> None: ...\n",
+        "src/shop/b.py": "from shop.a import f\nf(1)\nold: int = ''\n",
+    }
+    begin(project, files | settings, "types")
+    result = judged_without_litter(project, {"src/shop/a.py": "def f(n: str) -> None: ...\n"})
+    assert said(result) == [("blocker", rule, "src/shop/b.py", 2)]
+
+
+@pytest.mark.real_tools
+def test_tsc_follows_references_and_eslint_its_severities(project, node_modules):
+    (project.root / "node_modules").symlink_to(node_modules)
+    files = {
+        ".gitignore": "node_modules\n",
+        ".eslintcache": "",
+        "tsconfig.json": '{"files": [], /* as Vite has it */ "references": [{"path": "./tsconfig.app.json"}]}',
+        "tsconfig.app.json": '{"compilerOptions": {"composite": true, "types": [], "lib": ["es5"]}}',
+        "a.ts": "export function f(n: number) {}\n",
+        "b.ts": "import { f } from './a'\nf(1)\nconst old: number = ''\n",
+        "eslint.config.mjs": "export default [{rules: {'no-debugger': 'error', 'no-var': 'warn'}}]\n",
+        "c.js": "debugger\n",
+    }
+    begin(project, files, "types", "eslint")
+    files = {"a.ts": "export function f(n: string) {}\n", "c.js": "var a\ndebugger\n", "[d].js": "debugger;\n"}
+    assert said(judged_without_litter(project, files)) == [
+        ("blocker", "TS2345", "b.ts", 2),
+        ("blocker", "no-debugger", "[d].js", 1),
+        ("warning", "no-var", "c.js", 1),
+    ]
