@@ -9,7 +9,7 @@ import pytest
 from support import run, snapshot, writes
 
 OURS = ("syntax", "ruff", "eslint", "types", "bandit")
-NODE_PACKAGES = ["eslint@9.39.1", "typescript@5.9.3", "pyright@1.1.407"]
+NODE_PACKAGES = ["eslint@9.39.5", "typescript@5.9.3", "pyright@1.1.414"]
 #: It objects to each line with `bad` in it, unless ruff.toml is `lax`, and counts its runs.
 RUFF = """
 import json, os, sys, time
