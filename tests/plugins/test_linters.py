@@ -9,16 +9,19 @@ import pytest
 from support import run, snapshot, writes
 
 OURS = ("syntax", "ruff", "eslint", "types", "bandit")
+SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
 NODE_PACKAGES = ["eslint@9.39.5", "typescript@5.9.3", "pyright@1.1.414"]
 #: It objects to each line with `bad` in it, unless ruff.toml is `lax`, and counts its runs.
 RUFF = """
 import json, os, sys, time
 open(os.path.expanduser("~/runs"), "a").write(".")
 found = []
+if os.path.exists(os.path.expanduser("~/broken")):
+    sys.exit("ruff panicked")
 for path in (word for word in sys.argv[1:] if word.endswith(".py")):
     for number, line in enumerate(open(path), 1):
-        if "crash" in line or os.path.exists(os.path.expanduser("~/broken")):
-            sys.exit(print("[") or "ruff panicked")
+        if "crash" in line:
+            sys.exit(print("["))
         if "hang" in line:
             time.sleep(60)
         if "bad" in line and "lax" not in open("ruff.toml").read():
@@ -32,7 +35,7 @@ sys.exit(bool(found))
 def begin(project, files, *guardians, settings=""):
     """Commit a project in which, of the linters, only these guardians are on."""
     off = [f"guardians.{name}" for name in OURS if name not in guardians]
-    project.write({**files, ".boundline/config.toml": f"disable = {json.dumps(off)}\n{settings}"})
+    project.write({**files, ".boundline/config.toml": f"disable = {json.dumps(off)}\n{settings}\n"})
     project.commit()
 
 
@@ -99,9 +102,6 @@ def test_what_parsed_before_must_still_parse(project):
             assert shell(project, finding["command"]).returncode == 1
 
 
-SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
-
-
 def test_a_newer_python_has_the_last_word(project):
     newer = "import builtins, sys\nsys.argv = sys.argv[2:]\nours = compile\n"
     newer += "builtins.compile = lambda text, *rest: ours(text.replace(b'novel ', b''), *rest)\n"
@@ -139,13 +139,13 @@ def test_only_what_the_change_introduced_counts(linted):
 
 
 def test_a_step_that_is_not_the_last_is_only_warned(linted):
-    (linted.home / "plan.json").write_text('{"steps": ["Write it", "Tidy it"]}')
+    (linted.home / "plan.json").write_text('{"version": 1, "steps": ["Write it", "Tidy it"]}')
     worker = "import os\nopen('b.py', 'w').write('bad = 2' if os.environ['BOUNDLINE_STEP'] == '1' else '')"
     linted.boundline("init", "--check=true")
     linted.boundline("goal", "Add b")
-    linted.boundline("plan", "--from", str(linted.home / "plan.json"), linted.worker(worker))
-    result = linted.boundline("run")
-    assert (result.exit_code, "X1: Bad" in result.stderr) == (0, True)
+    linted.boundline("plan", f"--from={linted.home / 'plan.json'}")
+    result = linted.boundline("run", linted.worker(worker))
+    assert (result.exit_code, "X1: Bad" in result.stderr) == (0, True), result.stderr
 
 
 @pytest.mark.parametrize("settings", ["# lax\n", None], ids=["loosened", "deleted"])
@@ -294,9 +294,11 @@ def test_a_type_error_in_another_python_file_counts(project, settings, rule, req
     files = {
         ".gitignore": "node_modules\n.mypy_cache\n",
         "src/shop/__init__.py": "",
+        "src/shop/py.typed": "",
         "src/shop/a.py": "def f(n: int) -> None: ...\n",
         "src/shop/b.py": "from shop.a import f\nf(1)\nold: int = ''\n",
     }
+    project.env["PYTHONPATH"] = str(project.root / "src")  # as an editable install does
     begin(project, files | settings, "types")
     result = judged_without_litter(project, {"src/shop/a.py": "def f(n: str) -> None: ...\n"})
     assert said(result) == [("blocker", rule, "src/shop/b.py", 2)]
