@@ -59,7 +59,9 @@ class Case:
             return
         yield from self._reported(issues)
         old = self._version(self.settings)
-        if self.settings and any(old.home(self.tool, path) is not None for path in (*self.paths, *self.settings)):
+        if self.settings and any(
+            old.home(self.tool, path) is not None for path in (*self.paths, *self.settings)
+        ):
             yield from self._loosening(issues)
 
     def _version(self, undone: Collection[str]) -> Version:

@@ -71,7 +71,9 @@ def ratio(project, label):
         "first": first,
         "repeated": (medians := [statistics.median(times) for times in zip(*rounds, strict=True)]),
     }.items():
-        print(f"{f'{label}, {name}':<34}{ours * 1000:>13.0f} ms{theirs * 1000:>16.0f} ms{ours / theirs:>7.2f}")
+        print(
+            f"{f'{label}, {name}':<34}{ours * 1000:>13.0f} ms{theirs * 1000:>16.0f} ms{ours / theirs:>7.2f}"
+        )
     return medians[0] / medians[1]
 
 

@@ -221,7 +221,9 @@ def test_results_are_cached_until_the_tool_changes_or_the_cache_is_damaged(linte
 @pytest.fixture(scope="session")
 def node_modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("linters")
-    subprocess.run(["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *NODE_PACKAGES], check=True)
+    subprocess.run(
+        ["npm", "install", "--no-audit", "--no-fund", "--prefix", folder, *NODE_PACKAGES], check=True
+    )
     return folder / "node_modules"
 
 
@@ -274,7 +276,9 @@ def test_bandit(project):
 @pytest.mark.real_tools
 def test_bandit_cannot_be_switched_off_unnoticed(project):
     begin(project, {}, "bandit")
-    result = change(project, {"pyproject.toml": '[tool.bandit]\nskips = ["B307"]\n', "a.py": "eval(input())\n"})
+    result = change(
+        project, {"pyproject.toml": '[tool.bandit]\nskips = ["B307"]\n', "a.py": "eval(input())\n"}
+    )
     assert said(result) == [("risk", "settings", "pyproject.toml", None)]
 
 
@@ -318,7 +322,11 @@ def test_tsc_follows_references_and_eslint_its_severities(project, node_modules)
         "c.js": "debugger\n",
     }
     begin(project, files, "types", "eslint")
-    files = {"a.ts": "export function f(n: string) {}\n", "c.js": "var a\ndebugger\n", "[d].js": "debugger;\n"}
+    files = {
+        "a.ts": "export function f(n: string) {}\n",
+        "c.js": "var a\ndebugger\n",
+        "[d].js": "debugger;\n",
+    }
     assert said(judged_without_litter(project, files)) == [
         ("blocker", "TS2345", "b.ts", 2),
         ("blocker", "no-debugger", "[d].js", 1),
