@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import run, snapshot, writes
+from support import events, run, snapshot, writes
 
 OURS = ("syntax", "ruff", "eslint", "types", "bandit")
 SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
@@ -43,13 +43,16 @@ def change(project, files, *flags):
     return run(project, writes(files), *flags, check="true")
 
 
+def ours(result):
+    return [finding for finding in result.json["findings"] if finding["guardian"] in OURS]
+
+
 def said(result):
-    ours = (finding for finding in result.json["findings"] if finding["guardian"] in OURS)
-    return sorted((each["severity"], each["rule"], each["path"], each["line"]) for each in ours)
+    return sorted((each["severity"], each["rule"], each["path"], each["line"]) for each in ours(result))
 
 
 def only(result):
-    (finding,) = (finding for finding in result.json["findings"] if finding["guardian"] in OURS)
+    (finding,) = ours(result)
     return finding
 
 
@@ -97,8 +100,8 @@ def test_what_parsed_before_must_still_parse(project):
     found = {path: line if severity == "blocker" else severity for severity, _, path, line in said(result)}
     assert found == {path: expected for path, (_, _, expected) in cases.items() if expected}
     assert "Warning" not in result.stderr
-    for finding in result.json["findings"]:
-        if finding["guardian"] == "syntax" and finding["path"].startswith("a."):
+    for finding in ours(result):
+        if finding["path"].startswith("a."):
             assert shell(project, finding["command"]).returncode == 1
 
 
@@ -133,8 +136,8 @@ def test_only_what_the_change_introduced_counts(linted):
     }
     result = change(linted, new)
     assert said(result) == [("blocker", "X1", "-a b$(c).py", 1), ("blocker", "X1", "a.py", 1)]
-    assert "trial" not in result.stderr.lower()
-    for finding in result.json["findings"]:
+    assert not events(linted, "trial.started")
+    for finding in ours(result):
         assert b"X1" in shell(linted, finding["command"]).stdout
 
 
@@ -234,7 +237,7 @@ def judged_without_litter(project, files):
     after = snapshot(project.root)
     assert {path for path in {*before, *after} if before.get(path) != after.get(path)} == set(files)
     assert all(project.read(path) == text for path, text in files.items())
-    if blocker := next((each for each in result.json["findings"] if each["severity"] == "blocker"), None):
+    if blocker := next((each for each in ours(result) if each["severity"] == "blocker"), None):
         assert blocker["rule"].encode() in shell(project, blocker["command"]).stdout
     return result
 
@@ -314,7 +317,7 @@ def test_tsc_follows_references_and_eslint_its_severities(project, node_modules)
     files = {
         ".gitignore": "node_modules\n",
         ".eslintcache": "",
-        "tsconfig.json": '{"files": [], /* as Vite has it */ "references": [{"path": "./tsconfig.app.json"}]}',
+        "tsconfig.json": '{"files": [], /* as in Vite */ "references": [{"path": "./tsconfig.app.json"}]}',
         "tsconfig.app.json": '{"compilerOptions": {"composite": true, "types": [], "lib": ["es5"]}}',
         "a.ts": "export function f(n: number) {}\n",
         "b.ts": "import { f } from './a'\nf(1)\nconst old: number = ''\n",
