@@ -2,16 +2,23 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 import pytest
+
+from boundline_core import config
+from boundline_core.convert import load
+from boundline_core.layout import Layout
+from boundline_core.records import Finding
 
 
 @attrs.frozen
@@ -40,11 +47,15 @@ class Project:
         }
         self.git("init", "--quiet")
 
-    def write(self, files: Mapping[str, str | bytes]) -> None:
+    def write(self, files: Mapping[str, str | bytes | None]) -> None:
+        """Write these files, and delete those whose content is None."""
         for name, content in files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            if content is None:
+                path.unlink()
+            else:
+                path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
     def read(self, name: str) -> str:
         return (self.root / name).read_bytes().decode()
@@ -60,14 +71,51 @@ class Project:
     def install(self, module: str, source: str, *entry_points: str) -> None:
         """Make a one-module package available. An entry point is `KIND.NAME`, such as `guardians.mine`."""
         (self._site / f"{module}.py").write_text(source, encoding="utf-8")
+        groups: dict[str, dict[str, str]] = {}
+        for kind, _, name in (point.partition(".") for point in entry_points):
+            groups.setdefault(f"boundline.{kind}", {})[name] = module
+        self._register(module, groups)
+
+    def install_package(self, folder: Path) -> None:
+        """Make the plugins of the package in `folder` available as its source stands, without pip."""
+        project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))["project"]
+        groups = project["entry-points"]
+        for top in {re.split("[.:]", target)[0] for group in groups.values() for target in group.values()}:
+            places = [home / name for home in (folder / "src", folder) for name in (top, f"{top}.py")]
+            source = next((place for place in places if place.exists()), None)
+            assert source, f"An entry point names {top}, which is not in {folder} or its src."
+            (self._site / source.name).symlink_to(source.resolve())
+        self._register(project["name"], groups)
+
+    def _register(self, package: str, groups: Mapping[str, Mapping[str, str]]) -> None:
         # Bytecode is matched by size and second, so a quick reinstall would run the old source.
         shutil.rmtree(self._site / "__pycache__", ignore_errors=True)
-        metadata = self._site / f"{module}-1.0.dist-info"
+        metadata = self._site / f"{package.replace('-', '_')}-1.0.dist-info"
         metadata.mkdir(exist_ok=True)
-        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
-        points = (point.partition(".") for point in entry_points)
-        sections = (f"[boundline.{kind}]\n{name} = {module}\n" for kind, _, name in points)
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+        sections = (
+            f"[{group}]\n{name} = {target}\n" for group in groups for name, target in groups[group].items()
+        )
         (metadata / "entry_points.txt").write_text("".join(sections))
+
+    def judge(
+        self,
+        guardian: str,
+        change: Mapping[str, str | bytes | None],
+        *,
+        options: Mapping[str, Any] | None = None,
+    ) -> list[Finding]:
+        """Commit the files as they are, `write` the change, and return what one guardian says of it.
+
+        If `boundline check` refuses to run the guardian, or the guardian crashes, the test fails.
+        """
+        if options is not None:
+            config.set_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
+        self.commit()
+        self.write(change)
+        answer = self.boundline("check", f"--guardian={guardian}", "--json").json
+        assert "error" not in answer, answer["error"]["message"]
+        return [load(each, Finding) for each in answer["findings"] if each["guardian"] == guardian]
 
     def worker(self, python: str) -> str:
         """A `--worker` flag for a program that runs this Python in the project."""

@@ -1,6 +1,40 @@
-from boundline_core.api import Guardian, hookimpl
+"""The `scope` guardian: a warning for each changed file that the plan does not name."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.wording import some
+
+MOST_FILES = 10  # with a warning of their own; the rest share one
+_FIX = "Take the edit back, unless the goal needs it."
+
+
+def check(change: Change, services: Services) -> Iterator[Finding]:
+    steps = change.plan.steps if change.plan else ()
+    named = [path for step in steps for path in step.files]
+    if not named:
+        return
+    named += [test.partition("::")[0] for step in steps for test in step.tests]
+    places = {posixpath.normpath(path.replace("\\", "/")) for path in named}
+    globs = [place.replace("**/", "*") for place in places if "*" in place]
+    strays = [file.path for file in change.files if not _is_planned(file.path, places, globs)]
+    for path in strays[:MOST_FILES]:
+        yield Finding(
+            severity="warning", path=path, message=f"{path} changed, but the plan does not name it.", fix=_FIX
+        )
+    if rest := strays[MOST_FILES:]:
+        yield Finding(severity="warning", message=f"Also changed outside the plan: {some(rest)}.", fix=_FIX)
+
+
+def _is_planned(path: str, places: Collection[str], globs: Collection[str]) -> bool:
+    """A plan may name the file, a folder that holds it, or a pattern."""
+    holders = (path, *map(str, PurePosixPath(path).parents))
+    return any(each in places for each in holders) or any(fnmatchcase(path, glob) for glob in globs)
 
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name, lambda change, services: None) for name in ["scope"]]
+    return [Guardian("scope", check)]

@@ -1,0 +1,85 @@
+"""`guardian enable` and `disable`, which edit the workspace's `config.toml`."""
+
+from collections.abc import Collection
+
+import click
+
+from boundline_core.api import BoundlineError, Guardian, Output, Settings, Workspace, command, open_workspace
+
+_TOLD = {
+    "on": "on, and required",
+    "advisory": "advisory: it can only warn",
+    "off": "off",
+}
+
+
+@command("enable")
+@click.argument("name")
+@click.option("--advisory", is_flag=True, help="Let it warn, but never block.")
+def enable(name: str, advisory: bool) -> Output:
+    """Turn on an installed guardian for this workspace."""
+    workspace = open_workspace()
+    workspace.plugins().get(Guardian, name)
+    if advisory:
+        _list_in(workspace, name, ["advisory"])
+    else:
+        _list_in(workspace, name, [] if name in Settings().enabled("guardians") else ["guardians"])
+    return _confirmed(workspace, name, "advisory" if advisory else "on")
+
+
+@command("disable")
+@click.argument("name")
+def disable(name: str) -> Output:
+    """Turn off a guardian for this workspace, even one that is broken or no longer installed."""
+    workspace = open_workspace()
+    rules, plugins = workspace.rules(), workspace.plugins()
+    is_installed, own = name in plugins.names("guardians"), rules.files["config"]
+    if not (is_installed or name in rules.settings.enabled("guardians") or _label(name) in rules.settings.disable):
+        plugins.find("guardians", name)  # which refuses, and suggests a name
+    others = [layer for layer in rules.layers.values() if layer is not own]
+    on_anyway = name in Settings().enabled("guardians") or any(
+        name in layer.get(key, ()) for layer in others for key in ("guardians", "advisory")
+    )
+    stays_disabled = on_anyway or _label(name) in own.get("disable", ())
+    _list_in(workspace, name, ["disable"] if is_installed and stays_disabled else [])
+    return _confirmed(workspace, name, "off")
+
+
+def state_of(name: str, settings: Settings) -> str:
+    if name not in settings.enabled("guardians"):
+        return "off"
+    return "advisory" if name in settings.advisory else "on"
+
+
+def _label(name: str) -> str:
+    return f"guardians.{name}"
+
+
+def _entries(name: str) -> dict[str, str]:
+    """How each list in the settings would name a guardian."""
+    return {"guardians": name, "advisory": name, "disable": _label(name)}
+
+
+def _list_in(workspace: Workspace, name: str, keys: Collection[str]) -> None:
+    """Have these lists of the workspace's own name the guardian, and no others."""
+    own = workspace.rules().files["config"]
+    for key, entry in _entries(name).items():
+        listed = own.get(key, [])
+        if (entry in listed) != (key in keys):
+            changed = [*listed, entry] if key in keys else [each for each in listed if each != entry]
+            workspace.configure(key, changed or None)
+
+
+def _confirmed(workspace: Workspace, name: str, wanted: str) -> Output:
+    """The lists add up across layers, so another layer can have the last word."""
+    rules = workspace.rules()
+    state = state_of(name, rules.settings)
+    if state != wanted:
+        key = {"off": "disable", "advisory": "advisory", "on": "guardians"}[state]
+        places = [place for place, layer in rules.layers.items() if _entries(name)[key] in layer.get(key, ())]
+        raise BoundlineError(
+            f"{name} is still {state}, because `{key}` names it in: {', '.join(places)}.",
+            code="setting_overridden",
+            next_command="boundline config show",
+        )
+    return Output({"guardian": name, "state": state}, [f"The guardian {name} is {_TOLD[state]}."])

@@ -1,0 +1,60 @@
+"""`guardian waive`: a person's word that one finding may stand for a while."""
+
+import contextlib
+import datetime
+import re
+import subprocess
+from pathlib import Path
+
+import attrs
+import click
+
+from boundline_core.api import BoundlineError, Output, Waiver, command, dump, load, next_line, open_workspace
+
+
+@command("waive")
+@click.argument("finding", metavar="FINDING_ID")
+@click.option("--reason", metavar="TEXT", required=True, help="Why it may stand.")
+@click.option("--by", metavar="NAME", help="Who answers for it. By default, git's user.name.")
+@click.option(
+    "--expires",
+    metavar="YYYY-MM-DD",
+    type=click.DateTime(["%Y-%m-%d"]),
+    required=True,
+    help="The last day on which it holds.",
+)
+def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime) -> Output:
+    """Let one finding stand until a date. A second waiver for it replaces the first."""
+    workspace = open_workspace()
+    if not (parts := re.fullmatch(r"(\S+):[0-9a-f]+", finding)):
+        message = f"{finding!r} is not a finding's id, which is its guardian's name, a colon and a hash."
+        raise BoundlineError(message, code="finding_unknown", next_command="boundline check")
+    if parts[1] == "gate":
+        message = "The gate's own findings cannot be waived. Approve or reject them when they wait."
+        raise BoundlineError(message, code="waiver_invalid", next_command="boundline status")
+    workspace.plugins().find("guardians", parts[1])
+    by = (_git_user(workspace.root) if by is None else by).strip()
+    for refused, problem in [
+        (not reason.strip(), "A waiver needs a reason."),
+        (not by, "A waiver names a person. Give --by NAME, or set git's user.name."),
+        (expires.date() < datetime.date.today(), f"{expires.date()} has passed."),
+    ]:
+        if refused:
+            raise BoundlineError(problem, code="waiver_invalid", next_command="boundline guardian waive --help")
+
+    waiver = Waiver(finding=finding, by=by, reason=reason.strip(), expires=expires.date())
+    earlier = load(workspace.rules().files["config"].get("waivers", []), list[Waiver])
+    waivers = [*(each for each in earlier if each.finding != finding), waiver]
+    file = workspace.configure("waivers", [attrs.asdict(each) for each in waivers])
+    next_command = "boundline run" if workspace.status().can_resume else "boundline check"
+    return Output(
+        {"waiver": dump(waiver), "file": str(file), "next_command": next_command},
+        [f"{by} waives {finding} until {waiver.expires}, in {file}", next_line(next_command)],
+    )
+
+
+def _git_user(root: Path) -> str:
+    with contextlib.suppress(FileNotFoundError):
+        asked = subprocess.run(["git", "config", "user.name"], cwd=root, capture_output=True, check=False)
+        return asked.stdout.decode(errors="replace")
+    return ""

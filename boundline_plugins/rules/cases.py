@@ -1,0 +1,29 @@
+"""One rule, applied to one change."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from boundline_core.api import BoundlineError, Change, Exit, FileChange, Services
+from boundline_plugins._shared.rulebook import Rule, edit_command
+
+
+@attrs.frozen
+class Case:
+    rule: Rule
+    files: Sequence[FileChange]  # those that the rule selects
+    change: Change
+    services: Services
+
+    def fault(self, cause: str) -> BoundlineError:
+        """The rule could not decide, which is neither a pass nor the worker's failure."""
+        return BoundlineError(
+            f"The rule {self.rule.name} in {self.rule.file} could not be checked: {cause}",
+            code="guardian_fault",
+            next_command=edit_command(self.rule.file),
+            exit_code=Exit.PAUSED,
+        )
+
+
+def edit_of(file: FileChange) -> str:
+    return "added" if file.is_new else "deleted" if file.is_deleted else "modified"

@@ -1,0 +1,55 @@
+"""Rules that run a command."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from boundline_core.api import Finding
+from boundline_plugins._shared.environment import CANNOT_START, project_variables
+from boundline_plugins._shared.wording import tail
+from boundline_plugins.rules.cases import Case
+
+COMMAND_SECONDS = 300
+MOST_ARGUMENT_BYTES = 60_000  # well below what Linux allows for one word, which a command line is to bash
+
+
+def run(case: Case) -> Iterator[Finding]:
+    rule, command = case.rule, case.rule.command
+    assert command
+    seconds = rule.timeout or COMMAND_SECONDS
+    env = {"CI": "true", **project_variables(case.services.root, command)}
+    for line in _command_lines(case, command):
+        done = case.services.effects.run(line, env=env, timeout=seconds, on_resume="rerun")
+        if done.exit_code is None:
+            raise case.fault(f"`{command}` timed out after {seconds:g} s. Mend it, or raise its `timeout`.")
+        if done.exit_code in CANNOT_START and not _names_a_changed_file(case, command):
+            raise case.fault(f"`{command}` could not start. Install it, or mend it.\n{tail(done.output, 3)}")
+        if done.exit_code:
+            yield Finding(
+                message=f"The rule {rule.name} fails: `{command}` exits with {done.exit_code}.",
+                fix="Mend what the command reports.",
+                detail=tail(done.output),
+                command=line,
+            )
+
+
+def _command_lines(case: Case, command: str) -> Iterator[str]:
+    """`"$@"` stands for the selected files that exist, in as many batches as it takes."""
+    if not re.search(r"\$\{?@", command):
+        yield command
+        return
+    batch, size = list[str](), 0
+    for file in case.files:
+        if not file.is_deleted:
+            batch.append(shlex.quote(f"./{file.path}" if file.path.startswith("-") else file.path))
+            size += len(os.fsencode(batch[-1])) + 1
+        if batch and (size > MOST_ARGUMENT_BYTES or file is case.files[-1]):
+            yield f"set -- {' '.join(batch)}; {command}"
+            batch, size = [], 0
+
+
+def _names_a_changed_file(case: Case, command: str) -> bool:
+    """Then it is the change that broke the command, and the worker can mend it."""
+    words = {word.removeprefix("./") for word in re.split(r"""[\s;&|()'"]+""", command)}
+    return any(file.path in words for file in case.change.files)
