@@ -113,7 +113,7 @@ class Project:
             config.set_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
         self.commit()
         self.write(change)
-        answer = self.boundline("check", f"--guardian={guardian}", "--json").json
+        answer = self.boundline("check", "--only", f"--guardian={guardian}", "--json").json
         assert "error" not in answer, answer["error"]["message"]
         return [load(each, Finding) for each in answer["findings"] if each["guardian"] == guardian]
 

@@ -30,14 +30,15 @@ Row = dict[str, Any]
 def list_() -> Output:
     """List the guardians and their options, the rules and the waivers, and say what is broken."""
     workspace = open_workspace()
-    settings = workspace.rules().settings
+    in_force = workspace.rules()
+    settings = in_force.settings
     names = sorted({*workspace.plugins().names("guardians"), *settings.enabled("guardians")})
     guardians = {name: _guardian(workspace, settings, name) for name in names}
     rules = []
     try:
         rules = [
             {"name": rule.name, "file": rule.file, "severity": rule.severity, "demands": rule.demands}
-            for rule in read_rules(_rule_files(workspace))
+            for rule in read_rules(in_force.files["guardians"])
         ]
     except BoundlineError as error:
         guardians["rules"]["problem"] = str(error)
@@ -73,11 +74,6 @@ def _cause(error: BaseException, _: object) -> str:
     if isinstance(error, cattrs.ForbiddenExtraKeysError):
         return f"unknown key {min(error.extra_fields)!r}"
     return "a missing key" if isinstance(error, KeyError) else str(error.args[0])
-
-
-def _rule_files(workspace: Workspace) -> dict[str, str]:
-    files = workspace.root.glob(".boundline/guardians/*.toml")
-    return {str(file.relative_to(workspace.root)): file.read_text("utf-8-sig") for file in files}
 
 
 def _lines(guardians: Sequence[Row], rules: Sequence[Row], waivers: Sequence[Row]) -> Iterator[str | Line]:
