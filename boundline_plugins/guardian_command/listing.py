@@ -82,8 +82,12 @@ def _lines(guardians: Sequence[Row], rules: Sequence[Row], waivers: Sequence[Row
     for row in guardians:
         package = f"{row['package']} {row['version']}" if row["package"] else "no package"
         broken = "  broken" if row["problem"] else ""
-        yield Line(f"  {row['name']:<{width}}  {row['state']:<8}  {package}{broken}", "red" if broken else None)
-        yield from (f"    {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row["options"].items())
+        yield Line(
+            f"  {row['name']:<{width}}  {row['state']:<8}  {package}{broken}", "red" if broken else None
+        )
+        yield from (
+            f"    {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row["options"].items()
+        )
         if broken:
             yield f"    {row['problem']}"
     if rules:
@@ -94,4 +98,7 @@ def _lines(guardians: Sequence[Row], rules: Sequence[Row], waivers: Sequence[Row
         yield Line("Waivers", bold=True)
     for row in waivers:
         term = f"{'expired on' if row['expired'] else 'until'} {row['expires']}"
-        yield Line(f"  {row['finding']}  {term}, by {row['by']}: {row['reason']}", "yellow" if row["expired"] else None)
+        yield Line(
+            f"  {row['finding']}  {term}, by {row['by']}: {row['reason']}",
+            "yellow" if row["expired"] else None,
+        )

@@ -34,7 +34,9 @@ def disable(name: str) -> Output:
     workspace = open_workspace()
     rules, plugins = workspace.rules(), workspace.plugins()
     is_installed, own = name in plugins.names("guardians"), rules.files["config"]
-    if not (is_installed or name in rules.settings.enabled("guardians") or _label(name) in rules.settings.disable):
+    if not (
+        is_installed or name in rules.settings.enabled("guardians") or _label(name) in rules.settings.disable
+    ):
         plugins.find("guardians", name)  # which refuses, and suggests a name
     others = [layer for layer in rules.layers.values() if layer is not own]
     on_anyway = name in Settings().enabled("guardians") or any(

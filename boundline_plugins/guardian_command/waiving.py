@@ -40,7 +40,9 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
         (expires.date() < datetime.date.today(), f"{expires.date()} has passed."),
     ]:
         if refused:
-            raise BoundlineError(problem, code="waiver_invalid", next_command="boundline guardian waive --help")
+            raise BoundlineError(
+                problem, code="waiver_invalid", next_command="boundline guardian waive --help"
+            )
 
     waiver = Waiver(finding=finding, by=by, reason=reason.strip(), expires=expires.date())
     earlier = load(workspace.rules().files["config"].get("waivers", []), list[Waiver])

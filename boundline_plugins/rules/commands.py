@@ -23,7 +23,7 @@ def run(case: Case) -> Iterator[Finding]:
         done = case.services.effects.run(line, env=env, timeout=seconds, on_resume="rerun")
         if done.exit_code is None:
             raise case.fault(f"`{command}` timed out after {seconds:g} s. Mend it, or raise its `timeout`.")
-        if done.exit_code in CANNOT_START and not _names_a_changed_file(case, command):
+        if done.exit_code in CANNOT_START and not _broke_it(case, command, done.output):
             raise case.fault(f"`{command}` could not start. Install it, or mend it.\n{tail(done.output, 3)}")
         if done.exit_code:
             yield Finding(
@@ -49,7 +49,7 @@ def _command_lines(case: Case, command: str) -> Iterator[str]:
             batch, size = [], 0
 
 
-def _names_a_changed_file(case: Case, command: str) -> bool:
-    """Then it is the change that broke the command, and the worker can mend it."""
+def _broke_it(case: Case, command: str, complaint: str) -> bool:
+    """Whether the shell complains of a script that the change touched, which the worker can mend."""
     words = {word.removeprefix("./") for word in re.split(r"""[\s;&|()'"]+""", command)}
-    return any(file.path in words for file in case.change.files)
+    return any(file.path in words and file.path in complaint for file in case.change.files)

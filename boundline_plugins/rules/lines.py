@@ -49,11 +49,12 @@ def require(case: Case) -> Iterator[Finding]:
     pattern = case.rule.require
     assert pattern
     yield from _unread(case)
+    told = f"`{pattern.pattern}`, which the rule {case.rule.name} requires"
     for file, matching in _search(case, pattern):
         if not matching:
             yield Finding(
                 path=file.path,
-                message=f"No added line matches `{pattern.pattern}`, which the rule {case.rule.name} requires.",
+                message=f"No added line matches {told}.",
                 fix="Add a line that does.",
             )
 
@@ -98,7 +99,7 @@ def _unread(case: Case) -> Iterator[Finding]:
         if file.after and not file.after.is_protected:
             yield Finding(
                 path=file.path,
-                message=f"{file.path} is too large or unreadable, so the rule {case.rule.name} cannot read it.",
+                message=f"{file.path} is too large or unreadable for the rule {case.rule.name}.",
                 fix="Keep it out of the change, or ask for a higher `max_file_mb`.",
             )
 

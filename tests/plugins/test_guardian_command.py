@@ -67,7 +67,9 @@ def test_a_waiver_lets_one_finding_stand(project):
     (finding,) = run(project, writes({"a": "1"}), check="true").json["findings"][:1]
     today = str(datetime.date.today())
     for expires in ("2999-01-01", today):
-        assert guardian(project, "waive", finding["id"], "--reason=Agreed.", "--expires", expires).exit_code == 0
+        assert (
+            guardian(project, "waive", finding["id"], "--reason=Agreed.", "--expires", expires).exit_code == 0
+        )
     waiver = {"finding": finding["id"], "by": "Tester", "reason": "Agreed.", "expires": today}
     old, new = guardian(project, "list").json["waivers"]
     assert (old["expired"], new) == (True, {**waiver, "expired": False})

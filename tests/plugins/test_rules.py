@@ -155,7 +155,9 @@ def test_a_malformed_rule_is_refused_before_any_work(project):
     ],
 )
 def test_a_rule_that_runs_too_long_is_a_fault(project, rule, told):
-    project.write({RULES: f"[rules.slow]\n{rule}\ntimeout = 0.1\nseverity = 'warning'", "a.txt": "a" * 99 + "!"})
+    project.write(
+        {RULES: f"[rules.slow]\n{rule}\ntimeout = 0.1\nseverity = 'warning'", "a.txt": "a" * 99 + "!"}
+    )
     result = project.boundline("check", "--only", "--guardian=rules", "--json")
     assert (error(result), told in result.stdout) == ((4, "guardian_fault"), True)
 
