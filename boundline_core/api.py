@@ -18,13 +18,14 @@ from boundline_core.capabilities import (
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.run import tell_ending
-from boundline_core.convert import dump, load
+from boundline_core.convert import dump, load, parse
+from boundline_core.disk import list_files
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, EffectError, Exit
 from boundline_core.flow import Attempt, Flow
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal import Event, read_events
-from boundline_core.protocols import Checkpoints, CheckResult, Checks, Commits, Place, Report, TestResult
+from boundline_core.protocols import Bundles, Checkpoints, CheckResult, Checks, Commits, Place, Report, TestResult
 from boundline_core.records import (
     Action,
     Change,
@@ -44,6 +45,7 @@ from boundline_core.records import (
     ToolCall,
     ToolSpec,
 )
+from boundline_core.redaction import Redactor
 from boundline_core.restoring import Restoration
 from boundline_core.services import Services
 from boundline_core.session import Verdict
@@ -56,6 +58,7 @@ __all__ = [
     "Action",
     "Attempt",
     "BoundlineError",
+    "Bundles",
     "Change",
     "Check",
     "CheckResult",
@@ -87,6 +90,7 @@ __all__ = [
     "Plan",
     "Planner",
     "Provider",
+    "Redactor",
     "Reply",
     "Report",
     "Request",
@@ -114,9 +118,11 @@ __all__ = [
     "dump",
     "echo",
     "hookimpl",
+    "list_files",
     "load",
     "next_line",
     "open_workspace",
+    "parse",
     "printable",
     "read_events",
     "tell_ending",

@@ -1,4 +1,4 @@
-"""`run --commit`: handing a completed session's own edits to version control."""
+"""After completion: writing the evidence, and with `--commit` handing the session's own edits to git."""
 
 import textwrap
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from boundline_core.bundles import NAMES, is_bundle
 from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES, Layout
 from boundline_core.listing import listing_of
 from boundline_core.storage import digest, write_atomically
@@ -26,7 +27,7 @@ class Disk:
     def __init__(self, layout: Layout, largest: int, litter: Iterable[str] = ()) -> None:
         self.root = layout.root
         self.listing = listing_of(layout.root, litter)
-        self.folders = Tree({})  # as the latest scan found them, empty ones too
+        self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
         self._cache = layout.hashes
         self._largest = largest
         self._hashed: dict[str, tuple[int, Entry]] = {}
@@ -52,6 +53,8 @@ class Disk:
             for path in paths
             if (entry := hashed[path][1] if path in hashed else self._file(path))
         }
+        if bundles := {home + name for home in homes for name in NAMES if is_bundle(home + name)}:
+            folders |= {path: files.pop(path) for path in bundles.difference(kept) if path in files}
         if folders != self.folders.files:
             self.folders = Tree(folders)
         if files != self._latest.files:
@@ -156,6 +159,12 @@ class Disk:
         if settled:
             self._listed[folder] = hash(_status(info)), result
         return result
+
+
+def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[str]]:
+    """The tracked or unignored files, and apart from them those of evidence bundles. None is read."""
+    disk = Disk(Layout(root), 0, litter)
+    return list(disk.scan((), (), afresh=True).files), list(filter(is_bundle, disk.folders.files))
 
 
 def _changed(known: Mapping[str, tuple[int, object]], folder: int) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import attrs
 
+from boundline_core import bundles
 from boundline_core.convert import load
 from boundline_core.errors import Exit
 from boundline_core.journal import CORE, Event
@@ -151,9 +152,14 @@ def _files(session: Session, event: Event) -> None:
         case "trial.finished":
             session.trial = {}
         case "effect.finished" | "effect.abandoned" | "edits.found":
+            if (own := data.get("key") == bundles.KEY) and "result" in data:
+                session.evidence = data["request"]
+                session.skipped.pop("services.bundles", None)
             for key in ("edits", "edits_around"):
                 for path, edit in _edits(data.get(key)).items():
-                    doubt, aside = data.get("doubts", {}).get(path, ""), key == "edits_around"
+                    # What anyone but the core does to a bundle is part of the change, to be judged.
+                    aside = own or (key == "edits_around" and not bundles.is_bundle(path))
+                    doubt = data.get("doubts", {}).get(path, "")
                     _do(session, path, Deed(seq=event.seq, edit=edit, doubt=doubt, aside=aside))
         case "verdict.reached":
             session.verdict = load(data["verdict"], Verdict)
@@ -265,6 +271,7 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
+    session.evidence = None
     if session.abandoned:
         session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED
 

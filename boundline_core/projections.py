@@ -145,6 +145,7 @@ def project_status(session: Session) -> Status:
         changed=sorted(session.changed),
         by_products=list(session.by_products),
         unprotected=list(session.unprotected),
+        evidence=session.evidence if session.state == "completed" else None,
         commit=session.commit,
         can_resume=session.state in ("planning", "running", "blocked", "failed") and not session.abandoned,
         can_undo=bool(

@@ -10,6 +10,7 @@ import attrs
 
 from boundline_core.records import FileChange
 from boundline_core.settings import Check
+from boundline_core.status import Status
 from boundline_core.tree import Tree
 
 
@@ -41,6 +42,13 @@ class Commits(Protocol):
 
     def commit(self, files: Sequence[FileChange], message: str) -> str | None:
         """Commit these changes, in their order, and no others. Return the id, or None if nothing was left."""
+
+
+class Bundles(Protocol):
+    """Describes a completed session for people who do not have its traces."""
+
+    def compose(self, status: Status, folder: str) -> tuple[str, str]:
+        """The text of `README.md` and of `receipt.json`, which the core will write in `folder`."""
 
 
 @attrs.frozen(kw_only=True)

@@ -115,6 +115,7 @@ class Session:
     seen: dict[str, str] = attrs.Factory(dict)  # the digest of each file as this attempt knows it
     trial: dict[str, Edit] = attrs.Factory(dict)
     restoring: Event | None = None
+    evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
     committed: int = 0  # the position of the latest commit
 

@@ -39,6 +39,7 @@ class Status:
     changed: list[str]
     by_products: list[str]
     unprotected: list[str]  # too large for checkpoints, or unreadable
+    evidence: str | None  # the folder of the bundle, within the workspace
     commit: str | None  # what `run --commit` made
     can_resume: bool
     can_undo: bool

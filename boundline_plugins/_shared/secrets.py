@@ -1,0 +1,146 @@
+"""Finding secrets in text, in time that grows linearly with it."""
+
+import functools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from boundline_core.api import Redactor
+
+#: How sure it is that a value is a live secret. A `possible` one is only worth masking.
+Certainty = Literal["possible", "likely", "certain"]
+
+# A kind, how its tokens begin, and the rest. Each pattern starts with plain text, which `re` finds quickly.
+_TOKENS = (
+    ("an AWS access key", "AKIA ASIA", r"[A-Z0-9]{16}"),
+    ("a GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{36,255}+"),
+    ("a GitHub token", "github_pat_", r"\w{60,255}+"),
+    ("a GitLab token", "glpat-", r"[\w-]{20,255}+"),
+    ("an Anthropic key", "sk-ant-", r"[\w-]{32,255}+"),
+    ("an OpenAI key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{32,255}+"),
+    ("an API key", "sk-", r"(?:or-v1-)?[A-Za-z0-9]{32,255}+"),
+    ("a Google API key", "AIza", r"[\w-]{35}"),
+    ("a Google client secret", "GOCSPX-", r"[\w-]{28}"),
+    ("a Slack token", "xoxb- xoxp- xoxa- xoxs- xapp-", r"\d[\w-]{20,255}+"),
+    ("a Slack webhook", "hooks.slack.com/services/", r"T\w{8,12}/B\w{8,12}/\w{24}"),
+    ("a Stripe key", "sk_live_ rk_live_", r"[A-Za-z0-9]{20,255}+"),
+    ("a SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
+    ("an npm token", "npm_", r"[A-Za-z0-9]{36}"),
+    ("a PyPI token", "pypi-AgE", r"[\w-]{50,1000}+"),
+    ("a Hugging Face token", "hf_", r"[A-Za-z0-9]{34}"),
+    ("an Azure storage key", "AccountKey=", r"[A-Za-z0-9+/]{86}=="),
+)
+_SHAPES = [
+    (kind, re.compile(rf"{start}(?:(?<![A-Za-z0-9]{start})|(?<=\\n{start}))({rest})(?!\w)", re.ASCII))
+    for kind, starts, rest in _TOKENS
+    for start in map(re.escape, starts.split())
+]
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----)){1,16000}+)")
+_KEY_LINE = re.compile(r"(?:\\[nr])*+([A-Za-z0-9+/]{40,})")
+_WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
+_URL = re.compile(r"""://[^\s:/@"'`]{0,100}+:([^\s/@"'`]{1,200}+)@([\w.-]{1,255})""")
+_ASSIGNMENT = re.compile(
+    r"""(?P<name>(?i:secret|token|passw(?:or)?d|credentials?|(?:api|access|private|secret)[_-]?key))
+    \\?["']?\]?(?::\ ?\w{1,10}+)?[ \t]{0,20}+(?::=|=>|[:=])[ \t]{0,20}+
+    (?P<quote>[bru]?\\?["'`])?(?P<value>[^\s"'`\\]{4,500}+)""",
+    re.VERBOSE,
+)
+_DUMMY = re.compile(
+    r"example|dummy|fake|placeholder|sample|redacted|change_?-?me|your|notreal|invalid|test|mock|xxxxx|\*\*\*"
+    r"|(.)\1{7}|1234567|abcdefg|deadbeef",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(r"^[$%<\[/~]|[{}<>]|\$\(|\.\.\.|…")  # to a value that is elsewhere
+_OWN_HOST = re.compile(r"[^.]+|127\..*|0\.0\.0\.0|(.*\.)?(example(\.\w+)?|test|invalid|local|localhost)")
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    value: str  # the same wherever it stands, however it is indented or quoted
+    kind: str
+    certainty: Certainty
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """In order, and none inside another."""
+    found: list[Secret] = []
+    for secret in sorted(_candidates(text), key=lambda each: (each.start, each.certainty)):
+        if not found or secret.start >= found[-1].end:
+            found.append(secret)
+        else:  # "certain" sorts first
+            surer = min(found[-1], secret, key=lambda each: each.certainty)
+            found[-1] = surer._replace(start=found[-1].start, end=max(found[-1].end, secret.end))
+    return found
+
+
+def masked(text: str) -> str:
+    parts, position = [], 0
+    for secret in find_secrets(text):
+        parts += [text[position : secret.start], "[secret]"]
+        position = secret.end
+    return "".join(parts) + text[position:]
+
+
+def _candidates(text: str) -> Iterator[Secret]:
+    for kind, shape in _SHAPES:
+        for match in shape.finditer(text):
+            real = not _DUMMY.search(match[1]) and _entropy(match[1]) > 2.5
+            yield Secret(*match.span(), match[0], kind, "certain" if real else "possible")
+    for match in _PRIVATE_KEY.finditer(text):
+        first = _KEY_LINE.search(match[1], 0, 300)  # a header alone is code that reads keys
+        if first and _entropy(body := "".join(_KEY_LINE.findall(match[1]))) > 4:
+            yield Secret(*match.span(), body, "a private key", "certain")
+    for match in _WEB_TOKEN.finditer(text):
+        yield Secret(*match.span(), match[0], "a signed web token", _likely(match[1]))
+    for match in _URL.finditer(text):
+        if not _REFERENCE.search(match[1]):
+            yield Secret(*match.span(1), match[1], "a password in a URL", _of_password(match[1], match[2]))
+    for match in _ASSIGNMENT.finditer(text):
+        value = match["value"]
+        literal = match["quote"] or not re.search(r"[.(\[]", value)
+        certainty = _likely(value) if literal else "possible"
+        if (match["quote"] or match["name"].isupper() or certainty == "likely") and not _REFERENCE.search(value):
+            yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
+    yield from _of_environment(text)
+
+
+def _of_environment(text: str) -> Iterator[Secret]:
+    for name, value in _secret_variables().items():
+        for match in re.finditer(re.escape(value), text):
+            certainty: Certainty = "certain" if re.search(r"\d", value) else "likely"
+            yield Secret(*match.span(), value, f"the value of ${name}", certainty)
+
+
+@functools.cache
+def _secret_variables() -> dict[str, str]:
+    """Those that the core masks, less any that only says where a file of credentials is."""
+    mask, values = Redactor().mask, {name: value.strip() for name, value in os.environ.items()}
+    return {
+        name: value for name, value in values.items() if mask(value) == f"[secret:{name}]" and value[0] not in "/~"
+    }
+
+
+def _of_password(password: str, host: str) -> Certainty:
+    if _is_random(password, 12):
+        return "certain"
+    plain = _DUMMY.search(password) or re.search(r"(?i)pass|secret|token|^[a-z_-]+$|^.{1,5}$", password)
+    return "possible" if plain or _OWN_HOST.fullmatch(host) else "certain"
+
+
+def _likely(value: str) -> Certainty:
+    return "likely" if _is_random(value, 16) else "possible"
+
+
+def _is_random(value: str, shortest: int) -> bool:
+    """Unlike words and names, it keeps changing between digits, capitals and small letters."""
+    runs = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", value))
+    return len(value) >= shortest and runs > len(value) / 4 and _entropy(value) > 3 and not _DUMMY.search(value)
+
+
+def _entropy(value: str) -> float:
+    """In bits for each character."""
+    return -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())

@@ -1,0 +1,59 @@
+"""`evidence verify --rerun`: running a receipt's checks again, and comparing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import Check, CheckResult, Workspace, dump, load
+from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.wording import some
+from boundline_plugins.evidence.composing import outcome_of, test_name
+from boundline_plugins.evidence.receipt import Outcome, Receipt
+from boundline_plugins.evidence.scrubbing import ELIDED, Scrubber
+
+_PROGRAM = re.compile(rf"(^|[;&|(]\s*){ELIDED}")
+
+
+def runnable(root: Path, receipt: Receipt) -> list[Check]:
+    """Where a path or a secret was taken out of a check: the workspace's own, or else the program on the PATH."""
+    scrubber, checks = Scrubber(root), []
+    own = Workspace(root).rules().settings.checks
+    whole = {load(scrubber.data(dump(check)), Check): check for check in own}
+    for check in (record.check for record in receipt.checks):
+        prepare = check.prepare and _PROGRAM.sub(r"\1", check.prepare)
+        on_path = attrs.evolve(check, command=_PROGRAM.sub(r"\1", check.command), prepare=prepare)
+        checks.append(whole.get(check, on_path))
+    return checks
+
+
+def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> Iterator[str]:
+    """Each way in which the new results do not bear the receipt out."""
+    scrubber = Scrubber(root)
+    if not results:
+        yield "The receipt names no check, so there is nothing to repeat."
+    for record, result in zip(receipt.checks, results, strict=True):
+        if problem := _problem(record.after, outcome_of(result, scrubber), result):
+            yield f"`{result.command}` {problem}."
+    passed = {test_name(id, scrubber) for result in results for id in ids(result, "passed")}
+    # A parameter's id may differ from run to run.
+    functions = {name.partition("[")[0] for name in passed}
+    ran = {test_name(test.id, scrubber) for result in results for test in result.tests if test.outcome != "passed"}
+    proving = [test.id for test in receipt.proven_by]
+    if lost := [id for id in proving if id in ran or id.partition("[")[0] not in functions]:
+        yield f"The proof rests on tests that did not pass: {some(lost)}."
+
+
+def _problem(then: Outcome | None, now: Outcome, result: CheckResult) -> str | None:
+    if result.changed:
+        return f"rewrites {some(result.changed)}"
+    if then and then.tests_passed and not now.tests_passed and now.passed:
+        return "passed no test"
+    if now.passed:
+        return None
+    if then and not then.passed and then.exit_code == now.exit_code and not (result.report and result.report.fault):
+        fewer = now.failing and len(now.failing) == len(ids(result, "failed", "unloadable")) and set(now.failing) <= set(then.failing)
+        if fewer or now.failing_hash == then.failing_hash:
+            return None  # these failures were tolerated
+    return f"does not pass: {some(ids(result, 'failed', 'unloadable')) or now.summary}"
