@@ -46,6 +46,7 @@ from boundline_core.records import (
     ToolSpec,
 )
 from boundline_core.redaction import Redactor
+from boundline_core.repeating import run_checks
 from boundline_core.restoring import Restoration
 from boundline_core.services import Services
 from boundline_core.session import Verdict
@@ -125,6 +126,7 @@ __all__ = [
     "parse",
     "printable",
     "read_events",
+    "run_checks",
     "tell_ending",
     "workspace_folder",
 ]

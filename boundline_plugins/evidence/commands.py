@@ -117,6 +117,8 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
     results = run_checks(root, checks)
     problems = list(rerunning.shortfalls(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
+    if report.data["tree_matches"] and (written := trees.differences(root, receipt.tree)) is not None:
+        problems.append(f"The checks changed {some(written) or 'the files'}.")
     report.data["rerun"] = {"passed": not problems, "checks": rows, "problems": problems}
     for result in results:
         report.row("Check", f"{result.command}: {counts(result)}")

@@ -36,24 +36,23 @@ def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> 
     for record, result in zip(receipt.checks, results, strict=True):
         if problem := _problem(record.after, outcome_of(result, scrubber), result):
             yield f"`{result.command}` {problem}."
-    passed = {test_name(id, scrubber) for result in results for id in ids(result, "passed")}
-    # A parameter's id may differ from run to run.
-    functions = {name.partition("[")[0] for name in passed}
-    ran = {test_name(test.id, scrubber) for result in results for test in result.tests if test.outcome != "passed"}
-    proving = [test.id for test in receipt.proven_by]
-    if lost := [id for id in proving if id in ran or id.partition("[")[0] not in functions]:
+    passed = {_function(test_name(id, scrubber)) for result in results for id in ids(result, "passed")}
+    others = {test_name(id, scrubber) for result in results for id in ids(result, "failed", "skipped")}
+    if lost := [test.id for test in receipt.proven_by if test.id in others or _function(test.id) not in passed]:
         yield f"The proof rests on tests that did not pass: {some(lost)}."
 
 
+def _function(test_id: str) -> str:
+    """A parameter's id may differ from run to run."""
+    return test_id.partition("[")[0]
+
+
 def _problem(then: Outcome | None, now: Outcome, result: CheckResult) -> str | None:
-    if result.changed:
-        return f"rewrites {some(result.changed)}"
-    if then and then.tests_passed and not now.tests_passed and now.passed:
-        return "passed no test"
     if now.passed:
-        return None
+        return "passed no test" if then and then.tests_passed and not now.tests_passed else None
+    failing = ids(result, "failed", "unloadable")
     if then and not then.passed and then.exit_code == now.exit_code and not (result.report and result.report.fault):
-        fewer = now.failing and len(now.failing) == len(ids(result, "failed", "unloadable")) and set(now.failing) <= set(then.failing)
+        fewer = 0 < len(failing) == len(now.failing) and set(now.failing) <= set(then.failing)
         if fewer or now.failing_hash == then.failing_hash:
-            return None  # these failures were tolerated
-    return f"does not pass: {some(ids(result, 'failed', 'unloadable')) or now.summary}"
+            return None  # the receipt names these failures as tolerated
+    return f"does not pass: {some(failing) or now.summary}"
