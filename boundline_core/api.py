@@ -53,6 +53,7 @@ from boundline_core.session import Verdict
 from boundline_core.settings import Check, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.tree import Entry, Tree
+from boundline_core.visiting import Original
 from boundline_core.workspace import Workspace
 
 __all__ = [
@@ -85,6 +86,7 @@ __all__ = [
     "Invocation",
     "Line",
     "Message",
+    "Original",
     "Outcome",
     "Output",
     "Place",

@@ -3,6 +3,7 @@
 import datetime
 import errno
 import json
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_
 VERSION = 1
 CORE = "core"
 INLINE_BYTES = 2048
+MOST_CHECKS = 20
 
 
 @attrs.frozen(kw_only=True)
@@ -124,6 +126,28 @@ class Journal:
         del record["version"]
         event, self._head = Event(**record), claimed
         return event
+
+
+class MemoryJournal(Journal):
+    """The events of a check. Nothing resumes from them, so they are written once, at the end."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.events, self.damage, self._head = folder, [], None, ""
+
+    def append(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
+        seq = len(self.events) + 1
+        self.events.append(Event(seq=seq, time=now(), source=source, kind=kind, summary=summary, data=data))
+        return self.events[-1]
+
+    def file_away(self) -> None:
+        """As one file in the folder, which keeps only the latest few."""
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        (self.folder / ".gitignore").write_text("*\n")
+        trace = {"version": VERSION, "events": [attrs.asdict(event, recurse=False) for event in self.events]}
+        name = f"{now().partition('+')[0].replace(':', '')}-{os.getpid()}.json"
+        write_atomically(self.folder / name, json.dumps(trace).encode(), sync=False)
+        for old in sorted(self.folder.glob("*.json"))[:-MOST_CHECKS]:
+            old.unlink(missing_ok=True)
 
 
 def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:

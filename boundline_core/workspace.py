@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from boundline_core import committing, config, engine, opening, readiness, succession
+from boundline_core import committing, config, engine, opening, readiness, succession, visiting
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.history import History
@@ -16,10 +16,11 @@ from boundline_core.plugins import Plugins
 from boundline_core.projections import find_session, project_status, read_session, write_projections
 from boundline_core.records import ContextItem, Plan
 from boundline_core.runtime import Runtime
-from boundline_core.session import Session
+from boundline_core.session import Session, Verdict
 from boundline_core.status import Status, read_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
+from boundline_core.visiting import Original
 
 AnyPath = str | os.PathLike[str]
 
@@ -123,6 +124,24 @@ class Workspace:
             summary = f"You {'approved' if approved else 'rejected'} {waiting}. {reason}".strip()
             runtime.record("approval.answered", summary, id=waiting, approved=approved, reason=reason)
         return project_status(runtime.session)
+
+    # Without a session
+
+    def check(
+        self,
+        originals: Mapping[str, Original | None],
+        *,
+        rules: Mapping[str, bytes | None] | None = None,
+        left_out: Collection[str] = (),
+        only: bool = False,
+        **flags: Any,
+    ) -> Verdict:
+        """Judge the files on disk, less `left_out`, as a change from `originals`. None is no file.
+
+        `rules` stand in for files under `.boundline/`. With `only`, no guardian runs but those in `flags`.
+        """
+        in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
+        return visiting.judge(self._layout, in_force, originals, left_out, self._observers)
 
     # Settings and plugins
 

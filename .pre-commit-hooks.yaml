@@ -1,0 +1,10 @@
+- id: boundline
+  name: boundline check
+  description: Run Boundline's guardians on what is being committed.
+  entry: boundline check --tracked
+  # Your own installation: it has your team's guardians, and leaves your tests their own Python.
+  language: system
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit, manual]
+  minimum_pre_commit_version: "3.2"

@@ -1,0 +1,140 @@
+"""`boundline check`: the guardians on any change, by anyone, with no session."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from boundline_core.api import (
+    BoundlineError,
+    Command,
+    Exit,
+    Finding,
+    Line,
+    Output,
+    Verdict,
+    command,
+    dump,
+    hookimpl,
+    open_workspace,
+)
+from boundline_plugins._shared.wording import count
+from boundline_plugins.check_command import formats
+from boundline_plugins.check_command.comparing import Comparison, compare
+from boundline_plugins.check_command.git import repository
+
+_WORST_FIRST = ("blocker", "risk", "warning", "observation")
+_ENDINGS = {
+    Exit.DONE: ("Passed", "green"),
+    Exit.REJECTED: ("Rejected", "red"),
+    Exit.WAITING: ("A person must decide", "magenta"),
+    Exit.PAUSED: ("Stopped by a guardian", "yellow"),
+}
+
+
+@command("check")
+@click.option("--guardian", "guardians", metavar="NAME", multiple=True, help="Turns on another guardian.")
+@click.option("--only", is_flag=True, help="Run no guardian but those that --guardian names.")
+@click.option("--check", "checks", metavar="CMD", multiple=True, help="Replaces the configured checks.")
+@click.option("--base", metavar="REF", help="Judge all since the merge base with REF, by REF's rules.")
+@click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
+@click.option("--new-rules", is_flag=True, help="Use the rules on disk, even where the change edits them.")
+@click.option("--allow-old-failures", is_flag=True, help="Tolerate tests that failed before the change.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "sarif", "github"]),
+    default="text",
+    help="For a person, as SARIF 2.1.0, or as GitHub annotations.",
+)
+def check_command(
+    guardians: tuple[str, ...],
+    only: bool,
+    checks: tuple[str, ...],
+    base: str | None,
+    tracked: bool,
+    new_rules: bool,
+    allow_old_failures: bool,
+    form: str,
+) -> Output:
+    """Run the guardians on the working tree, against HEAD. It needs no session and no init.
+
+    Exits with 1 for a blocker, 3 for a risk, 4 if a guardian fails, and otherwise 0.
+    """
+    context = click.get_current_context()
+    if only and not (guardians or checks):
+        raise click.UsageError("--only needs a --guardian to run.", context)
+    if form != "text" and "--json" in context.obj:
+        raise click.UsageError(f"--json and --format {form} are two formats. Choose one.", context)
+    flags: dict[str, Any] = {
+        "guardians": [*guardians, *["checks"] * bool(checks)],
+        "checks": list(checks),
+        "allow_old_failures": allow_old_failures,
+    }
+
+    # In a hook these name the user's repository, and a test that runs git would write to it.
+    inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
+    workspace = open_workspace()
+    with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
+        comparison = compare(git, base, tracked=tracked, new_rules=new_rules)
+    try:
+        verdict = workspace.check(
+            comparison.originals,
+            rules=comparison.rules,
+            left_out=comparison.left_out,
+            only=only,
+            **{key: value for key, value in flags.items() if value},
+        )
+    except BoundlineError as error:
+        error.next_command = error.next_command.replace("boundline run", "boundline check")
+        error.exit_code = Exit.PAUSED if error.code == "plugin_broken" else error.exit_code
+        raise
+    return _report(verdict, comparison, form, git.prefix)
+
+
+def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) -> Output:
+    findings = sorted((*verdict.findings, *comparison.notices), key=lambda f: _WORST_FIRST.index(f.severity))
+    exit_code = _exit_code(findings)
+    word, color = _ENDINGS[exit_code]
+    found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
+    ending = f"{word}: {found or 'no findings'}."
+    clauses = "; ".join(item.summary for item in verdict.evidence if item.proof == verdict.proof)
+    proof = f"{verdict.proof}: {clauses}" if clauses else verdict.proof
+    lines: list[str | Line]
+    if form == "sarif":
+        lines = [json.dumps(formats.sarif(findings, prefix, verdict.proof), indent=2)]
+    elif form == "github":
+        lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
+    else:
+        lines = [
+            *formats.text(findings),
+            f"Against  {comparison.title}",
+            f"Ran      {', '.join(verdict.guardians) or 'no guardian'}",
+            f"Proof    {proof}",
+            Line(ending, color, bold=True),
+        ]
+    data = {
+        "passed": exit_code is Exit.DONE,
+        "proof": verdict.proof,
+        "base": comparison.commit,
+        "tree": verdict.tree,
+        "guardians": list(verdict.guardians),
+        "findings": dump(findings),
+        "evidence": dump(verdict.evidence),
+    }
+    return Output(data, lines, exit_code)
+
+
+def _exit_code(findings: Sequence[Finding]) -> Exit:
+    severities = {finding.severity for finding in findings}
+    if any(finding.pause for finding in findings):
+        return Exit.PAUSED
+    return Exit.REJECTED if "blocker" in severities else Exit.WAITING if "risk" in severities else Exit.DONE
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="check", command=check_command)]

@@ -1,0 +1,77 @@
+"""Choosing what the working tree is compared with, and whose rules judge it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from boundline_core.api import BoundlineError, Finding, Original
+from boundline_plugins.check_command.git import RULE_FILE, Repository
+
+
+@attrs.frozen(kw_only=True)
+class Comparison:
+    commit: str | None  # None before the first one
+    title: str
+    originals: Mapping[str, Original | None]
+    rules: Mapping[str, bytes | None]  # in place of those on disk
+    left_out: Sequence[str]
+    notices: Sequence[Finding]
+
+
+def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool) -> Comparison:
+    head = git.commit("HEAD")
+    tip, commit = (head, head) if base is None else _tip_and_fork(git, base, head)
+    untracked = git.untracked()
+    originals = git.originals(commit)
+    if not tracked:
+        originals = dict.fromkeys(untracked) | originals
+    edited = sorted(filter(RULE_FILE.fullmatch, originals))
+
+    rules: dict[str, bytes | None] = {}
+    if tip and not new_rules and base is not None:
+        rules = dict.fromkeys(edited) | git.rules(tip)
+    elif tip and not new_rules and edited:  # what was never committed, as after `init`, is in force
+        rules = {**git.rules(tip)}
+
+    name = "HEAD" if base is None else base
+    title = (
+        f"{'' if commit == tip else 'the merge base with '}{name} ({commit[:7]})" if commit else "no commit"
+    )
+    return Comparison(
+        commit=commit,
+        title=f"{title}, in {git.prefix} only" if git.prefix else title,
+        originals=originals,
+        rules=rules,
+        left_out=untracked if tracked else (),
+        notices=[_notice(path, name, in_force=path not in rules) for path in edited],
+    )
+
+
+def _tip_and_fork(git: Repository, base: str, head: str | None) -> tuple[str, str]:
+    """What the base gained since the two parted is no part of the change."""
+    if not (tip := git.commit(base)):
+        raise BoundlineError(
+            f"Git knows no commit named {base!r}. In a shallow clone, fetch it first.",
+            code="base_unknown",
+            next_command="git branch --all",
+        )
+    if not (fork := git.merge_base(tip, head) if head else tip):
+        raise BoundlineError(
+            f"HEAD and {shlex.quote(base)} have no commit in common. A shallow clone lacks the history.",
+            code="base_unrelated",
+            next_command="git fetch --unshallow",
+        )
+    return tip, fork
+
+
+def _notice(path: str, base: str, *, in_force: bool) -> Finding:
+    notice = Finding(guardian="gate", rule="rules-edited", path=path, message="", severity="observation")
+    if in_force:
+        return attrs.evolve(notice, message="These rules are part of the change, and are in force already.")
+    return attrs.evolve(
+        notice,
+        severity="warning",
+        message=f"The change edits Boundline's own rules. It was judged by those of {base}.",
+        fix="Have the edit reviewed and committed. To try it first, add --new-rules.",
+    )

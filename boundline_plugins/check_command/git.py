@@ -1,0 +1,140 @@
+"""What git knows of a change. The user's index is only ever read."""
+
+import contextlib
+import io
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from boundline_core.api import BoundlineError, Original
+
+MOST_FILE_BYTES = 50_000_000
+MOST_BYTES = 1_000_000_000
+RULE_FILE = re.compile(r"\.boundline/(config\.toml|workflows\.toml|guardians/[^/]+\.(?i:toml))")
+_ABSENT, _SUBMODULE = "000000", "160000"
+_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null")
+
+
+@contextlib.contextmanager
+def repository(root: Path, index: str | None) -> Iterator["Repository"]:
+    """The one that holds `root`. During a commit, git names the `index` that it is about to commit."""
+    if not shutil.which("git"):
+        raise BoundlineError(
+            "`check` compares with a commit, and git is not installed.",
+            code="git_missing",
+            next_command="git --version",
+        )
+    with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
+        yield Repository(root, Path(scratch), index)
+
+
+class Repository:
+    """Paths are relative to the workspace, and whatever lies outside it is not seen."""
+
+    def __init__(self, root: Path, scratch: Path, index: str | None) -> None:
+        self._root, self._scratch = root, scratch
+        done = self._run("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
+        if done.returncode:
+            raise BoundlineError(
+                f"`check` compares with a commit, and git finds no working tree in {root}: {_said(done)}",
+                code="repository_missing",
+                next_command="git init" if b"not a git repo" in done.stderr else "git status",
+            )
+        folder, top, self.prefix = os.fsdecode(done.stdout).split("\n")[:3]
+        if self.prefix and self._run("check-ignore", "--quiet", ".").returncode == 0:
+            message = f"The repository {top} ignores {self.prefix}, so git knows of no change there."
+            raise BoundlineError(message, code="repository_missing", next_command="git init")
+        self._top = Path(top)
+        given = Path(top, index or "").resolve()
+        with contextlib.suppress(FileNotFoundError):  # nothing was ever added
+            shutil.copy2(given if given.parent == Path(folder) else Path(folder, "index"), scratch / "index")
+
+    def commit(self, ref: str) -> str | None:
+        done = self._run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return done.stdout.decode().strip() or None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._run("merge-base", one, other).stdout.decode().strip() or None
+
+    def untracked(self) -> list[str]:
+        return self._names("ls-files", "-z", "--others", "--exclude-standard")
+
+    def originals(self, commit: str | None) -> dict[str, Original | None]:
+        """The commit's version of each tracked file that differs from it, as a checkout would write it."""
+        if commit is None:
+            return dict.fromkeys(self._names("ls-files", "-z"))
+        options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules")
+        fields = self._names("-c", "diff.autoRefreshIndex=true", "diff", *options, commit, "--")
+        rows = {path: row[1:].split() for row, path in zip(fields[::2], fields[1::2], strict=True)}
+        blobs = {path: (row[0], row[2]) for path, row in rows.items() if row[0] not in (_ABSENT, _SUBMODULE)}
+        return dict.fromkeys(rows) | (self._checked_out(blobs) if blobs else {})
+
+    def rules(self, commit: str) -> dict[str, bytes]:
+        """The commit's rule files. A link is followed within the commit."""
+        listed = self._names("ls-tree", "-r", "-z", "--name-only", commit, "--", ".boundline")
+        paths, found = [path for path in listed if RULE_FILE.fullmatch(path) and "\n" not in path], {}
+        names = "".join(f"{commit}:{self.prefix}{path}\n" for path in paths)
+        stream = io.BytesIO(self._git("cat-file", "--batch", "--follow-symlinks", stdin=names))
+        for path in paths:
+            *_, kind, size = stream.readline().split()
+            if kind != b"blob":
+                message = f"In the commit {commit[:12]}, {path} is a link that leads to no committed file."
+                raise BoundlineError(
+                    message, code="file_unreadable", next_command="boundline check --new-rules"
+                )
+            found[path] = stream.read(int(size) + 1)[:-1]
+        return found
+
+    def _checked_out(self, blobs: Mapping[str, tuple[str, str]]) -> dict[str, Original]:
+        """Through an index of their own, so that git applies its line endings and filters."""
+        names = "".join(f"{name}\n" for _, name in blobs.values())
+        lines = self._git("cat-file", "--batch-check=%(objectsize)", stdin=names).splitlines()
+        if not all(line.isdigit() for line in lines):
+            raise BoundlineError(
+                "Git has lost files of the base.", code="git_failed", next_command="git fsck"
+            )
+        small = {path: int(n) for path, n in zip(blobs, lines, strict=True) if int(n) <= MOST_FILE_BYTES}
+        if sum(small.values()) > MOST_BYTES:
+            raise BoundlineError(
+                f"The change replaces more than {MOST_BYTES:,} bytes, which is too much to judge at once.",
+                code="change_too_large",
+                next_command="git status",
+            )
+        entries = "".join("{} {}\t".format(*blobs[path]) + f"{self.prefix}{path}\0" for path in small)
+        folder = self._scratch / "base"
+        self._git("-C", str(self._top), "update-index", "-z", "--index-info", stdin=entries, index="old")
+        self._git("checkout-index", "--all", f"--prefix={folder}/", index="old")
+        return {
+            path: _read(folder / self.prefix / path) if path in small else Original(None, int(mode, 8))
+            for path, (mode, _) in blobs.items()
+        }
+
+    def _names(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self._git(*arguments)).split("\0")[:-1]
+
+    def _git(self, *arguments: str, stdin: str = "", index: str = "index") -> bytes:
+        done = self._run(*arguments, stdin=stdin, index=index)
+        if done.returncode:
+            raise BoundlineError(f"Git failed: {_said(done)}", code="git_failed", next_command="git status")
+        return done.stdout
+
+    def _run(
+        self, *arguments: str, stdin: str = "", index: str = "index"
+    ) -> subprocess.CompletedProcess[bytes]:
+        env = {**os.environ, "GIT_INDEX_FILE": str(self._scratch / index), "LANGUAGE": "en"}
+        return subprocess.run(
+            [*_GIT, *arguments], cwd=self._root, env=env, input=os.fsencode(stdin), capture_output=True
+        )
+
+
+def _read(file: Path) -> Original:
+    content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+    return Original(content, file.lstat().st_mode)
+
+
+def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+    return done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
