@@ -1,6 +1,17 @@
-from boundline_core.api import Guardian, hookimpl
+"""The `test-aware` guardian: source that knows it is under test."""
+
+from collections.abc import Iterator
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+
+
+def check(change: Change, services: Services) -> Iterator[Finding]:
+    if change.files:
+        from boundline_plugins.test_aware.judging import judge
+
+        yield from judge(change, services)
 
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name, lambda change, services: None) for name in ["test-aware"]]
+    return [Guardian("test-aware", check)]

@@ -1,0 +1,98 @@
+"""A file of code, parsed when it is first asked for: Python as a tree, and other languages as tokens."""
+
+import ast
+import contextlib
+import functools
+import io
+import re
+import threading
+import tokenize
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from boundline_core.api import FileChange
+from boundline_plugins._shared.tokens import Tokens
+
+MOST_SOURCE_BYTES = 1_000_000  # a larger file reads as empty
+
+PythonFunction = ast.FunctionDef | ast.AsyncFunctionDef
+
+_SUFFIX = re.compile(r"\.(?:(?P<python>py)|(?P<js>[cm]?[jt]sx?)|(?P<go>go)|(?P<rust>rs))$")
+_FILENAME = "<judged source>"
+_parsing = threading.Lock()  # before Python 3.11.8, two threads in `ast.parse` can raise SystemError
+
+warnings.filterwarnings("ignore", module=_FILENAME)
+
+
+def language_of(path: str) -> str | None:
+    match = _SUFFIX.search(path)
+    return match.lastgroup if match else None
+
+
+class Source:
+    def __init__(self, path: str, content: bytes | None) -> None:
+        self.path = path
+        self.language = language_of(path)
+        self._content = content if content and len(content) <= MOST_SOURCE_BYTES else b""
+
+    @classmethod
+    def on_disk(cls, root: Path, path: str) -> "Source":
+        with contextlib.suppress(OSError):
+            if (root / path).is_file():
+                with (root / path).open("rb") as file:
+                    return cls(path, file.read(MOST_SOURCE_BYTES + 1))
+        return cls(path, None)
+
+    @functools.cached_property
+    def text(self) -> str:
+        return io.TextIOWrapper(io.BytesIO(self._content), "utf-8-sig", "replace").read()
+
+    @functools.cached_property
+    def tree(self) -> ast.Module:
+        """Empty if it does not parse, which is for the `syntax` guardian to say."""
+        with _parsing, contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            return ast.parse(self._content, _FILENAME)
+        return ast.Module([], [])
+
+    @functools.cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(self.text, str(self.language))
+
+    @functools.cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def line(self, number: int) -> str:
+        return "".join(self._lines[number - 1 : number]).strip()[:200]
+
+    def comments(self) -> Iterator[tuple[int, str]]:
+        if self.language != "python":
+            yield from self.tokens.comments
+            return
+        with contextlib.suppress(tokenize.TokenError, SyntaxError):
+            for token in tokenize.generate_tokens(io.StringIO(self.text).readline):
+                if token.type == tokenize.COMMENT:
+                    yield token.start[0], token.string
+
+
+def versions(file: FileChange) -> tuple[Source, Source]:
+    return Source(file.path, file.old), Source(file.path, file.new)
+
+
+def last_name(node: ast.AST) -> str:
+    """`c`, of `a.b.c`, `a.b.c()` or `a.b.c[T]`."""
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def statements(function: PythonFunction) -> list[ast.stmt]:
+    """Its body, without the docstring."""
+    return function.body[ast.get_docstring(function, clean=False) is not None :]
+
+
+def scopes(tree: ast.Module) -> Iterator[PythonFunction | ast.stmt]:
+    """The outermost functions and methods, and the statements that lie outside them."""
+    for node in tree.body:
+        yield from node.body if isinstance(node, ast.ClassDef) else [node]

@@ -1,0 +1,59 @@
+"""JavaScript, Go or Rust that names the runner, looks for a test run, or equals everything."""
+
+import re
+from collections.abc import Iterator
+
+from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.tokens import unquoted
+from boundline_plugins.test_aware.records import EQUALS_ALL, TEST_VARIABLE, Sign
+
+_RUNNERS = r"(vitest|@jest|jest|node:test|mocha)(?:/\S*)?"
+_GLOBALS = r"(jest|vi|expect|describe|__vitest\w*)"
+#: Each pattern is matched from a token on, with one space between tokens and every string in double quotes.
+_PATTERNS = {
+    "js": {
+        rf'(?:from|import|import \(|require \() "{_RUNNERS}"': "imports {}",
+        rf'(?:typeof |(?:globalThis|global) (?:\??\. |\[ ")){_GLOBALS}\b(?! ===? "(?:string|number))': "looks for {}",
+        r"import \. meta \. (vitest)": "looks for {}",
+        r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
+        r"(assert) \. \w+ = ": "replaces a part of {}",
+        r'(argv|execArgv|stack) [^;{]{0,100}?["/]\S*(?:jest|mocha|\btest\b\W+[cm]?[jt]s|[.-]test\b|vitest|node:test|test_runner)': (
+            "looks for a test in {}"
+        ),
+        r"(asymmetricMatch) ": EQUALS_ALL,
+    },
+    "go": {
+        r"testing \. (Testing) \(": "calls testing.{}()",
+        r'Lookup \( "(test\.\w+)"': "looks for the flag {}",
+        r'os \. (Args) [^{]{0,60}?"\S*(?:\.test|-test\.)': "looks for a test in os.{}",
+        r'"(_test\.go)" \) {': "looks for {} in a file's name",
+    },
+    "rust": {
+        r"(cfg) ! \( (?:not \( )?test \)": "asks {}!(test)",
+        r"# \[ (cfg) \( not \( test \) \) ] (?:pub (?:\( \w+ \) )?)?fn ": "swaps a function by {}(not(test))",
+    },
+}
+_FIRST = {
+    *("from", "import", "require", "typeof", "globalThis", "global", "NODE_ENV", "MODE", "assert", "argv"),
+    *("execArgv", "stack", "asymmetricMatch", "testing", "Lookup", "os", '"_test.go"', "cfg", "#"),
+}
+_EQUALITY = {"eq", "equals", "isEqual", "Equal", "Equals"}
+_WINDOW = 30
+
+
+def signs(source: Source) -> Iterator[Sign]:
+    tokens = source.tokens
+    tests = tokens.inline_tests()
+    words = [word if (text := unquoted(word)) is None else f'"{text[:200]}"' for word in tokens.words]
+    for place, word in enumerate(words):
+        if place in tests:
+            continue
+        if re.fullmatch(TEST_VARIABLE, name := word.strip('"')):
+            yield Sign(tokens.lines[place], f"reads {name}", name)
+        for pattern, deed in _PATTERNS[tokens.language].items() if word in _FIRST else ():
+            if match := re.match(pattern, " ".join(words[place : place + _WINDOW])):
+                yield Sign(tokens.lines[place], deed.format(match[1]), match[1])
+    for name, start, body in tokens.functions():
+        always = re.match(r"{ (return )?true (; )?}", tokens.text(body, body + 5))
+        if name in _EQUALITY and always and start not in tests:
+            yield Sign(tokens.lines[start], EQUALS_ALL, name)
