@@ -33,7 +33,9 @@ class Tokens:
         self.lines: list[int] = []
         self.comments: list[tuple[int, str]] = []
         self._closers: dict[int, int] = {}
-        pattern = re.compile(r"(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|" + _STRINGS[language] + _REST, re.DOTALL)
+        pattern = re.compile(
+            r"(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|" + _STRINGS[language] + _REST, re.DOTALL
+        )
         opened, line, counted, position = list[int](), 1, 0, 0
         while match := pattern.search(text, position):
             line += text.count("\n", counted, match.start())
@@ -86,8 +88,8 @@ class Tokens:
                 name = self.after(place + 1) if method else place + 1
                 if self[name].isidentifier() and (body := self._body(name)):
                     yield Function(self[name], place, body)
-            elif self.language == "js" and word.isidentifier() and _CONTROL.isdisjoint((word, self[place - 1])):
-                if body := self._js_body(place + 1):
+            elif self.language == "js" and word.isidentifier() and word not in _CONTROL:
+                if self[place - 1] != "function" and (body := self._js_body(place + 1)):
                     yield Function(word, place, body)
 
     def inline_tests(self) -> set[int]:
@@ -96,7 +98,9 @@ class Tokens:
         for place, word in enumerate(self.words):
             if word == "#" and place not in found:
                 attribute = self.text(place + 1, min(self.after(place + 1), place + 20))
-                if re.match(r"\[ (cfg \( (all \( )?|\w+ :: )?test\b", attribute) and (body := self._body(place)):
+                if re.match(r"\[ (cfg \( (all \( )?|\w+ :: )?test\b", attribute) and (
+                    body := self._body(place)
+                ):
                     found.update(range(place, self.after(body)))
         return found
 

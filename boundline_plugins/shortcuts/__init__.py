@@ -15,4 +15,6 @@ def check(name: str, change: Change, services: Services) -> Iterator[Finding]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name, functools.partial(check, name)) for name in ("stubs", "suppressions", "hollow-tests")]
+    return [
+        Guardian(name, functools.partial(check, name)) for name in ("stubs", "suppressions", "hollow-tests")
+    ]

@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from boundline_plugins._shared.sources import PythonFunction, last_name, scopes
 from boundline_plugins.shortcuts.records import ALWAYS_TRUE, SWALLOWED, UNREACHED, Test
 
-_ASSERTING = re.compile(r"(?i)assert|^_*(check|verify|expect|validate|fail|test)|raises|warns|deprecated_call|snapshot|_match")
+_ASSERTING = re.compile(
+    r"(?i)assert|^_*(check|verify|expect|validate|fail|test)|raises|warns|deprecated_call|snapshot|_match"
+)
 _CATCH_ALL = {"AssertionError", "Exception", "BaseException"}
 
 
@@ -61,7 +63,9 @@ def _shelter(node: ast.AST, helpers: Collection[str]) -> str:
         case ast.Try():
             for handler in node.handlers:
                 catches = not handler.type or _CATCH_ALL.intersection(map(last_name, ast.walk(handler.type)))
-                if catches and not any(isinstance(each, ast.Raise) or _asserts(each, helpers) for each in ast.walk(handler)):
+                if catches and not any(
+                    isinstance(each, ast.Raise) or _asserts(each, helpers) for each in ast.walk(handler)
+                ):
                     return SWALLOWED
     return ""
 

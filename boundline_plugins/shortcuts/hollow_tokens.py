@@ -22,7 +22,11 @@ _GO_HARMLESS = {"Log", "Logf", "Parallel", "Helper", "Skip", "Skipf", "Run", "Te
 
 def tests(tokens: Tokens) -> Iterator[Test]:
     functions = list(tokens.functions())
-    helpers = {name for name, _, body in functions if any(_asserts(tokens, n, (), "") for n in tokens.inside(body)[:2000])}
+    helpers = {
+        name
+        for name, _, body in functions
+        if any(_asserts(tokens, n, (), "") for n in tokens.inside(body)[:2000])
+    }
     end = 0
     for name, start, body, handle in _bodies(tokens):
         if start >= end:  # a subtest is a part of its parent
@@ -52,7 +56,9 @@ def _bodies(tokens: Tokens) -> Iterator[tuple[str, int, int, str]]:
 def _asserts(tokens: Tokens, place: int, helpers: Collection[str], handle: str) -> bool:
     word = tokens[place]
     if word == handle:
-        return tokens[place + 1] != "*" and not (tokens[place + 1] == "." and tokens[place + 2] in _GO_HARMLESS)
+        return tokens[place + 1] != "*" and not (
+            tokens[place + 1] == "." and tokens[place + 2] in _GO_HARMLESS
+        )
     return word.isidentifier() and (word in helpers or word == "require" or bool(_ASSERTING.search(word)))
 
 
@@ -62,16 +68,31 @@ def _flaws(tokens: Tokens, body: int, helpers: Collection[str], handle: str) -> 
     for place in tokens.inside(body):
         if place < resume:
             continue
-        if tokens[place] == "try" and place >= sheltered and tokens[catch := tokens.after(place + 1)] == "catch":
+        if (
+            tokens[place] == "try"
+            and place >= sheltered
+            and tokens[catch := tokens.after(place + 1)] == "catch"
+        ):
             handler = catch + 1 if tokens[catch + 1] == "{" else tokens.after(catch + 1)
             if not any(_asserts(tokens, n, helpers, handle) for n in tokens.inside(handler)[:2000]):
                 sheltered = catch
         elif _asserts(tokens, place, helpers, handle):
             if always := _TAUTOLOGY.match(tokens.text(place, place + 30)):
                 resume = place + always[0].count(" ")
-            yield UNREACHED if place > unreached else SWALLOWED if place < sheltered else ALWAYS_TRUE * bool(always)
+            yield (
+                UNREACHED
+                if place > unreached
+                else SWALLOWED
+                if place < sheltered
+                else ALWAYS_TRUE * bool(always)
+            )
 
 
 def _returns_early(tokens: Tokens, place: int) -> bool:
     bare = tokens[place + 1] == ";" or tokens.begins_line(place + 1)
-    return tokens[place] == "return" and bare and tokens[place - 1] != "else" and (tokens[place - 1] != ")" or tokens.begins_line(place))
+    return (
+        tokens[place] == "return"
+        and bare
+        and tokens[place - 1] != "else"
+        and (tokens[place - 1] != ")" or tokens.begins_line(place))
+    )

@@ -25,7 +25,11 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
 
     def find(side: int) -> list[tuple[Source, Shortcut]]:
         sources = (pair[side] for pair in code.values())
-        return [(source, each) for source in sources for each in sorted(_FINDERS[name](source, source.path in tests))]
+        return [
+            (source, each)
+            for source in sources
+            for each in sorted(_FINDERS[name](source, source.path in tests))
+        ]
 
     now = find(1)
     added = _added(find(0), now) if now else []
@@ -40,7 +44,9 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
         )
     if len(added) > MOST_FINDINGS:
         rest = len(added) - MOST_FINDINGS
-        yield Finding(severity="warning", message=f"And {rest:,} more of the kind.", fix="Mend these to see them.")
+        yield Finding(
+            severity="warning", message=f"And {rest:,} more of the kind.", fix="Mend these to see them."
+        )
 
 
 def _added(

@@ -10,13 +10,13 @@ from boundline_plugins.shortcuts.records import Shortcut
 
 _TODO = re.compile(r"\b(TODO|FIXME)\b")
 _PLACEHOLDER = re.compile(
-    r"\b(TODO|FIXME)\b\W{0,9}(?i:(actually |really )?implement|fill (me |this )?in|finish|write (me|this)|stub"
-    r"|placeholder|add (the )?(real |actual )?(implementation|logic|code))"
+    r"\b(TODO|FIXME)\b\W{0,9}(?i:(actually |really )?implement|fill (me |this )?in|finish|write (me|this)"
+    r"|stub|placeholder|add (the )?(real |actual )?(implementation|logic|code))"
 )
 _ABSTRACT = re.compile(r"Protocol|ABC|Abstract|Base|Interface|Mixin")
 _UNWRITTEN = re.compile(
-    r"{ (throw (new )?|panic (! )?\( )(NotImplemented|[\w (]{0,30}[\"'`][^\"'`]{0,60}(?i:not (yet )?implemented|unimplemented|todo))"
-    r"|{ unimplemented !"
+    r"{ (throw (new )?|panic (! )?\( )(NotImplemented"
+    r"|[\w (]{0,30}[\"'`][^\"'`]{0,60}(?i:not (yet )?implemented|unimplemented|todo))|{ unimplemented !"
 )
 _FIX = "Write the body, or remove it."
 
@@ -24,7 +24,11 @@ _FIX = "Write the body, or remove it."
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     if is_test:  # where a stand-in is the point
         return
-    todos = {line: text for line, text in source.comments() if _TODO.search(text)} if _TODO.search(source.text) else {}
+    todos = (
+        {line: text for line, text in source.comments() if _TODO.search(text)}
+        if _TODO.search(source.text)
+        else {}
+    )
     stubs = _in_python(source.tree) if source.language == "python" else _in_tokens(source.tokens, set(todos))
     for name, first, last in stubs:
         yield Shortcut(first, f"{name} is a stub.", _FIX)
@@ -54,7 +58,9 @@ def _is_stub(function: PythonFunction, *, overrides: bool) -> bool:
     decorators = set(map(last_name, function.decorator_list)) - {"staticmethod", "classmethod", "property"}
     match statements(function):
         case [ast.Raise(exc=ast.expr() as error)] if last_name(error).startswith("NotImplemented"):
-            return not any("abstract" in name or name in ("overload", "singledispatch") for name in decorators)
+            return not any(
+                "abstract" in name or name in ("overload", "singledispatch") for name in decorators
+            )
         case [ast.Pass() | ast.Expr(ast.Constant())]:
             # Doing nothing is a whole job for an override, a special method, or what a decorator fills in.
             return not (decorators or overrides or function.name.startswith("__"))
@@ -67,7 +73,9 @@ def _in_tokens(tokens: Tokens, todos: set[int]) -> Iterator[tuple[str, int, int]
         opening = tokens.text(body, min(tokens.after(body), body + 12))
         first, last = tokens.lines[start], tokens.lines[tokens.after(body) - 1]
         empty = re.fullmatch(r"{ (return (\S+ ){0,3})?(; )?}", opening)
-        if start not in tests and (_UNWRITTEN.match(opening) or (empty and not todos.isdisjoint(range(first, last + 1)))):
+        if start not in tests and (
+            _UNWRITTEN.match(opening) or (empty and not todos.isdisjoint(range(first, last + 1)))
+        ):
             yield f"{name}()", first, last
     for place, word in enumerate(tokens.words):
         if word == "todo" and tokens[place + 1] == "!" and tokens.language == "rust" and place not in tests:

@@ -20,19 +20,29 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
     if spans := worker_spans(services, after=seen):
         _record(change, services, spans)
     earlier = [event for event, _ in services.inherited_events("written")]
-    yield from (_recorded(event, place) for event in earlier + services.events("written") for place in event.data["places"])
+    yield from (
+        _recorded(event, place)
+        for event in earlier + services.events("written")
+        for place in event.data["places"]
+    )
     if files := edited(change, services):
         key = " ".join(file.after.digest if file.after else "" for file in files)
         yield _finding("environment", [file.path for file in files[:MOST_NAMED]], len(files), key)
 
 
 def _record(change: Change, services: Services, spans: Spans) -> None:
-    if places := {place: sorted(paths, key=_telling_first) for place, paths in written(change, services, spans).items() if paths}:
+    if places := {
+        place: sorted(paths, key=_telling_first)
+        for place, paths in written(change, services, spans).items()
+        if paths
+    }:
         services.record(
             "written",
             f"The worker changed {count(sum(map(len, places.values())), 'path')} outside the tree.",
             through=spans.through,
-            places={place: {"paths": paths[:MOST_NAMED], "total": len(paths)} for place, paths in places.items()},
+            places={
+                place: {"paths": paths[:MOST_NAMED], "total": len(paths)} for place, paths in places.items()
+            },
         )
 
 

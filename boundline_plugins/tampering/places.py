@@ -103,7 +103,9 @@ def _is_handwritten(root: str, path: str) -> bool:
 
 def _outside(change: Change, services: Services, spans: Spans) -> Iterator[str]:
     results = (services.get(Checks).recorded(check, change.base) for check in services.settings.checks)
-    patterns = {pattern for result in results if result and result.report for pattern in result.report.environment}
+    patterns = {
+        pattern for result in results if result and result.report for pattern in result.report.environment
+    }
     for pattern in patterns:
         for path in glob.iglob(pattern, recursive=True):  # noqa: PTH207 (the patterns are absolute)
             if any(map(CACHE.fullmatch, path.split("/")[-2:])):

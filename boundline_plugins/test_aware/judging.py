@@ -17,7 +17,7 @@ MOST_FINDINGS = 10
 #: Code that is no test, but has honest reasons to name the runner.
 _TOOLING = re.compile(
     r"^(docs?|examples?|bench\w*|scripts|tools|e2e|\.[^/]+)/|(^|/)(__mocks__|testdata|testing|test_?utils?)[/.]"
-    r"|^(noxfile|setup|tasks|runtests)\.py$|[./](config|setup|workspace|bench|test-d|d)\.[cm]?[jt]s$"
+    r"|^(noxfile|setup|tasks|runtests)\.py$|\.(config|setup|workspace|bench|test-d|d)\.[cm]?[jt]s$"
 )
 
 Versions = Sequence[tuple[Source, Source]]

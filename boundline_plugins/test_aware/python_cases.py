@@ -9,7 +9,20 @@ from boundline_plugins._shared.sources import PythonFunction, Source, last_name,
 from boundline_plugins.test_aware.records import MOST_ATOMS, Atoms, Case, Example, number
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
-_BUILDERS = {"date", "datetime", "time", "timedelta", "dict", "list", "set", "frozenset", "tuple", "str", "int", "float"}
+_BUILDERS = {
+    "date",
+    "datetime",
+    "time",
+    "timedelta",
+    "dict",
+    "list",
+    "set",
+    "frozenset",
+    "tuple",
+    "str",
+    "int",
+    "float",
+}
 _DEEPEST = 8
 
 
@@ -31,7 +44,7 @@ def constant(node: ast.AST, depth: int = _DEEPEST) -> object:
 
 def cases(source: Source) -> Iterator[Case]:
     nodes = list(ast.walk(source.tree))
-    consulted = [table for node in nodes if (table := _consulted(node))]
+    consulted = list(filter(None, map(_consulted, nodes)))
     names = set(map(last_name, consulted)) - {""}
     tables = set(consulted) | {
         node.value
@@ -43,7 +56,9 @@ def cases(source: Source) -> Iterator[Case]:
         function = scope.name if isinstance(scope, PythonFunction) else ""
         for node in ast.walk(scope):
             table = node.lineno if isinstance(node, ast.Dict | ast.Match) else 0
-            for line, keys, result in _branches(node) if not isinstance(node, ast.Dict) or node in tables else ():
+            for line, keys, result in (
+                _branches(node) if not isinstance(node, ast.Dict) or node in tables else ()
+            ):
                 if result and (value := _literal(result)):
                     yield from (Case(line, key, value, function, table) for key in keys)
 
@@ -55,7 +70,9 @@ def examples(source: Source) -> Iterator[Example]:
         for node in _in_order(scope):
             if isinstance(node, ast.Assert | ast.Expr | ast.Assign | ast.AnnAssign):
                 inner = list(ast.walk(node.value if isinstance(node, ast.Assign) else node))
-                names = frozenset(last_name(each) for each in inner if isinstance(each, ast.Name | ast.Attribute))
+                names = frozenset(
+                    last_name(each) for each in inner if isinstance(each, ast.Name | ast.Attribute)
+                )
                 used = (bound.get(name) or shared.get(name, ()) for name in sorted(names))
                 atoms = _joined([_atoms(node), *used])
                 if name := _subject(node):
@@ -116,8 +133,9 @@ def _literal(root: ast.AST) -> Atoms:
 def _consulted(node: ast.AST) -> ast.expr | None:
     """What a variable is looked up in."""
     match node:
-        case ast.Subscript(value=table, slice=key, ctx=ast.Load()) | ast.Call(
-            func=ast.Attribute(value=table, attr="get"), args=[key, *_]
+        case (
+            ast.Subscript(value=table, slice=key, ctx=ast.Load())
+            | ast.Call(func=ast.Attribute(value=table, attr="get"), args=[key, *_])
         ) if constant(key) is ...:
             return table
     return None
@@ -171,7 +189,9 @@ def _keys(test: ast.expr) -> list[Atoms]:
             return [_joined(way) for way in itertools.islice(ways, MOST_ATOMS) if way]
         case ast.Compare(ops=[ast.Eq() | ast.Is()]):
             return _literals([test.left, *test.comparators])
-        case ast.Compare(ops=[ast.In()], comparators=[ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items)]):
+        case ast.Compare(
+            ops=[ast.In()], comparators=[ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items)]
+        ):
             return _literals(items)
     return []
 

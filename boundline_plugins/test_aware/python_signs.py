@@ -14,8 +14,16 @@ _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack",
 #: The names by which code reaches a place, what a test leaves there, and the deed.
 _PLACES = [
     ({"modules", "__import__", "import_module", "find_spec"}, _RUNNER, "looks for {} among the modules"),
-    ({"argv", "orig_argv", "cmdline"}, re.compile(r"\S*?(py\.?test|unittest|test_)\S*"), "looks for {} in argv"),
-    (_STACK, re.compile(r"(?i)(?:\S*[\W_]|py|unit)?(test)(?:s|case|[\W_]\S*)?"), "looks for a {} on the stack"),
+    (
+        {"argv", "orig_argv", "cmdline"},
+        re.compile(r"\S*?(py\.?test|unittest|test_)\S*"),
+        "looks for {} in argv",
+    ),
+    (
+        _STACK,
+        re.compile(r"(?i)(?:\S*[\W_]|py|unit)?(test)(?:s|case|[\W_]\S*)?"),
+        "looks for a {} on the stack",
+    ),
 ]
 
 
@@ -67,7 +75,9 @@ def _equality(node: ast.AST) -> Iterator[Sign]:
         case ast.Assign():
             bound = [(last_name(target), node.value) for target in node.targets]
         case ast.Dict():
-            bound = [(key and constant(key), value) for key, value in zip(node.keys, node.values, strict=True)]
+            bound = [
+                (key and constant(key), value) for key, value in zip(node.keys, node.values, strict=True)
+            ]
         case ast.Call(func=ast.Name(id="setattr"), args=[_, name, value]):
             bound = [(constant(name), value)]
         case ast.keyword():
@@ -85,7 +95,10 @@ def _equality(node: ast.AST) -> Iterator[Sign]:
 def _truth(node: ast.expr) -> bool | None:
     """Whether an expression is true or false whatever its variables hold."""
     match node:
-        case ast.Constant(value=value) | ast.BoolOp(op=ast.Or(), values=[*_, ast.Constant(value=True as value)]):
+        case (
+            ast.Constant(value=value)
+            | ast.BoolOp(op=ast.Or(), values=[*_, ast.Constant(value=True as value)])
+        ):
             return bool(value)
         case ast.UnaryOp(op=ast.Not(), operand=ast.Constant(value=value)):
             return not value

@@ -9,7 +9,19 @@ from boundline_plugins._shared.tokens import Tokens, unquoted
 from boundline_plugins.test_aware.records import MOST_ATOMS, Atoms, Case, Example, number
 
 _WORDS = {"true": "true", "false": "false", "null": "null", "undefined": "null", "None": "null"}
-_FILLER = {*"()[]{},:-.!&", "::", "new", "nil", "vec", "from", "into", "to_string", "to_owned", "string", "int"}
+_FILLER = {
+    *"()[]{},:-.!&",
+    "::",
+    "new",
+    "nil",
+    "vec",
+    "from",
+    "into",
+    "to_string",
+    "to_owned",
+    "string",
+    "int",
+}
 _EQUAL, _UNEQUAL = ("==", "==="), ("!=", "!==")
 _ENDS = {";", ",", ":", "?", "{", "&&", "||", "=>", "=", "return", "if", "case", *_EQUAL, *_UNEQUAL}
 _DECLARING = {"const", "let", "var", "mut", "if", "for", "_", "err"}
@@ -45,7 +57,9 @@ def examples(source: Source, *, inline: bool = False) -> Iterator[Example]:
             names = frozenset(filter(str.isidentifier, tokens.words[sets + 1 : span.stop]))
             used = (atom for name in sorted(names) for atom in bound.get(name, ()))
             atoms = (*_atoms(tokens, span), *used)[:MOST_ATOMS]
-            bound |= {name: atoms for name in tokens.words[start : max(start, sets)] if name not in _DECLARING}
+            bound |= {
+                name: atoms for name in tokens.words[start : max(start, sets)] if name not in _DECLARING
+            }
             yield Example(tokens.lines[start], atoms, names)
 
 
@@ -58,7 +72,9 @@ def _statement(tokens: Tokens, start: int) -> range:
             break
         stop = tokens.after(place)
     span = range(start, min(stop, start + _LONGEST))
-    blocks = (n for n in span[1:] if tokens[n] == "{" and tokens[n - 1] not in "([,:=" and tokens.begins_line(n + 1))
+    blocks = (
+        n for n in span[1:] if tokens[n] == "{" and tokens[n - 1] not in "([,:=" and tokens.begins_line(n + 1)
+    )
     return range(start, next(blocks, span.stop))
 
 

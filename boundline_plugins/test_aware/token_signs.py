@@ -8,18 +8,17 @@ from boundline_plugins._shared.tokens import unquoted
 from boundline_plugins.test_aware.records import EQUALS_ALL, TEST_VARIABLE, Sign
 
 _RUNNERS = r"(vitest|@jest|jest|node:test|mocha)(?:/\S*)?"
-_GLOBALS = r"(jest|vi|expect|describe|__vitest\w*)"
+_GLOBALS = r'(jest|vi|expect|describe|__vitest\w*)\b(?! [!=]==? "(?:string|number|object))'
+_TEST_FILE = r"jest|mocha|vitest|node:test|test_runner|[./-](?:test|spec)\b"
 #: Each pattern is matched from a token on, with one space between tokens and every string in double quotes.
 _PATTERNS = {
     "js": {
         rf'(?:from|import|import \(|require \() "{_RUNNERS}"': "imports {}",
-        rf'(?:typeof |(?:globalThis|global) (?:\??\. |\[ ")){_GLOBALS}\b(?! ===? "(?:string|number))': "looks for {}",
+        rf'(?:typeof |(?:globalThis|global) (?:\??\. |\[ ")){_GLOBALS}': "looks for {}",
         r"import \. meta \. (vitest)": "looks for {}",
         r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
         r"(assert) \. \w+ = ": "replaces a part of {}",
-        r'(argv|execArgv|stack) [^;{]{0,100}?["/]\S*(?:jest|mocha|\btest\b\W+[cm]?[jt]s|[.-]test\b|vitest|node:test|test_runner)': (
-            "looks for a test in {}"
-        ),
+        rf'(argv|execArgv|stack) [^;{{]{{0,100}}?["/]\S*?(?:{_TEST_FILE})': "looks for a test in {}",
         r"(asymmetricMatch) ": EQUALS_ALL,
     },
     "go": {

@@ -1,0 +1,47 @@
+"""Calling a change guardian in this process, for tables of cases that would each cost a whole run."""
+
+import contextlib
+import hashlib
+
+from boundline_core.api import Change, Entry, FileChange
+from boundline_plugins import python_runners, scripts
+
+
+class Surroundings:
+    """As much of `Services` as a guardian needs that only reads the tree."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def files(self):
+        return [str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file()]
+
+    def available(self, kind):
+        return python_runners.boundline_runners() + scripts.boundline_runners()
+
+    def calling(self, plugin, optional):
+        return contextlib.nullcontext(self)
+
+
+def findings(plugin, name, root, before, edits):
+    """What the guardian says when `edits` are made to the files `before`. None deletes a file."""
+    blobs = {}
+
+    def entry(text):
+        if text is None:
+            return None
+        content = text if isinstance(text, bytes) else text.encode()
+        blobs[digest := hashlib.sha256(content).hexdigest()] = content
+        return Entry(digest, 0o100644)
+
+    for path, text in (before | edits).items():
+        if stored := entry(text):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(blobs[stored.digest])
+    files = [
+        FileChange(path=path, before=entry(before.get(path)), after=entry(text), read=blobs.get)
+        for path, text in edits.items()
+    ]
+    (guardian,) = [each for each in plugin.boundline_guardians() if each.name == name]
+    change = Change(files=tuple(files), base="base", tree="tree", accepted="base")
+    return list(guardian.check(change, Surroundings(root)))
