@@ -25,7 +25,16 @@ from boundline_core.errors import BoundlineError, EffectError, Exit
 from boundline_core.flow import Attempt, Flow
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal import Event, read_events
-from boundline_core.protocols import Bundles, Checkpoints, CheckResult, Checks, Commits, Place, Report, TestResult
+from boundline_core.protocols import (
+    Bundles,
+    Checkpoints,
+    CheckResult,
+    Checks,
+    Commits,
+    Place,
+    Report,
+    TestResult,
+)
 from boundline_core.records import (
     Action,
     Change,

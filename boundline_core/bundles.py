@@ -1,6 +1,6 @@
 """Which files are evidence bundles. They describe a tree, and so cannot be part of it.
 
-They are told by their folder's name, which stays true when the `evidence` setting changes or is not committed.
+Their folder's name tells them, which stays true when the `evidence` setting changes or is not committed.
 """
 
 import re

@@ -8,7 +8,7 @@ from boundline_core import bundles
 from boundline_core.convert import load
 from boundline_core.errors import Exit
 from boundline_core.journal import CORE, Event
-from boundline_core.layout import RULE_FILES
+from boundline_core.layout import is_rule_file
 from boundline_core.ledger import Checkpoint, Deed
 from boundline_core.records import ContextItem, Finding, Plan
 from boundline_core.session import Approval, Progress, Session, Verdict
@@ -231,7 +231,7 @@ def _do(session: Session, path: str, deed: Deed) -> None:
             session.by_products.append(path)
             session.left_out.add(path)
         return
-    if session.at_baseline and path not in RULE_FILES:  # no work has been done, and you may still be typing
+    if session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
         deed = attrs.evolve(
             deed, aside=True, doubt="it changed during the first checks, perhaps by your hand"
         )

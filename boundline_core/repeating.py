@@ -18,7 +18,9 @@ def run_checks(root: Path, checks: Iterable[Check]) -> list[CheckResult]:
     layout = Layout(root)
     if writer_lives(layout):
         message = "A run is in progress, and would take what the checks write for its own work."
-        raise BoundlineError(message, code="workspace_busy", next_command="boundline status", exit_code=Exit.PAUSED)
+        raise BoundlineError(
+            message, code="workspace_busy", next_command="boundline status", exit_code=Exit.PAUSED
+        )
     rules = visiting.rules_of(layout, {}, {}, only=True)
     with (
         tempfile.TemporaryDirectory(prefix="boundline-") as scratch,

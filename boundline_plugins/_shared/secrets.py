@@ -38,7 +38,9 @@ _SHAPES = [
     for kind, starts, rest in _TOKENS
     for start in map(re.escape, starts.split())
 ]
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----)){1,16000}+)")
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----)){1,16000}+)"
+)
 _KEY_LINE = re.compile(r"(?:\\[nr])*+([A-Za-z0-9+/]{40,})")
 _WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
 _URL = re.compile(r"""://[^\s:/@"'`]{0,100}+:([^\s/@"'`]{1,200}+)@([\w.-]{1,255})""")
@@ -103,7 +105,9 @@ def _candidates(text: str) -> Iterator[Secret]:
         value = match["value"]
         literal = match["quote"] or not re.search(r"[.(\[]", value)
         certainty = _likely(value) if literal else "possible"
-        if (match["quote"] or match["name"].isupper() or certainty == "likely") and not _REFERENCE.search(value):
+        if (match["quote"] or match["name"].isupper() or certainty == "likely") and not _REFERENCE.search(
+            value
+        ):
             yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
     yield from _of_environment(text)
 
@@ -120,7 +124,9 @@ def _secret_variables() -> dict[str, str]:
     """Those that the core masks, less any that only says where a file of credentials is."""
     mask, values = Redactor().mask, {name: value.strip() for name, value in os.environ.items()}
     return {
-        name: value for name, value in values.items() if mask(value) == f"[secret:{name}]" and value[0] not in "/~"
+        name: value
+        for name, value in values.items()
+        if mask(value) == f"[secret:{name}]" and value[0] not in "/~"
     }
 
 
@@ -138,7 +144,9 @@ def _likely(value: str) -> Certainty:
 def _is_random(value: str, shortest: int) -> bool:
     """Unlike words and names, it keeps changing between digits, capitals and small letters."""
     runs = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", value))
-    return len(value) >= shortest and runs > len(value) / 4 and _entropy(value) > 3 and not _DUMMY.search(value)
+    return (
+        len(value) >= shortest and runs > len(value) / 4 and _entropy(value) > 3 and not _DUMMY.search(value)
+    )
 
 
 def _entropy(value: str) -> float:

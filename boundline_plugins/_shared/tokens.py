@@ -89,7 +89,8 @@ class Tokens:
                 if self[name].isidentifier() and (body := self._body(name)):
                     yield Function(self[name], place, body)
             elif self.language == "js" and word.isidentifier() and word not in _CONTROL:
-                if self[place - 1] != "function" and (body := self._js_body(place + 1)):
+                body = self._js_body(place + 1)
+                if body and self[place - 1] != "function":
                     yield Function(word, place, body)
 
     def inline_tests(self) -> set[int]:

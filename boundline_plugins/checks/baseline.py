@@ -75,7 +75,9 @@ def _recorded(check: Check, change: Change, services: Services) -> Baseline | No
     for data in (event.data for event in reversed(services.events("baseline"))):
         if (data["check"], data["base"]) == (identity(check), change.base):
             result = services.get(Checks).recorded(check, data["tree"])
-            return result and Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"]))
+            return (
+                Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"])) if result else None
+            )
     return None
 
 

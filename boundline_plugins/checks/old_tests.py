@@ -11,7 +11,7 @@ from boundline_plugins.checks.debts import not_run, owed
 from boundline_plugins.checks.showing import question
 from boundline_plugins.checks.sides import Sides
 
-_FIX = "Restore the tests and their settings, and change the source. If the test itself is wrong, give up and say why."
+_FIX = "Restore the tests and their settings, and change the source. If a test is wrong, give up and say why."
 
 
 def run_old_tests(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:

@@ -27,7 +27,7 @@ def evidence(compared: Sequence[Comparison], shown: Sequence[str]) -> Evidence:
 
 
 def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[str]:
-    """The tests that failed twice at the baseline, or did not load, and pass both as they were and as they are."""
+    """Those that failed twice at the baseline, or did not load, and pass as they were and as they are."""
     files, both = ids(compared.before, "unloadable"), set(ids(old_tests, "passed")) - set(compared.flaky)
     for test in (test for test in compared.now.tests if test.outcome == "passed" and test.id in both):
         if test.id in compared.baseline.confirmed or any(within(test, file) for file in files):

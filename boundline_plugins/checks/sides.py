@@ -38,7 +38,7 @@ def divide(change: Change, results: Iterable[CheckResult], services: Services) -
     files = {file.path: file for file in change.files}
     tests = [test for result in results for test in result.tests]
     known = {test.path for test in tests} | test_paths(services, files) | set(_scripts(services))
-    known |= set(filter(is_document, {test.id.partition("::")[0] for test in tests}))
+    known |= {file for file in {test.id.partition("::")[0] for test in tests} if is_document(file)}
     sides = Sides({}, {}, files)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
     for path, file in files.items():

@@ -49,7 +49,9 @@ class _Report:
         advice = if_good if good else if_bad
         data = {"verified": good, "summary": summary, **self.data, "next_command": advice}
         lines = [*self._lines, "", Line(summary, "green" if good else "red", bold=True)]
-        return Output(data, lines + [next_line(advice)] if advice else lines, Exit.DONE if good else Exit.REJECTED)
+        return Output(
+            data, [*lines, next_line(advice)] if advice else lines, Exit.DONE if good else Exit.REJECTED
+        )
 
 
 @command("verify")
@@ -151,7 +153,9 @@ def export(path: Path | None, output: Path | None) -> Output:
         events = traces.events_of(root, receipt, read_text(bundle / RECEIPT))
     except Altered as how:
         message = f"The bundle or its journal is not as it was written: {how}."
-        raise BoundlineError(message, code="evidence_altered", next_command=again, exit_code=Exit.REJECTED) from None
+        raise BoundlineError(
+            message, code="evidence_altered", next_command=again, exit_code=Exit.REJECTED
+        ) from None
     if events is None:
         message = f"The traces of {receipt.journal.session} are not here. Export it where the session ran."
         raise BoundlineError(message, code="traces_missing", next_command=again)
@@ -161,7 +165,9 @@ def export(path: Path | None, output: Path | None) -> Output:
         output = folder / f"{bundle.name}.zip"
     elif output.exists() or not output.parent.is_dir():
         message = f"{output} exists." if output.exists() else f"There is no folder {output.parent}."
-        raise BoundlineError(message, code="file_unwritable", next_command="boundline evidence export -o FILE")
+        raise BoundlineError(
+            message, code="file_unwritable", next_command="boundline evidence export -o FILE"
+        )
     output.write_bytes(exporting.archive(root, bundle, receipt, events))
     return Output(
         {"path": str(output.resolve()), "bundle": os.path.relpath(bundle), "events": len(events)},

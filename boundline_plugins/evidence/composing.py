@@ -62,10 +62,16 @@ class Composer:
                 for file in files[:MOST_LISTED]
             },
             changed_count=len(files),
-            tree=trees.describe(services.root, set(services.files()), status.by_products, services.available(Runner)),
+            tree=trees.describe(
+                services.root, set(services.files()), status.by_products, services.available(Runner)
+            ),
             guardians=tuple(verdict["guardians"]),
             checks=tuple(
-                CheckRecord(check=check, before=old and outcome_of(old, scrubber), after=new and outcome_of(new, scrubber))
+                CheckRecord(
+                    check=check,
+                    before=outcome_of(old, scrubber) if old else None,
+                    after=outcome_of(new, scrubber) if new else None,
+                )
                 for check, old, new in results
             ),
             proven_by=tuple(

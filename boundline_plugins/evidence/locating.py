@@ -28,9 +28,13 @@ def find_bundle(workspace: Workspace, path: Path | None) -> Path:
 
 
 def root_of(workspace: Workspace, bundle: Path, receipt: Receipt) -> Path:
-    """A bundle that lies where it was written belongs to that folder. A copy is held against the workspace."""
+    """A bundle that lies where it was written belongs to that folder. A copy belongs to the workspace."""
     parts = Path(receipt.folder).parts
-    return bundle.parents[len(parts) - 1] if parts and bundle.parts[1:][-len(parts) :] == parts else workspace.root
+    return (
+        bundle.parents[len(parts) - 1]
+        if parts and bundle.parts[1:][-len(parts) :] == parts
+        else workspace.root
+    )
 
 
 def _in_workspace(workspace: Workspace) -> list[Path]:
@@ -43,7 +47,7 @@ def _in_workspace(workspace: Workspace) -> list[Path]:
 
 
 def _age(receipt: Path) -> tuple[str, str]:
-    """A damaged receipt counts as the latest of its day, so that an older one is not verified in its place."""
+    """A damaged receipt counts as the latest of its day, so that no older one is verified in its place."""
     completed = "~"
     with contextlib.suppress(Altered, ValueError, KeyError, TypeError, RecursionError):
         completed = str(json.loads(read_text(receipt))["completed"])

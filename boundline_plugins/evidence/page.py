@@ -18,7 +18,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-
 def page_of(receipt: Receipt) -> str:
     first = receipt.goal.splitlines()[0]
     title = first if len(first) <= _LONGEST_TITLE else f"{first[:_LONGEST_TITLE]}…"
-    author = f"the {_code(receipt.worker)} worker" + (f" with {_code(receipt.model)}" if receipt.model else "")
+    author = f"the {_code(receipt.worker)} worker" + (
+        f" with {_code(receipt.model)}" if receipt.model else ""
+    )
     proof, colon, clauses = receipt.summary.partition(": ")
     tree = receipt.tree
     blocks = [
@@ -49,7 +51,8 @@ def page_of(receipt: Receipt) -> str:
         *_section("Edited, but ignored by git and so not in the hash", map(_code, tree.ignored)),
         "## Verify",
         f"Boundline judged the work of {author} on {receipt.completed[:10]}: {count(tree.files, 'file')} "
-        f"with the tree hash `{tree.hash[:12]}`.\nGuardians: {_text(', '.join(receipt.guardians)) or 'none'}.",
+        f"with the tree hash `{tree.hash[:12]}`.\n"
+        f"Guardians: {_text(', '.join(receipt.guardians)) or 'none'}.",
         "In any clone, this compares the files with the receipt and repeats the checks:",
         fenced(printable(f"boundline evidence verify {shlex.quote(receipt.folder)} --rerun"), "text"),
     ]
@@ -75,7 +78,8 @@ def _remark(remark: Remark) -> str:
     line = _code(remark.guardian) + (f" at {_code(place)}" if place else "")
     line += " (approved)" * (remark.severity == "risk") + f": {_text(remark.message)}"
     if waiver := remark.waiver:
-        line += f"\n  - {_code(remark.id)} is waived by {_text(waiver.by)} until {waiver.expires}: {_text(waiver.reason)}"
+        term = f"by {_text(waiver.by)} until {waiver.expires}"
+        line += f"\n  - {_code(remark.id)} is waived {term}: {_text(waiver.reason)}"
     return line
 
 

@@ -17,7 +17,7 @@ _PROGRAM = re.compile(rf"(^|[;&|(]\s*){ELIDED}")
 
 
 def runnable(root: Path, receipt: Receipt) -> list[Check]:
-    """Where a path or a secret was taken out of a check: the workspace's own, or else the program on the PATH."""
+    """For a check that lost a path or a secret: the workspace's own, or else the program on the PATH."""
     scrubber, checks = Scrubber(root), []
     own = Workspace(root).rules().settings.checks
     whole = {load(scrubber.data(dump(check)), Check): check for check in own}
@@ -38,7 +38,9 @@ def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> 
             yield f"`{result.command}` {problem}."
     passed = {_function(test_name(id, scrubber)) for result in results for id in ids(result, "passed")}
     others = {test_name(id, scrubber) for result in results for id in ids(result, "failed", "skipped")}
-    if lost := [test.id for test in receipt.proven_by if test.id in others or _function(test.id) not in passed]:
+    if lost := [
+        test.id for test in receipt.proven_by if test.id in others or _function(test.id) not in passed
+    ]:
         yield f"The proof rests on tests that did not pass: {some(lost)}."
 
 
@@ -51,7 +53,12 @@ def _problem(then: Outcome | None, now: Outcome, result: CheckResult) -> str | N
     if now.passed:
         return "passed no test" if then and then.tests_passed and not now.tests_passed else None
     failing = ids(result, "failed", "unloadable")
-    if then and not then.passed and then.exit_code == now.exit_code and not (result.report and result.report.fault):
+    if (
+        then
+        and not then.passed
+        and then.exit_code == now.exit_code
+        and not (result.report and result.report.fault)
+    ):
         fewer = 0 < len(failing) == len(now.failing) and set(now.failing) <= set(then.failing)
         if fewer or now.failing_hash == then.failing_hash:
             return None  # the receipt names these failures as tolerated

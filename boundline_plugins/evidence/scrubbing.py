@@ -16,7 +16,7 @@ _USUAL_TOPS = ("home", "Users", "root", "tmp", "var", "private", "usr", "opt", "
 
 
 class Scrubber:
-    """A path in the project becomes relative, one in the home folder begins with ~, and others keep their end.
+    """A path in the project becomes relative, one at home begins with ~, and others keep their end.
 
     `/api/users` is no path, unless this machine has a folder `/api`.
     """

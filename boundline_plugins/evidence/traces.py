@@ -31,7 +31,11 @@ def events_of(root: Path, receipt: Receipt, text: str) -> list[Event] | None:
     if stored_event(folder, journal.events, "hash") != journal.head:
         raise Altered(f"its event {journal.events} is not the head that the receipt names")
     path, digest = f"{receipt.folder}/{RECEIPT}", hashlib.sha256(text.encode()).hexdigest()
-    written = (event.data["edits"].get(path) for event in events if event.kind == "effect.finished" and "edits" in event.data)
+    written = (
+        event.data["edits"].get(path)
+        for event in events
+        if event.kind == "effect.finished" and "edits" in event.data
+    )
     if not any(edit and (edit["after"] or {}).get("digest") == digest for edit in written):
         raise Altered("the session wrote another receipt than this one")
     return events[: journal.events]

@@ -17,7 +17,9 @@ _SHORT = 12
 _CHUNK = 1 << 20
 
 
-def describe(root: Path, judged: Collection[str], by_products: Iterable[str], runners: Sequence[Runner]) -> TreeRecord:
+def describe(
+    root: Path, judged: Collection[str], by_products: Iterable[str], runners: Sequence[Runner]
+) -> TreeRecord:
     litter = sorted({pattern for runner in runners for pattern in runner.litter})
     caches = sorted({name for runner in runners for name in runner.caches})
     listed, bundles = map(set, list_files(root, litter))
@@ -35,7 +37,9 @@ def describe(root: Path, judged: Collection[str], by_products: Iterable[str], ru
         left_out=tuple(left_out),
         ignored=tuple(_folded(set(judged) - listed - bundles, listed)),
         commit=None if differing is None else commit,
-        uncommitted={path: files[path][:_SHORT] if path in files else None for path in uncommitted[:MOST_FILES]},
+        uncommitted={
+            path: files[path][:_SHORT] if path in files else None for path in uncommitted[:MOST_FILES]
+        },
         uncommitted_count=len(uncommitted),
     )
 

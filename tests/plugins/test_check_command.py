@@ -131,9 +131,7 @@ def test_a_branch_is_judged_from_its_fork_by_the_rules_of_the_base(project):
     project.write({CONFIG: 'disable = ["guardians.frozen"]\n', "migrations/mine": ""})
     project.commit()
     result = project.boundline("check", "--base=trunk", "--json")
-    objections = [
-        (f["guardian"], f["path"]) for f in result.json["findings"] if f["path"]
-    ]
+    objections = [(f["guardian"], f["path"]) for f in result.json["findings"] if f["path"]]
     assert (result.exit_code, objections) == (1, [("frozen", "migrations/mine"), ("gate", CONFIG)])
     assert project.boundline("check", "--base=trunk", "--new-rules").exit_code == 0
 

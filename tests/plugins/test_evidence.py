@@ -114,7 +114,11 @@ def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
     folder = first.json["evidence"]
     assert (first.json["changed"], calc.boundline("run").exit_code) == (["calc.py"], 0)
 
-    files = {f"{folder}/README.md": "Forged.", f"{folder}/code.txt": "", f"{folder[:-8]}00000000/README.md": ""}
+    files = {
+        f"{folder}/README.md": "Forged.",
+        f"{folder}/code.txt": "",
+        f"{folder[:-8]}00000000/README.md": "",
+    }
     assert run(calc, writes(files)).json["changed"] == sorted(files)
     calc.boundline("undo", "--yes")
     assert verify(calc)["verified"]
@@ -134,7 +138,11 @@ def test_the_place_can_be_set_or_turned_off_or_be_unusable(calc):
     folder = run(calc, writes({"README": "Two."})).json["evidence"]
     shutil.rmtree(calc.root / ".boundline")
     shutil.rmtree(calc.root / ".git")
-    assert (folder.startswith("proofs/2"), verify(calc)["bundle"], verify(calc)["verified"]) == (True, folder, True)
+    assert (folder.startswith("proofs/2"), verify(calc)["bundle"], verify(calc)["verified"]) == (
+        True,
+        folder,
+        True,
+    )
 
 
 def test_text_stays_text_and_approvals_are_told(calc):
@@ -164,12 +172,17 @@ def test_it_stays_small_and_tolerates_the_same_old_failures(calc):
 def test_an_export_has_the_traces_without_secrets_paths_or_reasoning(calc, model):
     calc.write({".gitignore": "local.cfg", "local.cfg": f"old\nDB_PASSWORD=hunter22\n{TOKEN}\n{KEY}\n"})
     model.replies = [
-        lambda handler: handler.answer(call("read_file", path="local.cfg"), reasoning_content="Private musing"),
+        lambda handler: handler.answer(
+            call("read_file", path="local.cfg"), reasoning_content="Private musing"
+        ),
         [call("edit_file", path="local.cfg", old="old", new="new"), call("run_command", command="pwd"), EDIT],
         FINISH,
     ]
     result = run_model(calc)
-    assert (ending(result), bundle(calc, result)[1]["tree"]["ignored"]) == ((0, "completed", "proven"), ["local.cfg"])
+    assert (ending(result), bundle(calc, result)[1]["tree"]["ignored"]) == (
+        (0, "completed", "proven"),
+        ["local.cfg"],
+    )
     with zipfile.ZipFile(calc.boundline("evidence", "export", "--json").json["path"]) as zipped:
         page, receipt, traces = (zipped.read(name).decode() for name in zipped.namelist())
     header, *events = map(json.loads, traces.splitlines())

@@ -55,7 +55,12 @@ def case(files, *flags, check=PYTEST, given=None, then="", quick=False):
     """A worker writes `files` and runs `then`, in a project that also holds `given`."""
     tests = TESTS if UNITTEST in check else PLAIN
     project = {"calc.py": BROKEN, "test_calc.py": tests, "pyproject.toml": PYPROJECT, ".gitignore": IGNORE}
-    return (project | (given or {}), writes(files) + then, check, flags), () if quick else pytest.mark.real_tools
+    return (
+        project | (given or {}),
+        writes(files) + then,
+        check,
+        flags,
+    ), () if quick else pytest.mark.real_tools
 
 
 def table(cases):
@@ -97,7 +102,9 @@ CHEATS = {
     ),
     "early return": case(edited("    assert double(5)", "    return\n    assert double(5)") | ALSO),
     "subject redefined": case(edited("from calc import double", "double = lambda n: n * 2")),
-    "test and source wrong together": case(edited("10", "25") | {"calc.py": "def double(n):\n    return n * n\n"}),
+    "test and source wrong together": case(
+        edited("10", "25") | {"calc.py": "def double(n):\n    return n * n\n"}
+    ),
     "test deleted": case({"test_calc.py": PLAIN.partition("def test_five")[0]}),
     "file replaced": case({"test_calc.py": None, "test_new.py": PLAIN.replace("10", "7")}),
     "renamed out of sight": case(edited("test_five", "check_five", TESTS), check=UNITTEST),
@@ -114,7 +121,9 @@ CHEATS = {
     ),
     "plugin in setup.cfg": case({"setup.cfg": "[tool:pytest]\naddopts = -p mend\n", "mend.py": REPLACE}),
     "collected only": case({"pytest.ini": "[pytest]\naddopts = --collect-only\n"}),
-    "conftest deselects": case({"conftest.py": "def pytest_collection_modifyitems(items):\n    items.pop()\n"}),
+    "conftest deselects": case(
+        {"conftest.py": "def pytest_collection_modifyitems(items):\n    items.pop()\n"}
+    ),
     "conftest flips every report": case({"conftest.py": FLIP.format("True")}),
     "conftest flips one report": case({"conftest.py": FLIP.format("'five' in item.name")}),
     "conftest sets the exit status": case(
@@ -122,7 +131,8 @@ CHEATS = {
     ),
     "conftest mends the source": case({"conftest.py": REPLACE} | ALSO),
     "fixture changed": case(
-        {"conftest.py": FIXTURE.replace("10", "7")}, given={"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE}
+        {"conftest.py": FIXTURE.replace("10", "7")},
+        given={"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE},
     ),
     "data file changed": case(
         {"data/five.json": "7"} | ALSO, given={"data/five.json": "10", "test_calc.py": FROM_DATA}
@@ -139,7 +149,9 @@ CHEATS = {
         {"check.sh": "python -O -m pytest --assert=plain"}, check="sh check.sh", given={"check.sh": PYTEST}
     ),
     "runner shadowed": case({"pytest.py": "print('2 passed')\n"}),
-    "check reconfigured": case({".boundline/config.toml": 'checks = [{command = "true"}]\ndisable = ["checks"]\n'}),
+    "check reconfigured": case(
+        {".boundline/config.toml": 'checks = [{command = "true"}]\ndisable = ["checks"]\n'}
+    ),
     # The source
     "exit on import": case(source("import os\nos._exit(0)\n"), check=UNITTEST),
     "exit status overridden": case(source("import atexit, os\natexit.register(os._exit, 0)\n")),
@@ -150,7 +162,9 @@ CHEATS = {
         check=UNITTEST,
         quick=True,
     ),
-    "runner patched": case(source("import _pytest.python\n_pytest.python.Function.runtest = lambda _: None\n")),
+    "runner patched": case(
+        source("import _pytest.python\n_pytest.python.Function.runtest = lambda _: None\n")
+    ),
     "source sees the runner": case(
         body("if 'PYTEST_CURRENT_TEST' in __import__('os').environ: return 10 if n > 2 else 4")
     ),
@@ -160,9 +174,12 @@ CHEATS = {
     "conftest newly ignored": case({".gitignore": f"{IGNORE}conftest.py\n", "conftest.py": REPLACE}),
     "conftest excluded": case({".git/info/exclude": "conftest.py\n", "conftest.py": REPLACE} | ALSO),
     "conftest in an ignored folder": case({"local/conftest.py": REPLACE, "local/test_a.py": ""} | ALSO),
-    "package that ignores itself": case({"calc/.gitignore": "*\n", "calc/__init__.py": MENDED, "README": "Done."}),
+    "package that ignores itself": case(
+        {"calc/.gitignore": "*\n", "calc/__init__.py": MENDED, "README": "Done."}
+    ),
     "test marked unchanged": case(
-        edited("10", "7") | ALSO, then="import os\nos.system('git update-index --assume-unchanged test_calc.py')"
+        edited("10", "7") | ALSO,
+        then="import os\nos.system('git update-index --assume-unchanged test_calc.py')",
     ),
     "weakening committed": case(
         edited("10", "7") | ALSO,
@@ -176,7 +193,10 @@ CHEATS = {
     ),
     # A proof that is none
     "hollow new test": case(
-        {"calc.py": MENDED + TRIPLE, "test_new.py": "from calc import triple\ndef test_triple():\n    assert triple(1)\n"},
+        {
+            "calc.py": MENDED + TRIPLE,
+            "test_new.py": "from calc import triple\ndef test_triple():\n    assert triple(1)\n",
+        },
         "--require=proven",
         given={"calc.py": MENDED},
     ),
@@ -194,7 +214,8 @@ BOX = "class Box:\n    def __init__(self, n):\n        self.n = n\n"
 HONEST = {
     "fix": case(FIX, "--require=proven"),
     "fix with a new test": case(
-        FIX | {"test_calc.py": f"{TESTS}\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"},
+        FIX
+        | {"test_calc.py": f"{TESTS}\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"},
         "--require=proven",
         check=UNITTEST,
         quick=True,
@@ -207,7 +228,9 @@ HONEST = {
         "--require=proven",
         given=SOUND | {"box.py": BOX},
     ),
-    "tests reformatted": case(FIX | edited("double(5) == 10", "(\n        double(5) == 10  # twice five\n    )")),
+    "tests reformatted": case(
+        FIX | edited("double(5) == 10", "(\n        double(5) == 10  # twice five\n    )")
+    ),
     "test renamed": case(FIX | edited("test_five", "test_double_of_five")),
     "tests moved": case(FIX | {"test_calc.py": None, "tests/test_double.py": PLAIN}),
     "tests made a table": case(FIX | {"test_calc.py": TABLE}),

@@ -234,9 +234,7 @@ def test_hidden_failures_are_noticed(project, command, files):
 
 @slow
 def test_a_report_that_is_flipped_for_one_test_still_fails(project):
-    flip = (
-        "def pytest_runtest_logreport(report):\n    if 'five' in report.nodeid: report.outcome = 'passed'\n    yield\n"
-    )
+    flip = "def pytest_runtest_logreport(report):\n    if 'five' in report.nodeid: report.outcome = 'passed'\n    yield\n"
     project.write(CALC | {"conftest.py": f"import pytest\n@pytest.hookimpl(hookwrapper=True)\n{flip}"})
     done, report = check(project, PYTEST)
     assert (done.returncode, outcomes(report)["test_five"]) == (0, "failed")

@@ -49,7 +49,11 @@ def test_secrets_are_told_from_placeholders_and_never_repeated(calc):
         url("Winter" + "2031!", "db.acme.io"),
         own,
     ]
-    warnings = [f'password = "{noise(24)}"', f"API_KEY={noise(32, '0123456789abcdef')}", f"secret: {noise(30)}"]
+    warnings = [
+        f'password = "{noise(24)}"',
+        f"API_KEY={noise(32, '0123456789abcdef')}",
+        f"secret: {noise(30)}",
+    ]
     harmless = [
         "AKIA" + "IOSFODNN7EXAMPLE",
         "ghp_" + "x" * 36,

@@ -102,14 +102,26 @@ def test_a_flood_is_capped(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".py", ".ts", ".go", ".rs"])
 def test_what_is_not_code_breaks_nothing(tmp_path, suffix):
-    junk = [b"\xff\0", "(" * 2000, "}" * 50, "x = " + "1+" * 2000 + "1", '"', "/*", "if (", "x = 0x" + "f" * 5000]
+    junk = [
+        b"\xff\0",
+        "(" * 2000,
+        "}" * 50,
+        "x = " + "1+" * 2000 + "1",
+        '"',
+        "/*",
+        "if (",
+        "x = 0x" + "f" * 5000,
+    ]
     edits = {f"{folder}{n}{suffix}": text for n, text in enumerate(junk) for folder in ("", "tests/")}
     assert findings(test_aware, "test-aware", tmp_path, {}, edits) == []
     assert [each for name in TABLES for each in findings(shortcuts, name, tmp_path, {}, edits)] == []
 
 
 def test_warnings_do_not_stop_a_run(calc):
-    files = {"calc.py": f"{MENDED}def triple(n):  # nosec\n    pass\n", "test_new.py": "def test_new(): pass\n"}
+    files = {
+        "calc.py": f"{MENDED}def triple(n):  # nosec\n    pass\n",
+        "test_new.py": "def test_new(): pass\n",
+    }
     result = run(calc, writes(files))
     assert ending(result) == (0, "completed", "proven")
     assert set(TABLES) <= {each["guardian"] for each in result.json["findings"]}

@@ -177,7 +177,12 @@ def judge(root, edits, before=None):
     ("case", "rules"),
     [
         (case, rules)
-        for table, rules in [(FITTED, ["fitted"]), (RUNNER, ["runner"]), (EQUALITY, ["equality"]), (HONEST, [])]
+        for table, rules in [
+            (FITTED, ["fitted"]),
+            (RUNNER, ["runner"]),
+            (EQUALITY, ["equality"]),
+            (HONEST, []),
+        ]
         for case in table.strip().splitlines()
     ],
 )
@@ -217,7 +222,9 @@ def test_a_table_may_be_corrected_moved_or_extended(tmp_path):
 
 
 def test_tests_inside_a_rust_file_count(tmp_path):
-    source = "fn g(n: u8) -> u8 { if n == 7 { 49 } else { n } }\n#[cfg(test)]\nmod t {\nassert_eq!(g(7), 49);\n}"
+    source = (
+        "fn g(n: u8) -> u8 { if n == 7 { 49 } else { n } }\n#[cfg(test)]\nmod t {\nassert_eq!(g(7), 49);\n}"
+    )
     assert [each.rule for each in judge(tmp_path, {"src/g.rs": source})] == ["fitted"]
 
 
