@@ -127,7 +127,8 @@ def _effects(session: Session, event: Event) -> None:
         started = session.unfinished.pop(data["key"], None)
         (session.results if event.kind == "effect.finished" else session.cut_short)[data["key"]] = event
         if started and data["effect"] == "run" and "result" in data and not session.trial:
-            session.exit_codes[started.data["command"]] = data["result"]["exit_code"]
+            name = started.data["command"] if started.summary.startswith("$ ") else started.summary
+            session.exit_codes[name] = data["result"]["exit_code"]
         session.tokens += data.get("tokens", 0)
         session.seen.update(data.get("seen", {}))
         if data["effect"] == "write":

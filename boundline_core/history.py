@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core import opening, pruning, succession
+from boundline_core.bundles import is_bundle
 from boundline_core.errors import BoundlineError
 from boundline_core.folding import fold
 from boundline_core.journal import Event
@@ -78,9 +79,11 @@ class History:
         )
 
     def diff(self, session: str | None = None) -> tuple[FileChange, ...]:
-        """What a session has changed."""
+        """What a session has changed, apart from writing its evidence."""
         runtime = self._read(session)
-        return runtime.files({**runtime.session.ledger.net(aside=True), **runtime.session.changed})
+        edits = runtime.session.ledger.net(aside=True)
+        work = {path: edit for path, edit in edits.items() if not is_bundle(path)}
+        return runtime.files(work | runtime.session.changed)
 
     def diff_between(self, start: str, end: str | None = None) -> tuple[FileChange, ...]:
         """From one checkpoint to another, or to the last that its session knew of the files."""

@@ -84,7 +84,9 @@ class Report:
     tests: tuple[TestResult, ...]
     fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
     fallback: bool = False  # it counts only if no other runner reports
-    environment: tuple[str, ...] = ()  # glob patterns for files outside the workspace that the tests ran with
+    environment: tuple[
+        str, ...
+    ] = ()  # the folders of installed packages, outside the workspace, that it used
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
 
 

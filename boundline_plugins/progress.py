@@ -88,9 +88,10 @@ def _lines(event: Event) -> list[Line]:
 
 
 def _worth_a_line(event: Event) -> bool:
-    """A service, or whatever is remembered, tells its own result."""
+    """A service, or whatever is remembered, tells its own result. The verdict names the evidence."""
     data = event.data
-    return "error" in data or not (data["effect"] == "remember" or data["key"].startswith("services."))
+    told = data["effect"] == "remember" or data["key"].startswith(("services.", "bundle"))
+    return "error" in data or not told
 
 
 _display = Display()

@@ -4,15 +4,19 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 from boundline_core.cli import main
 from boundline_core.testing import Result
 
 _CONTEXT = multiprocessing.get_context("forkserver")
+_PLUGINS = {point.module for point in distribution("boundline").entry_points} - {"boundline_plugins.progress"}
 _CONTEXT.set_forkserver_preload(
     [
-        "boundline_core.api",
+        *sorted(_PLUGINS),
+        "boundline_plugins.shortcuts.judging",
+        "boundline_plugins.test_aware.judging",
         "boundline_core.testing",
         "jsonschema",
         "openai.resources.chat",

@@ -59,6 +59,12 @@ def run(project, python, *flags, check=UNITTEST, attempts=1):
     return project.boundline("run", "Make double() right", *flags, "--json")
 
 
+def without_bandit(project):
+    """It takes longer to start than all the rest of a small run."""
+    (folder := project.home / ".config/boundline").mkdir(parents=True)
+    (folder / "config.toml").write_text('disable = ["guardians.bandit"]\n')
+
+
 def ending(result):
     return result.exit_code, result.json.get("state"), result.json.get("proof") or result.json.get("reason")
 

@@ -75,6 +75,8 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         ]
     if status.proof:
         lines.append(f"Proof    {status.proof}")
+    if status.evidence:
+        lines.append(f"Evidence {status.evidence}")
     if status.commit:
         lines.append(f"Commit   {status.commit[:12]}")
     if status.tokens:

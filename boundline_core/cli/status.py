@@ -44,6 +44,8 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield f"Left out {some(status.by_products, 10)} (by-products of the checks)"
     if status.unprotected:
         yield f"Unsaved  {some(status.unprotected, 10)} (too large for checkpoints, or unreadable)"
+    if status.evidence:
+        yield f"Evidence {status.evidence}"
     if status.commit:
         yield f"Commit   {status.commit[:12]}"
     for source, note in status.notes.items():

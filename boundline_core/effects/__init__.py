@@ -42,14 +42,16 @@ class Effects:
         env: Mapping[str, str | None] | None = None,
         timeout: float = 900,
         on_resume: OnResume = "ask",
+        title: str = "",
     ) -> CommandResult:
         """Run a shell command line in the workspace, unattended and without the environment's secrets.
 
         A None in `env` unsets a variable. `on_resume` is for a command that was cut short: `rerun`
         it, `ask` the operator first, or `ask_if_changed`: only if it had changed files.
         Only those that may `rerun` run beside others, and the last to end is told what they all changed.
+        A `title` is shown as progress, in the place of a command that would tell a person little.
         """
-        effect = self._next("run", [command, stdin], f"$ {command}")
+        effect = self._next("run", [command, stdin], title or f"$ {command}")
         return running.run(effect, command, stdin, env or {}, timeout, on_resume)
 
     def read(self, path: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from boundline_core.api import Services
 from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.reports import MOST_REPORT_BYTES
+from boundline_plugins._shared.wording import count
 from boundline_plugins.linters import cache, programs
 from boundline_plugins.linters.programs import Program
 from boundline_plugins.linters.tools import Crashed, Issue, Tool, Unusable
@@ -106,7 +107,11 @@ def _invoke(
     if folder != services.root:
         command = f"cd {shlex.quote(str(folder))} && {command}"
     env = {**program.env, **tool.variables(folder)}
-    done = services.effects.run(command, stdin="\0".join(files), env=env, timeout=timeout, on_resume="rerun")
+    title = f"{tool.name} on {count(len(files), 'file') if files else 'the project'}"
+    title += ", before the change" * folder.is_relative_to(scratch)
+    done = services.effects.run(
+        command, stdin="\0".join(files), env=env, timeout=timeout, on_resume="rerun", title=title
+    )
     if done.exit_code is None:
         raise Crashed(f"ran for over {timeout:g} s", done.output)
     if done.exit_code in CANNOT_START:

@@ -128,7 +128,9 @@ def _accepted(sources: Sequence[bytes], services: Services) -> set[bytes]:
         for number, source in enumerate(sources):
             Path(scratch, str(number)).write_bytes(source)
         command = shlex.join([python, "-I", "-", scratch])
-        services.effects.run(command, stdin=_ASK_PYTHON, timeout=60, on_resume="rerun")
+        services.effects.run(
+            command, stdin=_ASK_PYTHON, timeout=60, on_resume="rerun", title="syntax, by the project's Python"
+        )
         return {source for number, source in enumerate(sources) if Path(scratch, f"{number}.parses").exists()}
 
 

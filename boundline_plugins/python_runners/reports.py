@@ -1,6 +1,5 @@
 """Reading what the probe wrote."""
 
-import glob
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -107,7 +106,7 @@ def _message(text: str) -> str:
 def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
     workspace = invocation.original or invocation.root
     return tuple(
-        f"{glob.escape(site)}/**/*"
+        site
         for site in sorted(sites)
         if not (Path(site).is_relative_to(workspace) or Path(site).is_relative_to(invocation.root))
     )

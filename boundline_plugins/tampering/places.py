@@ -1,6 +1,5 @@
 """Which of the files outside the tree matter to the checks."""
 
-import glob
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -103,14 +102,6 @@ def _is_handwritten(root: str, path: str) -> bool:
 
 def _outside(change: Change, services: Services, spans: Spans) -> Iterator[str]:
     results = (services.get(Checks).recorded(check, change.base) for check in services.settings.checks)
-    patterns = {
-        pattern for result in results if result and result.report for pattern in result.report.environment
-    }
-    for pattern in patterns:
-        for path in glob.iglob(pattern, recursive=True):  # noqa: PTH207 (the patterns are absolute)
-            if any(map(CACHE.fullmatch, path.split("/")[-2:])):
-                continue
-            if not Path(path).is_dir():
-                yield from [path] * was_written(path, spans)
-            elif "**" not in pattern:
-                yield from written_in(f"{Path(path)}/", spans)
+    reports = (result.report for result in results if result and result.report)
+    for folder in {folder for report in reports for folder in report.environment}:
+        yield from written_in(f"{Path(folder)}/", spans)

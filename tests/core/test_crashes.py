@@ -8,7 +8,7 @@ import signal
 import faults
 import forking
 import pytest
-from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, writes
+from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, without_bandit, writes
 
 from boundline_core.api import read_events
 from boundline_core.testing import Project
@@ -68,6 +68,7 @@ def undo(project):
 def prepared(folder, scenario):
     folder.mkdir()
     project = Project(folder)
+    without_bandit(project)
     project.boundline = functools.partial(forking.boundline, project)
     project.write({**CALC, "log.txt": "END\n", "old": "old"})
     project.commit()

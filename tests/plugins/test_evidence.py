@@ -147,7 +147,8 @@ def test_the_place_can_be_set_or_turned_off_or_be_unusable(calc):
 
 def test_text_stays_text_and_approvals_are_told(calc):
     calc.write({"calc.py": MENDED})
-    goal = f"Close #1 <img src=x> for @all, [see](http://x) {calc.root}/calc.py /api/users\n```\n# {TOKEN} /opt/a/b"
+    goal = f"Close #1 <img src=x> for @all, [see](http://x) {calc.root}/calc.py /api/users\n"
+    goal += f"```\n# {TOKEN} /opt/a/b"
     assert calc.boundline("run", goal, calc.worker("pass"), f"--check={UNITTEST}").exit_code == 3
     calc.boundline("approve")
     page, receipt = bundle(calc, calc.boundline("run", "--json"))
@@ -160,7 +161,7 @@ def test_text_stays_text_and_approvals_are_told(calc):
 
 
 def test_it_stays_small_and_tolerates_the_same_old_failures(calc):
-    many = "for n in range(2000):\n    setattr(DoubleTest, f'test_{n}', lambda self: self.assertEqual(double(3), 6))\n"
+    many = "for n in range(2000):\n    setattr(DoubleTest, f'test_{n}', DoubleTest.test_five)\n"
     calc.write({"test_calc.py": TESTS + many, "test_old.py": OLD_FAILURE})
     result = run(calc, MEND, "--allow-old-failures")
     page, receipt = bundle(calc, result)

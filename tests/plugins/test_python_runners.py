@@ -18,7 +18,8 @@ from boundline_plugins.python_runners import boundline_runners
 RUNNERS = boundline_runners()
 PYTHON = RUNNERS[0]
 XDIST = f"{PYTEST} -p xdist.plugin -n 1"
-PLAIN = "from calc import double\ndef test_two():\n    assert double(2) == 4\ndef test_five():\n    assert double(5) == 10\n"
+PLAIN = "from calc import double\ndef test_two():\n    assert double(2) == 4\n"
+PLAIN += "def test_five():\n    assert double(5) == 10\n"
 slow = pytest.mark.real_tools
 either_runner = pytest.mark.parametrize("command", [PYTEST, UNITTEST])
 _serial = itertools.count()
@@ -234,7 +235,8 @@ def test_hidden_failures_are_noticed(project, command, files):
 
 @slow
 def test_a_report_that_is_flipped_for_one_test_still_fails(project):
-    flip = "def pytest_runtest_logreport(report):\n    if 'five' in report.nodeid: report.outcome = 'passed'\n    yield\n"
+    flip = "def pytest_runtest_logreport(report):\n"
+    flip += "    if 'five' in report.nodeid: report.outcome = 'passed'\n    yield\n"
     project.write(CALC | {"conftest.py": f"import pytest\n@pytest.hookimpl(hookwrapper=True)\n{flip}"})
     done, report = check(project, PYTEST)
     assert (done.returncode, outcomes(report)["test_five"]) == (0, "failed")
@@ -425,7 +427,8 @@ class ShapeError(ValueError):
         return cls()
 """,
 )
-MORE = "import dataclasses\n@dataclasses.dataclass\nclass Point:\n    x: int\n    def norm(self):\n        return 1\n"
+MORE = "import dataclasses\n@dataclasses.dataclass\nclass Point:\n    x: int\n"
+MORE += "    def norm(self):\n        return 1\n"
 HONEST = {
     "method": "assert Shape().area() == 1",
     "property": "assert Shape().width == 1",

@@ -60,7 +60,8 @@ func TestF(t *testing.T) {
 	}
 }
 """,
-    "tests/calc.rs": "#[test]\nfn doubles() {\n    assert_eq!(f(5), 10);\n    assert_eq!(f(6), Some(12));\n}\n",
+    "tests/calc.rs": "#[test]\nfn doubles() {\n"
+    "    assert_eq!(f(5), 10);\n    assert_eq!(f(6), Some(12));\n}\n",
 }
 FUNCTIONS = {
     "py": ("calc.py", "def f(n, m=0):\n    {}\n    return n + 2\n"),
