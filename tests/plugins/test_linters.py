@@ -260,6 +260,7 @@ def test_ruff_settings_that_are_loosened_elsewhere_or_broken(project):
 
 
 @pytest.mark.real_tools
+@pytest.mark.bandit
 def test_bandit(project):
     begin(project, {"a.py": "eval(input())\n", "bandit.py": "raise SystemExit\n"}, "bandit")
     files = {
@@ -277,6 +278,7 @@ def test_bandit(project):
 
 
 @pytest.mark.real_tools
+@pytest.mark.bandit
 def test_bandit_cannot_be_switched_off_unnoticed(project):
     begin(project, {}, "bandit")
     result = change(
