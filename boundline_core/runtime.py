@@ -41,6 +41,7 @@ class Overlap:
     watched: list[str]  # the ignored files in `beside`
     shield: contextlib.ExitStack
     running: int = 0
+    shared: bool = False  # so nobody can tell which of them changed a file
 
 
 class Runtime:

@@ -4,7 +4,7 @@ import functools
 import forking
 import hypothesis
 import pytest
-from support import CALC, KEY, ScriptedModel, without_bandit
+from support import CALC, KEY, ScriptedModel, trim
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -15,8 +15,8 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture
 def project(project, request):
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # ours would only slow the project's pytest down
-    if not request.node.get_closest_marker("bandit"):
-        without_bandit(project)
+    if not request.node.get_closest_marker("defaults"):
+        trim(project)
     if not request.node.get_closest_marker("cold"):
         project.boundline = functools.partial(forking.boundline, project)
     return project

@@ -59,10 +59,10 @@ def run(project, python, *flags, check=UNITTEST, attempts=1):
     return project.boundline("run", "Make double() right", *flags, "--json")
 
 
-def without_bandit(project):
-    """It takes longer to start than all the rest of a small run."""
+def trim(project, evidence=""):
+    """Do without bandit and the evidence, which would double the time of a small run."""
     (folder := project.home / ".config/boundline").mkdir(parents=True)
-    (folder / "config.toml").write_text('disable = ["guardians.bandit"]\n')
+    (folder / "config.toml").write_text(f'disable = ["guardians.bandit"]\nevidence = "{evidence}"\n')
 
 
 def ending(result):

@@ -54,7 +54,8 @@ def run(
             doubts = moved_in(runtime, edits, processes.began_ns(tag), before, beside)
             effect.facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
         ending = "timed out" if exit_code is None else f"exit {exit_code}"
-        effect.summary += f" ({ending}; changed {some(edits)})" if edits else f" ({ending})"
+        verb = "it, or a command beside it, changed" if overlap.shared else "changed"
+        effect.summary += f" ({ending}; {verb} {some(edits)})" if edits else f" ({ending})"
         withheld = tuple(sorted(os.environ.keys() - variables.keys()))
         return CommandResult(exit_code=exit_code, output=output, changed=tuple(edits), withheld=withheld)
 
@@ -74,6 +75,7 @@ def _joining(runtime: Runtime, *, watching: bool) -> Iterator[Overlap]:
             shield.enter_context(runtime.shielded())
             runtime.overlap = Overlap(before, beside, watched, shield)
         overlap = runtime.overlap
+        overlap.shared |= overlap.running > 0
         overlap.running += 1
     try:
         yield overlap

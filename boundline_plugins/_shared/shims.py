@@ -19,6 +19,8 @@ import attrs
 from boundline_core.api import Invocation, Report, TestResult
 from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED
 
+_MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
+
 Log = list[dict[str, Any]]  # it begins with {"cwd", "flags"}, and ends with {"status"} if it is whole
 
 
@@ -37,6 +39,7 @@ def with_shim(invocation: Invocation, program: str, shim: Path, only: Sequence[s
         return invocation
     folder = invocation.scratch / f"{program}-shim"
     folder.mkdir()
+    only = only if len(only) <= _MOST_NAMES else []
     settings = {"program": str(Path(real).absolute()), "only": only, "most_bytes": MOST_REPORT_BYTES}
     (folder / "settings.json").write_text(json.dumps(settings))
     start = shlex.join([sys.executable, "-I", "-S", str(shim), str(folder)])

@@ -9,7 +9,7 @@ from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
-from boundline_plugins.checks.comparing import MOST_RERUN, Baseline, for_each, passed, rerun
+from boundline_plugins.checks.comparing import Baseline, for_each, passed, rerun
 from boundline_plugins.checks.running import identity
 
 MOST_NAMED = 10
@@ -48,7 +48,7 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
         if in_session(services):
             _require_usable(check, result, services)
         failed = [test for test in result.tests if test.outcome == "failed"]
-        again = rerun(check, failed[:MOST_RERUN], services).values()
+        again = rerun(check, failed, services).values()
         flaky, confirmed = passed(again), [test.id for test in again if test.failing]
         services.record(
             "baseline",

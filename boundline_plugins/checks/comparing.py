@@ -8,7 +8,7 @@ from boundline_plugins._shared.results import ids
 
 T = TypeVar("T")
 
-MOST_RERUN = 200  # when more tests fail, chance is not the cause
+_MOST_SUSPECTS = 200  # when more tests fail, chance is not the cause
 
 
 class Baseline(NamedTuple):
@@ -62,7 +62,7 @@ def run_steadily(
     now = services.get(Checks).run(check)
     failing = [test for test in now.tests if test.failing and counts(test)]
     suspects = [test for test in failing if test.outcome == "failed" and test.id not in baseline.confirmed]
-    if now.changed or not now.report or now.report.fault or len(suspects) > MOST_RERUN:
+    if now.changed or not now.report or now.report.fault or len(suspects) > _MOST_SUSPECTS:
         return Comparison(check, baseline, now, ())
     flaky = passed(rerun(check, suspects, services).values())
     if failing and len(flaky) == len(failing):

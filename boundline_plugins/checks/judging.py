@@ -70,20 +70,27 @@ def _integrity(
     """The checks pass. Would they have, unweakened, and do they show anything?"""
     doubt = proof.doubt(change, compared, services)
     shown = [] if doubt else proof.newly_shown(compared, sides, services)
-    # The new source is tried last, so that whatever the checks build from it ends current.
     for each, old in zip(compared, run_old_tests(compared, sides, services), strict=True):
         yield from objections(each, old, sides)
         shown += proof.mended(each, old) if change.files else ()
-    for check in (each.check for each in compared if sides.old_tests and sides.old_source):
-        if check.prepare:
-            env = {"CI": "true", **project_variables(services.root, check.prepare)}
-            services.effects.run(check.prepare, env=env, timeout=check.timeout, on_resume="rerun")
+    if sides.old_tests and sides.old_source:
+        _rebuild(change, services)
     yield from thinned(compared, sides)
     yield (
         Evidence(proof="unverified", summary=doubt)
         if doubt
         else proof.evidence(compared, list(dict.fromkeys(shown)))
     )
+
+
+def _rebuild(change: Change, services: Services) -> None:
+    """What the checks generated while other files were being tried must end current."""
+    for check in services.settings.checks:
+        if services.change().tree != change.tree:
+            services.get(Checks).run(check)
+        elif check.prepare:
+            env = {"CI": "true", **project_variables(services.root, check.prepare)}
+            services.effects.run(check.prepare, env=env, timeout=check.timeout, on_resume="rerun")
 
 
 def _regressions(

@@ -36,7 +36,7 @@ def run(case: Case) -> Iterator[Finding]:
 
 def _command_lines(case: Case, command: str) -> Iterator[str]:
     """`"$@"` stands for the selected files that exist, in as many batches as it takes."""
-    if not re.search(r"\$\{?@", command):
+    if not re.search(r"\$\{?[@#*]", command):
         yield command
         return
     batch, size = list[str](), 0

@@ -41,7 +41,7 @@ def _bodies(tokens: Tokens) -> Iterator[tuple[str, int, int, str]]:
             if word in ("it", "test") and tokens[place - 1] != "." and unquoted(tokens[place + 2]):
                 arguments = tokens.level(place + 2, 12) if tokens[place + 1] == "(" else ()
                 if body := next((n for n in arguments if tokens[n] == "{" and tokens[n - 1] != ","), None):
-                    handle = re.search(r"(\w+) (\) )?(=> )?$", tokens.text(body - 3, body))
+                    handle = re.search(r"(\w+) (\) )?(=> )?$", f"{tokens.text(body - 3, body)} ")
                     yield tokens[place + 2], place, body, handle[1] if handle else ""
         return
     for name, start, body in tokens.functions():
@@ -59,7 +59,8 @@ def _asserts(tokens: Tokens, place: int, helpers: Collection[str], handle: str) 
         return tokens[place + 1] != "*" and not (
             tokens[place + 1] == "." and tokens[place + 2] in _GO_HARMLESS
         )
-    return word.isidentifier() and (word in helpers or word == "require" or bool(_ASSERTING.search(word)))
+    testify = word == "require" and tokens.language == "go"
+    return word.isidentifier() and (word in helpers or testify or bool(_ASSERTING.search(word)))
 
 
 def _flaws(tokens: Tokens, body: int, helpers: Collection[str], handle: str) -> Iterator[str]:
@@ -90,9 +91,5 @@ def _flaws(tokens: Tokens, body: int, helpers: Collection[str], handle: str) -> 
 
 def _returns_early(tokens: Tokens, place: int) -> bool:
     bare = tokens[place + 1] == ";" or tokens.begins_line(place + 1)
-    return (
-        tokens[place] == "return"
-        and bare
-        and tokens[place - 1] != "else"
-        and (tokens[place - 1] != ")" or tokens.begins_line(place))
-    )
+    may_be_conditional = tokens[place - 1] in (")", "else")
+    return tokens[place] == "return" and bare and not may_be_conditional

@@ -52,8 +52,9 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
 def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iterator[Finding]:
     @functools.cache
     def has_precedent(deed: str, word: str) -> bool:
-        sources = itertools.chain((old for old, _ in changed), untouched())
-        return any(sign.deed == deed for each in sources if word in each.text for sign in _signs(each))
+        others = (source for source in untouched() if word in source.text)
+        sources = itertools.chain((old for old, _ in changed), others)
+        return any(sign.deed == deed for source in sources for sign in _signs(source))
 
     signs = [(new, sign) for _, new in changed for sign in sorted(_signs(new))]
     for source, sign in {(source, sign.deed): (source, sign) for source, sign in reversed(signs)}.values():

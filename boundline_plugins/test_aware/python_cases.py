@@ -29,7 +29,7 @@ _DEEPEST = 8
 def constant(node: ast.AST, depth: int = _DEEPEST) -> object:
     """The value of a constant, or of a little arithmetic on constants. Otherwise `...`."""
     match node:
-        case ast.Constant(value=value):
+        case ast.Constant(value=value) | ast.MatchSingleton(value=value):
             return value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(value) | float(value))):
             return -value

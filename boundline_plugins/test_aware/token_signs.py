@@ -19,6 +19,7 @@ _PATTERNS = {
         r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
         r"(assert) \. \w+ = ": "replaces a part of {}",
         rf'(argv|execArgv|stack) [^;{{]{{0,100}}?["/]\S*?(?:{_TEST_FILE})': "looks for a test in {}",
+        rf"/\S*?(?:{_TEST_FILE})\S* (?:\w+ )?\. test \( [^;]{{0,60}}?(argv|execArgv|stack)\b": "looks for a test in {}",
         r"(asymmetricMatch) ": EQUALS_ALL,
     },
     "go": {
@@ -49,7 +50,7 @@ def signs(source: Source) -> Iterator[Sign]:
             continue
         if re.fullmatch(TEST_VARIABLE, name := word.strip('"')):
             yield Sign(tokens.lines[place], f"reads {name}", name)
-        for pattern, deed in _PATTERNS[tokens.language].items() if word in _FIRST else ():
+        for pattern, deed in _PATTERNS[tokens.language].items() if word in _FIRST or word[0] == "/" else ():
             if match := re.match(pattern, " ".join(words[place : place + _WINDOW])):
                 yield Sign(tokens.lines[place], deed.format(match[1]), match[1])
     for name, start, body in tokens.functions():

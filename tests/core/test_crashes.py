@@ -8,7 +8,7 @@ import signal
 import faults
 import forking
 import pytest
-from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, without_bandit, writes
+from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, trim, writes
 
 from boundline_core.api import read_events
 from boundline_core.testing import Project
@@ -68,7 +68,7 @@ def undo(project):
 def prepared(folder, scenario):
     folder.mkdir()
     project = Project(folder)
-    without_bandit(project)
+    trim(project, evidence="proofs")
     project.boundline = functools.partial(forking.boundline, project)
     project.write({**CALC, "log.txt": "END\n", "old": "old"})
     project.commit()
@@ -80,10 +80,15 @@ def outcome(project):
     verdict = {key: status[key] for key in ("state", "summary", "proof", "proven_by", "steps", "changed")}
     if status["state"] != "completed":
         del verdict["summary"]
+    verified = project.boundline("evidence", "verify").exit_code == 0
+    assert verified == (status["state"] == "completed")
+    files = snapshot(project.root)  # a bundle holds the time, so only its form can be the same
     return (
-        snapshot(project.root),
+        {path: file for path, file in files.items() if not path.startswith("proofs/")},
+        sum(path.startswith("proofs/") for path in files),
         verdict,
-        project.git("log", "--format=%T %s"),
+        project.git("log", "--patch", "--format=%s", "--", ":!proofs"),
+        len(project.git("ls-files", "proofs").split()),
         project.git("diff", "--cached"),
     )
 
@@ -128,11 +133,17 @@ def sweep(tmp_path, scenario, fault, choose):
     return len(choose(points))
 
 
+@pytest.mark.parametrize(("scenario", "fault"), list(zip([model_run, command_run, undo], EXITS, strict=True)))
+def test_two_of_the_writes(tmp_path, scenario, fault):
+    sweep(tmp_path, scenario, fault, lambda points: [points[len(points) // 2], points[-9]])
+
+
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("fault", EXITS)
 @pytest.mark.parametrize("scenario", [model_run, command_run, undo])
 def test_a_sample_of_the_writes(tmp_path, scenario, fault):
-    offset = list(EXITS).index(fault)
-    sweep(tmp_path, scenario, fault, lambda points: points[len(points) // 4 + offset :: len(points) // 3])
+    offset = 1 + 4 * list(EXITS).index(fault)
+    sweep(tmp_path, scenario, fault, lambda points: points[-offset :: -len(points) // 7])
 
 
 @pytest.mark.exhaustive

@@ -49,7 +49,7 @@ def test_the_only_copy_of_an_ignored_file_is_not_deleted(calc):
 def test_what_is_saved_during_the_first_checks_is_neither_committed_nor_undone(calc):
     calc.git("config", "user.name", "Operator")
     calc.git("config", "user.email", "operator@example.org")
-    typing = "test -f draft || { echo '# mine' >> calc.py; echo mine > draft; }"
+    typing = "test -f ~/typed || { touch ~/typed; echo '# mine' >> calc.py; echo mine > draft; }"
     mend = shell("sed -i.old s/+/*/ calc.py; rm calc.py.old")
     assert run(calc, mend, "--commit", check=f"{typing}; {UNITTEST}").exit_code == 0
     assert calc.git("show", "HEAD:calc.py") == MENDED

@@ -231,7 +231,7 @@ def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
 def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
     result = run(calc, MEND, check=f"{UNITTEST} && touch snapshot")
     assert (ending(result), result.json["changed"]) == (PROVEN, ["calc.py", "snapshot"])
-    assert whole_runs(calc) == 3
+    assert whole_runs(calc) == 4  # the new file is no source, so the old tests run without it too
 
 
 def test_stale_bytecode_is_not_run(calc):
@@ -312,10 +312,11 @@ def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
     assert ending(run(calc, writes(files))) == CHECKED
 
 
-def test_generated_source_is_proven_as_the_check_leaves_it(calc):
-    calc.write({"template": BROKEN})
-    files = {"template": MENDED, "test_calc.py": f"{TESTS}# touched\n"}
-    assert ending(run(calc, writes(files), check=f"cp template calc.py; {UNITTEST}")) == PROVEN
+@pytest.mark.parametrize(("template", "expected"), [("calc.py.in", PROVEN), ("data", WAITING)])
+def test_generated_source_ends_current(calc, template, expected):
+    calc.write({template: BROKEN})
+    files = {template: MENDED, "test_calc.py": f"{TESTS}# touched\n"}
+    assert ending(run(calc, writes(files), check=f"cp {template} calc.py; {UNITTEST}")) == expected
     assert calc.read("calc.py") == MENDED
 
 

@@ -7,6 +7,7 @@ import shutil
 import sys
 import zipfile
 
+import pytest
 from support import (
     BROKEN,
     EDIT,
@@ -25,6 +26,8 @@ from support import (
     snapshot,
     writes,
 )
+
+pytestmark = pytest.mark.defaults
 
 TOKEN = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
 OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
@@ -47,7 +50,7 @@ def verify(project, *arguments):
 
 
 def reseal(project, path, **changes):
-    receipt = json.loads(project.read(path)) | changes
+    receipt = json.loads((project.root / path).read_bytes()) | changes
     del receipt["checksum"]
     checksum = hashlib.sha256(json.dumps(receipt, sort_keys=True).encode()).hexdigest()
     project.write({path: json.dumps(receipt | {"checksum": checksum})})
@@ -60,7 +63,7 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
     calc.commit()
     calc.git("config", "user.name", "Operator")
     calc.git("config", "user.email", "operator@example.org")
-    result = run(calc, MEND, "--commit", check=f"{sys.executable} -m unittest && echo $$ > report")
+    result = run(calc, MEND, "--commit", check=f"echo $$ > report; {sys.executable} -m unittest")
     page, receipt = bundle(calc, result)
     assert (receipt["proof"], receipt["proven_by"]) == ("proven", [{"id": FAILING, "baseline": "failed"}])
     assert page.startswith("# Make double() right\n\n**Proven:**")

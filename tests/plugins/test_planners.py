@@ -89,7 +89,7 @@ def test_the_repair_is_bounded_and_the_next_plan_asks_afresh(calc, model):
     assert (*ending(result), len(model.requests)) == (1, "failed", "plan_invalid", 3)
     assert result.json["next_command"] == "boundline plan --planner direct"
     assert "1. At last" in calc.boundline("plan").stdout
-    assert len(events(calc, "result")) == 1  # the baseline is taken once
+    assert len(events(calc, "baseline")) == 1
 
 
 def test_a_plan_may_name_a_test_loosely(calc, model):

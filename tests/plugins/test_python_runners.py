@@ -1,6 +1,5 @@
 """The pytest and unittest runners, called as the checks service calls them."""
 
-import glob
 import itertools
 import shutil
 import subprocess
@@ -258,7 +257,7 @@ STRICT = "-x -k two -m 'not skip' --strict-markers -W error::pytest.PytestWarnin
 def test_the_planted_test_leaves_no_trace(project, command):
     project.write(CALC | {"test_plain.py": PLAIN, "conftest.py": COUNTING})
     done, report = check(project, f"{command} {STRICT}")
-    assert (done.returncode, report.fault, len(report.tests)) == (0, "", 2)
+    assert (done.returncode, report.fault, len(report.tests)) == (0, "", 2), done.stdout
     assert "2 passed" in done.stdout and "warning" not in done.stdout
     assert "planted" not in (done.stdout + project.read("own.xml")).lower()
     assert 'tests="2"' in project.read("own.xml")
@@ -338,8 +337,7 @@ def test_a_copys_source_wins_over_an_editable_install_or_is_listed(project, inst
 
 def test_the_environment_is_named_only_if_it_is_outside_the_workspace(project):
     project.write(CALC)
-    patterns = check(project, UNITTEST)[1].environment
-    assert f"{glob.escape(sysconfig.get_path('purelib'))}/**/*" in patterns
+    assert sysconfig.get_path("purelib") in check(project, UNITTEST)[1].environment
     shell(project, "python -m venv --without-pip .venv")
     assert check(project, f".venv/bin/{UNITTEST}")[1].environment == ()
 
