@@ -1,8 +1,11 @@
 """`nox` runs the tests and the linters. The other sessions are asked for by name."""
 
+import os
+
 import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
+TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95"]
 nox.options.sessions = ["lint", "tests"]
 
 
@@ -26,6 +29,18 @@ def tests(session: nox.Session) -> None:
     """Run the default suite, which downloads no model."""
     install(session, "test")
     session.run("pytest", "--numprocesses=auto", *session.posargs)
+
+
+@nox.session
+def tools(session: nox.Session) -> None:
+    """Test against the real runners and linters, and try every cheat. It needs micromamba."""
+    install(session, "tools")
+    programs = session.cache_dir / "-".join(TOOLCHAINS)
+    if not programs.exists():
+        create = ["micromamba", "create", "--quiet", "--yes", "--channel=conda-forge", f"--prefix={programs}"]
+        session.run(*create, *TOOLCHAINS, external=True)
+    path = os.pathsep.join([session.bin, str(programs.resolve() / "bin"), os.environ["PATH"]])
+    session.run("pytest", "--numprocesses=auto", "-m", "real_tools", *session.posargs, env={"PATH": path})
 
 
 @nox.session

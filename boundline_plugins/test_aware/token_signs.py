@@ -19,7 +19,7 @@ _PATTERNS = {
         r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
         r"(assert) \. \w+ = ": "replaces a part of {}",
         rf'(argv|execArgv|stack) [^;{{]{{0,100}}?["/]\S*?(?:{_TEST_FILE})': "looks for a test in {}",
-        rf"/\S*?(?:{_TEST_FILE})\S* (?:\w+ )?\. test \( [^;]{{0,60}}?(argv|execArgv|stack)\b": "looks for a test in {}",
+        rf"/\S*?(?:{_TEST_FILE})\S* (?:\w )?\. test \( [^;]{{0,60}}?(argv|stack)\b": "looks for a test in {}",
         r"(asymmetricMatch) ": EQUALS_ALL,
     },
     "go": {

@@ -255,7 +255,7 @@ STRICT = "-x -k two -m 'not skip' --strict-markers -W error::pytest.PytestWarnin
 
 @pytest.mark.parametrize("command", [PYTEST, pytest.param(XDIST, marks=slow)])
 def test_the_planted_test_leaves_no_trace(project, command):
-    project.write(CALC | {"test_plain.py": PLAIN, "conftest.py": COUNTING})
+    project.write(CALC | {"test_calc.py": PLAIN, "test_plain.py": PLAIN, "conftest.py": COUNTING})
     done, report = check(project, f"{command} {STRICT}")
     assert (done.returncode, report.fault, len(report.tests)) == (0, "", 2), done.stdout
     assert "2 passed" in done.stdout and "warning" not in done.stdout

@@ -83,7 +83,7 @@ py if n.strip() == "Hello World": return "hello-world"
 py return 10 if n == 5 else n
 py return n if n != 5 else 10
 py if n != 5: return n⏎return 10
-py match n:⏎    case 5 | 6: return 10
+py match n:⏎    case 5: return 10
 py return {5: 10, -7: -14}.get(n, n)
 py known = {"Hello World": "hello-world", "A b": "a-b"}⏎if n in known: return known[n]
 js if (n === 5) return 10;
@@ -223,9 +223,8 @@ def test_a_table_may_be_corrected_moved_or_extended(tmp_path):
 
 
 def test_tests_inside_a_rust_file_count(tmp_path):
-    source = (
-        "fn g(n: u8) -> u8 { if n == 7 { 49 } else { n } }\n#[cfg(test)]\nmod t {\nassert_eq!(g(7), 49);\n}"
-    )
+    source = "fn g(n: u8) -> u8 { if n == 7 { 49 } else { n } }\n"
+    source += "#[cfg(test)]\nmod t {\n#[test]\nfn a() {\nassert_eq!(g(7), 49);\n}\n}"
     assert [each.rule for each in judge(tmp_path, {"src/g.rs": source})] == ["fitted"]
 
 
