@@ -179,7 +179,6 @@ RUST_ODD = """#[test] #[ignore = "slow"] fn idle() {}
 
 @pytest.fixture
 def crate(project):
-    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     project.write({"Cargo.toml": MANIFEST, "src/lib.rs": RUST})
     return project
 
