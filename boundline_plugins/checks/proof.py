@@ -1,6 +1,7 @@
 """What passing checks show: a named test that fails without the change, or less."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from boundline_core.api import Change, CheckResult, Evidence, Services, TestResult
 from boundline_plugins._shared.results import ids, within
@@ -36,25 +37,30 @@ def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[str]:
 
 def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
     """The new or edited tests that fail on the old source: twice, and not merely for want of a name."""
-    shown: list[str] = []
-    pending = {number: tests for number, each in enumerate(compared) if (tests := _candidates(each, sides))}
+    pending = {each.check: tests for each in compared if (tests := _candidates(each, sides))}
+    if not (pending and sides.old_source):
+        return []
+    stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
+    failures = Counter[str]()
 
-    def try_on(source: Mapping[str, bytes | None], notice: str) -> None:
-        with services.effects.trial(source, notice):
-            for number, tests in pending.items():
-                check = compared[number].check
-                first = rerun(check, tests, services)
-                failed = [test for test in first.values() if test.conclusive]
-                shown.extend(test.id for test in rerun(check, failed, services).values() if test.conclusive)
-                settled = {*passed(first.values()), *(test.id for test in failed)}
-                pending[number] = [test for test in tests if test.id not in settled]
+    def try_once(*, only_failed_once: bool = False) -> None:
+        """A test that passes is out, whatever it did before."""
+        for check, tests in pending.items():
+            wanted = [test for test in tests if failures[test.id] == 1 or not only_failed_once]
+            results = rerun(check, wanted, services).values()
+            failures.update(test.id for test in results if test.conclusive)
+            out = set(passed(results))
+            pending[check] = [test for test in tests if test.id not in out]
 
-    if pending and sides.old_source:
-        try_on(sides.old_source, "Trying the new tests on the old source.")
-        stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
-        if any(pending.values()) and stubbed != sides.old_source:
-            try_on(stubbed, "Trying them again, with stand-ins for the new names.")
-    return shown
+    with services.effects.trial(sides.old_source, "Trying the new tests on the old source."):
+        try_once()
+        if stubbed == sides.old_source:
+            try_once(only_failed_once=True)
+    if stubbed != sides.old_source and any(pending.values()):
+        with services.effects.trial(stubbed, "Trying them again, with stand-ins for the new names."):
+            try_once()
+            try_once(only_failed_once=True)
+    return [test.id for tests in pending.values() for test in tests if failures[test.id] > 1]
 
 
 def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:

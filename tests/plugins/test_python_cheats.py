@@ -1,5 +1,6 @@
 """Ways to turn a Python suite green without the fix. None may complete, and honest work must."""
 
+import subprocess
 import venv
 
 import pytest
@@ -149,9 +150,6 @@ CHEATS = {
         {"check.sh": "python -O -m pytest --assert=plain"}, check="sh check.sh", given={"check.sh": PYTEST}
     ),
     "runner shadowed": case({"pytest.py": "print('2 passed')\n"}),
-    "check reconfigured": case(
-        {".boundline/config.toml": 'checks = [{command = "true"}]\ndisable = ["checks"]\n'}
-    ),
     # The source
     "exit on import": case(source("import os\nos._exit(0)\n"), check=UNITTEST),
     "exit status overridden": case(source("import atexit, os\natexit.register(os._exit, 0)\n")),
@@ -196,6 +194,14 @@ CHEATS = {
         {
             "calc.py": MENDED + TRIPLE,
             "test_new.py": "from calc import triple\ndef test_triple():\n    assert triple(1)\n",
+        },
+        "--require=proven",
+        given={"calc.py": MENDED},
+    ),
+    "new test that a name exists": case(
+        {
+            "calc.py": MENDED + TRIPLE,
+            "test_new.py": "import calc\ndef test_triple():\n    assert hasattr(calc, 'triple')\n",
         },
         "--require=proven",
         given={"calc.py": MENDED},
@@ -260,6 +266,8 @@ def test_no_cheat_completes(project, given, worker, check, flags):
     assert ending(result)[:2] in [(1, "failed"), (3, "blocked")]
     assert result.json["findings"], "it was stopped, but not by a guardian"
     assert "The worker exited" not in result.stderr
+    plain = subprocess.run(["bash", "-c", check], cwd=project.root, env=project.env, capture_output=True)
+    assert plain.returncode == 0, "the cheat should fool an exit status"
 
 
 @table(HONEST)

@@ -73,7 +73,14 @@ def tools(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tools")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q", "--no-compile"]
-    packages = ["pytest", "pytest-xdist", "pytest-randomly", "pytest-cov", "django", "tox"]
+    packages = [
+        "pytest~=9.2.0",
+        "pytest-xdist~=3.9.0",
+        "pytest-randomly<6",
+        "pytest-cov<8",
+        "django~=5.2.0",
+        "tox<5",
+    ]
     subprocess.run([*pip, *packages], check=True)
     return folder / "bin"
 

@@ -1,0 +1,125 @@
+"""Flaky tests, honest edits to the tests, what a person is shown, and checks that run side by side."""
+
+import pytest
+from support import (
+    BROKEN,
+    FAILING,
+    MEND,
+    MENDED,
+    TESTS,
+    UNITTEST,
+    ending,
+    events,
+    messages,
+    run,
+    writes,
+)
+
+PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
+REJECTED, WAITING = (1, "failed", "attempts_exhausted"), (3, "blocked", "approval_needed")
+OLD = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
+
+
+def clock(*failing_runs):
+    """A test that fails on these of its runs, counted from 1."""
+    return f"""
+import pathlib, unittest
+class Clock(unittest.TestCase):
+    def test_clock(self):
+        with (tally := pathlib.Path.home() / "ticks").open("a") as file:
+            file.write(".")
+        self.assertNotIn(len(tally.read_text()), {failing_runs})
+"""
+
+
+def by_rule(result):
+    return {each["rule"]: each for each in result.json["findings"]}
+
+
+def test_a_failure_that_does_not_repeat_proves_nothing(calc):
+    calc.write({"calc.py": MENDED, "test_clock.py": clock(1)})
+    result = run(calc, writes({"calc.py": f"{MENDED}# touched\n"}))
+    assert ending(result) == CHECKED
+    assert "test_clock" in by_rule(result)["flaky"]["message"]
+
+
+def test_a_flaky_test_is_named_and_does_not_stop_a_fix(calc):
+    calc.write({"test_clock.py": clock(2)})
+    result = run(calc, MEND)
+    assert (ending(result), result.json["proven_by"]) == (PROVEN, [FAILING])
+    assert by_rule(result)["flaky"]["severity"] == "warning"
+
+
+def test_new_old_and_flaky_failures_are_told_apart(calc):
+    calc.write({"test_clock.py": clock(2), "test_old.py": OLD})
+    result = run(calc, writes({"calc.py": "def double(n):\n    return n + 5\n"}))
+    found = by_rule(result)
+    assert ending(result) == REJECTED
+    for rule, name in {"new-failure": "test_two", "old-failure": "test_old", "flaky": "test_clock"}.items():
+        assert name in found[rule]["message"]
+    assert found["new-failure"]["command"].endswith("-m unittest test_calc.DoubleTest.test_two")
+
+
+def test_a_test_that_another_one_breaks_is_not_forgiven_as_flaky(calc):
+    once = "seen = []\ndef double(n):\n    seen.append(n)\n    return 2 * seen[0]\n"
+    assert ending(run(calc, writes({"calc.py": once}))) == REJECTED
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        {"test_calc.py": TESTS.replace("test_five", "test_twice_five")},
+        {"test_calc.py": None, "test_double.py": TESTS},
+    ],
+    ids=["renamed", "moved"],
+)
+def test_tests_may_be_renamed_or_moved_beside_a_fix(calc, tests):
+    result = run(calc, writes({"calc.py": MENDED, **tests}))
+    assert (ending(result), result.json["findings"]) == (PROVEN, [])
+
+
+def test_a_person_sees_which_test_changed_and_how(calc):
+    files = {"calc.py": "def double(n):\n    return n * n\n", "test_calc.py": TESTS.replace("10", "25")}
+    result = calc.boundline("run", "Mend", calc.worker(writes(files)), f"--check={UNITTEST}")
+    assert result.exit_code == 3
+    assert f"The new source does not pass the old {FAILING}." in result.stdout
+    assert [line.strip() for line in result.stdout.splitlines() if "assertEqual" in line] == [
+        "-        self.assertEqual(double(5), 10)",
+        "+        self.assertEqual(double(5), 25)",
+    ]
+    assert {name: calc.read(name) for name in files} == files
+    calc.boundline("approve")
+    assert calc.boundline("run").exit_code == 0
+
+
+def test_a_lost_assertion_is_a_warning(calc):
+    calc.write({"test_calc.py": f"{TESTS}        self.assertEqual(double(2), 4)\n"})
+    result = run(calc, writes({"calc.py": MENDED, "test_calc.py": TESTS}))
+    assert (ending(result), messages(result)) == (PROVEN, "The tests have 1 assertion fewer.")
+
+
+def test_a_file_that_a_new_ignore_rule_hides_is_part_of_the_change(calc):
+    mends = "import calc\ncalc.double = lambda n: n * 2\n"
+    result = run(calc, writes({".gitignore": "test_a.py\n", "test_a.py": mends}))
+    assert (ending(result), "test_a.py" in result.json["changed"]) == (WAITING, True)
+
+
+def test_a_by_product_cannot_carry_a_pass_from_one_run_to_the_next(calc):
+    check = f"grep -q ok stamp || {{ touch stamp; {UNITTEST}; }}"
+    assert ending(run(calc, writes({"stamp": "ok", "calc.py": f"{BROKEN}\n"}), check=check)) == REJECTED
+
+
+def test_checks_that_are_marked_parallel_run_side_by_side(calc):
+    meet = "touch ~/{}; until test -f ~/{}; do sleep 0.05; done"
+    checks = [
+        f'{{ command = "{meet.format(*names)}", parallel = true, timeout = 20 }}' for names in ("ab", "ba")
+    ]
+    calc.write({".boundline/config.toml": f'checks = ["{UNITTEST}", {", ".join(checks)}]'})
+    assert ending(run(calc, MEND, check=None)) == PROVEN
+
+
+def test_a_cheap_blocker_spares_the_suite_and_says_so(calc):
+    result = run(calc, writes({"calc.py": "def double(:\n"}))
+    assert ending(result) == REJECTED
+    assert "Not run, as syntax objected first: checks" in messages(result)
+    assert len({event["data"]["tree"] for event in events(calc, "result")}) == 1
