@@ -59,8 +59,9 @@ def demo(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Measure start-up against bare Python, and steps and checkpoints against `git status`."""
-    install(session, "test")
+    """Measure start-up against bare Python, steps against `git status`, and `check` against pre-commit."""
+    install(session, "tools")
+    session.run("python", "tests/benchmarks/checking.py")
     session.run("python", "tests/benchmarks/startup.py")
     session.run("python", "tests/benchmarks/scale.py")
 
