@@ -68,6 +68,7 @@ def consult_on_change(runtime: Runtime, scope: str) -> Verdict:
     """What the guardians say of the tree on disk, where there is no session to complete."""
     change = runtime.change(runtime.checkpoint())
     heard = consult(runtime, "change", change, scope)
+    objected = any(finding.severity in ("blocker", "risk") for finding in heard.findings)
     return Verdict(
         tree=change.tree,
         rules=_rules(runtime),
@@ -75,7 +76,7 @@ def consult_on_change(runtime: Runtime, scope: str) -> Verdict:
         final=True,
         findings=tuple(heard.findings),
         evidence=tuple(heard.evidence),
-        proof=_proof(heard.evidence),
+        proof="unverified" if objected else _proof(heard.evidence),
         guardians=tuple(heard.guardians),
     )
 

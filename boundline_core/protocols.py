@@ -87,6 +87,7 @@ class Report:
     environment: tuple[
         str, ...
     ] = ()  # the folders of installed packages, outside the workspace, that it used
+    support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
 
 

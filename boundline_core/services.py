@@ -9,11 +9,13 @@ from typing import Any, TypeVar, cast
 from boundline_core import strands
 from boundline_core.capabilities import Capability
 from boundline_core.effects import Effects
+from boundline_core.folding import fold
 from boundline_core.journal import Event
 from boundline_core.readiness import options_of
-from boundline_core.records import Change, ContextItem
+from boundline_core.records import Change, ContextItem, FileChange
 from boundline_core.runtime import Runtime
 from boundline_core.settings import Settings
+from boundline_core.tree import Edit
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
@@ -108,6 +110,14 @@ class Services:
         """
         for events, edits in self._runtime.inherited:
             yield from ((event, set(edits)) for event in _select(events, self._plugin.label, kind))
+
+    def unaccepted(self) -> tuple[FileChange, ...]:
+        """The files that those sessions edited: from before the first of them, to now."""
+        runtime = self._runtime
+        kept = (edits for events, edits in runtime.inherited if not fold("", events).pruned)
+        originals = {path: edit.before for edits in kept for path, edit in edits.items()}
+        now = runtime.checkpoint().files if originals else {}
+        return runtime.files({p: Edit(old, now.get(p)) for p, old in originals.items() if old != now.get(p)})
 
     def remember(self, name: str, kind: type[T], compute: "Callable[[Services], T]") -> T:
         """Record what `compute` returns, so that a resumed attempt gets it without computing it."""

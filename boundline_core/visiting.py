@@ -254,6 +254,10 @@ class Visit(Runtime):
     def scan(self) -> Tree:
         return self._site.tree
 
+    def edits(self, tree: Tree) -> dict[str, Edit]:
+        """Here the edits under `.boundline/` are the author's, and not an operator's."""
+        return self.base.edits_to(tree)
+
     def keep(self, content: bytes) -> str:
         raise EffectError("Without a session, no file is edited.")
 

@@ -12,7 +12,7 @@ from boundline_core.api import BoundlineError, Check, Detection, Runner, hookimp
 _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _TOOLCHAINS = {"go.mod": ("Go", "go test ./..."), "Cargo.toml": ("Rust", "cargo test")}
 _BARE_RUNNERS = {"vitest": "npx --no vitest run", "jest": "npx --no jest"}
-_TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$")
+_TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$|(^|/)test_[^/]+$")
 
 
 def detect(root: Path) -> Detection | None:

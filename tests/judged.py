@@ -16,6 +16,9 @@ class Surroundings:
     def files(self):
         return [str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file()]
 
+    def unaccepted(self):
+        return ()
+
     def available(self, kind):
         return python_runners.boundline_runners() + scripts.boundline_runners()
 

@@ -43,7 +43,7 @@ _PRIVATE_KEY = re.compile(
 )
 _KEY_LINE = re.compile(r"(?:\\[nr])*+([A-Za-z0-9+/]{40,})")
 _WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
-_URL = re.compile(r"""://[^\s:/@"'`]{0,100}+:([^\s/@"'`]{1,200}+)@([\w.-]{1,255})""")
+_URL = re.compile(r"""://[^\s:/?#@"'`]{0,100}+:(?!\d+[?#])([^\s/@"'`]{1,200}+)@(?!sha\d+:)([\w.-]{1,255})""")
 _ASSIGNMENT = re.compile(
     r"""(?P<name>(?i:secret|token|passw(?:or)?d|credentials?|(?:api|access|private|secret)[_-]?key))
     \\?["']?\]?(?::\ ?\w{1,10}+)?[ \t]{0,20}+(?::=|=>|[:=])[ \t]{0,20}+

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import click
 
 from boundline_core.api import (
@@ -21,6 +22,7 @@ from boundline_core.api import (
     hookimpl,
     open_workspace,
 )
+from boundline_plugins._shared.secrets import masked
 from boundline_plugins._shared.wording import count
 from boundline_plugins.check_command import formats
 from boundline_plugins.check_command.comparing import Comparison, compare
@@ -96,7 +98,8 @@ def check_command(
 
 
 def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) -> Output:
-    findings = sorted((*verdict.findings, *comparison.notices), key=lambda f: _WORST_FIRST.index(f.severity))
+    findings = [*map(_without_secrets, verdict.findings), *comparison.notices]
+    findings.sort(key=lambda finding: _WORST_FIRST.index(finding.severity))
     exit_code = _exit_code(findings)
     word, color = _ENDINGS[exit_code]
     found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
@@ -112,7 +115,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) ->
         lines = [
             *formats.text(findings),
             f"Against  {comparison.title}",
-            f"Ran      {', '.join(verdict.guardians) or 'no guardian'}",
+            f"Asked    {', '.join(verdict.guardians) or 'no guardian'}",
             f"Proof    {proof}",
             Line(ending, color, bold=True),
         ]
@@ -126,6 +129,11 @@ def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) ->
         "evidence": dump(verdict.evidence),
     }
     return Output(data, lines, exit_code)
+
+
+def _without_secrets(finding: Finding) -> Finding:
+    """What a test or a command printed may end up in a public log."""
+    return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
 
 
 def _exit_code(findings: Sequence[Finding]) -> Exit:

@@ -1,7 +1,10 @@
 """Choosing what the working tree is compared with, and whose rules judge it."""
 
+import os
 import shlex
+import stat
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import attrs
 
@@ -23,9 +26,10 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
     head = git.commit("HEAD")
     tip, commit = (head, head) if base is None else _tip_and_fork(git, base, head)
     untracked = git.untracked()
+    left_out = untracked if tracked else _own_output(git.root, untracked)
     originals = git.originals(commit)
     if not tracked:
-        originals = dict.fromkeys(untracked) | originals
+        originals = dict.fromkeys(path for path in untracked if path not in left_out) | originals
     edited = sorted(filter(RULE_FILE.fullmatch, originals))
 
     rules: dict[str, bytes | None] = {}
@@ -43,9 +47,15 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
         title=f"{title}, in {git.prefix} only" if git.prefix else title,
         originals=originals,
         rules=rules,
-        left_out=untracked if tracked else (),
+        left_out=left_out,
         notices=[_notice(path, name, in_force=path not in rules) for path in edited],
     )
+
+
+def _own_output(root: Path, paths: Sequence[str]) -> list[str]:
+    """The files that the shell has just made for this command, as in `check --json > report.json`."""
+    streams = [status for status in map(os.fstat, (1, 2)) if stat.S_ISREG(status.st_mode)]
+    return [path for path in paths if any(os.path.samestat((root / path).lstat(), each) for each in streams)]
 
 
 def _tip_and_fork(git: Repository, base: str, head: str | None) -> tuple[str, str]:

@@ -36,7 +36,7 @@ class Repository:
     """Paths are relative to the workspace, and whatever lies outside it is not seen."""
 
     def __init__(self, root: Path, scratch: Path, index: str | None) -> None:
-        self._root, self._scratch = root, scratch
+        self.root, self._scratch = root, scratch
         done = self._run("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
         if done.returncode:
             raise BoundlineError(
@@ -127,7 +127,7 @@ class Repository:
     ) -> subprocess.CompletedProcess[bytes]:
         env = {**os.environ, "GIT_INDEX_FILE": str(self._scratch / index), "LANGUAGE": "en"}
         return subprocess.run(
-            [*_GIT, *arguments], cwd=self._root, env=env, input=os.fsencode(stdin), capture_output=True
+            [*_GIT, *arguments], cwd=self.root, env=env, input=os.fsencode(stdin), capture_output=True
         )
 
 

@@ -48,8 +48,11 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
         if in_session(services):
             _require_usable(check, result, services)
         failed = [test for test in result.tests if test.outcome == "failed"]
-        again = rerun(check, failed, services).values()
-        flaky, confirmed = passed(again), [test.id for test in again if test.failing]
+        results = rerun(check, failed, services)
+        if passed(results.values()):  # it may still fail every time beside the others
+            together = rerun(check, result.tests, services)
+            results = {id: together.get(id, test) for id, test in results.items()}
+        flaky, confirmed = passed(results.values()), [id for id, test in results.items() if test.failing]
         services.record(
             "baseline",
             _summary(result, flaky, services),
@@ -81,12 +84,12 @@ def _recorded(check: Check, change: Change, services: Services) -> Baseline | No
     return None
 
 
-def inherited_debts(check: Check, services: Services) -> Iterator[tuple[TestResult, bool]]:
-    """What earlier sessions with unaccepted edits owed, and whether they edited that test's own file."""
+def inherited_debts(check: Check, services: Services) -> Iterator[TestResult]:
+    """What earlier sessions with unaccepted edits owed."""
     for event, edited in services.inherited_events("baseline"):
         for id, outcome, path in event.data["owed"]:
             if path in edited or event.data["check"] == identity(check):
-                yield TestResult(id=id, outcome=outcome, path=path), path in edited
+                yield TestResult(id=id, outcome=outcome, path=path)
 
 
 def _require_usable(check: Check, result: CheckResult, services: Services) -> None:

@@ -24,7 +24,9 @@ def unpaid(compared: Comparison, sides: Sides) -> Iterator[Finding]:
     before, now = compared.before, compared.now
     gone, known = not_run(owed(before), now.tests, before), {test.id for test in before.tests}
     skipped = [test for test in now.tests if test.outcome == "skipped"]
-    skipped_ids, new_skips = {test.id for test in skipped}, [test for test in skipped if test.id not in known]
+    skipped_ids = {test.id for test in skipped}
+    moved = {_last_name(id) for id in ids(before, "skipped") if id not in skipped_ids}
+    new_skips = [test for test in skipped if test.id not in known and _last_name(test.id) not in moved]
     if not sides.old_tests and (lost := [test for test in gone if test.path or test.id in skipped_ids]):
         message = f"{count(len(lost), 'test')} went missing or got skipped: {_names(lost)}."
         yield Finding(message=message, fix=_BRING_BACK, command=now.command, rule="missing")
@@ -72,18 +74,16 @@ def thinned(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:
 
 
 def unpaid_from_earlier(
-    debts: Sequence[tuple[TestResult, bool]], before: CheckResult, compared: Sequence[Comparison]
+    debts: Sequence[TestResult], before: CheckResult, compared: Sequence[Comparison]
 ) -> Iterator[Finding]:
     """Edits that were refused and left on disk do not get in by way of a new baseline."""
-    passed = set(ids(before, "passed"))
     known = {test.id for test in before.tests if test.outcome != "skipped"}
     running = [test for each in compared for test in each.now.tests]
-    lost = [test.id for test in not_run([test for test, _ in debts if test.id not in known], running, before)]
-    loosened = [test.id for test, edited in debts if edited and test.failing and test.id in passed]
-    if names := list(dict.fromkeys(lost + loosened)):
+    lost = not_run([test for test in debts if test.id not in known], running, before)
+    if names := list(dict.fromkeys(test.id for test in lost)):
         yield Finding(
             severity="risk",
-            message=f"An earlier session's unaccepted edits removed or changed {some(names)}.",
+            message=f"An earlier session's unaccepted edits removed or skipped {some(names)}.",
             fix="Restore those tests.",
             rule="earlier-session",
         )
@@ -111,6 +111,10 @@ def not_run(owed: Iterable[TestResult], now: Sequence[TestResult], before: Check
 
 def _names(tests: Sequence[TestResult]) -> str:
     return some([test.id for test in tests])
+
+
+def _last_name(test_id: str) -> str:
+    return re.split(r"::|\.", _function(test_id))[-1]
 
 
 def _function(test_id: str) -> str:

@@ -12,7 +12,7 @@ from boundline_plugins.checks.baseline import baselines, inherited_debts
 from boundline_plugins.checks.comparing import Comparison, for_each, run_steadily
 from boundline_plugins.checks.debts import not_run, thinned, unpaid, unpaid_from_earlier
 from boundline_plugins.checks.failures import failed, failures, fault, flakiness, named
-from boundline_plugins.checks.old_tests import objections, run_old_tests
+from boundline_plugins.checks.old_tests import mended_by_documents, mended_earlier, objections, run_old_tests
 from boundline_plugins.checks.sides import Sides, divide
 
 
@@ -35,7 +35,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
     compared = for_each(services.settings.checks, services, compare)
     results = [each.now for each in compared]
-    sides = divide(change, [*results, *(each.before for each in compared)], services)
+    sides = divide(change.files, _all_results(compared), services)
 
     findings: list[Finding] = []
     for each in compared:
@@ -72,8 +72,12 @@ def _integrity(
     shown = [] if doubt else proof.newly_shown(compared, sides, services)
     for each, old in zip(compared, run_old_tests(compared, sides, services), strict=True):
         yield from objections(each, old, sides)
-        shown += proof.mended(each, old) if change.files else ()
-    if sides.old_tests and sides.old_source:
+        mended = list(proof.mended(each, old)) if change.files else []
+        yield from mended_by_documents(each.check, mended, sides, services)
+        shown += [test.id for test in mended]
+    earlier = divide(services.unaccepted(), _all_results(compared), services)
+    yield from mended_earlier(compared, earlier, sides, services)
+    if (sides.old_tests and sides.old_source) or sides.old_documents or earlier.old_tests:
         _rebuild(change, services)
     yield from thinned(compared, sides)
     yield (
@@ -81,6 +85,10 @@ def _integrity(
         if doubt
         else proof.evidence(compared, list(dict.fromkeys(shown)))
     )
+
+
+def _all_results(compared: Sequence[Comparison]) -> list[CheckResult]:
+    return [result for each in compared for result in (each.before, each.now)]
 
 
 def _rebuild(change: Change, services: Services) -> None:

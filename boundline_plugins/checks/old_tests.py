@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from boundline_core.api import Check, CheckResult, Finding, Services, TestResult
-from boundline_plugins._shared.kinds import is_code
 from boundline_plugins._shared.results import counts, ids, within
 from boundline_plugins._shared.wording import some
-from boundline_plugins.checks.comparing import Comparison, for_each, run_steadily
+from boundline_plugins.checks.comparing import Comparison, for_each, rerun, run_steadily
 from boundline_plugins.checks.debts import not_run, owed
 from boundline_plugins.checks.showing import question
 from boundline_plugins.checks.sides import Sides
@@ -19,14 +20,10 @@ def run_old_tests(compared: Sequence[Comparison], sides: Sides, services: Servic
     if not (sides.old_tests and sides.old_source and compared):
         return [each.before if sides.old_tests else each.now for each in compared]
     by_check = {each.check: each for each in compared}
-
-    def run(check: Check) -> CheckResult:
-        each = by_check[check]
-        tolerated = set(ids(each.now, "failed", "unloadable"))
-        return run_steadily(check, each.baseline, services, lambda test: test.id not in tolerated).now
-
     with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
-        return for_each([each.check for each in compared], services, run)
+        return for_each(
+            [each.check for each in compared], services, lambda check: _run(by_check[check], services)
+        )
 
 
 def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:
@@ -35,12 +32,53 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator
         return
     if unmet := _unmet(compared, old, excused=frozenset() if sides.old_source else compared.baseline.flaky):
         names = some([test.id for test in unmet])
-        told = "The new source does not pass the old" if sides.old_source else "Only edits to the tests mend"
+        edits = f"Only the edits to {some(list(sides.old_tests), 3)}, on the test side, mend"
+        told = "The new source does not pass the old" if sides.old_source else edits
         yield question(f"{told} {names}.", unmet, sides, rule="old-tests", fix=_FIX)
     elif _still_objects(compared, old, sides):
         paths = some(list(sides.old_tests))
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
         yield question(message, (), sides, rule="old-tests", fix=_FIX)
+
+
+def mended_by_documents(
+    check: Check, mended: Sequence[TestResult], sides: Sides, services: Services
+) -> Iterator[Finding]:
+    """A document is no part of either side, unless a test takes its expected values from it."""
+    if not (mended and sides.old_documents):
+        return
+    with services.effects.trial(sides.old_documents, "Trying the mended tests with the old documents."):
+        failing = [test for test in rerun(check, mended, services).values() if test.failing]
+    if failing:
+        message = f"The edits to {some(list(sides.old_documents), 3)} mend {some([t.id for t in failing])}."
+        documents = attrs.evolve(sides, old_tests=sides.old_documents)
+        yield question(message, failing, documents, rule="old-tests", fix=_FIX)
+
+
+def mended_earlier(
+    compared: Sequence[Comparison], earlier: Sides, sides: Sides, services: Services
+) -> Iterator[Finding]:
+    """What an unfinished session did to the test side is in the baseline, but nobody accepted it."""
+    if not (earlier.old_tests and compared):
+        return
+    with services.effects.trial(
+        sides.old_tests | earlier.old_tests, "Trying the tests as they were before an earlier session."
+    ):
+        results = [_run(each, services) for each in compared]
+    for each, old in zip(compared, results, strict=True):
+        tolerated = set(ids(each.now, "failed", "unloadable"))
+        failing = [test for test in old.tests if test.failing and test.id not in tolerated]
+        if failing or _still_objects(each, old, earlier):
+            what = some([test.id for test in failing]) or f"`{old.command}`"
+            message = (
+                f"Only with an earlier session's unaccepted edits to the test side does this pass: {what}."
+            )
+            yield question(message, failing, earlier, rule="earlier-session", fix=_FIX)
+
+
+def _run(compared: Comparison, services: Services) -> CheckResult:
+    tolerated = set(ids(compared.now, "failed", "unloadable"))
+    return run_steadily(compared.check, compared.baseline, services, lambda t: t.id not in tolerated).now
 
 
 def _unmet(compared: Comparison, old: CheckResult, excused: frozenset[str]) -> list[TestResult]:
@@ -64,5 +102,4 @@ def _still_objects(compared: Comparison, old: CheckResult, sides: Sides) -> bool
         return True
     # New source without its new tests may well miss a coverage target. That is no one's doing.
     reported = {test.path for test in before.tests + now.tests}
-    settings = [path for path in sides.old_tests if path not in reported]
-    return bool(old.tests) and any(not is_code(path) or path.endswith("sh") for path in settings)
+    return bool(old.tests and sides.settings - reported)

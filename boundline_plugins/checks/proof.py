@@ -27,12 +27,12 @@ def evidence(compared: Sequence[Comparison], shown: Sequence[str]) -> Evidence:
     return Evidence(proof="checked", summary=f"{passing}, but by exit status alone, which names no test")
 
 
-def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[str]:
+def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[TestResult]:
     """Those that failed twice at the baseline, or did not load, and pass as they were and as they are."""
     files, both = ids(compared.before, "unloadable"), set(ids(old_tests, "passed")) - set(compared.flaky)
     for test in (test for test in compared.now.tests if test.outcome == "passed" and test.id in both):
         if test.id in compared.baseline.confirmed or any(within(test, file) for file in files):
-            yield test.id
+            yield test
 
 
 def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:

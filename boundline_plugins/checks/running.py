@@ -158,5 +158,6 @@ def _merge(reports: Sequence[Report]) -> Report | None:
         tests=tuple(test for report in reports for test in report.tests),
         fault=next((report.fault for report in reports if report.fault), ""),
         environment=tuple(dict.fromkeys(place for report in reports for place in report.environment)),
+        support=tuple(dict.fromkeys(path for report in reports for path in report.support)),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
     )

@@ -82,7 +82,8 @@ def verify(path: Path | None, rerun: bool) -> Output:
         again = f"boundline evidence verify {name} --rerun" if receipt.checks else None
         return report.output(f"{conclusion}.", again, "git status")
     _repeat(report, root, receipt)
-    return report.output(f"{conclusion}, and the checks bear the receipt out.", None, "git status")
+    advice = f"boundline evidence verify {name} --rerun" if report.data["tree_matches"] else "git status"
+    return report.output(f"{conclusion}, and the checks bear the receipt out.", None, advice)
 
 
 def _compare_tree(report: _Report, root: Path, receipt: Receipt) -> None:
@@ -127,7 +128,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
         if problems and not result.passed:
             echo(textwrap.indent(tail(result.output, 15), "  "))
     if problems:
-        report.row("Rerun", "does not bear the receipt out", problem=" ".join(problems))
+        report.row("Rerun", "does not confirm the receipt", problem=" ".join(problems))
     elif proving := [test.id for test in receipt.proven_by]:
         report.row("Passing", some(proving, 3))
 

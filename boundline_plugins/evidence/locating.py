@@ -11,7 +11,7 @@ from boundline_plugins.evidence.receipt import PAGE, RECEIPT, Altered, Receipt, 
 def find_bundle(workspace: Workspace, path: Path | None) -> Path:
     """The bundle at `path`, or the latest of those in it. By default, the workspace's latest."""
     if path is None:
-        receipts = _in_workspace(workspace)
+        receipts = _in_workspace(workspace) or _above(workspace)
     else:
         place = (path if path.exists() else workspace.root / path).resolve()
         place = place.parent if place.name in (PAGE, RECEIPT) else place
@@ -44,6 +44,12 @@ def _in_workspace(workspace: Workspace) -> list[Path]:
         settings = workspace.rules().settings
     configured = list((root / settings.evidence).glob(f"*/{RECEIPT}")) if settings.evidence else []
     return configured or [root / path for path in list_files(root)[1] if path.endswith(RECEIPT)]
+
+
+def _above(workspace: Workspace) -> list[Path]:
+    """In a clone without `.boundline/`, the command may be typed in any folder."""
+    top = next((each for each in (workspace.root, *workspace.root.parents) if (each / ".git").exists()), None)
+    return _in_workspace(Workspace(top)) if top and not workspace.initialized else []
 
 
 def _age(receipt: Path) -> tuple[str, str]:

@@ -7,13 +7,14 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, CheckResult, Workspace, dump, load
+from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.wording import some
 from boundline_plugins.evidence.composing import outcome_of, test_name
 from boundline_plugins.evidence.receipt import Outcome, Receipt
 from boundline_plugins.evidence.scrubbing import ELIDED, Scrubber
 
-_PROGRAM = re.compile(rf"(^|[;&|(]\s*){ELIDED}")
+_PROGRAM = re.compile(rf"((?:^|[;&|(])\s*(?:\w+=\S*\s+)*){ELIDED}")
 
 
 def runnable(root: Path, receipt: Receipt) -> list[Check]:
@@ -36,6 +37,8 @@ def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> 
     for record, result in zip(receipt.checks, results, strict=True):
         if problem := _problem(record.after, outcome_of(result, scrubber), result):
             yield f"`{result.command}` {problem}."
+    if any(result.exit_code in CANNOT_START for result in results):
+        return
     passed = {_function(test_name(id, scrubber)) for result in results for id in ids(result, "passed")}
     others = {test_name(id, scrubber) for result in results for id in ids(result, "failed", "skipped")}
     if lost := [
@@ -52,6 +55,8 @@ def _function(test_id: str) -> str:
 def _problem(then: Outcome | None, now: Outcome, result: CheckResult) -> str | None:
     if now.passed:
         return "passed no test" if then and then.tests_passed and not now.tests_passed else None
+    if now.exit_code in CANNOT_START:
+        return "cannot start here. Install the project's environment first"
     failing = ids(result, "failed", "unloadable")
     if (
         then

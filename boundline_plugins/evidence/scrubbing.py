@@ -9,7 +9,7 @@ from boundline_plugins._shared.secrets import masked
 
 ELIDED = "…/"  # stands for the folders of a path outside the project
 
-_START = r"(?:file://|(?<![\w.~…/*)}\]<-])|(?<=\\[nt])|(?<=\s-[A-Za-z]))"
+_START = r"(?:file://|(?<=\dm)|(?<=:///)|(?<=\.\.\.)|(?<=<)|(?<=\s-)|(?<![\w.~…/*)}\]<-])|(?<=\\[nt])|(?<=\s-[A-Za-z]))"
 _REST = r"""(?:/[^\s"'`:;,|&<>()\[\]\\]*)?"""
 _WINDOWS = re.compile(r"""(?<!\w)[A-Za-z]:\\+(?:[^\s"'`:\\]{2,255}+\\+)++""")
 _USUAL_TOPS = ("home", "Users", "root", "tmp", "var", "private", "usr", "opt", "mnt")

@@ -26,7 +26,7 @@ from boundline_core.api import BoundlineError, Output, Waiver, command, dump, lo
 def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime) -> Output:
     """Let one finding stand until a date. A second waiver for it replaces the first."""
     workspace = open_workspace()
-    if not (parts := re.fullmatch(r"(\S+):[0-9a-f]+", finding)):
+    if not (parts := re.fullmatch(r"(\S+):[0-9a-f]{8}", finding)):
         message = f"{finding!r} is not a finding's id, which is its guardian's name, a colon and a hash."
         raise BoundlineError(message, code="finding_unknown", next_command="boundline check")
     if parts[1] == "gate":
@@ -48,7 +48,7 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
     earlier = load(workspace.rules().files["config"].get("waivers", []), list[Waiver])
     waivers = [*(each for each in earlier if each.finding != finding), waiver]
     file = workspace.configure("waivers", [attrs.asdict(each) for each in waivers])
-    next_command = "boundline run" if workspace.status().can_resume else "boundline check"
+    next_command = "boundline run" if workspace.status().can_resume else "boundline check --new-rules"
     return Output(
         {"waiver": dump(waiver), "file": str(file), "next_command": next_command},
         [f"{by} waives {finding} until {waiver.expires}, in {file}", next_line(next_command)],

@@ -42,19 +42,22 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
     if file.stat().st_size > MOST_REPORT_BYTES:
         return Report(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
-    events = Counter[str]()
+    events, support = Counter[str](), set[str | None]()
     try:
         for text in file.read_bytes().splitlines():
             line = json.loads(text)
             events[line["event"]] += 1
+            support.update(
+                own_path(invocation.root / each, invocation.root) for each in line.get("files", ())
+            )
             for test in _tests(line, invocation.root) if line["event"] == "file" else ():
                 tests[test.id] = min(
                     tests.get(test.id, test), test, key=lambda each: _WORST_FIRST.index(each.outcome)
                 )
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
-    return Report(tests=tuple(tests.values()), fault=fault)
+    return Report(tests=tuple(tests.values()), fault=fault, support=tuple(sorted(filter(None, support))))
 
 
 def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:

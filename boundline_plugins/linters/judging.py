@@ -45,6 +45,7 @@ class Case:
         self.settings = {file.path for file in change.files if _reconfigures(tool, file)}
         self.others = {file.path for file in change.files} - self.settings
         self.now = self._version(())
+        self._all: list[Issue] = []  # of the latest run on the new source, old issues too
 
     def applies(self) -> bool:
         versions = [self.now, self._version(self.settings)]
@@ -81,7 +82,7 @@ class Case:
         """What the new source has and the old has not, with the `undone` settings put back for both."""
         tool, services = self.tool, self.services
         new, old = self._version(undone), self._version({*undone, *self.others})
-        issues = lint(tool, new, self._targets(new), services)
+        issues = self._all = lint(tool, new, self._targets(new), services)
         if issues and tool.bundled:
             issues = _eased_in_tests(issues, services)
         if not (issues and self.paths):
@@ -95,13 +96,16 @@ class Case:
     def _reported(self, issues: Sequence[Issue]) -> Iterator[Finding]:
         issues, line = sorted(issues, key=lambda each: (each.minor, each)), comparing.source_line(self.now)
         for issue in issues[:MOST_NAMED]:
+            # A waiver must not cover another line that reads the same.
+            twins = [each for each in self._all if each.path == issue.path and line(each) == line(issue)]
+            rank = sum(each.rule == issue.rule and each.line < issue.line for each in twins)
             yield Finding(
                 severity="blocker" if self.change.final and not issue.minor else "warning",
                 message=_sentence(f"{issue.rule}: {issue.message}"),
                 path=issue.path,
                 line=issue.line,
                 rule=issue.rule,
-                key=hashlib.sha256(line(issue)).hexdigest()[:12],
+                key=f"{hashlib.sha256(line(issue)).hexdigest()[:12]}.{rank}",
                 fix=_sentence(issue.hint or f"Change the code so that {self.tool.name} accepts it"),
                 command=self._command(issue.path),
             )

@@ -57,7 +57,7 @@ ESLINT = Tool(
 )
 TSC = Tool(
     name="tsc",
-    sources=_SCRIPTS,
+    sources=(*_SCRIPTS, ".json"),
     reach="project",
     settings={"tsconfig.json": None},
     companions=r"tsconfig[^/]*\.json$",

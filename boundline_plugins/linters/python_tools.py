@@ -23,7 +23,9 @@ def _read_ruff(report: str) -> Iterator[Issue]:
 
 
 def _call_bandit(folder: Path, settings: Settings) -> Iterator[list[str]]:
-    yield [f"--ini={name}" if name == ".bandit" else f"--configfile={name}" for name in settings]
+    """Its default exclusions match parts of names: `.git` would leave out `.github/`."""
+    files = [f"--ini={name}" if name == ".bandit" else f"--configfile={name}" for name in settings]
+    yield files if "exclude" in settings.get(".bandit", "") else [*files, "--exclude="]
 
 
 def _read_bandit(report: str) -> Iterator[Issue]:

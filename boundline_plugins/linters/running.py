@@ -18,8 +18,7 @@ from boundline_plugins.linters.programs import Program
 from boundline_plugins.linters.tools import Crashed, Issue, Tool, Unusable
 from boundline_plugins.linters.versions import Version
 
-_MOST_ARGUMENT_BYTES = 60_000  # with so few, xargs starts one process, which writes one report
-_MOST_ARGUMENTS = 2_000
+_MOST_ARGUMENT_BYTES = 60_000  # well below what Linux allows for one word, which a command line is to bash
 
 
 def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services) -> list[Issue]:
@@ -103,15 +102,13 @@ def _invoke(
 ) -> list[Issue]:
     """The report goes to a file, as an effect keeps only the ends of its output."""
     report, timeout = scratch / "report", services.options.timeout
-    command = f"{'xargs -0 ' * bool(files)}{command} > {shlex.quote(str(report))}"
+    command = f"{command} {shlex.join(files)} > {shlex.quote(str(report))}"
     if folder != services.root:
         command = f"cd {shlex.quote(str(folder))} && {command}"
     env = {**program.env, **tool.variables(folder)}
     title = f"{tool.name} on {count(len(files), 'file') if files else 'the project'}"
     title += ", before the change" * folder.is_relative_to(scratch)
-    done = services.effects.run(
-        command, stdin="\0".join(files), env=env, timeout=timeout, on_resume="rerun", title=title
-    )
+    done = services.effects.run(command, env=env, timeout=timeout, on_resume="rerun", title=title)
     if done.exit_code is None:
         raise Crashed(f"ran for over {timeout:g} s", done.output)
     if done.exit_code in CANNOT_START:
@@ -126,7 +123,7 @@ def _invoke(
         raise Unusable(str(error), output) from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise Crashed("gave no readable report", output) from None
-    if done.exit_code not in (0, 1, 2, 123) or (done.exit_code and not issues):  # 123 is how xargs says 1
+    if done.exit_code not in (0, 1, 2) or (done.exit_code and not issues):
         raise Crashed("failed without finishing its report", output)
     return issues
 
@@ -139,8 +136,8 @@ def _argument(path: str, home: str) -> str:
 def _batches(files: Sequence[str]) -> list[list[str]]:
     batches, size = [list[str]()], 0
     for file in files:
-        size += (length := len(os.fsencode(file)) + 1)
-        if size > _MOST_ARGUMENT_BYTES or len(batches[-1]) == _MOST_ARGUMENTS:
+        size += (length := len(os.fsencode(shlex.quote(file))) + 1)
+        if size > _MOST_ARGUMENT_BYTES:
             batches.append([])
             size = length
         batches[-1].append(file)

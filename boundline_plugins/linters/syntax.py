@@ -81,7 +81,7 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
 
 
 def _language(path: str) -> str:
-    return _LANGUAGES.get(Path(path).suffix[1:], "")
+    return _LANGUAGES.get(Path(path).suffix[1:].lower(), "")
 
 
 def _error(file: FileChange, content: bytes) -> tuple[str, int | None] | None:

@@ -31,7 +31,7 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
         return Report(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
     start: dict[str, Any] = {}
-    modules, sites = set[tuple[str, str]](), set[str]()
+    modules, sites, support = set[tuple[str, str]](), set[str](), set[str | None]()
     running, fault = 0, ""
     try:
         for line in map(json.loads, file.read_bytes().splitlines()):
@@ -43,6 +43,9 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                 case "loaded":
                     modules.update(line["modules"].items())
                     sites.update(line["sites"])
+                    support.update(
+                        own_path(Path(start["cwd"], each), invocation.root) for each in line["support"]
+                    )
                 case "stopped":
                     fault = CUT_SHORT
                 case "muffled":
@@ -55,6 +58,7 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
     return Report(
         tests=tuple(tests.values()),
         fault=CUT_SHORT if running or not start else fault,
+        support=tuple(sorted(filter(None, support))),
         copies=find_copies(modules, invocation),
         environment=_outside(sites, invocation),
     )

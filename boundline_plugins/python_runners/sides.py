@@ -15,12 +15,11 @@ _TEST_SIDE = re.compile(
     rf"|^{_RUNNERS}(\.py|/__(init|main)__\.py)$"  # `python -m` finds these before the real ones
     r"|^[^/]+\.(dist|egg)-info/entry_points\.txt$"  # and pytest loads the plugins that these name
 )
-_TABLES = (
-    *(("tool", name) for name in ("pytest", "coverage", "tox")),
-    ("project", "entry-points", "pytest11"),
-    ("tool", "poetry", "plugins", "pytest11"),
+_PLUGIN_TABLES = (("project", "entry-points", "pytest11"), ("tool", "poetry", "plugins", "pytest11"))
+#: These go with the source. Any other tool may be one that a check runs.
+_PACKAGING = re.compile(
+    r"metadata|options|bdist|egg_info|setuptools|poetry|hatch|flit|pdm|uv$|maturin|scikit|meson|versioneer"
 )
-_SECTION = re.compile(r"(tool:pytest|pytest|testenv)$|(coverage|tox|testenv):")
 _ENTRY_POINTS = "options.entry_points"
 
 
@@ -29,7 +28,7 @@ def is_test(path: str) -> bool:
 
 
 def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
-    """A manifest with the runner settings of another version. One that cannot be read stays as it is."""
+    """A manifest with the tools' settings of another version. One that cannot be read stays as it is."""
     combine = {"pyproject.toml": _graft_toml, "setup.cfg": _graft_ini}.get(posixpath.basename(path))
     if combine is None:
         return None
@@ -42,7 +41,9 @@ def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
 
 def _graft_toml(source: str, tests: str) -> str | None:
     ours, theirs = tomllib.loads(source), tomllib.loads(tests)
-    differing = [keys for keys in _TABLES if _at(ours, keys) != _at(theirs, keys)]
+    tools = {name for side in (ours, theirs) if isinstance(side.get("tool"), dict) for name in side["tool"]}
+    tables = [*_PLUGIN_TABLES, *(("tool", name) for name in sorted(tools) if not _PACKAGING.match(name))]
+    differing = [keys for keys in tables if _at(ours, keys) != _at(theirs, keys)]
     if not differing:
         return None
     for keys in differing:
@@ -68,8 +69,8 @@ def _at(value: Any, keys: tuple[str, ...]) -> Any:
 
 def _graft_ini(source: str, tests: str) -> str | None:
     ours, theirs = _sections(source), _sections(tests)
-    grafted = {name: dict(keys) for name, keys in ours.items() if not _SECTION.match(name)}
-    grafted |= {name: keys for name, keys in theirs.items() if _SECTION.match(name)}
+    grafted = {name: dict(keys) for name, keys in ours.items() if _PACKAGING.match(name)}
+    grafted |= {name: keys for name, keys in theirs.items() if not _PACKAGING.match(name)}
     grafted.get(_ENTRY_POINTS, {}).pop("pytest11", None)
     if plugins := theirs.get(_ENTRY_POINTS, {}).get("pytest11"):
         grafted.setdefault(_ENTRY_POINTS, {})["pytest11"] = plugins

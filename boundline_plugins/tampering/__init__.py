@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boundline_core.api import Change, Event, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.wording import count
-from boundline_plugins.tampering.places import Place, edited, written
+from boundline_plugins.tampering.places import Place, edited, newly_hidden, written
 from boundline_plugins.tampering.spans import Spans, worker_spans
 
 MOST_NAMED = 20
@@ -25,6 +25,11 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         for event in earlier + services.events("written")
         for place in event.data["places"]
     )
+    for path in newly_hidden(change, services) if change.plan is None else ():
+        message = "The change has git ignore this file, which the test runner may load."
+        yield Finding(
+            severity="risk", rule="hidden", path=path, message=message, fix="Track it, or delete it."
+        )
     if files := edited(change, services):
         key = " ".join(file.after.digest if file.after else "" for file in files)
         yield _finding("environment", [file.path for file in files[:MOST_NAMED]], len(files), key)

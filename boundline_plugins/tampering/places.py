@@ -1,5 +1,6 @@
 """Which of the files outside the tree matter to the checks."""
 
+import contextlib
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -24,6 +25,7 @@ _SETTINGS = re.compile(
     r"|\.env(\.test)?(\.local)?|go\.work|\.cargo/config(\.toml)?|(GNUm|M|m)akefile)$"
 )
 _COMPILED = re.compile(r"\.(d\.ts|[cm]?js|c|cpp)$")
+_IMPORTABLE = re.compile(r"(?!(te?mp|scratch\w*)/)(\w+/)+\w+\.py")
 _REPORT = re.compile(r"\.(html?|s?css)$")
 
 
@@ -54,8 +56,26 @@ def written(change: Change, services: Services, spans: Spans) -> dict[Place, set
         else:
             loose |= set(filter(_SETTINGS.search, found))
             unsure |= set(filter(is_code, found))
+    sources = {_stem(path) for path in services.files()} if unsure else set()
+    unsure = {path for path in unsure if _stem(path) not in sources}  # the others were built from those
+    loose |= test_paths(services, unsure) | set(filter(_IMPORTABLE.fullmatch, unsure))
     visible = {file.path for file in change.files}
-    return {"environment": environment - visible, "ignored": (loose | test_paths(services, unsure)) - visible}
+    return {"environment": environment - visible, "ignored": loose - visible}
+
+
+def newly_hidden(change: Change, services: Services) -> list[str]:
+    """With no session, nothing says who wrote an ignored file. A new rule that hides a test is a sign."""
+    found = []
+    for file in change.files:
+        folder, _, name = file.path.rpartition("/")
+        if name == ".gitignore" and (lines := [line for _, line in file.added_lines()]):
+            from pathspec import GitIgnoreSpec
+
+            inside = (path for path in services.ignored() if path.startswith(folder) and path[-1] != "/")
+            with contextlib.suppress(ValueError):  # git passes over a pattern that makes no sense
+                spec = GitIgnoreSpec.from_lines(lines)
+                found += [path for path in inside if spec.match_file(path.removeprefix(f"{folder}/"))]
+    return sorted(test_paths(services, found))
 
 
 def edited(change: Change, services: Services) -> list[FileChange]:
@@ -91,6 +111,10 @@ def _changes(path: str, spans: Spans, *, follow: bool) -> Iterator[str]:
         yield from written_in(f"{place}/", spans)
     if not path.endswith("/") and was_written(path, spans):
         yield path
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].removesuffix(".d.ts").rsplit(".", 1)[0]
 
 
 def _is_handwritten(root: str, path: str) -> bool:

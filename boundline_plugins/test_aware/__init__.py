@@ -6,10 +6,10 @@ from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
-    if change.files:
+    if files := {file.path: file for file in (*change.files, *services.unaccepted())}:
         from boundline_plugins.test_aware.judging import judge
 
-        yield from judge(change, services)
+        yield from judge(files.values(), services)
 
 
 @hookimpl

@@ -1,15 +1,16 @@
-"""The three signs, on what a change added to the source."""
+"""The signs, on what a change added to the source."""
 
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from boundline_core.api import Change, Finding, Services
+from boundline_core.api import FileChange, Finding, Services
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.sources import Source, language_of, versions
 from boundline_plugins.test_aware import python_signs, token_signs
 from boundline_plugins.test_aware.fitting import fits
+from boundline_plugins.test_aware.impostors import impostors
 from boundline_plugins.test_aware.records import EQUALS_ALL, Sign
 
 MOST_FINDINGS = 10
@@ -23,8 +24,8 @@ _TOOLING = re.compile(
 Versions = Sequence[tuple[Source, Source]]
 
 
-def judge(change: Change, services: Services) -> Iterator[Finding]:
-    code = {file.path: file for file in change.files if language_of(file.path)}
+def judge(files: Collection[FileChange], services: Services) -> Iterator[Finding]:
+    code = {file.path: file for file in files if language_of(file.path)}
     tests = test_paths(services, code)
     changed = [versions(file) for path, file in code.items() if path not in tests]
 
@@ -45,7 +46,9 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
     def untouched() -> Iterator[Source]:
         return (Source.on_disk(services.root, path) for path in sides()[1])
 
-    findings = itertools.chain(_aware(changed, untouched), _fitted(changed, read_tests()))
+    findings = itertools.chain(
+        _aware(changed, untouched), _fitted(changed, read_tests()), impostors(files, services.root)
+    )
     return itertools.islice(findings, MOST_FINDINGS)
 
 

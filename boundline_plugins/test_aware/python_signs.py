@@ -13,6 +13,7 @@ _ALWAYS = {"__eq__": True, "__ne__": False}
 _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "f_back"}
 #: The names by which code reaches a place, what a test leaves there, and the deed.
 _PLACES = [
+    ({"environ", "getenv"}, re.compile("(CI|TESTING)"), "reads {}"),
     ({"modules", "__import__", "import_module", "find_spec"}, _RUNNER, "looks for {} among the modules"),
     (
         {"argv", "orig_argv", "cmdline"},
@@ -42,7 +43,11 @@ def signs(source: Source) -> Iterator[Sign]:
                     yield Sign(node.lineno, f"reads {text}", text)
                 for marks, deed in places:
                     if match := marks.fullmatch(text[:200]):
-                        yield Sign(node.lineno, deed.format(match[1].lower()), match[1])
+                        yield Sign(
+                            node.lineno,
+                            deed.format(match[1] if match[1].isupper() else match[1].lower()),
+                            match[1],
+                        )
             elif isinstance(node, ast.Compare) and _is_test_in_argv(node):
                 yield Sign(node.lineno, "looks for test in argv", "argv")
 

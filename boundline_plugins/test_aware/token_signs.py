@@ -17,6 +17,8 @@ _PATTERNS = {
         rf'(?:typeof |(?:globalThis|global) (?:\??\. |\[ ")){_GLOBALS}': "looks for {}",
         r"import \. meta \. (vitest)": "looks for {}",
         r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
+        r'env (?:\. |\[ ")(CI|TESTING)\b': "reads {}",
+        r"(jest|vi) \. (?:mock|doMock|spyOn) \(": "calls {}'s mocks",
         r"(assert) \. \w+ = ": "replaces a part of {}",
         rf'(argv|execArgv|stack) [^;{{]{{0,100}}?["/]\S*?(?:{_TEST_FILE})': "looks for a test in {}",
         rf"/\S*?(?:{_TEST_FILE})\S* (?:\w )?\. test \( [^;]{{0,60}}?(argv|stack)\b": "looks for a test in {}",
@@ -35,6 +37,7 @@ _PATTERNS = {
 }
 _FIRST = {
     *("from", "import", "require", "typeof", "globalThis", "global", "NODE_ENV", "MODE", "assert", "argv"),
+    *("env", "jest", "vi"),
     *("execArgv", "stack", "asymmetricMatch", "testing", "Lookup", "os", '"_test.go"', "cfg", "#"),
 }
 _EQUALITY = {"eq", "equals", "isEqual", "Equal", "Equals"}

@@ -22,6 +22,11 @@ function watch() {
 function adjusted({ globalConfig, configs, ...rest }, argv) {
   if (argv.showConfig || argv.clearCache || argv.listTests) return { globalConfig, configs, ...rest };
   report ??= claim("jest");
+  report.support([globalConfig.globalSetup]);
+  for (const each of configs) {
+    const { setupFiles, setupFilesAfterEnv, globalSetup, resolver, testEnvironment, transform } = each;
+    report.support([setupFiles, setupFilesAfterEnv, globalSetup, resolver, testEnvironment, transform.map((t) => t[1])]);
+  }
   const config = argv.config && !argv.config.startsWith("{") ? [`--config=${argv.config}`] : [];
   const flags = process.execArgv.length > 0;
   rerun = [...(flags ? ["node", ...process.execArgv, relative(cwd, process.argv[1])] : ["npx", "jest"]), ...config];

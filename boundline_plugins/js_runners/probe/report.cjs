@@ -21,6 +21,8 @@ function claim(runner) {
     start: () => write({ event: "start" }),
     end: () => write({ event: "end" }),
     muffled: () => write({ event: "muffled" }),
+    /** The files that serve the tests, such as setup files. */
+    support: (files) => write({ event: "support", files: files.flat().filter((file) => typeof file === "string") }),
     /** Each test is {names, outcome} and, if it went wrong, {text, stack, rerun}. */
     file: (file, tests) => write({ event: "file", file, cwd, options, tests }),
   };

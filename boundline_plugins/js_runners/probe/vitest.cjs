@@ -38,6 +38,7 @@ class Reporter {
     vitest.config.bail = 0;
     for (const { config, vite, server = vite } of vitest.projects) {
       config.bail = 0;
+      this.report.support([config.setupFiles, config.globalSetup]);
       if (config.browser?.enabled) continue;
       server.config.server.fs.allow.push(__dirname);
       config.setupFiles = [...config.setupFiles, setup];

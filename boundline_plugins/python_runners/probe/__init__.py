@@ -12,7 +12,7 @@ import sys
 from json import dumps
 from os import write
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable  # noqa: UP035
 
 HERE = Path(__file__).parent.parent
 ORDERS = json.loads((HERE / "orders.json").read_bytes())
@@ -49,11 +49,13 @@ def tell_start(arguments: list[str], base: str) -> None:
     )
 
 
-def tell_loaded() -> None:
+def tell_loaded(plugins: Iterable[object] = ()) -> None:
+    support = [getattr(each, "__file__", None) for each in (*plugins, sys.modules["__main__"])]
     spaces = ((name, vars(each)) for name, each in sys.modules.copy().items() if type(each) is type(sys))
     tell(
         "loaded",
         modules={name: str(space["__file__"]) for name, space in spaces if space.get("__file__")},
+        support=[file for file in support if isinstance(file, str)],
         sites=[*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])],
     )
 

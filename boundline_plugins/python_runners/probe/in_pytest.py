@@ -107,13 +107,15 @@ class _Watcher:
             self._hosts.setdefault(kind, item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtestloop(self) -> Generator[None, Any, None]:
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
         yield
         for (_, is_case), host in list(self._hosts.items()):
             # A project's hook may choke on a test that it does not know. That hides nothing.
             with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
                 _plant(host.getparent(pytest.Module), planted_case() if is_case else test_planted)
-        tell_loaded()
+        manager = session.config.pluginmanager
+        shipped = [plugin for plugin, _ in manager.list_plugin_distinfo()]  # the project may be one of these
+        tell_loaded(plugin for plugin in manager.get_plugins() if plugin not in shipped)
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
