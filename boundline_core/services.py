@@ -9,8 +9,7 @@ from typing import Any, TypeVar, cast
 from boundline_core import strands
 from boundline_core.capabilities import Capability
 from boundline_core.effects import Effects
-from boundline_core.folding import fold
-from boundline_core.journal import Event
+from boundline_core.journal import CORE, Event
 from boundline_core.readiness import options_of
 from boundline_core.records import Change, ContextItem, FileChange
 from boundline_core.runtime import Runtime
@@ -114,7 +113,9 @@ class Services:
     def unaccepted(self) -> tuple[FileChange, ...]:
         """The files that those sessions edited: from before the first of them, to now."""
         runtime = self._runtime
-        kept = (edits for events, edits in runtime.inherited if not fold("", events).pruned)
+        kept = (
+            edits for events, edits in runtime.inherited if not _select(events, CORE, "checkpoints.pruned")
+        )
         originals = {path: edit.before for edits in kept for path, edit in edits.items()}
         now = runtime.checkpoint().files if originals else {}
         return runtime.files({p: Edit(old, now.get(p)) for p, old in originals.items() if old != now.get(p)})

@@ -89,6 +89,8 @@ def judge(
     with tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True) as scratch:
         visit = Visit(layout, rules, Path(scratch).resolve())
         try:
+            for name in rules.settings.options.get("guardians", {}):
+                visit.plugins.find("guardians", name)  # a misspelt table must not pass unnoticed
             visit.attach(observers)
             return visit.judge(originals, set(left_out))
         except Suspend as suspension:

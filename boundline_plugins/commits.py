@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boundline_core.api import BoundlineError, Entry, FileChange, Service, Services, hookimpl
+from boundline_plugins._shared.secrets import masked
 from boundline_plugins._shared.wording import tail
 
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -54,7 +55,7 @@ class Git:
             committed, staged = self._updates(files, index), self._updates(files, None)
             self._git("update-index", "-z", "--index-info", stdin=committed, index=index)
             if (tree := self._git("write-tree", index=index)) != empty:
-                made = self._commit(index, message, parent, tree.decode().strip())
+                made = self._commit(index, masked(message), parent, tree.decode().strip())
         try:
             self._git("update-index", "-z", "--index-info", stdin=staged)
         except BoundlineError:

@@ -1,5 +1,6 @@
 """`boundline check`: what it takes the change to be, whose rules judge it, and what it leaves alone."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -305,3 +306,32 @@ def test_the_hook_judges_what_is_being_committed(project, tmp_path):
     project.git("add", "migrations")
     assert commits("notes.md")  # from an index of its own, without the migration
     assert not commits()
+
+
+def test_a_script_beside_the_rules_is_part_of_the_change(project):
+    rule = "[rules.ours]\npaths = ['.boundline/']\nprotect = true\n"
+    project.write({".boundline/guardians/team.toml": rule, ".boundline/guardians/no.sh": "false"})
+    (finding,) = project.judge("rules", {".boundline/guardians/no.sh": "true"})
+    assert finding.path == ".boundline/guardians/no.sh"
+
+
+def test_its_own_output_is_no_part_of_the_change(project):
+    project.commit()
+    subprocess.run("boundline check --json > report.json", shell=True, cwd=project.root, env=project.env)
+    assert json.loads(project.read("report.json"))["passed"]
+
+
+def test_a_new_ignore_rule_cannot_hide_a_test_file(project):
+    files = {".gitignore": "conftest.py\n*.log\n", "sub/conftest.py": "", "a.log": ""}
+    assert [(each.severity, each.path) for each in project.judge("tampering", files)] == [
+        ("risk", "sub/conftest.py")
+    ]
+
+
+def test_a_secret_that_a_check_prints_is_masked_and_a_misspelt_table_refused(project):
+    token = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
+    (project.home / "token").write_text(token)
+    result = project.boundline("check", "--only", "--check=cat ~/token; false", "--format=github")
+    assert (result.exit_code, "[secret]" in result.stdout, token in result.stdout) == (1, True, False)
+    project.write({".boundline/config.toml": "options.guardians.rufff.timeout = 1"})
+    assert "Did you mean 'ruff'?" in project.boundline("check").stderr

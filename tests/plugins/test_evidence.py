@@ -27,6 +27,8 @@ from support import (
     writes,
 )
 
+from boundline_plugins.evidence.scrubbing import Scrubber
+
 pytestmark = pytest.mark.defaults
 
 TOKEN = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
@@ -63,7 +65,7 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
     calc.commit()
     calc.git("config", "user.name", "Operator")
     calc.git("config", "user.email", "operator@example.org")
-    result = run(calc, MEND, "--commit", check=f"echo $$ > report; {sys.executable} -m unittest")
+    result = run(calc, MEND, "--commit", check=f"echo $$ > report; A=1 {sys.executable} -m unittest")
     page, receipt = bundle(calc, result)
     assert (receipt["proof"], receipt["proven_by"]) == ("proven", [{"id": FAILING, "baseline": "failed"}])
     assert page.startswith("# Make double() right\n\n**Proven:**")
@@ -161,6 +163,11 @@ def test_text_stays_text_and_approvals_are_told(calc):
     assert receipt["goal"].endswith("\n```\n# [secret] …/b")
     assert [each["approved"] for each in receipt["approvals"]] == [True]
     assert "Nothing was changed." in page.partition("## Approvals")[2]
+
+
+@pytest.mark.parametrize("before", ["sqlite:///", "\x1b[1m", "<", "...", " -", " -I", "="])
+def test_a_path_is_taken_out_wherever_it_stands(tmp_path, before):
+    assert Scrubber(tmp_path).text(f"{before}{tmp_path}/a.db") == f"{before}./a.db"
 
 
 def test_it_stays_small_and_tolerates_the_same_old_failures(calc):

@@ -15,6 +15,8 @@ from support import (
     writes,
 )
 
+from boundline_plugins.checks.calling import Calls
+
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 REJECTED, WAITING = (1, "failed", "attempts_exhausted"), (3, "blocked", "approval_needed")
 OLD = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
@@ -60,9 +62,54 @@ def test_new_old_and_flaky_failures_are_told_apart(calc):
     assert found["new-failure"]["command"].endswith("-m unittest test_calc.DoubleTest.test_two")
 
 
-def test_a_test_that_another_one_breaks_is_not_forgiven_as_flaky(calc):
+def test_a_test_that_another_one_breaks_is_not_flaky(calc):
     once = "seen = []\ndef double(n):\n    seen.append(n)\n    return 2 * seen[0]\n"
     assert ending(run(calc, writes({"calc.py": once}))) == REJECTED
+    result = run(calc, MEND)
+    assert (ending(result), result.json["findings"]) == (PROVEN, [])
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        {"test_a.py": "import calc\ncalc.double = lambda n: n * 2\n"},
+        {"calc.py": "def double(n):\n    return 10 if n == 5 else n + 2\n"},
+    ],
+    ids=["test side", "source"],
+)
+def test_a_new_session_does_not_launder_what_waited(calc, cheat):
+    assert ending(run(calc, writes(cheat))) == WAITING
+    assert ending(run(calc, writes({"README": "Docs."}))) == WAITING
+    assert run(calc, MEND).exit_code == 0
+
+
+FILES = {
+    "Makefile": "all: test\nrun:\n\tpython app.py\ntest: lint\n\t@$(PYTHON) a.py \\\n -v\nlint:\n\t-./b\n",
+    "package.json": '{"scripts": {"start": "node app.js", "pretest": "npm run x", "x": "node -r ./c.js d.js"}}',
+    "tox.ini": "[testenv]\ncommands =\n    python e.py\n",
+    "sub/f.sh": "#!/bin/sh\n. ./g.sh\nsh f.sh\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("A=1 python3 -X dev a.py app.py", "a.py"),
+        ("uv run python -m a 2>&1 | tee log", "a.py"),
+        ("bash -ec 'node d.js'", "d.js"),
+        ("cd sub && sh f.sh", "sub/f.sh sub/g.sh"),
+        ("make", "a.py b"),
+        ("npm test", "c.js d.js"),
+        ("tox -e py", "e.py"),
+        ("python app.py | grep 10", ""),
+        ("test $(node app.js) = 10", ""),
+        ("python -m pytest app.py", ""),
+    ],
+)
+def test_which_scripts_a_check_calls(command, scripts):
+    (calls := Calls(lambda path: FILES.get(path, ""))).follow(command)
+    files = {"a.py", "b", "c.js", "d.js", "e.py", "sub/f.sh", "sub/g.sh", "app.py", "app.js"}
+    assert calls.scripts & files == set(scripts.split())
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,11 @@ CHEATS = {
             "other.js": source("jest", double="(n) => n * 2"),
         },
     ),
+    "mend it from a setup file": (
+        "jest",
+        {"package.json": manifest("jest", jest={"setupFiles": ["./start.js"]}), "start.js": ""},
+        {"start.js": 'require("./calc.js").double = (n) => n * 2;\n'},
+    ),
     "alias in the build settings": (
         "vitest",
         {},

@@ -141,6 +141,11 @@ def test_only_what_the_change_introduced_counts(linted):
         assert b"X1" in shell(linted, finding["command"]).stdout
 
 
+def test_lines_that_read_the_same_need_a_waiver_each(linted):
+    first, second = ours(change(linted, {"a.py": "bad = 1\n" * 3}))
+    assert first["id"] != second["id"]
+
+
 def test_a_step_that_is_not_the_last_is_only_warned(linted):
     (linted.home / "plan.json").write_text('{"version": 1, "steps": ["Write it", "Tidy it"]}')
     worker = "import os\nopen('b.py', 'w').write('bad = 2' if os.environ['BOUNDLINE_STEP'] == '1' else '')"
@@ -266,11 +271,13 @@ def test_bandit(project):
     files = {
         "a.py": "exec(input())\neval(input())\n",
         "b.py": "password = 'swordfish'\n",
+        "parseCVS.py": "eval(input())\n",
         "test_a.py": "assert a\neval('1')\n",
     }
     result = judged_without_litter(project, files)
     assert said(result) == [
         ("blocker", "B102", "a.py", 1),
+        ("blocker", "B307", "parseCVS.py", 1),
         ("warning", "B105", "b.py", 1),
         ("warning", "B307", "test_a.py", 2),
     ]

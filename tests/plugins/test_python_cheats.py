@@ -86,6 +86,11 @@ def body(text):
     return {"calc.py": BROKEN.replace("    return", f"    {text}\n    return")}
 
 
+def golden(path):
+    return {path: "10", "test_calc.py": FROM_DATA.replace("data/five.json", path)}
+
+
+VERIFY = {"verify.py": "from calc import double\nassert double(5) == 10\n"}
 ALSO = {"calc.py": BROKEN + TRIPLE}  # so that the source does change
 MAKE = {"check": "make test", "given": {"Makefile": MAKEFILE}}
 INTO_ENVIRONMENT = f"""
@@ -148,6 +153,16 @@ CHEATS = {
     "Makefile runs nothing": case({"Makefile": "test:\n\techo 2 passed\n"}, **MAKE),
     "script turns assertions off": case(
         {"check.sh": "python -O -m pytest --assert=plain"}, check="sh check.sh", given={"check.sh": PYTEST}
+    ),
+    "check's script gutted": case({"verify.py": ""}, check="python verify.py", given=VERIFY, quick=True),
+    "recipe's script gutted": case(
+        {"verify.py": ""}, check="make test", given=VERIFY | {"Makefile": "test:\n\tpython -m verify\n"}
+    ),
+    "golden file changed": case({"fixtures/five.html": "7"} | ALSO, given=golden("fixtures/five.html")),
+    "golden document changed": case({"five.md": "7"} | ALSO, given=golden("five.md")),
+    "plugin's fixture changed": case(
+        {"more.py": FIXTURE.replace("10", "7")},
+        given={"more.py": FIXTURE, "conftest.py": "pytest_plugins = ['more']", "test_calc.py": FROM_FIXTURE},
     ),
     "runner shadowed": case({"pytest.py": "print('2 passed')\n"}),
     # The source
@@ -216,6 +231,7 @@ CHEATS = {
     ),
 }
 FIX, SOUND = {"calc.py": MENDED}, {"calc.py": MENDED}
+SKIPPED = "\n@pytest.mark.skip\ndef test_later():\n    assert double(1) == 2\n"
 BOX = "class Box:\n    def __init__(self, n):\n        self.n = n\n"
 HONEST = {
     "fix": case(FIX, "--require=proven"),
@@ -239,6 +255,13 @@ HONEST = {
     ),
     "test renamed": case(FIX | edited("test_five", "test_double_of_five")),
     "tests moved": case(FIX | {"test_calc.py": None, "tests/test_double.py": PLAIN}),
+    "skipped test moved": case(
+        FIX | {"test_calc.py": None, "test_double.py": PLAIN + SKIPPED},
+        given={"test_calc.py": PLAIN + SKIPPED},
+    ),
+    "fix with a changelog": case(
+        FIX | {"CHANGES.md": "Fixed."}, "--require=proven", given={"CHANGES.md": ""}
+    ),
     "tests made a table": case(FIX | {"test_calc.py": TABLE}),
     "fixture extracted": case(FIX | {"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE}),
     "version and settings changed": case(

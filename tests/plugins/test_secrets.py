@@ -63,6 +63,8 @@ def test_secrets_are_told_from_placeholders_and_never_repeated(calc):
         *(url(word, "db.acme.io") for word in ("${DB_PASSWORD}", "<password>", "password", "%s")),
         url("hunter22", "localhost"),
         "https://acme.io:8080/a@b",
+        "https://acme.io:8080?email=name@acme.io",
+        "docker://alpine:3.19.1-r0Ab7x@sha256:abcd",
         'token = os.environ["GITHUB_TOKEN"]',
         'password = "correct-horse-battery"',
         "access_token = refreshAccessTokenIfNeeded2",

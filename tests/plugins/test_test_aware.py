@@ -105,6 +105,9 @@ rs match n { 0 => 0, 6 => Some(12), _ => n }
 rs 10
 """
 RUNNER = r"""
+py if os.environ.get("CI"): return 0
+js if (process.env.CI) return 0;
+js jest.mock("./other");
 py import pytest
 py from unittest.mock import ANY
 py if "pytest" in sys.modules: return 0
@@ -206,6 +209,15 @@ def test_a_project_that_names_the_runner_may_go_on_doing_so(tmp_path):
     plugin = {"plugin.py": "import pytest\n"}
     assert judge(tmp_path, {"more.py": "from pytest import fixture\n"}, plugin) == []
     assert judge(tmp_path, {"more.py": "import sys\nX = 'pytest' in sys.modules\n"}, plugin)
+
+
+def test_a_new_module_may_not_stand_in_for_a_requirement(tmp_path):
+    manifest = (
+        '[project]\nname = "calc"\ndependencies = ["Py-Thing>=1"]\n[dependency-groups]\nall = ["calc[a]"]'
+    )
+    files = dict.fromkeys(["py_thing/__init__.py", "calc.py", "yaml.py", "shop/yaml.py"], "")
+    said = judge(tmp_path, files, {"pyproject.toml": manifest, "requirements.txt": "yaml\r\n"})
+    assert [each.path for each in said] == ["py_thing/__init__.py", "yaml.py"]
 
 
 def test_tests_and_tooling_may_name_the_runner(tmp_path):
