@@ -98,6 +98,7 @@ class Invocation:
     root: Path
     scratch: Path  # an empty folder for reports
     only: tuple[TestResult, ...] = ()  # if there are any, no other test need run
+    stale_caches: bool = False  # some of the `caches` are tracked, and so could not be dropped
     original: Path | None = None  # the workspace, if `root` is a copy of it
 
 

@@ -100,6 +100,7 @@ def boundline_runners() -> Iterable[records.Runner]:
     - `stub(path, old, new)` returns the old source with empty stand-ins for the
       new names, so that a new test can fail there for a better reason than an import.
     - `caches` names folders of compiled source, which are dropped before a check.
+      If one is tracked, `invocation.stale_caches` asks the runner to avoid it.
     - `environments` names ignored folders of installed packages. A worker's write there is a risk.
     - `litter` has ignore patterns for what is never part of a change.
     """

@@ -15,9 +15,10 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture
 def project(project, request):
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # ours would only slow the project's pytest down
-    if not request.node.get_closest_marker("defaults"):
-        trim(project)
-    if not request.node.get_closest_marker("cold"):
+    marks = {mark.name for mark in request.node.iter_markers()}
+    if "defaults" not in marks:
+        trim(project, ["bandit"] if "real_tools" in marks else ["bandit", "tampering"])
+    if "cold" not in marks:
         project.boundline = functools.partial(forking.boundline, project)
     return project
 

@@ -4,26 +4,14 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from importlib.metadata import distribution
 from pathlib import Path
+from unittest import mock
 
 from boundline_core.cli import main
 from boundline_core.testing import Result
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_PLUGINS = {point.module for point in distribution("boundline").entry_points} - {"boundline_plugins.progress"}
-_CONTEXT.set_forkserver_preload(
-    [
-        *sorted(_PLUGINS),
-        "boundline_plugins.shortcuts.judging",
-        "boundline_plugins.test_aware.judging",
-        "boundline_core.testing",
-        "jsonschema",
-        "openai.resources.chat",
-        "psutil",
-        "tomlkit",
-    ]
-)
+_CONTEXT.set_forkserver_preload(["warming"])
 
 
 def boundline(project, *arguments, stdin="", timeout=120, prepare=None):
@@ -34,7 +22,8 @@ def boundline(project, *arguments, stdin="", timeout=120, prepare=None):
         process = _CONTEXT.Process(
             target=_child, args=(project.root, project.env, arguments, streams, prepare)
         )
-        process.start()
+        with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):  # for it to find `warming`
+            process.start()
         process.join(timeout)
         if process.is_alive():
             process.kill()

@@ -59,10 +59,11 @@ def run(project, python, *flags, check=UNITTEST, attempts=1):
     return project.boundline("run", "Make double() right", *flags, "--json")
 
 
-def trim(project, evidence=""):
-    """Do without bandit and the evidence, which would double the time of a small run."""
+def trim(project, guardians, evidence=""):
+    """Do without what would double the time of a small run."""
+    off = json.dumps([f"guardians.{name}" for name in guardians])
     (folder := project.home / ".config/boundline").mkdir(parents=True)
-    (folder / "config.toml").write_text(f'disable = ["guardians.bandit"]\nevidence = "{evidence}"\n')
+    (folder / "config.toml").write_text(f'disable = {off}\nevidence = "{evidence}"\n')
 
 
 def ending(result):

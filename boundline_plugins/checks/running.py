@@ -49,11 +49,8 @@ class CheckRunner:
         if key in self._this_run and not only:
             return self._this_run[key]
         began = time.monotonic()
-        has_tracked_caches = self._drop_caches()
         with self._services.effects.without_by_products(self._made_by(check)):
             done, report = self._prepare_and_run(check, tuple(only))
-        if has_tracked_caches:  # they stay, so the next edit must fall in another second
-            time.sleep(1.02 - time.time() % 1)
         result = CheckResult(
             command=check.command,
             tree=tree,
@@ -129,6 +126,7 @@ class CheckRunner:
                 env=env,
                 root=root,
                 scratch=Path(scratch),
+                stale_caches=self._drop_caches(),
                 original=None if root == services.workspace else services.workspace,
             )
             if hooked:

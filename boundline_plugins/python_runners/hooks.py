@@ -53,8 +53,13 @@ def _with_probe(invocation: Invocation) -> Invocation:
     folder = str(invocation.scratch)
     command = re.sub(r"(?<![\w$])PYTHONPATH=", r'\g<0>"$BOUNDLINE_PROBE":', invocation.command)
     invocation = attrs.evolve(invocation, command=command, env={**invocation.env, "BOUNDLINE_PROBE": folder})
+    if invocation.stale_caches:
+        elsewhere = {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        invocation = attrs.evolve(invocation, env={**invocation.env, **elsewhere})
     invocation = _prepend(invocation, "PYTHONPATH", folder, os.pathsep)
-    return _prepend(invocation, "TOX_OVERRIDE", "testenv.pass_env+=PYTEST_PLUGINS,PYTHONPATH", ";")
+    return _prepend(
+        invocation, "TOX_OVERRIDE", "testenv.pass_env+=PYTEST_PLUGINS,PYTHONPATH,PYTHONPYCACHEPREFIX", ";"
+    )
 
 
 def _prepend(invocation: Invocation, name: str, value: str, separator: str) -> Invocation:

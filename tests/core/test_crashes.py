@@ -68,7 +68,7 @@ def undo(project):
 def prepared(folder, scenario):
     folder.mkdir()
     project = Project(folder)
-    trim(project, evidence="proofs")
+    trim(project, ["bandit"], evidence="proofs")
     project.boundline = functools.partial(forking.boundline, project)
     project.write({**CALC, "log.txt": "END\n", "old": "old"})
     project.commit()

@@ -151,7 +151,7 @@ def test_the_detected_checks_prove_a_fix_and_refuse_a_break(calc):
     calc.write({"calc.py": MENDED})
     result = calc.boundline("check", "--json")
     assert (result.exit_code, result.json["proof"]) == (0, "proven")
-    calc.commit()
+    calc.commit()  # with the bytecode, which must not be what runs
     calc.write({"calc.py": BROKEN})
     result = calc.boundline("check", f"--check={UNITTEST}")
     assert result.exit_code == 1 and FAILING in result.stdout

@@ -1,5 +1,7 @@
 """The three proofs, and the rules behind them, with the real test runners."""
 
+import py_compile
+
 import pytest
 from support import (
     BROKEN,
@@ -22,7 +24,9 @@ UNVERIFIED = (3, "blocked", "unverified")
 WITHOUT_FIVE = TESTS.partition("\n    def test_five")[0]
 OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
 TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
-either_runner = pytest.mark.parametrize("check", [PYTEST, UNITTEST])
+either_runner = pytest.mark.parametrize(
+    "check", [pytest.param(PYTEST, marks=pytest.mark.real_tools), UNITTEST]
+)
 
 
 def whole_runs(project):
@@ -34,7 +38,7 @@ def case(body, imports="from calc import triple"):
     return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n{method}"
 
 
-@either_runner
+@pytest.mark.parametrize("check", [PYTEST, UNITTEST])
 def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
     result = run(calc, MEND, check=check)
     assert ending(result) == PROVEN
@@ -198,6 +202,7 @@ def test_parameter_ids_may_change_between_runs(calc):
         (f"PYTHONPATH=. {PYTEST}", "sh check.sh", CHECKED),
     ],
 )
+@pytest.mark.real_tools
 def test_the_runner_is_found_however_it_is_called(calc, script, check, expected):
     calc.write({"check.sh": script})
     assert ending(run(calc, MEND, check=check)) == expected
@@ -241,9 +246,8 @@ def test_stale_bytecode_is_not_run(calc):
 
 
 def test_bytecode_that_is_tracked_is_not_run_stale_either(calc):
-    calc.write({"__pycache__/kept": ""})
+    py_compile.compile(calc.root / "calc.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
     calc.commit()
-    (calc.root / "calc.py").touch()
     assert ending(run(calc, MEND)) == PROVEN
 
 
@@ -295,6 +299,7 @@ def test_a_partial_undo_keeps_the_baseline(calc):
     ],
     ids=["gutted", "skipped", "cut short"],
 )
+@pytest.mark.real_tools
 def test_one_passing_test_does_not_pay_for_a_file_that_did_not_load(project, files, expected):
     tests = "def test_one():\n    assert triple(1) == 3\ndef test_two():\n    assert triple(2) == 6\n"
     project.write({"test_new.py": f"from more import triple\n{tests}"})

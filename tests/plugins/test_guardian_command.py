@@ -84,11 +84,11 @@ def test_a_waiver_lets_one_finding_stand(project):
     ("arguments", "told"),
     [
         (["rules", "--by=A"], "not a finding's id"),
-        (["gate:1a", "--by=A"], "cannot be waived"),
-        (["rule:1a", "--by=A"], "Did you mean 'rules'?"),
-        (["rules:1a"], "Give --by NAME"),
-        (["rules:1a", "--by=A", "--reason= "], "needs a reason"),
-        (["rules:1a", "--by=A", "--expires=2020-01-01"], "has passed"),
+        (["gate:1a2b3c4d", "--by=A"], "cannot be waived"),
+        (["rule:1a2b3c4d", "--by=A"], "Did you mean 'rules'?"),
+        (["rules:1a2b3c4d"], "Give --by NAME"),
+        (["rules:1a2b3c4d", "--by=A", "--reason= "], "needs a reason"),
+        (["rules:1a2b3c4d", "--by=A", "--expires=2020-01-01"], "has passed"),
     ],
 )
 def test_a_bad_waiver_is_refused(project, arguments, told):

@@ -85,7 +85,8 @@ def test_a_new_session_does_not_launder_what_waited(calc, cheat):
 
 FILES = {
     "Makefile": "all: test\nrun:\n\tpython app.py\ntest: lint\n\t@$(PYTHON) a.py \\\n -v\nlint:\n\t-./b\n",
-    "package.json": '{"scripts": {"start": "node app.js", "pretest": "npm run x", "x": "node -r ./c.js d.js"}}',
+    "package.json": '{"scripts": {"start": "node app.js", '
+    '"pretest": "npm run x", "x": "node -r ./c.js d.js"}}',
     "tox.ini": "[testenv]\ncommands =\n    python e.py\n",
     "sub/f.sh": "#!/bin/sh\n. ./g.sh\nsh f.sh\n",
 }

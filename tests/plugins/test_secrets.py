@@ -6,6 +6,7 @@ import random
 import string
 import time
 
+import pytest
 from support import MEND, ending, run, writes
 
 from boundline_plugins._shared.secrets import find_secrets
@@ -99,6 +100,7 @@ def test_only_what_enters_the_repository_is_new(calc):
     assert found(result) == [("leak.txt", 1, "blocker"), ("wide.ps1", 2, "blocker")]
 
 
+@pytest.mark.defaults
 def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
     first, second = "ghp_" + noise(36), "ghp_" + noise(36)
     result = run(calc, MEND + writes({"keys.txt": f"{first}\n{second}\n"}))
