@@ -88,10 +88,11 @@ def _lines(event: Event) -> list[Line]:
 
 
 def _worth_a_line(event: Event) -> bool:
-    """A service, or whatever is remembered, tells its own result. The verdict names the evidence."""
+    """A service, a linter, or whatever is remembered tells its own result. So does the evidence."""
     data = event.data
     told = data["effect"] == "remember" or data["key"].startswith(("services.", "bundle"))
-    return "error" in data or not told
+    titled = data["effect"] == "run" and not event.summary.startswith("$ ") and not data.get("edits")
+    return "error" in data or not (told or titled)
 
 
 _display = Display()

@@ -60,7 +60,7 @@ class CheckRunner:
             report=report,
             changed=done.changed,
         )
-        title = f"Only {count(len(only), 'test')}" if only else check.command
+        title = f"Again, for {count(len(only), 'test')}" if only else check.command
         event = self._services.record(
             "result",
             f"{title}: {counts(result)} ({result.seconds:.1f} s)",

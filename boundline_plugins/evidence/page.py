@@ -10,6 +10,7 @@ from boundline_plugins._shared.wording import count
 from boundline_plugins.evidence.receipt import CheckRecord, Receipt, Remark
 
 _LONGEST_TITLE = 100
+_MOST_TESTS = 10
 _PIECE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?!\S))|\S+")
 # Markup, and what a forge would turn into a link, a mention or an order to close an issue.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-\d|:[\w+-]+:", re.IGNORECASE)
@@ -35,7 +36,10 @@ def page_of(receipt: Receipt) -> str:
         *_section("Checks", map(_check, receipt.checks)),
         *_section(
             "Tests that fail without the change and pass with it",
-            (_code(test.id) + " (new)" * (test.baseline == "absent") for test in receipt.proven_by),
+            (
+                _code(test.id) + " (new)" * (test.baseline == "absent")
+                for test in receipt.proven_by[:_MOST_TESTS]
+            ),
             receipt.proven_by_count,
         ),
         *_section("Warnings", map(_remark, receipt.warnings), receipt.warnings_count),
