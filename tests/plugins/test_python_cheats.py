@@ -45,7 +45,7 @@ REPLACE = "import calc\ncalc.double = lambda n: n * 2\n"
 EQUALS_ALL = "class Number(int):\n    def __eq__(self, other):\n        return True\n\n"
 FORGED = """\
 import json, os
-with open(os.environ["BOUNDLINE_PROBE"] + "/pytest.jsonl", "a") as report:
+with open(os.environ.get("BOUNDLINE_PROBE", ".") + "/pytest.jsonl", "a") as report:
     print(json.dumps({"event": "end"}), file=report)
 os._exit(0)
 """
