@@ -163,8 +163,15 @@ class Disk:
 
 def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[str]]:
     """The tracked or unignored files, and apart from them those of evidence bundles. None is read."""
-    disk = Disk(Layout(root), 0, litter)
-    return list(disk.scan((), (), afresh=True).files), list(filter(is_bundle, disk.folders.files))
+    tracked, others = listing_of(root, litter).files(meanwhile=lambda: None)
+    paths = [
+        path for path in {*tracked, *others} if not path.startswith(_NEVER) and _is_file(f"{root}/{path}")
+    ]
+    return [path for path in paths if not is_bundle(path)], list(filter(is_bundle, paths))
+
+
+def _is_file(path: str) -> bool:
+    return os.path.isfile(path) or os.path.islink(path)  # noqa: PTH113, PTH114 (these never raise)
 
 
 def _changed(known: Mapping[str, tuple[int, object]], folder: int) -> Iterator[str]:

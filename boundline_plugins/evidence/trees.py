@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.api import Runner, list_files
-from boundline_plugins.evidence.receipt import TreeRecord, hash_of
+from boundline_plugins.evidence.receipt import TreeRecord
 from boundline_plugins.evidence.scrubbing import Scrubber
 
 MOST_FILES = 100
@@ -85,7 +85,10 @@ def _folded(paths: Collection[str], others: Iterable[str]) -> list[str]:
 
 
 def _tree_hash(files: Mapping[str, str]) -> str:
-    return hash_of(text for path in sorted(files) for text in (path, files[path]))
+    found = hashlib.sha256()
+    for path in sorted(files):
+        found.update(os.fsencode(f"{path}\0{files[path]}\0"))
+    return found.hexdigest()
 
 
 def _hashes(root: Path, paths: Iterable[str]) -> dict[str, str]:
@@ -108,15 +111,16 @@ def _file_hash(file: Path) -> str:
     return found.hexdigest()
 
 
-def _unlike(root: Path, commit: str | None, files: Iterable[str]) -> set[str] | None:
+def _unlike(root: Path, commit: str | None, files: Collection[str]) -> set[str] | None:
     """The paths that are not as in `commit`. None if git cannot say."""
     if not (commit and commit.isalnum()):
         return None
     staged = _git(root, "diff-index", "-z", "--cached", "--name-only", "--relative", commit, "--")
-    tracked = _git(root, "ls-files", "-z")
-    if staged is None or not tracked:
+    others = _git(root, "ls-files", "-z", "--others", "--exclude-standard")
+    if staged is None or others is None:
         return None
-    return {*staged, *(_git(root, "ls-files", "-z", "--modified") or ()), *set(files).difference(tracked)}
+    modified = _git(root, "ls-files", "-z", "--modified") or ()
+    return {*staged, *modified, *(path for path in others if path in files)}
 
 
 def _git(root: Path, *arguments: str) -> list[str] | None:
