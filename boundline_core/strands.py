@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
+from boundline_core.system.heap import share_one_heap
+
 T = TypeVar("T")
 
 TICK = 0.05  # seconds between looks at a clock or a stop flag
@@ -41,6 +43,7 @@ class Strand(threading.Thread, Generic[T]):
 
 def together(works: Sequence[Callable[[], T]], limit: float = math.inf) -> list[Strand[T]]:
     """Run these side by side. One whose own time passes `limit` is `stopped`; an error stops them all."""
+    share_one_heap()
     ended = threading.Event()
     strands = [Strand(work, ended) for work in works]
     with off_the_clock():
