@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from boundline_core.api import TestResult
+
 MOST_REPORT_BYTES = 100_000_000
 CUT_SHORT = "its test report was cut short"
 OVERSIZED = f"its test report is larger than {MOST_REPORT_BYTES // 1_000_000} MB"
@@ -16,6 +18,11 @@ def own_path(file: Path, root: Path) -> str | None:
     if not file.is_relative_to(root) or _INSTALLED & set(file.relative_to(root).parts[:-1]):
         return None
     return file.relative_to(root).as_posix()
+
+
+def gravity(test: TestResult) -> tuple[int, bool]:
+    """Of two results for one test, the graver stands; of two alike, the one that names its file."""
+    return ("skipped", "passed", "failed", "unloadable").index(test.outcome), bool(test.path)
 
 
 def excerpt(text: str) -> str:

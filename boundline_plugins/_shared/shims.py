@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Invocation, Report, TestResult
-from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED
+from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, gravity
 
 _MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
 
@@ -66,7 +66,7 @@ def read_logs(
         if Path(log[0]["cwd"]).is_relative_to(invocation.root):  # any other is some test's own business
             succeeded |= status == 0
             for test in parse(log, invocation.root):
-                tests[test.id] = max(tests.get(test.id, test), test, key=_gravity)
+                tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     return Report(tests=tuple(tests.values())) if tests or succeeded else None
 
 
@@ -74,7 +74,3 @@ def command_in(log: Log, root: Path, words: Sequence[str]) -> str:
     """A command line for the workspace, which runs `words` in the folder where the logged run was."""
     folder = Path(log[0]["cwd"]).relative_to(root)
     return f"cd {shlex.quote(str(folder))} && " * bool(folder.parts) + shlex.join(words)
-
-
-def _gravity(test: TestResult) -> int:
-    return ("skipped", "passed", "failed", "unloadable").index(test.outcome)

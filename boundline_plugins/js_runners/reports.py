@@ -18,11 +18,11 @@ from boundline_plugins._shared.reports import (
     MUFFLED,
     OVERSIZED,
     excerpt,
+    gravity,
     own_path,
 )
 from boundline_plugins.js_runners.hooks import PROBE
 
-_WORST_FIRST = ("unloadable", "failed", "passed", "skipped")
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
 _FRAME = re.compile(r"^(?: +at (?:[^(/\n]*\(|async )?)?(file://)?(/.+?):(\d+)(?::\d+\)?)?$", re.MULTILINE)
 _STACK = re.compile(r"^ +at .*(\d|\)|>)$\n?", re.MULTILINE)
@@ -51,9 +51,7 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                 own_path(invocation.root / each, invocation.root) for each in line.get("files", ())
             )
             for test in _tests(line, invocation.root) if line["event"] == "file" else ():
-                tests[test.id] = min(
-                    tests.get(test.id, test), test, key=lambda each: _WORST_FIRST.index(each.outcome)
-                )
+                tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     except (ValueError, KeyError, TypeError, AttributeError):
         return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""

@@ -13,13 +13,13 @@ from boundline_plugins._shared.reports import (
     MUFFLED,
     OVERSIZED,
     excerpt,
+    gravity,
     own_path,
 )
 from boundline_plugins.python_runners.commands import command_for
 from boundline_plugins.python_runners.copies import find_copies
 from boundline_plugins.python_runners.sides import is_test
 
-_WORST_FIRST = ("unloadable", "failed", "passed", "skipped")
 _FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
 
 
@@ -52,7 +52,7 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                     fault = MUFFLED
                 case "test":
                     test = _test(line, start, invocation)
-                    tests[test.id] = min(tests.get(test.id, test), test, key=_rank)
+                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     except (ValueError, LookupError, TypeError):  # the tests can write to this file too
         fault = CUT_SHORT
     return Report(
@@ -62,10 +62,6 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
         copies=find_copies(modules, invocation),
         environment=_outside(sites, invocation),
     )
-
-
-def _rank(test: TestResult) -> tuple[int, bool]:
-    return _WORST_FIRST.index(test.outcome), not test.path
 
 
 def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocation) -> TestResult:
