@@ -20,10 +20,7 @@ def enable(name: str, advisory: bool) -> Output:
     """Turn on an installed guardian for this workspace."""
     workspace = open_workspace()
     workspace.plugins().get(Guardian, name)
-    if advisory:
-        _list_in(workspace, name, ["advisory"])
-    else:
-        _list_in(workspace, name, [] if name in Settings().enabled("guardians") else ["guardians"])
+    _list_in(workspace, name, ["advisory" if advisory else "guardians"])
     return _confirmed(workspace, name, "advisory" if advisory else "on")
 
 

@@ -31,11 +31,11 @@ def test_switching_leaves_only_what_is_needed_in_the_file(project):
         (["enable", NAME, "--advisory"], "advisory", {"advisory": [NAME]}),
         (["disable", NAME], "off", {}),
         (["disable", "scope"], "off", {"disable": ["guardians.scope"]}),
-        (["enable", "scope"], "on", {}),
+        (["enable", "scope"], "on", {"guardians": ["scope"]}),
     ]:
         assert guardian(project, *arguments).json["state"] == state
         assert tomllib.loads(project.read(CONFIG)) == settings
-    assert project.read(CONFIG) == "# Ours.\n"
+    assert project.read(CONFIG) == '# Ours.\nguardians = ["scope"]\n'
 
 
 def test_a_switch_that_cannot_work_says_why(project):

@@ -190,6 +190,9 @@ def test_a_missing_tool_warns_unless_it_was_asked_for(project):
     assert "eslint, which is not installed" in only(result)["message"]
     result = change(project, {"a.js": "let b\n"}, "--guardian=eslint")
     assert (result.exit_code, result.json["reason"]) == (4, "guardian_fault")
+    project.boundline("guardian", "enable", "eslint")
+    result = change(project, {"a.js": "let c\n"})
+    assert (result.exit_code, result.json["reason"]) == (4, "guardian_fault")
 
 
 @pytest.mark.parametrize(("word", "cause"), [("crash", "no readable report"), ("hang", "ran for over 3 s")])
