@@ -6,12 +6,22 @@ import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95"]
+OLLAMA = ["ollama=0.24.0=cpu*"]
 nox.options.sessions = ["lint", "tests"]
 
 
 def install(session: nox.Session, group: str) -> None:
     """As a user would: built and installed, not linked to the checkout."""
     session.install(".[all]", *nox.project.dependency_groups(PROJECT, group))
+
+
+def path_with(session: nox.Session, packages: list[str]) -> str:
+    """A PATH that has these programs from conda-forge."""
+    programs = session.cache_dir / "-".join(packages).replace("*", "")
+    if not programs.exists():
+        create = ["micromamba", "create", "--quiet", "--yes", "--channel=conda-forge", f"--prefix={programs}"]
+        session.run(*create, *packages, external=True)
+    return os.pathsep.join([session.bin, str(programs.resolve() / "bin"), os.environ["PATH"]])
 
 
 @nox.session
@@ -35,12 +45,15 @@ def tests(session: nox.Session) -> None:
 def tools(session: nox.Session) -> None:
     """Test against the real runners and linters, and try every cheat. It needs micromamba."""
     install(session, "tools")
-    programs = session.cache_dir / "-".join(TOOLCHAINS)
-    if not programs.exists():
-        create = ["micromamba", "create", "--quiet", "--yes", "--channel=conda-forge", f"--prefix={programs}"]
-        session.run(*create, *TOOLCHAINS, external=True)
-    path = os.pathsep.join([session.bin, str(programs.resolve() / "bin"), os.environ["PATH"]])
+    path = path_with(session, TOOLCHAINS)
     session.run("pytest", "--numprocesses=auto", "-m", "real_tools", *session.posargs, env={"PATH": path})
+
+
+@nox.session
+def ollama(session: nox.Session) -> None:
+    """Run the `openai` and `ollama` providers against a real Ollama and model. It needs micromamba."""
+    install(session, "test")
+    session.run("pytest", "-m", "real_ollama", *session.posargs, env={"PATH": path_with(session, OLLAMA)})
 
 
 @nox.session

@@ -1,0 +1,125 @@
+"""One request to a server: under a deadline for the whole reply, and with every failure named."""
+
+import concurrent.futures
+import contextlib
+import functools
+import socket
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from boundline_core.api import ModelError, Reply, Request, Services
+from boundline_plugins._shared.pauses import malformed, too_slow
+from boundline_plugins._shared.refusals import Refusal
+from boundline_plugins._shared.servers import Server
+
+if TYPE_CHECKING:
+    import httpx2
+
+_MOST_ADAPTATIONS = 8
+_MISREAD = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_reached: set[Server] = set()
+
+
+def exchange(
+    server: Server,
+    request: Request,
+    services: Services,
+    send: Callable[[Request], Reply],
+    adapt: Callable[[Request, Refusal], Request | None] = lambda request, refusal: None,
+) -> Reply:
+    """The reply from `send`, which must use `http()`. After a refusal, `adapt` may offer another request."""
+    seconds = services.settings.request_timeout
+    deadline, adaptations = time.monotonic() + seconds, 0
+    while True:
+        call = _Call(server, functools.partial(send, request), services.redactor.mask)
+        try:
+            return call.result(deadline - time.monotonic())
+        except TimeoutError:
+            raise too_slow(str(server), seconds, retry_after=0) from None
+        except Refusal as refusal:
+            is_mendable = refusal.status in (400, 404, 422) and adaptations < _MOST_ADAPTATIONS
+            if not (is_mendable and (adapted := adapt(request, refusal))):
+                raise refusal.explain(server, services.redactor.mask) from None
+            request, adaptations = adapted, adaptations + 1
+
+
+@functools.cache
+def http() -> "httpx2.Client":
+    """The client under every SDK. It follows no redirect, which could carry a key elsewhere."""
+    import httpx2
+
+    def watch(response: httpx2.Response) -> None:
+        if isinstance(call := threading.current_thread(), _Call):
+            call.watch(response)
+
+    unproxied = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
+    return httpx2.Client(event_hooks={"response": [watch]}, mounts=unproxied)
+
+
+class _Call(threading.Thread):
+    """A thread that can be left behind, since a socket's timeout starts again with each byte received."""
+
+    def __init__(self, server: Server, send: Callable[[], Reply], mask: Callable[[str], str]) -> None:
+        super().__init__(daemon=True)
+        self._server, self._send, self._mask = server, send, mask
+        self._reply = concurrent.futures.Future[Reply]()
+        self._response: httpx2.Response | None = None
+        self._refusal: Refusal | None = None
+        self._abandoned = False
+
+    def result(self, seconds: float) -> Reply:
+        self.start()
+        try:
+            return self._reply.result(seconds)
+        finally:
+            self._abandoned = not self._reply.done()
+            self._hang_up_if_abandoned()
+
+    def run(self) -> None:
+        try:
+            self._reply.set_result(self._send())
+        except Exception as error:
+            self._reply.set_exception(self._refusal or self._named(error))
+        finally:
+            if self._response:
+                self._response.close()
+
+    def watch(self, response: "httpx2.Response") -> None:
+        self._response = response
+        _reached.add(self._server)
+        self._hang_up_if_abandoned()
+        if not response.is_success:
+            self._refusal = Refusal(
+                response.read().decode(errors="replace"), response.status_code, response.headers
+            )
+
+    def _hang_up_if_abandoned(self) -> None:
+        """So that the server stops writing, and charging for it."""
+        if self._abandoned and self._response and not self._response.is_closed:
+            with contextlib.suppress(OSError, KeyError):
+                self._response.extensions["network_stream"].get_extra_info("socket").shutdown(
+                    socket.SHUT_RDWR
+                )
+
+    def _named(self, error: Exception) -> Exception:
+        import httpx2
+
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, httpx2.RequestError):
+            cause = cause.__cause__
+        if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
+            return TimeoutError()
+        if self._response and (cause or isinstance(error, _MISREAD)):
+            problem = f"it broke off ({cause})" if cause else " ".join(str(error).split())
+            return malformed(str(self._server), self._mask(problem)[:300])
+        if cause:  # a server that has never answered is more likely absent than restarting
+            is_absent = isinstance(cause, httpx2.ConnectError) and self._server not in _reached
+            return ModelError(
+                f"Cannot reach {self._server}: {str(cause).rstrip('.') or type(cause).__name__}.",
+                code="provider_unreachable",
+                next_command=self._server.if_down,
+                retry_after=None if is_absent else 0,
+            )
+        return error

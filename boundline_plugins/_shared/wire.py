@@ -1,0 +1,81 @@
+"""JSON on the wire. Whatever is not as it should be raises `ValueError`."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from boundline_plugins._shared.refusals import Refusal
+
+T = TypeVar("T")
+Json = dict[str, Any]
+DONE: Json = {"done": True}  # stands for `data: [DONE]`
+UNFINISHED = "it ended before its final event"
+
+
+def encode(body: Mapping[str, Any]) -> bytes:
+    """A file name that is not UTF-8 holds lone surrogates, which become question marks."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def given(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def field(table: Json, name: str, kind: type[T]) -> T:
+    """A field of that kind. One that is missing or null is empty."""
+    value = table.get(name)
+    if value is None:
+        return kind()
+    if type(value) is not kind or (isinstance(value, int) and value < 0):
+        raise ValueError(f"`{name}` cannot be {json.dumps(value)}")
+    return value
+
+
+def tables(table: Json, name: str) -> list[Json]:
+    return [field({name: each}, name, dict) for each in field(table, name, list)]
+
+
+def events(chunks: Iterable[bytes]) -> Iterator[Json]:
+    """The objects in a body, be it server-sent events, JSON lines or one JSON document."""
+    pending: list[bytes] = []
+    is_sse = False
+    for line in _lines(chunks):
+        if line.startswith((b":", b"event:", b"id:", b"retry:")):
+            continue
+        is_sse = is_sse or line.startswith(b"data:")
+        text = line.removeprefix(b"data:").strip()
+        if text == b"[DONE]" and not pending:
+            yield DONE
+            return
+        if not text:
+            if pending and is_sse:
+                yield _event(pending)
+                pending = []
+        elif pending or is_sse or not text.endswith(b"}"):
+            pending.append(text)
+        else:
+            yield _event([text])
+    if pending:
+        yield _event(pending)
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Split as bytes, since text may hold separators of Unicode's own."""
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+    yield rest
+
+
+def _event(lines: list[bytes]) -> Json:
+    text = b"\n".join(lines).decode("utf-8-sig", errors="replace")
+    try:
+        event = json.loads(text)
+    except ValueError:
+        event = None
+    if not isinstance(event, dict):
+        raise ValueError(f"this is not a JSON object: {text}")
+    if event.get("error") or "error" in (event.get("type"), event.get("object")):
+        raise Refusal(event)
+    return event

@@ -1,0 +1,22 @@
+"""The `gemini` provider: Google's Gemini Developer API."""
+
+from boundline_core.api import Provider, Reply, Request, Services, hookimpl
+from boundline_plugins._shared.servers import Vendor
+
+GEMINI = Vendor(
+    name="gemini",
+    key_variable="GEMINI_API_KEY",
+    address_variable="GOOGLE_GEMINI_BASE_URL",
+    address="https://generativelanguage.googleapis.com",
+)
+
+
+def ask(request: Request, services: Services) -> Reply:
+    from boundline_plugins.gemini.asking import Asker
+
+    return Asker(GEMINI.connect(request.model, services), request.model, services).ask(request)
+
+
+@hookimpl
+def boundline_providers() -> list[Provider]:
+    return [Provider(name="gemini", ask=ask, ready=GEMINI.ready, key_variable=GEMINI.key_variable)]
