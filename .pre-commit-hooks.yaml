@@ -1,7 +1,8 @@
 - id: boundline
   name: boundline check
   description: Run Boundline's guardians on what is being committed.
-  entry: boundline check --tracked
+  # Installing pre-commit already lets a repository name commands.
+  entry: boundline check --tracked --trust
   # Your own installation: it has your team's guardians, and leaves your tests their own Python.
   language: system
   pass_filenames: false

@@ -18,21 +18,29 @@ from boundline_core.capabilities import (
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.run import tell_ending
+from boundline_core.consent import Answer
 from boundline_core.convert import dump, load, parse
 from boundline_core.disk import list_files
 from boundline_core.effects import Effects
-from boundline_core.errors import BoundlineError, EffectError, Exit
+from boundline_core.effects.asking import tokens_in
+from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
 from boundline_core.flow import Attempt, Flow
+from boundline_core.grants import require_operator
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal import Event, read_events
+from boundline_core.layout import personal_folder
 from boundline_core.protocols import (
     Bundles,
     Checkpoints,
     CheckResult,
     Checks,
     Commits,
+    Credentials,
     Place,
+    Prices,
     Report,
+    Sandbox,
+    Secrets,
     TestResult,
 )
 from boundline_core.records import (
@@ -67,6 +75,7 @@ from boundline_core.workspace import Workspace
 
 __all__ = [
     "Action",
+    "Answer",
     "Attempt",
     "BoundlineError",
     "Bundles",
@@ -80,6 +89,7 @@ __all__ = [
     "Commits",
     "ContextItem",
     "ContextSource",
+    "Credentials",
     "Detection",
     "EffectError",
     "Effects",
@@ -95,12 +105,14 @@ __all__ = [
     "Invocation",
     "Line",
     "Message",
+    "ModelError",
     "Original",
     "Outcome",
     "Output",
     "Place",
     "Plan",
     "Planner",
+    "Prices",
     "Provider",
     "Redactor",
     "Reply",
@@ -109,6 +121,8 @@ __all__ = [
     "Restoration",
     "Revision",
     "Runner",
+    "Sandbox",
+    "Secrets",
     "Service",
     "Services",
     "SessionCommand",
@@ -135,9 +149,12 @@ __all__ = [
     "next_line",
     "open_workspace",
     "parse",
+    "personal_folder",
     "printable",
     "read_events",
+    "require_operator",
     "run_checks",
     "tell_ending",
+    "tokens_in",
     "workspace_folder",
 ]

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import attrs
-from attrs.validators import in_
 
 from boundline_core.protocols import Report, TestResult
 from boundline_core.records import (
@@ -26,6 +25,8 @@ if TYPE_CHECKING:
 
     from boundline_core.flow import Flow
     from boundline_core.services import Services
+
+Subject = Literal["plan", "action", "change"]
 
 
 @attrs.frozen
@@ -72,12 +73,18 @@ class Guardian(Capability):
     kind = "guardians"
 
     check: "Callable[[Any, Services], Iterable[Finding | Evidence] | None]"
-    on: Literal["plan", "action", "change"] = attrs.field(
-        default="change", validator=in_(("plan", "action", "change"))
-    )
+    on: Subject | tuple[Subject, ...] = "change"
     after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     slow: bool = attrs.field(default=False, kw_only=True)
     baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not (self.subjects and set(self.subjects) <= set(get_args(Subject))):
+            raise ValueError(f"'on' must be in {get_args(Subject)} (got {self.on!r})")
+
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        return self.on if isinstance(self.on, tuple) else (self.on,)
 
 
 @attrs.frozen(kw_only=True)
@@ -126,6 +133,9 @@ class Provider(Capability):
     ask: "Callable[[Request, Services], Reply]"
     ready: Callable[[str, Path], None] | None = None
     caveat: str = ""  # shown beside the model's name: "recorded", "scripted"
+    key_variable: str | None = None  # such as OPENAI_API_KEY, for `models auth`
+    free: bool = False  # its models cost nothing
+    models: Callable[[], Iterable[str]] = tuple  # the names that are at hand on this machine
 
 
 @attrs.frozen(kw_only=True)
@@ -150,6 +160,7 @@ class Service(Capability):
     kind = "services"
 
     build: "Callable[[Services], object]"
+    ready: Callable[[str, Path], None] | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -19,7 +19,8 @@ VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
 _ADDITIVE = (
     *("guardians", "advisory", "waivers", "context_sources"),
-    *("tools", "observers", "disable", "pass_env"),
+    *("tools", "observers", "disable", "pass_env", "prices"),
+    *("allow_commands", "deny_commands", "allow_paths", "deny_paths"),
 )
 
 Table = dict[str, Any]
@@ -62,8 +63,7 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
     convert.parse(flags, Settings, origin="The flags", next_command="boundline run --help")
     layers = {str(personal_config()): _read(personal_config(), Settings), str(layout.config): files["config"]}
     name = _settings(*layers.values(), flags).workflow
-    tables = tomllib.loads((TEMPLATES / "workflows.toml").read_text())["workflow"]
-    tables |= files["workflows"].get("workflow", {})
+    tables = built_in_workflows() | files["workflows"].get("workflow", {})
     if name not in tables:
         raise BoundlineError(
             f"There is no workflow named {name!r} in {layout.workflows}.{did_you_mean(name, tables)}",
@@ -72,7 +72,18 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
         )
     workflow = convert.load(tables[name], Workflow)
     layers |= {f"workflow {name}": workflow.settings(), "flag": flags}
+    if workflow.sandbox:
+        layers[f"required by workflow {name}"] = {"sandbox": True}
     return Rules(settings=_settings(*layers.values()), workflow=workflow, layers=layers, files=files)
+
+
+def built_in_workflows() -> Table:
+    return dict(tomllib.loads((TEMPLATES / "workflows.toml").read_text())["workflow"])
+
+
+def personal_settings(*layers: Table) -> Settings:
+    """This user's own defaults, under `layers`."""
+    return _settings(_read(personal_config(), Settings), *layers)
 
 
 def merge(weak: Table, strong: Table, *, additive: tuple[str, ...] = ()) -> Table:

@@ -36,7 +36,7 @@ def take_baselines(runtime: Runtime) -> None:
     if takers := [guardian for guardian in _guardians(runtime, "change") if guardian.baseline]:
         change, scope = runtime.change(runtime.checkpoint()), f"baseline@{runtime.session.seq}"
         while wave := _next_wave(takers):
-            _call(runtime, wave, take)
+            _call(runtime, "change", wave, take)
             takers = [guardian for guardian in takers if guardian not in wave]
 
 
@@ -53,7 +53,7 @@ def consult(runtime: Runtime, on: str, subject: object, scope: str) -> Hearing:
     said: dict[str, list[Finding | Evidence]] = {}
     objectors: list[str] = []
     while (wave := _next_wave(waiting)) and not (objectors and wave[0].slow):
-        said |= _call(runtime, wave, ask)
+        said |= _call(runtime, on, wave, ask)
         waiting = [guardian for guardian in waiting if guardian not in wave]
         objectors = [name for name, items in said.items() if any(map(_stops, items))]
     names = [guardian.name for guardian in guardians if guardian.name in said]
@@ -72,13 +72,15 @@ def _next_wave(waiting: Sequence[Guardian]) -> list[Guardian]:
     return [guardian for guardian in ready if not guardian.slow] or ready
 
 
-def _call(runtime: Runtime, wave: Sequence[Guardian], function: Callable[[Guardian], T]) -> dict[str, T]:
+def _call(
+    runtime: Runtime, on: str, wave: Sequence[Guardian], function: Callable[[Guardian], T]
+) -> dict[str, T]:
     """A required guardian that crashes or hangs pauses the run, as a fault and not as a rejection."""
     answers = {}
 
     def call(guardian: Guardian) -> None:
         with (
-            contextlib.nullcontext() if guardian.on == "action" else runtime.judging.take(alone=False),
+            contextlib.nullcontext() if on == "action" else runtime.judging.take(alone=False),
             _unless_required(runtime, guardian.name),
             runtime.plugins.blame(guardian, "guardian_fault"),
         ):
@@ -132,11 +134,13 @@ def _stops(item: Finding | Evidence) -> bool:
 
 
 def _guardians(runtime: Runtime, on: str) -> list[Guardian]:
-    guardians = []
-    for name in runtime.settings.enabled("guardians"):
-        with _unless_required(runtime, name):
-            guardians.append(runtime.plugins.get(Guardian, name))
-    return in_order([guardian for guardian in guardians if guardian.on == on])
+    if on not in runtime.guardians:
+        guardians = []
+        for name in runtime.settings.enabled("guardians"):
+            with _unless_required(runtime, name):
+                guardians.append(runtime.plugins.get(Guardian, name))
+        runtime.guardians[on] = in_order([guardian for guardian in guardians if on in guardian.subjects])
+    return runtime.guardians[on]
 
 
 def _unless_required(runtime: Runtime, name: str) -> contextlib.AbstractContextManager[None]:

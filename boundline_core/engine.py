@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Iterator
 
-from boundline_core import gate, hiding, pruning, recovery
+from boundline_core import gate, hiding, pruning, recovery, trust
 from boundline_core.capabilities import Runner, Stage
+from boundline_core.config import Table
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, pausing_when_full, some, suspend
 from boundline_core.flow import Flow, send_back
@@ -12,10 +13,12 @@ from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 
 
-def drive(runtime: Runtime, *, working: bool) -> None:
+def drive(runtime: Runtime, typed: Table, *, working: bool, trusting: bool) -> None:
     """Go on until the session is planned, or if `working` completed, or it has to stop."""
     session = runtime.session
-    with _stopping_in_order(runtime, "boundline run" if working else "boundline plan"):
+    with contextlib.ExitStack() as timed, _stopping_in_order(runtime, "run" if working else "plan"):
+        trust.require_in_session(runtime, typed, given=trusting)
+        timed.enter_context(runtime.budget.clock(running=True))
         recovery.after_crash(runtime)
         pruning.make_room(runtime)
         _take_baseline(runtime)
@@ -36,6 +39,7 @@ def _take_baseline(runtime: Runtime) -> None:
     hiding.reveal(runtime)
     now = runtime.scan()
     _leave_out_ignored(runtime)
+    runtime.conceal_secrets_in([*now.files, *session.left_out])
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
     if now.id != session.base and not (session.base and begun):
         runtime.save(now)
@@ -102,7 +106,7 @@ def _stopping_in_order(runtime: Runtime, resume: str) -> Iterator[None]:
             raise error
         with contextlib.suppress(Suspend), pausing_when_full():  # the next run tries again
             recovery.settle_effects(runtime)
-        error.next_command = error.next_command.replace("boundline run", resume, 1)
+        error.next_command = error.next_command.replace("boundline run", f"boundline {resume}", 1)
         state = runtime.session.state
         if error.exit_code is Exit.REJECTED:
             state = "failed"

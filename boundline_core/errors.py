@@ -30,10 +30,34 @@ class BoundlineError(Exception):
         self.exit_code = exit_code
 
 
+class ModelError(BoundlineError):
+    """A provider has no reply. The run pauses, unless asking again after `retry_after` seconds may help.
+
+    With a `retry_after` of 0 the core chooses the wait. A request that is `billed` counts in the budget.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str,
+        next_command: str = "boundline run",
+        retry_after: float | None = None,
+        billed: bool = False,
+    ) -> None:
+        super().__init__(message, code=code, next_command=next_command, exit_code=Exit.PAUSED)
+        self.retry_after = retry_after
+        self.billed = billed
+
+
 class EffectError(Exception):
     """An effect was refused or could not be done. The message is meant for the worker."""
 
     index: int | None = None  # of the revision at fault, if several were to be applied together
+
+    def __init__(self, message: str, *, code: str = "effect_refused") -> None:
+        super().__init__(message)
+        self.code = code  # `context_overflow` if a request was too long for its model
 
 
 class Suspend(BaseException):

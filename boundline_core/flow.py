@@ -9,7 +9,7 @@ from boundline_core.context import with_context
 from boundline_core.effects import Effects
 from boundline_core.errors import Diverged, Exit, Suspend, suspend
 from boundline_core.readiness import chosen_planner, chosen_worker
-from boundline_core.records import Finding, Plan, Step, Task
+from boundline_core.records import Action, Finding, Plan, Step, Task
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 from boundline_core.session import Progress
@@ -121,7 +121,10 @@ class Flow:
         if progress.outcome == "running":
             runtime.record("attempt.resumed", title, step=progress.number, attempt=number)
         elif number <= allowed:
-            runtime.record("attempt.started", title, step=progress.number, attempt=number)
+            runtime.budget.require_attempt(progress.number)
+            action = Action(kind="attempt", summary=f"make attempt {number} at step {progress.number}")
+            warnings = gate.judge_actions(runtime, [action], [progress.number, number, progress.serial])
+            runtime.record("attempt.started", title, step=progress.number, attempt=number, warnings=warnings)
         else:
             tries = f"{progress.attempts} attempt{'s' * (progress.attempts > 1)}"
             raise suspend(

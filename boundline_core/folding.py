@@ -25,9 +25,9 @@ def fold(id: str, events: Iterable[Event]) -> Session:
 def apply(session: Session, event: Event) -> None:
     session.seq = event.seq
     if event.source == CORE:
-        for aspect in (_course, _work, _effects, _files, _checkpoints):
+        for aspect in (_course, _work, _effects, _spending, _files, _checkpoints):
             aspect(session, event)
-    elif not session.trial:  # what is said of another tree would mislead in `status`
+    elif event.summary and not session.trial:  # what is said of another tree would mislead in `status`
         session.notes[event.source] = event.summary.partition("\n")[0]
 
 
@@ -56,6 +56,9 @@ def _course(session: Session, event: Event) -> None:
                 _grant_fresh_attempts(session)
             elif session.reason == "guardian_fault":
                 session.round += 1
+            elif session.reason in ("effect_refused", "context_overflow"):  # a replay would end the same way
+                session.round += 1
+                _interrupt(session)
         case "stage.started":
             session.entered.add(data["stage"])
         case "stage.finished":
@@ -64,11 +67,14 @@ def _course(session: Session, event: Event) -> None:
             session.round += 1
         case "approval.requested":
             session.waiting = data["id"]
-            session.approvals[data["id"]] = Approval(data["id"], data["question"])
+            session.approvals[data["id"]] = Approval(
+                data["id"], data["question"], load(data["findings"], tuple[Finding, ...])
+            )
         case "approval.answered":
             session.waiting, session.summary, session.next_command = None, event.summary, "boundline run"
-            session.approvals[data["id"]].approved = data["approved"]
-            session.approvals[data["id"]].reason = data["reason"]
+            approval = session.approvals[data["id"]]
+            approval.approved, approval.reason = data["approved"], data["reason"]
+            session.refused += [] if approval.approved else [f"{approval.question} ({event.summary})"]
         case "plugin.skipped":
             session.skipped[data["plugin"]] = data["cause"]
 
@@ -96,6 +102,7 @@ def _work(session: Session, event: Event) -> None:
             progress = session.steps[data["step"] - 1]
             progress.began = event.seq if progress.outcome == "pending" else progress.began
             progress.outcome, progress.serial, session.seen = "running", event.seq, {}
+            progress.findings += load(data["warnings"], tuple[Finding, ...])
         case "attempt.finished":
             progress = session.steps[data["step"] - 1]
             progress.outcome, progress.said = data["outcome"], data["said"]
@@ -114,8 +121,8 @@ def _work(session: Session, event: Event) -> None:
             _reopen(session, "run" if session.plan else "plan", event.summary)
         case "session.resumed":
             session.abandoned = False
-            if session.current and session.current.outcome == "running" and data["damaged"]:
-                session.current.outcome = "interrupted"
+            if data["damaged"]:
+                _interrupt(session)
             _reopen(session, "run" if session.plan else "plan", event.summary)
 
 
@@ -123,17 +130,30 @@ def _effects(session: Session, event: Event) -> None:
     data = event.data
     if event.kind == "effect.started":
         session.unfinished[data["key"]] = event
+    elif event.kind == "request.failed":
+        session.unfinished.pop(data["key"], None)
     elif event.kind in ("effect.finished", "effect.abandoned"):
         started = session.unfinished.pop(data["key"], None)
         (session.results if event.kind == "effect.finished" else session.cut_short)[data["key"]] = event
         if started and data["effect"] == "run" and "result" in data and not session.trial:
             name = started.data["command"] if started.summary.startswith("$ ") else started.summary
             session.exit_codes[name] = data["result"]["exit_code"]
-        session.tokens += data.get("tokens", 0)
         session.seen.update(data.get("seen", {}))
         if data["effect"] == "write":
             for path in session.seen.keys() & data.get("edits", {}).keys():
                 session.seen[path] = (data["edits"][path]["after"] or {"digest": ""})["digest"]
+
+
+def _spending(session: Session, event: Event) -> None:
+    data, spending = event.data, session.spending
+    spending.seconds = data.get("elapsed", spending.seconds)
+    spending.attempts += event.kind == "attempt.started"
+    spending.calls += event.kind == "effect.started" and data["effect"] == "ask"
+    if "tokens" in data:
+        spending.tokens += data["tokens"]
+        spending.cached_tokens += data["cached_tokens"]
+        spending.unpriced_tokens += data["tokens"] if data["cost"] is None else 0
+        spending.cost += data["cost"] or 0
 
 
 def _files(session: Session, event: Event) -> None:
@@ -259,6 +279,11 @@ def _revert_steps(session: Session, passed: int) -> None:
     if passed < session.settled:
         _drop_plan(session, keep=passed)
         session.spent = session.spent if passed else []
+
+
+def _interrupt(session: Session) -> None:
+    if session.current and session.current.outcome == "running":
+        session.current.outcome = "interrupted"
 
 
 def _drop_plan(session: Session, *, keep: int) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 import attrs
 
 from boundline_core import hiding
+from boundline_core.budget import BUDGETS
+from boundline_core.consent import consent, is_allowed
 from boundline_core.consulting import consult
 from boundline_core.consulting import take_baselines as take_baselines
 from boundline_core.convert import dump
@@ -19,11 +21,18 @@ from boundline_core.storage import fingerprint
 from boundline_core.tree import Edit, Tree
 
 
-def judge_action(runtime: Runtime, action: Action, subject: Any) -> None:
-    findings = consult(runtime, "action", action, "action").findings
+def judge_actions(runtime: Runtime, actions: Sequence[Action], subject: Any) -> list[Finding]:
+    """Let them happen together, or raise. Return the warnings, which are for the worker."""
+    planning = runtime.session.state == "planning"
+    findings = [
+        finding
+        for action in actions
+        for finding in consult(runtime, "action", attrs.evolve(action, planning=planning), "action").findings
+    ]
     _note(runtime, findings)
-    if blockers := _blockers(runtime, findings, subject, f"To {action.summary} needs your approval."):
+    if blockers := _blockers(runtime, findings, subject, "The worker needs your approval."):
         raise EffectError(" ".join(f"{finding} {finding.fix}".strip() for finding in blockers))
+    return [finding for finding in findings if finding.severity == "warning"]
 
 
 def judge_plan(runtime: Runtime, plan: Plan) -> None:
@@ -180,27 +189,32 @@ def _sentence(verdict: Verdict) -> str:
 def _blockers(runtime: Runtime, findings: Sequence[Finding], subject: Any, question: str) -> list[Finding]:
     """The worst finding wins: a pause, then a blocker, then a risk, which waits for the operator."""
     if pauses := [finding for finding in findings if finding.pause]:
-        raise suspend(
-            Exit.PAUSED, "guardian_paused", f"{pauses[0].guardian} paused the run. {_listed(pauses)}"
-        )
+        first = pauses[0]
+        message = f"{first.guardian} paused the run. {_listed(pauses)} {first.fix}".strip()
+        raise suspend(Exit.PAUSED, first.rule or "guardian_paused", message)
     if blockers := [finding for finding in findings if finding.severity == "blocker"]:
         return blockers
-    risks = [finding for finding in findings if finding.severity == "risk"]
+    risks = [
+        finding for finding in findings if finding.severity == "risk" and not is_allowed(runtime, finding)
+    ]
     asked = [subject, _listed(risks, None), [risk.key for risk in risks]]
-    if risks and (refusal := runtime.consent(asked, f"{question} {_listed(risks)}")):
+    if risks and (refusal := consent(runtime, asked, f"{question} {_listed(risks)}", risks)):
         return [attrs.evolve(risk, severity="blocker", message=f"{risk.message} {refusal}") for risk in risks]
     return []
 
 
 def _note(runtime: Runtime, findings: Sequence[Finding]) -> None:
-    if findings:
-        runtime.record("findings.noted", _listed(findings), findings=findings)
+    """Risks and pauses are recorded with the question or the stop that they lead to."""
+    if noted := [finding for finding in findings if finding.severity != "risk" and not finding.pause]:
+        runtime.record("findings.noted", _listed(noted), findings=noted)
 
 
 def _rules(runtime: Runtime) -> str:
     waivers = tuple(each for each in runtime.settings.waivers if each.expires >= datetime.date.today())
-    settings = attrs.evolve(runtime.settings, commit=False, waivers=waivers)
-    return fingerprint([dump(settings), runtime.rules.files["guardians"]])
+    settings = dump(attrs.evolve(runtime.settings, commit=False, waivers=waivers))
+    return fingerprint(
+        [settings | {f"max_{name}": None for name in BUDGETS}, runtime.rules.files["guardians"]]
+    )
 
 
 def _listed(findings: Iterable[Finding], most: int | None = 3) -> str:

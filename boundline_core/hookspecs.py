@@ -68,13 +68,15 @@ def boundline_guardians() -> Iterable[records.Guardian]:
     """Describe whatever can say no. `--guardian NAME` or the settings turn one on.
 
     `check(subject, services)` yields findings about a `Plan`, an `Action` or a
-    `Change`, as `on` says. Guardians run in parallel threads, each behind those
+    `Change`, as `on` says; it may name several. Guardians run in parallel threads, each behind those
     in its `after`. The `slow` ones come last, and only if no other has blocked.
     Findings are reported in name order, and the worst wins. A guardian that is
     on is required unless it is listed as `advisory`: if it raises, or spends
     over `guardian_timeout` outside its effects, the run pauses and nothing passes.
 
     Action guardians perform no effects, and other guardians' effects skip them.
+    They also hear of each attempt before it begins. Their warnings reach a model
+    with its next request, and any worker with its next task.
     A change guardian that runs checks also yields `Evidence`, from which the
     core takes the proof. Its `baseline(change, services)` is called whenever
     `plan` or `run` starts, before any model is asked.
@@ -114,6 +116,9 @@ def boundline_providers() -> Iterable[records.Provider]:
     `ask(request, services)` is called only by `Effects.ask`, with `request.model`
     set to NAME. It returns a `Reply` within `settings.request_timeout`. A
     `BoundlineError` stops the run resumably, and nothing is recorded as a reply.
+    A `ModelError` can have the core ask again, within the budget; with the code
+    `context_overflow`, it has the caller shorten the request. Take a key from
+    the `Credentials` service, under the provider's `key_variable`.
 
     `ready(name, root)` runs before a run and for `probe`. It calls no model and
     raises `BoundlineError` to say what is missing. A provider that is not a live
@@ -153,7 +158,8 @@ def boundline_services() -> Iterable[records.Service]:
 
     `build(services)` is called on first use. If the object has a `close` method,
     it is called when the command ends. A service's effects are recorded and
-    budgeted, but skip action guardians and are never replayed.
+    budgeted, but skip action guardians and are never replayed. The sandbox's
+    `ready("", root)` runs before a run that needs it, and for `probe`.
     """
     return ()
 

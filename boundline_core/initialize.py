@@ -2,9 +2,10 @@
 
 import attrs
 
-from boundline_core import config
+from boundline_core import config, trust
 from boundline_core.capabilities import Runner
 from boundline_core.errors import BoundlineError
+from boundline_core.grants import Grants
 from boundline_core.layout import Layout
 from boundline_core.plugins import Plugins
 from boundline_core.settings import Check
@@ -61,6 +62,7 @@ def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> 
     if checks and (replace_checks or not configured):
         tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
         value = [each if len(each) > 1 else each["command"] for each in tables]
+        trust.accept(Grants(layout), {"checks": value})
         config.set_value(layout.config, "checks", value, template=template)
         written.append(layout.config)
     elif layout.config in written:

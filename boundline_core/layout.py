@@ -21,9 +21,13 @@ def is_rule_file(path: str) -> bool:
     return path in RULE_FILES or (path.rpartition("/")[0] == GUARDIANS and path.lower().endswith(".toml"))
 
 
+def personal_folder() -> Path:
+    """What is the user's, and no workspace's: defaults, keys and standing answers."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "boundline")
+
+
 def personal_config() -> Path:
-    """The user's defaults for every workspace."""
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "boundline", "config.toml")
+    return personal_folder() / "config.toml"
 
 
 def event_file(session: Path, seq: int) -> Path:
@@ -59,6 +63,7 @@ class Layout:
         self.hashes = self.folder / "hashes.json"
         self.running = self.folder / "running"  # the tags of commands, and the writer's locks
         self.aside = self.running / "by-products.d"
+        self.identity = self.running / "workspace.id"
         self.lock, self.beacon = self.running / "writer.lock", self.running / "writer.beacon"
 
     @classmethod

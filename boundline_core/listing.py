@@ -12,6 +12,7 @@ from subprocess import DEVNULL, PIPE
 
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
+from boundline_core.redaction import Redactor
 from boundline_core.tree import is_folder, parents
 
 _SUBMODULE = " 160000 "
@@ -121,7 +122,9 @@ class PlainListing:
 def _git(
     folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
 ) -> subprocess.CompletedProcess[bytes]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env = {
+        name: value for name, value in Redactor().child_environment().items() if not name.startswith("GIT_")
+    }
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
     with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
         meanwhile()

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from boundline_core import config, readiness, recovery
+from boundline_core import config, readiness, recovery, trust
 from boundline_core.capabilities import Provider
 from boundline_core.config import Rules, Table
 from boundline_core.convert import dump
@@ -107,20 +107,25 @@ def require_checkpoints(session: Session) -> None:
 
 
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
-    if Redactor().mask(dump(flags)) != dump(flags):
+    return config.resolve(layout, _rule_files(layout, session), config.merge(session.flags, flags))
+
+
+def refuse_secrets(redactor: Redactor, flags: Table) -> None:
+    if redactor.mask(dump(flags)) != dump(flags):
         raise BoundlineError(
-            "A flag holds the value of a secret variable, which the journal must not keep. "
-            "Let commands see the variable itself instead.",
+            "A flag holds a secret, which the journal must not keep. Put it in a variable, and let "
+            "commands see that instead.",
             code="secret_in_flag",
             next_command="boundline config set pass_env NAME",
         )
-    return config.resolve(layout, _rule_files(layout, session), config.merge(session.flags, flags))
 
 
 def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) -> None:
     """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
     session, settings, plugins = runtime.session, runtime.settings, runtime.plugins
     raise_first(readiness.misnamed(plugins, runtime.rules))
+    refuse_secrets(runtime.redactor, flags)
+    trust.accept(runtime.grants, flags)
     if (merged := config.merge(session.flags, flags)) != session.flags:
         runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)
     root = runtime.layout.root
@@ -138,7 +143,6 @@ def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) 
         workflow=settings.workflow,
         worker=settings.worker,
         model=model,
-        max_tokens=settings.max_tokens,
         skipped=runtime.skipped,
         settings=settings,
         files=runtime.rules.files,

@@ -17,6 +17,7 @@ from boundline_core import hookspecs
 from boundline_core.capabilities import Capability
 from boundline_core.errors import (
     BoundlineError,
+    EffectError,
     Exit,
     describe,
     did_you_mean,
@@ -114,6 +115,11 @@ class Plugins:
                 yield
         except BoundlineError:
             raise
+        except EffectError as error:  # a refusal that the plugin has no answer to
+            advice = "boundline run" + " --model PROVIDER:NAME" * (error.code == "context_overflow")
+            raise BoundlineError(
+                str(error), code=error.code, next_command=advice, exit_code=Exit.PAUSED
+            ) from error
         except (Exception, SystemExit) as error:
             plugin = self.find(record.kind, record.name)
             our_bug = plugin.package == "boundline" and not isinstance(error, OSError)

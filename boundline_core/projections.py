@@ -119,7 +119,9 @@ def project_status(session: Session) -> Status:
     )
     waiting = session.approvals[session.waiting] if session.waiting else None
     findings = verdict.findings if verdict else ()
-    if session.current and not waiting:
+    if waiting:
+        findings = (*waiting.findings, *(each for each in findings if each.severity != "risk"))
+    elif session.current:
         findings = session.current.findings
     return Status(
         session=session.id,
@@ -136,12 +138,13 @@ def project_status(session: Session) -> Status:
         workflow=session.started.get("workflow"),
         worker=session.started.get("worker"),
         model=session.started.get("model"),
-        tokens=session.tokens,
-        max_tokens=session.started.get("max_tokens"),
+        tokens=session.spending.tokens,
+        budget=_budget(session),
         steps=_steps(session),
         context=dict(session.context) if session.context else None,
         findings=dump(list(findings)),
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
+        refused=list(session.refused),
         changed=sorted(session.changed),
         by_products=list(session.by_products),
         unprotected=list(session.unprotected),
@@ -155,6 +158,25 @@ def project_status(session: Session) -> Status:
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
     )
+
+
+def _budget(session: Session) -> dict[str, dict[str, Any]]:
+    if not session.started:
+        return {}
+    spending = session.spending
+    unknown = spending.tokens and spending.tokens == spending.unpriced_tokens
+    rows: dict[str, dict[str, Any]] = {
+        "tokens": {"spent": spending.tokens, "cached": spending.cached_tokens},
+        "cost": {
+            "spent": None if unknown else round(spending.cost, 6),
+            "unpriced_tokens": spending.unpriced_tokens,
+        },
+        "minutes": {"spent": round(spending.seconds / 60, 3)},
+        "calls": {"spent": spending.calls},
+        "steps": {"spent": sum(progress.outcome != "pending" for progress in session.steps)},
+        "attempts": {"spent": spending.attempts},
+    }
+    return {name: {**row, "limit": session.started["settings"][f"max_{name}"]} for name, row in rows.items()}
 
 
 def _steps(session: Session) -> list[dict[str, Any]]:

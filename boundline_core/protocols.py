@@ -3,7 +3,8 @@
 A service's entry point is named after its protocol, in lower case.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, Protocol
 
 import attrs
@@ -49,6 +50,33 @@ class Bundles(Protocol):
 
     def compose(self, status: Status, folder: str) -> tuple[str, str]:
         """The text of `README.md` and of `receipt.json`, which the core will write in `folder`."""
+
+
+class Prices(Protocol):
+    def cost(
+        self, model: str, input_tokens: int, output_tokens: int, cached: int = 0, cache_write: int = 0
+    ) -> float | None:
+        """US dollars for one call to `PROVIDER:NAME`, or None if its price is unknown."""
+
+
+class Secrets(Protocol):
+    """Tells the core what to mask, beside the environment's secrets."""
+
+    def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
+        """By name, the values that the user has stored, and those in any of `paths` that is for secrets."""
+
+    def in_text(self, text: str) -> Iterable[tuple[int, int]]:
+        """The start and end of whatever has the shape of a secret, in order."""
+
+
+class Credentials(Protocol):
+    def get(self, variable: str) -> str | None:
+        """The environment's value, or else the one that the user has stored. It is masked from then on."""
+
+
+class Sandbox(Protocol):
+    def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
+        """The words to put before a program, so that it runs in `root` and writes only in these folders."""
 
 
 @attrs.frozen(kw_only=True)

@@ -4,14 +4,14 @@ import functools
 import graphlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from boundline_core import convert
 from boundline_core.capabilities import Capability, Guardian, Planner, Provider, Service, Stage, Worker
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError
 from boundline_core.plugins import Plugins
-from boundline_core.settings import Settings
+from boundline_core.settings import Role, Settings
 
 _FIX_SETTINGS = "boundline config show"
 
@@ -40,7 +40,7 @@ def chosen_worker(plugins: Plugins, settings: Settings) -> Worker:
 
 def chosen_planner(plugins: Plugins, settings: Settings) -> Planner:
     worker = chosen_worker(plugins, settings)
-    by_default = "model" if settings.model or worker.needs_model else "direct"
+    by_default = "model" if settings.model_for("planning") or worker.needs_model else "direct"
     return plugins.get(Planner, settings.planner or worker.planner or by_default)
 
 
@@ -83,17 +83,20 @@ def misnamed(plugins: Plugins, rules: Rules) -> Iterator[BoundlineError]:
     def load(kind: type[Capability], name: str) -> None:
         options_of(plugins.get(kind, name), rules)
 
+    def load_model(model: str) -> None:
+        load(Provider, split_model(model)[0])
+
     wanted: list[tuple[type[Capability], str]] = [
         (Worker, settings.worker.partition(":")[0]),
         *([(Planner, settings.planner)] if settings.planner else []),
         *((Stage, name) for name in rules.workflow.stages),
         *((Guardian, name) for name in settings.enabled("guardians") if name not in settings.advisory),
-        (Service, "checkpoints"),
+        *((Service, name) for name in ("checkpoints", "secrets", *["sandbox"] * settings.sandbox)),
     ]
     for kind, name in wanted:
         yield from _refusal(functools.partial(load, kind, name))
-    if settings.model:
-        yield from _refusal(lambda: load(Provider, split_model(settings.model)[0]))
+    for model in filter(None, dict.fromkeys(map(settings.model_for, get_args(Role)))):
+        yield from _refusal(functools.partial(load_model, model))
     configured = [(kind, name) for kind, names in settings.options.items() for name in names]
     for kind_name, name in [*configured, *(label.partition(".")[::2] for label in settings.disable)]:
         yield from _refusal(functools.partial(plugins.find, kind_name, name))
@@ -104,18 +107,21 @@ def unready(
 ) -> Iterator[BoundlineError]:
     """What the planner and the worker lack. Call this only if nothing is misnamed."""
 
-    def ready(plugin: Worker | Provider, argument: str) -> None:
+    def ready(plugin: Worker | Provider | Service, argument: str) -> None:
         if plugin.ready:
             with plugins.blame(plugin):
                 plugin.ready(argument, root)
 
-    def model() -> None:
-        if (working and worker.needs_model) or (planning and chosen_planner(plugins, settings).needs_model):
-            provider, name = split_model(settings.model)
-            ready(plugins.get(Provider, provider), name)
+    def model(spec: str | None) -> None:
+        provider, name = split_model(spec)
+        ready(plugins.get(Provider, provider), name)
 
     worker = chosen_worker(plugins, settings)
-    yield from _refusal(model)
+    needed = [settings.model_for("planning")] * (planning and chosen_planner(plugins, settings).needs_model)
+    for spec in dict.fromkeys(needed + [settings.model] * (working and worker.needs_model)):
+        yield from _refusal(functools.partial(model, spec))
+    if settings.sandbox:
+        yield from _refusal(lambda: ready(plugins.get(Service, "sandbox"), ""))
     if working:
         yield from _refusal(lambda: ready(worker, settings.worker.partition(":")[2]))
 

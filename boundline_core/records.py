@@ -10,7 +10,7 @@ import attrs
 from attrs.validators import in_, instance_of, min_len, optional
 
 from boundline_core.merging import merge
-from boundline_core.settings import Waiver, not_blank
+from boundline_core.settings import Role, Waiver, not_blank
 from boundline_core.tree import Edit, Entry
 
 Severity = Literal["observation", "warning", "risk", "blocker"]
@@ -39,7 +39,8 @@ class Finding:
     """What a guardian has to say.
 
     A `blocker` rejects, a `risk` waits for a person, a `warning` goes to the
-    worker and an `observation` is only recorded. `pause` stops the run instead.
+    worker and an `observation` is only recorded. `pause` stops the run instead,
+    with `rule` as the reason.
     """
 
     message: str = attrs.field(validator=instance_of(str))
@@ -51,6 +52,7 @@ class Finding:
     command: str = ""  # a command line that shows it again
     rule: str = ""  # which of the guardian's rules it breaks
     key: str = ""  # tells it from others with this message and path, so that a waiver covers it alone
+    always: str = ""  # for a risk: what the answer "always" allows from then on, such as `run npm ci`
     pause: bool = False
     # The core fills these in.
     guardian: str = ""
@@ -166,13 +168,16 @@ class Change:
 
 @attrs.frozen(kw_only=True)
 class Action:
-    """An effect that is about to happen."""
+    """An effect that is about to happen, or an attempt that is about to begin."""
 
-    kind: Literal["ask", "run", "read", "write"]
+    kind: Literal["attempt", "ask", "run", "read", "write"]
     summary: str
     path: str | None = None
     command: str | None = None
+    trusted: bool = False  # the operator named this command
     file: FileChange | None = None  # what a write would do
+    request: "Request | None" = None
+    planning: bool = False  # the core fills this in
 
 
 @attrs.frozen
@@ -239,6 +244,7 @@ class Message:
     content: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
+    is_error: bool = False  # the call that it answers was refused, or failed
     opaque: Mapping[str, Any] = attrs.Factory(dict)  # a provider's own fields, handed back untouched
 
 
@@ -254,7 +260,8 @@ class Request:
     """A question for a model. A provider may ignore `prefill` and return fewer `samples`."""
 
     messages: tuple[Message, ...]
-    model: str | None = None  # PROVIDER:NAME; the session's model by default
+    model: str | None = None  # PROVIDER:NAME; by default, the model for the `role`
+    role: Role = "work"
     tools: tuple[ToolSpec, ...] = ()
     samples: int = 1
     prefill: str = ""  # how each reply must begin
@@ -267,9 +274,13 @@ class Request:
 @attrs.frozen(kw_only=True)
 class Reply:
     samples: tuple[Message, ...] = attrs.field(validator=min_len(1))
-    input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: int = 0  # with those that were read from a cache, or written to one
+    output_tokens: int = 0  # with those spent on reasoning
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
     truncated: bool = False
+    #: The guardians' warnings, which the core put at the request's end. Keep them in the conversation.
+    inserted: tuple[Message, ...] = ()
 
     @property
     def message(self) -> Message:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core import hiding, writing
+from boundline_core.consent import consent
 from boundline_core.convert import load
 from boundline_core.errors import some
 from boundline_core.journal import Event
@@ -37,13 +38,7 @@ def settle_effects(runtime: Runtime) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
         kind = started.data["effect"]
-        facts = (
-            _of_write(runtime, started)
-            if kind == "write"
-            else _of_run(runtime, started)
-            if kind == "run"
-            else {}
-        )
+        facts = {"write": _of_write, "run": _of_run, "ask": _of_ask}[kind](runtime, started)
         identity = {key: started.data[key] for key in ("effect", "key", "request")}
         if "result" in facts:
             runtime.record("effect.finished", started.summary, **identity, **facts)
@@ -63,7 +58,7 @@ def end_trial(runtime: Runtime) -> None:
         f"{some(strays)} changed while another version was being tried in its place. "
         "Approve to put back what was there before; reject to keep what is there now."
     )
-    if strays and runtime.consent(["trial", strays], question) is None:
+    if strays and consent(runtime, ["trial", strays], question) is None:
         label = f"Before {some(strays)} was put back"
         runtime.record("checkpoint.taken", label, tree=runtime.checkpoint().id)
         writing.apply(runtime.disk, strays, runtime.checkpoints.get)
@@ -85,6 +80,11 @@ def own_lost_edits(runtime: Runtime) -> None:
     if runtime.session.base and (edits := runtime.last_known().edits_to(tree := runtime.checkpoint())):
         summary = f"Changed since the last good event, by the session or by you: {some(edits)}."
         runtime.record("edits.found", summary, edits=edits, doubts=dict.fromkeys(edits, _CRASH), tree=tree.id)
+
+
+def _of_ask(runtime: Runtime, started: Event) -> dict[str, Any]:
+    """A request that was sent may be billed, even if nobody heard the reply."""
+    return dict(started.data["estimate"])
 
 
 def _of_write(runtime: Runtime, started: Event) -> dict[str, Any]:

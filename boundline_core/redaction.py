@@ -1,45 +1,94 @@
-"""Keeping the environment's secrets out of results, traces and child processes."""
+"""Keeping secrets out of prompts, results, traces and child processes."""
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
-_SHORTEST_SECRET = 12  # masking a shorter value, such as "postgres", would garble ordinary text
+from boundline_core.errors import EffectError
+from boundline_core.storage import digest
+
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY(_BASE)?|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|PAT|CREDENTIALS?)$|^PGPASSWORD$",
+    re.IGNORECASE,
+)
+_SHORTEST = 12  # masking a shorter word, such as "postgres", would garble ordinary text
+_SHORT_BUT_NO_WORD = re.compile(r"(?=.*[^\W\d])(?=.*\d).{8,}")
+_MASK = re.compile(r"(\[secret:[^\]\n]{1,200}\])")
+_STAND_IN = re.compile(r"[\[<] ?(?:masked|redacted|secret)(?::[^\]\n]{1,200})? ?[\]>]", re.IGNORECASE)
 
 
 class Redactor:
-    """Replaces each secret with a mask that names its variable, so masks are stable across runs."""
+    """A mask names the secret's variable or, if only its shape gave it away, its hash. So it is stable."""
 
-    def __init__(self) -> None:
-        secrets = {name: value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-        self._names = set(secrets)
-        self._masks = {
+    def __init__(self, find: Callable[[str], Iterable[tuple[int, int]]] = lambda text: ()) -> None:
+        self._find = find
+        self._masks: dict[str, str] = {}
+        self.conceal({name: value for name, value in os.environ.items() if _SECRET_NAME.search(name)})
+
+    def conceal(self, secrets: Mapping[str, str]) -> None:
+        """Mask these values from now on, wherever they stand."""
+        masks = {
             value: f"[secret:{name}]"
-            for name, value in sorted(secrets.items(), key=lambda item: (-len(item[1]), item[0]))
-            if len(value) >= _SHORTEST_SECRET
+            for name, value in ((name, secrets[name].strip()) for name in sorted(secrets))
+            if (len(value) >= _SHORTEST or _SHORT_BUT_NO_WORD.match(value)) and not _is_path(value)
         }
+        self._masks = dict(sorted((masks | self._masks).items(), key=lambda item: -len(item[0])))
 
-    def mask(self, value: Any) -> Any:
+    def mask(self, value: Any, *, by_shape: bool = True) -> Any:
         """`value`, which is JSON data, with every secret masked."""
         if isinstance(value, str):
             for secret, mask in self._masks.items():
                 value = value.replace(secret, mask)
+            if by_shape and len(value) >= _SHORTEST:
+                return "".join(mask or piece for piece, mask in self._pieces(value))
         elif isinstance(value, dict):
-            return {key: self.mask(item) for key, item in value.items()}
+            if value.get("role") == "assistant":  # what a model makes up is no secret, whatever its shape
+                return {k: v if k == "opaque" else self.mask(v, by_shape=False) for k, v in value.items()}
+            return {key: self.mask(item, by_shape=by_shape) for key, item in value.items()}
         elif isinstance(value, list | tuple):
-            return [self.mask(item) for item in value]
+            return [self.mask(item, by_shape=by_shape) for item in value]
         return value
 
     def unmask(self, text: str, original: str) -> str:
-        """Put back the secrets that `original` held, and no others."""
-        for secret, mask in self._masks.items():
-            if secret in original:
-                text = text.replace(mask, secret)
+        """Put back the secrets that `original` held. No other mask, real or made up, may be written."""
+        if not _STAND_IN.search(text):
+            return text
+        held = {mask: secret for secret, mask in self._masks.items() if secret in original}
+        held |= {mask: piece for piece, mask in self._pieces(self.mask(original, by_shape=False)) if mask}
+        text = _MASK.sub(lambda match: held.get(match[0], match[0]), text)
+        old_lines, new_lines = set(original.splitlines()), set(text.splitlines())
+        for line in new_lines - old_lines:
+            if match := _STAND_IN.search(line):
+                lead = line[: match.start()].rstrip("\"'")
+                lost = (old for old in old_lines - new_lines if old.startswith(lead) and match[0] not in old)
+                is_foreign = any(mask not in original for mask in _MASK.findall(line))
+                if is_foreign or (re.search(r"\w.*[=:] *$", lead) and any(lost)):
+                    raise EffectError(
+                        f"{match[0]} stands for a secret, and would be written in its place. "
+                        "Leave that line as it is, or read the value from the environment."
+                    )
         return text
 
-    def child_environment(self, allowed: Collection[str]) -> dict[str, str]:
+    def child_environment(self, allowed: Collection[str] = ()) -> dict[str, str]:
+        """This process's variables, less those that are named as secrets or hold one."""
         return {
-            name: value for name, value in os.environ.items() if name in allowed or name not in self._names
+            name: value
+            for name, value in os.environ.items()
+            if name in allowed or not (_SECRET_NAME.search(name) or self.mask(value) != value)
         }
+
+    def _pieces(self, text: str) -> Iterator[tuple[str, str | None]]:
+        """All of `text`, each piece with its mask if it has the shape of a secret."""
+        for number, part in enumerate(_MASK.split(text)):
+            position = 0
+            for start, end in () if number % 2 else self._find(part):
+                yield part[position:start], None
+                yield part[start:end], f"[secret:{digest(ascii(part[start:end]).encode())[:6]}]"
+                position = end
+            yield part[position:], None
+
+
+def _is_path(value: str) -> bool:
+    """Such a value only says where the secret is."""
+    return value.startswith(("/", "~/", "./")) and os.path.lexists(os.path.expanduser(value))  # noqa: PTH111

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,22 +11,24 @@ from typing import Any, TypeVar, cast
 import attrs
 
 from boundline_core import hiding, shielding, strands
-from boundline_core.capabilities import Capability, Runner, Service
+from boundline_core.budget import Budget
+from boundline_core.capabilities import Capability, Guardian, Runner, Service
 from boundline_core.config import Rules
+from boundline_core.consent import Prompt
 from boundline_core.convert import dump
 from boundline_core.disk import Disk
 from boundline_core.errors import BoundlineError, Exit, Suspend, describe, pausing_when_full, suspend
 from boundline_core.folding import apply, fold
+from boundline_core.grants import Grants
 from boundline_core.journal import CORE, Event, Journal, now, read_events
 from boundline_core.layout import FOLDER, Layout
 from boundline_core.plugins import Plugins
 from boundline_core.projections import write_projections, write_status
-from boundline_core.protocols import Checkpoints
+from boundline_core.protocols import Checkpoints, Secrets
 from boundline_core.records import Change, FileChange
 from boundline_core.redaction import Redactor
 from boundline_core.session import TRANSITIONS, Session, State
 from boundline_core.settings import MB
-from boundline_core.storage import fingerprint
 from boundline_core.tree import Edit, Tree
 
 T = TypeVar("T")
@@ -52,7 +55,9 @@ class Runtime:
         self.rules = rules
         self.settings = rules.settings
         self.plugins = Plugins(self.settings.prefer)
-        self.redactor = Redactor()
+        self.budget = Budget(self)
+        self.grants = Grants(layout)
+        self.prompt: Prompt | None = None
         self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
         self.capped = True  # whether the store's cap applies; it must never prevent an undo
         self.is_current = layout.current_session() in (None, journal.folder) or not journal.events
@@ -63,12 +68,25 @@ class Runtime:
         self._services: dict[type, object] = {}
         self._observers: dict[str, Callable[..., None]] = {}
         self._trees: dict[str, Tree] = {}
+        self.guardians: dict[str, list[Guardian]] = {}  # by subject, once they have been looked up
 
     def close(self) -> None:
         if "disk" in vars(self):
             self.disk.save_hashes()
         for service in self._services.values():
             getattr(service, "close", lambda: None)()
+
+    # Secrets
+
+    @functools.cached_property
+    def redactor(self) -> Redactor:
+        secrets = self.service(Secrets)
+        redactor = Redactor(secrets.in_text)
+        redactor.conceal(secrets.in_files([*os.listdir(self.layout.root), *self.session.left_out]))  # noqa: PTH208
+        return redactor
+
+    def conceal_secrets_in(self, paths: Iterable[str]) -> None:
+        self.redactor.conceal(self.service(Secrets).in_files(paths))
 
     # Events
 
@@ -78,6 +96,8 @@ class Runtime:
         with self.lock, pausing_when_full():
             if strands.is_abandoned():
                 raise strands.Cancelled
+            if source == CORE and (seconds := self.budget.seconds) is not None:
+                data["elapsed"] = round(seconds, 2)
             try:
                 event = self.journal.append(source, kind, mask(summary), mask(dump(data)))
                 apply(self.session, event)
@@ -110,15 +130,6 @@ class Runtime:
                 next_command=error and error.next_command,
                 exit_code=int(error.exit_code if error else Exit.DONE),
             )
-
-    def consent(self, subject: Any, question: str) -> str | None:
-        """None if the operator approved exactly `subject`, else their reason. Until they answer, wait."""
-        id = fingerprint(dump(subject))[:12]
-        approval = self.session.approvals.get(id)
-        if approval is None or approval.approved is None:
-            self.record("approval.requested", question, id=id, question=question)
-            raise suspend(Exit.WAITING, "approval_needed", question, f"boundline approve {id}")
-        return None if approval.approved else f"The operator refused. {approval.reason}".strip()
 
     def progress(self, source: str, text: str) -> None:
         with self.lock:

@@ -12,6 +12,7 @@ from boundline_core.effects import Effects
 from boundline_core.journal import CORE, Event
 from boundline_core.readiness import options_of
 from boundline_core.records import Change, ContextItem, FileChange
+from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.settings import Settings
 from boundline_core.tree import Edit
@@ -64,6 +65,11 @@ class Services:
         """What differs from the session's start."""
         return self._runtime.change(self._runtime.checkpoint())
 
+    @property
+    def redactor(self) -> Redactor:
+        """Whatever is recorded or sent to a model is masked anyway. This is for text that is first cut up."""
+        return self._runtime.redactor
+
     # Other plugins
 
     def get(self, protocol: Callable[..., T]) -> T:
@@ -91,12 +97,16 @@ class Services:
     # The journal
 
     def record(self, kind: str, summary: str, /, **data: Any) -> Event:
-        """Append an event under this plugin's name, redacted. `status` shows how the latest one begins."""
+        """Append an event under this plugin's name, redacted. `status` shows the latest summary, if any."""
         return self._runtime.record(kind, summary, self._plugin.label, **data)
 
     def progress(self, text: str) -> None:
         """Tell the operator something that is not worth keeping, such as a percentage."""
         self._runtime.progress(self._plugin.label, text)
+
+    def events_after(self, seq: int) -> list[Event]:
+        """Every later event, for a plugin that follows the session as it goes."""
+        return self._runtime.journal.events[seq:]
 
     def events(self, kind: str, *, source: str | None = None) -> list[Event]:
         """The session's events of one kind: this plugin's own, or those of another `source`."""

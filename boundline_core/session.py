@@ -49,8 +49,22 @@ class Progress:
 class Approval:
     id: str
     question: str
+    findings: tuple[Finding, ...] = ()  # the risks that it is about
     approved: bool | None = None
     reason: str = ""
+
+
+@attrs.define
+class Spending:
+    """What all of a session's runs have used up. No undo gives it back."""
+
+    tokens: int = 0
+    cached_tokens: int = 0
+    unpriced_tokens: int = 0
+    cost: float = 0  # of the others
+    seconds: float = 0
+    calls: int = 0
+    attempts: int = 0
 
 
 @attrs.frozen(kw_only=True)
@@ -122,12 +136,13 @@ class Session:
     unfinished: dict[str, Event] = attrs.Factory(dict)  # effects, by key
     results: dict[str, Event] = attrs.Factory(dict)
     cut_short: dict[str, Event] = attrs.Factory(dict)
-    tokens: int = 0
+    spending: Spending = attrs.Factory(Spending)
     exit_codes: dict[str, int | None] = attrs.Factory(dict)
 
     verdict: Verdict | None = None
     approvals: dict[str, Approval] = attrs.Factory(dict)
     waiting: str | None = None
+    refused: list[str] = attrs.Factory(list)
     skipped: dict[str, str] = attrs.Factory(dict)
     notes: dict[str, str] = attrs.Factory(dict)
 

@@ -5,17 +5,21 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
-from attrs.validators import gt, le, optional
+from attrs.validators import ge, gt, le, optional
 
 Requirement = Literal["checked", "proven"]
+Role = Literal["planning", "work", "review", "adjudication"]
+Shadow = Literal["off", "standard", "strict"]
 MB = 1_000_000
-_SECONDS = [gt(0), le(1_000_000)]
+_AMOUNT = [gt(0), le(1_000_000)]
+_OR_ZERO = [ge(0), le(1_000_000)]
 
 #: Plugins that are on until `disable` names them. The settings of the same name add to these.
 ON_BY_DEFAULT = {
     "guardians": (
         *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
+        *("shadow", "breaker"),
     ),
     "context_sources": ("briefs", "failures", "changes", "files"),
     "tools": (
@@ -44,10 +48,11 @@ class Check:
 
     command: str = attrs.field(validator=not_blank)
     prepare: str | None = None  # runs first: a build, say
-    timeout: float = attrs.field(default=900, validator=_SECONDS)
+    timeout: float = attrs.field(default=900, validator=_AMOUNT)
     report: bool = True  # False judges it by its exit status alone
     junit: str | None = None  # a glob pattern for the JUnit XML that it writes
     parallel: bool = False  # it needs nothing of the other checks, and may run beside them
+    pass_env: tuple[str, ...] = ()  # the secret variables that it may see
 
 
 @attrs.frozen(kw_only=True)
@@ -61,11 +66,31 @@ class Waiver:
 
 
 @attrs.frozen(kw_only=True)
+class Price:
+    """US dollars for a million tokens of the models that match a pattern such as `openai:qwen*`."""
+
+    model: str = attrs.field(validator=not_blank)
+    input: float = attrs.field(validator=_OR_ZERO)
+    output: float = attrs.field(validator=_OR_ZERO)
+    cached: float | None = attrs.field(default=None, validator=optional(_OR_ZERO))
+
+
+@attrs.frozen(kw_only=True)
+class Routes:
+    """The models that stand in for `model`, which does the work, in the other roles."""
+
+    planning: str | None = None
+    review: str | None = None
+    adjudication: str | None = None
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """The rules of a run, once every layer has been applied."""
 
     checks: tuple[Check, ...] = ()
     model: str | None = None
+    routes: Routes = Routes()
     worker: str = "model"
     planner: str | None = None
     workflow: str = "change"
@@ -76,12 +101,28 @@ class Settings:
 
     attempts: int = attrs.field(default=3, validator=gt(0))
     max_steps: int = attrs.field(default=20, validator=gt(0))
-    max_tokens: int = attrs.field(default=5_000_000, validator=gt(0))
+    max_tokens: int = attrs.field(default=20_000_000, validator=gt(0))
+    max_cost: float = attrs.field(default=25, validator=_AMOUNT)
+    max_minutes: float = attrs.field(default=240, validator=_AMOUNT)
+    max_calls: int = attrs.field(default=5000, validator=gt(0))
+    max_attempts: int = attrs.field(default=200, validator=gt(0))
+    prices: tuple[Price, ...] = ()
+
+    context_window: int = attrs.field(default=120_000, validator=gt(0))
     max_context: int = attrs.field(default=40_000, validator=gt(0))
     max_file_mb: int = attrs.field(default=50, validator=gt(0))
     max_checkpoints_mb: int = attrs.field(default=5000, validator=gt(0))
-    request_timeout: float = attrs.field(default=300, validator=_SECONDS)
-    guardian_timeout: float = attrs.field(default=60, validator=_SECONDS)
+    request_timeout: float = attrs.field(default=300, validator=_AMOUNT)
+    retries: int = attrs.field(default=5, validator=[ge(0), le(100)])
+    max_wait: float = attrs.field(default=120, validator=_OR_ZERO)
+    guardian_timeout: float = attrs.field(default=60, validator=_AMOUNT)
+
+    shadow: Shadow = "standard"
+    allow_commands: tuple[str, ...] = ()
+    deny_commands: tuple[str, ...] = ()
+    allow_paths: tuple[str, ...] = ()
+    deny_paths: tuple[str, ...] = ()
+    sandbox: bool = False
     pass_env: tuple[str, ...] = ()
 
     guardians: tuple[str, ...] = ()
@@ -94,6 +135,9 @@ class Settings:
     prefer: Mapping[str, Mapping[str, str]] = attrs.Factory(dict)
     options: Mapping[str, Mapping[str, Mapping[str, Any]]] = attrs.Factory(dict)
 
+    def model_for(self, role: Role) -> str | None:
+        return getattr(self.routes, role, None) or self.model
+
     def enabled(self, kind: str) -> list[str]:
         """The names of the guardians, context sources, tools or observers that are on."""
         names = (*ON_BY_DEFAULT[kind], *getattr(self, kind), *(self.advisory if kind == "guardians" else ()))
@@ -105,6 +149,10 @@ class Limits:
     attempts: int | None = attrs.field(default=None, validator=optional(gt(0)))
     max_steps: int | None = attrs.field(default=None, validator=optional(gt(0)))
     max_tokens: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_cost: float | None = attrs.field(default=None, validator=optional(_AMOUNT))
+    max_minutes: float | None = attrs.field(default=None, validator=optional(_AMOUNT))
+    max_calls: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_attempts: int | None = attrs.field(default=None, validator=optional(gt(0)))
 
 
 @attrs.frozen(kw_only=True)
@@ -123,6 +171,8 @@ class Workflow:
     require: Requirement | None = None
     allow_old_failures: bool | None = None
     guardians: tuple[str, ...] | None = None
+    shadow: Shadow | None = None
+    sandbox: bool = False  # it is required, whatever the flags say
     limits: Limits = Limits()
     preflight: tuple[Preflight, ...] = ()
 
@@ -138,7 +188,7 @@ class Workflow:
     def settings(self) -> dict[str, Any]:
         """The layer of settings that this workflow contributes."""
         values = attrs.asdict(self.limits) | {
-            key: getattr(self, key) for key in ("require", "allow_old_failures", "guardians")
+            key: getattr(self, key) for key in ("require", "allow_old_failures", "guardians", "shadow")
         }
         return {key: value for key, value in values.items() if value is not None}
 

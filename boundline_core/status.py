@@ -31,11 +31,12 @@ class Status:
     worker: str | None
     model: str | None
     tokens: int
-    max_tokens: int | None
+    budget: dict[str, dict[str, Any]]  # `spent` and `limit` of each; a cost that is unknown is None
     steps: list[dict[str, Any]]
     context: dict[str, Any] | None
     findings: list[dict[str, Any]]
     waiting: dict[str, str] | None
+    refused: list[str]  # the questions that the operator said no to
     changed: list[str]
     by_products: list[str]
     unprotected: list[str]  # too large for checkpoints, or unreadable
@@ -48,6 +49,12 @@ class Status:
 
     def as_json(self) -> dict[str, Any]:
         return dict(vars(self))
+
+
+def usage_text(budget: str, spent: float, limit: float) -> str:
+    if budget == "cost":
+        return " of ".join(f"${each:,.{4 if 0 < each < 0.01 else 2}f}" for each in (spent, limit))
+    return f"{round(spent, 1):,.10g} of {limit:,.10g} {budget}"
 
 
 def read_status(layout: Layout) -> Status:

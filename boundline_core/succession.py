@@ -4,23 +4,25 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from boundline_core import recovery
+from boundline_core import recovery, trust
 from boundline_core.config import Table
 from boundline_core.errors import BoundlineError, some
 from boundline_core.folding import fold
+from boundline_core.journal import MemoryJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
 from boundline_core.opening import (
     looking_back,
     reading,
     recover,
     recover_current,
+    refuse_secrets,
     require_checkpoints,
     rules_for,
     writing,
 )
 from boundline_core.projections import open_journal
 from boundline_core.records import ContextItem
-from boundline_core.redaction import Redactor
+from boundline_core.runtime import Runtime
 from boundline_core.session import Session
 from boundline_core.storage import sync_path
 
@@ -29,9 +31,12 @@ def begin_session(
     layout: Layout, goal: str, briefs: list[ContextItem], flags: Table, observers: Sequence[str]
 ) -> Session:
     """Start a journal, after taking back any trial that the last session died in."""
-    rules_for(layout, Session(), flags)  # a slip must not set a session aside
+    rules = rules_for(layout, Session(), flags)  # a slip must not set a session aside
+    outset = Runtime(layout, MemoryJournal(layout.traces), Session(), rules)
+    refuse_secrets(outset.redactor, flags)
+    trust.accept(outset.grants, flags)
     notice, by_products = _set_aside(layout)
-    slug = "-".join(re.findall(r"[a-z0-9]+", Redactor().mask(goal).lower())[:5])[:40] or "goal"
+    slug = "-".join(re.findall(r"[a-z0-9]+", outset.redactor.mask(goal).lower())[:5])[:40] or "goal"
     folder = _next_folder(layout, slug)
     folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
     sync_path(folder.parent)

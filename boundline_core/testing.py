@@ -19,6 +19,7 @@ from boundline_core import config
 from boundline_core.convert import load
 from boundline_core.layout import Layout
 from boundline_core.records import Finding
+from boundline_core.system import processes
 
 
 @attrs.frozen
@@ -44,7 +45,9 @@ class Project:
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
             "PYTHONPATH": str(self._site),
+            "BOUNDLINE_TRUST": "1",  # whatever configuration a test writes
         }
+        processes.disown()
         self.git("init", "--quiet")
 
     def write(self, files: Mapping[str, str | bytes | None]) -> None:

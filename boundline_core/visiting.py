@@ -55,7 +55,12 @@ def rules_of(layout: Layout, replaced: Mapping[str, bytes | None], flags: Table,
     named = {f"guardians.{name}" for name in flags.get("guardians", ())}
     others = [f"guardians.{name}" for name in settings.enabled("guardians") if only]
     disable = tuple(label for label in (*settings.disable, *others) if label not in named)
-    settings = attrs.evolve(settings, disable=disable)
+    return attrs.evolve(rules, settings=attrs.evolve(settings, disable=disable))
+
+
+def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
+    """Where nothing is configured, the checks are those that `init` would write."""
+    settings = rules.settings
     if "checks" in settings.enabled("guardians") and not (settings.checks or rules.files["config"]):
         settings = attrs.evolve(settings, checks=tuple(detect(layout, Plugins(settings.prefer))[1]))
     return attrs.evolve(rules, settings=settings)
@@ -183,6 +188,7 @@ class Visit(Runtime):
         found = self.disk.scan([path for path, old in originals.items() if old], (), afresh=True)
         tree = Tree({path: found.files[path] for path in outside(found.files, left_out)})
         self._judged = _Site(self.disk, tree)
+        self.conceal_secrets_in(found.files)
         self._take_base(originals, left_out)
         tested = self.settings.checks and "checks" in self.settings.enabled("guardians")
         # In place, the checks would see what is left out, and a run would take their litter for its own work.

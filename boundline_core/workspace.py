@@ -6,15 +6,27 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from boundline_core import committing, config, engine, opening, readiness, succession, visiting
+from boundline_core import (
+    committing,
+    config,
+    consent,
+    engine,
+    opening,
+    readiness,
+    succession,
+    trust,
+    visiting,
+)
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
+from boundline_core.grants import Grants, require_operator
 from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import find_session, project_status, read_session, write_projections
 from boundline_core.records import ContextItem, Plan
+from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session, Verdict
 from boundline_core.status import Status, read_status
@@ -29,12 +41,20 @@ class Workspace:
     """A project folder. `flags` are settings by name, which the session remembers.
 
     Bad input raises `BoundlineError`. A run that is rejected, waits or pauses
-    returns a `Status` that says so.
+    returns a `Status` that says so. With a `prompt` it asks instead of waiting,
+    and with `trust` it takes the configuration's commands as seen.
     """
 
-    def __init__(self, folder: AnyPath | None = None, *, observers: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: AnyPath | None = None,
+        *,
+        observers: Sequence[str] = (),
+        prompt: consent.Prompt | None = None,
+        trust: bool = False,
+    ) -> None:
         self._layout = Layout.find(folder)
-        self._observers = observers
+        self._observers, self._prompt, self._trusting = observers, prompt, trust
         self.root = self._layout.root
         self.history = History(self._layout, observers)
 
@@ -52,6 +72,7 @@ class Workspace:
     def init(self, checks: Sequence[str] = ()) -> Setup:
         """Detect the project and write what is missing. `checks` replace the configured ones."""
         rules = opening.rules_for(self._layout, Session(), {"checks": list(checks)} if checks else {})
+        opening.refuse_secrets(Redactor(), {"checks": list(checks)})
         self._layout.folder.mkdir(exist_ok=True)
         with opening.locked(self._layout):
             if not (self._layout.sessions() or self._layout.session.exists()):
@@ -84,7 +105,7 @@ class Workspace:
             opening.start_run(runtime, flags, planning=plan is None, working=False)
             if plan or session.given_plan or "plan" in session.finished:
                 runtime.record("plan.requested", "A new plan was asked for.", plan=plan)
-            engine.drive(runtime, working=False)
+            engine.drive(runtime, flags, working=False, trusting=self._trusting)
         return project_status(session)
 
     def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
@@ -106,7 +127,7 @@ class Workspace:
             else:
                 planning = "plan" not in session.finished and not session.given_plan
                 opening.start_run(runtime, flags, planning=planning, working=True)
-                engine.drive(runtime, working=True)
+                engine.drive(runtime, flags, working=True, trusting=self._trusting)
             if session.state == "completed":
                 committing.conclude(runtime)
         return project_status(session)
@@ -114,16 +135,25 @@ class Workspace:
     def status(self) -> Status:
         return read_status(self._layout)
 
-    def answer(self, approved: bool, id: str | None = None, reason: str = "") -> Status:
+    def answer(
+        self, approved: bool, id: str | None = None, reason: str = "", *, always: bool = False
+    ) -> Status:
         """Approve or reject what is waiting. `run` then goes on."""
+        require_operator("answer")
         with self._session() as runtime:
             waiting = runtime.session.waiting
             if waiting is None or not waiting.startswith(id or ""):
                 message = f"What waits has the id {waiting}, not {id}." if waiting else "Nothing is waiting."
                 raise BoundlineError(message, code="nothing_waiting", next_command="boundline status")
-            summary = f"You {'approved' if approved else 'rejected'} {waiting}. {reason}".strip()
-            runtime.record("approval.answered", summary, id=waiting, approved=approved, reason=reason)
+            if approved and runtime.session.reason == "untrusted":
+                trust.approve(runtime)
+            consent.answer(runtime, consent.Answer(approved, approved and always, reason))
         return project_status(runtime.session)
+
+    @property
+    def grants(self) -> Grants:
+        """This user's standing answers here, and the configuration that they trust."""
+        return Grants(self._layout)
 
     # Without a session
 
@@ -141,6 +171,9 @@ class Workspace:
         `rules` stand in for files under `.boundline/`. With `only`, no guardian runs but those in `flags`.
         """
         in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
+        claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
+        trust.require(grants, claims, self._prompt, given=self._trusting)
+        in_force = visiting.with_detected_checks(self._layout, in_force)
         return visiting.judge(self._layout, in_force, originals, left_out, self._observers)
 
     # Settings and plugins
@@ -152,6 +185,7 @@ class Workspace:
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
         """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""
+        require_operator("change a setting")
         if not personal:
             self._layout.require()
             opening.refuse_unknown_formats(self._layout)
@@ -159,6 +193,8 @@ class Workspace:
             opening.rules_for(self._layout, Session(), {key: value})
         path = personal_config() if personal else self._layout.config
         config.set_value(path, key, value)
+        if value is not None and not personal:
+            trust.accept(self.grants, config.nest(key, value))
         return path
 
     def plugins(self) -> Plugins:
@@ -168,9 +204,11 @@ class Workspace:
         """Why a run could not start. Nothing is written or run, and no model is asked."""
         rules = self.rules(**flags)
         plugins = Plugins(rules.settings.prefer)
-        return list(readiness.misnamed(plugins, rules)) or list(
-            readiness.unready(plugins, rules.settings, self.root, planning=True, working=True)
-        )
+        if misnamed := list(readiness.misnamed(plugins, rules)):
+            return misnamed
+        unready = list(readiness.unready(plugins, rules.settings, self.root, planning=True, working=True))
+        claims = [] if self._trusting else trust.untrusted(self.grants, rules, flags)
+        return unready + [trust.refusal(claims)] * bool(claims)
 
     def detected_checks(self) -> list[str]:
         """The checks that `init` would write."""
@@ -184,6 +222,7 @@ class Workspace:
                 opening.reading(self._layout, find_session(self._layout, None), flags), self._observers
             ) as runtime,
         ):
+            runtime.prompt = self._prompt
             yield runtime
 
     def _begin(self, goal: str, briefs: list[ContextItem], flags: config.Table) -> Status:
@@ -195,6 +234,7 @@ class Workspace:
         """A slip must not set a session aside. If none has edits to lose, a missing model can wait."""
         rules = opening.rules_for(self._layout, Session(), flags)
         plugins = Plugins(rules.settings.prefer)
+        opening.refuse_secrets(Redactor(), flags)
         opening.raise_first(readiness.misnamed(plugins, rules))
         try:
             has_edits = self.status().can_undo

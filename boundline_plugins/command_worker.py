@@ -4,7 +4,16 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import BoundlineError, EffectError, Outcome, Services, Task, Worker, hookimpl
+from boundline_core.api import (
+    BoundlineError,
+    Credentials,
+    EffectError,
+    Outcome,
+    Services,
+    Task,
+    Worker,
+    hookimpl,
+)
 from boundline_plugins._shared.environment import CANNOT_START, missing_program, project_variables
 from boundline_plugins._shared.prompts import task_text
 from boundline_plugins._shared.wording import some, tail
@@ -13,6 +22,7 @@ from boundline_plugins._shared.wording import some, tail
 @attrs.frozen(kw_only=True)
 class Options:
     timeout: float = attrs.field(default=3600, validator=attrs.validators.gt(0))
+    pass_env: tuple[str, ...] = ()  # the secret variables that it gets, from the environment or `models auth`
 
 
 def ready(command: str, root: Path) -> None:
@@ -26,6 +36,7 @@ def work(task: Task, services: Services) -> Outcome:
     command = services.settings.worker.partition(":")[2]
     env = {
         **project_variables(services.root, command),
+        **{name: services.get(Credentials).get(name) for name in services.options.pass_env},
         "BOUNDLINE_ATTEMPT": str(task.attempt),
         "BOUNDLINE_STEP": str(task.number),
     }
@@ -36,6 +47,7 @@ def work(task: Task, services: Services) -> Outcome:
             env=env,
             timeout=services.options.timeout,
             on_resume="ask_if_changed",
+            trusted=True,
         )
     except EffectError as refusal:
         return Outcome(status="gave_up", summary=str(refusal))
@@ -48,7 +60,8 @@ def work(task: Task, services: Services) -> Outcome:
         last_line = output.rpartition("\n")[2]
         cause = f"The worker exited with status {result.exit_code} and changed nothing. {last_line}".strip()
         if result.withheld:
-            cause += f" (It was not given {some(result.withheld)}; the `pass_env` setting can allow that.)"
+            setting = "options.workers.command.pass_env"
+            cause += f" (It was not given {some(result.withheld)}; `{setting}` can allow that.)"
         return Outcome(
             status="gave_up" if result.exit_code in CANNOT_START else "failed", summary=f"{cause}\n{output}"
         )

@@ -70,7 +70,7 @@ class Git:
     def _commit(self, index: str, message: str, parent: str | None, tree: str) -> str | None:
         """With the user's identity, signing and hooks. A hook may refuse the change, but not alter it."""
         env = {**dict.fromkeys(_ELSEWHERE), "GIT_INDEX_FILE": index}
-        done = self._services.effects.run(_COMMIT, stdin=message, env=env, on_resume="rerun")
+        done = self._services.effects.run(_COMMIT, stdin=message, env=env, on_resume="rerun", confined=False)
         if done.exit_code != 0:
             raise _refusal(f"Git refused:\n{tail(done.output, 10)}\n", "boundline run --commit")
         if self._resolve("HEAD^{tree}") != tree:
@@ -141,7 +141,9 @@ class Git:
     def _run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, cwd: Path | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+        inherited = {
+            k: v for k, v in self._services.redactor.child_environment().items() if k not in _ELSEWHERE
+        }
         return subprocess.run(
             ["git", *arguments],
             cwd=cwd or self._top,

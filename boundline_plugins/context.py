@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from boundline_core.api import Checks, ContextItem, ContextSource, EffectError, Services, Task, hookimpl
+from boundline_plugins._shared.sensitive import SECRET_FILE, listed
 from boundline_plugins._shared.wording import tail
 
 MOST_FAILURES = 10
@@ -28,7 +29,13 @@ def failures(task: Task, services: Services) -> Iterator[ContextItem]:
 
 
 def changes(task: Task, services: Services) -> Iterator[ContextItem]:
-    diff = "".join(file.diff() for file in services.change().files)
+    is_denied = listed(services.settings.deny_paths)
+    files = (
+        file
+        for file in services.change().files
+        if not (is_denied(file.path) or SECRET_FILE.search(file.path))
+    )
+    diff = services.redactor.mask("".join(file.diff() for file in files))
     if len(diff) > MOST_DIFF_CHARACTERS:
         diff = f"{diff[:MOST_DIFF_CHARACTERS]}\n[The rest was cut.]"
     if diff:
@@ -41,7 +48,7 @@ def files(task: Task, services: Services) -> Iterator[ContextItem]:
     rest = [f"[And {len(paths) - MOST_PATHS:,} more.]"] if len(paths) > MOST_PATHS else []
     yield ContextItem(origin="Files", text="\n".join([*sorted(shallowest), *rest]))
     for path in task.step.files if task.step else ():
-        if path in paths:
+        if path in paths and not SECRET_FILE.search(path):
             with contextlib.suppress(EffectError):
                 yield ContextItem(origin=path, text=services.effects.read(path))
 

@@ -3,9 +3,6 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-import attrs
-from attrs.validators import gt
-
 from boundline_core.api import (
     EffectError,
     Message,
@@ -20,47 +17,37 @@ from boundline_core.api import (
     Worker,
     hookimpl,
 )
-from boundline_plugins._shared.prompts import task_text
+from boundline_plugins._shared.dialogue import Dialogue
 from boundline_plugins._shared.schemas import parse_json
 
 INSTRUCTIONS = """\
 You change a repository through tools. Read a file before you edit it, and keep your edits small.
 When the work is done, call finish. The project's own checks then decide, not your word.
 Never delete, skip or weaken a test to make it pass. If a test contradicts the goal, call give_up and say so.
-The only commands that you may run are the checks:
+The checks, narrower runs of them and read-only commands run at once. Other commands, deletions and CI or
+secret files may have to wait for a person, so use them only where the goal needs them. The checks are:
 {checks}"""
 _PROOF = "\nThe change must include a test that fails without it, unless such a test exists already."
 _NUDGE = "Go on by calling a tool. If the work is done, call finish."
 _CUT_OFF = "Your reply was cut off, so nothing in it was done. Work in smaller pieces."
 
 
-@attrs.frozen(kw_only=True)
-class Options:
-    max_turns: int = attrs.field(default=2000, validator=gt(0))  # replies in one attempt
-    max_errors: int = attrs.field(default=12, validator=gt(0))  # replies in a row that achieve nothing
-
-
 def work(task: Task, services: Services) -> Outcome:
-    settings, options = services.settings, services.options
+    settings = services.settings
     tools = {tool.name: tool for tool in services.available(Tool)}
     specs = tuple(
         ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in tools.values()
     )
     checks = "\n".join(f"  {check.command}" for check in settings.checks) or "  (there are none)"
-    messages = [
-        Message(
-            role="system",
-            content=INSTRUCTIONS.format(checks=checks) + _PROOF * (settings.require == "proven"),
-        ),
-        Message(role="user", content=task_text(task)),
-    ]
-    errors = 0
-    for _ in range(options.max_turns):
-        reply = services.effects.ask(Request(messages=tuple(messages), tools=specs))
-        if not reply.message.tool_calls and not reply.truncated and messages[-1].content == _NUDGE:
-            return _without_finish(messages, reply.message)
+    instructions = INSTRUCTIONS.format(checks=checks) + _PROOF * (settings.require == "proven")
+    dialogue = Dialogue(services, instructions, task, Request(messages=(), tools=specs))
+    messages, has_called = dialogue.messages, False
+    while True:  # until the model ends the attempt, or the breaker or a budget ends the run
+        was_nudged, reply = messages[-1].content == _NUDGE, dialogue.ask()
+        if not reply.message.tool_calls and not reply.truncated and was_nudged:
+            return _without_finish(reply.message, has_called=has_called)
         messages.append(reply.message)
-        errors += 1
+        has_called |= bool(reply.message.tool_calls)
         if not reply.message.tool_calls:
             messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
         failed = False
@@ -73,17 +60,11 @@ def work(task: Task, services: Services) -> Outcome:
                     if failed:
                         raise EffectError("Not finished, because an earlier call in this reply failed.")
                     return results
-                errors = 0
+                is_error = False
             except EffectError as error:
-                results, failed = _refusals(len(batch), error), True
+                results, failed, is_error = _refusals(len(batch), error), True, True
             for call, result in zip(batch, results, strict=True):
-                messages.append(Message(role="tool", tool_call_id=call.id, content=result))
-        if errors >= options.max_errors:
-            return Outcome(
-                status="failed",
-                summary=f"{errors} replies in a row achieved nothing.\n{messages[-1].content}",
-            )
-    return Outcome(status="failed", summary=f"The model did not finish in {options.max_turns} replies.")
+                messages.append(Message(role="tool", tool_call_id=call.id, content=result, is_error=is_error))
 
 
 def _batches(calls: Sequence[ToolCall], tools: Mapping[str, Tool]) -> Iterator[list[ToolCall]]:
@@ -136,9 +117,9 @@ def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str 
     raise refusal
 
 
-def _without_finish(messages: list[Message], last: Message) -> Outcome:
+def _without_finish(last: Message, *, has_called: bool) -> Outcome:
     """Many models end with words instead of a call; the guardians can judge that work all the same."""
-    if any(message.tool_calls for message in messages):
+    if has_called:
         return Outcome(summary=last.content)
     return Outcome(
         status="failed",
@@ -148,4 +129,4 @@ def _without_finish(messages: list[Message], last: Message) -> Outcome:
 
 @hookimpl
 def boundline_workers() -> list[Worker]:
-    return [Worker(name="model", work=work, needs_model=True, options=Options)]
+    return [Worker(name="model", work=work, needs_model=True)]

@@ -21,7 +21,7 @@ from boundline_core.api import (
     load,
 )
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.prompts import task_text
+from boundline_plugins._shared.dialogue import Dialogue
 
 INSTRUCTIONS = """\
 You plan a change to a repository. Another worker will carry out your steps one at a time.
@@ -48,20 +48,21 @@ def plan_with_model(task: Task, services: Services) -> Plan:
     settings = services.settings
     tool = ToolSpec(name="submit_plan", description="Submit the plan.", parameters=_schema(settings))
     proof = _PROOF if settings.require == "proven" else ""
-    messages = [
-        Message(role="system", content=INSTRUCTIONS.format(max_steps=settings.max_steps, proof=proof)),
-        Message(role="user", content=task_text(task)),
-    ]
+    instructions = INSTRUCTIONS.format(max_steps=settings.max_steps, proof=proof)
+    dialogue = Dialogue(services, instructions, task, Request(messages=(), tools=(tool,), role="planning"))
     for _ in range(services.options.repairs + 1):
-        reply = services.effects.ask(Request(messages=tuple(messages), tools=(tool,))).message
+        reply = dialogue.ask().message
         try:
             return load(schemas.parse_json(_plan_text(reply), tool.parameters), Plan)
         except ValueError as error:
             problem = str(error)
         services.record("refused", f"The model's plan was not usable: {problem}.")
         complaint = f"That is not a usable plan: {problem}. Call submit_plan again."
-        answers = [Message(role="tool", tool_call_id=call.id, content=complaint) for call in reply.tool_calls]
-        messages += [reply, *(answers or [Message(role="user", content=complaint)])]
+        answers = [
+            Message(role="tool", tool_call_id=call.id, content=complaint, is_error=True)
+            for call in reply.tool_calls
+        ]
+        dialogue.messages += [reply, *(answers or [Message(role="user", content=complaint)])]
     raise BoundlineError(
         f"The model gave no usable plan: {problem}.",
         code="plan_invalid",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _HEADINGS = ("attempt.started", "attempt.resumed")
-_NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted")
+_NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted", "request.failed")
 _WARNINGS = ("session.set_aside", "projection.rebuilt", "restore.abandoned", "edits.found", "room.made")
 _PLAIN = ("run.started", "baseline.taken", "workspace.initialized", "session.resumed")
 _MOST_FINDINGS = 5
@@ -59,11 +59,13 @@ class Display:
 
 def _lines(event: Event) -> list[Line]:
     data, kind, indented = event.data, event.kind, textwrap.indent(event.summary, "  ")
+    if not event.summary:
+        return []
     if event.source != "core":
         return [Line(indented, None if "passed" not in data else "green" if data["passed"] else "red")]
     if kind in _HEADINGS:
         return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
-    if kind in _NOTICES:
+    if kind in _NOTICES and data.get("wait", 0) is not None:  # a last failure is told with the ending
         return [Line(indented, "yellow")]
     if kind in _WARNINGS:
         return [Line(event.summary, "yellow")]

@@ -65,4 +65,4 @@ def _replies(name: str, root: Path) -> list[Reply]:
 
 @hookimpl
 def boundline_providers() -> list[Provider]:
-    return [Provider(name="replay", ask=ask, ready=ready, caveat="recorded, not a live model")]
+    return [Provider(name="replay", ask=ask, ready=ready, caveat="recorded, not a live model", free=True)]

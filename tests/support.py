@@ -66,6 +66,14 @@ def trim(project, guardians, evidence=""):
     (folder / "config.toml").write_text(f'disable = {off}\nevidence = "{evidence}"\n')
 
 
+def configure(project, line):
+    """Add a line to the user's own settings."""
+    file = project.home / ".config/boundline/config.toml"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    lines = file.read_text().splitlines() if file.exists() else []
+    file.write_text("\n".join(dict.fromkeys([*lines, line])) + "\n")
+
+
 def ending(result):
     return result.exit_code, result.json.get("state"), result.json.get("proof") or result.json.get("reason")
 
@@ -184,8 +192,9 @@ def is_running(pid):
         return False
 
 
-def answers(project, model, *replies):
+def answers(project, model, *replies, flags=("--shadow=off",)):
     """What the model is told about each call in these replies."""
     model.replies = [*replies, call("give_up", reason="Only looking.")]
-    assert ending(run_model(project)) == (1, "failed", "worker_gave_up")
+    configure(project, "options.guardians.breaker.repeats = 50")
+    assert ending(run_model(project, *flags)) == (1, "failed", "worker_gave_up")
     return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]

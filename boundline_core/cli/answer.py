@@ -7,9 +7,10 @@ from boundline_core.status import Status
 
 @command("approve")
 @click.argument("id", required=False)
-def approve_command(id: str | None) -> Output:
+@click.option("--always", is_flag=True, help="And from now on, until `allowed revoke`.")
+def approve_command(id: str | None, always: bool) -> Output:
     """Allow what is waiting. `run` then goes on."""
-    return _answered(open_workspace().answer(True, id))
+    return _answered(open_workspace().answer(True, id, always=always))
 
 
 @command("reject")

@@ -8,11 +8,13 @@ import click
 from boundline_core import config
 from boundline_core.cli.extensions import plugin_flags
 from boundline_core.cli.output import workspace_folder
+from boundline_core.cli.prompt import can_prompt, prompt
 from boundline_core.workspace import Workspace
 
-_COUNT = click.IntRange(min=1)
+_COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(0, min_open=True)
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "--model": ("model", {"metavar": "PROVIDER:NAME", "help": "The model, such as openai:NAME."}),
+    "--planning-model": ("routes.planning", {"metavar": "PROVIDER:NAME", "help": "Another one, to plan."}),
     "--planner": ("planner", {"metavar": "NAME", "help": "Who plans: model or direct."}),
     "--worker": (
         "worker",
@@ -34,12 +36,41 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "commit",
         {"default": None, "help": "Once completed, commit the session's change and none of your other work."},
     ),
-    "--max-tokens": ("max_tokens", {"metavar": "N", "type": _COUNT, "help": "The session's budget."}),
+    "--shadow": (
+        "shadow",
+        {"type": click.Choice(["off", "standard", "strict"]), "help": "What a worker must ask for first."},
+    ),
+    "--sandbox/--no-sandbox": ("sandbox", {"default": None, "help": "Run commands inside bubblewrap."}),
+    "--max-tokens": (
+        "max_tokens",
+        {"metavar": "N", "type": _COUNT, "help": "The session's budget of tokens."},
+    ),
+    "--max-cost": ("max_cost", {"metavar": "DOLLARS", "type": _AMOUNT, "help": "Its budget of money."}),
+    "--max-minutes": (
+        "max_minutes",
+        {"metavar": "N", "type": _AMOUNT, "help": "Its budget of running time."},
+    ),
+    "--max-calls": ("max_calls", {"metavar": "N", "type": _COUNT, "help": "Its budget of calls to models."}),
+    "--max-steps": ("max_steps", {"metavar": "N", "type": _COUNT, "help": "Its budget of steps."}),
+    "--max-attempts": ("max_attempts", {"metavar": "N", "type": _COUNT, "help": "Its budget of attempts."}),
+    "--max-wait": (
+        "max_wait",
+        {"metavar": "SECONDS", "type": click.FloatRange(0), "help": "For a provider's rate limit or quota."},
+    ),
     "--request-timeout": (
         "request_timeout",
-        {"metavar": "SECONDS", "type": click.FloatRange(0, min_open=True), "help": "For a whole reply."},
+        {"metavar": "SECONDS", "type": _AMOUNT, "help": "For a whole reply."},
     ),
 }
+
+
+_TRUST = click.Option(
+    ["--trust"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update({"boundline.trust": value}),
+    help="Run the commands that the configuration names, without asking first.",
+)
 
 
 class SessionCommand(click.Command):
@@ -59,7 +90,7 @@ class SessionCommand(click.Command):
                 )
                 for name, (key, settings) in {**_FLAGS, **added, **_FLAGS}.items()
             ]
-        return [*self._options, *super().get_params(ctx)]
+        return [*self._options, _TRUST, *super().get_params(ctx)]
 
 
 def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -> None:
@@ -70,6 +101,9 @@ def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -
         )
 
 
-def open_workspace() -> Workspace:
-    """The workspace that the current command names, with progress shown on stderr."""
-    return Workspace(workspace_folder(), observers=["progress"])
+def open_workspace(*, trust: bool = False) -> Workspace:
+    """The workspace that the current command names, with progress on stderr and questions on a terminal."""
+    trust = trust or click.get_current_context().meta.get("boundline.trust", False)
+    return Workspace(
+        workspace_folder(), observers=["progress"], prompt=prompt if can_prompt() else None, trust=trust
+    )

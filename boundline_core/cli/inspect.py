@@ -58,7 +58,7 @@ def _timeline(events: Sequence[Event]) -> Iterator[str]:
         if not _is_effect(event) or latest[event.data["key"]] is event:
             kind = event.data["effect"] if _is_effect(event) else event.kind
             summary = event.summary.partition("\n")[0] or event.data.get("state", "")
-            yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}"
+            yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}".rstrip()
 
 
 def _in_full(events: Sequence[Event]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from boundline_core import convert
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import Line, Output, command, failure, next_line
-from boundline_core.cli.views import finding_lines, plan_lines, verdict_line
+from boundline_core.cli.views import budget_lines, finding_lines, plan_lines, verdict_line
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.layout import too_new
 from boundline_core.records import FileChange, Plan
@@ -80,10 +80,14 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
     if status.commit:
         lines.append(f"Commit   {status.commit[:12]}")
     if status.tokens:
-        lines.append(f"Tokens   {status.tokens:,} by {status.model}")
+        lines += [f"Model    {status.model}"] * bool(status.model) + list(budget_lines(status))
+    lines += [f"Refused  {question}" for question in status.refused]
     if status.state == "failed" and status.can_undo:
         lines.append("The edits are still on disk; `boundline undo` takes them back.")
-    if status.waiting:
+    if status.waiting and status.reason == "approval_needed":
+        risks = [finding for finding in status.findings if finding["severity"] == "risk"]
+        if risks and all(risk["always"] for risk in risks):
+            lines.append("To allow it from now on: boundline approve --always")
         lines.append('To refuse: boundline reject --reason "TEXT"')
     return Output(data, [*lines, next_line(status.next_command)], status.exit_code)
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
-from boundline_core.cli.views import finding_lines, verdict_line
+from boundline_core.cli.views import budget_lines, finding_lines, verdict_line
 from boundline_core.errors import some
 from boundline_core.layout import Layout
 from boundline_core.status import Status, read_status
@@ -34,7 +34,8 @@ def _lines(status: Status) -> Iterator[str | Line]:
     if status.workflow:
         yield f"Run      workflow {status.workflow}, worker {status.worker}"
     if status.model:
-        yield f"Model    {status.model}: {status.tokens:,} of {status.max_tokens:,} tokens"
+        yield f"Model    {status.model}"
+    yield from budget_lines(status, "minutes", "steps", "attempts")
     for step in status.steps:
         attempts = f", {step['attempts']} attempt{'s' * (step['attempts'] > 1)}" if step["attempts"] else ""
         yield f"Step {step['number']:<3} [{step['outcome']}{attempts}] {step['intent']}"
@@ -48,6 +49,7 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield f"Evidence {status.evidence}"
     if status.commit:
         yield f"Commit   {status.commit[:12]}"
+    yield from (f"Refused  {question}" for question in status.refused)
     for source, note in status.notes.items():
         yield f"Latest   {source}: {note}"
     for plugin, cause in status.skipped_plugins.items():

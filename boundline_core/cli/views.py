@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from boundline_core.cli.output import Line
-from boundline_core.status import Status
+from boundline_core.status import Status, usage_text
 
 _COLORS = {"completed": "green", "failed": "red", "blocked": "yellow"}
 _DIFF = {"+": "green", "-": "red"}
@@ -26,10 +26,33 @@ def plan_lines(steps: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"   check: {'; '.join(must_pass) or 'nothing that passes may break'}"
 
 
+def budget_lines(status: Status, *names: str) -> Iterator[str]:
+    """What the models have cost, and then these other budgets."""
+    if not status.budget:
+        return
+    texts = {name: usage_text(name, row["spent"] or 0, row["limit"]) for name, row in status.budget.items()}
+    cost, cached = status.budget["cost"], status.budget["tokens"]["cached"]
+    if cost["spent"] is None:
+        texts["cost"] = "cost unknown"
+    elif cost["unpriced_tokens"]:
+        texts["cost"] += f", and {cost['unpriced_tokens']:,} tokens at an unknown price"
+    texts["tokens"] += f" ({cached:,} cached)" * bool(cached)
+    if status.model or status.tokens:
+        yield f"Spent    {texts['tokens']}; {texts['cost']}; {texts['calls']}"
+    if names:
+        yield f"Used     {'; '.join(texts[name] for name in names)}"
+
+
+def detail_lines(detail: str) -> Iterator[Line]:
+    for line in detail.removesuffix("\n").split("\n") if detail else ():
+        yield Line(f"    {line}", _DIFF.get(line[:1]))
+
+
 def finding_lines(status: Status) -> Iterator[str | Line]:
     """What the summary does not tell. Whoever has to decide sees all that the guardian has to show."""
     findings = [each for each in status.findings if each["severity"] != "observation" or each["waiver"]]
     findings.sort(key=lambda each: each["severity"] not in ("blocker", "risk"))
+    shown = set[str]()
     for finding in findings[:_MOST_FINDINGS]:
         objects = finding["severity"] in ("blocker", "risk")
         if finding["guardian"] == "gate" and finding["message"] in status.summary:
@@ -39,7 +62,8 @@ def finding_lines(status: Status) -> Iterator[str | Line]:
         kind = "waived" if finding["waiver"] else finding["severity"]
         yield f"  {kind} from {finding['guardian']}: {finding['message']}{where}"
         if finding["severity"] == "risk":
-            yield from (Line(f"    {line}", _DIFF.get(line[:1])) for line in finding["detail"].splitlines())
+            yield from detail_lines(finding["detail"] * (finding["detail"] not in shown))
+            shown.add(finding["detail"])
         elif objects:
             yield from (f"    {line}" for line in [finding["fix"]] if line)
             yield from (f"    To see it again: {line}" for line in [finding["command"]] if line)

@@ -7,13 +7,14 @@ redact, record the result. On resume, a recorded result is returned instead.
 import contextlib
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from boundline_core import strands
 from boundline_core.effects import asking, files, running
 from boundline_core.effects.effect import Effect
 from boundline_core.effects.running import OnResume
-from boundline_core.records import CommandResult, Reply, Request, Revision
+from boundline_core.records import CommandResult, Finding, Reply, Request, Revision
 from boundline_core.runtime import Runtime
 from boundline_core.storage import fingerprint
 
@@ -28,10 +29,14 @@ class Effects:
         self._scope = scope
         self._guarded = guarded
         self._ordinals = itertools.count(1)
+        self._warnings: list[Finding] = []
         self._conversation = asking.Conversation(runtime, self._next)
 
     def ask(self, request: Request) -> Reply:
-        """Ask a model. If it cannot answer, or the budget is spent, the run pauses."""
+        """Ask a model. If it cannot answer, or the budget is spent, the run pauses.
+
+        A request that is too long for the model raises an `EffectError` with the code `context_overflow`.
+        """
         return self._conversation.ask(request)
 
     def run(
@@ -43,6 +48,10 @@ class Effects:
         timeout: float = 900,
         on_resume: OnResume = "ask",
         title: str = "",
+        pass_env: Collection[str] = (),
+        trusted: bool = False,
+        scratch: Path | None = None,
+        confined: bool = True,
     ) -> CommandResult:
         """Run a shell command line in the workspace, unattended and without the environment's secrets.
 
@@ -50,9 +59,12 @@ class Effects:
         it, `ask` the operator first, or `ask_if_changed`: only if it had changed files.
         Only those that may `rerun` run beside others, and the last to end is told what they all changed.
         A `title` is shown as progress, in the place of a command that would tell a person little.
+        `pass_env` names secret variables that it does get. If the operator named it, it is `trusted`.
+        Where the sandbox is on and it is `confined`, it can write only in the workspace and in `scratch`.
         """
         effect = self._next("run", [command, stdin], title or f"$ {command}")
-        return running.run(effect, command, stdin, env or {}, timeout, on_resume)
+        job = running.Job(command, stdin, env or {}, timeout, on_resume, pass_env, trusted, scratch, confined)
+        return running.run(effect, job)
 
     def read(self, path: str) -> str:
         """A file's text, with its own line endings. Each byte that is not UTF-8 reads as U+FFFD.
@@ -108,4 +120,6 @@ class Effects:
 
     def _next(self, kind: str, request: Any, summary: str) -> Effect:
         key = f"{self._scope}#{next(self._ordinals)}"
-        return Effect(self._runtime, kind, key, fingerprint([kind, request]), summary, self._guarded)
+        return Effect(
+            self._runtime, kind, key, fingerprint([kind, request]), summary, self._guarded, self._warnings
+        )

@@ -1,17 +1,29 @@
-"""Asking a model, within the budget."""
+"""Asking a model: within the budget, without secrets, and again if that may help."""
 
-from collections.abc import Callable
-from typing import Any
+import json
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import attrs
 
+from boundline_core import strands
 from boundline_core.capabilities import Provider
-from boundline_core.convert import dump
+from boundline_core.convert import dump, load
 from boundline_core.effects.effect import Effect
-from boundline_core.errors import BoundlineError, Exit, Suspend, suspend
+from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
 from boundline_core.readiness import split_model
 from boundline_core.records import Action, Message, Reply, Request
 from boundline_core.runtime import Runtime
+
+_FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 60  # seconds; a longer wait is a quota's, and no retry
+
+
+class _Exchange(NamedTuple):
+    messages: tuple[Message, ...] = ()
+    masked: tuple[Message, ...] = ()
+    tokens: int = 0
+    effect: Effect | None = None
 
 
 class Conversation:
@@ -20,56 +32,91 @@ class Conversation:
     def __init__(self, runtime: Runtime, next_effect: Callable[[str, Any, str], Effect]) -> None:
         self._runtime = runtime
         self._next_effect = next_effect
-        self._last: tuple[tuple[Message, ...], Effect] | None = None
+        self._last = _Exchange()
 
     def ask(self, request: Request) -> Reply:
-        from boundline_core.services import Services
+        runtime, last = self._runtime, self._last
+        model = request.model or runtime.settings.model_for(request.role)
+        provider = runtime.plugins.get(Provider, split_model(model)[0])
+        label = f"{model} ({provider.caveat})" if provider.caveat else str(model)
 
-        runtime = self._runtime
-        spec = request.model or runtime.settings.model
-        provider_name, name = split_model(spec)
-        provider = runtime.plugins.get(Provider, provider_name)
-        label = f"{spec} ({provider.caveat})" if provider.caveat else str(spec)
-
-        earlier, previous = self._last or ((), None)
-        if not earlier or request.messages[: len(earlier)] != earlier:
-            earlier, previous = (), None
-        intent = dump(attrs.evolve(request, model=spec, messages=request.messages[len(earlier) :]))
-        effect = self._next_effect("ask", [intent, previous and previous.request], f"ask {label}")
-        self._last = request.messages, effect
+        if not last.messages or request.messages[: len(last.messages)] != last.messages:
+            last = _Exchange(tokens=len(json.dumps(dump(list(request.tools)))) // 3)
+        news = request.messages[len(last.messages) :]
+        intent = dump(attrs.evolve(request, model=model, messages=news))
+        effect = self._next_effect("ask", [intent, last.effect and last.effect.request], f"ask {label}")
+        intent["continues"] = last.effect and last.effect.key
+        masked = last.masked + load(runtime.redactor.mask(intent["messages"]), tuple[Message, ...])
+        tokens = last.tokens + tokens_in(news)
 
         def perform() -> Reply:
-            effect.guard(Action(kind="ask", summary=effect.summary))
-            estimate = _tokens_in(request.messages)
-            _check_budget(runtime, estimate)
-            effect.record("started", **intent, continues=previous and previous.key)
-            try:
-                with Services.open(runtime, effect.key, provider) as services:
-                    reply = provider.ask(attrs.evolve(request, model=name), services)
-            except BoundlineError as error:
-                raise Suspend(error) from error
-            tokens = (reply.input_tokens or estimate) + (reply.output_tokens or _tokens_in(reply.samples))
-            effect.facts = {"tokens": tokens, "model": spec}
-            effect.summary = (
-                f"{label} answered: {tokens:,} tokens, {runtime.session.tokens + tokens:,} in all"
-            )
-            return reply
+            sent = attrs.evolve(request, model=model, messages=masked)
+            effect.guard(Action(kind="ask", summary=effect.summary, request=sent))
+            inserted = _warnings(effect)
+            sent = attrs.evolve(sent, messages=masked + inserted)
+            reply = _persist(effect, provider, sent, tokens, intent)
+            read, written = reply.input_tokens or tokens, reply.output_tokens or tokens_in(reply.samples)
+            counts = read, written, reply.cached_tokens, reply.cache_write_tokens
+            effect.facts = {"model": model, **runtime.budget.bill(provider, str(model), *counts)}
+            cost = f", ${effect.facts['cost']:.4f}" if effect.facts["cost"] else ""
+            effect.summary = f"{label} answered: {read + written:,} tokens{cost}"
+            return attrs.evolve(reply, inserted=inserted)
 
-        return effect.settle(Reply, perform)
+        reply = effect.settle(Reply, perform)
+        self._last = _Exchange(request.messages, masked, reply.input_tokens or tokens, effect)
+        return reply
 
 
-def _tokens_in(messages: tuple[Message, ...]) -> int:
-    """A rough count, for before a provider has counted."""
+def tokens_in(messages: Sequence[Message]) -> int:
+    """A count on the high side, for before a provider has counted."""
     size = sum(len(each.content) + sum(len(call.arguments) for call in each.tool_calls) for each in messages)
-    return size // 4 + 1
+    return size // 3 + 4 * len(messages)
 
 
-def _check_budget(runtime: Runtime, estimate: int) -> None:
-    spent, budget = runtime.session.tokens, runtime.settings.max_tokens
-    if spent + estimate > budget:
-        raise suspend(
-            Exit.PAUSED,
-            "token_budget",
-            f"The next request would pass the session's budget: {spent:,} of {budget:,} tokens are spent.",
-            f"boundline run --max-tokens {2 * max(budget, spent + estimate)}",
-        )
+def _warnings(effect: Effect) -> tuple[Message, ...]:
+    text = "\n".join(f"Warning: {each} {each.fix}".strip() for each in effect.warnings)
+    effect.warnings.clear()
+    return (Message(role="user", content=effect.runtime.redactor.mask(text)),) if text else ()
+
+
+def _persist(
+    effect: Effect, provider: Provider, request: Request, tokens: int, intent: dict[str, Any]
+) -> Reply:
+    """Ask until there is a reply. Each try is weighed against the budget, and each wait is shown."""
+    from boundline_core.services import Services
+
+    runtime, model, waited, failures = effect.runtime, str(request.model), 0.0, list[str]()
+    estimate = runtime.budget.bill(provider, model, tokens)
+    while True:
+        try:
+            with runtime.budget.reserving(provider, model, tokens, request.max_tokens) as cap:
+                effect.record("started", **intent, estimate=estimate)
+                with Services.open(runtime, effect.key, provider) as services:
+                    return provider.ask(
+                        attrs.evolve(request, model=split_model(model)[1], max_tokens=cap), services
+                    )
+        except BoundlineError as error:
+            failure = error
+        if failure.code == "context_overflow":
+            raise EffectError(str(failure), code=failure.code)
+        wait = _wait_after(runtime, failure, failures, waited)
+        summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")
+        bill = estimate if isinstance(failure, ModelError) and failure.billed else {}
+        runtime.record("request.failed", summary, key=effect.key, code=failure.code, wait=wait, **bill)
+        if wait is None:
+            raise Suspend(failure) from failure
+        runtime.budget.require_time(wait)
+        waited, until = waited + wait, time.monotonic() + wait
+        while time.monotonic() < until:
+            strands.go_on()
+            time.sleep(strands.TICK)
+
+
+def _wait_after(runtime: Runtime, error: BoundlineError, failures: list[str], waited: float) -> float | None:
+    """The seconds until the next try, or None if there is to be none."""
+    if not isinstance(error, ModelError) or error.retry_after is None:
+        return None
+    wait = error.retry_after or min(_FIRST_WAIT * 2.0 ** len(failures), _LONGEST_BACKOFF)
+    failures += [error.code] * (wait <= _LONGEST_BACKOFF)
+    exhausted = len(failures) > runtime.settings.retries or failures.count("provider_timeout") > 1
+    return None if exhausted or waited + wait > runtime.settings.max_wait else wait

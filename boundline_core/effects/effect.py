@@ -9,7 +9,7 @@ from boundline_core import strands
 from boundline_core.convert import load
 from boundline_core.errors import Diverged, EffectError, pausing_when_full
 from boundline_core.journal import Event
-from boundline_core.records import Action
+from boundline_core.records import Action, Finding
 from boundline_core.runtime import Runtime
 
 T = TypeVar("T")
@@ -25,13 +25,14 @@ class Effect:
     request: str
     summary: str
     guarded: bool
+    warnings: list[Finding]  # that the model has yet to hear, about this scope's effects
     facts: dict[str, Any] = attrs.Factory(dict)  # recorded beside the result
 
-    def guard(self, action: Action, edits: object = None) -> None:
-        from boundline_core.gate import judge_action
+    def guard(self, *actions: Action, edits: object = None) -> None:
+        from boundline_core.gate import judge_actions
 
         if self.guarded:
-            judge_action(self.runtime, action, subject=[self.key, self.request, edits])
+            self.warnings += judge_actions(self.runtime, actions, subject=[self.key, self.request, edits])
 
     def record(self, event: str, **data: Any) -> Event:
         return self.runtime.record(
@@ -48,13 +49,13 @@ class Effect:
                     result = perform()
             except EffectError as error:
                 self.summary += f": {str(error).splitlines()[0]}"
-                event = self.record("finished", error=str(error), index=error.index)
+                event = self.record("finished", error=str(error), code=error.code, index=error.index)
             else:
                 event = self.record("finished", result=result, **self.facts)
         if event.data["request"] != self.request:
             raise Diverged
         if "error" in event.data:
-            refusal = EffectError(event.data["error"])
+            refusal = EffectError(event.data["error"], code=event.data["code"])
             refusal.index = event.data["index"]
             raise refusal
         return load(event.data["result"], kind)

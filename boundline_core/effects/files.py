@@ -9,7 +9,7 @@ from boundline_core import recovery, writing
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import EffectError
 from boundline_core.paths import locate
-from boundline_core.records import Action, Revision
+from boundline_core.records import Action, FileChange, Revision
 from boundline_core.runtime import Runtime
 from boundline_core.settings import MB
 from boundline_core.storage import digest
@@ -51,10 +51,7 @@ def revise(effect: Effect, revisions: Sequence[Revision]) -> None:
                 contents[path] = _revised(runtime, revision, path, found[path], contents)
         with _blaming_the_path(", ".join(contents)):
             edits = {path: _prepare(runtime, path, found[path], new) for path, new in contents.items()}
-            for file in runtime.files(edits):
-                verb = "create" if file.is_new else "delete" if file.is_deleted else "edit"
-                action = Action(kind="write", summary=f"{verb} {file.path}", path=file.path, file=file)
-                effect.guard(action, edits)
+            effect.guard(*map(_writing, runtime.files(edits)), edits=edits)
             edits = writing.with_folders(disk, edits)
             effect.record("started", edits=edits)
             for path, entry in found.items():
@@ -91,6 +88,11 @@ def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -
             recovery.settle_effects(runtime)
         finally:
             recovery.end_trial(runtime)
+
+
+def _writing(file: FileChange) -> Action:
+    verb = "create" if file.is_new else "delete" if file.is_deleted else "edit"
+    return Action(kind="write", summary=f"{verb} {file.path}", path=file.path, file=file)
 
 
 def _as_last_seen(effect: Effect, path: str) -> Entry | None:
@@ -135,6 +137,7 @@ def _text_bytes(runtime: Runtime, path: str) -> bytes | None:
     file = runtime.layout.root / path
     if not file.exists():
         return None
+    runtime.conceal_secrets_in([path])
     if not file.is_file():
         raise EffectError(f"{path} is not a file.")
     if file.stat().st_size > MAX_TEXT_BYTES:

@@ -3,11 +3,14 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator, Mapping
-from typing import Literal
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+from boundline_core.consent import consent
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import some
+from boundline_core.protocols import Sandbox
 from boundline_core.records import Action, CommandResult
 from boundline_core.runtime import Overlap, Runtime
 from boundline_core.surroundings import around, loose_ignored_files, moved_in
@@ -16,41 +19,56 @@ from boundline_core.system import processes
 OnResume = Literal["ask", "ask_if_changed", "rerun"]
 
 
-def run(
-    effect: Effect,
-    command: str,
-    stdin: str,
-    env: Mapping[str, str | None],
-    timeout: float,
-    on_resume: OnResume,
-) -> CommandResult:
-    runtime = effect.runtime
+class Job(NamedTuple):
+    """The arguments of `Effects.run`."""
+
+    command: str
+    stdin: str
+    env: Mapping[str, str | None]
+    timeout: float
+    on_resume: OnResume
+    pass_env: Collection[str]
+    trusted: bool
+    scratch: Path | None
+    confined: bool
+
+
+def run(effect: Effect, job: Job) -> CommandResult:
+    runtime, command, on_resume = effect.runtime, job.command, job.on_resume
     tag = runtime.layout.running / secrets.token_hex(6)
 
     def perform() -> CommandResult:
-        effect.guard(Action(kind="run", summary=effect.summary, command=command))
+        effect.guard(Action(kind="run", summary=effect.summary, command=command, trusted=job.trusted))
         if unrepeated := _unrepeated(effect, command, on_resume):
             return unrepeated
-        inherited = runtime.redactor.child_environment(runtime.settings.pass_env)
-        variables = {**inherited, **processes.UNATTENDED, **env}
+        runtime.budget.require_time()
+        inherited = runtime.redactor.child_environment([*runtime.settings.pass_env, *job.pass_env])
+        variables = {**inherited, **processes.UNATTENDED, **job.env}
+        env = {name: value for name, value in variables.items() if value is not None}
+        confined = job.confined and runtime.settings.sandbox
+        wrapper = runtime.service(Sandbox).wrapper(runtime.root, job.scratch, env) if confined else ()
         with _joining(runtime, watching=on_resume != "rerun") as overlap:
             before, beside = overlap.before, overlap.beside
-            intent = {"command": command, "stdin": stdin, "on_resume": on_resume, "tag": tag.name}
-            effect.record("started", **intent, tree=before.id, around=beside.id)
+            intent = {"command": command, "stdin": job.stdin, "on_resume": on_resume, "tag": tag.name}
+            effect.record("started", **intent, trusted=job.trusted, tree=before.id, around=beside.id)
             exit_code, output = processes.run_shell(
                 command,
                 cwd=runtime.root,
-                env={name: value for name, value in variables.items() if value is not None},
-                stdin=stdin,
-                timeout=timeout,
+                env=env,
+                stdin=job.stdin,
+                timeout=min(job.timeout, runtime.budget.seconds_left),
                 tag=tag,
+                wrapper=wrapper,
             )
+            if exit_code is None:
+                runtime.budget.require_time()
             until_recorded.enter_context(runtime.lock)
         edits = {}
         if runtime.overlap is None:
             after = runtime.checkpoint()
             edits = before.edits_to(after)
             others = beside.edits_to(runtime.save(around(runtime, overlap.watched)))
+            runtime.conceal_secrets_in([*edits, *others])
             doubts = moved_in(runtime, edits, processes.began_ns(tag), before, beside)
             effect.facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
         ending = "timed out" if exit_code is None else f"exit {exit_code}"
@@ -99,7 +117,7 @@ def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandRes
     question = (
         f"{told} Approve to run it again, on the files as they are now; reject to go on without running it."
     )
-    if effect.runtime.consent([effect.key, cut.seq], question) is None:
+    if consent(effect.runtime, [effect.key, cut.seq], question) is None:
         return None
     effect.summary += " (not repeated)"
     output = f"{told} Its outcome is unknown, and the operator chose not to run it again."

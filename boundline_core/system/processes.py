@@ -1,17 +1,21 @@
 """Running a command so that it asks nothing, ends on time and leaves no process behind.
 
 Each command has a *tag*: an empty file that exists while its outcome is unrecorded, and a
-variable that all its descendants inherit, by which they are found even in another session.
+variable that all its descendants inherit, by which they are found even in another session. On Linux
+they also inherit a *mark*, in the place of a limit that the kernel ignores, which `env -i` leaves alone.
 """
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -41,7 +45,9 @@ kill -s KILL -- "-$group"
 find . -name .git -prune -o ! -cnewer "$0" -print0 > "$0-untouched.list"
 """
 # The command names its group itself, so that it never runs unwatched.
-_LAUNCH = 'echo $$ >&{0}; exec bash -o pipefail -c "$0" {0}>&-'
+_LAUNCH = 'echo $$ >&{0}; ulimit -S -x {1} 2>/dev/null; exec "$@" bash -o pipefail -c "$0" {0}>&-'
+_RLIMIT_LOCKS = 10
+_MARKS = range(1 << 60, 1 << 61)
 
 
 class Ending(NamedTuple):
@@ -51,7 +57,14 @@ class Ending(NamedTuple):
 
 
 def run_shell(
-    command: str, *, cwd: Path, env: Mapping[str, str], stdin: str, timeout: float, tag: Path
+    command: str,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: str,
+    timeout: float,
+    tag: Path,
+    wrapper: Sequence[str] = (),
 ) -> tuple[int | None, str]:
     """Return the exit status, None if the deadline passed, and the output."""
     output, exit_code, deadline = _Output(), None, time.monotonic() + timeout
@@ -61,7 +74,7 @@ def run_shell(
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
         process = subprocess.Popen(
-            ["bash", "--posix", "-c", _LAUNCH.format(watchdog.fileno()), command],
+            ["bash", "--posix", "-c", _LAUNCH.format(watchdog.fileno(), _mark(tag)), command, *wrapper],
             pass_fds=[watchdog.fileno()],
             cwd=cwd,
             env={**env, _variable(tag): "1"},
@@ -98,6 +111,17 @@ def end_processes(tag: Path, *, session: int | None = None) -> None:
         alive = _survivors(tag, sessions)
         if time.monotonic() > deadline:
             _send(signal.SIGKILL, alive)
+
+
+def is_supervised() -> bool:
+    """Whether this process descends from a command of some run."""
+    return any(name.startswith("BOUNDLINE_TAG_") for name in os.environ) or _mark_of(0) in _MARKS
+
+
+def disown() -> None:
+    """For a test suite that a run has started, and that acts as the operator of its own workspaces."""
+    if _mark_of(0) in _MARKS:
+        resource.setrlimit(_RLIMIT_LOCKS, (resource.getrlimit(_RLIMIT_LOCKS)[1],) * 2)
 
 
 def began_ns(tag: Path) -> int:
@@ -144,11 +168,19 @@ def _variable(tag: Path) -> str:
     return f"BOUNDLINE_TAG_{tag.name}_{inode}"
 
 
+def _mark(tag: Path) -> int:
+    return _MARKS[zlib.crc32(_variable(tag).encode())]
+
+
+def _mark_of(pid: int) -> int:
+    return resource.prlimit(pid, _RLIMIT_LOCKS)[0] if sys.platform == "linux" else 0
+
+
 def _survivors(tag: Path, sessions: set[int]) -> set[int]:
     """The processes that are tagged, in one of `sessions`, or children of those. Theirs join `sessions`."""
     import psutil
 
-    variable, since, found = _variable(tag), 0.0, set[int]()
+    variable, mark, since, found = _variable(tag), _mark(tag), 0.0, set[int]()
     with contextlib.suppress(FileNotFoundError):
         since = tag.stat().st_mtime - 60
     for pid in psutil.pids():
@@ -158,7 +190,10 @@ def _survivors(tag: Path, sessions: set[int]) -> set[int]:
                 continue
             session = os.getsid(pid)
             if session != os.getsid(0) and (
-                session in sessions or process.ppid() in found or variable in process.environ()
+                session in sessions
+                or process.ppid() in found
+                or _mark_of(pid) == mark
+                or variable in process.environ()
             ):
                 found.add(pid)
                 sessions.add(session)

@@ -50,6 +50,8 @@ _ASSIGNMENT = re.compile(
     (?P<quote>[bru]?\\?["'`])?(?P<value>[^\s"'`\\]{4,500}+)""",
     re.VERBOSE,
 )
+_STARTS = "|".join(re.escape(start) for _, starts, _ in _TOKENS for start in starts.split())
+_HINT = re.compile(rf"{_STARTS}|-----BEGIN|eyJ|://|(?i:secret|token|passw|credential|key)")
 _DUMMY = re.compile(
     r"example|dummy|fake|placeholder|sample|redacted|change_?-?me|your|notreal|invalid|test|mock|xxxxx|\*\*\*"
     r"|(.)\1{7}|1234567|abcdefg|deadbeef",
@@ -88,6 +90,9 @@ def masked(text: str) -> str:
 
 
 def _candidates(text: str) -> Iterator[Secret]:
+    yield from _of_environment(text)
+    if len(text) < 200 and not _HINT.search(text):  # for a short text, one search is quicker than forty
+        return
     for kind, shape in _SHAPES:
         for match in shape.finditer(text):
             real = not _DUMMY.search(match[1]) and _entropy(match[1]) > 2.5
@@ -109,7 +114,6 @@ def _candidates(text: str) -> Iterator[Secret]:
             value
         ):
             yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
-    yield from _of_environment(text)
 
 
 def _of_environment(text: str) -> Iterator[Secret]:
@@ -131,17 +135,17 @@ def _secret_variables() -> dict[str, str]:
 
 
 def _of_password(password: str, host: str) -> Certainty:
-    if _is_random(password, 12):
+    if is_random(password, 12):
         return "certain"
     plain = _DUMMY.search(password) or re.search(r"(?i)pass|secret|token|^[a-z_-]+$|^.{1,5}$", password)
     return "possible" if plain or _OWN_HOST.fullmatch(host) else "certain"
 
 
 def _likely(value: str) -> Certainty:
-    return "likely" if _is_random(value, 16) else "possible"
+    return "likely" if is_random(value, 16) else "possible"
 
 
-def _is_random(value: str, shortest: int) -> bool:
+def is_random(value: str, shortest: int) -> bool:
     """Unlike words and names, it keeps changing between digits, capitals and small letters."""
     runs = len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", value))
     return (

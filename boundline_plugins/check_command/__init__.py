@@ -45,6 +45,10 @@ _ENDINGS = {
 @click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
 @click.option("--new-rules", is_flag=True, help="Use the rules on disk, even where the change edits them.")
 @click.option("--allow-old-failures", is_flag=True, help="Tolerate tests that failed before the change.")
+@click.option("--sandbox", is_flag=True, help="Run commands inside bubblewrap.")
+@click.option(
+    "--trust", is_flag=True, help="Run the commands that the configuration names, without asking first."
+)
 @click.option(
     "--format",
     "form",
@@ -60,6 +64,8 @@ def check_command(
     tracked: bool,
     new_rules: bool,
     allow_old_failures: bool,
+    sandbox: bool,
+    trust: bool,
     form: str,
 ) -> Output:
     """Run the guardians on the working tree, against HEAD. It needs no session and no init.
@@ -75,11 +81,12 @@ def check_command(
         "guardians": [*guardians, *["checks"] * bool(checks)],
         "checks": list(checks),
         "allow_old_failures": allow_old_failures,
+        "sandbox": sandbox,
     }
 
     # In a hook these name the user's repository, and a test that runs git would write to it.
     inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
-    workspace = open_workspace()
+    workspace = open_workspace(trust=trust)
     with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
         comparison = compare(git, base, tracked=tracked, new_rules=new_rules)
     try:

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Original
+from boundline_core.api import BoundlineError, Original, Redactor
 
 MOST_FILE_BYTES = 50_000_000
 MOST_BYTES = 1_000_000_000
@@ -125,7 +125,11 @@ class Repository:
     def _run(
         self, *arguments: str, stdin: str = "", index: str = "index"
     ) -> subprocess.CompletedProcess[bytes]:
-        env = {**os.environ, "GIT_INDEX_FILE": str(self._scratch / index), "LANGUAGE": "en"}
+        env = {
+            **Redactor().child_environment(),
+            "GIT_INDEX_FILE": str(self._scratch / index),
+            "LANGUAGE": "en",
+        }
         return subprocess.run(
             [*_GIT, *arguments], cwd=self.root, env=env, input=os.fsencode(stdin), capture_output=True
         )

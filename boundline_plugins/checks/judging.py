@@ -98,7 +98,9 @@ def _rebuild(change: Change, services: Services) -> None:
             services.get(Checks).run(check)
         elif check.prepare:
             env = {"CI": "true", **project_variables(services.root, check.prepare)}
-            services.effects.run(check.prepare, env=env, timeout=check.timeout, on_resume="rerun")
+            services.effects.run(
+                check.prepare, env=env, timeout=check.timeout, on_resume="rerun", pass_env=check.pass_env
+            )
 
 
 def _regressions(

@@ -131,7 +131,14 @@ class CheckRunner:
             )
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
-            done = services.effects.run(call.command, env=call.env, timeout=check.timeout, on_resume="rerun")
+            done = services.effects.run(
+                call.command,
+                env=call.env,
+                timeout=check.timeout,
+                on_resume="rerun",
+                pass_env=check.pass_env,
+                scratch=call.scratch,
+            )
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 

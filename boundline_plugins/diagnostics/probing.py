@@ -7,6 +7,7 @@ from boundline_core.api import (
     Exit,
     Line,
     Output,
+    Service,
     SessionCommand,
     Workspace,
     command,
@@ -18,7 +19,7 @@ from boundline_plugins._shared.environment import missing_program
 
 @command("probe", cls=SessionCommand)
 def probe(flags: dict[str, Any]) -> Output:
-    """Say whether a run could start. Nothing is written or run, and no model is asked."""
+    """Say whether a run could start. Nothing is changed, no check is run and no model is asked."""
     workspace, facts = open_workspace(), dict[str, Any]()
     try:
         missing = list(_missing(workspace, flags, facts))
@@ -54,6 +55,8 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         "worker": settings.worker,
         "model": settings.model,
         "checks": checks,
+        "shadow": settings.shadow if "shadow" in settings.enabled("guardians") else "off",
+        "sandbox": _sandbox(workspace, on=settings.sandbox),
     }
     yield from workspace.obstacles(**flags)
     name_a_check = 'boundline init --check "CMD"'
@@ -72,5 +75,16 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         )
 
 
-def _plain(value: str | list[str]) -> str:
+def _sandbox(workspace: Workspace, *, on: bool) -> dict[str, Any]:
+    try:
+        if ready := workspace.plugins().get(Service, "sandbox").ready:
+            ready("", workspace.root)
+    except BoundlineError as error:
+        return {"on": on, "available": False, "problem": str(error)}
+    return {"on": on, "available": True, "problem": None}
+
+
+def _plain(value: str | list[str] | dict[str, Any]) -> str:
+    if isinstance(value, dict):
+        return f"{'on' if value['on'] else 'off'}. {value['problem'] or 'It is available.'}"
     return value if isinstance(value, str) else "; ".join(value)

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import Runner, list_files
+from boundline_core.api import Redactor, Runner, list_files
 from boundline_plugins.evidence.receipt import TreeRecord
 from boundline_plugins.evidence.scrubbing import Scrubber
 
@@ -126,7 +126,9 @@ def _unlike(root: Path, commit: str | None, files: Collection[str]) -> set[str] 
 def _git(root: Path, *arguments: str) -> list[str] | None:
     if not shutil.which("git"):
         return None
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env = {
+        name: value for name, value in Redactor().child_environment().items() if not name.startswith("GIT_")
+    }
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
     done = subprocess.run(command, cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     return None if done.returncode else list(filter(None, os.fsdecode(done.stdout).split("\0")))

@@ -108,7 +108,9 @@ def _invoke(
     env = {**program.env, **tool.variables(folder)}
     title = f"{tool.name} on {count(len(files), 'file') if files else 'the project'}"
     title += ", before the change" * folder.is_relative_to(scratch)
-    done = services.effects.run(command, env=env, timeout=timeout, on_resume="rerun", title=title)
+    done = services.effects.run(
+        command, env=env, timeout=timeout, on_resume="rerun", title=title, scratch=scratch
+    )
     if done.exit_code is None:
         raise Crashed(f"ran for over {timeout:g} s", done.output)
     if done.exit_code in CANNOT_START:

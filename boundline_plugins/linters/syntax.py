@@ -129,7 +129,12 @@ def _accepted(sources: Sequence[bytes], services: Services) -> set[bytes]:
             Path(scratch, str(number)).write_bytes(source)
         command = shlex.join([python, "-I", "-", scratch])
         services.effects.run(
-            command, stdin=_ASK_PYTHON, timeout=60, on_resume="rerun", title="syntax, by the project's Python"
+            command,
+            stdin=_ASK_PYTHON,
+            timeout=60,
+            on_resume="rerun",
+            scratch=Path(scratch),
+            title="syntax, by the project's Python",
         )
         return {source for number, source in enumerate(sources) if Path(scratch, f"{number}.parses").exists()}
 

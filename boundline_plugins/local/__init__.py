@@ -47,4 +47,4 @@ def ask(request: Request, services: Services) -> Reply:
 
 @hookimpl
 def boundline_providers() -> list[Provider]:
-    return [Provider(name="local", ask=ask, ready=ready, options=Options)]
+    return [Provider(name="local", ask=ask, ready=ready, options=Options, free=True)]

@@ -1,65 +1,15 @@
-"""The `secrets` guardian: keys, tokens and passwords that a change brings into the repository."""
+"""Secrets: the guardian that keeps them out of a change, and the service that finds what to mask."""
 
-import hashlib
-from collections.abc import Iterator
-from pathlib import PurePosixPath
-
-from boundline_core.api import Change, FileChange, Finding, Guardian, Services, hookimpl
-from boundline_plugins._shared.secrets import Secret, find_secrets
-
-_FIX = (
-    "Take it out, and read it from the environment or an ignored file. Revoke it if it is real. "
-    "A made-up value passes if it says so, with EXAMPLE or dummy in it."
-)
-_AGAIN = "boundline check --guardian secrets"
-MOST_NAMED = 50  # for each file
-
-
-def check(change: Change, services: Services) -> Iterator[Finding]:
-    found = {file.path: secrets for file in change.files if (secrets := _secrets(file.new))}
-    if not found:
-        return
-    ignored = set(services.ignored())
-    shared = [file for file in change.files if not _is_within(file.path, ignored)]
-    known = {value for file in shared for value in _secrets(file.old)}
-    for file in shared:
-        new = [secret for value, secret in found.get(file.path, {}).items() if value not in known]
-        yield from _findings(file, sorted(new, key=lambda secret: secret.certainty))
-
-
-def _secrets(content: bytes | None) -> dict[str, Secret]:
-    """The first place of each, by its value."""
-    secrets = reversed(find_secrets(_text(content)))
-    return dict(reversed({each.value: each for each in secrets if each.certainty != "possible"}.items()))
-
-
-def _text(content: bytes | None) -> str:
-    """Secrets are ASCII, so without its zero bytes UTF-16 reads as well as any other text."""
-    return (content or b"").replace(b"\0", b"").decode(errors="replace")
-
-
-def _is_within(path: str, places: set[str]) -> bool:
-    return path in places or any(f"{folder}/" in places for folder in PurePosixPath(path).parents)
-
-
-def _findings(file: FileChange, secrets: list[Secret]) -> Iterator[Finding]:
-    text = _text(file.new) if secrets else ""
-    groups = [[secret] for secret in secrets[:MOST_NAMED]] + [secrets[MOST_NAMED:]]
-    for group in filter(None, groups):
-        first, certain = group[0], group[0].certainty == "certain"
-        what = first.kind if len(group) == 1 else f"{len(group):,} more secrets"
-        yield Finding(
-            severity="blocker" if certain else "warning",
-            message=f"The change adds {what}." if certain else f"The change may add a secret: {what}.",
-            path=file.path,
-            line=text.count("\n", 0, first.start) + 1,
-            fix=_FIX,
-            command=_AGAIN,
-            rule="secret" if certain else "likely-secret",
-            key=hashlib.sha256(ascii(sorted(each.value for each in group)).encode()).hexdigest()[:16],
-        )
+from boundline_core.api import Guardian, Service, hookimpl
+from boundline_plugins.secrets.guarding import check
+from boundline_plugins.secrets.masking import Masking
 
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
     return [Guardian(name="secrets", check=check)]
+
+
+@hookimpl
+def boundline_services() -> list[Service]:
+    return [Service(name="secrets", build=Masking)]

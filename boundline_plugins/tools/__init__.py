@@ -59,9 +59,10 @@ def boundline_tools() -> list[Tool]:
         ),
         Tool(
             name="run_command",
-            description="Run one of the project's checks, exactly as it is configured.",
+            description="Run a bash command line in the repository. To change files, use the other tools.",
             parameters=table({"command": {"type": "string"}}),
             call=commands.run_command,
+            options=commands.Options,
         ),
         Tool(
             name="finish",

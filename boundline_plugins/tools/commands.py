@@ -1,22 +1,46 @@
-"""Running commands. A model may run the configured checks, and nothing else."""
+"""Running commands. A check gives its report; any other command passes shadow mode first."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
-from boundline_core.api import Checks, EffectError, Services
+import attrs
+
+from boundline_core.api import Check, Checks, EffectError, Services
+from boundline_plugins._shared.environment import project_variables
 from boundline_plugins._shared.results import counts
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.wording import some, tail
+
+MOST_BYTES = 100_000  # to bash a command line is one word, and Linux allows little more for that
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    timeout: float = attrs.field(default=600, validator=[attrs.validators.gt(0), attrs.validators.le(10**6)])
 
 
 def run_command(arguments: Mapping[str, Any], services: Services) -> str:
-    checks = {check.command.strip(): check for check in services.settings.checks}
-    command = arguments["command"].strip()
+    command, timeout = arguments["command"].strip(), services.options.timeout
+    for check in services.settings.checks:
+        if check.command.strip() == command:
+            return services.remember(f"run_command {command}", str, functools.partial(_run_check, check))
+    if not 0 < len(command.encode(errors="replace")) <= MOST_BYTES or not _is_text(command):
+        raise EffectError(f"A command is text of 1 to {MOST_BYTES:,} bytes.")
+    if "[secret:" in command:
+        raise EffectError("The command holds a secret's mask, which is not the secret.")
+    env = {"CI": "true", **project_variables(services.root, command)}
+    result = services.effects.run(command, env=env, timeout=timeout)
+    ending = (
+        f"It was stopped after {timeout:g} s." if result.exit_code is None else f"Exit {result.exit_code}."
+    )
+    changed = f" Changed: {some(result.changed, 20)}." * bool(result.changed)
+    return result.output if result.cut_short else f"{ending}{changed}\n{result.output}"
 
-    def run(services: Services) -> str:
-        if command not in checks:
-            allowed = " or ".join(f"`{each}`" for each in checks) or "none"
-            raise EffectError(f"Only the configured checks may be run, exactly as they are: {allowed}.")
-        result = services.get(Checks).run(checks[command])
-        return f"Result: {counts(result)}\n{tail(result.output, 80)}"
 
-    return services.remember(f"run_command {command}", str, run)
+def _run_check(check: Check, services: Services) -> str:
+    result = services.get(Checks).run(check)
+    return f"Result: {counts(result)}\n{tail(result.output, 80)}"
+
+
+def _is_text(command: str) -> bool:
+    return "\0" not in command and command.encode(errors="replace").decode() == command

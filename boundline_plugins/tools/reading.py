@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from boundline_core.api import EffectError, Services
+from boundline_plugins._shared.sensitive import SECRET_FILE, listed
 from boundline_plugins._shared.wording import count
 
 PAGE_CHARACTERS = 40_000
@@ -43,16 +44,19 @@ def search(arguments: Mapping[str, Any], services: Services) -> str:
 
 
 def _matches(services: Services, query: str, folder: str) -> Iterator[str]:
+    is_denied = listed(services.settings.deny_paths)
     for path in services.files():
         file = services.root / path
         if path.startswith(".boundline/") or not (folder in (".", path) or path.startswith(f"{folder}/")):
             continue
+        if is_denied(path):
+            continue
         if query in path.lower():
             yield path
-        if file.is_symlink() or file.stat().st_size > MOST_SEARCHED_BYTES:
+        if file.is_symlink() or SECRET_FILE.search(path) or file.stat().st_size > MOST_SEARCHED_BYTES:
             continue
         content = file.read_text(encoding="utf-8", errors="replace")
         if query in content.lower() and "\0" not in content:
-            for number, line in enumerate(content.split("\n"), 1):
+            for number, line in enumerate(services.redactor.mask(content).split("\n"), 1):
                 if query in line.lower():
                     yield f"{path}:{number}: {line.strip()[:200]}"

@@ -25,7 +25,6 @@ def test_the_tools_do_their_work(calc, model):
 def test_mistakes_are_explained_and_change_nothing(calc, model):
     (calc.home / "outside").write_text("private")
     (calc.root / "link").symlink_to(calc.home / "outside")
-    calc.write({".boundline/config.toml": "[options.workers.model]\nmax_errors = 50"})
     calc.commit()
     mistakes = [
         (call("create_file", path="calc.py", content=""), "exists"),
@@ -40,8 +39,8 @@ def test_mistakes_are_explained_and_change_nothing(calc, model):
         (call("create_file", path="../outside", content=""), "outside the workspace"),
         (call("create_file", path=".git/hooks/pre-commit", content=""), "not for a worker"),
         (call("edit_file", path=".boundline/config.toml", old="version", new=""), "not for a worker"),
-        (call("run_command", command="touch made"), "Only the configured checks"),
-        (call("run_command", command=f"{UNITTEST}; touch made"), "Only the configured checks"),
+        (call("run_command", command=" "), "A command is text"),
+        (call("run_command", command="ls \0"), "A command is text"),
         (call("teleport"), "no such tool"),
         ({"name": "create_file", "arguments": '{"path": "made", "content": "cut o'}, "not valid JSON"),
     ]
@@ -81,5 +80,5 @@ def test_a_model_that_calls_no_tool_is_pointed_to_rewrite(calc, model):
 
 def test_nothing_in_a_cut_off_reply_is_done_and_errors_are_bounded(calc, model):
     model.replies = [lambda handler: handler.answer(EDIT, "length")] * 20
-    assert "12 replies in a row" in messages(run_model(calc))
-    assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 12)
+    assert ending(run_model(calc)) == (4, "blocked", "breaker_open")
+    assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 6)

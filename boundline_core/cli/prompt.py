@@ -1,0 +1,49 @@
+"""Asking on the terminal."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from boundline_core.cli.output import Line, echo
+from boundline_core.cli.views import detail_lines
+from boundline_core.consent import Answer, can_last
+from boundline_core.records import Finding
+
+
+def can_prompt() -> bool:
+    """Not in CI, whose terminal nobody reads, nor as a background job, which reading would stop."""
+    if os.environ.get("CI", "").lower() not in ("", "0", "false"):
+        return False
+    try:
+        return sys.stderr.isatty() and os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def prompt(question: str, risks: Sequence[Finding]) -> Answer | None:
+    """There is no default, so that a stray Enter decides nothing. Ctrl+D leaves the question waiting."""
+    import termios
+
+    echo("", Line(question, "yellow", bold=True))
+    echo(*(f"  {risk}" for risk in risks if risk.message not in question))
+    echo(*(line for detail in dict.fromkeys(risk.detail for risk in risks) for line in detail_lines(detail)))
+    answers = {"o": Answer(True), "y": Answer(True), "n": Answer(False)}
+    choices = "[o]nce, [n]o" if risks else "[y]es, [n]o"
+    if can_last(risks):
+        answers["a"], choices = Answer(True, always=True), "[o]nce, [a]lways, [n]o"
+        echo(f"Always means, for you in this workspace: {'; '.join(dict.fromkeys(r.always for r in risks))}")
+    termios.tcflush(0, termios.TCIFLUSH)  # what was typed before the question is no answer to it
+    words = {"once": "o", "yes": "y", "always": "a", "no": "n"}
+    while (typed := _read(f"Allow it? {choices}: ")) is not None:
+        if answer := answers.get(words.get(typed.lower(), typed.lower())):
+            asks_why = risks and not answer.approved
+            return answer._replace(reason=_read("Why not, for the worker: ") or "") if asks_why else answer
+    return None
+
+
+def _read(text: str) -> str | None:
+    click.echo(text, nl=False, err=True)
+    line = sys.stdin.buffer.readline().decode(errors="replace")
+    return line.strip() if line else None

@@ -1,0 +1,113 @@
+"""A conversation about a task, kept inside the model's context window.
+
+It only grows at its end, so that a provider's cache serves the rest. When it has to shrink it
+shrinks by much at once, and the cache is lost only that once.
+"""
+
+import json
+from collections.abc import Iterator
+
+import attrs
+
+from boundline_core.api import EffectError, Message, Reply, Request, Services, Task, ToolCall, tokens_in
+from boundline_plugins._shared.prompts import task_text
+
+FULL, ROOMY = 0.8, 0.4  # the shares of the window at which it shrinks, and down to which
+MOST_NOTES = 100
+_DROPPED = "[This output was dropped to make room. Ask again if you need it.]"
+_CUT = "\n[The rest was cut to make room. Ask for less at a time.]"
+
+
+class Dialogue:
+    def __init__(self, services: Services, instructions: str, task: Task, request: Request) -> None:
+        """`request` has the tools and the role, and no messages."""
+        self._services, self._task, self._request = services, task, request
+        self._window = services.settings.context_window
+        self._notes: list[str] = []
+        self._size = self._counted = 0  # the tokens in the first so many messages
+        self.messages = [Message(role="system", content=instructions), self._opening()]
+
+    def ask(self) -> Reply:
+        """Send the messages. The reply is the caller's to append."""
+        if self._tokens() > FULL * self._window:
+            self._shrink()
+        while True:
+            try:
+                reply = self._services.effects.ask(attrs.evolve(self._request, messages=tuple(self.messages)))
+            except EffectError as error:
+                if error.code != "context_overflow":
+                    raise
+                self._window = min(self._window, self._tokens())
+                if not self._shrink():
+                    message = f"{error} Even the goal and the step alone are too long for this model."
+                    raise EffectError(message, code=error.code) from None
+            else:
+                self.messages += reply.inserted
+                return reply
+
+    def _tokens(self) -> int:
+        self._size, self._counted = self._size + tokens_in(self.messages[self._counted :]), len(self.messages)
+        return self._size
+
+    def _shrink(self) -> bool:
+        """Whether anything could be dropped."""
+        before = self._tokens()
+        for saved in self._cuts():
+            self._size -= saved
+            if self._size <= ROOMY * self._window:
+                break
+        self._size = self._counted = 0
+        return self._tokens() < before
+
+    def _cuts(self) -> Iterator[int]:
+        """Make one cut after another, the least harmful first, and tell the tokens that each saves."""
+        messages = self.messages
+        for index in range(self._replies()[-1] if self._replies() else 0):
+            if messages[index].role == "tool" and len(messages[index].content) > len(_DROPPED):
+                yield self._put(index, attrs.evolve(messages[index], content=_DROPPED))
+        while len(replies := self._replies()) > 1:
+            gone, messages[2 : replies[1]] = messages[2 : replies[1]], []
+            refused = {message.tool_call_id for message in gone if message.is_error}
+            self._notes += [
+                _brief(call) for each in gone for call in each.tool_calls if call.id not in refused
+            ]
+            yield tokens_in(gone) + self._put(1, self._opening())
+        if self._size <= FULL * self._window:  # what follows would lose what the model has yet to use
+            return
+        while data := [item for item in self._task.context if item.source != "briefs"]:
+            self._task = attrs.evolve(
+                self._task, context=tuple(x for x in self._task.context if x is not data[-1])
+            )
+            yield self._put(1, self._opening())
+        answers = [index for index, message in enumerate(messages) if message.role == "tool"]
+        for index in answers:
+            if len(text := messages[index].content) > (
+                room := max(200, self._window // 2 // len(answers))
+            ) + len(_CUT):
+                yield self._put(index, attrs.evolve(messages[index], content=text[:room] + _CUT))
+        findings = tuple(attrs.evolve(each, detail="") for each in self._task.findings)
+        self._task, self._notes = attrs.evolve(self._task, findings=findings), self._notes[-10:]
+        yield self._put(1, self._opening())
+
+    def _replies(self) -> list[int]:
+        return [index for index, message in enumerate(self.messages) if message.role == "assistant"]
+
+    def _put(self, index: int, message: Message) -> int:
+        old, self.messages[index] = self.messages[index], message
+        return tokens_in([old]) - tokens_in([message])
+
+    def _opening(self) -> Message:
+        text = task_text(self._task)
+        if notes := list(dict.fromkeys(reversed(self._notes)))[:MOST_NOTES]:
+            done = "\n".join(f"- {note}" for note in reversed(notes))
+            text += f"\n# Your earlier calls\n\nTheir edits are on disk.\n\n{done}\n"
+        return Message(role="user", content=text)
+
+
+def _brief(call: ToolCall) -> str:
+    """The tool and its first argument, which is a path, a query or a command."""
+    try:
+        arguments = json.loads(call.arguments)
+        return f"{call.name} {str(arguments.get('path') or next(iter(arguments.values()), ''))[:100]}"
+    except (ValueError, AttributeError):
+        return call.name

@@ -1,0 +1,93 @@
+"""The `sandbox` service: commands run inside bubblewrap."""
+
+import functools
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import BoundlineError, Service, Services, hookimpl
+from boundline_plugins.sandbox import views
+
+_ISOLATION = (
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+)
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    network: bool = False
+    readable: tuple[str, ...] = ()  # what would be hidden, and is needed
+    writable: tuple[str, ...] = ()
+
+
+@functools.cache
+def _program() -> str:
+    if sys.platform != "linux" or not (program := shutil.which("bwrap")):
+        raise _unavailable("it needs Linux and bubblewrap, and `bwrap` was not found")
+    tried = subprocess.run([program, *_ISOLATION, "/bin/true"], env={}, capture_output=True, text=True)
+    if tried.returncode:
+        raise _unavailable(
+            f"bubblewrap cannot start, perhaps as user namespaces are off ({tried.stderr.strip()})"
+        )
+    return program
+
+
+def ready(argument: str, root: Path) -> None:
+    _program()
+
+
+def _unavailable(cause: str) -> BoundlineError:
+    message = f"The sandbox is not available: {cause}."
+    return BoundlineError(message, code="sandbox_unavailable", next_command="sudo apt install bubblewrap")
+
+
+class Bubblewrap:
+    """Later mounts cover earlier ones: the machine, less what is private, plus tools, plus the workspace."""
+
+    def __init__(self, services: Services) -> None:
+        self._services, self._program = services, _program()
+        self._folder = tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True)
+        self._scratch, self._empty = (
+            Path(self._folder.name).resolve() / name for name in ("scratch", "empty")
+        )
+        self._scratch.mkdir()
+        self._empty.touch()
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+    def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
+        services, options, home = self._services, self._services.options, self._services.workspace
+        readable, writable = (
+            [(home / Path(name).expanduser()).resolve() for name in names]
+            for names in (options.readable, options.writable)
+        )
+        words = [self._program, *_ISOLATION, *["--share-net"] * options.network]
+
+        def mount(how: str, paths: Sequence[Path], source: Path | None = None) -> None:
+            for path in dict.fromkeys(paths):
+                words.extend([how, *[str(source or path)] * (how != "--tmpfs"), str(path)])
+
+        private = views.private_folders()
+        mount("--tmpfs", private)
+        needed = [*views.tools(env, services.settings), *views.repository(home), home, *readable]
+        mount("--ro-bind", views.hidden_among(needed, private, readable))
+        mount("--bind", [self._scratch, *filter(None, [scratch]), *filter(Path.exists, writable), root])
+        mount("--ro-bind", [path for name in (".git", ".boundline") if (path := root / name).exists()])
+        secrets = [path for path in views.credentials(services, root) if path not in readable]
+        mount("--tmpfs", [path for path in secrets if path.is_dir()])
+        mount("--ro-bind", [path for path in secrets if path.is_file()], self._empty)
+        for name, value in {"TMPDIR": self._scratch, "GOCACHE": self._scratch / "go-build"}.items():
+            words += ["--setenv", name, str(value)]
+        return [*words, "--chdir", str(root), "--"]
+
+
+@hookimpl
+def boundline_services() -> list[Service]:
+    return [Service(name="sandbox", build=Bubblewrap, ready=ready, options=Options)]

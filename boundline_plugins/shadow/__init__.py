@@ -1,0 +1,25 @@
+"""The `shadow` guardian: what a worker must ask for first, and what it may not do at all."""
+
+from collections.abc import Iterable
+
+from boundline_core.api import Action, Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins.shadow import aftermath, commands, files, repository
+
+
+def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
+    if isinstance(subject, Change):
+        return (
+            [*aftermath.judge(subject, services), *repository.judge(subject, services)]
+            if subject.plan
+            else ()
+        )
+    if subject.kind == "attempt":
+        repository.mark(services)
+    if subject.kind == "run" and not subject.trusted:
+        return commands.judge(str(subject.command), services)
+    return files.judge(subject, services) if subject.path else ()
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [Guardian("shadow", check, on=("action", "change"))]

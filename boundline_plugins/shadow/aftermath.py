@@ -1,0 +1,88 @@
+"""What commands did that a worker would have had to ask for. It is asked about before the step passes."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from boundline_core.api import Change, Event, Finding, Services
+from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins.shadow.files import denial, is_watched, question
+
+_RULES = re.compile(r"\.boundline/(config\.toml|workflows\.toml|guardians/)")  # the gate asks about these
+
+
+class _Deed(NamedTuple):
+    before: Mapping[str, Any] | None
+    is_ignored: bool
+    was_named: bool  # by a command that was approved or allowed
+
+
+def judge(change: Change, services: Services) -> Iterator[Finding]:
+    settings, events = services.settings, _of_this_step(services)
+    deeds = _deeds(events, asked=not settings.sandbox or settings.shadow == "strict")
+    outside = any(event.data.get("trusted") for event in events)  # its deletions are the operator's to undo
+    moved = {file.after.digest for file in change.files if file.is_new and file.after}
+    for file in (file for file in change.files if file.path in deeds):
+        path, verb = file.path, "deleted" if file.is_deleted else "wrote"
+        lost = file.is_deleted and not outside and not (file.before and file.before.digest in moved)
+        if listed(settings.deny_paths)(path):
+            yield denial(path)
+        elif deeds[path].was_named or not is_watched(path, settings) or _RULES.match(path):
+            continue
+        elif kind := sensitive_kind(path):
+            yield question(file, f"A command {verb} {path}, {kind}.")
+        elif lost or settings.shadow == "strict":
+            yield question(file, f"A command {verb} {path}.")
+    for path, deed in deeds.items():
+        if deed.is_ignored and deed.before and not path.endswith("/") and not _is_back(path, deed, services):
+            if listed(settings.deny_paths)(path):
+                yield denial(path)
+            elif SECRET_FILE.search(path) and is_watched(path, settings) and not (deed.was_named or outside):
+                message = f"A command changed or deleted {path}, a file for secrets."
+                yield Finding(severity="risk", message=message, path=path, always=f"write {path}")
+
+
+def _of_this_step(services: Services) -> list[Event]:
+    """The effects since the last step passed, less those on trees that were only tried."""
+    events, working, in_trial = list[Event](), False, False
+    for event in (event for event in services.events_after(0) if event.source == "core"):
+        if event.kind.startswith("trial."):
+            in_trial = event.kind == "trial.started"
+        elif event.kind == "attempt.started":
+            working = True
+        elif event.kind == "restore.finished" or event.data.get("outcome") == "passed":
+            events, working = [], False
+        elif event.kind.startswith("effect.") and working and not in_trial:
+            events.append(event)
+    return events
+
+
+def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
+    """The paths that a command was the last to change."""
+    deeds, words = dict[str, _Deed](), dict[str, list[str]]()
+    for event in events:
+        data = event.data
+        if event.kind == "effect.started":
+            judged = asked and data.get("on_resume") == "ask" and not data["trusted"]
+            words[data["key"]] = re.findall(r"""[^\s;&|<>"']+""", data["command"]) if judged else []
+            continue
+        for key in ("edits", "edits_around"):
+            for path, edit in data.get(key, {}).items():
+                first = deeds.pop(path, None)
+                if data["effect"] == "run":
+                    named = any(_names(word, path) for word in words.get(data["key"], ()))
+                    deeds[path] = _Deed(first.before if first else edit["before"], key != "edits", named)
+    return deeds
+
+
+def _names(word: str, path: str) -> bool:
+    word = posixpath.normpath(word)
+    return fnmatchcase(path, word) or path.startswith(f"{word}/")
+
+
+def _is_back(path: str, deed: _Deed, services: Services) -> bool:
+    file, digest = services.root / path, (deed.before or {}).get("digest")
+    return file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == digest

@@ -1,0 +1,57 @@
+"""Judging a read or a write."""
+
+from collections.abc import Iterator
+
+from boundline_core.api import Action, FileChange, Finding, Services, Settings
+from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+
+MOST_DIFF_LINES = 500
+
+
+def judge(action: Action, services: Services) -> Iterator[Finding]:
+    path, file, settings = str(action.path), action.file, services.settings
+    if listed(settings.deny_paths)(path):
+        yield denial(path)
+    elif not is_watched(path, settings):
+        return
+    elif file is None:
+        if SECRET_FILE.search(path):
+            message = f"It would read {path}, a file for secrets. Their values would be masked."
+            yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
+    elif kind := sensitive_kind(path):
+        yield question(file, f"It would {action.summary}, {kind}.")
+    elif action.planning:
+        yield question(file, f"It would {action.summary} while planning.")
+    elif settings.shadow == "strict" or (file.is_deleted and not _is_its_own(path, services)):
+        yield question(file, f"It would {action.summary}.")
+
+
+def is_watched(path: str, settings: Settings) -> bool:
+    return settings.shadow != "off" and not listed(settings.allow_paths)(path)
+
+
+def denial(path: str) -> Finding:
+    return Finding(message=f"{path} is among the `deny_paths`.", path=path, fix="Leave it as it was.")
+
+
+def question(file: FileChange, message: str) -> Finding:
+    lines = file.diff().removesuffix("\n").split("\n")
+    if (more := len(lines) - MOST_DIFF_LINES) > 0:
+        lines[MOST_DIFF_LINES:] = [f"[And {more:,} more lines.]"]
+    always = f"{'delete' if file.is_deleted else 'write'} {file.path}"
+    key = file.after.digest if file.after else ""
+    return Finding(
+        severity="risk", message=message, path=file.path, detail="\n".join(lines), always=always, key=key
+    )
+
+
+def _is_its_own(path: str, services: Services) -> bool:
+    """Whether the worker wrote this file from nothing, and nobody has changed it since."""
+    writes = (event.data for event in services.events("effect.finished", source="core"))
+    edits = [
+        data["edits"][path] for data in writes if data["effect"] == "write" and path in data.get("edits", ())
+    ]
+    now = next((file for file in services.change().files if file.path == path), None) if edits else None
+    return bool(
+        now and now.is_new and now.after and (edits[-1]["after"] or {}).get("digest") == now.after.digest
+    )
