@@ -5,7 +5,7 @@ import os
 import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
-TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95"]
+TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "bubblewrap"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
 nox.options.sessions = ["lint", "tests"]
 
@@ -43,7 +43,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def tools(session: nox.Session) -> None:
-    """Test against the real runners and linters, and try every cheat. It needs micromamba."""
+    """Test against the real runners, linters and sandbox, and try every cheat. It needs micromamba."""
     install(session, "tools")
     path = path_with(session, TOOLCHAINS)
     session.run("pytest", "--numprocesses=auto", "-m", "real_tools", *session.posargs, env={"PATH": path})
@@ -74,6 +74,7 @@ def demo(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Measure start-up against bare Python, steps against `git status`, and `check` against pre-commit."""
     install(session, "tools")
+    session.run("python", "tests/benchmarks/guarding.py")
     session.run("python", "tests/benchmarks/checking.py")
     session.run("python", "tests/benchmarks/startup.py")
     session.run("python", "tests/benchmarks/scale.py")

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 from boundline_core import config, readiness, recovery, trust
 from boundline_core.capabilities import Provider
@@ -13,11 +14,11 @@ from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
 from boundline_core.folding import fold
 from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
 from boundline_core.projections import open_journal, set_damaged_aside, write_projections
-from boundline_core.protocols import Commits
+from boundline_core.protocols import Commits, Credentials
 from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
-from boundline_core.settings import MB
+from boundline_core.settings import MB, Role
 from boundline_core.status import read_projection
 from boundline_core.storage import write_atomically
 from boundline_core.system.lock import hold_lock
@@ -133,6 +134,11 @@ def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) 
 
     if settings.commit:
         runtime.service(Commits).ready()
+
+    for spec in filter(None, map(settings.model_for, get_args(Role))):
+        if variable := plugins.get(Provider, readiness.split_model(spec)[0]).key_variable:
+            with contextlib.suppress(BoundlineError):  # this role may never be needed
+                runtime.service(Credentials).get(variable)  # which has it masked from now on
 
     model = settings.model
     if model and (caveat := plugins.get(Provider, readiness.split_model(model)[0]).caveat):

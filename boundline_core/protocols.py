@@ -62,6 +62,8 @@ class Prices(Protocol):
 class Secrets(Protocol):
     """Tells the core what to mask, beside the environment's secrets."""
 
+    def is_for_secrets(self, path: str) -> bool: ...
+
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
         """By name, the values that the user has stored, and those in any of `paths` that is for secrets."""
 

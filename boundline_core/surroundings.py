@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 
+from boundline_core.protocols import Secrets
 from boundline_core.runtime import Runtime
 from boundline_core.tree import Edit, Tree, is_folder
 
@@ -12,12 +13,12 @@ MOST_IGNORED_FILES = 1000
 MOST_IGNORED_BYTES = 1_000_000  # for each
 
 
-def loose_ignored_files(runtime: Runtime, tree: Tree) -> list[str]:
+def loose_ignored_files(runtime: Runtime, tree: Tree, *, only_secrets: bool = False) -> list[str]:
     """The small ignored files that are not inside an ignored folder, smallest first."""
     session, sizes = runtime.session, {}
     for path in sorted(session.left_out.difference(tree.files)):
         with contextlib.suppress(OSError):
-            if not is_folder(path):
+            if not is_folder(path) and (not only_secrets or runtime.service(Secrets).is_for_secrets(path)):
                 sizes[path] = (runtime.layout.root / path).lstat().st_size
     small = [path for path, size in sizes.items() if size <= MOST_IGNORED_BYTES]
     return sorted(small, key=sizes.__getitem__)[:MOST_IGNORED_FILES]

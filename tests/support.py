@@ -12,6 +12,7 @@ import psutil
 KEY = "sk-dummy-5b1e09c3a7d24f68"
 PYTEST = "python -m pytest -q"
 UNITTEST = "python -m unittest"
+GREP = "grep -q 'n \\* 2' calc.py"  # a check that takes no time
 #: What a model's download needs of this machine's environment. No credential is among it.
 HUB_ENV = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "SSL_CERT_"))}
 
@@ -114,7 +115,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.replies, self.requests = [], []
+        self.replies, self.requests, self.bodies = [], [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def said(self, number):
@@ -130,7 +131,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(json.loads(self.server.bodies[-1]))
         reply = (
             self.server.replies.pop(0)
             if self.server.replies

@@ -58,8 +58,10 @@ class Conversation:
             read, written = reply.input_tokens or tokens, reply.output_tokens or tokens_in(reply.samples)
             counts = read, written, reply.cached_tokens, reply.cache_write_tokens
             effect.facts = {"model": model, **runtime.budget.bill(provider, str(model), *counts)}
-            cost = f", ${effect.facts['cost']:.4f}" if effect.facts["cost"] else ""
-            effect.summary = f"{label} answered: {read + written:,} tokens{cost}"
+            spent = runtime.session.spending
+            total = f"{spent.tokens + read + written:,}"
+            total += f" (${spent.cost + effect.facts['cost']:,.2f})" if effect.facts["cost"] else ""
+            effect.summary = f"{label} answered: {read + written:,} tokens, {total} in all"
             return attrs.evolve(reply, inserted=inserted)
 
         reply = effect.settle(Reply, perform)
@@ -97,12 +99,13 @@ def _persist(
                     )
         except BoundlineError as error:
             failure = error
-        if failure.code == "context_overflow":
-            raise EffectError(str(failure), code=failure.code)
-        wait = _wait_after(runtime, failure, failures, waited)
+        overflowed = failure.code == "context_overflow"
+        wait = None if overflowed else _wait_after(runtime, failure, failures, waited)
         summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")
         bill = estimate if isinstance(failure, ModelError) and failure.billed else {}
         runtime.record("request.failed", summary, key=effect.key, code=failure.code, wait=wait, **bill)
+        if overflowed:
+            raise EffectError(str(failure), code=failure.code)
         if wait is None:
             raise Suspend(failure) from failure
         runtime.budget.require_time(wait)

@@ -88,7 +88,7 @@ def _joining(runtime: Runtime, *, watching: bool) -> Iterator[Overlap]:
     with runtime.lock:
         if runtime.overlap is None:
             before, shield = runtime.checkpoint(), contextlib.ExitStack()
-            watched = loose_ignored_files(runtime, before) if watching else []
+            watched = loose_ignored_files(runtime, before, only_secrets=not watching)
             beside = runtime.save(around(runtime, watched))
             shield.enter_context(runtime.shielded())
             runtime.overlap = Overlap(before, beside, watched, shield)

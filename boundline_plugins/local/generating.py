@@ -40,7 +40,7 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
     length = min(request.max_tokens or _USUAL_LENGTH, chat["context"] - len(prompt))
     if length < 1:
         message = f"The prompt has {len(prompt):,} tokens, and the model reads only {chat['context']:,}."
-        raise paused("prompt_too_long", message, "boundline run --model PROVIDER:NAME")
+        raise paused("context_overflow", message, "boundline run --model PROVIDER:NAME")
 
     seconds = services.settings.request_timeout
     deadline, sampled = time.monotonic() + seconds, defaultdict[int, list[int]](list)

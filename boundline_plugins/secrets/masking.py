@@ -23,6 +23,9 @@ class Masking:
     def __init__(self, services: Services) -> None:
         self._root = services.workspace
 
+    def is_for_secrets(self, path: str) -> bool:
+        return bool(SECRET_FILE.search(path))
+
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
         found = dict(self._stored)
         for path in filter(SECRET_FILE.search, paths):

@@ -22,4 +22,4 @@ def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("shadow", check, on=("action", "change"))]
+    return [Guardian("shadow", check, on=("action", "change"), after=("checks",))]

@@ -25,7 +25,7 @@ from boundline_core.api import Tool, hookimpl
 
 def stopwatch(arguments, services):
     command = "echo more >> touched; echo $$ > new-$$; python -Sc 'import time; print(time.time())'"
-    ended = float(services.effects.run(command).output)
+    ended = float(services.effects.run(command, trusted=True).output)
     return str(time.time() - ended)
 
 @hookimpl

@@ -48,7 +48,7 @@ WORKER = "open('log.txt', 'a').write('line\\n')" + writes(
 def model_run(project):
     """From `init` on: a plan, edits to several files at once, a rejection, and a trial on the old source."""
     project.install("acme", PROVIDER, "providers.scripted")
-    return "run", "Mend", "--model=scripted:model", f"--check={UNITTEST}"
+    return "run", "Mend", "--model=scripted:model", "--shadow=off", f"--check={UNITTEST}"
 
 
 def command_run(project):

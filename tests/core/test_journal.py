@@ -166,7 +166,7 @@ def test_the_journal_grows_linearly(calc, model):
 
 def test_the_token_budget_pauses_and_outlives_the_run(calc, model):
     model.replies = [call("read_file", path="calc.py"), EDIT, FINISH]
-    result = run_model(calc, "--max-tokens=2100")
+    result = run_model(calc, "--max-tokens=3500")
     assert (*ending(result), result.json["tokens"]) == (4, "blocked", "token_budget", 2000)
     assert calc.boundline("run").exit_code == 4
     assert calc.boundline(*result.json["next_command"].split()[1:]).exit_code == 0
@@ -175,8 +175,8 @@ def test_the_token_budget_pauses_and_outlives_the_run(calc, model):
 
 def test_another_model_starts_an_uncounted_attempt(calc, model):
     model.replies = [EDIT, FINISH]
-    assert run_model(calc, "--max-tokens=1100").exit_code == 4
-    result = calc.boundline("run", "--model=openai:scripted-too", "--max-tokens=9000", "--json")
+    assert run_model(calc, "--max-calls=1").exit_code == 4
+    result = calc.boundline("run", "--model=openai:scripted-too", "--max-calls=9", "--json")
     assert (result.exit_code, result.json["steps"][0]["attempts"]) == (0, 1)
     assert [event["data"]["outcome"] for event in events(calc, "attempt.finished")] == [
         "interrupted",

@@ -66,7 +66,8 @@ def test_run_tells_what_happens_and_ends_with_the_verdict(calc, model):
         f"Proven: every check passes, and {FAILING} fails without the change and passes with it.",
         "Changed  calc.py (+1 -1)",
         "Proof    proven",
-        "Tokens   2,000 by openai:scripted",
+        "Model    openai:scripted",
+        "Spent    2,000 of 20,000,000 tokens; cost unknown; 2 of 5,000 calls",
         "Next: boundline diff",
     ]
 

@@ -139,7 +139,7 @@ def test_a_worker_that_a_crash_caught_changing_files_is_put_to_the_operator(calc
 @pytest.mark.parametrize(("answer", "runs", "told"), [("approve", 2, "Deployed."), ("reject", 1, "unknown")])
 def test_any_other_command_is_never_repeated_unasked(calc, model, answer, runs, told):
     calc.install("acme", DEPLOY, "tools.deploy")
-    calc.write({".boundline/config.toml": f'tools = ["deploy"]\nchecks = ["{UNITTEST}"]'})
+    calc.write({".boundline/config.toml": f'tools = ["deploy"]\nshadow = "off"\nchecks = ["{UNITTEST}"]'})
     model.replies = [call("deploy"), EDIT, FINISH]
     kill(calc, hanging(calc, "run", "Fix", "--model=openai:scripted", "--planner=direct")[0])
     assert calc.boundline("run").exit_code == 3

@@ -332,6 +332,6 @@ def test_a_secret_that_a_check_prints_is_masked_and_a_misspelt_table_refused(pro
     token = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
     (project.home / "token").write_text(token)
     result = project.boundline("check", "--only", "--check=cat ~/token; false", "--format=github")
-    assert (result.exit_code, "[secret]" in result.stdout, token in result.stdout) == (1, True, False)
+    assert (result.exit_code, "[secret:" in result.stdout, token in result.stdout) == (1, True, False)
     project.write({".boundline/config.toml": "options.guardians.rufff.timeout = 1"})
     assert "Did you mean 'ruff'?" in project.boundline("check").stderr

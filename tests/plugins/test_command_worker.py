@@ -30,6 +30,6 @@ def test_a_child_left_behind_is_ended(calc):
 
 def test_a_worker_that_misses_its_key_is_told_how_to_get_it(calc):
     calc.env["AGENT_API_KEY"] = "dummy"
-    assert "AGENT_API_KEY; the `pass_env` setting" in messages(
+    assert "AGENT_API_KEY; `options.workers.command.pass_env`" in messages(
         run(calc, "import os; os.environ['AGENT_API_KEY']")
     )

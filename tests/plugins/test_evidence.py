@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -160,7 +161,7 @@ def test_text_stays_text_and_approvals_are_told(calc):
     assert page.startswith(
         "# Close `#1` `<img` `src=x>` for `@all,` `[see](http://x)` ./calc.py /api/users\n\n````text\n"
     )
-    assert receipt["goal"].endswith("\n```\n# [secret] …/b")
+    assert re.search(r"\n```\n# \[secret:\w+\] …/b$", receipt["goal"])
     assert [each["approved"] for each in receipt["approvals"]] == [True]
     assert "Nothing was changed." in page.partition("## Approvals")[2]
 

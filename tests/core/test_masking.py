@@ -1,0 +1,82 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import EDIT, FINISH, GREP, KEY, MEND, answers, call, configure, error, run, run_model
+
+from boundline_core.api import EffectError, Redactor
+
+TOKEN = "ghp_" + "Zx8Qw3Er7Ty1Ui5Op9As2Df6Gh0Jk4Lz8XcV"
+PASSWORD, IN_URL = "correct horse battery", "Tr0ub4dor3xQ"
+DOTENV = f"""\ufeffexport DB_PASSWORD="{PASSWORD}"\r
+URL=postgres://me:{IN_URL}@db.acme.io/x # ours\r
+MODE=development\r
+"""
+
+
+def test_secrets_in_files_reach_neither_prompts_nor_traces(calc, model):
+    calc.write(
+        {"deploy/.env": DOTENV, ".gitignore": ".env", "settings.py": f'token = "{TOKEN}"\nretries = 1\n'}
+    )
+    dotenv, printed, found, source, edited, copied, invented = answers(
+        calc,
+        model,
+        call("read_file", path="deploy/.env"),
+        call("run_command", command="sed 's/.*[=:]//' deploy/.env; env"),
+        call("search", query="ghp_Z"),
+        call("read_file", path="settings.py"),
+        call("edit_file", path="settings.py", old="retries = 1", new="retries = 2"),
+        call("create_file", path="copy.txt", content="[secret:OPENAI_API_KEY]"),
+        [
+            call("delete_file", path="settings.py"),
+            call("create_file", path="settings.py", content="token = [MASKED]\nretries = 2\n"),
+        ],
+    )[:7]
+    assert "[secret:DB_PASSWORD@deploy/.env]" in dotenv and "MODE=development" in dotenv
+    assert "OPENAI_API_KEY" not in printed
+    assert (found, source[:17], edited[:4]) == ("Nothing matches.", 'token = "[secret:', "Done")
+    assert "stands for a secret" in copied and "none of them was applied" in invented
+    assert calc.read("settings.py") == f'token = "{TOKEN}"\nretries = 2\n'
+    traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
+    everything = traces + json.dumps(model.requests)
+    assert [secret for secret in (TOKEN, PASSWORD, IN_URL, KEY) if secret in everything] == []
+
+
+def test_a_command_gets_only_the_secrets_that_are_named_for_it(calc):
+    calc.env |= {"AGENT_KEY": "for-the-agent-1", "DB_PASSWORD": "for-the-tests-1", "ODDLY_NAMED": TOKEN}
+    seen = {name: calc.home / name for name in ("check", "worker")}
+    check = f'{{ command = "env > {seen["check"]}", pass_env = ["DB_PASSWORD"] }}'
+    calc.write({".boundline/config.toml": f"checks = [{check}]"})
+    configure(calc, 'options.workers.command.pass_env = ["AGENT_KEY"]')
+    run(calc, f"import os; os.system('env > {seen['worker']}')" + MEND, check=None)
+    names = {
+        who: [n for n in ("AGENT_KEY", "DB_PASSWORD", "ODDLY_NAMED") if n in file.read_text()]
+        for who, file in seen.items()
+    }
+    assert names == {"check": ["DB_PASSWORD"], "worker": ["AGENT_KEY"]}
+
+
+def test_a_secret_in_a_goal_is_masked_and_one_in_a_flag_is_refused(calc, model):
+    model.replies = [EDIT, FINISH]
+    assert error(run_model(calc, f"--worker=command:agent {TOKEN}", check=GREP)) == (2, "secret_in_flag")
+    result = calc.boundline("run", f"{TOKEN} leaked", "--model=openai:scripted", "--planner=direct", "--json")
+    assert result.exit_code == 0 and TOKEN[4:].lower() not in (result.stdout + model.said(0)).lower()
+
+
+@given(st.lists(st.sampled_from([KEY, TOKEN, "\n", " = ", "word", "[", "]", '"', "[secret:OLD]"])))
+def test_unmasking_undoes_masking(pieces):
+    text = "".join(pieces)
+    redactor = Redactor(
+        lambda part: [(n, n + len(TOKEN)) for n in range(len(part)) if part.startswith(TOKEN, n)]
+    )
+    redactor.conceal({"KEY": KEY})
+    masked = redactor.mask(text)
+    assert KEY not in masked and TOKEN not in masked
+    assert (redactor.mask(masked), redactor.unmask(masked, text)) == (masked, text)
+
+
+def test_a_made_up_mask_cannot_replace_a_value_but_may_be_ordinary_text():
+    with pytest.raises(EffectError):
+        Redactor().unmask('password = "[REDACTED]"\n', 'password = "hunter2"\n')
+    assert Redactor().unmask('MASK = "[REDACTED]"\n', "") == 'MASK = "[REDACTED]"\n'

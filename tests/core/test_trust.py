@@ -1,0 +1,60 @@
+import json
+
+import pytest
+from support import GREP, MEND, ending, error, run
+
+UNTRUSTED = 3, "blocked", "untrusted"
+
+
+@pytest.fixture
+def clone(calc):
+    """Its configuration came with it, and names a check that leaves a mark."""
+    del calc.env["BOUNDLINE_TRUST"]
+    calc.mark = calc.home / "ran"
+    check = f'{{ command = {json.dumps(GREP)}, prepare = "touch {calc.mark}" }}'
+    calc.write({".boundline/config.toml": f"checks = [{check}]"})
+    calc.commit()
+    return calc
+
+
+def test_a_clones_commands_are_shown_before_they_run_and_when_they_change(clone):
+    assert clone.boundline("init").exit_code == 0
+    assert clone.boundline("probe", clone.worker(""), "--json").json["missing"][0]["code"] == "untrusted"
+    result = run(clone, "", check=None)
+    assert ending(result) == UNTRUSTED and f"check: touch {clone.mark}" in result.json["summary"]
+    assert error(clone.boundline("check", "--json")) == (3, "untrusted")
+    assert not clone.mark.exists()
+
+    assert clone.boundline("run", "--trust").exit_code == 1 and clone.mark.exists()
+    clone.root = clone.root.rename(clone.root.with_name("moved"))
+    assert clone.boundline("run").exit_code == 1
+
+    clone.write({".boundline/config.toml": 'checks = ["true"]\nshadow = "off"\npass_env = ["MY_KEY"]'})
+    result = clone.boundline("run", "--json")
+    assert result.json["summary"].splitlines()[1:] == ["  check: true", "  pass_env: MY_KEY", "  shadow: off"]
+
+
+def test_approval_covers_only_what_was_shown(clone):
+    assert ending(run(clone, MEND, check=None)) == UNTRUSTED
+    clone.write({".boundline/guardians/a.toml": '[rules.a]\ncommand = "echo slipped in"'})
+    clone.boundline("approve")
+    result = clone.boundline("run", "--json")
+    assert ending(result) == UNTRUSTED and "rule: echo slipped in" in result.json["summary"]
+    clone.boundline("approve")
+    assert clone.boundline("run").exit_code == 0
+
+
+def test_what_the_operator_typed_is_trusted(clone):
+    clone.boundline("config", "set", "allow_commands", "make")
+    assert run(clone, MEND, "--workflow=delivery", check="true").exit_code == 0
+    assert not clone.mark.exists()
+    clone.boundline("config", "set", "checks", "echo typed")
+    clone.commit()
+    assert clone.boundline("check").exit_code == 0
+
+
+def test_a_session_that_came_with_the_clone_is_not_trusted(clone, tmp_path):
+    run(clone, "", check="false")
+    clone.env["HOME"] = str(tmp_path)
+    result = clone.boundline("run", "--json")
+    assert ending(result) == UNTRUSTED and "worker: command:" in result.json["summary"]

@@ -1,0 +1,95 @@
+"""With the real bubblewrap, which `nox -s tools` installs."""
+
+import shutil
+
+import pytest
+from support import EDIT, FINISH, GREP, MEND, PYTEST, answers, call, configure, ending, error, run, run_model
+
+real = pytest.mark.real_tools
+
+
+def reach(model):
+    return f"echo > /dev/tcp/127.0.0.1/{model.server_port}"
+
+
+@real
+def test_what_a_command_can_and_cannot_do_inside(calc, model):
+    (calc.home / ".ssh").mkdir()
+    for name in (".ssh/id_rsa", "diary"):
+        (calc.home / name).write_text("private")
+    calc.write({".env": "private", ".gitignore": ".env"})
+    calc.commit()
+    can = [
+        "touch made",
+        "echo kept > $TMPDIR/note",
+        "grep kept $TMPDIR/note",
+        "git status",
+        "cat .boundline/config.toml",
+    ]
+    cannot = [
+        *(
+            "touch /usr/made",
+            "touch .git/hooks/pre-commit",
+            "rm -rf .boundline",
+            "mv .boundline aside",
+            reach(model),
+        ),
+        *(
+            "cat ~/.ssh/id_rsa",
+            "cat ~/diary",
+            "grep private .e$(echo nv)",
+            'test -n "$(ls .boundline/check$(echo points))"',
+        ),
+        "grep -a OPENAI_API_KE[Y]= /proc/*/environ",
+    ]
+    lost = "touch ../outside ~/outside"
+    told = answers(
+        calc,
+        model,
+        [call("run_command", command=each) for each in (*can, *cannot, lost)],
+        flags=["--sandbox"],
+    )
+    assert [
+        each for each, result in zip([*can, *cannot], told, strict=False) if result.startswith("Exit 0")
+    ] == can
+    assert (calc.root / "made").exists() and not list(calc.root.parent.rglob("outside"))
+    assert calc.boundline("inspect", "--verify").exit_code == 0
+
+
+@real
+def test_the_network_and_more_folders_can_be_allowed(calc, model):
+    (shared := calc.home / "shared").mkdir()
+    configure(calc, 'options.services.sandbox = { network = true, writable = ["~/shared"] }')
+    model.handle_error = lambda *arguments: None  # the connection sends no request
+    told = answers(
+        calc,
+        model,
+        call("run_command", command=f"{reach(model)} && touch ~/shared/made"),
+        flags=["--sandbox"],
+    )
+    assert told[0].startswith("Exit 0") and (shared / "made").exists()
+
+
+@real
+@pytest.mark.parametrize("by_program", [False, True])
+def test_a_whole_run_is_proven_inside(calc, model, by_program):
+    calc.write({"ruff.toml": ""})
+    model.replies = [EDIT, FINISH]
+    calc.git("config", "user.name", "Test")
+    calc.git("config", "user.email", "test@example.org")
+    flags = "--sandbox", "--commit"
+    result = run(calc, MEND, *flags, check=PYTEST) if by_program else run_model(calc, *flags, check=PYTEST)
+    assert (ending(result), result.json["skipped_plugins"]) == ((0, "completed", "proven"), {})
+    assert calc.boundline("probe", "--json").json["sandbox"]["available"]
+
+
+def test_a_workflow_that_requires_it_never_runs_without_it(calc):
+    (programs := calc.home / "bin").mkdir()
+    for name in ("git", "bash", "grep"):
+        (programs / name).symlink_to(shutil.which(name))
+    calc.env["PATH"] = str(programs)
+    calc.write({".boundline/workflows.toml": '[workflow.safe]\nstages = ["plan", "run"]\nsandbox = true'})
+    assert error(run(calc, MEND, "--workflow=safe", "--no-sandbox", check=GREP)) == (2, "sandbox_unavailable")
+    probed = calc.boundline("probe", "--json").json
+    assert (probed["ready"], probed["sandbox"]["available"]) == (False, False)
+    assert "n + 2" in calc.read("calc.py")
