@@ -49,8 +49,7 @@ echo $(ls)
 grep -c /api/users a.py
 """.strip().split("\n")
 
-ASKS = (
-    r"""
+ASKS = r"""
 pytest && touch x
 pytest $(touch x)
 pytest `touch x`
@@ -107,8 +106,7 @@ PATH=.; ls
 time rm a.py
 > a.py
 """.strip().split("\n")
-    + ["pytest\nrm a.py", "cat <<E\n`rm a.py`\nE", "cat .e\\\nnv", "ls\r\nrm a.py", "ls " * 9000]
-)
+ASKS += ["pytest\nrm a.py", "cat <<E\n`rm a.py`\nE", "cat .e\\\nnv", "ls\r\nrm a.py", "ls " * 9000]
 
 
 def test_ordinary_work_flows(root):
