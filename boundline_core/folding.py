@@ -74,7 +74,9 @@ def _course(session: Session, event: Event) -> None:
             session.waiting, session.summary, session.next_command = None, event.summary, "boundline run"
             approval = session.approvals[data["id"]]
             approval.approved, approval.reason = data["approved"], data["reason"]
-            session.refused += [] if approval.approved else [f"{approval.question} ({event.summary})"]
+            session.refused += (
+                [] if approval.approved else [f"{approval.question} You said no. {approval.reason}".strip()]
+            )
         case "plugin.skipped":
             session.skipped[data["plugin"]] = data["cause"]
 

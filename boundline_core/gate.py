@@ -1,6 +1,7 @@
 """Acting on what the guardians find, and the gate that alone can complete a session."""
 
 import datetime
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -30,7 +31,10 @@ def judge_actions(runtime: Runtime, actions: Sequence[Action], subject: Any) -> 
         for finding in consult(runtime, "action", attrs.evolve(action, planning=planning), "action").findings
     ]
     _note(runtime, findings)
-    if blockers := _blockers(runtime, findings, subject, "The worker needs your approval."):
+    wishes = [
+        f"run `{textwrap.shorten(each.command, 120)}`" if each.command else each.summary for each in actions
+    ]
+    if blockers := _blockers(runtime, findings, subject, f"The worker asks to {some(wishes)}.", brief=True):
         raise EffectError(" ".join(f"{finding} {finding.fix}".strip() for finding in blockers))
     return [finding for finding in findings if finding.severity == "warning"]
 
@@ -186,7 +190,9 @@ def _sentence(verdict: Verdict) -> str:
     return f"{title}: {_clauses(verdict.evidence, verdict.proof)}."
 
 
-def _blockers(runtime: Runtime, findings: Sequence[Finding], subject: Any, question: str) -> list[Finding]:
+def _blockers(
+    runtime: Runtime, findings: Sequence[Finding], subject: Any, question: str, *, brief: bool = False
+) -> list[Finding]:
     """The worst finding wins: a pause, then a blocker, then a risk, which waits for the operator."""
     if pauses := [finding for finding in findings if finding.pause]:
         first = pauses[0]
@@ -198,8 +204,10 @@ def _blockers(runtime: Runtime, findings: Sequence[Finding], subject: Any, quest
         finding for finding in findings if finding.severity == "risk" and not is_allowed(runtime, finding)
     ]
     asked = [subject, _listed(risks, None), [risk.key for risk in risks]]
-    if risks and (refusal := consent(runtime, asked, f"{question} {_listed(risks)}", risks)):
-        return [attrs.evolve(risk, severity="blocker", message=f"{risk.message} {refusal}") for risk in risks]
+    question += f" {_listed(risks)}" * (not brief)
+    if risks and (refusal := consent(runtime, asked, question, risks)):
+        first = attrs.evolve(risks[0], message=f"{risks[0].message} {refusal}")
+        return [attrs.evolve(risk, severity="blocker") for risk in (first, *risks[1 : 1 if brief else None])]
     return []
 
 

@@ -59,9 +59,9 @@ class Conversation:
             counts = read, written, reply.cached_tokens, reply.cache_write_tokens
             effect.facts = {"model": model, **runtime.budget.bill(provider, str(model), *counts)}
             spent = runtime.session.spending
-            total = f"{spent.tokens + read + written:,}"
-            total += f" (${spent.cost + effect.facts['cost']:,.2f})" if effect.facts["cost"] else ""
-            effect.summary = f"{label} answered: {read + written:,} tokens, {total} in all"
+            total = f"{spent.tokens + read + written:,} in all"
+            total += f" (${spent.cost + effect.facts['cost']:,.3f})" if effect.facts["cost"] else ""
+            effect.summary = f"{label} answered: {read + written:,} tokens, {total}"
             return attrs.evolve(reply, inserted=inserted)
 
         reply = effect.settle(Reply, perform)

@@ -83,8 +83,8 @@ class Bubblewrap:
         secrets = [path for path in views.credentials(services, root) if path not in readable]
         mount("--tmpfs", [path for path in secrets if path.is_dir()])
         mount("--ro-bind", [path for path in secrets if path.is_file()], self._empty)
-        for name, value in {"TMPDIR": self._scratch, "GOCACHE": self._scratch / "go-build"}.items():
-            words += ["--setenv", name, str(value)]
+        words += ["--setenv", "TMPDIR", str(self._scratch)]
+        words += ["--setenv", "GOCACHE", env.get("GOCACHE") or str(self._scratch / "go-build")]
         return [*words, "--chdir", str(root), "--"]
 
 

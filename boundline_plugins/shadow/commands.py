@@ -70,7 +70,7 @@ class _Case:
         allowed = known and self._is_allowed([*part.assignments, *words])
         if not (reads or allowed or (known and self._narrows_a_check(part, words))):
             what = (
-                "is no check, and may do more than read"
+                "is neither a check nor known to only read"
                 if known
                 else "has words that only the shell can know"
             )
