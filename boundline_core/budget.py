@@ -58,9 +58,9 @@ class Budget:
     def _set_clock(self, running: bool) -> None:
         self._zero = time.monotonic() - self._runtime.session.spending.seconds if running else None
 
-    def require_time(self, seconds: float = 0) -> None:
-        if self.seconds_left <= seconds:
-            raise self._spent("minutes", (self.seconds or 0) / 60, seconds / 60)
+    def require_time(self) -> None:
+        if self.seconds_left <= 0:
+            raise self._spent("minutes", (self.seconds or 0) / 60, 0)
 
     # Attempts
 
@@ -82,13 +82,14 @@ class Budget:
         runtime, spending, settings = self._runtime, self._runtime.session.spending, self._runtime.settings
         least = min(wanted or SHORTEST_REPLY, SHORTEST_REPLY)
         sending, with_reply = (self._price(provider, model, tokens, n) for n in (0, USUAL_REPLY))
-        if sending is None and runtime.rules.origin("max_cost") != "default":
+        unknown = [*[model] * (sending is None), *self._price_earlier_calls()]
+        if unknown and runtime.rules.origin("max_cost") != "default":
             raise suspend(
                 Exit.PAUSED,
                 "price_unknown",
-                f"The price of {model} is unknown, so `max_cost` cannot be kept. Give it, in dollars for a "
-                "million tokens.",
-                f"""boundline config set prices '[{{model = "{model}", input = N, output = N}}]'""",
+                f"The price of {unknown[0]} is unknown, so `max_cost` cannot be kept. Give it, in dollars "
+                "for a million tokens.",
+                f"""boundline config set prices '[{{model = "{unknown[0]}", input = N, output = N}}]'""",
             )
         sending, with_reply = sending or 0, with_reply or 0
         rate = (with_reply - sending) / USUAL_REPLY
@@ -114,7 +115,18 @@ class Budget:
     ) -> dict[str, Any]:
         """What an event says about a call, for the fold to add up. An unknown cost is None, never 0."""
         cost = self._price(provider, model, read, written, cached, stored)
-        return {"tokens": read + written, "cached_tokens": cached, "cost": cost}
+        unpriced = {model: [read, written, cached]} if cost is None else {}
+        return {"tokens": read + written, "cached_tokens": cached, "cost": cost, "unpriced": unpriced}
+
+    def _price_earlier_calls(self) -> list[str]:
+        """Book the cost of those whose model has a price by now. Return the models that still have none."""
+        runtime = self._runtime
+        with runtime.lock:
+            for model, tokens in list(runtime.session.spending.unpriced.items()):
+                if (cost := runtime.service(Prices).cost(model, *tokens)) is not None:
+                    summary = f"The earlier calls to {model} cost ${cost:,.2f}."
+                    runtime.record("calls.priced", summary, of=model, cost=cost)
+            return list(runtime.session.spending.unpriced)
 
     def _price(self, provider: Provider, model: str, *tokens: int) -> float | None:
         return 0.0 if provider.free else self._runtime.service(Prices).cost(model, *tokens)
@@ -126,6 +138,8 @@ class Budget:
 
     def _spent(self, name: str, spent: float, needed: float) -> Suspend:
         limit = getattr(self._runtime.settings, f"max_{name}")
-        message = f"Going on would pass the session's budget: {usage_text(name, spent, limit)} spent."
+        message = f"Going on would pass the session's budget: {usage_text(name, spent, limit)} spent"
+        amount = f"${needed:,.2f}" if name == "cost" else f"{needed:,.0f} {name}"
+        message += f", and about {amount} more needed." if name in ("cost", "tokens") else "."
         more = math.ceil(2 * max(limit, spent + needed))
         return suspend(Exit.PAUSED, BUDGETS[name], message, f"boundline run --max-{name} {more}")

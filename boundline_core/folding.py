@@ -154,8 +154,13 @@ def _spending(session: Session, event: Event) -> None:
     if "tokens" in data:
         spending.tokens += data["tokens"]
         spending.cached_tokens += data["cached_tokens"]
-        spending.unpriced_tokens += data["tokens"] if data["cost"] is None else 0
         spending.cost += data["cost"] or 0
+        for model, counts in data["unpriced"].items():
+            earlier = spending.unpriced.get(model, [0, 0, 0])
+            spending.unpriced[model] = [a + b for a, b in zip(earlier, counts, strict=True)]
+    elif event.kind == "calls.priced":
+        spending.cost += data["cost"]
+        del spending.unpriced[data["of"]]
 
 
 def _files(session: Session, event: Event) -> None:

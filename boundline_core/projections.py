@@ -164,12 +164,13 @@ def _budget(session: Session) -> dict[str, dict[str, Any]]:
     if not session.started:
         return {}
     spending = session.spending
-    unknown = spending.tokens and spending.tokens == spending.unpriced_tokens
+    unpriced = sum(read + written for read, written, _ in spending.unpriced.values())
+    unknown = spending.tokens and spending.tokens == unpriced
     rows: dict[str, dict[str, Any]] = {
         "tokens": {"spent": spending.tokens, "cached": spending.cached_tokens},
         "cost": {
             "spent": None if unknown else round(spending.cost, 6),
-            "unpriced_tokens": spending.unpriced_tokens,
+            "unpriced_tokens": unpriced,
         },
         "minutes": {"spent": round(spending.seconds / 60, 3)},
         "calls": {"spent": spending.calls},

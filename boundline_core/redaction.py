@@ -61,9 +61,10 @@ class Redactor:
         for line in new_lines - old_lines:
             if match := _STAND_IN.search(line):
                 lead = line[: match.start()].rstrip("\"'")
-                lost = (old for old in old_lines - new_lines if old.startswith(lead) and match[0] not in old)
+                lost = (old[len(lead) :] for old in old_lines - new_lines if old.startswith(lead))
+                values = (old for old in lost if re.search(r"\w", _STAND_IN.sub("", old)))
                 is_foreign = any(mask not in original for mask in _MASK.findall(line))
-                if is_foreign or (re.search(r"\w.*[=:] *$", lead) and any(lost)):
+                if is_foreign or (re.search(r"\w.*[=:] *$", lead) and any(values)):
                     raise EffectError(
                         f"{match[0]} stands for a secret, and would be written in its place. "
                         "Leave that line as it is, or read the value from the environment."
@@ -75,7 +76,8 @@ class Redactor:
         return {
             name: value
             for name, value in os.environ.items()
-            if name in allowed or not (_SECRET_NAME.search(name) or self.mask(value) != value)
+            if name in (*allowed, "PATH", "HOME")
+            or not (_SECRET_NAME.search(name) or self.mask(value) != value)
         }
 
     def _pieces(self, text: str) -> Iterator[tuple[str, str | None]]:

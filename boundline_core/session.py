@@ -60,7 +60,7 @@ class Spending:
 
     tokens: int = 0
     cached_tokens: int = 0
-    unpriced_tokens: int = 0
+    unpriced: dict[str, list[int]] = attrs.Factory(dict)  # by model: the tokens read, written and cached
     cost: float = 0  # of the others
     seconds: float = 0
     calls: int = 0

@@ -15,6 +15,7 @@ from boundline_core.runtime import Runtime
 from boundline_core.settings import Settings
 from boundline_core.storage import fingerprint
 
+_LIMITS = ("max_tokens", "max_cost", "max_minutes", "max_calls", "max_attempts")
 _LOOSER = {"strict": (), "standard": ("not strict",), "off": ("not strict", "off")}
 
 
@@ -91,8 +92,12 @@ def refusal(claims: Iterable[str]) -> BoundlineError:
 def _beyond_personal(settings: Settings) -> list[str]:
     personal = config.personal_settings()
     own = set(_claims(personal))
-    dearer = [f"max_cost: {settings.max_cost:g}"] * (settings.max_cost > personal.max_cost)
-    return [claim for claim in _claims(settings) if claim not in own] + dearer
+    limits = {
+        key: getattr(settings, key) for key in _LIMITS if getattr(settings, key) > getattr(personal, key)
+    }
+    return [claim for claim in _claims(settings) if claim not in own] + [
+        f"{k}: {v}" for k, v in limits.items()
+    ]
 
 
 def _claims(settings: Settings) -> Iterator[str]:
@@ -112,7 +117,9 @@ def _claims(settings: Settings) -> Iterator[str]:
             yield f"disable: guardians.{name}"
     for kind, plugins in settings.options.items():
         for name, options in plugins.items():
-            for key in options if name == "sandbox" else options.keys() & {"command", "pass_env"}:
+            for key in (
+                options if name in ("sandbox", "breaker") else options.keys() & {"command", "pass_env"}
+            ):
                 yield f"options.{kind}.{name}.{key}: {options[key]}"
 
 

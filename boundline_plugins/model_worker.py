@@ -7,6 +7,7 @@ from boundline_core.api import (
     EffectError,
     Message,
     Outcome,
+    Reply,
     Request,
     Revision,
     Services,
@@ -50,11 +51,12 @@ def work(task: Task, services: Services) -> Outcome:
         has_called |= bool(reply.message.tool_calls)
         if not reply.message.tool_calls:
             messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
+        if refusals := _malformed(reply, tools, services):
+            messages += refusals
+            continue
         failed = False
         for batch in _batches(reply.message.tool_calls, tools):
             try:
-                if reply.truncated:
-                    raise EffectError(_CUT_OFF)
                 results = _call_all(batch, tools, services)
                 if isinstance(results, Outcome):
                     if failed:
@@ -67,11 +69,36 @@ def work(task: Task, services: Services) -> Outcome:
                 messages.append(Message(role="tool", tool_call_id=call.id, content=result, is_error=is_error))
 
 
+def _malformed(reply: Reply, tools: Mapping[str, Tool], services: Services) -> list[Message]:
+    """If the reply is cut off or one of its calls is not well formed, a refusal for every call."""
+    calls, problems = reply.message.tool_calls, dict[str, str]()
+    for call in () if reply.truncated else calls:
+        try:
+            if call.name not in tools:
+                raise ValueError(f"there is no such tool, only {', '.join(tools)}")
+            parse_json(call.arguments, tools[call.name].parameters)
+        except ValueError as error:
+            services.record("refused", f"Refused a call to {call.name}: {error}.")
+            is_cut = not call.arguments.rstrip().endswith("}")
+            problems[call.id] = (
+                f"{call.name}: {error}." + " It seems cut off, so work in smaller pieces." * is_cut
+            )
+    rest = (
+        _CUT_OFF
+        if reply.truncated
+        else "Another call in this reply is malformed, so none of them was applied."
+    )
+    return [
+        Message(
+            role="tool", tool_call_id=call.id, content=f"Error: {problems.get(call.id, rest)}", is_error=True
+        )
+        for call in (calls if problems or reply.truncated else ())
+    ]
+
+
 def _batches(calls: Sequence[ToolCall], tools: Mapping[str, Tool]) -> Iterator[list[ToolCall]]:
     """Edits that stand together are one batch. Any other call is its own."""
-    for revising, group in itertools.groupby(
-        calls, lambda call: call.name in tools and tools[call.name].revises
-    ):
+    for revising, group in itertools.groupby(calls, lambda call: tools[call.name].revises):
         batch = list(group)
         yield from [batch] if revising else ([call] for call in batch)
 
@@ -101,14 +128,7 @@ def _refusals(size: int, error: EffectError) -> list[str]:
 
 
 def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | Outcome | Revision:
-    try:
-        if call.name not in tools:
-            raise ValueError(f"there is no such tool, only {', '.join(tools)}")
-        arguments = parse_json(call.arguments, tools[call.name].parameters)
-    except ValueError as error:
-        services.record("refused", f"Refused a call to {call.name}: {error}.")
-        advice = " It seems cut off, so work in smaller pieces." * (not call.arguments.rstrip().endswith("}"))
-        raise EffectError(f"{call.name}: {error}.{advice}") from None
+    arguments = parse_json(call.arguments, tools[call.name].parameters)
     with services.calling(tools[call.name]) as theirs:
         try:
             return tools[call.name].call(arguments, theirs)

@@ -1,5 +1,6 @@
 """Asking a model: within the budget, without secrets, and again if that may help."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable, Sequence
@@ -72,6 +73,7 @@ class Conversation:
 def tokens_in(messages: Sequence[Message]) -> int:
     """A count on the high side, for before a provider has counted."""
     size = sum(len(each.content) + sum(len(call.arguments) for call in each.tool_calls) for each in messages)
+    size += sum(len(str(each.opaque)) for each in messages if each.opaque)
     return size // 3 + 4 * len(messages)
 
 
@@ -108,8 +110,14 @@ def _persist(
             raise EffectError(str(failure), code=failure.code)
         if wait is None:
             raise Suspend(failure) from failure
-        runtime.budget.require_time(wait)
-        waited, until = waited + wait, time.monotonic() + wait
+        waited += wait
+        _sleep(runtime, wait)
+
+
+def _sleep(runtime: Runtime, seconds: float) -> None:
+    """The long wait for a quota is bounded by `max_wait` alone."""
+    until = time.monotonic() + seconds
+    with runtime.budget.clock(running=False) if seconds > _LONGEST_BACKOFF else contextlib.nullcontext():
         while time.monotonic() < until:
             strands.go_on()
             time.sleep(strands.TICK)
@@ -122,4 +130,6 @@ def _wait_after(runtime: Runtime, error: BoundlineError, failures: list[str], wa
     wait = error.retry_after or min(_FIRST_WAIT * 2.0 ** len(failures), _LONGEST_BACKOFF)
     failures += [error.code] * (wait <= _LONGEST_BACKOFF)
     exhausted = len(failures) > runtime.settings.retries or failures.count("provider_timeout") > 1
+    if not exhausted and waited + wait > runtime.settings.max_wait and error.code == "provider_busy":
+        error.args = (f"{error} It asks for a wait of {wait:,g} s, which `--max-wait` can allow.",)
     return None if exhausted or waited + wait > runtime.settings.max_wait else wait

@@ -14,6 +14,7 @@ from boundline_plugins._shared.prompts import task_text
 
 FULL, ROOMY = 0.8, 0.4  # the shares of the window at which it shrinks, and down to which
 MOST_NOTES = 100
+MOST_UNDERCOUNT = 4  # a script such as Chinese has more tokens than its length suggests
 _DROPPED = "[This output was dropped to make room. Ask again if you need it.]"
 _CUT = "\n[The rest was cut to make room. Ask for less at a time.]"
 
@@ -22,7 +23,7 @@ class Dialogue:
     def __init__(self, services: Services, instructions: str, task: Task, request: Request) -> None:
         """`request` has the tools and the role, and no messages."""
         self._services, self._task, self._request = services, task, request
-        self._window = services.settings.context_window
+        self._window = self._refused = services.settings.context_window  # in tokens as they are estimated
         self._notes: list[str] = []
         self._size = self._counted = 0  # the tokens in the first so many messages
         self.messages = [Message(role="system", content=instructions), self._opening()]
@@ -37,11 +38,13 @@ class Dialogue:
             except EffectError as error:
                 if error.code != "context_overflow":
                     raise
-                self._window = min(self._window, self._tokens())
+                self._window = self._refused = min(self._window, self._tokens())
                 if not self._shrink():
                     message = f"{error} Even the goal and the step alone are too long for this model."
                     raise EffectError(message, code=error.code) from None
             else:
+                undercount = min(max(reply.input_tokens / self._tokens(), 1), MOST_UNDERCOUNT)
+                self._window = min(self._refused, int(self._services.settings.context_window / undercount))
                 self.messages += reply.inserted
                 return reply
 

@@ -78,7 +78,7 @@ class Refusal(Exception):
         if self.status == 413 or self.says(OVERFLOW):
             return error("context_overflow")
         if self.status == 402 or self.says(_QUOTA) or (self.status == 429 and self.retry_after > QUOTA_WAIT):
-            note = "The quota is used up. Resume when it is back, or let the run wait with --max-wait."
+            note = "The quota is used up. `--max-wait` says how long a run waits for it."
             return error("provider_quota", note, wait=self.retry_after or QUOTA_WAIT)
         if self.status in (401, 403) or self.says(_BAD_KEY):
             note = f"Check {server.key_variable}." if server.key_variable else ""

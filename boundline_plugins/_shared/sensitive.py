@@ -1,8 +1,13 @@
 """The files that a worker must ask about, by their names, and those that the settings list."""
 
 import functools
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+MOST_IN_A_FOLDER = 200
+_BULKY = ("__pycache__/", "node_modules/", "venv/", "_cache/", "target/")
 
 SECRET_FILE = re.compile(
     r"""(?:^|/)(?!.*\.(?:example|sample|template|dist|defaults?)$)(?:
@@ -18,6 +23,17 @@ CI_FILE = re.compile(
     |(?:^|/)(?:(?:\.gitlab-ci|\.travis|\.drone|\.woodpecker|\.?appveyor|azure-pipelines|bitbucket-pipelines|cloudbuild)\.ya?ml|Jenkinsfile)$""",
     re.IGNORECASE | re.VERBOSE,
 )
+
+
+def secret_files(root: Path, paths: Iterable[str]) -> Iterator[str]:
+    """Among `paths`, and near the top of those that are folders, which end in a slash."""
+    for path in paths:
+        if path.endswith("/") and not path.endswith(_BULKY):
+            inner = (file for depth in ("*", "*/*") for file in (root / path).glob(depth))
+            names = (file.relative_to(root).as_posix() for file in itertools.islice(inner, MOST_IN_A_FOLDER))
+            yield from filter(SECRET_FILE.search, names)
+        elif SECRET_FILE.search(path):
+            yield path
 
 
 def sensitive_kind(path: str) -> str | None:

@@ -32,6 +32,7 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
         circuit.follow()
 
     circuit.follow(action.request)
+    tally, limits = circuit.tally, (options.repeats, options.failures)
     if circuit.state == "open" and circuit.has_rerun and _wait(circuit, options) <= 0:
         turn(
             "half_open",
@@ -39,26 +40,31 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
             idle=options.repeats / 2,
             failures=options.failures - 1,
         )
-        yield Finding(severity="warning", message=f"The run was stopped. {circuit.cause}", fix=_ADVICE)
-        return
-    if circuit.state != "open":
-        cause = circuit.stuck(options.repeats, options.failures)
-        if cause or (circuit.state == "half_open" and circuit.trial == "lost"):
+        yield Finding(severity="warning", message=f"The run was stopped. {_cause(circuit)}", fix=_ADVICE)
+    elif circuit.state != "open":
+        is_trial, cause = circuit.state == "half_open", tally.stuck(*limits)
+        if is_trial and circuit.trial == "lost":
             cause = cause or "The trial attempt brought no progress."
+        if cause and (is_trial or tally.warned):
             turn("open", cause, cause=cause)
-        elif circuit.state == "half_open" and circuit.trial == "won":
+        elif is_trial and circuit.trial == "won":
             turn("closed", "there is progress again.")
-        elif news := circuit.warning(options.repeats / 2, math.ceil(options.failures / 2)):
+        elif news := tally.warning(*limits):
             yield Finding(severity="warning", message=news, fix=_ADVICE)
     if circuit.state == "open":
-        wait = math.ceil(_wait(circuit, options))
-        fix = f"In {wait:,} s, `run` gets one trial attempt; `--cooldown 0` allows it now." * (wait > 0)
-        fix = f"{fix or '`run` gets one trial attempt.'} Another model or a revised goal starts afresh."
-        yield Finding(pause=True, rule="breaker_open", message=circuit.cause, fix=fix)
+        wait = _wait(circuit, options)
+        when = f" in {wait:,} s; `--cooldown 0` does away with that wait for this session" * (wait > 0)
+        fix = f"`run` gets one trial attempt{when}. Another model or a revised goal starts afresh."
+        yield Finding(pause=True, rule="breaker_open", message=_cause(circuit), fix=fix)
 
 
-def _wait(circuit: Circuit, options: Options) -> float:
-    return datetime.datetime.fromisoformat(circuit.opened).timestamp() + options.cooldown - time.time()
+def _cause(circuit: Circuit) -> str:
+    return str(circuit.opening and circuit.opening.data["cause"])
+
+
+def _wait(circuit: Circuit, options: Options) -> int:
+    opened = datetime.datetime.fromisoformat(circuit.opening.time).timestamp() if circuit.opening else 0
+    return math.ceil(opened + options.cooldown - time.time())
 
 
 @hookimpl

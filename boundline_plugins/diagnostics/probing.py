@@ -30,7 +30,10 @@ def probe(flags: dict[str, Any]) -> Output:
         f"{name.title():<10} {_plain(value)}" for name, value in facts.items() if value
     ]
     for each in missing:
-        lines += [Line(f"Missing    {each}", "red"), f"           {each.next_command}"]
+        lines += [
+            Line("Missing    " + str(each).replace("\n", "\n" + " " * 11), "red"),
+            f"           {each.next_command}",
+        ]
     next_command = missing[0].next_command if missing else workspace.status().next_command
     lines += [
         "A run cannot start." if missing else "A run can start.",

@@ -58,6 +58,9 @@ def _chosen(named: Collection[str], action: str) -> tuple[str, str]:
     if not named:
         if action == "logout":
             named = [name for name in variables if variables[name] in keys.stored()]
+            if not named:
+                advice = "boundline models auth status"
+                raise BoundlineError("No key is stored.", code="credentials_missing", next_command=advice)
         elif sys.stdin.isatty():
             named = [
                 click.prompt("Provider", type=str, prompt_suffix=f" ({', '.join(variables)}): ", err=True)

@@ -26,6 +26,7 @@ A test fails with:
 {failure}
 
 Fix the bug so that the test passes. Reply with only the corrected function in a python code block."""
+_MOST_UNUSABLE = 5  # replies in a row that hold no function
 _HOTTEST = 1.4
 _PATIENCE = 5  # times as long as the checks took before; a rewrite may loop for ever
 
@@ -86,9 +87,9 @@ def _candidates(
     options = services.options
     turns = [each for other in suspects[1:] for each in (suspects[0], other)] or suspects
     seen = {(each.function, shape(each.function.source)) for each in suspects}
-    sampled, temperature = 0, options.temperature
+    sampled, unusable, temperature = 0, 0, options.temperature
     for number, suspect in enumerate(itertools.cycle(turns)):
-        if sampled >= options.samples:
+        if sampled >= options.samples or unusable >= _MOST_UNUSABLE:
             return
         function = suspect.function
         request = attrs.evolve(
@@ -99,7 +100,8 @@ def _candidates(
         )
         samples = services.effects.ask(request).samples
         sampled += len(samples)
-        rewrites = filter(None, (rewrite_in(sample.content, function) for sample in samples))
+        rewrites = list(filter(None, (rewrite_in(sample.content, function) for sample in samples)))
+        unusable = 0 if rewrites else unusable + 1
         new = {key: rewrite for rewrite in rewrites if (key := (function, shape(rewrite))) not in seen}
         seen.update(new)
         if 2 * len(new) < len(samples):  # small models mostly copy what they are shown

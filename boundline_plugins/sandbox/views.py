@@ -9,7 +9,7 @@ from pathlib import Path
 
 import boundline_plugins
 from boundline_core.api import Services, Settings, personal_folder
-from boundline_plugins._shared.sensitive import SECRET_FILE
+from boundline_plugins._shared.sensitive import secret_files
 
 _PRIVATE = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 _TOOLS_AT_HOME = (
@@ -100,7 +100,10 @@ def credentials(services: Services, root: Path) -> list[Path]:
     found = [
         *(Path.home() / name for name in _CREDENTIALS_AT_HOME),
         *map(Path, _MACHINE_SECRETS),
-        *(personal_folder(), services.workspace / ".boundline/checkpoints"),
+        *(
+            personal_folder(),
+            *(services.workspace / ".boundline" / name for name in ("checkpoints", "traces")),
+        ),
         *(folder / path for folder in (root, services.workspace) for path in ignored),
     ]
     return [path.resolve() for path in filter(os.path.exists, found)]
@@ -108,4 +111,4 @@ def credentials(services: Services, root: Path) -> list[Path]:
 
 @functools.lru_cache(maxsize=1)
 def _ignored_secrets(services: Services) -> list[str]:
-    return list(filter(SECRET_FILE.search, services.ignored()))
+    return list(secret_files(services.workspace, services.ignored()))

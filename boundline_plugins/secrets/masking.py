@@ -2,54 +2,99 @@
 
 import contextlib
 import functools
+import os
 import re
+import subprocess
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from boundline_core.api import Services
 from boundline_plugins._shared import keys
 from boundline_plugins._shared.secrets import find_secrets, is_random
-from boundline_plugins._shared.sensitive import SECRET_FILE
+from boundline_plugins._shared.sensitive import SECRET_FILE, secret_files
 
 MOST_CHARACTERS = 100_000  # of each file
 _SETTING = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]{1,100}+)["']?[ \t]*+[=:][ \t]*+
+    r"""(?<![\w.-])(?P<name>[\w.-]{1,100}+)(?:["']?[ \t]*+[=:]|(?<=password)[ \t])[ \t]*+
     (?:"(?P<double>[^"\n]*+)"|'(?P<single>[^'\n]*+)'|(?P<bare>(?:\S|[ \t](?!\#))*+))""",
     re.VERBOSE,
 )
-_SECRET_NAME = re.compile(r"secret|token|pass|pwd|credential|auth(?!or)|key|salt|dsn", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(secret|token|pass(word|wd|phrase)?|pwd|credentials?|auth|key(_base)?|salt)[_\d]*$", re.IGNORECASE
+)
+_PLACEHOLDER = re.compile(r"^[$<]|^your[-_ ]|change.?me|^x+$", re.IGNORECASE)
+_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+")
 
 
 class Masking:
     def __init__(self, services: Services) -> None:
         self._root = services.workspace
+        self._stored = keys.in_file()
+        self._key_lines: set[str] = set()  # a search may show them without their header
 
     def is_for_secrets(self, path: str) -> bool:
         return bool(SECRET_FILE.search(path))
 
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
         found = dict(self._stored)
-        for path in filter(SECRET_FILE.search, paths):
-            if (file := self._root / path).is_file():
-                with contextlib.suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as text:
-                    for name, value in _values(text.read(MOST_CHARACTERS)):
-                        label = re.sub(r"[^\w@./-]", "_", f"{name}@{path}")[:150]
-                        while found.setdefault(label, value) != value:
-                            label = f"{label[:150]}+{len(found)}"
+        for path in secret_files(self._root, paths):
+            for name, value in self._values(path):
+                label = re.sub(r"[^\w@./-]", "_", f"{name}@{path}")[:150]
+                while found.setdefault(label, value) != value:
+                    label = f"{label[:150]}+{len(found)}"
         return found
 
     def in_text(self, text: str) -> Iterable[tuple[int, int]]:
         """Not the merely possible ones: `token = "comma"` is code that a worker needs to see."""
-        return [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
+        spans = [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
+        lines = [
+            match.span()
+            for match in _KEY_LINE.finditer(text if self._key_lines else "")
+            if match[0] in self._key_lines
+        ]
+        return sorted(
+            spans + [(a, b) for a, b in lines if not any(a < end and start < b for start, end in spans)]
+        )
 
-    @functools.cached_property
-    def _stored(self) -> dict[str, str]:
-        return keys.in_file()
+    def _values(self, path: str) -> Iterator[tuple[str, str]]:
+        text = ""
+        with contextlib.suppress(OSError):
+            if (file := self._root / path).is_file():
+                with file.open(encoding="utf-8-sig", errors="replace") as stream:
+                    text = stream.read(MOST_CHARACTERS)
+        if "PRIVATE KEY" in text:
+            self._key_lines.update(_KEY_LINE.findall(text))
+        if re.fullmatch(r"[\w+/-]+={0,2}", text.strip()) and path.lower().endswith(".key"):
+            yield "key", text.strip()
+        for match in _SETTING.finditer(text):
+            name, value = match["name"], (match["double"] or match["single"] or match["bare"] or "").strip()
+            if inner := [value[each.start : each.end] for each in find_secrets(value)]:  # as in an address
+                yield from ((name, each) for each in inner if not _is_projects_word(self._root, path, each))
+            elif (_SECRET_NAME.search(name) or is_random(value, 20)) and not _PLACEHOLDER.search(value):
+                yield from [] if _is_projects_word(self._root, path, value) else [(name, value)]
 
 
-def _values(text: str) -> Iterator[tuple[str, str]]:
-    for match in _SETTING.finditer(text):
-        value = (match["double"] or match["single"] or match["bare"] or "").strip()
-        if inner := find_secrets(value):  # such as the password in an address
-            yield from ((match["name"], value[each.start : each.end]) for each in inner)
-        elif not value.startswith("$") and (_SECRET_NAME.search(match["name"]) or is_random(value, 20)):
-            yield match["name"], value
+@functools.cache
+def _is_projects_word(root: Path, path: str, value: str) -> bool:
+    """A password for development is often the project's own name, which a worker has to see."""
+    if not re.fullmatch(r"[a-z_-]{8,100}", value):
+        return False
+    if value in root.parts or any((folder / value).exists() for folder in (root, root / "src")):
+        return True
+    with contextlib.suppress(OSError):
+        search = [
+            "git",
+            "-c",
+            "core.fsmonitor=false",
+            "grep",
+            "-qF",
+            "-f-",
+            "--",
+            ".",
+            f":(exclude,literal){path}",
+        ]
+        env = {"PATH": os.environ.get("PATH", "")}
+        return not subprocess.run(
+            search, cwd=root, env=env, input=value.encode(), capture_output=True
+        ).returncode
+    return False

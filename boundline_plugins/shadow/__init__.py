@@ -15,6 +15,7 @@ def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
         )
     if subject.kind == "attempt":
         repository.mark(services)
+        aftermath.mark(services)
     if subject.kind == "run" and not subject.trusted:
         return commands.judge(str(subject.command), services)
     return files.judge(subject, services) if subject.path else ()

@@ -1,6 +1,7 @@
 """What commands did that a worker would have had to ask for. It is asked about before the step passes."""
 
 import hashlib
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from boundline_core.api import Change, Event, Finding, Services
 from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins.shadow import ignored
 from boundline_plugins.shadow.files import denial, is_watched, question
 
 _RULES = re.compile(r"\.boundline/(config\.toml|workflows\.toml|guardians/)")  # the gate asks about these
@@ -18,6 +20,12 @@ class _Deed(NamedTuple):
     before: Mapping[str, Any] | None
     is_ignored: bool
     was_named: bool  # by a command that was approved or allowed
+
+
+def mark(services: Services) -> None:
+    """Note what is ignored and there, as an attempt begins."""
+    if services.settings.shadow != "off" and (paths := ignored.precious(services)):
+        services.record("ignored", "", paths=paths)
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding]:
@@ -43,6 +51,28 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
             elif SECRET_FILE.search(path) and is_watched(path, settings) and not (deed.was_named or outside):
                 message = f"A command changed or deleted {path}, a file for secrets."
                 yield Finding(severity="risk", message=message, path=path, always=f"write {path}")
+    if not outside:
+        yield from _vanished(events, services)
+
+
+def _vanished(events: list[Event], services: Services) -> Iterator[Finding]:
+    """What git ignores is in no change, so its loss would pass unseen."""
+    commands = [event for event in events if event.kind == "effect.started" and "command" in event.data]
+    words = [word for event in commands if _is_models(event) for word in _words(event)]
+    marks = [event for event in services.events("ignored") if events and event.seq < events[0].seq]
+    for path in marks[-1].data["paths"] if marks and commands else ():
+        is_gone = not os.path.lexists(services.root / path) and not SECRET_FILE.search(path)
+        if is_gone and is_watched(path, services.settings) and not any(_names(each, path) for each in words):
+            message = f"{path}, which git ignores, is gone. `undo` may not bring it back."
+            yield Finding(severity="risk", message=message, path=path, always=f"delete {path}")
+
+
+def _is_models(started: Event) -> bool:
+    return started.data.get("on_resume") == "ask" and not started.data["trusted"]
+
+
+def _words(started: Event) -> list[str]:
+    return re.findall(r"""[^\s;&|<>"']+""", started.data["command"])
 
 
 def _of_this_step(services: Services) -> list[Event]:
@@ -66,8 +96,7 @@ def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
     for event in events:
         data = event.data
         if event.kind == "effect.started":
-            judged = asked and data.get("on_resume") == "ask" and not data["trusted"]
-            words[data["key"]] = re.findall(r"""[^\s;&|<>"']+""", data["command"]) if judged else []
+            words[data["key"]] = _words(event) if asked and _is_models(event) else []
             continue
         for key in ("edits", "edits_around"):
             for path, edit in data.get(key, {}).items():

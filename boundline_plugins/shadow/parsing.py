@@ -36,6 +36,7 @@ class Part(NamedTuple):
     text: str
     words: tuple[Word, ...]
     assignments: tuple[str, ...] = ()
+    follows_pipe: bool = False
 
     @property
     def values(self) -> list[str] | None:
@@ -49,6 +50,7 @@ class CommandLine:
     reads: list[Word] = attrs.Factory(list)
     writes: list[Word] = attrs.Factory(list)
     doubts: list[str] = attrs.Factory(list)
+    has_input: bool = False  # some part may be given input by other means than a plain pipe
     is_linear: bool = True  # it has no subshell or background job, so a `cd` at its start holds throughout
 
 
@@ -79,13 +81,19 @@ def _take(node: "Node", line: CommandLine) -> None:
     kind, text = node.type, _text(node)
     if kind in ("&", "subshell") or (kind == "pipeline" and not line.parts):
         line.is_linear = False
+    is_pipe = kind in ("|", "|&") and not (node.next_sibling and node.next_sibling.type == "command")
+    line.has_input |= is_pipe or kind.startswith("<") or kind == ">("
     if not node.is_named or kind in _GROUPS or kind in _PIECES:
         if kind in ("word", "string_content") and _EXPANSION.search(re.sub(r"\\.", "", text)):
             line.doubts.append("cannot be parsed")
     elif kind == "command":
         words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         assignments = (_text(child) for child in node.children if child.type == "variable_assignment")
-        line.parts.append(Part(text, tuple(map(_word, words)), tuple(assignments)))
+        follows_pipe = bool(node.prev_sibling and node.prev_sibling.type in ("|", "|&"))
+        line.parts.append(Part(text, tuple(map(_word, words)), tuple(assignments), follows_pipe))
+    elif kind in ("test_command", "unary_expression", "test_operator"):
+        if kind == "test_command" and not re.fullmatch(r"\[ (! )?-[defs] [\w./-]+ \]", text):
+            line.doubts.append("has a test that cannot be judged")
     elif kind == "file_redirect":
         _redirect(node, line)
     elif kind == "heredoc_redirect":

@@ -27,14 +27,14 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
     if services.settings.shadow == "off" or not marks or _position(root) == marks[0]:
         return
     head = marks[0]["head"]
-    if _git(root, "merge-base", "--is-ancestor", head, "HEAD") is None:
+    if git(root, "merge-base", "--is-ancestor", head, "HEAD") is None:
         message = f"Git's HEAD was moved away from {head[:12]}, which is no longer in its history."
         yield Finding(
             severity="risk", message=message, fix="`git reflog` shows how; `undo` leaves git alone."
         )
     earlier = {file.path for file in services.unaccepted()}
     edited = [file for file in change.files if file.old and file.path not in earlier][:MOST_FILES]
-    committed = ((file, _git(root, "cat-file", "blob", f"{head}:./{file.path}")) for file in edited)
+    committed = ((file, git(root, "cat-file", "blob", f"{head}:./{file.path}")) for file in edited)
     if lost := [
         file.path for file, content in committed if content is not None and content == file.new != file.old
     ]:
@@ -44,13 +44,13 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
 
 def _position(root: Path) -> dict[str, str] | None:
     """The commit, and a stamp of the index, which git writes whenever it puts files back."""
-    if not (said := _git(root, "rev-parse", "--git-path", "index", "HEAD")):
+    if not (said := git(root, "rev-parse", "--git-path", "index", "HEAD")):
         return None
     index, _, head = os.fsdecode(said).strip().rpartition("\n")
     return {"head": head, "index": str((root / index).stat().st_mtime_ns if (root / index).exists() else 0)}
 
 
-def _git(root: Path, *arguments: str) -> bytes | None:
+def git(root: Path, *arguments: str) -> bytes | None:
     if not shutil.which("git"):
         return None
     env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}

@@ -59,7 +59,7 @@ def boundline_tools() -> list[Tool]:
         ),
         Tool(
             name="run_command",
-            description="Run a bash command line in the repository. To change files, use the other tools.",
+            description="Run a bash command line here. To search or change files, use the other tools.",
             parameters=table({"command": {"type": "string"}}),
             call=commands.run_command,
             options=commands.Options,

@@ -21,11 +21,14 @@ def test_money_is_one_ledger_across_runs_and_a_reply_is_capped_to_what_is_left(c
 
 
 def test_an_unknown_price_is_not_zero(calc, model):
-    model.replies = [EDIT, FINISH]
-    assert (ending(run_model(calc, "--max-cost=1", check=GREP))[2], model.requests) == ("price_unknown", [])
-    cost = run_model(calc, check=GREP).json["budget"]["cost"]
+    model.replies = list(NOTES)
+    cost = run_model(calc, "--max-calls=2", check=GREP).json["budget"]["cost"]
     assert (cost["spent"], cost["unpriced_tokens"]) == (None, 2000)
     assert "cost unknown" in calc.boundline("status").stdout
+    assert ending(calc.boundline("run", "--max-calls=9", "--max-cost=0.25", "--json"))[2] == "price_unknown"
+    configure(calc, PRICE)
+    result = calc.boundline("run", "--json")
+    assert (ending(result)[2], result.json["budget"]["cost"]["spent"]) == ("cost_budget", 0.2)
 
 
 def test_each_role_has_its_model_and_its_published_price(calc, model):

@@ -80,3 +80,30 @@ def test_a_made_up_mask_cannot_replace_a_value_but_may_be_ordinary_text():
     with pytest.raises(EffectError):
         Redactor().unmask('password = "[REDACTED]"\n', 'password = "hunter2"\n')
     assert Redactor().unmask('MASK = "[REDACTED]"\n', "") == 'MASK = "[REDACTED]"\n'
+    assert Redactor().unmask('password = "[REDACTED]"', 'password = "***"') == 'password = "[REDACTED]"'
+
+
+def test_a_search_of_everything_shows_no_secret_and_all_of_the_project(calc, model):
+    line, master = (
+        "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj",
+        "3f9a1c07b2e84d6590aa17c3e5d2b846",
+    )
+    calc.write(
+        {
+            ".gitignore": "local/\n.netrc\n.env",
+            ".netrc": "machine acme.io login bob password plain-old-words-here",
+            "local/tls.pem": f"-----BEGIN PRIVATE KEY-----\n{line}\n-----END PRIVATE KEY-----\n",
+            "local/config/master.key": master,
+            ".env": "KEYCLOAK_ID=realm_of_shop\nDB_PASSWORD=inventory_service\nAPI_KEY=your-api-key-here",
+            "app.py": "import inventory_service  # realm_of_shop, your-api-key-here",
+        }
+    )
+    calc.commit()
+    found, source = answers(
+        calc,
+        model,
+        call("run_command", command="grep -rE 'bob|MII|3f9a' local .netrc"),
+        call("read_file", path="app.py"),
+    )
+    assert found.count("[secret:") == 3 and not any(each in found for each in (line, master, "plain-old"))
+    assert source == calc.read("app.py")

@@ -1,7 +1,9 @@
+import pytest
 from support import EDIT, FINISH, GREP, MEND, UNITTEST, call, ending, events, run, run_model
 
 OPEN = 4, "blocked", "breaker_open"
 MISS = call("edit_file", path="calc.py", old="not there", new="x")
+READ = call("read_file", path="calc.py")
 TEST = call("run_command", command=UNITTEST)
 
 
@@ -27,18 +29,42 @@ def test_it_warns_opens_stays_open_and_allows_one_trial(calc, model):
     assert states(calc) == ["open", "half_open", "open", "half_open", "closed"]
 
 
-def test_two_failing_patches_in_turn(calc, model):
-    model.replies = [edit("n + 2", "n + 3"), TEST, edit("n + 3", "n + 2"), TEST] * 10
-    assert ending(run_model(calc)) == OPEN
-    assert len(model.requests) <= 10
+@pytest.mark.parametrize("other", ["n + 4", "oops"])
+def test_two_failing_patches_in_turn(calc, model, other):
+    there_and_back = [READ, edit("n + 3", other), TEST, READ, edit(other, "n + 3"), TEST]
+    model.replies = [READ, edit("n + 2", "n + 3"), TEST, *there_and_back * 5]
+    assert (ending(run_model(calc)), len(model.requests)) == (OPEN, 9)
+    assert "Warning" in model.said(-1)
 
 
-def test_the_same_failure_under_ever_new_patches(calc, model):
-    model.replies = [each for n in range(3, 20) for each in (edit(f"+ {n - 1}", f"+ {n}"), TEST)]
-    model.replies[0] = edit("n + 2", "100 * n + 3")
+def test_the_same_failure_under_ever_new_files(calc, model):
+    model.replies = [each for n in range(20) for each in (call("create_file", path=f"{n}", content=""), TEST)]
     result = run_model(calc)
     assert (ending(result), len(model.requests)) == (OPEN, 8)
-    assert "The same failure has come 4 times: test_calc.DoubleTest.test_five" in result.json["summary"]
+    assert "4 times by now: test_calc.DoubleTest.test_five" in result.json["summary"]
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [call("run_command", command="cat /proc/sys/kernel/random/uuid | tr 0-9a-f g-v")] * 20,
+        [edit("def double", "# more\ndef double")] * 20,
+        [call("search", query=f"zzz{n}") for n in range(20)],
+    ],
+    ids=["noise", "growth", "nothing"],
+)
+def test_what_only_seems_new(calc, model, replies):
+    model.replies = list(replies)
+    assert ending(run_model(calc, "--shadow=off", check=GREP)) == OPEN
+    assert len(model.requests) <= 11
+
+
+def test_a_test_that_stays_red_while_the_work_closes_in(project, model):
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(N, 6)\n"
+    project.write({"test_all.py": f"from count import N\n{test}", "count.py": "N = 0"})
+    steps = [call("edit_file", path="count.py", old=f"{n}", new=f"{n + 1}") for n in range(6)]
+    model.replies = [*(each for step in steps for each in (step, TEST)), FINISH]
+    assert (run_model(project).exit_code, states(project)) == (0, [])
 
 
 def test_forty_similar_edits_and_as_many_reads_finish(calc, model):
@@ -69,7 +95,7 @@ def test_a_program_is_warned_in_its_task_and_its_trial_is_one_attempt(calc):
     worker = f"import sys; open({str(heard)!r}, 'a').write(sys.stdin.read()); open('calc.py', 'a').write('#')"
     result = run(calc, worker, check=GREP, attempts=50)
     assert (ending(result), result.json["steps"][0]["attempts"]) == (OPEN, 4)
-    assert "The same failure has come 2 times" in heard.read_text()
+    assert "The same failure keeps coming back, 2 times" in heard.read_text()
     again = calc.boundline("run", "--cooldown=0", "--json")
     assert (ending(again), again.json["steps"][0]["attempts"]) == (OPEN, 5)
     calc.worker(MEND)

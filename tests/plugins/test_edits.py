@@ -143,7 +143,7 @@ def test_bytes_mode_and_link_survive_on_disk(calc, model):
 def test_if_one_of_three_edits_fails_none_is_applied(calc, model, third, told):
     before = snapshot(calc.root)
     results = answers(calc, model, [EDIT, call("create_file", path="made/new", content=""), third])
-    assert all(result.startswith("Error: Edit 3 of 3 failed, so none") for result in results)
+    assert all(result.startswith("Error: ") and "so none of them" in result for result in results[:2])
     assert (told in results[2], snapshot(calc.root)) == (True, before)
 
 

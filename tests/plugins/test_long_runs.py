@@ -53,3 +53,14 @@ def test_a_goal_that_cannot_fit_pauses_and_is_never_sent_twice(calc, model):
     assert all(later < earlier for earlier, later in pairwise(sizes(model)))
     model.replies = [EDIT, FINISH]
     assert calc.boundline("run").exit_code == 0
+
+
+def test_reasoning_counts_towards_the_window(calc, model):
+    configure(calc, "context_window = 10000")
+    notes = [call("create_file", path=f"{n}.txt", content="") for n in range(12)]
+    thinking = [
+        lambda handler, note=note: handler.answer(note, reasoning_content="hm " * 2000) for note in notes
+    ]
+    model.replies = [*thinking, EDIT, FINISH]
+    assert run_model(calc, check=GREP).exit_code == 0
+    assert max(sizes(model)) < 3 * 10000

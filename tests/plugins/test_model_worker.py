@@ -82,3 +82,10 @@ def test_nothing_in_a_cut_off_reply_is_done_and_errors_are_bounded(calc, model):
     model.replies = [lambda handler: handler.answer(EDIT, "length")] * 20
     assert ending(run_model(calc)) == (4, "blocked", "breaker_open")
     assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 6)
+
+
+def test_nothing_in_a_reply_with_a_malformed_call_is_done(calc, model):
+    broken = {"name": "create_file", "arguments": "{"}
+    told = answers(calc, model, [EDIT, call("run_command", command="touch made"), broken])
+    assert ["not valid JSON" in each for each in told] == [False, False, True]
+    assert calc.read("calc.py") == BROKEN and not (calc.root / "made").exists()

@@ -83,6 +83,14 @@ def test_a_whole_run_is_proven_inside(calc, model, by_program):
     assert calc.boundline("probe", "--json").json["sandbox"]["available"]
 
 
+@real
+def test_removing_what_git_ignores_still_asks(calc, model):
+    calc.write({"data/only-copy": "1", ".gitignore": "data/", "old.txt": "old"})
+    model.replies = [call("run_command", command=line) for line in ("rm old.txt", "rm -rf data")]
+    assert run_model(calc, "--sandbox", check=GREP).exit_code == 3
+    assert (calc.root / "data/only-copy").exists() and not (calc.root / "old.txt").exists()
+
+
 def test_a_workflow_that_requires_it_never_runs_without_it(calc):
     (programs := calc.home / "bin").mkdir()
     for name in ("git", "bash", "grep"):

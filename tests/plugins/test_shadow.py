@@ -8,6 +8,7 @@ from support import (
     FINISH,
     GREP,
     MEND,
+    answers,
     call,
     configure,
     ending,
@@ -179,3 +180,18 @@ def test_the_prompt_on_a_real_terminal(calc, model):
     assert terminal.wait() == 0
     assert "Keep it." in model.last_said(1) and (calc.root / "made").exists()
     assert "run touch made" in calc.boundline("allowed", "list").stdout
+
+
+def test_the_loss_of_an_ignored_folder_is_asked_about(calc, model):
+    calc.write({"data/only-copy": "1", ".gitignore": "data/", "tidy.sh": "rm -r data"})
+    configure(calc, 'allow_commands = ["sh tidy.sh"]')
+    model.replies = [call("run_command", command="sh tidy.sh"), EDIT, FINISH]
+    result = run_model(calc, check=GREP)
+    assert ending(result) == WAITING and "data, which git ignores, is gone" in messages(result)
+
+
+def test_git_shows_no_denied_file(calc, model):
+    configure(calc, 'deny_paths = ["test_calc.py"]')
+    lines = "git log -U0", "git show", "git diff", "git log --stat"
+    told = answers(calc, model, [call("run_command", command=line) for line in lines])
+    assert [each.startswith("Exit 0") for each in told] == [False, False, True, True]

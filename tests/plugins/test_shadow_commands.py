@@ -46,7 +46,14 @@ git branch --show-current
 cat .env.example *.py
 wc -l < a.py  # how long it is
 echo $(ls)
-grep -c /api/users a.py
+grep -rn -A 2 /tmp web --exclude=.env | cut -d/ -f1
+grep -rn .env web && ls -la .env
+timeout 60 python -m pytest -W error -p no:cacheprovider 'a.py::test[x=1]'
+PYTHONPATH=. .venv/bin/pytest -q
+find . -name '*.py' | xargs grep -n total
+find web -type f -exec grep -l total {} +
+[ -f a.py ] && awk 'NR>=1 && NR<=5' a.py
+python --version; command -v node; git -C . rev-list -3 HEAD
 """.strip().split("\n")
 
 ASKS = r"""
@@ -104,6 +111,18 @@ for f in *; do cat $f; done
 export PATH=.; ls
 PATH=.; ls
 time rm a.py
+timeout 5 rm a.py
+grep -e x .env
+grep -T x .env
+echo .env | xargs grep x
+find . | xargs rm
+find . -exec grep x {} ';' -exec rm {} +
+find / -exec grep x {} +
+sed -n 1p -e 'w a.py' a.py
+awk '{print > "a.py"}' a.py
+awk 'BEGIN {system("rm a.py")}'
+[ -v 'x[$(touch x)]' ]
+[ -f a.py ] > a.py
 > a.py
 """.strip().split("\n")
 ASKS += ["pytest\nrm a.py", "cat <<E\n`rm a.py`\nE", "cat .e\\\nnv", "ls\r\nrm a.py", "ls " * 9000]
@@ -135,6 +154,9 @@ def test_every_part_is_judged(root):
         ("cat PRIVATE/notes", "refused"),
         ("cd web && ls ../private", "refused"),
         ("grep -r text .", "refused"),
+        ("grep -r web", "refused"),
+        ("find . | xargs grep text", "refused"),
+        ("grep private a.py", "flows"),
         ("echo > private/notes", "refused"),
         ("boundline approve", "refused"),
     ],
@@ -144,6 +166,19 @@ def test_the_lists(root, command, expected):
     lists = {**allowed, "deny_commands": ("git push",), "deny_paths": ("private/",)}
     assert verdict(root, command, **lists) == expected
     assert verdict(root, command, **lists, shadow="off") == expected.replace("asks", "flows")
+
+
+def test_always_for_a_program_with_input_covers_only_that_input(root):
+    services = SimpleNamespace(root=root, settings=Settings())
+    lines = [
+        "python - <<'E'\nprint(1)\nE",
+        "echo ls | bash",
+        "echo ls | (bash)",
+        "bash <<< ls",
+        "echo | sh 2>&1",
+    ]
+    assert [judge(line, services)[0].always for line in lines] == [f"run {line}" for line in lines]
+    assert judge("npm ci 2>&1 | tail", services)[0].always == "run npm ci"
 
 
 _BITS = [
