@@ -4,6 +4,7 @@ A workspace is known by a random name in an ignored file, which survives a move 
 """
 
 import contextlib
+import errno
 import functools
 import secrets
 from collections.abc import Collection, Iterable
@@ -21,6 +22,7 @@ from boundline_core.system import processes
 
 VERSION = 1
 Kind = Literal["always", "trusted"]
+_unsaved: set[tuple[Path, str]] = set()
 
 
 @attrs.frozen
@@ -58,6 +60,18 @@ class Grants:
     def add(self, kind: Kind, texts: Iterable[str]) -> None:
         if new := [grant for text in dict.fromkeys(texts) if (grant := Grant(kind, text)) not in self.all]:
             self._save((*self.all, *new))
+
+    def trust(self, texts: Collection[str]) -> None:
+        """Where the home is read-only, as in many a container, it holds until this process ends."""
+        try:
+            self.add("trusted", texts)
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
+            _unsaved.update((self._layout.root, text) for text in texts)
+
+    def trusts(self, text: str) -> bool:
+        return Grant("trusted", text) in self.all or (self._layout.root, text) in _unsaved
 
     def revoke(self, ids: Collection[str]) -> None:
         if unknown := set(ids) - {grant.id for grant in self.all}:

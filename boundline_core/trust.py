@@ -10,7 +10,7 @@ from typing import Any
 from boundline_core import config, consent
 from boundline_core.config import Rules, Table
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.grants import Grant, Grants, require_operator
+from boundline_core.grants import Grants, require_operator
 from boundline_core.runtime import Runtime
 from boundline_core.settings import Settings
 from boundline_core.storage import fingerprint
@@ -20,9 +20,8 @@ _LOOSER = {"strict": (), "standard": ("not strict",), "off": ("not strict", "off
 
 
 def accept(grants: Grants, typed: Table) -> None:
-    """Remember that these settings are the operator's own. In a home that is read-only, nothing is."""
-    with contextlib.suppress(PermissionError):
-        grants.add("trusted", _beyond_personal(config.personal_settings(typed)))
+    """Remember that these settings are the operator's own."""
+    grants.trust(_beyond_personal(config.personal_settings(typed)))
 
 
 def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = True) -> list[str]:
@@ -45,9 +44,7 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
         with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
             claims += _commands("rule", tomllib.loads(text))
     own = set(_beyond_personal(config.personal_settings(typed)))
-    return [
-        each for each in dict.fromkeys(claims) if each not in own and Grant("trusted", each) not in grants.all
-    ]
+    return [each for each in dict.fromkeys(claims) if each not in own and not grants.trusts(each)]
 
 
 def require(grants: Grants, claims: list[str], prompt: consent.Prompt | None, *, given: bool) -> None:
@@ -57,8 +54,7 @@ def require(grants: Grants, claims: list[str], prompt: consent.Prompt | None, *,
     if not (given or (prompt and (prompt(refusal(claims).args[0], ()) or consent.Answer(False)).approved)):
         raise refusal(claims)
     require_operator("trust a configuration")
-    with contextlib.suppress(OSError):  # then it holds for this command alone
-        grants.add("trusted", claims)
+    grants.trust(claims)
 
 
 def require_in_session(runtime: Runtime, typed: Table, *, given: bool) -> None:

@@ -36,7 +36,7 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
     if circuit.state == "open" and circuit.has_rerun and _wait(circuit, options) <= 0:
         turn(
             "half_open",
-            "one trial attempt is allowed.",
+            "it allowed one trial attempt.",
             idle=options.repeats / 2,
             failures=options.failures - 1,
         )

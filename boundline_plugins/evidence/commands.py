@@ -14,6 +14,7 @@ from boundline_core.api import (
     Exit,
     Line,
     Output,
+    Workspace,
     command,
     echo,
     next_line,
@@ -115,6 +116,9 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
     if commands := [line for check in checks for line in (check.prepare, check.command) if line]:
         echo("These commands come from the receipt, and run with your permissions:")
         echo(*(textwrap.indent(f"$ {line}", "  ") for line in commands))
+        named = [Workspace(root).rules().settings.pass_env, *(check.pass_env for check in checks)]
+        if secrets := sorted({name for names in named for name in names}):
+            echo(f"They get these secret variables: {', '.join(secrets)}")
         if sys.stdin.isatty():
             click.confirm("Run them?", err=True, abort=True)
     results = run_checks(root, checks)

@@ -58,3 +58,9 @@ def test_a_session_that_came_with_the_clone_is_not_trusted(clone, tmp_path):
     clone.env["HOME"] = str(tmp_path)
     result = clone.boundline("run", "--json")
     assert ending(result) == UNTRUSTED and "worker: command:" in result.json["summary"]
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_a_first_run(calc):
+    del calc.env["BOUNDLINE_TRUST"]
+    (calc.home / ".config/boundline/workspaces").touch()
+    assert run(calc, MEND, check=GREP).exit_code == 0
