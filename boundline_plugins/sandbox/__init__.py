@@ -65,7 +65,7 @@ class Bubblewrap:
     def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
         services, options, home = self._services, self._services.options, self._services.workspace
         readable, writable = (
-            [(home / Path(name).expanduser()).resolve() for name in names]
+            [views.settled(Path(name).expanduser(), home) for name in names]
             for names in (options.readable, options.writable)
         )
         words = [self._program, *_ISOLATION, *["--share-net"] * options.network]
@@ -76,9 +76,11 @@ class Bubblewrap:
 
         private = views.private_folders()
         mount("--tmpfs", private)
-        needed = [*views.tools(env, services.settings), *views.repository(home), home, *readable]
+        needed = [*views.tools(env, services.settings), *views.repository(home), *readable]
+        needed = [home, *(path for path in needed if not path.is_relative_to(home))]
         mount("--ro-bind", views.hidden_among(needed, private, readable))
-        mount("--bind", [self._scratch, *filter(None, [scratch]), *filter(Path.exists, writable), root])
+        outside = [path for path in writable if path.exists() and not path.is_relative_to(home)]
+        mount("--bind", [self._scratch, *filter(None, [scratch]), *outside, root])
         mount("--ro-bind", [path for name in (".git", ".boundline") if (path := root / name).exists()])
         secrets = [path for path in views.credentials(services, root) if path not in readable]
         mount("--tmpfs", [path for path in secrets if path.is_dir()])

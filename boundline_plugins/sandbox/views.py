@@ -48,6 +48,12 @@ def private_folders() -> list[Path]:
     return sorted(filter(Path.is_dir, folders))
 
 
+def settled(path: Path, workspace: Path) -> Path:
+    """No link in the workspace is followed, as a worker could point it anywhere."""
+    path = Path(os.path.normpath(workspace / path))
+    return path if path.is_relative_to(workspace) else path.resolve()
+
+
 def hidden_among(paths: Iterable[Path], private: Sequence[Path], asked_for: Sequence[Path]) -> list[Path]:
     """Those that need a mount, outermost first. A whole private folder only if it is `asked_for`."""
     shown: list[Path] = []
@@ -79,7 +85,8 @@ def tools(env: Mapping[str, str], settings: Settings) -> Iterator[Path]:
     for folder in (*map(Path, env.get("PATH", "").split(os.pathsep)), *(each.parent for each in programs)):
         if folder.name in ("bin", "shims"):
             yield folder if folder.parent in (home, home / ".local", home / ".cargo") else folder.parent
-            yield (folder / "python").resolve().parent.parent if (folder / "python").is_symlink() else folder
+            prefix = (folder / "python").resolve().parent.parent  # of a virtual environment's own Python
+            yield from (prefix for _ in prefix.glob("lib/python3*/os.py"))
     yield from map(Path, env.get("PATH", "").split(os.pathsep))
 
 
@@ -91,7 +98,7 @@ def repository(workspace: Path) -> Iterator[Path]:
     yield top
     if (top / ".git").is_file():
         own = top / (top / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
-        yield own.parent.parent if own.parent.name == "worktrees" else own
+        yield (own.parent.parent if own.parent.name == "worktrees" else own).resolve()
 
 
 def credentials(services: Services, root: Path) -> list[Path]:

@@ -59,15 +59,16 @@ def test_what_a_command_can_and_cannot_do_inside(calc, model):
 @real
 def test_the_network_and_more_folders_can_be_allowed(calc, model):
     (shared := calc.home / "shared").mkdir()
-    configure(calc, 'options.services.sandbox = { network = true, writable = ["~/shared"] }')
+    (calc.root / "link").symlink_to(calc.home)
+    configure(calc, 'options.services.sandbox = { network = true, writable = ["~/shared", "link"] }')
     model.handle_error = lambda *arguments: None  # the connection sends no request
     told = answers(
         calc,
         model,
-        call("run_command", command=f"{reach(model)} && touch ~/shared/made"),
+        call("run_command", command=f"{reach(model)} && touch ~/shared/made ~/made"),
         flags=["--sandbox"],
     )
-    assert told[0].startswith("Exit 0") and (shared / "made").exists()
+    assert told[0].startswith("Exit 0") and (shared / "made").exists() and not (calc.home / "made").exists()
 
 
 @real
