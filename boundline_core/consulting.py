@@ -1,5 +1,6 @@
 """Calling the guardians: side by side, the quick before the slow, and each within its time."""
 
+import collections
 import contextlib
 import datetime
 import functools
@@ -87,8 +88,7 @@ def _call(
             answers[guardian.name] = function(guardian)
 
     limit, trial = runtime.settings.guardian_timeout, runtime.session.trial
-    ended = strands.together([functools.partial(call, guardian) for guardian in wave], limit)
-    for guardian in (guardian for guardian, strand in zip(wave, ended, strict=True) if strand.stopped):
+    for guardian in (_in_turn if on == "action" else _side_by_side)(wave, call, limit):
         if not trial:  # it may hang in one of its own
             recovery.end_trial(runtime)
         with _unless_required(runtime, guardian.name):
@@ -99,6 +99,28 @@ def _call(
                 exit_code=Exit.PAUSED,
             )
     return dict(answers)
+
+
+def _side_by_side(wave: Sequence[Guardian], call: Callable[[Guardian], None], limit: float) -> list[Guardian]:
+    """Return those that ran out of time."""
+    ended = strands.together([functools.partial(call, guardian) for guardian in wave], limit)
+    return [guardian for guardian, strand in zip(wave, ended, strict=True) if strand.stopped]
+
+
+def _in_turn(wave: Sequence[Guardian], call: Callable[[Guardian], None], limit: float) -> Iterator[Guardian]:
+    """As `_side_by_side`, on one thread: most action guardians take less time than a thread does to start."""
+    waiting, begun = collections.deque(wave), list[Guardian]()
+
+    def work() -> None:
+        while waiting:
+            strands.go_on()
+            strands.restart_clock()
+            begun.append(waiting.popleft())
+            call(begun[-1])
+
+    while waiting:
+        if strands.together([work], limit)[0].stopped:
+            yield from begun[-1:]
 
 
 def _heard(runtime: Runtime, guardian: Guardian, items: Sequence[object]) -> Iterator[Finding | Evidence]:

@@ -74,9 +74,9 @@ def boundline_guardians() -> Iterable[records.Guardian]:
     on is required unless it is listed as `advisory`: if it raises, or spends
     over `guardian_timeout` outside its effects, the run pauses and nothing passes.
 
-    Action guardians perform no effects, and other guardians' effects skip them.
-    They also hear of each attempt before it begins. Their warnings reach a model
-    with its next request, and any worker with its next task.
+    Action guardians run in turn and perform no effects, and other guardians' effects
+    skip them. They also hear of each attempt before it begins. Their warnings reach
+    a model with its next request, and any worker with its next task.
     A change guardian that runs checks also yields `Evidence`, from which the
     core takes the proof. Its `baseline(change, services)` is called whenever
     `plan` or `run` starts, before any model is asked.

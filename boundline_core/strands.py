@@ -73,6 +73,11 @@ def go_on() -> None:
         raise Cancelled
 
 
+def restart_clock() -> None:
+    if isinstance(strand := threading.current_thread(), Strand):
+        strand.spent = 0
+
+
 def is_abandoned(thread: threading.Thread | None = None) -> bool:
     return any(isinstance(each, Strand) and each.abandoned for each in _lineage(thread))
 

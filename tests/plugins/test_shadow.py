@@ -195,3 +195,19 @@ def test_git_shows_no_denied_file(calc, model):
     lines = "git log -U0", "git show", "git diff", "git log --stat"
     told = answers(calc, model, [call("run_command", command=line) for line in lines])
     assert [each.startswith("Exit 0") for each in told] == [False, False, True, True]
+
+
+def test_an_advisory_guardian_that_hangs_does_not_silence_the_others(calc, model):
+    source = """
+import time
+from boundline_core.api import Guardian, hookimpl
+
+@hookimpl
+def boundline_guardians():
+    return [Guardian("a-sleeper", lambda action, _: time.sleep(100 * (action.kind == "write")), on="action")]
+"""
+    calc.install("acme", source, "guardians.a-sleeper")
+    calc.write({".boundline/config.toml": 'advisory = ["a-sleeper"]\nguardian_timeout = 3'})
+    model.replies = [DELETE]
+    result = run_model(calc, check=GREP)
+    assert ending(result) == WAITING and list(result.json["skipped_plugins"]) == ["guardians.a-sleeper"]
