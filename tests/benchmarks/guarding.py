@@ -1,10 +1,13 @@
 """What the action guardians add to an edit step, and how much of each request a cache can serve."""
 
 import os
+import queue
 import statistics
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,33 +17,55 @@ from support import CALC, EDIT, FINISH, GREP, KEY, ScriptedModel, call
 
 from boundline_core.testing import Project
 
-STEPS, ROUNDS = 100, 7
+STEPS, ROUNDS = 100, 5
+CONFIG = ".boundline/config.toml"
 UNGUARDED = 'disable = ["guardians.shadow", "guardians.breaker"]'
 
 
 def run(replies, files):
-    """The seconds from each request to the next, and the bytes of each."""
-    stamps = []
-
-    def timed(reply):
-        return lambda handler: stamps.append(time.perf_counter()) or handler.answer(reply)
-
+    """Return the bytes of each request."""
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         project = Project(Path(folder).resolve())
         project.write({**CALC, **files})
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}/v1", OPENAI_API_KEY=KEY)
-        model.replies = [*map(timed, replies), EDIT, FINISH]
-        result = project.boundline(
-            "run", "Mend it", "--model=openai:scripted", "--planner=direct", f"--check={GREP}"
-        )
+        model.replies = [*replies, EDIT, FINISH]
+        flags = "--model=openai:scripted", "--planner=direct", f"--check={GREP}"
+        result = project.boundline("run", "Mend it", *flags)
         assert result.exit_code == 0, result.stdout
         model.shutdown()
-    return [later - earlier for earlier, later in pairwise(stamps)], model.bodies
+    return model.bodies
 
 
-def edit_step(config):
-    appends = [call("edit_file", path="log.txt", old="END", new=f"line {n}\nEND") for n in range(STEPS)]
-    return statistics.median(run(appends, {"log.txt": "END\n", ".boundline/config.toml": config})[0])
+def edit_steps():
+    """The median seconds of a step with the guardians and without.
+
+    The two runs take steps in turn, as a machine's speed drifts by more than the difference.
+    """
+    asked, goes, seconds = queue.Queue(), [threading.Semaphore(0), threading.Semaphore(0)], [[], []]
+
+    def held(side, number):
+        def reply(handler):
+            asked.put(time.perf_counter())
+            goes[side].acquire()
+            handler.answer(call("edit_file", path="log.txt", old="END", new=f"line {number}\nEND"))
+
+        return reply
+
+    with ThreadPoolExecutor() as pool:
+        runs = [
+            pool.submit(run, [held(side, n) for n in range(STEPS + 1)], {"log.txt": "END\n", CONFIG: config})
+            for side, config in enumerate(["", UNGUARDED])
+        ]
+        for _ in runs:
+            asked.get(timeout=100)
+        for side in (0, 1, 1, 0) * (STEPS // 2):
+            began = time.perf_counter()
+            goes[side].release()
+            seconds[side].append(asked.get(timeout=100) - began)
+        for go, each in zip(goes, runs, strict=True):
+            go.release()
+            each.result()
+    return [statistics.median(each) for each in seconds]
 
 
 def repeated_share(size):
@@ -52,15 +77,16 @@ def repeated_share(size):
         for n in names
         for each in (call("read_file", path=n), call("edit_file", path=n, old=n, new="seen"))
     ]
-    bodies = run(steps, files)[1]
+    bodies = run(steps, files)
     repeated = sum(len(os.path.commonprefix(pair)) for pair in pairwise(bodies))  # noqa: RUF071
     return repeated / sum(map(len, bodies)), max(map(len, bodies))
 
 
 def main():
-    rounds = [(edit_step(""), edit_step(UNGUARDED)) for _ in range(ROUNDS)]
+    rounds = [edit_steps() for _ in range(ROUNDS)]
     ratio, guarded = statistics.median(a / b for a, b in rounds), statistics.median(a for a, _ in rounds)
-    met = [report("an edit step, with action guardians / without", ratio, 1.1, f"{guarded * 1000:.1f} ms")]
+    detail = f"{guarded * 1000:.1f} ms; rounds: " + " ".join(f"{a / b:.2f}" for a, b in rounds)
+    met = [report("an edit step, with action guardians / without", ratio, 1.1, detail)]
     for size in (2_000, 30_000):
         share, largest = repeated_share(size)
         name = f"request bytes that are new, files of {size:,} bytes"
