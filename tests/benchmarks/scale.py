@@ -72,7 +72,7 @@ def run(project, edits, commands=0):
 
     def beside_git(handler):
         gits.append(seconds(lambda: project.git("status", "--porcelain")))
-        handler.answer(call("stopwatch"))
+        handler.answer(call("stopwatch", round=len(gits)))
 
     with ScriptedModel() as model:
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}/v1", OPENAI_API_KEY=KEY)
