@@ -211,3 +211,17 @@ def boundline_guardians():
     model.replies = [DELETE]
     result = run_model(calc, check=GREP)
     assert ending(result) == WAITING and list(result.json["skipped_plugins"]) == ["guardians.a-sleeper"]
+
+
+def test_a_write_while_planning_asks(calc):
+    source = """
+from boundline_core.api import Planner, hookimpl
+
+@hookimpl
+def boundline_planners():
+    return [Planner(name="eager", plan=lambda task, services: services.effects.edit("new.txt", lambda _: ""))]
+"""
+    calc.install("acme", source, "planners.eager")
+    result = run(calc, MEND, "--planner=eager", check=GREP)
+    assert ending(result) == WAITING and "while planning" in messages(result)
+    assert not (calc.root / "new.txt").exists()
