@@ -82,6 +82,52 @@ class Sandbox(Protocol):
 
 
 @attrs.frozen(kw_only=True)
+class Match:
+    """Some lines of a file. It holds no text, so whoever shows it reads what is on disk."""
+
+    path: str
+    start: int  # the first line, from 1
+    end: int  # the last
+    symbol: str = ""  # such as `Cart.total`, or a heading
+    why: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class Related:
+    definitions: tuple[Match, ...] = ()
+    callers: tuple[Match, ...] = ()
+    callees: tuple[Match, ...] = ()
+    tests: tuple[Match, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class IndexStatus:
+    state: Literal["missing", "ready", "stale", "damaged"]
+    files: int = 0  # that it holds
+    changed: int = 0  # the files that it is behind on or, from `refresh`, has caught up with
+    details: Mapping[str, str] = attrs.Factory(dict)  # for a person, by label
+    problems: tuple[str, ...] = ()
+
+
+class Retriever(Protocol):
+    """Finds code. Its answers are about the files as they are now, whether or not it was refreshed."""
+
+    def search(self, query: str, limit: int) -> Sequence[Match]:
+        """From at most `limit` files, best first. Further matches in a file follow its best."""
+
+    def related(self, symbol: str) -> Related: ...
+
+    def refresh(self) -> IndexStatus:
+        """Catch up with the files, however long it takes."""
+
+    def status(self, *, thorough: bool = False) -> IndexStatus:
+        """Change nothing. If `thorough`, look for damage too."""
+
+    def clean(self) -> None:
+        """Delete all that it has stored."""
+
+
+@attrs.frozen(kw_only=True)
 class Place:
     path: str  # relative to the workspace
     line: int

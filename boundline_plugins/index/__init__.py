@@ -1,0 +1,1 @@
+"""The `retriever` service: an index of the workspace, on DuckDB."""
