@@ -153,6 +153,23 @@ class ContextSource(Capability):
     kind = "context_sources"
 
     gather: "Callable[[Task, Services], Iterable[ContextItem]]"
+    weight: int = attrs.field(default=1, validator=attrs.validators.gt(0))  # of its share of the room
+    first: bool = False  # it takes what it needs before the room is shared
+    vital: bool = False  # the operator is warned if any of it does not fit
+
+
+@attrs.frozen
+class GuidancePack(Capability):
+    kind = "guidance"
+
+    folder: Path = attrs.field(converter=Path)  # of Markdown files
+
+
+@attrs.frozen
+class Observer(Capability):
+    """Stands for a module with `boundline_event`, which describes no record itself."""
+
+    kind = "observers"
 
 
 @attrs.frozen(kw_only=True)

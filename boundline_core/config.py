@@ -18,7 +18,7 @@ from boundline_core.storage import read_authored, write_atomically
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
 _ADDITIVE = (
-    *("guardians", "advisory", "waivers", "context_sources"),
+    *("guardians", "advisory", "waivers", "context_sources", "guidance"),
     *("tools", "observers", "disable", "pass_env", "prices"),
     *("allow_commands", "deny_commands", "allow_paths", "deny_paths"),
 )

@@ -145,9 +145,23 @@ def boundline_context_sources() -> Iterable[records.ContextSource]:
     """Describe sources for the context pack. The `context_sources` setting turns one on.
 
     `gather(task, services)` is called before planning and before each attempt,
-    and yields its best items first. They are taken in order until
-    `settings.max_context` characters are used. The pack is recorded, so a
-    resumed attempt sees the same one. The run goes on without a source that fails.
+    and yields its best items first, each with `why` it is offered. `task.context`
+    holds what the sources before it have offered. What it considered and set
+    aside it yields too, with the reason in `left_out`, for `inspect --context`.
+
+    The core masks the items, shares `settings.max_context` characters among the
+    sources by `weight`, and drops what is in the pack already. The pack is recorded,
+    so a resumed attempt sees the same one. The run goes on without a source that fails.
+    """
+    return ()
+
+
+@hookspec
+def boundline_guidance() -> Iterable[records.GuidancePack]:
+    """Describe folders of guidance that a package ships. The `guidance` setting turns one on.
+
+    Its `*.md` files are read as those in `.boundline/guidance/` are, and a file
+    there overrides the pack's file of the same name. The run goes on without a broken pack.
     """
     return ()
 

@@ -195,8 +195,14 @@ class Revision:
 
 @attrs.frozen(kw_only=True)
 class ContextItem:
-    origin: str  # such as a path
-    text: str
+    """Something for the context pack or, with `left_out`, something that its source set aside."""
+
+    origin: str = attrs.field(validator=instance_of(str))  # such as a path
+    text: str = attrs.field(default="", validator=instance_of(str))
+    why: str = ""  # it is offered
+    path: str | None = None  # the repository's file that it is from
+    left_out: str = ""  # the reason, such as "out of scope: it is for docs/"
+    faulty: bool = False  # that reason is for the operator to mend, so the run tells it
     source: str = ""  # the core fills this in
 
 
@@ -212,6 +218,7 @@ class Task:
     attempt: int = 1
     findings: tuple[Finding, ...] = ()  # about the attempt before this one
     done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
+    changed: tuple[str, ...] = ()  # the paths that the session has changed so far
 
 
 @attrs.frozen(kw_only=True)

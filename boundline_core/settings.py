@@ -22,6 +22,7 @@ ON_BY_DEFAULT = {
         *("shadow", "breaker"),
     ),
     "context_sources": ("briefs", "failures", "changes", "files"),
+    "guidance": (),
     "tools": (
         *("read_file", "search", "edit_file", "create_file", "delete_file"),
         *("run_command", "finish", "give_up"),
@@ -129,6 +130,7 @@ class Settings:
     advisory: tuple[str, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     context_sources: tuple[str, ...] = ()
+    guidance: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     observers: tuple[str, ...] = ()
     disable: tuple[str, ...] = ()
@@ -139,7 +141,7 @@ class Settings:
         return getattr(self.routes, role, None) or self.model
 
     def enabled(self, kind: str) -> list[str]:
-        """The names of the guardians, context sources, tools or observers that are on."""
+        """The names of the guardians, context sources, guidance packs, tools or observers that are on."""
         names = (*ON_BY_DEFAULT[kind], *getattr(self, kind), *(self.advisory if kind == "guardians" else ()))
         return [name for name in dict.fromkeys(names) if f"{kind}.{name}" not in self.disable]
 

@@ -1,15 +1,19 @@
 """The first context sources: briefs, failing tests, the change so far, and files."""
 
-import contextlib
 from collections.abc import Iterator
 
+import attrs
+
 from boundline_core.api import Checks, ContextItem, ContextSource, EffectError, Services, Task, hookimpl
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed
+from boundline_plugins._shared.outset import withheld
 from boundline_plugins._shared.wording import tail
 
 MOST_FAILURES = 10
 MOST_PATHS = 200
-MOST_DIFF_CHARACTERS = 12_000
+
+
+def briefs(task: Task, services: Services) -> Iterator[ContextItem]:
+    return (attrs.evolve(brief, why="you gave it with the goal") for brief in services.briefs)
 
 
 def failures(task: Task, services: Services) -> Iterator[ContextItem]:
@@ -24,40 +28,46 @@ def failures(task: Task, services: Services) -> Iterator[ContextItem]:
             if len(failing) > MOST_FAILURES:
                 told.append(f"And {len(failing) - MOST_FAILURES} more.")
             yield ContextItem(
-                origin=f"Failing now: {check.command}", text="\n\n".join(told) or tail(result.output)
+                origin=f"Failing now: {check.command}",
+                text="\n\n".join(told) or tail(result.output),
+                why="this check must pass",
             )
 
 
 def changes(task: Task, services: Services) -> Iterator[ContextItem]:
-    is_denied = listed(services.settings.deny_paths)
-    files = (
-        file
-        for file in services.change().files
-        if not (is_denied(file.path) or SECRET_FILE.search(file.path))
-    )
-    diff = services.redactor.mask("".join(file.diff() for file in files))
-    if len(diff) > MOST_DIFF_CHARACTERS:
-        diff = f"{diff[:MOST_DIFF_CHARACTERS]}\n[The rest was cut.]"
-    if diff:
-        yield ContextItem(origin="The change so far", text=diff)
+    diffs = []
+    for file in services.change().files:
+        if reason := withheld(file.path, services):
+            yield ContextItem(origin=f"The change to {file.path}", left_out=reason)
+        else:
+            diffs.append(file.diff())
+    if diffs:
+        yield ContextItem(origin="The change so far", text="".join(diffs), why="it is on disk already")
 
 
 def files(task: Task, services: Services) -> Iterator[ContextItem]:
     paths = [path for path in services.files() if not path.startswith(".boundline/")]
     shallowest = sorted(paths, key=lambda path: (path.startswith("."), path.count("/")))[:MOST_PATHS]
     rest = [f"[And {len(paths) - MOST_PATHS:,} more.]"] if len(paths) > MOST_PATHS else []
-    yield ContextItem(origin="Files", text="\n".join([*sorted(shallowest), *rest]))
+    listing = ContextItem(origin="Files", text="\n".join([*sorted(shallowest), *rest]), why="for orientation")
     for path in task.step.files if task.step else ():
-        if path in paths and not SECRET_FILE.search(path):
-            with contextlib.suppress(EffectError):
-                yield ContextItem(origin=path, text=services.effects.read(path))
+        if reason := withheld(path, services) or ("" if path in paths else "not among the files"):
+            yield ContextItem(origin=path, left_out=reason)
+            continue
+        try:
+            yield ContextItem(
+                origin=path, path=path, text=services.effects.read(path), why="the step names it"
+            )
+        except EffectError as error:
+            yield ContextItem(origin=path, left_out=f"unreadable: {error}")
+    yield listing
 
 
 @hookimpl
 def boundline_context_sources() -> list[ContextSource]:
     return [
-        ContextSource(name="briefs", gather=lambda task, services: services.briefs),
-        ContextSource(name="failures", gather=failures),
+        ContextSource(name="briefs", gather=briefs, first=True, vital=True),
+        ContextSource(name="failures", gather=failures, weight=2),
         ContextSource(name="changes", gather=changes),
-        ContextSource(name="files", gather=files),
+        ContextSource(name="files", gather=files, weight=2),
     ]

@@ -23,6 +23,7 @@ class Display:
     def __init__(self) -> None:
         self._spinner: Live | None = None
         self._in_trial = False
+        self._told: list[str] = []  # the warnings about the last pack, which the next need not repeat
         atexit.register(self._stop_spinner)
 
     def show(self, event: Event) -> None:
@@ -33,6 +34,10 @@ class Display:
         self._stop_spinner()
         if event.kind in ("trial.started", "trial.finished", "run.started"):
             self._in_trial = event.kind == "trial.started"
+        if event.kind in ("context.packed", "run.started") and event.source == "core":
+            warnings = event.data.get("warnings", [])
+            echo(*(Line(f"  {each}", "yellow") for each in warnings if each not in self._told))
+            self._told = warnings
         if event.kind == "trial.started" or not self._in_trial:
             echo(*_lines(event))
 
@@ -77,8 +82,6 @@ def _lines(event: Event) -> list[Line]:
         return [Line(event.summary, bold=True)]
     if kind == "trial.started" or (kind == "baseline.finished" and data["by_products"]):
         return [Line(indented)]
-    if kind == "context.packed" and any(item["left_out"] for item in data["items"]):
-        return [Line(indented, "yellow")]
     if kind == "attempt.finished":
         findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
         return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]

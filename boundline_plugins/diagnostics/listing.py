@@ -4,7 +4,7 @@ import attrs
 
 from boundline_core.api import BoundlineError, Line, Output, command, open_workspace
 
-_SWITCHED = ("guardians", "context_sources", "tools")
+_SWITCHED = ("guardians", "context_sources", "guidance", "tools")
 
 
 @command("plugins")
