@@ -1,1 +1,4 @@
-"""The `retriever` service: an index of the workspace, on DuckDB."""
+"""The `retriever` service: an index of the workspace, on DuckDB.
+
+The hook is in `backend`, so that the processes that run `reading` start without the core.
+"""

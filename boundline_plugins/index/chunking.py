@@ -1,0 +1,67 @@
+"""Cutting a file into chunks. Every line that is not blank is in exactly one."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from boundline_plugins.index.languages import definitions
+from boundline_plugins.index.selecting import is_prose
+
+MOST_LINES = 50
+LONGEST_SYMBOL = 200
+_PREAMBLE = (b"#", b"//", b"/*", b"*", b"@")  # comments, decorators and attributes
+_HEADING = re.compile(rb"(#{1,6}|={1,6}) +\S")
+_UNDERLINE = re.compile(rb"""([-=~^"*+#])\1{2,}\s*""")
+
+
+class Chunk(NamedTuple):
+    start: int  # the first line, from 1
+    end: int
+    symbol: str = ""
+    heading: int = 0  # the line of its title, where it has a title and no symbol
+
+
+def chunks(path: str, lines: list[bytes], tree: Node | None) -> Iterator[Chunk]:
+    """A definition's lines, less those of the definitions inside it; or a section's. Long ones in pieces."""
+    owners = [Chunk(0, 0)] * len(lines)
+    for span in spans(path, lines, tree):
+        owners[span.start - 1 : span.end] = [span] * (span.end - span.start + 1)
+    for owner, run in itertools.groupby(range(len(lines)), owners.__getitem__):
+        if filled := [row for row in run if lines[row].strip()]:
+            first, height = filled[0], filled[-1] - filled[0] + 1
+            size = math.ceil(height / math.ceil(height / MOST_LINES))
+            for row in range(first, first + height, size):
+                yield Chunk(row + 1, min(row + size, first + height), owner.symbol, owner.heading)
+
+
+def spans(path: str, lines: list[bytes], tree: Node | None) -> Iterator[Chunk]:
+    """Whole definitions or sections, each before those inside it."""
+    if tree:
+        for symbol, node, titled in definitions(path, tree):
+            heading = node.start_point.row + 1 if titled else 0
+            yield Chunk(_first_line(node, lines), node.end_point.row + 1, symbol[-LONGEST_SYMBOL:], heading)
+    elif is_prose(path):
+        for start, following in itertools.pairwise([*_headings(lines), len(lines) + 1]):
+            yield Chunk(start, following - 1, heading=start)
+
+
+def _first_line(node: Node, lines: list[bytes]) -> int:
+    parent = node.parent
+    row = (parent if parent and parent.type == "decorated_definition" else node).start_point.row
+    stop = max(0, row - MOST_LINES)
+    while row > stop and lines[row - 1].lstrip().startswith(_PREAMBLE):
+        row -= 1
+    return row + 1
+
+
+def _headings(lines: list[bytes]) -> Iterator[int]:
+    fenced = False
+    for number, (line, below) in enumerate(itertools.pairwise([*lines, b""]), 1):
+        if line.startswith(b"```"):
+            fenced = not fenced
+        elif not fenced and (_HEADING.match(line) or (line.strip() and _UNDERLINE.fullmatch(below))):
+            yield number

@@ -1,0 +1,88 @@
+"""The index's folder. Nobody waits for a writer: new tables get new names, and then the manifest is swapped.
+
+If two refreshes overlap, each makes a whole index and the later swap wins. All who use the folder share a
+lock, and tables that no manifest names any more are deleted only by a process that finds itself alone.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+from boundline_plugins.index.manifest import STORED_NAME, Manifest, Stored
+
+
+class Damaged(Exception):
+    """The message is the cause, as a clause."""
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._manifest = folder / "manifest.json"
+        self.stale_mark = folder / "stale"  # left by the git hooks
+
+    @contextlib.contextmanager
+    def locked(self, how: int = fcntl.LOCK_SH) -> Iterator[None]:
+        """The lock is on the parent, which outlives `clean`."""
+        descriptor = os.open(self.folder.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, how)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def load(self) -> Manifest | None:
+        try:
+            manifest = Manifest.from_data(json.loads(self._manifest.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (json.JSONDecodeError, UnicodeError, RecursionError):
+            raise Damaged("manifest.json is damaged") from None
+        except ValueError as error:
+            raise Damaged(f"manifest.json {error}") from None
+        for name, size, _ in manifest.stored():
+            if not (file := self.folder / name).is_file() or file.stat().st_size != size:
+                raise Damaged(f"{name} is {'damaged' if file.exists() else 'missing'}")
+        return manifest
+
+    def verify(self, manifest: Manifest) -> None:
+        for stored in manifest.stored():
+            if self.describe(self.folder / stored.name) != stored:
+                raise Damaged(f"{stored.name} is damaged")
+
+    def save(self, manifest: Manifest) -> None:
+        draft = self.new_file("manifest.tmp")
+        draft.write_text(json.dumps(manifest.as_data(), separators=(",", ":")))
+        draft.replace(self._manifest)
+
+    def new_file(self, suffix: str) -> Path:
+        self.folder.mkdir(exist_ok=True)
+        if not (ignore := self.folder / ".gitignore").exists():
+            ignore.write_text("*\n")
+        return self.folder / f"{secrets.token_hex(8)}.{suffix}"
+
+    def describe(self, file: Path) -> Stored:
+        with file.open("rb") as opened:
+            return Stored(file.name, file.stat().st_size, hashlib.file_digest(opened, "sha256").hexdigest())
+
+    def sweep(self) -> None:
+        with contextlib.suppress(BlockingIOError, Damaged), self.locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
+            self._delete(but={stored.name for stored in (self.load() or Manifest()).stored()})
+
+    def clean(self) -> None:
+        with self.locked(fcntl.LOCK_EX):
+            for file in (self._manifest, self.stale_mark, self.folder / ".gitignore"):
+                file.unlink(missing_ok=True)
+            self._delete(but=set())
+            with contextlib.suppress(OSError):  # what else is in it is not ours
+                self.folder.rmdir()
+
+    def _delete(self, but: set[str]) -> None:
+        for file in self.folder.glob("*"):
+            if STORED_NAME.fullmatch(file.name) and file.name not in but:
+                file.unlink()
