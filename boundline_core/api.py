@@ -74,6 +74,7 @@ from boundline_core.services import Services
 from boundline_core.session import Verdict
 from boundline_core.settings import Check, Settings, Waiver
 from boundline_core.status import Status
+from boundline_core.storage import write_atomically
 from boundline_core.tree import Entry, Tree
 from boundline_core.visiting import Original
 from boundline_core.workspace import Workspace
@@ -167,4 +168,5 @@ __all__ = [
     "tell_ending",
     "tokens_in",
     "workspace_folder",
+    "write_atomically",
 ]

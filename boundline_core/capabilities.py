@@ -156,6 +156,7 @@ class ContextSource(Capability):
     weight: int = attrs.field(default=1, validator=attrs.validators.gt(0))  # of its share of the room
     first: bool = False  # it takes what it needs before the room is shared
     vital: bool = False  # the operator is warned if any of it does not fit
+    learn: "Callable[[Services], None] | None" = None  # once a run has completed or failed
 
 
 @attrs.frozen
@@ -163,13 +164,6 @@ class GuidancePack(Capability):
     kind = "guidance"
 
     folder: Path = attrs.field(converter=Path)  # of Markdown files
-
-
-@attrs.frozen
-class Observer(Capability):
-    """Stands for a module with `boundline_event`, which describes no record itself."""
-
-    kind = "observers"
 
 
 @attrs.frozen(kw_only=True)

@@ -19,6 +19,17 @@ def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
     return attrs.evolve(task, context=items)
 
 
+def learn(runtime: Runtime) -> None:
+    """Let the sources look back on a run that has completed or failed."""
+    if runtime.session.state not in ("completed", "failed"):
+        return
+    for source in runtime.available(ContextSource):
+        if source.learn:
+            scope = f"{source.label}@{runtime.session.seq}"
+            with runtime.optional(source.label), Services.open(runtime, scope, source) as services:
+                source.learn(services)
+
+
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
     slots = _gather(runtime, services, task)
     pack(slots, runtime.settings.max_context)
@@ -60,7 +71,7 @@ def _admitted(runtime: Runtime, source: ContextSource, item: ContextItem) -> Con
 def _account(slot: Slot) -> dict[str, Any]:
     item = slot.item
     return {
-        **{key: getattr(item, key) for key in ("source", "origin", "path", "why")},
+        **{key: getattr(item, key) for key in ("source", "origin", "path", "why", "faulty")},
         "sha256": digest(item.text.encode(errors="replace")) if item.text else None,
         "characters": len(slot.kept),
         "tokens": tokens_in([Message(role="user", content=slot.kept)]) if slot.kept else 0,

@@ -41,14 +41,16 @@ def _take_baseline(runtime: Runtime) -> None:
     _leave_out_ignored(runtime)
     runtime.conceal_secrets_in([*now.files, *session.left_out])
     begun = session.touched or any(progress.outcome != "pending" for progress in session.steps)
-    if now.id != session.base and not (session.base and begun):
+    if now.id != session.base:
         runtime.save(now)
+    if now.id != session.base and not (session.base and begun):
         unprotected = sorted(path for path, entry in now.files.items() if not entry.is_protected)
         summary = f"Checkpoint {session.next_checkpoint}: {len(now.files):,} files."
         if unprotected:
             limit = runtime.settings.max_file_mb
             summary += f" Unprotected, as over {limit:,} MB or unreadable: {some(unprotected)}."
         runtime.record("baseline.taken", summary, tree=now.id, unprotected=unprotected)
+    runtime.set_out(now)
     known = len(session.by_products)
     caches = sorted({name for runner in runtime.available(Runner) for name in runner.caches})
     runtime.record("baseline.started", "The guardians take their baselines.", caches=caches)

@@ -152,6 +152,9 @@ def boundline_context_sources() -> Iterable[records.ContextSource]:
     The core masks the items, shares `settings.max_context` characters among the
     sources by `weight`, and drops what is in the pack already. The pack is recorded,
     so a resumed attempt sees the same one. The run goes on without a source that fails.
+
+    `learn(services)` is called when a run has completed or failed. It may be
+    called again for the same ending, as after a crash, and must then do no harm.
     """
     return ()
 

@@ -8,7 +8,7 @@ from boundline_core.errors import BoundlineError
 
 FOLDER = ".boundline"
 RUNTIME_FILES = (
-    *("session.json", "execution.json", "hashes.json", ".boundline-*"),
+    *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
@@ -61,6 +61,7 @@ class Layout:
         self.traces = self.folder / "traces"
         self.damaged = self.folder / "damaged"
         self.hashes = self.folder / "hashes.json"
+        self.learnings = self.folder / "learnings.json"
         self.running = self.folder / "running"  # the tags of commands, and the writer's locks
         self.aside = self.running / "by-products.d"
         self.identity = self.running / "workspace.id"
@@ -100,6 +101,12 @@ class Layout:
     def guardian_files(self) -> list[str]:
         paths = (f"{GUARDIANS}/{file.name}" for file in (self.root / GUARDIANS).glob("[!.]*"))
         return sorted(filter(is_rule_file, paths))
+
+    def guidance_files(self) -> list[str]:
+        """They count even where git ignores the whole of `.boundline/`."""
+        folder = self.folder / "guidance"
+        files = [folder] if folder.is_symlink() else folder.rglob("[!.]*.[mM][dD]")
+        return sorted(file.relative_to(self.root).as_posix() for file in files)
 
     def sessions(self) -> list[Path]:
         """The folders that hold a journal, oldest first."""

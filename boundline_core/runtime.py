@@ -23,16 +23,18 @@ from boundline_core.grants import Grants
 from boundline_core.journal import CORE, Event, Journal, now, read_events
 from boundline_core.layout import FOLDER, Layout
 from boundline_core.plugins import Plugins
-from boundline_core.projections import write_projections, write_status
+from boundline_core.projections import project_status, write_projections, write_status
 from boundline_core.protocols import Checkpoints, Secrets
 from boundline_core.records import Change, FileChange
 from boundline_core.redaction import Redactor
 from boundline_core.session import TRANSITIONS, Session, State
 from boundline_core.settings import MB
-from boundline_core.tree import Edit, Tree
+from boundline_core.status import Status
+from boundline_core.tree import Edit, Entry, Tree
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
+RECENT_SESSIONS = 3
 
 
 @attrs.define
@@ -68,6 +70,7 @@ class Runtime:
         self._services: dict[type, object] = {}
         self._observers: dict[str, Callable[..., None]] = {}
         self._trees: dict[str, Tree] = {}
+        self.outset: Mapping[str, Entry] = {}  # the operator's own files, once a run has begun
         self.guardians: dict[str, list[Guardian]] = {}  # by subject, once they have been looked up
 
     def close(self) -> None:
@@ -257,12 +260,33 @@ class Runtime:
                     found.append((events, edits))
         return found
 
+    @functools.cached_property
+    def recent_sessions(self) -> list[Status]:
+        """One that goes on as a later session is told once. A damaged one is told as far as it is whole."""
+        found, seen = [], {event.time for event in self.journal.events[:1]}
+        for folder in reversed(self.layout.sessions()[-RECENT_SESSIONS - 1 : -1]):
+            with contextlib.suppress(BoundlineError):
+                if (events := Journal(folder).events) and events[0].time not in seen:
+                    seen.add(events[0].time)
+                    found.append(project_status(fold(folder.name, events)))
+        return found
+
+    def set_out(self, tree: Tree) -> None:
+        """Note what the operator has in `tree`, which is stored. No worker writes its own instructions."""
+        files = dict(tree.files)
+        for edits in (self.session.touched, *(edits for _, edits in self.inherited)):
+            for path in [path for path, edit in edits.items() if files.get(path) == edit.after]:
+                files.pop(path, None)
+                files.update({path: before} if (before := edits[path].before) else {})
+        self.outset = files
+
     def scan(self) -> Tree:
         session = self.session
         with self.lock:
             if self.overlap:  # what a running command has half written is no tree yet
                 return self.overlap.before
             kept = [*self.base.files, *session.touched, *self.layout.guardian_files()]
+            kept += self.layout.guidance_files()
             return self.disk.scan(kept, session.left_out, afresh=not session.base)
 
     def checkpoint(self) -> Tree:

@@ -15,7 +15,8 @@ from boundline_core.records import Change, ContextItem, FileChange
 from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
 from boundline_core.settings import Settings
-from boundline_core.tree import Edit
+from boundline_core.status import Status
+from boundline_core.tree import Edit, Entry
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
@@ -56,6 +57,11 @@ class Services:
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
         return list(self._runtime.scan().files)
+
+    @property
+    def outset(self) -> Mapping[str, Entry]:
+        """The files as this run found them, less any worker's edits that were not accepted."""
+        return self._runtime.outset
 
     def ignored(self) -> list[str]:
         """The files and folders that git ignores. A folder's path ends in a slash."""
@@ -111,6 +117,10 @@ class Services:
     def events(self, kind: str, *, source: str | None = None) -> list[Event]:
         """The session's events of one kind: this plugin's own, or those of another `source`."""
         return _select(self._runtime.journal.events, source or self._plugin.label, kind)
+
+    def recent_sessions(self) -> list[Status]:
+        """How the last few sessions before this one stand, the latest first."""
+        return self._runtime.recent_sessions
 
     def inherited_events(self, kind: str) -> Iterator[tuple[Event, set[str]]]:
         """This plugin's events from sessions that were set aside with edits that nobody accepted.

@@ -21,7 +21,10 @@ ON_BY_DEFAULT = {
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
         *("shadow", "breaker"),
     ),
-    "context_sources": ("briefs", "failures", "changes", "files"),
+    "context_sources": (  # each sees what those before it offer
+        *("briefs", "failures", "memory", "changes", "files"),
+        *("guidance", "project", "traces"),
+    ),
     "guidance": (),
     "tools": (
         *("read_file", "search", "edit_file", "create_file", "delete_file"),

@@ -10,6 +10,7 @@ from boundline_core import (
     committing,
     config,
     consent,
+    context,
     engine,
     opening,
     readiness,
@@ -66,6 +67,10 @@ class Workspace:
     def busy(self) -> bool:
         """Whether another command holds the workspace."""
         return writer_lives(self._layout)
+
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Keep every run out, for a command that writes a plugin's own files."""
+        return opening.locked(self._layout)
 
     # The operator path
 
@@ -128,6 +133,7 @@ class Workspace:
                 planning = "plan" not in session.finished and not session.given_plan
                 opening.start_run(runtime, flags, planning=planning, working=True)
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
+            context.learn(runtime)
             if session.state == "completed":
                 committing.conclude(runtime)
         return project_status(session)

@@ -5,6 +5,7 @@ import attrs
 import click
 
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
+from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.journal import CORE, Event
 from boundline_core.layout import STATE_GOAL, Layout
@@ -15,13 +16,17 @@ from boundline_core.projections import find_session, open_journal, require_journ
 @click.argument("seq", metavar="[EVENT]", type=int, required=False)
 @click.option("--session", metavar="N", help="An earlier session, by number or name.")
 @click.option("--verify", is_flag=True, help="Check the hash chain, and name the first damaged event.")
-def inspect_command(seq: int | None, session: str | None, verify: bool) -> Output:
-    """Show the timeline, or one event in full. A request shows its whole prompt."""
+@click.option("--context", is_flag=True, help="Show the latest context pack, or the one in force at EVENT.")
+def inspect_command(seq: int | None, session: str | None, verify: bool, context: bool) -> Output:
+    """Show the timeline, one event in full, or a context pack. A request shows its whole prompt."""
+    if verify and context:
+        raise click.UsageError("Give --verify or --context, not both.", click.get_current_context())
     layout = Layout.find(workspace_folder())
     layout.require()
     if session is None and not layout.sessions():
         require_journal(layout)
         nothing: dict[str, Any] = {"session": None, "events": []} | ({"verified": True} if verify else {})
+        nothing = {"session": None, "context": None, "packs": []} if context else nothing
         return Output(nothing, ["There is no session yet.", next_line(STATE_GOAL)])
     journal = open_journal(layout, folder := find_session(layout, session))
     events, damage = journal.events, journal.damage
@@ -31,9 +36,14 @@ def inspect_command(seq: int | None, session: str | None, verify: bool) -> Outpu
             return Output(data, [Line(f"All {len(events):,} events of {folder.name} are whole.", "green")])
         told = failure(damage)
         return Output({**data, "damaged_event": len(events) + 1, **told.data}, told.lines, Exit.REJECTED)
+    flag = f" --session {session}" * bool(session)
+    if seq is None and context:
+        if damage:
+            raise damage
+        return show_pack(events, None, folder.name, flag)
     if seq is None:
         timeline = [attrs.asdict(event, filter=attrs.filters.exclude("data")) for event in events]
-        advice = next_line("boundline inspect EVENT" + f" --session {session}" * bool(session))
+        advice = next_line(f"boundline inspect EVENT{flag}")
         end = failure(damage) if damage else Output({}, [advice])
         data = {"session": folder.name, "events": timeline, **end.data}
         return Output(data, [*_timeline(events), *end.lines], end.exit_code)
@@ -42,6 +52,8 @@ def inspect_command(seq: int | None, session: str | None, verify: bool) -> Outpu
     if not 1 <= seq <= len(events):
         message = f"There is no event {seq}; this session has {len(events)}."
         raise BoundlineError(message, code="event_unknown", next_command="boundline inspect")
+    if context:
+        return show_pack(events, seq, folder.name, flag)
     event = attrs.asdict(events[seq - 1], recurse=False)
     event["data"] = _in_full(events[:seq])
     return Output({"event": event}, _outline(event))

@@ -77,9 +77,10 @@ class Dialogue:
             yield tokens_in(gone) + self._put(1, self._opening())
         if self._size <= FULL * self._window:  # what follows would lose what the model has yet to use
             return
-        while data := [item for item in self._task.context if item.source != "briefs"]:
+        items = [item for item in reversed(self._task.context) if item.source != "briefs"]
+        for item in sorted(items, key=lambda item: item.source == "guidance"):
             self._task = attrs.evolve(
-                self._task, context=tuple(x for x in self._task.context if x is not data[-1])
+                self._task, context=tuple(each for each in self._task.context if each is not item)
             )
             yield self._put(1, self._opening())
         answers = [index for index, message in enumerate(messages) if message.role == "tool"]

@@ -1,14 +1,15 @@
-"""Reading documents as they were when the session began, so that no worker writes its own instructions."""
+"""Reading documents as the operator had them when the run began, so that no worker writes its own instructions."""
 
-import functools
 import posixpath
-from collections.abc import Mapping
 
-from boundline_core.api import Checkpoints, Entry, Services
+from boundline_core.api import BoundlineError, Checkpoints, ContextItem, Services
 from boundline_plugins._shared.sensitive import SECRET_FILE, listed
 
+PROJECT_DOCS = "docs/project"
 MOST_BYTES = 200_000
 MOST_LINKS = 20
+MOST_STRAYS = 20
+STRAY = "git ignores it, a worker wrote it, or it is newer than this run"
 
 
 class Unreadable(Exception):
@@ -22,8 +23,9 @@ def withheld(path: str, services: Services) -> str:
     return "`deny_paths` covers it" if listed(services.settings.deny_paths)(path) else ""
 
 
-def starting_tree(services: Services) -> str:
-    return str(services.events("baseline.taken", source="core")[-1].data["tree"])
+def is_markdown(path: str) -> bool:
+    """Not a hidden one, such as an editor's lock."""
+    return path.lower().endswith(".md") and "/." not in f"/{path}"
 
 
 def decode(content: bytes) -> str:
@@ -39,17 +41,24 @@ def decode(content: bytes) -> str:
 
 
 class Outset:
-    """The session's starting tree."""
+    """The tree that the run set out from."""
 
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.get(Checkpoints)
-        self.files = _files(self._store, starting_tree(services))
+        self.files = services.outset
 
-    def documents(self, folder: str) -> list[str]:
-        """The Markdown files at any depth in `folder`, which may be a link."""
-        home = self._resolve(folder)
-        inside = (path[len(home) :] for path in self.files if path.startswith(f"{home}/"))
-        return sorted(folder + path for path in inside if path.lower().endswith(".md") and "/." not in path)
+    def folder(self, folder: str) -> tuple[list[str], list[ContextItem]]:
+        """The Markdown files at any depth in `folder`, which may be a link; and what is not to be had."""
+        try:
+            home = self._resolve(folder)
+        except Unreadable as cause:
+            return [], [ContextItem(origin=folder, left_out=str(cause), faulty=True)]
+        inside = (path[len(home) + 1 :] for path in self.files if path.startswith(f"{home}/"))
+        names, place = set(filter(is_markdown, inside)), self._services.workspace / home
+        on_disk = (file.relative_to(place).as_posix() for file in place.rglob("*"))
+        strays = sorted(set(filter(is_markdown, on_disk)) - names)[:MOST_STRAYS]
+        set_aside = [ContextItem(origin=f"{folder}/{name}", left_out=STRAY) for name in strays]
+        return [f"{folder}/{name}" for name in sorted(names)], set_aside
 
     def read(self, path: str) -> str:
         target = self._resolve(path)
@@ -60,7 +69,13 @@ class Outset:
             raise Unreadable(f"it is a link to {target}, which is missing, a folder or ignored by git")
         if not entry.is_protected:
             raise Unreadable("it is larger than `max_file_mb`, or may not be read")
-        return decode(self._store.get(entry.digest))
+        return decode(self._content(entry.digest))
+
+    def _content(self, digest: str) -> bytes:
+        try:
+            return self._store.get(digest)
+        except BoundlineError:
+            raise Unreadable("a worker changed it, and the checkpoints have lost your version") from None
 
     def _resolve(self, path: str) -> str:
         """Follow links through the tree, and never through the disk."""
@@ -70,14 +85,9 @@ class Outset:
             link = next((head for head in heads if head in self.files and self.files[head].is_link), None)
             if link is None:
                 return path
-            target = self._store.get(self.files[link].digest).decode(errors="surrogateescape")
+            target = self._content(self.files[link].digest).decode(errors="surrogateescape")
             path = posixpath.normpath(posixpath.join(posixpath.dirname(link), target) + path[len(link) :])
             path = path.removeprefix(f"{self._services.workspace}/")
             if path.split("/")[0] in ("", ".."):
                 raise Unreadable("it is a link that leads out of the workspace")
         raise Unreadable("it is a link that leads in a circle")
-
-
-@functools.lru_cache(1)
-def _files(store: Checkpoints, tree: str) -> Mapping[str, Entry]:
-    return store.load(tree).files

@@ -15,3 +15,9 @@ def some(names: Collection[str], most: int = 5) -> str:
 
 def tail(output: str, lines: int = 30) -> str:
     return "\n".join(output.strip().splitlines()[-lines:])[-4000:]
+
+
+def gist(text: str, most: int) -> str:
+    """On one line, and cut to `most` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."

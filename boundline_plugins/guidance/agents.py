@@ -1,0 +1,65 @@
+"""`AGENTS.md`: for each file in hand, the nearest one above it."""
+
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from boundline_core.api import ContextItem
+from boundline_plugins._shared.focus import Focus
+from boundline_plugins._shared.outset import STRAY, Outset, Unreadable
+from boundline_plugins._shared.wording import some
+
+NAME = "AGENTS.md"
+MOST_TOLD = 20  # of those that do not apply
+
+
+def gather(outset: Outset, focus: Callable[[], Focus], root: Path) -> Iterator[ContextItem]:
+    paths = [path for path in outset.files if path[-len(NAME) :].lower() == NAME.lower()]
+    by_folder = {  # where a folder has two spellings, the usual one sorts first and is taken
+        posixpath.dirname(path): path
+        for path in sorted(paths, reverse=True)
+        if len(posixpath.basename(path)) == len(NAME)
+    }
+    if "" not in by_folder and (root / NAME).exists():
+        yield ContextItem(origin=NAME, left_out=STRAY)
+    served: dict[str, list[str]] = {}
+    in_hand = focus() if by_folder.keys() - {""} else Focus([], is_sure=False)
+    for path in in_hand.paths:
+        if (folder := _nearest(path, by_folder)) is not None:
+            served.setdefault(folder, []).append(path)
+    if "" in by_folder and not in_hand.is_sure:
+        served.setdefault("", [])
+    for folder in sorted(served):
+        yield _item(outset, by_folder[folder], served[folder], [*served])
+    for folder in sorted(by_folder.keys() - served.keys())[:MOST_TOLD]:
+        nearer = [by_folder[each] for each in _within(folder, [*served])]
+        reason = f"{some(nearer)} is nearer" if nearer else f"no file in hand is in {folder}/"
+        yield ContextItem(origin=by_folder[folder], left_out=f"out of scope: {reason}")
+
+
+def _nearest(path: str, by_folder: Mapping[str, str]) -> str | None:
+    """`path` may itself be a folder."""
+    parts = path.split("/")
+    folders = ("/".join(parts[:length]) for length in range(len(parts), -1, -1))
+    return next((folder for folder in folders if folder in by_folder), None)
+
+
+def _within(folder: str, others: list[str]) -> list[str]:
+    return sorted(each for each in others if each != folder and each.startswith(folder and f"{folder}/"))
+
+
+def _item(outset: Outset, path: str, files: list[str], served: list[str]) -> ContextItem:
+    try:
+        text = outset.read(path).strip()
+    except Unreadable as cause:
+        return ContextItem(origin=path, left_out=str(cause), faulty=True)
+    folder = posixpath.dirname(path)
+    scope = f"For the files in {folder}/" if folder else "For all files"
+    if nearer := _within(folder, served):
+        scope += f", except those in {some([f'{each}/' for each in nearer])}"
+    return ContextItem(
+        origin=path,
+        path=path,
+        text=f"[{scope}.]\n{text}" if text and (folder or nearer) else text,
+        why=f"it is the nearest to {some(files, 3)}" if files else "it is for the whole project",
+    )

@@ -1,0 +1,80 @@
+"""The front matter that limits a piece of guidance to some paths, or to one stage."""
+
+import difflib
+import re
+from typing import NamedTuple
+
+from boundline_plugins._shared.outset import Unreadable
+from boundline_plugins._shared.sensitive import listed
+
+STAGES = ("plan", "run")
+#: The singulars, and what Cursor and Copilot call the same thing.
+_KEYS = {"paths": "paths", "path": "paths", "globs": "paths", "applyto": "paths"}
+_KEYS |= {"stages": "stages", "stage": "stages"}
+_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w-]+[ \t]*[:=]|---[ \t]*(?:\n|$)))")
+_CLOSING = re.compile(r"(?m)^---[ \t]*$")
+_BARE_PATTERN = re.compile(r"(?m)^([ \t]*(?:-|[\w-]+:)[ \t]+)([*!][^'\n]*?)([ \t]+#.*)?$")
+_OUTER_COMMA = re.compile(r",(?![^{]*\})")
+
+
+class Scoped(NamedTuple):
+    text: str
+    paths: tuple[str, ...] = ()  # patterns as in `.gitignore`; none means every file
+    stages: tuple[str, ...] = STAGES
+
+
+def parse(document: str) -> Scoped:
+    """A first line of `---` that no key follows is a rule in Markdown, and opens nothing."""
+    if re.match(r"\s*\+\+\+[ \t]*\n", document):
+        raise Unreadable("its front matter is between lines of `+++`; write it as YAML, between `---`")
+    if not (opening := _OPENING.match(document)):
+        return Scoped(document.strip())
+    if not (closing := _CLOSING.search(document, opening.end())):
+        raise Unreadable("its front matter has no closing line of `---`")
+    head = "\n" * opening[0].count("\n") + document[opening.end() : closing.start()]
+    found: dict[str, list[str]] = {"paths": [], "stages": []}
+    for key, value in _table(head).items():
+        if known := _KEYS.get(key.lower()):
+            found[known] += _names(key, value)
+        elif close := difflib.get_close_matches(key.lower(), found, n=1, cutoff=0.8):
+            raise Unreadable(f"its front matter has the key `{key}`; write `{close[0]}`")
+    stages = tuple(stage.lower() for stage in found["stages"])
+    if unknown := [stage for stage in stages if stage not in STAGES]:
+        raise Unreadable(f"its front matter names the stage `{unknown[0]}`; write `plan` or `run`")
+    paths = tuple(each for pattern in found["paths"] for each in _expanded(pattern))
+    try:
+        listed(paths)
+    except (ValueError, re.error):
+        raise Unreadable(f"its `paths` are not patterns as in .gitignore: {', '.join(paths)}") from None
+    return Scoped(document[closing.end() :].strip(), paths, stages or STAGES)
+
+
+def _table(head: str) -> dict[str, object]:
+    """Every value stays text. People write `*.py` unquoted, which YAML would take for an alias."""
+    import yaml
+
+    try:
+        table = yaml.load(_BARE_PATTERN.sub(r"\1'\2'", head.expandtabs(2)), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        place = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise Unreadable(f'its front matter is not YAML{place}; write as in `paths: ["*.py"]`') from None
+    if not isinstance(table, dict | None):
+        raise Unreadable("its front matter is not lines of `key: value`, with a space after the colon")
+    return table or {}
+
+
+def _names(key: str, value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in values):
+        raise Unreadable(f"`{key}` in its front matter must be text, or a list of texts")
+    return [name.strip() for each in values for name in _OUTER_COMMA.split(each) if name.strip()]
+
+
+def _expanded(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` is two patterns."""
+    patterns = [""]
+    for number, part in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
+        choices = [each.strip() for each in part.split(",")] if number % 2 else [part]
+        if len(patterns := [head + choice for head in patterns for choice in choices]) > 1000:
+            raise Unreadable(f"the pattern `{pattern}` stands for over 1,000 others")
+    return patterns
