@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from boundline_core import (
     committing,
@@ -23,6 +23,7 @@ from boundline_core.errors import BoundlineError, Exit
 from boundline_core.grants import Grants, require_operator
 from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
+from boundline_core.journal import MemoryJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import find_session, project_status, read_session, write_projections
@@ -36,6 +37,7 @@ from boundline_core.system.lock import writer_lives
 from boundline_core.visiting import Original
 
 AnyPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 class Workspace:
@@ -205,6 +207,17 @@ class Workspace:
 
     def plugins(self) -> Plugins:
         return Plugins(opening.rules_for(self._layout, Session(), {}).settings.prefer)
+
+    @contextlib.contextmanager
+    def service(self, protocol: Callable[..., T]) -> Iterator[T]:
+        """The service that implements `protocol`, outside any session. No lock is taken, and no event kept."""
+        layout = self._layout
+        rules = opening.rules_for(layout, Session(), {})
+        runtime = Runtime(layout, MemoryJournal(layout.traces / "checks"), Session("0-service"), rules)
+        runtime.is_current = False
+        with contextlib.closing(runtime):
+            runtime.attach(self._observers)
+            yield runtime.service(protocol)
 
     def obstacles(self, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked."""

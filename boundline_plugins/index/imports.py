@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 
 _PYTHON = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^()]{0,5000}\)|.{1,500})", re.MULTILINE)
 _SCRIPT = re.compile(r"""(?:from|import|require)[ (]{0,3}["']([^"'\s]{1,200})["']""")
-_GO = re.compile(r'^import +(\([^()]{0,10000}\)|.{1,500})', re.MULTILINE)
-_RUST = re.compile(r"^[ \t]*(?:pub(?:\(\w+\))? +)?(use|mod) +([\w:]+)(\{[^;]{0,2000})?[^;\n]{0,80};", re.MULTILINE)
+_GO = re.compile(r"^import +(\([^()]{0,10000}\)|.{1,500})", re.MULTILINE)
+_RUST = re.compile(
+    r"^[ \t]*(?:pub(?:\(\w+\))? +)?(use|mod) +([\w:]+)(\{[^;]{0,2000})?[^;\n]{0,80};", re.MULTILINE
+)
 _JAVA = re.compile(r"^import +(?:static +)?([\w.]+)", re.MULTILINE)
 _FIRST_WORDS = re.compile(r"(?:^|[,({])\s*([\w.]+)")
 _MODULE = re.compile(r"(/(__init__|index|mod))?(\.d)?\.(pyi?|[cm]?[jt]sx?|rs|java|vue|svelte|json)$")
@@ -81,7 +83,9 @@ def _java(path: str, text: str) -> Iterator[str]:
 
 _READERS: dict[str, Callable[[str, str], Iterator[str]]] = {
     **dict.fromkeys([".py", ".pyi"], _python),
-    **dict.fromkeys([".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"], _script),
+    **dict.fromkeys(
+        [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"], _script
+    ),
     ".go": _go,
     ".rs": _rust,
     ".java": _java,

@@ -12,7 +12,7 @@ from boundline_plugins.index import imports
 from boundline_plugins.index.chunking import chunks
 from boundline_plugins.index.languages import parse
 from boundline_plugins.index.selecting import LeftOut, content_of, digest, role_of
-from boundline_plugins.index.terms import Lexicon, hashed
+from boundline_plugins.index.terms import Lexicon, hashed, terms
 
 Outcomes = tuple[dict[str, str], dict[str, str]]  # by path: the digest of each file read; why others were not
 
@@ -32,8 +32,8 @@ def read(root: Path, paths: Iterable[str], first: int, folder: Path) -> Outcomes
             digests[path] = digest(content)
             rows.writelines(_rows(path, number, content, lexicon))
             files.write(
-                f'{{"file":{number},"role":{role_of(path):d},"keys":{_hashes(imports.answers_to(path))},'
-                f'"imports":{_hashes(imports.asks_for(path, content))}}}\n'
+                f'{{"file":{number},"role":{role_of(path):d},"depth":{len([*terms(path)]) + 1},'
+                f'"keys":{_hashes(imports.answers_to(path))},"imports":{_hashes(imports.asks_for(path, content))}}}\n'
             )
     return digests, left_out
 

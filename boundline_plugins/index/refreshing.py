@@ -27,7 +27,7 @@ SAVING_SECONDS = 3
 
 def refresh(root: Path, store: Store, survey: Survey, progress: Callable[[str], None]) -> None:
     """Bring `survey.current` up to date. It is saved on the way, so that a killed refresh loses little."""
-    manifest, pending = survey.current, {**survey.pending, **_retire(root, survey.current)}
+    manifest, pending = survey.current, {**survey.pending, **_retire(survey.current)}
     sizes = {path: min(size, MOST_BYTES) for path, (_, size) in sorted(pending.items())}
     processes = min(MOST_PROCESSES, os.cpu_count() or 1) if sum(sizes.values()) > FEW_BYTES else 0
     batches = list(_batches(sizes, max((each.stop for each in manifest.segments), default=0), processes or 1))
@@ -53,12 +53,16 @@ def refresh(root: Path, store: Store, survey: Survey, progress: Callable[[str], 
         pool.shutdown(cancel_futures=True)
 
 
-def _retire(root: Path, manifest: Manifest) -> dict[str, tuple[int, int]]:
+def _retire(manifest: Manifest) -> dict[str, tuple[int, int]]:
     """Drop the segments that are mostly dead, and the small ones once they are many. Return their files."""
     paths = manifest.paths
-    alive = {each: [paths[n] for n in range(each.first, each.stop) if n in paths] for each in manifest.segments}
+    alive = {
+        each: [paths[n] for n in range(each.first, each.stop) if n in paths] for each in manifest.segments
+    }
     retired = {each for each, files in alive.items() if 2 * len(files) < each.stop - each.first}
-    small = {each for each, files in alive.items() if len(files) < FEW_FILES and each.postings.size < FEW_BYTES / 4}
+    small = {
+        each for each, files in alive.items() if len(files) < FEW_FILES and each.postings.size < FEW_BYTES / 4
+    }
     retired |= small if len(small - retired) > MOST_SMALL_SEGMENTS else set()
     manifest.segments = [each for each in manifest.segments if each not in retired]
     return {

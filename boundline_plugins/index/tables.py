@@ -1,18 +1,19 @@
 """The index as DuckDB sees it. Each connection is in memory, over Parquet files, so none shuts out another.
 
-    files     file, role, keys, imports
-    chunks    chunk, file, start, stop, symbol, heading, name, calls, digest, length
-    postings  term, next, chunk: a row for each occurrence, sorted by term
-    vectors   digest, vector
+files     file, role, depth, keys, imports
+chunks    chunk, file, start, stop, symbol, heading, name, calls, digest, length
+postings  term, next, chunk: a row for each occurrence, sorted by term
+vectors   digest, vector
 """
 
+import contextlib
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from boundline_plugins.index.manifest import Manifest, Segment, Stored
-from boundline_plugins.index.store import Store
+from boundline_plugins.index.store import Damaged, Store
 
 if TYPE_CHECKING:
     import duckdb
@@ -21,7 +22,7 @@ Database: TypeAlias = "duckdb.DuckDBPyConnection"
 
 #: A posting's `next` is the term after it in the text, 0 if there is none, or one of these.
 IN_TITLE, IN_PATH = -1, -2
-_FILES = "file: 'INT', role: 'TINYINT', keys: 'INT[]', imports: 'INT[]'"
+_FILES = "file: 'INT', role: 'TINYINT', depth: 'INT', keys: 'INT[]', imports: 'INT[]'"
 _CHUNKS = """file: 'INT', start: 'INT', stop: 'INT', symbol: 'TEXT', heading: 'INT', name: 'INT',
     calls: 'INT[]', digest: 'BIGINT', path: 'INT[]', title: 'INT[]', body: 'INT[]'"""
 _POSTINGS = f"""
@@ -33,21 +34,31 @@ _POSTINGS = f"""
 """
 
 
-def connect(**settings: str | int) -> Database:
+@contextlib.contextmanager
+def connect(**settings: str | int) -> Iterator[Database]:
     import duckdb
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    database = duckdb.connect(config={**offline, "temp_directory": "", **settings})
-    database.execute("SET enable_progress_bar = false")
-    return database
+    try:
+        with duckdb.connect(config={**offline, "temp_directory": "", **settings}) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield database
+    except duckdb.Error as error:
+        raise Damaged(f"DuckDB says: {str(error).splitlines()[0][:200]}") from error
+    except RuntimeError as error:  # how DuckDB passes Ctrl+C on
+        raise KeyboardInterrupt if "interrupted" in str(error) else error from None
 
 
 def attach(database: Database, store: Store, manifest: Manifest) -> None:
     """Name the tables, less the rows of dead files. Postings come alive only by a join with `chunks`."""
-    alive = f"WHERE file NOT IN (SELECT unnest({sorted(manifest.numbers() - manifest.paths.keys())}::INT[]))"
+    dead = sorted(manifest.numbers() - manifest.paths.keys())
+    alive = f"WHERE file NOT IN (SELECT unnest({dead}::INT[]))" * bool(dead)
     for name, only in ("files", alive), ("chunks", alive), ("postings", ""):
         source = parquet(store, (getattr(segment, name) for segment in manifest.segments))
-        database.execute(f"CREATE VIEW {name} AS FROM {source} {only}")
+        database.execute(f"CREATE OR REPLACE VIEW {name} AS FROM {source} {only}")
+    none = "(SELECT 0::BIGINT AS digest, []::TINYINT[] AS vector LIMIT 0)"
+    vectors = parquet(store, manifest.vectors) if manifest.vectors else none
+    database.execute(f"CREATE OR REPLACE VIEW vectors AS FROM {vectors}")
 
 
 def write_segment(store: Store, numbers: range, folder: Path) -> Segment:

@@ -1,14 +1,12 @@
 """Getting a model: downloaded once, converted once, and kept in the user's cache."""
 
 import hashlib
-import io
-import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from boundline_core.api import BoundlineError, Exit, Services
+from boundline_plugins._shared import hub
 
 VERSION = 1  # of the converted form; part of its folder's name
 _WANTED = re.compile(
@@ -17,13 +15,10 @@ _WANTED = re.compile(
 
 
 def model_folder(name: str, root: Path) -> Path | None:
-    """The folder that `name` means, or None if it is a name on the hub."""
-    folder = root / Path(name).expanduser()
-    if folder.is_dir():
-        return folder.resolve()
-    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
-        return None
-    raise unavailable(name, "it is neither a folder nor a hub name such as OWNER/MODEL", Exit.BAD_INPUT)
+    try:
+        return hub.model_folder(name, root)
+    except hub.Unavailable as cause:
+        raise unavailable(name, str(cause), Exit.BAD_INPUT) from None
 
 
 def converted(name: str, services: Services) -> Path:
@@ -52,36 +47,13 @@ def converted(name: str, services: Services) -> Path:
 
 
 def _download(name: str, services: Services) -> Path:
-    import huggingface_hub
-    from tqdm import tqdm
-
-    class Progress(tqdm):  # type: ignore[type-arg]
-        """Tells each tenth of a large file, and draws no bar."""
-
-        def __init__(self, *arguments: Any, **settings: Any) -> None:
-            super().__init__(
-                total=settings.get("total"), initial=settings.get("initial", 0), file=io.StringIO()
-            )
-
-        def update(self, n: float | None = 1) -> None:
-            total, before = self.total or 0, self.n
-            self.n += n or 0
-            if total > 10**7 and 10 * self.n // total > 10 * before // total:
-                services.progress(f"Downloading {name}: {self.n / 1e6:,.0f} of {total / 1e6:,.0f} MB")
-
-    services.progress(f"Fetching {name} from the Hugging Face hub.")
-    token = os.environ.get("HF_TOKEN") or False  # with None, the client would look for a saved one
     try:
-        files = filter(_WANTED.fullmatch, huggingface_hub.list_repo_files(name, token=token))
-        paths = [
-            huggingface_hub.hf_hub_download(name, file, token=token, tqdm_class=Progress) for file in files
-        ]
-    except Exception as error:  # the hub's client raises its own errors and its HTTP library's
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise unavailable(name, f"the download failed ({cause})", Exit.PAUSED) from error
+        paths = hub.download(name, lambda files: filter(_WANTED.fullmatch, files), services.progress)
+    except hub.Unavailable as cause:
+        raise unavailable(name, str(cause), Exit.PAUSED) from cause
     if not paths:
         raise unavailable(name, "it has no safetensors weights", Exit.BAD_INPUT)
-    return Path(paths[0]).parent
+    return paths[0].parent
 
 
 def unavailable(name: str, cause: str, exit_code: Exit) -> BoundlineError:

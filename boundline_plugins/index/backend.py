@@ -1,0 +1,214 @@
+"""The `retriever` service. Every answer begins by catching up with the files on disk."""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import attrs
+
+from boundline_core.api import BoundlineError, IndexStatus, Match, Related, Service, Services, hookimpl
+from boundline_plugins._shared.hub import Unavailable
+from boundline_plugins.index import explaining, graph, tables, vectors
+from boundline_plugins.index.embedding import Embedder, ExtraMissing
+from boundline_plugins.index.keeping import Keeper
+from boundline_plugins.index.manifest import Manifest
+from boundline_plugins.index.question import understand
+from boundline_plugins.index.ranking import Ranker
+from boundline_plugins.index.store import Damaged, Store
+from boundline_plugins.index.surveying import Survey
+from boundline_plugins.index.tables import Database
+
+T = TypeVar("T")
+FOLDER = ".boundline/context-intelligence"
+MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    vectors: bool = False
+    model: str = "Xenova/all-MiniLM-L6-v2"
+
+
+class Index:
+    def __init__(self, services: Services) -> None:
+        self._root, self._progress = services.workspace, services.progress
+        self._options: Options = services.options
+        self._denied = services.settings.deny_paths
+        self._store = Store(self._root / FOLDER)
+        self._scratch = contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._scratch.close()
+
+    def search(self, query: str, limit: int) -> Sequence[Match]:
+        question = understand(query)
+
+        def answer(database: Database, manifest: Manifest) -> list[Match]:
+            paths = manifest.paths
+            ranker = Ranker(database, paths)
+            evidence = ranker.evidence(question, self._meaning(database, manifest, question.text))
+            files = ranker.order(evidence)[:limit]
+            return list(explaining.matches(database, self._root, paths, question, evidence, files))
+
+        return self._asking(answer) or [] if question.terms or question.names else []
+
+    def related(self, symbol: str) -> Related:
+        from boundline_plugins.index.relating import Relations
+
+        def answer(database: Database, manifest: Manifest) -> Related:
+            graph.prepare(database)
+            return Relations(database, self._root, manifest.paths).of(symbol)
+
+        return self._asking(answer) or Related()
+
+    def refresh(self) -> IndexStatus:
+        keeper = self._keeper(self._store)
+        with _writing(self._store):
+            found = keeper.catch_up(verify=True)
+            if self._options.vectors and found.current.segments:
+                try:
+                    embedder = Embedder(self._options.model, self._root, self._progress)
+                except Unavailable as cause:
+                    raise self._without_vectors(cause) from cause
+                keeper.embed(found.current, embedder, None)
+            return self._status(found, is_stale=False)
+
+    def status(self, *, thorough: bool = False) -> IndexStatus:
+        if not self._store.folder.exists():
+            return IndexStatus(state="missing")
+        with self._store.locked():
+            try:
+                if not (known := self._store.load()):
+                    return IndexStatus(state="missing")
+                if thorough:
+                    self._store.verify(known)
+                found = self._keeper(self._store).look(known, thorough=thorough)
+                status = self._status(found, is_stale=bool(found.changed) or self._store.stale_mark.exists())
+            except (Damaged, OSError) as cause:
+                return IndexStatus(state="damaged", problems=(f"In {FOLDER}/, {cause}.",))
+        problems = self._model_problems() if thorough and self._options.vectors else ()
+        return attrs.evolve(status, files=len(known.indexed), problems=problems)
+
+    def clean(self) -> None:
+        if self._store.folder.exists():
+            with _failing_clearly():
+                self._store.clean()
+
+    def _keeper(self, store: Store) -> Keeper:
+        return Keeper(self._root, store, self._denied, self._progress)
+
+    @functools.cached_property
+    def _searched(self) -> Keeper:
+        """Where no index can be kept, the files are searched through one that lasts for this command."""
+        place = self._store.folder if self._store.folder.exists() else self._store.folder.parent
+        if place.is_dir() and not self._store.folder.is_symlink() and os.access(place, os.W_OK):
+            return self._keeper(self._store)
+        scratch = self._scratch.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
+        return self._keeper(Store(Path(scratch, "index")))
+
+    def _asking(self, answer: Callable[[Database, Manifest], T]) -> T | None:
+        """None if no file is indexed."""
+
+        def attempt(manifest: Manifest) -> T | None:
+            if not manifest.indexed:
+                return None
+            with tables.connect() as database:
+                tables.attach(database, keeper.store, manifest)
+                return answer(database, manifest)
+
+        keeper = self._searched
+        with _writing(keeper.store):
+            try:
+                return attempt(keeper.catch_up().current)
+            except Damaged as cause:
+                self._progress(f"Rebuilding the index, as {cause}.")
+                return attempt(keeper.catch_up(afresh=True).current)
+
+    def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest:
+        if not (embedder := self._embedder):
+            return vectors.Nearest({}, {})
+        if missing := self._searched.embed(manifest, embedder, MOST_EMBEDDED_IN_PASSING):
+            self._progress(
+                f"Searching by words alone: `boundline index refresh` has {missing:,} chunks to embed."
+            )
+            return vectors.Nearest({}, {})
+        tables.attach(database, self._searched.store, manifest)
+        return vectors.nearest(database, embedder.embed([text])[0])
+
+    @functools.cached_property
+    def _embedder(self) -> Embedder | None:
+        """A search downloads nothing, and does without a model that it cannot have."""
+        try:
+            return Embedder(self._options.model, self._root, None) if self._options.vectors else None
+        except Unavailable as cause:
+            self._progress(f"Searching by words alone. {self._without_vectors(cause)}")
+            return None
+
+    def _model_problems(self) -> tuple[str, ...]:
+        try:
+            Embedder(self._options.model, self._root, None)
+        except Unavailable as cause:
+            error = self._without_vectors(cause)
+            return (f"{error} Run `{error.next_command}`.",)
+        return ()
+
+    def _without_vectors(self, cause: Unavailable) -> BoundlineError:
+        message = f"The embedding model {self._options.model} cannot be had: {cause}."
+        if isinstance(cause, ExtraMissing):
+            return BoundlineError(message, code="extra_missing", next_command='pip install ".[vectors]"')
+        again = "boundline config set options.services.retriever.model NAME"
+        again = "boundline index refresh" if "download" in str(cause) else again
+        return BoundlineError(message, code="model_unavailable", next_command=again)
+
+    def _status(self, found: Survey, *, is_stale: bool) -> IndexStatus:
+        manifest, chunks, missing = found.current, 0, 0
+        if manifest.segments:
+            with tables.connect() as database:
+                same_model = manifest.model.rpartition(" ")[0] == self._options.model
+                tables.attach(
+                    database, self._store, manifest if same_model else attrs.evolve(manifest, vectors=[])
+                )
+                [(chunks,)] = database.execute("SELECT count(*) FROM chunks").fetchall()
+                missing = len(vectors.missing(database)) if self._options.vectors else 0
+        reasons = found.unread + Counter(reason for _, reason in manifest.left_out.values())
+        embedded = self._options.model + f", with {missing:,} chunks to embed" * bool(missing)
+        details = {
+            "Chunks": f"{chunks:,}",
+            "Left out": ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()),
+            "Vectors": embedded if self._options.vectors else "off",
+            "Size": f"{sum(table.size for table in manifest.stored()) / 1e6:,.1f} MB in {FOLDER}/",
+        }
+        return IndexStatus(
+            state="stale" if is_stale or missing else "ready",
+            files=len(manifest.indexed),
+            changed=found.changed,
+            details={label: text for label, text in details.items() if text},
+        )
+
+
+@contextlib.contextmanager
+def _writing(store: Store) -> Iterator[None]:
+    with _failing_clearly():
+        store.folder.parent.mkdir(exist_ok=True)
+        with store.locked():
+            yield
+        store.sweep()
+
+
+@contextlib.contextmanager
+def _failing_clearly() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, Damaged) as error:
+        message = f"The index in {FOLDER}/ cannot be used: {error}. Its folder may be deleted at any time."
+        raise BoundlineError(message, code="index_failed", next_command="boundline index rebuild") from error
+
+
+@hookimpl
+def boundline_services() -> list[Service]:
+    return [Service(name="retriever", build=Index, options=Options)]

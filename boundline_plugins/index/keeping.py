@@ -1,0 +1,58 @@
+"""Keeping the stored index in step with the files, and whole."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from boundline_plugins.index import tables, vectors
+from boundline_plugins.index.embedding import Embedder
+from boundline_plugins.index.manifest import Manifest
+from boundline_plugins.index.store import Damaged, Store
+from boundline_plugins.index.surveying import Survey, survey
+
+
+class Keeper:
+    """Whoever calls it holds the store's lock."""
+
+    def __init__(
+        self, root: Path, store: Store, denied: Sequence[str], progress: Callable[[str], None]
+    ) -> None:
+        self.store = store
+        self._root, self._denied, self._progress = root, denied, progress
+
+    def look(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
+        suspicious = thorough or self.store.stale_mark.exists()
+        return survey(self._root, known or Manifest(), self._denied, suspicious=suspicious)
+
+    def catch_up(self, *, verify: bool = False, afresh: bool = False) -> Survey:
+        try:
+            known = None if afresh else self.store.load()
+            if known and verify:
+                self.store.verify(known)
+        except Damaged as cause:
+            self._progress(f"Rebuilding the index, as {cause}.")
+            known = None
+        found = self.look(known)
+        if found.changed or not known:
+            from boundline_plugins.index.refreshing import refresh
+
+            refresh(self._root, self.store, found, self._progress)
+        if found.current != known:
+            self.store.save(found.current)
+        self.store.stale_mark.unlink(missing_ok=True)
+        return found
+
+    def embed(self, manifest: Manifest, embedder: Embedder, most: int | None) -> int:
+        """Add the vectors that are missing, unless they are more than `most`. Return how many still are."""
+        if manifest.model != embedder.identity:
+            manifest.model, manifest.vectors = embedder.identity, []
+        with tables.connect() as database:
+            tables.attach(database, self.store, manifest)
+            wanted = vectors.missing(database)
+            if not wanted or (most is not None and len(wanted) > most):
+                return len(wanted)
+            if most is None:
+                self._progress(f"Embedding {len(wanted):,} chunks.")
+            vectors.compact(database, self.store, manifest)
+        vectors.embed(self._root, self.store, manifest, wanted, embedder, self._progress)
+        self.store.save(manifest)
+        return 0
