@@ -22,12 +22,12 @@ ON_BY_DEFAULT = {
         *("shadow", "breaker"),
     ),
     "context_sources": (  # each sees what those before it offer
-        *("briefs", "failures", "memory", "changes", "files"),
+        *("briefs", "failures", "memory", "changes", "files", "code"),
         *("guidance", "project", "traces"),
     ),
     "guidance": (),
     "tools": (
-        *("read_file", "search", "edit_file", "create_file", "delete_file"),
+        *("read_file", "search", "find_code", "related", "edit_file", "create_file", "delete_file"),
         *("run_command", "finish", "give_up"),
     ),
     "observers": (),

@@ -18,12 +18,13 @@ from boundline_core import (
     trust,
     visiting,
 )
+from boundline_core.capabilities import Service
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.grants import Grants, require_operator
 from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
-from boundline_core.journal import MemoryJournal
+from boundline_core.journal import CORE, MemoryJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import find_session, project_status, read_session, write_projections
@@ -215,9 +216,13 @@ class Workspace:
         rules = opening.rules_for(layout, Session(), {})
         runtime = Runtime(layout, MemoryJournal(layout.traces / "checks"), Session("0-service"), rules)
         runtime.is_current = False
-        with contextlib.closing(runtime):
-            runtime.attach(self._observers)
-            yield runtime.service(protocol)
+        runtime.attach(self._observers)
+        try:
+            with runtime.plugins.blame(runtime.plugins.get(Service, protocol.__name__.lower())):
+                yield runtime.service(protocol)
+        finally:
+            runtime.progress(CORE, "")  # nothing is under way any more
+            runtime.close()
 
     def obstacles(self, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked."""

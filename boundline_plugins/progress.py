@@ -28,7 +28,7 @@ class Display:
 
     def show(self, event: Event) -> None:
         live = sys.stderr.isatty()
-        if live and event.kind in ("effect.started", "progress"):
+        if live and event.summary and event.kind in ("effect.started", "progress"):
             self._spin(event.summary)
             return
         self._stop_spinner()

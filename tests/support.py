@@ -62,7 +62,7 @@ def run(project, python, *flags, check=UNITTEST, attempts=1):
 
 def trim(project, guardians, evidence=""):
     """Do without what would double the time of a small run."""
-    off = json.dumps([f"guardians.{name}" for name in guardians])
+    off = json.dumps([*(f"guardians.{name}" for name in guardians), "context_sources.code"])
     (folder := project.home / ".config/boundline").mkdir(parents=True)
     (folder / "config.toml").write_text(f'disable = {off}\nevidence = "{evidence}"\n')
 

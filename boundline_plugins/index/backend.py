@@ -36,11 +36,11 @@ class Options:
 
 class Index:
     def __init__(self, services: Services) -> None:
-        self._root, self._progress = services.workspace, services.progress
+        self._services, self._root = services, services.workspace
         self._options: Options = services.options
-        self._denied = services.settings.deny_paths
         self._store = Store(self._root / FOLDER)
         self._scratch = contextlib.ExitStack()
+        self._has_warned = False
 
     def close(self) -> None:
         self._scratch.close()
@@ -67,12 +67,12 @@ class Index:
         return self._asking(answer) or Related()
 
     def refresh(self) -> IndexStatus:
-        keeper = self._keeper(self._store)
+        keeper = Keeper(self._store, self._services)
         with _writing(self._store):
             found = keeper.catch_up(verify=True)
             if self._options.vectors and found.current.segments:
                 try:
-                    embedder = Embedder(self._options.model, self._root, self._progress)
+                    embedder = Embedder(self._options.model, self._root, self._services.progress)
                 except Unavailable as cause:
                     raise self._without_vectors(cause) from cause
                 keeper.embed(found.current, embedder, None)
@@ -87,7 +87,7 @@ class Index:
                     return IndexStatus(state="missing")
                 if thorough:
                     self._store.verify(known)
-                found = self._keeper(self._store).look(known, thorough=thorough)
+                found = Keeper(self._store, self._services).look(known, thorough=thorough)
                 status = self._status(found, is_stale=bool(found.changed) or self._store.stale_mark.exists())
             except (Damaged, OSError) as cause:
                 return IndexStatus(state="damaged", problems=(f"In {FOLDER}/, {cause}.",))
@@ -99,17 +99,14 @@ class Index:
             with _failing_clearly():
                 self._store.clean()
 
-    def _keeper(self, store: Store) -> Keeper:
-        return Keeper(self._root, store, self._denied, self._progress)
-
     @functools.cached_property
     def _searched(self) -> Keeper:
         """Where no index can be kept, the files are searched through one that lasts for this command."""
         place = self._store.folder if self._store.folder.exists() else self._store.folder.parent
         if place.is_dir() and not self._store.folder.is_symlink() and os.access(place, os.W_OK):
-            return self._keeper(self._store)
+            return Keeper(self._store, self._services)
         scratch = self._scratch.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
-        return self._keeper(Store(Path(scratch, "index")))
+        return Keeper(Store(Path(scratch, "index")), self._services)
 
     def _asking(self, answer: Callable[[Database, Manifest], T]) -> T | None:
         """None if no file is indexed."""
@@ -125,17 +122,14 @@ class Index:
         with _writing(keeper.store):
             try:
                 return attempt(keeper.catch_up().current)
-            except Damaged as cause:
-                self._progress(f"Rebuilding the index, as {cause}.")
-                return attempt(keeper.catch_up(afresh=True).current)
+            except (Damaged, LookupError):  # a table of the right size, with the wrong bytes
+                return attempt(keeper.catch_up(verify=True).current)
 
     def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest:
         if not (embedder := self._embedder):
             return vectors.Nearest({}, {})
         if missing := self._searched.embed(manifest, embedder, MOST_EMBEDDED_IN_PASSING):
-            self._progress(
-                f"Searching by words alone: `boundline index refresh` has {missing:,} chunks to embed."
-            )
+            self._do_without(f"`boundline index refresh` has {missing:,} chunks to embed.")
             return vectors.Nearest({}, {})
         tables.attach(database, self._searched.store, manifest)
         return vectors.nearest(database, embedder.embed([text])[0])
@@ -146,16 +140,24 @@ class Index:
         try:
             return Embedder(self._options.model, self._root, None) if self._options.vectors else None
         except Unavailable as cause:
-            self._progress(f"Searching by words alone. {self._without_vectors(cause)}")
+            self._do_without(self._advice(cause))
             return None
 
     def _model_problems(self) -> tuple[str, ...]:
         try:
             Embedder(self._options.model, self._root, None)
         except Unavailable as cause:
-            error = self._without_vectors(cause)
-            return (f"{error} Run `{error.next_command}`.",)
+            return (self._advice(cause),)
         return ()
+
+    def _advice(self, cause: Unavailable) -> str:
+        error = self._without_vectors(cause)
+        return f"{error} Run `{error.next_command}`."
+
+    def _do_without(self, reason: str) -> None:
+        if not self._has_warned:
+            self._services.record("words_alone", f"Searching by words alone. {reason}")
+        self._has_warned = True
 
     def _without_vectors(self, cause: Unavailable) -> BoundlineError:
         message = f"The embedding model {self._options.model} cannot be had: {cause}."

@@ -1,8 +1,6 @@
 """Keeping the stored index in step with the files, and whole."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
-
+from boundline_core.api import Services
 from boundline_plugins.index import tables, vectors
 from boundline_plugins.index.embedding import Embedder
 from boundline_plugins.index.manifest import Manifest
@@ -13,23 +11,23 @@ from boundline_plugins.index.surveying import Survey, survey
 class Keeper:
     """Whoever calls it holds the store's lock."""
 
-    def __init__(
-        self, root: Path, store: Store, denied: Sequence[str], progress: Callable[[str], None]
-    ) -> None:
-        self.store = store
-        self._root, self._denied, self._progress = root, denied, progress
+    def __init__(self, store: Store, services: Services) -> None:
+        self.store, self._services = store, services
+        self._root, self._progress = services.workspace, services.progress
 
     def look(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
         suspicious = thorough or self.store.stale_mark.exists()
-        return survey(self._root, known or Manifest(), self._denied, suspicious=suspicious)
+        return survey(
+            self._root, known or Manifest(), self._services.settings.deny_paths, suspicious=suspicious
+        )
 
-    def catch_up(self, *, verify: bool = False, afresh: bool = False) -> Survey:
+    def catch_up(self, *, verify: bool = False) -> Survey:
         try:
-            known = None if afresh else self.store.load()
+            known = self.store.load()
             if known and verify:
                 self.store.verify(known)
         except Damaged as cause:
-            self._progress(f"Rebuilding the index, as {cause}.")
+            self._services.record("rebuilding", f"Rebuilding the index, as {cause}.")
             known = None
         found = self.look(known)
         if found.changed or not known:

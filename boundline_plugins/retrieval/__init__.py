@@ -1,1 +1,35 @@
-"""What uses a retriever: the `index` command, two tools and the `code` context source."""
+"""What uses the `retriever` service, whichever it is: the `index` commands, two tools and a context source."""
+
+from boundline_core.api import Command, ContextSource, Tool, hookimpl
+from boundline_plugins._shared.schemas import table, text
+from boundline_plugins.retrieval import serving
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    from boundline_plugins.retrieval.commands import index
+
+    return [Command(name="index", command=index)]
+
+
+@hookimpl
+def boundline_context_sources() -> list[ContextSource]:
+    return [ContextSource(name="code", gather=serving.code, weight=3)]
+
+
+@hookimpl
+def boundline_tools() -> list[Tool]:
+    return [
+        Tool(
+            name="find_code",
+            description="Find the code that is about something, best first, when you do not know its exact text.",
+            parameters=table({"query": {**text("What it does, in words or identifiers."), "minLength": 1}}),
+            call=serving.find_code,
+        ),
+        Tool(
+            name="related",
+            description="List where a function or class is defined, its callers, what it calls, and its tests.",
+            parameters=table({"symbol": {**text("Such as total, or Cart.total."), "minLength": 1}}),
+            call=serving.related,
+        ),
+    ]
