@@ -1,5 +1,7 @@
 """The context pack: what a planner or a worker is shown, bounded and recorded."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -11,6 +13,8 @@ from boundline_core.records import ContextItem, Message, Task
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 from boundline_core.storage import digest
+
+MOST_ITEMS = 200  # from one source, since each has a heading and a line in the journal
 
 
 def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
@@ -51,7 +55,7 @@ def _gather(runtime: Runtime, services: Services, task: Task) -> list[Slot]:
     for source in runtime.available(ContextSource):
         offered = tuple(slot.item for slot in slots if not slot.item.left_out)
         with services.calling(source, optional=True) as theirs:
-            items = list(source.gather(attrs.evolve(task, context=offered), theirs))
+            items = _bounded(source, source.gather(attrs.evolve(task, context=offered), theirs))
             slots += [Slot(source, _admitted(runtime, source, item)) for item in items]
     for label, cause in runtime.skipped.items():
         kind, _, name = label.partition(".")
@@ -60,6 +64,14 @@ def _gather(runtime: Runtime, services: Services, task: Task) -> list[Slot]:
             item = ContextItem(origin=label, left_out=f"source failed: {cause}", source=source.name)
             slots.append(Slot(source, item))
     return slots
+
+
+def _bounded(source: ContextSource, offered: Iterable[ContextItem]) -> list[ContextItem]:
+    items = list(itertools.islice(offered, MOST_ITEMS + 1))
+    if len(items) > MOST_ITEMS:
+        reason = f"a source may offer {MOST_ITEMS} items"
+        items[-1] = ContextItem(origin=f"The rest of {source.name}", left_out=reason, faulty=source.vital)
+    return items
 
 
 def _admitted(runtime: Runtime, source: ContextSource, item: ContextItem) -> ContextItem:

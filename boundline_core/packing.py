@@ -35,11 +35,10 @@ class Slot:
 
 def pack(slots: Sequence[Slot], room: int) -> None:
     """Fill the slots with at most `room` characters in all."""
-    sources = {slot.source.name: slot.source for slot in slots}.values()
-    queues = [
-        [slot for slot in slots if slot.source.name == source.name]
-        for source in sorted(sources, key=lambda source: (not source.first, not source.vital))
-    ]
+    by_source: dict[str, list[Slot]] = {}
+    for slot in slots:
+        by_source.setdefault(slot.source.name, []).append(slot)
+    queues = sorted(by_source.values(), key=lambda each: (not each[0].source.first, not each[0].source.vital))
     for fair in (True, True, False):  # what one round leaves over, the next hands out
         for number, queue in enumerate(queues):
             share = _share(queues[number:], room) if fair and not queue[0].source.first else room

@@ -199,9 +199,9 @@ class ContextItem:
 
     origin: str = attrs.field(validator=instance_of(str))  # such as a path
     text: str = attrs.field(default="", validator=instance_of(str))
-    why: str = ""  # it is offered
-    path: str | None = None  # the repository's file that it is from
-    left_out: str = ""  # the reason, such as "out of scope: it is for docs/"
+    why: str = attrs.field(default="", validator=instance_of(str))  # it is offered
+    path: str | None = attrs.field(default=None, validator=optional(instance_of(str)))  # that it is from
+    left_out: str = attrs.field(default="", validator=instance_of(str))  # the reason: "it is for docs/"
     faulty: bool = False  # that reason is for the operator to mend, so the run tells it
     source: str = ""  # the core fills this in
 

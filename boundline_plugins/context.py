@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from boundline_core.api import Checks, ContextItem, ContextSource, EffectError, Services, Task, hookimpl
+from boundline_core.api import ContextItem, ContextSource, EffectError, Services, Task, hookimpl
+from boundline_plugins._shared.focus import failing_checks
 from boundline_plugins._shared.outset import withheld
 from boundline_plugins._shared.wording import tail
 
@@ -17,21 +18,18 @@ def briefs(task: Task, services: Services) -> Iterator[ContextItem]:
 
 
 def failures(task: Task, services: Services) -> Iterator[ContextItem]:
-    if task.findings:  # they say the same, and more
+    if any(finding.guardian == "checks" for finding in task.findings):  # they say the same, and more
         return
-    change, checks = services.change(), services.get(Checks)
-    for check in services.settings.checks:
-        result = checks.recorded(check, change.tree) or checks.recorded(check, change.base)
-        if result and not result.passed:
-            failing = [test for test in result.tests if test.failing]
-            told = [f"{test.id}\n{test.message}" for test in failing[:MOST_FAILURES]]
-            if len(failing) > MOST_FAILURES:
-                told.append(f"And {len(failing) - MOST_FAILURES} more.")
-            yield ContextItem(
-                origin=f"Failing now: {check.command}",
-                text="\n\n".join(told) or tail(result.output),
-                why="this check must pass",
-            )
+    for result in failing_checks(services):
+        failing = [test for test in result.tests if test.failing]
+        told = [f"{test.id}\n{test.message}" for test in failing[:MOST_FAILURES]]
+        if len(failing) > MOST_FAILURES:
+            told.append(f"And {len(failing) - MOST_FAILURES} more.")
+        yield ContextItem(
+            origin=f"Failing now: {result.command}",
+            text="\n\n".join(told) or tail(result.output),
+            why="this check must pass",
+        )
 
 
 def changes(task: Task, services: Services) -> Iterator[ContextItem]:

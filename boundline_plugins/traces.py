@@ -16,7 +16,8 @@ def gather(task: Task, services: Services) -> Iterator[ContextItem]:
     events = services.events("attempt.finished", source="core")
     if attempts := [event for event in events if event.data["outcome"] != "interrupted"][-MOST_ATTEMPTS:]:
         told = [_attempt(each, told=bool(task.findings) and each is attempts[-1]) for each in attempts]
-        yield ContextItem(origin="Attempts so far", text="\n".join(told), why="so that none is repeated")
+        if told != [attempts[-1].summary]:  # which alone says nothing that the task does not
+            yield ContextItem(origin="Attempts so far", text="\n".join(told), why="so that none is repeated")
     for status in services.recent_sessions():
         origin = f"The earlier session {status.session}"
         if not any(step["attempts"] for step in status.steps):

@@ -15,16 +15,16 @@ _COMMON = frozenset(
 
 class Focus(NamedTuple):
     paths: list[str]
-    is_sure: bool  # somebody named or changed them; otherwise they were only found
+    is_sure: bool  # the plan names them, so the work is unlikely to reach others
 
 
 def files_in_hand(task: Task, services: Services) -> Focus:
-    """Those that the step or the goal names, or the work has changed. Failing that, the likeliest."""
+    """Those that the work has changed, and those that the step or the goal names, or else the likeliest."""
     step = task.step
     written = re.findall(r"[\w./\\@+-]*\w", f"{task.goal} {step.intent if step else ''}")
     named = [path for path in map(_plain, written) if path in services.outset]
     sure = [*map(_plain, step.files if step else ()), *named, *task.changed]
-    if sure and step:
+    if step and (step.files or named):
         return Focus(list(dict.fromkeys(sure)), is_sure=bool(step.files))
     tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
     failing = dict.fromkeys(place.path for test in tests for place in reversed(test.frames))
@@ -33,9 +33,12 @@ def files_in_hand(task: Task, services: Services) -> Focus:
 
 
 def failing_checks(services: Services) -> list[CheckResult]:
-    """As recorded on the tree that is on disk. Nothing is run."""
-    tree, checks = services.change().tree, services.get(Checks)
-    results = (checks.recorded(check, tree) for check in services.settings.checks)
+    """Nothing is run. A check that has not seen the files on disk stands as it did before this step."""
+    change, checks = services.change(), services.get(Checks)
+    results = (
+        next(filter(None, (checks.recorded(check, tree) for tree in (change.tree, change.accepted))), None)
+        for check in services.settings.checks
+    )
     return [result for result in results if result and not result.passed]
 
 

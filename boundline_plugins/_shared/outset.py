@@ -1,4 +1,4 @@
-"""Reading documents as the operator had them when the run began, so that no worker writes its own instructions."""
+"""Reading documents as the operator left them, so that no worker writes its own instructions."""
 
 import posixpath
 
@@ -24,8 +24,12 @@ def withheld(path: str, services: Services) -> str:
 
 
 def is_markdown(path: str) -> bool:
-    """Not a hidden one, such as an editor's lock."""
-    return path.lower().endswith(".md") and "/." not in f"/{path}"
+    return path.lower().endswith(".md") and not is_hidden(path)
+
+
+def is_hidden(path: str) -> bool:
+    """Such as `.gitkeep`, or an editor's lock or backup."""
+    return "/." in f"/{path}" or path.endswith(("~", "#"))
 
 
 def decode(content: bytes) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from boundline_core.api import ContextItem, GuidancePack, Services
 from boundline_plugins._shared.focus import Focus
-from boundline_plugins._shared.outset import MOST_BYTES, Outset, Unreadable, decode, is_markdown
+from boundline_plugins._shared.outset import MOST_BYTES, Outset, Unreadable, decode, is_hidden, is_markdown
 from boundline_plugins._shared.sensitive import listed
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guidance.scopes import STAGES, parse
@@ -19,6 +19,10 @@ def gather(
 ) -> Iterator[ContextItem]:
     own, set_aside = outset.folder(FOLDER)
     yield from set_aside
+    for path in outset.files:
+        name = path.removeprefix(f"{FOLDER}/")
+        if name != path and not (is_markdown(name) or is_hidden(name)):
+            yield ContextItem(origin=path, left_out="its name does not end in `.md`", faulty=True)
     for path in own:
         yield _item(path, path, functools.partial(outset.read, path), focus, stage)
     overrides = {path.removeprefix(f"{FOLDER}/").lower(): path for path in own}

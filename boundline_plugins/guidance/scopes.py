@@ -9,8 +9,8 @@ from boundline_plugins._shared.sensitive import listed
 
 STAGES = ("plan", "run")
 #: The singulars, and what Cursor and Copilot call the same thing.
-_KEYS = {"paths": "paths", "path": "paths", "globs": "paths", "applyto": "paths"}
-_KEYS |= {"stages": "stages", "stage": "stages"}
+_KEYS = dict.fromkeys(("paths", "path", "globs", "glob", "applyto"), "paths")
+_KEYS |= dict.fromkeys(("stages", "stage"), "stages")
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w-]+[ \t]*[:=]|---[ \t]*(?:\n|$)))")
 _CLOSING = re.compile(r"(?m)^---[ \t]*$")
 _BARE_PATTERN = re.compile(r"(?m)^([ \t]*(?:-|[\w-]+:)[ \t]+)([*!][^'\n]*?)([ \t]+#.*)?$")
@@ -36,8 +36,8 @@ def parse(document: str) -> Scoped:
     for key, value in _table(head).items():
         if known := _KEYS.get(key.lower()):
             found[known] += _names(key, value)
-        elif close := difflib.get_close_matches(key.lower(), found, n=1, cutoff=0.8):
-            raise Unreadable(f"its front matter has the key `{key}`; write `{close[0]}`")
+        elif meant := _misspelt(key.lower()):
+            raise Unreadable(f"its front matter has the key `{key}`; write `{meant}`")
     stages = tuple(stage.lower() for stage in found["stages"])
     if unknown := [stage for stage in stages if stage not in STAGES]:
         raise Unreadable(f"its front matter names the stage `{unknown[0]}`; write `plan` or `run`")
@@ -47,6 +47,14 @@ def parse(document: str) -> Scoped:
     except (ValueError, re.error):
         raise Unreadable(f"its `paths` are not patterns as in .gitignore: {', '.join(paths)}") from None
     return Scoped(document[closing.end() :].strip(), paths, stages or STAGES)
+
+
+def _misspelt(key: str) -> str | None:
+    """Other keys, such as `title` and `tags`, are for other programs."""
+    if re.fullmatch(r"files?|include|scope|appl(?:y|ies)[_-]?to", key):
+        return "paths"
+    alike = [known for known in ("paths", "stages") if known[0] == key[:1]]
+    return next(iter(difflib.get_close_matches(key, alike, cutoff=0.8)), None)
 
 
 def _table(head: str) -> dict[str, object]:

@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     seq: int
     tree: str
     failures: list[Pattern]
-    passed: set[str]  # tests and checks
+    passed: set[str]  # the ids of tests
     verdict: Verdict | None  # None at the baseline
 
     @property

@@ -81,16 +81,14 @@ def _confirmed(
     services: Services,
     scrub: Callable[[str], str],
 ) -> Iterator[Learning]:
-    """Each fix runs from the last tree that had the failure to the next that was accepted."""
     if not (moments and (verdict := moments[-1].verdict) and verdict.proof != "unverified"):
         return
     goal = [event.data["goal"] for event in events if event.kind in ("session.started", "goal.revised")][-1]
     changed = functools.cache(lambda old, new: hindsight.changed_files(old, new, services))
     taken: list[Pattern] = []
-    for failure, last in _mended(moments):
+    for failure in _mended(moments):
         if len(taken) < MOST_NEW and not any(likeness(failure, each) for each in taken):
-            mended = next((each for each in moments[last + 1 :] if each.is_accepted), moments[-1])
-            fix, paths = hindsight.fix_for(failure, changed(moments[last].tree, mended.tree), scrub)
+            fix, paths = hindsight.fix_for(failure, changed(*_span(failure, moments)), scrub)
             if paths:
                 taken.append(failure)
                 yield Learning(
@@ -103,18 +101,25 @@ def _confirmed(
                 )
 
 
-def _mended(moments: Sequence[Moment]) -> Iterator[tuple[Pattern, int]]:
-    """Each failure that is gone for good, and the last moment that had it.
+def _span(failure: Pattern, moments: Sequence[Moment]) -> tuple[str, str]:
+    """The trees before and after its fix. Rejected edits stay on disk, so they may be half of it."""
+    had = [each for each in moments if failure in each.failures]
+    before = next((each for each in reversed(had) if each.is_accepted), had[0])
+    after = next((each for each in moments if each.seq > had[-1].seq and each.is_accepted), moments[-1])
+    return before.tree, after.tree
+
+
+def _mended(moments: Sequence[Moment]) -> Iterator[Pattern]:
+    """Each failure that is gone for good.
 
     Not a test that a plan wrote ahead of its source, a flaky one, or one that was taken away.
     """
     findings = [each for moment in moments if moment.verdict for each in moment.verdict.findings]
     flaky = " ".join(each.message for each in findings if each.rule == "flaky")
-    last = {failure: number for number, moment in enumerate(moments) for failure in moment.failures}
     final = moments[-1]
     standing = {each.name for each in final.failures}
     for failure in dict.fromkeys(each for m in moments if not m.is_accepted for each in m.failures):
         if failure.name in standing or failure.name in flaky:
             continue
         if not failure.subjects or any(test.startswith(failure.name) for test in final.passed):
-            yield failure, last[failure]
+            yield failure

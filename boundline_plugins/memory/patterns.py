@@ -23,6 +23,8 @@ _ASSERTS = re.compile(
 _NOISE = re.compile(r"\S*[/\\]\S*|\S+\.\w+:\d+|\b0x\w+|\b[0-9a-f]{8,}\b|\[secret[^\]]*\]")
 _HELPERS = re.compile(r"assert|expect|to[A-Z]|test|(?:strict|deep|deepStrict)?[eE]qual$|raises|approx|get$")
 _BUILT_IN = frozenset(dir(builtins))
+#: The checks are known by their results. The others say nothing of the code, or too much.
+_UNLEARNT = ("checks", "gate", "worker", "secrets", "shadow")
 
 
 @attrs.frozen(order=True, cache_hash=True)
@@ -34,7 +36,7 @@ class Pattern:
 
 
 def likeness(one: Pattern, other: Pattern) -> float:
-    """From 0, for unlike, to 1. An error that says little, as an assertion does, needs a subject in common."""
+    """From 0, for unlike, to 1. An error that says little, like an assertion, needs a common subject."""
     if one.kind != other.kind:
         return 0
     ours, theirs = _words(one), _words(other)
@@ -42,7 +44,7 @@ def likeness(one: Pattern, other: Pattern) -> float:
     if not set(one.subjects).isdisjoint(other.subjects):
         vague = one.kind == "assertion" or max(len(ours), len(theirs)) < TELLING
         return (1 + overlap + (one.name == other.name)) / 3 if vague or overlap >= 1 / 3 else 0
-    if one.kind != "assertion" and overlap > 1 / 2 and len(ours & theirs) >= TELLING:
+    if one.kind != "assertion" and overlap > 2 / 3 and len(ours & theirs) >= TELLING:
         return overlap / 2
     return 1 / 2 if ours and (one.name, ours) == (other.name, theirs) else 0
 
@@ -56,15 +58,8 @@ def of_checks(results: Iterable[CheckResult], scrub: Callable[[str], str]) -> It
 
 
 def of_findings(findings: Iterable[Finding], scrub: Callable[[str], str]) -> Iterator[Pattern]:
-    """The checks are known by their results. The others left out say nothing of the code, or too much."""
     for each in findings:
-        if each.severity == "blocker" and each.guardian not in (
-            "checks",
-            "gate",
-            "worker",
-            "secrets",
-            "shadow",
-        ):
+        if each.severity == "blocker" and each.guardian not in _UNLEARNT:
             error = gist(scrub(each.message), LONGEST)
             yield Pattern(each.guardian, f"{each.guardian} {each.rule}".strip(), error)
 

@@ -226,7 +226,7 @@ def test_the_path_is_plain_python(calc, monkeypatch):
     assert workspace.plan(worker=calc.worker(MEND).removeprefix("--worker=")).state == "planned"
     assert workspace.run().proof == "proven"
     assert workspace.status().state == "completed"
-    assert workspace.history.events()[-1].summary.startswith("Proven")
+    assert [e for e in workspace.history.events() if e.source == "core"][-1].summary.startswith("Proven")
     assert [(file.path, file.old, file.new) for file in workspace.history.diff()] == [
         ("calc.py", BROKEN.encode(), MENDED.encode())
     ]
