@@ -211,7 +211,7 @@ class Workspace:
 
     @contextlib.contextmanager
     def service(self, protocol: Callable[..., T]) -> Iterator[T]:
-        """The service that implements `protocol`, outside any session. No lock is taken, and no event kept."""
+        """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
         layout = self._layout
         rules = opening.rules_for(layout, Session(), {})
         runtime = Runtime(layout, MemoryJournal(layout.traces / "checks"), Session("0-service"), rules)

@@ -25,7 +25,8 @@ _PLACES = """
     QUALIFY merit >= least(0.6, max(merit) OVER (PARTITION BY file)) ORDER BY merit DESC, chunk
 """
 _WORDS = """
-    SELECT chunk, term, path > 0, body + title > 0 FROM hits WHERE file IN {files} ORDER BY round(score, 6) DESC, term
+    SELECT chunk, term, path > 0, body + title > 0 FROM hits WHERE file IN {files}
+    ORDER BY round(score, 6) DESC, term
 """
 
 

@@ -31,7 +31,7 @@ _CALLS = f"""
         SELECT file, name, calls FROM chunks SEMI JOIN (FROM best WHERE place = 1 AND file IN {{seeds}})
         USING (chunk)
     ), called AS (SELECT file, unnest(calls) AS name FROM seeds),
-    source AS (SELECT chunk, file, name, calls FROM chunks SEMI JOIN (FROM files WHERE role = {Role.SOURCE}) USING (file)),
+    source AS (FROM chunks JOIN files USING (file) WHERE role = {Role.SOURCE}),
     links AS (
         SELECT source.file, called.file AS seed, 'called from' AS how, name, min(chunk) AS chunk
         FROM called JOIN source USING (name) GROUP BY ALL

@@ -33,7 +33,8 @@ def read(root: Path, paths: Iterable[str], first: int, folder: Path) -> Outcomes
             rows.writelines(_rows(path, number, content, lexicon))
             files.write(
                 f'{{"file":{number},"role":{role_of(path):d},"depth":{len([*terms(path)]) + 1},'
-                f'"keys":{_hashes(imports.answers_to(path))},"imports":{_hashes(imports.asks_for(path, content))}}}\n'
+                f'"keys":{_hashes(imports.answers_to(path))},'
+                f'"imports":{_hashes(imports.asks_for(path, content))}}}\n'
             )
     return digests, left_out
 

@@ -26,7 +26,7 @@ class Relations:
         self._sources: dict[str, Source] = {}
 
     def of(self, symbol: str) -> Related:
-        """`symbol` is a name, perhaps after its class, module or file: `total`, `Cart.total`, `cart.py::total`."""
+        """A name, perhaps after its class, module or file: `total`, `Cart.total`, `cart.py::total`."""
         *owners, name = _NAME.findall(symbol[-1000:]) or [""]
         definitions = self._definitions(name, set(owners))
         if not name or (owners and not definitions):
@@ -97,7 +97,7 @@ class Relations:
                 )
 
     def _callees(self, definitions: list[Match]) -> Iterator[Match]:
-        """A name leads to its definition in the same file, or else in an imported one, or else its only one."""
+        """A name leads to its definition in the same file, or in an imported one, or to its only one."""
         seen = {(each.path, each.symbol) for each in definitions}
         for caller in definitions:
             names = _names_called(self._source(caller.path), caller)

@@ -17,7 +17,8 @@ _SETUP = """
 """
 _HITS = f"""
     CREATE OR REPLACE TEMP TABLE found AS
-        SELECT term, next, chunk, file, length FROM postings JOIN pieces USING (chunk) WHERE term IN {{terms}};
+        SELECT term, next, chunk, file, length FROM postings JOIN pieces USING (chunk)
+        WHERE term IN {{terms}};
     CREATE OR REPLACE TEMP TABLE hits AS
         SELECT *, rarity(count(*) OVER (PARTITION BY term), (SELECT count(*) FROM pieces))
             * saturated(body + title + path, length) AS score

@@ -1,4 +1,4 @@
-"""A vector for each chunk outside the tests. It is kept under the chunk's digest, so it outlives edits nearby."""
+"""A vector for each chunk outside the tests. Kept under the chunk's digest, it outlives edits nearby."""
 
 import itertools
 import json

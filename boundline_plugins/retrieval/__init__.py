@@ -1,4 +1,4 @@
-"""What uses the `retriever` service, whichever it is: the `index` commands, two tools and a context source."""
+"""What uses the `retriever` service: the `index` commands, two tools and a context source."""
 
 from boundline_core.api import Command, ContextSource, Tool, hookimpl
 from boundline_plugins._shared.schemas import table, text
@@ -22,13 +22,13 @@ def boundline_tools() -> list[Tool]:
     return [
         Tool(
             name="find_code",
-            description="Find the code that is about something, best first, when you do not know its exact text.",
+            description="Find the code that is about something, when you do not know its exact text.",
             parameters=table({"query": {**text("What it does, in words or identifiers."), "minLength": 1}}),
             call=serving.find_code,
         ),
         Tool(
             name="related",
-            description="List where a function or class is defined, its callers, what it calls, and its tests.",
+            description="List the definitions, callers, callees and tests of a function or class.",
             parameters=table({"symbol": {**text("Such as total, or Cart.total."), "minLength": 1}}),
             call=serving.related,
         ),

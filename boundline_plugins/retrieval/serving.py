@@ -1,4 +1,4 @@
-"""What a model is given. A retriever only points; the text comes from the disk, and only if it may be seen."""
+"""What a model is given. A retriever only points; the text is read from disk, if it may be seen."""
 
 import contextlib
 import itertools
@@ -104,7 +104,8 @@ def _lines(path: str, services: Services) -> list[str]:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
     mask, lines = services.redactor.mask, text.removesuffix("\n").split("\n") if text else []
     safe = set(mask(text).split("\n"))
-    masked = (line if line in safe or (line := mask(line)) in safe else "[secret]" for line in lines)
+    alone = (line if line in safe else mask(line) for line in lines)
+    masked = (line if line in safe else "[secret]" for line in alone)
     return [
         line[:LONGEST_LINE] + " [This line was cut.]" * (len(line) > LONGEST_LINE) + "\n" for line in masked
     ]
