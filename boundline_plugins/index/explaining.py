@@ -25,7 +25,7 @@ _PLACES = """
     QUALIFY merit >= least(0.6, max(merit) OVER (PARTITION BY file)) ORDER BY merit DESC, chunk
 """
 _WORDS = """
-    SELECT chunk, term, path > 0, body + title > 0 FROM hits WHERE file IN {files}
+    SELECT chunk, term, in_path > 0, tf > in_path FROM hits WHERE file IN {files}
     ORDER BY round(score, 6) DESC, term
 """
 
@@ -45,8 +45,8 @@ def matches(
     for file, *place in database.execute(_PLACES.format_map(among_them)).fetchall():
         places[file].append(place)
     for chunk, term, is_in_path, is_in_text in database.execute(_WORDS.format_map(among_them)).fetchall():
-        in_path[chunk] += [question.terms[term]] * is_in_path
-        in_text[chunk] += [question.terms[term]] * is_in_text
+        in_path[chunk] += [question.terms[term].word] * is_in_path
+        in_text[chunk] += [question.terms[term].word] * is_in_text
     for file in files:
         source, link = Source(root, paths[file]), evidence.links.get(file)
         whole = (0, 1, 1, "", 0, None)  # of an empty file that the query names

@@ -2,42 +2,50 @@
 
 import itertools
 import re
-
-import attrs
+from typing import NamedTuple
 
 from boundline_plugins.index.terms import hashed, is_telling, parts, term, words
 
 MOST_WORDS = 300
-_AS_CODE = re.compile(r"(?<=[`.'\"@:])\w+|\w+(?=[`(]|\.\w)")
-_FILE = re.compile(r"[\w.@+/-]{1,300}\.[A-Za-z]\w{0,9}|[\w.@+-]{1,100}/[\w.@+/-]{0,300}\w")
+_AS_CODE = re.compile(r"(?<=[`.'\"@:])\w+|\b\w+(?=[`(]|\.\w)")
+_FILE = re.compile(r"[\w.@+/-]*[./][\w.@+/-]*\w")
+#: What any goal may say, whatever code it is about.
+_BOILERPLATE = """add allow also avoid better bug correct doesn don dont ensure feat fix handle improve
+    instead issue make more now only properly refactor remove some support update use"""
 
 
-@attrs.frozen
-class Question:
+class Term(NamedTuple):
+    word: str
+    weight: float
+
+
+class Question(NamedTuple):
     text: str
-    terms: dict[int, str]  # each with the word that it stands for
-    pairs: set[tuple[int, int]]
+    terms: dict[int, Term]
+    pairs: set[tuple[int, int]]  # of terms that follow each other
     names: dict[int, str]  # the words that look like identifiers, by their exact hash
     files: set[str]  # the words that look like paths
 
 
-def understand(text: str) -> Question:
-    text = " ".join(text[: 100 * MOST_WORDS].split()[:MOST_WORDS])
-    given = words(text)[:MOST_WORDS]
-    pieces = [piece for word in given for piece in parts(word)]
-    telling = [piece for piece in pieces if is_telling(piece)]
+def understand(query: str) -> Question:
+    tokens = [token[:300] for token in query.split(maxsplit=MOST_WORDS)[:MOST_WORDS]]
+    given = words(text := " ".join(tokens))[:MOST_WORDS]
+    pieces = [piece for word in given for piece in parts(word) if is_telling(piece)]
     compounds = [word for word in given if len(parts(word)) > 1]
+    boilerplate = set(map(term, _BOILERPLATE.split()))
     terms = {
-        **{term(a + b): f"{a} {b}" for a, b in itertools.pairwise(telling)},  # "query set" finds QuerySet
-        **{term(piece): piece for piece in telling},
-        **{term("".join(parts(word))): word for word in compounds},
+        **{
+            term(a + b): Term(f"{a} {b}", 0.2) for a, b in itertools.pairwise(pieces)
+        },  # "time zone": timezone
+        **{term(piece): Term(piece, 0.2 if term(piece) in boilerplate else 1.0) for piece in pieces},
+        **{term("".join(parts(word))): Term(word, 0.5) for word in compounds},
     }
     capitalised = [word for word in given[1:] if word[0].isupper()]
     names = {*compounds, *capitalised, *_AS_CODE.findall(text), *(given if len(given) == 1 else ())}
     return Question(
         text,
         terms,
-        set(itertools.pairwise(map(term, telling))),
+        set(itertools.pairwise(map(term, pieces))),
         {hashed(name): name for name in names},
         {path.removeprefix("./") for path in _FILE.findall(text.replace("\\", "/"))},
     )

@@ -1,33 +1,47 @@
 """Merging the signals into one order of files."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from boundline_plugins.index import graph, signals
 from boundline_plugins.index.question import Question
 from boundline_plugins.index.selecting import Role
-from boundline_plugins.index.signals import Scores
+from boundline_plugins.index.signals import Scores, scaled
 from boundline_plugins.index.tables import Database
 from boundline_plugins.index.vectors import Nearest
 
-#: `nox -s bench` fits them anew on two projects at a time, to show how they do on a third.
 WEIGHTS = {
-    "chunks": 2.6,
-    "text": 1.7,
-    "path": 1.2,
-    "pairs": 1.0,
-    "defines": 0.6,
-    "length": 0.6,
-    "titles": 0.2,
-    "named": 2.0,
-    "imports": 0.6,
-    "calls": 0.3,
-    "meaning": 2.3,
+    "chunks": 3.5,  # BM25 of the file's ten best chunks, each counting less than the one before
+    "text": 2.0,  # BM25 of the whole file
+    "pairs": 0.9,  # BM25 of words that follow each other
+    "path": 1.3,  # BM25 of its path
+    "name": 1.0,  # the words of its own name
+    "defines": 1.2,  # it defines an identifier in the query
+    "named": 2.0,  # the query holds its path
+    "meaning": 2.3,  # the cosine of its closest chunk
+    "imports": 1.3,  # it imports the best files, or they import it
+    "calls": 0.2,  # it calls their best chunks, or those call it
+    "namesake": 0.8,  # a test or a document that matches is named after it
+    "size": 3.0,
+    "reach": 1.0,  # how many files it imports
 }
 #: Most goals are met by changing the source. The rest is further down, but never left out.
 PRIORS = {Role.SOURCE: 1.0, Role.SUPPORT: 0.6, Role.ASIDE: 0.4, Role.TEST: 0.4}
 _SEEDING = {"chunks": 2.0, "text": 1.0, "path": 1.0}
+_FILES = """
+    SELECT file, role, namesake, size / (SELECT size FROM usual), coalesce(reach, 0) FROM wholes
+    LEFT JOIN (SELECT seed AS file, count(*) AS reach FROM imports WHERE how = 'imported by' GROUP BY ALL)
+    USING (file)
+"""
+
+
+class File(NamedTuple):
+    role: Role
+    namesake: int
+    size: float  # as a multiple of the usual
+    reach: int
 
 
 class Evidence(NamedTuple):
@@ -40,26 +54,41 @@ class Evidence(NamedTuple):
 class Ranker:
     def __init__(self, database: Database, paths: Mapping[int, str]) -> None:
         self._database, self._paths = database, paths
-        self._roles: dict[int, Role] = dict(database.execute("SELECT file, role FROM files").fetchall())
         signals.prepare(database)
         graph.prepare(database)
+        self._files = {row[0]: File(*row[1:]) for row in database.execute(_FILES).fetchall()}
 
     def evidence(self, question: Question, nearest: Nearest) -> Evidence:
-        found = signals.lexical(self._database, question, self._paths)
-        priors = {file: PRIORS[role] for file, role in self._roles.items()}
-        # Whoever names the one file, or the one definition, wants it wherever it is.
+        found, files = signals.lexical(self._database, question, self._paths), self._files
+        priors = {number: PRIORS[file.role] for number, file in files.items()}
         priors |= {file: 1.0 for file, share in found["named"].items() if share == 1}
-        spread, links = graph.spread(self._database, merged(found, priors, _SEEDING))
-        return Evidence({**found, **spread, "meaning": nearest.scores}, priors, links, nearest.chunks)
+        first = scaled(_merged(found, _SEEDING))
+        spread, links = graph.spread(self._database, scaled({n: first[n] * priors[n] for n in first}))
+        found |= {**spread, "meaning": nearest.scores, "namesake": self._namesakes(first)}
+        candidates = set[int]().union(*found.values())
+        sizes = scaled({number: math.log1p(10 * file.size) for number, file in files.items()})
+        reaches = scaled({number: math.log1p(file.reach) for number, file in files.items()})
+        found |= {"size": {n: sizes[n] for n in candidates}, "reach": {n: reaches[n] for n in candidates}}
+        return Evidence(found, priors, links, nearest.chunks)
 
     def order(self, evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> list[int]:
-        scores = merged(evidence.signals, evidence.priors, weights)
-        return sorted(scores, key=lambda file: (-scores[file], self._paths[file]))
+        """Rounded, so that the order in which threads added things up decides no tie."""
+        scores, priors = _merged(evidence.signals, weights), evidence.priors
+        return sorted(scores, key=lambda file: (-round(scores[file] * priors[file], 9), self._paths[file]))
+
+    def _namesakes(self, scores: Scores) -> Scores:
+        source = {number: file.namesake for number, file in self._files.items() if file.role == Role.SOURCE}
+        best, sharing = defaultdict[int, float](float), Counter(source.values())
+        for number, score in scores.items():
+            if (file := self._files[number]).role in (Role.TEST, Role.ASIDE):
+                best[file.namesake] = max(best[file.namesake], score**2)
+        top = scaled(best)
+        return {number: top[name] / sharing[name] ** 0.5 for number, name in source.items() if name in top}
 
 
-def merged(found: Mapping[str, Scores], priors: Scores, weights: Mapping[str, float]) -> Scores:
+def _merged(found: Mapping[str, Scores], weights: Mapping[str, float]) -> Scores:
     total: Scores = defaultdict(float)
     for name, weight in weights.items():
         for file, score in found[name].items():
-            total[file] += weight * score * priors[file]
+            total[file] += weight * score
     return total

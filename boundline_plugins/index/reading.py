@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import posixpath
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,9 +12,10 @@ from pathlib import Path
 from boundline_plugins.index import imports
 from boundline_plugins.index.chunking import chunks
 from boundline_plugins.index.languages import parse
-from boundline_plugins.index.selecting import LeftOut, content_of, digest, role_of
+from boundline_plugins.index.selecting import LeftOut, content_of, digest, own_name, role_of
 from boundline_plugins.index.terms import Lexicon, hashed, terms
 
+_NOT_OF_THE_NAME = re.compile(r"^(unit)?test_?|[._-]?(tests?|spec)$|[_-]", re.IGNORECASE)
 Outcomes = tuple[dict[str, str], dict[str, str]]  # by path: the digest of each file read; why others were not
 
 
@@ -31,12 +33,20 @@ def read(root: Path, paths: Iterable[str], first: int, folder: Path) -> Outcomes
             number = first + len(digests)
             digests[path] = digest(content)
             rows.writelines(_rows(path, number, content, lexicon))
-            files.write(
-                f'{{"file":{number},"role":{role_of(path):d},"depth":{len([*terms(path)]) + 1},'
-                f'"keys":{_hashes(imports.answers_to(path))},'
-                f'"imports":{_hashes(imports.asks_for(path, content))}}}\n'
-            )
+            files.write(json.dumps({"file": number, **_facts(path, content)}) + "\n")
     return digests, left_out
+
+
+def _facts(path: str, content: bytes) -> dict[str, object]:
+    name = own_name(path)
+    return {
+        "role": role_of(path),
+        "depth": len([*terms(path)]) + 1,
+        "own_name": [abs(term) for term in terms(name)],
+        "namesake": hashed(_NOT_OF_THE_NAME.sub("", name).lower()),
+        "keys": _hashes(imports.answers_to(path)),
+        "imports": _hashes(imports.asks_for(path, content)),
+    }
 
 
 def _rows(path: str, number: int, content: bytes, lexicon: Lexicon) -> Iterator[str]:

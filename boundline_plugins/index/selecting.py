@@ -54,6 +54,11 @@ def role_of(path: str) -> Role:
     return Role.SOURCE if is_source else Role.SUPPORT
 
 
+def own_name(path: str) -> str:
+    """Less its suffix. For a file such as `__init__.py` or `index.js`, its folder's."""
+    return re.sub(r"(/(__init__|index|mod))?\.\w+$", "", path).rpartition("/")[2]
+
+
 def is_prose(path: str) -> bool:
     return is_document(path) or path.lower().endswith(".txt")
 

@@ -3,65 +3,67 @@
 from collections.abc import Mapping
 
 from boundline_plugins.index.question import Question
-from boundline_plugins.index.tables import IN_PATH, IN_TITLE, Database, among
+from boundline_plugins.index.selecting import Role
+from boundline_plugins.index.tables import IN_PATH, Database, among
 
 Scores = dict[int, float]  # by file
 
-_SETUP = """
+# A word's rarity, and a usual length, are judged by the source: tests and documents have little `say`.
+_SETUP = f"""
     CREATE TEMP MACRO rarity(found, total) AS ln(1 + (total - found + 0.5) / (found + 0.5));
-    CREATE TEMP MACRO saturated(tf, length) AS tf * 2.2 / (tf + 1.2 * (0.25 + 0.75 * length));
-    CREATE TEMP TABLE pieces AS
-        SELECT chunk, file, name, (length + 1) / avg(length + 1) OVER () AS length FROM chunks;
+    CREATE TEMP MACRO saturated(tf, length, b) AS tf * 2.2 / (tf + 1.2 * (1 - b + b * length));
     CREATE TEMP TABLE wholes AS
-        SELECT file, sum(length) / avg(sum(length)) OVER () AS length FROM pieces GROUP BY file;
+        SELECT *, (CASE role WHEN {Role.SOURCE} THEN 1 ELSE 0.02 END)::DOUBLE AS say FROM files;
+    CREATE TEMP TABLE pieces AS SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
+    CREATE TEMP TABLE usual AS FROM
+        (SELECT sum(say) AS chunks, weighted_avg(length + 1, say) AS chunk FROM pieces),
+        (SELECT sum(say) AS files, weighted_avg(size, say) AS size, avg(depth) AS depth FROM wholes)
 """
 _HITS = f"""
-    CREATE OR REPLACE TEMP TABLE found AS
-        SELECT term, next, chunk, file, length FROM postings JOIN pieces USING (chunk)
-        WHERE term IN {{terms}};
+    CREATE OR REPLACE TEMP TABLE found AS FROM postings WHERE term IN {{terms}};
     CREATE OR REPLACE TEMP TABLE hits AS
-        SELECT *, rarity(count(*) OVER (PARTITION BY term), (SELECT count(*) FROM pieces))
-            * saturated(body + title + path, length) AS score
-        FROM (
-            SELECT term, chunk, file, length, count_if(next >= 0)::INT AS body,
-                count_if(next = {IN_TITLE})::INT AS title, count_if(next = {IN_PATH})::INT AS path
+        WITH counts AS (
+            SELECT term, chunk, count(*) AS tf, count(*) FILTER (next >= 0) AS in_body,
+                count(*) FILTER (next = {IN_PATH}) AS in_path
             FROM found GROUP BY ALL
-        );
+        ), alive AS (FROM counts JOIN pieces USING (chunk)),
+        asked AS (SELECT unnest({{listed}}::INT[]) AS term, unnest({{weights}}::DOUBLE[]) AS weight),
+        worths AS (
+            SELECT term, weight, weight * rarity(sum(say), (SELECT chunks FROM usual)) AS worth
+            FROM alive JOIN asked USING (term) GROUP BY term, weight
+        )
+        SELECT term, chunk, file, tf, in_body, in_path, weight, worth,
+            worth * saturated(tf, length / (SELECT chunk FROM usual), 0.5) AS score
+        FROM alive JOIN worths USING (term);
     CREATE OR REPLACE TEMP TABLE best AS
         SELECT file, chunk, sum(score) AS score,
             row_number() OVER (PARTITION BY file ORDER BY round(sum(score), 9) DESC, chunk) AS place
-        FROM hits GROUP BY file, chunk QUALIFY place <= 3
+        FROM hits GROUP BY file, chunk QUALIFY place <= 10
 """
-#: BM25 over whole files. What fills it in gives a `term`, a `file`, a `tf` and a relative `length`.
-_BM25 = """
-    SELECT file, sum(score) FROM (
-        SELECT file, rarity(count(*) OVER (PARTITION BY term), (SELECT count(*) FROM wholes))
-            * saturated(tf, length) AS score
-        FROM ({}) WHERE tf > 0
-    ) GROUP BY file
+_SIGNALS = """
+    WITH in_files AS (
+        SELECT term, file, weight, worth, sum(in_body) AS in_body, max(in_path) AS in_path
+        FROM hits GROUP BY ALL
+    ), fields AS (
+        SELECT 'text' AS signal, term::BIGINT AS term, file, weight, in_body + in_path AS tf FROM in_files
+        UNION ALL SELECT 'path', term, file, weight, in_path FROM in_files WHERE in_path > 0
+        UNION ALL SELECT 'pairs', term::BIGINT * 2147483648 + next AS pair, file, 1, count(*)
+        FROM found JOIN pieces USING (chunk) WHERE term::BIGINT * 2147483648 + next IN {pairs} GROUP BY ALL
+    ), evidence AS (
+        SELECT signal, file, weight * rarity(sum(say) OVER (PARTITION BY signal, term), files) * saturated(
+            tf, if(signal = 'path', wholes.depth / usual.depth, wholes.size / usual.size), 0.75
+        ) AS score FROM fields JOIN wholes USING (file), usual
+        UNION ALL SELECT 'chunks', file, score / place FROM best
+        UNION ALL SELECT 'name', file, worth / sqrt(len(own_name)) FROM in_files JOIN wholes USING (file)
+        WHERE in_path > 0 AND list_contains(own_name, term)
+        UNION ALL SELECT 'defines', file, 1 / sqrt(count(*) OVER (PARTITION BY name))
+        FROM (SELECT DISTINCT file, name FROM pieces WHERE name IN {names})
+    )
+    SELECT signal, list(file), list(score) FROM (
+        SELECT signal, file, sum(score) AS score FROM evidence GROUP BY ALL
+    ) GROUP BY signal
 """
-_PER_FILE = "SELECT term, file, {} AS tf, wholes.length FROM hits JOIN wholes USING (file) GROUP BY ALL"
-_SIGNALS = {
-    "chunks": "SELECT file, sum(score / 2 ** (place - 1)) FROM best GROUP BY file",
-    "text": _BM25.format(_PER_FILE.format("sum(body) + max(path)")),
-    "titles": _BM25.format(_PER_FILE.format("sum(title)")),
-    "path": _BM25.format("""
-        SELECT term, file, max(path) AS tf, depth / (SELECT avg(depth) FROM files) AS length
-        FROM hits JOIN files USING (file) WHERE path > 0 GROUP BY term, file, depth
-    """),
-    "pairs": _BM25.format("""
-        SELECT term::BIGINT * 2147483648 + next AS term, file, count(*) AS tf, wholes.length
-        FROM found JOIN wholes USING (file) WHERE term::BIGINT * 2147483648 + next IN {pairs} GROUP BY ALL
-    """),
-    "defines": """
-        SELECT file, sum(share) FROM (
-            SELECT file, 1 / sqrt(count(*) OVER (PARTITION BY name)) AS share
-            FROM (SELECT DISTINCT file, name FROM pieces WHERE name IN {names})
-        ) GROUP BY file
-    """,
-    "length": "SELECT file, ln(1 + 10 * length) FROM wholes SEMI JOIN best USING (file)",
-}
-_UNSCALED = {"defines"}  # a name that fifty files define says little, even if there is no better one
+_LEXICAL = ("chunks", "text", "pairs", "path", "name", "defines")
 
 
 def prepare(database: Database) -> None:
@@ -70,19 +72,18 @@ def prepare(database: Database) -> None:
 
 def lexical(database: Database, question: Question, paths: Mapping[int, str]) -> dict[str, Scores]:
     """It leaves the tables `hits`, of each term in each chunk, and `best`, of each file's best chunks."""
-    database.execute(_HITS.format(terms=among(question.terms)))
-    pairs, names = among(a << 31 | b for a, b in question.pairs), among(question.names)
-    signals = {"named": _named(question, paths)}
-    for name, query in _SIGNALS.items():
-        scores = dict(database.execute(query.format(pairs=pairs, names=names)).fetchall())
-        signals[name] = scaled(scores, floor=name in _UNSCALED)
-    return signals
+    weights = [term.weight for term in question.terms.values()]
+    database.execute(_HITS.format(terms=among(question.terms), listed=[*question.terms], weights=weights))
+    query = _SIGNALS.format(pairs=among(a << 31 | b for a, b in question.pairs), names=among(question.names))
+    found = {name: dict(zip(*columns, strict=True)) for name, *columns in database.execute(query).fetchall()}
+    # A name that fifty files define says little, even if there is no better one.
+    signals = {name: scaled(found.get(name, {}), floor=name == "defines") for name in _LEXICAL}
+    return {**signals, "named": _named(question, paths)}
 
 
 def scaled(scores: Scores, floor: float = 0) -> Scores:
-    """Rounded, so that the order in which threads added things up decides no tie."""
     top = max(floor, *scores.values(), 1e-9)
-    return {file: round(score / top, 9) for file, score in scores.items()}
+    return {file: score / top for file, score in scores.items()}
 
 
 def _named(question: Question, paths: Mapping[int, str]) -> Scores:

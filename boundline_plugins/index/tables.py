@@ -1,6 +1,6 @@
 """The index as DuckDB sees it. Each connection is in memory, over Parquet files, so none shuts out another.
 
-files     file, role, depth, keys, imports
+files     file, role, size, depth, own_name, namesake, keys, imports
 chunks    chunk, file, start, stop, symbol, heading, name, calls, digest, length
 postings  term, next, chunk: a row for each occurrence, sorted by term
 vectors   digest, vector
@@ -22,7 +22,8 @@ Database: TypeAlias = "duckdb.DuckDBPyConnection"
 
 #: A posting's `next` is the term after it in the text, 0 if there is none, or one of these.
 IN_TITLE, IN_PATH = -1, -2
-_FILES = "file: 'INT', role: 'TINYINT', depth: 'INT', keys: 'INT[]', imports: 'INT[]'"
+_FILES = """file: 'INT', role: 'TINYINT', depth: 'INT', own_name: 'INT[]', namesake: 'INT', keys: 'INT[]',
+    imports: 'INT[]'"""
 _CHUNKS = """file: 'INT', start: 'INT', stop: 'INT', symbol: 'TEXT', heading: 'INT', name: 'INT',
     calls: 'INT[]', digest: 'BIGINT', path: 'INT[]', title: 'INT[]', body: 'INT[]'"""
 _POSTINGS = f"""
@@ -69,10 +70,13 @@ def write_segment(store: Store, numbers: range, folder: Path) -> Segment:
             f"FROM {json_lines(folder / 'chunks.json', _CHUNKS)}"
         )
         chunks = "SELECT * EXCLUDE (path, title, body), len(body)::INT AS length FROM batch"
+        files = f"""SELECT * REPLACE (coalesce(size, 1) AS size)
+            FROM {json_lines(folder / "files.json", _FILES)}
+            LEFT JOIN (SELECT file, sum(len(body) + 1)::INT AS size FROM batch GROUP BY file) USING (file)"""
         return Segment(
             numbers.start,
             numbers.stop,
-            write(database, store, "files", f"FROM {json_lines(folder / 'files.json', _FILES)}"),
+            write(database, store, "files", files),
             write(database, store, "chunks", chunks),
             write(database, store, "postings", f"FROM ({_POSTINGS}) ORDER BY term"),
         )
