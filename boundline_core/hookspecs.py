@@ -149,9 +149,10 @@ def boundline_context_sources() -> Iterable[records.ContextSource]:
     holds what the sources before it have offered. What it considered and set
     aside it yields too, with the reason in `left_out`, for `inspect --context`.
 
-    The core masks the items, shares `settings.max_context` characters among the
-    sources by `weight`, and drops what is in the pack already. The pack is recorded,
-    so a resumed attempt sees the same one. The run goes on without a source that fails.
+    The core takes its first 200 items, masks them, shares `settings.max_context`
+    characters among the sources by `weight`, and drops what is in the pack already.
+    The pack is recorded, so a resumed attempt sees the same one. The run goes on
+    without a source that fails.
 
     `learn(services)` is called when a run has completed or failed. It may be
     called again for the same ending, as after a crash, and must then do no harm.

@@ -16,8 +16,8 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
     listed = [{"event": each.seq, "for": _purpose(each)} for each in packs]
     if not packs:
         advice = "boundline session list" if flag else "boundline plan"
-        lines = ["This session has no context pack: the first is made for its plan.", next_line(advice)]
-        return Output({"session": session, "context": None, "packs": []}, lines)
+        told = "This session has no context pack: the first is made for its plan."
+        return Output({"session": session, "context": None, "packs": []}, [told, next_line(advice)])
     event = next((each for each in reversed(packs) if seq is None or each.seq <= seq), None)
     if event is None:
         raise BoundlineError(
@@ -26,10 +26,9 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
             next_command=f"boundline inspect --context {packs[0].seq}{flag}",
         )
     holder = _holder(events, event)
-    texts = iter(holder.data["result"] if holder else ())
+    texts = (item["text"] for item in (holder.data["result"] if holder else ()))
     items = [
-        {**item, "text": next(texts, {}).get("text") if item["characters"] else None}
-        for item in event.data["items"]
+        {**item, "text": next(texts, None) if item["characters"] else None} for item in event.data["items"]
     ]
     pack = {
         "event": event.seq,

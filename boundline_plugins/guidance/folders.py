@@ -33,8 +33,8 @@ def gather(
             yield ContextItem(origin=f"The pack {pack.name}", left_out=reason, faulty=True)
         for name in names:
             origin = f"{name} of the pack {pack.name}"
-            if path := overrides.get(name.lower()):
-                yield ContextItem(origin=origin, left_out=f"overridden by {path}")
+            if override := overrides.get(name.lower()):
+                yield ContextItem(origin=origin, left_out=f"overridden by {override}")
             else:
                 yield _item(origin, None, functools.partial(_shipped, files[name], pack), focus, stage)
 

@@ -73,9 +73,10 @@ def _table(head: str) -> dict[str, object]:
 
 def _names(key: str, value: object) -> list[str]:
     values = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str) for each in values):
+    texts = [each for each in values if isinstance(each, str)]
+    if texts != values:
         raise Unreadable(f"`{key}` in its front matter must be text, or a list of texts")
-    return [name.strip() for each in values for name in _OUTER_COMMA.split(each) if name.strip()]
+    return [name.strip() for each in texts for name in _OUTER_COMMA.split(each) if name.strip()]
 
 
 def _expanded(pattern: str) -> list[str]:
