@@ -7,6 +7,7 @@ import nox
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "bubblewrap"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
+BENCHMARKS = ["guarding", "checking", "startup", "scale", "indexing", "retrieval"]
 nox.options.sessions = ["lint", "tests"]
 
 
@@ -65,19 +66,23 @@ def crash(session: nox.Session) -> None:
 
 @nox.session
 def demo(session: nox.Session) -> None:
-    """Run the demo once with the real model, seeded."""
+    """Run the demo once with the real model, seeded, and search with the real embedding model."""
     install(session, "test")
     session.run("pytest", "-m", "real_model", *session.posargs)
 
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Measure start-up against bare Python, steps against `git status`, and `check` against pre-commit."""
-    install(session, "tools")
-    session.run("python", "tests/benchmarks/guarding.py")
-    session.run("python", "tests/benchmarks/checking.py")
-    session.run("python", "tests/benchmarks/startup.py")
-    session.run("python", "tests/benchmarks/scale.py")
+    """Measure every target, or those that are named, as in `nox -s bench -- retrieval`."""
+    install(session, "bench")
+    missed = []
+    for name in session.posargs or BENCHMARKS:
+        try:
+            session.run("python", f"tests/benchmarks/{name}.py")
+        except nox.command.CommandFailed:
+            missed.append(name)
+    if missed:
+        session.error(f"A target is missed in: {', '.join(missed)}")
 
 
 @nox.session

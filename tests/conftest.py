@@ -4,6 +4,7 @@ import functools
 import forking
 import hypothesis
 import pytest
+from shop import SHOP
 from support import CALC, KEY, ScriptedModel, trim
 
 hypothesis.settings.register_profile(
@@ -28,6 +29,15 @@ def calc(project):
     """A committed project with one passing test and one failing."""
     project.write(CALC)
     project.commit()
+    return project
+
+
+@pytest.fixture
+def shop(project):
+    """A committed project to search, which has a place for its index."""
+    project.write(SHOP)
+    project.commit()
+    (project.root / ".boundline").mkdir()
     return project
 
 

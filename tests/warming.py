@@ -8,7 +8,7 @@ import attrs
 
 from boundline_core import api, convert
 
-LIBRARIES = ["genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
+LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
 LAZY = ["boundline_plugins.shortcuts.judging", "boundline_plugins.test_aware.judging"]
 PLUGINS = {point.module for point in distribution("boundline").entry_points if "observers" not in point.group}
 

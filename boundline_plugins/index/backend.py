@@ -13,6 +13,7 @@ import attrs
 
 from boundline_core.api import BoundlineError, IndexStatus, Match, Related, Service, Services, hookimpl
 from boundline_plugins._shared.hub import Unavailable
+from boundline_plugins._shared.wording import count
 from boundline_plugins.index import explaining, graph, tables, vectors
 from boundline_plugins.index.embedding import Embedder, ExtraMissing
 from boundline_plugins.index.keeping import Keeper
@@ -178,7 +179,7 @@ class Index:
                 [(chunks,)] = database.execute("SELECT count(*) FROM chunks").fetchall()
                 missing = len(vectors.missing(database)) if self._options.vectors else 0
         reasons = found.unread + Counter(reason for _, reason in manifest.left_out.values())
-        embedded = self._options.model + f", with {missing:,} chunks to embed" * bool(missing)
+        embedded = self._options.model + f", with {count(missing, 'chunk')} to embed" * bool(missing)
         details = {
             "Chunks": f"{chunks:,}",
             "Left out": ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()),

@@ -22,6 +22,7 @@ _PLACES = """
         UNION ALL SELECT min(chunk), 0.01 FROM pieces WHERE file IN {files} GROUP BY file
     ), merits AS (SELECT chunk, round(sum(merit), 6) AS merit FROM candidates GROUP BY chunk)
     SELECT file, chunk, start, stop, symbol, heading, name FROM chunks JOIN merits USING (chunk)
+    WHERE file IN {files}
     QUALIFY merit >= least(0.6, max(merit) OVER (PARTITION BY file)) ORDER BY merit DESC, chunk
 """
 _WORDS = """

@@ -1,6 +1,7 @@
 """Keeping the stored index in step with the files, and whole."""
 
 from boundline_core.api import Services
+from boundline_plugins._shared.wording import count
 from boundline_plugins.index import tables, vectors
 from boundline_plugins.index.embedding import Embedder
 from boundline_plugins.index.manifest import Manifest
@@ -49,7 +50,7 @@ class Keeper:
             if not wanted or (most is not None and len(wanted) > most):
                 return len(wanted)
             if most is None:
-                self._progress(f"Embedding {len(wanted):,} chunks.")
+                self._progress(f"Embedding {count(len(wanted), 'chunk')}.")
             vectors.compact(database, self.store, manifest)
         vectors.embed(self._root, self.store, manifest, wanted, embedder, self._progress)
         self.store.save(manifest)

@@ -53,13 +53,13 @@ class Evidence(NamedTuple):
 
 class Ranker:
     def __init__(self, database: Database, paths: Mapping[int, str]) -> None:
-        self._database, self._paths = database, paths
+        self._database, self.paths = database, paths
         signals.prepare(database)
         graph.prepare(database)
         self._files = {row[0]: File(*row[1:]) for row in database.execute(_FILES).fetchall()}
 
     def evidence(self, question: Question, nearest: Nearest) -> Evidence:
-        found, files = signals.lexical(self._database, question, self._paths), self._files
+        found, files = signals.lexical(self._database, question, self.paths), self._files
         priors = {number: PRIORS[file.role] for number, file in files.items()}
         priors |= {file: 1.0 for file, share in found["named"].items() if share == 1}
         first = scaled(_merged(found, _SEEDING))
@@ -74,7 +74,7 @@ class Ranker:
     def order(self, evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> list[int]:
         """Rounded, so that the order in which threads added things up decides no tie."""
         scores, priors = _merged(evidence.signals, weights), evidence.priors
-        return sorted(scores, key=lambda file: (-round(scores[file] * priors[file], 9), self._paths[file]))
+        return sorted(scores, key=lambda file: (-round(scores[file] * priors[file], 9), self.paths[file]))
 
     def _namesakes(self, scores: Scores) -> Scores:
         source = {number: file.namesake for number, file in self._files.items() if file.role == Role.SOURCE}

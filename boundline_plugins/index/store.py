@@ -25,6 +25,7 @@ class Store:
         self.folder = folder
         self._manifest = folder / "manifest.json"
         self.stale_mark = folder / "stale"  # left by the git hooks
+        self._has_written = False
 
     @contextlib.contextmanager
     def locked(self, how: int = fcntl.LOCK_SH) -> Iterator[None]:
@@ -61,6 +62,7 @@ class Store:
         draft.replace(self._manifest)
 
     def new_file(self, suffix: str) -> Path:
+        self._has_written = True
         self.folder.mkdir(exist_ok=True)
         if not (ignore := self.folder / ".gitignore").exists():
             ignore.write_text("*\n")
@@ -71,8 +73,11 @@ class Store:
             return Stored(file.name, file.stat().st_size, hashlib.file_digest(opened, "sha256").hexdigest())
 
     def sweep(self) -> None:
+        if not self._has_written:
+            return
         with contextlib.suppress(BlockingIOError, Damaged), self.locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
             self._delete(but={stored.name for stored in (self.load() or Manifest()).stored()})
+            self._has_written = False
 
     def clean(self) -> None:
         with self.locked(fcntl.LOCK_EX):

@@ -3,20 +3,19 @@
 import os
 import shutil
 import statistics
-import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
+from releases import download
 from support import CALC, EDIT, FINISH, KEY, UNITTEST, ScriptedModel, call
 
 from boundline_core.testing import Project
 
-DJANGO = "django==5.2.20"
+DJANGO = "django", "5.2.20"
 EDITS, COMMANDS, ROUNDS = 40, 11, 21
 #: A tool whose command edits one file and creates another, and which reports the time since it ended.
 STOPWATCH = """
@@ -32,14 +31,6 @@ def stopwatch(arguments, services):
 def boundline_tools():
     return [Tool(name="stopwatch", description="", parameters={"type": "object"}, call=stopwatch)]
 """
-
-
-def download(folder):
-    options = ["--quiet", "--no-deps", "--no-binary=django", f"--dest={folder}"]
-    subprocess.run([sys.executable, "-m", "pip", "download", *options, DJANGO], check=True)
-    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
-        archive.extractall(folder / "source", filter="data")
-    return next((folder / "source").iterdir())
 
 
 def make_project(folder, source, copies):
@@ -132,7 +123,7 @@ def by_length(folder, source):
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        source = download(folder)
+        source = download(*DJANGO, folder)
         return not all([*by_size(folder, source), *by_length(folder, source)])
 
 

@@ -1,0 +1,122 @@
+"""Symbols in each language, and `index related`."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from shop import index, search, where
+from support import error
+
+from boundline_plugins.index.chunking import MOST_LINES, chunks
+from boundline_plugins.index.languages import parse
+from boundline_plugins.index.question import understand
+from boundline_plugins.index.terms import Lexicon, terms
+
+#: In each, `Till.ring` calls `tally` in another file, `checkout` calls it, and a test calls it too.
+LANGUAGES = {
+    "python": {
+        "app/till.py": "from .sums import tally\n\nclass Till:\n    @logged\n    def ring(self):\n"
+        "        return tally()\n",
+        "app/sums.py": "def tally():\n    pass\n",
+        "app/main.py": "def checkout(till):\n    till.ring()\n\ndef other():\n    'not ring()'\n",
+        "tests/test_till.py": "def test_rings():\n    Till().ring()\n",
+    },
+    "javascript": {
+        "lib/till.js": "const { tally } = require('./sums')\n\nfunction Till () {}\n"
+        "Till.prototype.ring = function () {\n  return tally()\n}\n",
+        "lib/sums.js": "exports.tally = () => 0\n",
+        "lib/main.js": "const checkout = (till) => till.ring()\nfunction other () { /* ring() */ }\n",
+        "test/till.js": "describe('till', () => {\n  it('test_rings', () => {\n    till.ring()\n  })\n})\n",
+    },
+    "typescript": {
+        "src/till.ts": "import { tally } from './sums'\n\nexport class Till {\n  // Opens it.\n"
+        "  ring(): number { return tally<number>()\n  }\n}\n",
+        "src/sums.ts": "export function tally<T>(): number { return 0 }\n",
+        "src/main.tsx": "export const checkout = (t: Till) => <b>{t.ring()}</b>\n",
+        "src/till.test.ts": "test('test_rings', async () => {\n  new Till().ring()\n})\n",
+    },
+    "go": {
+        "till/till.go": 'package till\nimport "example.org/app/sums"\n\n// Opens it.\n'
+        "func (t *Till) ring() int { return sums.tally()\n}\n",
+        "sums/sums.go": "package sums\nfunc tally() int { return 0 }\n",
+        "main.go": "package main\nfunc checkout(t Till) { t.ring() }\n",
+        "till/till_test.go": "package till\nfunc test_rings(t *testing.T) { New().ring() }\n",
+    },
+    "rust": {
+        "src/till.rs": "use crate::sums::tally;\n\nimpl<T> Till<T> {\n    #[inline]\n"
+        "    pub fn ring(&self) -> u8 { tally()\n    }\n}\n",
+        "src/sums.rs": "pub fn tally() -> u8 { 0 }\n",
+        "src/main.rs": "fn checkout(t: Till) { t.ring(); }\n",
+        "tests/till.rs": "#[test]\nfn test_rings() { assert_eq!(till.ring(), 0); }\n",
+    },
+    "java": {
+        "src/main/a/Till.java": "package a;\nimport b.Sums;\nclass Till {\n  @Override\n"
+        "  int ring() { return Sums.tally();\n  }\n}\n",
+        "src/main/b/Sums.java": "package b;\nclass Sums { static int tally() { return 0; }\n}\n",
+        "src/main/a/Main.java": "class Main {\n  void checkout(Till t) { t.ring(); }\n}\n",
+        "src/test/a/TillTest.java": "class TillTest {\n  void test_rings() { new Till().ring(); }\n}\n",
+    },
+}
+
+
+def names(matches):
+    return [(match["path"], match["symbol"].rpartition(".")[2]) for match in matches]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_symbols_calls_and_imports(project, language):
+    till, sums, main, test = files = LANGUAGES[language]
+    decoy = f"elsewhere/other.{sums.rpartition('.')[2]}"  # it defines `tally` too, and nothing imports it
+    project.write({**files, decoy: files[sums], ".boundline/.keep": ""})
+    found = index(project, "related", "Till.ring")
+    assert list(map(where, found["definitions"])) == [(till, "Till.ring", 4, 6)]
+    assert names(found["callers"]) == [(main, "checkout")]
+    assert names(found["callees"]) == [(sums, "tally")]
+    assert names(found["tests"]) == [(test, "test_rings")]
+    assert where(search(project, "ring")[0]) == (till, "Till.ring", 4, 6)
+
+
+def test_related_reads_well(shop):
+    assert shop.boundline("index", "related", "shop/prices.py::apply_discount()").stdout.splitlines() == [
+        *("Definitions:", "  shop/prices.py:1-2  apply_discount"),
+        *("Callers:", "  shop/cart.py:12  Cart.total"),
+        *("Callees:", "  shop/prices.py:5-6  round_cents"),
+        *("Tests:", "  tests/test_prices.py:5  test_half_off"),
+    ]
+
+
+def test_an_unknown_symbol_leads_to_search(shop):
+    for symbol in ("Wallet.total", "nothing", "'; --"):
+        assert "Next: boundline index search " in shop.boundline("index", "related", symbol).stdout
+    assert error(shop.boundline("index", "related", "", "--json")) == (2, "symbol_empty")
+
+
+def test_a_long_function_is_cut_into_pieces_under_its_name(shop):
+    body = "".join(f"    step{n}()\n" for n in range(119)).replace("step100", "walrus")
+    shop.write({"long.py": f"def lengthy():\n{body}"})
+    assert where(search(shop, "walrus")[0]) == ("long.py", "lengthy", 81, 120)
+    assert list(map(where, index(shop, "related", "lengthy")["definitions"])) == [
+        ("long.py", "lengthy", 1, 120)
+    ]
+
+
+SOURCES = {path: text for files in LANGUAGES.values() for path, text in files.items()}
+LINES = sorted({line for text in SOURCES.values() for line in text.split("\n")} | {"# A", "===", "```"})
+
+
+@given(st.sampled_from([*SOURCES, "a.md", "a.cfg"]), st.lists(st.sampled_from(LINES), max_size=130))
+def test_each_line_that_is_not_blank_is_in_one_chunk(path, texts):
+    lines = (content := "\n".join(texts).encode()).split(b"\n")
+    found = list(chunks(path, lines, parse(path, content)))
+    assert all(a.end < b.start for a, b in itertools.pairwise(found))
+    assert all(0 <= each.end - each.start < MOST_LINES for each in found)
+    covered = {number for each in found for number in range(each.start, each.end + 1)}
+    assert {number for number, line in enumerate(lines, 1) if line.strip()} <= covered
+
+
+@given(st.text(st.sampled_from("abXY_1 (.-é語\n")))
+def test_a_text_has_the_terms_that_a_query_of_it_asks_for(text):
+    listed = Lexicon().read(text.encode())[0]
+    assert [int(term) for term in listed.split(",") if term] == list(terms(text))
+    assert set(map(abs, terms(text))) <= understand(text).terms.keys()
