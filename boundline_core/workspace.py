@@ -18,7 +18,6 @@ from boundline_core import (
     trust,
     visiting,
 )
-from boundline_core.capabilities import Service
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.grants import Grants, require_operator
@@ -218,8 +217,7 @@ class Workspace:
         runtime.is_current = False
         runtime.attach(self._observers)
         try:
-            with runtime.plugins.blame(runtime.plugins.get(Service, protocol.__name__.lower())):
-                yield runtime.service(protocol)
+            yield runtime.service(protocol)
         finally:
             runtime.progress(CORE, "")  # nothing is under way any more
             runtime.close()

@@ -60,8 +60,8 @@ def matches(
                 "similar in meaning": chunk == similar.get(file) and evidence.signals["meaning"][file] > 0.5,
             }
             why = [reason for reason, holds in reasons.items() if holds]
-            if link and not number and (not why or link.seed in files[:3]):
-                why.append(f"{link.how} {paths[link.seed]}")
+            if link and not number and (not why or link.seed in map(paths.get, files[:3])):
+                why.append(f"{link.how} {link.seed}")
             found = Chunk(*span)
             yield Match(
                 path=source.path,

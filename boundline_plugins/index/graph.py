@@ -1,10 +1,11 @@
 """Spreading the best files' scores one hop: over imports, and between callers and callees."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from boundline_plugins.index.selecting import Role
-from boundline_plugins.index.signals import Scores, scaled
+from boundline_plugins.index.signals import Scores, best_first, scaled
 from boundline_plugins.index.tables import Database, among
 
 SEEDS = 20
@@ -50,7 +51,7 @@ class Link(NamedTuple):
 
     strength: float
     how: str
-    seed: int
+    seed: str
     chunk: int  # where it is, or 0
 
 
@@ -58,14 +59,17 @@ def prepare(database: Database) -> None:
     database.execute(_SETUP)
 
 
-def spread(database: Database, scores: Scores) -> tuple[dict[str, Scores], dict[int, Link]]:
-    seeds = among(sorted(scores, key=lambda file: (-scores[file], file))[:SEEDS])
+def spread(
+    database: Database, scores: Scores, paths: Mapping[int, str]
+) -> tuple[dict[str, Scores], dict[int, Link]]:
+    seeds = best_first(scores, paths)[:SEEDS]
     signals, links = {}, dict[int, Link]()
     for name, query in ("imports", _IMPORTS), ("calls", _CALLS):
         received: Scores = defaultdict(float)
-        for file, seed, how, share, chunk in database.execute(query.format(seeds=seeds)).fetchall():
-            link = Link(share * scores[seed] ** 2, how, seed, chunk or 0)
-            received[file] += link.strength
+        rows = database.execute(query.format(seeds=among(seeds))).fetchall()
+        for file, seed, how, share, chunk in rows:
+            received[file] += (strength := share * scores[seed] ** 2)
+            link = Link(round(strength, 9), how, paths[seed], chunk or 0)
             links[file] = max(link, links.get(file, link))
         signals[name] = scaled(received)
     return signals, links

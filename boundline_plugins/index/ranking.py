@@ -8,7 +8,7 @@ from typing import NamedTuple
 from boundline_plugins.index import graph, signals
 from boundline_plugins.index.question import Question
 from boundline_plugins.index.selecting import Role
-from boundline_plugins.index.signals import Scores, scaled
+from boundline_plugins.index.signals import Scores, best_first, scaled
 from boundline_plugins.index.tables import Database
 from boundline_plugins.index.vectors import Nearest
 
@@ -63,7 +63,9 @@ class Ranker:
         priors = {number: PRIORS[file.role] for number, file in files.items()}
         priors |= {file: 1.0 for file, share in found["named"].items() if share == 1}
         first = scaled(_merged(found, _SEEDING))
-        spread, links = graph.spread(self._database, scaled({n: first[n] * priors[n] for n in first}))
+        spread, links = graph.spread(
+            self._database, scaled({n: first[n] * priors[n] for n in first}), self.paths
+        )
         found |= {**spread, "meaning": nearest.scores, "namesake": self._namesakes(first)}
         candidates = set[int]().union(*found.values())
         sizes = scaled({number: math.log1p(10 * file.size) for number, file in files.items()})
@@ -71,10 +73,9 @@ class Ranker:
         found |= {"size": {n: sizes[n] for n in candidates}, "reach": {n: reaches[n] for n in candidates}}
         return Evidence(found, priors, links, nearest.chunks)
 
-    def order(self, evidence: Evidence, weights: Mapping[str, float] = WEIGHTS) -> list[int]:
-        """Rounded, so that the order in which threads added things up decides no tie."""
-        scores, priors = _merged(evidence.signals, weights), evidence.priors
-        return sorted(scores, key=lambda file: (-round(scores[file] * priors[file], 9), self.paths[file]))
+    def order(self, evidence: Evidence) -> list[int]:
+        scores = _merged(evidence.signals, WEIGHTS)
+        return best_first({file: scores[file] * evidence.priors[file] for file in scores}, self.paths)
 
     def _namesakes(self, scores: Scores) -> Scores:
         source = {number: file.namesake for number, file in self._files.items() if file.role == Role.SOURCE}

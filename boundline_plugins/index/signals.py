@@ -86,6 +86,11 @@ def scaled(scores: Scores, floor: float = 0) -> Scores:
     return {file: score / top for file, score in scores.items()}
 
 
+def best_first(scores: Scores, paths: Mapping[int, str]) -> list[int]:
+    """Rounded, so that the order in which threads added things up decides no tie."""
+    return sorted(scores, key=lambda file: (-round(scores[file], 9), paths[file]))
+
+
 def _named(question: Question, paths: Mapping[int, str]) -> Scores:
     scores = {}
     for name in question.files:

@@ -40,7 +40,7 @@ def test_tests_rank_below_the_source_unless_they_are_named(shop):
 
 def test_the_graph_brings_in_files_that_share_no_word_with_the_query(shop):
     why = {result["path"]: result["why"] for result in search(shop, "add up items")}
-    assert list(why)[0] == "shop/cart.py"
+    assert next(iter(why)) == "shop/cart.py"
     assert why["shop/prices.py"] == "imported by shop/cart.py"
     assert why["shop/mail.py"] == "calls into shop/cart.py"
     assert "shop/stock.py" not in why

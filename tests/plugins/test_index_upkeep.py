@@ -37,6 +37,7 @@ def test_a_search_never_serves_what_was(shop):
     file.write_text(file.read_text().replace("shelves", "pallets"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     shop.write({"shop/prices.py": None, "shop/money.py": f"\n\n{PRICES}", ".gitignore": "mail.py\n"})
+    shop.git("rm", "--cached", "shop/mail.py")
     assert paths(shop, "shelves") == paths(shop, "receipt") == []
     assert paths(shop, "pallets") == ["shop/stock.py"]
     assert where(search(shop, "round_cents")[0]) == ("shop/money.py", "round_cents", 7, 8)

@@ -1,5 +1,7 @@
 """Searching by meaning: with a toy model that knows a few synonyms, and with the real one."""
 
+from http.server import BaseHTTPRequestHandler
+
 import numpy as np
 import onnx
 import pytest
@@ -82,15 +84,21 @@ def test_a_broken_model_is_named_and_words_still_work(shop, toy):
     assert shop.boundline("index", "doctor").exit_code == 1
 
 
+class EmptyHub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        self.send_error(404)
+
+
 def test_nothing_is_downloaded_but_by_a_refresh_with_vectors_on(shop, model):
     shop.env["HF_ENDPOINT"] = f"http://127.0.0.1:{model.server_port}"
-    model.verify_request = lambda *_: model.requests.append("asked")
+    model.RequestHandlerClass = EmptyHub
     index(shop, "refresh")
     configure(shop, "options.services.retriever.vectors = true")
     assert "it is not downloaded yet" in shop.boundline("index", "search", "shelves").stderr
     assert model.requests == []
     assert error(shop.boundline("index", "refresh", "--json")) == (2, "model_unavailable")
-    assert model.requests
+    assert "Xenova/all-MiniLM-L6-v2" in model.requests[-1]
 
 
 @pytest.mark.real_model

@@ -5,7 +5,12 @@ from shop import INDEX, SHOP, index, paths
 from support import EDIT, FINISH, GREP, answers, call, configure, ending, events
 
 OUTSIDE = """
+import attrs
 from boundline_core.api import IndexStatus, Match, Related, Service, hookimpl
+
+@attrs.frozen
+class Options:
+    paths: list[str]
 
 class Mine:
     def __init__(self, services):
@@ -30,8 +35,7 @@ class Mine:
 
 @hookimpl
 def boundline_services():
-    import attrs
-    return [Service(name="retriever", build=Mine, options=attrs.make_class("Options", {"paths": attrs.field(type=list[str])}))]
+    return [Service(name="retriever", build=Mine, options=Options)]
 """
 KEY_LINES = [f"{n:02}Vb7Qm2Xz9Lk4Rt8Yw3Np6Hs1Dg5Fj0CeUaIoB{n * 7919}/+qMxZrWvTyKpLhGdSnJc" for n in range(70)]
 
@@ -97,7 +101,7 @@ def test_an_outside_package_replaces_the_backend_by_configuration_alone(calc, mo
     assert {index(calc, name)["files"] for name in ("refresh", "rebuild", "status", "doctor", "clean")} == {
         42
     }
-    assert "outsider" in calc.boundline("index", "search", "crash").stderr
+    assert "no luck" in calc.boundline("index", "search", "crash").stderr
 
     result = run(calc, model, "Make double() right", call("find_code", query="x"), EDIT, FINISH)
     assert ending(result)[:2] == (0, "completed")
