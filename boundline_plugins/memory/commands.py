@@ -65,7 +65,7 @@ def forget(ids: Sequence[str], everything: bool) -> Output:
 @command("promote")
 @click.argument("id")
 def promote(id: str) -> Output:
-    """Write a learning to docs/project/, to be committed and read by later plans."""
+    """Write a learning to docs/project/. Commit it there, and later plans read it."""
     require_operator("change the memory")
     workspace = _workspace()
     with workspace.locked():

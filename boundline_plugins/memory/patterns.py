@@ -22,6 +22,7 @@ _ASSERTS = re.compile(
 )
 _NOISE = re.compile(r"\S*[/\\]\S*|\S+\.\w+:\d+|\b0x\w+|\b[0-9a-f]{8,}\b|\[secret[^\]]*\]")
 _HELPERS = re.compile(r"assert|expect|to[A-Z]|test|(?:strict|deep|deepStrict)?[eE]qual$|raises|approx|get$")
+_COLOR = re.compile(r"\x1b\[[\d;]*m")
 _BUILT_IN = frozenset(dir(builtins))
 #: The checks are known by their results. The others say nothing of the code, or too much.
 _UNLEARNT = ("checks", "gate", "worker", "secrets", "shadow")
@@ -77,7 +78,7 @@ def _of_test(test: TestResult, scrub: Callable[[str], str]) -> Pattern:
 
 def _error_in(text: str) -> str:
     """The last exception, since a chain ends in it; else the first complaint; else the last line."""
-    text = "\n".join(line[: 2 * LONGEST] for line in text.splitlines())
+    text = "\n".join(line[: 2 * LONGEST] for line in _COLOR.sub("", text).splitlines())
     thrown = [each for each in _THROWN.findall(text) if not each.startswith("assert ")]
     lines = thrown or _RAISED.findall(text) or _THROWN.findall(text) or _COMPLAINT.findall(text)[:1]
     return gist((lines or text.strip().splitlines() or [""])[-1], LONGEST)

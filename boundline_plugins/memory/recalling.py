@@ -23,9 +23,7 @@ def recall(task: Task, services: Services) -> Iterator[ContextItem]:
     try:
         learnings = store.read(services.workspace)
     except BoundlineError as error:
-        reason = str(error).replace(store.FILE, "it", 1)
-        advice = f" To start anew: `{error.next_command}`" * (error.code == "learnings_damaged")
-        yield ContextItem(origin=store.FILE, left_out=reason + advice, faulty=True)
+        yield ContextItem(origin=store.FILE, left_out=str(error).replace(store.FILE, "it", 1), faulty=True)
         return
     if not learnings:
         return

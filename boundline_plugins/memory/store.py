@@ -62,7 +62,9 @@ def read(root: Path) -> list[Learning]:
     try:
         if not file.is_file() or file.stat().st_size > MOST_BYTES:
             raise _damaged(f"it is not a file of at most {MOST_BYTES:,} bytes")
-        table = json.loads(file.read_bytes())
+        if not (content := file.read_bytes()).strip():
+            return []
+        table = json.loads(content)
     except OSError as error:
         raise _damaged(str(error.strerror).lower()) from None
     except (ValueError, RecursionError) as error:
@@ -86,4 +88,5 @@ def write(root: Path, learnings: Iterable[Learning]) -> None:
 
 
 def _damaged(cause: str) -> BoundlineError:
-    return BoundlineError(f"{FILE} is damaged: {cause}.", code="learnings_damaged", next_command=START_ANEW)
+    message = f"{FILE} is damaged: {cause}. Mend it, or start anew with `{START_ANEW}`."
+    return BoundlineError(message, code="learnings_damaged", next_command=START_ANEW)

@@ -167,7 +167,10 @@ def test_a_rule_in_markdown_is_not_front_matter():
     assert parse("---\nBe kind.\n---\n") == Scoped("---\nBe kind.\n---")
 
 
-@given(st.lists(st.from_regex(r"[a-z*][a-z*/.]{0,6}[a-z]", fullmatch=True), max_size=3), st.data())
+@given(
+    st.lists(st.sampled_from(["*.py", "**/a b/*", "src/", "!old", "é.md", "1.0", "no"]), max_size=3),
+    st.data(),
+)
 def test_the_way_a_file_is_saved_changes_nothing(paths, data):
     listing = data.draw(
         st.sampled_from([json.dumps(paths), ", ".join(paths), "".join(f"\n- {p}" for p in paths)])

@@ -96,6 +96,18 @@ def test_a_fix_has_the_rejected_half_too_and_a_workers_own_slip_is_learnt(projec
     assert left_out(pack(project), "memory") == {"1 other learning": "nothing like it fails now"}
 
 
+def test_a_guardians_objection_is_learnt_and_recalled_for_the_next_attempt(calc):
+    worker = LISTEN + f"exec({[writes({'calc.py': 'def double(n:'}), MEND]}[ATTEMPT - 1])"
+    assert run(calc, worker, check=SILENT, attempts=2).exit_code == 0
+    assert "earlier fix" not in heard(calc, attempt=2)
+    calc.write({"calc.py": BROKEN})
+
+    assert run(calc, worker, check=SILENT, attempts=2).exit_code == 0
+
+    assert "-def double(n:" not in heard(calc) and "-def double(n:" in heard(calc, attempt=2)
+    assert "double does not multiply" in "".join(went_in(pack(calc), "failures").values())
+
+
 def test_a_test_written_ahead_of_its_source_teaches_nothing(project):
     project.write({**CALC, "test_calc.py": TESTS.partition("\n    def test_five")[0]})
     work = [writes({"test_calc.py": TESTS}), MEND]
@@ -213,6 +225,7 @@ def pattern(name, message):
         ("> assert total(a) == 6\nE   assert 5 == 6", "> assert total(a) == 6\nE   KeyError: 'qty'", False),
         ("TypeError: can't compare offset-naive and offset-aware datetimes", None, True),
         ("panic: assignment to entry in nil map at /a/b.go:3", "panic: assignment to entry in nil map", True),
+        ("\x1b[31mOSError: the disk is full\x1b[0m", "OSError: the disk is full", True),
         ("KeyError: 'qty'", "KeyError: 'colour'", False),
         ("ModuleNotFoundError: No module named 'yaml'", "ModuleNotFoundError: No module named 'cart'", False),
         ("ValueError: the cart is empty", "ValueError: invalid literal for int()", False),
@@ -245,8 +258,8 @@ def test_a_pattern_is_short_and_most_like_itself(message, another):
     st.sampled_from([None, 7, "", "../x", [], [1], {}, {"name": 1}, "\ud800"]),
 )
 def test_any_value_in_the_file_is_read_or_refused_with_its_key(tmp_path_factory, key, value):
-    file = tmp_path_factory.getbasetemp() / FILE
-    file.parent.mkdir(exist_ok=True)
+    file = tmp_path_factory.mktemp("memory") / FILE
+    file.parent.mkdir()
     file.write_text(json.dumps({"version": 1, "learnings": [stored(1, **{key: value})]}), "utf-8-sig")
     try:
         (learning,) = store.read(file.parent.parent)
