@@ -12,6 +12,7 @@ from boundline_core import (
     consent,
     context,
     engine,
+    lending,
     opening,
     readiness,
     succession,
@@ -23,7 +24,6 @@ from boundline_core.errors import BoundlineError, Exit
 from boundline_core.grants import Grants, require_operator
 from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
-from boundline_core.journal import CORE, MemoryJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
 from boundline_core.projections import find_session, project_status, read_session, write_projections
@@ -208,19 +208,9 @@ class Workspace:
     def plugins(self) -> Plugins:
         return Plugins(opening.rules_for(self._layout, Session(), {}).settings.prefer)
 
-    @contextlib.contextmanager
-    def service(self, protocol: Callable[..., T]) -> Iterator[T]:
+    def service(self, protocol: Callable[..., T]) -> contextlib.AbstractContextManager[T]:
         """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
-        layout = self._layout
-        rules = opening.rules_for(layout, Session(), {})
-        runtime = Runtime(layout, MemoryJournal(layout.traces / "checks"), Session("0-service"), rules)
-        runtime.is_current = False
-        runtime.attach(self._observers)
-        try:
-            yield runtime.service(protocol)
-        finally:
-            runtime.progress(CORE, "")  # nothing is under way any more
-            runtime.close()
+        return lending.lend(self._layout, protocol, self._observers)
 
     def obstacles(self, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from boundline_core.api import Match
 from boundline_plugins._shared.wording import some
@@ -42,7 +43,7 @@ def matches(
     similar = {file: evidence.nearest[file] for file in files if file in evidence.nearest}
     hinted = [*similar.values(), *(evidence.links[file].chunk for file in files if file in evidence.links)]
     among_them = {"files": among(files), "names": among(question.names), "hinted": among(hinted)}
-    places, in_path, in_text = defaultdict(list), defaultdict(list), defaultdict(list)
+    places, in_path, in_text = (defaultdict[int, list[Any]](list) for _ in range(3))
     for file, *place in database.execute(_PLACES.format_map(among_them)).fetchall():
         places[file].append(place)
     for chunk, term, is_in_path, is_in_text in database.execute(_WORDS.format_map(among_them)).fetchall():

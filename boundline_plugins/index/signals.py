@@ -92,7 +92,7 @@ def best_first(scores: Scores, paths: Mapping[int, str]) -> list[int]:
 
 
 def _named(question: Question, paths: Mapping[int, str]) -> Scores:
-    scores = {}
+    scores: Scores = {}
     for name in question.files:
         whole, end = f"/{name}", name.rpartition("/")[2]
         near = {file: f"/{path}" for file, path in paths.items() if path.endswith(end)}

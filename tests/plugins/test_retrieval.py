@@ -101,7 +101,9 @@ def test_an_outside_package_replaces_the_backend_by_configuration_alone(calc, mo
     assert {index(calc, name)["files"] for name in ("refresh", "rebuild", "status", "doctor", "clean")} == {
         42
     }
-    assert "no luck" in calc.boundline("index", "search", "crash").stderr
+    assert (
+        "(from outsider) failed: RuntimeError: no luck" in calc.boundline("index", "search", "crash").stderr
+    )
 
     result = run(calc, model, "Make double() right", call("find_code", query="x"), EDIT, FINISH)
     assert ending(result)[:2] == (0, "completed")
