@@ -35,7 +35,8 @@ def learn(runtime: Runtime) -> None:
 
 
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
-    slots = _gather(runtime, services, task)
+    with runtime.holding_still():
+        slots = _gather(runtime, services, task)
     pack(slots, runtime.settings.max_context)
     kept = tuple(attrs.evolve(slot.item, text=slot.kept) for slot in slots if slot.kept)
     runtime.record(

@@ -70,6 +70,7 @@ class Runtime:
         self._services: dict[type, object] = {}
         self._observers: dict[str, Callable[..., None]] = {}
         self._trees: dict[str, Tree] = {}
+        self._still: Tree | None = None  # what `holding_still` found
         self.outset: Mapping[str, Entry] = {}  # the operator's own files, once a run has begun
         self.guardians: dict[str, list[Guardian]] = {}  # by subject, once they have been looked up
 
@@ -99,6 +100,8 @@ class Runtime:
         with self.lock, pausing_when_full():
             if strands.is_abandoned():
                 raise strands.Cancelled
+            if kind.startswith("trial.") or data.get("effect") in ("run", "write"):
+                self._still = None
             if source == CORE and (seconds := self.budget.seconds) is not None:
                 data["elapsed"] = round(seconds, 2)
             try:
@@ -292,6 +295,18 @@ class Runtime:
     def checkpoint(self) -> Tree:
         with self.lock:
             return self._hold(self.save(self.scan()))
+
+    @contextlib.contextmanager
+    def holding_still(self) -> Iterator[None]:
+        """One scan serves every plugin that only looks, until an effect may have changed a file."""
+        self._still = self.checkpoint()
+        try:
+            yield
+        finally:
+            self._still = None
+
+    def look(self, *, saved: bool) -> Tree:
+        return self._still or (self.checkpoint() if saved else self.scan())
 
     def save(self, tree: Tree) -> Tree:
         try:

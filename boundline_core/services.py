@@ -56,7 +56,7 @@ class Services:
 
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
-        return list(self._runtime.scan().files)
+        return list(self._runtime.look(saved=False).files)
 
     @property
     def outset(self) -> Mapping[str, Entry]:
@@ -69,7 +69,7 @@ class Services:
 
     def change(self) -> Change:
         """What differs from the session's start."""
-        return self._runtime.change(self._runtime.checkpoint())
+        return self._runtime.change(self._runtime.look(saved=True))
 
     @property
     def redactor(self) -> Redactor:

@@ -35,11 +35,16 @@ def tickets(task, services):
     yield ContextItem(origin="Ticket 7", text=f"About: {task.goal}", why="it is open")
     yield ContextItem(origin="Ticket 8", left_out="it is closed")
 
+def generating(task, services):
+    services.effects.run("touch made.txt", trusted=True)
+    yield ContextItem(origin="Made", text=str("made.txt" in services.files()))
+
 @hookimpl
 def boundline_context_sources():
     endless = (ContextItem(origin=f"n{n}", text=f"number {n}") for n in itertools.count())
     return [
         ContextSource(name="tickets", gather=tickets),
+        ContextSource(name="generating", gather=generating),
         ContextSource(name="crashing", gather=lambda task, services: 1 / 0),
         ContextSource(name="endless", gather=lambda task, services: endless),
     ]
@@ -90,7 +95,7 @@ def test_what_does_not_fit_is_cut_and_told(calc):
 
 
 def test_a_package_adds_sources_and_a_bad_one_stops_nothing(calc):
-    names = ["crashing", "endless", "tickets"]
+    names = ["crashing", "endless", "tickets", "generating"]
     calc.install("acme", SOURCES, *(f"context_sources.{name}" for name in names))
     configure(calc, f"context_sources = {names}")
 
@@ -100,6 +105,7 @@ def test_a_package_adds_sources_and_a_bad_one_stops_nothing(calc):
     assert went_in(context, "tickets") == {"Ticket 7": "About: Make double() right"}
     assert left_out(context, "tickets") == {"Ticket 8": "it is closed"}
     assert "ZeroDivisionError" in left_out(context, "crashing")["context_sources.crashing"]
+    assert went_in(context, "generating") == {"Made": "True"}
     assert len(went_in(context, "endless")) == 200
     assert left_out(context, "endless") == {"The rest of endless": "a source may offer 200 items"}
     shown = calc.boundline("inspect", "--context").stdout
