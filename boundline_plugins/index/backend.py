@@ -126,12 +126,12 @@ class Index:
             except (Damaged, LookupError):  # a table of the right size, with the wrong bytes
                 return attempt(keeper.catch_up(verify=True).current)
 
-    def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest:
+    def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest | None:
         if not (embedder := self._embedder):
-            return vectors.Nearest({}, {})
+            return None
         if missing := self._searched.embed(manifest, embedder, MOST_EMBEDDED_IN_PASSING):
             self._do_without(f"`boundline index refresh` has {missing:,} chunks to embed.")
-            return vectors.Nearest({}, {})
+            return None
         tables.attach(database, self._searched.store, manifest)
         return vectors.nearest(database, embedder.embed([text])[0])
 

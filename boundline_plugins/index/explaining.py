@@ -12,8 +12,10 @@ from boundline_plugins.index.question import Question
 from boundline_plugins.index.ranking import Evidence
 from boundline_plugins.index.sources import Source
 from boundline_plugins.index.tables import Database, among
+from boundline_plugins.index.vectors import Nearest
 
 MOST_IN_A_FILE = 3
+SIMILAR = 0.8  # of the way from the farthest file to the closest
 
 _PLACES = """
     WITH candidates AS (
@@ -40,7 +42,8 @@ def matches(
     evidence: Evidence,
     files: Sequence[int],
 ) -> Iterator[Match]:
-    similar = {file: evidence.nearest[file] for file in files if file in evidence.nearest}
+    nearest = evidence.nearest or Nearest({}, {}, {})
+    similar = {file: nearest.chunks[file] for file in files if file in nearest.chunks}
     hinted = [*similar.values(), *(evidence.links[file].chunk for file in files if file in evidence.links)]
     among_them = {"files": among(files), "names": among(question.names), "hinted": among(hinted)}
     places, in_path, in_text = (defaultdict[int, list[Any]](list) for _ in range(3))
@@ -53,12 +56,13 @@ def matches(
         source, link = Source(root, paths[file]), evidence.links.get(file)
         whole = (0, 1, 1, "", 0, None)  # of an empty file that the query names
         for number, (chunk, *span, name) in enumerate(places[file][:MOST_IN_A_FILE] or [whole]):
+            is_asked = name in question.names
             reasons = {
-                "named in the query": file in evidence.signals["named"] and not number,
-                f"defines {question.names.get(name)}": name in question.names,
+                "named in the query": file in evidence.signals["named"] and not (number or is_asked),
+                f"defines {question.names.get(name)}": is_asked,
                 f"has {some(in_text[chunk], 4)}": in_text[chunk],
                 f"path has {some(in_path[chunk], 3)}": in_path[chunk] and not number,
-                "similar in meaning": chunk == similar.get(file) and evidence.signals["meaning"][file] > 0.5,
+                "similar in meaning": chunk == similar.get(file) and nearest.meaning[file] > SIMILAR,
             }
             why = [reason for reason, holds in reasons.items() if holds]
             if link and not number and (not why or link.seed in map(paths.get, files[:3])):

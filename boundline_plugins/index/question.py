@@ -4,11 +4,13 @@ import itertools
 import re
 from typing import NamedTuple
 
+from boundline_plugins.index.selecting import Role
 from boundline_plugins.index.terms import hashed, is_telling, parts, term, words
 
 MOST_WORDS = 300
 _AS_CODE = re.compile(r"(?<=[`.'\"@:])\w+|\b\w+(?=[`(]|\.\w)")
 _FILE = re.compile(r"[\w.@+/-]*[./][\w.@+/-]*\w")
+_KIND = re.compile(r"(?i)(?:the )?(?:(tests?)|docs?|documentation) (?:about|for|of|on) ")
 #: What any goal may say, whatever code it is about.
 _BOILERPLATE = """add allow also avoid better bug correct doesn don dont ensure feat fix handle improve
     instead issue make more now only properly refactor remove some support update use"""
@@ -24,19 +26,20 @@ class Question(NamedTuple):
     terms: dict[int, Term]
     pairs: set[tuple[int, int]]  # of terms that follow each other
     names: dict[int, str]  # the words that look like identifiers, by their exact hash
+    telling: set[int]  # those of the names that are too long to be a coincidence, or the whole query
     files: set[str]  # the words that look like paths
+    wanted: Role | None  # as in "tests for the cart"
 
 
 def understand(query: str) -> Question:
     tokens = [token[:300] for token in query.split(maxsplit=MOST_WORDS)[:MOST_WORDS]]
-    given = words(text := " ".join(tokens))[:MOST_WORDS]
+    kind = _KIND.match(text := " ".join(tokens))
+    given = words(text := text[kind.end() :] if kind else text)[:MOST_WORDS]
     pieces = [piece for word in given for piece in parts(word) if is_telling(piece)]
     compounds = [word for word in given if len(parts(word)) > 1]
     boilerplate = set(map(term, _BOILERPLATE.split()))
     terms = {
-        **{
-            term(a + b): Term(f"{a} {b}", 0.2) for a, b in itertools.pairwise(pieces)
-        },  # "time zone": timezone
+        **{term(a + b): Term(f"{a} {b}", 0.2) for a, b in itertools.pairwise(pieces)},  # time zone, timezone
         **{term(piece): Term(piece, 0.2 if term(piece) in boilerplate else 1.0) for piece in pieces},
         **{term("".join(parts(word))): Term(word, 0.5) for word in compounds},
     }
@@ -47,5 +50,7 @@ def understand(query: str) -> Question:
         terms,
         set(itertools.pairwise(map(term, pieces))),
         {hashed(name): name for name in names},
+        {hashed(name) for name in compounds if len(parts(name)) > 2 or len(given) == 1},
         {path.removeprefix("./") for path in _FILE.findall(text.replace("\\", "/"))},
+        (Role.TEST if kind[1] else Role.ASIDE) if kind else None,
     )

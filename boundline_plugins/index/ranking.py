@@ -12,23 +12,26 @@ from boundline_plugins.index.signals import Scores, best_first, scaled
 from boundline_plugins.index.tables import Database
 from boundline_plugins.index.vectors import Nearest
 
+#: Without vectors, and with them. The benchmarks page says how they were fitted.
 WEIGHTS = {
-    "chunks": 3.5,  # BM25 of the file's ten best chunks, each counting less than the one before
-    "text": 2.0,  # BM25 of the whole file
-    "pairs": 0.9,  # BM25 of words that follow each other
-    "path": 1.3,  # BM25 of its path
-    "name": 1.0,  # the words of its own name
-    "defines": 1.2,  # it defines an identifier in the query
-    "named": 2.0,  # the query holds its path
-    "meaning": 2.3,  # the cosine of its closest chunk
-    "imports": 1.3,  # it imports the best files, or they import it
-    "calls": 0.2,  # it calls their best chunks, or those call it
-    "namesake": 0.8,  # a test or a document that matches is named after it
-    "size": 3.0,
-    "reach": 1.0,  # how many files it imports
+    "chunks": (3.0, 2.2),  # BM25 of the file's ten best chunks, each counting less than the one before
+    "text": (3.1, 2.5),  # BM25 of the whole file
+    "pairs": (1.2, 1.1),  # BM25 of words that follow each other
+    "path": (1.5, 0.7),  # BM25 of its path
+    "name": (0.9, 0.5),  # the words of its own name
+    "defines": (1.5, 1.4),  # it defines an identifier in the query
+    "named": (2.0, 2.0),  # the query holds its path, or the name of a test in it
+    "meaning": (0.0, 2.1),  # the cosine of its closest chunk
+    "theme": (0.0, 2.1),  # the mean cosine of its chunks
+    "imports": (0.9, 0.6),  # it imports the best files, or they import it
+    "calls": (0.1, 0.1),  # it calls their best chunks, or those call it
+    "namesake": (0.6, 0.5),  # a test or a document that matches is named after it
+    "size": (2.7, 2.5),
+    "reach": (0.7, 0.6),  # how many files it imports
 }
 #: Most goals are met by changing the source. The rest is further down, but never left out.
 PRIORS = {Role.SOURCE: 1.0, Role.SUPPORT: 0.6, Role.ASIDE: 0.4, Role.TEST: 0.4}
+_UNWANTED = 0.4  # the prior of all else, when the query asks for tests or for documents
 _SEEDING = {"chunks": 2.0, "text": 1.0, "path": 1.0}
 _FILES = """
     SELECT file, role, namesake, size / (SELECT size FROM usual), coalesce(reach, 0) FROM wholes
@@ -48,7 +51,7 @@ class Evidence(NamedTuple):
     signals: dict[str, Scores]
     priors: Scores
     links: dict[int, graph.Link]
-    nearest: dict[int, int]  # each file's chunk that is closest in meaning
+    nearest: Nearest | None  # None without vectors
 
 
 class Ranker:
@@ -58,23 +61,26 @@ class Ranker:
         graph.prepare(database)
         self._files = {row[0]: File(*row[1:]) for row in database.execute(_FILES).fetchall()}
 
-    def evidence(self, question: Question, nearest: Nearest) -> Evidence:
+    def evidence(self, question: Question, nearest: Nearest | None) -> Evidence:
         found, files = signals.lexical(self._database, question, self.paths), self._files
-        priors = {number: PRIORS[file.role] for number, file in files.items()}
+        by_role = {**dict.fromkeys(Role, _UNWANTED), question.wanted: 1.0} if question.wanted else PRIORS
+        priors = {number: by_role[file.role] for number, file in files.items()}
         priors |= {file: 1.0 for file, share in found["named"].items() if share == 1}
         first = scaled(_merged(found, _SEEDING))
         spread, links = graph.spread(
             self._database, scaled({n: first[n] * priors[n] for n in first}), self.paths
         )
-        found |= {**spread, "meaning": nearest.scores, "namesake": self._namesakes(first)}
+        found |= {**spread, "namesake": self._namesakes(first)}
+        found |= {"meaning": nearest.meaning, "theme": nearest.theme} if nearest else {}
         candidates = set[int]().union(*found.values())
         sizes = scaled({number: math.log1p(10 * file.size) for number, file in files.items()})
         reaches = scaled({number: math.log1p(file.reach) for number, file in files.items()})
         found |= {"size": {n: sizes[n] for n in candidates}, "reach": {n: reaches[n] for n in candidates}}
-        return Evidence(found, priors, links, nearest.chunks)
+        return Evidence(found, priors, links, nearest)
 
     def order(self, evidence: Evidence) -> list[int]:
-        scores = _merged(evidence.signals, WEIGHTS)
+        weights = {name: WEIGHTS[name][evidence.nearest is not None] for name in evidence.signals}
+        scores = _merged(evidence.signals, weights)
         return best_first({file: scores[file] * evidence.priors[file] for file in scores}, self.paths)
 
     def _namesakes(self, scores: Scores) -> Scores:

@@ -63,6 +63,10 @@ _SIGNALS = """
         SELECT signal, file, sum(score) AS score FROM evidence GROUP BY ALL
     ) GROUP BY signal
 """
+_ONLY_OUTSIDE_THE_SOURCE = """
+    SELECT unnest(list(DISTINCT file)) FROM pieces WHERE name IN {names}
+    GROUP BY name HAVING max(say) < 1 AND count(DISTINCT file) <= 3
+"""
 _LEXICAL = ("chunks", "text", "pairs", "path", "name", "defines")
 
 
@@ -78,7 +82,8 @@ def lexical(database: Database, question: Question, paths: Mapping[int, str]) ->
     found = {name: dict(zip(*columns, strict=True)) for name, *columns in database.execute(query).fetchall()}
     # A name that fifty files define says little, even if there is no better one.
     signals = {name: scaled(found.get(name, {}), floor=name == "defines") for name in _LEXICAL}
-    return {**signals, "named": _named(question, paths)}
+    homes = database.execute(_ONLY_OUTSIDE_THE_SOURCE.format(names=among(question.telling))).fetchall()
+    return {**signals, "named": _named(question, paths) | {file: 1.0 for (file,) in homes}}
 
 
 def scaled(scores: Scores, floor: float = 0) -> Scores:

@@ -14,7 +14,7 @@ from boundline_plugins.index import tables
 from boundline_plugins.index.embedding import Embedder
 from boundline_plugins.index.manifest import Manifest
 from boundline_plugins.index.selecting import Role
-from boundline_plugins.index.signals import Scores
+from boundline_plugins.index.signals import Scores, scaled
 from boundline_plugins.index.sources import Source
 from boundline_plugins.index.store import Store
 from boundline_plugins.index.tables import Database
@@ -23,7 +23,6 @@ BATCH = 16
 SAVING_SECONDS = 10
 MOST_TABLES = 40
 MOST_CHARACTERS = 1500  # of a chunk; the model reads fewer still
-NEAREST = 200  # files
 
 Wanted = tuple[int, int, int, int, str]  # digest, file, start, stop, symbol
 _COLUMNS = "digest: 'BIGINT', vector: 'TINYINT[]'"
@@ -31,19 +30,20 @@ _MISSING = f"""
     SELECT DISTINCT ON (digest) digest, file, start, stop, symbol FROM chunks JOIN files USING (file)
     ANTI JOIN vectors USING (digest) WHERE role != {Role.TEST} ORDER BY chunk
 """
-_NEAREST = f"""
-    SELECT file, max(cosine) AS top, arg_max(chunk, cosine) FROM (
-        SELECT file, chunk, list_cosine_similarity(vector::FLOAT[], {{}}::FLOAT[]) AS cosine
+_NEAREST = """
+    SELECT file, arg_max(chunk, cosine), max(cosine), avg(cosine) FROM (
+        SELECT file, chunk, list_cosine_similarity(vector::FLOAT[], {}::FLOAT[]) AS cosine
         FROM chunks JOIN vectors USING (digest)
-    ) WHERE isfinite(cosine) GROUP BY file ORDER BY top DESC, file LIMIT {NEAREST}
+    ) WHERE isfinite(cosine) GROUP BY file
 """
 
 
 class Nearest(NamedTuple):
-    """By file, for the closest files."""
+    """By file. The scores run from 0 for the farthest to 1 for the closest, whatever the model's range."""
 
-    scores: Scores
-    chunks: dict[int, int]
+    chunks: dict[int, int]  # the closest
+    meaning: Scores  # of that chunk
+    theme: Scores  # of all its chunks, on average
 
 
 def missing(database: Database) -> list[Wanted]:
@@ -84,10 +84,13 @@ def compact(database: Database, store: Store, manifest: Manifest) -> None:
 
 def nearest(database: Database, vector: list[int]) -> Nearest:
     rows = database.execute(_NEAREST.format(vector)).fetchall()
-    top, floor = (rows[0][1], rows[-1][1] * (len(rows) == NEAREST)) if rows else (0, 0)
-    rows = [row for row in rows if row[1] > floor]
-    scores = {file: round((cosine - floor) / max(top - floor, 0.1), 6) for file, cosine, _ in rows}
-    return Nearest(scores, {file: chunk for file, _, chunk in rows})
+    meaning, theme = (_stretched({row[0]: row[column] for row in rows}) for column in (2, 3))
+    return Nearest({file: chunk for file, chunk, *_ in rows if file in meaning}, meaning, theme)
+
+
+def _stretched(cosines: Scores) -> Scores:
+    floor = min([*cosines.values(), max(cosines.values(), default=0) / 2])  # a lone file is close too
+    return scaled({file: round(each - floor, 6) for file, each in cosines.items() if each > floor}, 0.1)
 
 
 def _texts(root: Path, paths: Mapping[int, str], wanted: Sequence[Wanted]) -> Iterator[str]:

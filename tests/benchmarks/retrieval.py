@@ -45,7 +45,7 @@ def search(root, tasks, weights=WEIGHTS):
         files = order(ranker, evidence)
         gold, paths = tasks[len(examples)]["files"], ranker.paths
         rows = [
-            [evidence.signals[name].get(file, 0) * evidence.priors[file] for name in WEIGHTS]
+            [evidence.signals.get(name, {}).get(file, 0) * evidence.priors[file] for name in WEIGHTS]
             for file in files[:CANDIDATES]
         ]
         examples.append((np.array(rows), np.array([paths[file] in gold for file in files[:CANDIDATES]])))
@@ -72,8 +72,9 @@ def fit(examples, penalty=0.5):
             centred = rows - chances @ rows
             slope += centred[right].mean(0)
             curve += centred.T * chances @ centred
-        weights += 0.5 * np.linalg.solve(curve, slope)
-    return dict(zip(WEIGHTS, weights.tolist(), strict=True))
+        step = np.linalg.solve(curve, slope)
+        weights += step / max(1, abs(step).max())
+    return {name: (weight, weight) for name, weight in zip(WEIGHTS, weights.tolist(), strict=True)}
 
 
 def report(label, rankings, tasks, targets=None):

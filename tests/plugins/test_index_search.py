@@ -38,6 +38,23 @@ def test_tests_rank_below_the_source_unless_they_are_named(shop):
     assert paths(shop, "test_half_off")[0] == "tests/test_prices.py"
 
 
+def test_a_test_is_found_by_its_name_among_much_source_that_has_its_words(shop):
+    shop.write(
+        {f"shop/half_off_{n}.py": "def half_off():\n    return 'test half off'\n" * 9 for n in range(20)}
+    )
+    for query in ("test_half_off", "why does test_half_off fail?"):
+        best = search(shop, query)[0]
+        assert where(best)[:2] == ("tests/test_prices.py", "test_half_off")
+        assert best["why"].startswith("defines test_half_off")
+
+
+def test_a_query_may_ask_for_tests_or_documents(shop):
+    shop.write({"docs/prices.md": "# Prices\n\nWe apply a discount.\n"})
+    assert paths(shop, "apply a discount")[0].startswith("shop/")
+    assert paths(shop, "Tests for apply a discount")[0] == "tests/test_prices.py"
+    assert paths(shop, "the docs on applying a discount")[0] == "docs/prices.md"
+
+
 def test_the_graph_brings_in_files_that_share_no_word_with_the_query(shop):
     why = {result["path"]: result["why"] for result in search(shop, "add up items")}
     assert next(iter(why)) == "shop/cart.py"
