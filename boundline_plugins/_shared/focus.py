@@ -19,13 +19,13 @@ class Focus(NamedTuple):
 
 
 def files_in_hand(task: Task, services: Services) -> Focus:
-    """Those that the work has changed, and those that the step or the goal names, or else the likeliest."""
+    """Those that are changed or named and, unless the step lists its files, the likeliest."""
     step = task.step
     written = re.findall(r"[\w./\\@+-]*\w", f"{task.goal} {step.intent if step else ''}")
     named = [path for path in map(_plain, written) if path in services.outset]
     sure = [*map(_plain, step.files if step else ()), *named, *task.changed]
-    if step and (step.files or named):
-        return Focus(list(dict.fromkeys(sure)), is_sure=bool(step.files))
+    if step and step.files:
+        return Focus(list(dict.fromkeys(sure)), is_sure=True)
     tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
     failing = dict.fromkeys(place.path for test in tests for place in reversed(test.frames))
     found = dict.fromkeys(item.path for item in task.context if item.path and item.source != "project")

@@ -1,6 +1,7 @@
 """Finding secrets in text, in time that grows linearly with it."""
 
 import functools
+import itertools
 import math
 import os
 import re
@@ -41,6 +42,8 @@ _SHAPES = [
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----)){1,16000}+)"
 )
+_KEY_END = re.compile(r"-----END [A-Z0-9 ]{0,20}PRIVATE KEY")
+_OF_A_KEY = re.compile(r"\W*+[\w+/=]*+(?:\\[nr])*+\W*+")  # a line, perhaps in quotes or in a diff
 _KEY_LINE = re.compile(r"(?:\\[nr])*+([A-Za-z0-9+/]{40,})")
 _WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
 _URL = re.compile(r"""://[^\s:/?#@"'`]{0,100}+:(?!\d+[?#])([^\s/@"'`]{1,200}+)@(?!sha\d+:)([\w.-]{1,255})""")
@@ -51,7 +54,7 @@ _ASSIGNMENT = re.compile(
     re.VERBOSE,
 )
 _STARTS = "|".join(re.escape(start) for _, starts, _ in _TOKENS for start in starts.split())
-_HINT = re.compile(rf"{_STARTS}|-----BEGIN|eyJ|://|(?i:secret|token|passw|credential|key)")
+_HINT = re.compile(rf"{_STARTS}|eyJ|://|(?i:secret|token|passw|credential|key)")
 _DUMMY = re.compile(
     r"example|dummy|fake|placeholder|sample|redacted|change_?-?me|your|notreal|invalid|test|mock|xxxxx|\*\*\*"
     r"|(.)\1{7}|1234567|abcdefg|deadbeef",
@@ -101,6 +104,7 @@ def _candidates(text: str) -> Iterator[Secret]:
         first = _KEY_LINE.search(match[1], 0, 300)  # a header alone is code that reads keys
         if first and _entropy(body := "".join(_KEY_LINE.findall(match[1]))) > 4:
             yield Secret(*match.span(), body, "a private key", "certain")
+    yield from _key_tails(text)
     for match in _WEB_TOKEN.finditer(text):
         yield Secret(*match.span(), match[0], "a signed web token", _likely(match[1]))
     for match in _URL.finditer(text):
@@ -114,6 +118,16 @@ def _candidates(text: str) -> Iterator[Secret]:
             value
         ):
             yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
+
+
+def _key_tails(text: str) -> Iterator[Secret]:
+    """A diff, or the end of some output, may begin in the middle of a private key."""
+    ends = [match.start() for match in _KEY_END.finditer(text)]
+    for previous, end in itertools.pairwise([0, *ends]):
+        lines = reversed(text[previous:end].splitlines(keepends=True))
+        tail = "".join(reversed([*itertools.takewhile(_OF_A_KEY.fullmatch, lines)]))
+        if (first := _KEY_LINE.search(tail)) and _entropy(body := "".join(_KEY_LINE.findall(tail))) > 4:
+            yield Secret(end - len(tail) + first.start(), end, body, "a private key", "likely")
 
 
 def _of_environment(text: str) -> Iterator[Secret]:

@@ -14,6 +14,7 @@ _KEYS |= dict.fromkeys(("stages", "stage"), "stages")
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w-]+[ \t]*[:=]|---[ \t]*(?:\n|$)))")
 _CLOSING = re.compile(r"(?m)^---[ \t]*$")
 _BARE_PATTERN = re.compile(r"(?m)^([ \t]*(?:-|[\w-]+:)[ \t]+)([*!][^'\n]*?)([ \t]+#.*)?$")
+_BARE_LIST = re.compile(r"(?m)^([\w-]+:[ \t]+)\[(?=.*[*!])([^'\"\n]*)\][ \t]*$")
 _OUTER_COMMA = re.compile(r",(?![^{]*\})")
 
 
@@ -42,6 +43,8 @@ def parse(document: str) -> Scoped:
     if unknown := [stage for stage in stages if stage not in STAGES]:
         raise Unreadable(f"its front matter names the stage `{unknown[0]}`; write `plan` or `run`")
     paths = tuple(each for pattern in found["paths"] for each in _expanded(pattern))
+    if paths and all(each.startswith("!") for each in paths):
+        paths = "*", *paths
     try:
         listed(paths)
     except (ValueError, re.error):
@@ -61,8 +64,9 @@ def _table(head: str) -> dict[str, object]:
     """Every value stays text. People write `*.py` unquoted, which YAML would take for an alias."""
     import yaml
 
+    quoted = _BARE_LIST.sub(r"\1'\2'", _BARE_PATTERN.sub(r"\1'\2'", head.expandtabs(2)))
     try:
-        table = yaml.load(_BARE_PATTERN.sub(r"\1'\2'", head.expandtabs(2)), yaml.BaseLoader)
+        table = yaml.load(quoted, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         place = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise Unreadable(f'its front matter is not YAML{place}; write as in `paths: ["*.py"]`') from None

@@ -54,7 +54,9 @@ class Index:
             ranker = Ranker(database, paths)
             evidence = ranker.evidence(question, self._meaning(database, manifest, question.text))
             files = ranker.order(evidence)[:limit]
-            return list(explaining.matches(database, self._root, paths, question, evidence, files))
+            return list(
+                map(self._masked, explaining.matches(database, self._root, paths, question, evidence, files))
+            )
 
         return self._asking(answer) or [] if question.terms or question.names else []
 
@@ -63,7 +65,8 @@ class Index:
 
         def answer(database: Database, manifest: Manifest) -> Related:
             graph.prepare(database)
-            return Relations(database, self._root, manifest.paths).of(symbol)
+            found = Relations(database, self._root, manifest.paths).of(symbol)
+            return attrs.evolve(found, tests=tuple(map(self._masked, found.tests)))
 
         return self._asking(answer) or Related()
 
@@ -97,7 +100,7 @@ class Index:
 
     def clean(self) -> None:
         if self._store.folder.exists():
-            with _failing_clearly():
+            with _failing_clearly(f"rm -r {FOLDER}"):
                 self._store.clean()
 
     @functools.cached_property
@@ -125,6 +128,10 @@ class Index:
                 return attempt(keeper.catch_up().current)
             except (Damaged, LookupError):  # a table of the right size, with the wrong bytes
                 return attempt(keeper.catch_up(verify=True).current)
+
+    def _masked(self, match: Match) -> Match:
+        """A heading or a test's title is free text."""
+        return attrs.evolve(match, symbol=self._services.redactor.mask(match.symbol))
 
     def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest | None:
         if not (embedder := self._embedder):
@@ -163,7 +170,9 @@ class Index:
     def _without_vectors(self, cause: Unavailable) -> BoundlineError:
         message = f"The embedding model {self._options.model} cannot be had: {cause}."
         if isinstance(cause, ExtraMissing):
-            return BoundlineError(message, code="extra_missing", next_command='pip install ".[vectors]"')
+            return BoundlineError(
+                message, code="extra_missing", next_command="pip install 'boundline[vectors]'"
+            )
         again = "boundline config set options.services.retriever.model NAME"
         again = "boundline index refresh" if "download" in str(cause) else again
         return BoundlineError(message, code="model_unavailable", next_command=again)
@@ -196,7 +205,7 @@ class Index:
 
 @contextlib.contextmanager
 def _writing(store: Store) -> Iterator[None]:
-    with _failing_clearly():
+    with _failing_clearly("boundline index rebuild"):
         store.folder.parent.mkdir(exist_ok=True)
         with store.locked():
             yield
@@ -204,12 +213,12 @@ def _writing(store: Store) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _failing_clearly() -> Iterator[None]:
+def _failing_clearly(advice: str) -> Iterator[None]:
     try:
         yield
     except (OSError, Damaged) as error:
         message = f"The index in {FOLDER}/ cannot be used: {error}. Its folder may be deleted at any time."
-        raise BoundlineError(message, code="index_failed", next_command="boundline index rebuild") from error
+        raise BoundlineError(message, code="index_failed", next_command=advice) from error
 
 
 @hookimpl

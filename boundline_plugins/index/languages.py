@@ -135,12 +135,22 @@ def _bound(node: Node) -> tuple[str, Node] | None:
     if node.type not in _BINDINGS:
         return None
     target, value = map(node.child_by_field_name, _BINDINGS[node.type])
+    value = _unwrapped(value)
     if not (target and value and value.type in _FUNCTIONS and (name := _last_name(target))):
         return None
     if name.text == b"exports" and (own := value.child_by_field_name("name")):
         return text_of(own), value
     owner, prototype, _ = text_of(target).partition(".prototype.")
     return f"{owner}." * (bool(prototype) and owner.isidentifier()) + text_of(name), value
+
+
+def _unwrapped(node: Node | None) -> Node | None:
+    """The function in `memo(() => {})`, but not the one in `items.map(() => {})`."""
+    while node and node.type == "call_expression":
+        wrapper, arguments = map(node.child_by_field_name, ("function", "arguments"))
+        is_plain = wrapper and (wrapper.type == "identifier" or (wrapper.text or b"").startswith(b"React."))
+        node = next(iter(arguments.named_children), None) if is_plain and arguments else None
+    return node
 
 
 def _test_body(node: Node) -> Node | None:

@@ -1,5 +1,6 @@
 """A symbol's definitions, callers, callees and tests. Calls are matched by name, and not by type."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -36,7 +37,13 @@ class Relations:
         users = sorted(self._mentioning(name), key=lambda path: (path not in near, role_of(path), path))
         tests = [path for path in users if role_of(path) is Role.TEST][:MOST_FILES]
         others = [path for path in users if role_of(path) is not Role.TEST][:MOST_FILES]
-        uses = [use for path in (*others, *tests) for use in self._uses(self._source(path), name)]
+        folders = set(map(posixpath.dirname, homes))
+        uses = [
+            use
+            for path in (*others, *tests)
+            for use in self._uses(path, name, not homes or path in near or posixpath.dirname(path) in folders)
+        ]
+        uses.sort(key=lambda use: not use[0].why.startswith("calls"))
         return Related(
             definitions=tuple(definitions),
             callers=tuple(match for match, is_test in uses if not is_test),
@@ -76,8 +83,12 @@ class Relations:
         query = f"SELECT file FROM imports WHERE seed IN {seeds} AND how = '{how}'"
         return {self._paths[file] for (file,) in self._database.execute(query).fetchall()}
 
-    def _uses(self, source: Source, name: str) -> Iterator[tuple[Match, bool]]:
-        """The first in each symbol, and whether that is a test. A test need not call it, only use it."""
+    def _uses(self, path: str, name: str, is_near: bool) -> Iterator[tuple[Match, bool]]:
+        """The first in each symbol, and whether that is a test.
+
+        In a test or near the definition, a mention such as `map(total)` or `total.bind(this)` counts too.
+        """
+        source = self._source(path)
         mentions = list(re.finditer(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode()), source.content))
         seen, in_tests = set(), role_of(source.path) is Role.TEST
         for mention in mentions:
@@ -87,7 +98,11 @@ class Relations:
             line, is_call = node.start_point.row + 1, _is_called(node)
             span = source.around(line)
             is_test = in_tests or span.symbol.startswith("tests.")  # as in Rust
-            is_use = is_test and span.symbol.rpartition(".")[2] != name and (span.symbol or span.heading)
+            is_use = (
+                (is_test or is_near)
+                and span.symbol.rpartition(".")[2] != name
+                and (span.symbol or span.heading)
+            )
             if (is_call or is_use) and span[2:] not in seen:
                 seen.add(span[2:])
                 why = f"{'calls' if is_call else 'uses'} {name}"

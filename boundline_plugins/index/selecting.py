@@ -17,7 +17,9 @@ _GENERATED = (
     *(".po", ".pot", ".snap", ".svg", "_pb2.py", ".pb.go", "/pkg-info", ".egg-info/sources.txt"),
 )
 _GENERATED_NOTE = re.compile(
-    rb"^\W*(@generated\b|[^\n]{0,80}generated\b.{0,200}\bdo not (edit|modify))", re.I | re.M | re.S
+    rb"^\W*@generated\b|(auto\w*[- ]?generated|generated(?=\W+(auto|by|code|file|from|using|with|do not)))"
+    rb".{0,200}\bdo not (edit|modify)",
+    re.I | re.M | re.S,
 )
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](?:test|spec|test-d|tst)\.\w+$|[a-z](?:Tests?|IT)\.java$"

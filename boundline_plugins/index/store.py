@@ -40,8 +40,10 @@ class Store:
     def load(self) -> Manifest | None:
         try:
             manifest = Manifest.from_data(json.loads(self._manifest.read_bytes()))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError:
             return None
+        except NotADirectoryError:
+            raise Damaged("a file stands in the folder's place") from None
         except (json.JSONDecodeError, UnicodeError, RecursionError):
             raise Damaged("manifest.json is damaged") from None
         except ValueError as error:

@@ -24,10 +24,9 @@ class Options:
 def ready(name: str, root: Path) -> None:
     if missing := [module for module in _EXTRA if not importlib.util.find_spec(module)]:
         raise BoundlineError(
-            f"Local models need the `local` extra, and {missing[0]} is not installed. "
-            "Install it from your clone of Boundline.",
+            f"Local models need the `local` extra, and {missing[0]} is not installed.",
             code="extra_missing",
-            next_command='pip install ".[local]"',
+            next_command="pip install 'boundline[local]'",
         )
     model_folder(name, root)
 

@@ -10,6 +10,7 @@ from attrs.validators import matches_re
 
 from boundline_core.api import BoundlineError, dump, parse, write_atomically
 from boundline_plugins._shared.prompts import fenced
+from boundline_plugins._shared.wording import gist
 from boundline_plugins.memory.patterns import Pattern
 
 FILE = ".boundline/learnings.json"
@@ -77,7 +78,7 @@ def read(root: Path) -> list[Learning]:
     try:
         return list(parse(table, _Stored, origin="", next_command=START_ANEW).learnings)
     except BoundlineError as error:
-        raise _damaged(f"{str(error).strip(':. '):.200}") from None
+        raise _damaged(gist(str(error).strip(":. "), 200)) from None
 
 
 def write(root: Path, learnings: Iterable[Learning]) -> None:

@@ -60,7 +60,11 @@ def related(symbol: str, limit: int) -> Output:
         return Output(data, telling.outline(found, limit))
     name = gist(symbol, 100)
     return Output(
-        data, [f"Nothing defines or calls {name}.", next_line(f"boundline index search {shlex.quote(name)}")]
+        data,
+        [
+            f"No function or class is named {name}, or uses it.",
+            next_line(f"boundline index search {shlex.quote(name)}"),
+        ],
     )
 
 
@@ -140,7 +144,8 @@ def _told(found: IndexStatus, *before: str) -> Output:
     }[found.state]
     details = [f"  {f'{label}:':<10}{text}" for label, text in found.details.items()]
     problems = [Line(problem, "red") for problem in found.problems]
-    advice = _ADVICE["stale" if found.problems and found.state == "ready" else found.state]
+    has_own_advice = found.problems and found.state != "damaged"
+    advice = "boundline index doctor" if has_own_advice else _ADVICE[found.state]
     return Output(
         {**dump(found), "next_command": advice}, [*before, headline, *details, *problems, next_line(advice)]
     )

@@ -57,7 +57,16 @@ def _edit(*, installing: bool) -> Output:
         raise BoundlineError(message, code="hooks_unwritable", next_command=again) from error
     verb, unchanged = ("Added to", "installed already") if installing else ("Removed from", "not installed")
     told = f"{verb} {', '.join(changed)} in {folder}." if changed else f"The hooks are {unchanged}."
-    return Output({"folder": str(folder), "installed": installing, "changed": changed}, [told])
+    shared = ["Git tracks that folder, so this shows as a change."] if changed and _is_tracked(folder) else []
+    return Output({"folder": str(folder), "installed": installing, "changed": changed}, [told, *shared])
+
+
+def _is_tracked(folder: Path) -> bool:
+    return bool(
+        subprocess.run(
+            ["git", "ls-files", folder], cwd=folder.parent, capture_output=True, check=False
+        ).stdout
+    )
 
 
 def _locate(root: Path) -> tuple[Path, str]:

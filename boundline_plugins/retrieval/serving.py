@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+import attrs
+
 from boundline_core.api import (
     BoundlineError,
     ContextItem,
@@ -27,14 +29,17 @@ MOST_BYTES = 1_000_000
 LONGEST_LINE = 500
 FILES_WITH_TEXT = 3  # in a tool's answer
 SHORT_FILE = 60  # lines; it is given whole
+BEST_FILE = 200  # the same, for the best of them
+NEAR = 15  # lines between two matches, which are then given as one
 
 
 def code(task: Task, services: Services) -> Iterator[ContextItem]:
     """Each file's best match comes before any file's second."""
-    offered = {item.path for item in task.context if item.source == "files"}
-    files = [each for each in _search(_query(task, services), services) if each[0].path not in offered]
+    files = list(map(_joined, _search(_query(task, services), services)))
     lines = {best.path: _lines(best.path, services) for best, *_ in files}
-    whole = {path for path in lines if len(lines[path]) <= SHORT_FILE}
+    whole = {
+        path for rank, path in enumerate(lines) if len(lines[path]) <= (SHORT_FILE if rank else BEST_FILE)
+    }
     for number, matches in enumerate(itertools.zip_longest(*files)):
         for match in filter(None, matches):
             path, why = match.path, match.why or "the search found it"
@@ -89,6 +94,19 @@ def _query(task: Task, services: Services) -> str:
 
 def _search(query: str, services: Services) -> list[list[Match]]:
     return telling.by_file(_shown(services.get(Retriever).search(query, MOST_FILES), services), MOST_FILES)
+
+
+def _joined(matches: Iterable[Match]) -> list[Match]:
+    joined: list[Match] = []
+    for match in matches:
+        for number, each in enumerate(joined):
+            if match.start - NEAR <= each.end and each.start - NEAR <= match.end:
+                start, end = min(each.start, match.start), max(each.end, match.end)
+                joined[number] = attrs.evolve(each, start=start, end=end)
+                break
+        else:
+            joined.append(match)
+    return joined
 
 
 def _shown(matches: Iterable[Match], services: Services) -> Iterator[Match]:

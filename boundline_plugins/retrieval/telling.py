@@ -19,7 +19,7 @@ def lines_of(match: Match) -> str:
 
 
 def place(match: Match) -> str:
-    return f"{match.path}:{lines_of(match)}  {match.symbol}".rstrip()
+    return f"{match.path}:{lines_of(match)}  {match.symbol}".rstrip().replace("\n", "\\n")
 
 
 def groups(related: Related) -> dict[str, tuple[Match, ...]]:

@@ -62,6 +62,13 @@ def test_a_plan_gets_the_guidance_for_the_files_that_fail_or_that_the_goal_names
     ]
 
 
+@pytest.mark.defaults
+def test_a_step_that_lists_no_files_gets_the_guidance_for_the_code_that_is_found(project):
+    project.write({"api/h.py": "def handler(): pass\n", "api/AGENTS.md": "Be brief.", "README.md": "Hello."})
+    follow(project, [{"intent": "Make handler return 1, and mention it in README.md"}], "")
+    assert "api/AGENTS.md" in went_in(pack(project), "guidance")
+
+
 def test_files_work_as_people_save_them_or_are_told_why_not(project):
     good = "---\npaths: a.py\n---\n\nBe kind, {}.\n"
     faults = {
@@ -138,6 +145,8 @@ def test_a_package_ships_guidance_that_the_project_may_override(project):
     ("head", "paths"),
     [
         ("paths: *.py", ("*.py",)),
+        ("paths: [*.js, *.{ts,tsx}]", ("*.js", "*.ts", "*.tsx")),
+        ('paths: ["!tests/"]', ("*", "!tests/")),
         ("paths:\n\t- **/*.py  # all\n\t- !old/", ("**/*.py", "!old/")),
         ('applyTo: "**/*.{ts,tsx}, docs/"', ("**/*.ts", "**/*.tsx", "docs/")),
         ("description: Ours\nglobs:\nalwaysApply: true", ()),

@@ -104,6 +104,16 @@ def test_a_secret_is_neither_stored_nor_shown(shop):
     assert TOKEN[4:] not in repr([tables, stored(shop), result])
 
 
+def test_a_heading_does_not_give_away_a_value_from_a_secret_file(shop):
+    shop.write({".env": "API_TOKEN=Zq81xLm0Pw7Rt3Vk\n", "NOTES.md": "# Login with Zq81xLm0Pw7Rt3Vk\n"})
+    assert search(shop, "login")[0]["symbol"] == "Login with [secret:API_TOKEN]"
+
+
+def test_a_file_that_only_speaks_of_generating_is_indexed(shop):
+    shop.write({"ids.py": '"""Zebra ids, generated at runtime.\n\nDo not modify the list."""\n'})
+    assert paths(shop, "zebra") == ["ids.py"]
+
+
 def test_a_file_that_does_not_parse_is_indexed_as_text(shop):
     shop.write({"broken.py": "def (((:\n  giraffe ]]\n", "latin.py": b"# caf\xe9 okapi\n"})
     assert where(search(shop, "giraffe")[0])[::3] == ("broken.py", 2)

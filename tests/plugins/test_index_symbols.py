@@ -120,3 +120,17 @@ def test_a_text_has_the_terms_that_a_query_of_it_asks_for(text):
     listed = Lexicon().read(text.encode())[0]
     assert [int(term) for term in listed.split(",") if term] == list(terms(text))
     assert set(map(abs, terms(text))) <= understand(text).terms.keys()
+
+
+def test_wrapped_functions_references_and_constants(project):
+    project.write(
+        {
+            "lib/send.js": "const RETRIES = 3\nexport const send = debounce(() => go(RETRIES))\n",
+            "app/main.js": "import { send } from '../lib/send'\nfunction start () { send.call(this) }\n",
+            "other/far.js": "function unrelated (send) { return send }\n",
+        }
+    )
+    found = index(project, "related", "send")
+    assert names(found["definitions"]) == [("lib/send.js", "send")]
+    assert names(found["callers"]) == [("app/main.js", "start")]
+    assert names(index(project, "related", "RETRIES")["callers"]) == [("lib/send.js", "send")]

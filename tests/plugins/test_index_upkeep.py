@@ -104,6 +104,8 @@ def test_a_file_in_the_folders_place_is_named_and_searches_go_on(shop):
     result = shop.boundline("index", "refresh", "--json")
     assert error(result) == (2, "index_failed")
     assert paths(shop, "shelves") == ["shop/stock.py"]
+    assert index(shop, "status")["state"] == "damaged"
+    assert f"Next: rm -r {INDEX}" in shop.boundline("index", "rebuild").stderr
     assert shop.read(INDEX) == "mine"
 
 
@@ -154,3 +156,4 @@ def test_git_hooks_follow_hooks_path_and_a_workspace_below_the_top(shop):
     shop.commit()
     assert index(shop, "status", "--workspace=shop")["state"] == "stale"
     assert (shop.root / "my hooks/post-merge").exists()
+    assert "Git tracks that folder" in shop.boundline("index", "hooks", "remove", "--workspace=shop").stdout

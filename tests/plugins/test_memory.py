@@ -267,3 +267,15 @@ def test_any_value_in_the_file_is_read_or_refused_with_its_key(tmp_path_factory,
         assert refusal.code == "learnings_damaged" and key in str(refusal)
     else:
         assert learning.id == "00000001" and learning.fix in str(learning)
+
+
+def test_a_diff_that_begins_inside_a_private_key_is_masked(project):
+    lines = [f"{n}Vb7Qm2Xz9Lk4Rt8Yw3Np6Hs1Dg5Fj0CeUaIoB{n * 7919}/+qMxZrWvTyKpLhGdSnJc" for n in range(9)]
+    key = "\n".join(["-----BEGIN RSA PRIVATE" + " KEY-----", *lines, "-----END RSA PRIVATE KEY-----"])
+    project.write({"app.py": f'KEY = """{key}"""\nlast = 1\n'})
+    worker = "p = pathlib.Path('app.py'); p.write_text(p.read_text()[:-2] + f'{ATTEMPT + 1}\\n')"
+    check = "grep -q 'last = 3' app.py || { echo error: last is wrong; false; }"
+    assert follow(project, [{"intent": "Mend it"}], worker, check, attempts=2).exit_code == 0
+    learnt = project.read(".boundline/learnings.json")
+    assert "+last = 3" in learnt and "+last = 2" in heard(project, attempt=2)
+    assert not any(line in learnt + heard(project, attempt=2) for line in lines)

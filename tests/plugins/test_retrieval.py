@@ -1,6 +1,7 @@
 """What a model gets from the retriever, and a retriever from another package."""
 
 import pytest
+from packs import follow, pack, went_in
 from shop import INDEX, SHOP, index, paths
 from support import EDIT, FINISH, GREP, answers, call, configure, ending, events
 
@@ -66,6 +67,15 @@ def test_the_pack_holds_the_code_that_the_goal_is_about(calc, model):
     assert "return n + 2" in data
     assert "return double(n)" in data
     assert "helper7" not in data and "count_shelves" not in data
+
+
+@pytest.mark.defaults
+def test_the_match_in_a_named_file_goes_in_though_the_file_is_cut(project):
+    filler = "".join(f"def helper{n}():\n    return {n}\n\n" for n in range(3000))
+    project.write({"big.py": f"{filler}def feed_walrus():\n    pass\n\ndef wash_walrus():\n    pass\n"})
+    follow(project, [{"intent": "Feed and wash the walrus", "files": ["big.py"]}], "")
+    assert "walrus" not in went_in(context := pack(project), "files")["big.py"]
+    assert list(went_in(context, "code").values()) == [project.read("big.py").removeprefix(filler)]
 
 
 def test_the_tools_see_the_runs_own_edits(calc, model):
