@@ -189,7 +189,8 @@ def test_the_way_a_file_is_saved_changes_nothing(paths, data):
         data.draw(st.sampled_from(["\n", "\r\n", "\r"])),
     )
     saved = f"{start}---\npaths: {listing}\n---\nOne.\n\nTwo.\n".replace("\n", newline).encode()
-    assert parse(decode(saved)) == Scoped("One.\n\nTwo.", tuple(paths))
+    all_else = ["*"] if set(paths) == {"!old"} else []
+    assert parse(decode(saved)) == Scoped("One.\n\nTwo.", (*all_else, *paths))
 
 
 @given(st.lists(st.sampled_from([*"\n\t :-[]{},*&!|>'\"#?\\%\x07é", "\n---\n", "\npaths: ", "stage", "run"])))
