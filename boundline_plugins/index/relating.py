@@ -29,7 +29,7 @@ class Relations:
     def of(self, symbol: str) -> Related:
         """A name, perhaps after its class, module or file: `total`, `Cart.total`, `cart.py::total`."""
         *owners, name = _NAME.findall(symbol[-1000:]) or [""]
-        definitions = self._definitions(name, set(owners))
+        definitions = self._definitions(name, owners)
         if not name or (owners and not definitions):
             return Related()
         homes = {each.path for each in definitions}
@@ -51,10 +51,15 @@ class Relations:
             tests=tuple(match for match, is_test in uses if is_test),
         )
 
-    def _definitions(self, name: str, owners: set[str]) -> list[Match]:
-        defined = self._defining([name])[name]
-        inside = [(path, symbol) for path, symbol in defined if owners <= {*symbol.split(".")}]
-        fitting = inside or [each for each in defined if owners <= {*_NAME.findall(" ".join(each))}]
+    def _definitions(self, name: str, owners: list[str]) -> list[Match]:
+        defined, wanted = self._defining([name])[name], set(owners)
+        binding = re.compile(rb"(?<![\w$])%b\s*=(?!=)" % re.escape(".".join([*owners, name]).encode()))
+        fitting = (
+            [(path, symbol) for path, symbol in defined if wanted <= {*symbol.split(".")}]
+            or [each for each in defined if wanted <= {*_NAME.findall(" ".join(each))}]
+            # As in `res.send = function`, where `res` is no class.
+            or [each for each in defined[:MOST_FILES] if binding.search(self._source(each[0]).content)]
+        )
         return [
             match for each in fitting[:MOST_DEFINITIONS] for match in self._spans(*each, f"defines {name}")
         ]

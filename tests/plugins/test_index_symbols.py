@@ -134,3 +134,11 @@ def test_wrapped_functions_references_and_constants(project):
     assert names(found["definitions"]) == [("lib/send.js", "send")]
     assert names(found["callers"]) == [("app/main.js", "start")]
     assert names(index(project, "related", "RETRIES")["callers"]) == [("lib/send.js", "send")]
+
+
+def test_a_function_is_found_by_the_object_that_it_is_put_on(project):
+    project.write(
+        {"lib/response.js": "res.send = function () {}\n", "lib/mail.js": "exports.send = () => 0\n"}
+    )
+    assert names(index(project, "related", "res.send")["definitions"]) == [("lib/response.js", "send")]
+    assert index(project, "related", "req.send")["definitions"] == []
