@@ -24,18 +24,18 @@ from boundline_plugins.retrieval import telling
 
 MOST_FILES = 8
 MOST_RELATED = 25  # of each kind
-MOST_FAILURES = 3  # that add their words to a query
+MOST_FAILURES = 3  # whose names are searched for, and the files that they add
 MOST_BYTES = 1_000_000
 LONGEST_LINE = 500
 FILES_WITH_TEXT = 3  # in a tool's answer
 SHORT_FILE = 60  # lines; it is given whole
 BEST_FILE = 200  # the same, for the best of them
-NEAR = 15  # lines between two matches, which are then given as one
+NEAR = 30  # lines between two matches, which are then given as one
 
 
 def code(task: Task, services: Services) -> Iterator[ContextItem]:
     """Each file's best match comes before any file's second."""
-    files = list(map(_joined, _search(_query(task, services), services)))
+    files = list(map(_joined, _found(task, services)))
     lines = {best.path: _lines(best.path, services) for best, *_ in files}
     whole = {
         path for rank, path in enumerate(lines) if len(lines[path]) <= (SHORT_FILE if rank else BEST_FILE)
@@ -86,10 +86,14 @@ def _remembered(name: str, answer: Callable[[Services], tuple[str, int]], servic
     return services.remember(name, str, compute)
 
 
-def _query(task: Task, services: Services) -> str:
+def _found(task: Task, services: Services) -> list[list[Match]]:
+    """The failing tests have a search of their own, or their names would drown the task's few words."""
+    asked = " ".join(dict.fromkeys([task.step.intent if task.step else task.goal, task.goal]))
     tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
-    failures = [test.id.rpartition("::")[2] for test in itertools.islice(tests, MOST_FAILURES)]
-    return " ".join(dict.fromkeys([task.step.intent if task.step else task.goal, task.goal, *failures]))
+    failures = " ".join(test.id.rpartition("::")[2] for test in itertools.islice(tests, MOST_FAILURES))
+    searches = _search(asked, services), _search(failures, services)[:MOST_FAILURES] if failures else []
+    in_turn = (file for pair in itertools.zip_longest(*searches) for file in pair if file)
+    return telling.by_file(itertools.chain(*in_turn), MOST_FILES)
 
 
 def _search(query: str, services: Services) -> list[list[Match]]:

@@ -1,9 +1,9 @@
 """What a model gets from the retriever, and a retriever from another package."""
 
 import pytest
-from packs import follow, pack, went_in
+from packs import follow, pack, plan, went_in
 from shop import INDEX, SHOP, index, paths
-from support import EDIT, FINISH, GREP, answers, call, configure, ending, events
+from support import EDIT, FINISH, GREP, PYTEST, answers, call, configure, ending, events
 
 OUTSIDE = """
 import attrs
@@ -67,6 +67,19 @@ def test_the_pack_holds_the_code_that_the_goal_is_about(calc, model):
     assert "return n + 2" in data
     assert "return double(n)" in data
     assert "helper7" not in data and "count_shelves" not in data
+
+
+@pytest.mark.defaults
+def test_the_names_of_failing_tests_do_not_drown_the_goal(project):
+    filler = "".join(f"def helper{n}():\n    return {n}\n\n" for n in range(80))
+    chores = ["wash_otter_twice", "brush_badger_gently", "count_heron_eggs"]
+    source = "".join(f"def {name}():\n    pass\n\n{filler}" for name in (*chores, "feed_walrus"))
+    tests = "".join(f"def test_{name}():\n    assert False\n" for name in chores)
+    project.write({"zoo.py": source, "test_chores.py": tests})
+    plan(project, "The walrus is hungry", check=PYTEST)
+    code = went_in(pack(project), "code")
+    assert "def feed_walrus" in next(iter(code.values()))
+    assert code["test_chores.py"] == tests
 
 
 @pytest.mark.defaults
