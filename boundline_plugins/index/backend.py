@@ -66,14 +66,15 @@ class Index:
         def answer(database: Database, manifest: Manifest) -> Related:
             graph.prepare(database)
             found = Relations(database, self._root, manifest.paths).of(symbol)
-            return attrs.evolve(found, tests=tuple(map(self._masked, found.tests)))
+            groups = attrs.asdict(found, recurse=False)
+            return Related(**{name: tuple(map(self._masked, each)) for name, each in groups.items()})
 
         return self._asking(answer) or Related()
 
     def refresh(self) -> IndexStatus:
         keeper = Keeper(self._store, self._services)
         with _writing(self._store):
-            found = keeper.catch_up(verify=True)
+            found = keeper.catch_up()
             if self._options.vectors and found.current.segments:
                 try:
                     embedder = Embedder(self._options.model, self._root, self._services.progress)
@@ -89,8 +90,6 @@ class Index:
             try:
                 if not (known := self._store.load()):
                     return IndexStatus(state="missing")
-                if thorough:
-                    self._store.verify(known)
                 found = Keeper(self._store, self._services).look(known, thorough=thorough)
                 status = self._status(found, is_stale=bool(found.changed) or self._store.stale_mark.exists())
             except (Damaged, OSError) as cause:
@@ -114,24 +113,17 @@ class Index:
 
     def _asking(self, answer: Callable[[Database, Manifest], T]) -> T | None:
         """None if no file is indexed."""
-
-        def attempt(manifest: Manifest) -> T | None:
-            if not manifest.indexed:
+        keeper = self._searched
+        with _writing(keeper.store):
+            if not (manifest := keeper.catch_up().current).indexed:
                 return None
             with tables.connect() as database:
                 tables.attach(database, keeper.store, manifest)
                 return answer(database, manifest)
 
-        keeper = self._searched
-        with _writing(keeper.store):
-            try:
-                return attempt(keeper.catch_up().current)
-            except (Damaged, LookupError):  # a table of the right size, with the wrong bytes
-                return attempt(keeper.catch_up(verify=True).current)
-
     def _masked(self, match: Match) -> Match:
-        """A heading or a test's title is free text."""
-        return attrs.evolve(match, symbol=self._services.redactor.mask(match.symbol))
+        mask = self._services.redactor.mask
+        return attrs.evolve(match, symbol=mask(match.symbol), why=mask(match.why))
 
     def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest | None:
         if not (embedder := self._embedder):

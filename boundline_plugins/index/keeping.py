@@ -22,11 +22,9 @@ class Keeper:
             self._root, known or Manifest(), self._services.settings.deny_paths, suspicious=suspicious
         )
 
-    def catch_up(self, *, verify: bool = False) -> Survey:
+    def catch_up(self) -> Survey:
         try:
             known = self.store.load()
-            if known and verify:
-                self.store.verify(known)
         except Damaged as cause:
             self._services.record("rebuilding", f"Rebuilding the index, as {cause}.")
             known = None

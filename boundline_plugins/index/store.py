@@ -38,6 +38,7 @@ class Store:
             os.close(descriptor)
 
     def load(self) -> Manifest | None:
+        """Every table is hashed, as DuckDB may read a damaged one without complaint."""
         try:
             manifest = Manifest.from_data(json.loads(self._manifest.read_bytes()))
         except FileNotFoundError:
@@ -48,15 +49,10 @@ class Store:
             raise Damaged("manifest.json is damaged") from None
         except ValueError as error:
             raise Damaged(f"manifest.json {error}") from None
-        for name, size, _ in manifest.stored():
-            if not (file := self.folder / name).is_file() or file.stat().st_size != size:
-                raise Damaged(f"{name} is {'damaged' if file.exists() else 'missing'}")
-        return manifest
-
-    def verify(self, manifest: Manifest) -> None:
         for stored in manifest.stored():
-            if self.describe(self.folder / stored.name) != stored:
-                raise Damaged(f"{stored.name} is damaged")
+            if not (file := self.folder / stored.name).is_file() or self.describe(file) != stored:
+                raise Damaged(f"{stored.name} is {'damaged' if file.exists() else 'missing'}")
+        return manifest
 
     def save(self, manifest: Manifest) -> None:
         draft = self.new_file("manifest.tmp")

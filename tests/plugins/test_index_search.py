@@ -107,6 +107,11 @@ def test_a_secret_is_neither_stored_nor_shown(shop):
 def test_a_heading_does_not_give_away_a_value_from_a_secret_file(shop):
     shop.write({".env": "API_TOKEN=Zq81xLm0Pw7Rt3Vk\n", "NOTES.md": "# Login with Zq81xLm0Pw7Rt3Vk\n"})
     assert search(shop, "login")[0]["symbol"] == "Login with [secret:API_TOKEN@.env]"
+    shop.write({"odd.py": "def Zq81xLm0Pw7Rt3Vk():\n    count_shelves([])\n"})
+    for symbol in "count_shelves", "odd.Zq81xLm0Pw7Rt3Vk":
+        found = index(shop, "related", symbol)
+        told = str([found["definitions"], found["callers"], found["callees"]])
+        assert "[secret:" in told and "Zq81" not in told
 
 
 def test_a_file_that_only_speaks_of_generating_is_indexed(shop):

@@ -92,6 +92,14 @@ def test_the_doctor_names_damage_and_a_search_mends_it(shop, cause):
     assert len(stored(shop)) == 5
 
 
+def test_damage_that_leaves_a_table_readable_is_found_too(shop):
+    index(shop, "refresh")
+    table = next((shop.root / INDEX).glob("*.postings.parquet"))
+    table.write_bytes(table.read_bytes().replace(b"DuckDB", b"DuckDb"))
+    assert states(shop)[0] == "damaged"
+    assert "Rebuilding the index" in shop.boundline("index", "search", "shelves").stderr
+
+
 def test_rebuild_and_clean(shop):
     index(shop, "refresh")
     assert states(shop, "rebuild") == ("ready", 6, 6)
