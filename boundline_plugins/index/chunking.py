@@ -41,19 +41,22 @@ def chunks(path: str, lines: list[bytes], tree: Node | None) -> Iterator[Chunk]:
 def spans(path: str, lines: list[bytes], tree: Node | None) -> Iterator[Chunk]:
     """Whole definitions or sections, each before those inside it."""
     if tree:
-        for symbol, node, titled in definitions(path, tree):
-            heading = node.start_point.row + 1 if titled else 0
-            yield Chunk(_first_line(node, lines), node.end_point.row + 1, symbol[-LONGEST_SYMBOL:], heading)
+        found = list(definitions(path, tree))
+        ends = {each.node.end_point.row for each in found}
+        for symbol, node, titled in found:
+            start, heading = _first_line(node, lines, ends), node.start_point.row + 1 if titled else 0
+            yield Chunk(start, node.end_point.row + 1, symbol[-LONGEST_SYMBOL:], heading)
     elif is_prose(path):
         for start, following in itertools.pairwise([*_headings(lines), len(lines) + 1]):
             yield Chunk(start, following - 1, heading=start)
 
 
-def _first_line(node: Node, lines: list[bytes]) -> int:
+def _first_line(node: Node, lines: list[bytes], ends: set[int]) -> int:
+    """With its preamble, which stops at a definition that only looks like one, such as `#hide() {}`."""
     parent = node.parent
     row = (parent if parent and parent.type == "decorated_definition" else node).start_point.row
     stop = max(0, row - MOST_LINES)
-    while row > stop and lines[row - 1].lstrip().startswith(_PREAMBLE):
+    while row > stop and row - 1 not in ends and lines[row - 1].lstrip().startswith(_PREAMBLE):
         row -= 1
     return row + 1
 

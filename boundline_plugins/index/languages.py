@@ -59,7 +59,9 @@ _CALLS = {
     **dict.fromkeys(["call", "call_expression"], "function"),
     **dict.fromkeys(["method_invocation", "struct_expression"], "name"),
     **dict.fromkeys(["jsx_opening_element", "jsx_self_closing_element"], "name"),
-    **dict.fromkeys(["object_creation_expression", "composite_literal"], "type"),
+    **dict.fromkeys(
+        ["object_creation_expression", "composite_literal", "type_conversion_expression"], "type"
+    ),
     "new_expression": "constructor",
     "macro_invocation": "macro",
 }
@@ -97,7 +99,9 @@ def definitions(path: str, root: Node) -> Iterator[Definition]:
             elif is_script and (bound := _bound(node)):
                 name, function = bound
                 yield Definition(scope + name, node)
-                if function.type == "class" or _height(node) > LONG:
+                if function.type == "assignment_expression":  # which gives it another name
+                    pending.append((node, scope))
+                elif function.type == "class" or _height(node) > LONG:
                     pending.append((function, f"{scope}{name}."))
             elif is_script and (body := _test_body(node)):
                 yield Definition("", node, titled=True)
@@ -136,12 +140,19 @@ def _bound(node: Node) -> tuple[str, Node] | None:
         return None
     target, value = map(node.child_by_field_name, _BINDINGS[node.type])
     value = _unwrapped(value)
-    if not (target and value and value.type in _FUNCTIONS and (name := _last_name(target))):
+    if not (target and value and _is_function(value) and (name := _last_name(target))):
         return None
     if name.text == b"exports" and (own := value.child_by_field_name("name")):
         return text_of(own), value
     owner, prototype, _ = text_of(target).partition(".prototype.")
     return f"{owner}." * (bool(prototype) and owner.isidentifier()) + text_of(name), value
+
+
+def _is_function(node: Node | None) -> bool:
+    for _ in range(3):  # as in `res.set = res.header = function`
+        if node and node.type == "assignment_expression":
+            node = node.child_by_field_name("right")
+    return bool(node and node.type in _FUNCTIONS)
 
 
 def _unwrapped(node: Node | None) -> Node | None:

@@ -17,7 +17,7 @@ from boundline_plugins.index.terms import hashed, terms
 
 MOST_DEFINITIONS = 50
 MOST_FILES = 300  # that are read for callers, and as many for tests
-_NAME = re.compile(r"[\w$]+")
+_NAME = re.compile(r"(?:\B#)?[\w$]+")  # `a.#b` is private, but `A#b` is `A.b`
 
 
 class Relations:
@@ -29,20 +29,20 @@ class Relations:
     def of(self, symbol: str) -> Related:
         """A name, perhaps after its class, module or file: `total`, `Cart.total`, `cart.py::total`."""
         *owners, name = _NAME.findall(symbol[-1000:]) or [""]
-        definitions = self._definitions(name, owners)
-        if not name or (owners and not definitions):
+        if not name:
             return Related()
+        definitions = self._definitions(name, owners)
+        # Of what is not defined here, such as `time.sleep`, only the uses that are spelt so.
+        owner = rf"{re.escape(owners[-1])}(?:\.|::)" if owners and not definitions else ""
+        spelling = re.compile(rf"(?<![\w$]){owner}({re.escape(name)})(?![\w$])".encode())
         homes = {each.path for each in definitions}
         near = homes | self._neighbours(homes, "imports")
         users = sorted(self._mentioning(name), key=lambda path: (path not in near, role_of(path), path))
         tests = [path for path in users if role_of(path) is Role.TEST][:MOST_FILES]
         others = [path for path in users if role_of(path) is not Role.TEST][:MOST_FILES]
         folders = set(map(posixpath.dirname, homes))
-        uses = [
-            use
-            for path in (*others, *tests)
-            for use in self._uses(path, name, not homes or path in near or posixpath.dirname(path) in folders)
-        ]
+        near |= {path for path in users if not homes or posixpath.dirname(path) in folders}
+        uses = [use for path in (*others, *tests) for use in self._uses(path, spelling, path in near)]
         uses.sort(key=lambda use: not use[0].why.startswith("calls"))
         return Related(
             definitions=tuple(definitions),
@@ -88,16 +88,16 @@ class Relations:
         query = f"SELECT file FROM imports WHERE seed IN {seeds} AND how = '{how}'"
         return {self._paths[file] for (file,) in self._database.execute(query).fetchall()}
 
-    def _uses(self, path: str, name: str, is_near: bool) -> Iterator[tuple[Match, bool]]:
+    def _uses(self, path: str, spelling: re.Pattern[bytes], is_near: bool) -> Iterator[tuple[Match, bool]]:
         """The first in each symbol, and whether that is a test.
 
         In a test or near the definition, a mention such as `map(total)` or `total.bind(this)` counts too.
         """
         source = self._source(path)
-        mentions = list(re.finditer(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode()), source.content))
         seen, in_tests = set(), role_of(source.path) is Role.TEST
-        for mention in mentions:
-            node = source.tree and source.tree.descendant_for_byte_range(*mention.span())
+        for mention in spelling.finditer(source.content):
+            name = mention[1].decode()
+            node = source.tree and source.tree.descendant_for_byte_range(*mention.span(1))
             if not (node and node.type.endswith("identifier")):
                 continue
             line, is_call = node.start_point.row + 1, _is_called(node)

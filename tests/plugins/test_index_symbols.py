@@ -142,3 +142,40 @@ def test_a_function_is_found_by_the_object_that_it_is_put_on(project):
     )
     assert names(index(project, "related", "res.send")["definitions"]) == [("lib/response.js", "send")]
     assert index(project, "related", "req.send")["definitions"] == []
+
+
+def test_each_name_of_a_chained_assignment_is_defined(project):
+    project.write({"res.js": "res.set =\nres.header = function () {\n  store()\n}\nfunction store () {}\n"})
+    for symbol in "res.set", "res.header":
+        found = index(project, "related", symbol)
+        assert names(found["definitions"]) == [("res.js", symbol.removeprefix("res."))]
+        assert names(found["callees"]) == [("res.js", "store")]
+
+
+def test_a_private_method(project):
+    project.write({"a.js": "class A {\n  #hide() {}\n  show() { this.#hide() }\n}\n"})
+    found = index(project, "related", "A.#hide")
+    assert names(found["definitions"]) == [("a.js", "#hide")]
+    assert names(found["callers"]) == [("a.js", "show")]
+    assert names(index(project, "related", "A#show")["callees"]) == [("a.js", "#hide")]
+
+
+def test_a_call_with_a_type_argument(project):
+    project.write({"a.go": "package a\nfunc Conv[T any](n int) {}\nfunc Use() { Conv[int](3) }\n"})
+    assert names(index(project, "related", "Use")["callees"]) == [("a.go", "Conv")]
+
+
+def test_a_function_from_elsewhere_has_the_callers_that_spell_it_so(project):
+    project.write({"a.py": "def nap():\n    time.sleep(1)\n\ndef doze():\n    cat.sleep()\n"})
+    assert names(index(project, "related", "time.sleep")["callers"]) == [("a.py", "nap")]
+
+
+@pytest.mark.parametrize("member", ["*each() {}", "@bound each() {}"])
+def test_a_short_method_is_not_taken_for_a_comment_on_the_next(project, member):
+    project.write({"a.ts": f"class A {{\n  {member}\n  show() {{}}\n}}\n"})
+    assert [each["start"] for each in index(project, "related", "show")["definitions"]] == [3]
+
+
+def test_a_function_that_is_exported_twice_is_defined_once(project):
+    project.write({"a.js": "module.exports = exports = function make () {\n  return 1\n}\n"})
+    assert names(index(project, "related", "make")["definitions"]) == [("a.js", "make")]
