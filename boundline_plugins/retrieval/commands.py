@@ -144,8 +144,7 @@ def _told(found: IndexStatus, *before: str) -> Output:
     }[found.state]
     details = [f"  {f'{label}:':<10}{text}" for label, text in found.details.items()]
     problems = [Line(problem, "red") for problem in found.problems]
-    has_own_advice = found.problems and found.state != "damaged"
-    advice = "boundline index doctor" if has_own_advice else _ADVICE[found.state]
+    advice = _ADVICE["stale" if found.problems and found.state == "ready" else found.state]
     return Output(
         {**dump(found), "next_command": advice}, [*before, headline, *details, *problems, next_line(advice)]
     )

@@ -81,7 +81,8 @@ def test_a_broken_model_is_named_and_words_still_work(shop, toy):
     result = shop.boundline("index", "search", "shelves")
     assert result.stdout.startswith("shop/stock.py")
     assert "it does not load" in result.stderr
-    assert shop.boundline("index", "doctor").exit_code == 1
+    doctor = shop.boundline("index", "doctor")
+    assert (doctor.exit_code, doctor.stdout.splitlines()[-1]) == (1, "Next: boundline index refresh")
 
 
 class EmptyHub(BaseHTTPRequestHandler):
