@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-import boundline_plugins
 from boundline_core.api import Services, Settings, personal_folder
 from boundline_plugins._shared.sensitive import secret_files
 
+_PLUGINS = str(Path(__file__).parents[1])
 _PRIVATE = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 _TOOLS_AT_HOME = (
     *(".pyenv", ".nvm", ".volta", ".asdf", ".sdkman", ".rustup", "go", ".m2/repository"),
@@ -74,7 +74,7 @@ def tools(env: Mapping[str, str], settings: Settings) -> Iterator[Path]:
     """The PATH's programs and their libraries, Boundline's probes, and what the operator's commands name."""
     home = Path.home()
     yield from (home / name for name in _TOOLS_AT_HOME)
-    yield from map(Path, (sys.prefix, sys.base_prefix, *boundline_plugins.__path__, "/etc/resolv.conf"))
+    yield from map(Path, (sys.prefix, sys.base_prefix, _PLUGINS, "/etc/resolv.conf"))
     yield from map(Path, env.get("PYTHONPATH", "").split(os.pathsep))
     named = [
         settings.worker.partition(":")[2],
