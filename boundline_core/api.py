@@ -3,6 +3,7 @@
 from boundline_core.capabilities import (
     Command,
     ContextSource,
+    Council,
     Detection,
     Flag,
     Guardian,
@@ -10,10 +11,12 @@ from boundline_core.capabilities import (
     Invocation,
     Planner,
     Provider,
+    ReasoningProfile,
     Runner,
     Service,
     Stage,
     Tool,
+    VoteRule,
     Worker,
 )
 from boundline_core.cli.flags import SessionCommand, open_workspace
@@ -50,14 +53,17 @@ from boundline_core.protocols import (
 )
 from boundline_core.records import (
     Action,
+    Ballot,
     Change,
     CommandResult,
     ContextItem,
     Evidence,
     FileChange,
     Finding,
+    Handoff,
     Message,
     Outcome,
+    Patch,
     Plan,
     Reply,
     Request,
@@ -72,17 +78,18 @@ from boundline_core.repeating import run_checks
 from boundline_core.restoring import Restoration
 from boundline_core.services import Services
 from boundline_core.session import Verdict
-from boundline_core.settings import Check, Settings, Waiver
+from boundline_core.settings import Check, Reviewer, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.storage import write_atomically
 from boundline_core.tree import Entry, Tree
-from boundline_core.visiting import Original
+from boundline_core.visiting import Original, Visitor
 from boundline_core.workspace import Workspace
 
 __all__ = [
     "Action",
     "Answer",
     "Attempt",
+    "Ballot",
     "BoundlineError",
     "Bundles",
     "Change",
@@ -95,6 +102,7 @@ __all__ = [
     "Commits",
     "ContextItem",
     "ContextSource",
+    "Council",
     "Credentials",
     "Detection",
     "EffectError",
@@ -109,6 +117,7 @@ __all__ = [
     "Flow",
     "Guardian",
     "GuidancePack",
+    "Handoff",
     "IndexStatus",
     "Invocation",
     "Line",
@@ -118,11 +127,13 @@ __all__ = [
     "Original",
     "Outcome",
     "Output",
+    "Patch",
     "Place",
     "Plan",
     "Planner",
     "Prices",
     "Provider",
+    "ReasoningProfile",
     "Redactor",
     "Related",
     "Reply",
@@ -130,6 +141,7 @@ __all__ = [
     "Request",
     "Restoration",
     "Retriever",
+    "Reviewer",
     "Revision",
     "Runner",
     "Sandbox",
@@ -148,6 +160,8 @@ __all__ = [
     "ToolSpec",
     "Tree",
     "Verdict",
+    "Visitor",
+    "VoteRule",
     "Waiver",
     "Worker",
     "Workspace",

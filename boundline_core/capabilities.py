@@ -1,6 +1,6 @@
 """The named records that hooks return. `hookspecs` says when each is used."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
@@ -8,10 +8,14 @@ import attrs
 
 from boundline_core.protocols import Report, TestResult
 from boundline_core.records import (
+    Ballot,
+    Change,
     ContextItem,
     Evidence,
     Finding,
+    Handoff,
     Outcome,
+    Patch,
     Plan,
     Reply,
     Request,
@@ -25,8 +29,10 @@ if TYPE_CHECKING:
 
     from boundline_core.flow import Flow
     from boundline_core.services import Services
+    from boundline_core.session import Verdict
 
 Subject = Literal["plan", "action", "change"]
+Stop = Literal["proceed", "adjudication_required", "human_gate_required", "hard_stop"]
 
 
 @attrs.frozen
@@ -56,6 +62,7 @@ class Stage(Capability):
     kind = "stages"
 
     run: "Callable[[Flow, Services], None]"
+    ready: "Callable[[Services], object] | None" = None
 
 
 @attrs.frozen(kw_only=True)
@@ -85,6 +92,33 @@ class Guardian(Capability):
     @property
     def subjects(self) -> tuple[Subject, ...]:
         return self.on if isinstance(self.on, tuple) else (self.on,)
+
+
+@attrs.frozen(kw_only=True)
+class Council(Capability):
+    kind = "councils"
+
+    roles: tuple[str, ...]  # one for each seat that must give a review
+    stop: Stop = attrs.field(default="proceed", validator=attrs.validators.in_(get_args(Stop)))
+
+
+@attrs.frozen(kw_only=True)
+class VoteRule(Capability):
+    kind = "vote_rules"
+
+    decide: Callable[[Sequence[Ballot]], Literal["accepted", "rejected"] | None]
+
+
+@attrs.frozen(kw_only=True)
+class ReasoningProfile(Capability):
+    kind = "reasoning_profiles"
+
+    choose_plan: "Callable[[Iterator[Plan], Services], tuple[Plan, Handoff]] | None" = None
+    choose_patch: "Callable[[Iterator[Patch], Services], tuple[Patch, Handoff]] | None" = None
+    review: "Callable[[Change, Verdict, Services], Handoff] | None" = None
+    ready: "Callable[[Services], object] | None" = None
+    max_calls: int = 50  # to models, each time that it is active
+    max_tokens: int = 2_000_000
 
 
 @attrs.frozen(kw_only=True)
@@ -136,6 +170,9 @@ class Provider(Capability):
     key_variable: str | None = None  # such as OPENAI_API_KEY, for `models auth`
     free: bool = False  # its models cost nothing
     models: Callable[[], Iterable[str]] = tuple  # the names that are at hand on this machine
+
+    def label_of(self, model: str) -> str:
+        return f"{model} ({self.caveat})" if self.caveat else model
 
 
 @attrs.frozen(kw_only=True)

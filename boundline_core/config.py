@@ -22,6 +22,7 @@ _ADDITIVE = (
     *("tools", "observers", "disable", "pass_env", "prices"),
     *("allow_commands", "deny_commands", "allow_paths", "deny_paths"),
 )
+_FROM_WORKFLOW = ("require", "allow_old_failures", "guardians", "shadow", "review", "profile", "reasoning")
 
 Table = dict[str, Any]
 
@@ -71,10 +72,22 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
             next_command="boundline run --workflow change",
         )
     workflow = convert.load(tables[name], Workflow)
-    layers |= {f"workflow {name}": workflow.settings(), "flag": flags}
+    own = {key: value for key, value in tables[name].items() if key in _FROM_WORKFLOW}
+    layers |= {f"workflow {name}": own | tables[name].get("limits", {}), "flag": flags}
     if workflow.sandbox:
         layers[f"required by workflow {name}"] = {"sandbox": True}
-    return Rules(settings=_settings(*layers.values()), workflow=workflow, layers=layers, files=files)
+    settings = _settings(*layers.values())
+    workflow = _with_second_opinions(workflow, settings, flags)
+    return Rules(settings=settings, workflow=workflow, layers=layers, files=files)
+
+
+def _with_second_opinions(workflow: Workflow, settings: Settings, flags: Table) -> Workflow:
+    """A profile or a council brings its stage along. Reviewers alone do so only as a flag with no profile."""
+    review = settings.review
+    convened = review.council or review.triggers or workflow.review
+    wanted = {"reason": settings.profile, "review": convened or ("review" in flags and not settings.profile)}
+    added = (name for name in wanted if wanted[name] and name not in workflow.stages)
+    return attrs.evolve(workflow, stages=(*workflow.stages, *added))
 
 
 def built_in_workflows() -> Table:

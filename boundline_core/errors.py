@@ -57,7 +57,7 @@ class EffectError(Exception):
 
     def __init__(self, message: str, *, code: str = "effect_refused") -> None:
         super().__init__(message)
-        self.code = code  # `context_overflow` if a request was too long for its model
+        self.code = code  # `context_overflow` or `limit_reached`, if a request was too long or too many
 
 
 class Suspend(BaseException):

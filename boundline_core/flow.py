@@ -1,18 +1,20 @@
 """What a stage may do to a session: adopt a plan, make attempts, verify, send work back."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from boundline_core import gate
+import attrs
+
+from boundline_core import drafting, gate, handoffs
 from boundline_core.capabilities import Capability, Planner, Worker
 from boundline_core.context import with_context
 from boundline_core.effects import Effects
 from boundline_core.errors import Diverged, Exit, Suspend, suspend
 from boundline_core.readiness import chosen_planner, chosen_worker
-from boundline_core.records import Action, Finding, Plan, Step, Task
+from boundline_core.records import Action, Finding, Handoff, Outcome, Patch, Plan, Step, Task
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
-from boundline_core.session import Progress
+from boundline_core.session import Progress, Verdict
 
 
 class Attempt:
@@ -22,6 +24,7 @@ class Attempt:
         self._runtime = runtime
         self._progress = progress
         self._scope = f"{stage.name}/step-{progress.number}/attempt@{progress.serial}"
+        self._opinion: tuple[str, str, Handoff] | None = None
         self.services = Services(runtime, Effects(runtime, self._scope), stage)
 
     def task(self) -> Task:
@@ -37,9 +40,21 @@ class Attempt:
         )
         return with_context(self._runtime, self.services, task)
 
+    def draft(self, number: int, work: Callable[[Services], Outcome]) -> Patch:
+        """Have `work` make a try, and the guardians judge it. Its edits are then taken back."""
+        return drafting.draft(self._runtime, self.services, self._progress, number, work)
+
+    def keep(self, patch: Patch, handoff: Handoff) -> None:
+        """Put a try in place. The profile's handoff takes effect if the guardians accept it."""
+        drafting.keep(self.services, patch)
+        self._opinion = str(self._runtime.settings.profile), f"step {self._progress.number}", handoff
+        handoffs.note(self._runtime, *self._opinion)
+
     def verify(self, summary: str = "") -> None:
         """Let the guardians decide whether the step is done."""
         verdict, blockers = gate.judge_change(self._runtime, self._scope, self._progress)
+        if self._opinion and not blockers:
+            blockers = handoffs.weigh(self._runtime, *self._opinion, verdict.tree)
         warnings = [finding for finding in verdict.findings if finding.severity == "warning"]
         self._close("rejected" if blockers else "passed", summary, [*blockers, *warnings])
 
@@ -96,9 +111,17 @@ class Flow:
         session = self._runtime.session
         return tuple(progress.step for progress in session.steps[: session.settled])
 
-    def adopt(self, plan: Plan) -> None:
-        """Make `plan` the session's, after the steps that are done, if the limits and guardians allow."""
-        gate.judge_plan(self._runtime, plan)
+    def adopt(self, plan: Plan, handoff: Handoff | None = None) -> None:
+        """Make `plan` the session's, after the steps that are done.
+
+        The limits and the guardians must allow it, and so must the reasoning profile's `handoff`.
+        """
+        runtime = self._runtime
+        gate.judge_plan(runtime, plan)
+        if handoff:
+            gate.refuse_plan(
+                handoffs.weigh(runtime, str(runtime.settings.profile), "the plan", handoff, plan)
+            )
         done = self._done
         repeats = len(plan.steps) > len(done) and plan.steps[: len(done)] == done  # as `plan --to` writes it
         whole = plan if repeats else Plan(steps=done + plan.steps)
@@ -141,6 +164,25 @@ class Flow:
     def verify(self) -> list[Finding]:
         """Judge the whole change as the gate will, and return what blocks it."""
         return gate.judge_change(self._runtime, self._stage.name, None)[1]
+
+    @property
+    def verdict(self) -> Verdict:
+        """What the guardians said at the latest `verify`."""
+        assert self._runtime.session.verdict, "nothing has been verified"
+        return self._runtime.session.verdict
+
+    def hand_off(self, by: str, handoff: Handoff) -> None:
+        """Act on a second opinion about the change that `verify` has just accepted.
+
+        With no attempt left, what would return to the worker only warns, unless a finding is a blocker.
+        """
+        runtime, last = self._runtime, self._runtime.session.steps[-1]
+        used = max(last.attempts - last.forgiven, runtime.session.returns + 1)
+        is_mild = handoff.findings and all(each.severity != "blocker" for each in handoff.findings)
+        if handoff.admission == "return" and is_mild and used >= runtime.settings.attempts:
+            handoff = attrs.evolve(handoff, admission="warn")
+        if findings := handoffs.weigh(runtime, by, "the change", handoff, self.verdict.tree):
+            self.send_back(findings)
 
     def send_back(self, findings: Iterable[Finding]) -> None:
         """Reopen the last step with these findings. The workflow goes on from `run`."""

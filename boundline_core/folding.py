@@ -14,6 +14,8 @@ from boundline_core.records import ContextItem, Finding, Plan
 from boundline_core.session import Approval, Progress, Session, Verdict
 from boundline_core.tree import Edit, is_folder
 
+_REFUSALS = ("effect_refused", "context_overflow", "limit_reached")  # a replay would end the same way
+
 
 def fold(id: str, events: Iterable[Event]) -> Session:
     session = Session(id)
@@ -56,7 +58,7 @@ def _course(session: Session, event: Event) -> None:
                 _grant_fresh_attempts(session)
             elif session.reason == "guardian_fault":
                 session.round += 1
-            elif session.reason in ("effect_refused", "context_overflow"):  # a replay would end the same way
+            elif session.reason in _REFUSALS:
                 session.round += 1
                 _interrupt(session)
         case "stage.started":
@@ -113,6 +115,9 @@ def _work(session: Session, event: Event) -> None:
                 progress.findings = load(data["findings"], tuple[Finding, ...])
             if progress.outcome == "passed" and session.verdict:
                 session.accepted = progress.tree = session.verdict.tree
+        case "opinion.weighed":
+            session.handoffs.pop((data["by"], data["on"]), None)  # the latest stands last
+            session.handoffs[data["by"], data["on"]] = data["opinion"]
         case "work.returned":
             session.steps[-1].outcome = "returned"
             session.steps[-1].findings = load(data["findings"], tuple[Finding, ...])
@@ -305,6 +310,9 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
     session.evidence = None
+    standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]
+    standing += ["the plan"] * (stage != "plan")
+    session.handoffs = {(by, on): each for (by, on), each in session.handoffs.items() if on in standing}
     if session.abandoned:
         session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED
 

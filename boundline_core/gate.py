@@ -44,7 +44,11 @@ def judge_plan(runtime: Runtime, plan: Plan) -> None:
     if len(plan.steps) > (limit := runtime.settings.max_steps):
         findings.append(Finding(message=f"It has {len(plan.steps)} steps, and `max_steps` is {limit}."))
     _note(runtime, findings)
-    if blockers := _blockers(runtime, findings, plan, "The plan needs your approval."):
+    refuse_plan(_blockers(runtime, findings, plan, "The plan needs your approval."))
+
+
+def refuse_plan(blockers: Sequence[Finding]) -> None:
+    if blockers:
         raise suspend(
             Exit.REJECTED, "plan_rejected", f"The plan was rejected. {_listed(blockers)}", "boundline plan"
         )
@@ -94,7 +98,21 @@ def consult_on_change(runtime: Runtime, scope: str) -> Verdict:
     )
 
 
+def try_change(runtime: Runtime, scope: str, progress: Progress) -> Verdict:
+    """What `judge_change` would find. The session does not take it for its verdict, and nobody is asked."""
+    return _hear(runtime, scope, progress, progress is runtime.session.steps[-1])[0]
+
+
 def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, final: bool) -> Verdict:
+    verdict, judged = _hear(runtime, scope, progress, final)
+    objections = [finding for finding in verdict.findings if finding.severity in ("blocker", "risk")]
+    summary = _listed(objections) or "The guardians accept this tree."
+    runtime.record("verdict.reached", summary, verdict=verdict, edits=_news(runtime, judged))
+    assert runtime.session.verdict
+    return runtime.session.verdict  # as recorded, and so redacted
+
+
+def _hear(runtime: Runtime, scope: str, progress: Progress | None, final: bool) -> tuple[Verdict, Tree]:
     hiding.reveal(runtime)
     tree = runtime.checkpoint()
     for _ in range(2):  # a guardian that writes to the tree voids its pass, and gets one more go
@@ -126,11 +144,7 @@ def _reach_verdict(runtime: Runtime, scope: str, progress: Progress | None, fina
         proof=proof,
         guardians=tuple(heard.guardians),
     )
-    objections = [finding for finding in findings if finding.severity in ("blocker", "risk")]
-    summary = _listed(objections) or "The guardians accept this tree."
-    runtime.record("verdict.reached", summary, verdict=verdict, edits=_news(runtime, judged))
-    assert runtime.session.verdict
-    return runtime.session.verdict  # as recorded, and so redacted
+    return verdict, judged
 
 
 def _news(runtime: Runtime, tree: Tree) -> dict[str, Edit]:

@@ -43,6 +43,9 @@ def boundline_stages() -> Iterable[records.Stage]:
     from its start, and its effects return their recorded results. It may call
     `flow.send_back(findings)`; it then runs again after the worker. No stage
     can complete a session: the core's gate follows the last one.
+
+    `ready(services)` runs before a run and for `probe`, with no session. It
+    performs no effect, and raises `BoundlineError` to say what is missing.
     """
     return ()
 
@@ -80,6 +83,49 @@ def boundline_guardians() -> Iterable[records.Guardian]:
     A change guardian that runs checks also yields `Evidence`, from which the
     core takes the proof. Its `baseline(change, services)` is called whenever
     `plan` or `run` starts, before any model is asked.
+    """
+    return ()
+
+
+@hookspec
+def boundline_councils() -> Iterable[records.Council]:
+    """Describe councils. `--council NAME` or a trigger selects one.
+
+    It has a seat for each of its `roles`, and every one of those must give a
+    review. A role is a built-in name, or words that tell a reviewer what to
+    look for. `stop` says what an accepted change still needs: nothing, the
+    adjudicator's approval, or a person's. With `hard_stop` no model is asked.
+    """
+    return ()
+
+
+@hookspec
+def boundline_vote_rules() -> Iterable[records.VoteRule]:
+    """Describe ways to count a council's votes. The setting `review.vote` selects one.
+
+    `decide(ballots)` gets a ballot for every seat, and returns `accepted`,
+    `rejected`, or None to leave it to the adjudicator. The quorum and the veto
+    come before it, and no rule can accept what no seat approves.
+    """
+    return ()
+
+
+@hookspec
+def boundline_reasoning_profiles() -> Iterable[records.ReasoningProfile]:
+    """Describe ways to think twice. `--profile NAME` selects one. Each function is optional.
+
+    - `choose_plan(plans, services)` returns one of the plans, and a `Handoff`.
+    - `choose_patch(patches, services)` does the same for an attempt. Each patch
+      is the worker's own try from the same tree, judged by the guardians.
+    - `review(change, verdict, services)` returns a `Handoff` about a whole
+      change that the guardians accept. It may `return` it to the worker.
+    - `ready(services)` is as a stage's.
+
+    Plans and patches are made as they are taken from the iterator, which has
+    at least one and ends at the profile's limits. Past `max_calls` or
+    `max_tokens`, asking raises an `EffectError` with the code `limit_reached`.
+    An independence that is `degraded` at least warns, and one that `failed` gates.
+    After a pause each function is called again, and must ask for the same effects.
     """
     return ()
 

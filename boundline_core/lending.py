@@ -1,24 +1,24 @@
-"""A service for a command or a program that has no session."""
+"""Services for a command, a program or a plugin where there is no session."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
-from boundline_core import opening
-from boundline_core.capabilities import Service
+from boundline_core.capabilities import Service, Stage
+from boundline_core.config import Rules
+from boundline_core.errors import BoundlineError
 from boundline_core.journal import CORE, MemoryJournal
 from boundline_core.layout import Layout
 from boundline_core.runtime import Runtime
+from boundline_core.services import Services
 from boundline_core.session import Session
 
 T = TypeVar("T")
 
 
 @contextlib.contextmanager
-def lend(layout: Layout, protocol: Callable[..., T], observers: Sequence[str]) -> Iterator[T]:
-    rules = opening.rules_for(layout, Session(), {})
-    runtime = Runtime(layout, MemoryJournal(layout.traces), Session("0-service"), rules)
-    runtime.is_current = False
+def lend(layout: Layout, rules: Rules, protocol: Callable[..., T], observers: Sequence[str]) -> Iterator[T]:
+    runtime = _runtime(layout, rules)
     runtime.attach(observers)
     record = runtime.plugins.get(Service, protocol.__name__.lower())
 
@@ -35,3 +35,21 @@ def lend(layout: Layout, protocol: Callable[..., T], observers: Sequence[str]) -
     finally:
         runtime.progress(CORE, "")  # nothing is under way any more
         runtime.close()
+
+
+def unready_stages(layout: Layout, rules: Rules) -> Iterator[BoundlineError]:
+    """What the workflow's stages lack. Call this only if nothing is misnamed."""
+    with contextlib.closing(_runtime(layout, rules)) as runtime:
+        for stage in (runtime.plugins.get(Stage, name) for name in rules.workflow.stages):
+            try:
+                if stage.ready:
+                    with Services.open(runtime, "ready", stage) as services:
+                        stage.ready(services)
+            except BoundlineError as error:
+                yield error
+
+
+def _runtime(layout: Layout, rules: Rules) -> Runtime:
+    runtime = Runtime(layout, MemoryJournal(layout.traces), Session("0-service"), rules)
+    runtime.is_current = False
+    return runtime

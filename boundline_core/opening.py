@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
-from boundline_core import config, readiness, recovery, trust
+from boundline_core import config, lending, readiness, recovery, trust
 from boundline_core.capabilities import Provider
 from boundline_core.config import Rules, Table
 from boundline_core.convert import dump
@@ -131,6 +131,7 @@ def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) 
         runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)
     root = runtime.layout.root
     raise_first(readiness.unready(plugins, settings, root, planning=planning, working=working))
+    raise_first(lending.unready_stages(runtime.layout, runtime.rules))
 
     if settings.commit:
         runtime.service(Commits).ready()
@@ -140,9 +141,8 @@ def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) 
             with contextlib.suppress(BoundlineError):  # this role may never be needed
                 runtime.service(Credentials).get(variable)  # which has it masked from now on
 
-    model = settings.model
-    if model and (caveat := plugins.get(Provider, readiness.split_model(model)[0]).caveat):
-        model = f"{model} ({caveat})"
+    if model := settings.model:
+        model = plugins.get(Provider, readiness.split_model(model)[0]).label_of(model)
     runtime.record(
         "run.started",
         f"Workflow {settings.workflow}, worker {settings.worker}" + (f", model {model}." if model else "."),

@@ -9,6 +9,7 @@ import attrs
 from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError
 from boundline_core.folding import fold
+from boundline_core.handoffs import warnings_of
 from boundline_core.journal import Journal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
 from boundline_core.session import Session
@@ -123,6 +124,8 @@ def project_status(session: Session) -> Status:
         findings = (*waiting.findings, *(each for each in findings if each.severity != "risk"))
     elif session.current:
         findings = session.current.findings
+    else:
+        findings = (*findings, *warnings_of(session))
     return Status(
         session=session.id,
         seq=session.seq,
@@ -143,6 +146,7 @@ def project_status(session: Session) -> Status:
         steps=_steps(session),
         context=dict(session.context) if session.context else None,
         findings=dump(list(findings)),
+        opinions=[dict(each) for each in session.handoffs.values()],
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
         refused=list(session.refused),
         changed=sorted(session.changed),

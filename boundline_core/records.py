@@ -15,6 +15,9 @@ from boundline_core.tree import Edit, Entry
 
 Severity = Literal["observation", "warning", "risk", "blocker"]
 Proof = Literal["unverified", "checked", "proven"]
+Independence = Literal["passed", "degraded", "failed"]
+Confidence = Literal["low", "medium", "high"]
+Admission = Literal["none", "warn", "gate", "return"]
 
 
 @attrs.frozen(kw_only=True)
@@ -216,6 +219,7 @@ class Task:
     step: Step | None = None
     number: int = 0  # of the step, from 1
     attempt: int = 1
+    candidate: int = 0  # from 1, where a reasoning profile has the same task done several times
     findings: tuple[Finding, ...] = ()  # about the attempt before this one
     done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
     changed: tuple[str, ...] = ()  # the paths that the session has changed so far
@@ -227,6 +231,43 @@ class Outcome:
 
     status: Literal["finished", "failed", "gave_up"] = "finished"
     summary: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class Patch:
+    """One of several independent tries at a task, and what the guardians say of it."""
+
+    number: int
+    outcome: Outcome
+    files: tuple[FileChange, ...]  # from the tree that every try starts from
+    findings: tuple[Finding, ...] = ()
+    proof: Proof = "unverified"
+
+
+@attrs.frozen(kw_only=True)
+class Ballot:
+    """One seat of a council. Its vote is None if its reply was no review."""
+
+    vote: Literal["approve", "concern", "block"] | None
+    weight: int = 1
+    role: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class Handoff:
+    """How a second opinion ended, and what the run does about it.
+
+    With the admission `none` the run goes on, with `warn` it goes on under a warning, with `gate`
+    it waits for a person, and with `return` the findings go back to the worker.
+    """
+
+    outcome: str = attrs.field(validator=instance_of(str))  # a word: converged, adjudicated, escalated
+    summary: str = attrs.field(validator=instance_of(str))
+    independence: Independence = attrs.field(default="passed", validator=in_(get_args(Independence)))
+    confidence: Confidence = attrs.field(default="medium", validator=in_(get_args(Confidence)))
+    admission: Admission = attrs.field(default="none", validator=in_(get_args(Admission)))
+    basis: tuple[str, ...] = ()  # a line for each thing that it rests on
+    findings: tuple[Finding, ...] = ()
 
 
 @attrs.frozen(kw_only=True)

@@ -27,7 +27,7 @@ def run_checks(root: Path, checks: Iterable[Check]) -> list[CheckResult]:
         contextlib.closing(visiting.Visit(layout, rules, Path(scratch).resolve())) as visit,
     ):
         try:
-            visit.judge({}, set())  # with no guardian on, this only reads the tree
+            visit.compare({}, set())
             return [visit.service(Checks).run(check) for check in checks]
         except Suspend as suspension:
             raise suspension.error from None

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import attrs
 
 from boundline_core import hiding, shielding, strands
+from boundline_core.allowances import Allowances
 from boundline_core.budget import Budget
 from boundline_core.capabilities import Capability, Guardian, Runner, Service
 from boundline_core.config import Rules
@@ -58,6 +59,7 @@ class Runtime:
         self.settings = rules.settings
         self.plugins = Plugins(self.settings.prefer)
         self.budget = Budget(self)
+        self.allowances = Allowances(self)
         self.grants = Grants(layout)
         self.prompt: Prompt | None = None
         self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
@@ -115,6 +117,10 @@ class Runtime:
                 (write_status if brief else write_projections)(self.layout, self.session)
             self._broadcast(event)
         return event
+
+    def recorded(self, kind: str, key: str, request: str) -> Event | None:
+        """The result that an effect has already, which may be that of another request."""
+        return self.session.results.get(key)
 
     def _reread(self) -> None:
         """After Ctrl+C or a failed write, only the disk knows whether the event happened."""

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core import strands
-from boundline_core.capabilities import Capability
+from boundline_core.allowances import Allowance
+from boundline_core.capabilities import Capability, Provider
 from boundline_core.effects import Effects
 from boundline_core.journal import CORE, Event
-from boundline_core.readiness import options_of
+from boundline_core.readiness import options_of, split_model
 from boundline_core.records import Change, ContextItem, FileChange
 from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
@@ -51,6 +52,11 @@ class Services:
         return self._runtime.rules.files["guardians"]
 
     @property
+    def goal(self) -> str | None:
+        """None without a session."""
+        return self._runtime.session.goal
+
+    @property
     def briefs(self) -> tuple[ContextItem, ...]:
         return self._runtime.session.briefs
 
@@ -81,6 +87,20 @@ class Services:
     def get(self, protocol: Callable[..., T]) -> T:
         """The service that implements `protocol`."""
         return self._runtime.service(protocol)
+
+    def plugin(self, kind: type[C], name: str) -> C:
+        """An installed plugin, such as a council that the settings name. Its options are checked."""
+        options_of(record := self._runtime.plugins.get(kind, name), self._runtime.rules)
+        return record
+
+    def require_model(self, model: str) -> str:
+        """Raise `BoundlineError` if `PROVIDER:NAME` could not be asked. Return its name for a person."""
+        provider_name, name = split_model(model)
+        provider = self.plugin(Provider, provider_name)
+        if provider.ready:
+            with self._runtime.plugins.blame(provider):
+                provider.ready(name, self.workspace)
+        return provider.label_of(model)
 
     def available(self, kind: type[C]) -> list[C]:
         """The tools, context sources or runners that are on. A broken one is reported and left out."""
@@ -151,11 +171,18 @@ class Services:
         effects = self.effects._within(f"{self.effects._scope}/{name}")
         return Services(self._runtime, effects, self._plugin)
 
-    def together(self, works: "Iterable[Callable[[Services], T]]") -> list[T]:
-        """Call these side by side, each on a branch of its own. An error in one stops the others."""
+    def limited(self, *, calls: int, tokens: int) -> contextlib.AbstractContextManager[Allowance]:
+        """Limit what these services and their branches ask of models, within the session's budget."""
+        return self._runtime.allowances.grant(self.effects._scope, calls, tokens)
+
+    def together(self, works: "Iterable[Callable[[Services], T]]", *, patient: bool = False) -> list[T]:
+        """Call these side by side, each on a branch of its own.
+
+        An error in one stops the others or, if `patient`, is raised once they have ended.
+        """
         name = self.effects._next("together", None, "").key.rpartition("#")[2]
         calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
-        return [cast(T, strand.result) for strand in strands.together(calls)]
+        return [cast(T, strand.result) for strand in strands.together(calls, patient=patient)]
 
 
 def _select(events: Iterable[Event], source: str, kind: str) -> list[Event]:

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
-from attrs.validators import ge, gt, le, optional
+from attrs.validators import ge, gt, le, min_len, optional
 
 Requirement = Literal["checked", "proven"]
 Role = Literal["planning", "work", "review", "adjudication"]
 Shadow = Literal["off", "standard", "strict"]
+Trigger = Literal["validation_failed", "high_risk_change", "pr_ready"]
 MB = 1_000_000
 _AMOUNT = [gt(0), le(1_000_000)]
 _OR_ZERO = [ge(0), le(1_000_000)]
@@ -89,6 +90,54 @@ class Routes:
 
 
 @attrs.frozen(kw_only=True)
+class Reviewer:
+    shorthand: ClassVar[str] = "model"
+
+    model: str = attrs.field(validator=not_blank)
+    role: str | None = attrs.field(default=None, validator=optional(not_blank))  # a name, or any words
+    weight: int = attrs.field(default=1, validator=ge(1))
+
+
+@attrs.frozen(kw_only=True)
+class Zones:
+    """How risky it is to change these paths, as patterns."""
+
+    green: tuple[str, ...] = ()
+    yellow: tuple[str, ...] = ()
+    red: tuple[str, ...] = ()
+    restricted: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Review:
+    """Who reviews a change, and how their votes count."""
+
+    council: str | None = None
+    triggers: Mapping[Trigger, str] = attrs.Factory(dict)  # the council that each one calls
+    zones: Zones = Zones()
+    reviewers: tuple[Reviewer, ...] = ()  # they all sit
+    reserves: tuple[Reviewer, ...] = ()  # they fill the seats that are left
+    vote: str = "majority"
+    veto: bool = False
+    quorum: int = attrs.field(default=1, validator=gt(0))
+    rounds: int = attrs.field(default=3, validator=gt(0))
+    max_parts: int = attrs.field(default=8, validator=[gt(0), le(1000)])
+    skip: tuple[str, ...] = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum")
+
+
+@attrs.frozen(kw_only=True)
+class Reasoning:
+    """When the reasoning profile is active, and its limits. The profile has its own for those left out."""
+
+    when: tuple[Trigger, ...] = attrs.field(default=("pr_ready",), validator=min_len(1))
+    paths: tuple[str, ...] = ()
+    allow_degraded: bool = True
+    candidates: int = attrs.field(default=3, validator=[ge(2), le(100)])
+    max_calls: int | None = attrs.field(default=None, validator=optional(gt(0)))
+    max_tokens: int | None = attrs.field(default=None, validator=optional(gt(0)))
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """The rules of a run, once every layer has been applied."""
 
@@ -102,6 +151,9 @@ class Settings:
     allow_old_failures: bool = False
     commit: bool = False
     evidence: str = attrs.field(default="docs/evidence", validator=_inside)  # empty for none
+    review: Review = Review()
+    profile: str | None = None
+    reasoning: Reasoning = Reasoning()
 
     attempts: int = attrs.field(default=3, validator=gt(0))
     max_steps: int = attrs.field(default=20, validator=gt(0))
@@ -178,6 +230,9 @@ class Workflow:
     guardians: tuple[str, ...] | None = None
     shadow: Shadow | None = None
     sandbox: bool = False  # it is required, whatever the flags say
+    review: Review | None = None
+    profile: str | None = None
+    reasoning: Reasoning | None = None
     limits: Limits = Limits()
     preflight: tuple[Preflight, ...] = ()
 
@@ -186,16 +241,11 @@ class Workflow:
             raise ValueError("'stages' names a stage twice")
         if [stage for stage in self.stages if stage in ("plan", "run")] != ["plan", "run"]:
             raise ValueError("'stages' must hold 'plan' and, after it, 'run'")
+        if early := {"reason", "review"}.intersection(self.stages[: self.stages.index("run")]):
+            raise ValueError(f"in 'stages', {min(early)!r} must come after 'run'")
         for preflight in self.preflight:
             if preflight.before not in self.stages:
                 raise ValueError(f"a preflight comes before {preflight.before!r}, which is not in 'stages'")
-
-    def settings(self) -> dict[str, Any]:
-        """The layer of settings that this workflow contributes."""
-        values = attrs.asdict(self.limits) | {
-            key: getattr(self, key) for key in ("require", "allow_old_failures", "guardians", "shadow")
-        }
-        return {key: value for key, value in values.items() if value is not None}
 
 
 @attrs.frozen(kw_only=True)

@@ -35,6 +35,7 @@ class Status:
     steps: list[dict[str, Any]]
     context: dict[str, Any] | None
     findings: list[dict[str, Any]]
+    opinions: list[dict[str, Any]]  # each `Handoff` of a council or a profile, with `by`, `on` and `headline`
     waiting: dict[str, str] | None
     refused: list[str]  # the questions that the operator said no to
     changed: list[str]

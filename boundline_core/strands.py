@@ -41,8 +41,13 @@ class Strand(threading.Thread, Generic[T]):
         self._ended.set()
 
 
-def together(works: Sequence[Callable[[], T]], limit: float = math.inf) -> list[Strand[T]]:
-    """Run these side by side. One whose own time passes `limit` is `stopped`; an error stops them all."""
+def together(
+    works: Sequence[Callable[[], T]], limit: float = math.inf, *, patient: bool = False
+) -> list[Strand[T]]:
+    """Run these side by side. One whose own time passes `limit` is `stopped`.
+
+    An error stops them all or, if `patient`, is raised once they have ended.
+    """
     share_one_heap()
     ended = threading.Event()
     strands = [Strand(work, ended) for work in works]
@@ -54,7 +59,7 @@ def together(works: Sequence[Callable[[], T]], limit: float = math.inf) -> list[
                 began = time.monotonic()
                 ended.wait(TICK)
                 ended.clear()
-                if _first_error(strands):
+                if _first_error(strands) and not patient:
                     break
                 for strand in (each for each in running if not (each.waits or each.done)):
                     strand.spent += time.monotonic() - began

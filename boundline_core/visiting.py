@@ -8,7 +8,7 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import attrs
 
@@ -18,7 +18,7 @@ from boundline_core.config import Rules, Table
 from boundline_core.disk import Disk
 from boundline_core.errors import BoundlineError, EffectError, Exit, Suspend, some
 from boundline_core.initialize import detect
-from boundline_core.journal import MemoryJournal
+from boundline_core.journal import CORE, Event, MemoryJournal
 from boundline_core.layout import RULE_FILES, Layout
 from boundline_core.plugins import Plugins
 from boundline_core.protocols import Checkpoints
@@ -27,6 +27,7 @@ from boundline_core.runtime import Runtime
 from boundline_core.services import Services
 from boundline_core.session import Session, Verdict
 from boundline_core.settings import MB
+from boundline_core.spooling import Spool
 from boundline_core.storage import digest
 from boundline_core.system.lock import writer_lives
 from boundline_core.tree import UNPROTECTED, Edit, Entry, Tree, outside
@@ -84,24 +85,42 @@ def _rule_files(layout: Layout, replaced: Mapping[str, bytes | None]) -> dict[st
             ) from None
 
 
-def judge(
-    layout: Layout,
-    rules: Rules,
-    originals: Mapping[str, Original | None],
-    left_out: Collection[str],
-    observers: Sequence[str],
-) -> Verdict:
+@contextlib.contextmanager
+def begin(layout: Layout, rules: Rules, observers: Sequence[str]) -> Iterator["Visit"]:
     with tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True) as scratch:
         visit = Visit(layout, rules, Path(scratch).resolve())
         try:
             for name in rules.settings.options.get("guardians", {}):
                 visit.plugins.find("guardians", name)  # a misspelt table must not pass unnoticed
             visit.attach(observers)
-            return visit.judge(originals, set(left_out))
+            yield visit
+            visit.spool.clear()
         except Suspend as suspension:
             raise suspension.error from None
+        except BoundlineError:  # unlike a pause, the same replies would lead to it again
+            visit.spool.clear()
+            raise
         finally:
+            visit.progress(CORE, "")  # nothing is under way any more
             visit.close()
+
+
+class Visitor:
+    """A command's handle on a visit."""
+
+    def __init__(self, visit: "Visit") -> None:
+        self._visit = visit
+
+    def verify(self) -> Verdict:
+        """What the guardians say of the change."""
+        return self._visit.judge()
+
+    def services(
+        self, plugin: Capability, *, goal: str | None = None
+    ) -> contextlib.AbstractContextManager[Services]:
+        """Services under the name of `plugin`, which edit no file. The guardians see the `goal` too."""
+        self._visit.session.goal = goal
+        return Services.open(self._visit, plugin.label, plugin)
 
 
 class Held:
@@ -183,16 +202,20 @@ class Visit(Runtime):
         del vars(self)["disk"]  # or `close` would save its hashes over the session's
         self._held = self._services[Checkpoints] = Held(self.disk)
         self._by_products: set[str] = set()
+        self._is_partial = False  # some files on disk are left out
+        self.spool = Spool(layout.root)
 
-    def judge(self, originals: Mapping[str, Original | None], left_out: set[str]) -> Verdict:
+    def compare(self, originals: Mapping[str, Original | None], left_out: set[str]) -> None:
         found = self.disk.scan([path for path, old in originals.items() if old], (), afresh=True)
         tree = Tree({path: found.files[path] for path in outside(found.files, left_out)})
-        self._judged = _Site(self.disk, tree)
+        self._judged, self._is_partial = _Site(self.disk, tree), found != tree
         self.conceal_secrets_in(found.files)
         self._take_base(originals, left_out)
+
+    def judge(self) -> Verdict:
         tested = self.settings.checks and "checks" in self.settings.enabled("guardians")
         # In place, the checks would see what is left out, and a run would take their litter for its own work.
-        if tested and (found != tree or writer_lives(self.layout)):
+        if tested and (self._is_partial or writer_lives(self.layout)):
             self._judged = self._copy(self._scratch / "judged", {})
         gate.take_baselines(self)
         verdict = gate.consult_on_change(self, "check")
@@ -243,6 +266,17 @@ class Visit(Runtime):
         if self.layout.config.exists():
             with contextlib.suppress(OSError):  # a read-only checkout can be judged too
                 self.journal.file_away()
+
+    def record(self, kind: str, summary: str, source: str = CORE, /, **data: Any) -> Event:
+        event = super().record(kind, summary, source, **data)
+        if (source, kind, data.get("effect")) == (CORE, "effect.finished", "ask") and "result" in data:
+            self.spool.put(event.summary, event.data)
+        return event
+
+    def recorded(self, kind: str, key: str, request: str) -> Event | None:
+        if kind == "ask" and key not in self.session.results and (kept := self.spool.get(key, request)):
+            return super().record("effect.finished", f"{kept[0]} (kept from the last try)", **kept[1])
+        return super().recorded(kind, key, request)
 
     def _reread(self) -> None:
         """No disk knows better than memory."""

@@ -30,11 +30,11 @@ from boundline_core.projections import find_session, project_status, read_sessio
 from boundline_core.records import ContextItem, Plan
 from boundline_core.redaction import Redactor
 from boundline_core.runtime import Runtime
-from boundline_core.session import Session, Verdict
+from boundline_core.session import Session
 from boundline_core.status import Status, read_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
-from boundline_core.visiting import Original
+from boundline_core.visiting import Original, Visitor
 
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -165,24 +165,30 @@ class Workspace:
 
     # Without a session
 
-    def check(
+    @contextlib.contextmanager
+    def visit(
         self,
-        originals: Mapping[str, Original | None],
+        originals: Mapping[str, Original | None] | None = None,
         *,
         rules: Mapping[str, bytes | None] | None = None,
         left_out: Collection[str] = (),
         only: bool = False,
         **flags: Any,
-    ) -> Verdict:
-        """Judge the files on disk, less `left_out`, as a change from `originals`. None is no file.
+    ) -> Iterator[Visitor]:
+        """Look at the files on disk, less `left_out`, as a change from `originals`, where None is no file.
 
         `rules` stand in for files under `.boundline/`. With `only`, no guardian runs but those in `flags`.
+        Without `originals` there is no change, and no file is read.
         """
         in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
-        claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
-        trust.require(grants, claims, self._prompt, given=self._trusting)
+        if in_force.settings.enabled("guardians"):
+            claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
+            trust.require(grants, claims, self._prompt, given=self._trusting)
         in_force = visiting.with_detected_checks(self._layout, in_force)
-        return visiting.judge(self._layout, in_force, originals, left_out, self._observers)
+        with visiting.begin(self._layout, in_force, self._observers) as visit:
+            if originals is not None:
+                visit.compare(originals, set(left_out))
+            yield Visitor(visit)
 
     # Settings and plugins
 
@@ -210,7 +216,9 @@ class Workspace:
 
     def service(self, protocol: Callable[..., T]) -> contextlib.AbstractContextManager[T]:
         """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
-        return lending.lend(self._layout, protocol, self._observers)
+        return lending.lend(
+            self._layout, opening.rules_for(self._layout, Session(), {}), protocol, self._observers
+        )
 
     def obstacles(self, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked."""
@@ -219,6 +227,7 @@ class Workspace:
         if misnamed := list(readiness.misnamed(plugins, rules)):
             return misnamed
         unready = list(readiness.unready(plugins, rules.settings, self.root, planning=True, working=True))
+        unready += lending.unready_stages(self._layout, rules)
         claims = [] if self._trusting else trust.untrusted(self.grants, rules, flags)
         return unready + [trust.refusal(claims)] * bool(claims)
 
@@ -248,6 +257,7 @@ class Workspace:
         plugins = Plugins(rules.settings.prefer)
         opening.refuse_secrets(Redactor(), flags)
         opening.raise_first(readiness.misnamed(plugins, rules))
+        opening.raise_first(lending.unready_stages(self._layout, rules))
         try:
             has_edits = self.status().can_undo
         except BoundlineError:  # there is no workspace yet, or its session is damaged

@@ -38,6 +38,7 @@ def work(task: Task, services: Services) -> Outcome:
         **project_variables(services.root, command),
         **{name: services.get(Credentials).get(name) for name in services.options.pass_env},
         "BOUNDLINE_ATTEMPT": str(task.attempt),
+        "BOUNDLINE_CANDIDATE": str(task.candidate) if task.candidate else None,
         "BOUNDLINE_STEP": str(task.number),
     }
     try:

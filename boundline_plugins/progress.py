@@ -78,10 +78,12 @@ def _lines(event: Event) -> list[Line]:
         return [Line(event.summary)]
     if kind == "plan.adopted" and len(data["plan"]["steps"]) > 1:
         return [Line(event.summary)]
-    if kind == "stage.started" and data["stage"] not in ("plan", "run", "verify"):
+    if kind == "stage.started" and data["stage"] not in ("plan", "run", "verify", "reason"):
         return [Line(event.summary, bold=True)]
     if kind == "trial.started" or (kind == "baseline.finished" and data["by_products"]):
         return [Line(indented)]
+    if kind == "opinion.weighed":
+        return [Line(indented, None if data["opinion"]["admission"] == "none" else "yellow")]
     if kind == "attempt.finished":
         findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
         return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]

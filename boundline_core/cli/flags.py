@@ -22,6 +22,13 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "--check": ("checks", {"metavar": "CMD", "multiple": True, "help": "Replaces the configured checks."}),
     "--guardian": ("guardians", {"metavar": "NAME", "multiple": True, "help": "Turns on another guardian."}),
+    "--council": (
+        "review.council",
+        {"metavar": "PROFILE", "help": "Who reviews the work, such as yellow_pair."},
+    ),
+    "--reviewer": ("review.reviewers", {"metavar": "MODEL", "multiple": True, "help": "Seats a reviewer."}),
+    "--adjudicator": ("routes.adjudication", {"metavar": "MODEL", "help": "Settles a split review."}),
+    "--profile": ("profile", {"metavar": "NAME", "help": "A reasoning profile, such as bounded_reflexion."}),
     "--attempts": ("attempts", {"metavar": "N", "type": _COUNT, "help": "Attempts for each step."}),
     "--workflow": ("workflow", {"metavar": "NAME", "help": "change (the default), bug-fix or delivery."}),
     "--require": (

@@ -9,7 +9,7 @@ from boundline_core import convert
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import Line, Output, command, failure, next_line
-from boundline_core.cli.views import budget_lines, finding_lines, plan_lines, verdict_line
+from boundline_core.cli.views import budget_lines, finding_lines, opinion_lines, plan_lines, verdict_line
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.layout import too_new
 from boundline_core.records import FileChange, Plan
@@ -75,6 +75,7 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         ]
     if status.proof:
         lines.append(f"Proof    {status.proof}")
+    lines += opinion_lines(status)
     if status.evidence:
         lines.append(f"Evidence {status.evidence}")
     if status.commit:

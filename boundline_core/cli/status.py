@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
-from boundline_core.cli.views import budget_lines, finding_lines, verdict_line
+from boundline_core.cli.views import budget_lines, finding_lines, opinion_lines, verdict_line
 from boundline_core.errors import some
 from boundline_core.layout import Layout
 from boundline_core.status import Status, read_status
@@ -49,6 +49,7 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield f"Evidence {status.evidence}"
     if status.commit:
         yield f"Commit   {status.commit[:12]}"
+    yield from opinion_lines(status)
     yield from (f"Refused  {question}" for question in status.refused)
     for source, note in status.notes.items():
         yield f"Latest   {source}: {note}"

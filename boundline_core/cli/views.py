@@ -43,6 +43,15 @@ def budget_lines(status: Status, *names: str) -> Iterator[str]:
         yield f"Used     {'; '.join(texts[name] for name in names)}"
 
 
+def opinion_lines(status: Status) -> Iterator[str]:
+    """What the councils and profiles said, with their grounds where the work stands now."""
+    for opinion in status.opinions:
+        yield f"Opinion  {opinion['headline']}"
+        if opinion is status.opinions[-1] or opinion["on"] == "the change":
+            lines = (opinion["summary"], *opinion["basis"])
+            yield from (f"         {' '.join(line.split())}" for line in lines)
+
+
 def detail_lines(detail: str) -> Iterator[Line]:
     for line in detail.removesuffix("\n").split("\n") if detail else ():
         yield Line(f"    {line}", _DIFF.get(line[:1]))

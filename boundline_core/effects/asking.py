@@ -39,7 +39,7 @@ class Conversation:
         runtime, last = self._runtime, self._last
         model = request.model or runtime.settings.model_for(request.role)
         provider = runtime.plugins.get(Provider, split_model(model)[0])
-        label = f"{model} ({provider.caveat})" if provider.caveat else str(model)
+        label = provider.label_of(str(model))
 
         if not last.messages or request.messages[: len(last.messages)] != last.messages:
             last = _Exchange(tokens=len(json.dumps(dump(list(request.tools)))) // 3)
@@ -54,9 +54,11 @@ class Conversation:
             sent = attrs.evolve(request, model=model, messages=masked)
             effect.guard(Action(kind="ask", summary=effect.summary, request=sent))
             inserted = _warnings(effect)
-            sent = attrs.evolve(sent, messages=masked + inserted)
-            reply = _persist(effect, provider, sent, tokens, intent)
-            read, written = reply.input_tokens or tokens, reply.output_tokens or tokens_in(reply.samples)
+            with runtime.allowances.drawing(effect.key, tokens, request.max_tokens) as draw:
+                sent = attrs.evolve(sent, messages=masked + inserted, max_tokens=draw.cap)
+                reply = _persist(effect, provider, sent, tokens, intent)
+                read, written = reply.input_tokens or tokens, reply.output_tokens or tokens_in(reply.samples)
+                draw.tokens = read + written
             counts = read, written, reply.cached_tokens, reply.cache_write_tokens
             effect.facts = {"model": model, **runtime.budget.bill(provider, str(model), *counts)}
             spent = runtime.session.spending
@@ -101,6 +103,13 @@ def _persist(
                     )
         except BoundlineError as error:
             failure = error
+        if request.role in (
+            "review",
+            "adjudication",
+        ):  # several are asked at once, so say whose failure it is
+            failure.args = (f"{model} cannot answer. {failure}",)
+            if "--model" in failure.next_command or "--worker" in failure.next_command:  # those name another
+                failure.next_command = "boundline models list"
         overflowed = failure.code == "context_overflow"
         wait = None if overflowed else _wait_after(runtime, failure, failures, waited)
         summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")

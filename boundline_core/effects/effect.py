@@ -41,7 +41,7 @@ class Effect:
 
     def settle(self, kind: type[T], perform: Callable[[], T]) -> T:
         """The caller always gets what the journal holds, so live and resumed runs see the same."""
-        event = self.runtime.session.results.get(self.key)
+        event = self.runtime.recorded(self.kind, self.key, self.request)
         if event is None:
             try:
                 with strands.off_the_clock(), pausing_when_full():

@@ -52,20 +52,40 @@ def revise(effect: Effect, revisions: Sequence[Revision]) -> None:
         with _blaming_the_path(", ".join(contents)):
             edits = {path: _prepare(runtime, path, found[path], new) for path, new in contents.items()}
             effect.guard(*map(_writing, runtime.files(edits)), edits=edits)
-            edits = writing.with_folders(disk, edits)
-            effect.record("started", edits=edits)
-            for path, entry in found.items():
-                if disk.entry(path) != entry:
-                    raise _stale(path)
-            try:
-                writing.apply(disk, edits, runtime.checkpoints.get)
-            except OSError:
-                writing.put_back(disk, edits, runtime.checkpoints.get)
-                raise
-        effect.facts["edits"] = edits
+            _write(effect, edits)
 
     with runtime.changing.take(alone=True):
         effect.settle(type(None), perform)
+
+
+def move(effect: Effect, edits: Mapping[str, Edit]) -> None:
+    """Take back or repeat edits that are stored. The guardians have judged the effects that made them."""
+
+    @_blaming_the_path(", ".join(edits))
+    def perform() -> None:
+        if lost := [path for path, edit in edits.items() if not edit.is_protected]:
+            raise EffectError(
+                f"{lost[0]} is too large for a checkpoint, so the candidate cannot be set aside."
+            )
+        _write(effect, edits, moved=True)
+
+    with effect.runtime.changing.take(alone=True):
+        effect.settle(type(None), perform)
+
+
+def _write(effect: Effect, wanted: Mapping[str, Edit], **intent: bool) -> None:
+    disk, read = effect.runtime.disk, effect.runtime.checkpoints.get
+    edits = writing.with_folders(disk, wanted)
+    effect.record("started", edits=edits, **intent)
+    for path, edit in wanted.items():
+        if disk.entry(path) != edit.before:
+            raise _stale(path)
+    try:
+        writing.apply(disk, edits, read)
+    except OSError:
+        writing.put_back(disk, edits, read)
+        raise
+    effect.facts["edits"] = edits
 
 
 @contextlib.contextmanager

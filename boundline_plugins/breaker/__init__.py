@@ -10,7 +10,7 @@ import click
 from attrs.validators import ge, le
 
 from boundline_core.api import Action, Finding, Flag, Guardian, Service, Services, hookimpl
-from boundline_plugins.breaker.circuit import Circuit
+from boundline_plugins.breaker.circuit import OPINIONS, Circuit
 
 _ADVICE = "Try another approach, or give up and say why. If this goes on, the run will be stopped."
 
@@ -24,6 +24,8 @@ class Options:
 
 def check(action: Action, services: Services) -> Iterator[Finding]:
     if action.planning or action.kind not in ("attempt", "ask"):
+        return
+    if action.request and action.request.role in OPINIONS:
         return
     circuit, options = services.get(Circuit), services.options
 

@@ -11,6 +11,7 @@ from boundline_plugins.breaker.failures import Failures
 from boundline_plugins.breaker.signs import Failure
 from boundline_plugins.breaker.turns import Edits, Turns
 
+OPINIONS = ("review", "adjudication")  # the roles of requests that are no part of the work
 _IDLE = "The latest replies have brought nothing new."
 _WENT_BACK = "The work has gone back to a patch that has failed already."
 _AFRESH = ("goal.revised", "plan.adopted", "restore.finished")
@@ -62,6 +63,7 @@ class _Course:
     is_elsewhere: bool = False  # on a tree that is only being tried
     awaits_answers: bool = False  # to a reply's calls
     started: Mapping[str, Any] = attrs.Factory(dict)  # the latest effect
+    aside: set[str] = attrs.Factory(set)  # the keys of effects that are not the worker's
     old_failures: set[str] = attrs.Factory(set)
 
 
@@ -128,7 +130,12 @@ class Circuit:
 
     def _effect(self, event: Event) -> None:
         data, at = event.data, self._at
-        if event.kind == "effect.started":
+        if data.get("role") in OPINIONS or data["key"] in at.aside:
+            at.aside.add(data["key"])
+        elif data.get("moved"):  # each candidate begins anew, and may well repeat the one before
+            self.tally, at.awaits_answers = Tally(failures=self.tally.failures), False
+            at.aside.add(data["key"])
+        elif event.kind == "effect.started":
             at.started = data
             if data["effect"] == "ask" and at.awaits_answers:
                 self._end_turn(load(data["messages"], tuple[Message, ...]))

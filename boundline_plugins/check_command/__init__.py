@@ -22,13 +22,11 @@ from boundline_core.api import (
     hookimpl,
     open_workspace,
 )
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.comparing import Comparison
 from boundline_plugins._shared.wording import count
 from boundline_plugins.check_command import formats
-from boundline_plugins.check_command.comparing import Comparison, compare
-from boundline_plugins.check_command.git import repository
 
-_WORST_FIRST = ("blocker", "risk", "warning", "observation")
 _ENDINGS = {
     Exit.DONE: ("Passed", "green"),
     Exit.REJECTED: ("Rejected", "red"),
@@ -84,29 +82,24 @@ def check_command(
         "sandbox": sandbox,
     }
 
-    # In a hook these name the user's repository, and a test that runs git would write to it.
-    inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
     workspace = open_workspace(trust=trust)
-    with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
-        comparison = compare(git, base, tracked=tracked, new_rules=new_rules)
-    try:
-        verdict = workspace.check(
+    with visits.advising():
+        comparison = visits.compared(workspace, base, tracked=tracked, new_rules=new_rules)
+        with workspace.visit(
             comparison.originals,
             rules=comparison.rules,
             left_out=comparison.left_out,
             only=only,
-            **{key: value for key, value in flags.items() if value},
-        )
-    except BoundlineError as error:
-        error.next_command = error.next_command.replace("boundline run", "boundline check")
-        error.exit_code = Exit.PAUSED if error.code == "plugin_broken" else error.exit_code
-        raise
-    return _report(verdict, comparison, form, git.prefix)
+            **visits.given(flags),
+        ) as visitor:
+            verdict = visitor.verify()
+    return _report(verdict, comparison, form)
 
 
-def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) -> Output:
-    findings = [*map(_without_secrets, verdict.findings), *comparison.notices]
-    findings.sort(key=lambda finding: _WORST_FIRST.index(finding.severity))
+def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
+    prefix = comparison.prefix
+    findings = [*map(visits.without_secrets, verdict.findings), *comparison.notices]
+    findings.sort(key=lambda finding: visits.WORST_FIRST.index(finding.severity))
     exit_code = _exit_code(findings)
     word, color = _ENDINGS[exit_code]
     found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
@@ -120,7 +113,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) ->
         lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
     else:
         lines = [
-            *formats.text(findings),
+            *visits.finding_lines(findings),
             f"Against  {comparison.title}",
             f"Asked    {', '.join(verdict.guardians) or 'no guardian'}",
             f"Proof    {proof}",
@@ -136,11 +129,6 @@ def _report(verdict: Verdict, comparison: Comparison, form: str, prefix: str) ->
         "evidence": dump(verdict.evidence),
     }
     return Output(data, lines, exit_code)
-
-
-def _without_secrets(finding: Finding) -> Finding:
-    """What a test or a command printed may end up in a public log."""
-    return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
 
 
 def _exit_code(findings: Sequence[Finding]) -> Exit:

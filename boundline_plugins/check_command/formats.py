@@ -1,28 +1,17 @@
-"""Findings for a person, for a code-scanning service, and for GitHub Actions."""
+"""Findings for a code-scanning service, and for GitHub Actions."""
 
 import importlib.metadata
 import os
 import re
-import textwrap
 import urllib.parse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from boundline_core.api import Finding, Line
+from boundline_core.api import Finding
+from boundline_plugins._shared.visits import finding_body
 
-_COLORS = {"blocker": "red", "risk": "magenta", "warning": "yellow", "observation": None}
 _SARIF_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "note"}
 _GITHUB_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "notice"}
-
-
-def text(findings: Sequence[Finding]) -> Iterator[str | Line]:
-    """Only a heading begins at the margin, so no text from the repository can pass for one."""
-    for finding in findings:
-        place = ":".join(str(part) for part in (finding.path, finding.line) if part) if finding.path else ""
-        heading = f"{finding.severity} from {finding.guardian}" + (f" at {place}" if place else "")
-        yield Line(heading.replace("\n", "\\n"), _COLORS[finding.severity], bold=True)
-        yield textwrap.indent(_body(finding), "  ")
-        yield ""
 
 
 def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
@@ -33,7 +22,7 @@ def annotations(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
         head = ",".join(
             f"{name}={_escaped(str(value), '%:,')}" for name, value in properties.items() if value is not None
         )
-        yield f"::{_GITHUB_LEVELS[finding.severity]} {head}::{_escaped(_body(finding), '%')}"
+        yield f"::{_GITHUB_LEVELS[finding.severity]} {head}::{_escaped(finding_body(finding), '%')}"
 
 
 def remark(message: str) -> str:
@@ -60,7 +49,9 @@ def _result(finding: Finding, prefix: str) -> dict[str, Any]:
     result = {
         "ruleId": _rule(finding),
         "level": _SARIF_LEVELS[finding.severity],
-        "message": {"text": re.sub(r"[][\\]", r"\\\g<0>", _body(finding))},  # brackets would make links
+        "message": {
+            "text": re.sub(r"[][\\]", r"\\\g<0>", finding_body(finding))
+        },  # brackets would make links
         "locations": [{"physicalLocation": location}],
         "properties": {"severity": finding.severity},
     }
@@ -69,18 +60,6 @@ def _result(finding: Finding, prefix: str) -> dict[str, Any]:
     if finding.waiver:
         result["suppressions"] = [{"kind": "external", "justification": finding.waiver.reason}]
     return result
-
-
-def _body(finding: Finding) -> str:
-    waiver = finding.waiver
-    rows = {
-        "Fix": finding.fix,
-        "Run": finding.command,
-        "Waived": waiver and f"by {waiver.by} until {waiver.expires}: {waiver.reason}",
-        "Id": finding.id if finding.severity != "observation" or waiver else "",
-    }
-    detail = [f"| {line}".rstrip() for line in finding.detail.strip("\n").splitlines()]
-    return "\n".join([finding.message, *detail, *(f"{label}: {row}" for label, row in rows.items() if row)])
 
 
 def _rule(finding: Finding) -> str:

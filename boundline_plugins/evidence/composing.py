@@ -13,6 +13,7 @@ from boundline_plugins.evidence.receipt import (
     Approval,
     CheckRecord,
     JournalRecord,
+    Opinion,
     Outcome,
     ProvingTest,
     Receipt,
@@ -45,7 +46,9 @@ class Composer:
             for check in services.settings.checks
         ]
         before = {test.id: test.outcome for _, result, _ in results if result for test in result.tests}
-        findings = load(verdict["findings"], list[Finding])
+        findings = load(
+            status.findings, list[Finding]
+        )  # the verdict's, and what second opinions left standing
         warnings = [finding for finding in findings if finding.severity in ("warning", "risk")]
         files = services.change().files
         return Receipt(
@@ -82,6 +85,14 @@ class Composer:
             warnings=self._remarks(sorted(warnings, key=lambda each: each.severity)[:MOST_LISTED]),
             warnings_count=len(warnings),
             waivers=self._remarks([finding for finding in findings if finding.waiver]),
+            opinions=tuple(
+                Opinion(
+                    headline=self._cut(each["headline"]),
+                    summary=self._cut(each["summary"]),
+                    basis=tuple(map(self._cut, each["basis"][:MOST_LISTED])),
+                )
+                for each in status.opinions
+            ),
             approvals=tuple(self._approvals()),
             journal=self._journal(status),
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from boundline_core.api import printable
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.wording import count
-from boundline_plugins.evidence.receipt import CheckRecord, Receipt, Remark
+from boundline_plugins.evidence.receipt import CheckRecord, Opinion, Receipt, Remark
 
 _LONGEST_TITLE = 100
 _MOST_TESTS = 10
@@ -42,6 +42,7 @@ def page_of(receipt: Receipt) -> str:
             ),
             receipt.proven_by_count,
         ),
+        *_section("Second opinions", map(_opinion, receipt.opinions)),
         *_section("Warnings", map(_remark, receipt.warnings), receipt.warnings_count),
         *_section("Waivers", map(_remark, receipt.waivers)),
         *_section(
@@ -75,6 +76,11 @@ def _check(record: CheckRecord) -> str:
     line += f": {_text(after.summary) if after else 'not run'}"
     line += f" (before the work: {_text(before.summary)})" if before else ""
     return line + "".join(f"\n  - fails: {_code(id)}" for id in (after.failing if after else ()))
+
+
+def _opinion(opinion: Opinion) -> str:
+    lines = (f"\n  - {_text(line)}" for line in (opinion.summary, *opinion.basis))
+    return _text(opinion.headline) + "".join(lines)
 
 
 def _remark(remark: Remark) -> str:

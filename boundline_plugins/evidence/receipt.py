@@ -69,6 +69,15 @@ class Remark:
 
 
 @attrs.frozen(kw_only=True)
+class Opinion:
+    """What a council or a reasoning profile last said."""
+
+    headline: str
+    summary: str
+    basis: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True)
 class Approval:
     question: str
     approved: bool
@@ -104,6 +113,7 @@ class Receipt:
     warnings: tuple[Remark, ...]
     warnings_count: int
     waivers: tuple[Remark, ...]
+    opinions: tuple[Opinion, ...] = ()
     approvals: tuple[Approval, ...]
     journal: JournalRecord
     page_hash: str = ""

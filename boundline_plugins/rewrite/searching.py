@@ -88,6 +88,7 @@ def _candidates(
     turns = [each for other in suspects[1:] for each in (suspects[0], other)] or suspects
     seen = {(each.function, shape(each.function.source)) for each in suspects}
     sampled, unusable, temperature = 0, 0, options.temperature
+    draw = task.attempt + 10 * task.candidate
     for number, suspect in enumerate(itertools.cycle(turns)):
         if sampled >= options.samples or unusable >= _MOST_UNUSABLE:
             return
@@ -96,7 +97,7 @@ def _candidates(
             _request(task.goal, function, suspect.failures[number // len(turns) % len(suspect.failures)]),
             samples=min(options.batch, options.samples - sampled),
             temperature=temperature,
-            seed=None if options.seed is None else (options.seed * 1000 + task.attempt) * 1000 + number,
+            seed=None if options.seed is None else (options.seed * 1000 + draw) * 1000 + number,
         )
         samples = services.effects.ask(request).samples
         sampled += len(samples)

@@ -91,12 +91,14 @@ def _of_this_step(services: Services) -> list[Event]:
 
 
 def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
-    """The paths that a command was the last to change."""
-    deeds, words = dict[str, _Deed](), dict[str, list[str]]()
+    """The paths that a command was the last to change, or changed in any candidate that was set aside."""
+    deeds, aside, words = dict[str, _Deed](), dict[str, _Deed](), dict[str, list[str]]()
     for event in events:
         data = event.data
         if event.kind == "effect.started":
             words[data["key"]] = _words(event) if asked and _is_models(event) else []
+            if data.get("moved"):
+                aside = {path: deed for path, deed in deeds.items() if not deed.was_named} | aside
             continue
         for key in ("edits", "edits_around"):
             for path, edit in data.get(key, {}).items():
@@ -104,7 +106,7 @@ def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
                 if data["effect"] == "run":
                     named = any(_names(word, path) for word in words.get(data["key"], ()))
                     deeds[path] = _Deed(first.before if first else edit["before"], key != "edits", named)
-    return deeds
+    return deeds | aside
 
 
 def _names(word: str, path: str) -> bool:

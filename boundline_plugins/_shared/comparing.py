@@ -9,13 +9,14 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, Finding, Original
-from boundline_plugins.check_command.git import RULE_FILE, Repository
+from boundline_plugins._shared.repository import RULE_FILE, Repository
 
 
 @attrs.frozen(kw_only=True)
 class Comparison:
     commit: str | None  # None before the first one
     title: str
+    prefix: str  # from the top of the repository to the workspace
     originals: Mapping[str, Original | None]
     rules: Mapping[str, bytes | None]  # in place of those on disk
     left_out: Sequence[str]
@@ -45,6 +46,7 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
     return Comparison(
         commit=commit,
         title=f"{title}, in {git.prefix} only" if git.prefix else title,
+        prefix=git.prefix,
         originals=originals,
         rules=rules,
         left_out=left_out,

@@ -24,7 +24,7 @@ def repository(root: Path, index: str | None) -> Iterator["Repository"]:
     """The one that holds `root`. During a commit, git names the `index` that it is about to commit."""
     if not shutil.which("git"):
         raise BoundlineError(
-            "`check` compares with a commit, and git is not installed.",
+            "A change is what differs from a commit, and git is not installed.",
             code="git_missing",
             next_command="git --version",
         )
@@ -40,7 +40,8 @@ class Repository:
         done = self._run("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
         if done.returncode:
             raise BoundlineError(
-                f"`check` compares with a commit, and git finds no working tree in {root}: {_said(done)}",
+                f"A change is what differs from a commit, but git finds no working tree in {root}: "
+                f"{_said(done)}",
                 code="repository_missing",
                 next_command="git init" if b"not a git repo" in done.stderr else "git status",
             )

@@ -1,0 +1,82 @@
+"""What the commands share that look at a change with no session: `check`, `review` and `judge`."""
+
+import contextlib
+import os
+import re
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import attrs
+import click
+
+from boundline_core.api import BoundlineError, Exit, Finding, Line, Workspace
+from boundline_plugins._shared.comparing import Comparison, compare
+from boundline_plugins._shared.repository import repository
+from boundline_plugins._shared.secrets import masked
+
+WORST_FIRST = ("blocker", "risk", "warning", "observation")
+COLORS = {"blocker": "red", "risk": "magenta", "warning": "yellow", "observation": None}
+
+
+def compared(workspace: Workspace, base: str | None, *, tracked: bool = False, new_rules: bool) -> Comparison:
+    # In a hook these name the user's repository, and a test that runs git would write to it.
+    inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
+    with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
+        return compare(git, base, tracked=tracked, new_rules=new_rules)
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The settings among these, at any depth, that the user gave a value for."""
+    inner = {key: given(value) if isinstance(value, dict) else value for key, value in flags.items()}
+    return {key: value for key, value in inner.items() if value}
+
+
+@contextlib.contextmanager
+def advising() -> Iterator[None]:
+    """Have an error suggest this command in place of `run`. After a pause, it is the line as it was typed."""
+    context = click.get_current_context()
+    try:
+        yield
+    except BoundlineError as error:
+        words = context.obj if error.exit_code is Exit.PAUSED else [str(context.command.name)]
+        line = f"boundline {shlex.join(words)}"
+        error.next_command = re.sub(r"^boundline (run|check)\b", lambda _: line, error.next_command)
+        error.exit_code = Exit.PAUSED if error.code == "plugin_broken" else error.exit_code
+        raise
+
+
+def goal_behind(workspace: Workspace, paths: Iterable[str]) -> str | None:
+    """The current session's goal, if its work is part of the change."""
+    with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
+        status = workspace.status()
+        return None if set(paths).isdisjoint(status.changed) else status.goal
+    return None
+
+
+def without_secrets(finding: Finding) -> Finding:
+    """What a test or a command printed may end up in a public log."""
+    return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
+
+
+def finding_lines(findings: Iterable[Finding]) -> Iterator[str | Line]:
+    """Only a heading begins at the margin, so no text from the repository can pass for one."""
+    for finding in findings:
+        place = ":".join(str(part) for part in (finding.path, finding.line) if part) if finding.path else ""
+        heading = f"{finding.severity} from {finding.guardian}" + (f" at {place}" if place else "")
+        yield Line(heading.replace("\n", "\\n"), COLORS[finding.severity], bold=True)
+        yield textwrap.indent(finding_body(finding), "  ")
+        yield ""
+
+
+def finding_body(finding: Finding) -> str:
+    waiver = finding.waiver
+    rows = {
+        "Fix": finding.fix,
+        "Run": finding.command,
+        "Waived": waiver and f"by {waiver.by} until {waiver.expires}: {waiver.reason}",
+        "Id": finding.id if finding.severity != "observation" or waiver else "",
+    }
+    detail = [f"| {line}".rstrip() for line in finding.detail.strip("\n").splitlines()]
+    return "\n".join([finding.message, *detail, *(f"{label}: {row}" for label, row in rows.items() if row)])
