@@ -1,5 +1,6 @@
 """Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
 
+from boundline_core.allowances import Allowance
 from boundline_core.capabilities import (
     Command,
     ContextSource,
@@ -87,6 +88,7 @@ from boundline_core.workspace import Workspace
 
 __all__ = [
     "Action",
+    "Allowance",
     "Answer",
     "Attempt",
     "Ballot",

@@ -22,6 +22,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.dialogue import Dialogue
+from boundline_plugins._shared.submissions import complaints
 
 INSTRUCTIONS = """\
 You plan a change to a repository. Another worker will carry out your steps one at a time.
@@ -58,11 +59,7 @@ def plan_with_model(task: Task, services: Services) -> Plan:
             problem = str(error)
         services.record("refused", f"The model's plan was not usable: {problem}.")
         complaint = f"That is not a usable plan: {problem}. Call submit_plan again."
-        answers = [
-            Message(role="tool", tool_call_id=call.id, content=complaint, is_error=True)
-            for call in reply.tool_calls
-        ]
-        dialogue.messages += [reply, *(answers or [Message(role="user", content=complaint)])]
+        dialogue.messages += [reply, *complaints(reply, complaint)]
     raise BoundlineError(
         f"The model gave no usable plan: {problem}.",
         code="plan_invalid",

@@ -1,16 +1,13 @@
 """`boundline check`: the guardians on any change, by anyone, with no session."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import attrs
 import click
 
 from boundline_core.api import (
-    BoundlineError,
     Command,
     Exit,
     Finding,

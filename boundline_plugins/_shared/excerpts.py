@@ -1,0 +1,153 @@
+"""A change or a text as numbered lines, for a model to read and to cite."""
+
+import difflib
+import mimetypes
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import attrs
+
+from boundline_core.api import FileChange, Services, printable
+from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.outset import withheld
+from boundline_plugins._shared.sensitive import listed
+
+CONTEXT = 40  # lines on either side of a change
+MOST_BYTES = 1_000_000  # of one file
+WIDTH = 1000  # characters; a longer line takes several rows
+_MEDIA = ("image/", "font/", "audio/", "video/", "application/pdf")
+
+
+class Row(NamedTuple):
+    number: int  # in the new text. A removed line has the number of the line that took its place
+    sign: str  # "+", "-" or " "
+    text: str
+
+    def __str__(self) -> str:
+        return f"{'' if self.sign == '-' else self.number:>5} {self.sign} {self.text}"
+
+
+@attrs.frozen
+class Excerpt:
+    path: str
+    note: str  # such as "new file"
+    rows: Sequence[Row] = ()
+
+    @property
+    def heading(self) -> str:
+        return one_line(f"=== {self.path} ({self.note})")
+
+    def __str__(self) -> str:
+        """Only a heading begins at the margin, so no line of a file can pass for one."""
+        lines, last = [self.heading], 0
+        for row in self.rows:
+            lines += ["  ..."] * (row.number > last + 1) + [str(row)]
+            last = row.number
+        return "\n".join(lines)
+
+
+@attrs.frozen
+class Material:
+    excerpts: Sequence[Excerpt]
+    left_out: Sequence[str] = ()  # on purpose, each as "path: reason"
+    unread: Sequence[str] = ()  # it ought to be read, and cannot be
+
+    def find(self, path: str) -> Excerpt | None:
+        """By the name that a model gives it, which may have a folder too many or too few."""
+        name = "/" + path.strip().replace("\\", "/").removeprefix("./").lstrip("/")
+        exact = [each for each in self.excerpts if f"/{each.path}" == name]
+        close = [e for e in self.excerpts if name.endswith(f"/{e.path}") or f"/{e.path}".endswith(name)]
+        found = exact or close
+        return found[0] if len(found) == 1 else None
+
+    def locate(self, quote: str, path: str | None = None) -> tuple[str, Row] | None:
+        """Where a quotation stands, whatever its spacing: in `path` if it can, and on a changed row."""
+        wanted = [line for line in map(_bare, quote.splitlines()) if line]
+        named = self.find(path) if path else None
+        for excerpt in sorted(self.excerpts, key=lambda each: each is not named) if wanted else ():
+            rows = [(row, "".join(row.text.split())) for row in excerpt.rows]
+            whole = "".join(text for _, text in rows)
+            if all(line in whole for line in wanted):
+                first = [row for row, text in rows if wanted[0] in text]
+                first = first or [row for row, text in rows if text and text in wanted[0]] or [rows[0][0]]
+                return excerpt.path, min(first, key=lambda row: "+- ".index(row.sign))
+        return None
+
+
+def _bare(line: str) -> str:
+    """A quoted line, less its spacing and any number and sign that were copied with it."""
+    return "".join(line.split()).lstrip("0123456789").lstrip("+-")
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def of_text(name: str, text: str, services: Services) -> Material:
+    return Material([Excerpt(name, "whole text", list(_rows("+", 0, _lines(text, services))))])
+
+
+def of_change(files: Iterable[FileChange], services: Services) -> Material:
+    """Source comes before documents, as the end of a long change may go unread."""
+    excerpts, left_out, unread = [], [], []
+    ordered = sorted(files, key=lambda file: (is_document(file.path), file.path))
+    gone = {file.before: file.path for file in ordered if file.is_deleted}
+    moved = {file.path: gone.pop(file.after) for file in ordered if file.is_new and file.after in gone}
+    sources = set(moved.values())
+    for file in (each for each in ordered if each.path not in sources):
+        if file.path in moved:
+            excerpts.append(Excerpt(file.path, f"moved from {moved[file.path]}, with no edit"))
+        elif reason := withheld(file.path, services) or _skipped(file, services):
+            left_out.append(one_line(f"{file.path}: {reason}"))
+        elif not (reason := _obstacle(file)):
+            excerpts.append(_excerpt(file, services))
+        elif file.is_deleted:
+            excerpts.append(Excerpt(file.path, f"deleted, and not shown: {reason}"))
+        elif not is_code(file.path) and (mimetypes.guess_type(file.path)[0] or "").startswith(_MEDIA):
+            left_out.append(one_line(f"{file.path}: {reason}"))
+        else:
+            unread.append(one_line(f"{file.path}: {reason}"))
+    return Material(excerpts, left_out, unread)
+
+
+def _skipped(file: FileChange, services: Services) -> str:
+    return "`review.skip` covers it" * listed(services.settings.review.skip)(file.path)
+
+
+def _obstacle(file: FileChange) -> str:
+    sides = [side or b"" for side in (file.old, file.new)]
+    if any(b"\0" in side for side in sides):
+        return "it is not text"
+    too_large = not file.is_protected or max(map(len, sides)) > MOST_BYTES
+    return "it is too large to show" * too_large
+
+
+def _excerpt(file: FileChange, services: Services) -> Excerpt:
+    sides = (side or b"" for side in (file.old, file.new))
+    old, new = (_lines(side.decode("utf-8-sig", "replace"), services) for side in sides)
+    rows: list[Row] = []
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
+        for tag, old_start, old_end, start, end in group:
+            if tag != "equal":
+                removed = _rows("-", start, old[old_start:old_end])
+                rows += (row._replace(number=start + 1) for row in removed)
+            rows += _rows(" " if tag == "equal" else "+", start, new[start:end])
+    notes = ["new file" if file.is_new else "deleted" if file.is_deleted else "changed"]
+    if file.after and file.after.is_link:
+        notes.append("a symbolic link")
+    if file.before and file.after and file.before.mode != file.after.mode:
+        notes.append(f"mode {file.before.mode:o} becomes {file.after.mode:o}")
+    if file.old and file.new and file.old != file.new and not rows:
+        notes.append("only in its line endings, its encoding or a masked secret")
+    return Excerpt(file.path, ", ".join(notes), rows)
+
+
+def _lines(text: str, services: Services) -> list[str]:
+    """Masked while it is whole, as a secret may span lines."""
+    lines = services.redactor.mask(text).removesuffix("\n").split("\n") if text else []
+    return [line.removesuffix("\r") for line in lines]
+
+
+def _rows(sign: str, start: int, lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(map(printable, lines), start + 1):
+        yield from (Row(number, sign, line[at : at + WIDTH]) for at in range(0, len(line) or 1, WIDTH))

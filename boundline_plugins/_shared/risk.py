@@ -1,0 +1,93 @@
+"""How risky a change is, by its paths and its size, and which triggers that fires."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import attrs
+
+from boundline_core.api import FileChange, Services
+from boundline_plugins._shared.excerpts import one_line
+from boundline_plugins._shared.kinds import is_document
+from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.sensitive import listed, sensitive_kind
+from boundline_plugins._shared.wording import count
+
+ZONES = ("green", "yellow", "red", "restricted")
+MANY_FILES, MANY_LINES = 20, 800  # outside the green zone
+_CRITICAL = re.compile(
+    r"(?:^|[/_.-])(auth[nz]?|oauth2?|authentication|authori[sz]ation|login|passwords?|permissions?|crypto"
+    r"|security|payments?|billing|migrations?|terraform|tf)(?:$|[/_.-])",
+    re.IGNORECASE,
+)
+
+
+@attrs.frozen(kw_only=True)
+class Risk:
+    zone: str  # the highest that a path lies in
+    reason: str  # as a clause
+    is_systemic: bool = False
+    is_prose: bool = False  # only documents change
+    listed_zone: str = "green"  # the highest among those that the settings give
+
+    def triggers(self, *, failed: bool) -> set[str]:
+        is_high = self.is_systemic or self.zone in ("red", "restricted")
+        return {"pr_ready", *["high_risk_change"] * is_high, *["validation_failed"] * failed}
+
+
+def of_change(files: Sequence[FileChange], services: Services) -> Risk:
+    return of_paths([file.path for file in files], services, files)
+
+
+def of_paths(paths: Collection[str], services: Services, files: Iterable[FileChange] = ()) -> Risk:
+    tests = test_paths(services, paths)
+    given = {path: zone for path in paths if (zone := _listed_zone(path, services))}
+    rated = {
+        path: (given[path], f"is in `review.zones.{given[path]}`")
+        if path in given
+        else _usual_zone(path, path in tests)
+        for path in sorted(paths)
+    }
+    if not rated:
+        return Risk(zone="green", reason="no file changes", is_prose=True)
+    worst = max(rated, key=lambda path: ZONES.index(rated[path][0]))
+    zone, reason = rated[worst][0], one_line(f"{worst} {rated[worst][1]}")
+    skipped = listed(services.settings.review.skip)
+    weighty = {path for path in rated if rated[path][0] != "green" and not skipped(path)}
+    lines = sum(changed_lines(file) for file in files if file.path in weighty)
+    is_systemic = len(weighty) > MANY_FILES or lines > MANY_LINES
+    if is_systemic and zone == "yellow":
+        reason = f"it changes {count(len(weighty), 'file')}" + f" and {lines:,} lines" * bool(lines)
+    return Risk(
+        zone=zone,
+        reason=reason,
+        is_systemic=is_systemic,
+        is_prose=zone == "green" and all(map(is_document, paths)),
+        listed_zone=max(given.values(), key=ZONES.index, default="green"),
+    )
+
+
+def has_failed(services: Services) -> bool:
+    """Whether any attempt of the session was rejected."""
+    attempts = services.events("attempt.finished", source="core")
+    return any(event.data["outcome"] == "rejected" for event in attempts)
+
+
+def _listed_zone(path: str, services: Services) -> str | None:
+    zones = services.settings.review.zones
+    return next((zone for zone in reversed(ZONES) if listed(getattr(zones, zone))(path)), None)
+
+
+def _usual_zone(path: str, is_test: bool) -> tuple[str, str]:
+    if kind := sensitive_kind(path):
+        return "red", f"is {kind}"
+    if is_test or is_document(path):
+        return "green", "is a test" if is_test else "is a document"
+    if word := _CRITICAL.search(path):
+        return "red", f"has {word[1]!r} in its path"
+    return "yellow", "is neither a test nor a document"
+
+
+def changed_lines(file: FileChange) -> int:
+    old, new = (Counter(side.splitlines() if side and b"\0" not in side else ()) for side in (file.old, file.new))
+    return (old - new).total() + (new - old).total()
