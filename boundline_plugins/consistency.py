@@ -62,7 +62,8 @@ def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, H
             standing=_STANDINGS.index(standing),
             essence=frozenset((file.path, _essence(file)) for file in source),
             size=(sum(map(changed_lines, source)), lines),
-            words=f"{standing.replace('_', ' ')}, {count(lines, 'line')}" + f": {gist(cause, 120)}" * bool(cause),
+            words=f"{standing.replace('_', ' ')}, {count(lines, 'line')}"
+            + f": {gist(cause, 120)}" * bool(cause),
         )
 
     return _choose(map(entrant, patches), services)
@@ -111,7 +112,9 @@ def _handoff(winner: Entrant[T], support: int, seen: Sequence[Entrant[T]]) -> Ha
         summary = f"{kept} is the only one that was finished, so nothing confirms it."
         return Handoff(outcome="unconfirmed", summary=summary, independence="degraded", basis=basis)
     if rivals == 1:
-        return Handoff(outcome="selected", summary=f"The checks chose {kept.lower()} of {total}.", basis=basis)
+        return Handoff(
+            outcome="selected", summary=f"The checks chose {kept.lower()} of {total}.", basis=basis
+        )
     if 2 * support > rivals:
         summary = f"{support} of {total} agree on what {kept.lower()} does."
         return Handoff(outcome="converged", summary=summary, confidence="high", basis=basis)

@@ -33,10 +33,15 @@ def plan(flow: Flow, services: Services) -> None:
     return flow.adopt(made)
 
 
-def _choose_plan(profile: ReasoningProfile, task: Task, flow: Flow, services: Services) -> tuple[Plan, Handoff]:
+def _choose_plan(
+    profile: ReasoningProfile, task: Task, flow: Flow, services: Services
+) -> tuple[Plan, Handoff]:
     def make(number: int) -> Plan | None:
         try:
-            with services.branch(f"plan-{number}").calling(flow.planner) as theirs, reasoning.until_the_limit():
+            with (
+                services.branch(f"plan-{number}").calling(flow.planner) as theirs,
+                reasoning.until_the_limit(),
+            ):
                 return flow.planner.plan(attrs.evolve(task, candidate=number), theirs)
         except BoundlineError as error:
             if number == 1 or error.code != "plan_invalid":

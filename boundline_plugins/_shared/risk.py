@@ -89,5 +89,7 @@ def _usual_zone(path: str, is_test: bool) -> tuple[str, str]:
 
 
 def changed_lines(file: FileChange) -> int:
-    old, new = (Counter(side.splitlines() if side and b"\0" not in side else ()) for side in (file.old, file.new))
+    old, new = (
+        Counter(side.splitlines() if side and b"\0" not in side else ()) for side in (file.old, file.new)
+    )
     return (old - new).total() + (new - old).total()

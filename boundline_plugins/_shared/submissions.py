@@ -31,7 +31,9 @@ def submitted(services: Services, request: Request, read: Callable[[Any], T]) ->
         except ValueError as error:
             problem = str(error)
         answers = complaints(reply.message, f"That is not usable: {problem}. Call {tool.name} once.")
-        request = attrs.evolve(request, messages=(*request.messages, *reply.inserted, reply.message, *answers))
+        request = attrs.evolve(
+            request, messages=(*request.messages, *reply.inserted, reply.message, *answers)
+        )
     raise Unusable(problem)
 
 

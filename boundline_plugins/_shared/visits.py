@@ -1,23 +1,52 @@
 """What the commands share that look at a change with no session: `check`, `review` and `judge`."""
 
 import contextlib
+import functools
 import os
 import re
 import shlex
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import attrs
 import click
 
-from boundline_core.api import BoundlineError, Exit, Finding, Line, Workspace
+from boundline_core.api import BoundlineError, Exit, Finding, Line, Services, Verdict, Visitor, Workspace
 from boundline_plugins._shared.comparing import Comparison, compare
 from boundline_plugins._shared.repository import repository
 from boundline_plugins._shared.secrets import masked
 
+Function = Callable[..., Any]
 WORST_FIRST = ("blocker", "risk", "warning", "observation")
 COLORS = {"blocker": "red", "risk": "magenta", "warning": "yellow", "observation": None}
+
+
+def _options(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    return lambda function: functools.reduce(lambda inner, option: option(inner), reversed(options), function)
+
+
+checking_options = _options(
+    click.option("--check", "checks", metavar="CMD", multiple=True, help="Replaces the configured checks."),
+    click.option("--allow-old-failures", is_flag=True, help="Tolerate tests that failed before the change."),
+    click.option("--sandbox", is_flag=True, help="Run commands inside bubblewrap."),
+    click.option(
+        "--trust", is_flag=True, help="Run the commands that the configuration names, without asking first."
+    ),
+)
+change_options = _options(
+    click.option("--base", metavar="REF", help="Judge all since the merge base with REF, by REF's rules."),
+    click.option(
+        "--new-rules", is_flag=True, help="Use the rules on disk, even where the change edits them."
+    ),
+)
+budget_options = _options(
+    click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="The budget of tokens."),
+    click.option(
+        "--max-cost", metavar="DOLLARS", type=click.FloatRange(0, min_open=True), help="The budget of money."
+    ),
+    click.option("--max-calls", metavar="N", type=click.IntRange(1), help="The budget of calls to models."),
+)
 
 
 def compared(workspace: Workspace, base: str | None, *, tracked: bool = False, new_rules: bool) -> Comparison:
@@ -25,6 +54,25 @@ def compared(workspace: Workspace, base: str | None, *, tracked: bool = False, n
     inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
     with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
         return compare(git, base, tracked=tracked, new_rules=new_rules)
+
+
+def visit(
+    workspace: Workspace, comparison: Comparison, flags: dict[str, Any], *, only: bool
+) -> contextlib.AbstractContextManager[Visitor]:
+    return workspace.visit(
+        comparison.originals, rules=comparison.rules, left_out=comparison.left_out, only=only, **given(flags)
+    )
+
+
+def require_change(services: Services, comparison: Comparison) -> None:
+    if not services.change().files:
+        name = click.get_current_context().command.name
+        raise BoundlineError(
+            f"There is nothing to {name}: no file differs from {comparison.title}. "
+            "For commits, name what they start from.",
+            code="nothing_changed",
+            next_command=f"boundline {name} --base HEAD~1",
+        )
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -58,6 +106,15 @@ def goal_behind(workspace: Workspace, paths: Iterable[str]) -> str | None:
 def without_secrets(finding: Finding) -> Finding:
     """What a test or a command printed may end up in a public log."""
     return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: WORST_FIRST.index(finding.severity))
+
+
+def proof_of(verdict: Verdict) -> str:
+    clauses = "; ".join(item.summary for item in verdict.evidence if item.proof == verdict.proof)
+    return f"{verdict.proof}: {clauses}" if clauses else verdict.proof
 
 
 def finding_lines(findings: Iterable[Finding]) -> Iterator[str | Line]:

@@ -35,15 +35,9 @@ _ENDINGS = {
 @command("check")
 @click.option("--guardian", "guardians", metavar="NAME", multiple=True, help="Turns on another guardian.")
 @click.option("--only", is_flag=True, help="Run no guardian but those that --guardian names.")
-@click.option("--check", "checks", metavar="CMD", multiple=True, help="Replaces the configured checks.")
-@click.option("--base", metavar="REF", help="Judge all since the merge base with REF, by REF's rules.")
 @click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
-@click.option("--new-rules", is_flag=True, help="Use the rules on disk, even where the change edits them.")
-@click.option("--allow-old-failures", is_flag=True, help="Tolerate tests that failed before the change.")
-@click.option("--sandbox", is_flag=True, help="Run commands inside bubblewrap.")
-@click.option(
-    "--trust", is_flag=True, help="Run the commands that the configuration names, without asking first."
-)
+@visits.change_options
+@visits.checking_options
 @click.option(
     "--format",
     "form",
@@ -82,27 +76,19 @@ def check_command(
     workspace = open_workspace(trust=trust)
     with visits.advising():
         comparison = visits.compared(workspace, base, tracked=tracked, new_rules=new_rules)
-        with workspace.visit(
-            comparison.originals,
-            rules=comparison.rules,
-            left_out=comparison.left_out,
-            only=only,
-            **visits.given(flags),
-        ) as visitor:
+        with visits.visit(workspace, comparison, flags, only=only) as visitor:
             verdict = visitor.verify()
     return _report(verdict, comparison, form)
 
 
 def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
     prefix = comparison.prefix
-    findings = [*map(visits.without_secrets, verdict.findings), *comparison.notices]
-    findings.sort(key=lambda finding: visits.WORST_FIRST.index(finding.severity))
+    findings = visits.worst_first([*map(visits.without_secrets, verdict.findings), *comparison.notices])
     exit_code = _exit_code(findings)
     word, color = _ENDINGS[exit_code]
     found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
     ending = f"{word}: {found or 'no findings'}."
-    clauses = "; ".join(item.summary for item in verdict.evidence if item.proof == verdict.proof)
-    proof = f"{verdict.proof}: {clauses}" if clauses else verdict.proof
+    proof = visits.proof_of(verdict)
     lines: list[str | Line]
     if form == "sarif":
         lines = [json.dumps(formats.sarif(findings, prefix, verdict.proof), indent=2)]

@@ -1,0 +1,68 @@
+"""Which council a change gets: by name, by trigger, by its risk, or by the number of reviewers."""
+
+from collections.abc import Collection
+
+import attrs
+
+from boundline_core.api import Council, Services
+from boundline_plugins._shared.risk import Risk
+from boundline_plugins._shared.wording import count
+
+AUTO = "auto"
+STOPS = ("proceed", "adjudication_required", "human_gate_required", "hard_stop")
+COUNCILS = [
+    Council(name="none", roles=()),
+    Council(name="light_single", roles=("correctness",)),
+    Council(name="yellow_pair", roles=("correctness", "safety")),
+    Council(name="red_five", roles=("correctness", "security", "tests", "design", "operations")),
+    Council(name="restricted_manual", roles=(), stop="hard_stop"),
+]
+
+
+def assemble(risk: Risk, fired: Collection[str], services: Services, *, asked: bool) -> tuple[Council, str]:
+    """The council and the reason for it. One that is `asked` for sits even if no trigger has fired."""
+    review = services.settings.review
+    called = {trigger: name for trigger, name in sorted(review.triggers.items()) if trigger in fired}
+    if review.council:
+        choices = [(review.council, "the settings name it")]
+    elif called and not (asked and review.reviewers and set(called.values()) == {"none"}):
+        choices = [(name, f"{trigger} calls it") for trigger, name in called.items()]
+    elif review.triggers and not asked:
+        choices = [("none", "no trigger has fired")]
+    else:
+        choices = [by_default(services)]
+    council, why = max((_resolve(*choice, risk, services) for choice in choices), key=_strictness)
+    if risk.listed_zone == "restricted":
+        return services.plugin(Council, "restricted_manual"), risk.reason
+    if risk.listed_zone == "red" and council.stop != "hard_stop":
+        why = why if risk.reason in why else f"{why}, and {risk.reason}"
+        return attrs.evolve(council, stop="human_gate_required"), why
+    return council, why
+
+
+def by_default(services: Services) -> tuple[str, str]:
+    review = services.settings.review
+    if named := len(review.reviewers):
+        name = "light_single" if named == 1 else "yellow_pair" if named < 5 else "red_five"
+        return name, f"{count(named, 'reviewer')} {'is' if named == 1 else 'are'} named"
+    return (AUTO, "") if len(review.reserves) > 1 else ("light_single", "no council is named")
+
+
+def _resolve(name: str, why: str, risk: Risk, services: Services) -> tuple[Council, str]:
+    if name != AUTO:
+        return services.plugin(Council, name), why
+    if risk.zone == "restricted":
+        council = services.plugin(Council, "restricted_manual")
+    elif risk.zone == "red":
+        council = attrs.evolve(services.plugin(Council, "red_five"), stop="human_gate_required")
+    elif risk.is_systemic:
+        council = attrs.evolve(services.plugin(Council, "red_five"), stop="adjudication_required")
+    elif risk.zone == "yellow":
+        council = services.plugin(Council, "yellow_pair")
+    else:
+        council = services.plugin(Council, "none" if risk.is_prose else "light_single")
+    return council, f"the zone is {risk.zone}: {risk.reason}"
+
+
+def _strictness(choice: tuple[Council, str]) -> tuple[int, int]:
+    return STOPS.index(choice[0].stop), len(choice[0].roles)

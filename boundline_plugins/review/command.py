@@ -1,0 +1,113 @@
+"""`boundline review`: a council, or a profile's reviewers, on any change, with no session."""
+
+from typing import Any
+
+import attrs
+import click
+
+from boundline_core.api import (
+    BoundlineError,
+    Handoff,
+    Output,
+    Services,
+    Verdict,
+    Visitor,
+    command,
+    load,
+    open_workspace,
+)
+from boundline_plugins._shared import reasoning, risk, visits
+from boundline_plugins.review import assembly, rounds, stage
+from boundline_plugins.review.report import Report, output
+from boundline_plugins.review.seating import seat
+from boundline_plugins.review.sitting import Sitting
+
+
+@command("review")
+@click.option("--council", metavar="PROFILE", help="Such as yellow_pair or red_five; auto goes by the risk.")
+@click.option("--reviewer", "reviewers", metavar="MODEL", multiple=True, help="Seats PROVIDER:NAME.")
+@click.option("--adjudicator", metavar="MODEL", help="Settles a split vote.")
+@click.option("--vote", metavar="RULE", help="majority (the default) or weighted.")
+@click.option("--veto", is_flag=True, help="One block rejects the change.")
+@click.option("--profile", metavar="NAME", help="Hear a reasoning profile in place of a council.")
+@click.option("--goal", metavar="TEXT", help="What the change is for. By default, the session's goal.")
+@click.option("--no-checks", is_flag=True, help="Run no check and no guardian first.")
+@visits.checking_options
+@visits.change_options
+@visits.budget_options
+def review_command(
+    council: str | None,
+    reviewers: tuple[str, ...],
+    adjudicator: str | None,
+    vote: str | None,
+    veto: bool,
+    profile: str | None,
+    goal: str | None,
+    no_checks: bool,
+    checks: tuple[str, ...],
+    base: str | None,
+    new_rules: bool,
+    trust: bool,
+    **settings: Any,
+) -> Output:
+    """Have models review the working tree, against HEAD. It needs no session and no init.
+
+    Exits with 0 if the change is accepted, 1 if it is rejected, and 3 if a person must decide.
+    """
+    if (council and profile) or (checks and no_checks):
+        flags = "--council and --profile" if council and profile else "--check and --no-checks"
+        raise click.UsageError(f"{flags} exclude each other. Choose one.", click.get_current_context())
+    settings |= {
+        "review": {"council": council, "reviewers": list(reviewers), "vote": vote, "veto": veto},
+        "routes": {"adjudication": adjudicator},
+        "profile": profile,
+        "checks": list(checks),
+    }
+    workspace = open_workspace(trust=trust)
+    with visits.advising():
+        comparison = visits.compared(workspace, base, new_rules=new_rules)
+        goal = goal or visits.goal_behind(workspace, comparison.originals)
+        with (
+            visits.visit(workspace, comparison, settings, only=no_checks) as visitor,
+            visitor.services(stage.STAGE, goal=goal) as services,
+        ):
+            visits.require_change(services, comparison)
+            report = _review(visitor, services, by_profile=bool(profile))
+    return output(report, comparison)
+
+
+def _review(visitor: Visitor, services: Services, *, by_profile: bool) -> Report:
+    """Whatever is wrong with the reviewers is refused before the checks take their time."""
+    change = services.change()
+    found = risk.of_change(change.files, services)
+    if by_profile and found.listed_zone != "restricted":
+        return _by_profile(visitor, services, is_gated=found.listed_zone == "red")
+    council, _ = assembly.assemble(found, found.triggers(failed=False), services, asked=True)
+    seat(council, services)
+    verdict = visitor.verify()
+    council, why = assembly.assemble(found, found.triggers(failed=verdict.rejected), services, asked=True)
+    handoff = stage.consult(seat(council, services), change, verdict, services)
+    return attrs.evolve(_report(handoff, verdict, services), council=council.name, why=why)
+
+
+def _by_profile(visitor: Visitor, services: Services, *, is_gated: bool) -> Report:
+    profile = reasoning.selected(services)
+    if not (profile and profile.review):
+        raise BoundlineError(
+            f"{services.settings.profile} chooses among a worker's tries, and reviews no finished change.",
+            code="profile_unfit",
+            next_command="boundline plugins",
+        )
+    reasoning.require_ready(services)
+    verdict = visitor.verify()
+    handoff = reasoning.review(profile, services.change(), verdict, services)
+    if is_gated and handoff.admission != "return":
+        summary = f"{handoff.summary} A change in the red zone needs a person's approval too."
+        handoff = attrs.evolve(handoff, admission="gate", summary=summary)
+    with services.calling(profile) as theirs:
+        return attrs.evolve(_report(handoff, verdict, theirs), profile=profile.name)
+
+
+def _report(handoff: Handoff, verdict: Verdict, services: Services) -> Report:
+    sittings = [load(event.data["sitting"], Sitting) for event in services.events(rounds.EVENT)]
+    return Report(handoff=handoff, verdict=verdict, sitting=sittings[-1] if sittings else None)

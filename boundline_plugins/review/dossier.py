@@ -1,0 +1,47 @@
+"""What every reviewer is shown. It holds nothing that the worker says of its own work."""
+
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from boundline_core.api import Change, Checks, Finding, Services, Verdict
+from boundline_plugins._shared import excerpts, results
+from boundline_plugins._shared.excerpts import Material, one_line
+from boundline_plugins._shared.prompts import fenced
+from boundline_plugins._shared.purpose import purpose
+from boundline_plugins._shared.visits import proof_of
+from boundline_plugins._shared.wording import gist, some
+
+MOST_FINDINGS = 30
+
+
+@attrs.frozen
+class Dossier:
+    preamble: str
+    material: Material
+    subject: object  # an opinion holds for as long as this is the same
+
+
+def compose(change: Change, verdict: Verdict, services: Services, *, more: str = "") -> Dossier:
+    goal, review = purpose(services), services.settings.review
+    sections = [goal, "# The checks\n\n" + fenced("\n".join(_checks(verdict, services))), more]
+    if found := [each for each in verdict.findings if each.severity != "observation"]:
+        sections.insert(2, f"# What the guardians found\n\n{listing(found)}")
+    material = excerpts.of_change(change.files, services)
+    reach = material.left_out, review.max_parts, services.settings.context_window
+    return Dossier("\n\n".join(filter(None, sections)), material, [change.base, change.tree, goal, reach])
+
+
+def listing(findings: Iterable[Finding]) -> str:
+    lines = [f"{each.severity} from {each.guardian}: {gist(one_line(str(each)), 400)}" for each in findings]
+    rest = [f"and {len(lines) - MOST_FINDINGS:,} more"] * (len(lines) > MOST_FINDINGS)
+    return fenced("\n".join(lines[:MOST_FINDINGS] + rest))
+
+
+def _checks(verdict: Verdict, services: Services) -> Iterator[str]:
+    for check in services.settings.checks:
+        result = services.get(Checks).recorded(check, verdict.tree)
+        failed = results.ids(result, "failed", "unloadable") if result else []
+        said = results.counts(result) if result else "not run"
+        yield one_line(f"{check.command}: {said}" + f" ({some(failed)})" * bool(failed))
+    yield one_line(f"The change is {proof_of(verdict)}.")

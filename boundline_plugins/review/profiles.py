@@ -1,0 +1,138 @@
+"""The reasoning profiles that have a finished change reviewed."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import attrs
+
+from boundline_core.api import (
+    BoundlineError,
+    Change,
+    Council,
+    Finding,
+    Handoff,
+    ReasoningProfile,
+    Services,
+    Verdict,
+)
+from boundline_plugins.review import dossier
+from boundline_plugins.review.rounds import in_rounds
+from boundline_plugins.review.seating import Bench, refuse_twins, seat, source, unseated
+from boundline_plugins.review.sitting import Sitting, convene, handoff_of
+
+PAIR = Council(name="independent_pair_review", roles=("correctness", "safety"))
+SECURITY = Council(name="heterogeneous_security_review", roles=("security", "exposure"))
+CRITIC = Council(name="bounded_reflexion", roles=("critic",))
+SCANNERS = ("bandit", "secrets")
+
+
+@attrs.frozen(kw_only=True)
+class Reflexion:
+    revisions: int = attrs.field(default=2, validator=attrs.validators.ge(0))
+
+
+def _pair(services: Services) -> Bench:
+    """The first two sit. A third adjudicates, unless an adjudicator is named."""
+    review, adjudicator = services.settings.review, services.settings.routes.adjudication
+    refuse_twins([each.model for each in review.reviewers], adjudicator)
+    pool = list(unseated([*review.reviewers, *review.reserves], filter(None, [adjudicator])))
+    third = pool[2].model if len(pool) > 2 else None
+    return seat(PAIR, services, named=pool[:2], adjudicator=adjudicator or third)
+
+
+def _security(services: Services) -> Bench:
+    """Reserves are taken from one provider after another, and any block is a veto."""
+    review = services.settings.review
+    seen, turn = Counter(source(each.model) for each in review.reviewers), {}
+    for each in review.reserves:
+        turn[each] = seen[source(each.model)]
+        seen[source(each.model)] += 1
+    bench = seat(SECURITY, services, reserves=sorted(turn, key=turn.__getitem__))
+    seats = (each if each.is_required else attrs.evolve(each, role="security") for each in bench.seats)
+    sources = {source(each.model) for each in bench.seats}
+    doubts = [f"Every reviewer comes from {min(sources)}, so they may share blind spots."] * (
+        len(sources) < 2
+    )
+    return attrs.evolve(bench, seats=tuple(seats), veto=True, doubts=(*bench.doubts, *doubts))
+
+
+def _critic(services: Services) -> Bench:
+    """A model may well criticise its own work: that is the point of reflexion."""
+    named = services.settings.review.reviewers[:1]
+    return attrs.evolve(seat(CRITIC, services, named=named), adjudicator=None, doubts=())
+
+
+def _scanned(verdict: Verdict) -> str:
+    ran = [name for name in SCANNERS if name in verdict.guardians]
+    found = [finding for finding in verdict.findings if finding.guardian in SCANNERS]
+    if not ran:
+        return "# The scanners\n\nNone ran, so what a scanner would find is yours to find too."
+    said = f"Confirm or dismiss each.\n\n{dossier.listing(found)}" if found else "They found nothing."
+    return f"# The scanners\n\nThese ran: {', '.join(ran)}. {said}"
+
+
+def _agreement(sitting: Sitting) -> Handoff:
+    votes = {each.vote for each in sitting.votes}
+    if sitting.decision == "escalated":
+        outcome = "disagreed" if len(votes) > 1 and None not in votes else "escalated"
+    elif sitting.adjudication:
+        outcome = "adjudicated"
+    else:
+        outcome = "converged" if sitting.decision == "accepted" else "rejected"
+    return attrs.evolve(handoff_of(sitting), outcome=outcome)
+
+
+def _critique(sitting: Sitting) -> Handoff:
+    """A concern asks for a revision too, and only warns once none is left."""
+    handoff = handoff_of(sitting)
+    match [each.vote for each in sitting.votes]:
+        case ["approve"] if sitting.decision == "accepted":
+            return attrs.evolve(handoff, outcome="converged", summary="The critic has no more to ask.")
+        case ["block"]:
+            return attrs.evolve(handoff, outcome="revise", summary="The critic blocks it.")
+        case ["concern"] if not sitting.unread:
+            wishes = [
+                attrs.evolve(each, severity="warning")
+                for each in handoff.findings
+                if each.severity != "observation"
+            ]
+            wishes = wishes or [Finding(message=sitting.votes[0].summary, severity="warning")]
+            handoff = attrs.evolve(handoff, outcome="revise", summary="The critic asks for a revision.")
+            return attrs.evolve(handoff, confidence="medium", admission="return", findings=tuple(wishes))
+    return handoff
+
+
+def _profile(
+    council: Council,
+    bench_of: Callable[[Services], Bench],
+    conclude: Callable[[Sitting], Handoff],
+    *,
+    more: Callable[[Verdict], str] = lambda verdict: "",
+    options: type | None = None,
+) -> ReasoningProfile:
+    def ready(services: Services) -> Bench:
+        bench = bench_of(services)
+        if bench.doubts and not services.settings.reasoning.allow_degraded:
+            raise BoundlineError(
+                f"{bench.doubts[0]} With `reasoning.allow_degraded` off, {council.name} needs other reviewers.",
+                code="council_not_independent",
+                next_command="boundline models list",
+            )
+        return bench
+
+    def review(change: Change, verdict: Verdict, services: Services) -> Handoff:
+        bench = ready(services)
+        papers = dossier.compose(change, verdict, services, more=more(verdict))
+        cap = services.options.revisions + 1 if options else services.settings.review.rounds
+        return in_rounds(
+            change, services, cap, lambda earlier: convene(bench, papers, earlier, services), conclude
+        )
+
+    return ReasoningProfile(name=council.name, review=review, ready=ready, options=options)
+
+
+PROFILES = [
+    _profile(PAIR, _pair, _agreement),
+    _profile(SECURITY, _security, _agreement, more=_scanned),
+    _profile(CRITIC, _critic, _critique, options=Reflexion),
+]

@@ -1,0 +1,87 @@
+"""What `boundline review` decides in the end, for a person and as JSON."""
+
+import attrs
+
+from boundline_core.api import Exit, Handoff, Line, Output, Verdict, dump
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.comparing import Comparison
+from boundline_plugins._shared.excerpts import one_line
+from boundline_plugins.review.hearing import Opinion
+from boundline_plugins.review.sitting import Sitting
+
+_DECISIONS = {"none": "accepted", "warn": "accepted", "return": "rejected", "gate": "escalated"}
+_ENDINGS = {
+    "accepted": (Exit.DONE, "Accepted", "green"),
+    "rejected": (Exit.REJECTED, "Rejected", "red"),
+    "escalated": (Exit.WAITING, "A person must decide", "magenta"),
+}
+
+
+@attrs.frozen(kw_only=True)
+class Report:
+    handoff: Handoff
+    verdict: Verdict
+    sitting: Sitting | None  # an outside profile holds none
+    council: str | None = None
+    why: str = ""
+    profile: str | None = None
+
+
+def output(report: Report, comparison: Comparison) -> Output:
+    handoff, verdict = report.handoff, report.verdict
+    sitting = report.sitting or Sitting(decision="escalated", reason="")
+    guarded = visits.worst_first([*map(visits.without_secrets, verdict.findings), *comparison.notices])
+    decision, reason = _decision(handoff, verdict)
+    exit_code, word, color = _ENDINGS[decision]
+    if report.sitting:
+        said, findings = [point.as_finding() for point in sitting.findings], dump(sitting.findings)
+    else:
+        said = [attrs.evolve(each, guardian=str(report.profile)) for each in handoff.findings]
+        findings = dump(said)
+    lines: list[str | Line] = [
+        *visits.finding_lines([*guarded, *said]),
+        f"Against  {comparison.title}",
+        f"Proof    {visits.proof_of(verdict)}",
+        f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
+        *(f"         {one_line(line)}" for line in handoff.basis),
+        f"         Independence {handoff.independence}; confidence {handoff.confidence}.",
+        Line(f"{word}. {one_line(reason)}", color, bold=True),
+    ]
+    data = {
+        "decision": decision,
+        "reason": reason,
+        "council": report.council,
+        "profile": report.profile,
+        "outcome": handoff.outcome,
+        "independence": handoff.independence,
+        "confidence": handoff.confidence,
+        "votes": [_vote(each) for each in sitting.votes],
+        "adjudication": sitting.adjudication and _vote(sitting.adjudication),
+        "findings": findings,
+        "unread": list(sitting.unread),
+        "left_out": list(sitting.left_out),
+        "proof": verdict.proof,
+        "guardian_findings": dump(guarded),
+        "base": comparison.commit,
+        "tree": verdict.tree,
+    }
+    return Output(data, lines, exit_code)
+
+
+def _decision(handoff: Handoff, verdict: Verdict) -> tuple[str, str]:
+    """No reviewer overrides a check or a guardian."""
+    decision = _DECISIONS[handoff.admission]
+    for severity, stricter in (("blocker", "rejected"), ("risk", "escalated")):
+        names = sorted(
+            {each.guardian for each in verdict.findings if each.severity == severity or each.pause}
+        )
+        if names and decision not in ("rejected", stricter):
+            return (
+                stricter,
+                f"{handoff.summary} But no review overrides a {severity} from {', '.join(names)}.",
+            )
+    return decision, handoff.summary
+
+
+def _vote(opinion: Opinion) -> dict[str, object]:
+    return {key: getattr(opinion, key) for key in ("reviewer", "role", "weight", "vote", "summary")}

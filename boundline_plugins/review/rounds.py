@@ -1,0 +1,58 @@
+"""Sittings on one piece of work, one after each revision. Past their cap, a person takes over."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from boundline_core.api import Change, Event, Handoff, Services, dump, load
+from boundline_plugins._shared.wording import count
+from boundline_plugins.review.points import Point
+from boundline_plugins.review.sitting import Sitting
+
+EVENT = "council.sat"
+
+
+def in_rounds(
+    change: Change,
+    services: Services,
+    cap: int,
+    sit: Callable[[Sequence[Point]], Sitting],
+    conclude: Callable[[Sitting], Handoff],
+) -> Handoff:
+    """`sit` is given the points that stand from the round before."""
+    turn = [change.tree, len(services.events("work.returned", source="core"))]
+    before = _earlier(services, turn)
+    number = 1 + sum(event.data["admission"] in ("return", "gate") for event in before)
+    last = load(before[-1].data["sitting"], Sitting) if before else None
+    if last and number > cap:
+        summary = f"After {count(cap, 'round')}, no model reviews this work again. Its last findings stand."
+        handoff = attrs.evolve(conclude(last), summary=summary, basis=())
+        return attrs.evolve(handoff, outcome="exhausted", confidence="low", admission="gate")
+
+    sitting = sit(last.findings if last else ())
+    handoff = conclude(sitting)
+    data = {"turn": turn, "round": number, "admission": handoff.admission, "sitting": dump(sitting)}
+    if services.redactor.mask(data) not in [event.data for event in services.events(EVENT)[-1:]]:
+        services.record(EVENT, "", **data)
+    if change.plan is None:  # there is no session, and so no worker
+        return handoff
+    if handoff.admission == "return" and number == cap:
+        is_mild = all(finding.severity != "blocker" for finding in handoff.findings)
+        summary = f"{handoff.summary} That was the last of {count(cap, 'round')}."
+        handoff = attrs.evolve(handoff, outcome="exhausted", summary=summary, confidence="low")
+        handoff = attrs.evolve(handoff, admission="warn" if is_mild else "gate")
+    if not sitting.votes:
+        return handoff
+    states = Counter(point.state for point in sitting.findings)
+    found = ", ".join(f"{states[state]} {state}" for state in ("new", "open", "resolved") if states[state])
+    return attrs.evolve(
+        handoff, basis=(*handoff.basis, f"Round {number} of {cap}. Findings: {found or 'none'}.")
+    )
+
+
+def _earlier(services: Services, turn: object) -> list[Event]:
+    """The latest record of each other sitting since the plan was made."""
+    start = max((event.seq for event in services.events("plan.adopted", source="core")), default=0)
+    events = (event for event in services.events(EVENT) if event.seq > start and event.data["turn"] != turn)
+    return list({str(event.data["turn"]): event for event in events}.values())

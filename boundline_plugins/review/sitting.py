@@ -1,0 +1,131 @@
+"""One sitting of a council: the reviews, the guard, the vote, the adjudication and the gates."""
+
+import functools
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from boundline_core.api import Ballot, Finding, Handoff, Services
+from boundline_plugins._shared.wording import count, some
+from boundline_plugins.review import hearing, points
+from boundline_plugins.review.dossier import Dossier
+from boundline_plugins.review.hearing import Opinion
+from boundline_plugins.review.points import Point
+from boundline_plugins.review.seating import Bench, Seat
+from boundline_plugins.review.voting import BY_VOTE, Decision, tally
+
+
+@attrs.frozen(kw_only=True)
+class Sitting:
+    decision: Decision
+    reason: str
+    independence: Literal["passed", "degraded", "failed"] = "passed"
+    doubts: tuple[str, ...] = ()
+    votes: tuple[Opinion, ...] = ()
+    adjudication: Opinion | None = None
+    findings: tuple[Point, ...] = ()
+    unread: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def opinions(self) -> list[Opinion]:
+        return [*self.votes, *filter(None, [self.adjudication])]
+
+    def then(self, decision: Decision, reason: str) -> "Sitting":
+        return attrs.evolve(self, decision=decision, reason=f"{self.reason} {reason}".strip())
+
+
+def convene(bench: Bench, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Sitting:
+    if bench.council.stop == "hard_stop":
+        return Sitting(decision="escalated", reason="No model may judge this change.")
+    if not bench.seats:
+        return _gated(Sitting(decision="accepted", reason="It needs no reviewer."), bench)
+    material = dossier.material
+    sitting = Sitting(
+        decision="escalated",
+        reason="",
+        independence="degraded" if bench.doubts else "passed",
+        doubts=bench.doubts,
+        unread=tuple(material.unread),
+        left_out=tuple(material.left_out),
+    )
+    if not material.excerpts:
+        return sitting.then("escalated", "No part of the change can be shown to a reviewer.")
+
+    def hear(seat: Seat, _: Services) -> Opinion:
+        return hearing.review(seat, dossier, earlier, services)
+
+    votes = services.together([functools.partial(hear, seat) for seat in bench.seats], patient=True)
+    sitting = _decide(attrs.evolve(sitting, votes=tuple(votes)), bench, dossier, services)
+    heard = [each for each in sitting.opinions if each.vote]
+    found = points.merged(point for each in heard for point in each.findings)
+    silent = {each.reviewer for each in sitting.opinions if not each.vote}
+    raisers = {name for point in earlier for name in point.reviewers}
+    sitting = attrs.evolve(
+        sitting,
+        findings=tuple(points.followed(found, earlier, raisers - silent)),
+        unread=tuple(dict.fromkeys([*sitting.unread, *(name for each in heard for name in each.unread)])),
+    )
+    return _gated(sitting, bench)
+
+
+def _decide(sitting: Sitting, bench: Bench, dossier: Dossier, services: Services) -> Sitting:
+    votes = sitting.votes
+    if shortfall := _shortfall(bench.seats, votes, services.settings.review.quorum):
+        return attrs.evolve(sitting.then("escalated", shortfall), independence="failed")
+    ballots = [Ballot(vote=each.vote, weight=each.weight, role=each.role) for each in votes]
+    with services.calling(bench.rule):
+        decision, reason = tally(ballots, bench.rule, veto=bench.veto)
+    sitting = sitting.then(decision or "escalated", reason)
+    if decision == "rejected" or (decision and bench.council.stop != "adjudication_required"):
+        return sitting
+    if not bench.adjudicator:
+        needs = "This change needs an adjudicator too, and none" if decision else "No adjudicator"
+        return sitting.then("escalated", f"{needs} is named.")
+    last = hearing.adjudicate(bench.adjudicator, dossier, sitting.votes, services)
+    said = {"approve": "approves", "block": "blocks", "concern": "is unsure", None: "gave no review"}
+    sitting = attrs.evolve(sitting, adjudication=last)
+    return sitting.then(BY_VOTE.get(last.vote, "escalated"), f"The adjudicator {said[last.vote]}.")
+
+
+def _shortfall(seats: Sequence[Seat], votes: Sequence[Opinion], quorum: int) -> str:
+    seated = zip(seats, votes, strict=True)
+    if missing := [seat.label for seat, opinion in seated if seat.is_required and not opinion.vote]:
+        return f"There is no review from {some(missing)}, without which the council cannot decide."
+    given = sum(bool(opinion.vote) for opinion in votes)
+    return f"The quorum is {quorum}, and the council has {count(given, 'review')}." if given < quorum else ""
+
+
+def _gated(sitting: Sitting, bench: Bench) -> Sitting:
+    if sitting.decision == "accepted" and sitting.unread:
+        return sitting.then("escalated", f"But some of the change went unread: {some(sitting.unread, 3)}.")
+    if sitting.decision == "accepted" and bench.council.stop == "human_gate_required":
+        return sitting.then("escalated", "A change in the red zone needs a person's approval too.")
+    return sitting
+
+
+def handoff_of(sitting: Sitting) -> Handoff:
+    """A rejection always carries a blocker, even where no finding is one."""
+    findings = [point.as_finding() for point in sitting.findings if point.state != "resolved"]
+    if sitting.decision == "rejected" and all(each.severity != "blocker" for each in findings):
+        reasons = [each.summary for each in sitting.opinions if each.vote == "block"] or [sitting.reason]
+        findings[:0] = (Finding(message=reason) for reason in dict.fromkeys(reasons))
+    basis = list(map(str, sitting.opinions))
+    basis += [f"Unread: {some(sitting.unread)}"] * bool(sitting.unread)
+    basis += [f"Left out: {some(sitting.left_out)}"] * bool(sitting.left_out)
+    admission: Literal["none", "warn", "gate", "return"]
+    match sitting.decision:
+        case "accepted":
+            admission = "warn" if sitting.doubts else "none"
+        case other:
+            admission = "return" if other == "rejected" else "gate"
+    return Handoff(
+        outcome=sitting.decision,
+        summary=" ".join([sitting.reason, *sitting.doubts]),
+        independence=sitting.independence,
+        confidence="low" if sitting.decision == "escalated" else "medium",
+        admission=admission,
+        basis=tuple(basis),
+        findings=tuple(findings),
+    )
