@@ -25,6 +25,8 @@ def task_text(task: Task) -> str:
         parts += [f"# Guidance\n\n{_GUIDANCE}", *map(_item_text, guidance)]
     if step := _step_text(task):
         parts.append(f"# This step\n\n{step}")
+    if task.candidate > 1:  # which also keeps a cache, or a greedy model, from giving the first answer again
+        parts.append(f"# Independent try {task.candidate}\n\nOthers try this too. Work it out on your own.")
     if task.done:
         done = "\n".join(f"- {step.intent}" for step in task.done)
         parts.append(

@@ -1,6 +1,6 @@
-"""What a change is for, as a reviewer or a judge is told."""
+"""What any judge starts from: the purpose of the work, and a model."""
 
-from boundline_core.api import Services
+from boundline_core.api import BoundlineError, Services
 from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.prompts import fenced
 
@@ -14,3 +14,16 @@ def purpose(services: Services) -> str:
         cut = " (only its beginning)" * (len(text) > MOST_OF_A_BRIEF)
         parts.append(f"# Brief: {one_line(brief.origin)}{cut}\n\n{fenced(text[:MOST_OF_A_BRIEF])}")
     return "\n\n".join(parts)
+
+
+def judging_model(services: Services, named: str | None = None) -> str:
+    """One that is ready to be asked."""
+    model = named or services.settings.model_for("review")
+    if not model:
+        raise BoundlineError(
+            "A model must judge this, and none is configured.",
+            code="model_missing",
+            next_command="boundline config set routes.review PROVIDER:NAME",
+        )
+    services.require_model(model)
+    return model

@@ -20,7 +20,7 @@ EDITS = ("added", "modified", "deleted")
 #: The keys that ask something of a change. A rule needs at least one.
 DEMANDS = (
     *("protect", "forbid", "require", "also"),
-    *("max_files", "max_added_lines", "max_file_bytes", "command"),
+    *("max_files", "max_added_lines", "max_file_bytes", "command", "judge"),
 )
 
 
@@ -54,6 +54,7 @@ class Rule:
     max_added_lines: int | None = None
     max_file_bytes: int | None = None
     command: str | None = None
+    judge: str | None = None
 
     timeout: float | None = None
     message: str = ""
@@ -69,7 +70,7 @@ def read_rules(files: Mapping[str, str]) -> list[Rule]:
     """The rules in these files, which map a path to its text."""
     rules: dict[str, Rule] = {}
     for file, text in sorted(files.items()):
-        for name, table in _tables(file, text).items():
+        for name, table in tables_in(file, text, "rules").items():
             if name in rules:
                 raise _refusal(file, f"rules.{name}: {rules[name].file} has a rule of that name.")
             rules[name] = _rule(file, name, table)
@@ -80,7 +81,7 @@ def edit_command(file: str) -> str:
     return f"${{EDITOR:-vi}} {shlex.quote(file)}"
 
 
-def _tables(file: str, text: str) -> dict[str, Any]:
+def tables_in(file: str, text: str, kind: Literal["rules", "rubrics"]) -> dict[str, Any]:
     try:
         document = tomllib.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -97,10 +98,10 @@ def _tables(file: str, text: str) -> dict[str, Any]:
             "Boundline. They cannot run here: write each as a [rules.NAME] table, or move the file away."
         )
         raise BoundlineError(message, code="foreign_state", next_command=edit_command(file))
-    tables = document.pop("rules", {})
-    if document or not isinstance(tables, dict):
-        problem = f"unknown key {min(document)!r}" if document else "'rules' is not a table"
-        raise _refusal(file, f"{problem}. Each rule is a table such as [rules.NAME].")
+    tables, unknown = document.get(kind, {}), document.keys() - {"rules", "rubrics"}
+    if unknown or not isinstance(tables, dict):
+        problem = f"unknown key {min(unknown)!r}" if unknown else f"{kind!r} is not a table"
+        raise _refusal(file, f"{problem}. Each {kind.removesuffix('s')} is a table such as [{kind}.NAME].")
     return tables
 
 
@@ -192,6 +193,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_added_lines": _limit,
     "max_file_bytes": _limit,
     "command": _text,
+    "judge": _text,
     "timeout": _seconds,
     "message": _text,
     "fix": _text,

@@ -28,7 +28,7 @@ class Point:
     path: str | None = None
     line: int | None = None
     fix: str = ""
-    #: On a changed line or file, on other lines of a changed file, on the change as a whole, or on none of it.
+    #: On a changed line or file, on older lines near one, on the change as a whole, or on none of it.
     place: Literal["diff", "nearby", "whole", "nowhere"] = "whole"
     reviewers: tuple[str, ...] = ()
     state: Literal["new", "open", "resolved"] = "new"

@@ -114,7 +114,7 @@ def _profile(
         bench = bench_of(services)
         if bench.doubts and not services.settings.reasoning.allow_degraded:
             raise BoundlineError(
-                f"{bench.doubts[0]} With `reasoning.allow_degraded` off, {council.name} needs other reviewers.",
+                f"{bench.doubts[0]} With `reasoning.allow_degraded` off, name other reviewers.",
                 code="council_not_independent",
                 next_command="boundline models list",
             )

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.purpose import judging_model
 from boundline_plugins._shared.rulebook import Rule, read_rules
-from boundline_plugins.rules import commands, files, lines
+from boundline_plugins.rules import commands, files, judged, lines
 from boundline_plugins.rules.cases import Case, edit_of
 
 _JUDGES = {
@@ -18,12 +19,14 @@ _JUDGES = {
     "max_added_lines": lines.max_added_lines,
     "max_file_bytes": files.max_file_bytes,
     "command": commands.run,
+    "judge": judged.judge,
 }
-_FINAL = ("require", "also", "command")  # a later step may still meet these
+_FINAL = ("require", "also", "command", "judge")  # a later step may still meet these
 
 
 def refuse_malformed(change: Change, services: Services) -> None:
-    read_rules(services.rule_files)
+    if any(rule.judge for rule in read_rules(services.rule_files)):
+        judging_model(services)
 
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
