@@ -109,18 +109,24 @@ class ScriptedModel(ThreadingHTTPServer):
     """Answers Chat Completions from a list, in order.
 
     A reply is text, a tool call, a list of tool calls, or a function that is given the handler.
+    Models that are asked side by side each have a list of their own in `scripts`, whose last reply repeats.
     """
 
     daemon_threads = True
+    request_queue_size = 32
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.replies, self.requests, self.bodies = [], [], []
+        self.replies, self.scripts, self.requests, self.bodies = [], {}, [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def said(self, number):
         """All the text in one request."""
         return "\n".join(message["content"] or "" for message in self.requests[number]["messages"])
+
+    def asked(self, name):
+        """All the text in each request to one model."""
+        return [self.said(n) for n, request in enumerate(self.requests) if request["model"] == name]
 
     def last_said(self, number):
         return self.requests[number]["messages"][-1]["content"]
@@ -131,13 +137,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(json.loads(self.server.bodies[-1]))
-        reply = (
-            self.server.replies.pop(0)
-            if self.server.replies
-            else lambda _: self.send(400, {"error": "no script"})
-        )
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.asked = json.loads(body)
+        self.server.bodies.append(body)
+        self.server.requests.append(self.asked)
+        own = self.server.scripts.get(self.asked.get("model"))
+        replies = own or self.server.replies or [lambda _: self.send(400, {"error": "no script"})]
+        reply = own[0] if own and len(own) == 1 else replies.pop(0)
         if callable(reply):
             reply(self)
         else:

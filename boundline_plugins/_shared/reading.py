@@ -53,7 +53,7 @@ def read_in_parts(
     room, most = room_beside(preamble, services), services.settings.review.max_parts
     rest, results = material.excerpts, list[T]()
     while rest and len(results) < most:
-        taken, later = _split(rest, room)
+        taken, later = split(rest, room)
         try:
             results.append(read(Part(material, taken, len(results) + 1, not (results or later))))
         except EffectError as error:
@@ -70,7 +70,7 @@ def read_in_parts(
     return results, [*material.unread, *beyond]
 
 
-def _split(excerpts: Sequence[Excerpt], room: int) -> tuple[Sequence[Excerpt], Sequence[Excerpt]]:
+def split(excerpts: Sequence[Excerpt], room: int) -> tuple[Sequence[Excerpt], Sequence[Excerpt]]:
     """What fills one part, and the rest. Only a file that no part could hold is cut in two."""
     left = room
     for index, excerpt in enumerate(excerpts):

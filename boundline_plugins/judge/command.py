@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import attrs
 import click
 
 from boundline_core.api import (
@@ -15,7 +16,6 @@ from boundline_core.api import (
     Workspace,
     command,
     open_workspace,
-    workspace_folder,
 )
 from boundline_plugins._shared import excerpts, visits
 from boundline_plugins._shared.excerpts import Material
@@ -114,8 +114,7 @@ def _material(
         return excerpts.of_text(str(files[0]), texts[0], services)
     if kind == "change":
         return excerpts.of_change(services.change().files, services)
-    keys = ("intent", "files", "check", "tests")
-    steps = [Step(**{key: step[key] for key in keys if key in step}) for step in workspace.status().steps]
+    steps = [Step(**{key: step[key] for key in attrs.fields_dict(Step)}) for step in workspace.status().steps]
     if not steps:
         raise BoundlineError(
             "There is no plan to judge yet.", code="plan_missing", next_command="boundline plan"
@@ -140,12 +139,12 @@ def _written(name: str, services: Services) -> Rubric | None:
 
 
 def _read(file: Path, services: Services) -> str:
-    place = (workspace_folder() / file).resolve()
+    place = file.resolve()
     inside = place.relative_to(services.workspace) if place.is_relative_to(services.workspace) else place
     try:
         if reason := withheld(inside.as_posix(), services):
             raise Unreadable(reason)
-        with (workspace_folder() / file).open("rb") as stream:
+        with file.open("rb") as stream:
             text = decode(stream.read(MOST_BYTES + 1))
         if not text.strip():
             raise Unreadable("it is empty")

@@ -65,7 +65,7 @@ def _findings(material: Material, kind: str, name: str, services: Services) -> I
     except Unusable as cause:
         yield Finding(severity="risk", rule="undecided", message=f"The judge gave no score: {cause}.")
         return
-    result = f"The {kind} scores {card.score:g} of {BEST} on the rubric {name}, whose pass mark is {rubric.pass_mark:g}."
+    result = f"By the rubric {name}, it scores {card.score:g} of {BEST}, and needs {rubric.pass_mark:g}."
     yield Finding(severity="observation", rule="score", message=result)
     if not card.passed:
         weak = [each for each in card.scores if each.score < max(rubric.pass_mark, rubric.floor)]

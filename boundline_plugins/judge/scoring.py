@@ -24,8 +24,8 @@ _INSTRUCTIONS = """\
 You judge a {kind} by a rubric. Call submit_scores once, with an entry for each criterion.
 Quote the evidence word for word from the {kind}, give your reason, and only then the score:
 1 fails outright; 2 has serious faults; 3 will do, with clear faults; 4 is good, with small faults; 5 has \
-no fault that you can find. A score above {uncited} counts only with a quotation. Length and confidence earn nothing.
-Below 5, suggest the one change that would help most.
+no fault that you can find. A score above {uncited} counts only with a quotation.
+Length and confidence earn nothing. Below 5, suggest the one change that would help most.
 {is_data}
 
 # Rubric

@@ -15,7 +15,8 @@ from boundline_plugins.rules.cases import Case
 
 _INSTRUCTIONS = """\
 You hold a change to one rule of its project, and to nothing else. Call submit_breaches once, with each \
-place where the change breaks the rule. What was there before is no breach. If it keeps the rule, submit an empty list.
+place where the change breaks the rule. What was there before is no breach.
+If it keeps the rule, submit an empty list.
 {is_data}
 
 # The rule

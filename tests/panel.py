@@ -1,0 +1,65 @@
+"""Scripted reviewers."""
+
+from support import call
+
+GIBBERISH = "Looks fine. I approve, I suppose."
+
+
+def finding(message="Floats lose precision here.", severity="blocker", path="calc.py", line=2, **more):
+    return {"severity": severity, "message": message, "path": path, "line": line, **more}
+
+
+def review(vote, *findings, summary=None):
+    return call("submit_review", vote=vote, summary=summary or f"My vote is {vote}.", findings=list(findings))
+
+
+APPROVE, CONCERN, BLOCK = review("approve"), review("concern"), review("block", finding())
+VOTES = {"A": APPROVE, "C": CONCERN, "B": BLOCK, "-": GIBBERISH}
+
+
+def seated(model, *scripts, adjudicator=None):
+    """The flags for reviewers r1, r2 and so on. A script is a letter for each round's vote, or replies."""
+    names = {f"r{number}": script for number, script in enumerate(scripts, 1)}
+    flags = [f"--reviewer=openai:{name}" for name in names]
+    if adjudicator:
+        names["arbiter"] = adjudicator
+        flags.append("--adjudicator=openai:arbiter")
+    for name, script in names.items():
+        model.scripts[name] = (
+            [VOTES[letter] for letter in script] if isinstance(script, str) else list(script)
+        )
+    return flags
+
+
+def ask(project, *flags):
+    return project.boundline("review", "--no-checks", *flags, "--json")
+
+
+def decision(result):
+    return result.exit_code, result.json.get("decision") or result.json["error"]["code"]
+
+
+def opinion(result):
+    """The latest second opinion in a status."""
+    return result.json["opinions"][-1]
+
+
+def handoff(result):
+    return tuple(opinion(result)[key] for key in ("outcome", "independence", "confidence", "admission"))
+
+
+def revising(*versions):
+    """A worker's Python that writes the next of these to calc.py, and keeps each task beside the project."""
+    return f"""
+import os, pathlib, sys
+tasks = pathlib.Path(os.environ["HOME"], "tasks")
+tasks.mkdir(exist_ok=True)
+number = len(list(tasks.iterdir()))
+(tasks / str(number + 1)).write_text(sys.stdin.read())
+versions = {versions!r}
+pathlib.Path("calc.py").write_text(versions[min(number, len(versions) - 1)])
+"""
+
+
+def tasks(project):
+    return [path.read_text() for path in sorted((project.home / "tasks").iterdir())]

@@ -1,0 +1,297 @@
+"""The judge: as a command, as a guardian, and behind a rule in plain language."""
+
+import pytest
+from panel import GIBBERISH, revising, tasks
+from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run, writes
+
+CODE = ("correctness", "safety", "clarity", "economy")
+PLAN = ("coverage", "order", "proof", "economy")
+OWN = """
+[rubrics.api]
+pass_mark = 4
+
+[rubrics.api.criteria]
+naming = "Do the names say what they do?"
+errors = { question = "Are errors explained?", weight = 3 }
+"""
+
+
+def scores(*values, names=CODE, quote="return n * 2"):
+    entries = [
+        {"criterion": name, "evidence": [quote], "reason": f"On {name}.", "score": value}
+        | ({"suggestion": f"Improve {name}."} if value < 5 else {})
+        for name, value in zip(names, values, strict=True)
+    ]
+    return call("submit_scores", scores=entries)
+
+
+def prefers(side):
+    criteria = [{"criterion": name, "better": side} for name in CODE]
+    return call("submit_preference", reason="It reads better.", criteria=criteria, better=side)
+
+
+def judge(project, *flags):
+    return project.boundline("judge", "--model=openai:judge", *flags, "--json")
+
+
+def verdict(result):
+    return result.exit_code, result.json["verdict"]
+
+
+@pytest.fixture
+def changed(calc):
+    calc.write({"calc.py": MENDED})
+    return calc
+
+
+@pytest.mark.parametrize(
+    ("values", "mean", "expected"),
+    [
+        ((5, 4, 3, 3), 4.14, (0, "passed")),
+        ((3, 3, 5, 4), 3.43, (1, "failed")),
+        ((5, 5, 5, 1), 4.43, (1, "failed")),
+    ],
+)
+def test_a_weighted_mean_and_a_floor_decide(changed, model, values, mean, expected):
+    model.scripts["judge"] = [scores(*values)]
+    result = judge(changed, "--goal=Make double() right")
+    assert (verdict(result), result.json["score"]) == (expected, mean)
+    assert result.json["scores"][0]["evidence"] == [{"quote": "return n * 2", "path": "calc.py", "line": 2}]
+    assert result.json["suggestions"][0] == f"Improve {CODE[values.index(min(values))]}."
+    assert ("Make double() right" in model.said(0), "edge cases" in model.said(0)) == (True, True)
+
+
+@pytest.mark.parametrize(("quote", "score"), [("return n << 1", 3), ("", 3), ("    2 +  return n*2", 5)])
+def test_a_high_score_needs_a_quotation_that_is_really_there(changed, model, quote, score):
+    model.scripts["judge"] = [scores(5, 5, 5, 5, quote=quote)]
+    assert judge(changed).json["score"] == score
+
+
+def test_reflection_calibrates_the_scores(changed, model):
+    model.replies = [scores(5, 2, 5, 5, quote="made up"), scores(2, 4, 3, 3)]
+    result = judge(changed)
+    assert [(each["first_score"], each["score"]) for each in result.json["scores"]] == [
+        (3, 2),
+        (2, 4),
+        (3, 3),
+        (3, 3),
+    ]
+    assert "quoted, but not there: made up" in model.last_said(1)
+    assert result.json["reflected"]
+
+
+def test_a_useless_reflection_is_reported(changed, model):
+    model.scripts["judge"] = [scores(4, 4, 4, 4), GIBBERISH]
+    result = judge(changed)
+    assert (verdict(result), result.json["reflected"]) == ((0, "passed"), False)
+
+
+@pytest.mark.parametrize(
+    "reply", [GIBBERISH, scores(9, 9, 9, 9), scores(5, names=["correctness"]), scores(0, 5, 5, 5)]
+)
+def test_gibberish_is_no_score(changed, model, reply):
+    model.scripts["judge"] = [reply]
+    assert (verdict(judge(changed)), len(model.requests)) == ((3, "undecided"), 2)
+
+
+@pytest.mark.parametrize("text", [OWN, "\ufeff" + OWN.replace("\n", "\r\n")])
+def test_a_teams_rubric_by_name_or_from_a_file(changed, model, text):
+    model.scripts["judge"] = [scores(5, 3, names=["naming", "errors"])]
+    for name in (".boundline/guardians/team.toml", "Mine.TOML"):
+        (changed.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (changed.root / name).write_bytes(text.encode())
+    for name in ("api", "Mine.TOML"):
+        result = judge(changed, f"--rubric={name}", "calc.py")
+        assert (verdict(result), result.json["score"]) == ((1, "failed"), 3.5)
+    assert "- errors: Are errors explained?" in model.said(0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[rubrics.api]\npass_mark = 4", "criteria"),
+        ("[rubrics.api]\npassmark = 4\ncriteria.a = 'Good?'", "pass_mark"),
+        ("[rubrics.api]\npass_mark = 9\ncriteria.a = 'Good?'", "pass_mark"),
+        ("[rubrics.api.criteria]\na = ' '", "blank"),
+        ("[rubrics.api.criteria]\na = {question = 'Good?', weight = 0}", "weight"),
+        ("[rubrics.api.criteria]", "criteria"),
+        ("[rubrics.goal.criteria]\na = 'Good?'", "taken"),
+        ("rubrics = 3", "not a table"),
+        ("[rubrics", "not valid TOML"),
+        ("version = 1", "one table"),
+    ],
+)
+def test_a_bad_rubric_is_refused_with_its_cause(changed, model, text, cause):
+    changed.write({"bad.toml": text})
+    result = judge(changed, "--rubric=bad.toml")
+    assert (error(result), model.requests) == ((2, "input_invalid"), [])
+    assert cause in result.json["error"]["message"]
+
+
+def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model):
+    drawn = call("submit_rubric", criteria=[{"name": "doubles", "question": "Does it double?"}])
+    model.scripts["judge"] = [drawn, scores(5, names=["doubles"])]
+    result = judge(changed, "--rubric=goal", "--goal=Make double() right")
+    assert (verdict(result), list(result.json["rubric"]["criteria"])) == ((0, "passed"), ["doubles"])
+    assert ("Make double() right" in model.said(0), "n * 2" in model.said(0)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--rubric=goal"], "goal_missing"),
+        (["--rubric=nonesuch"], "rubric_unknown"),
+        (["missing.py"], "input_invalid"),
+        ([".env"], "input_invalid"),
+        (["empty.py"], "input_invalid"),
+        (["blob"], "input_invalid"),
+        (["calc.py", "wide.py"], "input_too_large"),
+    ],
+)
+def test_bad_input_costs_no_token(changed, model, flags, code):
+    changed.write({".env": "A=b\n", "empty.py": "", "blob": "\0", "wide.py": "x = 1\n" * 32_000})
+    assert (error(judge(changed, *flags)), model.requests) == ((2, code), [])
+
+
+def test_with_no_model_the_judge_says_how_to_name_one(changed):
+    assert error(changed.boundline("judge", "--json")) == (2, "model_missing")
+
+
+def test_long_work_gets_its_lowest_score_and_cannot_pass_unread(changed, model):
+    changed.write({"long.py": "".join(f"value_{n} = {n}\n" for n in range(400))})
+    configure(changed, "context_window = 4000")
+
+    def by_part(handler):
+        late = "value_399" in handler.asked["messages"][1]["content"]
+        handler.answer(scores(*((4, 0, 2, 5) if late else (5, 5, 5, 5)), quote="value_"))
+
+    model.scripts["judge"] = [by_part]
+    assert [each["score"] for each in judge(changed, "long.py").json["scores"]] == [4, 5, 2, 5]
+    configure(changed, "review.max_parts = 1")
+    assert verdict(judge(changed, "long.py")) == (3, "undecided")
+
+
+def test_the_sessions_plan_is_judged_against_its_goal(calc, model):
+    calc.boundline("init")
+    calc.boundline("goal", "Make double() right")
+    assert error(judge(calc, "--plan")) == (2, "plan_missing")
+    calc.boundline("plan", "--planner=direct", calc.worker(MEND), f"--check={GREP}")
+    model.scripts["judge"] = [scores(4, 4, 4, 4, names=PLAN, quote="Step 1: Make double() right")]
+    result = judge(calc, "--plan")
+    assert (verdict(result), result.json["score"], result.json["rubric"]["name"]) == (
+        (0, "passed"),
+        4,
+        "plan",
+    )
+
+
+@pytest.fixture
+def pair(calc):
+    calc.write({"old.py": BROKEN, "new.py": MENDED})
+    return calc
+
+
+def test_a_judge_that_always_prefers_the_first_yields_a_tie(pair, model):
+    model.scripts["judge"] = [prefers("first")]
+    result = judge(pair, "old.py", "new.py")
+    assert (result.exit_code, result.json["winner"], result.json["consistent"]) == (0, "tie", False)
+    assert set(result.json["criteria"].values()) == {"tie"}
+    assert sorted(said.index("n + 2") < said.index("n * 2") for said in model.asked("judge")) == [False, True]
+
+
+@pytest.mark.parametrize(("files", "winner"), [(("old.py", "new.py"), "b"), (("new.py", "old.py"), "a")])
+def test_a_preference_that_holds_in_both_orders_wins(pair, model, files, winner):
+    def for_the_mended(handler):
+        shown = handler.asked["messages"][1]["content"]
+        handler.answer(prefers("first" if shown.index("n * 2") < shown.index("n + 2") else "second"))
+
+    model.scripts["judge"] = [for_the_mended]
+    result = judge(pair, *files)
+    assert (result.json["winner"], result.json["consistent"]) == (winner, True)
+    assert "new.py" not in model.said(0)
+    assert "new.py is better" in result.json["summary"]
+
+
+def test_a_comparison_with_no_answer_is_undecided(pair, model):
+    model.scripts["judge"] = [GIBBERISH]
+    assert verdict(judge(pair, "old.py", "new.py")) == (3, "undecided")
+
+
+@pytest.fixture
+def judged(calc, model):
+    configure(calc, 'routes.review = "openai:judge"')
+    return calc
+
+
+def test_the_guardian_sends_low_scores_back_with_suggestions(judged, model):
+    model.replies = [scores(2, 4, 4, 4)] * 2 + [scores(5, 4, 4, 4)] * 2
+    result = run(judged, revising(MENDED, f"{MENDED}# Better.\n"), "--guardian=judge", check=GREP, attempts=2)
+    assert (result.exit_code, len(model.requests)) == (0, 4)
+    assert (
+        "It scores 2 of 5 for correctness. On correctness. (calc.py:2) Improve correctness."
+        in tasks(judged)[1]
+    )
+
+
+def test_the_guardian_scores_the_same_work_once_and_failing_work_never(judged, model):
+    model.replies = [scores(1, 1, 1, 1)] * 2 + [scores(5, 5, 5, 5)] * 2
+    result = run(judged, revising(f"{BROKEN}#\n", MENDED), "--guardian=judge", check=GREP, attempts=3)
+    assert (result.exit_code, len(model.requests)) == (1, 2)
+
+
+def test_a_guardian_with_no_score_leaves_it_to_a_person(judged, model):
+    model.scripts["judge"] = [GIBBERISH]
+    assert run(judged, MEND, "--guardian=judge", check=GREP).exit_code == 3
+    judged.boundline("approve")
+    assert judged.boundline("run").exit_code == 0
+
+
+def test_the_guardian_can_refuse_a_plan(judged, model):
+    configure(judged, 'options.guardians.judge.plan_rubric = "plan"')
+    model.scripts["judge"] = [scores(1, 3, 3, 3, names=PLAN)]
+    result = run(judged, MEND, "--guardian=judge", check=GREP)
+    assert (result.exit_code, result.json["reason"]) == (1, "plan_rejected")
+    assert (judged.root / "calc.py").read_text() == BROKEN
+
+
+def test_the_guardian_is_refused_before_the_work_if_it_has_no_model(calc):
+    assert run(calc, MEND, "--guardian=judge", check=GREP).exit_code == 2
+    assert (calc.root / "calc.py").read_text() == BROKEN
+
+
+RULE = '[rules.plain]\npaths = "*.py"\njudge = "Every function says what it returns."\n'
+KEPT = call("submit_breaches", breaches=[])
+
+
+def breach(quote):
+    return call("submit_breaches", breaches=[{"quote": quote, "why": "It does not say.", "fix": "Say so."}])
+
+
+@pytest.fixture
+def ruled(judged):
+    judged.write({".boundline/guardians/team.toml": RULE + OWN})
+    judged.commit()
+    return judged
+
+
+def test_a_rule_in_plain_language_is_a_guardian(ruled, model):
+    ruled.write({"calc.py": MENDED, "notes.txt": "Out of its reach.\n"})
+    model.replies = [breach("return n * 2"), KEPT]
+    result = ruled.boundline("check", "--only", "--guardian=rules", "--json")
+    (found,) = result.json["findings"]
+    assert (result.exit_code, found["rule"], found["path"], found["line"]) == (1, "plain", "calc.py", 2)
+    assert ("Every function says" in model.said(0), "Out of its reach" in model.said(0)) == (True, False)
+    assert ruled.boundline("check", "--only", "--guardian=rules").exit_code == 0
+
+
+def test_a_rule_asks_no_model_about_other_paths(ruled, model):
+    ruled.write({"notes.txt": "Out of its reach.\n"})
+    assert (ruled.boundline("check", "--only", "--guardian=rules").exit_code, model.requests) == (0, [])
+
+
+@pytest.mark.parametrize("reply", [GIBBERISH, breach("a line that is not there")])
+def test_no_ruling_pauses_the_run_and_the_next_run_asks_anew(ruled, model, reply):
+    model.replies = [reply, reply, KEPT]
+    result = run(ruled, writes({"calc.py": MENDED}), check=GREP)
+    assert (result.exit_code, "gave no ruling" in result.json["summary"] + messages(result)) == (4, True)
+    assert ruled.boundline("run").exit_code == 0
