@@ -7,7 +7,7 @@ import nox
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "bubblewrap"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
-BENCHMARKS = ["guarding", "checking", "startup", "scale", "indexing", "retrieval"]
+BENCHMARKS = ["guarding", "checking", "councils", "startup", "scale", "indexing", "retrieval"]
 nox.options.sessions = ["lint", "tests"]
 
 

@@ -44,7 +44,7 @@ def weigh(runtime: "Runtime", by: str, on: str, handoff: Handoff, subject: Any) 
         return []
     risks = [Finding(message=handoff.summary, guardian="gate"), *findings]
     risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
-    question = f"{by} leaves {on} to you. {handoff.summary}"
+    question = f"{on.capitalize()} is left to you by {by}. {handoff.summary}"
     if refusal := consent(runtime, [subject, question], question, risks):
         return [Finding(message=f"{handoff.summary} {refusal}", guardian=by), *findings]
     return []

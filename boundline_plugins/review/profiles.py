@@ -47,13 +47,14 @@ def _security(services: Services) -> Bench:
     for each in review.reserves:
         turn[each] = seen[source(each.model)]
         seen[source(each.model)] += 1
-    bench = seat(SECURITY, services, reserves=sorted(turn, key=turn.__getitem__))
-    seats = (each if each.is_required else attrs.evolve(each, role="security") for each in bench.seats)
+    more = [attrs.evolve(each, role=each.role or "security") for each in review.reviewers[2:]]
+    named, reserves = [*review.reviewers[:2], *more], sorted(turn, key=turn.__getitem__)
+    bench = seat(SECURITY, services, named=named, reserves=reserves)
     sources = {source(each.model) for each in bench.seats}
     doubts = [f"Every reviewer comes from {min(sources)}, so they may share blind spots."] * (
         len(sources) < 2
     )
-    return attrs.evolve(bench, seats=tuple(seats), veto=True, doubts=(*bench.doubts, *doubts))
+    return attrs.evolve(bench, veto=True, doubts=(*bench.doubts, *doubts))
 
 
 def _critic(services: Services) -> Bench:

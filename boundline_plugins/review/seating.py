@@ -71,7 +71,7 @@ def seat(
     if not needed <= len(members) <= MOST_SEATS:
         raise _miscount(council, needed, members)
 
-    claimed = {member.role for member in members}
+    claimed = {member.role for member in members[: len(council.roles)]}
     free = (role for role in dict.fromkeys([*council.roles, *ROLES]) if role not in claimed)
     seats = tuple(
         Seat(

@@ -82,7 +82,7 @@ def test_a_reviewer_that_always_objects_is_capped_and_a_person_takes_over(calc, 
     assert (state(result), handoff(result)) == ((3, "blocked"), ("exhausted", "passed", "low", "gate"))
     assert (len(model.requests), len(tasks(calc))) == (2, 2)
 
-    calc.boundline("deny")
+    calc.boundline("reject")
     assert state(calc.boundline("run", "--json")) == (3, "blocked")
     assert (len(model.requests), len(tasks(calc))) == (2, 3)
     calc.boundline("approve")
@@ -142,6 +142,8 @@ def test_a_workflows_triggers_call_a_council(calc, model, versions, seats):
     seated(model, *"AA")
     workflow = """
         version = 1
+        [workflow.careful]
+        stages = ["plan", "run", "verify", "review"]
         [workflow.careful.review]
         reserves = ["openai:r1", "openai:r2"]
         triggers = { validation_failed = "yellow_pair", high_risk_change = "light_single" }

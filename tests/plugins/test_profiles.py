@@ -52,7 +52,7 @@ def test_self_consistency_chooses_among_a_programs_patches(calc, versions, kept,
     assert (source(calc), len(tasks(calc))) == (kept, tries)
     assert ("no majority agrees" in messages(result)) == (expected[-1] == "warn")
     assert "(kept): proven" in calc.boundline("status").stdout
-    calc.boundline("undo", "--all", "--yes")
+    calc.boundline("undo", "--yes")
     assert source(calc) == BROKEN
 
 
