@@ -31,6 +31,24 @@ def seated(model, *scripts, adjudicator=None):
     return flags
 
 
+def agreeable(handler):
+    """Whatever opinion is asked for, a favourable one."""
+    tool = handler.asked["tools"][0]["function"]
+    match tool["name"]:
+        case "submit_scores":
+            names = tool["parameters"]["properties"]["scores"]["items"]["properties"]["criterion"]["enum"]
+            scores = [
+                {"criterion": name, "evidence": ["def"], "reason": "Fine.", "score": 5} for name in names
+            ]
+            handler.answer(call("submit_scores", scores=scores))
+        case "submit_preference":
+            handler.answer(call("submit_preference", reason="Both are fine.", criteria=[], better="tie"))
+        case "submit_breaches":
+            handler.answer(call("submit_breaches", breaches=[]))
+        case _:
+            handler.answer(APPROVE)
+
+
 def ask(project, *flags):
     return project.boundline("review", "--no-checks", *flags, "--json")
 

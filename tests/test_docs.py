@@ -7,6 +7,7 @@ from pathlib import Path
 
 import attrs
 import pytest
+from panel import agreeable
 
 from boundline_core.api import Settings
 
@@ -16,9 +17,12 @@ PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read
 
 @pytest.mark.defaults
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(project, page):
+def test_the_examples_run(project, page, request):
     """A TOML or Python block is the file that its first line names."""
     shutil.copytree(ROOT / "boundline_plugins/demo/project", project.root, dirs_exist_ok=True)
+    if page.stem in ("review", "reasoning", "judge"):
+        request.getfixturevalue("model").replies = [agreeable] * 50
+        project.commit()
     for language, block in re.findall(r"(?ms)^```(sh|toml|python)\n(.*?)^```", page.read_text()):
         if language == "sh":
             done = subprocess.run(

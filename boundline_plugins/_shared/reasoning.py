@@ -122,8 +122,8 @@ def _bounded(handoff: Handoff, allowance: Allowance, services: Services) -> Hand
         summary = f"{handoff.summary} `reasoning.allow_degraded` is off."
         handoff = attrs.evolve(handoff, independence="failed", summary=summary)
     if handoff.independence == "failed":
-        admission = "return" if handoff.admission == "return" else "gate"
-        handoff = attrs.evolve(handoff, confidence="low", admission=admission)  # type: ignore[arg-type]
+        is_returned = handoff.admission == "return"
+        handoff = attrs.evolve(handoff, confidence="low", admission="return" if is_returned else "gate")
     elif handoff.independence == "degraded" and handoff.admission == "none":
         handoff = attrs.evolve(handoff, admission="warn")
     limits = f"{count(allowance.max_calls, 'call')} and {count(allowance.max_tokens, 'token')}"

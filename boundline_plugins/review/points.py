@@ -43,7 +43,6 @@ class Point:
             line=self.line if self.place != "nowhere" else None,
             fix=self.fix,
             guardian=", ".join(self.reviewers),
-            id=self.id,
         )
 
 

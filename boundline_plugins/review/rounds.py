@@ -34,7 +34,7 @@ def in_rounds(
     handoff = conclude(sitting)
     data = {"turn": turn, "round": number, "admission": handoff.admission, "sitting": dump(sitting)}
     if services.redactor.mask(data) not in [event.data for event in services.events(EVENT)[-1:]]:
-        services.record(EVENT, f"Round {number}: {sitting.reason}", **data)
+        services.record(EVENT, f"Round {number}: {sitting.reason}" if change.plan else "", **data)
     if change.plan is None:  # there is no session, and so no worker
         return handoff
     if handoff.admission == "return" and number == cap:

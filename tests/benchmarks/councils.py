@@ -1,4 +1,4 @@
-"""How long `boundline review` takes with five reviewers, as a multiple of one, when each reply takes a second.
+"""How long five reviewers take, as a multiple of one, when each reply takes a second.
 
 The model is scripted, so this measures Boundline alone.
 """
@@ -10,8 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
+sys.path.insert(0, str(Path(__file__).parent.parent))
 from panel import APPROVE, seated
 from support import CALC, KEY, MENDED, ScriptedModel
 

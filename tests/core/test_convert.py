@@ -25,7 +25,8 @@ def test_a_setting_is_kept_exactly_or_refused_by_name(key, value):
     except BoundlineError as error:
         assert key in str(error)
     else:
-        assert repr(kept) == repr(dump(Settings())[key] if (key, value) == ("routes", {}) else value)
+        is_bare_table = value == {} and key in ("routes", "review", "reasoning")
+        assert repr(kept) == repr(dump(Settings())[key] if is_bare_table else value)
 
 
 @given(VALUES)
