@@ -8,7 +8,8 @@ import signal
 import faults
 import forking
 import pytest
-from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, snapshot, trim, writes
+from panel import APPROVE, BLOCK
+from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, configure, snapshot, trim, writes
 
 from boundline_core.api import read_events
 from boundline_core.testing import Project
@@ -25,7 +26,15 @@ SCRIPT = [
     [call("read_file", path="calc.py")],
     [EDIT, APPEND, call("edit_file", path="test_calc.py", old=TESTS, new=NEW_TEST), FINISH],
 ]
-PROVIDER = f"""
+TRIES = [
+    [call("create_file", path="notes/new", content="new"), call("delete_file", path="old"), APPEND, FINISH],
+    [EDIT, APPEND, FINISH],
+    [BLOCK],
+    [APPEND, FINISH],
+    [APPEND, FINISH],
+    [APPROVE],
+]
+PROVIDER = """
 import pathlib
 from boundline_core.api import *
 
@@ -33,7 +42,7 @@ def ask(request, services):
     position = sum("model" in event.data for event in services.events("effect.finished", source="core"))
     with (pathlib.Path.home() / "asked").open("a") as log:
         print(position, file=log)
-    calls = tuple(ToolCall(id=str(n), **call) for n, call in enumerate({SCRIPT!r}[position]))
+    calls = tuple(ToolCall(id=str(n), **call) for n, call in enumerate(SCRIPT[position]))
     return Reply(samples=(Message(role="assistant", tool_calls=calls),))
 
 @hookimpl
@@ -45,10 +54,21 @@ WORKER = "open('log.txt', 'a').write('line\\n')" + writes(
 )
 
 
+def scripted(project, script):
+    project.install("acme", f"SCRIPT = {script!r}{PROVIDER}", "providers.scripted")
+    return "run", "Mend", "--model=scripted:model", "--shadow=off", f"--check={UNITTEST}"
+
+
 def model_run(project):
     """From `init` on: a plan, edits to several files at once, a rejection, and a trial on the old source."""
-    project.install("acme", PROVIDER, "providers.scripted")
-    return "run", "Mend", "--model=scripted:model", "--shadow=off", f"--check={UNITTEST}"
+    return scripted(project, SCRIPT)
+
+
+def opinions_run(project):
+    """Two tries at each attempt, and a council that sends the first choice back."""
+    configure(project, "reasoning.candidates = 2")
+    flags = "--planner=direct", "--profile=bounded_self_consistency", "--reviewer=scripted:reviewer"
+    return *scripted(project, TRIES), *flags
 
 
 def command_run(project):
@@ -77,7 +97,8 @@ def prepared(folder, scenario):
 
 def outcome(project):
     status = project.boundline("status", "--json").json
-    verdict = {key: status[key] for key in ("state", "summary", "proof", "proven_by", "steps", "changed")}
+    keys = "state", "summary", "proof", "proven_by", "steps", "changed", "opinions"
+    verdict = {key: status[key] for key in keys}
     if status["state"] != "completed":
         del verdict["summary"]
     verified = project.boundline("evidence", "verify").exit_code == 0
@@ -140,7 +161,7 @@ def test_two_of_the_writes(tmp_path, scenario, fault):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("fault", EXITS)
-@pytest.mark.parametrize("scenario", [model_run, command_run, undo])
+@pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, undo])
 def test_a_sample_of_the_writes(tmp_path, scenario, fault):
     offset = 1 + 4 * list(EXITS).index(fault)
     sweep(tmp_path, scenario, fault, lambda points: points[-offset :: -len(points) // 7])
@@ -149,7 +170,7 @@ def test_a_sample_of_the_writes(tmp_path, scenario, fault):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("fault", EXITS)
-@pytest.mark.parametrize("scenario", [model_run, command_run, undo])
+@pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, undo])
 def test_every_write(tmp_path, scenario, fault, shard, record_property):
     stopped = sweep(tmp_path, scenario, fault, lambda points: points[shard::SHARDS])
     record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
