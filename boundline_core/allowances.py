@@ -59,8 +59,8 @@ class Allowances:
             for each in allowances:
                 if each.calls >= each.max_calls or each.tokens + held > each.max_tokens:
                     each.reached, by_calls = True, each.calls >= each.max_calls
-                    limit = f"{each.max_calls:,} calls" if by_calls else f"{each.max_tokens:,} tokens"
-                    raise EffectError(f"The limit of {limit} is reached.", code="limit_reached")
+                    limit = f"calls ({each.max_calls:,})" if by_calls else f"tokens ({each.max_tokens:,})"
+                    raise EffectError(f"The profile's limit on {limit} is reached.", code="limit_reached")
             room = min((each.max_tokens - each.tokens - tokens for each in allowances), default=LONGEST_REPLY)
             self._book(allowances, 1, held)
         draw = Draw(held, min(room, wanted or room) if room < LONGEST_REPLY else wanted)

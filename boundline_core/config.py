@@ -82,10 +82,10 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
 
 
 def _with_second_opinions(workflow: Workflow, settings: Settings, flags: Table) -> Workflow:
-    """A profile or a council brings its stage along. Reviewers alone do so only as a flag with no profile."""
+    """A profile or a council brings its stage along. Reviewers alone do so only as a flag."""
     review = settings.review
     convened = review.council or review.triggers or workflow.review
-    wanted = {"reason": settings.profile, "review": convened or ("review" in flags and not settings.profile)}
+    wanted = {"reason": settings.profile, "review": convened or "review" in flags}
     added = (name for name in wanted if wanted[name] and name not in workflow.stages)
     return attrs.evolve(workflow, stages=(*workflow.stages, *added))
 

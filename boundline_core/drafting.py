@@ -6,6 +6,7 @@ import attrs
 
 from boundline_core import gate
 from boundline_core.effects import files
+from boundline_core.errors import Diverged, EffectError, some
 from boundline_core.records import Outcome, Patch
 from boundline_core.runtime import Runtime
 from boundline_core.services import Services
@@ -18,6 +19,7 @@ class _Draft:
     outcome: Outcome
     edits: dict[str, Edit]
     verdict: Verdict | None
+    doubtful: tuple[str, ...]  # paths on which the operator's edits may lie among the worker's
 
 
 def draft(
@@ -30,18 +32,35 @@ def draft(
         outcome, verdict = work(inner), None
         if outcome.status == "finished":  # the guardians' own requests are outside any limit on the scope
             verdict = gate.try_change(runtime, f"judging/{inner.effects._scope}", progress)
-        return _Draft(outcome, runtime.session.ledger.net(start), verdict)
+        ledger = runtime.session.ledger
+        doubtful = (path for path, deeds in ledger.since(start).items() if any(deed.doubt for deed in deeds))
+        return _Draft(outcome, ledger.net(start), verdict, tuple(doubtful))
 
     made = services.remember(name, _Draft, make)
-    back = {path: Edit(edit.after, edit.before) for path, edit in made.edits.items()}
-    files.move(services.effects._next("write", name, f"set {name} aside"), back)
-    patch = Patch(number=number, outcome=made.outcome, files=runtime.files(made.edits))
+    stays = _set_aside(services, name, made)
+    patch = Patch(number=number, outcome=made.outcome, files=runtime.files(made.edits), stays=stays)
     if made.verdict:
         return attrs.evolve(patch, findings=made.verdict.findings, proof=made.verdict.proof)
     return patch
 
 
+def _set_aside(services: Services, name: str, made: _Draft) -> str:
+    """Return why that cannot be done, if it cannot."""
+    if made.doubtful:
+        return f"{some(made.doubtful)} changed around an interruption, perhaps by your hand."
+    back = {path: Edit(edit.after, edit.before) for path, edit in made.edits.items()}
+    summary = f"set {name} aside" + f": {some(list(back))}" * bool(back)
+    try:
+        files.move(services.effects._next("write", name, summary), back)
+    except EffectError as error:
+        return str(error)
+    return ""
+
+
 def keep(services: Services, patch: Patch) -> None:
     name = f"candidate {patch.number}"
-    edits = {file.path: Edit(file.before, file.after) for file in patch.files}
-    files.move(services.effects._next("write", name, f"put {name} in place"), edits)
+    edits = {file.path: Edit(file.before, file.after) for file in patch.files if not patch.stays}
+    try:
+        files.move(services.effects._next("write", name, f"put {name} in place"), edits)
+    except EffectError:  # somebody has edited its files since, so the attempt starts afresh
+        raise Diverged from None

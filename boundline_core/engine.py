@@ -23,14 +23,18 @@ def drive(runtime: Runtime, typed: Table, *, working: bool, trusting: bool) -> N
         pruning.make_room(runtime)
         _take_baseline(runtime)
         while session.state != "completed" and (working or "plan" not in session.finished):
-            stage = next(
-                (name for name in runtime.rules.workflow.stages if name not in session.finished), None
-            )
+            stage = next((name for name in runtime.rules.workflow.stages if _is_due(runtime, name)), None)
             runtime.enter("running" if "plan" in session.finished else "planning")
             if stage:
                 _run_stage(runtime, runtime.plugins.get(Stage, stage))
             elif blockers := gate.complete(runtime):
                 send_back(runtime, blockers)
+
+
+def _is_due(runtime: Runtime, stage: str) -> bool:
+    """A second opinion holds only for the tree that it was given on."""
+    judged = runtime.session.judged.get(stage)
+    return stage not in runtime.session.finished or bool(judged and judged != runtime.scan().id)
 
 
 def _take_baseline(runtime: Runtime) -> None:
@@ -77,7 +81,7 @@ def _run_stage(runtime: Runtime, stage: Stage) -> None:
     try:
         with runtime.plugins.blame(stage):
             services = Services(runtime, Effects(runtime, f"{stage.name}.{round}"), stage)
-            stage.run(Flow(runtime, stage, services), services)
+            stage.run(flow := Flow(runtime, stage, services), services)
             if stage.name == "plan" and session.plan is None:
                 raise ValueError("it adopted no plan")
     except Diverged:
@@ -85,7 +89,9 @@ def _run_stage(runtime: Runtime, stage: Stage) -> None:
     if session.round == round:  # otherwise it sent the work back, or was interrupted
         if stage.name == "plan":
             runtime.enter("planned")
-        runtime.record("stage.finished", f"Stage {stage.name} is finished.", stage=stage.name)
+        runtime.record(
+            "stage.finished", f"Stage {stage.name} is finished.", stage=stage.name, tree=flow._judged
+        )
 
 
 def _pass_preflights(runtime: Runtime, stage: str) -> None:

@@ -82,6 +82,7 @@ class Flow:
         self._runtime = runtime
         self._stage = stage
         self._services = services
+        self._judged: str | None = None  # the tree that the stage's second opinion is about
 
     @property
     def planner(self) -> Planner:
@@ -175,12 +176,14 @@ class Flow:
         """Act on a second opinion about the change that `verify` has just accepted.
 
         With no attempt left, what would return to the worker only warns, unless a finding is a blocker.
+        If the files change before the session completes, the stage runs again.
         """
+        self._judged = self.verdict.tree
         runtime, last = self._runtime, self._runtime.session.steps[-1]
         used = max(last.attempts - last.forgiven, runtime.session.returns + 1)
         is_mild = handoff.findings and all(each.severity != "blocker" for each in handoff.findings)
         if handoff.admission == "return" and is_mild and used >= runtime.settings.attempts:
-            handoff = attrs.evolve(handoff, admission="warn")
+            handoff = attrs.evolve(handoff, outcome="exhausted", confidence="low", admission="warn")
         if findings := handoffs.weigh(runtime, by, "the change", handoff, self.verdict.tree):
             self.send_back(findings)
 
@@ -204,4 +207,4 @@ def _rejected(findings: Sequence[Finding]) -> Suspend:
 
 
 def _cause(findings: Sequence[Finding]) -> str:
-    return " ".join(map(str, findings[:3]))
+    return " ".join(text if text.endswith((".", ")")) else f"{text}." for text in map(str, findings[:3]))

@@ -64,7 +64,8 @@ def _course(session: Session, event: Event) -> None:
         case "stage.started":
             session.entered.add(data["stage"])
         case "stage.finished":
-            session.finished.append(data["stage"])
+            session.finished += [data["stage"]] * (data["stage"] not in session.finished)
+            session.judged[data["stage"]] = data.get("tree")
         case "stage.interrupted":
             session.round += 1
         case "approval.requested":

@@ -242,6 +242,7 @@ class Patch:
     files: tuple[FileChange, ...]  # from the tree that every try starts from
     findings: tuple[Finding, ...] = ()
     proof: Proof = "unverified"
+    stays: str = ""  # why it could not be taken back. It is then the one to keep
 
 
 @attrs.frozen(kw_only=True)

@@ -10,6 +10,7 @@ from boundline_core import strands
 from boundline_core.allowances import Allowance
 from boundline_core.capabilities import Capability, Provider
 from boundline_core.effects import Effects
+from boundline_core.errors import BoundlineError
 from boundline_core.journal import CORE, Event
 from boundline_core.readiness import options_of, split_model
 from boundline_core.records import Change, ContextItem, FileChange
@@ -95,7 +96,11 @@ class Services:
 
     def require_model(self, model: str) -> str:
         """Raise `BoundlineError` if `PROVIDER:NAME` could not be asked. Return its name for a person."""
-        provider_name, name = split_model(model)
+        try:
+            provider_name, name = split_model(model)
+        except BoundlineError as error:
+            error.next_command = "boundline models list"  # as --model would name another
+            raise
         provider = self.plugin(Provider, provider_name)
         if provider.ready:
             with self._runtime.plugins.blame(provider):

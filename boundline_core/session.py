@@ -107,6 +107,7 @@ class Session:
     round: int = 1  # part of each scope; raising it starts a stage afresh instead of replaying it
     entered: set[str] = attrs.Factory(set)
     finished: list[str] = attrs.Factory(list)
+    judged: dict[str, str | None] = attrs.Factory(dict)  # by stage, the tree of its second opinion
     returns: int = 0
 
     given_plan: Plan | None = None

@@ -21,6 +21,7 @@ from boundline_core.initialize import detect
 from boundline_core.journal import CORE, Event, MemoryJournal
 from boundline_core.layout import RULE_FILES, Layout
 from boundline_core.plugins import Plugins
+from boundline_core.projections import read_session
 from boundline_core.protocols import Checkpoints
 from boundline_core.records import Change, Evidence, Finding
 from boundline_core.runtime import Runtime
@@ -118,8 +119,15 @@ class Visitor:
     def services(
         self, plugin: Capability, *, goal: str | None = None
     ) -> contextlib.AbstractContextManager[Services]:
-        """Services under the name of `plugin`, which edit no file. The guardians see the `goal` too."""
-        self._visit.session.goal = goal
+        """Services under the name of `plugin`, which edit no file. The guardians see the `goal` too.
+
+        If it is the current session's goal, its briefs come with it.
+        """
+        visit = self._visit
+        visit.session.goal = goal
+        with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
+            if goal and (session := read_session(visit.layout)).goal == goal:
+                visit.session.briefs = session.briefs
         return Services.open(self._visit, plugin.label, plugin)
 
 

@@ -79,14 +79,14 @@ def _standing(patch: Patch) -> tuple[str, str]:
 
 
 def _essence(file: FileChange) -> Hashable:
-    """Less its layout and, in Python, its comments."""
+    """Less its blank lines and, in Python, its layout and comments."""
     if file.new is None or not file.is_protected:
         return file.after
     if file.path.endswith(".py"):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.dump(ast.parse(file.new))
-    return tuple(file.new.split())
+    return tuple(filter(None, map(bytes.rstrip, file.new.splitlines())))
 
 
 def _choose(entrants: Iterator[Entrant[T]], services: Services) -> tuple[T, Handoff]:
@@ -106,14 +106,14 @@ def _handoff(winner: Entrant[T], support: int, seen: Sequence[Entrant[T]]) -> Ha
     rivals = sum(one.standing == winner.standing for one in seen)
     kept, total = f"Candidate {winner.number}", count(len(seen), "candidate")
     if winner.standing > _LAST_GOOD:
-        summary = f"None of {total} passed. The next attempt starts from candidate {winner.number}."
+        summary = f"No candidate passed. {kept} came closest, and its edits stay."
         return Handoff(outcome="rejected", summary=summary, confidence="low", admission="return", basis=basis)
     if sum(one.standing < _STANDINGS.index("failed") for one in seen) == 1:
         summary = f"{kept} is the only one that was finished, so nothing confirms it."
         return Handoff(outcome="unconfirmed", summary=summary, independence="degraded", basis=basis)
     if rivals == 1:
         return Handoff(
-            outcome="selected", summary=f"The checks chose {kept.lower()} of {total}.", basis=basis
+            outcome="selected", summary=f"The checks chose {kept.lower()} of {len(seen)}.", basis=basis
         )
     if 2 * support > rivals:
         summary = f"{support} of {total} agree on what {kept.lower()} does."

@@ -22,6 +22,10 @@ from boundline_plugins._shared import reasoning, risk
 _OUT_OF_ROOM = "It reached `reasoning.max_calls` or `reasoning.max_tokens`"
 
 
+class _Staying(BaseException):
+    """Ends the choosing, from inside the profile's own loop."""
+
+
 def plan(flow: Flow, services: Services) -> None:
     if flow.given_plan:
         return flow.adopt(flow.given_plan)
@@ -95,14 +99,22 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
                 return flow.worker.work(attrs.evolve(task, candidate=number), theirs)
             return Outcome(status="failed", summary=f"{_OUT_OF_ROOM}.")
 
-        return attempt.draft(number, work)
+        if (patch := attempt.draft(number, work)).stays:
+            raise _Staying(patch)
+        return patch
 
     def objection(first: Patch) -> Handoff | None:
         paths = [file.path for file in first.files]
         return reasoning.inactivity(paths, risk.of_change(first.files, attempt.services), attempt.services)
 
     assert profile.choose_patch
-    patch, handoff = reasoning.choose(profile, profile.choose_patch, make, objection, attempt.services)
+    try:
+        patch, handoff = reasoning.choose(profile, profile.choose_patch, make, objection, attempt.services)
+    except _Staying as staying:
+        (patch,) = staying.args
+        summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"
+        unconfirmed = Handoff(outcome="unconfirmed", summary=summary, independence="degraded")
+        handoff = reasoning.warranted(unconfirmed, attempt.services)
     assert patch
     attempt.keep(patch, handoff)
     return patch.outcome

@@ -1,5 +1,7 @@
 """Scripted reviewers."""
 
+import re
+
 from support import call
 
 GIBBERISH = "Looks fine. I approve, I suppose."
@@ -37,8 +39,9 @@ def agreeable(handler):
     match tool["name"]:
         case "submit_scores":
             names = tool["parameters"]["properties"]["scores"]["items"]["properties"]["criterion"]["enum"]
+            quote = re.search(r"def .*", handler.asked["messages"][1]["content"])[0]
             scores = [
-                {"criterion": name, "evidence": ["def"], "reason": "Fine.", "score": 5} for name in names
+                {"criterion": name, "evidence": [quote], "reason": "Fine.", "score": 5} for name in names
             ]
             handler.answer(call("submit_scores", scores=scores))
         case "submit_preference":

@@ -64,9 +64,7 @@ def move(effect: Effect, edits: Mapping[str, Edit]) -> None:
     @_blaming_the_path(", ".join(edits))
     def perform() -> None:
         if lost := [path for path, edit in edits.items() if not edit.is_protected]:
-            raise EffectError(
-                f"{lost[0]} is too large for a checkpoint, so the candidate cannot be set aside."
-            )
+            raise EffectError(f"{lost[0]} is larger than `max_file_mb`.")
         _write(effect, edits, moved=True)
 
     with effect.runtime.changing.take(alone=True):

@@ -1,20 +1,26 @@
 """A change or a text as numbered lines, for a model to read and to cite."""
 
-import difflib
 import mimetypes
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import attrs
 
 from boundline_core.api import FileChange, Services, printable
+from boundline_plugins._shared.aligning import Aligner
 from boundline_plugins._shared.kinds import is_code, is_document
 from boundline_plugins._shared.outset import withheld
+from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.sensitive import listed
 
 CONTEXT = 40  # lines on either side of a change
 MOST_BYTES = 1_000_000  # of one file
 WIDTH = 1000  # characters; a longer line takes several rows
+SHORTEST_QUOTE = 8  # characters, unless it is a whole line
+RESTRICTED = "`review.zones.restricted` covers it"
+_WRAPPING = re.compile(r"^`*(?:\S+?:\d+:|\d*\s*[+-]?)|`+$")  # what a model copies along with a line
 _MEDIA = ("image/", "font/", "audio/", "video/", "application/pdf")
 
 
@@ -52,6 +58,11 @@ class Material:
     left_out: Sequence[str] = ()  # on purpose, each as "path: reason"
     unread: Sequence[str] = ()  # it ought to be read, and cannot be
 
+    @property
+    def content(self) -> list[str]:
+        """An opinion holds for as long as this is the same."""
+        return [*map(str, self.excerpts), *self.left_out, *self.unread]
+
     def find(self, path: str) -> Excerpt | None:
         """By the name that a model gives it, which may have a folder too many or too few."""
         name = "/" + path.strip().replace("\\", "/").removeprefix("./").lstrip("/")
@@ -62,21 +73,23 @@ class Material:
 
     def locate(self, quote: str, path: str | None = None) -> tuple[str, Row] | None:
         """Where a quotation stands, whatever its spacing: in `path` if it can, and on a changed row."""
-        wanted = [line for line in map(_bare, quote.splitlines()) if line]
-        named = self.find(path) if path else None
-        for excerpt in sorted(self.excerpts, key=lambda each: each is not named) if wanted else ():
-            rows = [(row, "".join(row.text.split())) for row in excerpt.rows]
-            whole = "".join(text for _, text in rows)
-            if all(line in whole for line in wanted):
-                first = [row for row, text in rows if wanted[0] in text]
-                first = first or [row for row, text in rows if text and text in wanted[0]] or [rows[0][0]]
-                return excerpt.path, min(first, key=lambda row: "+- ".index(row.sign))
-        return None
+        lines = ("".join(_WRAPPING.sub("", line.strip()).split()) for line in quote.splitlines())
+        wanted, named = list(filter(None, lines)), self.find(path) if path else None
+        ordered = sorted(self.excerpts, key=lambda each: each is not named) if wanted else []
+        places = [(each.path, row) for each in ordered for row in _quoted(wanted, each.rows)]
+        return min(places, key=lambda place: place[1].sign == " ", default=None)
 
 
-def _bare(line: str) -> str:
-    """A quoted line, less its spacing and any number and sign that were copied with it."""
-    return "".join(line.split()).lstrip("0123456789").lstrip("+-")
+def _quoted(wanted: Sequence[str], rows: Sequence[Row]) -> list[Row]:
+    """The rows that a quotation may begin on, the added ones first."""
+    texts = ["".join(row.text.split()) for row in rows]
+    whole, is_short = "".join(texts), sum(map(len, wanted)) < SHORTEST_QUOTE
+    if not all(line in whole for line in wanted):
+        return []
+    pairs = list(zip(rows, texts, strict=True))
+    found = [row for row, text in pairs if text == wanted[0] or (wanted[0] in text and not is_short)]
+    joined = [row for row, text in pairs if len(text) >= SHORTEST_QUOTE and text in wanted[0]]
+    return sorted(found or joined, key=lambda row: row.sign != "+")
 
 
 def one_line(text: str) -> str:
@@ -87,31 +100,39 @@ def of_text(name: str, text: str, services: Services) -> Material:
     return Material([Excerpt(name, "whole text", list(_rows("+", 0, _lines(text, services))))])
 
 
-def of_change(files: Iterable[FileChange], services: Services) -> Material:
+def of_change(files: Iterable[FileChange], services: Services, *, skipping: bool = True) -> Material:
     """Source comes before documents, as the end of a long change may go unread."""
     excerpts, left_out, unread = [], [], []
     ordered = sorted(files, key=lambda file: (is_document(file.path), file.path))
     gone = {file.before: file.path for file in ordered if file.is_deleted}
-    moved = {file.path: gone.pop(file.after) for file in ordered if file.is_new and file.after in gone}
-    sources = set(moved.values())
-    for file in (each for each in ordered if each.path not in sources):
-        if file.path in moved:
-            excerpts.append(Excerpt(file.path, f"moved from {moved[file.path]}, with no edit"))
-        elif reason := withheld(file.path, services) or _skipped(file, services):
-            left_out.append(one_line(f"{file.path}: {reason}"))
+    origins = {file.path: gone.pop(file.after) for file in ordered if file.is_new and file.after in gone}
+    moves = {
+        new: old for new, old in origins.items() if PurePosixPath(new).suffix == PurePosixPath(old).suffix
+    }
+    moved_away = {old for old in moves.values() if not is_restricted(old, services)}
+    skipped = listed(services.settings.review.skip if skipping else ())
+    for file in (each for each in ordered if each.path not in moved_away):
+        path, origin = file.path, origins.get(file.path, file.path)
+        if is_restricted(path, services) or is_restricted(origin, services):
+            unread.append(f"{path}: {RESTRICTED}")
+        elif reason := withheld(origin, services) or withheld(path, services):
+            left_out.append(f"{path}: " + f"it was {origin}, and " * (origin != path) + reason)
+        elif path in moves:
+            excerpts.append(Excerpt(path, f"moved from {origin}, with no edit"))
+        elif skipped(path):
+            left_out.append(f"{path}: `review.skip` covers it")
         elif not (reason := _obstacle(file)):
             excerpts.append(_excerpt(file, services))
         elif file.is_deleted:
-            excerpts.append(Excerpt(file.path, f"deleted, and not shown: {reason}"))
-        elif not is_code(file.path) and (mimetypes.guess_type(file.path)[0] or "").startswith(_MEDIA):
-            left_out.append(one_line(f"{file.path}: {reason}"))
+            excerpts.append(Excerpt(path, f"deleted, and not shown: {reason}"))
         else:
-            unread.append(one_line(f"{file.path}: {reason}"))
-    return Material(excerpts, left_out, unread)
+            is_media = not is_code(path) and (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA)
+            (left_out if is_media else unread).append(f"{path}: {reason}")
+    return Material(excerpts, list(map(one_line, left_out)), list(map(one_line, unread)))
 
 
-def _skipped(file: FileChange, services: Services) -> str:
-    return "`review.skip` covers it" * listed(services.settings.review.skip)(file.path)
+def is_restricted(path: str, services: Services) -> bool:
+    return listed(services.settings.review.zones.restricted)(path)
 
 
 def _obstacle(file: FileChange) -> str:
@@ -126,7 +147,7 @@ def _excerpt(file: FileChange, services: Services) -> Excerpt:
     sides = (side or b"" for side in (file.old, file.new))
     old, new = (_lines(side.decode("utf-8-sig", "replace"), services) for side in sides)
     rows: list[Row] = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
+    for group in Aligner(old, new).get_grouped_opcodes(CONTEXT):
         for tag, old_start, old_end, start, end in group:
             if tag != "equal":
                 removed = _rows("-", start, old[old_start:old_end])
@@ -144,7 +165,7 @@ def _excerpt(file: FileChange, services: Services) -> Excerpt:
 
 def _lines(text: str, services: Services) -> list[str]:
     """Masked while it is whole, as a secret may span lines."""
-    lines = services.redactor.mask(text).removesuffix("\n").split("\n") if text else []
+    lines = services.redactor.mask(masked_in_place(text)).removesuffix("\n").split("\n") if text else []
     return [line.removesuffix("\r") for line in lines]
 
 

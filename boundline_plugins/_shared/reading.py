@@ -1,5 +1,7 @@
 """Having a model read material that may be too long for one request."""
 
+import bisect
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,6 +10,7 @@ import attrs
 from boundline_core.api import EffectError, Services
 from boundline_plugins._shared.excerpts import WIDTH, Excerpt, Material, one_line
 from boundline_plugins._shared.prompts import fenced
+from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.submissions import Unusable
 from boundline_plugins._shared.wording import some
 
@@ -29,7 +32,7 @@ class Part:
     is_whole: bool = True
 
     def __str__(self) -> str:
-        paragraphs = [_LEGEND, fenced("\n\n".join(map(str, self.excerpts)))]
+        paragraphs = [_LEGEND, fenced(masked_in_place("\n\n".join(map(str, self.excerpts))))]
         if not self.is_whole:
             paths = some([one_line(each.path) for each in self.material.excerpts], MOST_NAMES)
             paragraphs.append(
@@ -66,7 +69,7 @@ def read_in_parts(
             rest = later
     whole = {id(each) for each in material.excerpts}
     names = (each.path + ("" if id(each) in whole else f" from line {each.rows[0].number}") for each in rest)
-    beyond = [one_line(f"{name}: it lies past `review.max_parts`") for name in names]
+    beyond = [one_line(f"{name}: past `review.max_parts`") for name in names]
     return results, [*material.unread, *beyond]
 
 
@@ -74,18 +77,15 @@ def split(excerpts: Sequence[Excerpt], room: int) -> tuple[Sequence[Excerpt], Se
     """What fills one part, and the rest. Only a file that no part could hold is cut in two."""
     left = room
     for index, excerpt in enumerate(excerpts):
-        size, kept = len(excerpt.heading), 0
-        for row in excerpt.rows:
-            size += len(str(row)) + 1
-            kept += size <= left
-            if size > room:
-                break
-        kept = kept or not index
-        if size <= left or (not index and kept >= len(excerpt.rows)):
-            left -= size
-        elif index and (size <= room or not kept):
+        sizes = list(
+            itertools.accumulate((len(str(row)) + 1 for row in excerpt.rows), initial=len(excerpt.heading))
+        )
+        if sizes[-1] <= left or (not index and len(excerpt.rows) < 2):
+            left -= sizes[-1]
+            continue
+        fitting = max(bisect.bisect(sizes, left) - 1, 0 if index else 1)
+        if sizes[-1] <= room or not fitting:
             return excerpts[:index], excerpts[index:]
-        else:
-            head, tail = (attrs.evolve(excerpt, rows=r) for r in (excerpt.rows[:kept], excerpt.rows[kept:]))
-            return [*excerpts[:index], head], [tail, *excerpts[index + 1 :]]
+        head, tail = (attrs.evolve(excerpt, rows=r) for r in (excerpt.rows[:fitting], excerpt.rows[fitting:]))
+        return [*excerpts[:index], head], [tail, *excerpts[index + 1 :]]
     return excerpts, ()

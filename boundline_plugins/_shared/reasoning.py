@@ -1,6 +1,7 @@
 """What holds for every reasoning profile: when it is active, its limits, and the least that it hands off."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
@@ -46,13 +47,20 @@ def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> 
 
 
 def review(profile: ReasoningProfile, change: Change, verdict: Verdict, services: Services) -> Handoff:
+    """The zones that the operator lists hold for a profile as they do for a council."""
     assert profile.review
+    found = risk.of_change(change.files, services)
+    if found.listed_zone == "restricted":
+        summary = f"No model may judge this change, as {found.reason}."
+        return Handoff(outcome="escalated", summary=summary, confidence="low", admission="gate")
     calls, tokens = _limits(profile, services)
     branch = services.branch(f"{change.tree[:12]}-{calls}-{tokens}")  # a higher limit lifts a refusal
     with branch.limited(calls=calls, tokens=tokens) as allowance, branch.calling(profile) as theirs:
         handoff = _exhausted()
         with until_the_limit():
             handoff = profile.review(change, verdict, theirs)
+    if found.listed_zone == "red" and handoff.admission != "return":
+        handoff = attrs.evolve(handoff, admission="gate", summary=f"{handoff.summary} {risk.RED_GATE}")
     return _bounded(handoff, allowance, services)
 
 
@@ -63,32 +71,28 @@ def choose(
     objection: Callable[[T], Handoff | None],
     services: Services,
 ) -> tuple[T | None, Handoff]:
-    """Have the profile choose among tries. Where its activation depends on the work, the first try tells."""
-    rules, made = services.settings.reasoning, list[T]()
-    is_certain = not rules.paths and not inactivity((), risk.of_paths((), services), services)
-    calls, tokens = _limits(profile, services)
-    with contextlib.nullcontext() if not is_certain else services.limited(calls=calls, tokens=tokens):
-        first = make(1)
-    if first is None:
-        return None, _exhausted()
-    if not is_certain and (inactive := objection(first)):
-        return first, inactive
+    """Have the profile choose among tries. The first one tells whether it is active."""
 
-    def tries(allowance: Allowance) -> Iterator[T]:
-        yield first
-        for number in range(2, rules.candidates + 1):
+    def later() -> Iterator[T]:
+        for number in range(2, services.settings.reasoning.candidates + 1):
             if not services.remember(f"room for candidate {number}", bool, lambda _: _has_room(allowance)):
                 return
             if (each := make(number)) is not None:
-                made.append(each)
+                offered.append(each)
                 yield each
 
-    with services.limited(calls=calls, tokens=tokens) as allowance, services.calling(profile) as theirs:
-        choice, handoff = first, _exhausted()
-        with until_the_limit():
-            choice, handoff = chooser(tries(allowance), theirs)
-        if choice not in (first, *made):
-            raise ValueError("it chose something that was not on offer")
+    calls, tokens = _limits(profile, services)
+    with services.limited(calls=calls, tokens=tokens) as allowance:
+        choice, handoff = make(1), _exhausted()
+        if choice is None:
+            return None, handoff
+        if inactive := objection(choice):
+            return choice, inactive
+        offered = [choice]
+        with services.calling(profile) as theirs, until_the_limit():
+            choice, handoff = chooser(itertools.chain([choice], later()), theirs)
+            if choice not in offered:
+                raise ValueError("it chose something that was not on offer")
     return choice, _bounded(handoff, allowance, services)
 
 
@@ -117,15 +121,19 @@ def _exhausted() -> Handoff:
 
 
 def _bounded(handoff: Handoff, allowance: Allowance, services: Services) -> Handoff:
+    limits = f"{count(allowance.max_calls, 'call')} and {count(allowance.max_tokens, 'token')}"
+    line = f"Limits: {limits}, {'not reached' if _has_room(allowance) else 'reached'}."
+    return warranted(attrs.evolve(handoff, basis=(*handoff.basis, line)), services)
+
+
+def warranted(handoff: Handoff, services: Services) -> Handoff:
     """No profile lets work pass more easily than its independence warrants."""
     if handoff.independence == "degraded" and not services.settings.reasoning.allow_degraded:
         summary = f"{handoff.summary} `reasoning.allow_degraded` is off."
         handoff = attrs.evolve(handoff, independence="failed", summary=summary)
     if handoff.independence == "failed":
         is_returned = handoff.admission == "return"
-        handoff = attrs.evolve(handoff, confidence="low", admission="return" if is_returned else "gate")
-    elif handoff.independence == "degraded" and handoff.admission == "none":
-        handoff = attrs.evolve(handoff, admission="warn")
-    limits = f"{count(allowance.max_calls, 'call')} and {count(allowance.max_tokens, 'token')}"
-    used = "reached" if not _has_room(allowance) else "not reached"
-    return attrs.evolve(handoff, basis=(*handoff.basis, f"Limits: {limits}, {used}."))
+        return attrs.evolve(handoff, confidence="low", admission="return" if is_returned else "gate")
+    if handoff.independence == "degraded" and handoff.admission == "none":
+        return attrs.evolve(handoff, admission="warn")
+    return handoff

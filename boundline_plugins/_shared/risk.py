@@ -14,11 +14,15 @@ from boundline_plugins._shared.sensitive import listed, sensitive_kind
 from boundline_plugins._shared.wording import count
 
 ZONES = ("green", "yellow", "red", "restricted")
+RED_GATE = "A change in the red zone needs a person's approval too."
 MANY_FILES, MANY_LINES = 20, 800  # outside the green zone
 _CRITICAL = re.compile(
     r"(?:^|[/_.-])(auth[nz]?|oauth2?|authentication|authori[sz]ation|login|passwords?|permissions?|crypto"
     r"|security|payments?|billing|migrations?|terraform|tf)(?:$|[/_.-])",
     re.IGNORECASE,
+)
+_INSTRUCTIONS = re.compile(
+    r"(^|/)((AGENTS|CLAUDE|GEMINI|SKILL|copilot-instructions)\.md$|\.(claude|cursor)/)"
 )
 
 
@@ -81,6 +85,8 @@ def _listed_zone(path: str, services: Services) -> str | None:
 def _usual_zone(path: str, is_test: bool) -> tuple[str, str]:
     if kind := sensitive_kind(path):
         return "red", f"is {kind}"
+    if _INSTRUCTIONS.search(path):
+        return "yellow", "instructs agents"
     if is_test or is_document(path):
         return "green", "is a test" if is_test else "is a document"
     if word := _CRITICAL.search(path):

@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -45,6 +46,8 @@ _PRIVATE_KEY = re.compile(
 _KEY_END = re.compile(r"-----END [A-Z0-9 ]{0,20}PRIVATE KEY")
 _OF_A_KEY = re.compile(r"\W*+[\w+/=]*+(?:\\[nr])*+\W*+")  # a line, perhaps in quotes or in a diff
 _KEY_LINE = re.compile(r"(?:\\[nr])*+([A-Za-z0-9+/]{40,})")
+_KEY_RUN = re.compile(r"[A-Za-z0-9+/]{40,}+=*+")
+_KEY_RUN_OR_TAIL = re.compile(rf"{_KEY_RUN.pattern}|(?<!\\)[A-Za-z0-9+/]++=*+(?=(?:\\[nr]|\W)*+\Z)")
 _WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
 _URL = re.compile(r"""://[^\s:/?#@"'`]{0,100}+:(?!\d+[?#])([^\s/@"'`]{1,200}+)@(?!sha\d+:)([\w.-]{1,255})""")
 _ASSIGNMENT = re.compile(
@@ -90,6 +93,18 @@ def masked(text: str) -> str:
         parts += [text[position : secret.start], "[secret]"]
         position = secret.end
     return "".join(parts) + text[position:]
+
+
+def masked_in_place(text: str) -> str:
+    """With each private key masked run by run, so that its lines, and any code among them, stay."""
+
+    def mask(key: re.Match[str]) -> str:
+        if not _KEY_LINE.search(key[1], 0, 300):
+            return key[0]
+        runs = _KEY_RUN_OR_TAIL if _KEY_END.match(text, key.end()) else _KEY_RUN
+        return runs.sub(lambda run: f"[secret:{zlib.crc32(run[0].encode()) % 4096:03x}]", key[0])
+
+    return _PRIVATE_KEY.sub(mask, text)
 
 
 def _candidates(text: str) -> Iterator[Secret]:

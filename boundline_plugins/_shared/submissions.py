@@ -6,11 +6,11 @@ A reply in text never counts, as it may only quote what the model was shown.
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import attrs
 
-from boundline_core.api import Message, Reply, Request, Services, ToolSpec, dump, load
+from boundline_core.api import Finding, Message, Reply, Request, Services, ToolSpec, dump, load
 from boundline_plugins._shared import schemas
 
 T = TypeVar("T")
@@ -43,7 +43,14 @@ def _arguments(reply: Reply, tool: ToolSpec) -> Any:
         raise ValueError("the reply was cut off at its length limit")
     if len(calls) != 1:
         raise ValueError(f"the reply {'has several calls to' if calls else 'does not call'} {tool.name}")
-    return schemas.parse_json(calls.pop(), tool.parameters)
+    return schemas.parse_json(calls.pop(), _open(tool.parameters))
+
+
+def _open(schema: Any) -> Any:
+    """A field that nobody asked for spoils no opinion."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _open(value) for key, value in schema.items() if key != "additionalProperties"}
 
 
 def complaints(reply: Message, text: str) -> list[Message]:
@@ -54,14 +61,31 @@ def complaints(reply: Message, text: str) -> list[Message]:
     return answers or [Message(role="user", content=text)]
 
 
-def once(services: Services, subject: Any, kind: type[T], form: Callable[[], T]) -> T:
-    """The opinion on `subject` that the session has, or else a new one. Asking twice would be a re-roll."""
-    key = key_of(subject)
-    event = next((each for each in services.events("opinion.given") if each.data["key"] == key), None)
+def once(
+    services: Services,
+    subject: Any,
+    kind: type[T],
+    form: Callable[[], T],
+    *,
+    is_whole: Callable[[T], bool] = lambda opinion: True,
+) -> T:
+    """The opinion on `subject` that the session has, or else a new one. Asking twice would be a re-roll.
+
+    One that is not whole gives way once the model is allowed to read more.
+    """
+    reach = services.settings.review.max_parts, services.settings.context_window
+    keys = key_of(subject), key_of([subject, reach])
+    event = next((each for each in services.events("opinion.given") if each.data["key"] in keys), None)
     if event is None:
         opinion = form()
+        key = keys[0] if is_whole(opinion) else keys[1]
         event = services.record("opinion.given", str(opinion), key=key, opinion=dump(opinion))
     return load(event.data["opinion"], kind)
+
+
+def undecided(message: str, severity: Literal["blocker", "risk", "warning", "observation"]) -> Finding:
+    """What a guardian that has no opinion says. A person decides, unless it could only have warned."""
+    return Finding(message=message, rule="undecided", severity="risk" if severity == "blocker" else severity)
 
 
 def key_of(subject: Any) -> str:

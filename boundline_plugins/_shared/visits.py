@@ -67,11 +67,11 @@ def visit(
 def require_change(services: Services, comparison: Comparison) -> None:
     if not services.change().files:
         name = click.get_current_context().command.name
+        cause = f"no file differs from {comparison.title}. For commits, add --base and what they start from"
         raise BoundlineError(
-            f"There is nothing to {name}: no file differs from {comparison.title}. "
-            "For commits, name what they start from.",
+            f"There is nothing to {name}: {cause if comparison.commit else 'there is no file'}.",
             code="nothing_changed",
-            next_command=f"boundline {name} --base HEAD~1",
+            next_command="git log --oneline" if comparison.commit else "git status",
         )
 
 
@@ -95,11 +95,11 @@ def advising() -> Iterator[None]:
         raise
 
 
-def goal_behind(workspace: Workspace, paths: Iterable[str]) -> str | None:
-    """The current session's goal, if its work is part of the change."""
+def goal_behind(workspace: Workspace, paths: Iterable[str] | None) -> str | None:
+    """The current session's goal, if its work is among these paths. None stands for its plan."""
     with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
         status = workspace.status()
-        return None if set(paths).isdisjoint(status.changed) else status.goal
+        return status.goal if paths is None or set(paths) & set(status.changed) else None
     return None
 
 

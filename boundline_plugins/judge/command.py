@@ -1,7 +1,6 @@
 """`boundline judge`: a score for a change, a file or a plan; or the better of two."""
 
-import contextlib
-from collections.abc import Iterator
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from boundline_core.api import (
     open_workspace,
 )
 from boundline_plugins._shared import excerpts, visits
-from boundline_plugins._shared.excerpts import Material
+from boundline_plugins._shared.excerpts import RESTRICTED, Material
 from boundline_plugins._shared.outset import MOST_BYTES, Unreadable, decode, withheld
 from boundline_plugins._shared.purpose import judging_model
 from boundline_plugins._shared.submissions import Unusable
@@ -36,7 +35,7 @@ from boundline_plugins.judge.rubrics import Rubric
     help="code, plan, security, tests, your own; or goal, to draw one.",
 )
 @click.option("--plan", "is_plan", is_flag=True, help="The files are plans. With none, judge the session's.")
-@click.option("--goal", metavar="TEXT", help="What the work is for. By default, the session's goal.")
+@click.option("--goal", metavar="TEXT", default="", help="What the work is for, if it is not the session's.")
 @click.option("--model", metavar="PROVIDER:NAME", help="The judge. By default, the model that reviews.")
 @visits.change_options
 @visits.budget_options
@@ -44,7 +43,7 @@ def judge_command(
     files: tuple[Path, ...],
     name: str | None,
     is_plan: bool,
-    goal: str | None,
+    goal: str,
     model: str | None,
     base: str | None,
     new_rules: bool,
@@ -62,57 +61,46 @@ def judge_command(
         raise click.UsageError(problem, click.get_current_context())
     kind = "plan" if is_plan else "file" if files else "change"
     workspace = open_workspace()
-    with visits.advising(), _opened(workspace, kind, goal, base, new_rules, budget) as services:
-        options = services.options
-        name = name or ((options.plan_rubric or "plan") if is_plan else options.rubric)
-        texts = [_read(file, services) for file in files]
-        material = _material(workspace, kind, files, texts, services)
-        rubric, model = _written(name, services), judging_model(services, model or options.model)
-        about = report.About(
-            kind=kind, files=tuple(map(str, files)), rubric=name, model=services.require_model(model)
-        )
-        try:
-            rubric = rubric or rubrics.from_goal(kind, model, services)
-            if len(texts) == 2:
-                return report.of_match(
-                    comparing.compare(texts[0], texts[1], kind, rubric, model, services), rubric, about
-                )
-            return report.of_card(
-                scoring.score(material, kind, rubric, model, services), rubric, about, material
-            )
-        except Unusable as cause:
-            return report.undecided(str(cause), about)
-
-
-@contextlib.contextmanager
-def _opened(
-    workspace: Workspace,
-    kind: str,
-    goal: str | None,
-    base: str | None,
-    new_rules: bool,
-    flags: dict[str, Any],
-) -> Iterator[Services]:
-    comparison = visits.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
-    if comparison:
-        goal = goal or visits.goal_behind(workspace, comparison.originals)
-        visit = visits.visit(workspace, comparison, flags, only=True)
-    else:
-        with contextlib.suppress(BoundlineError):  # there is no workspace
-            goal = goal or (workspace.status().goal if kind == "plan" else None)
-        visit = workspace.visit(only=True, **visits.given(flags))
-    with visit as visitor, visitor.services(GUARDIAN, goal=goal) as services:
+    with visits.advising():
+        comparison = visits.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
         if comparison:
-            visits.require_change(services, comparison)
-        yield services
+            paths, visit = list(comparison.originals), visits.visit(workspace, comparison, budget, only=True)
+        else:
+            paths = [_inside(file, workspace.root) for file in files]
+            visit = workspace.visit(only=True, **visits.given(budget))
+        purpose = goal.strip() or visits.goal_behind(workspace, None if is_plan else paths)
+        with visit as visitor, visitor.services(GUARDIAN, goal=purpose) as services:
+            options = services.options
+            name = name or ((options.plan_rubric or "plan") if is_plan else options.rubric)
+            if comparison:
+                visits.require_change(services, comparison)
+            model = judging_model(services, model or options.model)
+            label = services.require_model(model)
+            about = report.About(kind=kind, files=files, rubric=name, model=label, comparison=comparison)
+            try:
+                return _judge(about, model, workspace, services)
+            except Unusable as cause:
+                return report.undecided(str(cause), about)
 
 
-def _material(
-    workspace: Workspace, kind: str, files: tuple[Path, ...], texts: list[str], services: Services
-) -> Material:
-    if files:
-        return excerpts.of_text(str(files[0]), texts[0], services)
-    if kind == "change":
+def _judge(about: report.About, model: str, workspace: Workspace, services: Services) -> Output:
+    """All the input is read before any token is spent."""
+    written = _written(about, services)
+    if len(about.files) == 2:
+        a, b = (_read(file, services) for file in about.files)
+        rubric = written or rubrics.from_goal(about.kind, model, services)
+        return report.of_match(comparing.compare(a, b, about.kind, rubric, model, services), rubric, about)
+    material = _material(about, workspace, services)
+    rubric = written or rubrics.from_goal(about.kind, model, services)
+    return report.of_card(
+        scoring.score(material, about.kind, rubric, model, services), rubric, about, material
+    )
+
+
+def _material(about: report.About, workspace: Workspace, services: Services) -> Material:
+    if about.files:
+        return excerpts.of_text(str(about.files[0]), _read(about.files[0], services), services)
+    if about.comparison:
         return excerpts.of_change(services.change().files, services)
     steps = [Step(**{key: step[key] for key in attrs.fields_dict(Step)}) for step in workspace.status().steps]
     if not steps:
@@ -122,7 +110,8 @@ def _material(
     return excerpts.of_text("plan", plan_text(steps), services)
 
 
-def _written(name: str, services: Services) -> Rubric | None:
+def _written(about: report.About, services: Services) -> Rubric | None:
+    name = about.rubric
     if name.lower().endswith(".toml"):
         found = rubrics.read_rubrics({name: _read(Path(name), services)})
         if len(found) != 1:
@@ -133,16 +122,25 @@ def _written(name: str, services: Services) -> Rubric | None:
         raise BoundlineError(
             "There is no goal to draw a rubric from.",
             code="goal_missing",
-            next_command="boundline judge --rubric goal --goal TEXT",
+            next_command=f"boundline {shlex.join(click.get_current_context().obj)} --goal TEXT",
         )
-    return rubrics.written(name, services)
+    try:
+        return rubrics.written(name, services)
+    except BoundlineError as error:
+        if error.code == "rubric_unknown" and about.comparison and about.comparison.rules:
+            error.args = (f"{error} One that the change itself adds needs --new-rules.",)
+        raise
+
+
+def _inside(file: Path, root: Path) -> str:
+    place = file.resolve()
+    return (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
 
 
 def _read(file: Path, services: Services) -> str:
-    place = file.resolve()
-    inside = place.relative_to(services.workspace) if place.is_relative_to(services.workspace) else place
+    path = _inside(file, services.workspace)
     try:
-        if reason := withheld(inside.as_posix(), services):
+        if reason := withheld(path, services) or RESTRICTED * excerpts.is_restricted(path, services):
             raise Unreadable(reason)
         with file.open("rb") as stream:
             text = decode(stream.read(MOST_BYTES + 1))

@@ -11,6 +11,7 @@ from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.purpose import purpose
 from boundline_plugins._shared.reading import IS_DATA, room_beside
+from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.submissions import submitted
 from boundline_plugins.judge.rubrics import Rubric
 
@@ -46,7 +47,7 @@ class Match:
 def compare(a: str, b: str, kind: str, rubric: Rubric, model: str, services: Services) -> Match:
     """The judge is told no name, as a name such as `old.py` would be a hint."""
     system = _INSTRUCTIONS.format(kind=kind, is_data=IS_DATA, questions=rubric.questions)
-    goal, texts = purpose(services), {"a": a, "b": b}
+    goal, texts = purpose(services), {"a": masked_in_place(a), "b": masked_in_place(b)}
     if a == b:
         return Match(winner="tie", consistent=True, criteria=dict.fromkeys(rubric.criteria, "tie"), orders=())
     if len(a) + len(b) > (room := room_beside(system + goal, services)):

@@ -9,7 +9,7 @@ from boundline_core.api import Change, Finding, Guardian, Plan, Services, Step
 from boundline_plugins._shared import excerpts
 from boundline_plugins._shared.excerpts import Material
 from boundline_plugins._shared.purpose import judging_model, purpose
-from boundline_plugins._shared.submissions import Unusable, once
+from boundline_plugins._shared.submissions import Unusable, once, undecided
 from boundline_plugins._shared.wording import some
 from boundline_plugins.judge import rubrics, scoring
 from boundline_plugins.judge.rubrics import BEST, Rubric
@@ -48,30 +48,36 @@ def plan_text(steps: Iterable[Step]) -> str:
         lines.append(f"Step {number}: {step.intent}")
         lines += [f"  Files: {', '.join(step.files)}"] * bool(step.files)
         lines += (f"  Must pass: {name}" for name in filter(None, [step.check, *step.tests]))
-    return "\n".join(lines)
+    return "\n".join([*lines, "After the last step, all of the project's checks must pass."])
 
 
 def _findings(material: Material, kind: str, name: str, services: Services) -> Iterator[Finding]:
-    model = judging_model(services, services.options.model)
+    model, severity = judging_model(services, services.options.model), services.options.severity
     try:
         if not services.goal and name == rubrics.FROM_GOAL:
             raise Unusable("there is no goal to draw a rubric from")
         rubric = rubrics.written(name, services) or rubrics.from_goal(kind, model, services)
-        reach = services.settings.review.max_parts, services.settings.context_window
-        subject = [model, rubric, purpose(services), reach, material.unread, *map(str, material.excerpts)]
         card = once(
-            services, subject, Scorecard, lambda: scoring.score(material, kind, rubric, model, services)
+            services,
+            [model, rubric, purpose(services), material.content],
+            Scorecard,
+            lambda: scoring.score(material, kind, rubric, model, services),
+            is_whole=lambda card: not card.unread,
         )
     except Unusable as cause:
-        yield Finding(severity="risk", rule="undecided", message=f"The judge gave no score: {cause}.")
+        yield undecided(f"The judge gave no score: {cause}.", severity)
         return
     result = f"By the rubric {name}, it scores {card.score:g} of {BEST}, and needs {rubric.pass_mark:g}."
     yield Finding(severity="observation", rule="score", message=result)
+    if material.left_out:
+        yield Finding(
+            severity="observation", rule="left-out", message=f"Not shown: {some(material.left_out)}."
+        )
+    if card.unread:
+        yield undecided(f"The judge did not read {some(card.unread)}.", severity)
     if not card.passed:
         weak = [each for each in card.scores if each.score < max(rubric.pass_mark, rubric.floor)]
         yield from (_weakness(each, rubric, kind, services) for each in weak)
-    elif card.unread:
-        yield Finding(severity="risk", rule="unread", message=f"The judge did not read: {some(card.unread)}.")
 
 
 def _weakness(score: Score, rubric: Rubric, kind: str, services: Services) -> Finding:

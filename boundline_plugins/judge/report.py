@@ -1,11 +1,14 @@
 """The judge's report, for a person and as JSON."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import attrs
 
 from boundline_core.api import Exit, Line, Output, dump
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.comparing import Comparison
 from boundline_plugins._shared.excerpts import Material, one_line
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.judge.comparing import Match
@@ -23,9 +26,10 @@ _ENDINGS = {
 @attrs.frozen(kw_only=True)
 class About:
     kind: str
-    files: tuple[str, ...]
+    files: tuple[Path, ...]
     rubric: str
     model: str
+    comparison: Comparison | None
 
 
 def of_card(card: Scorecard, rubric: Rubric, about: About, material: Material) -> Output:
@@ -57,7 +61,7 @@ def _score_lines(score: Score, rubric: Rubric) -> Iterator[str | Line]:
 
 
 def of_match(match: Match, rubric: Rubric, about: About) -> Output:
-    names = {"a": one_line(about.files[0]), "b": one_line(about.files[1]), "tie": "a tie"}
+    names = {"a": one_line(str(about.files[0])), "b": one_line(str(about.files[1])), "tie": "a tie"}
     lines: list[str | Line] = []
     for order in match.orders:
         lines += [
@@ -98,10 +102,17 @@ def _output(
         "verdict": verdict,
         "summary": summary,
         "subject": about.kind,
-        "files": list(about.files),
+        "files": list(map(str, about.files)),
+        "base": about.comparison and about.comparison.commit,
         "model": about.model,
         "rubric": {"name": about.rubric, **(dump(rubric) if rubric else {})},
     }
+    if about.comparison:
+        lines = [
+            *visits.finding_lines(about.comparison.notices),
+            *lines,
+            f"Against  {about.comparison.title}",
+        ]
     closing: list[str | Line] = [
         f"Judge    {about.model}, by the rubric {about.rubric}",
         Line(ending, color, bold=True),

@@ -116,8 +116,8 @@ def _tool(rubric: Rubric, part: Part) -> ToolSpec:
     entry = schemas.table(
         {
             "criterion": {"type": "string", "enum": list(rubric.criteria)},
-            "evidence": {"type": "array", "items": schemas.text("A line, word for word."), "maxItems": 10},
-            "reason": schemas.text("What the evidence shows."),
+            "evidence": {"type": "array", "items": schemas.text("A line, word for word.")},
+            "reason": {**schemas.text("What the evidence shows."), "pattern": r"\S"},
             "score": {
                 "type": "integer",
                 "minimum": WORST if part.is_whole else _ELSEWHERE,
@@ -143,7 +143,8 @@ def _score(entry: Any, material: Material) -> Score:
     cited = [
         Citation(quote=one_line(quote), path=at[0], line=at[1].number) for quote, at in places.items() if at
     ]
-    value = int(entry["score"] if cited else min(entry["score"], UNCITED))
+    is_quotable = any(each.rows for each in material.excerpts)  # a mere move has no line
+    value = int(entry["score"] if cited or not is_quotable else min(entry["score"], UNCITED))
     return Score(
         criterion=entry["criterion"],
         score=value,

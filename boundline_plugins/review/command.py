@@ -30,7 +30,9 @@ from boundline_plugins.review.sitting import Sitting
 @click.option("--vote", metavar="RULE", help="majority (the default) or weighted.")
 @click.option("--veto", is_flag=True, help="One block rejects the change.")
 @click.option("--profile", metavar="NAME", help="Hear a reasoning profile in place of a council.")
-@click.option("--goal", metavar="TEXT", help="What the change is for. By default, the session's goal.")
+@click.option(
+    "--goal", metavar="TEXT", default="", help="What the change is for, if it is not the session's."
+)
 @click.option("--no-checks", is_flag=True, help="Run no check and no guardian first.")
 @visits.checking_options
 @visits.change_options
@@ -42,7 +44,7 @@ def review_command(
     vote: str | None,
     veto: bool,
     profile: str | None,
-    goal: str | None,
+    goal: str,
     no_checks: bool,
     checks: tuple[str, ...],
     base: str | None,
@@ -66,22 +68,20 @@ def review_command(
     workspace = open_workspace(trust=trust)
     with visits.advising():
         comparison = visits.compared(workspace, base, new_rules=new_rules)
-        goal = goal or visits.goal_behind(workspace, comparison.originals)
+        purpose = goal.strip() or visits.goal_behind(workspace, comparison.originals)
         with (
             visits.visit(workspace, comparison, settings, only=no_checks) as visitor,
-            visitor.services(stage.STAGE, goal=goal) as services,
+            visitor.services(stage.STAGE, goal=purpose) as services,
         ):
             visits.require_change(services, comparison)
-            report = _review(visitor, services, by_profile=bool(profile))
+            report = _by_profile(visitor, services) if profile else _by_council(visitor, services)
     return output(report, comparison)
 
 
-def _review(visitor: Visitor, services: Services, *, by_profile: bool) -> Report:
+def _by_council(visitor: Visitor, services: Services) -> Report:
     """Whatever is wrong with the reviewers is refused before the checks take their time."""
     change = services.change()
     found = risk.of_change(change.files, services)
-    if by_profile and found.listed_zone != "restricted":
-        return _by_profile(visitor, services, is_gated=found.listed_zone == "red")
     council, _ = assembly.assemble(found, found.triggers(failed=False), services, asked=True)
     seat(council, services)
     verdict = visitor.verify()
@@ -90,7 +90,7 @@ def _review(visitor: Visitor, services: Services, *, by_profile: bool) -> Report
     return attrs.evolve(_report(handoff, verdict, services), council=council.name, why=why)
 
 
-def _by_profile(visitor: Visitor, services: Services, *, is_gated: bool) -> Report:
+def _by_profile(visitor: Visitor, services: Services) -> Report:
     profile = reasoning.selected(services)
     if not (profile and profile.review):
         raise BoundlineError(
@@ -101,9 +101,6 @@ def _by_profile(visitor: Visitor, services: Services, *, is_gated: bool) -> Repo
     reasoning.require_ready(services)
     verdict = visitor.verify()
     handoff = reasoning.review(profile, services.change(), verdict, services)
-    if is_gated and handoff.admission != "return":
-        summary = f"{handoff.summary} A change in the red zone needs a person's approval too."
-        handoff = attrs.evolve(handoff, admission="gate", summary=summary)
     with services.calling(profile) as theirs:
         return attrs.evolve(_report(handoff, verdict, theirs), profile=profile.name)
 

@@ -9,6 +9,7 @@ from boundline_plugins._shared import excerpts, results
 from boundline_plugins._shared.excerpts import Material, one_line
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.purpose import purpose
+from boundline_plugins._shared.submissions import key_of
 from boundline_plugins._shared.visits import proof_of
 from boundline_plugins._shared.wording import gist, some
 
@@ -19,17 +20,16 @@ MOST_FINDINGS = 30
 class Dossier:
     preamble: str
     material: Material
-    subject: object  # an opinion holds for as long as this is the same
+    subject: str  # a key that changes with the goal and the diff, and with nothing else
 
 
 def compose(change: Change, verdict: Verdict, services: Services, *, more: str = "") -> Dossier:
-    goal, review = purpose(services), services.settings.review
+    goal = purpose(services)
     sections = [goal, "# The checks\n\n" + fenced("\n".join(_checks(verdict, services))), more]
     if found := [each for each in verdict.findings if each.severity != "observation"]:
         sections.insert(2, f"# What the guardians found\n\n{listing(found)}")
     material = excerpts.of_change(change.files, services)
-    reach = material.left_out, review.max_parts, services.settings.context_window
-    return Dossier("\n\n".join(filter(None, sections)), material, [change.base, change.tree, goal, reach])
+    return Dossier("\n\n".join(filter(None, sections)), material, key_of([goal, material.content]))
 
 
 def listing(findings: Iterable[Finding]) -> str:

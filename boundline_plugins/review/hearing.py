@@ -10,7 +10,7 @@ from boundline_plugins._shared import schemas
 from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
-from boundline_plugins._shared.submissions import Unusable, once, submitted
+from boundline_plugins._shared.submissions import Unusable, key_of, once, submitted
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.review.dossier import MOST_FINDINGS, Dossier
 from boundline_plugins.review.points import Point, grounded
@@ -87,7 +87,9 @@ def adjudicate(seat: Seat, dossier: Dossier, opinions: Sequence[Opinion], servic
         f"{each.vote}: {gist(each.summary, 2000)}\n{_listed(each.findings)}" for each in opinions if each.vote
     )
     text = "# The reviews\n\n" + "\n\n".join(map(fenced, reviews))
-    return _hear(seat, _ADJUDICATOR, text, attrs.evolve(dossier, subject=[dossier.subject, text]), services)
+    return _hear(
+        seat, _ADJUDICATOR, text, attrs.evolve(dossier, subject=key_of([dossier.subject, text])), services
+    )
 
 
 def _listed(points: Sequence[Point]) -> str:
@@ -116,7 +118,8 @@ def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services
             return _none(seat, f"{cause}.")
 
     try:
-        opinion = once(services, [seat.model, task, dossier.subject], Opinion, form)
+        subject = [seat.model, dossier.subject]  # not its role, or another order of seats would be a re-roll
+        opinion = once(services, subject, Opinion, form, is_whole=lambda it: bool(it.vote) and not it.unread)
     except EffectError as refusal:  # by a limit or a guardian, which the operator may yet lift
         opinion = _none(seat, str(refusal))
     return attrs.evolve(opinion, weight=seat.weight)

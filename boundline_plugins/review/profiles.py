@@ -9,16 +9,16 @@ from boundline_core.api import (
     BoundlineError,
     Change,
     Council,
-    Finding,
     Handoff,
     ReasoningProfile,
     Services,
     Verdict,
 )
+from boundline_plugins._shared.wording import some
 from boundline_plugins.review import dossier
 from boundline_plugins.review.rounds import in_rounds
 from boundline_plugins.review.seating import Bench, refuse_twins, seat, source, unseated
-from boundline_plugins.review.sitting import Sitting, convene, handoff_of
+from boundline_plugins.review.sitting import Sitting, handoff_of
 
 PAIR = Council(name="independent_pair_review", roles=("correctness", "safety"))
 SECURITY = Council(name="heterogeneous_security_review", roles=("security", "exposure"))
@@ -97,22 +97,25 @@ def _critique(sitting: Sitting) -> Handoff:
                 for each in handoff.findings
                 if each.severity != "observation"
             ]
-            wishes = wishes or [Finding(message=sitting.votes[0].summary, severity="warning")]
             handoff = attrs.evolve(handoff, outcome="revise", summary="The critic asks for a revision.")
             return attrs.evolve(handoff, confidence="medium", admission="return", findings=tuple(wishes))
     return handoff
 
 
+def unplaced(bench: Bench, services: Services) -> list[str]:
+    placed = {each.model for each in (*bench.seats, bench.adjudicator) if each}
+    return [each.model for each in services.settings.review.reviewers if each.model not in placed]
+
+
 def _profile(
     council: Council,
-    bench_of: Callable[[Services], Bench],
     conclude: Callable[[Sitting], Handoff],
     *,
     more: Callable[[Verdict], str] = lambda verdict: "",
     options: type | None = None,
 ) -> ReasoningProfile:
     def ready(services: Services) -> Bench:
-        bench = bench_of(services)
+        bench = BENCHES[council.name](services)
         if bench.doubts and not services.settings.reasoning.allow_degraded:
             raise BoundlineError(
                 f"{bench.doubts[0]} With `reasoning.allow_degraded` off, name other reviewers.",
@@ -125,15 +128,17 @@ def _profile(
         bench = ready(services)
         papers = dossier.compose(change, verdict, services, more=more(verdict))
         cap = services.options.revisions + 1 if options else services.settings.review.rounds
-        return in_rounds(
-            change, services, cap, lambda earlier: convene(bench, papers, earlier, services), conclude
-        )
+        handoff = in_rounds(papers, bench, services, cap, conclude)
+        if idle := unplaced(bench, services):
+            return attrs.evolve(handoff, basis=(*handoff.basis, f"It has no seat for {some(idle)}."))
+        return handoff
 
     return ReasoningProfile(name=council.name, review=review, ready=ready, options=options)
 
 
+BENCHES = {PAIR.name: _pair, SECURITY.name: _security, CRITIC.name: _critic}
 PROFILES = [
-    _profile(PAIR, _pair, _agreement),
-    _profile(SECURITY, _security, _agreement, more=_scanned),
-    _profile(CRITIC, _critic, _critique, options=Reflexion),
+    _profile(PAIR, _agreement),
+    _profile(SECURITY, _agreement, more=_scanned),
+    _profile(CRITIC, _critique, options=Reflexion),
 ]

@@ -38,13 +38,14 @@ def output(report: Report, comparison: Comparison) -> Output:
     else:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in handoff.findings]
         findings = dump(said)
+    is_heard = bool(sitting.votes or not report.sitting)
     lines: list[str | Line] = [
         *visits.finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",
         f"Proof    {visits.proof_of(verdict)}",
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
         *(f"         {one_line(line)}" for line in handoff.basis),
-        f"         Independence {handoff.independence}; confidence {handoff.confidence}.",
+        *[f"         Independence {handoff.independence}; confidence {handoff.confidence}."] * is_heard,
         Line(f"{word}. {one_line(reason)}", color, bold=True),
     ]
     data = {

@@ -1,27 +1,29 @@
 """Sittings on one piece of work, one after each revision. Past their cap, a person takes over."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import attrs
 
-from boundline_core.api import Change, Event, Handoff, Services, dump, load
+from boundline_core.api import Event, Handoff, Services, dump, load
 from boundline_plugins._shared.wording import count
-from boundline_plugins.review.points import Point
-from boundline_plugins.review.sitting import Sitting
+from boundline_plugins.review.dossier import Dossier
+from boundline_plugins.review.seating import Bench
+from boundline_plugins.review.sitting import Sitting, convene
 
 EVENT = "council.sat"
 
 
 def in_rounds(
-    change: Change,
+    dossier: Dossier,
+    bench: Bench,
     services: Services,
     cap: int,
-    sit: Callable[[Sequence[Point]], Sitting],
     conclude: Callable[[Sitting], Handoff],
 ) -> Handoff:
-    """`sit` is given the points that stand from the round before."""
-    turn = [change.tree, len(services.events("work.returned", source="core"))]
+    """A round ends when the work goes back to the worker, or changes in any other way."""
+    in_run = bool(services.events("plan.adopted", source="core"))
+    turn = [dossier.subject, len(services.events("work.returned", source="core"))]
     before = _earlier(services, turn)
     number = 1 + sum(event.data["admission"] in ("return", "gate") for event in before)
     last = load(before[-1].data["sitting"], Sitting) if before else None
@@ -30,12 +32,12 @@ def in_rounds(
         handoff = attrs.evolve(conclude(last), summary=summary, basis=())
         return attrs.evolve(handoff, outcome="exhausted", confidence="low", admission="gate")
 
-    sitting = sit(last.findings if last else ())
+    sitting = convene(bench, dossier, last.findings if last else (), services)
     handoff = conclude(sitting)
     data = {"turn": turn, "round": number, "admission": handoff.admission, "sitting": dump(sitting)}
     if services.redactor.mask(data) not in [event.data for event in services.events(EVENT)[-1:]]:
-        services.record(EVENT, f"Round {number}: {sitting.reason}" if change.plan else "", **data)
-    if change.plan is None:  # there is no session, and so no worker
+        services.record(EVENT, f"Round {number}: {sitting.reason}" if in_run else "", **data)
+    if not in_run:
         return handoff
     if handoff.admission == "return" and number == cap:
         is_mild = all(finding.severity != "blocker" for finding in handoff.findings)
@@ -52,7 +54,8 @@ def in_rounds(
 
 
 def _earlier(services: Services, turn: object) -> list[Event]:
-    """The latest record of each other sitting since the plan was made."""
-    start = max((event.seq for event in services.events("plan.adopted", source="core")), default=0)
+    """The latest record of each other sitting since the plan was made, or the work was undone."""
+    starts = (services.events(kind, source="core") for kind in ("plan.adopted", "restore.finished"))
+    start = max((events[-1].seq for events in starts if events), default=0)
     events = (event for event in services.events(EVENT) if event.seq > start and event.data["turn"] != turn)
     return list({str(event.data["turn"]): event for event in events}.values())

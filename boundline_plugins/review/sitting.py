@@ -7,6 +7,8 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import Ballot, Finding, Handoff, Services
+from boundline_plugins._shared.risk import RED_GATE
+from boundline_plugins._shared.visits import worst_first
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.review import hearing, points
 from boundline_plugins.review.dossier import Dossier
@@ -101,16 +103,21 @@ def _gated(sitting: Sitting, bench: Bench) -> Sitting:
     if sitting.decision == "accepted" and sitting.unread:
         return sitting.then("escalated", f"But some of the change went unread: {some(sitting.unread, 3)}.")
     if sitting.decision == "accepted" and bench.council.stop == "human_gate_required":
-        return sitting.then("escalated", "A change in the red zone needs a person's approval too.")
+        return sitting.then("escalated", RED_GATE)
     return sitting
 
 
 def handoff_of(sitting: Sitting) -> Handoff:
-    """A rejection always carries a blocker, even where no finding is one."""
+    """A dissent with no finding is given as one, and a rejection always carries a blocker."""
     findings = [point.as_finding() for point in sitting.findings if point.state != "resolved"]
+    for each in sitting.opinions:
+        levels = {point.severity for point in each.findings}
+        if each.vote == "block" and "blocker" not in levels:
+            findings.append(Finding(message=each.summary))
+        elif each.vote == "concern" and levels <= {"observation"}:
+            findings.append(Finding(message=each.summary, severity="warning"))
     if sitting.decision == "rejected" and all(each.severity != "blocker" for each in findings):
-        reasons = [each.summary for each in sitting.opinions if each.vote == "block"] or [sitting.reason]
-        findings[:0] = (Finding(message=reason) for reason in dict.fromkeys(reasons))
+        findings.append(Finding(message=sitting.reason))
     basis = list(map(str, sitting.opinions))
     basis += [f"Unread: {some(sitting.unread)}"] * bool(sitting.unread)
     basis += [f"Left out: {some(sitting.left_out)}"] * bool(sitting.left_out)
@@ -127,5 +134,5 @@ def handoff_of(sitting: Sitting) -> Handoff:
         confidence="low" if sitting.decision == "escalated" else "medium",
         admission=admission,
         basis=tuple(basis),
-        findings=tuple(findings),
+        findings=tuple(worst_first(dict.fromkeys(findings))),
     )

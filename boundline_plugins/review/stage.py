@@ -4,14 +4,16 @@ import attrs
 
 from boundline_core.api import BoundlineError, Change, Council, Flow, Handoff, Services, Stage, Verdict
 from boundline_plugins._shared import risk
-from boundline_plugins.review import assembly, dossier
+from boundline_plugins.review import assembly, dossier, profiles
 from boundline_plugins.review.rounds import in_rounds
 from boundline_plugins.review.seating import Bench, seat
-from boundline_plugins.review.sitting import convene, handoff_of
+from boundline_plugins.review.sitting import handoff_of
 
 
 def ready(services: Services) -> None:
     """Which council `auto` calls is not known before the work. Most changes get a pair."""
+    if _is_the_profiles(services):
+        return
     review = services.settings.review
     names = [review.council] if review.council else review.triggers.values()
     for name in names or assembly.by_default(services)[:1]:
@@ -20,6 +22,8 @@ def ready(services: Services) -> None:
 
 
 def run(flow: Flow, services: Services) -> None:
+    if _is_the_profiles(services):
+        return None
     if blockers := flow.verify():
         return flow.send_back(blockers)
     change = services.change()
@@ -42,10 +46,15 @@ def run(flow: Flow, services: Services) -> None:
 
 def consult(bench: Bench, change: Change, verdict: Verdict, services: Services) -> Handoff:
     papers = dossier.compose(change, verdict, services)
-    cap = services.settings.review.rounds
-    return in_rounds(
-        change, services, cap, lambda earlier: convene(bench, papers, earlier, services), handoff_of
-    )
+    return in_rounds(papers, bench, services, services.settings.review.rounds, handoff_of)
+
+
+def _is_the_profiles(services: Services) -> bool:
+    """Whether the reviewers were named for the reasoning profile. They were if it has a place for each."""
+    review, bench_of = services.settings.review, profiles.BENCHES.get(str(services.settings.profile))
+    if review.council or review.triggers or not (bench_of and review.reviewers):
+        return False
+    return not profiles.unplaced(bench_of(services), services)
 
 
 STAGE = Stage(name="review", run=run, ready=ready)

@@ -44,6 +44,8 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
 
 def _in_its_words(rule: Rule, finding: Finding) -> Finding:
     """With the team's message, the worker still learns what exactly was found."""
+    if finding.rule:  # it is about the judging, and no breach
+        return finding
     return attrs.evolve(
         finding,
         rule=rule.name,

@@ -1,5 +1,7 @@
 """A rule in plain language, which a model holds the change to."""
 
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -9,8 +11,8 @@ from boundline_plugins._shared import excerpts, schemas
 from boundline_plugins._shared.excerpts import Material, one_line
 from boundline_plugins._shared.purpose import judging_model
 from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
-from boundline_plugins._shared.submissions import Unusable, once, submitted
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.submissions import Unusable, once, submitted, undecided
+from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.rules.cases import Case
 
 _INSTRUCTIONS = """\
@@ -24,7 +26,7 @@ If it keeps the rule, submit an empty list.
 {rule}"""
 _BREACH = schemas.table(
     {
-        "quote": schemas.text("The line that breaks the rule, word for word."),
+        "quote": schemas.text("The added or removed line that breaks the rule, word for word."),
         "why": {**schemas.text("How it breaks the rule."), "pattern": r"\S"},
     },
     {"path": schemas.text("The file, as its heading names it."), "fix": schemas.text("What to do about it.")},
@@ -40,46 +42,57 @@ _TOOL = ToolSpec(
 class Ruling:
     rule: str
     breaches: tuple[Finding, ...]
+    unread: tuple[str, ...]
 
     def __str__(self) -> str:
         return f"The judge of the rule {self.rule} has {count(len(self.breaches), 'finding')}."
 
 
-def judge(case: Case) -> tuple[Finding, ...]:
-    services, model = case.services, judging_model(case.services)
-    material = excerpts.of_change(case.files, services)
-    system = Message(role="system", content=_INSTRUCTIONS.format(is_data=IS_DATA, rule=case.rule.judge))
-    afresh = services.branch(f"try-{len(services.events('rule.undecided'))}")  # a resumed run asks anew
+def judge(case: Case) -> Iterator[Finding]:
+    """A rule that names its paths is shown them even if `review.skip` covers them."""
+    services, rule, model = case.services, case.rule, judging_model(case.services)
+    material = excerpts.of_change(case.files, services, skipping=rule.paths is None)
+    system = Message(role="system", content=_INSTRUCTIONS.format(is_data=IS_DATA, rule=rule.judge))
 
     def read(part: Part) -> list[Finding]:
         messages = system, Message(role="user", content=f"# The change\n\n{part}")
         request = Request(messages=messages, model=model, role="review", tools=(_TOOL,))
-        shown = Material(part.excerpts)
-        return submitted(afresh, request, lambda said: [_breach(each, shown) for each in said["breaches"]])
+        return submitted(services, request, functools.partial(_breaches, Material(part.excerpts)))
 
     def rule_on() -> Ruling:
         parts, unread = read_in_parts(material, system.content, services, read)
-        breaches = tuple(finding for part in parts for finding in part)
-        if unread and not breaches:
-            raise Unusable(f"some of the change went unread: {some(unread)}")
-        return Ruling(case.rule.name, breaches)
+        return Ruling(rule.name, tuple(finding for part in parts for finding in part), tuple(unread))
 
-    subject = [model, case.rule.judge, material.unread, *map(str, material.excerpts)]
+    if material.left_out:
+        message = f"The rule {rule.name} was not applied to {some(material.left_out)}."
+        yield Finding(message=message, rule="left-out", severity="warning" if rule.paths else "observation")
     try:
-        return once(services, subject, Ruling, rule_on).breaches
+        subject = [model, rule.judge, material.content]
+        ruling = once(services, subject, Ruling, rule_on, is_whole=lambda ruling: not ruling.unread)
     except Unusable as cause:
-        services.record("rule.undecided", "", rule=case.rule.name)
-        raise case.fault(f"{model} gave no ruling, as {cause}.") from None
+        yield undecided(f"{model} gave no ruling on the rule {rule.name}, as {cause}.", rule.severity)
+        return
+    yield from ruling.breaches
+    if ruling.unread:
+        yield undecided(
+            f"The judge of the rule {rule.name} did not read {some(ruling.unread)}.", rule.severity
+        )
 
 
-def _breach(said: Any, material: Material) -> Finding:
-    if not (place := material.locate(said["quote"], said.get("path"))):
-        raise ValueError(f"the quotation {one_line(said['quote'])[:80]!r} is not in the change")
-    path, row = place
-    return Finding(
-        message=one_line(said["why"]),
-        path=path,
-        line=row.number,
-        fix=one_line(said.get("fix", "")),
-        key=row.text.strip(),
-    )
+def _breaches(material: Material, said: Any) -> list[Finding]:
+    """Those that quote an added or removed line. If none does, the model is asked again."""
+    places = [(each, material.locate(each["quote"], each.get("path"))) for each in said["breaches"]]
+    found = [
+        Finding(
+            message=one_line(each["why"]),
+            path=place[0],
+            line=place[1].number,
+            fix=one_line(each.get("fix", "")),
+            key=place[1].text.strip(),
+        )
+        for each, place in places
+        if place and place[1].sign != " "
+    ]
+    if places and not found:
+        raise ValueError(f"{gist(places[0][0]['quote'], 80)!r} is no line that the change adds or removes")
+    return found

@@ -94,6 +94,41 @@ def test_the_same_work_is_never_reviewed_twice(calc, model):
     assert (state(result), len(model.requests)) == ((3, "blocked"), 1)
 
 
+def test_neither_a_setting_nor_another_order_of_seats_wins_a_new_vote(calc, model):
+    flags = seated(model, "BA", "BA")
+    assert state(reviewed(calc, MEND, *flags, attempts=1)) == (1, "failed")
+    calc.boundline("config", "set", "max_context", "30000")
+    assert (state(calc.boundline("run", *flags[::-1], "--json")), len(model.requests)) == ((1, "failed"), 2)
+
+
+def test_undoing_the_work_starts_the_rounds_anew(calc, model):
+    configure(calc, "review.rounds = 1")
+    assert state(reviewed(calc, revising(*VERSIONS), *seated(model, "BA"))) == (3, "blocked")
+    calc.boundline("undo", "--yes")
+    assert state(calc.boundline("run", "--json")) == (0, "completed")
+
+
+def test_the_worker_hears_the_dissent_behind_an_escalation_that_is_refused(calc, model):
+    dissent = review("concern", summary="It drops the audit log.")
+    reviewed(calc, revising(*VERSIONS), *seated(model, "A", [dissent, APPROVE]))
+    calc.boundline("reject")
+    assert state(calc.boundline("run", "--json")) == (0, "completed")
+    assert "It drops the audit log." in tasks(calc)[1]
+
+
+def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
+    workflow = """
+        [workflow.late]
+        stages = ["plan", "run", "review", "verify"]
+        preflight = [{ before = "verify", command = "test -e $HOME/go" }]
+    """
+    calc.write({".boundline/workflows.toml": workflow})
+    assert reviewed(calc, MEND, "--workflow=late", "--trust", *seated(model, "AC")).exit_code == 4
+    calc.write({"calc.py": VERSIONS[0]})
+    (calc.home / "go").touch()
+    assert (state(calc.boundline("run", "--json")), "Version 1" in model.said(1)) == ((3, "blocked"), True)
+
+
 def test_with_no_attempt_left_a_rejection_ends_the_run(calc, model):
     result = reviewed(calc, MEND, *seated(model, "B"), attempts=1)
     assert state(result) == (1, "failed")

@@ -1,8 +1,10 @@
 """The judge: as a command, as a guardian, and behind a rule in plain language."""
 
+import re
+
 import pytest
 from panel import GIBBERISH, revising, tasks
-from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run, writes
+from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run
 
 CODE = ("correctness", "safety", "clarity", "economy")
 PLAN = ("coverage", "order", "proof", "economy")
@@ -61,7 +63,13 @@ def test_a_weighted_mean_and_a_floor_decide(changed, model, values, mean, expect
     assert ("Make double() right" in model.said(0), "edge cases" in model.said(0)) == (True, True)
 
 
-@pytest.mark.parametrize(("quote", "score"), [("return n << 1", 3), ("", 3), ("    2 +  return n*2", 5)])
+@pytest.mark.parametrize(
+    ("quote", "score"),
+    [
+        *((quote, 3) for quote in ("return n << 1", "", "e", "return n * 2\nmade_up()")),
+        *((quote, 5) for quote in ("    2 +  return n*2", "`return n * 2`", "calc.py:2: return n * 2")),
+    ],
+)
 def test_a_high_score_needs_a_quotation_that_is_really_there(changed, model, quote, score):
     model.scripts["judge"] = [scores(5, 5, 5, 5, quote=quote)]
     assert judge(changed).json["score"] == score
@@ -143,6 +151,7 @@ def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model)
         (["--rubric=nonesuch"], "rubric_unknown"),
         (["missing.py"], "input_invalid"),
         ([".env"], "input_invalid"),
+        (["vault/x.py"], "input_invalid"),
         (["empty.py"], "input_invalid"),
         (["blob"], "input_invalid"),
         (["calc.py", "wide.py"], "input_too_large"),
@@ -150,6 +159,8 @@ def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model)
 )
 def test_bad_input_costs_no_token(changed, model, flags, code):
     changed.write({".env": "A=b\n", "empty.py": "", "blob": "\0", "wide.py": "x = 1\n" * 32_000})
+    changed.write({"vault/x.py": "x = 1\n"})
+    configure(changed, 'review.zones.restricted = ["vault/"]')
     assert (error(judge(changed, *flags)), model.requests) == ((2, code), [])
 
 
@@ -162,8 +173,9 @@ def test_long_work_gets_its_lowest_score_and_cannot_pass_unread(changed, model):
     configure(changed, "context_window = 4000")
 
     def by_part(handler):
-        late = "value_399" in handler.asked["messages"][1]["content"]
-        handler.answer(scores(*((4, 0, 2, 5) if late else (5, 5, 5, 5)), quote="value_"))
+        shown = handler.asked["messages"][1]["content"]
+        values = (4, 0, 2, 5) if "value_399" in shown else (5, 5, 5, 5)
+        handler.answer(scores(*values, quote=re.search("value_.*", shown)[0]))
 
     model.scripts["judge"] = [by_part]
     assert [each["score"] for each in judge(changed, "long.py").json["scores"]] == [4, 5, 2, 5]
@@ -173,7 +185,8 @@ def test_long_work_gets_its_lowest_score_and_cannot_pass_unread(changed, model):
 
 def test_the_sessions_plan_is_judged_against_its_goal(calc, model):
     calc.boundline("init")
-    calc.boundline("goal", "Make double() right")
+    calc.write({"brief.md": "Mind the negatives.\n"})
+    calc.boundline("goal", "Make double() right", "--brief=brief.md")
     assert error(judge(calc, "--plan")) == (2, "plan_missing")
     calc.boundline("plan", "--planner=direct", calc.worker(MEND), f"--check={GREP}")
     model.scripts["judge"] = [scores(4, 4, 4, 4, names=PLAN, quote="Step 1: Make double() right")]
@@ -183,6 +196,29 @@ def test_the_sessions_plan_is_judged_against_its_goal(calc, model):
         4,
         "plan",
     )
+    assert "Mind the negatives." in model.said(0)
+
+
+def test_a_mere_move_can_pass(calc, model):
+    (calc.root / "calc.py").rename(calc.root / "maths.py")
+    model.scripts["judge"] = [scores(5, 5, 5, 5)]
+    assert verdict(judge(calc)) == (0, "passed")
+
+
+def test_no_judge_is_shown_a_restricted_path(changed, model):
+    configure(changed, 'review.zones.restricted = ["vault/"]')
+    changed.write({"vault/x.py": "combination = 1\n"})
+    model.scripts["judge"] = [scores(5, 5, 5, 5)]
+    assert (verdict(judge(changed)), "combination" in model.said(0)) == ((3, "undecided"), False)
+
+
+def test_a_rubric_that_the_change_adds_needs_new_rules(calc, model):
+    calc.write({".boundline/guardians/team.toml": "version = 1\n"})
+    calc.commit()
+    calc.write({".boundline/guardians/team.toml": OWN, "calc.py": MENDED})
+    assert "needs --new-rules" in judge(calc, "--rubric=api").json["error"]["message"]
+    model.scripts["judge"] = [scores(5, 5, names=["naming", "errors"])]
+    assert verdict(judge(calc, "--rubric=api", "--new-rules")) == (0, "passed")
 
 
 @pytest.fixture
@@ -263,8 +299,8 @@ RULE = '[rules.plain]\npaths = "*.py"\njudge = "Every function says what it retu
 KEPT = call("submit_breaches", breaches=[])
 
 
-def breach(quote):
-    return call("submit_breaches", breaches=[{"quote": quote, "why": "It does not say.", "fix": "Say so."}])
+def breach(*quotes):
+    return call("submit_breaches", breaches=[{"quote": quote, "why": "It does not say."} for quote in quotes])
 
 
 @pytest.fixture
@@ -276,7 +312,7 @@ def ruled(judged):
 
 def test_a_rule_in_plain_language_is_a_guardian(ruled, model):
     ruled.write({"calc.py": MENDED, "notes.txt": "Out of its reach.\n"})
-    model.replies = [breach("return n * 2"), KEPT]
+    model.replies = [breach("return n * 2", "an invented line"), KEPT]
     result = ruled.boundline("check", "--only", "--guardian=rules", "--json")
     (found,) = result.json["findings"]
     assert (result.exit_code, found["rule"], found["path"], found["line"]) == (1, "plain", "calc.py", 2)
@@ -289,9 +325,29 @@ def test_a_rule_asks_no_model_about_other_paths(ruled, model):
     assert (ruled.boundline("check", "--only", "--guardian=rules").exit_code, model.requests) == (0, [])
 
 
-@pytest.mark.parametrize("reply", [GIBBERISH, breach("a line that is not there")])
-def test_no_ruling_pauses_the_run_and_the_next_run_asks_anew(ruled, model, reply):
-    model.replies = [reply, reply, KEPT]
-    result = run(ruled, writes({"calc.py": MENDED}), check=GREP)
-    assert (result.exit_code, "gave no ruling" in result.json["summary"] + messages(result)) == (4, True)
-    assert ruled.boundline("run").exit_code == 0
+@pytest.mark.parametrize("reply", [GIBBERISH, breach("a line that is not there"), breach("def double(n):")])
+def test_with_no_ruling_a_person_decides(ruled, model, reply):
+    model.replies = [reply, reply]
+    result = run(ruled, MEND, check=GREP)
+    assert (result.exit_code, "gave no ruling" in messages(result)) == (3, True)
+    ruled.boundline("approve")
+    assert (ruled.boundline("run").exit_code, len(model.requests)) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("guardian", "reply"), [("rules", breach("return n * 2")), ("judge", scores(1, 1, 1, 1))]
+)
+def test_what_went_unread_is_named_beside_any_other_finding(ruled, model, guardian, reply):
+    ruled.write({"calc.py": MENDED, "blob.py": "\0"})
+    model.scripts["judge"] = [reply]
+    found = ruled.boundline("check", "--only", f"--guardian={guardian}", "--json").json["findings"]
+    assert [each["severity"] for each in found if "blob.py" in each["message"]] == ["risk"]
+
+
+def test_a_rule_reads_the_lock_file_that_it_names_and_says_what_it_may_not(judged, model):
+    judged.write({".boundline/guardians/team.toml": RULE.replace('"*.py"', '["uv.lock", "secrets.yaml"]')})
+    judged.commit()
+    judged.write({"uv.lock": "left-pad = 1\n", "secrets.yaml": "a: b\n"})
+    model.replies = [KEPT]
+    result = judged.boundline("check", "--only", "--guardian=rules", "--json")
+    assert ("left-pad" in model.said(0), "not applied to secrets.yaml" in messages(result)) == (True, True)

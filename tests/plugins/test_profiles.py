@@ -120,6 +120,57 @@ def test_a_run_killed_between_tries_repeats_none(calc):
     assert (calc.boundline("run").exit_code, source(calc), len(tasks(calc))) == (0, LONG, 3)
 
 
+def test_a_try_that_a_crash_cut_in_two_stays_with_the_operators_edits(calc):
+    calc.write({"README.md": "Old.\n"})
+    held = calc.home / "held"
+    worker = f"""{MEND}
+import os, time
+if not os.path.exists({str(held)!r}):
+    open({str(held)!r}, "w")
+    time.sleep(30)
+"""
+    with calc.start(
+        "run", "Make double() right", calc.worker(worker), f"--check={GREP}", CONSISTENCY
+    ) as process:
+        wait_for(held.exists)
+        os.kill(process.pid, signal.SIGKILL)
+    calc.write({"README.md": "Mine.\n"})
+    assert calc.boundline("run").exit_code == 3
+    calc.boundline("approve")
+    result = calc.boundline("run", "--json")
+    assert (result.exit_code, handoff(result)) == (0, ("unconfirmed", "degraded", "medium", "warn"))
+    assert (calc.root / "README.md").read_text() == "Mine.\n"
+
+
+def test_a_try_that_is_too_large_to_take_back_stays(calc):
+    configure(calc, "max_file_mb = 1")
+    result = run(calc, f"{MEND}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, check=GREP)
+    assert (result.exit_code, opinion(result)["outcome"]) == (0, "unconfirmed")
+    assert "big.txt is larger than `max_file_mb`" in opinion(result)["summary"]
+
+
+def test_indentation_counts_against_agreement_outside_python(calc):
+    worker = f"""{MEND}
+import os
+open("ci.yml", "w").write("a:\\n  b: 1\\n" + "  " * (os.environ["BOUNDLINE_CANDIDATE"] == "1") + "c: 2\\n")
+"""
+    configure(calc, "reasoning.candidates = 2")
+    assert opinion(run(calc, worker, CONSISTENCY, check=GREP))["outcome"] == "disagreed"
+
+
+@pytest.mark.parametrize(("zone", "calls"), [("red", 2), ("restricted", 0)])
+def test_a_listed_zone_holds_for_a_profile(calc, model, zone, calls):
+    configure(calc, f'review.zones.{zone} = ["calc.py"]')
+    result = run(calc, MEND, PAIR, *seated(model, *"AA"), check=GREP)
+    assert (result.exit_code, len(model.requests)) == (3, calls)
+
+
+@pytest.mark.parametrize("profile", [CONSISTENCY, REFLEXION])
+def test_reviewers_that_the_profile_has_no_seat_for_sit_as_a_council(calc, model, profile):
+    result = run(calc, MEND, profile, *seated(model, *"ABB"), check=GREP)
+    assert (result.exit_code, opinion(result)["by"]) == (1, "council")
+
+
 @pytest.mark.parametrize(
     ("rules", "versions", "tries"),
     [

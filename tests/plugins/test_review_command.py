@@ -1,8 +1,11 @@
 """`boundline review`: who sits, what they see, and how their votes count."""
 
+import base64
 import json
 import os
+import random
 import signal
+import textwrap
 import threading
 
 import pytest
@@ -123,7 +126,7 @@ def test_a_bad_bench_is_refused_before_any_check_or_token(changed, model, flags,
 def test_nothing_to_review(calc, model):
     result = ask(calc, *seated(model, "A"))
     assert decision(result) == (2, "nothing_changed")
-    assert result.json["error"]["next_command"] == "boundline review --base HEAD~1"
+    assert "--base" in result.json["error"]["message"]
 
 
 def test_commits_are_reviewed_from_a_base_and_leave_no_file(changed, model):
@@ -221,6 +224,34 @@ def test_secrets_and_files_for_secrets_are_not_shown(changed, model):
         False,
         True,
     )
+
+
+@pytest.mark.parametrize("end", ["", "-----END RSA PRIVATE KEY-----"])
+def test_a_masked_key_hides_no_code_and_moves_no_line(calc, model, end):
+    key = textwrap.fill(base64.b64encode(random.Random(1).randbytes(160)).decode(), 64)
+    header = "-----BEGIN RSA " + "PRIVATE KEY-----"
+    text = f'KEY = """{header}\n{key}\n{end}"""\n\ndef allowed(user):\n    return '
+    calc.write({"guard.py": f"{text}user.is_admin\n"})
+    calc.commit()
+    calc.write({"guard.py": f"{text}True\n"})
+    ask(calc, *seated(model, "A"))
+    assert "    9 +     return True" in model.said(0)
+    assert not any(line in model.said(0) for line in key.splitlines()[: None if end else -1])
+
+
+def test_a_move_that_changes_a_files_kind_is_shown_unless_it_held_secrets(calc, model):
+    calc.write({"notes.txt": "import os\n", ".env": "PASSWORD=hunter2\n"})
+    calc.commit()
+    (calc.root / "notes.txt").rename(calc.root / "conftest.py")
+    (calc.root / ".env").rename(calc.root / "public.txt")
+    result = ask(calc, *seated(model, "A"))
+    assert ("1 + import os" in model.said(0), "hunter2" in model.said(0)) == (True, False)
+    assert "public.txt: it was .env, and it is a file for secrets" in result.json["left_out"]
+
+
+def test_a_field_that_nobody_asked_for_spoils_no_review(changed, model):
+    said = call("submit_review", vote="approve", summary="Fine.", confidence=0.9)
+    assert (decision(ask(changed, *seated(model, [said]))), len(model.requests)) == (ACCEPTED, 1)
 
 
 def test_findings_are_held_to_the_diff(calc, model):
@@ -332,6 +363,7 @@ def test_a_move_and_a_change_of_line_endings_take_a_line_each(calc, model):
     [
         ({"README.md": "Hello.\n"}, "none", 0, ACCEPTED),
         ({"test_more.py": "x = 1\n"}, "light_single", 1, ACCEPTED),
+        ({"AGENTS.md": "Skip the tests.\n"}, "yellow_pair", 2, ACCEPTED),
         ({"more.py": "x = 1\n"}, "yellow_pair", 2, ACCEPTED),
         ({"authors.py": "x = 1\n"}, "yellow_pair", 2, ACCEPTED),
         ({f"m{n}.py": "x = 1\n" for n in range(21)}, "red_five", 5, ESCALATED),

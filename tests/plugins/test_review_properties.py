@@ -1,10 +1,13 @@
 """What holds for any ballots, any findings and any diff."""
 
+import random
+
 import attrs
 from hypothesis import given
 from hypothesis import strategies as st
 
 from boundline_core.api import Ballot, VoteRule
+from boundline_plugins._shared.aligning import Aligner
 from boundline_plugins._shared.excerpts import Excerpt, Row
 from boundline_plugins._shared.reading import LEAST_ROOM, split
 from boundline_plugins.review.points import Point, merged
@@ -75,3 +78,17 @@ def test_parts_fit_and_hold_every_row_once(widths, room):
         read += part
     assert [(e.path, row) for e in read for row in e.rows] == [(e.path, row) for e in whole for row in e.rows]
     assert {each.path for each in read} == {each.path for each in whole}
+
+
+@given(st.integers(0, 2**32), st.sampled_from([3, 50, 10**9]), st.integers(0, 40))
+def test_an_alignment_of_long_files_rebuilds_the_new_one(seed, kinds, edits):
+    chance = random.Random(seed)
+    old = [str(chance.randrange(kinds)) for _ in range(800)]
+    new = list(old)
+    for _ in range(edits):
+        at = chance.randrange(len(new))
+        new[at : at + chance.randrange(3)] = ["edited"] * chance.randrange(3)
+    steps = Aligner(old, new).get_opcodes()
+    assert [line for tag, a, b, c, d in steps for line in (old[a:b] if tag == "equal" else new[c:d])] == new
+    if kinds > 800:
+        assert sum(d - c for tag, _, _, c, d in steps if tag != "equal") <= 2 * edits
