@@ -104,8 +104,10 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
         return patch
 
     def objection(first: Patch) -> Handoff | None:
-        paths = [file.path for file in first.files]
-        return reasoning.inactivity(paths, risk.of_change(first.files, attempt.services), attempt.services)
+        paths = {*task.changed, *(file.path for file in first.files)}
+        return reasoning.inactivity(
+            paths, risk.of_paths(paths, attempt.services, first.files), attempt.services
+        )
 
     assert profile.choose_patch
     try:

@@ -51,10 +51,10 @@ def _security(services: Services) -> Bench:
     named, reserves = [*review.reviewers[:2], *more], sorted(turn, key=turn.__getitem__)
     bench = seat(SECURITY, services, named=named, reserves=reserves)
     sources = {source(each.model) for each in bench.seats}
-    doubts = [f"Every reviewer comes from {min(sources)}, so they may share blind spots."] * (
-        len(sources) < 2
-    )
-    return attrs.evolve(bench, veto=True, doubts=(*bench.doubts, *doubts))
+    if len(sources) == 1:
+        doubt = f"Every reviewer comes from {sources.pop()}, so they may share blind spots."
+        bench = attrs.evolve(bench, doubts=(*bench.doubts, doubt))
+    return attrs.evolve(bench, veto=True)
 
 
 def _critic(services: Services) -> Bench:

@@ -187,6 +187,14 @@ def test_a_profile_is_active_only_where_its_rules_say(calc, rules, versions, tri
     assert opinion(result)["outcome"] == ("inactive" if tries == 1 else "converged")
 
 
+def test_an_earlier_attempts_files_keep_a_profile_active(calc):
+    configure(calc, 'reasoning.paths = ["calc.py"]')
+    worker = f"import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '1': open('calc.py', 'w').write({MENDED!r})"
+    worker += "\nelse: open('done', 'w')"
+    result = run(calc, worker, CONSISTENCY, check="test -e done", attempts=2)
+    assert (opinion(result)["outcome"], result.json["steps"][0]["attempts"]) == ("converged", 2)
+
+
 def test_an_inactive_profile_asks_no_reviewer(calc, model):
     configure(calc, 'reasoning.paths = ["billing/"]')
     result = run(calc, MEND, PAIR, *seated(model, *"BB"), check=GREP)
