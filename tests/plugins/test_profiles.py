@@ -190,8 +190,8 @@ def test_a_profile_is_active_only_where_its_rules_say(calc, rules, versions, tri
 def test_an_earlier_attempts_files_keep_a_profile_active(calc):
     configure(calc, 'reasoning.paths = ["calc.py"]')
     worker = f"import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '1': open('calc.py', 'w').write({MENDED!r})"
-    worker += "\nelse: open('done', 'w')"
-    result = run(calc, worker, CONSISTENCY, check="test -e done", attempts=2)
+    worker += "\nelse: open('done.py', 'w')"
+    result = run(calc, worker, CONSISTENCY, check="test -e done.py", attempts=2)
     assert (opinion(result)["outcome"], result.json["steps"][0]["attempts"]) == ("converged", 2)
 
 
