@@ -96,9 +96,7 @@ def _schema(settings: Settings) -> dict[str, Any]:
             ),
             "enum": [check.command for check in settings.checks],
         }
-    step = schemas.table(
-        {"intent": {**schemas.text("What to do, in a sentence or two."), "pattern": r"\S"}}, optional
-    )
+    step = schemas.table({"intent": schemas.words("What to do, in a sentence or two.")}, optional)
     return schemas.table(
         {"steps": {"type": "array", "items": step, "minItems": 1, "maxItems": settings.max_steps}}
     )

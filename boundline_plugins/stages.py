@@ -19,8 +19,6 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import reasoning, risk
 
-_OUT_OF_ROOM = "It reached `reasoning.max_calls` or `reasoning.max_tokens`"
-
 
 class _Staying(BaseException):
     """Ends the choosing, from inside the profile's own loop."""
@@ -60,7 +58,7 @@ def _choose_plan(
     made, handoff = reasoning.choose(profile, profile.choose_plan, make, objection, services)
     if made is None:
         raise BoundlineError(
-            f"{profile.name} has no plan to choose. {_OUT_OF_ROOM} before the first.",
+            f"{profile.name} has no plan to choose. {reasoning.OUT_OF_ROOM} before the first.",
             code="plan_invalid",
             next_command="boundline config show",
             exit_code=Exit.REJECTED,
@@ -97,7 +95,7 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
         def work(services: Services) -> Outcome:
             with services.calling(flow.worker) as theirs, reasoning.until_the_limit():
                 return flow.worker.work(attrs.evolve(task, candidate=number), theirs)
-            return Outcome(status="failed", summary=f"{_OUT_OF_ROOM}.")
+            return Outcome(status="failed", summary=f"{reasoning.OUT_OF_ROOM}.")
 
         if (patch := attempt.draft(number, work)).stays:
             raise _Staying(patch)

@@ -14,6 +14,7 @@ from boundline_plugins._shared.kinds import is_code, is_document
 from boundline_plugins._shared.outset import withheld
 from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.sensitive import listed
+from boundline_plugins._shared.wording import one_line
 
 CONTEXT = 40  # lines on either side of a change
 MOST_BYTES = 1_000_000  # of one file
@@ -90,10 +91,6 @@ def _quoted(wanted: Sequence[str], rows: Sequence[Row]) -> list[Row]:
     found = [row for row, text in pairs if text == wanted[0] or (wanted[0] in text and not is_short)]
     joined = [row for row, text in pairs if len(text) >= SHORTEST_QUOTE and text in wanted[0]]
     return sorted(found or joined, key=lambda row: row.sign != "+")
-
-
-def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
 
 
 def of_text(name: str, text: str, services: Services) -> Material:

@@ -8,11 +8,11 @@ from typing import TypeVar
 import attrs
 
 from boundline_core.api import EffectError, Services
-from boundline_plugins._shared.excerpts import WIDTH, Excerpt, Material, one_line
+from boundline_plugins._shared.excerpts import WIDTH, Excerpt, Material
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.submissions import Unusable
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.wording import one_line, some
 
 T = TypeVar("T")
 LEAST_ROOM = 2 * WIDTH

@@ -21,6 +21,7 @@ from boundline_plugins._shared.sensitive import listed
 from boundline_plugins._shared.wording import count
 
 T = TypeVar("T")
+OUT_OF_ROOM = "It reached `reasoning.max_calls` or `reasoning.max_tokens`"
 
 
 def selected(services: Services) -> ReasoningProfile | None:
@@ -116,7 +117,7 @@ def _has_room(allowance: Allowance) -> bool:
 
 
 def _exhausted() -> Handoff:
-    summary = "It reached `reasoning.max_calls` or `reasoning.max_tokens` before it had an opinion."
+    summary = f"{OUT_OF_ROOM} before it had an opinion."
     return Handoff(outcome="exhausted", summary=summary, independence="failed")
 
 

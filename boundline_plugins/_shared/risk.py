@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 import attrs
 
 from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.kinds import is_document
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.sensitive import listed, sensitive_kind
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.wording import count, one_line
 
 ZONES = ("green", "yellow", "red", "restricted")
 RED_GATE = "A change in the red zone needs a person's approval too."

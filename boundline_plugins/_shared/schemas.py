@@ -38,3 +38,8 @@ def table(required: Mapping[str, Any], optional: Mapping[str, Any] | None = None
 
 def text(description: str) -> dict[str, Any]:
     return {"type": "string", "description": description}
+
+
+def words(description: str) -> dict[str, Any]:
+    """Text that is not blank."""
+    return {**text(description), "pattern": r"\S"}

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from itertools import islice
 
+from boundline_core.api import printable
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
@@ -15,6 +17,10 @@ def some(names: Collection[str], most: int = 5) -> str:
 
 def tail(output: str, lines: int = 30) -> str:
     return "\n".join(output.strip().splitlines()[-lines:])[-4000:]
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def gist(text: str, most: int) -> str:

@@ -7,12 +7,12 @@ import attrs
 
 from boundline_core.api import BoundlineError, Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.purpose import purpose
 from boundline_plugins._shared.reading import IS_DATA, room_beside
 from boundline_plugins._shared.secrets import masked_in_place
 from boundline_plugins._shared.submissions import submitted
+from boundline_plugins._shared.wording import one_line
 from boundline_plugins.judge.rubrics import Rubric
 
 Winner = Literal["a", "b", "tie"]

@@ -9,8 +9,8 @@ import attrs
 from boundline_core.api import Exit, Line, Output, dump
 from boundline_plugins._shared import visits
 from boundline_plugins._shared.comparing import Comparison
-from boundline_plugins._shared.excerpts import Material, one_line
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.excerpts import Material
+from boundline_plugins._shared.wording import gist, one_line, some
 from boundline_plugins.judge.comparing import Match
 from boundline_plugins.judge.rubrics import BEST, Rubric
 from boundline_plugins.judge.scoring import Score, Scorecard

@@ -9,15 +9,14 @@ from attrs.validators import ge, gt, le, max_len, min_len
 
 from boundline_core.api import BoundlineError, Message, Request, Services, ToolSpec, parse
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.purpose import purpose
 from boundline_plugins._shared.rulebook import edit_command, tables_in
 from boundline_plugins._shared.submissions import once, submitted
+from boundline_plugins._shared.wording import one_line
 
 FROM_GOAL = "goal"
 WORST, BEST = 1, 5
 MOST_CRITERIA = 20
-_WORDS = {"type": "string", "pattern": r"\S"}
 _INSTRUCTIONS = """\
 You write the rubric by which a {kind} for this goal will be scored. You do not see the work.
 Call submit_rubric with three to six criteria. Each asks one question that can be answered from the \
@@ -83,7 +82,10 @@ def written(name: str, services: Services) -> Rubric | None:
 def from_goal(kind: str, model: str, services: Services) -> Rubric:
     """It is drawn once for a goal, so that every attempt is held to the same one."""
     criterion = schemas.table(
-        {"name": {**_WORDS, "maxLength": 40}, "question": _WORDS},
+        {
+            "name": {**schemas.words("A word or two."), "maxLength": 40},
+            "question": schemas.words("What it asks."),
+        },
         {"weight": {"type": "integer", "minimum": 1, "maximum": 3}},
     )
     listed = {"type": "array", "items": criterion, "minItems": 1, "maxItems": MOST_CRITERIA}

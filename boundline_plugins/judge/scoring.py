@@ -9,12 +9,12 @@ import attrs
 
 from boundline_core.api import Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.excerpts import Material, one_line
+from boundline_plugins._shared.excerpts import Material
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.purpose import purpose
 from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
 from boundline_plugins._shared.submissions import Unusable, submitted
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.wording import gist, one_line, some
 from boundline_plugins.judge.rubrics import BEST, WORST, Rubric
 
 UNCITED = 3  # the most that a score can be without evidence
@@ -117,7 +117,7 @@ def _tool(rubric: Rubric, part: Part) -> ToolSpec:
         {
             "criterion": {"type": "string", "enum": list(rubric.criteria)},
             "evidence": {"type": "array", "items": schemas.text("A line, word for word.")},
-            "reason": {**schemas.text("What the evidence shows."), "pattern": r"\S"},
+            "reason": schemas.words("What the evidence shows."),
             "score": {
                 "type": "integer",
                 "minimum": WORST if part.is_whole else _ELSEWHERE,

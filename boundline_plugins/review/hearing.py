@@ -7,11 +7,10 @@ import attrs
 
 from boundline_core.api import EffectError, Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.excerpts import one_line
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
 from boundline_plugins._shared.submissions import Unusable, key_of, once, submitted
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.wording import gist, one_line
 from boundline_plugins.review.dossier import MOST_FINDINGS, Dossier
 from boundline_plugins.review.points import Point, grounded
 from boundline_plugins.review.roles import focus_of
@@ -36,7 +35,7 @@ the change did not touch. No findings is a fine answer. Passing checks do not sh
 _FINDING = schemas.table(
     {
         "severity": schemas.text("blocker, warning or observation."),
-        "message": {**schemas.text("What is wrong, and when it shows."), "pattern": r"\S"},
+        "message": schemas.words("What is wrong, and when it shows."),
     },
     {
         "path": schemas.text("The file, as its heading names it."),
@@ -50,7 +49,7 @@ _TOOL = ToolSpec(
     parameters=schemas.table(
         {
             "vote": {"type": "string", "enum": list(VOTES)},
-            "summary": {**schemas.text("Your reason, in a sentence or two."), "pattern": r"\S"},
+            "summary": schemas.words("Your reason, in a sentence or two."),
         },
         {"findings": {"type": "array", "items": _FINDING, "maxItems": 100}},
     ),

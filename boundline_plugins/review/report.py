@@ -5,7 +5,7 @@ import attrs
 from boundline_core.api import Exit, Handoff, Line, Output, Verdict, dump
 from boundline_plugins._shared import visits
 from boundline_plugins._shared.comparing import Comparison
-from boundline_plugins._shared.excerpts import one_line
+from boundline_plugins._shared.wording import one_line
 from boundline_plugins.review.hearing import Opinion
 from boundline_plugins.review.sitting import Sitting
 

@@ -8,11 +8,11 @@ import attrs
 
 from boundline_core.api import Finding, Message, Request, ToolSpec
 from boundline_plugins._shared import excerpts, schemas
-from boundline_plugins._shared.excerpts import Material, one_line
+from boundline_plugins._shared.excerpts import Material
 from boundline_plugins._shared.purpose import judging_model
 from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
 from boundline_plugins._shared.submissions import Unusable, once, submitted, undecided
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.wording import count, gist, one_line, some
 from boundline_plugins.rules.cases import Case
 
 _INSTRUCTIONS = """\
@@ -27,7 +27,7 @@ If it keeps the rule, submit an empty list.
 _BREACH = schemas.table(
     {
         "quote": schemas.text("The added or removed line that breaks the rule, word for word."),
-        "why": {**schemas.text("How it breaks the rule."), "pattern": r"\S"},
+        "why": schemas.words("How it breaks the rule."),
     },
     {"path": schemas.text("The file, as its heading names it."), "fix": schemas.text("What to do about it.")},
 )
