@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 from panel import APPROVE, finding, handoff, opinion, review, revising, seated, tasks
@@ -126,6 +127,7 @@ def test_a_try_that_a_crash_cut_in_two_stays_with_the_operators_edits(calc):
     worker = f"""{MEND}
 import os, time
 if not os.path.exists({str(held)!r}):
+    pathlib.Path("README.md").write_text("The worker's.")
     open({str(held)!r}, "w")
     time.sleep(30)
 """
@@ -134,6 +136,8 @@ if not os.path.exists({str(held)!r}):
     ) as process:
         wait_for(held.exists)
         os.kill(process.pid, signal.SIGKILL)
+    wait_for(lambda: list(calc.root.glob(".boundline/running/*-untouched.list")))  # the worker has ended
+    time.sleep(0.05)  # past a tick of the file system's clock
     calc.write({"README.md": "Mine.\n"})
     assert calc.boundline("run").exit_code == 3
     calc.boundline("approve")
