@@ -84,7 +84,7 @@ class Budget:
         runtime, spending, settings = self._runtime, self._runtime.session.spending, self._runtime.settings
         least = min(wanted or SHORTEST_REPLY, SHORTEST_REPLY)
         sending, with_reply = (self._price(provider, model, tokens, n) for n in (0, USUAL_REPLY))
-        self._require_prices([model] * (sending is None))
+        self._require_prices([model] if sending is None else [])
         sending, with_reply = sending or 0, with_reply or 0
         rate = (with_reply - sending) / USUAL_REPLY
         with runtime.lock:

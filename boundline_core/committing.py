@@ -82,6 +82,5 @@ def commit(runtime: Runtime) -> None:
 def _message(goal: str, verdict: str) -> str:
     first = goal.splitlines()[0]
     subject = first if len(first) <= 72 else f"{first[:69]}..."
-    return "\n\n".join(
-        [subject, *[goal] * (subject != goal), textwrap.fill(verdict, 72, break_long_words=False)]
-    )
+    opening = subject if subject == goal else f"{subject}\n\n{goal}"
+    return f"{opening}\n\n{textwrap.fill(verdict, 72, break_long_words=False)}"

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.listing import _git
+from boundline_core.listing import run_git
 from boundline_core.settings import MB
 from boundline_core.tree import Entry
 
@@ -48,8 +48,8 @@ def copy_ignored(source: Path, target: Path, ignored: Iterable[str], environment
 def lend_history(source: Path, target: Path) -> None:
     """For tests that ask git: a repository of the copy's own, which only reads the original's objects."""
     if (source / ".git").exists():
-        _git(source, "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))
-        _git(target, "read-tree", "HEAD")
+        run_git(source, "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))
+        run_git(target, "read-tree", "HEAD")
 
 
 def _few_files(place: Path) -> list[Path] | None:

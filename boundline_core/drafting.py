@@ -49,7 +49,7 @@ def _set_aside(services: Services, name: str, made: _Draft) -> str:
     if made.doubtful:
         return f"{some(made.doubtful)} changed around an interruption, perhaps by your hand."
     back = {path: Edit(edit.after, edit.before) for path, edit in made.edits.items()}
-    summary = f"set {name} aside" + f": {some(list(back))}" * bool(back)
+    summary = f"set {name} aside: {some(back)}" if back else f"set {name} aside"
     try:
         files.move(services.effects._next("write", name, summary), back)
     except EffectError as error:

@@ -3,11 +3,21 @@
 import contextlib
 from collections.abc import Iterator
 
-from boundline_core import gate, hiding, pruning, recovery, trust
+from boundline_core import consulting, gate, hiding, pruning, recovery, trust
 from boundline_core.capabilities import Runner, Service, Stage
 from boundline_core.config import Table
 from boundline_core.effects import Effects
-from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, pausing_when_full, some, suspend
+from boundline_core.errors import (
+    BoundlineError,
+    Diverged,
+    Exit,
+    Suspend,
+    counted,
+    pausing_when_full,
+    raise_first,
+    some,
+    suspend,
+)
 from boundline_core.flow import Flow, send_back
 from boundline_core.protocols import Bridge
 from boundline_core.readiness import unready
@@ -57,7 +67,7 @@ def _take_baseline(runtime: Runtime) -> None:
         runtime.save(now)
     if now.id != session.base and not (session.base and begun):
         unprotected = sorted(path for path, entry in now.files.items() if not entry.is_protected)
-        summary = f"Checkpoint {session.next_checkpoint}: {len(now.files):,} files."
+        summary = f"Checkpoint {session.next_checkpoint}: {counted(len(now.files), 'file')}."
         if unprotected:
             limit = runtime.settings.max_file_mb
             summary += f" Unprotected, as over {limit:,} MB or unreadable: {some(unprotected)}."
@@ -66,7 +76,7 @@ def _take_baseline(runtime: Runtime) -> None:
     known = len(session.by_products)
     caches = sorted({name for runner in runtime.available(Runner) for name in runner.caches})
     runtime.record("baseline.started", "The guardians take their baselines.", caches=caches)
-    gate.take_baselines(runtime)
+    consulting.take_baselines(runtime)
     _leave_out_ignored(runtime)
     made = session.by_products[known:]
     summary = (
@@ -115,8 +125,7 @@ def _is_claimed(runtime: Runtime, stage: Stage) -> bool:
             return True
     planning = stage.name == "plan" and not runtime.session.given_plan
     root, working = runtime.layout.root, stage.name == "run"
-    for error in unready(runtime.plugins, runtime.rules, root, planning=planning, working=working):
-        raise error
+    raise_first(unready(runtime.plugins, runtime.rules, root, planning=planning, working=working))
     return False
 
 

@@ -76,6 +76,11 @@ def suspend(exit_code: Exit, code: str, message: str, next_command: str = "bound
     return Suspend(BoundlineError(message, code=code, next_command=next_command, exit_code=exit_code))
 
 
+def raise_first(errors: Iterable[BoundlineError]) -> None:
+    for error in errors:
+        raise error
+
+
 @contextlib.contextmanager
 def pausing_when_full() -> Iterator[None]:
     """A full disk is nobody's fault, and nothing may be skipped or rejected because of it."""
@@ -105,6 +110,10 @@ def some(names: Collection[str], most: int = 5) -> str:
     """The first few of `names`, for a sentence."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(itertools.islice(names, most)) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def describe(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from boundline_core import drafting, gate, handoffs
 from boundline_core.capabilities import Capability, Planner, Worker
 from boundline_core.context import with_context
 from boundline_core.effects import Effects
-from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, some, suspend
+from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, counted, raise_first, some, suspend
 from boundline_core.readiness import chosen_planner, chosen_worker, unready
 from boundline_core.records import Action, Finding, Handoff, Outcome, Owner, Patch, Plan, Step, Task
 from boundline_core.runtime import Runtime
@@ -109,8 +109,7 @@ class Flow:
     def require_worker(self) -> None:
         """Raise `BoundlineError` if the worker could not start."""
         runtime = self._runtime
-        for error in unready(runtime.plugins, runtime.rules, runtime.root, planning=False, working=True):
-            raise error
+        raise_first(unready(runtime.plugins, runtime.rules, runtime.root, planning=False, working=True))
 
     def assign(self, owner: Owner, *later: Owner) -> None:
         """Record who does this stage or how they have ended it, and who would do the `later` ones."""
@@ -172,9 +171,8 @@ class Flow:
         done = self._done
         repeats = len(plan.steps) > len(done) and plan.steps[: len(done)] == done  # as `plan --to` writes it
         whole = plan if repeats else Plan(steps=done + plan.steps)
-        count = len(whole.steps) - len(done)
-        summary = f"The plan has {count} {'more ' * bool(done)}step{'s' * (count > 1)}."
-        self._runtime.record("plan.adopted", summary, plan=whole)
+        steps = counted(len(whole.steps) - len(done), "more step" if done else "step")
+        runtime.record("plan.adopted", f"The plan has {steps}.", plan=whole)
 
     @contextlib.contextmanager
     def attempt(self) -> Iterator[Attempt]:
@@ -196,12 +194,9 @@ class Flow:
             warnings = gate.judge_actions(runtime, [action], [progress.number, number, progress.serial])
             runtime.record("attempt.started", title, step=progress.number, attempt=number, warnings=warnings)
         else:
-            tries = f"{progress.attempts} attempt{'s' * (progress.attempts > 1)}"
-            raise suspend(
-                Exit.REJECTED,
-                "attempts_exhausted",
-                f"Not done: step {progress.number} did not pass in {tries}.",
-            )
+            tries = counted(progress.attempts, "attempt")
+            message = f"Not done: step {progress.number} did not pass in {tries}."
+            raise suspend(Exit.REJECTED, "attempts_exhausted", message)
         attempt = Attempt(runtime, self._stage, progress)
         try:
             yield attempt

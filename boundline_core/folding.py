@@ -73,7 +73,8 @@ def _course(session: Session, event: Event) -> None:
         case "paperwork.noted":
             session.paperwork.update(data["paths"])
         case "stage.finished":
-            session.finished += [data["stage"]] * (data["stage"] not in session.finished)
+            if data["stage"] not in session.finished:
+                session.finished.append(data["stage"])
             session.judged[data["stage"]] = data.get("tree")
         case "stage.interrupted":
             session.round += 1
@@ -86,9 +87,8 @@ def _course(session: Session, event: Event) -> None:
             session.waiting, session.summary, session.next_command = None, event.summary, "boundline run"
             approval = session.approvals[data["id"]]
             approval.approved, approval.reason = data["approved"], data["reason"]
-            session.refused += (
-                [] if approval.approved else [f"{approval.question} You said no. {approval.reason}".strip()]
-            )
+            if not approval.approved:
+                session.refused.append(f"{approval.question} You said no. {approval.reason}".strip())
         case "plugin.skipped":
             session.skipped[data["plugin"]] = data["cause"]
 
@@ -324,7 +324,8 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
     session.evidence = None
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]
-    standing += ["the plan"] * (stage != "plan")
+    if stage != "plan":
+        standing.append("the plan")
     session.handoffs = {(by, on): each for (by, on), each in session.handoffs.items() if on in standing}
     if session.abandoned:
         session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED

@@ -11,7 +11,6 @@ from boundline_core import hiding
 from boundline_core.budget import BUDGETS
 from boundline_core.consent import consent, is_allowed
 from boundline_core.consulting import consult
-from boundline_core.consulting import take_baselines as take_baselines
 from boundline_core.convert import dump
 from boundline_core.errors import EffectError, Exit, some, suspend
 from boundline_core.layout import is_rule_file
@@ -235,10 +234,12 @@ def _blockers(
         finding for finding in findings if finding.severity == "risk" and not is_allowed(runtime, finding)
     ]
     asked = [subject, _listed(risks, None), [risk.key for risk in risks]]
-    question += f" {_listed(risks)}" * (not brief)
+    if not brief:
+        question += f" {_listed(risks)}"
     if risks and (refusal := consent(runtime, asked, question, risks)):
         first = attrs.evolve(risks[0], message=f"{risks[0].message} {refusal}")
-        return [attrs.evolve(risk, severity="blocker") for risk in (first, *risks[1 : 1 if brief else None])]
+        refused = [first] if brief else [first, *risks[1:]]
+        return [attrs.evolve(risk, severity="blocker") for risk in refused]
     return []
 
 

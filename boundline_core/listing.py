@@ -62,16 +62,14 @@ class GitListing:
         return place.is_dir() and not place.is_symlink() and any(place.iterdir())
 
     def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] = _idle) -> list[str]:
-        place, command = (
-            self._root / folder,
-            ["ls-files", "-z", "--exclude-standard", *self._litter, *options],
-        )
+        place = self._root / folder
+        command = ["ls-files", "-z", "--exclude-standard", *self._litter, *options]
         with contextlib.ExitStack() as stack:
             if not (place / ".git").exists() and (folder or not self._in_repository):
                 empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
-                _git(place, "init", "--quiet", "--bare", "--template=", empty)
+                run_git(place, "init", "--quiet", "--bare", "--template=", empty)
                 command = [f"--git-dir={empty}", f"--work-tree={place}", *command]
-            done = _git(place, *command, meanwhile=meanwhile)
+            done = run_git(place, *command, meanwhile=meanwhile)
         if done.returncode:
             raise BoundlineError(
                 f"Git cannot list the files in {place}: {done.stderr.decode(errors='replace').strip()}",
@@ -83,7 +81,7 @@ class GitListing:
     @functools.cached_property
     def _in_repository(self) -> bool:
         """False also for a workspace that its enclosing repository ignores."""
-        return _git(self._root, "check-ignore", "--quiet", ".").returncode == 1
+        return run_git(self._root, "check-ignore", "--quiet", ".").returncode == 1
 
 
 class PlainListing:
@@ -110,7 +108,7 @@ class PlainListing:
                 rules = [(folder, GitIgnoreSpec.from_lines(text.splitlines())), *rules]
             with contextlib.suppress(OSError):
                 for item in (item for item in os.scandir(self._root / folder) if item.name != ".git"):
-                    path = folder + item.name + "/" * item.is_dir(follow_symlinks=False)
+                    path = folder + item.name + ("/" if item.is_dir(follow_symlinks=False) else "")
                     verdicts = (spec.check_file(path.removeprefix(home)).include for home, spec in rules)
                     ignored = next((verdict for verdict in verdicts if verdict is not None), False)
                     if ignored or not is_folder(path):
@@ -119,7 +117,7 @@ class PlainListing:
                         pending.append((path, rules))
 
 
-def _git(
+def run_git(
     folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
 ) -> subprocess.CompletedProcess[bytes]:
     env = {

@@ -9,7 +9,7 @@ from boundline_core import config, lending, readiness, recovery, trust
 from boundline_core.config import Rules, Table
 from boundline_core.convert import dump
 from boundline_core.disk import Disk
-from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
+from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first
 from boundline_core.folding import fold
 from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
 from boundline_core.projections import open_journal, set_damaged_aside, write_projections
@@ -190,11 +190,6 @@ def keeping_the_turn(layout: Layout) -> Iterator[None]:
 
             with writing(looking_back(layout, folder), ()) as runtime:
                 hand_back(runtime)
-
-
-def raise_first(errors: Iterator[BoundlineError]) -> None:
-    for error in errors:
-        raise error
 
 
 def _rule_files(layout: Layout, session: Session) -> dict[str, Table]:

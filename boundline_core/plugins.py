@@ -116,7 +116,9 @@ class Plugins:
         except BoundlineError:
             raise
         except EffectError as error:  # a refusal that the plugin has no answer to
-            advice = "boundline run" + " --model PROVIDER:NAME" * (error.code == "context_overflow")
+            advice = (
+                "boundline run --model PROVIDER:NAME" if error.code == "context_overflow" else "boundline run"
+            )
             raise BoundlineError(
                 str(error), code=error.code, next_command=advice, exit_code=Exit.PAUSED
             ) from error

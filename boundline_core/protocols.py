@@ -177,9 +177,7 @@ class Report:
     tests: tuple[TestResult, ...]
     fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
     fallback: bool = False  # it counts only if no other runner reports
-    environment: tuple[
-        str, ...
-    ] = ()  # the folders of installed packages, outside the workspace, that it used
+    environment: tuple[str, ...] = ()  # the folders of packages outside the workspace that it used
     support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
 

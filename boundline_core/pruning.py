@@ -28,7 +28,8 @@ class Pruning:
 def choose(layout: Layout, *, keep: int, unfinished: bool, traces: bool) -> list[Path]:
     """The current session is never deleted, and keeps its checkpoints until it is over."""
     folders, chosen = layout.sessions(), []
-    for folder in folders[: max(0, len(folders) - max(keep, traces))]:
+    spared = max(keep, 1) if traces else keep
+    for folder in folders[: max(0, len(folders) - spared)]:
         journal = Journal(folder)
         session = fold(folder.name, journal.events)
         over = session.is_over and not (journal.damage or session.restoring)

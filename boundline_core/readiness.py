@@ -138,12 +138,17 @@ def misnamed(plugins: Plugins, rules: Rules, root: Path) -> Iterator[BoundlineEr
 
     wanted: list[tuple[type[Capability], str]] = [
         (Worker, settings.worker.partition(":")[0]),
-        *([(Planner, settings.planner)] if settings.planner else []),
         *((Stage, name) for name in rules.workflow.stages),
         *((Guardian, name) for name in settings.enabled("guardians") if name not in settings.advisory),
-        *((Service, name) for name in ("checkpoints", "secrets", *["sandbox"] * settings.sandbox)),
-        *([(Service, "bridge")] if settings.adapter.name else []),
+        (Service, "checkpoints"),
+        (Service, "secrets"),
     ]
+    if settings.planner:
+        wanted.append((Planner, settings.planner))
+    if settings.sandbox:
+        wanted.append((Service, "sandbox"))
+    if settings.adapter.name:
+        wanted.append((Service, "bridge"))
     for kind, name in wanted:
         yield from _refusal(functools.partial(load, kind, name))
     for model in filter(None, dict.fromkeys(map(settings.model_for, get_args(Role)))):
@@ -169,8 +174,12 @@ def unready(
 
     settings = rules.settings
     worker = chosen_worker(plugins, settings)
-    needed = [settings.model_for("planning")] * (planning and chosen_planner(plugins, settings).needs_model)
-    for spec in dict.fromkeys(needed + [settings.model] * (working and worker.needs_model)):
+    needed = []
+    if planning and chosen_planner(plugins, settings).needs_model:
+        needed.append(settings.model_for("planning"))
+    if working and worker.needs_model:
+        needed.append(settings.model)
+    for spec in dict.fromkeys(needed):
         yield from _refusal(functools.partial(model, spec))
     if settings.sandbox:
         yield from _refusal(lambda: ready(plugins.get(Service, "sandbox"), ""))

@@ -112,8 +112,9 @@ class Restore:
                 self._edits[path] = Edit(found, original)
             return
         if not Edit(original, found).is_protected:
-            advice = "; move it away to get the earlier one" * bool(original and original.is_protected)
-            self._left[path] = f"it is too large for checkpoints, or unreadable{advice}"
+            self._left[path] = "it is too large for checkpoints, or unreadable"
+            if original and original.is_protected:
+                self._left[path] += "; move it away to get the earlier one"
             return
         try:
             wanted = self._reversed(path, found, deeds)
@@ -131,7 +132,8 @@ class Restore:
             return
         if wanted != found:
             self._edits[path] = Edit(found, wanted)
-            self._merged += [path] * (not same_content(wanted, original))
+            if not same_content(wanted, original):
+                self._merged.append(path)
 
     def _reversed(self, path: str, found: Entry | None, deeds: Sequence[Deed]) -> Entry | None:
         """What is left of `found` without these deeds; `found` itself, if a conflict is not overwritten."""

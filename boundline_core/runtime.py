@@ -81,7 +81,8 @@ class Runtime:
         if "disk" in vars(self):
             self.disk.save_hashes()
         for service in self._services.values():
-            getattr(service, "close", lambda: None)()
+            if hasattr(service, "close"):
+                service.close()
 
     # Secrets
 
@@ -114,10 +115,18 @@ class Runtime:
                 self._reread()
                 raise
             if self.is_current:
-                brief = source != CORE or kind.startswith(("effect.", "trial."))
-                (write_status if brief else write_projections)(self.layout, self.session)
+                self._project(event)
             self._broadcast(event)
         return event
+
+    def _project(self, event: Event) -> None:
+        """Rewriting a view costs as much as an event, so none is made of what passes in an instant."""
+        if event.source != CORE:
+            write_status(self.layout, self.session)
+        elif not event.kind.startswith(("effect.", "trial.", "stage.", "baseline.", "context.", "tree.")):
+            write_projections(self.layout, self.session)
+        elif event.kind == "effect.started" and event.data["effect"] != "write":
+            write_status(self.layout, self.session)
 
     def recorded(self, kind: str, key: str, request: str) -> Event | None:
         """The result that an effect has already, which may be that of another request."""
@@ -254,7 +263,7 @@ class Runtime:
     @property
     def base(self) -> Tree:
         base = self.session.base
-        return self._trees.get(base) or self.tree(base) if base else Tree({})
+        return (self._trees.get(base) or self.tree(base)) if base else Tree({})
 
     @functools.cached_property
     def inherited(self) -> list[tuple[list[Event], dict[str, Edit]]]:
@@ -290,7 +299,8 @@ class Runtime:
         for edits in (self.session.touched, *(edits for _, edits in self.inherited)):
             for path in [path for path, edit in edits.items() if files.get(path) == edit.after]:
                 files.pop(path, None)
-                files.update({path: before} if (before := edits[path].before) else {})
+                if before := edits[path].before:
+                    files[path] = before
         self.outset = files
 
     def scan(self) -> Tree:

@@ -257,9 +257,7 @@ class Workflow:
             raise ValueError("'stages' must hold 'plan' and, after it, 'run'")
         if early := {"reason", "review"}.intersection(self.stages[: self.stages.index("run")]):
             raise ValueError(f"in 'stages', {min(early)!r} must come after 'run'")
-        if {"govern", "review"} <= set(self.stages) and self.stages.index("govern") > self.stages.index(
-            "review"
-        ):
+        if [stage for stage in self.stages if stage in ("govern", "review")] == ["review", "govern"]:
             raise ValueError("in 'stages', 'govern' must come before 'review', as it chooses the council")
         for preflight in self.preflight:
             if preflight.before not in self.stages:

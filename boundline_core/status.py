@@ -64,8 +64,7 @@ def read_status(layout: Layout) -> Status:
     """Take no lock, run nothing and write nothing."""
     layout.require()
     status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
-    # A live writer is always about to write the next event, and its projection right after it.
-    if not (status and _reaches(status, folder, slack=int(busy))):
+    if not (status and _is_of(status, folder) and (busy or _is_current(status, folder))):
         from boundline_core.projections import project_status, read_session
 
         status = project_status(read_session(layout))
@@ -96,8 +95,12 @@ def read_projection(path: Path) -> dict[str, Any] | None:
     return saved if whole else None
 
 
-def _reaches(status: Status, folder: Path | None, slack: int) -> bool:
-    """Whether `status` is of this journal, and no more than `slack` events behind its end."""
-    if folder is None or status.session != folder.name:
-        return folder is None and status.session is None
-    return event_file(folder, status.seq).exists() and not event_file(folder, status.seq + slack + 1).exists()
+def _is_of(status: Status, folder: Path | None) -> bool:
+    if folder is None:
+        return status.session is None
+    return status.session == folder.name and event_file(folder, status.seq).exists()
+
+
+def _is_current(status: Status, folder: Path | None) -> bool:
+    """A live writer's view may be a moment behind. A dead one's may be behind for good."""
+    return folder is None or not event_file(folder, status.seq + 1).exists()

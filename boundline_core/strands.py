@@ -110,6 +110,7 @@ class Turns:
     @contextlib.contextmanager
     def take(self, *, alone: bool) -> Iterator[None]:
         turn, lineage = (threading.current_thread(), alone), _lineage()
+        yielding = lineage if alone else []
 
         def is_free() -> bool:
             return not any(
@@ -119,12 +120,12 @@ class Turns:
             )
 
         with off_the_clock(), self._moved:
-            self._yielding += lineage * alone
+            self._yielding += yielding
             try:
                 while not self._moved.wait_for(is_free, TICK):
                     go_on()
             finally:
-                for thread in lineage * alone:
+                for thread in yielding:
                     self._yielding.remove(thread)
             self._held.append(turn)
         try:

@@ -24,7 +24,7 @@ from boundline_core.projections import open_journal
 from boundline_core.records import ContextItem
 from boundline_core.runtime import Runtime
 from boundline_core.session import Session
-from boundline_core.storage import sync_path, write_atomically
+from boundline_core.storage import sync_path
 
 
 def begin_session(
@@ -36,7 +36,6 @@ def begin_session(
     refuse_secrets(outset.redactor, flags)
     trust.accept(outset.grants, flags)
     notice, by_products = _set_aside(layout)
-    _ignore_learnings(layout)
     slug = "-".join(re.findall(r"[a-z0-9]+", outset.redactor.mask(goal).lower())[:5])[:40] or "goal"
     folder = _next_folder(layout, slug)
     folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
@@ -94,13 +93,6 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
             f" Its edits to {some(sorted(earlier.touched))} stay; `undo --session {number}` takes them back."
         )
     return notice, by_products
-
-
-def _ignore_learnings(layout: Layout) -> None:
-    """The `.gitignore` of a workspace may be older than its memory."""
-    ignore, name = layout.folder / ".gitignore", layout.learnings.name.encode()
-    if name not in (rules := ignore.read_bytes()) and b"*" not in rules.split():
-        write_atomically(ignore, rules.removesuffix(b"\n") + b"\n/%b\n" % name)
 
 
 def _next_folder(layout: Layout, slug: str) -> Path:

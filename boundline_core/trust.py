@@ -39,7 +39,9 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
             if (line := f"preflight: {each.command}") not in built_in
         ]
     else:
-        used = ("pass_env", "options", "sandbox", *["check"] * ("checks" in guardians))
+        used: tuple[str, ...] = ("pass_env", "options", "sandbox")
+        if "checks" in guardians:
+            used += ("check",)
         claims = [claim for claim in claims if claim.startswith(used)]
     for text in rules.files["guardians"].values() if "rules" in guardians else ():
         with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
@@ -70,8 +72,10 @@ def require(
     """Go on only if they are trusted: by the word `given` with the command, or at the prompt."""
     if not claims:
         return
-    if not (given or (prompt and (prompt(refusal(claims).args[0], ()) or consent.Answer(False)).approved)):
-        raise refusal(claims, next_command)
+    if not given:
+        answer = prompt(str(refusal(claims)), ()) if prompt else None
+        if not (answer and answer.approved):
+            raise refusal(claims, next_command)
     require_operator("trust a configuration")
     grants.trust(claims)
 
@@ -107,12 +111,9 @@ def refusal(claims: Iterable[str], next_command: str = _TRUST) -> BoundlineError
 def _beyond_personal(settings: Settings) -> list[str]:
     personal = config.personal_settings()
     own = set(_claims(personal))
-    limits = {
-        key: getattr(settings, key) for key in _LIMITS if getattr(settings, key) > getattr(personal, key)
-    }
-    return [claim for claim in _claims(settings) if claim not in own] + [
-        f"{k}: {v}" for k, v in limits.items()
-    ]
+    raised = (key for key in _LIMITS if getattr(settings, key) > getattr(personal, key))
+    claims = [claim for claim in _claims(settings) if claim not in own]
+    return claims + [f"{key}: {getattr(settings, key)}" for key in raised]
 
 
 def _claims(settings: Settings) -> Iterator[str]:
@@ -123,14 +124,16 @@ def _claims(settings: Settings) -> Iterator[str]:
     if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name
         yield f"worker: {settings.worker}"
     adapter = settings.adapter
-    yield from (f"adapter: {program}" for program in [adapter.command or adapter.name] if program)
+    if program := adapter.command or adapter.name:
+        yield f"adapter: {program}"
     yield from (f"adapter.values.{key}: {value}" for key, value in adapter.values.items())
     yield from (f"adapter.pass_env: {name}" for name in adapter.pass_env)
     for key in ("pass_env", "allow_commands", "allow_paths"):
         yield from (f"{key}: {value}" for value in getattr(settings, key))
     yield from (f"prices: {each.model} at {each.input:g}, {each.output:g}" for each in settings.prices)
     yield from (f"shadow: {looser}" for looser in _LOOSER[settings.shadow])
-    yield from ["sandbox: off"] * (not settings.sandbox)
+    if not settings.sandbox:
+        yield "sandbox: off"
     for name in ("shadow", "breaker"):
         if name not in settings.enabled("guardians") or name in settings.advisory:
             yield f"disable: guardians.{name}"
@@ -144,7 +147,8 @@ def _claims(settings: Settings) -> Iterator[str]:
 def _commands(label: str, data: Any) -> Iterator[str]:
     """The values of the key `command`, at any depth."""
     if isinstance(data, Mapping):
-        yield from [f"{label}: {data['command']}"] if isinstance(data.get("command"), str) else ()
+        if isinstance(data.get("command"), str):
+            yield f"{label}: {data['command']}"
         data = list(data.values())
     for item in data if isinstance(data, list) else ():
         yield from _commands(label, item)

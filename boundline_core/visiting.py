@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import attrs
 
-from boundline_core import config, copying, gate, writing
+from boundline_core import config, consulting, copying, gate, writing
 from boundline_core.capabilities import Capability, Guardian, Runner
 from boundline_core.config import Rules, Table
 from boundline_core.disk import Disk
@@ -230,7 +230,7 @@ class Visit(Runtime):
         # In place, the checks would see what is left out, and a run would take their litter for its own work.
         if tested and (self._is_partial or writer_lives(self.layout)):
             self._judged = self._copy(self._scratch / "judged", {})
-        gate.take_baselines(self)
+        consulting.take_baselines(self)
         verdict = gate.consult_on_change(self, "check")
         if moved := self._moved():
             finding = Finding(

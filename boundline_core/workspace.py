@@ -20,7 +20,7 @@ from boundline_core import (
     visiting,
 )
 from boundline_core.config import Rules
-from boundline_core.errors import BoundlineError, Exit
+from boundline_core.errors import BoundlineError, Exit, raise_first
 from boundline_core.grants import Grants, require_operator
 from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
@@ -249,7 +249,7 @@ class Workspace:
             *readiness.unready(plugins, rules, self.root, planning=planning, working=working),
             *lending.unready_stages(self._layout, rules, starting=False),
         ]
-        return unready + [trust.refusal(claims)] * bool(claims)
+        return [*unready, trust.refusal(claims)] if claims else unready
 
     def agents(self) -> list[str]:
         """The coding agents on this machine, by their names as workers. None is started."""
@@ -294,14 +294,14 @@ class Workspace:
         rules = opening.rules_for(self._layout, Session(), flags)
         plugins = Plugins(rules.settings.prefer)
         opening.refuse_secrets(Redactor(), flags)
-        opening.raise_first(readiness.misnamed(plugins, rules, self.root))
-        opening.raise_first(lending.unready_stages(self._layout, rules))
+        raise_first(readiness.misnamed(plugins, rules, self.root))
+        raise_first(lending.unready_stages(self._layout, rules))
         try:
             has_edits = self.status().can_undo
         except BoundlineError:  # there is no workspace yet, or its session is damaged
             return
         if has_edits and not rules.settings.adapter.name:
-            opening.raise_first(readiness.unready(plugins, rules, self.root, planning=True, working=True))
+            raise_first(readiness.unready(plugins, rules, self.root, planning=True, working=True))
 
 
 def _require_alive(session: Session) -> None:

@@ -36,7 +36,7 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
             return Output(data, [Line(f"All {len(events):,} events of {folder.name} are whole.", "green")])
         told = failure(damage)
         return Output({**data, "damaged_event": len(events) + 1, **told.data}, told.lines, Exit.REJECTED)
-    flag = f" --session {session}" * bool(session)
+    flag = f" --session {session}" if session else ""
     if seq is None and context:
         if damage:
             raise damage

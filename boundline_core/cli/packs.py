@@ -46,7 +46,9 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
 
 def _purpose(pack: Event) -> str:
     step, attempt = pack.data["step"], pack.data.get("attempt")
-    return f"step {step}" + f", attempt {attempt}" * bool(attempt) if step else "the plan"
+    if not step:
+        return "the plan"
+    return f"step {step}, attempt {attempt}" if attempt else f"step {step}"
 
 
 def _holder(events: Sequence[Event], pack: Event) -> Event | None:

@@ -94,7 +94,9 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
     if status.commit:
         lines.append(f"Commit   {status.commit[:12]}")
     if status.tokens:
-        lines += [f"Model    {status.model}"] * bool(status.model) + list(budget_lines(status))
+        if status.model:
+            lines.append(f"Model    {status.model}")
+        lines += budget_lines(status)
     lines += [f"Refused  {question}" for question in status.refused]
     if status.state == "failed" and status.can_undo:
         lines.append("The edits are still on disk; `boundline undo` takes them back.")

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
 from boundline_core.cli.views import budget_lines, finding_lines, opinion_lines, owner_lines, verdict_line
-from boundline_core.errors import some
+from boundline_core.errors import counted, some
 from boundline_core.layout import Layout
 from boundline_core.status import Status, read_status
 
@@ -38,7 +38,7 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield f"Model    {status.model}"
     yield from budget_lines(status, "minutes", "steps", "attempts")
     for step in status.steps:
-        attempts = f", {step['attempts']} attempt{'s' * (step['attempts'] > 1)}" if step["attempts"] else ""
+        attempts = f", {counted(step['attempts'], 'attempt')}" if step["attempts"] else ""
         yield f"Step {step['number']:<3} [{step['outcome']}{attempts}] {step['intent']}"
     if status.changed:
         yield f"Changed  {some(status.changed, 10)}"

@@ -36,7 +36,8 @@ def budget_lines(status: Status, *names: str) -> Iterator[str]:
         texts["cost"] = "cost unknown"
     elif cost["unpriced_tokens"]:
         texts["cost"] += f", and {cost['unpriced_tokens']:,} tokens at an unknown price"
-    texts["tokens"] += f" ({cached:,} cached)" * bool(cached)
+    if cached:
+        texts["tokens"] += f" ({cached:,} cached)"
     if status.model or status.tokens:
         yield f"Spent    {texts['tokens']}; {texts['cost']}; {texts['calls']}"
     if names:
@@ -49,7 +50,8 @@ def owner_lines(status: Status, *, briefly: bool = False) -> Iterator[str | Line
     for owner in owners:
         if not briefly or (owner["source"] == "built_in" and owner["next_command"]):
             yield f"Owner    {owner['headline']}"
-            yield from (f"         To mend it: {line}" for line in [owner["next_command"]] if line)
+            if owner["next_command"]:
+                yield f"         To mend it: {owner['next_command']}"
     warnings = (f"Warning  {owner['adapter']}: {line}" for owner in owners for line in owner["warnings"])
     yield from (Line(line, "yellow") for line in dict.fromkeys(warnings))
 
@@ -74,18 +76,19 @@ def finding_lines(status: Status) -> Iterator[str | Line]:
     findings.sort(key=lambda each: each["severity"] not in ("blocker", "risk"))
     shown = set[str]()
     for finding in findings[:_MOST_FINDINGS]:
-        objects = finding["severity"] in ("blocker", "risk")
         if finding["guardian"] == "gate" and finding["message"] in status.summary:
             continue
         place = ":".join(str(finding[key]) for key in ("path", "line") if finding[key])
         where = f" ({place})" if place not in finding["message"] else ""
         kind = "waived" if finding["waiver"] else finding["severity"]
         yield f"  {kind} from {finding['guardian']}: {finding['message']}{where}"
-        if finding["severity"] == "risk":
-            yield from detail_lines(finding["detail"] * (finding["detail"] not in shown))
+        if finding["severity"] == "risk" and finding["detail"] not in shown:
+            yield from detail_lines(finding["detail"])
             shown.add(finding["detail"])
-        elif objects:
-            yield from (f"    {line}" for line in [finding["fix"]] if line)
-            yield from (f"    To see it again: {line}" for line in [finding["command"]] if line)
+        elif finding["severity"] == "blocker":
+            if finding["fix"]:
+                yield f"    {finding['fix']}"
+            if finding["command"]:
+                yield f"    To see it again: {finding['command']}"
     if len(findings) > _MOST_FINDINGS:
         yield f"  and {len(findings) - _MOST_FINDINGS} more, which `boundline status --json` lists"

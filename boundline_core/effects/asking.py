@@ -103,10 +103,7 @@ def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, inten
                     return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
         except BoundlineError as error:
             failure = error
-        if request.role in (
-            "review",
-            "adjudication",
-        ):  # several are asked at once, so say whose failure it is
+        if request.role in ("review", "adjudication"):  # several are asked at once, so say which it is
             failure.args = (f"{model} cannot answer. {failure}",)
             if "--model" in failure.next_command or "--worker" in failure.next_command:  # those name another
                 failure.next_command = "boundline models list"
@@ -137,7 +134,8 @@ def _wait_after(runtime: Runtime, error: BoundlineError, failures: list[str], wa
     if not isinstance(error, ModelError) or error.retry_after is None:
         return None
     wait = error.retry_after or min(_FIRST_WAIT * 2.0 ** len(failures), _LONGEST_BACKOFF)
-    failures += [error.code] * (wait <= _LONGEST_BACKOFF)
+    if wait <= _LONGEST_BACKOFF:
+        failures.append(error.code)
     exhausted = len(failures) > runtime.settings.retries or failures.count("provider_timeout") > 1
     if not exhausted and waited + wait > runtime.settings.max_wait and error.code == "provider_busy":
         error.args = (f"{error} It asks for a wait of {wait:,g} s, which `--max-wait` can allow.",)

@@ -38,7 +38,7 @@ class Program(contextlib.ExitStack):
     def start(self, words: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: str, tag: Path) -> None:
         self._line, theirs = map(self.enter_context, socket.socketpair())
         bell, ringer = map(self.enter_context, socket.socketpair())
-        lease = [theirs.fileno()] * self._is_leased
+        lease = [theirs.fileno()] if self._is_leased else []
         env = {name: value for name, value in env.items() if name != VARIABLE}
         env |= {VARIABLE: str(theirs.fileno())} if lease else {}
         self._alive = self.enter_context(contextlib.ExitStack())
