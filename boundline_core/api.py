@@ -1,6 +1,9 @@
 """Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
 
-from boundline_core.allowances import Allowance
+from boundline_core.bounds.allowances import Allowance
+from boundline_core.bounds.consent import Answer
+from boundline_core.bounds.grants import require_operator
+from boundline_core.bounds.redaction import Redactor
 from boundline_core.capabilities import (
     Command,
     ContextSource,
@@ -24,17 +27,16 @@ from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.prompt import can_prompt
 from boundline_core.cli.run import tell_ending
-from boundline_core.consent import Answer
 from boundline_core.convert import dump, load, parse
-from boundline_core.disk import list_files
 from boundline_core.effects import Effects
 from boundline_core.effects.asking import tokens_in
 from boundline_core.effects.delegating import Agent
 from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
-from boundline_core.flow import Attempt, Flow
-from boundline_core.grants import require_operator
+from boundline_core.files.disk import list_files
+from boundline_core.files.tree import Entry, Tree
 from boundline_core.hookspecs import hookimpl
-from boundline_core.journal import Event, read_events
+from boundline_core.journal.events import Event, read_events
+from boundline_core.journal.session import Verdict
 from boundline_core.layout import personal_folder
 from boundline_core.lease import Lease
 from boundline_core.protocols import (
@@ -81,16 +83,14 @@ from boundline_core.records import (
     ToolSpec,
     Usage,
 )
-from boundline_core.redaction import Redactor
-from boundline_core.repeating import run_checks
-from boundline_core.restoring import Restoration
-from boundline_core.services import Services
-from boundline_core.session import Verdict
+from boundline_core.run.flow import Attempt, Flow
+from boundline_core.run.services import Services
+from boundline_core.sessionless.repeating import run_checks
+from boundline_core.sessionless.visiting import Original, Visitor
 from boundline_core.settings import Adapter, Check, Reviewer, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.storage import write_atomically
-from boundline_core.tree import Entry, Tree
-from boundline_core.visiting import Original, Visitor
+from boundline_core.undo.restoring import Restoration
 from boundline_core.workspace import Workspace
 
 __all__ = [

@@ -27,9 +27,9 @@ from boundline_core.settings import Check
 if TYPE_CHECKING:
     import click
 
-    from boundline_core.flow import Flow
-    from boundline_core.services import Services
-    from boundline_core.session import Verdict
+    from boundline_core.journal.session import Verdict
+    from boundline_core.run.flow import Flow
+    from boundline_core.run.services import Services
 
 Subject = Literal["plan", "action", "change"]
 Stop = Literal["proceed", "adjudication_required", "human_gate_required", "hard_stop"]

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 import pluggy
 
 from boundline_core import capabilities as records
-from boundline_core.journal import Event
+from boundline_core.journal.events import Event
 
 hookspec = pluggy.HookspecMarker("boundline")
 hookimpl = pluggy.HookimplMarker("boundline")

@@ -2,10 +2,11 @@
 
 import attrs
 
-from boundline_core import config, trust
+from boundline_core import config
+from boundline_core.bounds import trust
+from boundline_core.bounds.grants import Grants
 from boundline_core.capabilities import Runner
 from boundline_core.errors import BoundlineError
-from boundline_core.grants import Grants
 from boundline_core.layout import Layout
 from boundline_core.plugins import Plugins
 from boundline_core.settings import Check

@@ -1,20 +1,19 @@
-"""Finding plugins through entry points, and importing each only when it is asked for."""
+"""Loading plugins: each is imported only when it is asked for, and its faults are laid at its door."""
 
 import contextlib
 import functools
 import importlib
-import importlib.metadata
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
-import attrs
 import pluggy
 
-from boundline_core import hookspecs
+from boundline_core import discovery, hookspecs
 from boundline_core.capabilities import Capability
+from boundline_core.discovery import Installed
 from boundline_core.errors import (
     BoundlineError,
     EffectError,
@@ -26,22 +25,7 @@ from boundline_core.errors import (
 )
 
 C = TypeVar("C", bound=Capability)
-_PREFIX = "boundline."
 _importing = threading.RLock()  # stdout is redirected for every thread at once
-
-
-@attrs.frozen(order=True)
-class Installed:
-    """An entry point: a plugin that is available, whether or not it is on or even works."""
-
-    kind: str
-    name: str
-    package: str
-    version: str
-    module: str
-
-    def __str__(self) -> str:
-        return f"{self.kind}.{self.name} (from {self.package})"
 
 
 class Plugins:
@@ -52,10 +36,10 @@ class Plugins:
     @property
     def installed(self) -> tuple[Installed, ...]:
         """Every entry point in Boundline's groups. Nothing is imported."""
-        return _discover(tuple(sys.path))
+        return discovery.installed()
 
     def names(self, kind: str) -> list[str]:
-        return list(dict.fromkeys(plugin.name for plugin in self.installed if plugin.kind == kind))
+        return discovery.names(kind)
 
     def get(self, kind: type[C], name: str) -> C:
         """The record called `name`. The error says if it is unknown, contested or broken."""
@@ -131,21 +115,6 @@ class Plugins:
                 next_command="boundline run",
                 exit_code=Exit.BUG if our_bug else Exit.PAUSED,
             ) from error
-
-
-@functools.cache
-def _discover(path: tuple[str, ...]) -> tuple[Installed, ...]:
-    """As with imports, the first copy of a package on the path hides any other."""
-    packages: dict[str, list[Installed]] = {}
-    for distribution in importlib.metadata.distributions(path=list(path)):
-        if points := [point for point in distribution.entry_points if point.group.startswith(_PREFIX)]:
-            metadata = distribution.metadata
-            name, version = metadata["Name"], metadata["Version"]
-            found = [
-                Installed(p.group.removeprefix(_PREFIX), p.name, name, version, p.module) for p in points
-            ]
-            packages.setdefault(name, found)
-    return tuple(sorted(plugin for found in packages.values() for plugin in found))
 
 
 @functools.cache

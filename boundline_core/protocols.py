@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import attrs
 
+from boundline_core.files.tree import Tree
 from boundline_core.records import FileChange, Owner
 from boundline_core.settings import Check
 from boundline_core.status import Status
-from boundline_core.tree import Tree
 
 if TYPE_CHECKING:
-    from boundline_core.flow import Flow
-    from boundline_core.services import Services
+    from boundline_core.run.flow import Flow
+    from boundline_core.run.services import Services
 
 
 class Checkpoints(Protocol):

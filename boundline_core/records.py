@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, get_args
 import attrs
 from attrs.validators import in_, instance_of, min_len, optional
 
-from boundline_core.merging import merge
+from boundline_core.files.merging import merge
+from boundline_core.files.tree import Edit, Entry
 from boundline_core.settings import Role, Waiver, not_blank
-from boundline_core.tree import Edit, Entry
 
 Severity = Literal["observation", "warning", "risk", "blocker"]
 Proof = Literal["unverified", "checked", "proven"]

@@ -65,7 +65,7 @@ def read_status(layout: Layout) -> Status:
     layout.require()
     status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
     if not (status and _is_of(status, folder) and (busy or _is_current(status, folder))):
-        from boundline_core.projections import project_status, read_session
+        from boundline_core.journal.projections import project_status, read_session
 
         status = project_status(read_session(layout))
     if busy:

@@ -6,37 +6,28 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from boundline_core import (
-    committing,
-    config,
-    consent,
-    context,
-    engine,
-    lending,
-    opening,
-    readiness,
-    succession,
-    trust,
-    visiting,
-)
+from boundline_core import config
+from boundline_core.bounds import consent, trust
+from boundline_core.bounds.grants import Grants, require_operator
+from boundline_core.bounds.redaction import Redactor
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit, raise_first
-from boundline_core.grants import Grants, require_operator
-from boundline_core.history import History
 from boundline_core.initialize import Setup, detect, initialize
+from boundline_core.journal.projections import find_session, project_status, read_session, write_projections
+from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
-from boundline_core.projections import find_session, project_status, read_session, write_projections
 from boundline_core.protocols import Bridge
 from boundline_core.records import ContextItem, Owner, Plan
-from boundline_core.redaction import Redactor
-from boundline_core.runtime import Runtime
-from boundline_core.session import Session
+from boundline_core.run import concluding, context, engine, opening, readiness, succession
+from boundline_core.run.runtime import Runtime
+from boundline_core.sessionless import lending, visiting
+from boundline_core.sessionless.visiting import Original, Visitor
 from boundline_core.settings import ROUTED
 from boundline_core.status import Status, read_status, saved_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
-from boundline_core.visiting import Original, Visitor
+from boundline_core.undo.history import History
 
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -139,7 +130,7 @@ class Workspace:
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
             context.learn(runtime)
             if session.state == "completed":
-                committing.conclude(runtime)
+                concluding.conclude(runtime)
         return project_status(session)
 
     def status(self) -> Status:

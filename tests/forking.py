@@ -42,6 +42,7 @@ def _child(root, env, arguments, streams, prepare):
         file = stream.open("w" if number else "r", encoding="utf-8", buffering=1)
         os.dup2(file.fileno(), number)
         setattr(sys, name, file)
+    os.fsync, os.sync = (lambda descriptor: None), (lambda: None)  # no test cuts the power
     if prepare:
         prepare()
     sys.exit(main(arguments))

@@ -3,15 +3,22 @@
 import atexit
 import gc
 import importlib
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 import click
 
-from boundline_core.cli.output import Output, common_options, emit, failure
+from boundline_core.cli.output import Output, WithExamples, common_options, emit, failure
+from boundline_core.cli.overview import SECTIONS, SUMMARIES
 from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_COMPLETE = "_BOUNDLINE_COMPLETE"  # as click names it
 #: Each command of the operator path, and the module here that holds it.
 _OPERATOR_PATH = {
     "init": "init",
@@ -26,39 +33,71 @@ _OPERATOR_PATH = {
 }
 
 
-class _Commands(click.Group):
+class _Commands(WithExamples, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from boundline_core.cli.extensions import plugin_command_names
+        from boundline_core import discovery
 
-        return list(dict.fromkeys([*_OPERATOR_PATH, *plugin_command_names(ctx)]))
+        added = (name for name in discovery.names("commands") if "." not in name)  # the others are flags
+        return list(dict.fromkeys([*_OPERATOR_PATH, *added]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _OPERATOR_PATH:
             module = importlib.import_module(f"{__name__}.{_OPERATOR_PATH[cmd_name]}")
             command: click.Command = getattr(module, f"{cmd_name}_command")
             return command
-        from boundline_core.cli.extensions import plugin_command
+        if cmd_name in (names := self.list_commands(ctx)):
+            from boundline_core.cli.extensions import plugin_command
 
-        if cmd_name not in (names := self.list_commands(ctx)):
-            raise click.UsageError(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, names)}", ctx)
-        return plugin_command(ctx, cmd_name)
+            return plugin_command(ctx, cmd_name)
+        if ctx.resilient_parsing:
+            return None
+        raise click.UsageError(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, names)}", ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come first, in sections."""
+        names = self.list_commands(ctx)
+        others = [name for name in names if name not in SUMMARIES]
+        width = max(map(len, names))
+        for title, members in {**SECTIONS, "From other packages": others}.items():
+            if rows := [(name.ljust(width), self._summary(ctx, name)) for name in members if name in names]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+        click.Command.format_options(self, ctx, formatter)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        names = (name for name in self.list_commands(ctx) if name.startswith(incomplete))
+        commands = [CompletionItem(name, help=SUMMARIES.get(name)) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+    def _summary(self, ctx: click.Context, name: str) -> str:
+        return SUMMARIES.get(name) or cast(click.Command, self.get_command(ctx, name)).get_short_help_str(100)
 
 
-@click.group("boundline", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="boundline")
+_EXAMPLES = (
+    'boundline run "Fix the rounding" --worker claude',
+    'boundline run "Fix the rounding" --model openai:NAME',
+    "boundline next",
+    "boundline run --help",
+)
+
+
+@click.group(
+    "boundline", cls=_Commands, examples=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="boundline", message="%(prog)s %(version)s")
 @common_options
 def cli() -> None:
-    """Code changes by a model or an agent: bounded, proven, undoable and inspectable.
-
-    \b
-    The path:    init, goal, plan, run, status, next, inspect
-    In one go:   boundline run "Fix the rounding in total()" --model openai:NAME
-    With no key: boundline demo
-    """
+    """Code changes by a model or an agent: bounded, proven and undoable."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Every way that a command can end becomes an exit code and, at worst, a short message."""
+    if instruction := os.environ.get(_COMPLETE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(cli, {}, "boundline", _COMPLETE, instruction)
     arguments = list(sys.argv[1:] if argv is None else argv)
     as_json, meta = "--json" in arguments, dict[str, str]()
     gc.set_threshold(50_000)  # imports allocate much and free little, and a full collection takes 30 ms

@@ -13,7 +13,7 @@ def approve_command(id: str | None, always: bool) -> Output:
     return _answered(open_workspace().answer(True, id, always=always))
 
 
-@command("reject")
+@command("reject", examples=['boundline reject --reason "Keep that test"'])
 @click.argument("id", required=False)
 @click.option("--reason", default="", help="Why not, for the worker.")
 def reject_command(id: str | None, reason: str) -> Output:

@@ -14,10 +14,6 @@ from boundline_core.layout import Layout
 from boundline_core.plugins import Plugins
 
 
-def plugin_command_names(context: click.Context) -> list[str]:
-    return [name for name in _plugins(context).names(Command.kind) if "." not in name]
-
-
 def plugin_command(context: click.Context, name: str) -> click.Command:
     """A broken command still has a line in the help, and explains itself when it is called."""
     try:

@@ -1,106 +1,21 @@
 """The flags that set a session's settings."""
 
 import functools
-from typing import Any
+import itertools
+from typing import Any, get_args
 
 import click
+from click.shell_completion import CompletionItem
 
-from boundline_core import config
+from boundline_core import config, discovery
 from boundline_core.cli.extensions import plugin_flags
-from boundline_core.cli.output import workspace_folder
+from boundline_core.cli.output import WithExamples, workspace_folder
 from boundline_core.cli.prompt import can_prompt, prompt
+from boundline_core.settings import Requirement, Shadow
 from boundline_core.workspace import Workspace
 
+_WIDTH = 26  # of the flags' column in the help
 _COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(0, min_open=True)
-_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "--model": ("model", {"metavar": "PROVIDER:NAME", "help": "The model, such as openai:NAME."}),
-    "--planning-model": ("routes.planning", {"metavar": "PROVIDER:NAME", "help": "Another one, to plan."}),
-    "--planner": ("planner", {"metavar": "NAME", "help": "Who plans: model or direct."}),
-    "--worker": (
-        "worker",
-        {
-            "metavar": "NAME[:ARGUMENT]",
-            "help": "Who works: model, rewrite, an agent such as claude, acp:CMD, command:CMD or host.",
-        },
-    ),
-    "--check": ("checks", {"metavar": "CMD", "multiple": True, "help": "Replaces the configured checks."}),
-    "--guardian": ("guardians", {"metavar": "NAME", "multiple": True, "help": "Turns on another guardian."}),
-    "--council": (
-        "review.council",
-        {"metavar": "PROFILE", "help": "Who reviews the work, such as yellow_pair."},
-    ),
-    "--reviewer": ("review.reviewers", {"metavar": "MODEL", "multiple": True, "help": "Seats a reviewer."}),
-    "--adjudicator": ("routes.adjudication", {"metavar": "MODEL", "help": "Settles a split review."}),
-    "--profile": ("profile", {"metavar": "NAME", "help": "A reasoning profile, such as bounded_reflexion."}),
-    "--attempts": ("attempts", {"metavar": "N", "type": _COUNT, "help": "Attempts for each step."}),
-    "--workflow": ("workflow", {"metavar": "NAME", "help": "change (the default), bug-fix or delivery."}),
-    "--require": (
-        "require",
-        {"type": click.Choice(["checked", "proven"]), "help": "The least proof to accept."},
-    ),
-    "--allow-old-failures": (
-        "allow_old_failures",
-        {"is_flag": True, "default": None, "help": "Tolerate tests that failed before the work began."},
-    ),
-    "--commit/--no-commit": (
-        "commit",
-        {"default": None, "help": "Once completed, commit the session's change and none of your other work."},
-    ),
-    "--shadow": (
-        "shadow",
-        {"type": click.Choice(["off", "standard", "strict"]), "help": "What a worker must ask for first."},
-    ),
-    "--sandbox/--no-sandbox": ("sandbox", {"default": None, "help": "Run commands inside bubblewrap."}),
-    "--max-tokens": (
-        "max_tokens",
-        {"metavar": "N", "type": _COUNT, "help": "The session's budget of tokens."},
-    ),
-    "--max-cost": ("max_cost", {"metavar": "DOLLARS", "type": _AMOUNT, "help": "Its budget of money."}),
-    "--max-minutes": (
-        "max_minutes",
-        {"metavar": "N", "type": _AMOUNT, "help": "Its budget of running time."},
-    ),
-    "--max-calls": ("max_calls", {"metavar": "N", "type": _COUNT, "help": "Its budget of calls to models."}),
-    "--max-steps": ("max_steps", {"metavar": "N", "type": _COUNT, "help": "Its budget of steps."}),
-    "--max-attempts": ("max_attempts", {"metavar": "N", "type": _COUNT, "help": "Its budget of attempts."}),
-    "--max-wait": (
-        "max_wait",
-        {"metavar": "SECONDS", "type": click.FloatRange(0), "help": "For a provider's rate limit or quota."},
-    ),
-    "--request-timeout": (
-        "request_timeout",
-        {"metavar": "SECONDS", "type": _AMOUNT, "help": "For a whole reply."},
-    ),
-}
-
-
-_TRUST = click.Option(
-    ["--trust"],
-    is_flag=True,
-    expose_value=False,
-    callback=lambda context, _, value: context.meta.update({"boundline.trust": value}),
-    help="Run the commands that the configuration names, without asking first.",
-)
-
-
-class SessionCommand(click.Command):
-    """A command with the flags of `run`, plugins' included. Its function gets them as `flags`."""
-
-    _options: list[click.Parameter] | None = None
-
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        if self._options is None:
-            added = {
-                f"--{flag.name.removeprefix('run.')}": (flag.setting, {"type": flag.type, "help": flag.help})
-                for flag in plugin_flags(ctx)
-            }
-            self._options = [
-                click.Option(
-                    [name], expose_value=False, callback=functools.partial(_collect, key), **settings
-                )
-                for name, (key, settings) in {**_FLAGS, **added, **_FLAGS}.items()
-            ]
-        return [*self._options, _TRUST, *super().get_params(ctx)]
 
 
 def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -> None:
@@ -109,6 +24,153 @@ def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -
         context.params["flags"] = config.merge(
             flags, config.nest(key, list(value) if type(value) is tuple else value)
         )
+
+
+class _Flag(click.Option):
+    """It sets the setting `key`. With `names`, the shell completes the plugins of that kind."""
+
+    def __init__(
+        self, flag: str, key: str, metavar: str | None, help: str, names: str = "", **more: Any
+    ) -> None:
+        more = {"default": None, **more}
+        collect = functools.partial(_collect, key)
+        super().__init__([flag], metavar=metavar, help=help, expose_value=False, callback=collect, **more)
+        self._names = names
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        plugins = [
+            CompletionItem(name) for name in discovery.names(self._names) if name.startswith(incomplete)
+        ]
+        return plugins or super().shell_complete(ctx, incomplete)
+
+    def get_help_extra(self, ctx: click.Context) -> click.types.OptionHelpExtra:
+        return {}  # a range such as `x>=1` tells nobody anything
+
+
+_SECTIONS: dict[str, list[click.Parameter]] = {
+    "Who works": [
+        _Flag(
+            "--worker",
+            "worker",
+            "NAME[:ARGUMENT]",
+            "model (the default), claude, codex, gemini, opencode, acp:CMD, command:CMD, host or rewrite.",
+            names="workers",
+        ),
+        _Flag("--model", "model", "PROVIDER:NAME", "The model, such as openai:NAME."),
+        _Flag("--planner", "planner", "NAME", "Who plans: model, or direct for one step.", names="planners"),
+        _Flag("--planning-model", "routes.planning", "PROVIDER:NAME", "Another model, to plan."),
+        _Flag("--workflow", "workflow", "NAME", "change (the default), bug-fix, delivery or governed."),
+    ],
+    "What counts as done": [
+        _Flag("--check", "checks", "CMD", "Replaces the configured checks. Repeatable.", multiple=True),
+        _Flag("--guardian", "guardians", "NAME", "Turns on another guardian.", "guardians", multiple=True),
+        _Flag(
+            "--require",
+            "require",
+            None,
+            "The least proof to accept.",
+            type=click.Choice(get_args(Requirement)),
+        ),
+        _Flag(
+            "--allow-old-failures",
+            "allow_old_failures",
+            None,
+            "Tolerate tests that failed before the work began.",
+            is_flag=True,
+        ),
+        _Flag(
+            "--commit/--no-commit",
+            "commit",
+            None,
+            "Commit the completed change, and none of your other work.",
+        ),
+    ],
+    "Second opinions": [
+        _Flag(
+            "--council", "review.council", "NAME", "Who reviews the work, such as yellow_pair.", "councils"
+        ),
+        _Flag("--reviewer", "review.reviewers", "MODEL", "Seats a reviewer. Repeatable.", multiple=True),
+        _Flag("--adjudicator", "routes.adjudication", "MODEL", "Settles a split review."),
+        _Flag(
+            "--profile",
+            "profile",
+            "NAME",
+            "A reasoning profile, such as bounded_reflexion.",
+            names="reasoning_profiles",
+        ),
+    ],
+    "Bounds": [
+        _Flag(
+            "--shadow",
+            "shadow",
+            None,
+            "What a worker must ask for first.",
+            type=click.Choice(get_args(Shadow)),
+        ),
+        _Flag("--sandbox/--no-sandbox", "sandbox", None, "Run commands inside bubblewrap."),
+        _Flag("--attempts", "attempts", "N", "Attempts at each step.", type=_COUNT),
+        _Flag(
+            "--max-attempts",
+            "max_attempts",
+            "N",
+            "The session's budget of attempts, over all steps.",
+            type=_COUNT,
+        ),
+        _Flag("--max-steps", "max_steps", "N", "Its budget of steps.", type=_COUNT),
+        _Flag("--max-tokens", "max_tokens", "N", "Its budget of tokens.", type=_COUNT),
+        _Flag("--max-calls", "max_calls", "N", "Its budget of calls to models.", type=_COUNT),
+        _Flag("--max-cost", "max_cost", "DOLLARS", "Its budget of money.", type=_AMOUNT),
+        _Flag("--max-minutes", "max_minutes", "N", "Its budget of running time.", type=_AMOUNT),
+        _Flag(
+            "--max-wait",
+            "max_wait",
+            "SECONDS",
+            "How long to wait for a provider's rate limit or quota.",
+            type=click.FloatRange(0),
+        ),
+        _Flag(
+            "--request-timeout",
+            "request_timeout",
+            "SECONDS",
+            "How long a whole reply may take.",
+            type=_AMOUNT,
+        ),
+        click.Option(
+            ["--trust"],
+            is_flag=True,
+            expose_value=False,
+            callback=lambda context, _, value: context.meta.update({"boundline.trust": value}),
+            help="Run the commands that the configuration names, without asking first.",
+        ),
+    ],
+}
+
+
+class SessionCommand(WithExamples):
+    """A command with the flags of `run`, plugins' included. Its function gets them as `flags`."""
+
+    _sections: dict[str, list[click.Parameter]] | None = None
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*itertools.chain(*self._flags(ctx).values()), *super().get_params(ctx)]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in {"Options": super().get_params(ctx), **self._flags(ctx)}.items():
+            shown = (each.get_help_record(ctx) for each in options if isinstance(each, click.Option))
+            if rows := list(filter(None, shown)):
+                with formatter.section(title):
+                    formatter.write_dl([(flag.ljust(_WIDTH), text) for flag, text in rows], col_max=_WIDTH)
+
+    def _flags(self, ctx: click.Context) -> dict[str, list[click.Parameter]]:
+        if self._sections is None:
+            taken = {name for flag in itertools.chain(*_SECTIONS.values()) for name in flag.opts}
+            added: list[click.Parameter] = [
+                _Flag(name, flag.setting, None, flag.help, type=flag.type)
+                for flag in plugin_flags(ctx)
+                if (name := f"--{flag.name.removeprefix('run.')}") not in taken
+            ]
+            self._sections = {**_SECTIONS, "From plugins": added}
+        return self._sections
 
 
 def open_workspace(*, trust: bool = False) -> Workspace:

@@ -8,11 +8,22 @@ from boundline_core.cli.output import Line, Output, command, next_line
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS
 
 brief_option = click.option(
-    "--brief", "briefs", metavar="FILE", multiple=True, help="A text file that says more about the goal."
+    "--brief",
+    "briefs",
+    metavar="FILE",
+    multiple=True,
+    shell_complete=click.Path().shell_complete,
+    help="A text file that says more about the goal.",
 )
 
 
-@command("goal")
+@command(
+    "goal",
+    examples=[
+        'boundline goal "Round prices half to even" --brief docs/pricing.md',
+        'boundline goal --update "And show two decimals"',
+    ],
+)
 @click.argument("text")
 @brief_option
 @click.option(

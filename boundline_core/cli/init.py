@@ -6,7 +6,7 @@ from boundline_core.cli.flags import open_workspace
 from boundline_core.cli.output import Output, command, next_line
 
 
-@command("init")
+@command("init", examples=["boundline init", 'boundline init --check "npm test" --check "npm run lint"'])
 @click.option(
     "--check", "checks", metavar="CMD", multiple=True, help="Use these checks instead of any others."
 )

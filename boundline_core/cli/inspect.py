@@ -7,12 +7,12 @@ import click
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.journal import CORE, Event
+from boundline_core.journal.events import CORE, Event
+from boundline_core.journal.projections import find_session, open_journal, require_journal
 from boundline_core.layout import STATE_GOAL, Layout
-from boundline_core.projections import find_session, open_journal, require_journal
 
 
-@command("inspect")
+@command("inspect", examples=["boundline inspect", "boundline inspect 12", "boundline inspect --context"])
 @click.argument("seq", metavar="[EVENT]", type=int, required=False)
 @click.option("--session", metavar="N", help="An earlier session, by number or name.")
 @click.option("--verify", is_flag=True, help="Check the hash chain, and name the first damaged event.")

@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import click
@@ -93,6 +93,7 @@ def common_options(function: F) -> F:
     folder = click.option(
         "--workspace",
         metavar="DIR",
+        shell_complete=click.Path(file_okay=False).shell_complete,
         expose_value=False,
         callback=keep,
         help="The project's folder. By default, the nearest one upward with .boundline/.",
@@ -100,8 +101,26 @@ def common_options(function: F) -> F:
     return folder(as_json(function))
 
 
+class WithExamples(click.Command):
+    """Its help ends in these command lines."""
+
+    def __init__(self, *arguments: Any, examples: Sequence[str] = (), **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._examples = examples
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
+        if self._examples:
+            with formatter.section("Examples"):
+                formatter.write("".join(f"  {line}\n" for line in self._examples))
+
+
 def command(name: str, **settings: Any) -> Callable[[Callable[..., Output]], click.Command]:
-    """Like `click.command`, for a function that returns an `Output`. Stray prints go to stderr."""
+    """Like `click.command`, for a function that returns an `Output`. Stray prints go to stderr.
+
+    `examples` are command lines for the end of its help.
+    """
+    settings.setdefault("cls", WithExamples)
 
     def decorate(function: Callable[..., Output]) -> click.Command:
         @functools.wraps(function)

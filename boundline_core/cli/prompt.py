@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import click
 
+from boundline_core.bounds.consent import Answer, can_last
 from boundline_core.cli.output import Line, echo
 from boundline_core.cli.views import detail_lines
-from boundline_core.consent import Answer, can_last
 from boundline_core.records import Finding
 
 

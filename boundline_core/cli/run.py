@@ -28,7 +28,14 @@ PLAN_VERSION = 1
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
 
-@command("plan", cls=SessionCommand)
+@command(
+    "plan",
+    cls=SessionCommand,
+    examples=[
+        "boundline plan --model openai:NAME",
+        "boundline plan --to plan.toml && boundline plan --from plan.toml",
+    ],
+)
 @click.option("--from", "source", type=_FILE, help="Adopt the plan in this TOML or JSON file.")
 @click.option("--to", "target", type=_FILE, help="Write the plan to this file, for you to edit.")
 def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]) -> Output:
@@ -53,7 +60,15 @@ def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]
     )
 
 
-@command("run", cls=SessionCommand)
+@command(
+    "run",
+    cls=SessionCommand,
+    examples=[
+        'boundline run "Fix the rounding" --worker claude',
+        'boundline run "Fix the rounding" --model openai:NAME --max-cost 2',
+        "boundline run",
+    ],
+)
 @click.argument("text", required=False)
 @brief_option
 def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]) -> Output:

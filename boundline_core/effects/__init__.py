@@ -11,14 +11,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from boundline_core import strands
 from boundline_core.effects import asking, files, running
 from boundline_core.effects.effect import Effect
 from boundline_core.effects.running import OnResume
 from boundline_core.errors import some
 from boundline_core.records import CallResult, CommandResult, Finding, Reply, Request, Revision
-from boundline_core.runtime import Runtime
+from boundline_core.run.runtime import Runtime
 from boundline_core.storage import fingerprint
+from boundline_core.system import strands
 
 if TYPE_CHECKING:
     from boundline_core.effects.delegating import Agent

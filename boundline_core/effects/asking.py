@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from boundline_core import strands
 from boundline_core.convert import dump, load
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
-from boundline_core.readiness import Model
 from boundline_core.records import Action, Message, Reply, Request
-from boundline_core.runtime import Runtime
+from boundline_core.run.readiness import Model
+from boundline_core.run.runtime import Runtime
+from boundline_core.system import strands
 
 _FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 60  # seconds; a longer wait is a quota's, and no retry
 
@@ -90,7 +90,7 @@ def _warnings(effect: Effect) -> tuple[Message, ...]:
 
 def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, intent: dict[str, Any]) -> Reply:
     """Ask until there is a reply. Each try is weighed against the budget, and each wait is shown."""
-    from boundline_core.services import Services
+    from boundline_core.run.services import Services
 
     runtime, model, waited, failures = effect.runtime, str(request.model), 0.0, list[str]()
     plugin, provider, name = chosen

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from boundline_core.effects import running
 from boundline_core.effects.effect import Effect
-from boundline_core.journal import CORE
+from boundline_core.journal.events import CORE
 from boundline_core.records import CallResult
 from boundline_core.system import processes
 from boundline_core.system.programs import Program

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 import attrs
 
-from boundline_core import strands
 from boundline_core.convert import load
 from boundline_core.errors import Diverged, EffectError, pausing_when_full
-from boundline_core.journal import Event
+from boundline_core.journal.events import Event
 from boundline_core.records import Action, Finding
-from boundline_core.runtime import Runtime
+from boundline_core.run.runtime import Runtime
+from boundline_core.system import strands
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Effect:
     shared: bool = False  # other commands ran beside it
 
     def guard(self, *actions: Action, edits: object = None) -> None:
-        from boundline_core.gate import judge_actions
+        from boundline_core.judging.gate import judge_actions
 
         if self.guarded:
             self.warnings += judge_actions(self.runtime, actions, subject=[self.key, self.request, edits])

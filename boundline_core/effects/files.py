@@ -5,15 +5,16 @@ import errno
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from boundline_core import recovery, writing
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import EffectError
-from boundline_core.paths import locate
+from boundline_core.files import writing
+from boundline_core.files.paths import locate
+from boundline_core.files.tree import Edit, Entry, parents
 from boundline_core.records import Action, FileChange, Revision
-from boundline_core.runtime import Runtime
+from boundline_core.run import recovery
+from boundline_core.run.runtime import Runtime
 from boundline_core.settings import MB
 from boundline_core.storage import digest
-from boundline_core.tree import Edit, Entry, parents
 
 MAX_TEXT_BYTES = 5 * MB
 _PATH_ERRORS = (

@@ -4,10 +4,10 @@ from typing import Any
 
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import Exit, suspend
-from boundline_core.journal import CORE, Event
+from boundline_core.files.surroundings import around, loose_ignored_files
+from boundline_core.journal.events import CORE, Event
 from boundline_core.records import CommandResult
-from boundline_core.runtime import Runtime
-from boundline_core.surroundings import around, loose_ignored_files
+from boundline_core.run.runtime import Runtime
 
 REASON = "work_handed_over"
 

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from boundline_core.consent import consent
+from boundline_core.bounds.consent import consent
 from boundline_core.effects.effect import Effect
 from boundline_core.errors import some
+from boundline_core.files.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.protocols import Sandbox
 from boundline_core.records import Action, CommandResult
-from boundline_core.runtime import Overlap, Runtime
-from boundline_core.surroundings import around, loose_ignored_files, moved_in
+from boundline_core.run.runtime import Overlap, Runtime
 from boundline_core.system import processes
 
 OnResume = Literal["ask", "ask_if_changed", "rerun"]

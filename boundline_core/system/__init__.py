@@ -1,1 +1,1 @@
-"""Everything that depends on the platform: child processes, the heap and the workspace's lock."""
+"""Everything that depends on the platform: child processes, threads, the heap and the workspace's lock."""

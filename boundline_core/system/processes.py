@@ -19,7 +19,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from boundline_core import strands
+from boundline_core.system import strands
 
 KEPT_BYTES = 16_000  # of a command's output, at each end
 GRACE_SECONDS = 1  # between SIGTERM and SIGKILL

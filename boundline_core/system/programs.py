@@ -11,10 +11,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from boundline_core import strands
 from boundline_core.lease import VARIABLE
 from boundline_core.settings import MB
-from boundline_core.system import processes
+from boundline_core.system import processes, strands
 
 MOST_STDOUT, MOST_STDERR = 1 * MB, 100 * MB  # a request may be as long as stdout
 LONGEST_EVENT = 32 * MB  # an agent's may hold a whole file, or a picture

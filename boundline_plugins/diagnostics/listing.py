@@ -1,7 +1,5 @@
 from typing import Any
 
-import attrs
-
 from boundline_core.api import BoundlineError, Line, Output, command, open_workspace
 
 _SWITCHED = ("guardians", "context_sources", "guidance", "tools")
@@ -29,7 +27,7 @@ def plugins() -> Output:
             state = "on" if plugin.name in settings.enabled(plugin.kind) else "off"
         if not rows or rows[-1]["kind"] != plugin.kind:
             lines.append(Line(plugin.kind, bold=True))
-        rows.append({**attrs.asdict(plugin), "state": state, "problem": problem})
+        rows.append({**plugin._asdict(), "state": state, "problem": problem})
         note = "" if state == "available" else f"  {state}"
         lines.append(Line(f"  {plugin.name:<20} {plugin.package} {plugin.version}{note}", problem and "red"))
         lines += [f"    {problem}"] if problem else []

@@ -1,0 +1,174 @@
+"""The state machine, and all that is known about a session."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import attrs
+
+from boundline_core.errors import Exit
+from boundline_core.files.tree import Edit
+from boundline_core.journal.events import Event
+from boundline_core.journal.ledger import Ledger
+from boundline_core.layout import number_of
+from boundline_core.records import ContextItem, Evidence, Finding, Owner, Plan, Proof, Step
+
+State = Literal[
+    "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
+]
+
+#: Where each state may lead, besides itself. A restore, a new plan or a revised goal leads back.
+TRANSITIONS: Mapping[State, set[State]] = {
+    "initialized": {"goal_captured"},
+    "goal_captured": {"planning", "blocked", "failed"},
+    "planning": {"planned", "blocked", "failed"},
+    "planned": {"planning", "running", "blocked", "failed"},
+    "running": {"completed", "blocked", "failed", "planning"},
+    "blocked": {"planning", "running", "failed"},
+    "failed": {"planning", "running", "blocked"},
+    "completed": set(),
+}
+
+
+@attrs.define
+class Progress:
+    """How one step stands."""
+
+    number: int
+    step: Step
+    outcome: str = "pending"  # or running, passed, rejected, failed, gave_up, interrupted, returned
+    attempts: int = 0  # that count; an interrupted one does not
+    serial: int = 0  # of the latest attempt, counted or not
+    forgiven: int = 0  # attempts made before `run` last granted fresh ones
+    findings: tuple[Finding, ...] = ()
+    said: str = ""  # by the worker, about the latest attempt
+    began: int = 0  # the position of the first attempt
+    tree: str | None = None  # that it passed with
+
+
+@attrs.define
+class Approval:
+    id: str
+    question: str
+    findings: tuple[Finding, ...] = ()  # the risks that it is about
+    approved: bool | None = None
+    reason: str = ""
+
+
+@attrs.define
+class Spending:
+    """What all of a session's runs have used up. No undo gives it back."""
+
+    tokens: int = 0
+    cached_tokens: int = 0
+    unpriced: dict[str, list[int]] = attrs.Factory(dict)  # by model: the tokens read, written and cached
+    cost: float = 0  # of the others
+    seconds: float = 0
+    calls: int = 0
+    attempts: int = 0
+
+
+@attrs.frozen(kw_only=True)
+class Verdict:
+    """What the change guardians said about one tree, under one set of rules."""
+
+    tree: str
+    rules: str
+    step: int | None
+    final: bool
+    findings: tuple[Finding, ...]
+    evidence: tuple[Evidence, ...]
+    proof: Proof
+    guardians: tuple[str, ...] = ()  # those that ran
+
+    @property
+    def rejected(self) -> bool:
+        return any(finding.severity == "blocker" for finding in self.findings)
+
+
+@attrs.define
+class Session:
+    """Everything here follows from the events, so `folding` can always rebuild it."""
+
+    id: str | None = None
+    seq: int = 0
+    goal: str | None = None
+    briefs: tuple[ContextItem, ...] = ()
+
+    state: State = "initialized"
+    reason: str | None = None
+    summary: str = ""
+    next_command: str | None = None
+    exit_code: Exit = Exit.DONE
+    abandoned: bool = False
+    pruned: bool = False  # its checkpoints are gone
+
+    flags: dict[str, Any] = attrs.Factory(dict)
+    started: Mapping[str, Any] = attrs.Factory(dict)  # the data of the latest `run.started`
+    round: int = 1  # part of each scope; raising it starts a stage afresh instead of replaying it
+    entered: set[str] = attrs.Factory(set)
+    finished: list[str] = attrs.Factory(list)
+    judged: dict[str, str | None] = attrs.Factory(dict)  # by stage, the tree of its second opinion
+    returns: int = 0
+    owners: dict[str, Owner] = attrs.Factory(dict)  # by stage
+    paperwork: set[str] = attrs.Factory(set)
+    sealed: dict[str, str] = attrs.Factory(dict)  # the digest of each file that is a record
+
+    given_plan: Plan | None = None
+    plan: Plan | None = None
+    steps: list[Progress] = attrs.Factory(list)
+    settled: int = 0  # the steps that had passed when the goal was last revised
+    spent: list[Verdict] = attrs.Factory(list)  # on which earlier wordings of the goal were completed
+    context: Mapping[str, Any] | None = None
+
+    base: str | None = None
+    accepted: str | None = None
+    at_baseline: bool = False  # what a command creates now is a by-product
+    left_out: set[str] = attrs.Factory(set)
+    caches: set[str] = attrs.Factory(set)  # the names of folders of compiled source
+    by_products: list[str] = attrs.Factory(list)
+    unprotected: list[str] = attrs.Factory(list)
+    ledger: Ledger = attrs.Factory(Ledger)
+    touched: dict[str, Edit] = attrs.Factory(dict)  # by the session's own effects
+    changed: dict[str, Edit] = attrs.Factory(dict)  # since the base, by anyone, as last seen
+    seen: dict[str, str] = attrs.Factory(dict)  # the digest of each file as this attempt knows it
+    trial: dict[str, Edit] = attrs.Factory(dict)
+    restoring: Event | None = None
+    evidence: str | None = None  # the folder of its bundle, once that is written
+    commit: str | None = None
+    committed: int = 0  # the position of the latest commit
+
+    unfinished: dict[str, Event] = attrs.Factory(dict)  # effects, by key
+    results: dict[str, Event] = attrs.Factory(dict)
+    cut_short: dict[str, Event] = attrs.Factory(dict)
+    leased: set[str] = attrs.Factory(set)  # the keys of calls that have used their lease
+    spending: Spending = attrs.Factory(Spending)
+    exit_codes: dict[str, int | None] = attrs.Factory(dict)
+
+    verdict: Verdict | None = None
+    handoffs: dict[tuple[str, str], Mapping[str, Any]] = attrs.Factory(dict)  # the latest, by `by` and `on`
+    approvals: dict[str, Approval] = attrs.Factory(dict)
+    waiting: str | None = None
+    refused: list[str] = attrs.Factory(list)
+    skipped: dict[str, str] = attrs.Factory(dict)
+    notes: dict[str, str] = attrs.Factory(dict)
+
+    @property
+    def current(self) -> Progress | None:
+        return next((progress for progress in self.steps if progress.outcome != "passed"), None)
+
+    @property
+    def handed_over(self) -> Event | None:
+        """The intent of the host's turn, while it lasts."""
+        return next((event for event in self.unfinished.values() if "task" in event.data), None)
+
+    @property
+    def steps_passed(self) -> int:
+        return self.current.number - 1 if self.current else len(self.steps)
+
+    @property
+    def next_checkpoint(self) -> str:
+        return f"{number_of(str(self.id))}.{len(self.ledger.checkpoints) + 1}"
+
+    @property
+    def is_over(self) -> bool:
+        return self.state == "completed" or self.abandoned

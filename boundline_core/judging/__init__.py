@@ -1,0 +1,1 @@
+"""Guardians, second opinions, and the gate that alone can complete a session."""

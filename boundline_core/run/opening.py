@@ -1,0 +1,209 @@
+"""Opening a session for writing: the lock, the rules in force, and the start of a run."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import get_args
+
+from boundline_core import config
+from boundline_core.bounds import trust
+from boundline_core.bounds.redaction import Redactor
+from boundline_core.config import Rules, Table
+from boundline_core.convert import dump
+from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first
+from boundline_core.files.disk import Disk
+from boundline_core.files.tree import same_content
+from boundline_core.journal.folding import fold
+from boundline_core.journal.projections import open_journal, set_damaged_aside, write_projections
+from boundline_core.journal.session import Session
+from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
+from boundline_core.protocols import Commits, Credentials
+from boundline_core.run import readiness, recovery
+from boundline_core.run.runtime import Runtime
+from boundline_core.sessionless import lending
+from boundline_core.settings import MB, Role
+from boundline_core.status import read_projection, saved_status
+from boundline_core.storage import write_atomically
+from boundline_core.system.lock import hold_lock
+
+
+@contextlib.contextmanager
+def locked(layout: Layout, *, resumable: bool = False) -> Iterator[None]:
+    """Be the one writer, in a workspace whose formats are known and whose last run is truly over.
+
+    `resumable` says that a bare `run` would go on with this work. A new goal, say, it would not know of.
+    """
+    layout.require()
+    refuse_unknown_formats(layout)
+    try:
+        with pausing_when_full(), hold_lock(layout):
+            recovery.end_strays(layout)
+            if not (ignore := layout.folder / ".gitignore").exists():
+                write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
+            yield
+    except Suspend as suspension:
+        error = suspension.error
+        if error.code != "disk_full" or resumable:
+            raise error from None
+        raise BoundlineError(
+            f"{error} This command did not finish, so repeat it afterwards.",
+            code=error.code,
+            next_command="boundline checkpoint prune",
+            exit_code=error.exit_code,
+        ) from None
+
+
+def refuse_unknown_formats(layout: Layout) -> None:
+    """What a newer Boundline, or the Rust program, wrote is left exactly as it is."""
+    for path in (layout.session, layout.execution):
+        read_projection(path)
+    try:
+        if folder := layout.current_session():
+            read_projection(max(folder.glob("[0-9]*.json")))
+        config.read_rules(layout)
+    except BoundlineError as error:
+        if error.code in ("version_unknown", "foreign_state"):
+            raise
+
+
+def reading(layout: Layout, folder: Path, flags: Table | None = None) -> Runtime:
+    """The session in `folder`. Only the lock's holder may record with it."""
+    journal = open_journal(layout, folder).whole()
+    session = fold(folder.name, journal.events)
+    return Runtime(layout, journal, session, rules_for(layout, session, flags or {}))
+
+
+def looking_back(layout: Layout, folder: Path, *, whole: bool = True) -> Runtime:
+    """As `reading`, but neither a slip in the configuration nor a full store stands in the way."""
+    journal = open_journal(layout, folder)
+    session = fold(folder.name, (journal.whole() if whole else journal).events)
+    try:
+        rules = rules_for(layout, session, {})
+    except BoundlineError as error:
+        if error.code in ("version_unknown", "foreign_state") or not session.started:
+            raise
+        rules = config.resolve(layout, session.started["files"], session.flags)
+    runtime = Runtime(layout, journal, session, rules)
+    runtime.capped = False
+    return runtime
+
+
+@contextlib.contextmanager
+def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
+    try:
+        notices = list(set_damaged_aside(runtime.layout)) if runtime.is_current else []
+        runtime.attach([*observers, *runtime.settings.enabled("observers")])
+        for notice in notices if runtime.session.seq else ():
+            runtime.record("projection.rebuilt", notice)
+        yield runtime
+    finally:
+        runtime.close()
+        if runtime.is_current and runtime.session.seq:
+            with contextlib.suppress(OSError):  # readers can do without them
+                write_projections(runtime.layout, runtime.session)
+
+
+def require_checkpoints(session: Session) -> None:
+    if session.pruned:
+        message = f"The checkpoints of the session {session.id} were pruned."
+        raise BoundlineError(message, code="checkpoints_pruned", next_command="boundline session list")
+
+
+def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
+    return config.resolve(layout, _rule_files(layout, session), config.merge(session.flags, flags))
+
+
+def refuse_secrets(redactor: Redactor, flags: Table) -> None:
+    if redactor.mask(dump(flags)) != dump(flags):
+        raise BoundlineError(
+            "A flag holds a secret, which the journal must not keep. Put it in a variable, and let "
+            "commands see that instead.",
+            code="secret_in_flag",
+            next_command="boundline config set pass_env NAME",
+        )
+
+
+def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) -> None:
+    """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
+    session, settings, plugins = runtime.session, runtime.settings, runtime.plugins
+    raise_first(readiness.misnamed(plugins, runtime.rules, runtime.root))
+    refuse_secrets(runtime.redactor, flags)
+    trust.accept(runtime.grants, flags)
+    if (merged := config.merge(session.flags, flags)) != session.flags:
+        runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)
+    root = runtime.layout.root
+    if settings.adapter.name:  # it may need neither a planner nor a worker
+        planning = working = False
+    raise_first(readiness.unready(plugins, runtime.rules, root, planning=planning, working=working))
+    raise_first(lending.unready_stages(runtime.layout, runtime.rules))
+
+    if settings.commit:
+        runtime.service(Commits).ready()
+
+    for spec in filter(None, map(settings.model_for, get_args(Role))):
+        if variable := runtime.model(spec).provider.key_variable:
+            with contextlib.suppress(BoundlineError):  # this role may never be needed
+                runtime.service(Credentials).get(variable)  # which has it masked from now on
+
+    if model := settings.model:
+        model = runtime.model(model).provider.label_of(model)
+    named = {"adapter": settings.adapter.name, "worker": settings.worker, "model": model}
+    runtime.record(
+        "run.started",
+        f"Workflow {settings.workflow}, {', '.join(f'{key} {name}' for key, name in named.items() if name)}.",
+        workflow=settings.workflow,
+        worker=settings.worker,
+        model=model,
+        skipped=runtime.skipped,
+        settings=settings,
+        files=runtime.rules.files,
+    )
+
+
+def recover(runtime: Runtime) -> None:
+    """For a command that changes files outside a run, and so cannot wait for an answer."""
+    try:
+        recovery.after_crash(runtime)
+    except Suspend as suspension:
+        if runtime.session.state != "completed":
+            runtime.enter("blocked", error=suspension.error)
+        raise suspension.error from None
+
+
+def recover_current(layout: Layout, *, whole: bool = False) -> Session:
+    """Before another session touches the files. A damaged journal is an error only if it must be `whole`."""
+    if not (folder := layout.current_session()):
+        return Session()
+    runtime = looking_back(layout, folder, whole=whole)
+    if not runtime.journal.damage:
+        with writing(runtime, ()):
+            recover(runtime)
+    return runtime.session
+
+
+@contextlib.contextmanager
+def keeping_the_turn(layout: Layout) -> Iterator[None]:
+    """Recovery ends the host's turn, which a preview or a refusal must not do for good."""
+    status = saved_status(layout)
+    try:
+        yield
+    finally:
+        if status and status.task and (folder := layout.current_session()):
+            from boundline_core.effects.handing import hand_back
+
+            with writing(looking_back(layout, folder), ()) as runtime:
+                hand_back(runtime)
+
+
+def _rule_files(layout: Layout, session: Session) -> dict[str, Table]:
+    """The files on disk, unless the worker may have rewritten one: only the operator changes the rules."""
+    disk, touched = Disk(layout, MB), session.touched
+    rewritten = any(
+        same_content(disk.entry(path), touched[path].after) for path in touched if is_rule_file(path)
+    )
+    unaccounted = any(
+        event.data.get("on_resume", "rerun") != "rerun" for event in session.unfinished.values()
+    )
+    if rewritten or unaccounted:
+        return dict(session.started["files"])
+    return config.read_rules(layout)

@@ -1,0 +1,1 @@
+"""Guardians and services for commands that have no session, such as `check` and `index`."""

@@ -1,0 +1,33 @@
+"""Running checks for their results alone: with no session, no guardian and no verdict."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from boundline_core.errors import BoundlineError, Exit, Suspend
+from boundline_core.layout import Layout
+from boundline_core.protocols import CheckResult, Checks
+from boundline_core.sessionless import visiting
+from boundline_core.settings import Check
+from boundline_core.system.lock import writer_lives
+
+
+def run_checks(root: Path, checks: Iterable[Check]) -> list[CheckResult]:
+    """Run each in `root`, as a session would."""
+    layout = Layout(root)
+    if writer_lives(layout):
+        message = "A run is in progress, and would take what the checks write for its own work."
+        raise BoundlineError(
+            message, code="workspace_busy", next_command="boundline status", exit_code=Exit.PAUSED
+        )
+    rules = visiting.rules_of(layout, {}, {}, only=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="boundline-") as scratch,
+        contextlib.closing(visiting.Visit(layout, rules, Path(scratch).resolve())) as visit,
+    ):
+        try:
+            visit.compare({}, set())
+            return [visit.service(Checks).run(check) for check in checks]
+        except Suspend as suspension:
+            raise suspension.error from None

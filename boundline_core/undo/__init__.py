@@ -1,0 +1,1 @@
+"""Looking back on sessions, and taking their edits back."""
