@@ -1,7 +1,9 @@
 """`nox` runs the tests and the linters. The other sessions are asked for by name."""
 
 import os
+import re
 import tempfile
+from pathlib import Path
 
 import nox
 
@@ -14,8 +16,7 @@ AGENTS = [
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
 ]
-#: Only loopback, and nothing that is started inside lives on.
-ISOLATED = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+RIVAL = ["mini-swe-agent==2.4.6", "litellm==1.81.10"]
 SPECIFY = "specify-cli==1.2.3"
 BENCHMARKS = [
     "guarding",
@@ -26,6 +27,8 @@ BENCHMARKS = [
     "looking",
     "samples",
     "startup",
+    "rival",
+    "size",
     "scale",
     "indexing",
     "retrieval",
@@ -35,7 +38,23 @@ nox.options.sessions = ["lint", "tests"]
 
 def install(session: nox.Session, group: str) -> None:
     """As a user would: built and installed, not linked to the checkout."""
-    session.install(".[all]", *nox.project.dependency_groups(PROJECT, group))
+    session.install("--constraint=constraints.txt", ".[all]", *nox.project.dependency_groups(PROJECT, group))
+
+
+def test(session: nox.Session, *options: str, path: str | None = None) -> None:
+    """In a random order, which `-- --randomly-seed=N` changes."""
+    session.run("pytest", "--randomly-seed=1", *options, *session.posargs, env={"PATH": path} if path else {})
+
+
+def run_offline(session: nox.Session, *command: str | Path, path: str, **env: str | Path) -> None:
+    """With an empty HOME and environment, and only loopback. Nothing that it starts lives on."""
+    isolated = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if os.geteuid():
+        isolated.append("--map-root-user")
+    with tempfile.TemporaryDirectory() as home:
+        variables = (f"{name}={value}" for name, value in {"HOME": home, "PATH": path, **env}.items())
+        loopback = ["bash", "-c", 'ip link set lo up && "$@"; exit', "-"]
+        session.run("env", "-i", *variables, *isolated, *loopback, *command, external=True)
 
 
 def path_with(session: nox.Session, packages: list[str]) -> str:
@@ -62,22 +81,73 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the default suite, which downloads no model."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=auto", *session.posargs)
+    test(session, "--numprocesses=auto")
+
+
+@nox.session
+def oldest(session: nox.Session) -> None:
+    """Run the default suite with every dependency at its lower bound."""
+    project = PROJECT["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    bounds = {re.match(r"[^,;]+", each)[0] for group in groups for each in group if ">=" in each}
+    pins = sorted(bound.replace(">=", "==") for bound in bounds)
+    session.install(".[all]", *pins, *nox.project.dependency_groups(PROJECT, "test"))
+    test(session, "--numprocesses=auto")
+
+
+@nox.session
+def package(session: nox.Session) -> None:
+    """Install the wheel, the sdist and a git URL outside the checkout, and run the main job with each."""
+    install(session, "package")
+    test(session, "--numprocesses=auto", "-m", "real_install")
+
+
+@nox.session
+def workflows(session: nox.Session) -> None:
+    """Check the GitHub Actions workflows. It needs micromamba."""
+    path = path_with(session, ["actionlint=1.7.12", "shellcheck"])
+    session.run("actionlint", env={"PATH": path}, external=True)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Write the generated pages of the manual anew, and add what is new to the listing of the surface."""
+    install(session, "test")
+    session.run("python", "tests/reference.py")
+    session.run("python", "tests/surface.py")
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Write constraints.txt anew. With `-- --upgrade`, take the latest versions."""
+    session.install("uv")
+    groups = (f"--group={name}" for name in PROJECT["dependency-groups"])
+    compile = [
+        "uv",
+        "pip",
+        "compile",
+        "--quiet",
+        "--universal",
+        "--python-version=3.11",
+        "--all-extras",
+        *groups,
+    ]
+    plain = ["--no-header", "--no-annotate", "--output-file=constraints.txt"]
+    session.run(*compile, *plain, *session.posargs, "pyproject.toml")
 
 
 @nox.session
 def tools(session: nox.Session) -> None:
     """Test against the real runners, linters and sandbox, and try every cheat. It needs micromamba."""
     install(session, "tools")
-    path = path_with(session, TOOLCHAINS)
-    session.run("pytest", "--numprocesses=auto", "-m", "real_tools", *session.posargs, env={"PATH": path})
+    test(session, "--numprocesses=auto", "-m", "real_tools", path=path_with(session, TOOLCHAINS))
 
 
 @nox.session
 def ollama(session: nox.Session) -> None:
     """Run the `openai` and `ollama` providers against a real Ollama and model. It needs micromamba."""
     install(session, "test")
-    session.run("pytest", "-m", "real_ollama", *session.posargs, env={"PATH": path_with(session, OLLAMA)})
+    test(session, "-m", "real_ollama", path=path_with(session, OLLAMA))
 
 
 @nox.session
@@ -85,7 +155,7 @@ def speckit(session: nox.Session) -> None:
     """Take a feature of a project that the real Spec Kit has set up to `proven`."""
     install(session, "test")
     session.install(SPECIFY)
-    session.run("pytest", "-m", "real_speckit", *session.posargs)
+    test(session, "-m", "real_speckit")
 
 
 @nox.session
@@ -96,34 +166,31 @@ def agents(session: nox.Session) -> None:
     modules = session.cache_dir.resolve() / "agents/node_modules"
     npm = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", f"--prefix={modules.parent}"]
     session.run(*npm, *AGENTS, env={"PATH": path}, external=True, silent=True)
-    with tempfile.TemporaryDirectory() as home:
-        clean = ["env", "-i", f"HOME={home}", f"PATH={path}", f"BOUNDLINE_TEST_AGENTS={modules / '.bin'}"]
-        offline = [*clean, *ISOLATED, *["--map-root-user"] * bool(os.geteuid())]
-        for script in ("@anthropic-ai/claude-code/install.cjs", "opencode-ai/postinstall.mjs"):
-            session.run(*offline, "node", modules / script, external=True, silent=True)
-        tests = ["bash", "-c", 'ip link set lo up && pytest -m real_agents "$@"; exit', "-", *session.posargs]
-        session.run(*offline, *tests, external=True)
+    for script in ("@anthropic-ai/claude-code/install.cjs", "opencode-ai/postinstall.mjs"):
+        run_offline(session, "node", modules / script, path=path)
+    pytest = ["pytest", "--randomly-seed=1", "-m", "real_agents", *session.posargs]
+    run_offline(session, *pytest, path=path, BOUNDLINE_TEST_AGENTS=modules / ".bin")
 
 
 @nox.session
 def browser(session: nox.Session) -> None:
     """Open the report in the `chromium` on the PATH."""
     install(session, "browser")
-    session.run("pytest", "-m", "real_browser", *session.posargs)
+    test(session, "-m", "real_browser")
 
 
 @nox.session
 def crash(session: nox.Session) -> None:
     """Stop real runs at every write in turn: by a kill, by a full disk and by Ctrl+C."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=auto", "-m", "exhaustive", *session.posargs)
+    test(session, "--numprocesses=auto", "-m", "exhaustive")
 
 
 @nox.session
 def demo(session: nox.Session) -> None:
     """Run the demo once with the real model, seeded, and search with the real embedding model."""
     install(session, "test")
-    session.run("pytest", "-m", "real_model", *session.posargs)
+    test(session, "-m", "real_model")
 
 
 @nox.session
@@ -133,11 +200,22 @@ def bench(session: nox.Session) -> None:
     missed = []
     for name in session.posargs or BENCHMARKS:
         try:
-            session.run("python", f"tests/benchmarks/{name}.py")
+            if name == "rival":
+                bench_rival(session)
+            else:
+                session.run("python", f"tests/benchmarks/{name}.py")
         except nox.command.CommandFailed:
             missed.append(name)
     if missed:
         session.error(f"A target is missed in: {', '.join(missed)}")
+
+
+def bench_rival(session: nox.Session) -> None:
+    rival = session.cache_dir.resolve() / "rival"
+    session.run("python", "-m", "venv", rival)
+    session.run(rival / "bin/pip", "install", *RIVAL, external=True, silent=True)
+    path = os.pathsep.join([str(Path(session.bin).resolve()), os.environ["PATH"]])
+    run_offline(session, "python", "tests/benchmarks/rival.py", rival / "bin/mini", path=path)
 
 
 @nox.session

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import attrs
 import pytest
+import reference
 from panel import agreeable
 
 from boundline_core.api import Settings
@@ -41,3 +42,22 @@ def test_every_setting_is_in_the_manual():
 def test_ci_runs_the_readmes_test_command():
     (command,) = re.findall(r"(?m)^python3 .*nox$", (ROOT / "README.md").read_text())
     assert command in (ROOT / ".ci/run").read_text()
+
+
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_generated_pages_are_current(name, own_home):
+    assert (ROOT / "docs" / name).read_text() == reference.PAGES[name](), "Run `nox -s docs`."
+
+
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        titles = re.findall(r"(?m)^#+ (.+)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()))
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []

@@ -3,7 +3,6 @@
 The argument is the `mini` program. Run this in a network namespace that has only loopback, as nox does.
 """
 
-import itertools
 import resource
 import statistics
 import subprocess
@@ -11,6 +10,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import CALC, EDIT, FINISH, KEY, MENDED, PYTEST, ScriptedModel, call
@@ -38,11 +39,11 @@ def mini(steps):
 
 
 def measure(command, replies):
-    """The CPU seconds of a whole run, its children's too, and the median seconds between two requests."""
+    """The CPU seconds of a whole run, and both clocks at each request."""
     asked = []
 
     def noting_the_time(reply):
-        return lambda handler: (asked.append(time.perf_counter()), handler.answer(reply))
+        return lambda handler: (asked.append(clocks(process.pid)), handler.answer(reply))
 
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         project = Project(Path(folder))
@@ -52,12 +53,14 @@ def measure(command, replies):
         env = project.env | OFFLINE | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         env |= {"OPENAI_BASE_URL": f"http://127.0.0.1:{model.server_port}/v1", "OPENAI_API_KEY": KEY}
         before = children_cpu()
-        done = subprocess.run(command, cwd=project.root, env=env, input="", capture_output=True, text=True)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        process = subprocess.Popen(command, cwd=project.root, env=env, text=True, **streams)
+        output, _ = process.communicate()
         cpu = children_cpu() - before
         model.shutdown()
-        assert (done.returncode, model.replies) == (0, []), done.stdout + done.stderr
+        assert (process.returncode, model.replies) == (0, []), output
         assert project.read("calc.py") == MENDED
-    return cpu, statistics.median(b - a for a, b in itertools.pairwise(asked))
+    return cpu, asked
 
 
 def children_cpu():
@@ -65,18 +68,27 @@ def children_cpu():
     return usage.ru_utime + usage.ru_stime
 
 
-def compare(title, measure_one):
-    rounds = [[measure_one(contender) for contender in (boundline, mini)] for _ in range(ROUNDS)]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{title:<24}{ours * 1000:>7.1f} ms, against {theirs * 1000:>7.1f} ms: {ours / theirs:.2f}x")
-    return ours / theirs
+def clocks(pid):
+    """The CPU seconds of a process with the children that it has waited for, and the time."""
+    return sum(psutil.Process(pid).cpu_times()[:4]), time.perf_counter()
+
+
+def costs(contender):
+    fix, _ = measure(*contender(0))
+    _, asked = measure(*contender(STEPS))
+    first, last = asked[2], asked[STEPS + 1]  # the first edit imports what edits need
+    return fix, *((end - start) / (STEPS - 1) for start, end in zip(first, last, strict=True))
 
 
 def main():
-    fix = compare("A one-line fix, in CPU", lambda contender: measure(*contender(0))[0])
-    step = compare("One more step", lambda contender: measure(*contender(STEPS))[1])
-    print(f"The target for each is {TARGET}x.")
-    return max(fix, step) > TARGET
+    rounds = [(costs(boundline), costs(mini)) for _ in range(ROUNDS)]
+    ratios = []
+    for row, title in enumerate(["A one-line fix, CPU", "One more step, CPU", "One more step, elapsed"]):
+        ours, theirs = (statistics.median(pair[side][row] for pair in rounds) for side in (0, 1))
+        ratios.append(ours / theirs)
+        print(f"{title:<24}{ours * 1000:>7.1f} ms, against {theirs * 1000:>7.1f} ms: {ratios[-1]:.2f}x")
+    print(f"The target for CPU is {TARGET}x.")
+    return max(ratios[:2]) > TARGET
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 BOUNDLINE = str(Path(sys.executable).with_name("boundline"))
-TARGET, ROUNDS = 8, 41
+TARGETS, ROUNDS = {"status": 8, "next": 8, "--help": 14}, 41
 
 
 def seconds(command, folder):
@@ -20,20 +20,15 @@ def seconds(command, folder):
 
 
 def main():
-    commands = {
-        "python -c pass": [sys.executable, "-c", "pass"],
-        "status": [BOUNDLINE, "status"],
-        "next": [BOUNDLINE, "next"],
-    }
+    commands = {"bare": [sys.executable, "-c", "pass"], **{name: [BOUNDLINE, name] for name in TARGETS}}
     with tempfile.TemporaryDirectory() as folder:
         seconds([BOUNDLINE, "demo", ".", "--recorded"], folder)  # a finished session to report on
         rounds = [[seconds(command, folder) for command in commands.values()] for _ in range(ROUNDS)]
     medians = dict(zip(commands, map(statistics.median, zip(*rounds, strict=True)), strict=True))
-    bare = medians["python -c pass"]
-    for name, median in medians.items():
-        print(f"{name:<16} {median * 1000:>5.0f} ms  {median / bare:>4.1f}x")
-    print(f"The target is {TARGET}x.")
-    return max(medians.values()) > TARGET * bare
+    ratios = {name: medians[name] / medians["bare"] for name in TARGETS}
+    for name, ratio in ratios.items():
+        print(f"{name:<8} {medians[name] * 1000:>5.0f} ms  {ratio:>4.1f}x (target {TARGETS[name]})")
+    return any(ratio > TARGETS[name] for name, ratio in ratios.items())
 
 
 if __name__ == "__main__":

@@ -147,13 +147,13 @@ def test_reading_commands_write_nothing(calc):
     assert disk() == before
 
 
-def test_status_imports_nothing_heavy(calc, model):
+def test_status_and_the_help_import_nothing_heavy(calc, model):
     model.replies = [EDIT, FINISH]
     run_model(calc)
     calc.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    for command in ("status", "next"):
+    for command in ("status", "next", "--help"):
         imported = {line.split("|")[-1].strip() for line in calc.boundline(command).stderr.splitlines()}
-        assert "boundline_core.status" in imported
+        assert "boundline_core.cli" in imported
         heavy = {
             "boundline_plugins",
             "openai",
