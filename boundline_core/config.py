@@ -11,7 +11,7 @@ import attrs
 
 from boundline_core import convert
 from boundline_core.errors import BoundlineError, did_you_mean
-from boundline_core.layout import Layout, foreign_state, personal_config, too_new
+from boundline_core.layout import Layout, foreign_state, personal_config
 from boundline_core.settings import Settings, Workflow, Workflows
 from boundline_core.storage import read_authored, write_atomically
 
@@ -164,13 +164,8 @@ def _read(path: Path, kind: type) -> Table:
     if not path.exists():
         return {}
     next_command = edit_command(path)
-    table: Table = convert.read_table(path, next_command=next_command)
+    table: Table = convert.read_versioned(path, VERSION, next_command=next_command)
     if "routing" in table:
         raise foreign_state(path)
-    version = convert.parse(
-        table.pop("version", VERSION), int, origin=str(path), key="version", next_command=next_command
-    )
-    if version != VERSION:
-        raise too_new(path, version)
     convert.parse(table, kind, origin=str(path), next_command=next_command)
     return table

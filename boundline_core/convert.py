@@ -14,6 +14,7 @@ import attrs
 import cattrs
 
 from boundline_core.errors import BoundlineError, did_you_mean
+from boundline_core.layout import too_new
 from boundline_core.storage import read_authored
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ _WORDS: dict[type, str] = {
     bool: "true or false",
 }
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_TYPOGRAPHY = re.compile("[\u2018\u2019\u201c\u201d\xa0]")  # as a word processor writes
 _converter = cattrs.Converter(forbid_extra_keys=True, unstruct_collection_overrides={tuple: list})
 
 
@@ -105,7 +107,10 @@ def load(data: Any, kind: type[T]) -> T:
 
 
 def parse(data: Any, kind: type[T], *, origin: str, next_command: str, key: str = "") -> T:
-    """Plain data that someone else wrote, as a record. The error names `origin` and each bad key."""
+    """Plain data that someone else wrote, as a record. The error names `origin` and each bad key.
+
+    Text may stand for a record whose class names one of its fields in `shorthand`.
+    """
     try:
         return load(data, kind)
     except (cattrs.BaseValidationError, ValueError) as error:
@@ -121,10 +126,21 @@ def read_table(path: Path, *, next_command: str) -> Any:
     language, loads = ("JSON", json.loads) if path.suffix.lower() == ".json" else ("TOML", tomllib.loads)
     try:
         return loads(text)
-    except ValueError as error:
-        raise BoundlineError(
-            f"{path} is not valid {language}: {error}.", code="input_invalid", next_command=next_command
-        ) from None
+    except (ValueError, RecursionError) as error:
+        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        hint = " It has curly quotes or a no-break space." if _TYPOGRAPHY.search(text) else ""
+        message = f"{path} is not valid {language}: {problem}.{hint}"
+        raise BoundlineError(message, code="input_invalid", next_command=next_command) from None
+
+
+def read_versioned(path: Path, version: int, *, next_command: str) -> Any:
+    """As `read_table`, less the key `version`, which may be left out."""
+    table = read_table(path, next_command=next_command)
+    if isinstance(table, dict):
+        given = table.pop("version", version)
+        if parse(given, int, origin=str(path), key="version", next_command=next_command) != version:
+            raise too_new(path, given)
+    return table
 
 
 def _problems(error: BaseException, key: str) -> Iterator[str]:

@@ -58,7 +58,8 @@ class Plugins:
         if not rivals:
             raise BoundlineError(
                 f"No installed plugin provides the {kind.removesuffix('s').replace('_', ' ')} {name!r}."
-                + did_you_mean(name, self.names(kind)),
+                + did_you_mean(name, self.names(kind))
+                + f" If a package provides it, install that where Boundline is, in {sys.prefix}.",
                 code="plugin_unknown",
                 next_command="boundline plugins",
             )

@@ -55,7 +55,9 @@ class Finding:
     detail: str = ""  # for the worker: an assertion, or the end of a log
     command: str = ""  # a command line that shows it again
     rule: str = ""  # which of the guardian's rules it breaks
-    key: str = ""  # tells it from others with this message and path, so that a waiver covers it alone
+    key: str = (
+        ""  # tells it from others with this message and path, for a waiver; by default, its line's text
+    )
     always: str = ""  # for a risk: what the answer "always" allows from then on, such as `run npm ci`
     pause: bool = False
     # The core fills these in.

@@ -1,6 +1,7 @@
 """The records behind `config.toml` and `workflows.toml`."""
 
 import datetime
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -13,6 +14,8 @@ Shadow = Literal["off", "standard", "strict"]
 Trigger = Literal["validation_failed", "high_risk_change", "pr_ready"]
 MB = 1_000_000
 ROUTED = ("plan", "run")  # the stages that an adapter may claim
+_LONGEST_COMMAND = 100_000  # the system passes no more in one argument
+_LOCK_FILES = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum")
 _AMOUNT = [gt(0), le(1_000_000)]
 _OR_ZERO = [ge(0), le(1_000_000)]
 
@@ -41,6 +44,34 @@ def not_blank(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
         raise ValueError(f"{attribute.name!r} must not be empty")
 
 
+def _runnable(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
+    if "\0" in value or len(value.encode(errors="replace")) > _LONGEST_COMMAND:
+        raise ValueError(f"{attribute.name!r} must have no NUL, and at most {_LONGEST_COMMAND:,} bytes")
+
+
+def _patterns(_: object, attribute: "attrs.Attribute[tuple[str, ...]]", value: tuple[str, ...]) -> None:
+    """A slip in a pattern would otherwise match nothing, and so protect nothing."""
+    for pattern in value:
+        if problem := _pattern_problem(pattern):
+            raise ValueError(f"in {attribute.name!r}, {pattern!r} {problem}")
+
+
+def _pattern_problem(pattern: str) -> str | None:
+    """Why this is not a pattern as in `.gitignore`, if it is not."""
+    if re.search(r"[\0-\x1f]", pattern):
+        return "holds a control character; write / between folders"
+    if re.search(r"\{.*,.*\}|, ", pattern):
+        return "is several patterns; give each on its own"
+    if "[" in pattern or "!" in pattern:  # nothing else can be malformed
+        from pathspec import PathSpec
+
+        try:
+            PathSpec.from_lines("gitignore", [pattern.strip().replace("\\", "/")], backend="simple")
+        except (ValueError, re.error):
+            return "is not a pattern as in .gitignore"
+    return None
+
+
 def _inside(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
     if value.startswith("/") or {"..", ".git", ".boundline"} & set(value.split("/")):
         raise ValueError(f"{attribute.name!r} must be a folder of the project's, as a relative path")
@@ -52,7 +83,7 @@ class Check:
 
     shorthand: ClassVar[str] = "command"
 
-    command: str = attrs.field(validator=not_blank)
+    command: str = attrs.field(validator=[not_blank, _runnable])
     prepare: str | None = None  # runs first: a build, say
     timeout: float = attrs.field(default=900, validator=_AMOUNT)
     report: bool = True  # False judges it by its exit status alone
@@ -103,10 +134,10 @@ class Reviewer:
 class Zones:
     """How risky it is to change these paths, as patterns."""
 
-    green: tuple[str, ...] = ()
-    yellow: tuple[str, ...] = ()
-    red: tuple[str, ...] = ()
-    restricted: tuple[str, ...] = ()
+    green: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
+    yellow: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
+    red: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
+    restricted: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
 
 
 @attrs.frozen(kw_only=True)
@@ -123,7 +154,7 @@ class Review:
     quorum: int = attrs.field(default=1, validator=gt(0))
     rounds: int = attrs.field(default=3, validator=gt(0))
     max_parts: int = attrs.field(default=8, validator=[gt(0), le(1000)])
-    skip: tuple[str, ...] = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum")
+    skip: tuple[str, ...] = attrs.field(default=_LOCK_FILES, validator=_patterns)
 
 
 @attrs.frozen(kw_only=True)
@@ -131,7 +162,7 @@ class Reasoning:
     """When the reasoning profile is active, and its limits. The profile has its own for those left out."""
 
     when: tuple[Trigger, ...] = attrs.field(default=("pr_ready",), validator=min_len(1))
-    paths: tuple[str, ...] = ()
+    paths: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
     allow_degraded: bool = True
     candidates: int = attrs.field(default=3, validator=[ge(2), le(100)])
     max_calls: int | None = attrs.field(default=None, validator=optional(gt(0)))
@@ -190,8 +221,8 @@ class Settings:
     shadow: Shadow = "standard"
     allow_commands: tuple[str, ...] = ()
     deny_commands: tuple[str, ...] = ()
-    allow_paths: tuple[str, ...] = ()
-    deny_paths: tuple[str, ...] = ()
+    allow_paths: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
+    deny_paths: tuple[str, ...] = attrs.field(default=(), validator=_patterns)
     sandbox: bool = False
     pass_env: tuple[str, ...] = ()
 

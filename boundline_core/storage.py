@@ -9,6 +9,7 @@ from typing import Any
 from boundline_core.errors import BoundlineError
 
 MAX_AUTHORED_CHARACTERS = 1_000_000
+_NOT_TEXT = "it is not UTF-8 text; save it as UTF-8"
 
 
 def digest(data: bytes) -> str:
@@ -25,19 +26,22 @@ def to_json(value: Any) -> bytes:
     return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
-def read_authored(path: Path, *, next_command: str) -> str:
-    """The text of a file that a person saved, with any BOM and line endings."""
+def read_authored(path: Path | None, *, next_command: str) -> str:
+    """The text of a file that a person saved, with any BOM and line endings. None is stdin."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig") if path else os.fdopen(os.dup(0), encoding="utf-8-sig") as file:
             text = file.read(MAX_AUTHORED_CHARACTERS + 1)
-        if len(text) <= MAX_AUTHORED_CHARACTERS:
-            return text
-        problem = f"it is larger than {MAX_AUTHORED_CHARACTERS:,} characters"
     except OSError as error:
         problem = str(error.strerror).lower()
     except UnicodeDecodeError:
-        problem = "it is not UTF-8 text; save it as UTF-8"
-    raise BoundlineError(f"Cannot read {path}: {problem}.", code="file_unreadable", next_command=next_command)
+        problem = _NOT_TEXT
+    else:
+        if len(text) <= MAX_AUTHORED_CHARACTERS and "\0" not in text:
+            return text
+        is_long = len(text) > MAX_AUTHORED_CHARACTERS
+        problem = f"it is larger than {MAX_AUTHORED_CHARACTERS:,} characters" if is_long else _NOT_TEXT
+    message = f"Cannot read {path or 'stdin'}: {problem}."
+    raise BoundlineError(message, code="file_unreadable", next_command=next_command)
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:

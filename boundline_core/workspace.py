@@ -320,11 +320,13 @@ def _require_unchanged(runtime: Runtime, flags: config.Table) -> None:
 
 
 def _checked_goal(text: str) -> str:
-    text = text.strip()
-    if not text or len(text) > MAX_AUTHORED_CHARACTERS:
-        problem = f"longer than {MAX_AUTHORED_CHARACTERS:,} characters" if text else "empty"
-        raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=STATE_GOAL)
-    return text
+    if len(text) > MAX_AUTHORED_CHARACTERS:
+        problem = f"longer than {MAX_AUTHORED_CHARACTERS:,} characters"
+    elif not text.strip():
+        problem = "empty"
+    else:
+        return text.strip()
+    raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=STATE_GOAL)
 
 
 def _read_briefs(paths: Sequence[AnyPath]) -> list[ContextItem]:

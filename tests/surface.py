@@ -65,7 +65,9 @@ def _named(label, thing):
             source = inspect.getsource(members["__init__"])
             members |= dict.fromkeys(name for name in names if f"self.{name}" in source)
         for name, member in members.items():
-            if not name.startswith("_"):
+            if not name.startswith("_") and not (
+                issubclass(thing, click.Command) and hasattr(click.Command, name)
+            ):
                 yield from _named(f"{label}.{name}", inspect.unwrap(member) if callable(member) else None)
 
 

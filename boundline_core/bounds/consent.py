@@ -55,7 +55,7 @@ def answer(runtime: "Runtime", given: Answer) -> None:
         runtime.grants.add("always", (risk.always for risk in approval.findings))
     verb = "rejected" if not given.approved else "will always allow" if given.always else "approved"
     what = "; ".join(risk.always for risk in approval.findings) if given.always else approval.id
-    summary = f"You {verb} {what}. {given.reason}".strip()
+    summary = f"You {verb} {what}: {given.reason}" if given.reason else f"You {verb} {what}."
     runtime.record("approval.answered", summary, id=approval.id, **given._asdict())
 
 

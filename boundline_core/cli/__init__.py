@@ -84,7 +84,10 @@ _EXAMPLES = (
 
 
 @click.group(
-    "boundline", cls=_Commands, examples=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+    "boundline",
+    cls=_Commands,
+    examples=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="boundline", message="%(prog)s %(version)s")
 @common_options

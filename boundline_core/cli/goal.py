@@ -1,11 +1,9 @@
-import io
-import sys
-
 import click
 
 from boundline_core.cli.flags import open_workspace
 from boundline_core.cli.output import Line, Output, command, next_line
-from boundline_core.storage import MAX_AUTHORED_CHARACTERS
+from boundline_core.layout import STATE_GOAL
+from boundline_core.storage import read_authored
 
 brief_option = click.option(
     "--brief",
@@ -43,7 +41,4 @@ def goal_command(text: str, briefs: tuple[str, ...], update: bool) -> Output:
 
 
 def goal_text(text: str) -> str:
-    if text != "-":
-        return text
-    stdin = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
-    return stdin.read(MAX_AUTHORED_CHARACTERS + 1)
+    return read_authored(None, next_command=STATE_GOAL) if text == "-" else text

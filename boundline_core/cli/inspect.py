@@ -56,7 +56,8 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
         return show_pack(events, seq, folder.name, flag)
     event = attrs.asdict(events[seq - 1], recurse=False)
     event["data"] = _in_full(events[:seq])
-    return Output({"event": event}, _outline(event))
+    is_task = _is_effect(events[seq - 1]) and event["kind"] == "effect.started" and "task" in event["data"]
+    return Output({"event": event}, [event["data"]["task"]] if is_task else _outline(event))
 
 
 def _is_effect(event: Event) -> bool:
@@ -64,7 +65,7 @@ def _is_effect(event: Event) -> bool:
 
 
 def _timeline(events: Sequence[Event]) -> Iterator[str]:
-    """One line for each thing that happened; an effect's intent is told by its result."""
+    """A line for each thing that happened, but for bookkeeping. An effect's intent is told by its result."""
     latest = {event.data["key"]: event for event in events if _is_effect(event)}
     for event in events:
         if (
@@ -74,7 +75,8 @@ def _timeline(events: Sequence[Event]) -> Iterator[str]:
         ):
             kind = event.data["effect"] if _is_effect(event) else event.kind
             summary = event.summary.partition("\n")[0] or event.data.get("state", "")
-            yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}".rstrip()
+            if summary and kind != "remember":
+                yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}"
 
 
 def _in_full(events: Sequence[Event]) -> dict[str, Any]:

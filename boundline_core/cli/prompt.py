@@ -30,16 +30,17 @@ def prompt(question: str, risks: Sequence[Finding]) -> Answer | None:
     echo(*(f"  {risk}" for risk in risks if risk.message not in question))
     echo(*(line for detail in dict.fromkeys(risk.detail for risk in risks) for line in detail_lines(detail)))
     answers = {"o": Answer(True), "y": Answer(True), "n": Answer(False)}
-    choices = "[o]nce, [n]o" if risks else "[y]es, [n]o"
+    choices = "[y]es, [n]o"
     if can_last(risks):
         answers["a"], choices = Answer(True, always=True), "[o]nce, [a]lways, [n]o"
         echo(f"Always means, for you in this workspace: {'; '.join(dict.fromkeys(r.always for r in risks))}")
     termios.tcflush(0, termios.TCIFLUSH)  # what was typed before the question is no answer to it
     words = {"once": "o", "yes": "y", "always": "a", "no": "n"}
-    while (typed := _read(f"Allow it? {choices}: ")) is not None:
+    while (typed := _read(f"Approve? {choices}: ")) is not None:
         if answer := answers.get(words.get(typed.lower(), typed.lower())):
             asks_why = risks and not answer.approved
             return answer._replace(reason=_read("Why not, for the worker: ") or "") if asks_why else answer
+        echo(f"Type one of these letters, or Ctrl+D to leave the question for later: {choices}.")
     return None
 
 

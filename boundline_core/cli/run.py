@@ -19,7 +19,6 @@ from boundline_core.cli.views import (
     verdict_line,
 )
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.layout import too_new
 from boundline_core.records import FileChange, Plan, Step
 from boundline_core.status import Status
 from boundline_core.workspace import Workspace
@@ -119,7 +118,7 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         risks = [finding for finding in status.findings if finding["severity"] == "risk"]
         if risks and all(risk["always"] for risk in risks):
             lines.append("To allow it from now on: boundline approve --always")
-        lines.append('To refuse: boundline reject --reason "TEXT"')
+        lines.append('To say no: boundline reject --reason "TEXT"')
     return Output(data, [*lines, next_line(status.next_command)], status.exit_code)
 
 
@@ -133,9 +132,7 @@ def _size(file: FileChange) -> str:
 
 def _read_plan(path: Path) -> Plan:
     next_command = "boundline plan --to FILE"
-    table = convert.read_table(path, next_command=next_command)
-    if isinstance(table, dict) and (version := table.pop("version", PLAN_VERSION)) != PLAN_VERSION:
-        raise too_new(path, version)
+    table = convert.read_versioned(path, PLAN_VERSION, next_command=next_command)
     return convert.parse(table, Plan, origin=str(path), next_command=next_command)
 
 

@@ -53,16 +53,14 @@ def _lines(status: Status) -> Iterator[str | Line]:
     yield from opinion_lines(status)
     yield from (f"Refused  {question}" for question in status.refused)
     for source, note in status.notes.items():
-        yield f"Latest   {source}: {note}"
+        if not source.startswith("services."):  # what they say is a moment's news
+            yield f"Note     {source.partition('.')[2]}: {note}"
     for plugin, cause in status.skipped_plugins.items():
         yield Line(f"Without  {plugin}. {cause}", "yellow")
-    if status.session:
-        yield "Resume   " + (
-            "`boundline run` goes on from here" if status.can_resume else "nothing to resume"
-        )
-        yield "Undo     " + (
-            "`boundline undo` takes the edits back" if status.can_undo else "nothing to undo"
-        )
+    if status.can_resume:
+        yield "Resume   `boundline run` goes on from here"
+    if status.can_undo:
+        yield "Undo     `boundline undo` takes the edits back"
     if status.summary:
         yield ""
         yield verdict_line(status)

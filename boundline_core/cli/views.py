@@ -9,6 +9,7 @@ from boundline_core.status import Status, usage_text
 _COLORS = {"completed": "green", "failed": "red", "blocked": "yellow"}
 _DIFF = {"+": "green", "-": "red"}
 _MOST_FINDINGS = 10
+_MOST_DETAILS, _DETAIL_LINES = 3, 8  # of blockers, whose details are meant for the worker
 
 
 def verdict_line(status: Status) -> Line:
@@ -40,6 +41,7 @@ def budget_lines(status: Status, *names: str) -> Iterator[str]:
         texts["tokens"] += f" ({cached:,} cached)"
     if status.model or status.tokens:
         yield f"Spent    {texts['tokens']}; {texts['cost']}; {texts['calls']}"
+    texts["attempts"] += " in all"
     if names:
         yield f"Used     {'; '.join(texts[name] for name in names)}"
 
@@ -74,21 +76,33 @@ def finding_lines(status: Status) -> Iterator[str | Line]:
     """What the summary does not tell. Whoever has to decide sees all that the guardian has to show."""
     findings = [each for each in status.findings if each["severity"] != "observation" or each["waiver"]]
     findings.sort(key=lambda each: each["severity"] not in ("blocker", "risk"))
-    shown = set[str]()
-    for finding in findings[:_MOST_FINDINGS]:
-        if finding["guardian"] == "gate" and finding["message"] in status.summary:
-            continue
-        place = ":".join(str(finding[key]) for key in ("path", "line") if finding[key])
-        where = f" ({place})" if place not in finding["message"] else ""
-        kind = "waived" if finding["waiver"] else finding["severity"]
-        yield f"  {kind} from {finding['guardian']}: {finding['message']}{where}"
-        if finding["severity"] == "risk" and finding["detail"] not in shown:
+    shown = {""}
+    for number, finding in enumerate(findings[:_MOST_FINDINGS]):
+        kind, is_told = _kind(finding, status), finding["message"] in status.summary
+        if not (is_told and (kind == "risk" or finding["guardian"] == "gate")):
+            yield _headline(finding, kind)
+        if kind == "risk" and finding["detail"] not in shown:
             yield from detail_lines(finding["detail"])
-            shown.add(finding["detail"])
-        elif finding["severity"] == "blocker":
-            if finding["fix"]:
-                yield f"    {finding['fix']}"
-            if finding["command"]:
-                yield f"    To see it again: {finding['command']}"
+        elif kind == "blocker" and finding["detail"] not in shown and number < _MOST_DETAILS:
+            yield from (f"    | {line}" for line in finding["detail"].splitlines()[-_DETAIL_LINES:])
+        if kind in ("blocker", "warning") and finding["fix"] not in shown:
+            yield f"    Fix: {finding['fix']}"
+        if kind == "blocker" and finding["command"]:
+            yield f"    Run: {finding['command']}"
+        shown |= {finding["detail"], finding["fix"]}
     if len(findings) > _MOST_FINDINGS:
         yield f"  and {len(findings) - _MOST_FINDINGS} more, which `boundline status --json` lists"
+
+
+def _kind(finding: Mapping[str, Any], status: Status) -> str:
+    if finding["waiver"]:
+        return "waived"
+    is_approved = finding["severity"] == "risk" and status.state == "completed"
+    return "approved risk" if is_approved else str(finding["severity"])
+
+
+def _headline(finding: Mapping[str, Any], kind: str) -> str:
+    text = f"  {kind} from {finding['guardian']}: {finding['message']}"
+    if (place := ":".join(str(finding[key]) for key in ("path", "line") if finding[key])) not in text:
+        text += f" ({place})"
+    return f"{text} [{finding['id']}]" if kind == "blocker" and finding["id"] else text

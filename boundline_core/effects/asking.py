@@ -90,7 +90,7 @@ def _warnings(effect: Effect) -> tuple[Message, ...]:
 
 def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, intent: dict[str, Any]) -> Reply:
     """Ask until there is a reply. Each try is weighed against the budget, and each wait is shown."""
-    from boundline_core.run.services import Services
+    from boundline_core.run.services import services_for
 
     runtime, model, waited, failures = effect.runtime, str(request.model), 0.0, list[str]()
     plugin, provider, name = chosen
@@ -99,7 +99,7 @@ def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, inten
         try:
             with runtime.budget.reserving(provider, model, tokens, request.max_tokens) as cap:
                 effect.record("started", **intent, estimate=estimate)
-                with Services.open(runtime, effect.key, plugin) as services:
+                with services_for(runtime, effect.key, plugin) as services:
                     return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
         except BoundlineError as error:
             failure = error

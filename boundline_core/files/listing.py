@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -101,11 +102,18 @@ class PlainListing:
     def _walk(self) -> Iterator[tuple[str, bool]]:
         from pathspec import GitIgnoreSpec
 
+        def is_pattern(line: str) -> bool:
+            """Git passes over a line that is none."""
+            try:
+                return bool(GitIgnoreSpec.from_lines([line]))
+            except (ValueError, re.error):
+                return False
+
         pending = [("", [("", GitIgnoreSpec.from_lines(self._litter))])]
         for folder, rules in pending:
-            with contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(OSError):
                 text = (self._root / folder / ".gitignore").read_text("utf-8-sig", "surrogateescape")
-                rules = [(folder, GitIgnoreSpec.from_lines(text.splitlines())), *rules]
+                rules = [(folder, GitIgnoreSpec.from_lines(filter(is_pattern, text.splitlines()))), *rules]
             with contextlib.suppress(OSError):
                 for item in (item for item in os.scandir(self._root / folder) if item.name != ".git"):
                     path = folder + item.name + ("/" if item.is_dir(follow_symlinks=False) else "")

@@ -87,8 +87,9 @@ def _course(session: Session, event: Event) -> None:
             session.waiting, session.summary, session.next_command = None, event.summary, "boundline run"
             approval = session.approvals[data["id"]]
             approval.approved, approval.reason = data["approved"], data["reason"]
-            if not approval.approved:
-                session.refused.append(f"{approval.question} You said no. {approval.reason}".strip())
+            if approval.findings and not approval.approved:  # other questions are a choice between two ways
+                answer = f"You said no: {approval.reason}" if approval.reason else "You said no."
+                session.refused.append(f"{approval.question} {answer}")
         case "plugin.skipped":
             session.skipped[data["plugin"]] = data["cause"]
 

@@ -12,7 +12,7 @@ import attrs
 from boundline_core.capabilities import Guardian
 from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, Diverged, Exit, some
-from boundline_core.records import Evidence, Finding
+from boundline_core.records import Change, Evidence, Finding
 from boundline_core.run import recovery
 from boundline_core.run.readiness import in_order
 from boundline_core.run.runtime import Runtime
@@ -49,7 +49,7 @@ def consult(runtime: Runtime, on: str, subject: object, scope: str) -> Hearing:
         except Diverged:
             fresh = f"{scope}@{runtime.session.seq}"
             items = list(guardian.check(subject, _services(runtime, guardian, fresh)) or ())
-        return list(_heard(runtime, guardian, items))
+        return list(_heard(runtime, guardian, subject, items))
 
     guardians = waiting = _guardians(runtime, on)
     said: dict[str, list[Finding | Evidence]] = {}
@@ -124,11 +124,20 @@ def _in_turn(wave: Sequence[Guardian], call: Callable[[Guardian], None], limit: 
             yield from begun[-1:]
 
 
-def _heard(runtime: Runtime, guardian: Guardian, items: Sequence[object]) -> Iterator[Finding | Evidence]:
+def _heard(
+    runtime: Runtime, guardian: Guardian, subject: object, items: Sequence[object]
+) -> Iterator[Finding | Evidence]:
     advisory = guardian.name in runtime.settings.advisory
+    files = {file.path: file for file in subject.files} if isinstance(subject, Change) else {}
+
+    @functools.cache
+    def lines_of(path: str | None) -> dict[int | None, str]:
+        return dict(files[path].added_lines()) if path in files else {}
+
     for item in items:
         if isinstance(item, Finding):
-            mark = fingerprint([item.rule, item.path, item.message, item.key])[:8]
+            key = item.key or (item.line and lines_of(item.path).get(item.line, "").strip()) or ""
+            mark = fingerprint([item.rule, item.path, item.message, key])[:8]
             finding = attrs.evolve(item, guardian=guardian.name, id=f"{guardian.name}:{mark}", waiver=None)
             yield _waived(runtime, _softened(finding) if advisory else finding)
         elif not isinstance(item, Evidence):

@@ -11,7 +11,7 @@ from boundline_core.effects.asking import tokens_in
 from boundline_core.records import ContextItem, Message, Task
 from boundline_core.run.packing import Slot, pack
 from boundline_core.run.runtime import Runtime
-from boundline_core.run.services import Services
+from boundline_core.run.services import Services, services_for
 from boundline_core.storage import digest
 
 MOST_ITEMS = 200  # from one source, since each has a heading and a line in the journal
@@ -30,7 +30,7 @@ def learn(runtime: Runtime) -> None:
     for source in runtime.available(ContextSource):
         if source.learn:
             scope = f"{source.label}@{runtime.session.seq}"
-            with runtime.optional(source.label), Services.open(runtime, scope, source) as services:
+            with runtime.optional(source.label), services_for(runtime, scope, source) as services:
                 source.learn(services)
 
 

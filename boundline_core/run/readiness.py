@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 from boundline_core import convert
 from boundline_core.capabilities import Capability, Guardian, Planner, Provider, Service, Stage, Worker
 from boundline_core.config import Rules
-from boundline_core.errors import BoundlineError
+from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.plugins import Plugins
 from boundline_core.settings import Role, Settings
 
@@ -62,8 +62,8 @@ def agents_found(plugins: Plugins, rules: Rules, root: Path) -> list[str]:
 def _no_model(agents: Sequence[str]) -> BoundlineError:
     message = (
         "No model is configured. Name one with --model, or once for every workspace with "
-        "`boundline config set --scope global model openai:NAME`. Or let a program do the work, with "
-        '--worker "command:CMD", or do it yourself, with --worker host.'
+        "`boundline config set --scope global model openai:NAME`. Or name another worker: a coding agent, as "
+        'in --worker claude; any program, with --worker "command:CMD"; or yourself, with --worker host.'
     )
     commands = [f"boundline run --worker {name}" for name in agents]
     if commands:
@@ -153,9 +153,15 @@ def misnamed(plugins: Plugins, rules: Rules, root: Path) -> Iterator[BoundlineEr
         yield from _refusal(functools.partial(load, kind, name))
     for model in filter(None, dict.fromkeys(map(settings.model_for, get_args(Role)))):
         yield from _refusal(functools.partial(load_model, model))
-    configured = [(kind, name) for kind, names in settings.options.items() for name in names]
-    for kind_name, name in [*configured, *(label.partition(".")[::2] for label in settings.disable)]:
-        yield from _refusal(functools.partial(plugins.find, kind_name, name))
+    for kind_name, names in settings.options.items():
+        for name in names:
+            yield from _refusal(functools.partial(plugins.find, kind_name, name))
+    labels = [f"{plugin.kind}.{plugin.name}" for plugin in plugins.installed]
+    for label in (label for label in settings.disable if label not in labels):
+        namesakes = [each for each in labels if each.endswith(f".{label.rpartition('.')[2]}")]
+        hint = did_you_mean(label, namesakes or [each for each in labels if each[:4] == label[:4]])
+        message = f"`disable` takes KIND.NAME, and no installed plugin is {label!r}.{hint}"
+        yield BoundlineError(message, code="plugin_unknown", next_command="boundline plugins")
 
 
 def unready(

@@ -203,13 +203,13 @@ class Runtime:
         return chosen_model(self.plugins, self.rules, self.layout.root, spec)
 
     def service(self, protocol: Callable[..., T]) -> T:
-        from boundline_core.run.services import Services
+        from boundline_core.run.services import services_for
 
         key = cast(type, protocol)
         with self.lock:
             if key not in self._services:
                 record = self.plugins.get(Service, key.__name__.lower())
-                with Services.open(self, f"{record.label}@{self.session.seq}", record) as services:
+                with services_for(self, f"{record.label}@{self.session.seq}", record) as services:
                     self._services[key] = record.build(services)
             return cast(T, self._services[key])
 

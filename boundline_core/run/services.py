@@ -35,13 +35,6 @@ class Services:
         self.settings: Settings = runtime.settings
         self.options: Any = options_of(plugin, runtime.rules)
 
-    @classmethod
-    @contextlib.contextmanager
-    def open(cls, runtime: Runtime, scope: str, plugin: Capability) -> Iterator["Services"]:
-        """For the core, to call a plugin whose effects skip action guardians."""
-        with runtime.plugins.blame(plugin):
-            yield cls(runtime, Effects(runtime, scope, guarded=False), plugin)
-
     @property
     def root(self) -> Path:
         """Where commands run: the `workspace` or, in a trial without a session, a copy of it."""
@@ -198,6 +191,13 @@ class Services:
         name = self.effects._next("together", None, "").key.rpartition("#")[2]
         calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
         return [cast(T, strand.result) for strand in strands.together(calls, patient=patient)]
+
+
+@contextlib.contextmanager
+def services_for(runtime: Runtime, scope: str, plugin: Capability) -> Iterator[Services]:
+    """For the core, to call a plugin whose effects skip action guardians."""
+    with runtime.plugins.blame(plugin):
+        yield Services(runtime, Effects(runtime, scope, guarded=False), plugin)
 
 
 def _select(events: Iterable[Event], source: str, kind: str) -> list[Event]:

@@ -85,7 +85,8 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
             raise
         return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
     by_products = [path for path in earlier.by_products if (layout.root / path).exists()]
-    if earlier.id is None or earlier.is_over:
+    is_undone = earlier.state == "planned" and earlier.ledger.deeds and not earlier.touched
+    if earlier.id is None or earlier.is_over or is_undone:
         return None, by_products
     number = number_of(earlier.id)
     notice = f"The unfinished session {earlier.id} is set aside; `session resume {number}` goes on with it."

@@ -11,7 +11,7 @@ from boundline_core.journal.events import CORE, MemoryJournal
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
 from boundline_core.run.runtime import Runtime
-from boundline_core.run.services import Services
+from boundline_core.run.services import services_for
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ def unready_stages(layout: Layout, rules: Rules, *, starting: bool = True) -> It
         for stage in (runtime.plugins.get(Stage, name) for name in rules.workflow.stages):
             try:
                 if stage.ready:
-                    with Services.open(runtime, "ready", stage) as services:
+                    with services_for(runtime, "ready", stage) as services:
                         stage.ready(services)
             except BoundlineError as error:
                 if not (starting and error.exit_code is Exit.PAUSED):

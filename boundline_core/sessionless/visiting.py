@@ -29,7 +29,7 @@ from boundline_core.plugins import Plugins
 from boundline_core.protocols import Checkpoints
 from boundline_core.records import Change, Evidence, Finding
 from boundline_core.run.runtime import Runtime
-from boundline_core.run.services import Services
+from boundline_core.run.services import Services, services_for
 from boundline_core.sessionless import copying
 from boundline_core.sessionless.spooling import Spool
 from boundline_core.settings import MB
@@ -136,7 +136,7 @@ class Visitor:
         with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
             if goal and (session := read_session(visit.layout)).goal == goal:
                 visit.session.briefs = session.briefs
-        return Services.open(self._visit, plugin.label, plugin)
+        return services_for(self._visit, plugin.label, plugin)
 
 
 class Held:

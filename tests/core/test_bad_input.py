@@ -1,4 +1,5 @@
 import socket
+import subprocess
 
 import pytest
 from support import MEND, UNITTEST, ending, run
@@ -182,3 +183,42 @@ def test_the_next_command_keeps_the_workspace(calc):
     assert calc.boundline("status", "--workspace=../home").stderr.endswith(
         "boundline init --workspace ../home\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ('deny_paths = ["*.{sqlite,db}"]', "is several patterns"),
+        ('deny_paths = ["private/, vault/"]', "is several patterns"),
+        ('deny_paths = ["private\\token.db"]', "write / between folders"),
+        ('allow_paths = ["!"]', "is not a pattern"),
+        ('review.zones.red = ["[z-a]"]', "is not a pattern"),
+        ('checks = ["true \\u0000"]', "no NUL"),
+        ("model = \u201copenai:x\u201d", "curly quotes"),
+        ("a = " + "[" * 2000 + "]" * 2000, "nested too deeply"),
+        ('disable = ["scope"]', "Did you mean 'guardians.scope'?"),
+        ('version = "1"', "version: expected a whole number"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_setting_that_would_do_nothing_is_refused_by_its_cause(calc, settings, cause):
+    calc.write({CONFIG: settings})
+    assert cause in refusal(calc.boundline("run", "Mend", "--worker=host", "--json"))["message"]
+
+
+@pytest.mark.cold
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("Rename to café".encode("cp1252"), "not UTF-8"),
+        ("Rename it".encode("utf-16-le"), "not UTF-8"),
+        (b"x" * 1_000_000 + b" and delete nothing", "larger than 1,000,000 characters"),
+    ],
+    ids=["cp1252", "utf-16", "long"],
+)
+def test_a_goal_on_stdin_is_taken_whole_or_not_at_all(calc, given, cause):
+    (calc.root / ".boundline").mkdir()
+    done = subprocess.run(
+        ["boundline", "goal", "-"], input=given, cwd=calc.root, env=calc.env, capture_output=True
+    )
+    assert done.returncode == 2 and cause in done.stderr.decode()

@@ -72,3 +72,22 @@ def test_a_worker_cannot_change_the_rules_that_judge_it(calc):
     off = {".boundline/guardians/team.toml": None, ".boundline/config.toml": 'disable = ["guardians.rules"]'}
     for result in (run(calc, MEND + writes(off)), calc.boundline("run", calc.worker("pass"), "--json")):
         assert (result.exit_code, "the rule frozen protects it" in messages(result)) == (1, True)
+
+
+def test_findings_on_different_lines_have_different_ids_wherever_the_lines_move(calc):
+    source = """
+from boundline_core.api import Finding, Guardian, hookimpl
+
+def check(change, services):
+    for file in change.files:
+        yield from (Finding(message="No.", path=file.path, line=n) for n, text in file.added_lines() if text)
+
+@hookimpl
+def boundline_guardians():
+    return [Guardian("lines", check)]
+"""
+    calc.install("acme", source, "guardians.lines")
+    one, two = calc.judge("lines", {"a.py": "one\ntwo\n"})
+    calc.write({"a.py": None})
+    moved, other = calc.judge("lines", {"a.py": "\n\ntwo\nthree\n"})
+    assert moved.id == two.id and len({one.id, two.id, other.id}) == 3

@@ -173,7 +173,7 @@ def test_the_prompt_on_a_real_terminal(calc, model):
     terminal.expect_exact("[a]lways, [n]o: ")
     assert "$ touch made" in terminal.before
     terminal.sendline("a")
-    terminal.expect_exact("[o]nce, [n]o: ")
+    terminal.expect_exact("[y]es, [n]o: ")
     assert r"touch made # \x1b[2J" in terminal.before
     terminal.sendline("o")
     terminal.expect(pexpect.EOF)
