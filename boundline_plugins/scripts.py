@@ -16,19 +16,23 @@ _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\
 
 
 def detect(root: Path) -> Detection | None:
-    found = dict(_TOOLCHAINS[name] for name in _TOOLCHAINS if (root / name).exists())
-    checks = {f"{language}, with {command}": Check(command=command) for language, command in found.items()}
+    checks = {
+        f"{language}, with {command}": Check(command=command)
+        for manifest, (language, command) in _TOOLCHAINS.items()
+        if (root / manifest).exists()
+    }
     checks |= _package_script(root)
-    makefile = root / "Makefile"
-    python = any(root.glob("*.py")) or any(root.glob("test*/test*.py")) or (root / "pyproject.toml").exists()
-    if (
-        not checks
-        and not python
-        and makefile.is_file()
-        and re.search(rb"(?m)^test\s*:", makefile.read_bytes())
-    ):
+    if not checks and _has_test_target(root / "Makefile") and not _is_python(root):
         checks["A Makefile with a test target"] = Check(command="make test")
     return Detection(summary="; ".join(checks), checks=tuple(checks.values())) if checks else None
+
+
+def _has_test_target(makefile: Path) -> bool:
+    return makefile.is_file() and bool(re.search(rb"(?m)^test\s*:", makefile.read_bytes()))
+
+
+def _is_python(root: Path) -> bool:
+    return any(root.glob("*.py")) or any(root.glob("test*/test*.py")) or (root / "pyproject.toml").exists()
 
 
 def _package_script(root: Path) -> dict[str, Check]:
@@ -41,7 +45,7 @@ def _package_script(root: Path) -> dict[str, Check]:
         message = f"{manifest} is not valid JSON: {error}."
         raise BoundlineError(message, code="input_invalid", next_command="boundline init") from None
     scripts = _section(package, "scripts")
-    if "no test specified" in str(scripts.get("test") or "no test specified"):
+    if not scripts.get("test") or "no test specified" in str(scripts["test"]):
         return {
             f"JavaScript, with {name}": Check(command=command)
             for name, command in _BARE_RUNNERS.items()

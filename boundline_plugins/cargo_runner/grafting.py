@@ -3,6 +3,7 @@
 import posixpath
 import re
 import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -78,7 +79,7 @@ def _test_items(code: bytes) -> Iterator[_Item]:
 
 def _tokens(code: bytes) -> Iterator[re.Match[bytes]]:
     """Without a byte order mark or comments, except those that document the next item."""
-    position = 3 * code.startswith(b"\xef\xbb\xbf")
+    position = len(BOM_UTF8) if code.startswith(BOM_UTF8) else 0
     while token := _TOKEN.search(code, position):
         position = token.end()
         if token[0] == b"/*":

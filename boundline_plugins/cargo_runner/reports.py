@@ -50,7 +50,7 @@ def results(log: Log, root: Path) -> Iterator[TestResult]:
         if line.get("reason") == "compiler-artifact":
             if line["executable"]:
                 built[Path(line["executable"]).name] = line
-            if line["target"]["doctest"] and line["package_id"].count("path+"):
+            if line["target"]["doctest"] and "path+" in line["package_id"]:
                 built[line["target"]["name"].replace("-", "_")] = line
         elif line.get("reason") == "compiler-message":
             if line["message"]["level"] == "error":

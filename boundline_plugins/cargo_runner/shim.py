@@ -56,10 +56,10 @@ def _wanted(arguments: list[str]) -> Iterator[str]:
 
 def _message(text: str) -> dict[str, Any]:
     """What cargo says of the build, if this line is that."""
+    if not text.startswith(('{"reason":"compiler-', '{"reason":"build-')):
+        return {}
     try:
-        return (
-            dict(json.loads(text)) if text.startswith(('{"reason":"compiler-', '{"reason":"build-')) else {}
-        )
+        return dict(json.loads(text))
     except ValueError:
         return {}
 

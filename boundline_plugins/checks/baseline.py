@@ -10,6 +10,7 @@ from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
 from boundline_plugins.checks.comparing import Baseline, for_each, passed, rerun
+from boundline_plugins.checks.debts import owed
 from boundline_plugins.checks.running import identity
 
 MOST_NAMED = 10
@@ -52,14 +53,15 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
         if passed(results.values()):  # it may still fail every time beside the others
             together = rerun(check, result.tests, services)
             results = {id: together.get(id, test) for id, test in results.items()}
-        flaky, confirmed = passed(results.values()), [id for id, test in results.items() if test.failing]
+        flaky = passed(results.values())
+        confirmed = [id for id, test in results.items() if test.failing]
         services.record(
             "baseline",
             _summary(result, flaky, services),
             check=identity(check),
             base=change.base,
             tree=result.tree,
-            owed=[[test.id, test.outcome, test.path] for test in result.tests if test.outcome != "skipped"],
+            owed=[[test.id, test.outcome, test.path] for test in owed(result)],
             flaky=flaky,
             confirmed=confirmed,
         )
@@ -78,9 +80,9 @@ def _recorded(check: Check, change: Change, services: Services) -> Baseline | No
     for data in (event.data for event in reversed(services.events("baseline"))):
         if (data["check"], data["base"]) == (identity(check), change.base):
             result = services.get(Checks).recorded(check, data["tree"])
-            return (
-                Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"])) if result else None
-            )
+            if result is None:
+                return None
+            return Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"]))
     return None
 
 
@@ -128,15 +130,13 @@ def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> s
     if result.passed:
         return "Baseline: nothing fails."
     what = count(len(failing), "test") if failing else f"`{result.command}`"
-    rest = [f"and {len(failing) - MOST_NAMED:,} more"] if len(failing) > MOST_NAMED else []
-    names = [
-        f"  {name}" + " (flaky: it passed when run again)" * (name in flaky)
-        for name in [*failing[:MOST_NAMED], *rest]
-    ]
-    tolerated = services.settings.allow_old_failures
-    advice = (
-        "That is tolerated."
-        if tolerated
-        else "The work must mend that, unless you pass --allow-old-failures."
-    )
-    return "\n".join([f"Baseline: {what} failed before any work.", *names, advice])
+    lines = [f"Baseline: {what} failed before any work."]
+    for name in failing[:MOST_NAMED]:
+        lines.append(f"  {name} (flaky: it passed when run again)" if name in flaky else f"  {name}")
+    if len(failing) > MOST_NAMED:
+        lines.append(f"  and {len(failing) - MOST_NAMED:,} more")
+    if services.settings.allow_old_failures:
+        lines.append("That is tolerated.")
+    else:
+        lines.append("The work must mend that, unless you pass --allow-old-failures.")
+    return "\n".join(lines)

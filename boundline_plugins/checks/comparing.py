@@ -46,9 +46,10 @@ def rerun(check: Check, tests: Sequence[TestResult], services: Services) -> dict
     """These tests once more, by id. A run that tells nothing gives none."""
     if not tests:
         return {}
-    result, wanted = services.get(Checks).run(check, only=tests), {test.id for test in tests}
+    result = services.get(Checks).run(check, only=tests)
     if result.exit_code is None or not result.report or result.report.fault:
         return {}
+    wanted = {test.id for test in tests}
     return {test.id: test for test in result.tests if test.id in wanted}
 
 
@@ -71,6 +72,10 @@ def run_steadily(
             if set(flaky).isdisjoint(ids(now, "failed")):
                 break
     return Comparison(check, baseline, now, flaky)
+
+
+def failing_ids(result: CheckResult) -> set[str]:
+    return {test.id for test in result.tests if test.failing}
 
 
 def passed(tests: Collection[TestResult]) -> list[str]:

@@ -1,12 +1,12 @@
 """Telling what fails: new, old and flaky failures apart, each by its name, place and assertion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
-from boundline_plugins.checks.comparing import Comparison
+from boundline_plugins.checks.comparing import Comparison, failing_ids
 
 MOST_NAMED = 20
 
@@ -18,10 +18,8 @@ def fault(before: CheckResult, now: CheckResult) -> Finding | None:
     elif now.exit_code in CANNOT_START and not now.report:
         problem, fix = "cannot start", "Restore the program that it calls."
     elif now.report and now.report.fault:
-        problem, fix = (
-            f"is at fault: {now.report.fault}",
-            "Let the test runner finish, and report every test.",
-        )
+        problem = f"is at fault: {now.report.fault}"
+        fix = "Let the test runner finish, and report every test."
     elif before.report and not now.report:
         problem, fix = "no longer gives a test report", "Mend whatever stops the test runner."
     else:
@@ -32,15 +30,14 @@ def fault(before: CheckResult, now: CheckResult) -> Finding | None:
 
 def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
     before, now = compared.before, compared.now
-    old = set(ids(before, "failed", "unloadable"))
+    old = failing_ids(before)
     failing = [test for test in now.tests if test.failing]
     tolerated = [test.id for test in failing if tolerant and test.id in old]
-    yield from named(
-        [test for test in failing if not (tolerant and test.id in old)], now, old, compared.flaky
-    )
+    counted = [test for test in failing if not (tolerant and test.id in old)]
+    yield from named(counted, now, old, compared.flaky)
     if tolerated:
         yield _tolerated(some(tolerated, len(tolerated)))
-    if now.passed or len(failing) > len(tolerated) or (now.report and not now.tests):
+    if now.passed or counted or (now.report and not now.tests):
         return
     # Only the exit status is left to object, and old failures explain it only if it is the old one.
     if not tolerant or now.exit_code != before.exit_code or (old and not failing):
@@ -72,17 +69,16 @@ def flakiness(compared: Comparison) -> Iterator[Finding]:
 
 
 def named(
-    failing: Sequence[TestResult], result: CheckResult, old: set[str], flaky: Sequence[str] = ()
+    failing: Sequence[TestResult], result: CheckResult, old: Container[str] = (), flaky: Container[str] = ()
 ) -> Iterator[Finding]:
     for test in failing[:MOST_NAMED]:
         verb = "fails" if test.outcome == "failed" else "does not load"
-        message, rule = (
-            (f"{test.id} still {verb}.", "old-failure")
-            if test.id in old
-            else (f"{test.id} {verb}.", "new-failure")
-        )
         if test.id in flaky:
             message, rule = f"{test.id} fails with the other tests and passes alone: it is flaky.", "flaky"
+        elif test.id in old:
+            message, rule = f"{test.id} still {verb}.", "old-failure"
+        else:
+            message, rule = f"{test.id} {verb}.", "new-failure"
         place = test.frames[-1] if test.frames else None
         yield Finding(
             message=message,

@@ -9,7 +9,7 @@ from boundline_plugins._shared.results import ids, within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.checks import proof
 from boundline_plugins.checks.baseline import baselines, inherited_debts
-from boundline_plugins.checks.comparing import Comparison, for_each, run_steadily
+from boundline_plugins.checks.comparing import Comparison, failing_ids, for_each, run_steadily
 from boundline_plugins.checks.debts import not_run, thinned, unpaid, unpaid_from_earlier
 from boundline_plugins.checks.failures import failed, failures, fault, flakiness, named
 from boundline_plugins.checks.old_tests import mended_by_documents, mended_earlier, objections, run_old_tests
@@ -28,7 +28,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
     def compare(check: Check) -> Comparison:
         if must_pass(check):
-            old = set(ids(known[check].result, "failed", "unloadable") if tolerant else ())
+            old = failing_ids(known[check].result) if tolerant else set()
             return run_steadily(check, known[check], services, lambda test: test.id not in old)
         kept = set(ids(last(check), "passed"))
         return run_steadily(check, known[check], services, lambda test: test.id in kept)
@@ -43,19 +43,15 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
             findings.append(flaw)
         elif must_pass(each.check):
             findings += [*failures(each, tolerant=tolerant), *flakiness(each), *unpaid(each, sides)]
-            findings += unpaid_from_earlier(
-                list(inherited_debts(each.check, services)), each.before, compared
-            )
+            findings += unpaid_from_earlier(inherited_debts(each.check, services), each.before, compared)
         else:
-            tests = set(sides.old_tests)
-            findings += _regressions(
-                last(each.check), each.now, tests, only_tests=tests.issuperset(change.recent)
-            )
+            findings += _regressions(last(each.check), each.now, change, sides)
 
     if step and step.check and all(step.check != each.check.command for each in compared):
-        results.append(own := checks.run(Check(command=step.check)))
+        own = checks.run(Check(command=step.check))
+        results.append(own)
         if not own.passed:
-            findings += list(named([test for test in own.tests if test.failing], own, set())) or [failed(own)]
+            findings += list(named([test for test in own.tests if test.failing], own)) or [failed(own)]
     findings += _unmet(step.tests if step else (), results)
 
     void = any(result.changed for result in results)  # the gate will judge the files as the checks left them
@@ -80,11 +76,10 @@ def _integrity(
     if (sides.old_tests and sides.old_source) or sides.old_documents or earlier.old_tests:
         _rebuild(change, services)
     yield from thinned(compared, sides)
-    yield (
-        Evidence(proof="unverified", summary=doubt)
-        if doubt
-        else proof.evidence(compared, list(dict.fromkeys(shown)))
-    )
+    if doubt:
+        yield Evidence(proof="unverified", summary=doubt)
+    else:
+        yield proof.evidence(compared, list(dict.fromkeys(shown)))
 
 
 def _all_results(compared: Sequence[Comparison]) -> list[CheckResult]:
@@ -103,21 +98,21 @@ def _rebuild(change: Change, services: Services) -> None:
             )
 
 
-def _regressions(
-    last: CheckResult, now: CheckResult, tests: set[str], *, only_tests: bool
-) -> Iterator[Finding]:
+def _regressions(last: CheckResult, now: CheckResult, change: Change, sides: Sides) -> Iterator[Finding]:
     """Tests written ahead of their source may fail, and may even keep their own file from loading."""
+    tests = set(sides.old_tests)
     passed = {test.id: test for test in last.tests if test.outcome == "passed"}
     unloadable = [test for test in now.tests if test.outcome == "unloadable" and test.path not in tests]
     broken = [test for test in now.tests if test.outcome == "failed" and test.id in passed]
     broken += [file for file in unloadable if any(within(test, file.id) for test in passed.values())]
-    yield from named(broken, now, set())
+    yield from named(broken, now)
     if gone := [test.id for test in not_run(passed.values(), now.tests, last)]:
         yield Finding(
             severity="warning" if tests else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
             fix="Bring them back.",
         )
+    only_tests = tests.issuperset(change.recent)
     if last.passed and not now.passed and not any(test.failing for test in now.tests) and not only_tests:
         yield failed(now)
 

@@ -7,7 +7,7 @@ import attrs
 from boundline_core.api import Check, CheckResult, Finding, Services, TestResult
 from boundline_plugins._shared.results import counts, ids, within
 from boundline_plugins._shared.wording import some
-from boundline_plugins.checks.comparing import Comparison, for_each, rerun, run_steadily
+from boundline_plugins.checks.comparing import Comparison, failing_ids, for_each, rerun, run_steadily
 from boundline_plugins.checks.debts import not_run, owed
 from boundline_plugins.checks.showing import question
 from boundline_plugins.checks.sides import Sides
@@ -21,22 +21,23 @@ def run_old_tests(compared: Sequence[Comparison], sides: Sides, services: Servic
         return [each.before if sides.old_tests else each.now for each in compared]
     by_check = {each.check: each for each in compared}
     with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
-        return for_each(
-            [each.check for each in compared], services, lambda check: _run(by_check[check], services)
-        )
+        return for_each(list(by_check), services, lambda check: _run(by_check[check], services))
 
 
 def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:
     """What passes only because the test side changed."""
     if old is compared.now:
         return
-    if unmet := _unmet(compared, old, excused=frozenset() if sides.old_source else compared.baseline.flaky):
+    excused = frozenset() if sides.old_source else compared.baseline.flaky
+    if unmet := _unmet(compared, old, excused):
         names = some([test.id for test in unmet])
-        edits = f"Only the edits to {some(list(sides.old_tests), 3)}, on the test side, mend"
-        told = "The new source does not pass the old" if sides.old_source else edits
-        yield question(f"{told} {names}.", unmet, sides, rule="old-tests", fix=_FIX)
+        if sides.old_source:
+            message = f"The new source does not pass the old {names}."
+        else:
+            message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
+        yield question(message, unmet, sides, rule="old-tests", fix=_FIX)
     elif _still_objects(compared, old, sides):
-        paths = some(list(sides.old_tests))
+        paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
         yield question(message, (), sides, rule="old-tests", fix=_FIX)
 
@@ -50,7 +51,7 @@ def mended_by_documents(
     with services.effects.trial(sides.old_documents, "Trying the mended tests with the old documents."):
         failing = [test for test in rerun(check, mended, services).values() if test.failing]
     if failing:
-        message = f"The edits to {some(list(sides.old_documents), 3)} mend {some([t.id for t in failing])}."
+        message = f"The edits to {some(sides.old_documents, 3)} mend {some([t.id for t in failing])}."
         documents = attrs.evolve(sides, old_tests=sides.old_documents)
         yield question(message, failing, documents, rule="old-tests", fix=_FIX)
 
@@ -66,7 +67,7 @@ def mended_earlier(
     ):
         results = [_run(each, services) for each in compared]
     for each, old in zip(compared, results, strict=True):
-        tolerated = set(ids(each.now, "failed", "unloadable"))
+        tolerated = failing_ids(each.now)
         failing = [test for test in old.tests if test.failing and test.id not in tolerated]
         if failing or _still_objects(each, old, earlier):
             what = some([test.id for test in failing]) or f"`{old.command}`"
@@ -77,13 +78,13 @@ def mended_earlier(
 
 
 def _run(compared: Comparison, services: Services) -> CheckResult:
-    tolerated = set(ids(compared.now, "failed", "unloadable"))
+    tolerated = failing_ids(compared.now)
     return run_steadily(compared.check, compared.baseline, services, lambda t: t.id not in tolerated).now
 
 
 def _unmet(compared: Comparison, old: CheckResult, excused: frozenset[str]) -> list[TestResult]:
-    before, tolerated = compared.before, set(ids(compared.now, "failed", "unloadable"))
-    failing = [test for test in old.tests if test.failing and test.id not in tolerated | excused]
+    before, tolerated = compared.before, failing_ids(compared.now) | excused
+    failing = [test for test in old.tests if test.failing and test.id not in tolerated]
     # A test inside the source, such as a doctest, may be new or renamed. Those are only counted.
     missing = [test for test in not_run(owed(before), old.tests, before) if test.path]
     files, skipped = ids(before, "unloadable"), [test for test in old.tests if test.outcome == "skipped"]

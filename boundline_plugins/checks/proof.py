@@ -29,9 +29,11 @@ def evidence(compared: Sequence[Comparison], shown: Sequence[str]) -> Evidence:
 
 def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[TestResult]:
     """Those that failed twice at the baseline, or did not load, and pass as they were and as they are."""
-    files, both = ids(compared.before, "unloadable"), set(ids(old_tests, "passed")) - set(compared.flaky)
-    for test in (test for test in compared.now.tests if test.outcome == "passed" and test.id in both):
-        if test.id in compared.baseline.confirmed or any(within(test, file) for file in files):
+    files = ids(compared.before, "unloadable")
+    steady = set(ids(old_tests, "passed")) - set(compared.flaky)
+    for test in compared.now.tests:
+        failed = test.id in compared.baseline.confirmed or any(within(test, file) for file in files)
+        if failed and test.outcome == "passed" and test.id in steady:
             yield test
 
 
@@ -65,13 +67,14 @@ def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services
 
 def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
     """A test that nobody touched may fail over a stand-in, and that shows nothing."""
+    if not sides.old_tests:
+        return []
     known, flaky = {test.id for test in compared.before.tests}, {*compared.flaky, *compared.baseline.flaky}
     return [
         test
         for test in compared.now.tests
         if test.outcome == "passed"
         and test.id not in flaky
-        and sides.old_tests
         and (test.path in sides.old_tests or test.id not in known)
     ]
 
@@ -80,7 +83,8 @@ def doubt(change: Change, compared: Sequence[Comparison], services: Services) ->
     """Why checks that raise no objection may still say nothing about this tree."""
     if not compared:
         return "no check is configured"
-    for before, now in ((each.before, each.now) for each in compared):
+    for each in compared:
+        before, now = each.before, each.now
         if now.report and not ids(now, "passed"):
             status = f", and exited with status {now.exit_code}" if now.exit_code else ""
             return f"`{now.command}` {'passed' if ids(now, 'failed') else 'ran'} no test" + status

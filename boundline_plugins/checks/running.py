@@ -30,9 +30,8 @@ from boundline_plugins._shared.wording import count
 
 def identity(check: Check) -> str:
     """What makes two checks the same one. A longer timeout does not."""
-    return hashlib.sha256(
-        repr((check.command, check.prepare, check.report, check.junit)).encode()
-    ).hexdigest()[:12]
+    parts = check.command, check.prepare, check.report, check.junit
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 class CheckRunner:
@@ -97,21 +96,19 @@ class CheckRunner:
         if check.prepare:
             done, _ = self._invoke(check, check.prepare, (), hooked=False)
             if done.exit_code != 0:
-                return attrs.evolve(
-                    done, output=f"{done.output}\nIts prepare command failed: {check.prepare}"
-                ), None
+                output = f"{done.output}\nIts prepare command failed: {check.prepare}"
+                return attrs.evolve(done, output=output), None
             built = done.changed
         hooked = check.report and check.command not in self._unhookable
         done, report = self._invoke(check, check.command, only, hooked=hooked)
-        if (
-            hooked
-            and not report
-            and any(ask_runners(self._services, lambda runner: runner.hook_failed(done.output)))
-        ):
+        if hooked and not report and self._hook_failed(done.output):
             self._unhookable.add(check.command)
             built += done.changed
             done, report = self._invoke(check, check.command, only, hooked=False)
         return attrs.evolve(done, changed=built + done.changed), report
+
+    def _hook_failed(self, output: str) -> bool:
+        return any(ask_runners(self._services, lambda runner: runner.hook_failed(output)))
 
     def _invoke(
         self, check: Check, command: str, only: tuple[TestResult, ...], *, hooked: bool

@@ -21,19 +21,21 @@ def question(message: str, tests: Sequence[TestResult], sides: Sides, *, rule: s
         for file in files
         if file.path == test.path and (diff := edit_of(test, file))
     }
-    nearest = sorted(files, key=lambda file: (file.path not in {test.path for test in named}, file.path))
-    lines = "".join(own or [file.diff() for file in nearest[:_MOST_TESTS]]).splitlines()
-    rest = [f"({len(lines) - MOST_LINES:,} more lines)"] if len(lines) > MOST_LINES else []
+    homes = {test.path for test in named}
+    nearest = sorted(files, key=lambda file: (file.path not in homes, file.path))[:_MOST_TESTS]
+    diffs = own or {file.diff(): file.path for file in nearest}
+    lines = "".join(diffs).splitlines()
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"({len(lines) - MOST_LINES:,} more lines)"]
+    digests = [file.after and file.after.digest for file in files]
     return Finding(
         severity="risk",
         message=message,
-        path=next(iter(own.values()), nearest[0].path if nearest else None),
+        path=next(iter(diffs.values()), None),
         fix=fix,
-        detail="\n".join(line[:300] for line in [*lines[:MOST_LINES], *rest]),
+        detail="\n".join(line[:300] for line in lines),
         rule=rule,
-        key=hashlib.sha256(repr([file.after and file.after.digest for file in files]).encode()).hexdigest()[
-            :12
-        ],
+        key=hashlib.sha256(repr(digests).encode()).hexdigest()[:12],
     )
 
 
@@ -47,10 +49,8 @@ def edit_of(test: TestResult, file: FileChange) -> str:
 
 def _block(name: str, content: bytes) -> Iterator[str]:
     """The first line that has `name`, with the decorators above it and what is indented below."""
-    lines, pattern = (
-        content.decode(errors="replace").splitlines(),
-        re.compile(rf"(?<!\w){re.escape(name)}(?!\w)"),
-    )
+    lines = content.decode(errors="replace").splitlines()
+    pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     head = next((number for number, line in enumerate(lines) if pattern.search(line)), None)
     if head is None:
         return

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import attrs
 
@@ -39,7 +39,8 @@ class Sides:
 
 
 def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
-    sides = Sides(files := {file.path: file for file in changed})
+    files = {file.path: file for file in changed}
+    sides = Sides(files)
     steering = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
     known = steering | test_paths(services, files) | _reported(files, results)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
@@ -54,7 +55,8 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
         elif _is_program(file) or _DEPENDENCIES.search(path) or _is_new_data(file, code):
             sides.old_source[path] = file.old
         elif is_document(path):
-            sides.old_documents.update({} if file.is_new else {path: file.old})
+            if not file.is_new:
+                sides.old_documents[path] = file.old
         elif not _INERT.search(path):
             sides.old_tests[path] = file.old
     sides.settings.update(path for path in sides.old_tests if path in steering or not is_code(path))
@@ -92,11 +94,7 @@ def _scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
     """What the checks called before the change."""
 
     def read(path: str) -> str:
-        content = (files[path].old or b"") if path in files else b""
-        with contextlib.suppress(OSError, ValueError):  # a word need not be a file's name
-            file = services.root / path
-            if path not in files and file.is_file() and file.stat().st_size < _LONGEST_SCRIPT:
-                content = b"" if path.startswith(("/", "..")) else file.read_bytes()
+        content = (files[path].old or b"") if path in files else _small_file(services.root, path)
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     calls = Calls(read)
@@ -104,3 +102,11 @@ def _scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
         calls.follow(check.prepare or "")
         calls.follow(check.command)
     return calls.scripts
+
+
+def _small_file(root: Path, path: str) -> bytes:
+    with contextlib.suppress(OSError, ValueError):  # a word need not be a file's name
+        file = root / path
+        if not path.startswith(("/", "..")) and file.is_file() and file.stat().st_size < _LONGEST_SCRIPT:
+            return file.read_bytes()
+    return b""

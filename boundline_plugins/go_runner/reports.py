@@ -78,7 +78,8 @@ def _package(package: str, stories: dict[str, _Story], log: Log, root: Path) -> 
     parents = {name.rpartition("/")[0] for name, story in stories.items() if story.action not in _SOUND}
     for name, story in stories.items():
         function, _, subtest = name.partition("/")
-        id, path = f"{package}::{function}" + f"[{subtest}]" * bool(subtest), files.get(function)
+        id = f"{package}::{function}[{subtest}]" if subtest else f"{package}::{function}"
+        path = files.get(function)
         if story.action in _SOUND:
             yield TestResult(id=id, outcome=_SOUND[story.action], path=path)
         elif story.action != "pause" and not name.startswith("Benchmark"):

@@ -49,8 +49,9 @@ def main(folder: Path, arguments: list[str]) -> int:
         for package, tried in crashed.items():  # a panic hides the package's later tests
             for _ in range(MOST_RESTARTS):
                 skip = "|".join(filter(None, [named.get("skip"), _any_of(sorted(tried))]))
-                again = test(words[1:] if package == "command-line-arguments" else [package], f"-skip={skip}")
-                if not (more := again[1].get(package, set()) - tried):
+                targets = words[1:] if package == "command-line-arguments" else [package]
+                _, crashed_again = test(targets, f"-skip={skip}")
+                if not (more := crashed_again.get(package, set()) - tried):
                     break
                 tried |= more
         listing = [go, "list", "-e", "-find", "-f", "{{.ImportPath}} {{.Dir}}", *sorted(seen)]

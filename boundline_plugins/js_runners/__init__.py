@@ -5,7 +5,11 @@ import functools
 from boundline_core.api import Runner, hookimpl
 from boundline_plugins.js_runners import hooks, reports, sides, stubs
 
-_VITEST_CACHES = (".vite/vitest", ".vite-temp", ".experimental-vitest-cache")
+_VITEST_CACHES = (
+    "node_modules/.vite/vitest",
+    "node_modules/.vite-temp",
+    "node_modules/.experimental-vitest-cache",
+)
 
 
 @hookimpl
@@ -19,7 +23,7 @@ def boundline_runners() -> list[Runner]:
             is_test=sides.is_test,
             graft=sides.graft,
             stub=stubs.with_stubs,
-            caches=tuple(f"node_modules/{cache}" for cache in _VITEST_CACHES if name == "vitest"),
+            caches=_VITEST_CACHES if name == "vitest" else (),
             environments=("node_modules",),
             litter=("node_modules/", ".nyc_output/"),
         )

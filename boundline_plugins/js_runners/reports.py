@@ -50,8 +50,9 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
             support.update(
                 own_path(invocation.root / each, invocation.root) for each in line.get("files", ())
             )
-            for test in _tests(line, invocation.root) if line["event"] == "file" else ():
-                tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+            if line["event"] == "file":
+                for test in _tests(line, invocation.root):
+                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     except (ValueError, KeyError, TypeError, AttributeError):
         return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
@@ -65,7 +66,8 @@ def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:
     seen = Counter[str]()
     for entry in line["tests"]:
         id = _plain("::".join([path or file.name, *entry["names"]]), root)
-        seen[id] += entry["outcome"] != "unloadable"
+        if entry["outcome"] != "unloadable":
+            seen[id] += 1
         test = TestResult(id=f"{id}[{seen[id]}]" if seen[id] > 1 else id, outcome=entry["outcome"], path=path)
         yield _explained(test, entry, line, root) if test.failing else test
 

@@ -36,9 +36,11 @@ def read(invocation: Invocation) -> Report | None:
     fresh = [name for name, stamp in stamps.items() if earlier.get(name) != stamp]
     if not named:
         fresh = [name for name in fresh if _looks_like_junit(root / name)]
+    if not fresh and not named:
+        return None
     if not fresh:
-        stale = "; what is there is from an earlier run" * bool(stamps)
-        return Report(tests=(), fault=f"it wrote no test report at {named}{stale}") if named else None
+        stale = "; what is there is from an earlier run" if stamps else ""
+        return Report(tests=(), fault=f"it wrote no test report at {named}{stale}")
     if sum(stamps[name][0] for name in fresh) > MOST_REPORT_BYTES:
         return Report(tests=(), fault=OVERSIZED, fallback=not named)
     tests, fault = reports.read_files(fresh, root)

@@ -73,8 +73,9 @@ def _test(case: "Element", suite: "Element", suite_name: str, root: Path) -> Tes
     text = _text(problem)
     places = dict.fromkeys(_PLACE.findall(text[:20_000]))
     frames = [Place(path=path, line=int(line)) for each, line in places if (path := _own(each, root))]
-    innermost_first = bool(re.search(r"^\s+at ", text, re.MULTILINE))
-    test = attrs.evolve(test, message=excerpt(text), frames=tuple(frames[:: -1 if innermost_first else 1]))
+    if re.search(r"^\s+at ", text, re.MULTILINE):  # such a stack has its innermost frame first
+        frames.reverse()
+    test = attrs.evolve(test, message=excerpt(text), frames=tuple(frames))
     if problem.get("message") == "collection failure":  # pytest's word for a file that does not load
         return attrs.evolve(test, id=name, outcome="unloadable")
     conclusive = problem.tag == "failure" and not _WANTS_A_NAME.search(f"{problem.get('type')} {text}")

@@ -35,7 +35,8 @@ def command_for(test: str, path: str | None, start: Mapping[str, Any], invocatio
     python = local(start["python"])
     if shutil.which(Path(python).name) == python:
         python = Path(python).name
-    written = match[0] if (match := _ASSIGNMENTS.match(invocation.check.command)) else ""
+    assignments = _ASSIGNMENTS.match(invocation.check.command)
+    written = assignments[0] if assignments else ""
     variables = {"PYTHONPATH": os.pathsep.join(search), "DJANGO_SETTINGS_MODULE": start["settings"]}
     needed = {name: value for name, value in variables.items() if value and value != os.environ.get(name)}
     command = (

@@ -22,15 +22,16 @@ def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) ->
         loaded, top = Path(location), name.partition(".")[0]
         if loaded.suffix != ".py" or not (original or top in homes) or not loaded.is_file():
             continue
+        parts = [*name.split("."), "__init__"] if loaded.stem == "__init__" else name.split(".")
         own = own_path(loaded, root)
-        if own and "build" not in own.split("/")[: -name.count(".") - 1 - (loaded.stem == "__init__")]:
+        if own and "build" not in own.split("/")[: -len(parts)]:
             ran.add(own)
         elif original and not own and (path := own_path(loaded, original)) and _is_source(loaded, original):
             if not (root / path).is_file() or (root / path).read_bytes() != loaded.read_bytes():
                 copies[path] = location
         elif top not in sys.stdlib_module_names:
-            stem = name.replace(".", "/") + "/__init__" * (loaded.stem == "__init__")
-            for file in (folder / f"{stem}.py" for folder in homes.get(top, ())):
+            for folder in homes.get(top, ()):
+                file = folder / f"{'/'.join(parts)}.py"
                 if file.is_file() and file.read_bytes() != loaded.read_bytes():
                     copies[file.relative_to(root).as_posix()] = location
     return {path: location for path, location in copies.items() if path not in ran}

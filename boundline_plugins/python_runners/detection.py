@@ -30,10 +30,11 @@ def detect(runner: str, root: Path) -> Detection | None:
     )
     if not (tests or marked):
         return Detection(summary="Python, with no tests") if settings and runner == "pytest" else None
+    texts = [_text(test) for test in tests]
     classic = (root / "manage.py").exists() or any(
-        "unittest" in text and "TestCase" in text for text in map(_text, tests)
+        "unittest" in text and "TestCase" in text for text in texts
     )
-    bare = any("\ndef test" in f"\n{text}" or "import pytest" in text for text in map(_text, tests))
+    bare = any("\ndef test" in f"\n{text}" or "import pytest" in text for text in texts)
     uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
     if runner != ("pytest" if marked or bare or not classic else "unittest"):
         return None

@@ -52,10 +52,10 @@ def _with_probe(invocation: Invocation) -> Invocation:
     (invocation.scratch / "orders.json").write_text(json.dumps(orders))
     folder = str(invocation.scratch)
     command = re.sub(r"(?<![\w$])PYTHONPATH=", r'\g<0>"$BOUNDLINE_PROBE":', invocation.command)
-    invocation = attrs.evolve(invocation, command=command, env={**invocation.env, "BOUNDLINE_PROBE": folder})
+    env = {**invocation.env, "BOUNDLINE_PROBE": folder}
     if invocation.stale_caches:
-        elsewhere = {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
-        invocation = attrs.evolve(invocation, env={**invocation.env, **elsewhere})
+        env["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+    invocation = attrs.evolve(invocation, command=command, env=env)
     invocation = _prepend(invocation, "PYTHONPATH", folder, os.pathsep)
     return _prepend(
         invocation, "TOX_OVERRIDE", "testenv.pass_env+=PYTEST_PLUGINS,PYTHONPATH,PYTHONPYCACHEPREFIX", ";"

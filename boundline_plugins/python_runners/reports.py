@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from boundline_core.api import Invocation, Place, Report, TestResult
 from boundline_plugins._shared.reports import (
     CUT_SHORT,
@@ -74,19 +76,17 @@ def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocat
     module = f"/{line['id'].rpartition('.')[2]}.py"  # of a file that unittest could not load
     named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
     path = own_path(Path(line["file"]), root) if line["file"] else next(named, None)
-    return TestResult(
-        id=line["id"],
-        outcome=line["outcome"],
-        path=path,
-        message=_message(line["text"]),
-        conclusive=line["outcome"] == "failed"
-        and line["wants"] is not None
-        and all(_asked_by_source(files, path, root) for files in line["wants"]),
-        command=""
-        if line["outcome"] in ("passed", "skipped")
-        else command_for(line["id"], path, start, invocation),
-        frames=frames,
+    test = TestResult(
+        id=line["id"], outcome=line["outcome"], path=path, message=_message(line["text"]), frames=frames
     )
+    if not test.failing:
+        return test
+    conclusive = (
+        test.outcome == "failed"
+        and line["wants"] is not None
+        and all(_asked_by_source(files, path, root) for files in line["wants"])
+    )
+    return attrs.evolve(test, conclusive=conclusive, command=command_for(test.id, path, start, invocation))
 
 
 def _asked_by_source(files: Iterable[str], test: str | None, root: Path) -> bool:

@@ -70,9 +70,8 @@ def _stub(name: str, node: ast.AST, classes: set[str]) -> str:
                 body.append(_stub(each, member, set()))
         return f"class {name}({', '.join(bases)}):\n" + textwrap.indent("\n".join(body), "    ")
     if isinstance(node, _Function) and not any("property" in ast.unparse(d) for d in node.decorator_list):
-        return (
-            f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {name}(*args, **kwargs): return object()"
-        )
+        keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+        return f"{keyword} {name}(*args, **kwargs): return object()"
     return f"{name} = {_VALUE}"
 
 
