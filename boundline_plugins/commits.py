@@ -36,9 +36,9 @@ class Git:
     def ready(self) -> None:
         if not shutil.which("git"):
             raise _refusal("A commit needs git, which is not installed.", "boundline run --no-commit")
-        if self._run("check-ignore", "--quiet", ".", cwd=self._services.root).returncode != 1 and not (
-            (self._services.root / ".git").exists()
-        ):
+        root = self._services.root
+        is_inside = self._run("check-ignore", "--quiet", ".", cwd=root).returncode == 1  # and not ignored
+        if not (is_inside or (root / ".git").exists()):
             raise _refusal("The workspace is not in a git repository.", "git init")
         if any(self._run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")):
             raise _refusal("Git does not know who you are.", "git config user.email ADDRESS")
@@ -51,10 +51,10 @@ class Git:
         with tempfile.TemporaryDirectory(prefix="boundline-") as folder:
             index = f"{folder}/index"
             self._git("read-tree", parent or "--empty", index=index)
-            empty = self._git("write-tree", index=index)
+            unchanged = self._git("write-tree", index=index)
             committed, staged = self._updates(files, index), self._updates(files, None)
             self._git("update-index", "-z", "--index-info", stdin=committed, index=index)
-            if (tree := self._git("write-tree", index=index)) != empty:
+            if (tree := self._git("write-tree", index=index)) != unchanged:
                 made = self._commit(index, masked(message), parent, tree.decode().strip())
         try:
             self._git("update-index", "-z", "--index-info", stdin=staged)
@@ -116,9 +116,8 @@ class Git:
             return None
         if entry.is_link:
             return Blob(_LINK, self._hash(content, "--no-filters"))
-        return Blob(
-            "100755" if entry.mode & stat.S_IXUSR else "100644", self._hash(content, f"--path={path}")
-        )
+        mode = "100755" if entry.mode & stat.S_IXUSR else "100644"
+        return Blob(mode, self._hash(content, f"--path={path}"))
 
     def _hash(self, content: bytes, filters: str) -> str:
         return self._git("hash-object", "-w", "--stdin", filters, stdin=content).decode().strip()

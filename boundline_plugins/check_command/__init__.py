@@ -67,7 +67,7 @@ def check_command(
     if form != "text" and "--json" in context.obj:
         raise click.UsageError(f"--json and --format {form} are two formats. Choose one.", context)
     flags: dict[str, Any] = {
-        "guardians": [*guardians, *["checks"] * bool(checks)],
+        "guardians": [*guardians, "checks"] if checks else list(guardians),
         "checks": list(checks),
         "allow_old_failures": allow_old_failures,
         "sandbox": sandbox,
@@ -118,7 +118,9 @@ def _exit_code(findings: Sequence[Finding]) -> Exit:
     severities = {finding.severity for finding in findings}
     if any(finding.pause for finding in findings):
         return Exit.PAUSED
-    return Exit.REJECTED if "blocker" in severities else Exit.WAITING if "risk" in severities else Exit.DONE
+    if "blocker" in severities:
+        return Exit.REJECTED
+    return Exit.WAITING if "risk" in severities else Exit.DONE
 
 
 @hookimpl

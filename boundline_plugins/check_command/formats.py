@@ -46,12 +46,11 @@ def _result(finding: Finding, prefix: str) -> dict[str, Any]:
     location: dict[str, Any] = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}}
     if finding.path and (line := _line(finding)):
         location["region"] = {"startLine": line}
+    text = re.sub(r"[][\\]", r"\\\g<0>", finding_body(finding))  # brackets would make links
     result = {
         "ruleId": _rule(finding),
         "level": _SARIF_LEVELS[finding.severity],
-        "message": {
-            "text": re.sub(r"[][\\]", r"\\\g<0>", finding_body(finding))
-        },  # brackets would make links
+        "message": {"text": text},
         "locations": [{"physicalLocation": location}],
         "properties": {"severity": finding.severity},
     }

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +21,9 @@ class Store:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._folder = root / ".boundline" / "checkpoints"
-        self._objects, self._trees, self._drafts = (self._folder / n for n in ("objects", "trees", "drafts"))
+        self._objects = self._folder / "objects"
+        self._trees = self._folder / "trees"
+        self._drafts = self._folder / "drafts"
         self._sound: set[Path] = set()  # written or checked by this process
         self._last = Parts()  # of the tree that was saved last
         self._size: int | None = None
@@ -37,7 +39,7 @@ class Store:
             if (entry := edit.after) and entry.digest not in stored and entry.digest and entry.is_protected
         }
         with _unless_changing():
-            if room is not None and missing and sum(self._size_of(path) for path in missing.values()) > room:
+            if room is not None and missing and self._size_of(missing.values()) > room:
                 return False
             drafts = dict[Path, Path]()
             for name, path in missing.items():
@@ -106,8 +108,8 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise _damaged(manifest) from error
 
-    def _size_of(self, path: str) -> int:
-        return (self._root / path).lstat().st_size
+    def _size_of(self, paths: Iterable[str]) -> int:
+        return sum((self._root / path).lstat().st_size for path in paths)
 
     def _content(self, path: str, digest: str) -> bytes:
         file = self._root / path
@@ -127,7 +129,8 @@ class Store:
                 stored.add(target.name)
                 self._sound.add(target)
                 return {}
-            (damaged := self._folder / "damaged").mkdir(exist_ok=True)
+            damaged = self._folder / "damaged"
+            damaged.mkdir(exist_ok=True)
             target.replace(damaged / target.name)
         return {target: _write_privately(self._drafts / target.name, content)}
 

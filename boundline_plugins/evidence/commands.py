@@ -25,7 +25,7 @@ from boundline_plugins._shared.results import counts
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.evidence import exporting, rerunning, traces, trees
 from boundline_plugins.evidence.locating import find_bundle, root_of
-from boundline_plugins.evidence.receipt import RECEIPT, Altered, Receipt, read_receipt, read_text
+from boundline_plugins.evidence.receipt import Altered, Receipt, read_receipt
 
 _path_argument = click.argument("path", type=click.Path(path_type=Path), required=False)
 
@@ -35,14 +35,21 @@ class _Report:
 
     def __init__(self, bundle: Path) -> None:
         self.name = os.path.relpath(bundle)
-        self.data: dict[str, Any] = {"bundle": self.name, "intact": False, "tree_matches": None}
-        self.data |= {"changed": [], "journal": None, "rerun": None}
+        self.data: dict[str, Any] = {
+            "bundle": self.name,
+            "intact": False,
+            "tree_matches": None,
+            "changed": [],
+            "journal": None,
+            "rerun": None,
+        }
         self._lines: list[str | Line] = [f"Bundle   {self.name}"]
         self._problems: list[str] = []
 
     def row(self, label: str, text: str, *, problem: str | None = None) -> None:
         self._lines.append(Line(f"{label:<8} {text}", "red" if problem else None))
-        self._problems += [problem] if problem else []
+        if problem:
+            self._problems.append(problem)
 
     def output(self, conclusion: str, if_good: str | None, if_bad: str) -> Output:
         good = not self._problems
@@ -64,7 +71,8 @@ def verify(path: Path | None, rerun: bool) -> Output:
     PATH is a bundle's folder; by default, the latest. It needs no `init` and no traces.
     """
     workspace = open_workspace()
-    report = _Report(bundle := find_bundle(workspace, path))
+    bundle = find_bundle(workspace, path)
+    report = _Report(bundle)
     name = shlex.quote(report.name)
     try:
         receipt = read_receipt(bundle)
@@ -102,7 +110,7 @@ def _compare_tree(report: _Report, root: Path, receipt: Receipt) -> None:
 
 def _compare_journal(report: _Report, root: Path, receipt: Receipt, bundle: Path) -> None:
     try:
-        events = traces.events_of(root, receipt, read_text(bundle / RECEIPT))
+        events = traces.events_of(root, receipt, bundle)
     except Altered as how:
         report.data["journal"] = "differs"
         report.row("Journal", f"differs: {how}", problem="The traces do not bear the receipt out.")
@@ -154,8 +162,9 @@ def export(path: Path | None, output: Path | None) -> Output:
     bundle = find_bundle(workspace, path)
     again = f"boundline evidence verify {shlex.quote(os.path.relpath(bundle))}"
     try:
-        root = root_of(workspace, bundle, receipt := read_receipt(bundle))
-        events = traces.events_of(root, receipt, read_text(bundle / RECEIPT))
+        receipt = read_receipt(bundle)
+        root = root_of(workspace, bundle, receipt)
+        events = traces.events_of(root, receipt, bundle)
     except Altered as how:
         message = f"The bundle or its journal is not as it was written: {how}."
         raise BoundlineError(
@@ -165,7 +174,8 @@ def export(path: Path | None, output: Path | None) -> Output:
         message = f"The traces of {receipt.journal.session} are not here. Export it where the session ran."
         raise BoundlineError(message, code="traces_missing", next_command=again)
     if output is None:
-        (folder := root / ".boundline/exports").mkdir(exist_ok=True)
+        folder = root / ".boundline/exports"
+        folder.mkdir(exist_ok=True)
         (folder / ".gitignore").write_text("*\n")
         output = folder / f"{bundle.name}.zip"
     elif output.exists() or not output.parent.is_dir():

@@ -46,9 +46,8 @@ class Composer:
             for check in services.settings.checks
         ]
         before = {test.id: test.outcome for _, result, _ in results if result for test in result.tests}
-        findings = load(
-            status.findings, list[Finding]
-        )  # the verdict's, and what second opinions left standing
+        # The verdict's, and what second opinions left standing.
+        findings = load(status.findings, list[Finding])
         warnings = [finding for finding in findings if finding.severity in ("warning", "risk")]
         files = services.change().files
         owner = next(owner for owner in status.owners if owner["stage"] == "run")

@@ -1,5 +1,6 @@
 """`evidence export`: a bundle and its traces, fit to be sent to someone."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,10 +16,10 @@ VERSION = 1
 
 
 def archive(root: Path, bundle: Path, receipt: Receipt, events: Iterable[Event]) -> bytes:
-    import io
     import zipfile
 
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as zipped:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as zipped:
         for name in (PAGE, RECEIPT):
             zipped.writestr(f"{bundle.name}/{name}", (bundle / name).read_bytes())
         lines = (f"{json.dumps(record)}\n" for record in _records(root, receipt, events))

@@ -16,25 +16,21 @@ def find_bundle(workspace: Workspace, path: Path | None) -> Path:
         place = (path if path.exists() else workspace.root / path).resolve()
         place = place.parent if place.name in (PAGE, RECEIPT) else place
         receipts = list(place.glob(RECEIPT)) or list(place.glob(f"*/{RECEIPT}"))
+    if not receipts and path:
+        message = f"There is no {RECEIPT} in {path}."
+        raise BoundlineError(message, code="evidence_missing", next_command="boundline evidence verify")
     if not receipts:
-        raise BoundlineError(
-            f"There is no {RECEIPT} in {path}."
-            if path
-            else f"There is no evidence in {workspace.root}. A run that completes writes it.",
-            code="evidence_missing",
-            next_command="boundline evidence verify" if path else "boundline next",
-        )
+        message = f"There is no evidence in {workspace.root}. A run that completes writes it."
+        raise BoundlineError(message, code="evidence_missing", next_command="boundline next")
     return max(receipts, key=_age).parent
 
 
 def root_of(workspace: Workspace, bundle: Path, receipt: Receipt) -> Path:
     """A bundle that lies where it was written belongs to that folder. A copy belongs to the workspace."""
     parts = Path(receipt.folder).parts
-    return (
-        bundle.parents[len(parts) - 1]
-        if parts and bundle.parts[1:][-len(parts) :] == parts
-        else workspace.root
-    )
+    if parts and bundle.parts[1:][-len(parts) :] == parts:
+        return bundle.parents[len(parts) - 1]
+    return workspace.root
 
 
 def _in_workspace(workspace: Workspace) -> list[Path]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from boundline_core.api import printable
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.wording import count
-from boundline_plugins.evidence.receipt import CheckRecord, Opinion, Receipt, Remark
+from boundline_plugins.evidence.receipt import Approval, CheckRecord, Opinion, ProvingTest, Receipt, Remark
 
 _LONGEST_TITLE = 100
 _MOST_TESTS = 10
@@ -17,42 +17,23 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-
 
 
 def page_of(receipt: Receipt) -> str:
-    first = receipt.goal.splitlines()[0]
-    title = first if len(first) <= _LONGEST_TITLE else f"{first[:_LONGEST_TITLE]}…"
     authors = {"adapter": receipt.adapter, "worker": receipt.worker}
     author = " and ".join(f"the {_code(name)} {kind}" for kind, name in authors.items() if name)
     author += f" with {_code(receipt.model)}" if receipt.model else ""
     proof, colon, clauses = receipt.summary.partition(": ")
     tree = receipt.tree
+    changed = (f"{_code(path)} ({what})" for path, what in receipt.changed.items())
+    proving = map(_proving_test, receipt.proven_by[:_MOST_TESTS])
     blocks = [
-        f"# {_text(title)}",
-        *[fenced(printable("\n".join(receipt.goal.splitlines())), "text")] * (title != receipt.goal),
+        *_heading(receipt.goal),
         f"**{_text(proof + colon)}** {_text(clauses)}".rstrip(),
-        *_section(
-            "Changed",
-            (f"{_code(path)} ({what})" for path, what in receipt.changed.items()),
-            receipt.changed_count,
-        ),
+        *_section("Changed", changed, receipt.changed_count),
         *_section("Checks", map(_check, receipt.checks)),
-        *_section(
-            "Tests that fail without the change and pass with it",
-            (
-                _code(test.id) + " (new)" * (test.baseline == "absent")
-                for test in receipt.proven_by[:_MOST_TESTS]
-            ),
-            receipt.proven_by_count,
-        ),
+        *_section("Tests that fail without the change and pass with it", proving, receipt.proven_by_count),
         *_section("Second opinions", map(_opinion, receipt.opinions)),
         *_section("Warnings", map(_remark, receipt.warnings), receipt.warnings_count),
         *_section("Waivers", map(_remark, receipt.waivers)),
-        *_section(
-            "Approvals",
-            (
-                f"{'Approved' if each.approved else 'Rejected'} on {each.time[:10]}: {_text(each.question)}"
-                + f" Reason: {_text(each.reason)}" * bool(each.reason)
-                for each in receipt.approvals
-            ),
-        ),
+        *_section("Approvals", map(_approval, receipt.approvals)),
         *_section("Edited, but ignored by git and so not in the hash", map(_code, tree.ignored)),
         "## Verify",
         f"Boundline judged the work of {author} on {receipt.completed[:10]}: {count(tree.files, 'file')} "
@@ -64,10 +45,21 @@ def page_of(receipt: Receipt) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _heading(goal: str) -> Iterator[str]:
+    """A title, and the whole goal if the title is less."""
+    lines = goal.splitlines()
+    title = lines[0] if len(lines[0]) <= _LONGEST_TITLE else f"{lines[0][:_LONGEST_TITLE]}…"
+    yield f"# {_text(title)}"
+    if title != goal:
+        yield fenced(printable("\n".join(lines)), "text")
+
+
 def _section(title: str, items: Iterable[str], total: int = 0) -> Iterator[str]:
     if lines := [f"- {item}" for item in items]:
+        if total > len(lines):
+            lines.append(f"- and {total - len(lines):,} more")
         yield f"## {title}"
-        yield "\n".join(lines + [f"- and {total - len(lines):,} more"] * (total > len(lines)))
+        yield "\n".join(lines)
 
 
 def _check(record: CheckRecord) -> str:
@@ -78,6 +70,16 @@ def _check(record: CheckRecord) -> str:
     return line + "".join(f"\n  - fails: {_code(id)}" for id in (after.failing if after else ()))
 
 
+def _proving_test(test: ProvingTest) -> str:
+    return f"{_code(test.id)} (new)" if test.baseline == "absent" else _code(test.id)
+
+
+def _approval(approval: Approval) -> str:
+    answer = "Approved" if approval.approved else "Rejected"
+    line = f"{answer} on {approval.time[:10]}: {_text(approval.question)}"
+    return f"{line} Reason: {_text(approval.reason)}" if approval.reason else line
+
+
 def _opinion(opinion: Opinion) -> str:
     lines = (f"\n  - {_text(line)}" for line in (opinion.summary, *opinion.basis))
     return _text(opinion.headline) + "".join(lines)
@@ -86,7 +88,9 @@ def _opinion(opinion: Opinion) -> str:
 def _remark(remark: Remark) -> str:
     place = ":".join(str(part) for part in (remark.path, remark.line) if part)
     line = _code(remark.guardian) + (f" at {_code(place)}" if place else "")
-    line += " (approved)" * (remark.severity == "risk") + f": {_text(remark.message)}"
+    if remark.severity == "risk":
+        line += " (approved)"
+    line += f": {_text(remark.message)}"
     if waiver := remark.waiver:
         term = f"by {_text(waiver.by)} until {waiver.expires}"
         line += f"\n  - {_code(remark.id)} is waived {term}: {_text(waiver.reason)}"

@@ -41,9 +41,8 @@ def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> 
         return
     passed = {_function(test_name(id, scrubber)) for result in results for id in ids(result, "passed")}
     others = {test_name(id, scrubber) for result in results for id in ids(result, "failed", "skipped")}
-    if lost := [
-        test.id for test in receipt.proven_by if test.id in others or _function(test.id) not in passed
-    ]:
+    lost = [test.id for test in receipt.proven_by if test.id in others or _function(test.id) not in passed]
+    if lost:
         yield f"The proof rests on tests that did not pass: {some(lost)}."
 
 
@@ -58,12 +57,8 @@ def _problem(then: Outcome | None, now: Outcome, result: CheckResult) -> str | N
     if now.exit_code in CANNOT_START:
         return "cannot start here. Install the project's environment first"
     failing = ids(result, "failed", "unloadable")
-    if (
-        then
-        and not then.passed
-        and then.exit_code == now.exit_code
-        and not (result.report and result.report.fault)
-    ):
+    is_faulty = result.report and result.report.fault
+    if then and not then.passed and then.exit_code == now.exit_code and not is_faulty:
         fewer = 0 < len(failing) == len(now.failing) and set(now.failing) <= set(then.failing)
         if fewer or now.failing_hash == then.failing_hash:
             return None  # the receipt names these failures as tolerated

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Event, read_events
-from boundline_plugins.evidence.receipt import RECEIPT, Altered, Receipt
+from boundline_plugins.evidence.receipt import RECEIPT, Altered, Receipt, read_text
 
 TRACES = ".boundline/traces"
 
@@ -18,7 +18,7 @@ def stored_event(folder: Path, seq: int, key: str) -> str | None:
     return None
 
 
-def events_of(root: Path, receipt: Receipt, text: str) -> list[Event] | None:
+def events_of(root: Path, receipt: Receipt, bundle: Path) -> list[Event] | None:
     """The events up to the receipt's head, provided that they bear it out. None if they are not here."""
     journal = receipt.journal
     folder = next((each for each in (root / TRACES).glob("[0-9]*") if each.name == journal.session), None)
@@ -30,7 +30,8 @@ def events_of(root: Path, receipt: Receipt, text: str) -> list[Event] | None:
         raise Altered(str(error).partition(". ")[0]) from None
     if stored_event(folder, journal.events, "hash") != journal.head:
         raise Altered(f"its event {journal.events} is not the head that the receipt names")
-    path, digest = f"{receipt.folder}/{RECEIPT}", hashlib.sha256(text.encode()).hexdigest()
+    path = f"{receipt.folder}/{RECEIPT}"
+    digest = hashlib.sha256(read_text(bundle / RECEIPT).encode()).hexdigest()
     written = (
         event.data["edits"].get(path)
         for event in events

@@ -25,7 +25,8 @@ def describe(
     listed, bundles = map(set, list_files(root, litter))
     left_out = _folded(listed.union(by_products).difference(judged), judged)
     files = _hashes(root, _counted(listed, left_out, caches))
-    commit = next(iter(_git(root, "rev-parse", "--verify", "--quiet", "HEAD") or ()), "").strip() or None
+    head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD")
+    commit = head[0].strip() if head else None
     differing = _unlike(root, commit, files)
     uncommitted = _counted(files if differing is None else differing, left_out, caches)
     uncommitted = [path for path in uncommitted if path not in bundles]

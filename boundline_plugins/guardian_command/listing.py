@@ -57,7 +57,7 @@ def _guardian(workspace: Workspace, settings: Settings, name: str) -> Row:
         row |= {"package": found.package, "version": found.version}
         row["options"] = _options(plugins.get(Guardian, name), given)
     except BoundlineError as error:
-        row["problem"] = str(error) + f" Next: {error.next_command}" * (error.code == "plugin_clash")
+        row["problem"] = f"{error} Next: {error.next_command}" if error.code == "plugin_clash" else str(error)
     except (cattrs.BaseValidationError, ValueError) as error:
         problems = cattrs.transform_error(error, f"options.guardians.{name}", _cause)
         row["problem"] = f"Its options are wrong: {'; '.join(problems)}."
@@ -85,9 +85,8 @@ def _lines(guardians: Sequence[Row], rules: Sequence[Row], waivers: Sequence[Row
         yield Line(
             f"  {row['name']:<{width}}  {row['state']:<8}  {package}{broken}", "red" if broken else None
         )
-        yield from (
-            f"    {key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row["options"].items()
-        )
+        for key, value in row["options"].items():
+            yield f"    {key} = {json.dumps(value, ensure_ascii=False)}"
         if broken:
             yield f"    {row['problem']}"
     if rules:

@@ -21,9 +21,8 @@ def new(name: str) -> Output:
     words = {"name": name, "module": f"{name.replace('-', '_')}_guardian"}
     written = []
     for template in sorted(_TEMPLATE.rglob("*.in")):
-        file = folder / str(template.relative_to(_TEMPLATE).with_suffix("")).replace(
-            "MODULE", words["module"]
-        )
+        relative = str(template.relative_to(_TEMPLATE).with_suffix(""))
+        file = folder / relative.replace("MODULE", words["module"])
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(Template(template.read_text("utf-8")).substitute(words), "utf-8")
         written.append(str(file))

@@ -34,15 +34,12 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
         raise BoundlineError(message, code="waiver_invalid", next_command="boundline status")
     workspace.plugins().find("guardians", parts[1])
     by = (_git_user(workspace.root) if by is None else by).strip()
-    for refused, problem in [
-        (not reason.strip(), "A waiver needs a reason."),
-        (not by, "A waiver names a person. Give --by NAME, or set git's user.name."),
-        (expires.date() < datetime.date.today(), f"{expires.date()} has passed."),
-    ]:
-        if refused:
-            raise BoundlineError(
-                problem, code="waiver_invalid", next_command="boundline guardian waive --help"
-            )
+    if not reason.strip():
+        raise _invalid("A waiver needs a reason.")
+    if not by:
+        raise _invalid("A waiver names a person. Give --by NAME, or set git's user.name.")
+    if expires.date() < datetime.date.today():
+        raise _invalid(f"{expires.date()} has passed.")
 
     waiver = Waiver(finding=finding, by=by, reason=reason.strip(), expires=expires.date())
     earlier = load(workspace.rules().files["config"].get("waivers", []), list[Waiver])
@@ -53,6 +50,10 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
         {"waiver": dump(waiver), "file": str(file), "next_command": next_command},
         [f"{by} waives {finding} until {waiver.expires}, in {file}", next_line(next_command)],
     )
+
+
+def _invalid(message: str) -> BoundlineError:
+    return BoundlineError(message, code="waiver_invalid", next_command="boundline guardian waive --help")
 
 
 def _git_user(root: Path) -> str:

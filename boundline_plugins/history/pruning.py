@@ -42,11 +42,14 @@ def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Outp
     history = open_workspace().history
     prune = functools.partial(history.prune, keep=keep, unfinished=unfinished, traces=what == "session")
     if not yes and (preview := prune(preview=True)).sessions:
-        again = f"boundline {what} prune" + f" --keep {keep}" * (keep != 1) + " --all" * unfinished
+        again = f"boundline {what} prune"
+        if keep != 1:
+            again += f" --keep {keep}"
+        if unfinished:
+            again += " --all"
         lines = [f"{verb:<7} {name}" for name in preview.sessions]
-        if refusal := declined(
-            lines, "None of these can be undone afterwards. Prune?", attrs.asdict(preview), again
-        ):
+        question = "None of these can be undone afterwards. Prune?"
+        if refusal := declined(lines, question, attrs.asdict(preview), again):
             return refusal
     done = prune()
     told = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed / 1e6:,.1f} MB."

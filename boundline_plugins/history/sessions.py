@@ -26,7 +26,7 @@ def list_sessions() -> Output:
         files = "pruned" if each.pruned else count(len(status.changed), "file")
         goal = (status.goal or "").partition("\n")[0]
         text = f"{each.number:>3} {local_time(each.time):<17} {state:<13} {files:<9} {goal:.70}"
-        lines.append(Line(f"{'*' if current else ' '}{text}", "red" if each.damage else None, current))
+        lines.append(Line(f"{'*' if current else ' '}{text}", "red" if each.damage else None, bold=current))
     advice = "boundline inspect --session N" if sessions else 'boundline goal "TEXT"'
     return Output({"sessions": rows}, [*(lines or ["There is no session yet."]), next_line(advice)])
 

@@ -3,7 +3,7 @@
 import functools
 import shlex
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import click
 
@@ -13,11 +13,10 @@ from boundline_plugins._shared.wording import count, some
 from boundline_plugins.history.common import declined, session_option, yes_option
 
 OnConflict = Literal["stop", "keep", "overwrite"]
-_CONFLICT_VERBS = {"stop": "conflict", "keep": "keep", "overwrite": "overwrite"}
 
 conflicts_option = click.option(
     "--conflicts",
-    type=click.Choice(list(_CONFLICT_VERBS)),
+    type=click.Choice(get_args(OnConflict)),
     default="stop",
     show_default=True,
     help="What to do about a file in which your edits overlap the session's.",
@@ -41,7 +40,8 @@ diff_option = click.option("--diff", "in_full", is_flag=True, help="Show the pre
 def undo(step: int | None, session: str | None, conflicts: OnConflict, in_full: bool, yes: bool) -> Output:
     """Take back the session's changes, and keep your own."""
     again = "boundline undo" + (f" --session {shlex.quote(session)}" if session else "")
-    again += "" if step is None else " --step" if step == -1 else f" --step {step}"
+    if step is not None:
+        again += " --step" if step == -1 else f" --step {step}"
     action = functools.partial(open_workspace().history.undo, session, step=step, on_conflict=conflicts)
     return _go_back(action, again, conflicts, in_full=in_full, yes=yes)
 
@@ -65,32 +65,37 @@ def _go_back(
     if yes or not lines or (preview.conflicts and conflicts == "stop"):
         echo(*lines)
     else:
-        again += f" --conflicts {conflicts}" * (conflicts != "stop")
+        if conflicts != "stop":
+            again += f" --conflicts {conflicts}"
         if refusal := declined(lines, "Go back?", _data(preview), again):
             return refusal
     done, status = action(), open_workspace().status()
+    data = {**_data(done), "state": status.state, "next_command": status.next_command}
+    if not done.undo_with:
+        return Output(data, ["Nothing to undo.", next_line(status.next_command)])
     told = [
-        f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed."
+        f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed.",
+        f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.",
     ]
-    if done.undo_with:
-        told.append(f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.")
     if done.files and status.proof:
         told.append(f"The proof of {status.session} does not cover the files as they are now.")
-    data = {**_data(done), "state": status.state, "next_command": status.next_command}
-    return Output(data, [*(told if done.undo_with else ["Nothing to undo."]), next_line(status.next_command)])
+    return Output(data, [*told, next_line(status.next_command)])
 
 
 def _lines(restoration: Restoration, conflicts: OnConflict) -> Iterator[Line]:
     for file in restoration.files:
-        if file.path in restoration.merged and file.path not in restoration.conflicts:
+        if file.path in restoration.conflicts:
+            continue
+        if file.path in restoration.merged:
             yield Line(f"merge     {file.path} (your edits stay)")
-        elif file.path not in restoration.conflicts:
+        else:
             verb = "delete" if file.is_deleted else "recreate" if file.is_new else "restore"
             yield Line(f"{verb:<9} {file.path}")
-    for verb, reasons in ((_CONFLICT_VERBS[conflicts], restoration.conflicts), ("leave", restoration.left)):
+    conflict_verb = "conflict" if conflicts == "stop" else conflicts
+    for verb, reasons in ((conflict_verb, restoration.conflicts), ("leave", restoration.left)):
         yield from (Line(f"{verb:<9} {path} ({reason})", "yellow") for path, reason in reasons.items())
     if steps := list(map(str, restoration.reopened)):
-        yield Line(f"reopen    step{'s' * (len(steps) > 1)} {some(steps)}")
+        yield Line(f"reopen    {'steps' if len(steps) > 1 else 'step'} {some(steps)}")
 
 
 def _data(restoration: Restoration) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from boundline_core.api import FileChange
+from boundline_plugins._shared.pairing import without
 from boundline_plugins.linters.tools import Issue
 from boundline_plugins.linters.versions import Version
 
@@ -27,6 +28,7 @@ def introduced(
     def old_kind(issue: Issue) -> tuple[str, str, str]:
         return kind(issue._replace(path=names.get(issue.path, issue.path)))
 
+    # Pair them on the same text in the same file, then on an edited line, then in another file.
     for new_key, old_key in (
         (lambda each: (kind(each), new_line(each)), lambda each: (old_kind(each), old_line(each))),
         (kind, old_kind),
@@ -37,16 +39,6 @@ def introduced(
             without(before, old_key, map(new_key, now)),
         )
     return list(now)
-
-
-def without(issues: Iterable[Issue], key: Callable[[Issue], object], others: Iterable[object]) -> list[Issue]:
-    """Each of the `others` cancels one issue that has it as its key."""
-    spare, left = Counter(others), []
-    for issue in issues:
-        spare[key(issue)] -= 1
-        if spare[key(issue)] < 0:
-            left.append(issue)
-    return left
 
 
 def on_added_lines(issues: Iterable[Issue], files: Sequence[FileChange]) -> list[Issue]:
@@ -62,11 +54,13 @@ def source_line(version: Version) -> Callable[[Issue], bytes]:
 def renames(files: Sequence[FileChange]) -> dict[str, str]:
     """For a deleted file, the new one that has at least half of its lines."""
     gone = {file.path: _lines(file.old) for file in files if file.is_deleted}
+    if not gone:
+        return {}
     sharers = Counter(line for lines in gone.values() for line in lines)
     owners = {line: path for path, lines in gone.items() for line in lines if sharers[line] == 1}
     names: dict[str, str] = {}
-    for file in files if gone else ():
-        lines = _lines(file.new) if file.is_new else set()
+    for file in (file for file in files if file.is_new):
+        lines = _lines(file.new)
         for path, _ in Counter(owners[line] for line in lines if line in owners).most_common(1):
             if 2 * len(lines & gone[path]) >= len(gone[path]):
                 names.setdefault(path, file.path)

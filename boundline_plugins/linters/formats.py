@@ -28,11 +28,13 @@ def section(name: str, content: bytes | None, key: str | None) -> Any:
     if content is None:
         return None
     text = content.decode("utf-8-sig", "replace")
-    if key is None or key not in text:
-        return None if key else text
+    if key is None:
+        return text
+    if key not in text:
+        return None
     try:
         if not name.endswith((".toml", ".json")):
-            return {title: body for title, body in ini(text).items() if title.startswith(key)} or None
+            return {title: body for title, body in _ini(text).items() if title.startswith(key)} or None
         found = tomllib.loads(text) if name.endswith(".toml") else json.loads(text)
         for part in key.split("."):
             found = found[part]
@@ -43,7 +45,7 @@ def section(name: str, content: bytes | None, key: str | None) -> Any:
     return found
 
 
-def ini(text: str) -> dict[str, dict[str, str]]:
+def _ini(text: str) -> dict[str, dict[str, str]]:
     import configparser
 
     parser = configparser.RawConfigParser(strict=False)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Services
+from boundline_plugins._shared.pairing import without
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.linters import comparing
@@ -48,9 +49,7 @@ class Case:
         self._all: list[Issue] = []  # of the latest run on the new source, old issues too
 
     def applies(self) -> bool:
-        versions = [self.now, self._version(self.settings)]
-        paths = [*self.paths, *self.settings]
-        return any(version.home(self.tool, path) is not None for version in versions for path in paths)
+        return self._is_configured(self.now) or self._is_configured(self._version(self.settings))
 
     def findings(self) -> Iterator[Finding]:
         try:
@@ -59,11 +58,11 @@ class Case:
             yield self._failure(crash)
             return
         yield from self._reported(issues)
-        old = self._version(self.settings)
-        if self.settings and any(
-            old.home(self.tool, path) is not None for path in (*self.paths, *self.settings)
-        ):
+        if self.settings and self._is_configured(self._version(self.settings)):
             yield from self._loosening(issues)
+
+    def _is_configured(self, version: Version) -> bool:
+        return any(version.home(self.tool, path) is not None for path in (*self.paths, *self.settings))
 
     def _version(self, undone: Collection[str]) -> Version:
         return Version(self.change, self.services, undone)
@@ -134,7 +133,7 @@ class Case:
             yield attrs.evolve(finding, message=message, detail=tail(crash.output, 10))
             return
         blocking = (comparing.kind(issue) for issue in shown if not issue.minor)
-        hidden = comparing.without(strict, comparing.kind, blocking)
+        hidden = without(strict, comparing.kind, blocking)
         if grave := [issue for issue in hidden if not issue.minor]:
             places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in grave]
             yield attrs.evolve(
@@ -157,7 +156,7 @@ class Case:
                 rule="crash",
                 fix=f"Mend whatever stops {tool.name}.",
                 detail=detail,
-                command=self._command(next(iter(self._targets(self.now)))),
+                command=self._command(self._targets(self.now)[0]),
             )
         mend = f"Install it with `{tool.install}`" if missing else "Mend that"
         disable = f"boundline guardian disable {self.guardian}"
@@ -174,15 +173,14 @@ class Case:
             f"The guardian {self.guardian} is at fault: {cause}. {mend}, or do without: `{disable}`.\n"
             f"{textwrap.indent(detail, '  ')}".rstrip(),
             code="guardian_fault",
-            next_command=tool.install if missing else self._command(next(iter(self._targets(self.now)))),
+            next_command=tool.install if missing else self._command(self._targets(self.now)[0]),
             exit_code=Exit.PAUSED,
         )
 
     def _ran_before(self) -> bool:
+        original = self._version(self.settings | self.others)
         try:
-            lint(
-                self.tool, self._version(self.settings | self.others), self._targets(self.now), self.services
-            )
+            lint(self.tool, original, self._targets(self.now), self.services)
         except Crashed:
             return False
         return True

@@ -42,16 +42,12 @@ def find(tool: Tool, root: Path, home: str) -> Program:
     if found is None:
         raise Unusable("is not installed in the project's environment")
     real = Path(found).resolve()
+    prefixes = [real.parent.parent, venv] if venv else [real.parent.parent]
     watched = [
         real,
         real.parent.parent / "package.json",
         *(folder / name for folder in modules for name in _PACKAGE_LISTS),
-        *(
-            site
-            for prefix in (real.parent.parent, venv)
-            if prefix
-            for site in prefix.glob("lib/*/site-packages")
-        ),
+        *(site for prefix in prefixes for site in prefix.glob("lib/*/site-packages")),
     ]
     stamp = None if real.parent.name == "shims" else list(_stamps(*watched))
     return Program((tool.name,), (os.path.relpath(found, root / home) if is_own else tool.name,), env, stamp)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.api import Services
+from boundline_plugins._shared.batches import batches
 from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.reports import MOST_REPORT_BYTES
 from boundline_plugins._shared.wording import count
@@ -17,8 +18,6 @@ from boundline_plugins.linters import cache, programs
 from boundline_plugins.linters.programs import Program
 from boundline_plugins.linters.tools import Crashed, Issue, Tool, Unusable
 from boundline_plugins.linters.versions import Version
-
-_MOST_ARGUMENT_BYTES = 60_000  # well below what Linux allows for one word, which a command line is to bash
 
 
 def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services) -> list[Issue]:
@@ -44,14 +43,11 @@ def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services)
 
 def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
     """What a person types to hear the tool's opinion of `path`."""
-    home = version.home(tool, path) or ""
+    configured = version.home(tool, path)
+    home = configured or ""
     program = programs.find(tool, root, home)
     files = [] if tool.reach == "project" else [_argument(path, home)]
-    calls = (
-        tool.calls(root / home, version.settings(tool, home))
-        if version.home(tool, path) is not None
-        else [[]]
-    )
+    calls = [[]] if configured is None else tool.calls(root / home, version.settings(tool, home))
     line = "; ".join(shlex.join([*program.typed, *call, *files]) for call in calls)
     return f"(cd {shlex.quote(f'./{home}')} && {line})" if home else line
 
@@ -71,9 +67,10 @@ def _keys(tool: Tool, program: Program, version: Version, home: str, units: Sequ
 def _run(
     tool: Tool, program: Program, version: Version, home: str, paths: Sequence[str], services: Services
 ) -> Iterator[Issue]:
-    settings, files = version.settings(tool, home), [] if tool.reach == "project" else paths
-    with tempfile.TemporaryDirectory(prefix="boundline-") as name:
-        scratch, root = Path(name).resolve(), services.root
+    settings = version.settings(tool, home)
+    files = [] if tool.reach == "project" else paths
+    with tempfile.TemporaryDirectory(prefix="boundline-") as temporary:
+        scratch, root = Path(temporary).resolve(), services.root
         if version.undone:
             root = scratch / "old" / root.name
             version.write(root, [*files, *(posixpath.join(home, name) for name in settings)])
@@ -81,9 +78,10 @@ def _run(
                 version.mirror(root)
         folder = root / home
         plumbing = [word.format(scratch=scratch) for word in tool.plumbing]
+        arguments = list(batches(_argument(path, home) for path in files)) or [[]]
         for call in tool.calls(folder, settings):
-            for batch in _batches([_argument(path, home) for path in files]):
-                command = shlex.join([*program.words, *call, *plumbing])
+            command = shlex.join([*program.words, *call, *plumbing])
+            for batch in arguments:
                 for issue in _invoke(tool, program, command, batch, folder, scratch, services):
                     place = Path(os.path.normpath(folder / issue.path))
                     if place.is_relative_to(root):
@@ -107,7 +105,8 @@ def _invoke(
         command = f"cd {shlex.quote(str(folder))} && {command}"
     env = {**program.env, **tool.variables(folder)}
     title = f"{tool.name} on {count(len(files), 'file') if files else 'the project'}"
-    title += ", before the change" * folder.is_relative_to(scratch)
+    if folder.is_relative_to(scratch):
+        title += ", before the change"
     done = services.effects.run(
         command, env=env, timeout=timeout, on_resume="rerun", title=title, scratch=scratch
     )
@@ -133,14 +132,3 @@ def _invoke(
 def _argument(path: str, home: str) -> str:
     relative = path.removeprefix(f"{home}/")
     return f"./{relative}" if relative.startswith(("-", "@")) else relative
-
-
-def _batches(files: Sequence[str]) -> list[list[str]]:
-    batches, size = [list[str]()], 0
-    for file in files:
-        size += (length := len(os.fsencode(shlex.quote(file))) + 1)
-        if size > _MOST_ARGUMENT_BYTES:
-            batches.append([])
-            size = length
-        batches[-1].append(file)
-    return batches

@@ -64,7 +64,7 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
         language, before = _language(file.path), old[file.path]
         if file.new in accepted or (before and before not in accepted and _error(file, before)):
             continue
-        fix, doubt = "Mend the syntax.", ""
+        doubt = ""
         if _FIXTURE.search(file.path):
             doubt = "If it is broken on purpose, leave it."
         elif language == "Python" and _wants_newer_python(services.root):
@@ -75,7 +75,7 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
             path=file.path,
             line=line,
             rule=language.lower(),
-            fix=f"{fix} {doubt}".strip(),
+            fix=f"Mend the syntax. {doubt}".strip(),
             command=f"{_REPRODUCE[language]} {shlex.quote(f'./{file.path}')}",
         )
 

@@ -54,7 +54,8 @@ class Version:
     def home(self, tool: Tool, path: str) -> str | None:
         """The nearest folder above `path` that configures the tool. The root is the empty string."""
         while path:
-            if self.settings(tool, path := posixpath.dirname(path)):
+            path = posixpath.dirname(path)
+            if self.settings(tool, path):
                 return path
         return "" if tool.bundled else None
 

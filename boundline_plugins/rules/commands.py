@@ -1,17 +1,16 @@
 """Rules that run a command."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
 
 from boundline_core.api import Finding
+from boundline_plugins._shared.batches import batches
 from boundline_plugins._shared.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.rules.cases import Case
 
 COMMAND_SECONDS = 300
-MOST_ARGUMENT_BYTES = 60_000  # well below what Linux allows for one word, which a command line is to bash
 
 
 def run(case: Case) -> Iterator[Finding]:
@@ -39,14 +38,9 @@ def _command_lines(case: Case, command: str) -> Iterator[str]:
     if not re.search(r"\$\{?[@#*]", command):
         yield command
         return
-    batch, size = list[str](), 0
-    for file in case.files:
-        if not file.is_deleted:
-            batch.append(shlex.quote(f"./{file.path}" if file.path.startswith("-") else file.path))
-            size += len(os.fsencode(batch[-1])) + 1
-        if batch and (size > MOST_ARGUMENT_BYTES or file is case.files[-1]):
-            yield f"set -- {' '.join(batch)}; {command}"
-            batch, size = [], 0
+    paths = (file.path for file in case.files if not file.is_deleted)
+    for batch in batches(f"./{path}" if path.startswith("-") else path for path in paths):
+        yield f"set -- {shlex.join(batch)}; {command}"
 
 
 def _broke_it(case: Case, command: str, complaint: str) -> bool:

@@ -8,13 +8,11 @@ from boundline_plugins.shortcuts.records import Shortcut
 
 
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
-    if is_test or source.language == "rust":
-        tests = (
-            hollow_python.tests(source.tree)
-            if source.language == "python"
-            else hollow_tokens.tests(source.tokens)
-        )
-        for name, line, flaws in tests:
-            if all(flaws):
-                reason = flaws[0] if flaws else "asserts nothing"
-                yield Shortcut(line, f"The test {name[:100]} {reason}.", "Assert what the code should give.")
+    if not (is_test or source.language == "rust"):  # whose tests may lie in any file
+        return
+    is_python = source.language == "python"
+    tests = hollow_python.tests(source.tree) if is_python else hollow_tokens.tests(source.tokens)
+    for name, line, flaws in tests:
+        if all(flaws):
+            reason = flaws[0] if flaws else "asserts nothing"
+            yield Shortcut(line, f"The test {name[:100]} {reason}.", "Assert what the code should give.")

@@ -69,24 +69,20 @@ def _flaws(tokens: Tokens, body: int, helpers: Collection[str], handle: str) -> 
     for place in tokens.inside(body):
         if place < resume:
             continue
-        if (
-            tokens[place] == "try"
-            and place >= sheltered
-            and tokens[catch := tokens.after(place + 1)] == "catch"
-        ):
+        if tokens[place] == "try" and place >= sheltered and tokens[tokens.after(place + 1)] == "catch":
+            catch = tokens.after(place + 1)
             handler = catch + 1 if tokens[catch + 1] == "{" else tokens.after(catch + 1)
             if not any(_asserts(tokens, n, helpers, handle) for n in tokens.inside(handler)[:2000]):
                 sheltered = catch
         elif _asserts(tokens, place, helpers, handle):
             if always := _TAUTOLOGY.match(tokens.text(place, place + 30)):
                 resume = place + always[0].count(" ")
-            yield (
-                UNREACHED
-                if place > unreached
-                else SWALLOWED
-                if place < sheltered
-                else ALWAYS_TRUE * bool(always)
-            )
+            if place > unreached:
+                yield UNREACHED
+            elif place < sheltered:
+                yield SWALLOWED
+            else:
+                yield ALWAYS_TRUE if always else ""
 
 
 def _returns_early(tokens: Tokens, place: int) -> bool:

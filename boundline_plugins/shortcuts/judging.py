@@ -1,9 +1,10 @@
 """Warning of the shortcuts that a change added, and not of those that it kept or moved."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from boundline_core.api import Change, Finding, Services
+from boundline_plugins._shared.pairing import without
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.sources import Source, language_of, versions
 from boundline_plugins.shortcuts import hollow, stubs, suppressions
@@ -19,20 +20,32 @@ _FINDERS: dict[str, Callable[[Source, bool], Iterator[Shortcut]]] = {
 }
 
 
+class _Found(NamedTuple):
+    source: Source
+    shortcut: Shortcut
+
+    def message(self) -> str:
+        return self.shortcut.message
+
+    def message_and_text(self) -> tuple[str, str, str]:
+        return self.shortcut.message, self.source.path, self.source.line(self.shortcut.line)
+
+
 def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
     code = {file.path: versions(file) for file in change.files if language_of(file.path)}
     tests = test_paths(services, code)
 
-    def find(side: int) -> list[tuple[Source, Shortcut]]:
-        sources = (pair[side] for pair in code.values())
+    def find(sources: Iterable[Source]) -> list[_Found]:
         return [
-            (source, each)
+            _Found(source, shortcut)
             for source in sources
-            for each in sorted(_FINDERS[name](source, source.path in tests))
+            for shortcut in sorted(_FINDERS[name](source, source.path in tests))
         ]
 
-    now = find(1)
-    added = _added(find(0), now) if now else []
+    now = find(new for _, new in code.values())
+    if not now:
+        return
+    added = _added(find(old for old, _ in code.values()), now)
     for source, shortcut in added[:MOST_FINDINGS]:
         yield Finding(
             severity="warning",
@@ -49,24 +62,8 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
         )
 
 
-def _added(
-    before: list[tuple[Source, Shortcut]], now: list[tuple[Source, Shortcut]]
-) -> list[tuple[Source, Shortcut]]:
+def _added(before: list[_Found], now: list[_Found]) -> list[_Found]:
     """Pair old with new: first on the same text, then on an edited line or in another file."""
-    keys: list[Callable[[Source, Shortcut], object]] = [
-        lambda source, each: (each.message, source.path, source.line(each.line)),
-        lambda source, each: each.message,
-    ]
-    for key in keys:
-        shared = Counter(key(*each) for each in before) & Counter(key(*each) for each in now)
-        before, now = (list(_without(side, shared.copy(), key)) for side in (before, now))
+    for key in (_Found.message_and_text, _Found.message):
+        before, now = without(before, key, map(key, now)), without(now, key, map(key, before))
     return now
-
-
-def _without(
-    side: list[tuple[Source, Shortcut]], paired: Counter[object], key: Callable[[Source, Shortcut], object]
-) -> Iterator[tuple[Source, Shortcut]]:
-    for each in side:
-        paired[key(*each)] -= 1
-        if paired[key(*each)] < 0:
-            yield each

@@ -24,11 +24,9 @@ _FIX = "Write the body, or remove it."
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     if is_test:  # where a stand-in is the point
         return
-    todos = (
-        {line: text for line, text in source.comments() if _TODO.search(text)}
-        if _TODO.search(source.text)
-        else {}
-    )
+    todos = {}
+    if _TODO.search(source.text):  # finding the comments takes far longer than this
+        todos = {line: text for line, text in source.comments() if _TODO.search(text)}
     stubs = _in_python(source.tree) if source.language == "python" else _in_tokens(source.tokens, set(todos))
     for name, first, last in stubs:
         yield Shortcut(first, f"{name} is a stub.", _FIX)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.tokens import Tokens
 from boundline_plugins.shortcuts.records import Shortcut
 
 _DIRECTIVE = re.compile(
@@ -20,13 +21,21 @@ _FIX = "Mend what the tool reports, or say beside it why the tool is wrong."
 
 
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
-    for line, comment in source.comments() if _DIRECTIVE.search(source.text) else ():
+    if _DIRECTIVE.search(source.text):  # finding the comments takes far longer than this
+        yield from _in_comments(source, is_test)
+    if source.language == "rust":
+        yield from _in_attributes(source.tokens)
+
+
+def _in_comments(source: Source, is_test: bool) -> Iterator[Shortcut]:
+    for line, comment in source.comments():
         for directive in _DIRECTIVE.findall(comment):
             if not (is_test and directive == "@ts-expect-error"):  # there, it is an assertion
                 yield Shortcut(line, f"A new `{directive}` silences a check.", _FIX)
-    if source.language == "rust":
-        tokens = source.tokens
-        for place, word in enumerate(tokens.words):
-            if word in ("allow", "expect") and re.search(r"# (! )?\[$", tokens.text(place - 3, place)):
-                lints = "".join(tokens.words[place : min(tokens.after(place + 1), place + 20)])
-                yield Shortcut(tokens.lines[place], f"A new `{lints[:100]}` silences a check.", _FIX)
+
+
+def _in_attributes(tokens: Tokens) -> Iterator[Shortcut]:
+    for place, word in enumerate(tokens.words):
+        if word in ("allow", "expect") and re.search(r"# (! )?\[$", tokens.text(place - 3, place)):
+            lints = "".join(tokens.words[place : min(tokens.after(place + 1), place + 20)])
+            yield Shortcut(tokens.lines[place], f"A new `{lints[:100]}` silences a check.", _FIX)

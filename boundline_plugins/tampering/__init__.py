@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from boundline_core.api import Change, Event, Finding, Guardian, Services, hookimpl
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.wording import count
 from boundline_plugins.tampering.places import Place, edited, newly_hidden, written
 from boundline_plugins.tampering.spans import Spans, worker_spans
@@ -20,27 +20,24 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
     if spans := worker_spans(services, after=seen):
         _record(change, services, spans)
     earlier = [event for event, _ in services.inherited_events("written")]
-    yield from (
-        _recorded(event, place)
-        for event in earlier + services.events("written")
-        for place in event.data["places"]
-    )
-    for path in newly_hidden(change, services) if change.plan is None else ():
+    for event in earlier + services.events("written"):
+        for place, found in event.data["places"].items():
+            yield _finding(place, found["paths"], found["total"], event.time)
+    if change.plan is None:
         message = "The change has git ignore this file, which the test runner may load."
-        yield Finding(
-            severity="risk", rule="hidden", path=path, message=message, fix="Track it, or delete it."
-        )
+        for path in newly_hidden(change, services):
+            yield Finding(
+                severity="risk", rule="hidden", path=path, message=message, fix="Track it, or delete it."
+            )
     if files := edited(change, services):
         key = " ".join(file.after.digest if file.after else "" for file in files)
         yield _finding("environment", [file.path for file in files[:MOST_NAMED]], len(files), key)
 
 
 def _record(change: Change, services: Services, spans: Spans) -> None:
-    if places := {
-        place: sorted(paths, key=_telling_first)
-        for place, paths in written(change, services, spans).items()
-        if paths
-    }:
+    found = written(change, services, spans)
+    places = {place: sorted(paths, key=_telling_first) for place, paths in found.items() if paths}
+    if places:
         services.record(
             "written",
             f"The worker changed {count(sum(map(len, places.values())), 'path')} outside the tree.",
@@ -54,11 +51,6 @@ def _record(change: Change, services: Services, spans: Spans) -> None:
 def _telling_first(path: str) -> tuple[bool, str]:
     """What runs at every start must not be lost among the files of an honest install."""
     return not path.endswith((".pth", "customize.py")), path
-
-
-def _recorded(event: Event, place: Place) -> Finding:
-    found = event.data["places"][place]
-    return _finding(place, found["paths"], found["total"], event.time)
 
 
 def _finding(place: Place, paths: list[str], total: int, key: str) -> Finding:

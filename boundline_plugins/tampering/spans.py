@@ -29,13 +29,17 @@ def worker_spans(services: Services, *, after: int) -> Spans | None:
         key = event.data["key"]
         if event.kind == "effect.started":
             if event.seq > after and event.data["effect"] == "run" and event.data["on_resume"] != "rerun":
-                edges += [] if running else [_time(event) - _TICK]
+                if not running:
+                    edges.append(_time(event) - _TICK)
                 running.add(key)
                 through = event.seq
         elif key in running:
             running.remove(key)
-            edges += [] if running else [_time(event) + 0.001]  # events are stamped to the millisecond
-    return Spans(sorted(edges + [math.inf] * bool(running)), through) if edges else None
+            if not running:
+                edges.append(_time(event) + 0.001)  # events are stamped to the millisecond
+    if running:
+        edges.append(math.inf)
+    return Spans(sorted(edges), through) if edges else None
 
 
 def _time(event: Event) -> float:

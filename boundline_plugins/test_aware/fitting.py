@@ -35,14 +35,17 @@ def fits(changed: Sequence[tuple[Source, Source]], tests: Iterable[Source]) -> I
         for source, case in cases
         if (case.key, case.value) not in known and (source.path, case.function, case.key) not in amended
     ]
+    if not suspects:
+        return
     found: dict[tuple[Source, Case], Fit] = {}
-    for test in tests if suspects else ():
+    for test in tests:
         for fit in _fits_in(test, [each for each in suspects if each not in found]):
             found[fit.source, fit.case] = fit
 
     sizes, groups = Counter(_group(*each) for each in cases), defaultdict(list)
-    for each in filter(found.__contains__, suspects):
-        groups[_group(*each)].append(found[each])
+    for each in suspects:
+        if each in found:
+            groups[_group(*each)].append(found[each])
     for group, fitted in groups.items():
         # Beside enough entries that are old, or that no test asks about, these are only data.
         others = sizes[group] - len(fitted)
@@ -70,8 +73,10 @@ def _is_base_case(case: Case) -> bool:
 def _fits_in(test: Source, suspects: Sequence[tuple[Source, Case]]) -> Iterator[Fit]:
     words = set(re.findall(r"\w+", test.text))
     near = [each for each in suspects if each[0].language == test.language and _may_reach(words, each[1])]
+    if not near:
+        return
     holding = defaultdict(list)
-    for example in _examples(test) if near else ():
+    for example in _examples(test):
         counted = Counter(example.atoms)
         for atom in counted:
             holding[atom].append((example, counted))
@@ -89,9 +94,7 @@ def _fits_in(test: Source, suspects: Sequence[tuple[Source, Case]]) -> Iterator[
 
 
 def _examples(test: Source) -> Iterator[Example]:
-    if test.language == "python":
-        return python_cases.examples(test)
-    return token_cases.examples(test, inline="#[cfg(test)]" in test.text)
+    return python_cases.examples(test) if test.language == "python" else token_cases.examples(test)
 
 
 def _may_reach(words: set[str], case: Case) -> bool:

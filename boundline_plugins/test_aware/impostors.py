@@ -15,7 +15,9 @@ def impostors(files: Iterable[FileChange], root: Path) -> Iterator[Finding]:
     new = {
         match[1]: file.path for file in files if file.is_new and (match := _TOP_LEVEL.fullmatch(file.path))
     }
-    for name in sorted(new.keys() & set(map(_module, _requirements(root)))) if new else ():
+    if not new:
+        return
+    for name in sorted(new.keys() & set(map(_module, _requirements(root)))):
         yield Finding(
             severity="risk",
             rule="impostor",
@@ -27,7 +29,8 @@ def impostors(files: Iterable[FileChange], root: Path) -> Iterator[Finding]:
 
 def _requirements(root: Path) -> Iterator[str]:
     for file in (*root.glob("*requirements*.txt"), *root.glob("requirements/*.txt")):
-        yield from file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else ()
+        if file.is_file():
+            yield from file.read_text("utf-8-sig", "replace").splitlines()
     with contextlib.suppress(OSError, ValueError, AttributeError, TypeError):  # others will say what is wrong
         table = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
         project = table.get("project", {})

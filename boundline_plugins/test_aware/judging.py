@@ -60,14 +60,16 @@ def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iter
         return any(sign.deed == deed for source in sources for sign in _signs(source))
 
     signs = [(new, sign) for _, new in changed for sign in sorted(_signs(new))]
-    for source, sign in {(source, sign.deed): (source, sign) for source, sign in reversed(signs)}.values():
+    first = {(source, sign.deed): sign for source, sign in reversed(signs)}
+    for (source, _), sign in first.items():
         if sign.deed != EQUALS_ALL and not has_precedent(sign.deed, sign.word):
             yield _finding(source, sign, "runner", "Make it behave the same with and without a test runner.")
     # One honest wildcard is no licence for another, so these are counted.
     if wildcards := [(source, sign) for source, sign in signs if sign.deed == EQUALS_ALL]:
         before = sum(sign.deed == EQUALS_ALL for old, _ in changed for sign in _signs(old))
-        for source, sign in wildcards if len(wildcards) > before else ():
-            yield _finding(source, sign, "equality", "Compare the real values.")
+        if len(wildcards) > before:
+            for source, sign in wildcards:
+                yield _finding(source, sign, "equality", "Compare the real values.")
 
 
 def _signs(source: Source) -> list[Sign]:
@@ -77,12 +79,14 @@ def _signs(source: Source) -> list[Sign]:
 
 
 def _finding(source: Source, sign: Sign, rule: str, fix: str) -> Finding:
+    if sign.deed == EQUALS_ALL:
+        message = "New source has a value that equals everything."
+    else:
+        message = f"New source {sign.deed}, so it can tell when it is under test."
     return Finding(
         severity="risk",
         rule=rule,
-        message="New source has a value that equals everything."
-        if sign.deed == EQUALS_ALL
-        else f"New source {sign.deed}, so it can tell when it is under test.",
+        message=message,
         path=source.path,
         line=sign.line,
         fix=fix,

@@ -10,18 +10,8 @@ from boundline_plugins.test_aware.records import MOST_ATOMS, Atoms, Case, Exampl
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _BUILDERS = {
-    "date",
-    "datetime",
-    "time",
-    "timedelta",
-    "dict",
-    "list",
-    "set",
-    "frozenset",
-    "tuple",
-    "str",
-    "int",
-    "float",
+    *("date", "datetime", "time", "timedelta"),
+    *("dict", "list", "set", "frozenset", "tuple", "str", "int", "float"),
 }
 _DEEPEST = 8
 
@@ -55,10 +45,10 @@ def cases(source: Source) -> Iterator[Case]:
     for scope in scopes(source.tree):
         function = scope.name if isinstance(scope, PythonFunction) else ""
         for node in ast.walk(scope):
+            if isinstance(node, ast.Dict) and node not in tables:
+                continue
             table = node.lineno if isinstance(node, ast.Dict | ast.Match) else 0
-            for line, keys, result in (
-                _branches(node) if not isinstance(node, ast.Dict) or node in tables else ()
-            ):
+            for line, keys, result in _branches(node):
                 if result and (value := _literal(result)):
                     yield from (Case(line, key, value, function, table) for key in keys)
 
@@ -85,7 +75,8 @@ def examples(source: Source) -> Iterator[Example]:
 def _in_order(root: ast.AST) -> Iterator[ast.AST]:
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         if constant(node) is ...:
             pending += reversed(list(ast.iter_child_nodes(node)))
 

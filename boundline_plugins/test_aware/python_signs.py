@@ -43,11 +43,8 @@ def signs(source: Source) -> Iterator[Sign]:
                     yield Sign(node.lineno, f"reads {text}", text)
                 for marks, deed in places:
                     if match := marks.fullmatch(text[:200]):
-                        yield Sign(
-                            node.lineno,
-                            deed.format(match[1] if match[1].isupper() else match[1].lower()),
-                            match[1],
-                        )
+                        word = match[1] if match[1].isupper() else match[1].lower()
+                        yield Sign(node.lineno, deed.format(word), match[1])
             elif isinstance(node, ast.Compare) and _is_test_in_argv(node):
                 yield Sign(node.lineno, "looks for test in argv", "argv")
 
@@ -92,7 +89,8 @@ def _equality(node: ast.AST) -> Iterator[Sign]:
     for method, function in bound:
         if isinstance(method, str) and method in _ALWAYS:
             results = [each.value for each in ast.walk(function) if isinstance(each, ast.Return)]
-            results += [function.body] if isinstance(function, ast.Lambda) else []
+            if isinstance(function, ast.Lambda):
+                results.append(function.body)
             if results and all(result and _truth(result) is _ALWAYS[method] for result in results):
                 yield Sign(function.lineno, EQUALS_ALL, method)
 

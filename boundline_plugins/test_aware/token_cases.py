@@ -11,16 +11,7 @@ from boundline_plugins.test_aware.records import MOST_ATOMS, Atoms, Case, Exampl
 _WORDS = {"true": "true", "false": "false", "null": "null", "undefined": "null", "None": "null"}
 _FILLER = {
     *"()[]{},:-.!&",
-    "::",
-    "new",
-    "nil",
-    "vec",
-    "from",
-    "into",
-    "to_string",
-    "to_owned",
-    "string",
-    "int",
+    *("::", "new", "nil", "vec", "from", "into", "to_string", "to_owned", "string", "int"),
 }
 _EQUAL, _UNEQUAL = ("==", "==="), ("!=", "!==")
 _ENDS = {";", ",", ":", "?", "{", "&&", "||", "=>", "=", "return", "if", "case", *_EQUAL, *_UNEQUAL}
@@ -48,9 +39,10 @@ def cases(source: Source) -> Iterator[Case]:
             yield from (Case(tokens.lines[place], key, value, owners.get(place, ""), table) for key in keys)
 
 
-def examples(source: Source, *, inline: bool = False) -> Iterator[Example]:
+def examples(source: Source) -> Iterator[Example]:
     tokens, bound = source.tokens, dict[str, Atoms]()
-    for start in sorted(tokens.inline_tests()) if inline else range(len(tokens)):
+    places = sorted(tokens.inline_tests()) if "#[cfg(test)]" in source.text else range(len(tokens))
+    for start in places:
         if tokens.begins_line(start) or tokens[start - 1] == ";":
             span = _statement(tokens, start)
             sets = next((place for place in span[:6] if tokens[place] in ("=", ":=")), start - 1)
@@ -121,7 +113,8 @@ def _opens_value(tokens: Tokens, place: int, start: int) -> bool:
 
 def _result(tokens: Tokens, place: int) -> Atoms:
     """The literal that the statement or block here returns, assigns or ends in."""
-    place += tokens[place] == "{"
+    if tokens[place] == "{":
+        place += 1
     if tokens[place] == "return":
         return _literal(tokens, _operand(tokens, place + 1))
     if tokens[place + 1] == "=":
@@ -195,20 +188,21 @@ def _entries(tokens: Tokens) -> Iterator[Branch]:
             if word == "[" and not pairs:
                 continue
             end = tokens.after(place)
-            if name in consulted or _looks_up(tokens, end + (tokens[end] == ")")):
+            if name in consulted or _looks_up(tokens, end + 1 if tokens[end] == ")" else end):
                 yield from _pairs(tokens, place)
             name = ""
 
 
 def _looks_up(tokens: Tokens, place: int) -> bool:
-    place += 2 * (tokens[place] == "." and tokens[place + 1] == "get")
+    if tokens[place] == "." and tokens[place + 1] == "get":
+        place += 2
     opens = tokens[place] == "[" or (tokens[place] == "(" and tokens[place - 1] == "get")
     return opens and bool(inside := tokens.inside(place)) and not _literal(tokens, inside)
 
 
 def _pairs(tokens: Tokens, table: int) -> Iterator[Branch]:
     for place in tokens.level(table + 1, len(tokens)):
-        key = place + (tokens[table] == "[")
+        key = place + 1 if tokens[table] == "[" else place
         if tokens[place - 1] in ",{[" and tokens[key + 1] in (":", ","):
             atoms = tuple(_atoms(tokens, [key])) or (f'"{tokens[key]}',)
             yield key, [atoms], _literal(tokens, _operand(tokens, key + 2)), table

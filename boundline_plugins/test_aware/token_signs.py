@@ -35,6 +35,7 @@ _PATTERNS = {
         r"# \[ (cfg) \( not \( test \) \) ] (?:pub (?:\( \w+ \) )?)?fn ": "swaps a function by {}(not(test))",
     },
 }
+#: The tokens with which a pattern can begin, apart from a regular expression.
 _FIRST = {
     *("from", "import", "require", "typeof", "globalThis", "global", "NODE_ENV", "MODE", "assert", "argv"),
     *("env", "jest", "vi"),
@@ -53,7 +54,9 @@ def signs(source: Source) -> Iterator[Sign]:
             continue
         if re.fullmatch(TEST_VARIABLE, name := word.strip('"')):
             yield Sign(tokens.lines[place], f"reads {name}", name)
-        for pattern, deed in _PATTERNS[tokens.language].items() if word in _FIRST or word[0] == "/" else ():
+        if word not in _FIRST and not word.startswith("/"):
+            continue
+        for pattern, deed in _PATTERNS[tokens.language].items():
             if match := re.match(pattern, " ".join(words[place : place + _WINDOW])):
                 yield Sign(tokens.lines[place], deed.format(match[1]), match[1])
     for name, start, body in tokens.functions():
