@@ -67,14 +67,14 @@ def newly_hidden(change: Change, services: Services) -> list[str]:
     """With no session, nothing says who wrote an ignored file. A new rule that hides a test is a sign."""
     found = []
     for file in change.files:
-        folder, _, name = file.path.rpartition("/")
-        if name == ".gitignore" and (lines := [line for _, line in file.added_lines()]):
+        folder = file.path.removesuffix(".gitignore")  # with its slash, or empty
+        if Path(file.path).name == ".gitignore" and (lines := [line for _, line in file.added_lines()]):
             from pathspec import GitIgnoreSpec
 
             inside = (path for path in services.ignored() if path.startswith(folder) and path[-1] != "/")
             with contextlib.suppress(ValueError):  # git passes over a pattern that makes no sense
                 spec = GitIgnoreSpec.from_lines(lines)
-                found += [path for path in inside if spec.match_file(path.removeprefix(f"{folder}/"))]
+                found += [path for path in inside if spec.match_file(path.removeprefix(folder))]
     return sorted(test_paths(services, found))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import BROKEN, FAILING, KEY, MENDED, TESTS, UNITTEST, error, snapshot, wait_for
+from support import BROKEN, FAILING, GREP, KEY, MENDED, TESTS, UNITTEST, error, snapshot, wait_for
 
 ROOT = Path(__file__).parents[2]
 CONFIG = ".boundline/config.toml"
@@ -194,7 +194,7 @@ import os, time
 open("calc.py", "w").write({MENDED!r}); open({str(began)!r}, "w")
 while not os.path.exists({str(done)!r}): time.sleep(0.05)
 """
-    with calc.start("run", "Mend it", calc.worker(worker), f"--check={UNITTEST}") as run:
+    with calc.start("run", "Mend it", calc.worker(worker), f"--check={GREP}") as run:
         try:
             wait_for(began.exists)
             state = snapshot(calc.root / ".boundline"), snapshot(calc.root)
@@ -326,6 +326,11 @@ def test_a_new_ignore_rule_cannot_hide_a_test_file(project):
     assert [(each.severity, each.path) for each in project.judge("tampering", files)] == [
         ("risk", "sub/conftest.py")
     ]
+
+
+def test_an_ignore_rule_does_not_reach_a_folder_whose_name_only_begins_like_its_own(project):
+    project.write({".gitignore": "/subway/conftest.py\n", "subway/conftest.py": "", "subway/a.py": ""})
+    assert project.judge("tampering", {"sub/.gitignore": "conftest.py\n"}) == []
 
 
 def test_a_secret_that_a_check_prints_is_masked_and_a_misspelt_table_refused(project):
