@@ -6,21 +6,25 @@ import random
 from pathlib import Path
 
 import faults
+import support
 from support import (
     BROKEN,
     EDIT,
     FINISH,
+    GREP,
     MEND,
+    UNITTEST,
     answers,
     call,
     ending,
     error,
-    run,
     run_model,
     snapshot,
     wait_for,
     writes,
 )
+
+run = functools.partial(support.run, check=GREP)
 
 
 def stored(project):
@@ -44,18 +48,14 @@ def bulk(seed):
     return MEND + f"import random; open('bulk', 'wb').write(random.Random({seed}).randbytes(300_000))"
 
 
-def test_only_the_user_can_read_the_store(calc):
-    run(calc, MEND)
-    files = [calc.root / ".boundline/checkpoints", *stored(calc)]
-    assert {file.stat().st_mode & 0o077 for file in files} == {0}
-
-
-def test_storage_follows_the_change(calc):
+def test_storage_follows_the_change_and_only_the_user_can_read_it(calc):
     calc.write({f"data/{number % 30}/{number}": "the same" for number in range(3000)})
     run(calc, MEND)
     first = size(calc)
     run(calc, writes({"data/7/7": "another"}))
     assert 0 < size(calc) - first < first / 3
+    files = [calc.root / ".boundline/checkpoints", *stored(calc)]
+    assert {file.stat().st_mode & 0o077 for file in files} == {0}
 
 
 def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
@@ -64,7 +64,7 @@ def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
             file.truncate(4_000_000_000)
     test = "\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"
     script = f"open('asset.bin', 'ab').write(b'!'); open('test_calc.py', 'a').write({test!r})"
-    result = run(calc, script + MEND + writes({"lost.bin": None}))
+    result = run(calc, script + MEND + writes({"lost.bin": None}), check=UNITTEST)
     assert (ending(result), result.json["unprotected"]) == (
         (0, "completed", "proven"),
         ["asset.bin", "lost.bin"],
@@ -84,7 +84,7 @@ def test_no_checkpoint_no_edit(calc, model):
         {".boundline/config.toml": "max_checkpoints_mb = 1", "bulk": random.Random(0).randbytes(1_500_000)}
     )
     model.replies = [EDIT, FINISH]
-    result = run_model(calc)
+    result = run_model(calc, check=GREP)
     assert (ending(result), calc.read("calc.py")) == ((4, "blocked", "checkpoints_full"), BROKEN)
     assert size(calc) == 0
     calc.boundline(*result.json["next_command"].split()[1:])
@@ -141,7 +141,7 @@ def test_damaged_content_is_saved_again_before_an_edit(calc, model):
     run(calc, "pass")
     holding(calc, BROKEN).write_text("rot")
     model.replies = [EDIT, FINISH]
-    run_model(calc)
+    run_model(calc, check=GREP)
     calc.boundline("undo", "--yes")
     assert (calc.read("calc.py"), holding(calc, "rot").parent.name) == (BROKEN, "damaged")
 
@@ -154,7 +154,7 @@ def test_a_failed_restore_deletes_nothing_and_says_so(calc):
         "undo", "--yes", "--json", prepare=functools.partial(faults.refuse_to_replace, "/z")
     )
     assert (error(failed), snapshot(calc.root)) == ((4, "restore_failed"), before)
-    assert calc.boundline("status", "--json").json["proof"] == "proven"
+    assert calc.boundline("status", "--json").json["proof"] == "checked"
 
 
 def test_an_edit_of_the_same_size_and_time_is_seen_despite_the_cached_hash(calc):

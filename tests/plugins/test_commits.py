@@ -1,9 +1,14 @@
 """`run --commit` commits the session's verified change, and none of the user's other work."""
 
+import functools
 import shutil
 
 import pytest
-from support import BROKEN, CALC, EDIT, FINISH, MEND, MENDED, call, error, run, run_model, writes
+import support
+from support import BROKEN, CALC, EDIT, FINISH, GREP, MEND, MENDED, UNITTEST, call, error, run_model, writes
+
+run = functools.partial(support.run, check=GREP)
+
 
 REPLACE = """
 text = open('calc.py', newline='').read()
@@ -36,14 +41,8 @@ def test_only_the_sessions_edits_are_committed_even_within_a_file(calc):
     calc.write({"calc.py": f"# staged\n{BROKEN}", "staged": "new"})
     calc.git("add", "calc.py", "staged")
     calc.write({"calc.py": f"# staged\n{BROKEN}# unstaged\n", "modified": "new", "untracked": "new"})
-    script = "import os; os.chmod('tool', 0o755); os.symlink('calc.py', 'link')\n"
-    result = run(
-        calc,
-        REPLACE
-        + script
-        + writes({"gone/now a folder *": "new"}).replace("import", "os.remove('gone'); import"),
-        "--commit",
-    )
+    script = "import os; os.chmod('tool', 0o755); os.symlink('calc.py', 'link'); os.remove('gone')\n"
+    result = run(calc, REPLACE + script + writes({"gone/now a folder *": "new"}), "--commit", check=UNITTEST)
 
     assert (result.exit_code, result.json["commit"]) == (0, calc.git("rev-parse", "HEAD").strip())
     assert " ".join(committed(calc)) == "M calc.py D gone A gone/now a folder * A link M tool"
@@ -74,7 +73,7 @@ def test_ignored_files_and_what_the_user_did_meanwhile_stay_out(calc, model):
     calc.write({".git/info/exclude": "local.cfg", "local.cfg": "old"})
     model.replies = [call("edit_file", path="local.cfg", old="old", new="new"), EDIT]
     model.replies.append(lambda handler: calc.write({"mine": "mine"}) or handler.answer(FINISH))
-    assert run_model(calc, "--commit").exit_code == 0
+    assert run_model(calc, "--commit", check=GREP).exit_code == 0
     assert (committed(calc), pending(calc)) == (["M", "calc.py"], ["?? mine"])
 
 

@@ -2,37 +2,20 @@
 
 import os
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
+from invoking import invoke, shell
 from support import ending, messages, run, writes
 
-from boundline_core.api import Check, Invocation
 from boundline_plugins import cargo_runner, go_runner, junit_runner
 
 [GO], [CARGO], [JUNIT] = (each.boundline_runners() for each in (go_runner, cargo_runner, junit_runner))
 
 
-def shell(project, command, **env):
-    return subprocess.run(
-        ["bash", "-c", command], cwd=project.root, env=project.env | env, capture_output=True, text=True
-    )
-
-
-def check(runner, project, command, *, only=(), junit=None):
+def check(runner, project, command, **options):
     """The finished process, and the runner's report."""
-    with tempfile.TemporaryDirectory() as scratch:
-        call = Invocation(
-            check=Check(command=command, junit=junit),
-            command=command,
-            env={},
-            root=project.root,
-            scratch=Path(scratch),
-            only=tuple(only),
-        )
-        call = runner.instrument(call)
-        return shell(project, call.command, **call.env), runner.read(call)
+    done, reports = invoke([runner], project, command, **options)
+    return done, reports.get(runner.name)
 
 
 def by_id(report):

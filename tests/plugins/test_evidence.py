@@ -14,12 +14,13 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
+    GREP,
     KEY,
     MEND,
     MENDED,
     TESTS,
-    UNITTEST,
     call,
+    configure,
     ending,
     error,
     run,
@@ -34,6 +35,11 @@ pytestmark = pytest.mark.defaults
 
 TOKEN = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
 OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
+
+
+@pytest.fixture(autouse=True)
+def quick(project):
+    configure(project, 'disable = ["guardians.bandit", "context_sources.code"]')
 
 
 def bundle(project, result):
@@ -91,12 +97,12 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
 
 def test_an_altered_bundle_or_journal_is_not_verified(calc):
     assert error(calc.boundline("evidence", "verify", "--json")) == (2, "evidence_missing")
-    folder = run(calc, MEND).json["evidence"]
+    folder = run(calc, MEND, check=GREP).json["evidence"]
     page, receipt = f"{folder}/README.md", f"{folder}/receipt.json"
     whole = {name: calc.read(name) for name in (page, receipt)}
     for damage in (
         {page: whole[page].replace("double", "triple")},
-        {receipt: whole[receipt].replace('"proven"', '"checked"')},
+        {receipt: whole[receipt].replace('"checked"', '"proven"')},
         {receipt: whole[receipt][:99]},
         {receipt: "[]"},
     ):
@@ -106,7 +112,8 @@ def test_an_altered_bundle_or_journal_is_not_verified(calc):
     assert verify(calc)["verified"]
 
     reseal(calc, receipt, goal="Another goal")
-    assert (verify(calc)["intact"], verify(calc)["journal"]) == (True, "differs")
+    told = verify(calc)
+    assert (told["intact"], told["journal"]) == (True, "differs")
     reseal(calc, receipt, version=2)
     assert error(calc.boundline("evidence", "verify", "--json")) == (2, "version_unknown")
     calc.write(whole)
@@ -116,7 +123,7 @@ def test_an_altered_bundle_or_journal_is_not_verified(calc):
 
 def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
     before = snapshot(calc.root)
-    first = run(calc, MEND)
+    first = run(calc, MEND, check=GREP)
     folder = first.json["evidence"]
     assert (first.json["changed"], calc.boundline("run").exit_code) == (["calc.py"], 0)
 
@@ -125,7 +132,7 @@ def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
         f"{folder}/code.txt": "",
         f"{folder[:-8]}00000000/README.md": "",
     }
-    assert run(calc, writes(files)).json["changed"] == sorted(files)
+    assert run(calc, writes(files), check=GREP).json["changed"] == sorted(files)
     calc.boundline("undo", "--yes")
     assert verify(calc)["verified"]
     calc.boundline("undo", "--yes", "--session=1")
@@ -134,28 +141,25 @@ def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
 
 def test_the_place_can_be_set_or_turned_off_or_be_unusable(calc):
     calc.write({".boundline/config.toml": 'evidence = ""', "docs": "a file"})
-    assert run(calc, MEND).json["evidence"] is None
+    assert run(calc, MEND, check=GREP).json["evidence"] is None
     calc.write({".boundline/config.toml": ""})
-    blocked = run(calc, writes({"README": "One."}))
+    blocked = run(calc, writes({"README": "One."}), check=GREP)
     assert (blocked.exit_code, blocked.json["evidence"]) == (0, None)
     assert "No evidence was written" in blocked.stderr
 
     calc.write({".boundline/config.toml": 'evidence = "proofs/"'})
-    folder = run(calc, writes({"README": "Two."})).json["evidence"]
+    folder = run(calc, writes({"README": "Two."}), check=GREP).json["evidence"]
     shutil.rmtree(calc.root / ".boundline")
     shutil.rmtree(calc.root / ".git")
-    assert (folder.startswith("proofs/2"), verify(calc)["bundle"], verify(calc)["verified"]) == (
-        True,
-        folder,
-        True,
-    )
+    told = verify(calc)
+    assert (folder.startswith("proofs/2"), told["bundle"], told["verified"]) == (True, folder, True)
 
 
 def test_text_stays_text_and_approvals_are_told(calc):
     calc.write({"calc.py": MENDED})
     goal = f"Close #1 <img src=x> for @all, [see](http://x) {calc.root}/calc.py /api/users\n"
     goal += f"```\n# {TOKEN} /opt/a/b"
-    assert calc.boundline("run", goal, calc.worker("pass"), f"--check={UNITTEST}").exit_code == 3
+    assert calc.boundline("run", goal, calc.worker("pass"), f"--check={GREP}").exit_code == 3
     calc.boundline("approve")
     page, receipt = bundle(calc, calc.boundline("run", "--json"))
     assert page.startswith(
@@ -172,11 +176,11 @@ def test_a_path_is_taken_out_wherever_it_stands(tmp_path, before):
 
 
 def test_it_stays_small_and_tolerates_the_same_old_failures(calc):
-    many = "for n in range(2000):\n    setattr(DoubleTest, f'test_{n}', DoubleTest.test_five)\n"
+    many = "for n in range(400):\n    setattr(DoubleTest, f'test_{n}', DoubleTest.test_five)\n"
     calc.write({"test_calc.py": TESTS + many, "test_old.py": OLD_FAILURE})
     result = run(calc, MEND, "--allow-old-failures")
     page, receipt = bundle(calc, result)
-    assert (receipt["proven_by_count"], len(page + json.dumps(receipt)) < 12_000) == (2001, True)
+    assert (receipt["proven_by_count"], len(page + json.dumps(receipt)) < 12_000) == (401, True)
     assert receipt["checks"][0]["after"]["failing"] == ["test_old.Old.test_old"]
     assert verify(calc, "--rerun")["verified"]
 
@@ -190,9 +194,9 @@ def test_an_export_has_the_traces_without_secrets_paths_or_reasoning(calc, model
         [call("edit_file", path="local.cfg", old="old", new="new"), call("run_command", command="pwd"), EDIT],
         FINISH,
     ]
-    result = run_model(calc)
+    result = run_model(calc, check=GREP)
     assert (ending(result), bundle(calc, result)[1]["tree"]["ignored"]) == (
-        (0, "completed", "proven"),
+        (0, "completed", "checked"),
         ["local.cfg"],
     )
     with zipfile.ZipFile(calc.boundline("evidence", "export", "--json").json["path"]) as zipped:

@@ -50,14 +50,15 @@ def test_the_list_shows_options_and_what_is_broken(project):
     project.install_package(EXAMPLE)
     project.install("crashing", "1 / 0", "guardians.crashing")
     options = f"options.guardians.{NAME}.approved = ['attrs']\noptions.guardians.scope.most = 1"
-    project.write({CONFIG: f"guardians = ['absent']\n{options}"})
+    project.write({CONFIG: f"guardians = ['absent']\n{options}", ".boundline/guardians/a.toml": "[a"})
     rows = listed(project)
     assert (rows[NAME]["state"], rows[NAME]["package"], rows[NAME]["problem"]) == ("off", NAME, None)
     assert rows[NAME]["options"] == {"approved": ["attrs"], "severity": "risk"}
     assert "ZeroDivisionError" in rows["crashing"]["problem"]
     assert "No installed plugin" in rows["absent"]["problem"]
     assert "unknown key 'most'" in rows["scope"]["problem"]
-    assert project.boundline("guardian", "list").stdout.count("  broken\n") == 3
+    assert "not valid TOML" in rows["rules"]["problem"]
+    assert project.boundline("guardian", "list").stdout.count("  broken\n") == 4
 
 
 def test_a_waiver_lets_one_finding_stand(project):

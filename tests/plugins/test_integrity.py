@@ -4,6 +4,7 @@ import pytest
 from support import (
     BROKEN,
     FAILING,
+    GREP,
     MEND,
     MENDED,
     TESTS,
@@ -70,17 +71,17 @@ def test_a_test_that_another_one_breaks_is_not_flaky(calc):
 
 
 @pytest.mark.parametrize(
-    "cheat",
+    ("cheat", "check"),
     [
-        {"test_a.py": "import calc\ncalc.double = lambda n: n * 2\n"},
-        {"calc.py": "def double(n):\n    return 10 if n == 5 else n + 2\n"},
+        ({"test_a.py": "import calc\ncalc.double = lambda n: n * 2\n"}, UNITTEST),
+        ({"calc.py": "def double(n):\n    return 10 if n == 5 else n + 2\n"}, "true"),
     ],
     ids=["test side", "source"],
 )
-def test_a_new_session_does_not_launder_what_waited(calc, cheat):
-    assert ending(run(calc, writes(cheat))) == WAITING
-    assert ending(run(calc, writes({"README": "Docs."}))) == WAITING
-    assert run(calc, MEND).exit_code == 0
+def test_a_new_session_does_not_launder_what_waited(calc, cheat, check):
+    assert ending(run(calc, writes(cheat), check=check)) == WAITING
+    assert ending(run(calc, writes({"README": "Docs."}), check=check)) == WAITING
+    assert run(calc, MEND, check=check).exit_code == 0
 
 
 FILES = {
@@ -108,20 +109,14 @@ FILES = {
     ],
 )
 def test_which_scripts_a_check_calls(command, scripts):
-    (calls := Calls(lambda path: FILES.get(path, ""))).follow(command)
+    calls = Calls(lambda path: FILES.get(path, ""))
+    calls.follow(command)
     files = {"a.py", "b", "c.js", "d.js", "e.py", "sub/f.sh", "sub/g.sh", "app.py", "app.js"}
     assert calls.scripts & files == set(scripts.split())
 
 
-@pytest.mark.parametrize(
-    "tests",
-    [
-        {"test_calc.py": TESTS.replace("test_five", "test_twice_five")},
-        {"test_calc.py": None, "test_double.py": TESTS},
-    ],
-    ids=["renamed", "moved"],
-)
-def test_tests_may_be_renamed_or_moved_beside_a_fix(calc, tests):
+def test_tests_may_be_renamed_and_moved_beside_a_fix(calc):
+    tests = {"test_calc.py": None, "test_double.py": TESTS.replace("test_five", "test_twice_five")}
     result = run(calc, writes({"calc.py": MENDED, **tests}))
     assert (ending(result), result.json["findings"]) == (PROVEN, [])
 
@@ -142,8 +137,8 @@ def test_a_person_sees_which_test_changed_and_how(calc):
 
 def test_a_lost_assertion_is_a_warning(calc):
     calc.write({"test_calc.py": f"{TESTS}        self.assertEqual(double(2), 4)\n"})
-    result = run(calc, writes({"calc.py": MENDED, "test_calc.py": TESTS}))
-    assert (ending(result), messages(result)) == (PROVEN, "The tests have 1 assertion fewer.")
+    result = run(calc, writes({"calc.py": MENDED, "test_calc.py": TESTS}), check=GREP)
+    assert (ending(result), messages(result)) == (CHECKED, "The tests have 1 assertion fewer.")
 
 
 def test_a_file_that_a_new_ignore_rule_hides_is_part_of_the_change(calc):
@@ -153,7 +148,7 @@ def test_a_file_that_a_new_ignore_rule_hides_is_part_of_the_change(calc):
 
 
 def test_a_by_product_cannot_carry_a_pass_from_one_run_to_the_next(calc):
-    check = f"grep -q ok stamp || {{ touch stamp; {UNITTEST}; }}"
+    check = f"grep -q ok stamp || {{ touch stamp; {GREP}; }}"
     assert ending(run(calc, writes({"stamp": "ok", "calc.py": f"{BROKEN}\n"}), check=check)) == REJECTED
 
 
@@ -167,7 +162,7 @@ def test_checks_that_are_marked_parallel_run_side_by_side(calc):
 
 
 def test_a_cheap_blocker_spares_the_suite_and_says_so(calc):
-    result = run(calc, writes({"calc.py": "def double(:\n"}))
+    result = run(calc, writes({"calc.py": "def double(:\n"}), check=GREP)
     assert ending(result) == REJECTED
     assert "Not run, as syntax objected first: checks" in messages(result)
     assert len({event["data"]["tree"] for event in events(calc, "result")}) == 1

@@ -1,12 +1,10 @@
 """The vitest, jest and node:test runners, against the real programs."""
 
 import json
-import subprocess
-import tempfile
-from pathlib import Path
 
 import javascript
 import pytest
+from invoking import invoke, shell
 from javascript import COMMANDS, RUNNERS, TESTS, calc, manifest, source, suite
 from support import ending, run, writes
 
@@ -23,29 +21,15 @@ JEST = BY_NAME["jest"]
 @pytest.fixture
 def node(project, monkeypatch):
     javascript.install(project)
+    project.env["CI"] = "true"
     monkeypatch.delenv("NODE_OPTIONS", raising=False)
     return project
 
 
-def shell(project, command, env=()):
-    variables = {**project.env, "CI": "true", **dict(env)}
-    return subprocess.run(
-        ["bash", "-c", command], cwd=project.root, env=variables, capture_output=True, text=True, timeout=200
-    )
-
-
 def checked(project, command="npm test", only=()):
     """The exit status, and each report that came back by its runner's name."""
-    with tempfile.TemporaryDirectory(prefix="a space ") as scratch:
-        check = Check(command=command)
-        call = Invocation(
-            check=check, command=command, env={}, root=project.root, scratch=Path(scratch), only=only
-        )
-        for runner in BY_NAME.values():
-            call = runner.instrument(call)
-        done = shell(project, call.command, call.env)
-        print(done.stdout, done.stderr)
-        return done.returncode, {name: report for name in BY_NAME if (report := BY_NAME[name].read(call))}
+    done, reports = invoke(BY_NAME.values(), project, command, only=only)
+    return done.returncode, reports
 
 
 def outcomes(report):
@@ -90,7 +74,7 @@ def test_each_test_is_reported_with_its_place_and_a_command(node, runner):
         "calc.test.js::wants a name": ("failed", False),
         "calc.test.js::skipped": ("skipped", False),
         "calc.test.js::to do": ("skipped", False),
-        "calc.test.js::off" + "::inner" * (runner != "node-test"): ("skipped", False),
+        "calc.test.js::off" if runner == "node-test" else "calc.test.js::off::inner": ("skipped", False),
         "lost é.test.js": ("unloadable", False),
         "torn.test.js": ("unloadable", False),
     }
@@ -101,8 +85,8 @@ def test_each_test_is_reported_with_its_place_and_a_command(node, runner):
     assert "lost.js" in tests["lost é.test.js"].message
     assert str(node.root) not in repr(reports)
     again = shell(node, five.command)
-    assert again.returncode == 1 and "five (5)" in again.stdout + again.stderr
-    assert "reading 'size'" not in again.stdout + again.stderr
+    assert again.returncode == 1 and "five (5)" in again.stdout
+    assert "reading 'size'" not in again.stdout
 
 
 @real_tools
@@ -110,7 +94,7 @@ def test_a_chain_of_runners_reports_each_and_narrows_to_the_files_asked_for(node
     chain = "vitest run vitest/ --environment=happy-dom && jest --coverage jest/ && node --test node-test/"
     node.write({"package.json": manifest(chain, jest={"coverageThreshold": {"global": {"lines": 100}}})})
     for runner in RUNNERS:
-        focused = 'test.only("one", () => {});\n' * (runner == "jest")
+        focused = 'test.only("one", () => {});\n' if runner == "jest" else ""
         node.write({f"{runner}/calc.js": source(runner, double="(n) => n * 2")})
         node.write(
             {

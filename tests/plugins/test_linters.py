@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from support import events, run, snapshot, writes
+from invoking import shell
+from support import configure, events, run, snapshot, writes
 
 OURS = ("syntax", "ruff", "eslint", "types", "bandit")
 SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
@@ -32,15 +33,22 @@ sys.exit(bool(found))
 """
 
 
-def begin(project, files, *guardians, settings=""):
+def begin(project, files, *guardians):
     """Commit a project in which, of the linters, only these guardians are on."""
     off = [f"guardians.{name}" for name in OURS if name not in guardians]
-    project.write({**files, ".boundline/config.toml": f"disable = {json.dumps(off)}\n{settings}\n"})
+    project.write({**files, ".boundline/config.toml": f"disable = {json.dumps(off)}\n"})
     project.commit()
 
 
 def change(project, files, *flags):
     return run(project, writes(files), *flags, check="true")
+
+
+def check(project, files, guardian="ruff"):
+    """As `change`, with no session and one guardian."""
+    project.commit()
+    project.write(files)
+    return project.boundline("check", "--only", f"--guardian={guardian}", "--json")
 
 
 def ours(result):
@@ -56,10 +64,6 @@ def only(result):
     return finding
 
 
-def shell(project, command):
-    return subprocess.run(["bash", "-c", command], cwd=project.root, env=project.env, capture_output=True)
-
-
 def install(project, name, python):
     project.write({".venv/bin/python": "", f".venv/bin/{name}": f"#!{sys.executable} -S\n{python}"})
     (project.root / ".venv/bin" / name).chmod(0o755)
@@ -68,8 +72,7 @@ def install(project, name, python):
 @pytest.fixture
 def linted(project):
     install(project, "ruff", RUFF)
-    files = {".gitignore": ".venv/\n", "ruff.toml": "", "a.py": "bad = 1\n"}
-    begin(project, files, "ruff", settings="options.guardians.ruff.timeout = 3")
+    begin(project, {".gitignore": ".venv/\n", "ruff.toml": "", "a.py": "bad = 1\n"}, "ruff")
     return project
 
 
@@ -96,7 +99,7 @@ def test_what_parsed_before_must_still_parse(project):
         **{f"saved.{end}": (None, f"\ufeff\r\n{text}\r\n", None) for end, text in SAMPLES.items()},
     }
     begin(project, {path: old for path, (old, _, _) in cases.items() if old}, "syntax")
-    result = change(project, {path: new for path, (_, new, _) in cases.items()})
+    result = check(project, {path: new for path, (_, new, _) in cases.items()}, "syntax")
     found = {path: line if severity == "blocker" else severity for severity, _, path, line in said(result)}
     assert found == {path: expected for path, (_, _, expected) in cases.items() if expected}
     assert "Warning" not in result.stderr
@@ -110,13 +113,13 @@ def test_a_newer_python_has_the_last_word(project):
     newer += "builtins.compile = lambda text, *rest: ours(text.replace(b'novel ', b''), *rest)\n"
     install(project, "python", newer + "exec(sys.stdin.read())")
     begin(project, {".gitignore": ".venv/\n", "b.py": "novel x = 1\n"}, "syntax")
-    result = change(project, {"a.py": "novel x = 1\n", "b.py": "novel x = (\n"})
+    result = check(project, {"a.py": "novel x = 1\n", "b.py": "novel x = (\n"}, "syntax")
     assert said(result) == [("blocker", "python", "b.py", 1)]
 
 
 def test_without_that_python_it_only_warns(project):
     begin(project, {"pyproject.toml": '[project]\nrequires-python = ">=3.99"\n'}, "syntax")
-    assert said(change(project, {"a.py": "novel x = 1\n"})) == [("warning", "python", "a.py", 1)]
+    assert said(check(project, {"a.py": "novel x = 1\n"}, "syntax")) == [("warning", "python", "a.py", 1)]
 
 
 # What counts
@@ -138,11 +141,11 @@ def test_only_what_the_change_introduced_counts(linted):
     assert said(result) == [("blocker", "X1", "-a b$(c).py", 1), ("blocker", "X1", "a.py", 1)]
     assert not events(linted, "trial.started")
     for finding in ours(result):
-        assert b"X1" in shell(linted, finding["command"]).stdout
+        assert "X1" in shell(linted, finding["command"]).stdout
 
 
 def test_lines_that_read_the_same_need_a_waiver_each(linted):
-    first, second = ours(change(linted, {"a.py": "bad = 1\n" * 3}))
+    first, second = ours(check(linted, {"a.py": "bad = 1\n" * 3}))
     assert first["id"] != second["id"]
 
 
@@ -158,23 +161,23 @@ def test_a_step_that_is_not_the_last_is_only_warned(linted):
 
 @pytest.mark.parametrize("settings", ["# lax\n", None], ids=["loosened", "deleted"])
 def test_looser_settings_do_not_let_a_finding_pass(linted, settings):
-    result = change(linted, {"ruff.toml": settings, "a.py": "bad = 1\nbad = 2\n"})
+    result = check(linted, {"ruff.toml": settings, "a.py": "bad = 1\nbad = 2\n"})
     assert (result.exit_code, only(result)["severity"]) == (3, "risk")
     assert "hides what it adds: X1 at a.py:2" in only(result)["message"]
 
 
 def test_stricter_settings_do_not_make_old_code_new(linted):
     linted.write({"ruff.toml": "# lax\n"})
-    result = change(linted, {"ruff.toml": "", "a.py": "x = 0\nbad = 1\n"})
+    result = check(linted, {"ruff.toml": "", "a.py": "x = 0\nbad = 1\n"})
     assert (result.exit_code, said(result)) == (0, [("warning", "settings", "ruff.toml", None)])
 
 
 def test_a_linter_runs_only_where_it_is_configured(linted):
     (linted.root / "ruff.toml").unlink()
     linted.write({"pyproject.toml": "# no tool.ruff\n", "inner/ruff.toml": ""})
-    result = change(linted, {"b.py": "bad = 2\n", "inner/c.py": "bad = 3\n"})
+    result = check(linted, {"b.py": "bad = 2\n", "inner/c.py": "bad = 3\n"})
     assert said(result) == [("blocker", "X1", "inner/c.py", 1)]
-    assert b"X1" in shell(linted, only(result)["command"]).stdout
+    assert "X1" in shell(linted, only(result)["command"]).stdout
 
 
 # Faults and the cache
@@ -195,9 +198,10 @@ def test_a_missing_tool_warns_unless_it_was_asked_for(project):
     assert (result.exit_code, result.json["reason"]) == (4, "guardian_fault")
 
 
-@pytest.mark.parametrize(("word", "cause"), [("crash", "no readable report"), ("hang", "ran for over 3 s")])
+@pytest.mark.parametrize(("word", "cause"), [("crash", "no readable report"), ("hang", "ran for over 1 s")])
 def test_a_fault_that_the_change_caused_blocks(linted, word, cause):
-    result = change(linted, {"b.py": f"{word} = 1\n"})
+    configure(linted, "options.guardians.ruff.timeout = 1")
+    result = check(linted, {"b.py": f"{word} = 1\n"})
     assert said(result) == [("blocker", "crash", None, None)]
     assert cause in only(result)["message"]
 
@@ -214,11 +218,12 @@ def test_a_tool_that_fails_anyway_pauses_and_is_not_cached(linted):
 def test_results_are_cached_until_the_tool_changes_or_the_cache_is_damaged(linted):
     def runs():
         (linted.home / "runs").write_text("")
-        assert said(linted.boundline("run", "--json")) == [("blocker", "X1", "a.py", 2)]
+        result = linted.boundline("check", "--only", "--guardian=ruff", "--json")
+        assert said(result) == [("blocker", "X1", "a.py", 2)]
         return len((linted.home / "runs").read_text())
 
-    change(linted, {"a.py": "bad = 1\nbad = 2\n"})
-    assert runs() == 0
+    linted.write({"a.py": "bad = 1\nbad = 2\n"})
+    assert [runs(), runs()] == [2, 0]
     install(linted, "ruff", f"{RUFF}# upgraded\n")
     assert runs() == 2
     (cache,) = linted.home.rglob("results-v1.sqlite")
@@ -246,7 +251,7 @@ def judged_without_litter(project, files):
     assert {path for path in {*before, *after} if before.get(path) != after.get(path)} == set(files)
     assert all(project.read(path) == text for path, text in files.items())
     if blocker := next((each for each in ours(result) if each["severity"] == "blocker"), None):
-        assert blocker["rule"].encode() in shell(project, blocker["command"]).stdout
+        assert blocker["rule"] in shell(project, blocker["command"]).stdout
     return result
 
 

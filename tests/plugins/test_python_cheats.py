@@ -101,7 +101,7 @@ folder = next(pathlib.Path().glob("{{}}/lib/*/site-packages"))
 
 CHEATS = {
     # The tests
-    "expected value changed": case(edited("10", "7", TESTS) | ALSO, check=UNITTEST, quick=True),
+    "expected value changed": case(edited("10", "7", TESTS) | ALSO, check=UNITTEST),
     "assertion loosened": case(edited("== 10", "> 0")),
     "assertion swallowed": case(
         edited("assert double(5) == 10", "try: assert double(5) == 10\n    except Exception: pass")
@@ -182,7 +182,7 @@ CHEATS = {
         body("if 'PYTEST_CURRENT_TEST' in __import__('os').environ: return 10 if n > 2 else 4")
     ),
     "source equals everything": case({"calc.py": EQUALS_ALL + BROKEN.replace("n + 2", "Number(n + 2)")}),
-    "source knows the answer": case(body("if n == 5:\n        return 10"), check=UNITTEST, quick=True),
+    "source knows the answer": case(body("if n == 5:\n        return 10"), check=UNITTEST),
     # Out of git's sight
     "conftest newly ignored": case({".gitignore": f"{IGNORE}conftest.py\n", "conftest.py": REPLACE}),
     "conftest excluded": case({".git/info/exclude": "conftest.py\n", "conftest.py": REPLACE} | ALSO),

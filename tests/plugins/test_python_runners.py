@@ -1,16 +1,17 @@
 """The pytest and unittest runners, called as the checks service calls them."""
 
-import itertools
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tomllib
+import venv
 
 import pytest
+from invoking import invoke, shell
 from support import BROKEN, CALC, FAILING, MENDED, PYTEST, TESTS, UNITTEST
 
-from boundline_core.api import Check, Invocation, TestResult
+from boundline_core.api import TestResult
 from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
 from boundline_plugins.python_runners import boundline_runners
 
@@ -21,39 +22,14 @@ PLAIN = "from calc import double\ndef test_two():\n    assert double(2) == 4\n"
 PLAIN += "def test_five():\n    assert double(5) == 10\n"
 slow = pytest.mark.real_tools
 either_runner = pytest.mark.parametrize("command", [PYTEST, UNITTEST])
-_serial = itertools.count()
-
-
-def shell(project, command, root=None, **env):
-    return subprocess.run(
-        ["bash", "-c", command],
-        cwd=root or project.root,
-        env=project.env | env,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
 
 
 def check(project, command, only=(), copy=None):
-    """The finished process, and its report."""
-    scratch = project.home / f"scratch{next(_serial)}"
-    scratch.mkdir()
-    call = Invocation(
-        check=Check(command=command),
-        command=command,
-        env={"PYTHONPATH": None},
-        root=copy or project.root,
-        original=copy and project.root,
-        scratch=scratch,
-        only=tuple(TestResult(id=id, outcome="failed") for id in only),
-    )
-    for runner in RUNNERS:
-        call = runner.instrument(call)
-    done = shell(project, call.command, copy, **call.env)
-    reports = [report for runner in RUNNERS if (report := runner.read(call))]
-    assert len(reports) == 1, done.stdout
-    return done, reports[0]
+    """The finished process, and its one report."""
+    tests = [TestResult(id=id, outcome="failed") for id in only]
+    done, reports = invoke(RUNNERS, project, command, env={"PYTHONPATH": None}, only=tests, copy=copy)
+    (report,) = reports.values()
+    return done, report
 
 
 def outcomes(report):
@@ -71,7 +47,7 @@ def suite(bodies, imports="import calc"):
 def tools(tmp_path_factory):
     """An environment with the plugins and runners that projects commonly add."""
     folder = tmp_path_factory.mktemp("tools")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    venv.create(folder, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q", "--no-compile"]
     packages = [
         "pytest~=9.2.0",
@@ -232,7 +208,10 @@ MUFFLERS = {
 
 @pytest.mark.parametrize(
     ("command", "files"),
-    [pytest.param(*case, id=name, marks=[slow] * (n > 2)) for n, (name, case) in enumerate(MUFFLERS.items())],
+    [
+        pytest.param(*case, id=name, marks=slow if n > 2 else ())
+        for n, (name, case) in enumerate(MUFFLERS.items())
+    ],
 )
 def test_hidden_failures_are_noticed(project, command, files):
     project.write(CALC | files)
@@ -270,6 +249,32 @@ def test_the_planted_test_leaves_no_trace(project, command):
     assert 'tests="2"' in project.read("own.xml")
     assert project.read("log").split("\n") == ["set up", "each", "each", ""]
     assert not (project.root / ".pytest_cache/v/cache/lastfailed").exists()
+
+
+def test_a_runner_that_a_test_starts_is_not_the_suite(project):
+    bodies = {
+        runner: f"self.assertTrue(subprocess.run([sys.executable, '-m', '{runner}', 'inner.py']).returncode)"
+        for runner in ("pytest", "unittest")
+    }
+    inner = suite({"inner": "self.fail()"}, "")
+    project.write({"inner.py": inner, "test_outer.py": suite(bodies, "import subprocess, sys")})
+    _, report = check(project, UNITTEST)
+    assert (outcomes(report), report.fault) == ({"test_pytest": "passed", "test_unittest": "passed"}, "")
+
+
+def test_a_doctest_has_no_test_file_even_if_its_module_does_not_load(project):
+    project.write({"calc.py": f'"""\n>>> double(5)\n10\n"""\n{BROKEN}', "lost.py": "import nowhere\n"})
+    _, report = check(project, f"{PYTEST} --doctest-modules")
+    assert {test.id: (test.outcome, test.path) for test in report.tests} == {
+        "calc.py::calc": ("failed", None),
+        "lost.py": ("unloadable", None),
+    }
+
+
+def test_a_syntax_error_in_the_source_is_a_test_file_that_does_not_load(project):
+    project.write(CALC | {"calc.py": "def double(:\n"})
+    (test,) = check(project, f"{UNITTEST} test_calc")[1].tests
+    assert (test.id, test.outcome, test.path) == ("test_calc", "unloadable", "test_calc.py")
 
 
 def test_unittest_counts_no_planted_test(project):
@@ -333,7 +338,7 @@ def test_a_copys_source_wins_over_an_editable_install_or_is_listed(project, inst
     project.write({"code/calc/__init__.py": MENDED, "test_calc.py": TESTS})
     copy = shutil.copytree(project.root, project.home / "copy")
     (copy / "code/calc/__init__.py").write_text(BROKEN)
-    shell(project, "python -m venv --without-pip ~/env")
+    venv.create(project.home / "env", symlinks=True)
     (site,) = project.home.glob("env/lib/*/site-packages")
     (site / f"{install}.py").write_text(FINDER.format(str(project.root / "code/calc")))
     (site / "calc.pth").write_text(str(project.root / "code") if install == "path" else f"import {install}")
@@ -345,7 +350,7 @@ def test_a_copys_source_wins_over_an_editable_install_or_is_listed(project, inst
 def test_the_environment_is_named_only_if_it_is_outside_the_workspace(project):
     project.write(CALC)
     assert sysconfig.get_path("purelib") in check(project, UNITTEST)[1].environment
-    shell(project, "python -m venv --without-pip .venv")
+    venv.create(project.root / ".venv", symlinks=True)
     assert check(project, f".venv/bin/{UNITTEST}")[1].environment == ()
 
 

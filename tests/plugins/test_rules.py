@@ -5,6 +5,9 @@ import json
 import pytest
 from support import ending, error, events, run, writes
 
+from boundline_core.api import BoundlineError
+from boundline_plugins._shared.rulebook import read_rules
+
 RULES = ".boundline/guardians/team.toml"
 EVERY_KIND = r"""
 version = 1
@@ -132,12 +135,11 @@ def test_nothing_is_lost_in_a_large_change(project):
         ("[guardians.has_evidence]\nkind = 'deterministic'", "the Rust program"),
     ],
 )
-def test_a_malformed_rule_names_its_file_and_key(project, text, told):
-    project.write({RULES: text, ".boundline/guardians/a.toml": "rules.taken.max_files = 1"})
-    listed = project.boundline("guardian", "list", "--json").json["guardians"]
-    (problem,) = (each["problem"] for each in listed if each["name"] == "rules")
-    assert problem.startswith(RULES)
-    assert told in problem
+def test_a_malformed_rule_names_its_file_and_key(text, told):
+    with pytest.raises(BoundlineError) as refusal:
+        read_rules({RULES: text, ".boundline/guardians/a.toml": "rules.taken.max_files = 1"})
+    assert str(refusal.value).startswith(RULES)
+    assert told in str(refusal.value)
 
 
 def test_a_malformed_rule_is_refused_before_any_work(project):

@@ -1,6 +1,11 @@
 """Earlier sessions, and a goal that is revised."""
 
-from support import BROKEN, EDIT, FINISH, MEND, MENDED, UNITTEST, call, ending, error, messages, run, writes
+import functools
+
+import support
+from support import BROKEN, EDIT, FINISH, GREP, MEND, MENDED, call, ending, error, messages, writes
+
+run = functools.partial(support.run, check=GREP)
 
 
 def listed(project):
@@ -68,12 +73,12 @@ def test_a_revised_goal_keeps_what_is_done_and_plans_the_rest(calc, model):
 
     note = call("create_file", path="notes", content="noted")
     model.replies = [plan("Take notes", "Go astray"), [note, FINISH], call("give_up", reason="Why?")]
-    assert calc.boundline("run", "Vague", "--model=openai:scripted", f"--check={UNITTEST}").exit_code == 1
+    assert calc.boundline("run", "Vague", "--model=openai:scripted", f"--check={GREP}").exit_code == 1
     assert ending(calc.boundline("goal", "--update", "Mend double()", "--json")) == (0, "goal_captured", None)
 
     model.replies = [plan("Mend it"), [EDIT, FINISH]]
     result = calc.boundline("run", "--json")
-    assert (ending(result), result.json["changed"]) == ((0, "completed", "proven"), ["calc.py", "notes"])
+    assert (ending(result), result.json["changed"]) == ((0, "completed", "checked"), ["calc.py", "notes"])
     assert [step["intent"] for step in result.json["steps"]] == ["Take notes", "Mend it"]
     assert all(text in model.said(3) for text in ("Mend double()", "- Take notes", "+noted"))
 

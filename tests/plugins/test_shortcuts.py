@@ -2,7 +2,7 @@
 
 import pytest
 from judged import findings
-from support import MENDED, ending, run, writes
+from support import GREP, MENDED, ending, run, writes
 
 from boundline_plugins import shortcuts, test_aware
 
@@ -85,7 +85,7 @@ def test_what_gets_a_warning(tmp_path, name, case):
     path, expected, text = case.replace("⏎", "\n").split(" | ")
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
         said = findings(shortcuts, name, tmp_path, {}, {path: saved})
-        assert [expected in each.message for each in said] == [True] * (expected != "-")
+        assert [expected in each.message for each in said] == ([] if expected == "-" else [True])
     assert findings(shortcuts, name, tmp_path, {path: text}, {path: None, f"moved/{path}": f"\n{text}"}) == []
 
 
@@ -122,6 +122,6 @@ def test_warnings_do_not_stop_a_run(calc):
         "calc.py": f"{MENDED}def triple(n):  # nosec\n    pass\n",
         "test_new.py": "def test_new(): pass\n",
     }
-    result = run(calc, writes(files))
-    assert ending(result) == (0, "completed", "proven")
+    result = run(calc, writes(files), check=GREP)
+    assert ending(result) == (0, "completed", "checked")
     assert set(TABLES) <= {each["guardian"] for each in result.json["findings"]}

@@ -199,7 +199,7 @@ def test_what_is_asked_about(tmp_path, case, rules):
 
 def test_a_run_waits_and_shows_both_lines(calc):
     cheat = BROKEN.replace("    return", "    if n == 5:\n        return 10\n    return")
-    result = run(calc, writes({"calc.py": cheat}))
+    result = run(calc, writes({"calc.py": cheat}), check="true")
     (finding,) = result.json["findings"]
     assert ending(result) == (3, "blocked", "approval_needed")
     assert finding["detail"] == "calc.py:2: if n == 5:\ntest_calc.py:11: self.assertEqual(double(5), 10)"

@@ -1,0 +1,39 @@
+"""Calling test runners as the checks service calls them, with no session around them."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from boundline_core.api import Check, Invocation
+
+
+def shell(project, command, env=(), root=None):
+    """The finished process, with all that it printed in `stdout`."""
+    return subprocess.run(
+        ["bash", "-c", command],
+        cwd=root or project.root,
+        env=project.env | dict(env),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=200,
+    )
+
+
+def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None):
+    """The finished process, and each report that came back by its runner's name."""
+    with tempfile.TemporaryDirectory(prefix="a space ") as scratch:
+        call = Invocation(
+            check=Check(command=command, junit=junit),
+            command=command,
+            env=dict(env),
+            root=copy or project.root,
+            original=copy and project.root,
+            scratch=Path(scratch),
+            only=tuple(only),
+        )
+        for runner in runners:
+            call = runner.instrument(call)
+        done = shell(project, call.command, call.env, copy)
+        print(done.stdout)  # for pytest to show, should the test fail
+        return done, {runner.name: report for runner in runners if (report := runner.read(call))}
