@@ -48,25 +48,30 @@ class Total(NamedTuple):
 def crews(events: Sequence[Event]) -> list[Crew]:
     """The crew at each event. A run in which nobody worked counts for the next crew, or else the last."""
     starts = [n for n, event in enumerate(events) if (event.source, event.kind) == ("core", "run.started")]
-    spans = itertools.pairwise([*starts, len(events)])
-    runs = [(end - start, [e for e in events[start:end] if e.source == "core"]) for start, end in spans]
+    runs = [events[start:end] for start, end in itertools.pairwise([*starts, len(events)])]
     if not runs:
         return [Crew()] * len(events)
     labels, told = caveats(events), _models_told(events)
-    own = [_crew_at_work(run, labels, told) for _, run in runs]
-    found, crew = list[Crew](), next(filter(None, reversed(own)), _crew_of(runs[-1][1][0], labels, told))
-    for (size, _), working in zip(reversed(runs), reversed(own), strict=True):
-        found += [crew := working or crew] * size
-    return [crew] * starts[0] + found[::-1]
+    at_work = [_crew_at_work(run, labels, told) for run in runs]
+    crew = next(filter(None, reversed(at_work)), _crew_of(runs[-1][0], labels, told))
+    backwards: list[Crew] = []
+    for run, working in zip(reversed(runs), reversed(at_work), strict=True):
+        crew = working or crew
+        backwards += [crew] * len(run)
+    return [crew] * starts[0] + backwards[::-1]
 
 
 def _crew_at_work(run: Sequence[Event], labels: Mapping[str, str], told: Mapping[str, str]) -> Crew | None:
-    if adapter := next(filter(None, map(_adapter_alone, run)), None):
+    core = [event for event in run if event.source == "core"]
+    if adapter := next(filter(None, map(_adapter_alone, core)), None):
         return Crew(f"{adapter} (adapter)")
-    acts = (e.kind == "effect.started" and re.search(r"/attempt@\d+#\d+$", e.data["key"]) for e in run)
-    return (
-        _crew_of(run[0], labels, told) if any(acts) or any(e.kind == "attempt.started" for e in run) else None
-    )
+    return _crew_of(run[0], labels, told) if any(map(_is_work, core)) else None
+
+
+def _is_work(event: Event) -> bool:
+    if event.kind == "effect.started":
+        return bool(re.search(r"/attempt@\d+#\d+$", event.data["key"]))
+    return event.kind == "attempt.started"
 
 
 def _models_told(events: Sequence[Event]) -> dict[str, str]:
@@ -84,32 +89,37 @@ def caveats(events: Sequence[Event]) -> dict[str, str]:
     return {model: label for model, label in labels.items() if label != model}
 
 
-def _crew_of(started: Event, labelled: Mapping[str, str], told: Mapping[str, str]) -> Crew:
-    (worker, _, argument), model = started.data["worker"].partition(":"), started.data["model"]
+def _crew_of(started: Event, labels: Mapping[str, str], told: Mapping[str, str]) -> Crew:
+    worker, _, argument = started.data["worker"].partition(":")
+    model = started.data["model"]
     if worker in _AGENTS:
         return Crew(worker, argument or told.get(worker))
     if worker in _METERED and not model:  # it is only the default, in a session that was only planned
         return Crew()
-    return Crew(worker, None if worker in _WITHOUT_MODEL else labelled.get(model, model))
+    return Crew(worker, None if worker in _WITHOUT_MODEL else labels.get(model, model))
 
 
 def _adapter_alone(event: Event) -> str | None:
     """The adapter that takes the stage `run` here, if it does so without the workspace's worker."""
-    owner = event.data["owners"][0] if event.kind == "stage.routed" else None
-    is_alone = owner and (owner["stage"], owner["claim"], owner["needs_worker"]) == ("run", "claimed", False)
-    return owner["adapter"] if owner and is_alone else None
+    if event.kind != "stage.routed":
+        return None
+    owner = event.data["owners"][0]
+    is_alone = (owner["stage"], owner["claim"], owner["needs_worker"]) == ("run", "claimed", False)
+    return owner["adapter"] if is_alone else None
 
 
 def charges(events: Sequence[Event]) -> list[Charge]:
     """A result that is replayed on resume adds no event, and so no charge."""
     core = [pair for pair in zip(events, crews(events), strict=True) if pair[0].source == "core"]
-    found, intents, unpriced = list[Charge](), dict[str, Event](), defaultdict[str, list[Charge]](list)
+    found: list[Charge] = []
+    requests: dict[str, Event] = {}
+    unpriced: defaultdict[str, list[Charge]] = defaultdict(list)
     for event, crew in core:
         data = event.data
         if _is_request(event):
-            intents[data["key"]] = event
+            requests[data["key"]] = event
         elif "tokens" in data:
-            found.append(_charge(event, intents.get(data.get("key", "")), crew))
+            found.append(_charge(event, requests.get(data.get("key", "")), crew))
             for model in data["unpriced"]:
                 unpriced[model].append(found[-1])
         elif event.kind == "calls.priced":
@@ -123,12 +133,13 @@ def _is_request(event: Event) -> bool:
 
 def _charge(event: Event, request: Event | None, crew: Crew) -> Charge:
     data = event.data
-    is_asked = request and event.kind != "usage.reported"  # an agent knows its model best
+    if request and event.kind != "usage.reported":
+        spender = request.summary.removeprefix("ask ")
+    else:  # an agent knows its model best
+        spender = data.get("model") or _name(crew)
     return Charge(
         event=event,
-        spender=request.summary.removeprefix("ask ")
-        if request and is_asked
-        else data.get("model") or _name(crew),
+        spender=spender,
         role=request.data["role"] if request else "work",
         tokens=data["tokens"],
         cached_tokens=data["cached_tokens"],
@@ -145,26 +156,29 @@ def _share(cost: float, earlier: Sequence[Charge]) -> None:
     """A price that came late is spread over the calls that lacked it."""
     tokens = sum(charge.tokens for charge in earlier) or 1
     for charge in earlier:
-        charge.cost, charge.priced = charge.cost + cost * charge.tokens / tokens, True
+        charge.cost += cost * charge.tokens / tokens
+        charge.priced = True
 
 
 def _unreported(core: Sequence[tuple[Event, Crew]]) -> Iterator[Charge]:
     """A program may well have spent money in an attempt, a turn or a review that tells of none."""
-    silent, requests = None, {event.data["key"] for event, _ in core if _is_request(event)}
+    silent: Charge | None = None  # the work under way, until it tells what it has spent
+    requests = {event.data["key"] for event, _ in core if _is_request(event)}
     reported = {event.data["key"] for event, _ in core if event.kind == "usage.reported"}
     for event, crew in core:
         is_turn = event.kind == "effect.started" and "agent" in event.data
         is_workers = event.kind == "usage.reported" and event.data["key"] not in requests
         if event.kind == "attempt.started" or is_turn or _adapter_alone(event):
-            yield from [silent] if silent and not (is_turn and silent.event.kind == "attempt.started") else []
-            silent = (
-                None if crew.worker in _METERED else Charge(event=event, spender=_name(crew), reported=False)
-            )
+            if silent and not (is_turn and silent.event.kind == "attempt.started"):
+                yield silent
+            is_metered = crew.worker in _METERED
+            silent = None if is_metered else Charge(event=event, spender=_name(crew), reported=False)
         elif is_workers or (_is_request(event) and event.data["role"] == "work"):
             silent = None
         elif "drawn" in event.data and event.data["key"] not in reported:
             yield Charge(event=event, spender=event.data["model"], role="review", reported=False)
-    yield from [silent] if silent else []
+    if silent:
+        yield silent
 
 
 def total(among: Collection[Charge]) -> Total:

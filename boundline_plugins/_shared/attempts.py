@@ -30,20 +30,20 @@ def end(attempt: Attempt, outcome: Outcome) -> None:
 
 def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
     def make(number: int) -> Patch:
-        def work(services: Services) -> Outcome:
+        def draft(services: Services) -> Outcome:
             with services.calling(flow.worker) as theirs, reasoning.until_the_limit():
                 return flow.worker.work(attrs.evolve(task, candidate=number), theirs)
             return Outcome(status="failed", summary=f"{reasoning.OUT_OF_ROOM}.")
 
-        if (patch := attempt.draft(number, work)).stays:
+        patch = attempt.draft(number, draft)
+        if patch.stays:
             raise _Staying(patch)
         return patch
 
     def objection(first: Patch) -> Handoff | None:
         paths = {*task.changed, *(file.path for file in first.files)}
-        return reasoning.inactivity(
-            paths, risk.of_paths(paths, attempt.services, first.files), attempt.services
-        )
+        found = risk.of_paths(paths, attempt.services, first.files)
+        return reasoning.inactivity(paths, found, attempt.services)
 
     assert profile.choose_patch
     try:

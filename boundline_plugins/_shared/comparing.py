@@ -40,9 +40,9 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
         rules = {**git.rules(tip)}
 
     name = "HEAD" if base is None else base
-    title = (
-        f"{'' if commit == tip else 'the merge base with '}{name} ({commit[:7]})" if commit else "no commit"
-    )
+    title = f"{name} ({commit[:7]})" if commit else "no commit"
+    if commit != tip:
+        title = f"the merge base with {title}"
     return Comparison(
         commit=commit,
         title=f"{title}, in {git.prefix} only" if git.prefix else title,

@@ -23,9 +23,11 @@ class Dialogue:
     def __init__(self, services: Services, instructions: str, task: Task, request: Request) -> None:
         """`request` has the tools and the role, and no messages."""
         self._services, self._task, self._request = services, task, request
-        self._window = self._refused = services.settings.context_window  # in tokens as they are estimated
+        self._window = services.settings.context_window  # in tokens as they are estimated
+        self._refused_at = self._window  # the smallest size that the server has refused, if it is smaller
         self._notes: list[str] = []
-        self._size = self._counted = 0  # the tokens in the first so many messages
+        self._counted = 0  # messages
+        self._size = 0  # the tokens in those
         self.messages = [Message(role="system", content=instructions), self._opening()]
 
     def ask(self) -> Reply:
@@ -38,18 +40,20 @@ class Dialogue:
             except EffectError as error:
                 if error.code != "context_overflow":
                     raise
-                self._window = self._refused = min(self._window, self._tokens())
+                self._window = self._refused_at = min(self._window, self._tokens())
                 if not self._shrink():
                     message = f"{error} Even the goal and the step alone are too long for this model."
                     raise EffectError(message, code=error.code) from None
             else:
                 undercount = min(max(reply.input_tokens / self._tokens(), 1), MOST_UNDERCOUNT)
-                self._window = min(self._refused, int(self._services.settings.context_window / undercount))
+                window = int(self._services.settings.context_window / undercount)
+                self._window = min(self._refused_at, window)
                 self.messages += reply.inserted
                 return reply
 
     def _tokens(self) -> int:
-        self._size, self._counted = self._size + tokens_in(self.messages[self._counted :]), len(self.messages)
+        self._size += tokens_in(self.messages[self._counted :])
+        self._counted = len(self.messages)
         return self._size
 
     def _shrink(self) -> bool:
@@ -64,37 +68,51 @@ class Dialogue:
 
     def _cuts(self) -> Iterator[int]:
         """Make one cut after another, the least harmful first, and tell the tokens that each saves."""
-        messages = self.messages
-        for index in range(self._replies()[-1] if self._replies() else 0):
-            if messages[index].role == "tool" and len(messages[index].content) > len(_DROPPED):
-                yield self._put(index, attrs.evolve(messages[index], content=_DROPPED))
-        while len(replies := self._replies()) > 1:
-            gone, messages[2 : replies[1]] = messages[2 : replies[1]], []
+        yield from self._drop_old_outputs()
+        yield from self._fold_old_turns()
+        if self._size > FULL * self._window:  # what follows loses what the model has yet to use
+            yield from self._drop_context()
+            yield from self._cut_outputs()
+            yield self._drop_details()
+
+    def _drop_old_outputs(self) -> Iterator[int]:
+        for index in range(max(self._indexes("assistant"), default=0)):
+            message = self.messages[index]
+            if message.role == "tool" and len(message.content) > len(_DROPPED):
+                yield self._put(index, attrs.evolve(message, content=_DROPPED))
+
+    def _fold_old_turns(self) -> Iterator[int]:
+        """Of each, only a note of its calls is left, in the opening."""
+        while len(replies := self._indexes("assistant")) > 1:
+            gone = self.messages[2 : replies[1]]
+            del self.messages[2 : replies[1]]
             refused = {message.tool_call_id for message in gone if message.is_error}
-            self._notes += [
-                _brief(call) for each in gone for call in each.tool_calls if call.id not in refused
-            ]
+            calls = (call for message in gone for call in message.tool_calls)
+            self._notes += [_brief(call) for call in calls if call.id not in refused]
             yield tokens_in(gone) + self._put(1, self._opening())
-        if self._size <= FULL * self._window:  # what follows would lose what the model has yet to use
-            return
+
+    def _drop_context(self) -> Iterator[int]:
         items = [item for item in reversed(self._task.context) if item.source != "briefs"]
         for item in sorted(items, key=lambda item: item.source == "guidance"):
-            self._task = attrs.evolve(
-                self._task, context=tuple(each for each in self._task.context if each is not item)
-            )
+            rest = tuple(each for each in self._task.context if each is not item)
+            self._task = attrs.evolve(self._task, context=rest)
             yield self._put(1, self._opening())
-        answers = [index for index, message in enumerate(messages) if message.role == "tool"]
-        for index in answers:
-            if len(text := messages[index].content) > (
-                room := max(200, self._window // 2 // len(answers))
-            ) + len(_CUT):
-                yield self._put(index, attrs.evolve(messages[index], content=text[:room] + _CUT))
-        findings = tuple(attrs.evolve(each, detail="") for each in self._task.findings)
-        self._task, self._notes = attrs.evolve(self._task, findings=findings), self._notes[-10:]
-        yield self._put(1, self._opening())
 
-    def _replies(self) -> list[int]:
-        return [index for index, message in enumerate(self.messages) if message.role == "assistant"]
+    def _cut_outputs(self) -> Iterator[int]:
+        outputs = self._indexes("tool")
+        for index in outputs:
+            message, room = self.messages[index], max(200, self._window // 2 // len(outputs))
+            if len(message.content) > room + len(_CUT):
+                yield self._put(index, attrs.evolve(message, content=message.content[:room] + _CUT))
+
+    def _drop_details(self) -> int:
+        findings = tuple(attrs.evolve(each, detail="") for each in self._task.findings)
+        self._task = attrs.evolve(self._task, findings=findings)
+        self._notes = self._notes[-10:]
+        return self._put(1, self._opening())
+
+    def _indexes(self, role: str) -> list[int]:
+        return [index for index, message in enumerate(self.messages) if message.role == role]
 
     def _put(self, index: int, message: Message) -> int:
         old, self.messages[index] = self.messages[index], message

@@ -48,7 +48,9 @@ class Excerpt:
         """Only a heading begins at the margin, so no line of a file can pass for one."""
         lines, last = [self.heading], 0
         for row in self.rows:
-            lines += ["  ..."] * (row.number > last + 1) + [str(row)]
+            if row.number > last + 1:
+                lines.append("  ...")
+            lines.append(str(row))
             last = row.number
         return "\n".join(lines)
 
@@ -75,8 +77,11 @@ class Material:
     def locate(self, quote: str, path: str | None = None) -> tuple[str, Row] | None:
         """Where a quotation stands, whatever its spacing: in `path` if it can, and on a changed row."""
         lines = ("".join(_WRAPPING.sub("", line.strip()).split()) for line in quote.splitlines())
-        wanted, named = list(filter(None, lines)), self.find(path) if path else None
-        ordered = sorted(self.excerpts, key=lambda each: each is not named) if wanted else []
+        wanted = [line for line in lines if line]
+        if not wanted:
+            return None
+        named = self.find(path) if path else None
+        ordered = sorted(self.excerpts, key=lambda each: each is not named)
         places = [(each.path, row) for each in ordered for row in _quoted(wanted, each.rows)]
         return min(places, key=lambda place: place[1].sign == " ", default=None)
 
@@ -113,7 +118,9 @@ def of_change(files: Iterable[FileChange], services: Services, *, skipping: bool
         if is_restricted(path, services) or is_restricted(origin, services):
             unread.append(f"{path}: {RESTRICTED}")
         elif reason := withheld(origin, services) or withheld(path, services):
-            left_out.append(f"{path}: " + f"it was {origin}, and " * (origin != path) + reason)
+            left_out.append(
+                f"{path}: {reason}" if origin == path else f"{path}: it was {origin}, and {reason}"
+            )
         elif path in moves:
             excerpts.append(Excerpt(path, f"moved from {origin}, with no edit"))
         elif skipped(path):
@@ -137,7 +144,7 @@ def _obstacle(file: FileChange) -> str:
     if any(b"\0" in side for side in sides):
         return "it is not text"
     too_large = not file.is_protected or max(map(len, sides)) > MOST_BYTES
-    return "it is too large to show" * too_large
+    return "it is too large to show" if too_large else ""
 
 
 def _excerpt(file: FileChange, services: Services) -> Excerpt:

@@ -91,17 +91,15 @@ class _Call(threading.Thread):
         _reached.add(self._server)
         self._hang_up_if_abandoned()
         if not response.is_success:
-            self._refusal = Refusal(
-                response.read().decode(errors="replace"), response.status_code, response.headers
-            )
+            body = response.read().decode(errors="replace")
+            self._refusal = Refusal(body, response.status_code, response.headers)
 
     def _hang_up_if_abandoned(self) -> None:
         """So that the server stops writing, and charging for it."""
         if self._abandoned and self._response and not self._response.is_closed:
             with contextlib.suppress(OSError, KeyError):
-                self._response.extensions["network_stream"].get_extra_info("socket").shutdown(
-                    socket.SHUT_RDWR
-                )
+                stream = self._response.extensions["network_stream"]
+                stream.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
     def _named(self, error: Exception) -> Exception:
         import httpx2

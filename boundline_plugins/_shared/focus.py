@@ -29,14 +29,15 @@ def files_in_hand(task: Task, services: Services) -> Focus:
     tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
     failing = dict.fromkeys(place.path for test in tests for place in reversed(test.frames))
     found = dict.fromkeys(item.path for item in task.context if item.path and item.source != "project")
-    return Focus(list(dict.fromkeys([*sure, *[*failing][:MOST_HINTS], *[*found][:MOST_HINTS]])), False)
+    hints = list(failing)[:MOST_HINTS] + list(found)[:MOST_HINTS]
+    return Focus(list(dict.fromkeys(sure + hints)), is_sure=False)
 
 
 def failing_checks(services: Services) -> list[CheckResult]:
     """Nothing is run. A check that has not seen the files on disk stands as it did before this step."""
     change, checks = services.change(), services.get(Checks)
     results = (
-        next(filter(None, (checks.recorded(check, tree) for tree in (change.tree, change.accepted))), None)
+        checks.recorded(check, change.tree) or checks.recorded(check, change.accepted)
         for check in services.settings.checks
     )
     return [result for result in results if result and not result.passed]

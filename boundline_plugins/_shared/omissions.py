@@ -31,8 +31,10 @@ def omission(old: str, new: str) -> str | None:
     """The line of `new` that stands in for lost lines of `old`. One that `old` had already does not."""
     before, after = (Counter(filter(None, map(str.strip, text.splitlines()))) for text in (old, new))
     lost, added = (before - after).total(), after - before
+    if not lost:
+        return None
     gutted = lost >= max(_MANY, 3 * added.total())
-    for line in added if lost else ():
+    for line in added:
         if gutted and line in ("...", "…"):
             return line
         if comment := _COMMENT.search(line[:200]):

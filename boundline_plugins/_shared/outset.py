@@ -1,5 +1,6 @@
 """Reading documents as the operator left them, so that no worker writes its own instructions."""
 
+import contextlib
 import posixpath
 
 from boundline_core.api import BoundlineError, Checkpoints, ContextItem, Services
@@ -36,11 +37,9 @@ def decode(content: bytes) -> str:
     """The text of a document that a person saved, with any BOM and line endings."""
     if len(content) > MOST_BYTES:
         raise Unreadable(f"it is larger than {MOST_BYTES:,} bytes")
-    try:
-        if b"\0" not in content:
+    if b"\0" not in content:
+        with contextlib.suppress(UnicodeError):
             return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeError:
-        pass
     raise Unreadable("it is not UTF-8 text; save it as UTF-8")
 
 

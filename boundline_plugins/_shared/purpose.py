@@ -11,7 +11,7 @@ def purpose(services: Services) -> str:
     parts = [f"# Goal\n\n{services.goal or 'None is stated. Take the work for what it seems meant to do.'}"]
     for brief in services.briefs:
         text = services.redactor.mask(brief.text)
-        cut = " (only its beginning)" * (len(text) > MOST_OF_A_BRIEF)
+        cut = " (only its beginning)" if len(text) > MOST_OF_A_BRIEF else ""
         parts.append(f"# Brief: {one_line(brief.origin)}{cut}\n\n{fenced(text[:MOST_OF_A_BRIEF])}")
     return "\n\n".join(parts)
 

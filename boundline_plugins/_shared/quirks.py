@@ -26,9 +26,10 @@ class Quirks:
         if not (wanted and refusal.says(_CAP) and (match := refusal.says(_MAXIMUM))):
             return False
         most = int(match[1] or int(match[2]) - 1)
-        if is_lower := 0 < most < wanted:
-            self.ceiling = most
-        return is_lower
+        if not 0 < most < wanted:
+            return False
+        self.ceiling = most
+        return True
 
 
 @functools.cache

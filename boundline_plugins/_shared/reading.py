@@ -58,7 +58,9 @@ def read_in_parts(
     while rest and len(results) < most:
         taken, later = split(rest, room)
         try:
-            results.append(read(Part(material, taken, len(results) + 1, not (results or later))))
+            results.append(
+                read(Part(material, taken, number=len(results) + 1, is_whole=not (results or later)))
+            )
         except EffectError as error:
             if error.code != "context_overflow":
                 raise
@@ -77,15 +79,15 @@ def split(excerpts: Sequence[Excerpt], room: int) -> tuple[Sequence[Excerpt], Se
     """What fills one part, and the rest. Only a file that no part could hold is cut in two."""
     left = room
     for index, excerpt in enumerate(excerpts):
-        sizes = list(
-            itertools.accumulate((len(str(row)) + 1 for row in excerpt.rows), initial=len(excerpt.heading))
-        )
+        lengths = (len(str(row)) + 1 for row in excerpt.rows)
+        sizes = list(itertools.accumulate(lengths, initial=len(excerpt.heading)))
         if sizes[-1] <= left or (not index and len(excerpt.rows) < 2):
             left -= sizes[-1]
             continue
         fitting = max(bisect.bisect(sizes, left) - 1, 0 if index else 1)
         if sizes[-1] <= room or not fitting:
             return excerpts[:index], excerpts[index:]
-        head, tail = (attrs.evolve(excerpt, rows=r) for r in (excerpt.rows[:fitting], excerpt.rows[fitting:]))
+        head = attrs.evolve(excerpt, rows=excerpt.rows[:fitting])
+        tail = attrs.evolve(excerpt, rows=excerpt.rows[fitting:])
         return [*excerpts[:index], head], [tail, *excerpts[index + 1 :]]
     return excerpts, ()

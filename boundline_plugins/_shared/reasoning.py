@@ -7,15 +7,7 @@ from typing import TypeVar
 
 import attrs
 
-from boundline_core.api import (
-    Allowance,
-    Change,
-    EffectError,
-    Handoff,
-    ReasoningProfile,
-    Services,
-    Verdict,
-)
+from boundline_core.api import Allowance, Change, EffectError, Handoff, ReasoningProfile, Services, Verdict
 from boundline_plugins._shared import risk
 from boundline_plugins._shared.sensitive import listed
 from boundline_plugins._shared.wording import count

@@ -41,9 +41,9 @@ class Refusal(Exception):
             error = error.get("error") or error
         details = error if isinstance(error, dict) else {"message": error}
         self.message = " ".join(str(details.get("message") or self.text).split())
-        self.parameter = details.get("param")
         self.began = status == 200
-        self.status: int = code if self.began and type(code := details.get("code")) is int else status
+        code = details.get("code")
+        self.status: int = code if self.began and type(code) is int else status
         self._headers = headers or {}
 
     def says(self, pattern: str) -> re.Match[str] | None:

@@ -34,8 +34,12 @@ class Risk:
     listed_zone: str = "green"  # the highest among those that the settings give
 
     def triggers(self, *, failed: bool) -> set[str]:
-        is_high = self.is_systemic or self.zone in ("red", "restricted")
-        return {"pr_ready", *["high_risk_change"] * is_high, *["validation_failed"] * failed}
+        fired = {"pr_ready"}
+        if self.is_systemic or self.zone in ("red", "restricted"):
+            fired.add("high_risk_change")
+        if failed:
+            fired.add("validation_failed")
+        return fired
 
 
 def of_change(files: Sequence[FileChange], services: Services) -> Risk:
@@ -45,22 +49,21 @@ def of_change(files: Sequence[FileChange], services: Services) -> Risk:
 def of_paths(paths: Collection[str], services: Services, files: Iterable[FileChange] = ()) -> Risk:
     tests = test_paths(services, paths)
     given = {path: zone for path in paths if (zone := _listed_zone(path, services))}
-    rated = {
-        path: (given[path], f"is in `review.zones.{given[path]}`")
-        if path in given
-        else _usual_zone(path, path in tests)
-        for path in sorted(paths)
-    }
+    rated = {path: _usual_zone(path, is_test=path in tests) for path in sorted(paths)}
+    rated |= {path: (zone, f"is in `review.zones.{zone}`") for path, zone in given.items()}
     if not rated:
         return Risk(zone="green", reason="no file changes", is_prose=True)
     worst = max(rated, key=lambda path: ZONES.index(rated[path][0]))
-    zone, reason = rated[worst][0], one_line(f"{worst} {rated[worst][1]}")
+    zone, predicate = rated[worst]
+    reason = one_line(f"{worst} {predicate}")
     skipped = listed(services.settings.review.skip)
     weighty = {path for path in rated if rated[path][0] != "green" and not skipped(path)}
     lines = sum(changed_lines(file) for file in files if file.path in weighty)
     is_systemic = len(weighty) > MANY_FILES or lines > MANY_LINES
     if is_systemic and zone == "yellow":
-        reason = f"it changes {count(len(weighty), 'file')}" + f" and {lines:,} lines" * bool(lines)
+        reason = f"it changes {count(len(weighty), 'file')}"
+        if lines:
+            reason += f" and {lines:,} lines"
     return Risk(
         zone=zone,
         reason=reason,
@@ -81,7 +84,7 @@ def _listed_zone(path: str, services: Services) -> str | None:
     return next((zone for zone in reversed(ZONES) if listed(getattr(zones, zone))(path)), None)
 
 
-def _usual_zone(path: str, is_test: bool) -> tuple[str, str]:
+def _usual_zone(path: str, *, is_test: bool) -> tuple[str, str]:
     if kind := sensitive_kind(path):
         return "red", f"is {kind}"
     if _INSTRUCTIONS.search(path):

@@ -129,9 +129,8 @@ def _candidates(text: str) -> Iterator[Secret]:
         value = match["value"]
         literal = match["quote"] or not re.search(r"[.(\[]", value)
         certainty = _likely(value) if literal else "possible"
-        if (match["quote"] or match["name"].isupper() or certainty == "likely") and not _REFERENCE.search(
-            value
-        ):
+        is_setting = match["quote"] or match["name"].isupper() or certainty == "likely"
+        if is_setting and not _REFERENCE.search(value):
             yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
 
 
@@ -141,7 +140,8 @@ def _key_tails(text: str) -> Iterator[Secret]:
     for previous, end in itertools.pairwise([0, *ends]):
         lines = reversed(text[previous:end].splitlines(keepends=True))
         tail = "".join(reversed([*itertools.takewhile(_OF_A_KEY.fullmatch, lines)]))
-        if (first := _KEY_LINE.search(tail)) and _entropy(body := "".join(_KEY_LINE.findall(tail))) > 4:
+        first, body = _KEY_LINE.search(tail), "".join(_KEY_LINE.findall(tail))
+        if first and _entropy(body) > 4:
             yield Secret(end - len(tail) + first.start(), end, body, "a private key", "likely")
 
 

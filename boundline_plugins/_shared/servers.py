@@ -9,6 +9,7 @@ import attrs
 
 from boundline_core.api import BoundlineError, Credentials, Services
 from boundline_plugins._shared import keys
+from boundline_plugins._shared.pauses import ANOTHER_MODEL
 
 _ADDRESS = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?(/[!-~]*)?")
 
@@ -22,7 +23,7 @@ class Server:
     key_variable: str | None = None
     if_refused: str = "boundline run"
     if_down: str = "boundline run"
-    if_unknown: str = "boundline run --model PROVIDER:NAME"
+    if_unknown: str = ANOTHER_MODEL
 
     def __str__(self) -> str:
         return urlsplit(self.address).netloc.rpartition("@")[2]
@@ -67,7 +68,8 @@ class Vendor:
 
 
 def checked(address: str, variable: str, example: str) -> str:
-    if not (match := _ADDRESS.fullmatch(address)) or int(match["port"] or 0) > 65535:
+    match = _ADDRESS.fullmatch(address)
+    if not match or int(match["port"] or 0) > 65535:
         message = f"{variable} is not an address such as {example}."
         raise BoundlineError(message, code="address_invalid", next_command=f"export {variable}=URL")
     return address

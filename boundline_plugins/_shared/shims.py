@@ -73,4 +73,5 @@ def read_logs(
 def command_in(log: Log, root: Path, words: Sequence[str]) -> str:
     """A command line for the workspace, which runs `words` in the folder where the logged run was."""
     folder = Path(log[0]["cwd"]).relative_to(root)
-    return f"cd {shlex.quote(str(folder))} && " * bool(folder.parts) + shlex.join(words)
+    command = shlex.join(words)
+    return f"cd {shlex.quote(str(folder))} && {command}" if folder.parts else command

@@ -89,7 +89,7 @@ def last_name(node: ast.AST) -> str:
 
 def statements(function: PythonFunction) -> list[ast.stmt]:
     """Its body, without the docstring."""
-    return function.body[ast.get_docstring(function, clean=False) is not None :]
+    return function.body if ast.get_docstring(function, clean=False) is None else function.body[1:]
 
 
 def scopes(tree: ast.Module) -> Iterator[PythonFunction | ast.stmt]:

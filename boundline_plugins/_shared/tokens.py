@@ -12,8 +12,10 @@ _STRINGS = {
 }
 _REST = r"|\d[\w]*(?:\.\d\w*)?|[\w$]+|[=!]==?|[=-]>|[<>:+*/-]=|&&|\|\||::|\?[.?]|\S"
 _REGEX = re.compile(r"/(?:\\.|\[(?:\\.|[^]\\\n]){0,200}+]|[^[/\\\n]){1,500}+/")
+_TEST_ATTRIBUTE = re.compile(r"\[ (cfg \( (all \( )?|\w+ :: )?test\b")
 _BEFORE_REGEX = {"", "=>", "&&", "||", "return", *"(,=:[!?{;"}
 _CONTROL = {"if", "for", "while", "switch", "catch", "with", "function", "async", "await", "return"}
+_FUNCTION_KEYWORDS = {"js": "function", "go": "func", "rust": "fn"}
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _LONGEST_SIGNATURE = 60
 
@@ -36,12 +38,13 @@ class Tokens:
         pattern = re.compile(
             r"(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|" + _STRINGS[language] + _REST, re.DOTALL
         )
-        opened, line, counted, position = list[int](), 1, 0, 0
+        opened: list[int] = []
+        line, counted, position = 1, 0, 0
         while match := pattern.search(text, position):
             line += text.count("\n", counted, match.start())
             if language == "js" and match[0] == "/" and self[len(self) - 1] in _BEFORE_REGEX:
                 match = _REGEX.match(text, match.start()) or match
-            word, (counted, position) = match[0], match.span()
+            word, counted, position = match[0], match.start(), match.end()
             if match.lastgroup == "comment":
                 self.comments += enumerate(word.split("\n"), line)
                 continue
@@ -83,7 +86,7 @@ class Tokens:
     def functions(self) -> Iterator[Function]:
         """The named functions and methods that have a body in braces."""
         for place, word in enumerate(self.words):
-            if word == {"js": "function", "go": "func", "rust": "fn"}[self.language]:
+            if word == _FUNCTION_KEYWORDS[self.language]:
                 method = self.language == "go" and self.begins_line(place) and self[place + 1] == "("
                 name = self.after(place + 1) if method else place + 1
                 if self[name].isidentifier() and (body := self._body(name)):
@@ -99,9 +102,7 @@ class Tokens:
         for place, word in enumerate(self.words):
             if word == "#" and place not in found:
                 attribute = self.text(place + 1, min(self.after(place + 1), place + 20))
-                if re.match(r"\[ (cfg \( (all \( )?|\w+ :: )?test\b", attribute) and (
-                    body := self._body(place)
-                ):
+                if _TEST_ATTRIBUTE.match(attribute) and (body := self._body(place)):
                     found.update(range(place, self.after(body)))
         return found
 
@@ -116,16 +117,18 @@ class Tokens:
     def _js_body(self, place: int) -> int | None:
         """After the name in `name() {`, `name = () => {` or `name: function () {`."""
         if self[place] in ("=", ":"):
-            place += 1 + (self[place + 1] == "async")
-            place += self[place] == "function"
+            place = self._past(self._past(place + 1, "async"), "function")
         if self[place] != "(":
             return None
         place = self.after(place)
         if self[place] == ":":
             typed = self.level(place + 2, 12)
             place = next((n for n in typed if self[n] in ("{", "=>", ";") or self.begins_line(n)), place)
-        place += self[place] == "=>"
+        place = self._past(place, "=>")
         return place if self[place] == "{" else None
+
+    def _past(self, place: int, optional: str) -> int:
+        return place + 1 if self[place] == optional else place
 
 
 def unquoted(word: str) -> str | None:

@@ -76,7 +76,8 @@ def is_silent(message: Message) -> bool:
 
 def with_draft(message: Message) -> str:
     """The text as the model wrote it, for a chat template to make of it what the model expects."""
-    return f"{message.opaque.get('draft', '')}{message.content}" + NOTHING * is_silent(message)
+    text = f"{message.opaque.get('draft', '')}{message.content}"
+    return text + NOTHING if is_silent(message) else text
 
 
 def instructions(request: Request) -> str:

@@ -7,7 +7,7 @@ from boundline_core.api import printable
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def some(names: Collection[str], most: int = 5) -> str:
