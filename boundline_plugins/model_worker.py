@@ -11,6 +11,7 @@ from boundline_core.api import (
     Request,
     Revision,
     Services,
+    Settings,
     Task,
     Tool,
     ToolCall,
@@ -19,6 +20,7 @@ from boundline_core.api import (
     hookimpl,
 )
 from boundline_plugins._shared.dialogue import Dialogue
+from boundline_plugins._shared.prompts import PROOF_WANTED
 from boundline_plugins._shared.schemas import parse_json
 
 INSTRUCTIONS = """\
@@ -28,79 +30,97 @@ Never delete, skip or weaken a test to make it pass. If a test contradicts the g
 The checks, narrower runs of them and read-only commands run at once. Other commands, deletions and CI or
 secret files may have to wait for a person, so use them only where the goal needs them. The checks are:
 {checks}"""
-_PROOF = "\nThe change must include a test that fails without it, unless such a test exists already."
 _NUDGE = "Go on by calling a tool. If the work is done, call finish."
 _CUT_OFF = "Your reply was cut off, so nothing in it was done. Work in smaller pieces."
+_BESIDE_MALFORMED = "Another call in this reply is malformed, so none of them was applied."
+_AFTER_FAILURE = "Not finished, because an earlier call in this reply failed."
 
 
 def work(task: Task, services: Services) -> Outcome:
-    settings = services.settings
     tools = {tool.name: tool for tool in services.available(Tool)}
     specs = tuple(
         ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in tools.values()
     )
-    checks = "\n".join(f"  {check.command}" for check in settings.checks) or "  (there are none)"
-    instructions = INSTRUCTIONS.format(checks=checks) + _PROOF * (settings.require == "proven")
-    dialogue = Dialogue(services, instructions, task, Request(messages=(), tools=specs))
+    dialogue = Dialogue(services, _instructions(services.settings), task, Request(messages=(), tools=specs))
     messages, has_called = dialogue.messages, False
     while True:  # until the model ends the attempt, or the breaker or a budget ends the run
-        was_nudged, reply = messages[-1].content == _NUDGE, dialogue.ask()
-        if not reply.message.tool_calls and not reply.truncated and was_nudged:
-            return _without_finish(reply.message, has_called=has_called)
+        was_nudged = messages[-1].content == _NUDGE
+        reply = dialogue.ask()
         messages.append(reply.message)
-        has_called |= bool(reply.message.tool_calls)
-        if not reply.message.tool_calls:
-            messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
-        if refusals := _malformed(reply, tools, services):
-            messages += refusals
-            continue
-        failed = False
-        for batch in _batches(reply.message.tool_calls, tools):
-            try:
-                results = _call_all(batch, tools, services)
-                if isinstance(results, Outcome):
-                    if failed:
-                        raise EffectError("Not finished, because an earlier call in this reply failed.")
-                    return results
-                is_error = False
-            except EffectError as error:
-                results, failed, is_error = _refusals(len(batch), error), True, True
-            for call, result in zip(batch, results, strict=True):
-                messages.append(Message(role="tool", tool_call_id=call.id, content=result, is_error=is_error))
-
-
-def _malformed(reply: Reply, tools: Mapping[str, Tool], services: Services) -> list[Message]:
-    """If the reply is cut off or one of its calls is not well formed, a refusal for every call."""
-    calls, problems = reply.message.tool_calls, dict[str, str]()
-    for call in () if reply.truncated else calls:
-        try:
-            if call.name not in tools:
-                raise ValueError(f"there is no such tool, only {', '.join(tools)}")
-            parse_json(call.arguments, tools[call.name].parameters)
-        except ValueError as error:
-            services.record("refused", f"Refused a call to {call.name}: {error}.")
-            is_cut = not call.arguments.rstrip().endswith("}")
-            problems[call.id] = (
-                f"{call.name}: {error}." + " It seems cut off, so work in smaller pieces." * is_cut
+        if reply.message.tool_calls:
+            has_called = True
+            answers = _unusable(reply, tools, services) or _carry_out(
+                reply.message.tool_calls, tools, services
             )
-    rest = (
-        _CUT_OFF
-        if reply.truncated
-        else "Another call in this reply is malformed, so none of them was applied."
-    )
+            if isinstance(answers, Outcome):
+                return answers
+            messages += answers
+        elif was_nudged and not reply.truncated:
+            return _without_finish(reply.message, has_called=has_called)
+        else:
+            messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
+
+
+def _instructions(settings: Settings) -> str:
+    checks = "\n".join(f"  {check.command}" for check in settings.checks) or "  (there are none)"
+    text = INSTRUCTIONS.format(checks=checks)
+    return f"{text}\n{PROOF_WANTED}" if settings.require == "proven" else text
+
+
+def _unusable(reply: Reply, tools: Mapping[str, Tool], services: Services) -> list[Message]:
+    """If the reply is cut off or one of its calls is not well formed, a refusal for every call."""
+    calls = reply.message.tool_calls
+    if reply.truncated:
+        return [_refusal(call, _CUT_OFF) for call in calls]
+    problems = [_problem(call, tools, services) for call in calls]
+    if not any(problems):
+        return []
     return [
-        Message(
-            role="tool", tool_call_id=call.id, content=f"Error: {problems.get(call.id, rest)}", is_error=True
-        )
-        for call in (calls if problems or reply.truncated else ())
+        _refusal(call, problem or _BESIDE_MALFORMED) for call, problem in zip(calls, problems, strict=True)
     ]
+
+
+def _problem(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | None:
+    try:
+        if call.name not in tools:
+            raise ValueError(f"there is no such tool, only {', '.join(tools)}")
+        parse_json(call.arguments, tools[call.name].parameters)
+    except ValueError as error:
+        services.record("refused", f"Refused a call to {call.name}: {error}.")
+        if call.arguments.rstrip().endswith("}"):
+            return f"{call.name}: {error}."
+        return f"{call.name}: {error}. It seems cut off, so work in smaller pieces."
+    return None
+
+
+def _carry_out(
+    calls: Sequence[ToolCall], tools: Mapping[str, Tool], services: Services
+) -> list[Message] | Outcome:
+    """An answer to each call, unless one of them ends the attempt."""
+    answers: list[Message] = []
+    for batch in _batches(calls, tools):
+        try:
+            results = _call_all(batch, tools, services)
+        except EffectError as error:
+            answers += _refusals(batch, error)
+            continue
+        if not isinstance(results, Outcome):
+            for call, result in zip(batch, results, strict=True):
+                answers.append(Message(role="tool", tool_call_id=call.id, content=result))
+        elif any(answer.is_error for answer in answers):
+            answers += [_refusal(call, _AFTER_FAILURE) for call in batch]
+        else:
+            return results
+    return answers
 
 
 def _batches(calls: Sequence[ToolCall], tools: Mapping[str, Tool]) -> Iterator[list[ToolCall]]:
     """Edits that stand together are one batch. Any other call is its own."""
     for revising, group in itertools.groupby(calls, lambda call: tools[call.name].revises):
-        batch = list(group)
-        yield from [batch] if revising else ([call] for call in batch)
+        if revising:
+            yield list(group)
+        else:
+            yield from ([call] for call in group)
 
 
 def _call_all(
@@ -120,11 +140,18 @@ def _call_all(
     return [f"Done: {each.verb} {each.path}." for each in revisions]
 
 
-def _refusals(size: int, error: EffectError) -> list[str]:
-    if size == 1 or error.index is None:
-        return [f"Error: {error}"] * size
-    none = f"Edit {error.index + 1} of {size} failed, so none of them was applied."
-    return [f"Error: {none}" + f" {error}" * (index == error.index) for index in range(size)]
+def _refusals(batch: Sequence[ToolCall], error: EffectError) -> list[Message]:
+    if len(batch) == 1 or error.index is None:
+        return [_refusal(call, str(error)) for call in batch]
+    undone = f"Edit {error.index + 1} of {len(batch)} failed, so none of them was applied."
+    return [
+        _refusal(call, f"{undone} {error}" if index == error.index else undone)
+        for index, call in enumerate(batch)
+    ]
+
+
+def _refusal(call: ToolCall, cause: str) -> Message:
+    return Message(role="tool", tool_call_id=call.id, content=f"Error: {cause}", is_error=True)
 
 
 def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | Outcome | Revision:

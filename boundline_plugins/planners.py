@@ -22,6 +22,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.dialogue import Dialogue
+from boundline_plugins._shared.prompts import PROOF_WANTED
 from boundline_plugins._shared.submissions import complaints
 
 INSTRUCTIONS = """\
@@ -31,7 +32,6 @@ Each step must change files: reading, investigating and running tests are not st
 After each step the project's checks run, and whatever passed before must still pass.
 A step may add tests that fail until a later step. After the last step, every check must pass.
 {proof}"""
-_PROOF = "The change must include a test that fails without it, unless such a test exists already."
 _RELATIVE_PATH = r"^(?!/)(?!(.*/)?\.\.(/|$)).+"
 
 
@@ -48,7 +48,7 @@ def plan_directly(task: Task, services: Services) -> Plan:
 def plan_with_model(task: Task, services: Services) -> Plan:
     settings = services.settings
     tool = ToolSpec(name="submit_plan", description="Submit the plan.", parameters=_schema(settings))
-    proof = _PROOF if settings.require == "proven" else ""
+    proof = PROOF_WANTED if settings.require == "proven" else ""
     instructions = INSTRUCTIONS.format(max_steps=settings.max_steps, proof=proof)
     dialogue = Dialogue(services, instructions, task, Request(messages=(), tools=(tool,), role="planning"))
     for _ in range(services.options.repairs + 1):

@@ -19,13 +19,15 @@ from boundline_plugins._shared import attempts, reasoning, risk
 
 def plan(flow: Flow, services: Services) -> None:
     if flow.given_plan:
-        return flow.adopt(flow.given_plan)
+        flow.adopt(flow.given_plan)
+        return
     task, profile = flow.task(), reasoning.selected(services)
     if profile and profile.choose_plan and flow.planner.needs_model:
-        return flow.adopt(*_choose_plan(profile, task, flow, services))
+        flow.adopt(*_choose_plan(profile, task, flow, services))
+        return
     with services.calling(flow.planner) as theirs:
         made = flow.planner.plan(task, theirs)
-    return flow.adopt(made)
+    flow.adopt(made)
 
 
 def _choose_plan(
@@ -78,13 +80,14 @@ def verify(flow: Flow, services: Services) -> None:
 def reason(flow: Flow, services: Services) -> None:
     profile = reasoning.selected(services)
     if not (profile and profile.review):
-        return None
+        return
     if blockers := flow.verify():
-        return flow.send_back(blockers)
+        flow.send_back(blockers)
+        return
     change = services.change()
     paths = [file.path for file in change.files]
     inactive = reasoning.inactivity(paths, risk.of_change(change.files, services), services)
-    return flow.hand_off(profile.name, inactive or reasoning.review(profile, change, flow.verdict, services))
+    flow.hand_off(profile.name, inactive or reasoning.review(profile, change, flow.verdict, services))
 
 
 @hookimpl

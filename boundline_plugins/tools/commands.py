@@ -30,11 +30,14 @@ def run_command(arguments: Mapping[str, Any], services: Services) -> str:
         raise EffectError("The command holds a secret's mask, which is not the secret.")
     env = {"CI": "true", **project_variables(services.root, command)}
     result = services.effects.run(command, env=env, timeout=timeout)
-    ending = (
-        f"It was stopped after {timeout:g} s." if result.exit_code is None else f"Exit {result.exit_code}."
-    )
-    changed = f" Changed: {some(result.changed, 20)}." * bool(result.changed)
-    return result.output if result.cut_short else f"{ending}{changed}\n{result.output}"
+    if result.cut_short:
+        return result.output
+    ending = f"Exit {result.exit_code}."
+    if result.exit_code is None:
+        ending = f"It was stopped after {timeout:g} s."
+    if result.changed:
+        ending += f" Changed: {some(result.changed, 20)}."
+    return f"{ending}\n{result.output}"
 
 
 def _run_check(check: Check, services: Services) -> str:

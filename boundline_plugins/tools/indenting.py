@@ -1,9 +1,10 @@
 """Carrying a model's indentation over into a file's."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 _UNITS = (4, 2, 8, 3)
+_Rule = Callable[[str], str | None]  # from a model's indent to the file's, if there is one
 
 
 def reindented(
@@ -15,17 +16,22 @@ def reindented(
     for convert in _conversions([_indent(line) for line in (*old, *new) if line.strip()], tabs):
         rule = _shifted(convert, *pairs[0])
         if all(rule(asked) == actual for asked, actual in pairs):
-            lines = []
-            for line in new:
-                body, ending = line.rstrip("\n"), "\n" * line.endswith("\n")
-                if body in same or not body.strip():
-                    lines.append(same.get(body, "") + ending)
-                elif (indent := rule(_indent(line))) is None:
-                    return None
-                else:
-                    lines.append(indent + line.lstrip(" \t"))
-            return lines
+            return _applied(rule, new, same)
     return None
+
+
+def _applied(rule: _Rule, new: Sequence[str], same: Mapping[str, str]) -> list[str] | None:
+    """A line that is the `same` as an old one keeps the form that the file gave it."""
+    lines = []
+    for line in new:
+        body = line.rstrip("\n")
+        if body in same or not body.strip():
+            lines.append(same.get(body, "") + line[len(body) :])
+        elif (indent := rule(_indent(line))) is None:
+            return None
+        else:
+            lines.append(indent + line.lstrip(" \t"))
+    return lines
 
 
 def following_tabs(new: list[str], file: Sequence[str]) -> list[str]:
@@ -52,16 +58,17 @@ def _replacing(unit: str, other: str) -> Callable[[str], str]:
     return lambda indent: indent.replace(unit, other)
 
 
-def _shifted(convert: Callable[[str], str], asked: str, actual: str) -> Callable[[str], str | None]:
+def _shifted(convert: Callable[[str], str], asked: str, actual: str) -> _Rule:
     """`convert`, and then the shift to either side that turns `asked` into `actual`."""
     asked = convert(asked)
     added = actual.removesuffix(asked) if actual.endswith(asked) else ""
     dropped = asked.removesuffix(actual) if not actual.endswith(asked) else ""
-    return lambda indent: (
-        added + converted.removeprefix(dropped)
-        if (converted := convert(indent)).startswith(dropped)
-        else None
-    )
+
+    def rule(indent: str) -> str | None:
+        converted = convert(indent)
+        return added + converted.removeprefix(dropped) if converted.startswith(dropped) else None
+
+    return rule
 
 
 def _indent(line: str) -> str:

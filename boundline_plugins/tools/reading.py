@@ -30,8 +30,7 @@ def read_file(arguments: Mapping[str, Any], services: Services) -> str:
 
 def search(arguments: Mapping[str, Any], services: Services) -> str:
     query, folder = arguments["query"], posixpath.normpath(arguments.get("path") or ".")
-
-    name = f"search {query!r}" + f" in {folder}" * (folder != ".")
+    name = f"search {query!r}" if folder == "." else f"search {query!r} in {folder}"
 
     def find(services: Services) -> str:
         matches = list(islice(_matches(services, query.lower(), folder), MOST_MATCHES + 1))

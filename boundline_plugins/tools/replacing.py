@@ -31,8 +31,8 @@ def replace_once(text: str, old: str, new: str) -> str:
     if "\r" in text and "\n" not in text:
         text, old, new = (re.sub("\r\n?", "\n", each) for each in (text, old, new))
         return replace_once(text, old, new).replace("\n", "\r")
-    plain, bom = _as_seen(text), _BOM * text.startswith(_BOM)
-    old, new = (_ENDING.sub("\n", each.removeprefix(bom)) for each in (old, new))
+    plain = _as_seen(text)
+    old, new = (_ENDING.sub("\n", each.removeprefix(_bom_of(text))) for each in (old, new))
     seen = _lines(plain)
     splice = _exact(plain, seen, old, new) or _loose(seen, _lines(old), _lines(new))
     if splice is None:
@@ -45,12 +45,17 @@ def replace_all(text: str, new: str) -> str:
     return _spliced(text, seen, _Splice(0, len(seen), wanted))
 
 
+def _bom_of(text: str) -> str:
+    return _BOM if text.startswith(_BOM) else ""
+
+
 def _as_seen(text: str) -> str:
     return _ENDING.sub("\n", _UNDECODED.sub("\ufffd", text.removeprefix(_BOM)))
 
 
 def _spliced(text: str, seen: Sequence[str], splice: _Splice) -> str:
-    raw, (start, stop, wanted) = _lines(text.removeprefix(_BOM)), splice
+    start, stop, wanted = splice
+    raw = _lines(text.removeprefix(_BOM))
     styled, is_utf8 = [], not _UNDECODED.search(text)
     for kind, i, j, k, m in difflib.SequenceMatcher(None, seen[start:stop], wanted).get_opcodes():
         replaced = raw[start + i : start + j]
@@ -59,7 +64,7 @@ def _spliced(text: str, seen: Sequence[str], splice: _Splice) -> str:
         else:
             block = _with_endings(wanted[k:m], replaced, raw[max(0, start + i - 1) : start + i + 1])
             styled.append(block if is_utf8 else _with_unknown_bytes(block, "".join(replaced), text))
-    return "".join([_BOM * text.startswith(_BOM), *raw[:start], *styled, *raw[stop:]])
+    return "".join([_bom_of(text), *raw[:start], *styled, *raw[stop:]])
 
 
 def _with_endings(lines: Sequence[str], replaced: Sequence[str], neighbours: Sequence[str]) -> str:
@@ -73,27 +78,24 @@ def _with_endings(lines: Sequence[str], replaced: Sequence[str], neighbours: Seq
 
 
 def _exact(plain: str, seen: Sequence[str], old: str, new: str) -> _Splice | None:
-    places = list(islice(_occurrences(plain, old), _MOST_CANDIDATES + 1))
-    if not places:
+    begin = _only_place(plain, old)
+    if begin is None:
         return None
-    _require_one([plain.count("\n", 0, place) for place in places])
-    begin, end = places[0], places[0] + len(old)
-    head, tail = (
-        plain[plain.rfind("\n", 0, begin) + 1 : begin],
-        plain[end : plain.find("\n", end) + 1 or None],
-    )
-    stop = min(len(seen), plain.count("\n", 0, end) + 1)
+    end = begin + len(old)
+    head = plain[plain.rfind("\n", 0, begin) + 1 : begin]
+    tail = plain[end : plain.find("\n", end) + 1 or None]
     start = plain.count("\n", 0, begin)
+    stop = min(len(seen), plain.count("\n", 0, end) + 1)
     return _Splice(start, stop, following_tabs(_lines(head + new + tail), seen))
 
 
 def _loose(seen: Sequence[str], old: Sequence[str], new: Sequence[str]) -> _Splice | None:
     """Whole lines that differ only in indentation and trailing space."""
     bare, wanted = ("".join(f"\n{line.strip()}" for line in lines) + "\n" for lines in (seen, old))
-    places = list(islice(_occurrences(bare, wanted), _MOST_CANDIDATES + 1))
-    if not places or not wanted.strip():
+    place = _only_place(bare, wanted) if wanted.strip() else None
+    if place is None:
         return None
-    (start,) = _require_one([bare.count("\n", 0, place) for place in places])
+    start = bare.count("\n", 0, place)
     found = seen[start : start + len(old)]
     lines = reindented(new, old, found, tabs=any(line[0] == "\t" for line in found if line.strip()))
     if lines is None:
@@ -110,14 +112,15 @@ def _occurrences(text: str, piece: str) -> Iterator[int]:
         yield place
 
 
-def _require_one(indexes: list[int]) -> list[int]:
-    if len(indexes) > 1:
-        *others, last = [str(index + 1) for index in indexes]
-        last = "more" if len(indexes) > _MOST_CANDIDATES else last
+def _only_place(text: str, piece: str) -> int | None:
+    places = list(islice(_occurrences(text, piece), _MOST_CANDIDATES + 1))
+    if len(places) > 1:
+        *others, last = [str(text.count("\n", 0, place) + 1) for place in places]
+        last = "more" if len(places) > _MOST_CANDIDATES else last
         raise EffectError(
             f"The old text occurs more than once, at lines {', '.join(others)} and {last}. Give more of it."
         )
-    return indexes
+    return places[0] if places else None
 
 
 def _with_unknown_bytes(block: str, replaced: str, text: str) -> str:
@@ -153,9 +156,8 @@ def _nearest(seen: Sequence[str], old: str) -> str:
     if not votes:
         return " Read the file again."
     start = max(0, votes.most_common(1)[0][0])
-    return (
-        f"\nThe nearest text, at line {start + 1}:\n" + "".join(seen[start : start + len(wanted) + 1])[:4000]
-    )
+    nearest = "".join(seen[start : start + len(wanted) + 1])
+    return f"\nThe nearest text, at line {start + 1}:\n{nearest[:4000]}"
 
 
 def _lines(text: str) -> list[str]:
