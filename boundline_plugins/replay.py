@@ -7,17 +7,8 @@ a JSON file with `version` and `replies`.
 import json
 from pathlib import Path
 
-from boundline_core.api import (
-    BoundlineError,
-    Provider,
-    Reply,
-    Request,
-    Services,
-    hookimpl,
-    load,
-    read_events,
-)
-from boundline_plugins._shared.pauses import paused
+from boundline_core.api import BoundlineError, Provider, Reply, Request, Services, hookimpl, load, read_events
+from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused
 
 VERSION = 1
 
@@ -32,7 +23,7 @@ def ask(request: Request, services: Services) -> Reply:
     played = sum(event.data.get("model") == f"replay:{request.model}" for event in answers)
     if played >= len(replies):
         message = f"The recording has only {len(replies)} replies, and all have been played."
-        raise paused("recording_ended", message, "boundline run --model PROVIDER:NAME")
+        raise paused("recording_ended", message, ANOTHER_MODEL)
     return replies[played]
 
 
@@ -41,12 +32,8 @@ def _replies(name: str, root: Path) -> list[Reply]:
     path = session if session.exists() else root / Path(name).expanduser()
     try:
         if path.is_dir():
-            asked = [
-                event
-                for event in read_events(path)
-                if event.kind == "effect.finished" and "model" in event.data
-            ]
-            replies = [event.data["result"] for event in asked]
+            finished = (event.data for event in read_events(path) if event.kind == "effect.finished")
+            replies = [data["result"] for data in finished if "model" in data]
         else:
             recording = json.loads(path.read_bytes())
             if recording["version"] != VERSION:

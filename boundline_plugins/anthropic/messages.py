@@ -83,7 +83,8 @@ def reply(events: Iterable[Json], prefix: str) -> Reply:
 
 
 def _gathered(events: Iterable[Json]) -> Json:
-    message, blocks = Json(), dict[int, Json]()
+    message: Json = {}
+    blocks: dict[int, Json] = {}
     for event in events:
         index, delta = field(event, "index", int), field(event, "delta", dict)
         match event.get("type"):

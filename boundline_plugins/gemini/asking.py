@@ -41,20 +41,20 @@ class Asker:
                 extra_body=json.loads(encode(wire)),
             ),
         )
-        models = self._client.models
         try:
-            return reply(
-                models.generate_content_stream(model=str(request.model), contents="", config=config), request
+            chunks = self._client.models.generate_content_stream(
+                model=str(request.model), contents="", config=config
             )
+            return reply(chunks, request)
         except errors.APIError as error:
             raise Refusal(error.details) from None
 
     def _adapt(self, request: Request, refusal: Refusal) -> Request | None:
         if self._quirks.lower_ceiling(refusal, request.max_tokens):
             return request
-        return (
-            attrs.evolve(request, max_tokens=None) if is_cap_too_high(refusal, request.max_tokens) else None
-        )
+        if is_cap_too_high(refusal, request.max_tokens):
+            return attrs.evolve(request, max_tokens=None)
+        return None
 
 
 @functools.cache

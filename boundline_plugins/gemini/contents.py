@@ -101,15 +101,17 @@ def reply(chunks: Iterable[types.GenerateContentResponse], request: Request) -> 
     if reason not in ("STOP", *_CUT_OFF):
         cause = f"{reason} ({detail})" if detail else reason
         raise ValueError(f"it stopped with {cause}") if reason in _GARBLED else declined(cause)
-    counts = usage.prompt_token_count, usage.candidates_token_count, usage.thoughts_token_count
-    read, written, thought, cached = (max(n or 0, 0) for n in (*counts, usage.cached_content_token_count))
     return Reply(
         samples=(_turn(parts).message(_owner(request)),),
-        input_tokens=read,
-        output_tokens=written + thought,
-        cached_tokens=cached,
+        input_tokens=_count(usage.prompt_token_count),
+        output_tokens=_count(usage.candidates_token_count) + _count(usage.thoughts_token_count),
+        cached_tokens=_count(usage.cached_content_token_count),
         truncated=reason in _CUT_OFF,
     )
+
+
+def _count(tokens: int | None) -> int:
+    return max(tokens or 0, 0)
 
 
 def _turn(parts: Iterable[types.Part]) -> Turn:

@@ -57,6 +57,6 @@ def _download(name: str, services: Services) -> Path:
 
 
 def unavailable(name: str, cause: str, exit_code: Exit) -> BoundlineError:
-    again = "boundline run" + " --model local:NAME" * (exit_code is Exit.BAD_INPUT)
+    again = "boundline run --model local:NAME" if exit_code is Exit.BAD_INPUT else "boundline run"
     message = f"The model {name} cannot be had: {cause}."
     return BoundlineError(message, code="model_unavailable", next_command=again, exit_code=exit_code)

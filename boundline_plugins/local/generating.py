@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from boundline_core.api import Message, Reply, Request, Services
-from boundline_plugins._shared.pauses import paused, too_slow
+from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused, too_slow
 
 _USUAL_LENGTH = 512
 
@@ -31,16 +31,15 @@ def generate(folder: Path, request: Request, services: Services) -> Reply:
     if request.seed is not None:
         ctranslate2.set_random_seed(request.seed % 2**32)
     generator, tokenizer, chat = _load(folder, services.options.threads)
-    template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(
-        chat["template"]
-    )
+    jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+    template = jinja.from_string(chat["template"])
     messages = [{"role": message.role, "content": message.content} for message in request.messages]
     text = template.render(messages=messages, add_generation_prompt=True, **chat) + request.prefill
     prompt = tokenizer.encode(text.encode(errors="replace").decode(), add_special_tokens=False).tokens
     length = min(request.max_tokens or _USUAL_LENGTH, chat["context"] - len(prompt))
     if length < 1:
         message = f"The prompt has {len(prompt):,} tokens, and the model reads only {chat['context']:,}."
-        raise paused("context_overflow", message, "boundline run --model PROVIDER:NAME")
+        raise paused("context_overflow", message, ANOTHER_MODEL)
 
     seconds = services.settings.request_timeout
     deadline, sampled = time.monotonic() + seconds, defaultdict[int, list[int]](list)

@@ -1,11 +1,19 @@
 """Keeping keys for the user. No key is ever shown, or taken from the command line."""
 
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping, Sequence
 
 import click
 
-from boundline_core.api import BoundlineError, Line, Output, command, open_workspace, require_operator
+from boundline_core.api import (
+    BoundlineError,
+    Line,
+    Output,
+    Workspace,
+    command,
+    open_workspace,
+    require_operator,
+)
 from boundline_plugins._shared import keys
 from boundline_plugins.models.providers import installed, key_facts, key_words, place
 
@@ -23,7 +31,7 @@ def _names_a_provider(function: Callable[..., Output]) -> Callable[..., Output]:
 def login(words: tuple[str, ...], provider: str | None) -> Output:
     """Store a provider's key, from a hidden prompt or from stdin."""
     require_operator("store a key")
-    name, variable = _chosen({*words, *filter(None, [provider])}, "login")
+    name, variable = _chosen(words, provider, "login")
     store = keys.save(variable, _key_for(name))
     lines: list[str | Line] = [f"The key for {name} is stored in {place(store)}."]
     if exported := keys.exported_as(variable):
@@ -43,7 +51,7 @@ def status() -> Output:
 def logout(words: tuple[str, ...], provider: str | None) -> Output:
     """Remove a provider's stored key."""
     require_operator("remove a key")
-    name, variable = _chosen({*words, *filter(None, [provider])}, "logout")
+    name, variable = _chosen(words, provider, "logout")
     removed = keys.forget(variable)
     lines = [f"The key for {name} is removed." if removed else f"No key was stored for {name}."]
     if exported := keys.exported_as(variable):
@@ -51,29 +59,31 @@ def logout(words: tuple[str, ...], provider: str | None) -> Output:
     return Output({"provider": name, "variable": variable, "removed": removed}, lines)
 
 
-def _chosen(named: Collection[str], action: str) -> tuple[str, str]:
+def _chosen(words: Sequence[str], provider: str | None, action: str) -> tuple[str, str]:
     """A provider and its variable: the one that was named, or else the only one that can be meant."""
     workspace = open_workspace()
     variables = {name: each.key_variable for name, each in installed(workspace).items() if each.key_variable}
-    if not named:
-        if action == "logout":
-            named = [name for name in variables if variables[name] in keys.stored()]
-            if not named:
-                advice = "boundline models auth status"
-                raise BoundlineError("No key is stored.", code="credentials_missing", next_command=advice)
-        elif sys.stdin.isatty():
-            named = [
-                click.prompt("Provider", type=str, prompt_suffix=f" ({', '.join(variables)}): ", err=True)
-            ]
-        else:
-            named = [(workspace.rules().settings.model or "").partition(":")[0]]
-    if len(named) != 1 or (name := next(iter(named))) not in variables:
+    named = {*words, provider} if provider else set(words)
+    name, *others = named or _likely(workspace, variables, action)
+    if others or name not in variables:
         raise BoundlineError(
             f"Name one provider that takes a key: {', '.join(variables)}. A key is never an argument.",
             code="provider_unknown",
             next_command=f"boundline models auth {action} PROVIDER",
         )
     return name, variables[name]
+
+
+def _likely(workspace: Workspace, variables: Mapping[str, str], action: str) -> list[str]:
+    """The providers that may be meant when none is named. There is at least one."""
+    if action == "logout":
+        if stored := [name for name in variables if variables[name] in keys.stored()]:
+            return stored
+        advice = "boundline models auth status"
+        raise BoundlineError("No key is stored.", code="credentials_missing", next_command=advice)
+    if sys.stdin.isatty():
+        return [click.prompt("Provider", type=str, prompt_suffix=f" ({', '.join(variables)}): ", err=True)]
+    return [(workspace.rules().settings.model or "").partition(":")[0]]
 
 
 def _key_for(name: str) -> str:

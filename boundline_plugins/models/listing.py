@@ -24,8 +24,8 @@ def list_() -> Output:
 
     lines: list[str | Line] = [Line("Roles", bold=True)]
     for role, model in routes.items():
-        verdict = "" if not model else "  not usable" if problems[model] else "  usable"
-        lines.append(f"  {role:<13} {model or 'none'}{verdict}")
+        verdict = "not usable" if problems[model] else "usable"
+        lines.append(f"  {role:<13} {model}  {verdict}" if model else f"  {role:<13} none")
     for problem in filter(None, map(problems.get, dict.fromkeys(routes.values()))):
         lines += [Line(f"  {problem['message']}", "yellow"), f"    {problem['next_command']}"]
     lines.append(Line("Providers", bold=True))

@@ -26,7 +26,8 @@ def key_facts(provider: Provider) -> dict[str, Any]:
 
 def key_words(facts: dict[str, Any]) -> str:
     if facts["source"] == "environment":
-        return f"key from {facts['variable']}" + ", which overrides the stored one" * bool(facts["stored"])
+        overrides = ", which overrides the stored one" if facts["stored"] else ""
+        return f"key from {facts['variable']}{overrides}"
     if facts["source"]:
         return f"key in {place(facts['source'])}"
     return f"no key ({facts['variable']})" if facts["variable"] else "needs no key"

@@ -16,9 +16,8 @@ def address() -> str:
     place, slash, path = rest.partition("/")
     if place.count(":") > 1 and re.fullmatch(r"[\da-fA-F:]+", place):
         place = f"[{place}]"
-    port = re.search(r":(\d+)$", place)
-    host = place[: port.start()] if port else place
-    url = (
-        f"{scheme or 'http'}://{_ANY.get(host, host)}:{port[1] if port else _PORTS.get(scheme)}{slash}{path}"
-    )
+    host, port = place, _PORTS.get(scheme)
+    if match := re.fullmatch(r"(.*):(\d+)", place):
+        host, port = match.groups()
+    url = f"{scheme or 'http'}://{_ANY.get(host, host)}:{port}{slash}{path}"
     return checked(url.rstrip("/").removesuffix("/v1"), variable, "http://127.0.0.1:11434")

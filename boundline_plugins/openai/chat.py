@@ -39,9 +39,14 @@ def _wire(message: Message) -> Json:
 
 
 def _wire_call(call: ToolCall, kept: Json) -> Json:
+    function = {"name": call.name, "arguments": arguments_text(call)}
+    return {"id": call.id, "type": "function", "function": function, **kept}
+
+
+def arguments_text(call: ToolCall) -> str:
+    """As the model wrote them, if a server would take that."""
     arguments = arguments_of(call)
-    text = json.dumps(arguments) if "malformed" in arguments else call.arguments
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": text}, **kept}
+    return json.dumps(arguments) if "malformed" in arguments else call.arguments
 
 
 @attrs.define
@@ -102,9 +107,11 @@ class _Choice:
 
 
 def reply(events: Iterable[Json], request: Request) -> Reply:
-    gathered, usage, reason, has_choices, is_over = _Choice(), Json(), "", False, False
+    gathered, usage, reason = _Choice(), Json(), ""
+    has_choices = is_over = False
     for event in events:
-        usage, is_over = field(event, "usage", dict) or usage, is_over or event is DONE
+        usage = field(event, "usage", dict) or usage
+        is_over = is_over or event is DONE
         for choice in tables(event, "choices")[:1]:
             whole = "delta" not in choice and field(choice, "message", dict)
             gathered.add(whole or field(choice, "delta", dict), is_whole=bool(whole))
@@ -119,14 +126,14 @@ def reply(events: Iterable[Json], request: Request) -> Reply:
         raise declined(gathered.texts.get("refusal") or "a content filter stopped it")
     read, cache = field(usage, "prompt_tokens", int), field(usage, "prompt_tokens_details", dict)
     cached = field(cache, "cached_tokens", int) or field(usage, "prompt_cache_hit_tokens", int)
-    _require_whole_prompt(request, read + cached * (cached > read))
+    _require_whole_prompt(request, read + cached if cached > read else read)
+    written = field(usage, "completion_tokens", int)
+    if read:  # some servers count reasoning only in the total
+        written = max(written, field(usage, "total_tokens", int) - read)
     return Reply(
         samples=(gathered.message(),),
         input_tokens=read,
-        # Some servers count reasoning only in the total.
-        output_tokens=max(
-            field(usage, "completion_tokens", int), read and field(usage, "total_tokens", int) - read
-        ),
+        output_tokens=written,
         cached_tokens=cached,
         cache_write_tokens=field(cache, "cache_write_tokens", int),
         truncated=reason == "length",

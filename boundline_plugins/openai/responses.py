@@ -1,13 +1,13 @@
 """The Responses API. Nothing is stored at the server, so its reasoning travels with us, encrypted."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import Message, Reply, Request, ToolCall, dump
 from boundline_plugins._shared.pauses import declined
 from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.turns import NOTHING, Turn, arguments_of, is_silent, pieces
+from boundline_plugins._shared.turns import NOTHING, Turn, is_silent, pieces
 from boundline_plugins._shared.wire import UNFINISHED, Json, field, given, tables
+from boundline_plugins.openai.chat import arguments_text
 
 PATH = "/responses"
 _SHORTEST_CAP = 16
@@ -37,8 +37,7 @@ def _items(message: Message, owner: str) -> Iterator[Json]:
         return
     for piece, kept in pieces(message, owner):
         if isinstance(piece, ToolCall):
-            arguments = arguments_of(piece)
-            text = json.dumps(arguments) if "malformed" in arguments else piece.arguments
+            text = arguments_text(piece)
             yield {"type": "function_call", "call_id": piece.id, "name": piece.name, "arguments": text}
         elif piece is None:
             yield kept
