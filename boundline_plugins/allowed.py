@@ -7,15 +7,11 @@ from boundline_core.api import Command, Line, Output, command, hookimpl, open_wo
 _HEADINGS = {"always": "Always allowed to a worker", "trusted": "Trusted in the configuration"}
 
 
-@click.group("allowed")
-def allowed() -> None:
-    """List or revoke what you have allowed for good in this workspace."""
-
-
 @command("list")
 def list_() -> Output:
     """List your answers of "always", and the configuration that you trust."""
-    grants, lines = open_workspace().grants.all, list[str | Line]()
+    grants = open_workspace().grants.all
+    lines: list[str | Line] = []
     for kind, heading in _HEADINGS.items():
         if rows := [f"  {grant.id}  {grant.text}" for grant in grants if grant.kind == kind]:
             lines += [Line(heading, bold=True), *rows]
@@ -39,8 +35,9 @@ def revoke(ids: tuple[str, ...], everything: bool) -> Output:
     return Output({"revoked": [each.id for each in gone]}, lines)
 
 
-allowed.add_command(list_)
-allowed.add_command(revoke)
+@click.group("allowed", commands=[list_, revoke])
+def allowed() -> None:
+    """List or revoke what you have allowed for good in this workspace."""
 
 
 @hookimpl

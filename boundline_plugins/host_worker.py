@@ -11,7 +11,7 @@ def work(task: Task, services: Services) -> Outcome:
     what = f"Step {task.number}" if task.number else "This draft"
     if task.candidate:
         what = f"{what}, try {task.candidate} of several,"
-    aside = " The try before it is kept aside, to be compared." * (task.candidate > 1)
+    aside = " The try before it is kept aside, to be compared." if task.candidate > 1 else ""
     changed = effects.hand_over(text, f"{what} is yours: {intent}{aside}")
     if not changed:  # a `run` too many is no reason to spend an attempt
         notice = (

@@ -48,9 +48,8 @@ class Display:
         from rich.spinner import Spinner
         from rich.text import Text
 
-        spinner = Padding(
-            (Spinner("dots", Text(printable(text.partition("\n")[0]), "dim"))), (0, 2), expand=False
-        )
+        label = Text(printable(text.partition("\n")[0]), "dim")
+        spinner = Padding(Spinner("dots", label), (0, 2), expand=False)
         if self._spinner is None:
             self._spinner = Live(console=Console(stderr=True), transient=True, refresh_per_second=8)
             self._spinner.start()
@@ -67,9 +66,11 @@ def _lines(event: Event) -> list[Line]:
     if not event.summary:
         return []
     if event.source != "core":
-        return [Line(indented, None if "passed" not in data else "green" if data["passed"] else "red")]
+        if "passed" in data:
+            return [Line(indented, "green" if data["passed"] else "red")]
+        return [Line(indented)]
     if kind in _HEADINGS:
-        return [Line(event.summary + " (resumed)" * (kind == "attempt.resumed"), bold=True)]
+        return [Line(f"{event.summary} (resumed)" if kind == "attempt.resumed" else event.summary, bold=True)]
     if kind in _NOTICES and data.get("wait", 0) is not None:  # a last failure is told with the ending
         return [Line(indented, "yellow")]
     if kind in _WARNINGS:

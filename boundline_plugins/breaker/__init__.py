@@ -36,12 +36,8 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
     circuit.follow(action.request)
     tally, limits = circuit.tally, (options.repeats, options.failures)
     if circuit.state == "open" and circuit.has_rerun and _wait(circuit, options) <= 0:
-        turn(
-            "half_open",
-            "it allowed one trial attempt.",
-            idle=options.repeats / 2,
-            failures=options.failures - 1,
-        )
+        allowance = {"idle": options.repeats / 2, "failures": options.failures - 1}
+        turn("half_open", "it allowed one trial attempt.", **allowance)
         yield Finding(severity="warning", message=f"The run was stopped. {_cause(circuit)}", fix=_ADVICE)
     elif circuit.state != "open":
         is_trial, cause = circuit.state == "half_open", tally.stuck(*limits)
@@ -55,7 +51,7 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
             yield Finding(severity="warning", message=news, fix=_ADVICE)
     if circuit.state == "open":
         wait = _wait(circuit, options)
-        when = f" in {wait:,} s; `--cooldown 0` does away with that wait for this session" * (wait > 0)
+        when = f" in {wait:,} s; `--cooldown 0` does away with that wait for this session" if wait > 0 else ""
         fix = f"`run` gets one trial attempt{when}. Another model or a revised goal starts afresh."
         yield Finding(pause=True, rule="breaker_open", message=_cause(circuit), fix=fix)
 

@@ -29,25 +29,28 @@ class Tally:
     def stuck(self, repeats: int, failures: int) -> str | None:
         """A failure gets one chance less when the replies around it only go over old ground."""
         toils = self.turns.toil > repeats
-        going_back = _WENT_BACK * (toils and self.edits.went_back)
-        return (
-            self._recurrence(failures - toils) or going_back or _IDLE * (self.turns.idle >= repeats) or None
-        )
+        if recurrence := self._recurrence(failures - 1 if toils else failures):
+            return recurrence
+        if toils and self.edits.went_back:
+            return _WENT_BACK
+        return _IDLE if self.turns.idle >= repeats else None
 
     def warning(self, repeats: int, failures: int) -> str | None:
         """Halfway to `stuck`. Each thing is said once."""
         omens = (
-            _IDLE * (self.turns.idle >= repeats / 2),
-            _WENT_BACK * self.edits.went_back,
+            _IDLE if self.turns.idle >= repeats / 2 else None,
+            _WENT_BACK if self.edits.went_back else None,
             self._recurrence(failures // 2),
         )
         news = [omen for omen in omens if omen and omen not in self.warned]
         self.warned.update(news)
         return " ".join(news) or None
 
-    def _recurrence(self, limit: int) -> str:
+    def _recurrence(self, limit: int) -> str | None:
         times, name = self.failures.worst
-        return f"The same failure keeps coming back, {times} times by now: {name}." * (times >= max(limit, 2))
+        if times < max(limit, 2):
+            return None
+        return f"The same failure keeps coming back, {times} times by now: {name}."
 
 
 @attrs.define
@@ -104,18 +107,22 @@ class Circuit:
     def _course(self, event: Event) -> None:
         kind, data, at = event.kind, event.data, self._at
         if kind == "run.started":
-            who, at.who, at.is_working, self.has_rerun = at.who, (data["worker"], data["model"]), False, True
+            at.is_working, self.has_rerun = False, True
+            who = data["worker"], data["model"]
             if who != at.who:
+                at.who = who
                 self._start_afresh()
         elif kind.startswith("trial."):
             at.is_elsewhere = kind == "trial.started"
         elif kind in ("attempt.started", "attempt.resumed"):
-            at.attempts += kind == "attempt.started"
+            if kind == "attempt.started":
+                at.attempts += 1
             at.step, at.is_working = data["step"], True
         elif kind == "approval.answered" and data["approved"]:  # a person has seen what is going on
             self.tally.turns.idle = self.tally.turns.toil = 0
         elif kind in _AFRESH or data.get("outcome") == "passed":
-            at.steps = len(data["plan"]["steps"]) if kind == "plan.adopted" else at.steps
+            if kind == "plan.adopted":
+                at.steps = len(data["plan"]["steps"])
             self._start_afresh()
         elif kind == "attempt.finished" and data["outcome"] in ("rejected", "failed"):
             self._end_turn(())
@@ -126,7 +133,9 @@ class Circuit:
 
     def _start_afresh(self) -> None:
         self.tally, self._at.awaits_answers = Tally(), False
-        self.state, self.trial = "closed" if self.state == "closed" else "half_open", "won"
+        self.trial = "won"
+        if self.state == "open":
+            self.state = "half_open"
 
     def _effect(self, event: Event) -> None:
         data, at = event.data, self._at

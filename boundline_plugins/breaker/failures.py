@@ -27,12 +27,13 @@ class Failures:
 
     def are_fewer(self, what: str, count: int) -> bool:
         """Whether there are fewer than ever. If so, all are forgiven."""
-        if fewer := count < self._fewest.setdefault(what, count):
-            self._fewest[what] = count
-            self._records.clear()
-        return fewer
+        if count >= self._fewest.setdefault(what, count):
+            return False
+        self._fewest[what] = count
+        self._records.clear()
+        return True
 
-    def add(self, failure: Failure, moment: object, files: int = 0) -> bool:
+    def add(self, failure: Failure, moment: object, files: int) -> bool:
         """Count it, once for each `moment`. Return whether it is news.
 
         It does not count against work that is spreading to more `files`, or closing in on a number.
@@ -45,9 +46,11 @@ class Failures:
             return False
         spreads = files - record.files >= (1 if failure.numbers != record.latest.numbers else 2)
         closer = is_closer(failure, record.best)
-        record.times += 0 if spreads or closer else failure.weight
-        record.best, record.latest = failure if closer else record.best, failure
-        record.moment, record.files = moment, files
+        if closer:
+            record.best = failure
+        elif not spreads:
+            record.times += failure.weight
+        record.latest, record.moment, record.files = failure, moment, files
         return closer
 
     def forgive_down_to(self, times: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from boundline_core.api import TestResult
+from boundline_plugins._shared.wording import some
 
 _NOISE = re.compile(
     r"0x[0-9a-fA-F]+|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|/tmp/\S+"
@@ -27,7 +28,7 @@ def steady(text: str) -> str:
 
 def of_tests(tests: Sequence[TestResult]) -> list[Failure]:
     """These tests with these errors; and, as a lesser sign, these tests with any errors."""
-    name = tests[0].id + f" and {len(tests) - 1:,} more" * (len(tests) > 1)
+    name = some([test.id for test in tests], 1)
     errors = {test.id: _error_in(steady(test.message)) for test in tests}
     signs = frozenset(
         (id, *sorted(re.findall(r"\w+", _NUMBER.sub("", error)))) for id, error in errors.items()

@@ -27,13 +27,19 @@ class Edits:
         for path, edit in edits.items():
             before, after = ((edit[side] or {}).get("digest") for side in ("before", "after"))
             self._contents.add((path, before))
-            self.fresh += (path, after) not in self._contents
+            if (path, after) not in self._contents:
+                self.fresh += 1
             self._contents.add((path, after))
-            self.now[path], self.count = after, self.count + 1
-        self.went_back |= bool(edits and self._failed) and hash(frozenset(self.now.items())) in self._failed
+            self.now[path] = after
+            self.count += 1
+        if edits and self._failed and self._patch() in self._failed:
+            self.went_back = True
 
     def fail(self) -> None:
-        self._failed.add(hash(frozenset(self.now.items())))
+        self._failed.add(self._patch())
+
+    def _patch(self) -> int:
+        return hash(frozenset(self.now.items()))
 
 
 @attrs.define
@@ -66,7 +72,8 @@ class Turns:
         self.idle = 0 if cost is None else self.idle + cost
         breaks_ground = edited_new_file if edited else asked_new
         self.toil = 0 if breaks_ground else self.toil + 1
-        edits.went_back &= not breaks_ground
+        if breaks_ground:
+            edits.went_back = False
         return cost is None
 
     def _cost(self, call: ToolCall, answer: Message, edits: int) -> float | None:
@@ -82,7 +89,8 @@ class Turns:
         if answer.is_error:
             return 1 if is_known else 0.5
         if is_rerun or was_heard:  # with no edit in between, a different output is only noise
-            return 0 if not in_view and was_heard < FREE_REREADS + (not is_rerun) else 1
+            free = FREE_REREADS if is_rerun else FREE_REREADS + 1
+            return 0 if not in_view and was_heard < free else 1
         return 0.5 if is_known and call.name != "read_file" else None
 
 

@@ -70,7 +70,9 @@ def demo(folder: Path | None, recorded: bool, flags: dict[str, Any]) -> Output:
         )
         raise _offer_recording(cause)
 
-    lines = [*list(result.lines)[:-1]]
+    lines = list(result.lines)[
+        :-1
+    ]  # less the next command, which would have to be typed in the sample project
     if status.state == "completed":
         lines += [
             "",
@@ -93,11 +95,10 @@ def _copy_project(folder: Path | None) -> Path:
             f"{target} is in use.", code="folder_in_use", next_command="boundline demo NEW-FOLDER"
         )
     ignore = shutil.ignore_patterns("__pycache__")
-    return Path(
-        shutil.copytree(
-            HERE / "project", target, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True
-        )
+    shutil.copytree(
+        HERE / "project", target, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True
     )
+    return target
 
 
 def _offer_recording(error: BoundlineError) -> BoundlineError:

@@ -39,7 +39,7 @@ class Function:
         new = textwrap.indent(rewrite, self.indent).replace("\n", "\r\n" if "\r\n" in old else "\n")
         if not old.endswith("\n"):
             new = new.rstrip("\r\n")
-        bom = "\ufeff" * old.startswith("\ufeff")
+        bom = "\ufeff" if old.startswith("\ufeff") else ""
         return "".join([*lines[: self.first - 1], bom, new, *lines[self.last :]])
 
 
@@ -47,7 +47,9 @@ def functions_in(path: str, text: str) -> Iterator[Function]:
     """The module's functions and its classes' methods."""
     text = text.removeprefix("\ufeff")
     module, lines = _parse(text), [line.rstrip("\r\n") + "\n" for line in _lines(text)]
-    for node in module.body if module else ():
+    if module is None:
+        return
+    for node in module.body:
         owner, members = (node.name, node.body) if isinstance(node, ast.ClassDef) else ("", [node])
         for member in members:
             if isinstance(member, Definition):

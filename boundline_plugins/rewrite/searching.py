@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import CheckResult, Checks, EffectError, Message, Outcome, Request, Services, Task
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.results import counts, ids
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.rewrite.functions import Function, rewrite_in, shape
 from boundline_plugins.rewrite.suspects import Suspect, find_suspects
 
@@ -129,18 +129,17 @@ def _try(number: int, function: Function, rewrite: str, services: Services) -> S
     before, checks = _results(services), services.get(Checks)
     text = (services.root / function.path).read_bytes().decode(errors="surrogateescape")
     candidate = {function.path: function.splice(text, rewrite).encode(errors="surrogateescape")}
-    with services.effects.trial(candidate, f"Candidate {number}, tried in place: {_gist(function, rewrite)}"):
+    notice = f"Candidate {number}, tried in place: {_new_lines(function, rewrite)}"
+    with services.effects.trial(candidate, notice):
         after = [
             checks.run(attrs.evolve(check, timeout=min(check.timeout, 5 + _PATIENCE * result.seconds)))
             for check, result in zip(services.settings.checks, before, strict=True)
         ]
-    passed, passing = (
-        {id for result in results for id in ids(result, "passed")} for results in (before, after)
-    )
+    passed, passing = _passed(before), _passed(after)
     harmless = passed <= passing and all(
         new.passed or not old.passed for old, new in zip(before, after, strict=True)
     )
-    mended = len(passing - passed) * harmless
+    mended = len(passing - passed) if harmless else 0
     complete = mended > 0 and (services.settings.allow_old_failures or all(result.passed for result in after))
     verdict = "chosen" if complete else "kept in reserve" if mended else "rejected"
     summary = f"Candidate {number} {verdict}: {'; '.join(map(counts, after))}"
@@ -148,12 +147,12 @@ def _try(number: int, function: Function, rewrite: str, services: Services) -> S
     return Score(mended=mended, complete=complete)
 
 
-def _gist(function: Function, rewrite: str) -> str:
+def _passed(results: Sequence[CheckResult]) -> set[str]:
+    return {id for result in results for id in ids(result, "passed")}
+
+
+def _new_lines(function: Function, rewrite: str) -> str:
     old = {line.strip() for line in function.source.splitlines()}
-    new = [
-        line.strip()
-        for line in rewrite.splitlines()
-        if line.strip() not in old and line.strip()[:1] not in "#"
-    ]
-    gist = " / ".join(new) or "fewer or reordered lines"
-    return gist if len(gist) <= 70 else f"{gist[:67]}..."
+    lines = (line.strip() for line in rewrite.splitlines())
+    new = [line for line in lines if line and line not in old and not line.startswith("#")]
+    return gist(" / ".join(new), 70) or "fewer or reordered lines"

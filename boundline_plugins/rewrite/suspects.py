@@ -50,14 +50,15 @@ def find_suspects(task: Task, tests: Sequence[TestResult], services: Services) -
                     yield function, 2 / (height + 1)
         seen = set(frontier)
         for depth in range(DEPTH):
-            frontier = list(
-                dict.fromkeys(f for each in frontier for used in each.uses for f in by_name.get(used, ()))
+            called = (
+                function for each in frontier for used in each.uses for function in by_name.get(used, ())
             )
-            frontier = [function for function in frontier if function not in seen]
+            frontier = [function for function in dict.fromkeys(called) if function not in seen]
             seen.update(frontier)
             yield from ((function, 0.7**depth) for function in frontier)
 
-    scores, said = defaultdict[Function, float](float), defaultdict[Function, list[str]](list)
+    scores = defaultdict[Function, float](float)
+    said = defaultdict[Function, list[str]](list)
     for test in [test for test in tests if test.failing][:MOST_FAILURES]:
         for function, score in reached(test):
             if function in source and function.head and function.last - function.first < MOST_LINES:

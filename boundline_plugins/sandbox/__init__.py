@@ -17,6 +17,7 @@ _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
 )
+_READ_ONLY = (".git", ".boundline", ".canon")  # in the workspace
 
 
 @attrs.frozen(kw_only=True)
@@ -53,9 +54,8 @@ class Bubblewrap:
     def __init__(self, services: Services) -> None:
         self._services, self._program = services, _program()
         self._folder = tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True)
-        self._scratch, self._empty = (
-            Path(self._folder.name).resolve() / name for name in ("scratch", "empty")
-        )
+        folder = Path(self._folder.name).resolve()
+        self._scratch, self._empty = folder / "scratch", folder / "empty"
         self._scratch.mkdir()
         self._empty.touch()
 
@@ -68,11 +68,14 @@ class Bubblewrap:
             [views.settled(Path(name).expanduser(), home) for name in names]
             for names in (options.readable, options.writable)
         )
-        words = [self._program, *_ISOLATION, *["--share-net"] * options.network]
+        words = [self._program, *_ISOLATION]
+        if options.network:
+            words.append("--share-net")
 
         def mount(how: str, paths: Sequence[Path], source: Path | None = None) -> None:
             for path in dict.fromkeys(paths):
-                words.extend([how, *[str(source or path)] * (how != "--tmpfs"), str(path)])
+                places = [path] if how == "--tmpfs" else [source or path, path]
+                words.extend([how, *map(str, places)])
 
         private = views.private_folders()
         mount("--tmpfs", private)
@@ -81,10 +84,9 @@ class Bubblewrap:
         mount("--ro-bind", views.hidden_among(needed, private, readable))
         outside = [path for path in writable if path.exists() and not path.is_relative_to(home)]
         mount("--bind", [self._scratch, *filter(None, [scratch]), *outside, root])
-        mount(
-            "--ro-bind", [path for name in (".git", ".boundline", ".canon") if (path := root / name).exists()]
-        )
-        mount("--bind", [scratch] if scratch and scratch.is_relative_to(root) else [])
+        mount("--ro-bind", [root / name for name in _READ_ONLY if (root / name).exists()])
+        if scratch and scratch.is_relative_to(root):
+            mount("--bind", [scratch])
         secrets = [path for path in views.credentials(services, root) if path not in readable]
         mount("--tmpfs", [path for path in secrets if path.is_dir()])
         mount("--ro-bind", [path for path in secrets if path.is_file()], self._empty)

@@ -20,25 +20,9 @@ _TOOLS_AT_HOME = (
     *(".local/share/mise/installs", ".local/share/virtualenvs"),
 )
 _CREDENTIALS_AT_HOME = (  # for when a folder that holds them is in view after all
-    *(
-        ".ssh",
-        ".gnupg",
-        ".aws",
-        ".azure",
-        ".kube",
-        ".docker",
-        ".netrc",
-        ".git-credentials",
-        ".npmrc",
-        ".pypirc",
-    ),
-    *(
-        ".config/gh",
-        ".config/gcloud",
-        ".cargo/credentials",
-        ".cargo/credentials.toml",
-        ".local/share/keyrings",
-    ),
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials"),
+    *(".npmrc", ".pypirc", ".config/gh", ".config/gcloud", ".local/share/keyrings"),
+    *(".cargo/credentials", ".cargo/credentials.toml"),
 )
 _MACHINE_SECRETS = ("/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
 
@@ -84,12 +68,14 @@ def tools(env: Mapping[str, str], settings: Settings) -> Iterator[Path]:
     ]
     programs = [Path(word) for word in re.findall(r"""(?<![^\s"'=])/[^\s"';&|]+""", " ".join(named))]
     yield from programs
-    for folder in (*map(Path, env.get("PATH", "").split(os.pathsep)), *(each.parent for each in programs)):
+    on_path = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep)]
+    for folder in (*on_path, *(each.parent for each in programs)):
         if folder.name in ("bin", "shims"):
             yield folder if folder.parent in (home, home / ".local", home / ".cargo") else folder.parent
             prefix = (folder / "python").resolve().parent.parent  # of a virtual environment's own Python
-            yield from (prefix for _ in prefix.glob("lib/python3*/os.py"))
-    yield from map(Path, env.get("PATH", "").split(os.pathsep))
+            if any(prefix.glob("lib/python3*/os.py")):
+                yield prefix
+    yield from on_path
 
 
 def repository(workspace: Path) -> Iterator[Path]:
@@ -109,10 +95,8 @@ def credentials(services: Services, root: Path) -> list[Path]:
     found = [
         *(Path.home() / name for name in _CREDENTIALS_AT_HOME),
         *map(Path, _MACHINE_SECRETS),
-        *(
-            personal_folder(),
-            *(services.workspace / ".boundline" / name for name in ("checkpoints", "traces")),
-        ),
+        personal_folder(),
+        *(services.workspace / ".boundline" / name for name in ("checkpoints", "traces")),
         *(folder / path for folder in (root, services.workspace) for path in ignored),
     ]
     return [path.resolve() for path in filter(os.path.exists, found)]

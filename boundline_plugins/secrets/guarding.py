@@ -29,8 +29,11 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
 
 def _secrets(content: bytes | None) -> dict[str, Secret]:
     """The first place of each, by its value."""
-    secrets = reversed(find_secrets(_text(content)))
-    return dict(reversed({each.value: each for each in secrets if each.certainty != "possible"}.items()))
+    first: dict[str, Secret] = {}
+    for secret in find_secrets(_text(content)):
+        if secret.certainty != "possible":
+            first.setdefault(secret.value, secret)
+    return first
 
 
 def _text(content: bytes | None) -> str:

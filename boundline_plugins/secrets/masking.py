@@ -3,14 +3,13 @@
 import contextlib
 import functools
 import io
-import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.api import Services
 from boundline_plugins._shared import keys
+from boundline_plugins._shared.git import git
 from boundline_plugins._shared.secrets import find_secrets, is_random
 from boundline_plugins._shared.sensitive import SECRET_FILE, secret_files
 
@@ -51,19 +50,16 @@ class Masking:
     def in_text(self, text: str) -> Iterable[tuple[int, int]]:
         """Not the merely possible ones: `token = "comma"` is code that a worker needs to see."""
         spans = [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
-        lines = [
-            match.span()
-            for match in _KEY_LINE.finditer(text if self._key_lines else "")
-            if match[0] in self._key_lines
-        ]
+        if not self._key_lines:
+            return spans
+        lines = [match.span() for match in _KEY_LINE.finditer(text) if match[0] in self._key_lines]
         return sorted(
             spans + [(a, b) for a, b in lines if not any(a < end and start < b for start, end in spans)]
         )
 
     def _add(self, found: dict[str, str], path: str, content: bytes) -> dict[str, str]:
-        for name, value in self._values(
-            path, io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
-        ):
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+        for name, value in self._values(path, text):
             label = re.sub(r"[^\w@./-]", "_", f"{name}@{path}")[:150]
             while found.setdefault(label, value) != value:
                 label = f"{label[:150]}+{len(found)}"
@@ -76,10 +72,14 @@ class Masking:
             yield "key", text.strip()
         for match in _SETTING.finditer(text):
             name, value = match["name"], (match["double"] or match["single"] or match["bare"] or "").strip()
-            if inner := [value[each.start : each.end] for each in find_secrets(value)]:  # as in an address
-                yield from ((name, each) for each in inner if not _is_projects_word(self._root, path, each))
-            elif (_SECRET_NAME.search(name) or is_random(value, 20)) and not _PLACEHOLDER.search(value):
-                yield from [] if _is_projects_word(self._root, path, value) else [(name, value)]
+            secrets = [value[each.start : each.end] for each in find_secrets(value)]  # as in an address
+            if not secrets and _is_secret_setting(name, value):
+                secrets = [value]
+            yield from ((name, each) for each in secrets if not _is_projects_word(self._root, path, each))
+
+
+def _is_secret_setting(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or is_random(value, 20)) and not _PLACEHOLDER.search(value)
 
 
 @functools.cache
@@ -89,20 +89,5 @@ def _is_projects_word(root: Path, path: str, value: str) -> bool:
         return False
     if value in root.parts or any((folder / value).exists() for folder in (root, root / "src")):
         return True
-    with contextlib.suppress(OSError):
-        search = [
-            "git",
-            "-c",
-            "core.fsmonitor=false",
-            "grep",
-            "-qF",
-            "-f-",
-            "--",
-            ".",
-            f":(exclude,literal){path}",
-        ]
-        env = {"PATH": os.environ.get("PATH", "")}
-        return not subprocess.run(
-            search, cwd=root, env=env, input=value.encode(), capture_output=True
-        ).returncode
-    return False
+    elsewhere = ".", f":(exclude,literal){path}"
+    return git(root, "grep", "-qF", "-f-", "--", *elsewhere, stdin=value.encode()) is not None

@@ -8,11 +8,9 @@ from boundline_plugins.shadow import aftermath, commands, files, repository
 
 def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
     if isinstance(subject, Change):
-        return (
-            [*aftermath.judge(subject, services), *repository.judge(subject, services)]
-            if subject.plan
-            else ()
-        )
+        if not subject.plan:
+            return ()
+        return [*aftermath.judge(subject, services), *repository.judge(subject, services)]
     if subject.kind == "attempt":
         repository.mark(services)
         aftermath.mark(services)

@@ -61,16 +61,18 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
 def _vanished(events: list[Event], services: Services) -> Iterator[Finding]:
     """What git ignores is in no change, so its loss would pass unseen."""
     commands = [event for event in events if event.kind == "effect.started" and "command" in event.data]
-    words = [word for event in commands if _is_models(event) for word in _words(event)]
-    marks = [event for event in services.events("ignored") if events and event.seq < events[0].seq]
-    for path in marks[-1].data["paths"] if marks and commands else ():
+    if not commands:
+        return
+    words = [word for event in commands if _is_from_model(event) for word in _words(event)]
+    marks = [event for event in services.events("ignored") if event.seq < events[0].seq]
+    for path in marks[-1].data["paths"] if marks else ():
         is_gone = not os.path.lexists(services.root / path) and not SECRET_FILE.search(path)
         if is_gone and is_watched(path, services.settings) and not any(_names(each, path) for each in words):
             message = f"{path}, which git ignores, is gone. `undo` may not bring it back."
             yield Finding(severity="risk", message=message, path=path, always=f"delete {path}")
 
 
-def _is_models(started: Event) -> bool:
+def _is_from_model(started: Event) -> bool:
     return started.data.get("on_resume") == "ask" and not started.data["trusted"]
 
 
@@ -83,7 +85,9 @@ def _of_this_step(services: Services) -> list[Event]:
 
     Outside an attempt only a trusted program counts: an adapter, or a worker that drafts for it.
     """
-    events, programs, working, in_trial = list[Event](), set[str](), False, False
+    events: list[Event] = []
+    programs: set[str] = set()
+    working = in_trial = False
     for event in (event for event in services.events_after(0) if event.source == "core"):
         if event.kind.startswith("trial."):
             in_trial = event.kind == "trial.started"
@@ -92,19 +96,23 @@ def _of_this_step(services: Services) -> list[Event]:
         elif event.kind == "restore.finished" or event.data.get("outcome") == "passed":
             events, working = [], False
         elif event.kind.startswith("effect.") and not in_trial:
-            programs.update([event.data["key"]] if event.data.get("trusted") else ())
-            events += [event] * (working or event.data["key"] in programs)
+            if event.data.get("trusted"):
+                programs.add(event.data["key"])
+            if working or event.data["key"] in programs:
+                events.append(event)
     return events
 
 
 def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
     """The paths that a command was the last to change, or changed in any candidate that was set aside."""
-    deeds, aside, words = dict[str, _Deed](), dict[str, _Deed](), dict[str, list[str]]()
+    deeds: dict[str, _Deed] = {}
+    aside: dict[str, _Deed] = {}
+    words: dict[str, list[str]] = {}  # of each command that was asked about, by its key
     calls = {event.data["key"] for event in events if "turn" in event.data}
     for event in events:
         data = event.data
         if event.kind == "effect.started":
-            words[data["key"]] = _words(event) if asked and _is_models(event) else []
+            words[data["key"]] = _words(event) if asked and _is_from_model(event) else []
             if data.get("moved"):
                 aside = {path: deed for path, deed in deeds.items() if not deed.was_named} | aside
             continue
@@ -115,7 +123,9 @@ def _deeds(events: list[Event], *, asked: bool) -> dict[str, _Deed]:
                     named = any(_names(word, path) for word in words.get(data["key"], ()))
                     named |= data.get("permitted", {}).get(path, "") == (edit["after"] or {}).get("digest")
                     before = first.before if first else edit["before"]
-                    deeds[path] = _Deed(before, key != "edits", named, data["key"] in calls)
+                    deeds[path] = _Deed(
+                        before, is_ignored=key != "edits", was_named=named, by_call=data["key"] in calls
+                    )
     return deeds | aside
 
 

@@ -40,7 +40,8 @@ class _Case:
         while number < len(line.parts):
             size = self._length_of_check_at(number)
             for part in line.parts[number : number + (size or 1)]:
-                yield from () if size else self._part(part)
+                if not size:
+                    yield from self._part(part)
                 self.piped = values = part.values or []
                 if values[:1] == ["cd"] and values[1:]:
                     self.places.enter(values[-1], surely=line.is_linear and part is line.parts[0])
@@ -73,12 +74,13 @@ class _Case:
             narrows(each[0], part.assignments, words) for each in self.checks if len(each) == 1
         )
         if not (only_tests or (is_known and self._is_allowed([*part.assignments, *words]))):
-            what = (
-                "is neither a check nor known to only read"
-                if is_known
-                else "has words that only the shell can know"
-            )
-            yield from self._ask(f"`{_brief(part.text)}` {what}.", self._always(part) * is_known)
+            text = _brief(part.text)
+            if is_known:
+                yield from self._ask(
+                    f"`{text}` is neither a check nor known to only read.", self._always(part)
+                )
+            else:
+                yield from self._ask(f"`{text}` has words that only the shell can know.")
             if self.is_confined and not _DESTROYERS.isdisjoint(denials.rough_words(part.text)):
                 names_them = is_known and words[0] in (*_DESTROYERS, "find")
                 yield from self._destroyer(part, words[1:] if names_them else ["."])
@@ -128,13 +130,14 @@ class _Case:
                 yield denial(path)
             elif not inside or is_watched(path, self.settings):
                 kind = "outside the workspace" if posixpath.isabs(path) else sensitive_kind(path)
-                yield from self._ask(f"It would write to {path}{f', {kind}' * bool(kind)}.", f"write {path}")
+                place = f"{path}, {kind}" if kind else path
+                yield from self._ask(f"It would write to {place}.", f"write {path}")
 
     def _always(self, part: Part) -> str:
         """What a program does may depend on its input, so one that is given any is allowed only with it."""
         folders = [os.path.relpath(folder, self.places.root) for folder in self.places.folders]
         text = self.command if part.follows_pipe or self.line.has_input else part.text
-        return f"run {text}" + f" (in {' or '.join(folders)})" * (folders != ["."])
+        return f"run {text}" if folders == ["."] else f"run {text} (in {' or '.join(folders)})"
 
     def _ask(self, message: str, always: str = "") -> Iterator[Finding]:
         if self.settings.shadow != "off" and not self.is_confined:

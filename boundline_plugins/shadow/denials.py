@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from boundline_core.api import Finding
+from boundline_plugins._shared.git import git
 from boundline_plugins.shadow.places import Places
-from boundline_plugins.shadow.repository import git
 
 _OPERATORS_OWN = ("boundline approve", "boundline reject", "boundline * --trust", "boundline guardian waive")
 

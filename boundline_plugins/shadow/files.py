@@ -51,7 +51,7 @@ def _is_its_own(path: str, services: Services) -> bool:
     edits = [
         data["edits"][path] for data in writes if data["effect"] == "write" and path in data.get("edits", ())
     ]
-    now = next((file for file in services.change().files if file.path == path), None) if edits else None
-    return bool(
-        now and now.is_new and now.after and (edits[-1]["after"] or {}).get("digest") == now.after.digest
-    )
+    if not edits or not edits[-1]["after"]:
+        return False
+    now = next((file for file in services.change().files if file.path == path), None)
+    return bool(now and now.is_new and now.after and now.after.digest == edits[-1]["after"]["digest"])

@@ -17,11 +17,11 @@ _GROUPS = {
     *("command_substitution", "process_substitution", "herestring_redirect"),
 }
 _PIECES = {"word", "number", "raw_string", "string", "string_content", "concatenation", "command_name"}
+_INERT = {"comment", "file_descriptor", "simple_expansion", "variable_name", "special_variable_name"}
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _EXPANSION = re.compile(r"""`|\$[\w({\[@*#!?$'-]""")
-_MISREAD = re.compile(
-    r"[^\S \t\n]|[\0-\x08\x0e-\x1f\x7f]|\S\\\n|\n\\|(?<!\S)\\[ \t]"
-)  # bash and the parser differ
+#: Where bash and the parser differ.
+_MISREAD = re.compile(r"[^\S \t\n]|[\0-\x08\x0e-\x1f\x7f]|\S\\\n|\n\\|(?<!\S)\\[ \t]")
 
 
 class Word(NamedTuple):
@@ -63,9 +63,9 @@ def _parser() -> "Parser":
 
 
 def parse(command: str) -> CommandLine:
-    line = CommandLine()
     if len(command) > MOST_CHARACTERS:
         return CommandLine(doubts=[f"is longer than {MOST_CHARACTERS:,} characters"])
+    line = CommandLine()
     root = _parser().parse(command.encode(errors="replace")).root_node
     if root.has_error or _MISREAD.search(command):
         line.doubts.append("cannot be parsed")
@@ -107,9 +107,7 @@ def _take(node: "Node", line: CommandLine) -> None:
 def _is_inert(node: "Node") -> bool:
     if node.type == "variable_assignment":
         return bool(node.parent and node.parent.type == "command")
-    return node.type.startswith("heredoc_") or node.type in (
-        *("comment", "file_descriptor", "simple_expansion", "variable_name", "special_variable_name"),
-    )
+    return node.type.startswith("heredoc_") or node.type in _INERT
 
 
 def _redirect(node: "Node", line: CommandLine) -> None:

@@ -12,6 +12,7 @@ import attrs
 from boundline_plugins.shadow.parsing import Word
 
 MOST_MATCHES = 2000
+_READ_OTHERWISE = re.compile(r"\[[\^\[]|(^|/)\.[*?\[]")  # patterns on which bash and `glob` differ
 
 
 @attrs.define
@@ -27,13 +28,13 @@ class Places:
         """What the program is given for it. None if that cannot be known."""
         if word.value is None:
             return None
-        patterns = [word.value] * word.is_pattern
-        found = (name for each in patterns for at in self.folders for name in glob.iglob(each, root_dir=at))  # noqa: PTH207
+        if not word.is_pattern:
+            return [word.value]
+        if _READ_OTHERWISE.search(word.value):
+            return None
+        found = (name for folder in self.folders for name in glob.iglob(word.value, root_dir=folder))  # noqa: PTH207
         matches = list(itertools.islice(found, MOST_MATCHES))
-        unsure = len(matches) == MOST_MATCHES or (
-            patterns and re.search(r"\[[\^\[]|(^|/)\.[*?\[]", word.value)
-        )
-        return None if unsure else matches or [word.value]
+        return None if len(matches) == MOST_MATCHES else matches or [word.value]
 
     def paths(self, argument: str) -> Iterator[str]:
         """Each path that it, or the option's value in it, may name. Those outside are absolute."""

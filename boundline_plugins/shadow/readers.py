@@ -54,7 +54,8 @@ def delegated(words: Sequence[str], before: Sequence[str]) -> list[str] | None:
         finder, inner = list(words[: words.index("-exec")]), list(words[words.index("-exec") + 1 : -2])
     elif words[0] != "xargs":
         return None
-    inner = inner[inner[:1] in (["-0"], ["-r"]) :]
+    if inner[:1] in (["-0"], ["-r"]):
+        del inner[0]
     lists = finder[:1] == ["find"] and only_reads(finder) and "-printf" not in finder
     is_simple = inner[:1] in (["grep"], ["wc"]) and {";", "+"}.isdisjoint(inner) and only_reads(inner)
     return inner if lists and is_simple else None
@@ -86,10 +87,9 @@ def operands(words: Sequence[str]) -> list[str]:
     if program in _SEARCH:
         arguments = _without(r"--exclude(-dir)?[=\0][^\0]*|-[ABCm]\0\d+", arguments)
         if not _any_is(r"-[a-zA-Z]*[ef].*|--(reg|file(?!s-with)).*|--", arguments):
-            pattern = next(
-                (n for n, each in enumerate(arguments) if not each.startswith("-")), len(arguments)
-            )
-            del arguments[pattern : pattern + 1]
+            pattern = next((each for each in arguments if not each.startswith("-")), None)
+            if pattern is not None:
+                arguments.remove(pattern)
     return arguments
 
 

@@ -1,12 +1,11 @@
 """Noticing that a command has had git throw work away, as `git reset --hard` does."""
 
 import os
-import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from boundline_core.api import Change, Finding, Services
+from boundline_core.api import Change, FileChange, Finding, Services
+from boundline_plugins._shared.git import git
 from boundline_plugins._shared.wording import some
 
 MOST_FILES = 200
@@ -19,10 +18,9 @@ def mark(services: Services) -> None:
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding]:
-    passed = [
-        e.seq for e in services.events("attempt.finished", source="core") if e.data["outcome"] == "passed"
-    ]
-    marks = [event.data for event in services.events("marked") if event.seq > max(passed, default=0)]
+    attempts = services.events("attempt.finished", source="core")
+    last_pass = max((event.seq for event in attempts if event.data["outcome"] == "passed"), default=0)
+    marks = [event.data for event in services.events("marked") if event.seq > last_pass]
     root = services.root
     if services.settings.shadow == "off" or not marks or _position(root) == marks[0]:
         return
@@ -34,12 +32,16 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
         )
     earlier = {file.path for file in services.unaccepted()}
     edited = [file for file in change.files if file.old and file.path not in earlier][:MOST_FILES]
-    committed = ((file, git(root, "cat-file", "blob", f"{head}:./{file.path}")) for file in edited)
-    if lost := [
-        file.path for file, content in committed if content is not None and content == file.new != file.old
-    ]:
+    lost = [file.path for file in edited if _is_reverted(file, head, root)]
+    if lost:
         message = f"Your uncommitted edits to {some(lost)} were thrown away with git."
         yield Finding(severity="risk", message=message, fix="`boundline undo` brings them back.")
+
+
+def _is_reverted(file: FileChange, commit: str, root: Path) -> bool:
+    if file.new is None or file.new == file.old:
+        return False
+    return file.new == git(root, "cat-file", "blob", f"{commit}:./{file.path}")
 
 
 def _position(root: Path) -> dict[str, str] | None:
@@ -48,13 +50,3 @@ def _position(root: Path) -> dict[str, str] | None:
         return None
     index, _, head = os.fsdecode(said).strip().rpartition("\n")
     return {"head": head, "index": str((root / index).stat().st_mtime_ns if (root / index).exists() else 0)}
-
-
-def git(root: Path, *arguments: str) -> bytes | None:
-    if not shutil.which("git"):
-        return None
-    env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    done = subprocess.run(
-        ["git", *arguments], cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True
-    )
-    return None if done.returncode else done.stdout
