@@ -37,6 +37,7 @@ class Repository:
 
     def __init__(self, root: Path, scratch: Path, index: str | None) -> None:
         self.root, self._scratch = root, scratch
+        self._index = scratch / "index"  # a copy of the user's
         done = self._run("rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
         if done.returncode:
             raise BoundlineError(
@@ -52,7 +53,7 @@ class Repository:
         self._top = Path(top)
         given = Path(top, index or "").resolve()
         with contextlib.suppress(FileNotFoundError):  # nothing was ever added
-            shutil.copy2(given if given.parent == Path(folder) else Path(folder, "index"), scratch / "index")
+            shutil.copy2(given if given.parent == Path(folder) else Path(folder, "index"), self._index)
 
     def commit(self, ref: str) -> str | None:
         done = self._run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
@@ -106,29 +107,30 @@ class Repository:
                 next_command="git status",
             )
         entries = "".join("{} {}\t".format(*blobs[path]) + f"{self.prefix}{path}\0" for path in small)
-        folder = self._scratch / "base"
-        self._git("-C", str(self._top), "update-index", "-z", "--index-info", stdin=entries, index="old")
-        self._git("checkout-index", "--all", f"--prefix={folder}/", index="old")
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        index, files = folder / "index", folder / "files"
+        self._git("-C", str(self._top), "update-index", "-z", "--index-info", stdin=entries, index=index)
+        self._git("checkout-index", "--all", f"--prefix={files}/", index=index)
         return {
-            path: _read(folder / self.prefix / path) if path in small else Original(None, int(mode, 8))
+            path: _read(files / self.prefix / path) if path in small else Original(None, int(mode, 8))
             for path, (mode, _) in blobs.items()
         }
 
     def _names(self, *arguments: str) -> list[str]:
         return os.fsdecode(self._git(*arguments)).split("\0")[:-1]
 
-    def _git(self, *arguments: str, stdin: str = "", index: str = "index") -> bytes:
+    def _git(self, *arguments: str, stdin: str = "", index: Path | None = None) -> bytes:
         done = self._run(*arguments, stdin=stdin, index=index)
         if done.returncode:
             raise BoundlineError(f"Git failed: {_said(done)}", code="git_failed", next_command="git status")
         return done.stdout
 
     def _run(
-        self, *arguments: str, stdin: str = "", index: str = "index"
+        self, *arguments: str, stdin: str = "", index: Path | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         env = {
             **Redactor().child_environment(),
-            "GIT_INDEX_FILE": str(self._scratch / index),
+            "GIT_INDEX_FILE": str(index or self._index),
             "LANGUAGE": "en",
         }
         return subprocess.run(
