@@ -36,8 +36,9 @@ class Masking:
         return bool(SECRET_FILE.search(path))
 
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
-        found = dict(self._stored)
-        for path in secret_files(self._root, paths):
+        """Those at the top always count, as a new one that git ignores is among no command's edits."""
+        found, top = dict(self._stored), (file.name for file in self._root.iterdir())
+        for path in secret_files(self._root, dict.fromkeys([*paths, *top])):
             with contextlib.suppress(OSError):
                 if (file := self._root / path).is_file():
                     with file.open("rb") as stream:

@@ -7,7 +7,7 @@ import string
 import time
 
 import pytest
-from support import MEND, ending, run, writes
+from support import GREP, MEND, ending, run, writes
 
 from boundline_plugins._shared.secrets import find_secrets
 
@@ -115,6 +115,15 @@ def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
     assert "waived by The operator until 2999-01-01: Revoked." in page
     assert json.loads(receipt)["waivers"][0]["waiver"]["by"] == "The operator"
     assert first not in page + receipt
+
+
+def test_a_secret_that_a_worker_puts_in_a_new_ignored_file_and_prints_is_masked(calc):
+    password = "plain-old-words-here"
+    calc.write({".gitignore": ".env\n"})
+    worker = f"{MEND}{writes({'.env': f'DB_PASSWORD={password}'})}print('Set to {password}')"
+    assert run(calc, worker, check=GREP).exit_code == 0
+    traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
+    assert "Set to [secret:DB_PASSWORD@.env]" in traces and password not in traces
 
 
 def test_huge_lines_take_linear_time():
