@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import Services, Task, TestResult
+from boundline_plugins._shared.outset import withheld
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins.rewrite.functions import Function, functions_in
 
@@ -27,7 +28,7 @@ def find_suspects(task: Task, tests: Sequence[TestResult], services: Services) -
 
     What passing tests also use is less likely, and what the goal or the step names is more.
     """
-    paths = [path for path in services.files() if path.endswith(".py")]
+    paths = [path for path in services.files() if path.endswith(".py") and not withheld(path, services)]
     test_files = {test.path for test in tests} | test_paths(services, paths)
     by_path: dict[str | None, list[Function]] = {}
     by_name = defaultdict[str, list[Function]](list)

@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BROKEN, MENDED, PYTEST, ending, events, run_model, wait_for
+from support import BROKEN, MENDED, PYTEST, configure, ending, events, run_model, wait_for
 
 from boundline_plugins.rewrite.functions import functions_in, rewrite_in
 
@@ -77,6 +77,12 @@ def test_it_gives_up_without_a_failing_test(calc, model):
         (1, "failed", "worker_gave_up"),
         [],
     )
+
+
+def test_a_denied_file_is_no_suspect_and_is_never_shown(calc, model):
+    configure(calc, 'deny_paths = ["calc.py"]')
+    result = run_model(calc, "--worker=rewrite")
+    assert (ending(result), model.requests) == ((1, "failed", "worker_gave_up"), [])
 
 
 @pytest.mark.parametrize("edited", [False, True])
