@@ -1,9 +1,11 @@
 """Reading and searching, in bounded pieces."""
 
+import contextlib
 import io
 import posixpath
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from boundline_core.api import EffectError, Services
@@ -45,17 +47,21 @@ def search(arguments: Mapping[str, Any], services: Services) -> str:
 def _matches(services: Services, query: str, folder: str) -> Iterator[str]:
     is_denied = listed(services.settings.deny_paths)
     for path in services.files():
-        file = services.root / path
-        if path.startswith(".boundline/") or not (folder in (".", path) or path.startswith(f"{folder}/")):
-            continue
-        if is_denied(path):
+        is_inside = folder in (".", path) or path.startswith(f"{folder}/")
+        if not is_inside or path.startswith(".boundline/") or is_denied(path):
             continue
         if query in path.lower():
             yield path
-        if file.is_symlink() or SECRET_FILE.search(path) or file.stat().st_size > MOST_SEARCHED_BYTES:
-            continue
-        content = file.read_text(encoding="utf-8", errors="replace")
+        content = "" if SECRET_FILE.search(path) else _searchable(services.root / path)
         if query in content.lower() and "\0" not in content:
             for number, line in enumerate(services.redactor.mask(content).split("\n"), 1):
                 if query in line.lower():
                     yield f"{path}:{number}: {line.strip()[:200]}"
+
+
+def _searchable(file: Path) -> str:
+    """Nothing for a link, or a file that is too large or cannot be read."""
+    with contextlib.suppress(OSError):
+        if not file.is_symlink() and file.stat().st_size <= MOST_SEARCHED_BYTES:
+            return file.read_text(encoding="utf-8", errors="replace")
+    return ""

@@ -1,4 +1,9 @@
+from types import SimpleNamespace
+
 from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, answers, call, ending, messages, run_model
+
+from boundline_core.api import Redactor, Settings
+from boundline_plugins.tools.reading import search
 
 
 def test_the_tools_do_their_work(calc, model):
@@ -58,6 +63,19 @@ def test_a_reply_with_a_failed_call_cannot_finish(calc, model):
 def test_a_read_can_ask_for_a_few_lines(calc, model):
     (page,) = answers(calc, model, call("read_file", path="test_calc.py", line=3, count=1))
     assert page == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
+
+
+def test_a_search_goes_on_past_a_file_that_cannot_be_read(tmp_path):
+    (tmp_path / "calc.py").write_text(BROKEN)
+    services = SimpleNamespace(
+        root=tmp_path,
+        settings=Settings(),
+        redactor=Redactor(),
+        files=lambda: ["gone.py", "calc.py"],
+        remember=lambda name, kind, find: find(services),
+        record=lambda kind, summary: None,
+    )
+    assert search({"query": "double"}, services) == "calc.py:1: def double(n):"
 
 
 def test_the_models_word_decides_nothing_and_findings_feed_the_next_attempt(calc, model):
