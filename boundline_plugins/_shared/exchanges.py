@@ -29,7 +29,7 @@ def exchange(
     send: Callable[[Request], Reply],
     adapt: Callable[[Request, Refusal], Request | None] = lambda request, refusal: None,
 ) -> Reply:
-    """The reply from `send`, which must use `http()`. After a refusal, `adapt` may offer another request."""
+    """The reply from `send`, which must use `http`. After a refusal, `adapt` may offer another request."""
     seconds = services.settings.request_timeout
     deadline, adaptations = time.monotonic() + seconds, 0
     while True:
@@ -46,8 +46,10 @@ def exchange(
 
 
 @functools.cache
-def http() -> "httpx2.Client":
+def http(address: str) -> "httpx2.Client":
     """The client under every SDK. It follows no redirect, which could carry a key elsewhere."""
+    import ssl
+
     import httpx2
 
     def watch(response: httpx2.Response) -> None:
@@ -55,7 +57,9 @@ def http() -> "httpx2.Client":
             call.watch(response)
 
     unproxied = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
-    return httpx2.Client(event_hooks={"response": [watch]}, mounts=unproxied)
+    # Loading the certificates takes a tenth of a second, so plain HTTP gets a context that trusts none.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if address.startswith("http://") else True
+    return httpx2.Client(event_hooks={"response": [watch]}, mounts=unproxied, verify=verify)
 
 
 class _Call(threading.Thread):

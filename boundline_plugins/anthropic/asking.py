@@ -77,4 +77,5 @@ class Asker:
 
 @functools.cache
 def _client(server: Server) -> anthropic.Anthropic:
-    return anthropic.Anthropic(base_url=server.address, api_key=server.key, max_retries=0, http_client=http())
+    client = http(server.address)
+    return anthropic.Anthropic(base_url=server.address, api_key=server.key, max_retries=0, http_client=client)

@@ -59,5 +59,5 @@ class Asker:
 
 @functools.cache
 def _client(server: Server) -> genai.Client:
-    options = types.HttpOptions(base_url=server.address, httpx_client=http())
+    options = types.HttpOptions(base_url=server.address, httpx_client=http(server.address))
     return genai.Client(vertexai=False, api_key=server.key, http_options=options)

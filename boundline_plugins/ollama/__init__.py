@@ -28,7 +28,8 @@ def ready(name: str, root: Path) -> None:
 
 def ask(request: Request, services: Services) -> Reply:
     pull = shlex.join(["ollama", "pull", str(request.model)])
-    server, client = Server(address=address(), if_down="ollama serve", if_unknown=pull), http()
+    server = Server(address=address(), if_down="ollama serve", if_unknown=pull)
+    client = http(server.address)
 
     def send(request: Request) -> Reply:
         with client.stream(
@@ -47,7 +48,8 @@ def models() -> list[str]:
     import httpx2
 
     try:
-        listing = http().get(f"{address()}/api/tags", timeout=_LISTING_SECONDS).raise_for_status().json()
+        base = address()
+        listing = http(base).get(f"{base}/api/tags", timeout=_LISTING_SECONDS).raise_for_status().json()
         return sorted(filter(None, (field(model, "name", str) for model in tables(listing, "models"))))
     except (httpx2.HTTPError, BoundlineError, ValueError, AttributeError):
         return []

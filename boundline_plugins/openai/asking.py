@@ -73,4 +73,5 @@ class Asker:
 
 @functools.cache
 def _client(server: Server) -> openai.OpenAI:
-    return openai.OpenAI(base_url=server.address, api_key=server.key, max_retries=0, http_client=http())
+    client = http(server.address)
+    return openai.OpenAI(base_url=server.address, api_key=server.key, max_retries=0, http_client=client)
