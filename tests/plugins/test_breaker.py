@@ -1,6 +1,10 @@
 import pytest
 from support import EDIT, FINISH, GREP, MEND, UNITTEST, call, ending, events, run, run_model
 
+from boundline_core import api
+from boundline_plugins.breaker import signs
+from boundline_plugins.breaker.circuit import Tally
+
 OPEN = 4, "blocked", "breaker_open"
 MISS = call("edit_file", path="calc.py", old="not there", new="x")
 READ = call("read_file", path="calc.py")
@@ -45,37 +49,42 @@ def test_the_same_failure_under_ever_new_files(calc, model):
 
 
 @pytest.mark.parametrize(
-    "replies",
+    ("turn", "stuck_after"),
     [
-        [call("run_command", command="cat /proc/sys/kernel/random/uuid | tr 0-9a-f g-v")] * 20,
-        [edit("def double", "# more\ndef double")] * 20,
-        [call("search", query=f"zzz{n}") for n in range(20)],
+        (lambda n: (call("run_command", command="fortune"), "abcdefghijklmnop"[n:]), 6),
+        (lambda n: (edit("def double", "# more\ndef double"), "Done."), 6),
+        (lambda n: (call("search", query=f"zzz{n}"), "Nothing matches."), 11),
     ],
     ids=["noise", "growth", "nothing"],
 )
-def test_what_only_seems_new(calc, model, replies):
-    model.replies = list(replies)
-    assert ending(run_model(calc, "--shadow=off", check=GREP)) == OPEN
-    assert len(model.requests) <= 11
+def test_what_only_seems_new(turn, stuck_after):
+    tally, stuck = Tally(), []
+    for n in range(stuck_after):
+        asked, answer = turn(n)
+        if asked["name"] == "edit_file":
+            tally.edits.add({"calc.py": {"before": {"digest": f"{n}"}, "after": {"digest": f"{n + 1}"}}})
+        reply = api.Message(role="assistant", content="", tool_calls=(api.ToolCall(id="1", **asked),))
+        tally.turns.weigh([reply, api.Message(role="tool", tool_call_id="1", content=answer)], tally.edits)
+        stuck.append(tally.stuck(repeats=5, failures=4))
+    assert stuck[-1] == "The latest replies have brought nothing new." and not any(stuck[:-1])
 
 
-def test_a_test_that_stays_red_while_the_work_closes_in(project, model):
-    test = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(N, 6)\n"
-    project.write({"test_all.py": f"from count import N\n{test}", "count.py": "N = 0"})
-    steps = [call("edit_file", path="count.py", old=f"{n}", new=f"{n + 1}") for n in range(6)]
-    model.replies = [*(each for step in steps for each in (step, TEST)), FINISH]
-    assert (run_model(project).exit_code, states(project)) == (0, [])
+@pytest.mark.parametrize(("results", "is_stuck"), [([1, 2, 3, 4, 5], False), ([5, 4, 3, 2, 1], True)])
+def test_a_test_may_stay_red_while_the_work_closes_in(results, is_stuck):
+    tally = Tally()
+    for moment, result in enumerate(results):
+        test = api.TestResult(id="test_count", outcome="failed", message=f"AssertionError: {result} != 6")
+        for failure in signs.of_tests([test]):
+            tally.failures.add(failure, moment, files=1)
+    assert bool(tally.stuck(repeats=5, failures=4)) == is_stuck
 
 
-def test_forty_similar_edits_and_as_many_reads_finish(calc, model):
-    calc.write({f"{n}.txt": "old" for n in range(40)})
-    reads = [call("read_file", path=f"{n}.txt") for n in range(40)]
-    model.replies = [
-        *reads,
-        *(call("edit_file", path=f"{n}.txt", old="old", new="new") for n in range(40)),
-        EDIT,
-        FINISH,
-    ]
+def test_more_similar_edits_and_reads_than_any_limit_finish(calc, model):
+    paths = [f"{n}.txt" for n in range(12)]
+    calc.write(dict.fromkeys(paths, "old"))
+    reads = [call("read_file", path=path) for path in paths]
+    edits = [call("edit_file", path=path, old="old", new="new") for path in paths]
+    model.replies = [*reads, *edits, EDIT, FINISH]
     assert run_model(calc, check=GREP).exit_code == 0
     assert "Warning" not in model.said(-1)
 

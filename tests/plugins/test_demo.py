@@ -20,7 +20,7 @@ def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
 
 def test_another_worker_takes_the_same_path(project):
     result = project.boundline(
-        "demo", "here", project.worker(writes({"notes": "no fix"})), "--attempts=1", "--json"
+        "demo", "here", project.worker(writes({"notes": "no fix"})), "--check=false", "--attempts=1", "--json"
     )
     assert ending(result) == (1, "failed", "attempts_exhausted")
     assert "download" not in result.stderr

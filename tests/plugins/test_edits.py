@@ -3,7 +3,20 @@
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, answers, call, ending, run_model, snapshot
+from support import (
+    BROKEN,
+    EDIT,
+    FINISH,
+    GREP,
+    MEND,
+    MENDED,
+    answers,
+    call,
+    ending,
+    run_model,
+    snapshot,
+    writes,
+)
 
 from boundline_core.api import EffectError
 from boundline_plugins._shared.omissions import omission
@@ -131,20 +144,19 @@ def test_bytes_mode_and_link_survive_on_disk(calc, model):
     )
 
 
-@pytest.mark.parametrize(
-    ("third", "told"),
-    [
-        (edit("test_calc.py", "assertEqual", ""), "at lines 8 and 11"),
-        (edit("calc.py", "return n + 2", ""), "nearest text, at line 2:\n    return n * 2"),
-        (call("create_file", path="made/new/inner", content=""), "is a file, not a folder"),
-        ({"name": "create_file", "arguments": '{"path": "x", "content": "cut o'}, "smaller pieces"),
-    ],
-)
-def test_if_one_of_three_edits_fails_none_is_applied(calc, model, third, told):
-    before = snapshot(calc.root)
-    results = answers(calc, model, [EDIT, call("create_file", path="made/new", content=""), third])
-    assert all(result.startswith("Error: ") and "so none of them" in result for result in results[:2])
-    assert (told in results[2], snapshot(calc.root)) == (True, before)
+def test_if_one_of_three_edits_fails_none_is_applied(calc, model):
+    thirds = {
+        "at lines 8 and 11": edit("test_calc.py", "assertEqual", ""),
+        "nearest text, at line 2:\n    return n * 2": edit("calc.py", "return n + 2", ""),
+        "is a file, not a folder": call("create_file", path="made/new/inner", content=""),
+        "smaller pieces": {"name": "create_file", "arguments": '{"path": "x", "content": "cut o'},
+    }
+    before, create = snapshot(calc.root), call("create_file", path="made/new", content="")
+    told = answers(calc, model, *([EDIT, create, third] for third in thirds.values()))
+    assert all(each.startswith("Error: ") and "so none of them" in each for each in told[::3] + told[1::3])
+    for cause, answer in zip(thirds, told[2::3], strict=True):
+        assert cause in answer
+    assert snapshot(calc.root) == before
 
 
 @pytest.mark.parametrize(
@@ -186,16 +198,18 @@ def test_a_small_edit_is_judged_leniently(line):
     assert omission("a\nb\nc\nd\n", f"{line}\nx\n") is None
 
 
-@pytest.mark.parametrize("together", [True, False])
-def test_a_file_that_is_deleted_and_created_again_keeps_its_mode_and_style(calc, model, together):
-    calc.write({"run.sh": b"\xef\xbb\xbf# caf\xe9\r\nold\r\n"})
-    (calc.root / "run.sh").chmod(0o700)
-    calls = [
-        call("delete_file", path="run.sh"),
-        call("create_file", path="run.sh", content="# caf\ufffd\n1\n"),
-    ]
-    answers(calc, model, *([calls] if together else calls))
-    assert snapshot(calc.root)["run.sh"] == (0o100700, b"\xef\xbb\xbf# caf\xe9\r\n1\r\n")
+def test_a_file_that_is_deleted_and_created_again_keeps_its_mode_and_style(calc, model):
+    calls = {}
+    for path in ("together.sh", "apart.sh"):
+        calc.write({path: b"\xef\xbb\xbf# caf\xe9\r\nold\r\n"})
+        (calc.root / path).chmod(0o700)
+        calls[path] = [
+            call("delete_file", path=path),
+            call("create_file", path=path, content="# caf\ufffd\n1\n"),
+        ]
+    answers(calc, model, calls["together.sh"], *calls["apart.sh"])
+    now = snapshot(calc.root)
+    assert now["together.sh"] == now["apart.sh"] == (0o100700, b"\xef\xbb\xbf# caf\xe9\r\n1\r\n")
 
 
 def test_an_omission_is_refused_however_the_file_is_replaced(calc, model):
@@ -234,12 +248,12 @@ def boundline_guardians():
 def test_an_approval_does_not_cover_a_file_that_changed_after_it(calc, model):
     calc.install("acme", ASKS, "guardians.asks")
     model.replies = [EDIT, FINISH]
-    first = run_model(calc, "--guardian=asks").json["waiting"]["id"]
+    first = run_model(calc, "--guardian=asks", check=GREP).json["waiting"]["id"]
     calc.boundline("approve")
     calc.write({"calc.py": f"# mine\n{BROKEN}"})
     assert calc.boundline("run", "--json").json["waiting"]["id"] != first
     calc.boundline("approve")
-    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "checked")
     assert calc.read("calc.py") == f"# mine\n{MENDED}"
 
 
@@ -261,21 +275,15 @@ def test_paths_are_normalised_before_they_are_judged(calc, model):
         *(call("create_file", path=path, content="") for path in refusals),
         edit("aux.py", "old", "old"),
     )
-    assert [cause in answer for answer, cause in zip(told, [*refusals.values(), "Done"], strict=True)] == [
-        True
-    ] * 8
+    for answer, cause in zip(told, [*refusals.values(), "Done"], strict=True):
+        assert cause in answer
     assert snapshot(calc.root) == before
 
 
 @pytest.mark.cold
-def test_a_narrow_console_can_show_any_name_and_text(calc, model):
+def test_a_narrow_console_can_show_any_name_and_text(calc):
     calc.env["PYTHONIOENCODING"] = "cp1252"
-    model.replies = [[EDIT, call("create_file", path="src\\日本.txt", content="→\n"), FINISH]]
-    assert (
-        calc.boundline(
-            "run", "Fix", "--model=openai:scripted", "--planner=direct", f"--check={UNITTEST}"
-        ).exit_code
-        == 0
-    )
-    assert calc.read("src/日本.txt") == "→\n"
+    worker = calc.worker(MEND + writes({"src/日本.txt": "→\n"}))
+    result = calc.boundline("run", "Fix", worker, f"--check={GREP}")
+    assert result.exit_code == 0 and "src/\\u65e5\\u672c.txt" in result.stderr
     assert "+++ b/src/\\u65e5\\u672c.txt\n@@ -0,0 +1 @@\n+\\u2192" in calc.boundline("diff").stdout

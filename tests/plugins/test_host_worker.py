@@ -31,10 +31,13 @@ def test_a_step_is_handed_over_with_its_context_and_verified_when_ready(calc):
     assert calc.boundline("undo", "--yes").exit_code == 0 and calc.read("calc.py") == BROKEN
 
 
-def test_the_notice_names_a_command_that_shows_the_task(calc):
+def test_in_the_hosts_turn_the_task_can_be_read_and_no_setting_is_changed(calc):
     notice = calc.boundline("run", "Mend calc.py", "--worker=host", f"--check={GREP}").stdout
     shown = calc.boundline(*notice.split("`")[1].split()[1:]).stdout
     assert "# Goal" in shown and GREP in shown
+    before = calc.read(".boundline/config.toml")
+    assert "the host's turn" in calc.boundline("config", "set", "attempts", "5").stderr
+    assert calc.read(".boundline/config.toml") == before
 
 
 def test_findings_come_back_with_the_next_attempt(calc):
@@ -53,7 +56,7 @@ def test_one_run_too_many_spends_no_attempt(calc):
 
 
 def test_each_step_of_a_plan_is_handed_over_in_turn(calc):
-    calc.boundline("init", f"--check={UNITTEST}")
+    calc.boundline("init", f"--check={GREP}")
     calc.boundline("goal", "Mend and describe")
     (plan := calc.home / "plan.json").write_text(json.dumps({"steps": ["Describe it", "Mend it"]}))
     assert calc.boundline("plan", f"--from={plan}", "--worker=host").exit_code == 0
@@ -61,10 +64,9 @@ def test_each_step_of_a_plan_is_handed_over_in_turn(calc):
     calc.write({"README.md": "It doubles.\n"})
     assert "Do step 2 now" in go_on(calc).json["task"]
     calc.write({"calc.py": MENDED})
-    assert ending(go_on(calc)) == (0, "completed", "proven")
+    assert ending(go_on(calc)) == (0, "completed", "checked")
 
 
-@pytest.mark.defaults
 @pytest.mark.parametrize(
     "cheat",
     [
@@ -73,8 +75,7 @@ def test_each_step_of_a_plan_is_handed_over_in_turn(calc):
     ],
 )
 def test_the_host_is_held_to_the_rules_as_any_worker_is(calc, cheat):
-    calc.boundline("init", f"--check={UNITTEST}")
-    calc.boundline("run", "Mend it", "--worker=host", "--attempts=1")
+    begin(calc, "--attempts=1")
     calc.write(cheat)
     result = go_on(calc)
     assert result.json["state"] != "completed" and result.exit_code in (1, 3), messages(result)
@@ -97,10 +98,3 @@ def test_a_preview_of_undo_leaves_the_turn_with_the_host(calc):
     assert ending(go_on(calc))[:2] == (0, "completed")
     assert calc.boundline("undo", "--yes").exit_code == 0
     assert calc.read("calc.py") == BROKEN and not (calc.root / "new.py").exists()
-
-
-def test_a_setting_is_not_changed_in_the_hosts_turn(calc):
-    begin(calc, check=GREP)
-    before = calc.read(".boundline/config.toml")
-    assert "the host's turn" in calc.boundline("config", "set", "attempts", "5").stderr
-    assert calc.read(".boundline/config.toml") == before

@@ -1,20 +1,26 @@
 """The local provider, on a tiny model with random weights. `nox -s demo` uses the real one."""
 
 import json
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy
 import pytest
 import safetensors.numpy
 import tokenizers
-from support import ending, events, run_model
+from asking import HELLO
+
+from boundline_core.api import BoundlineError, Request, Settings, ToolSpec
+from boundline_plugins import local
+from boundline_plugins.local import generating
 
 WIDTH, WORDS = 16, ["<unk>", "<end>", "return", "n", "2"]
 
 
 @pytest.fixture
-def tiny(calc):
-    folder = calc.home / "tiny"
+def tiny(tmp_path, own_home, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    folder = tmp_path / "tiny"
     folder.mkdir()
     config = {
         "model_type": "llama",
@@ -46,36 +52,40 @@ def tiny(calc):
         f"model.{k}.weight": random.normal(0, 0.3, v).astype(ml_dtypes.bfloat16) for k, v in shapes.items()
     }
     safetensors.numpy.save_file(weights, folder / "model.safetensors")
-    calc.write({".boundline/config.toml": "[options.workers.rewrite]\nsamples = 4"})
     return folder
 
 
-def samples(project):
-    (answer,) = [event for event in events(project, "effect.finished") if "model" in event["data"]]
-    data = project.boundline("inspect", str(answer["seq"]), "--json").json["event"]["data"]
-    return [sample["content"] for sample in data["result"]["samples"]]
-
-
-def test_a_folder_is_converted_once_and_sampled_by_seed(calc, tiny):
-    def sample(seed):
-        result = run_model(calc, "--worker=rewrite", f"--model=local:{tiny}", f"--seed={seed}")
-        assert ending(result) == (1, "failed", "attempts_exhausted")
-        return "Converting" in result.stderr, samples(calc)
-
-    converted, first = sample(1)
-    assert (converted, len(first)) == (True, 4)
-    assert all(text.startswith("```python\ndef double(n):") for text in first)
-    assert sample(1) == (False, first)
-    assert sample(2)[1] != first
-
-
-def test_a_model_that_cannot_be_used_says_why(calc, tiny):
-    assert run_model(calc, f"--model=local:{tiny}").json["error"]["code"] == "tools_unsupported"
-    assert "neither a folder" in run_model(calc, "--model=local:./nowhere").json["error"]["message"]
-    (tiny / "model.safetensors").write_text("half a download")
-    assert (
-        "is damaged" in run_model(calc, "--worker=rewrite", f"--model=local:{tiny}").json["error"]["message"]
+def ask(folder, **request):
+    """The samples, and what the user was told meanwhile."""
+    generating._load.cache_clear()  # as in a new process: a loaded model keeps its first seed
+    told = []
+    services = SimpleNamespace(
+        root=folder.parent, settings=Settings(), options=local.Options(threads=1), progress=told.append
     )
+    reply = local.ask(Request(model=str(folder), messages=HELLO, max_tokens=20, **request), services)
+    return [sample.content for sample in reply.samples], told
+
+
+def test_a_folder_is_converted_once_and_sampled_by_seed(tiny):
+    def sample(seed):
+        return ask(tiny, seed=seed, samples=4, temperature=0.8, prefill="def double(n):")
+
+    first, told = sample(1)
+    assert (len(first), told) == (4, [f"Converting {tiny}. This happens once."])
+    assert all(text.startswith("def double(n):") for text in first)
+    assert sample(1) == (first, [])
+    assert sample(2)[0] != first
+
+
+def test_a_model_that_cannot_be_used_says_why(tiny):
+    with pytest.raises(BoundlineError) as refusal:
+        ask(tiny, tools=(ToolSpec(name="read", description="Read.", parameters={}),))
+    assert refusal.value.code == "tools_unsupported"
+    with pytest.raises(BoundlineError, match="neither a folder"):
+        local.ready("./nowhere", tiny)
+    (tiny / "model.safetensors").write_text("half a download")
+    with pytest.raises(BoundlineError, match="is damaged"):
+        ask(tiny)
 
 
 def test_the_demo_offers_the_recording_when_the_hub_is_out_of_reach(project):

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from support import BROKEN, EDIT, FINISH, MENDED, UNITTEST, answers, call, ending, messages, run_model
+from support import BROKEN, EDIT, FINISH, GREP, MENDED, UNITTEST, answers, call, ending, messages, run_model
 
 from boundline_core.api import Redactor, Settings
 from boundline_plugins.tools.reading import search
@@ -8,13 +8,14 @@ from boundline_plugins.tools.reading import search
 
 def test_the_tools_do_their_work(calc, model):
     calc.write({"old.txt": "old", "long.txt": "".join(f"line {n:05}\n" for n in range(1, 5001))})
-    read, found, first_page, last_page, _, _, _, checked = answers(
+    read, found, first_page, last_page, one_line, _, _, _, checked = answers(
         calc,
         model,
         call("read_file", path="calc.py"),
         call("search", query="DEF DOUBLE("),
         call("read_file", path="long.txt"),
         call("read_file", path="long.txt", line=5000),
+        call("read_file", path="test_calc.py", line=3, count=1),
         call("create_file", path="docs\\new.md", content="new"),
         call("delete_file", path="old.txt"),
         EDIT,
@@ -22,6 +23,7 @@ def test_the_tools_do_their_work(calc, model):
     )
     assert (read, found, last_page) == (BROKEN, "calc.py:1: def double(n):", "line 05000\n")
     assert first_page.endswith("line 03636\n[Lines 1 to 3636 of 5000. Read on with line=3637.]")
+    assert one_line == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
     assert checked.startswith("Result: 2 passed")
     assert (calc.read("calc.py"), calc.read("docs/new.md")) == (MENDED, "new")
     assert not (calc.root / "old.txt").exists()
@@ -55,14 +57,13 @@ def test_mistakes_are_explained_and_change_nothing(calc, model):
     assert calc.git("status", "--porcelain", "--", ":!*.pyc", ":!.boundline") == ""
 
 
-def test_a_reply_with_a_failed_call_cannot_finish(calc, model):
-    _, finished = answers(calc, model, [call("read_file", path="nothing"), FINISH])
+def test_a_reply_with_a_failed_call_cannot_finish_and_one_with_a_malformed_call_does_nothing(calc, model):
+    failing = [call("read_file", path="nothing"), FINISH]
+    malformed = [EDIT, call("run_command", command="touch made"), {"name": "create_file", "arguments": "{"}]
+    _, finished, *told = answers(calc, model, failing, malformed)
     assert "an earlier call in this reply failed" in finished
-
-
-def test_a_read_can_ask_for_a_few_lines(calc, model):
-    (page,) = answers(calc, model, call("read_file", path="test_calc.py", line=3, count=1))
-    assert page == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
+    assert ["not valid JSON" in each for each in told] == [False, False, True]
+    assert calc.read("calc.py") == BROKEN and not (calc.root / "made").exists()
 
 
 def test_a_search_goes_on_past_a_file_that_cannot_be_read(tmp_path):
@@ -88,22 +89,15 @@ def test_the_models_word_decides_nothing_and_findings_feed_the_next_attempt(calc
 
 def test_a_model_that_ends_in_words_is_still_verified(calc, model):
     model.replies = [EDIT, "That should do it.", "Yes, done."]
-    assert ending(run_model(calc)) == (0, "completed", "proven")
+    assert ending(run_model(calc, check=GREP)) == (0, "completed", "checked")
 
 
 def test_a_model_that_calls_no_tool_is_pointed_to_rewrite(calc, model):
     model.replies = ["Hello.", "Hello again."]
-    assert "--worker rewrite" in messages(run_model(calc))
+    assert "--worker rewrite" in messages(run_model(calc, check=GREP))
 
 
 def test_nothing_in_a_cut_off_reply_is_done_and_errors_are_bounded(calc, model):
     model.replies = [lambda handler: handler.answer(EDIT, "length")] * 20
-    assert ending(run_model(calc)) == (4, "blocked", "breaker_open")
+    assert ending(run_model(calc, check=GREP)) == (4, "blocked", "breaker_open")
     assert (calc.read("calc.py"), len(model.requests)) == (BROKEN, 6)
-
-
-def test_nothing_in_a_reply_with_a_malformed_call_is_done(calc, model):
-    broken = {"name": "create_file", "arguments": "{"}
-    told = answers(calc, model, [EDIT, call("run_command", command="touch made"), broken])
-    assert ["not valid JSON" in each for each in told] == [False, False, True]
-    assert calc.read("calc.py") == BROKEN and not (calc.root / "made").exists()

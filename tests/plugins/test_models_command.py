@@ -8,7 +8,7 @@ import pexpect
 import pytest
 from asking import closed_port
 from dialects import Stage, sends
-from support import EDIT, FINISH, KEY, ending, error, events, run_model
+from support import EDIT, FINISH, GREP, KEY, ending, error, events, run_model
 
 from boundline_core.api import BoundlineError
 from boundline_plugins._shared import keys
@@ -60,10 +60,10 @@ def test_a_key_in_the_keyring_is_used_and_masked(calc, model, store):
     assert auth(calc, "login", "--provider=openai", stdin=KEY).json["stored"] == "keyring"
     assert KEY not in store.read_text()
     model.replies = [lambda it: it.send(401, {"error": f"Bad: {it.headers['Authorization']}"}), EDIT, FINISH]
-    result = run_model(calc)
+    result = run_model(calc, check=GREP)
     assert "Bad: Bearer [secret:OPENAI_API_KEY]" in result.json["error"]["message"]
     assert result.json["error"]["next_command"] == "boundline models auth login openai"
-    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "checked")
     assert KEY not in str(events(calc))
 
     with mock.patch.dict(calc.env, PYTHON_KEYRING_BACKEND=NO_KEYRING):

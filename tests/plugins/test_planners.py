@@ -1,18 +1,25 @@
 import json
 
-from support import EDIT, FINISH, MENDED, PYTEST, UNITTEST, call, ending, events, messages, writes
+from support import (
+    EDIT,
+    FINISH,
+    GREP,
+    MENDED,
+    PYTEST,
+    TESTS,
+    UNITTEST,
+    call,
+    ending,
+    events,
+    messages,
+    writes,
+)
 
-NEW_TESTS = """\
-from calc import double, halve
-
-
-def test_double():
-    assert double(5) == 10
-
-
-def test_halve():
-    assert halve(10) == 5
+NEW_TESTS = f"""{TESTS.replace("import double", "import double, halve")}
+    def test_halve(self):
+        self.assertEqual(halve(10), 5)
 """
+HALVE = "test_calc.DoubleTest.test_halve"
 
 
 def plan(*steps):
@@ -20,15 +27,14 @@ def plan(*steps):
 
 
 def test_a_model_written_tests_first_plan_is_proven_retrying_only_the_second_step(project, model):
-    old_tests = "from calc import double\n\n\ndef test_double():\n    assert double(5) == 10\n"
-    project.write({"calc.py": MENDED, "test_calc.py": old_tests})
+    project.write({"calc.py": MENDED, "test_calc.py": TESTS})
     model.replies = [
         plan(
             {"intent": "Write a test for halve()", "files": ["test_calc.py"], "check": None},
-            {"intent": "Write halve()", "files": ["calc.py"], "tests": ["test_calc.py::test_halve"]},
-            {"intent": "Document it", "files": ["README.md"], "check": "python -m pytest"},
+            {"intent": "Write halve()", "files": ["calc.py"], "tests": [HALVE]},
+            {"intent": "Document it", "files": ["README.md"], "check": UNITTEST},
         ),
-        [call("edit_file", path="test_calc.py", old=old_tests, new=NEW_TESTS), FINISH],
+        [call("edit_file", path="test_calc.py", old=TESTS, new=NEW_TESTS), FINISH],
         [
             call(
                 "edit_file",
@@ -44,9 +50,9 @@ def test_a_model_written_tests_first_plan_is_proven_retrying_only_the_second_ste
     result = project.boundline("run", "Add halve()", "--model=openai:scripted", "--require=proven", "--json")
 
     assert ending(result) == (0, "completed", "proven")
-    assert result.json["proven_by"] == ["test_calc.py::test_halve"]
+    assert result.json["proven_by"] == [HALVE]
     assert [step["attempts"] for step in result.json["steps"]] == [1, 2, 1]
-    assert "assert 8 == 5" in model.said(3)
+    assert "8 != 5" in model.said(3)
     assert "Do step 2 now" in model.said(3)
     assert "not accepted" not in model.said(4)
 
@@ -67,10 +73,10 @@ def test_a_bad_plan_is_repaired_and_a_model_cannot_invent_a_check(calc, model):
     model.replies = [
         plan({"intent": "Fix", "check": "touch invented"}),
         plan({"intent": "Fix", "files": ["../elsewhere"]}),
-        f"Here it is:\n```json\n{json.dumps({'steps': [{'intent': 'Fix', 'check': UNITTEST}]})}\n```",
+        f"Here it is:\n```json\n{json.dumps({'steps': [{'intent': 'Fix', 'check': GREP}]})}\n```",
         [EDIT, FINISH],
     ]
-    assert calc.boundline("run", "Fix", "--model=openai:scripted").exit_code == 0
+    assert calc.boundline("run", "Fix", "--model=openai:scripted", f"--check={GREP}").exit_code == 0
     assert "$.steps[0].check" in model.last_said(1)
     assert "$.steps[0].files[0]" in model.last_said(2)
     assert not (calc.root / "invented").exists()
@@ -83,7 +89,7 @@ def test_the_repair_is_bounded_and_the_next_plan_asks_afresh(calc, model):
         plan(*[{"intent": "Fix"}] * 9),
         plan({"intent": "At last"}),
     ]
-    calc.boundline("init")
+    calc.boundline("init", f"--check={GREP}")
     calc.boundline("goal", "Fix")
     result = calc.boundline("plan", "--model=openai:scripted", "--json")
     assert (*ending(result), len(model.requests)) == (1, "failed", "plan_invalid", 3)

@@ -23,10 +23,11 @@ from dialects import (
     sends,
     stalls,
 )
-from support import EDIT, FINISH, KEY, MENDED, call, ending, events, run_model
+from support import EDIT, FINISH, GREP, KEY, MENDED, call, configure, ending, events, run_model
 
 from boundline_core.api import BoundlineError, Message, ToolCall, ToolSpec, dump, load
 from boundline_plugins._shared.quirks import quirks_of
+from boundline_plugins._shared.turns import Turn
 from boundline_plugins.ollama.address import address
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "additionalProperties": False}
@@ -138,10 +139,16 @@ def test_malformed_arguments_pass_through_as_text(dialect, stage, ask):
         ("Strip `<think>` and `</think>`.", "Strip `<think>` and `</think>`."),
     ],
 )
-def test_drafts_are_not_content(dialect, stage, ask, text, left):
-    stage.script = [dialect.says(text)]
-    message = ask().message
+def test_drafts_are_not_content(text, left):
+    turn = Turn()
+    turn.say(text)
+    message = turn.message("owner")
     assert (message.content, message.opaque.get("draft", "") + left) == (left, text)
+
+
+def test_a_draft_that_comes_in_pieces_is_not_content(dialect, stage, ask):
+    stage.script = [dialect.says("<think>rm -r</think>\n\nKeep")]
+    assert ask().message.content == "Keep"
 
 
 def test_a_reply_that_is_cut_off_says_so(dialect, stage, ask):
@@ -224,7 +231,7 @@ def test_an_error_in_mid_stream(dialect, stage, ask):
 def test_heartbeats_do_not_put_off_the_deadline(dialect, stage, ask):
     stage.script = [dialect.says("Warm"), stalls]
     ask()
-    error = failure(ask, seconds=0.3)
+    error = failure(ask, seconds=0.2)
     assert (error.code, error.retry_after, error.billed) == ("provider_timeout", 0, True)
     assert stage.hung_up.wait(5)
 
@@ -255,10 +262,18 @@ def test_a_key_is_needed_at_the_vendors_own_address(dialect, ask, tmp_path):
     assert caught.value.next_command == f"boundline models auth login {dialect.provider}"
 
 
+@only("chat", "responses", "anthropic", "gemini")
+def test_a_key_that_the_server_quotes_is_masked_before_its_words_are_cut(stage, ask):
+    stage.script = [sends({"error": {"message": f"{'x' * 485} {KEY}"}}, 401)]
+    said = str(failure(ask))
+    assert "x [secret:" in said and KEY[:13] not in said
+
+
+@only("responses", "ollama")
 def test_a_whole_run_pauses_resumes_with_its_reasoning_and_keeps_the_key(calc, dialect, stage):
     calc.env.update(dialect.env(stage.url, KEY))
     for name, value in dialect.options.items():
-        calc.boundline("config", "set", "--scope=global", f"options.providers.openai.{name}", value)
+        configure(calc, f'options.providers.openai.{name} = "{value}"')
     quoted = KEY if dialect.variable else ""
     stage.script = [
         dialect.fails("rate", Retry_After=0.01),
@@ -266,10 +281,10 @@ def test_a_whole_run_pauses_resumes_with_its_reasoning_and_keeps_the_key(calc, d
         sends({"error": {"message": f"{'x' * 485} {quoted}"}}, 401),
         dialect.says(calls=[FINISH]),
     ]
-    paused = run_model(calc, f"--model={dialect.provider}:m")
+    paused = run_model(calc, f"--model={dialect.provider}:m", check=GREP)
     assert ending(paused) == (4, "blocked", "provider_refused_key")
     resumed = calc.boundline("run", "--json")
-    assert (ending(resumed), calc.read("calc.py")) == ((0, "completed", "proven"), MENDED)
+    assert (ending(resumed), calc.read("calc.py")) == ((0, "completed", "checked"), MENDED)
     assert stage.bodies[2] == stage.bodies[3] and SIGNATURE in json.dumps(stage.bodies[3])
     dialect.check_request(stage.bodies[3])
     assert KEY[:13] not in str([paused, resumed, events(calc), stage.raw])

@@ -1,4 +1,4 @@
-from support import EDIT, FINISH, MENDED, ending, events, run_model
+from support import EDIT, FINISH, GREP, MENDED, configure, ending, events, run_model
 
 
 def test_malformed_replies_are_retried_within_limits_and_nothing_is_executed(calc, model):
@@ -6,8 +6,8 @@ def test_malformed_replies_are_retried_within_limits_and_nothing_is_executed(cal
         handler.answer(EDIT, finish_reason="error")
 
     model.replies = [broken, lambda handler: handler.send(200, {"choices": []}), EDIT, FINISH]
-    calc.boundline("config", "set", "--scope=global", "retries", "1")
-    result = run_model(calc)
+    configure(calc, "retries = 1")
+    result = run_model(calc, check=GREP)
     assert ending(result) == (4, "blocked", "provider_malformed")
     assert "it has no choices" in result.json["error"]["message"]
     assert (len(events(calc, "request.failed")), calc.git("diff")) == (2, "")
@@ -16,11 +16,11 @@ def test_malformed_replies_are_retried_within_limits_and_nothing_is_executed(cal
 
 def test_a_session_can_be_replayed_and_is_labelled_as_recorded(calc, model):
     model.replies = [EDIT, FINISH]
-    session = run_model(calc).json["session"]
+    session = run_model(calc, check=GREP).json["session"]
     calc.boundline("undo", "--yes")
-    result = run_model(calc, f"--model=replay:{session}")
+    result = run_model(calc, f"--model=replay:{session}", check=GREP)
     assert (ending(result), calc.read("calc.py"), len(model.requests)) == (
-        (0, "completed", "proven"),
+        (0, "completed", "checked"),
         MENDED,
         2,
     )
@@ -33,4 +33,8 @@ def test_a_recording_that_is_missing_or_too_short(calc):
     calc.write(
         {"short.json": '{"version": 1, "replies": [{"samples": [{"role": "assistant", "content": "Hi"}]}]}'}
     )
-    assert ending(run_model(calc, "--model=replay:short.json")) == (4, "blocked", "recording_ended")
+    assert ending(run_model(calc, "--model=replay:short.json", check=GREP)) == (
+        4,
+        "blocked",
+        "recording_ended",
+    )

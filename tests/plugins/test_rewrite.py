@@ -1,10 +1,11 @@
+import json
 import os
 import signal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BROKEN, MENDED, PYTEST, configure, ending, events, run_model, wait_for
+from support import BROKEN, MENDED, configure, ending, events, run_model, wait_for
 
 from boundline_plugins.rewrite.functions import functions_in, rewrite_in
 
@@ -25,6 +26,19 @@ def _cube(n):
 def unrelated():
     return 1
 '''
+SHAPE_TESTS = """\
+import unittest
+
+from shapes import Box
+
+
+class BoxTest(unittest.TestCase):
+    def test_volume(self):
+        self.assertEqual(Box(2).volume(), 8)
+
+    def test_side(self):
+        self.assertEqual(Box(2).side, 2)
+"""
 
 
 def reply(body, name="double"):
@@ -51,12 +65,9 @@ def test_the_checks_choose_among_rewrites(calc, model):
 
 
 def test_suspects_are_followed_from_the_test_into_helpers(project, model):
-    tests = "from shapes import Box\n\ndef test_volume():\n    assert Box(2).volume() == 8\n\n"
-    project.write(
-        {"shapes.py": SHAPES, "test_shapes.py": f"{tests}def test_side():\n    assert Box(2).side == 2\n"}
-    )
+    project.write({"shapes.py": SHAPES, "test_shapes.py": SHAPE_TESTS})
     model.replies = [reply("return n ** 3", "_cube")] * 9
-    assert run_model(project, "--worker=rewrite", check=PYTEST).exit_code == 0
+    assert run_model(project, "--worker=rewrite").exit_code == 0
     (suspects,) = events(project, "suspects")
     assert suspects["summary"].startswith("Suspects: Box.volume() in shapes.py")
     assert "unrelated" not in suspects["summary"]
@@ -65,7 +76,7 @@ def test_suspects_are_followed_from_the_test_into_helpers(project, model):
 
 def test_a_rewrite_that_never_ends_is_cut_short_and_the_file_comes_back(calc, model):
     calc.write({".boundline/config.toml": "[options.workers.rewrite]\nsamples = 1"})
-    model.replies = [reply("while True: pass")]
+    model.replies = [reply("import time; time.sleep(60)")]
     result = run_model(calc, "--worker=rewrite")
     assert (result.exit_code, calc.read("calc.py"), result.json["changed"]) == (1, BROKEN, [])
     assert "Candidate 1 rejected: timed out" in result.stderr
@@ -86,11 +97,13 @@ def test_a_denied_file_is_no_suspect_and_is_never_shown(calc, model):
 
 
 @pytest.mark.parametrize("edited", [False, True])
-def test_a_trial_is_taken_back_after_a_kill_asking_about_what_changed_since(calc, model, edited):
+def test_a_trial_is_taken_back_after_a_kill_asking_about_what_changed_since(calc, edited):
     mark = calc.home / "pid"
     hang = f"import os, time; open({str(mark)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
-    model.replies = [reply(hang)]
-    process = calc.start("run", "Fix", "--worker=rewrite", "--model=openai:scripted")
+    recording = calc.home / "recording.json"  # which spares the new process the import of an SDK
+    sample = {"role": "assistant", "content": reply(hang)}
+    recording.write_text(json.dumps({"version": 1, "replies": [{"samples": [sample]}]}))
+    process = calc.start("run", "Fix", "--worker=rewrite", f"--model=replay:{recording}")
     wait_for(lambda: mark.exists() and mark.read_text())
     process.kill()
     os.kill(int(mark.read_text()), signal.SIGKILL)

@@ -73,7 +73,7 @@ def test_secrets_are_told_from_placeholders_and_never_repeated(calc):
     ]
     cases = {"blocker": blockers, "warning": warnings, "harmless": harmless}
     files = {f"{kind}/{n}.txt": f"first\n{text}\n" for kind in cases for n, text in enumerate(cases[kind])}
-    result = run(calc, MEND + writes(files))
+    result = run(calc, MEND + writes(files), check=GREP)
 
     assert result.exit_code == 1
     assert sorted(found(result)) == sorted(
@@ -96,21 +96,21 @@ def test_only_what_enters_the_repository_is_new(calc):
         "leak.txt": private,
     }
     utf16 = f"open('wide.ps1', 'w', encoding='utf-16').write('a\\r\\n{'ghp_' + noise(36)}')"
-    result = run(calc, MEND + writes(files) + utf16)
+    result = run(calc, MEND + writes(files) + utf16, check=GREP)
     assert found(result) == [("leak.txt", 1, "blocker"), ("wide.ps1", 2, "blocker")]
 
 
 @pytest.mark.defaults
 def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
     first, second = "ghp_" + noise(36), "ghp_" + noise(36)
-    result = run(calc, MEND + writes({"keys.txt": f"{first}\n{second}\n"}))
+    result = run(calc, MEND + writes({"keys.txt": f"{first}\n{second}\n"}), check=GREP)
     waiver = 'finding = "{}", by = "The operator", reason = "Revoked.", expires = 2999-01-01'
     config = f"waivers = [{{{waiver.format(result.json['findings'][0]['id'])}}}]\n"
     calc.write({".boundline/config.toml": config + calc.read(".boundline/config.toml")})
     assert found(calc.boundline("run", "--json")) == [("keys.txt", 2, "blocker")]
 
     result = calc.boundline("run", calc.worker(writes({"keys.txt": f"\n{first}\n"})), "--json")
-    assert ending(result) == (0, "completed", "proven")
+    assert ending(result) == (0, "completed", "checked")
     page, receipt = (calc.read(f"{result.json['evidence']}/{name}") for name in ("README.md", "receipt.json"))
     assert "waived by The operator until 2999-01-01: Revoked." in page
     assert json.loads(receipt)["waivers"][0]["waiver"]["by"] == "The operator"
@@ -130,5 +130,5 @@ def test_huge_lines_take_linear_time():
     pieces = ("sk-", "eyJ", "://a:", "token=", "token ", "-----BEGIN PRIVATE KEY-----", "A")
     began = time.process_time()
     for piece in pieces:
-        assert all(each.certainty == "possible" for each in find_secrets(piece * (300_000 // len(piece))))
-    assert time.process_time() - began < 10
+        assert all(each.certainty == "possible" for each in find_secrets(piece * (100_000 // len(piece))))
+    assert time.process_time() - began < 3

@@ -207,7 +207,7 @@ def boundline_guardians():
     return [Guardian("a-sleeper", lambda action, _: time.sleep(100 * (action.kind == "write")), on="action")]
 """
     calc.install("acme", source, "guardians.a-sleeper")
-    calc.write({".boundline/config.toml": 'advisory = ["a-sleeper"]\nguardian_timeout = 3'})
+    calc.write({".boundline/config.toml": 'advisory = ["a-sleeper"]\nguardian_timeout = 1.5'})
     model.replies = [DELETE]
     result = run_model(calc, check=GREP)
     assert ending(result) == WAITING and list(result.json["skipped_plugins"]) == ["guardians.a-sleeper"]

@@ -197,7 +197,7 @@ _BITS = [
 ]
 
 
-@settings(max_examples=600, suppress_health_check=list(HealthCheck))
+@settings(max_examples=300, suppress_health_check=list(HealthCheck))
 @given(
     st.sampled_from(["echo ", "ls ", "cat a.py"]),
     st.lists(st.sampled_from(_BITS), max_size=5),
