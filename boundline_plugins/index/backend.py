@@ -4,27 +4,26 @@ import contextlib
 import functools
 import os
 import tempfile
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import attrs
 
 from boundline_core.api import BoundlineError, IndexStatus, Match, Related, Service, Services, hookimpl
 from boundline_plugins._shared.hub import Unavailable
 from boundline_plugins._shared.wording import count
-from boundline_plugins.index import explaining, graph, tables, vectors
+from boundline_plugins.index import tables, vectors
 from boundline_plugins.index.embedding import Embedder, ExtraMissing
 from boundline_plugins.index.keeping import Keeper
 from boundline_plugins.index.manifest import Manifest
 from boundline_plugins.index.question import understand
-from boundline_plugins.index.ranking import Ranker
+from boundline_plugins.index.snapshot import Snapshot
 from boundline_plugins.index.store import Damaged, Store
 from boundline_plugins.index.surveying import Survey
 from boundline_plugins.index.tables import Database
 
-T = TypeVar("T")
 FOLDER = ".boundline/context-intelligence"
 MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds
 
@@ -40,36 +39,32 @@ class Index:
         self._services, self._root = services, services.workspace
         self._options: Options = services.options
         self._store = Store(self._root / FOLDER)
-        self._scratch = contextlib.ExitStack()
+        self._resources = contextlib.ExitStack()
+        self._lock = threading.Lock()  # a question leaves its own tables in the database
+        self._snapshot: Snapshot | None = None
         self._has_warned = False
 
     def close(self) -> None:
-        self._scratch.close()
+        self._resources.close()
 
     def search(self, query: str, limit: int) -> Sequence[Match]:
         question = understand(query)
-
-        def answer(database: Database, manifest: Manifest) -> list[Match]:
-            paths = manifest.paths
-            ranker = Ranker(database, paths)
-            evidence = ranker.evidence(question, self._meaning(database, manifest, question.text))
-            files = ranker.order(evidence)[:limit]
-            return list(
-                map(self._masked, explaining.matches(database, self._root, paths, question, evidence, files))
-            )
-
-        return self._asking(answer) or [] if question.terms or question.names else []
+        if not (question.terms or question.names):
+            return []
+        with self._caught_up() as manifest:
+            if not manifest.indexed:
+                return []
+            embedder = self._embedder_for(manifest)
+            found = self._snapshot_of(manifest).search(question, limit, embedder)
+        return [self._masked(match) for match in found]
 
     def related(self, symbol: str) -> Related:
-        from boundline_plugins.index.relating import Relations
-
-        def answer(database: Database, manifest: Manifest) -> Related:
-            graph.prepare(database)
-            found = Relations(database, self._root, manifest.paths).of(symbol)
-            groups = attrs.asdict(found, recurse=False)
-            return Related(**{name: tuple(map(self._masked, each)) for name, each in groups.items()})
-
-        return self._asking(answer) or Related()
+        with self._caught_up() as manifest:
+            if not manifest.indexed:
+                return Related()
+            found = self._snapshot_of(manifest).related(symbol)
+        groups = attrs.asdict(found, recurse=False)
+        return Related(**{name: tuple(map(self._masked, each)) for name, each in groups.items()})
 
     def refresh(self) -> IndexStatus:
         keeper = Keeper(self._store, self._services)
@@ -103,36 +98,41 @@ class Index:
                 self._store.clean()
 
     @functools.cached_property
-    def _searched(self) -> Keeper:
+    def _keeper(self) -> Keeper:
         """Where no index can be kept, the files are searched through one that lasts for this command."""
         place = self._store.folder if self._store.folder.exists() else self._store.folder.parent
         if place.is_dir() and not self._store.folder.is_symlink() and os.access(place, os.W_OK):
             return Keeper(self._store, self._services)
-        scratch = self._scratch.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
+        scratch = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
         return Keeper(Store(Path(scratch, "index")), self._services)
 
-    def _asking(self, answer: Callable[[Database, Manifest], T]) -> T | None:
-        """None if no file is indexed."""
-        keeper = self._searched
-        with _writing(keeper.store):
-            if not (manifest := keeper.catch_up().current).indexed:
-                return None
-            with tables.connect() as database:
-                tables.attach(database, keeper.store, manifest)
-                return answer(database, manifest)
+    @functools.cached_property
+    def _database(self) -> Database:
+        return self._resources.enter_context(tables.connect())
+
+    @contextlib.contextmanager
+    def _caught_up(self) -> Iterator[Manifest]:
+        with self._lock, _writing(self._keeper.store), tables.translating_errors():
+            yield self._keeper.catch_up().current
+
+    def _snapshot_of(self, manifest: Manifest) -> Snapshot:
+        if not (self._snapshot and self._snapshot.stands_for(manifest)):
+            self._snapshot = None  # even if the next is cut short, this one's tables are gone
+            self._snapshot = Snapshot(self._database, self._root, self._keeper.store, manifest)
+        return self._snapshot
 
     def _masked(self, match: Match) -> Match:
         mask = self._services.redactor.mask
         return attrs.evolve(match, symbol=mask(match.symbol), why=mask(match.why))
 
-    def _meaning(self, database: Database, manifest: Manifest, text: str) -> vectors.Nearest | None:
-        if not (embedder := self._embedder):
+    def _embedder_for(self, manifest: Manifest) -> Embedder | None:
+        """None unless every chunk has its vector, or can be given it now."""
+        if not self._embedder:
             return None
-        if missing := self._searched.embed(manifest, embedder, MOST_EMBEDDED_IN_PASSING):
+        if missing := self._keeper.embed(manifest, self._embedder, MOST_EMBEDDED_IN_PASSING):
             self._do_without(f"`boundline index refresh` has {missing:,} chunks to embed.")
             return None
-        tables.attach(database, self._searched.store, manifest)
-        return vectors.nearest(database, embedder.embed([text])[0])
+        return self._embedder
 
     @functools.cached_property
     def _embedder(self) -> Embedder | None:
@@ -165,8 +165,10 @@ class Index:
             return BoundlineError(
                 message, code="extra_missing", next_command="pip install 'boundline[vectors]'"
             )
-        again = "boundline config set options.services.retriever.model NAME"
-        again = "boundline index refresh" if "download" in str(cause) else again
+        if "download" in str(cause):
+            again = "boundline index refresh"
+        else:
+            again = "boundline config set options.services.retriever.model NAME"
         return BoundlineError(message, code="model_unavailable", next_command=again)
 
     def _status(self, found: Survey, *, is_stale: bool) -> IndexStatus:
@@ -180,7 +182,9 @@ class Index:
                 [(chunks,)] = database.execute("SELECT count(*) FROM chunks").fetchall()
                 missing = len(vectors.missing(database)) if self._options.vectors else 0
         reasons = found.unread + Counter(reason for _, reason in manifest.left_out.values())
-        embedded = self._options.model + f", with {count(missing, 'chunk')} to embed" * bool(missing)
+        embedded = self._options.model
+        if missing:
+            embedded += f", with {count(missing, 'chunk')} to embed"
         details = {
             "Chunks": f"{chunks:,}",
             "Left out": ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()),

@@ -12,7 +12,7 @@ SEEDS = 20
 MOST_NAMESAKES = 50  # a key or a name that more files answer to leads nowhere
 
 _SETUP = f"""
-    CREATE TEMP TABLE imports AS
+    CREATE OR REPLACE TEMP TABLE imports AS
     WITH answers AS (
         FROM (SELECT file, unnest(keys) AS key FROM files)
         QUALIFY count(*) OVER (PARTITION BY key) <= {MOST_NAMESAKES}

@@ -55,10 +55,11 @@ class Evidence(NamedTuple):
 
 
 class Ranker:
+    """It needs the table that `graph.prepare` makes."""
+
     def __init__(self, database: Database, paths: Mapping[int, str]) -> None:
         self._database, self.paths = database, paths
         signals.prepare(database)
-        graph.prepare(database)
         self._files = {row[0]: File(*row[1:]) for row in database.execute(_FILES).fetchall()}
 
     def evidence(self, question: Question, nearest: Nearest | None) -> Evidence:
@@ -71,7 +72,8 @@ class Ranker:
             self._database, scaled({n: first[n] * priors[n] for n in first}), self.paths
         )
         found |= {**spread, "namesake": self._namesakes(first)}
-        found |= {"meaning": nearest.meaning, "theme": nearest.theme} if nearest else {}
+        if nearest:
+            found |= {"meaning": nearest.meaning, "theme": nearest.theme}
         candidates = set[int]().union(*found.values())
         sizes = scaled({number: math.log1p(10 * file.size) for number, file in files.items()})
         reaches = scaled({number: math.log1p(file.reach) for number, file in files.items()})

@@ -10,12 +10,12 @@ Scores = dict[int, float]  # by file
 
 # A word's rarity, and a usual length, are judged by the source: tests and documents have little `say`.
 _SETUP = f"""
-    CREATE TEMP MACRO rarity(found, total) AS ln(1 + (total - found + 0.5) / (found + 0.5));
-    CREATE TEMP MACRO saturated(tf, length, b) AS tf * 2.2 / (tf + 1.2 * (1 - b + b * length));
-    CREATE TEMP TABLE wholes AS
+    CREATE OR REPLACE TEMP MACRO rarity(found, total) AS ln(1 + (total - found + 0.5) / (found + 0.5));
+    CREATE OR REPLACE TEMP MACRO saturated(tf, length, b) AS tf * 2.2 / (tf + 1.2 * (1 - b + b * length));
+    CREATE OR REPLACE TEMP TABLE wholes AS
         SELECT *, (CASE role WHEN {Role.SOURCE} THEN 1 ELSE 0.02 END)::DOUBLE AS say FROM files;
-    CREATE TEMP TABLE pieces AS SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
-    CREATE TEMP TABLE usual AS FROM
+    CREATE OR REPLACE TEMP TABLE pieces AS SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
+    CREATE OR REPLACE TEMP TABLE usual AS FROM
         (SELECT sum(say) AS chunks, weighted_avg(length + 1, say) AS chunk FROM pieces),
         (SELECT sum(say) AS files, weighted_avg(size, say) AS size, avg(depth) AS depth FROM wholes)
 """

@@ -22,6 +22,7 @@ Database: TypeAlias = "duckdb.DuckDBPyConnection"
 
 #: A posting's `next` is the term after it in the text, 0 if there is none, or one of these.
 IN_TITLE, IN_PATH = -1, -2
+ROW_GROUP = 8192  # rows; to find one term, DuckDB unpacks a whole group in each segment
 _FILES = """file: 'INT', role: 'TINYINT', depth: 'INT', own_name: 'INT[]', namesake: 'INT', keys: 'INT[]',
     imports: 'INT[]'"""
 _CHUNKS = """file: 'INT', start: 'INT', stop: 'INT', symbol: 'TEXT', heading: 'INT', name: 'INT',
@@ -40,10 +41,18 @@ def connect(**settings: str | int) -> Iterator[Database]:
     import duckdb
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    config = {**offline, "temp_directory": "", **settings}
+    with translating_errors(), duckdb.connect(config=config) as database:
+        database.execute("SET enable_progress_bar = false")
+        yield database
+
+
+@contextlib.contextmanager
+def translating_errors() -> Iterator[None]:
+    import duckdb
+
     try:
-        with duckdb.connect(config={**offline, "temp_directory": "", **settings}) as database:
-            database.execute("SET enable_progress_bar = false")
-            yield database
+        yield
     except duckdb.Error as error:
         raise Damaged(f"DuckDB says: {str(error).splitlines()[0][:200]}") from error
     except RuntimeError as error:  # how DuckDB passes Ctrl+C on
@@ -53,7 +62,7 @@ def connect(**settings: str | int) -> Iterator[Database]:
 def attach(database: Database, store: Store, manifest: Manifest) -> None:
     """Name the tables, less the rows of dead files. Postings come alive only by a join with `chunks`."""
     dead = sorted(manifest.numbers() - manifest.paths.keys())
-    alive = f"WHERE file NOT IN (SELECT unnest({dead}::INT[]))" * bool(dead)
+    alive = f"WHERE file NOT IN (SELECT unnest({dead}::INT[]))" if dead else ""
     for name, only in ("files", alive), ("chunks", alive), ("postings", ""):
         source = parquet(store, (getattr(segment, name) for segment in manifest.segments))
         database.execute(f"CREATE OR REPLACE VIEW {name} AS FROM {source} {only}")
@@ -84,7 +93,7 @@ def write_segment(store: Store, numbers: range, folder: Path) -> Segment:
 
 def write(database: Database, store: Store, table: str, query: str) -> Stored:
     file = store.new_file(f"{table}.parquet")
-    database.execute(f"COPY ({query}) TO {_quoted(str(file))} (COMPRESSION zstd, ROW_GROUP_SIZE 32768)")
+    database.execute(f"COPY ({query}) TO {_quoted(str(file))} (COMPRESSION zstd, ROW_GROUP_SIZE {ROW_GROUP})")
     return store.describe(file)
 
 

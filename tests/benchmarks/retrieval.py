@@ -39,11 +39,11 @@ def plain(root, tasks):
 
 def search(root, tasks, weights=WEIGHTS):
     """Through the public API. Also, for each task, its candidates' signals and which of them are right."""
-    examples, order = [], Ranker.order
+    found, examples, order = [], [], Ranker.order
 
     def watched(ranker, evidence):
         files = order(ranker, evidence)
-        gold, paths = tasks[len(examples)]["files"], ranker.paths
+        gold, paths = tasks[len(found)]["files"], ranker.paths
         rows = [
             [evidence.signals.get(name, {}).get(file, 0) * evidence.priors[file] for name in WEIGHTS]
             for file in files[:CANDIDATES]
@@ -57,7 +57,8 @@ def search(root, tasks, weights=WEIGHTS):
         mock.patch.object(Ranker, "order", watched),
     ):
         retriever.refresh()
-        found = [retriever.search(task["query"], DEPTH) for task in tasks]
+        for task in tasks:
+            found.append(retriever.search(task["query"], DEPTH))
     return [list(dict.fromkeys(match.path for match in matches)) for matches in found], examples
 
 

@@ -4,12 +4,14 @@ import json
 import os
 import random
 import signal
+from unittest import mock
 
 import pytest
 from shop import INDEX, PRICES, index, paths, search, stored, where
 from support import error, wait_for
 
 from boundline_core.api import Retriever, Workspace
+from boundline_plugins.index.ranking import Ranker
 
 
 def states(project, command="status"):
@@ -41,6 +43,19 @@ def test_a_search_never_serves_what_was(shop):
     assert paths(shop, "shelves") == paths(shop, "receipt") == []
     assert paths(shop, "pallets") == ["shop/stock.py"]
     assert where(search(shop, "round_cents")[0]) == ("shop/money.py", "round_cents", 7, 8)
+
+
+def test_a_search_is_worked_out_again_only_once_a_file_has_changed(shop, own_home):
+    with (
+        Workspace(shop.root).service(Retriever) as retriever,
+        mock.patch.object(Ranker, "order", autospec=True, side_effect=Ranker.order) as order,
+    ):
+        [found] = retriever.search("shelves", 5)
+        assert (retriever.search("shelves", 5), order.call_count) == ([found], 1)
+        shop.write({"shop/stock.py": "\n" + shop.read("shop/stock.py")})
+        assert [match.start for match in retriever.search("shelves", 5)] == [found.start + 1]
+        shop.write({"shop/stock.py": None})
+        assert retriever.search("shelves", 5) == []
 
 
 def test_after_any_edits_it_answers_as_a_new_index_would_and_stays_small(shop, own_home):
