@@ -35,13 +35,14 @@ def choose_plan(plans: Iterator[Plan], services: Services) -> tuple[Plan, Handof
 
     def entrant(number: int, plan: Plan) -> Entrant[Plan]:
         files = sorted({path for step in plan.steps for path in step.files})
+        steps = count(len(plan.steps), "step")
         return Entrant(
             item=plan,
             number=number,
             standing=_BEST,
             essence=tuple(frozenset(step.files) for step in plan.steps),
             size=(len(plan.steps), len(files)),
-            words=count(len(plan.steps), "step") + f" in {some(files)}" * bool(files),
+            words=f"{steps} in {some(files)}" if files else steps,
         )
 
     return _choose((entrant(*each) for each in enumerate(plans, 1)), services)
@@ -56,14 +57,14 @@ def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, H
         source = source or list(patch.files)
         standing, cause = _standing(patch)
         lines = sum(map(changed_lines, patch.files))
+        words = f"{standing.replace('_', ' ')}, {count(lines, 'line')}"
         return Entrant(
             item=patch,
             number=patch.number,
             standing=_STANDINGS.index(standing),
             essence=frozenset((file.path, _essence(file)) for file in source),
             size=(sum(map(changed_lines, source)), lines),
-            words=f"{standing.replace('_', ' ')}, {count(lines, 'line')}"
-            + f": {gist(cause, 120)}" * bool(cause),
+            words=f"{words}: {gist(cause, 120)}" if cause else words,
         )
 
     return _choose(map(entrant, patches), services)
@@ -102,7 +103,7 @@ def _choose(entrants: Iterator[Entrant[T]], services: Services) -> tuple[T, Hand
 
 
 def _handoff(winner: Entrant[T], support: int, seen: Sequence[Entrant[T]]) -> Handoff:
-    basis = tuple(f"Candidate {one.number}{' (kept)' * (one is winner)}: {one.words}" for one in seen)
+    basis = tuple(f"Candidate {one.number}{' (kept)' if one is winner else ''}: {one.words}" for one in seen)
     rivals = sum(one.standing == winner.standing for one in seen)
     kept, total = f"Candidate {winner.number}", count(len(seen), "candidate")
     if winner.standing > _LAST_GOOD:

@@ -34,7 +34,9 @@ def failures(task: Task, services: Services) -> Iterator[ContextItem]:
 
 def changes(task: Task, services: Services) -> Iterator[ContextItem]:
     diffs, change = [], services.change()
-    for file in (file for file in change.files if file.path not in change.paperwork):
+    for file in change.files:
+        if file.path in change.paperwork:
+            continue
         if reason := withheld(file.path, services):
             yield ContextItem(origin=f"The change to {file.path}", left_out=reason)
         else:

@@ -29,7 +29,7 @@ def gather(task: Task, services: Services) -> Iterator[ContextItem]:
             continue
         own = words(f"{path.removeprefix(PROJECT_DOCS)} {text}")
         shared = sorted(wanted & own, key=lambda word: (-len(word), word))
-        why = "it is project memory" + f", and mentions {some(shared[:4])}" * bool(shared)
+        why = f"it is project memory, and mentions {some(shared[:4])}" if shared else "it is project memory"
         score = len(shared) / (len(own) + 20) ** 0.5  # a long page has every word by chance
         ranked.append((score, ContextItem(origin=path, path=path, text=text, why=why)))
     ranked.sort(key=lambda each: -each[0])

@@ -30,8 +30,12 @@ def gather(task: Task, services: Services) -> Iterator[ContextItem]:
 
 def _attempt(event: Event, *, told: bool) -> str:
     """The task itself has `told` the findings about the latest one."""
-    said = [f"  The worker said: {gist(event.data['said'], 300)}"] if event.data["said"].strip() else []
-    return "\n".join([event.summary, *said, *([] if told else _objections(event.data["findings"]))])
+    lines = [event.summary]
+    if event.data["said"].strip():
+        lines.append(f"  The worker said: {gist(event.data['said'], 300)}")
+    if not told:
+        lines += _objections(event.data["findings"])
+    return "\n".join(lines)
 
 
 def _objections(findings: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -51,9 +55,12 @@ def _relation(task: Task, status: Status) -> str:
 
 def _session(status: Status) -> str:
     lines = [f"Goal: {gist(str(status.goal), 300)}", f"Ended as {status.state}. {gist(status.summary, 300)}"]
-    lines += _objections(status.findings) if status.state != "completed" else []
+    if status.state != "completed":
+        lines += _objections(status.findings)
     lines += [f"Refused by the operator: {gist(each, 300)}" for each in status.refused[-MOST_FINDINGS:]]
-    return "\n".join(lines + [f"Changed: {some(status.changed, 10)}"] * bool(status.changed))
+    if status.changed:
+        lines.append(f"Changed: {some(status.changed, 10)}")
+    return "\n".join(lines)
 
 
 @hookimpl

@@ -1,3 +1,5 @@
+"""`boundline plugins`."""
+
 from typing import Any
 
 from boundline_core.api import BoundlineError, Line, Output, command, open_workspace
@@ -30,5 +32,6 @@ def plugins() -> Output:
         rows.append({**plugin._asdict(), "state": state, "problem": problem})
         note = "" if state == "available" else f"  {state}"
         lines.append(Line(f"  {plugin.name:<20} {plugin.package} {plugin.version}{note}", problem and "red"))
-        lines += [f"    {problem}"] if problem else []
+        if problem:
+            lines.append(f"    {problem}")
     return Output({"plugins": rows}, lines)

@@ -14,12 +14,9 @@ MOST_TOLD = 20  # of those that do not apply
 
 
 def gather(outset: Outset, focus: Callable[[], Focus], root: Path) -> Iterator[ContextItem]:
-    paths = [path for path in outset.files if path[-len(NAME) :].lower() == NAME.lower()]
-    by_folder = {  # where a folder has two spellings, the usual one sorts first and is taken
-        posixpath.dirname(path): path
-        for path in sorted(paths, reverse=True)
-        if len(posixpath.basename(path)) == len(NAME)
-    }
+    paths = [path for path in outset.files if path.rpartition("/")[2].lower() == NAME.lower()]
+    # Where a folder has two spellings, the usual one sorts first and is taken.
+    by_folder = {posixpath.dirname(path): path for path in sorted(paths, reverse=True)}
     if "" not in by_folder and (root / NAME).exists():
         yield ContextItem(origin=NAME, left_out=STRAY)
     served: dict[str, list[str]] = {}
@@ -45,7 +42,8 @@ def _nearest(path: str, by_folder: Mapping[str, str]) -> str | None:
 
 
 def _within(folder: str, others: list[str]) -> list[str]:
-    return sorted(each for each in others if each != folder and each.startswith(folder and f"{folder}/"))
+    prefix = f"{folder}/" if folder else ""
+    return sorted(each for each in others if each != folder and each.startswith(prefix))
 
 
 def _item(outset: Outset, path: str, files: list[str], served: list[str]) -> ContextItem:

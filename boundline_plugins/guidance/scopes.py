@@ -8,6 +8,7 @@ from boundline_plugins._shared.outset import Unreadable
 from boundline_plugins._shared.sensitive import listed
 
 STAGES = ("plan", "run")
+MOST_PATTERNS = 1000
 #: The singulars, and what Cursor and Copilot call the same thing.
 _KEYS = dict.fromkeys(("paths", "path", "globs", "glob", "applyto"), "paths")
 _KEYS |= dict.fromkeys(("stages", "stage"), "stages")
@@ -88,6 +89,7 @@ def _expanded(pattern: str) -> list[str]:
     patterns = [""]
     for number, part in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
         choices = [each.strip() for each in part.split(",")] if number % 2 else [part]
-        if len(patterns := [head + choice for head in patterns for choice in choices]) > 1000:
-            raise Unreadable(f"the pattern `{pattern}` stands for over 1,000 others")
+        patterns = [head + choice for head in patterns for choice in choices]
+        if len(patterns) > MOST_PATTERNS:
+            raise Unreadable(f"the pattern `{pattern}` stands for over {MOST_PATTERNS:,} others")
     return patterns

@@ -57,9 +57,8 @@ class Embedder:
 
 def _files(name: str, root: Path, progress: Callable[[str], None] | None) -> list[Path]:
     if folder := hub.model_folder(name, root):
-        files = [
-            folder / each for each in _choose({n for n in (_TOKENIZER, *_WEIGHTS) if (folder / n).is_file()})
-        ]
+        present = {each for each in (_TOKENIZER, *_WEIGHTS) if (folder / each).is_file()}
+        files = [folder / each for each in _choose(present)]
     elif not (files := _downloaded(name)):
         if not progress:
             raise Unavailable("it is not downloaded yet")

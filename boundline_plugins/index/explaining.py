@@ -50,22 +50,24 @@ def matches(
     for file, *place in database.execute(_PLACES.format_map(among_them)).fetchall():
         places[file].append(place)
     for chunk, term, is_in_path, is_in_text in database.execute(_WORDS.format_map(among_them)).fetchall():
-        in_path[chunk] += [question.terms[term].word] * is_in_path
-        in_text[chunk] += [question.terms[term].word] * is_in_text
+        if is_in_path:
+            in_path[chunk].append(question.terms[term].word)
+        if is_in_text:
+            in_text[chunk].append(question.terms[term].word)
     for file in files:
         source, link = Source(root, paths[file]), evidence.links.get(file)
         whole = (0, 1, 1, "", 0, None)  # of an empty file that the query names
         for number, (chunk, *span, name) in enumerate(places[file][:MOST_IN_A_FILE] or [whole]):
-            is_asked = name in question.names
+            is_best, is_asked = number == 0, name in question.names
             reasons = {
-                "named in the query": file in evidence.signals["named"] and not (number or is_asked),
+                "named in the query": file in evidence.signals["named"] and is_best and not is_asked,
                 f"defines {question.names.get(name)}": is_asked,
                 f"has {some(in_text[chunk], 4)}": in_text[chunk],
-                f"path has {some(in_path[chunk], 3)}": in_path[chunk] and not number,
+                f"path has {some(in_path[chunk], 3)}": in_path[chunk] and is_best,
                 "similar in meaning": chunk == similar.get(file) and nearest.meaning[file] > SIMILAR,
             }
             why = [reason for reason, holds in reasons.items() if holds]
-            if link and not number and (not why or link.seed in map(paths.get, files[:3])):
+            if link and is_best and (not why or link.seed in map(paths.get, files[:3])):
                 why.append(f"{link.how} {link.seed}")
             found = Chunk(*span)
             yield Match(

@@ -44,14 +44,16 @@ def _python(path: str, text: str) -> Iterator[str]:
         home = package.lstrip(".").replace(".", "/")
         if dots := len(package) - len(package.lstrip(".")):
             home = _beside(path, "../" * (dots - 1) + home)
-        yield from [home] * bool(home)
+        if home:
+            yield home
         yield from (posixpath.join(home, name.replace(".", "/")) for name in _FIRST_WORDS.findall(listed))
 
 
 def _script(path: str, text: str) -> Iterator[str]:
     for name in _SCRIPT.findall(text):
         if name.startswith("."):
-            yield (target := _MODULE.sub("", _beside(path, name)).removesuffix("/index"))
+            target = _MODULE.sub("", _beside(path, name)).removesuffix("/index")
+            yield target
             yield posixpath.join(target, "index")
         elif "/" in name:
             yield re.sub(r"^[@~#]/", "", _MODULE.sub("", name))
@@ -67,11 +69,15 @@ def _rust(path: str, text: str) -> Iterator[str]:
     own = "/" + re.sub(r"(^|/)(lib|main|mod)\.rs$|\.rs$", "", path)
     crate = f"/{path}".rpartition("/src/")[0] + "/src"
     for keyword, stem, listed in _RUST.findall(text):
-        names = ["self"] * (keyword == "mod") + [name for name in stem.split("::") if name]
+        names = [name for name in stem.split("::") if name]
+        if keyword == "mod":
+            names.insert(0, "self")
         if names and names[0] in ("crate", "self", "super"):
             place = crate if names[0] == "crate" else own
-            for name in (name for name in names if name not in ("crate", "self")):
-                yield (place := posixpath.normpath(posixpath.join(place, ".." if name == "super" else name)))
+            for name in names:
+                if name not in ("crate", "self"):
+                    place = posixpath.normpath(posixpath.join(place, ".." if name == "super" else name))
+                    yield place
             yield from (posixpath.join(place, name) for name in _FIRST_WORDS.findall(listed))
 
 

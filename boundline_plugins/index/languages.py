@@ -145,7 +145,8 @@ def _bound(node: Node) -> tuple[str, Node] | None:
     if name.text == b"exports" and (own := value.child_by_field_name("name")):
         return text_of(own), value
     owner, prototype, _ = text_of(target).partition(".prototype.")
-    return f"{owner}." * (bool(prototype) and owner.isidentifier()) + text_of(name), value
+    scope = f"{owner}." if prototype and owner.isidentifier() else ""
+    return scope + text_of(name), value
 
 
 def _is_function(node: Node | None) -> bool:
@@ -181,7 +182,7 @@ def _last_name(node: Node | None) -> Node | None:
             return None
         fields = map(node.child_by_field_name, ("attribute", "property", "field", "name", "function", "type"))
         is_type = node.type.endswith(("_type", "type_identifier")) and node.named_child_count
-        inner = node.named_children[-("scoped" in node.type)] if is_type else None
+        inner = node.named_children[-1 if "scoped" in node.type else 0] if is_type else None
         node = next(filter(None, fields), inner)
     return node
 

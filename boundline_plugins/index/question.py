@@ -33,8 +33,10 @@ class Question(NamedTuple):
 
 def understand(query: str) -> Question:
     tokens = [token[:300] for token in query.split(maxsplit=MOST_WORDS)[:MOST_WORDS]]
-    kind = _KIND.match(text := " ".join(tokens))
-    given = words(text := text[kind.end() :] if kind else text)[:MOST_WORDS]
+    text, wanted = " ".join(tokens), None
+    if kind := _KIND.match(text):
+        text, wanted = text[kind.end() :], Role.TEST if kind[1] else Role.ASIDE
+    given = words(text)[:MOST_WORDS]
     pieces = [piece for word in given for piece in parts(word) if is_telling(piece)]
     compounds = [word for word in given if len(parts(word)) > 1]
     boilerplate = set(map(term, _BOILERPLATE.split()))
@@ -46,11 +48,11 @@ def understand(query: str) -> Question:
     capitalised = [word for word in given[1:] if word[0].isupper()]
     names = {*compounds, *capitalised, *_AS_CODE.findall(text), *(given if len(given) == 1 else ())}
     return Question(
-        text,
-        terms,
-        set(itertools.pairwise(map(term, pieces))),
-        {hashed(name): name for name in names},
-        {hashed(name) for name in compounds if len(parts(name)) > 2 or len(given) == 1},
-        {path.removeprefix("./") for path in _FILE.findall(text.replace("\\", "/"))},
-        (Role.TEST if kind[1] else Role.ASIDE) if kind else None,
+        text=text,
+        terms=terms,
+        pairs=set(itertools.pairwise(map(term, pieces))),
+        names={hashed(name): name for name in names},
+        telling={hashed(name) for name in compounds if len(parts(name)) > 2 or len(given) == 1},
+        files={path.removeprefix("./") for path in _FILE.findall(text.replace("\\", "/"))},
+        wanted=wanted,
     )

@@ -56,7 +56,7 @@ def _rows(path: str, number: int, content: bytes, lexicon: Lexicon) -> Iterator[
         text, name = b"\n".join(lines[start - 1 : end]), symbol.rpartition(".")[2]
         in_body, called = lexicon.read(text)
         in_symbol, _ = lexicon.read(lines[heading - 1][:200] if heading else symbol.encode())
-        calls = {each.decode(errors="replace") for each in called if tree} - {name}
+        calls = {each.decode(errors="replace") for each in called} - {name} if tree else set()
         key = hashlib.blake2b(b"\0".join([place, symbol.encode(), text]), digest_size=7).digest()
         yield (
             f'{{"file":{number},"start":{start},"stop":{end},"symbol":{json.dumps(symbol)},'

@@ -63,7 +63,8 @@ def _retire(manifest: Manifest) -> dict[str, tuple[int, int]]:
     small = {
         each for each, files in alive.items() if len(files) < FEW_FILES and each.postings.size < FEW_BYTES / 4
     }
-    retired |= small if len(small - retired) > MOST_SMALL_SEGMENTS else set()
+    if len(small - retired) > MOST_SMALL_SEGMENTS:
+        retired |= small
     manifest.segments = [each for each in manifest.segments if each not in retired]
     return {
         path: (manifest.indexed.pop(path)[0], each.postings.size * 3 // len(alive[each]))
@@ -83,16 +84,19 @@ def _batches(sizes: Mapping[str, int], first: int, processes: int) -> Iterator[t
         if weight > share or len(batch) == MOST_IN_A_SEGMENT:
             yield batch, first
             batch, weight, first = [], 0, first + len(batch)
-    yield from [(batch, first)] if batch else []
+    if batch:
+        yield batch, first
 
 
 def _build(
     root: Path, store: Store, paths: list[str], first: int, *, apart: bool
 ) -> tuple[Segment | None, reading.Outcomes]:
     with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
-        outcomes = (_read_apart if apart else reading.read)(root, paths, first, Path(scratch))
-        numbers = range(first, first + len(outcomes[0]))
-        return tables.write_segment(store, numbers, Path(scratch)) if numbers else None, outcomes
+        read = _read_apart if apart else reading.read
+        digests, left_out = read(root, paths, first, Path(scratch))
+        numbers = range(first, first + len(digests))
+        segment = tables.write_segment(store, numbers, Path(scratch)) if numbers else None
+    return segment, (digests, left_out)
 
 
 def _read_apart(root: Path, paths: Iterable[str], first: int, folder: Path) -> reading.Outcomes:

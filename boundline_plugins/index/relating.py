@@ -79,8 +79,9 @@ class Relations:
 
     def _mentioning(self, name: str) -> list[str]:
         query = f"SELECT file FROM chunks WHERE list_contains(calls, {hashed(name)})"
-        for whole in [*terms(name)][-1:]:  # a word such as `is` is no term
-            query += f" UNION SELECT file FROM postings JOIN chunks USING (chunk) WHERE term = {abs(whole)}"
+        if own := list(terms(name)):  # a word such as `is` is no term
+            whole = abs(own[-1])
+            query += f" UNION SELECT file FROM postings JOIN chunks USING (chunk) WHERE term = {whole}"
         return list({self._paths[file] for (file,) in self._database.execute(query).fetchall()})
 
     def _neighbours(self, paths: set[str], how: str) -> set[str]:
@@ -108,13 +109,11 @@ class Relations:
                 and span.symbol.rpartition(".")[2] != name
                 and (span.symbol or span.heading)
             )
-            if (is_call or is_use) and span[2:] not in seen:
-                seen.add(span[2:])
+            if (is_call or is_use) and (span.symbol, span.heading) not in seen:
+                seen.add((span.symbol, span.heading))
                 why = f"{'calls' if is_call else 'uses'} {name}"
-                yield (
-                    Match(path=source.path, start=line, end=line, symbol=source.label(span), why=why),
-                    is_test,
-                )
+                match = Match(path=source.path, start=line, end=line, symbol=source.label(span), why=why)
+                yield match, is_test
 
     def _callees(self, definitions: list[Match]) -> Iterator[Match]:
         """A name leads to its definition in the same file, or in an imported one, or to its only one."""

@@ -49,7 +49,11 @@ class LeftOut(Exception):
 
 def role_of(path: str) -> Role:
     # A Python package may ship `test` helpers as part of its product.
-    if _TEST_FILE.search(path) or _TEST_FOLDER.search(path) or ("/test/" in path and path[-3:] != ".py"):
+    if (
+        _TEST_FILE.search(path)
+        or _TEST_FOLDER.search(path)
+        or ("/test/" in path and not path.endswith(".py"))
+    ):
         return Role.TEST
     if _ASIDE.search(path) or is_prose(path):
         return Role.ASIDE
@@ -67,9 +71,8 @@ def is_prose(path: str) -> bool:
 
 
 def is_generated(path: str) -> bool:
-    return (path := f"/{path.lower()}").endswith(_GENERATED) or bool(
-        _VENDORED.search(path) or _SPEC_KIT.match(path)
-    )
+    path = f"/{path.lower()}"
+    return path.endswith(_GENERATED) or bool(_VENDORED.search(path) or _SPEC_KIT.match(path))
 
 
 def content_of(root: Path, path: str) -> bytes:

@@ -1,6 +1,7 @@
 """Indexed files as they are on disk now. The index keeps no text, so none that it shows can be stale."""
 
 import functools
+import re
 from pathlib import Path
 
 from tree_sitter import Node
@@ -12,6 +13,7 @@ from boundline_plugins.index.languages import parse
 from boundline_plugins.index.selecting import LeftOut, content_of
 
 LONGEST_TITLE = 80
+_QUOTED = re.compile(r"""(['"`])(.*?)(?:\1|$)""")
 
 
 class Source:
@@ -39,8 +41,9 @@ class Source:
         if not chunk.heading:
             return chunk.symbol
         line = masked(self.text(chunk.heading, chunk.heading)).strip("#= \t")
-        quotes = [line.index(mark) for mark in "'\"`" if mark in line and self.tree]
-        return gist(line[min(quotes) + 1 :].split(line[min(quotes)])[0] if quotes else line, LONGEST_TITLE)
+        if (quoted := _QUOTED.search(line)) and self.tree:
+            line = quoted[2]
+        return gist(line, LONGEST_TITLE)
 
     def around(self, line: int) -> Chunk:
         """The innermost definition or section."""

@@ -31,15 +31,18 @@ def survey(root: Path, known: Manifest, denied: Sequence[str], *, suspicious: bo
     is_denied, settled, home = listed(tuple(denied)), time.time_ns() - SETTLING_NS, f"{root}/"
     for path in sorted(path for path in list_files(root)[0] if not path.startswith(".boundline/")):
         indexed, left_out = known.indexed.get(path), known.left_out.get(path)
-        if reason := "denied" if is_denied(path) else "" if indexed or left_out else _by_name(path):
+        if is_denied(path):
+            found.unread["denied"] += 1
+            continue
+        if not (indexed or left_out) and (reason := _by_name(path)):
             found.unread[reason] += 1
             continue
         try:
             info = os.lstat(home + path)
         except OSError:  # it has gone since it was listed
             continue
-        stamp = hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
-        stamp *= info.st_ctime_ns < settled
+        is_settled = info.st_ctime_ns < settled
+        stamp = hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)) if is_settled else 0
         believed = stamp and not suspicious
         if left_out and believed and left_out[0] == stamp:
             found.current.left_out[path] = left_out
@@ -58,7 +61,9 @@ def survey(root: Path, known: Manifest, denied: Sequence[str], *, suspicious: bo
 
 
 def _by_name(path: str) -> str:
-    return "secret" if SECRET_FILE.search(path) else "generated" if is_generated(path) else ""
+    if SECRET_FILE.search(path):
+        return "secret"
+    return "generated" if is_generated(path) else ""
 
 
 def _by_place(root: Path, path: str, info: os.stat_result) -> str:

@@ -54,11 +54,10 @@ def judge_command(
     It needs no session and no init. Exits with 0 for a pass or a comparison, 1 for a score below
     the mark, and 3 if the judge could not decide.
     """
-    if len(files) > 2 or (base and (files or is_plan)):
-        problem = (
-            "Name at most two files." if len(files) > 2 else "--base is for a change, not a file or a plan."
-        )
-        raise click.UsageError(problem, click.get_current_context())
+    if len(files) > 2:
+        raise click.UsageError("Name at most two files.", click.get_current_context())
+    if base and (files or is_plan):
+        raise click.UsageError("--base is for a change, not a file or a plan.", click.get_current_context())
     kind = "plan" if is_plan else "file" if files else "change"
     workspace = open_workspace()
     with visits.advising():
@@ -89,12 +88,11 @@ def _judge(about: report.About, model: str, workspace: Workspace, services: Serv
     if len(about.files) == 2:
         a, b = (_read(file, services) for file in about.files)
         rubric = written or rubrics.from_goal(about.kind, model, services)
-        return report.of_match(comparing.compare(a, b, about.kind, rubric, model, services), rubric, about)
+        return report.of_pairing(comparing.compare(a, b, about.kind, rubric, model, services), rubric, about)
     material = _material(about, workspace, services)
     rubric = written or rubrics.from_goal(about.kind, model, services)
-    return report.of_card(
-        scoring.score(material, about.kind, rubric, model, services), rubric, about, material
-    )
+    card = scoring.score(material, about.kind, rubric, model, services)
+    return report.of_card(card, rubric, about, material)
 
 
 def _material(about: report.About, workspace: Workspace, services: Services) -> Material:
@@ -140,8 +138,10 @@ def _inside(file: Path, root: Path) -> str:
 def _read(file: Path, services: Services) -> str:
     path = _inside(file, services.workspace)
     try:
-        if reason := withheld(path, services) or RESTRICTED * excerpts.is_restricted(path, services):
+        if reason := withheld(path, services):
             raise Unreadable(reason)
+        if excerpts.is_restricted(path, services):
+            raise Unreadable(RESTRICTED)
         with file.open("rb") as stream:
             text = decode(stream.read(MOST_BYTES + 1))
         if not text.strip():

@@ -37,19 +37,21 @@ class Preference:
 
 
 @attrs.frozen(kw_only=True)
-class Match:
+class Pairing:
     winner: Winner
     consistent: bool  # both orders gave the same answer
     criteria: dict[str, Winner]
     orders: tuple[Preference, ...]
 
 
-def compare(a: str, b: str, kind: str, rubric: Rubric, model: str, services: Services) -> Match:
+def compare(a: str, b: str, kind: str, rubric: Rubric, model: str, services: Services) -> Pairing:
     """The judge is told no name, as a name such as `old.py` would be a hint."""
     system = _INSTRUCTIONS.format(kind=kind, is_data=IS_DATA, questions=rubric.questions)
     goal, texts = purpose(services), {"a": masked_in_place(a), "b": masked_in_place(b)}
     if a == b:
-        return Match(winner="tie", consistent=True, criteria=dict.fromkeys(rubric.criteria, "tie"), orders=())
+        return Pairing(
+            winner="tie", consistent=True, criteria=dict.fromkeys(rubric.criteria, "tie"), orders=()
+        )
     if len(a) + len(b) > (room := room_beside(system + goal, services)):
         raise BoundlineError(
             f"The two have {len(a) + len(b):,} characters, and `context_window` leaves room for {room:,}. "
@@ -67,7 +69,7 @@ def compare(a: str, b: str, kind: str, rubric: Rubric, model: str, services: Ser
     one, other = services.together(
         [functools.partial(ask, "a", "b"), functools.partial(ask, "b", "a")], patient=True
     )
-    return Match(
+    return Pairing(
         winner=_agreed(one.winner, other.winner),
         consistent=one.winner == other.winner,
         criteria={name: _agreed(one.criteria[name], other.criteria[name]) for name in rubric.criteria},

@@ -46,7 +46,8 @@ def plan_text(steps: Iterable[Step]) -> str:
     lines = []
     for number, step in enumerate(steps, 1):
         lines.append(f"Step {number}: {step.intent}")
-        lines += [f"  Files: {', '.join(step.files)}"] * bool(step.files)
+        if step.files:
+            lines.append(f"  Files: {', '.join(step.files)}")
         lines += (f"  Must pass: {name}" for name in filter(None, [step.check, *step.tests]))
     return "\n".join([*lines, "After the last step, all of the project's checks must pass."])
 

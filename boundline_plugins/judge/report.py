@@ -11,7 +11,7 @@ from boundline_plugins._shared import visits
 from boundline_plugins._shared.comparing import Comparison
 from boundline_plugins._shared.excerpts import Material
 from boundline_plugins._shared.wording import gist, one_line, some
-from boundline_plugins.judge.comparing import Match
+from boundline_plugins.judge.comparing import Pairing
 from boundline_plugins.judge.rubrics import BEST, Rubric
 from boundline_plugins.judge.scoring import Score, Scorecard
 
@@ -36,11 +36,15 @@ def of_card(card: Scorecard, rubric: Rubric, about: About, material: Material) -
     verdict = "failed" if not card.passed else "undecided" if card.unread else "passed"
     low = [each.criterion for each in card.scores if each.score < rubric.floor]
     summary = f"{card.score:g} of {BEST}, and the pass mark is {rubric.pass_mark:g}."
-    summary += f" Below the floor of {rubric.floor}: {some(low)}." * bool(low)
-    summary += f" Unread: {some(card.unread)}." * bool(card.unread)
+    if low:
+        summary += f" Below the floor of {rubric.floor}: {some(low)}."
+    if card.unread:
+        summary += f" Unread: {some(card.unread)}."
     lines = [line for each in card.scores for line in _score_lines(each, rubric)]
-    lines += [f"Left out {some(material.left_out)}"] * bool(material.left_out)
-    lines += ["Note     The second look was of no use, so the first scores stand."] * (not card.reflected)
+    if material.left_out:
+        lines.append(f"Left out {some(material.left_out)}")
+    if not card.reflected:
+        lines.append("Note     The second look was of no use, so the first scores stand.")
     weakest_first = sorted(card.scores, key=lambda each: each.score)
     data = {
         **{key: value for key, value in dump(card).items() if key != "passed"},
@@ -51,35 +55,37 @@ def of_card(card: Scorecard, rubric: Rubric, about: About, material: Material) -
 
 
 def _score_lines(score: Score, rubric: Rubric) -> Iterator[str | Line]:
-    moved = f" (at first {score.first_score})" * (score.first_score != score.score)
+    moved = f" (at first {score.first_score})" if score.first_score != score.score else ""
     color = "green" if score.score >= rubric.pass_mark else "red" if score.score < rubric.floor else "yellow"
     yield Line(one_line(f"{score.criterion}: {score.score} of {BEST}{moved}"), color, bold=True)
     yield f"  {score.reason}"
     yield from (f"  | {one_line(each.path)}:{each.line}: {gist(each.quote, 100)}" for each in score.evidence)
     yield from (f"  Quoted, but not there: {gist(quote, 100)}" for quote in score.not_found)
-    yield from [f"  Suggestion: {score.suggestion}"] * bool(score.suggestion) + [""]
+    if score.suggestion:
+        yield f"  Suggestion: {score.suggestion}"
+    yield ""
 
 
-def of_match(match: Match, rubric: Rubric, about: About) -> Output:
+def of_pairing(pairing: Pairing, rubric: Rubric, about: About) -> Output:
     names = {"a": one_line(str(about.files[0])), "b": one_line(str(about.files[1])), "tie": "a tie"}
     lines: list[str | Line] = []
-    for order in match.orders:
-        lines += [
-            Line(f"With {names[order.first]} first: {names[order.winner]}", bold=True),
-            f"  {order.reason}",
-        ]
-        lines += [f"  Suggestion: {order.suggestion}"] * bool(order.suggestion) + [""]
-    lines += [*(one_line(f"{name}: {names[winner]}") for name, winner in match.criteria.items()), ""]
-    if match.winner != "tie":
-        summary = f"{names[match.winner]} is better, in both orders."
-    elif not match.orders:
+    for order in pairing.orders:
+        lines.append(Line(f"With {names[order.first]} first: {names[order.winner]}", bold=True))
+        lines.append(f"  {order.reason}")
+        if order.suggestion:
+            lines.append(f"  Suggestion: {order.suggestion}")
+        lines.append("")
+    lines += [*(one_line(f"{name}: {names[winner]}") for name, winner in pairing.criteria.items()), ""]
+    if pairing.winner != "tie":
+        summary = f"{names[pairing.winner]} is better, in both orders."
+    elif not pairing.orders:
         summary = "A tie: the two are the same."
+    elif pairing.consistent:
+        summary = "A tie, in both orders."
     else:
-        summary = (
-            "A tie, in both orders." if match.consistent else "A tie: the answer changed with the order."
-        )
-    suggestions = list(dict.fromkeys(order.suggestion for order in match.orders if order.suggestion))
-    return _output("compared", summary, lines, {**dump(match), "suggestions": suggestions}, rubric, about)
+        summary = "A tie: the answer changed with the order."
+    suggestions = list(dict.fromkeys(order.suggestion for order in pairing.orders if order.suggestion))
+    return _output("compared", summary, lines, {**dump(pairing), "suggestions": suggestions}, rubric, about)
 
 
 def undecided(cause: str, about: About) -> Output:

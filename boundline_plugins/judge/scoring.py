@@ -1,6 +1,5 @@
 """Direct scoring: each criterion with its evidence, and then a second look at the scores."""
 
-import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -86,12 +85,12 @@ def score(material: Material, kind: str, rubric: Rubric, model: str, services: S
         checked = functools.partial(_scores, rubric, Material(part.excerpts))
         first = submitted(services, request, checked)
         again = Message(role="user", content=_REFLECTION.format(scores=fenced(_listed(first)), kind=kind))
-        with contextlib.suppress(Unusable):
+        try:
             second = submitted(services, attrs.evolve(request, messages=(*shown, again)), checked)
-            return [
-                attrs.evolve(new, first_score=old.score) for old, new in zip(first, second, strict=True)
-            ], True
-        return first, False
+        except Unusable:
+            return first, False
+        revised = [attrs.evolve(new, first_score=old.score) for old, new in zip(first, second, strict=True)]
+        return revised, True
 
     parts, unread = read_in_parts(material, system + goal, services, read)
     given = [each for scores, _ in parts for each in scores if each.score != _ELSEWHERE]
@@ -112,7 +111,9 @@ def score(material: Material, kind: str, rubric: Rubric, model: str, services: S
 
 
 def _tool(rubric: Rubric, part: Part) -> ToolSpec:
-    scale = f"{WORST} to {BEST}" + f", or {_ELSEWHERE} if only other parts bear on it" * (not part.is_whole)
+    scale = f"{WORST} to {BEST}"
+    if not part.is_whole:
+        scale += f", or {_ELSEWHERE} if only other parts bear on it"
     entry = schemas.table(
         {
             "criterion": {"type": "string", "enum": list(rubric.criteria)},
@@ -145,11 +146,14 @@ def _score(entry: Any, material: Material) -> Score:
     ]
     is_quotable = any(each.rows for each in material.excerpts)  # a mere move has no line
     value = int(entry["score"] if cited or not is_quotable else min(entry["score"], UNCITED))
+    reason = one_line(entry["reason"])
+    if value < entry["score"]:
+        reason += f" (Held to {UNCITED}: no evidence.)"
     return Score(
         criterion=entry["criterion"],
         score=value,
         first_score=value,
-        reason=one_line(entry["reason"]) + f" (Held to {UNCITED}: no evidence.)" * (value < entry["score"]),
+        reason=reason,
         evidence=tuple(cited),
         not_found=tuple(one_line(quote) for quote, at in places.items() if not at),
         suggestion=one_line(entry.get("suggestion", "")),

@@ -74,7 +74,8 @@ def promote(id: str) -> Output:
         if not file.resolve().is_relative_to(workspace.root):
             message = f"{path} leads out of the workspace through a link, so nothing was written."
             raise BoundlineError(message, code="path_outside", next_command=f"ls -l docs {PROJECT_DOCS}")
-        if written := not file.exists():
+        written = not file.exists()
+        if written:
             file.parent.mkdir(parents=True, exist_ok=True)
             page = f"# {gist(learning.pattern.error, 80)}\n\n{learning}\n"
             write_atomically(file, page.encode(errors="backslashreplace"))
@@ -117,9 +118,12 @@ def _data(learning: Learning, root: Path) -> dict[str, Any]:
 
 def _lines(learning: Learning, root: Path, *, in_full: bool) -> Iterator[str | Line]:
     notes = [f"confirmed on {learning.confirmed[:10]}"]
-    notes += [f"helped in {count(len(learning.helped), 'run')}"] * bool(learning.helped)
-    notes += [f"no help in the last {count(len(learning.missed), 'run')}"] * bool(learning.missed)
-    notes += ["promoted"] * (root / _page(learning)).exists()
+    if learning.helped:
+        notes.append(f"helped in {count(len(learning.helped), 'run')}")
+    if learning.missed:
+        notes.append(f"no help in the last {count(len(learning.missed), 'run')}")
+    if (root / _page(learning)).exists():
+        notes.append("promoted")
     yield Line(f"{learning.id}  {gist(learning.pattern.error, 300 if in_full else 100)}", bold=True)
     yield f"  Failed  {learning.pattern.name}"
     yield f"  Fix     {some(learning.paths, 3)}; {', '.join(notes)}"

@@ -45,7 +45,9 @@ def learn(services: Services) -> None:
     if known != old:
         store.write(services.workspace, (each for id, each in known.items() if id not in useless))
         fresh = [each.id for each in new if each.id not in old]
-        told = [f"Learnt the fix for {count(len(fresh), 'failure')}: `boundline memory list`."] * bool(fresh)
+        told = []
+        if fresh:
+            told.append(f"Learnt the fix for {count(len(fresh), 'failure')}: `boundline memory list`.")
         told += [f"Forgot the learning {id}, which did not help in {MOST_MISSES} runs." for id in useless]
         services.record("learnt", " ".join(told), learnt=fresh, forgotten=useless)
 
@@ -56,7 +58,8 @@ def _shown(events: Sequence[Event], *, after: int) -> dict[str, int]:
     return {
         item["origin"]: pack.seq
         for pack in reversed(packs)
-        for item in (pack.data["items"] if pack.data["step"] else ())
+        if pack.data["step"]
+        for item in pack.data["items"]
         if item["source"] == "memory" and item["characters"]
     }
 

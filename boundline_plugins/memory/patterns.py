@@ -51,7 +51,9 @@ def likeness(one: Pattern, other: Pattern) -> float:
 
 
 def of_checks(results: Iterable[CheckResult], scrub: Callable[[str], str]) -> Iterator[Pattern]:
-    for result in (result for result in results if not result.passed):
+    for result in results:
+        if result.passed:
+            continue
         failing = [test for test in result.tests if test.failing]
         yield from (_of_test(test, scrub) for test in failing[:MOST_FAILURES])
         if not failing and (error := _error_in(scrub(result.output[-4000:]))):

@@ -35,7 +35,7 @@ class Learning:
 
     @property
     def last_useful(self) -> str:
-        return max(self.confirmed, *self.helped) if self.helped else self.confirmed
+        return max([self.confirmed, *self.helped])
 
     def __str__(self) -> str:
         return (

@@ -1,5 +1,7 @@
 """The diff, as numbered rows. Secrets are found in whole files, as a hunk may hold only part of one."""
 
+import io
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -72,13 +74,15 @@ def _rows(old: str, new: str, redactor: Redactor) -> Iterator[Row]:
     tell_ends = bool(old and new) and ("\r\n" in old) != ("\r\n" in new)
 
     def row(kind: str, first: int | None, second: int | None, line: str) -> Row:
-        note = (
-            "no newline at end" if not line.endswith("\n") else "CRLF" * (tell_ends and line.endswith("\r\n"))
-        )
+        if not line.endswith("\n"):
+            note = "no newline at end"
+        else:
+            note = "CRLF" if tell_ends and line.endswith("\r\n") else ""
         return Row(kind, first, second, line.removesuffix("\r\n").removesuffix("\n"), note)
 
     for number, hunk in enumerate(Aligner(_lines(old), _lines(new)).get_grouped_opcodes()):
-        yield from [Row("gap")] * bool(number)
+        if number:
+            yield Row("gap")
         for tag, start, end, new_start, new_end in hunk:
             if tag == "equal":
                 pairs = enumerate(range(new_start, new_end), start)
@@ -89,15 +93,14 @@ def _rows(old: str, new: str, redactor: Redactor) -> Iterator[Row]:
 
 
 def _lines(text: str) -> list[str]:
-    *whole, last = text.split("\n")
-    return [f"{line}\n" for line in whole] + [last] * bool(last)
+    """With their ends. Unlike `splitlines`, this breaks only where git does."""
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def _masked(text: str, redactor: Redactor) -> str:
     """With as many lines as it had."""
     parts, position = [], 0
     for secret in find_secrets(text):
-        hidden = text[secret.start : secret.end].split("\n")
-        parts += [text[position : secret.start], "\n".join("[secret]" * bool(line) for line in hidden)]
+        parts += [text[position : secret.start], re.sub(".+", "[secret]", text[secret.start : secret.end])]
         position = secret.end
     return "\n".join(map(redactor.mask, "".join([*parts, text[position:]]).split("\n")))

@@ -48,8 +48,8 @@ def costs_of(story: Story) -> Costs:
     ]
     timed = (event.data for event in reversed(story.events) if event.source == "core")
     seconds = next((data["elapsed"] for data in timed if "elapsed" in data), 0)
-    labels = list(caveats(story.events).values())
-    return Costs(spent := total(found), spenders, seconds, _budgets(story, spent, seconds), labels)
+    spent, labels = total(found), list(caveats(story.events).values())
+    return Costs(spent, spenders, seconds, _budgets(story, spent, seconds), labels)
 
 
 def _budgets(story: Story, spent: Total, seconds: float) -> list[Budget]:

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from boundline_core.api import Event
+from boundline_plugins._shared.visits import WORST_FIRST
 from boundline_plugins.report.reading import Story
 
 Data = Mapping[str, Any]
-_WORST_FIRST = ("blocker", "risk", "warning", "observation")
 _WITH_FINDINGS = ("findings.noted", "attempt.finished", "work.returned", "approval.requested")
 
 
@@ -43,12 +43,13 @@ def _identified(findings: Iterable[Data]) -> Iterator[tuple[Hashable, Data]]:
     """Lines move between attempts, so findings that are alike are told apart by their order."""
     seen = Counter[Hashable]()
     for finding in findings:
-        seen[kind := (finding["guardian"], finding["id"] or (finding["message"], finding["path"]))] += 1
+        kind = finding["guardian"], finding["id"] or (finding["message"], finding["path"])
+        seen[kind] += 1
         yield (kind, seen[kind]), finding
 
 
 def _worst_first(findings: Iterable[Data]) -> list[Data]:
-    return sorted(findings, key=lambda finding: _WORST_FIRST.index(finding["severity"]))
+    return sorted(findings, key=lambda finding: WORST_FIRST.index(finding["severity"]))
 
 
 def opinions(story: Story) -> list[Opinion]:

@@ -28,11 +28,11 @@ def page_of(story: Story) -> bytes:
         style_hash=Shown(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
         story=story,
         status=story.status,
-        verdict=verdict.verdict_of(story),
+        verdict=verdict.banner_of(story),
         crews=[crew for crew in dict.fromkeys(accounts.crews(story.events)) if crew.worker],
         chapters=timeline.chapters(story.events),
         diffs=changes.diffs(story),
-        checks=testing.comparisons(story),
+        checks=testing.checks_of(story),
         findings=decisions.standing_findings(story),
         earlier_findings=decisions.earlier_findings(story),
         opinions=decisions.opinions(story),
@@ -51,8 +51,9 @@ def _environment(texts: Texts) -> "Environment":
         raise BoundlineError(message, code="extra_missing", next_command="pip install jinja2") from None
 
     def finalize(value: object) -> object:
-        is_ready = isinstance(value, Shown | int | float) or hasattr(value, "__html__")
-        return value if is_ready else "" if value is None else texts.start(str(value))
+        if isinstance(value, Shown | int | float) or hasattr(value, "__html__"):
+            return value
+        return "" if value is None else texts.start(str(value))
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),

@@ -17,7 +17,7 @@ class Shift(NamedTuple):
     message: str
 
 
-class Comparison(NamedTuple):
+class BeforeAndAfter(NamedTuple):
     command: str
     before: CheckResult | None
     after: CheckResult | None
@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
     steady: int  # the other tests
 
 
-def comparisons(story: Story) -> list[Comparison]:
+def checks_of(story: Story) -> list[BeforeAndAfter]:
     results: dict[tuple[str, str], Mapping[str, Any]] = {}
     baselines: dict[str, Mapping[str, Any] | None] = {}
     for event in story.events:
@@ -49,7 +49,7 @@ def comparisons(story: Story) -> list[Comparison]:
 
 def _compare(
     command: str, before: CheckResult | None, after: CheckResult | None, proving: Collection[str]
-) -> Comparison:
+) -> BeforeAndAfter:
     old, new = ({test.id: test for test in side.tests} if side else {} for side in (before, after))
     lacking = ["absent" if side and side.report else "" for side in (before, after)]
     shifts = []
@@ -58,4 +58,4 @@ def _compare(
         if id in proving or test.failing or (was and now and was != now):
             shifts.append(Shift(id, was, now, id in proving, test.message if test.failing else ""))
     shifts.sort(key=lambda each: (each.after == "passed", not each.proves, each.id))
-    return Comparison(command, before, after, shifts, len(old | new) - len(shifts))
+    return BeforeAndAfter(command, before, after, shifts, len(old | new) - len(shifts))

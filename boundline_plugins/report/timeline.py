@@ -78,19 +78,23 @@ def _entry(event: Event, in_trial: bool) -> Entry:
         label = event.source.rpartition(".")[2]
     elif _is_effect(event):
         label = event.data["effect"]
-        text = text.removeprefix("$ ") + " (no result yet)" * (event.kind == "effect.started")
+        text = text.removeprefix("$ ")
+        if event.kind == "effect.started":
+            text += " (no result yet)"
     else:
         label = _LABELS.get(event.kind, event.kind.partition(".")[0])
     detail = "\n".join(filter(None, [rest, *_details(event)]))
-    return Entry(
-        event.seq, event.time, "trial" if in_trial else label, text, "" if in_trial else _tone(event), detail
-    )
+    if in_trial:
+        return Entry(event.seq, event.time, "trial", text, "", detail)
+    return Entry(event.seq, event.time, label, text, _tone(event), detail)
 
 
 def _tone(event: Event) -> str:
     data = event.data
     if event.source != "core":
-        return "" if "passed" not in data else "good" if data["passed"] else "bad"
+        if "passed" not in data:
+            return ""
+        return "good" if data["passed"] else "bad"
     if event.kind == "attempt.finished":
         return "good" if data["outcome"] == "passed" else "bad"
     if event.kind == "state.changed":

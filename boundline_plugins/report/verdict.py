@@ -26,7 +26,7 @@ _OUTCOMES = {
 _UNFINISHED = {"goal_captured": "No plan yet", "planned": "Planned"}
 
 
-class Verdict(NamedTuple):
+class Banner(NamedTuple):
     title: str
     tone: str
     why: str
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     earlier: str  # how it had ended before an undo
 
 
-def verdict_of(story: Story) -> Verdict:
+def banner_of(story: Story) -> Banner:
     status = story.status
     if story.is_live:
         title, tone, meaning = "Running", "info", "This page shows the run as far as it had come."
@@ -51,7 +51,7 @@ def verdict_of(story: Story) -> Verdict:
         why = _reason(story)
     endings = [event.summary for event in story.core("state.changed") if event.summary]
     earlier = endings[-1] if endings and story.outcome in ("undone", "abandoned") else ""
-    return Verdict(title, tone, why, meaning, _next_command(story), earlier)
+    return Banner(title, tone, why, meaning, _next_command(story), earlier)
 
 
 def _reason(story: Story) -> str:

@@ -41,7 +41,9 @@ def search(words: tuple[str, ...], limit: int) -> Output:
         files = telling.by_file(retriever.search(query, limit), limit)
     lines: list[str | Line] = [] if files else ["Nothing matches. Try other words."]
     for best, *others in files:
-        lines += [Line(telling.place(best), bold=True), *[f"    {best.why}"] * bool(best.why)]
+        lines.append(Line(telling.place(best), bold=True))
+        if best.why:
+            lines.append(f"    {best.why}")
         lines += [f"    also {telling.lines_of(other)}  {other.symbol}".rstrip() for other in others]
     results = [{**dump(best), "others": dump(others)} for best, *others in files]
     return Output({"query": query, "results": results}, lines)
@@ -59,13 +61,8 @@ def related(symbol: str, limit: int) -> Output:
     if any(telling.groups(found).values()):
         return Output(data, telling.outline(found, limit))
     name = gist(symbol, 100)
-    return Output(
-        data,
-        [
-            f"No function or class is named {name}, or uses it.",
-            next_line(f"boundline index search {shlex.quote(name)}"),
-        ],
-    )
+    advice = next_line(f"boundline index search {shlex.quote(name)}")
+    return Output(data, [f"No function or class is named {name}, or uses it.", advice])
 
 
 @command("refresh")
@@ -103,9 +100,8 @@ def doctor() -> Output:
     """Check every stored byte, and say how to mend what is wrong."""
     with _retriever() as retriever:
         found = retriever.status(thorough=True)
-    return _told(found)._replace(
-        exit_code=Exit.REJECTED if found.problems or found.state == "damaged" else Exit.DONE
-    )
+    is_faulty = found.problems or found.state == "damaged"
+    return _told(found)._replace(exit_code=Exit.REJECTED if is_faulty else Exit.DONE)
 
 
 index = click.Group(
@@ -135,7 +131,7 @@ def _refreshed(retriever: Retriever) -> Output:
 
 
 def _told(found: IndexStatus, *before: str) -> Output:
-    behind = f", and {count(found.changed, 'file')} changed since" * bool(found.changed)
+    behind = f", and {count(found.changed, 'file')} changed since" if found.changed else ""
     headline = {
         "missing": Line("There is no index yet. The first search makes one."),
         "ready": Line(f"The index is ready: {count(found.files, 'file')}.", "green"),

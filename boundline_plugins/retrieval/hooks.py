@@ -62,23 +62,19 @@ def _edit(*, installing: bool) -> Output:
 
 
 def _is_tracked(folder: Path) -> bool:
-    return bool(
-        subprocess.run(
-            ["git", "ls-files", folder], cwd=folder.parent, capture_output=True, check=False
-        ).stdout
-    )
+    listed = subprocess.run(["git", "ls-files", folder], cwd=folder.parent, capture_output=True, check=False)
+    return bool(listed.stdout)
 
 
 def _locate(root: Path) -> tuple[Path, str]:
     """The hooks' folder, and the way to the workspace from where git runs them."""
     asked = ["git", "rev-parse", "--path-format=absolute", "--git-path", "hooks", "--show-prefix"]
     try:
-        folder, prefix, *_ = os.fsdecode(
-            subprocess.check_output(asked, cwd=root, stderr=subprocess.DEVNULL)
-        ).split("\n")
+        answer = subprocess.check_output(asked, cwd=root, stderr=subprocess.DEVNULL)
     except (OSError, subprocess.CalledProcessError):
         message = f"Hooks need git, and it finds no repository in {root}."
         raise BoundlineError(message, code="repository_missing", next_command="git init") from None
+    folder, prefix, *_ = os.fsdecode(answer).split("\n")
     return Path(folder), prefix
 
 
@@ -88,11 +84,13 @@ def _add(hook: Path, line: bytes) -> bool:
     script = hook.read_bytes() if is_own_file else b""
     if line in script:
         return False
-    mode = hook.stat().st_mode & 0o777 if _SHELL.match(script) else 0o755
-    if not _SHELL.match(script):
-        script = _CHAINING if os.path.lexists(hook) else _EMPTY
-        if script == _CHAINING:
-            os.link(hook, f"{hook}{_ASIDE}", follow_symlinks=False)  # unlike a rename, it overwrites nothing
+    if _SHELL.match(script):
+        mode = hook.stat().st_mode & 0o777
+    elif os.path.lexists(hook):
+        os.link(hook, f"{hook}{_ASIDE}", follow_symlinks=False)  # unlike a rename, it overwrites nothing
+        script, mode = _CHAINING, 0o755
+    else:
+        script, mode = _EMPTY, 0o755
     write_atomically(hook, script.replace(b"\n", b"\n" + line, 1), mode=mode)
     return True
 

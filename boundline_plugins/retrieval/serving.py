@@ -91,8 +91,9 @@ def _found(task: Task, services: Services) -> list[list[Match]]:
     asked = " ".join(dict.fromkeys([task.step.intent if task.step else task.goal, task.goal]))
     tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
     failures = " ".join(test.id.rpartition("::")[2] for test in itertools.islice(tests, MOST_FAILURES))
-    searches = _search(asked, services), _search(failures, services)[:MOST_FAILURES] if failures else []
-    in_turn = (file for pair in itertools.zip_longest(*searches) for file in pair if file)
+    for_task = _search(asked, services)
+    for_failures = _search(failures, services)[:MOST_FAILURES] if failures else []
+    in_turn = (file for pair in itertools.zip_longest(for_task, for_failures) for file in pair if file)
     return telling.by_file(itertools.chain(*in_turn), MOST_FILES)
 
 
@@ -128,6 +129,8 @@ def _lines(path: str, services: Services) -> list[str]:
     safe = set(mask(text).split("\n"))
     alone = (line if line in safe else mask(line) for line in lines)
     masked = (line if line in safe else "[secret]" for line in alone)
-    return [
-        line[:LONGEST_LINE] + " [This line was cut.]" * (len(line) > LONGEST_LINE) + "\n" for line in masked
-    ]
+    return [f"{_cut(line)}\n" for line in masked]
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} [This line was cut.]"

@@ -15,7 +15,7 @@ def by_file(matches: Iterable[Match], limit: int) -> list[list[Match]]:
 
 
 def lines_of(match: Match) -> str:
-    return f"{match.start}" + f"-{match.end}" * (match.end != match.start)
+    return str(match.start) if match.start == match.end else f"{match.start}-{match.end}"
 
 
 def place(match: Match) -> str:
@@ -28,7 +28,7 @@ def groups(related: Related) -> dict[str, tuple[Match, ...]]:
 
 def outline(related: Related, most: int) -> Iterator[str]:
     for title, matches in groups(related).items():
-        yield f"{title.capitalize()}:" + " none" * (not matches)
+        yield f"{title.capitalize()}:" if matches else f"{title.capitalize()}: none"
         yield from (f"  {place(match)}" for match in matches[:most])
         if len(matches) > most:
             yield f"  and {len(matches) - most:,} more"

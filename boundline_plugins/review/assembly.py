@@ -6,7 +6,6 @@ import attrs
 
 from boundline_core.api import Council, Services
 from boundline_plugins._shared.risk import Risk
-from boundline_plugins._shared.wording import count
 
 AUTO = "auto"
 STOPS = ("proceed", "adjudication_required", "human_gate_required", "hard_stop")
@@ -44,20 +43,20 @@ def assemble(risk: Risk, fired: Collection[str], services: Services, *, asked: b
 
 def _by_authority(services: Services) -> list[tuple[Council, str]]:
     """The one that the stage `govern` asks for, if any. The settings can only call a stricter one."""
-    return [
-        (
-            attrs.evolve(services.plugin(Council, each.data["council"]), stop=each.data["stop"]),
-            each.data["why"],
-        )
-        for each in services.events("authority", source="stages.govern")[-1:]
-    ]
+    events = services.events("authority", source="stages.govern")
+    if not events:
+        return []
+    asked = events[-1].data
+    return [(attrs.evolve(services.plugin(Council, asked["council"]), stop=asked["stop"]), asked["why"])]
 
 
 def by_default(services: Services) -> tuple[str, str]:
     review = services.settings.review
-    if named := len(review.reviewers):
-        name = "light_single" if named == 1 else "yellow_pair" if named < 5 else "red_five"
-        return name, f"{count(named, 'reviewer')} {'is' if named == 1 else 'are'} named"
+    named = len(review.reviewers)
+    if named == 1:
+        return "light_single", "1 reviewer is named"
+    if named:
+        return "yellow_pair" if named < 5 else "red_five", f"{named:,} reviewers are named"
     return (AUTO, "") if len(review.reserves) > 1 else ("light_single", "no council is named")
 
 

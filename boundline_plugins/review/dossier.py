@@ -34,8 +34,9 @@ def compose(change: Change, verdict: Verdict, services: Services, *, more: str =
 
 def listing(findings: Iterable[Finding]) -> str:
     lines = [f"{each.severity} from {each.guardian}: {gist(one_line(str(each)), 400)}" for each in findings]
-    rest = [f"and {len(lines) - MOST_FINDINGS:,} more"] * (len(lines) > MOST_FINDINGS)
-    return fenced("\n".join(lines[:MOST_FINDINGS] + rest))
+    if len(lines) > MOST_FINDINGS:
+        lines[MOST_FINDINGS:] = [f"and {len(lines) - MOST_FINDINGS:,} more"]
+    return fenced("\n".join(lines))
 
 
 def _checks(verdict: Verdict, services: Services) -> Iterator[str]:
@@ -43,5 +44,7 @@ def _checks(verdict: Verdict, services: Services) -> Iterator[str]:
         result = services.get(Checks).recorded(check, verdict.tree)
         failed = results.ids(result, "failed", "unloadable") if result else []
         said = results.counts(result) if result else "not run"
-        yield one_line(f"{check.command}: {said}" + f" ({some(failed)})" * bool(failed))
+        if failed:
+            said += f" ({some(failed)})"
+        yield one_line(f"{check.command}: {said}")
     yield one_line(f"The change is {proof_of(verdict)}.")

@@ -25,6 +25,7 @@ _ADJUDICATOR = (
     "You have the last word on a change to a repository. Others have reviewed it. Check what they claim "
     "against the code, and do not count heads. If you vote concern, a person decides."
 )
+_REMINDER = "# Raised on an earlier version\n\nReport again, in the same words, each that still holds.\n\n"
 _RULES = f"""\
 Call submit_review once. Vote approve if it can be merged as it is, block if it has a defect that must be \
 mended first, and concern if you cannot tell or would want smaller changes.
@@ -73,11 +74,8 @@ class Opinion:
 def review(seat: Seat, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Opinion:
     """A reviewer is reminded of its own findings, and hears of nobody else's."""
     own = [point for point in earlier if seat.label in point.reviewers and point.state != "resolved"]
-    reminder = (
-        "# Raised on an earlier version\n\nReport again, in the same words, each that still holds.\n\n"
-        + fenced(_listed(own))
-    )
-    return _hear(seat, _REVIEWER.format(focus=focus_of(seat.role)), reminder * bool(own), dossier, services)
+    reminder = _REMINDER + fenced(_listed(own)) if own else ""
+    return _hear(seat, _REVIEWER.format(focus=focus_of(seat.role)), reminder, dossier, services)
 
 
 def adjudicate(seat: Seat, dossier: Dossier, opinions: Sequence[Opinion], services: Services) -> Opinion:
@@ -114,13 +112,13 @@ def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services
         try:
             return _opinion(seat, dossier, *read_in_parts(dossier.material, preamble, services, read))
         except Unusable as cause:
-            return _none(seat, f"{cause}.")
+            return _no_review(seat, f"{cause}.")
 
     try:
         subject = [seat.model, dossier.subject]  # not its role, or another order of seats would be a re-roll
         opinion = once(services, subject, Opinion, form, is_whole=lambda it: bool(it.vote) and not it.unread)
     except EffectError as refusal:  # by a limit or a guardian, which the operator may yet lift
-        opinion = _none(seat, str(refusal))
+        opinion = _no_review(seat, str(refusal))
     return attrs.evolve(opinion, weight=seat.weight)
 
 
@@ -142,5 +140,5 @@ def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequenc
     )
 
 
-def _none(seat: Seat, cause: str) -> Opinion:
+def _no_review(seat: Seat, cause: str) -> Opinion:
     return Opinion(reviewer=seat.label, role=seat.role, vote=None, summary=one_line(cause))

@@ -38,16 +38,16 @@ def output(report: Report, comparison: Comparison) -> Output:
     else:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in handoff.findings]
         findings = dump(said)
-    is_heard = bool(sitting.votes or not report.sitting)
     lines: list[str | Line] = [
         *visits.finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",
         f"Proof    {visits.proof_of(verdict)}",
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
         *(f"         {one_line(line)}" for line in handoff.basis),
-        *[f"         Independence {handoff.independence}; confidence {handoff.confidence}."] * is_heard,
-        Line(f"{word}. {one_line(reason)}", color, bold=True),
     ]
+    if sitting.votes or not report.sitting:
+        lines.append(f"         Independence {handoff.independence}; confidence {handoff.confidence}.")
+    lines.append(Line(f"{word}. {one_line(reason)}", color, bold=True))
     data = {
         "decision": decision,
         "reason": reason,
@@ -77,10 +77,8 @@ def _decision(handoff: Handoff, verdict: Verdict) -> tuple[str, str]:
             {each.guardian for each in verdict.findings if each.severity == severity or each.pause}
         )
         if names and decision not in ("rejected", stricter):
-            return (
-                stricter,
-                f"{handoff.summary} But no review overrides a {severity} from {', '.join(names)}.",
-            )
+            reason = f"{handoff.summary} But no review overrides a {severity} from {', '.join(names)}."
+            return stricter, reason
     return decision, handoff.summary
 
 

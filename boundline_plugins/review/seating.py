@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from boundline_core.api import BoundlineError, Council, Reviewer, Services, VoteRule, Worker
-from boundline_plugins._shared.wording import count
 from boundline_plugins.review.roles import ROLES
 
 MOST_SEATS = 25
@@ -83,11 +82,11 @@ def seat(
         )
         for number, member in enumerate(members)
     )
-    judge = adjudicator and Seat(
-        model=adjudicator, label=services.require_model(adjudicator), role="adjudicator"
-    )
-    doubts = [_doubt(each, own, services) for each in (*seats, judge) if each]
-    return attrs.evolve(bench, seats=seats, adjudicator=judge or None, doubts=tuple(filter(None, doubts)))
+    arbiter = None
+    if adjudicator:
+        arbiter = Seat(model=adjudicator, label=services.require_model(adjudicator), role="adjudicator")
+    doubts = [_doubt(each, own, services) for each in (*seats, arbiter) if each]
+    return attrs.evolve(bench, seats=seats, adjudicator=arbiter, doubts=tuple(filter(None, doubts)))
 
 
 def unseated(candidates: Iterable[Reviewer], taken: Iterable[str]) -> Iterable[Reviewer]:
@@ -114,14 +113,15 @@ def refuse_twins(models: Sequence[str], adjudicator: str | None) -> None:
 
 
 def _miscount(council: Council, needed: int, members: Sequence[Reviewer]) -> BoundlineError:
-    has = ", ".join(member.model for member in members)
-    message = (
-        f"{council.name} needs {count(needed, 'reviewer')}{', each another model' * (needed > 1)}, "
-        f"and has {f'only {has}' if has else 'none'}. "
-        "Name each with --reviewer PROVIDER:NAME or --reviewer AGENT, or list them in `review.reserves`."
-    )
     if len(members) > MOST_SEATS:
         message = f"A council has at most {MOST_SEATS} seats, and {len(members):,} reviewers are named."
+    else:
+        needs = "1 reviewer" if needed == 1 else f"{needed:,} reviewers, each another model"
+        has = f"only {', '.join(member.model for member in members)}" if members else "none"
+        message = (
+            f"{council.name} needs {needs}, and has {has}. "
+            "Name each with --reviewer PROVIDER:NAME or --reviewer AGENT, or list them in `review.reserves`."
+        )
     return BoundlineError(message, code="council_unavailable", next_command="boundline models list")
 
 

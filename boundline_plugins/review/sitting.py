@@ -119,20 +119,22 @@ def handoff_of(sitting: Sitting) -> Handoff:
     if sitting.decision == "rejected" and all(each.severity != "blocker" for each in findings):
         findings.append(Finding(message=sitting.reason))
     basis = list(map(str, sitting.opinions))
-    basis += [f"Unread: {some(sitting.unread)}"] * bool(sitting.unread)
-    basis += [f"Left out: {some(sitting.left_out)}"] * bool(sitting.left_out)
-    admission: Literal["none", "warn", "gate", "return"]
-    match sitting.decision:
-        case "accepted":
-            admission = "warn" if sitting.doubts else "none"
-        case other:
-            admission = "return" if other == "rejected" else "gate"
+    if sitting.unread:
+        basis.append(f"Unread: {some(sitting.unread)}")
+    if sitting.left_out:
+        basis.append(f"Left out: {some(sitting.left_out)}")
     return Handoff(
         outcome=sitting.decision,
         summary=" ".join([sitting.reason, *sitting.doubts]),
         independence=sitting.independence,
         confidence="low" if sitting.decision == "escalated" else "medium",
-        admission=admission,
+        admission=_admission(sitting),
         basis=tuple(basis),
         findings=tuple(worst_first(dict.fromkeys(findings))),
     )
+
+
+def _admission(sitting: Sitting) -> Literal["none", "warn", "gate", "return"]:
+    if sitting.decision == "accepted":
+        return "warn" if sitting.doubts else "none"
+    return "return" if sitting.decision == "rejected" else "gate"

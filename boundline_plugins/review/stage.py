@@ -15,9 +15,11 @@ def ready(services: Services) -> None:
     if _is_the_profiles(services):
         return
     review = services.settings.review
-    names = [review.council] if review.council else review.triggers.values()
+    names = [review.council] if review.council else list(review.triggers.values())
     is_open = "govern" in services.stages and not review.reviewers  # a packet will choose
-    for name in names or (() if is_open else assembly.by_default(services)[:1]):
+    if not (names or is_open):
+        names = [assembly.by_default(services)[0]]
+    for name in names:
         council = services.plugin(Council, "yellow_pair" if name == assembly.AUTO else name)
         seat(council, services)
 
@@ -53,14 +55,9 @@ def consult(bench: Bench, change: Change, verdict: Verdict, services: Services) 
 def _is_the_profiles(services: Services) -> bool:
     """Whether the reviewers were named for the reasoning profile. They were if it has a place for each."""
     review, bench_of = services.settings.review, profiles.BENCHES.get(str(services.settings.profile))
-    if (
-        review.council
-        or review.triggers
-        or "govern" in services.stages
-        or not (bench_of and review.reviewers)
-    ):
+    if review.council or review.triggers or "govern" in services.stages:
         return False
-    return not profiles.unplaced(bench_of(services), services)
+    return bool(bench_of and review.reviewers and not profiles.unplaced(bench_of(services), services))
 
 
 STAGE = Stage(name="review", run=run, ready=ready)

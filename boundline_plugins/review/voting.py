@@ -1,7 +1,9 @@
 """Counting a council's ballots."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
+
+import attrs
 
 from boundline_core.api import Ballot, VoteRule
 from boundline_plugins._shared.wording import count
@@ -15,31 +17,30 @@ class Tally(NamedTuple):
     reason: str
 
 
-def _more_than_half(
-    weigh: Callable[[Ballot], int],
-) -> Callable[[Sequence[Ballot]], Literal["accepted", "rejected"] | None]:
-    """A concern, and a seat with no review, stay in the total."""
-
-    def decide(ballots: Sequence[Ballot]) -> Literal["accepted", "rejected"] | None:
-        def has_most(vote: str) -> bool:
-            return 2 * sum(weigh(each) for each in ballots if each.vote == vote) > sum(map(weigh, ballots))
-
-        return "accepted" if has_most("approve") else "rejected" if has_most("block") else None
-
-    return decide
+def _more_than_half(ballots: Sequence[Ballot]) -> Literal["accepted", "rejected"] | None:
+    """Of the weight. A concern, and a seat with no review, stay in the total."""
+    half = sum(each.weight for each in ballots) / 2
+    if sum(each.weight for each in ballots if each.vote == "approve") > half:
+        return "accepted"
+    if sum(each.weight for each in ballots if each.vote == "block") > half:
+        return "rejected"
+    return None
 
 
-RULES = [
-    VoteRule(name="majority", decide=_more_than_half(lambda ballot: 1)),
-    VoteRule(name="weighted", decide=_more_than_half(lambda ballot: ballot.weight)),
-]
+def _majority(ballots: Sequence[Ballot]) -> Literal["accepted", "rejected"] | None:
+    return _more_than_half([attrs.evolve(each, weight=1) for each in ballots])
+
+
+RULES = [VoteRule(name="majority", decide=_majority), VoteRule(name="weighted", decide=_more_than_half)]
 
 
 def tally(ballots: Sequence[Ballot], rule: VoteRule, *, veto: bool) -> Tally:
     """The rule gets the ballots in an order of their own, so that the order of the seats cannot matter."""
     votes = [ballot.vote for ballot in ballots]
     counted = [f"{votes.count(vote)} {vote}" for vote in ("approve", "concern", "block") if vote in votes]
-    score = ", ".join(counted + [f"{count(votes.count(None), 'seat')} with no review"] * (None in votes))
+    if None in votes:
+        counted.append(f"{count(votes.count(None), 'seat')} with no review")
+    score = ", ".join(counted)
     if veto and "block" in votes:
         return Tally("rejected", f"A block is a veto ({score}).")
     decision = rule.decide(sorted(ballots, key=lambda each: (each.role, each.weight, str(each.vote))))
@@ -47,4 +48,5 @@ def tally(ballots: Sequence[Ballot], rule: VoteRule, *, veto: bool) -> Tally:
         raise ValueError(f"it decided {decision!r}, which is not 'accepted', 'rejected' or None")
     if decision is None or (decision == "accepted" and "approve" not in votes):
         return Tally(None, f"The {rule.name} vote is undecided ({score}).")
-    return Tally(decision, f"The {rule.name} vote {decision.removesuffix('ed')}s it ({score}).")
+    verb = "accepts" if decision == "accepted" else "rejects"
+    return Tally(decision, f"The {rule.name} vote {verb} it ({score}).")

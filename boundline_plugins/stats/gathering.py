@@ -75,13 +75,15 @@ def _add(
     stints: dict[Crew, Row] = {
         crew: {**place(crew), "outcome": REPLACED, "attempts": 0, "seconds": 0} for crew in set(at)
     }
-    stints[at[-1]]["outcome"], elapsed = outcome, 0.0
+    stints[at[-1]]["outcome"] = outcome
+    elapsed = 0.0
     for event, crew in zip(events, at, strict=True):
         if event.source == "core":
             earlier, elapsed = elapsed, event.data.get("elapsed", elapsed)
             if event.seq in own:
-                stints[crew]["attempts"] += event.kind == "attempt.started"
                 stints[crew]["seconds"] += elapsed - earlier
+                if event.kind == "attempt.started":
+                    stints[crew]["attempts"] += 1
     facts.stints.extend(stints.values())
     for charge in (each for each in charges(events) if each.event.seq in own):
         amounts = attrs.asdict(charge, recurse=False, filter=attrs.filters.exclude("event"))

@@ -22,8 +22,10 @@ def stops(events: Sequence[Event]) -> list[Stop]:
     found: dict[Hashable, Stop] = {}
     attempt = answer = work = 0
     for event in (event for event in events if event.source == "core"):
-        attempt = event.seq if event.kind == "attempt.started" else attempt
-        answer = event.seq if event.kind == "approval.answered" else answer
+        if event.kind == "attempt.started":
+            attempt = event.seq
+        elif event.kind == "approval.answered":
+            answer = event.seq
         work = event.seq if "tokens" in event.data else max(work, attempt)
         for stop in _stops_in(event):
             occasions = {"rejected": attempt, "asked": (answer, event.data.get("id")), "paused": work}
