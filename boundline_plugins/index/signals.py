@@ -14,7 +14,8 @@ _SETUP = f"""
     CREATE OR REPLACE TEMP MACRO saturated(tf, length, b) AS tf * 2.2 / (tf + 1.2 * (1 - b + b * length));
     CREATE OR REPLACE TEMP TABLE wholes AS
         SELECT *, (CASE role WHEN {Role.SOURCE} THEN 1 ELSE 0.02 END)::DOUBLE AS say FROM files;
-    CREATE OR REPLACE TEMP TABLE pieces AS SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
+    CREATE OR REPLACE TEMP TABLE pieces AS
+        SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
     CREATE OR REPLACE TEMP TABLE usual AS FROM
         (SELECT sum(say) AS chunks, weighted_avg(length + 1, say) AS chunk FROM pieces),
         (SELECT sum(say) AS files, weighted_avg(size, say) AS size, avg(depth) AS depth FROM wholes)
