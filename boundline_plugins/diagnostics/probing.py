@@ -1,3 +1,5 @@
+"""`boundline probe`."""
+
 import shutil
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +19,8 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.environment import missing_program
 
+_INDENT = " " * len("Missing    ")
+
 
 @command("probe", cls=SessionCommand)
 def probe(flags: dict[str, Any]) -> Output:
@@ -29,26 +33,24 @@ def probe(flags: dict[str, Any]) -> Output:
 
     plain = {name: value for name, value in facts.items() if value and name not in ("agents", "owners")}
     lines: list[str | Line] = [f"{name.title():<10} {_plain(value)}" for name, value in plain.items()]
-    lines += [f"Agent      {each['name']:<9} {each['command']}" for each in facts.get("agents", ())]
+    for agent in facts.get("agents", ()):
+        if not any(agent["command"] in str(each) for each in missing):  # with no model, that lists them
+            lines.append(f"Agent      {agent['name']:<9} {agent['command']}")
     for owner in facts.get("owners", ()):
         lines.append(Line(f"Owner      {owner['headline']}", owner["next_command"] and "yellow"))
-        lines += [f"           {line}" for line in (*owner["warnings"], owner["next_command"]) if line]
+        lines += [f"{_INDENT}{line}" for line in (*owner["warnings"], owner["next_command"]) if line]
     for each in missing:
-        lines += [
-            Line("Missing    " + str(each).replace("\n", "\n" + " " * 11), "red"),
-            f"           {each.next_command}",
-        ]
+        lines.append(Line("Missing    " + str(each).replace("\n", f"\n{_INDENT}"), "red"))
+        lines.append(f"{_INDENT}{each.next_command}")
     next_command = missing[0].next_command if missing else workspace.status().next_command
-    lines += [
-        "A run cannot start." if missing else "A run can start.",
-        next_line(next_command),
-    ]
+    lines += ["A run cannot start." if missing else "A run can start.", next_line(next_command)]
     problems = [{"code": e.code, "message": str(e), "next_command": e.next_command} for e in missing]
     data = {"ready": not missing, **facts, "missing": problems, "next_command": next_command}
     return Output(data, lines, Exit.BAD_INPUT if missing else Exit.DONE)
 
 
 def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any]) -> Iterator[BoundlineError]:
+    """It fills in `facts` on the way, so that those found before an error are still shown."""
     settings = workspace.rules(**flags).settings
     checks = [check.command for check in settings.checks]
     if not workspace.initialized:
