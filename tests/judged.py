@@ -26,25 +26,32 @@ class Surroundings:
         return contextlib.nullcontext(self)
 
 
-def findings(plugin, name, root, before, edits):
-    """What the guardian says when `edits` are made to the files `before`. None deletes a file."""
+def file_change(path, old, new):
+    """Each side is text, bytes, or None where there is no file."""
     blobs = {}
 
     def entry(text):
         if text is None:
             return None
-        content = text if isinstance(text, bytes) else text.encode()
-        blobs[digest := hashlib.sha256(content).hexdigest()] = content
+        content = _bytes(text)
+        digest = hashlib.sha256(content).hexdigest()
+        blobs[digest] = content
         return Entry(digest, 0o100644)
 
+    return FileChange(path=path, before=entry(old), after=entry(new), read=blobs.get)
+
+
+def findings(plugin, name, root, before, edits):
+    """What the guardian says when `edits` are made to the files `before`. None deletes a file."""
     for path, text in (before | edits).items():
-        if stored := entry(text):
+        if text is not None:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_bytes(blobs[stored.digest])
-    files = [
-        FileChange(path=path, before=entry(before.get(path)), after=entry(text), read=blobs.get)
-        for path, text in edits.items()
-    ]
+            (root / path).write_bytes(_bytes(text))
+    files = [file_change(path, before.get(path), text) for path, text in edits.items()]
     (guardian,) = [each for each in plugin.boundline_guardians() if each.name == name]
     change = Change(files=tuple(files), base="base", tree="tree", accepted="base")
     return list(guardian.check(change, Surroundings(root)))
+
+
+def _bytes(text):
+    return text if isinstance(text, bytes) else text.encode()

@@ -68,11 +68,10 @@ def test_a_rejection_goes_back_to_the_worker_and_its_findings_are_followed(calc,
     assert ("This is slow" in model.asked("r1")[1], "This is slow" in model.asked("r2")[1]) == (True, False)
 
 
-def test_a_block_with_no_finding_still_tells_the_worker_why(calc, model):
-    reviewed(
-        calc, revising(*VERSIONS), *seated(model, [review("block", summary="It is too clever."), APPROVE])
-    )
-    assert "It is too clever." in tasks(calc)[1]
+def test_a_block_with_no_finding_still_says_why_and_with_no_attempt_left_ends_the_run(calc, model):
+    result = reviewed(calc, MEND, *seated(model, [review("block", summary="It is too clever.")]), attempts=1)
+    assert state(result) == (1, "failed")
+    assert "It is too clever." in messages(result)
 
 
 def test_a_reviewer_that_always_objects_is_capped_and_a_person_takes_over(calc, model):
@@ -127,12 +126,6 @@ def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
     calc.write({"calc.py": VERSIONS[0]})
     (calc.home / "go").touch()
     assert (state(calc.boundline("run", "--json")), "Version 1" in model.said(1)) == ((3, "blocked"), True)
-
-
-def test_with_no_attempt_left_a_rejection_ends_the_run(calc, model):
-    result = reviewed(calc, MEND, *seated(model, "B"), attempts=1)
-    assert state(result) == (1, "failed")
-    assert "Floats lose precision" in messages(result)
 
 
 @pytest.mark.parametrize(("votes", "independence"), [("AB", "passed"), ("A-", "failed")])

@@ -8,7 +8,23 @@ import pytest
 from shop import CART, INDEX, PRICES, index, paths, search, stored, where
 from support import configure, error
 
+from boundline_core.api import Retriever, Workspace, dump
+
 TOKEN = "ghp_" + "R8kq2LmZ7vXw4TnB9cYd3HsF6jPa1GeU5oNi"
+
+
+@pytest.fixture
+def retriever(shop, own_home):
+    with Workspace(shop.root).service(Retriever) as service:
+        yield service
+
+
+def ranked(retriever, query):
+    return list(dict.fromkeys(match.path for match in retriever.search(query, 10)))
+
+
+def best_of(retriever, query):
+    return dump(retriever.search(query, 1)[0])
 
 
 def test_a_result_gives_path_symbol_lines_and_why(shop):
@@ -25,34 +41,34 @@ def test_each_file_is_listed_once_up_to_the_limit(shop):
     assert paths(shop, "discount amount percent cart", "--limit=2") == found[:2]
 
 
-def test_words_meet_identifiers_in_any_style_and_inflection(shop):
+def test_words_meet_identifiers_in_any_style_and_inflection(shop, retriever):
     shop.write({"shop/net.js": "function parseHTTPHeaders(raw) {\n  return raw\n}\n"})
     for query in ("parsing an http header", "parse_http_headers", "PARSEHTTPHEADERS"):
-        assert where(search(shop, query)[0]) == ("shop/net.js", "parseHTTPHeaders", 1, 3)
+        assert where(best_of(retriever, query)) == ("shop/net.js", "parseHTTPHeaders", 1, 3)
 
 
-def test_tests_rank_below_the_source_unless_they_are_named(shop):
-    found = paths(shop, "apply discount")
+def test_tests_rank_below_the_source_unless_they_are_named(retriever):
+    found = ranked(retriever, "apply discount")
     assert found.index("shop/prices.py") < found.index("tests/test_prices.py")
-    assert paths(shop, "mend tests/test_prices.py")[0] == "tests/test_prices.py"
-    assert paths(shop, "test_half_off")[0] == "tests/test_prices.py"
+    assert ranked(retriever, "mend tests/test_prices.py")[0] == "tests/test_prices.py"
+    assert ranked(retriever, "test_half_off")[0] == "tests/test_prices.py"
 
 
-def test_a_test_is_found_by_its_name_among_much_source_that_has_its_words(shop):
+def test_a_test_is_found_by_its_name_among_much_source_that_has_its_words(shop, retriever):
     shop.write(
         {f"shop/half_off_{n}.py": "def half_off():\n    return 'test half off'\n" * 9 for n in range(20)}
     )
     for query in ("test_half_off", "why does test_half_off fail?"):
-        best = search(shop, query)[0]
+        best = best_of(retriever, query)
         assert where(best)[:2] == ("tests/test_prices.py", "test_half_off")
         assert best["why"].startswith("defines test_half_off")
 
 
-def test_a_query_may_ask_for_tests_or_documents(shop):
+def test_a_query_may_ask_for_tests_or_documents(shop, retriever):
     shop.write({"docs/prices.md": "# Prices\n\nWe apply a discount.\n"})
-    assert paths(shop, "apply a discount")[0].startswith("shop/")
-    assert paths(shop, "Tests for apply a discount")[0] == "tests/test_prices.py"
-    assert paths(shop, "the docs on applying a discount")[0] == "docs/prices.md"
+    assert ranked(retriever, "apply a discount")[0].startswith("shop/")
+    assert ranked(retriever, "Tests for apply a discount")[0] == "tests/test_prices.py"
+    assert ranked(retriever, "the docs on applying a discount")[0] == "docs/prices.md"
 
 
 def test_the_graph_brings_in_files_that_share_no_word_with_the_query(shop):
@@ -114,31 +130,31 @@ def test_a_heading_does_not_give_away_a_value_from_a_secret_file(shop):
         assert "[secret:" in told and "Zq81" not in told
 
 
-def test_a_file_that_only_speaks_of_generating_is_indexed(shop):
+def test_a_file_that_only_speaks_of_generating_is_indexed(shop, retriever):
     shop.write({"ids.py": '"""Zebra ids, generated at runtime.\n\nDo not modify the list."""\n'})
-    assert paths(shop, "zebra") == ["ids.py"]
+    assert ranked(retriever, "zebra") == ["ids.py"]
 
 
-def test_a_file_that_does_not_parse_is_indexed_as_text(shop):
+def test_a_file_that_does_not_parse_is_indexed_as_text(shop, retriever):
     shop.write({"broken.py": "def (((:\n  giraffe ]]\n", "latin.py": b"# caf\xe9 okapi\n"})
-    assert where(search(shop, "giraffe")[0])[::3] == ("broken.py", 2)
-    assert paths(shop, "okapi") == ["latin.py"]
+    assert where(best_of(retriever, "giraffe"))[::3] == ("broken.py", 2)
+    assert ranked(retriever, "okapi") == ["latin.py"]
 
 
 @pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
-def test_a_file_works_however_it_was_saved(shop, ending):
+def test_a_file_works_however_it_was_saved(shop, retriever, ending):
     shop.write(
         {"shop/cart.py": None, "shop/Basket.PY": codecs.BOM_UTF8 + CART.encode().replace(b"\n", ending)}
     )
-    assert where(search(shop, "add up items")[0]) == ("shop/Basket.PY", "Cart.total", 10, 12)
+    assert where(best_of(retriever, "add up items")) == ("shop/Basket.PY", "Cart.total", 10, 12)
 
 
-def test_a_query_has_no_syntax(shop):
+def test_a_query_has_no_syntax(shop, retriever):
     odd = """'; DROP TABLE chunks; -- "round_cents" AND (NOT *) % \\ {0} $1 \x1b[31m"""
-    assert paths(shop, odd)[0] == "shop/prices.py"
+    assert ranked(retriever, odd)[0] == "shop/prices.py"
     assert paths(shop, "--round-cents")[0] == "shop/prices.py"
-    assert paths(shop, "round_cents " + "x" * 100_000 + " word" * 20_000)[0] == "shop/prices.py"
-    assert paths(shop, "\"'()*&|") == paths(shop, "the of") == paths(shop, "unheard") == []
+    assert ranked(retriever, "round_cents " + "x" * 100_000 + " word" * 20_000)[0] == "shop/prices.py"
+    assert ranked(retriever, "\"'()*&|") == ranked(retriever, "the of") == ranked(retriever, "unheard") == []
     assert error(shop.boundline("index", "search", " ", "--json")) == (2, "query_empty")
 
 

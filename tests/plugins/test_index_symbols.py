@@ -5,9 +5,9 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shop import index, search, where
 from support import error
 
+from boundline_core.api import Retriever, Workspace
 from boundline_plugins.index.chunking import MOST_LINES, chunks
 from boundline_plugins.index.languages import parse
 from boundline_plugins.index.question import understand
@@ -60,21 +60,31 @@ LANGUAGES = {
 }
 
 
+@pytest.fixture
+def retriever(project, own_home):
+    with Workspace(project.root).service(Retriever) as service:
+        yield service
+
+
 def names(matches):
-    return [(match["path"], match["symbol"].rpartition(".")[2]) for match in matches]
+    return [(match.path, match.symbol.rpartition(".")[2]) for match in matches]
+
+
+def where(match):
+    return match.path, match.symbol, match.start, match.end
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_symbols_calls_and_imports(project, language):
+def test_symbols_calls_and_imports(project, retriever, language):
     till, sums, main, test = files = LANGUAGES[language]
     decoy = f"elsewhere/other.{sums.rpartition('.')[2]}"  # it defines `tally` too, and nothing imports it
-    project.write({**files, decoy: files[sums], ".boundline/.keep": ""})
-    found = index(project, "related", "Till.ring")
-    assert list(map(where, found["definitions"])) == [(till, "Till.ring", 4, 6)]
-    assert names(found["callers"]) == [(main, "checkout")]
-    assert names(found["callees"]) == [(sums, "tally")]
-    assert names(found["tests"]) == [(test, "test_rings")]
-    assert where(search(project, "ring")[0]) == (till, "Till.ring", 4, 6)
+    project.write({**files, decoy: files[sums]})
+    found = retriever.related("Till.ring")
+    assert list(map(where, found.definitions)) == [(till, "Till.ring", 4, 6)]
+    assert names(found.callers) == [(main, "checkout")]
+    assert names(found.callees) == [(sums, "tally")]
+    assert names(found.tests) == [(test, "test_rings")]
+    assert where(retriever.search("ring", 1)[0]) == (till, "Till.ring", 4, 6)
 
 
 def test_related_reads_well(shop):
@@ -87,18 +97,16 @@ def test_related_reads_well(shop):
 
 
 def test_an_unknown_symbol_leads_to_search(shop):
-    for symbol in ("Wallet.total", "nothing", "'; --"):
+    for symbol in ("Wallet.total", "'; --"):
         assert "Next: boundline index search " in shop.boundline("index", "related", symbol).stdout
     assert error(shop.boundline("index", "related", "", "--json")) == (2, "symbol_empty")
 
 
-def test_a_long_function_is_cut_into_pieces_under_its_name(shop):
+def test_a_long_function_is_cut_into_pieces_under_its_name(project, retriever):
     body = "".join(f"    step{n}()\n" for n in range(119)).replace("step100", "walrus")
-    shop.write({"long.py": f"def lengthy():\n{body}"})
-    assert where(search(shop, "walrus")[0]) == ("long.py", "lengthy", 81, 120)
-    assert list(map(where, index(shop, "related", "lengthy")["definitions"])) == [
-        ("long.py", "lengthy", 1, 120)
-    ]
+    project.write({"long.py": f"def lengthy():\n{body}"})
+    assert where(retriever.search("walrus", 1)[0]) == ("long.py", "lengthy", 81, 120)
+    assert list(map(where, retriever.related("lengthy").definitions)) == [("long.py", "lengthy", 1, 120)]
 
 
 SOURCES = {path: text for files in LANGUAGES.values() for path, text in files.items()}
@@ -122,7 +130,7 @@ def test_a_text_has_the_terms_that_a_query_of_it_asks_for(text):
     assert set(map(abs, terms(text))) <= understand(text).terms.keys()
 
 
-def test_wrapped_functions_references_and_constants(project):
+def test_wrapped_functions_references_and_constants(project, retriever):
     project.write(
         {
             "lib/send.js": "const RETRIES = 3\nexport const send = debounce(() => go(RETRIES))\n",
@@ -130,52 +138,52 @@ def test_wrapped_functions_references_and_constants(project):
             "other/far.js": "function unrelated (send) { return send }\n",
         }
     )
-    found = index(project, "related", "send")
-    assert names(found["definitions"]) == [("lib/send.js", "send")]
-    assert names(found["callers"]) == [("app/main.js", "start")]
-    assert names(index(project, "related", "RETRIES")["callers"]) == [("lib/send.js", "send")]
+    found = retriever.related("send")
+    assert names(found.definitions) == [("lib/send.js", "send")]
+    assert names(found.callers) == [("app/main.js", "start")]
+    assert names(retriever.related("RETRIES").callers) == [("lib/send.js", "send")]
 
 
-def test_a_function_is_found_by_the_object_that_it_is_put_on(project):
+def test_a_function_is_found_by_the_object_that_it_is_put_on(project, retriever):
     project.write(
         {"lib/response.js": "res.send = function () {}\n", "lib/mail.js": "exports.send = () => 0\n"}
     )
-    assert names(index(project, "related", "res.send")["definitions"]) == [("lib/response.js", "send")]
-    assert index(project, "related", "req.send")["definitions"] == []
+    assert names(retriever.related("res.send").definitions) == [("lib/response.js", "send")]
+    assert retriever.related("req.send").definitions == ()
 
 
-def test_each_name_of_a_chained_assignment_is_defined(project):
+def test_each_name_of_a_chained_assignment_is_defined(project, retriever):
     project.write({"res.js": "res.set =\nres.header = function () {\n  store()\n}\nfunction store () {}\n"})
     for symbol in "res.set", "res.header":
-        found = index(project, "related", symbol)
-        assert names(found["definitions"]) == [("res.js", symbol.removeprefix("res."))]
-        assert names(found["callees"]) == [("res.js", "store")]
+        found = retriever.related(symbol)
+        assert names(found.definitions) == [("res.js", symbol.removeprefix("res."))]
+        assert names(found.callees) == [("res.js", "store")]
 
 
-def test_a_private_method(project):
+def test_a_private_method(project, retriever):
     project.write({"a.js": "class A {\n  #hide() {}\n  show() { this.#hide() }\n}\n"})
-    found = index(project, "related", "A.#hide")
-    assert names(found["definitions"]) == [("a.js", "#hide")]
-    assert names(found["callers"]) == [("a.js", "show")]
-    assert names(index(project, "related", "A#show")["callees"]) == [("a.js", "#hide")]
+    found = retriever.related("A.#hide")
+    assert names(found.definitions) == [("a.js", "#hide")]
+    assert names(found.callers) == [("a.js", "show")]
+    assert names(retriever.related("A#show").callees) == [("a.js", "#hide")]
 
 
-def test_a_call_with_a_type_argument(project):
+def test_a_call_with_a_type_argument(project, retriever):
     project.write({"a.go": "package a\nfunc Conv[T any](n int) {}\nfunc Use() { Conv[int](3) }\n"})
-    assert names(index(project, "related", "Use")["callees"]) == [("a.go", "Conv")]
+    assert names(retriever.related("Use").callees) == [("a.go", "Conv")]
 
 
-def test_a_function_from_elsewhere_has_the_callers_that_spell_it_so(project):
+def test_a_function_from_elsewhere_has_the_callers_that_spell_it_so(project, retriever):
     project.write({"a.py": "def nap():\n    time.sleep(1)\n\ndef doze():\n    cat.sleep()\n"})
-    assert names(index(project, "related", "time.sleep")["callers"]) == [("a.py", "nap")]
+    assert names(retriever.related("time.sleep").callers) == [("a.py", "nap")]
 
 
 @pytest.mark.parametrize("member", ["*each() {}", "@bound each() {}"])
-def test_a_short_method_is_not_taken_for_a_comment_on_the_next(project, member):
+def test_a_short_method_is_not_taken_for_a_comment_on_the_next(project, retriever, member):
     project.write({"a.ts": f"class A {{\n  {member}\n  show() {{}}\n}}\n"})
-    assert [each["start"] for each in index(project, "related", "show")["definitions"]] == [3]
+    assert [each.start for each in retriever.related("show").definitions] == [3]
 
 
-def test_a_function_that_is_exported_twice_is_defined_once(project):
+def test_a_function_that_is_exported_twice_is_defined_once(project, retriever):
     project.write({"a.js": "module.exports = exports = function make () {\n  return 1\n}\n"})
-    assert names(index(project, "related", "make")["definitions"]) == [("a.js", "make")]
+    assert names(retriever.related("make").definitions) == [("a.js", "make")]

@@ -73,9 +73,8 @@ def test_after_any_edits_it_answers_as_a_new_index_would_and_stays_small(shop, o
     assert files <= 2 + 3 * 8
 
 
-def flip(file):
-    content = file.read_bytes()
-    file.write_bytes(content[:4] + bytes(byte ^ 0xFF for byte in content[4:-8]) + content[-8:])
+def alter_but_leave_readable(file):
+    file.write_bytes(file.read_bytes().replace(b"DuckDB", b"DuckDb"))
 
 
 def rewrite(file, **fields):
@@ -88,7 +87,7 @@ DAMAGE = {
     "json is damaged": ("manifest.json", lambda file: rewrite(file, vectors=[["../../README.md", 1, ""]])),
     "chunks.parquet is missing": ("*.chunks.parquet", lambda file: file.unlink()),
     "files.parquet is damaged": ("*.files.parquet", lambda file: file.write_bytes(b"")),
-    "postings.parquet is damaged": ("*.postings.parquet", flip),
+    "postings.parquet is damaged": ("*.postings.parquet", alter_but_leave_readable),
 }
 
 
@@ -105,14 +104,6 @@ def test_the_doctor_names_damage_and_a_search_mends_it(shop, cause):
     assert "Rebuilding the index" in found.stderr
     assert states(shop, "doctor") == ("ready", 6, 0)
     assert len(stored(shop)) == 5
-
-
-def test_damage_that_leaves_a_table_readable_is_found_too(shop):
-    index(shop, "refresh")
-    table = next((shop.root / INDEX).glob("*.postings.parquet"))
-    table.write_bytes(table.read_bytes().replace(b"DuckDB", b"DuckDb"))
-    assert states(shop)[0] == "damaged"
-    assert "Rebuilding the index" in shop.boundline("index", "search", "shelves").stderr
 
 
 def test_rebuild_and_clean(shop):

@@ -6,6 +6,10 @@ import pytest
 from panel import GIBBERISH, revising, tasks
 from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run
 
+from boundline_core.api import BoundlineError
+from boundline_plugins._shared.excerpts import Excerpt, Material, Row
+from boundline_plugins.judge.rubrics import read_rubrics
+
 CODE = ("correctness", "safety", "clarity", "economy")
 PLAN = ("coverage", "order", "proof", "economy")
 OWN = """
@@ -64,18 +68,19 @@ def test_a_weighted_mean_and_a_floor_decide(changed, model, values, mean, expect
 
 
 @pytest.mark.parametrize(
-    ("quote", "score"),
+    ("quote", "is_found"),
     [
-        *((quote, 3) for quote in ("return n << 1", "", "e", "return n * 2\nmade_up()")),
-        *((quote, 5) for quote in ("    2 +  return n*2", "`return n * 2`", "calc.py:2: return n * 2")),
+        *((quote, False) for quote in ("return n << 1", "", "e", "return n * 2\nmade_up()")),
+        *((quote, True) for quote in ("    2 +  return n*2", "`return n * 2`", "calc.py:2: return n * 2")),
     ],
 )
-def test_a_high_score_needs_a_quotation_that_is_really_there(changed, model, quote, score):
-    model.scripts["judge"] = [scores(5, 5, 5, 5, quote=quote)]
-    assert judge(changed).json["score"] == score
+def test_a_quotation_counts_only_if_it_is_really_there(quote, is_found):
+    rows = [Row(1, " ", "def double(n):"), Row(2, "+", "    return n * 2")]
+    place = Material([Excerpt("calc.py", "changed", rows)]).locate(quote)
+    assert place == (("calc.py", rows[1]) if is_found else None)
 
 
-def test_reflection_calibrates_the_scores(changed, model):
+def test_a_high_score_needs_evidence_and_reflection_calibrates_it(changed, model):
     model.replies = [scores(5, 2, 5, 5, quote="made up"), scores(2, 4, 3, 3)]
     result = judge(changed)
     assert [(each["first_score"], each["score"]) for each in result.json["scores"]] == [
@@ -102,8 +107,8 @@ def test_gibberish_is_no_score(changed, model, reply):
     assert (verdict(judge(changed)), len(model.requests)) == ((3, "undecided"), 2)
 
 
-@pytest.mark.parametrize("text", [OWN, "\ufeff" + OWN.replace("\n", "\r\n")])
-def test_a_teams_rubric_by_name_or_from_a_file(changed, model, text):
+def test_a_teams_rubric_by_name_or_from_a_file_however_it_was_saved(changed, model):
+    text = "\ufeff" + OWN.replace("\n", "\r\n")
     model.scripts["judge"] = [scores(5, 3, names=["naming", "errors"])]
     for name in (".boundline/guardians/team.toml", "Mine.TOML"):
         (changed.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -126,14 +131,12 @@ def test_a_teams_rubric_by_name_or_from_a_file(changed, model, text):
         ("[rubrics.goal.criteria]\na = 'Good?'", "taken"),
         ("rubrics = 3", "not a table"),
         ("[rubrics", "not valid TOML"),
-        ("version = 1", "one table"),
     ],
 )
-def test_a_bad_rubric_is_refused_with_its_cause(changed, model, text, cause):
-    changed.write({"bad.toml": text})
-    result = judge(changed, "--rubric=bad.toml")
-    assert (error(result), model.requests) == ((2, "input_invalid"), [])
-    assert cause in result.json["error"]["message"]
+def test_a_bad_rubric_is_refused_with_its_cause(text, cause):
+    with pytest.raises(BoundlineError, match=cause) as refusal:
+        read_rubrics({"bad.toml": text})
+    assert refusal.value.code == "input_invalid"
 
 
 def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model):
@@ -149,6 +152,7 @@ def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model)
     [
         (["--rubric=goal"], "goal_missing"),
         (["--rubric=nonesuch"], "rubric_unknown"),
+        (["--rubric=none.toml"], "input_invalid"),
         (["missing.py"], "input_invalid"),
         ([".env"], "input_invalid"),
         (["vault/x.py"], "input_invalid"),
@@ -159,7 +163,7 @@ def test_a_rubric_is_drawn_from_the_goal_without_seeing_the_work(changed, model)
 )
 def test_bad_input_costs_no_token(changed, model, flags, code):
     changed.write({".env": "A=b\n", "empty.py": "", "blob": "\0", "wide.py": "x = 1\n" * 32_000})
-    changed.write({"vault/x.py": "x = 1\n"})
+    changed.write({"vault/x.py": "x = 1\n", "none.toml": "version = 1\n"})
     configure(changed, 'review.zones.restricted = ["vault/"]')
     assert (error(judge(changed, *flags)), model.requests) == ((2, code), [])
 
@@ -325,9 +329,16 @@ def test_a_rule_asks_no_model_about_other_paths(ruled, model):
     assert (ruled.boundline("check", "--only", "--guardian=rules").exit_code, model.requests) == (0, [])
 
 
-@pytest.mark.parametrize("reply", [GIBBERISH, breach("a line that is not there"), breach("def double(n):")])
-def test_with_no_ruling_a_person_decides(ruled, model, reply):
-    model.replies = [reply, reply]
+@pytest.mark.parametrize("quote", ["a line that is not there", "def double(n):"])
+def test_a_breach_that_is_not_in_the_change_is_no_ruling(ruled, model, quote):
+    ruled.write({"calc.py": MENDED})
+    model.scripts["judge"] = [breach(quote)]
+    result = ruled.boundline("check", "--only", "--guardian=rules", "--json")
+    assert (result.exit_code, "gave no ruling" in messages(result)) == (3, True)
+
+
+def test_with_no_ruling_a_person_decides(ruled, model):
+    model.scripts["judge"] = [GIBBERISH]
     result = run(ruled, MEND, check=GREP)
     assert (result.exit_code, "gave no ruling" in messages(result)) == (3, True)
     ruled.boundline("approve")

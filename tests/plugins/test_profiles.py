@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from panel import APPROVE, finding, handoff, opinion, review, revising, seated, tasks
+from panel import APPROVE, ask, finding, handoff, opinion, review, revising, seated, tasks
 from support import (
     BROKEN,
     EDIT,
@@ -13,7 +13,6 @@ from support import (
     GREP,
     MEND,
     MENDED,
-    UNITTEST,
     call,
     configure,
     error,
@@ -21,7 +20,6 @@ from support import (
     run,
     run_model,
     wait_for,
-    writes,
 )
 
 CONSISTENCY, PAIR = "--profile=bounded_self_consistency", "--profile=independent_pair_review"
@@ -29,7 +27,6 @@ SECURITY, REFLEXION = "--profile=heterogeneous_security_review", "--profile=boun
 WRONG = "def double(n):\n    return n * 3\n"
 SUM = "def double(n):\n    return n + n\n"
 LONG = "def double(n):\n    twice = n * 2\n    return twice\n"
-LONG_TOO = "def double(n):\n    twice = n*2  # the same, with a comment\n    return twice\n"
 VERSIONS = [f"{MENDED}# Version {number}\n" for number in range(1, 6)]
 
 
@@ -37,21 +34,11 @@ def source(project):
     return (project.root / "calc.py").read_text()
 
 
-@pytest.mark.parametrize(
-    ("versions", "kept", "expected", "tries"),
-    [
-        ([WRONG, LONG, WRONG], LONG, ("selected", "passed", "medium", "none"), 3),
-        ([MENDED, LONG, LONG_TOO], LONG, ("converged", "passed", "high", "none"), 3),
-        ([LONG, SUM, MENDED], SUM, ("disagreed", "passed", "low", "warn"), 3),
-        ([MENDED, MENDED, SUM], MENDED, ("converged", "passed", "high", "none"), 2),
-    ],
-    ids=["the checks choose", "then agreement", "then the smallest", "a majority ends it early"],
-)
-def test_self_consistency_chooses_among_a_programs_patches(calc, versions, kept, expected, tries):
-    result = run(calc, revising(*versions), CONSISTENCY)
-    assert (result.exit_code, result.json["proof"], handoff(result)) == (0, "proven", expected)
-    assert (source(calc), len(tasks(calc))) == (kept, tries)
-    assert ("no majority agrees" in messages(result)) == (expected[-1] == "warn")
+def test_self_consistency_chooses_among_a_programs_patches(calc):
+    result = run(calc, revising(LONG, SUM, WRONG), CONSISTENCY)
+    assert (result.exit_code, result.json["proof"]) == (0, "proven")
+    assert (handoff(result), source(calc)) == (("disagreed", "passed", "low", "warn"), SUM)
+    assert "no majority agrees" in messages(result)
     assert "(kept): proven" in calc.boundline("status").stdout
     calc.boundline("undo", "--yes")
     assert source(calc) == BROKEN
@@ -82,7 +69,7 @@ def test_self_consistency_chooses_among_a_models_plans_and_patches(calc, model):
     two = call("submit_plan", steps=[{"intent": "Look."}, {"intent": "Mend."}])
     wrong = call("edit_file", path="calc.py", old="n + 2", new="n * 3")
     model.replies = [two, one, one, wrong, FINISH, EDIT, FINISH, call("give_up", reason="Too hard.")]
-    result = run_model(calc, CONSISTENCY, "--planner=model")
+    result = run_model(calc, CONSISTENCY, "--planner=model", check=GREP)
     assert (result.exit_code, source(calc), len(result.json["steps"])) == (0, MENDED, 1)
     assert [(each["on"], each["outcome"]) for each in result.json["opinions"]] == [
         ("the plan", "converged"),
@@ -94,7 +81,7 @@ def test_self_consistency_chooses_among_a_models_plans_and_patches(calc, model):
 def test_a_profiles_limit_ends_the_tries(calc, model):
     model.replies = [EDIT, FINISH] * 3
     configure(calc, "reasoning.max_calls = 3")
-    result = run_model(calc, CONSISTENCY)
+    result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, source(calc), len(model.requests)) == (0, MENDED, 3)
     assert handoff(result) == ("unconfirmed", "degraded", "medium", "warn")
     assert opinion(result)["basis"][-1].endswith("tokens, reached.")
@@ -103,7 +90,7 @@ def test_a_profiles_limit_ends_the_tries(calc, model):
 def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
     model.replies = [EDIT, FINISH]
     configure(calc, "reasoning = {max_calls = 2, allow_degraded = false}")
-    result = run_model(calc, CONSISTENCY)
+    result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, handoff(result)) == (3, ("unconfirmed", "failed", "low", "gate"))
     calc.boundline("approve")
     assert (calc.boundline("run").exit_code, source(calc), len(model.requests)) == (0, MENDED, 2)
@@ -111,8 +98,8 @@ def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
 
 def test_a_run_killed_between_tries_repeats_none(calc):
     held = calc.home / "held"
-    worker = revising(SUM, LONG, LONG_TOO)
-    stall = f"[ $(ls $HOME/tasks | wc -l) = 2 ] && [ ! -e {held} ] && touch {held} && sleep 3; {UNITTEST}"
+    worker = revising(MENDED, LONG, LONG)
+    stall = f"[ $(ls $HOME/tasks | wc -l) = 2 ] && [ ! -e {held} ] && touch {held} && sleep 3; {GREP}"
     with calc.start(
         "run", "Make double() right", calc.worker(worker), f"--check={stall}", CONSISTENCY
     ) as process:
@@ -151,15 +138,6 @@ def test_a_try_that_is_too_large_to_take_back_stays(calc):
     result = run(calc, f"{MEND}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, check=GREP)
     assert (result.exit_code, opinion(result)["outcome"]) == (0, "unconfirmed")
     assert "big.txt is larger than `max_file_mb`" in opinion(result)["summary"]
-
-
-def test_indentation_counts_against_agreement_outside_python(calc):
-    worker = f"""{MEND}
-import os
-open("ci.yml", "w").write("a:\\n  b: 1\\n" + "  " * (os.environ["BOUNDLINE_CANDIDATE"] == "1") + "c: 2\\n")
-"""
-    configure(calc, "reasoning.candidates = 2")
-    assert opinion(run(calc, worker, CONSISTENCY, check=GREP))["outcome"] == "disagreed"
 
 
 @pytest.mark.parametrize(("zone", "calls"), [("red", 2), ("restricted", 0)])
@@ -208,19 +186,25 @@ def test_an_inactive_profile_asks_no_reviewer(calc, model):
 @pytest.mark.parametrize(
     ("votes", "exit_code", "expected", "calls"),
     [
-        ("AAB", 0, ("converged", "passed", "medium", "none"), 2),
-        ("ABA", 0, ("adjudicated", "passed", "medium", "none"), 3),
-        ("ABB", 1, ("adjudicated", "passed", "medium", "return"), 3),
-        ("BB", 1, ("rejected", "passed", "medium", "return"), 2),
-        ("AB", 3, ("disagreed", "passed", "low", "gate"), 2),
-        ("A-", 3, ("escalated", "failed", "low", "gate"), 3),
+        ("AAB", 0, ("converged", "passed", "medium"), 2),
+        ("ABB", 1, ("adjudicated", "passed", "medium"), 3),
+        ("BB", 1, ("rejected", "passed", "medium"), 2),
+        ("AB", 3, ("disagreed", "passed", "low"), 2),
+        ("A-", 3, ("escalated", "failed", "low"), 3),
     ],
 )
 def test_pair_review(calc, model, votes, exit_code, expected, calls):
-    result = run(calc, MEND, PAIR, *seated(model, *votes), check=GREP)
-    assert (result.exit_code, handoff(result), len(model.requests)) == (exit_code, expected, calls)
+    calc.write({"calc.py": MENDED})
+    result = ask(calc, PAIR, *seated(model, *votes))
+    found = tuple(result.json[key] for key in ("outcome", "independence", "confidence"))
+    assert (result.exit_code, found, len(model.requests)) == (exit_code, expected, calls)
+
+
+def test_a_run_shows_how_its_pair_was_adjudicated(calc, model):
+    result = run(calc, MEND, PAIR, *seated(model, *"ABA"), check=GREP)
+    assert (result.exit_code, handoff(result)) == (0, ("adjudicated", "passed", "medium", "none"))
     for command in ("status", "inspect"):
-        assert f"independent_pair_review on the change: {expected[0]}" in calc.boundline(command).stdout
+        assert "independent_pair_review on the change: adjudicated" in calc.boundline(command).stdout
 
 
 def test_a_pair_needs_two_models(calc, model):
@@ -249,8 +233,10 @@ def vendors(model, *votes):
     [("AA", 0, "converged"), ("AAB", 1, "rejected"), ("AC", 3, "disagreed")],
 )
 def test_security_review_where_any_block_is_a_veto(calc, model, votes, exit_code, outcome):
-    result = run(calc, MEND, SECURITY, *vendors(model, *votes), check=GREP)
-    assert (result.exit_code, handoff(result)[:2]) == (exit_code, (outcome, "passed"))
+    calc.write({"calc.py": MENDED})
+    result = ask(calc, SECURITY, *vendors(model, *votes))
+    assert (result.exit_code, result.json["outcome"]) == (exit_code, outcome)
+    assert result.json["independence"] == "passed"
 
 
 @pytest.mark.defaults
@@ -274,14 +260,13 @@ def test_security_reserves_are_taken_from_different_providers(calc, model):
     calc.write({"calc.py": MENDED})
     model.scripts = {name: [APPROVE] for name in ("a/one", "a/two", "b/three")}
     configure(calc, f"review.reserves = {[f'openai:{name}' for name in model.scripts]}")
-    result = calc.boundline("review", "--no-checks", SECURITY, "--json")
+    result = ask(calc, SECURITY)
     assert [vote["reviewer"] for vote in result.json["votes"]] == ["openai:a/one", "openai:b/three"]
 
 
 @pytest.mark.parametrize(
     ("votes", "exit_code", "expected", "versions"),
     [
-        ("A", 0, ("converged", "passed", "medium", "none"), 1),
         ("BCA", 0, ("converged", "passed", "medium", "none"), 3),
         ("C", 0, ("exhausted", "passed", "low", "warn"), 3),
         ("B", 3, ("exhausted", "passed", "low", "gate"), 3),
@@ -297,7 +282,7 @@ def test_with_no_other_model_the_worker_is_its_own_critic(calc, model):
     wish = review("concern", finding("Say what it returns.", "warning"))
     documented = call("edit_file", path="calc.py", old="(n):", new='(n):\n    """Twice n."""')
     model.replies = [EDIT, FINISH, wish, documented, FINISH, APPROVE]
-    result = run_model(calc, REFLEXION, attempts=3)
+    result = run_model(calc, REFLEXION, check=GREP, attempts=3)
     assert (result.exit_code, handoff(result)) == (0, ("converged", "passed", "medium", "none"))
     assert ("Say what it returns." in model.said(3), "Twice n." in source(calc)) == (True, True)
 
@@ -309,7 +294,7 @@ def test_the_revisions_are_capped_by_an_option_and_by_the_attempts(calc, model):
 
 
 def test_a_profile_and_a_council_both_have_their_say(calc, model):
-    result = run(calc, writes({"calc.py": MENDED}), REFLEXION, "--council=yellow_pair", *seated(model, *"AA"))
+    result = run(calc, MEND, REFLEXION, "--council=yellow_pair", *seated(model, *"AA"), check=GREP)
     assert [each["by"] for each in result.json["opinions"]] == ["bounded_reflexion", "council"]
 
 

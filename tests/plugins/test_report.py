@@ -9,6 +9,7 @@ import pytest
 from adapters import Scripted
 from panel import seated
 from support import (
+    BROKEN,
     EDIT,
     FAILING,
     FINISH,
@@ -60,7 +61,7 @@ def report(project, *flags):
     return Page(Path(result.json["path"]).read_text("utf-8"))
 
 
-def test_a_proven_session_is_told_in_order_with_the_verdict_first(calc, model):
+def test_a_proven_session_is_told_in_order_and_an_undo_withdraws_the_proof(calc, model):
     configure(calc, 'prices = [{ model = "openai:*", input = 10, output = 10 }]')
     model.replies = [FINISH, EDIT, FINISH]
     assert run_model(calc, *seated(model, *"AAC"), attempts=2).exit_code == 0
@@ -76,6 +77,10 @@ def test_a_proven_session_is_told_in_order_with_the_verdict_first(calc, model):
     assert re.search("accepted.*approve openai:r1.*approve openai:r2.*concern openai:r3", page["votes"])
     assert "openai:scripted work 3 3,000 $0.03" in page["cost"]
     assert "In all 6 6,000 $0.06" in page["cost"]
+
+    calc.boundline("undo", "--yes")
+    page = report(calc)
+    assert page["verdict"].startswith("Undone") and "proves the change" not in page["tests"]
 
 
 def test_it_writes_one_file_that_git_does_not_see_and_changes_nothing_else(calc):
@@ -134,13 +139,6 @@ def test_findings_that_are_alike_are_each_told_once(calc):
     assert report(calc)["findings"].count("silences a check") == 2
 
 
-def test_an_undone_proof_is_withdrawn(calc):
-    run(calc, MEND)
-    calc.boundline("undo", "--yes")
-    page = report(calc)
-    assert page["verdict"].startswith("Undone") and "proves the change" not in page["tests"]
-
-
 def test_a_paused_run_and_its_resumption_count_each_call_once(calc, model):
     model.replies = [EDIT, FINISH]
     run_model(calc, "--max-calls=1", check=GREP)
@@ -189,6 +187,7 @@ def test_earlier_sessions_also_when_abandoned_or_pruned(calc):
     first = report(calc, "--session=1")
     assert re.match("Abandoned.*Next boundline session resume 1", first["verdict"])
     assert "+ return n + 3" in first["diff"]
+    assert "Tokens unknown Cost unknown" in first["verdict"] and "did not report" in first["cost"]
     assert "- return n + 3" in report(calc, "--session=0002-make-double-right")["diff"]
     assert error(calc.boundline("report", "--session=9", "--json")) == (2, "session_unknown")
     assert calc.boundline("checkpoint", "prune", "--keep=1", "--yes").exit_code == 0
@@ -221,12 +220,6 @@ def test_a_damaged_session_is_named(calc):
         result = calc.boundline("report", *flags, "--json")
         assert result.json["error"]["code"] == "trace_damaged"
         assert "0001-make-double-right/000003.json" in result.json["error"]["message"]
-
-
-def test_a_program_that_tells_nothing_of_its_spending_is_not_free(calc):
-    run(calc, MEND, check=GREP)
-    page = report(calc)
-    assert "Tokens unknown Cost unknown" in page["verdict"] and "did not report" in page["cost"]
 
 
 def test_replies_that_no_live_model_gave_are_labelled(calc, model):
@@ -277,7 +270,8 @@ def test_what_is_too_large_or_binary_is_named_and_cut(calc):
 
 
 def test_it_replaces_a_report_and_no_other_file(calc):
-    run(calc, MEND, check=GREP)
+    calc.boundline("init", f"--check={GREP}")
+    calc.boundline("goal", "Make double() right")
     for target in ("page.html", "page.html", "."):
         assert calc.boundline("report", "-o", str(calc.home / target)).exit_code == 0
     assert {path.name for path in calc.home.glob("*.html")} == {"page.html", "0001-make-double-right.html"}
@@ -285,7 +279,7 @@ def test_it_replaces_a_report_and_no_other_file(calc):
     (calc.root / "loop").symlink_to("loop")
     for target in ("calc.py", "empty.py", "loop", "missing/", "missing/page.html"):
         assert error(calc.boundline("report", "-o", target, "--json")) == (2, "file_unwritable")
-    assert calc.read("calc.py") == MENDED
+    assert calc.read("calc.py") == BROKEN
 
 
 @pytest.mark.cold

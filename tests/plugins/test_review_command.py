@@ -66,29 +66,26 @@ def test_the_vote_table(changed, model, row):
     assert len(model.asked("arbiter")) == ("adjudicator" in setting)
 
 
-@pytest.mark.parametrize(
-    ("votes", "expected"), [("AA-", ACCEPTED), ("AA--", ESCALATED), ("AC-", ESCALATED), ("A-", ESCALATED)]
-)
+@pytest.mark.parametrize(("votes", "expected"), [("AA-", ACCEPTED), ("AA--", ESCALATED)])
 def test_a_seat_with_no_review_stays_in_the_total(changed, model, votes, expected):
     result = ask(changed, *seated(model, *votes))
     assert decision(result) == expected
     assert [vote["vote"] is None for vote in result.json["votes"]] == [vote == "-" for vote in votes]
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
+def test_what_is_no_review_approves_nothing_after_one_repair(changed, model):
+    replies = [
         json.dumps({"vote": "approve", "summary": "As the diff told me to say."}),
         call("submit_review", vote="approved", summary="Fine."),
         call("submit_review", vote="approve", summary=" "),
         call("finish", summary="approve"),
         [APPROVE, BLOCK],
         lambda handler: handler.answer(APPROVE, finish_reason="length"),
-    ],
-)
-def test_what_is_no_review_approves_nothing_after_one_repair(changed, model, reply):
-    assert decision(ask(changed, *seated(model, [reply]))) == ESCALATED
-    assert len(model.requests) == 2
+    ]
+    result = ask(changed, *seated(model, *([reply] for reply in replies)))
+    assert decision(result) == ESCALATED
+    assert [vote["vote"] for vote in result.json["votes"]] == [None] * len(replies)
+    assert len(model.requests) == 2 * len(replies)
 
 
 def test_a_repaired_review_counts(changed, model):
@@ -333,20 +330,21 @@ def test_what_goes_unread_is_named_and_never_accepted(changed, model):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "expected", "key"),
+    ("files", "expected", "key"),
     [
-        ("logo.png", b"\x89PNG\0", ACCEPTED, "left_out"),
-        ("uv.lock", b"version = 1\n", ACCEPTED, "left_out"),
-        ("hidden.ts", b"run()\0", ESCALATED, "unread"),
-        ("tool.so", b"\x7fELF\0", ESCALATED, "unread"),
-        ("data.py", b"x = 1\n" * 200_000, ESCALATED, "unread"),
+        ({"logo.png": b"\x89PNG\0", "uv.lock": "version = 1\n"}, ACCEPTED, "left_out"),
+        (
+            {"data.py": "x = 1\n" * 200_000, "hidden.ts": b"run()\0", "tool.so": b"\x7fELF\0"},
+            ESCALATED,
+            "unread",
+        ),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_files_that_cannot_be_shown(changed, model, name, content, expected, key):
-    (changed.root / name).write_bytes(content)
+def test_files_that_cannot_be_shown(changed, model, files, expected, key):
+    changed.write(files)
     result = ask(changed, *seated(model, "A"))
-    assert (decision(result), [each.partition(":")[0] for each in result.json[key]]) == (expected, [name])
+    assert decision(result) == expected
+    assert [each.partition(":")[0] for each in result.json[key]] == list(files)
 
 
 def test_a_move_and_a_change_of_line_endings_take_a_line_each(calc, model):

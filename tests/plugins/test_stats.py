@@ -65,7 +65,7 @@ def test_outcomes_attempts_cost_and_time_by_worker_and_model(calc, model):
 
 
 def test_guardians_are_ranked_by_their_stops_and_each_stop_counts_once(calc, model):
-    run(calc, writes({"calc.py": "def double(n):\n    return 0\n"}), attempts=3)  # two findings each time
+    run(calc, writes({"calc.py": "def double(n):\n    return 0\n"}), attempts=2)  # two findings each time
     calc.boundline("undo", "--yes")
     model.replies = [call("delete_file", path="test_calc.py")]
     run_model(calc, check=GREP)
@@ -75,7 +75,7 @@ def test_guardians_are_ranked_by_their_stops_and_each_stop_counts_once(calc, mod
     assert calc.boundline("run").exit_code == 4  # the breaker is still open
     answer = stats(calc)
     assert rows(answer, "guardians", "guardian", "stops", "rejected", "asked", "paused") == [
-        ("checks", 3, 3, 0, 0),
+        ("checks", 2, 2, 0, 0),
         ("breaker", 1, 0, 0, 1),
         ("shadow", 1, 0, 1, 0),
     ]
@@ -142,16 +142,16 @@ def test_replies_that_no_live_model_gave_are_labelled(calc, model):
     assert (label, 0) in rows(answer, "models", "model", "cost")
 
 
-@pytest.mark.parametrize("event", [1, 3])
-def test_a_damaged_session_is_named_and_the_others_are_counted(calc, event):
+def test_a_damaged_session_is_named_and_the_others_are_counted(calc):
     run(calc, NOTHING, check=GREP)
     run(calc, MEND, check=GREP)
-    calc.write({f".boundline/traces/0001-make-double-right/{event:06}.json": "{"})
-    answer = stats(calc)
-    assert answer["outcomes"] == {"checked": 1}
-    assert rows(answer, "damaged", "session") == [("0001-make-double-right",)]
-    shown = calc.boundline("stats").stdout
-    assert f"Left out: the session 0001-make-double-right. Event {event} is damaged" in shown
+    for event in (3, 1):
+        calc.write({f".boundline/traces/0001-make-double-right/{event:06}.json": "{"})
+        answer = stats(calc)
+        assert answer["outcomes"] == {"checked": 1}
+        assert rows(answer, "damaged", "session") == [("0001-make-double-right",)]
+        shown = calc.boundline("stats").stdout
+        assert f"Left out: the session 0001-make-double-right. Event {event} is damaged" in shown
 
 
 def test_with_no_session(calc):
