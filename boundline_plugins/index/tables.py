@@ -41,8 +41,10 @@ def connect(**settings: str | int) -> Iterator[Database]:
     import duckdb
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    config = {**offline, "temp_directory": "", **settings}
-    with translating_errors(), duckdb.connect(config=config) as database:
+    with (
+        translating_errors(),
+        duckdb.connect(config={**offline, "temp_directory": "", **settings}) as database,
+    ):
         database.execute("SET enable_progress_bar = false")
         yield database
 
