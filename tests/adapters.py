@@ -4,8 +4,10 @@ import json
 import shlex
 import sys
 
-from support import UNITTEST
+import tomlkit
+from support import GREP
 
+CONFIG = ".boundline/config.toml"
 _PROGRAM = """
 import json, os, pathlib, sys, time
 
@@ -49,6 +51,10 @@ print(json.dumps({"success": True, "data": data}, indent=1))
 """
 
 
+def write_config(project, check=GREP, **tables):
+    project.write({CONFIG: tomlkit.dumps({"version": 1, "checks": [check], **tables})})
+
+
 class Scripted:
     """Python for `describe`, `preflight`, `plan`, `run` or `hook` may change `data`, or do anything else."""
 
@@ -69,15 +75,19 @@ class Scripted:
         lists = {"declared_stage_overrides": stages, "leased_stages": stages if leased else []}
         return self.does(manifest=lists | manifest)
 
-    def add(self, *flags, check=UNITTEST, **options):
-        self._project.boundline("init", f"--check={check}")
-        return self._project.boundline(
-            "adapter", "add", "custom", "--command", self.command, *flags, "--json", **options
-        )
+    def add(self, *flags, **options):
+        """Go through `adapter add`, and forget the calls that it makes if it succeeds."""
+        if not (self._project.root / CONFIG).exists():
+            write_config(self._project)
+        words = ["adapter", "add", "custom", "--command", self.command, *flags, "--json"]
+        added = self._project.boundline(*words, **options)
+        if added.exit_code == 0:
+            (self._folder / "calls").unlink()
+        return added
 
-    def select(self, *flags, **options):
-        assert (added := self.add(*flags, **options)).exit_code == 0, added
-        (self._folder / "calls").unlink()
+    def select(self, check=GREP, **settings):
+        """Write what `adapter add` would."""
+        write_config(self._project, check, adapter={"name": "acme", "command": self.command, **settings})
         return self
 
     def calls(self, verb=None):

@@ -21,7 +21,7 @@ LARGEST_PLAN = 1_000_000
 def give_context(
     folder: str, stage: str, task: Task, steps: Sequence[tuple[Step, str]], services: Services
 ) -> list[str]:
-    """The same for a program, and for a model or a person."""
+    """Write the context as JSON for a program, and as Markdown for a model or a person. Return both paths."""
     facts = {
         "version": 1,
         "stage": stage,
@@ -31,11 +31,12 @@ def give_context(
         "findings": dump(list(task.findings)),
         "plan_file": f"{folder}/{PLAN_NAME}",
     }
-    listing = "".join(f"{n}. [{outcome}] {step.intent}\n" for n, (step, outcome) in enumerate(steps, 1))
-    text = task_text(attrs.evolve(task, step=None)) + f"\n# The plan\n\n{listing}" * bool(steps)
-    for path, content in zip(context_in(folder), (json.dumps(facts, indent=2), text), strict=True):
-        put(path, content, services)
-    return context_in(folder)
+    text = task_text(attrs.evolve(task, step=None))
+    if steps:
+        text += "\n# The plan\n\n"
+        text += "".join(f"{n}. [{outcome}] {step.intent}\n" for n, (step, outcome) in enumerate(steps, 1))
+    facts_path, text_path = context_in(folder)
+    return [put(facts_path, json.dumps(facts, indent=2), services), put(text_path, text, services)]
 
 
 def context_in(folder: str) -> list[str]:
@@ -47,7 +48,8 @@ def described(steps: Sequence[tuple[Step, str]]) -> list[Message]:
 
 
 def put(path: str, text: str, services: Services) -> str:
-    (file := services.root / path).parent.mkdir(parents=True, exist_ok=True)
+    file = services.root / path
+    file.parent.mkdir(parents=True, exist_ok=True)
     file.unlink(missing_ok=True)  # it may have become a link
     file.write_text(text, encoding="utf-8", errors="replace")
     return path

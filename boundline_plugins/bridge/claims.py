@@ -15,7 +15,7 @@ from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.bridge import artifacts
 from boundline_plugins.bridge.keeping import Keeper
 from boundline_plugins.bridge.leasing import Host, OpenAttempt
-from boundline_plugins.bridge.offering import TEST, Offer, advice_in, brief
+from boundline_plugins.bridge.offering import TEST, Offer, abridged, advice_in
 from boundline_plugins.bridge.wire import Failure, Message
 
 BLOCKED = "adapter_blocked"
@@ -25,7 +25,8 @@ MOST_DOCUMENTS = 20
 class Claim:
     def __init__(self, owner: Owner, offer: Offer, flow: Flow, services: Services) -> None:
         self._owner, self._offer, self._flow, self._services = owner, offer, flow, services
-        self._is_leased, self._keeper = owner.needs_worker, Keeper(offer.connection.services)
+        self._is_leased = owner.needs_worker
+        self._keeper = Keeper(offer.connection.services)
         self._keeper.take_back()  # what an interruption has left
         began = services.events("session.started", source="core")[0]
         self._run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
@@ -36,8 +37,8 @@ class Claim:
 
     def plan(self) -> None:
         flow = self._flow
-        task = flow.task()
-        with self._without_fallback(under_way := OpenAttempt(flow, self._services)):
+        task, under_way = flow.task(), OpenAttempt(flow, self._services)
+        with self._without_fallback(under_way):
             answer = self._execute(task, under_way)
             produced = answer["produced_artifacts"]
             plan = artifacts.plan_among(produced, self._services.root)
@@ -65,7 +66,7 @@ class Claim:
         title = f"The request to the adapter, for the stage {stage}"
         made = sum(each.summary == title for each in services.events("effect.finished", source="core"))
         number = services.remember(title, Message, lambda _: self._request(made + 1))["stage_attempt"]
-        folder = f"{self._folder}/{stage}-{number}"
+        folder = self._folder_of(number)
         artifacts.give_context(folder, stage, task, flow.steps, services)
         request = self._request(number) | {"config_values": self._offer.values}
         serve = Host(stage, flow, services, under_way, self._keeper).serve if self._is_leased else None
@@ -84,25 +85,26 @@ class Claim:
             raise self._stopped(answer, under_way)
         return answer
 
+    def _folder_of(self, number: int) -> str:
+        return f"{self._folder}/{self._owner.stage}-{number}"
+
     def _request(self, number: int) -> Message:
-        """As it is traced."""
-        stage = self._owner.stage
+        """The request of one call as it is traced, with its secret values hidden."""
         return {
             "run_id": self._run_id,
-            "stage_key": stage,
+            "stage_key": self._owner.stage,
             "stage_attempt": number,
             "workspace_ref": str(self._services.root),
             "adapter_id": self._offer.adapter_id,
             "config_values": self._offer.fields.for_the_trace(self._offer.values),
-            "context_artifacts": artifacts.context_in(f"{self._folder}/{stage}-{number}"),
+            "context_artifacts": artifacts.context_in(self._folder_of(number)),
         }
 
     def _setbacks(self) -> int:
         attempts = self._services.events("attempt.finished", source="core")
         stops = self._services.events("state.changed", source="core")
-        return sum(each.data["outcome"] != "passed" for each in attempts) + sum(
-            each.data["reason"] == BLOCKED for each in stops
-        )
+        rejections = sum(each.data["outcome"] != "passed" for each in attempts)
+        return rejections + sum(each.data["reason"] == BLOCKED for each in stops)
 
     # Endings
 
@@ -137,15 +139,14 @@ class Claim:
         except Failure as failure:
             next_command = TEST
             if failure.note == "deadline_exceeded":
-                next_command = (
-                    f"boundline config set adapter.timeout {2 * self._offer.connection.adapter.timeout:g}"
-                )
-            why = f"{str(failure)[0].upper()}{str(failure)[1:]}."
+                longer = 2 * self._offer.connection.adapter.timeout
+                next_command = f"boundline config set adapter.timeout {longer:g}"
+            cause = str(failure)
             raise self._failed(
                 under_way,
                 failure_class=failure.failure_class,
                 note=failure.note,
-                why=why,
+                why=f"{cause[0].upper()}{cause[1:]}.",
                 next_command=next_command,
             ) from None
 
@@ -176,29 +177,29 @@ class Claim:
 
     def _warnings(self, answer: Message) -> tuple[str, ...]:
         findings = [*answer.get("planning_findings", ()), *answer.get("remaining_blocking_findings", ())]
-        return brief(list(dict.fromkeys([*self._owner.warnings, *(each["summary"] for each in findings)])))
+        warnings = [*self._owner.warnings, *(each["summary"] for each in findings)]
+        return abridged(list(dict.fromkeys(warnings)))
 
     def _emit(self, hook: str) -> None:
         """Whatever becomes of it is traced, and changes no outcome."""
-        if hook not in self._offer.lists("declared_hook_subscriptions"):
+        if not self._offer.declares("declared_hook_subscriptions", hook):
             return
         services, name = self._services.branch(hook), self._owner.adapter
         payload = {"version": 1, "owner": dump(self._owner), "steps": artifacts.described(self._flow.steps)}
+        payload_ref = artifacts.put(f"{self._folder}/{hook}.json", json.dumps(payload, indent=2), services)
         request = {
             "run_id": self._run_id,
             "hook_key": hook,
             "stage_key": self._owner.stage,
             "stage_claimed": True,
             "workspace_ref": str(services.root),
-            "payload_ref": artifacts.put(
-                f"{self._folder}/{hook}.json", json.dumps(payload, indent=2), services
-            ),
+            "payload_ref": payload_ref,
         }
         try:
             answer = self._offer.connection.call("emit-hook", request, services=services)
         except Failure as failure:
             answer = {"status": "failed", "summary": f"{failure} ({failure.failure_class})."}
-        told = f"{name}, hook {hook}, {answer['status']}: {gist(answer['summary'], 200)}"
-        services.record(
-            "hook", told * (answer["status"] in ("warning", "failed")), request=request, answer=answer
-        )
+        told = ""
+        if answer["status"] in ("warning", "failed"):
+            told = f"{name}, hook {hook}, {answer['status']}: {gist(answer['summary'], 200)}"
+        services.record("hook", told, request=request, answer=answer)

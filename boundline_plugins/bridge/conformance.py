@@ -13,7 +13,8 @@ import click
 
 from boundline_core.api import Adapter, BoundlineError, Exit, Line, Output, Workspace, command, open_workspace
 from boundline_plugins._shared.wording import count
-from boundline_plugins.bridge.connection import command_line, connected
+from boundline_plugins.bridge.connection import CUSTOM, command_line, connected
+from boundline_plugins.bridge.offering import TRUST
 from boundline_plugins.bridge.trials import Trials
 
 _SAMPLE = {
@@ -52,37 +53,42 @@ def test(
     values |= {key: value for key, _, value in (each.partition("=") for each in given)}
     with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
         root = Path(scratch, "a scratch wörkspace")  # as real paths are
-        if source:
-            left_out = shutil.ignore_patterns(".git", ".boundline", ".venv", "node_modules")
-            with contextlib.suppress(
-                shutil.Error
-            ):  # which tells of sockets and the like, after all else is copied
-                shutil.copytree(source, root, symlinks=True, ignore=left_out)
-        else:
-            root.mkdir()
-            for path, text in _SAMPLE.items():
-                (root / path).write_text(text)
-        for words in (["init", "--quiet"], ["add", "--all"]) if shutil.which("git") else ():
-            subprocess.run(["git", *words], cwd=root, env={"PATH": os.environ["PATH"]}, capture_output=True)
+        _fill(root, source)
         with connected(Workspace(root), attrs.evolve(adapter, timeout=timeout)) as connection:
             results = Trials(connection, values, goal).all()
     lines: list[str | Line] = []
     for result in results:
         lines.append(Line(f"{result.outcome:<8} {result.name}", _COLORS[result.outcome]))
-        lines += [
-            f"         {text}" for text in (result.detail, result.fix and f"Change: {result.fix}") if text
-        ]
+        if result.detail:
+            lines.append(f"         {result.detail}")
+        if result.fix:
+            lines.append(f"         Change: {result.fix}")
     failed = sum(result.outcome == "failed" for result in results)
     verdict = f"It does not conform: {count(failed, 'check')} failed." if failed else "It conforms."
     data = {"conforms": not failed, "checks": [result._asdict() for result in results]}
     return Output(data, [*lines, Line(verdict, bold=True)], Exit.REJECTED if failed else Exit.DONE)
 
 
+def _fill(root: Path, source: Path | None) -> None:
+    """Make the scratch workspace, as a copy of `source` or else with a small sample."""
+    if source:
+        left_out = shutil.ignore_patterns(".git", ".boundline", ".venv", "node_modules")
+        with contextlib.suppress(shutil.Error):  # for sockets and the like, once all else is copied
+            shutil.copytree(source, root, symlinks=True, ignore=left_out)
+    else:
+        root.mkdir()
+        for path, text in _SAMPLE.items():
+            (root / path).write_text(text)
+    if shutil.which("git"):
+        for words in (["init", "--quiet"], ["add", "--all"]):
+            subprocess.run(["git", *words], cwd=root, env={"PATH": os.environ["PATH"]}, capture_output=True)
+
+
 def _subject(name: str | None, program: str | None) -> tuple[Adapter, dict[str, object]]:
+    """The adapter to test, and the values that are saved for it."""
     if (name or program or "").strip():
-        return Adapter(
-            name=name or "custom", command=program and _anchored(command_line(program, ()), Path())
-        ), {}
+        line = _anchored(command_line(program, ()), Path()) if program else None
+        return Adapter(name=name or CUSTOM, command=line), {}
     workspace = open_workspace()
     adapter = workspace.rules().settings.adapter
     if not adapter.name:
@@ -90,10 +96,10 @@ def _subject(name: str | None, program: str | None) -> tuple[Adapter, dict[str, 
         raise BoundlineError(
             message, code="no_adapter_selected", next_command="boundline adapter test --command CMD"
         )
-    workspace.require_trust("adapter", "boundline adapter show --trust")
-    return attrs.evolve(
-        adapter, command=adapter.command and _anchored(adapter.command, workspace.root)
-    ), dict(adapter.values)
+    workspace.require_trust("adapter", TRUST)
+    if adapter.command:
+        adapter = attrs.evolve(adapter, command=_anchored(adapter.command, workspace.root))
+    return adapter, dict(adapter.values)
 
 
 def _anchored(line: str, folder: Path) -> str:

@@ -1,12 +1,12 @@
 """The four calls to an adapter, each a process of its own."""
 
 import contextlib
+import json
 import os
 import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from json import dumps
 from pathlib import Path
 
 import click
@@ -17,6 +17,7 @@ from boundline_plugins.bridge import wire
 from boundline_plugins.bridge.masking import HIDDEN, Masker
 from boundline_plugins.bridge.wire import Failure, Message
 
+CUSTOM = "custom"  # stands for the name of an adapter that is given by its command
 BRIEF_SECONDS = 30  # for any call but `execute-stage`
 
 
@@ -33,7 +34,7 @@ def command_line(program: str, arguments: Sequence[str]) -> str:
 
 @contextlib.contextmanager
 def connected(workspace: Workspace, adapter: Adapter) -> Iterator["Connection"]:
-    """For a command, with no session."""
+    """A connection for a command, which has no session."""
     bridge = workspace.plugins().get(Service, "bridge")
     with workspace.visit(only=True, traced=False) as visitor, visitor.services(bridge) as services:
         try:
@@ -56,18 +57,15 @@ class Connection:
             cause = f"it speaks {gist(manifest['protocol_line'], 60)!r}, and not {wire.PROTOCOL}"
             fix = f'Set `protocol_line` to "{wire.PROTOCOL}".'
             raise Failure("compatibility", "incompatible_protocol", cause, fix)
-        if not any(
-            wire.TRANSPORT.items() <= each.items() for each in manifest.get("supported_transports", ())
-        ):
-            fix = f"Put {dumps(wire.TRANSPORT)} in `supported_transports`."
+        transports = manifest.get("supported_transports", ())
+        if not any(wire.TRANSPORT.items() <= each.items() for each in transports):
+            fix = f"Put {json.dumps(wire.TRANSPORT)} in `supported_transports`."
             raise Failure("compatibility", "unsupported_transport", "it does not offer JSON over stdio", fix)
-        keys = [field["field_key"] for field in manifest["required_config_fields"]]
-        if len(set(keys)) < len(keys):
+        fields = manifest["required_config_fields"]
+        if len({field["field_key"] for field in fields}) < len(fields):
             fix = "Give each of `required_config_fields` a `field_key` of its own."
             raise Failure("manifest", "invalid_manifest", "it declares a field twice", fix)
-        self.masker.keys = [
-            field["field_key"] for field in manifest["required_config_fields"] if field["secret"]
-        ]
+        self.masker.secret_keys = [field["field_key"] for field in fields if field["secret"]]
         return manifest
 
     def preflight(self, values: list[Message], **more: object) -> Message:
@@ -98,9 +96,9 @@ class Connection:
         services, adapter = services or self.services, self.adapter
         timeout = adapter.timeout if verb == "execute-stage" else min(adapter.timeout, BRIEF_SECONDS)
         result = services.effects.call(
-            [*self.words(), verb],
+            [*self._words(), verb],
             title=f"adapter {adapter.name}: {verb}",
-            stdin=dumps(wire.checked(request, f"{verb}-request", "the request")) if request else "",
+            stdin=json.dumps(wire.checked(request, f"{verb}-request", "the request")) if request else "",
             timeout=timeout,
             pass_env=adapter.pass_env,
             scratch=scratch,
@@ -109,29 +107,33 @@ class Connection:
             writes=verb not in ("describe", "preflight"),
         )
         if notes := list(wire.notes_in(result.stderr)):
-            more = f" (and {len(notes) - 1:,} more)" * (len(notes) > 1)
-            told = gist(
-                f"{notes[0].get('severity', 'note')}: {notes[0].get('message', dumps(notes[0]))}", 200
-            )
-            services.record("stderr", f"{adapter.name}, {verb}, {told}{more}", verb=verb, lines=notes)
+            services.record("stderr", f"{adapter.name}, {verb}, {_gist_of(notes)}", verb=verb, lines=notes)
         return wire.answer_in(result, verb, timeout)
 
-    def words(self) -> list[str]:
+    def _words(self) -> list[str]:
         """The program and its first arguments."""
-        fix = "Install it, or give its path."
         try:
             if not self.adapter.command:
                 module = self.services.installed("adapters", str(self.adapter.name))
                 return [sys.executable, "-P", "-m", module]  # with -P, no file of the workspace is imported
             program, *arguments = shlex.split(self.adapter.command)
         except BoundlineError as error:
-            raise wire.transport_failure("unavailable_binary", str(error).rstrip("."), fix) from None
+            raise _unavailable(str(error).rstrip(".")) from None
         except ValueError as error:
-            raise wire.transport_failure(
-                "unavailable_binary", f"its command has {str(error).lower()}", fix
-            ) from None
+            raise _unavailable(f"its command has {str(error).lower()}") from None
         program = os.path.expanduser(program)  # noqa: PTH111 (a path would lose its ./)
-        if not shutil.which(place := str(self.services.root / program) if "/" in program else program):
-            cause = f"{program} is not executable" if Path(place).is_file() else f"{program} was not found"
-            raise wire.transport_failure("unavailable_binary", cause, fix)
+        place = str(self.services.root / program) if "/" in program else program
+        if not shutil.which(place):
+            is_there = Path(place).is_file()
+            raise _unavailable(f"{program} is not executable" if is_there else f"{program} was not found")
         return [program, *arguments]
+
+
+def _unavailable(cause: str) -> Failure:
+    return wire.transport_failure("unavailable_binary", cause, "Install it, or give its path.")
+
+
+def _gist_of(notes: Sequence[Message]) -> str:
+    first, *rest = notes
+    told = gist(f"{first.get('severity', 'note')}: {first.get('message', json.dumps(first))}", 200)
+    return f"{told} (and {len(rest):,} more)" if rest else told

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from boundline_plugins._shared import attempts, schemas
 from boundline_plugins._shared.kinds import is_document
 from boundline_plugins.bridge import artifacts, wire
 from boundline_plugins.bridge.keeping import Keeper
+from boundline_plugins.bridge.offering import earlier_owners
 from boundline_plugins.bridge.wire import Message
 
 OPS = {"plan": ("status", "draft"), "run": ("status", "next", "work", "verify")}
@@ -66,53 +68,60 @@ class OpenAttempt(contextlib.ExitStack):
             passed = self.end(self.outcome or said)
 
 
-def serving(answer: Callable[[Message], Message], most: int) -> Callable[[str], str]:
+def serving(answer: Callable[[Message], Message], most_attempts: int) -> Callable[[str], str]:
     """From a line to a line. What `answer` refuses goes back as an error envelope."""
-    requests = iter(range(most))
+    most, numbers = SPARE_REQUESTS + REQUESTS_PER_ATTEMPT * most_attempts, itertools.count(1)
 
     def serve(line: str) -> str:
-        if next(requests, None) is None:
+        if next(numbers) > most:
             cause = f"it made over {most:,} requests on its lease"
             raise wire.protocol_error("lease_overused", cause, "Stop once `next` gives no step.")
         try:
-            try:
-                request = schemas.parse_json(line, wire.schema("lease-request"))
-            except ValueError as error:
-                raise EffectError(f"That is no request: {error}.", code="bad_request") from None
-            return json.dumps({"success": True, "data": answer(request)})
+            return json.dumps({"success": True, "data": answer(_request_in(line))})
         except EffectError as refusal:
             return json.dumps({"success": False, "error": {"code": refusal.code, "message": str(refusal)}})
 
     return serve
 
 
+def _request_in(line: str) -> Message:
+    try:
+        return dict(schemas.parse_json(line, wire.schema("lease-request")))
+    except ValueError as error:
+        raise EffectError(f"That is no request: {error}.", code="bad_request") from None
+
+
 class Host:
-    """For one call."""
+    """Answers the requests of one call."""
 
     def __init__(
         self, stage: str, flow: Flow, services: Services, under_way: OpenAttempt, keeper: Keeper
     ) -> None:
-        self._keeper = keeper
-        self._flow, self._services, self._under_way = flow, services, under_way
+        self._flow, self._services, self._under_way, self._keeper = flow, services, under_way, keeper
         self._drafts = Counter[str]()
         self._ops = OPS[stage]
-        self.serve = serving(
-            self._answer, SPARE_REQUESTS + REQUESTS_PER_ATTEMPT * services.settings.max_attempts
-        )
+        self.serve = serving(self._answer, services.settings.max_attempts)
 
     def _answer(self, request: Message) -> Message:
-        if request["op"] not in self._ops:
-            raise EffectError(f"This stage offers only {', '.join(self._ops)}.", code="bad_request")
-        if request["op"] in ("work", "verify") and not self._flow.has_open_steps:
-            raise EffectError("Every step has passed.", code="no_open_step")
-        answer: Message = getattr(self, f"_{request['op']}")(request)
-        return answer
+        match request["op"]:
+            case op if op not in self._ops:
+                raise EffectError(f"This stage offers only {', '.join(self._ops)}.", code="bad_request")
+            case "status":
+                return self._status()
+            case "next":
+                return self._next()
+            case "work" | "verify" if not self._flow.has_open_steps:
+                raise EffectError("Every step has passed.", code="no_open_step")
+            case "work":
+                return self._work()
+            case "verify":
+                return self._verify()
+        return self._draft(request)
 
-    def _status(self, request: Message) -> Message:
+    def _status(self) -> Message:
         services, problem = self._services, None
         changed = {event.data["step"]: event.data["changed"] for event in services.events("judging")}
-        routes = (event.data["owners"][0] for event in services.events("stage.routed", source="core"))
-        planners = [owner["source"] for owner in routes if owner["stage"] == "plan"]
+        planners = [owner["source"] for owner in earlier_owners("plan", services)]
         try:
             self._flow.require_worker()
         except BoundlineError as error:
@@ -128,23 +137,21 @@ class Host:
     def _wrote_since_pass(self) -> bool:
         """Whether the adapter has changed a file since the latest step passed, as for its bookkeeping."""
         for event in reversed(self._services.events_after(0)):
-            if event.kind == "restore.finished" or (event.kind, event.data.get("outcome")) == (
-                "attempt.finished",
-                "passed",
-            ):
+            is_pass = event.kind == "attempt.finished" and event.data.get("outcome") == "passed"
+            if is_pass or event.kind == "restore.finished":
                 break
             if "/adapter/call-" in event.data.get("key", "") and event.data.get("edits"):
                 return True
         return False
 
-    def _next(self, request: Message) -> Message:
+    def _next(self) -> Message:
         if not self._flow.has_open_steps:
             return {"step": None}
         task = self._under_way.begin()
         step = {"number": task.number, **dump(task.step)}
         return {"step": step, "attempt": task.attempt, "findings": dump(list(task.findings))}
 
-    def _work(self, request: Message) -> Message:
+    def _work(self) -> Message:
         if self._under_way.outcome:
             raise EffectError("The worker has made this attempt. Ask to `verify` it.", code="bad_request")
         self._require_worker()
@@ -153,7 +160,7 @@ class Host:
         with self._keeper.keeping(self._flow.paperwork - set(step.files)):
             return dict(dump(self._under_way.work()))
 
-    def _verify(self, request: Message) -> Message:
+    def _verify(self) -> Message:
         number = self._under_way.begin().number
         passed = self._under_way.end(self._under_way.outcome or Outcome())
         return {
@@ -164,9 +171,8 @@ class Host:
 
     def _draft(self, request: Message) -> Message:
         flow, root = self._flow, self._services.root
-        files, documents = (
-            tuple(artifacts.inside(request.get(key, ()), root)) for key in ("files", "documents")
-        )
+        files = tuple(artifacts.inside(request.get("files", ()), root))
+        documents = tuple(artifacts.inside(request.get("documents", ()), root))
         self._require_worker()
         flow.note_paperwork(filter(is_document, files))
         step = Step(intent=request["instructions"], files=files, documents=documents)

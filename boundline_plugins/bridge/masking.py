@@ -26,24 +26,25 @@ _NO_PROSE = (
 class Masker:
     def __init__(self, services: Services) -> None:
         self._services, self._values = services, set[str]()
-        self.keys: Collection[str] = ()  # of the secret fields
+        self.secret_keys: Collection[str] = ()
         self.unmasked: Any = None  # the latest stdout, if it was JSON
 
     def learn(self, value: Message) -> bool:
-        """Whether this configuration value is a secret one."""
-        if is_secret := isinstance(key := value.get("field_key"), str) and key in self.keys:
-            given = (value.get(slot) for slot in HIDDEN if slot != "bool_value")
-            for text in (str(each) for each in given if each and each != MASK):
-                self._values.add(text)
-                self._services.redactor.conceal({str(key): text})
-        return is_secret
+        """Mask this configuration value from now on, if it is a secret one. Return whether it is."""
+        key = value.get("field_key")
+        if not (isinstance(key, str) and key in self.secret_keys):
+            return False
+        for slot in ("string_value", "path_value", "int_value"):
+            if (given := value.get(slot)) and given != MASK:
+                self._values.add(str(given))
+                self._services.redactor.conceal({key: str(given)})
+        return True
 
     def __call__(self, result: CallResult) -> CallResult:
         try:
             self.unmasked = json.loads(result.stdout.removeprefix("\ufeff"))
-            masked = self._data(
-                self._data(self.unmasked)
-            )  # a value that is echoed late masks an early text too
+            # Twice, so that a value that is echoed late masks an early text too.
+            masked = self._data(self._data(self.unmasked))
             stdout = result.stdout if masked == self.unmasked else json.dumps(masked, ensure_ascii=False)
         except (ValueError, RecursionError):
             self.unmasked, stdout = None, self._text(result.stdout)

@@ -7,15 +7,17 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Owner
+from boundline_core.api import Owner, Services
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.bridge.connection import Connection
-from boundline_plugins.bridge.values import Fields
+from boundline_plugins.bridge.values import BadValue, Fields
 from boundline_plugins.bridge.wire import Failure, Message
 
 STAGES = ("plan", "run")
-SHOW, TEST = "boundline adapter show", "boundline adapter test"
+SHOW, TEST, REMOVE = "boundline adapter show", "boundline adapter test", "boundline adapter remove"
+TRUST = f"{SHOW} --trust"
 MOST_WARNINGS = 20
+_HARMLESS = re.compile(r"boundline (plan|run|status|adapter (show|set [\w.]+(=[\w./-]*)?))", re.ASCII)
 
 
 class Offer:
@@ -42,18 +44,19 @@ class Offer:
         assert isinstance(self.manifest, dict)
         return str(self.manifest["adapter_id"])
 
-    def lists(self, key: str) -> list[str]:
-        return self.manifest.get(key, []) if isinstance(self.manifest, dict) else []
+    def declares(self, key: str, name: str) -> bool:
+        """Whether `name` is in this list of the manifest."""
+        return isinstance(self.manifest, dict) and name in self.manifest.get(key, ())
 
     def owner(self, stage: str, *, asking: bool = True) -> Owner:
         """Without `asking` for a preflight, a stage that is declared is taken to be the adapter's."""
         if isinstance(self.manifest, Failure):
             owner = self._unusable(self.manifest)
-        elif stage in self.lists("declared_stage_overrides"):
+        elif self.declares("declared_stage_overrides", stage):
             owner = self._readiness if asking else self._declared("It declares the stage.")
         else:
             owner = self._built_in("undeclared_stage", f"The adapter {self.name} does not declare it.")
-        needs_worker = owner.source == "built_in" or stage in self.lists("leased_stages")
+        needs_worker = owner.source == "built_in" or self.declares("leased_stages", stage)
         return attrs.evolve(owner, stage=stage, needs_worker=needs_worker)
 
     @functools.cached_property
@@ -61,21 +64,20 @@ class Offer:
         fields = self.fields
         try:
             values = fields.defaults() | fields.held(self.connection.adapter.values)
-        except ValueError as error:
+        except BadValue as error:
             return self._unready(str(error), "invalid_config", SHOW)
         if missing := fields.missing(values):
-            return self._unready(
-                f"it has no value for {some(missing)}", "missing_required_config", setting(missing)
-            )
+            cause = f"it has no value for {some(missing)}"
+            return self._unready(cause, "missing_required_config", _command_to_set(missing))
         try:
             answer = self.connection.preflight(fields.on_the_wire(values))
         except Failure as failure:
             return self._unusable(failure)
         if answer["status"] == "blocked":
-            next_command = setting(answer["missing_fields"]) if answer["missing_fields"] else SHOW
+            next_command = _command_to_set(answer["missing_fields"]) if answer["missing_fields"] else SHOW
             return self._unready(refusal_in(answer), gist(answer.get("reason") or "", 60), next_command)
         self.values = answer["normalized_config_values"]
-        return self._declared("It declares the stage, and is ready.", brief(answer["warnings"]))
+        return self._declared("It declares the stage, and is ready.", abridged(answer["warnings"]))
 
     def _declared(self, why: str, warnings: tuple[str, ...] = ()) -> Owner:
         return Owner(
@@ -110,6 +112,12 @@ class Offer:
         return Owner(stage="", reason=reason, why=why, adapter=self.name, **more)
 
 
+def earlier_owners(stage: str, services: Services) -> list[Message]:
+    """Each owner that this stage has had in the session, oldest first."""
+    routed = (event.data["owners"][0] for event in services.events("stage.routed", source="core"))
+    return [owner for owner in routed if owner["stage"] == stage]
+
+
 def refusal_in(preflight: Message) -> str:
     """What a blocked preflight says, as a clause."""
     missing = preflight["missing_fields"]
@@ -117,19 +125,20 @@ def refusal_in(preflight: Message) -> str:
     return gist(f"{cause}. {preflight.get('recovery') or ''}", 600).rstrip(".")
 
 
-def setting(keys: list[str]) -> str:
+def _command_to_set(keys: list[str]) -> str:
     return shlex.join(["boundline", "adapter", "set", *keys[:10]])
 
 
 def advice_in(answer: Message) -> tuple[str, str | None]:
     """An adapter's `next_action` as a sentence or, if it is a harmless one of Boundline's, as a command."""
     action = gist(answer.get("next_action") or "", 600)
-    is_command = re.fullmatch(
-        r"boundline (plan|run|status|adapter (show|set [\w.]+(=[\w./-]*)?))", action, re.ASCII
-    )
-    return ("", action) if is_command else (action and f"It advises: {action}", None)
+    if _HARMLESS.fullmatch(action):
+        return "", action
+    return f"It advises: {action}" if action else "", None
 
 
-def brief(texts: list[str]) -> tuple[str, ...]:
-    rest = [f"And {len(texts) - MOST_WARNINGS:,} more, in the trace."] * (len(texts) > MOST_WARNINGS)
-    return (*(gist(text, 400) for text in texts[:MOST_WARNINGS]), *rest)
+def abridged(warnings: list[str]) -> tuple[str, ...]:
+    shown = [gist(text, 400) for text in warnings[:MOST_WARNINGS]]
+    if len(warnings) > MOST_WARNINGS:
+        shown.append(f"And {len(warnings) - MOST_WARNINGS:,} more, in the trace.")
+    return tuple(shown)

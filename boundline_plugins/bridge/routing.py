@@ -8,9 +8,7 @@ import attrs
 from boundline_core.api import BoundlineError, Exit, Flow, Owner, Service, Services, hookimpl
 from boundline_plugins.bridge.claims import Claim
 from boundline_plugins.bridge.connection import Connection
-from boundline_plugins.bridge.offering import STAGES, Offer
-
-_REMOVE = "boundline adapter remove"
+from boundline_plugins.bridge.offering import REMOVE, STAGES, Offer, earlier_owners
 
 
 class Router:
@@ -30,20 +28,24 @@ class Router:
         owner = offer.owner(stage)
         if owner.source == "built_in" and _was_claimed(owner, services):
             why = f"{owner.why} It has claimed this stage, so the built-in one does not take over."
-            flow.assign(attrs.evolve(owner, source="adapter", claim="claimed", why=why, next_command=_REMOVE))
+            flow.assign(attrs.evolve(owner, source="adapter", claim="claimed", why=why, next_command=REMOVE))
             raise BoundlineError(
-                f"{why} Mend it and run again, or go on without it after `{_REMOVE}`.",
+                f"{why} Mend it and run again, or go on without it after `{REMOVE}`.",
                 code="adapter_unavailable",
-                next_command=owner.next_command or _REMOVE,
+                next_command=owner.next_command or REMOVE,
                 exit_code=Exit.PAUSED,
             )
         later = [offer.owner("run", asking=owner.reason != "undeclared_stage")] if stage == "plan" else []
         if owner.source == "built_in":
             flow.assign(owner, *later)
             return False
-        flow.assign(owner := attrs.evolve(owner, claim="claimed", why="It has claimed the stage."), *later)
+        owner = attrs.evolve(owner, claim="claimed", why="It has claimed the stage.")
+        flow.assign(owner, *later)
         claim = Claim(owner, offer, flow, services)
-        claim.plan() if stage == "plan" else claim.run()
+        if stage == "plan":
+            claim.plan()
+        else:
+            claim.run()
         return True
 
     def _offer(self) -> Offer:
@@ -53,11 +55,8 @@ class Router:
 
 
 def _was_claimed(now: Owner, services: Services) -> bool:
-    earlier = (event.data["owners"][0] for event in services.events("stage.routed", source="core"))
-    return any(
-        (each["stage"], each["adapter"], each["source"]) == (now.stage, now.adapter, "adapter")
-        for each in earlier
-    )
+    earlier = earlier_owners(now.stage, services)
+    return any(each["source"] == "adapter" and each["adapter"] == now.adapter for each in earlier)
 
 
 @hookimpl

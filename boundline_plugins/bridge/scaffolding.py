@@ -8,6 +8,7 @@ import click
 
 from boundline_core.api import Output, command, next_line, open_workspace
 from boundline_plugins._shared.scaffolds import new_folder
+from boundline_plugins.bridge.connection import CUSTOM
 
 _PARTS = (
     "README.md",
@@ -22,9 +23,8 @@ _PARTS = (
 @click.argument("name")
 def new(name: str) -> Output:
     """Write a package with an adapter and its tests, in a new folder NAME."""
-    folder = new_folder(
-        name, "adapter", ["custom", *open_workspace().plugins().names("adapters")], "release-notes"
-    )
+    taken = [CUSTOM, *open_workspace().plugins().names("adapters")]
+    folder = new_folder(name, "adapter", taken, "release-notes")
     stem = name.removesuffix("-adapter").removesuffix("_adapter")
     names = {
         "template_adapter": f"{stem.replace('-', '_')}_adapter",
@@ -41,7 +41,8 @@ def new(name: str) -> Output:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(renamed(source.read_text("utf-8")), "utf-8")
         written.append(str(file))
-    next_command = shlex.join(["pip", "install", "-e", f"{'./' * (not folder.is_absolute())}{folder}[test]"])
+    package = folder if folder.is_absolute() else f"./{folder}"
+    next_command = shlex.join(["pip", "install", "-e", f"{package}[test]"])
     return Output(
         {"adapter": name, "folder": str(folder.resolve()), "written": written, "next_command": next_command},
         [*(f"Wrote  {file}" for file in written), "Its README says what to change.", next_line(next_command)],

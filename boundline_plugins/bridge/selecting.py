@@ -24,12 +24,11 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import keys
 from boundline_plugins._shared.wording import gist, some
-from boundline_plugins.bridge.connection import Connection, command_line, connected
-from boundline_plugins.bridge.offering import STAGES, brief, refusal_in
-from boundline_plugins.bridge.values import Fields, Values, store_suffix, value_of
+from boundline_plugins.bridge.connection import CUSTOM, Connection, command_line, connected
+from boundline_plugins.bridge.offering import REMOVE, SHOW, STAGES, TEST, TRUST, abridged, refusal_in
+from boundline_plugins.bridge.values import BadValue, Fields, Values, store_suffix, value_of
 from boundline_plugins.bridge.wire import Failure, Message
 
-CUSTOM = "custom"
 _unasked = click.option("--non-interactive", is_flag=True, help="Ask for no value that is missing.")
 
 
@@ -55,15 +54,14 @@ def add(
         raise BoundlineError(
             f"The adapter {now.name} is selected already, and a workspace has one or none.",
             code="adapter_already_selected",
-            next_command="boundline adapter remove",
+            next_command=REMOVE,
         )
     if not name.strip() or (program is None and (name == CUSTOM or arguments)):
         raise click.UsageError("Give a NAME, or `custom` and its --command.", click.get_current_context())
-    workspace.require_trust("adapter", "boundline adapter remove")  # what the table holds already
-    chosen = attrs.evolve(
-        now, name=name, command=None if program is None else command_line(program, arguments)
-    )
-    again = ["boundline", "adapter", "add", name, *(["--command", chosen.command] if chosen.command else [])]
+    workspace.require_trust("adapter", REMOVE)  # for what the table holds already
+    line = None if program is None else command_line(program, arguments)
+    chosen = attrs.evolve(now, name=name, command=line)
+    again = ["add", name, "--command", line] if line else ["add", name]
     with _refusing(chosen), connected(workspace, chosen) as connection:
         manifest = connection.describe()
         found = gist(manifest["adapter_id"], 100)
@@ -74,22 +72,17 @@ def add(
             raise BoundlineError(
                 message, code="unexpected_adapter_id", next_command="boundline adapter add --help"
             )
-        connection.adapter = attrs.evolve(chosen, name=found if program else name)
+        if program:
+            name = found
+        connection.adapter = attrs.evolve(chosen, name=name)
         warnings = _configure(workspace, connection, manifest, given, again, asking=not non_interactive)
-    name, stages = (
-        str(connection.adapter.name),
-        [s for s in STAGES if s in manifest["declared_stage_overrides"]],
-    )
-    owns = (
-        f"It declares {' and '.join(stages)}."
-        if stages
-        else "It declares neither plan nor run, so it is never used."
-    )
+    stages = [stage for stage in STAGES if stage in manifest["declared_stage_overrides"]]
+    declared = " and ".join(stages) or "neither plan nor run, so it is never used"
     next_command = workspace.status().next_command
     return Output(
         {"adapter": name, "stages": stages, "warnings": warnings, "next_command": next_command},
         [
-            f"Adapter    {name} {gist(manifest['adapter_version'], 40)} is selected. {owns}",
+            f"Adapter    {name} {gist(manifest['adapter_version'], 40)} is selected. It declares {declared}.",
             *(Line(f"Warning    {each}", "yellow") for each in warnings),
             next_line(next_command),
         ],
@@ -107,12 +100,10 @@ def set_(given: tuple[str, ...], non_interactive: bool) -> Output:
         raise BoundlineError(
             "No adapter is selected.", code="no_adapter_selected", next_command="boundline adapter list"
         )
-    workspace.require_trust("adapter", "boundline adapter show --trust")
+    workspace.require_trust("adapter", TRUST)
     with _refusing(adapter), connected(workspace, adapter) as connection:
-        again = ["boundline", "adapter", "set"]
-        warnings = _configure(
-            workspace, connection, connection.describe(), given, again, asking=not non_interactive
-        )
+        manifest = connection.describe()
+        warnings = _configure(workspace, connection, manifest, given, ["set"], asking=not non_interactive)
     changed = [each.partition("=")[0] for each in given]
     lines: list[str | Line] = [
         f"The adapter {adapter.name} accepts {some(changed)}.",
@@ -127,8 +118,9 @@ def remove() -> Output:
     workspace = _for_the_operator()
     name = workspace.rules().settings.adapter.name
     workspace.configure("adapter", None)
-    for entry in [entry for entry in keys.stored() if entry.endswith(store_suffix(workspace.root))]:
-        keys.forget(entry)
+    for entry in list(keys.stored()):
+        if entry.endswith(store_suffix(workspace.root)):
+            keys.forget(entry)
     told = f"The adapter {name} is removed." if name else "No adapter was selected."
     return Output({"removed": name}, [f"{told} The built-in stages plan and run."])
 
@@ -146,21 +138,18 @@ def _refusing(adapter: Adapter) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        code = (
-            "unavailable_binary" if failure.failure_class == "transport_failure" else "incompatible_protocol"
-        )
-        test = [
-            "boundline",
-            "adapter",
-            "test",
-            *(["--command", adapter.command] if adapter.command else [str(adapter.name)]),
-        ]
+        if failure.note == "unsupported_transport":
+            code = failure.note
+        elif failure.failure_class == "transport_failure":
+            code = "unavailable_binary"
+        else:
+            code = "incompatible_protocol"
+        subject = ["--command", adapter.command] if adapter.command else [str(adapter.name)]
+        is_missing = failure.note == "unavailable_binary"
         raise BoundlineError(
             f"The adapter cannot be used ({failure.failure_class}, {failure.note}): {failure}.",
-            code=failure.note if failure.note == "unsupported_transport" else code,
-            next_command="boundline adapter list"
-            if failure.note == "unavailable_binary"
-            else shlex.join(test),
+            code=code,
+            next_command="boundline adapter list" if is_missing else f"{TEST} {shlex.join(subject)}",
         ) from None
 
 
@@ -173,17 +162,24 @@ def _configure(
     *,
     asking: bool,
 ) -> tuple[str, ...]:
-    """Collect the values, have the adapter check them, and save them. Return its warnings."""
+    """Collect the values, have the adapter check them, and save them. Return its warnings.
+
+    `again` is the subcommand as it was typed, less its values.
+    """
     adapter = connection.adapter
-    fields, asking = Fields(str(adapter.name), manifest, connection.services), asking and can_prompt()
+    fields = Fields(str(adapter.name), manifest, connection.services)
+    asking = asking and can_prompt()
 
     def with_values(*wanted: str) -> str:
         """The same command, with all the values that it needs. A secret one is never repeated."""
-        words = {each.partition("=")[0]: each for each in given if each.partition("=")[0] in fields.all}
-        words |= {key: f"{key}=VALUE" for key in wanted}
-        words |= {key: key for key in words if key in fields.secret}
-        flag = ["--set"] if "add" in again[:3] else []
-        return shlex.join([*again, *(part for word in words.values() for part in (*flag, word))])
+        by_key = {each.partition("=")[0]: each for each in given}
+        by_key |= {key: f"{key}=VALUE" for key in wanted}
+        words = [key if key in fields.secret else word for key, word in by_key.items() if key in fields.all]
+        if again[0] == "add":
+            words = [part for word in words for part in ("--set", word)]
+        elif not words:
+            return SHOW
+        return shlex.join(["boundline", "adapter", *again, *words])
 
     try:
         typed = dict(_typed(each, fields, asking=asking) for each in given)
@@ -193,13 +189,9 @@ def _configure(
             typed |= {key: _asked(key, fields) for key in fields.missing(fields.defaults() | values)}
             values |= {key: value for key, value in typed.items() if value is not None}
         values = fields.defaults() | values
-    except ValueError as error:
+    except BadValue as error:
         message = f"Cannot configure the adapter {adapter.name}: {error}."
-        raise BoundlineError(
-            message,
-            code="invalid_config",
-            next_command=with_values(*(key for key in fields.all if key in str(error).split())),
-        ) from None
+        raise BoundlineError(message, code="invalid_config", next_command=with_values(error.key)) from None
     if missing := fields.missing(values):
         helps = "".join(f"\n  {key}: {gist(fields.all[key]['help_text'], 300)}" for key in missing[:20])
         raise BoundlineError(
@@ -216,14 +208,16 @@ def _configure(
         )
     values = {each["field_key"]: value_of(each) for each in answer["normalized_config_values"]}
     _save(workspace, adapter, fields, values, typed)
-    return brief(answer["warnings"])
+    return abridged(answer["warnings"])
 
 
 def _save(workspace: Workspace, adapter: Adapter, fields: Fields, values: Values, typed: Values) -> None:
     for key in fields.secret:
         if key in typed or key in adapter.values:  # not one that the environment gave
-            value = values.get(key)
-            keys.forget(fields.entry(key)) if value is None else keys.save(fields.entry(key), str(value))
+            if values.get(key) is None:
+                keys.forget(fields.entry(key))
+            else:
+                keys.save(fields.entry(key), str(values[key]))
     plain = {
         key: values[key] for key in fields.all if key not in fields.secret and values.get(key) is not None
     }
@@ -234,13 +228,24 @@ def _save(workspace: Workspace, adapter: Adapter, fields: Fields, values: Values
 
 
 def _typed(word: str, fields: Fields, *, asking: bool) -> tuple[str, object]:
+    """The key and the value of `KEY=VALUE`, or of a bare `KEY`. The value of `KEY=` is None."""
     key, has_value, text = word.partition("=")
     if not has_value and key in fields.all:
         if asking:
             return key, _asked(key, fields)
-        if sys.stdin.isatty() or not (text := sys.stdin.readline().rstrip("\r\n")):
-            raise ValueError(f"no value for {key} was given on stdin")
-    return key, fields.typed(key, text) if text or key not in fields.all else None
+        text = "" if sys.stdin.isatty() else _line_on_stdin(key)
+        if not text:
+            raise BadValue(key, f"no value for {key} was given on stdin")
+    if key in fields.all and not text:
+        return key, None
+    return key, fields.typed(key, text)
+
+
+def _line_on_stdin(key: str) -> str:
+    try:
+        return sys.stdin.readline().rstrip("\r\n")
+    except UnicodeError:
+        raise BadValue(key, f"the value for {key} on stdin is not UTF-8") from None
 
 
 def _asked(key: str, fields: Fields) -> object:
@@ -249,7 +254,7 @@ def _asked(key: str, fields: Fields) -> object:
     def convert(text: str) -> object:
         try:
             return fields.typed(key, text)
-        except ValueError as error:
+        except BadValue as error:
             raise click.BadParameter(str(error)) from None
 
     echo(Line(gist(field["display_label"] or key, 100), bold=True), gist(field["help_text"], 600))

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -10,7 +11,9 @@ from boundline_core.api import Line, Output, command, dump, next_line, open_work
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.bridge import wire
 from boundline_plugins.bridge.connection import connected
-from boundline_plugins.bridge.offering import STAGES, Offer
+from boundline_plugins.bridge.masking import MASK
+from boundline_plugins.bridge.offering import SHOW, STAGES, TRUST, Offer
+from boundline_plugins.bridge.values import BadValue, Values
 
 _MESSAGES = [name for name in wire.schema()["$defs"] if "-" in name or name == "envelope"]
 
@@ -30,38 +33,42 @@ def show(trust: bool) -> Output:
         "values": {},
     }
     lines: list[str | Line] = [f"Adapter    {adapter.name or 'none'}"]
-    lines += [f"Command    {adapter.command}"] * bool(adapter.command)
+    if adapter.command:
+        lines.append(f"Command    {adapter.command}")
     if not adapter.name:
         owners = workspace.owners()
     else:
-        workspace.require_trust("adapter", "boundline adapter show --trust")
+        workspace.require_trust("adapter", TRUST)
         with connected(workspace, adapter) as connection:
             offer = Offer(connection)
             owners = list(map(offer.owner, STAGES))
             if isinstance(manifest := offer.manifest, dict):
-                values = dict(adapter.values)
-                with contextlib.suppress(ValueError):  # the owners tell of it
-                    values = offer.fields.held(values)
-                values |= {key: "[secret]" for key in offer.fields.secret if key in values}
+                values = _masked_values(offer)
                 data |= {"manifest": manifest, "values": values}
-                lines.append(f"Version    {gist(manifest['adapter_version'], 40)}")
-                lines.append(f"Hooks      {some(manifest['declared_hook_subscriptions']) or 'none'}")
-                for key, field in offer.fields.all.items():
-                    value = (
-                        json.dumps(values[key], ensure_ascii=False, default=str)
-                        if key in values
-                        else "not set"
-                    )
-                    lines.append("Field      " + gist(f"{key}: {value}. {field['help_text']}", 300))
+                lines += _manifest_lines(manifest, values)
     data["owners"] = [{**dump(owner), "headline": str(owner)} for owner in owners]
-    lines += [Line(f"Owner      {owner}", owner.next_command and "yellow") for owner in owners]
-    lines += [
-        Line(f"Warning    {each}", "yellow") for each in dict.fromkeys(w for o in owners for w in o.warnings)
-    ]
-    advice = [
-        owner.next_command for owner in owners if owner.next_command not in (None, "boundline adapter show")
-    ]
-    return Output(data, [*lines, *map(next_line, map(str, advice[:1]))])
+    lines += [Line(f"Owner      {owner}", "yellow" if owner.next_command else None) for owner in owners]
+    warnings = dict.fromkeys(warning for owner in owners for warning in owner.warnings)
+    lines += [Line(f"Warning    {warning}", "yellow") for warning in warnings]
+    if advice := [owner.next_command for owner in owners if owner.next_command not in (None, SHOW)]:
+        lines.append(next_line(str(advice[0])))
+    return Output(data, lines)
+
+
+def _masked_values(offer: Offer) -> Values:
+    values = dict(offer.connection.adapter.values)
+    with contextlib.suppress(BadValue):  # the owners tell of it
+        values = offer.fields.held(values)
+    return {key: MASK if key in offer.fields.secret else value for key, value in values.items()}
+
+
+def _manifest_lines(manifest: wire.Message, values: Values) -> Iterator[str]:
+    yield f"Version    {gist(manifest['adapter_version'], 40)}"
+    yield f"Hooks      {some(manifest['declared_hook_subscriptions']) or 'none'}"
+    for field in manifest["required_config_fields"]:
+        key = field["field_key"]
+        value = json.dumps(values[key], ensure_ascii=False, default=str) if key in values else "not set"
+        yield "Field      " + gist(f"{key}: {value}. {field['help_text']}", 300)
 
 
 @command("list")
@@ -93,12 +100,16 @@ def list_() -> Output:
     lines: list[str | Line] = []
     for row in rows:
         origin = f"{row['package']} {row['version']}" if row["package"] else row["command"] or "not installed"
-        lines.append(f"{row['name']:<20} {origin}" + "  selected" * row["selected"])
-    return Output({"adapters": rows}, lines + [next_line("boundline adapter add NAME")] * (not selected.name))
+        mark = "  selected" if row["selected"] else ""
+        lines.append(f"{row['name']:<20} {origin}{mark}")
+    if not selected.name:
+        lines.append(next_line("boundline adapter add NAME"))
+    return Output({"adapters": rows}, lines)
 
 
 @command("schema")
 @click.argument("message", type=click.Choice(_MESSAGES), required=False)
 def schema(message: str | None) -> Output:
     """Print the JSON Schema of one message, or the definitions of all."""
-    return Output(found := wire.schema(message), [json.dumps(found, indent=2)])
+    found = wire.schema(message)
+    return Output(found, [json.dumps(found, indent=2)])

@@ -11,7 +11,7 @@ from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.bridge import artifacts, leasing, wire
 from boundline_plugins.bridge.connection import Connection
 from boundline_plugins.bridge.offering import STAGES, refusal_in
-from boundline_plugins.bridge.values import Fields
+from boundline_plugins.bridge.values import BadValue, Fields
 from boundline_plugins.bridge.wire import Failure, Message
 
 _EXAMPLES = {"path": ".", "boolean": "false", "integer": "1"}
@@ -58,11 +58,10 @@ class Trials:
     def _describe_again(self) -> None:
         try:
             self._fields.defaults()
-        except ValueError as error:
+        except BadValue as error:
+            cause = f"a default does not fit, as {error}"
             fix = "Make each `default_value_text` fit its `value_kind`."
-            raise Failure(
-                "manifest", "invalid_manifest", f"a default does not fit, as {error}", fix
-            ) from None
+            raise Failure("manifest", "invalid_manifest", cause, fix) from None
         if self._connection.describe() != self._manifest:
             self._advise("Asked again, it gave another manifest.", "Keep the manifest the same.")
         declared = self._manifest["declared_stage_overrides"]
@@ -80,24 +79,25 @@ class Trials:
         }
         try:
             values = {key: fields.typed(key, text) for key, text in {**texts, **self._given}.items()}
-        except ValueError as error:
+        except BadValue as error:
             raise Failure("missing_config", "invalid_config", str(error), "Mend the --set.") from None
-        answer = connection.preflight(sent := fields.on_the_wire(values))
+        sent = fields.on_the_wire(values)
+        answer = connection.preflight(sent)
         self._values = answer["normalized_config_values"]
         if answer["status"] == "blocked":
             fix = "To try its stages as a host would, give it what it needs with --set or --from."
             self._advise(f"Here, {refusal_in(answer)}.", fix)
-        with self._advising("Without its values", "Answer `blocked`, with `missing_fields`."):
+        fix = "Answer `blocked`, with `missing_fields`."
+        with self._advising("Without its values", fix):
             if (required := fields.missing({})) and connection.preflight([])["status"] == "ready":
-                self._advise(
-                    f"It is ready without {some(required)}.", "Answer `blocked`, with `missing_fields`."
-                )
+                self._advise(f"It is ready without {some(required)}.", fix)
         with self._advising("Given a field that it does not know", "Ignore unknown fields."):
             connection.preflight(sent, a_later_addition=True)
 
     def _execute(self, stage: str) -> None:
         services, folder = self._connection.services, f"{artifacts.FOLDER}/{stage}"
-        steps = [(step, "pending") for step in self._plan.steps if stage == "run"]
+        steps = [(step, "pending") for step in self._plan.steps] if stage == "run" else []
+        context = artifacts.give_context(folder, stage, Task(goal=self._goal), steps, services)
         request = {
             "run_id": self._run_id,
             "stage_key": stage,
@@ -105,20 +105,17 @@ class Trials:
             "workspace_ref": str(self._root),
             "adapter_id": self._manifest["adapter_id"],
             "config_values": self._values,
-            "context_artifacts": artifacts.give_context(
-                folder, stage, Task(goal=self._goal), steps, services
-            ),
+            "context_artifacts": context,
         }
         lease = _ScriptedLease(stage, artifacts.described(steps), self._planned_by)
         is_leased = stage in self._manifest.get("leased_stages", ())
-        serve = leasing.serving(lease.answer, 100 + 5 * len(steps)) if is_leased else None
+        serve = leasing.serving(lease.answer, len(steps)) if is_leased else None
         answer = self._connection.call("execute-stage", request, scratch=self._root / folder, serve=serve)
         named = answer.get("produced_artifacts", ())
         produced = artifacts.inside(named, self._root)
         self._said = gist(f"{answer['status']}: {answer['summary']}", 300)
-        self._said += (
-            " (Its lease was scripted: the worker changes nothing, and every step passes.)" * is_leased
-        )
+        if is_leased:
+            self._said += " (Its lease was scripted: the worker changes nothing, and every step passes.)"
         if answer["status"] != "succeeded":
             fix = "To see it succeed, give it what it needs with --goal, --set or --from."
             self._advise(f"Its {stage} did not succeed here, so only the form of its answer is tested.", fix)
@@ -140,29 +137,31 @@ class Trials:
                 )
 
     def _emit(self, hook: str) -> None:
-        payload = artifacts.put(
-            f"{artifacts.FOLDER}/{hook}.json", '{"version": 1}', self._connection.services
-        )
-        request = {"run_id": self._run_id, "hook_key": hook, "stage_key": "run", "stage_claimed": True}
-        answer = self._connection.call(
-            "emit-hook", request | {"workspace_ref": str(self._root), "payload_ref": payload}
-        )
+        services = self._connection.services
+        request = {
+            "run_id": self._run_id,
+            "hook_key": hook,
+            "stage_key": "run",
+            "stage_claimed": True,
+            "workspace_ref": str(self._root),
+            "payload_ref": artifacts.put(f"{artifacts.FOLDER}/{hook}.json", '{"version": 1}', services),
+        }
+        answer = self._connection.call("emit-hook", request)
         self._said = gist(f"{answer['status']}: {answer['summary']}", 300)
 
     @contextlib.contextmanager
     def _check(self, name: str) -> Iterator[None]:
-        place, self._said = len(self._results), ""
+        """Its result is listed before the advice that is given inside it."""
+        place = len(self._results)
+        self._said = ""
         try:
             yield
             result = Result(name, "passed", self._said)
         except Failure as failure:
             detail = f"{failure.failure_class}, {failure.note}: {failure}."
-            cannot_start = not place and failure.note == "nonzero_exit"
-            fix = (
-                f"It runs in a scratch folder, so give whole paths. {failure.fix}"
-                if cannot_start
-                else failure.fix
-            )
+            fix = failure.fix
+            if place == 0 and failure.note == "nonzero_exit":  # it may not have started at all
+                fix = f"It runs in a scratch folder, so give whole paths. {fix}"
             result = Result(name, "failed", detail, fix, failure.failure_class)
         self._results.insert(place, result)
 
@@ -192,9 +191,8 @@ class _ScriptedLease:
         step = next((step for step in self._steps if step["outcome"] != "passed"), None)
         if request["op"] not in leasing.OPS[self._stage]:
             cause = f"it asks for `{request['op']}` in the stage {self._stage}"
-            raise wire.protocol_error(
-                "bad_request", cause, f"There, ask only for {some(leasing.OPS[self._stage])}."
-            )
+            fix = f"There, ask only for {some(leasing.OPS[self._stage])}."
+            raise wire.protocol_error("bad_request", cause, fix)
         match request["op"]:
             case "status":
                 return {

@@ -1,5 +1,6 @@
 """An adapter's configuration: typed as its fields say, with the secret values in the credential store."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -25,8 +26,16 @@ _TYPES: dict[str, Any] = {"boolean": click.BOOL, "integer": click.IntRange(-(2**
 Values = dict[str, Any]
 
 
+class BadValue(ValueError):
+    """The message is a clause about the adapter."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(cause)
+        self.key = key
+
+
 class Fields:
-    """Those of one adapter, in one workspace."""
+    """The fields of one adapter, in one workspace."""
 
     def __init__(self, name: str, manifest: Message, services: Services) -> None:
         self._name, self._services = name, services
@@ -36,17 +45,15 @@ class Fields:
         self.secret = [key for key, field in self.all.items() if field["secret"]]
 
     def typed(self, key: str, value: object) -> Any:
-        """The message of a `ValueError` is a clause."""
         if key not in self.all:
-            raise ValueError(f"it has no field {key!r}" + f", only {some(self.all, 20)}" * bool(self.all))
+            known = f", only {some(self.all, 20)}" if self.all else ""
+            raise BadValue(key, f"it has no field {key!r}{known}")
         kind = self.all[key]["value_kind"]
-        try:
-            if not isinstance(value, str | int | float):
-                raise click.BadParameter("")
-            return _TYPES.get(kind, click.STRING).convert(str(value), None, None)
-        except click.BadParameter:
-            wanted = {"boolean": "true or false", "integer": "a whole number"}.get(kind, "text")
-            raise ValueError(f"its field {key} takes {wanted}") from None
+        if isinstance(value, str | int | float):
+            with contextlib.suppress(click.BadParameter):
+                return _TYPES.get(kind, click.STRING).convert(str(value), None, None)
+        wanted = {"boolean": "true or false", "integer": "a whole number"}.get(kind, "text")
+        raise BadValue(key, f"its field {key} takes {wanted}")
 
     def variable(self, key: str) -> str:
         """Where the environment may give a secret value, as in CI."""
@@ -85,16 +92,11 @@ class Fields:
         ]
 
     def on_the_wire(self, values: Values) -> list[Message]:
-        kinds = {key: self.all[key]["value_kind"] for key in values}
-        return [
-            {
-                "field_key": key,
-                "value_kind": kind,
-                **dict.fromkeys(_SLOTS.values()),
-                _SLOTS[kind]: values[key],
-            }
-            for key, kind in kinds.items()
-        ]
+        blank, sent = dict.fromkeys(_SLOTS.values()), []
+        for key, value in values.items():
+            kind = self.all[key]["value_kind"]
+            sent.append({"field_key": key, "value_kind": kind, **blank, _SLOTS[kind]: value})
+        return sent
 
     def for_the_trace(self, values: list[Message]) -> list[Message]:
         return [each | HIDDEN if each["field_key"] in self.secret else each for each in values]

@@ -57,7 +57,6 @@ def checked(data: Any, name: str, what: str) -> Message:
 
 def answer_in(result: CallResult, verb: str, timeout: float) -> Message:
     """The data of the success envelope."""
-    last_words = one_line(gist(result.stderr.strip().rpartition("\n")[2], 300))
     if result.stopped == "deadline":
         cause = f"`{verb}` gave no answer in {timeout:g} s"
         raise transport_failure("deadline_exceeded", cause, "Read stdin to its end, answer once, and exit.")
@@ -67,10 +66,11 @@ def answer_in(result: CallResult, verb: str, timeout: float) -> Message:
     if result.stopped:
         raise transport_failure("cut_short", f"`{verb}` was cut short, and not repeated", "")
     if result.exit_code:
-        cause = f"`{verb}` exited with status {result.exit_code}" + f" ({last_words})" * bool(last_words)
-        raise transport_failure(
-            "nonzero_exit", cause, "Exit 0 after an envelope, even one that tells of a failure."
-        )
+        cause = f"`{verb}` exited with status {result.exit_code}"
+        if last_words := one_line(gist(result.stderr.strip().rpartition("\n")[2], 300)):
+            cause += f" ({last_words})"
+        fix = "Exit 0 after an envelope, even one that tells of a failure."
+        raise transport_failure("nonzero_exit", cause, fix)
     envelope = checked(_document(result.stdout, verb), "envelope", f"the envelope of `{verb}`")
     if not envelope["success"]:
         error = one_line(gist(f"{envelope['error']['code']}: {envelope['error']['message']}", 300))
@@ -82,18 +82,15 @@ def answer_in(result: CallResult, verb: str, timeout: float) -> Message:
 
 
 def _document(stdout: str, verb: str) -> Any:
-    text, fix = (
-        stdout.removeprefix("\ufeff").strip(),
-        "Print one JSON envelope on stdout, and all else on stderr.",
-    )
+    text = stdout.removeprefix("\ufeff").strip()
+    fix = "Print one JSON envelope on stdout, and all else on stderr."
     if not text:
         raise protocol_error("no_envelope", f"`{verb}` printed nothing on stdout", fix)
     try:
         data, end = json.JSONDecoder().raw_decode(text.encode().decode())
     except UnicodeError:
-        raise protocol_error(
-            "not_utf8", f"`{verb}` printed bytes that are not UTF-8", "Write UTF-8."
-        ) from None
+        cause = f"`{verb}` printed bytes that are not UTF-8"
+        raise protocol_error("not_utf8", cause, "Write UTF-8.") from None
     except (ValueError, RecursionError) as error:
         if text.startswith("{"):
             cause = f"`{verb}` printed an envelope that is cut short or is not JSON ({error})"
@@ -108,6 +105,7 @@ def _document(stdout: str, verb: str) -> Any:
 
 def notes_in(stderr: str) -> Iterator[Message]:
     """The lines that are JSON objects."""
-    for line in [line for line in stderr.split("\n") if line.lstrip().startswith("{")][:MOST_NOTES]:
+    lines = [line for line in stderr.split("\n") if line.lstrip().startswith("{")]
+    for line in lines[:MOST_NOTES]:
         with contextlib.suppress(ValueError, RecursionError):
             yield json.loads(line, parse_constant=str)

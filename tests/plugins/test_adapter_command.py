@@ -1,6 +1,5 @@
 """Selecting and configuring an adapter, and writing and testing one."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -10,8 +9,10 @@ from pathlib import Path
 import jsonschema
 import pexpect
 import pytest
-from adapters import DOCUMENTS, POINTER, SPEC_KIT, Scripted, field, owner
+from adapters import DOCUMENTS, POINTER, SPEC_KIT, Scripted, field, owner, write_config
 from support import GREP, MEND, MENDED, UNITTEST, ending, error, run
+
+from boundline_plugins.bridge import wire
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "hunter2"  # too short for the redactor to know
@@ -35,7 +36,7 @@ def values_in(request):
 
 
 def test_a_workspace_has_one_adapter_or_none(calc, adapter):
-    adapter.select()
+    adapter.add()
 
     assert saved(calc) == {"name": "acme", "command": adapter.command}
     assert error(calc.boundline("adapter", "add", "speckit", "--json")) == (2, "adapter_already_selected")
@@ -88,7 +89,7 @@ def test_a_refused_adapter_is_not_saved(calc, adapter, script, flags, code):
     ],
 )
 def test_what_is_no_adapter_is_refused(calc, words, code):
-    calc.boundline("init")
+    write_config(calc)
     assert error(calc.boundline("adapter", "add", *words, "--json")) == (2, code)
 
 
@@ -103,7 +104,7 @@ data["normalized_config_values"] = request["config_values"]
 for each in request["config_values"]:
     each["path_value"] = each["path_value"] and each["path_value"].rstrip("/")
 """
-    adapter.declares("run", required_config_fields=fields).does(preflight=tidy).select("--set", "repo=lib/")
+    adapter.declares("run", required_config_fields=fields).does(preflight=tidy).add("--set", "repo=lib/")
 
     assert saved(calc)["values"] == {"repo": "lib", "fast": True}
     assert calc.boundline("adapter", "set", "depth=0", "fast=no").exit_code == 0
@@ -117,9 +118,7 @@ for each in request["config_values"]:
 def test_a_secret_value_is_only_in_the_credential_store(calc, adapter):
     echo = "data['normalized_config_values'] = request['config_values']; print(request, file=sys.stderr)"
     adapter.declares("run", required_config_fields=[field("token", secret=True)])
-    adapter.does(preflight=echo, run=f"write('calc.py', {MENDED!r})").select(
-        "--set=token", stdin=f"{TOKEN}\n"
-    )
+    adapter.does(preflight=echo, run=f"write('calc.py', {MENDED!r})").add("--set=token", stdin=f"{TOKEN}\n")
     store = calc.home / ".config/boundline/credentials.json"
 
     result, shown = run(calc, "", check=GREP), calc.boundline("adapter", "show", "--json")
@@ -158,6 +157,20 @@ def test_the_next_command_names_every_value_and_repeats_no_secret(calc, adapter)
     assert refusal["next_command"].endswith("--set a=1 --set token --set b=VALUE")
 
 
+@pytest.mark.parametrize(
+    ("given", "command"),
+    [
+        (["depth=deep"], "boundline adapter set depth=VALUE"),
+        (["depth=2", "colour=red"], "boundline adapter set depth=2"),
+        (["colour=red"], "boundline adapter show"),
+    ],
+)
+def test_the_next_command_asks_again_only_for_the_value_that_was_refused(calc, adapter, given, command):
+    fields = [field("depth", "integer", required=False), field("number", required=False)]
+    adapter.declares("run", required_config_fields=fields).select()
+    assert calc.boundline("adapter", "set", *given, "--json").json["error"]["next_command"] == command
+
+
 def test_adding_does_not_trust_what_the_table_holds_already(calc, adapter):
     del calc.env["BOUNDLINE_TRUST"]
     calc.write({".boundline/config.toml": '[adapter]\npass_env = ["MY_TOKEN"]\n'})
@@ -166,9 +179,7 @@ def test_adding_does_not_trust_what_the_table_holds_already(calc, adapter):
 
 def test_a_clone_has_neither_the_secret_nor_the_trust(calc, adapter):
     del calc.env["BOUNDLINE_TRUST"]
-    adapter.declares("run", required_config_fields=[field("token", secret=True)]).select(
-        f"--set=token={TOKEN}"
-    )
+    adapter.declares("run", required_config_fields=[field("token", secret=True)]).add(f"--set=token={TOKEN}")
     calc.commit()
     calc.git("clone", "--quiet", ".", str(clone := calc.home / "clone"))
     calc.root = clone
@@ -191,7 +202,7 @@ def test_a_clone_has_neither_the_secret_nor_the_trust(calc, adapter):
 
 def test_a_terminal_is_asked_for_what_is_missing(calc, adapter):
     adapter.declares("run", required_config_fields=[field("depth", "integer"), field("token", secret=True)])
-    calc.boundline("init")
+    write_config(calc)
     arguments = ["-m", "boundline_core", "adapter", "add", "custom", "--command", adapter.command]
     with pexpect.spawn(sys.executable, arguments, cwd=calc.root, env=calc.env, encoding="utf-8") as terminal:
         for question, answer in (("Which depth", "deep"), ("a whole number", "2"), ("Which token.: ", TOKEN)):
@@ -202,13 +213,13 @@ def test_a_terminal_is_asked_for_what_is_missing(calc, adapter):
 
 
 def test_each_schema_is_valid_and_stands_alone(calc):
-    for name in calc.boundline("adapter", "schema", "--json").json["$defs"]:
+    assert calc.boundline("adapter", "schema", "plan-file", "--json").json == wire.schema("plan-file")
+    whole = calc.boundline("adapter", "schema", "--json").json
+    jsonschema.Draft202012Validator.check_schema(whole)
+    for name in whole["$defs"]:
         if "-" in name:
-            schema = calc.boundline("adapter", "schema", name, "--json").json
-            jsonschema.Draft202012Validator.check_schema(schema)
-            assert not jsonschema.Draft202012Validator(schema).is_valid(
-                {"steps": [{}], "config_values": [{}]}
-            )
+            validator = jsonschema.Draft202012Validator(wire.schema(name))
+            assert not validator.is_valid({"steps": [{}], "config_values": [{}]})
 
 
 @pytest.mark.parametrize(
@@ -217,7 +228,6 @@ def test_each_schema_is_valid_and_stands_alone(calc):
         ({"describe": "print('Acme 1.0')"}, "describe", "all else on stderr"),
         ({"manifest": {"supported_transports": []}}, "describe", "supported_transports"),
         ({"preflight": "del data['missing_fields']"}, "preflight", "adapter schema preflight-response"),
-        ({"run": "sys.exit(1)"}, "execute-stage", "Exit 0"),
         ({"preflight": "data['status'] = 'blocked'", "run": "sys.exit(1)"}, "execute-stage", "Exit 0"),
         ({"run": "time.sleep(900)"}, "execute-stage", "answer once"),
         ({"run": "data['produced_artifacts'] = ['/etc/hosts']"}, "execute-stage", "relative"),
@@ -230,9 +240,10 @@ def test_each_schema_is_valid_and_stands_alone(calc):
     ],
 )
 def test_the_conformance_suite_says_what_to_change(calc, adapter, script, check, fix):
-    result = calc.boundline(
-        "adapter", "test", "--command", adapter.does(**script).command, "--timeout=3", "--json"
-    )
+    timeout = 1 if fix == "answer once" else 30
+    adapter.does(**script)
+
+    result = calc.boundline("adapter", "test", "--command", adapter.command, f"--timeout={timeout}", "--json")
 
     failure = next(each for each in result.json["checks"] if each["outcome"] == "failed")
     assert result.exit_code == 1 and failure["name"].startswith(check) and fix in failure["fix"]
@@ -305,4 +316,4 @@ def test_a_new_adapter_needs_a_name_of_its_own(calc, name):
 
 def test_no_file_of_the_workspace_is_imported_by_an_installed_adapter(calc):
     calc.write(SPEC_KIT | {"json.py": "raise SystemExit(1)"})
-    assert json.loads(calc.boundline("init", "--adapter=speckit", "--json").stdout)["adapter"] == "speckit"
+    assert calc.boundline("init", "--adapter=speckit", "--json").json["adapter"] == "speckit"

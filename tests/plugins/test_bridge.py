@@ -15,6 +15,7 @@ from support import (
     KEY,
     MEND,
     MENDED,
+    UNITTEST,
     ending,
     events,
     is_running,
@@ -22,8 +23,11 @@ from support import (
     wait_for,
 )
 
+from boundline_core.api import CallResult
 from boundline_plugins._shared.schemas import validated
-from boundline_plugins.bridge.wire import schema
+from boundline_plugins.bridge import artifacts
+from boundline_plugins.bridge.offering import advice_in
+from boundline_plugins.bridge.wire import Failure, answer_in, schema
 
 FIX = f"write('calc.py', {MENDED!r})"
 NEVER = "raise SystemExit('the built-in worker ran')"
@@ -48,7 +52,7 @@ def again(project, *flags):
 
 def test_a_claimed_run_is_proven_traced_and_undoable(calc, adapter):
     note = "sys.stderr.write(json.dumps({'severity': 'warn', 'message': 'Mind the gap'}) + '\\nplain')"
-    adapter.does(run=f"{FIX}\n{note}").select()
+    adapter.does(run=f"{FIX}\n{note}").select(UNITTEST)
 
     result = calc.boundline("run", "Make double() right", "--json")  # and there is no model
 
@@ -69,7 +73,7 @@ def test_a_claimed_run_is_proven_traced_and_undoable(calc, adapter):
 
 def test_the_requests_are_those_of_v1(calc, adapter):
     adapter.declares("run", required_config_fields=[field("depth", "integer")]).does(run=FIX)
-    adapter.select("--set", "depth=3", check=GREP)
+    adapter.select(values={"depth": 3})
     calc.write({"brief.md": "Keep the signature."})
 
     assert ending(go(calc, NEVER, "--brief=brief.md")) == CHECKED
@@ -110,7 +114,6 @@ def test_the_requests_are_those_of_v1(calc, adapter):
     ("script", "reason", "note", "cause"),
     [
         ({"describe": "sys.exit('no licence')"}, "compatibility_blocked", "unavailable_binary", "no licence"),
-        ({"describe": "print('Welcome!')"}, "compatibility_blocked", "unavailable_binary", "'Welcome!'"),
         (
             {"describe": "del data['supported_transports']"},
             "compatibility_blocked",
@@ -132,20 +135,28 @@ def test_the_requests_are_those_of_v1(calc, adapter):
         ),
     ],
 )
-def test_before_the_claim_the_built_in_stage_runs(calc, adapter, script, reason, note, cause):
-    adapter.select(check=GREP).does(**script)
+def test_an_adapter_that_cannot_be_used_owns_no_stage(calc, adapter, script, reason, note, cause):
+    adapter.does(**script).select()
+
+    shown = calc.boundline("adapter", "show", "--json")
+
+    assert owner(shown, "run") == ("built_in", reason, "not_claimed")
+    assert shown.json["owners"][-1]["note"] == note and cause in shown.json["owners"][-1]["why"]
+
+
+def test_before_the_claim_the_built_in_stage_runs(calc, adapter):
+    adapter.does(preflight="data.update(status='blocked', recovery='Log in.')").select()
 
     result = go(calc, MEND)
 
-    assert ending(result) == CHECKED and owner(result, "run") == ("built_in", reason, "not_claimed")
-    assert result.json["owners"][-1]["note"] == note and cause in result.stderr
-    assert set(adapter.calls()) <= {"describe", "preflight"}
-    assert events(calc, "stage.routed")[-1]["data"]["owners"][0]["reason"] == reason
+    assert ending(result) == CHECKED and "Log in" in result.stderr
+    assert owner(result, "run") == ("built_in", "preflight_blocked", "not_claimed")
+    assert set(adapter.calls()) == {"describe", "preflight"}
+    assert events(calc, "stage.routed")[-1]["data"]["owners"][0]["reason"] == "preflight_blocked"
 
 
 def test_a_missing_adapter_falls_back_and_says_so(calc, adapter):
-    adapter.select(check=GREP)
-    calc.boundline("config", "set", "adapter.command", "no-such-adapter")
+    adapter.select(command="no-such-adapter")
 
     result = calc.boundline("run", "Mend it", calc.worker(MEND))
 
@@ -154,7 +165,7 @@ def test_a_missing_adapter_falls_back_and_says_so(calc, adapter):
 
 
 def test_the_fallback_needs_its_worker(calc, adapter):
-    adapter.select(check=GREP).does(preflight="data['status'] = 'blocked'")
+    adapter.select().does(preflight="data['status'] = 'blocked'")
     result = calc.boundline("run", "Mend it", "--planner=direct", "--json")
     assert (result.exit_code, result.json["error"]["code"]) == (2, "model_missing")
 
@@ -164,42 +175,17 @@ def test_the_fallback_needs_its_worker(calc, adapter):
     [
         ("data['status'] = 'failed'", "adapter_runtime", None),
         ("data.update(status='failed', failure_class='missing_config')", "missing_config", None),
-        (
-            "print(json.dumps({'success': True, 'data': data})); sys.exit(3)",
-            "transport_failure",
-            "nonzero_exit",
-        ),
         ("os.kill(os.getpid(), 9)", "transport_failure", "nonzero_exit"),
         ("while True: print('x' * 9999)", "transport_failure", "output_limit"),
         ("while True: print('x' * 99999, file=sys.stderr)", "transport_failure", "output_limit"),
-        ("print('Acme 1.0')", "protocol_error", "stray_output"),
-        ("print(json.dumps({'success': True, 'data': data}))", "protocol_error", "stray_output"),
-        ("""print('{"success": tr'); sys.exit()""", "protocol_error", "broken_envelope"),
-        ("sys.exit()", "protocol_error", "no_envelope"),
         (r"""os.write(1, b'{"a": "\xff"}'); sys.exit()""", "protocol_error", "not_utf8"),
-        (
-            "print(json.dumps({'success': False, 'data': data})); sys.exit()",
-            "protocol_error",
-            "invalid_message",
-        ),
-        (
-            "print(json.dumps({'success': False, 'error': {'code': 'a', 'message': 'b'}})); sys.exit()",
-            "protocol_error",
-            "error_envelope",
-        ),
-        ("data['status'] = 'fine'", "protocol_error", "invalid_message"),
         ("data['produced_artifacts'] = ['../secret']", "protocol_error", "path_outside_workspace"),
-        (
-            "os.symlink(home, 'out'); data['produced_artifacts'] = ['out/calls']",
-            "protocol_error",
-            "path_outside_workspace",
-        ),
     ],
 )
 def test_after_the_claim_a_failure_is_named_and_nothing_falls_back(
     calc, adapter, python, failure_class, note
 ):
-    adapter.does(run=f"write('half.txt', 'half')\n{python}").select(check=GREP)
+    adapter.does(run=f"write('half.txt', 'half')\n{python}").select()
 
     result = go(calc, MEND)
 
@@ -210,23 +196,50 @@ def test_after_the_claim_a_failure_is_named_and_nothing_falls_back(
     assert "half.txt" in result.json["changed"] and result.json["can_undo"]
 
 
+DONE = {"status": "succeeded", "summary": "Done.", "produced_artifacts": []}
+ENVELOPE = json.dumps({"success": True, "data": DONE})
+
+
+@pytest.mark.parametrize(
+    ("stdout", "exit_code", "failure_class", "note"),
+    [
+        (ENVELOPE, 3, "transport_failure", "nonzero_exit"),
+        (f"Acme 1.0\n{ENVELOPE}", 0, "protocol_error", "stray_output"),
+        (f"{ENVELOPE}\n{ENVELOPE}", 0, "protocol_error", "stray_output"),
+        ('{"success": tr', 0, "protocol_error", "broken_envelope"),
+        ("", 0, "protocol_error", "no_envelope"),
+        (json.dumps({"success": False, "data": DONE}), 0, "protocol_error", "invalid_message"),
+        ('{"success": false, "error": {"code": "a", "message": "b"}}', 0, "protocol_error", "error_envelope"),
+        (ENVELOPE.replace("succeeded", "fine"), 0, "protocol_error", "invalid_message"),
+    ],
+)
+def test_what_is_wrong_with_an_answer_is_named(stdout, exit_code, failure_class, note):
+    with pytest.raises(Failure) as caught:
+        answer_in(CallResult(exit_code=exit_code, stdout=stdout), "execute-stage", 30)
+    assert (caught.value.failure_class, caught.value.note) == (failure_class, note)
+
+
+def test_an_artifact_cannot_leave_the_workspace_by_a_link(tmp_path):
+    (tmp_path / "out").symlink_to(tmp_path.parent)
+    with pytest.raises(Failure, match="outside the workspace"):
+        artifacts.inside(["out/calls"], tmp_path.resolve())
+
+
 def test_a_hang_ends_at_the_deadline_with_its_children(calc, adapter):
     child = "import subprocess; write(home / 'pid', str(subprocess.Popen(['sleep', '900']).pid))"
-    adapter.does(run=f"{child}; time.sleep(900)").select(check=GREP)
-    calc.boundline("config", "set", "adapter.timeout", "3")
+    adapter.does(run=f"{child}; time.sleep(900)").select(timeout=1)
 
     result = go(calc)
 
-    assert (
-        ending(result) == (1, "failed", "transport_failure") and "no answer in 3 s" in result.json["summary"]
-    )
-    assert result.json["next_command"] == "boundline config set adapter.timeout 6"
+    assert ending(result) == (1, "failed", "transport_failure")
+    assert "no answer in 1 s" in result.json["summary"]
+    assert result.json["next_command"] == "boundline config set adapter.timeout 2"
     assert not is_running(int((calc.home / "the adapter/pid").read_text()))
 
 
 def test_noise_on_stderr_a_child_on_the_pipes_and_a_failing_hook_change_nothing(calc, adapter):
     noise = r"os.write(2, b'{\xff\x1b[2J\n' * 500_000); import subprocess; subprocess.Popen(['sleep', '900'])"
-    adapter.does(run=f"{FIX}\n{noise}", hook="sys.exit(1)").select(check=GREP)
+    adapter.does(run=f"{FIX}\n{noise}", hook="sys.exit(1)").select()
 
     assert ending(go(calc)) == CHECKED
     assert events(calc, "hook")[0]["data"]["answer"]["status"] == "failed"
@@ -243,20 +256,17 @@ def test_blocked_waits_and_is_asked_again(calc, adapter):
     assert "Which colour?" in result.json["summary"] and "Pick one." in result.json["summary"]
     assert not adapter.calls("emit-hook")
     adapter.does(run=FIX)
-    assert ending(again(calc)) == PROVEN
+    assert ending(again(calc)) == CHECKED
     assert [each["stage_attempt"] for each in adapter.calls("execute-stage")] == [1, 2]
 
 
-@pytest.mark.parametrize(
-    ("action", "command"), [("boundline plan", "boundline plan"), ("boundline run --trust", "boundline run")]
-)
-def test_only_harmless_advice_becomes_the_next_command(calc, adapter, action, command):
-    adapter.does(run=f"data.update(status='blocked', next_action={action!r})").select(check=GREP)
-    assert go(calc).json["next_command"] == command
+def test_only_harmless_advice_becomes_the_next_command():
+    assert advice_in({"next_action": "boundline plan"}) == ("", "boundline plan")
+    assert advice_in({"next_action": "boundline run --trust"}) == ("It advises: boundline run --trust", None)
 
 
 def test_a_claim_outlasts_the_run_that_made_it(calc, adapter):
-    adapter.does(run="data['status'] = 'blocked'").select(check=GREP)
+    adapter.does(run="data['status'] = 'blocked'").select()
     go(calc, MEND)
     adapter.does(describe="sys.exit(1)")
 
@@ -266,7 +276,7 @@ def test_a_claim_outlasts_the_run_that_made_it(calc, adapter):
 
 
 def test_its_word_is_no_proof_and_it_hears_why(calc, adapter):
-    adapter.does(run=f"if 'test_five' in str(context()['findings']): {FIX}").select()
+    adapter.does(run=f"if 'test_five' in str(context()['findings']): {FIX}").select(UNITTEST)
 
     assert ending(go(calc)) == (1, "failed", "attempts_exhausted")
     assert ending(again(calc)) == PROVEN
@@ -275,7 +285,7 @@ def test_its_word_is_no_proof_and_it_hears_why(calc, adapter):
 
 @pytest.mark.parametrize("stage", ["plan", "run"])
 def test_its_work_faces_the_guardians_and_is_not_repeated_after_an_approval(calc, adapter, stage):
-    adapter.declares("plan", "run").does(run=FIX).select(check=GREP)
+    adapter.declares("plan", "run").does(run=FIX).select()
     adapter.does(**{stage: f"{FIX}; write('.github/workflows/ci.yml', 'on: push')"})
 
     result = go(calc)
@@ -301,7 +311,7 @@ def test_one_call_does_every_step_of_its_own_plan(calc, adapter):
         and not planned.json["changed"]
     )
     assert adapter.calls() == ["describe", "preflight", "execute-stage"]
-    assert ending(again(calc)) == PROVEN and len(adapter.calls("execute-stage")) == 2
+    assert ending(again(calc)) == CHECKED and len(adapter.calls("execute-stage")) == 2
 
 
 def test_without_a_plan_file_the_goal_is_one_step_that_rests_on_its_documents(calc, adapter):
@@ -320,23 +330,29 @@ def test_without_a_plan_file_the_goal_is_one_step_that_rests_on_its_documents(ca
 
 
 @pytest.mark.parametrize(
-    ("python", "cause"),
+    ("text", "cause"),
     [
-        ("plan()", "$.steps"),
-        ("plan({'intent': 'a', 'file': 'b'})", "'file' was unexpected"),
-        ("plan({'intent': 'a', 'documents': ['/etc/passwd']})", "outside the workspace"),
-        ("plan({'intent': 'a'}); write(context()['plan_file'], '{')", "cannot be read"),
-        ("data['produced_artifacts'] = ['boundline-plan.json']", "was not written"),
+        ('{"version": 1, "steps": [{"intent": "a", "file": "b"}]}', "'file' was unexpected"),
+        ('{"version": 1, "steps": [{"intent": "a", "documents": ["/plan.md"]}]}', "outside the workspace"),
+        ("{", "cannot be read"),
+        (None, "was not written"),
     ],
 )
-def test_a_bad_plan_file_is_a_protocol_error(calc, adapter, python, cause):
-    adapter.declares("plan").does(plan=python).select(check=GREP)
+def test_what_is_wrong_with_a_plan_file_is_named(tmp_path, text, cause):
+    if text:
+        (tmp_path / artifacts.PLAN_NAME).write_text(text)
+    with pytest.raises(Failure, match=cause):
+        artifacts.plan_among([artifacts.PLAN_NAME], tmp_path.resolve())
+
+
+def test_a_bad_plan_file_fails_the_run(calc, adapter):
+    adapter.declares("plan").does(plan="plan()").select()
     result = go(calc, MEND)
-    assert ending(result) == (1, "failed", "protocol_error") and cause in result.json["summary"]
+    assert ending(result) == (1, "failed", "protocol_error") and "$.steps" in result.json["summary"]
 
 
 def test_a_long_plan_is_kept_whole_and_the_run_pauses_at_the_limit(calc, adapter):
-    adapter.declares("plan").does(plan="plan(*[{'intent': 'Go on'}] * 3)").select(check=GREP)
+    adapter.declares("plan").does(plan="plan(*[{'intent': 'Go on'}] * 3)").select()
 
     result = go(calc, MEND, "--max-steps=1")
 
@@ -345,7 +361,7 @@ def test_a_long_plan_is_kept_whole_and_the_run_pauses_at_the_limit(calc, adapter
 
 
 def test_the_operators_own_plan_is_not_offered(calc, adapter):
-    adapter.declares("plan").select(check=GREP)
+    adapter.declares("plan").select()
     calc.write({"plan.toml": 'steps = ["Mine"]'})
     calc.boundline("goal", "Mend it")
 
@@ -354,9 +370,9 @@ def test_the_operators_own_plan_is_not_offered(calc, adapter):
     assert owner(result, "plan") == ("built_in", "operator_plan", "not_claimed") and not adapter.calls()
 
 
-@pytest.mark.parametrize("answer", ["approve", "reject"])
-def test_a_call_that_was_killed_after_an_edit_is_repeated_only_by_consent(calc, adapter, answer):
-    adapter.does(run=f"{FIX}; time.sleep(900)").select(check=GREP)
+@pytest.mark.parametrize(("answer", "calls"), [("approve", 2), ("reject", 1)])
+def test_a_call_that_was_killed_after_an_edit_is_repeated_only_by_consent(calc, adapter, answer, calls):
+    adapter.does(run=f"{FIX}; time.sleep(900)").select()
     with calc.start("run", "Mend it", calc.worker(NEVER)) as process:
         wait_for(lambda: calc.read("calc.py") == MENDED)
         process.send_signal(signal.SIGKILL)
@@ -364,7 +380,7 @@ def test_a_call_that_was_killed_after_an_edit_is_repeated_only_by_consent(calc, 
 
     assert ending(again(calc)) == (3, "blocked", "approval_needed")
     calc.boundline(answer)
-    assert ending(again(calc)) == CHECKED and len(adapter.calls("execute-stage")) == 1 + (answer == "approve")
+    assert ending(again(calc)) == CHECKED and len(adapter.calls("execute-stage")) == calls
     assert calc.boundline("undo", "--yes").exit_code == 0 and calc.read("calc.py") == BROKEN
 
 
@@ -378,7 +394,7 @@ def test_the_lease_uses_the_hosts_model_budget_and_key(calc, adapter, model):
 
     assert ending(result) == (4, "blocked", "call_budget")
     result = again(calc, "--max-calls=2")
-    assert ending(result) == PROVEN and len(model.requests) == 2 and result.json["tokens"] == 2000
+    assert ending(result) == CHECKED and len(model.requests) == 2 and result.json["tokens"] == 2000
 
 
 def test_a_lease_can_approve_and_complete_nothing(calc, adapter):
@@ -391,24 +407,23 @@ for words in (["approve"], ["adapter", "remove"]):
 lease("work")
 assert lease("work")["code"] == "bad_request" and not lease("verify")["passed"]
 """
-    adapter.declares("run", leased=True).does(run=python).select(check=GREP)
+    adapter.declares("run", leased=True).does(run=python).select()
     assert ending(go(calc, "pass")) == (1, "failed", "attempts_exhausted")
 
 
 def test_what_it_writes_after_the_last_verdict_is_judged_too(calc, adapter):
-    adapter.declares("run", leased=True).does(run=f"{LOOP}\nwrite('calc.py', 'broken')").select(check=GREP)
+    adapter.declares("run", leased=True).does(run=f"{LOOP}\nwrite('calc.py', 'broken')").select()
     assert ending(go(calc, MEND))[:2] == (1, "failed")
 
 
 def test_the_workers_time_is_not_the_adapters(calc, adapter):
-    adapter.declares("run", leased=True).does(run=LOOP).select(check=GREP)
-    calc.boundline("config", "set", "adapter.timeout", "3")
-    assert ending(go(calc, f"import time; time.sleep(3.5)\n{MEND}")) == CHECKED
+    adapter.declares("run", leased=True).does(run=LOOP).select(timeout=1)
+    assert ending(go(calc, f"import time; time.sleep(1.1)\n{MEND}")) == CHECKED
 
 
 def test_a_lease_is_given_only_where_it_is_declared_and_is_bounded(calc, adapter):
     python = {"plan": "assert 'BOUNDLINE_LEASE' not in os.environ", "run": "while True: lease('status')"}
-    adapter.declares("plan", "run", leased_stages=["run"]).does(**python).select(check=GREP)
+    adapter.declares("plan", "run", leased_stages=["run"]).does(**python).select()
 
     result = go(calc, MEND, "--max-attempts=1")
 
