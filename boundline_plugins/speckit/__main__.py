@@ -3,10 +3,9 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 from boundline_plugins.speckit import features
-from boundline_plugins.speckit.answers import Stop, answer
+from boundline_plugins.speckit.answers import Message, Stop, answer
 
 MANIFEST = {
     "protocol_line": "framework-adapter-v1",
@@ -34,8 +33,8 @@ MANIFEST = {
 }
 
 
-def preflight(root: Path, setting: str | None) -> dict[str, Any]:
-    lists: dict[str, Any] = {"normalized_config_values": [], "warnings": [], "missing_fields": []}
+def preflight(root: Path, setting: str | None) -> Message:
+    lists: Message = {"normalized_config_values": [], "warnings": [], "missing_fields": []}
     if not (root / ".specify").is_dir():
         recovery = "There is no .specify/ here. Set Spec Kit up with `specify init --here`."
         return {"status": "blocked", "reason": "unavailable_resource", "recovery": recovery, **lists}
@@ -47,7 +46,7 @@ def preflight(root: Path, setting: str | None) -> dict[str, Any]:
     return {"status": "ready", **lists}
 
 
-def execute(root: Path, setting: str | None, request: dict[str, Any]) -> dict[str, Any]:
+def execute(root: Path, setting: str | None, request: Message) -> Message:
     from boundline_core.api import EffectError, Lease
     from boundline_plugins.speckit import implementing, planning
 
@@ -65,7 +64,7 @@ def execute(root: Path, setting: str | None, request: dict[str, Any]) -> dict[st
         return answer("failed", f"{error.filename}: {error.strerror}.")
 
 
-def respond(subcommand: str) -> dict[str, Any]:
+def respond(subcommand: str) -> Message:
     if subcommand == "describe":
         return MANIFEST
     if subcommand == "emit-hook":
@@ -74,9 +73,8 @@ def respond(subcommand: str) -> dict[str, Any]:
         raise ValueError("the subcommands are describe, preflight, execute-stage and emit-hook")
     request = json.load(sys.stdin.buffer)
     root = Path(request["workspace_ref"]).resolve()
-    setting = {each["field_key"]: each.get("string_value") for each in request["config_values"]}.get(
-        "feature"
-    )
+    values = {each["field_key"]: each.get("string_value") for each in request["config_values"]}
+    setting = values.get("feature")
     return preflight(root, setting) if subcommand == "preflight" else execute(root, setting, request)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+Message = dict[str, Any]
+
 
 def answer(
     status: str,
@@ -11,7 +13,7 @@ def answer(
     *,
     artifacts: Iterable[str] = (),
     warnings: Iterable[str] = (),
-) -> dict[str, Any]:
+) -> Message:
     findings = [
         {"finding_id": f"W{number}", "summary": text, "severity": "non_blocking"}
         for number, text in enumerate(warnings, 1)

@@ -1,9 +1,11 @@
 """Spec Kit's Markdown: reading it, and telling a template or an open question from a finished document."""
 
+import contextlib
 import re
 from pathlib import Path
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from boundline_plugins.speckit.answers import Stop
 
@@ -24,13 +26,7 @@ class Document:
         blocks = MarkdownIt().disable("inline").parse(text)
         #: The indexes of the lines in code blocks and comments.
         self.inert = {
-            index
-            for block in blocks
-            if block.map
-            and (
-                block.type == "fence" or (block.type == "html_block" and block.content.lstrip()[:4] == "<!--")
-            )
-            for index in range(*block.map)
+            index for block in blocks if block.map and _is_inert(block) for index in range(*block.map)
         }
 
     def prose(self) -> list[tuple[int, str]]:
@@ -51,6 +47,10 @@ class Document:
         return [(number, line) for number, line in self.prose() if _QUESTION.search(CODE_SPAN.sub("", line))]
 
 
+def _is_inert(block: Token) -> bool:
+    return block.type == "fence" or (block.type == "html_block" and block.content.lstrip().startswith("<!--"))
+
+
 def read(root: Path, path: str) -> Document | None:
     file = root / path
     if not file.is_file():
@@ -59,9 +59,8 @@ def read(root: Path, path: str) -> Document | None:
         raise Stop(f"{path} is a link that leads out of the workspace.")
     if file.stat().st_size > LARGEST:
         raise Stop(f"{path} is larger than {LARGEST:,} bytes.")
-    try:
-        if b"\0" not in (content := file.read_bytes()):
+    content = file.read_bytes()
+    if b"\0" not in content:
+        with contextlib.suppress(UnicodeError):
             return Document(content)
-    except UnicodeError:
-        pass
     raise Stop(f"{path} is not UTF-8 text. Save it as UTF-8.")

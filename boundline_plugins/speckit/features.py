@@ -30,20 +30,20 @@ def active(root: Path, setting: str | None) -> str | None:
 def named(root: Path, setting: str) -> str:
     """By its path, its name or its number."""
     name = setting.strip().rstrip("/").lower()
-    found = [
-        folder
-        for folder in every(root)
-        if name in (folder.lower(), own := Path(folder).name.lower(), own.partition("-")[2])
-        or (name.isdecimal() and own.partition("-")[0].lstrip("0") == name.lstrip("0"))
-    ]
+    found = [folder for folder in every(root) if _is_called(folder.lower(), name)]
     if len(found) == 1:
         return found[0]
     if not found and "/" in name and os.path.isdir(root / setting):  # noqa: PTH112 (it never raises)
         return _inside(root, setting)
     known = ", ".join(Path(folder).name for folder in (found or every(root))[-10:]) or "none"
-    raise Stop(
-        f"{'Several features fit' if found else 'There is no feature'} {setting!r}. In specs/: {known}."
-    )
+    problem = "Several features fit" if found else "There is no feature"
+    raise Stop(f"{problem} {setting!r}. In specs/: {known}.")
+
+
+def _is_called(folder: str, name: str) -> bool:
+    own = Path(folder).name
+    number, _, words = own.partition("-")
+    return name in (folder, own, words) or (name.isdecimal() and number.lstrip("0") == name.lstrip("0"))
 
 
 def every(root: Path) -> list[str]:

@@ -1,16 +1,13 @@
 """The stage `run`: each open task through the host's worker, and a tick once the host has passed it."""
 
 from pathlib import Path
-from typing import Any
 
 from boundline_core.api import Lease
 from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.speckit import features, tasks
-from boundline_plugins.speckit.answers import Stop, answer
+from boundline_plugins.speckit.answers import Message, Stop, answer
 from boundline_plugins.speckit.planning import read_tasks, require_answers, unread
 from boundline_plugins.speckit.tasks import Tasks, key_of
-
-Message = dict[str, Any]
 
 
 def implement(root: Path, setting: str | None, lease: Lease) -> Message:
@@ -48,15 +45,17 @@ def implement(root: Path, setting: str | None, lease: Lease) -> Message:
             step |= {"outcome": "passed" if verdict["passed"] else "rejected", "changed": verdict["changed"]}
             # A step that changed nothing has only broken nothing, so its box waits until the last has passed.
             boxes[key] = verdict["passed"] and bool(boxes.get(key) or verdict["changed"])
-    idle = [gist(key, 40) for step in steps if not boxes.get(key := key_of(step["intent"]))]
-    boxes |= {key_of(step["intent"]): True for step in steps}
+    keys = [key_of(step["intent"]) for step in steps]
+    idle = [gist(key, 40) for key in keys if not boxes.get(key)]
+    boxes |= dict.fromkeys(keys, True)
     write()
     warnings = [f"No file was changed for {some(idle, 10)}."] if idle else []
     summary = f"{count(len(steps), 'step')} passed."
     if path:
-        warnings += unread(path, found := read())
+        found = read()
+        warnings += unread(path, found)
         summary += f" {path} has {count(len(found.open), 'open task')}."
-    return answer("succeeded", summary, artifacts=filter(None, [path]), warnings=warnings)
+    return answer("succeeded", summary, artifacts=[path] if path else [], warnings=warnings)
 
 
 def _require_same_tasks(path: str | None, found: Tasks, status: Message) -> None:

@@ -1,5 +1,6 @@
 """Spec Kit's own scripts, which need bash."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -19,7 +20,8 @@ def create_feature(root: Path, goal: str) -> str:
     options = root / ".specify/init-options.json"
     by_time = options.is_file() and b'"timestamp"' in options.read_bytes()
     words = gist(goal, 200).lstrip("- ") or "feature"
-    made = _script(root, "create-new-feature", *["--timestamp"] * by_time, words)
+    flags = ["--timestamp"] if by_time else []
+    made = _script(root, "create-new-feature", *flags, words)
     return Path(made["SPEC_FILE"]).parent.resolve().relative_to(root).as_posix()
 
 
@@ -29,11 +31,8 @@ def lay_out(root: Path, feature: str, name: str) -> str | None:
     file = root / feature / f"{name}.md"
     if name == "tasks":
         template = Path(_script(root, "setup-tasks", env=env)["TASKS_TEMPLATE"]).resolve()
-        return (
-            template.relative_to(root).as_posix()
-            if template.is_relative_to(root) and template.is_file()
-            else None
-        )
+        is_usable = template.is_relative_to(root) and template.is_file()
+        return template.relative_to(root).as_posix() if is_usable else None
     if name == "plan" and not file.exists():
         _script(root, "setup-plan", env=env)
     elif not (file.exists() and file.read_bytes().strip()):
@@ -42,8 +41,8 @@ def lay_out(root: Path, feature: str, name: str) -> str | None:
 
 
 def template_of(root: Path, name: str) -> str:
-    places = [f".specify/templates/{folder}{name}-template.md" for folder in ("overrides/", "")]
-    return next((place for place in places if (root / place).is_file()), places[-1])
+    override = f".specify/templates/overrides/{name}-template.md"
+    return override if (root / override).is_file() else f".specify/templates/{name}-template.md"
 
 
 def _script(root: Path, name: str, *arguments: str, env: dict[str, str] | None = None) -> dict[str, Any]:
@@ -62,9 +61,7 @@ def _script(root: Path, name: str, *arguments: str, env: dict[str, str] | None =
         encoding="utf-8",
         errors="replace",
     )
-    try:
-        if not done.returncode:
+    if done.returncode == 0:
+        with contextlib.suppress(ValueError, TypeError):
             return dict(json.loads(done.stdout.strip().rpartition("\n")[2]))
-    except (ValueError, TypeError):
-        pass
     raise Stop(f"{script} failed, with status {done.returncode}: {gist(done.stderr or done.stdout, 400)}")

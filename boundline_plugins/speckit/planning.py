@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from boundline_core.api import Lease
 from boundline_plugins._shared.focus import words
 from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.speckit import documents, features, kit, tasks
-from boundline_plugins.speckit.answers import Stop, answer
+from boundline_plugins.speckit.answers import Message, Stop, answer
 from boundline_plugins.speckit.documents import CONSTITUTION
 from boundline_plugins.speckit.tasks import Tasks
 
@@ -40,11 +39,11 @@ _DRAFTS = {
 
 
 class Planner:
-    def __init__(self, root: Path, context: dict[str, Any], lease: Lease) -> None:
+    def __init__(self, root: Path, context: Message, lease: Lease) -> None:
         self._root, self._context, self._lease = root, context, lease
         self._no_worker = lease.status()["worker_problem"]
 
-    def plan(self, setting: str | None) -> dict[str, Any]:
+    def plan(self, setting: str | None) -> Message:
         root = self._root
         feature = features.active(root, setting) or self._new_feature()
         constitution = [] if self._lack(CONSTITUTION, "constitution") else [CONSTITUTION]
@@ -54,16 +53,18 @@ class Planner:
             self._draft(feature, name, [*paths, *constitution])
             paths.append(f"{feature}/{name}.md")
             require_answers(root, paths[-1])
-        found = read_tasks(root, path := paths[-1])
+        spec, plan, path = paths
+        found = read_tasks(root, path)
         if not found.open:
-            raise self._nothing_open(path, found, setting)
+            raise _nothing_open(path, found, setting)
         if len(found.open) > MOST_TASKS:
             raise Stop(f"{path} has over {MOST_TASKS:,} open tasks. Split the feature.")
+        background = [spec, plan, *constitution]
         steps = [
             {
                 "intent": task.intent,
                 "files": tasks.paths_in(task, root),
-                "documents": [*paths[:2], *constitution, *[path] * (not task.id)],  # its section explains it
+                "documents": background if task.id else [*background, path],  # its section explains it
             }
             for task in found.open
         ]
@@ -71,10 +72,7 @@ class Planner:
         (root / plan_file).write_text(json.dumps({"version": 1, "steps": steps}), "utf-8")
         summary = f"{path} has {count(len(steps), 'open task')}, of {len(found.all):,}."
         warnings = [*unread(path, found), *self._open_checklists(feature)]
-        title = "".join(
-            line for _, line in (documents.read(root, paths[0]) or documents.Document(b"")).prose()[:1]
-        )
-        if is_given and words(self._context["goal"]).isdisjoint(words(f"{feature} {title}")):
+        if is_given and words(self._context["goal"]).isdisjoint(words(f"{feature} {_title(root, spec)}")):
             warnings.append(f"The goal does not choose the work: these are the tasks of {feature}.")
         return answer("succeeded", summary, artifacts=[*paths, plan_file], warnings=warnings)
 
@@ -95,6 +93,7 @@ class Planner:
         return kit.create_feature(self._root, self._context["goal"])
 
     def _lack(self, path: str, name: str) -> str | None:
+        """Why a document is yet to be written, if it is."""
         document = documents.read(self._root, path)
         if document is None or not document.prose():
             return f"{path} is {'empty' if document else 'missing'}"
@@ -108,10 +107,10 @@ class Planner:
                 return
             self._require_worker(lack)
             template = kit.lay_out(self._root, feature, name)
-            instructions = (
-                _HOW.format(path=path) + _DRAFTS[name] + f" After the last try, {lack}." * bool(complaint)
-            )
-            outcome = self._lease.draft(instructions, [path], [*earlier, *filter(None, [template])])
+            instructions = _HOW.format(path=path) + _DRAFTS[name]
+            if complaint:
+                instructions += f" After the last try, {lack}."
+            outcome = self._lease.draft(instructions, [path], [*earlier, template] if template else earlier)
             if name == "tasks" and (drafted := documents.read(self._root, path)):  # no check has passed any
                 found = tasks.parse(drafted)
                 tasks.set_boxes(self._root / path, found, {task.key: False for task in found.all})
@@ -128,27 +127,33 @@ class Planner:
                 self._no_worker["next_command"],
             )
 
-    def _nothing_open(self, path: str, found: Tasks, setting: str | None) -> Stop:
-        if not found.all:
-            return Stop(
-                " ".join(
-                    [f"{path} has no task, such as `- [ ] T001 What to do`.", *list(unread(path, found))[:3]]
-                )
-            )
-        unset = " Then `boundline adapter set feature=` follows Spec Kit's choice again." * bool(setting)
-        summary = " ".join([f"Every task of {path} is ticked.", *list(unread(path, found))[:3]])
-        return Stop(summary, f"Add a task, or start a feature with `{kit.NEW_FEATURE}`.{unset}")
-
     def _open_checklists(self, feature: str) -> Iterator[str]:
         for file in sorted((self._root / feature).glob("checklists/*.md")):
-            document = documents.read(self._root, path := f"{feature}/checklists/{file.name}")
+            path = f"{feature}/checklists/{file.name}"
+            document = documents.read(self._root, path)
             if document and (items := tasks.parse(document).open):
                 yield f"{path} has {count(len(items), 'unchecked item')}."
 
 
+def _title(root: Path, path: str) -> str:
+    document = documents.read(root, path)
+    lines = document.prose() if document else []
+    return lines[0][1] if lines else ""
+
+
+def _nothing_open(path: str, found: Tasks, setting: str | None) -> Stop:
+    hints = list(unread(path, found))[:3]
+    if not found.all:
+        return Stop(" ".join([f"{path} has no task, such as `- [ ] T001 What to do`.", *hints]))
+    advice = f"Add a task, or start a feature with `{kit.NEW_FEATURE}`."
+    if setting:
+        advice += " Then `boundline adapter set feature=` follows Spec Kit's choice again."
+    return Stop(" ".join([f"Every task of {path} is ticked.", *hints]), advice)
+
+
 def require_answers(root: Path, path: str) -> None:
     document = documents.read(root, path)
-    if questions := document.questions() if document else []:
+    if document and (questions := document.questions()):
         listed = [f"{path}:{line}: {gist(text, 200)}" for line, text in questions]
         raise Stop(f"Put answers in place of these open questions. {some(listed, MOST_QUESTIONS)}")
 
@@ -156,8 +161,9 @@ def require_answers(root: Path, path: str) -> None:
 def read_tasks(root: Path, path: str) -> Tasks:
     if (document := documents.read(root, path)) is None:
         raise Stop(f"{path} is missing.", "boundline plan")
-    if repeated := (found := tasks.parse(document)).repeated:
-        places = [f"{task.id} on line {task.line}" for task in repeated]
+    found = tasks.parse(document)
+    if found.repeated:
+        places = [f"{task.id} on line {task.line}" for task in found.repeated]
         raise Stop(f"In {path}, tasks share an id: {some(places, 10)}. Give each its own.")
     return found
 

@@ -65,18 +65,22 @@ def parse(document: Document) -> Tasks:
     for index, (line, start) in enumerate(zip(lines, starts, strict=False)):
         task = _TASK.match(line)
         if index in document.inert:
-            found.quoted.extend([index + 1] if task else ())
+            if task:
+                found.quoted.append(index + 1)
         elif task:
             words = " ".join([task["text"], *_continuation(document, index, _width(task["indent"]))]).split()
-            intent = " ".join(words) + f" ({phase})" * bool(phase)
+            intent = " ".join([*words, f"({phase})"] if phase else words)
             seen[intent] += 1
             id = key_of(intent) if _ID.match(intent) else None
-            intent += f" ({seen[intent]})" * (seen[intent] > 1)
+            if seen[intent] > 1:
+                intent += f" ({seen[intent]})"
             offset = start + len(line[: task.start("mark")].encode())
             found.all.append(Task(id, intent, task["mark"] != " ", index + 1, offset))
         else:
-            phase = " ".join(heading[1].split()) if (heading := _HEADING.match(line)) else phase
-            found.unread.extend([(index + 1, line.strip())] if _is_box(line) else ())
+            if heading := _HEADING.match(line):
+                phase = " ".join(heading[1].split())
+            if _is_box(line):
+                found.unread.append((index + 1, line.strip()))
     return found
 
 

@@ -3,18 +3,22 @@
 import json
 import signal
 import subprocess
+import types
 
 import pytest
-from adapters import DOCUMENTS, FEATURE, POINTER, SPEC_KIT, TASKS, owner
+from adapters import DOCUMENTS, FEATURE, POINTER, SPEC_KIT, TASKS, owner, write_config
 from hypothesis import given
 from hypothesis import strategies as st
 from panel import seated
 from support import FINISH, GREP, MEND, MENDED, UNITTEST, call, ending, error, messages, wait_for, writes
 
 from boundline_plugins.speckit import tasks
+from boundline_plugins.speckit.answers import Stop
 from boundline_plugins.speckit.documents import Document
+from boundline_plugins.speckit.planning import Planner
 
-PROVEN, BLOCKED = (0, "completed", "proven"), (3, "blocked", "adapter_blocked")
+PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
+BLOCKED = (3, "blocked", "adapter_blocked")
 NOTES = writes({"notes.txt": "Doubling.\n"})
 TICK_ALL = f"""
 import pathlib
@@ -40,10 +44,10 @@ else:
 """
 
 
-def select(project, files, check=UNITTEST):
+def select(project, files, check=GREP):
     project.write(files)
+    write_config(project, check, adapter={"name": "speckit"})
     project.commit()
-    assert project.boundline("init", f"--check={check}", "--adapter=speckit").exit_code == 0
     project.boundline("goal", "Make double() right")
     return project
 
@@ -59,11 +63,31 @@ def go(project, worker=None, *flags, command="run"):
     )
 
 
+@pytest.fixture
+def plan(project, monkeypatch):
+    """Plan in this process, for a host with no worker, once these files are written over the feature."""
+    monkeypatch.delenv("SPECIFY_FEATURE_DIRECTORY", raising=False)
+    problem = {"message": "No model is configured.", "next_command": "boundline models"}
+    lease = types.SimpleNamespace(status=lambda: {"worker_problem": problem})
+
+    def plan(files):
+        project.write(SPEC_KIT | DOCUMENTS | POINTER)
+        project.write(files)
+        context = {"goal": "Make double() right", "plan_file": "plan.json"}
+        try:
+            return Planner(project.root, context, lease).plan(None)
+        except Stop as stop:
+            return stop.answer
+
+    return plan
+
+
 def boxes(project, path=TASKS):
     return [task.done for task in tasks.parse(Document(project.read(path).encode())).all]
 
 
-def test_open_tasks_become_steps_with_the_documents_as_context(kit):
+def test_open_tasks_become_steps_with_the_documents_as_context(calc):
+    kit = select(calc, SPEC_KIT | DOCUMENTS | POINTER, check=UNITTEST)
     kit.write({".specify/memory/constitution.md": "# Calc Constitution\n\nIntegers stay integers.\n"})
 
     planned = go(kit, command="plan")  # with no worker at all
@@ -84,7 +108,7 @@ def test_a_box_waits_for_its_checks_and_a_rerun_starts_there(kit):
     result = go(kit, f"{TICK_ALL}\n{by_step(NOTES, '')}", "--attempts=1")
 
     assert ending(result) == (1, "failed", "attempts_exhausted") and boxes(kit) == [True, True, False]
-    assert ending(go(kit, by_step("raise SystemExit(1)", MEND))) == PROVEN and boxes(kit) == [True] * 3
+    assert ending(go(kit, by_step("raise SystemExit(1)", MEND))) == CHECKED and boxes(kit) == [True] * 3
 
 
 def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
@@ -94,11 +118,8 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
 
     result = go(kit, by_step(NOTES, f"{MEND}\n{says}\n{more}"), *seated(model, "BA"))
 
-    assert (
-        ending(result) == PROVEN
-        and all(boxes(kit))
-        and (kit.home / "seen").read_text().count("[ ] T003") == 2
-    )
+    assert ending(result) == CHECKED and all(boxes(kit))
+    assert (kit.home / "seen").read_text().count("[ ] T003") == 2
     page = kit.read(f"{result.json['evidence']}/README.md")
     assert "the `speckit` adapter and the `command` worker" in page
 
@@ -106,9 +127,7 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
 def test_a_new_session_plans_only_what_is_open(kit):
     go(kit, by_step(NOTES, ""), "--attempts=1")
     result = kit.boundline("run", "Finish it", kit.worker(MEND), "--json")
-    assert ending(result) == PROVEN and [step["intent"][:4] for step in result.json["steps"]] == ["T003"]
-    result = kit.boundline("run", "And more", "--json")
-    assert ending(result) == BLOCKED and "Every task" in result.json["summary"]
+    assert ending(result) == CHECKED and [step["intent"][:4] for step in result.json["steps"]] == ["T003"]
 
 
 def test_an_idle_worker_ticks_nothing(calc):
@@ -120,20 +139,18 @@ def test_an_idle_worker_ticks_nothing(calc):
     assert boxes(calc) == [True, False, False]
 
 
-def test_the_last_tick_does_not_ask_a_question_again(calc):
-    select(calc, SPEC_KIT | DOCUMENTS | POINTER, check=GREP)
+def test_the_last_tick_does_not_ask_a_question_again(kit):
     worker = by_step(NOTES, MEND + writes({"test_calc.py": "", ".boundline/workflows.toml": ""}))
-    assert ending(go(calc, worker))[0] == 3 and boxes(calc) == [True, True, False]
-    calc.boundline("approve")
-    assert ending(go(calc))[:2] == (0, "completed") and boxes(calc) == [True] * 3
+    assert ending(go(kit, worker))[0] == 3 and boxes(kit) == [True, True, False]
+    kit.boundline("approve")
+    assert ending(go(kit)) == CHECKED and boxes(kit) == [True] * 3
 
 
 def test_a_task_that_a_person_ticks_is_verified_without_the_worker(kit):
     go(kit, command="plan")
     kit.write({TASKS: DOCUMENTS[TASKS].replace("[ ] T002", "[X] T002")})
-    assert (
-        ending(go(kit, by_step("open('twice', 'w')", MEND))) == PROVEN and not (kit.root / "twice").exists()
-    )
+    assert ending(go(kit, by_step("open('twice', 'w')", MEND))) == CHECKED
+    assert not (kit.root / "twice").exists()
 
 
 def test_the_feature_stays_as_its_author_wrote_it(kit):
@@ -141,7 +158,7 @@ def test_the_feature_stays_as_its_author_wrote_it(kit):
 
     result = go(kit, by_step(NOTES + meddling, MEND))
 
-    assert ending(result) == PROVEN and "spec.md is taken back" in result.stderr
+    assert ending(result) == CHECKED and "spec.md is taken back" in result.stderr
     assert kit.read(TASKS) == DOCUMENTS[TASKS].replace("[ ]", "[x]")
     assert result.json["changed"] == ["calc.py", "notes.txt", TASKS]
 
@@ -183,18 +200,16 @@ def test_an_unrelated_goal_and_a_long_feature_are_pointed_out(kit):
     assert "does not choose the work" in said and said.endswith("Next: boundline run --max-steps 2\n")
 
 
-@pytest.mark.parametrize(
-    "edit", [("Mend double()", "Rewrite it"), ("\n## Phase 2", "- [ ] T009 More\n## Phase 2")]
-)
-def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit, edit):
+def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
     go(kit, command="plan")
-    kit.write({TASKS: DOCUMENTS[TASKS].replace(*edit)})
+    kit.write({TASKS: DOCUMENTS[TASKS].replace("- [ ] T002 [P] Write notes.txt", "- [ ] T009 More")})
 
     result = go(kit, MEND)
 
     assert ending(result) == BLOCKED and result.json["next_command"] == "boundline plan"
+    assert "since it was planned: T009, T002." in result.json["summary"]
     go(kit, command="plan")
-    assert ending(go(kit)) == PROVEN and all(boxes(kit))
+    assert ending(go(kit)) == CHECKED and all(boxes(kit))
 
 
 @pytest.mark.parametrize(
@@ -210,31 +225,30 @@ def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit, edit):
         ("plan.md", "# Implementation Plan: [FEATURE]\n\nSome of it.\n", "still the template"),
         ("plan.md", None, "plan.md is missing"),
         ("tasks.md", "\n", "tasks.md is empty"),
+        ("tasks.md", "- [x] T001 Done\n", "Every task"),
         ("tasks.md", "# Tasks\n\n- [?] T001 Perhaps\n", "tasks.md:3 is not planned"),
         ("tasks.md", "- [ ] T001 One\n- [x] T001 Two\n", "T001 on line 1, T001 on line 2"),
         ("tasks.md", "- [ ] T001 One\n".encode("utf-16"), "not UTF-8"),
         ("tasks.md", "- [ ] T001 One\n" * 70_000, "larger than"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
-def test_what_is_not_settled_blocks_the_plan(kit, name, content, cause):
-    kit.write({f"{FEATURE}/{name}": content})
-    result = go(kit, command="plan")
-    assert ending(result) == BLOCKED and cause in result.json["summary"] and not result.json["changed"]
+def test_what_is_not_settled_blocks_the_plan(plan, name, content, cause):
+    answer = plan({f"{FEATURE}/{name}": content})
+    assert answer["status"] == "blocked" and cause in answer["summary"]
 
 
-def test_talk_about_markers_is_no_open_question_and_an_unread_box_is_reported(kit):
+def test_talk_about_markers_is_no_open_question_and_an_unread_box_is_reported(plan):
     talk = "No [NEEDS CLARIFICATION] markers. `[NEEDS CLARIFICATION: x]`\n<!-- [NEEDS CLARIFICATION] -->\n"
-    kit.write({f"{FEATURE}/spec.md": talk, TASKS: f"{DOCUMENTS[TASKS]}- [~] T004 Half done\n"})
-    kit.write({f"{FEATURE}/checklists/ux.md": "- [ ] CHK001 Is it clear?\n"})
+    files = {
+        f"{FEATURE}/spec.md": talk,
+        TASKS: f"{DOCUMENTS[TASKS]}- [~] T004 Half done\n",
+        f"{FEATURE}/checklists/ux.md": "- [ ] CHK001 Is it clear?\n",
+    }
 
-    result = kit.boundline("plan")
+    unread, unchecked = (each["summary"] for each in plan(files)["planning_findings"])
 
-    assert (
-        result.exit_code == 0
-        and "tasks.md:9 is not planned" in result.stdout
-        and "1 unchecked item" in result.stdout
-    )
+    assert "tasks.md:9 is not planned" in unread and "1 unchecked item" in unchecked
 
 
 def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
@@ -255,17 +269,16 @@ def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
 
 
 def test_the_variable_wins_and_the_pointer_stays(kit):
-    kit.write(
-        {
-            path.replace("001-double", "002-other"): text.replace("T003", "T030")
-            for path, text in DOCUMENTS.items()
-        }
-    )
+    other = {path.replace("001-double", "002-other"): text for path, text in DOCUMENTS.items()}
+    kit.write(other | {"specs/002-other/tasks.md": DOCUMENTS[TASKS].replace("T003", "T030")})
     kit.env["SPECIFY_FEATURE_DIRECTORY"] = "specs/002-other"
     assert go(kit, command="plan").json["steps"][1]["intent"].startswith("T030")
     assert json.loads(kit.read(".specify/feature.json")) == {"feature_directory": FEATURE}
-    kit.env["SPECIFY_FEATURE_DIRECTORY"] = str(kit.home)
-    assert "outside the workspace" in go(kit, command="plan").json["summary"]
+
+
+def test_a_feature_outside_the_workspace_is_refused(project, plan, monkeypatch):
+    monkeypatch.setenv("SPECIFY_FEATURE_DIRECTORY", str(project.home))
+    assert "outside the workspace" in plan({})["summary"]
 
 
 def test_the_worker_drafts_what_is_missing_and_its_questions_block(calc):
@@ -278,8 +291,9 @@ def test_the_worker_drafts_what_is_missing_and_its_questions_block(calc):
         and not (calc.root / FEATURE / "plan.md").exists()
     )
     calc.write({f"{FEATURE}/spec.md": "# Doubling\n\nOf floats too.\n"})
-    assert ending(go(calc, drafting(DOCUMENTS, by_step("", NOTES, MEND)))) == PROVEN
-    assert [step["intent"][:4] for step in go(calc).json["steps"]] == ["T001", "T002", "T003"]
+    result = go(calc, drafting(DOCUMENTS, by_step("", NOTES, MEND)))
+    assert ending(result) == CHECKED
+    assert [step["intent"][:4] for step in result.json["steps"]] == ["T001", "T002", "T003"]
     assert "floats too" in calc.read(f"{FEATURE}/spec.md") and all(boxes(calc))
 
 
@@ -301,12 +315,10 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
 
     result = go(calc, None, "--model=openai:scripted", command="plan")
 
-    assert ending(result) == (3, "blocked", "approval_needed") and "early.py while planning" in messages(
-        result
-    )
-    assert (
-        template.strip() in model.said(0) and "FR-001" in model.said(0) and "A sample task" in model.said(1)
-    )
+    assert ending(result) == (3, "blocked", "approval_needed")
+    assert "early.py while planning" in messages(result)
+    assert template.strip() in model.said(0) and "FR-001" in model.said(0)
+    assert "A sample task" in model.said(1)
     calc.boundline("reject")
     assert go(calc, command="plan").json["state"] == "planned" and not (calc.root / "early.py").exists()
 
@@ -314,7 +326,7 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
 @pytest.mark.real_tools
 def test_it_works_in_the_sandbox(calc):
     result = go(select(calc, SPEC_KIT), drafting(DOCUMENTS, by_step("", NOTES, MEND)), "--sandbox")
-    assert ending(result) == PROVEN and all(boxes(calc))
+    assert ending(result) == CHECKED and all(boxes(calc))
 
 
 # tasks.md
@@ -419,7 +431,7 @@ def specify(project):
     subprocess.run(
         ["specify", "init", *flags], cwd=project.root, env=project.env, check=True, capture_output=True
     )
-    return select(project, {})
+    return select(project, {}, check=UNITTEST)
 
 
 @pytest.mark.real_speckit
