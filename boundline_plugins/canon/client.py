@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, le, matches_re
 
 from boundline_core.api import BoundlineError, Exit, Services
 from boundline_plugins._shared import schemas
@@ -53,7 +53,7 @@ RESPONSE = {
 @attrs.frozen(kw_only=True)
 class Options:
     command: str = "canon"
-    mode: str = attrs.field(default="change", validator=attrs.validators.matches_re(r"[a-z][a-z-]*"))
+    mode: str = attrs.field(default="change", validator=matches_re(r"[a-z][a-z-]*"))
     risk: str = "bounded-impact"
     zone: str = "green"
     system_context: str = "existing"
@@ -95,14 +95,13 @@ def capabilities(options: Options, services: Services) -> Message:
 def require_fit(offered: Message, mode: str) -> None:
     """What it can do counts, and not its version."""
     version = gist(str(offered["canon_version"]), 40)
-    if "v1" not in offered["supported_schema_versions"] or not {"start", "refresh"} <= set(
-        offered["operations"]
-    ):
+    has_operations = {"start", "refresh"} <= set(offered["operations"])
+    if not (has_operations and "v1" in offered["supported_schema_versions"]):
         message = f"Canon {version} does not offer start and refresh in v1. {SUPPORTED}"
         raise blocked("incompatible", message, "boundline govern capabilities")
     if mode not in offered["supported_modes"]:
         message = f"Canon {version} has no mode {mode!r}, only {some(offered['supported_modes'], 30)}."
-        raise blocked("unsupported_mode", message, f"boundline config set {SETTINGS}.mode MODE")
+        raise blocked("unsupported_mode", message, advice_to_set("mode"))
 
 
 def ask(kind: str, request: Message, options: Options, services: Services) -> Message:
@@ -127,9 +126,8 @@ def _call(
         if result.stopped:
             raise ValueError("it was cut short" if result.stopped == "interruption" else "it wrote too much")
         if result.exit_code:
-            raise ValueError(
-                f"it exited with status {result.exit_code}: {gist(result.stderr, 300) or 'no message'}"
-            )
+            last_words = gist(result.stderr, 300) or "no message"
+            raise ValueError(f"it exited with status {result.exit_code}: {last_words}")
         return dict(schemas.parse_json(result.stdout, schema))
     except ValueError as error:
         message = f"`canon governance {verb}` gave no usable answer, as {str(error).rstrip('.')}. {SUPPORTED}"

@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -66,7 +67,8 @@ def start(goal: str | None, trust: bool, **options: Any) -> Output:
     """Start a new Canon run, for GOAL or else the session's goal."""
     workspace = open_workspace(trust=trust)
     status = workspace.status()
-    if not (goal := (goal or "").strip() or status.goal):
+    goal = (goal or "").strip() or status.goal
+    if not goal:
         raise BoundlineError(
             "There is no goal yet.", code="goal_missing", next_command='boundline govern start "TEXT"'
         )
@@ -83,12 +85,12 @@ def refresh(run_ref: str | None, trust: bool, **options: Any) -> Output:
     workspace = open_workspace(trust=trust)
     known = [each for each in records.latest_first(workspace.root) if run_ref in (None, each.run_ref)]
     if not known:
-        message = f"No Canon run{f' {run_ref!r}' * bool(run_ref)} was started from here."
+        which = f" {run_ref!r}" if run_ref else ""
+        message = f"No Canon run{which} was started from here."
         raise BoundlineError(message, code="canon_run_unknown", next_command="boundline govern start")
+    request = known[0].request | {"workspace_ref": str(workspace.root)}
     with _services(workspace, None, options) as services:
-        return _govern(
-            known[0].request | {"workspace_ref": str(workspace.root)}, known[0].run_ref, workspace, services
-        )
+        return _govern(request, known[0].run_ref, workspace, services)
 
 
 @contextlib.contextmanager
@@ -102,39 +104,48 @@ def _services(workspace: Workspace, goal: str | None, options: dict[str, Any]) -
 def _govern(request: Message, run_ref: str | None, workspace: Workspace, services: Services) -> Output:
     with workspace.locked():
         ruling, response, files = governing.govern(request, run_ref, services.options, services)
-        for path, text in files.items():
-            if not (file := (workspace.root / path).resolve()).is_relative_to(workspace.root):
-                raise client.blocked(
-                    "unusable", f"{path} leads out of the workspace.", "boundline config show"
-                )
-            file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, text.encode())
+        _write(files, workspace.root)
     found = authority(response, request["mode"]) if ruling.action == "continue" else None
     again = "boundline govern refresh" if ruling.action == "wait" else "boundline govern start"
-    next_command = again if ruling.next_command == "boundline run" else ruling.next_command
     if found:
-        is_current = workspace.status().goal == request["goal"]
-        next_command = shlex.join(
-            ["boundline", "run", *[request["goal"]] * (not is_current), "--workflow", "governed"]
-        )
-        next_command = (
-            "boundline run" if is_current and "govern" in workspace.rules().workflow.stages else next_command
-        )
+        next_command = _governed_run(request["goal"], workspace)
+    else:
+        next_command = again if ruling.next_command == "boundline run" else ruling.next_command
     data = {
         "action": ruling.action,
         "reason": ruling.code,
         "message": ruling.message.replace("run this again", f"run `{again}`"),
         "run_ref": response.get("run_ref"),
-        "council": found and found.council,
+        "council": found.council if found else None,
         "promoted": list(files),
         "response": response,
         "next_command": next_command,
     }
     exit_code, color = _ENDINGS[ruling.action]
     lines: list[str | Line] = [Line(f"{ruling.action.title()}. {data['message']}", color, bold=True)]
-    lines += [f"Council  {found.council}, as {found.why}"] if found else []
-    lines += [f"Evidence {path.rpartition('/')[0]}" for path in list(files)[:1]]
+    if found:
+        lines.append(f"Council  {found.council}, as {found.why}")
+    if files:
+        lines.append(f"Evidence {Path(next(iter(files))).parent}")
     return Output(data, [*lines, next_line(next_command)], exit_code)
+
+
+def _write(files: dict[str, str], root: Path) -> None:
+    for path, text in files.items():
+        file = (root / path).resolve()
+        if not file.is_relative_to(root):
+            raise client.blocked("unusable", f"{path} leads out of the workspace.", "boundline config show")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, text.encode())
+
+
+def _governed_run(goal: str, workspace: Workspace) -> str:
+    """The shortest command that takes this goal through a workflow with the `govern` stage."""
+    if workspace.status().goal != goal:
+        return f"boundline run {shlex.quote(goal)} --workflow governed"
+    if "govern" not in workspace.rules().workflow.stages:
+        return "boundline run --workflow governed"
+    return "boundline run"
 
 
 @hookimpl

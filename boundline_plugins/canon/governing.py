@@ -40,17 +40,19 @@ def request_for(goal: str, options: Options, services: Services) -> Message:
         "adapter_schema_version": "v1",
         "stage_key": f"plan:{options.mode}",
         "goal": goal,
-        **{key: getattr(options, key) for key in ("mode", "system_context", "risk", "zone")},
+        "mode": options.mode,
+        "system_context": options.system_context,
+        "risk": options.risk,
+        "zone": options.zone,
         "owner": owner,
         "workspace_ref": str(root),
         "input_documents": [{"path": path} for path in inputs],
     }
     mark = hashlib.sha256(json.dumps(request).encode())
-    for file in (
-        file for path in inputs for file in (root / path, *sorted((root / path).rglob("*"))) if file.is_file()
-    ):
-        with file.open("rb") as stream:
-            mark.update(hashlib.file_digest(stream, "sha256").digest())
+    for path in inputs:
+        for file in filter(Path.is_file, [root / path, *sorted((root / path).rglob("*"))]):
+            with file.open("rb") as stream:
+                mark.update(hashlib.file_digest(stream, "sha256").digest())
     return {"governance_attempt_id": mark.hexdigest()[:16], **request}
 
 
@@ -75,13 +77,14 @@ def govern(request: Message, run_ref: str | None, options: Options, services: Se
         stops = sum(bool(each.data["reason"]) for each in services.events("state.changed", source="core"))
         once = services.branch(f"start-{request['governance_attempt_id']}-{stops}")
         standing = _standing(request, client.ask("start", request, options, once), services)
-    began, pause = time.monotonic(), 0.5
+    began, pause = time.monotonic(), 1
     while standing.ruling.action == "wait" and (run_ref := standing.response.get("run_ref")):
-        patience = max(options.wait, LEAST_WAIT * (standing.ruling.code == "running"))
+        patience = max(options.wait, LEAST_WAIT) if standing.ruling.code == "running" else options.wait
         if (left := began + patience - time.monotonic()) <= 0:
             break
         services.progress(f"Waiting for Canon's run {run_ref}")
-        time.sleep(min(pause := min(2 * pause, LONGEST_PAUSE), left))
+        time.sleep(min(pause, left))
+        pause = min(2 * pause, LONGEST_PAUSE)
         standing = refresh(run_ref)
     return standing
 
@@ -109,7 +112,8 @@ def _briefs(services: Services) -> Iterator[str]:
     for number, brief in enumerate(services.briefs, 1):
         file = (root / brief.origin).resolve()
         if not (file.is_relative_to(root) and file.is_file()):
-            (file := root / records.FOLDER / f"brief-{number}.md").parent.mkdir(parents=True, exist_ok=True)
+            file = root / records.FOLDER / f"brief-{number}.md"
+            file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, brief.text.encode())
         yield file.relative_to(root).as_posix()
 

@@ -10,6 +10,7 @@ from boundline_plugins.canon.records import Record
 
 METADATA = "packet-metadata.json"
 MOST_DOCUMENTS = 100
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _EMPTY = re.compile(r"\W*(TODO|TBD)\b.*|#.*|\W*", re.IGNORECASE)
 
 
@@ -30,9 +31,8 @@ def read(root: Path, response: Message) -> dict[str, str]:
 
 def _text(root: Path, path: str) -> str:
     try:
-        if not (file := (root / path).resolve()).is_relative_to(
-            (root / ".canon").resolve()
-        ) or not path.startswith(".canon/"):
+        file = (root / path).resolve()
+        if not (path.startswith(".canon/") and file.is_relative_to((root / ".canon").resolve())):
             raise Unreadable("it is outside .canon/")
         if not file.is_file():
             raise Unreadable("it is missing")
@@ -40,7 +40,7 @@ def _text(root: Path, path: str) -> str:
             text = decode(stream.read(MOST_BYTES + 1))
     except (OSError, ValueError, RuntimeError) as error:
         raise Unreadable(str(error)) from None
-    lines = "".join(part.partition("-->")[2] for part in f"-->{text}".split("<!--")).splitlines()
+    lines = _COMMENT.sub("", text).splitlines()
     if "## Missing Authored Body" in lines or all(_EMPTY.fullmatch(line.strip()) for line in lines):
         raise Unreadable("it has only headings and placeholders, or lacks a section of the brief")
     return text
@@ -48,6 +48,8 @@ def _text(root: Path, path: str) -> str:
 
 def promoted(record: Record, response: Message, evidence: str) -> dict[str, str]:
     """The text of each file to write: a copy of each document, and beside it where that came from."""
+    if not evidence:
+        return {}
     mode, files = record.request["mode"], {}
     for path, text in record.documents.items():
         copy = PurePosixPath(evidence, mode, record.run_ref, PurePosixPath(path).name)
@@ -63,8 +65,7 @@ def promoted(record: Record, response: Message, evidence: str) -> dict[str, str]
             "packet_readiness": response["packet_readiness"],
             "promotion_profile": "evidence-bundle",
         }
+        beside = copy.with_name(f"{copy.stem}.{METADATA}")
         files[str(copy)] = text
-        files[str(copy.with_name(f"{copy.stem}.{METADATA}"))] = (
-            json.dumps({"lineage": lineage}, indent=2) + "\n"
-        )
-    return files if evidence else {}
+        files[str(beside)] = json.dumps({"lineage": lineage}, indent=2) + "\n"
+    return files

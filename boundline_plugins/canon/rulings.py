@@ -5,13 +5,17 @@ Only the top-level fields tell how a run stands. The nested ones are a snapshot,
 
 from typing import Literal, NamedTuple
 
-from boundline_plugins._shared.risk import ZONES
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.canon.client import Message, advice_to_set
 
-_LIGHT_MODES = ("discovery", "requirements")
+#: For a packet that is green and of low impact.
+_LIGHT_COUNCILS = {
+    "discovery": "none",
+    "requirements": "none",
+    "implementation": "light_single",
+    "refactor": "light_single",
+}
 _RED_MODES = ("incident", "migration", "security-assessment", "system-assessment", "supply-chain-analysis")
-_CLASS_FLOORS = {"low-impact": "green", "critical-operations": "red"}
 _SETTINGS_BY_FIELD = {
     "input_documents": "inputs",
     **{key: key for key in ("mode", "risk", "zone", "system_context", "owner")},
@@ -48,13 +52,11 @@ def rule(response: Message, mode: str) -> Ruling:
     if readiness != "reusable" or not run:
         return Ruling("block", "packet_unusable", f"{said} But its packet is {readiness or 'missing'}.", look)
     if (found := authority(response, mode)) is None:
-        return Ruling(
-            "block", "authority_missing", f"{said} But the packet has no authority-governance-v1.", look
-        )
+        message = f"{said} But the packet has no authority-governance-v1."
+        return Ruling("block", "authority_missing", message, look)
     if found.stop == "hard_stop":
-        return Ruling(
-            "block", "hard_stop", f"{said} But no work may follow, as {found.why}.", "boundline govern start"
-        )
+        message = f"{said} But no work may follow, as {found.why}."
+        return Ruling("block", "hard_stop", message, "boundline govern start")
     return Ruling("continue", "ready", said)
 
 
@@ -63,10 +65,9 @@ def _refused(response: Message, said: str, look: str) -> Ruling:
     if sections := response.get("missing_sections"):
         how = "Canon fills them from the `##` sections of the brief. Complete it, and run this again."
         return Ruling("block", code, f"{said} Missing or rejected: {some(sections)}. {how}")
-    if keys := [
-        _SETTINGS_BY_FIELD[each] for each in response.get("missing_fields", ()) if each in _SETTINGS_BY_FIELD
-    ]:
-        return Ruling("block", code, said, advice_to_set(keys[0]))
+    for field in response.get("missing_fields", ()):
+        if field in _SETTINGS_BY_FIELD:
+            return Ruling("block", code, said, advice_to_set(_SETTINGS_BY_FIELD[field]))
     return Ruling("block", code, said, "boundline govern start" if response["status"] == "failed" else look)
 
 
@@ -81,14 +82,9 @@ def authority(response: Message, mode: str) -> Authority | None:
     if zone == "restricted":
         return Authority("restricted_manual", "hard_stop", "its zone is restricted")
     why = f"Canon's packet is {zone} and {change_class}, in the mode {mode}"
-    if (zone, change_class) == ("green", "low-impact") and mode in (
-        *_LIGHT_MODES,
-        "implementation",
-        "refactor",
-    ):
-        return Authority("none" if mode in _LIGHT_MODES else "light_single", "proceed", why)
-    floors = zone, _CLASS_FLOORS.get(change_class, "yellow"), "red" if mode in _RED_MODES else "yellow"
-    if max(floors, key=ZONES.index) == "red":
+    if (zone, change_class) == ("green", "low-impact") and mode in _LIGHT_COUNCILS:
+        return Authority(_LIGHT_COUNCILS[mode], "proceed", why)
+    if zone == "red" or change_class == "critical-operations" or mode in _RED_MODES:
         return Authority("red_five", "human_gate_required", why)
     if change_class == "systemic-impact":
         return Authority("red_five", "adjudication_required", why)

@@ -8,8 +8,11 @@ from boundline_plugins.canon import records
 
 def gather(task: Task, services: Services) -> Iterator[ContextItem]:
     """In each mode only the latest run counts, so a packet that a newer brief has outdated is not shown."""
-    found = [each for each in records.latest_first(services.root) if each.request.get("goal") == task.goal]
-    for record in reversed({each.request.get("mode"): each for each in reversed(found)}.values()):
+    latest: dict[str | None, records.Record] = {}
+    for record in records.latest_first(services.root):
+        if record.request.get("goal") == task.goal:
+            latest.setdefault(record.request.get("mode"), record)
+    for record in latest.values():
         why = f"Canon's run {record.run_ref} governs this goal"
         yield from (ContextItem(origin=path, text=text, why=why) for path, text in record.documents.items())
         if not record.documents:

@@ -25,9 +25,8 @@ def run(flow: Flow, services: Services) -> None:
         services.record("authority", "Going on ungoverned, as Canon is not installed.", **nobody._asdict())
         return
     request = governing.request_for(str(services.goal), options, services)
-    standing = governing.govern(
-        request, run_ref := governing.known_run(request, services.root), options, services
-    )
+    run_ref = governing.known_run(request, services.root)
+    standing = governing.govern(request, run_ref, options, services)
     if run_ref and standing.ruling.code == "run_not_found":
         standing = governing.govern(request, None, options, services)
     ruling, response, files = standing
@@ -42,7 +41,8 @@ def run(flow: Flow, services: Services) -> None:
     found = authority(response, options.mode)
     assert found
     told = f"Canon's run {response['run_ref']} calls the council {found.council}."
-    told += f" Its {count(len(files) // 2, 'document')} are among the evidence." * (len(files) > 2)
+    if files:  # each document has its lineage beside it
+        told += f" The evidence has its {count(len(files) // 2, 'document')}."
     services.record("authority", told, **found._asdict())
 
 

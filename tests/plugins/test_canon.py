@@ -7,6 +7,8 @@ from canon import CAPABILITIES, PACKET, RUN, TEXT, StandIn, response
 from panel import seated
 from support import BROKEN, GREP, MEND, answers, call, ending, error, messages, run, writes
 
+from boundline_plugins._shared.outset import Unreadable
+from boundline_plugins.canon import packets
 from boundline_plugins.canon.rulings import authority, rule
 
 CHECKED = (0, "completed", "checked")
@@ -86,6 +88,7 @@ def test_a_reusable_packet_is_context_and_evidence(calc, canon):
     result = governed(calc, worker=f"import sys; assert 'Integers stay integers' in sys.stdin.read(){MEND}")
 
     assert ending(result) == CHECKED and not result.json["findings"]
+    assert "The evidence has its 1 document." in result.stderr
     (request,) = canon.requests
     assert request.pop("governance_attempt_id") and request == {
         "request_kind": "start",
@@ -134,8 +137,15 @@ def test_waiting_keeps_the_run_and_asks_once_each_time(calc, canon):
 
 
 def test_polling_has_a_bound(calc, canon):
-    canon.answers(response("running"))
-    assert ending(governed(calc)) == (3, "blocked", "canon_running") and 2 <= len(canon.verbs) <= 3
+    settings(calc, command=canon.command, mode="discovery", wait=0.2)
+    canon.answers(WAITING)
+    assert ending(governed(calc)) == (3, "blocked", "canon_awaiting_approval")
+    assert canon.verbs == ["start", "refresh"]
+
+
+def test_a_run_that_is_not_finished_is_asked_about_again(calc, canon):
+    canon.answers(response("running"), response())
+    assert ending(governed(calc)) == CHECKED and canon.verbs == ["start", "refresh"]
 
 
 def test_a_mended_brief_starts_a_new_run_and_so_does_a_lost_one(calc, canon):
@@ -182,13 +192,6 @@ def test_a_council_that_cannot_sit_leaves_it_to_a_person(calc, canon):
             "canon_packet_unusable",
             "placeholders",
         ),
-        (response(document_refs=None), {}, "canon_packet_unusable", "is missing"),
-        (
-            response(expected_document_refs=[".canon/../calc.py"]),
-            {},
-            "canon_packet_unusable",
-            "outside .canon/",
-        ),
         (
             response(),
             {"capabilities": CAPABILITIES | {"supported_schema_versions": ["v2"]}},
@@ -207,6 +210,14 @@ def test_what_cannot_be_relied_on_blocks(calc, canon, given, more, reason, cause
     canon.answers(given, **more)
     result = governed(calc)
     assert ending(result) == (4, "blocked", reason) and cause in result.json["summary"]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [(f"{PACKET}/01-invariants.md", "is missing"), (".canon/../a.md", "outside .canon/")]
+)
+def test_a_document_must_lie_among_canons_files(tmp_path, path, cause):
+    with pytest.raises(Unreadable, match=cause):
+        packets.read(tmp_path, {"expected_document_refs": [path]})
 
 
 def test_without_canon_only_a_workflow_that_requires_it_blocks(calc, canon):
@@ -230,9 +241,9 @@ def test_the_stage_takes_up_what_the_command_started(calc, canon):
     refreshed = calc.boundline("govern", "refresh", "--json")
 
     assert (started.exit_code, started.json["action"], started.json["run_ref"]) == (3, "wait", RUN)
-    assert (refreshed.exit_code, refreshed.json["council"]) == (0, "none") and calc.read(
-        refreshed.json["promoted"][0]
-    ) == TEXT
+    assert (refreshed.exit_code, refreshed.json["council"]) == (0, "none")
+    assert refreshed.json["next_command"] == "boundline run 'Make double() right' --workflow governed"
+    assert calc.read(refreshed.json["promoted"][0]) == TEXT
     assert ending(governed(calc)) == CHECKED and canon.verbs == ["start", "refresh", "refresh"]
 
 
