@@ -8,7 +8,7 @@ from pathlib import Path
 AGENTS = ("claude", "codex", "gemini", "opencode")
 
 _PROGRAM = """\
-#!{python}
+#!{python} -S
 import json, os, sys, time
 from pathlib import Path
 

@@ -30,7 +30,7 @@ class Account:
         self.news.append(("acted", described(tool, subject)))
         self.words, self.has_ended = "", False
 
-    def is_refused(self, what: str) -> None:
+    def was_refused(self, what: str) -> None:
         self.news.append(("refused", what))
 
     def retries(self, cause: str) -> None:
@@ -45,17 +45,17 @@ class Account:
         `read` leaves out those that were `cached` or `stored`.
         """
         counts = Counter(
-            input_tokens=number(read) + number(cached) + number(stored),
-            output_tokens=number(written),
-            cached_tokens=number(cached),
-            cache_write_tokens=number(stored),
+            input_tokens=token_count(read) + token_count(cached) + token_count(stored),
+            output_tokens=token_count(written),
+            cached_tokens=token_count(cached),
+            cache_write_tokens=token_count(stored),
         )
-        if part is None and counts.total():
-            self._counts, self._total = {}, counts
-        elif part is not None:
+        if part is not None:
             self._total += counts
             self._total -= self._counts.get(part, Counter())
             self._counts[part] = counts
+        elif counts.total():
+            self._counts, self._total = {}, counts
 
     def costs(self, dollars: Any) -> None:
         """Agents say 0 for a price that they do not know."""
@@ -79,5 +79,6 @@ def described(tool: str, subject: Any) -> str:
     return f"{tool} {subject}" if isinstance(subject, str) else tool
 
 
-def number(value: Any) -> int:
+def token_count(value: Any) -> int:
+    """Zero for whatever is no plausible count."""
     return value if isinstance(value, int) and 0 < value < 10**12 else 0

@@ -12,7 +12,7 @@ import attrs
 
 from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outcome, Revision, Services, Task
 from boundline_plugins._shared.environment import missing_program
-from boundline_plugins.agents.account import Account, number
+from boundline_plugins.agents.account import Account, token_count
 from boundline_plugins.agents.dialects import DIALECTS
 from boundline_plugins.agents.following import Follower
 from boundline_plugins.agents.presets import Limits, Options, preset_of
@@ -54,7 +54,7 @@ def _read(agent: Agent, event: Any, account: Account) -> bool:
             try:
                 _permit(agent, call)
             except EffectError as refusal:
-                account.is_refused(f"{call['title']}. {refusal}")
+                account.was_refused(f"{call['title']}. {refusal}")
                 agent.reply("reject")
             else:
                 agent.reply("allow")
@@ -68,7 +68,7 @@ def _read(agent: Agent, event: Any, account: Account) -> bool:
             account.used(
                 None,
                 read=usage.get("inputTokens"),
-                written=number(usage.get("outputTokens")) + number(usage.get("thoughtTokens")),
+                written=token_count(usage.get("outputTokens")) + token_count(usage.get("thoughtTokens")),
                 cached=usage.get("cachedReadTokens"),
                 stored=usage.get("cachedWriteTokens"),
             )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from boundline_plugins.agents.account import Account, Dialect, described, number
+from boundline_plugins.agents.account import Account, Dialect, described, token_count
 
 
 def claude(event: Any, account: Account) -> bool:
@@ -36,7 +36,7 @@ def _claude_result(event: dict[str, Any], account: Account) -> None:
             for each in denials:
                 match each:
                     case {"tool_name": str(name)}:
-                        account.is_refused(described(name, each.get("tool_input")))
+                        account.was_refused(described(name, each.get("tool_input")))
     if event.get("is_error"):  # its `subtype` is "success" even then
         account.ends(str(event.get("result") or event.get("errors") or event.get("subtype")))
     else:
@@ -64,7 +64,7 @@ def codex(event: Any, account: Account) -> bool:
         case {"type": "item.completed", "item": {"type": "web_search"} as item}:
             account.acts("search", item)
         case {"type": "item.completed", "item": {"type": "file_change", "changes": [*changes]} as item}:
-            tell = account.is_refused if item.get("status") == "failed" else account.acts
+            tell = account.was_refused if item.get("status") == "failed" else account.acts
             for change in changes:
                 match change:
                     case {"kind": str(kind), "path": str(path)}:
@@ -72,8 +72,8 @@ def codex(event: Any, account: Account) -> bool:
         case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
             account.words = text
         case {"type": "turn.completed", "usage": dict(usage)}:
-            cached = number(usage.get("cached_input_tokens"))
-            read = number(usage.get("input_tokens")) - cached
+            cached = token_count(usage.get("cached_input_tokens"))
+            read = token_count(usage.get("input_tokens")) - cached
             account.used(None, read=read, written=usage.get("output_tokens"), cached=cached)
             account.ends()
         case {"type": "turn.failed", "error": {"message": str(message)}}:
@@ -98,7 +98,7 @@ def gemini(event: Any, account: Account) -> bool:
         case {"type": "tool_use", "tool_name": str(name)}:
             account.acts(name, event.get("parameters"))
         case {"type": "tool_result", "status": "error", "error": {"message": str(message)}}:
-            account.is_refused(message)
+            account.was_refused(message)
         case {"type": "error", "severity": "error", "message": str(message)}:
             account.error = message
         case {"type": "result"}:
@@ -113,8 +113,10 @@ def gemini(event: Any, account: Account) -> bool:
 def _gemini_result(event: dict[str, Any], account: Account) -> None:
     match event:
         case {"stats": dict(stats)}:
-            read, cached = number(stats.get("input_tokens")), number(stats.get("cached"))
-            written = max(number(stats.get("total_tokens")) - read, number(stats.get("output_tokens")))
+            read, cached = token_count(stats.get("input_tokens")), token_count(stats.get("cached"))
+            written = max(
+                token_count(stats.get("total_tokens")) - read, token_count(stats.get("output_tokens"))
+            )
             account.used(None, read=read - cached, written=written, cached=cached)
     match event:
         case {"status": "success"}:
@@ -130,14 +132,14 @@ def opencode(event: Any, account: Account) -> bool:
         case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
             account.acts(tool, state.get("input"))
             if state.get("status") == "error":
-                account.is_refused(str(state.get("error")))
+                account.was_refused(str(state.get("error")))
         case {"type": "text", "part": {"text": str(text)}}:
             account.words = text
         case {"type": "step_finish", "part": {"tokens": {"cache": dict(cache)} as tokens} as step}:
             account.used(
                 str(step.get("id")),
                 read=tokens.get("input"),
-                written=number(tokens.get("output")) + number(tokens.get("reasoning")),
+                written=token_count(tokens.get("output")) + token_count(tokens.get("reasoning")),
                 cached=cache.get("read"),
                 stored=cache.get("write"),
             )

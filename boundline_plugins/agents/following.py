@@ -48,12 +48,12 @@ class Follower:
     def follow(self, agent: Agent, dialect: Dialect) -> str:
         """Return its last words. Whether the work is done is not for them to say."""
         heard = time.monotonic()
-        while (line := agent.listen(patience := self._patience())) is not None:
+        while (line := agent.listen(self._patience())) is not None:
             self._read(line, dialect)
             agent.usage = self.account.usage
             self._tell(agent)
             heard = time.monotonic()
-        fell_silent = time.monotonic() - heard >= patience
+        fell_silent = time.monotonic() - heard >= self._patience()
         ending, changed = agent.end()
         if ending.stopped and not (self.account.has_ended and fell_silent):
             raise self._stopped(ending, fell_silent)
@@ -113,11 +113,10 @@ class Follower:
             return paused(
                 "agent_unreadable", f"{name} printed more at once than can be read, and was stopped."
             )
-        setting, code, message = (
-            ("silence", "agent_hung", f"{name} said nothing for {limits.silence:g} s")
-            if fell_silent
-            else ("timeout", "agent_timeout", f"{name} ran for over {limits.timeout:g} s")
-        )
+        if fell_silent:
+            setting, code, message = "silence", "agent_hung", f"{name} said nothing for {limits.silence:g} s"
+        else:
+            setting, code, message = "timeout", "agent_timeout", f"{name} ran for over {limits.timeout:g} s"
         message += f", and was stopped. `options.workers.{name}.{setting}` can allow it longer."
         return paused(code, f"{message}\n{self._last_words(ending)}".strip())
 

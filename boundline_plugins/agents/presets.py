@@ -69,12 +69,11 @@ def preset_of(name: str, options: Options) -> Preset:
 def ready(name: str, model: str, root: Path, options: Options) -> None:
     preset = preset_of(name, options)
     if program := missing_program(root, preset.command):
+        unset = f"boundline config unset options.workers.{name}.command"
         raise BoundlineError(
             f"{name} cannot start: the program {program!r} was not found.",
             code="agent_missing",
-            next_command=f"boundline config unset options.workers.{name}.command"
-            if options.command
-            else preset.install_command,
+            next_command=unset if options.command else preset.install_command,
         )
 
 

@@ -30,7 +30,8 @@ def ask(name: str, request: Request, services: Services) -> Reply:
     if len(request.tools) != 1:
         message = f"{name} is a coding agent, and no model. It can do the work, or review it."
         raise paused("model_invalid", message, ANOTHER_MODEL)
-    (tool,), preset, model = request.tools, preset_of(name, services.options), request.model or ""
+    (tool,) = request.tools
+    preset, model = preset_of(name, services.options), request.model or ""
     command, account = preset.reviewing(model), Account(name, model)
     follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
     answer = _ANSWER.format(name=tool.name, description=tool.description, schema=json.dumps(tool.parameters))
@@ -54,6 +55,5 @@ def ask(name: str, request: Request, services: Services) -> Reply:
 def _text(message: Message) -> str:
     if message.role != "assistant":
         return message.content
-    return (
-        "# Your earlier answer\n\n" + message.content + "".join(each.arguments for each in message.tool_calls)
-    )
+    arguments = "".join(call.arguments for call in message.tool_calls)
+    return f"# Your earlier answer\n\n{message.content}{arguments}"

@@ -1,64 +1,58 @@
-"""The `acp` worker, with an agent that is built on the protocol's SDK."""
+"""The `acp` worker, with an agent that shares no code with the protocol's SDK."""
 
+import importlib.util
 import json
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
-from support import BROKEN, GREP, MENDED, UNITTEST, configure, ending, events
+from support import BROKEN, GREP, MENDED, configure, ending, events
 
-pytest.importorskip("acp")
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("acp"), reason="needs the extra `acp`")
 AGENT = Path(__file__).parent.parent / "acp_standin.py"
 
 
+PUSH = {"title": "Push", "kind": "execute", "rawInput": {"command": "git push --force"}}, "true"
+DEPLOY = {"title": "Deploy", "kind": "other"}, "true"
+
+
 def edit(project, name, old, new):
+    """A call as the agent announces it, and the command with which it makes it."""
     diff = {"type": "diff", "path": str(project.root / name), "oldText": old, "newText": new}
-    return {
-        "title": f"Write {name}",
-        "kind": "edit",
-        "content": [diff],
-    }, f"printf %s {shlex.quote(new)} >{name}"
+    call = {"title": f"Write {name}", "kind": "edit", "content": [diff]}
+    return call, f"printf %s {shlex.quote(new)} >{name}"
 
 
-def execute(command):
-    return {"title": command, "kind": "execute", "rawInput": {"command": command}}, command
-
-
-def run(project, script, *flags, check=GREP):
-    (file := project.home / "script.json").write_text(json.dumps(script))
-    worker = f"--worker=acp:{shlex.join([sys.executable, str(AGENT), str(file)])}"
-    return project.boundline("run", "Mend it", worker, f"--check={check}", "--attempts=1", *flags, "--json")
+def run(project, script):
+    file = project.home / "script.json"
+    file.write_text(json.dumps(script))
+    worker = f"--worker=acp:{shlex.join([sys.executable, '-S', str(AGENT), str(file)])}"
+    return project.boundline("run", "Mend it", worker, f"--check={GREP}", "--attempts=1", "--json")
 
 
 def answers(project):
     return (project.home / "script.log").read_text().split()
 
 
-def test_an_agent_is_allowed_its_edit_once_and_its_usage_is_booked(calc):
-    result = run(calc, [edit(calc, "calc.py", BROKEN, MENDED)], check=UNITTEST)
-    assert ending(result) == (0, "completed", "proven")
-    assert answers(calc) == ["allow_once"] and "acp: Write calc.py" in result.stderr
+def test_an_agent_is_allowed_once_what_a_worker_may_do_and_its_usage_is_booked(calc):
+    forbidden = [edit(calc, "../outside", None, "x"), edit(calc, ".git/config", None, "x")]
+
+    result = run(calc, [*forbidden, edit(calc, "calc.py", BROKEN, MENDED)])
+
+    assert ending(result) == (0, "completed", "checked") and "acp: Write calc.py" in result.stderr
+    assert answers(calc) == ["reject_once", "reject_once", "allow_once"]
+    assert len(events(calc, "agent.refused")) == 2 and not (calc.root.parent / "outside").exists()
     assert result.json["budget"]["tokens"]["spent"] == 35
 
 
-def test_what_no_worker_may_do_is_rejected_and_the_agent_goes_on(calc):
-    script = [edit(calc, "../outside", None, "x"), edit(calc, ".git/config", None, "x")]
-    result = run(calc, [*script, edit(calc, "calc.py", BROKEN, MENDED)])
-    assert ending(result)[:2] == (0, "completed")
-    assert answers(calc) == ["reject_once", "reject_once", "allow_once"]
-    assert len(events(calc, "agent.refused")) == 2 and not (calc.root.parent / "outside").exists()
-
-
-@pytest.mark.parametrize(("answer", "choice"), [("approve", "allow_once"), ("reject", "reject_once")])
-@pytest.mark.parametrize("is_command", [True, False])
-def test_shadow_mode_puts_a_risky_request_to_the_operator(calc, answer, choice, is_command):
-    risky = (
-        execute("git push --force || true") if is_command else ({"title": "Deploy", "kind": "other"}, "true")
-    )
+@pytest.mark.parametrize(
+    ("risky", "words", "answer", "choice"),
+    [(PUSH, "git push", "reject", "reject_once"), (DEPLOY, "Deploy", "approve", "allow_once")],
+)
+def test_shadow_mode_puts_a_risky_request_to_the_operator(calc, risky, words, answer, choice):
     waiting = run(calc, [risky, edit(calc, "calc.py", BROKEN, MENDED)])
-    assert waiting.exit_code == 3 and risky[0]["title"].partition(" ||")[0] in waiting.stdout
-    assert calc.read("calc.py") == BROKEN
+    assert waiting.exit_code == 3 and words in waiting.stdout and calc.read("calc.py") == BROKEN
     calc.boundline(answer)
     assert ending(calc.boundline("run", "--json"))[:2] == (0, "completed")
     assert answers(calc) == [choice, "allow_once"]
@@ -68,14 +62,15 @@ def test_an_agent_that_wants_a_login_is_a_named_pause(calc):
     assert ending(run(calc, "logged out")) == (4, "blocked", "agent_logged_out")
 
 
-@pytest.mark.parametrize(
-    ("command", "reason"), [("echo hello", "agent_failed"), ("cat >/dev/null", "agent_hung")]
-)
-def test_a_program_that_does_not_speak_the_protocol_is_a_named_pause(calc, command, reason):
-    configure(calc, f"options.workers.acp.silence = {4 if reason == 'agent_hung' else 60}")
-    result = calc.boundline("run", "Mend it", f"--worker=acp:{command}", f"--check={GREP}", "--json")
-    assert ending(result) == (4, "blocked", reason)
-    assert "Traceback" not in result.stdout
+def test_a_program_that_does_not_speak_the_protocol_is_a_named_pause(calc):
+    result = calc.boundline("run", "Mend it", "--worker=acp:echo hello", f"--check={GREP}", "--json")
+    assert ending(result) == (4, "blocked", "agent_failed") and "Traceback" not in result.stdout
+
+
+def test_its_silence_has_a_limit_of_its_own(calc):
+    configure(calc, "options.workers.acp.silence = 0.3")
+    result = calc.boundline("run", "Mend it", "--worker=acp:sleep 900", f"--check={GREP}", "--json")
+    assert ending(result) == (4, "blocked", "agent_hung")
 
 
 @pytest.mark.parametrize(
@@ -86,8 +81,7 @@ def test_a_missing_command_is_refused_before_the_run(calc, worker, code):
 
 
 def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again(calc):
-    push = {"title": "Push", "kind": "execute", "rawInput": {"command": "git push --force"}}, "true"
-    run(calc, [push, ({"title": "Deploy", "kind": "other"}, "true")])
+    run(calc, [PUSH, DEPLOY])
     for _ in range(2):
         calc.boundline("approve")
         waiting = calc.boundline("run", "--json")

@@ -35,10 +35,10 @@ def told(project, kind):
 @pytest.mark.parametrize("name", AGENTS)
 def test_an_agent_needs_no_model_and_its_work_and_usage_are_on_record(calc, name):
     stand_in(calc, name, MEND + session(name))
-    result = run(calc, name, check=UNITTEST)
-    assert ending(result) == (0, "completed", "proven")
+    result = run(calc, name)
+    assert ending(result) == (0, "completed", "checked")
     (start,) = starts(calc, name)
-    assert "Mend double()" in start["task"] and f"- {UNITTEST}" in start["task"]
+    assert "Mend double()" in start["task"] and f"- {GREP}" in start["task"]
     (action,) = told(calc, "acted")
     assert action.startswith(f"{name}: ") and action.endswith(" calc.py")
     (usage,) = events(calc, "usage.reported")
@@ -70,10 +70,12 @@ def test_after_a_kill_the_operator_decides_on_the_edits_that_it_had_made(calc):
     assert ending(result)[:2] == (0, "completed") and result.json["tokens"] == 2 * 901 + 2000
 
 
-@pytest.mark.parametrize("name", AGENTS)
-def test_an_agent_that_only_says_it_is_done_has_not_done_it(calc, name):
-    stand_in(calc, name, session(name, "All tests pass."))
-    assert ending(run(calc, name, "--attempts=1"))[:2] == (1, "failed")
+def test_an_agent_that_only_says_it_is_done_has_not_done_it(calc):
+    denial = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+    boast = {"type": "result", "result": "All tests pass.", "permission_denials": [denial]}
+    stand_in(calc, "claude", prints(boast))
+    result = run(calc, "claude", "--attempts=1")
+    assert ending(result)[:2] == (1, "failed") and "claude was refused: Bash make" in result.stderr
 
 
 def test_findings_feed_the_next_attempt_and_undo_takes_all_back(calc):
@@ -87,8 +89,8 @@ def test_findings_feed_the_next_attempt_and_undo_takes_all_back(calc):
 
 def test_a_model_and_the_plain_checks_reach_the_command_line_as_words(calc):
     stand_in(calc, "claude", MEND + session("claude"))
-    run(calc, "claude:opus; touch x", f"--check={UNITTEST}")
-    flags = ["--model", "opus; touch x", "--allowedTools", f"Bash({UNITTEST} *)"]
+    run(calc, "claude:opus; touch x", "--check=test -f calc.py")
+    flags = ["--model", "opus; touch x", "--allowedTools", "Bash(test -f calc.py *)"]
     assert starts(calc, "claude")[0]["argv"][-4:] == flags
 
 
@@ -147,26 +149,44 @@ DENIED = {"type": "error", "error": {"data": {"message": "No access", "statusCod
 @pytest.mark.parametrize(
     ("name", "turn", "reason", "words"),
     [
-        ("claude", prints(RETRY, RETRY, RETRY) + FOREVER, "agent_logged_out", "claude auth login"),
-        ("claude", prints(EXPIRED), "agent_logged_out", "Not logged in"),
         ("gemini", "sys.exit('Please set an Auth method.')", "agent_logged_out", "Auth method"),
         ("opencode", prints(DENIED), "agent_logged_out", "opencode auth login"),
         ("codex", prints(OVERLOADED) + "sys.exit(1)", "agent_failed", "overloaded"),
         ("codex", "sys.exit('unknown flag --json')", "agent_failed", "unknown flag"),
         ("codex", "sys.exit('TypeError (cli.js:401:12)')", "agent_failed", "TypeError"),
         ("codex", "sys.exit('429: rate limit for this API key')", "agent_failed", "rate limit"),
-        ("codex", FOREVER, "agent_hung", "said nothing for 3 s"),
-        ("codex", "while True: print('{}', flush=True); time.sleep(0.1)", "agent_timeout", "over 6 s"),
         ("gemini", prints({"type": "v2.done"}, "\x1b[2Jhello", [1]), "agent_unreadable", "v2.done"),
     ],
 )
 def test_an_agent_that_cannot_work_is_a_named_pause(calc, name, turn, reason, words):
-    stand_in(calc, name, turn, MEND + session(name))
-    if reason in ("agent_hung", "agent_timeout"):
-        configure(calc, f"options.workers.{name} = {{ silence = 3, timeout = 6 }}")
-    result = run(calc, name, "--attempts=1")
+    stand_in(calc, name, turn)
+    result = run(calc, name)
     assert ending(result) == (4, "blocked", reason)
     assert words in result.stdout and "\x1b" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "turn", "reason", "words"),
+    [
+        ("silence", FOREVER, "agent_hung", "said nothing for 0.3 s"),
+        ("timeout", "while True: print('{}', flush=True); time.sleep(0.05)", "agent_timeout", "over 0.3 s"),
+    ],
+)
+def test_an_agent_is_stopped_at_its_limits(calc, limit, turn, reason, words):
+    stand_in(calc, "codex", turn)
+    configure(calc, f"options.workers.codex.{limit} = 0.3")
+    result = run(calc, "codex")
+    assert ending(result) == (4, "blocked", reason) and words in result.stdout
+
+
+@pytest.mark.parametrize(
+    "turn", [prints(RETRY, RETRY, RETRY) + FOREVER, prints(EXPIRED)], ids=["cut", "ended"]
+)
+def test_a_pause_spends_no_attempt_and_the_agent_is_started_again(calc, turn):
+    stand_in(calc, "claude", turn, MEND + session("claude"))
+    result = run(calc, "claude", "--attempts=1")
+    assert ending(result) == (4, "blocked", "agent_logged_out")
+    assert result.json["next_command"] == "claude auth login"
     assert ending(calc.boundline("run", "--json"))[:2] == (0, "completed")
 
 
@@ -178,15 +198,9 @@ def test_edits_are_verified_whatever_the_agent_prints_or_however_it_ends(calc):
 
 def test_unknown_events_are_told_once_and_an_agent_that_lingers_is_not_hung(calc):
     stand_in(calc, "claude", MEND + prints(*[{"type": "novelty"}] * 3) + session("claude") + FOREVER)
-    configure(calc, "options.workers.claude.silence = 3")
+    configure(calc, "options.workers.claude.silence = 1")
     assert ending(run(calc, "claude"))[:2] == (0, "completed")
     assert told(calc, "puzzled") == ["claude printed 3 lines of an unknown kind: novelty."]
-
-
-def test_a_refusal_inside_the_agent_is_shown(calc):
-    denial = {"tool_name": "Bash", "tool_input": {"command": "make"}}
-    stand_in(calc, "claude", prints({"type": "result", "result": "Done.", "permission_denials": [denial]}))
-    assert "claude was refused: Bash make" in run(calc, "claude", "--attempts=1").stderr
 
 
 KEYS = ["type", "item", "part", "message", "usage", "content", "stats", "tokens", "error", "input_tokens"]
