@@ -26,9 +26,8 @@ def mcp(worker: str) -> Output:
     if sys.stdin.isatty():
         echo("This is for an agent to start: `boundline integrate HOST` sets that up. Ctrl-C ends it.")
     server = Server(open_workspace().root, worker)
-    with contextlib.redirect_stdout(
-        sys.__stdout__
-    ):  # the SDK takes it over, and diverts whatever else prints
+    # The SDK takes the real stdout over, and diverts whatever else prints.
+    with contextlib.redirect_stdout(sys.__stdout__):
         server.run("stdio")
     return Output({})
 

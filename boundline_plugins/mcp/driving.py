@@ -29,17 +29,16 @@ class Driver:
     def is_held_elsewhere(self) -> bool:
         return not self._at_work() and self._workspace.busy
 
-    async def view(self) -> Answer:
+    def view(self) -> Answer:
         """How the session stands now. A result that was kept could be out of date."""
-        at_work, latest, is_held = self._at_work(), self._latest, self.is_held_elsewhere
-        status = await self._status()
+        at_work, is_held = self._at_work(), self.is_held_elsewhere
+        status = self._status()
         view = views.session(status) if status else views.NO_SESSION
         if at_work or is_held:
-            return {key: view[key] for key in view.keys() & {"session", "goal", "steps"}} | (
-                at_work.pending() if at_work else views.ELSEWHERE
-            )
-        if latest:
-            latest.is_told = True
+            outline = {key: view[key] for key in ("session", "goal", "steps") if key in view}
+            return outline | (at_work.pending() if at_work else views.ELSEWHERE)
+        if self._latest:
+            self._latest.is_told = True
         return view
 
     async def drive(self, call: Call, request: tuple[str, ...], choose: Choice, stdin: str = "") -> Answer:
@@ -47,11 +46,11 @@ class Driver:
         async with self._turn:
             handle = self._at_work()
             if self.is_held_elsewhere or (handle and handle.request != request):
-                return {**await self.view(), "note": "This call has started nothing."}
+                return {**self.view(), "note": "This call has started nothing."}
             if not handle:
-                status = await self._status()
+                status = self._status()
                 if status and await self._was_lost(request, status):
-                    return await self.view()
+                    return self.view()
                 if isinstance(words := await choose(status), dict):
                     return words
                 job = self._jobs.start(*words, stdin=stdin)
@@ -81,8 +80,9 @@ class Driver:
     def _at_work(self) -> Handle | None:
         return self._latest if self._latest and not self._latest.job.is_done else None
 
-    async def _status(self) -> Answer | None:
-        return await self._jobs.ask("status") if self._workspace.initialized else None
+    def _status(self) -> Answer | None:
+        """It needs no process of its own, as reading it runs nothing."""
+        return self._workspace.status().as_json() if self._workspace.initialized else None
 
     async def _was_lost(self, request: tuple[str, ...], status: Answer) -> bool:
         """Whether this has just been done, and nothing since, but the client never heard of it."""

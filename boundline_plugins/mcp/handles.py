@@ -1,7 +1,7 @@
 """Work that may outlast a client's patience. A call waits a little, and then returns a handle."""
 
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -15,7 +15,7 @@ PATIENCE = 20  # seconds; clients give up on a call after 60, and some after 30
 MOST_KEPT = 50
 
 Call = Context[Any, Any]
-View = Callable[[Answer], Awaitable[Answer]]
+View = Callable[[Answer], Answer]
 
 
 @attrs.define
@@ -34,7 +34,7 @@ class Handle:
         await self.job.watch(seconds, lambda lines, latest: call.report_progress(lines, None, latest))
         if not self.job.is_done:
             return self.pending()
-        view = await self.view(await self.job.answer())
+        view = self.view(await self.job.answer())
         self.is_told = True
         return view
 
@@ -49,7 +49,8 @@ class Handles:
         return not self._handles
 
     def add(self, kind: str, request: object, job: Job, view: View) -> Handle:
-        for old in [each for each in self._handles.values() if each.job.is_done][:-MOST_KEPT]:
+        done = [each for each in self._handles.values() if each.job.is_done]
+        for old in done[:-MOST_KEPT]:
             del self._handles[old.name]
         handle = Handle(f"{kind}-{next(self._numbers)}", request, job, view)
         self._handles[handle.name] = handle
@@ -65,7 +66,8 @@ class Handles:
         if name in self._handles:
             return self._handles[name]
         message = f"There is no handle {name!r}." if name else "Nothing was started here."
-        message += f" The latest are {some(list(self._handles)[::-1])}." * bool(self._handles)
+        if self._handles:
+            message += f" The latest are {some(list(reversed(self._handles)))}."
         raise BoundlineError(message, code="handle_unknown", next_command="boundline status")
 
     def at_work(self) -> list[Handle]:

@@ -43,7 +43,8 @@ class Job:
         """Return when it is done, or after so long."""
         told, until = -1, asyncio.get_running_loop().time() + seconds
         while not self.is_done and asyncio.get_running_loop().time() < until:
-            if told < (told := self.lines):
+            if self.lines > told:
+                told = self.lines
                 await tell(told, self.latest)
             await asyncio.wait([self._task], timeout=0.2)
 
@@ -96,12 +97,13 @@ class Jobs:
         self._running: set[Job] = set()
 
     def start(self, *words: str, stdin: str = "") -> Job:
-        self._running.add(job := Job(self.root, words, stdin))
+        job = Job(self.root, words, stdin)
+        self._running.add(job)
         job.when_done(lambda: self._running.discard(job))
         return job
 
-    async def ask(self, *words: str, stdin: str = "") -> Answer:
-        return await self.start(*words, stdin=stdin).answer()
+    async def ask(self, *words: str) -> Answer:
+        return await self.start(*words).answer()
 
     async def stop(self) -> None:
         await asyncio.gather(*(job.stop() for job in self._running))

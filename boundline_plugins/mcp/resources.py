@@ -1,5 +1,6 @@
 """The resources. Each docstring is its description."""
 
+from boundline_core.api import Workspace
 from boundline_plugins.mcp import views
 from boundline_plugins.mcp.jobs import Answer, Jobs
 
@@ -14,7 +15,7 @@ class Resources:
 
     async def session(self) -> Answer:
         """All of how the session stands, as `boundline status --json` gives it."""
-        return await self._jobs.ask("status")
+        return Workspace(self._jobs.root).status().as_json()
 
     async def plan(self) -> Answer:
         """The goal and its steps, with the outcome of each."""

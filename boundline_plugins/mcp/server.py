@@ -32,17 +32,17 @@ class Server(MCPServer[None]):
         )
         tools, resources = Tools(self._jobs, worker), Resources(self._jobs)
         for name in (*tools.WRITING, *tools.READING):
+            tool = getattr(tools, name)
             self.add_tool(
-                _refusing(tool := getattr(tools, name), ToolError),
+                _refusing(tool, ToolError),
                 name=f"boundline_{name}",
                 description=inspect.getdoc(tool),
                 annotations=ToolAnnotations(read_only_hint=name in tools.READING, destructive_hint=False),
             )
         for name in resources.NAMES:
             kind = "text/markdown" if name == "evidence" else "application/json"
-            self.resource(f"boundline://{name}", mime_type=kind)(
-                _refusing(getattr(resources, name), ResourceError)
-            )
+            read = _refusing(getattr(resources, name), ResourceError)
+            self.resource(f"boundline://{name}", mime_type=kind)(read)
         for prompt in PROMPTS:
             self.prompt()(prompt)
 
@@ -57,9 +57,8 @@ class Server(MCPServer[None]):
             )
         return await super().call_tool(name, arguments, context)
 
-    @contextlib.asynccontextmanager
-    async def _life(self, server: MCPServer[None]) -> AsyncIterator[None]:
-        """Its runs are interrupted when its client leaves, or it is told to end."""
+    async def run_stdio_async(self) -> None:
+        """Its runs are interrupted when it is told to end."""
 
         async def leave() -> None:
             await self._jobs.stop()
@@ -67,6 +66,11 @@ class Server(MCPServer[None]):
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, lambda: asyncio.create_task(leave()))
+        await super().run_stdio_async()
+
+    @contextlib.asynccontextmanager
+    async def _life(self, server: MCPServer[None]) -> AsyncIterator[None]:
+        """Its runs are interrupted when its client leaves."""
         try:
             yield
         finally:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from boundline_plugins.mcp import views
 from boundline_plugins.mcp.driving import Driver, is_open
-from boundline_plugins.mcp.handles import PATIENCE, Call, Handles
+from boundline_plugins.mcp.handles import PATIENCE, Call, Handles, View
 from boundline_plugins.mcp.jobs import Answer, Jobs
 
 _WORDS = r"^[^\x00]*$"
@@ -59,7 +58,7 @@ class Tools:
                 return views.session(status)
             elif not update:
                 self._driver.require_own(status)
-            return ["goal", *["--update"] * update, "-"]
+            return ["goal", "--update", "-"] if update else ["goal", "-"]
 
         return await self._driver.drive(call, ("goal", goal), choose, stdin=goal)
 
@@ -74,7 +73,8 @@ class Tools:
         plan = tomlkit.dumps({"steps": [step.model_dump() for step in steps or ()]})
 
         async def choose(status: Answer | None) -> list[str]:
-            return ["plan", *["--from=/dev/stdin"] * (steps is not None), *self._driver.worker_flags(status)]
+            words = ["plan"] if steps is None else ["plan", "--from=/dev/stdin"]
+            return [*words, *self._driver.worker_flags(status)]
 
         return await self._driver.drive(call, ("plan", plan), choose, stdin=plan)
 
@@ -86,11 +86,9 @@ class Tools:
         """
 
         async def choose(status: Answer | None) -> Answer | list[str]:
-            return (
-                views.session(status)
-                if status and status["task"]
-                else ["run", *self._driver.worker_flags(status)]
-            )
+            if status and status["task"]:
+                return views.session(status)
+            return ["run", *self._driver.worker_flags(status)]
 
         return await self._driver.drive(call, ("run",), choose)
 
@@ -111,7 +109,7 @@ class Tools:
     async def status(self) -> Answer:
         """How the session stands: its steps, findings and proof, and any task that you hold."""
         handles = [each.name for each in self._handles.at_work()]
-        return await self._driver.view() | views.listed("at_work", handles)
+        return self._driver.view() | views.listed("at_work", handles)
 
     async def next(self) -> Answer:
         """The one thing to do next. Call it whenever you have lost the thread."""
@@ -126,18 +124,17 @@ class Tools:
         last: Annotated[int, Field(ge=1, le=500, description="How many of the latest events to list.")] = 50,
     ) -> Answer:
         """The session's timeline, or one event in full, such as a check with its output."""
-        answer = await self._jobs.ask("inspect", *[str(event)] * bool(event))
-        return dict(views.clipped(answer if event else answer | {"events": answer["events"][-last:]}))
+        if event:
+            return dict(views.clipped(await self._jobs.ask("inspect", str(event))))
+        timeline = await self._jobs.ask("inspect")
+        return dict(views.clipped(timeline | {"events": timeline["events"][-last:]}))
 
     async def diff(
         self, path: Annotated[str, Field(description="Only this file, or this folder.")] = ""
     ) -> Answer:
         """What the session had changed when it was last verified, as a unified diff for each file."""
-        files = [
-            each
-            for each in (await self._jobs.ask("diff"))["files"]
-            if Path(each["path"]).is_relative_to(path)
-        ]
+        changed = (await self._jobs.ask("diff"))["files"]
+        files = [each for each in changed if Path(each["path"]).is_relative_to(path)]
         return {"files": [], **views.listed("files", files)}
 
     async def check(
@@ -154,7 +151,8 @@ class Tools:
 
         It needs no session, spends no attempt and changes no file. It does not complete a goal.
         """
-        return await self._read(call, "check", ["check", *[f"--base={base}"] * bool(base)], views.verdict)
+        words = ["check", f"--base={base}"] if base else ["check"]
+        return await self._read(call, "check", words, views.verdict)
 
     async def search(
         self,
@@ -192,13 +190,9 @@ class Tools:
         found.is_told = True
         return {"handle": found.name, "cancelled": was_working, "next": "Call boundline_status."}
 
-    async def _read(
-        self, call: Call, kind: str, words: list[str], trim: Callable[[Answer], Answer]
-    ) -> Answer:
-        async def view(answer: Answer) -> Answer:
-            return trim(answer)
-
-        handle = self._handles.running(words) or self._handles.add(
-            kind, words, self._jobs.start(*words), view
-        )
+    async def _read(self, call: Call, kind: str, words: list[str], view: View) -> Answer:
+        """Start a command that needs no session, or join the same one if it is under way."""
+        handle = self._handles.running(words)
+        if handle is None:
+            handle = self._handles.add(kind, words, self._jobs.start(*words), view)
         return await handle.answer(call)

@@ -35,9 +35,8 @@ def session(status: Answer) -> Answer:
     unpassed = next((n for n, step in enumerate(status["steps"]) if step["outcome"] != "passed"), 0)
     steps = status["steps"][max(0, unpassed - MOST_ITEMS // 2) :]
     view |= listed("steps", [_some_of(step, ("number", "intent", "outcome", "attempts")) for step in steps])
-    view |= (
-        _findings(status) | listed("changed", status["changed"]) | listed("proven_by", status["proven_by"])
-    )
+    view |= _findings(status)
+    view |= listed("changed", status["changed"]) | listed("proven_by", status["proven_by"])
     return {**view, **_some_of(status, ["task"]), "next": advice(status)}
 
 
@@ -82,7 +81,8 @@ def clipped(value: Any, most: int = MOST_CHARACTERS) -> Any:
         return {key: clipped(item, most) for key, item in value.items()}
     if isinstance(value, list):
         for before, size in enumerate(sorted(len(json.dumps(item)) for item in value)):
-            if size > (share := most // (len(value) - before)):
+            share = most // (len(value) - before)
+            if size > share:
                 return [clipped(item, max(200, share)) for item in value]
             most -= size
     if isinstance(value, str) and len(value) > most:

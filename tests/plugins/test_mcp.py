@@ -1,21 +1,27 @@
-"""`boundline mcp`, through the SDK's client and over raw stdio."""
+"""`boundline mcp`: through the SDK's client, over raw stdio, and with the server in this process."""
 
 import asyncio
+import importlib.util
 import json
 import os
-import signal
 import sys
+from unittest import mock
 
 import pytest
-from support import BROKEN, MEND, MENDED, TESTS, UNITTEST, events, wait_for
+from support import BROKEN, GREP, MEND, MENDED, TESTS, UNITTEST, events, wait_for
 
-mcp = pytest.importorskip("mcp")
+from boundline_core.api import Workspace
+from boundline_plugins.mcp.views import clipped
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mcp"), reason="needs the extra `mcp`")
 
 #: A check that counts its starts, and waits until the test lets it go on.
 SLOW = "echo >> ~/starts; while [ ! -e ~/go ]; do sleep 0.05; done; grep -q 'n \\* 2' calc.py"
 
 
 def through_the_sdk(project, conversation, *flags):
+    import mcp
+
     async def converse():
         words = ["-P", "-m", "boundline_core", "mcp", *flags]
         server = mcp.StdioServerParameters(
@@ -39,14 +45,9 @@ class Raw:
 
     def __init__(self, project):
         self.server, self.number, self.notices = project.start("mcp"), 0, []
-        self.reply(
-            self.send("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=self.info)
-        )
+        info = {"name": "test", "version": "1"}
+        self.reply(self.send("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=info))
         self.notify("notifications/initialized")
-
-    @property
-    def info(self):
-        return {"name": "test", "version": "1"}
 
     def notify(self, method, **params):
         self.write(json.dumps({"jsonrpc": "2.0", "method": method, "params": params}))
@@ -89,12 +90,60 @@ def raw(calc):
         (calc.home / "go").touch()
 
 
-def start_slowly(project, raw):
-    project.boundline("init", f"--check={SLOW}")
-    raw.call("goal", goal="Mend it")
-    number = raw.start("run")
+class Near:
+    """As `Raw`, for a server in this process. The SDK takes over a second to import in a new one."""
+
+    def __init__(self, portal, client):
+        self._portal, self._client = portal, client
+
+    def start(self, tool, /, **arguments):
+        return self._portal.start_task_soon(self._client.call_tool, f"boundline_{tool}", arguments)
+
+    def call(self, tool, /, **arguments):
+        result = self.start(tool, **arguments).result()
+        return result.content[0].text if result.is_error else result.structured_content
+
+    def finish(self, future):
+        answer = future.result().structured_content
+        while answer.get("state") == "working":
+            answer = self.call("wait")
+        return answer
+
+    def give_up(self, future):
+        future.cancel()
+        self._portal.call(self._client.list_tools)  # by its answer, the server has heard
+
+
+@pytest.fixture
+def near(calc):
+    import mcp
+    from anyio.from_thread import start_blocking_portal
+
+    from boundline_plugins.mcp.server import Server
+
+    with (
+        mock.patch.dict(os.environ, calc.env, clear=True),
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(mcp.Client(Server(calc.root, "host"))) as client,
+    ):
+        yield Near(portal, client)
+
+
+def start_slowly(project, client):
+    project.write({".boundline/config.toml": f"checks = [{json.dumps(SLOW)}]\n"})
+    project.boundline("goal", "Mend it")
+    request = client.start("run")
     wait_for((project.home / "starts").exists)
-    return number
+    return request
+
+
+def wait_until_idle(project):
+    wait_for(lambda: not Workspace(project.root).busy)
+
+
+def hand_over(project, check=SLOW):
+    """Leave the session with a task for the host."""
+    assert project.boundline("run", "Mend it", "--worker=host", f"--check={check}").exit_code == 3
 
 
 @pytest.mark.defaults
@@ -130,17 +179,12 @@ def test_the_sdks_client_takes_a_goal_to_proven_as_the_host(calc):
     through_the_sdk(calc, conversation)
 
 
-@pytest.mark.defaults
-def test_a_host_that_deletes_a_test_gets_no_further_and_cannot_approve(calc):
-    async def conversation(client, call):
-        await call("goal", goal="Mend it")
-        await call("run")
-        calc.write({"test_calc.py": TESTS.partition("    def test_five")[0]})
-        refused = await call("verify")
-        assert refused["state"] == "blocked" and "test_five" in json.dumps(refused)
-        assert (await call("run"))["state"] == (await call("verify"))["state"] == "blocked"
-
-    through_the_sdk(calc, conversation)
+def test_a_host_that_deletes_a_test_gets_no_further_and_cannot_approve(calc, near):
+    hand_over(calc, UNITTEST)
+    calc.write({"test_calc.py": TESTS.partition("    def test_five")[0]})
+    refused = near.finish(near.start("verify"))
+    assert refused["state"] == "blocked" and "test_five" in json.dumps(refused)
+    assert near.call("run")["state"] == near.call("verify")["state"] == "blocked"
 
 
 def test_what_is_offered_is_described_and_another_worker_can_be_named(calc):
@@ -152,30 +196,30 @@ def test_what_is_offered_is_described_and_another_worker_can_be_named(calc):
         assert [each.name for each in (await client.list_prompts()).prompts] == list(prompts)
         for name, arguments in prompts.items():
             assert "<b>" in (await client.get_prompt(name, arguments)).messages[0].content.text
-        await call("goal", goal="Mend it")
-        assert (await call("run"))["proof"] == "proven"
+        assert (await call("run"))["proof"] == "checked"
 
+    calc.boundline("init", f"--check={GREP}")
+    calc.boundline("goal", "Mend it")
     through_the_sdk(calc, conversation, calc.worker(MEND))
 
 
-def test_a_malformed_call_says_what_to_mend_and_the_server_goes_on(calc, raw):
-    assert raw.call("status")["next"] == "Call boundline_goal." and "boundline_goal" in raw.call("run")
-    assert "goal\n  Field required" in raw.call("goal")
-    assert "does not take text. It takes goal, update." in raw.call("goal", text="Mend it")
-    assert "boundline_verify" in raw.call("approve")
-    assert "goal_" in raw.call("goal", goal=" ")
-    raw.write("{not json")
-    assert raw.call("goal", goal="Mend it")["state"] == "goal_captured"
-    assert "steps.0.check" in raw.call("plan", steps=[{"intent": "Mend", "check": "true"}])
-    assert "steps" in raw.call("plan", steps=[])
-    assert "query" in raw.call("search", query="a\0b")
-    assert "no event 999" in raw.call("inspect", event=999)
-    assert "no handle 'x'" in raw.call("wait", handle="x")
-    assert "nothing was verified" in raw.call("verify")["note"]
-    assert raw.call("goal", goal="Mend it")["session"] == "0001-mend-it", "a retry starts no second session"
+def test_a_malformed_call_says_what_to_mend_and_the_server_goes_on(near):
+    assert near.call("status")["next"] == "Call boundline_goal." and "boundline_goal" in near.call("run")
+    assert "goal\n  Field required" in near.call("goal")
+    assert "does not take text. It takes goal, update." in near.call("goal", text="Mend it")
+    assert "boundline_verify" in near.call("approve")
+    assert "goal_" in near.call("goal", goal=" ")
+    assert near.call("goal", goal="Mend it")["state"] == "goal_captured"
+    assert "steps.0.check" in near.call("plan", steps=[{"intent": "Mend", "check": "true"}])
+    assert "steps" in near.call("plan", steps=[])
+    assert "query" in near.call("search", query="a\0b")
+    assert "no event 999" in near.call("inspect", event=999)
+    assert "no handle 'x'" in near.call("wait", handle="x")
+    assert "nothing was verified" in near.call("verify")["note"]
+    assert near.call("goal", goal="Mend it")["session"] == "0001-mend-it", "a retry starts no second session"
 
 
-def test_a_plugins_banner_and_a_check_that_reads_stdin_leave_the_streams_alone(calc, raw):
+def test_a_banner_a_bad_line_and_a_check_that_reads_stdin_leave_the_streams_alone(calc, raw):
     plugin = """
 import os
 from boundline_core.api import hookimpl
@@ -185,6 +229,7 @@ def boundline_event(event): pass
 """
     calc.install("loud", plugin, "observers.loud")
     calc.write({".boundline/config.toml": 'observers = ["loud"]\nchecks = ["cat; echo noise"]\n'})
+    raw.write("{not json")
     raw.call("goal", goal="Mend it")
     number, ping = raw.start("run"), raw.send("ping")
     assert raw.reply(ping) == {}
@@ -203,85 +248,83 @@ def test_a_retry_joins_the_run_under_way_and_progress_is_told(calc, raw):
     assert any("echo >>" in each["params"]["message"] for each in raw.notices if "params" in each)
 
 
-def test_a_result_that_never_arrived_is_given_to_the_retry(calc, raw):
+def test_a_result_that_never_arrived_is_given_to_the_retry(calc, near):
     (calc.home / "go").touch()
-    raw.finish(start_slowly(calc, raw))
+    hand_over(calc)
     calc.write({"calc.py": "wrong"})
     (calc.home / "go").unlink()
-    number = raw.start("verify")
+    request = near.start("verify")
     wait_for(lambda: len(events(calc, "run.started")) == 2)
-    raw.notify("notifications/cancelled", requestId=number)
-    raw.reply(raw.send("ping"))
+    near.give_up(request)
     (calc.home / "go").touch()
-    wait_for(lambda: calc.boundline("status", "--json").json["task"])
-    assert "Why attempt 1" in raw.call("verify")["task"]
+    wait_until_idle(calc)
+    assert "Why attempt 1" in near.call("verify")["task"]
     assert len(events(calc, "run.started")) == 2
 
 
-def test_a_cancelled_run_is_resumed(calc, raw):
-    start_slowly(calc, raw)
-    assert raw.call("cancel")["cancelled"] is True
-    assert raw.call("status")["reason"] == "interrupted"
+def test_a_cancelled_run_is_resumed(calc, near):
+    start_slowly(calc, near)
+    assert near.call("cancel")["cancelled"] is True
+    assert near.call("status")["reason"] == "interrupted"
     (calc.home / "go").touch()
-    assert "task" in raw.finish(raw.start("run"))
+    assert "task" in near.finish(near.start("run"))
 
 
 @pytest.mark.parametrize("way", ["leaves", "terminates"])
 def test_the_server_and_its_run_end_with_the_client(calc, raw, way):
     start_slowly(calc, raw)
-    raw.server.stdin.close() if way == "leaves" else os.kill(raw.server.pid, signal.SIGTERM)
+    if way == "leaves":
+        raw.server.stdin.close()
+    else:
+        raw.server.terminate()
     assert raw.server.wait(30) == (0 if way == "leaves" else 130)
     assert "Traceback" not in raw.server.stderr.read()
     status = calc.boundline("status", "--json").json
     assert (status["reason"], status["can_resume"]) == ("interrupted", True)
 
 
-def test_a_lost_answer_is_not_given_once_the_session_has_moved_on(calc, raw):
-    raw.notify("notifications/cancelled", requestId=start_slowly(calc, raw))
-    raw.reply(raw.send("ping"))
+def test_a_lost_answer_is_not_given_once_the_session_has_moved_on(calc, near):
+    near.give_up(start_slowly(calc, near))
     (calc.home / "go").touch()
-    wait_for(lambda: calc.boundline("status", "--json").json["can_resume"])
+    wait_until_idle(calc)
     calc.boundline("goal", "Another")
-    assert raw.call("wait")["goal"] == "Another"
+    assert near.call("wait")["goal"] == "Another"
 
 
-def test_an_edit_after_the_proof_is_not_called_verified(calc, raw):
-    (calc.home / "go").touch()
-    raw.finish(start_slowly(calc, raw))
+def test_an_edit_after_the_proof_is_not_called_verified(calc, near):
+    hand_over(calc, GREP)
     calc.write({"calc.py": MENDED})
-    assert raw.finish(raw.start("verify"))["state"] == "completed"
+    assert near.finish(near.start("verify"))["state"] == "completed"
     calc.write({"calc.py": BROKEN})
-    assert "tree_changed" in raw.call("verify")
+    assert "tree_changed" in near.call("verify")
 
 
-def test_a_new_goal_cannot_shed_the_operators_flags(calc, raw):
+def test_a_new_goal_cannot_shed_the_operators_flags(calc, near):
     calc.boundline("init", "--check=true")
     calc.boundline("run", "Mend it", "--worker=host", "--require=proven")
-    assert "session_held" in raw.call("goal", goal="Mend that")
-    assert raw.call("goal", goal="Mend that", update=True)["session"] == "0001-mend-it"
+    assert "session_held" in near.call("goal", goal="Mend that")
+    assert near.call("goal", goal="Mend that", update=True)["session"] == "0001-mend-it"
     calc.boundline("session", "abandon")
-    assert raw.call("status")["next"] == "Call boundline_goal."
-    assert raw.call("goal", goal="Mend that")["session"] == "0002-mend-that"
-    assert raw.call("plan", steps=[{"intent": "Mend"}] * 9)["next"] == "Call boundline_plan."
+    assert near.call("status")["next"] == "Call boundline_goal."
+    assert near.call("goal", goal="Mend that")["session"] == "0002-mend-that"
+    assert near.call("plan", steps=[{"intent": "Mend"}] * 9)["next"] == "Call boundline_plan."
 
 
-def test_the_client_works_on_a_plan_from_the_terminal_and_waits_for_a_run_there(calc, raw):
+def test_the_client_works_on_a_plan_from_the_terminal_and_waits_for_a_run_there(calc, near):
     (calc.home / "go").touch()
     for command in (["init", f"--check={SLOW}"], ["goal", "Mend it"], ["plan", "--planner=direct"]):
         calc.boundline(*command)
-    assert "task" in raw.finish(raw.start("run"))
+    assert "task" in near.finish(near.start("run"))
     (calc.home / "go").unlink()
     calc.write({"calc.py": MENDED})
     with calc.start("run"):
         wait_for(lambda: len(events(calc, "run.started")) == 3)
-        assert raw.call("verify")["state"] == raw.call("wait", seconds=0)["state"] == "working"
-        number = raw.start("wait")
+        assert near.call("verify")["state"] == near.call("wait", seconds=0)["state"] == "working"
+        number = near.start("wait")
         (calc.home / "go").touch()
-        assert raw.finish(number)["state"] == "completed"
+        assert near.finish(number)["state"] == "completed"
 
 
 def test_long_texts_share_what_the_short_ones_leave():
-    from boundline_plugins.mcp.views import clipped
-
     *short, long = clipped(["a"] * 40 + ["b" * 9000], 5000)
     assert short == ["a"] * 40 and 4500 < long.count("b") < 5000
