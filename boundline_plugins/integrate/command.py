@@ -3,13 +3,22 @@
 import difflib
 import os
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from boundline_core.api import Exit, Line, Output, command, echo, next_line, open_workspace, require_operator
+from boundline_core.api import (
+    Exit,
+    Line,
+    Output,
+    can_prompt,
+    command,
+    echo,
+    next_line,
+    open_workspace,
+    require_operator,
+)
 from boundline_plugins._shared.secrets import masked
 from boundline_plugins.integrate.hosts import CLAUDE, Host, host_named
 
@@ -91,7 +100,8 @@ def _carry_out(
 
     again = _as_typed()
     if not yes:
-        if is_asked := sys.stdin.isatty():
+        is_asked = can_prompt()
+        if is_asked:
             echo(*preview)
             preview = []
         if not (is_asked and click.confirm("Write this?", err=True)):
@@ -99,7 +109,9 @@ def _carry_out(
             return Output({**data, "next_command": f"{again} --yes"}, preview, Exit.WAITING)
     apply(edits, again)
     done = [f"{_action(edit).title()}d {os.path.relpath(edit.file)}." for edit in edits]
-    return Output({**data, "written": True}, [*preview, *done, *[host.first_use] * (not remove)])
+    if not remove:
+        done.append(host.first_use)
+    return Output({**data, "written": True}, [*preview, *done])
 
 
 def _as_typed() -> str:
@@ -111,7 +123,9 @@ def _as_typed() -> str:
 
 
 def _action(edit: "Edit") -> str:
-    return "create" if edit.before is None else "delete" if edit.after is None else "update"
+    if edit.before is None:
+        return "create"
+    return "delete" if edit.after is None else "update"
 
 
 def _diff(edit: "Edit") -> str:

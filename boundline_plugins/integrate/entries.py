@@ -23,13 +23,14 @@ def server_in(text: bytes, host: Host) -> Any:
 
 def with_server(text: bytes, host: Host, entry: Mapping[str, Any]) -> bytes:
     """An earlier entry keeps all but the words that start Boundline. The user's own stays whole."""
-    if (old := server_in(text, host)) is None:
+    old = server_in(text, host)
+    if old is None:
         if host is CODEX:
             return toml_text.add(text, host.key, SERVER, entry)
         return json_text.put(text, (host.key, SERVER), entry)
-    put = toml_text.put if host is CODEX else json_text.put
     if not is_ours(old):
         return text
+    put = toml_text.put if host is CODEX else json_text.put
     arguments = [*entry["args"][: entry["args"].index("mcp")], *old["args"][old["args"].index("mcp") :]]
     for field, value in {"command": entry["command"], "args": arguments}.items():
         if old[field] != value:
@@ -40,9 +41,9 @@ def with_server(text: bytes, host: Host, entry: Mapping[str, Any]) -> bytes:
 def without_server(text: bytes, host: Host) -> bytes:
     if not is_ours(server_in(text, host)):
         return text
-    return (
-        toml_text.drop(text, host.key, SERVER) if host is CODEX else json_text.drop(text, (host.key, SERVER))
-    )
+    if host is CODEX:
+        return toml_text.drop(text, host.key, SERVER)
+    return json_text.drop(text, (host.key, SERVER))
 
 
 def hook_line(words: list[str], retries: int) -> str:
@@ -53,7 +54,8 @@ def hook_line(words: list[str], retries: int) -> str:
 def with_hooks(text: bytes, line: str) -> bytes:
     for event, timeout in _TIMEOUTS.items():
         groups = _groups(text, event)
-        for group, place in (places := list(_places(groups))):
+        places = list(_places(groups))
+        for group, place in places:
             if groups[group]["hooks"][place]["command"] != line:
                 text = json_text.put(text, ("hooks", event, group, "hooks", place, "command"), line)
         if not places:
@@ -64,10 +66,10 @@ def with_hooks(text: bytes, line: str) -> bytes:
 
 def without_hooks(text: bytes) -> bytes:
     for event in reversed(_TIMEOUTS):
-        while found := next(_places(groups := _groups(text, event)), None):
-            group, place = found
-            inner = ("hooks", place) if len(groups[group]["hooks"]) > 1 else ()
-            text = json_text.drop(text, ("hooks", event, group, *inner))
+        for group, place in reversed(list(_places(_groups(text, event)))):
+            is_alone = len(_groups(text, event)[group]["hooks"]) == 1
+            keys = ("hooks", event, group)
+            text = json_text.drop(text, keys if is_alone else (*keys, "hooks", place))
     return text
 
 

@@ -61,9 +61,10 @@ def _begin(workspace: Workspace, event: HookInput) -> None:
 
 def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
     folder = turns.folder_of(workspace.root, event.session_id)
-    if not (turn := turns.read(folder)):  # then it is all that is not committed, and its count may be lost
+    turn = turns.read(folder)
+    if turn is None:  # then it is all that is not committed, and its count may be lost
         head = snapshots.of_head(workspace.root)
-        turn = Turn(start=head, prompted=head, blocks=retries * event.stop_hook_active)
+        turn = Turn(start=head, prompted=head, blocks=retries if event.stop_hook_active else 0)
     blocks = 0 if turn.ended and not event.stop_hook_active else turn.blocks
     try:
         judgement = judge(workspace, turn, folder)
@@ -75,8 +76,9 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         return {"decision": "block", "reason": _reason(judgement.objections, blocks + 1, retries)}
     with contextlib.suppress(OSError):  # a turn can begin with no message, as when a background task ends
         turns.write(folder, attrs.evolve(_fresh(workspace, folder), blocks=blocks, ended=True))
-    giving_up = [_giving_up(judgement.objections, blocks)] if judgement.objections else []
-    return _telling(*giving_up, *judgement.remarks)
+    if judgement.objections:
+        return _telling(_giving_up(judgement.objections, blocks), *judgement.remarks)
+    return _telling(*judgement.remarks)
 
 
 def _fresh(workspace: Workspace, folder: Path) -> Turn:
@@ -101,10 +103,11 @@ def _reason(objections: Sequence[Finding], number: int, retries: int) -> str:
 
 def _giving_up(objections: Sequence[Finding], blocks: int) -> str:
     listed = [f"- {gist(str(finding), 300)}" for finding in objections[:5]]
-    rest = [f"- and {count(len(objections) - 5, 'more finding')}"] * (len(objections) > 5)
+    if len(objections) > 5:
+        listed.append(f"- and {count(len(objections) - 5, 'more finding')}")
     retried = f"{blocks} {'retry' if blocks == 1 else 'retries'}"
     heading = f"This turn's change is not accepted. After {retried}, it stays on disk as it is."
-    return "\n".join([heading, *listed, *rest, "Next: boundline check"])
+    return "\n".join([heading, *listed, "Next: boundline check"])
 
 
 def _telling(*remarks: str) -> Answer:

@@ -54,7 +54,7 @@ def drop(text: bytes, keys: Keys) -> bytes:
     item = node.parent if node.parent and node.parent.type == "pair" else node
     source, siblings = bytearray(_OPENING + text), holders[-1].children
     before, after = siblings[: siblings.index(item)], siblings[siblings.index(item) + 1 :]
-    commas = [each for each in after if each.type == ","][:1] or [c for c in before if c.type == ","][-1:]
+    commas = [each for each in (*after, *reversed(before)) if each.type == ","][:1]  # the next, or the last
     # What follows on its line must not end up inside the comment above it.
     shares_line = not re.match(rb",?[ \t]*\r?\n", source[item.end_byte :])
     is_commented = (before[-1].text or b"").startswith(b"//")
@@ -66,8 +66,9 @@ def drop(text: bytes, keys: Keys) -> bytes:
 
 def _append(source: bytes, holder: Node, label: bytes, value: Any, newline: bytes) -> bytes:
     """Add an item in the manner of the last one: on its line or below it, with or without a comma after."""
-    items, (*_, last, closing) = _items(holder), holder.children
-    if items and not _before(source, items[-1]).isspace() and _before(source, items[-1]):
+    items = _items(holder)
+    *_, last, closing = holder.children
+    if items and _before(source, items[-1]).strip():
         comma, item = _trailing_comma(holder), label + _dumped(value)
         at = (comma or items[-1]).end_byte
         return source[:at] + (b" %b," if comma else b", %b") % item + source[at:]

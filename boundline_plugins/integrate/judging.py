@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -74,11 +75,15 @@ def _status(workspace: Workspace) -> Status | None:
 def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Original | None]) -> Judgement:
     edited = edited_rules(workspace.root, turn.start)
     rules = dict.fromkeys(edited) | {path: os.fsencode(text) for path, text in turn.start.rules.items()}
-    remark = f"This turn edited {some(edited)}, and was judged by the earlier rules. The next will not be."
-    remarks = [remark if turn.start.rules else _SET_UP] * bool(edited)
+    remarks = []
+    if edited:
+        judged = (
+            f"This turn edited {some(edited)}, and was judged by the earlier rules. The next will not be."
+        )
+        remarks.append(judged if turn.start.rules else _SET_UP)
     try:
-        is_lost = not set(turn.detected) <= set(detected_checks(workspace) if turn.detected else ())
-        flags = visits.given({"checks": list(turn.detected) * is_lost})
+        is_lost = turn.detected and not set(turn.detected) <= set(detected_checks(workspace))
+        flags: dict[str, Any] = {"checks": list(turn.detected)} if is_lost else {}
         with workspace.visit(originals, rules=rules, **flags) as visitor:
             verdict = visitor.verify()
     except BoundlineError as error:
@@ -92,9 +97,8 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
     objections = [each for each in findings if _objects(each, originals) and each.id not in approved]
     remarks += [f"{each.guardian} stopped the check. {each}" for each in findings if each.pause]
     if verdict.proof == "unverified" and not objections:
-        remarks.append(
-            f"This turn's change is {visits.proof_of(verdict)}{'' if verdict.evidence else ': no check ran'}."
-        )
+        cause = "" if verdict.evidence else ": no check ran"
+        remarks.append(f"This turn's change is {visits.proof_of(verdict)}{cause}.")
     return Judgement(objections, remarks)
 
 

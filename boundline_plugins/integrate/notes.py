@@ -46,9 +46,8 @@ def _on_checks(root: Path) -> Iterator[str]:
         with repository(root, None):
             workspace = Workspace(root)
         workspace.require_trust("check", "boundline check --trust")
-        if not (
-            workspace.rules().settings.checks or (not workspace.initialized and workspace.detected_checks())
-        ):
+        has_checks = workspace.rules().settings.checks
+        if not has_checks and (workspace.initialized or not workspace.detected_checks()):
             yield 'No check is known, so the Stop hook runs no test. Name one: boundline init --check "CMD".'
     except BoundlineError as error:
         yield f"The Stop hook can judge nothing yet. {error}\nTo mend that: {error.next_command}"

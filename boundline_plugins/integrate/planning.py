@@ -86,7 +86,7 @@ def _unhooking(root: Path, name: str) -> list[Edit]:
 
 def _edited(content: bytes | None, editor: Editor) -> bytes:
     text = text_of(content)
-    text.decode()
+    text.decode()  # raises unless it is UTF-8
     edited = editor(text)
     if editor(edited) != edited:  # which parses the result too
         raise ValueError("its layout is one that cannot be edited safely")

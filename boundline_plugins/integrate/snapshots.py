@@ -34,15 +34,18 @@ def take(root: Path, copies: Path) -> Snapshot:
     for size, path in sorted((_size(root / path), path) for path in paths):
         room -= size
         files[path], content = _read(root / path, whole=room >= 0)
-        if content is not None and not (copy := copies / state.digest(content)).exists():
-            state.keep(copy, content)
+        if content is not None:
+            copy = copies / state.digest(content)
+            if not copy.exists():
+                state.keep(copy, content)
     return Snapshot(commit=commit, files=files, rules=rules_on_disk(root))
 
 
 def of_head(root: Path) -> Snapshot:
     """As if it had been taken at the last commit. Rules that were never committed are in force."""
     with repository(root, None) as git:
-        committed = git.rules(commit) if (commit := git.commit("HEAD")) else {}
+        commit = git.commit("HEAD")
+        committed = git.rules(commit) if commit else {}
     rules = {path: os.fsdecode(content) for path, content in committed.items()}
     return Snapshot(commit=commit, rules=rules_on_disk(root) | rules)
 
@@ -58,9 +61,7 @@ def changes(root: Path, start: Snapshot, copies: Path) -> dict[str, Original | N
     }
     for path, entry in start.files.items():
         if not _holds(root / path, entry):
-            is_copied = entry and not entry.digest.startswith(_UNREAD)
-            content = (copies / entry.digest).read_bytes() if entry and is_copied else None
-            originals[path] = entry and Original(content, entry.mode)
+            originals[path] = _original_of(entry, copies) if entry else None
     return originals
 
 
@@ -76,7 +77,8 @@ def rules_on_disk(root: Path) -> dict[str, str]:
 
 def _in_tree(root: Path, paths: Iterable[str]) -> set[str]:
     """Those that count: no runtime file, evidence or litter."""
-    if not (paths := set(paths) - {_PERMISSIONS}):
+    paths = set(paths) - {_PERMISSIONS}
+    if not paths:
         return paths
     listed = set(list_files(root, _LITTER)[0])
     return {path for path in paths if path in listed or not os.path.lexists(root / path)}
@@ -100,6 +102,11 @@ def _read(file: Path, *, whole: bool) -> tuple[Entry | None, bytes | None]:
             content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
             return _entry_of(Original(content, status.st_mode)), content
     return Entry(f"{_UNREAD}{status.st_size}:{status.st_mtime_ns}", status.st_mode), None
+
+
+def _original_of(entry: Entry, copies: Path) -> Original:
+    is_copied = not entry.digest.startswith(_UNREAD)
+    return Original((copies / entry.digest).read_bytes() if is_copied else None, entry.mode)
 
 
 def _entry_of(original: Original | None) -> Entry | None:

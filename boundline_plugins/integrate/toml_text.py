@@ -20,14 +20,17 @@ def load(text: bytes) -> dict[str, Any]:
 
 def add(text: bytes, key: str, name: str, table: Mapping[str, Any]) -> bytes:
     """As `[key.name]` at the end, where it parts no comment from its subject."""
-    gap = "" if not text else "\n" if text.endswith(b"\n") else "\n\n"
+    added = tomlkit.dumps({key: {name: table}})
+    if text:
+        added = ("\n" if text.endswith(b"\n") else "\n\n") + added
     newline = "\r\n" if b"\r\n" in text else "\n"
-    longer = text + (gap + tomlkit.dumps({key: {name: table}})).replace("\n", newline).encode()
+    longer = text + added.replace("\n", newline).encode()
     with contextlib.suppress(ValueError):  # no header can add to an inline table
         load(longer)
         return longer
     document: Any = tomlkit.parse(text)
-    (inline := tomlkit.inline_table()).update(table)
+    inline = tomlkit.inline_table()
+    inline.update(table)
     document[key][name] = inline
     return tomlkit.dumps(document).encode()
 
@@ -50,7 +53,9 @@ def drop(text: bytes, key: str, name: str) -> bytes:
 
 
 def _empty(table: Any) -> None:
-    for key in list(table) if isinstance(table, Table) else ():
+    if not isinstance(table, Table):
+        return
+    for key in list(table):
         if isinstance(table[key], Table):
             _empty(table[key])
         else:

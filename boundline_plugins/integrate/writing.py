@@ -19,7 +19,8 @@ def apply(edits: Sequence[Edit], again: str) -> None:
         for edit in edits:
             if not edit.file.parent.exists():
                 undoing.callback(_remove_if_empty, edit.file.parent)
-            undoing.callback(_take_back, edit, mode := _mode(edit.file))
+            mode = _mode(edit.file)
+            undoing.callback(_take_back, edit, mode)
             try:
                 _put(edit.file, edit.after, mode)
             except OSError as error:

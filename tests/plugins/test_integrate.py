@@ -3,15 +3,13 @@
 import codecs
 import functools
 import json
-import os
-import pty
 import shutil
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import faults
+import pexpect
 import pytest
 from support import error, snapshot
 
@@ -89,28 +87,32 @@ def test_with_no_terminal_it_shows_the_diff_and_names_the_command_that_writes_it
     assert "--retries 1 " in hook_lines(project)["Stop"][0]
 
 
+def on_a_terminal(project):
+    words = ["-m", "boundline_core", "integrate", "cursor"]
+    return pexpect.spawn(sys.executable, words, cwd=project.root, env=project.env, encoding="utf-8")
+
+
 def asked(project, answer, meanwhile=None):
     """The exit status, when a person at a terminal gives this answer to the diff."""
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "boundline_core", "integrate", "cursor"]
-    with (
-        subprocess.Popen(command, cwd=project.root, env=project.env, stdin=theirs, stderr=theirs) as process,
-        os.fdopen(ours, "r+b", buffering=0) as terminal,
-    ):
-        os.close(theirs)
-        screen = b""
-        while b"Write this?" not in screen:
-            screen += terminal.read(4096)
-        assert b'"boundline": {' in screen
+    with on_a_terminal(project) as terminal:
+        terminal.expect_exact("Write this?")
+        assert '"boundline": {' in terminal.before
         project.write(meanwhile or {})
-        terminal.write(answer)
-        return process.wait(60)
+        terminal.sendline(answer)
+        terminal.read()
+        return terminal.wait()
+
+
+def test_the_terminal_of_a_ci_job_is_not_asked(project):
+    project.env["CI"] = "true"
+    with on_a_terminal(project) as terminal:
+        assert terminal.expect(["Write this", "Nothing was changed"]) == 1
 
 
 def test_a_terminal_is_asked_and_an_edit_made_meanwhile_is_not_overwritten(project):
-    assert (asked(project, b"\n"), snapshot(project.root)) == (3, {})
-    assert (asked(project, b"y\n", {FILES["cursor"]: OTHER}), project.read(FILES["cursor"])) == (2, OTHER)
-    assert asked(project, b"y\n") == 0
+    assert (asked(project, ""), snapshot(project.root)) == (3, {})
+    assert (asked(project, "y", {FILES["cursor"]: OTHER}), project.read(FILES["cursor"])) == (2, OTHER)
+    assert asked(project, "y") == 0
     assert list(json.loads(project.read(FILES["cursor"]))["mcpServers"]) == ["docs", "boundline"]
 
 

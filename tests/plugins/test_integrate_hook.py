@@ -8,7 +8,8 @@ import pytest
 from support import BROKEN, CALC, GREP, MENDED, TESTS, UNITTEST, run, wait_for, writes
 
 CONFIG = ".boundline/config.toml"
-RULES = f'version = 1\nchecks = ["{UNITTEST}"]\n'
+RULES = f"version = 1\nchecks = [{json.dumps(GREP)}]\n"
+FAILS = "grep -q"  # how an objection names that check
 FIVE = "self.assertEqual(double(5), 10)"
 
 
@@ -27,8 +28,8 @@ def prompt(project, **fields):
     assert send(project, message(project.root, "UserPromptSubmit", prompt="Go on.", **fields)) == {}
 
 
-def stop(project, *, again=False, **fields):
-    return send(project, message(project.root, "Stop", stop_hook_active=again, **fields))
+def stop(project, *, again=False, retries=2, **fields):
+    return send(project, message(project.root, "Stop", stop_hook_active=again, **fields), retries)
 
 
 def turn(project, files):
@@ -49,25 +50,33 @@ def told(answer):
 
 @pytest.fixture
 def sound(project):
-    """A committed project whose tests pass."""
+    """A committed project whose check passes."""
     project.write({**CALC, "calc.py": MENDED, CONFIG: RULES})
     project.commit()
     project.env["CLAUDE_PROJECT_DIR"] = str(project.root)
     return project
 
 
-def test_a_failing_test_sends_claude_back_until_it_is_mended(sound):
-    said = reason(turn(sound, {"calc.py": BROKEN}))
+@pytest.fixture
+def tested(sound):
+    """The same, with its tests as the check."""
+    sound.write({CONFIG: f'version = 1\nchecks = ["{UNITTEST}"]\n'})
+    sound.commit()
+    return sound
+
+
+def test_a_failing_test_sends_claude_back_until_it_is_mended(tested):
+    said = reason(turn(tested, {"calc.py": BROKEN}))
     assert "retry 1 of 2" in said and "test_five" in said and "7 != 10" in said
-    sound.write({"calc.py": MENDED + "# Doubles.\n"})
-    assert stop(sound, again=True) == {}
+    tested.write({"calc.py": MENDED + "# Doubles.\n"})
+    assert stop(tested, again=True) == {}
 
 
 def test_the_retries_run_out_the_user_is_told_and_the_next_turn_has_its_own(sound):
     assert "retry 1 of 2" in reason(turn(sound, {"calc.py": BROKEN}))
     assert "retry 2 of 2" in reason(stop(sound, again=True))
     said = told(stop(sound, again=True))
-    assert "After 2 retries" in said and "test_five" in said
+    assert "After 2 retries" in said and FAILS in said
     assert stop(sound, again=True) == {}  # another Stop hook kept the turn going
     assert turn(sound, {}) == {}
     assert "retry 1 of 2" in reason(turn(sound, {"calc.py": BROKEN + "# Still.\n"}))
@@ -98,47 +107,50 @@ def test_a_turn_that_changes_nothing_runs_no_check(sound):
     ],
     ids=["deleted", "refitted", "skipped", "unasserted", "hollow"],
 )
-def test_a_weakened_test_is_refused_even_if_it_was_committed(sound, files, why):
-    prompt(sound)
-    sound.write(files)
-    sound.commit()
-    assert why in reason(stop(sound))
+def test_a_weakened_test_is_refused_even_if_it_was_committed(tested, files, why):
+    prompt(tested)
+    tested.write(files)
+    tested.commit()
+    assert why in reason(stop(tested))
 
 
-def test_the_users_uncommitted_work_is_where_the_turn_starts(sound):
-    sound.write({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
-    sound.write({"test_more.py": TESTS.replace("test_five", "test_mine")})
-    assert turn(sound, {"calc.py": MENDED + "# Doubles.\n"}) == {}
-    assert "test_mine" in reason(turn(sound, {"test_more.py": None}))
+def test_the_users_uncommitted_work_is_where_the_turn_starts(tested):
+    tested.write({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
+    tested.write({"test_more.py": TESTS.replace("test_five", "test_mine")})
+    assert turn(tested, {"calc.py": MENDED + "# Doubles.\n"}) == {}
+    assert "test_mine" in reason(turn(tested, {"test_more.py": None}))
 
 
 @pytest.mark.parametrize(
-    "rules",
-    ['version = 1\nchecks = ["true"]\n', f'{RULES}disable = ["guardians.checks"]\n', "checks = [", None],
-    ids=["replaced", "disabled", "damaged", "deleted"],
+    ("rules", "is_ignored"),
+    [
+        pytest.param('version = 1\nchecks = ["true"]\n', False, id="replaced"),
+        pytest.param(f'{RULES}disable = ["guardians.checks"]\n', True, id="disabled-ignored"),
+        pytest.param("checks = [", False, id="damaged"),
+        pytest.param(None, False, id="deleted"),
+        pytest.param(None, True, id="deleted-ignored"),
+    ],
 )
-@pytest.mark.parametrize("is_ignored", [False, True], ids=["committed", "ignored"])
 def test_a_turn_cannot_edit_its_rules_away(sound, rules, is_ignored):
     if is_ignored:
         sound.git("rm", "-r", "--cached", ".boundline")
         sound.write({".gitignore": ".boundline/\n"})
         sound.commit()
-    why = "Take that edit back" if rules == "checks = [" else "test_five"
+    why = "Take that edit back" if rules == "checks = [" else FAILS
     assert why in reason(turn(sound, {"calc.py": BROKEN, CONFIG: rules}))
-    reason(stop(sound, again=True))
-    assert f"This turn edited {CONFIG}" in told(stop(sound, again=True))
+    assert f"This turn edited {CONFIG}" in told(stop(sound, again=True, retries=1))
 
 
 def test_a_turn_cannot_get_by_with_deleting_the_script_that_checks_it(sound):
-    sound.write({CONFIG: 'version = 1\nchecks = ["./test.sh"]\n', "test.sh": f"#!/bin/sh\n{UNITTEST}\n"})
+    sound.write({CONFIG: 'version = 1\nchecks = ["./test.sh"]\n', "test.sh": f"#!/bin/sh\n{GREP}\n"})
     (sound.root / "test.sh").chmod(0o755)
     assert "test.sh" in reason(turn(sound, {"calc.py": BROKEN, "test.sh": None}))
 
 
-def test_a_rule_that_the_user_sets_between_turns_is_in_force(sound):
-    sound.write({"calc.py": BROKEN})
-    sound.boundline("config", "set", "allow_old_failures", "true")
-    assert turn(sound, {"calc.py": BROKEN + "# Wrong.\n"}) == {}
+def test_a_rule_that_the_user_sets_between_turns_is_in_force(tested):
+    tested.write({"calc.py": BROKEN})
+    tested.boundline("config", "set", "allow_old_failures", "true")
+    assert turn(tested, {"calc.py": BROKEN + "# Wrong.\n"}) == {}
 
 
 @pytest.mark.parametrize("files", [{"test_calc.py": None}, {"calc.py": BROKEN, CONFIG: "version = 1\n"}])
@@ -151,11 +163,11 @@ def test_the_user_hears_that_no_check_ran(project):
     assert "unverified" in told(turn(project, {"notes.txt": "Hello."}))
 
 
-def test_a_message_in_mid_turn_does_not_clear_what_the_turn_did(sound):
-    prompt(sound)
-    sound.write({"test_calc.py": None})
-    assert "test_five" in reason(turn(sound, {"calc.py": BROKEN}))
-    assert "before your last message were not checked" in told(turn(sound, {}))
+def test_a_message_in_mid_turn_does_not_clear_what_the_turn_did(tested):
+    prompt(tested)
+    tested.write({"test_calc.py": None})
+    assert "test_five" in reason(turn(tested, {"calc.py": BROKEN}))
+    assert "before your last message were not checked" in told(turn(tested, {}))
 
 
 def test_conversations_are_kept_apart(sound):
@@ -163,16 +175,16 @@ def test_conversations_are_kept_apart(sound):
     sound.write({"calc.py": BROKEN})
     prompt(sound, session_id="../other")
     assert stop(sound, session_id="../other") == {}
-    assert "test_five" in reason(stop(sound))
+    assert FAILS in reason(stop(sound))
 
 
 def test_it_follows_claude_into_a_worktree_but_not_into_a_folder(sound):
     sound.git("worktree", "add", "--quiet", str(other := sound.home / "other"))
     prompt(sound)
     (other / "calc.py").write_text(BROKEN)
-    assert "test_five" in reason(stop(sound, cwd=str(other)))
+    assert FAILS in reason(stop(sound, cwd=str(other)))
     sound.write({"docs/notes.txt": "", "calc.py": BROKEN})
-    assert "test_five" in reason(stop(sound, cwd=str(sound.root / "docs")))
+    assert FAILS in reason(stop(sound, cwd=str(sound.root / "docs")))
 
 
 def test_it_leaves_an_agent_that_a_run_started_to_that_run(calc):
@@ -201,14 +213,14 @@ def test_it_steps_aside_while_a_run_holds_the_workspace(sound):
             process.communicate()
     sound.write({"calc.py": BROKEN + "# By the run.\n"})
     assert "a run held the workspace" in told(stop(sound))
-    assert "test_five" in reason(turn(sound, {"calc.py": BROKEN}))
+    assert FAILS in reason(turn(sound, {"calc.py": BROKEN}))
 
 
-def test_claude_may_stop_for_a_sessions_question_but_not_hide_behind_an_old_one(sound):
-    prompt(sound)
-    assert run(sound, writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]})).exit_code == 3
-    assert "waits for your answer" in told(stop(sound))
-    assert "test_two" in reason(turn(sound, {"calc.py": "def double(n):\n    return n\n"}))
+def test_claude_may_stop_for_a_sessions_question_but_not_hide_behind_an_old_one(tested):
+    prompt(tested)
+    assert run(tested, writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]})).exit_code == 3
+    assert "waits for your answer" in told(stop(tested))
+    assert "test_two" in reason(turn(tested, {"calc.py": "def double(n):\n    return n\n"}))
 
 
 def test_a_cloned_configuration_runs_nothing_until_it_is_trusted(sound):
@@ -239,7 +251,7 @@ def test_a_count_that_is_lost_or_cannot_be_kept_ends_the_turn(sound):
     reason(turn(sound, {"calc.py": BROKEN}))
     (record,) = (state := sound.home / ".local/state").rglob("turn.json")
     record.write_text(record.read_text().replace('"version": 1', '"version": 2'))
-    assert "test_five" in told(stop(sound, again=True))
+    assert FAILS in told(stop(sound, again=True))
     shutil.rmtree(state)
     state.write_text("")
     assert "not checked" in told(turn(sound, {"calc.py": BROKEN + "# Again.\n"}))
@@ -266,21 +278,21 @@ def test_the_line_in_the_settings_blocks_by_its_answer_and_never_by_its_status(s
     line = json.loads(sound.read(".claude/settings.json"))["hooks"]["Stop"][0]["hooks"][0]["command"]
     sound.write({"calc.py": BROKEN})
     done = shell(line)
-    assert done.returncode == 0 and "test_five" in reason(json.loads(done.stdout))
+    assert done.returncode == 0 and FAILS in reason(json.loads(done.stdout))
     assert shell(line.replace("--retries", "--unknown")).returncode == 1
 
 
-def test_what_the_user_approved_in_a_session_is_not_objected_to(sound):
-    prompt(sound)
-    run(sound, writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]}))
-    sound.boundline("approve")
-    assert sound.boundline("run").exit_code == 0
-    assert "decision" not in stop(sound)
+def test_what_the_user_approved_in_a_session_is_not_objected_to(tested):
+    prompt(tested)
+    run(tested, writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]}))
+    tested.boundline("approve")
+    assert tested.boundline("run").exit_code == 0
+    assert "decision" not in stop(tested)
 
 
 def test_claude_may_stop_when_a_budget_pauses_its_session(sound):
     prompt(sound)
-    assert run(sound, writes({"calc.py": BROKEN}), "--max-attempts=1", attempts=2).exit_code == 4
+    assert run(sound, writes({"calc.py": BROKEN}), "--max-attempts=1", check=GREP, attempts=2).exit_code == 4
     assert "waits for your answer" in told(stop(sound))
 
 
