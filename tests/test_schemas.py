@@ -1,0 +1,185 @@
+"""The published schemas are whole, and say what the code does."""
+
+import json
+import tomllib
+import typing
+
+import attrs
+import click
+import pytest
+import schemas
+from jsonschema import Draft202012Validator
+from referencing import Registry, Resource
+from support import GREP, MEND, run
+
+from boundline_core import api, settings
+from boundline_core.cli import cli
+from boundline_core.sessionless.spooling import Spool
+from boundline_core.status import Status
+from boundline_plugins._shared.rulebook import Rule
+from boundline_plugins.canon.records import Record
+from boundline_plugins.evidence.receipt import Receipt
+from boundline_plugins.integrate import receipts, turns
+from boundline_plugins.judge.rubrics import Rubric
+from boundline_plugins.memory.store import Learning
+from boundline_plugins.review.points import Point
+
+ROOT = schemas.FOLDER.parent.parent
+FILES = sorted(file.name.removesuffix(".schema.json") for file in schemas.FOLDER.iterdir())
+ERROR = {"error": {"code": "usage", "message": "No.", "next_command": "boundline --help"}}
+
+#: A record, its schema, the properties that lead to it there, and the keys that only one of the two has.
+RECORDS = [
+    (api.Settings, "config", (), {"version"}),
+    (settings.Workflows, "workflows", (), {"version"}),
+    (api.Plan, "plan", (), {"version"}),
+    (Rule, "rules#rule", (), {"name", "file"}),
+    (Rubric, "rules#rubric", (), set()),
+    (Status, "stored#session", (), {"version", "checksum"}),
+    (api.Event, "stored#event", (), {"version", "stored", "previous", "hash"}),
+    (api.Finding, "common#finding", (), set()),
+    (api.Owner, "common#owner", (), set()),
+    (api.Reply, "stored#reply", (), set()),
+    (Point, "common#point", (), set()),
+    (Receipt, "stored#receipt", (), {"version", "checksum"}),
+    (Learning, "stored#learnings", ("learnings",), set()),
+    (Record, "stored#canon-note", (), set()),
+    (turns.Turn, "stored#turn", ("data",), set()),
+    (receipts.Receipt, "stored#integration", ("data",), set()),
+]
+
+
+def parts_of(schema):
+    yield schema
+    for part in schema.values() if isinstance(schema, dict) else schema:
+        if isinstance(part, dict | list):
+            yield from parts_of(part)
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_a_schema_is_valid_and_allows_later_fields(file):
+    schema = schemas.published(file)
+    Draft202012Validator.check_schema(schema)
+    for part in (part for part in parts_of(schema) if isinstance(part, dict)):
+        assert part.get("additionalProperties") is not False
+    for name in (file, *(f"{file}#{definition}" for definition in schema.get("$defs", ()))):
+        for part in (part for part in parts_of(schemas.strict(name)) if isinstance(part, dict)):
+            assert set(part.get("required", ())) <= set(part.get("properties", ()))
+
+
+def commands_under(group, context, words=()):
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from commands_under(command, context, (*words, name))
+        else:
+            yield (*words, name)
+
+
+def test_every_command_has_a_schema_and_every_schema_a_command(own_home):
+    commands = list(commands_under(cli, click.Context(cli)))
+    names = ["-".join(words) for words in commands]
+    assert {*names, "error"} == set(schemas.published("output")["$defs"])
+    assert [schemas.command_in(["--workspace", "run", *words, "--json"]) for words in commands] == names
+
+
+def fields_in(schema):
+    """The properties of the object that a schema describes, or holds some of."""
+    if "properties" in schema:
+        return schema["properties"]
+    inner = [schema.get("items"), schema.get("additionalProperties"), *schema.get("anyOf", ())]
+    return next(filter(None, map(fields_in, filter(None, inner))), {})
+
+
+def records_in(kind):
+    if attrs.has(kind):
+        yield kind
+    elif typing.get_origin(kind) is not typing.Literal:
+        for argument in typing.get_args(kind):
+            yield from records_in(argument)
+
+
+def differences(record, fields, *, deep):
+    kinds = {name: kind for name, kind in record.__annotations__.items() if name != "shorthand"}
+    yield from kinds.keys() ^ fields.keys()
+    for name in kinds.keys() & fields.keys() if deep else ():
+        for inner in records_in(kinds[name]):
+            yield from (f"{name}.{key}" for key in differences(inner, fields_in(fields[name]), deep=True))
+
+
+@pytest.mark.parametrize(("record", "name", "way", "apart"), RECORDS, ids=[row[1] for row in RECORDS])
+def test_a_record_and_its_schema_have_the_same_keys(record, name, way, apart):
+    fields = fields_in(schemas.strict(name))
+    for key in way:
+        fields = fields_in(fields[key])
+    assert set(differences(record, fields, deep=record is not Rule)) == apart  # its values are compiled
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("boundline_core/templates/config.toml", "config"),
+        ("boundline_core/templates/workflows.toml", "workflows"),
+        ("boundline_plugins/judge/rubrics.toml", "rules"),
+        ("boundline_plugins/demo/recording.json", "stored#recording"),
+    ],
+)
+def test_the_files_that_ship_fit(path, name):
+    text = (ROOT / path).read_text()
+    schemas.validate(name, tomllib.loads(text) if path.endswith(".toml") else json.loads(text))
+
+
+def test_a_kept_reply_fits(own_home, tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    Spool(tmp_path).put("It answered.", {"key": "review#1", "request": "0" * 64})
+    assert schemas.validate_stored(tmp_path, {"**/replies/*.json": "stored#kept-reply"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "data"),
+    [
+        (["next"], {"state": None, "next_command": "boundline init"}),
+        (["next"], {"state": None, "next_command": "boundline init", "why": "", "more": 1}),
+        (["next"], {"state": "lost", "next_command": "boundline init", "why": ""}),
+        (["allowed", "list"], {"allowed": [{"id": "", "kind": "always", "text": "", "more": 1}]}),
+        (["allowed", "list"], {"allowed": [{"id": "", "kind": "always"}]}),
+        (["inspect"], {}),
+        (["theirs"], {"error": {**ERROR["error"], "more": 1}}),
+    ],
+)
+def test_the_tests_are_strict(arguments, data):
+    schemas.validate_output(arguments, ERROR)
+    with pytest.raises(AssertionError, match="does not fit"):
+        schemas.validate_output(arguments, data)
+
+
+def test_a_plain_validator_follows_the_references_and_allows_later_fields(calc):
+    resources = ((f"{file}.schema.json", Resource.from_contents(schemas.published(file))) for file in FILES)
+    registry = Registry().with_resources(resources)
+    validator = Draft202012Validator({"$ref": "output.schema.json#/$defs/run"}, registry=registry)
+    data = run(calc, MEND, check=GREP).json
+    assert validator.is_valid({**data, "later": 1, "steps": [{**data["steps"][0], "later": 1}]})
+    assert not validator.is_valid({**data, "steps": [{}]})
+
+
+def test_the_outputs_that_few_other_tests_read_fit(calc):
+    assert run(calc, "pass", check="true").exit_code == 3
+    for line in (
+        *("reject", "session abandon", "session resume 1", "checkpoint restore 1.1 --yes", "goal Another"),
+        *(
+            "session prune --all",
+            "session prune --all --yes",
+            "allowed revoke --all",
+            "config unset attempts",
+        ),
+        *("guardian new mine", "adapter new ours"),
+    ):
+        data = calc.boundline(*line.split(), "--json").json
+        assert "error" not in data, line
+        schemas.validate_output(line.split(), data)
+
+
+def test_the_page_names_every_stored_format():
+    page = (ROOT / "docs/formats.md").read_text()
+    names = {name.rpartition("#")[2] for name in (*schemas.IN_WORKSPACE.values(), *schemas.IN_HOME.values())}
+    assert [name for name in names if f"[`{name}`]" not in page] == []
