@@ -40,22 +40,17 @@ from boundline_core.journal.session import Verdict
 from boundline_core.layout import personal_folder
 from boundline_core.lease import Lease
 from boundline_core.protocols import (
-    Bridge,
-    Bundles,
     Checkpoints,
     CheckResult,
     Checks,
-    Commits,
     Credentials,
     IndexStatus,
     Match,
     Place,
-    Prices,
     Related,
-    Report,
     Retriever,
-    Sandbox,
     Secrets,
+    TestReport,
     TestResult,
 )
 from boundline_core.records import (
@@ -68,8 +63,8 @@ from boundline_core.records import (
     Evidence,
     FileChange,
     Finding,
-    Handoff,
     Message,
+    Opinion,
     Outcome,
     Owner,
     Patch,
@@ -85,7 +80,6 @@ from boundline_core.records import (
 )
 from boundline_core.run.flow import Attempt, Flow
 from boundline_core.run.services import Services
-from boundline_core.sessionless.repeating import run_checks
 from boundline_core.sessionless.visiting import Original, Visitor
 from boundline_core.settings import Adapter, Check, Reviewer, Settings, Waiver
 from boundline_core.status import Status
@@ -102,8 +96,6 @@ __all__ = [
     "Attempt",
     "Ballot",
     "BoundlineError",
-    "Bridge",
-    "Bundles",
     "CallResult",
     "Change",
     "Check",
@@ -112,7 +104,6 @@ __all__ = [
     "Checks",
     "Command",
     "CommandResult",
-    "Commits",
     "ContextItem",
     "ContextSource",
     "Council",
@@ -130,7 +121,6 @@ __all__ = [
     "Flow",
     "Guardian",
     "GuidancePack",
-    "Handoff",
     "IndexStatus",
     "Invocation",
     "Lease",
@@ -138,6 +128,7 @@ __all__ = [
     "Match",
     "Message",
     "ModelError",
+    "Opinion",
     "Original",
     "Outcome",
     "Output",
@@ -146,20 +137,17 @@ __all__ = [
     "Place",
     "Plan",
     "Planner",
-    "Prices",
     "Provider",
     "ReasoningProfile",
     "Redactor",
     "Related",
     "Reply",
-    "Report",
     "Request",
     "Restoration",
     "Retriever",
     "Reviewer",
     "Revision",
     "Runner",
-    "Sandbox",
     "Secrets",
     "Service",
     "Services",
@@ -169,6 +157,7 @@ __all__ = [
     "Status",
     "Step",
     "Task",
+    "TestReport",
     "TestResult",
     "Tool",
     "ToolCall",
@@ -195,7 +184,6 @@ __all__ = [
     "printable",
     "read_events",
     "require_operator",
-    "run_checks",
     "tell_ending",
     "tokens_in",
     "workspace_folder",

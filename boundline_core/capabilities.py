@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import attrs
 
-from boundline_core.protocols import Report, TestResult
+from boundline_core.protocols import TestReport, TestResult
 from boundline_core.records import (
     Ballot,
     Change,
     ContextItem,
     Evidence,
     Finding,
-    Handoff,
+    Opinion,
     Outcome,
     Patch,
     Plan,
@@ -115,9 +115,9 @@ class VoteRule(Capability):
 class ReasoningProfile(Capability):
     kind = "reasoning_profiles"
 
-    choose_plan: "Callable[[Iterator[Plan], Services], tuple[Plan, Handoff]] | None" = None
-    choose_patch: "Callable[[Iterator[Patch], Services], tuple[Patch, Handoff]] | None" = None
-    review: "Callable[[Change, Verdict, Services], Handoff] | None" = None
+    choose_plan: "Callable[[Iterator[Plan], Services], tuple[Plan, Opinion]] | None" = None
+    choose_patch: "Callable[[Iterator[Patch], Services], tuple[Patch, Opinion]] | None" = None
+    review: "Callable[[Change, Verdict, Services], Opinion] | None" = None
     ready: "Callable[[Services], object] | None" = None
     max_calls: int = 50  # to models, each time that it is active
     max_tokens: int = 2_000_000
@@ -142,7 +142,7 @@ class Invocation:
     scratch: Path  # an empty folder for reports
     only: tuple[TestResult, ...] = ()  # if there are any, no other test need run
     stale_caches: bool = False  # some of the `caches` are tracked, and so could not be dropped
-    original: Path | None = None  # the workspace, if `root` is a copy of it
+    copy_of: Path | None = None  # the workspace, if `root` is a copy of it
 
 
 @attrs.frozen(kw_only=True)
@@ -152,7 +152,7 @@ class Runner(Capability):
     detect: Callable[[Path], Detection | None] = lambda root: None
     recognises: Callable[[str], bool] = lambda command: False
     instrument: Callable[[Invocation], Invocation] = lambda invocation: invocation
-    read: Callable[[Invocation], Report | None] = lambda invocation: None
+    read: Callable[[Invocation], TestReport | None] = lambda invocation: None
     hook_failed: Callable[[str], bool] = lambda output: False
     is_test: Callable[[str], bool] = lambda path: False
     graft: Callable[[str, bytes, bytes], bytes | None] = lambda path, source, tests: None

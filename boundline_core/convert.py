@@ -1,6 +1,7 @@
 """Records to and from JSON or TOML data. Strictly: nothing is coerced and no key is dropped."""
 
 import datetime
+import functools
 import json
 import re
 import tomllib
@@ -59,6 +60,7 @@ def _day(value: Any, _: Any) -> Any:
 def _shaped(shape: type | types.UnionType, wanted: str, make: Any) -> Any:
     """A hook factory that checks a container's shape before cattrs looks inside it."""
 
+    @functools.cache  # cattrs forgets all its hooks whenever it makes one for a mapping
     def factory(kind: Any) -> Any:
         hook = make(kind)
 
@@ -76,6 +78,8 @@ for _kind in _WORDS:
     _converter.register_structure_hook(_kind, _scalar)
 _converter.register_structure_hook(datetime.date, _day)
 _converter.register_unstructure_hook(datetime.date, datetime.date.isoformat)
+_generate = functools.cache(_converter.gen_unstructure_attrs_fromdict)
+_converter.register_unstructure_hook_factory(attrs.has, lambda kind: _generate(kind))
 _converter.register_structure_hook_func(lambda kind: _origin(kind) is typing.Literal, _choice)
 _converter.register_structure_hook_factory(
     attrs.has, _shaped(dict, "a table", _converter.gen_structure_attrs_fromdict)

@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import sys
+from collections import ChainMap
 from typing import NamedTuple
 
 _PREFIX = "boundline."
@@ -22,7 +23,7 @@ class Installed(NamedTuple):
 
 
 def installed() -> tuple[Installed, ...]:
-    return _discover(tuple(sys.path))
+    return _on(tuple(sys.path))
 
 
 def names(kind: str) -> list[str]:
@@ -30,15 +31,20 @@ def names(kind: str) -> list[str]:
 
 
 @functools.cache
-def _discover(path: tuple[str, ...]) -> tuple[Installed, ...]:
+def _on(path: tuple[str, ...]) -> tuple[Installed, ...]:
     """As with imports, the first copy of a package on the path hides any other."""
-    packages: dict[str, list[Installed]] = {}
-    for distribution in importlib.metadata.distributions(path=list(path)):
+    packages = ChainMap(*map(_packages_in, path))
+    return tuple(sorted(plugin for found in packages.values() for plugin in found))
+
+
+@functools.cache
+def _packages_in(folder: str) -> dict[str, list[Installed]]:
+    packages = {}
+    for distribution in importlib.metadata.distributions(path=[folder]):
         if points := [point for point in distribution.entry_points if point.group.startswith(_PREFIX)]:
             metadata = distribution.metadata
             name, version = metadata["Name"], metadata["Version"]
-            found = [
+            packages[name] = [
                 Installed(p.group.removeprefix(_PREFIX), p.name, name, version, p.module) for p in points
             ]
-            packages.setdefault(name, found)
-    return tuple(sorted(plugin for found in packages.values() for plugin in found))
+    return packages

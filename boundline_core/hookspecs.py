@@ -121,10 +121,10 @@ def boundline_vote_rules() -> Iterable[records.VoteRule]:
 def boundline_reasoning_profiles() -> Iterable[records.ReasoningProfile]:
     """Describe ways to think twice. `--profile NAME` selects one. Each function is optional.
 
-    - `choose_plan(plans, services)` returns one of the plans, and a `Handoff`.
+    - `choose_plan(plans, services)` returns one of the plans, and an `Opinion`.
     - `choose_patch(patches, services)` does the same for an attempt. Each patch
       is the worker's own try from the same tree, judged by the guardians.
-    - `review(change, verdict, services)` returns a `Handoff` about a whole
+    - `review(change, verdict, services)` returns an `Opinion` about a whole
       change that the guardians accept. It may `return` it to the worker.
     - `ready(services)` is as a stage's.
 

@@ -9,7 +9,8 @@ from boundline_core.errors import BoundlineError
 FOLDER = ".boundline"
 RUNTIME_FILES = (
     *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
-    *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/", "reports/"),
+    *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/"),
+    *("reports/", "exports/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
 GUARDIANS = f"{FOLDER}/guardians"

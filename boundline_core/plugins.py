@@ -6,7 +6,6 @@ import importlib
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from types import ModuleType
 from typing import Any, TypeVar
 
 import pluggy
@@ -119,20 +118,28 @@ class Plugins:
 
 
 @functools.cache
-def _manager(module: ModuleType) -> pluggy.PluginManager:
-    """A manager for this module alone, so that no plugin can wrap or break another's hooks."""
+def _manager() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("boundline")
     manager.add_hookspecs(hookspecs)
-    manager.register(module)
-    manager.check_pending()
     return manager
 
 
 def _hook(module: str, name: str) -> Callable[..., Any]:
-    caller = getattr(_manager(importlib.import_module(module)).hook, name)
-    if not caller.get_hookimpls():
+    """One module's own implementation. A broadcast would let a plugin wrap or break another's."""
+    manager, plugin = _manager(), importlib.import_module(module)
+    if not manager.is_registered(plugin):
+        try:
+            manager.register(plugin)
+            manager.check_pending()
+        except pluggy.PluginValidationError:
+            manager.unregister(plugin)
+            raise
+    for hook in getattr(manager.hook, name).get_hookimpls():
+        if hook.plugin is plugin:
+            break
+    else:
         raise LookupError(f"{module} has no {name} marked with @hookimpl")
-    return lambda **arguments: next(iter(caller(**arguments)), ())
+    return lambda **arguments: hook.function(*(arguments[each] for each in hook.argnames)) or ()
 
 
 def _broken(plugin: Installed, cause: str) -> BoundlineError:

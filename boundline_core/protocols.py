@@ -79,7 +79,7 @@ class Secrets(Protocol):
     def is_for_secrets(self, path: str) -> bool: ...
 
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
-        """By name, the values that the user has stored, and those in any of `paths` that is for secrets."""
+        """By name, the user's stored values, and those in files for secrets among `paths` or at the top."""
 
     def in_version(self, path: str, content: bytes) -> Mapping[str, str]:
         """By name, the values in a version of a file for secrets that may no longer be on disk."""
@@ -120,8 +120,8 @@ class Related:
 @attrs.frozen(kw_only=True)
 class IndexStatus:
     state: Literal["missing", "ready", "stale", "damaged"]
-    files: int = 0  # that it holds
-    changed: int = 0  # the files that it is behind on or, from `refresh`, has caught up with
+    files_count: int = 0  # that it holds
+    changed_count: int = 0  # the files that it is behind on or, from `refresh`, has caught up with
     details: Mapping[str, str] = attrs.Factory(dict)  # for a person, by label
     problems: tuple[str, ...] = ()
 
@@ -173,7 +173,9 @@ class TestResult:
 
 
 @attrs.frozen(kw_only=True)
-class Report:
+class TestReport:
+    __test__ = False
+
     tests: tuple[TestResult, ...]
     fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
     fallback: bool = False  # it counts only if no other runner reports
@@ -189,7 +191,7 @@ class CheckResult:
     exit_code: int | None  # None if it ran out of time
     output: str
     seconds: float
-    report: Report | None = None
+    report: TestReport | None = None
     changed: tuple[str, ...] = ()  # the paths that it wrote, which void a pass
 
     @property

@@ -259,7 +259,7 @@ class Ballot:
 
 
 @attrs.frozen(kw_only=True)
-class Handoff:
+class Opinion:
     """How a second opinion ended, and what the run does about it.
 
     With the admission `none` the run goes on, with `warn` it goes on under a warning, with `gate`

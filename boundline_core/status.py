@@ -36,7 +36,7 @@ class Status:
     steps: list[dict[str, Any]]
     context: dict[str, Any] | None
     findings: list[dict[str, Any]]
-    opinions: list[dict[str, Any]]  # each `Handoff` of a council or a profile, with `by`, `on` and `headline`
+    opinions: list[dict[str, Any]]  # each `Opinion` of a council or a profile, with `by`, `on` and `headline`
     waiting: dict[str, str] | None
     task: str | None  # with its context, while it is the host's turn
     refused: list[str]  # the questions that the operator said no to

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,13 +17,13 @@ from boundline_core.journal.projections import find_session, project_status, rea
 from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import Plugins
-from boundline_core.protocols import Bridge
+from boundline_core.protocols import Bridge, CheckResult
 from boundline_core.records import ContextItem, Owner, Plan
 from boundline_core.run import concluding, context, engine, opening, readiness, succession
 from boundline_core.run.runtime import Runtime
-from boundline_core.sessionless import lending, visiting
+from boundline_core.sessionless import lending, repeating, visiting
 from boundline_core.sessionless.visiting import Original, Visitor
-from boundline_core.settings import ROUTED
+from boundline_core.settings import ROUTED, Check
 from boundline_core.status import Status, read_status, saved_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
@@ -183,6 +183,10 @@ class Workspace:
             if originals is not None:
                 visit.compare(originals, set(left_out))
             yield Visitor(visit)
+
+    def run_checks(self, checks: Iterable[Check]) -> list[CheckResult]:
+        """Run each as a session would, for its result alone."""
+        return repeating.run_checks(self._layout, checks)
 
     # Settings and plugins
 

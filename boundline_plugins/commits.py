@@ -153,7 +153,7 @@ class Git:
 
 
 def _refusal(message: str, next_command: str = "git status") -> BoundlineError:
-    return BoundlineError(message.strip(), code="cannot_commit", next_command=next_command)
+    return BoundlineError(message.strip(), code="commit_refused", next_command=next_command)
 
 
 @hookimpl

@@ -63,7 +63,7 @@ def set_(key: str, value: str, scope: str) -> Output:
             lines.append(Line(f"Here, that is overridden by: {origin}", "yellow"))
         # Only a warning, as a plugin may be named before it is installed.
         lines += [Line(str(each), "yellow") for each in workspace.obstacles() if each.code in _MISNAMED]
-    return Output({"key": key, "value": reading, "file": str(file)}, lines)
+    return Output({"key": key, "value": reading, "path": str(file)}, lines)
 
 
 @command("unset")
@@ -72,7 +72,7 @@ def set_(key: str, value: str, scope: str) -> Output:
 def unset(key: str, scope: str) -> Output:
     """Remove one setting from the file."""
     file = open_workspace().configure(key, None, personal=scope == "global")
-    return Output({"key": key, "file": str(file)}, [f"{key} is not set in {file}"])
+    return Output({"key": key, "path": str(file)}, [f"{key} is not set in {file}"])
 
 
 def _readings(value: str) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 import attrs
 
-from boundline_core.api import FileChange, Handoff, Patch, Plan, ReasoningProfile, Services, hookimpl
+from boundline_core.api import FileChange, Opinion, Patch, Plan, ReasoningProfile, Services, hookimpl
 from boundline_plugins._shared.kinds import is_document
 from boundline_plugins._shared.risk import changed_lines
 from boundline_plugins._shared.runners import test_paths
@@ -30,7 +30,7 @@ class Entrant(Generic[T]):
     words: str
 
 
-def choose_plan(plans: Iterator[Plan], services: Services) -> tuple[Plan, Handoff]:
+def choose_plan(plans: Iterator[Plan], services: Services) -> tuple[Plan, Opinion]:
     """No check can judge a plan. Plans agree if their steps name the same files, in the same order."""
 
     def entrant(number: int, plan: Plan) -> Entrant[Plan]:
@@ -48,7 +48,7 @@ def choose_plan(plans: Iterator[Plan], services: Services) -> tuple[Plan, Handof
     return _choose((entrant(*each) for each in enumerate(plans, 1)), services)
 
 
-def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, Handoff]:
+def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, Opinion]:
     """Patches agree if they leave the same source, whatever their tests and documents say."""
 
     def entrant(patch: Patch) -> Entrant[Patch]:
@@ -90,7 +90,7 @@ def _essence(file: FileChange) -> Hashable:
     return tuple(filter(None, map(bytes.rstrip, file.new.splitlines())))
 
 
-def _choose(entrants: Iterator[Entrant[T]], services: Services) -> tuple[T, Handoff]:
+def _choose(entrants: Iterator[Entrant[T]], services: Services) -> tuple[T, Opinion]:
     seen: list[Entrant[T]] = []
     for each in entrants:
         seen.append(each)
@@ -99,29 +99,29 @@ def _choose(entrants: Iterator[Entrant[T]], services: Services) -> tuple[T, Hand
             break  # no later try could win
     support = Counter((one.standing, one.essence) for one in seen)
     winner = min(seen, key=lambda one: (one.standing, -support[one.standing, one.essence], one.size))
-    return winner.item, _handoff(winner, support[winner.standing, winner.essence], seen)
+    return winner.item, _opinion(winner, support[winner.standing, winner.essence], seen)
 
 
-def _handoff(winner: Entrant[T], support: int, seen: Sequence[Entrant[T]]) -> Handoff:
+def _opinion(winner: Entrant[T], support: int, seen: Sequence[Entrant[T]]) -> Opinion:
     basis = tuple(f"Candidate {one.number}{' (kept)' if one is winner else ''}: {one.words}" for one in seen)
     rivals = sum(one.standing == winner.standing for one in seen)
     kept, total = f"Candidate {winner.number}", count(len(seen), "candidate")
     if winner.standing > _LAST_GOOD:
         summary = f"No candidate passed. {kept} came closest, and its edits stay."
-        return Handoff(outcome="rejected", summary=summary, confidence="low", admission="return", basis=basis)
+        return Opinion(outcome="rejected", summary=summary, confidence="low", admission="return", basis=basis)
     if sum(one.standing < _STANDINGS.index("failed") for one in seen) == 1:
         summary = f"{kept} is the only one that was finished, so nothing confirms it."
-        return Handoff(outcome="unconfirmed", summary=summary, independence="degraded", basis=basis)
+        return Opinion(outcome="unconfirmed", summary=summary, independence="degraded", basis=basis)
     if rivals == 1:
-        return Handoff(
+        return Opinion(
             outcome="selected", summary=f"The checks chose {kept.lower()} of {len(seen)}.", basis=basis
         )
     if 2 * support > rivals:
         summary = f"{support} of {total} agree on what {kept.lower()} does."
-        return Handoff(outcome="converged", summary=summary, confidence="high", basis=basis)
+        return Opinion(outcome="converged", summary=summary, confidence="high", basis=basis)
     summary = f"{rivals} candidates are as good as each other, and no majority agrees. {kept} is kept"
     summary += ", as the smallest." if support == 1 else f", as {support} agree on it."
-    return Handoff(outcome="disagreed", summary=summary, confidence="low", admission="warn", basis=basis)
+    return Opinion(outcome="disagreed", summary=summary, confidence="low", admission="warn", basis=basis)
 
 
 @hookimpl

@@ -6,8 +6,18 @@ a JSON file with `version` and `replies`.
 
 import json
 from pathlib import Path
+from typing import Any
 
-from boundline_core.api import BoundlineError, Provider, Reply, Request, Services, hookimpl, load, read_events
+from boundline_core.api import (
+    BoundlineError,
+    Provider,
+    Reply,
+    Request,
+    Services,
+    hookimpl,
+    parse,
+    read_events,
+)
 from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused
 
 VERSION = 1
@@ -35,19 +45,27 @@ def _replies(name: str, root: Path) -> list[Reply]:
             finished = (event.data for event in read_events(path) if event.kind == "effect.finished")
             replies = [data["result"] for data in finished if "model" in data]
         else:
-            recording = json.loads(path.read_bytes())
-            if recording["version"] != VERSION:
-                raise ValueError(f"its version is {recording['version']}")
-            replies = recording["replies"]
+            replies = _recorded(path)
         if not replies:
             raise ValueError("it holds no reply")
-        return load(replies, list[Reply])
-    except (OSError, ValueError, KeyError, TypeError, ExceptionGroup) as error:
+        return parse(replies, list[Reply], origin="it is malformed", key="replies", next_command="")
+    except (OSError, ValueError, RecursionError, BoundlineError) as error:
         raise BoundlineError(
-            f"{path} is not a recorded run: {error}.",
+            f"{path} is not a recorded run: {str(error).rstrip('.')}.",
             code="recording_invalid",
             next_command="boundline run --model replay:SESSION",
         ) from None
+
+
+def _recorded(file: Path) -> Any:
+    if not file.is_file():
+        raise ValueError("there is no such session or file")
+    match json.loads(file.read_bytes()):
+        case {"version": version, "replies": replies} if version == VERSION:
+            return replies
+        case {"version": version, "replies": _}:
+            raise ValueError(f"its version is {version!r}")
+    raise ValueError("it needs the keys `version` and `replies`")
 
 
 @hookimpl

@@ -6,7 +6,7 @@ from boundline_core.api import (
     BoundlineError,
     Exit,
     Flow,
-    Handoff,
+    Opinion,
     Plan,
     ReasoningProfile,
     Services,
@@ -32,7 +32,7 @@ def plan(flow: Flow, services: Services) -> None:
 
 def _choose_plan(
     profile: ReasoningProfile, task: Task, flow: Flow, services: Services
-) -> tuple[Plan, Handoff]:
+) -> tuple[Plan, Opinion]:
     def make(number: int) -> Plan | None:
         try:
             with (
@@ -45,12 +45,12 @@ def _choose_plan(
                 raise
         return None
 
-    def objection(first: Plan) -> Handoff | None:
+    def objection(first: Plan) -> Opinion | None:
         paths = {path for step in first.steps for path in step.files}
         return reasoning.inactivity(paths, risk.of_paths(paths, services), services)
 
     assert profile.choose_plan
-    made, handoff = reasoning.choose(profile, profile.choose_plan, make, objection, services)
+    made, opinion = reasoning.choose(profile, profile.choose_plan, make, objection, services)
     if made is None:
         raise BoundlineError(
             f"{profile.name} has no plan to choose. {reasoning.OUT_OF_ROOM} before the first.",
@@ -58,7 +58,7 @@ def _choose_plan(
             next_command="boundline config show",
             exit_code=Exit.REJECTED,
         )
-    return made, handoff
+    return made, opinion
 
 
 def run(flow: Flow, services: Services) -> None:
@@ -87,7 +87,7 @@ def reason(flow: Flow, services: Services) -> None:
     change = services.change()
     paths = [file.path for file in change.files]
     inactive = reasoning.inactivity(paths, risk.of_change(change.files, services), services)
-    flow.hand_off(profile.name, inactive or reasoning.review(profile, change, flow.verdict, services))
+    flow.weigh(profile.name, inactive or reasoning.review(profile, change, flow.verdict, services))
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 import collections
 import functools
+import os
 
 import forking
 import hypothesis
@@ -44,6 +45,7 @@ def shop(project):
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
     """For tests that call the Python API in this process."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # no test cuts the power
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
 

@@ -1,11 +1,14 @@
 """Running the command line in a fork of a process that has done its imports, which take most of its time."""
 
+import json
 import multiprocessing
 import os
 import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
+
+import schemas
 
 from boundline_core.cli import main
 from boundline_core.testing import Result
@@ -30,6 +33,8 @@ def boundline(project, *arguments, stdin="", timeout=120, prepare=None):
             raise TimeoutError(arguments)
         stdout, stderr = (stream.read_text(encoding="utf-8") for stream in streams[1:])
     assert process.exitcode != 70 and "\nTraceback (most" not in f"\n{stderr}", stdout + stderr
+    if "--json" in arguments and process.exitcode >= 0 and stdout.startswith("{"):
+        schemas.validate_output(arguments, json.loads(stdout))
     return Result(process.exitcode, stdout, stderr)
 
 

@@ -28,7 +28,7 @@ def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None)
             command=command,
             env=dict(env),
             root=copy or project.root,
-            original=copy and project.root,
+            copy_of=copy and project.root,
             scratch=Path(scratch),
             only=tuple(only),
         )

@@ -65,7 +65,7 @@ def opinion(result):
     return result.json["opinions"][-1]
 
 
-def handoff(result):
+def concluded(result):
     return tuple(opinion(result)[key] for key in ("outcome", "independence", "confidence", "admission"))
 
 

@@ -85,7 +85,7 @@ def messages(result):
 
 def events(project, kind=None):
     """The current session's events, as they are on disk."""
-    session = max((project.root / ".boundline/traces").iterdir())
+    session = max(project.root.glob(".boundline/traces/[0-9]*"))
     found = [json.loads(file.read_bytes()) for file in sorted(session.glob("[0-9]*.json"))]
     return [event for event in found if kind in (None, event["kind"])]
 

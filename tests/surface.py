@@ -11,6 +11,7 @@ from pathlib import Path
 import attrs
 import click
 import reference
+import schemas
 
 from boundline_core import api, testing
 from boundline_core.undo.history import History
@@ -19,7 +20,14 @@ LISTING = Path(__file__).with_name("released") / "surface.txt"
 
 
 def surface():
-    return {*_commands(), *_python(), *_settings(api.Settings, "setting "), *_plugins(), *asyncio.run(_mcp())}
+    return {
+        *_commands(),
+        *_python(),
+        *_settings(api.Settings, "setting "),
+        *_plugins(),
+        *_schemas(),
+        *asyncio.run(_mcp()),
+    }
 
 
 def listed():
@@ -86,6 +94,20 @@ def _plugins():
             if plugin.kind != "adapters" and (options := getattr(plugins.load(plugin), "options", None)):
                 yield from _settings(options, f"setting options.{plugin.kind}.{plugin.name}.")
     yield from (f"extra {name}" for name in distribution("boundline").metadata.get_all("Provides-Extra"))
+
+
+def _schemas():
+    def fields(label, schema):
+        for name, inner in {**schema.get("$defs", {}), **schema.get("properties", {})}.items():
+            yield f"{label}.{name}"
+            yield from fields(f"{label}.{name}", inner)
+        for inner in (schema.get("items"), schema.get("additionalProperties"), *schema.get("anyOf", ())):
+            if isinstance(inner, dict):
+                yield from fields(label, inner)
+
+    for file in schemas.FOLDER.iterdir():
+        name = file.name.partition(".")[0]
+        yield from fields(f"schema {name}", schemas.published(name))
 
 
 async def _mcp():

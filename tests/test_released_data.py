@@ -9,6 +9,7 @@ import schemas
 from support import ending
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("released/*/files.tar.gz"))
+SENTENCES = {"why", "headline"}  # made anew each time, and free to be reworded
 WRITTEN_IN = "/tmp/released"
 
 pytestmark = pytest.mark.defaults
@@ -42,7 +43,8 @@ def recorded(project, release):
 def as_far_as(then, now):
     """`now`, less the fields that have been added since `then`."""
     if isinstance(then, dict) and isinstance(now, dict):
-        return {key: as_far_as(then[key], now[key]) for key in then if key in now}
+        worded = {key: then[key] for key in SENTENCES & then.keys() & now.keys()}
+        return {key: as_far_as(then[key], now[key]) for key in then if key in now} | worded
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         return list(map(as_far_as, then, now))
     return now

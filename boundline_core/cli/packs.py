@@ -13,7 +13,7 @@ _MOST_OTHERS = 8
 def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str) -> Output:
     """The latest pack, or the one in force at the event `seq`. `flag` selects this session again."""
     packs = [event for event in events if (event.source, event.kind) == (CORE, "context.packed")]
-    listed = [{"event": each.seq, "for": _purpose(each)} for each in packs]
+    listed = [{"seq": each.seq, "purpose": _purpose(each)} for each in packs]
     if not packs:
         advice = "boundline session list" if flag else "boundline plan"
         told = "This session has no context pack: the first is made for its plan."
@@ -31,7 +31,7 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
         {**item, "text": next(texts, None) if item["characters"] else None} for item in event.data["items"]
     ]
     pack = {
-        "event": event.seq,
+        "seq": event.seq,
         **{key: event.data.get(key) for key in ("step", "attempt", "limit")},
         **{key: sum(item.get(key, 0) for item in items) for key in ("characters", "tokens")},
         "items": items,
@@ -59,7 +59,7 @@ def _holder(events: Sequence[Event], pack: Event) -> Event | None:
 
 def _lines(pack: Mapping[str, Any], purpose: str) -> Iterator[str | Line]:
     kept = [item for item in pack["items"] if item["characters"]]
-    yield Line(f"The context for {purpose} (event {pack['event']})", bold=True)
+    yield Line(f"The context for {purpose} (event {pack['seq']})", bold=True)
     yield f"{pack['characters']:,} of {pack['limit']:,} characters, about {pack['tokens']:,} tokens"
     width = max([6, *(len(item["source"]) for item in pack["items"])])
     heading = f"  {'source':<{width}}  {'chars':>7}  {'tokens':>6}  {'sha256':<8}  origin"
@@ -75,12 +75,12 @@ def _lines(pack: Mapping[str, Any], purpose: str) -> Iterator[str | Line]:
         yield row(item, item["characters"], item.get("tokens", 0))
         if why := item.get("why"):
             yield f"{indent}  {why}"
-        if item["left_out"]:
-            yield Line(f"{indent}  {item['left_out']:,} more characters were cut: no room", "yellow")
+        if item["characters_cut"]:
+            yield Line(f"{indent}  {item['characters_cut']:,} more characters were cut: no room", "yellow")
     if rest := [item for item in pack["items"] if not item["characters"]]:
         yield from ("", Line("Left out", bold=True))
     for item in rest:
-        yield row(item, item["left_out"], 0)
+        yield row(item, item["characters_cut"], 0)
         yield Line(f"{indent}  {item.get('reason', 'no room')}", "yellow" if item.get("faulty") else None)
     if any(item.get("reason") == "no room" for item in pack["items"]):
         yield from ("", f"For more room: boundline config set max_context {2 * pack['limit']}")

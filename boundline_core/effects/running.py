@@ -79,7 +79,7 @@ def new_tag(effect: Effect) -> Path:
 def admit(effect: Effect, job: Job) -> CommandResult | None:
     """Raise if the job may not start. Return what stands for its result, if it is not to be repeated."""
     effect.guard(Action(kind="run", summary=effect.summary, command=job.command, trusted=job.trusted))
-    return _unrepeated(effect, job.command, job.on_resume)
+    return _unrepeated(effect, job.on_resume)
 
 
 def prepare(runtime: Runtime, job: Job, tag: Path) -> Launch:
@@ -141,7 +141,7 @@ def _joining(runtime: Runtime, *, watching: bool) -> Iterator[Overlap]:
                 overlap.shield.close()
 
 
-def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandResult | None:
+def _unrepeated(effect: Effect, on_resume: OnResume) -> CommandResult | None:
     """What stands for the result of a command that was cut short, if the operator refuses a repeat."""
     cut = effect.runtime.session.cut_short.get(effect.key)
     if cut is None or cut.data["request"] != effect.request or on_resume == "rerun":
@@ -149,7 +149,8 @@ def _unrepeated(effect: Effect, command: str, on_resume: OnResume) -> CommandRes
     changed = tuple(cut.data["edits"])
     if (on_resume == "ask_if_changed" and not changed) or effect.key in effect.runtime.session.leased:
         return None
-    cause = f"`{command}` was cut short" + (f" after changing {some(changed)}." if changed else ".")
+    cause = f"`{effect.summary.removeprefix('$ ')}` was cut short"
+    cause += f" after changing {some(changed)}." if changed else "."
     question = (
         f"{cause} Approve to run it again, on the files as they are now; reject to go on without running it."
     )

@@ -17,7 +17,7 @@ from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_
 
 VERSION = 1
 CORE = "core"
-INLINE_BYTES = 2048
+INLINE_CHARACTERS = 2048
 MOST_CHECKS = 20
 
 
@@ -97,9 +97,9 @@ class Journal:
         sync_path(folder.parent)
 
     def _store(self, value: Any) -> str | None:
-        content = to_json(value)
-        if len(content) <= INLINE_BYTES:
+        if len(json.dumps(value, ensure_ascii=False)) <= INLINE_CHARACTERS:  # far quicker without an indent
             return None
+        content = to_json(value)
         path = self._content_path(digest(content))
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
@@ -164,7 +164,7 @@ def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
     return BoundlineError(
         f"Event {seq} is damaged: {cause}. Nothing was changed in {event_file(folder, seq)}. "
         + (good if seq > 1 else "It is the first, so the session cannot go on."),
-        code="trace_damaged",
+        code="journal_damaged",
         next_command=f"boundline session resume {folder.name}" if seq > 1 else STATE_GOAL,
     )
 

@@ -112,7 +112,7 @@ def _work(session: Session, event: Event) -> None:
             steps = [Progress(number, step) for number, step in enumerate(session.plan.steps, 1)]
             session.steps[session.settled :] = steps[session.settled :]
         case "context.packed":
-            session.context = data
+            session.context = {key: value for key, value in data.items() if key != "elapsed"}
         case "attempt.started":
             progress = session.steps[data["step"] - 1]
             progress.began = event.seq if progress.outcome == "pending" else progress.began
@@ -127,8 +127,8 @@ def _work(session: Session, event: Event) -> None:
             if progress.outcome == "passed" and session.verdict:
                 session.accepted = progress.tree = session.verdict.tree
         case "opinion.weighed":
-            session.handoffs.pop((data["by"], data["on"]), None)  # the latest stands last
-            session.handoffs[data["by"], data["on"]] = data["opinion"]
+            session.opinions.pop((data["by"], data["on"]), None)  # the latest stands last
+            session.opinions[data["by"], data["on"]] = data["opinion"]
         case "work.returned":
             session.steps[-1].outcome = "returned"
             session.steps[-1].findings = load(data["findings"], tuple[Finding, ...])
@@ -327,7 +327,7 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]
     if stage != "plan":
         standing.append("the plan")
-    session.handoffs = {(by, on): each for (by, on), each in session.handoffs.items() if on in standing}
+    session.opinions = {(by, on): each for (by, on), each in session.opinions.items() if on in standing}
     if session.abandoned:
         session.state, session.reason, session.exit_code = "failed", "abandoned", Exit.REJECTED
 

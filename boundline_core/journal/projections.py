@@ -39,7 +39,7 @@ def require_journal(layout: Layout) -> None:
     saved, folder = saved_status(layout), layout.current_session()
     if saved and saved.session and number_of(saved.session) > (number_of(folder.name) if folder else 0):
         message = f"The journal {layout.traces / saved.session} is missing. Put it back, or state a new goal."
-        raise BoundlineError(message, code="trace_damaged", next_command=STATE_GOAL)
+        raise BoundlineError(message, code="journal_damaged", next_command=STATE_GOAL)
 
 
 def find_session(layout: Layout, name: str | None) -> Path:
@@ -149,7 +149,7 @@ def project_status(session: Session) -> Status:
         steps=_steps(session),
         context=dict(session.context) if session.context else None,
         findings=dump(list(findings)),
-        opinions=[dict(each) for each in session.handoffs.values()],
+        opinions=[dict(each) for each in session.opinions.values()],
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
         task=session.handed_over.data["task"] if session.handed_over else None,
         refused=list(session.refused),

@@ -145,7 +145,7 @@ class Session:
     exit_codes: dict[str, int | None] = attrs.Factory(dict)
 
     verdict: Verdict | None = None
-    handoffs: dict[tuple[str, str], Mapping[str, Any]] = attrs.Factory(dict)  # the latest, by `by` and `on`
+    opinions: dict[tuple[str, str], Mapping[str, Any]] = attrs.Factory(dict)  # the latest, by `by` and `on`
     approvals: dict[str, Approval] = attrs.Factory(dict)
     waiting: str | None = None
     refused: list[str] = attrs.Factory(list)

@@ -8,7 +8,7 @@ import attrs
 from boundline_core.bounds.consent import consent
 from boundline_core.convert import dump, load
 from boundline_core.journal.session import Session
-from boundline_core.records import Finding, Handoff
+from boundline_core.records import Finding, Opinion
 
 if TYPE_CHECKING:
     from boundline_core.run.runtime import Runtime
@@ -21,38 +21,38 @@ _EFFECTS = {
 }
 
 
-def note(runtime: "Runtime", by: str, on: str, handoff: Handoff) -> None:
+def note(runtime: "Runtime", by: str, on: str, opinion: Opinion) -> None:
     """Record it, unless this is the same one again after a pause."""
     headline = (
-        f"{by} on {on}: {handoff.outcome}; independence {handoff.independence}; "
-        f"confidence {handoff.confidence}; {_EFFECTS[handoff.admission]}."
+        f"{by} on {on}: {opinion.outcome}; independence {opinion.independence}; "
+        f"confidence {opinion.confidence}; {_EFFECTS[opinion.admission]}."
     )
-    opinion = {"by": by, "on": on, "headline": headline, **dump(handoff)}
-    if runtime.session.handoffs.get((by, on)) != runtime.redactor.mask(opinion):
-        runtime.record("opinion.weighed", headline, by=by, on=on, opinion=opinion)
+    data = {"by": by, "on": on, "headline": headline, **dump(opinion)}
+    if runtime.session.opinions.get((by, on)) != runtime.redactor.mask(data):
+        runtime.record("opinion.weighed", headline, by=by, on=on, opinion=data)
 
 
-def weigh(runtime: "Runtime", by: str, on: str, handoff: Handoff, subject: Any) -> list[Finding]:
+def weigh(runtime: "Runtime", by: str, on: str, opinion: Opinion, subject: Any) -> list[Finding]:
     """Return what stands in the way. An approval holds for exactly this `subject`."""
-    note(runtime, by, on, handoff)
+    note(runtime, by, on, opinion)
     findings = [
-        attrs.evolve(each, guardian=by) for each in handoff.findings if each.severity != "observation"
+        attrs.evolve(each, guardian=by) for each in opinion.findings if each.severity != "observation"
     ]
-    if handoff.admission == "return":
-        return findings or [Finding(message=handoff.summary, guardian=by)]
-    if handoff.admission != "gate":
+    if opinion.admission == "return":
+        return findings or [Finding(message=opinion.summary, guardian=by)]
+    if opinion.admission != "gate":
         return []
-    risks = [Finding(message=handoff.summary, guardian="gate"), *findings]
+    risks = [Finding(message=opinion.summary, guardian="gate"), *findings]
     risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
-    question = f"{on.capitalize()} is left to you by {by}. {handoff.summary}"
+    question = f"{on.capitalize()} is left to you by {by}. {opinion.summary}"
     if refusal := consent(runtime, [subject, question], question, risks):
-        return [Finding(message=f"{handoff.summary} {refusal}", guardian=by), *findings]
+        return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]
     return []
 
 
 def warnings_of(session: Session) -> Iterator[Finding]:
     """What the second opinions leave standing."""
-    for (by, _), opinion in session.handoffs.items():
+    for (by, _), opinion in session.opinions.items():
         if opinion["admission"] == "warn":
             yield Finding(severity="warning", message=opinion["summary"], guardian=by)
         for finding in load(opinion["findings"], list[Finding]):

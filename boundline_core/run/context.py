@@ -88,7 +88,7 @@ def _account(slot: Slot) -> dict[str, Any]:
         "sha256": digest(item.text.encode(errors="replace")) if item.text else None,
         "characters": len(slot.kept),
         "tokens": tokens_in([Message(role="user", content=slot.kept)]) if slot.kept else 0,
-        "left_out": len(item.text) - len(slot.kept),
+        "characters_cut": len(item.text) - len(slot.kept),
         "reason": slot.reason,
     }
 

@@ -10,7 +10,7 @@ from boundline_core.effects import Effects
 from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, counted, raise_first, some, suspend
 from boundline_core.journal.session import Progress, Verdict
 from boundline_core.judging import gate, opinions
-from boundline_core.records import Action, Finding, Handoff, Outcome, Owner, Patch, Plan, Step, Task
+from boundline_core.records import Action, Finding, Opinion, Outcome, Owner, Patch, Plan, Step, Task
 from boundline_core.run import drafting
 from boundline_core.run.context import with_context
 from boundline_core.run.readiness import chosen_planner, chosen_worker, unready
@@ -25,7 +25,7 @@ class Attempt:
         self._runtime = runtime
         self._progress = progress
         self._scope = f"{stage.name}/step-{progress.number}/attempt@{progress.serial}"
-        self._opinion: tuple[str, str, Handoff] | None = None
+        self._opinion: tuple[str, str, Opinion] | None = None
         self.services = Services(runtime, Effects(runtime, self._scope), stage)
 
     def task(self) -> Task:
@@ -45,10 +45,10 @@ class Attempt:
         """Have `work` make a try, and the guardians judge it. Its edits are then taken back."""
         return drafting.draft(self._runtime, self.services, self._progress, number, work)
 
-    def keep(self, patch: Patch, handoff: Handoff) -> None:
-        """Put a try in place. The profile's handoff takes effect if the guardians accept it."""
+    def keep(self, patch: Patch, opinion: Opinion) -> None:
+        """Put a try in place. The profile's opinion takes effect if the guardians accept it."""
         drafting.keep(self.services, patch)
-        self._opinion = str(self._runtime.settings.profile), f"step {self._progress.number}", handoff
+        self._opinion = str(self._runtime.settings.profile), f"step {self._progress.number}", opinion
         opinions.note(self._runtime, *self._opinion)
 
     def verify(self, summary: str = "") -> None:
@@ -158,16 +158,16 @@ class Flow:
         session = self._runtime.session
         return tuple(progress.step for progress in session.steps[: session.settled])
 
-    def adopt(self, plan: Plan, handoff: Handoff | None = None) -> None:
+    def adopt(self, plan: Plan, opinion: Opinion | None = None) -> None:
         """Make `plan` the session's, after the steps that are done.
 
-        The limits and the guardians must allow it, and so must the reasoning profile's `handoff`.
+        The limits and the guardians must allow it, and so must the reasoning profile's `opinion`.
         """
         runtime = self._runtime
         gate.judge_plan(runtime, plan)
-        if handoff:
+        if opinion:
             gate.refuse_plan(
-                opinions.weigh(runtime, str(runtime.settings.profile), "the plan", handoff, plan)
+                opinions.weigh(runtime, str(runtime.settings.profile), "the plan", opinion, plan)
             )
         done = self._done
         repeats = len(plan.steps) > len(done) and plan.steps[: len(done)] == done  # as `plan --to` writes it
@@ -214,7 +214,7 @@ class Flow:
         assert self._runtime.session.verdict, "nothing has been verified"
         return self._runtime.session.verdict
 
-    def hand_off(self, by: str, handoff: Handoff) -> None:
+    def weigh(self, by: str, opinion: Opinion) -> None:
         """Act on a second opinion about the change that `verify` has just accepted.
 
         With no attempt left, what would return to the worker only warns, unless a finding is a blocker.
@@ -223,10 +223,10 @@ class Flow:
         self._judged = self.verdict.tree
         runtime, last = self._runtime, self._runtime.session.steps[-1]
         used = max(last.attempts - last.forgiven, runtime.session.returns + 1)
-        is_mild = handoff.findings and all(each.severity != "blocker" for each in handoff.findings)
-        if handoff.admission == "return" and is_mild and used >= runtime.settings.attempts:
-            handoff = attrs.evolve(handoff, outcome="exhausted", confidence="low", admission="warn")
-        if findings := opinions.weigh(runtime, by, "the change", handoff, self.verdict.tree):
+        is_mild = opinion.findings and all(each.severity != "blocker" for each in opinion.findings)
+        if opinion.admission == "return" and is_mild and used >= runtime.settings.attempts:
+            opinion = attrs.evolve(opinion, outcome="exhausted", confidence="low", admission="warn")
+        if findings := opinions.weigh(runtime, by, "the change", opinion, self.verdict.tree):
             self.send_back(findings)
 
     def send_back(self, findings: Iterable[Finding]) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -91,7 +90,7 @@ class Runtime:
     def redactor(self) -> Redactor:
         secrets = self.service(Secrets)
         redactor = Redactor(secrets.in_text)
-        redactor.conceal(secrets.in_files([*os.listdir(self.layout.root), *self.session.left_out]))  # noqa: PTH208
+        redactor.conceal(secrets.in_files(self.session.left_out))
         return redactor
 
     def conceal_secrets_in(self, paths: Iterable[str]) -> None:

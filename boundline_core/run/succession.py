@@ -81,7 +81,7 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     try:
         earlier = recover_current(layout, whole=True)
     except BoundlineError as error:
-        if error.code != "trace_damaged":
+        if error.code != "journal_damaged":
             raise
         return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
     by_products = [path for path in earlier.by_products if (layout.root / path).exists()]

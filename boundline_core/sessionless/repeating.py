@@ -13,13 +13,11 @@ from boundline_core.settings import Check
 from boundline_core.system.lock import writer_lives
 
 
-def run_checks(root: Path, checks: Iterable[Check]) -> list[CheckResult]:
-    """Run each in `root`, as a session would."""
-    layout = Layout(root)
+def run_checks(layout: Layout, checks: Iterable[Check]) -> list[CheckResult]:
     if writer_lives(layout):
         message = "A run is in progress, and would take what the checks write for its own work."
         raise BoundlineError(
-            message, code="workspace_busy", next_command="boundline status", exit_code=Exit.PAUSED
+            message, code="workspace_locked", next_command="boundline status", exit_code=Exit.PAUSED
         )
     rules = visiting.rules_of(layout, {}, {}, only=True)
     with (

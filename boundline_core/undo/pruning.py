@@ -21,8 +21,8 @@ _CROWDED = 0.8  # of the cap
 @attrs.frozen(kw_only=True)
 class Pruning:
     sessions: tuple[str, ...]  # that can no longer be undone
-    freed: int = 0  # bytes of checkpoints
-    size: int | None = None  # of those that are left
+    freed_bytes: int = 0  # bytes of checkpoints
+    kept_bytes: int | None = None  # of those that are left
 
 
 def choose(layout: Layout, *, keep: int, unfinished: bool, traces: bool) -> list[Path]:
@@ -56,7 +56,7 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, traces: bool = False) ->
             if folder == layout.current_session():
                 write_projections(layout, session)
     names = tuple(folder.name for folder in folders)
-    return Pruning(sessions=names, freed=before - store.size(), size=store.size())
+    return Pruning(sessions=names, freed_bytes=before - store.size(), kept_bytes=store.size())
 
 
 def make_room(runtime: Runtime) -> None:

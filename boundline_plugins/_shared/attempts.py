@@ -2,7 +2,7 @@
 
 import attrs
 
-from boundline_core.api import Attempt, Flow, Handoff, Outcome, Patch, ReasoningProfile, Services, Task
+from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, ReasoningProfile, Services, Task
 from boundline_plugins._shared import reasoning, risk
 
 
@@ -40,19 +40,19 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
             raise _Staying(patch)
         return patch
 
-    def objection(first: Patch) -> Handoff | None:
+    def objection(first: Patch) -> Opinion | None:
         paths = {*task.changed, *(file.path for file in first.files)}
         found = risk.of_paths(paths, attempt.services, first.files)
         return reasoning.inactivity(paths, found, attempt.services)
 
     assert profile.choose_patch
     try:
-        patch, handoff = reasoning.choose(profile, profile.choose_patch, make, objection, attempt.services)
+        patch, opinion = reasoning.choose(profile, profile.choose_patch, make, objection, attempt.services)
     except _Staying as staying:
         (patch,) = staying.args
         summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"
-        unconfirmed = Handoff(outcome="unconfirmed", summary=summary, independence="degraded")
-        handoff = reasoning.warranted(unconfirmed, attempt.services)
+        unconfirmed = Opinion(outcome="unconfirmed", summary=summary, independence="degraded")
+        opinion = reasoning.warranted(unconfirmed, attempt.services)
     assert patch
-    attempt.keep(patch, handoff)
+    attempt.keep(patch, opinion)
     return patch.outcome

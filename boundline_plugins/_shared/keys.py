@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from boundline_core.api import BoundlineError, personal_folder
+from boundline_plugins._shared import extras
 
 VERSION = 1
 _SERVICE = "boundline"
@@ -81,6 +82,7 @@ def forget(variable: str) -> bool:
 
 @contextlib.contextmanager
 def _keyring(purpose: str) -> Iterator[Any]:
+    extras.require("keyring", "The system keyring")
     import keyring
 
     try:

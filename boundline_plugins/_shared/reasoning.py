@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import attrs
 
-from boundline_core.api import Allowance, Change, EffectError, Handoff, ReasoningProfile, Services, Verdict
+from boundline_core.api import Allowance, Change, EffectError, Opinion, ReasoningProfile, Services, Verdict
 from boundline_plugins._shared import risk
 from boundline_plugins._shared.sensitive import listed
 from boundline_plugins._shared.wording import count
@@ -27,8 +27,8 @@ def require_ready(services: Services) -> None:
             profile.ready(theirs)
 
 
-def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> Handoff | None:
-    """The handoff of a profile that has no business with these paths, or None if it is active."""
+def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> Opinion | None:
+    """The opinion of a profile that has no business with these paths, or None if it is active."""
     rules = services.settings.reasoning
     if found.triggers(failed=risk.has_failed(services)).isdisjoint(rules.when):
         summary = f"No trigger of `reasoning.when` has fired: {', '.join(rules.when)}."
@@ -36,34 +36,34 @@ def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> 
         summary = "No path is among `reasoning.paths`."
     else:
         return None
-    return Handoff(outcome="inactive", summary=summary)
+    return Opinion(outcome="inactive", summary=summary)
 
 
-def review(profile: ReasoningProfile, change: Change, verdict: Verdict, services: Services) -> Handoff:
+def review(profile: ReasoningProfile, change: Change, verdict: Verdict, services: Services) -> Opinion:
     """The zones that the operator lists hold for a profile as they do for a council."""
     assert profile.review
     found = risk.of_change(change.files, services)
     if found.listed_zone == "restricted":
         summary = f"No model may judge this change, as {found.reason}."
-        return Handoff(outcome="escalated", summary=summary, confidence="low", admission="gate")
+        return Opinion(outcome="escalated", summary=summary, confidence="low", admission="gate")
     calls, tokens = _limits(profile, services)
     branch = services.branch(f"{change.tree[:12]}-{calls}-{tokens}")  # a higher limit lifts a refusal
     with branch.limited(calls=calls, tokens=tokens) as allowance, branch.calling(profile) as theirs:
-        handoff = _exhausted()
+        opinion = _exhausted()
         with until_the_limit():
-            handoff = profile.review(change, verdict, theirs)
-    if found.listed_zone == "red" and handoff.admission != "return":
-        handoff = attrs.evolve(handoff, admission="gate", summary=f"{handoff.summary} {risk.RED_GATE}")
-    return _bounded(handoff, allowance, services)
+            opinion = profile.review(change, verdict, theirs)
+    if found.listed_zone == "red" and opinion.admission != "return":
+        opinion = attrs.evolve(opinion, admission="gate", summary=f"{opinion.summary} {risk.RED_GATE}")
+    return _bounded(opinion, allowance, services)
 
 
 def choose(
     profile: ReasoningProfile,
-    chooser: Callable[[Iterator[T], Services], tuple[T, Handoff]],
+    chooser: Callable[[Iterator[T], Services], tuple[T, Opinion]],
     make: Callable[[int], T | None],
-    objection: Callable[[T], Handoff | None],
+    objection: Callable[[T], Opinion | None],
     services: Services,
-) -> tuple[T | None, Handoff]:
+) -> tuple[T | None, Opinion]:
     """Have the profile choose among tries. The first one tells whether it is active."""
 
     def later() -> Iterator[T]:
@@ -76,17 +76,17 @@ def choose(
 
     calls, tokens = _limits(profile, services)
     with services.limited(calls=calls, tokens=tokens) as allowance:
-        choice, handoff = make(1), _exhausted()
+        choice, opinion = make(1), _exhausted()
         if choice is None:
-            return None, handoff
+            return None, opinion
         if inactive := objection(choice):
             return choice, inactive
         offered = [choice]
         with services.calling(profile) as theirs, until_the_limit():
-            choice, handoff = chooser(itertools.chain([choice], later()), theirs)
+            choice, opinion = chooser(itertools.chain([choice], later()), theirs)
             if choice not in offered:
                 raise ValueError("it chose something that was not on offer")
-    return choice, _bounded(handoff, allowance, services)
+    return choice, _bounded(opinion, allowance, services)
 
 
 @contextlib.contextmanager
@@ -108,25 +108,25 @@ def _has_room(allowance: Allowance) -> bool:
     return not allowance.reached and allowance.calls < allowance.max_calls
 
 
-def _exhausted() -> Handoff:
+def _exhausted() -> Opinion:
     summary = f"{OUT_OF_ROOM} before it had an opinion."
-    return Handoff(outcome="exhausted", summary=summary, independence="failed")
+    return Opinion(outcome="exhausted", summary=summary, independence="failed")
 
 
-def _bounded(handoff: Handoff, allowance: Allowance, services: Services) -> Handoff:
+def _bounded(opinion: Opinion, allowance: Allowance, services: Services) -> Opinion:
     limits = f"{count(allowance.max_calls, 'call')} and {count(allowance.max_tokens, 'token')}"
     line = f"Limits: {limits}, {'not reached' if _has_room(allowance) else 'reached'}."
-    return warranted(attrs.evolve(handoff, basis=(*handoff.basis, line)), services)
+    return warranted(attrs.evolve(opinion, basis=(*opinion.basis, line)), services)
 
 
-def warranted(handoff: Handoff, services: Services) -> Handoff:
+def warranted(opinion: Opinion, services: Services) -> Opinion:
     """No profile lets work pass more easily than its independence warrants."""
-    if handoff.independence == "degraded" and not services.settings.reasoning.allow_degraded:
-        summary = f"{handoff.summary} `reasoning.allow_degraded` is off."
-        handoff = attrs.evolve(handoff, independence="failed", summary=summary)
-    if handoff.independence == "failed":
-        is_returned = handoff.admission == "return"
-        return attrs.evolve(handoff, confidence="low", admission="return" if is_returned else "gate")
-    if handoff.independence == "degraded" and handoff.admission == "none":
-        return attrs.evolve(handoff, admission="warn")
-    return handoff
+    if opinion.independence == "degraded" and not services.settings.reasoning.allow_degraded:
+        summary = f"{opinion.summary} `reasoning.allow_degraded` is off."
+        opinion = attrs.evolve(opinion, independence="failed", summary=summary)
+    if opinion.independence == "failed":
+        is_returned = opinion.admission == "return"
+        return attrs.evolve(opinion, confidence="low", admission="return" if is_returned else "gate")
+    if opinion.independence == "degraded" and opinion.admission == "none":
+        return attrs.evolve(opinion, admission="warn")
+    return opinion

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import click
+
 from boundline_core.api import TestResult
 
 MOST_REPORT_BYTES = 100_000_000
@@ -27,4 +29,4 @@ def gravity(test: TestResult) -> tuple[int, bool]:
 
 def excerpt(text: str) -> str:
     """As much of a failure's message as a worker needs."""
-    return "\n".join(line[:300] for line in text.strip().splitlines()[:15])
+    return "\n".join(line[:300] for line in click.unstyle(text).strip().splitlines()[:15])

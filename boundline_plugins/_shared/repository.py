@@ -25,7 +25,7 @@ def repository(root: Path, index: str | None) -> Iterator["Repository"]:
     if not shutil.which("git"):
         raise BoundlineError(
             "A change is what differs from a commit, and git is not installed.",
-            code="git_missing",
+            code="program_missing",
             next_command="git --version",
         )
     with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:

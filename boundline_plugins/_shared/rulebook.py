@@ -116,7 +116,7 @@ def _rule(file: str, name: str, table: Any) -> Rule:
             raise _refusal(file, f"unknown key 'rules.{name}.{key}'. {hint}")
         try:
             values[key] = _READERS[key](value)
-        except ValueError as error:
+        except (ValueError, re.error) as error:
             raise _refusal(file, f"rules.{name}.{key}: {error}.") from None
     rule = Rule(name=name, file=file, **values)
     if not rule.demands:
@@ -164,6 +164,7 @@ def _paths(value: Any) -> Paths:
     for pattern in patterns:
         _expect(pattern, not re.search(r"\\\w|[\0-\x1f]", pattern), "/ between folders")
         _expect(pattern, not re.search(r"\{.*,.*\}", pattern), "one pattern for each choice in the braces")
+        _expect(pattern, ", " not in pattern, "a list, with each pattern in its own quotes")
         _expect(pattern, not {".", ".."} & set(pattern.lstrip("!").split("/")), "no . or .. as a folder")
     spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
     _expect(value, any(each.include for each in spec.patterns), 'a pattern that selects files, such as "*"')

@@ -19,8 +19,14 @@ def validated(data: Any, schema: Mapping[str, Any]) -> Any:
     from jsonschema import Draft202012Validator
 
     if errors := list(itertools.islice(Draft202012Validator(schema).iter_errors(data), 5)):
-        raise ValueError("; ".join(f"{error.json_path}: {error.message[-200:]}" for error in errors))
+        raise ValueError("; ".join(f"{error.json_path}: {_problem(error)}" for error in errors))
     return data
+
+
+def _problem(error: Any) -> str:
+    if error.validator == "maxItems":
+        return f"it has {len(error.instance):,} items, and may have {error.validator_value:,}"
+    return str(error.message[-200:])
 
 
 def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import attrs
 
 from boundline_core.api import BoundlineError, Credentials, Services
-from boundline_plugins._shared import keys
+from boundline_plugins._shared import extras, keys
 from boundline_plugins._shared.pauses import ANOTHER_MODEL
 
 _ADDRESS = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?(/[!-~]*)?")
@@ -37,12 +37,19 @@ class Vendor:
     key_variable: str
     address_variable: str
     address: str
+    extra: str | None = None  # that has its SDK
 
     def ready(self, model: str, root: Path) -> None:
+        self._require_sdk()
         self._server(model, keys.find(self.key_variable))
 
     def connect(self, model: str | None, services: Services) -> Server:
+        self._require_sdk()
         return self._server(model, services.get(Credentials).get(self.key_variable))
+
+    def _require_sdk(self) -> None:
+        if self.extra:
+            extras.require(self.extra, f"The provider {self.name}")
 
     def _server(self, model: str | None, key: str | None) -> Server:
         address = os.environ.get(self.address_variable, "").strip().rstrip("/") or self.address

@@ -16,7 +16,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Invocation, Report, TestResult
+from boundline_core.api import Invocation, TestReport, TestResult
 from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, gravity
 
 _MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
@@ -50,11 +50,11 @@ def with_shim(invocation: Invocation, program: str, shim: Path, only: Sequence[s
 
 def read_logs(
     invocation: Invocation, program: str, parse: Callable[[Log, Path], Iterable[TestResult]]
-) -> Report | None:
+) -> TestReport | None:
     """Every run as one report. A test that ran more than once keeps its worst result."""
     files = sorted((invocation.scratch / f"{program}-shim").glob("*.jsonl"))
     if sum(file.stat().st_size for file in files) > MOST_REPORT_BYTES:
-        return Report(tests=(), fault=OVERSIZED)
+        return TestReport(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
     succeeded = False
     for file in files:
@@ -62,12 +62,12 @@ def read_logs(
             log = [json.loads(line) for line in file.read_bytes().splitlines()]
             status = log[-1]["status"]
         except (ValueError, LookupError):
-            return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
+            return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
         if Path(log[0]["cwd"]).is_relative_to(invocation.root):  # any other is some test's own business
             succeeded |= status == 0
             for test in parse(log, invocation.root):
                 tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
-    return Report(tests=tuple(tests.values())) if tests or succeeded else None
+    return TestReport(tests=tuple(tests.values())) if tests or succeeded else None
 
 
 def command_in(log: Log, root: Path, words: Sequence[str]) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from itertools import islice
 
+import click
+
 from boundline_core.api import printable
 
 
@@ -16,7 +18,7 @@ def some(names: Collection[str], most: int = 5) -> str:
 
 
 def tail(output: str, lines: int = 30) -> str:
-    return "\n".join(output.strip().splitlines()[-lines:])[-4000:]
+    return "\n".join(click.unstyle(output).strip().splitlines()[-lines:])[-4000:]
 
 
 def one_line(text: str) -> str:

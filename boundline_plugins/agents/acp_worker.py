@@ -1,7 +1,6 @@
 """The `acp` worker. The relay talks to the agent, and each request for permission is put to the guardians."""
 
 import functools
-import importlib.util
 import shlex
 import sys
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outcome, Revision, Services, Task
+from boundline_plugins._shared import extras
 from boundline_plugins._shared.environment import missing_program
 from boundline_plugins.agents.account import Account, token_count
 from boundline_plugins.agents.dialects import DIALECTS
@@ -28,9 +28,7 @@ def ready(command: str, root: Path, options: Limits) -> None:
     if program := missing_program(root, command):
         message = f"The agent cannot start: the program {program!r} was not found."
         raise BoundlineError(message, code="agent_missing", next_command=_EXAMPLE)
-    if not importlib.util.find_spec("acp"):
-        message = "The acp worker needs the protocol's SDK, which is not installed."
-        raise BoundlineError(message, code="extra_missing", next_command="pip install 'boundline[acp]'")
+    extras.require("acp", "The acp worker")
 
 
 def work(task: Task, services: Services) -> Outcome:

@@ -13,6 +13,7 @@ ANTHROPIC = Vendor(
     key_variable="ANTHROPIC_API_KEY",
     address_variable="ANTHROPIC_BASE_URL",
     address="https://api.anthropic.com",
+    extra="anthropic",
 )
 
 
@@ -23,9 +24,10 @@ class Options:
 
 
 def ask(request: Request, services: Services) -> Reply:
+    server = ANTHROPIC.connect(request.model, services)
     from boundline_plugins.anthropic.asking import Asker
 
-    return Asker(ANTHROPIC.connect(request.model, services), request.model, services).ask(request)
+    return Asker(server, request.model, services).ask(request)
 
 
 @hookimpl

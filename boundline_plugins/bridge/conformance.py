@@ -32,7 +32,7 @@ _COLORS = {"passed": "green", "failed": "red", "advice": "yellow"}
     "--goal", default="Make total() in shop.py add up the prices.", help="The goal that it is given."
 )
 @click.option(
-    "--from",
+    "--project",
     "source",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Start the scratch workspace as a copy of this folder.",

@@ -122,7 +122,7 @@ def remove() -> Output:
         if entry.endswith(store_suffix(workspace.root)):
             keys.forget(entry)
     told = f"The adapter {name} is removed." if name else "No adapter was selected."
-    return Output({"removed": name}, [f"{told} The built-in stages plan and run."])
+    return Output({"adapter": name, "removed": bool(name)}, [f"{told} Boundline plans and runs by itself."])
 
 
 def _for_the_operator() -> Workspace:

@@ -114,7 +114,7 @@ def _govern(request: Message, run_ref: str | None, workspace: Workspace, service
     data = {
         "action": ruling.action,
         "reason": ruling.code,
-        "message": ruling.message.replace("run this again", f"run `{again}`"),
+        "summary": ruling.message.replace("run this again", f"run `{again}`"),
         "run_ref": response.get("run_ref"),
         "council": found.council if found else None,
         "promoted": list(files),
@@ -122,7 +122,7 @@ def _govern(request: Message, run_ref: str | None, workspace: Workspace, service
         "next_command": next_command,
     }
     exit_code, color = _ENDINGS[ruling.action]
-    lines: list[str | Line] = [Line(f"{ruling.action.title()}. {data['message']}", color, bold=True)]
+    lines: list[str | Line] = [Line(f"{ruling.action.title()}. {data['summary']}", color, bold=True)]
     if found:
         lines.append(f"Council  {found.council}, as {found.why}")
     if files:

@@ -31,8 +31,8 @@ def instrument(invocation: Invocation) -> Invocation:
     if not (recognises(invocation.command) or has_manifest(invocation.root, "Cargo.toml")):
         return invocation
     _touch_backdated(invocation.root)
-    if invocation.original:  # cargo would take what a copy built for the workspace's own
-        target = invocation.original / "target" / "boundline"
+    if invocation.copy_of:  # cargo would take what a copy built for the workspace's own
+        target = invocation.copy_of / "target" / "boundline"
         invocation = attrs.evolve(invocation, env={**invocation.env, "CARGO_TARGET_DIR": str(target)})
     names = {test.id.partition(".rs::")[2] for test in invocation.only}
     only = sorted(names) if all(names) else []

@@ -28,7 +28,7 @@ _ENDINGS = {
     Exit.DONE: ("Passed", "green"),
     Exit.REJECTED: ("Rejected", "red"),
     Exit.WAITING: ("A person must decide", "magenta"),
-    Exit.PAUSED: ("Stopped by a guardian", "yellow"),
+    Exit.PAUSED: ("Paused by a guardian", "yellow"),
 }
 
 
@@ -109,7 +109,9 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
         "tree": verdict.tree,
         "guardians": list(verdict.guardians),
         "findings": dump(findings),
-        "evidence": dump(verdict.evidence),
+        "proven_by": [test for each in verdict.evidence for test in each.tests]
+        if verdict.proof == "proven"
+        else [],
     }
     return Output(data, lines, exit_code)
 

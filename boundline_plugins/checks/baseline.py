@@ -31,6 +31,8 @@ def take_baselines(change: Change, services: Services) -> None:
         return not known or (not change.files and bool(ids(known.result, "unloadable")))
 
     _take(list(filter(is_due, services.settings.checks)), change, services)
+    if services.settings.require == "proven" and services.settings.checks:
+        _require_named_tests([each.result for each in baselines(change, services).values()])
 
 
 def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
@@ -115,6 +117,17 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
         code=code,
         next_command='boundline run --check "CMD"',
     )
+
+
+def _require_named_tests(results: Sequence[CheckResult]) -> None:
+    """No attempt is spent on a proof that no work can give."""
+    if all(result.passed and result.report is None for result in results):
+        raise BoundlineError(
+            f"`proven` is required, but `{results[0].command}` names no tests, so it can show "
+            "`checked` at best. Have a check write JUnit XML, or ask for less.",
+            code="check_no_report",
+            next_command="boundline run --require checked",
+        )
 
 
 def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> str:

@@ -52,6 +52,10 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
         results.append(own)
         if not own.passed:
             findings += list(named([test for test in own.tests if test.failing], own)) or [failed(own)]
+        elif own.report and not own.tests:
+            findings.append(
+                Finding(message=f"`{own.command}` ran no test.", fix="Write the one that it names.")
+            )
     findings += _unmet(step.tests if step else (), results)
 
     void = any(result.changed for result in results)  # the gate will judge the files as the checks left them

@@ -15,9 +15,9 @@ from boundline_core.api import (
     CheckResult,
     CommandResult,
     Invocation,
-    Report,
     Runner,
     Services,
+    TestReport,
     TestResult,
     dump,
     load,
@@ -91,7 +91,7 @@ class CheckRunner:
 
     def _prepare_and_run(
         self, check: Check, only: tuple[TestResult, ...]
-    ) -> tuple[CommandResult, Report | None]:
+    ) -> tuple[CommandResult, TestReport | None]:
         built: tuple[str, ...] = ()
         if check.prepare:
             done, _ = self._invoke(check, check.prepare, (), hooked=False)
@@ -112,7 +112,7 @@ class CheckRunner:
 
     def _invoke(
         self, check: Check, command: str, only: tuple[TestResult, ...], *, hooked: bool
-    ) -> tuple[CommandResult, Report | None]:
+    ) -> tuple[CommandResult, TestReport | None]:
         services, root = self._services, self._services.root
         with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
             env = {"CI": "true", **project_variables(root, command)}
@@ -124,7 +124,7 @@ class CheckRunner:
                 root=root,
                 scratch=Path(scratch),
                 stale_caches=self._drop_caches(),
-                original=None if root == services.workspace else services.workspace,
+                copy_of=None if root == services.workspace else services.workspace,
             )
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
@@ -152,11 +152,11 @@ class CheckRunner:
         return not caches.isdisjoint(folders)
 
 
-def _merge(reports: Sequence[Report]) -> Report | None:
+def _merge(reports: Sequence[TestReport]) -> TestReport | None:
     if not reports:
         return None
     reports = [report for report in reports if not report.fallback] or reports
-    return Report(
+    return TestReport(
         tests=tuple(test for report in reports for test in report.tests),
         fault=next((report.fault for report in reports if report.fault), ""),
         environment=tuple(dict.fromkeys(place for report in reports for place in report.environment)),

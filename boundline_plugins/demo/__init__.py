@@ -70,9 +70,7 @@ def demo(folder: Path | None, recorded: bool, flags: dict[str, Any]) -> Output:
         )
         raise _offer_recording(cause)
 
-    lines = list(result.lines)[
-        :-1
-    ]  # less the next command, which would have to be typed in the sample project
+    *lines, _ = result.lines  # the next command would have to be typed in the sample project
     if status.state == "completed":
         lines += [
             "",

@@ -34,9 +34,9 @@ def probe(flags: dict[str, Any]) -> Output:
     plain = {name: value for name, value in facts.items() if value and name not in ("agents", "owners")}
     lines: list[str | Line] = [f"{name.title():<10} {_plain(value)}" for name, value in plain.items()]
     for agent in facts.get("agents", ()):
-        if not any(agent["command"] in str(each) for each in missing):  # with no model, that lists them
-            lines.append(f"Agent      {agent['name']:<9} {agent['command']}")
-    for owner in facts.get("owners", ()):
+        if not any(agent["next_command"] in str(each) for each in missing):  # with no model, that lists them
+            lines.append(f"Agent      {agent['name']:<9} {agent['next_command']}")
+    for owner in (each for each in facts.get("owners", ()) if each["adapter"]):
         lines.append(Line(f"Owner      {owner['headline']}", owner["next_command"] and "yellow"))
         lines += [f"{_INDENT}{line}" for line in (*owner["warnings"], owner["next_command"]) if line]
     for each in missing:
@@ -64,7 +64,7 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         "worker": settings.worker,
         "model": settings.model,
         "agents": [
-            {"name": name, "command": f"boundline run --worker {name}"} for name in workspace.agents()
+            {"name": name, "next_command": f"boundline run --worker {name}"} for name in workspace.agents()
         ],
         "checks": checks,
         "shadow": settings.shadow if "shadow" in settings.enabled("guardians") else "off",

@@ -19,7 +19,6 @@ from boundline_core.api import (
     echo,
     next_line,
     open_workspace,
-    run_checks,
 )
 from boundline_plugins._shared.results import counts
 from boundline_plugins._shared.wording import count, some, tail
@@ -129,7 +128,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
             echo(f"They get these secret variables: {', '.join(secrets)}")
         if sys.stdin.isatty():
             click.confirm("Run them?", err=True, abort=True)
-    results = run_checks(root, checks)
+    results = Workspace(root).run_checks(checks)
     problems = list(rerunning.shortfalls(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
     if report.data["tree_matches"] and (written := trees.differences(root, receipt.tree)) is not None:
@@ -172,7 +171,7 @@ def export(path: Path | None, output: Path | None) -> Output:
         ) from None
     if events is None:
         message = f"The traces of {receipt.journal.session} are not here. Export it where the session ran."
-        raise BoundlineError(message, code="traces_missing", next_command=again)
+        raise BoundlineError(message, code="journal_missing", next_command=again)
     if output is None:
         folder = root / ".boundline/exports"
         folder.mkdir(exist_ok=True)

@@ -14,7 +14,7 @@ from boundline_plugins.evidence.receipt import (
     Approval,
     CheckRecord,
     JournalRecord,
-    Opinion,
+    OpinionRecord,
     Outcome,
     ProvingTest,
     Receipt,
@@ -52,6 +52,7 @@ class Composer:
         files = services.change().files
         owner = next(owner for owner in status.owners if owner["stage"] == "run")
         worker = str(status.worker).partition(":")[0]  # its command line is this machine's business
+        idle = {each["guardian"] for each in verdict["findings"] if each["rule"] == "not-run"}
         return Receipt(
             folder=folder,
             completed=services.events("state.changed", source="core")[-1].time,
@@ -63,14 +64,14 @@ class Composer:
             worker=worker if owner["needs_worker"] else None,
             model=status.model if status.tokens else None,
             changed={
-                file.path: "added" if file.is_new else "deleted" if file.is_deleted else "edited"
+                file.path: "added" if file.is_new else "deleted" if file.is_deleted else "modified"
                 for file in files[:MOST_LISTED]
             },
             changed_count=len(files),
             tree=trees.describe(
                 services.root, set(services.files()), status.by_products, services.available(Runner)
             ),
-            guardians=tuple(verdict["guardians"]),
+            guardians=tuple(name for name in verdict["guardians"] if name not in idle),
             checks=tuple(
                 CheckRecord(
                     check=check,
@@ -88,7 +89,7 @@ class Composer:
             warnings_count=len(warnings),
             waivers=self._remarks([finding for finding in findings if finding.waiver]),
             opinions=tuple(
-                Opinion(
+                OpinionRecord(
                     headline=self._cut(each["headline"]),
                     summary=self._cut(each["summary"]),
                     basis=tuple(map(self._cut, each["basis"][:MOST_LISTED])),

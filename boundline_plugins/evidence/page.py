@@ -7,11 +7,18 @@ from collections.abc import Iterable, Iterator
 from boundline_core.api import printable
 from boundline_plugins._shared.prompts import fenced
 from boundline_plugins._shared.wording import count
-from boundline_plugins.evidence.receipt import Approval, CheckRecord, Opinion, ProvingTest, Receipt, Remark
+from boundline_plugins.evidence.receipt import (
+    Approval,
+    CheckRecord,
+    OpinionRecord,
+    ProvingTest,
+    Receipt,
+    Remark,
+)
 
 _LONGEST_TITLE = 100
 _MOST_TESTS = 10
-_PIECE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?!\S))|\S+")
+_PIECE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?!\S))|[^\s\[]*\[[^\[\]]{0,200}\]\S*|\S+")
 # Markup, and what a forge would turn into a link, a mention or an order to close an issue.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-\d|:[\w+-]+:", re.IGNORECASE)
 
@@ -38,7 +45,7 @@ def page_of(receipt: Receipt) -> str:
         "## Verify",
         f"Boundline judged the work of {author} on {receipt.completed[:10]}: {count(tree.files, 'file')} "
         f"with the tree hash `{tree.hash[:12]}`.\n"
-        f"Guardians: {_text(', '.join(receipt.guardians)) or 'none'}.",
+        f"Guardians that were asked: {_text(', '.join(receipt.guardians)) or 'none'}.",
         "In any clone, this compares the files with the receipt and repeats the checks:",
         fenced(printable(f"boundline evidence verify {shlex.quote(receipt.folder)} --rerun"), "text"),
     ]
@@ -80,7 +87,7 @@ def _approval(approval: Approval) -> str:
     return f"{line} Reason: {_text(approval.reason)}" if approval.reason else line
 
 
-def _opinion(opinion: Opinion) -> str:
+def _opinion(opinion: OpinionRecord) -> str:
     lines = (f"\n  - {_text(line)}" for line in (opinion.summary, *opinion.basis))
     return _text(opinion.headline) + "".join(lines)
 

@@ -69,7 +69,7 @@ class Remark:
 
 
 @attrs.frozen(kw_only=True)
-class Opinion:
+class OpinionRecord:
     """What a council or a reasoning profile last said."""
 
     headline: str
@@ -114,7 +114,7 @@ class Receipt:
     warnings: tuple[Remark, ...]
     warnings_count: int
     waivers: tuple[Remark, ...]
-    opinions: tuple[Opinion, ...] = ()
+    opinions: tuple[OpinionRecord, ...] = ()
     approvals: tuple[Approval, ...]
     journal: JournalRecord
     page_hash: str = ""

@@ -8,13 +8,15 @@ GEMINI = Vendor(
     key_variable="GEMINI_API_KEY",
     address_variable="GOOGLE_GEMINI_BASE_URL",
     address="https://generativelanguage.googleapis.com",
+    extra="gemini",
 )
 
 
 def ask(request: Request, services: Services) -> Reply:
+    server = GEMINI.connect(request.model, services)
     from boundline_plugins.gemini.asking import Asker
 
-    return Asker(GEMINI.connect(request.model, services), request.model, services).ask(request)
+    return Asker(server, request.model, services).ask(request)
 
 
 @hookimpl

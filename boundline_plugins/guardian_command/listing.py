@@ -37,7 +37,7 @@ def list_() -> Output:
     rules = []
     try:
         rules = [
-            {"name": rule.name, "file": rule.file, "severity": rule.severity, "demands": rule.demands}
+            {"name": rule.name, "path": rule.file, "severity": rule.severity, "demands": rule.demands}
             for rule in read_rules(in_force.files["guardians"])
         ]
     except BoundlineError as error:

@@ -47,7 +47,7 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
     file = workspace.configure("waivers", [attrs.asdict(each) for each in waivers])
     next_command = "boundline run" if workspace.status().can_resume else "boundline check --new-rules"
     return Output(
-        {"waiver": dump(waiver), "file": str(file), "next_command": next_command},
+        {"waiver": dump(waiver), "path": str(file), "next_command": next_command},
         [f"{by} waives {finding} until {waiver.expires}, in {file}", next_line(next_command)],
     )
 

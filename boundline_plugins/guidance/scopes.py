@@ -16,6 +16,7 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w-]+[ \
 _CLOSING = re.compile(r"(?m)^---[ \t]*$")
 _BARE_PATTERN = re.compile(r"(?m)^([ \t]*(?:-|[\w-]+:)[ \t]+)([*!][^'\n]*?)([ \t]+#.*)?$")
 _BARE_LIST = re.compile(r"(?m)^([\w-]+:[ \t]+)\[(?=.*[*!])([^'\"\n]*)\][ \t]*$")
+_SLIP = re.compile(r"[\u2018\u2019\u201c\u201d]| \*")
 _OUTER_COMMA = re.compile(r",(?![^{]*\})")
 
 
@@ -81,7 +82,12 @@ def _names(key: str, value: object) -> list[str]:
     texts = [each for each in values if isinstance(each, str)]
     if texts != values:
         raise Unreadable(f"`{key}` in its front matter must be text, or a list of texts")
-    return [name.strip() for each in texts for name in _OUTER_COMMA.split(each) if name.strip()]
+    names = [name.strip() for each in texts for name in _OUTER_COMMA.split(each) if name.strip()]
+    if any(_SLIP.search(name) for name in names):
+        raise Unreadable(
+            f'`{key}` in its front matter needs plain quotes and commas, as in `["*.py", "*.js"]`'
+        )
+    return names
 
 
 def _expanded(pattern: str) -> list[str]:

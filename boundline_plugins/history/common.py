@@ -1,16 +1,15 @@
 """What these commands share."""
 
 import datetime
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 
-from boundline_core.api import Exit, Line, Output, echo, next_line
+from boundline_core.api import Exit, Line, Output, can_prompt, echo, next_line
 
 session_option = click.option("--session", metavar="N", help="An earlier session, by number or name.")
-yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 def local_time(time: str | None) -> str:
@@ -22,7 +21,7 @@ def declined(
 ) -> Output | None:
     """Show what would happen and ask. Without a terminal, nobody can say yes."""
     echo(*preview)
-    if sys.stdin.isatty() and click.confirm(question, err=True):
+    if can_prompt() and click.confirm(question, err=True):
         return None
     again += " --yes"
     return Output({**data, "next_command": again}, ["Nothing was changed.", next_line(again)], Exit.WAITING)

@@ -16,7 +16,11 @@ def list_sessions() -> Output:
         status, current = each.status, each is sessions[-1]
         rows.append(
             {
-                **{key: getattr(each, key) for key in ("number", "name", "time", "damage", "pruned")},
+                "number": each.number,
+                "session": each.name,
+                "began": each.time,
+                "problem": each.damage,
+                "pruned": each.pruned,
                 **{key: getattr(status, key) for key in ("goal", "state", "reason", "proof", "can_undo")},
                 "changed": status.changed,
                 "current": current,
@@ -34,7 +38,7 @@ def list_sessions() -> Output:
 @command("resume")
 @click.argument("session", metavar="[N]", required=False)
 def resume(session: str | None) -> Output:
-    """Go on with a session that was set aside or abandoned, or whose trace is damaged."""
+    """Go on with a session that was set aside or abandoned, or whose journal is damaged."""
     status = open_workspace().history.resume(session)
     return Output(status.as_json(), [f"Goal   {status.goal}", next_line(status.next_command)])
 

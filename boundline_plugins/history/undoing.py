@@ -67,18 +67,20 @@ def _go_back(
     else:
         if conflicts != "stop":
             again += f" --conflicts {conflicts}"
-        if refusal := declined(lines, "Go back?", _data(preview), again):
+        if refusal := declined(lines, "Undo?", _data(preview), again):
             return refusal
     done, status = action(), open_workspace().status()
     data = {**_data(done), "state": status.state, "next_command": status.next_command}
     if not done.undo_with:
-        return Output(data, ["Nothing to undo.", next_line(status.next_command)])
+        return Output(data, ["Nothing to undo."])
     told = [
         f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed.",
         f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.",
     ]
     if done.files and status.proof:
         told.append(f"The proof of {status.session} does not cover the files as they are now.")
+    if status.state == "planned":
+        told.append("The goal stays until you state another, so `run` would try it again.")
     return Output(data, [*told, next_line(status.next_command)])
 
 
@@ -100,7 +102,7 @@ def _lines(restoration: Restoration, conflicts: OnConflict) -> Iterator[Line]:
 
 def _data(restoration: Restoration) -> dict[str, Any]:
     return {
-        "files": [file.path for file in restoration.files],
+        "changed": [file.path for file in restoration.files],
         "merged": restoration.merged,
         "conflicts": restoration.conflicts,
         "left": restoration.left,

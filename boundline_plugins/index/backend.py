@@ -12,6 +12,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, IndexStatus, Match, Related, Service, Services, hookimpl
+from boundline_plugins._shared import extras
 from boundline_plugins._shared.hub import Unavailable
 from boundline_plugins._shared.wording import count
 from boundline_plugins.index import tables, vectors
@@ -90,7 +91,7 @@ class Index:
             except (Damaged, OSError) as cause:
                 return IndexStatus(state="damaged", problems=(f"In {FOLDER}/, {cause}.",))
         problems = self._model_problems() if thorough and self._options.vectors else ()
-        return attrs.evolve(status, files=len(known.indexed), problems=problems)
+        return attrs.evolve(status, files_count=len(known.indexed), problems=problems)
 
     def clean(self) -> None:
         if self._store.folder.exists():
@@ -163,7 +164,7 @@ class Index:
         message = f"The embedding model {self._options.model} cannot be had: {cause}."
         if isinstance(cause, ExtraMissing):
             return BoundlineError(
-                message, code="extra_missing", next_command="pip install 'boundline[vectors]'"
+                message, code="extra_missing", next_command=extras.install_command("vectors")
             )
         if "download" in str(cause):
             again = "boundline index refresh"
@@ -193,8 +194,8 @@ class Index:
         }
         return IndexStatus(
             state="stale" if is_stale or missing else "ready",
-            files=len(manifest.indexed),
-            changed=found.changed,
+            files_count=len(manifest.indexed),
+            changed_count=found.changed,
             details={label: text for label, text in details.items() if text},
         )
 

@@ -1,16 +1,14 @@
 """A sentence-embedding model in ONNX form, from a folder or the Hugging Face hub."""
 
-import importlib.util
 import zlib
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
-from boundline_plugins._shared import hub
+from boundline_plugins._shared import extras, hub
 from boundline_plugins._shared.hub import Unavailable
 from boundline_plugins.index.terms import parts, words
 
 MOST_TOKENS = 64
-_EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers", "tqdm")
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = [f"{folder}{name}.onnx" for name in ("model_quantized", "model") for folder in ("onnx/", "")]
 
@@ -23,8 +21,8 @@ class Embedder:
     """Raises `Unavailable`. Without `progress` to tell of a download, there is none."""
 
     def __init__(self, name: str, root: Path, progress: Callable[[str], None] | None) -> None:
-        if missing := [module for module in _EXTRA if not importlib.util.find_spec(module)]:
-            raise ExtraMissing(f"{missing[0]} is not installed, which comes with the `vectors` extra")
+        if not extras.has("vectors"):
+            raise ExtraMissing("the extra `vectors` is not installed")
         files = _files(name, root, progress)
         import onnxruntime
         import tokenizers

@@ -89,7 +89,7 @@ def _carry_out(
     from boundline_plugins.integrate.writing import apply
 
     files = [{"path": edit.name, "action": _action(edit), "diff": _diff(edit)} for edit in edits]
-    data: dict[str, Any] = {"host": host.name, "files": files, "written": False, "notes": remarks}
+    data: dict[str, Any] = {"host": host.name, "files": files, "applied": False, "notes": remarks}
     preview: list[str | Line] = [
         *_diff_lines(edits),
         *(Line(f"Note: {remark}", "yellow") for remark in remarks),
@@ -111,7 +111,7 @@ def _carry_out(
     done = [f"{_action(edit).title()}d {os.path.relpath(edit.file)}." for edit in edits]
     if not remove:
         done.append(host.first_use)
-    return Output({**data, "written": True}, [*preview, *done])
+    return Output({**data, "applied": True}, [*preview, *done])
 
 
 def _as_typed() -> str:

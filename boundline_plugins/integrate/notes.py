@@ -1,12 +1,12 @@
 """What could keep the settings from working, told before they are relied on."""
 
 import contextlib
-import importlib.util
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Workspace
+from boundline_plugins._shared import extras
 from boundline_plugins._shared.repository import repository
 from boundline_plugins.integrate import entries
 from boundline_plugins.integrate.hosts import CLAUDE, SERVER, Host
@@ -24,8 +24,8 @@ def on_adding(root: Path, host: Host, edits: Sequence[Edit], program: str) -> It
     yield from on_removing(host, edits)
     if root == Path.home().resolve():
         yield "This is your home folder, where settings may apply to all of your projects."
-    if importlib.util.find_spec("mcp") is None:
-        yield 'The server needs the extra `mcp`, which is not installed: pip install "boundline[mcp]".'
+    if not extras.has("mcp"):
+        yield f"The server needs the extra `mcp`, which is not installed: {extras.install_command('mcp')}"
     if Path(program).is_absolute():
         yield (
             f"The settings name {program}, a path on this machine. Before you commit them, "

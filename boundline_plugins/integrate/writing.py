@@ -14,7 +14,7 @@ from boundline_plugins.integrate.planning import Edit, read
 def apply(edits: Sequence[Edit], again: str) -> None:
     if stale := [edit.name for edit in edits if read(edit.file) != edit.before]:
         message = f"{stale[0]} was edited after its diff was shown. No file was changed."
-        raise BoundlineError(message, code="settings_changed", next_command=again)
+        raise BoundlineError(message, code="client_settings_changed", next_command=again)
     with contextlib.ExitStack() as undoing:
         for edit in edits:
             if not edit.file.parent.exists():
@@ -26,7 +26,7 @@ def apply(edits: Sequence[Edit], again: str) -> None:
             except OSError as error:
                 raise BoundlineError(
                     f"Cannot write {edit.file}: {str(error.strerror).lower()}. No file was changed.",
-                    code="settings_unwritable",
+                    code="file_unwritable",
                     next_command=f"ls -ld {shlex.quote(str(edit.file.parent))}",
                 ) from None
         undoing.pop_all()

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import attrs
 
-from boundline_core.api import Invocation, Place, Report, TestResult
+from boundline_core.api import Invocation, Place, TestReport, TestResult
 from boundline_plugins._shared.reports import (
     CUT_SHORT,
     MOST_REPORT_BYTES,
@@ -35,12 +35,12 @@ _WANTS_A_NAME = re.compile(
 )
 
 
-def read_report(runner: str, invocation: Invocation) -> Report | None:
+def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     file = invocation.scratch / PROBE / f"{runner}.jsonl"
     if not file.exists():
         return None
     if file.stat().st_size > MOST_REPORT_BYTES:
-        return Report(tests=(), fault=OVERSIZED)
+        return TestReport(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
     events, support = Counter[str](), set[str | None]()
     try:
@@ -54,9 +54,9 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                 for test in _tests(line, invocation.root):
                     tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     except (ValueError, KeyError, TypeError, AttributeError):
-        return Report(tests=tuple(tests.values()), fault=CUT_SHORT)
+        return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
-    return Report(tests=tuple(tests.values()), fault=fault, support=tuple(sorted(filter(None, support))))
+    return TestReport(tests=tuple(tests.values()), fault=fault, support=tuple(sorted(filter(None, support))))
 
 
 def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:

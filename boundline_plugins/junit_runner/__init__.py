@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from boundline_core.api import Invocation, Report, Runner, hookimpl
+from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.reports import MOST_REPORT_BYTES, OVERSIZED
 from boundline_plugins.junit_runner import reports
 
@@ -29,7 +29,7 @@ def instrument(invocation: Invocation) -> Invocation:
     return invocation
 
 
-def read(invocation: Invocation) -> Report | None:
+def read(invocation: Invocation) -> TestReport | None:
     root, named = invocation.root, invocation.check.junit
     earlier = json.loads((invocation.scratch / _EARLIER).read_bytes())
     stamps = _stamps(root, _patterns(invocation))
@@ -40,11 +40,11 @@ def read(invocation: Invocation) -> Report | None:
         return None
     if not fresh:
         stale = "; what is there is from an earlier run" if stamps else ""
-        return Report(tests=(), fault=f"it wrote no test report at {named}{stale}")
+        return TestReport(tests=(), fault=f"it wrote no test report at {named}{stale}")
     if sum(stamps[name][0] for name in fresh) > MOST_REPORT_BYTES:
-        return Report(tests=(), fault=OVERSIZED, fallback=not named)
+        return TestReport(tests=(), fault=OVERSIZED, fallback=not named)
     tests, fault = reports.read_files(fresh, root)
-    return Report(tests=tests, fault=fault, fallback=not named)
+    return TestReport(tests=tests, fault=fault, fallback=not named)
 
 
 def _patterns(invocation: Invocation) -> tuple[str, ...]:

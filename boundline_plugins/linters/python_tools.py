@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from boundline_plugins._shared import extras
 from boundline_plugins._shared.environment import virtualenv
 from boundline_plugins.linters.tools import Issue, Settings, Tool, Unusable
 
@@ -99,7 +100,7 @@ BANDIT = Tool(
     calls=_call_bandit,
     plumbing=("--quiet", "--format=json"),
     read=_read_bandit,
-    install="pip install 'boundline[security]'",
+    install=extras.install_command("security"),
     bundled=True,
 )
 MYPY = Tool(

@@ -3,16 +3,14 @@
 `local:NAME` takes a name on the Hugging Face hub, or a folder.
 """
 
-import importlib.util
 from pathlib import Path
 from typing import Literal
 
 import attrs
 
 from boundline_core.api import BoundlineError, Provider, Reply, Request, Services, hookimpl
+from boundline_plugins._shared import extras
 from boundline_plugins.local.cache import model_folder
-
-_EXTRA = ("ctranslate2", "huggingface_hub", "ml_dtypes", "safetensors", "tokenizers", "tqdm")
 
 
 @attrs.frozen(kw_only=True)
@@ -22,12 +20,7 @@ class Options:
 
 
 def ready(name: str, root: Path) -> None:
-    if missing := [module for module in _EXTRA if not importlib.util.find_spec(module)]:
-        raise BoundlineError(
-            f"Local models need the `local` extra, and {missing[0]} is not installed.",
-            code="extra_missing",
-            next_command="pip install 'boundline[local]'",
-        )
+    extras.require("local", "A local model")
     model_folder(name, root)
 
 

@@ -1,12 +1,12 @@
 """`boundline mcp`: the operator's path, as tools for the coding agent that they already use."""
 
 import contextlib
-import importlib.util
 import sys
 
 import click
 
-from boundline_core.api import BoundlineError, Command, Output, command, echo, hookimpl, open_workspace
+from boundline_core.api import Command, Output, command, echo, hookimpl, open_workspace
+from boundline_plugins._shared import extras
 
 
 @command("mcp")
@@ -18,9 +18,7 @@ from boundline_core.api import BoundlineError, Command, Output, command, echo, h
 )
 def mcp(worker: str) -> Output:
     """Serve the Model Context Protocol on stdin and stdout, until the client leaves."""
-    if not importlib.util.find_spec("mcp"):
-        message = "The server needs the protocol's SDK, which is not installed."
-        raise BoundlineError(message, code="extra_missing", next_command="pip install 'boundline[mcp]'")
+    extras.require("mcp", "The server")
     from boundline_plugins.mcp.server import Server
 
     if sys.stdin.isatty():

@@ -80,7 +80,7 @@ def promote(id: str) -> Output:
             page = f"# {gist(learning.pattern.error, 80)}\n\n{learning}\n"
             write_atomically(file, page.encode(errors="backslashreplace"))
     told = f"Wrote {path}. Edit it as you like." if written else f"{path} exists, and was left as it is."
-    return Output({"id": learning.id, "path": path, "written": written}, [told, next_line(f"git add {path}")])
+    return Output({"id": learning.id, "path": path, "created": written}, [told, next_line(f"git add {path}")])
 
 
 def _workspace() -> Workspace:
@@ -108,10 +108,8 @@ def _page(learning: Learning) -> str:
 
 
 def _data(learning: Learning, root: Path) -> dict[str, Any]:
-    counts = {"helped": len(learning.helped), "missed": len(learning.missed)}
     return {
         **dump(learning),
-        **counts,
         "promoted": _page(learning) if (root / _page(learning)).exists() else None,
     }
 

@@ -14,7 +14,7 @@ from boundline_core.api import (
     open_workspace,
     require_operator,
 )
-from boundline_plugins._shared import keys
+from boundline_plugins._shared import extras, keys
 from boundline_plugins.models.providers import installed, key_facts, key_words, place
 
 _LONGEST_KEY = 8192
@@ -34,6 +34,10 @@ def login(words: tuple[str, ...], provider: str | None) -> Output:
     name, variable = _chosen(words, provider, "login")
     store = keys.save(variable, _key_for(name))
     lines: list[str | Line] = [f"The key for {name} is stored in {place(store)}."]
+    if not extras.has("keyring"):
+        lines.append(
+            f"To use the system keyring instead, log in again after: {extras.install_command('keyring')}"
+        )
     if exported := keys.exported_as(variable):
         lines.append(Line(f"Here, that is overridden by {exported}.", "yellow"))
     return Output({"provider": name, "variable": variable, "stored": store, "overridden_by": exported}, lines)

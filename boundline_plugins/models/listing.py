@@ -60,7 +60,7 @@ def _problem(
 def _require_pulled(name: str, pulled: Sequence[str]) -> None:
     if not pulled:
         message = "Ollama is not running, or has no models."
-        raise BoundlineError(message, code="model_absent", next_command="ollama serve")
+        raise BoundlineError(message, code="model_unavailable", next_command="ollama serve")
     if not {name.lower(), f"{name.lower()}:latest"} & set(map(str.lower, pulled)):
         pull = shlex.join(["ollama", "pull", name])
-        raise BoundlineError(f"Ollama does not have {name}.", code="model_absent", next_command=pull)
+        raise BoundlineError(f"Ollama does not have {name}.", code="model_unavailable", next_command=pull)

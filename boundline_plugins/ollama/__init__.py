@@ -18,7 +18,7 @@ _LISTING_SECONDS = 2
 
 @attrs.frozen(kw_only=True)
 class Options:
-    context: int = attrs.field(default=32_768, validator=gt(0))
+    context_window: int = attrs.field(default=32_768, validator=gt(0))
     thinking: bool | None = None
 
 
@@ -35,7 +35,7 @@ def ask(request: Request, services: Services) -> Reply:
         with client.stream(
             "POST",
             f"{server.address}/api/chat",
-            content=encode(chat.body(request, services.options.context, services.options.thinking)),
+            content=encode(chat.body(request, services.options.context_window, services.options.thinking)),
             headers={"Content-Type": "application/json"},
             timeout=services.settings.request_timeout,
         ) as response:

@@ -18,7 +18,7 @@ def command_for(test: str, path: str | None, start: Mapping[str, Any], invocatio
     cwd, root = Path(start["cwd"]), invocation.root
 
     def local(place: str | Path) -> str:
-        for folder in filter(None, (root, invocation.original)):
+        for folder in filter(None, (root, invocation.copy_of)):
             if Path(place).is_relative_to(folder):
                 return os.path.relpath(root / Path(place).relative_to(folder), cwd)
         return str(place)

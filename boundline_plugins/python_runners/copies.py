@@ -16,7 +16,7 @@ _MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg"}
 
 def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) -> dict[str, str]:
     """The project's files in whose place an installed, built or original file with other bytes was loaded."""
-    root, original = invocation.root, invocation.original
+    root, original = invocation.root, invocation.copy_of
     homes, copies, ran = _homes(root), {}, set()
     for name, location in sorted(modules):
         loaded, top = Path(location), name.partition(".")[0]

@@ -31,7 +31,7 @@ def hook_pytest(invocation: Invocation) -> Invocation:
 
 
 def hook_unittest(invocation: Invocation) -> Invocation:
-    if runs_pytest(invocation.command) and not (runs_unittest(invocation.command) or invocation.original):
+    if runs_pytest(invocation.command) and not (runs_unittest(invocation.command) or invocation.copy_of):
         return invocation
     (invocation.scratch / "sitecustomize.py").write_text(f"from {PROBE}.startup import start\nstart()\n")
     return _with_probe(invocation)
@@ -47,7 +47,7 @@ def _with_probe(invocation: Invocation) -> Invocation:
     orders = {
         "only": [test.id for test in invocation.only],
         "root": str(invocation.root.resolve()),
-        "original": invocation.original and str(invocation.original.resolve()),
+        "original": invocation.copy_of and str(invocation.copy_of.resolve()),
     }
     (invocation.scratch / "orders.json").write_text(json.dumps(orders))
     folder = str(invocation.scratch)

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Invocation, Place, Report, TestResult
+from boundline_core.api import Invocation, Place, TestReport, TestResult
 from boundline_plugins._shared.reports import (
     CUT_SHORT,
     MOST_REPORT_BYTES,
@@ -25,12 +25,12 @@ from boundline_plugins.python_runners.sides import is_test
 _FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
 
 
-def read_report(runner: str, invocation: Invocation) -> Report | None:
+def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     file = invocation.scratch / f"{runner}.jsonl"
     if not file.exists():
         return None
     if file.stat().st_size > MOST_REPORT_BYTES:
-        return Report(tests=(), fault=OVERSIZED)
+        return TestReport(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
     start: dict[str, Any] = {}
     modules, sites, support = set[tuple[str, str]](), set[str](), set[str | None]()
@@ -57,7 +57,7 @@ def read_report(runner: str, invocation: Invocation) -> Report | None:
                     tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
     except (ValueError, LookupError, TypeError):  # the tests can write to this file too
         fault = CUT_SHORT
-    return Report(
+    return TestReport(
         tests=tuple(tests.values()),
         fault=CUT_SHORT if running or not start else fault,
         support=tuple(sorted(filter(None, support))),
@@ -104,7 +104,7 @@ def _message(text: str) -> str:
 
 
 def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
-    workspace = invocation.original or invocation.root
+    workspace = invocation.copy_of or invocation.root
     return tuple(
         site
         for site in sorted(sites)

@@ -44,7 +44,7 @@ def diffs(story: Story) -> list[FileDiff]:
 
 
 def _diff(file: FileChange, story: Story, room: int) -> FileDiff:
-    what = "added" if file.is_new else "deleted" if file.is_deleted else "edited"
+    what = "added" if file.is_new else "deleted" if file.is_deleted else "modified"
     if file.path in story.secret_files:
         return FileDiff(file.path, what, "This file is for secrets, so its content is not shown.")
     if not file.is_protected:

@@ -12,8 +12,8 @@ Data = Mapping[str, Any]
 _WITH_FINDINGS = ("findings.noted", "attempt.finished", "work.returned", "approval.requested")
 
 
-class Opinion(NamedTuple):
-    handoff: Data
+class Hearing(NamedTuple):
+    opinion: Data
     round: int | None
     votes: Sequence[Data]
     basis: Sequence[str]  # what the votes do not tell
@@ -52,18 +52,18 @@ def _worst_first(findings: Iterable[Data]) -> list[Data]:
     return sorted(findings, key=lambda finding: WORST_FIRST.index(finding["severity"]))
 
 
-def opinions(story: Story) -> list[Opinion]:
+def opinions(story: Story) -> list[Hearing]:
     """The latest first. A council's sitting comes just before the opinion that it leads to."""
     found, sat = [], None
     for event in story.events:
         if event.kind == "council.sat":
             sat = event.data
         elif (event.source, event.kind) == ("core", "opinion.weighed"):
-            handoff = event.data["opinion"]
+            opinion = event.data["opinion"]
             votes = [*sat["sitting"]["votes"], *filter(None, [sat["sitting"]["adjudication"]])] if sat else []
             told = tuple(f"{vote['reviewer']} (" for vote in votes)
-            basis = [line for line in handoff["basis"] if not line.startswith(told)]
-            found.append(Opinion(handoff, sat["round"] if sat else None, votes, basis))
+            basis = [line for line in opinion["basis"] if not line.startswith(told)]
+            found.append(Hearing(opinion, sat["round"] if sat else None, votes, basis))
             sat = None
     return found[::-1]
 

@@ -6,7 +6,6 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boundline_core.api import BoundlineError
 from boundline_plugins._shared import accounts
 from boundline_plugins._shared.results import counts
 from boundline_plugins._shared.wording import count
@@ -43,12 +42,8 @@ def page_of(story: Story) -> bytes:
 
 
 def _environment(texts: Texts) -> "Environment":
-    try:
-        import jinja2
-        from markupsafe import Markup
-    except ImportError as error:
-        message = f"A report needs Jinja, which cannot be loaded: {error}."
-        raise BoundlineError(message, code="extra_missing", next_command="pip install jinja2") from None
+    import jinja2
+    from markupsafe import Markup
 
     def finalize(value: object) -> object:
         if isinstance(value, Shown | int | float) or hasattr(value, "__html__"):

@@ -126,16 +126,16 @@ def _given(text: str, what: str, usage: str) -> str:
 def _refreshed(retriever: Retriever) -> Output:
     began = time.monotonic()
     found = retriever.refresh()
-    told = f"Caught up with {count(found.changed, 'file')} in {time.monotonic() - began:,.1f} s."
-    return _told(found, told if found.changed else "No file has changed.")
+    told = f"Caught up with {count(found.changed_count, 'file')} in {time.monotonic() - began:,.1f} s."
+    return _told(found, told if found.changed_count else "No file has changed.")
 
 
 def _told(found: IndexStatus, *before: str) -> Output:
-    behind = f", and {count(found.changed, 'file')} changed since" if found.changed else ""
+    behind = f", and {count(found.changed_count, 'file')} changed since" if found.changed_count else ""
     headline = {
         "missing": Line("There is no index yet. The first search makes one."),
-        "ready": Line(f"The index is ready: {count(found.files, 'file')}.", "green"),
-        "stale": Line(f"The index is stale: {count(found.files, 'file')}{behind}.", "yellow"),
+        "ready": Line(f"The index is ready: {count(found.files_count, 'file')}.", "green"),
+        "stale": Line(f"The index is stale: {count(found.files_count, 'file')}{behind}.", "yellow"),
         "damaged": Line("The index is damaged.", "red"),
     }[found.state]
     details = [f"  {f'{label}:':<10}{text}" for label, text in found.details.items()]

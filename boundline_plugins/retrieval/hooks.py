@@ -54,7 +54,7 @@ def _edit(*, installing: bool) -> Output:
     except OSError as error:
         message = f"The hooks in {folder} cannot be changed: {error.strerror}."
         again = f"ls -l {shlex.quote(str(folder))}"
-        raise BoundlineError(message, code="hooks_unwritable", next_command=again) from error
+        raise BoundlineError(message, code="file_unwritable", next_command=again) from error
     verb, unchanged = ("Added to", "installed already") if installing else ("Removed from", "not installed")
     told = f"{verb} {', '.join(changed)} in {folder}." if changed else f"The hooks are {unchanged}."
     shared = ["Git tracks that folder, so this shows as a change."] if changed and _is_tracked(folder) else []

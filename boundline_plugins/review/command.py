@@ -7,7 +7,7 @@ import click
 
 from boundline_core.api import (
     BoundlineError,
-    Handoff,
+    Opinion,
     Output,
     Services,
     Verdict,
@@ -24,7 +24,7 @@ from boundline_plugins.review.sitting import Sitting
 
 
 @command("review")
-@click.option("--council", metavar="PROFILE", help="Such as yellow_pair or red_five; auto goes by the risk.")
+@click.option("--council", metavar="NAME", help="Such as yellow_pair or red_five; auto goes by the risk.")
 @click.option("--reviewer", "reviewers", metavar="MODEL", multiple=True, help="Seats PROVIDER:NAME.")
 @click.option("--adjudicator", metavar="MODEL", help="Settles a split vote.")
 @click.option("--vote", metavar="RULE", help="majority (the default) or weighted.")
@@ -86,8 +86,8 @@ def _by_council(visitor: Visitor, services: Services) -> Report:
     seat(council, services)
     verdict = visitor.verify()
     council, why = assembly.assemble(found, found.triggers(failed=verdict.rejected), services, asked=True)
-    handoff = stage.consult(seat(council, services), change, verdict, services)
-    return attrs.evolve(_report(handoff, verdict, services), council=council.name, why=why)
+    opinion = stage.consult(seat(council, services), change, verdict, services)
+    return attrs.evolve(_report(opinion, verdict, services), council=council.name, why=why)
 
 
 def _by_profile(visitor: Visitor, services: Services) -> Report:
@@ -100,11 +100,11 @@ def _by_profile(visitor: Visitor, services: Services) -> Report:
         )
     reasoning.require_ready(services)
     verdict = visitor.verify()
-    handoff = reasoning.review(profile, services.change(), verdict, services)
+    opinion = reasoning.review(profile, services.change(), verdict, services)
     with services.calling(profile) as theirs:
-        return attrs.evolve(_report(handoff, verdict, theirs), profile=profile.name)
+        return attrs.evolve(_report(opinion, verdict, theirs), profile=profile.name)
 
 
-def _report(handoff: Handoff, verdict: Verdict, services: Services) -> Report:
+def _report(opinion: Opinion, verdict: Verdict, services: Services) -> Report:
     sittings = [load(event.data["sitting"], Sitting) for event in services.events(rounds.EVENT)]
-    return Report(handoff=handoff, verdict=verdict, sitting=sittings[-1] if sittings else None)
+    return Report(opinion=opinion, verdict=verdict, sitting=sittings[-1] if sittings else None)

@@ -58,7 +58,7 @@ _TOOL = ToolSpec(
 
 
 @attrs.frozen(kw_only=True)
-class Opinion:
+class Review:
     reviewer: str
     role: str
     weight: int = 1
@@ -71,14 +71,14 @@ class Opinion:
         return f"{self.reviewer} ({gist(self.role, 30)}) {_VERBS[self.vote]}: {gist(self.summary, 300)}"
 
 
-def review(seat: Seat, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Opinion:
+def review(seat: Seat, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Review:
     """A reviewer is reminded of its own findings, and hears of nobody else's."""
     own = [point for point in earlier if seat.label in point.reviewers and point.state != "resolved"]
     reminder = _REMINDER + fenced(_listed(own)) if own else ""
     return _hear(seat, _REVIEWER.format(focus=focus_of(seat.role)), reminder, dossier, services)
 
 
-def adjudicate(seat: Seat, dossier: Dossier, opinions: Sequence[Opinion], services: Services) -> Opinion:
+def adjudicate(seat: Seat, dossier: Dossier, opinions: Sequence[Review], services: Services) -> Review:
     """The reviews come with no names, and in an order that the seating does not decide."""
     reviews = sorted(
         f"{each.vote}: {gist(each.summary, 2000)}\n{_listed(each.findings)}" for each in opinions if each.vote
@@ -95,7 +95,7 @@ def _listed(points: Sequence[Point]) -> str:
     )
 
 
-def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services) -> Opinion:
+def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services) -> Review:
     system = Message(role="system", content=f"{task}\n{_RULES}")
     preamble = "\n\n".join(filter(None, [dossier.preamble, more]))
 
@@ -108,7 +108,7 @@ def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services
         )
         return submitted(services, request, lambda said: said)
 
-    def form() -> Opinion:
+    def form() -> Review:
         try:
             return _opinion(seat, dossier, *read_in_parts(dossier.material, preamble, services, read))
         except Unusable as cause:
@@ -116,13 +116,13 @@ def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services
 
     try:
         subject = [seat.model, dossier.subject]  # not its role, or another order of seats would be a re-roll
-        opinion = once(services, subject, Opinion, form, is_whole=lambda it: bool(it.vote) and not it.unread)
+        opinion = once(services, subject, Review, form, is_whole=lambda it: bool(it.vote) and not it.unread)
     except EffectError as refusal:  # by a limit or a guardian, which the operator may yet lift
         opinion = _no_review(seat, str(refusal))
     return attrs.evolve(opinion, weight=seat.weight)
 
 
-def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequence[str]) -> Opinion:
+def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequence[str]) -> Review:
     """The worst vote among the parts is the seat's. Nobody approves what they call a blocker."""
     said = [finding for part in parts for finding in part.get("findings", [])]
     points = tuple(grounded(finding, seat.label, dossier.material) for finding in said)
@@ -130,7 +130,7 @@ def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequenc
     summary = one_line(" ".join(dict.fromkeys(part["summary"] for part in parts if part["vote"] == worst)))
     if worst == "approve" and any(point.severity == "blocker" for point in points):
         worst = "concern"
-    return Opinion(
+    return Review(
         reviewer=seat.label,
         role=seat.role,
         vote=worst,
@@ -140,5 +140,5 @@ def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequenc
     )
 
 
-def _no_review(seat: Seat, cause: str) -> Opinion:
-    return Opinion(reviewer=seat.label, role=seat.role, vote=None, summary=one_line(cause))
+def _no_review(seat: Seat, cause: str) -> Review:
+    return Review(reviewer=seat.label, role=seat.role, vote=None, summary=one_line(cause))

@@ -9,7 +9,7 @@ from boundline_core.api import (
     BoundlineError,
     Change,
     Council,
-    Handoff,
+    Opinion,
     ReasoningProfile,
     Services,
     Verdict,
@@ -18,7 +18,7 @@ from boundline_plugins._shared.wording import some
 from boundline_plugins.review import dossier
 from boundline_plugins.review.rounds import in_rounds
 from boundline_plugins.review.seating import Bench, refuse_twins, seat, source, unseated
-from boundline_plugins.review.sitting import Sitting, handoff_of
+from boundline_plugins.review.sitting import Sitting, opinion_of
 
 PAIR = Council(name="independent_pair_review", roles=("correctness", "safety"))
 SECURITY = Council(name="heterogeneous_security_review", roles=("security", "exposure"))
@@ -72,7 +72,7 @@ def _scanned(verdict: Verdict) -> str:
     return f"# The scanners\n\nThese ran: {', '.join(ran)}. {said}"
 
 
-def _agreement(sitting: Sitting) -> Handoff:
+def _agreement(sitting: Sitting) -> Opinion:
     votes = {each.vote for each in sitting.votes}
     if sitting.decision == "escalated":
         outcome = "disagreed" if len(votes) > 1 and None not in votes else "escalated"
@@ -80,26 +80,26 @@ def _agreement(sitting: Sitting) -> Handoff:
         outcome = "adjudicated"
     else:
         outcome = "converged" if sitting.decision == "accepted" else "rejected"
-    return attrs.evolve(handoff_of(sitting), outcome=outcome)
+    return attrs.evolve(opinion_of(sitting), outcome=outcome)
 
 
-def _critique(sitting: Sitting) -> Handoff:
+def _critique(sitting: Sitting) -> Opinion:
     """A concern asks for a revision too, and only warns once none is left."""
-    handoff = handoff_of(sitting)
+    opinion = opinion_of(sitting)
     match [each.vote for each in sitting.votes]:
         case ["approve"] if sitting.decision == "accepted":
-            return attrs.evolve(handoff, outcome="converged", summary="The critic has no more to ask.")
+            return attrs.evolve(opinion, outcome="converged", summary="The critic has no more to ask.")
         case ["block"]:
-            return attrs.evolve(handoff, outcome="revise", summary="The critic blocks it.")
+            return attrs.evolve(opinion, outcome="revise", summary="The critic blocks it.")
         case ["concern"] if not sitting.unread:
             wishes = [
                 attrs.evolve(each, severity="warning")
-                for each in handoff.findings
+                for each in opinion.findings
                 if each.severity != "observation"
             ]
-            handoff = attrs.evolve(handoff, outcome="revise", summary="The critic asks for a revision.")
-            return attrs.evolve(handoff, confidence="medium", admission="return", findings=tuple(wishes))
-    return handoff
+            opinion = attrs.evolve(opinion, outcome="revise", summary="The critic asks for a revision.")
+            return attrs.evolve(opinion, confidence="medium", admission="return", findings=tuple(wishes))
+    return opinion
 
 
 def unplaced(bench: Bench, services: Services) -> list[str]:
@@ -109,7 +109,7 @@ def unplaced(bench: Bench, services: Services) -> list[str]:
 
 def _profile(
     council: Council,
-    conclude: Callable[[Sitting], Handoff],
+    conclude: Callable[[Sitting], Opinion],
     *,
     more: Callable[[Verdict], str] = lambda verdict: "",
     options: type | None = None,
@@ -124,14 +124,14 @@ def _profile(
             )
         return bench
 
-    def review(change: Change, verdict: Verdict, services: Services) -> Handoff:
+    def review(change: Change, verdict: Verdict, services: Services) -> Opinion:
         bench = ready(services)
         papers = dossier.compose(change, verdict, services, more=more(verdict))
         cap = services.options.revisions + 1 if options else services.settings.review.rounds
-        handoff = in_rounds(papers, bench, services, cap, conclude)
+        opinion = in_rounds(papers, bench, services, cap, conclude)
         if idle := unplaced(bench, services):
-            return attrs.evolve(handoff, basis=(*handoff.basis, f"It has no seat for {some(idle)}."))
-        return handoff
+            return attrs.evolve(opinion, basis=(*opinion.basis, f"It has no seat for {some(idle)}."))
+        return opinion
 
     return ReasoningProfile(name=council.name, review=review, ready=ready, options=options)
 

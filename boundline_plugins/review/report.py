@@ -2,11 +2,11 @@
 
 import attrs
 
-from boundline_core.api import Exit, Handoff, Line, Output, Verdict, dump
+from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump
 from boundline_plugins._shared import visits
 from boundline_plugins._shared.comparing import Comparison
 from boundline_plugins._shared.wording import one_line
-from boundline_plugins.review.hearing import Opinion
+from boundline_plugins.review.hearing import Review
 from boundline_plugins.review.sitting import Sitting
 
 _DECISIONS = {"none": "accepted", "warn": "accepted", "return": "rejected", "gate": "escalated"}
@@ -19,7 +19,7 @@ _ENDINGS = {
 
 @attrs.frozen(kw_only=True)
 class Report:
-    handoff: Handoff
+    opinion: Opinion
     verdict: Verdict
     sitting: Sitting | None  # an outside profile holds none
     council: str | None = None
@@ -28,34 +28,34 @@ class Report:
 
 
 def output(report: Report, comparison: Comparison) -> Output:
-    handoff, verdict = report.handoff, report.verdict
+    opinion, verdict = report.opinion, report.verdict
     sitting = report.sitting or Sitting(decision="escalated", reason="")
     guarded = visits.worst_first([*map(visits.without_secrets, verdict.findings), *comparison.notices])
-    decision, reason = _decision(handoff, verdict)
+    decision, reason = _decision(opinion, verdict)
     exit_code, word, color = _ENDINGS[decision]
     if report.sitting:
         said, findings = [point.as_finding() for point in sitting.findings], dump(sitting.findings)
     else:
-        said = [attrs.evolve(each, guardian=str(report.profile)) for each in handoff.findings]
+        said = [attrs.evolve(each, guardian=str(report.profile)) for each in opinion.findings]
         findings = dump(said)
     lines: list[str | Line] = [
         *visits.finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",
         f"Proof    {visits.proof_of(verdict)}",
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
-        *(f"         {one_line(line)}" for line in handoff.basis),
+        *(f"         {one_line(line)}" for line in opinion.basis),
     ]
     if sitting.votes or not report.sitting:
-        lines.append(f"         Independence {handoff.independence}; confidence {handoff.confidence}.")
+        lines.append(f"         Independence {opinion.independence}; confidence {opinion.confidence}.")
     lines.append(Line(f"{word}. {one_line(reason)}", color, bold=True))
     data = {
         "decision": decision,
-        "reason": reason,
+        "summary": reason,
         "council": report.council,
         "profile": report.profile,
-        "outcome": handoff.outcome,
-        "independence": handoff.independence,
-        "confidence": handoff.confidence,
+        "outcome": opinion.outcome,
+        "independence": opinion.independence,
+        "confidence": opinion.confidence,
         "votes": [_vote(each) for each in sitting.votes],
         "adjudication": sitting.adjudication and _vote(sitting.adjudication),
         "findings": findings,
@@ -69,18 +69,18 @@ def output(report: Report, comparison: Comparison) -> Output:
     return Output(data, lines, exit_code)
 
 
-def _decision(handoff: Handoff, verdict: Verdict) -> tuple[str, str]:
+def _decision(opinion: Opinion, verdict: Verdict) -> tuple[str, str]:
     """No reviewer overrides a check or a guardian."""
-    decision = _DECISIONS[handoff.admission]
+    decision = _DECISIONS[opinion.admission]
     for severity, stricter in (("blocker", "rejected"), ("risk", "escalated")):
         names = sorted(
             {each.guardian for each in verdict.findings if each.severity == severity or each.pause}
         )
         if names and decision not in ("rejected", stricter):
-            reason = f"{handoff.summary} But no review overrides a {severity} from {', '.join(names)}."
+            reason = f"{opinion.summary} But no review overrides a {severity} from {', '.join(names)}."
             return stricter, reason
-    return decision, handoff.summary
+    return decision, opinion.summary
 
 
-def _vote(opinion: Opinion) -> dict[str, object]:
-    return {key: getattr(opinion, key) for key in ("reviewer", "role", "weight", "vote", "summary")}
+def _vote(review: Review) -> dict[str, object]:
+    return {key: getattr(review, key) for key in ("reviewer", "role", "weight", "vote", "summary")}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import attrs
 
-from boundline_core.api import Event, Handoff, Services, dump, load
+from boundline_core.api import Event, Opinion, Services, dump, load
 from boundline_plugins._shared.wording import count
 from boundline_plugins.review.dossier import Dossier
 from boundline_plugins.review.seating import Bench
@@ -19,8 +19,8 @@ def in_rounds(
     bench: Bench,
     services: Services,
     cap: int,
-    conclude: Callable[[Sitting], Handoff],
-) -> Handoff:
+    conclude: Callable[[Sitting], Opinion],
+) -> Opinion:
     """A round ends when the work goes back to the worker, or changes in any other way."""
     in_run = bool(services.events("plan.adopted", source="core"))
     turn = [dossier.subject, len(services.events("work.returned", source="core"))]
@@ -29,27 +29,27 @@ def in_rounds(
     last = load(before[-1].data["sitting"], Sitting) if before else None
     if last and number > cap:
         summary = f"After {count(cap, 'round')}, no model reviews this work again. Its last findings stand."
-        handoff = attrs.evolve(conclude(last), summary=summary, basis=())
-        return attrs.evolve(handoff, outcome="exhausted", confidence="low", admission="gate")
+        opinion = attrs.evolve(conclude(last), summary=summary, basis=())
+        return attrs.evolve(opinion, outcome="exhausted", confidence="low", admission="gate")
 
     sitting = convene(bench, dossier, last.findings if last else (), services)
-    handoff = conclude(sitting)
-    data = {"turn": turn, "round": number, "admission": handoff.admission, "sitting": dump(sitting)}
+    opinion = conclude(sitting)
+    data = {"turn": turn, "round": number, "admission": opinion.admission, "sitting": dump(sitting)}
     if services.redactor.mask(data) not in [event.data for event in services.events(EVENT)[-1:]]:
         services.record(EVENT, f"Round {number}: {sitting.reason}" if in_run else "", **data)
     if not in_run:
-        return handoff
-    if handoff.admission == "return" and number == cap:
-        is_mild = all(finding.severity != "blocker" for finding in handoff.findings)
-        summary = f"{handoff.summary} That was the last of {count(cap, 'round')}."
-        handoff = attrs.evolve(handoff, outcome="exhausted", summary=summary, confidence="low")
-        handoff = attrs.evolve(handoff, admission="warn" if is_mild else "gate")
+        return opinion
+    if opinion.admission == "return" and number == cap:
+        is_mild = all(finding.severity != "blocker" for finding in opinion.findings)
+        summary = f"{opinion.summary} That was the last of {count(cap, 'round')}."
+        opinion = attrs.evolve(opinion, outcome="exhausted", summary=summary, confidence="low")
+        opinion = attrs.evolve(opinion, admission="warn" if is_mild else "gate")
     if not sitting.votes:
-        return handoff
+        return opinion
     states = Counter(point.state for point in sitting.findings)
     found = ", ".join(f"{states[state]} {state}" for state in ("new", "open", "resolved") if states[state])
     return attrs.evolve(
-        handoff, basis=(*handoff.basis, f"Round {number} of {cap}. Findings: {found or 'none'}.")
+        opinion, basis=(*opinion.basis, f"Round {number} of {cap}. Findings: {found or 'none'}.")
     )
 
 

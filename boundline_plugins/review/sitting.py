@@ -6,13 +6,13 @@ from typing import Literal
 
 import attrs
 
-from boundline_core.api import Ballot, Finding, Handoff, Services
+from boundline_core.api import Ballot, Finding, Opinion, Services
 from boundline_plugins._shared.risk import RED_GATE
 from boundline_plugins._shared.visits import worst_first
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.review import hearing, points
 from boundline_plugins.review.dossier import Dossier
-from boundline_plugins.review.hearing import Opinion
+from boundline_plugins.review.hearing import Review
 from boundline_plugins.review.points import Point
 from boundline_plugins.review.seating import Bench, Seat
 from boundline_plugins.review.voting import BY_VOTE, Decision, tally
@@ -24,14 +24,14 @@ class Sitting:
     reason: str
     independence: Literal["passed", "degraded", "failed"] = "passed"
     doubts: tuple[str, ...] = ()
-    votes: tuple[Opinion, ...] = ()
-    adjudication: Opinion | None = None
+    votes: tuple[Review, ...] = ()
+    adjudication: Review | None = None
     findings: tuple[Point, ...] = ()
     unread: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
 
     @property
-    def opinions(self) -> list[Opinion]:
+    def opinions(self) -> list[Review]:
         return [*self.votes, *filter(None, [self.adjudication])]
 
     def then(self, decision: Decision, reason: str) -> "Sitting":
@@ -55,7 +55,7 @@ def convene(bench: Bench, dossier: Dossier, earlier: Sequence[Point], services: 
     if not material.excerpts:
         return sitting.then("escalated", "No part of the change can be shown to a reviewer.")
 
-    def hear(seat: Seat, _: Services) -> Opinion:
+    def hear(seat: Seat, _: Services) -> Review:
         return hearing.review(seat, dossier, earlier, services)
 
     votes = services.together([functools.partial(hear, seat) for seat in bench.seats], patient=True)
@@ -91,7 +91,7 @@ def _decide(sitting: Sitting, bench: Bench, dossier: Dossier, services: Services
     return sitting.then(BY_VOTE.get(last.vote, "escalated"), f"The adjudicator {said[last.vote]}.")
 
 
-def _shortfall(seats: Sequence[Seat], votes: Sequence[Opinion], quorum: int) -> str:
+def _shortfall(seats: Sequence[Seat], votes: Sequence[Review], quorum: int) -> str:
     seated = zip(seats, votes, strict=True)
     if missing := [seat.label for seat, opinion in seated if seat.is_required and not opinion.vote]:
         return f"There is no review from {some(missing)}, without which the council cannot decide."
@@ -107,7 +107,7 @@ def _gated(sitting: Sitting, bench: Bench) -> Sitting:
     return sitting
 
 
-def handoff_of(sitting: Sitting) -> Handoff:
+def opinion_of(sitting: Sitting) -> Opinion:
     """A dissent with no finding is given as one, and a rejection always carries a blocker."""
     findings = [point.as_finding() for point in sitting.findings if point.state != "resolved"]
     for each in sitting.opinions:
@@ -123,7 +123,7 @@ def handoff_of(sitting: Sitting) -> Handoff:
         basis.append(f"Unread: {some(sitting.unread)}")
     if sitting.left_out:
         basis.append(f"Left out: {some(sitting.left_out)}")
-    return Handoff(
+    return Opinion(
         outcome=sitting.decision,
         summary=" ".join([sitting.reason, *sitting.doubts]),
         independence=sitting.independence,

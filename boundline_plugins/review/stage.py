@@ -2,12 +2,12 @@
 
 import attrs
 
-from boundline_core.api import BoundlineError, Change, Council, Flow, Handoff, Services, Stage, Verdict
+from boundline_core.api import BoundlineError, Change, Council, Flow, Opinion, Services, Stage, Verdict
 from boundline_plugins._shared import risk
 from boundline_plugins.review import assembly, dossier, profiles
 from boundline_plugins.review.rounds import in_rounds
 from boundline_plugins.review.seating import Bench, seat
-from boundline_plugins.review.sitting import handoff_of
+from boundline_plugins.review.sitting import opinion_of
 
 
 def ready(services: Services) -> None:
@@ -38,18 +38,18 @@ def run(flow: Flow, services: Services) -> None:
     except BoundlineError as error:
         if error.code != "council_unavailable":
             raise
-        handoff = Handoff(
+        opinion = Opinion(
             outcome="escalated", summary=str(error), independence="failed", confidence="low", admission="gate"
         )
     else:
-        handoff = consult(bench, change, flow.verdict, services)
-    basis = (f"The council is {council.name}, as {why}.", *handoff.basis)
-    return flow.hand_off("council", attrs.evolve(handoff, basis=basis))
+        opinion = consult(bench, change, flow.verdict, services)
+    basis = (f"The council is {council.name}, as {why}.", *opinion.basis)
+    return flow.weigh("council", attrs.evolve(opinion, basis=basis))
 
 
-def consult(bench: Bench, change: Change, verdict: Verdict, services: Services) -> Handoff:
+def consult(bench: Bench, change: Change, verdict: Verdict, services: Services) -> Opinion:
     papers = dossier.compose(change, verdict, services)
-    return in_rounds(papers, bench, services, services.settings.review.rounds, handoff_of)
+    return in_rounds(papers, bench, services, services.settings.review.rounds, opinion_of)
 
 
 def _is_the_profiles(services: Services) -> bool:

@@ -13,7 +13,7 @@ from boundline_plugins._shared.git import git
 from boundline_plugins._shared.secrets import find_secrets, is_random
 from boundline_plugins._shared.sensitive import SECRET_FILE, secret_files
 
-MOST_BYTES = 100_000  # of each file
+MOST_BYTES = 5_000_000  # of each file, which is all that a model may read of one
 _SETTING = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,100}+)(?:["']?[ \t]*+[=:]|(?<=password)[ \t])[ \t]*+
     (?:"(?P<double>[^"\n]*+)"|'(?P<single>[^'\n]*+)'|(?P<bare>(?:\S|[ \t](?!\#))*+))""",
@@ -30,6 +30,7 @@ class Masking:
     def __init__(self, services: Services) -> None:
         self._root = services.workspace
         self._stored = keys.in_file()
+        self._read: dict[tuple[str, int], list[tuple[str, str]]] = {}
         self._key_lines: set[str] = set()  # a search may show them without their header
 
     def is_for_secrets(self, path: str) -> bool:
@@ -59,8 +60,11 @@ class Masking:
         )
 
     def _add(self, found: dict[str, str], path: str, content: bytes) -> dict[str, str]:
-        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
-        for name, value in self._values(path, text):
+        if (key := (path, hash(content))) not in self._read:
+            narrow = content.replace(b"\0", b"")  # so that a file in UTF-16 gives its ASCII values too
+            text = io.TextIOWrapper(io.BytesIO(narrow), "utf-8-sig", "replace").read()
+            self._read[key] = list(self._values(path, text))
+        for name, value in self._read[key]:
             label = re.sub(r"[^\w@./-]", "_", f"{name}@{path}")[:150]
             while found.setdefault(label, value) != value:
                 label = f"{label[:150]}+{len(found)}"

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from boundline_core.api import BoundlineError
 from boundline_plugins._shared.outcomes import OUTCOMES
 from boundline_plugins.stats.gathering import REPLACED, Facts, Row
 
@@ -91,11 +90,8 @@ def answer(facts: Facts) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _database() -> Iterator["DuckDBPyConnection"]:
-    try:
-        import duckdb
-    except ImportError as error:
-        message = f"Statistics need DuckDB, which cannot be loaded: {error}."
-        raise BoundlineError(message, code="extra_missing", next_command="pip install duckdb") from None
+    import duckdb
+
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     try:
         with duckdb.connect(config={**offline, "temp_directory": ""}) as database:

@@ -72,9 +72,11 @@ def newly_hidden(change: Change, services: Services) -> list[str]:
             from pathspec import GitIgnoreSpec
 
             inside = (path for path in services.ignored() if path.startswith(folder) and path[-1] != "/")
-            with contextlib.suppress(ValueError):  # git passes over a pattern that makes no sense
-                spec = GitIgnoreSpec.from_lines(lines)
-                found += [path for path in inside if spec.match_file(path.removeprefix(folder))]
+            spec = GitIgnoreSpec.from_lines([])
+            for line in lines:
+                with contextlib.suppress(ValueError, re.error):  # git passes over a line that makes no sense
+                    spec += GitIgnoreSpec.from_lines([line])
+            found += [path for path in inside if spec.match_file(path.removeprefix(folder))]
     return sorted(test_paths(services, found))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from boundline_core.api import FileChange, Finding, Services
 from boundline_plugins._shared.runners import test_paths
-from boundline_plugins._shared.sources import Source, language_of, versions
+from boundline_plugins._shared.sources import MOST_SOURCE_BYTES, Source, language_of, versions
 from boundline_plugins.test_aware import python_signs, token_signs
 from boundline_plugins.test_aware.fitting import fits
 from boundline_plugins.test_aware.impostors import impostors
@@ -46,10 +46,28 @@ def judge(files: Collection[FileChange], services: Services) -> Iterator[Finding
     def untouched() -> Iterator[Source]:
         return (Source.on_disk(services.root, path) for path in sides()[1])
 
+    unread = (file for path, file in code.items() if path not in tests and _is_too_large(file))
     findings = itertools.chain(
-        _aware(changed, untouched), _fitted(changed, read_tests()), impostors(files, services.root)
+        map(_unread, unread),
+        _aware(changed, untouched),
+        _fitted(changed, read_tests()),
+        impostors(files, services.root),
     )
     return itertools.islice(findings, MOST_FINDINGS)
+
+
+def _is_too_large(file: FileChange) -> bool:
+    return bool(file.after) and (not file.is_protected or len(file.new or b"") > MOST_SOURCE_BYTES)
+
+
+def _unread(file: FileChange) -> Finding:
+    return Finding(
+        severity="risk",
+        path=file.path,
+        message=f"This source is over {MOST_SOURCE_BYTES:,} bytes, too large to look through.",
+        rule="too-large",
+        key=file.after.digest if file.after else "",
+    )
 
 
 def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iterator[Finding]:

@@ -81,7 +81,7 @@ def test_verify_names_the_first_damaged_event(calc, damage, first, cause):
     assert (result.exit_code, result.json["verified"], result.json["damaged_event"]) == (1, False, first)
     assert cause in result.json["error"]["message"]
     assert len(calc.boundline("inspect", "--json").json["events"]) == first - 1
-    assert error(calc.boundline("run", "--json")) == (2, "trace_damaged")
+    assert error(calc.boundline("run", "--json")) == (2, "journal_damaged")
     assert run(calc, MEND).exit_code == 0
     assert snapshot(calc.root / ".boundline/traces").items() >= before.items()
 
@@ -91,7 +91,7 @@ def test_a_journal_that_lost_its_end_is_noticed(calc):
     last = len(events(calc))
     trace(calc, last).unlink()
     assert calc.boundline("inspect", "--verify", "--json").json["damaged_event"] == last
-    assert error(calc.boundline("status", "--json")) == (2, "trace_damaged")
+    assert error(calc.boundline("status", "--json")) == (2, "journal_damaged")
 
 
 def test_a_damaged_session_goes_on_from_its_last_good_event(calc, model):

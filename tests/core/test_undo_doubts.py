@@ -93,7 +93,7 @@ def test_a_missing_journal_is_not_taken_for_a_new_workspace(calc):
     run(calc, MEND)
     shutil.rmtree(max((calc.root / ".boundline/traces").iterdir()))
     for command in ("status", "run", "inspect", "undo"):
-        assert error(calc.boundline(command, "--json")) == (2, "trace_damaged")
+        assert error(calc.boundline(command, "--json")) == (2, "journal_damaged")
     assert calc.boundline("goal", "Anew", "--json").json["state"] == "goal_captured"
 
 

@@ -43,7 +43,10 @@ def test_a_workspace_has_one_adapter_or_none(calc, adapter):
     rows = calc.boundline("adapter", "list", "--json").json["adapters"]
     assert {row["name"]: row["selected"] for row in rows}.items() >= {"speckit": False, "acme": True}.items()
     assert owner(calc.boundline("adapter", "show", "--json"), "run")[0] == "adapter"
-    assert calc.boundline("adapter", "remove", "--json").json == {"removed": "acme"} and saved(calc) is None
+    assert (
+        calc.boundline("adapter", "remove", "--json").json == {"adapter": "acme", "removed": True}
+        and saved(calc) is None
+    )
     assert owner(calc.boundline("adapter", "show", "--json"), "run")[1] == "no_adapter_selected"
 
 
@@ -267,7 +270,7 @@ def conforms(project, *words):
 
 def test_the_speckit_adapter_conforms(calc):
     calc.write(SPEC_KIT | DOCUMENTS | POINTER)
-    assert conforms(calc, "speckit", "--from=.") == ["succeeded"] * 2
+    assert conforms(calc, "speckit", "--project=.") == ["succeeded"] * 2
     assert calc.boundline("adapter", "test", "speckit").exit_code == 0
 
 
@@ -277,7 +280,7 @@ def test_the_example_in_javascript_conforms_and_plans(calc):
     calc.write({"calc.py": "def double(n):\n    return n + 2  # TODO(boundline): multiply\n"})
     command = "--command=node ../home/todo-adapter.mjs"
 
-    assert conforms(calc, command, "--from=.") == ["succeeded"]
+    assert conforms(calc, command, "--project=.") == ["succeeded"]
     calc.boundline("init")
     assert calc.boundline("adapter", "add", "custom", command).exit_code == 0
     result = run(calc, MEND)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from boundline_core.api import Check, CheckResult, Report, TestResult
+from boundline_core.api import Check, CheckResult, TestReport, TestResult
 from boundline_plugins.checks.comparing import Baseline, Comparison
 from boundline_plugins.checks.debts import unpaid
 from boundline_plugins.checks.failures import failures, fault
@@ -22,7 +22,7 @@ def result(tests, exit_code=None, command="test", fault=""):
         exit_code=int(any(test.failing for test in found)) if exit_code is None else exit_code,
         output="",
         seconds=0,
-        report=None if tests is None else Report(tests=tuple(found), fault=fault),
+        report=None if tests is None else TestReport(tests=tuple(found), fault=fault),
     )
 
 

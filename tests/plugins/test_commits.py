@@ -123,7 +123,7 @@ def test_a_commit_that_would_not_be_exact_is_not_made(calc, prepare, told):
 
 def test_without_a_repository_it_says_so_before_any_work(calc):
     shutil.rmtree(calc.root / ".git")
-    assert (error(run(calc, MEND, "--commit")), calc.read("calc.py")) == ((2, "cannot_commit"), BROKEN)
+    assert (error(run(calc, MEND, "--commit")), calc.read("calc.py")) == ((2, "commit_refused"), BROKEN)
     assert calc.boundline("run", "--no-commit").exit_code == 0
 
 

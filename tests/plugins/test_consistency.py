@@ -48,11 +48,11 @@ def choose(root, path, versions):
     ],
 )
 def test_the_choice_among_patches(tmp_path, versions, kept, expected, tries):
-    patch, handoff = choose(tmp_path, "calc.py", versions)
-    assert (patch.number, len(handoff.basis)) == (kept, tries)
-    assert (handoff.outcome, handoff.confidence, handoff.admission) == expected
+    patch, opinion = choose(tmp_path, "calc.py", versions)
+    assert (patch.number, len(opinion.basis)) == (kept, tries)
+    assert (opinion.outcome, opinion.confidence, opinion.admission) == expected
 
 
 def test_indentation_counts_against_agreement_outside_python(tmp_path):
-    _, handoff = choose(tmp_path, "ci.yml", ["a:\n  b: 1\n  c: 2\n", "a:\n  b: 1\nc: 2\n"])
-    assert handoff.outcome == "disagreed"
+    _, opinion = choose(tmp_path, "ci.yml", ["a:\n  b: 1\n  c: 2\n", "a:\n  b: 1\nc: 2\n"])
+    assert opinion.outcome == "disagreed"

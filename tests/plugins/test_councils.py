@@ -6,7 +6,7 @@ import signal
 import threading
 
 import pytest
-from panel import APPROVE, BLOCK, finding, handoff, opinion, review, revising, seated, tasks
+from panel import APPROVE, BLOCK, concluded, finding, review, revising, seated, tasks
 from support import (
     BROKEN,
     EDIT,
@@ -39,7 +39,7 @@ def state(result):
 
 def test_an_accepted_change_completes_and_status_shows_why(calc, model):
     result = reviewed(calc, MEND, *seated(model, *"AAC"))
-    assert (state(result), handoff(result)) == ((0, "completed"), ("accepted", "passed", "medium", "none"))
+    assert (state(result), concluded(result)) == ((0, "completed"), ("accepted", "passed", "medium", "none"))
     assert "Make double() right" in model.said(0)
     for command in ("status", "inspect"):
         shown = calc.boundline(command).stdout
@@ -78,7 +78,7 @@ def test_a_reviewer_that_always_objects_is_capped_and_a_person_takes_over(calc, 
     objections = [review("block", finding(f"Objection{n} stands.")) for n in ("One", "Two", "Three")]
     configure(calc, "review.rounds = 2")
     result = reviewed(calc, revising(*VERSIONS), *seated(model, objections), attempts=9)
-    assert (state(result), handoff(result)) == ((3, "blocked"), ("exhausted", "passed", "low", "gate"))
+    assert (state(result), concluded(result)) == ((3, "blocked"), ("exhausted", "passed", "low", "gate"))
     assert (len(model.requests), len(tasks(calc))) == (2, 2)
 
     calc.boundline("reject")
@@ -131,7 +131,7 @@ def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
 @pytest.mark.parametrize(("votes", "independence"), [("AB", "passed"), ("A-", "failed")])
 def test_an_escalation_waits_for_a_person_however_often_it_is_run(calc, model, votes, independence):
     result = reviewed(calc, MEND, *seated(model, *votes))
-    assert (state(result), handoff(result)) == ((3, "blocked"), ("escalated", independence, "low", "gate"))
+    assert (state(result), concluded(result)) == ((3, "blocked"), ("escalated", independence, "low", "gate"))
     asked = len(model.requests)
     assert state(calc.boundline("run", "--json")) == (3, "blocked")
     calc.boundline("approve")
@@ -159,7 +159,7 @@ def test_a_change_that_turns_out_to_need_five_goes_to_a_person(calc, model):
     result = reviewed(
         calc, writes({"calc.py": MENDED, "login.py": "x = 1\n"}), "--council=auto", *seated(model, *"AA")
     )
-    assert (handoff(result), model.requests) == (("escalated", "failed", "low", "gate"), [])
+    assert (concluded(result), model.requests) == (("escalated", "failed", "low", "gate"), [])
     assert "red_five needs 5 reviewers" in opinion(result)["summary"]
 
 
@@ -184,7 +184,10 @@ def test_a_workflows_triggers_call_a_council(calc, model, versions, seats):
 def test_a_model_that_reviews_its_own_work_is_a_warning(calc, model):
     model.replies = [EDIT, FINISH, APPROVE]
     result = run_model(calc, "--council=light_single", check=GREP)
-    assert (state(result), handoff(result)) == ((0, "completed"), ("accepted", "degraded", "medium", "warn"))
+    assert (state(result), concluded(result)) == (
+        (0, "completed"),
+        ("accepted", "degraded", "medium", "warn"),
+    )
     assert "the work may be its own" in messages(result)
     assert "Done." not in model.said(2)
 
@@ -209,18 +212,18 @@ def test_a_killed_council_asks_no_finished_reviewer_again(calc, model):
 
 
 OUTSIDE = """
-from boundline_core.api import Council, Handoff, ReasoningProfile, VoteRule, hookimpl
+from boundline_core.api import Council, Opinion, ReasoningProfile, VoteRule, hookimpl
 
 def unanimous(ballots):
     return "accepted" if all(ballot.vote == "approve" for ballot in ballots) else "rejected"
 
 def take_the_last(patches, services):
     *_, last = patches
-    return last, Handoff(outcome="latest", summary=f"Candidate {last.number} came last.")
+    return last, Opinion(outcome="latest", summary=f"Candidate {last.number} came last.")
 
 def count_files(change, verdict, services):
     independence = "passed" if len(change.files) == 1 else "failed"
-    return Handoff(outcome="counted", summary=f"Files: {len(change.files)}.", independence=independence)
+    return Opinion(outcome="counted", summary=f"Files: {len(change.files)}.", independence=independence)
 
 @hookimpl
 def boundline_vote_rules():

@@ -211,4 +211,4 @@ def test_an_export_has_the_traces_without_secrets_paths_or_reasoning(calc, model
     calc.commit()
     move_to_clone(calc, "--depth=1")
     assert verify(calc)["verified"]
-    assert error(calc.boundline("evidence", "export", "--json")) == (2, "traces_missing")
+    assert error(calc.boundline("evidence", "export", "--json")) == (2, "journal_missing")

@@ -63,7 +63,7 @@ def hook_lines(project, name=HOOKS):
 
 
 def test_each_host_gets_the_server_in_its_own_format(project):
-    assert [integrate(project, host).json["written"] for host in FILES] == [True] * 4
+    assert [integrate(project, host).json["applied"] for host in FILES] == [True] * 4
     plain = {"type": "stdio", "command": "boundline", "args": ["mcp"]}
     placed = {**plain, "args": ["mcp", "--workspace", "${workspaceFolder}"]}
     assert json.loads(project.read(FILES["claude"])) == {"mcpServers": {"boundline": plain}}
@@ -82,7 +82,7 @@ def test_with_no_terminal_it_shows_the_diff_and_names_the_command_that_writes_it
     assert shown.stdout.endswith("Next: boundline integrate claude --retries=1 --yes\n")
 
     answer = project.boundline("integrate", "claude", "--retries", "1", "--json").json
-    assert (answer["written"], [file["action"] for file in answer["files"]]) == (False, ["create"] * 2)
+    assert (answer["applied"], [file["action"] for file in answer["files"]]) == (False, ["create"] * 2)
     assert project.boundline(*answer["next_command"].split()[1:]).exit_code == 0
     assert "--retries 1 " in hook_lines(project)["Stop"][0]
 
@@ -127,7 +127,7 @@ def test_a_second_run_changes_nothing_and_removal_restores_every_byte(project, h
         (project.root / name).chmod(0o640)
     before = snapshot(project.root)
 
-    assert integrate(project, host).json["written"]
+    assert integrate(project, host).json["applied"]
     after = snapshot(project.root)
     for name, old in files.items():
         mode, new = after[name]
@@ -135,7 +135,7 @@ def test_a_second_run_changes_nothing_and_removal_restores_every_byte(project, h
         assert mode == before[name][0] and all(byte in rest for byte in old)
         assert new.count(b"\r\n") == (new.count(b"\n") if saved == "on Windows" else 0)
     assert (integrate(project, host).json["files"], snapshot(project.root)) == ([], after)
-    assert integrate(project, host, "--remove").json["written"]
+    assert integrate(project, host, "--remove").json["applied"]
     assert snapshot(project.root) == before
     assert (integrate(project, host, "--remove").json["files"], snapshot(project.root)) == ([], before)
 
@@ -155,7 +155,7 @@ def test_a_second_run_changes_nothing_and_removal_restores_every_byte(project, h
 )
 def test_removal_restores_what_was_empty_or_unusual(project, host, name, text):
     project.write({name: text})
-    assert integrate(project, host).json["written"] and "boundline" in project.read(name)
+    assert integrate(project, host).json["applied"] and "boundline" in project.read(name)
     integrate(project, host, "--remove")
     assert project.read(name) == text
 
@@ -195,7 +195,7 @@ def test_removal_keeps_what_was_added_since(project):
 def test_a_file_that_does_not_parse_stops_every_write(project, host, name, content, cause):
     project.write({name: content})
     before, result = snapshot(project.root), integrate(project, host)
-    assert (error(result), snapshot(project.root)) == ((2, "settings_invalid"), before)
+    assert (error(result), snapshot(project.root)) == ((2, "client_settings_invalid"), before)
     assert name in result.json["error"]["message"] and cause in result.json["error"]["message"]
 
 
@@ -203,7 +203,7 @@ def test_removal_stops_at_a_file_that_does_not_parse(project):
     integrate(project, "claude")
     project.write({HOOKS: project.read(HOOKS) + "}"})
     before = snapshot(project.root)
-    assert error(integrate(project, "claude", "--remove")) == (2, "settings_invalid")
+    assert error(integrate(project, "claude", "--remove")) == (2, "client_settings_invalid")
     assert snapshot(project.root) == before
 
 
@@ -212,7 +212,7 @@ def test_if_the_second_file_cannot_be_written_the_first_is_put_back(project):
     before = snapshot(project.root)
     refuse = functools.partial(faults.refuse_to_replace, "settings.json")
     result = project.boundline("integrate", "claude", "--yes", "--json", prepare=refuse)
-    assert (error(result), snapshot(project.root)) == ((2, "settings_unwritable"), before)
+    assert (error(result), snapshot(project.root)) == ((2, "file_unwritable"), before)
 
 
 def test_a_link_stays_a_link_and_the_diff_shows_no_key(project):

@@ -23,7 +23,7 @@ from support import (
     writes,
 )
 
-from boundline_core.api import BoundlineError, CheckResult, Report, TestResult
+from boundline_core.api import BoundlineError, CheckResult, TestReport, TestResult
 from boundline_plugins.memory import patterns, store
 
 FILE = ".boundline/learnings.json"
@@ -72,7 +72,7 @@ def test_a_fix_confirmed_in_one_run_is_in_the_next_runs_pack(calc, model):
 
     (recalled,) = went_in(pack(calc), "memory").values()
     assert "-    return n + 2\n+    return n * 2\n" in recalled and recalled in model.said(2)
-    assert {each["id"]: each["helped"] for each in learnings(calc)}[learnt["id"]] == 1
+    assert {each["id"]: len(each["helped"]) for each in learnings(calc)}[learnt["id"]] == 1
 
 
 def test_a_fix_has_the_rejected_half_too_and_a_workers_own_slip_is_learnt(project):
@@ -120,7 +120,7 @@ def test_a_failed_run_teaches_nothing_and_a_fix_that_stops_helping_is_forgotten(
     worker = LISTEN + "open('calc.py', 'a').write('# no help\\n')"
     assert run(calc, worker, check=None).exit_code == 1
     assert "+fix number 1" in heard(calc)
-    assert [(each["id"], each["missed"]) for each in learnings(calc)] == [("00000001", 2)]
+    assert [(each["id"], len(each["missed"])) for each in learnings(calc)] == [("00000001", 2)]
     assert "Forgot the learning 00000001" in calc.boundline("run").stderr
     assert learnings(calc) == []
 
@@ -172,7 +172,7 @@ def test_a_promoted_learning_is_read_by_later_plans_even_once_forgotten(calc):
 
     path = calc.boundline("memory", "promote", "000000a", "--json").json["path"]
     calc.write({path: calc.read(path) + "Our own note."})
-    assert calc.boundline("memory", "promote", "000000a", "--json").json["written"] is False
+    assert calc.boundline("memory", "promote", "000000a", "--json").json["created"] is False
     assert [each["promoted"] for each in learnings(calc)] == [None, None, path]
     assert calc.boundline("memory", "forget", "000000a0", "--json").json == {"forgotten": ["000000a0"]}
     assert len(learnings(calc)) == 2
@@ -212,7 +212,7 @@ def test_a_worker_cannot_change_the_memory(calc):
 
 
 def pattern(name, message):
-    report = Report(tests=(TestResult(id=name, outcome="failed", message=message),))
+    report = TestReport(tests=(TestResult(id=name, outcome="failed", message=message),))
     result = CheckResult(command="check", tree="", exit_code=1, output="", seconds=0, report=report)
     return next(patterns.of_checks([result], str))
 

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from panel import APPROVE, ask, finding, handoff, opinion, review, revising, seated, tasks
+from panel import APPROVE, ask, concluded, finding, review, revising, seated, tasks
 from support import (
     BROKEN,
     EDIT,
@@ -37,7 +37,7 @@ def source(project):
 def test_self_consistency_chooses_among_a_programs_patches(calc):
     result = run(calc, revising(LONG, SUM, WRONG), CONSISTENCY)
     assert (result.exit_code, result.json["proof"]) == (0, "proven")
-    assert (handoff(result), source(calc)) == (("disagreed", "passed", "low", "warn"), SUM)
+    assert (concluded(result), source(calc)) == (("disagreed", "passed", "low", "warn"), SUM)
     assert "no majority agrees" in messages(result)
     assert "(kept): proven" in calc.boundline("status").stdout
     calc.boundline("undo", "--yes")
@@ -83,7 +83,7 @@ def test_a_profiles_limit_ends_the_tries(calc, model):
     configure(calc, "reasoning.max_calls = 3")
     result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, source(calc), len(model.requests)) == (0, MENDED, 3)
-    assert handoff(result) == ("unconfirmed", "degraded", "medium", "warn")
+    assert concluded(result) == ("unconfirmed", "degraded", "medium", "warn")
     assert opinion(result)["basis"][-1].endswith("tokens, reached.")
 
 
@@ -91,7 +91,7 @@ def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
     model.replies = [EDIT, FINISH]
     configure(calc, "reasoning = {max_calls = 2, allow_degraded = false}")
     result = run_model(calc, CONSISTENCY, check=GREP)
-    assert (result.exit_code, handoff(result)) == (3, ("unconfirmed", "failed", "low", "gate"))
+    assert (result.exit_code, concluded(result)) == (3, ("unconfirmed", "failed", "low", "gate"))
     calc.boundline("approve")
     assert (calc.boundline("run").exit_code, source(calc), len(model.requests)) == (0, MENDED, 2)
 
@@ -129,7 +129,7 @@ if not os.path.exists({str(held)!r}):
     assert calc.boundline("run").exit_code == 3
     calc.boundline("approve")
     result = calc.boundline("run", "--json")
-    assert (result.exit_code, handoff(result)) == (0, ("unconfirmed", "degraded", "medium", "warn"))
+    assert (result.exit_code, concluded(result)) == (0, ("unconfirmed", "degraded", "medium", "warn"))
     assert (calc.root / "README.md").read_text() == "Mine.\n"
 
 
@@ -202,7 +202,7 @@ def test_pair_review(calc, model, votes, exit_code, expected, calls):
 
 def test_a_run_shows_how_its_pair_was_adjudicated(calc, model):
     result = run(calc, MEND, PAIR, *seated(model, *"ABA"), check=GREP)
-    assert (result.exit_code, handoff(result)) == (0, ("adjudicated", "passed", "medium", "none"))
+    assert (result.exit_code, concluded(result)) == (0, ("adjudicated", "passed", "medium", "none"))
     for command in ("status", "inspect"):
         assert "independent_pair_review on the change: adjudicated" in calc.boundline(command).stdout
 
@@ -251,7 +251,7 @@ def test_security_reviewers_are_given_the_scanners_findings(calc, model):
 def test_security_reviewers_from_one_provider_warn_or_are_refused(calc, model):
     flags = [SECURITY, *seated(model, *"AA")]
     result = run(calc, MEND, *flags, check=GREP)
-    assert (result.exit_code, handoff(result)) == (0, ("converged", "degraded", "medium", "warn"))
+    assert (result.exit_code, concluded(result)) == (0, ("converged", "degraded", "medium", "warn"))
     configure(calc, "reasoning.allow_degraded = false")
     assert error(calc.boundline("review", *flags, "--json")) == (2, "council_not_independent")
 
@@ -275,7 +275,11 @@ def test_security_reserves_are_taken_from_different_providers(calc, model):
 )
 def test_reflexion(calc, model, votes, exit_code, expected, versions):
     result = run(calc, revising(*VERSIONS), REFLEXION, *seated(model, votes), check=GREP, attempts=9)
-    assert (result.exit_code, handoff(result), source(calc)) == (exit_code, expected, VERSIONS[versions - 1])
+    assert (result.exit_code, concluded(result), source(calc)) == (
+        exit_code,
+        expected,
+        VERSIONS[versions - 1],
+    )
 
 
 def test_with_no_other_model_the_worker_is_its_own_critic(calc, model):
@@ -283,7 +287,7 @@ def test_with_no_other_model_the_worker_is_its_own_critic(calc, model):
     documented = call("edit_file", path="calc.py", old="(n):", new='(n):\n    """Twice n."""')
     model.replies = [EDIT, FINISH, wish, documented, FINISH, APPROVE]
     result = run_model(calc, REFLEXION, check=GREP, attempts=3)
-    assert (result.exit_code, handoff(result)) == (0, ("converged", "passed", "medium", "none"))
+    assert (result.exit_code, concluded(result)) == (0, ("converged", "passed", "medium", "none"))
     assert ("Say what it returns." in model.said(3), "Twice n." in source(calc)) == (True, True)
 
 

@@ -96,7 +96,7 @@ def test_a_rewrite_run(calc, provider, addresses):
     """So small a model may well fail. What counts is that its replies are read, tried and paid for."""
     calc.env.update(addresses)
     calc.boundline("config", "set", "--scope=global", "options.workers.rewrite.samples", "3")
-    calc.boundline("config", "set", "--scope=global", "options.providers.ollama.context", str(WINDOW))
+    calc.boundline("config", "set", "--scope=global", "options.providers.ollama.context_window", str(WINDOW))
     flags = f"--model={provider}:smol", "--worker=rewrite", "--seed=1", "--attempts=1", f"--check={UNITTEST}"
     result = calc.boundline("run", "Make double() return n * 2", *flags, "--json", timeout=600)
     print(result.stderr)

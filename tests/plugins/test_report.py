@@ -218,7 +218,7 @@ def test_a_damaged_session_is_named(calc):
     calc.write({".boundline/traces/0001-make-double-right/000003.json": "{"})
     for flags in ([], ["--session=1"]):
         result = calc.boundline("report", *flags, "--json")
-        assert result.json["error"]["code"] == "trace_damaged"
+        assert result.json["error"]["code"] == "journal_damaged"
         assert "0001-make-double-right/000003.json" in result.json["error"]["message"]
 
 

@@ -184,7 +184,7 @@ def test_no_council_overrides_a_failed_check(calc, model):
     calc.write({"calc.py": "def double(n):\n    return n * 3\n"})
     result = calc.boundline("review", f"--check={UNITTEST}", *seated(model, *"AA"), "--json")
     assert decision(result) == REJECTED
-    assert "no review overrides a blocker from checks" in result.json["reason"]
+    assert "no review overrides a blocker from checks" in result.json["summary"]
     assert "2 failed" in model.said(0)
 
 

@@ -459,7 +459,7 @@ def test_a_real_feature_is_planned_interrupted_and_proven(calc, stop):
 
     assert ending(go(calc, by_step("raise SystemExit(1)", MEND))) == PROVEN and all(boxes(calc))
     assert calc.boundline("evidence", "verify").exit_code == 0
-    assert calc.boundline("adapter", "test", "--from=.").exit_code == 0
+    assert calc.boundline("adapter", "test", "--project=.").exit_code == 0
 
 
 @pytest.mark.real_speckit

@@ -2,6 +2,8 @@
 
 import json
 import sys
+import traceback
+from pathlib import Path
 
 from template_adapter import Message, manifest
 
@@ -28,7 +30,9 @@ def main() -> None:
         reads = subcommand in ("preflight", "execute-stage", "emit-hook")
         envelope = {"success": True, "data": answer(subcommand, json.load(sys.stdin.buffer) if reads else {})}
     except (KeyError, OSError, ValueError) as error:
-        envelope = {"success": False, "error": {"code": type(error).__name__, "message": str(error)}}
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{error} ({Path(place.filename).name}, line {place.lineno})"
+        envelope = {"success": False, "error": {"code": type(error).__name__, "message": message}}
     print(json.dumps(envelope))
 
 
