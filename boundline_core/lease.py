@@ -1,4 +1,4 @@
-"""An adapter's side of the lease: asking the waiting host to use its worker and its guardians."""
+"""An adapter's side of the lease: asking Boundline, which waits, to use its worker and its guardians."""
 
 import json
 import os
@@ -14,13 +14,13 @@ VARIABLE = "BOUNDLINE_LEASE"  # the number of an inherited socket, which carries
 class Lease:
     """It lasts for one `execute-stage`, of a stage that is among the adapter's `leased_stages`.
 
-    The host does what is asked under the session's rules and budget, and with its own credentials. A refusal
+    Boundline does what is asked under the session's rules and budget, and with its own credentials. A refusal
     raises `EffectError`. If the run has to stop, the adapter is ended instead, and started again on resume.
     """
 
     def __init__(self) -> None:
         if VARIABLE not in os.environ:
-            raise EffectError("The host has given this call no lease.", code="no_lease")
+            raise EffectError("Boundline has given this call no lease.", code="no_lease")
         with socket.socket(fileno=os.dup(int(os.environ[VARIABLE]))) as line:
             self._line = line.makefile("rw", encoding="utf-8")
 

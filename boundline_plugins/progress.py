@@ -5,6 +5,8 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
+import attrs
+
 from boundline_core.api import Event, Line, echo, hookimpl, printable
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ class Display:
         self._spinner: Live | None = None
         self._in_trial = False
         self._told: list[str] = []  # the warnings about the last pack, which the next need not repeat
+        self._warned: set[str] = set()  # at the end of an earlier attempt
         atexit.register(self._stop_spinner)
 
     def show(self, event: Event) -> None:
@@ -38,8 +41,15 @@ class Display:
             warnings = event.data.get("warnings", [])
             echo(*(Line(f"  {each}", "yellow") for each in warnings if each not in self._told))
             self._told = warnings
+        if event.kind == "attempt.finished" and event.source == "core":
+            event = self._without_old_warnings(event)
         if event.kind == "trial.started" or not self._in_trial:
             echo(*_lines(event))
+
+    def _without_old_warnings(self, event: Event) -> Event:
+        findings = [each for each in event.data["findings"] if each["message"] not in self._warned]
+        self._warned.update(each["message"] for each in findings if each["severity"] == "warning")
+        return attrs.evolve(event, data={**event.data, "findings": findings})
 
     def _spin(self, text: str) -> None:
         from rich.console import Console
@@ -97,7 +107,7 @@ def _lines(event: Event) -> list[Line]:
         objections = [
             each for each in data["findings"] if each["severity"] != "warning"
         ]  # the ending has those
-        findings = [Line(f"    {finding['message']}") for finding in objections[:_MOST_FINDINGS]]
+        findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
         return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]
     if kind == "effect.started" and data["effect"] == "run" and not data.keys() & {"turn", "task"}:
         return [Line(indented)]

@@ -1,13 +1,13 @@
 """Input that is just past a stated limit is refused by name, or handled as the manual says."""
 
 import pytest
-from boundline_core.copying import copy_ignored
 from canon import PACKET, response
 from support import GREP, MEND, answers, call, run, writes
 
 from boundline_core import config
 from boundline_core.api import BoundlineError
 from boundline_core.layout import Layout
+from boundline_core.sessionless.copying import copy_ignored
 from boundline_core.storage import read_authored
 from boundline_plugins._shared.outset import Unreadable
 from boundline_plugins.bridge.wire import Failure, checked

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from boundline_core.listing import GitListing, PlainListing
 from packs import left_out, pack, plan, went_in
 
 from boundline_core import config, convert
 from boundline_core.api import BoundlineError, Plan
+from boundline_core.files.listing import GitListing, PlainListing
 from boundline_core.layout import Layout, personal_config
 from boundline_plugins import replay
 from boundline_plugins._shared.rulebook import read_rules

@@ -54,7 +54,7 @@ def _lines(status: Status) -> Iterator[str | Line]:
     yield from (f"Refused  {question}" for question in status.refused)
     for source, note in status.notes.items():
         if not source.startswith("services."):  # what they say is a moment's news
-            yield f"Note     {source.partition('.')[2]}: {note}"
+            yield f"Note     {source}: {note}"
     for plugin, cause in status.skipped_plugins.items():
         yield Line(f"Without  {plugin}. {cause}", "yellow")
     if status.can_resume:

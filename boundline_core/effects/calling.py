@@ -1,7 +1,7 @@
 """Calling a program that answers with data, such as an adapter.
 
-With a lease, it takes turns with the host. Each of its turns lies between two checkpoints, and while it
-waits for a reply no effect of its own is under way, so the host's effects are like any others.
+With a lease, it takes turns with Boundline. Each of its turns lies between two checkpoints, and while it
+waits for a reply no effect of its own is under way, so Boundline's own are like any others.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ def call(
         launch, turn = running.prepare(runtime, job, tag), 1
         with Program(job.timeout, leased=bool(serve)) as program:
             while (request := take_turn(program, launch, turn)) is not None and serve:
-                effect.summary += running.told("waits for the host", effect)
+                effect.summary += running.told("waits for Boundline", effect)
                 effect.record("paused", **effect.facts)
                 until_recorded.close()
                 effect.summary, effect.facts, turn = title, {}, turn + 1

@@ -159,7 +159,8 @@ def misnamed(plugins: Plugins, rules: Rules, root: Path) -> Iterator[BoundlineEr
     labels = [f"{plugin.kind}.{plugin.name}" for plugin in plugins.installed]
     for label in (label for label in settings.disable if label not in labels):
         namesakes = [each for each in labels if each.endswith(f".{label.rpartition('.')[2]}")]
-        hint = did_you_mean(label, namesakes or [each for each in labels if each[:4] == label[:4]])
+        alike = [each for each in labels if each.partition(".")[0] == label.partition(".")[0]]
+        hint = f" Did you mean {namesakes[0]!r}?" if namesakes else did_you_mean(label, alike)
         message = f"`disable` takes KIND.NAME, and no installed plugin is {label!r}.{hint}"
         yield BoundlineError(message, code="plugin_unknown", next_command="boundline plugins")
 

@@ -85,7 +85,7 @@ class Trials:
         answer = connection.preflight(sent)
         self._values = answer["normalized_config_values"]
         if answer["status"] == "blocked":
-            fix = "To try its stages as a host would, give it what it needs with --set or --from."
+            fix = "To try its stages as a run would, give it what it needs with --set or --project."
             self._advise(f"Here, {refusal_in(answer)}.", fix)
         fix = "Answer `blocked`, with `missing_fields`."
         with self._advising("Without its values", fix):

@@ -92,7 +92,7 @@ def _lines(guardians: Sequence[Row], rules: Sequence[Row], waivers: Sequence[Row
     if rules:
         yield Line("Rules", bold=True)
     for row in rules:
-        yield f"  {row['name']:<{width}}  {row['severity']:<8}  {', '.join(row['demands'])} ({row['file']})"
+        yield f"  {row['name']:<{width}}  {row['severity']:<8}  {', '.join(row['demands'])} ({row['path']})"
     if waivers:
         yield Line("Waivers", bold=True)
     for row in waivers:

@@ -105,7 +105,7 @@ def _refusing(file: Path, wanted: str = "") -> Iterator[None]:
         by_hand = f" Mend it, or merge this into it by hand:\n{wanted}" if wanted else ""
         raise BoundlineError(
             f"Cannot edit {file}: {_cause(error)}. No file was changed.{by_hand}",
-            code="client_settings_invalid",
+            code="host_settings_invalid",
             next_command=f"${{EDITOR:-vi}} {shlex.quote(str(file))}",
         ) from None
 

@@ -14,7 +14,7 @@ from boundline_plugins.integrate.planning import Edit, read
 def apply(edits: Sequence[Edit], again: str) -> None:
     if stale := [edit.name for edit in edits if read(edit.file) != edit.before]:
         message = f"{stale[0]} was edited after its diff was shown. No file was changed."
-        raise BoundlineError(message, code="client_settings_changed", next_command=again)
+        raise BoundlineError(message, code="host_settings_changed", next_command=again)
     with contextlib.ExitStack() as undoing:
         for edit in edits:
             if not edit.file.parent.exists():

@@ -64,7 +64,7 @@ def advice(status: Answer) -> str:
 
 
 def verdict(checked: Answer) -> Answer:
-    view = _some_of(checked, ("passed", "proof", "base", "evidence")) | _findings(checked)
+    view = _some_of(checked, ("passed", "proof", "proven_by", "base")) | _findings(checked)
     if checked["passed"] and checked["proof"] == "unverified":
         view["note"] = "No check has tested a change, so this does not show that anything works."
     return view

@@ -159,7 +159,7 @@ def test_the_rust_programs_state_is_left_alone(project, files):
 def test_a_run_that_cannot_start_leaves_the_last_one_undoable(calc):
     run(calc, MEND)
     assert refusal(calc.boundline("run", "Again", "--json"))["code"] == "model_missing"
-    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["calc.py"]
+    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["calc.py"]
 
 
 @pytest.mark.parametrize(

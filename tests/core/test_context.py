@@ -119,8 +119,8 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
     assert run(calc, worker, check=None, attempts=2).exit_code == 1
 
     packs = calc.boundline("inspect", "--context", "--json").json["packs"]
-    assert [each["for"] for each in packs] == ["the plan", "step 1, attempt 1", "step 1, attempt 2"]
-    assert pack(calc, packs[1]["event"] + 1)["attempt"] == 1
+    assert [each["purpose"] for each in packs] == ["the plan", "step 1, attempt 1", "step 1, attempt 2"]
+    assert pack(calc, packs[1]["seq"] + 1)["attempt"] == 1
     assert error(calc.boundline("inspect", "--context", "1", "--json")) == (2, "event_unknown")
     assert "The worker said: I tried a comment." in heard(calc, attempt=2)
     assert "+# a wrong turn" in went_in(pack(calc), "changes")["The change so far"]
@@ -128,7 +128,7 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
     plan(calc, "Make double() right at last")
     (told,) = went_in(pack(calc), "traces").values()
     assert "Ended as failed" in told and "Changed: calc.py" in told and GREP in told
-    assert pack(calc, "--session=1")["event"] == packs[2]["event"]
+    assert pack(calc, "--session=1")["event"] == packs[2]["seq"]
     plan(calc, "Translate the manual")
     assert sorted(left_out(pack(calc), "traces").values()) == [
         "it tried nothing",

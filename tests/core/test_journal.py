@@ -110,7 +110,7 @@ def test_a_damaged_session_goes_on_from_its_last_good_event(calc, model):
     ]
     assert (calc.read("calc.py"), (calc.root / "notes").exists()) == (BROKEN, False)
     assert [
-        bool(each["damage"]) for each in calc.boundline("session", "list", "--json").json["sessions"]
+        bool(each["problem"]) for each in calc.boundline("session", "list", "--json").json["sessions"]
     ] == [True, False]
 
 

@@ -171,7 +171,7 @@ def test_undo_tells_a_killed_commands_work_from_what_came_after(calc):
     assert error(refused) == (1, "undo_conflict")
     assert "to calc.py." in refused.json["error"]["message"]
     result = calc.boundline("undo", "--yes", "--conflicts=keep", "--json")
-    assert result.json["files"] == ["made/it", "test_calc.py"]
+    assert result.json["changed"] == ["made/it", "test_calc.py"]
     assert {name: calc.read(name) for name in mine} == mine
     assert not (calc.root / "made").exists()
 
@@ -184,7 +184,7 @@ def is_later(project, name):
 def test_after_a_power_cut_no_edit_is_assumed_to_be_the_workers(calc):
     cut_the_power(hanging_run(calc, writes({"calc.py": "half", "new": ""}))[0])
     assert error(calc.boundline("undo", "--yes", "--json")) == (1, "undo_conflict")
-    assert calc.boundline("undo", "--yes", "--conflicts=overwrite", "--json").json["files"] == [
+    assert calc.boundline("undo", "--yes", "--conflicts=overwrite", "--json").json["changed"] == [
         "calc.py",
         "new",
     ]

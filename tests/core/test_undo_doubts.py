@@ -65,7 +65,7 @@ def test_a_file_that_grew_too_large_comes_back_once_it_is_moved_away(calc):
     run(calc, writes({"calc.py": "#"}) + "open('calc.py', 'w').write('#' * 2_000_000)")
     assert "move it away" in undo(calc).json["left"]["calc.py"]
     (calc.root / "calc.py").unlink()
-    assert (undo(calc).json["files"], calc.read("calc.py")) == (["calc.py"], BROKEN)
+    assert (undo(calc).json["changed"], calc.read("calc.py")) == (["calc.py"], BROKEN)
 
 
 def test_a_large_ignored_file_is_listed_as_unprotected(calc):
@@ -108,4 +108,4 @@ def test_no_git_needs_to_be_installed(calc):
     made = dict.fromkeys(["a.log", "build/x", "sub/b.log", "sub/kept.log", "sub/new"], "new")
     result = run(calc, writes(made) + MEND)
     assert ending(result) == (0, "completed", "proven")
-    assert result.json["changed"] == undo(calc).json["files"] == ["calc.py", "sub/kept.log", "sub/new"]
+    assert result.json["changed"] == undo(calc).json["changed"] == ["calc.py", "sub/kept.log", "sub/new"]

@@ -105,4 +105,4 @@ def test_undo_works_after_a_new_plan_fell_through(calc):
     run(calc, writes({"notes": "half"}))
     calc.boundline("plan")
     assert calc.boundline("plan", "--check=no-such-program").exit_code == 2
-    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["notes"]
+    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["notes"]

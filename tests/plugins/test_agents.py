@@ -133,7 +133,7 @@ def test_probe_and_the_error_for_no_model_name_the_agents_at_hand(calc):
     for name in ("codex", "opencode"):
         stand_in(calc, name, "")
     commands = ["boundline run --worker codex", "boundline run --worker opencode"]
-    assert [each["command"] for each in calc.boundline("probe", "--json").json["agents"]] == commands
+    assert [each["next_command"] for each in calc.boundline("probe", "--json").json["agents"]] == commands
     error = calc.boundline("run", "Mend it", f"--check={GREP}", "--json").json["error"]
     assert error["code"] == "model_missing" and error["next_command"] == commands[0]
     assert commands[1] in error["message"] and "claude" not in error["message"]

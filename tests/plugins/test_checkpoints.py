@@ -95,7 +95,7 @@ def test_the_cap_never_prevents_an_undo(calc):
     calc.write({".boundline/config.toml": "max_checkpoints_mb = 1"})
     result = run(calc, MEND + "import os; open('bulk', 'wb').write(os.urandom(2_000_000))")
     assert ending(result) == (4, "blocked", "checkpoints_full")
-    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["bulk", "calc.py"]
+    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["bulk", "calc.py"]
 
 
 def test_near_the_cap_the_oldest_finished_sessions_make_room(calc):
@@ -116,10 +116,10 @@ def test_prune_frees_finished_sessions_and_spares_the_rest(calc):
     run(calc, MEND)
     assert calc.boundline("checkpoint", "prune").exit_code == 3
     pruned = calc.boundline("checkpoint", "prune", "--yes", "--json").json
-    assert ([name[:4] for name in pruned["sessions"]], pruned["size"]) == (["0001", "0002"], size(calc))
-    assert 300_000 < pruned["freed"] < 320_000
+    assert ([name[:4] for name in pruned["sessions"]], pruned["kept_bytes"]) == (["0001", "0002"], size(calc))
+    assert 300_000 < pruned["freed_bytes"] < 320_000
     assert calc.boundline("inspect", "--session=1", "--verify").exit_code == 0
-    assert calc.boundline("undo", "--session=3", "--yes", "--json").json["files"] == ["bulk"]
+    assert calc.boundline("undo", "--session=3", "--yes", "--json").json["changed"] == ["bulk"]
 
     calc.boundline("checkpoint", "prune", "--all", "--keep=0", "--yes")
     assert (stored(calc), calc.boundline("status", "--json").json["can_undo"]) == ([], False)
@@ -134,7 +134,7 @@ def test_a_damaged_checkpoint_is_named_and_kept_and_changes_nothing(calc):
     assert (refusal["code"], damaged.name in refusal["message"]) == ("checkpoint_damaged", True)
     assert (snapshot(calc.root), damaged.read_text()) == (before, "rot")
     salvaged = calc.boundline(*refusal["next_command"].split()[1:], "--yes", "--json").json
-    assert (salvaged["files"], list(salvaged["left"])) == (["a_new_file"], ["calc.py"])
+    assert (salvaged["changed"], list(salvaged["left"])) == (["a_new_file"], ["calc.py"])
 
 
 def test_damaged_content_is_saved_again_before_an_edit(calc, model):

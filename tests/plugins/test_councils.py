@@ -6,7 +6,7 @@ import signal
 import threading
 
 import pytest
-from panel import APPROVE, BLOCK, concluded, finding, review, revising, seated, tasks
+from panel import APPROVE, BLOCK, concluded, finding, opinion, review, revising, seated, tasks
 from support import (
     BROKEN,
     EDIT,

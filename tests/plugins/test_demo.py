@@ -14,7 +14,7 @@ def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
         "boundline init",
     ):
         assert part in result.stdout
-    assert project.boundline("undo", "--yes", "--workspace=here", "--json").json["files"] == ["shop.py"]
+    assert project.boundline("undo", "--yes", "--workspace=here", "--json").json["changed"] == ["shop.py"]
     assert project.boundline("demo", "here", "--json").json["error"]["code"] == "folder_in_use"
 
 

@@ -43,7 +43,7 @@ def test_each_step_gets_the_nearest_agents_file_and_the_guidance_for_its_paths(p
     assert rules(1) == ["Api", "Always", "Scoped"]
     assert rules(2) == ["Root", "Api", "Web", "Always", "Scoped"]  # the first step's file has changed
     assert "[For all files, except those in api/, web/.]\nRoot rule." in heard(project, 2)
-    first = project.boundline("inspect", "--context", "--json").json["packs"][0]["event"]
+    first = project.boundline("inspect", "--context", "--json").json["packs"][0]["seq"]
     assert left_out(pack(project, first), "guidance") == {
         "AGENTS.md": "out of scope: api/AGENTS.md is nearer",
         "web/agents.md": "out of scope: no file in hand is in web/",

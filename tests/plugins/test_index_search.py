@@ -175,6 +175,6 @@ def test_without_a_workspace_or_git_the_files_are_searched_and_nothing_is_kept(s
 
 
 def test_an_empty_workspace_has_no_results(project):
-    assert index(project, "refresh")["files"] == 0
+    assert index(project, "refresh")["files_count"] == 0
     assert search(project, "anything") == []
     assert index(project, "related", "anything")["callers"] == []

@@ -16,7 +16,7 @@ from boundline_plugins.index.ranking import Ranker
 
 def states(project, command="status"):
     found = index(project, command)
-    return found["state"], found["files"], found["changed"]
+    return found["state"], found["files_count"], found["changed_count"]
 
 
 def test_only_changed_files_are_refreshed(shop):

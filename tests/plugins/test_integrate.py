@@ -195,7 +195,7 @@ def test_removal_keeps_what_was_added_since(project):
 def test_a_file_that_does_not_parse_stops_every_write(project, host, name, content, cause):
     project.write({name: content})
     before, result = snapshot(project.root), integrate(project, host)
-    assert (error(result), snapshot(project.root)) == ((2, "client_settings_invalid"), before)
+    assert (error(result), snapshot(project.root)) == ((2, "host_settings_invalid"), before)
     assert name in result.json["error"]["message"] and cause in result.json["error"]["message"]
 
 
@@ -203,7 +203,7 @@ def test_removal_stops_at_a_file_that_does_not_parse(project):
     integrate(project, "claude")
     project.write({HOOKS: project.read(HOOKS) + "}"})
     before = snapshot(project.root)
-    assert error(integrate(project, "claude", "--remove")) == (2, "client_settings_invalid")
+    assert error(integrate(project, "claude", "--remove")) == (2, "host_settings_invalid")
     assert snapshot(project.root) == before
 
 

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from panel import APPROVE, ask, concluded, finding, review, revising, seated, tasks
+from panel import APPROVE, ask, concluded, finding, opinion, review, revising, seated, tasks
 from support import (
     BROKEN,
     EDIT,

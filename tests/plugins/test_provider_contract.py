@@ -448,7 +448,7 @@ def test_only_geminis_own_ids_go_back_and_either_variable_serves(dialect, stage,
 @only("ollama")
 def test_ollamas_options(dialect, stage, ask):
     stage.script = [dialect.says("Hi")]
-    ask(options={"context": 8192, "thinking": False})
+    ask(options={"context_window": 8192, "thinking": False})
     assert (stage.bodies[0]["options"], stage.bodies[0]["think"]) == ({"num_ctx": 8192}, False)
 
 

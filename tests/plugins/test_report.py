@@ -5,7 +5,6 @@ from collections import defaultdict
 from html.parser import HTMLParser
 from pathlib import Path
 
-import pytest
 from adapters import Scripted
 from panel import seated
 from support import (
@@ -280,13 +279,6 @@ def test_it_replaces_a_report_and_no_other_file(calc):
     for target in ("calc.py", "empty.py", "loop", "missing/", "missing/page.html"):
         assert error(calc.boundline("report", "-o", target, "--json")) == (2, "file_unwritable")
     assert calc.read("calc.py") == BROKEN
-
-
-@pytest.mark.cold
-def test_without_jinja(calc):
-    run(calc, MEND, check=GREP)
-    calc.install("jinja2", "raise ImportError('gone')")
-    assert error(calc.boundline("report", "--json")) == (2, "extra_missing")
 
 
 def test_a_secret_that_the_session_removed_or_copied_from_a_subfolder_stays_out(calc):

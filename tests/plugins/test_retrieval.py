@@ -26,10 +26,10 @@ class Mine:
         return Related(callers=(Match(path="calc.py", start=2, end=2, symbol="mine"),))
 
     def refresh(self):
-        return IndexStatus(state="ready", files=42)
+        return IndexStatus(state="ready", files_count=42)
 
     def status(self, *, thorough=False):
-        return IndexStatus(state="ready", files=42, details={"Kept": "elsewhere"})
+        return IndexStatus(state="ready", files_count=42, details={"Kept": "elsewhere"})
 
     def clean(self):
         pass

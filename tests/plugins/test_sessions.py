@@ -28,7 +28,7 @@ def test_a_new_goal_sets_a_session_aside_and_loses_nothing(calc):
         "notes",
         "other",
     ]
-    assert calc.boundline("undo", "--session=1", "--yes", "--json").json["files"] == ["notes"]
+    assert calc.boundline("undo", "--session=1", "--yes", "--json").json["changed"] == ["notes"]
     assert (calc.read("calc.py"), calc.boundline("status", "--json").json["goal"]) == (
         MENDED,
         "Something else",
@@ -49,7 +49,7 @@ def test_an_abandoned_session_does_not_run_but_can_be_undone(calc):
     run(calc, writes({"notes": "half"}))
     assert calc.boundline("session", "abandon", "--json").json["next_command"] == 'boundline goal "TEXT"'
     assert error(calc.boundline("run", "--json")) == (2, "session_abandoned")
-    assert calc.boundline("undo", "--yes", "--json").json["files"] == ["notes"]
+    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["notes"]
     assert "set aside" not in calc.boundline("goal", "Next").stderr
     assert listed(calc) == [(1, "abandoned"), (2, "goal_captured")]
 

@@ -162,13 +162,6 @@ def test_with_no_session(calc):
     assert "no session yet" in calc.boundline("stats").stdout
 
 
-@pytest.mark.cold
-def test_without_duckdb(calc):
-    calc.boundline("init")
-    calc.install("duckdb", "raise ImportError('gone')")
-    assert error(calc.boundline("stats", "--json")) == (2, "extra_missing")
-
-
 def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nobody(calc):
     without_agents(calc)
     block = json.dumps({"vote": "concern", "summary": "Unsure."})

@@ -5,7 +5,7 @@ import json
 import os
 import re
 
-from template_adapter import Message, host, manifest
+from template_adapter import Message, manifest, runtime
 
 ITEM = re.compile(r"^[ \t]*(?:[-*]|\d+[.)])[ \t]+(\S.*)", re.MULTILINE)
 RENAME = re.compile(r"rename `?(\w+)`? to `?(\w+)`?\.?", re.IGNORECASE)
@@ -14,7 +14,7 @@ NOT_OURS = {"node_modules", "site-packages", "build", "dist"}
 
 def execute(request: Message) -> Message:
     pattern = manifest.values_in(request)["files"]
-    return plan(host.context_of(request), pattern) if request["stage_key"] == "plan" else run(pattern)
+    return plan(runtime.context_of(request), pattern) if request["stage_key"] == "plan" else run(pattern)
 
 
 def plan(context: Message, pattern: str) -> Message:
@@ -30,21 +30,21 @@ def plan(context: Message, pattern: str) -> Message:
 
 
 def run(pattern: str) -> Message:
-    """The host ends this process if a step runs out of attempts, so the loop needs no bound of its own."""
+    """Boundline ends this process if a step runs out of attempts, so the loop needs no bound of its own."""
     changed = set[str]()
-    while step := (attempt := host.ask("next"))["step"]:
+    while step := (attempt := runtime.ask("next"))["step"]:
         rename = RENAME.fullmatch(step["intent"])
         if rename and attempt["attempt"] == 1:
             for path, content in renamed(rename[1], rename[2], pattern).items():
                 with open(path, "wb") as file:
                     file.write(content)
-                host.note("renamed", f"{rename[1]} is now {rename[2]} in {path}.")
+                runtime.note("renamed", f"{rename[1]} is now {rename[2]} in {path}.")
         else:  # any other step, or a rename that the checks did not accept
             try:
-                host.ask("work")
-            except host.Refused as refusal:
+                runtime.ask("work")
+            except runtime.Refused as refusal:
                 return outcome("blocked", f"Step {step['number']} needs a worker. {refusal}", sorted(changed))
-        changed.update(host.ask("verify")["changed"])
+        changed.update(runtime.ask("verify")["changed"])
     return outcome("succeeded", "Every step has passed.", sorted(changed))
 
 

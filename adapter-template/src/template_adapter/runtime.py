@@ -8,7 +8,7 @@ from template_adapter import Message
 
 
 class Refused(Exception):
-    """The host will not do what was asked on the lease."""
+    """Boundline will not do what was asked on the lease."""
 
 
 def context_of(request: Message) -> Message:
