@@ -104,9 +104,6 @@ def _lines(event: Event) -> list[Line]:
     if kind == "opinion.weighed":
         return [Line(indented, None if data["opinion"]["admission"] == "none" else "yellow")]
     if kind == "attempt.finished":
-        objections = [
-            each for each in data["findings"] if each["severity"] != "warning"
-        ]  # the ending has those
         findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
         return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]
     if kind == "effect.started" and data["effect"] == "run" and not data.keys() & {"turn", "task"}:

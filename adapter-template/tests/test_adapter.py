@@ -1,4 +1,4 @@
-"""The adapter as Boundline sees it: a process for each call. `boundline adapter test` checks the wire itself."""
+"""The adapter as Boundline sees it: a process for each call. `adapter test` checks the wire itself."""
 
 import json
 import os

@@ -62,8 +62,8 @@ def agents_found(plugins: Plugins, rules: Rules, root: Path) -> list[str]:
 def _no_model(agents: Sequence[str]) -> BoundlineError:
     message = (
         "No model is configured. Name one with --model, or once for every workspace with "
-        "`boundline config set --scope global model openai:NAME`. Or name another worker: a coding agent, as "
-        'in --worker claude; any program, with --worker "command:CMD"; or yourself, with --worker host.'
+        "`boundline config set --scope global model openai:NAME`. Or name another worker: a coding agent, "
+        'with --worker NAME; any program, with --worker "command:CMD"; or yourself, with --worker host.'
     )
     commands = [f"boundline run --worker {name}" for name in agents]
     if commands:

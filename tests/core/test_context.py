@@ -128,7 +128,7 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
     plan(calc, "Make double() right at last")
     (told,) = went_in(pack(calc), "traces").values()
     assert "Ended as failed" in told and "Changed: calc.py" in told and GREP in told
-    assert pack(calc, "--session=1")["event"] == packs[2]["seq"]
+    assert pack(calc, "--session=1")["seq"] == packs[2]["seq"]
     plan(calc, "Translate the manual")
     assert sorted(left_out(pack(calc), "traces").values()) == [
         "it tried nothing",

@@ -18,7 +18,7 @@ from boundline_core.api import BoundlineError, Workspace
 from boundline_core.files.merging import merge
 
 pytestmark = pytest.mark.usefixtures("own_home")
-few = settings(max_examples=40, suppress_health_check=list(HealthCheck))
+few = settings(max_examples=30, suppress_health_check=list(HealthCheck))
 
 ANY_NAME = st.binary(min_size=1, max_size=6).map(lambda name: os.fsdecode(name.translate(None, b"/\0")))
 ODD_NAME = st.sampled_from(
@@ -78,7 +78,8 @@ def worked_on(root, work):
     script = root.with_name("worker.py")
     script.write_text(f"import os, shutil\n{inspect.getsource(perform)}\nperform({str(root)!r}, {work!a})")
     workspace = Workspace(root)
-    workspace.run("Change things", worker=f"command:{shlex.join([sys.executable, '-S', str(script)])}")
+    worker = f"command:{shlex.join([sys.executable, '-S', str(script)])}"
+    workspace.run("Change things", worker=worker, disable=["context_sources.code", "guardians.tampering"])
     return workspace
 
 

@@ -51,7 +51,7 @@ def provider(request):
 
 @pytest.fixture
 def ask(provider, addresses, tmp_path):
-    options = {"context": WINDOW} if provider == "ollama" else {}
+    options = {"context_window": WINDOW} if provider == "ollama" else {}
     with mock.patch.dict(os.environ, addresses, HOME=str(tmp_path), clear=True):
         yield functools.partial(asking.ask, provider, model="smol", options=options, seconds=300, seed=1)
 

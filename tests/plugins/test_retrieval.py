@@ -121,9 +121,9 @@ def test_an_outside_package_replaces_the_backend_by_configuration_alone(calc, mo
     configure(calc, 'options.services.retriever.paths = ["notes.txt", ".env", "../home/own.txt", "gone.py"]')
     assert paths(calc, "anything", "--limit=1") == ["notes.txt"]
     assert index(calc, "related", "x")["callers"][0]["symbol"] == "mine"
-    assert {index(calc, name)["files"] for name in ("refresh", "rebuild", "status", "doctor", "clean")} == {
-        42
-    }
+    assert {
+        index(calc, name)["files_count"] for name in ("refresh", "rebuild", "status", "doctor", "clean")
+    } == {42}
     assert (
         "(from outsider) failed: RuntimeError: no luck" in calc.boundline("index", "search", "crash").stderr
     )
