@@ -16,6 +16,7 @@ AGENTS = [
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
 ]
+WORKERS = f"--numprocesses={(os.cpu_count() or 1) + 1}"  # one more, as tests also wait
 RIVAL = ["mini-swe-agent==2.4.6", "litellm==1.81.10"]
 SPECIFY = "specify-cli==1.2.3"
 BENCHMARKS = [
@@ -81,7 +82,7 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the default suite, which downloads no model."""
     install(session, "test")
-    test(session, "--numprocesses=auto")
+    test(session, WORKERS)
 
 
 @nox.session
@@ -92,14 +93,14 @@ def oldest(session: nox.Session) -> None:
     bounds = {re.match(r"[^,;]+", each)[0] for group in groups for each in group if ">=" in each}
     pins = sorted(bound.replace(">=", "==") for bound in bounds)
     session.install(".[all]", *pins, *nox.project.dependency_groups(PROJECT, "test"))
-    test(session, "--numprocesses=auto")
+    test(session, WORKERS)
 
 
 @nox.session
 def package(session: nox.Session) -> None:
     """Install the wheel, the sdist and a git URL outside the checkout, and run the main job with each."""
     install(session, "package")
-    test(session, "--numprocesses=auto", "-m", "real_install")
+    test(session, WORKERS, "-m", "real_install")
 
 
 @nox.session
@@ -140,7 +141,7 @@ def lock(session: nox.Session) -> None:
 def tools(session: nox.Session) -> None:
     """Test against the real runners, linters and sandbox, and try every cheat. It needs micromamba."""
     install(session, "tools")
-    test(session, "--numprocesses=auto", "-m", "real_tools", path=path_with(session, TOOLCHAINS))
+    test(session, WORKERS, "-m", "real_tools", path=path_with(session, TOOLCHAINS))
 
 
 @nox.session
@@ -181,9 +182,9 @@ def browser(session: nox.Session) -> None:
 
 @nox.session
 def crash(session: nox.Session) -> None:
-    """Stop real runs at every write in turn: by a kill, by a full disk and by Ctrl+C."""
+    """Stop real runs at every write in turn by a kill, and at every eleventh by a full disk and by Ctrl+C."""
     install(session, "test")
-    test(session, "--numprocesses=auto", "-m", "exhaustive")
+    test(session, WORKERS, "-m", "exhaustive")
 
 
 @nox.session

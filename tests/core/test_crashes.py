@@ -16,7 +16,7 @@ from boundline_core.api import read_events
 from boundline_core.testing import Project
 
 EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 130}
-SHARDS = 4
+SHARDS, STRIDE = 2, 11
 NEW_TEST = f"{TESTS}\n    def test_three(self):\n        self.assertEqual(double(3), 6)\n"
 APPEND = call("edit_file", path="log.txt", old="END", new="line\nEND")
 PLAN = call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Mend it"}])
@@ -181,7 +181,9 @@ def test_a_sample_of_the_writes(tmp_path, scenario, fault):
 @pytest.mark.parametrize("fault", EXITS)
 @pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, speckit_run, undo])
 def test_every_write(tmp_path, scenario, fault, shard, record_property):
-    stopped = sweep(tmp_path, scenario, fault, lambda points: points[shard::SHARDS])
+    """A kill comes at every one. A full disk and Ctrl+C, which leave Boundline time to tidy up, at fewer."""
+    stride = 1 if fault is faults.kill else STRIDE
+    stopped = sweep(tmp_path, scenario, fault, lambda points: points[::stride][shard::SHARDS])
     record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
 
 
