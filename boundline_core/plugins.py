@@ -132,7 +132,8 @@ def _hook(module: str, name: str) -> Callable[..., Any]:
             manager.register(plugin)
             manager.check_pending()
         except pluggy.PluginValidationError:
-            manager.unregister(plugin)
+            if manager.is_registered(plugin):
+                manager.unregister(plugin)
             raise
     for hook in getattr(manager.hook, name).get_hookimpls():
         if hook.plugin is plugin:

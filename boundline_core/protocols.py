@@ -50,7 +50,7 @@ class Commits(Protocol):
 
 
 class Bundles(Protocol):
-    """Describes a completed session for people who do not have its traces."""
+    """Describes a completed session for people who do not have its journal."""
 
     def compose(self, status: Status, folder: str) -> tuple[str, str]:
         """The text of `README.md` and of `receipt.json`, which the core will write in `folder`."""

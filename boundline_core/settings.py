@@ -60,8 +60,8 @@ def _pattern_problem(pattern: str) -> str | None:
     """Why this is not a pattern as in `.gitignore`, if it is not."""
     if re.search(r"[\0-\x1f]", pattern):
         return "holds a control character; write / between folders"
-    if re.search(r"\{.*,.*\}|, ", pattern):
-        return "is several patterns; give each on its own"
+    if re.search(r",(?!\])", pattern):
+        return "is several patterns; give each on its own, and write a comma in a name as [,]"
     if "[" in pattern or "!" in pattern:  # nothing else can be malformed
         from pathspec import PathSpec
 

@@ -80,7 +80,7 @@ class Workspace:
             return initialize(self._layout, rules, replace_checks=bool(checks))
 
     def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
-        """Start a session. An earlier one stays in the traces, and its edits stay on disk."""
+        """Start a session. An earlier one keeps its journal, and its edits stay on disk."""
         self._layout.require()
         return self._begin(_checked_goal(text), _read_briefs(briefs), {})
 
@@ -166,20 +166,20 @@ class Workspace:
         rules: Mapping[str, bytes | None] | None = None,
         left_out: Collection[str] = (),
         only: bool = False,
-        traced: bool = True,
+        recorded: bool = True,
         **flags: Any,
     ) -> Iterator[Visitor]:
         """Look at the files on disk, less `left_out`, as a change from `originals`, where None is no file.
 
         `rules` stand in for files under `.boundline/`. With `only`, no guardian runs but those in `flags`.
-        Without `originals` there is no change, and no file is read. Unless it is `traced`, nothing is kept.
+        Without `originals` there is no change, and no file is read. Unless it is `recorded`, nothing is kept.
         """
         in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
         if in_force.settings.enabled("guardians"):
             claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
             trust.require(grants, claims, self._prompt, given=self._trusting)
         in_force = visiting.with_detected_checks(self._layout, in_force)
-        with visiting.begin(self._layout, in_force, self._observers, traced=traced) as visit:
+        with visiting.begin(self._layout, in_force, self._observers, recorded=traced) as visit:
             if originals is not None:
                 visit.compare(originals, set(left_out))
             yield Visitor(visit)
@@ -256,7 +256,7 @@ class Workspace:
         if not rules.settings.adapter.name:
             return [Owner(stage=stage) for stage in ROUTED]
         self.require_trust("adapter", "boundline run --trust")
-        with visiting.begin(self._layout, rules, (), traced=False) as visit:
+        with visiting.begin(self._layout, rules, (), recorded=False) as visit:
             return visit.service(Bridge).owners()
 
     def require_trust(self, setting: str, next_command: str) -> None:

@@ -13,7 +13,7 @@ import click
 import reference
 import schemas
 
-from boundline_core import api, testing
+from boundline_core import api, protocols, testing
 from boundline_core.undo.history import History
 
 LISTING = Path(__file__).with_name("released") / "surface.txt"
@@ -54,6 +54,8 @@ def _python():
     for name in api.__all__:
         yield from _named(f"api {name}", getattr(api, name))
     yield from _named("api Workspace.history", History)
+    for name in ("Bridge", "Bundles", "Commits", "Prices", "Sandbox"):  # only the core asks for these
+        yield from _named(f"service {name}", getattr(protocols, name))
     for kind in (testing.Project, testing.Result):
         yield from _named(f"testing {kind.__name__}", kind)
 

@@ -76,7 +76,7 @@ class Journal:
         }
         head = fingerprint(record)
         if (path := event_file(self.folder, event.seq)).exists():
-            raise FileExistsError(errno.EEXIST, "A trace is never overwritten", str(path))
+            raise FileExistsError(errno.EEXIST, "An event is never overwritten", str(path))
         write_atomically(path, to_json({**record, "hash": head}))
         self._head = head
         self.events.append(event)
@@ -170,5 +170,5 @@ def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
 
 
 def read_events(folder: Path) -> list[Event]:
-    """The events of the session whose traces are in `folder`."""
+    """The events of the session whose journal is in `folder`."""
     return Journal(folder).whole().events

@@ -91,7 +91,7 @@ def _rule_files(layout: Layout, replaced: Mapping[str, bytes | None]) -> dict[st
 
 @contextlib.contextmanager
 def begin(
-    layout: Layout, rules: Rules, observers: Sequence[str], *, traced: bool = True
+    layout: Layout, rules: Rules, observers: Sequence[str], *, recorded: bool = True
 ) -> Iterator["Visit"]:
     with tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True) as scratch:
         visit = Visit(layout, rules, Path(scratch).resolve())
@@ -109,7 +109,7 @@ def begin(
         finally:
             visit.progress(CORE, "")  # nothing is under way any more
             visit.close()
-            if traced and layout.config.exists():
+            if recorded and layout.config.exists():
                 with contextlib.suppress(OSError):  # a read-only checkout can be judged too
                     visit.journal.file_away()
 

@@ -154,18 +154,18 @@ class History:
             return project_status(succession.resume_session(self._layout, folder, self._observers))
 
     def prune(
-        self, *, keep: int = 1, unfinished: bool = False, traces: bool = False, preview: bool = False
+        self, *, keep: int = 1, unfinished: bool = False, journals: bool = False, preview: bool = False
     ) -> Pruning:
         """Free the checkpoints of the sessions that are over, except the latest `keep` sessions.
 
-        `unfinished` also takes those that were set aside, and `traces` deletes the journals too.
+        `unfinished` also takes those that were set aside, and `journals` deletes their journals too.
         """
         with opening.locked(self._layout):
-            chosen = pruning.choose(self._layout, keep=keep, unfinished=unfinished, traces=traces)
+            chosen = pruning.choose(self._layout, keep=keep, unfinished=unfinished, journals=journals)
             if preview or not self._layout.sessions():
                 return Pruning(sessions=tuple(folder.name for folder in chosen))
             runtime = opening.looking_back(self._layout, self._layout.sessions()[-1], whole=False)
-            return pruning.prune(runtime, chosen, traces=traces)
+            return pruning.prune(runtime, chosen, journals=journals)
 
     def _read(self, session: str | None) -> Runtime:
         runtime = opening.looking_back(self._layout, find_session(self._layout, session))

@@ -25,20 +25,20 @@ class Pruning:
     kept_bytes: int | None = None  # of those that are left
 
 
-def choose(layout: Layout, *, keep: int, unfinished: bool, traces: bool) -> list[Path]:
+def choose(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> list[Path]:
     """The current session is never deleted, and keeps its checkpoints until it is over."""
     folders, chosen = layout.sessions(), []
-    spared = max(keep, 1) if traces else keep
+    spared = max(keep, 1) if journals else keep
     for folder in folders[: max(0, len(folders) - spared)]:
         journal = Journal(folder)
         session = fold(folder.name, journal.events)
         over = session.is_over and not (journal.damage or session.restoring)
-        if (over or (unfinished and folder != folders[-1])) and (traces or not session.pruned):
+        if (over or (unfinished and folder != folders[-1])) and (journals or not session.pruned):
             chosen.append(folder)
     return chosen
 
 
-def prune(runtime: Runtime, folders: Sequence[Path], *, traces: bool = False) -> Pruning:
+def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) -> Pruning:
     """The bytes go before the journals say so, because on a full disk nothing can be written until then."""
     layout, store = runtime.layout, runtime.checkpoints
     before, trees, digests = store.size(), set[str](), set[str]()
@@ -48,7 +48,7 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, traces: bool = False) ->
             digests |= session.ledger.digests
     store.keep_only(trees, digests)
     for folder in folders:
-        if traces:
+        if journals:
             shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")))
         elif not (journal := Journal(folder)).damage:
             session = fold(folder.name, journal.events)
@@ -64,7 +64,7 @@ def make_room(runtime: Runtime) -> None:
     crowded = _CROWDED * runtime.settings.max_checkpoints_mb * MB
     with contextlib.suppress(BoundlineError):  # damage must not stop the work; the cap still holds
         while runtime.checkpoints.size() > crowded and (
-            over := choose(runtime.layout, keep=1, unfinished=False, traces=False)
+            over := choose(runtime.layout, keep=1, unfinished=False, journals=False)
         ):
             done = prune(runtime, over[: (len(over) + 1) // 2])
             summary = f"To stay under `max_checkpoints_mb`, {some(done.sessions)} can no longer be undone."

@@ -164,7 +164,7 @@ def _paths(value: Any) -> Paths:
     for pattern in patterns:
         _expect(pattern, not re.search(r"\\\w|[\0-\x1f]", pattern), "/ between folders")
         _expect(pattern, not re.search(r"\{.*,.*\}", pattern), "one pattern for each choice in the braces")
-        _expect(pattern, ", " not in pattern, "a list, with each pattern in its own quotes")
+        _expect(pattern, not re.search(r",(?!\])", pattern), "a list, with each pattern in its own quotes")
         _expect(pattern, not {".", ".."} & set(pattern.lstrip("!").split("/")), "no . or .. as a folder")
     spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
     _expect(value, any(each.include for each in spec.patterns), 'a pattern that selects files, such as "*"')

@@ -36,7 +36,7 @@ def command_line(program: str, arguments: Sequence[str]) -> str:
 def connected(workspace: Workspace, adapter: Adapter) -> Iterator["Connection"]:
     """A connection for a command, which has no session."""
     bridge = workspace.plugins().get(Service, "bridge")
-    with workspace.visit(only=True, traced=False) as visitor, visitor.services(bridge) as services:
+    with workspace.visit(only=True, recorded=False) as visitor, visitor.services(bridge) as services:
         try:
             yield Connection(adapter, services)
             return

@@ -140,5 +140,5 @@ def advice_in(answer: Message) -> tuple[str, str | None]:
 def abridged(warnings: list[str]) -> tuple[str, ...]:
     shown = [gist(text, 400) for text in warnings[:MOST_WARNINGS]]
     if len(warnings) > MOST_WARNINGS:
-        shown.append(f"And {len(warnings) - MOST_WARNINGS:,} more, in the trace.")
+        shown.append(f"And {len(warnings) - MOST_WARNINGS:,} more, in the journal.")
     return tuple(shown)

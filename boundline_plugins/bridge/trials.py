@@ -117,7 +117,7 @@ class Trials:
         if is_leased:
             self._said += " (Its lease was scripted: the worker changes nothing, and every step passes.)"
         if answer["status"] != "succeeded":
-            fix = "To see it succeed, give it what it needs with --goal, --set or --from."
+            fix = "To see it succeed, give it what it needs with --goal, --set or --project."
             self._advise(f"Its {stage} did not succeed here, so only the form of its answer is tested.", fix)
         if "produced_artifacts" not in answer:
             self._advise("It sends no `produced_artifacts`.", "Send the list even if it is empty.")

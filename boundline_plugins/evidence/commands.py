@@ -112,7 +112,7 @@ def _compare_journal(report: _Report, root: Path, receipt: Receipt, bundle: Path
         events = traces.events_of(root, receipt, bundle)
     except Altered as how:
         report.data["journal"] = "differs"
-        report.row("Journal", f"differs: {how}", problem="The traces do not bear the receipt out.")
+        report.row("Journal", f"differs: {how}", problem="The journal does not bear the receipt out.")
     else:
         report.data["journal"] = "matches" if events else "absent"
         report.row("Journal", f"matches ({count(len(events), 'event')})" if events else "not in this clone")
@@ -153,7 +153,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
     help="The zip file to write. By default, one in .boundline/exports/.",
 )
 def export(path: Path | None, output: Path | None) -> Output:
-    """Pack a bundle with its redacted traces, as a zip file.
+    """Pack a bundle with its redacted journal, as a zip file.
 
     PATH is a bundle's folder; by default, the latest.
     """
@@ -170,7 +170,7 @@ def export(path: Path | None, output: Path | None) -> Output:
             message, code="evidence_altered", next_command=again, exit_code=Exit.REJECTED
         ) from None
     if events is None:
-        message = f"The traces of {receipt.journal.session} are not here. Export it where the session ran."
+        message = f"The journal of {receipt.journal.session} is not here. Export it where the session ran."
         raise BoundlineError(message, code="journal_missing", next_command=again)
     if output is None:
         folder = root / ".boundline/exports"
@@ -187,7 +187,7 @@ def export(path: Path | None, output: Path | None) -> Output:
         {"path": str(output.resolve()), "bundle": os.path.relpath(bundle), "events": len(events)},
         [
             f"Wrote {os.path.relpath(output)}: the bundle and {count(len(events), 'event')}.",
-            "The traces hold the code that the worker read and wrote. Look before you share them.",
+            "The journal holds the code that the worker read and wrote. Look before you share it.",
         ],
     )
 

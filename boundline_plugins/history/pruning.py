@@ -40,7 +40,7 @@ def prune_sessions(keep: int, unfinished: bool, yes: bool) -> Output:
 
 def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Output:
     history = open_workspace().history
-    prune = functools.partial(history.prune, keep=keep, unfinished=unfinished, traces=what == "session")
+    prune = functools.partial(history.prune, keep=keep, unfinished=unfinished, journals=what == "session")
     if not yes and (preview := prune(preview=True)).sessions:
         again = f"boundline {what} prune"
         if keep != 1:

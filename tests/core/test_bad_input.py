@@ -189,7 +189,7 @@ def test_the_next_command_keeps_the_workspace(calc):
     ("settings", "cause"),
     [
         ('deny_paths = ["*.{sqlite,db}"]', "is several patterns"),
-        ('deny_paths = ["private/, vault/"]', "is several patterns"),
+        ('deny_paths = ["*.pem,*.key"]', "is several patterns"),
         ('deny_paths = ["private\\token.db"]', "write / between folders"),
         ('allow_paths = ["!"]', "is not a pattern"),
         ('review.zones.red = ["[z-a]"]', "is not a pattern"),

@@ -245,3 +245,12 @@ def test_a_guardian_that_keeps_writing_never_passes(calc):
     result = run(calc, writes({"calc.py": MENDED}), "--guardian=mine")
     assert result.exit_code == 1
     assert "Files change whenever the checks run: stamp" in messages(result)
+
+
+def test_a_hook_with_a_wrong_argument_is_named_by_its_cause(project):
+    source = "from boundline_core.api import hookimpl\n@hookimpl\ndef boundline_guardians(extra): return []"
+    project.install("acme", source, "guardians.odd")
+    (odd,) = (
+        each for each in project.boundline("plugins", "--json").json["plugins"] if each["name"] == "odd"
+    )
+    assert "'extra'" in odd["problem"]

@@ -29,5 +29,5 @@ def ask(op: str) -> Message:
 
 
 def note(code: str, message: str, severity: str = "info") -> None:
-    """A line for the trace. It never changes an outcome."""
+    """A line for the journal. It never changes an outcome."""
     print(json.dumps({"severity": severity, "code": code, "message": message}), file=sys.stderr)
