@@ -179,7 +179,7 @@ class Workspace:
             claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
             trust.require(grants, claims, self._prompt, given=self._trusting)
         in_force = visiting.with_detected_checks(self._layout, in_force)
-        with visiting.begin(self._layout, in_force, self._observers, recorded=traced) as visit:
+        with visiting.begin(self._layout, in_force, self._observers, recorded=recorded) as visit:
             if originals is not None:
                 visit.compare(originals, set(left_out))
             yield Visitor(visit)
