@@ -1,12 +1,11 @@
 """Text as terms. A term is the hash of a word's stem, so the index holds no text of the files."""
 
-import functools
 import re
 import string
 import zlib
 from collections.abc import Iterator
 
-import Stemmer
+import snowballstemmer
 
 LONGEST_WORD = 80  # anything longer is data
 _STOP_WORDS = frozenset(
@@ -40,7 +39,7 @@ def parts(word: str) -> list[str]:
 
 
 def term(part: str) -> int:
-    return hashed(_stemmer().stemWord(part))
+    return hashed(snowballstemmer.stemmer("english").stemWord(part))
 
 
 def is_telling(part: str) -> bool:
@@ -53,11 +52,6 @@ def terms(text: str) -> Iterator[int]:
         yield from map(term, filter(is_telling, pieces))
         if len(pieces) > 1:
             yield -term("".join(pieces))
-
-
-@functools.cache
-def _stemmer() -> Stemmer.Stemmer:
-    return Stemmer.Stemmer("english", 0)
 
 
 class Lexicon(dict[bytes, str]):

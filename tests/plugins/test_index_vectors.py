@@ -1,5 +1,6 @@
 """Searching by meaning: with a toy model that knows a few synonyms, and with the real one."""
 
+import sys
 from http.server import BaseHTTPRequestHandler
 
 import numpy as np
@@ -9,6 +10,8 @@ import tokenizers
 from onnx import helper, numpy_helper
 from shop import index, paths, search
 from support import HUB_ENV, configure, error
+
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 15), reason="onnxruntime has no wheel for it")
 
 SYNONYMS = [("[UNK]",), ("receipt", "invoice"), ("shelves", "racks"), ("crates", "boxes")]
 
