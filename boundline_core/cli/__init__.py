@@ -1,7 +1,5 @@
 """The `boundline` command: a lazy group of commands, inside the one error boundary."""
 
-import atexit
-import gc
 import importlib
 import os
 import signal
@@ -14,6 +12,7 @@ import click
 from boundline_core.cli.output import Output, WithExamples, common_options, emit, failure
 from boundline_core.cli.overview import SECTIONS, SUMMARIES
 from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
+from boundline_core.system.heap import collect_rarely
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -103,8 +102,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return shell_complete(cli, {}, "boundline", _COMPLETE, instruction)
     arguments = list(sys.argv[1:] if argv is None else argv)
     as_json, meta = "--json" in arguments, dict[str, str]()
-    gc.set_threshold(50_000)  # imports allocate much and free little, and a full collection takes 30 ms
-    atexit.register(gc.freeze)  # nor is one needed on the way out
+    collect_rarely()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup is obeyed
             signal.signal(number, signal.default_int_handler)

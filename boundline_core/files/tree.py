@@ -1,15 +1,15 @@
 """The tree: the path, mode and bytes of every file that counts."""
 
 import functools
+import hashlib
 import os
 import stat
 from collections.abc import Collection, Mapping
 
 import attrs
 
-from boundline_core.storage import digest
-
 UNPROTECTED = "unprotected:"  # begins the stand-in digest of a file that is too large or unreadable
+_AT_ONCE = 1000  # files, so that hashing a large tree makes no copy of it
 
 
 @attrs.frozen
@@ -47,8 +47,11 @@ class Tree:
 
     @functools.cached_property
     def id(self) -> str:
-        lines = [f"{path}\0{entry.mode} {entry.digest}\0" for path, entry in self.files.items()]
-        return digest(os.fsencode("".join(sorted(lines))))
+        files, paths, whole = self.files, sorted(self.files), hashlib.sha256()
+        for start in range(0, len(paths), _AT_ONCE):
+            some = paths[start : start + _AT_ONCE]
+            whole.update(os.fsencode("".join(f"{p}\0{files[p].mode} {files[p].digest}\0" for p in some)))
+        return whole.hexdigest()
 
     def edits_to(self, other: "Tree") -> dict[str, Edit]:
         old, new = self.files, other.files

@@ -1,14 +1,24 @@
-"""Keeping threads from multiplying the memory that a large tree takes."""
+"""How the process manages its memory."""
 
+import atexit
 import functools
+import gc
 import sys
 
 _M_ARENA_MAX = -8
+_FIRST_COLLECTION, _LATER_COLLECTIONS = 750_000, 50_000  # new objects; a run's imports make half a million
+
+
+def collect_rarely() -> None:
+    """Imports allocate much and free little, so no collection is made among them, nor on the way out."""
+    gc.set_threshold(_FIRST_COLLECTION)
+    gc.callbacks.append(lambda phase, info: gc.set_threshold(_LATER_COLLECTIONS))
+    atexit.register(gc.freeze)
 
 
 @functools.cache
 def share_one_heap() -> None:
-    """Otherwise glibc gives each thread a heap of its own, and none reuses what another has freed."""
+    """Or threads multiply a large tree's memory: glibc gives each a heap that no other can reuse."""
     if sys.platform == "linux":
         import ctypes
 

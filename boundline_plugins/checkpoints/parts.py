@@ -24,6 +24,11 @@ class Parts:
     tree: Tree = attrs.Factory(lambda: Tree({}))
     names: dict[tuple[str, str], str] = attrs.Factory(dict)  # by the cuts at which each begins and ends
 
+    def by_name(self) -> dict[str, list[str]]:
+        """The paths in each part."""
+        paths = sorted(self.tree.files)
+        return {name: _between(paths, *span) for span, name in self.names.items()}
+
     def following(self, tree: Tree, changed: Collection[str]) -> tuple["Parts", dict[str, bytes]]:
         """The parts of a `tree` that differs from this one in `changed`, and the content of the new ones."""
         files, paths, edited = tree.files, sorted(tree.files), sorted(changed)

@@ -54,8 +54,15 @@ class Store:
         return True
 
     def load(self, tree_id: str) -> Tree:
-        parts = (json.loads(self.get(name)) for name in self._parts_of(tree_id))
-        tree = Tree({path: Entry(name, mode) for part in parts for path, name, mode in part})
+        """It shares entries with the tree that was saved last, so as not to take their memory twice."""
+        last, files = self._last, dict[str, Entry]()
+        at_hand = last.by_name()
+        for part in self._parts_of(tree_id):
+            if part in at_hand:
+                files.update((path, last.tree.files[path]) for path in at_hand[part])
+            else:
+                files.update((path, Entry(name, mode)) for path, name, mode in json.loads(self.get(part)))
+        tree = Tree(files)
         if tree.id != tree_id:
             raise _damaged(self._trees / f"{tree_id}.json")
         return tree

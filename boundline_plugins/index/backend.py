@@ -23,10 +23,10 @@ from boundline_plugins.index.question import understand
 from boundline_plugins.index.snapshot import Snapshot
 from boundline_plugins.index.store import Damaged, Store
 from boundline_plugins.index.surveying import Survey
-from boundline_plugins.index.tables import Database
 
 FOLDER = ".boundline/context-intelligence"
 MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds
+MOST_KEPT_OPEN = 10_000  # files; the tables of more take too much memory to keep between questions
 
 
 @attrs.frozen(kw_only=True)
@@ -46,6 +46,7 @@ class Index:
         self._has_warned = False
 
     def close(self) -> None:
+        self._close_snapshot()
         self._resources.close()
 
     def search(self, query: str, limit: int) -> Sequence[Match]:
@@ -107,20 +108,23 @@ class Index:
         scratch = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
         return Keeper(Store(Path(scratch, "index")), self._services)
 
-    @functools.cached_property
-    def _database(self) -> Database:
-        return self._resources.enter_context(tables.connect())
-
     @contextlib.contextmanager
     def _caught_up(self) -> Iterator[Manifest]:
         with self._lock, _writing(self._keeper.store), tables.translating_errors():
-            yield self._keeper.catch_up().current
+            manifest = self._keeper.catch_up().current
+            yield manifest
+            if len(manifest.indexed) > MOST_KEPT_OPEN:
+                self._close_snapshot()
 
     def _snapshot_of(self, manifest: Manifest) -> Snapshot:
         if not (self._snapshot and self._snapshot.stands_for(manifest)):
-            self._snapshot = None  # even if the next is cut short, this one's tables are gone
-            self._snapshot = Snapshot(self._database, self._root, self._keeper.store, manifest)
+            self._close_snapshot()
+            self._snapshot = Snapshot(self._root, self._keeper.store, manifest)
         return self._snapshot
+
+    def _close_snapshot(self) -> None:
+        if self._snapshot:
+            self._snapshot.close()
 
     def _masked(self, match: Match) -> Match:
         mask = self._services.redactor.mask
@@ -177,9 +181,8 @@ class Index:
         if manifest.segments:
             with tables.connect() as database:
                 same_model = manifest.model.rpartition(" ")[0] == self._options.model
-                tables.attach(
-                    database, self._store, manifest if same_model else attrs.evolve(manifest, vectors=[])
-                )
+                usable = manifest if same_model else attrs.evolve(manifest, vectors=[])
+                database.execute(tables.views(self._store, usable))
                 [(chunks,)] = database.execute("SELECT count(*) FROM chunks").fetchall()
                 missing = len(vectors.missing(database)) if self._options.vectors else 0
         reasons = found.unread + Counter(reason for _, reason in manifest.left_out.values())

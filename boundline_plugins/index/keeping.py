@@ -43,7 +43,7 @@ class Keeper:
         if manifest.model != embedder.identity:
             manifest.model, manifest.vectors = embedder.identity, []
         with tables.connect() as database:
-            tables.attach(database, self.store, manifest)
+            database.execute(tables.views(self.store, manifest))
             wanted = vectors.missing(database)
             if not wanted or (most is not None and len(wanted) > most):
                 return len(wanted)

@@ -1,5 +1,6 @@
 """One state of the index, open for questions. A run asks several, often the same, before it edits a file."""
 
+import contextlib
 import functools
 from pathlib import Path
 
@@ -15,14 +16,19 @@ from boundline_plugins.index.tables import Database
 
 
 class Snapshot:
-    """It takes the database over from any earlier one. Whoever asks it holds the store's lock."""
+    """Whoever asks it holds the store's lock."""
 
-    def __init__(self, database: Database, root: Path, store: Store, manifest: Manifest) -> None:
-        self._database, self._root = database, root
+    def __init__(self, root: Path, store: Store, manifest: Manifest) -> None:
+        self._root, self._views = root, tables.views(store, manifest)
         self._stored, self._paths = list(manifest.stored()), manifest.paths
         self._answers: dict[tuple[str, Role | None, int], list[Match]] = {}
-        tables.attach(database, store, manifest)
-        graph.prepare(database)
+        self._connection = contextlib.ExitStack()
+
+    def close(self) -> None:
+        """It keeps its answers, and a new question opens it again."""
+        for name in ("_database", "_ranker"):
+            vars(self).pop(name, None)
+        self._connection.close()
 
     def stands_for(self, manifest: Manifest) -> bool:
         return self._stored == list(manifest.stored()) and self._paths == manifest.paths
@@ -43,6 +49,13 @@ class Snapshot:
         from boundline_plugins.index.relating import Relations
 
         return Relations(self._database, self._root, self._paths).of(symbol)
+
+    @functools.cached_property
+    def _database(self) -> Database:
+        database = self._connection.enter_context(tables.connect())
+        database.execute(self._views)
+        graph.prepare(database)
+        return database
 
     @functools.cached_property
     def _ranker(self) -> Ranker:

@@ -61,16 +61,17 @@ def translating_errors() -> Iterator[None]:
         raise KeyboardInterrupt if "interrupted" in str(error) else error from None
 
 
-def attach(database: Database, store: Store, manifest: Manifest) -> None:
-    """Name the tables, less the rows of dead files. Postings come alive only by a join with `chunks`."""
+def views(store: Store, manifest: Manifest) -> str:
+    """SQL that names the tables, less the rows of dead files. Postings come alive by a join with `chunks`."""
     dead = sorted(manifest.numbers() - manifest.paths.keys())
     alive = f"WHERE file NOT IN (SELECT unnest({dead}::INT[]))" if dead else ""
-    for name, only in ("files", alive), ("chunks", alive), ("postings", ""):
-        source = parquet(store, (getattr(segment, name) for segment in manifest.segments))
-        database.execute(f"CREATE OR REPLACE VIEW {name} AS FROM {source} {only}")
+    sources = {
+        name: f"{parquet(store, (getattr(segment, name) for segment in manifest.segments))} {only}"
+        for name, only in (("files", alive), ("chunks", alive), ("postings", ""))
+    }
     none = "(SELECT 0::BIGINT AS digest, []::TINYINT[] AS vector LIMIT 0)"
-    vectors = parquet(store, manifest.vectors) if manifest.vectors else none
-    database.execute(f"CREATE OR REPLACE VIEW vectors AS FROM {vectors}")
+    sources["vectors"] = parquet(store, manifest.vectors) if manifest.vectors else none
+    return ";".join(f"CREATE VIEW {name} AS FROM {source}" for name, source in sources.items())
 
 
 def write_segment(store: Store, numbers: range, folder: Path) -> Segment:
