@@ -212,11 +212,13 @@ def bench(session: nox.Session) -> None:
 
 
 def bench_rival(session: nox.Session) -> None:
-    rival = session.cache_dir.resolve() / "rival"
-    session.run("python", "-m", "venv", rival)
-    session.run(rival / "bin/pip", "install", *RIVAL, external=True, silent=True)
-    path = os.pathsep.join([str(Path(session.bin).resolve()), os.environ["PATH"]])
-    run_offline(session, "python", "tests/benchmarks/rival.py", rival / "bin/mini", path=path)
+    """Each is installed by itself, without extras."""
+    ours, theirs = (session.cache_dir.resolve() / name for name in ("base", "rival"))
+    for folder, packages in (ours, ["--constraint=constraints.txt", ".", "pytest"]), (theirs, RIVAL):
+        session.run("python", "-m", "venv", folder)
+        session.run(folder / "bin/pip", "install", *packages, external=True, silent=True)
+    benchmark = [ours / "bin/python", "tests/benchmarks/rival.py", theirs / "bin/mini"]
+    run_offline(session, *benchmark, path=os.environ["PATH"])
 
 
 @nox.session
