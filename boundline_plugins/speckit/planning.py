@@ -170,7 +170,7 @@ def read_tasks(root: Path, path: str) -> Tasks:
 
 def unread(path: str, found: Tasks) -> Iterator[str]:
     for line, text in found.unread:
-        yield f"{path}:{line} is not planned, as its checkbox cannot be read: {gist(text, 100)}"
+        yield f"{path}:{line} is not planned, as it has no checkbox that can be read: {gist(text, 100)}"
     if found.quoted:
         lines = some([str(line) for line in found.quoted], 10)
         yield f"In {path}, checkboxes inside code blocks or comments are not planned. Their lines: {lines}."

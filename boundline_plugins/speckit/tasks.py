@@ -21,6 +21,7 @@ _BOX = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
 _HEADING = re.compile(r" {0,3}##\s+(\S.*)")
 _PATH = re.compile(r"(?<![\w./:~-])(?:\.?\w[\w.-]*/)*\.?\w[\w.-]*(?:\.[A-Za-z]\w{0,7}\b|/(?![\w.]))")
 _DATA = (".txt", ".toml", ".json", ".yml", ".yaml", ".cfg", ".ini", ".csv")
@@ -40,7 +41,7 @@ class Task(NamedTuple):
 
 class Tasks(NamedTuple):
     all: list[Task]
-    unread: list[tuple[int, str]]  # lines that look like checkboxes, and are not tasks
+    unread: list[tuple[int, str]]  # lines that look like tasks, and have no sound box
     quoted: list[int]  # the lines of those in code blocks and comments
 
     @property
@@ -60,7 +61,7 @@ def key_of(intent: str) -> str:
 
 def parse(document: Document) -> Tasks:
     found, phase, seen = Tasks([], [], []), "", Counter[str]()
-    lines = document.lines
+    lines, boxless = document.lines, dict[int, str]()
     starts = itertools.accumulate((len(line.encode()) for line in lines), initial=document.start)
     for index, (line, start) in enumerate(zip(lines, starts, strict=False)):
         task = _TASK.match(line)
@@ -81,6 +82,11 @@ def parse(document: Document) -> Tasks:
                 phase = " ".join(heading[1].split())
             if _is_box(line):
                 found.unread.append((index + 1, line.strip()))
+            elif (item := _ITEM.match(line)) and _ID.match(text := line[item.end() :]):
+                boxless[index] = key_of(text)
+    ids = {task.id for task in found.all}  # an item that begins with one of these only speaks of that task
+    found.unread.extend((index + 1, lines[index].strip()) for index, id in boxless.items() if id not in ids)
+    found.unread.sort()
     return found
 
 

@@ -381,6 +381,11 @@ and onto a lazy one
     assert ([line for line, _ in found.unread], found.quoted) == ([2, *range(15, 22)], [23, 26])
 
 
+def test_an_item_that_lost_its_box_is_reported_unless_it_speaks_of_another_task():
+    found = read("- [ ] T001 First\n- T002 Second\n## Order\n- T001 comes first\n- **T003** Third\n")
+    assert found.unread == [(2, "- T002 Second"), (5, "- **T003** Third")]
+
+
 def test_paths_are_hints(tmp_path):
     (task,) = read(
         "- [ ] T001 In `src/a.py`, docs/ and/or b.rs (e.g. 0.4.1), not ../c.py, /d.py or http://e.org/f.py"
