@@ -24,8 +24,7 @@ class Resources:
 
     async def logs(self) -> Answer:
         """The latest events of the session's timeline."""
-        timeline = await self._jobs.ask("inspect")
-        return timeline | {"events": views.clipped(timeline["events"][-MOST_EVENTS:])}
+        return views.timeline(await self._jobs.ask("inspect"), MOST_EVENTS)
 
     async def config(self) -> Answer:
         """The settings in force: checks, guardians and budgets. Only the operator changes them."""

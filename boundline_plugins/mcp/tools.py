@@ -126,8 +126,7 @@ class Tools:
         """The session's timeline, or one event in full, such as a check with its output."""
         if event:
             return dict(views.clipped(await self._jobs.ask("inspect", str(event))))
-        timeline = await self._jobs.ask("inspect")
-        return dict(views.clipped(timeline | {"events": timeline["events"][-last:]}))
+        return views.timeline(await self._jobs.ask("inspect"), last)
 
     async def diff(
         self, path: Annotated[str, Field(description="Only this file, or this folder.")] = ""

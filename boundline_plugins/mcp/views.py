@@ -1,5 +1,6 @@
 """What a model is shown of a command's answer: no more than it can use, and what to call next."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from boundline_core.api import BoundlineError
 from boundline_plugins.mcp.jobs import Answer
 
 MOST_CHARACTERS, MOST_ITEMS = 60_000, 50
+_LEAST_SHARE = 200  # characters; a shorter piece of a text says nothing
 
 NO_SESSION: Answer = {"state": "uninitialized", "next": "Call boundline_goal."}
 ELSEWHERE: Answer = {
@@ -28,7 +30,7 @@ _AFTER_ERROR = {
 
 
 def session(status: Answer) -> Answer:
-    view = clipped(_some_of(status, _SESSION), 4000)
+    view = {key: clipped(value, 4000) for key, value in _some_of(status, _SESSION).items()}
     if summary := view.get("summary"):  # it was written for the operator, at a command line
         summary = re.sub(r"^You (?=approved|rejected|will always)", "The person ", summary)
         view["summary"] = summary.partition("\n")[0] if status["task"] else summary
@@ -64,7 +66,8 @@ def advice(status: Answer) -> str:
 
 
 def verdict(checked: Answer) -> Answer:
-    view = _some_of(checked, ("passed", "proof", "proven_by", "base")) | _findings(checked)
+    view = _some_of(checked, ("passed", "proof", "base"))
+    view |= listed("proven_by", checked["proven_by"]) | _findings(checked)
     if checked["passed"] and checked["proof"] == "unverified":
         view["note"] = "No check has tested a change, so this does not show that anything works."
     return view
@@ -75,24 +78,44 @@ def refusal(error: BoundlineError) -> str:
     return f"{error} ({error.code}) {step or f'In a terminal, the next step would be: {error.next_command}'}"
 
 
+def timeline(answer: Answer, last: int) -> Answer:
+    """With room for each event, so that only their texts are cut."""
+    events = answer["events"][-last:]
+    return answer | {"events": clipped(events, max(MOST_CHARACTERS, _LEAST_SHARE * len(events)))}
+
+
 def clipped(value: Any, most: int = MOST_CHARACTERS) -> Any:
-    """JSON data, with its long texts cut. In a list, the long items share what the short ones leave."""
-    if isinstance(value, dict):
-        return {key: clipped(item, most) for key, item in value.items()}
-    if isinstance(value, list):
-        for before, size in enumerate(sorted(len(json.dumps(item)) for item in value)):
-            share = most // (len(value) - before)
-            if size > share:
-                return [clipped(item, max(200, share)) for item in value]
-            most -= size
+    """JSON data of about `most` characters. Long parts share what short ones leave; of many, the last go."""
     if isinstance(value, str) and len(value) > most:
         return f"{value[:most]}\n[{len(value) - most:,} more characters]"
-    return value
+    if not isinstance(value, list | dict):
+        return value
+    parts = list(value.items()) if isinstance(value, dict) else value
+    sizes = [len(json.dumps(part)) for part in parts]
+    share, kept = _share(sizes, most), len(parts)
+    if share < _LEAST_SHARE and kept > MOST_ITEMS:
+        share = max(_LEAST_SHARE, most // MOST_ITEMS)
+        kept = sum(total <= most for total in itertools.accumulate(min(size, share) for size in sizes))
+    share = max(_LEAST_SHARE, share)
+    rest = [f"[{len(parts) - kept:,} more]"] if kept < len(parts) else []
+    if isinstance(value, dict):
+        return {key: clipped(item, share) for key, item in parts[:kept]} | dict.fromkeys(rest)
+    return [clipped(item, share) for item in parts[:kept]] + rest
 
 
 def listed(key: str, items: list[Any]) -> Answer:
     parts = {key: clipped(items[:MOST_ITEMS]), f"more_{key}": max(0, len(items) - MOST_ITEMS)}
     return {key: value for key, value in parts.items() if value}
+
+
+def _share(sizes: list[int], most: int) -> int:
+    """The size to which the largest must be cut, for all to fit in `most`."""
+    room = most
+    for before, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - before)):
+            return share
+        room -= size
+    return most
 
 
 def _call_for(command: str) -> str | None:
