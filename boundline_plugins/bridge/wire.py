@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -104,8 +105,12 @@ def _document(stdout: str, verb: str) -> Any:
 
 
 def notes_in(stderr: str) -> Iterator[Message]:
-    """The lines that are JSON objects."""
-    lines = [line for line in stderr.split("\n") if line.lstrip().startswith("{")]
-    for line in lines[:MOST_NOTES]:
-        with contextlib.suppress(ValueError, RecursionError):
-            yield json.loads(line, parse_constant=str)
+    """The first lines that are JSON objects."""
+    return itertools.islice(_objects_in(stderr), MOST_NOTES)
+
+
+def _objects_in(text: str) -> Iterator[Message]:
+    for line in text.split("\n"):
+        if line.lstrip().startswith("{"):
+            with contextlib.suppress(ValueError, RecursionError):
+                yield json.loads(line, parse_constant=str)
