@@ -129,7 +129,7 @@ def set_value(path: Path, key: str, value: Any, *, template: str = f"version = {
 
     if value is not None:
         convert.parse(
-            nest(key, value), Settings, origin=f"Cannot set {key}", next_command="boundline config show"
+            nest(key, value), Settings, origin="Nothing was set", next_command="boundline config show"
         )
     text, newline = template, "\n"
     if path.exists():

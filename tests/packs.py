@@ -47,4 +47,4 @@ def went_in(context, source):
 def left_out(context, source):
     """The reason for each, by origin."""
     items = (item for item in context["items"] if item["source"] == source)
-    return {item["origin"]: item["reason"] for item in items if not item["text"]}
+    return {item["origin"]: item["why_cut"] for item in items if not item["text"]}

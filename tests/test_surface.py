@@ -50,6 +50,7 @@ def boundline_commands():
         ("run --wor", "--worker --workflow --workspace"),
         ("run --worker co", "codex command"),
         ("run --require p", "proven"),
+        ("guardian disable sco", "scope"),
         ("nonsense x", ""),
     ],
 )

@@ -81,6 +81,6 @@ def _lines(pack: Mapping[str, Any], purpose: str) -> Iterator[str | Line]:
         yield from ("", Line("Left out", bold=True))
     for item in rest:
         yield row(item, item["characters_cut"], 0)
-        yield Line(f"{indent}  {item.get('reason', 'no room')}", "yellow" if item.get("faulty") else None)
-    if any(item.get("reason") == "no room" for item in pack["items"]):
+        yield Line(f"{indent}  {item.get('why_cut', 'no room')}", "yellow" if item.get("faulty") else None)
+    if any(item.get("why_cut") == "no room" for item in pack["items"]):
         yield from ("", f"For more room: boundline config set max_context {2 * pack['limit']}")

@@ -89,7 +89,7 @@ def _account(slot: Slot) -> dict[str, Any]:
         "characters": len(slot.kept),
         "tokens": tokens_in([Message(role="user", content=slot.kept)]) if slot.kept else 0,
         "characters_cut": len(item.text) - len(slot.kept),
-        "reason": slot.reason,
+        "why_cut": slot.reason,
     }
 
 

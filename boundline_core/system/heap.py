@@ -11,8 +11,13 @@ _FIRST_COLLECTION, _LATER_COLLECTIONS = 750_000, 50_000  # new objects; a run's 
 
 def collect_rarely() -> None:
     """Imports allocate much and free little, so no collection is made among them, nor on the way out."""
+
+    def settle(phase: str, info: object) -> None:
+        gc.callbacks.remove(settle)  # or it would swallow a Ctrl+C that comes during a collection
+        gc.set_threshold(_LATER_COLLECTIONS)
+
     gc.set_threshold(_FIRST_COLLECTION)
-    gc.callbacks.append(lambda phase, info: gc.set_threshold(_LATER_COLLECTIONS))
+    gc.callbacks.append(settle)
     atexit.register(gc.freeze)
 
 

@@ -30,7 +30,7 @@ def check(action: Action, services: Services) -> Iterator[Finding]:
     circuit, options = services.get(Circuit), services.options
 
     def turn(state: str, summary: str, **data: object) -> None:
-        services.record("state", f"{state}: {summary}", state=state, **data)
+        services.record("state", f"The breaker is {state.replace('_', ' ')}: {summary}", state=state, **data)
         circuit.follow()
 
     circuit.follow(action.request)

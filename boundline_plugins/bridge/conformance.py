@@ -65,7 +65,7 @@ def test(
             lines.append(f"         Change: {result.fix}")
     failed = sum(result.outcome == "failed" for result in results)
     verdict = f"It does not conform: {count(failed, 'check')} failed." if failed else "It conforms."
-    data = {"conforms": not failed, "checks": [result._asdict() for result in results]}
+    data = {"conforms": not failed, "trials": [result._asdict() for result in results]}
     return Output(data, [*lines, Line(verdict, bold=True)], Exit.REJECTED if failed else Exit.DONE)
 
 

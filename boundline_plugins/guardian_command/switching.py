@@ -13,8 +13,14 @@ _TOLD = {
 }
 
 
+def _installed(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted(name for name in entry_points(group="boundline.guardians").names if name.startswith(typed))
+
+
 @command("enable")
-@click.argument("name")
+@click.argument("name", shell_complete=_installed)
 @click.option("--advisory", is_flag=True, help="Let it warn, but never block.")
 def enable(name: str, advisory: bool) -> Output:
     """Turn on an installed guardian for this workspace."""
@@ -25,7 +31,7 @@ def enable(name: str, advisory: bool) -> Output:
 
 
 @command("disable")
-@click.argument("name")
+@click.argument("name", shell_complete=_installed)
 def disable(name: str) -> Output:
     """Turn off a guardian for this workspace, even one that is broken or no longer installed."""
     workspace = open_workspace()

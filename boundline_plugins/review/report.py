@@ -34,10 +34,11 @@ def output(report: Report, comparison: Comparison) -> Output:
     decision, reason = _decision(opinion, verdict)
     exit_code, word, color = _ENDINGS[decision]
     if report.sitting:
-        said, findings = [point.as_finding() for point in sitting.findings], dump(sitting.findings)
+        said = [point.as_finding() for point in sitting.findings]
+        findings = [dump(point.as_finding()) | dump(point) for point in sitting.findings]
     else:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in opinion.findings]
-        findings = dump(said)
+        findings = [{**dump(each), "place": None, "reviewers": [], "state": "new"} for each in said]
     lines: list[str | Line] = [
         *visits.finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",

@@ -21,7 +21,7 @@ _BOX = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+")
+_BOXLESS = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[\w+\]\s*)*[*_`]*(T\d{2,}[a-z]?(?:\.\d+)*)\b")
 _HEADING = re.compile(r" {0,3}##\s+(\S.*)")
 _PATH = re.compile(r"(?<![\w./:~-])(?:\.?\w[\w.-]*/)*\.?\w[\w.-]*(?:\.[A-Za-z]\w{0,7}\b|/(?![\w.]))")
 _DATA = (".txt", ".toml", ".json", ".yml", ".yaml", ".cfg", ".ini", ".csv")
@@ -61,7 +61,7 @@ def key_of(intent: str) -> str:
 
 def parse(document: Document) -> Tasks:
     found, phase, seen = Tasks([], [], []), "", Counter[str]()
-    lines, boxless = document.lines, dict[int, str]()
+    lines, boxless, continued = document.lines, dict[int, str](), -1
     starts = itertools.accumulate((len(line.encode()) for line in lines), initial=document.start)
     for index, (line, start) in enumerate(zip(lines, starts, strict=False)):
         task = _TASK.match(line)
@@ -69,7 +69,8 @@ def parse(document: Document) -> Tasks:
             if task:
                 found.quoted.append(index + 1)
         elif task:
-            words = " ".join([task["text"], *_continuation(document, index, _width(task["indent"]))]).split()
+            more = _continuation(document, index, _width(task["indent"]))
+            words, continued = " ".join([task["text"], *more]).split(), index + len(more)
             intent = " ".join([*words, f"({phase})"] if phase else words)
             seen[intent] += 1
             id = key_of(intent) if _ID.match(intent) else None
@@ -82,8 +83,8 @@ def parse(document: Document) -> Tasks:
                 phase = " ".join(heading[1].split())
             if _is_box(line):
                 found.unread.append((index + 1, line.strip()))
-            elif (item := _ITEM.match(line)) and _ID.match(text := line[item.end() :]):
-                boxless[index] = key_of(text)
+            elif index > continued and (item := _BOXLESS.match(line)):
+                boxless[index] = item[1].upper()
     ids = {task.id for task in found.all}  # an item that begins with one of these only speaks of that task
     found.unread.extend((index + 1, lines[index].strip()) for index, id in boxless.items() if id not in ids)
     found.unread.sort()

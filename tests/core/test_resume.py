@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 
 import psutil
@@ -209,3 +211,18 @@ def test_a_killed_run_asks_nothing_twice_and_edits_nothing_twice(calc, model):
     assert calc.read("calc.py") == f"# once\n{MENDED}"
     assert len(model.requests) == 4
     assert model.requests[1] == model.requests[2]
+
+
+def test_a_ctrl_c_during_a_garbage_collection_is_not_lost():
+    program = """
+import gc, signal
+from boundline_core.system.heap import collect_rarely
+
+collect_rarely()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+many = [[] for _ in range(700_000)]
+signal.setitimer(signal.ITIMER_REAL, 0.002)
+gc.collect()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == -signal.SIGINT, done.stderr

@@ -248,7 +248,7 @@ def test_the_conformance_suite_says_what_to_change(calc, adapter, script, check,
 
     result = calc.boundline("adapter", "test", "--command", adapter.command, f"--timeout={timeout}", "--json")
 
-    failure = next(each for each in result.json["checks"] if each["outcome"] == "failed")
+    failure = next(each for each in result.json["trials"] if each["outcome"] == "failed")
     assert result.exit_code == 1 and failure["name"].startswith(check) and fix in failure["fix"]
 
 
@@ -264,8 +264,8 @@ def test_the_conformance_suite_stays_in_its_scratch_workspace(calc, adapter):
 def conforms(project, *words):
     """What the adapter answered for each stage."""
     result = project.boundline("adapter", "test", *words, "--json")
-    assert result.exit_code == 0 and {each["outcome"] for each in result.json["checks"]} == {"passed"}, result
-    return [each["detail"].partition(":")[0] for each in result.json["checks"] if "execute" in each["name"]]
+    assert result.exit_code == 0 and {each["outcome"] for each in result.json["trials"]} == {"passed"}, result
+    return [each["detail"].partition(":")[0] for each in result.json["trials"] if "execute" in each["name"]]
 
 
 def test_the_speckit_adapter_conforms(calc):

@@ -25,7 +25,7 @@ def test_it_warns_opens_stays_open_and_allows_one_trial(calc, model):
     assert ["Warning" in model.last_said(n) for n in range(6)] == [False, False, False, True, False, False]
     assert "Warning" in model.said(5)
     assert (ending(calc.boundline("run", "--json")), len(model.requests)) == (OPEN, 6)
-    assert "guardians.breaker: open" in calc.boundline("status").stdout
+    assert "guardians.breaker: The breaker is open" in calc.boundline("status").stdout
 
     assert (ending(calc.boundline("run", "--cooldown=0", "--json")), len(model.requests)) == (OPEN, 9)
     model.replies = [EDIT, FINISH]

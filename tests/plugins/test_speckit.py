@@ -382,8 +382,15 @@ and onto a lazy one
 
 
 def test_an_item_that_lost_its_box_is_reported_unless_it_speaks_of_another_task():
-    found = read("- [ ] T001 First\n- T002 Second\n## Order\n- T001 comes first\n- **T003** Third\n")
-    assert found.unread == [(2, "- T002 Second"), (5, "- **T003** Third")]
+    lost = ["- T002 Second", "- **T003** Third", "- [P] [US1] T004 Fourth"]
+    others = [
+        "- [ ] T001 First",
+        "  - T001a Part of it",
+        "## Notes",
+        "- T001 comes first",
+        "- t3.micro will do",
+    ]
+    assert read("\n".join(others + lost)).unread == list(enumerate(lost, 6))
 
 
 def test_paths_are_hints(tmp_path):
