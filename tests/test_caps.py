@@ -7,11 +7,13 @@ import time
 import pytest
 from adapters import Scripted
 from shop import index
-from support import GREP, MEND, MENDED, run, writes
+from support import GREP, MEND, MENDED, answers, call, run, writes
 
+from boundline_core.api import Retriever, Workspace
 from boundline_core.sessionless.spooling import Spool
 from boundline_plugins._shared.sensitive import secret_files
 from boundline_plugins.bridge.wire import notes_in
+from boundline_plugins.index import backend
 from boundline_plugins.integrate import snapshots
 from boundline_plugins.linters import cache
 from boundline_plugins.mcp import views
@@ -243,3 +245,19 @@ def test_a_report_says_where_its_diff_is_cut(calc):
     assert page.count('<div class="add">') == 10_000 and "one row too many" not in page
     assert page.count('class="card file"') == 300 and "Cut: 1 more file." in page
     assert "the file is over 1,000,000 bytes" in page and "the diff is cut at 10,000 lines" in page
+
+
+def test_a_search_that_finds_nothing_names_the_files_that_it_passed_over(calc, model):
+    calc.write({"fits.txt": "pin\n".ljust(1_000_000), "over.txt": "pin needle\n".ljust(1_000_001)})
+    pin, needle = answers(calc, model, call("search", query="pin"), call("search", query="needle"))[:2]
+    assert (pin, needle) == ("fits.txt:1: pin", "Nothing matches. Too large to search: over.txt.")
+
+
+def test_an_index_that_is_too_large_to_keep_open_answers_each_question(shop, own_home, monkeypatch):
+    monkeypatch.setattr(backend, "MOST_KEPT_OPEN", 1)
+    with Workspace(shop.root).service(Retriever) as retriever:
+        best = [
+            retriever.search(query, 1)[0].path for query in ("send_receipt", "count_shelves", "send_receipt")
+        ]
+        defined = [match.path for match in retriever.related("apply_discount").definitions]
+    assert (best, defined) == (["shop/mail.py", "shop/stock.py", "shop/mail.py"], ["shop/prices.py"])

@@ -171,7 +171,7 @@ class Budget:
 
     def _spent(self, name: str, spent: float, needed: float) -> Suspend:
         limit = getattr(self._runtime.settings, f"max_{name}")
-        message = f"Going on would pass the session's budget: {usage_text(name, spent, limit)} spent"
+        message = f"Going on would pass the budget: {usage_text(name, spent, limit)} spent"
         amount = f"${needed:,.2f}" if name == "cost" else f"{needed:,.0f} {name}"
         message += f", and about {amount} more needed." if needed and name in ("cost", "tokens") else "."
         more = math.ceil(max(2 * limit, (spent + needed) * (1 if name == "steps" else 2)))

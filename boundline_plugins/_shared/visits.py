@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 import shlex
@@ -89,6 +90,9 @@ def advising() -> Iterator[None]:
         yield
     except BoundlineError as error:
         words = context.obj if error.exit_code is Exit.PAUSED else [str(context.command.name)]
+        for flag in re.findall(r"--max-\w+", error.next_command):  # the new value takes the place of the old
+            pairs = itertools.pairwise(["", *words])
+            words = [word for before, word in pairs if flag not in (before, word.partition("=")[0])]
         line = f"boundline {shlex.join(words)}"
         error.next_command = re.sub(r"^boundline (run|check)\b", lambda _: line, error.next_command)
         error.exit_code = Exit.PAUSED if error.code == "plugin_broken" else error.exit_code

@@ -10,7 +10,7 @@ from typing import Any
 
 from boundline_core.api import EffectError, Services
 from boundline_plugins._shared.sensitive import SECRET_FILE, listed
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.wording import count, some
 
 PAGE_CHARACTERS = 40_000
 MOST_MATCHES = 60
@@ -35,16 +35,18 @@ def search(arguments: Mapping[str, Any], services: Services) -> str:
     name = f"search {query!r}" if folder == "." else f"search {query!r} in {folder}"
 
     def find(services: Services) -> str:
-        matches = list(islice(_matches(services, query.lower(), folder), MOST_MATCHES + 1))
+        too_large: list[str] = []
+        matches = list(islice(_matches(services, query.lower(), folder, too_large), MOST_MATCHES + 1))
         services.record("searched", f"{name}: {count(len(matches), 'result')}")
         if len(matches) > MOST_MATCHES:
             matches[-1] = "[There are more. Narrow the query, or give a path.]"
-        return "\n".join(matches) or "Nothing matches."
+        unread = f" Too large to search: {some(too_large)}." if too_large else ""
+        return "\n".join(matches) or f"Nothing matches.{unread}"
 
     return services.remember(name, str, find)
 
 
-def _matches(services: Services, query: str, folder: str) -> Iterator[str]:
+def _matches(services: Services, query: str, folder: str, too_large: list[str]) -> Iterator[str]:
     is_denied = listed(services.settings.deny_paths)
     for path in services.files():
         is_inside = folder in (".", path) or path.startswith(f"{folder}/")
@@ -53,15 +55,18 @@ def _matches(services: Services, query: str, folder: str) -> Iterator[str]:
         if query in path.lower():
             yield path
         content = "" if SECRET_FILE.search(path) else _searchable(services.root / path)
-        if query in content.lower() and "\0" not in content:
+        if content is None:
+            too_large.append(path)
+        elif query in content.lower() and "\0" not in content:
             for number, line in enumerate(services.redactor.mask(content).split("\n"), 1):
                 if query in line.lower():
                     yield f"{path}:{number}: {line.strip()[:200]}"
 
 
-def _searchable(file: Path) -> str:
-    """Nothing for a link, or a file that is too large or cannot be read."""
+def _searchable(file: Path) -> str | None:
+    """None for a file that is too large. A link, or a file that cannot be read, counts as empty."""
     with contextlib.suppress(OSError):
-        if not file.is_symlink() and file.stat().st_size <= MOST_SEARCHED_BYTES:
-            return file.read_text(encoding="utf-8", errors="replace")
+        if not file.is_symlink():
+            is_large = file.stat().st_size > MOST_SEARCHED_BYTES
+            return None if is_large else file.read_text(encoding="utf-8", errors="replace")
     return ""

@@ -428,3 +428,9 @@ def test_a_provider_that_fails_pauses_and_keeps_the_other_reviews(changed, model
     assert (result.exit_code, "openai:r2" in result.json["error"]["message"]) == (4, True)
     assert decision(ask(changed, *flags)) == ACCEPTED
     assert len(model.asked("r1")) == 1
+
+
+@pytest.mark.parametrize("budget", [["--max-calls=1"], ["--max-calls", "1"]])
+def test_the_command_that_resumes_has_only_the_raised_budget(changed, model, budget):
+    suggested = ask(changed, *budget, *seated(model, *"AA")).json["error"]["next_command"].split()
+    assert [word for word in suggested if word.startswith("--max") or word.isdigit()] == ["--max-calls", "4"]
