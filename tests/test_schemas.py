@@ -40,7 +40,12 @@ RECORDS = [
     (api.Finding, "common#finding", (), set()),
     (api.Owner, "common#owner", (), set()),
     (api.Reply, "stored#reply", (), set()),
-    (Point, "common#point", (), set()),
+    (
+        Point,
+        "common#review-finding",
+        (),
+        {"detail", "command", "rule", "key", "always", "pause", "guardian", "waiver"},
+    ),
     (Receipt, "stored#receipt", (), {"version", "checksum"}),
     (Learning, "stored#learnings", ("learnings",), set()),
     (Record, "stored#canon-note", (), set()),
