@@ -1,4 +1,7 @@
-"""`README.md`: a receipt as a page that could be a pull request's description."""
+"""`README.md`: a receipt as a page that could be a pull request's description.
+
+It lies in `docs/`, where site generators pick it up, so it must be valid in their dialects of Markdown too.
+"""
 
 import re
 import shlex
@@ -20,7 +23,14 @@ _LONGEST_TITLE = 100
 _MOST_TESTS = 10
 _PIECE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?!\S))|[^\s\[]*\[[^\[\]]{0,200}\]\S*|\S+")
 # Markup, and what a forge would turn into a link, a mention or an order to close an issue.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-\d|:[\w+-]+:", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"[\\`*\[\]{}<>|&~#$@]|(?<![^\W_])_|_(?![^\W_])|://|www\.|GH-\d|:[\w+-]+:", re.IGNORECASE
+)
+# A first word that could open a block: a rule, a list, a comment, a directive.
+_BLOCK_OPENER = re.compile(r"^(?:[^\w`]|\d+[.)])\S*")
+# Keeps the page out of the navigation of Sphinx, Docusaurus and Jekyll, in that order.
+# Where front matter is unknown, as in a pull request, the blank line keeps it from becoming a heading.
+_FRONT_MATTER = "---\norphan: true\nunlisted: true\npublished: false\n\n---"
 
 
 def page_of(receipt: Receipt) -> str:
@@ -32,7 +42,8 @@ def page_of(receipt: Receipt) -> str:
     changed = (f"{_code(path)} ({what})" for path, what in receipt.changed.items())
     proving = map(_proving_test, receipt.proven_by[:_MOST_TESTS])
     blocks = [
-        *_heading(receipt.goal),
+        _FRONT_MATTER,
+        *_heading(receipt),
         f"**{_text(proof + colon)}** {_text(clauses)}".rstrip(),
         *_section("Changed", changed, receipt.changed_count),
         *_section("Checks", map(_check, receipt.checks)),
@@ -42,7 +53,7 @@ def page_of(receipt: Receipt) -> str:
         *_section("Waivers", map(_remark, receipt.waivers)),
         *_section("Approvals", map(_approval, receipt.approvals)),
         *_section("Edited, but ignored by git and so not in the hash", map(_code, tree.ignored)),
-        "## Verify",
+        "**Verify:**",
         f"Boundline judged the work of {author} on {receipt.completed[:10]}: {count(tree.files, 'file')} "
         f"with the tree hash `{tree.hash[:12]}`.\n"
         f"Guardians that were asked: {_text(', '.join(receipt.guardians)) or 'none'}.",
@@ -52,12 +63,16 @@ def page_of(receipt: Receipt) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _heading(goal: str) -> Iterator[str]:
-    """A title, and the whole goal if the title is less."""
-    lines = goal.splitlines()
+def _heading(receipt: Receipt) -> Iterator[str]:
+    """Yield a title, and the whole goal if the title is less.
+
+    Sphinx can require headings to be unique in a project. So the title ends in the bundle's id, and the
+    page has no other heading.
+    """
+    lines = receipt.goal.splitlines()
     title = lines[0] if len(lines[0]) <= _LONGEST_TITLE else f"{lines[0][:_LONGEST_TITLE]}…"
-    yield f"# {_text(title)}"
-    if title != goal:
+    yield f"# {_text(title)} ({receipt.folder.rpartition('-')[2]})"
+    if title != receipt.goal:
         yield fenced(printable("\n".join(lines)), "text")
 
 
@@ -65,7 +80,7 @@ def _section(title: str, items: Iterable[str], total: int = 0) -> Iterator[str]:
     if lines := [f"- {item}" for item in items]:
         if total > len(lines):
             lines.append(f"- and {total - len(lines):,} more")
-        yield f"## {title}"
+        yield f"**{title}:**"
         yield "\n".join(lines)
 
 
@@ -88,8 +103,8 @@ def _approval(approval: Approval) -> str:
 
 
 def _opinion(opinion: OpinionRecord) -> str:
-    lines = (f"\n  - {_text(line)}" for line in (opinion.summary, *opinion.basis))
-    return _text(opinion.headline) + "".join(lines)
+    lines = (f"\n  - {_item(line)}" for line in (opinion.summary, *opinion.basis))
+    return _item(opinion.headline) + "".join(lines)
 
 
 def _remark(remark: Remark) -> str:
@@ -102,6 +117,12 @@ def _remark(remark: Remark) -> str:
         term = f"by {_text(waiver.by)} until {waiver.expires}"
         line += f"\n  - {_code(remark.id)} is waived {term}: {_text(waiver.reason)}"
     return line
+
+
+def _item(text: str) -> str:
+    """Return `text` fit to begin a list item."""
+    line = _text(text)
+    return _BLOCK_OPENER.sub(lambda word: _code(word[0]), line)
 
 
 def _text(text: str) -> str:

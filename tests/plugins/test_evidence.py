@@ -75,7 +75,7 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
     result = run(calc, MEND, "--commit", check=f"echo $$ > report; A=1 {sys.executable} -m unittest")
     page, receipt = bundle(calc, result)
     assert (receipt["proof"], receipt["proven_by"]) == ("proven", [{"id": FAILING, "baseline": "failed"}])
-    assert page.startswith("# Make double() right\n\n**Proven:**")
+    assert f"\n# Make double() right ({result.json['evidence'][-8:]})\n\n**Proven:**" in page
     assert os.path.dirname(sys.executable) not in page + json.dumps(receipt)  # noqa: PTH120
     assert verify(calc)["journal"] == "matches"
 
@@ -162,12 +162,19 @@ def test_text_stays_text_and_approvals_are_told(calc):
     assert calc.boundline("run", goal, calc.worker("pass"), f"--check={GREP}").exit_code == 3
     calc.boundline("approve")
     page, receipt = bundle(calc, calc.boundline("run", "--json"))
-    assert page.startswith(
-        "# Close `#1` `<img` `src=x>` for `@all,` `[see](http://x)` ./calc.py /api/users\n\n````text\n"
-    )
+    title = "# Close `#1` `<img` `src=x>` for `@all,` `[see](http://x)` ./calc.py /api/users"
+    assert f"\n{title} ({receipt['folder'][-8:]})\n\n````text\n" in page
     assert re.search(r"\n```\n# \[secret:\w+\] …/b$", receipt["goal"])
     assert [each["approved"] for each in receipt["approvals"]] == [True]
-    assert "Nothing was changed." in page.partition("## Approvals")[2]
+    assert "Nothing was changed." in page.partition("**Approvals:**")[2]
+
+
+def test_the_page_asks_nothing_of_a_site_generator(calc):
+    result = calc.boundline("run", "Fix {ref} and {{ it }}", calc.worker(MEND), f"--check={GREP}", "--json")
+    page, receipt = bundle(calc, result)
+    assert page.startswith("---\norphan: true\n")
+    headings = [line for line in page.splitlines() if line.startswith("#")]
+    assert headings == [f"# Fix `{{ref}}` and `{{{{` it `}}}}` ({receipt['folder'][-8:]})"]
 
 
 @pytest.mark.parametrize("before", ["sqlite:///", "\x1b[1m", "<", "...", " -", " -I", "="])
