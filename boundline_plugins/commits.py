@@ -19,7 +19,15 @@ from boundline_plugins._shared.secrets import masked
 from boundline_plugins._shared.wording import tail
 
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_UNDER_WAY = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+#: How git notes an operation that is unfinished: with a ref, or else with a file or folder of its own.
+_REFS = {"MERGE_HEAD": "A merge", "CHERRY_PICK_HEAD": "A cherry-pick", "REVERT_HEAD": "A revert"}
+_FILES = {
+    "rebase-apply/applying": "`git am`",
+    "rebase-apply": "A rebase",
+    "rebase-merge": "A rebase",
+    "sequencer": "A cherry-pick or revert",
+    "BISECT_LOG": "A bisection",
+}
 _COMMIT = "git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=whitespace --file=-"
 _LINK = "120000"
 
@@ -42,9 +50,17 @@ class Git:
             raise _refusal("The workspace is not in a git repository.", "git init")
         if any(self._run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")):
             raise _refusal("Git does not know who you are.", "git config user.email ADDRESS")
-        for name, what in _UNDER_WAY.items():
-            if self._resolve(name):
-                raise _refusal(f"A {what} is under way.")
+        if operation := self._unfinished_operation():
+            raise _refusal(f"{operation} is under way. Finish it first, or run with --no-commit.")
+        if self._git("ls-files", "--unmerged"):
+            raise _refusal("The index has conflicts. Resolve them first, or run with --no-commit.")
+
+    def _unfinished_operation(self) -> str | None:
+        folder = Path(os.fsdecode(self._git("rev-parse", "--absolute-git-dir").removesuffix(b"\n")))
+        for name, operation in _FILES.items():
+            if (folder / name).exists():
+                return operation
+        return next((operation for name, operation in _REFS.items() if self._resolve(name)), None)
 
     def commit(self, files: Sequence[FileChange], message: str) -> str | None:
         parent, made = self._resolve("HEAD"), None

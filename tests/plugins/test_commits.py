@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import support
+from invoking import shell
 from support import BROKEN, CALC, EDIT, FINISH, GREP, MEND, MENDED, UNITTEST, call, error, run_model, writes
 
 run = functools.partial(support.run, check=GREP)
@@ -131,3 +132,26 @@ def test_no_commit_stands_if_the_index_cannot_follow(calc):
     head = calc.git("rev-parse", "HEAD")
     assert error(run(calc, MEND + writes({".git/index.lock": ""}), "--commit")) == (4, "commit_failed")
     assert calc.git("rev-parse", "HEAD") == head
+
+
+@pytest.mark.parametrize(
+    ("operation", "told"),
+    [
+        ("git rebase side", "A rebase"),
+        ("git rebase --apply side", "A rebase"),
+        ("git -c sequence.editor='echo break >' rebase -i HEAD~", "A rebase"),
+        ("git format-patch -1 --stdout side | git am", "`git am`"),
+        ("git merge side", "A merge"),
+        ("git bisect start", "A bisection"),
+        ("git merge --squash side", "The index has conflicts"),
+    ],
+)
+def test_nothing_is_committed_amid_another_operation(calc, operation, told):
+    for branch in ("side", "trunk"):
+        calc.git("checkout", "--quiet", "-b", branch, "HEAD~" if branch == "trunk" else "HEAD")
+        calc.write({"notes": branch})
+        calc.commit()
+    shell(calc, operation)
+    result = run(calc, MEND, "--commit")
+    assert error(result) == (2, "commit_refused")
+    assert result.json["error"]["message"].startswith(told)
