@@ -16,7 +16,15 @@ MOST_FILE_BYTES = 50_000_000
 MOST_BYTES = 1_000_000_000
 RULE_FILE = re.compile(r"\.boundline/(config\.toml|workflows\.toml|guardians/[^/]+\.(?i:toml))")
 _ABSENT, _SUBMODULE = "000000", "160000"
-_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null")
+_SETTINGS = (
+    *("core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=/dev/null"),
+    *(
+        "core.ignoreStat=false",
+        "core.trustctime=true",
+        "core.checkStat=default",
+    ),  # so no edit goes unseen
+)
+_GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
 
 
 @contextlib.contextmanager
@@ -65,13 +73,18 @@ class Repository:
     def untracked(self) -> list[str]:
         return self._names("ls-files", "-z", "--others", "--exclude-standard")
 
+    def changed(self, commit: str) -> dict[str, list[str]]:
+        """Each tracked file that differs from the commit, with the fields of its line in `git diff --raw`."""
+        self._clear_flags()
+        options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules")
+        fields = self._names("-c", "diff.autoRefreshIndex=true", "diff", *options, commit, "--")
+        return {path: row[1:].split() for row, path in zip(fields[::2], fields[1::2], strict=True)}
+
     def originals(self, commit: str | None) -> dict[str, Original | None]:
         """The commit's version of each tracked file that differs from it, as a checkout would write it."""
         if commit is None:
             return dict.fromkeys(self._names("ls-files", "-z"))
-        options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules")
-        fields = self._names("-c", "diff.autoRefreshIndex=true", "diff", *options, commit, "--")
-        rows = {path: row[1:].split() for row, path in zip(fields[::2], fields[1::2], strict=True)}
+        rows = self.changed(commit)
         blobs = {path: (row[0], row[2]) for path, row in rows.items() if row[0] not in (_ABSENT, _SUBMODULE)}
         return dict.fromkeys(rows) | (self._checked_out(blobs) if blobs else {})
 
@@ -90,6 +103,20 @@ class Repository:
                 )
             found[path] = stream.read(int(size) + 1)[:-1]
         return found
+
+    def _clear_flags(self) -> None:
+        """Have git look at the files that are marked assume-unchanged or skip-worktree.
+
+        What a sparse checkout leaves out keeps its mark, as it is not deleted.
+        """
+        marked = [line for line in self._names("ls-files", "-z", "-v") if line[0] in "hsS"]
+        assumed = [line[2:] for line in marked if line[0] in "hs"]
+        skipped = [line[2:] for line in marked if line[0] in "sS"]
+        if skipped and self._run("config", "--bool", "core.sparseCheckout").stdout.strip() == b"true":
+            skipped = [path for path in skipped if os.path.lexists(self.root / path)]
+        for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+            if paths:
+                self._git("update-index", option, "-z", "--stdin", stdin="\0".join([*paths, ""]))
 
     def _checked_out(self, blobs: Mapping[str, tuple[str, str]]) -> dict[str, Original]:
         """Through an index of their own, so that git applies its line endings and filters."""

@@ -1,14 +1,14 @@
 """A hash of the project's files that is the same in every clone, and which files spoil it."""
 
+import contextlib
 import hashlib
 import os
-import shutil
 import stat
-import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import Redactor, Runner, list_files
+from boundline_core.api import BoundlineError, Runner, list_files
+from boundline_plugins._shared.repository import repository
 from boundline_plugins._shared.scrubbing import Scrubber
 from boundline_plugins.evidence.receipt import TreeRecord
 
@@ -25,10 +25,8 @@ def describe(
     listed, bundles = map(set, list_files(root, litter))
     left_out = _folded(listed.union(by_products).difference(judged), judged)
     files = _hashes(root, _counted(listed, left_out, caches))
-    head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD")
-    commit = head[0].strip() if head else None
-    differing = _unlike(root, commit, files)
-    uncommitted = _counted(files if differing is None else differing, left_out, caches)
+    commit, differing = _unlike(root, "HEAD", files)
+    uncommitted = _counted(differing if commit else files, left_out, caches)
     uncommitted = [path for path in uncommitted if path not in bundles]
     return TreeRecord(
         hash=_tree_hash(files),
@@ -37,7 +35,7 @@ def describe(
         caches=tuple(caches),
         left_out=tuple(left_out),
         ignored=tuple(_folded(set(judged) - listed - bundles, listed)),
-        commit=None if differing is None else commit,
+        commit=commit,
         uncommitted={
             path: files[path][:_SHORT] if path in files else None for path in uncommitted[:MOST_FILES]
         },
@@ -55,8 +53,8 @@ def differences(root: Path, tree: TreeRecord) -> list[str] | None:
     short = {scrub(path): name[:_SHORT] for path, name in files.items()}
     changed = {path for path, name in tree.uncommitted.items() if short.get(path) != name}
     if len(tree.uncommitted) == tree.uncommitted_count:
-        others = _unlike(root, tree.commit, files) if tree.commit else files
-        counted = _counted(set(others or ()).difference(bundles), tree.left_out, tree.caches)
+        others = _unlike(root, tree.commit, files)[1] if tree.commit else files
+        counted = _counted(set(others).difference(bundles), tree.left_out, tree.caches)
         changed.update(path for path in counted if scrub(path) not in tree.uncommitted)
     return sorted(changed)
 
@@ -112,24 +110,9 @@ def _file_hash(file: Path) -> str:
     return found.hexdigest()
 
 
-def _unlike(root: Path, commit: str | None, files: Collection[str]) -> set[str] | None:
-    """The paths that are not as in `commit`. None if git cannot say."""
-    if not (commit and commit.isalnum()):
-        return None
-    staged = _git(root, "diff-index", "-z", "--cached", "--name-only", "--relative", commit, "--")
-    others = _git(root, "ls-files", "-z", "--others", "--exclude-standard")
-    if staged is None or others is None:
-        return None
-    modified = _git(root, "ls-files", "-z", "--modified") or ()
-    return {*staged, *modified, *(path for path in others if path in files)}
-
-
-def _git(root: Path, *arguments: str) -> list[str] | None:
-    if not shutil.which("git"):
-        return None
-    env = {
-        name: value for name, value in Redactor().child_environment().items() if not name.startswith("GIT_")
-    }
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    done = subprocess.run(command, cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-    return None if done.returncode else list(filter(None, os.fsdecode(done.stdout).split("\0")))
+def _unlike(root: Path, ref: str, files: Collection[str]) -> tuple[str | None, set[str]]:
+    """The commit that `ref` names, and the paths that are not as in it. No commit if git cannot say."""
+    with contextlib.suppress(BoundlineError), repository(root, None) as git:
+        if commit := git.commit(ref):
+            return commit, {*git.changed(commit), *(path for path in git.untracked() if path in files)}
+    return None, set()

@@ -340,3 +340,23 @@ def test_a_secret_that_a_check_prints_is_masked_and_a_misspelt_table_refused(pro
     assert (result.exit_code, "[secret:" in result.stdout, token in result.stdout) == (1, True, False)
     project.write({".boundline/config.toml": "options.guardians.rufff.timeout = 1"})
     assert "Did you mean 'ruff'?" in project.boundline("check").stderr
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_flag_in_the_index_hides_no_edit(project, flag):
+    project.write({"app/edited": "old", "app/gone": "old", "app/same": "old"})
+    project.commit()
+    project.git("update-index", flag, "app/edited", "app/gone", "app/same")
+    project.write({"app/edited": "new", "app/gone": None})
+    index = (project.root / ".git/index").read_bytes()
+    assert change(project, "--workspace=app") == {"edited": ["old", "new"], "gone": ["old", None]}
+    assert (project.root / ".git/index").read_bytes() == index
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_what_a_sparse_checkout_leaves_out_is_not_deleted(project, index):
+    project.write({"here/a": "old", "there/b": "old"})
+    project.commit()
+    project.git("sparse-checkout", "set", index, "here")
+    project.write({"here/a": "new"})
+    assert change(project) == {"here/a": ["old", "new"]}
