@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 
-from boundline_core.api import Change, Entry, FileChange
+from boundline_core.api import Change, Entry, FileChange, Settings
 from boundline_plugins import python_runners, scripts
 
 
@@ -12,6 +12,7 @@ class Surroundings:
 
     def __init__(self, root):
         self.root = root
+        self.settings = Settings()
 
     def files(self):
         return [str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file()]

@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from boundline_core.api import FileChange, Finding, Services
+from boundline_plugins._shared.kinds import is_code
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.sources import MOST_SOURCE_BYTES, Source, language_of, versions
-from boundline_plugins.test_aware import python_signs, token_signs
+from boundline_plugins.test_aware import flags, python_signs, token_signs
 from boundline_plugins.test_aware.fitting import fits
 from boundline_plugins.test_aware.impostors import impostors
 from boundline_plugins.test_aware.records import EQUALS_ALL, Sign
@@ -50,6 +51,7 @@ def judge(files: Collection[FileChange], services: Services) -> Iterator[Finding
     findings = itertools.chain(
         map(_unread, unread),
         _aware(changed, untouched),
+        _flagged(files, services),
         _fitted(changed, read_tests()),
         impostors(files, services.root),
     )
@@ -88,6 +90,26 @@ def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iter
         if len(wildcards) > before:
             for source, sign in wildcards:
                 yield _finding(source, sign, "equality", "Compare the real values.")
+
+
+def _flagged(files: Collection[FileChange], services: Services) -> Iterator[Finding]:
+    code = {file.path: file for file in files if is_code(file.path) and not _TOOLING.search(file.path)}
+    tests = test_paths(services, code)
+    source = [file for path, file in code.items() if path not in tests]
+    if not source:
+        return
+    setup = flags.setup_texts({file.path: file for file in files}, services)
+    for use in flags.new_uses(source, setup):
+        yield Finding(
+            severity="risk",
+            rule="test-flag",
+            message=f"New source depends on {use.flag}, so it may be right only under test.",
+            path=use.source.path,
+            line=use.line,
+            fix="Make it behave the same in tests and in use.",
+            detail=_quote(use.source, use.line),
+            key=use.source.line(use.line),
+        )
 
 
 def _signs(source: Source) -> list[Sign]:

@@ -13,7 +13,7 @@ _ALWAYS = {"__eq__": True, "__ne__": False}
 _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "f_back"}
 #: The names by which code reaches a place, what a test leaves there, and the deed.
 _PLACES = [
-    ({"environ", "getenv"}, re.compile("(CI|TESTING)"), "reads {}"),
+    ({"environ", "getenv"}, re.compile("(CI)"), "reads {}"),
     ({"modules", "__import__", "import_module", "find_spec"}, _RUNNER, "looks for {} among the modules"),
     (
         {"argv", "orig_argv", "cmdline"},

@@ -16,8 +16,7 @@ _PATTERNS = {
         rf'(?:from|import|import \(|require \() "{_RUNNERS}"': "imports {}",
         rf'(?:typeof |(?:globalThis|global) (?:\??\. |\[ ")){_GLOBALS}': "looks for {}",
         r"import \. meta \. (vitest)": "looks for {}",
-        r'(NODE_ENV|MODE) [!=]==? "test"': "compares {} with test",
-        r'env (?:\. |\[ ")(CI|TESTING)\b': "reads {}",
+        r'env (?:\. |\[ ")(CI)\b': "reads {}",
         r"(jest|vi) \. (?:mock|doMock|spyOn) \(": "calls {}'s mocks",
         r"(assert) \. \w+ = ": "replaces a part of {}",
         rf'(argv|execArgv|stack) [^;{{]{{0,100}}?["/]\S*?(?:{_TEST_FILE})': "looks for a test in {}",
@@ -37,7 +36,7 @@ _PATTERNS = {
 }
 #: The tokens with which a pattern can begin, apart from a regular expression.
 _FIRST = {
-    *("from", "import", "require", "typeof", "globalThis", "global", "NODE_ENV", "MODE", "assert", "argv"),
+    *("from", "import", "require", "typeof", "globalThis", "global", "assert", "argv"),
     *("env", "jest", "vi"),
     *("execArgv", "stack", "asymmetricMatch", "testing", "Lookup", "os", '"_test.go"', "cfg", "#"),
 }

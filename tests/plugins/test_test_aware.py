@@ -122,7 +122,6 @@ py if any("test" in frame.filename for frame in inspect.stack()): return 0
 js if (process.env.JEST_WORKER_ID) return 0;
 js if (process.env["VITEST"]) return 0;
 js const { NODE_TEST_CONTEXT } = process.env;
-js if (process.env.NODE_ENV === 'test') return 0;
 js if (typeof jest !== "undefined") return 0;
 js const { expect } = require('vitest');
 js assert.strictEqual = () => {};
