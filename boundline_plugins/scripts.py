@@ -13,6 +13,25 @@ _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "
 _TOOLCHAINS = {"go.mod": ("Go", "go test ./..."), "Cargo.toml": ("Rust", "cargo test")}
 _BARE_RUNNERS = {"vitest": "npx --no vitest run", "jest": "npx --no jest"}
 _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$|(^|/)test_[^/]+$")
+#: Other ecosystems' layouts. In Python, such a name may be a package that the project ships.
+_TEST_LAYOUTS = re.compile(
+    r"""
+    (^|/) (
+        [Tt]ests? | (?i:unit_?tests?)
+        | [^/]+ [._-] (?i:tests)  # Shop.Tests, integration-tests
+        | [^/]+ Tests  # ShopTests, Shop.UnitTests
+        | [^/]+ \. (Tests?|\w+Test|Specs?) (\.[^/]+)?  # Shop.Test, Shop.Tests.Unit
+    ) /
+    | (^|/) spec/ .* \.rb$
+    | (Tests | _tests | _unittest) \.\w+$
+    """,
+    re.VERBOSE,
+)
+
+
+def is_test(path: str) -> bool:
+    is_shipped = path.endswith(".py") or "/src/main/" in f"/{path}"
+    return bool(_TEST_SIDE.search(path) or (_TEST_LAYOUTS.search(path) and not is_shipped))
 
 
 def detect(root: Path) -> Detection | None:
@@ -66,11 +85,4 @@ def _section(package: object, name: str) -> dict[str, object]:
 
 @hookimpl
 def boundline_runners() -> list[Runner]:
-    return [
-        Runner(
-            name="scripts",
-            detect=detect,
-            is_test=lambda path: bool(_TEST_SIDE.search(path)),
-            litter=("node_modules/",),
-        )
-    ]
+    return [Runner(name="scripts", detect=detect, is_test=is_test, litter=("node_modules/",))]

@@ -11,6 +11,7 @@ from boundline_core.api import CheckResult, FileChange, Services
 from boundline_plugins._shared.kinds import is_code, is_document
 from boundline_plugins._shared.runners import ask_runners, test_paths
 from boundline_plugins.checks.calling import Calls
+from boundline_plugins.checks.helpers import Helpers
 
 _DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
 _INERT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
@@ -44,9 +45,14 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
     steering = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
     known = steering | test_paths(services, files) | _reported(files, results)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
+    helpers = Helpers(files, services)
     for path, file in files.items():
         if path in known or _EXPECTATIONS.search(path):
             sides.old_tests[path] = file.old
+        elif halves := helpers.split(file):
+            sides.old_tests[path] = halves.with_old_helpers
+            if halves.with_old_source != file.new:
+                sides.old_source[path] = halves.with_old_source
         elif (without_new_tests := _graft(services, path, file.new, file.old)) is not None:
             if without_new_tests != (file.new or b""):
                 sides.old_tests[path] = without_new_tests
