@@ -143,6 +143,7 @@ class Invocation:
     only: tuple[TestResult, ...] = ()  # if there are any, no other test need run
     stale_caches: bool = False  # some of the `caches` are tracked, and so could not be dropped
     copy_of: Path | None = None  # the workspace, if `root` is a copy of it
+    files: frozenset[str] = frozenset()  # the paths in the tree; any other file under `root` is ignored
 
 
 @attrs.frozen(kw_only=True)

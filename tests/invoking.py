@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from boundline_core.api import Check, Invocation
+from boundline_core.api import Check, Invocation, list_files
 
 
 def shell(project, command, env=(), root=None):
@@ -29,6 +29,7 @@ def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None)
             env=dict(env),
             root=copy or project.root,
             copy_of=copy and project.root,
+            files=frozenset(list_files(copy or project.root)[0]),
             scratch=Path(scratch),
             only=tuple(only),
         )

@@ -22,6 +22,11 @@ def own_path(file: Path, root: Path) -> str | None:
     return file.relative_to(root).as_posix()
 
 
+def is_older(output: Path, source: Path) -> bool:
+    """Whether a build's output was written before the latest edit to its source, as make would ask."""
+    return source.exists() and output.stat().st_mtime_ns < source.stat().st_mtime_ns
+
+
 def gravity(test: TestResult) -> tuple[int, bool]:
     """Of two results for one test, the graver stands; of two alike, the one that names its file."""
     return ("skipped", "passed", "failed", "unloadable").index(test.outcome), bool(test.path)

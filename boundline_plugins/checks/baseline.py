@@ -9,7 +9,7 @@ from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.results import ids
 from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.wording import count, tail
-from boundline_plugins.checks.comparing import Baseline, for_each, passed, rerun
+from boundline_plugins.checks.comparing import Baseline, for_each, passed, rerun_failures
 from boundline_plugins.checks.debts import owed
 from boundline_plugins.checks.running import identity
 
@@ -51,10 +51,7 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
         if in_session(services):
             _require_usable(check, result, services)
         failed = [test for test in result.tests if test.outcome == "failed"]
-        results = rerun(check, failed, services)
-        if passed(results.values()):  # it may still fail every time beside the others
-            together = rerun(check, result.tests, services)
-            results = {id: together.get(id, test) for id, test in results.items()}
+        results = rerun_failures(check, failed, result.tests, services)
         flaky = passed(results.values())
         confirmed = [id for id, test in results.items() if test.failing]
         services.record(

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
+import attrs
+
 from boundline_core.api import Check, CheckResult, Checks, Services, TestResult
-from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.results import ids, within
 
 T = TypeVar("T")
 
@@ -49,8 +51,26 @@ def rerun(check: Check, tests: Sequence[TestResult], services: Services) -> dict
     result = services.get(Checks).run(check, only=tests)
     if result.exit_code is None or not result.report or result.report.fault:
         return {}
-    wanted = {test.id for test in tests}
-    return {test.id: test for test in result.tests if test.id in wanted}
+    found = {test.id: test for test in result.tests}
+    unloadable = [test for test in result.tests if test.outcome == "unloadable"]
+    results = {}
+    for test in tests:
+        if own := found.get(test.id):
+            results[test.id] = own
+        elif any(within(test, file.id) for file in unloadable):
+            results[test.id] = attrs.evolve(test, outcome="unloadable", conclusive=False)
+    return results
+
+
+def rerun_failures(
+    check: Check, failures: Sequence[TestResult], suite: Sequence[TestResult], services: Services
+) -> dict[str, TestResult]:
+    """As `rerun`. If one passes alone, the whole suite decides, as it may fail only beside the others."""
+    results = rerun(check, failures, services)
+    if passed(results.values()):
+        together = rerun(check, suite, services)
+        results = {id: together.get(id, test) for id, test in results.items()}
+    return results
 
 
 def run_steadily(

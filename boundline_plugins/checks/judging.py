@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
-from boundline_plugins._shared.environment import project_variables
 from boundline_plugins._shared.results import ids, within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.checks import proof
@@ -13,7 +12,9 @@ from boundline_plugins.checks.comparing import Comparison, failing_ids, for_each
 from boundline_plugins.checks.debts import not_run, thinned, unpaid, unpaid_from_earlier
 from boundline_plugins.checks.failures import failed, failures, fault, flakiness, named
 from boundline_plugins.checks.old_tests import mended_by_documents, mended_earlier, objections, run_old_tests
+from boundline_plugins.checks.rebuild import rebuild
 from boundline_plugins.checks.sides import Sides, divide
+from boundline_plugins.checks.unverified import unverified
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
@@ -68,38 +69,27 @@ def _integrity(
     change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
 ) -> Iterator[Finding | Evidence]:
     """The checks pass. Would they have, unweakened, and do they show anything?"""
-    doubt = proof.doubt(change, compared, services)
-    shown = [] if doubt else proof.newly_shown(compared, sides, services)
+    gaps = unverified(change, compared, services)
+    shown = [] if gaps else proof.newly_shown(compared, sides, services)
+    mended = []
     for each, old in zip(compared, run_old_tests(compared, sides, services), strict=True):
         yield from objections(each, old, sides)
-        mended = list(proof.mended(each, old)) if change.files else []
-        yield from mended_by_documents(each.check, mended, sides, services)
-        shown += [test.id for test in mended]
+        if change.files and (tests := list(proof.mended(each, old))):
+            yield from mended_by_documents(each.check, tests, sides, services)
+            mended.append((each, tests))
     earlier = divide(services.unaccepted(), _all_results(compared), services)
     yield from mended_earlier(compared, earlier, sides, services)
-    if (sides.old_tests and sides.old_source) or sides.old_documents or earlier.old_tests:
-        _rebuild(change, services)
+    if mended and not gaps:
+        shown += proof.fail_without_the_change(change, mended, services)
+        yield from proof.mended_otherwise(mended, set(shown))
+    if mended or (sides.old_tests and sides.old_source) or sides.old_documents or earlier.old_tests:
+        rebuild(change, mended, services)
     yield from thinned(compared, sides)
-    if doubt:
-        yield Evidence(proof="unverified", summary=doubt)
-    else:
-        yield proof.evidence(compared, list(dict.fromkeys(shown)))
+    yield from gaps or [proof.evidence(compared, list(dict.fromkeys(shown)))]
 
 
 def _all_results(compared: Sequence[Comparison]) -> list[CheckResult]:
     return [result for each in compared for result in (each.before, each.now)]
-
-
-def _rebuild(change: Change, services: Services) -> None:
-    """What the checks generated while other files were being tried must end current."""
-    for check in services.settings.checks:
-        if services.change().tree != change.tree:
-            services.get(Checks).run(check)
-        elif check.prepare:
-            env = {"CI": "true", **project_variables(services.root, check.prepare)}
-            services.effects.run(
-                check.prepare, env=env, timeout=check.timeout, on_resume="rerun", pass_env=check.pass_env
-            )
 
 
 def _regressions(last: CheckResult, now: CheckResult, change: Change, sides: Sides) -> Iterator[Finding]:

@@ -1,14 +1,13 @@
 """What passing checks show: a named test that fails without the change, or less."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from boundline_core.api import Change, CheckResult, Evidence, Services, TestResult
+from boundline_core.api import Change, CheckResult, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.results import ids, within
 from boundline_plugins._shared.runners import pass_through_runners
 from boundline_plugins._shared.wording import some
-from boundline_plugins.checks.baseline import in_session
-from boundline_plugins.checks.comparing import Comparison, passed, rerun
+from boundline_plugins.checks.comparing import Comparison, passed, rerun, rerun_failures
 from boundline_plugins.checks.sides import Sides
 
 
@@ -35,6 +34,36 @@ def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[TestResult]
         failed = test.id in compared.baseline.confirmed or any(within(test, file) for file in files)
         if failed and test.outcome == "passed" and test.id in steady:
             yield test
+
+
+def fail_without_the_change(
+    change: Change, candidates: Sequence[tuple[Comparison, list[TestResult]]], services: Services
+) -> list[str]:
+    """Run tests that failed at the baseline on the original files again, and return those that still fail.
+
+    Since the baseline, ignored data may have changed or a service may have come up.
+    """
+    original = {file.path: file.old for file in change.files}
+    failing = []
+    with services.effects.trial(original, "Trying the mended tests on the original files again."):
+        for each, tests in candidates:
+            results = rerun_failures(each.check, tests, each.now.tests, services)
+            failing += [id for id, test in results.items() if test.failing]
+    return failing
+
+
+def mended_otherwise(
+    candidates: Sequence[tuple[Comparison, list[TestResult]]], shown: Collection[str]
+) -> Iterator[Finding]:
+    """Warn of the tests that failed at the baseline, and now pass with or without the change."""
+    names = [test.id for _, tests in candidates for test in tests if test.id not in shown]
+    if names:
+        yield Finding(
+            severity="warning",
+            message=f"Failing at the baseline, but now passing without the change too: {some(names)}.",
+            fix="Find what else has changed, such as an ignored file or a service.",
+            rule="not-the-change",
+        )
 
 
 def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
@@ -77,25 +106,6 @@ def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
         and test.id not in flaky
         and (test.path in sides.old_tests or test.id not in known)
     ]
-
-
-def doubt(change: Change, compared: Sequence[Comparison], services: Services) -> str | None:
-    """Why checks that raise no objection may still say nothing about this tree."""
-    if not compared:
-        return "no check is configured"
-    for each in compared:
-        before, now = each.before, each.now
-        if now.report and not ids(now, "passed"):
-            status = f", and exited with status {now.exit_code}" if now.exit_code else ""
-            return f"`{now.command}` {'passed' if ids(now, 'failed') else 'ran'} no test" + status
-        for file in change.files:
-            if now.report and (copy := now.report.copies.get(file.path)):
-                return f"the tests ran {copy}, not the changed {file.path}"
-            if before.report and file.path in before.report.copies and not in_session(services):
-                return f"the tests did not run the original {file.path} from a copy of the base"
-    if not any(each.now.passed or each.now.report for each in compared):
-        return "no check passes"
-    return None
 
 
 def _stubbed(path: str, sides: Sides, services: Services) -> bytes | None:

@@ -5,7 +5,7 @@ import posixpath
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import attrs
@@ -114,16 +114,17 @@ class CheckRunner:
         self, check: Check, command: str, only: tuple[TestResult, ...], *, hooked: bool
     ) -> tuple[CommandResult, TestReport | None]:
         services, root = self._services, self._services.root
+        files = frozenset(services.files())
         with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
-            env = {"CI": "true", **project_variables(root, command)}
             call = Invocation(
                 check=check,
                 only=only,
                 command=command,
-                env=env,
+                env=project_variables(root, command),
                 root=root,
+                files=files,
                 scratch=Path(scratch),
-                stale_caches=self._drop_caches(),
+                stale_caches=drop_caches(services, files),
                 copy_of=None if root == services.workspace else services.workspace,
             )
             if hooked:
@@ -139,17 +140,18 @@ class CheckRunner:
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
         return done, _merge([report for report in reports if report])
 
-    def _drop_caches(self) -> bool:
-        """Compiled source is matched by size and second, so a quick edit would run stale code.
 
-        Return whether any is tracked, and so had to be spared.
-        """
-        folders = {posixpath.dirname(path) for path in self._services.files()}
-        names = {name for runner in self._services.available(Runner) for name in runner.caches}
-        caches = {posixpath.join(folder, name) for folder in folders for name in names}
-        for cache in caches - folders:
-            shutil.rmtree(self._services.root / cache, ignore_errors=True)
-        return not caches.isdisjoint(folders)
+def drop_caches(services: Services, files: Iterable[str]) -> bool:
+    """Delete the compiled source beside these files. Return whether any is tracked, and so was spared.
+
+    It is matched by size and second, so after a quick edit it would run in the place of the source.
+    """
+    folders = {posixpath.dirname(path) for path in files}
+    names = {name for runner in services.available(Runner) for name in runner.caches}
+    caches = {posixpath.join(folder, name) for folder in folders for name in names}
+    for cache in caches - folders:
+        shutil.rmtree(services.root / cache, ignore_errors=True)
+    return not caches.isdisjoint(folders)
 
 
 def _merge(reports: Sequence[TestReport]) -> TestReport | None:

@@ -104,6 +104,8 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
 
 def _objects(finding: Finding, originals: Mapping[str, Original | None]) -> bool:
     """A run shows its warnings to a reviewer. Here nobody would hear of a test that was weakened."""
+    if finding.rule == "unverified":  # the project's set-up is at fault, so the user is told
+        return False
     if finding.severity == "warning":
         is_gutted = finding.guardian == "hollow-tests" and originals.get(finding.path or "") is not None
         return is_gutted or finding.rule == "lost-assertion"

@@ -21,6 +21,7 @@ from boundline_plugins._shared.reports import (
     gravity,
     own_path,
 )
+from boundline_plugins.js_runners.builds import find_stale_builds
 from boundline_plugins.js_runners.hooks import PROBE
 
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
@@ -56,7 +57,13 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     except (ValueError, KeyError, TypeError, AttributeError):
         return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
-    return TestReport(tests=tuple(tests.values()), fault=fault, support=tuple(sorted(filter(None, support))))
+    files = {test.path for test in tests.values() if test.path}
+    return TestReport(
+        tests=tuple(tests.values()),
+        fault=fault,
+        support=tuple(sorted(filter(None, support))),
+        copies=find_stale_builds(files, invocation, packages=runner == "node-test"),
+    )
 
 
 def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:

@@ -17,7 +17,7 @@ def run(case: Case) -> Iterator[Finding]:
     rule, command = case.rule, case.rule.command
     assert command
     seconds = rule.timeout or COMMAND_SECONDS
-    env = {"CI": "true", **project_variables(case.services.root, command)}
+    env = project_variables(case.services.root, command)
     for line in _command_lines(case, command):
         done = case.services.effects.run(line, env=env, timeout=seconds, on_resume="rerun")
         if done.exit_code is None:

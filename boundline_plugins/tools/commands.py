@@ -28,7 +28,7 @@ def run_command(arguments: Mapping[str, Any], services: Services) -> str:
         raise EffectError(f"A command is text of 1 to {MOST_BYTES:,} bytes.")
     if "[secret:" in command:
         raise EffectError("The command holds a secret's mask, which is not the secret.")
-    env = {"CI": "true", **project_variables(services.root, command)}
+    env = project_variables(services.root, command)
     result = services.effects.run(command, env=env, timeout=timeout)
     if result.cut_short:
         return result.output

@@ -175,7 +175,7 @@ def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
     calc.write(
         {
             ".venv/bin/python": "",
-            ".venv/bin/own-tool": '#!/bin/sh\ntest "$CI" = true && grep -q "\\*" built\n',
+            ".venv/bin/own-tool": '#!/bin/sh\ngrep -q "\\*" built\n',
         }
     )
     (calc.root / ".venv/bin/own-tool").chmod(0o755)

@@ -21,7 +21,6 @@ JEST = BY_NAME["jest"]
 @pytest.fixture
 def node(project, monkeypatch):
     javascript.install(project)
-    project.env["CI"] = "true"
     monkeypatch.delenv("NODE_OPTIONS", raising=False)
     return project
 
@@ -258,3 +257,34 @@ def test_a_runner_is_found_without_a_test_script(tmp_path, package, commands):
     (tmp_path / "package.json").write_text(package)
     found = scripts.detect(tmp_path)
     assert [check.command for check in (found.checks if found else ())] == commands
+
+
+@real_tools
+def test_node_reports_each_file_that_it_runs_in_one_process(node):
+    if "--test-isolation" not in shell(node, "node --help").stdout:
+        pytest.skip("This Node has no --test-isolation.")
+    node.write(calc("node-test") | {"broken.test.js": "throw new Error('no');"})
+    _, reports = checked(node, "node --test --test-isolation=none")
+    expected = {"calc.test.js::two": "passed", "calc.test.js::five": "failed", "broken.test.js": "unloadable"}
+    assert outcomes(reports["node-test"]) == expected
+
+
+@real_tools
+@pytest.mark.parametrize("command", ["jest --watchAll", "vitest watch"])
+def test_a_runner_runs_once_and_writes_no_missing_snapshot(node, command):
+    runner = command.split()[0]
+    tests = suite(runner, 'test("snap", () => expect(double(1)).toMatchSnapshot());')
+    node.write(calc(runner) | {"package.json": manifest(command), "calc.test.js": tests})
+    _, reports = checked(node)
+    assert outcomes(reports[runner]) == {"calc.test.js::snap": "failed"}
+    assert not (node.root / "__snapshots__").exists()
+
+
+@real_tools
+@each_runner
+def test_tests_that_import_a_stale_build_verify_nothing(node, runner):
+    right = source(runner, double="(n) => n * 2")
+    files = {"calc.js": right, "dist/calc.js": right, ".gitignore": "dist/"}
+    node.write(calc(runner) | files | {"calc.test.js": suite(runner, TESTS, module="./dist/calc.js")})
+    result = run(node, writes({"calc.js": source(runner, double="() => 0")}), check="npm test")
+    assert ending(result) == (3, "blocked", "unverified")

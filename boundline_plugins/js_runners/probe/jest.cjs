@@ -6,6 +6,9 @@ const { dirname, relative } = require("path");
 const { MUFFLED } = require("./planted.cjs");
 const { claim, cwd, isWanted, jestSetup, literally, narrowed } = require("./report.cjs");
 
+// Run once, and fail for a missing snapshot instead of writing it.
+const UNATTENDED = { ci: true, watch: false, watchAll: false };
+
 let report;
 let rerun;
 
@@ -14,7 +17,8 @@ function watch() {
   Module._load = function (request, parent) {
     const loaded = load.apply(this, arguments);
     if (request !== "jest-config" || !parent?.filename?.includes("/@jest/core/")) return loaded;
-    const readConfigs = async (argv, ...rest) => adjusted(await loaded.readConfigs(argv, ...rest), argv);
+    const readConfigs = async (argv, ...rest) =>
+      adjusted(await loaded.readConfigs({ ...argv, ...UNATTENDED }, ...rest), argv);
     return Object.create(loaded, { readConfigs: { value: readConfigs } });
   };
 }

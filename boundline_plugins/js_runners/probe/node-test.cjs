@@ -13,7 +13,9 @@ function watch() {
     if (!isWanted(realpathSync(main))) process.exit(0);
     onFirstTest(follow(main));
   } else if (process.execArgv.includes("--test")) {
-    // It only starts the processes above, but a run that finds no file has a report too.
+    // It starts the processes above, unless isolation is off. A run that finds no file has a report too.
+    process.env.BOUNDLINE_NODE_FLAGS = JSON.stringify(process.execArgv); // newer versions pass every default on
+    onFirstTest((events) => follow()(events));
     process.on("exit", () => claim("node-test"));
   } else if (main && !/\/(node_modules|bin)\//.test(main)) {
     onFirstTest((events) => follow(main)(events));
@@ -34,13 +36,17 @@ function onFirstTest(listen) {
   }).enable();
 }
 
-/** Report `file` when the process exits. Return the function that listens to its events. */
-function follow(file) {
+/**
+ * Report the tests when the process exits. Return the function that listens to their events.
+ * Without a `main` file, all files run in this process, and each outermost test tells its own.
+ */
+function follow(main) {
   const report = claim("node-test");
   const assert = require("assert");
   const isIntact = remember(require("node:test"));
-  const flags = process.execArgv.filter((flag) => !/^--(experimental-)?test(-|$)/.test(flag));
-  const command = (patterns) => ["node", ...flags, "--test", ...patterns, relative(cwd, file)];
+  const typed = JSON.parse(process.env.BOUNDLINE_NODE_FLAGS ?? "null") ?? process.execArgv;
+  const flags = typed.filter((flag) => !/^--(experimental-)?test(-|$)/.test(flag));
+  const command = (file, patterns) => ["node", ...flags, "--test", ...patterns, relative(cwd, file)];
   const finished = [];
   const open = [];
   let pending = 0;
@@ -49,25 +55,33 @@ function follow(file) {
   function result({ chain, error, skipped }) {
     const names = chain.map((each) => each.name);
     const { isSuite } = chain.at(-1);
+    const { file } = chain[0];
+    if (!main && error && !error.failureType) return [unloadable(file, error)];
     if (skipped) return [{ names, outcome: "skipped" }];
     if (isSuite && (!error || ["subtestsFailed", "cancelledByParent"].includes(error.failureType))) return [];
     if (!error) return [{ names, outcome: "passed" }];
     const patterns = chain.filter((each) => !each.isSuite).map(({ name }) => `--test-name-pattern=^${literally(name)}$`);
     const thrown = ["testCodeFailure", "uncaughtException", "unhandledRejection"].includes(error.failureType);
     const outcome = isSuite ? "unloadable" : "failed";
-    return [{ names, outcome, ...described(error.cause ?? error), indirect: !thrown, rerun: command(patterns) }];
+    return [{ names, outcome, ...described(error.cause ?? error), indirect: !thrown, rerun: command(file, patterns) }];
   }
+
+  const unloadable = (file, cause) => ({ names: [], outcome: "unloadable", ...described(cause), rerun: command(file, []) });
 
   report.start();
   process.on("uncaughtExceptionMonitor", (error) => (crash = error));
   process.on("exit", (code) => {
-    const tests = finished.flatMap(result);
-    if ((code || process.exitCode) && !tests.some((test) => test.rerun)) {
-      const cause = described(crash ?? `Its process exited with status ${code || process.exitCode}.`);
-      tests.push({ names: [], outcome: "unloadable", ...cause, rerun: command([]) });
+    const files = new Map(main ? [[main, []]] : []);
+    for (const test of finished) {
+      const { file } = test.chain[0];
+      if (!files.has(file)) files.set(file, []);
+      files.get(file).push(...result(test));
+    }
+    if (main && (code || process.exitCode) && !files.get(main).some((test) => test.rerun)) {
+      files.get(main).push(unloadable(main, crash ?? `Its process exited with status ${code || process.exitCode}.`));
       pending = 0;
     }
-    report.file(file, tests);
+    for (const [file, tests] of files) report.file(file, tests);
     if (!assertWorks(assert) || !isIntact()) report.muffled();
     if (pending <= 0) report.end();
   });
@@ -80,7 +94,7 @@ function follow(file) {
       finished.push({ chain: open.slice(0, nesting + 1), error: details.error, skipped });
     };
     events.on("test:enqueue", () => (pending += 1));
-    events.on("test:start", ({ nesting, name }) => (open[nesting] = { name }));
+    events.on("test:start", ({ nesting, name, file }) => (open[nesting] = { name, file: main ?? file }));
     events.on("test:pass", finish).on("test:fail", finish);
   };
 }

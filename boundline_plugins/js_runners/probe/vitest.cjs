@@ -13,7 +13,8 @@ function watch() {
   if (!/\/vitest(\.mjs)?$/.test(argv[1]) || ["bench", "init", "list"].includes(argv[2])) return;
   const shown = argv.some((word) => /^--reporter\b/.test(word)) ? [] : ["--reporter=default"];
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
-  argv.splice(end, 0, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
+  const once = argv.includes("--run") ? [] : ["--run"];
+  argv.splice(end, 0, ...once, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
 }
 
 /** Write a setup file. It lies outside the project, so it must be told where this vitest is. */
@@ -29,15 +30,22 @@ function setupFile() {
   return file;
 }
 
+/** Run every test, and fail for `.only` or a missing snapshot. */
+function makeStrict(config) {
+  config.bail = 0;
+  config.allowOnly = false;
+  if (config.snapshotOptions?.updateSnapshot === "new") config.snapshotOptions.updateSnapshot = "none";
+}
+
 class Reporter {
   onInit(vitest) {
     this.vitest = vitest;
     this.report = claim("vitest");
     this.report.start();
     const setup = setupFile();
-    vitest.config.bail = 0;
+    makeStrict(vitest.config);
     for (const { config, vite, server = vite } of vitest.projects) {
-      config.bail = 0;
+      makeStrict(config);
       this.report.support([config.setupFiles, config.globalSetup]);
       if (config.browser?.enabled) continue;
       server.config.server.fs.allow.push(__dirname);
