@@ -39,6 +39,7 @@ from boundline_core.journal.events import Event, read_events
 from boundline_core.journal.session import Verdict
 from boundline_core.layout import personal_folder
 from boundline_core.lease import Lease
+from boundline_core.private import PrivateStore
 from boundline_core.protocols import (
     Checkpoints,
     CheckResult,
@@ -137,6 +138,7 @@ __all__ = [
     "Place",
     "Plan",
     "Planner",
+    "PrivateStore",
     "Provider",
     "ReasoningProfile",
     "Redactor",

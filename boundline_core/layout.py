@@ -1,10 +1,12 @@
 """Where things are on disk."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError
+from boundline_core.storage import digest, write_atomically
 
 FOLDER = ".boundline"
 RUNTIME_FILES = (
@@ -15,6 +17,7 @@ RUNTIME_FILES = (
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
 GUARDIANS = f"{FOLDER}/guardians"
 STATE_GOAL = 'boundline goal "TEXT"'
+WITHHELD = "[Withheld from the workspace, as it quotes an ignored file.]"
 _RUST_FILES = ("active-session", "sessions", "cluster.toml")
 
 
@@ -66,6 +69,7 @@ class Layout:
         self.running = self.folder / "running"  # the tags of commands, and the writer's locks
         self.aside = self.running / "by-products.d"
         self.identity = self.running / "workspace.id"
+        self.withdrawn = self.running / "withdrawn.json"  # the ignored paths of which no content is left here
         self.lock, self.beacon = self.running / "writer.lock", self.running / "writer.beacon"
 
     @classmethod
@@ -86,6 +90,25 @@ class Layout:
         if layout.session.is_file() and b'"latest_status":' in layout.session.read_bytes():
             raise foreign_state(layout.session)
         return layout
+
+    @classmethod
+    def of_journal(cls, folder: Path) -> "Layout":
+        """Return the layout of the workspace that has `folder` among its traces."""
+        return cls(folder.absolute().parent.parent.parent)
+
+    def key(self) -> str | None:
+        """Return the name under which the user's own folders know this workspace, if it has one yet.
+
+        It comes from a random name in an ignored file, which survives a move and is never committed.
+        """
+        return digest(self.identity.read_bytes())[:32] if self.identity.is_file() else None
+
+    def make_key(self) -> None:
+        if not self.identity.exists():
+            self.identity.parent.mkdir(exist_ok=True)
+            with contextlib.suppress(OSError):
+                (self.identity.parent / ".gitignore").write_text("*\n")
+            write_atomically(self.identity, os.urandom(16).hex().encode())
 
     @property
     def initialized(self) -> bool:

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 
 class Checkpoints(Protocol):
-    """The private, content-addressed store of file bytes. Each write is durable on return."""
+    """The private, content-addressed store of file bytes. Each write is durable on return.
+
+    No content of an ignored file may be stored in the workspace. A store that keeps anything there also has
+    `withdraw(ignored)`, which moves out what it holds of those files and folders, and returns the paths.
+    """
 
     def save(self, tree: Tree, room: int | None = None) -> bool:
         """Keep `tree`, which is on disk now, with its files. False if that takes over `room` bytes."""

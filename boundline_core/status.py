@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from boundline_core.layout import Layout, event_file, too_new
+from boundline_core.layout import WITHHELD, Layout, event_file, too_new
 from boundline_core.storage import fingerprint
 from boundline_core.system.lock import writer_lives
 
@@ -64,7 +64,8 @@ def read_status(layout: Layout) -> Status:
     """Take no lock, run nothing and write nothing."""
     layout.require()
     status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
-    if not (status and _is_of(status, folder) and (busy or _is_current(status, folder))):
+    is_usable = status and _is_of(status, folder) and (busy or _is_current(status, folder))
+    if not (status and is_usable) or WITHHELD in repr(status):
         from boundline_core.journal.projections import project_status, read_session
 
         status = project_status(read_session(layout))

@@ -24,6 +24,7 @@ IN_WORKSPACE = {
     ".boundline/session.json": "stored#session",
     ".boundline/execution.json": "stored#execution",
     ".boundline/checkpoints/trees/*.json": "stored#checkpoint-manifest",
+    ".boundline/running/withdrawn.json": "stored#withdrawn",
     ".boundline/hashes.json": "stored#hashes",
     ".boundline/learnings.json": "stored#learnings",
     ".boundline/context-intelligence/manifest.json": "stored#index-manifest",
@@ -42,6 +43,8 @@ IN_HOME = {
     ".config/boundline/credentials.json": "stored#credentials",
     ".config/boundline/workspaces/*.json": "stored#grants",
     ".cache/boundline/replies/*.json": "stored#kept-reply",
+    ".local/state/boundline/stores/*/workspace.json": "stored#store-owner",
+    ".local/state/boundline/stores/*/sessions/*/events/*.json": "stored#event-text",
     ".local/state/boundline/turns/*/turn.json": "stored#turn",
     ".local/state/boundline/integrations/*.json": "stored#integration",
 }

@@ -1,12 +1,7 @@
-"""What this user has agreed to for good in one workspace. It is kept with the user, so no clone brings any.
+"""What this user has agreed to for good in one workspace. It is kept with the user, so no clone has any."""
 
-A workspace is known by a random name in an ignored file, which survives a move and is never committed.
-"""
-
-import contextlib
 import errno
 import functools
-import secrets
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Literal
@@ -17,7 +12,7 @@ from boundline_core import convert
 from boundline_core.config import edit_command
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout, personal_folder, too_new
-from boundline_core.storage import digest, fingerprint, to_json, write_atomically
+from boundline_core.storage import fingerprint, to_json, write_atomically
 from boundline_core.system import processes
 
 VERSION = 1
@@ -50,7 +45,7 @@ class Grants:
 
     @functools.cached_property
     def all(self) -> tuple[Grant, ...]:
-        if not (self._layout.identity.exists() and (file := self._file()).exists()):
+        if not (self._layout.key() and (file := self._file()).exists()):
             return ()
         table = convert.read_table(file, next_command=edit_command(file))
         if isinstance(table, dict) and table.get("version", VERSION) != VERSION:
@@ -81,18 +76,14 @@ class Grants:
             self._save(tuple(grant for grant in self.all if grant.id not in ids))
 
     def _save(self, grants: tuple[Grant, ...]) -> None:
-        if not (identity := self._layout.identity).exists():
-            identity.parent.mkdir(exist_ok=True)
-            with contextlib.suppress(OSError):
-                (identity.parent / ".gitignore").write_text("*\n")
-            write_atomically(identity, secrets.token_hex(16).encode())
+        self._layout.make_key()
         (file := self._file()).parent.mkdir(parents=True, exist_ok=True)
         stored = _Stored(VERSION, str(self._layout.root), grants)
         write_atomically(file, to_json(convert.dump(stored)), mode=0o600)
         self.all = grants
 
     def _file(self) -> Path:
-        return personal_folder() / "workspaces" / f"{digest(self._layout.identity.read_bytes())[:32]}.json"
+        return personal_folder() / "workspaces" / f"{self._layout.key()}.json"
 
 
 def require_operator(to: str) -> None:

@@ -105,7 +105,8 @@ def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -
     edits = {}
     for name, new in contents.items():
         path = name if name in runtime.base.files or name in touched else locate(disk.root, name)
-        if Edit(runtime.base.files.get(path), found := disk.entry(path)).is_protected:
+        original = runtime.as_kept(path, touched[path].before) if path in touched else None
+        if Edit(runtime.base.files.get(path, original), found := disk.entry(path)).is_protected:
             edits[path] = _prepare(runtime, path, found, new)
     edits = writing.with_folders(disk, edits)
     runtime.record("trial.started", notice, edits=edits)
@@ -174,15 +175,20 @@ def _text_bytes(runtime: Runtime, path: str) -> bytes | None:
     content = file.read_bytes()
     if b"\0" in content:
         raise EffectError(f"{path} is not a text file, or is in UTF-16.")
+    runtime.handling(path, content)
     return content
 
 
 def _prepare(runtime: Runtime, path: str, before: Entry | None, new: bytes | None) -> Edit:
     """Store both sides of a write before it happens: no checkpoint, no edit."""
-    if before and runtime.keep(runtime.disk.content(path)) != before.digest:
-        raise _stale(path)
+    if before:
+        old = runtime.disk.content(path)
+        if runtime.keep(old) != before.digest:
+            raise _stale(path)
+        runtime.handling(path, old)
     if new is None:
         return Edit(before, None)
+    runtime.handling(path, new)
     name, original = runtime.keep(new), runtime.base.files.get(path)
     if original and original.digest == name and (before is None or before.is_link):
         return Edit(before, original)

@@ -34,6 +34,17 @@ class Disk:
         self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
         self._latest = Tree({})
         self._unsaved = False
+        self._unignored: list[str] | set[str] | None = None
+
+    @property
+    def listed(self) -> set[str]:
+        """The tracked and unignored files, as of the latest scan."""
+        if self._unignored is None:
+            tracked, others = self.listing.files(meanwhile=lambda: None)
+            self._unignored = tracked + others
+        if isinstance(self._unignored, list):  # most scans are never asked
+            self._unignored = set(self._unignored)
+        return self._unignored
 
     def scan(self, kept: Collection[str], left_out: Collection[str], *, afresh: bool = False) -> Tree:
         """The tree now: with `kept` even if git ignores them, and otherwise without `left_out`.
@@ -41,6 +52,7 @@ class Disk:
         Only a tree that starts `afresh` takes what is left out but tracked, since a worker can `git add`.
         """
         tracked, others = self.listing.files(meanwhile=self._forget_changed)
+        self._unignored = tracked + others
         found = dict.fromkeys((*RULE_FILES, *kept, *(tracked if afresh else ())))
         found |= dict.fromkeys(outside([path for path in tracked + others if path not in found], left_out))
         paths = [path for path in found if path[0] != "." or not path.startswith(_NEVER)]

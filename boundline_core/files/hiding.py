@@ -1,14 +1,18 @@
 """What is left out of the tree must not sway a verdict."""
 
 import contextlib
+import errno
 import os
 import posixpath
 import shutil
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boundline_core.files.tree import Edit
 from boundline_core.layout import Layout
+from boundline_core.private import PrivateStore
+from boundline_core.storage import draft_of, sync_path
 
 if TYPE_CHECKING:
     from boundline_core.run.runtime import Runtime
@@ -38,27 +42,51 @@ def reveal(runtime: "Runtime") -> None:
 
 
 @contextlib.contextmanager
-def set_aside(layout: Layout, by_products: Collection[str]) -> Iterator[None]:
-    """They are moved and not deleted, as one may be a file that the operator saved during the baseline."""
+def set_aside(layout: Layout, by_products: Collection[str], listed: Collection[str]) -> Iterator[None]:
+    """Move these files away for a while: those that git has not `listed`, out of the workspace.
+
+    They are moved and not deleted, as one may be a file that the operator saved during the baseline.
+    """
     paths = [
         path for path in by_products if not path.endswith(_LOCKS) and os.path.lexists(layout.root / path)
     ]
     try:
         for path in paths:
-            (layout.aside / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(layout.root / path, layout.aside / path)
+            home = layout.running if path in listed else PrivateStore(layout.root).claim()
+            _move(layout.root / path, home / layout.aside.name / path)
         yield
     finally:
-        bring_back(layout, paths)
+        if paths:
+            bring_back(layout, paths)
 
 
 def bring_back(layout: Layout, paths: Collection[str] | None = None) -> None:
-    """Those that were not made anew. Without `paths`, all that a crash left aside."""
-    kept = layout.aside.rglob("*") if paths is None else (layout.aside / path for path in paths)
-    for file in [file for file in kept if file.is_symlink() or file.is_file()]:
-        home = layout.root / file.relative_to(layout.aside)
-        if os.path.lexists(home):
-            file.unlink()
-        else:
-            home.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(file, home)
+    """Put back those that were not made anew. Without `paths`, all that a crash left aside."""
+    for home in filter(None, (layout.running, PrivateStore(layout.root).find())):
+        aside = home / layout.aside.name
+        kept = aside.rglob("*") if paths is None else (aside / path for path in paths)
+        for file in [file for file in kept if file.is_symlink() or file.is_file()]:
+            place = layout.root / file.relative_to(aside)
+            if os.path.lexists(place) or file.match(".boundline-*.tmp"):
+                file.unlink()
+            else:
+                _move(file, place)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Move a file so that `target` is never half written, even on another disk."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.rename(target)
+        return
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+    draft = draft_of(target)
+    draft.unlink(missing_ok=True)
+    shutil.copy2(source, draft, follow_symlinks=False)
+    if not draft.is_symlink():
+        sync_path(draft)
+    draft.replace(target)
+    sync_path(target.parent)
+    source.unlink()

@@ -1,21 +1,26 @@
 """The journal: one immutable, hash-chained JSON file for each event of a session."""
 
+import contextlib
 import datetime
 import errno
+import functools
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
 from boundline_core.errors import BoundlineError
+from boundline_core.journal.annex import Annex
+from boundline_core.journal.quotes import Quotes
 from boundline_core.layout import STATE_GOAL, event_file, too_new
 from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_json, write_atomically
 
 VERSION = 1
+WITHHOLDING_VERSION = 2  # of the file of an event that quotes an ignored file
 CORE = "core"
 INLINE_CHARACTERS = 2048
 MOST_CHECKS = 20
@@ -37,25 +42,40 @@ def now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
 
 
+class _Link(NamedTuple):
+    """How one event is stored."""
+
+    previous: str
+    hash: str
+    contents: Collection[str]  # the names of its large values
+
+
 class Journal:
     """Reads a session's events, checking the chain, and appends to them.
 
     A large value is kept once, under its hash, in `content/`. Reading stops at the
     first damaged or missing event: `events` are the good ones, and `damage` says why.
+
+    An event that quotes an ignored file is whole only in the session's annex. Its file here withholds those
+    lines, and has the whole event's hash, so the chain is the same whether or when that was done.
     """
 
     def __init__(self, folder: Path, *, at_least: int = 0) -> None:
         self.folder = folder
         self.events: list[Event] = []
+        self.shareable: list[Event] = []  # the same, as the workspace holds them
+        self.incomplete: set[int] = set()  # the events whose withheld lines are not on this machine
         self.damage: BoundlineError | None = None
-        self._head = ""
-        names = (file.stem for file in folder.glob("*.json"))
-        for seq in range(1, max([at_least, *map(int, filter(str.isdecimal, names))]) + 1):
-            try:
-                self.events.append(self._read(event_file(folder, seq)))
-            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-                self.damage = _damage(folder, seq, error)
-                break
+        self._links: list[_Link] = []
+        self._load(at_least)
+
+    @functools.cached_property
+    def annex(self) -> Annex:
+        return Annex(self.folder)
+
+    @functools.cached_property
+    def quotes(self) -> Quotes:
+        return self.annex.quotes()
 
     def whole(self) -> "Journal":
         if self.damage:
@@ -66,88 +86,173 @@ class Journal:
         event = Event(
             seq=len(self.events) + 1, time=now(), source=source, kind=kind, summary=summary, data=data
         )
-        stored = {key: name for key, value in data.items() if (name := self._store(value))}
-        record = {
-            "version": VERSION,
-            **attrs.asdict(event, recurse=False),
-            "data": {key: value for key, value in data.items() if key not in stored},
-            "stored": stored,
-            "previous": self._head,
-        }
-        head = fingerprint(record)
         if (path := event_file(self.folder, event.seq)).exists():
             raise FileExistsError(errno.EEXIST, "An event is never overwritten", str(path))
-        write_atomically(path, to_json({**record, "hash": head}))
-        self._head = head
+        shareable = _withheld(event, self.quotes)
+        self._links.append(self._write(event, shareable, self._head))
+        self.shareable.append(shareable)
         self.events.append(event)
         return event
 
+    def add_source(self, content: bytes) -> None:
+        """Withhold whatever quotes `content`, which is an ignored file's, from the latest reply on."""
+        if b"\0" in content or self.annex.has_source(content):
+            return
+        self.quotes.add(content)
+        replies = (event.seq for event in reversed(self.events) if event.data.get("effect") == "ask")
+        self._withhold_from(next(replies, 1))
+        self.annex.add_source(content)
+
+    def withhold_all(self) -> None:
+        """Withhold whatever quotes a source, however early."""
+        if self.quotes:
+            self._withhold_from(1)
+
+    def unread_files(self) -> list[Path]:
+        """Return the files that belong to no good event."""
+        read = {event_file(self.folder, event.seq) for event in self.events}
+        read.update(self._content_path(name) for link in self._links for name in link.contents)
+        return [file for file in self.folder.rglob("*") if file.is_file() and file not in read]
+
     def copy_to(self, folder: Path) -> None:
         """Make `folder` a journal of the good events, all at once."""
+        self.annex.copy_to(Annex(folder))
         draft = draft_of(folder)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(0o700)
         (draft / "content").mkdir()
-        for event in self.events:
-            record = event_file(self.folder, event.seq).read_bytes()
-            for path in map(self._content_path, json.loads(record)["stored"].values()):
+        for seq, link in enumerate(self._links, 1):
+            for path in map(self._content_path, link.contents):
                 write_atomically(draft / "content" / path.name, path.read_bytes())
-            write_atomically(event_file(draft, event.seq), record)
+            write_atomically(event_file(draft, seq), event_file(self.folder, seq).read_bytes())
         draft.rename(folder)
         sync_path(folder.parent)
 
-    def _store(self, value: Any) -> str | None:
-        if len(json.dumps(value, ensure_ascii=False)) <= INLINE_CHARACTERS:  # far quicker without an indent
-            return None
-        content = to_json(value)
-        path = self._content_path(digest(content))
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, content)
-        return path.stem
+    @property
+    def _head(self) -> str:
+        return self._links[-1].hash if self._links else ""
+
+    def _withhold_from(self, seq: int) -> None:
+        for index in range(seq - 1, len(self.events)):
+            shareable = _withheld(self.shareable[index], self.quotes)
+            if shareable != self.shareable[index]:
+                link = self._links[index]
+                self._links[index] = self._write(self.events[index], shareable, link.previous, link.hash)
+                self.shareable[index] = shareable
+        if not self.damage:  # or a later event might need them
+            for file in self.unread_files():
+                if file.parent.name == "content" or file.suffix == ".tmp":
+                    file.unlink()
+
+    def _write(self, event: Event, shareable: Event, previous: str, head: str = "") -> _Link:
+        """Store an event. `head` is its hash, if it has been stored before."""
+        record, contents = _record(event, previous)
+        record["hash"] = head = head or fingerprint(record)
+        if shareable != event:
+            if event.seq not in self.incomplete:
+                self.annex.add_text(head, event.summary, event.data)
+            record, contents = _record(shareable, previous)
+            record |= {"version": WITHHOLDING_VERSION, "hash": head}
+            record["checksum"] = fingerprint(record)
+        for name, content in contents.items():
+            if not (path := self._content_path(name)).exists():
+                path.parent.mkdir(exist_ok=True)
+                write_atomically(path, content)
+        write_atomically(event_file(self.folder, event.seq), to_json(record))
+        return _Link(previous, head, tuple(contents))
 
     def _content_path(self, name: str) -> Path:
         return self.folder / "content" / f"{name}.json"
 
-    def _read(self, path: Path) -> Event:
+    def _load(self, at_least: int) -> None:
+        names = (file.stem for file in self.folder.glob("*.json"))
+        for seq in range(1, max([at_least, *map(int, filter(str.isdecimal, names))]) + 1):
+            try:
+                self._read(event_file(self.folder, seq))
+            except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+                self.damage = _damage(self.folder, seq, error)
+                break
+
+    def _read(self, path: Path) -> None:
         record = json.loads(path.read_bytes())
-        if (version := record["version"]) > VERSION:
+        if (version := record["version"]) > WITHHOLDING_VERSION:
             raise too_new(path, version)
-        claimed = record.pop("hash")
-        if claimed != fingerprint(record):
+        withholds = version == WITHHOLDING_VERSION
+        head = record["hash"]
+        if record.pop("checksum" if withholds else "hash") != fingerprint(record):
             raise ValueError("it was altered")
-        if record.pop("previous") != self._head:
+        if record["previous"] != self._head:
             raise ValueError("it does not follow from the event before it")
-        for key, name in record.pop("stored").items():
+        for key, name in record["stored"].items():
             content = self._content_path(name).read_bytes()
             if digest(content) != name:
                 raise ValueError(f"its content/{name}.json was altered")
             record["data"][key] = json.loads(content)
-        del record["version"]
-        event, self._head = Event(**record), claimed
+        event = shareable = Event(**{name: record[name] for name in attrs.fields_dict(Event)})
+        if withholds:
+            event = self._completed(shareable, head)
+        self._links.append(_Link(self._head, head, tuple(record["stored"].values())))
+        self.shareable.append(shareable)
+        self.events.append(event)
+
+    def _completed(self, shareable: Event, head: str) -> Event:
+        """Return the event with its withheld lines, where the annex has them."""
+        if (text := self.annex.text_of(head)) is None:
+            self.incomplete.add(shareable.seq)
+            return shareable
+        event = attrs.evolve(shareable, **text)
+        if fingerprint(_record(event, self._head)[0]) != head:
+            raise ValueError("its text in the private store was altered")
         return event
 
 
 class MemoryJournal(Journal):
     """The events of a check. Nothing resumes from them, so they are written once, at the end."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.events, self.damage, self._head = folder, [], None, ""
+    def _load(self, at_least: int) -> None:
+        self.quotes = Quotes()
 
     def append(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
         seq = len(self.events) + 1
         self.events.append(Event(seq=seq, time=now(), source=source, kind=kind, summary=summary, data=data))
         return self.events[-1]
 
+    def add_source(self, content: bytes) -> None:
+        self.quotes.add(content)
+
     def file_away(self) -> None:
         """As one file in the folder, which keeps only the latest few."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         (self.folder / ".gitignore").write_text("*\n")
-        trace = {"version": VERSION, "events": [attrs.asdict(event, recurse=False) for event in self.events]}
+        events = [attrs.asdict(_withheld(event, self.quotes), recurse=False) for event in self.events]
         name = f"{now().partition('+')[0].replace(':', '')}-{os.getpid()}.json"
-        write_atomically(self.folder / name, json.dumps(trace).encode(), sync=False)
+        trace = json.dumps({"version": VERSION, "events": events})
+        write_atomically(self.folder / name, trace.encode(), sync=False)
         for old in sorted(self.folder.glob("*.json"))[:-MOST_CHECKS]:
             old.unlink(missing_ok=True)
+
+
+def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Return what an event's hash covers, and its large values by name."""
+    inline, stored, contents = {}, {}, {}
+    for key, value in event.data.items():
+        if len(json.dumps(value, ensure_ascii=False)) <= INLINE_CHARACTERS:  # far quicker without an indent
+            inline[key] = value
+        else:
+            content = to_json(value)
+            stored[key] = digest(content)
+            contents[stored[key]] = content
+    fields = attrs.asdict(event, recurse=False)
+    return {"version": VERSION, **fields, "data": inline, "stored": stored, "previous": previous}, contents
+
+
+def _withheld(event: Event, quotes: Quotes) -> Event:
+    if not quotes:
+        return event
+    data = quotes.withhold(dict(event.data))
+    if "key" in data:  # an effect's, by which its result is found
+        data["key"] = event.data["key"]
+    return attrs.evolve(event, summary=quotes.withhold(event.summary), data=data)
 
 
 def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
@@ -167,6 +272,14 @@ def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
         code="journal_damaged",
         next_command=f"boundline session resume {folder.name}" if seq > 1 else STATE_GOAL,
     )
+
+
+def refuse_newer(folder: Path) -> None:
+    """Raise if a later Boundline wrote the last event of the journal in `folder`."""
+    last = max(folder.glob("[0-9]*.json"))
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        if (version := json.loads(last.read_bytes())["version"]) > WITHHOLDING_VERSION:
+            raise too_new(last, version)
 
 
 def read_events(folder: Path) -> list[Event]:

@@ -8,8 +8,10 @@ import attrs
 
 from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError
+from boundline_core.journal.annex import Annex
 from boundline_core.journal.events import Journal
 from boundline_core.journal.folding import fold
+from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.session import Session
 from boundline_core.judging.opinions import warnings_of
 from boundline_core.layout import STATE_GOAL, Layout, number_of
@@ -63,20 +65,23 @@ def read_session(layout: Layout) -> Session:
     return fold(folder.name, open_journal(layout, folder).whole().events) if folder else Session()
 
 
-def write_status(layout: Layout, session: Session) -> None:
-    _write(layout.session, project_status(session).as_json())
+def write_status(layout: Layout, session: Session, quotes: Quotes) -> None:
+    _write(layout.session, quotes.withhold(project_status(session).as_json()))
 
 
-def write_projections(layout: Layout, session: Session) -> None:
-    write_status(layout, session)
+def write_projections(layout: Layout, session: Session, quotes: Quotes | None = None) -> None:
+    """Write both views, without what quotes an ignored file. Passing `quotes` saves reading them."""
+    if quotes is None:
+        quotes = Annex(layout.traces / session.id).quotes() if session.id else Quotes()
+    write_status(layout, session, quotes)
     execution = {
         "session": session.id,
         "seq": session.seq,
         "stages_finished": session.finished,
         "steps": _steps(session),
-        "exit_codes": session.exit_codes,
+        "exit_codes": {quotes.withhold(command): code for command, code in session.exit_codes.items()},
     }
-    _write(layout.execution, execution)
+    _write(layout.execution, quotes.withhold(execution))
 
 
 def set_damaged_aside(layout: Layout) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -17,10 +18,19 @@ from boundline_core.bounds.redaction import Redactor
 from boundline_core.capabilities import Capability, Guardian, Runner, Service
 from boundline_core.config import Rules
 from boundline_core.convert import dump
-from boundline_core.errors import BoundlineError, Exit, Suspend, describe, pausing_when_full, suspend
+from boundline_core.errors import (
+    BoundlineError,
+    Diverged,
+    Exit,
+    Suspend,
+    describe,
+    pausing_when_full,
+    suspend,
+)
 from boundline_core.files import hiding, shielding
 from boundline_core.files.disk import Disk
-from boundline_core.files.tree import Edit, Entry, Tree
+from boundline_core.files.tree import UNPROTECTED, Edit, Entry, Tree, outside
+from boundline_core.journal.annex import RECENT_SESSIONS
 from boundline_core.journal.events import CORE, Event, Journal, now, read_events
 from boundline_core.journal.folding import apply, fold
 from boundline_core.journal.projections import project_status, write_projections, write_status
@@ -36,7 +46,6 @@ from boundline_core.system import strands
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Capability)
-RECENT_SESSIONS = 3
 
 
 @attrs.define
@@ -96,6 +105,27 @@ class Runtime:
     def conceal_secrets_in(self, paths: Iterable[str]) -> None:
         self.redactor.conceal(self.service(Secrets).in_files(paths))
 
+    # Ignored files
+
+    def ignored_among(self, paths: Collection[str]) -> set[str]:
+        """Return the `paths` that git did not list at the latest scan, or that the session leaves out."""
+        listed = self.disk.listed
+        return set(paths).difference(
+            outside([path for path in paths if path in listed], self.session.left_out)
+        )
+
+    def handling(self, path: str, content: bytes) -> None:
+        """Note that `content` is read from `path`, or meant for it. If git ignores it, quotes are withheld.
+
+        Git has yet to be asked about a file that the session makes. `withdrawal` catches up with those.
+        """
+        if path in self.disk.listed:
+            return
+        is_found = path not in self.session.ledger.deeds and os.path.lexists(self.root / path)
+        if is_found or not outside([path], self.session.left_out):
+            with self.lock, pausing_when_full():
+                self.journal.add_source(content)
+
     # Events
 
     def record(self, kind: str, summary: str, source: str = CORE, /, **data: Any) -> Event:
@@ -121,16 +151,20 @@ class Runtime:
 
     def _project(self, event: Event) -> None:
         """Rewriting a view costs as much as an event, so none is made of what passes in an instant."""
+        quotes = self.journal.quotes
         if event.source != CORE:
-            write_status(self.layout, self.session)
+            write_status(self.layout, self.session, quotes)
         elif not event.kind.startswith(("effect.", "trial.", "stage.", "baseline.", "context.", "tree.")):
-            write_projections(self.layout, self.session)
+            write_projections(self.layout, self.session, quotes)
         elif event.kind == "effect.started" and event.data["effect"] != "write":
-            write_status(self.layout, self.session)
+            write_status(self.layout, self.session, quotes)
 
     def recorded(self, kind: str, key: str, request: str) -> Event | None:
         """The result that an effect has already, which may be that of another request."""
-        return self.session.results.get(key)
+        event = self.session.results.get(key)
+        if event and event.seq in self.journal.incomplete:  # a notice must not be replayed as the text
+            raise Diverged
+        return event
 
     def _reread(self) -> None:
         """After Ctrl+C or a failed write, only the disk knows whether the event happened."""
@@ -232,7 +266,7 @@ class Runtime:
     def without_by_products(self, among: Collection[str] | None) -> contextlib.AbstractContextManager[None]:
         known, tree = self.session.by_products, self.checkpoint().files if self.session.by_products else {}
         paths = [path for path in known if path not in tree and (among is None or path in among)]
-        return hiding.set_aside(self.layout, paths)
+        return hiding.set_aside(self.layout, paths, self.disk.listed if paths else ())
 
     @functools.cached_property
     def disk(self) -> Disk:
@@ -365,9 +399,20 @@ class Runtime:
 
     def files(self, edits: Mapping[str, Edit]) -> tuple[FileChange, ...]:
         return tuple(
-            FileChange(path=path, before=edit.before, after=edit.after, read=self.checkpoints.get)
+            FileChange(
+                path=path, before=self.as_kept(path, edit.before), after=edit.after, read=self.checkpoints.get
+            )
             for path, edit in sorted(edits.items())
         )
+
+    def as_kept(self, path: str, entry: Entry | None) -> Entry | None:
+        """Return `entry`, as unprotected if it is an ignored file's and the private store is not here."""
+        if entry and entry.is_protected and path not in self.disk.listed and path not in self.base.files:
+            try:
+                self.checkpoints.get(entry.digest)
+            except BoundlineError:
+                return Entry(f"{UNPROTECTED}{entry.digest}", entry.mode)
+        return entry
 
     def change(self, tree: Tree) -> Change:
         base, accepted = str(self.session.base), str(self.session.accepted)

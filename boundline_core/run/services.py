@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -71,6 +71,14 @@ class Services:
     def ignored(self) -> list[str]:
         """The files and folders that git ignores. A folder's path ends in a slash."""
         return self._runtime.disk.listing.ignored()
+
+    def ignored_among(self, paths: Collection[str]) -> set[str]:
+        """Those of `paths` whose content must not be copied into the workspace. It runs no command."""
+        return self._runtime.ignored_among(paths)
+
+    def withhold(self, text: str) -> str:
+        """`text` without the lines that quote an ignored file, for writing in the workspace."""
+        return str(self._runtime.journal.quotes.withhold(text))
 
     def change(self) -> Change:
         """What differs from the session's start."""

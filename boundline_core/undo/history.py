@@ -1,15 +1,16 @@
 """Looking back over sessions and checkpoints, and going back to them."""
 
 import contextlib
+import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from boundline_core.errors import BoundlineError
 from boundline_core.files.bundles import is_bundle
 from boundline_core.files.surroundings import loose_ignored_files
-from boundline_core.files.tree import Tree, is_folder, outside
+from boundline_core.files.tree import Edit, Tree, is_folder, outside
 from boundline_core.journal.events import Event
 from boundline_core.journal.folding import fold
 from boundline_core.journal.ledger import Checkpoint
@@ -65,6 +66,12 @@ class History:
     def events(self, session: str | None = None) -> list[Event]:
         return open_journal(self._layout, find_session(self._layout, session)).whole().events
 
+    def shareable(self, session: str | None = None) -> tuple[Status, list[Event]]:
+        """Return a session's status and events, without the lines that quote an ignored file."""
+        folder = find_session(self._layout, session)
+        events = open_journal(self._layout, folder).whole().shareable
+        return project_status(fold(folder.name, events)), events
+
     def checkpoints(self, session: str | None = None) -> list[Checkpoint]:
         return self._read(session).session.ledger.checkpoints
 
@@ -84,7 +91,7 @@ class History:
         runtime = self._read(session)
         edits = runtime.session.ledger.net(aside=True)
         work = {path: edit for path, edit in edits.items() if not is_bundle(path)}
-        return runtime.files(work | runtime.session.changed)
+        return _to_show(runtime, work | runtime.session.changed)
 
     def diff_between(self, start: str, end: str | None = None) -> tuple[FileChange, ...]:
         """From one checkpoint to another, or to the last that its session knew of the files."""
@@ -100,7 +107,7 @@ class History:
                     position = seq if number == _number(runtime) else math.inf * (number - _number(runtime))
                     if path not in files and (entry := ledger.entry_at(path, position)):
                         files[path] = entry
-        return newer.files(Tree(sides[0]).edits_to(Tree(sides[1])))
+        return _to_show(newer, Tree(sides[0]).edits_to(Tree(sides[1])))
 
     # Going back
 
@@ -189,6 +196,25 @@ class History:
                 return runtime, point
         message = f"There is no checkpoint {id!r}. An id looks like {_number(runtime)}.1."
         raise BoundlineError(message, code="checkpoint_unknown", next_command="boundline checkpoint list")
+
+
+def _to_show(runtime: Runtime, edits: Mapping[str, Edit]) -> tuple[FileChange, ...]:
+    """Return the files of a diff. A notice stands for an ignored file's content that is not here."""
+
+    def read(path: str, digest: str) -> bytes:
+        try:
+            return runtime.checkpoints.get(digest)
+        except BoundlineError:
+            if not runtime.ignored_among([path]):
+                raise
+            return (
+                f"[This version, {digest[:12]}, was kept outside the workspace, and is not here.]\n".encode()
+            )
+
+    return tuple(
+        FileChange(path=path, before=edit.before, after=edit.after, read=functools.partial(read, path))
+        for path, edit in sorted(edits.items())
+    )
 
 
 def _number(runtime: Runtime) -> int:

@@ -8,10 +8,12 @@ from pathlib import Path
 import attrs
 
 from boundline_core.errors import BoundlineError, some
+from boundline_core.journal.annex import Annex
 from boundline_core.journal.events import CORE, Journal
 from boundline_core.journal.folding import apply, fold
 from boundline_core.journal.projections import write_projections
 from boundline_core.layout import Layout
+from boundline_core.private import PrivateStore
 from boundline_core.run.runtime import Runtime
 from boundline_core.settings import MB
 
@@ -47,14 +49,20 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
             trees |= session.ledger.trees
             digests |= session.ledger.digests
     store.keep_only(trees, digests)
+    if private := PrivateStore(layout.root).find():
+        shutil.rmtree(private / "originals", ignore_errors=True)
+    PrivateStore.remove_orphans()
     for folder in folders:
         if journals:
             shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")))
+            Annex(folder).delete(events=True)
         elif not (journal := Journal(folder)).damage:
             session = fold(folder.name, journal.events)
             apply(session, journal.append(CORE, "checkpoints.pruned", "Its checkpoints were pruned.", {}))
             if folder == layout.current_session():
-                write_projections(layout, session)
+                write_projections(layout, session, journal.quotes)
+            if folder != layout.current_session() or journal.shareable == journal.events:
+                journal.annex.delete(events=False)  # no view that quotes them will be written again
     names = tuple(folder.name for folder in folders)
     return Pruning(sessions=names, freed_bytes=before - store.size(), kept_bytes=store.size())
 

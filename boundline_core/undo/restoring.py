@@ -18,6 +18,10 @@ from boundline_core.run import recovery
 from boundline_core.run.runtime import Runtime
 
 OnConflict = Literal["stop", "keep", "overwrite"]
+_ELSEWHERE = (
+    "git ignores it, so its earlier content was kept outside the workspace, with the user who ran the "
+    "session, and is missing or damaged here"
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -122,6 +126,9 @@ class Restore:
             if wanted and wanted != found:
                 self._runtime.checkpoints.get(wanted.digest)  # damage must come to light before any write
         except BoundlineError as error:
+            if error.code == "checkpoint_damaged" and self._runtime.ignored_among([path]):
+                self._left[path] = _ELSEWHERE
+                return
             if self._on_conflict != "keep":
                 raise BoundlineError(
                     f"Nothing was changed, because {path} cannot be brought back. {error} "

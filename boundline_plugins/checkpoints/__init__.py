@@ -6,4 +6,4 @@ from boundline_plugins.checkpoints.store import Store
 
 @hookimpl
 def boundline_services() -> list[Service]:
-    return [Service(name="checkpoints", build=lambda services: Store(services.root))]
+    return [Service(name="checkpoints", build=lambda services: Store(services.root, services.ignored_among))]

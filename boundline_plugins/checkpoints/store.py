@@ -1,55 +1,62 @@
-"""The `Checkpoints` service: plain files named by their hash, which only the user can read."""
+"""The `Checkpoints` service.
+
+The trees, and the content of their tracked and unignored files, lie in the workspace, so undo works
+wherever it is taken. All other content may be an ignored file's, and lies in the private store.
+"""
 
 import contextlib
 import hashlib
 import json
 import os
-import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Entry, Exit, Tree
+from boundline_core.api import BoundlineError, Entry, Exit, PrivateStore, Tree
 from boundline_plugins.checkpoints.parts import Parts
+from boundline_plugins.checkpoints.shelf import Shelf, files_in
 
 VERSION = 1
-_SEAL = 10**9  # every object's modification time. One with another may be damaged, and is compared anew
-_MANY = 32  # for more files than this, one sync of everything is quicker than one each
+_FOLDER = "checkpoints"
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, ignored_among: Callable[[Collection[str]], set[str]]) -> None:
         self._root = root
-        self._folder = root / ".boundline" / "checkpoints"
-        self._objects = self._folder / "objects"
-        self._trees = self._folder / "trees"
-        self._drafts = self._folder / "drafts"
-        self._sound: set[Path] = set()  # written or checked by this process
+        self._ignored_among = ignored_among
+        self._private = PrivateStore(root)
+        self._inside = Shelf(root / ".boundline" / _FOLDER)
+        found = self._private.find()
+        self._outside = Shelf(found / _FOLDER) if found else None
+        self._is_claimed = False
         self._last = Parts()  # of the tree that was saved last
-        self._size: int | None = None
 
     def save(self, tree: Tree, room: int | None = None) -> bool:
-        manifest = self._trees / f"{tree.id}.json"
-        if manifest in self._sound:
+        inside = self._inside
+        manifest = inside.trees / f"{tree.id}.json"
+        if manifest in inside.sound:
             return True
-        changed, stored = self._last.tree.edits_to(tree), self._stored
-        missing = {
-            entry.digest: path
+        changed, sealed = self._last.tree.edits_to(tree), inside.sealed
+        absent = {
+            path: entry.digest
             for path, edit in changed.items()
-            if (entry := edit.after) and entry.digest not in stored and entry.digest and entry.is_protected
+            if (entry := edit.after) and entry.digest not in sealed and entry.digest and entry.is_protected
         }
+        ignored = self._ignored_among(absent) if absent else set()
+        public = {name: path for path, name in absent.items() if path not in ignored}
+        private = {absent[path]: path for path in ignored if absent[path] not in self._claimed().sealed}
         with _unless_changing():
+            missing = public | private
             if room is not None and missing and self._size_of(missing.values()) > room:
                 return False
-            drafts = dict[Path, Path]()
-            for name, path in missing.items():
-                drafts |= self._draft(self._objects / name, self._content(path, name))
+            if private:
+                self._claimed().publish(self._draft_files(self._claimed(), private))
+            drafts = self._draft_files(inside, public)
         parts, fresh = self._last.following(tree, changed)
         for name, content in fresh.items():
-            drafts |= self._draft(self._objects / name, content)
+            drafts |= inside.draft(inside.objects / name, content)
         names = list(parts.names.values())
-        self._publish(drafts)
-        self._publish(self._draft(manifest, json.dumps({"version": VERSION, "parts": names}).encode()))
+        inside.publish(drafts)
+        inside.publish(inside.draft(manifest, json.dumps({"version": VERSION, "parts": names}).encode()))
         self._last = parts
         return True
 
@@ -61,51 +68,81 @@ class Store:
             if part in at_hand:
                 files.update((path, last.tree.files[path]) for path in at_hand[part])
             else:
-                files.update((path, Entry(name, mode)) for path, name, mode in json.loads(self.get(part)))
+                files.update((path, Entry(name, mode)) for path, name, mode in self._rows_of(part))
         tree = Tree(files)
         if tree.id != tree_id:
-            raise _damaged(self._trees / f"{tree_id}.json")
+            raise _damaged(self._inside.trees / f"{tree_id}.json")
         return tree
 
     def put(self, content: bytes) -> str:
         name = hashlib.sha256(content).hexdigest()
-        self._publish(self._draft(self._objects / name, content))
+        shelf = self._inside if (self._inside.objects / name).exists() else self._claimed()
+        shelf.publish(shelf.draft(shelf.objects / name, content))
         return name
 
     def get(self, digest: str) -> bytes:
-        file = self._objects / digest
-        if not file.is_file() or hashlib.sha256(content := file.read_bytes()).hexdigest() != digest:
-            raise _damaged(file)
-        return content
+        for shelf in self._shelves():
+            if (shelf.objects / digest).is_file():
+                return _read(shelf.objects / digest)
+        raise BoundlineError(
+            f"The checkpoint file {digest} is neither in {self._inside.objects} nor in "
+            f"{PrivateStore.homes()[0]}. That of an ignored file stays with the user who ran the session.",
+            code="checkpoint_damaged",
+            next_command="boundline checkpoint list",
+        )
 
     def size(self) -> int:
-        if self._size is None:
-            files = (file for folder in (self._objects, self._trees) for file in _files_in(folder))
-            self._size = sum(file.stat().st_size for file in files)
-        return self._size
+        return sum(shelf.size() for shelf in self._shelves())
 
     def keep_only(self, trees: Collection[str], digests: Collection[str]) -> None:
         parts = {name for tree_id in trees for name in self._parts_of(tree_id)}
         wanted = {*digests, *parts, *(f"{tree_id}.json" for tree_id in trees)}
-        wanted.update(name for part in parts for _, name, _ in json.loads(self.get(part)))
-        for folder in (self._trees, self._objects, self._drafts):  # no tree outlives its files
-            for file in _files_in(folder):
-                if file.name not in wanted:
-                    Path(file).unlink()
-        self._sound, self._last, self._size = set(), Parts(), None
-        vars(self).pop("_stored", None)
+        wanted.update(name for part in parts for _, name, _ in self._rows_of(part))
+        self._inside.keep_only(wanted)
+        if self._outside:
+            self._claimed().keep_only(wanted)
+        self._last = Parts()
 
-    @cached_property
-    def _stored(self) -> set[str]:
-        """The sealed objects. It is first asked for by a writer, so drafts are a crash's litter."""
-        shutil.rmtree(self._drafts, ignore_errors=True)
-        for folder in (self._folder, self._objects, self._trees, self._drafts):
-            folder.mkdir(mode=0o700, exist_ok=True)
-        _sync(self._folder)
-        return {file.name for file in _files_in(self._objects) if file.stat().st_mtime == _SEAL}
+    def withdraw(self, ignored: Collection[str]) -> set[str]:
+        """Move out all content that no unignored path has in any tree. Return the trees' ignored paths."""
+        inside = self._inside
+        manifests = [file.name for file in files_in(inside.trees) if file.name.endswith(".json")]
+        parts = set[str]()
+        for manifest in manifests:
+            with contextlib.suppress(BoundlineError):  # what it lists moves out, and is still found there
+                parts.update(self._parts_of(manifest.removesuffix(".json")))
+        digests: dict[str, set[str]] = {}
+        for part in parts:
+            with contextlib.suppress(BoundlineError):
+                for path, name, _ in self._rows_of(part):
+                    digests.setdefault(path, set()).add(name)
+        folders = tuple(place for place in ignored if place.endswith("/"))
+        paths = {path for path in digests if path in ignored or path.startswith(folders)}
+        staying = {*manifests, *parts}
+        for path in digests.keys() - paths:
+            staying |= digests[path]
+        drafts = dict[Path, Path]()
+        for file in (*files_in(inside.damaged), *files_in(inside.objects)):
+            if file.name not in staying:
+                outside, content = self._claimed(), Path(file).read_bytes()
+                drafts |= outside.draft(outside.objects / hashlib.sha256(content).hexdigest(), content)
+        if drafts:
+            self._claimed().publish(drafts)
+        inside.keep_only(staying)
+        self._last = Parts()
+        return {path for path in paths if not path.endswith("/")}
+
+    def _shelves(self) -> list[Shelf]:
+        return [self._inside, self._outside] if self._outside else [self._inside]
+
+    def _claimed(self) -> Shelf:
+        """Return the shelf in the private store, to write to."""
+        if not (self._outside and self._is_claimed):
+            self._outside, self._is_claimed = Shelf(self._private.claim() / _FOLDER), True
+        return self._outside
 
     def _parts_of(self, tree_id: str) -> list[str]:
-        manifest = self._trees / f"{tree_id}.json"
+        manifest = self._inside.trees / f"{tree_id}.json"
         try:
             saved = json.loads(manifest.read_bytes())
             if saved["version"] > VERSION:
@@ -115,66 +152,30 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise _damaged(manifest) from error
 
+    def _rows_of(self, part: str) -> list[tuple[str, str, int]]:
+        rows: list[tuple[str, str, int]] = json.loads(self.get(part))
+        return rows
+
     def _size_of(self, paths: Iterable[str]) -> int:
         return sum((self._root / path).lstat().st_size for path in paths)
 
-    def _content(self, path: str, digest: str) -> bytes:
-        file = self._root / path
-        content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
-        if hashlib.sha256(content).hexdigest() != digest:
-            raise _changing(file)
-        return content
-
-    def _draft(self, target: Path, content: bytes) -> dict[Path, Path]:
-        """A draft for `target`, unless it holds `content` already. A damaged one is moved aside."""
-        if target in self._sound:
-            return {}
-        stored = self._stored
-        if target.exists():
-            if target.read_bytes() == content:
-                os.utime(target, (_SEAL, _SEAL))
-                stored.add(target.name)
-                self._sound.add(target)
-                return {}
-            damaged = self._folder / "damaged"
-            damaged.mkdir(exist_ok=True)
-            target.replace(damaged / target.name)
-        return {target: _write_privately(self._drafts / target.name, content)}
-
-    def _publish(self, drafts: Mapping[Path, Path]) -> None:
-        """Give drafts their real names, once their bytes are on the disk."""
-        size = self.size()
-        if len(drafts) > _MANY:
-            os.sync()
-        for target, draft in drafts.items():
-            if len(drafts) <= _MANY:
-                _sync(draft)
-            size += draft.replace(target).stat().st_size
-        for folder in {target.parent for target in drafts}:
-            _sync(folder)
-        self._size = size
-        self._stored.update(target.name for target in drafts)
-        if len(drafts) <= _MANY:
-            self._sound.update(drafts)
+    def _draft_files(self, shelf: Shelf, paths: dict[str, str]) -> dict[Path, Path]:
+        """Draft the files at `paths`, which are keyed by the hash that each must still have."""
+        drafts = dict[Path, Path]()
+        for name, path in paths.items():
+            file = self._root / path
+            content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+            if hashlib.sha256(content).hexdigest() != name:
+                raise _changing(file)
+            drafts |= shelf.draft(shelf.objects / name, content)
+        return drafts
 
 
-def _files_in(folder: Path) -> list[os.DirEntry[str]]:
-    return list(os.scandir(folder)) if folder.is_dir() else []
-
-
-def _write_privately(file: Path, content: bytes) -> Path:
-    with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-        stream.write(content)
-    os.utime(file, (_SEAL, _SEAL))
-    return file
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _read(file: Path) -> bytes:
+    content = file.read_bytes()
+    if hashlib.sha256(content).hexdigest() != file.name:
+        raise _damaged(file)
+    return content
 
 
 @contextlib.contextmanager

@@ -172,6 +172,7 @@ def export(path: Path | None, output: Path | None) -> Output:
     if events is None:
         message = f"The journal of {receipt.journal.session} is not here. Export it where the session ran."
         raise BoundlineError(message, code="journal_missing", next_command=again)
+    events = Workspace(root).history.shareable(receipt.journal.session)[1][: len(events)]
     if output is None:
         folder = root / ".boundline/exports"
         folder.mkdir(exist_ok=True)

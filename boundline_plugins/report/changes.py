@@ -47,6 +47,8 @@ def _diff(file: FileChange, story: Story, room: int) -> FileDiff:
     what = "added" if file.is_new else "deleted" if file.is_deleted else "modified"
     if file.path in story.secret_files:
         return FileDiff(file.path, what, "This file is for secrets, so its content is not shown.")
+    if file.path in story.ignored_files:
+        return FileDiff(file.path, what, "Git ignores this file, so only `boundline diff` shows its content.")
     if not file.is_protected:
         return FileDiff(
             file.path, what, "This file is too large for checkpoints, so its content is not known."

@@ -1,5 +1,6 @@
 """All that a report is made from, read without the lock."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Story:
     files: Sequence[FileChange]  # of a session that is undone, those that were taken back
     files_problem: str  # why they cannot be shown
     secret_files: frozenset[str]
+    ignored_files: frozenset[str]
     redactor: Redactor  # it knows the stored keys, and the values in the project's files for secrets
 
     @property
@@ -41,13 +43,15 @@ class Story:
 
 
 def read(workspace: Workspace, session: str | None) -> Story:
-    status, is_current = _status(workspace, session)
-    events = workspace.history.events(status.session if status else session)[: status.seq if status else 0]
-    assert status, "`events` refuses a session that is not there"
+    status, events = workspace.history.shareable(session)
+    is_current = session is None or workspace.history.sessions()[-1].name == status.session
+    listed = list_files(workspace.root, ())[0]
+    left_out = (event for event in events if (event.source, event.kind) == ("core", "tree.left_out"))
+    were_ignored = [path for event in left_out for path in event.data["paths"]]
     redactor = Redactor()
     try:
         files, problem = _files(workspace, str(status.session), events), ""
-        secret_files = _learn_secrets(workspace, redactor, files, events)
+        secret_files = _learn_secrets(workspace, redactor, files, [*listed, *were_ignored])
     except BoundlineError as error:
         files, problem, secret_files = (), str(error), frozenset()
     return Story(
@@ -61,19 +65,22 @@ def read(workspace: Workspace, session: str | None) -> Story:
         files=files,
         files_problem=problem,
         secret_files=secret_files,
+        ignored_files=_ignored(workspace.root, files, listed, were_ignored),
         redactor=redactor,
     )
 
 
-def _status(workspace: Workspace, session: str | None) -> tuple[Status | None, bool]:
-    """The session's status, and whether it is the current one."""
-    if session is None:
-        return workspace.status(), True
-    known = workspace.history.sessions()
-    for each in reversed(known):
-        if session == each.name or session.lstrip("0") == str(each.number):
-            return each.status, each is known[-1]
-    return None, False
+def _ignored(
+    root: Path, files: Sequence[FileChange], listed: Sequence[str], were_ignored: Sequence[str]
+) -> frozenset[str]:
+    """Return the paths of the `files` that git ignores or, if they are gone, did ignore."""
+    folders = tuple(path for path in were_ignored if path.endswith("/"))
+    unlisted = {file.path for file in files}.difference(listed)
+    return frozenset(
+        path
+        for path in unlisted
+        if os.path.lexists(root / path) or path in were_ignored or path.startswith(folders)
+    )
 
 
 def _files(workspace: Workspace, name: str, events: Sequence[Event]) -> Sequence[FileChange]:
@@ -88,13 +95,11 @@ def _files(workspace: Workspace, name: str, events: Sequence[Event]) -> Sequence
 
 
 def _learn_secrets(
-    workspace: Workspace, redactor: Redactor, files: Sequence[FileChange], events: Sequence[Event]
+    workspace: Workspace, redactor: Redactor, files: Sequence[FileChange], others: Sequence[str]
 ) -> frozenset[str]:
     """A diff comes from the checkpoints, which nothing has masked. Return the files that are for secrets."""
-    left_out = (event for event in events if (event.source, event.kind) == ("core", "tree.left_out"))
     changed = [file.path for file in files]
-    paths = [*(path.name for path in workspace.root.iterdir()), *list_files(workspace.root, ())[0]]
-    paths += [*changed, *(path for event in left_out for path in event.data["paths"])]
+    paths = [*(path.name for path in workspace.root.iterdir()), *changed, *others]
     with workspace.service(Secrets) as secrets:
         redactor.conceal(secrets.in_files(paths))
         for file in (each for each in files if secrets.is_for_secrets(each.path)):

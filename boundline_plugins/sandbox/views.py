@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import Services, Settings, personal_folder
+from boundline_core.api import PrivateStore, Services, Settings, personal_folder
 from boundline_plugins._shared.sensitive import secret_files
 
 _PLUGINS = str(Path(__file__).parents[1])
@@ -96,6 +96,7 @@ def credentials(services: Services, root: Path) -> list[Path]:
         *(Path.home() / name for name in _CREDENTIALS_AT_HOME),
         *map(Path, _MACHINE_SECRETS),
         personal_folder(),
+        *PrivateStore.homes(),
         *(services.workspace / ".boundline" / name for name in ("checkpoints", "traces")),
         *(folder / path for folder in (root, services.workspace) for path in ignored),
     ]

@@ -129,7 +129,7 @@ def test_damaged_projections_are_kept_and_rebuilt(calc):
 def test_the_state_of_a_newer_boundline_is_refused_untouched(calc, pattern):
     run(calc, "pass")
     for file in calc.root.glob(f".boundline/{pattern}"):
-        file.write_text(re.sub(r'version("?:| =) 1', r"version\1 2", file.read_text(), count=1))
+        file.write_text(re.sub(r'version("?:| =) 1', r"version\1 99", file.read_text(), count=1))
     before = snapshot(calc.root / ".boundline")
     for command in (
         "init",

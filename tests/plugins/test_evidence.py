@@ -210,7 +210,7 @@ def test_an_export_has_the_traces_without_secrets_paths_or_reasoning(calc, model
         page, receipt, traces = (zipped.read(name).decode() for name in zipped.namelist())
     header, *events = map(json.loads, traces.splitlines())
     assert (header["head"], len(events)) == (json.loads(receipt)["journal"]["head"], header["events"])
-    assert "DB_PASSWORD=[secret]" in traces
+    assert "[Withheld from the workspace" in traces
     hidden = "Private musing", "hunter22", TOKEN, KEY, str(calc.root.parent)
     assert [text for text in hidden if text in page + receipt + traces] == []
     assert calc.boundline("run").exit_code == 0

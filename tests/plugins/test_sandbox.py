@@ -57,6 +57,16 @@ def test_what_a_command_can_and_cannot_do_inside(calc, model):
 
 
 @real
+def test_the_private_store_is_hidden_even_in_a_folder_that_is_readable(calc, model):
+    calc.write({".env": "private", ".gitignore": ".env"})
+    calc.write({".boundline/config.toml": 'options.services.sandbox.readable = ["~/.local"]'})
+    search = call("run_command", command="ls ~/.local/state/boundline && grep -r privat[e] ~/.local")
+    (told,) = answers(calc, model, search, flags=["--sandbox", "--shadow=off"])
+    assert told.startswith("Exit 1")
+    assert "stores" in told
+
+
+@real
 def test_the_network_and_more_folders_can_be_allowed(calc, model):
     (shared := calc.home / "shared").mkdir()
     (calc.root / "link").symlink_to(calc.home)

@@ -109,10 +109,10 @@ def commit(message):
     git("commit", f"--message={message}")
 
 
-def recording():
+def recording(script):
     calls = [
         {"id": f"call-{number}", "name": name, "arguments": json.dumps(arguments)}
-        for number, (name, arguments) in enumerate(CALLS)
+        for number, (name, arguments) in enumerate(script)
     ]
     samples = [{"role": "assistant", "tool_calls": [call]} for call in calls]
     replies = [{"samples": [sample], "input_tokens": 900, "output_tokens": 100} for sample in samples]
@@ -130,7 +130,7 @@ def set_up():
         "mend.sh": MEND,
         "spoil.sh": SPOIL,
         "plan.toml": PLAN,
-        "recording.json": recording(),
+        "recording.json": recording(CALLS),
         ".mcp.json": '{ "mcpServers": { } }',
         ".boundline/guardians/team.toml": RULES,
         ".boundline/guidance/style.md": "Keep functions short.\n",
