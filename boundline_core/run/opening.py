@@ -13,12 +13,13 @@ from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first
 from boundline_core.files.disk import Disk
 from boundline_core.files.tree import same_content
+from boundline_core.journal.events import refuse_newer
 from boundline_core.journal.folding import fold
 from boundline_core.journal.projections import open_journal, set_damaged_aside, write_projections
 from boundline_core.journal.session import Session
 from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
 from boundline_core.protocols import Commits, Credentials
-from boundline_core.run import readiness, recovery
+from boundline_core.run import readiness, recovery, withdrawal
 from boundline_core.run.runtime import Runtime
 from boundline_core.sessionless import lending
 from boundline_core.settings import MB, Role
@@ -40,6 +41,7 @@ def locked(layout: Layout, *, resumable: bool = False) -> Iterator[None]:
             recovery.end_strays(layout)
             if not (ignore := layout.folder / ".gitignore").exists():
                 write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
+            withdrawal.prepare(layout, lambda folder: looking_back(layout, folder, whole=False))
             yield
     except Suspend as suspension:
         error = suspension.error
@@ -59,7 +61,7 @@ def refuse_unknown_formats(layout: Layout) -> None:
         read_projection(path)
     try:
         if folder := layout.current_session():
-            read_projection(max(folder.glob("[0-9]*.json")))
+            refuse_newer(folder)
         config.read_rules(layout)
     except BoundlineError as error:
         if error.code in ("version_unknown", "foreign_state"):
@@ -97,10 +99,11 @@ def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
             runtime.record("projection.rebuilt", notice)
         yield runtime
     finally:
+        withdrawal.finish(runtime)
         runtime.close()
         if runtime.is_current and runtime.session.seq:
             with contextlib.suppress(OSError):  # readers can do without them
-                write_projections(runtime.layout, runtime.session)
+                write_projections(runtime.layout, runtime.session, runtime.journal.quotes)
 
 
 def require_checkpoints(session: Session) -> None:
