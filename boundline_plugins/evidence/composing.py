@@ -56,10 +56,10 @@ class Composer:
         return Receipt(
             folder=folder,
             completed=services.events("state.changed", source="core")[-1].time,
-            goal=self._cut(goal, LONGEST_GOAL),
+            goal=_cut(scrubber.text(goal), LONGEST_GOAL),
             goal_hash=hash_of([scrubber.text(goal)]),
             proof=verdict["proof"],
-            summary=self._cut(status.summary),
+            summary=_cut(scrubber.text(status.summary), LONGEST_TEXT),
             adapter=owner["adapter"] if owner["source"] == "adapter" else None,
             worker=worker if owner["needs_worker"] else None,
             model=status.model if status.tokens else None,
@@ -135,6 +135,7 @@ class Composer:
         return [event.data for event in self._services.events(kind, source="core")]
 
     def _cut(self, text: str, longest: int = LONGEST_TEXT) -> str:
+        text = self._services.withhold(text)
         return _cut(self._scrubber.text(text), longest)  # in that order, as half a secret is not recognised
 
 

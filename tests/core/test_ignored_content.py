@@ -63,6 +63,10 @@ def stores(project):
     return sorted(project.home.glob(".local/state/boundline/stores/*"))
 
 
+def write_evidence(project):
+    project.write({".boundline/config.toml": 'evidence = "proofs"'})
+
+
 def move_home(project):
     project.env["XDG_STATE_HOME"] = str(project.home / "another")
 
@@ -87,8 +91,7 @@ def test_a_checkpoint_of_an_ignored_file_lies_outside_and_undoes(calc):
 
 
 def test_what_a_model_reads_edits_and_repeats_is_only_in_the_file(calc, model):
-    settings = calc.home / ".config/boundline/config.toml"
-    settings.write_text(settings.read_text().replace('evidence = ""', 'evidence = "proofs"'))
+    write_evidence(calc)
     said = call("finish", summary=f"The host is {HOST}.")
     model.replies = [READ, [CHANGE, said], [EDIT, said]]  # the second attempt's context holds the diff
     assert run_model(calc, "--shadow=off", check=GREP, attempts=2).exit_code == 0
@@ -126,6 +129,16 @@ def test_a_line_that_a_models_command_writes_into_an_ignored_file(calc, model):
     model.replies = [[call("run_command", command=f"echo port = {PORT} >> local.cfg"), EDIT], FINISH]
     assert run_model(calc, "--shadow=off", check=GREP).exit_code == 0
     assert holding(calc.root, PORT) == ["local.cfg"]
+
+
+def test_the_evidence_tells_an_approval_without_what_it_quotes(calc, model):
+    write_evidence(calc)
+    model.replies = [READ, [call("run_command", command=f"./notify {HOST}"), EDIT], FINISH]
+    assert run_model(calc, "--shadow=strict", check=GREP).exit_code == 3
+    while calc.boundline("approve").exit_code == 0:
+        calc.boundline("run")
+    assert holding(calc.root / "proofs", "Approved")
+    assert holding(calc.root, HOST) == ["local.cfg"]
 
 
 def test_an_ignored_brief(calc):
