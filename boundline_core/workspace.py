@@ -11,7 +11,7 @@ from boundline_core.bounds import consent, trust
 from boundline_core.bounds.grants import Grants, require_operator
 from boundline_core.bounds.redaction import Redactor
 from boundline_core.config import Rules
-from boundline_core.errors import BoundlineError, Exit, raise_first
+from boundline_core.errors import BoundlineError, raise_first, some
 from boundline_core.initialize import Setup, detect, initialize
 from boundline_core.journal.projections import find_session, project_status, read_session, write_projections
 from boundline_core.journal.session import Session
@@ -123,10 +123,10 @@ class Workspace:
             if setup:
                 runtime.record("workspace.initialized", str(setup))
             if session.state == "completed":
-                _require_unchanged(runtime, flags)
-            else:
+                _reopen_if_changed(runtime, flags)
+            if session.state != "completed":
                 planning = "plan" not in session.finished and not session.given_plan
-                opening.start_run(runtime, flags, planning=planning, working=True)
+                opening.start_run(runtime, flags, planning=planning, working=not session.touched_up)
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
             context.learn(runtime)
             if session.state == "completed":
@@ -307,20 +307,17 @@ def _require_alive(session: Session) -> None:
     opening.require_checkpoints(session)
 
 
-def _require_unchanged(runtime: Runtime, flags: config.Table) -> None:
-    """A completed session is a fact about one tree, under one set of rules."""
+def _reopen_if_changed(runtime: Runtime, flags: config.Table) -> None:
+    """Have a completed session verified again if its files have changed. Otherwise its flags are final."""
     session = runtime.session
     opening.recover(runtime)
-    if config.merge(session.flags, {key: flags[key] for key in flags.keys() - {"commit"}}) != session.flags:
+    assert session.verdict
+    if edits := runtime.tree(session.verdict.tree).edits_to(runtime.scan()):
+        summary = f"Changed since the work was completed, so it is verified again: {some(edits)}."
+        runtime.record("work.touched_up", summary, completed=session.verdict.tree)
+    elif config.merge(session.flags, {key: flags[key] for key in flags.keys() - {"commit"}}) != session.flags:
         message = "This goal was completed under other flags, and they cannot be changed now."
         raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
-    if session.verdict and runtime.scan().id != session.verdict.tree:
-        raise BoundlineError(
-            "This goal was completed, but its proof does not cover the files as they are now.",
-            code="tree_changed",
-            next_command=STATE_GOAL,
-            exit_code=Exit.REJECTED,
-        )
 
 
 def _checked_goal(text: str) -> str:

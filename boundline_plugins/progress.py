@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _HEADINGS = ("attempt.started", "attempt.resumed")
 _NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted", "request.failed")
 _WARNINGS = ("session.set_aside", "projection.rebuilt", "restore.abandoned", "edits.found", "room.made")
-_PLAIN = ("run.started", "baseline.taken", "workspace.initialized", "session.resumed")
+_PLAIN = ("run.started", "baseline.taken", "workspace.initialized", "session.resumed", "work.touched_up")
 _MOST_FINDINGS = 5
 
 

@@ -134,6 +134,11 @@ def _work(session: Session, event: Event) -> None:
             session.steps[-1].findings = load(data["findings"], tuple[Finding, ...])
             session.returns += 1
             _rewind(session, "run")
+        case "work.touched_up":
+            session.touched_up = session.touched_up or data["completed"]
+            session.state, session.summary = "running", event.summary
+            session.verdict = session.evidence = session.commit = None
+            session.round += 1
         case "restore.finished":
             _revert_steps(session, data["steps_passed"])
             _reopen(session, "run" if session.plan else "plan", event.summary)
@@ -221,7 +226,7 @@ def _files(session: Session, event: Event) -> None:
             session.touched = session.ledger.net()
             session.changed = dict(session.touched)
         case "change.committed":
-            session.commit, session.committed = data["commit"], event.seq
+            session.commit, session.committed, session.touched_up = data["commit"], event.seq, None
         case "checkpoints.pruned":
             session.pruned = True
 
@@ -323,7 +328,7 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
-    session.evidence = None
+    session.evidence = session.touched_up = None
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]
     if stage != "plan":
         standing.append("the plan")

@@ -115,6 +115,8 @@ def project_status(session: Session) -> Status:
         next_command, why = str(session.next_command), session.summary
     if session.handed_over and session.reason == "work_handed_over":
         why = "Once your edits are made, it verifies them."
+    if session.reason == "tree_changed":
+        why = "Once you have fixed the files, it verifies them again."
     if session.commit and session.state == "completed":
         next_command, why = f"git show {session.commit[:12]}", "The work is done, and committed."
     if session.abandoned:

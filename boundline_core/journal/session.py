@@ -136,6 +136,7 @@ class Session:
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
     committed: int = 0  # the position of the latest commit
+    touched_up: str | None = None  # the tree that was completed, if the operator has edited it since
 
     unfinished: dict[str, Event] = attrs.Factory(dict)  # effects, by key
     results: dict[str, Event] = attrs.Factory(dict)

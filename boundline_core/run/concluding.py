@@ -1,15 +1,14 @@
-"""After completion: writing the evidence, and with `--commit` handing the session's own edits to git."""
-
-import textwrap
+"""After completion: writing the evidence, and then making the commit that was asked for."""
 
 from boundline_core.capabilities import Service
-from boundline_core.errors import BoundlineError, EffectError, Exit, pausing_when_full, some
+from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
 from boundline_core.files import bundles, writing
 from boundline_core.files.paths import locate
-from boundline_core.files.tree import Edit, Entry, is_folder
+from boundline_core.files.tree import Edit, Entry
 from boundline_core.journal.projections import project_status
-from boundline_core.protocols import Bundles, Commits
+from boundline_core.protocols import Bundles
 from boundline_core.run import recovery
+from boundline_core.run.commit import commit
 from boundline_core.run.runtime import Runtime
 
 
@@ -48,40 +47,3 @@ def _write_bundle(runtime: Runtime) -> None:
     runtime.record("effect.started", summary := f"write {folder}", **facts)
     writing.apply(disk, edits, runtime.checkpoints.get)
     runtime.record("effect.finished", summary, **facts, result=None)
-
-
-def commit(runtime: Runtime) -> None:
-    session = runtime.session
-    deeds = [
-        (path, deed)
-        for path, deeds in session.ledger.since(session.committed).items()
-        for deed in deeds
-        if not (is_folder(path) or deed.aside) or (bundles.is_bundle(path) and runtime.disk.entry(path))
-    ]
-    try:
-        if doubts := {f"{path} ({deed.doubt})": None for path, deed in deeds if deed.doubt}:
-            raise BoundlineError(
-                f"Some of it may be yours: {some(doubts, 3)}.",
-                code="commit_failed",
-                next_command="git status",
-            )
-        commits = runtime.service(Commits)
-        commits.ready()
-        files = [file for path, deed in deeds for file in runtime.files({path: deed.edit})]
-        made = commits.commit(files, _message(str(session.goal), session.summary))
-    except BoundlineError as error:
-        raise BoundlineError(
-            f"The work is completed, but it was not committed. {error}",
-            code="commit_failed",
-            next_command=error.next_command,
-            exit_code=Exit.PAUSED,
-        ) from error
-    summary = f"Committed as {made[:12]}." if made else "There is nothing left to commit."
-    runtime.record("change.committed", summary, commit=made)
-
-
-def _message(goal: str, verdict: str) -> str:
-    first = goal.splitlines()[0]
-    subject = first if len(first) <= 72 else f"{first[:69]}..."
-    opening = subject if subject == goal else f"{subject}\n\n{goal}"
-    return f"{opening}\n\n{textwrap.fill(verdict, 72, break_long_words=False)}"

@@ -235,6 +235,9 @@ class Flow:
 
 
 def send_back(runtime: Runtime, findings: list[Finding]) -> None:
+    if runtime.session.touched_up:  # no worker is set upon the operator's own edits
+        message = f"The files as you left them are not accepted: {_cause(findings)}"
+        raise suspend(Exit.REJECTED, "tree_changed", message)
     if "run" not in runtime.session.finished:
         raise _rejected(findings)
     runtime.record("work.returned", f"Sent back to the worker: {_cause(findings)}", findings=findings)

@@ -25,7 +25,6 @@ _AFTER_ERROR = {
     "workspace_locked": ELSEWHERE["next"],
     "workspace_missing": NO_SESSION["next"],
     "goal_missing": "Call boundline_goal, without `update`.",
-    "tree_changed": "To have the later edits judged, call boundline_check. More work needs a new goal.",
 }
 
 
@@ -57,6 +56,8 @@ def advice(status: Answer) -> str:
         )
     if status["state"] == "goal_captured":
         return "Edit nothing yet. Call boundline_run, or first boundline_plan if the work has several steps."
+    if status["reason"] == "tree_changed":
+        return "The edits since the work was completed are not accepted. Fix them, and call boundline_verify."
     if status["reason"] == "attempts_exhausted":
         return "The attempts are spent. Tell the person why. If they want more, call boundline_run."
     # A command with a flag may loosen a bound, and that is for the person.

@@ -185,7 +185,10 @@ def test_a_proof_does_not_cover_later_edits(calc):
     assert calc.boundline("run").exit_code == 0
     calc.write({"calc.py": BROKEN})
     result = calc.boundline("run", "--json")
-    assert (result.exit_code, result.json["error"]["code"]) == (1, "tree_changed")
+    assert ending(result) == (1, "failed", "tree_changed")
+    assert calc.read("calc.py") == BROKEN  # the worker was not set upon it
+    calc.write({"calc.py": f"{MENDED}# By hand.\n"})
+    assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
 
 
 def test_failure_leaves_the_edits_and_run_grants_fresh_attempts(calc):

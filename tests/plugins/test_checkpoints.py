@@ -163,4 +163,4 @@ def test_an_edit_of_the_same_size_and_time_is_seen_despite_the_cached_hash(calc)
     stamp = (calc.root / "calc.py").stat()
     calc.write({"calc.py": BROKEN})
     os.utime(calc.root / "calc.py", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    assert error(calc.boundline("run", "--json")) == (1, "tree_changed")
+    assert calc.boundline("run", "--json").json["reason"] == "tree_changed"

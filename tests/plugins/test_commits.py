@@ -65,8 +65,8 @@ def test_a_completed_session_can_be_committed_later_and_only_once(calc):
 def test_nothing_unverified_is_committed(calc):
     assert run(calc, writes({"notes": ""}), "--commit").exit_code == 1
     run(calc, MEND)
-    calc.write({"calc.py": f"{MENDED}# later\n"})
-    assert error(calc.boundline("run", "--commit", "--json")) == (1, "tree_changed")
+    calc.write({"calc.py": f"{BROKEN}# later\n"})
+    assert support.ending(calc.boundline("run", "--commit", "--json")) == (1, "failed", "tree_changed")
     assert calc.git("rev-list", "--count", "HEAD") == "1\n"
 
 
@@ -155,3 +155,41 @@ def test_nothing_is_committed_amid_another_operation(calc, operation, told):
     result = run(calc, MEND, "--commit")
     assert error(result) == (2, "commit_refused")
     assert result.json["error"]["message"].startswith(told)
+
+
+FORMATTED = MENDED.replace("n * 2", "n * 2  # twice")
+
+
+def test_a_touch_up_is_verified_and_committed_with_its_proof(calc):
+    run(calc, MEND, check=UNITTEST)
+    files = {"calc.py": f"import twice\n{FORMATTED}", "twice.py": "", "test_calc.py": f"{support.TESTS}\n"}
+    calc.write({**files, "notes.txt": "Mine."})
+    result = calc.boundline("run", "--commit", "--json")
+    assert support.ending(result) == (0, "completed", "proven")
+    assert {name: calc.git("show", f"HEAD:{name}") for name in files} == files
+    assert pending(calc) == ["?? notes.txt"]
+
+
+def test_a_touch_up_after_the_commit_gets_a_commit_of_its_own(calc):
+    run(calc, MEND, "--commit")
+    calc.write({"calc.py": FORMATTED})
+    assert calc.boundline("run").exit_code == 0
+    assert [calc.git("show", f"{ref}:calc.py") for ref in ("HEAD~", "HEAD")] == [MENDED, FORMATTED]
+
+
+def test_a_revised_goal_commits_the_bytes_that_were_verified(calc):
+    run(calc, MEND)
+    calc.write({"calc.py": FORMATTED})
+    calc.boundline("goal", "--update", "Add a remark too")
+    worker = calc.worker("open('calc.py', 'a').write('# Ok.')")
+    assert calc.boundline("run", worker, "--commit").exit_code == 0
+    assert calc.git("show", "HEAD:calc.py") == f"{FORMATTED}# Ok."
+
+
+@pytest.mark.defaults
+def test_the_evidence_follows_a_touch_up(calc):
+    run(calc, MEND)
+    calc.write({"calc.py": FORMATTED})
+    assert calc.boundline("run", "--commit").exit_code == 0
+    assert pending(calc) == []
+    assert calc.boundline("evidence", "verify").exit_code == 0

@@ -296,7 +296,7 @@ def test_an_edit_after_the_proof_is_not_called_verified(calc, near):
     calc.write({"calc.py": MENDED})
     assert near.finish(near.start("verify"))["state"] == "completed"
     calc.write({"calc.py": BROKEN})
-    assert "tree_changed" in near.call("verify")
+    assert near.finish(near.start("verify"))["reason"] == "tree_changed"
 
 
 def test_a_new_goal_cannot_shed_the_operators_flags(calc, near):
