@@ -1,5 +1,6 @@
 """What a tool says about one version of the project, from the cache or from the tool."""
 
+import contextlib
 import hashlib
 import os
 import posixpath
@@ -9,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.api import Services
+from boundline_core.api import Runner, Services
 from boundline_plugins._shared.batches import batches
 from boundline_plugins._shared.environment import CANNOT_START
 from boundline_plugins._shared.reports import MOST_REPORT_BYTES
@@ -18,6 +19,8 @@ from boundline_plugins.linters import cache, programs
 from boundline_plugins.linters.programs import Program
 from boundline_plugins.linters.tools import Crashed, Issue, Tool, Unusable
 from boundline_plugins.linters.versions import Version
+
+_TYPED = (".py", ".pyi", ".ts", ".tsx", ".mts", ".cts")
 
 
 def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services) -> list[Issue]:
@@ -29,7 +32,10 @@ def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services)
     issues: list[Issue] = []
     for home, files in homes.items():
         program = programs.find(tool, services.root, home)
-        keys = _keys(tool, program, version, home, [home] if tool.reach == "project" else files)
+        if tool.reach == "project":
+            keys = _keys(tool, (program.stamp, _generated(services)), version, home, [home])
+        else:
+            keys = _keys(tool, program.stamp, version, home, files)
         known = cache.recall(keys.values()) if program.stamp else {}
         if wanted := [unit for unit, key in keys.items() if key not in known]:
             fresh: dict[str, list[Issue]] = {keys[unit]: [] for unit in wanted}
@@ -52,9 +58,27 @@ def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
     return f"(cd {shlex.quote(f'./{home}')} && {line})" if home else line
 
 
-def _keys(tool: Tool, program: Program, version: Version, home: str, units: Sequence[str]) -> dict[str, str]:
+def _generated(services: Services) -> list[tuple[str, int, int]]:
+    """Stamp the ignored code that a type checker may read, such as generated declarations."""
+    installed = {name for runner in services.available(Runner) for name in runner.environments}
+    pending, stamps = [services.root / path for path in services.ignored()], []
+    while pending:
+        path = pending.pop()
+        with contextlib.suppress(OSError):  # a check beside this one may be rewriting it
+            if path.is_file() and path.suffix in _TYPED:
+                stamps.append((str(path), (status := path.stat()).st_size, status.st_mtime_ns))
+            elif path.is_dir() and not (path.is_symlink() or path.name in installed or _is_venv(path)):
+                pending += path.iterdir()
+    return sorted(stamps)
+
+
+def _is_venv(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists()
+
+
+def _keys(tool: Tool, stamp: object, version: Version, home: str, units: Sequence[str]) -> dict[str, str]:
     context = None if tool.reach == "file" else version.identity()
-    shared = repr((tool.name, tool.plumbing, program.stamp, home, version.settings(tool, home), context))
+    shared = repr((tool.name, tool.plumbing, stamp, home, version.settings(tool, home), context))
     prefix = hashlib.sha256(shared.encode()).hexdigest()
 
     def key(unit: str) -> str:

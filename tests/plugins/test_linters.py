@@ -352,3 +352,20 @@ def test_tsc_follows_references_and_eslint_its_severities(project, node_modules)
         ("blocker", "no-debugger", "[d].js", 1),
         ("warning", "no-var", "c.js", 1),
     ]
+
+
+def test_a_type_checker_runs_again_when_generated_code_has_changed(project):
+    counts = "import os; open(os.path.expanduser('~/runs'), 'a').write('.')"
+    install(project, "mypy", f"{counts}; print('Success: no issues found')")
+    begin(
+        project,
+        {".gitignore": ".venv/\ngen/\n", "mypy.ini": "[mypy]", "gen/api.pyi": "", "a.py": ""},
+        "types",
+    )
+    project.write({"a.py": "x = 1"})
+    runs = []
+    for edits in ({}, {"gen/log.txt": ""}, {"gen/api.pyi": "y: int"}):
+        project.write(edits)
+        project.boundline("check", "--only", "--guardian=types")
+        runs.append((project.home / "runs").read_text())
+    assert runs == [".", ".", ".."]
