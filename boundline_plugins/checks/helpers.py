@@ -1,4 +1,4 @@
-"""Finding test helpers that lie among the source. They judge the change, so they are on the test side."""
+"""Finding the test helpers and doctests that lie among the source, and are on the test side."""
 
 import ast
 import functools
@@ -11,7 +11,8 @@ from typing import NamedTuple
 from boundline_core.api import FileChange, Services
 from boundline_plugins._shared.kinds import is_code
 from boundline_plugins._shared.runners import test_paths
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name
+from boundline_plugins._shared.sources import PythonFunction, Source, last_name, versions
+from boundline_plugins.checks import doctests
 
 #: The name of a module or folder that is usually for tests, and sometimes the product.
 _FOR_TESTS = re.compile(
@@ -37,8 +38,8 @@ class Halves(NamedTuple):
 class Helpers:
     """Tells what only the tests used before the change."""
 
-    def __init__(self, changed: Mapping[str, FileChange], services: Services) -> None:
-        self._changed, self._services = changed, services
+    def __init__(self, changed: Mapping[str, FileChange], services: Services, *, runs_doctests: bool) -> None:
+        self._changed, self._services, self._runs_doctests = changed, services, runs_doctests
 
     def split(self, file: FileChange) -> Halves | None:
         """Tell the edits to a file's helpers from the rest. None if it has no such edits."""
@@ -46,23 +47,31 @@ class Helpers:
             return None
         if self._is_named_for_tests(file.path) or self._only_asserts(file):
             return None if self._has_own_tests(file.path) else Halves(file.old, file.new)
-        return self._split_by_function(file)
-
-    def _split_by_function(self, file: FileChange) -> Halves | None:
-        old, new = (_functions(Source(file.path, side)) for side in (file.old, file.new))
-        old_lines, new_lines = (io.BytesIO(side or b"").readlines() for side in (file.old, file.new))
-        edited = []
-        for name in (name for name in old if old[name].asserts and name in new):
-            others = old_lines[: old[name].lines.start] + old_lines[old[name].lines.stop :]
-            is_used_here = _call_of(name).search(b"".join(others).decode(errors="replace"))
-            is_edited = old_lines[old[name].lines] != new_lines[new[name].lines]
-            if is_edited and not is_used_here and self._only_tests_call(name, file.path):
-                edited.append((old[name].lines, new[name].lines))
+        edited = list(self._edited_helpers(file))
+        if self._runs_doctests:
+            helpers = [range(before.start, before.stop) for before, _ in edited]
+            for before, after in doctests.edited(*versions(file)):
+                if not any(before.start in lines for lines in helpers):
+                    edited.append((before, after))
         if not edited:
             return None
-        with_old_helpers = _replace(new_lines, [(after, old_lines[before]) for before, after in edited])
-        with_old_source = _replace(old_lines, [(before, new_lines[after]) for before, after in edited])
-        return Halves(with_old_helpers, with_old_source)
+        old, new = _lines(file.old), _lines(file.new)
+        return Halves(
+            with_old_helpers=_replace(new, [(after, old[before]) for before, after in edited]),
+            with_old_source=_replace(old, [(before, new[after]) for before, after in edited]),
+        )
+
+    def _edited_helpers(self, file: FileChange) -> Iterator[tuple[slice, slice]]:
+        """The old and the new lines of each helper that changed."""
+        old, new = (_functions(source) for source in versions(file))
+        old_lines, new_lines = _lines(file.old), _lines(file.new)
+        for name in (name for name in old if old[name].asserts and name in new):
+            before, after = old[name].lines, new[name].lines
+            if old_lines[before] == new_lines[after]:
+                continue
+            rest = b"".join(old_lines[: before.start] + old_lines[before.stop :]).decode(errors="replace")
+            if not _call_of(name).search(rest) and self._only_tests_call(name, file.path):
+                yield before, after
 
     def _is_named_for_tests(self, path: str) -> bool:
         *folders, module = PurePosixPath(path).with_suffix("").parts
@@ -109,6 +118,10 @@ def _import_of(module: str) -> re.Pattern[str]:
 
 def _call_of(function: str) -> re.Pattern[str]:
     return re.compile(rf"\b{re.escape(function.rpartition('.')[2])}\s*\(")
+
+
+def _lines(content: bytes | None) -> list[bytes]:
+    return io.BytesIO(content or b"").readlines()
 
 
 def _replace(lines: list[bytes], replacements: list[tuple[slice, list[bytes]]]) -> bytes:

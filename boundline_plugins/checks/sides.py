@@ -45,7 +45,8 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
     steering = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
     known = steering | test_paths(services, files) | _reported(files, results)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
-    helpers = Helpers(files, services)
+    in_source = any(test.path is None for result in results for test in result.tests)
+    helpers = Helpers(files, services, runs_doctests=in_source)
     for path, file in files.items():
         if path in known or _EXPECTATIONS.search(path):
             sides.old_tests[path] = file.old

@@ -2,7 +2,7 @@
 
 import pytest
 from judged import Surroundings, file_change
-from support import BROKEN, MENDED, ending, messages, run, writes
+from support import BROKEN, MENDED, PYTEST, ending, messages, run, writes
 
 from boundline_plugins import scripts
 from boundline_plugins.checks.sides import divide
@@ -96,3 +96,15 @@ def test_a_gutted_helper_waits_for_a_person(helped):
 def test_a_helper_may_be_improved_beside_a_fix(helped):
     result = run(helped, writes({"calc.py": MENDED + ASSERTS.replace("b\n", "b, (a, b)\n")}))
     assert ending(result) == (0, "completed", "proven")
+
+
+@pytest.mark.parametrize(
+    ("expects", "body", "expected"),
+    [("7", "n + 2", (3, "blocked", "approval_needed")), ("10", "n * 2", (0, "completed", "proven"))],
+    ids=["refitted", "fixed"],
+)
+def test_a_doctest_is_on_the_test_side(project, expects, body, expected):
+    source = 'def double(n):\n    """\n    >>> double(5)\n    {}\n    """\n    return {}\n'.format
+    project.write({"calc.py": source(10, "n + 2")})
+    worker = writes({"calc.py": source(expects, body)})
+    assert ending(run(project, worker, check=f"{PYTEST} --doctest-modules")) == expected
