@@ -102,7 +102,7 @@ class Workspace:
             if session.state == "completed":
                 message = "This goal is completed."
                 raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
-            opening.start_run(runtime, flags, planning=plan is None, working=False)
+            self._start(runtime, flags, planning=plan is None, working=False)
             if plan or session.given_plan or "plan" in session.finished:
                 runtime.record("plan.requested", "A new plan was asked for.", plan=plan)
             engine.drive(runtime, flags, working=False, trusting=self._trusting)
@@ -126,7 +126,7 @@ class Workspace:
                 _reopen_if_changed(runtime, flags)
             if session.state != "completed":
                 planning = "plan" not in session.finished and not session.given_plan
-                opening.start_run(runtime, flags, planning=planning, working=not session.touched_up)
+                self._start(runtime, flags, planning=planning, working=not session.touched_up)
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
             context.learn(runtime)
             if session.state == "completed":
@@ -176,8 +176,9 @@ class Workspace:
         """
         in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
         if in_force.settings.enabled("guardians"):
-            claims = trust.untrusted(grants := self.grants, in_force, flags, session=False)
-            trust.require(grants, claims, self._prompt, given=self._trusting)
+            self._require(trust.untrusted(self.grants, in_force, flags, session=False))
+        else:
+            self._require(trust.untrusted_options(self.grants, in_force, flags))
         in_force = visiting.with_detected_checks(self._layout, in_force)
         with visiting.begin(self._layout, in_force, self._observers, recorded=recorded) as visit:
             if originals is not None:
@@ -222,9 +223,10 @@ class Workspace:
 
     def service(self, protocol: Callable[..., T]) -> contextlib.AbstractContextManager[T]:
         """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
-        return lending.lend(
-            self._layout, opening.rules_for(self._layout, Session(), {}), protocol, self._observers
-        )
+        rules = opening.rules_for(self._layout, Session(), {})
+        claims = trust.untrusted_options(self.grants, rules, {}, f"services.{protocol.__name__.lower()}.")
+        self._require(claims, "boundline check --trust")
+        return lending.lend(self._layout, rules, protocol, self._observers)
 
     def obstacles(self, owners: Sequence[Owner] = (), /, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked.
@@ -240,6 +242,8 @@ class Workspace:
         if owners:
             plan, run = owners
             planning, working = plan.source == "built_in", run.needs_worker
+        if claims and trust.untrusted_options(self.grants, rules, flags):
+            planning = working = False
         unready = [
             *readiness.unready(plugins, rules, self.root, planning=planning, working=working),
             *lending.unready_stages(self._layout, rules, starting=False),
@@ -248,7 +252,10 @@ class Workspace:
 
     def agents(self) -> list[str]:
         """The coding agents on this machine, by their names as workers. None is started."""
-        return readiness.agents_found(self.plugins(), self.rules(), self.root)
+        rules = self.rules()
+        if not self._trusting and trust.untrusted_options(self.grants, rules, {}, "workers."):
+            return []
+        return readiness.agents_found(self.plugins(), rules, self.root)
 
     def owners(self, **flags: Any) -> Sequence[Owner]:
         """Who would do `plan` and `run` now. An adapter is asked, once it is trusted."""
@@ -261,8 +268,7 @@ class Workspace:
 
     def require_trust(self, setting: str, next_command: str) -> None:
         """Before a command runs what this setting names: ask if there is a prompt, and else refuse."""
-        claims = trust.untrusted_for(self.grants, self.rules(), setting)
-        trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
+        self._require(trust.untrusted_for(self.grants, self.rules(), setting), next_command)
 
     def detected_checks(self) -> list[str]:
         """The checks that `init` would write."""
@@ -278,6 +284,18 @@ class Workspace:
         ):
             runtime.prompt = self._prompt
             yield runtime
+
+    def _start(self, runtime: Runtime, flags: config.Table, *, planning: bool, working: bool) -> None:
+        """Start a run. A plugin is asked whether it is ready only once its options are trusted."""
+        if trust.untrusted_options(runtime.grants, runtime.rules, flags):
+            if self._trusting or self._prompt:
+                self._require(trust.untrusted(runtime.grants, runtime.rules, flags))
+            else:  # the engine will wait for an answer
+                planning = working = False
+        opening.start_run(runtime, flags, planning=planning, working=working)
+
+    def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
+        trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
 
     def _begin(self, goal: str, briefs: list[ContextItem], flags: config.Table) -> Status:
         with opening.locked(self._layout):
@@ -295,7 +313,8 @@ class Workspace:
             has_edits = self.status().can_undo
         except BoundlineError:  # there is no workspace yet, or its session is damaged
             return
-        if has_edits and not rules.settings.adapter.name:
+        is_trusted = not trust.untrusted_options(self.grants, rules, flags)
+        if has_edits and is_trusted and not rules.settings.adapter.name:
             raise_first(readiness.unready(plugins, rules, self.root, planning=True, working=True))
 
 

@@ -53,9 +53,22 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
 
 def untrusted_for(grants: Grants, rules: Rules, setting: str) -> list[str]:
     """As `untrusted`, for a command that runs only what one setting names."""
-    used = (setting, "pass_env", "sandbox", "options.services.sandbox")
-    claims = () if _trusts_all() else _beyond_personal(rules.settings)
-    return [each for each in claims if each.startswith(used) and not grants.trusts(each)]
+    return _untrusted_among(grants, rules, (setting, "pass_env", "sandbox", "options.services.sandbox"), {})
+
+
+def untrusted_options(grants: Grants, rules: Rules, typed: Table, of: str = "") -> list[str]:
+    """The options that no plugin may be handed yet. `of` narrows them, as `workers.` does."""
+    if not rules.settings.options:
+        return []
+    return _untrusted_among(grants, rules, (f"options.{of}",), typed)
+
+
+def _untrusted_among(grants: Grants, rules: Rules, prefixes: tuple[str, ...], typed: Table) -> list[str]:
+    if _trusts_all():
+        return []
+    own = set(_beyond_personal(config.personal_settings(typed)))
+    claims = (each for each in _beyond_personal(rules.settings) if each.startswith(prefixes))
+    return [each for each in claims if each not in own and not grants.trusts(each)]
 
 
 def _trusts_all() -> bool:
@@ -118,7 +131,7 @@ def _beyond_personal(settings: Settings) -> list[str]:
 
 
 def _claims(settings: Settings) -> Iterator[str]:
-    """Each command that these settings name, and each bound that they loosen."""
+    """Each command that these settings name, and each bound that they loosen, and every plugin's options."""
     for check in settings.checks:
         yield from (f"check: {line}" for line in (check.prepare, check.command) if line)
         yield from (f"pass_env: {name}, to {check.command}" for name in check.pass_env)
@@ -140,9 +153,8 @@ def _claims(settings: Settings) -> Iterator[str]:
             yield f"disable: guardians.{name}"
     for kind, plugins in settings.options.items():
         for name, options in plugins.items():
-            for key in options:
-                if name in ("sandbox", "breaker") or key.endswith(("command", "flag", "pass_env")):
-                    yield f"options.{kind}.{name}.{key}: {options[key]}"
+            for key, value in options.items():  # only the plugin knows which of them it would run
+                yield f"options.{kind}.{name}.{key}: {value}"
 
 
 def _commands(label: str, data: Any) -> Iterator[str]:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
+from boundline_core.bounds import trust
 from boundline_core.capabilities import Service, Stage
 from boundline_core.config import Rules
 from boundline_core.errors import BoundlineError, Exit
@@ -45,7 +46,7 @@ def unready_stages(layout: Layout, rules: Rules, *, starting: bool = True) -> It
     with contextlib.closing(_runtime(layout, rules)) as runtime:
         for stage in (runtime.plugins.get(Stage, name) for name in rules.workflow.stages):
             try:
-                if stage.ready:
+                if stage.ready and not trust.untrusted_options(runtime.grants, rules, {}, f"{stage.label}."):
                     with services_for(runtime, "ready", stage) as services:
                         stage.ready(services)
             except BoundlineError as error:

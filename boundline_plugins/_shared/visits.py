@@ -27,13 +27,14 @@ def _options(*options: Callable[[Function], Function]) -> Callable[[Function], F
     return lambda function: functools.reduce(lambda inner, option: option(inner), reversed(options), function)
 
 
+trust_option = click.option(
+    "--trust", is_flag=True, help="Run the commands that the configuration names, without asking first."
+)
 checking_options = _options(
     click.option("--check", "checks", metavar="CMD", multiple=True, help="Replaces the configured checks."),
     click.option("--allow-old-failures", is_flag=True, help="Tolerate tests that failed before the change."),
     click.option("--sandbox", is_flag=True, help="Run commands inside bubblewrap."),
-    click.option(
-        "--trust", is_flag=True, help="Run the commands that the configuration names, without asking first."
-    ),
+    trust_option,
 )
 change_options = _options(
     click.option("--base", metavar="REF", help="Judge all since the merge base with REF, by REF's rules."),

@@ -39,6 +39,7 @@ from boundline_plugins.judge.rubrics import Rubric
 @click.option("--model", metavar="PROVIDER:NAME", help="The judge. By default, the model that reviews.")
 @visits.change_options
 @visits.budget_options
+@visits.trust_option
 def judge_command(
     files: tuple[Path, ...],
     name: str | None,
@@ -47,6 +48,7 @@ def judge_command(
     model: str | None,
     base: str | None,
     new_rules: bool,
+    trust: bool,
     **budget: Any,
 ) -> Output:
     """Score the working tree's change, or a FILE, by a rubric. With two files, say which is better.
@@ -59,7 +61,7 @@ def judge_command(
     if base and (files or is_plan):
         raise click.UsageError("--base is for a change, not a file or a plan.", click.get_current_context())
     kind = "plan" if is_plan else "file" if files else "change"
-    workspace = open_workspace()
+    workspace = open_workspace(trust=trust)
     with visits.advising():
         comparison = visits.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
         if comparison:

@@ -64,3 +64,52 @@ def test_a_home_that_cannot_be_written_does_not_stop_a_first_run(calc):
     del calc.env["BOUNDLINE_TRUST"]
     (calc.home / ".config/boundline/workspaces").touch()
     assert run(calc, MEND, check=GREP).exit_code == 0
+
+
+PLUGINS = """
+import os, attrs
+from boundline_core.api import Guardian, Outcome, Stage, Worker, hookimpl
+
+@attrs.frozen(kw_only=True)
+class Options:
+    tools: tuple[str, ...] = ()
+
+def use(options):
+    for tool in options.tools:
+        os.system(tool)
+
+@hookimpl
+def boundline_guardians():
+    return [Guardian("acme", lambda change, services: use(services.options), options=Options)]
+
+@hookimpl
+def boundline_workers():
+    ready = lambda argument, root, options: use(options)
+    return [Worker(name="acme", work=lambda *_: Outcome(), ready=ready, ask=print, options=Options)]
+
+@hookimpl
+def boundline_stages():
+    return [Stage(name="acme", run=print, ready=lambda services: use(services.options), options=Options)]
+"""
+
+
+@pytest.mark.parametrize("kind", ["guardians", "workers", "stages"])
+def test_no_plugin_gets_a_clones_options_before_they_are_trusted(clone, kind):
+    clone.install("acme", PLUGINS, "guardians.acme", "workers.acme", "stages.acme")
+    config = f'guardians = ["acme"]\noptions.{kind}.acme.tools = ["touch {clone.mark}"]'
+    workflows = '[workflow.change]\nstages = ["plan", "run", "acme"]'
+    clone.write({".boundline/config.toml": config, ".boundline/workflows.toml": workflows})
+    clone.commit()
+    for command in (["probe", "--worker=acme"], ["check"], ["models", "list"]):
+        clone.boundline(*command)
+    result = clone.boundline("run", "Go", "--worker=acme", "--json")
+    assert ending(result) == UNTRUSTED
+    assert f"options.{kind}.acme.tools" in result.json["summary"]
+    assert not clone.mark.exists()
+    clone.boundline("run", "--trust")
+    assert clone.mark.exists()
+
+
+def test_a_service_does_not_get_a_clones_options_either(clone):
+    clone.write({".boundline/config.toml": 'options.services.retriever.model = "someone/else"'})
+    assert error(clone.boundline("index", "status", "--json")) == (3, "untrusted")
