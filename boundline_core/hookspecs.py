@@ -148,6 +148,7 @@ def boundline_runners() -> Iterable[records.Runner]:
       as `make test` may hide the runner. If `hook_failed(output)`, the check
       runs again without it.
     - `read(invocation)` returns the report, or None if this runner did not run.
+      Its `copies` name what ran in the place of one of `invocation.files`.
     - `is_test(path)` tells tests, their fixtures and the runner's settings from source.
     - `graft(path, source, tests)` is for a file that is both, such as a manifest.
       Given two versions, it returns the first with the tests or runner settings
