@@ -4,6 +4,7 @@ from boundline_core.bounds.allowances import Allowance
 from boundline_core.bounds.consent import Answer
 from boundline_core.bounds.grants import require_operator
 from boundline_core.bounds.redaction import Redactor
+from boundline_core.bounds.secret_values import is_secret
 from boundline_core.capabilities import (
     Command,
     ContextSource,
@@ -177,6 +178,7 @@ __all__ = [
     "dump",
     "echo",
     "hookimpl",
+    "is_secret",
     "list_files",
     "load",
     "next_line",

@@ -9,6 +9,7 @@ from boundline_core.capabilities import Runner
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout
 from boundline_core.plugins import Plugins
+from boundline_core.run.opening import refuse_secret_settings
 from boundline_core.settings import Check
 from boundline_core.storage import write_atomically
 
@@ -63,6 +64,7 @@ def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> 
     if checks and (replace_checks or not configured):
         tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
         value = [each if len(each) > 1 else each["command"] for each in tables]
+        refuse_secret_settings(layout, {"checks": value})
         trust.accept(Grants(layout), {"checks": value})
         config.set_value(layout.config, "checks", value, template=template)
         written.append(layout.config)

@@ -6,7 +6,9 @@ import attrs
 
 from boundline_core.api import ContextItem, ContextSource, EffectError, Services, Task, hookimpl
 from boundline_plugins._shared.focus import failing_checks
+from boundline_plugins._shared.kinds import is_document
 from boundline_plugins._shared.outset import withheld
+from boundline_plugins._shared.sensitive import PrivateFiles
 from boundline_plugins._shared.wording import tail
 
 MOST_FAILURES = 10
@@ -47,7 +49,10 @@ def changes(task: Task, services: Services) -> Iterator[ContextItem]:
 
 def documents(task: Task, services: Services) -> Iterator[ContextItem]:
     for path in task.step.documents if task.step else ():
-        yield _file(path, withheld(path, services), "the step rests on it", services)
+        reason = withheld(path, services)
+        if not (reason or is_document(path)) and path in PrivateFiles(services):
+            reason = "git ignores it, and it may hold secrets"
+        yield _file(path, reason, "the step rests on it", services)
 
 
 def files(task: Task, services: Services) -> Iterator[ContextItem]:

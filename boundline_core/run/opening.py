@@ -1,23 +1,26 @@
 """Opening a session for writing: the lock, the rules in force, and the start of a run."""
 
 import contextlib
+import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
 from boundline_core import config
 from boundline_core.bounds import trust
+from boundline_core.bounds.command_lines import command_lines, secret_in
 from boundline_core.bounds.redaction import Redactor
 from boundline_core.config import Rules, Table
 from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first
 from boundline_core.files.disk import Disk
 from boundline_core.files.tree import same_content
-from boundline_core.journal.events import refuse_newer
+from boundline_core.journal.events import MemoryJournal, refuse_newer
 from boundline_core.journal.folding import fold
 from boundline_core.journal.projections import open_journal, set_damaged_aside, write_projections
 from boundline_core.journal.session import Session
-from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file
+from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file, personal_config
 from boundline_core.protocols import Commits, Credentials
 from boundline_core.run import readiness, recovery, withdrawal
 from boundline_core.run.runtime import Runtime
@@ -117,6 +120,8 @@ def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
 
 
 def refuse_secrets(redactor: Redactor, flags: Table) -> None:
+    """Raise if a flag holds a secret. The journal keeps flags for a resumed run, so it cannot mask them."""
+    _refuse_secret_commands(redactor, dump(flags), code="secret_in_flag")
     if redactor.mask(dump(flags)) != dump(flags):
         raise BoundlineError(
             "A flag holds a secret, which the journal must not keep. Put it in a variable, and let "
@@ -126,11 +131,54 @@ def refuse_secrets(redactor: Redactor, flags: Table) -> None:
         )
 
 
+def refuse_secret_settings(layout: Layout, table: Table) -> None:
+    """Raise if these settings, which are about to be saved, have a secret in a command line."""
+    if any(command_lines(table)):
+        rules = config.resolve(layout, {"config": {}, "workflows": {}, "guardians": {}}, {})
+        redactor = Runtime(layout, MemoryJournal(layout.traces), Session(), rules).redactor
+        _refuse_secret_commands(redactor, table)
+
+
+def _refuse_secret_rules(runtime: Runtime) -> None:
+    """Raise if a file of rules has a secret in a command line, which would go into the evidence."""
+    layout, rules = runtime.layout, runtime.rules
+    tables = {
+        layout.config: rules.files["config"],
+        layout.workflows: rules.files["workflows"],
+        personal_config(): rules.layers[str(personal_config())],
+    }
+    for path, text in rules.files["guardians"].items():
+        with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
+            tables[layout.root / path] = tomllib.loads(text)
+    for file, table in tables.items():
+        _refuse_secret_commands(runtime.redactor, table, file=file)
+
+
+def _refuse_secret_commands(
+    redactor: Redactor, table: Table, *, file: Path | None = None, code: str = "secret_in_setting"
+) -> None:
+    for key, command in command_lines(table):
+        name = secret_in(command)
+        if name or redactor.mask(command) != command:
+            variable = name if name and re.fullmatch(r"[A-Z][A-Z\d_]*", name) else "NAME"
+            allow = f"boundline config set pass_env {variable}"
+            place = f"`{key}` in {file}" if file else f"`{key}`"
+            raise BoundlineError(
+                f"The command line of {place} holds a secret{f' ({name})' if name else ''}, which the "
+                "settings, the journal and the evidence must not keep. Export it as a variable, write "
+                f"${variable} in its place, and let commands see it with `{allow}`. "
+                "A made-up value passes if it says so, as `test` or `dummy-key` do.",
+                code=code,
+                next_command=config.edit_command(file) if file else allow,
+            )
+
+
 def start_run(runtime: Runtime, flags: Table, *, planning: bool, working: bool) -> None:
     """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
     session, settings, plugins = runtime.session, runtime.settings, runtime.plugins
     raise_first(readiness.misnamed(plugins, runtime.rules, runtime.root))
     refuse_secrets(runtime.redactor, flags)
+    _refuse_secret_rules(runtime)
     trust.accept(runtime.grants, flags)
     if (merged := config.merge(session.flags, flags)) != session.flags:
         runtime.record("flags.set", f"Remembered: {', '.join(flags)}.", flags=merged)

@@ -1,5 +1,6 @@
 """Finding secrets in text, in time that grows linearly with it."""
 
+import base64
 import functools
 import itertools
 import math
@@ -10,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from boundline_core.api import Redactor
+from boundline_core.api import Redactor, is_secret
 
 #: How sure it is that a value is a live secret. A `possible` one is only worth masking.
 Certainty = Literal["possible", "likely", "certain"]
@@ -50,20 +51,35 @@ _KEY_RUN = re.compile(r"[A-Za-z0-9+/]{40,}+=*+")
 _KEY_RUN_OR_TAIL = re.compile(rf"{_KEY_RUN.pattern}|(?<!\\)[A-Za-z0-9+/]++=*+(?=(?:\\[nr]|\W)*+\Z)")
 _WEB_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.([\w-]{20,}+)", re.ASCII)
 _URL = re.compile(r"""://[^\s:/?#@"'`]{0,100}+:(?!\d+[?#])([^\s/@"'`]{1,200}+)@(?!sha\d+:)([\w.-]{1,255})""")
+_LOGIN_TOKEN = re.compile(r"://([A-Za-z0-9_-]{20,255}+)@[\w.-]")  # as in Sentry's addresses
+#: How the names begin that are worth a closer look. `is_secret` decides.
+_STEMS = "secret|token|pass|pwd|_pw|_pat(?==)|cred|key|auth|dsn|salt|cookie"
 _ASSIGNMENT = re.compile(
-    r"""(?P<name>(?i:secret|token|passw(?:or)?d|credentials?|(?:api|access|private|secret)[_-]?key))
-    \\?["']?\]?(?::\ ?\w{1,10}+)?[ \t]{0,20}+(?::=|=>|[:=])[ \t]{0,20}+
-    (?P<quote>[bru]?\\?["'`])?(?P<value>[^\s"'`\\]{4,500}+)""",
+    rf"""(?<!\[)(?i:{_STEMS})[\w-]{{0,40}}+
+    (?P<sign>\\?["']?\]?(?::\ ?\w{{1,10}}+)?[ \t]{{0,20}}+(?::=|=>|[:=])[ \t]{{0,20}}+|[ ](?!-))
+    (?=(?P<quote>[bru]?\\?["'`])?(?P<value>[^\s"'`\\]{{4,500}}+))""",
     re.VERBOSE,
 )
+_NAME_BEFORE = re.compile(r"(?<![\w-])[\w-]++\Z")
+_HEADER = re.compile(
+    r"""(?:authorization\\?["']?\]?[ \t]{0,3}+[:=,][ \t]{0,3}+(?:b?\\?["'])?(?P<scheme>[a-z]{3,10}+[ ])?
+    |bearer[ ])
+    (?P<value>[\w.~+/|-]{8,}+=*+)(?![(\[])""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _STARTS = "|".join(re.escape(start) for _, starts, _ in _TOKENS for start in starts.split())
-_HINT = re.compile(rf"{_STARTS}|eyJ|://|(?i:secret|token|passw|credential|key)")
+_SHORTENED = re.compile(
+    rf"(?<![A-Za-z0-9])(?:{_STARTS})(?P<head>[\w-]{{0,255}}+)(?:\.\.\.|…|\[\d+ chars\])(?P<tail>[\w-]*+)"
+)
+_HINT = re.compile(rf"{_STARTS}|eyJ|://|(?i:{_STEMS}|bearer)")
 _DUMMY = re.compile(
     r"example|dummy|fake|placeholder|sample|redacted|change_?-?me|your|notreal|invalid|test|mock|xxxxx|\*\*\*"
     r"|(.)\1{7}|1234567|abcdefg|deadbeef",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(r"^[$%<\[/~]|[{}<>]|\$\(|\.\.\.|…")  # to a value that is elsewhere
+_REFERENCE = re.compile(
+    r"^[%<\[~]|^\$\w{1,15}$|^\$[A-Z_]+$|[{}<>]|\$\(|\.\.\.|…"
+)  # to a value that is elsewhere
 _OWN_HOST = re.compile(r"[^.]+|127\..*|0\.0\.0\.0|(.*\.)?(example(\.\w+)?|test|invalid|local|localhost)")
 
 
@@ -125,13 +141,57 @@ def _candidates(text: str) -> Iterator[Secret]:
     for match in _URL.finditer(text):
         if not _REFERENCE.search(match[1]):
             yield Secret(*match.span(1), match[1], "a password in a URL", _of_password(match[1], match[2]))
+    for match in _LOGIN_TOKEN.finditer(text):
+        if is_random(match[1], 20):
+            yield Secret(*match.span(1), match[1], "a token in a URL", "likely")
+    yield from _assignments(text)
+    yield from _headers(text)
+
+
+def _assignments(text: str) -> Iterator[Secret]:
+    """Yield the values of settings and command-line options that are named as secrets."""
+    position = 0
     for match in _ASSIGNMENT.finditer(text):
-        value = match["value"]
-        literal = match["quote"] or not re.search(r"[.(\[]", value)
-        certainty = _likely(value) if literal else "possible"
-        is_setting = match["quote"] or match["name"].isupper() or certainty == "likely"
-        if is_setting and not _REFERENCE.search(value):
+        if match.start() < position or match["value"].count("=") > 10:  # a chain of settings
+            continue
+        before = _NAME_BEFORE.search(text[max(0, match.start() - 40) : match.start("sign")])
+        name, value = before[0] if before else "", match["value"]
+        is_option = name.startswith("--")
+        if (match["sign"] == " " and not is_option) or not is_secret(name, value):
+            continue
+        is_literal = match["quote"] or not re.search(r"[.(\[]", value)
+        certainty = _likely(value) if is_literal else "possible"
+        is_setting = match["quote"] or name.isupper() or is_option or certainty == "likely"
+        is_template = _REFERENCE.search(value) and not (match["quote"] and is_random(value, 32))
+        is_lookup = name.lower() in ("key", "keys")  # of a dictionary, far more often than of a lock
+        if is_setting and not is_template and not is_lookup:
             yield Secret(*match.span("value"), value, "a random value with a secret's name", certainty)
+            position = match.end("value")
+
+
+def _headers(text: str) -> Iterator[Secret]:
+    for match in _HEADER.finditer(text):
+        value = match["value"]
+        if str(match["scheme"]).lower() == "basic " and _is_login(value):
+            yield Secret(*match.span("value"), value, "a login in a header", "likely")
+        elif is_secret("token" if match["scheme"] else "bearer", value):
+            yield Secret(*match.span("value"), value, "a token in a header", _likely(value))
+
+
+def _is_login(encoded: str) -> bool:
+    """Return whether it is `user:password` in Base64, with a password that is no placeholder."""
+    try:
+        password = base64.b64decode(encoded).decode().partition(":")[2]
+    except ValueError:
+        return False
+    return is_secret("password", password)
+
+
+def shortened_tokens(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each token of a known kind whose middle has been left out."""
+    for match in _SHORTENED.finditer(text):
+        if is_random(match["head"] + match["tail"], 12):
+            yield match.span()
 
 
 def _key_tails(text: str) -> Iterator[Secret]:
@@ -159,7 +219,7 @@ def _secret_variables() -> dict[str, str]:
     return {
         name: value
         for name, value in values.items()
-        if mask(value) == f"[secret:{name}]" and value[0] not in "/~"
+        if mask(value, by_shape=False) == f"[secret:{name}]" and value[0] not in "/~"
     }
 
 

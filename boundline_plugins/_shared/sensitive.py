@@ -1,13 +1,26 @@
-"""The files that a worker must ask about, by their names, and those that the settings list."""
+"""The files that a worker must ask about: by their names, as git ignores them, or as the settings list."""
 
 import functools
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from boundline_core.api import Services
 
 MOST_IN_A_FOLDER = 200
 _BULKY = ("__pycache__/", "node_modules/", "venv/", "_cache/", "target/")
+#: What a package manager, a build or a test run makes, and nobody writes by hand.
+_GENERATED = re.compile(
+    r"""(?:^|/)(?:node_modules|bower_components|\.yarn|\.pnpm-store|vendor|deps|Pods|(?:site|dist)-packages
+        |[^/]*venv[^/]*|\.tox|\.nox|\.eggs|[^/]+\.(?:egg|dist)-info|__pycache__|__pypackages__|\.[^/]*cache|\.hypothesis
+        |_?build|cmake-build-[^/]+|dist|out|target|obj|_*generated_*|gen|htmlcov|coverage|test-results
+        |\.next|\.nuxt|\.svelte-kit|\.dart_tool|\.specify)/
+    |(?:\.(?:py[cod]|pyi|o|a|so|class|map|lock|d\.ts|min\.js|pb\.go|tsbuildinfo)|_pb2(?:_grpc)?\.py|[._]generated\.\w+
+        |(?:^|/)(?:_version\.py|package-lock\.json|\.DS_Store|\.coverage|coverage\.xml))$""",
+    re.VERBOSE,
+)
 
 SECRET_FILE = re.compile(
     r"""(?:^|/)(?!.*\.(?:example|sample|template|dist|defaults?)$)(?:
@@ -25,15 +38,44 @@ CI_FILE = re.compile(
 )
 
 
+class PrivateFiles:
+    """What git ignores and no tool has made, such as `local_settings.py`. People keep their keys there."""
+
+    def __init__(self, services: Services) -> None:
+        self._root = services.workspace
+        if services.goal is None:
+            ignored = services.ignored()
+        else:  # not what the worker's commands have written since, such as a log
+            events = services.events("tree.left_out", source="core")
+            ignored = [path for event in events for path in event.data["paths"]]
+        self.places = {path for path in ignored if not self.is_generated(path)}  # folders end in a slash
+
+    def __contains__(self, path: str) -> bool:
+        folders = (f"{folder}/" for folder in PurePosixPath(path).parents)
+        is_ignored = path in self.places or not self.places.isdisjoint(folders)
+        return is_ignored and not self.is_generated(path)
+
+    def is_generated(self, path: str) -> bool:
+        if _GENERATED.search(path):
+            return True
+        folder = self._root / path.partition("/")[0]  # an environment may have any name
+        return "/" in path and any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
 def secret_files(root: Path, paths: Iterable[str]) -> Iterator[str]:
-    """Among `paths`, and near the top of those that are folders, which end in a slash."""
+    """Yield the files for secrets among `paths`, and near the top of those that are folders."""
+    return filter(SECRET_FILE.search, near_the_top(root, paths))
+
+
+def near_the_top(root: Path, paths: Iterable[str]) -> Iterator[str]:
+    """Yield `paths`, with the first entries of each folder in its place. A folder ends in a slash."""
     for path in paths:
-        if path.endswith("/") and not path.endswith(_BULKY):
-            inner = (file for depth in ("*", "*/*") for file in (root / path).glob(depth))
-            names = (file.relative_to(root).as_posix() for file in itertools.islice(inner, MOST_IN_A_FOLDER))
-            yield from filter(SECRET_FILE.search, names)
-        elif SECRET_FILE.search(path):
+        if not path.endswith("/"):
             yield path
+        elif not path.endswith(_BULKY):
+            inner = (file for depth in ("*", "*/*") for file in (root / path).glob(depth))
+            for file in itertools.islice(inner, MOST_IN_A_FOLDER):
+                yield file.relative_to(root).as_posix()
 
 
 def sensitive_kind(path: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from boundline_core.api import Action, Change, Finding, Guardian, Services, hookimpl
-from boundline_plugins.shadow import aftermath, commands, files, repository
+from boundline_plugins.shadow import aftermath, commands, files, private, repository
 
 
 def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
@@ -15,7 +15,8 @@ def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
         repository.mark(services)
         aftermath.mark(services)
     if subject.kind == "run" and not subject.trusted:
-        return commands.judge(str(subject.command), services)
+        command = str(subject.command)
+        return [*commands.judge(command, services), *private.judge(command, services)]
     if subject.kind == "tool" and services.settings.shadow != "off":
         message = f"It would {subject.summary}, and Boundline cannot tell what that does."
         return [Finding(severity="risk", message=message, always=subject.summary)]

@@ -1,9 +1,10 @@
 """Judging a read or a write."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 
 from boundline_core.api import Action, FileChange, Finding, Services, Settings
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins._shared.sensitive import SECRET_FILE, PrivateFiles, listed, sensitive_kind
 
 MOST_DIFF_LINES = 500
 
@@ -18,6 +19,9 @@ def judge(action: Action, services: Services) -> Iterator[Finding]:
         if SECRET_FILE.search(path):
             message = f"It would read {path}, a file for secrets. Their values would be masked."
             yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
+        elif private_among([path], services):
+            message = f"It would read {path}, which git ignores and which may hold secrets."
+            yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
     elif kind := sensitive_kind(path):
         yield question(file, f"It would {action.summary}, {kind}.")
     elif action.planning:
@@ -28,6 +32,30 @@ def judge(action: Action, services: Services) -> Iterator[Finding]:
 
 def is_watched(path: str, settings: Settings) -> bool:
     return settings.shadow != "off" and not listed(settings.allow_paths)(path)
+
+
+def private_among(paths: Iterable[str], services: Services) -> list[str]:
+    """Return the ignored files that take a question to read, beyond those that are named for secrets.
+
+    Planning documents take none, nor does a file that the session has created.
+    """
+    private = PrivateFiles(services)
+    found = [
+        path
+        for path in paths
+        if path in private
+        and not SECRET_FILE.search(path)
+        and is_watched(path, services.settings)
+        and os.path.isfile(services.root / path)  # noqa: PTH113 (it never raises)
+    ]
+    if not found:
+        return []
+    known = {
+        path for event in services.events("paperwork.noted", source="core") for path in event.data["paths"]
+    }
+    for event in services.events("effect.finished", source="core"):
+        known.update(path for path, edit in event.data.get("edits", {}).items() if not edit["before"])
+    return [path for path in found if path not in known]
 
 
 def denial(path: str) -> Finding:

@@ -1,5 +1,6 @@
 """The programs that only read, and what they read."""
 
+import getopt
 import re
 from collections.abc import Sequence
 
@@ -28,6 +29,12 @@ _GIT_DOES_MORE = r"--(ou|op|ext|exec|textc|filters|h|show-sig).*|-\w*O.*"
 _WHOLE_LINES = re.compile(
     r"git (branch( (-a|-r|-vv?|--all|--list|--show-current))*|tag( -l| --list)?|stash list|reflog)"
     r"|(python[\d.]*|pip3?|pytest|node|npm|git|cargo|rustc) (--version|-V)|go version|command -v [\w.-]+"
+)
+_GREP_SHORT = "EFGPiwxvrRnhHosaITbzZe:A:B:C:m:"
+_GREP_LONG = (
+    *("recursive", "line-number", "ignore-case", "word-regexp", "invert-match", "only-matching", "color="),
+    *("extended-regexp", "fixed-strings", "perl-regexp", "regexp=", "context=", "max-count="),
+    *("include=", "exclude=", "exclude-dir=", "no-filename", "with-filename", "no-messages"),
 )
 _LINE = r"(\d+|\$|/[^/\\\[\n]*/)"
 #: The flags that these may have, and the scripts that only print.
@@ -91,6 +98,25 @@ def operands(words: Sequence[str]) -> list[str]:
             if pattern is not None:
                 arguments.remove(pattern)
     return arguments
+
+
+def grep_options(arguments: Sequence[str]) -> list[str] | None:
+    """Return the options and patterns of a `grep`, without its files. None if one is not a common one."""
+    try:
+        options, rest = getopt.gnu_getopt(list(arguments), _GREP_SHORT, list(_GREP_LONG))
+    except getopt.GetoptError:
+        return None
+    if not any(name in ("-e", "--regexp") for name, _ in options):
+        options += [("-e", pattern) for pattern in rest[:1]]
+    words = []
+    for name, value in options:
+        if name in ("-e", "--regexp"):
+            words += ["-e", value]
+        elif name.startswith("--") and value:
+            words.append(f"{name}={value}")
+        else:
+            words.append(name + value)
+    return words
 
 
 def shows_content(words: Sequence[str]) -> bool:

@@ -107,3 +107,102 @@ def test_a_search_of_everything_shows_no_secret_and_all_of_the_project(calc, mod
     )
     assert found.count("[secret:") == 3 and not any(each in found for each in (line, master, "plain-old"))
     assert source == calc.read("app.py")
+
+
+SECRET = "Qm7Xv2Lp9Rt4" + "Wz8Kc3Hn6Jd1Fs5Gb0Ya"
+
+
+@pytest.mark.parametrize("line", [f"MYSQL_PWD={SECRET} true", f"true {TOKEN}"])
+def test_init_saves_no_check_with_a_secret(calc, line):
+    result = calc.boundline("init", f"--check={line}", "--json")
+    assert error(result)[0] == 2 and "pass_env" in result.json["error"]["next_command"]
+    assert not (calc.root / ".boundline/config.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("config.toml", 'checks = [{{ command = "true", prepare = "seed --password={}" }}]'),
+        ("config.toml", '[adapter]\nname = "acme"\ncommand = "acme --token {}"'),
+        (
+            "workflows.toml",
+            '[workflow.change]\nstages = ["plan", "run"]\n'
+            'preflight = [{{ before = "run", command = "curl -u ada:{} localhost" }}]',
+        ),
+    ],
+)
+def test_a_run_refuses_a_file_of_rules_with_a_secret_in_a_command(calc, file, text):
+    calc.write({f".boundline/{file}": text.format(SECRET)})
+    result = run(calc, MEND, "--trust", check=GREP)
+    assert error(result) == (2, "secret_in_setting") and file in result.json["error"]["next_command"]
+    traces = "".join(path.read_text() for path in calc.root.glob(".boundline/traces/**/*.json"))
+    assert SECRET not in result.stdout + result.stderr + traces
+
+
+def test_a_check_gets_its_secret_from_a_variable_as_the_refusal_advises(calc):
+    calc.env["MYSQL_PWD"] = SECRET
+    calc.write({".gitignore": ".env", ".env": "SECRET_KEY=test\n"})
+    configure(calc, 'pass_env = ["MYSQL_PWD"]')
+    assert run(calc, MEND, check=f'SECRET_KEY=test test -n "$MYSQL_PWD" && {GREP}').exit_code == 0
+
+
+def test_what_unittest_leaves_of_a_secret_does_not_reach_the_model(calc, model):
+    token = SECRET * 3
+    test = "import unittest\nunittest.TestCase().assertEqual(open('.env').read()[10:], 'other')"
+    calc.write({".gitignore": ".env", ".env": f"API_TOKEN={token}", "compare.py": test})
+    (output,) = answers(calc, model, call("run_command", command="python compare.py"))
+    assert "chars]" in output
+    assert not [n for n in range(len(SECRET)) if token[n : n + 6] in output]
+
+
+LOCAL = {
+    ".gitignore": "local_settings.py\nconf/\nnode_modules/\nenv/\n*.log\n",
+    "local_settings.py": f"DEBUG = True\nTWILIO_AUTH = {SECRET!r}\nDB = {{'PASSWORD': 'hunter2'}}\n",
+    "conf/site/mail.yml": "owner: Ada\n",
+    "node_modules/left/index.js": "DEBUG\n",
+    "env/pyvenv.cfg": "",
+    "env/bin/activate": "DEBUG\n",
+}
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        call("read_file", path="local_settings.py"),
+        call("run_command", command="cd conf && head -1 site/*.yml"),
+    ],
+)
+def test_reading_an_ignored_file_takes_a_question(calc, model, reading):
+    calc.write(LOCAL)
+    model.replies = [reading]
+    result = run_model(calc, check=GREP)
+    assert result.exit_code == 3 and "which git ignores" in result.stdout
+
+
+def test_installed_packages_and_searches_that_meet_nothing_private_take_no_question(calc, model):
+    calc.write(LOCAL)
+    told = answers(
+        calc,
+        model,
+        call("read_file", path="node_modules/left/index.js"),
+        call("run_command", command="cat env/bin/activate"),
+        call("run_command", command="grep -rn 'def double' ."),
+        call("run_command", command="grep -r --include=*.js -e DEBUG -e Ada"),
+        call("run_command", command="find . -name 'calc*' | xargs grep -e return -e DEBUG"),
+        flags=(),
+    )
+    assert [each for each in told if "DEBUG" not in each and "calc.py" not in each] == []
+
+
+def test_a_search_that_would_show_an_ignored_file_is_sent_back(calc, model):
+    calc.write(LOCAL)
+    commands = ["grep -rni debug .", "find conf -type f -exec grep owner {} +", "diff -rN . env"]
+    told = answers(calc, model, *(call("run_command", command=each) for each in commands), flags=())
+    assert [each for each in told if "which git ignores" not in each] == []
+
+
+def test_the_secrets_of_an_ignored_file_are_masked_when_a_program_prints_them(calc, model):
+    calc.write(LOCAL)
+    command = "python -c 'from local_settings import *; print(TWILIO_AUTH, *DB.values(), DEBUG)'"
+    (output,) = answers(calc, model, call("run_command", command=command))
+    assert "[secret:TWILIO_AUTH@local_settings.py] [secret:PASSWORD@local_settings.py] True" in output

@@ -201,7 +201,7 @@ def test_an_export_has_the_traces_without_secrets_paths_or_reasoning(calc, model
         [call("edit_file", path="local.cfg", old="old", new="new"), call("run_command", command="pwd"), EDIT],
         FINISH,
     ]
-    result = run_model(calc, check=GREP)
+    result = run_model(calc, "--shadow=off", check=GREP)
     assert (ending(result), bundle(calc, result)[1]["tree"]["ignored"]) == (
         (0, "completed", "checked"),
         ["local.cfg"],

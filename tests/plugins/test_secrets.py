@@ -33,7 +33,7 @@ def found(result):
 
 
 def test_secrets_are_told_from_placeholders_and_never_repeated(calc):
-    calc.env["ACME_TOKEN"] = own = noise(20)
+    calc.env["ACME_TOKEN"] = own = noise(19) + "7"
     blockers = [
         "AKIA" + noise(16, string.ascii_uppercase + "234567"),
         "ghp_" + noise(36),
