@@ -43,10 +43,10 @@ def private_among(paths: Iterable[str], services: Services) -> list[str]:
     found = [
         path
         for path in paths
-        if path in private
+        if (path in private or f"{path}/" in private.places)
         and not SECRET_FILE.search(path)
         and is_watched(path, services.settings)
-        and os.path.isfile(services.root / path)  # noqa: PTH113 (it never raises)
+        and os.path.lexists(services.root / path)
     ]
     if not found:
         return []

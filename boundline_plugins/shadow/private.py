@@ -31,17 +31,22 @@ def judge(command: str, services: Services) -> list[Finding]:
         return []
     line, places = parse(command), Places(services.root, [services.root])
     named, met, before = list[str](), list[str](), list[str]()
+    checks = {part.text for check in services.settings.checks for part in parse(check.command).parts}
     for part in line.parts:
         expanded = (name for word in part.words for name in places.expand(word) or ())
         words = readers.plain(list(expanded) or [""])
         inner = readers.delegated(words, before if part.follows_pipe else ())
-        if inner and readers.shows_content(inner):
+        if part.text in checks:
+            pass
+        elif inner and readers.shows_content(inner):
             finder = before if words[0] == "xargs" else words[: words.index("-exec")]
             files = _found_by(finder, _private_under(finder[1:], places, private, services))
             met += _matching(inner, files, services)
         elif readers.only_reads(words) and readers.shows_content(words):
             operands = readers.operands(words)
-            named += [path for operand in operands for path in places.paths(operand)]
+            paths = [path for operand in operands for path in places.paths(operand)]
+            files = [path for path in private_among(paths, services) if (services.root / path).is_file()]
+            named += _matching(words, files, services)
             if _reads_ignored_folders(words):
                 met += _matching(words, _private_under(operands, places, private, services), services)
         if words[0] == "cd" and words[1:]:

@@ -187,6 +187,7 @@ def test_installed_packages_and_searches_that_meet_nothing_private_take_no_quest
         call("read_file", path="node_modules/left/index.js"),
         call("run_command", command="cat env/bin/activate"),
         call("run_command", command="grep -rn 'def double' ."),
+        call("run_command", command="grep 'def double' *.py"),
         call("run_command", command="grep -r --include=*.js -e DEBUG -e Ada"),
         call("run_command", command="find . -name 'calc*' | xargs grep -e return -e DEBUG"),
         flags=(),
