@@ -163,6 +163,14 @@ class Session:
         return next((event for event in self.unfinished.values() if "task" in event.data), None)
 
     @property
+    def plan_note(self) -> str:
+        """What the adapter that made the plan said of it, as such a plan need not follow the goal."""
+        owner = self.owners.get("plan")
+        if not (owner and owner.source == "adapter"):
+            return ""
+        return f"The plan is the {owner.adapter} adapter's. {owner.why}"
+
+    @property
     def steps_passed(self) -> int:
         return self.current.number - 1 if self.current else len(self.steps)
 

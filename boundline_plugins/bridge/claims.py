@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -10,9 +11,9 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Exit, Flow, Outcome, Owner, Plan, Services, Step, Task, dump
-from boundline_plugins._shared.kinds import is_document
+from boundline_plugins._shared.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
-from boundline_plugins.bridge import artifacts
+from boundline_plugins.bridge import archives, artifacts
 from boundline_plugins.bridge.keeping import Keeper
 from boundline_plugins.bridge.leasing import Host, OpenAttempt
 from boundline_plugins.bridge.offering import TEST, Offer, abridged, advice_in
@@ -37,7 +38,7 @@ class Claim:
 
     def plan(self) -> None:
         flow = self._flow
-        task, under_way = flow.task(), OpenAttempt(flow, self._services)
+        task, under_way = flow.task(), self._open_attempt()
         with self._without_fallback(under_way):
             answer = self._execute(task, under_way)
             produced = answer["produced_artifacts"]
@@ -53,11 +54,15 @@ class Claim:
         flow, answer = self._flow, None
         with flow.on_failure(self._fail):
             while flow.has_open_steps or (self._is_leased and answer is None):
-                with OpenAttempt(flow, self._services) as under_way, self._without_fallback(under_way):
+                with self._open_attempt() as under_way, self._without_fallback(under_way):
                     answer = self._execute(flow.task() if self._is_leased else under_way.begin(), under_way)
                     under_way.end_all(Outcome(summary=answer["summary"]))
         self._complete(answer or {"summary": "Every step has passed."})
         self._emit("stage_completed")
+        archives.note_moves(flow, self._services, is_leased=self._is_leased)  # after the last verdict
+
+    def _open_attempt(self) -> OpenAttempt:
+        return OpenAttempt(self._flow, self._services, is_leased=self._is_leased)
 
     def _execute(self, task: Task, under_way: OpenAttempt) -> Message:
         """The answer, if it has succeeded. A call is made anew after each setback, and otherwise replayed."""
@@ -80,10 +85,19 @@ class Claim:
             return {"summary": "It was cut short, so the files are judged as they are."}
         answer["produced_artifacts"] = artifacts.inside(answer.get("produced_artifacts", ()), services.root)
         if stage == "plan":
-            flow.note_paperwork(filter(is_document, answer["produced_artifacts"]))
+            flow.note_paperwork(self._planning_documents(answer["produced_artifacts"]))
         if answer["status"] != "succeeded":
             raise self._stopped(answer, under_way)
         return answer
+
+    def _planning_documents(self, produced: list[str]) -> set[str]:
+        """Return the documents that `plan` names, and whatever but code its calls have created."""
+        found = set(filter(is_document, produced))
+        for event in self._services.events("effect.finished", source="core"):
+            if re.match(r"plan\b.*/adapter/call-", event.data["key"]):
+                created = (path for path, edit in event.data.get("edits", {}).items() if not edit["before"])
+                found.update(path for path in created if not is_code(path))
+        return found
 
     def _folder_of(self, number: int) -> str:
         return f"{self._folder}/{self._owner.stage}-{number}"

@@ -20,7 +20,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import attempts, schemas
 from boundline_plugins._shared.kinds import is_document
-from boundline_plugins.bridge import artifacts, wire
+from boundline_plugins.bridge import archives, artifacts, wire
 from boundline_plugins.bridge.keeping import Keeper
 from boundline_plugins.bridge.offering import earlier_owners
 from boundline_plugins.bridge.wire import Message
@@ -33,9 +33,9 @@ CALLS_PER_DRAFT = 60  # to a model; the breaker does not watch the planning
 class OpenAttempt(contextlib.ExitStack):
     """The attempt under way, which may begin at one request and end at another."""
 
-    def __init__(self, flow: Flow, services: Services) -> None:
+    def __init__(self, flow: Flow, services: Services, *, is_leased: bool) -> None:
         super().__init__()
-        self._flow, self._services = flow, services
+        self._flow, self._services, self._is_leased = flow, services, is_leased
         self.attempt: Attempt | None = None
         self.outcome: Outcome | None = None
 
@@ -55,6 +55,7 @@ class OpenAttempt(contextlib.ExitStack):
         """Whether the step has passed."""
         number = self.begin().number
         assert self.attempt
+        archives.note_moves(self._flow, self._services, is_leased=self._is_leased)
         self._services.record("judging", "", step=number, changed=self._services.change().recent)
         attempts.end(self.attempt, outcome)
         self.attempt = self.outcome = None

@@ -49,6 +49,7 @@ class Composer:
         # The verdict's, and what second opinions left standing.
         findings = load(status.findings, list[Finding])
         warnings = [finding for finding in findings if finding.severity in ("warning", "risk")]
+        warnings += _adapter_warnings(status)
         files = services.change().files
         owner = next(owner for owner in status.owners if owner["stage"] == "run")
         worker = str(status.worker).partition(":")[0]  # its command line is this machine's business
@@ -59,7 +60,7 @@ class Composer:
             goal=_cut(scrubber.text(goal), LONGEST_GOAL),
             goal_hash=hash_of([scrubber.text(goal)]),
             proof=verdict["proof"],
-            summary=_cut(scrubber.text(status.summary), LONGEST_TEXT),
+            summary=_cut(scrubber.text(status.summary), LONGEST_GOAL),
             adapter=owner["adapter"] if owner["source"] == "adapter" else None,
             worker=worker if owner["needs_worker"] else None,
             model=status.model if status.tokens else None,
@@ -137,6 +138,12 @@ class Composer:
     def _cut(self, text: str, longest: int = LONGEST_TEXT) -> str:
         text = self._services.withhold(text)
         return _cut(self._scrubber.text(text), longest)  # in that order, as half a secret is not recognised
+
+
+def _adapter_warnings(status: Status) -> list[Finding]:
+    """Return what the adapter warned of, such as a task that was not planned."""
+    said = {line: owner["adapter"] for owner in status.owners for line in owner["warnings"]}
+    return [Finding(guardian=adapter, severity="warning", message=line) for line, adapter in said.items()]
 
 
 def outcome_of(result: CheckResult, scrubber: Scrubber) -> Outcome:

@@ -1,7 +1,8 @@
-"""Spec Kit's Markdown: reading it, and telling a template or an open question from a finished document."""
+"""Spec Kit's Markdown: reading it, and telling a template from a finished document."""
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -13,9 +14,11 @@ CONSTITUTION = ".specify/memory/constitution.md"
 LARGEST = 1_000_000
 CODE_SPAN = re.compile(r"`[^`]*`")
 
+_TEXTS = ("paragraph_open", "heading_open", "tr_open", "html_block")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _UNFILLED = re.compile(r"#.*\[(FEATURE|FEATURE NAME|PROJECT_NAME)\]|\W*\[[ xX]\] TXXX\b")
-_QUESTION = re.compile(r"\[NEEDS[ _]CLARIFICATION(?!\] markers?\b)|:\** *NEEDS CLARIFICATION", re.IGNORECASE)
+#: Comments, code spans and struck-out text within a paragraph.
+_ASIDE = re.compile(r"<!--.{0,5000}?-->|(?<!`)(`++)(?:.{1,1000}?)(?<!`)\1(?!`)|~~.{1,1000}?~~", re.DOTALL)
 
 
 class Document:
@@ -23,7 +26,10 @@ class Document:
         text = content.decode("utf-8-sig")
         self.lines = _LINE.findall(text)  # with their endings
         self.start = len(content) - len(text.encode())  # of the first line, in bytes
-        blocks = MarkdownIt().disable("inline").parse(text)
+        blocks = MarkdownIt().enable("table").disable("inline").parse(text)
+        #: The indexes of the lines of each table.
+        self.tables = [range(*block.map) for block in blocks if block.map and block.type == "table_open"]
+        self._texts = {range(*block.map) for block in blocks if block.map and block.type in _TEXTS}
         #: The indexes of the lines in code blocks and comments.
         self.inert = {
             index for block in blocks if block.map and _is_inert(block) for index in range(*block.map)
@@ -43,8 +49,13 @@ class Document:
         given = {line for _, line in template.prose()} if template else set()
         return any(map(_UNFILLED.match, lines)) or sum(line not in given for line in lines) <= len(lines) / 10
 
-    def questions(self) -> list[tuple[int, str]]:
-        return [(number, line) for number, line in self.prose() if _QUESTION.search(CODE_SPAN.sub("", line))]
+    def plain_lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the numbered lines, without any code, comments or struck-out text."""
+        for block in sorted(self._texts, key=lambda block: block.start):
+            text = "\n".join(self.lines[index].rstrip() for index in block)
+            text = _ASIDE.sub(lambda aside: "\n" * aside[0].count("\n"), text)
+            if block.start not in self.inert:
+                yield from enumerate(text.split("\n"), block.start + 1)
 
 
 def _is_inert(block: Token) -> bool:

@@ -10,6 +10,7 @@ from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.speckit import documents, features, kit, tasks
 from boundline_plugins.speckit.answers import Message, Stop, answer
 from boundline_plugins.speckit.documents import CONSTITUTION
+from boundline_plugins.speckit.questions import open_questions
 from boundline_plugins.speckit.tasks import Tasks
 
 TRIES = 2
@@ -70,9 +71,13 @@ class Planner:
         ]
         plan_file = self._context["plan_file"]
         (root / plan_file).write_text(json.dumps({"version": 1, "steps": steps}), "utf-8")
-        summary = f"{path} has {count(len(steps), 'open task')}, of {len(found.all):,}."
+        summary = (
+            f"The work is the feature {Path(feature).name}: "
+            f"{path} has {count(len(steps), 'open task')}, of {len(found.all):,}."
+        )
         warnings = [*unread(path, found), *self._open_checklists(feature)]
         if is_given and words(self._context["goal"]).isdisjoint(words(f"{feature} {_title(root, spec)}")):
+            summary += " The goal did not choose it, and may not be met."
             warnings.append(f"The goal does not choose the work: these are the tasks of {feature}.")
         return answer("succeeded", summary, artifacts=[*paths, plan_file], warnings=warnings)
 
@@ -153,7 +158,7 @@ def _nothing_open(path: str, found: Tasks, setting: str | None) -> Stop:
 
 def require_answers(root: Path, path: str) -> None:
     document = documents.read(root, path)
-    if document and (questions := document.questions()):
+    if document and (questions := open_questions(document)):
         listed = [f"{path}:{line}: {gist(text, 200)}" for line, text in questions]
         raise Stop(f"Put answers in place of these open questions. {some(listed, MOST_QUESTIONS)}")
 

@@ -1,17 +1,19 @@
-"""`tasks.md`: every checkbox is a task or is reported, and a tick changes one byte."""
+"""`tasks.md`: whatever looks like a task is one or is reported, and a tick changes only its mark."""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins.speckit import entries
 from boundline_plugins.speckit.documents import CODE_SPAN, Document
+from boundline_plugins.speckit.entries import Entry, Mark
 
 _TASK = re.compile(r"(?P<indent>\s*)(?:[-*+]|\d+[.)])\s+\[(?P<mark>[ xX])\](?!\()\s*(?P<text>\S.*)")
-_ID = re.compile(r"[*_`\[]*(T\d+[a-z]?(?:\.\d+)*)(?![a-z0-9])", re.IGNORECASE)
+_ID = re.compile(rf"[*_`\[]*({entries.ID})", re.IGNORECASE)
 _BOX = re.compile(
     r"""(?<![\w\]])\[[ xX]\](?!\()                     # a sound box, anywhere
     |^[^\w\[☐-☒]*+(?:\d+[.)]\s*)?(?:                   # or, where one would stand,
@@ -21,7 +23,9 @@ _BOX = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_BOXLESS = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[\w+\]\s*)*[*_`]*(T\d{2,}[a-z]?(?:\.\d+)*)\b")
+_BOXLESS = re.compile(
+    r"\s*(?:(?:[-*+]|\d+[.)]|#+)\s+|\|\s*)?(?:\[\w+\]\s*)*[*_`]*(T\d{2,}[a-z]?(?:\.\d+)*)\b"
+)
 _HEADING = re.compile(r" {0,3}##\s+(\S.*)")
 _PATH = re.compile(r"(?<![\w./:~-])(?:\.?\w[\w.-]*/)*\.?\w[\w.-]*(?:\.[A-Za-z]\w{0,7}\b|/(?![\w.]))")
 _DATA = (".txt", ".toml", ".json", ".yml", ".yaml", ".cfg", ".ini", ".csv")
@@ -32,7 +36,8 @@ class Task(NamedTuple):
     intent: str  # its id, tags and text as written, and its phase
     done: bool
     line: int
-    offset: int  # of the byte in its box
+    offset: int  # of its mark, in bytes
+    mark: Mark
 
     @property
     def key(self) -> str:
@@ -60,35 +65,69 @@ def key_of(intent: str) -> str:
 
 
 def parse(document: Document) -> Tasks:
-    found, phase, seen = Tasks([], [], []), "", Counter[str]()
-    lines, boxless, continued = document.lines, dict[int, str](), -1
-    starts = itertools.accumulate((len(line.encode()) for line in lines), initial=document.start)
-    for index, (line, start) in enumerate(zip(lines, starts, strict=False)):
-        task = _TASK.match(line)
+    found, lines = Tasks([], [], []), document.lines
+    listed = _entries(document)
+    starts = list(itertools.accumulate((len(line.encode()) for line in lines), initial=document.start))
+    ids = {entry.id.upper() for entry in listed.values() if entry.id}
+    ids |= {re.split(r"(?<=\d)[.A-Z]", id)[0] for id in ids}  # T001 may head T001a and T001.1
+    phase, seen, end_of_task = "", Counter[str](), 0
+    for index, line in enumerate(lines):
         if index in document.inert:
-            if task:
+            if _TASK.match(line):
                 found.quoted.append(index + 1)
-        elif task:
-            more = _continuation(document, index, _width(task["indent"]))
-            words, continued = " ".join([task["text"], *more]).split(), index + len(more)
+        elif entry := listed.get(index):
+            words, mark = entry.text.split(), entry.mark
             intent = " ".join([*words, f"({phase})"] if phase else words)
             seen[intent] += 1
-            id = key_of(intent) if _ID.match(intent) else None
             if seen[intent] > 1:
                 intent += f" ({seen[intent]})"
-            offset = start + len(line[: task.start("mark")].encode())
-            found.all.append(Task(id, intent, task["mark"] != " ", index + 1, offset))
-        else:
+            offset = starts[mark.row] + len(lines[mark.row][: mark.column].encode())
+            found.all.append(Task(entry.id and entry.id.upper(), intent, mark.done, index + 1, offset, mark))
+            end_of_task = max(end_of_task, entry.lines.stop)
+        elif index >= end_of_task:
             if heading := _HEADING.match(line):
                 phase = " ".join(heading[1].split())
-            if _is_box(line):
+            item = _BOXLESS.match(line)  # one that begins with a known id only speaks of that task
+            is_known = item is not None and item[1].upper() in ids
+            if (item and not is_known) or (_is_box(line) and not (is_known and "|" in line)):
                 found.unread.append((index + 1, line.strip()))
-            elif index > continued and (item := _BOXLESS.match(line)):
-                boxless[index] = item[1].upper()
-    ids = {task.id for task in found.all}  # an item that begins with one of these only speaks of that task
-    found.unread.extend((index + 1, lines[index].strip()) for index, id in boxless.items() if id not in ids)
-    found.unread.sort()
     return found
+
+
+def _entries(document: Document) -> dict[int, Entry]:
+    """Return the tasks by the index of their first lines.
+
+    A heading or a row with the id of a list's task, as in an overview, only speaks of that task.
+    """
+    items = list(_items(document))
+    ids = {item.id.upper() for item in items if item.id}
+    chosen: dict[str, Entry] = {}
+    found = {}
+    for entry in (*entries.headings(document), *entries.rows(document)):
+        id = (entry.id or "").upper()
+        if not id:
+            found[entry.lines.start] = entry
+        elif id not in ids:
+            chosen[id] = _merged(chosen[id], entry) if id in chosen else entry
+    found |= {entry.lines.start: entry for entry in chosen.values()}
+    inside = {index for entry in found.values() for index in entry.lines}  # such as acceptance criteria
+    return found | {item.lines.start: item for item in items if item.lines.start not in inside}
+
+
+def _merged(first: Entry, second: Entry) -> Entry:
+    """Return one task for two mentions of an id: the words of both, and the mark of the one that has any."""
+    mark = second.mark if second.mark.text and not first.mark.text else first.mark
+    return first._replace(text=first.text + second.text[len(str(second.id)) :], mark=mark)
+
+
+def _items(document: Document) -> Iterator[Entry]:
+    for index, line in enumerate(document.lines):
+        if index not in document.inert and (task := _TASK.match(line)):
+            more = _continuation(document, index, _width(task["indent"]))
+            id = _ID.match(task["text"])
+            mark = entries.box_at(index, task.start("mark"), task["mark"])
+            text = " ".join([task["text"], *more])
+            yield Entry(id[1] if id else None, text, range(index, index + 1 + len(more)), mark)
 
 
 def _continuation(document: Document, index: int, indent: int) -> list[str]:
@@ -138,10 +177,14 @@ def paths_in(task: Task, root: Path) -> list[str]:
 def set_boxes(file: Path, tasks: Tasks, wanted: Mapping[str, bool]) -> None:
     """In place, so that nothing else about the file changes. A tick follows the file's own letter case."""
     changes = [task for task in tasks.all if wanted.get(task.key, task.done) != task.done]
-    if changes:
-        with file.open("r+b", buffering=0) as stream:
-            content = stream.read()
-            tick = next((content[task.offset : task.offset + 1] for task in tasks.all if task.done), b"X")
-            for task in changes:
-                stream.seek(task.offset)
-                stream.write(b" " if task.done else tick)
+    if not changes:
+        return
+    tick = next((task.mark.text for task in tasks.all if task.mark.text in ("x", "X")), "X")
+    with file.open("r+b", buffering=0) as stream:
+        content = bytearray(stream.read())
+        for task in sorted(changes, key=lambda task: -task.offset):
+            end = task.offset + len(task.mark.text.encode())
+            content[task.offset : end] = task.mark.opposite.replace("X", tick).encode()
+        stream.seek(0)
+        stream.write(content)
+        stream.truncate()

@@ -444,3 +444,34 @@ sys.exit(any("bridge" in name or "speckit" in name for name in sys.modules))
         [sys.executable, "-c", code], cwd=calc.root, env=calc.env, capture_output=True, text=True
     )
     assert done.returncode == 0 and '"reason": "no_adapter_selected"' in done.stdout
+
+
+PLANS = (
+    "write('changes/x/tasks.md', '# Tasks\\n- [ ] Double it\\n'); write('changes/x/state.yml', 'at: plan')\n"
+    "data['produced_artifacts'] = ['changes/x/tasks.md']"
+)
+ARCHIVES = "os.renames('changes/x', 'old/2030-x'); write('old/2030-x/summary.md', 'All done.')"
+
+
+@pytest.mark.parametrize(
+    "moving",
+    [
+        ARCHIVES,
+        "write('done.txt', open('changes/x/tasks.md').read().replace('[ ]', '[x]'))",
+        "import shutil; shutil.make_archive('old', 'gztar', 'changes'); shutil.rmtree('changes')",
+        "write('changes/x/state.yml', 'at: done')",
+        "os.renames('TODO.md', 'DONE.md')",
+    ],
+)
+def test_moving_planning_documents_is_no_work(calc, adapter, moving):
+    calc.write({"TODO.md": "- [ ] Double it, some day\n"})
+    adapter.declares("plan", "run").does(plan=PLANS, run=moving).select("true")
+    result = go(calc)
+    assert ending(result) == (3, "blocked", "approval_needed")
+    assert "Nothing was changed but" in messages(result)
+
+
+def test_an_adapter_may_archive_its_documents_beside_real_work(calc, adapter):
+    work = "write('docs/guide.md', 'How to double.')"
+    adapter.declares("plan", "run").does(plan=PLANS, run=f"{ARCHIVES}; {work}").select("true")
+    assert ending(go(calc)) == CHECKED

@@ -16,6 +16,7 @@ from boundline_plugins.speckit import tasks
 from boundline_plugins.speckit.answers import Stop
 from boundline_plugins.speckit.documents import Document
 from boundline_plugins.speckit.planning import Planner
+from boundline_plugins.speckit.questions import open_questions
 
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 BLOCKED = (3, "blocked", "adapter_blocked")
@@ -200,6 +201,22 @@ def test_an_unrelated_goal_and_a_long_feature_are_pointed_out(kit):
     assert "does not choose the work" in said and said.endswith("Next: boundline run --max-steps 2\n")
 
 
+def test_the_summary_and_the_evidence_name_the_feature_that_was_worked_on(kit):
+    kit.boundline("config", "set", "evidence", "proofs")
+    kit.write(
+        {TASKS: "### T001: Mend double()\n\n**Acceptance**:\n- [ ] It doubles\n\n## Later\n- [?] T002 More\n"}
+    )
+
+    result = kit.boundline("run", "Add an exporter", kit.worker(MEND), "--json")
+
+    page = kit.read(f"{result.json['evidence']}/README.md")
+    for told in (result.json["summary"], page):
+        assert "the feature 001-double" in told
+        assert "The goal did not choose it" in told
+    assert "tasks.md:7 is not planned" in page
+    assert kit.read(TASKS).startswith("### [X] T001: Mend")
+
+
 def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
     go(kit, command="plan")
     kit.write({TASKS: DOCUMENTS[TASKS].replace("- [ ] T002 [P] Write notes.txt", "- [ ] T009 More")})
@@ -249,6 +266,31 @@ def test_talk_about_markers_is_no_open_question_and_an_unread_box_is_reported(pl
     unread, unchecked = (each["summary"] for each in plan(files)["planning_findings"])
 
     assert "tasks.md:9 is not planned" in unread and "1 unchecked item" in unchecked
+
+
+@pytest.mark.parametrize(
+    ("text", "is_open"),
+    [
+        ("- **FR-001**: Users MUST use [NEEDS CLARIFICATION]", True),
+        ("Sign in with [NEEDS CLARIFICATION]", True),
+        ("Mark the order as paid [NEEDS CLARIFICATION: by whom?]", True),
+        ("- [ ] T001 Use `x` [NEEDS CLARIFICATION: which\n  version?]", True),
+        ("| a | b |\n|---|---|\n| Storage | NEEDS CLARIFICATION |", True),
+        ("No markers, <!-- hardly --> but [NEEDS CLARIFICATION: how many?]", True),
+        ("1. **Mark all ambiguities**: Use [NEEDS CLARIFICATION: specific question] for any guess", False),
+        ("Mark unclear aspects with [NEEDS CLARIFICATION].", False),
+        ("- [x] No [NEEDS CLARIFICATION] remain", False),
+        ("- [ ] Free of [NEEDS CLARIFICATION]", False),
+        ("All [NEEDS CLARIFICATION] were settled in research.md", False),
+        ("**Output**: NEEDS CLARIFICATION items resolved", False),
+        ("Ask, e.g. [NEEDS CLARIFICATION: which login?]", False),
+        ("Text <!-- and\n[NEEDS CLARIFICATION: why?] --> more", False),
+        ("``[NEEDS CLARIFICATION: `x`?]`` and ~~[NEEDS CLARIFICATION: why?]~~", False),
+        ("Like so:\n\n    [NEEDS CLARIFICATION: why?]", False),
+    ],
+)
+def test_only_a_real_question_is_open(text, is_open):
+    assert bool(open_questions(Document(text.encode()))) == is_open
 
 
 def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
@@ -391,6 +433,68 @@ def test_an_item_that_lost_its_box_is_reported_unless_it_speaks_of_another_task(
         "- t3.micro will do",
     ]
     assert read("\n".join(others + lost)).unread == list(enumerate(lost, 6))
+
+
+TABLE = "| ID | Task | Status |\n|---|---|---|\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "intents", "ticked"),
+    [
+        (
+            "## Core\n### T001: One\nHow.\n- [ ] It works\n### Task T002 - Two ✅\n",
+            ["T001 One How. - It works (Core)"],
+            "## Core\n### [X] T001: One\nHow.\n- [ ] It works\n### Task T002 - Two ✅\n",
+        ),
+        ("## [ ] **T001** One\n## [x] T002 Two\n", ["T001 One"], "## [x] **T001** One\n## [x] T002 Two\n"),
+        ("### T001 One\n**Status**: Pending\n", ["T001 One"], "### T001 One\n**Status**: Done\n"),
+        ("### Task 1: One\nHow.\n", ["Task 1: One How."], "### [X] Task 1: One\nHow.\n"),
+        ("### Task 1: One\n- [ ] Step\n", ["Step"], "### Task 1: One\n- [X] Step\n"),
+        ("### T001 All\n- [ ] T001a Part\n", ["T001a Part"], "### T001 All\n- [X] T001a Part\n"),
+        (
+            f"{TABLE}| T001 | Één | todo |\n| T002 | Two | Done |\n| T003 | Three | |\n",
+            ["T001 Één", "T003 Three"],
+            f"{TABLE}| T001 | Één | Done |\n| T002 | Two | Done |\n| T003 | Three | Done|\n",
+        ),
+        (f"{TABLE}| T001 | One | ⬜ |\n", ["T001 One"], f"{TABLE}| T001 | One | ✅ |\n"),
+        ("| | Task |\n|-|-|\n| [ ] | One |\n", ["One"], "| | Task |\n|-|-|\n| [X] | One |\n"),
+        (
+            "ID | Task | File\n--|--|--\nT001 | One | a.py\n",
+            ["T001 One (File: a.py)"],
+            "ID | Task | File\n--|--|--\n[X] T001 | One | a.py\n",
+        ),
+        (
+            f"{TABLE}| T001 | One | [ ] |\n\n### T001\nHow.\n",
+            ["T001 How. One"],
+            f"{TABLE}| T001 | One | [X] |\n\n### T001\nHow.\n",
+        ),
+        (
+            "- [ ] T001 One\n\n### T001-T002 notes\n| Task | Needs |\n|-|-|\n| T001 | none |\n",
+            ["T001 One"],
+            "- [X] T001 One\n\n### T001-T002 notes\n| Task | Needs |\n|-|-|\n| T001 | none |\n",
+        ),
+    ],
+)
+def test_headings_and_rows_are_planned_and_ticked(tmp_path, text, intents, ticked):
+    file, found = tmp_path / "tasks.md", read(text)
+    file.write_text(text, "utf-8")
+    assert [task.intent for task in found.open] == intents
+    assert not found.unread
+
+    tasks.set_boxes(file, found, {task.key: True for task in found.all})
+
+    assert file.read_text("utf-8") == ticked
+    assert [(task.intent, task.done) for task in read(ticked).all] == [
+        (task.intent, True) for task in found.all
+    ]
+
+
+def test_a_task_in_another_form_is_reported():
+    found = read(
+        f"**T001**: One\n\n{TABLE}| T002 | Two | Cancelled |\n\n## T003\nStatus: dropped\n## T5 models"
+    )
+    assert [line for line, _ in found.unread] == [1, 5, 7]
+    assert not found.all
 
 
 def test_paths_are_hints(tmp_path):
