@@ -84,7 +84,7 @@ def complete(runtime: Runtime) -> list[Finding]:
     """Complete the session if every required guardian passed on exactly this tree; else say why not."""
     verdict, blockers = judge_change(runtime, "gate", None)
     if not blockers:
-        runtime.enter("completed", _sentence(verdict))
+        runtime.enter("completed", f"{_sentence(verdict)} {runtime.session.plan_note}".strip())
     return blockers
 
 
