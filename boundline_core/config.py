@@ -1,5 +1,6 @@
 """Reading the configuration files, and laying them over each other."""
 
+import contextlib
 import functools
 import shlex
 import tomllib
@@ -125,12 +126,17 @@ def nest(key: str, value: Any) -> Table:
 
 def set_value(path: Path, key: str, value: Any, *, template: str = f"version = {VERSION}\n") -> None:
     """Change or, with None, remove one setting, keeping the comments. A bad value changes nothing."""
-    import tomlkit
+    from boundline_core.validation import validate_setting
 
     if value is not None:
-        convert.parse(
-            nest(key, value), Settings, origin="Nothing was set", next_command="boundline config show"
-        )
+        validate_setting(key, value, _settings_up_to(path))
+    write_value(path, key, value, template=template)
+
+
+def write_value(path: Path, key: str, value: Any, *, template: str = f"version = {VERSION}\n") -> None:
+    """Write one setting as `set_value` does, whatever its value."""
+    import tomlkit
+
     text, newline = template, "\n"
     if path.exists():
         convert.read_table(path, next_command=edit_command(path))
@@ -157,7 +163,19 @@ def edit_command(path: Path | str) -> str:
 
 
 def _settings(*layers: Table) -> Settings:
-    return convert.load(functools.reduce(functools.partial(merge, additive=_ADDITIVE), layers), Settings)
+    table = functools.reduce(functools.partial(merge, additive=_ADDITIVE), layers)
+    if "request_timeout" in table:  # a request may use all of that time, even in silence
+        table = {"silence_timeout": table["request_timeout"]} | table
+    return convert.load(table, Settings)
+
+
+def _settings_up_to(path: Path) -> Settings:
+    """Return the user's own defaults under the file at `path`. A faulty file is left out, to be fixed."""
+    layers: list[Table] = [{}]
+    for file in dict.fromkeys([personal_config(), path]):
+        with contextlib.suppress(BoundlineError):
+            layers.append(_read(file, Settings))
+    return _settings(*layers)
 
 
 def _read(path: Path, kind: type) -> Table:

@@ -124,6 +124,15 @@ def parse(data: Any, kind: type[T], *, origin: str, next_command: str, key: str 
         ) from None
 
 
+def problems(data: Any, kind: type, key: str) -> list[str]:
+    """Return each sentence with which `parse` would refuse the data."""
+    try:
+        load(data, kind)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        return list(_problems(error, key))
+    return []
+
+
 def read_table(path: Path, *, next_command: str) -> Any:
     """The data in a TOML file, or in a JSON file if its name says so."""
     text = read_authored(path, next_command=next_command)

@@ -113,7 +113,7 @@ class Project:
         If `boundline check` refuses to run the guardian, or the guardian crashes, the test fails.
         """
         if options is not None:
-            config.set_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
+            config.write_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
         self.commit()
         self.write(change)
         answer = self.boundline("check", "--only", f"--guardian={guardian}", "--json").json
