@@ -1,6 +1,7 @@
 """The `model` worker: a model that calls tools."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from boundline_core.api import (
@@ -37,9 +38,10 @@ _AFTER_FAILURE = "Not finished, because an earlier call in this reply failed."
 
 
 def work(task: Task, services: Services) -> Outcome:
-    tools = {tool.name: tool for tool in services.available(Tool)}
+    tools = {_portable_name(tool): tool for tool in services.available(Tool)}
     specs = tuple(
-        ToolSpec(name=t.name, description=t.description, parameters=t.parameters) for t in tools.values()
+        ToolSpec(name=name, description=tool.description, parameters=tool.parameters)
+        for name, tool in tools.items()
     )
     dialogue = Dialogue(services, _instructions(services.settings), task, Request(messages=(), tools=specs))
     messages, has_called = dialogue.messages, False
@@ -59,6 +61,11 @@ def work(task: Task, services: Services) -> Outcome:
             return _without_finish(reply.message, has_called=has_called)
         else:
             messages.append(Message(role="user", content=_CUT_OFF if reply.truncated else _NUDGE))
+
+
+def _portable_name(tool: Tool) -> str:
+    """Spell a tool's name as providers demand, which rules out one such as `acme.lookup`."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)[:64]
 
 
 def _instructions(settings: Settings) -> str:

@@ -32,7 +32,11 @@ Each step must change files: reading, investigating and running tests are not st
 After each step the project's checks run, and whatever passed before must still pass.
 A step may add tests that fail until a later step. After the last step, every check must pass.
 {proof}"""
-_RELATIVE_PATH = r"^(?!/)(?!(.*/)?\.\.(/|$)).+"
+_RELATIVE_PATH = {
+    "type": "string",
+    "pattern": r"^(?!/)(?!(.*/)?\.\.(/|$)).+",
+    "patternErrorMessage": "It must be a path inside the repository, with no leading / and no `..`.",
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -80,7 +84,7 @@ def _schema(settings: Settings) -> dict[str, Any]:
     optional: dict[str, Any] = {
         "files": {
             "type": "array",
-            "items": {"type": "string", "pattern": _RELATIVE_PATH},
+            "items": _RELATIVE_PATH,
             "description": "The files likely to change, relative to the repository.",
         },
         "tests": {

@@ -17,10 +17,10 @@ def provider_named(name):
     return provider
 
 
-def ask(name, messages=HELLO, *, model="m", options=None, seconds=60, **request):
+def ask(name, messages=HELLO, *, model="m", options=None, seconds=60, silence=60, **request):
     provider = provider_named(name)
     services = types.SimpleNamespace(
-        settings=Settings(request_timeout=seconds),
+        settings=Settings(request_timeout=seconds, silence_timeout=silence),
         options=provider.options and provider.options(**options or {}),
         redactor=Redactor(),
         get=lambda protocol: Keys(services),

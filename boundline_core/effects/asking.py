@@ -10,13 +10,13 @@ import attrs
 
 from boundline_core.convert import dump, load
 from boundline_core.effects.effect import Effect
+from boundline_core.effects.retries import LONGEST_BACKOFF, Retries
 from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
 from boundline_core.records import Action, Message, Reply, Request
 from boundline_core.run.readiness import Model
 from boundline_core.run.runtime import Runtime
 from boundline_core.system import strands
-
-_FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 60  # seconds; a longer wait is a quota's, and no retry
+from boundline_core.tool_schemas import portable_schema
 
 
 class _Exchange(NamedTuple):
@@ -51,7 +51,8 @@ class Conversation:
         tokens = last.tokens + tokens_in(news)
 
         def perform() -> Reply:
-            sent = attrs.evolve(request, model=model, messages=masked)
+            tools = tuple(attrs.evolve(t, parameters=portable_schema(t.parameters)) for t in request.tools)
+            sent = attrs.evolve(request, model=model, messages=masked, tools=tools)
             effect.guard(Action(kind="ask", summary=effect.summary, request=sent))
             inserted = _warnings(effect)
             with runtime.allowances.drawing(effect.key, tokens, request.max_tokens) as draw:
@@ -92,7 +93,8 @@ def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, inten
     """Ask until there is a reply. Each try is weighed against the budget, and each wait is shown."""
     from boundline_core.run.services import services_for
 
-    runtime, model, waited, failures = effect.runtime, str(request.model), 0.0, list[str]()
+    runtime, model = effect.runtime, str(request.model)
+    retries = Retries(runtime.settings, is_count_explicit=runtime.rules.origin("retries") != "default")
     plugin, provider, name = chosen
     estimate = runtime.budget.bill(provider, model, tokens)
     while True:
@@ -108,7 +110,7 @@ def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, inten
             if "--model" in failure.next_command or "--worker" in failure.next_command:  # those name another
                 failure.next_command = "boundline models list"
         overflowed = failure.code == "context_overflow"
-        wait = None if overflowed else _wait_after(runtime, failure, failures, waited)
+        wait = None if overflowed else retries.wait_after(failure)
         summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")
         bill = estimate if isinstance(failure, ModelError) and failure.billed else {}
         runtime.record("request.failed", summary, key=effect.key, code=failure.code, wait=wait, **bill)
@@ -116,27 +118,13 @@ def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, inten
             raise EffectError(str(failure), code=failure.code)
         if wait is None:
             raise Suspend(failure) from failure
-        waited += wait
         _sleep(runtime, wait)
 
 
 def _sleep(runtime: Runtime, seconds: float) -> None:
     """The long wait for a quota is bounded by `max_wait` alone."""
     until = time.monotonic() + seconds
-    with runtime.budget.clock(running=False) if seconds > _LONGEST_BACKOFF else contextlib.nullcontext():
+    with runtime.budget.clock(running=False) if seconds > LONGEST_BACKOFF else contextlib.nullcontext():
         while time.monotonic() < until:
             strands.go_on()
             time.sleep(strands.TICK)
-
-
-def _wait_after(runtime: Runtime, error: BoundlineError, failures: list[str], waited: float) -> float | None:
-    """The seconds until the next try, or None if there is to be none."""
-    if not isinstance(error, ModelError) or error.retry_after is None:
-        return None
-    wait = error.retry_after or min(_FIRST_WAIT * 2.0 ** len(failures), _LONGEST_BACKOFF)
-    if wait <= _LONGEST_BACKOFF:
-        failures.append(error.code)
-    exhausted = len(failures) > runtime.settings.retries or failures.count("provider_timeout") > 1
-    if not exhausted and waited + wait > runtime.settings.max_wait and error.code == "provider_busy":
-        error.args = (f"{error} It asks for a wait of {wait:,g} s, which `--max-wait` can allow.",)
-    return None if exhausted or waited + wait > runtime.settings.max_wait else wait

@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from boundline_core.api import ModelError, Reply, Request, Services
-from boundline_plugins._shared.pauses import malformed, too_slow
+from boundline_plugins._shared.pauses import malformed, silent, too_slow
 from boundline_plugins._shared.refusals import Refusal
 from boundline_plugins._shared.servers import Server
 
@@ -29,14 +30,19 @@ def exchange(
     send: Callable[[Request], Reply],
     adapt: Callable[[Request, Refusal], Request | None] = lambda request, refusal: None,
 ) -> Reply:
-    """The reply from `send`, which must use `http`. After a refusal, `adapt` may offer another request."""
-    seconds = services.settings.request_timeout
+    """Return the reply from `send`, which must use `http` with `silence_timeout` as its timeout.
+
+    After a refusal, `adapt` may offer another request.
+    """
+    seconds, silence = services.settings.request_timeout, services.settings.silence_timeout
     deadline, adaptations = time.monotonic() + seconds, 0
     while True:
         call = _Call(server, functools.partial(send, request), services.redactor.mask)
         try:
             return call.result(deadline - time.monotonic())
         except TimeoutError:
+            if silence < seconds and time.monotonic() < deadline:
+                raise silent(str(server), silence) from None
             raise too_slow(str(server), seconds, retry_after=0) from None
         except Refusal as refusal:
             is_mendable = refusal.status in (400, 404, 422) and adaptations < _MOST_ADAPTATIONS
@@ -47,19 +53,29 @@ def exchange(
 
 @functools.cache
 def http(address: str) -> "httpx2.Client":
-    """The client under every SDK. It follows no redirect, which could carry a key elsewhere."""
+    """Return the client under every SDK. It follows no redirect, which could carry a key elsewhere.
+
+    It adds the address's query, such as Azure's `api-version`, to each request: an SDK would put its
+    path behind that.
+    """
     import ssl
 
     import httpx2
+
+    from boundline_plugins._shared.proxies import proxy_for
+
+    def add_query(request: httpx2.Request) -> None:
+        if query := urlsplit(address).query:
+            request.url = request.url.copy_merge_params(query)
 
     def watch(response: httpx2.Response) -> None:
         if isinstance(call := threading.current_thread(), _Call):
             call.watch(response)
 
-    unproxied = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
     # Loading the certificates takes a tenth of a second, so plain HTTP gets a context that trusts none.
     verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if address.startswith("http://") else True
-    return httpx2.Client(event_hooks={"response": [watch]}, mounts=unproxied, verify=verify)
+    transport = httpx2.HTTPTransport(proxy=proxy_for(address), verify=verify)
+    return httpx2.Client(event_hooks={"request": [add_query], "response": [watch]}, transport=transport)
 
 
 class _Call(threading.Thread):
@@ -85,6 +101,8 @@ class _Call(threading.Thread):
         try:
             self._reply.set_result(self._send())
         except Exception as error:
+            if isinstance(error, Refusal) and self._response:
+                error.headers = self._response.headers
             self._reply.set_exception(self._refusal or self._named(error))
         finally:
             if self._response:
@@ -108,6 +126,8 @@ class _Call(threading.Thread):
     def _named(self, error: Exception) -> Exception:
         import httpx2
 
+        from boundline_plugins._shared.proxies import proxy_for
+
         cause: BaseException | None = error
         while cause and not isinstance(cause, httpx2.RequestError):
             cause = cause.__cause__
@@ -117,9 +137,11 @@ class _Call(threading.Thread):
             problem = f"it broke off ({cause})" if cause else " ".join(str(error).split())
             return malformed(str(self._server), self._mask(problem)[:300])
         if cause:  # a server that has never answered is more likely absent than restarting
-            is_absent = isinstance(cause, httpx2.ConnectError) and self._server not in _reached
+            is_unopened = isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
+            is_absent = is_unopened and self._server not in _reached
+            route = " through the proxy" if proxy_for(self._server.address) else ""
             return ModelError(
-                f"Cannot reach {self._server}: {str(cause).rstrip('.') or type(cause).__name__}.",
+                f"Cannot reach {self._server}{route}: {str(cause).rstrip('.') or type(cause).__name__}.",
                 code="provider_unreachable",
                 next_command=self._server.if_down,
                 retry_after=None if is_absent else 0,

@@ -15,7 +15,7 @@ from boundline_plugins._shared import extras
 VERSION = 1
 _SERVICE = "boundline"
 _IN_KEYRING = {"keyring": True}
-_SYNONYMS = {"GEMINI_API_KEY": ("GOOGLE_API_KEY",)}
+_SYNONYMS = {"GEMINI_API_KEY": ("GOOGLE_API_KEY",), "ANTHROPIC_API_KEY": ("ANTHROPIC_AUTH_TOKEN",)}
 
 Store = Literal["keyring", "file"]
 

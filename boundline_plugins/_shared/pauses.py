@@ -19,6 +19,16 @@ def too_slow(who: str, seconds: float, *, retry_after: float | None = None) -> M
     )
 
 
+def silent(who: str, seconds: float) -> ModelError:
+    return ModelError(
+        f"{who} sent nothing for {seconds:g} s.",
+        code="provider_timeout",
+        next_command=f"boundline config set --scope global silence_timeout {2 * seconds:g}",
+        retry_after=0,
+        billed=True,
+    )
+
+
 def malformed(who: str, problem: str) -> ModelError:
     message = f"{who} sent no usable reply: {problem.rstrip('.')}."
     return ModelError(message, code="provider_malformed", retry_after=0, billed=True)

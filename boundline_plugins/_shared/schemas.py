@@ -16,9 +16,10 @@ def parse_json(text: str, schema: Mapping[str, Any]) -> Any:
 
 
 def validated(data: Any, schema: Mapping[str, Any]) -> Any:
-    from jsonschema import Draft202012Validator
+    from jsonschema.validators import Draft202012Validator, validator_for
 
-    if errors := list(itertools.islice(Draft202012Validator(schema).iter_errors(data), 5)):
+    validator = validator_for(schema, default=Draft202012Validator)(schema)
+    if errors := list(itertools.islice(validator.iter_errors(data), 5)):
         raise ValueError("; ".join(f"{error.json_path}: {_problem(error)}" for error in errors))
     return data
 
@@ -26,6 +27,10 @@ def validated(data: Any, schema: Mapping[str, Any]) -> Any:
 def _problem(error: Any) -> str:
     if error.validator == "maxItems":
         return f"it has {len(error.instance):,} items, and may have {error.validator_value:,}"
+    if error.validator == "maxLength":
+        return f"it has {len(error.instance):,} characters, and may have {error.validator_value:,}"
+    if error.validator == "pattern" and (rule := error.schema.get("patternErrorMessage")):
+        return f"{error.instance!r:.100} is not allowed. {rule.rstrip('.')}"
     return str(error.message[-200:])
 
 
@@ -51,4 +56,4 @@ def text(description: str) -> dict[str, Any]:
 
 def words(description: str) -> dict[str, Any]:
     """Text that is not blank."""
-    return {**text(description), "pattern": r"\S"}
+    return {**text(description), "pattern": r"\S", "patternErrorMessage": "It must not be blank."}

@@ -11,7 +11,7 @@ from boundline_core.api import BoundlineError, Credentials, Services
 from boundline_plugins._shared import extras, keys
 from boundline_plugins._shared.pauses import ANOTHER_MODEL
 
-_ADDRESS = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?(/[!-~]*)?")
+_ADDRESS = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?([/?][!-~]*)?")
 
 
 @attrs.frozen(kw_only=True)
@@ -24,6 +24,11 @@ class Server:
     if_refused: str = "boundline run"
     if_down: str = "boundline run"
     if_unknown: str = ANOTHER_MODEL
+
+    @property
+    def base(self) -> str:
+        """The address that paths are added to. `exchanges.http` puts its query back."""
+        return self.address.partition("?")[0].rstrip("/")
 
     def __str__(self) -> str:
         return urlsplit(self.address).netloc.rpartition("@")[2]

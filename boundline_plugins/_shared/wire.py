@@ -36,6 +36,30 @@ def tables(table: Json, name: str) -> list[Json]:
 
 
 def events(chunks: Iterable[bytes]) -> Iterator[Json]:
+    """Yield the events of a reply. One that is an error raises `Refusal`."""
+    has_output = False
+    for event in _objects(chunks):
+        failed = field(event, "response", dict) if event.get("type") == "response.failed" else None
+        if failed or event.get("error") or "error" in (event.get("type"), event.get("object")):
+            refusal = Refusal((failed.get("error") or "the response failed") if failed else event)
+            refusal.follows_output = has_output
+            raise refusal
+        has_output = has_output or _is_output(event)
+        yield event
+
+
+def _is_output(event: Json) -> bool:
+    """Whether the model wrote something in this event, which neither opens a stream nor keeps it alive."""
+    if "type" in event:
+        return str(event["type"]).startswith(("content_block", "response.output")) or "delta" in event
+    pieces = [choice.get("delta") for choice in tables(event, "choices")]
+    for piece in (*pieces, event.get("message")):
+        if isinstance(piece, dict) and any(value for name, value in piece.items() if name != "role"):
+            return True
+    return False
+
+
+def _objects(chunks: Iterable[bytes]) -> Iterator[Json]:
     """The objects in a body, be it server-sent events, JSON lines or one JSON document."""
     pending: list[bytes] = []
     is_sse = False
@@ -76,6 +100,4 @@ def _event(lines: list[bytes]) -> Json:
         event = None
     if not isinstance(event, dict):
         raise ValueError(f"this is not a JSON object: {text}")
-    if event.get("error") or "error" in (event.get("type"), event.get("object")):
-        raise Refusal(event)
     return event

@@ -21,6 +21,7 @@ ANTHROPIC = Vendor(
 class Options:
     thinking: Literal["default", "adaptive", "disabled"] = "default"
     thinking_budget: int | None = attrs.field(default=None, validator=optional(ge(1024)))
+    reasoning_effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
 
 
 def ask(request: Request, services: Services) -> Reply:

@@ -1,5 +1,10 @@
 """The `gemini` provider: Google's Gemini Developer API."""
 
+from typing import Literal
+
+import attrs
+from attrs.validators import ge, optional
+
 from boundline_core.api import Provider, Reply, Request, Services, hookimpl
 from boundline_plugins._shared.servers import Vendor
 
@@ -12,6 +17,12 @@ GEMINI = Vendor(
 )
 
 
+@attrs.frozen(kw_only=True)
+class Options:
+    reasoning_effort: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
+    thinking_budget: int | None = attrs.field(default=None, validator=optional(ge(0)))
+
+
 def ask(request: Request, services: Services) -> Reply:
     server = GEMINI.connect(request.model, services)
     from boundline_plugins.gemini.asking import Asker
@@ -21,4 +32,8 @@ def ask(request: Request, services: Services) -> Reply:
 
 @hookimpl
 def boundline_providers() -> list[Provider]:
-    return [Provider(name="gemini", ask=ask, ready=GEMINI.ready, key_variable=GEMINI.key_variable)]
+    return [
+        Provider(
+            name="gemini", ask=ask, ready=GEMINI.ready, key_variable=GEMINI.key_variable, options=Options
+        )
+    ]

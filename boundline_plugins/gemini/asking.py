@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import re
+from collections.abc import Iterable, Iterator
 
 import attrs
 from google import genai
@@ -15,7 +16,7 @@ from boundline_plugins._shared.pauses import paused
 from boundline_plugins._shared.quirks import is_cap_too_high, quirks_of
 from boundline_plugins._shared.refusals import Refusal
 from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.wire import encode
+from boundline_plugins._shared.wire import Json, encode
 from boundline_plugins.gemini.contents import body, reply
 
 
@@ -32,22 +33,30 @@ class Asker:
 
     def _send(self, request: Request) -> Reply:
         """The body goes as `extra_body`, which spares a long conversation the SDK's conversions."""
-        wire = body(attrs.evolve(request, max_tokens=self._quirks.cap(request.max_tokens)))
+        wire = body(attrs.evolve(request, max_tokens=self._quirks.cap(request.max_tokens)), self._thinking())
+        settings = self._services.settings
         config = types.GenerateContentConfig(
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             automatic_continuation=False,
             http_options=types.HttpOptions(
-                timeout=math.ceil(1000 * self._services.settings.request_timeout),
+                api_version="v1beta" if str(request.model).endswith("-latest") else None,  # v1 has no aliases
+                timeout=math.ceil(1000 * settings.silence_timeout),
+                # Or the SDK would have the server end the whole reply after `timeout`.
+                headers={"X-Server-Timeout": str(math.ceil(settings.request_timeout))},
                 extra_body=json.loads(encode(wire)),
             ),
         )
-        try:
-            chunks = self._client.models.generate_content_stream(
-                model=str(request.model), contents="", config=config
-            )
-            return reply(chunks, request)
-        except errors.APIError as error:
-            raise Refusal(error.details) from None
+        chunks = self._client.models.generate_content_stream(
+            model=str(request.model), contents="", config=config
+        )
+        return reply(_with_refusals(chunks), request)
+
+    def _thinking(self) -> Json | None:
+        """The API takes a budget or a level, and refuses both together."""
+        options = self._services.options
+        if options.thinking_budget is not None:
+            return {"thinkingBudget": options.thinking_budget}
+        return {"thinkingLevel": options.reasoning_effort.upper()} if options.reasoning_effort else None
 
     def _adapt(self, request: Request, refusal: Refusal) -> Request | None:
         if self._quirks.lower_ceiling(refusal, request.max_tokens):
@@ -57,7 +66,26 @@ class Asker:
         return None
 
 
+def _with_refusals(
+    chunks: Iterable[types.GenerateContentResponse],
+) -> Iterator[types.GenerateContentResponse]:
+    """Yield the chunks, and raise the SDK's errors as `Refusal`."""
+    has_output = False
+    try:
+        for chunk in chunks:
+            has_output = has_output or bool(chunk.parts)
+            yield chunk
+    except errors.APIError as error:
+        refusal = Refusal(error.details)
+        refusal.follows_output = has_output
+        raise refusal from None
+
+
 @functools.cache
 def _client(server: Server) -> genai.Client:
-    options = types.HttpOptions(base_url=server.address, httpx_client=http(server.address))
+    options = types.HttpOptions(
+        base_url=server.base,
+        httpx_client=http(server.address),
+        async_client_args={"trust_env": False},  # never used, yet it would be built with every proxy
+    )
     return genai.Client(vertexai=False, api_key=server.key, http_options=options)

@@ -27,7 +27,7 @@ _GARBLED = (
 )
 
 
-def body(request: Request) -> Json:
+def body(request: Request, thinking: Json | None) -> Json:
     system = instructions(request)
     tools = [
         {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
@@ -40,6 +40,7 @@ def body(request: Request) -> Json:
         generationConfig=given(
             temperature=request.temperature,
             seed=request.seed and request.seed % 2**31,
+            thinkingConfig=thinking,
             maxOutputTokens=request.max_tokens,
         ),
     )

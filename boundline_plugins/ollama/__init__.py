@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Literal
 
 import attrs
 from attrs.validators import gt
@@ -20,6 +21,7 @@ _LISTING_SECONDS = 2
 class Options:
     context_window: int = attrs.field(default=32_768, validator=gt(0))
     thinking: bool | None = None
+    reasoning_effort: Literal["low", "medium", "high"] | None = None
 
 
 def ready(name: str, root: Path) -> None:
@@ -29,15 +31,16 @@ def ready(name: str, root: Path) -> None:
 def ask(request: Request, services: Services) -> Reply:
     pull = shlex.join(["ollama", "pull", str(request.model)])
     server = Server(address=address(), if_down="ollama serve", if_unknown=pull)
-    client = http(server.address)
+    client, options = http(server.address), services.options
+    thinking = False if options.thinking is False else options.reasoning_effort or options.thinking
 
     def send(request: Request) -> Reply:
         with client.stream(
             "POST",
-            f"{server.address}/api/chat",
-            content=encode(chat.body(request, services.options.context_window, services.options.thinking)),
+            f"{server.base}/api/chat",
+            content=encode(chat.body(request, options.context_window, thinking)),
             headers={"Content-Type": "application/json"},
-            timeout=services.settings.request_timeout,
+            timeout=services.settings.silence_timeout,
         ) as response:
             return chat.reply(events(response.raise_for_status().iter_bytes()))
 
@@ -48,8 +51,9 @@ def models() -> list[str]:
     import httpx2
 
     try:
-        base = address()
-        listing = http(base).get(f"{base}/api/tags", timeout=_LISTING_SECONDS).raise_for_status().json()
+        server = Server(address=address())
+        response = http(server.address).get(f"{server.base}/api/tags", timeout=_LISTING_SECONDS)
+        listing = response.raise_for_status().json()
         return sorted(filter(None, (field(model, "name", str) for model in tables(listing, "models"))))
     except (httpx2.HTTPError, BoundlineError, ValueError, AttributeError):
         return []

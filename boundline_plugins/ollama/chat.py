@@ -8,7 +8,7 @@ from boundline_plugins._shared.turns import Turn, arguments_of, call_names, with
 from boundline_plugins._shared.wire import UNFINISHED, Json, field, given, tables
 
 
-def body(request: Request, context: int, thinking: bool | None) -> Json:
+def body(request: Request, context: int, thinking: bool | str | None) -> Json:
     names = call_names(request)
     return given(
         model=request.model,

@@ -18,6 +18,7 @@ OPENAI = Vendor(
 @attrs.frozen(kw_only=True)
 class Options:
     api: Literal["auto", "chat", "responses"] = "auto"
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
 
 
 def ask(request: Request, services: Services) -> Reply:

@@ -37,9 +37,11 @@ class Asker:
 
     def _send(self, request: Request) -> Reply:
         """Past the SDK's typed methods, which are slow over a long conversation."""
-        refused, chosen = self._quirks.refused, self._services.options.api
-        api = responses if chosen == "responses" or (chosen == "auto" and "chat" in refused) else chat
-        body = api.body(attrs.evolve(request, max_tokens=self._quirks.cap(request.max_tokens)))
+        refused, options = self._quirks.refused, self._services.options
+        needs_responses = "chat" in refused or self._server.base.endswith(responses.PATH)
+        api = responses if options.api == "responses" or (options.api == "auto" and needs_responses) else chat
+        capped = attrs.evolve(request, max_tokens=self._quirks.cap(request.max_tokens))
+        body = api.body(capped, options.reasoning_effort)
         if "max_tokens" in refused:
             body = {"max_completion_tokens" if name == "max_tokens" else name: body[name] for name in body}
         self._sent = {name: value for name, value in body.items() if name not in refused}
@@ -48,7 +50,7 @@ class Asker:
             content=encode(self._sent),
             cast_to=httpx2.Response,
             stream=True,
-            options={"timeout": self._services.settings.request_timeout},
+            options={"timeout": self._services.settings.silence_timeout},
         )
         reply: Reply = api.reply(events(response.iter_bytes()), request)
         return reply
@@ -73,5 +75,13 @@ class Asker:
 
 @functools.cache
 def _client(server: Server) -> openai.OpenAI:
-    client = http(server.address)
-    return openai.OpenAI(base_url=server.address, api_key=server.key, max_retries=0, http_client=client)
+    """Make the SDK's client. The address may end in an API's path, as those in Azure's portal do."""
+    is_azure = "api-version=" in server.address
+    is_token = server.key.startswith("eyJ")  # Azure takes a JWT as a bearer, and a key in its own header
+    return openai.OpenAI(
+        base_url=server.base.removesuffix(chat.PATH).removesuffix(responses.PATH),
+        api_key=server.key,
+        default_headers={"api-key": server.key} if is_azure and not is_token else None,
+        max_retries=0,
+        http_client=http(server.address),
+    )

@@ -16,7 +16,7 @@ _REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 _IN_PIECES = ("text", "summary")  # of a reasoning detail
 
 
-def body(request: Request) -> Json:
+def body(request: Request, effort: str | None) -> Json:
     return given(
         model=request.model,
         stream=True,
@@ -24,6 +24,7 @@ def body(request: Request) -> Json:
         tools=[{"type": "function", "function": dump(tool)} for tool in request.tools] or None,
         temperature=request.temperature,
         seed=request.seed,
+        reasoning_effort=effort,
         messages=[_wire(message) for message in request.messages],
         max_tokens=request.max_tokens,  # last, since a budget's cap changes with each request
     )

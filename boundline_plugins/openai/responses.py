@@ -14,7 +14,7 @@ _SHORTEST_CAP = 16
 _FINAL = ("completed", "incomplete", "failed")
 
 
-def body(request: Request) -> Json:
+def body(request: Request, effort: str | None) -> Json:
     return given(
         model=request.model,
         stream=True,
@@ -22,6 +22,7 @@ def body(request: Request) -> Json:
         include=["reasoning.encrypted_content"],
         tools=[{"type": "function", "strict": False, **dump(tool)} for tool in request.tools] or None,
         temperature=request.temperature,
+        reasoning={"effort": effort} if effort else None,
         input=[item for message in request.messages for item in _items(message, _owner(request))],
         max_output_tokens=request.max_tokens and max(request.max_tokens, _SHORTEST_CAP),
     )

@@ -97,6 +97,7 @@ def _candidates(
             _request(task.goal, function, suspect.failures[number // len(turns) % len(suspect.failures)]),
             samples=min(options.batch, options.samples - sampled),
             temperature=temperature,
+            max_tokens=_reply_cap(function, str(services.settings.model)),
             seed=None if options.seed is None else (options.seed * 1000 + draw) * 1000 + number,
         )
         samples = services.effects.ask(request).samples
@@ -117,8 +118,16 @@ def _request(goal: str, function: Function, failure: str) -> Request:
         messages=(Message(role="user", content=prompt),),
         prefill=f"```python\n{function.head.rstrip()}",
         stop=("```", "\ndef ", "\nprint(", "\n#"),
-        max_tokens=48 + len(function.source) // 2,
     )
+
+
+def _reply_cap(function: Function, model: str) -> int | None:
+    """Return the most tokens that a reply may have.
+
+    Only a `local` model is known to write the function and no more. Any other may think first, at a
+    length that has nothing to do with the function's, so the budget alone bounds it.
+    """
+    return 48 + len(function.source) // 2 if model.startswith("local:") else None
 
 
 def _distance(old: str, new: str) -> float:

@@ -78,7 +78,9 @@ def test_a_bad_plan_is_repaired_and_a_model_cannot_invent_a_check(calc, model):
     ]
     assert calc.boundline("run", "Fix", "--model=openai:scripted", f"--check={GREP}").exit_code == 0
     assert "$.steps[0].check" in model.last_said(1)
-    assert "$.steps[0].files[0]" in model.last_said(2)
+    assert "$.steps[0].files[0]: '../elsewhere' is not allowed. It must be a path inside" in model.last_said(
+        2
+    )
     assert not (calc.root / "invented").exists()
 
 

@@ -23,6 +23,7 @@ from dialects import (
     sends,
     stalls,
 )
+from socks_proxy import SocksProxy
 from support import EDIT, FINISH, GREP, KEY, MENDED, call, configure, ending, events, run_model
 
 from boundline_core.api import BoundlineError, Message, ToolCall, ToolSpec, dump, load
@@ -32,6 +33,7 @@ from boundline_plugins.ollama.address import address
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "additionalProperties": False}
 TOOLS = tuple(ToolSpec(name=name, description="Do it.", parameters=SCHEMA) for name in ("read", "list"))
+OVERLOADED = {"code": 503, "message": "Overloaded"}
 CALLS = [call("read", path="é.py"), call("list", path=".")]
 
 
@@ -221,11 +223,104 @@ def test_a_stream_that_is_broken_or_of_the_wrong_types(dialect, stage, ask):
     assert [failure(ask).code for _ in range(5)] == ["provider_malformed"] * 5
 
 
-@only("chat", "responses", "anthropic", "gemini")
-def test_an_error_in_mid_stream(dialect, stage, ask):
-    stage.script = [dialect.streams([*dialect.events("Hi")[:2], dialect.errors["busy"][1]])]
+def test_an_error_after_some_output_is_billed(dialect, stage, ask):
+    stage.script = [dialect.streams([*dialect.events("Hi")[:3], {"error": OVERLOADED}])]
     error = failure(ask)
     assert (error.code, error.billed) == ("provider_busy", True)
+
+
+def in_stream(dialect, error):
+    """A stream that opens, and then has this error where the model's output would be."""
+    opening = dialect.events("Hi")[:1] if dialect.provider in ("openai", "anthropic") else []
+    if dialect is DIALECTS["responses"]:
+        last = {"type": "response.failed", "response": {"status": "failed", "error": error}}
+    elif dialect.provider == "gemini":  # whose codes are numbers
+        last = {"error": error | {"code": 500, "status": error["code"]}}
+    else:
+        last = {"error": error}
+    return dialect.streams([*opening, last])
+
+
+@pytest.mark.parametrize("is_streamed", [True, False], ids=["stream", "status"])
+def test_a_wait_that_is_named_in_words_is_heeded_and_not_billed(dialect, stage, ask, is_streamed):
+    limit = {"code": "rate_limit_exceeded", "message": "Limit 30000, used 29000. Please try again in 24s."}
+    stage.script = [in_stream(dialect, limit) if is_streamed else sends({"error": limit}, 429)]
+    error = failure(ask)
+    assert (error.code, error.retry_after, error.billed) == ("provider_busy", 24, False)
+
+
+def test_a_streams_own_headers_can_name_the_wait(dialect, stage, ask):
+    stage.script = [sends(dialect.frame({"error": OVERLOADED}), Retry_After=7)]
+    assert failure(ask).retry_after == 7
+
+
+@pytest.mark.parametrize("is_streamed", [True, False], ids=["stream", "status"])
+def test_a_policy_refusal_is_neither_retried_nor_billed(dialect, stage, ask, is_streamed):
+    policy = {"code": "invalid_prompt", "message": "Not allowed."}
+    stage.script = [in_stream(dialect, policy) if is_streamed else sends({"error": policy}, 500)]
+    error = failure(ask)
+    assert (error.code, error.retry_after, error.billed) == ("provider_error", None, False)
+
+
+def test_a_stream_that_keeps_coming_outlasts_the_bound_on_silence(dialect, stage, ask):
+    def trickles(handler):
+        sends("")(handler)
+        for _ in range(6):
+            handler.wfile.write(b"\n")
+            time.sleep(0.05)
+        handler.wfile.write("".join(map(dialect.frame, dialect.events("Hi"))).encode())
+
+    stage.script = [trickles]
+    assert ask(silence=0.28).message.content == "Hi"
+
+
+def test_silence_is_a_timeout(dialect, stage, ask):
+    stage.script = [lambda handler: handler.rfile.read()]  # until the client hangs up
+    error = failure(ask, silence=0.05)
+    assert error.code == "provider_timeout"
+    assert error.next_command.endswith("silence_timeout 0.1")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sent"),
+    [
+        ("chat", {"reasoning_effort": "high"}),
+        ("responses", {"reasoning": {"effort": "high"}}),
+        ("anthropic", {"output_config": {"effort": "high"}}),
+        ("gemini", {"generationConfig": {"thinkingConfig": {"thinkingLevel": "HIGH"}}}),
+        ("ollama", {"think": "high"}),
+    ],
+    indirect=["dialect"],
+)
+def test_the_reasoning_effort_is_sent(dialect, stage, ask, sent):
+    stage.script = [dialect.says("Hi")]
+    ask(options=dialect.options | {"reasoning_effort": "high"})
+    dialect.check_request(stage.bodies[0])
+    assert sent.items() <= stage.bodies[0].items()
+
+
+def test_an_address_keeps_its_query(dialect, stage, ask):
+    os.environ[dialect.address_variable] += "/?api-version=2025-04-01"
+    stage.script = [dialect.says("Hi")]
+    ask()
+    assert stage.paths == [dialect.path + ("&" if "?" in dialect.path else "?") + "api-version=2025-04-01"]
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks"])
+def test_a_socks_proxy_is_used(dialect, stage, ask, scheme):
+    stage.script = [dialect.says("Hi")]
+    with SocksProxy(stage.server_address) as proxy:
+        os.environ.update(dialect.env(proxy.address, KEY), ALL_PROXY=f"{scheme}://{proxy}")
+        assert ask().message.content == "Hi"
+    assert proxy.hosts == ["provider.invalid"]
+
+
+def test_a_proxy_that_speaks_no_socks_is_named(dialect, ask):
+    with SocksProxy(None) as proxy:
+        os.environ.update(dialect.env(proxy.address, KEY), ALL_PROXY=f"socks5://{proxy}")
+        error = failure(ask)
+    assert (error.code, error.retry_after) == ("provider_unreachable", None)
+    assert "through the proxy" in str(error)
 
 
 def test_heartbeats_do_not_put_off_the_deadline(dialect, stage, ask):
@@ -380,7 +475,37 @@ def test_more_ways_to_say_no(dialect, stage, ask):
     assert days.retry_after == pytest.approx(3 * 86_400, abs=60)
 
 
+@pytest.mark.parametrize("dialect", ["chat", "responses"], indirect=True)
+def test_an_address_from_azures_portal(dialect, stage, ask):
+    target = f"/openai{dialect.path.removeprefix('/v1')}?api-version=2025-04-01-preview"
+    os.environ["OPENAI_BASE_URL"] = stage.url + target
+    stage.script = [dialect.says("Hi")]
+    ask(options={})
+    assert stage.paths == [target]
+    assert stage.headers[0]["api-key"] == KEY
+
+
 # Anthropic
+
+
+@only("anthropic")
+def test_an_auth_token_stands_in_for_the_key(dialect, stage, ask):
+    del os.environ["ANTHROPIC_API_KEY"]
+    os.environ["ANTHROPIC_AUTH_TOKEN"] = "dummy-gateway-token"
+    stage.script = [dialect.says("Hi")]
+    ask()
+    assert stage.headers[0]["Authorization"] == "Bearer dummy-gateway-token"
+
+
+@only("anthropic")
+def test_cache_marks_move_to_the_blocks_and_then_go_when_a_gateway_refuses_them(dialect, stage, ask):
+    refusal = sends({"message": "cache_control: Extra inputs are not permitted"}, 400)
+    stage.script = [refusal, dialect.says("Hi"), refusal, dialect.says("Hi")]
+    ask()
+    ask()
+    assert ["cache_control" in body for body in stage.bodies] == [True, False, False, False]
+    assert "cache_control" in stage.bodies[1]["messages"][-1]["content"][-1]
+    assert b"cache_control" not in stage.raw[3]
 
 
 @only("anthropic")
@@ -420,6 +545,27 @@ def test_thinking_options_and_limits(dialect, stage, ask):
 
 
 # Gemini
+
+
+@only("gemini")
+def test_geminis_server_is_given_the_time_of_the_whole_reply(dialect, stage, ask):
+    stage.script = [dialect.says("Hi")]
+    ask(seconds=900, silence=30)
+    assert stage.headers[0]["X-Server-Timeout"] == "900"
+
+
+@only("gemini")
+def test_an_alias_goes_to_the_version_of_the_api_that_has_it(dialect, stage, ask):
+    stage.script = [dialect.says("Hi")]
+    ask(model="gemini-flash-latest")
+    assert stage.paths[0].startswith("/v1beta/models/gemini-flash-latest:")
+
+
+@only("gemini")
+def test_a_thinking_budget_overrides_the_effort(dialect, stage, ask):
+    stage.script = [dialect.says("Hi")]
+    ask(options={"thinking_budget": 0, "reasoning_effort": "low"})
+    assert stage.bodies[0]["generationConfig"]["thinkingConfig"] == {"thinkingBudget": 0}
 
 
 @only("gemini")

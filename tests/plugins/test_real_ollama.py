@@ -53,7 +53,9 @@ def provider(request):
 def ask(provider, addresses, tmp_path):
     options = {"context_window": WINDOW} if provider == "ollama" else {}
     with mock.patch.dict(os.environ, addresses, HOME=str(tmp_path), clear=True):
-        yield functools.partial(asking.ask, provider, model="smol", options=options, seconds=300, seed=1)
+        yield functools.partial(
+            asking.ask, provider, model="smol", options=options, seconds=300, silence=300, seed=1
+        )
 
 
 def test_a_reply_and_its_usage(ask):

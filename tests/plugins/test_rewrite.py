@@ -45,6 +45,12 @@ def reply(body, name="double"):
     return f"Sure!\n```python\ndef {name}(n):\n    {body}\n```\nThat fixes it."
 
 
+def test_a_model_has_room_to_think_before_it_rewrites(calc, model):
+    model.replies = [f"<think>{'Hm. ' * 2000}</think>\n{reply('return n * 2')}"]
+    assert run_model(calc, "--worker=rewrite").exit_code == 0
+    assert "max_tokens" not in model.requests[0]
+
+
 def test_the_checks_choose_among_rewrites(calc, model):
     wrong = [
         "No idea.",
