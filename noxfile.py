@@ -10,6 +10,7 @@ import nox
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "bubblewrap"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
+LLAMA = ["llama.cpp=9222=cpu*"]
 AGENTS = [
     "@anthropic-ai/claude-code@2.1.358",
     "@google/gemini-cli@0.72.0",
@@ -149,6 +150,13 @@ def ollama(session: nox.Session) -> None:
     """Run the `openai` and `ollama` providers against a real Ollama and model. It needs micromamba."""
     install(session, "test")
     test(session, "-m", "real_ollama", path=path_with(session, OLLAMA))
+
+
+@nox.session
+def llama(session: nox.Session) -> None:
+    """Send a run's, a council's and the judge's requests to a real `llama-server`. It needs micromamba."""
+    install(session, "llama")
+    test(session, "-m", "real_llama", path=path_with(session, LLAMA))
 
 
 @nox.session
