@@ -76,7 +76,9 @@ class Helpers:
     def _is_named_for_tests(self, path: str) -> bool:
         *folders, module = PurePosixPath(path).with_suffix("").parts
         homes = {name: "/".join([*folders[:depth], name, ""]) for depth, name in enumerate(folders)}
-        for name, home in (homes | {module: path}).items():
+        if module not in ("test", "tests"):  # such as `rest_framework.test`, which is for its users' tests
+            homes[module] = path
+        for name, home in homes.items():
             if _FOR_TESTS.fullmatch(name) and not self._source_has(_import_of(name), outside=home):
                 return True
         return False

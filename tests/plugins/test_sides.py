@@ -64,10 +64,11 @@ def test_a_helper_that_only_tests_use_is_on_the_test_side(tmp_path, path, old, n
     [
         ("shop/checks.py", ASSERTS, "check_total(1, 2)"),
         ("shop/test/client.py", "TOTAL = 3\n", "from shop.test import client"),
+        ("shop/test.py", "TOTAL = 3\n", ""),
         ("shop/total.py", "def total(prices):\n    assert prices\n    return sum(prices)\n", ""),
         ("shop/cart.py", "def add(self, n):\n    assert n\n    self.count += n\n", ""),
     ],
-    ids=["called by source", "imported by source", "a precondition", "a method's precondition"],
+    ids=["called by source", "imported by source", "shipped", "a precondition", "a method's precondition"],
 )
 def test_source_may_assert_too(tmp_path, path, old, user):
     assert sides_of(tmp_path, path, old, old.replace("\n", " \n"), {"shop/app.py": user}) == ["source"]
