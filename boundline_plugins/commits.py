@@ -18,7 +18,6 @@ from boundline_core.api import BoundlineError, Entry, FileChange, Service, Servi
 from boundline_plugins._shared.secrets import masked
 from boundline_plugins._shared.wording import tail
 
-_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 #: How git notes an operation that is unfinished: with a ref, or else with a file or folder of its own.
 _REFS = {"MERGE_HEAD": "A merge", "CHERRY_PICK_HEAD": "A cherry-pick", "REVERT_HEAD": "A revert"}
 _FILES = {
@@ -85,7 +84,7 @@ class Git:
 
     def _commit(self, index: str, message: str, parent: str | None, tree: str) -> str | None:
         """With the user's identity, signing and hooks. A hook may refuse the change, but not alter it."""
-        env = {**dict.fromkeys(_ELSEWHERE), "GIT_INDEX_FILE": index}
+        env = {"GIT_INDEX_FILE": index}
         done = self._services.effects.run(_COMMIT, stdin=message, env=env, on_resume="rerun", confined=False)
         if done.exit_code != 0:
             raise _refusal(f"Git refused:\n{tail(done.output, 10)}\n", "boundline run --commit")
@@ -156,13 +155,10 @@ class Git:
     def _run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, cwd: Path | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        inherited = {
-            k: v for k, v in self._services.redactor.child_environment().items() if k not in _ELSEWHERE
-        }
         return subprocess.run(
             ["git", *arguments],
             cwd=cwd or self._top,
-            env={**inherited, **env},
+            env={**self._services.redactor.child_environment(), **env},
             input=stdin,
             capture_output=True,
         )

@@ -25,6 +25,11 @@ Span = tuple[int, int, str]  # the start and end of a secret in a text, and its 
 _SHORT_BUT_NO_WORD = re.compile(r"(?=.*[^\W\d])(?=.*\d).{8,}")
 _SHORTEST_SHAPE = 8
 _GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
+#: These lead git to another repository or change what a path means, as they do inside a git hook.
+_GIT_LOCATION = re.compile(
+    r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|(INTERNAL_SUPER_)?PREFIX|NAMESPACE|QUARANTINE_PATH"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|(GRAFT|SHALLOW)_FILE|REPLACE_REF_BASE|CONFIG|\w+_PATHSPECS)"
+)
 _MASK = re.compile(r"(\[secret:[^\]\n]{1,200}\])")
 _STAND_IN = re.compile(r"[\[<] ?(?:masked|redacted|secret)(?::[^\]\n]{1,200})? ?[\]>]", re.IGNORECASE)
 
@@ -94,10 +99,12 @@ class Redactor:
         return text
 
     def child_environment(self, allowed: Collection[str] = ()) -> dict[str, str]:
-        """This process's variables, less those that are named as secrets or hold one."""
+        """This process's variables, less secrets and those that would lead git out of its working folder."""
         kept = {}
         for name, value in os.environ.items():
-            is_withheld = is_secret_variable(name, value) or self._holds_secret(value)
+            is_withheld = (
+                _GIT_LOCATION.fullmatch(name) or is_secret_variable(name, value) or self._holds_secret(value)
+            )
             if not _GIT_SETTING.fullmatch(name) and (name in (*allowed, "PATH", "HOME") or not is_withheld):
                 kept[name] = value
         return kept | self._git_settings(allowed)

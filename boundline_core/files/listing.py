@@ -128,9 +128,7 @@ class PlainListing:
 def run_git(
     folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
 ) -> subprocess.CompletedProcess[bytes]:
-    env = {
-        name: value for name, value in Redactor().child_environment().items() if not name.startswith("GIT_")
-    }
+    env = Redactor().child_environment()
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
     with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
         meanwhile()

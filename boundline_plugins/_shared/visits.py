@@ -52,9 +52,7 @@ budget_options = _options(
 
 
 def compared(workspace: Workspace, base: str | None, *, tracked: bool = False, new_rules: bool) -> Comparison:
-    # In a hook these name the user's repository, and a test that runs git would write to it.
-    inherited = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("GIT_")}
-    with repository(workspace.root, inherited.get("GIT_INDEX_FILE")) as git:
+    with repository(workspace.root, os.environ.get("GIT_INDEX_FILE")) as git:
         return compare(git, base, tracked=tracked, new_rules=new_rules)
 
 

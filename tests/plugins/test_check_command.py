@@ -360,3 +360,12 @@ def test_what_a_sparse_checkout_leaves_out_is_not_deleted(project, index):
     project.git("sparse-checkout", "set", index, "here")
     project.write({"here/a": "new"})
     assert change(project) == {"here/a": ["old", "new"]}
+
+
+def test_gits_settings_in_the_environment_reach_git_and_the_checks(project):
+    (project.home / "ignore").write_text("notes\n")
+    project.write({"notes": "", "a": ""})
+    setting = {"GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": str(project.home / "ignore")}
+    project.env |= {"GIT_CONFIG_COUNT": "1", **setting}
+    assert change(project) == {"a": [None, ""]}
+    assert project.boundline("check", "--only", "--check=git config core.excludesFile").exit_code == 0

@@ -287,3 +287,8 @@ def test_a_failure_is_never_reused(calc):
     install_later = "import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '2': os.system('touch ~/installed')"
     result = run(calc, MEND + install_later, check=f"{GREP} && test -f ~/installed", attempts=2)
     assert ending(result) == CHECKED
+
+
+def test_a_run_inside_a_git_hook_does_not_lend_its_repository_to_the_checks(calc):
+    calc.env |= {"GIT_DIR": str(calc.root / ".git"), "GIT_INDEX_FILE": str(calc.root / ".git/index")}
+    assert ending(run(calc, MEND, check='test -z "$GIT_DIR$GIT_INDEX_FILE"')) == CHECKED
