@@ -22,7 +22,7 @@ def server_in(text: bytes, host: Host) -> Any:
 
 
 def with_server(text: bytes, host: Host, entry: Mapping[str, Any]) -> bytes:
-    """An earlier entry keeps all but the words that start Boundline. The user's own stays whole."""
+    """Add the entry. An earlier one gets the new command and variables, and the user's own stays whole."""
     old = server_in(text, host)
     if old is None:
         if host is CODEX:
@@ -32,8 +32,12 @@ def with_server(text: bytes, host: Host, entry: Mapping[str, Any]) -> bytes:
         return text
     put = toml_text.put if host is CODEX else json_text.put
     arguments = [*entry["args"][: entry["args"].index("mcp")], *old["args"][old["args"].index("mcp") :]]
-    for field, value in {"command": entry["command"], "args": arguments}.items():
-        if old[field] != value:
+    fields = {"command": entry["command"], "args": arguments}
+    if "env_vars" in entry:
+        named = _shaped(old, "env_vars", list)
+        fields["env_vars"] = [*named, *(name for name in entry["env_vars"] if name not in named)]
+    for field, value in fields.items():
+        if old.get(field) != value:
             text = put(text, (host.key, SERVER, field), value)
     return text
 

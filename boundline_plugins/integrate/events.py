@@ -4,12 +4,15 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import attrs
 
 from boundline_core.api import BoundlineError, Workspace, parse, workspace_folder
 
 _AGAIN = "boundline integrate claude"
+_EDITING = ("subagent", "workflow", "teammate")  # a shell or a monitor, such as a dev server, may never end
+_UNDER_WAY = ("running", "pending")
 
 
 @attrs.frozen(kw_only=True)
@@ -18,6 +21,17 @@ class HookInput:
     session_id: str = ""
     cwd: str = ""
     stop_hook_active: bool = False  # the turn goes on because some Stop hook blocked
+    background_tasks: Any = None  # a list of tables, of which only two fields matter
+
+    @property
+    def is_still_editing(self) -> bool:
+        """Whether an agent works on in the background. Claude is woken when it ends, and stops again."""
+        tasks = self.background_tasks if isinstance(self.background_tasks, list) else []
+        for task in tasks:
+            match task:
+                case {"type": kind} if kind in _EDITING and task.get("status", "running") in _UNDER_WAY:
+                    return True
+        return False
 
 
 def read_input(raw: bytes) -> HookInput:

@@ -53,7 +53,11 @@ def _answer(event: HookInput, retries: int) -> Answer:
 def _begin(workspace: Workspace, event: HookInput) -> None:
     """A turn that was interrupted, or is still under way, has not been judged. So its start stands."""
     folder = turns.folder_of(workspace.root, event.session_id)
-    earlier, turn = turns.read(folder), _fresh(workspace, folder)
+    earlier = turns.read(folder)
+    if earlier and earlier.deferred:
+        turns.write(folder, attrs.evolve(earlier, blocks=0))
+        return
+    turn = _fresh(workspace, folder)
     if earlier and not (earlier.ended or earlier.beside_run) and earlier.start.commit == turn.start.commit:
         turn = attrs.evolve(turn, start=earlier.start, detected=earlier.detected)
     turns.write(folder, turn)
@@ -66,6 +70,12 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         head = snapshots.of_head(workspace.root)
         turn = Turn(start=head, prompted=head, blocks=retries if event.stop_hook_active else 0)
     blocks = 0 if turn.ended and not event.stop_hook_active else turn.blocks
+    if event.is_still_editing:
+        turns.write(
+            folder, attrs.evolve(turn, prompted=turn.start, blocks=blocks, ended=False, deferred=True)
+        )
+        return _telling("This turn will be checked once the agents in the background have ended.")
+    turn = attrs.evolve(turn, deferred=False)
     try:
         judgement = judge(workspace, turn, folder)
     except Exception:  # or the next turn would keep this start, and meet the same fault

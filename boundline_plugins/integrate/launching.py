@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from boundline_plugins.integrate.hosts import Host
+from boundline_plugins.integrate import variables
+from boundline_plugins.integrate.hosts import CODEX, Host
 
 PROGRAM = "boundline"
 _AS_MODULE = ["-P", "-m", "boundline_core"]
@@ -26,10 +27,13 @@ def launcher(root: Path, host: Host, *, portable: bool) -> list[str]:
     return [str(script)]
 
 
-def server_entry(host: Host, words: list[str]) -> dict[str, Any]:
+def server_entry(root: Path, host: Host, words: list[str]) -> dict[str, Any]:
     """A host with no variable for the folder starts the server there, so every clone gets its own."""
     folder = ["--workspace", host.folder_variable] if host.folder_variable else []
-    return {"command": words[0], "args": [*words[1:], "mcp", *folder], **host.fields}
+    entry = {"command": words[0], "args": [*words[1:], "mcp", *folder], **host.fields}
+    if host is CODEX:
+        entry["env_vars"] = variables.for_server(root)
+    return entry
 
 
 def is_ours(entry: Any) -> bool:

@@ -32,7 +32,7 @@ class Edit:
 
 
 def additions(root: Path, host: Host, words: list[str], *, retries: int, local: bool) -> list[Edit]:
-    add = functools.partial(entries.with_server, host=host, entry=server_entry(host, words))
+    add = functools.partial(entries.with_server, host=host, entry=server_entry(root, host, words))
     edits = [_adding(root, host.file, add, functools.partial(entries.without_server, host=host))]
     if host is CLAUDE:
         chosen, other = (LOCAL_HOOKS, SHARED_HOOKS) if local else (SHARED_HOOKS, LOCAL_HOOKS)

@@ -21,6 +21,7 @@ class Turn:
     detected: tuple[str, ...] = ()  # the checks at the start, where none is configured
     blocks: int = 0
     ended: bool = False
+    deferred: bool = False  # Claude stopped while an agent worked on, so the change is yet to be judged
     question: str | None = None  # what a session was already waiting for
     beside_run: bool = False  # a run held the workspace when it began
 

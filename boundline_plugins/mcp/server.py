@@ -77,6 +77,11 @@ class Server(MCPServer[None]):
             await self._jobs.stop()
 
 
+def idle() -> MCPServer[None]:
+    """A server with no tools and no instructions. One that exited would be reported as broken."""
+    return MCPServer("boundline", version=importlib.metadata.version("boundline"), log_level="WARNING")
+
+
 def _refusing(
     function: Callable[..., Awaitable[Any]], kind: type[Exception]
 ) -> Callable[..., Awaitable[Any]]:

@@ -69,7 +69,9 @@ def test_each_host_gets_the_server_in_its_own_format(project):
     assert json.loads(project.read(FILES["claude"])) == {"mcpServers": {"boundline": plain}}
     assert json.loads(project.read(FILES["cursor"])) == {"mcpServers": {"boundline": placed}}
     assert json.loads(project.read(FILES["vscode"])) == {"servers": {"boundline": placed}}
-    assert tomllib.loads(project.read(FILES["codex"])) == {
+    codex = tomllib.loads(project.read(FILES["codex"]))
+    assert {"VIRTUAL_ENV", "JAVA_HOME"} < set(codex["mcp_servers"]["boundline"].pop("env_vars"))
+    assert codex == {
         "mcp_servers": {"boundline": {"command": "boundline", "args": ["mcp"], "tool_timeout_sec": 3600}}
     }
     assert hook_lines(project) == {"UserPromptSubmit": [LINE], "Stop": [LINE]}
@@ -288,3 +290,11 @@ def test_arguments_that_the_user_gave_the_server_stay(project):
         "command": "boundline"
     }
     assert f"{LOCAL} sets disableAllHooks" in result.stdout
+
+
+def test_an_earlier_entry_for_codex_gains_the_variables_of_the_checks_and_keeps_its_own(project):
+    entry = '[mcp_servers.boundline]\ncommand = "boundline"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+    project.write({FILES["codex"]: entry, ".boundline/config.toml": 'checks = ["pytest $SUITE"]'})
+    integrate(project, "codex")
+    names = tomllib.loads(project.read(FILES["codex"]))["mcp_servers"]["boundline"]["env_vars"]
+    assert (names[0], names[-1]) == ("MINE", "SUITE")

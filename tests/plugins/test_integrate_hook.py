@@ -300,3 +300,22 @@ def test_setting_up_the_workspace_is_no_change_to_judge(calc):
     prompt(calc)
     calc.boundline("init")
     assert "set up .boundline/" in told(stop(calc))
+
+
+SUBAGENT = {"id": "a", "type": "subagent", "status": "running"}
+
+
+def test_a_subagents_work_is_judged_once_it_has_ended_whatever_comes_between(sound):
+    prompt(sound)
+    sound.write({"calc.py": BROKEN})
+    assert "once the agents in the background have ended" in told(stop(sound, background_tasks=[SUBAGENT]))
+    sound.commit()
+    prompt(sound)
+    assert "retry 1 of 2" in reason(stop(sound, background_tasks=[]))
+
+
+def test_a_dev_server_or_an_ended_subagent_does_not_hold_the_hook_back(sound):
+    tasks = [{"type": "shell", "status": "running"}, {**SUBAGENT, "status": "completed"}, "odd"]
+    prompt(sound)
+    sound.write({"calc.py": BROKEN})
+    assert FAILS in reason(stop(sound, background_tasks=tasks))

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 
 import pytest
 from agents import Call, Provider, Shell, Write, connect
@@ -98,12 +99,48 @@ def test_claude_finds_the_server_and_takes_a_goal_to_proven_through_it(project, 
     assert project.boundline("status", "--json").json["proof"] == "proven"
 
 
-def test_codex_finds_the_server_and_is_given_its_tools(project, provider):
+def integrate_codex(project):
     assert project.boundline("integrate", "codex", "--yes").exit_code == 0
     with (project.home / ".codex/config.toml").open("a") as settings:
         print(f'[projects."{project.root}"]\ntrust_level = "trusted"', file=settings)
+
+
+def test_codex_finds_the_server_and_starts_it_with_the_toolchains_variables(project, provider):
+    integrate_codex(project)
+    project.env["JAVA_HOME"] = "/opt/java"
+    wrapper = project.home / "boundline"
+    entry = tomllib.loads(project.read(".codex/config.toml"))["mcp_servers"]["boundline"]
+    wrapper.write_text(f'#!/bin/sh\necho "$JAVA_HOME" > ~/seen\nexec {entry["command"]} "$@"\n')
+    wrapper.chmod(0o755)
+    settings = project.read(".codex/config.toml").replace(f'"{entry["command"]}"', f'"{wrapper}"')
+    project.write({".codex/config.toml": settings})
     provider.script = lambda text: [Shell("sleep 10"), "Done."]
     subprocess.run(
         ["codex", "exec"], input=b"Hello", cwd=project.root, env=project.env, timeout=180, check=True
     )
     assert "boundline_verify" in provider.requests[-1]
+    assert (project.home / "seen").read_text() == "/opt/java\n"
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_worker_is_neither_offered_the_server_nor_held_by_the_hook(project, provider, name):
+    integrate_codex(project)
+    (project.home / ".claude").mkdir(exist_ok=True)
+    (project.home / ".claude/settings.json").write_text('{"permissions": {"allow": ["Bash"]}}')
+    project.write({CALC_PY: BROKEN})
+    project.commit()
+    provider.script = lambda text: [Shell("sleep 10"), overwrite(CALC_PY, BROKEN + "# No.\n"), "Done."]
+    project.boundline("run", "Mend it", f"--worker={name}", "--attempts=1", timeout=180)
+    assert project.read(CALC_PY).endswith("# No.\n")
+    assert "boundline_goal" not in provider.requests[-1]
+    assert SENT_BACK not in provider.requests[-1]
+
+
+def test_a_subagent_in_the_background_is_judged_only_once_it_has_ended(project, provider):
+    errand = {"description": "Edit", "prompt": "You are the helper.", "run_in_background": True}
+    helping = [overwrite(CALC_PY, "half"), Shell("sleep 12"), overwrite(CALC_PY, BROKEN), "Edited."]
+    leading = [Call("Agent", errand), Shell("sleep 4"), "Done."]
+    provider.script = lambda text: leading if "Tidy calc.py" in text else helping
+    claude(project)
+    assert "7 != 10" in provider.requests[-1]
+    assert not any("NameError" in request for request in provider.requests)

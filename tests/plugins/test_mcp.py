@@ -328,3 +328,12 @@ def test_the_client_works_on_a_plan_from_the_terminal_and_waits_for_a_run_there(
 def test_long_texts_share_what_the_short_ones_leave():
     *short, long = clipped(["a"] * 40 + ["b" * 9000], 5000)
     assert short == ["a"] * 40 and 4500 < long.count("b") < 5000
+
+
+def test_inside_a_run_the_server_offers_nothing(calc):
+    async def conversation(client, call):
+        assert (await client.list_tools()).tools == []
+        assert not client.instructions
+
+    calc.env["BOUNDLINE_TAG_AGENT"] = "1"
+    through_the_sdk(calc, conversation)
