@@ -75,6 +75,8 @@ class Worker(Capability):
     planner: str | None = None  # the planner that suits it, unless the operator names one
     ready: Callable[[str, Path, Any], None] | None = None
     ask: "Callable[[Request, Services], Reply] | None" = None  # an agent's, so that it can take a seat
+    #: The variables that it logs in with. Where it works or reviews, a command gets them only by `pass_env`.
+    secret_variables: Callable[[], Iterable[str]] = lambda: ()
 
 
 @attrs.frozen

@@ -7,6 +7,16 @@ from fnmatch import fnmatchcase
 from boundline_core.api import Service, Services, hookimpl
 
 _PUBLISHERS = {"gemini": "google", "claude": "anthropic", "codex": "openai"}
+#: An agent may not say which model did the work. It is then priced as the dearest that it may have chosen.
+_ESTIMATES = {
+    "gemini": "gemini-pro-latest",
+    "gemini:auto*": "gemini-pro-latest",
+    "gemini:pro": "gemini-pro-latest",
+    "gemini:flash": "gemini-flash-latest",
+    "gemini:flash-lite": "gemini-flash-lite-latest",
+    "codex": "gpt-6-astra",
+    "codex:gpt-*": "gpt-6-astra",
+}
 
 
 class PriceList:
@@ -36,9 +46,11 @@ class PriceList:
         if address := os.environ.get(f"{provider.upper()}_BASE_URL"):  # a reseller has prices of its own
             with contextlib.suppress(LookupError):
                 return float(genai_prices.calc_price(usage, name, provider_api_url=address).total_price)
-        with contextlib.suppress(LookupError):
-            publisher = _PUBLISHERS.get(provider, provider)
-            return float(genai_prices.calc_price(usage, name, provider_id=publisher).total_price)
+        publisher = _PUBLISHERS.get(provider, provider)
+        estimates = [other for pattern, other in _ESTIMATES.items() if fnmatchcase(model, pattern)]
+        for each in (name, *estimates):
+            with contextlib.suppress(LookupError):
+                return float(genai_prices.calc_price(usage, each, provider_id=publisher).total_price)
         self._unknown.add(model)
         return None
 

@@ -24,6 +24,8 @@ class Agent:
         self._noted: Usage | None = None
         #: All that it has used so far, for whoever follows it to keep current. It is billed at the end.
         self.usage: Usage | None = None
+        #: The same, split by model, where several have worked. These are then billed in its place.
+        self.usage_by_model: tuple[Usage, ...] = ()
 
     def listen(self, patience: float) -> str | None:
         """The next line on its stdout. None once it has ended, or was silent for `patience` seconds."""
@@ -95,8 +97,8 @@ def delegate(
                     effect.record("paused", **effect.facts, permitted=agent._permitted)
                 raise
             finally:
-                if agent.usage:
-                    runtime.budget.book(agent.usage, effect.key)
+                for usage in agent.usage_by_model or filter(None, [agent.usage]):
+                    runtime.budget.book(usage, effect.key)
             ending, changed = agent.end()
         effect.summary += running.told(ending.stopped or f"exit {ending.exit_code}", effect)
         effect.facts["permitted"] = agent._permitted

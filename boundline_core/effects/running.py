@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from boundline_core.bounds.consent import consent
+from boundline_core.capabilities import Worker
 from boundline_core.effects.effect import Effect
-from boundline_core.errors import some
+from boundline_core.errors import BoundlineError, some
 from boundline_core.files.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.protocols import Sandbox
 from boundline_core.records import Action, CommandResult
@@ -84,12 +85,29 @@ def admit(effect: Effect, job: Job) -> CommandResult | None:
 
 def prepare(runtime: Runtime, job: Job, tag: Path) -> Launch:
     runtime.budget.require_time()
-    inherited = runtime.redactor.child_environment([*runtime.settings.pass_env, *job.pass_env])
+    allowed = {*runtime.settings.pass_env, *job.pass_env}
+    inherited = runtime.redactor.child_environment(allowed)
+    for name in _logins(runtime) - allowed:
+        inherited.pop(name, None)
     variables = {**inherited, **processes.UNATTENDED, **job.env}
     env = {name: value for name, value in variables.items() if value is not None}
     confined = job.confined and runtime.settings.sandbox
     wrapper = runtime.service(Sandbox).wrapper(runtime.root, job.scratch, env) if confined else ()
     return Launch(job, tag, env, wrapper, tuple(sorted(os.environ.keys() - variables.keys())))
+
+
+def _logins(runtime: Runtime) -> set[str]:
+    """The variables that the worker and the reviewing agents log in with, whatever they are named."""
+    settings, review = runtime.settings, runtime.settings.review
+    chosen = [settings.worker, settings.routes.review, settings.routes.adjudication]
+    chosen += [seat.model for seat in (*review.reviewers, *review.reserves)]
+    variables: set[str] = set()
+    for name in {each.partition(":")[0] for each in chosen if each}:
+        with contextlib.suppress(BoundlineError):  # it is a provider, or whoever needs it will hear of it
+            worker = runtime.plugins.get(Worker, name)
+            with runtime.plugins.blame(worker):
+                variables.update(worker.secret_variables())
+    return variables
 
 
 @contextlib.contextmanager

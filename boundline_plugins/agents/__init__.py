@@ -3,7 +3,7 @@
 from functools import partial
 
 from boundline_core.api import Worker, hookimpl
-from boundline_plugins.agents import acp_worker, presets, seats, working
+from boundline_plugins.agents import acp_worker, logins, presets, seats, working
 from boundline_plugins.agents.dialects import DIALECTS
 
 
@@ -15,9 +15,16 @@ def boundline_workers() -> list[Worker]:
             work=partial(working.work, name),
             ready=partial(presets.ready, name),
             ask=partial(seats.ask, name),
+            secret_variables=logins.secret_variables,
             options=presets.Options,
         )
         for name in DIALECTS
     ]
-    acp = Worker(name="acp", work=acp_worker.work, ready=acp_worker.ready, options=presets.Limits)
+    acp = Worker(
+        name="acp",
+        work=acp_worker.work,
+        ready=acp_worker.ready,
+        secret_variables=logins.secret_variables,
+        options=presets.Limits,
+    )
     return [*preset_workers, acp]

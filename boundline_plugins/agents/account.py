@@ -1,7 +1,7 @@
 """What an agent has told of its work, whichever way it tells it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import attrs
@@ -16,6 +16,7 @@ _SUBJECTS = ("command", "file_path", "filePath", "pattern", "path", "dir_path", 
 class Account:
     agent: str
     model: str = ""
+    program: str = ""  # whose prices apply, where `agent` is only the protocol
     words: str = ""  # its latest message
     error: str = ""  # why it could not go on
     has_ended: bool = False
@@ -23,6 +24,7 @@ class Account:
     news: list[tuple[Kind, str]] = attrs.Factory(list)  # that the operator has yet to hear
     _counts: dict[str, Counter[str]] = attrs.Factory(dict)
     _total: Counter[str] = attrs.Factory(Counter)
+    _models: dict[str, Counter[str]] = attrs.Factory(dict)
 
     def acts(self, tool: str, subject: Any = None) -> None:
         if self.words.strip():
@@ -39,23 +41,20 @@ class Account:
     def ends(self, error: str = "") -> None:
         self.has_ended, self.error = True, error
 
-    def used(self, part: str | None, *, read: Any, written: Any, cached: Any = 0, stored: Any = 0) -> None:
-        """The tokens of one part of the work, or with None of all of it, in place of what was said before.
-
-        `read` leaves out those that were `cached` or `stored`.
-        """
-        counts = Counter(
-            input_tokens=token_count(read) + token_count(cached) + token_count(stored),
-            output_tokens=token_count(written),
-            cached_tokens=token_count(cached),
-            cache_write_tokens=token_count(stored),
-        )
+    def used(self, part: str | None, counts: Counter[str]) -> None:
+        """Note the tokens of one part of the work, or with None of all of it, in place of what was said."""
         if part is not None:
             self._total += counts
             self._total -= self._counts.get(part, Counter())
-            self._counts[part] = counts
+            self._counts[part], self._models = counts, {}
         elif counts.total():
-            self._counts, self._total = {}, counts
+            self._counts, self._total, self._models = {}, counts, {}
+
+    def used_by_model(self, models: Mapping[str, Counter[str]]) -> None:
+        """Note the tokens of all of the work, for each model that took part."""
+        if used := {model: counts for model, counts in models.items() if counts.total()}:
+            self.used(None, sum(used.values(), Counter[str]()))
+            self._models = used
 
     def costs(self, dollars: Any) -> None:
         """Agents say 0 for a price that they do not know."""
@@ -64,8 +63,19 @@ class Account:
 
     @property
     def usage(self) -> Usage | None:
-        model = f"{self.agent}:{self.model}" if self.model else self.agent
-        return Usage(model=model, cost=self.cost, **self._total) if self._total.total() or self.cost else None
+        if not (self._total.total() or self.cost):
+            return None
+        return Usage(model=self._label(self.model), cost=self.cost, **self._total)
+
+    @property
+    def usage_by_model(self) -> tuple[Usage, ...]:
+        """Empty if the agent has named the cost, as no price is needed then."""
+        models = {} if self.cost else self._models
+        return tuple(Usage(model=self._label(model), cost=None, **counts) for model, counts in models.items())
+
+    def _label(self, model: str) -> str:
+        program = self.program or self.agent
+        return f"{program}:{model}" if model else program
 
 
 #: Takes one event into the account, and returns whether it knew it.
@@ -77,6 +87,16 @@ def described(tool: str, subject: Any) -> str:
     if isinstance(subject, dict):
         subject = next((subject[key] for key in _SUBJECTS if subject.get(key)), None)
     return f"{tool} {subject}" if isinstance(subject, str) else tool
+
+
+def tokens(*, read: Any, written: Any, cached: Any = 0, stored: Any = 0) -> Counter[str]:
+    """The counts of a `Usage`. `read` leaves out the tokens that were `cached` or `stored`."""
+    return Counter(
+        input_tokens=token_count(read) + token_count(cached) + token_count(stored),
+        output_tokens=token_count(written),
+        cached_tokens=token_count(cached),
+        cache_write_tokens=token_count(stored),
+    )
 
 
 def token_count(value: Any) -> int:

@@ -7,6 +7,7 @@ permission comes over the inherited socket. As a program, it is bounded and ende
 import asyncio
 import json
 import os
+import re
 import shlex
 import socket
 import sys
@@ -17,6 +18,7 @@ import acp
 from acp import schema
 
 LONGEST_MESSAGE = 16 * 2**20
+_GEMINIS_FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 
 
 def tell(kind: str, **facts: Any) -> None:
@@ -67,23 +69,42 @@ class Client:
 
 
 def _facts(call: dict[str, Any]) -> dict[str, Any]:
-    given = call.get("raw_input")
-    command = given.get("command") if isinstance(given, dict) else None
     diffs = [each for each in call.get("content", ()) if each["type"] == "diff"]
     return {
         "kind": call.get("kind"),
         "title": call.get("title") or call.get("kind") or "a tool",
-        "command": shlex.join(map(str, command)) if isinstance(command, list) else command,
+        "command": _command(call),
         "paths": [each["path"] for each in call.get("locations", ())],
         "diffs": [(each["path"], each.get("old_text"), each["new_text"]) for each in diffs],
     }
 
 
+def _command(call: dict[str, Any]) -> str | None:
+    """The command line of a call, after a `cd` to its folder. Gemini sends no input, only a title."""
+    given = call.get("raw_input")
+    if isinstance(given, dict) and given:
+        command, folder = given.get("command"), given.get("workdir") or given.get("cwd")
+    else:
+        command, folder = None if given else call.get("title"), None
+        for each in call.get("content", ()):
+            if each["type"] == "content" and (
+                found := _GEMINIS_FOLDER.match(each["content"].get("text", ""))
+            ):
+                folder = found[1]
+    if isinstance(command, list):
+        command = shlex.join(map(str, command))
+    if not isinstance(command, str):
+        return None
+    if folder and os.path.realpath(str(folder)) != str(Path.cwd()):
+        return f"cd {shlex.quote(str(folder))} && {command}"
+    return command
+
+
 def _observe(event: Any) -> None:
-    """The SDK's answer to a prompt leaves out the usage that agents send with it."""
+    """Tell what the SDK leaves out of the answer to a prompt: the usage that agents send with it."""
     match event.message:
-        case {"result": {"stopReason": _, "usage": dict(usage)}}:
-            tell("usage", usage=usage)
+        case {"result": {"stopReason": _, "usage": dict(usage)} as result}:
+            tell("usage", usage=usage, meta=result.get("_meta"))
 
 
 async def converse(command: str, task: str) -> str:

@@ -1,24 +1,26 @@
 """The `acp` worker. The relay talks to the agent, and each request for permission is put to the guardians."""
 
 import functools
+import re
 import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outcome, Revision, Services, Task
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.environment import missing_program
-from boundline_plugins.agents.account import Account, token_count
-from boundline_plugins.agents.dialects import DIALECTS
+from boundline_plugins.agents import acp_usage, environment, user_settings
+from boundline_plugins.agents.account import Account
+from boundline_plugins.agents.commands import for_any_shell
 from boundline_plugins.agents.following import Follower
 from boundline_plugins.agents.presets import Limits, Options, preset_of
 from boundline_plugins.agents.working import delegate
 
 _EXAMPLE = 'boundline run --worker "acp:opencode acp"'
+_LAUNCHING = re.compile(r"\w+=.*|-.*|(.*/)?(env|npx|bunx?|npm|pnpm|yarn|node)|exec|dlx|x")
+_KNOWN_AGENT = re.compile(r"(?:.*/)?(claude|codex|gemini|opencode)(-(code|cli|ai|agent|acp))*(\.js|@.*)?")
 
 
 def ready(command: str, root: Path, options: Limits) -> None:
@@ -33,17 +35,29 @@ def ready(command: str, root: Path, options: Limits) -> None:
 
 def work(task: Task, services: Services) -> Outcome:
     command, limits = services.settings.worker.partition(":")[2], services.options
-    login = "boundline run"
-    if (program := Path(command.split()[0]).name) in DIALECTS:  # one of the four logs in as its preset says
+    program, login, pass_env = _known_agent(command), "boundline run", limits.pass_env
+    if program:  # it logs in as its preset says
         preset = preset_of(program, Options(pass_env=limits.pass_env))
-        limits, login = attrs.evolve(limits, pass_env=preset.pass_env), preset.login_command
-    follower = Follower(services=services, account=Account("acp"), limits=limits, login=login)
+        login, pass_env = preset.login_command, preset.pass_env
+    account = Account("acp", user_settings.default_model(program), program)
+    follower = Follower(services=services, account=account, limits=limits, login=login)
 
     def follow(agent: Agent) -> str:
         return follower.follow(agent, functools.partial(_read, agent))
 
     relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
-    return delegate(task, services, relay, follow, limits, title=command, asks=True)
+    env = environment.variables(services, program, "", pass_env or ())
+    commands = for_any_shell(services.settings.checks)
+    return delegate(
+        task, services, relay, follow, limits, title=command, env=env, commands=commands, asks=True
+    )
+
+
+def _known_agent(command: str) -> str:
+    """Which of the four the command starts, if any: itself, by a launcher such as npx, or as its adapter."""
+    program = next((word for word in command.split() if not _LAUNCHING.fullmatch(word)), "")
+    found = _KNOWN_AGENT.fullmatch(program.strip("'\""))
+    return found[1] if found else ""
 
 
 def _read(agent: Agent, event: Any, account: Account) -> bool:
@@ -63,13 +77,7 @@ def _read(agent: Agent, event: Any, account: Account) -> bool:
         case {"type": "cost", "dollars": dollars}:
             account.costs(dollars)
         case {"type": "usage", "usage": dict(usage)}:
-            account.used(
-                None,
-                read=usage.get("inputTokens"),
-                written=token_count(usage.get("outputTokens")) + token_count(usage.get("thoughtTokens")),
-                cached=usage.get("cachedReadTokens"),
-                stored=usage.get("cachedWriteTokens"),
-            )
+            acp_usage.note(usage, event.get("meta"), account)
         case {"type": "end", "error": str(error)}:
             account.ends(error)
         case {"type": "alive"}:

@@ -1,8 +1,10 @@
 """Reading the JSON lines that each agent prints."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-from boundline_plugins.agents.account import Account, Dialect, described, token_count
+from boundline_plugins.agents.account import Account, Dialect, described, token_count, tokens
 
 
 def claude(event: Any, account: Account) -> bool:
@@ -30,6 +32,7 @@ def claude(event: Any, account: Account) -> bool:
 
 def _claude_result(event: dict[str, Any], account: Account) -> None:
     _claude_usage(None, event.get("usage"), account)
+    account.used_by_model(_by_model(event.get("modelUsage"), _claude_model_tokens))  # with its subagents'
     account.costs(event.get("total_cost_usd"))
     match event:
         case {"permission_denials": [*denials]}:
@@ -46,13 +49,28 @@ def _claude_result(event: dict[str, Any], account: Account) -> None:
 
 def _claude_usage(part: str | None, usage: Any, account: Account) -> None:
     if isinstance(usage, dict):
-        account.used(
-            part,
+        counts = tokens(
             read=usage.get("input_tokens"),
             written=usage.get("output_tokens"),
             cached=usage.get("cache_read_input_tokens"),
             stored=usage.get("cache_creation_input_tokens"),
         )
+        account.used(part, counts)
+
+
+def _claude_model_tokens(usage: dict[str, Any]) -> Counter[str]:
+    return tokens(
+        read=usage.get("inputTokens"),
+        written=usage.get("outputTokens"),
+        cached=usage.get("cacheReadInputTokens"),
+        stored=usage.get("cacheCreationInputTokens"),
+    )
+
+
+def _by_model(models: Any, count: Callable[[dict[str, Any]], Counter[str]]) -> dict[str, Counter[str]]:
+    if not isinstance(models, dict):
+        return {}
+    return {model: count(usage) for model, usage in models.items() if isinstance(usage, dict)}
 
 
 def codex(event: Any, account: Account) -> bool:
@@ -73,8 +91,11 @@ def codex(event: Any, account: Account) -> bool:
             account.words = text
         case {"type": "turn.completed", "usage": dict(usage)}:
             cached = token_count(usage.get("cached_input_tokens"))
-            read = token_count(usage.get("input_tokens")) - cached
-            account.used(None, read=read, written=usage.get("output_tokens"), cached=cached)
+            stored = token_count(usage.get("cache_write_input_tokens"))
+            read = token_count(usage.get("input_tokens")) - cached - stored
+            account.used(
+                None, tokens(read=read, written=usage.get("output_tokens"), cached=cached, stored=stored)
+            )
             account.ends()
         case {"type": "turn.failed", "error": {"message": str(message)}}:
             account.ends(message)
@@ -113,11 +134,8 @@ def gemini(event: Any, account: Account) -> bool:
 def _gemini_result(event: dict[str, Any], account: Account) -> None:
     match event:
         case {"stats": dict(stats)}:
-            read, cached = token_count(stats.get("input_tokens")), token_count(stats.get("cached"))
-            written = max(
-                token_count(stats.get("total_tokens")) - read, token_count(stats.get("output_tokens"))
-            )
-            account.used(None, read=read - cached, written=written, cached=cached)
+            account.used(None, _gemini_tokens(stats))
+            account.used_by_model(_by_model(stats.get("models"), _gemini_tokens))
     match event:
         case {"status": "success"}:
             account.ends()
@@ -125,6 +143,13 @@ def _gemini_result(event: dict[str, Any], account: Account) -> None:
             account.ends(message)
         case _:
             account.ends(account.error or "It gave no reason.")
+
+
+def _gemini_tokens(stats: dict[str, Any]) -> Counter[str]:
+    """Only the total has the thoughts."""
+    read, cached = token_count(stats.get("input_tokens")), token_count(stats.get("cached"))
+    written = max(token_count(stats.get("total_tokens")) - read, token_count(stats.get("output_tokens")))
+    return tokens(read=read - cached, written=written, cached=cached)
 
 
 def opencode(event: Any, account: Account) -> bool:
@@ -135,14 +160,12 @@ def opencode(event: Any, account: Account) -> bool:
                 account.was_refused(str(state.get("error")))
         case {"type": "text", "part": {"text": str(text)}}:
             account.words = text
-        case {"type": "step_finish", "part": {"tokens": {"cache": dict(cache)} as tokens} as step}:
-            account.used(
-                str(step.get("id")),
-                read=tokens.get("input"),
-                written=token_count(tokens.get("output")) + token_count(tokens.get("reasoning")),
-                cached=cache.get("read"),
-                stored=cache.get("write"),
+        case {"type": "step_finish", "part": {"tokens": {"cache": dict(cache)} as used} as step}:
+            written = token_count(used.get("output")) + token_count(used.get("reasoning"))
+            counts = tokens(
+                read=used.get("input"), written=written, cached=cache.get("read"), stored=cache.get("write")
             )
+            account.used(str(step.get("id")), counts)
             if isinstance(cost := step.get("cost"), int | float):
                 account.costs((account.cost or 0) + cost)
             account.has_ended = step.get("reason") != "tool-calls"

@@ -50,7 +50,7 @@ class Follower:
         heard = time.monotonic()
         while (line := agent.listen(self._patience())) is not None:
             self._read(line, dialect)
-            agent.usage = self.account.usage
+            agent.usage, agent.usage_by_model = self.account.usage, self.account.usage_by_model
             self._tell(agent)
             heard = time.monotonic()
         fell_silent = time.monotonic() - heard >= self._patience()
@@ -147,6 +147,6 @@ class Follower:
     def _logged_out(self, cause: str) -> ModelError:
         message = (
             f"{self._name} is not logged in: {self._short(cause, 300).rstrip('.')}. Log in, and run again. "
-            f"A key in the environment reaches it only if `options.workers.{self._name}.pass_env` names it."
+            f"If it lacks a secret variable, name that in `options.workers.{self._name}.pass_env`."
         )
         return paused("agent_logged_out", message, self.login)

@@ -1,7 +1,5 @@
 """How an agent is started: its preset, with whatever the operator put in its place."""
 
-import os
-import re
 import shlex
 import tomllib
 from collections.abc import Iterable
@@ -10,10 +8,8 @@ from typing import Literal
 
 import attrs
 
-from boundline_core.api import BoundlineError, Check, Services, load
-from boundline_plugins._shared.environment import missing_program, project_variables
-
-_PLAIN_COMMAND = re.compile(r"[\w./=:@+ -]+")
+from boundline_core.api import BoundlineError, load
+from boundline_plugins._shared.environment import missing_program
 
 
 @attrs.frozen(kw_only=True)
@@ -21,11 +17,6 @@ class Limits:
     timeout: float = attrs.field(default=3600, validator=attrs.validators.gt(0))
     silence: float = attrs.field(default=900, validator=attrs.validators.gt(0))  # then it counts as hung
     pass_env: tuple[str, ...] | None = None  # the secret variables that it keeps
-
-    def variables(self, services: Services, command: str) -> dict[str, str | None]:
-        """A key from `models auth` is not among them, as it would take the place of the agent's login."""
-        kept = {name: os.environ.get(name) for name in self.pass_env or ()}
-        return project_variables(services.root, command) | kept
 
 
 @attrs.frozen(kw_only=True)
@@ -36,6 +27,7 @@ class Options(Limits):
     review_command: str | None = None
     model_flag: str | None = None
     check_flag: str | None = None
+    cache_flag: str | None = None
     events: Literal["claude", "codex", "gemini", "opencode"] | None = None
     install_command: str | None = None
     login_command: str | None = None
@@ -47,14 +39,15 @@ class Preset(Limits):
     review_command: str
     model_flag: str
     check_flag: str = ""
+    cache_flag: str = ""
     events: str
     install_command: str
     login_command: str
 
-    def working(self, model: str, checks: Iterable[Check]) -> str:
-        """An agent that runs no command unasked is allowed the checks, where one can be named safely."""
-        plain = [check.command for check in checks if _PLAIN_COMMAND.fullmatch(check.command)]
-        return self.command + _flags(self.model_flag, [model]) + _flags(self.check_flag, plain)
+    def working(self, model: str, prefixes: Iterable[str], caches: Iterable[str]) -> str:
+        """The command line for work, allowing commands with these prefixes and writes to these caches."""
+        flags = _flags(self.check_flag, prefixes) + _flags(self.cache_flag, caches)
+        return self.command + _flags(self.model_flag, [model]) + flags
 
     def reviewing(self, model: str) -> str:
         return self.review_command + _flags(self.model_flag, [model])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from boundline_core.api import Message, Reply, Request, Services, ToolCall, Usage
 from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused
+from boundline_plugins.agents import environment, user_settings
 from boundline_plugins.agents.account import Account
 from boundline_plugins.agents.dialects import DIALECTS
 from boundline_plugins.agents.following import Follower
@@ -32,7 +33,7 @@ def ask(name: str, request: Request, services: Services) -> Reply:
         raise paused("model_invalid", message, ANOTHER_MODEL)
     (tool,) = request.tools
     preset, model = preset_of(name, services.options), request.model or ""
-    command, account = preset.reviewing(model), Account(name, model)
+    command, account = preset.reviewing(model), Account(name, model or user_settings.default_model(name))
     follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
     answer = _ANSWER.format(name=tool.name, description=tool.description, schema=json.dumps(tool.parameters))
     with tempfile.TemporaryDirectory(prefix="boundline-seat-", ignore_cleanup_errors=True) as folder:
@@ -41,7 +42,7 @@ def ask(name: str, request: Request, services: Services) -> Reply:
             functools.partial(follower.follow, dialect=DIALECTS[preset.events]),
             title=f"{name} reviews",
             stdin="\n\n".join([*map(_text, request.messages), answer]),
-            env=preset.variables(services, command) | {"PWD": folder},
+            env=environment.variables(services, name, model, preset.pass_env or ()) | {"PWD": folder},
             timeout=preset.timeout,
             apart=Path(folder),
         )

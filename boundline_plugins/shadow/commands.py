@@ -6,29 +6,48 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from boundline_core.api import Finding, Services
+from boundline_plugins._shared.narrowing import narrows, opaque_lead, sets_up
 from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins._shared.shell import Part, Word, parse
 from boundline_plugins._shared.wording import some
 from boundline_plugins.shadow import denials, ignored, readers
 from boundline_plugins.shadow.files import denial, is_watched
-from boundline_plugins.shadow.narrowing import narrows
-from boundline_plugins.shadow.parsing import Part, Word, parse
 from boundline_plugins.shadow.places import Places
 
 _DESTROYERS = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "-delete", "clean"}
 
 
 def judge(command: str, services: Services) -> list[Finding]:
-    return list(dict.fromkeys(_Case(command, services).findings()))
+    """The findings on a command line. A check itself has none."""
+    checks = [
+        line.strip() for each in services.settings.checks for line in (each.prepare, each.command) if line
+    ]
+    if command.strip() in checks:
+        return []
+    return list(dict.fromkeys(_Case(_without_lead(command, checks), checks, services).findings()))
+
+
+def _without_lead(command: str, checks: Sequence[str]) -> str:
+    """Take off what a check does before its runner, if the command is a single test that repeats that."""
+    for check in checks:
+        for runner in parse(check).parts:
+            lead = opaque_lead(check, runner)
+            if lead and command.startswith(lead):
+                rest = command.removeprefix(lead)
+                match parse(rest).parts:
+                    case [part] if part.values and narrows(runner, part.assignments, part.values):
+                        return rest
+    return command
 
 
 class _Case:
-    def __init__(self, command: str, services: Services) -> None:
+    def __init__(self, command: str, checks: Sequence[str], services: Services) -> None:
         self.command, self.line = command, parse(command)
         self.services, self.settings = services, services.settings
         self.places = Places(services.root, [services.root])
         self.is_denied = listed(self.settings.deny_paths)
-        checks = (line for check in self.settings.checks for line in (check.prepare, check.command) if line)
         self.checks = [parse(line).parts for line in checks]
+        self.check_parts = [part for parts in self.checks for part in parts]
         self.is_confined = self.settings.shadow == "standard" and self.settings.sandbox
         self.piped: list[str] = []  # the words of the part before
 
@@ -54,9 +73,13 @@ class _Case:
             yield from self._redirect(word)
 
     def _length_of_check_at(self, number: int) -> int:
-        """A check of several parts counts only whole, and where it is meant to run."""
+        """A check of several parts counts only whole, and where it is meant to run.
+
+        What it does to set the shell up, such as to activate an environment, counts alone too.
+        """
         texts = [part.text for part in self.line.parts[number:]]
-        whole = (parts for parts in self.checks if [part.text for part in parts] == texts[: len(parts)])
+        known = [*self.checks, *([part] for part in self.check_parts if sets_up(part))]
+        whole = (parts for parts in known if [part.text for part in parts] == texts[: len(parts)])
         return max(map(len, whole), default=0) if self.places.folders == [self.places.root] else 0
 
     def _part(self, part: Part) -> Iterator[Finding]:
@@ -70,9 +93,7 @@ class _Case:
                 return
         for each in (words, denials.rough_words(part.text)):
             yield from denials.of_words(self.settings.deny_commands, each)
-        only_tests = is_known and any(
-            narrows(each[0], part.assignments, words) for each in self.checks if len(each) == 1
-        )
+        only_tests = is_known and any(narrows(each, part.assignments, words) for each in self.check_parts)
         if not (only_tests or (is_known and self._is_allowed([*part.assignments, *words]))):
             text = _brief(part.text)
             if is_known:

@@ -91,3 +91,20 @@ def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again
 def test_a_cost_without_tokens_counts(calc):
     result = run(calc, [[30, None], edit(calc, "calc.py", BROKEN, MENDED)])
     assert ending(result) == (4, "blocked", "cost_budget") and result.json["budget"]["cost"]["spent"] == 30
+
+
+def test_a_call_with_no_input_is_judged_by_its_title_and_folder(calc):
+    elsewhere = [{"type": "content", "content": {"type": "text", "text": "[in ..] (Look)"}}]
+    calls = [{"title": GREP, "kind": "execute"}, {"title": GREP, "kind": "execute", "content": elsewhere}]
+    waiting = run(calc, [(call, "true") for call in calls])
+    assert answers(calc) == ["allow_once"]
+    assert "cd .." in waiting.json["waiting"]["question"]
+
+
+def test_an_agents_adapter_keeps_that_agents_login(calc):
+    adapter = calc.home / "claude-agent-acp"
+    adapter.write_text('#!/bin/sh\necho "$AWS_SESSION_TOKEN" > ~/seen\n')
+    adapter.chmod(0o755)
+    calc.env |= {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_SESSION_TOKEN": "session"}
+    calc.boundline("run", "Mend it", f"--worker=acp:env A=1 {adapter}", f"--check={GREP}")
+    assert (calc.home / "seen").read_text() == "session\n"

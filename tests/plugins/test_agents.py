@@ -43,7 +43,7 @@ def test_an_agent_needs_no_model_and_its_work_and_usage_are_on_record(calc, name
     assert action.startswith(f"{name}: ") and action.endswith(" calc.py")
     (usage,) = events(calc, "usage.reported")
     assert (usage["data"]["tokens"], usage["data"]["cached_tokens"]) == (2000, 300)
-    assert usage["data"]["cost"] == (0.25 if name == "claude" else None)
+    assert usage["data"]["cost"] == {"claude": 0.25, "codex": pytest.approx(0.025, rel=0.5)}.get(name)
     assert result.json["budget"]["tokens"]["spent"] == 2000
 
 
@@ -87,11 +87,92 @@ def test_findings_feed_the_next_attempt_and_undo_takes_all_back(calc):
     assert calc.boundline("undo", "--yes").exit_code == 0 and calc.read("calc.py") == BROKEN
 
 
-def test_a_model_and_the_plain_checks_reach_the_command_line_as_words(calc):
+def test_a_model_reaches_the_command_line_as_one_word(calc):
     stand_in(calc, "claude", MEND + session("claude"))
-    run(calc, "claude:opus; touch x", "--check=test -f calc.py")
-    flags = ["--model", "opus; touch x", "--allowedTools", "Bash(test -f calc.py *)"]
-    assert starts(calc, "claude")[0]["argv"][-4:] == flags
+    run(calc, "claude:opus; touch x")
+    argv = starts(calc, "claude")[0]["argv"]
+    assert argv[argv.index("--model") + 1] == "opus; touch x"
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "rule"),
+    [("claude", "--allowedTools", "Bash({} *)"), ("gemini", "--allowed-tools", "run_shell_command({})")],
+)
+def test_the_check_and_its_runner_are_allowed_and_the_task_says_how(calc, name, flag, rule):
+    stand_in(calc, name, MEND + session(name))
+    run(calc, name, check=f"{UNITTEST} -k 'test_'")
+    (start,) = starts(calc, name)
+    assert start["argv"][-4:] == [flag, rule.format(f"{UNITTEST} -k 'test_'"), flag, rule.format(UNITTEST)]
+    assert f"{UNITTEST} MODULE.CLASS.TEST" in start["task"]
+
+
+def test_a_check_that_no_rule_can_name_is_run_through_a_script(calc):
+    trying = f"assert os.system('boundline-check-1')\n{MEND}\nassert not os.system('boundline-check-1')"
+    stand_in(calc, "gemini", trying + session("gemini"))
+    calc.home.joinpath(".gemini").mkdir()
+    calc.home.joinpath(".gemini/settings.json").write_text('{"tools": {"allowed": ["web_search",]}} // mine')
+    assert ending(run(calc, "gemini"))[:2] == (0, "completed")
+    assert not told(calc, "failed")
+    rules = starts(calc, "gemini")[0]["argv"][-3::2]
+    assert rules == ["run_shell_command(boundline-check-1)", "web_search"]
+
+
+def test_single_tests_behind_a_script_are_run_with_the_detected_runner(calc):
+    stand_in(calc, "claude", MEND + session("claude"))
+    calc.write({"check.sh": GREP})
+    run(calc, "claude", check="sh check.sh")
+    assert starts(calc, "claude")[0]["argv"][-1] == f"Bash({UNITTEST} *)"
+
+
+def test_codex_may_write_to_the_caches_of_the_projects_tools_only(calc):
+    stand_in(calc, "codex", MEND + session("codex"))
+    calc.write({"tool/go.mod": "", "uv.lock": "", "uv.toml": 'cache-dir = "/"'})
+    calc.env |= {"GOCACHE": str(calc.home / "built"), "GOMODCACHE": str(calc.home)}
+    calc.env["XDG_CACHE_HOME"] = str(calc.home / "cache")
+    run(calc, "codex")
+    argv = starts(calc, "codex")[0]["argv"]
+    folders = [calc.home / "built", calc.home / "cache/uv"]
+    assert argv[argv.index("--add-dir") :] == ["--add-dir", str(folders[0]), "--add-dir", str(folders[1])]
+    assert all(folder.is_dir() for folder in folders)
+
+
+@pytest.mark.parametrize("as_reviewer", [False, True])
+def test_an_agent_keeps_its_login_and_a_check_gets_none_of_it(calc, as_reviewer):
+    login = {
+        "GATEWAY_LOGIN": "let-me-in",
+        "AWS_ACCESS_KEY_ID": "id",
+        "HTTPS_PROXY": "http://me:pw@127.0.0.1:9",
+    }
+    calc.env |= login
+    calc.home.joinpath(".codex").mkdir()
+    settings = 'model_provider = "amazon-bedrock"\nmodel_providers.mine.env_key = "GATEWAY_LOGIN"'
+    calc.home.joinpath(".codex/config.toml").write_text(settings)
+    stand_in(calc, "codex", MEND + session("codex", APPROVAL))
+    calc.write({"mended.txt": MENDED})
+    reviewing = ["command:cat mended.txt > calc.py", "--council=light_single", "--reviewer=codex"]
+    result = run(calc, *(reviewing if as_reviewer else ["codex"]), check=f"export -p >> ~/seen; {GREP}")
+    assert ending(result)[:2] == (0, "completed")
+    assert login.items() <= starts(calc, "codex")[0]["env"].items()
+    assert not [name for name in login if name in calc.home.joinpath("seen").read_text()]
+
+
+def test_a_key_that_will_be_billed_is_told_of_once(calc):
+    calc.env["ANTHROPIC_API_KEY"] = KEY
+    stand_in(calc, "claude", session("claude"), MEND + session("claude"))
+    result = run(calc, "claude")
+    assert len(starts(calc, "claude")) == 2
+    assert result.stderr.count("ANTHROPIC_API_KEY is exported") == 1
+
+
+def test_geminis_auto_is_billed_by_model_and_stopped_by_the_default_bound(calc):
+    models = {name: {"input_tokens": 1000} for name in ("gemini-2.5-pro", "gemini-2.5-flash-lite")}
+    models["gemini-2.5-pro"]["output_tokens"] = 5_000_000
+    ended = {"type": "result", "status": "success", "stats": {"input_tokens": 2000, "models": models}}
+    stand_in(calc, "gemini", prints({"type": "init", "model": "auto"}, ended))
+    assert ending(run(calc, "gemini")) == (4, "blocked", "cost_budget")
+    assert [each["data"]["model"] for each in events(calc, "usage.reported")] == [
+        f"gemini:{n}" for n in models
+    ]
 
 
 def test_it_keeps_its_own_key_and_no_other_secret(calc):
@@ -113,7 +194,7 @@ def test_a_preset_can_be_replaced_but_not_by_a_repository_unasked(calc):
     refused = run(calc, "claude")
     assert refused.exit_code == 3 and "options.workers.claude.command: mine -x" in refused.stdout
     assert ending(run(calc, "claude", "--trust"))[:2] == (0, "completed")
-    assert starts(calc, "mine")[0]["argv"] == ["-x"]
+    assert starts(calc, "mine")[0]["argv"][0] == "-x"
 
 
 def test_the_budget_stops_an_agent_in_the_middle(calc):

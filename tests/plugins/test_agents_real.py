@@ -2,12 +2,15 @@
 
 import json
 import os
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
-from agents import READ, WRITTEN, Provider, Read, Shell, Write, connect
+from agents import READ, WRITTEN, Call, Provider, Read, Shell, Write, connect
 from standins import AGENTS
-from support import BROKEN, MENDED, TESTS, UNITTEST, configure, ending, events, messages
+from support import BROKEN, CALC, FAILING, MENDED, TESTS, UNITTEST, configure, ending, events, messages
 
 pytestmark = [pytest.mark.real_agents, pytest.mark.defaults, pytest.mark.cold]
 
@@ -23,8 +26,8 @@ def provider(calc):
         server.shutdown()
 
 
-def run(project, worker, *flags):
-    flags = [f"--worker={worker}", f"--check={UNITTEST}", "--attempts=1", *flags, "--json"]
+def run(project, worker, *flags, check=UNITTEST):
+    flags = [f"--worker={worker}", f"--check={check}", "--attempts=1", *flags, "--json"]
     return project.boundline("run", "Make double() right", *flags, timeout=300)
 
 
@@ -70,13 +73,104 @@ def test_each_takes_a_seat_and_cannot_write_from_it(calc, provider, name):
     assert not any(mark.exists() for mark in marks)
 
 
-def test_claude_may_run_the_checks_and_nothing_else(calc, provider):
-    provider.script = lambda text: [Shell(UNITTEST), Shell("python -c 'print(6 * 7)'"), "Done."]
-    run(calc, "claude")
-    assert "Ran 2 tests" in provider.requests[1] and "Ran 2 tests" not in provider.requests[0]
-    assert [each["summary"] for each in events(calc, "agent.refused")] == [
-        "claude was refused: Bash python -c 'print(6 * 7)'"
+def with_own_environment(project):
+    """Give the project a .venv that its tests need, and the user a login shell that resets the PATH."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True)
+    packages = sysconfig.get_path("purelib", "venv", {"base": project.root / ".venv"})
+    Path(packages, "only_here.py").touch()
+    (project.home / ".profile").write_text("PATH=/usr/bin:/bin\n")
+    project.write({".gitignore": ".venv/\n", "test_calc.py": f"import only_here\n{TESTS}"})
+    project.commit()
+
+
+def as_told(text):
+    """The check and the single test, as the task in this request tells the agent to type them."""
+    section = text.partition("# Running the tests")[2].replace('\\"', '"')
+    check, single = (block.partition("\\n```")[0] for block in section.split("```sh\\n")[1:3])
+    return [Shell(check), Shell(single.replace("MODULE.CLASS.TEST", FAILING))]
+
+
+@pytest.mark.parametrize("worker", [*AGENTS, "acp:gemini --acp", OVER_ACP[1]])
+def test_each_runs_the_check_and_a_single_test_in_the_projects_environment(calc, provider, worker):
+    with_own_environment(calc)
+    calc.env["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask"} if worker in OVER_ACP else {})
+    moves = [
+        Shell(f"{UNITTEST} {FAILING}"),
+        *rewriting(calc, "calc.py", MENDED)[:2],
+        Shell(UNITTEST),
+        "Done.",
     ]
+    provider.script = lambda text: moves
+    result = run(calc, worker)
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert f"{UNITTEST} MODULE.CLASS.TEST" in provider.requests[0]
+    assert provider.requests[1].count("7 != 10") > provider.requests[0].count("7 != 10")
+    assert "Ran 1 test in" in provider.requests[1]
+    assert "Ran 2 tests" in provider.requests[-1] and "Ran 2 tests" not in provider.requests[-2]
+
+
+@pytest.mark.parametrize("worker", ["claude", "gemini", "acp:gemini --acp"])
+@pytest.mark.parametrize(
+    "check",
+    [
+        f"cd app && python -m compileall -q calc.py && MODE=test {UNITTEST} -k 'test_'",
+        f'cd app && export MODES="a,b" && {UNITTEST} $(ls test_*.py) 2>&1 | tail -5',
+        f". .venv/bin/activate && cd app && {UNITTEST}",
+    ],
+    ids=["parts", "substitution", "activation"],
+)
+def test_a_check_of_several_parts_runs_as_the_task_says(calc, provider, worker, check):
+    with_own_environment(calc)
+    calc.write({f"app/{name}": calc.read(name) for name in CALC} | dict.fromkeys(CALC))
+    calc.commit()
+    mending = rewriting(calc, "app/calc.py", MENDED)
+    provider.script = lambda text: [*as_told(text), *mending] if "# Running" in text else ["Done."]
+    result = run(calc, worker, check=check)
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert "Ran 2 tests" in provider.requests[1] and "Ran 2 tests" not in provider.requests[0]
+    assert "Ran 1 test in" in provider.requests[2]
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini"])
+def test_the_checks_open_no_general_shell(calc, provider, name):
+    code = "python -c \"open('opened', 'w')\""
+    provider.script = lambda text: [Shell(code), Shell(f"{UNITTEST}; {code}"), "Done."]
+    run(calc, name)
+    assert len(events(calc, "agent.refused")) == 2
+    assert not (calc.root / "opened").exists()
+
+
+def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
+    calc.write({"go.mod": "module calc\n"})
+    calc.commit()
+    with (calc.home / ".codex/config.toml").open("a") as settings:  # the test's home is a temporary folder
+        print(
+            "[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true",
+            file=settings,
+        )
+    provider.script = lambda text: [Shell("touch ~/.cache/go-build/entry ~/.cache/other"), "Done."]
+    run(calc, "codex")
+    assert (calc.home / ".cache/go-build/entry").exists()
+    assert not (calc.home / ".cache/other").exists()
+
+
+def test_the_tokens_of_claudes_subagent_count(calc, provider):
+    errand = {"description": "Look", "prompt": "Say hello, helper.", "run_in_background": False}
+    moves = [Call("Agent", errand), *rewriting(calc, "calc.py", MENDED)]
+    provider.script = lambda text: moves if "Make double() right" in text else ["Hello."]
+    result = run(calc, "claude")
+    assert any("Make double() right" not in request for request in provider.requests)
+    assert result.json["tokens"] == len(provider.requests) * (READ + WRITTEN)
+
+
+@pytest.mark.parametrize("worker", ["gemini", "acp:gemini --acp"])
+def test_geminis_auto_has_a_price(calc, provider, worker):
+    calc.env["GEMINI_MODEL"] = "auto"
+    provider.script = lambda text: rewriting(calc, "calc.py", MENDED)
+    result = run(calc, worker, "--max-cost=5")
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert result.json["budget"]["cost"]["spent"] > 0
+    assert result.json["budget"]["cost"]["unpriced_tokens"] == 0
 
 
 @pytest.mark.parametrize("worker", OVER_ACP)
@@ -94,13 +188,16 @@ def test_over_acp_a_write_waits_for_the_operator_in_strict_shadow_mode(calc, pro
 
 @pytest.mark.parametrize("worker", ["claude", OVER_ACP[0]])
 def test_in_the_sandbox_an_agent_needs_the_network_and_its_own_folder(calc, provider, worker):
-    provider.script = lambda text: rewriting(calc, "calc.py", MENDED)
+    check = f"{UNITTEST} $(ls test_*.py)"
+    mending = rewriting(calc, "calc.py", MENDED)
+    provider.script = lambda text: [as_told(text)[0], *mending] if "# Running" in text else ["Done."]
     if worker == "claude":
-        assert ending(run(calc, worker, "--sandbox"))[2] == "agent_confined"
+        assert ending(run(calc, worker, "--sandbox", check=check))[2] == "agent_confined"
     installed = json.dumps([str(Path(os.environ["BOUNDLINE_TEST_AGENTS"]).parent)])
     configure(
         calc,
         f'options.services.sandbox = {{ network = true, writable = ["~/.gemini"], readable = {installed} }}',
     )
-    result = run(calc, worker, "--sandbox")
+    result = run(calc, worker, "--sandbox", check=check)
     assert ending(result) == (0, "completed", "proven"), result.stdout
+    assert "Ran 2 tests" in provider.requests[1]

@@ -24,8 +24,8 @@ def root(tmp_path):
     return root
 
 
-def verdict(root, command, **settings):
-    services = SimpleNamespace(root=root, settings=Settings(checks=CHECKS, **settings))
+def verdict(root, command, checks=CHECKS, **settings):
+    services = SimpleNamespace(root=root, settings=Settings(checks=checks, **settings))
     found = {finding.severity for finding in judge(command, services)}
     return "refused" if "blocker" in found else "asks" if found else "flows"
 
@@ -209,3 +209,24 @@ def test_what_flows_writes_nothing_in_real_bash(root, start, before, after):
         files = snapshot(root)
         subprocess.run(["bash", "-c", command], cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
         assert snapshot(root) == files
+
+
+@pytest.mark.parametrize(
+    ("check", "command", "expected"),
+    [
+        ("pytest $(ls *.py) > log", "pytest $(ls *.py) > log", "flows"),
+        ("ruff check . && cd web && npm test", "cd web && npm test -- b.js", "flows"),
+        (". env/activate && pytest", ". env/activate && pytest a.py", "flows"),
+        ("export A=1; pytest -q", "export A=1; pytest a.py", "flows"),
+        ("export A=1; pytest -q", "export A=1; rm a.py", "asks"),
+        ("export A=1; pytest -q", "export A=1; pytest $(rm a.py)", "asks"),
+        ("pip install pytest && pytest", "pip install pytest other", "asks"),
+        ("uv run --with pytest pytest", "uv run --with pytest rm a.py", "asks"),
+        ("mvn test", "mvn test -Dtest=A#b", "flows"),
+        ("mvn test", "mvn test -Dtest=A#b deploy", "asks"),
+        ("./gradlew test", "./gradlew test --tests A.b", "flows"),
+        ("./gradlew test", "./gradlew test publish", "asks"),
+    ],
+)
+def test_a_check_and_its_single_tests_flow_whatever_its_shape(root, check, command, expected):
+    assert verdict(root, command, checks=(Check(command=check),)) == expected

@@ -53,6 +53,10 @@ class CommandLine:
     has_input: bool = False  # some part may be given input by other means than a plain pipe
     is_linear: bool = True  # it has no subshell or background job, so a `cd` at its start holds throughout
 
+    @property
+    def is_malformed(self) -> bool:
+        return "cannot be parsed" in self.doubts
+
 
 @functools.cache
 def _parser() -> "Parser":

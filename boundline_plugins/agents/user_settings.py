@@ -1,0 +1,98 @@
+"""Reading the user's own settings for each agent. A repository's could name any secret, and are not read."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+_STRING_OR_EXTRA = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
+_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+
+
+def claude_variables() -> dict[str, Any]:
+    """The environment as Claude Code sees it, with what its settings add."""
+    variables: dict[str, Any] = dict(os.environ)
+    personal = _folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json"
+    for file in (personal, Path(_MANAGED, "managed-settings.json")):
+        variables |= table(_json(_text(file)), "env")
+    return variables
+
+
+def codex() -> dict[str, Any]:
+    """Its settings, with those of the chosen profile on top."""
+    settings: dict[str, Any] = {}
+    for file in (Path("/etc/codex/config.toml"), _folder("CODEX_HOME", "~/.codex") / "config.toml"):
+        with contextlib.suppress(tomllib.TOMLDecodeError):  # Codex itself will say what is wrong
+            settings = _merged(settings, tomllib.loads(_text(file)))
+    return settings | table(settings, "profiles", str(settings.get("profile")))
+
+
+def gemini() -> dict[str, Any]:
+    return _json(_text(_folder("GEMINI_CLI_HOME", "~") / ".gemini/settings.json"))
+
+
+def opencode() -> dict[str, Any]:
+    folder = _folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    files = [folder / name for name in ("config.json", "opencode.json", "opencode.jsonc")]
+    if named := os.environ.get("OPENCODE_CONFIG"):
+        files.append(Path(named))
+    settings: dict[str, Any] = {}
+    for text in (*map(_text, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")):
+        settings = _merged(settings, _json(text))
+    return settings
+
+
+def opencode_catalog() -> dict[str, Any]:
+    """The providers that OpenCode knows, as it last fetched them."""
+    with contextlib.suppress(ValueError):
+        return table(json.loads(_text(_folder("XDG_CACHE_HOME", "~/.cache") / "opencode/models.json")))
+    return {}
+
+
+def default_model(agent: str) -> str:
+    """The model that Codex is set to. It is the one agent that tells neither its model nor its cost."""
+    model = codex().get("model") if agent == "codex" else None
+    return model if isinstance(model, str) else ""
+
+
+def table(data: Any, *keys: str) -> dict[str, Any]:
+    """The table under these keys, or an empty one if anything else is there."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    """The strings in a list, or none if it is anything else."""
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def _text(file: Path) -> str:
+    with contextlib.suppress(OSError):
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+def _json(text: str) -> dict[str, Any]:
+    """Parse a JSON object, which may have comments and trailing commas."""
+    for _ in ("comments", "the commas that stood before them"):
+        text = _STRING_OR_EXTRA.sub(lambda match: match[1] or "", text)
+    with contextlib.suppress(ValueError):
+        return table(json.loads(text))
+    return {}
+
+
+def _merged(low: dict[str, Any], high: dict[str, Any]) -> dict[str, Any]:
+    merged = low | high
+    for key in low.keys() & high.keys():
+        if isinstance(low[key], dict) and isinstance(high[key], dict):
+            merged[key] = _merged(low[key], high[key])
+    return merged
