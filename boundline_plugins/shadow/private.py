@@ -10,10 +10,10 @@ from itertools import islice
 
 from boundline_core.api import Finding, Services
 from boundline_plugins._shared.sensitive import PrivateFiles
+from boundline_plugins._shared.shell import parse
 from boundline_plugins._shared.wording import some
 from boundline_plugins.shadow import readers
 from boundline_plugins.shadow.files import private_among
-from boundline_plugins.shadow.parsing import parse
 from boundline_plugins.shadow.places import Places
 
 MOST_IN_A_FOLDER = 1000
