@@ -134,7 +134,8 @@ def refuse_secrets(redactor: Redactor, flags: Table) -> None:
 def refuse_secret_settings(layout: Layout, table: Table) -> None:
     """Raise if these settings, which are about to be saved, have a secret in a command line."""
     if any(command_lines(table)):
-        rules = config.resolve(layout, {"config": {}, "workflows": {}, "guardians": {}}, {})
+        no_files: dict[str, Table] = {"config": {}, "workflows": {}, "guardians": {}}  # they may be faulty
+        rules = config.resolve(layout, no_files, {"workflow": "change"})
         redactor = Runtime(layout, MemoryJournal(layout.traces), Session(), rules).redactor
         _refuse_secret_commands(redactor, table)
 
@@ -157,6 +158,7 @@ def _refuse_secret_rules(runtime: Runtime) -> None:
 def _refuse_secret_commands(
     redactor: Redactor, table: Table, *, file: Path | None = None, code: str = "secret_in_setting"
 ) -> None:
+    """Raise for the first command line with a secret. The message never repeats the secret."""
     for key, command in command_lines(table):
         name = secret_in(command)
         if name or redactor.mask(command) != command:
