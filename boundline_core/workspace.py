@@ -213,6 +213,7 @@ class Workspace:
         if key == "workflow" and value is not None:  # an unknown one would stop every command
             opening.rules_for(self._layout, Session(), {key: value})
         path = personal_config() if personal else self._layout.config
+        opening.refuse_secret_settings(self._layout, config.nest(key, value))
         config.set_value(path, key, value)
         if value is not None and not personal:
             trust.accept(self.grants, config.nest(key, value))

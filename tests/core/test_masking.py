@@ -231,3 +231,18 @@ def test_check_judges_by_a_command_with_a_secret_and_does_not_repeat_it(calc):
     result = calc.boundline("check", f"--check=MYSQL_PWD={SECRET} {UNITTEST}", "--json")
     assert result.exit_code == 1
     assert SECRET not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["config", "set", "checks", f"MYSQL_PWD={SECRET} pytest"],
+        ["config", "set", "--scope=global", "worker", f"command:agent {TOKEN}"],
+        ["config", "set", "adapter.command", f"acme --token {SECRET}"],
+    ],
+)
+def test_no_setting_is_saved_with_a_secret_in_a_command(calc, words):
+    calc.boundline("init", "--check=true")
+    assert error(calc.boundline(*words, "--json")) == (2, "secret_in_setting")
+    saved = calc.read(".boundline/config.toml") + (calc.home / ".config/boundline/config.toml").read_text()
+    assert SECRET not in saved and TOKEN not in saved
