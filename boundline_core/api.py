@@ -86,6 +86,7 @@ from boundline_core.sessionless.visiting import Original, Visitor
 from boundline_core.settings import Adapter, Check, Reviewer, Settings, Waiver
 from boundline_core.status import Status
 from boundline_core.storage import write_atomically
+from boundline_core.tool_schemas import portable_schema
 from boundline_core.undo.restoring import Restoration
 from boundline_core.workspace import Workspace
 
@@ -185,6 +186,7 @@ __all__ = [
     "open_workspace",
     "parse",
     "personal_folder",
+    "portable_schema",
     "printable",
     "read_events",
     "require_operator",

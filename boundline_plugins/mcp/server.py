@@ -13,9 +13,9 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 
-from boundline_core.api import BoundlineError, Exit
+from boundline_core.api import BoundlineError, Exit, portable_schema
 from boundline_plugins.mcp import views
 from boundline_plugins.mcp.jobs import Jobs
 from boundline_plugins.mcp.prompts import INSTRUCTIONS, PROMPTS
@@ -45,6 +45,13 @@ class Server(MCPServer[None]):
             self.resource(f"boundline://{name}", mime_type=kind)(read)
         for prompt in PROMPTS:
             self.prompt()(prompt)
+
+    async def list_tools(self) -> list[Tool]:
+        """List the tools with schemas that any client's model accepts. Calls still meet the full ones."""
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = portable_schema(tool.input_schema)
+        return tools
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """The SDK drops an argument that it does not know, and the model would think that it was obeyed."""

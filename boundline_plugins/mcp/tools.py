@@ -13,7 +13,8 @@ from boundline_plugins.mcp.driving import Driver, is_open
 from boundline_plugins.mcp.handles import PATIENCE, Call, Handles, View
 from boundline_plugins.mcp.jobs import Answer, Jobs
 
-_WORDS = r"^[^\x00]*$"
+_NO_NUL = Field(pattern=r"^[^\x00]*$", json_schema_extra={"patternErrorMessage": "It must hold no NUL."})
+_NOT_BLANK = Field(pattern=r"\S", json_schema_extra={"patternErrorMessage": "It must not be blank."})
 HandleName = Annotated[str | None, Field(description="From an earlier answer. By default, the latest.")]
 
 
@@ -22,7 +23,7 @@ class Step(BaseModel):
 
     model_config = ConfigDict(extra="forbid", json_schema_extra={"description": "One bounded piece of work."})
 
-    intent: str = Field(pattern=r"\S", description="What the step achieves, in a sentence.")
+    intent: Annotated[str, _NOT_BLANK, Field(description="What the step achieves, in a sentence.")]
     files: list[str] = Field([], description="The files that are likely to change.")
     tests: list[str] = Field([], description="Ids of tests, or test files, that must pass after it.")
 
@@ -141,9 +142,8 @@ class Tools:
         call: Call,
         base: Annotated[
             str | None,
-            Field(
-                pattern=_WORDS, max_length=500, description="Judge all since this branch, and not since HEAD."
-            ),
+            _NO_NUL,
+            Field(max_length=500, description="Judge all since this branch, and not since HEAD."),
         ] = None,
     ) -> Answer:
         """Run the tests and the guardians on the uncommitted change, and list what they find.
@@ -158,7 +158,8 @@ class Tools:
         call: Call,
         query: Annotated[
             str,
-            Field(pattern=_WORDS, max_length=5000, description="Plain words, a name, or an error message."),
+            _NO_NUL,
+            Field(max_length=5000, description="Plain words, a name, or an error message."),
         ],
         limit: Annotated[int, Field(ge=1, le=50, description="How many files.")] = 10,
     ) -> Answer:

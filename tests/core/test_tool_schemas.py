@@ -1,11 +1,13 @@
 """Models are sent only the part of a schema that every provider accepts, and held to all of it."""
 
+import asyncio
+
 import jsonschema
 import pytest
 from support import EDIT, FINISH, GREP, MENDED, call, configure, run_model
 from tool_parameters import AWKWARD, unportable
 
-from boundline_core.tool_schemas import portable_schema
+from boundline_core.api import portable_schema
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 PLUGIN = f"""
@@ -98,3 +100,10 @@ def test_reviewers_and_judges_are_offered_reduced_schemas(calc, model, words):
     model.scripts = {"one": ["No opinion."]}
     calc.boundline(*words)
     assert list(map(unportable, offered(model))) == [set(), set()]
+
+
+def test_the_mcp_server_lists_reduced_schemas(tmp_path):
+    from boundline_plugins.mcp.server import Server
+
+    tools = asyncio.run(Server(tmp_path, "host").list_tools())
+    assert [tool.name for tool in tools if unportable(tool.input_schema)] == []

@@ -4,6 +4,7 @@ It compiles each tool's schema into a grammar, and refuses what it cannot compil
 SmolLM2-135M, which cannot do the work, so only acceptance is asserted.
 """
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from asking import closed_port
 from support import HUB_ENV, KEY, MENDED, UNITTEST, events, wait_for
 from tool_parameters import AWKWARD
 
-from boundline_core.tool_schemas import portable_schema
+from boundline_core.api import portable_schema
 
 pytestmark = [pytest.mark.real_llama, pytest.mark.defaults]
 
@@ -98,6 +99,13 @@ def test_the_judge_is_accepted(calc, subject):
     result = calc.boundline("judge", *subject, "--model=openai:smol", "--json", timeout=600)
     assert "error" not in result.json
     assert result.json["model"] == "openai:smol"
+
+
+def test_the_tools_that_the_mcp_server_lists_are_accepted(server, tmp_path):
+    from boundline_plugins.mcp.server import Server
+
+    tools = asyncio.run(Server(tmp_path, "host").list_tools())
+    assert offer(server, [tool.input_schema for tool in tools]).status_code == 200
 
 
 def test_a_schema_that_the_server_refuses_is_accepted_once_it_is_reduced(server):
