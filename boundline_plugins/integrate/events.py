@@ -2,13 +2,13 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from boundline_core.api import BoundlineError, Workspace, parse, workspace_folder
+from boundline_plugins._shared.git import git
 
 _AGAIN = "boundline integrate claude"
 _EDITING = ("subagent", "workflow", "teammate")  # a shell or a monitor, such as a dev server, may never end
@@ -60,4 +60,4 @@ def workspace_of(event: HookInput) -> Workspace:
 def _locate(folder: str) -> list[str]:
     """The repository, the top of the working tree, and the way from there to `folder`."""
     asked = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel", "--show-prefix"]
-    return os.fsdecode(subprocess.run(["git", "-C", folder, *asked], capture_output=True).stdout).splitlines()
+    return os.fsdecode(git(Path(folder), *asked) or b"").splitlines()

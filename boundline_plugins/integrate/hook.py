@@ -5,7 +5,6 @@ The answer is JSON on stdout, with status 0. Claude is sent back only once that 
 
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,8 +39,6 @@ def respond(retries: int) -> Output:
 
 
 def _answer(event: HookInput, retries: int) -> Answer:
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        del os.environ[name]  # the repository is found from the workspace
     if event.hook_event_name == "UserPromptSubmit":
         with contextlib.suppress(BoundlineError, OSError):  # it is told once, at the end of the turn
             _begin(workspace_of(event), event)
