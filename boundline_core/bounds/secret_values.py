@@ -12,7 +12,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SECRET_NAME = re.compile(
     r"""(?<![a-z])(?:
         (?P<sure>[a-z]*(?:pass(?:word|wd|phrase)|secret|token)|(?:db|ssh)?pass|pat|cred(?:s|entials?)|salt
-            |(?<=_)pwd?|authorization
+            |(?<=_)pwd?|authorization|access_key_id|custom_headers|auth_content
             |(?:api|access|account|secret|private|signing|encryption|master|license|auth)_?key)
         |(?P<doubtful>key|auth|dsn|pwd|bearer|cookie|webhook(?:_url)?|secrets|tokens|keys)
     )(?![a-z])""",

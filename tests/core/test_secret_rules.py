@@ -279,3 +279,9 @@ def test_masking_takes_linear_time(piece):
     began = time.process_time()
     redactor.mask(piece * (50_000 // len(piece)))
     assert time.process_time() - began < 1.5
+
+
+@pytest.mark.parametrize("name", ["AWS_ACCESS_KEY_ID", "ANTHROPIC_CUSTOM_HEADERS", "OPENCODE_AUTH_CONTENT"])
+def test_no_child_inherits_a_part_of_an_agents_login(monkeypatch, name):
+    monkeypatch.setenv(name, "plain")
+    assert name not in Redactor().child_environment()
