@@ -9,7 +9,6 @@ import contextlib
 import json
 import os
 import shutil
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -36,7 +35,8 @@ class PrivateStore:
         import platformdirs
 
         usual = platformdirs.user_state_path("boundline") / "stores"
-        spare = Path(tempfile.gettempdir(), f"boundline-stores-{os.getuid()}")
+        # Not `gettempdir`, which writes a file to choose, and so fails on the full disk that needs a prune.
+        spare = Path(os.environ.get("TMPDIR") or "/tmp", f"boundline-stores-{os.getuid()}")
         is_foreign = os.path.lexists(spare) and spare.lstat().st_uid != os.getuid()
         return [usual] if is_foreign else [usual, spare]
 

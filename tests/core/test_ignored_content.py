@@ -12,6 +12,7 @@ from pathlib import Path
 import faults
 import pytest
 import schemas
+from adapters import DOCUMENTS, POINTER, SPEC_KIT
 from support import BROKEN, EDIT, FINISH, GREP, MEND, call, configure, ending, error, run, run_model, writes
 
 HOST, PORT = "quokka-marmalade-internal", "ibex-saffron-window"
@@ -147,6 +148,16 @@ def test_an_ignored_brief(calc):
     assert holding(calc.root, HOST) == ["local.cfg"]
 
 
+def test_an_adapters_handoffs(calc, model):
+    calc.write(SPEC_KIT | DOCUMENTS | POINTER)
+    calc.commit()
+    model.replies = [[EDIT, FINISH], FINISH, FINISH]
+    calc.boundline("init", "--adapter=speckit")
+    run_model(calc, "--brief=local.cfg", check=GREP)
+    assert holding(calc.root / ".boundline/handoffs", "Withheld")
+    assert holding(calc.root, HOST) == ["local.cfg"]
+
+
 def test_a_file_that_is_ignored_only_later(calc, model):
     calc.write({"notes": f"port = {PORT}\n"})
     model.replies = [call("read_file", path="notes"), EDIT, FINISH]
@@ -241,8 +252,9 @@ def test_the_store_of_a_deleted_workspace_goes_after_a_month(calc):
     assert not orphan.exists()
 
 
-def test_a_state_folder_inside_the_workspace_is_not_used(calc, tmp_path):
-    calc.env |= {"XDG_STATE_HOME": str(calc.root / "state"), "TMPDIR": str(tmp_path)}
+@pytest.mark.parametrize("state", ["project/state", "home/.config/boundline/config.toml/unwritable"])
+def test_a_state_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, tmp_path, state):
+    calc.env |= {"XDG_STATE_HOME": str(tmp_path / state), "TMPDIR": str(tmp_path)}
     run(calc, SPOIL, check=GREP)
     assert holding(calc.root, HOST) == []
     undo(calc)
@@ -276,6 +288,13 @@ def test_the_releases_sessions_undo_and_verify_once_moved(old):
     assert old.boundline("evidence", "verify", "--json").json["journal"] == "matches"
     undo(old, "--session=1")
     assert old.read("local.cfg") == LOCAL
+
+
+def test_the_events_after_a_damaged_one_are_looked_through_too(old):
+    old.write({".boundline/traces/0001-make-double-right/000036.json": "{"})
+    old.boundline("init")
+    assert holding(old.root, HOST) == ["local.cfg"]
+    assert old.boundline("inspect", "--verify", "--session=1", "--json").json["damaged_event"] == 36
 
 
 def interrupted_move(old, point):
