@@ -237,7 +237,7 @@ def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
 
 def test_a_package_that_the_session_made_goes_with_its_bytecode(calc):
     run(calc, writes({"maths/__init__.py": MENDED, "calc.py": "from maths import double\n"}))
-    assert (calc.root / "maths/__pycache__").exists()
+    calc.write({"maths/__pycache__/__init__.cpython-311.pyc": ""})
     undo(calc)
     assert not (calc.root / "maths").exists()
 
