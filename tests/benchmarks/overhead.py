@@ -46,15 +46,15 @@ def whole_run(project):
     taken = seconds(project, "boundline", "run", GOAL, *flags)
     marks = [each["time"] for each in events(project) if each["summary"].startswith(f"$ {PYTEST}")]
     times = [datetime.fromisoformat(mark).timestamp() for mark in marks]
-    assert len(times) == 2 * 3, "by_hand() must run what the run ran"
+    assert len(times) == 2 * 4, "by_hand() must run what the run ran"
     failing = project.boundline("status", "--json").json["proven_by"]
     return taken, sum(times[1::2]) - sum(times[::2]), failing
 
 
 def by_hand(project, failing):
-    """What that run ran: the suite, its failing tests again, and the suite after the fix."""
+    """What that run ran: the suite, the suite after the fix, and the failing tests twice without it."""
     pytest = shlex.split(PYTEST)
-    before = seconds(project, *pytest, status=1) + seconds(project, *pytest, *failing, status=1)
+    before = sum(seconds(project, *pytest, *tests, status=1) for tests in ([], failing, failing))
     shutil.copy(project.home / "mended", project.root / FILE)
     return before + seconds(project, *pytest)
 
