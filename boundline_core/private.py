@@ -42,11 +42,19 @@ class PrivateStore:
 
     def find(self) -> Path | None:
         """Return the folder to read, if there is one. After a move or a copy it is still the original's."""
+        return next(iter(self.related()), None)
+
+    def related(self) -> list[Path]:
+        """Return the stores of this workspace and its copies: its own first, then any that a move left."""
         if not (key := self._layout.key()):
-            return None
+            return []
         name = self._name()
+
+        def likelihood(store: Path) -> tuple[bool, bool, float]:
+            return store.name == name, not self._is_in_use(store), store.stat().st_mtime
+
         stores = [store for home in self.homes() for store in home.glob(f"{key}-*")]
-        return max(stores, key=lambda store: (store.name == name, store.stat().st_mtime), default=None)
+        return sorted(stores, key=likelihood, reverse=True)
 
     def claim(self) -> Path:
         """Return the folder to write, which is this workspace's alone. Only the lock's holder may ask."""

@@ -1,12 +1,14 @@
 """A folder of plain files named by their hash, which only the user can read."""
 
+import hashlib
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 _SEAL = 10**9  # every object's modification time. One with another may be damaged, and is compared anew
+_EMPTY = hashlib.sha256().hexdigest()
 _MANY = 32  # for more files than this, one sync of everything is quicker than one each
 
 
@@ -19,6 +21,7 @@ class Shelf:
         self.trees = folder / "trees"
         self.damaged = folder / "damaged"
         self._drafts = folder / "drafts"
+        self._marks = folder / "ignored"
         self.sound: set[Path] = set()  # written or checked by this process
         self._size: int | None = None
 
@@ -30,6 +33,18 @@ class Shelf:
             folder.mkdir(mode=0o700, exist_ok=True)
         _sync(self.folder)
         return {file.name for file in files_in(self.objects) if file.stat().st_mtime == _SEAL}
+
+    @cached_property
+    def marked(self) -> set[str]:
+        """The objects that were first seen as the content of an ignored file."""
+        return {file.name for file in files_in(self._marks)}
+
+    def mark(self, names: Iterable[str]) -> None:
+        for name in set(names) - self.marked - {_EMPTY}:
+            self.folder.mkdir(0o700, exist_ok=True)
+            self._marks.mkdir(0o700, exist_ok=True)
+            (self._marks / name).touch()
+            self.marked.add(name)
 
     def size(self) -> int:
         if self._size is None:
@@ -69,12 +84,14 @@ class Shelf:
             self.sound.update(drafts)
 
     def keep_only(self, names: Collection[str]) -> None:
-        for folder in (self.trees, self.objects, self.damaged, self._drafts):  # no tree outlives its files
+        # In this order, so that no tree outlives its files.
+        for folder in (self.trees, self.objects, self.damaged, self._drafts, self._marks):
             for file in files_in(folder):
                 if file.name not in names:
                     Path(file).unlink()
         self.sound, self._size = set(), None
         vars(self).pop("sealed", None)
+        vars(self).pop("marked", None)
 
 
 def files_in(folder: Path) -> list[os.DirEntry[str]]:

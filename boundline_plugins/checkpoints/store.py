@@ -1,7 +1,8 @@
 """The `Checkpoints` service.
 
 The trees, and the content of their tracked and unignored files, lie in the workspace, so undo works
-wherever it is taken. All other content may be an ignored file's, and lies in the private store.
+wherever it is taken. All other content may be an ignored file's, and lies in the private store. So does a
+later copy of an ignored file.
 """
 
 import contextlib
@@ -42,6 +43,10 @@ class Store:
             if (entry := edit.after) and entry.digest not in sealed and entry.digest and entry.is_protected
         }
         ignored = self._ignored_among(absent) if absent else set()
+        if ignored:
+            self._claimed().mark(absent[path] for path in ignored)
+        marked = self._outside.marked if self._outside else set()
+        ignored |= {path for path, name in absent.items() if name in marked}  # a copy, such as `.env.bak`
         public = {name: path for path, name in absent.items() if path not in ignored}
         private = {absent[path]: path for path in ignored if absent[path] not in self._claimed().sealed}
         with _unless_changing():
@@ -84,6 +89,9 @@ class Store:
         for shelf in self._shelves():
             if (shelf.objects / digest).is_file():
                 return _read(shelf.objects / digest)
+        for store in self._private.related():  # after copies and moves, it may be in a sibling's
+            if (file := Shelf(store / _FOLDER).objects / digest).is_file():
+                return _read(file)
         raise BoundlineError(
             f"The checkpoint file {digest} is neither in {self._inside.objects} nor in "
             f"{PrivateStore.homes()[0]}. That of an ignored file stays with the user who ran the session.",
@@ -118,9 +126,10 @@ class Store:
                     digests.setdefault(path, set()).add(name)
         folders = tuple(place for place in ignored if place.endswith("/"))
         paths = {path for path in digests if path in ignored or path.startswith(folders)}
+        private = set[str]().union(*(digests[path] for path in paths))
         staying = {*manifests, *parts}
-        for path in digests.keys() - paths:
-            staying |= digests[path]
+        for path in digests.keys() - paths:  # one that is gone may have been a copy of an ignored file
+            staying |= digests[path] if os.path.lexists(self._root / path) else digests[path] - private
         drafts = dict[Path, Path]()
         for file in (*files_in(inside.damaged), *files_in(inside.objects)):
             if file.name not in staying:
