@@ -4,8 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from boundline_core.api import Services
+from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.shell import Part, parse
 
+#: What may stand between a package manager and its command, to choose the packages.
+_WHERE = r"( (-[rs]|--(recursive|silent|workspaces)|(-[CFw]|--(filter|prefix|dir|cwd)|-*workspace)[ =]\S+))*"
 #: The words that start each runner, and the arguments with which it runs one test.
 _RUNNERS = {
     r"pytest": "FILE::TEST",
@@ -13,10 +17,11 @@ _RUNNERS = {
     r"jest|bun test": "FILE -t NAME",
     r"vitest": "run FILE -t NAME",
     r"mocha|node --test|deno test|rspec|phpunit|(mix|playwright|rails) test": "FILE",
-    r"go test": "./PACKAGE -run NAME",
-    r"cargo (test|nextest run)": "NAME",
-    r"npm (run )?test(:\S+)?": "-- FILE",
-    r"(pnpm|yarn) (run )?test(:\S+)?": "FILE",
+    r"hatch test": "FILE::TEST",
+    r"go (-C \S+ )?test": "./PACKAGE -run NAME",
+    r"cargo (\+\S+ )?(test|nextest run)": "NAME",
+    rf"npm{_WHERE} (run )?test(:\S+)?": "-- FILE",
+    rf"(pnpm|yarn){_WHERE} (run )?test(:\S+)?": "FILE",
     r"(dotnet|swift) test": "--filter NAME",
     r"ctest": "-R NAME",
 }
@@ -31,7 +36,12 @@ _LAUNCHER = re.compile(
     r"|np[mx]|pnpm|yarn|bunx?|node|bundle|php|cross-env|dotenv|env|nice|time(out)?|xvfb-run|docker|podman"
 )
 _INSTALLING = {"install", "add", "i", "pip"}
-_TAKES_NO_VALUE = re.compile(r"[^-].*|-[may]|--|--(frozen|locked|offline|yes|dev|quiet|no-.*|all-.*)")
+_LONGEST_CALL = 8  # in words
+_TAKES_NO_VALUE = re.compile(
+    r"[^-].*|-[may]|-[qv]+|--|--.*=.*"
+    r"|--(frozen|locked|offline|yes|dev|quiet|verbose|silent|active|isolated|exact|no(-.*)?|all-.*)"
+)
+_WRAPPER = re.compile(r"make|just|task|(ba)?sh|.*\.sh|(\./)?(scripts?|bin)/.*")
 _SAME_PROGRAM = re.compile(r"(?<![^\0])(\.venv/bin/)?(python[\d.]*\0-m\0)?")
 _HARMLESS = re.compile(
     r"-[qvxsfbl]+|-[kmtnWR]|-r[a-zA-Z]+|-(run|count)(=.*)?|--|[\w.][^=\[]*(\[.*)?"
@@ -62,7 +72,7 @@ def runner_call(part: Part) -> RunnerCall | None:
         for pattern, (option, example) in _BUILD_TOOLS.items():
             if re.fullmatch(pattern, program):
                 return RunnerCall(len(words), option + example, option)
-        for end in range(start + 1, min(start + 3, len(words)) + 1):
+        for end in range(start + 1, min(start + _LONGEST_CALL, len(words)) + 1):
             name = " ".join([program, *words[start + 1 : end]])
             for pattern, example in _RUNNERS.items():
                 if re.fullmatch(pattern, name):
@@ -88,6 +98,16 @@ def narrows(check: Part, assignments: Sequence[str], words: Sequence[str]) -> bo
     return all(word in own or _HARMLESS.fullmatch(word) for word in added) and all(
         each in check.assignments or _HARMLESS_VARIABLE.fullmatch(each) for each in assignments
     )
+
+
+def hidden_runners(services: Services) -> list[str]:
+    """Return the test commands that the project has, if its checks leave them to a Makefile or a script."""
+    parts = [part for check in services.settings.checks for part in parse(check.command).parts]
+    is_wrapped = any(part.words and _WRAPPER.fullmatch(part.words[0].text) for part in parts)
+    if not is_wrapped or any(map(runner_call, parts)):
+        return []
+    detections = ask_runners(services, lambda runner: runner.detect(services.root))
+    return [check.command for each in detections if each for check in each.checks]
 
 
 def sets_up(part: Part) -> bool:

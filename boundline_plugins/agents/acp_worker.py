@@ -47,7 +47,7 @@ def work(task: Task, services: Services) -> Outcome:
 
     relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
     env = environment.variables(services, program, "", pass_env or ())
-    commands = for_any_shell(services.settings.checks)
+    commands = for_any_shell(services)
     return delegate(
         task, services, relay, follow, limits, title=command, env=env, commands=commands, asks=True
     )

@@ -10,9 +10,8 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Services
-from boundline_plugins._shared.narrowing import opaque_lead, runner_call, sets_up
+from boundline_plugins._shared.narrowing import hidden_runners, opaque_lead, runner_call, sets_up
 from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.runners import ask_runners
 from boundline_plugins._shared.shell import Part, parse
 
 #: No character of these means anything in an agent's rules, as a comma, a star or a bracket does.
@@ -23,7 +22,6 @@ _OPEN_ENDED = re.compile(
     r"|git|curl|wget|ssh|scp|kill|pkill|pip3?|cat|head|tail|source|\."
 )
 _INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|ruby|perl|php|(ba|da|z)?sh|make")
-_WRAPPER = re.compile(r"make|just|task|(ba)?sh|.*\.sh|(\./)?(scripts?|bin)/.*")
 
 
 @attrs.define
@@ -62,11 +60,10 @@ class Commands:
             yield folder
 
 
-def for_any_shell(checks: Iterable[Check]) -> Commands:
+def for_any_shell(services: Services) -> Commands:
     """The commands as they are, for an agent that needs no rules."""
-    commands = Commands()
-    for command in _command_lines(checks):
-        commands.checks.append(command)
+    commands = Commands(checks=_command_lines(services.settings.checks))
+    for command in (*commands.checks, *hidden_runners(services)):
         commands.single_tests += [f"{start} {example}" for start, example in _single_tests(command)]
     return commands
 
@@ -74,14 +71,11 @@ def for_any_shell(checks: Iterable[Check]) -> Commands:
 def for_rules(services: Services) -> Commands:
     """The commands for an agent that may run only what begins with an allowed prefix."""
     commands = Commands()
-    lines = _command_lines(services.settings.checks)
-    for command in lines:
+    for command in _command_lines(services.settings.checks):
         commands.checks.append(_allowed(commands, command) or _add_script(commands, "check", command))
         _add_single_tests(commands, command)
-    if not commands.single_tests and any(map(_hides_its_runner, lines)):
-        for detection in ask_runners(services, lambda runner: runner.detect(services.root)):
-            for check in detection.checks if detection else ():
-                _add_single_tests(commands, check.command)
+    for command in hidden_runners(services):
+        _add_single_tests(commands, command)
     commands.prefixes = list(dict.fromkeys(commands.prefixes))
     return commands
 
@@ -137,8 +131,3 @@ def _fits_a_rule(part: Part) -> bool:
     if _INTERPRETER.fullmatch(name) and (not arguments or re.fullmatch("-(?!m$).*", arguments[0])):
         return False  # it has not been told what to run, or can be told again
     return not _OPEN_ENDED.fullmatch(name) and {"install", "add", "get"}.isdisjoint(arguments)
-
-
-def _hides_its_runner(command: str) -> bool:
-    """Whether it leaves the tests to a Makefile or a script."""
-    return any(part.words and _WRAPPER.fullmatch(part.words[0].text) for part in parse(command).parts)

@@ -17,11 +17,11 @@ def variables(services: Services, agent: str, model: str, pass_env: Iterable[str
 
     A key from `models auth` is not among them, as it would take the place of the agent's login.
     """
-    login = logins.exported([*pass_env, *logins.needed(agent, model)])
+    login = logins.exported([*pass_env, *logins.needed(agent, model, services.root)])
     if "AWS_SECRET_ACCESS_KEY" in login:
         login |= logins.exported(["AWS_ACCESS_KEY_ID"])
     services.redactor.conceal(logins.exported(logins.secret_variables()))
-    if key := logins.billed_key(agent, login):
+    if key := logins.billed_key(agent, login, services.root):
         _tell_of_billing(services, agent, key)
     checks = "\n".join(check.command for check in services.settings.checks)
     return {**login, **project_variables(services.root, checks), **_INSIDE_A_RUN}

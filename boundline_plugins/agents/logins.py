@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from boundline_plugins.agents import user_settings
 from boundline_plugins.agents.user_settings import strings, table
@@ -63,13 +64,13 @@ def exported(patterns: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def needed(agent: str, model: str) -> list[str]:
+def needed(agent: str, model: str, root: Path) -> list[str]:
     """Patterns for the variables with which this agent reaches its provider, as the user has set it up."""
     patterns = list(_PROXIES)
     if agent == "claude":
         patterns += ["ANTHROPIC_*BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_IDENTITY_TOKEN*"]
         patterns.append("CLAUDE_CODE_CLIENT_*")
-        for switch in _claude_clouds():
+        for switch in _claude_clouds(root):
             patterns += _CLAUDE_CLOUDS[switch]
     elif agent == "codex":
         patterns += ["OPENAI_BASE_URL", "OPENAI_IDENTITY_TOKEN*", "AWS_BEARER_TOKEN_BEDROCK", *_AZURE_MODELS]
@@ -93,10 +94,10 @@ def secret_variables() -> list[str]:
     return [*exported(patterns), *proxies]
 
 
-def billed_key(agent: str, given: Mapping[str, str]) -> str | None:
+def billed_key(agent: str, given: Mapping[str, str], root: Path) -> str | None:
     """The variable among those `given` whose key the agent prefers to a subscription's login."""
     names: tuple[str, ...] = ()
-    if agent == "claude" and not (_claude_clouds() or given.get("ANTHROPIC_AUTH_TOKEN")):
+    if agent == "claude" and not (_claude_clouds(root) or given.get("ANTHROPIC_AUTH_TOKEN")):
         names = ("ANTHROPIC_API_KEY",)
     elif agent == "codex" and user_settings.codex().get("model_provider", "openai") == "openai":
         names = ("CODEX_API_KEY",)
@@ -108,8 +109,8 @@ def billed_key(agent: str, given: Mapping[str, str]) -> str | None:
     return next((name for name in names if given.get(name)), None)
 
 
-def _claude_clouds() -> list[str]:
-    variables = user_settings.claude_variables()
+def _claude_clouds(root: Path) -> list[str]:
+    variables = user_settings.claude_variables(root)
     is_on = ("1", "true", "yes", "on")
     return [switch for switch in _CLAUDE_CLOUDS if str(variables.get(switch)).strip().lower() in is_on]
 

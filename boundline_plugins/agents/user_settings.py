@@ -1,4 +1,4 @@
-"""Reading the user's own settings for each agent. A repository's could name any secret, and are not read."""
+"""Reading the user's own settings for each agent. A repository's could name any secret, so they name none."""
 
 import contextlib
 import json
@@ -13,11 +13,15 @@ _STRING_OR_EXTRA = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]
 _MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
 
-def claude_variables() -> dict[str, Any]:
-    """The environment as Claude Code sees it, with what its settings add."""
+def claude_variables(root: Path) -> dict[str, Any]:
+    """The environment as Claude Code sees it, with what its settings add.
+
+    The project's count too, as only its fixed switches are looked up here.
+    """
     variables: dict[str, Any] = dict(os.environ)
     personal = _folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json"
-    for file in (personal, Path(_MANAGED, "managed-settings.json")):
+    project = root / ".claude/settings.json", root / ".claude/settings.local.json"
+    for file in (personal, *project, Path(_MANAGED, "managed-settings.json")):
         variables |= table(_json(_text(file)), "env")
     return variables
 

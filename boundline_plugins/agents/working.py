@@ -31,7 +31,7 @@ def work(name: str, task: Task, services: Services) -> Outcome:
     account = Account(name, model or user_settings.default_model(name))
     follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
     follow = functools.partial(follower.follow, dialect=DIALECTS[preset.events])
-    commands = for_rules(services) if preset.check_flag else for_any_shell(settings.checks)
+    commands = for_rules(services) if preset.check_flag else for_any_shell(services)
     caches = writable_caches(services) if preset.cache_flag else []
     command = preset.working(model, commands.prefixes, caches)
     if name == "gemini" and commands.prefixes:

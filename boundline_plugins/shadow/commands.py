@@ -1,12 +1,13 @@
 """Judging a command line, part by part."""
 
+import functools
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from boundline_core.api import Finding, Services
-from boundline_plugins._shared.narrowing import narrows, opaque_lead, sets_up
+from boundline_plugins._shared.narrowing import hidden_runners, narrows, opaque_lead, sets_up
 from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
 from boundline_plugins._shared.shell import Part, Word, parse
 from boundline_plugins._shared.wording import some
@@ -72,6 +73,12 @@ class _Case:
         for word in line.writes:
             yield from self._redirect(word)
 
+    @functools.cached_property
+    def _runners(self) -> list[Part]:
+        """The commands of which a single test may be run."""
+        hidden = (part for line in hidden_runners(self.services) for part in parse(line).parts)
+        return [*self.check_parts, *hidden]
+
     def _length_of_check_at(self, number: int) -> int:
         """A check of several parts counts only whole, and where it is meant to run.
 
@@ -93,7 +100,7 @@ class _Case:
                 return
         for each in (words, denials.rough_words(part.text)):
             yield from denials.of_words(self.settings.deny_commands, each)
-        only_tests = is_known and any(narrows(each, part.assignments, words) for each in self.check_parts)
+        only_tests = is_known and any(narrows(each, part.assignments, words) for each in self._runners)
         if not (only_tests or (is_known and self._is_allowed([*part.assignments, *words]))):
             text = _brief(part.text)
             if is_known:

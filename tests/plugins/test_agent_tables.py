@@ -17,6 +17,10 @@ from boundline_plugins.prices import PriceList
 SCRIPT = "boundline-check-1"
 
 
+def with_check(command):
+    return SimpleNamespace(settings=Settings(checks=(Check(command=command),)))
+
+
 @pytest.mark.parametrize(
     ("check", "prefixes"),
     [
@@ -36,8 +40,7 @@ SCRIPT = "boundline-check-1"
     ],
 )
 def test_the_rules_for_a_check(check, prefixes):
-    services = SimpleNamespace(settings=Settings(checks=(Check(command=check),)))
-    assert for_rules(services).prefixes == prefixes
+    assert for_rules(with_check(check)).prefixes == prefixes
 
 
 @pytest.mark.parametrize(
@@ -46,11 +49,17 @@ def test_the_rules_for_a_check(check, prefixes):
         (".venv/bin/python -m pytest -q", ".venv/bin/python -m pytest FILE::TEST"),
         ("cd web && npm run build && npm test", "cd web && npm test -- FILE"),
         ("export A=1; cargo test --all", "export A=1; cargo test NAME"),
+        ("uv run -q pytest tests", "uv run -q pytest FILE::TEST"),
+        ("pnpm --filter web test", "pnpm --filter web test FILE"),
+        ("yarn workspace web test", "yarn workspace web test FILE"),
+        ("npm --prefix web test", "npm --prefix web test -- FILE"),
+        ("cargo +nightly test", "cargo +nightly test NAME"),
+        ("go -C svc test ./...", "go -C svc test ./PACKAGE -run NAME"),
         ("./mvnw -q verify", "./mvnw -q verify -Dtest=CLASS#TEST"),
     ],
 )
 def test_how_a_single_test_is_run(check, single):
-    assert for_any_shell([Check(command=check)]).single_tests == [single]
+    assert for_any_shell(with_check(check)).single_tests == [single]
 
 
 AWS, AZURE, GOOGLE = "AWS_SECRET_ACCESS_KEY", "AZURE_CLIENT_SECRET", "GOOGLE_CLOUD_ACCESS_TOKEN"
@@ -81,6 +90,7 @@ def set_up(home, setup):
         ("claude", {"CLAUDE_CODE_USE_BEDROCK": "1"}, [AWS]),
         ("claude", {"CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_VERTEX": "true"}, [GOOGLE]),
         ("claude", {".claude/settings.json": '{"env": {"CLAUDE_CODE_USE_FOUNDRY": "1"}}'}, [AZURE]),
+        ("claude", {"project/.claude/settings.local.json": '{"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}'}, [AWS]),
         ("claude", {".claude/settings.json": "[broken"}, []),
         ("codex", {".codex/config.toml": 'model_providers.a.env_http_headers.X = "MY_LOGIN"'}, ["MY_LOGIN"]),
         ("codex", {".codex/config.toml": "model_providers = 3"}, []),
@@ -94,7 +104,7 @@ def set_up(home, setup):
 def test_an_agent_keeps_the_secrets_of_the_provider_that_it_is_set_up_for(home, worker, setup, kept):
     set_up(home, setup)
     agent, _, model = worker.partition(":")
-    given = logins.exported(logins.needed(agent, model))
+    given = logins.exported(logins.needed(agent, model, home / "project"))
     assert [name for name in SECRETS if name in given] == kept
 
 
@@ -122,7 +132,7 @@ def test_checks_lose_only_the_secret_parts_of_a_login(home):
 )
 def test_which_key_is_billed_in_place_of_a_subscription(home, agent, key, setup, is_billed):
     set_up(home, setup)
-    assert logins.billed_key(agent, {key: "x"}) == (key if is_billed else None)
+    assert logins.billed_key(agent, {key: "x"}, home) == (key if is_billed else None)
 
 
 def counts(account):

@@ -225,3 +225,9 @@ def boundline_planners():
     result = run(calc, MEND, "--planner=eager", check=GREP)
     assert ending(result) == WAITING and "while planning" in messages(result)
     assert not (calc.root / "new.txt").exists()
+
+
+def test_a_single_test_needs_no_approval_where_a_makefile_hides_the_runner(calc, model):
+    calc.write({"Makefile": "test:\n\ttrue\n"})
+    model.replies = [call("run_command", command="python -m unittest test_calc -k two"), EDIT, FINISH]
+    assert run_model(calc, check="make test").exit_code == 0
