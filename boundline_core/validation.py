@@ -1,9 +1,11 @@
 """Refusing a new setting that the next run would refuse.
 
-A plugin that is not installed may still be named, since settings are often written first.
+A plugin that is not installed may still be named, since settings are often written first. A name that is
+nearly that of an installed one is taken for a slip.
 """
 
 import contextlib
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +13,7 @@ from boundline_core import config, convert, hookspecs
 from boundline_core.capabilities import Capability, Provider, Worker
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.plugins import Plugins
-from boundline_core.settings import Settings
+from boundline_core.settings import ON_BY_DEFAULT, Settings
 
 _ORIGIN, _SHOW = "Nothing was set", "boundline config show"
 
@@ -20,7 +22,7 @@ def validate_setting(key: str, value: Any, current: Settings) -> None:
     """Raise `BoundlineError` if no run could use `key = value`. Faults that `current` has are let be."""
     new = convert.parse(config.nest(key, value), Settings, origin=_ORIGIN, next_command=_SHOW)
     plugins = Plugins(current.prefer)
-    problems = [*_kind_problems(new), *_model_problems(new, plugins)]
+    problems = [*_kind_problems(new), *_model_problems(new, plugins), *_misspellings(new, plugins)]
     for kind, tables in new.options.items():
         for name, given in tables.items():
             with contextlib.suppress(BoundlineError):  # `boundline plugins` reports one that cannot be loaded
@@ -43,13 +45,29 @@ def _kind_problems(new: Settings) -> Iterator[str]:
                 yield f"`{setting}` takes KIND.NAME, and {kind!r} is no kind of plugin.{hint}"
 
 
+def _misspellings(new: Settings, plugins: Plugins) -> Iterator[str]:
+    named = [("workers", new.worker.partition(":")[0]), ("planners", new.planner or "")]
+    named += [("providers", model.partition(":")[0]) for model in _models(new) if ":" in model]
+    named += [(kind, name) for kind in ON_BY_DEFAULT for name in getattr(new, kind)]
+    named += [("guardians", name) for name in new.advisory]
+    named += [(kind, name) for kind, tables in new.options.items() for name in tables]
+    named += [(kind, name) for kind, _, name in (label.partition(".") for label in new.disable)]
+    for kind, name in named:
+        known = [*plugins.names(kind), *(plugins.names(Worker.kind) if kind == "providers" else ())]
+        if name not in known and (close := difflib.get_close_matches(name.lower(), known, 1, cutoff=0.8)):
+            yield f"none of the installed {kind} is {name!r}. Did you mean {close[0]!r}?"
+
+
+def _models(new: Settings) -> list[str]:
+    seated = [each.model for each in (*new.review.reviewers, *new.review.reserves)]
+    routed = new.routes.planning, new.routes.review, new.routes.adjudication
+    return [model for model in (new.model, *routed, *seated) if model is not None]
+
+
 def _model_problems(new: Settings, plugins: Plugins) -> Iterator[str]:
     """Models that are not named PROVIDER:NAME. A coding agent may stand only for one that reviews."""
     working = [new.model, new.routes.planning]
-    seated = [each.model for each in (*new.review.reviewers, *new.review.reserves)]
-    for model in (*working, new.routes.review, new.routes.adjudication, *seated):
-        if model is None:
-            continue
+    for model in _models(new):
         head, _, name = model.partition(":")
         is_provider = name and head in plugins.names(Provider.kind)
         is_agent = not is_provider and head in plugins.names(Worker.kind)

@@ -120,10 +120,7 @@ def test_probe_says_what_is_missing(calc, model):
 def test_config_set_warns_of_unknown_names_and_unset_removes_them(calc):
     calc.boundline("init")
     assert calc.boundline("config", "set", "workflow", "nope").exit_code == 2
-    assert (
-        "Did you mean 'command'?"
-        in calc.boundline("config", "set", "options.workers.comand.timeout", "5").stdout
-    )
-    calc.boundline("config", "unset", "options.workers.comand")
-    assert "comand" not in calc.read(CONFIG)
+    assert "'forge'" in calc.boundline("config", "set", "options.workers.forge.timeout", "5").stdout
+    calc.boundline("config", "unset", "options.workers.forge")
+    assert "forge" not in calc.read(CONFIG)
     assert calc.boundline("run", "Fix", calc.worker(MEND)).exit_code == 0
