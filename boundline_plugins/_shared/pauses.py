@@ -34,6 +34,6 @@ def malformed(who: str, problem: str) -> ModelError:
     return ModelError(message, code="provider_malformed", retry_after=0, billed=True)
 
 
-def declined(reason: str) -> ModelError:
+def declined(reason: str, *, billed: bool = True) -> ModelError:
     message = f"The model declined to answer: {reason[:500].rstrip('.')}."
-    return ModelError(message, code="provider_error", next_command=ANOTHER_MODEL, billed=True)
+    return ModelError(message, code="provider_error", next_command=ANOTHER_MODEL, billed=billed)

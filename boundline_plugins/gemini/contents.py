@@ -92,7 +92,9 @@ def reply(chunks: Iterable[types.GenerateContentResponse], request: Request) -> 
     for chunk in chunks:
         usage = chunk.usage_metadata or usage
         if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
-            raise declined(f"the prompt was blocked ({chunk.prompt_feedback.block_reason.value})")
+            raise declined(
+                f"the prompt was blocked ({chunk.prompt_feedback.block_reason.value})", billed=False
+            )
         for candidate in (chunk.candidates or [])[:1]:
             parts += (candidate.content and candidate.content.parts) or []
             if candidate.finish_reason:
