@@ -181,6 +181,8 @@ class Workspace:
             self._require(trust.untrusted_options(self.grants, in_force, flags))
         in_force = visiting.with_detected_checks(self._layout, in_force)
         with visiting.begin(self._layout, in_force, self._observers, recorded=recorded) as visit:
+            if flags:
+                opening.refuse_secrets(visit.redactor, flags)
             if originals is not None:
                 visit.compare(originals, set(left_out))
             yield Visitor(visit)

@@ -43,7 +43,7 @@ _SAYS_MADE_UP = re.compile(
 )
 _REFERENCE = re.compile(
     r"\$[({].*|\$\d|\$(?P<variable>[A-Z_][A-Z\d_]*|[a-z]+(_[a-z\d]+)+)([/:$-].*)?|`.*|<.*>|\{.*\}|%\w+%|%\(?\w*\)?s"
-    r"|.*(\$\{\w|\[secret[]:]).*",
+    r"|.*(\$\{\w|\[secret[]:]).*|(id|type|src|source|env)=.*",  # the last as in `docker build --secret`
     re.DOTALL,
 )
 _PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)?\d{0,4}")
@@ -53,6 +53,7 @@ _FILE_NAME = re.compile(r"[\w.~-]*/[\w./-]+|[\w.-]+\.[a-z]{2,5}(::.+)?")
 
 class Secrecy(enum.Enum):
     NONE = enum.auto()
+    FAINT = enum.auto()  # it only has such a word in it, as `AUTH_USER_MODEL` does
     DOUBTFUL = enum.auto()  # the value decides, as for `STORAGE_KEY` or `DATABASE_DSN`
     SURE = enum.auto()
 
@@ -68,7 +69,9 @@ def secrecy_of(name: str) -> Secrecy:
         if match["sure"] and _QUALIFIERS.fullmatch(words, match.end()) and not _SWITCH.match(words):
             return Secrecy.SURE
     is_ordinary_key = matches[-1][0] == "key" and _ABOUT_A_SECRET.search(words)
-    return Secrecy.NONE if is_ordinary_key else Secrecy.DOUBTFUL
+    if is_ordinary_key:
+        return Secrecy.NONE
+    return Secrecy.DOUBTFUL if _QUALIFIERS.fullmatch(words, matches[-1].end()) else Secrecy.FAINT
 
 
 def is_secret(name: str, value: str, *, among_secrets: bool = False) -> bool:
@@ -84,10 +87,11 @@ def is_secret(name: str, value: str, *, among_secrets: bool = False) -> bool:
     if is_generated(value, shortest=16):
         return True
     if among_secrets:
-        return secrecy is Secrecy.SURE or len(value) >= SHORTEST or is_generated(value)
+        is_long = len(value) >= SHORTEST and (secrecy is Secrecy.DOUBTFUL or any(map(str.isdigit, value)))
+        return secrecy is Secrecy.SURE or is_long or is_generated(value)
     if _FILE_NAME.fullmatch(value) or (_SAYS_MADE_UP.search(value) and re.fullmatch(r"[\w. -]+", value)):
         return False
-    if secrecy is Secrecy.DOUBTFUL:
+    if secrecy is not Secrecy.SURE:
         return is_generated(value, shortest=SHORTEST)
     return len(value) >= (6 if is_password_name(name) or is_no_word(value) else SHORTEST)
 

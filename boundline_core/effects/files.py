@@ -62,7 +62,12 @@ def vet(effect: Effect, revisions: Sequence[Revision]) -> dict[str, Edit]:
             path = locate(runtime.disk.root, revision.path, follow=revision.revise is not None)
             if path not in found:
                 found[path] = _as_last_seen(effect, path)
-            contents[path] = _revised(runtime, revision, path, found[path], contents)
+            try:
+                contents[path] = _revised(runtime, revision, path, found[path], contents)
+            except EffectError:
+                if found[path] and revision.verb == "edit" and path not in runtime.session.seen:
+                    vet_reading(effect, path, f"read {path}")  # the refusal may quote the file
+                raise
     with _blaming_the_path(", ".join(contents)):
         edits = {path: _prepare(runtime, path, found[path], new) for path, new in contents.items()}
         effect.guard(*map(_writing, runtime.files(edits)), edits=edits)

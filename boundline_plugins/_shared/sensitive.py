@@ -14,7 +14,7 @@ _BULKY = ("__pycache__/", "node_modules/", "venv/", "_cache/", "target/")
 #: What a package manager, a build or a test run makes, and nobody writes by hand.
 _GENERATED = re.compile(
     r"""(?:^|/)(?:node_modules|bower_components|\.yarn|\.pnpm-store|vendor|deps|Pods|(?:site|dist)-packages
-        |[^/]*venv[^/]*|\.tox|\.nox|\.eggs|[^/]+\.(?:egg|dist)-info|__pycache__|__pypackages__|\.[^/]*cache|\.hypothesis
+        |(?:[^/]*[._-])?venv(?:[\d._-][^/]*)?|\.tox|\.nox|\.eggs|[^/]+\.(?:egg|dist)-info|__pycache__|__pypackages__|\.[^/]*cache|\.hypothesis
         |_?build|cmake-build-[^/]+|dist|out|target|obj|_*generated_*|gen|htmlcov|coverage|test-results
         |\.next|\.nuxt|\.svelte-kit|\.dart_tool|\.specify)/
     |(?:\.(?:py[cod]|pyi|o|a|so|class|map|lock|d\.ts|min\.js|pb\.go|tsbuildinfo)|_pb2(?:_grpc)?\.py|[._]generated\.\w+

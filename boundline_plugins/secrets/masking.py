@@ -9,13 +9,12 @@ from pathlib import Path
 from boundline_core.api import Services
 from boundline_plugins._shared import keys
 from boundline_plugins._shared.git import git
-from boundline_plugins._shared.secrets import find_secrets, shortened_tokens
+from boundline_plugins._shared.secrets import find_secrets, is_random, shortened_tokens
 from boundline_plugins._shared.sensitive import SECRET_FILE, PrivateFiles, near_the_top
 from boundline_plugins.secrets.values import secrets_in
 
 MOST_BYTES = 5_000_000  # of each file, which is all that a model may read of one
 MOST_PRIVATE_BYTES = 1_000_000  # of the other ignored files together, the smallest first
-_MAY_BE_A_WORD = re.compile(r"[a-z_-]{4,100}|.{4,11}")
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+")
 
 
@@ -94,7 +93,7 @@ class Masking:
         is_for_secrets = self.is_for_secrets(path)
         found = list(secrets_in(text, among_secrets=is_for_secrets))
         # Another ignored file may be built from the source, and then repeats its constants.
-        doubtful = {value for _, value in found if _MAY_BE_A_WORD.fullmatch(value) or not is_for_secrets}
+        doubtful = {value for _, value in found if not (is_for_secrets and is_random(value, 12))}
         public = _used_by_project(self._root, path, doubtful) if doubtful else set()
         return [(name, value) for name, value in found if value not in public]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from boundline_core.api import is_secret
 from boundline_plugins._shared.secrets import find_secrets, is_random
 
+MOST_OF_ONE_NAME = 5  # more random values under a plain name are the ids in a log or a dump, and no keys
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,100}+)"
 _QUOTED = r"""(?:"(?P<double>(?:[^"\\\n]|\\.){0,8000}+)"|'(?P<single>[^'\n]{0,8000}+)')"""
 _SETTINGS = (
@@ -31,26 +32,40 @@ def secrets_in(text: str, *, among_secrets: bool) -> Iterator[tuple[str, str]]:
         if among_secrets or (is_random(whole, 20) and not _HASH.fullmatch(whole)):
             yield "key", whole
         return
+    unnamed: dict[str, set[str]] = {}
+    for name, value, quoting in _settings(text):
+        if quoting == "bare" and not among_secrets and _CODE.search(value):
+            continue
+        secrets = _named_secrets(name, value, among_secrets)
+        if secrets is None and _is_unnamed_key(value, among_secrets):
+            unnamed.setdefault(name, set()).add(value)
+        for secret in secrets or ():
+            yield name, secret
+            if quoting == "double" and "\\" in secret:
+                yield name, re.sub(r"""\\(["'\\$])""", r"\1", secret)
+    for name, values in unnamed.items():
+        if among_secrets or len(values) <= MOST_OF_ONE_NAME:
+            yield from ((name, value) for value in sorted(values))
+
+
+def _settings(text: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, the value and the way of quoting of whatever reads as a setting."""
     for pattern in _SETTINGS:
         for match in pattern.finditer(text):
-            name, value = match["name"], match[str(match.lastgroup)].strip()
-            if match.lastgroup == "bare" and not among_secrets and _CODE.search(value):
-                continue
-            for secret in _secrets_of(name, value, among_secrets):
-                yield name, secret
-                if match.lastgroup == "double" and "\\" in secret:
-                    yield name, re.sub(r"""\\(["'\\$])""", r"\1", secret)
+            quoting = str(match.lastgroup)
+            yield match["name"], match[quoting].strip(), quoting
 
 
-def _secrets_of(name: str, value: str, among_secrets: bool) -> list[str]:
+def _named_secrets(name: str, value: str, among_secrets: bool) -> list[str] | None:
+    """Return the secrets that its name or its shape gives away, or None if neither says anything."""
     if parts := [value[each.start : each.end] for each in find_secrets(value)]:  # as in an address
         return [part for part in parts if is_secret("password", part, among_secrets=True)]
     if not among_secrets and _HASH.fullmatch(value) and name.lower() == "key":  # of a cache
         return []
-    if is_secret(name, value, among_secrets=among_secrets):
-        return [value]
+    return [value] if is_secret(name, value, among_secrets=among_secrets) else None
+
+
+def _is_unnamed_key(value: str, among_secrets: bool) -> bool:
     if among_secrets:
-        is_unnamed_key = is_random(value, 20) and is_secret("token", value)
-    else:
-        is_unnamed_key = bool(_LONE_KEY.fullmatch(value)) and is_random(value, 20) and not value.islower()
-    return [value] if is_unnamed_key else []
+        return is_random(value, 20) and is_secret("token", value)
+    return bool(_LONE_KEY.fullmatch(value)) and is_random(value, 20) and not value.islower()

@@ -315,3 +315,27 @@ def test_a_move_that_is_killed_is_finished_by_the_next_command(old):
 @pytest.mark.parametrize("point", range(1, 90))
 def test_a_move_survives_a_kill_at_every_write(old, point):
     interrupted_move(old, point)
+
+
+def test_a_moved_workspace_takes_its_own_store_and_not_its_copys(calc):
+    run(calc, MEND + writes({"README": ""}), check=GREP)
+    original, calc.root = calc.root, shutil.copytree(calc.root, calc.root.with_name("copy"), symlinks=True)
+    calc.boundline("goal", "Another")
+    calc.root = original
+    calc.write({"local.cfg": "later"})
+    run(calc, writes({"local.cfg": "spoilt", "README": "More."}), check=GREP)
+    calc.root = original.rename(original.with_name("moved"))
+    calc.boundline("undo", "--yes")
+    assert calc.read("local.cfg") == "later"
+
+
+def test_a_workers_copy_of_an_ignored_file_lies_outside_too(calc):
+    run(calc, f"{MEND}\nimport shutil; shutil.copy('local.cfg', 'local.bak')", check=GREP)
+    calc.boundline("undo", "--yes")
+    assert holding(calc.root, HOST) == ["local.cfg"]
+
+
+def test_an_edit_that_misses_shows_no_ignored_file_unasked(calc, model):
+    model.replies = [call("edit_file", path="local.cfg", old="host = localhost\nport = 1", new=""), FINISH]
+    assert ending(run_model(calc, check=GREP)) == (3, "blocked", "approval_needed")
+    assert len(model.requests) == 1

@@ -4,14 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import (
-    BROKEN,
     EDIT,
     FINISH,
     GREP,
     KEY,
     MEND,
-    MENDED,
-    UNITTEST,
     answers,
     call,
     configure,
@@ -222,15 +219,6 @@ def test_the_secrets_of_an_ignored_file_are_masked_when_a_program_prints_them(ca
     command = "python -c 'from local_settings import *; print(TWILIO_AUTH, *DB.values(), DEBUG)'"
     (output,) = answers(calc, model, call("run_command", command=command))
     assert "[secret:TWILIO_AUTH@local_settings.py] [secret:PASSWORD@local_settings.py] True" in output
-
-
-def test_check_judges_by_a_command_with_a_secret_and_does_not_repeat_it(calc):
-    calc.write({"calc.py": MENDED})
-    calc.commit()
-    calc.write({"calc.py": BROKEN})
-    result = calc.boundline("check", f"--check=MYSQL_PWD={SECRET} {UNITTEST}", "--json")
-    assert result.exit_code == 1
-    assert SECRET not in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(

@@ -369,3 +369,9 @@ def test_gits_settings_in_the_environment_reach_git_and_the_checks(project):
     project.env |= {"GIT_CONFIG_COUNT": "1", **setting}
     assert change(project) == {"a": [None, ""]}
     assert project.boundline("check", "--only", "--check=git config core.excludesFile").exit_code == 0
+
+
+def test_a_secret_in_a_checks_command_line_is_refused(project):
+    result = project.boundline("check", "--check=MYSQL_PWD=hunter2 true", "--json")
+    assert error(result) == (2, "secret_in_flag")
+    assert "hunter2" not in result.stdout + result.stderr
