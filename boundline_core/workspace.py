@@ -91,7 +91,10 @@ class Workspace:
             _require_alive(runtime.session)
             opening.recover(runtime)
             summary = f"The goal is revised: {text.splitlines()[0]}"
-            runtime.record("goal.revised", summary, goal=text, briefs=items or runtime.session.briefs)
+            session = runtime.session
+            was_done = session.state == "completed" or session.is_touched_up
+            tree = runtime.checkpoint().id if was_done else None  # with any touch-up, for a later commit
+            runtime.record("goal.revised", summary, goal=text, briefs=items or session.briefs, tree=tree)
         return project_status(runtime.session)
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
@@ -126,11 +129,11 @@ class Workspace:
                 _reopen_if_changed(runtime, flags)
             if session.state != "completed":
                 planning = "plan" not in session.finished and not session.given_plan
-                self._start(runtime, flags, planning=planning, working=not session.touched_up)
+                self._start(runtime, flags, planning=planning, working=not session.is_touched_up)
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
             context.learn(runtime)
             if session.state == "completed":
-                concluding.conclude(runtime)
+                concluding.conclude(runtime, flags)
         return project_status(session)
 
     def status(self) -> Status:

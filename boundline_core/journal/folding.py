@@ -102,6 +102,8 @@ def _work(session: Session, event: Event) -> None:
             session.goal, session.briefs = data["goal"], load(data["briefs"], tuple[ContextItem, ...])
             if session.state == "completed" and session.verdict:
                 session.spent.append(session.verdict)
+                session.touch_up_start = session.touch_up_start or session.verdict.tree
+            session.touch_up_end = data.get("tree") or session.touch_up_end
             _drop_plan(session, keep=session.steps_passed)
             _reopen(session, "plan", event.summary)
         case "plan.requested":
@@ -135,7 +137,7 @@ def _work(session: Session, event: Event) -> None:
             session.returns += 1
             _rewind(session, "run")
         case "work.touched_up":
-            session.touched_up = session.touched_up or data["completed"]
+            session.touch_up_start, session.touch_up_end = session.touch_up_start or data["completed"], None
             session.state, session.summary = "running", event.summary
             session.verdict = session.evidence = session.commit = None
             session.round += 1
@@ -226,7 +228,8 @@ def _files(session: Session, event: Event) -> None:
             session.touched = session.ledger.net()
             session.changed = dict(session.touched)
         case "change.committed":
-            session.commit, session.committed, session.touched_up = data["commit"], event.seq, None
+            session.commit, session.committed = data["commit"], event.seq
+            session.touch_up_start = session.touch_up_end = None
         case "checkpoints.pruned":
             session.pruned = True
 
@@ -328,7 +331,9 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
-    session.evidence = session.touched_up = None
+    session.evidence = None
+    if session.is_touched_up:
+        session.touch_up_start = None
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]
     if stage != "plan":
         standing.append("the plan")

@@ -136,7 +136,9 @@ class Session:
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
     committed: int = 0  # the position of the latest commit
-    touched_up: str | None = None  # the tree that was completed, if the operator has edited it since
+    # The operator's edits since completion lie between these trees. With no end, they go on to the latest.
+    touch_up_start: str | None = None
+    touch_up_end: str | None = None
 
     unfinished: dict[str, Event] = attrs.Factory(dict)  # effects, by key
     results: dict[str, Event] = attrs.Factory(dict)
@@ -177,6 +179,11 @@ class Session:
     @property
     def next_checkpoint(self) -> str:
         return f"{number_of(str(self.id))}.{len(self.ledger.checkpoints) + 1}"
+
+    @property
+    def is_touched_up(self) -> bool:
+        """Whether what is verified now is the operator's edits to completed work, with no worker."""
+        return bool(self.touch_up_start and not self.touch_up_end)
 
     @property
     def is_over(self) -> bool:

@@ -1,8 +1,7 @@
 """`--commit`: handing a completed session's change to git, as it was verified."""
 
-import posixpath
+import re
 import textwrap
-from collections.abc import Mapping
 
 from boundline_core.errors import BoundlineError, Exit, some
 from boundline_core.files import bundles
@@ -11,6 +10,8 @@ from boundline_core.layout import FOLDER
 from boundline_core.protocols import Commits
 from boundline_core.records import FileChange
 from boundline_core.run.runtime import Runtime
+
+_NOTES = re.compile(r"\.(md|rst|log)$|^[^/]+\.txt$", re.IGNORECASE)  # left out with no question
 
 
 def commit(runtime: Runtime) -> None:
@@ -37,9 +38,10 @@ def _verified_files(runtime: Runtime) -> list[FileChange]:
     assert session.verdict
     verified = runtime.tree(session.verdict.tree)
     edits = _own_edits(runtime)
-    if session.touched_up:
-        for path, edit in _touch_ups(runtime, runtime.tree(session.touched_up), verified).items():
-            edits.setdefault(path, [edit])
+    for path, edit in _touch_ups(runtime, verified).items():
+        steps = edits.setdefault(path, [])
+        if not steps or steps[0].before == edit.after:  # else it followed the session's first edit
+            steps.insert(0, edit)
     files: list[FileChange] = []
     for path, steps in edits.items():
         last = steps[-1].after if bundles.is_bundle(path) else verified.files.get(path)
@@ -69,21 +71,25 @@ def _own_edits(runtime: Runtime) -> dict[str, list[Edit]]:
     return edits
 
 
-def _touch_ups(runtime: Runtime, completed: Tree, verified: Tree) -> dict[str, Edit]:
-    """The operator's edits since completion, less new files that are no part of the work, such as notes."""
-    edits = completed.edits_to(verified)
+def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
+    """The operator's edits since completion. Whether a new file is part of the work is for them to say."""
+    session = runtime.session
+    if not session.touch_up_start:
+        return {}
+    end = runtime.tree(session.touch_up_end) if session.touch_up_end else verified
+    edits = runtime.tree(session.touch_up_start).edits_to(end)
     edits = {path: edit for path, edit in edits.items() if not path.startswith(f"{FOLDER}/")}
-    work = runtime.session.touched | {path: edit for path, edit in edits.items() if edit.before}
-    return {path: edit for path, edit in edits.items() if path in work or _belongs_to(work, path, runtime)}
-
-
-def _belongs_to(work: Mapping[str, Edit], path: str, runtime: Runtime) -> bool:
-    """Whether a new file is of the same type as a changed one, or a changed one names it."""
-    stem, suffix = posixpath.splitext(posixpath.basename(path))
-    if suffix and any(each.endswith(suffix) for each in work):
-        return True
-    name = stem.encode(errors="surrogateescape")
-    return any(name in (file.new or b"") for file in runtime.files(work))
+    tracked = set(runtime.disk.listing.files(meanwhile=lambda: None)[0])
+    new = {path for path, edit in edits.items() if not edit.before and path not in tracked}
+    new -= session.ledger.deeds.keys()
+    if undecided := sorted(path for path in new if path in verified.files and not _NOTES.search(path)):
+        raise BoundlineError(
+            f"It was verified with new files that are not in git: {some(undecided)}. "
+            "`git add` those that belong to it, and move or ignore the others.",
+            code="commit_failed",
+            next_command="git status",
+        )
+    return {path: edit for path, edit in edits.items() if path not in new}
 
 
 def _message(goal: str, verdict: str) -> str:

@@ -1,6 +1,7 @@
 """After completion: writing the evidence, and then making the commit that was asked for."""
 
 from boundline_core.capabilities import Service
+from boundline_core.config import Table
 from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
 from boundline_core.files import bundles, writing
 from boundline_core.files.paths import locate
@@ -12,7 +13,7 @@ from boundline_core.run.commit import commit
 from boundline_core.run.runtime import Runtime
 
 
-def conclude(runtime: Runtime) -> None:
+def conclude(runtime: Runtime, typed: Table) -> None:
     """What follows completion. A later `run` finishes it, if this one cannot."""
     if runtime.settings.evidence and not runtime.session.evidence:
         with runtime.optional("services.bundles"):
@@ -24,7 +25,9 @@ def conclude(runtime: Runtime) -> None:
                 cause = f"{error.strerror}." if isinstance(error, OSError) else error
                 message = f"No evidence was written in {runtime.settings.evidence}: {cause}"
                 raise BoundlineError(message, code="evidence_failed", next_command="boundline run") from error
-    if runtime.settings.commit and not runtime.session.commit:
+    # The operator's own edits are committed only on their word, and not by a remembered flag.
+    is_wanted = typed.get("commit") if runtime.session.is_touched_up else runtime.settings.commit
+    if is_wanted and not runtime.session.commit:
         commit(runtime)
 
 

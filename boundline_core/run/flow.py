@@ -235,7 +235,7 @@ class Flow:
 
 
 def send_back(runtime: Runtime, findings: list[Finding]) -> None:
-    if runtime.session.touched_up:  # no worker is set upon the operator's own edits
+    if runtime.session.is_touched_up:  # no worker is set upon the operator's own edits
         message = f"The files as you left them are not accepted: {_cause(findings)}"
         raise suspend(Exit.REJECTED, "tree_changed", message)
     if "run" not in runtime.session.finished:

@@ -164,6 +164,7 @@ def test_a_touch_up_is_verified_and_committed_with_its_proof(calc):
     run(calc, MEND, check=UNITTEST)
     files = {"calc.py": f"import twice\n{FORMATTED}", "twice.py": "", "test_calc.py": f"{support.TESTS}\n"}
     calc.write({**files, "notes.txt": "Mine."})
+    calc.git("add", "twice.py")
     result = calc.boundline("run", "--commit", "--json")
     assert support.ending(result) == (0, "completed", "proven")
     assert {name: calc.git("show", f"HEAD:{name}") for name in files} == files
@@ -173,17 +174,28 @@ def test_a_touch_up_is_verified_and_committed_with_its_proof(calc):
 def test_a_touch_up_after_the_commit_gets_a_commit_of_its_own(calc):
     run(calc, MEND, "--commit")
     calc.write({"calc.py": FORMATTED})
-    assert calc.boundline("run").exit_code == 0
+    assert calc.boundline("run", "--json").json["commit"] is None  # the flag was for the session's own work
+    assert calc.boundline("run", "--commit").exit_code == 0
     assert [calc.git("show", f"{ref}:calc.py") for ref in ("HEAD~", "HEAD")] == [MENDED, FORMATTED]
 
 
 def test_a_revised_goal_commits_the_bytes_that_were_verified(calc):
     run(calc, MEND)
-    calc.write({"calc.py": FORMATTED})
+    calc.write({"calc.py": FORMATTED, "twice.py": "# Mine."})
+    calc.git("add", "twice.py")
     calc.boundline("goal", "--update", "Add a remark too")
     worker = calc.worker("open('calc.py', 'a').write('# Ok.')")
     assert calc.boundline("run", worker, "--commit").exit_code == 0
     assert calc.git("show", "HEAD:calc.py") == f"{FORMATTED}# Ok."
+    assert committed(calc) == ["M", "calc.py", "A", "twice.py"]
+
+
+def test_a_new_file_beside_a_touch_up_is_neither_committed_nor_left_out_unasked(calc):
+    run(calc, MEND)
+    calc.write({"calc.py": FORMATTED, "rates.json": "{}"})
+    result = calc.boundline("run", "--commit", "--json")
+    assert error(result) == (4, "commit_failed")
+    assert "rates.json" in result.json["error"]["message"]
 
 
 @pytest.mark.defaults
