@@ -9,6 +9,7 @@ from boundline_core.api import BoundlineError, Checkpoints, FileChange, Flow, Se
 from boundline_plugins._shared.kinds import is_code, is_document
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|gz|bz2|xz|zst)$")
+_RECORDS = re.compile(r"(^|/)\.?(\w*specs?|archived?|plans?|proposals?|tasks)/", re.IGNORECASE)
 _TICK = re.compile(r"\[[ xX]\]|\W")
 
 
@@ -36,6 +37,8 @@ def note_moves(flow: Flow, services: Services, *, is_leased: bool) -> None:
     for file in others:  # such as a summary, or the folder's own data
         if (file.is_new or file.is_deleted) and posixpath.dirname(file.path) in folders:
             moved.add(file.path)
+    if (moved or gone) and not is_leased:  # such as the spec into which it merges a proposal
+        moved.update(file.path for file in others if _RECORDS.search(file.path))
     flow.note_paperwork(moved)
 
 

@@ -19,10 +19,11 @@ _AS_A_NOUN_AFTER = re.compile(
     r"[*_ ]*(markers?|tags?|items?|placeholders?|notes?|entries|remain\w*|left|(\w+ ){0,2}resolved)\b",
     re.IGNORECASE,
 )
+_AS_A_MARKER_AFTER = re.compile(r"[*_ ]*(marker|placeholder)s?\b", re.IGNORECASE)
 _ADVICE = re.compile(
     r"\b(mark|flag|tag|use|write|add|resolve|remove|replace)[sd]?\b|^\W*\[[ x]\] (?!T\d)", re.IGNORECASE
 )
-_REQUIREMENT = re.compile(r"\b(MUST|SHALL|SHOULD|[A-Z]{1,3}-?\d{2,})\b")
+_REQUIREMENT = re.compile(r"\b(MUST|SHALL|SHOULD|[A-Z]{1,3}(-\d+|\d{2,}))\b")
 
 
 def open_questions(document: Document) -> list[tuple[int, str]]:
@@ -36,8 +37,14 @@ def open_questions(document: Document) -> list[tuple[int, str]]:
 
 def _is_question(marker: re.Match[str]) -> bool:
     before = marker.string[max(0, marker.start() - 300) : marker.start()]
+    is_requirement = _REQUIREMENT.search(before) and not _AS_A_NOUN_BEFORE.search(before)
     if marker["question"]:
-        return not (_NO_QUESTION.fullmatch(marker["question"][:100]) or _EXAMPLE.search(before))
+        is_example = _EXAMPLE.search(before) and not is_requirement
+        return not (_NO_QUESTION.fullmatch(marker["question"][:100]) or is_example)
+    if (is_requirement and not _AS_A_MARKER_AFTER.match(marker.string, marker.end())) or before.endswith(
+        "? "
+    ):
+        return True
     if _AS_A_NOUN_AFTER.match(marker.string, marker.end()):
         return False
     is_value = before.rstrip("* ").endswith((":", "|"))

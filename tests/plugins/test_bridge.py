@@ -457,6 +457,7 @@ ARCHIVES = "os.renames('changes/x', 'old/2030-x'); write('old/2030-x/summary.md'
     "moving",
     [
         ARCHIVES,
+        f"{ARCHIVES}; write('specs/double/spec.md', 'It shall double.')",
         "write('done.txt', open('changes/x/tasks.md').read().replace('[ ]', '[x]'))",
         "import shutil; shutil.make_archive('old', 'gztar', 'changes'); shutil.rmtree('changes')",
         "write('changes/x/state.yml', 'at: done')",

@@ -272,6 +272,9 @@ def test_talk_about_markers_is_no_open_question_and_an_unread_box_is_reported(pl
     ("text", "is_open"),
     [
         ("- **FR-001**: Users MUST use [NEEDS CLARIFICATION]", True),
+        ("- **FR-005**: It MUST export formats such as [NEEDS CLARIFICATION: which?]", True),
+        ("- **FR-007**: A cart MUST hold at most [NEEDS CLARIFICATION] items", True),
+        ("- What if a user adds a sold-out item? [NEEDS CLARIFICATION]", True),
         ("Sign in with [NEEDS CLARIFICATION]", True),
         ("Mark the order as paid [NEEDS CLARIFICATION: by whom?]", True),
         ("- [ ] T001 Use `x` [NEEDS CLARIFICATION: which\n  version?]", True),
