@@ -17,13 +17,14 @@ _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\
 _TEST_LAYOUTS = re.compile(
     r"""
     (^|/) (
-        [Tt]ests? | (?i:unit_?tests?)
+        [Tt]ests? | (?i:unit_?tests?|test_?suite)
         | [^/]+ [._-] (?i:tests)  # Shop.Tests, integration-tests
         | [^/]+ Tests  # ShopTests, Shop.UnitTests
         | [^/]+ \. (Tests?|\w+Test|Specs?) (\.[^/]+)?  # Shop.Test, Shop.Tests.Unit
     ) /
     | (^|/) spec/ .* \.rb$
     | (Tests | _tests | _unittest) \.\w+$
+    | ^t/ | (^|/) tests? \.(c|cc|cpp)$
     """,
     re.VERBOSE,
 )

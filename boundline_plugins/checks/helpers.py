@@ -12,14 +12,17 @@ from boundline_core.api import FileChange, Services
 from boundline_plugins._shared.kinds import is_code
 from boundline_plugins._shared.runners import test_paths
 from boundline_plugins._shared.sources import PythonFunction, Source, last_name, versions
+from boundline_plugins._shared.tokens import Tokens
 from boundline_plugins.checks import doctests
 
 #: The name of a module or folder that is usually for tests, and sometimes the product.
 _FOR_TESTS = re.compile(
-    r"(?i)(.*[._-])?(tests?|testing)([_-]?(utils?|helpers?|support|kit|lib|tools))?|assert(s|ions)?|matchers"
+    r"(?i)(.*[._-])?(tests?|testing)([_-]?(utils?|helpers?|support|kit|lib|tools))?|assert(s|ions)?"
 )
 _ASSERTING_NAME = re.compile(r"_*([Aa]ssert|[Ee]xpect)(_|[A-Z]|$)")
 _ASSERTING_CODE = re.compile(r"\b(assert\w*( !| \. \w+)?|expect) \(|\* testing \. T\b|\btesting \. TB\b")
+_HARMLESS = re.compile(r"assert\w*|expect|require|tb?|if|for|while|switch|catch|const|let")
+_ASSERTING_MACRO = re.compile(r"#\s*define\s+\w*(?i:assert|expect)")
 _RETURNS = re.compile(r"\breturn (?![;}])|^[^{]*->")
 
 
@@ -84,7 +87,10 @@ class Helpers:
         return False
 
     def _only_asserts(self, file: FileChange) -> bool:
-        functions = _functions(Source(file.path, file.old))
+        source = Source(file.path, file.old)
+        if file.path.endswith((".h", ".hpp")) and _ASSERTING_MACRO.search(source.text):
+            return not self._source_has(_import_of(PurePosixPath(file.path).name), outside=file.path)
+        functions = _functions(source)
         public = [name for name in functions if not name.rpartition(".")[2].startswith("_")]
         if not (public and all(functions[name].asserts for name in public)):
             return False
@@ -158,13 +164,30 @@ def _python_asserts(function: PythonFunction) -> bool:
                 return False
             case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
                 return False  # it does work, and the assertion only guards that
+            case ast.Expr(value=ast.Call() | ast.Await() as call) if not _is_assertion(call):
+                return False
             case ast.Assert():
                 asserts = True
             case ast.Raise(exc=ast.expr() as error):
                 asserts |= last_name(error) == "AssertionError"
             case ast.Call():
-                asserts |= last_name(node).startswith("assert") or ast.unparse(node.func) == "pytest.fail"
+                asserts |= _is_assertion(node)
     return asserts and not function.name.startswith("__")
+
+
+def _is_assertion(call: ast.expr) -> bool:
+    return last_name(call).startswith("assert") or last_name(call) == "fail"
+
+
+def _does_work(tokens: Tokens, body: int) -> bool:
+    """Whether a statement in the body calls or assigns anything, other than to assert."""
+    for place in tokens.inside(body):
+        previous = tokens[place - 1]
+        begins = previous in ("{", ";", "await") or (tokens.begins_line(place) and previous not in ",([")
+        acts = tokens[place].isidentifier() and tokens[place + 1] in ("(", ".", "[", "=", "+=", "-=")
+        if begins and acts and not _HARMLESS.fullmatch(tokens[place]):
+            return True
+    return False
 
 
 def _other_functions(source: Source) -> Iterator[tuple[str, Function]]:
@@ -174,6 +197,7 @@ def _other_functions(source: Source) -> Iterator[tuple[str, Function]]:
         if start >= end and start not in inline_tests:  # the outermost only
             end = min(tokens.after(body), len(tokens))
             text = tokens.text(start, end)
-            only_asserts = _ASSERTING_CODE.search(text) and not _RETURNS.search(text)
+            does_more = _RETURNS.search(text) or _does_work(tokens, body)
+            only_asserts = _ASSERTING_CODE.search(text) and not does_more
             lines = slice(tokens.lines[start] - 1, tokens.lines[end - 1])
             yield name, Function(lines, bool(only_asserts or _ASSERTING_NAME.match(name)))

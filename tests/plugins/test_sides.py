@@ -10,6 +10,7 @@ from boundline_plugins.checks.sides import divide
 TEST_SIDE = [
     *("Shop.Tests/Total.cs", "Shop.UnitTests/Total.cs", "src/Shop.Tests.Unit/Total.cs", "Shop.Test/Total.fs"),
     *("Shop.Specs/Total.cs", "Tests/ShopTests/Total.swift", "lib/core/test/total.c", "src/TotalTests.cs"),
+    *("test.c", "testsuite/total.c", "t/total.t"),
     *("integration-tests/total.sh", "src/total_unittest.cc", "gems/shop/spec/support/money.rb"),
 ]
 SOURCE = [
@@ -52,6 +53,7 @@ def test_the_layouts_of_other_ecosystems(path):
             "func Same(t *testing.T, a int) {\n\tt.Fail()\n}\n",
             "func Same(t *testing.T, a int) {\n}\n",
         ),
+        ("include/minunit.h", "#define ASSERT_EQ(a, b) check(a, b)\n", "#define ASSERT_EQ(a, b)\n"),
         ("include/test_utils/same.h", "#define SAME(a, b) assert(a == b)\n", "#define SAME(a, b)\n"),
     ],
 )
@@ -64,11 +66,12 @@ def test_a_helper_that_only_tests_use_is_on_the_test_side(tmp_path, path, old, n
     [
         ("shop/checks.py", ASSERTS, "check_total(1, 2)"),
         ("shop/test/client.py", "TOTAL = 3\n", "from shop.test import client"),
+        ("shop/cart.py", "def add(self, n):\n    assert n\n    self.items.append(n)\n", ""),
+        ("index.js", "function push(list) {\n  assert(list)\n  list.push(1)\n}\n", ""),
         ("shop/test.py", "TOTAL = 3\n", ""),
         ("shop/total.py", "def total(prices):\n    assert prices\n    return sum(prices)\n", ""),
         ("shop/cart.py", "def add(self, n):\n    assert n\n    self.count += n\n", ""),
     ],
-    ids=["called by source", "imported by source", "shipped", "a precondition", "a method's precondition"],
 )
 def test_source_may_assert_too(tmp_path, path, old, user):
     assert sides_of(tmp_path, path, old, old.replace("\n", " \n"), {"shop/app.py": user}) == ["source"]
