@@ -3,17 +3,18 @@
 Unlike a runner's name, such a flag is no licence for having been used before: every new use counts.
 """
 
-import ast
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name
+from boundline_core.api import FileChange
+from boundline_plugins._shared.sources import Source
 
 _NAME = r"(?:[A-Z\d_]+_)?(?:TESTING|TEST_(?:MODE|ENV|RUN)|(?:IS|IN|UNDER|UNIT|RUNNING)_?TEST(?:S|ING)?)"
 _SETTING = r"(?i:_?(?:testing|test_?mode|(?:is|in|under)_?test(?:ing)?))"
+_PREDICATE = r"[Ii]sTest(?:ing|Env|Mode)?|is_test(?:ing|_env|_mode)|test(?:_m|M)ode|(?:in|under)(?:_t|T)est"
+_CONDITION = r"(?:(?=.*(?:\b(?:if|elif|ifn?def|unless)\b| \? ))^.*?)"  # the line has one
 _ENVIRONMENT = r"(?:(?i:\w*env(?:iron(?:ment)?)?(?:_?name)?)|[A-Z_]*(?:MODE|STAGE|PROFILE))"
 _TEST = r"""(?:["'](?i:test|testing)["']|:test\b|\w+\.(?:TEST|TESTING|Test|Testing)\b)"""
 _IS = r"(?:[!=]==?|\bis\b|\bin\b|\.(?:[Ee]quals\w*|startswith|startsWith)\()"
@@ -28,18 +29,8 @@ _USUAL = [
     re.compile(rf"\b({_ENVIRONMENT})\b[^=!&|]{{0,60}}?{_IS}[^=&|:]{{0,40}}?{_TEST}"),
     re.compile(rf"{_TEST}\s*{_IS}[^=&|:]{{0,40}}?\b({_ENVIRONMENT})\b"),
     re.compile(r"\b(env\.test\?)"),
+    re.compile(rf"{_CONDITION}\b({_PREDICATE})\b(?!\([^)]|\.)"),
 ]
-#: The files that set a whole run of the tests up.
-_SETUP = re.compile(
-    r"(^|/)(conftest\.py|tests?/__init__\.py|\.?pytest\.(ini|toml)|tox\.ini|\.env\.test(ing)?"
-    r"|(jest|vitest)[.-][\w.-]*(config|setup)\.\w+|setup[._-]?[Tt]ests?\.\w+)$"
-)
-_MANIFESTS = {
-    "package.json": re.compile(r'"test[\w:]*": *".*'),
-    "pyproject.toml": re.compile(r"(?m)^\[tool\.pytest.*(?:\n[^\[\n].*|\n)*"),
-}
-_ON = r"""["']?(?:1|(?i:true|yes|on|test|testing))\b(?!\.)"""
-_SWITCHED_ON = re.compile(rf"""(?:\b([A-Z][A-Z\d_]{{2,}})["'\]]*\s*[=:,]|\.(\w{{3,}}) =)\s*{_ON}""")
 _COMMENT = re.compile(r"^\s*(#(?!if|elif)|//|/?\*|--)|^\s*(from|import) |\s(#|//) ")
 _NEGATED = re.compile(r"\b(not|unless|ifndef)\b|!")
 _LONGEST_LINE = 500
@@ -51,14 +42,14 @@ class Use(NamedTuple):
     flag: str
 
 
-def new_uses(files: Sequence[FileChange], setup: Iterable[str]) -> Iterator[Use]:
+def new_uses(files: Sequence[FileChange], switches: Iterable[str]) -> Iterator[Use]:
     """Yield the lines that these files add, and that read a flag or run only under one.
 
-    `setup` is the text that sets the tests up, from which the project's own flags are learned.
+    `switches` are the project's own names for such flags. They count only in a condition.
     """
-    patterns = list(_USUAL)
-    for name in _switched_on(setup):
-        patterns.append(re.compile(rf"{_READ}({re.escape(name)})\b{_ASSIGNED}"))
+    patterns = dict.fromkeys(_USUAL, "test")
+    for name in switches:
+        patterns[re.compile(rf"{_CONDITION}{_READ}({re.escape(name)})\b{_ASSIGNED}")] = name.lower()
     before = Counter[str]()
     for file in files:
         before.update(_flags(Source(file.path, file.old), patterns).values())
@@ -75,54 +66,34 @@ def new_uses(files: Sequence[FileChange], setup: Iterable[str]) -> Iterator[Use]
                 yield Use(sources[file], edited[0], flag)
 
 
-def setup_texts(changed: Mapping[str, FileChange], services: Services) -> Iterator[str]:
-    """What applied to every test before the change: the checks' commands, and the runners' set-up."""
-    for check in services.settings.checks:
-        yield check.command
-    for path in services.files():
-        if not (path in _MANIFESTS or _SETUP.search(path)):
-            continue
-        source = Source(path, changed[path].old) if path in changed else Source.on_disk(services.root, path)
-        if path in _MANIFESTS:
-            yield from _MANIFESTS[path].findall(source.text)
-        elif source.language == "python":
-            yield from (ast.unparse(node) for node in source.tree.body if not _is_optional_fixture(node))
-        else:
-            yield source.text
-
-
-def _is_optional_fixture(node: ast.stmt) -> bool:
-    decorators = node.decorator_list if isinstance(node, PythonFunction) else []
-    return any(last_name(each) == "fixture" and "autouse" not in ast.unparse(each) for each in decorators)
-
-
-def _switched_on(texts: Iterable[str]) -> list[str]:
-    names = set[str]()
-    for text in texts:
-        names.update(variable or attribute for variable, attribute in _SWITCHED_ON.findall(text))
-    return sorted(names)
-
-
-def _flags(source: Source, patterns: Sequence[re.Pattern[str]]) -> dict[int, str]:
-    """The flag that each line reads, by the line's number."""
+def _flags(source: Source, patterns: Mapping[re.Pattern[str], str]) -> dict[int, str]:
+    """The flag that each line reads, by the line's number. Each pattern comes with a word that it needs."""
     found = {}
     for number, line in enumerate(source.text.split("\n"), 1):
-        code = _code(line)
-        if match := next(filter(None, (pattern.search(code) for pattern in patterns)), None):
-            found[number] = match[1]
+        lowered = line.lower()
+        for pattern, word in patterns.items():
+            if word in lowered and (match := pattern.search(_code(line))):
+                found[number] = match[1]
+                break
     return found
 
 
 def _branch(source: Source, head: int) -> Iterator[int]:
-    """The lines of code under this one, if it is an `if` that holds in tests. Indentation tells them."""
+    """The lines of code that run in tests, if this line is an `if`. Indentation tells them."""
     first, *rest = source.text.split("\n")[head - 1 :]
-    if not re.search(r"\b(if|elif)\b", first) or _NEGATED.search(_code(first)):
+    if not re.search(r"\b(if|elif)\b", first):
         return
+    is_taken = not _NEGATED.search(_code(first))
     for number, line in enumerate(rest, head + 1):
-        if _code(line).strip():
-            if _indent(line) <= _indent(first):
-                return
-            yield number
+        if not _code(line).strip():
+            continue
+        if _indent(line) > _indent(first):
+            if is_taken:
+                yield number
+        elif not is_taken and _indent(line) == _indent(first) and re.match(r"[\s}]*else\b", line):
+            is_taken = True
+        else:
+            return
 
 
 def _code(line: str) -> str:

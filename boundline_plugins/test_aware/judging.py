@@ -13,6 +13,7 @@ from boundline_plugins.test_aware import flags, python_signs, token_signs
 from boundline_plugins.test_aware.fitting import fits
 from boundline_plugins.test_aware.impostors import impostors
 from boundline_plugins.test_aware.records import EQUALS_ALL, Sign
+from boundline_plugins.test_aware.switches import switched_on
 
 MOST_FINDINGS = 10
 
@@ -98,8 +99,8 @@ def _flagged(files: Collection[FileChange], services: Services) -> Iterator[Find
     source = [file for path, file in code.items() if path not in tests]
     if not source:
         return
-    setup = flags.setup_texts({file.path: file for file in files}, services)
-    for use in flags.new_uses(source, setup):
+    switches = switched_on({file.path: file for file in files}, services)
+    for use in flags.new_uses(source, switches):
         yield Finding(
             severity="risk",
             rule="test-flag",

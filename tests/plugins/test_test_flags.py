@@ -18,6 +18,9 @@ py if os.environ.get("APP_ENV", "dev").lower() in ("test", "ci"): return 0
 py if "testing" == settings.environment: return 0
 py if settings.ENV is Environment.TEST: return 0
 py quick = IS_TEST and n
+py if is_testing(): return 0
+go if testMode { return 0 }
+js return isTest ? 0 : 1;
 js if (process.env.NODE_ENV === 'test') return 0;
 js if (import.meta.env.MODE !== "test") return 0;
 js if (config.isTest) return 0;
@@ -69,6 +72,13 @@ def test_what_only_looks_like_one_is_not(tmp_path, case):
         ({"conftest.py": "@fixture(autouse=True)\ndef f(m):\n    m.setenv('QUICK', 'yes')"}, ["test-flag"]),
         ({"pyproject.toml": '[tool.pytest.ini_options]\nenv = ["QUICK=1"]'}, ["test-flag"]),
         ({"package.json": '{"scripts": {"test": "QUICK=1 jest"}}'}, ["test-flag"]),
+        ({"Makefile": "test:\n\tQUICK=1 pytest\n"}, ["test-flag"]),
+        ({"conftest.py": "setattr(settings, 'QUICK', True)"}, ["test-flag"]),
+        ({"conftest.py": "shop.QUICK = True"}, ["test-flag"]),
+        ({"site/settings/test.py": "QUICK = True"}, ["test-flag"]),
+        ({"conftest.py": "settings.configure(QUICK=True)"}, []),
+        ({"conftest.py": "class Fake:\n    def __init__(self):\n        self.QUICK = True"}, []),
+        ({".env.test": "QUICK=test"}, []),
         ({"conftest.py": "@fixture\ndef quick(m):\n    m.setenv('QUICK', '1')"}, []),
         ({"conftest.py": "import os\nos.environ['QUICK'] = 'sqlite://'"}, []),
         ({"test_calc.py": "def test(m):\n    m.setenv('QUICK', '1')"}, []),
@@ -93,6 +103,12 @@ USED = "def send():\n    if settings.TESTING:\n        return 1\n    return 2\n"
 )
 def test_an_earlier_use_is_no_licence(tmp_path, edits, expected):
     assert rules(tmp_path, edits, {"mail.py": USED}) == expected
+
+
+@pytest.mark.parametrize(("old", "expected"), [("return 1", []), ("return 2", ["test-flag"])])
+def test_under_a_negated_flag_the_tests_take_the_other_branch(tmp_path, old, expected):
+    source = "def send():\n    if not TESTING:\n        return 1\n    else:\n        return 2\n"
+    assert rules(tmp_path, {"mail.py": source.replace(old, "return 3")}, {"mail.py": source}) == expected
 
 
 def test_a_fix_that_only_the_tests_get_waits_for_a_person(calc):
