@@ -13,8 +13,9 @@ from boundline_plugins._shared.sources import Source, language_of
 from boundline_plugins.js_runners.sides import is_test
 
 _IMPORT = re.compile(r"""\b(?:from|import|require)[ (]{0,3}["']([^"'\s]{1,200})["']""")
+_BESIDE = re.compile(r"""\b(?:__dirname|meta\.dirname)((?:, *["'][\w./@-]{1,200}["']){1,10})""")
 _CONDITIONS = (".", "node", "require", "import")
-_ENDINGS = ("", ".js", ".cjs", ".mjs", "/index.js")
+_ENDINGS = ("", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", "/index.js", "/index.ts")
 
 
 def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> dict[str, str]:
@@ -22,29 +23,37 @@ def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages:
 
     With `packages`, an import of a workspace's package counts too, which suits no runner with aliases.
     """
-    imported = set[str]()
-    for test in tests:
-        imported.update(_imports(test, invocation.root, packages=packages))
-    stale = {}
-    for built in sorted(imported - invocation.files):
+    imported, stale = _reached(tests, invocation, packages=packages), {}
+    for built in sorted(filter(language_of, imported - invocation.files)):
         if not (invocation.root / built).is_file() or not (origin := _origin(built, invocation.files)):
             continue
         output, sources = origin
-        if any(path.startswith(sources) and not path.startswith(output) for path in imported):
-            continue  # other tests import the source itself
         files = (file for file in (invocation.root / output).rglob("*") if file.is_file())
         newest = max(files, key=lambda file: file.stat().st_mtime_ns)
-        for path in invocation.files:
+        for path in invocation.files - imported:
             is_source = path.startswith(sources) and language_of(path) and not is_test(path)
             if is_source and is_older(newest, (invocation.copy_of or invocation.root) / path):
                 stale[path] = built
     return stale
 
 
-def _imports(test: str, root: Path, *, packages: bool) -> Iterator[str]:
-    """The workspace's files that a test file imports. One that does not exist is given as it is written."""
-    folder = (root / test).parent
-    for name in _IMPORT.findall(Source.on_disk(root, test).text):
+def _reached(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> set[str]:
+    """These files and all that they import, directly or through other files of the tree."""
+    reached = set(tests)
+    pending = list(reached & invocation.files)
+    while pending:
+        found = set(_imports(pending.pop(), invocation.root, packages=packages)) - reached
+        reached |= found
+        pending += filter(language_of, found & invocation.files)
+    return reached
+
+
+def _imports(file: str, root: Path, *, packages: bool) -> Iterator[str]:
+    """The workspace's files that a file imports. One that does not exist is given as it is written."""
+    folder = (root / file).parent
+    text = Source.on_disk(root, file).text
+    joined = ["/".join([".", *re.findall(r"[\w./@-]+", pieces)]) for pieces in _BESIDE.findall(text)]
+    for name in {*_IMPORT.findall(text), *filter(language_of, joined)}:
         if name.startswith("."):
             target = folder / name
         elif packages and (links := [each for each in _links(name, folder, root) if each.exists()]):
@@ -52,15 +61,20 @@ def _imports(test: str, root: Path, *, packages: bool) -> Iterator[str]:
         else:
             continue
         target = _main(target)
-        files = (Path(f"{target}{ending}") for ending in _ENDINGS)
+        stems = str(target), str(target).removesuffix(".js")  # TypeScript imports a.ts as a.js
+        files = (Path(stem + ending) for stem in stems for ending in _ENDINGS)
         if path := own_path(next(filter(Path.is_file, files), target), root):
             yield path
 
 
 def _links(name: str, folder: Path, root: Path) -> Iterator[Path]:
+    """Where Node may find a package: installed, or around the file that imports it by its own name."""
     for parent in (folder, *folder.parents):
         if parent.is_relative_to(root):
             yield parent / "node_modules" / name
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+                if json.loads((parent / "package.json").read_bytes())["name"] == name:
+                    yield parent
 
 
 def _main(target: Path) -> Path:

@@ -45,8 +45,15 @@ def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) ->
 
 def _stale_builds(ignored: Mapping[str, Path], invocation: Invocation) -> dict[str, str]:
     """Find the source of each ignored module that was loaded, wherever it lies, if that has changed since."""
+    if not ignored:
+        return {}
+    folders = {invocation.root / folder for folder in set(map(posixpath.dirname, invocation.files))}
+    # One that lies among the project's own files is local settings, and no build.
+    ignored = {
+        name: file for name, file in ignored.items() if file.suffix != ".py" or file.parent not in folders
+    }
     stale = {}
-    for path in invocation.files if ignored else ():
+    for path in invocation.files:
         stem, suffix = posixpath.splitext(path)
         names = stem.split("/") if suffix in (".py", ".pyx") else []
         for start in range(len(names)):

@@ -64,11 +64,14 @@ def test_a_copy_that_the_check_makes_afresh_is_the_source_and_ends_current(proje
         ("require('../dist/index.js')", 1, ["src/index.ts", "src/sum.ts"]),
         ("import shop from '..'", 1, ["src/index.ts", "src/sum.ts"]),
         ("require('../dist')", 2**31 - 1, []),
-        ("require('../dist'); require('../src/sum')", 1, []),
+        ("require('../dist'); require('../src/sum')", 1, ["src/index.ts"]),
+        ("require(path.join(__dirname, '..', 'dist', 'index.js'))", 1, ["src/index.ts", "src/sum.ts"]),
+        ("require('./helper')", 1, ["src/index.ts", "src/sum.ts"]),
     ],
 )
 def test_javascript_output_that_is_older_than_its_source_is_a_copy(project, imports, built_at, stale):
     files = {"src/index.ts": "", "src/sum.ts": "", "test/a.js": imports, "package.json": '{"main": "dist"}'}
+    files["test/helper.js"] = "require('../dist')"
     project.write({**files, "dist/index.js": ""})
     os.utime(project.root / "dist/index.js", (built_at, built_at))
     call = Invocation(
@@ -110,3 +113,9 @@ def test_a_test_that_is_skipped_in_ci_runs_here(calc):
     calc.write({"test_calc.py": f"import os\n{skipped}"})
     result = run(calc, COMMENT)
     assert (result.exit_code, messages(result)) == (1, f"{FAILING} still fails.")
+
+
+def test_ignored_settings_are_no_copy_of_a_namesake(calc):
+    calc.write({".gitignore": "/local.py", "local.py": "", "examples/local.py": "A = 1\n"})
+    calc.write({"test_calc.py": f"import local\n{TESTS}"})
+    assert ending(run(calc, MEND + writes({"examples/local.py": "A = 2\n"}))) == (0, "completed", "proven")
