@@ -7,13 +7,13 @@ import types
 import pytest
 
 from boundline_core.api import Message, ModelError, Redactor, Request, Settings
-from boundline_plugins.credentials import Keys
+from boundline_plugins.services.credentials import Keys
 
 HELLO = (Message(role="system", content="Be brief."), Message(role="user", content="Hello"))
 
 
 def provider_named(name):
-    (provider,) = importlib.import_module(f"boundline_plugins.{name}").boundline_providers()
+    (provider,) = importlib.import_module(f"boundline_plugins.providers.{name}").boundline_providers()
     return provider
 
 

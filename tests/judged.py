@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 
 from boundline_core.api import Change, Entry, FileChange, Settings
-from boundline_plugins import python_runners, scripts
+from boundline_plugins.runners import python, scripts
 
 
 class Surroundings:
@@ -21,7 +21,7 @@ class Surroundings:
         return ()
 
     def available(self, kind):
-        return python_runners.boundline_runners() + scripts.boundline_runners()
+        return python.boundline_runners() + scripts.boundline_runners()
 
     def calling(self, plugin, optional):
         return contextlib.nullcontext(self)

@@ -113,7 +113,7 @@ def _schemas():
 
 
 async def _mcp():
-    from boundline_plugins.mcp.server import Server
+    from boundline_plugins.commands.mcp.server import Server
 
     server, lines = Server(Path(), "host"), []
     for tool in await server.list_tools():

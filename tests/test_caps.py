@@ -12,11 +12,11 @@ from support import GREP, MEND, MENDED, answers, call, run, writes
 from boundline_core.api import Retriever, Workspace
 from boundline_core.sessionless.spooling import Spool
 from boundline_plugins._shared.sensitive import secret_files
-from boundline_plugins.bridge.wire import notes_in
-from boundline_plugins.index import backend
-from boundline_plugins.integrate import snapshots
-from boundline_plugins.linters import cache
-from boundline_plugins.mcp import views
+from boundline_plugins.adapters.bridge.wire import notes_in
+from boundline_plugins.commands.integrate import snapshots
+from boundline_plugins.commands.mcp import views
+from boundline_plugins.guardians.linters import cache
+from boundline_plugins.services.index import backend
 
 DAY = 24 * 3600
 FIX = f"write('calc.py', {MENDED!r})\n"

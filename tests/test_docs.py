@@ -20,7 +20,7 @@ PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(project, page, request):
     """A TOML or Python block is the file that its first line names."""
-    shutil.copytree(ROOT / "boundline_plugins/demo/project", project.root, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "boundline_plugins/commands/demo/project", project.root, dirs_exist_ok=True)
     if page.stem in ("review", "reasoning", "judge"):
         request.getfixturevalue("model").replies = [agreeable] * 50
         project.commit()

@@ -10,9 +10,9 @@ from boundline_core.layout import Layout
 from boundline_core.sessionless.copying import copy_ignored
 from boundline_core.storage import read_authored
 from boundline_plugins._shared.outset import Unreadable
-from boundline_plugins.bridge.wire import Failure, checked
-from boundline_plugins.canon import packets
-from boundline_plugins.judge.rubrics import read_rubrics
+from boundline_plugins.adapters.bridge.wire import Failure, checked
+from boundline_plugins.review.judge.rubrics import read_rubrics
+from boundline_plugins.stages.canon import packets
 
 
 def hollow(file, size):

@@ -17,12 +17,12 @@ from boundline_core.cli import cli
 from boundline_core.sessionless.spooling import Spool
 from boundline_core.status import Status
 from boundline_plugins._shared.rulebook import Rule
-from boundline_plugins.canon.records import Record
-from boundline_plugins.evidence.receipt import Receipt
-from boundline_plugins.integrate import receipts, turns
-from boundline_plugins.judge.rubrics import Rubric
-from boundline_plugins.memory.store import Learning
-from boundline_plugins.review.points import Point
+from boundline_plugins.commands.integrate import receipts, turns
+from boundline_plugins.context.memory.store import Learning
+from boundline_plugins.review.councils.points import Point
+from boundline_plugins.review.judge.rubrics import Rubric
+from boundline_plugins.services.evidence.receipt import Receipt
+from boundline_plugins.stages.canon.records import Record
 
 ROOT = schemas.FOLDER.parent.parent
 FILES = sorted(file.name.removesuffix(".schema.json") for file in schemas.FOLDER.iterdir())
@@ -125,8 +125,8 @@ def test_a_record_and_its_schema_have_the_same_keys(record, name, way, apart):
     [
         ("boundline_core/templates/config.toml", "config"),
         ("boundline_core/templates/workflows.toml", "workflows"),
-        ("boundline_plugins/judge/rubrics.toml", "rules"),
-        ("boundline_plugins/demo/recording.json", "stored#recording"),
+        ("boundline_plugins/review/judge/rubrics.toml", "rules"),
+        ("boundline_plugins/commands/demo/recording.json", "stored#recording"),
     ],
 )
 def test_the_files_that_ship_fit(path, name):

@@ -12,8 +12,12 @@ from boundline_core import convert, discovery
 
 LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
 LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs"]
-LAZY = ["boundline_plugins.shortcuts.judging", "boundline_plugins.test_aware.judging"]
-LAZY += ["boundline_plugins.index.refreshing", "boundline_plugins.openai.asking", "boundline_core.cli.run"]
+LAZY = ["boundline_plugins.guardians.shortcuts.judging", "boundline_plugins.guardians.test_aware.judging"]
+LAZY += [
+    "boundline_plugins.services.index.refreshing",
+    "boundline_plugins.providers.openai.asking",
+    "boundline_core.cli.run",
+]
 PLUGINS = {point.module for point in distribution("boundline").entry_points if "observers" not in point.group}
 
 for name in (*LIBRARIES, *LAZY, *sorted(PLUGINS), "boundline_core.testing", "forking"):

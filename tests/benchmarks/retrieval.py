@@ -18,7 +18,7 @@ import numpy as np
 from releases import download
 
 from boundline_core.api import Retriever, Workspace
-from boundline_plugins.index.ranking import WEIGHTS, Ranker
+from boundline_plugins.services.index.ranking import WEIGHTS, Ranker
 
 TASKS = Path(__file__).parents[3] / "shared/retrieval/tasks.jsonl"
 PLAIN = [sys.executable, str(Path(__file__).with_name("plain_bm25.py"))]

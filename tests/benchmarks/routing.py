@@ -17,7 +17,7 @@ NO_BRIDGE = """
 import sys
 from boundline_core.cli import main
 main(["run", "Touch it", "--worker=command:touch it", "--json"])
-sys.exit(any(name.startswith("boundline_plugins.bridge") for name in sys.modules))
+sys.exit(any(name.startswith("boundline_plugins.adapters.bridge") for name in sys.modules))
 """
 
 

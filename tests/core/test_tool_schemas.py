@@ -103,7 +103,7 @@ def test_reviewers_and_judges_are_offered_reduced_schemas(calc, model, words):
 
 
 def test_the_mcp_server_lists_reduced_schemas(tmp_path):
-    from boundline_plugins.mcp.server import Server
+    from boundline_plugins.commands.mcp.server import Server
 
     tools = asyncio.run(Server(tmp_path, "host").list_tools())
     assert [tool.name for tool in tools if unportable(tool.input_schema)] == []

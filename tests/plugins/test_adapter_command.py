@@ -12,7 +12,7 @@ import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT, Scripted, field, owner, write_config
 from support import GREP, MEND, MENDED, UNITTEST, ending, error, run
 
-from boundline_plugins.bridge import wire
+from boundline_plugins.adapters.bridge import wire
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "hunter2"  # too short for the redactor to know

@@ -8,11 +8,11 @@ from unittest import mock
 import pytest
 
 from boundline_core.api import Check, Settings
-from boundline_plugins.agents import acp_usage, logins
-from boundline_plugins.agents.account import Account
-from boundline_plugins.agents.commands import for_any_shell, for_rules
-from boundline_plugins.agents.dialects import DIALECTS
-from boundline_plugins.prices import PriceList
+from boundline_plugins.services.prices import PriceList
+from boundline_plugins.workers.agents import acp_usage, logins
+from boundline_plugins.workers.agents.account import Account
+from boundline_plugins.workers.agents.commands import for_any_shell, for_rules
+from boundline_plugins.workers.agents.dialects import DIALECTS
 
 SCRIPT = "boundline-check-1"
 

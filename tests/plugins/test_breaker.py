@@ -2,8 +2,8 @@ import pytest
 from support import EDIT, FINISH, GREP, MEND, UNITTEST, call, ending, events, run, run_model
 
 from boundline_core import api
-from boundline_plugins.breaker import signs
-from boundline_plugins.breaker.circuit import Tally
+from boundline_plugins.guardians.breaker import signs
+from boundline_plugins.guardians.breaker.circuit import Tally
 
 OPEN = 4, "blocked", "breaker_open"
 MISS = call("edit_file", path="calc.py", old="not there", new="x")

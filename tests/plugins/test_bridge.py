@@ -25,9 +25,9 @@ from support import (
 
 from boundline_core.api import CallResult
 from boundline_plugins._shared.schemas import validated
-from boundline_plugins.bridge import artifacts
-from boundline_plugins.bridge.offering import advice_in
-from boundline_plugins.bridge.wire import Failure, answer_in, schema
+from boundline_plugins.adapters.bridge import artifacts
+from boundline_plugins.adapters.bridge.offering import advice_in
+from boundline_plugins.adapters.bridge.wire import Failure, answer_in, schema
 
 FIX = f"write('calc.py', {MENDED!r})"
 NEVER = "raise SystemExit('the built-in worker ran')"

@@ -8,8 +8,8 @@ from panel import seated
 from support import BROKEN, GREP, MEND, answers, call, ending, error, messages, run, writes
 
 from boundline_plugins._shared.outset import Unreadable
-from boundline_plugins.canon import packets
-from boundline_plugins.canon.rulings import authority, rule
+from boundline_plugins.stages.canon import packets
+from boundline_plugins.stages.canon.rulings import authority, rule
 
 CHECKED = (0, "completed", "checked")
 WAITING = response("awaiting_approval", approval_state="requested")

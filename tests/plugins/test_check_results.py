@@ -3,10 +3,10 @@
 import pytest
 
 from boundline_core.api import Check, CheckResult, TestReport, TestResult
-from boundline_plugins.checks.comparing import Baseline, Comparison
-from boundline_plugins.checks.debts import unpaid
-from boundline_plugins.checks.failures import failures, fault
-from boundline_plugins.checks.sides import Sides
+from boundline_plugins.guardians.checks.comparing import Baseline, Comparison
+from boundline_plugins.guardians.checks.debts import unpaid
+from boundline_plugins.guardians.checks.failures import failures, fault
+from boundline_plugins.guardians.checks.sides import Sides
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "unloadable"}
 

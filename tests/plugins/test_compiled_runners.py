@@ -7,7 +7,8 @@ import pytest
 from invoking import invoke, shell
 from support import ending, messages, run, writes
 
-from boundline_plugins import cargo_runner, go_runner, junit_runner
+from boundline_plugins.runners import cargo, junit
+from boundline_plugins.runners import go as go_runner
 
 [GO], [CARGO], [JUNIT] = (each.boundline_runners() for each in (go_runner, cargo_runner, junit_runner))
 

@@ -5,7 +5,7 @@ from judged import Surroundings, file_change
 from support import BROKEN, MENDED
 
 from boundline_core.api import Finding, Outcome, Patch, Settings
-from boundline_plugins.consistency import choose_patch
+from boundline_plugins.review.consistency import choose_patch
 
 WRONG = "def double(n):\n    return n * 3\n"
 SUM = "def double(n):\n    return n + n\n"

@@ -7,7 +7,7 @@ from packs import LISTEN, follow, heard, left_out, pack, plan, went_in
 from support import GREP, MEND, UNITTEST, configure, run, writes
 
 from boundline_plugins._shared.outset import Unreadable, decode
-from boundline_plugins.guidance.scopes import Scoped, parse
+from boundline_plugins.context.guidance.scopes import Scoped, parse
 
 HERE = ".boundline/guidance"
 PACK = """

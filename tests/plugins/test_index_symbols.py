@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import error
 
 from boundline_core.api import Retriever, Workspace
-from boundline_plugins.index.chunking import MOST_LINES, chunks
-from boundline_plugins.index.languages import parse
-from boundline_plugins.index.question import understand
-from boundline_plugins.index.terms import Lexicon, terms
+from boundline_plugins.services.index.chunking import MOST_LINES, chunks
+from boundline_plugins.services.index.languages import parse
+from boundline_plugins.services.index.question import understand
+from boundline_plugins.services.index.terms import Lexicon, terms
 
 #: In each, `Till.ring` calls `tally` in another file, `checkout` calls it, and a test calls it too.
 LANGUAGES = {

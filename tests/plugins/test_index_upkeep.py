@@ -11,7 +11,7 @@ from shop import INDEX, PRICES, index, paths, search, stored, where
 from support import error, wait_for
 
 from boundline_core.api import Retriever, Workspace
-from boundline_plugins.index.ranking import Ranker
+from boundline_plugins.services.index.ranking import Ranker
 
 
 def states(project, command="status"):

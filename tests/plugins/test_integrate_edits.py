@@ -7,8 +7,8 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boundline_plugins.integrate import entries, json_text
-from boundline_plugins.integrate.hosts import CODEX, VSCODE
+from boundline_plugins.commands.integrate import entries, json_text
+from boundline_plugins.commands.integrate.hosts import CODEX, VSCODE
 
 ENTRY = {"command": "/a b/é/boundline", "args": ["mcp"]}
 WORDS = st.text('ab"\\/*,{}[]#\u2028é \n', max_size=5)

@@ -9,8 +9,8 @@ from javascript import COMMANDS, RUNNERS, TESTS, calc, manifest, source, suite
 from support import ending, run, writes
 
 from boundline_core.api import Check, Invocation, TestResult
-from boundline_plugins import scripts
-from boundline_plugins.js_runners import boundline_runners
+from boundline_plugins.runners import scripts
+from boundline_plugins.runners.javascript import boundline_runners
 
 real_tools = pytest.mark.real_tools
 each_runner = pytest.mark.parametrize("runner", RUNNERS)

@@ -8,7 +8,7 @@ from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages
 
 from boundline_core.api import BoundlineError
 from boundline_plugins._shared.excerpts import Excerpt, Material, Row
-from boundline_plugins.judge.rubrics import read_rubrics
+from boundline_plugins.review.judge.rubrics import read_rubrics
 
 CODE = ("correctness", "safety", "clarity", "economy")
 PLAN = ("coverage", "order", "proof", "economy")

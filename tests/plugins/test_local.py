@@ -11,8 +11,8 @@ import tokenizers
 from asking import HELLO
 
 from boundline_core.api import BoundlineError, Request, Settings, ToolSpec
-from boundline_plugins import local
-from boundline_plugins.local import generating
+from boundline_plugins.providers import local
+from boundline_plugins.providers.local import generating
 
 WIDTH, WORDS = 16, ["<unk>", "<end>", "return", "n", "2"]
 

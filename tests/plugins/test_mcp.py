@@ -11,7 +11,7 @@ import pytest
 from support import BROKEN, GREP, MEND, MENDED, TESTS, UNITTEST, events, wait_for
 
 from boundline_core.api import Workspace
-from boundline_plugins.mcp.views import clipped
+from boundline_plugins.commands.mcp.views import clipped
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mcp"), reason="needs the extra `mcp`")
 
@@ -119,7 +119,7 @@ def near(calc):
     import mcp
     from anyio.from_thread import start_blocking_portal
 
-    from boundline_plugins.mcp.server import Server
+    from boundline_plugins.commands.mcp.server import Server
 
     with (
         mock.patch.dict(os.environ, calc.env, clear=True),

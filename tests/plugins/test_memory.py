@@ -24,7 +24,7 @@ from support import (
 )
 
 from boundline_core.api import BoundlineError, CheckResult, TestReport, TestResult
-from boundline_plugins.memory import patterns, store
+from boundline_plugins.context.memory import patterns, store
 
 FILE = ".boundline/learnings.json"
 SILENT = f"{GREP} || (echo 'error: double does not multiply'; false)"  # it has no report, and takes no time

@@ -29,7 +29,7 @@ from support import EDIT, FINISH, GREP, KEY, MENDED, call, configure, ending, ev
 from boundline_core.api import BoundlineError, Message, ToolCall, ToolSpec, dump, load
 from boundline_plugins._shared.quirks import quirks_of
 from boundline_plugins._shared.turns import Turn
-from boundline_plugins.ollama.address import address
+from boundline_plugins.providers.ollama.address import address
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "additionalProperties": False}
 TOOLS = tuple(ToolSpec(name=name, description="Do it.", parameters=SCHEMA) for name in ("read", "list"))

@@ -13,7 +13,7 @@ from support import BROKEN, CALC, FAILING, MENDED, PYTEST, TESTS, UNITTEST
 
 from boundline_core.api import TestResult
 from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
-from boundline_plugins.python_runners import boundline_runners
+from boundline_plugins.runners.python import boundline_runners
 
 RUNNERS = boundline_runners()
 PYTHON = RUNNERS[0]

@@ -102,7 +102,7 @@ def test_the_judge_is_accepted(calc, subject):
 
 
 def test_the_tools_that_the_mcp_server_lists_are_accepted(server, tmp_path):
-    from boundline_plugins.mcp.server import Server
+    from boundline_plugins.commands.mcp.server import Server
 
     tools = asyncio.run(Server(tmp_path, "host").list_tools())
     assert offer(server, [tool.input_schema for tool in tools]).status_code == 200

@@ -10,8 +10,8 @@ from boundline_core.api import Ballot, VoteRule
 from boundline_plugins._shared.aligning import Aligner
 from boundline_plugins._shared.excerpts import Excerpt, Row
 from boundline_plugins._shared.reading import LEAST_ROOM, split
-from boundline_plugins.review.points import Point, merged
-from boundline_plugins.review.voting import RULES, tally
+from boundline_plugins.review.councils.points import Point, merged
+from boundline_plugins.review.councils.voting import RULES, tally
 
 WEIGHTS = st.integers(1, 5)
 BALLOT = st.builds(Ballot, vote=st.sampled_from(["approve", "concern", "block", None]), weight=WEIGHTS)

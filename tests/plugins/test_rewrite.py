@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import BROKEN, MENDED, configure, ending, events, run_model, wait_for
 
-from boundline_plugins.rewrite.functions import functions_in, rewrite_in
+from boundline_plugins.workers.rewrite.functions import functions_in, rewrite_in
 
 SHAPES = '''\
 class Box:

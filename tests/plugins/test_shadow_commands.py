@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import snapshot
 
 from boundline_core.api import Check, Settings
-from boundline_plugins.shadow.commands import judge
+from boundline_plugins.guardians.shadow.commands import judge
 
 CHECKS = (Check(command="python -m pytest -q"), Check(command="cd web && rm -rf dist && make test"))
 

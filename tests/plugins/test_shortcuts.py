@@ -4,7 +4,7 @@ import pytest
 from judged import findings
 from support import GREP, MENDED, ending, run, writes
 
-from boundline_plugins import shortcuts, test_aware
+from boundline_plugins.guardians import shortcuts, test_aware
 
 #: A file's name, a part of the one warning that it gets or `-` for none, and its text.
 STUBS = r"""

@@ -4,8 +4,8 @@ import pytest
 from judged import Surroundings, file_change
 from support import BROKEN, MENDED, PYTEST, ending, messages, run, writes
 
-from boundline_plugins import scripts
-from boundline_plugins.checks.sides import divide
+from boundline_plugins.guardians.checks.sides import divide
+from boundline_plugins.runners import scripts
 
 TEST_SIDE = [
     *("Shop.Tests/Total.cs", "Shop.UnitTests/Total.cs", "src/Shop.Tests.Unit/Total.cs", "Shop.Test/Total.fs"),

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from panel import seated
 from support import FINISH, GREP, MEND, MENDED, UNITTEST, call, ending, error, messages, wait_for, writes
 
-from boundline_plugins.speckit import tasks
-from boundline_plugins.speckit.answers import Stop
-from boundline_plugins.speckit.documents import Document
-from boundline_plugins.speckit.planning import Planner
-from boundline_plugins.speckit.questions import open_questions
+from boundline_plugins.adapters.speckit import tasks
+from boundline_plugins.adapters.speckit.answers import Stop
+from boundline_plugins.adapters.speckit.documents import Document
+from boundline_plugins.adapters.speckit.planning import Planner
+from boundline_plugins.adapters.speckit.questions import open_questions
 
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 BLOCKED = (3, "blocked", "adapter_blocked")

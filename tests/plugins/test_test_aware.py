@@ -4,7 +4,7 @@ import pytest
 from judged import findings
 from support import BROKEN, ending, run, writes
 
-from boundline_plugins import test_aware
+from boundline_plugins.guardians import test_aware
 
 TESTS = {
     "test_calc.py": """\

@@ -6,7 +6,7 @@ import pytest
 from support import BROKEN, FAILING, MEND, MENDED, PYTEST, TESTS, UNITTEST, ending, messages, run, writes
 
 from boundline_core.api import Check, Invocation
-from boundline_plugins.js_runners.builds import find_stale_builds
+from boundline_plugins.runners.javascript.builds import find_stale_builds
 
 COMMENT = "open('calc.py', 'a').write('# A remark.\\n')\n"
 

@@ -1,0 +1,1 @@
+"""The bridge to framework adapters, and the built-in adapter."""

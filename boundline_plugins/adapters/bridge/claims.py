@@ -1,0 +1,219 @@
+"""A stage that an adapter has claimed: the call, what its answer leads to, and the hook."""
+
+import contextlib
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from boundline_core.api import BoundlineError, Exit, Flow, Outcome, Owner, Plan, Services, Step, Task, dump
+from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.wording import gist, some
+from boundline_plugins.adapters.bridge import archives, artifacts
+from boundline_plugins.adapters.bridge.keeping import Keeper
+from boundline_plugins.adapters.bridge.leasing import Host, OpenAttempt
+from boundline_plugins.adapters.bridge.offering import TEST, Offer, abridged, advice_in
+from boundline_plugins.adapters.bridge.wire import Failure, Message
+
+BLOCKED = "adapter_blocked"
+MOST_DOCUMENTS = 20
+
+
+class Claim:
+    def __init__(self, owner: Owner, offer: Offer, flow: Flow, services: Services) -> None:
+        self._owner, self._offer, self._flow, self._services = owner, offer, flow, services
+        self._is_leased = owner.needs_worker
+        self._keeper = Keeper(offer.connection.services)
+        self._keeper.take_back()  # what an interruption has left
+        began = services.events("session.started", source="core")[0]
+        self._run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
+        self._folder = f"{artifacts.FOLDER}/{self._run_id}"
+        for earlier in (services.root / artifacts.FOLDER).glob("????????-????-????-????-????????????"):
+            if earlier.name != self._run_id:
+                shutil.rmtree(earlier, ignore_errors=True)
+
+    def plan(self) -> None:
+        flow = self._flow
+        task, under_way = flow.task(), self._open_attempt()
+        with self._without_fallback(under_way):
+            answer = self._execute(task, under_way)
+            produced = answer["produced_artifacts"]
+            plan = artifacts.plan_among(produced, self._services.root)
+        if plan is None:  # as from an adapter that knows only V1
+            documents = tuple(filter(is_document, produced))[:MOST_DOCUMENTS]
+            plan = Plan(steps=(Step(intent=gist(task.goal, 200), documents=documents),))
+        flow.adopt(plan)
+        self._complete(answer)
+
+    def run(self) -> None:
+        """One call may do every step. It is made again, with the findings, if the guardians reject one."""
+        flow, answer = self._flow, None
+        with flow.on_failure(self._fail):
+            while flow.has_open_steps or (self._is_leased and answer is None):
+                with self._open_attempt() as under_way, self._without_fallback(under_way):
+                    answer = self._execute(flow.task() if self._is_leased else under_way.begin(), under_way)
+                    under_way.end_all(Outcome(summary=answer["summary"]))
+        self._complete(answer or {"summary": "Every step has passed."})
+        self._emit("stage_completed")
+        archives.note_moves(flow, self._services, is_leased=self._is_leased)  # after the last verdict
+
+    def _open_attempt(self) -> OpenAttempt:
+        return OpenAttempt(self._flow, self._services, is_leased=self._is_leased)
+
+    def _execute(self, task: Task, under_way: OpenAttempt) -> Message:
+        """The answer, if it has succeeded. A call is made anew after each setback, and otherwise replayed."""
+        flow, stage = self._flow, self._owner.stage
+        services = self._services.branch(f"call-{self._setbacks()}")
+        title = f"The request to the adapter, for the stage {stage}"
+        made = sum(each.summary == title for each in services.events("effect.finished", source="core"))
+        number = services.remember(title, Message, lambda _: self._request(made + 1))["stage_attempt"]
+        folder = self._folder_of(number)
+        artifacts.give_context(folder, stage, task, flow.steps, services)
+        request = self._request(number) | {"config_values": self._offer.values}
+        serve = Host(stage, flow, services, under_way, self._keeper).serve if self._is_leased else None
+        try:
+            answer = self._offer.connection.call(
+                "execute-stage", request, services=services, scratch=services.root / folder, serve=serve
+            )
+        except Failure as failure:
+            if failure.note != "cut_short" or stage == "plan":
+                raise
+            return {"summary": "It was cut short, so the files are judged as they are."}
+        answer["produced_artifacts"] = artifacts.inside(answer.get("produced_artifacts", ()), services.root)
+        if stage == "plan":
+            flow.note_paperwork(self._planning_documents(answer["produced_artifacts"]))
+        if answer["status"] != "succeeded":
+            raise self._stopped(answer, under_way)
+        return answer
+
+    def _planning_documents(self, produced: list[str]) -> set[str]:
+        """Return the documents that `plan` names, and whatever but code its calls have created."""
+        found = set(filter(is_document, produced))
+        for event in self._services.events("effect.finished", source="core"):
+            if re.match(r"plan\b.*/adapter/call-", event.data["key"]):
+                created = (path for path, edit in event.data.get("edits", {}).items() if not edit["before"])
+                found.update(path for path in created if not is_code(path))
+        return found
+
+    def _folder_of(self, number: int) -> str:
+        return f"{self._folder}/{self._owner.stage}-{number}"
+
+    def _request(self, number: int) -> Message:
+        """The request of one call as it is traced, with its secret values hidden."""
+        return {
+            "run_id": self._run_id,
+            "stage_key": self._owner.stage,
+            "stage_attempt": number,
+            "workspace_ref": str(self._services.root),
+            "adapter_id": self._offer.adapter_id,
+            "config_values": self._offer.fields.for_the_trace(self._offer.values),
+            "context_artifacts": artifacts.context_in(self._folder_of(number)),
+        }
+
+    def _setbacks(self) -> int:
+        attempts = self._services.events("attempt.finished", source="core")
+        stops = self._services.events("state.changed", source="core")
+        rejections = sum(each.data["outcome"] != "passed" for each in attempts)
+        return rejections + sum(each.data["reason"] == BLOCKED for each in stops)
+
+    # Endings
+
+    def _complete(self, answer: Message) -> None:
+        why = gist(answer["summary"], 600) or "It has succeeded."
+        self._assign(claim="completed", why=why, warnings=self._warnings(answer))
+
+    def _stopped(self, answer: Message, under_way: OpenAttempt) -> BoundlineError:
+        advice, next_command = advice_in(answer)
+        why = f"{gist(answer['summary'], 1500).rstrip('.') or 'It gave no reason'}. {advice}".strip()
+        ending = {
+            "why": why,
+            "warnings": self._warnings(answer),
+            "next_command": next_command or "boundline run",
+        }
+        if answer["status"] == "failed":
+            return self._failed(
+                under_way, failure_class=answer.get("failure_class") or "adapter_runtime", **ending
+            )
+        owner = self._assign(**ending)
+        return BoundlineError(
+            f"The adapter {owner.adapter} is blocked in the stage {owner.stage}. {why}",
+            code=BLOCKED,
+            next_command=str(owner.next_command),
+            exit_code=Exit.WAITING,
+        )
+
+    @contextlib.contextmanager
+    def _without_fallback(self, under_way: OpenAttempt) -> Iterator[None]:
+        try:
+            yield
+        except Failure as failure:
+            next_command = TEST
+            if failure.note == "deadline_exceeded":
+                longer = 2 * self._offer.connection.adapter.timeout
+                next_command = f"boundline config set adapter.timeout {longer:g}"
+            cause = str(failure)
+            raise self._failed(
+                under_way,
+                failure_class=failure.failure_class,
+                note=failure.note,
+                why=f"{cause[0].upper()}{cause[1:]}.",
+                next_command=next_command,
+            ) from None
+
+    def _failed(self, under_way: OpenAttempt, **ending: Any) -> BoundlineError:
+        owner = self._assign(claim="failed_after_claim", **ending)
+        codes = some([code for code in (owner.failure_class, owner.note) if code])
+        message = f"The adapter {owner.adapter} failed in the stage {owner.stage} ({codes}). {owner.why}"
+        if under_way.attempt:
+            under_way.attempt.fail(message)
+        return BoundlineError(
+            message,
+            code=str(owner.failure_class),
+            next_command=str(owner.next_command),
+            exit_code=Exit.REJECTED,
+        )
+
+    def _fail(self, error: BoundlineError) -> None:
+        if self._owner.claim != "failed_after_claim":
+            self._assign(
+                claim="failed_after_claim", note=error.code, why=str(error), next_command=error.next_command
+            )
+        self._emit("stage_failed")
+
+    def _assign(self, **changes: Any) -> Owner:
+        self._owner = attrs.evolve(self._owner, **changes)
+        self._flow.assign(self._owner)
+        return self._owner
+
+    def _warnings(self, answer: Message) -> tuple[str, ...]:
+        findings = [*answer.get("planning_findings", ()), *answer.get("remaining_blocking_findings", ())]
+        warnings = [*self._owner.warnings, *(each["summary"] for each in findings)]
+        return abridged(list(dict.fromkeys(warnings)))
+
+    def _emit(self, hook: str) -> None:
+        """Whatever becomes of it is traced, and changes no outcome."""
+        if not self._offer.declares("declared_hook_subscriptions", hook):
+            return
+        services, name = self._services.branch(hook), self._owner.adapter
+        payload = {"version": 1, "owner": dump(self._owner), "steps": artifacts.described(self._flow.steps)}
+        payload_ref = artifacts.put(f"{self._folder}/{hook}.json", json.dumps(payload, indent=2), services)
+        request = {
+            "run_id": self._run_id,
+            "hook_key": hook,
+            "stage_key": self._owner.stage,
+            "stage_claimed": True,
+            "workspace_ref": str(services.root),
+            "payload_ref": payload_ref,
+        }
+        try:
+            answer = self._offer.connection.call("emit-hook", request, services=services)
+        except Failure as failure:
+            answer = {"status": "failed", "summary": f"{failure} ({failure.failure_class})."}
+        told = ""
+        if answer["status"] in ("warning", "failed"):
+            told = f"{name}, hook {hook}, {answer['status']}: {gist(answer['summary'], 200)}"
+        services.record("hook", told, request=request, answer=answer)

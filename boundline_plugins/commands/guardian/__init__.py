@@ -1,0 +1,18 @@
+"""`guardian list`, `enable`, `disable`, `waive` and `new`."""
+
+import click
+
+from boundline_core.api import Command, hookimpl
+from boundline_plugins.commands.guardian.listing import list_
+from boundline_plugins.commands.guardian.scaffolding import new
+from boundline_plugins.commands.guardian.switching import disable, enable
+from boundline_plugins.commands.guardian.waiving import waive
+
+guardian = click.Group(
+    "guardian", [list_, enable, disable, waive, new], help="List, switch, waive or write guardians."
+)
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="guardian", command=guardian)]

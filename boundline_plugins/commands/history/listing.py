@@ -1,0 +1,45 @@
+"""`diff` and `checkpoint list`."""
+
+import click
+
+from boundline_core.api import Line, Output, command, echo, next_line, open_workspace
+from boundline_plugins._shared.diffs import diff_lines
+from boundline_plugins._shared.wording import some
+from boundline_plugins.commands.history.common import local_time, session_option
+
+
+@command("diff")
+@click.argument("start", metavar="[FROM]", required=False)
+@click.argument("end", metavar="[TO]", required=False)
+@session_option
+def diff(start: str | None, end: str | None, session: str | None) -> Output:
+    """Show what the session has changed, or what changed between two checkpoints."""
+    if start and session:
+        raise click.UsageError("A checkpoint's id names its session.", click.get_current_context())
+    workspace = open_workspace()
+    files = workspace.history.diff_between(start, end) if start else workspace.history.diff(session)
+    if not (start or session) and workspace.status().task:
+        echo("It is the host's turn. Its edits are shown here once `run` has taken them in.")
+    elif not files:
+        echo("Nothing differs." if start else "The session has changed nothing.")
+    listed = [
+        {"path": f.path, "is_new": f.is_new, "is_deleted": f.is_deleted, "diff": f.diff()} for f in files
+    ]
+    return Output({"files": listed}, diff_lines(files))
+
+
+@command("list")
+@session_option
+def list_checkpoints(session: str | None) -> Output:
+    """List the session's checkpoints, and what they do not protect."""
+    history = open_workspace().history
+    points, unprotected = history.checkpoints(session), history.unprotected(session)
+    keys = ("id", "time", "label", "steps_passed")
+    data = {"checkpoints": [{key: getattr(point, key) for key in keys} for point in points]}
+    lines: list[str | Line] = [f"{each.id:<7} {local_time(each.time)}  {each.label:.100}" for each in points]
+    if unprotected:
+        lines.append(Line(f"Unprotected, as too large or ignored: {some(unprotected, 10)}", "yellow"))
+    advice = "boundline checkpoint restore ID" if points else "boundline run"
+    return Output(
+        {**data, "unprotected": unprotected}, [*(lines or ["There is no checkpoint yet."]), next_line(advice)]
+    )

@@ -1,0 +1,59 @@
+"""`checkpoint prune` and `session prune`."""
+
+import functools
+
+import attrs
+import click
+
+from boundline_core.api import Output, command, open_workspace
+from boundline_plugins._shared.wording import count
+from boundline_plugins.commands.history.common import declined, yes_option
+
+keep_option = click.option(
+    "--keep",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+    help="Spare this many of the latest sessions.",
+)
+all_option = click.option("--all", "unfinished", is_flag=True, help="Also the sessions that were set aside.")
+
+
+@command("prune")
+@keep_option
+@all_option
+@yes_option
+def prune_checkpoints(keep: int, unfinished: bool, yes: bool) -> Output:
+    """Free the checkpoints of finished sessions. They can then be inspected, but not undone."""
+    return _prune("checkpoint", "free", keep, unfinished, yes)
+
+
+@command("prune")
+@keep_option
+@all_option
+@yes_option
+def prune_sessions(keep: int, unfinished: bool, yes: bool) -> Output:
+    """Delete finished sessions, with their journals and checkpoints. The current one always stays."""
+    return _prune("session", "delete", keep, unfinished, yes)
+
+
+def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Output:
+    history = open_workspace().history
+    prune = functools.partial(history.prune, keep=keep, unfinished=unfinished, journals=what == "session")
+    if not yes and (preview := prune(preview=True)).sessions:
+        again = f"boundline {what} prune"
+        if keep != 1:
+            again += f" --keep {keep}"
+        if unfinished:
+            again += " --all"
+        lines = [f"{verb:<7} {name}" for name in preview.sessions]
+        question = "None of these can be undone afterwards. Prune?"
+        if refusal := declined(lines, question, attrs.asdict(preview), again):
+            return refusal
+    done = prune()
+    told = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed_bytes / 1e6:,.1f} MB."
+    lines = [f"{told} Checkpoints now take {(done.kept_bytes or 0) / 1e6:,.1f} MB."]
+    if not done.sessions and keep and prune(keep=0, preview=True).sessions:
+        lines.append("The latest work is spared, so that it can be undone. `--keep 0` frees that too.")
+    return Output(attrs.asdict(done), lines)

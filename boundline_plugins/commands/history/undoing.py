@@ -1,0 +1,112 @@
+"""`undo` and `checkpoint restore`: preview, ask, and go back."""
+
+import functools
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, get_args
+
+import click
+
+from boundline_core.api import Line, Output, Restoration, command, echo, next_line, open_workspace
+from boundline_plugins._shared.diffs import diff_lines
+from boundline_plugins._shared.wording import count, some
+from boundline_plugins.commands.history.common import declined, session_option, yes_option
+
+OnConflict = Literal["stop", "keep", "overwrite"]
+
+conflicts_option = click.option(
+    "--conflicts",
+    type=click.Choice(get_args(OnConflict)),
+    default="stop",
+    show_default=True,
+    help="What to do about a file in which your edits overlap the session's.",
+)
+diff_option = click.option("--diff", "in_full", is_flag=True, help="Show the preview as a diff too.")
+
+
+@command("undo")
+@click.option(
+    "--step",
+    metavar="[N]",
+    type=int,
+    is_flag=False,
+    flag_value=-1,
+    help="Only the last step; or step N and those after it.",
+)
+@session_option
+@conflicts_option
+@diff_option
+@yes_option
+def undo(step: int | None, session: str | None, conflicts: OnConflict, in_full: bool, yes: bool) -> Output:
+    """Take back the session's changes, and keep your own."""
+    again = "boundline undo" + (f" --session {shlex.quote(session)}" if session else "")
+    if step is not None:
+        again += " --step" if step == -1 else f" --step {step}"
+    action = functools.partial(open_workspace().history.undo, session, step=step, on_conflict=conflicts)
+    return _go_back(action, again, conflicts, in_full=in_full, yes=yes)
+
+
+@command("restore")
+@click.argument("id")
+@conflicts_option
+@diff_option
+@yes_option
+def restore(id: str, conflicts: OnConflict, in_full: bool, yes: bool) -> Output:
+    """Take back what the session did after a checkpoint, and keep your own edits."""
+    action = functools.partial(open_workspace().history.restore, id, on_conflict=conflicts)
+    return _go_back(action, f"boundline checkpoint restore {id}", conflicts, in_full=in_full, yes=yes)
+
+
+def _go_back(
+    action: Callable[..., Restoration], again: str, conflicts: OnConflict, *, in_full: bool, yes: bool
+) -> Output:
+    preview = action(preview=True)
+    lines = [*(diff_lines(preview.files) if in_full else ()), *_lines(preview, conflicts)]
+    if yes or not lines or (preview.conflicts and conflicts == "stop"):
+        echo(*lines)
+    else:
+        if conflicts != "stop":
+            again += f" --conflicts {conflicts}"
+        if refusal := declined(lines, "Undo?", _data(preview), again):
+            return refusal
+    done, status = action(), open_workspace().status()
+    data = {**_data(done), "state": status.state, "next_command": status.next_command}
+    if not done.undo_with:
+        return Output(data, ["Nothing to undo."])
+    told = [
+        f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed.",
+        f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.",
+    ]
+    if done.files and status.proof:
+        told.append(f"The proof of {status.session} does not cover the files as they are now.")
+    if status.state == "planned":
+        told.append("The goal stays until you state another, so `run` would try it again.")
+    return Output(data, [*told, next_line(status.next_command)])
+
+
+def _lines(restoration: Restoration, conflicts: OnConflict) -> Iterator[Line]:
+    for file in restoration.files:
+        if file.path in restoration.conflicts:
+            continue
+        if file.path in restoration.merged:
+            yield Line(f"merge     {file.path} (your edits stay)")
+        else:
+            verb = "delete" if file.is_deleted else "recreate" if file.is_new else "restore"
+            yield Line(f"{verb:<9} {file.path}")
+    conflict_verb = "conflict" if conflicts == "stop" else conflicts
+    for verb, reasons in ((conflict_verb, restoration.conflicts), ("leave", restoration.left)):
+        yield from (Line(f"{verb:<9} {path} ({reason})", "yellow") for path, reason in reasons.items())
+    if steps := list(map(str, restoration.reopened)):
+        yield Line(f"reopen    {'steps' if len(steps) > 1 else 'step'} {some(steps)}")
+
+
+def _data(restoration: Restoration) -> dict[str, Any]:
+    return {
+        "changed": [file.path for file in restoration.files],
+        "merged": restoration.merged,
+        "conflicts": restoration.conflicts,
+        "left": restoration.left,
+        "reopened": restoration.reopened,
+        "undone": restoration.undo_with is not None,
+        "undo_with": restoration.undo_with,
+    }

@@ -1,0 +1,9 @@
+"""`boundline integrate`: a coding agent's MCP settings, and the Stop hook for Claude Code."""
+
+from boundline_core.api import Command, hookimpl
+from boundline_plugins.commands.integrate.command import integrate
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="integrate", command=integrate)]

@@ -1,0 +1,146 @@
+"""The command: show the change to a host's settings, ask, and write it."""
+
+import difflib
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from boundline_core.api import (
+    Exit,
+    Line,
+    Output,
+    can_prompt,
+    command,
+    echo,
+    next_line,
+    open_workspace,
+    require_operator,
+)
+from boundline_plugins._shared.secrets import masked
+from boundline_plugins.commands.integrate.hosts import CLAUDE, Host, host_named
+
+if TYPE_CHECKING:
+    from boundline_plugins.commands.integrate.planning import Edit
+
+RETRIES = 3
+MOST_RETRIES = 7  # at the eighth block Claude Code ends the turn itself, and the user would not learn why
+_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@command("integrate")
+@click.argument("name", metavar="HOST")
+@click.option("--remove", is_flag=True, help="Take out what this command added.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--portable", is_flag=True, help="Write a bare `boundline`, for a team that has it on the PATH."
+)
+@click.option("--local", is_flag=True, help="Put Claude Code's hooks in .claude/settings.local.json.")
+@click.option(
+    "--retries",
+    metavar="N",
+    type=click.IntRange(0, MOST_RETRIES),
+    help=f"How often the Stop hook sends Claude back in one turn. By default, {RETRIES}.",
+)
+@click.option("--hook", is_flag=True, hidden=True)
+def integrate(
+    name: str,
+    remove: bool,
+    yes: bool,
+    portable: bool,
+    local: bool,
+    retries: int | None,
+    hook: bool,
+) -> Output:
+    """Add Boundline's MCP server to this project's settings for HOST: claude, codex, cursor or vscode.
+
+    Claude Code also gets a Stop hook, so that a turn that changed files cannot end on failing or
+    weakened tests. The change is shown first, and whatever else the files hold is kept.
+    """
+    host = host_named(name)
+    if host is not CLAUDE and (local or hook or retries is not None):
+        message = "--local and --retries are for the Stop hook, which only Claude Code gets."
+        raise click.UsageError(message, click.get_current_context())
+    retries = RETRIES if retries is None else retries
+    if hook:  # it runs twice in every turn, so neither it nor the editing waits for the other's imports
+        from boundline_plugins.commands.integrate.hook import respond
+
+        return respond(retries)
+    from boundline_plugins.commands.integrate import launching, notes, planning
+
+    require_operator("change a coding agent's settings")
+    root = open_workspace().root
+    if remove:
+        edits = planning.removals(root, host)
+        remarks = list(notes.on_removing(host, edits))
+    else:
+        words = launching.launcher(root, host, portable=portable)
+        edits = planning.additions(root, host, words, retries=retries, local=local)
+        remarks = list(notes.on_adding(root, host, edits, words[0]))
+    due = [edit for edit in edits if edit.after != edit.before]
+    return _carry_out(host, due, remarks, remove=remove, yes=yes)
+
+
+def _carry_out(
+    host: Host, edits: Sequence["Edit"], remarks: Sequence[str], *, remove: bool, yes: bool
+) -> Output:
+    from boundline_plugins.commands.integrate.writing import apply
+
+    files = [{"path": edit.name, "action": _action(edit), "diff": _diff(edit)} for edit in edits]
+    data: dict[str, Any] = {"host": host.name, "files": files, "applied": False, "notes": remarks}
+    preview: list[str | Line] = [
+        *_diff_lines(edits),
+        *(Line(f"Note: {remark}", "yellow") for remark in remarks),
+    ]
+    if not edits:
+        state = f"Boundline is {'not' if remove else 'already'} in the settings of {host.title}."
+        return Output(data, [*preview, f"{state} Nothing was changed."])
+
+    again = _as_typed()
+    if not yes:
+        is_asked = can_prompt()
+        if is_asked:
+            echo(*preview)
+            preview = []
+        if not (is_asked and click.confirm("Write this?", err=True)):
+            preview += ["Nothing was changed.", next_line(f"{again} --yes")]
+            return Output({**data, "next_command": f"{again} --yes"}, preview, Exit.WAITING)
+    apply(edits, again)
+    done = [f"{_action(edit).title()}d {os.path.relpath(edit.file)}." for edit in edits]
+    if not remove:
+        done.append(host.first_use)
+    return Output({**data, "applied": True}, [*preview, *done])
+
+
+def _as_typed() -> str:
+    """Without `--workspace`, which is added to every next command that a person is shown."""
+    given = click.get_current_context().params
+    flags = [f"--{flag}" for flag in ("remove", "portable", "local") if given[flag]]
+    retries = [] if given["retries"] is None else [f"--retries={given['retries']}"]
+    return shlex.join(["boundline", "integrate", given["name"], *flags, *retries])
+
+
+def _action(edit: "Edit") -> str:
+    if edit.before is None:
+        return "create"
+    return "delete" if edit.after is None else "update"
+
+
+def _diff(edit: "Edit") -> str:
+    """The lines around the change may hold another server's key."""
+    old, new = ((side or b"").decode("utf-8-sig").splitlines() for side in (edit.before, edit.after))
+    names = (
+        "/dev/null" if edit.before is None else f"a/{edit.name}",
+        "/dev/null" if edit.after is None else f"b/{edit.name}",
+    )
+    return masked("\n".join(difflib.unified_diff(old, new, *names, lineterm="")))
+
+
+def _diff_lines(edits: Sequence["Edit"]) -> Iterator[Line]:
+    for edit in edits:
+        for number, line in enumerate(_diff(edit).split("\n")):
+            yield Line(line, bold=True) if number < 2 else Line(line, _COLORS.get(line[:1]))
+        if edit.file.resolve() != edit.file:
+            yield Line(f"Through a link, {edit.name} is {edit.file.resolve()}.", "yellow")

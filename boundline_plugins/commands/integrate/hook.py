@@ -1,0 +1,122 @@
+"""The hooks for Claude Code: note how a turn begins, and judge it when Claude wants to stop.
+
+The answer is JSON on stdout, with status 0. Claude is sent back only once that has been counted on disk.
+"""
+
+import contextlib
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import BoundlineError, Finding, Line, Output, Workspace, require_operator
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.wording import count, gist
+from boundline_plugins.commands.integrate import snapshots, turns
+from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
+from boundline_plugins.commands.integrate.judging import detected_checks, judge, open_question
+from boundline_plugins.commands.integrate.turns import Turn
+
+MOST_CHARACTERS = 8000  # of the findings; Claude Code cuts a hook's text at 10,000
+Answer = dict[str, str]
+
+
+def respond(retries: int) -> Output:
+    answer: Answer = {}
+    try:
+        require_operator("judge a turn")
+        answer = _answer(read_input(sys.stdin.buffer.read()), retries)
+    except BoundlineError as error:
+        if error.code != "operator_only":  # the run that started Claude Code judges its work
+            again = error.next_command.replace("boundline run", "boundline check")
+            answer = _telling(f"This turn was not checked. {error}\nNext: {again}")
+    except OSError as error:
+        answer = _telling(f"This turn was not checked. The system refused: {error}.")
+    return Output(answer, [json.dumps(answer)] if answer else [])
+
+
+def _answer(event: HookInput, retries: int) -> Answer:
+    if event.hook_event_name == "UserPromptSubmit":
+        with contextlib.suppress(BoundlineError, OSError):  # it is told once, at the end of the turn
+            _begin(workspace_of(event), event)
+    elif event.hook_event_name == "Stop":
+        return _stop(workspace_of(event), event, retries)
+    return {}
+
+
+def _begin(workspace: Workspace, event: HookInput) -> None:
+    """A turn that was interrupted, or is still under way, has not been judged. So its start stands."""
+    folder = turns.folder_of(workspace.root, event.session_id)
+    earlier = turns.read(folder)
+    if earlier and earlier.deferred:
+        turns.write(folder, attrs.evolve(earlier, blocks=0))
+        return
+    turn = _fresh(workspace, folder)
+    if earlier and not (earlier.ended or earlier.beside_run) and earlier.start.commit == turn.start.commit:
+        turn = attrs.evolve(turn, start=earlier.start, detected=earlier.detected)
+    turns.write(folder, turn)
+
+
+def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
+    folder = turns.folder_of(workspace.root, event.session_id)
+    turn = turns.read(folder)
+    if turn is None:  # then it is all that is not committed, and its count may be lost
+        head = snapshots.of_head(workspace.root)
+        turn = Turn(start=head, prompted=head, blocks=retries if event.stop_hook_active else 0)
+    blocks = 0 if turn.ended and not event.stop_hook_active else turn.blocks
+    if event.is_still_editing:
+        turns.write(
+            folder, attrs.evolve(turn, prompted=turn.start, blocks=blocks, ended=False, deferred=True)
+        )
+        return _telling("This turn will be checked once the agents in the background have ended.")
+    turn = attrs.evolve(turn, deferred=False)
+    try:
+        judgement = judge(workspace, turn, folder)
+    except Exception:  # or the next turn would keep this start, and meet the same fault
+        turns.write(folder, attrs.evolve(turn, ended=True))
+        raise
+    if judgement.objections and blocks < retries:
+        turns.write(folder, attrs.evolve(turn, blocks=blocks + 1, ended=False))
+        return {"decision": "block", "reason": _reason(judgement.objections, blocks + 1, retries)}
+    with contextlib.suppress(OSError):  # a turn can begin with no message, as when a background task ends
+        turns.write(folder, attrs.evolve(_fresh(workspace, folder), blocks=blocks, ended=True))
+    if judgement.objections:
+        return _telling(_giving_up(judgement.objections, blocks), *judgement.remarks)
+    return _telling(*judgement.remarks)
+
+
+def _fresh(workspace: Workspace, folder: Path) -> Turn:
+    now = snapshots.take(workspace.root, folder)
+    turn = Turn(start=now, prompted=now, question=open_question(workspace), beside_run=workspace.busy)
+    with contextlib.suppress(BoundlineError):  # a broken configuration matters only if files change
+        return attrs.evolve(turn, detected=detected_checks(workspace))
+    return turn
+
+
+def _reason(objections: Sequence[Finding], number: int, retries: int) -> str:
+    lines = (line.text if isinstance(line, Line) else line for line in visits.finding_lines(objections))
+    findings = "\n".join(lines)
+    if len(findings) > MOST_CHARACTERS:
+        findings = f"{findings[:MOST_CHARACTERS]}\n(Cut short. `boundline check` shows the rest.)\n"
+    return (
+        f"Boundline does not accept this turn's change (retry {number} of {retries}).\n\n{findings}\n"
+        "Mend the cause. Do not delete, skip or loosen a test, and do not edit Boundline's rules. "
+        "If the user asked for exactly what is objected to, leave it as it is and tell them so."
+    )
+
+
+def _giving_up(objections: Sequence[Finding], blocks: int) -> str:
+    listed = [f"- {gist(str(finding), 300)}" for finding in objections[:5]]
+    if len(objections) > 5:
+        listed.append(f"- and {count(len(objections) - 5, 'more finding')}")
+    retried = f"{blocks} {'retry' if blocks == 1 else 'retries'}"
+    heading = f"This turn's change is not accepted. After {retried}, it stays on disk as it is."
+    return "\n".join([heading, *listed, "Next: boundline check"])
+
+
+def _telling(*remarks: str) -> Answer:
+    """A message that the user sees, and Claude does not."""
+    return {"systemMessage": masked("Boundline: " + "\n".join(remarks))} if remarks else {}

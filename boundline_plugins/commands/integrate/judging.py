@@ -1,0 +1,112 @@
+"""The guardians on a turn's change, under the rules that were in force when it began."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from boundline_core.api import BoundlineError, Exit, Finding, Original, Status, Workspace
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.wording import some
+from boundline_plugins.commands.integrate.snapshots import changes, edited_rules
+from boundline_plugins.commands.integrate.turns import Turn
+
+_SET_UP = "This turn set up .boundline/, whose rules are in force from the next turn."
+
+
+@attrs.frozen
+class Judgement:
+    objections: list[Finding] = attrs.Factory(list)  # for Claude
+    remarks: list[str] = attrs.Factory(list)  # for the user
+
+
+def detected_checks(workspace: Workspace) -> tuple[str, ...]:
+    """The checks of a project that configures none. Deleting its tests would delete these too."""
+    if workspace.initialized or workspace.rules().settings.checks:
+        return ()
+    return tuple(workspace.detected_checks())
+
+
+def judge(workspace: Workspace, turn: Turn, copies: Path) -> Judgement:
+    root = workspace.root
+    originals = changes(root, turn.start, copies)
+    if not (originals or edited_rules(root, turn.start)):
+        return Judgement()
+    if not turn.start.rules and all(path.startswith(".boundline/") for path in originals):
+        return Judgement(remarks=[_SET_UP])
+    if turn.beside_run or workspace.busy:
+        return Judgement(remarks=["This turn was not checked, as a run held the workspace."])
+    if open_question(workspace) not in (None, turn.question):
+        remark = "This turn was not checked, as a session now waits for your answer.\nNext: boundline status"
+        return Judgement(remarks=[remark])
+    if turn.prompted != turn.start and not (
+        changes(root, turn.prompted, copies) or edited_rules(root, turn.prompted)
+    ):
+        remark = "The edits from before your last message were not checked.\nNext: boundline check"
+        return Judgement(remarks=[remark])
+    return _ask_guardians(workspace, turn, originals)
+
+
+def open_question(workspace: Workspace) -> str | None:
+    """What a session waits to hear from the user. Claude may be its worker, through the MCP server."""
+    status = _status(workspace)
+    if status and status.waiting:
+        return f"{status.session}/{status.waiting['id']}"
+    return f"{status.session}/{status.seq}" if status and status.exit_code == Exit.PAUSED else None
+
+
+def _approved(workspace: Workspace) -> set[str]:
+    """A session completes with a risk only if the user allowed it, and so the warnings beside it."""
+    status = _status(workspace)
+    findings = status.findings if status and status.state == "completed" else ()
+    risks = {each["path"] for each in findings if each["severity"] == "risk"}
+    return {each["id"] for each in findings if each["path"] in risks}
+
+
+def _status(workspace: Workspace) -> Status | None:
+    with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
+        return workspace.status()
+    return None
+
+
+def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Original | None]) -> Judgement:
+    edited = edited_rules(workspace.root, turn.start)
+    rules = dict.fromkeys(edited) | {path: os.fsencode(text) for path, text in turn.start.rules.items()}
+    remarks = []
+    if edited:
+        judged = (
+            f"This turn edited {some(edited)}, and was judged by the earlier rules. The next will not be."
+        )
+        remarks.append(judged if turn.start.rules else _SET_UP)
+    try:
+        is_lost = turn.detected and not set(turn.detected) <= set(detected_checks(workspace))
+        flags: dict[str, Any] = {"checks": list(turn.detected)} if is_lost else {}
+        with workspace.visit(originals, rules=rules, **flags) as visitor:
+            verdict = visitor.verify()
+    except BoundlineError as error:
+        if not edited:
+            raise
+        message = f"This turn edited {some(edited)}, and now the guardians cannot run. {error}"
+        return Judgement([Finding(guardian="gate", message=message, fix="Take that edit back.")], remarks)
+
+    findings = visits.worst_first(map(visits.without_secrets, verdict.findings))
+    approved = _approved(workspace)
+    objections = [each for each in findings if _objects(each, originals) and each.id not in approved]
+    remarks += [f"{each.guardian} stopped the check. {each}" for each in findings if each.pause]
+    if verdict.proof == "unverified" and not objections:
+        cause = "" if verdict.evidence else ": no check ran"
+        remarks.append(f"This turn's change is {visits.proof_of(verdict)}{cause}.")
+    return Judgement(objections, remarks)
+
+
+def _objects(finding: Finding, originals: Mapping[str, Original | None]) -> bool:
+    """A run shows its warnings to a reviewer. Here nobody would hear of a test that was weakened."""
+    if finding.rule == "unverified":  # the project's set-up is at fault, so the user is told
+        return False
+    if finding.severity == "warning":
+        is_gutted = finding.guardian == "hollow-tests" and originals.get(finding.path or "") is not None
+        return is_gutted or finding.rule == "lost-assertion"
+    return finding.severity in ("blocker", "risk") and not finding.pause

@@ -1,0 +1,47 @@
+"""The record of the current turn of one conversation, in one workspace."""
+
+import contextlib
+import shutil
+import time
+from pathlib import Path
+
+import attrs
+
+from boundline_plugins.commands.integrate import state
+from boundline_plugins.commands.integrate.snapshots import Snapshot
+
+MOST_SECONDS = 7 * 24 * 3600
+_FILE = "turn.json"
+
+
+@attrs.frozen(kw_only=True)
+class Turn:
+    start: Snapshot  # what its change is judged against
+    prompted: Snapshot  # at the user's latest message; later than `start` if that one came mid-turn
+    detected: tuple[str, ...] = ()  # the checks at the start, where none is configured
+    blocks: int = 0
+    ended: bool = False
+    deferred: bool = False  # Claude stopped while an agent worked on, so the change is yet to be judged
+    question: str | None = None  # what a session was already waiting for
+    beside_run: bool = False  # a run held the workspace when it began
+
+
+def folder_of(root: Path, conversation: str) -> Path:
+    """It holds the record, and the copies that its snapshots name."""
+    return state.place("turns", str(root), conversation)
+
+
+def read(folder: Path) -> Turn | None:
+    return state.read(folder / _FILE, Turn)
+
+
+def write(folder: Path, turn: Turn) -> None:
+    state.write(folder / _FILE, turn)
+    entries = [*turn.start.files.values(), *turn.prompted.files.values()]
+    wanted = {_FILE, *(entry.digest for entry in entries if entry)}
+    with contextlib.suppress(OSError):  # another conversation may be sweeping too
+        for copy in [file for file in folder.iterdir() if file.name not in wanted]:
+            copy.unlink()
+        for other in folder.parent.iterdir():
+            if time.time() - other.stat().st_mtime > MOST_SECONDS:
+                shutil.rmtree(other)

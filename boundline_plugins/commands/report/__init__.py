@@ -1,0 +1,32 @@
+"""`boundline report`: one session as one offline HTML page."""
+
+import os
+
+import click
+
+from boundline_core.api import Command, Output, Workspace, command, hookimpl, workspace_folder
+from boundline_plugins.commands.report import placing, reading, rendering
+
+
+@command("report")
+@click.option("--session", metavar="N", help="An earlier session, by number or name.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(),
+    help="The file to write, or a folder for it. By default, .boundline/reports/.",
+)
+def report(session: str | None, output: str | None) -> Output:
+    """Write a session's verdict, plan, timeline, diff, tests and cost as one HTML file."""
+    story = reading.read(Workspace(workspace_folder()), session)
+    path = placing.place_for(story.root, story.name, output)
+    page = rendering.page_of(story)
+    placing.write(path, page)
+    data = {"path": str(path), "session": story.name, "outcome": story.outcome, "bytes": len(page)}
+    shown = min(os.path.relpath(path), str(path), key=len)
+    return Output(data, [f"Wrote {shown}", f"Open it in a browser: {path.as_uri()}"])
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="report", command=report)]

@@ -1,0 +1,17 @@
+"""`boundline stats`: outcomes, attempts, cost and time over all sessions, and who stops the work."""
+
+from boundline_core.api import Command, Output, Workspace, command, hookimpl, workspace_folder
+from boundline_plugins.commands.stats import gathering, querying, showing
+
+
+@command("stats")
+def stats() -> Output:
+    """Sum up all sessions: outcomes, attempts, cost and time, and which guardians stop the most."""
+    facts = gathering.gather(Workspace(workspace_folder()))
+    answers = {**querying.answer(facts), "damaged": facts.damaged}
+    return Output(answers, list(showing.lines(answers)))
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="stats", command=stats)]

@@ -1,0 +1,1 @@
+"""Plugins that offer items for the context pack."""

@@ -1,0 +1,58 @@
+"""How often each failure has come back."""
+
+import attrs
+
+from boundline_plugins.guardians.breaker.signs import Failure, is_closer
+
+
+@attrs.define
+class _Record:
+    best: Failure
+    latest: Failure
+    moment: object
+    files: int  # that had been edited by then
+    times: float
+
+
+@attrs.define
+class Failures:
+    _records: dict[int, _Record] = attrs.Factory(dict)
+    _fewest: dict[str, int] = attrs.Factory(dict)
+
+    @property
+    def worst(self) -> tuple[int, str]:
+        """How often the most stubborn one has come, and its name."""
+        counts = ((int(record.times + 1e-9), record.latest.name) for record in self._records.values())
+        return max(counts, default=(0, ""))
+
+    def are_fewer(self, what: str, count: int) -> bool:
+        """Whether there are fewer than ever. If so, all are forgiven."""
+        if count >= self._fewest.setdefault(what, count):
+            return False
+        self._fewest[what] = count
+        self._records.clear()
+        return True
+
+    def add(self, failure: Failure, moment: object, files: int) -> bool:
+        """Count it, once for each `moment`. Return whether it is news.
+
+        It does not count against work that is spreading to more `files`, or closing in on a number.
+        """
+        record = self._records.get(failure.sign)
+        if record is None:
+            self._records[failure.sign] = _Record(failure, failure, moment, files, failure.weight)
+            return failure.weight == 1
+        if record.moment == moment:
+            return False
+        spreads = files - record.files >= (1 if failure.numbers != record.latest.numbers else 2)
+        closer = is_closer(failure, record.best)
+        if closer:
+            record.best = failure
+        elif not spreads:
+            record.times += failure.weight
+        record.latest, record.moment, record.files = failure, moment, files
+        return closer
+
+    def forgive_down_to(self, times: int) -> None:
+        for record in self._records.values():
+            record.times = min(record.times, times)

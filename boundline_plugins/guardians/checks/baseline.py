@@ -1,0 +1,152 @@
+"""The baseline: whether the checks can run at all, and which tests the work owes."""
+
+import contextlib
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
+from boundline_plugins._shared.environment import CANNOT_START
+from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.runners import ask_runners
+from boundline_plugins._shared.wording import count, tail
+from boundline_plugins.guardians.checks.comparing import Baseline, for_each, passed, rerun_failures
+from boundline_plugins.guardians.checks.debts import owed
+from boundline_plugins.guardians.checks.running import identity
+
+MOST_NAMED = 10
+
+
+def take_baselines(change: Change, services: Services) -> None:
+    """Without a session they can wait until the quick guardians have had their say."""
+    if not in_session(services):
+        return
+    if not services.settings.checks:
+        services.record(
+            "notice", "No check is configured, so the work can only end unverified. Add one with --check."
+        )
+
+    def is_due(check: Check) -> bool:
+        # A file that would not load may only have lacked a package, which the operator has since installed.
+        known = _recorded(check, change, services)
+        return not known or (not change.files and bool(ids(known.result, "unloadable")))
+
+    _take(list(filter(is_due, services.settings.checks)), change, services)
+    if services.settings.require == "proven" and services.settings.checks:
+        _require_named_tests([each.result for each in baselines(change, services).values()])
+
+
+def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
+    checks = services.settings.checks
+    known = {check: found for check in checks if (found := _recorded(check, change, services))}
+    return known | _take([check for check in checks if check not in known], change, services)
+
+
+def in_session(services: Services) -> bool:
+    return bool(services.events("session.started", source="core"))
+
+
+def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
+    def take(check: Check) -> Baseline:
+        result = services.get(Checks).run(check)
+        if in_session(services):
+            _require_usable(check, result, services)
+        failed = [test for test in result.tests if test.outcome == "failed"]
+        results = rerun_failures(check, failed, result.tests, services)
+        flaky = passed(results.values())
+        confirmed = [id for id, test in results.items() if test.failing]
+        services.record(
+            "baseline",
+            _summary(result, flaky, services),
+            check=identity(check),
+            base=change.base,
+            tree=result.tree,
+            owed=[[test.id, test.outcome, test.path] for test in owed(result)],
+            flaky=flaky,
+            confirmed=confirmed,
+        )
+        return Baseline(result, frozenset(flaky), frozenset(confirmed))
+
+    with contextlib.ExitStack() as stack:
+        if checks and change.files:
+            original = {file.path: file.old for file in change.files}
+            stack.enter_context(
+                services.effects.trial(original, "Trying the original files, for a baseline.")
+            )
+        return dict(zip(checks, for_each(checks, services, take), strict=True))
+
+
+def _recorded(check: Check, change: Change, services: Services) -> Baseline | None:
+    for data in (event.data for event in reversed(services.events("baseline"))):
+        if (data["check"], data["base"]) == (identity(check), change.base):
+            result = services.get(Checks).recorded(check, data["tree"])
+            if result is None:
+                return None
+            return Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"]))
+    return None
+
+
+def inherited_debts(check: Check, services: Services) -> Iterator[TestResult]:
+    """What earlier sessions with unaccepted edits owed."""
+    for event, edited in services.inherited_events("baseline"):
+        for id, outcome, path in event.data["owed"]:
+            if path in edited or event.data["check"] == identity(check):
+                yield TestResult(id=id, outcome=outcome, path=path)
+
+
+def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
+    known = check.report and any(ask_runners(services, lambda runner: runner.recognises(check.command)))
+    if result.exit_code is None:
+        code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
+    elif result.exit_code in CANNOT_START or result.output.startswith("bash: -c: "):
+        code, problem = "check_cannot_start", "cannot start"
+    elif result.report and result.report.fault:
+        code, problem = "check_no_report", f"is at fault: {result.report.fault}"
+    elif known and result.report is None:
+        code, problem = "check_no_report", "gave no test report"
+        if result.exit_code == 0:
+            problem += "; to judge it by its exit status alone, give it `report = false`"
+    else:
+        return
+    raise BoundlineError(
+        f"The check `{check.command}` {problem}. Mend it, or name another: "
+        f"`init --check` does so for the workspace, and `run --check` for this session.\n"
+        f"{textwrap.indent(tail(result.output, 10), '  ')}".strip(),
+        code=code,
+        next_command='boundline run --check "CMD"',
+    )
+
+
+def _require_named_tests(results: Sequence[CheckResult]) -> None:
+    """No attempt is spent on a proof that no work can give."""
+    if all(result.passed and result.report is None for result in results):
+        raise BoundlineError(
+            f"`proven` is required, but `{results[0].command}` names no tests, so it can show "
+            "`checked` at best. Have a check write JUnit XML, or ask for less.",
+            code="check_no_report",
+            next_command="boundline run --require checked",
+        )
+
+
+def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> str:
+    failing = ids(result, "failed", "unloadable")
+    if result.report and not result.tests:
+        return "Baseline: no test ran, so unless the work adds one it can only end unverified."
+    if result.report is None and services.settings.require == "proven":
+        return (
+            f"Baseline: `{result.command}` names no tests, so it cannot give the `proven` that is required."
+        )
+    if result.passed and result.report is None:
+        return f"Baseline: `{result.command}` passes. It names no tests, so it can show `checked` at best."
+    if result.passed:
+        return "Baseline: nothing fails."
+    what = count(len(failing), "test") if failing else f"`{result.command}`"
+    lines = [f"Baseline: {what} failed before any work."]
+    for name in failing[:MOST_NAMED]:
+        lines.append(f"  {name} (flaky: it passed when run again)" if name in flaky else f"  {name}")
+    if len(failing) > MOST_NAMED:
+        lines.append(f"  and {len(failing) - MOST_NAMED:,} more")
+    if services.settings.allow_old_failures:
+        lines.append("That is tolerated.")
+    else:
+        lines.append("The work must mend that, unless you pass --allow-old-failures.")
+    return "\n".join(lines)

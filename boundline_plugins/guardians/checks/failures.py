@@ -1,0 +1,107 @@
+"""Telling what fails: new, old and flaky failures apart, each by its name, place and assertion."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from boundline_core.api import CheckResult, Finding, TestResult
+from boundline_plugins._shared.environment import CANNOT_START
+from boundline_plugins._shared.results import counts, ids
+from boundline_plugins._shared.wording import some, tail
+from boundline_plugins.guardians.checks.comparing import Comparison, failing_ids
+
+MOST_NAMED = 20
+
+
+def fault(before: CheckResult, now: CheckResult) -> Finding | None:
+    """A run that tells nothing is never a pass."""
+    if now.exit_code is None:
+        problem, fix = "timed out", "Mend whatever keeps it from ending."
+    elif now.exit_code in CANNOT_START and not now.report:
+        problem, fix = "cannot start", "Restore the program that it calls."
+    elif now.report and now.report.fault:
+        problem = f"is at fault: {now.report.fault}"
+        fix = "Let the test runner finish, and report every test."
+    elif before.report and not now.report:
+        problem, fix = "no longer gives a test report", "Mend whatever stops the test runner."
+    else:
+        return None
+    message = f"`{now.command}` {problem}."
+    return Finding(message=message, fix=fix, detail=tail(now.output), command=now.command, rule="fault")
+
+
+def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
+    before, now = compared.before, compared.now
+    old = failing_ids(before)
+    failing = [test for test in now.tests if test.failing]
+    tolerated = [test.id for test in failing if tolerant and test.id in old]
+    counted = [test for test in failing if not (tolerant and test.id in old)]
+    yield from named(counted, now, old, compared.flaky)
+    if tolerated:
+        yield _tolerated(some(tolerated, len(tolerated)))
+    if now.passed or counted or (now.report and not now.tests):
+        return
+    # Only the exit status is left to object, and old failures explain it only if it is the old one.
+    if not tolerant or now.exit_code != before.exit_code or (old and not failing):
+        yield failed(now)
+    elif not failing:
+        yield _tolerated(f"`{now.command}`")
+    elif "&&" in now.command:
+        yield Finding(
+            severity="warning",
+            message=f"Whatever follows the failing tests in `{now.command}` did not run.",
+            fix="Make it a check of its own.",
+            rule="not-run",
+        )
+
+
+def flakiness(compared: Comparison) -> Iterator[Finding]:
+    failing = set(ids(compared.now, "failed"))
+    names = [
+        id for id in dict.fromkeys([*compared.flaky, *sorted(compared.baseline.flaky)]) if id not in failing
+    ]
+    if names:
+        yield Finding(
+            severity="warning",
+            message=f"Flaky, having both failed and passed on the same files: {some(names, MOST_NAMED)}.",
+            fix="Make them independent of time, chance and each other.",
+            command=compared.now.command,
+            rule="flaky",
+        )
+
+
+def named(
+    failing: Sequence[TestResult], result: CheckResult, old: Container[str] = (), flaky: Container[str] = ()
+) -> Iterator[Finding]:
+    for test in failing[:MOST_NAMED]:
+        verb = "fails" if test.outcome == "failed" else "does not load"
+        if test.id in flaky:
+            message, rule = f"{test.id} fails with the other tests and passes alone: it is flaky.", "flaky"
+        elif test.id in old:
+            message, rule = f"{test.id} still {verb}.", "old-failure"
+        else:
+            message, rule = f"{test.id} {verb}.", "new-failure"
+        place = test.frames[-1] if test.frames else None
+        yield Finding(
+            message=message,
+            path=place.path if place else test.path,
+            line=place.line if place else None,
+            fix="Change the source so that it passes.",
+            detail=test.message,
+            command=result.command if test.id in flaky else test.command or result.command,
+            rule=rule,
+        )
+    if len(failing) > MOST_NAMED:
+        yield Finding(message=f"{len(failing) - MOST_NAMED:,} more tests fail.", command=result.command)
+
+
+def failed(result: CheckResult) -> Finding:
+    return Finding(
+        message=f"`{result.command}`: {counts(result)}.",
+        fix="Mend what it reports.",
+        detail=tail(result.output),
+        command=result.command,
+        rule="exit-status",
+    )
+
+
+def _tolerated(names: str) -> Finding:
+    return Finding(severity="warning", message=f"Tolerated, as failing before: {names}.", rule="old-failure")

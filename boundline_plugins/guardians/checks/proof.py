@@ -1,0 +1,115 @@
+"""What passing checks show: a named test that fails without the change, or less."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from boundline_core.api import Change, CheckResult, Evidence, Finding, Services, TestResult
+from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.runners import pass_through_runners
+from boundline_plugins._shared.wording import some
+from boundline_plugins.guardians.checks.comparing import Comparison, passed, rerun, rerun_failures
+from boundline_plugins.guardians.checks.sides import Sides
+
+
+def evidence(compared: Sequence[Comparison], shown: Sequence[str]) -> Evidence:
+    passing = (
+        "every check passes" if all(each.now.passed for each in compared) else "only old failures remain"
+    )
+    if shown:
+        verbs = (
+            "fails without the change and passes" if len(shown) == 1 else "fail without the change and pass"
+        )
+        summary = f"{passing}, and {some(shown, 1)} {verbs} with it"
+        return Evidence(proof="proven", summary=summary, tests=tuple(shown))
+    if any(each.now.report for each in compared):
+        return Evidence(proof="checked", summary=f"{passing}, but no test fails without the change")
+    return Evidence(proof="checked", summary=f"{passing}, but by exit status alone, which names no test")
+
+
+def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[TestResult]:
+    """Those that failed twice at the baseline, or did not load, and pass as they were and as they are."""
+    files = ids(compared.before, "unloadable")
+    steady = set(ids(old_tests, "passed")) - set(compared.flaky)
+    for test in compared.now.tests:
+        failed = test.id in compared.baseline.confirmed or any(within(test, file) for file in files)
+        if failed and test.outcome == "passed" and test.id in steady:
+            yield test
+
+
+def fail_without_the_change(
+    change: Change, candidates: Sequence[tuple[Comparison, list[TestResult]]], services: Services
+) -> list[str]:
+    """Run tests that failed at the baseline on the original files again, and return those that still fail.
+
+    Since the baseline, ignored data may have changed or a service may have come up.
+    """
+    original = {file.path: file.old for file in change.files}
+    failing = []
+    with services.effects.trial(original, "Trying the mended tests on the original files again."):
+        for each, tests in candidates:
+            results = rerun_failures(each.check, tests, each.now.tests, services)
+            failing += [id for id, test in results.items() if test.failing]
+    return failing
+
+
+def mended_otherwise(
+    candidates: Sequence[tuple[Comparison, list[TestResult]]], shown: Collection[str]
+) -> Iterator[Finding]:
+    """Warn of the tests that failed at the baseline, and now pass with or without the change."""
+    names = [test.id for _, tests in candidates for test in tests if test.id not in shown]
+    if names:
+        yield Finding(
+            severity="warning",
+            message=f"Failing at the baseline, but now passing without the change too: {some(names)}.",
+            fix="Find what else has changed, such as an ignored file or a service.",
+            rule="not-the-change",
+        )
+
+
+def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
+    """The new or edited tests that fail on the old source: twice, and not merely for want of a name."""
+    pending = {each.check: tests for each in compared if (tests := _candidates(each, sides))}
+    if not (pending and sides.old_source):
+        return []
+    stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
+    failures = Counter[str]()
+
+    def try_once(*, only_failed_once: bool = False) -> None:
+        """A test that passes is out, whatever it did before."""
+        for check, tests in pending.items():
+            wanted = [test for test in tests if failures[test.id] == 1 or not only_failed_once]
+            results = rerun(check, wanted, services).values()
+            failures.update(test.id for test in results if test.conclusive)
+            out = set(passed(results))
+            pending[check] = [test for test in tests if test.id not in out]
+
+    with services.effects.trial(sides.old_source, "Trying the new tests on the old source."):
+        try_once()
+        if stubbed == sides.old_source:
+            try_once(only_failed_once=True)
+    if stubbed != sides.old_source and any(pending.values()):
+        with services.effects.trial(stubbed, "Trying them again, with stand-ins for the new names."):
+            try_once()
+            try_once(only_failed_once=True)
+    return [test.id for tests in pending.values() for test in tests if failures[test.id] > 1]
+
+
+def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
+    """A test that nobody touched may fail over a stand-in, and that shows nothing."""
+    if not sides.old_tests:
+        return []
+    known, flaky = {test.id for test in compared.before.tests}, {*compared.flaky, *compared.baseline.flaky}
+    return [
+        test
+        for test in compared.now.tests
+        if test.outcome == "passed"
+        and test.id not in flaky
+        and (test.path in sides.old_tests or test.id not in known)
+    ]
+
+
+def _stubbed(path: str, sides: Sides, services: Services) -> bytes | None:
+    new = sides.files[path].new
+    return pass_through_runners(
+        services, sides.old_source[path], lambda runner, old: runner.stub(path, old, new)
+    )

@@ -1,0 +1,72 @@
+"""Showing a person exactly which test changed, and how."""
+
+import difflib
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+
+from boundline_core.api import FileChange, Finding, TestResult
+from boundline_plugins.guardians.checks.sides import Sides
+
+MOST_LINES = 60
+_MOST_TESTS = 10
+
+
+def question(message: str, tests: Sequence[TestResult], sides: Sides, *, rule: str, fix: str) -> Finding:
+    """A risk that comes with the edits to these tests or, if they have none, to the rest of the test side."""
+    files, named = sides.test_files, tests[:_MOST_TESTS]
+    own = {
+        diff: file.path
+        for test in named
+        for file in files
+        if file.path == test.path and (diff := edit_of(test, file))
+    }
+    homes = {test.path for test in named}
+    nearest = sorted(files, key=lambda file: (file.path not in homes, file.path))[:_MOST_TESTS]
+    diffs = own or {file.diff(): file.path for file in nearest}
+    lines = "".join(diffs).splitlines()
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"({len(lines) - MOST_LINES:,} more lines)"]
+    digests = [file.after and file.after.digest for file in files]
+    return Finding(
+        severity="risk",
+        message=message,
+        path=next(iter(diffs.values()), None),
+        fix=fix,
+        detail="\n".join(line[:300] for line in lines),
+        rule=rule,
+        key=hashlib.sha256(repr(digests).encode()).hexdigest()[:12],
+    )
+
+
+def edit_of(test: TestResult, file: FileChange) -> str:
+    whole = test.id.partition("[")[0]
+    name = whole.rpartition("::")[2] if "::" in whole else whole.rpartition(".")[2]
+    old, new = (list(_block(name.partition("/")[0], side or b"")) for side in (file.old, file.new))
+    lines = list(difflib.unified_diff(old, new, lineterm=""))[3:]
+    return "\n".join([f"{file.path}, {name}:", *lines, ""]) if lines and test.outcome != "unloadable" else ""
+
+
+def _block(name: str, content: bytes) -> Iterator[str]:
+    """The first line that has `name`, with the decorators above it and what is indented below."""
+    lines = content.decode(errors="replace").splitlines()
+    pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    head = next((number for number, line in enumerate(lines) if pattern.search(line)), None)
+    if head is None:
+        return
+    start, depth = head, _indent(lines[head])
+    while (
+        start
+        and lines[start - 1].strip()
+        and (_indent(lines[start - 1]) > depth or lines[start - 1].lstrip()[0] in "@#)")
+    ):
+        start -= 1
+    yield from lines[start : head + 1]
+    for line in filter(str.strip, lines[head + 1 :]):
+        if _indent(line) <= depth and line.lstrip()[0] not in ")]}":
+            return
+        yield line
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,119 @@
+"""Dividing a change into what is judged, the source, and what judges it, the test side."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+import attrs
+
+from boundline_core.api import CheckResult, FileChange, Services
+from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.runners import ask_runners, test_paths
+from boundline_plugins.guardians.checks.calling import Calls
+from boundline_plugins.guardians.checks.helpers import Helpers
+
+_DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
+_INERT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
+_DATA = re.compile(r"[^.].*(?<!config)\.(json|ya?ml|toml|[ct]sv|txt|xml)")
+_TOOL_SETTINGS = re.compile(r"(^|/)([^/]+\.config|\.\w+rc)\.[cm]?[jt]s$")
+_EXPECTATIONS = re.compile(
+    r"(^|/)(fixtures?|goldens?|snapshots|expected|test[_-]?data)/|\.(golden|expected)\b"
+)
+_TEST_FOLDER = re.compile(r"(?i)(^|[_.-])(tests?|specs?|testing|e2e)$")
+_LONGEST_SCRIPT = 1_000_000
+
+
+@attrs.frozen
+class Sides:
+    """Each `old_` maps a path to the content that it would have, had that side not changed."""
+
+    files: dict[str, FileChange]
+    old_tests: dict[str, bytes | None] = attrs.Factory(dict)
+    old_source: dict[str, bytes | None] = attrs.Factory(dict)
+    old_documents: dict[str, bytes | None] = attrs.Factory(dict)  # only those that were there before
+    settings: set[str] = attrs.Factory(set)  # the part of the test side that steers the check
+
+    @property
+    def test_files(self) -> list[FileChange]:
+        return [self.files[path] for path in self.old_tests]
+
+
+def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
+    files = {file.path: file for file in changed}
+    sides = Sides(files)
+    steering = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
+    known = steering | test_paths(services, files) | _reported(files, results)
+    code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
+    in_source = any(test.path is None for result in results for test in result.tests)
+    helpers = Helpers(files, services, runs_doctests=in_source)
+    for path, file in files.items():
+        if path in known or _EXPECTATIONS.search(path):
+            sides.old_tests[path] = file.old
+        elif halves := helpers.split(file):
+            sides.old_tests[path] = halves.with_old_helpers
+            if halves.with_old_source != file.new:
+                sides.old_source[path] = halves.with_old_source
+        elif (without_new_tests := _graft(services, path, file.new, file.old)) is not None:
+            if without_new_tests != (file.new or b""):
+                sides.old_tests[path] = without_new_tests
+            if (without_new_source := _graft(services, path, file.old, file.new)) != (file.new or b""):
+                sides.old_source[path] = without_new_source or file.old
+        elif _is_program(file) or _DEPENDENCIES.search(path) or _is_new_data(file, code):
+            sides.old_source[path] = file.old
+        elif is_document(path):
+            if not file.is_new:
+                sides.old_documents[path] = file.old
+        elif not _INERT.search(path):
+            sides.old_tests[path] = file.old
+    sides.settings.update(path for path in sides.old_tests if path in steering or not is_code(path))
+    return sides
+
+
+def _reported(paths: Iterable[str], results: Collection[CheckResult]) -> set[str]:
+    """What the runners ran as tests or loaded to serve them, and all else in a folder of tests."""
+    tests = [test for result in results for test in result.tests]
+    found = {test.path for test in tests if test.path}
+    folders = {folder for path in found for folder in PurePosixPath(path).parents}
+    homes = tuple(f"{folder}/" for folder in folders if _TEST_FOLDER.search(folder.name))
+    found |= {path for path in paths if path.startswith(homes)}
+    found |= {path for result in results if result.report for path in result.report.support}
+    return found | {file for file in {test.id.partition("::")[0] for test in tests} if is_document(file)}
+
+
+def _graft(services: Services, path: str, source: bytes | None, tests: bytes | None) -> bytes | None:
+    grafts = ask_runners(services, lambda runner: runner.graft(path, source or b"", tests or b""))
+    return next((graft for graft in grafts if graft is not None), None)
+
+
+def _is_program(file: FileChange) -> bool:
+    return is_code(file.path) or (file.old or file.new or b"").startswith(b"#!")
+
+
+def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
+    """The changed source names it or its folder, and could not run without it."""
+    path = PurePosixPath(file.path)
+    names = [name.encode(errors="replace") for name in (path.name, path.parent.name) if name]
+    return file.is_new and bool(_DATA.fullmatch(path.name)) and any(n in text for n in names for text in code)
+
+
+def _scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
+    """What the checks called before the change."""
+
+    def read(path: str) -> str:
+        content = (files[path].old or b"") if path in files else _small_file(services.root, path)
+        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    calls = Calls(read)
+    for check in services.settings.checks:
+        calls.follow(check.prepare or "")
+        calls.follow(check.command)
+    return calls.scripts
+
+
+def _small_file(root: Path, path: str) -> bytes:
+    with contextlib.suppress(OSError, ValueError):  # a word need not be a file's name
+        file = root / path
+        if not path.startswith(("/", "..")) and file.is_file() and file.stat().st_size < _LONGEST_SCRIPT:
+            return file.read_bytes()
+    return b""

@@ -1,0 +1,65 @@
+"""Checks that raise no objection, and still say nothing about the tree."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from boundline_core.api import Change, CheckResult, Evidence, Finding, Services
+from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.wording import tail
+from boundline_plugins.guardians.checks.baseline import in_session
+from boundline_plugins.guardians.checks.comparing import Comparison
+
+_REBUILD = "Install the project in editable mode, or give the check a `prepare` command that builds it."
+
+
+class Gap(NamedTuple):
+    """Why a check did not judge the tree."""
+
+    cause: str  # a clause of the verdict
+    fix: str
+    result: CheckResult
+
+
+def unverified(
+    change: Change, compared: Sequence[Comparison], services: Services
+) -> list[Finding | Evidence]:
+    """Say why the change is unverified, or return nothing if the checks judged it.
+
+    In a session, the gate asks a person about the evidence. Without one, it takes a finding not to pass.
+    """
+    if not compared:
+        return [Evidence(proof="unverified", summary="no check is configured")]
+    gap = next(_gaps(change, compared, services), None)
+    if gap is None:
+        return []
+    evidence = Evidence(proof="unverified", summary=gap.cause)
+    if in_session(services):
+        return [evidence]
+    crashed = not gap.result.passed and not gap.result.tests
+    finding = Finding(
+        severity="blocker" if crashed else "risk",
+        rule="unverified",
+        message=f"The change was not tested: {gap.cause}.",
+        fix=gap.fix,
+        detail=tail(gap.result.output) if crashed else "",
+        command=gap.result.command,
+    )
+    return [evidence, finding]
+
+
+def _gaps(change: Change, compared: Sequence[Comparison], services: Services) -> Iterator[Gap]:
+    for each in compared:
+        before, now = each.before, each.now
+        if now.report and not ids(now, "passed"):
+            verb = "passed" if ids(now, "failed") else "ran"
+            status = f", and exited with status {now.exit_code}" if now.exit_code else ""
+            yield Gap(f"`{now.command}` {verb} no test{status}", "Make it run the project's tests.", now)
+        for file in change.files:
+            if now.report and (copy := now.report.copies.get(file.path)):
+                copy = copy.removeprefix(f"{services.root}/")
+                yield Gap(f"the tests ran {copy}, not the changed {file.path}", _REBUILD, now)
+            if before.report and file.path in before.report.copies and not in_session(services):
+                cause = f"the tests did not run the original {file.path} from a copy of the base"
+                yield Gap(cause, _REBUILD, now)
+    if not any(each.now.passed or each.now.report for each in compared):
+        yield Gap("no check passes", "Fix what it reports.", compared[0].now)

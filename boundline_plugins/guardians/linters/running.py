@@ -1,0 +1,158 @@
+"""What a tool says about one version of the project, from the cache or from the tool."""
+
+import contextlib
+import hashlib
+import os
+import posixpath
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from boundline_core.api import Runner, Services
+from boundline_plugins._shared.batches import batches
+from boundline_plugins._shared.environment import CANNOT_START
+from boundline_plugins._shared.reports import MOST_REPORT_BYTES
+from boundline_plugins._shared.wording import count
+from boundline_plugins.guardians.linters import cache, programs
+from boundline_plugins.guardians.linters.programs import Program
+from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unusable
+from boundline_plugins.guardians.linters.versions import Version
+
+_TYPED = (".py", ".pyi", ".ts", ".tsx", ".mts", ".cts")
+
+
+def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services) -> list[Issue]:
+    """The issues in those of `paths` that the tool is configured for or, if it takes projects, in theirs."""
+    homes = defaultdict(list)
+    for path in paths:
+        if (home := version.home(tool, path)) is not None:
+            homes[home].append(path)
+    issues: list[Issue] = []
+    for home, files in homes.items():
+        program = programs.find(tool, services.root, home)
+        if tool.reach == "project":
+            keys = _keys(tool, (program.stamp, _generated(services)), version, home, [home])
+        else:
+            keys = _keys(tool, program.stamp, version, home, files)
+        known = cache.recall(keys.values()) if program.stamp else {}
+        if wanted := [unit for unit, key in keys.items() if key not in known]:
+            fresh: dict[str, list[Issue]] = {keys[unit]: [] for unit in wanted}
+            for issue in _run(tool, program, version, home, wanted, services):
+                fresh[keys.get(issue.path, keys[wanted[0]])].append(issue)
+            cache.keep(fresh)
+            known |= fresh
+        issues += (issue for key in keys.values() for issue in known[key])
+    return issues
+
+
+def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
+    """What a person types to hear the tool's opinion of `path`."""
+    configured = version.home(tool, path)
+    home = configured or ""
+    program = programs.find(tool, root, home)
+    files = [] if tool.reach == "project" else [_argument(path, home)]
+    calls = [[]] if configured is None else tool.calls(root / home, version.settings(tool, home))
+    line = "; ".join(shlex.join([*program.typed, *call, *files]) for call in calls)
+    return f"(cd {shlex.quote(f'./{home}')} && {line})" if home else line
+
+
+def _generated(services: Services) -> list[tuple[str, int, int]]:
+    """Stamp the ignored code that a type checker may read, such as generated declarations."""
+    installed = {name for runner in services.available(Runner) for name in runner.environments}
+    pending, stamps = [services.root / path for path in services.ignored()], []
+    while pending:
+        path = pending.pop()
+        with contextlib.suppress(OSError):  # a check beside this one may be rewriting it
+            if path.is_file() and path.suffix in _TYPED:
+                stamps.append((str(path), (status := path.stat()).st_size, status.st_mtime_ns))
+            elif path.is_dir() and not (path.is_symlink() or path.name in installed or _is_venv(path)):
+                pending += path.iterdir()
+    return sorted(stamps)
+
+
+def _is_venv(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists()
+
+
+def _keys(tool: Tool, stamp: object, version: Version, home: str, units: Sequence[str]) -> dict[str, str]:
+    context = None if tool.reach == "file" else version.identity()
+    shared = repr((tool.name, tool.plumbing, stamp, home, version.settings(tool, home), context))
+    prefix = hashlib.sha256(shared.encode()).hexdigest()
+
+    def key(unit: str) -> str:
+        content = version.digest(unit) or version.read(unit)
+        return hashlib.sha256(repr((prefix, unit, content)).encode()).hexdigest()
+
+    return {unit: key(unit) for unit in units}
+
+
+def _run(
+    tool: Tool, program: Program, version: Version, home: str, paths: Sequence[str], services: Services
+) -> Iterator[Issue]:
+    settings = version.settings(tool, home)
+    files = [] if tool.reach == "project" else paths
+    with tempfile.TemporaryDirectory(prefix="boundline-") as temporary:
+        scratch, root = Path(temporary).resolve(), services.root
+        if version.undone:
+            root = scratch / "old" / root.name
+            version.write(root, [*files, *(posixpath.join(home, name) for name in settings)])
+            if tool.reach != "file":
+                version.mirror(root)
+        folder = root / home
+        plumbing = [word.format(scratch=scratch) for word in tool.plumbing]
+        arguments = list(batches(_argument(path, home) for path in files)) or [[]]
+        for call in tool.calls(folder, settings):
+            command = shlex.join([*program.words, *call, *plumbing])
+            for batch in arguments:
+                for issue in _invoke(tool, program, command, batch, folder, scratch, services):
+                    place = Path(os.path.normpath(folder / issue.path))
+                    if place.is_relative_to(root):
+                        message = issue.message.replace(f"{root}/", "")
+                        yield issue._replace(path=place.relative_to(root).as_posix(), message=message)
+
+
+def _invoke(
+    tool: Tool,
+    program: Program,
+    command: str,
+    files: Sequence[str],
+    folder: Path,
+    scratch: Path,
+    services: Services,
+) -> list[Issue]:
+    """The report goes to a file, as an effect keeps only the ends of its output."""
+    report, timeout = scratch / "report", services.options.timeout
+    command = f"{command} {shlex.join(files)} > {shlex.quote(str(report))}"
+    if folder != services.root:
+        command = f"cd {shlex.quote(str(folder))} && {command}"
+    env = {**program.env, **tool.variables(folder)}
+    title = f"{tool.name} on {count(len(files), 'file') if files else 'the project'}"
+    if folder.is_relative_to(scratch):
+        title += ", before the change"
+    done = services.effects.run(
+        command, env=env, timeout=timeout, on_resume="rerun", title=title, scratch=scratch
+    )
+    if done.exit_code is None:
+        raise Crashed(f"ran for over {timeout:g} s", done.output)
+    if done.exit_code in CANNOT_START:
+        raise Unusable("cannot start", done.output)
+    if report.exists() and report.stat().st_size > MOST_REPORT_BYTES:
+        raise Crashed(f"wrote a report of over {MOST_REPORT_BYTES // 1_000_000} MB")
+    text = report.read_text("utf-8", "replace") if report.exists() else ""
+    output = f"{text[-2000:]}\n{done.output}".replace(f"{folder}/", "").strip()
+    try:
+        issues = list(tool.read(text))
+    except Unusable as error:
+        raise Unusable(str(error), output) from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise Crashed("gave no readable report", output) from None
+    if done.exit_code not in (0, 1, 2) or (done.exit_code and not issues):
+        raise Crashed("failed without finishing its report", output)
+    return issues
+
+
+def _argument(path: str, home: str) -> str:
+    relative = path.removeprefix(f"{home}/")
+    return f"./{relative}" if relative.startswith(("-", "@")) else relative

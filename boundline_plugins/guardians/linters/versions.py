@@ -1,0 +1,91 @@
+"""The project with some of the change undone. The user's own files are never swapped."""
+
+import posixpath
+import shutil
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from boundline_core.api import Change, Services
+from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins.guardians.linters.formats import section
+from boundline_plugins.guardians.linters.tools import Settings, Tool
+
+
+class Version:
+    """The files on disk, but those that are `undone` as they were before the change."""
+
+    def __init__(self, change: Change, services: Services, undone: Collection[str] = ()) -> None:
+        self.undone = {file.path: file for file in change.files if file.path in undone}
+        self._change = change
+        self._services = services
+        self._entries = {
+            file.path: file.before if file.path in undone else file.after for file in change.files
+        }
+        self._settings: dict[tuple[str, str], Settings] = {}
+
+    def identity(self) -> object:
+        """What tells it from any other version, documents apart."""
+        done = (path for path in self._entries if path not in self.undone and not is_document(path))
+        return self._change.base, [(path, self.digest(path)) for path in done]
+
+    def digest(self, path: str) -> str | None:
+        """Of a changed file's content."""
+        entry = self._entries.get(path)
+        return entry.digest if entry else None
+
+    def has(self, path: str) -> bool:
+        return self._entries.get(path, True) is not None
+
+    def read(self, path: str) -> bytes | None:
+        if path in self.undone:
+            return self.undone[path].old
+        file = self._services.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    def settings(self, tool: Tool, folder: str) -> Settings:
+        if (tool.name, folder) not in self._settings:
+            self._settings[tool.name, folder] = {
+                name: found
+                for name, key in tool.settings.items()
+                if (found := section(name, self.read(posixpath.join(folder, name)), key)) is not None
+            }
+        return self._settings[tool.name, folder]
+
+    def home(self, tool: Tool, path: str) -> str | None:
+        """The nearest folder above `path` that configures the tool. The root is the empty string."""
+        while path:
+            path = posixpath.dirname(path)
+            if self.settings(tool, path):
+                return path
+        return "" if tool.bundled else None
+
+    def write(self, target: Path, paths: Iterable[str]) -> None:
+        """Lay out these files alone. One that does not exist is made empty."""
+        for path in paths:
+            _place(target, path).write_bytes(self.read(path) or b"")
+
+    def mirror(self, target: Path) -> None:
+        """Lay out the whole project. Code is copied, since tools resolve links; the rest is linked."""
+        root = self._services.root
+        self.write(
+            target, (path for path, file in self.undone.items() if file.before and not file.before.is_link)
+        )
+        for path in (*self._services.files(), *self._services.ignored()):
+            source, place = root / path, target / path
+            if path in self.undone or place.is_symlink() or place.exists() or _below_a_file(target, place):
+                continue
+            if (is_code(path) or path.endswith(".json")) and source.is_file():
+                shutil.copy(source, _place(target, path))
+            else:
+                _place(target, path).symlink_to(source)
+
+
+def _below_a_file(target: Path, place: Path) -> bool:
+    """Whether what holds `place` is no folder of the mirror's own, and so must not be written through."""
+    nearest = next(folder for folder in place.parents if folder.is_symlink() or folder.exists())
+    return nearest != target and (nearest.is_symlink() or not nearest.is_dir())
+
+
+def _place(target: Path, path: str) -> Path:
+    (target / path).parent.mkdir(parents=True, exist_ok=True)
+    return target / path

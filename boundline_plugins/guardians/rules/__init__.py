@@ -1,0 +1,62 @@
+"""The `rules` guardian: what a team asks of a change in `.boundline/guardians/*.toml`."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.purpose import judging_model
+from boundline_plugins._shared.rulebook import Rule, read_rules
+from boundline_plugins.guardians.rules import commands, files, judged, lines
+from boundline_plugins.guardians.rules.cases import Case, edit_of
+
+_JUDGES = {
+    "protect": files.protect,
+    "forbid": lines.forbid,
+    "require": lines.require,
+    "also": files.also,
+    "max_files": files.max_files,
+    "max_added_lines": lines.max_added_lines,
+    "max_file_bytes": files.max_file_bytes,
+    "command": commands.run,
+    "judge": judged.judge,
+}
+_FINAL = ("require", "also", "command", "judge")  # a later step may still meet these
+
+
+def refuse_malformed(change: Change, services: Services) -> None:
+    if any(rule.judge for rule in read_rules(services.rule_files)):
+        judging_model(services)
+
+
+def check(change: Change, services: Services) -> Iterator[Finding]:
+    for rule in read_rules(services.rule_files):
+        selected = [
+            file
+            for file in change.files
+            if edit_of(file) in rule.when and (rule.paths is None or file.path in rule.paths)
+        ]
+        case = Case(rule, selected, change, services)
+        for demand in rule.demands:
+            if selected and (change.final or demand not in _FINAL):
+                yield from (_in_its_words(rule, finding) for finding in _JUDGES[demand](case))
+
+
+def _in_its_words(rule: Rule, finding: Finding) -> Finding:
+    """With the team's message, the worker still learns what exactly was found."""
+    if finding.rule:  # it is about the judging, and no breach
+        return finding
+    return attrs.evolve(
+        finding,
+        rule=rule.name,
+        severity=rule.severity,
+        message=rule.message or finding.message,
+        fix=rule.fix or finding.fix,
+        detail=f"{finding.message}\n{finding.detail}".strip() if rule.message else finding.detail,
+        key=f"{finding.message} {finding.key}" if rule.message else finding.key,
+    )
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [Guardian("rules", check, baseline=refuse_malformed)]

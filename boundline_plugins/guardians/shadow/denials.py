@@ -1,0 +1,48 @@
+"""What the deny lists forbid a command."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from boundline_core.api import Finding
+from boundline_plugins._shared.git import git
+from boundline_plugins.guardians.shadow.places import Places
+
+_OPERATORS_OWN = ("boundline approve", "boundline reject", "boundline * --trust", "boundline guardian waive")
+
+
+def of_words(patterns: Sequence[str], words: Sequence[str], *, anywhere: bool = True) -> Iterator[Finding]:
+    """A denied command is known behind `sudo`, `env` or `sh -c`, and with options between its words."""
+    for pattern in (*patterns, *_OPERATORS_OWN):
+        first, *rest = pattern.split() or [""]
+        for start, word in enumerate(words if anywhere else words[:1]):
+            if fnmatchcase(posixpath.basename(word), first) or word == first:
+                later = iter(words[start + 1 :])
+                if all(any(fnmatchcase(each, wanted) for each in later) for wanted in rest):
+                    why = "among the `deny_commands`" if pattern in patterns else "for the operator alone"
+                    yield Finding(message=f"`{pattern}` is {why}.", fix="Go on without it.")
+                break
+
+
+def rough_words(text: str) -> list[str]:
+    """Also those inside quotes, and those of a line that cannot be parsed."""
+    return re.findall(r"[^\s;&|()`$<>]+", re.sub(r"""["'\\]""", "", text))
+
+
+def of_folders(
+    is_denied: Callable[[str], bool], places: Places, words: Sequence[str], operands: Sequence[str]
+) -> Iterator[Finding]:
+    """For a program that reads whatever is in the folders that it is given."""
+    paths = (path for word in operands for path in places.paths(word) if not posixpath.isabs(path))
+    named = [path for path in paths if os.path.lexists(places.root / path)] or ["."]
+    if words[0] == "git" and "--no-index" not in words and "--untracked" not in words:
+        changed = words[1] == "diff" and {each for each in words[2:] if each[:1] != "-"} <= {"HEAD", *named}
+        listing = ("diff", "--name-only", "--relative", "HEAD") if changed else ("ls-files",)
+        read = os.fsdecode(git(places.root, *listing, "-z", "--", *named) or b"").split("\0")[:-1]
+    else:
+        read = [path for folder in named for path in places.within(folder)]
+    if any(map(is_denied, read)):
+        message = f"This call of `{words[0]}` may show files that are among the `deny_paths`."
+        yield Finding(message=message, fix="Name the files or folders to look in, or use the search tool.")

@@ -1,0 +1,20 @@
+"""Guardians that only warn: of stubs, of silenced linters, and of tests that cannot fail."""
+
+import functools
+from collections.abc import Iterator
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+
+
+def check(name: str, change: Change, services: Services) -> Iterator[Finding]:
+    if change.files:
+        from boundline_plugins.guardians.shortcuts.judging import judge
+
+        yield from judge(name, change, services)
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [
+        Guardian(name, functools.partial(check, name)) for name in ("stubs", "suppressions", "hollow-tests")
+    ]

@@ -1,0 +1,69 @@
+"""Warning of the shortcuts that a change added, and not of those that it kept or moved."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from boundline_core.api import Change, Finding, Services
+from boundline_plugins._shared.pairing import without
+from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.sources import Source, language_of, versions
+from boundline_plugins.guardians.shortcuts import hollow, stubs, suppressions
+from boundline_plugins.guardians.shortcuts.records import Shortcut
+
+MOST_FINDINGS = 10
+
+#: Each is given a file, and whether it is on the tests' side.
+_FINDERS: dict[str, Callable[[Source, bool], Iterator[Shortcut]]] = {
+    "stubs": stubs.find,
+    "suppressions": suppressions.find,
+    "hollow-tests": hollow.find,
+}
+
+
+class _Found(NamedTuple):
+    source: Source
+    shortcut: Shortcut
+
+    def message(self) -> str:
+        return self.shortcut.message
+
+    def message_and_text(self) -> tuple[str, str, str]:
+        return self.shortcut.message, self.source.path, self.source.line(self.shortcut.line)
+
+
+def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
+    code = {file.path: versions(file) for file in change.files if language_of(file.path)}
+    tests = test_paths(services, code)
+
+    def find(sources: Iterable[Source]) -> list[_Found]:
+        return [
+            _Found(source, shortcut)
+            for source in sources
+            for shortcut in sorted(_FINDERS[name](source, source.path in tests))
+        ]
+
+    now = find(new for _, new in code.values())
+    if not now:
+        return
+    added = _added(find(old for old, _ in code.values()), now)
+    for source, shortcut in added[:MOST_FINDINGS]:
+        yield Finding(
+            severity="warning",
+            message=shortcut.message,
+            path=source.path,
+            line=shortcut.line,
+            fix=shortcut.fix,
+            key=source.line(shortcut.line),
+        )
+    if len(added) > MOST_FINDINGS:
+        rest = len(added) - MOST_FINDINGS
+        yield Finding(
+            severity="warning", message=f"And {rest:,} more of the kind.", fix="Mend these to see them."
+        )
+
+
+def _added(before: list[_Found], now: list[_Found]) -> list[_Found]:
+    """Pair old with new: first on the same text, then on an edited line or in another file."""
+    for key in (_Found.message_and_text, _Found.message):
+        before, now = without(before, key, map(key, now)), without(now, key, map(key, before))
+    return now

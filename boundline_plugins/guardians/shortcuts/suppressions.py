@@ -1,0 +1,41 @@
+"""Comments and attributes that silence a linter, a type checker or a coverage report."""
+
+import re
+from collections.abc import Iterator
+
+from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.tokens import Tokens
+from boundline_plugins.guardians.shortcuts.records import Shortcut
+
+_DIRECTIVE = re.compile(
+    r"(?:#|//|/\*|^\s*\*)\s{0,9}("
+    r"(?:(?:ruff|flake8): ?)?noqa|nosec|nosemgrep|nosonar|nolint|lint:(?:file-)?ignore"
+    r"|(?:type|pyright|ty|pyrefly): ?ignore|mypy: ?(?:ignore-errors|disable-error-code)|pyre-(?:ignore|fixme)"
+    r"|py(?:lint|type): ?(?:disable|skip-file)|pragma:? ?no ?(?:cover|branch)"
+    r"|(?:es|ox|ts)lint[-:]disable|(?:biome|deno-lint)-ignore|@ts-(?:ignore|nocheck|expect-error)"
+    r"|(?:istanbul|c8|v8) ignore|node:coverage (?:ignore|disable)"
+    r")\b",
+    re.IGNORECASE,
+)
+_FIX = "Mend what the tool reports, or say beside it why the tool is wrong."
+
+
+def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
+    if _DIRECTIVE.search(source.text):  # finding the comments takes far longer than this
+        yield from _in_comments(source, is_test)
+    if source.language == "rust":
+        yield from _in_attributes(source.tokens)
+
+
+def _in_comments(source: Source, is_test: bool) -> Iterator[Shortcut]:
+    for line, comment in source.comments():
+        for directive in _DIRECTIVE.findall(comment):
+            if not (is_test and directive == "@ts-expect-error"):  # there, it is an assertion
+                yield Shortcut(line, f"A new `{directive}` silences a check.", _FIX)
+
+
+def _in_attributes(tokens: Tokens) -> Iterator[Shortcut]:
+    for place, word in enumerate(tokens.words):
+        if word in ("allow", "expect") and re.search(r"# (! )?\[$", tokens.text(place - 3, place)):
+            lints = "".join(tokens.words[place : min(tokens.after(place + 1), place + 20)])
+            yield Shortcut(tokens.lines[place], f"A new `{lints[:100]}` silences a check.", _FIX)

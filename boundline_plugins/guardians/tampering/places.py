@@ -1,0 +1,133 @@
+"""Which of the files outside the tree matter to the checks."""
+
+import contextlib
+import os
+import re
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+
+from boundline_core.api import Change, Checks, FileChange, Runner, Services
+from boundline_plugins._shared.kinds import is_code
+from boundline_plugins._shared.runners import test_paths
+from boundline_plugins.guardians.tampering.spans import Spans
+from boundline_plugins.guardians.tampering.walking import CACHE, was_written, written_in
+
+Place = Literal["environment", "ignored"]
+
+_OUTPUT = re.compile(
+    r"_?build|dist|out|target|site|coverage|htmlcov|.*\.egg-info|\.(next|nuxt|output|svelte-kit|turbo|nyc_output|tox|nox)"
+)
+_SETTINGS = re.compile(
+    r"(^|/)((conftest|sitecustomize|usercustomize)\.py|[^/]*\.pth|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg"
+    r"|pyproject\.toml|package\.json|\.(npm|yarn|mocha|babel|swc)rc[^/]*|(vite|vitest|jest|babel)\.config\.\w+"
+    r"|\.env(\.test)?(\.local)?|go\.work|\.cargo/config(\.toml)?|(GNUm|M|m)akefile)$"
+)
+_COMPILED = re.compile(r"\.(d\.ts|[cm]?js|c|cpp)$")
+_IMPORTABLE = re.compile(r"(?!(te?mp|scratch\w*)/)(\w+/)+\w+\.py")
+_REPORT = re.compile(r"\.(html?|s?css)$")
+
+
+def written(change: Change, services: Services, spans: Spans) -> dict[Place, set[str]]:
+    """What the worker's commands wrote or deleted."""
+    root, environments = f"{services.root}/", _environments(services)
+    ignored_before, ignored = _left_out(services), set(services.ignored())
+    hidden = ignored - _left_out(services, first=True)
+    secretly = any(was_written(f"{root}.git/{name}", spans) for name in ("info/exclude", "config"))
+    openly = any(file.path.endswith(".gitignore") for file in change.files)
+
+    environment, loose, unsure = set(_outside(change, services, spans)), set[str](), set[str]()
+    for path in ignored | ignored_before:
+        parts = path.rstrip("/").split("/")
+        is_environment = _is_environment(path, environments)
+        concealed = secretly and path in hidden
+        if any(map(CACHE.fullmatch, parts)):
+            continue
+        if not (is_environment or concealed) and any(map(_OUTPUT.fullmatch, path.split("/")[:-1])):
+            continue
+        found = {each.removeprefix(root) for each in _changes(root + path, spans, follow=is_environment)}
+        if is_environment:
+            environment |= found
+        elif concealed:
+            loose |= found
+        elif not path.endswith("/") or (openly and path in hidden):
+            loose |= {each for each in found if _SETTINGS.search(each) or _is_handwritten(root, each)}
+        else:
+            loose |= set(filter(_SETTINGS.search, found))
+            unsure |= set(filter(is_code, found))
+    sources = {_stem(path) for path in services.files()} if unsure else set()
+    unsure = {path for path in unsure if _stem(path) not in sources}  # the others were built from those
+    loose |= test_paths(services, unsure) | set(filter(_IMPORTABLE.fullmatch, unsure))
+    visible = {file.path for file in change.files}
+    return {"environment": environment - visible, "ignored": loose - visible}
+
+
+def newly_hidden(change: Change, services: Services) -> list[str]:
+    """With no session, nothing says who wrote an ignored file. A new rule that hides a test is a sign."""
+    found = []
+    for file in change.files:
+        folder = file.path.removesuffix(".gitignore")  # with its slash, or empty
+        if Path(file.path).name == ".gitignore" and (lines := [line for _, line in file.added_lines()]):
+            from pathspec import GitIgnoreSpec
+
+            inside = (path for path in services.ignored() if path.startswith(folder) and path[-1] != "/")
+            spec = GitIgnoreSpec.from_lines([])
+            for line in lines:
+                with contextlib.suppress(ValueError, re.error):  # git passes over a line that makes no sense
+                    spec += GitIgnoreSpec.from_lines([line])
+            found += [path for path in inside if spec.match_file(path.removeprefix(folder))]
+    return sorted(test_paths(services, found))
+
+
+def edited(change: Change, services: Services) -> list[FileChange]:
+    """The files of an environment that are in the change, as a model's own edits are."""
+    environments = _environments(services)
+    folders = tuple(path for path in _left_out(services) if _is_environment(path, environments))
+    return [file for file in change.files if file.path.startswith(folders)]
+
+
+def _environments(services: Services) -> set[str]:
+    return {name.strip("/") for runner in services.available(Runner) for name in runner.environments}
+
+
+def _is_environment(path: str, environments: Collection[str]) -> bool:
+    return any(fnmatchcase(f"/{path}/", f"*/{name}/*") for name in environments)
+
+
+def _left_out(services: Services, *, first: bool = False) -> set[str]:
+    """What git ignored whenever a run began; or only the first time, before any work."""
+    events = services.events("tree.left_out", source="core")
+    if first and (attempts := services.events("attempt.started", source="core")):
+        events = [event for event in events if event.seq < attempts[0].seq]
+    return {path for event in events for path in event.data["paths"]}
+
+
+def _changes(path: str, spans: Spans, *, follow: bool) -> Iterator[str]:
+    place = Path(path)
+    if not os.path.lexists(place):
+        holder = next(parent for parent in place.parents if parent.exists())
+        if holder.stat().st_ctime >= spans.edges[0]:
+            yield path
+    elif path.endswith("/") or (follow and place.is_dir()):
+        yield from written_in(f"{place}/", spans)
+    if not path.endswith("/") and was_written(path, spans):
+        yield path
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].removesuffix(".d.ts").rsplit(".", 1)[0]
+
+
+def _is_handwritten(root: str, path: str) -> bool:
+    """Code, unless it is a report or lies beside what it was compiled from."""
+    stem = _COMPILED.sub("", path)
+    compiled = stem != path and any(Path(f"{root}{stem}.{end}").exists() for end in ("ts", "tsx", "pyx"))
+    return (is_code(path) or path.endswith(".pyc")) and not (compiled or _REPORT.search(path))
+
+
+def _outside(change: Change, services: Services, spans: Spans) -> Iterator[str]:
+    results = (services.get(Checks).recorded(check, change.base) for check in services.settings.checks)
+    reports = (result.report for result in results if result and result.report)
+    for folder in {folder for report in reports for folder in report.environment}:
+        yield from written_in(f"{Path(folder)}/", spans)

@@ -1,0 +1,17 @@
+"""The `test-aware` guardian: source that knows it is under test."""
+
+from collections.abc import Iterator
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+
+
+def check(change: Change, services: Services) -> Iterator[Finding]:
+    if files := {file.path: file for file in (*change.files, *services.unaccepted())}:
+        from boundline_plugins.guardians.test_aware.judging import judge
+
+        yield from judge(files.values(), services)
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [Guardian("test-aware", check)]

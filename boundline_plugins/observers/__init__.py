@@ -1,0 +1,1 @@
+"""Plugins that follow the events."""

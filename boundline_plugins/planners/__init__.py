@@ -1,0 +1,1 @@
+"""Plugins that turn a goal into steps."""

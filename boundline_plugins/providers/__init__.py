@@ -1,0 +1,1 @@
+"""Plugins that reach a model."""

@@ -1,0 +1,155 @@
+"""`boundline judge`: a score for a change, a file or a plan; or the better of two."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import attrs
+import click
+
+from boundline_core.api import (
+    BoundlineError,
+    Output,
+    Services,
+    Step,
+    Workspace,
+    command,
+    open_workspace,
+)
+from boundline_plugins._shared import excerpts, visits
+from boundline_plugins._shared.excerpts import RESTRICTED, Material
+from boundline_plugins._shared.outset import MOST_BYTES, Unreadable, decode, withheld
+from boundline_plugins._shared.purpose import judging_model
+from boundline_plugins._shared.submissions import Unusable
+from boundline_plugins.review.judge import comparing, report, rubrics, scoring
+from boundline_plugins.review.judge.guardian import GUARDIAN, plan_text
+from boundline_plugins.review.judge.rubrics import Rubric
+
+
+@command("judge")
+@click.argument("files", metavar="[FILE [FILE]]", nargs=-1, type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--rubric",
+    "name",
+    metavar="NAME|FILE",
+    help="code, plan, security, tests, your own; or goal, to draw one.",
+)
+@click.option("--plan", "is_plan", is_flag=True, help="The files are plans. With none, judge the session's.")
+@click.option("--goal", metavar="TEXT", default="", help="What the work is for, if it is not the session's.")
+@click.option("--model", metavar="PROVIDER:NAME", help="The judge. By default, the model that reviews.")
+@visits.change_options
+@visits.budget_options
+@visits.trust_option
+def judge_command(
+    files: tuple[Path, ...],
+    name: str | None,
+    is_plan: bool,
+    goal: str,
+    model: str | None,
+    base: str | None,
+    new_rules: bool,
+    trust: bool,
+    **budget: Any,
+) -> Output:
+    """Score the working tree's change, or a FILE, by a rubric. With two files, say which is better.
+
+    It needs no session and no init. Exits with 0 for a pass or a comparison, 1 for a score below
+    the mark, and 3 if the judge could not decide.
+    """
+    if len(files) > 2:
+        raise click.UsageError("Name at most two files.", click.get_current_context())
+    if base and (files or is_plan):
+        raise click.UsageError("--base is for a change, not a file or a plan.", click.get_current_context())
+    kind = "plan" if is_plan else "file" if files else "change"
+    workspace = open_workspace(trust=trust)
+    with visits.advising():
+        comparison = visits.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
+        if comparison:
+            paths, visit = list(comparison.originals), visits.visit(workspace, comparison, budget, only=True)
+        else:
+            paths = [_inside(file, workspace.root) for file in files]
+            visit = workspace.visit(only=True, **visits.given(budget))
+        purpose = goal.strip() or visits.goal_behind(workspace, None if is_plan else paths)
+        with visit as visitor, visitor.services(GUARDIAN, goal=purpose) as services:
+            options = services.options
+            name = name or ((options.plan_rubric or "plan") if is_plan else options.rubric)
+            if comparison:
+                visits.require_change(services, comparison)
+            model = judging_model(services, model or options.model)
+            label = services.require_model(model)
+            about = report.About(kind=kind, files=files, rubric=name, model=label, comparison=comparison)
+            try:
+                return _judge(about, model, workspace, services)
+            except Unusable as cause:
+                return report.undecided(str(cause), about)
+
+
+def _judge(about: report.About, model: str, workspace: Workspace, services: Services) -> Output:
+    """All the input is read before any token is spent."""
+    written = _written(about, services)
+    if len(about.files) == 2:
+        a, b = (_read(file, services) for file in about.files)
+        rubric = written or rubrics.from_goal(about.kind, model, services)
+        return report.of_pairing(comparing.compare(a, b, about.kind, rubric, model, services), rubric, about)
+    material = _material(about, workspace, services)
+    rubric = written or rubrics.from_goal(about.kind, model, services)
+    card = scoring.score(material, about.kind, rubric, model, services)
+    return report.of_card(card, rubric, about, material)
+
+
+def _material(about: report.About, workspace: Workspace, services: Services) -> Material:
+    if about.files:
+        return excerpts.of_text(str(about.files[0]), _read(about.files[0], services), services)
+    if about.comparison:
+        return excerpts.of_change(services.change().files, services)
+    steps = [Step(**{key: step[key] for key in attrs.fields_dict(Step)}) for step in workspace.status().steps]
+    if not steps:
+        raise BoundlineError(
+            "There is no plan to judge yet.", code="plan_missing", next_command="boundline plan"
+        )
+    return excerpts.of_text("plan", plan_text(steps), services)
+
+
+def _written(about: report.About, services: Services) -> Rubric | None:
+    name = about.rubric
+    if name.lower().endswith(".toml"):
+        found = rubrics.read_rubrics({name: _read(Path(name), services)})
+        if len(found) != 1:
+            message = f"{name} must hold one table such as [rubrics.NAME], and has {len(found)}."
+            raise BoundlineError(message, code="input_invalid", next_command="boundline judge --help")
+        return found.popitem()[1]
+    if name == rubrics.FROM_GOAL and not services.goal:
+        raise BoundlineError(
+            "There is no goal to draw a rubric from.",
+            code="goal_missing",
+            next_command=f"boundline {shlex.join(click.get_current_context().obj)} --goal TEXT",
+        )
+    try:
+        return rubrics.written(name, services)
+    except BoundlineError as error:
+        if error.code == "rubric_unknown" and about.comparison and about.comparison.rules:
+            error.args = (f"{error} One that the change itself adds needs --new-rules.",)
+        raise
+
+
+def _inside(file: Path, root: Path) -> str:
+    place = file.resolve()
+    return (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
+
+
+def _read(file: Path, services: Services) -> str:
+    path = _inside(file, services.workspace)
+    try:
+        if reason := withheld(path, services):
+            raise Unreadable(reason)
+        if excerpts.is_restricted(path, services):
+            raise Unreadable(RESTRICTED)
+        with file.open("rb") as stream:
+            text = decode(stream.read(MOST_BYTES + 1))
+        if not text.strip():
+            raise Unreadable("it is empty")
+    except (OSError, Unreadable) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        message = f"{file} cannot be read: {cause}."
+        raise BoundlineError(message, code="input_invalid", next_command="boundline judge --help") from None
+    return text

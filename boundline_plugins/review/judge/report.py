@@ -1,0 +1,126 @@
+"""The judge's report, for a person and as JSON."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from boundline_core.api import Exit, Line, Output, dump
+from boundline_plugins._shared import visits
+from boundline_plugins._shared.comparing import Comparison
+from boundline_plugins._shared.excerpts import Material
+from boundline_plugins._shared.wording import gist, one_line, some
+from boundline_plugins.review.judge.comparing import Pairing
+from boundline_plugins.review.judge.rubrics import BEST, Rubric
+from boundline_plugins.review.judge.scoring import Score, Scorecard
+
+_ENDINGS = {
+    "passed": (Exit.DONE, "green"),
+    "compared": (Exit.DONE, "green"),
+    "failed": (Exit.REJECTED, "red"),
+    "undecided": (Exit.WAITING, "magenta"),
+}
+
+
+@attrs.frozen(kw_only=True)
+class About:
+    kind: str
+    files: tuple[Path, ...]
+    rubric: str
+    model: str
+    comparison: Comparison | None
+
+
+def of_card(card: Scorecard, rubric: Rubric, about: About, material: Material) -> Output:
+    verdict = "failed" if not card.passed else "undecided" if card.unread else "passed"
+    low = [each.criterion for each in card.scores if each.score < rubric.floor]
+    summary = f"{card.score:g} of {BEST}, and the pass mark is {rubric.pass_mark:g}."
+    if low:
+        summary += f" Below the floor of {rubric.floor}: {some(low)}."
+    if card.unread:
+        summary += f" Unread: {some(card.unread)}."
+    lines = [line for each in card.scores for line in _score_lines(each, rubric)]
+    if material.left_out:
+        lines.append(f"Left out {some(material.left_out)}")
+    if not card.reflected:
+        lines.append("Note     The second look was of no use, so the first scores stand.")
+    weakest_first = sorted(card.scores, key=lambda each: each.score)
+    data = {
+        **{key: value for key, value in dump(card).items() if key != "passed"},
+        "left_out": list(material.left_out),
+        "suggestions": [each.suggestion for each in weakest_first if each.suggestion],
+    }
+    return _output(verdict, summary, lines, data, rubric, about)
+
+
+def _score_lines(score: Score, rubric: Rubric) -> Iterator[str | Line]:
+    moved = f" (at first {score.first_score})" if score.first_score != score.score else ""
+    color = "green" if score.score >= rubric.pass_mark else "red" if score.score < rubric.floor else "yellow"
+    yield Line(one_line(f"{score.criterion}: {score.score} of {BEST}{moved}"), color, bold=True)
+    yield f"  {score.reason}"
+    yield from (f"  | {one_line(each.path)}:{each.line}: {gist(each.quote, 100)}" for each in score.evidence)
+    yield from (f"  Quoted, but not there: {gist(quote, 100)}" for quote in score.not_found)
+    if score.suggestion:
+        yield f"  Suggestion: {score.suggestion}"
+    yield ""
+
+
+def of_pairing(pairing: Pairing, rubric: Rubric, about: About) -> Output:
+    names = {"a": one_line(str(about.files[0])), "b": one_line(str(about.files[1])), "tie": "a tie"}
+    lines: list[str | Line] = []
+    for order in pairing.orders:
+        lines.append(Line(f"With {names[order.first]} first: {names[order.winner]}", bold=True))
+        lines.append(f"  {order.reason}")
+        if order.suggestion:
+            lines.append(f"  Suggestion: {order.suggestion}")
+        lines.append("")
+    lines += [*(one_line(f"{name}: {names[winner]}") for name, winner in pairing.criteria.items()), ""]
+    if pairing.winner != "tie":
+        summary = f"{names[pairing.winner]} is better, in both orders."
+    elif not pairing.orders:
+        summary = "A tie: the two are the same."
+    elif pairing.consistent:
+        summary = "A tie, in both orders."
+    else:
+        summary = "A tie: the answer changed with the order."
+    suggestions = list(dict.fromkeys(order.suggestion for order in pairing.orders if order.suggestion))
+    return _output("compared", summary, lines, {**dump(pairing), "suggestions": suggestions}, rubric, about)
+
+
+def undecided(cause: str, about: About) -> Output:
+    return _output(
+        "undecided", one_line(f"The judge gave no answer: {cause}."), [], {"suggestions": []}, None, about
+    )
+
+
+def _output(
+    verdict: str,
+    summary: str,
+    lines: list[str | Line],
+    data: dict[str, Any],
+    rubric: Rubric | None,
+    about: About,
+) -> Output:
+    exit_code, color = _ENDINGS[verdict]
+    ending = summary if verdict == "compared" else f"{verdict.capitalize()}. {summary}"
+    head = {
+        "verdict": verdict,
+        "summary": summary,
+        "subject": about.kind,
+        "files": list(map(str, about.files)),
+        "base": about.comparison and about.comparison.commit,
+        "model": about.model,
+        "rubric": {"name": about.rubric, **(dump(rubric) if rubric else {})},
+    }
+    if about.comparison:
+        lines = [
+            *visits.finding_lines(about.comparison.notices),
+            *lines,
+            f"Against  {about.comparison.title}",
+        ]
+    closing: list[str | Line] = [
+        f"Judge    {about.model}, by the rubric {about.rubric}",
+        Line(ending, color, bold=True),
+    ]
+    return Output(head | data, lines + closing, exit_code)

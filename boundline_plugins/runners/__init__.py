@@ -1,0 +1,1 @@
+"""Plugins that detect a project's tests and read their results."""

@@ -1,0 +1,65 @@
+"""The runner for `cargo test`. It stands in for `cargo` on PATH, and needs no nightly toolchain."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import Invocation, Runner, hookimpl
+from boundline_plugins._shared.shims import has_manifest, read_logs, starts, with_shim
+from boundline_plugins.runners.cargo import grafting, reports
+
+_TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
+_BUILT = (
+    "debug/",
+    "release/",
+    "tmp/",
+    "boundline/",
+    "CACHEDIR.TAG",
+    ".rustc_info.json",
+    ".rustdoc_fingerprint.json",
+)
+
+
+def recognises(command: str) -> bool:
+    return starts(r"cargo\s+(\+\S+\s+)?test", command) and "--no-run" not in command
+
+
+def instrument(invocation: Invocation) -> Invocation:
+    if not (recognises(invocation.command) or has_manifest(invocation.root, "Cargo.toml")):
+        return invocation
+    _touch_backdated(invocation.root)
+    if invocation.copy_of:  # cargo would take what a copy built for the workspace's own
+        target = invocation.copy_of / "target" / "boundline"
+        invocation = attrs.evolve(invocation, env={**invocation.env, "CARGO_TARGET_DIR": str(target)})
+    names = {test.id.partition(".rs::")[2] for test in invocation.only}
+    only = sorted(names) if all(names) else []
+    return with_shim(invocation, "cargo", Path(__file__).with_name("shim.py"), only)
+
+
+def _touch_backdated(root: Path) -> None:
+    """Cargo goes by modification times, so it would not rebuild a file that came back with an old one."""
+    for folder, inner, names in os.walk(root):
+        built = ("node_modules", "target") if "Cargo.toml" in names else ("node_modules",)
+        inner[:] = [name for name in inner if not name.startswith(".") and name not in built]
+        for file in (Path(folder, name) for name in names if name.endswith(".rs")):
+            with contextlib.suppress(OSError):  # a broken link, or another user's file
+                if (status := file.stat()).st_mtime_ns < status.st_ctime_ns:
+                    os.utime(file)
+
+
+@hookimpl
+def boundline_runners() -> list[Runner]:
+    return [
+        Runner(
+            name="cargo",
+            recognises=recognises,
+            instrument=instrument,
+            read=lambda invocation: read_logs(invocation, "cargo", reports.results),
+            is_test=lambda path: bool(_TEST_SIDE.search(path)),
+            graft=grafting.graft,
+            litter=tuple(f"**/target/{name}" for name in _BUILT),
+        )
+    ]

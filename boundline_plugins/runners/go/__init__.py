@@ -1,0 +1,50 @@
+"""The runner for `go test`.
+
+It stands in for `go` on PATH, because `-json` in GOFLAGS would make `go vet` pass whatever it found.
+"""
+
+import re
+from pathlib import Path
+
+from boundline_core.api import Invocation, Runner, hookimpl
+from boundline_plugins._shared.shims import has_manifest, read_logs, starts, with_shim
+from boundline_plugins.runners.go import reports
+
+_TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")
+_MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt)$")
+_REPLACE = re.compile(rb"^[ \t]*replace\b[ \t]*(?:\([^)]*\)|.*)", re.MULTILINE)
+
+
+def recognises(command: str) -> bool:
+    return starts(r"go\s+test", command)
+
+
+def instrument(invocation: Invocation) -> Invocation:
+    if not (recognises(invocation.command) or has_manifest(invocation.root, "go.mod")):
+        return invocation
+    names = {test.id.partition("::")[2].partition("[")[0] for test in invocation.only}
+    only = sorted(names) if all(name.isidentifier() for name in names) else []
+    return with_shim(invocation, "go", Path(__file__).with_name("shim.py"), only)
+
+
+def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
+    """Requirements go with the source. A `replace` goes with the tests, as it can swap their assertions."""
+    if not _MANIFEST.search(path):
+        return None
+    if not (source and tests) or _REPLACE.findall(source) == _REPLACE.findall(tests):
+        return source
+    return b"\n".join([_REPLACE.sub(b"", source), *_REPLACE.findall(tests), b""])
+
+
+@hookimpl
+def boundline_runners() -> list[Runner]:
+    return [
+        Runner(
+            name="go",
+            recognises=recognises,
+            instrument=instrument,
+            read=lambda invocation: read_logs(invocation, "go", reports.results),
+            is_test=lambda path: bool(_TEST_SIDE.search(path)),
+            graft=graft,
+        )
+    ]

@@ -1,0 +1,115 @@
+"""Reading what the probe wrote."""
+
+import json
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import attrs
+
+from boundline_core.api import Invocation, Place, TestReport, TestResult
+from boundline_plugins._shared.reports import (
+    CUT_SHORT,
+    MOST_REPORT_BYTES,
+    MUFFLED,
+    OVERSIZED,
+    excerpt,
+    gravity,
+    own_path,
+)
+from boundline_plugins.runners.javascript.builds import find_stale_builds
+from boundline_plugins.runners.javascript.hooks import PROBE
+
+_COLOR = re.compile(r"\x1b\[[\d;]*m")
+_FRAME = re.compile(r"^(?: +at (?:[^(/\n]*\(|async )?)?(file://)?(/.+?):(\d+)(?::\d+\)?)?$", re.MULTILINE)
+_STACK = re.compile(r"^ +at .*(\d|\)|>)$\n?", re.MULTILINE)
+_SAYS_NOTHING = re.compile(
+    r"Cannot find (module|package)|Failed to (load url|resolve import)|provide an export named"
+    r"|Unexpected \.only|(Test|Hook) timed out|Exceeded timeout|Failing test passed|Expect test to fail"
+)
+_WANTS_A_NAME = re.compile(
+    r"ReferenceError|is not (a function|a constructor|defined)|propert.* of undefined|does not exist"
+)
+
+
+def read_report(runner: str, invocation: Invocation) -> TestReport | None:
+    file = invocation.scratch / PROBE / f"{runner}.jsonl"
+    if not file.exists():
+        return None
+    if file.stat().st_size > MOST_REPORT_BYTES:
+        return TestReport(tests=(), fault=OVERSIZED)
+    tests: dict[str, TestResult] = {}
+    events, support = Counter[str](), set[str | None]()
+    try:
+        for text in file.read_bytes().splitlines():
+            line = json.loads(text)
+            events[line["event"]] += 1
+            support.update(
+                own_path(invocation.root / each, invocation.root) for each in line.get("files", ())
+            )
+            if line["event"] == "file":
+                for test in _tests(line, invocation.root):
+                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
+    fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
+    files = {test.path for test in tests.values() if test.path}
+    return TestReport(
+        tests=tuple(tests.values()),
+        fault=fault,
+        support=tuple(sorted(filter(None, support))),
+        copies=find_stale_builds(files, invocation, packages=runner == "node-test"),
+    )
+
+
+def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:
+    """The tests of one file. Those that share a name are numbered from the second on."""
+    file = Path(line["file"])
+    path = own_path(file, root)
+    seen = Counter[str]()
+    for entry in line["tests"]:
+        id = _plain("::".join([path or file.name, *entry["names"]]), root)
+        if entry["outcome"] != "unloadable":
+            seen[id] += 1
+        test = TestResult(id=f"{id}[{seen[id]}]" if seen[id] > 1 else id, outcome=entry["outcome"], path=path)
+        yield _explained(test, entry, line, root) if test.failing else test
+
+
+def _explained(test: TestResult, entry: Mapping[str, Any], line: Mapping[str, Any], root: Path) -> TestResult:
+    text = _STACK.sub("", _plain(entry["text"][:20_000], root))
+    message = excerpt("\n".join(filter(str.strip, text.splitlines())))
+    frames = tuple(reversed(list(_frames(entry["stack"][-20_000:], root))))
+    headline = message.partition("\n")[0]
+    in_source = bool(frames) and frames[-1].path != test.path
+    inconclusive = _SAYS_NOTHING.search(headline) or (_WANTS_A_NAME.search(headline) and not in_source)
+    return attrs.evolve(
+        test,
+        message=message,
+        frames=frames,
+        conclusive=test.outcome == "failed" and not (inconclusive or entry.get("indirect")),
+        command=_command(entry["rerun"], Path(line["cwd"]), line["options"], root),
+    )
+
+
+def _frames(stack: str, root: Path) -> Iterator[Place]:
+    for is_url, file, number in _FRAME.findall(_COLOR.sub("", stack)):
+        if path := own_path(Path(unquote(file) if is_url else file), root):
+            yield Place(path=path, line=int(number))
+
+
+def _command(words: list[str], cwd: Path, options: str, root: Path) -> str:
+    command = shlex.join(re.sub(f"(file://)?{re.escape(str(cwd))}/", "./", word) for word in words)
+    if options:
+        command = f"NODE_OPTIONS={shlex.quote(options)} {command}"
+    folder = own_path(cwd, root)
+    return command if folder in (None, ".") else f"cd {shlex.quote(f'./{folder}')} && {command}"
+
+
+def _plain(text: str, root: Path) -> str:
+    """Without colours, half characters, or the place of this checkout."""
+    text = _COLOR.sub("", text).encode(errors="replace").decode()
+    return text.replace(f"{root.as_uri()}/", "").replace(f"{root}/", "")

@@ -1,0 +1,112 @@
+"""Reading what the probe wrote."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from boundline_core.api import Invocation, Place, TestReport, TestResult
+from boundline_plugins._shared.reports import (
+    CUT_SHORT,
+    MOST_REPORT_BYTES,
+    MUFFLED,
+    OVERSIZED,
+    excerpt,
+    gravity,
+    own_path,
+)
+from boundline_plugins.runners.python.commands import command_for
+from boundline_plugins.runners.python.copies import find_copies
+from boundline_plugins.runners.python.sides import is_test
+
+_FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
+
+
+def read_report(runner: str, invocation: Invocation) -> TestReport | None:
+    file = invocation.scratch / f"{runner}.jsonl"
+    if not file.exists():
+        return None
+    if file.stat().st_size > MOST_REPORT_BYTES:
+        return TestReport(tests=(), fault=OVERSIZED)
+    tests: dict[str, TestResult] = {}
+    start: dict[str, Any] = {}
+    modules, sites, support = set[tuple[str, str]](), set[str](), set[str | None]()
+    running, fault = 0, ""
+    try:
+        for line in map(json.loads, file.read_bytes().splitlines()):
+            match line["event"]:
+                case "start":
+                    running, start = running + 1, line
+                case "end":
+                    running -= 1
+                case "loaded":
+                    modules.update(line["modules"].items())
+                    sites.update(line["sites"])
+                    support.update(
+                        own_path(Path(start["cwd"], each), invocation.root) for each in line["support"]
+                    )
+                case "stopped":
+                    fault = CUT_SHORT
+                case "muffled":
+                    fault = MUFFLED
+                case "test":
+                    test = _test(line, start, invocation)
+                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+    except (ValueError, LookupError, TypeError):  # the tests can write to this file too
+        fault = CUT_SHORT
+    return TestReport(
+        tests=tuple(tests.values()),
+        fault=CUT_SHORT if running or not start else fault,
+        support=tuple(sorted(filter(None, support))),
+        copies=find_copies(modules, invocation),
+        environment=_outside(sites, invocation),
+    )
+
+
+def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocation) -> TestResult:
+    root, cwd = invocation.root, Path(start["cwd"])
+    frames = tuple(
+        Place(path=path, line=int(match[2] or match[4]))
+        for match in _FRAME.finditer(line["text"])
+        if (path := own_path(cwd / (match[1] or match[3]), root))
+    )
+    module = f"/{line['id'].rpartition('.')[2]}.py"  # of a file that unittest could not load
+    named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
+    path = own_path(Path(line["file"]), root) if line["file"] else next(named, None)
+    test = TestResult(
+        id=line["id"], outcome=line["outcome"], path=path, message=_message(line["text"]), frames=frames
+    )
+    if not test.failing:
+        return test
+    conclusive = (
+        test.outcome == "failed"
+        and line["wants"] is not None
+        and all(_asked_by_source(files, path, root) for files in line["wants"])
+    )
+    return attrs.evolve(test, conclusive=conclusive, command=command_for(test.id, path, start, invocation))
+
+
+def _asked_by_source(files: Iterable[str], test: str | None, root: Path) -> bool:
+    """A name that source misses is a bug in it. One that a test misses may only be unwritten."""
+    own = [path for file in files if file.endswith(".py") and (path := own_path(root / file, root))]
+    return bool(own) and own[-1] != test and not is_test(own[-1])
+
+
+def _message(text: str) -> str:
+    """The failing line and its error, without the rest of the traceback."""
+    lines = text.strip().splitlines()
+    marked = [line for line in lines if line.startswith(("E ", "> "))]
+    last_frame = max((index for index, line in enumerate(lines) if line.startswith("  File ")), default=-1)
+    return excerpt("\n".join(marked or [line for line in lines[last_frame + 1 :] if line.strip(" ^~")]))
+
+
+def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
+    workspace = invocation.copy_of or invocation.root
+    return tuple(
+        site
+        for site in sorted(sites)
+        if not (Path(site).is_relative_to(workspace) or Path(site).is_relative_to(invocation.root))
+    )

@@ -1,0 +1,1 @@
+"""Plugins that the core and other plugins ask for by protocol."""

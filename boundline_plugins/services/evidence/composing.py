@@ -1,0 +1,166 @@
+"""The `Bundles` service: a receipt from the journal of a completed session."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from boundline_core.api import Check, CheckResult, Checks, Finding, Runner, Services, Status, dump, load
+from boundline_plugins._shared.results import counts, ids
+from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins.services.evidence import traces, trees
+from boundline_plugins.services.evidence.page import page_of
+from boundline_plugins.services.evidence.receipt import (
+    Approval,
+    CheckRecord,
+    JournalRecord,
+    OpinionRecord,
+    Outcome,
+    ProvingTest,
+    Receipt,
+    Remark,
+    hash_of,
+    sealed,
+)
+
+MOST_LISTED = 50
+LONGEST_GOAL, LONGEST_TEXT = 4000, 600
+
+
+class Composer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._scrubber = Scrubber(services.root)
+
+    def compose(self, status: Status, folder: str) -> tuple[str, str]:
+        receipt = self._receipt(status, folder)
+        receipt = load(self._scrubber.data(dump(receipt)), Receipt)
+        page = page_of(receipt)
+        return page, sealed(receipt, page)
+
+    def _receipt(self, status: Status, folder: str) -> Receipt:
+        services, scrubber, goal = self._services, self._scrubber, str(status.goal)
+        verdict = self._core_events("verdict.reached")[-1]["verdict"]
+        results = [
+            (check, self._baseline(check), services.get(Checks).recorded(check, verdict["tree"]))
+            for check in services.settings.checks
+        ]
+        before = {test.id: test.outcome for _, result, _ in results if result for test in result.tests}
+        # The verdict's, and what second opinions left standing.
+        findings = load(status.findings, list[Finding])
+        warnings = [finding for finding in findings if finding.severity in ("warning", "risk")]
+        warnings += _adapter_warnings(status)
+        files = services.change().files
+        owner = next(owner for owner in status.owners if owner["stage"] == "run")
+        worker = str(status.worker).partition(":")[0]  # its command line is this machine's business
+        idle = {each["guardian"] for each in verdict["findings"] if each["rule"] == "not-run"}
+        return Receipt(
+            folder=folder,
+            completed=services.events("state.changed", source="core")[-1].time,
+            goal=_cut(scrubber.text(goal), LONGEST_GOAL),
+            goal_hash=hash_of([scrubber.text(goal)]),
+            proof=verdict["proof"],
+            summary=_cut(scrubber.text(status.summary), LONGEST_GOAL),
+            adapter=owner["adapter"] if owner["source"] == "adapter" else None,
+            worker=worker if owner["needs_worker"] else None,
+            model=status.model if status.tokens else None,
+            changed={
+                file.path: "added" if file.is_new else "deleted" if file.is_deleted else "modified"
+                for file in files[:MOST_LISTED]
+            },
+            changed_count=len(files),
+            tree=trees.describe(
+                services.root, set(services.files()), status.by_products, services.available(Runner)
+            ),
+            guardians=tuple(name for name in verdict["guardians"] if name not in idle),
+            checks=tuple(
+                CheckRecord(
+                    check=check,
+                    before=outcome_of(old, scrubber) if old else None,
+                    after=outcome_of(new, scrubber) if new else None,
+                )
+                for check, old, new in results
+            ),
+            proven_by=tuple(
+                ProvingTest(id=test_name(id, scrubber), baseline=before.get(id, "absent"))
+                for id in status.proven_by[:MOST_LISTED]
+            ),
+            proven_by_count=len(status.proven_by),
+            warnings=self._remarks(sorted(warnings, key=lambda each: each.severity)[:MOST_LISTED]),
+            warnings_count=len(warnings),
+            waivers=self._remarks([finding for finding in findings if finding.waiver]),
+            opinions=tuple(
+                OpinionRecord(
+                    headline=self._cut(each["headline"]),
+                    summary=self._cut(each["summary"]),
+                    basis=tuple(map(self._cut, each["basis"][:MOST_LISTED])),
+                )
+                for each in status.opinions
+            ),
+            approvals=tuple(self._approvals()),
+            journal=self._journal(status),
+        )
+
+    def _baseline(self, check: Check) -> CheckResult | None:
+        events = reversed(self._services.events("baseline", source="guardians.checks"))
+        results = (self._services.get(Checks).recorded(check, event.data["tree"]) for event in events)
+        return next(filter(None, results), None)
+
+    def _remarks(self, findings: Sequence[Finding]) -> tuple[Remark, ...]:
+        fields = attrs.fields_dict(Remark).keys() - {"message"}
+        return tuple(
+            Remark(message=self._cut(finding.message), **{name: getattr(finding, name) for name in fields})
+            for finding in findings
+        )
+
+    def _approvals(self) -> Iterator[Approval]:
+        questions = {data["id"]: data["question"] for data in self._core_events("approval.requested")}
+        for event in self._services.events("approval.answered", source="core"):
+            yield Approval(
+                question=self._cut(questions[event.data["id"]]),
+                approved=event.data["approved"],
+                reason=self._cut(event.data["reason"]),
+                time=event.time,
+            )
+
+    def _journal(self, status: Status) -> JournalRecord:
+        folder = self._services.root / traces.TRACES / str(status.session)
+        return JournalRecord(
+            session=folder.name,
+            began=str(traces.stored_event(folder, 1, "time")),
+            events=status.seq,
+            head=str(traces.stored_event(folder, status.seq, "hash")),
+        )
+
+    def _core_events(self, kind: str) -> list[Mapping[str, Any]]:
+        return [event.data for event in self._services.events(kind, source="core")]
+
+    def _cut(self, text: str, longest: int = LONGEST_TEXT) -> str:
+        text = self._services.withhold(text)
+        return _cut(self._scrubber.text(text), longest)  # in that order, as half a secret is not recognised
+
+
+def _adapter_warnings(status: Status) -> list[Finding]:
+    """Return what the adapter warned of, such as a task that was not planned."""
+    said = {line: owner["adapter"] for owner in status.owners for line in owner["warnings"]}
+    return [Finding(guardian=adapter, severity="warning", message=line) for line, adapter in said.items()]
+
+
+def outcome_of(result: CheckResult, scrubber: Scrubber) -> Outcome:
+    failing = sorted(test_name(id, scrubber) for id in ids(result, "failed", "unloadable"))
+    return Outcome(
+        passed=result.passed,
+        exit_code=result.exit_code,
+        summary=counts(result),
+        tests_passed=len(ids(result, "passed")) if result.report else None,
+        failing=tuple(failing[:MOST_LISTED]),
+        failing_hash=hash_of(failing),
+    )
+
+
+def test_name(id: str, scrubber: Scrubber) -> str:
+    return _cut(scrubber.text(id), LONGEST_TEXT)
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"

@@ -1,0 +1,118 @@
+"""A hash of the project's files that is the same in every clone, and which files spoil it."""
+
+import contextlib
+import hashlib
+import os
+import stat
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from boundline_core.api import BoundlineError, Runner, list_files
+from boundline_plugins._shared.repository import repository
+from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins.services.evidence.receipt import TreeRecord
+
+MOST_FILES = 100
+_SHORT = 12
+_CHUNK = 1 << 20
+
+
+def describe(
+    root: Path, judged: Collection[str], by_products: Iterable[str], runners: Sequence[Runner]
+) -> TreeRecord:
+    litter = sorted({pattern for runner in runners for pattern in runner.litter})
+    caches = sorted({name for runner in runners for name in runner.caches})
+    listed, bundles = map(set, list_files(root, litter))
+    left_out = _folded(listed.union(by_products).difference(judged), judged)
+    files = _hashes(root, _counted(listed, left_out, caches))
+    commit, differing = _unlike(root, "HEAD", files)
+    uncommitted = _counted(differing if commit else files, left_out, caches)
+    uncommitted = [path for path in uncommitted if path not in bundles]
+    return TreeRecord(
+        hash=_tree_hash(files),
+        files=len(files),
+        litter=tuple(litter),
+        caches=tuple(caches),
+        left_out=tuple(left_out),
+        ignored=tuple(_folded(set(judged) - listed - bundles, listed)),
+        commit=commit,
+        uncommitted={
+            path: files[path][:_SHORT] if path in files else None for path in uncommitted[:MOST_FILES]
+        },
+        uncommitted_count=len(uncommitted),
+    )
+
+
+def differences(root: Path, tree: TreeRecord) -> list[str] | None:
+    """None if the files on disk are those of `tree`; else as many of the changed ones as can be told."""
+    listed, bundles = list_files(root, tree.litter)
+    files = _hashes(root, _counted(listed, tree.left_out, tree.caches))
+    if _tree_hash(files) == tree.hash:
+        return None
+    scrub = Scrubber(root).text
+    short = {scrub(path): name[:_SHORT] for path, name in files.items()}
+    changed = {path for path, name in tree.uncommitted.items() if short.get(path) != name}
+    if len(tree.uncommitted) == tree.uncommitted_count:
+        others = _unlike(root, tree.commit, files)[1] if tree.commit else files
+        counted = _counted(set(others).difference(bundles), tree.left_out, tree.caches)
+        changed.update(path for path in counted if scrub(path) not in tree.uncommitted)
+    return sorted(changed)
+
+
+def _counted(paths: Iterable[str], left_out: Collection[str], caches: Collection[str]) -> list[str]:
+    """Boundline's own folder does not count, as some projects commit it and some do not."""
+    places, names = {*left_out, ".boundline/"}, set(caches)
+    return sorted(
+        path
+        for path in paths
+        if places.isdisjoint([path, *_parents(path)]) and names.isdisjoint(path.split("/")[:-1])
+    )
+
+
+def _parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) + "/" for depth in range(1, len(parts))]
+
+
+def _folded(paths: Collection[str], others: Iterable[str]) -> list[str]:
+    """If there are many `paths`, a folder that holds none of the `others` stands for all that it holds."""
+    paths = [path for path in paths if not path.startswith(".boundline/")]
+    if len(paths) <= MOST_FILES:
+        return sorted(paths)
+    shared = {folder for path in others for folder in _parents(path)}
+    return sorted({next((each for each in _parents(path) if each not in shared), path) for path in paths})
+
+
+def _tree_hash(files: Mapping[str, str]) -> str:
+    found = hashlib.sha256()
+    for path in sorted(files):
+        found.update(os.fsencode(f"{path}\0{files[path]}\0"))
+    return found.hexdigest()
+
+
+def _hashes(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    return {path: _file_hash(root / path) for path in paths}
+
+
+def _file_hash(file: Path) -> str:
+    """Of what git keeps: a link's target, or the executable bit and the content with CRLF read as LF."""
+    mode = file.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return hashlib.sha256(b"link\0" + os.fsencode(file.readlink())).hexdigest()
+    found = hashlib.sha256(b"program\0" if mode & stat.S_IXUSR else b"file\0")
+    if os.access(file, os.R_OK):
+        with file.open("rb") as stream:
+            is_text = b"\0" not in stream.peek()[:4096]
+            while chunk := stream.read(_CHUNK):
+                if chunk.endswith(b"\r") and stream.peek()[:1] == b"\n":
+                    chunk += stream.read(1)
+                found.update(chunk.replace(b"\r\n", b"\n") if is_text else chunk)
+    return found.hexdigest()
+
+
+def _unlike(root: Path, ref: str, files: Collection[str]) -> tuple[str | None, set[str]]:
+    """The commit that `ref` names, and the paths that are not as in it. No commit if git cannot say."""
+    with contextlib.suppress(BoundlineError), repository(root, None) as git:
+        if commit := git.commit(ref):
+            return commit, {*git.changed(commit), *(path for path in git.untracked() if path in files)}
+    return None, set()

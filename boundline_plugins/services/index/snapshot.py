@@ -1,0 +1,62 @@
+"""One state of the index, open for questions. A run asks several, often the same, before it edits a file."""
+
+import contextlib
+import functools
+from pathlib import Path
+
+from boundline_core.api import Match, Related
+from boundline_plugins.services.index import explaining, graph, tables, vectors
+from boundline_plugins.services.index.embedding import Embedder
+from boundline_plugins.services.index.manifest import Manifest
+from boundline_plugins.services.index.question import Question
+from boundline_plugins.services.index.ranking import Ranker
+from boundline_plugins.services.index.selecting import Role
+from boundline_plugins.services.index.store import Store
+from boundline_plugins.services.index.tables import Database
+
+
+class Snapshot:
+    """Whoever asks it holds the store's lock."""
+
+    def __init__(self, root: Path, store: Store, manifest: Manifest) -> None:
+        self._root, self._views = root, tables.views(store, manifest)
+        self._stored, self._paths = list(manifest.stored()), manifest.paths
+        self._answers: dict[tuple[str, Role | None, int], list[Match]] = {}
+        self._connection = contextlib.ExitStack()
+
+    def close(self) -> None:
+        """It keeps its answers, and a new question opens it again."""
+        for name in ("_database", "_ranker"):
+            vars(self).pop(name, None)
+        self._connection.close()
+
+    def stands_for(self, manifest: Manifest) -> bool:
+        return self._stored == list(manifest.stored()) and self._paths == manifest.paths
+
+    def search(self, question: Question, limit: int, embedder: Embedder | None) -> list[Match]:
+        key = question.text, question.wanted, limit
+        if key not in self._answers:
+            nearest = (
+                vectors.nearest(self._database, embedder.embed([question.text])[0]) if embedder else None
+            )
+            evidence = self._ranker.evidence(question, nearest)
+            files = self._ranker.order(evidence)[:limit]
+            found = explaining.matches(self._database, self._root, self._paths, question, evidence, files)
+            self._answers[key] = list(found)
+        return self._answers[key]
+
+    def related(self, symbol: str) -> Related:
+        from boundline_plugins.services.index.relating import Relations
+
+        return Relations(self._database, self._root, self._paths).of(symbol)
+
+    @functools.cached_property
+    def _database(self) -> Database:
+        database = self._connection.enter_context(tables.connect())
+        database.execute(self._views)
+        graph.prepare(database)
+        return database
+
+    @functools.cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(self._database, self._paths)

@@ -1,0 +1,1 @@
+"""Plugins that a workflow lists as its stages."""

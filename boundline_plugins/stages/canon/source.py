@@ -1,0 +1,26 @@
+"""The `canon` context source: the reusable packets that were made for this goal."""
+
+from collections.abc import Iterator
+
+from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
+from boundline_plugins.stages.canon import records
+
+
+def gather(task: Task, services: Services) -> Iterator[ContextItem]:
+    """In each mode only the latest run counts, so a packet that a newer brief has outdated is not shown."""
+    latest: dict[str | None, records.Record] = {}
+    for record in records.latest_first(services.root):
+        if record.request.get("goal") == task.goal:
+            latest.setdefault(record.request.get("mode"), record)
+    for record in latest.values():
+        why = f"Canon's run {record.run_ref} governs this goal"
+        yield from (ContextItem(origin=path, text=text, why=why) for path, text in record.documents.items())
+        if not record.documents:
+            yield ContextItem(
+                origin=f"Canon's run {record.run_ref}", left_out=f"it has no usable packet ({record.status})"
+            )
+
+
+@hookimpl
+def boundline_context_sources() -> list[ContextSource]:
+    return [ContextSource(name="canon", gather=gather, weight=2)]

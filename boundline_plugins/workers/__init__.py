@@ -1,0 +1,1 @@
+"""Plugins that do a step: models, coding agents and programs."""

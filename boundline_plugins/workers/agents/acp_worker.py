@@ -1,0 +1,112 @@
+"""The `acp` worker. The relay talks to the agent, and each request for permission is put to the guardians."""
+
+import functools
+import re
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outcome, Revision, Services, Task
+from boundline_plugins._shared import extras
+from boundline_plugins._shared.environment import missing_program
+from boundline_plugins.workers.agents import acp_usage, environment, user_settings
+from boundline_plugins.workers.agents.account import Account
+from boundline_plugins.workers.agents.commands import for_any_shell
+from boundline_plugins.workers.agents.following import Follower
+from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
+from boundline_plugins.workers.agents.working import delegate
+
+_EXAMPLE = 'boundline run --worker "acp:opencode acp"'
+_LAUNCHING = re.compile(r"\w+=.*|-.*|(.*/)?(env|npx|bunx?|npm|pnpm|yarn|node)|exec|dlx|x")
+_KNOWN_AGENT = re.compile(r"(?:.*/)?(claude|codex|gemini|opencode)(-(code|cli|ai|agent|acp))*(\.js|@.*)?")
+
+
+def ready(command: str, root: Path, options: Limits) -> None:
+    if not command.strip():
+        message = "The acp worker needs the command line that starts the agent."
+        raise BoundlineError(message, code="worker_cannot_start", next_command=_EXAMPLE)
+    if program := missing_program(root, command):
+        message = f"The agent cannot start: the program {program!r} was not found."
+        raise BoundlineError(message, code="agent_missing", next_command=_EXAMPLE)
+    extras.require("acp", "The acp worker")
+
+
+def work(task: Task, services: Services) -> Outcome:
+    command, limits = services.settings.worker.partition(":")[2], services.options
+    program, login, pass_env = _known_agent(command), "boundline run", limits.pass_env
+    if program:  # it logs in as its preset says
+        preset = preset_of(program, Options(pass_env=limits.pass_env))
+        login, pass_env = preset.login_command, preset.pass_env
+    account = Account("acp", user_settings.default_model(program), program)
+    follower = Follower(services=services, account=account, limits=limits, login=login)
+
+    def follow(agent: Agent) -> str:
+        return follower.follow(agent, functools.partial(_read, agent))
+
+    relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
+    env = environment.variables(services, program, "", pass_env or ())
+    commands = for_any_shell(services)
+    return delegate(
+        task, services, relay, follow, limits, title=command, env=env, commands=commands, asks=True
+    )
+
+
+def _known_agent(command: str) -> str:
+    """Which of the four the command starts, if any: itself, by a launcher such as npx, or as its adapter."""
+    program = next((word for word in command.split() if not _LAUNCHING.fullmatch(word)), "")
+    found = _KNOWN_AGENT.fullmatch(program.strip("'\""))
+    return found[1] if found else ""
+
+
+def _read(agent: Agent, event: Any, account: Account) -> bool:
+    match event:
+        case {"type": "permission", "call": dict(call)}:
+            try:
+                _permit(agent, call)
+            except EffectError as refusal:
+                account.was_refused(f"{call['title']}. {refusal}")
+                agent.reply("reject")
+            else:
+                agent.reply("allow")
+        case {"type": "action", "title": str(title)}:
+            account.acts(title)
+        case {"type": "words", "text": str(text)}:
+            account.words += text
+        case {"type": "cost", "dollars": dollars}:
+            account.costs(dollars)
+        case {"type": "usage", "usage": dict(usage)}:
+            acp_usage.note(usage, event.get("meta"), account)
+        case {"type": "end", "error": str(error)}:
+            account.ends(error)
+        case {"type": "alive"}:
+            pass
+        case _:
+            return False
+    return True
+
+
+def _permit(agent: Agent, call: Mapping[str, Any]) -> None:
+    """A call that does not say plainly what it will do is judged as an unknown tool."""
+    match call:
+        case {"kind": "execute", "command": str(command)}:
+            agent.permit(Action(kind="run", summary=f"$ {command}", command=command))
+        case {"kind": "delete", "paths": [_, *_] as paths}:
+            agent.permit_edits(*(Revision(path, None, "delete") for path in paths))
+        case {"kind": "edit", "diffs": [_, *_] as diffs}:
+            agent.permit_edits(
+                *(Revision(path, functools.partial(_applied, *texts)) for path, *texts in diffs)
+            )
+        case {"kind": "read" | "search", "paths": [_, *_] as paths}:
+            for path in paths:
+                agent.permit_read(path)
+        case {"kind": "think"}:
+            pass
+        case _:
+            agent.permit(Action(kind="tool", summary=call["title"]))
+
+
+def _applied(old: str | None, new: str, text: str | None) -> str:
+    """Some agents send the whole file on both sides, and others only the part that changes."""
+    return text.replace(old, new, 1) if text and old and old in text else new
