@@ -11,7 +11,7 @@ from support import GREP, MEND, MENDED, answers, call, run, writes
 
 from boundline_core.api import Retriever, Workspace
 from boundline_core.sessionless.spooling import Spool
-from boundline_plugins._shared.sensitive import secret_files
+from boundline_plugins._shared.secrets.sensitive import secret_files
 from boundline_plugins.adapters.bridge.wire import notes_in
 from boundline_plugins.commands.integrate import snapshots
 from boundline_plugins.commands.mcp import views

@@ -9,7 +9,7 @@ from boundline_core.api import BoundlineError
 from boundline_core.layout import Layout
 from boundline_core.sessionless.copying import copy_ignored
 from boundline_core.storage import read_authored
-from boundline_plugins._shared.outset import Unreadable
+from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.adapters.bridge.wire import Failure, checked
 from boundline_plugins.review.judge.rubrics import read_rubrics
 from boundline_plugins.stages.canon import packets

@@ -9,7 +9,7 @@ from boundline_core import config, convert
 from boundline_core.api import BoundlineError, Plan
 from boundline_core.files.listing import GitListing, PlainListing
 from boundline_core.layout import Layout, personal_config
-from boundline_plugins._shared.rulebook import read_rules
+from boundline_plugins._shared.rule_files import read_rules
 from boundline_plugins.providers import replay
 from boundline_plugins.review.judge.rubrics import read_rubrics
 

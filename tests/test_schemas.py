@@ -16,7 +16,7 @@ from boundline_core import api, settings
 from boundline_core.cli import cli
 from boundline_core.sessionless.spooling import Spool
 from boundline_core.status import Status
-from boundline_plugins._shared.rulebook import Rule
+from boundline_plugins._shared.rule_files import Rule
 from boundline_plugins.commands.integrate import receipts, turns
 from boundline_plugins.context.memory.store import Learning
 from boundline_plugins.review.councils.points import Point

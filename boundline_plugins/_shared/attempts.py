@@ -3,7 +3,7 @@
 import attrs
 
 from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, ReasoningProfile, Services, Task
-from boundline_plugins._shared import reasoning, risk
+from boundline_plugins._shared.review import profiles, risk
 
 
 class _Staying(BaseException):
@@ -11,7 +11,7 @@ class _Staying(BaseException):
 
 
 def work(task: Task, flow: Flow, attempt: Attempt) -> Outcome:
-    profile = reasoning.selected(attempt.services)
+    profile = profiles.selected(attempt.services)
     if profile and profile.choose_patch:
         return _choose_patch(profile, task, flow, attempt)
     with attempt.services.calling(flow.worker) as theirs:
@@ -31,9 +31,9 @@ def end(attempt: Attempt, outcome: Outcome) -> None:
 def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
     def make(number: int) -> Patch:
         def draft(services: Services) -> Outcome:
-            with services.calling(flow.worker) as theirs, reasoning.until_the_limit():
+            with services.calling(flow.worker) as theirs, profiles.until_the_limit():
                 return flow.worker.work(attrs.evolve(task, candidate=number), theirs)
-            return Outcome(status="failed", summary=f"{reasoning.OUT_OF_ROOM}.")
+            return Outcome(status="failed", summary=f"{profiles.OUT_OF_ROOM}.")
 
         patch = attempt.draft(number, draft)
         if patch.stays:
@@ -43,16 +43,16 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
     def objection(first: Patch) -> Opinion | None:
         paths = {*task.changed, *(file.path for file in first.files)}
         found = risk.of_paths(paths, attempt.services, first.files)
-        return reasoning.inactivity(paths, found, attempt.services)
+        return profiles.inactivity(paths, found, attempt.services)
 
     assert profile.choose_patch
     try:
-        patch, opinion = reasoning.choose(profile, profile.choose_patch, make, objection, attempt.services)
+        patch, opinion = profiles.choose(profile, profile.choose_patch, make, objection, attempt.services)
     except _Staying as staying:
         (patch,) = staying.args
         summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"
         unconfirmed = Opinion(outcome="unconfirmed", summary=summary, independence="degraded")
-        opinion = reasoning.warranted(unconfirmed, attempt.services)
+        opinion = profiles.warranted(unconfirmed, attempt.services)
     assert patch
     attempt.keep(patch, opinion)
     return patch.outcome

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
-from boundline_plugins._shared.focus import words
-from boundline_plugins._shared.outset import PROJECT_DOCS, Outset, Unreadable
+from boundline_plugins._shared.prompts.focus import words
+from boundline_plugins._shared.sessions.initial_files import PROJECT_DOCS, Outset, Unreadable
 from boundline_plugins._shared.wording import some
 
 MOST_READ = 500

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import ContextItem, ContextSource, EffectError, Services, Task, hookimpl
-from boundline_plugins._shared.focus import failing_checks
-from boundline_plugins._shared.kinds import is_document
-from boundline_plugins._shared.outset import withheld
-from boundline_plugins._shared.sensitive import PrivateFiles
+from boundline_plugins._shared.prompts.focus import failing_checks
+from boundline_plugins._shared.secrets.sensitive import PrivateFiles
+from boundline_plugins._shared.sessions.initial_files import withheld
+from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins._shared.wording import tail
 
 MOST_FAILURES = 10

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from boundline_core.api import ContextItem, ContextSource, Event, Services, Status, Task, hookimpl
-from boundline_plugins._shared.focus import words
+from boundline_plugins._shared.prompts.focus import words
 from boundline_plugins._shared.wording import gist, some
 
 MOST_ATTEMPTS = 6

@@ -21,9 +21,9 @@ from boundline_core.api import (
     load,
 )
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.dialogue import Dialogue
-from boundline_plugins._shared.prompts import PROOF_WANTED
-from boundline_plugins._shared.submissions import complaints
+from boundline_plugins._shared.prompts.dialogue import Dialogue
+from boundline_plugins._shared.prompts.submissions import complaints
+from boundline_plugins._shared.prompts.tasks import PROOF_WANTED
 
 INSTRUCTIONS = """\
 You plan a change to a repository. Another worker will carry out your steps one at a time.

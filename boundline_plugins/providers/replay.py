@@ -18,7 +18,7 @@ from boundline_core.api import (
     parse,
     read_events,
 )
-from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused
+from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused
 
 VERSION = 1
 

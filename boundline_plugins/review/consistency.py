@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 import attrs
 
 from boundline_core.api import FileChange, Opinion, Patch, Plan, ReasoningProfile, Services, hookimpl
-from boundline_plugins._shared.kinds import is_document
-from boundline_plugins._shared.risk import changed_lines
-from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.review.risk import changed_lines
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins._shared.wording import count, gist, some
 
 T = TypeVar("T")

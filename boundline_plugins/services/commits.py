@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boundline_core.api import BoundlineError, Entry, FileChange, Service, Services, hookimpl
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import tail
 
 #: How git notes an operation that is unfinished: with a ref, or else with a file or folder of its own.

@@ -3,7 +3,7 @@
 import functools
 
 from boundline_core.api import Service, Services, hookimpl
-from boundline_plugins._shared import keys
+from boundline_plugins._shared.secrets import keys
 
 
 class Keys:

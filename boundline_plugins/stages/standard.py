@@ -14,14 +14,15 @@ from boundline_core.api import (
     Task,
     hookimpl,
 )
-from boundline_plugins._shared import attempts, reasoning, risk
+from boundline_plugins._shared import attempts
+from boundline_plugins._shared.review import profiles, risk
 
 
 def plan(flow: Flow, services: Services) -> None:
     if flow.given_plan:
         flow.adopt(flow.given_plan)
         return
-    task, profile = flow.task(), reasoning.selected(services)
+    task, profile = flow.task(), profiles.selected(services)
     if profile and profile.choose_plan and flow.planner.needs_model:
         flow.adopt(*_choose_plan(profile, task, flow, services))
         return
@@ -37,7 +38,7 @@ def _choose_plan(
         try:
             with (
                 services.branch(f"plan-{number}").calling(flow.planner) as theirs,
-                reasoning.until_the_limit(),
+                profiles.until_the_limit(),
             ):
                 return flow.planner.plan(attrs.evolve(task, candidate=number), theirs)
         except BoundlineError as error:
@@ -47,13 +48,13 @@ def _choose_plan(
 
     def objection(first: Plan) -> Opinion | None:
         paths = {path for step in first.steps for path in step.files}
-        return reasoning.inactivity(paths, risk.of_paths(paths, services), services)
+        return profiles.inactivity(paths, risk.of_paths(paths, services), services)
 
     assert profile.choose_plan
-    made, opinion = reasoning.choose(profile, profile.choose_plan, make, objection, services)
+    made, opinion = profiles.choose(profile, profile.choose_plan, make, objection, services)
     if made is None:
         raise BoundlineError(
-            f"{profile.name} has no plan to choose. {reasoning.OUT_OF_ROOM} before the first.",
+            f"{profile.name} has no plan to choose. {profiles.OUT_OF_ROOM} before the first.",
             code="plan_invalid",
             next_command="boundline config show",
             exit_code=Exit.REJECTED,
@@ -78,7 +79,7 @@ def verify(flow: Flow, services: Services) -> None:
 
 
 def reason(flow: Flow, services: Services) -> None:
-    profile = reasoning.selected(services)
+    profile = profiles.selected(services)
     if not (profile and profile.review):
         return
     if blockers := flow.verify():
@@ -86,8 +87,8 @@ def reason(flow: Flow, services: Services) -> None:
         return
     change = services.change()
     paths = [file.path for file in change.files]
-    inactive = reasoning.inactivity(paths, risk.of_change(change.files, services), services)
-    flow.weigh(profile.name, inactive or reasoning.review(profile, change, flow.verdict, services))
+    inactive = profiles.inactivity(paths, risk.of_change(change.files, services), services)
+    flow.weigh(profile.name, inactive or profiles.review(profile, change, flow.verdict, services))
 
 
 @hookimpl
@@ -96,5 +97,5 @@ def boundline_stages() -> list[Stage]:
         Stage(name="plan", run=plan),
         Stage(name="run", run=run),
         Stage(name="verify", run=verify),
-        Stage(name="reason", run=reason, ready=reasoning.require_ready),
+        Stage(name="reason", run=reason, ready=profiles.require_ready),
     ]

@@ -14,8 +14,8 @@ from boundline_core.api import (
     Worker,
     hookimpl,
 )
-from boundline_plugins._shared.environment import CANNOT_START, missing_program, project_variables
-from boundline_plugins._shared.prompts import task_text
+from boundline_plugins._shared.prompts.tasks import task_text
+from boundline_plugins._shared.runners.environment import CANNOT_START, missing_program, project_variables
 from boundline_plugins._shared.wording import some, tail
 
 

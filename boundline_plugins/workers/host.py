@@ -1,7 +1,7 @@
 """The `host` worker: whoever runs Boundline does the work, be it a person or their coding agent."""
 
 from boundline_core.api import Outcome, Services, Task, Worker, hookimpl
-from boundline_plugins._shared.prompts import outsider_text
+from boundline_plugins._shared.prompts.tasks import outsider_text
 from boundline_plugins._shared.wording import gist, some
 
 

@@ -20,8 +20,8 @@ from boundline_core.api import (
     Worker,
     hookimpl,
 )
-from boundline_plugins._shared.dialogue import Dialogue
-from boundline_plugins._shared.prompts import PROOF_WANTED
+from boundline_plugins._shared.prompts.dialogue import Dialogue
+from boundline_plugins._shared.prompts.tasks import PROOF_WANTED
 from boundline_plugins._shared.schemas import parse_json
 
 INSTRUCTIONS = """\

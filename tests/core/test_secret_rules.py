@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from boundline_core.api import Redactor
 from boundline_core.bounds.command_lines import secret_in
-from boundline_plugins._shared.secrets import find_secrets, masked
+from boundline_plugins._shared.secrets.patterns import find_secrets, masked
 from boundline_plugins.guardians.secrets.values import secrets_in
 
 

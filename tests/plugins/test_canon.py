@@ -7,7 +7,7 @@ from canon import CAPABILITIES, PACKET, RUN, TEXT, StandIn, response
 from panel import seated
 from support import BROKEN, GREP, MEND, answers, call, ending, error, messages, run, writes
 
-from boundline_plugins._shared.outset import Unreadable
+from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import packets
 from boundline_plugins.stages.canon.rulings import authority, rule
 

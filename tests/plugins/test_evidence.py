@@ -29,7 +29,7 @@ from support import (
     writes,
 )
 
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.secrets.scrubber import Scrubber
 
 pytestmark = pytest.mark.defaults
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from packs import LISTEN, follow, heard, left_out, pack, plan, went_in
 from support import GREP, MEND, UNITTEST, configure, run, writes
 
-from boundline_plugins._shared.outset import Unreadable, decode
+from boundline_plugins._shared.sessions.initial_files import Unreadable, decode
 from boundline_plugins.context.guidance.scopes import Scoped, parse
 
 HERE = ".boundline/guidance"

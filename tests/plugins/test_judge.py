@@ -7,7 +7,7 @@ from panel import GIBBERISH, revising, tasks
 from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared.excerpts import Excerpt, Material, Row
+from boundline_plugins._shared.prompts.excerpts import Excerpt, Material, Row
 from boundline_plugins.review.judge.rubrics import read_rubrics
 
 CODE = ("correctness", "safety", "clarity", "economy")

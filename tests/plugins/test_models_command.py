@@ -11,7 +11,7 @@ from dialects import Stage, sends
 from support import EDIT, FINISH, GREP, KEY, ending, error, events, run_model
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared import keys
+from boundline_plugins._shared.secrets import keys
 
 KEYRING = """
 import os, pathlib, keyring.backend

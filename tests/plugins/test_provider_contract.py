@@ -27,8 +27,8 @@ from socks_proxy import SocksProxy
 from support import EDIT, FINISH, GREP, KEY, MENDED, call, configure, ending, events, run_model
 
 from boundline_core.api import BoundlineError, Message, ToolCall, ToolSpec, dump, load
-from boundline_plugins._shared.quirks import quirks_of
-from boundline_plugins._shared.turns import Turn
+from boundline_plugins._shared.providers.messages import Turn
+from boundline_plugins._shared.providers.quirks import quirks_of
 from boundline_plugins.providers.ollama.address import address
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "additionalProperties": False}

@@ -8,7 +8,7 @@ from asking import closed_port
 from support import EDIT, FINISH, GREP, run_model
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared.proxies import proxy_for
+from boundline_plugins._shared.providers.proxies import proxy_for
 
 SOCKS = "socks5://proxy.invalid:1080"
 

@@ -12,7 +12,7 @@ from invoking import invoke, shell
 from support import BROKEN, CALC, FAILING, MENDED, PYTEST, TESTS, UNITTEST
 
 from boundline_core.api import TestResult
-from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
+from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
 from boundline_plugins.runners.python import boundline_runners
 
 RUNNERS = boundline_runners()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.servers import Server
+from boundline_plugins._shared.providers.refusals import Refusal
+from boundline_plugins._shared.providers.servers import Server
 
 
 def explained(error, status, headers=None):

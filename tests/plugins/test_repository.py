@@ -1,6 +1,6 @@
 from support import BROKEN, MENDED
 
-from boundline_plugins._shared.repository import repository
+from boundline_plugins._shared.git.repository import repository
 
 
 def test_one_repository_gives_the_originals_of_several_commits(calc, own_home):

@@ -9,7 +9,7 @@ import time
 import pytest
 from support import GREP, MEND, ending, run, writes
 
-from boundline_plugins._shared.secrets import find_secrets
+from boundline_plugins._shared.secrets.patterns import find_secrets
 
 RANDOM = random.Random(7)
 

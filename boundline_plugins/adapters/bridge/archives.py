@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from boundline_core.api import BoundlineError, Checkpoints, FileChange, Flow, Services
-from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.source.kinds import is_code, is_document
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|gz|bz2|xz|zst)$")
 _RECORDS = re.compile(r"(^|/)\.?(\w*specs?|archived?|plans?|proposals?|tasks)/", re.IGNORECASE)

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Exit, Flow, Outcome, Owner, Plan, Services, Step, Task, dump
-from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge import archives, artifacts
 from boundline_plugins.adapters.bridge.keeping import Keeper

@@ -19,7 +19,7 @@ from boundline_core.api import (
     dump,
 )
 from boundline_plugins._shared import attempts, schemas
-from boundline_plugins._shared.kinds import is_document
+from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins.adapters.bridge import archives, artifacts, wire
 from boundline_plugins.adapters.bridge.keeping import Keeper
 from boundline_plugins.adapters.bridge.offering import earlier_owners

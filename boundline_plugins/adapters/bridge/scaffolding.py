@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from boundline_core.api import Output, command, next_line, open_workspace
-from boundline_plugins._shared.scaffolds import new_folder
+from boundline_plugins._shared.commands.scaffolds import new_folder
 from boundline_plugins.adapters.bridge.connection import CUSTOM
 
 _PARTS = (

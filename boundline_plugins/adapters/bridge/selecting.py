@@ -22,7 +22,7 @@ from boundline_core.api import (
     printable,
     require_operator,
 )
-from boundline_plugins._shared import keys
+from boundline_plugins._shared.secrets import keys
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge.connection import CUSTOM, Connection, command_line, connected
 from boundline_plugins.adapters.bridge.offering import REMOVE, SHOW, STAGES, TEST, TRUST, abridged, refusal_in

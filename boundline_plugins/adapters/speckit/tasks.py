@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.adapters.speckit import entries
 from boundline_plugins.adapters.speckit.documents import CODE_SPAN, Document
 from boundline_plugins.adapters.speckit.entries import Entry, Mark

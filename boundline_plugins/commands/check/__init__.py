@@ -19,8 +19,8 @@ from boundline_core.api import (
     hookimpl,
     open_workspace,
 )
-from boundline_plugins._shared import visits
-from boundline_plugins._shared.comparing import Comparison
+from boundline_plugins._shared.commands import sessionless
+from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.wording import count
 from boundline_plugins.commands.check import formats
 
@@ -36,8 +36,8 @@ _ENDINGS = {
 @click.option("--guardian", "guardians", metavar="NAME", multiple=True, help="Turns on another guardian.")
 @click.option("--only", is_flag=True, help="Run no guardian but those that --guardian names.")
 @click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
-@visits.change_options
-@visits.checking_options
+@sessionless.change_options
+@sessionless.checking_options
 @click.option(
     "--format",
     "form",
@@ -74,21 +74,23 @@ def check_command(
     }
 
     workspace = open_workspace(trust=trust)
-    with visits.advising():
-        comparison = visits.compared(workspace, base, tracked=tracked, new_rules=new_rules)
-        with visits.visit(workspace, comparison, flags, only=only) as visitor:
+    with sessionless.advising():
+        comparison = sessionless.compared(workspace, base, tracked=tracked, new_rules=new_rules)
+        with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
             verdict = visitor.verify()
     return _report(verdict, comparison, form)
 
 
 def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
     prefix = comparison.prefix
-    findings = visits.worst_first([*map(visits.without_secrets, verdict.findings), *comparison.notices])
+    findings = sessionless.worst_first(
+        [*map(sessionless.without_secrets, verdict.findings), *comparison.notices]
+    )
     exit_code = _exit_code(findings)
     word, color = _ENDINGS[exit_code]
     found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
     ending = f"{word}: {found or 'no findings'}."
-    proof = visits.proof_of(verdict)
+    proof = sessionless.proof_of(verdict)
     lines: list[str | Line]
     if form == "sarif":
         lines = [json.dumps(formats.sarif(findings, prefix, verdict.proof), indent=2)]
@@ -96,7 +98,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
         lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
     else:
         lines = [
-            *visits.finding_lines(findings),
+            *sessionless.finding_lines(findings),
             f"Against  {comparison.title}",
             f"Asked    {', '.join(verdict.guardians) or 'no guardian'}",
             f"Proof    {proof}",

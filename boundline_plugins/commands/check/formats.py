@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from boundline_core.api import Finding
-from boundline_plugins._shared.visits import finding_body
+from boundline_plugins._shared.commands.sessionless import finding_body
 
 _SARIF_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "note"}
 _GITHUB_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "notice"}

@@ -22,7 +22,7 @@ from boundline_core.api import (
     tell_ending,
     workspace_folder,
 )
-from boundline_plugins._shared.diffs import diff_lines
+from boundline_plugins._shared.commands.diffs import diff_lines
 
 HERE = Path(__file__).parent
 MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -17,7 +17,7 @@ from boundline_core.api import (
     next_line,
     open_workspace,
 )
-from boundline_plugins._shared.environment import missing_program
+from boundline_plugins._shared.runners.environment import missing_program
 
 _INDENT = " " * len("Missing    ")
 

@@ -7,7 +7,7 @@ from string import Template
 import click
 
 from boundline_core.api import Output, command, next_line, open_workspace
-from boundline_plugins._shared.scaffolds import new_folder
+from boundline_plugins._shared.commands.scaffolds import new_folder
 
 _TEMPLATE = Path(__file__).with_name("template")
 

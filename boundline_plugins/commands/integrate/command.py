@@ -19,7 +19,7 @@ from boundline_core.api import (
     open_workspace,
     require_operator,
 )
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins.commands.integrate.hosts import CLAUDE, Host, host_named
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Workspace, parse, workspace_folder
-from boundline_plugins._shared.git import git
+from boundline_plugins._shared.git.queries import git
 
 _AGAIN = "boundline integrate claude"
 _EDITING = ("subagent", "workflow", "teammate")  # a shell or a monitor, such as a dev server, may never end

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Exit, Finding, Original, Status, Workspace
-from boundline_plugins._shared import visits
+from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.wording import some
 from boundline_plugins.commands.integrate.snapshots import changes, edited_rules
 from boundline_plugins.commands.integrate.turns import Turn
@@ -92,13 +92,13 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
         message = f"This turn edited {some(edited)}, and now the guardians cannot run. {error}"
         return Judgement([Finding(guardian="gate", message=message, fix="Take that edit back.")], remarks)
 
-    findings = visits.worst_first(map(visits.without_secrets, verdict.findings))
+    findings = sessionless.worst_first(map(sessionless.without_secrets, verdict.findings))
     approved = _approved(workspace)
     objections = [each for each in findings if _objects(each, originals) and each.id not in approved]
     remarks += [f"{each.guardian} stopped the check. {each}" for each in findings if each.pause]
     if verdict.proof == "unverified" and not objections:
         cause = "" if verdict.evidence else ": no check ran"
-        remarks.append(f"This turn's change is {visits.proof_of(verdict)}{cause}.")
+        remarks.append(f"This turn's change is {sessionless.proof_of(verdict)}{cause}.")
     return Judgement(objections, remarks)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boundline_core.api import BoundlineError, Workspace
 from boundline_plugins._shared import extras
-from boundline_plugins._shared.repository import repository
+from boundline_plugins._shared.git.repository import repository
 from boundline_plugins.commands.integrate import entries
 from boundline_plugins.commands.integrate.hosts import CLAUDE, SERVER, Host
 from boundline_plugins.commands.integrate.launching import PROGRAM, is_ours

@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Entry, Original, list_files
-from boundline_plugins._shared.repository import MOST_FILE_BYTES, RULE_FILE, repository
+from boundline_plugins._shared.git.repository import MOST_FILE_BYTES, RULE_FILE, repository
 from boundline_plugins.commands.integrate import state
 
 MOST_BYTES = 200_000_000  # of the copies; of the largest files beyond that, only the size and time are noted

@@ -14,7 +14,8 @@ from boundline_core.api import (
     open_workspace,
     require_operator,
 )
-from boundline_plugins._shared import extras, keys
+from boundline_plugins._shared import extras
+from boundline_plugins._shared.secrets import keys
 from boundline_plugins.commands.models.providers import installed, key_facts, key_words, place
 
 _LONGEST_KEY = 8192

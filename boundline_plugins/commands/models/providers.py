@@ -4,7 +4,7 @@ import contextlib
 from typing import Any
 
 from boundline_core.api import BoundlineError, Provider, Workspace
-from boundline_plugins._shared import keys
+from boundline_plugins._shared.secrets import keys
 
 
 def installed(workspace: Workspace) -> dict[str, Provider]:

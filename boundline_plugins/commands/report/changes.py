@@ -8,8 +8,8 @@ from typing import NamedTuple
 import attrs
 
 from boundline_core.api import BoundlineError, FileChange, Redactor
-from boundline_plugins._shared.aligning import Aligner
-from boundline_plugins._shared.secrets import find_secrets
+from boundline_plugins._shared.secrets.patterns import find_secrets
+from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins.commands.report.reading import Story
 
 MOST_FILES, MOST_BYTES = 300, 1_000_000

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from boundline_plugins._shared.accounts import (
+from boundline_plugins._shared.sessions.costs import (
     Charge,
     Total,
     caveats,

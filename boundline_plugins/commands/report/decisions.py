@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from boundline_core.api import Event
-from boundline_plugins._shared.visits import WORST_FIRST
+from boundline_plugins._shared.commands.sessionless import WORST_FIRST
 from boundline_plugins.commands.report.reading import Story
 
 Data = Mapping[str, Any]

@@ -16,7 +16,7 @@ from boundline_core.api import (
     Workspace,
     list_files,
 )
-from boundline_plugins._shared.outcomes import outcome_of, standing_undo
+from boundline_plugins._shared.sessions.outcomes import outcome_of, standing_undo
 
 
 @attrs.frozen(kw_only=True)

@@ -6,8 +6,8 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boundline_plugins._shared import accounts
-from boundline_plugins._shared.results import counts
+from boundline_plugins._shared.runners.results import counts
+from boundline_plugins._shared.sessions.costs import cost_text, crews, time_text, tokens_text
 from boundline_plugins._shared.wording import count
 from boundline_plugins.commands.report import changes, costs, decisions, testing, timeline, verdict
 from boundline_plugins.commands.report.reading import Story
@@ -28,7 +28,7 @@ def page_of(story: Story) -> bytes:
         story=story,
         status=story.status,
         verdict=verdict.banner_of(story),
-        crews=[crew for crew in dict.fromkeys(accounts.crews(story.events)) if crew.worker],
+        crews=[crew for crew in dict.fromkeys(crews(story.events)) if crew.worker],
         chapters=timeline.chapters(story.events),
         diffs=changes.diffs(story),
         checks=testing.checks_of(story),
@@ -69,9 +69,9 @@ def _environment(texts: Texts) -> "Environment":
         number=lambda number: Shown(f"{number:,}"),
         clock=lambda time: _local(time, "%H:%M:%S"),
         moment=lambda time: _local(time, "%Y-%m-%d %H:%M %Z"),
-        duration=accounts.time_text,
-        cost=lambda total: accounts.cost_text(total.cost, total.priced),
-        tokens=lambda total: accounts.tokens_text(total.tokens, total.reported),
+        duration=time_text,
+        cost=lambda total: cost_text(total.cost, total.priced),
+        tokens=lambda total: tokens_text(total.tokens, total.reported),
     )
     return environment
 

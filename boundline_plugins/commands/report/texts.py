@@ -3,7 +3,7 @@
 import re
 
 from boundline_core.api import printable
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins.commands.report.reading import Story
 
 LONGEST_TEXT, LONGEST_LINE = 2000, 500

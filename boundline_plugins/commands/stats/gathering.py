@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Event, Status, Workspace, printable, read_events
-from boundline_plugins._shared.accounts import Crew, charges, crews
-from boundline_plugins._shared.outcomes import outcome_of
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.secrets.scrubber import Scrubber
+from boundline_plugins._shared.sessions.costs import Crew, charges, crews
+from boundline_plugins._shared.sessions.outcomes import outcome_of
 from boundline_plugins.commands.stats.stops import stops
 
 Row = dict[str, Any]

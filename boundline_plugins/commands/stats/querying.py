@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from boundline_plugins._shared.outcomes import OUTCOMES
+from boundline_plugins._shared.sessions.outcomes import OUTCOMES
 from boundline_plugins.commands.stats.gathering import REPLACED, Facts, Row
 
 if TYPE_CHECKING:

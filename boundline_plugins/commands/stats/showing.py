@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from boundline_core.api import Line, next_line
-from boundline_plugins._shared.accounts import cost_text, time_text, tokens_text
+from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.stats.gathering import Row
 

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterator
 
 from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
-from boundline_plugins._shared.focus import files_in_hand
-from boundline_plugins._shared.outset import Outset
+from boundline_plugins._shared.prompts.focus import files_in_hand
+from boundline_plugins._shared.sessions.initial_files import Outset
 from boundline_plugins.context.guidance import agents, folders
 
 

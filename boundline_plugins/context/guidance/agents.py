@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.api import ContextItem
-from boundline_plugins._shared.focus import Focus
-from boundline_plugins._shared.outset import STRAY, Outset, Unreadable
+from boundline_plugins._shared.prompts.focus import Focus
+from boundline_plugins._shared.sessions.initial_files import STRAY, Outset, Unreadable
 from boundline_plugins._shared.wording import some
 
 NAME = "AGENTS.md"

@@ -5,9 +5,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from boundline_core.api import ContextItem, GuidancePack, Services
-from boundline_plugins._shared.focus import Focus
-from boundline_plugins._shared.outset import MOST_BYTES, Outset, Unreadable, decode, is_hidden, is_markdown
-from boundline_plugins._shared.sensitive import listed
+from boundline_plugins._shared.prompts.focus import Focus
+from boundline_plugins._shared.secrets.sensitive import listed
+from boundline_plugins._shared.sessions.initial_files import (
+    MOST_BYTES,
+    Outset,
+    Unreadable,
+    decode,
+    is_hidden,
+    is_markdown,
+)
 from boundline_plugins._shared.wording import some
 from boundline_plugins.context.guidance.scopes import STAGES, parse
 

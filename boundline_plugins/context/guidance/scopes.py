@@ -4,8 +4,8 @@ import difflib
 import re
 from typing import NamedTuple
 
-from boundline_plugins._shared.outset import Unreadable
-from boundline_plugins._shared.sensitive import listed
+from boundline_plugins._shared.secrets.sensitive import listed
+from boundline_plugins._shared.sessions.initial_files import Unreadable
 
 STAGES = ("plan", "run")
 MOST_PATTERNS = 1000

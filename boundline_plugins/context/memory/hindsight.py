@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from boundline_core.api import Checkpoints, CheckResult, Checks, Event, FileChange, Services, Verdict, load
-from boundline_plugins._shared.kinds import is_code
-from boundline_plugins._shared.outset import withheld
-from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.sessions.initial_files import withheld
+from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.wording import some
 from boundline_plugins.context.memory import patterns
 from boundline_plugins.context.memory.patterns import Pattern

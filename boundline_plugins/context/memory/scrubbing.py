@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from boundline_core.api import Services
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 
 
 def scrubber(services: Services) -> Callable[[str], str]:

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
-from boundline_plugins._shared.environment import CANNOT_START
-from boundline_plugins._shared.results import ids
-from boundline_plugins._shared.runners import ask_runners
+from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.queries import ask_runners
+from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.wording import count, tail
 from boundline_plugins.guardians.checks.comparing import Baseline, for_each, passed, rerun_failures
 from boundline_plugins.guardians.checks.debts import owed

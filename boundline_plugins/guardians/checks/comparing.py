@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import attrs
 
 from boundline_core.api import Check, CheckResult, Checks, Services, TestResult
-from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.runners.results import ids, within
 
 T = TypeVar("T")
 

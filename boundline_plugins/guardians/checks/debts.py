@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
-from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.guardians.checks.comparing import Comparison
 from boundline_plugins.guardians.checks.showing import edit_of, question

@@ -4,7 +4,7 @@ import ast
 import contextlib
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import PythonFunction, Source
+from boundline_plugins._shared.source.files import PythonFunction, Source
 
 
 def edited(old: Source, new: Source) -> Iterator[tuple[slice, slice]]:

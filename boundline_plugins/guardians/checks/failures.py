@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
-from boundline_plugins._shared.environment import CANNOT_START
-from boundline_plugins._shared.results import counts, ids
+from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparing import Comparison, failing_ids
 

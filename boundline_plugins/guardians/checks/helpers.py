@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.kinds import is_code
-from boundline_plugins._shared.runners import test_paths
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name, versions
-from boundline_plugins._shared.tokens import Tokens
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.files import PythonFunction, Source, last_name, versions
+from boundline_plugins._shared.source.kinds import is_code
+from boundline_plugins._shared.source.tokens import Tokens
 from boundline_plugins.guardians.checks import doctests
 
 #: The name of a module or folder that is usually for tests, and sometimes the product.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
-from boundline_plugins._shared.results import ids, within
+from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.guardians.checks import proof
 from boundline_plugins.guardians.checks.baseline import baselines, inherited_debts

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import Check, CheckResult, Finding, Services, TestResult
-from boundline_plugins._shared.results import counts, ids, within
+from boundline_plugins._shared.runners.results import counts, ids, within
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks.comparing import (
     Comparison,

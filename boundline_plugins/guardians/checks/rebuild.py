@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from boundline_core.api import Change, Check, Checks, Services, TestResult
-from boundline_plugins._shared.environment import project_variables
-from boundline_plugins._shared.runners import ask_runners
+from boundline_plugins._shared.runners.environment import project_variables
+from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins.guardians.checks.baseline import in_session
 from boundline_plugins.guardians.checks.comparing import Comparison
 from boundline_plugins.guardians.checks.running import drop_caches

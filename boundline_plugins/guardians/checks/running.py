@@ -22,9 +22,9 @@ from boundline_core.api import (
     dump,
     load,
 )
-from boundline_plugins._shared.environment import project_variables
-from boundline_plugins._shared.results import counts
-from boundline_plugins._shared.runners import ask_runners, pass_through_runners
+from boundline_plugins._shared.runners.environment import project_variables
+from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
+from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
 
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 import attrs
 
 from boundline_core.api import CheckResult, FileChange, Services
-from boundline_plugins._shared.kinds import is_code, is_document
-from boundline_plugins._shared.runners import ask_runners, test_paths
+from boundline_plugins._shared.runners.queries import ask_runners, test_paths
+from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.checks.calling import Calls
 from boundline_plugins.guardians.checks.helpers import Helpers
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from boundline_core.api import Change, CheckResult, Evidence, Finding, Services
-from boundline_plugins._shared.results import ids
+from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.guardians.checks.baseline import in_session
 from boundline_plugins.guardians.checks.comparing import Comparison

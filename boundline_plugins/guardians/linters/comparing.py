@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.pairing import without
+from boundline_plugins._shared.source.pairs import without
 from boundline_plugins.guardians.linters.tools import Issue
 from boundline_plugins.guardians.linters.versions import Version
 

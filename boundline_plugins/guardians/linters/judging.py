@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Services
-from boundline_plugins._shared.pairing import without
-from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.pairs import without
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.guardians.linters import comparing
 from boundline_plugins.guardians.linters.formats import section

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from boundline_plugins._shared.environment import project_variables, virtualenv
+from boundline_plugins._shared.runners.environment import project_variables, virtualenv
 from boundline_plugins.guardians.linters.tools import Tool, Unusable
 
 _PACKAGE_LISTS = ("", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")

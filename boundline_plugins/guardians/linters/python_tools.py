@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_plugins._shared import extras
-from boundline_plugins._shared.environment import virtualenv
+from boundline_plugins._shared.runners.environment import virtualenv
 from boundline_plugins.guardians.linters.tools import Issue, Settings, Tool, Unusable
 
 _PYTHON = (".py", ".pyi")

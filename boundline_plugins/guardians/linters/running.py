@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.api import Runner, Services
-from boundline_plugins._shared.batches import batches
-from boundline_plugins._shared.environment import CANNOT_START
-from boundline_plugins._shared.reports import MOST_REPORT_BYTES
+from boundline_plugins._shared.runners.batches import batches
+from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.linters import cache, programs
 from boundline_plugins.guardians.linters.programs import Program

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.api import Change, FileChange, Finding, Services
-from boundline_plugins._shared.environment import virtualenv
+from boundline_plugins._shared.runners.environment import virtualenv
 from boundline_plugins.guardians.linters.comparing import renames
 from boundline_plugins.guardians.linters.formats import loose_json, without_comments
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from boundline_core.api import Change, Services
-from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.linters.formats import section
 from boundline_plugins.guardians.linters.tools import Settings, Tool
 

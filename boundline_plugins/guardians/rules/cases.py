@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Services
-from boundline_plugins._shared.rulebook import Rule, edit_command
+from boundline_plugins._shared.rule_files import Rule, edit_command
 
 
 @attrs.frozen

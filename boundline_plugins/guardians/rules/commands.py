@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator
 
 from boundline_core.api import Finding
-from boundline_plugins._shared.batches import batches
-from boundline_plugins._shared.environment import CANNOT_START, project_variables
+from boundline_plugins._shared.runners.batches import batches
+from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.guardians.rules.cases import Case
 

@@ -7,11 +7,12 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Finding, Message, Request, ToolSpec
-from boundline_plugins._shared import excerpts, schemas
-from boundline_plugins._shared.excerpts import Material
-from boundline_plugins._shared.purpose import judging_model
-from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
-from boundline_plugins._shared.submissions import Unusable, once, submitted, undecided
+from boundline_plugins._shared import schemas
+from boundline_plugins._shared.prompts import excerpts
+from boundline_plugins._shared.prompts.excerpts import Material
+from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_parts
+from boundline_plugins._shared.prompts.purpose import judging_model
+from boundline_plugins._shared.prompts.submissions import Unusable, once, submitted, undecided
 from boundline_plugins._shared.wording import count, gist, one_line, some
 from boundline_plugins.guardians.rules.cases import Case
 

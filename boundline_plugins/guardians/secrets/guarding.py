@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from boundline_core.api import Change, FileChange, Finding, Services
-from boundline_plugins._shared.secrets import Secret, find_secrets
+from boundline_plugins._shared.secrets.patterns import Secret, find_secrets
 
 _FIX = (
     "Take it out, and read it from the environment or an ignored file. Revoke it if it is real. "

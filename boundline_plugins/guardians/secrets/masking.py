@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.api import Services
-from boundline_plugins._shared import keys
-from boundline_plugins._shared.git import git
-from boundline_plugins._shared.secrets import find_secrets, is_random, shortened_tokens
-from boundline_plugins._shared.sensitive import SECRET_FILE, PrivateFiles, near_the_top
+from boundline_plugins._shared.git.queries import git
+from boundline_plugins._shared.secrets import keys
+from boundline_plugins._shared.secrets.patterns import find_secrets, is_random, shortened_tokens
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, PrivateFiles, near_the_top
 from boundline_plugins.guardians.secrets.values import secrets_in
 
 MOST_BYTES = 5_000_000  # of each file, which is all that a model may read of one

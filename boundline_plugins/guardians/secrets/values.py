@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from boundline_core.api import is_secret
-from boundline_plugins._shared.secrets import find_secrets, is_random
+from boundline_plugins._shared.secrets.patterns import find_secrets, is_random
 
 MOST_OF_ONE_NAME = 5  # more random values under a plain name are the ids in a log or a dump, and no keys
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,100}+)"

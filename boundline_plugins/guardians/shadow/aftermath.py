@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from boundline_core.api import Change, Event, Finding, Services
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed, sensitive_kind
 from boundline_plugins.guardians.shadow import ignored
 from boundline_plugins.guardians.shadow.files import denial, is_watched, question
 

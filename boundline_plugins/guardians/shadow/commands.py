@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from boundline_core.api import Finding, Services
-from boundline_plugins._shared.narrowing import hidden_runners, narrows, opaque_lead, sets_up
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed, sensitive_kind
-from boundline_plugins._shared.shell import Part, Word, parse
+from boundline_plugins._shared.runners.variants import hidden_runners, narrows, opaque_lead, sets_up
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed, sensitive_kind
+from boundline_plugins._shared.source.shell import Part, Word, parse
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.shadow import denials, ignored, readers
 from boundline_plugins.guardians.shadow.files import denial, is_watched

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from boundline_core.api import Finding
-from boundline_plugins._shared.git import git
+from boundline_plugins._shared.git.queries import git
 from boundline_plugins.guardians.shadow.places import Places
 
 _OPERATORS_OWN = ("boundline approve", "boundline reject", "boundline * --trust", "boundline guardian waive")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import Action, FileChange, Finding, Services, Settings
-from boundline_plugins._shared.sensitive import SECRET_FILE, PrivateFiles, listed, sensitive_kind
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, PrivateFiles, listed, sensitive_kind
 
 MOST_DIFF_LINES = 500
 

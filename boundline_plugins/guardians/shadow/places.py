@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 
-from boundline_plugins._shared.shell import Word
+from boundline_plugins._shared.source.shell import Word
 
 MOST_MATCHES = 2000
 _READ_OTHERWISE = re.compile(r"\[[\^\[]|(^|/)\.[*?\[]")  # patterns on which bash and `glob` differ

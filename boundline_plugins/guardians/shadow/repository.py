@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.api import Change, FileChange, Finding, Services
-from boundline_plugins._shared.git import git
+from boundline_plugins._shared.git.queries import git
 from boundline_plugins._shared.wording import some
 
 MOST_FILES = 200

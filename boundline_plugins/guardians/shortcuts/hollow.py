@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.source.files import Source
 from boundline_plugins.guardians.shortcuts import hollow_python, hollow_tokens
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 

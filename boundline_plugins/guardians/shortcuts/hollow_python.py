@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from boundline_plugins._shared.sources import PythonFunction, last_name, scopes
+from boundline_plugins._shared.source.files import PythonFunction, last_name, scopes
 from boundline_plugins.guardians.shortcuts.records import ALWAYS_TRUE, SWALLOWED, UNREACHED, Test
 
 _ASSERTING = re.compile(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from boundline_plugins._shared.tokens import Tokens, unquoted
+from boundline_plugins._shared.source.tokens import Tokens, unquoted
 from boundline_plugins.guardians.shortcuts.records import ALWAYS_TRUE, SWALLOWED, UNREACHED, Test
 
 _ASSERTING = re.compile(

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name, statements
-from boundline_plugins._shared.tokens import Tokens
+from boundline_plugins._shared.source.files import PythonFunction, Source, last_name, statements
+from boundline_plugins._shared.source.tokens import Tokens
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 
 _TODO = re.compile(r"\b(TODO|FIXME)\b")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import Source
-from boundline_plugins._shared.tokens import Tokens
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.tokens import Tokens
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 
 _DIRECTIVE = re.compile(

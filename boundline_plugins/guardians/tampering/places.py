@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from boundline_core.api import Change, Checks, FileChange, Runner, Services
-from boundline_plugins._shared.kinds import is_code
-from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.tampering.spans import Spans
 from boundline_plugins.guardians.tampering.walking import CACHE, was_written, written_in
 

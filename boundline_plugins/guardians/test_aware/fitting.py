@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.source.files import Source
 from boundline_plugins.guardians.test_aware import python_cases, token_cases
 from boundline_plugins.guardians.test_aware.records import Case, Example
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.sources import Source
+from boundline_plugins._shared.source.files import Source
 
 _NAME = r"(?:[A-Z\d_]+_)?(?:TESTING|TEST_(?:MODE|ENV|RUN)|(?:IS|IN|UNDER|UNIT|RUNNING)_?TEST(?:S|ING)?)"
 _SETTING = r"(?i:_?(?:testing|test_?mode|(?:is|in|under)_?test(?:ing)?))"

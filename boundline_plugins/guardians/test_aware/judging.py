@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from boundline_core.api import FileChange, Finding, Services
-from boundline_plugins._shared.kinds import is_code
-from boundline_plugins._shared.runners import test_paths
-from boundline_plugins._shared.sources import MOST_SOURCE_BYTES, Source, language_of, versions
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.files import MOST_SOURCE_BYTES, Source, language_of, versions
+from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.test_aware import flags, python_signs, token_signs
 from boundline_plugins.guardians.test_aware.fitting import fits
 from boundline_plugins.guardians.test_aware.impostors import impostors

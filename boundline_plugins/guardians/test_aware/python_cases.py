@@ -5,7 +5,7 @@ import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name, scopes, statements
+from boundline_plugins._shared.source.files import PythonFunction, Source, last_name, scopes, statements
 from boundline_plugins.guardians.test_aware.records import MOST_ATOMS, Atoms, Case, Example, number
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import Source, last_name, scopes
+from boundline_plugins._shared.source.files import Source, last_name, scopes
 from boundline_plugins.guardians.test_aware.python_cases import constant
 from boundline_plugins.guardians.test_aware.records import EQUALS_ALL, TEST_VARIABLE, Sign
 

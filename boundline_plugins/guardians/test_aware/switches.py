@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.sources import PythonFunction, Source, last_name
+from boundline_plugins._shared.source.files import PythonFunction, Source, last_name
 
 _ON = r"""["']?(?:1|(?i:true|yes|on))\b(?!\.)"""
 _NAME = r"([A-Z][A-Z\d_]{2,})"

@@ -4,8 +4,8 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator
 
-from boundline_plugins._shared.sources import Source
-from boundline_plugins._shared.tokens import Tokens, unquoted
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.tokens import Tokens, unquoted
 from boundline_plugins.guardians.test_aware.records import MOST_ATOMS, Atoms, Case, Example, number
 
 _WORDS = {"true": "true", "false": "false", "null": "null", "undefined": "null", "None": "null"}

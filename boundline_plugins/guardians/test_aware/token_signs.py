@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from boundline_plugins._shared.sources import Source
-from boundline_plugins._shared.tokens import unquoted
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.tokens import unquoted
 from boundline_plugins.guardians.test_aware.records import EQUALS_ALL, TEST_VARIABLE, Sign
 
 _RUNNERS = r"(vitest|@jest|jest|node:test|mocha)(?:/\S*)?"

@@ -7,12 +7,12 @@ import attrs
 import httpx2
 
 from boundline_core.api import Reply, Request, Services
-from boundline_plugins._shared.exchanges import exchange, http
-from boundline_plugins._shared.quirks import quirks_of
-from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.turns import instructions
-from boundline_plugins._shared.wire import Json, encode, events, given
+from boundline_plugins._shared.providers.http import exchange, http
+from boundline_plugins._shared.providers.messages import instructions
+from boundline_plugins._shared.providers.quirks import quirks_of
+from boundline_plugins._shared.providers.refusals import Refusal
+from boundline_plugins._shared.providers.servers import Server
+from boundline_plugins._shared.providers.wire import Json, encode, events, given
 from boundline_plugins.providers.anthropic.messages import conversation, reply
 
 _PATH = "/v1/messages"

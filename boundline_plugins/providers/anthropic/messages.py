@@ -6,9 +6,16 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from boundline_core.api import Message, Reply, Request, ToolCall, dump
-from boundline_plugins._shared.pauses import declined
-from boundline_plugins._shared.turns import NOTHING, Turn, arguments_of, instructions, is_silent, pieces
-from boundline_plugins._shared.wire import UNFINISHED, Json, field, given, tables
+from boundline_plugins._shared.providers.errors import declined
+from boundline_plugins._shared.providers.messages import (
+    NOTHING,
+    Turn,
+    arguments_of,
+    instructions,
+    is_silent,
+    pieces,
+)
+from boundline_plugins._shared.providers.wire import UNFINISHED, Json, field, given, tables
 
 
 def conversation(request: Request, refused: Collection[str]) -> tuple[list[Json], str]:

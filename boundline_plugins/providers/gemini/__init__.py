@@ -6,7 +6,7 @@ import attrs
 from attrs.validators import ge, optional
 
 from boundline_core.api import Provider, Reply, Request, Services, hookimpl
-from boundline_plugins._shared.servers import Vendor
+from boundline_plugins._shared.providers.servers import Vendor
 
 GEMINI = Vendor(
     name="gemini",

@@ -11,12 +11,12 @@ from google import genai
 from google.genai import errors, types
 
 from boundline_core.api import Reply, Request, Services
-from boundline_plugins._shared.exchanges import exchange, http
-from boundline_plugins._shared.pauses import paused
-from boundline_plugins._shared.quirks import is_cap_too_high, quirks_of
-from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.wire import Json, encode
+from boundline_plugins._shared.providers.errors import paused
+from boundline_plugins._shared.providers.http import exchange, http
+from boundline_plugins._shared.providers.quirks import is_cap_too_high, quirks_of
+from boundline_plugins._shared.providers.refusals import Refusal
+from boundline_plugins._shared.providers.servers import Server
+from boundline_plugins._shared.providers.wire import Json, encode
 from boundline_plugins.providers.gemini.contents import body, reply
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from google.genai import types
 
 from boundline_core.api import Message, Reply, Request, ToolCall
-from boundline_plugins._shared.pauses import declined
-from boundline_plugins._shared.turns import (
+from boundline_plugins._shared.providers.errors import declined
+from boundline_plugins._shared.providers.messages import (
     NOTHING,
     Turn,
     arguments_of,
@@ -17,7 +17,7 @@ from boundline_plugins._shared.turns import (
     is_silent,
     pieces,
 )
-from boundline_plugins._shared.wire import UNFINISHED, Json, given
+from boundline_plugins._shared.providers.wire import UNFINISHED, Json, given
 
 _UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in, for a call that another model made
 _CUT_OFF = ("MAX_TOKENS", "CONTINUATION")

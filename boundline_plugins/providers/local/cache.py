@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Exit, Services
-from boundline_plugins._shared import hub
+from boundline_plugins._shared.providers import hub
 
 VERSION = 1  # of the converted form; part of its folder's name
 _WANTED = re.compile(

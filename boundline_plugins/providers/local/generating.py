@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from boundline_core.api import Message, Reply, Request, Services
-from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused, too_slow
+from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused, too_slow
 
 _USUAL_LENGTH = 512
 

@@ -8,9 +8,9 @@ import attrs
 from attrs.validators import gt
 
 from boundline_core.api import BoundlineError, Provider, Reply, Request, Services, hookimpl
-from boundline_plugins._shared.exchanges import exchange, http
-from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.wire import encode, events, field, tables
+from boundline_plugins._shared.providers.http import exchange, http
+from boundline_plugins._shared.providers.servers import Server
+from boundline_plugins._shared.providers.wire import encode, events, field, tables
 from boundline_plugins.providers.ollama import chat
 from boundline_plugins.providers.ollama.address import address
 

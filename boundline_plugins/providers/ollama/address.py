@@ -3,7 +3,7 @@
 import os
 import re
 
-from boundline_plugins._shared.servers import checked
+from boundline_plugins._shared.providers.servers import checked
 
 _PORTS = {"": "11434", "http": "80", "https": "443"}
 _ANY = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 
 from boundline_core.api import Message, Reply, Request, dump
-from boundline_plugins._shared.turns import Turn, arguments_of, call_names, with_draft
-from boundline_plugins._shared.wire import UNFINISHED, Json, field, given, tables
+from boundline_plugins._shared.providers.messages import Turn, arguments_of, call_names, with_draft
+from boundline_plugins._shared.providers.wire import UNFINISHED, Json, field, given, tables
 
 
 def body(request: Request, context: int, thinking: bool | str | None) -> Json:

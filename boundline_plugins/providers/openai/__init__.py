@@ -5,7 +5,7 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import Provider, Reply, Request, Services, hookimpl
-from boundline_plugins._shared.servers import Vendor
+from boundline_plugins._shared.providers.servers import Vendor
 
 OPENAI = Vendor(
     name="openai",

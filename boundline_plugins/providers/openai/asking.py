@@ -7,11 +7,11 @@ import httpx2
 import openai
 
 from boundline_core.api import Reply, Request, Services
-from boundline_plugins._shared.exchanges import exchange, http
-from boundline_plugins._shared.quirks import is_cap_too_high, quirks_of
-from boundline_plugins._shared.refusals import OVERFLOW, Refusal
-from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.wire import Json, encode, events
+from boundline_plugins._shared.providers.http import exchange, http
+from boundline_plugins._shared.providers.quirks import is_cap_too_high, quirks_of
+from boundline_plugins._shared.providers.refusals import OVERFLOW, Refusal
+from boundline_plugins._shared.providers.servers import Server
+from boundline_plugins._shared.providers.wire import Json, encode, events
 from boundline_plugins.providers.openai import chat, responses
 
 #: What can be done without, and how a server names it.

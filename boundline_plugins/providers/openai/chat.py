@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import attrs
 
 from boundline_core.api import Message, ModelError, Reply, Request, ToolCall, dump
-from boundline_plugins._shared.pauses import declined
-from boundline_plugins._shared.turns import Turn, arguments_of, pieces, with_draft
-from boundline_plugins._shared.wire import DONE, UNFINISHED, Json, field, given, tables
+from boundline_plugins._shared.providers.errors import declined
+from boundline_plugins._shared.providers.messages import Turn, arguments_of, pieces, with_draft
+from boundline_plugins._shared.providers.wire import DONE, UNFINISHED, Json, field, given, tables
 
 PATH = "/chat/completions"
 _OWNER = "chat"

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import Message, Reply, Request, ToolCall, dump
-from boundline_plugins._shared.pauses import declined
-from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.turns import NOTHING, Turn, is_silent, pieces
-from boundline_plugins._shared.wire import UNFINISHED, Json, field, given, tables
+from boundline_plugins._shared.providers.errors import declined
+from boundline_plugins._shared.providers.messages import NOTHING, Turn, is_silent, pieces
+from boundline_plugins._shared.providers.refusals import Refusal
+from boundline_plugins._shared.providers.wire import UNFINISHED, Json, field, given, tables
 from boundline_plugins.providers.openai.chat import arguments_text
 
 PATH = "/responses"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import attrs
 
 from boundline_core.api import Council, Services
-from boundline_plugins._shared.risk import Risk
+from boundline_plugins._shared.review.risk import Risk
 
 AUTO = "auto"
 STOPS = ("proceed", "adjudication_required", "human_gate_required", "hard_stop")

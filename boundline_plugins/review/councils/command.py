@@ -16,7 +16,8 @@ from boundline_core.api import (
     load,
     open_workspace,
 )
-from boundline_plugins._shared import reasoning, risk, visits
+from boundline_plugins._shared.commands import sessionless
+from boundline_plugins._shared.review import profiles, risk
 from boundline_plugins.review.councils import assembly, rounds, stage
 from boundline_plugins.review.councils.report import Report, output
 from boundline_plugins.review.councils.seating import seat
@@ -34,9 +35,9 @@ from boundline_plugins.review.councils.sitting import Sitting
     "--goal", metavar="TEXT", default="", help="What the change is for, if it is not the session's."
 )
 @click.option("--no-checks", is_flag=True, help="Run no check and no guardian first.")
-@visits.checking_options
-@visits.change_options
-@visits.budget_options
+@sessionless.checking_options
+@sessionless.change_options
+@sessionless.budget_options
 def review_command(
     council: str | None,
     reviewers: tuple[str, ...],
@@ -66,14 +67,14 @@ def review_command(
         "checks": list(checks),
     }
     workspace = open_workspace(trust=trust)
-    with visits.advising():
-        comparison = visits.compared(workspace, base, new_rules=new_rules)
-        purpose = goal.strip() or visits.goal_behind(workspace, comparison.originals)
+    with sessionless.advising():
+        comparison = sessionless.compared(workspace, base, new_rules=new_rules)
+        purpose = goal.strip() or sessionless.goal_behind(workspace, comparison.originals)
         with (
-            visits.visit(workspace, comparison, settings, only=no_checks) as visitor,
+            sessionless.visit(workspace, comparison, settings, only=no_checks) as visitor,
             visitor.services(stage.STAGE, goal=purpose) as services,
         ):
-            visits.require_change(services, comparison)
+            sessionless.require_change(services, comparison)
             report = _by_profile(visitor, services) if profile else _by_council(visitor, services)
     return output(report, comparison)
 
@@ -91,16 +92,16 @@ def _by_council(visitor: Visitor, services: Services) -> Report:
 
 
 def _by_profile(visitor: Visitor, services: Services) -> Report:
-    profile = reasoning.selected(services)
+    profile = profiles.selected(services)
     if not (profile and profile.review):
         raise BoundlineError(
             f"{services.settings.profile} chooses among a worker's tries, and reviews no finished change.",
             code="profile_unfit",
             next_command="boundline plugins",
         )
-    reasoning.require_ready(services)
+    profiles.require_ready(services)
     verdict = visitor.verify()
-    opinion = reasoning.review(profile, services.change(), verdict, services)
+    opinion = profiles.review(profile, services.change(), verdict, services)
     with services.calling(profile) as theirs:
         return attrs.evolve(_report(opinion, verdict, theirs), profile=profile.name)
 

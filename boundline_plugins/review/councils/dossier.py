@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from boundline_core.api import Change, Checks, Finding, Services, Verdict
-from boundline_plugins._shared import excerpts, results
-from boundline_plugins._shared.excerpts import Material
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.purpose import purpose
-from boundline_plugins._shared.submissions import key_of
-from boundline_plugins._shared.visits import proof_of
+from boundline_plugins._shared.commands.sessionless import proof_of
+from boundline_plugins._shared.prompts import excerpts
+from boundline_plugins._shared.prompts.excerpts import Material
+from boundline_plugins._shared.prompts.purpose import purpose
+from boundline_plugins._shared.prompts.submissions import key_of
+from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.runners import results
 from boundline_plugins._shared.wording import gist, one_line, some
 
 MOST_FINDINGS = 30

@@ -7,9 +7,9 @@ import attrs
 
 from boundline_core.api import EffectError, Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
-from boundline_plugins._shared.submissions import Unusable, key_of, once, submitted
+from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_parts
+from boundline_plugins._shared.prompts.submissions import Unusable, key_of, once, submitted
+from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.wording import gist, one_line
 from boundline_plugins.review.councils.dossier import MOST_FINDINGS, Dossier
 from boundline_plugins.review.councils.points import Point, grounded

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import attrs
 
 from boundline_core.api import Finding
-from boundline_plugins._shared.excerpts import Material
-from boundline_plugins._shared.submissions import key_of
-from boundline_plugins._shared.visits import WORST_FIRST
+from boundline_plugins._shared.commands.sessionless import WORST_FIRST
+from boundline_plugins._shared.prompts.excerpts import Material
+from boundline_plugins._shared.prompts.submissions import key_of
 from boundline_plugins._shared.wording import one_line
 
 Severity = Literal["blocker", "warning", "observation"]

@@ -3,8 +3,8 @@
 import attrs
 
 from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump
-from boundline_plugins._shared import visits
-from boundline_plugins._shared.comparing import Comparison
+from boundline_plugins._shared.commands import sessionless
+from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.wording import one_line
 from boundline_plugins.review.councils.hearing import Review
 from boundline_plugins.review.councils.sitting import Sitting
@@ -30,7 +30,9 @@ class Report:
 def output(report: Report, comparison: Comparison) -> Output:
     opinion, verdict = report.opinion, report.verdict
     sitting = report.sitting or Sitting(decision="escalated", reason="")
-    guarded = visits.worst_first([*map(visits.without_secrets, verdict.findings), *comparison.notices])
+    guarded = sessionless.worst_first(
+        [*map(sessionless.without_secrets, verdict.findings), *comparison.notices]
+    )
     decision, reason = _decision(opinion, verdict)
     exit_code, word, color = _ENDINGS[decision]
     if report.sitting:
@@ -40,9 +42,9 @@ def output(report: Report, comparison: Comparison) -> Output:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in opinion.findings]
         findings = [{**dump(each), "place": None, "reviewers": [], "state": "new"} for each in said]
     lines: list[str | Line] = [
-        *visits.finding_lines([*guarded, *said]),
+        *sessionless.finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",
-        f"Proof    {visits.proof_of(verdict)}",
+        f"Proof    {sessionless.proof_of(verdict)}",
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
         *(f"         {one_line(line)}" for line in opinion.basis),
     ]

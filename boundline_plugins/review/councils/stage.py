@@ -3,7 +3,7 @@
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Council, Flow, Opinion, Services, Stage, Verdict
-from boundline_plugins._shared import risk
+from boundline_plugins._shared.review import risk
 from boundline_plugins.review.councils import assembly, dossier, profiles
 from boundline_plugins.review.councils.rounds import in_rounds
 from boundline_plugins.review.councils.seating import Bench, seat

@@ -16,11 +16,12 @@ from boundline_core.api import (
     command,
     open_workspace,
 )
-from boundline_plugins._shared import excerpts, visits
-from boundline_plugins._shared.excerpts import RESTRICTED, Material
-from boundline_plugins._shared.outset import MOST_BYTES, Unreadable, decode, withheld
-from boundline_plugins._shared.purpose import judging_model
-from boundline_plugins._shared.submissions import Unusable
+from boundline_plugins._shared.commands import sessionless
+from boundline_plugins._shared.prompts import excerpts
+from boundline_plugins._shared.prompts.excerpts import RESTRICTED, Material
+from boundline_plugins._shared.prompts.purpose import judging_model
+from boundline_plugins._shared.prompts.submissions import Unusable
+from boundline_plugins._shared.sessions.initial_files import MOST_BYTES, Unreadable, decode, withheld
 from boundline_plugins.review.judge import comparing, report, rubrics, scoring
 from boundline_plugins.review.judge.guardian import GUARDIAN, plan_text
 from boundline_plugins.review.judge.rubrics import Rubric
@@ -37,9 +38,9 @@ from boundline_plugins.review.judge.rubrics import Rubric
 @click.option("--plan", "is_plan", is_flag=True, help="The files are plans. With none, judge the session's.")
 @click.option("--goal", metavar="TEXT", default="", help="What the work is for, if it is not the session's.")
 @click.option("--model", metavar="PROVIDER:NAME", help="The judge. By default, the model that reviews.")
-@visits.change_options
-@visits.budget_options
-@visits.trust_option
+@sessionless.change_options
+@sessionless.budget_options
+@sessionless.trust_option
 def judge_command(
     files: tuple[Path, ...],
     name: str | None,
@@ -62,19 +63,22 @@ def judge_command(
         raise click.UsageError("--base is for a change, not a file or a plan.", click.get_current_context())
     kind = "plan" if is_plan else "file" if files else "change"
     workspace = open_workspace(trust=trust)
-    with visits.advising():
-        comparison = visits.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
+    with sessionless.advising():
+        comparison = sessionless.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
         if comparison:
-            paths, visit = list(comparison.originals), visits.visit(workspace, comparison, budget, only=True)
+            paths, visit = (
+                list(comparison.originals),
+                sessionless.visit(workspace, comparison, budget, only=True),
+            )
         else:
             paths = [_inside(file, workspace.root) for file in files]
-            visit = workspace.visit(only=True, **visits.given(budget))
-        purpose = goal.strip() or visits.goal_behind(workspace, None if is_plan else paths)
+            visit = workspace.visit(only=True, **sessionless.given(budget))
+        purpose = goal.strip() or sessionless.goal_behind(workspace, None if is_plan else paths)
         with visit as visitor, visitor.services(GUARDIAN, goal=purpose) as services:
             options = services.options
             name = name or ((options.plan_rubric or "plan") if is_plan else options.rubric)
             if comparison:
-                visits.require_change(services, comparison)
+                sessionless.require_change(services, comparison)
             model = judging_model(services, model or options.model)
             label = services.require_model(model)
             about = report.About(kind=kind, files=files, rubric=name, model=label, comparison=comparison)

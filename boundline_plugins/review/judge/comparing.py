@@ -7,11 +7,11 @@ import attrs
 
 from boundline_core.api import BoundlineError, Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.purpose import purpose
-from boundline_plugins._shared.reading import IS_DATA, room_beside
-from boundline_plugins._shared.secrets import masked_in_place
-from boundline_plugins._shared.submissions import submitted
+from boundline_plugins._shared.prompts.long_input import IS_DATA, room_beside
+from boundline_plugins._shared.prompts.purpose import purpose
+from boundline_plugins._shared.prompts.submissions import submitted
+from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.secrets.patterns import masked_in_place
 from boundline_plugins._shared.wording import one_line
 from boundline_plugins.review.judge.rubrics import Rubric
 

@@ -6,10 +6,10 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import Change, Finding, Guardian, Plan, Services, Step
-from boundline_plugins._shared import excerpts
-from boundline_plugins._shared.excerpts import Material
-from boundline_plugins._shared.purpose import judging_model, purpose
-from boundline_plugins._shared.submissions import Unusable, once, undecided
+from boundline_plugins._shared.prompts import excerpts
+from boundline_plugins._shared.prompts.excerpts import Material
+from boundline_plugins._shared.prompts.purpose import judging_model, purpose
+from boundline_plugins._shared.prompts.submissions import Unusable, once, undecided
 from boundline_plugins._shared.wording import some
 from boundline_plugins.review.judge import rubrics, scoring
 from boundline_plugins.review.judge.rubrics import BEST, Rubric

@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Exit, Line, Output, dump
-from boundline_plugins._shared import visits
-from boundline_plugins._shared.comparing import Comparison
-from boundline_plugins._shared.excerpts import Material
+from boundline_plugins._shared.commands import sessionless
+from boundline_plugins._shared.git.comparison import Comparison
+from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.wording import gist, one_line, some
 from boundline_plugins.review.judge.comparing import Pairing
 from boundline_plugins.review.judge.rubrics import BEST, Rubric
@@ -115,7 +115,7 @@ def _output(
     }
     if about.comparison:
         lines = [
-            *visits.finding_lines(about.comparison.notices),
+            *sessionless.finding_lines(about.comparison.notices),
             *lines,
             f"Against  {about.comparison.title}",
         ]

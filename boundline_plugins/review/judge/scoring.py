@@ -8,11 +8,11 @@ import attrs
 
 from boundline_core.api import Message, Request, Services, ToolSpec
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.excerpts import Material
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.purpose import purpose
-from boundline_plugins._shared.reading import IS_DATA, Part, read_in_parts
-from boundline_plugins._shared.submissions import Unusable, submitted
+from boundline_plugins._shared.prompts.excerpts import Material
+from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_parts
+from boundline_plugins._shared.prompts.purpose import purpose
+from boundline_plugins._shared.prompts.submissions import Unusable, submitted
+from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.wording import gist, one_line, some
 from boundline_plugins.review.judge.rubrics import BEST, WORST, Rubric
 

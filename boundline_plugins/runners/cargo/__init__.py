@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Invocation, Runner, hookimpl
-from boundline_plugins._shared.shims import has_manifest, read_logs, starts, with_shim
+from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
 from boundline_plugins.runners.cargo import grafting, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")

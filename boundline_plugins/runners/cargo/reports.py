@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Place, TestResult
-from boundline_plugins._shared.reports import excerpt, own_path
-from boundline_plugins._shared.shims import Log, command_in
+from boundline_plugins._shared.runners.reports import excerpt, own_path
+from boundline_plugins._shared.runners.shims import Log, command_in
 from boundline_plugins.runners.cargo.libtest import read_suite
 
 _HEADING = re.compile(r"   (?:Running .* \((?:.*/)?([^/]+)\)|Doc-tests (\S+))$")

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from boundline_core.api import Invocation, Runner, hookimpl
-from boundline_plugins._shared.shims import has_manifest, read_logs, starts, with_shim
+from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
 from boundline_plugins.runners.go import reports
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")

@@ -10,8 +10,8 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import Place, TestResult
-from boundline_plugins._shared.reports import excerpt, own_path
-from boundline_plugins._shared.shims import Log, command_in
+from boundline_plugins._shared.runners.reports import excerpt, own_path
+from boundline_plugins._shared.runners.shims import Log, command_in
 
 _DECLARATION = re.compile(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", re.MULTILINE)
 _PLACE = re.compile(r"^[ \t]*(\S[^:\n]*\.go):(\d+)", re.MULTILINE)

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from boundline_core.api import Invocation
-from boundline_plugins._shared.reports import is_older, own_path
-from boundline_plugins._shared.sources import Source, language_of
+from boundline_plugins._shared.runners.reports import is_older, own_path
+from boundline_plugins._shared.source.files import Source, language_of
 from boundline_plugins.runners.javascript.sides import is_test
 
 _IMPORT = re.compile(r"""\b(?:from|import|require)[ (]{0,3}["']([^"'\s]{1,200})["']""")

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import attrs
 
 from boundline_core.api import Invocation, Place, TestReport, TestResult
-from boundline_plugins._shared.reports import (
+from boundline_plugins._shared.runners.reports import (
     CUT_SHORT,
     MOST_REPORT_BYTES,
     MUFFLED,

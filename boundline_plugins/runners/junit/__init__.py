@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from boundline_core.api import Invocation, Runner, TestReport, hookimpl
-from boundline_plugins._shared.reports import MOST_REPORT_BYTES, OVERSIZED
+from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES, OVERSIZED
 from boundline_plugins.runners.junit import reports
 
 _FOLDERS = ("reports", "test-results", "test-reports", "target/*-reports", "target/nextest")

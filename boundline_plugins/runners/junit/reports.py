@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from boundline_core.api import Place, TestResult
-from boundline_plugins._shared.reports import excerpt, own_path
+from boundline_plugins._shared.runners.reports import excerpt, own_path
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

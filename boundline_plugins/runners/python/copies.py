@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from boundline_core.api import Invocation
-from boundline_plugins._shared.reports import is_older, own_path
+from boundline_plugins._shared.runners.reports import is_older, own_path
 from boundline_plugins.runners.python.sides import is_test
 
 _NOT_SOURCE = {"build", "dist", "node_modules", "site-packages", "target", "__pycache__"}

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from boundline_core.api import Check, Detection
-from boundline_plugins._shared.environment import virtualenv
+from boundline_plugins._shared.runners.environment import virtualenv
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
 _TESTS = (

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Invocation, Place, TestReport, TestResult
-from boundline_plugins._shared.reports import (
+from boundline_plugins._shared.runners.reports import (
     CUT_SHORT,
     MOST_REPORT_BYTES,
     MUFFLED,

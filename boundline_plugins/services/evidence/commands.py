@@ -20,7 +20,7 @@ from boundline_core.api import (
     next_line,
     open_workspace,
 )
-from boundline_plugins._shared.results import counts
+from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.services.evidence import exporting, rerunning, traces, trees
 from boundline_plugins.services.evidence.locating import find_bundle, root_of

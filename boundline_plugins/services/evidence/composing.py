@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Check, CheckResult, Checks, Finding, Runner, Services, Status, dump, load
-from boundline_plugins._shared.results import counts, ids
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.runners.results import counts, ids
+from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins.services.evidence import traces, trees
 from boundline_plugins.services.evidence.page import page_of
 from boundline_plugins.services.evidence.receipt import (

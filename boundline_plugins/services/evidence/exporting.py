@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Event
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins.services.evidence.receipt import PAGE, RECEIPT, Receipt
 
 VERSION = 1

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import printable
-from boundline_plugins._shared.prompts import fenced
+from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.wording import count
 from boundline_plugins.services.evidence.receipt import (
     Approval,

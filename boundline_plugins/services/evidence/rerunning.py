@@ -7,9 +7,9 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, CheckResult, Workspace, dump, load
-from boundline_plugins._shared.environment import CANNOT_START
-from boundline_plugins._shared.results import ids
-from boundline_plugins._shared.scrubbing import ELIDED, Scrubber
+from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.results import ids
+from boundline_plugins._shared.secrets.scrubber import ELIDED, Scrubber
 from boundline_plugins._shared.wording import some
 from boundline_plugins.services.evidence.composing import outcome_of, test_name
 from boundline_plugins.services.evidence.receipt import Outcome, Receipt

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Runner, list_files
-from boundline_plugins._shared.repository import repository
-from boundline_plugins._shared.scrubbing import Scrubber
+from boundline_plugins._shared.git.repository import repository
+from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins.services.evidence.receipt import TreeRecord
 
 MOST_FILES = 100

@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
-from boundline_plugins._shared import extras, hub
-from boundline_plugins._shared.hub import Unavailable
+from boundline_plugins._shared import extras
+from boundline_plugins._shared.providers import hub
+from boundline_plugins._shared.providers.hub import Unavailable
 from boundline_plugins.services.index.terms import parts, words
 
 MOST_TOKENS = 64

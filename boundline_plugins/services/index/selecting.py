@@ -6,7 +6,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from boundline_plugins._shared.kinds import is_code, is_document
+from boundline_plugins._shared.source.kinds import is_code, is_document
 
 MOST_BYTES = 1_000_000
 LONGEST_MEAN_LINE = 400

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.services.index.chunking import Chunk, spans
 from boundline_plugins.services.index.languages import parse

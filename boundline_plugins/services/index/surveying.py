@@ -10,7 +10,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import list_files
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
 from boundline_plugins.services.index.manifest import Manifest
 from boundline_plugins.services.index.selecting import LeftOut, content_of, digest, is_generated
 

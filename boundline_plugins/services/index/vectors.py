@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins.services.index import tables
 from boundline_plugins.services.index.embedding import Embedder
 from boundline_plugins.services.index.manifest import Manifest

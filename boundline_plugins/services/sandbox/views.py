@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.api import PrivateStore, Services, Settings, personal_folder
-from boundline_plugins._shared.sensitive import secret_files
+from boundline_plugins._shared.secrets.sensitive import secret_files
 
 _PLUGINS = str(Path(__file__).parents[2])
 _CORE = str(Path(__file__).parents[3] / "boundline_core")  # which an adapter in Python may import

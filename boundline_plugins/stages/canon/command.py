@@ -23,7 +23,7 @@ from boundline_core.api import (
     open_workspace,
     write_atomically,
 )
-from boundline_plugins._shared.visits import given
+from boundline_plugins._shared.commands.sessionless import given
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.stages.canon import client, governing, records
 from boundline_plugins.stages.canon.client import SETTINGS, Message

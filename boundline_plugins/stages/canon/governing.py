@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boundline_core.api import Services, write_atomically
-from boundline_plugins._shared.outset import Unreadable
+from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import client, packets, records
 from boundline_plugins.stages.canon.client import Message, Options, advice_to_set, blocked
 from boundline_plugins.stages.canon.records import Record

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path, PurePosixPath
 
-from boundline_plugins._shared.outset import MOST_BYTES, Unreadable, decode
+from boundline_plugins._shared.sessions.initial_files import MOST_BYTES, Unreadable, decode
 from boundline_plugins.stages.canon.client import Message
 from boundline_plugins.stages.canon.records import Record
 

@@ -17,8 +17,8 @@ from boundline_core.api import (
     Services,
     Task,
 )
-from boundline_plugins._shared.focus import failing_checks
-from boundline_plugins._shared.outset import withheld
+from boundline_plugins._shared.prompts.focus import failing_checks
+from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.tools.retrieval import telling
 

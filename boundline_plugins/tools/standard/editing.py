@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from boundline_core.api import EffectError, Revision, Services
-from boundline_plugins._shared.omissions import omission
+from boundline_plugins._shared.prompts.omissions import omission
 from boundline_plugins.tools.standard.replacing import replace_all, replace_once
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.api import EffectError, Services
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
 from boundline_plugins._shared.wording import count, some
 
 PAGE_CHARACTERS = 40_000

@@ -10,7 +10,7 @@ from typing import Any
 
 from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outcome, Revision, Services, Task
 from boundline_plugins._shared import extras
-from boundline_plugins._shared.environment import missing_program
+from boundline_plugins._shared.runners.environment import missing_program
 from boundline_plugins.workers.agents import acp_usage, environment, user_settings
 from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.commands import for_any_shell

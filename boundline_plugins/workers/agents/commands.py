@@ -10,9 +10,9 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Services
-from boundline_plugins._shared.narrowing import hidden_runners, opaque_lead, runner_call, sets_up
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.shell import Part, parse
+from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.runners.variants import hidden_runners, opaque_lead, runner_call, sets_up
+from boundline_plugins._shared.source.shell import Part, parse
 
 #: No character of these means anything in an agent's rules, as a comma, a star or a bracket does.
 _PLAIN_TEXT = re.compile(r"""[\w./=:@+%'" -]+""")

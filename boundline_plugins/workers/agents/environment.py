@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 
 from boundline_core.api import Services
-from boundline_plugins._shared.environment import project_variables
+from boundline_plugins._shared.runners.environment import project_variables
 from boundline_plugins.workers.agents import logins
 
 #: The tag of a command has another name each time. This one a host can be told to hand to its servers.

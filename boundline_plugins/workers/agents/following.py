@@ -8,8 +8,8 @@ from collections import Counter
 import attrs
 
 from boundline_core.api import Agent, CallResult, ModelError, Services
-from boundline_plugins._shared.environment import CANNOT_START
-from boundline_plugins._shared.pauses import paused
+from boundline_plugins._shared.providers.errors import paused
+from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.wording import count, gist, some, tail
 from boundline_plugins.workers.agents.account import Account, Dialect, Kind
 from boundline_plugins.workers.agents.presets import Limits

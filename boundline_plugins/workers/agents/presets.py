@@ -9,7 +9,7 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import BoundlineError, load
-from boundline_plugins._shared.environment import missing_program
+from boundline_plugins._shared.runners.environment import missing_program
 
 
 @attrs.frozen(kw_only=True)

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from boundline_core.api import Message, Reply, Request, Services, ToolCall, Usage
-from boundline_plugins._shared.pauses import ANOTHER_MODEL, paused
+from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused
 from boundline_plugins.workers.agents import environment, user_settings
 from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.dialects import DIALECTS

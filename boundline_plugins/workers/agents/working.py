@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Callable, Mapping
 
 from boundline_core.api import Agent, EffectError, Outcome, Services, Task
-from boundline_plugins._shared.pauses import paused
-from boundline_plugins._shared.prompts import outsider_text
+from boundline_plugins._shared.prompts.tasks import outsider_text
+from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.workers.agents import environment, user_settings
 from boundline_plugins.workers.agents.account import Account

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import EffectError
-from boundline_plugins._shared.omissions import omission
+from boundline_plugins._shared.prompts.omissions import omission
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import CheckResult, Checks, EffectError, Message, Outcome, Request, Services, Task
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.results import counts, ids
+from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.workers.rewrite.functions import Function, rewrite_in, shape
 from boundline_plugins.workers.rewrite.suspects import Suspect, find_suspects

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import Services, Task, TestResult
-from boundline_plugins._shared.outset import withheld
-from boundline_plugins._shared.runners import test_paths
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins.workers.rewrite.functions import Function, functions_in
 
 MOST_FAILURES = 20

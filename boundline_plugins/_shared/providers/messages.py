@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from boundline_core.api import Message, Request, ToolCall
-from boundline_plugins._shared.wire import Json
+from boundline_plugins._shared.providers.wire import Json
 
 NOTHING = "(empty)"  # several APIs refuse a message without content
 #: A chat template may have opened the tag itself, so that only its end is seen.

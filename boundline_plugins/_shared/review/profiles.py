@@ -8,8 +8,8 @@ from typing import TypeVar
 import attrs
 
 from boundline_core.api import Allowance, Change, EffectError, Opinion, ReasoningProfile, Services, Verdict
-from boundline_plugins._shared import risk
-from boundline_plugins._shared.sensitive import listed
+from boundline_plugins._shared.review import risk
+from boundline_plugins._shared.secrets.sensitive import listed
 from boundline_plugins._shared.wording import count
 
 T = TypeVar("T")

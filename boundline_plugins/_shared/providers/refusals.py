@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from boundline_core.api import ModelError
-from boundline_plugins._shared.pauses import ANOTHER_MODEL
-from boundline_plugins._shared.servers import Server
-from boundline_plugins._shared.waits import named_wait
+from boundline_plugins._shared.providers.errors import ANOTHER_MODEL
+from boundline_plugins._shared.providers.retry_after import named_wait
+from boundline_plugins._shared.providers.servers import Server
 
 QUOTA_WAIT = 300  # seconds; above the default `max_wait`, so that waiting for a quota is opt-in
 

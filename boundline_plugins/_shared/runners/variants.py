@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from boundline_core.api import Services
-from boundline_plugins._shared.runners import ask_runners
-from boundline_plugins._shared.shell import Part, parse
+from boundline_plugins._shared.runners.queries import ask_runners
+from boundline_plugins._shared.source.shell import Part, parse
 
 #: What may stand between a package manager and its command, to choose the packages.
 _WHERE = r"( (-[rs]|--(recursive|silent|workspaces)|(-[CFw]|--(filter|prefix|dir|cwd)|-*workspace)[ =]\S+))*"

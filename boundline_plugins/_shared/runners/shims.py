@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Invocation, TestReport, TestResult
-from boundline_plugins._shared.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, gravity
+from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, gravity
 
 _MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
 

@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 
 from boundline_core.api import BoundlineError, Checkpoints, ContextItem, Services
-from boundline_plugins._shared.sensitive import SECRET_FILE, listed
+from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
 
 PROJECT_DOCS = "docs/project"
 MOST_BYTES = 200_000

@@ -14,9 +14,9 @@ import attrs
 import click
 
 from boundline_core.api import BoundlineError, Exit, Finding, Line, Services, Verdict, Visitor, Workspace
-from boundline_plugins._shared.comparing import Comparison, compare
-from boundline_plugins._shared.repository import repository
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.git.comparison import Comparison, compare
+from boundline_plugins._shared.git.repository import repository
+from boundline_plugins._shared.secrets.patterns import masked
 
 Function = Callable[..., Any]
 WORST_FIRST = ("blocker", "risk", "warning", "observation")

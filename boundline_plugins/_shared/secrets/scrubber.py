@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from boundline_plugins._shared.secrets import masked
+from boundline_plugins._shared.secrets.patterns import masked
 
 ELIDED = "…/"  # stands for the folders of a path outside the project
 

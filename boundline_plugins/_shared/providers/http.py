@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from boundline_core.api import ModelError, Reply, Request, Services
-from boundline_plugins._shared.pauses import malformed, silent, too_slow
-from boundline_plugins._shared.refusals import Refusal
-from boundline_plugins._shared.servers import Server
+from boundline_plugins._shared.providers.errors import malformed, silent, too_slow
+from boundline_plugins._shared.providers.refusals import Refusal
+from boundline_plugins._shared.providers.servers import Server
 
 if TYPE_CHECKING:
     import httpx2
@@ -62,7 +62,7 @@ def http(address: str) -> "httpx2.Client":
 
     import httpx2
 
-    from boundline_plugins._shared.proxies import proxy_for
+    from boundline_plugins._shared.providers.proxies import proxy_for
 
     def add_query(request: httpx2.Request) -> None:
         if query := urlsplit(address).query:
@@ -126,7 +126,7 @@ class _Call(threading.Thread):
     def _named(self, error: Exception) -> Exception:
         import httpx2
 
-        from boundline_plugins._shared.proxies import proxy_for
+        from boundline_plugins._shared.providers.proxies import proxy_for
 
         cause: BaseException | None = error
         while cause and not isinstance(cause, httpx2.RequestError):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import EffectError, Message, Reply, Request, Services, Task, ToolCall, tokens_in
-from boundline_plugins._shared.prompts import task_text
+from boundline_plugins._shared.prompts.tasks import task_text
 
 FULL, ROOMY = 0.8, 0.4  # the shares of the window at which it shrinks, and down to which
 MOST_NOTES = 100

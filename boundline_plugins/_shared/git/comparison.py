@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, Finding, Original
-from boundline_plugins._shared.repository import RULE_FILE, Repository
+from boundline_plugins._shared.git.repository import RULE_FILE, Repository
 
 
 @attrs.frozen(kw_only=True)

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 import attrs
 
 from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.kinds import is_document
-from boundline_plugins._shared.runners import test_paths
-from boundline_plugins._shared.sensitive import listed, sensitive_kind
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.secrets.sensitive import listed, sensitive_kind
+from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins._shared.wording import count, one_line
 
 ZONES = ("green", "yellow", "red", "restricted")

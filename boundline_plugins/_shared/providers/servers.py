@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 import attrs
 
 from boundline_core.api import BoundlineError, Credentials, Services
-from boundline_plugins._shared import extras, keys
-from boundline_plugins._shared.pauses import ANOTHER_MODEL
+from boundline_plugins._shared import extras
+from boundline_plugins._shared.providers.errors import ANOTHER_MODEL
+from boundline_plugins._shared.secrets import keys
 
 _ADDRESS = re.compile(r"https?://([^\s/@]+@)?([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?([/?][!-~]*)?")
 

@@ -8,10 +8,10 @@ from typing import TypeVar
 import attrs
 
 from boundline_core.api import EffectError, Services
-from boundline_plugins._shared.excerpts import WIDTH, Excerpt, Material
-from boundline_plugins._shared.prompts import fenced
-from boundline_plugins._shared.secrets import masked_in_place
-from boundline_plugins._shared.submissions import Unusable
+from boundline_plugins._shared.prompts.excerpts import WIDTH, Excerpt, Material
+from boundline_plugins._shared.prompts.submissions import Unusable
+from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.secrets.patterns import masked_in_place
 from boundline_plugins._shared.wording import one_line, some
 
 T = TypeVar("T")

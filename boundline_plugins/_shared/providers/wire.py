@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from boundline_plugins._shared.refusals import Refusal
+from boundline_plugins._shared.providers.refusals import Refusal
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -4,7 +4,7 @@ import functools
 
 import attrs
 
-from boundline_plugins._shared.refusals import Refusal
+from boundline_plugins._shared.providers.refusals import Refusal
 
 _CAP = r"max_?(completion_|output_?)?tokens"
 _MAXIMUM = (

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import attrs
 
 from boundline_core.api import FileChange, Services, printable
-from boundline_plugins._shared.aligning import Aligner
-from boundline_plugins._shared.kinds import is_code, is_document
-from boundline_plugins._shared.outset import withheld
-from boundline_plugins._shared.secrets import masked_in_place
-from boundline_plugins._shared.sensitive import listed
+from boundline_plugins._shared.secrets.patterns import masked_in_place
+from boundline_plugins._shared.secrets.sensitive import listed
+from boundline_plugins._shared.sessions.initial_files import withheld
+from boundline_plugins._shared.source.alignment import Aligner
+from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import one_line
 
 CONTEXT = 40  # lines on either side of a change

@@ -1,7 +1,7 @@
 """What any judge starts from: the purpose of the work, and a model."""
 
 from boundline_core.api import BoundlineError, Services
-from boundline_plugins._shared.prompts import fenced
+from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.wording import one_line
 
 MOST_OF_A_BRIEF = 20_000  # characters

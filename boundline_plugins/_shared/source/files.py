@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.tokens import Tokens
+from boundline_plugins._shared.source.tokens import Tokens
 
 MOST_SOURCE_BYTES = 1_000_000  # a larger file reads as empty
 

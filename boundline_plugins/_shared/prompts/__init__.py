@@ -1,0 +1,1 @@
+"""Putting tasks, changes and questions to a model."""

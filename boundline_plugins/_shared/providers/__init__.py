@@ -1,0 +1,1 @@
+"""What the model providers share: HTTP, errors and message shapes."""

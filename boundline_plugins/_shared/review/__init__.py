@@ -1,0 +1,1 @@
+"""When a second opinion is due, and under which limits."""

@@ -1,0 +1,1 @@
+"""Calling test runners and reading their reports."""

@@ -1,0 +1,1 @@
+"""Finding secrets, and keeping the user's keys."""
