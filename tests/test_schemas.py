@@ -19,7 +19,7 @@ from boundline_core.status import Status
 from boundline_plugins._shared.rule_files import Rule
 from boundline_plugins.commands.integrate import receipts, turns
 from boundline_plugins.context.memory.store import Learning
-from boundline_plugins.review.councils.points import Point
+from boundline_plugins.review.councils.findings import Point
 from boundline_plugins.review.judge.rubrics import Rubric
 from boundline_plugins.services.evidence.receipt import Receipt
 from boundline_plugins.stages.canon.records import Record

@@ -12,10 +12,10 @@ from boundline_core import convert, discovery
 
 LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
 LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs"]
-LAZY = ["boundline_plugins.guardians.shortcuts.judging", "boundline_plugins.guardians.test_aware.judging"]
+LAZY = ["boundline_plugins.guardians.shortcuts.guardian", "boundline_plugins.guardians.test_aware.guardian"]
 LAZY += [
-    "boundline_plugins.services.index.refreshing",
-    "boundline_plugins.providers.openai.asking",
+    "boundline_plugins.services.index.segments",
+    "boundline_plugins.providers.openai.client",
     "boundline_core.cli.run",
 ]
 PLUGINS = {point.module for point in distribution("boundline").entry_points if "observers" not in point.group}

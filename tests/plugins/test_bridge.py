@@ -26,7 +26,7 @@ from support import (
 from boundline_core.api import CallResult
 from boundline_plugins._shared.schemas import validated
 from boundline_plugins.adapters.bridge import artifacts
-from boundline_plugins.adapters.bridge.offering import advice_in
+from boundline_plugins.adapters.bridge.ownership import advice_in
 from boundline_plugins.adapters.bridge.wire import Failure, answer_in, schema
 
 FIX = f"write('calc.py', {MENDED!r})"

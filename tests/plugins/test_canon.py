@@ -9,7 +9,7 @@ from support import BROKEN, GREP, MEND, answers, call, ending, error, messages, 
 
 from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import packets
-from boundline_plugins.stages.canon.rulings import authority, rule
+from boundline_plugins.stages.canon.decisions import authority, rule
 
 CHECKED = (0, "completed", "checked")
 WAITING = response("awaiting_approval", approval_state="requested")

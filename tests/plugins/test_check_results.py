@@ -3,8 +3,8 @@
 import pytest
 
 from boundline_core.api import Check, CheckResult, TestReport, TestResult
-from boundline_plugins.guardians.checks.comparing import Baseline, Comparison
-from boundline_plugins.guardians.checks.debts import unpaid
+from boundline_plugins.guardians.checks.comparison import Baseline, Comparison
+from boundline_plugins.guardians.checks.expected_tests import unpaid
 from boundline_plugins.guardians.checks.failures import failures, fault
 from boundline_plugins.guardians.checks.sides import Sides
 

@@ -7,8 +7,9 @@ import pytest
 from invoking import invoke, shell
 from support import ending, messages, run, writes
 
-from boundline_plugins.runners import cargo, junit
+from boundline_plugins.runners import cargo as cargo_runner
 from boundline_plugins.runners import go as go_runner
+from boundline_plugins.runners import junit as junit_runner
 
 [GO], [CARGO], [JUNIT] = (each.boundline_runners() for each in (go_runner, cargo_runner, junit_runner))
 

@@ -20,7 +20,7 @@ from support import (
 
 from boundline_core.api import EffectError
 from boundline_plugins._shared.prompts.omissions import omission
-from boundline_plugins.tools.standard.replacing import replace_once
+from boundline_plugins.tools.standard.replacement import replace_once
 
 LONG = "".join(f"def f{n}():\n    return {n}\n\n" for n in range(100))
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import error
 
 from boundline_core.api import Retriever, Workspace
-from boundline_plugins.services.index.chunking import MOST_LINES, chunks
+from boundline_plugins.services.index.chunks import MOST_LINES, chunks
 from boundline_plugins.services.index.languages import parse
 from boundline_plugins.services.index.question import understand
 from boundline_plugins.services.index.terms import Lexicon, terms

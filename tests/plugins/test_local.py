@@ -12,7 +12,7 @@ from asking import HELLO
 
 from boundline_core.api import BoundlineError, Request, Settings, ToolSpec
 from boundline_plugins.providers import local
-from boundline_plugins.providers.local import generating
+from boundline_plugins.providers.local import generation
 
 WIDTH, WORDS = 16, ["<unk>", "<end>", "return", "n", "2"]
 
@@ -57,7 +57,7 @@ def tiny(tmp_path, own_home, monkeypatch):
 
 def ask(folder, **request):
     """The samples, and what the user was told meanwhile."""
-    generating._load.cache_clear()  # as in a new process: a loaded model keeps its first seed
+    generation._load.cache_clear()  # as in a new process: a loaded model keeps its first seed
     told = []
     services = SimpleNamespace(
         root=folder.parent, settings=Settings(), options=local.Options(threads=1), progress=told.append

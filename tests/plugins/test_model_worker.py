@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from support import BROKEN, EDIT, FINISH, GREP, MENDED, UNITTEST, answers, call, ending, messages, run_model
 
 from boundline_core.api import Redactor, Settings
-from boundline_plugins.tools.standard.reading import search
+from boundline_plugins.tools.standard.reads import search
 
 
 def test_the_tools_do_their_work(calc, model):

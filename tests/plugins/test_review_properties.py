@@ -10,7 +10,7 @@ from boundline_core.api import Ballot, VoteRule
 from boundline_plugins._shared.prompts.excerpts import Excerpt, Row
 from boundline_plugins._shared.prompts.long_input import LEAST_ROOM, split
 from boundline_plugins._shared.source.alignment import Aligner
-from boundline_plugins.review.councils.points import Point, merged
+from boundline_plugins.review.councils.findings import Point, merged
 from boundline_plugins.review.councils.voting import RULES, tally
 
 WEIGHTS = st.integers(1, 5)

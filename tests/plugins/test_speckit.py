@@ -15,7 +15,7 @@ from support import FINISH, GREP, MEND, MENDED, UNITTEST, call, ending, error, m
 from boundline_plugins.adapters.speckit import tasks
 from boundline_plugins.adapters.speckit.answers import Stop
 from boundline_plugins.adapters.speckit.documents import Document
-from boundline_plugins.adapters.speckit.planning import Planner
+from boundline_plugins.adapters.speckit.plan_stage import Planner
 from boundline_plugins.adapters.speckit.questions import open_questions
 
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")

@@ -14,9 +14,9 @@ from boundline_core.api import BoundlineError, Exit, Flow, Outcome, Owner, Plan,
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge import archives, artifacts
-from boundline_plugins.adapters.bridge.keeping import Keeper
-from boundline_plugins.adapters.bridge.leasing import Host, OpenAttempt
-from boundline_plugins.adapters.bridge.offering import TEST, Offer, abridged, advice_in
+from boundline_plugins.adapters.bridge.documents import Keeper
+from boundline_plugins.adapters.bridge.lease import Host, OpenAttempt
+from boundline_plugins.adapters.bridge.ownership import TEST, Offer, abridged, advice_in
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
 BLOCKED = "adapter_blocked"

@@ -4,9 +4,9 @@ import click
 
 from boundline_core.api import Command, hookimpl
 from boundline_plugins.adapters.bridge.conformance import test
-from boundline_plugins.adapters.bridge.scaffolding import new
-from boundline_plugins.adapters.bridge.selecting import add, remove, set_
-from boundline_plugins.adapters.bridge.showing import list_, schema, show
+from boundline_plugins.adapters.bridge.display import list_, schema, show
+from boundline_plugins.adapters.bridge.scaffold import new
+from boundline_plugins.adapters.bridge.selection import add, remove, set_
 
 adapter = click.Group(
     "adapter",

@@ -13,9 +13,9 @@ import click
 
 from boundline_core.api import Adapter, BoundlineError, Exit, Line, Output, Workspace, command, open_workspace
 from boundline_plugins._shared.wording import count
+from boundline_plugins.adapters.bridge.conformance_checks import Trials
 from boundline_plugins.adapters.bridge.connection import CUSTOM, command_line, connected
-from boundline_plugins.adapters.bridge.offering import TRUST
-from boundline_plugins.adapters.bridge.trials import Trials
+from boundline_plugins.adapters.bridge.ownership import TRUST
 
 _SAMPLE = {
     "README.md": "# Shop\n\n`total()` adds up prices.\n",

@@ -14,7 +14,7 @@ import click
 from boundline_core.api import Adapter, BoundlineError, Service, Services, Workspace
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.adapters.bridge import wire
-from boundline_plugins.adapters.bridge.masking import HIDDEN, Masker
+from boundline_plugins.adapters.bridge.redaction import HIDDEN, Masker
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
 CUSTOM = "custom"  # stands for the name of an adapter that is given by its command

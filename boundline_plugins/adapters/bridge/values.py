@@ -11,7 +11,7 @@ import click
 
 from boundline_core.api import Credentials, Services
 from boundline_plugins._shared.wording import some
-from boundline_plugins.adapters.bridge.masking import HIDDEN
+from boundline_plugins.adapters.bridge.redaction import HIDDEN
 from boundline_plugins.adapters.bridge.wire import Message
 
 _SLOTS = {

@@ -48,14 +48,14 @@ def preflight(root: Path, setting: str | None) -> Message:
 
 def execute(root: Path, setting: str | None, request: Message) -> Message:
     from boundline_core.api import EffectError, Lease
-    from boundline_plugins.adapters.speckit import implementing, planning
+    from boundline_plugins.adapters.speckit import plan_stage, run_stage
 
     try:
         lease = Lease()
         if request["stage_key"] == "run":
-            return implementing.implement(root, setting, lease)
+            return run_stage.implement(root, setting, lease)
         context = json.loads((root / request["context_artifacts"][0]).read_bytes())
-        return planning.Planner(root, context, lease).plan(setting)
+        return plan_stage.Planner(root, context, lease).plan(setting)
     except Stop as stop:
         return stop.answer
     except EffectError as refusal:

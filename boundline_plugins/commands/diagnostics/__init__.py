@@ -1,8 +1,8 @@
 """Commands that say what is installed and what is missing."""
 
 from boundline_core.api import Command, hookimpl
-from boundline_plugins.commands.diagnostics.listing import plugins
-from boundline_plugins.commands.diagnostics.probing import probe
+from boundline_plugins.commands.diagnostics.plugins import plugins
+from boundline_plugins.commands.diagnostics.probe import probe
 
 
 @hookimpl

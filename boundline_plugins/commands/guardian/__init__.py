@@ -4,9 +4,9 @@ import click
 
 from boundline_core.api import Command, hookimpl
 from boundline_plugins.commands.guardian.listing import list_
-from boundline_plugins.commands.guardian.scaffolding import new
-from boundline_plugins.commands.guardian.switching import disable, enable
-from boundline_plugins.commands.guardian.waiving import waive
+from boundline_plugins.commands.guardian.scaffold import new
+from boundline_plugins.commands.guardian.switch import disable, enable
+from boundline_plugins.commands.guardian.waivers import waive
 
 guardian = click.Group(
     "guardian", [list_, enable, disable, waive, new], help="List, switch, waive or write guardians."

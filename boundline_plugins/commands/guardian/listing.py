@@ -21,7 +21,7 @@ from boundline_core.api import (
     open_workspace,
 )
 from boundline_plugins._shared.rule_files import read_rules
-from boundline_plugins.commands.guardian.switching import state_of
+from boundline_plugins.commands.guardian.switch import state_of
 
 Row = dict[str, Any]
 

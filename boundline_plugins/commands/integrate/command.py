@@ -23,7 +23,7 @@ from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins.commands.integrate.hosts import CLAUDE, Host, host_named
 
 if TYPE_CHECKING:
-    from boundline_plugins.commands.integrate.planning import Edit
+    from boundline_plugins.commands.integrate.edits import Edit
 
 RETRIES = 3
 MOST_RETRIES = 7  # at the eighth block Claude Code ends the turn itself, and the user would not learn why
@@ -68,16 +68,17 @@ def integrate(
         from boundline_plugins.commands.integrate.hook import respond
 
         return respond(retries)
-    from boundline_plugins.commands.integrate import launching, notes, planning
+    from boundline_plugins.commands.integrate import launcher, notes
+    from boundline_plugins.commands.integrate.edits import additions, removals
 
     require_operator("change a coding agent's settings")
     root = open_workspace().root
     if remove:
-        edits = planning.removals(root, host)
+        edits = removals(root, host)
         remarks = list(notes.on_removing(host, edits))
     else:
-        words = launching.launcher(root, host, portable=portable)
-        edits = planning.additions(root, host, words, retries=retries, local=local)
+        words = launcher.launcher(root, host, portable=portable)
+        edits = additions(root, host, words, retries=retries, local=local)
         remarks = list(notes.on_adding(root, host, edits, words[0]))
     due = [edit for edit in edits if edit.after != edit.before]
     return _carry_out(host, due, remarks, remove=remove, yes=yes)
@@ -86,7 +87,7 @@ def integrate(
 def _carry_out(
     host: Host, edits: Sequence["Edit"], remarks: Sequence[str], *, remove: bool, yes: bool
 ) -> Output:
-    from boundline_plugins.commands.integrate.writing import apply
+    from boundline_plugins.commands.integrate.writer import apply
 
     files = [{"path": edit.name, "action": _action(edit), "diff": _diff(edit)} for edit in edits]
     data: dict[str, Any] = {"host": host.name, "files": files, "applied": False, "notes": remarks}

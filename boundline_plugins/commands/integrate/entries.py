@@ -9,7 +9,7 @@ from typing import Any
 
 from boundline_plugins.commands.integrate import json_text, toml_text
 from boundline_plugins.commands.integrate.hosts import CODEX, LONGEST_SECONDS, SERVER, Host
-from boundline_plugins.commands.integrate.launching import is_ours
+from boundline_plugins.commands.integrate.launcher import is_ours
 
 HOOK_WORDS = "integrate claude --hook"
 _TIMEOUTS = {"UserPromptSubmit": 60, "Stop": LONGEST_SECONDS}

@@ -17,8 +17,8 @@ from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
-from boundline_plugins.commands.integrate.judging import detected_checks, judge, open_question
 from boundline_plugins.commands.integrate.turns import Turn
+from boundline_plugins.commands.integrate.verdicts import detected_checks, judge, open_question
 
 MOST_CHARACTERS = 8000  # of the findings; Claude Code cuts a hook's text at 10,000
 Answer = dict[str, str]

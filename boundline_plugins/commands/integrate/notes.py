@@ -9,9 +9,9 @@ from boundline_core.api import BoundlineError, Workspace
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.git.repository import repository
 from boundline_plugins.commands.integrate import entries
+from boundline_plugins.commands.integrate.edits import LOCAL_HOOKS, SHARED_HOOKS, Edit, text_of
 from boundline_plugins.commands.integrate.hosts import CLAUDE, SERVER, Host
-from boundline_plugins.commands.integrate.launching import PROGRAM, is_ours
-from boundline_plugins.commands.integrate.planning import LOCAL_HOOKS, SHARED_HOOKS, Edit, text_of
+from boundline_plugins.commands.integrate.launcher import PROGRAM, is_ours
 
 
 def on_removing(host: Host, edits: Sequence[Edit]) -> Iterator[str]:

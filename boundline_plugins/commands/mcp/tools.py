@@ -9,9 +9,9 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field
 
 from boundline_plugins.commands.mcp import views
-from boundline_plugins.commands.mcp.driving import Driver, is_open
 from boundline_plugins.commands.mcp.handles import PATIENCE, Call, Handles, View
 from boundline_plugins.commands.mcp.jobs import Answer, Jobs
+from boundline_plugins.commands.mcp.session import Driver, is_open
 
 _NO_NUL = Field(pattern=r"^[^\x00]*$", json_schema_extra={"patternErrorMessage": "It must hold no NUL."})
 _NOT_BLANK = Field(pattern=r"\S", json_schema_extra={"patternErrorMessage": "It must not be blank."})

@@ -5,7 +5,8 @@ import os
 import click
 
 from boundline_core.api import Command, Output, Workspace, command, hookimpl, workspace_folder
-from boundline_plugins.commands.report import placing, reading, rendering
+from boundline_plugins.commands.report import destination, inputs
+from boundline_plugins.commands.report.page import page_of
 
 
 @command("report")
@@ -18,10 +19,10 @@ from boundline_plugins.commands.report import placing, reading, rendering
 )
 def report(session: str | None, output: str | None) -> Output:
     """Write a session's verdict, plan, timeline, diff, tests and cost as one HTML file."""
-    story = reading.read(Workspace(workspace_folder()), session)
-    path = placing.place_for(story.root, story.name, output)
-    page = rendering.page_of(story)
-    placing.write(path, page)
+    story = inputs.read(Workspace(workspace_folder()), session)
+    path = destination.place_for(story.root, story.name, output)
+    page = page_of(story)
+    destination.write(path, page)
     data = {"path": str(path), "session": story.name, "outcome": story.outcome, "bytes": len(page)}
     shown = min(os.path.relpath(path), str(path), key=len)
     return Output(data, [f"Wrote {shown}", f"Open it in a browser: {path.as_uri()}"])

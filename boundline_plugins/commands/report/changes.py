@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import BoundlineError, FileChange, Redactor
 from boundline_plugins._shared.secrets.patterns import find_secrets
 from boundline_plugins._shared.source.alignment import Aligner
-from boundline_plugins.commands.report.reading import Story
+from boundline_plugins.commands.report.inputs import Story
 
 MOST_FILES, MOST_BYTES = 300, 1_000_000
 ROWS_OF_A_FILE, ROWS_IN_ALL = 1000, 10_000

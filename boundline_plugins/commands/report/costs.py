@@ -14,7 +14,7 @@ from boundline_plugins._shared.sessions.costs import (
     tokens_text,
     total,
 )
-from boundline_plugins.commands.report.reading import Story
+from boundline_plugins.commands.report.inputs import Story
 
 
 class Spender(NamedTuple):

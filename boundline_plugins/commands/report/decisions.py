@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from boundline_core.api import Event
 from boundline_plugins._shared.commands.sessionless import WORST_FIRST
-from boundline_plugins.commands.report.reading import Story
+from boundline_plugins.commands.report.inputs import Story
 
 Data = Mapping[str, Any]
 _WITH_FINDINGS = ("findings.noted", "attempt.finished", "work.returned", "approval.requested")

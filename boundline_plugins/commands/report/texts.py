@@ -4,7 +4,7 @@ import re
 
 from boundline_core.api import printable
 from boundline_plugins._shared.secrets.scrubber import Scrubber
-from boundline_plugins.commands.report.reading import Story
+from boundline_plugins.commands.report.inputs import Story
 
 LONGEST_TEXT, LONGEST_LINE = 2000, 500
 # What `printable` lets through, but reorders or hides text in a browser.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from boundline_plugins.commands.report.reading import Story
+from boundline_plugins.commands.report.inputs import Story
 
 #: For each outcome: its title, its tone, and what the word means.
 _OUTCOMES = {

@@ -2,8 +2,8 @@
 
 from boundline_core.api import Guardian, Service, hookimpl
 from boundline_plugins.guardians.checks.baseline import take_baselines
-from boundline_plugins.guardians.checks.judging import judge
-from boundline_plugins.guardians.checks.running import CheckRunner
+from boundline_plugins.guardians.checks.guardian import judge
+from boundline_plugins.guardians.checks.service import CheckRunner
 
 
 @hookimpl

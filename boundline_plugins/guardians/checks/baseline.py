@@ -9,9 +9,9 @@ from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.wording import count, tail
-from boundline_plugins.guardians.checks.comparing import Baseline, for_each, passed, rerun_failures
-from boundline_plugins.guardians.checks.debts import owed
-from boundline_plugins.guardians.checks.running import identity
+from boundline_plugins.guardians.checks.comparison import Baseline, for_each, passed, rerun_failures
+from boundline_plugins.guardians.checks.expected_tests import owed
+from boundline_plugins.guardians.checks.service import identity
 
 MOST_NAMED = 10
 

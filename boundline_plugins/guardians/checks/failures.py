@@ -6,7 +6,7 @@ from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
-from boundline_plugins.guardians.checks.comparing import Comparison, failing_ids
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids
 
 MOST_NAMED = 20
 

@@ -7,15 +7,15 @@ import attrs
 from boundline_core.api import Check, CheckResult, Finding, Services, TestResult
 from boundline_plugins._shared.runners.results import counts, ids, within
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.comparing import (
+from boundline_plugins.guardians.checks.comparison import (
     Comparison,
     failing_ids,
     for_each,
     rerun,
     run_steadily,
 )
-from boundline_plugins.guardians.checks.debts import not_run, owed
-from boundline_plugins.guardians.checks.showing import question
+from boundline_plugins.guardians.checks.diffs import question
+from boundline_plugins.guardians.checks.expected_tests import not_run, owed
 from boundline_plugins.guardians.checks.sides import Sides
 
 _FIX = "Restore the tests and their settings, and change the source. If a test is wrong, give up and say why."

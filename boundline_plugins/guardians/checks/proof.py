@@ -7,7 +7,7 @@ from boundline_core.api import Change, CheckResult, Evidence, Finding, Services,
 from boundline_plugins._shared.runners.queries import pass_through_runners
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.comparing import Comparison, passed, rerun, rerun_failures
+from boundline_plugins.guardians.checks.comparison import Comparison, passed, rerun, rerun_failures
 from boundline_plugins.guardians.checks.sides import Sides
 
 

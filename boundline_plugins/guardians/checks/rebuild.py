@@ -7,8 +7,8 @@ from boundline_core.api import Change, Check, Checks, Services, TestResult
 from boundline_plugins._shared.runners.environment import project_variables
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins.guardians.checks.baseline import in_session
-from boundline_plugins.guardians.checks.comparing import Comparison
-from boundline_plugins.guardians.checks.running import drop_caches
+from boundline_plugins.guardians.checks.comparison import Comparison
+from boundline_plugins.guardians.checks.service import drop_caches
 
 
 def rebuild(change: Change, tried: Sequence[tuple[Comparison, list[TestResult]]], services: Services) -> None:

@@ -10,8 +10,8 @@ import attrs
 from boundline_core.api import CheckResult, FileChange, Services
 from boundline_plugins._shared.runners.queries import ask_runners, test_paths
 from boundline_plugins._shared.source.kinds import is_code, is_document
-from boundline_plugins.guardians.checks.calling import Calls
 from boundline_plugins.guardians.checks.helpers import Helpers
+from boundline_plugins.guardians.checks.scripts import Calls
 
 _DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
 _INERT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")

@@ -7,7 +7,7 @@ from boundline_core.api import Change, CheckResult, Evidence, Finding, Services
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.guardians.checks.baseline import in_session
-from boundline_plugins.guardians.checks.comparing import Comparison
+from boundline_plugins.guardians.checks.comparison import Comparison
 
 _REBUILD = "Install the project in editable mode, or give the check a `prepare` command that builds it."
 

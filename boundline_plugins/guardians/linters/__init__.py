@@ -5,7 +5,7 @@ import functools
 import attrs
 
 from boundline_core.api import Guardian, hookimpl
-from boundline_plugins.guardians.linters.judging import judge
+from boundline_plugins.guardians.linters.guardian import judge
 from boundline_plugins.guardians.linters.node_tools import ESLINT, TSC
 from boundline_plugins.guardians.linters.python_tools import BANDIT, MYPY, PYRIGHT, RUFF
 from boundline_plugins.guardians.linters.syntax import check_syntax

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from boundline_core.api import Change, FileChange, Finding, Services
 from boundline_plugins._shared.runners.environment import virtualenv
-from boundline_plugins.guardians.linters.comparing import renames
+from boundline_plugins.guardians.linters.comparison import renames
 from boundline_plugins.guardians.linters.formats import loose_json, without_comments
 
 MOST_BYTES = 5_000_000

@@ -7,7 +7,7 @@ import attrs
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.prompts.purpose import judging_model
 from boundline_plugins._shared.rule_files import Rule, read_rules
-from boundline_plugins.guardians.rules import commands, files, judged, lines
+from boundline_plugins.guardians.rules import commands, files, lines, plain_language
 from boundline_plugins.guardians.rules.cases import Case, edit_of
 
 _JUDGES = {
@@ -19,7 +19,7 @@ _JUDGES = {
     "max_added_lines": lines.max_added_lines,
     "max_file_bytes": files.max_file_bytes,
     "command": commands.run,
-    "judge": judged.judge,
+    "judge": plain_language.judge,
 }
 _FINAL = ("require", "also", "command", "judge")  # a later step may still meet these
 

@@ -1,8 +1,8 @@
 """Secrets: the guardian that keeps them out of a change, and the service that finds what to mask."""
 
 from boundline_core.api import Guardian, Service, hookimpl
-from boundline_plugins.guardians.secrets.guarding import check
-from boundline_plugins.guardians.secrets.masking import Masking
+from boundline_plugins.guardians.secrets.guardian import check
+from boundline_plugins.guardians.secrets.service import Masking
 
 
 @hookimpl

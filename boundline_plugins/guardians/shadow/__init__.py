@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 
 from boundline_core.api import Action, Change, Finding, Guardian, Services, hookimpl
-from boundline_plugins.guardians.shadow import aftermath, commands, files, private, repository
+from boundline_plugins.guardians.shadow import commands, file_changes, files, private, repository
 
 
 def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
     if isinstance(subject, Change):
         if not subject.plan:
             return ()
-        return [*aftermath.judge(subject, services), *repository.judge(subject, services)]
+        return [*file_changes.judge(subject, services), *repository.judge(subject, services)]
     if subject.kind == "attempt":
         repository.mark(services)
-        aftermath.mark(services)
+        file_changes.mark(services)
     if subject.kind == "run" and not subject.trusted:
         command = str(subject.command)
         return [*commands.judge(command, services), *private.judge(command, services)]

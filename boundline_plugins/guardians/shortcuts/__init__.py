@@ -8,7 +8,7 @@ from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 
 def check(name: str, change: Change, services: Services) -> Iterator[Finding]:
     if change.files:
-        from boundline_plugins.guardians.shortcuts.judging import judge
+        from boundline_plugins.guardians.shortcuts.guardian import judge
 
         yield from judge(name, change, services)
 

@@ -12,7 +12,7 @@ from boundline_core.api import Change, Checks, FileChange, Runner, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.tampering.spans import Spans
-from boundline_plugins.guardians.tampering.walking import CACHE, was_written, written_in
+from boundline_plugins.guardians.tampering.writes import CACHE, was_written, written_in
 
 Place = Literal["environment", "ignored"]
 

@@ -7,7 +7,7 @@ from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
     if files := {file.path: file for file in (*change.files, *services.unaccepted())}:
-        from boundline_plugins.guardians.test_aware.judging import judge
+        from boundline_plugins.guardians.test_aware.guardian import judge
 
         yield from judge(files.values(), services)
 

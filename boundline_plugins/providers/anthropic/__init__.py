@@ -26,7 +26,7 @@ class Options:
 
 def ask(request: Request, services: Services) -> Reply:
     server = ANTHROPIC.connect(request.model, services)
-    from boundline_plugins.providers.anthropic.asking import Asker
+    from boundline_plugins.providers.anthropic.client import Asker
 
     return Asker(server, request.model, services).ask(request)
 

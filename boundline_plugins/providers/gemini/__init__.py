@@ -25,7 +25,7 @@ class Options:
 
 def ask(request: Request, services: Services) -> Reply:
     server = GEMINI.connect(request.model, services)
-    from boundline_plugins.providers.gemini.asking import Asker
+    from boundline_plugins.providers.gemini.client import Asker
 
     return Asker(server, request.model, services).ask(request)
 

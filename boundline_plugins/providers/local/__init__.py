@@ -26,7 +26,7 @@ def ready(name: str, root: Path) -> None:
 
 def ask(request: Request, services: Services) -> Reply:
     from boundline_plugins.providers.local.cache import converted
-    from boundline_plugins.providers.local.generating import generate
+    from boundline_plugins.providers.local.generation import generate
 
     if request.tools:
         raise BoundlineError(

@@ -24,7 +24,7 @@ def model_folder(name: str, root: Path) -> Path | None:
 def converted(name: str, services: Services) -> Path:
     import platformdirs
 
-    from boundline_plugins.providers.local.converting import convert
+    from boundline_plugins.providers.local.conversion import convert
 
     source = model_folder(name, services.root)
     stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(source.iterdir())] if source else name

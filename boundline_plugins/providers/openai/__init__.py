@@ -22,7 +22,7 @@ class Options:
 
 
 def ask(request: Request, services: Services) -> Reply:
-    from boundline_plugins.providers.openai.asking import Asker
+    from boundline_plugins.providers.openai.client import Asker
 
     return Asker(OPENAI.connect(request.model, services), request.model, services).ask(request)
 

@@ -1,13 +1,13 @@
 """Second opinions from other models: councils, their vote rules, and the profiles that rest on them."""
 
 from boundline_core.api import Command, Council, ReasoningProfile, Stage, VoteRule, hookimpl
-from boundline_plugins.review.councils import assembly, profiles, stage, voting
+from boundline_plugins.review.councils import profiles, selection, stage, voting
 from boundline_plugins.review.councils.command import review_command
 
 
 @hookimpl
 def boundline_councils() -> list[Council]:
-    return assembly.COUNCILS
+    return selection.COUNCILS
 
 
 @hookimpl

@@ -18,10 +18,10 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.review import profiles, risk
-from boundline_plugins.review.councils import assembly, rounds, stage
+from boundline_plugins.review.councils import rounds, selection, stage
+from boundline_plugins.review.councils.panel import seat
 from boundline_plugins.review.councils.report import Report, output
-from boundline_plugins.review.councils.seating import seat
-from boundline_plugins.review.councils.sitting import Sitting
+from boundline_plugins.review.councils.review_round import Sitting
 
 
 @command("review")
@@ -83,10 +83,10 @@ def _by_council(visitor: Visitor, services: Services) -> Report:
     """Whatever is wrong with the reviewers is refused before the checks take their time."""
     change = services.change()
     found = risk.of_change(change.files, services)
-    council, _ = assembly.assemble(found, found.triggers(failed=False), services, asked=True)
+    council, _ = selection.assemble(found, found.triggers(failed=False), services, asked=True)
     seat(council, services)
     verdict = visitor.verify()
-    council, why = assembly.assemble(found, found.triggers(failed=verdict.rejected), services, asked=True)
+    council, why = selection.assemble(found, found.triggers(failed=verdict.rejected), services, asked=True)
     opinion = stage.consult(seat(council, services), change, verdict, services)
     return attrs.evolve(_report(opinion, verdict, services), council=council.name, why=why)
 

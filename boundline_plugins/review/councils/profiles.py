@@ -15,10 +15,10 @@ from boundline_core.api import (
     Verdict,
 )
 from boundline_plugins._shared.wording import some
-from boundline_plugins.review.councils import dossier
+from boundline_plugins.review.councils import review_input
+from boundline_plugins.review.councils.panel import Bench, refuse_twins, seat, source, unseated
+from boundline_plugins.review.councils.review_round import Sitting, opinion_of
 from boundline_plugins.review.councils.rounds import in_rounds
-from boundline_plugins.review.councils.seating import Bench, refuse_twins, seat, source, unseated
-from boundline_plugins.review.councils.sitting import Sitting, opinion_of
 
 PAIR = Council(name="independent_pair_review", roles=("correctness", "safety"))
 SECURITY = Council(name="heterogeneous_security_review", roles=("security", "exposure"))
@@ -68,7 +68,7 @@ def _scanned(verdict: Verdict) -> str:
     found = [finding for finding in verdict.findings if finding.guardian in SCANNERS]
     if not ran:
         return "# The scanners\n\nNone ran, so what a scanner would find is yours to find too."
-    said = f"Confirm or dismiss each.\n\n{dossier.listing(found)}" if found else "They found nothing."
+    said = f"Confirm or dismiss each.\n\n{review_input.listing(found)}" if found else "They found nothing."
     return f"# The scanners\n\nThese ran: {', '.join(ran)}. {said}"
 
 
@@ -126,7 +126,7 @@ def _profile(
 
     def review(change: Change, verdict: Verdict, services: Services) -> Opinion:
         bench = ready(services)
-        papers = dossier.compose(change, verdict, services, more=more(verdict))
+        papers = review_input.compose(change, verdict, services, more=more(verdict))
         cap = services.options.revisions + 1 if options else services.settings.review.rounds
         opinion = in_rounds(papers, bench, services, cap, conclude)
         if idle := unplaced(bench, services):

@@ -6,8 +6,8 @@ from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.wording import one_line
-from boundline_plugins.review.councils.hearing import Review
-from boundline_plugins.review.councils.sitting import Sitting
+from boundline_plugins.review.councils.review_round import Sitting
+from boundline_plugins.review.councils.reviewer import Review
 
 _DECISIONS = {"none": "accepted", "warn": "accepted", "return": "rejected", "gate": "escalated"}
 _ENDINGS = {

@@ -7,9 +7,9 @@ import attrs
 
 from boundline_core.api import Event, Opinion, Services, dump, load
 from boundline_plugins._shared.wording import count
-from boundline_plugins.review.councils.dossier import Dossier
-from boundline_plugins.review.councils.seating import Bench
-from boundline_plugins.review.councils.sitting import Sitting, convene
+from boundline_plugins.review.councils.panel import Bench
+from boundline_plugins.review.councils.review_input import Dossier
+from boundline_plugins.review.councils.review_round import Sitting, convene
 
 EVENT = "council.sat"
 

@@ -4,10 +4,10 @@ import attrs
 
 from boundline_core.api import BoundlineError, Change, Council, Flow, Opinion, Services, Stage, Verdict
 from boundline_plugins._shared.review import risk
-from boundline_plugins.review.councils import assembly, dossier, profiles
+from boundline_plugins.review.councils import profiles, review_input, selection
+from boundline_plugins.review.councils.panel import Bench, seat
+from boundline_plugins.review.councils.review_round import opinion_of
 from boundline_plugins.review.councils.rounds import in_rounds
-from boundline_plugins.review.councils.seating import Bench, seat
-from boundline_plugins.review.councils.sitting import opinion_of
 
 
 def ready(services: Services) -> None:
@@ -18,9 +18,9 @@ def ready(services: Services) -> None:
     names = [review.council] if review.council else list(review.triggers.values())
     is_open = "govern" in services.stages and not review.reviewers  # a packet will choose
     if not (names or is_open):
-        names = [assembly.by_default(services)[0]]
+        names = [selection.by_default(services)[0]]
     for name in names:
-        council = services.plugin(Council, "yellow_pair" if name == assembly.AUTO else name)
+        council = services.plugin(Council, "yellow_pair" if name == selection.AUTO else name)
         seat(council, services)
 
 
@@ -32,7 +32,7 @@ def run(flow: Flow, services: Services) -> None:
     change = services.change()
     found = risk.of_change(change.files, services)
     fired = found.triggers(failed=risk.has_failed(services))
-    council, why = assembly.assemble(found, fired, services, asked=False)
+    council, why = selection.assemble(found, fired, services, asked=False)
     try:
         bench = seat(council, services)
     except BoundlineError as error:
@@ -48,7 +48,7 @@ def run(flow: Flow, services: Services) -> None:
 
 
 def consult(bench: Bench, change: Change, verdict: Verdict, services: Services) -> Opinion:
-    papers = dossier.compose(change, verdict, services)
+    papers = review_input.compose(change, verdict, services)
     return in_rounds(papers, bench, services, services.settings.review.rounds, opinion_of)
 
 

@@ -22,7 +22,7 @@ from boundline_plugins._shared.prompts.excerpts import RESTRICTED, Material
 from boundline_plugins._shared.prompts.purpose import judging_model
 from boundline_plugins._shared.prompts.submissions import Unusable
 from boundline_plugins._shared.sessions.initial_files import MOST_BYTES, Unreadable, decode, withheld
-from boundline_plugins.review.judge import comparing, report, rubrics, scoring
+from boundline_plugins.review.judge import pairwise, report, rubrics, scores
 from boundline_plugins.review.judge.guardian import GUARDIAN, plan_text
 from boundline_plugins.review.judge.rubrics import Rubric
 
@@ -94,10 +94,10 @@ def _judge(about: report.About, model: str, workspace: Workspace, services: Serv
     if len(about.files) == 2:
         a, b = (_read(file, services) for file in about.files)
         rubric = written or rubrics.from_goal(about.kind, model, services)
-        return report.of_pairing(comparing.compare(a, b, about.kind, rubric, model, services), rubric, about)
+        return report.of_pairing(pairwise.compare(a, b, about.kind, rubric, model, services), rubric, about)
     material = _material(about, workspace, services)
     rubric = written or rubrics.from_goal(about.kind, model, services)
-    card = scoring.score(material, about.kind, rubric, model, services)
+    card = scores.score(material, about.kind, rubric, model, services)
     return report.of_card(card, rubric, about, material)
 
 

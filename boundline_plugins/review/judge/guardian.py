@@ -11,9 +11,9 @@ from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.prompts.purpose import judging_model, purpose
 from boundline_plugins._shared.prompts.submissions import Unusable, once, undecided
 from boundline_plugins._shared.wording import some
-from boundline_plugins.review.judge import rubrics, scoring
+from boundline_plugins.review.judge import rubrics, scores
 from boundline_plugins.review.judge.rubrics import BEST, Rubric
-from boundline_plugins.review.judge.scoring import Score, Scorecard
+from boundline_plugins.review.judge.scores import Score, Scorecard
 
 
 @attrs.frozen(kw_only=True)
@@ -62,7 +62,7 @@ def _findings(material: Material, kind: str, name: str, services: Services) -> I
             services,
             [model, rubric, purpose(services), material.content],
             Scorecard,
-            lambda: scoring.score(material, kind, rubric, model, services),
+            lambda: scores.score(material, kind, rubric, model, services),
             is_whole=lambda card: not card.unread,
         )
     except Unusable as cause:

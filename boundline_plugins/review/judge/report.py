@@ -11,9 +11,9 @@ from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.wording import gist, one_line, some
-from boundline_plugins.review.judge.comparing import Pairing
+from boundline_plugins.review.judge.pairwise import Pairing
 from boundline_plugins.review.judge.rubrics import BEST, Rubric
-from boundline_plugins.review.judge.scoring import Score, Scorecard
+from boundline_plugins.review.judge.scores import Score, Scorecard
 
 _ENDINGS = {
     "passed": (Exit.DONE, "green"),

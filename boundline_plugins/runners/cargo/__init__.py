@@ -9,7 +9,7 @@ import attrs
 
 from boundline_core.api import Invocation, Runner, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
-from boundline_plugins.runners.cargo import grafting, reports
+from boundline_plugins.runners.cargo import grafts, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
 _BUILT = (
@@ -59,7 +59,7 @@ def boundline_runners() -> list[Runner]:
             instrument=instrument,
             read=lambda invocation: read_logs(invocation, "cargo", reports.results),
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
-            graft=grafting.graft,
+            graft=grafts.graft,
             litter=tuple(f"**/target/{name}" for name in _BUILT),
         )
     ]

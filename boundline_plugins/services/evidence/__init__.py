@@ -2,7 +2,7 @@
 
 from boundline_core.api import Command, Service, hookimpl
 from boundline_plugins.services.evidence.commands import evidence
-from boundline_plugins.services.evidence.composing import Composer
+from boundline_plugins.services.evidence.service import Composer
 
 
 @hookimpl

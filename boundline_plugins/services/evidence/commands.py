@@ -22,9 +22,11 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count, some, tail
-from boundline_plugins.services.evidence import exporting, rerunning, traces, trees
-from boundline_plugins.services.evidence.locating import find_bundle, root_of
+from boundline_plugins.services.evidence import traces, trees
+from boundline_plugins.services.evidence.export import archive
+from boundline_plugins.services.evidence.lookup import find_bundle, root_of
 from boundline_plugins.services.evidence.receipt import Altered, Receipt, read_receipt
+from boundline_plugins.services.evidence.rerun import runnable, shortfalls
 
 _path_argument = click.argument("path", type=click.Path(path_type=Path), required=False)
 
@@ -119,7 +121,7 @@ def _compare_journal(report: _Report, root: Path, receipt: Receipt, bundle: Path
 
 
 def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
-    checks = rerunning.runnable(root, receipt)
+    checks = runnable(root, receipt)
     if commands := [line for check in checks for line in (check.prepare, check.command) if line]:
         echo("These commands come from the receipt, and run with your permissions:")
         echo(*(textwrap.indent(f"$ {line}", "  ") for line in commands))
@@ -129,7 +131,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
         if sys.stdin.isatty():
             click.confirm("Run them?", err=True, abort=True)
     results = Workspace(root).run_checks(checks)
-    problems = list(rerunning.shortfalls(root, receipt, results))
+    problems = list(shortfalls(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
     if report.data["tree_matches"] and (written := trees.differences(root, receipt.tree)) is not None:
         problems.append(f"The checks changed {some(written) or 'the files'}.")
@@ -183,7 +185,7 @@ def export(path: Path | None, output: Path | None) -> Output:
         raise BoundlineError(
             message, code="file_unwritable", next_command="boundline evidence export -o FILE"
         )
-    output.write_bytes(exporting.archive(root, bundle, receipt, events))
+    output.write_bytes(archive(root, bundle, receipt, events))
     return Output(
         {"path": str(output.resolve()), "bundle": os.path.relpath(bundle), "events": len(events)},
         [

@@ -17,12 +17,12 @@ from boundline_plugins._shared.providers.hub import Unavailable
 from boundline_plugins._shared.wording import count
 from boundline_plugins.services.index import tables, vectors
 from boundline_plugins.services.index.embedding import Embedder, ExtraMissing
-from boundline_plugins.services.index.keeping import Keeper
 from boundline_plugins.services.index.manifest import Manifest
 from boundline_plugins.services.index.question import understand
 from boundline_plugins.services.index.snapshot import Snapshot
 from boundline_plugins.services.index.store import Damaged, Store
-from boundline_plugins.services.index.surveying import Survey
+from boundline_plugins.services.index.survey import Survey
+from boundline_plugins.services.index.upkeep import Keeper
 
 FOLDER = ".boundline/context-intelligence"
 MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from boundline_plugins.services.index.selecting import Role
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.signals import Scores, best_first, scaled
 from boundline_plugins.services.index.tables import Database, among
 

@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from boundline_plugins.services.index.selecting import Role
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.terms import hashed, is_telling, parts, term, words
 
 MOST_WORDS = 300

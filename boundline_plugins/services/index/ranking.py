@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from boundline_plugins.services.index import graph, signals
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.question import Question
-from boundline_plugins.services.index.selecting import Role
 from boundline_plugins.services.index.signals import Scores, best_first, scaled
 from boundline_plugins.services.index.tables import Database
 from boundline_plugins.services.index.vectors import Nearest

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.question import Question
-from boundline_plugins.services.index.selecting import Role
 from boundline_plugins.services.index.tables import IN_PATH, Database, among
 
 Scores = dict[int, float]  # by file

@@ -5,12 +5,12 @@ import functools
 from pathlib import Path
 
 from boundline_core.api import Match, Related
-from boundline_plugins.services.index import explaining, graph, tables, vectors
+from boundline_plugins.services.index import graph, matches, tables, vectors
 from boundline_plugins.services.index.embedding import Embedder
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.manifest import Manifest
 from boundline_plugins.services.index.question import Question
 from boundline_plugins.services.index.ranking import Ranker
-from boundline_plugins.services.index.selecting import Role
 from boundline_plugins.services.index.store import Store
 from boundline_plugins.services.index.tables import Database
 
@@ -41,12 +41,12 @@ class Snapshot:
             )
             evidence = self._ranker.evidence(question, nearest)
             files = self._ranker.order(evidence)[:limit]
-            found = explaining.matches(self._database, self._root, self._paths, question, evidence, files)
+            found = matches.matches(self._database, self._root, self._paths, question, evidence, files)
             self._answers[key] = list(found)
         return self._answers[key]
 
     def related(self, symbol: str) -> Related:
-        from boundline_plugins.services.index.relating import Relations
+        from boundline_plugins.services.index.symbols import Relations
 
         return Relations(self._database, self._root, self._paths).of(symbol)
 

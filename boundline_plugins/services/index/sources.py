@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import gist
-from boundline_plugins.services.index.chunking import Chunk, spans
+from boundline_plugins.services.index.chunks import Chunk, spans
+from boundline_plugins.services.index.filters import LeftOut, content_of
 from boundline_plugins.services.index.languages import parse
-from boundline_plugins.services.index.selecting import LeftOut, content_of
 
 LONGEST_TITLE = 80
 _QUOTED = re.compile(r"""(['"`])(.*?)(?:\1|$)""")

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins.services.index import tables
 from boundline_plugins.services.index.embedding import Embedder
+from boundline_plugins.services.index.filters import Role
 from boundline_plugins.services.index.manifest import Manifest
-from boundline_plugins.services.index.selecting import Role
 from boundline_plugins.services.index.signals import Scores, scaled
 from boundline_plugins.services.index.sources import Source
 from boundline_plugins.services.index.store import Store

@@ -25,9 +25,9 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.commands.sessionless import given
 from boundline_plugins._shared.wording import gist, some
-from boundline_plugins.stages.canon import client, governing, records
+from boundline_plugins.stages.canon import client, records, runs
 from boundline_plugins.stages.canon.client import SETTINGS, Message
-from boundline_plugins.stages.canon.rulings import authority
+from boundline_plugins.stages.canon.decisions import authority
 
 _ENDINGS = {"continue": (Exit.DONE, "green"), "wait": (Exit.WAITING, "yellow"), "block": (Exit.PAUSED, "red")}
 _trust = click.option(
@@ -73,7 +73,7 @@ def start(goal: str | None, trust: bool, **options: Any) -> Output:
             "There is no goal yet.", code="goal_missing", next_command='boundline govern start "TEXT"'
         )
     with _services(workspace, goal, options) as services:
-        return _govern(governing.request_for(goal, services.options, services), None, workspace, services)
+        return _govern(runs.request_for(goal, services.options, services), None, workspace, services)
 
 
 @command("refresh")
@@ -103,7 +103,7 @@ def _services(workspace: Workspace, goal: str | None, options: dict[str, Any]) -
 
 def _govern(request: Message, run_ref: str | None, workspace: Workspace, services: Services) -> Output:
     with workspace.locked():
-        ruling, response, files = governing.govern(request, run_ref, services.options, services)
+        ruling, response, files = runs.govern(request, run_ref, services.options, services)
         _write(files, workspace.root)
     found = authority(response, request["mode"]) if ruling.action == "continue" else None
     again = "boundline govern refresh" if ruling.action == "wait" else "boundline govern start"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from boundline_core.api import BoundlineError, Exit, Flow, Revision, Services, Stage, hookimpl
 from boundline_plugins._shared.wording import count
-from boundline_plugins.stages.canon import client, governing
+from boundline_plugins.stages.canon import client, runs
 from boundline_plugins.stages.canon.client import Options
-from boundline_plugins.stages.canon.rulings import Authority, authority
+from boundline_plugins.stages.canon.decisions import Authority, authority
 
 
 def ready(services: Services) -> None:
@@ -24,11 +24,11 @@ def run(flow: Flow, services: Services) -> None:
         nobody = Authority("none", "proceed", "Canon is not installed")
         services.record("authority", "Going on ungoverned, as Canon is not installed.", **nobody._asdict())
         return
-    request = governing.request_for(str(services.goal), options, services)
-    run_ref = governing.known_run(request, services.root)
-    standing = governing.govern(request, run_ref, options, services)
+    request = runs.request_for(str(services.goal), options, services)
+    run_ref = runs.known_run(request, services.root)
+    standing = runs.govern(request, run_ref, options, services)
     if run_ref and standing.ruling.code == "run_not_found":
-        standing = governing.govern(request, None, options, services)
+        standing = runs.govern(request, None, options, services)
     ruling, response, files = standing
     told = f"Canon's status is {response['status']}."
     services.record("ruled", told, action=ruling.action, request=request, run_ref=response.get("run_ref"))

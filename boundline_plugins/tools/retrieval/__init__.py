@@ -2,7 +2,7 @@
 
 from boundline_core.api import Command, ContextSource, Tool, hookimpl
 from boundline_plugins._shared.schemas import table, text
-from boundline_plugins.tools.retrieval import serving
+from boundline_plugins.tools.retrieval import excerpts
 
 
 @hookimpl
@@ -14,7 +14,7 @@ def boundline_commands() -> list[Command]:
 
 @hookimpl
 def boundline_context_sources() -> list[ContextSource]:
-    return [ContextSource(name="code", gather=serving.code, weight=3)]
+    return [ContextSource(name="code", gather=excerpts.code, weight=3)]
 
 
 @hookimpl
@@ -24,12 +24,12 @@ def boundline_tools() -> list[Tool]:
             name="find_code",
             description="Find the code that is about something, when you do not know its exact text.",
             parameters=table({"query": {**text("What it does, in words or identifiers."), "minLength": 1}}),
-            call=serving.find_code,
+            call=excerpts.find_code,
         ),
         Tool(
             name="related",
             description="List the definitions, callers, callees and tests of a function or class.",
             parameters=table({"symbol": {**text("Such as total, or Cart.total."), "minLength": 1}}),
-            call=serving.related,
+            call=excerpts.related,
         ),
     ]

@@ -20,7 +20,7 @@ from boundline_core.api import (
     open_workspace,
 )
 from boundline_plugins._shared.wording import count, gist
-from boundline_plugins.tools.retrieval import hooks, telling
+from boundline_plugins.tools.retrieval import descriptions, hooks
 
 SEARCH = 'boundline index search "QUERY"'
 _ADVICE = {
@@ -38,13 +38,13 @@ def search(words: tuple[str, ...], limit: int) -> Output:
     """Find the files that are about QUERY, best first."""
     query = _given(" ".join(words), "query", SEARCH)
     with _retriever() as retriever:
-        files = telling.by_file(retriever.search(query, limit), limit)
+        files = descriptions.by_file(retriever.search(query, limit), limit)
     lines: list[str | Line] = [] if files else ["Nothing matches. Try other words."]
     for best, *others in files:
-        lines.append(Line(telling.place(best), bold=True))
+        lines.append(Line(descriptions.place(best), bold=True))
         if best.why:
             lines.append(f"    {best.why}")
-        lines += [f"    also {telling.lines_of(other)}  {other.symbol}".rstrip() for other in others]
+        lines += [f"    also {descriptions.lines_of(other)}  {other.symbol}".rstrip() for other in others]
     results = [{**dump(best), "others": dump(others)} for best, *others in files]
     return Output({"query": query, "results": results}, lines)
 
@@ -58,8 +58,8 @@ def related(symbol: str, limit: int) -> Output:
     with _retriever() as retriever:
         found = retriever.related(symbol)
     data = {"symbol": symbol, **dump(found)}
-    if any(telling.groups(found).values()):
-        return Output(data, telling.outline(found, limit))
+    if any(descriptions.groups(found).values()):
+        return Output(data, descriptions.outline(found, limit))
     name = gist(symbol, 100)
     advice = next_line(f"boundline index search {shlex.quote(name)}")
     return Output(data, [f"No function or class is named {name}, or uses it.", advice])

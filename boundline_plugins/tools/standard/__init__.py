@@ -2,7 +2,7 @@
 
 from boundline_core.api import Outcome, Tool, hookimpl
 from boundline_plugins._shared.schemas import table, text
-from boundline_plugins.tools.standard import commands, editing, reading
+from boundline_plugins.tools.standard import commands, edits, reads
 
 _PATH = text("Relative to the repository.")
 
@@ -20,7 +20,7 @@ def boundline_tools() -> list[Tool]:
                     "count": {"type": "integer", "minimum": 1, "description": "How many lines, at most."},
                 },
             ),
-            call=reading.read_file,
+            call=reads.read_file,
         ),
         Tool(
             name="search",
@@ -28,7 +28,7 @@ def boundline_tools() -> list[Tool]:
             parameters=table(
                 {"query": {"type": "string", "minLength": 1}}, {"path": text("Only under this folder.")}
             ),
-            call=reading.search,
+            call=reads.search,
         ),
         Tool(
             name="edit_file",
@@ -40,21 +40,21 @@ def boundline_tools() -> list[Tool]:
                     "new": text("What to put in its place."),
                 }
             ),
-            call=editing.edit_file,
+            call=edits.edit_file,
             revises=True,
         ),
         Tool(
             name="create_file",
             description="Create a file that does not exist yet.",
             parameters=table({"path": _PATH, "content": text("The whole file.")}),
-            call=editing.create_file,
+            call=edits.create_file,
             revises=True,
         ),
         Tool(
             name="delete_file",
             description="Delete a file.",
             parameters=table({"path": _PATH}),
-            call=editing.delete_file,
+            call=edits.delete_file,
             revises=True,
         ),
         Tool(

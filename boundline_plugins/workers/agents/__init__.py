@@ -3,7 +3,7 @@
 from functools import partial
 
 from boundline_core.api import Worker, hookimpl
-from boundline_plugins.workers.agents import acp_worker, logins, presets, seats, working
+from boundline_plugins.workers.agents import acp_worker, logins, presets, reviewer, worker
 from boundline_plugins.workers.agents.dialects import DIALECTS
 
 
@@ -12,9 +12,9 @@ def boundline_workers() -> list[Worker]:
     preset_workers = [
         Worker(
             name=name,
-            work=partial(working.work, name),
+            work=partial(worker.work, name),
             ready=partial(presets.ready, name),
-            ask=partial(seats.ask, name),
+            ask=partial(reviewer.ask, name),
             secret_variables=logins.secret_variables,
             options=presets.Options,
         )

@@ -14,9 +14,9 @@ from boundline_plugins._shared.runners.environment import missing_program
 from boundline_plugins.workers.agents import acp_usage, environment, user_settings
 from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.commands import for_any_shell
-from boundline_plugins.workers.agents.following import Follower
 from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
-from boundline_plugins.workers.agents.working import delegate
+from boundline_plugins.workers.agents.stream import Follower
+from boundline_plugins.workers.agents.worker import delegate
 
 _EXAMPLE = 'boundline run --worker "acp:opencode acp"'
 _LAUNCHING = re.compile(r"\w+=.*|-.*|(.*/)?(env|npx|bunx?|npm|pnpm|yarn|node)|exec|dlx|x")

@@ -8,7 +8,7 @@ import attrs
 from attrs.validators import ge, gt
 
 from boundline_core.api import Flag, Worker, hookimpl
-from boundline_plugins.workers.rewrite.searching import work
+from boundline_plugins.workers.rewrite.search import work
 
 
 @attrs.frozen(kw_only=True)

@@ -1,0 +1,111 @@
+"""The questions, as SQL. The database lives in memory, for one command."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from boundline_plugins._shared.sessions.outcomes import OUTCOMES
+from boundline_plugins.commands.stats.rows import REPLACED, Facts, Row
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_CREW = {"session": "VARCHAR", "worker": "VARCHAR", "model": "VARCHAR"}
+_TABLES = {
+    "sessions": {"session": "VARCHAR", "began": "VARCHAR", "outcome": "VARCHAR"},
+    "stints": {**_CREW, "outcome": "VARCHAR", "attempts": "BIGINT", "seconds": "DOUBLE"},
+    "charges": {
+        **_CREW,
+        "spender": "VARCHAR",
+        "role": "VARCHAR",
+        "tokens": "BIGINT",
+        "cached_tokens": "BIGINT",
+        "cost": "DOUBLE",
+        "priced": "BOOLEAN",
+        "reported": "BOOLEAN",
+    },
+    "stops": {"session": "VARCHAR", "guardian": "VARCHAR", "kind": "VARCHAR"},
+}
+
+# Over no charges at all, nothing was spent. Where nothing is known of what was, the sum is NULL.
+_SPENT = """
+    count(*) FILTER (reported) AS calls,
+    CASE WHEN sum(tokens) = 0 AND NOT bool_and(reported) THEN NULL
+        ELSE coalesce(sum(tokens), 0) END AS tokens,
+    coalesce(sum(cached_tokens), 0) AS cached_tokens,
+    coalesce(bool_and(reported), true) AS tokens_complete,
+    CASE WHEN sum(cost) = 0 AND NOT bool_and(priced) THEN NULL
+        ELSE round(coalesce(sum(cost), 0), 9) END AS cost,
+    coalesce(bool_and(priced), true) AS cost_complete
+"""
+_TOTALS = f"""
+    SELECT * FROM
+    (SELECT count(*) AS sessions, min(began) AS first, max(began) AS last, histogram(outcome) AS outcomes
+     FROM sessions),
+    (SELECT coalesce(sum(attempts), 0) AS attempts, round(coalesce(sum(seconds), 0), 2) AS seconds
+     FROM stints),
+    (SELECT {_SPENT} FROM charges)
+"""
+_WORKERS = f"""
+    WITH work AS (
+        SELECT worker, model, count(*) AS sessions, histogram(outcome) AS outcomes, sum(attempts) AS attempts,
+            round(sum(seconds), 2) AS seconds, round(median(seconds), 2) AS median_seconds
+        FROM stints WHERE worker IS NOT NULL GROUP BY worker, model
+    ), spent AS (
+        SELECT work.worker, work.model, {_SPENT} FROM work LEFT JOIN charges
+        ON work.worker = charges.worker AND work.model IS NOT DISTINCT FROM charges.model
+        GROUP BY work.worker, work.model
+    )
+    SELECT work.*, spent.* EXCLUDE (worker, model) FROM work JOIN spent
+    ON work.worker = spent.worker AND work.model IS NOT DISTINCT FROM spent.model
+    ORDER BY sessions DESC, work.worker, work.model
+"""
+_MODELS = f"""
+    SELECT spender AS model, list_sort(list(DISTINCT role)) AS roles, count(DISTINCT session) AS sessions,
+        {_SPENT}
+    FROM charges GROUP BY spender HAVING bool_or(reported)
+    ORDER BY sum(cost) DESC, sum(tokens) DESC, spender
+"""
+_GUARDIANS = """
+    SELECT guardian, count(*) AS stops, count(DISTINCT session) AS sessions,
+        count(*) FILTER (kind = 'rejected') AS rejected, count(*) FILTER (kind = 'refused') AS refused,
+        count(*) FILTER (kind = 'asked') AS asked, count(*) FILTER (kind = 'paused') AS paused
+    FROM stops GROUP BY guardian ORDER BY count(*) DESC, guardian
+"""
+
+
+def answer(facts: Facts) -> dict[str, Any]:
+    with _database() as database:
+        for table, columns in _TABLES.items():  # as one text each: row by row is a hundred times slower
+            rows = f"SELECT unnest(from_json(?, '{json.dumps([columns])}'), recursive := true)"
+            database.execute(f"CREATE TABLE {table} AS {rows}", [json.dumps(getattr(facts, table))])
+        return {
+            **_ask(database, _TOTALS)[0],
+            "workers": _ask(database, _WORKERS),
+            "models": _ask(database, _MODELS),
+            "guardians": _ask(database, _GUARDIANS),
+        }
+
+
+@contextlib.contextmanager
+def _database() -> Iterator["DuckDBPyConnection"]:
+    import duckdb
+
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    try:
+        with duckdb.connect(config={**offline, "temp_directory": ""}) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield database
+    except RuntimeError as error:  # how DuckDB passes Ctrl+C on
+        raise KeyboardInterrupt if "interrupted" in str(error) else error from None
+
+
+def _ask(database: "DuckDBPyConnection", query: str) -> list[Row]:
+    cursor = database.execute(query)
+    names = [column[0] for column in cursor.description]
+    rows = [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
+    for row in (row for row in rows if "outcomes" in row):
+        found = row["outcomes"] or {}
+        row["outcomes"] = {name: found[name] for name in (*OUTCOMES, REPLACED) if name in found}
+    return rows

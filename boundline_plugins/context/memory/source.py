@@ -1,0 +1,62 @@
+"""Offering the fixes for failures that are like those of the moment."""
+
+from collections.abc import Iterator, Sequence
+
+from boundline_core.api import BoundlineError, ContextItem, Services, Task
+from boundline_plugins._shared.prompts.focus import failing_checks
+from boundline_plugins._shared.sessions.initial_files import withheld
+from boundline_plugins._shared.wording import count, gist
+from boundline_plugins.context.memory import patterns, store
+from boundline_plugins.context.memory.patterns import Pattern
+from boundline_plugins.context.memory.redaction import scrubber
+
+MOST_RECALLED = 3
+MOST_TOLD = 10
+QUOTED = 0.5  # the likeness of an error that the operator quotes
+
+
+def origin_of(learning: store.Learning) -> str:
+    return f"Learning {learning.id}: an earlier fix for a like failure"
+
+
+def recall(task: Task, services: Services) -> Iterator[ContextItem]:
+    try:
+        learnings = store.read(services.workspace)
+    except BoundlineError as error:
+        yield ContextItem(origin=store.FILE, left_out=str(error).replace(store.FILE, "it", 1), faulty=True)
+        return
+    if not learnings:
+        return
+    scrub = scrubber(services)
+    now = [*patterns.of_checks(failing_checks(services), scrub), *patterns.of_findings(task.findings, scrub)]
+    asked = " ".join(" ".join([task.goal, *(brief.text for brief in services.briefs)]).split())
+    scored = [(*_bearing(each.pattern, now, asked), each) for each in learnings]
+    alike = sorted((each for each in scored if each[0]), key=lambda each: (-each[0], len(each[2].missed)))
+    fixes: dict[str, str] = {}
+    for _, why, learning in alike[:MOST_TOLD]:
+        origin = origin_of(learning)
+        if path := next((path for path in learning.paths if withheld(path, services)), None):
+            yield ContextItem(origin=origin, left_out=f"it changes {path}, and {withheld(path, services)}")
+        elif learning.fix in fixes:
+            yield ContextItem(
+                origin=origin, left_out=f"duplicate: learning {fixes[learning.fix]} has its fix"
+            )
+        elif len(fixes) >= MOST_RECALLED:
+            yield ContextItem(origin=origin, left_out=f"{MOST_RECALLED} others are closer")
+        else:
+            fixes[learning.fix] = learning.id
+            yield ContextItem(origin=origin, text=str(learning), why=why)
+    if rest := len(learnings) - len(alike):
+        yield ContextItem(
+            origin=count(rest, "other learning" if alike else "learning"),
+            left_out="nothing like it fails now",
+        )
+
+
+def _bearing(known: Pattern, now: Sequence[Pattern], asked: str) -> tuple[float, str]:
+    """How like the closest failure is, and which that is. A bug that no test shows may be quoted instead."""
+    score, failure = max(((patterns.likeness(known, each), each) for each in now), default=(0, known))
+    if score:
+        return score, f"{failure.name} fails in a like way: {gist(failure.error, 80)}"
+    is_quoted = known.error.startswith(f"{known.kind}: ") and known.error in asked
+    return QUOTED if is_quoted else 0, "the goal or a brief quotes its error"

@@ -1,0 +1,214 @@
+"""Holding a change to its linters: to their settings as they are, and as they were."""
+
+import hashlib
+import posixpath
+import re
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
+
+import attrs
+
+from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Services
+from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.pairs import without
+from boundline_plugins._shared.wording import count, some, tail
+from boundline_plugins.guardians.linters import comparison
+from boundline_plugins.guardians.linters.formats import section
+from boundline_plugins.guardians.linters.runs import command_for, lint
+from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unusable
+from boundline_plugins.guardians.linters.versions import Version
+
+MOST_NAMED = 50
+
+
+def judge(guardian: str, tools: Sequence[Tool], change: Change, services: Services) -> Iterator[Finding]:
+    cases = [Case(guardian, tool, change, services) for tool in tools]
+    applicable = [case for case in cases if case.applies()]
+    for case in applicable:
+        yield from case.findings()
+    if not applicable and guardian in services.settings.guardians and any(case.paths for case in cases):
+        names = " or ".join(tool.name for tool in tools)
+        yield Finding(
+            severity="observation",
+            rule="not-run",
+            message=f"No {names} settings cover the changed files, so nothing ran.",
+            fix=f"Configure {names} in the project.",
+        )
+
+
+class Case:
+    """One tool and one change."""
+
+    def __init__(self, guardian: str, tool: Tool, change: Change, services: Services) -> None:
+        self.guardian, self.tool, self.change, self.services = guardian, tool, change, services
+        self.files = [file for file in change.files if file.path.endswith(tool.sources) and _is_plain(file)]
+        self.paths = [file.path for file in self.files]
+        self.settings = {file.path for file in change.files if _reconfigures(tool, file)}
+        self.others = {file.path for file in change.files} - self.settings
+        self.now = self._version(())
+        self._all: list[Issue] = []  # of the latest run on the new source, old issues too
+
+    def applies(self) -> bool:
+        return self._is_configured(self.now) or self._is_configured(self._version(self.settings))
+
+    def findings(self) -> Iterator[Finding]:
+        try:
+            issues = self._introduced(())
+        except Crashed as crash:
+            yield self._failure(crash)
+            return
+        yield from self._reported(issues)
+        if self.settings and self._is_configured(self._version(self.settings)):
+            yield from self._loosening(issues)
+
+    def _is_configured(self, version: Version) -> bool:
+        return any(version.home(self.tool, path) is not None for path in (*self.paths, *self.settings))
+
+    def _version(self, undone: Collection[str]) -> Version:
+        return Version(self.change, self.services, undone)
+
+    def _targets(self, version: Version) -> list[str]:
+        """If only the settings changed, any one file shows whether the tool still runs."""
+        if self.tool.reach == "project":
+            return [*self.paths, *sorted(self.settings)]
+        if self.paths:
+            return list(filter(version.has, self.paths))
+        homes = tuple(path[: path.rfind("/") + 1] for path in self.settings)
+        files = self.services.files()
+        return [path for path in files if path.endswith(self.tool.sources) and path.startswith(homes)][:1]
+
+    def _introduced(self, undone: Collection[str]) -> list[Issue]:
+        """What the new source has and the old has not, with the `undone` settings put back for both."""
+        tool, services = self.tool, self.services
+        new, old = self._version(undone), self._version({*undone, *self.others})
+        issues = self._all = lint(tool, new, self._targets(new), services)
+        if issues and tool.bundled:
+            issues = _eased_in_tests(issues, services)
+        if not (issues and self.paths):
+            return []
+        try:
+            before = lint(tool, old, self._targets(old), services)
+        except Crashed:  # the change mended whatever stopped the tool
+            return comparison.on_added_lines(issues, self.files)
+        return comparison.introduced(issues, before, new, old, self.files)
+
+    def _reported(self, issues: Sequence[Issue]) -> Iterator[Finding]:
+        issues, line = sorted(issues, key=lambda each: (each.minor, each)), comparison.source_line(self.now)
+        for issue in issues[:MOST_NAMED]:
+            # A waiver must not cover another line that reads the same.
+            twins = [each for each in self._all if each.path == issue.path and line(each) == line(issue)]
+            rank = sum(each.rule == issue.rule and each.line < issue.line for each in twins)
+            yield Finding(
+                severity="blocker" if self.change.final and not issue.minor else "warning",
+                message=_sentence(f"{issue.rule}: {issue.message}"),
+                path=issue.path,
+                line=issue.line,
+                rule=issue.rule,
+                key=f"{hashlib.sha256(line(issue)).hexdigest()[:12]}.{rank}",
+                fix=_sentence(issue.hint or f"Change the code so that {self.tool.name} accepts it"),
+                command=self._command(issue.path),
+            )
+        if rest := issues[MOST_NAMED:]:
+            yield Finding(
+                severity="blocker" if self.change.final and not rest[0].minor else "warning",
+                message=f"{self.tool.name} has {count(len(rest), 'more new finding')}.",
+                rule="more",
+                fix="Mend those that are listed, and the next will be.",
+                command=self._command(rest[0].path),
+            )
+
+    def _loosening(self, shown: Sequence[Issue]) -> Iterator[Finding]:
+        name, edited = self.tool.name, sorted(self.settings)
+        finding = Finding(
+            severity="warning",
+            message=f"The change edits {name}'s settings.",
+            path=edited[0],
+            rule="settings",
+            fix="Unless that is the goal, restore them.",
+        )
+        try:
+            strict = self._introduced(self.settings) if self.paths else []
+        except Crashed as crash:
+            message = f"The change edits {name}'s settings, and under the old ones {name} {crash}."
+            yield attrs.evolve(finding, message=message, detail=tail(crash.output, 10))
+            return
+        blocking = (comparison.kind(issue) for issue in shown if not issue.minor)
+        hidden = without(strict, comparison.kind, blocking)
+        if grave := [issue for issue in hidden if not issue.minor]:
+            places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in grave]
+            yield attrs.evolve(
+                finding,
+                severity="risk" if self.change.final else "warning",
+                message=f"The change loosens {name}'s settings, which hides what it adds: {some(places)}.",
+                fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
+                detail="\n".join(f"{each.path}:{each.line}: {each.message}" for each in grave[:MOST_NAMED]),
+            )
+        elif own := [path for path in edited if posixpath.basename(path) in self.tool.settings]:
+            yield attrs.evolve(finding, path=own[0])
+
+    def _failure(self, crash: Crashed) -> Finding:
+        """A blocker if the change is to blame. Otherwise a fault, unless nobody asked for the tool."""
+        tool, detail = self.tool, tail(crash.output, 15)
+        missing = isinstance(crash, Unusable) and not crash.output
+        if not missing and self._ran_before():
+            return Finding(
+                message=f"With this change, {tool.name} {crash}.",
+                rule="crash",
+                fix=f"Mend whatever stops {tool.name}.",
+                detail=detail,
+                command=self._command(self._targets(self.now)[0]),
+            )
+        mend = f"Install it with `{tool.install}`" if missing else "Mend that"
+        disable = f"boundline guardian disable {self.guardian}"
+        if isinstance(crash, Unusable) and self.guardian not in self.services.settings.guardians:
+            return Finding(
+                severity="observation" if tool.bundled else "warning",
+                message=f"The change was not checked by {tool.name}, which {crash}.",
+                rule="not-run",
+                fix=f"{mend}, or do without: `{disable}`.",
+                detail=detail,
+            )
+        cause = f"{tool.name} {crash}" + ("" if missing else ", and it fails without the change too")
+        raise BoundlineError(
+            f"The guardian {self.guardian} is at fault: {cause}. {mend}, or do without: `{disable}`.\n"
+            f"{textwrap.indent(detail, '  ')}".rstrip(),
+            code="guardian_fault",
+            next_command=tool.install if missing else self._command(self._targets(self.now)[0]),
+            exit_code=Exit.PAUSED,
+        )
+
+    def _ran_before(self) -> bool:
+        original = self._version(self.settings | self.others)
+        try:
+            lint(self.tool, original, self._targets(self.now), self.services)
+        except Crashed:
+            return False
+        return True
+
+    def _command(self, path: str) -> str:
+        return command_for(self.tool, self.now, path, self.services.root)
+
+
+def _is_plain(file: FileChange) -> bool:
+    return file.is_protected and not (file.after and file.after.is_link)
+
+
+def _reconfigures(tool: Tool, file: FileChange) -> bool:
+    name = posixpath.basename(file.path)
+    if name not in tool.settings:
+        return bool(re.search(tool.companions, file.path))
+    return bool(section(name, file.old, tool.settings[name]) != section(name, file.new, tool.settings[name]))
+
+
+def _eased_in_tests(issues: Sequence[Issue], services: Services) -> list[Issue]:
+    """Tests assert, and they unpickle and evaluate only what they made themselves."""
+    tests = test_paths(services, {issue.path for issue in issues})
+    return [
+        issue._replace(minor=True) if issue.path in tests else issue
+        for issue in issues
+        if not (issue.path in tests and issue.rule == "B101")
+    ]
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."

@@ -1,0 +1,55 @@
+"""Keeping the stored index in step with the files, and whole."""
+
+from boundline_core.api import Services
+from boundline_plugins._shared.wording import count
+from boundline_plugins.services.index import tables, vectors
+from boundline_plugins.services.index.embedding import Embedder
+from boundline_plugins.services.index.manifest import Manifest
+from boundline_plugins.services.index.store import Damaged, Store
+from boundline_plugins.services.index.survey import Survey, survey
+
+
+class Keeper:
+    """Whoever calls it holds the store's lock."""
+
+    def __init__(self, store: Store, services: Services) -> None:
+        self.store, self._services = store, services
+        self._root, self._progress = services.workspace, services.progress
+
+    def look(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
+        suspicious = thorough or self.store.stale_mark.exists()
+        return survey(
+            self._root, known or Manifest(), self._services.settings.deny_paths, suspicious=suspicious
+        )
+
+    def catch_up(self) -> Survey:
+        try:
+            known = self.store.load()
+        except Damaged as cause:
+            self._services.record("rebuilding", f"Rebuilding the index, as {cause}.")
+            known = None
+        found = self.look(known)
+        if found.changed or not known:
+            from boundline_plugins.services.index.segments import refresh
+
+            refresh(self._root, self.store, found, self._progress)
+        if found.current != known:
+            self.store.save(found.current)
+        self.store.stale_mark.unlink(missing_ok=True)
+        return found
+
+    def embed(self, manifest: Manifest, embedder: Embedder, most: int | None) -> int:
+        """Add the vectors that are missing, unless they are more than `most`. Return how many still are."""
+        if manifest.model != embedder.identity:
+            manifest.model, manifest.vectors = embedder.identity, []
+        with tables.connect() as database:
+            database.execute(tables.views(self.store, manifest))
+            wanted = vectors.missing(database)
+            if not wanted or (most is not None and len(wanted) > most):
+                return len(wanted)
+            if most is None:
+                self._progress(f"Embedding {count(len(wanted), 'chunk')}.")
+            vectors.compact(database, self.store, manifest)
+        vectors.embed(self._root, self.store, manifest, wanted, embedder, self._progress)
+        self.store.save(manifest)
+        return 0

@@ -1,0 +1,76 @@
+"""An agent as the worker."""
+
+import functools
+import os
+import shlex
+from collections.abc import Callable, Mapping
+
+from boundline_core.api import Agent, EffectError, Outcome, Services, Task
+from boundline_plugins._shared.prompts.tasks import outsider_text
+from boundline_plugins._shared.providers.errors import paused
+from boundline_plugins._shared.wording import tail
+from boundline_plugins.workers.agents import environment, user_settings
+from boundline_plugins.workers.agents.account import Account
+from boundline_plugins.workers.agents.caches import writable_caches
+from boundline_plugins.workers.agents.commands import Commands, for_any_shell, for_rules
+from boundline_plugins.workers.agents.dialects import DIALECTS
+from boundline_plugins.workers.agents.presets import Limits, preset_of
+from boundline_plugins.workers.agents.stream import Follower
+
+
+def work(name: str, task: Task, services: Services) -> Outcome:
+    settings, preset = services.settings, preset_of(name, services.options)
+    if settings.sandbox and not settings.options.get("services", {}).get("sandbox", {}).get("network"):
+        raise paused(
+            "agent_confined",
+            f"The sandbox has no network, so {name} could not reach its model. It also needs the folder "
+            "with its login, in `options.services.sandbox.writable`.",
+            "boundline config set options.services.sandbox.network true",
+        )
+    model = settings.worker.partition(":")[2]
+    account = Account(name, model or user_settings.default_model(name))
+    follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
+    follow = functools.partial(follower.follow, dialect=DIALECTS[preset.events])
+    commands = for_rules(services) if preset.check_flag else for_any_shell(services)
+    caches = writable_caches(services) if preset.cache_flag else []
+    command = preset.working(model, commands.prefixes, caches)
+    if name == "gemini" and commands.prefixes:
+        command += _geminis_own_rules()
+    env = environment.variables(services, name, model, preset.pass_env or ())
+    with commands.installed(services.root) as folder:
+        if commands.scripts:
+            env["PATH"] = os.pathsep.join([folder, env.get("PATH") or os.environ.get("PATH", os.defpath)])
+        return delegate(task, services, command, follow, preset, title=name, env=env, commands=commands)
+
+
+def _geminis_own_rules() -> str:
+    """The flags that repeat what the user's settings allow, as `--allowed-tools` replaces that."""
+    allowed = user_settings.strings(user_settings.table(user_settings.gemini(), "tools").get("allowed"))
+    return "".join(f" --allowed-tools {shlex.quote(rule)}" for rule in allowed if "," not in rule)
+
+
+def delegate(
+    task: Task,
+    services: Services,
+    command: str,
+    follow: Callable[[Agent], str],
+    limits: Limits,
+    *,
+    title: str,
+    env: Mapping[str, str | None],
+    commands: Commands,
+    asks: bool = False,
+) -> Outcome:
+    try:
+        result = services.effects.delegate(
+            command,
+            follow,
+            title=f"{title} at work",
+            stdin=outsider_text(task, services.settings.checks) + commands.instructions(),
+            env=env,
+            timeout=limits.timeout,
+            asks=asks,
+        )
+    except EffectError as refusal:
+        return Outcome(status="gave_up", summary=str(refusal))
+    return Outcome(summary=tail(result.output))  # whatever it says, only the diff and the guardians count
