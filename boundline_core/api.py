@@ -1,11 +1,17 @@
 """Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
 
-from boundline_core.bounds.allowances import Allowance
-from boundline_core.bounds.consent import Answer
-from boundline_core.bounds.grants import require_operator
-from boundline_core.bounds.redaction import Redactor
-from boundline_core.bounds.secret_values import is_secret
-from boundline_core.capabilities import (
+from boundline_core.checkout.disk import list_files
+from boundline_core.cli.flags import SessionCommand, open_workspace
+from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
+from boundline_core.cli.prompt import can_prompt
+from boundline_core.cli.run import tell_ending
+from boundline_core.configuration.grants import require_operator
+from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
+from boundline_core.hookspecs import hookimpl
+from boundline_core.journal.session import Verdict
+from boundline_core.journal.store import Event, read_events
+from boundline_core.layout import personal_folder
+from boundline_core.records.capabilities import (
     Command,
     ContextSource,
     Council,
@@ -24,24 +30,8 @@ from boundline_core.capabilities import (
     VoteRule,
     Worker,
 )
-from boundline_core.cli.flags import SessionCommand, open_workspace
-from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
-from boundline_core.cli.prompt import can_prompt
-from boundline_core.cli.run import tell_ending
-from boundline_core.convert import dump, load, parse
-from boundline_core.effects import Effects
-from boundline_core.effects.asking import tokens_in
-from boundline_core.effects.delegating import Agent
-from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
-from boundline_core.files.disk import list_files
-from boundline_core.files.tree import Entry, Tree
-from boundline_core.hookspecs import hookimpl
-from boundline_core.journal.events import Event, read_events
-from boundline_core.journal.session import Verdict
-from boundline_core.layout import personal_folder
-from boundline_core.lease import Lease
-from boundline_core.private import PrivateStore
-from boundline_core.protocols import (
+from boundline_core.records.convert import dump, load, parse
+from boundline_core.records.protocols import (
     Checkpoints,
     CheckResult,
     Checks,
@@ -55,7 +45,9 @@ from boundline_core.protocols import (
     TestReport,
     TestResult,
 )
-from boundline_core.records import (
+from boundline_core.records.settings import Adapter, Check, Reviewer, Settings, Waiver
+from boundline_core.records.status import Status
+from boundline_core.records.tasks import (
     Action,
     Ballot,
     CallResult,
@@ -80,14 +72,22 @@ from boundline_core.records import (
     ToolSpec,
     Usage,
 )
-from boundline_core.run.flow import Attempt, Flow
-from boundline_core.run.services import Services
-from boundline_core.sessionless.visiting import Original, Visitor
-from boundline_core.settings import Adapter, Check, Reviewer, Settings, Waiver
-from boundline_core.status import Status
+from boundline_core.records.tree import Entry, Tree
+from boundline_core.runtime.allowances import Allowance
+from boundline_core.runtime.approvals import Answer
+from boundline_core.runtime.effects.agent_runs import Agent
+from boundline_core.runtime.effects.effects import Effects
+from boundline_core.runtime.effects.model_requests import tokens_in
+from boundline_core.runtime.effects.tool_schemas import portable_schema
+from boundline_core.runtime.services import Services
+from boundline_core.sessions.restore import Restoration
+from boundline_core.sessions.sessionless import Original, Visitor
 from boundline_core.storage import write_atomically
-from boundline_core.tool_schemas import portable_schema
-from boundline_core.undo.restoring import Restoration
+from boundline_core.system.lease import Lease
+from boundline_core.system.private_store import PrivateStore
+from boundline_core.system.secrets.redactor import Redactor
+from boundline_core.system.secrets.values import is_secret
+from boundline_core.workflow.flow import Attempt, Flow
 from boundline_core.workspace import Workspace
 
 __all__ = [

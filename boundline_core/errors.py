@@ -125,7 +125,7 @@ def log_traceback(error: BaseException) -> str:
     import tempfile
     import traceback
 
-    from boundline_core.bounds.redaction import Redactor
+    from boundline_core.system.secrets.redactor import Redactor
 
     descriptor, path = tempfile.mkstemp(prefix="boundline-", suffix=".log")
     with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as log:

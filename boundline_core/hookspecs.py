@@ -15,8 +15,8 @@ from collections.abc import Iterable
 
 import pluggy
 
-from boundline_core import capabilities as records
-from boundline_core.journal.events import Event
+from boundline_core.journal.store import Event
+from boundline_core.records import capabilities as records
 
 hookspec = pluggy.HookspecMarker("boundline")
 hookimpl = pluggy.HookimplMarker("boundline")

@@ -15,10 +15,10 @@ from typing import Any
 import attrs
 import pytest
 
-from boundline_core import config
-from boundline_core.convert import load
+from boundline_core.configuration import config
 from boundline_core.layout import Layout
-from boundline_core.records import Finding
+from boundline_core.records.convert import load
+from boundline_core.records.tasks import Finding
 from boundline_core.system import processes
 
 

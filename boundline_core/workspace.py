@@ -6,28 +6,29 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from pathlib import Path
 from typing import Any, TypeVar
 
-from boundline_core import config
-from boundline_core.bounds import consent, trust
-from boundline_core.bounds.grants import Grants, require_operator
-from boundline_core.bounds.redaction import Redactor
-from boundline_core.config import Rules
+from boundline_core.configuration import config, trust
+from boundline_core.configuration.config import Rules
+from boundline_core.configuration.grants import Grants, require_operator
 from boundline_core.errors import BoundlineError, raise_first, some
-from boundline_core.initialize import Setup, detect, initialize
 from boundline_core.journal.projections import find_session, project_status, read_session, write_projections
 from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
-from boundline_core.plugins import Plugins
-from boundline_core.protocols import Bridge, CheckResult
-from boundline_core.records import ContextItem, Owner, Plan
-from boundline_core.run import concluding, context, engine, opening, readiness, succession
-from boundline_core.run.runtime import Runtime
-from boundline_core.sessionless import lending, repeating, visiting
-from boundline_core.sessionless.visiting import Original, Visitor
-from boundline_core.settings import ROUTED, Check
-from boundline_core.status import Status, read_status, saved_status
+from boundline_core.plugins import preflight
+from boundline_core.plugins.manager import Plugins
+from boundline_core.records.protocols import Bridge, CheckResult
+from boundline_core.records.settings import ROUTED, Check
+from boundline_core.records.status import Status, read_status, saved_status
+from boundline_core.records.tasks import ContextItem, Owner, Plan
+from boundline_core.runtime import approvals
+from boundline_core.runtime.runtime import Runtime
+from boundline_core.sessions import check_runs, open, service_proxy, sessionless, switch
+from boundline_core.sessions.history import History
+from boundline_core.sessions.init import Setup, detect, initialize
+from boundline_core.sessions.sessionless import Original, Visitor
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
-from boundline_core.undo.history import History
+from boundline_core.system.secrets.redactor import Redactor
+from boundline_core.workflow import context, engine, finish
 
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class Workspace:
         folder: AnyPath | None = None,
         *,
         observers: Sequence[str] = (),
-        prompt: consent.Prompt | None = None,
+        prompt: approvals.Prompt | None = None,
         trust: bool = False,
     ) -> None:
         self._layout = Layout.find(folder)
@@ -65,16 +66,16 @@ class Workspace:
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         """Keep every run out, for a command that writes a plugin's own files."""
-        return opening.locked(self._layout)
+        return open.locked(self._layout)
 
     # The operator path
 
     def init(self, checks: Sequence[str] = ()) -> Setup:
         """Detect the project and write what is missing. `checks` replace the configured ones."""
-        rules = opening.rules_for(self._layout, Session(), {"checks": list(checks)} if checks else {})
-        opening.refuse_secrets(Redactor(), {"checks": list(checks)})
+        rules = open.rules_for(self._layout, Session(), {"checks": list(checks)} if checks else {})
+        open.refuse_secrets(Redactor(), {"checks": list(checks)})
         self._layout.folder.mkdir(exist_ok=True)
-        with opening.locked(self._layout):
+        with open.locked(self._layout):
             if not (self._layout.sessions() or self._layout.session.exists()):
                 write_projections(self._layout, Session())
             return initialize(self._layout, rules, replace_checks=bool(checks))
@@ -89,7 +90,7 @@ class Workspace:
         text, items = _checked_goal(text), _read_briefs(briefs)
         with self._session() as runtime:
             _require_alive(runtime.session)
-            opening.recover(runtime)
+            open.recover(runtime)
             summary = f"The goal is revised: {text.splitlines()[0]}"
             session = runtime.session
             was_done = session.state == "completed" or session.is_touched_up
@@ -133,7 +134,7 @@ class Workspace:
                 engine.drive(runtime, flags, working=True, trusting=self._trusting)
             context.learn(runtime)
             if session.state == "completed":
-                concluding.conclude(runtime, flags)
+                finish.conclude(runtime, flags)
         return project_status(session)
 
     def status(self) -> Status:
@@ -151,7 +152,7 @@ class Workspace:
                 raise BoundlineError(message, code="nothing_waiting", next_command="boundline status")
             if approved and runtime.session.reason == "untrusted":
                 trust.approve(runtime)
-            consent.answer(runtime, consent.Answer(approved, approved and always, reason))
+            approvals.answer(runtime, approvals.Answer(approved, approved and always, reason))
         return project_status(runtime.session)
 
     @property
@@ -177,29 +178,29 @@ class Workspace:
         `rules` stand in for files under `.boundline/`. With `only`, no guardian runs but those in `flags`.
         Without `originals` there is no change, and no file is read. Unless it is `recorded`, nothing is kept.
         """
-        in_force = visiting.rules_of(self._layout, rules or {}, flags, only=only)
+        in_force = sessionless.rules_of(self._layout, rules or {}, flags, only=only)
         if in_force.settings.enabled("guardians"):
             self._require(trust.untrusted(self.grants, in_force, flags, session=False))
         else:
             self._require(trust.untrusted_options(self.grants, in_force, flags))
-        in_force = visiting.with_detected_checks(self._layout, in_force)
-        with visiting.begin(self._layout, in_force, self._observers, recorded=recorded) as visit:
+        in_force = sessionless.with_detected_checks(self._layout, in_force)
+        with sessionless.begin(self._layout, in_force, self._observers, recorded=recorded) as visit:
             if flags:
-                opening.refuse_secrets(visit.redactor, flags)
+                open.refuse_secrets(visit.redactor, flags)
             if originals is not None:
                 visit.compare(originals, set(left_out))
             yield Visitor(visit)
 
     def run_checks(self, checks: Iterable[Check]) -> list[CheckResult]:
         """Run each as a session would, for its result alone."""
-        return repeating.run_checks(self._layout, checks)
+        return check_runs.run_checks(self._layout, checks)
 
     # Settings and plugins
 
     def rules(self, **flags: Any) -> Rules:
         """The settings that `run` would use now, and where each comes from."""
         session = read_session(self._layout)
-        return opening.rules_for(self._layout, Session() if session.state == "completed" else session, flags)
+        return open.rules_for(self._layout, Session() if session.state == "completed" else session, flags)
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
         """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""
@@ -208,7 +209,7 @@ class Workspace:
             raise config.not_personal("boundline adapter add NAME")
         if not personal:
             self._layout.require()
-            opening.refuse_unknown_formats(self._layout)
+            open.refuse_unknown_formats(self._layout)
             if (status := saved_status(self._layout)) and status.task:
                 message = (
                     "It is the host's turn, so this would count as the worker's edit of the rules. Give it "
@@ -216,23 +217,23 @@ class Workspace:
                 )
                 raise BoundlineError(message, code="work_handed_over", next_command="boundline status")
         if key == "workflow" and value is not None:  # an unknown one would stop every command
-            opening.rules_for(self._layout, Session(), {key: value})
+            open.rules_for(self._layout, Session(), {key: value})
         path = personal_config() if personal else self._layout.config
-        opening.refuse_secret_settings(self._layout, config.nest(key, value))
+        open.refuse_secret_settings(self._layout, config.nest(key, value))
         config.set_value(path, key, value)
         if value is not None and not personal:
             trust.accept(self.grants, config.nest(key, value))
         return path
 
     def plugins(self) -> Plugins:
-        return Plugins(opening.rules_for(self._layout, Session(), {}).settings.prefer)
+        return Plugins(open.rules_for(self._layout, Session(), {}).settings.prefer)
 
     def service(self, protocol: Callable[..., T]) -> contextlib.AbstractContextManager[T]:
         """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
-        rules = opening.rules_for(self._layout, Session(), {})
+        rules = open.rules_for(self._layout, Session(), {})
         claims = trust.untrusted_options(self.grants, rules, {}, f"services.{protocol.__name__.lower()}.")
         self._require(claims, "boundline check --trust")
-        return lending.lend(self._layout, rules, protocol, self._observers)
+        return service_proxy.lend(self._layout, rules, protocol, self._observers)
 
     def obstacles(self, owners: Sequence[Owner] = (), /, **flags: Any) -> list[BoundlineError]:
         """Why a run could not start. Nothing is written or run, and no model is asked.
@@ -241,7 +242,7 @@ class Workspace:
         """
         rules = self.rules(**flags)
         plugins = Plugins(rules.settings.prefer)
-        if misnamed := list(readiness.misnamed(plugins, rules, self.root)):
+        if misnamed := list(preflight.misnamed(plugins, rules, self.root)):
             return misnamed
         claims = [] if self._trusting else trust.untrusted(self.grants, rules, flags)
         planning = working = not rules.settings.adapter.name
@@ -251,8 +252,8 @@ class Workspace:
         if claims and trust.untrusted_options(self.grants, rules, flags):
             planning = working = False
         unready = [
-            *readiness.unready(plugins, rules, self.root, planning=planning, working=working),
-            *lending.unready_stages(self._layout, rules, starting=False),
+            *preflight.unready(plugins, rules, self.root, planning=planning, working=working),
+            *service_proxy.unready_stages(self._layout, rules, starting=False),
         ]
         return [*unready, trust.refusal(claims)] if claims else unready
 
@@ -261,7 +262,7 @@ class Workspace:
         rules = self.rules()
         if not self._trusting and trust.untrusted_options(self.grants, rules, {}, "workers."):
             return []
-        return readiness.agents_found(self.plugins(), rules, self.root)
+        return preflight.agents_found(self.plugins(), rules, self.root)
 
     def owners(self, **flags: Any) -> Sequence[Owner]:
         """Who would do `plan` and `run` now. An adapter is asked, once it is trusted."""
@@ -269,7 +270,7 @@ class Workspace:
         if not rules.settings.adapter.name:
             return [Owner(stage=stage) for stage in ROUTED]
         self.require_trust("adapter", "boundline run --trust")
-        with visiting.begin(self._layout, rules, (), recorded=False) as visit:
+        with sessionless.begin(self._layout, rules, (), recorded=False) as visit:
             return visit.service(Bridge).owners()
 
     def require_trust(self, setting: str, next_command: str) -> None:
@@ -283,9 +284,9 @@ class Workspace:
     @contextlib.contextmanager
     def _session(self, flags: config.Table | None = None, *, resumable: bool = False) -> Iterator[Runtime]:
         with (
-            opening.locked(self._layout, resumable=resumable),
-            opening.writing(
-                opening.reading(self._layout, find_session(self._layout, None), flags), self._observers
+            open.locked(self._layout, resumable=resumable),
+            open.writing(
+                open.reading(self._layout, find_session(self._layout, None), flags), self._observers
             ) as runtime,
         ):
             runtime.prompt = self._prompt
@@ -298,30 +299,30 @@ class Workspace:
                 self._require(trust.untrusted(runtime.grants, runtime.rules, flags))
             else:  # the engine will wait for an answer
                 planning = working = False
-        opening.start_run(runtime, flags, planning=planning, working=working)
+        open.start_run(runtime, flags, planning=planning, working=working)
 
     def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
         trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
 
     def _begin(self, goal: str, briefs: list[ContextItem], flags: config.Table) -> Status:
-        with opening.locked(self._layout):
-            session = succession.begin_session(self._layout, goal, briefs, flags, self._observers)
+        with open.locked(self._layout):
+            session = switch.begin_session(self._layout, goal, briefs, flags, self._observers)
         return project_status(session)
 
     def _vet(self, flags: config.Table) -> None:
         """A slip must not set a session aside. If none has edits to lose, a missing model can wait."""
-        rules = opening.rules_for(self._layout, Session(), flags)
+        rules = open.rules_for(self._layout, Session(), flags)
         plugins = Plugins(rules.settings.prefer)
-        opening.refuse_secrets(Redactor(), flags)
-        raise_first(readiness.misnamed(plugins, rules, self.root))
-        raise_first(lending.unready_stages(self._layout, rules))
+        open.refuse_secrets(Redactor(), flags)
+        raise_first(preflight.misnamed(plugins, rules, self.root))
+        raise_first(service_proxy.unready_stages(self._layout, rules))
         try:
             has_edits = self.status().can_undo
         except BoundlineError:  # there is no workspace yet, or its session is damaged
             return
         is_trusted = not trust.untrusted_options(self.grants, rules, flags)
         if has_edits and is_trusted and not rules.settings.adapter.name:
-            raise_first(readiness.unready(plugins, rules, self.root, planning=True, working=True))
+            raise_first(preflight.unready(plugins, rules, self.root, planning=True, working=True))
 
 
 def _require_alive(session: Session) -> None:
@@ -329,13 +330,13 @@ def _require_alive(session: Session) -> None:
         again = f"boundline session resume {number_of(str(session.id))}"
         message = f"This goal was abandoned. State another, or take it up again with `{again}`."
         raise BoundlineError(message, code="session_abandoned", next_command=STATE_GOAL)
-    opening.require_checkpoints(session)
+    open.require_checkpoints(session)
 
 
 def _reopen_if_changed(runtime: Runtime, flags: config.Table) -> None:
     """Have a completed session verified again if its files have changed. Otherwise its flags are final."""
     session = runtime.session
-    opening.recover(runtime)
+    open.recover(runtime)
     assert session.verdict
     if edits := runtime.tree(session.verdict.tree).edits_to(runtime.scan()):
         summary = f"Changed since the work was completed, so it is verified again: {some(edits)}."

@@ -13,8 +13,9 @@ import click
 import reference
 import schemas
 
-from boundline_core import api, protocols, testing
-from boundline_core.undo.history import History
+from boundline_core import api, testing
+from boundline_core.records import protocols
+from boundline_core.sessions.history import History
 
 LISTING = Path(__file__).with_name("released") / "surface.txt"
 

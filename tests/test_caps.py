@@ -10,7 +10,7 @@ from shop import index
 from support import GREP, MEND, MENDED, answers, call, run, writes
 
 from boundline_core.api import Retriever, Workspace
-from boundline_core.sessionless.spooling import Spool
+from boundline_core.runtime.reply_cache import Spool
 from boundline_plugins._shared.secrets.sensitive import secret_files
 from boundline_plugins.adapters.bridge.wire import notes_in
 from boundline_plugins.commands.integrate import snapshots

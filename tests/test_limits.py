@@ -4,10 +4,10 @@ import pytest
 from canon import PACKET, response
 from support import GREP, MEND, answers, call, run, writes
 
-from boundline_core import config
 from boundline_core.api import BoundlineError
+from boundline_core.checkout.copies import copy_ignored
+from boundline_core.configuration import config
 from boundline_core.layout import Layout
-from boundline_core.sessionless.copying import copy_ignored
 from boundline_core.storage import read_authored
 from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.adapters.bridge.wire import Failure, checked

@@ -5,10 +5,11 @@ import json
 import pytest
 from packs import left_out, pack, plan, went_in
 
-from boundline_core import config, convert
 from boundline_core.api import BoundlineError, Plan
-from boundline_core.files.listing import GitListing, PlainListing
+from boundline_core.checkout.listing import GitListing, PlainListing
+from boundline_core.configuration import config
 from boundline_core.layout import Layout, personal_config
+from boundline_core.records import convert
 from boundline_plugins._shared.rule_files import read_rules
 from boundline_plugins.providers import replay
 from boundline_plugins.review.judge.rubrics import read_rubrics

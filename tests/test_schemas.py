@@ -12,10 +12,11 @@ from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 from support import GREP, MEND, run
 
-from boundline_core import api, settings
+from boundline_core import api
 from boundline_core.cli import cli
-from boundline_core.sessionless.spooling import Spool
-from boundline_core.status import Status
+from boundline_core.records import settings
+from boundline_core.records.status import Status
+from boundline_core.runtime.reply_cache import Spool
 from boundline_plugins._shared.rule_files import Rule
 from boundline_plugins.commands.integrate import receipts, turns
 from boundline_plugins.context.memory.store import Learning
@@ -123,8 +124,8 @@ def test_a_record_and_its_schema_have_the_same_keys(record, name, way, apart):
 @pytest.mark.parametrize(
     ("path", "name"),
     [
-        ("boundline_core/templates/config.toml", "config"),
-        ("boundline_core/templates/workflows.toml", "workflows"),
+        ("boundline_core/configuration/templates/config.toml", "config"),
+        ("boundline_core/configuration/templates/workflows.toml", "workflows"),
         ("boundline_plugins/review/judge/rubrics.toml", "rules"),
         ("boundline_plugins/commands/demo/recording.json", "stored#recording"),
     ],

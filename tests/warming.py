@@ -8,7 +8,8 @@ from importlib.metadata import distribution
 
 import attrs
 
-from boundline_core import convert, discovery
+from boundline_core.plugins import discovery
+from boundline_core.records import convert
 
 LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
 LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs"]

@@ -34,7 +34,7 @@ _OPERATOR_PATH = {
 
 class _Commands(WithExamples, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from boundline_core import discovery
+        from boundline_core.plugins import discovery
 
         added = (name for name in discovery.names("commands") if "." not in name)  # the others are flags
         return list(dict.fromkeys([*_OPERATOR_PATH, *added]))

@@ -2,7 +2,7 @@ import click
 
 from boundline_core.cli.flags import open_workspace
 from boundline_core.cli.output import Output, command, next_line
-from boundline_core.status import Status
+from boundline_core.records.status import Status
 
 
 @command("approve")

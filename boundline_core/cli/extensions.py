@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import click
 
-from boundline_core import config
-from boundline_core.capabilities import Command, Flag
 from boundline_core.cli.output import Line, echo
+from boundline_core.configuration import config
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout
-from boundline_core.plugins import Plugins
+from boundline_core.plugins.manager import Plugins
+from boundline_core.records.capabilities import Command, Flag
 
 
 def plugin_command(context: click.Context, name: str) -> click.Command:

@@ -7,11 +7,12 @@ from typing import Any, get_args
 import click
 from click.shell_completion import CompletionItem
 
-from boundline_core import config, discovery
 from boundline_core.cli.extensions import plugin_flags
 from boundline_core.cli.output import WithExamples, workspace_folder
 from boundline_core.cli.prompt import can_prompt, prompt
-from boundline_core.settings import Requirement, Shadow
+from boundline_core.configuration import config
+from boundline_core.plugins import discovery
+from boundline_core.records.settings import Requirement, Shadow
 from boundline_core.workspace import Workspace
 
 _WIDTH = 26  # of the flags' column in the help

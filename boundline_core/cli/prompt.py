@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import click
 
-from boundline_core.bounds.consent import Answer, can_last
 from boundline_core.cli.output import Line, echo
 from boundline_core.cli.views import detail_lines
-from boundline_core.records import Finding
+from boundline_core.records.tasks import Finding
+from boundline_core.runtime.approvals import Answer, can_last
 
 
 def can_prompt() -> bool:

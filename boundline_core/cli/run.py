@@ -6,7 +6,6 @@ from typing import Any
 import attrs
 import click
 
-from boundline_core import convert
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import Line, Output, command, failure, next_line
@@ -19,8 +18,9 @@ from boundline_core.cli.views import (
     verdict_line,
 )
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.records import FileChange, Plan, Step
-from boundline_core.status import Status
+from boundline_core.records import convert
+from boundline_core.records.status import Status
+from boundline_core.records.tasks import FileChange, Plan, Step
 from boundline_core.workspace import Workspace
 
 PLAN_VERSION = 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from boundline_core.cli.output import Line
-from boundline_core.status import Status, usage_text
+from boundline_core.records.status import Status, usage_text
 
 _COLORS = {"completed": "green", "failed": "red", "blocked": "yellow"}
 _DIFF = {"+": "green", "-": "red"}

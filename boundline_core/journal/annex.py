@@ -9,8 +9,8 @@ from typing import Any
 
 from boundline_core.journal.quotes import Quotes
 from boundline_core.layout import Layout, number_of
-from boundline_core.private import PrivateStore
 from boundline_core.storage import digest, sync_path, to_json, write_atomically
+from boundline_core.system.private_store import PrivateStore
 
 VERSION = 1
 RECENT_SESSIONS = 3  # a context pack tells how these ended, and so may repeat what they quoted

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 import attrs
 
-from boundline_core.files.tree import Edit, Entry, is_folder
-from boundline_core.records import Plan
+from boundline_core.records.tasks import Plan
+from boundline_core.records.tree import Edit, Entry, is_folder
 
 
 @attrs.frozen(kw_only=True)

@@ -6,17 +6,17 @@ from typing import Any
 
 import attrs
 
-from boundline_core.convert import dump
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.annex import Annex
-from boundline_core.journal.events import Journal
-from boundline_core.journal.folding import fold
 from boundline_core.journal.quotes import Quotes
+from boundline_core.journal.replay import fold
 from boundline_core.journal.session import Session
-from boundline_core.judging.opinions import warnings_of
+from boundline_core.journal.store import Journal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
-from boundline_core.status import VERSION, Status, read_projection, saved_status
+from boundline_core.records.convert import dump
+from boundline_core.records.status import VERSION, Status, read_projection, saved_status
 from boundline_core.storage import digest, fingerprint, to_json, write_atomically
+from boundline_core.workflow.opinions import warnings_of
 
 _NEXT = {
     "initialized": (STATE_GOAL, "There is no goal yet."),

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import attrs
 
 from boundline_core.errors import Exit
-from boundline_core.files.tree import Edit
-from boundline_core.journal.events import Event
 from boundline_core.journal.ledger import Ledger
+from boundline_core.journal.store import Event
 from boundline_core.layout import number_of
-from boundline_core.records import ContextItem, Evidence, Finding, Owner, Plan, Proof, Step
+from boundline_core.records.tasks import ContextItem, Evidence, Finding, Owner, Plan, Proof, Step
+from boundline_core.records.tree import Edit
 
 State = Literal[
     "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"

@@ -19,7 +19,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from boundline_core.system import strands
+from boundline_core.system import threads
 
 KEPT_BYTES = 16_000  # of a command's output, at each end
 GRACE_SECONDS = 1  # between SIGTERM and SIGKILL
@@ -75,8 +75,8 @@ def run_shell(
         reader.start()
         waiter.start()
         while waiter.is_alive() and time.monotonic() < deadline:
-            strands.go_on()
-            waiter.join(strands.TICK)
+            threads.go_on()
+            waiter.join(threads.TICK)
         exit_code = process.returncode
     reader.join(timeout=1)  # another user's process may hold the pipe open
     return exit_code, output.text()

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from boundline_core.lease import VARIABLE
-from boundline_core.settings import MB
-from boundline_core.system import processes, strands
+from boundline_core.records.settings import MB
+from boundline_core.system import processes, threads
+from boundline_core.system.lease import VARIABLE
 
 MOST_STDOUT, MOST_STDERR = 1 * MB, 100 * MB  # a request may be as long as stdout
 LONGEST_EVENT = 32 * MB  # an agent's may hold a whole file, or a picture
@@ -69,7 +69,7 @@ class Program(contextlib.ExitStack):
         """Its next request; or None, once it has ended or was `stopped`, and nothing is left of it."""
         began = time.monotonic()
         while not self.stopped and self.exit_code is None:
-            strands.go_on()
+            threads.go_on()
             if (spent := time.monotonic() - began) > min(self._seconds, at_most):
                 self.stopped = "deadline"
             elif b"\n" in self._asked and not self._unsent:
@@ -77,7 +77,7 @@ class Program(contextlib.ExitStack):
                 return self._take_line()
             else:
                 self._send()
-                self._read(0.001 if self._unsent else strands.TICK)
+                self._read(0.001 if self._unsent else threads.TICK)
         self._alive.close()
         while not self.stopped and self._read(0):
             pass

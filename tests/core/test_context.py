@@ -23,8 +23,8 @@ from support import (
 )
 
 from boundline_core.api import ContextItem, ContextSource, Finding, Task
-from boundline_core.run.packing import CUT, Slot
-from boundline_core.run.packing import pack as fill
+from boundline_core.workflow.context_pack import CUT, Slot
+from boundline_core.workflow.context_pack import pack as fill
 from boundline_plugins._shared.prompts.tasks import task_text
 
 SOURCES = """

@@ -4,8 +4,8 @@ import attrs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boundline_core import convert
 from boundline_core.api import BoundlineError, Plan, Settings, Step, dump, load, printable
+from boundline_core.records import convert
 
 VALUES = st.recursive(
     st.booleans()

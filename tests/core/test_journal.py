@@ -22,7 +22,7 @@ from support import (
 )
 
 from boundline_core.api import BoundlineError, read_events
-from boundline_core.journal.events import Journal
+from boundline_core.journal.store import Journal
 from boundline_core.storage import fingerprint
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\udc80\udcff"), max_size=12)

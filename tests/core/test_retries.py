@@ -5,7 +5,7 @@ from dialects import sends
 from support import EDIT, FINISH, GREP, configure, ending, events, run_model
 
 from boundline_core.api import ModelError, Settings
-from boundline_core.effects.retries import Retries
+from boundline_core.runtime.effects.retries import Retries
 
 LIMITED = sends({"error": {"code": "rate_limit_exceeded", "message": "Please try again in 1ms."}})
 

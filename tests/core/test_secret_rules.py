@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boundline_core.api import Redactor
-from boundline_core.bounds.command_lines import secret_in
+from boundline_core.system.secrets.command_lines import secret_in
 from boundline_plugins._shared.secrets.patterns import find_secrets, masked
 from boundline_plugins.guardians.secrets.values import secrets_in
 

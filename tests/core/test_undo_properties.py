@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support import snapshot
 
 from boundline_core.api import BoundlineError, Workspace
-from boundline_core.files.merging import merge
+from boundline_core.records.merge import merge
 
 pytestmark = pytest.mark.usefixtures("own_home")
 few = settings(max_examples=30, suppress_health_check=list(HealthCheck))

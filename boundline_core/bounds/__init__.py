@@ -1,1 +1,0 @@
-"""The limits that no repository can switch off: budgets, consent, trust and redaction."""

@@ -1,0 +1,136 @@
+"""Which files count. Git says so, even outside a repository, and is never written to."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from boundline_core.errors import BoundlineError
+from boundline_core.layout import FOLDER
+from boundline_core.records.tree import is_folder, parents
+from boundline_core.system.secrets.redactor import Redactor
+
+_SUBMODULE = " 160000 "
+
+
+def _idle() -> None:
+    """The default for `meanwhile`, which is other work to do while git is busy."""
+
+
+def listing_of(root: Path, litter: Iterable[str]) -> "GitListing | PlainListing":
+    return (GitListing if shutil.which("git") else PlainListing)(root, litter)
+
+
+class GitListing:
+    def __init__(self, root: Path, litter: Iterable[str]) -> None:
+        self._root = root
+        self._litter = [f"--exclude={pattern}" for pattern in litter]
+        self._nested: set[str] = set()
+
+    def files(self, folder: str = "", meanwhile: Callable[[], None] = _idle) -> tuple[list[str], list[str]]:
+        """The tracked files, and the others. Git does not look inside a nested repository; this does."""
+        lines = self._ls_files(folder, "--stage", "-t", "--cached", "--others", meanwhile=meanwhile)
+        tracked = [folder + line.partition("\t")[2] for line in lines if line[0] != "?"]
+        others = [folder + line[2:] for line in lines if line[0] == "?"]
+        submodules = (line.partition("\t")[2] for line in lines if line[1:9] == _SUBMODULE and line[0] != "?")
+        nested = [*(f"{folder}{path}/" for path in submodules), *filter(is_folder, others)]
+        others = [path for path in others if not is_folder(path)]
+        for inner in filter(self._holds_files, nested):
+            self._nested.add(inner)
+            for mine, theirs in zip((tracked, others), self.files(inner), strict=True):
+                mine += theirs
+        return tracked, others
+
+    def ignored(self) -> list[str]:
+        """The ignored files and folders, also those of the nested repositories met so far."""
+        found = [
+            folder + path
+            for folder in filter(self._holds_files, ("", *sorted(self._nested)))
+            for path in self._ls_files(folder, "--others", "--ignored", "--directory")
+        ]
+        # Git also lists a folder that merely holds nothing but ignored files.
+        holders = {parent for path in found for parent in parents(path)}
+        return [path for path in found if path not in holders and not path.startswith(f"{FOLDER}/")]
+
+    def _holds_files(self, folder: str) -> bool:
+        place = self._root / folder
+        return place.is_dir() and not place.is_symlink() and any(place.iterdir())
+
+    def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] = _idle) -> list[str]:
+        place = self._root / folder
+        command = ["ls-files", "-z", "--exclude-standard", *self._litter, *options]
+        with contextlib.ExitStack() as stack:
+            if not (place / ".git").exists() and (folder or not self._in_repository):
+                empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
+                run_git(place, "init", "--quiet", "--bare", "--template=", empty)
+                command = [f"--git-dir={empty}", f"--work-tree={place}", *command]
+            done = run_git(place, *command, meanwhile=meanwhile)
+        if done.returncode:
+            raise BoundlineError(
+                f"Git cannot list the files in {place}: {done.stderr.decode(errors='replace').strip()}",
+                code="git_failed",
+                next_command="git status",
+            )
+        return os.fsdecode(done.stdout).split("\0")[:-1]
+
+    @functools.cached_property
+    def _in_repository(self) -> bool:
+        """False also for a workspace that its enclosing repository ignores."""
+        return run_git(self._root, "check-ignore", "--quiet", ".").returncode == 1
+
+
+class PlainListing:
+    """For a machine without git. Only the `.gitignore` files in the workspace have a say."""
+
+    def __init__(self, root: Path, litter: Iterable[str]) -> None:
+        self._root = root
+        self._litter = list(litter)
+
+    def files(self, meanwhile: Callable[[], None]) -> tuple[list[str], list[str]]:
+        meanwhile()
+        return [], [path for path, ignored in self._walk() if not ignored]
+
+    def ignored(self) -> list[str]:
+        return [path for path, ignored in self._walk() if ignored and not path.startswith(f"{FOLDER}/")]
+
+    def _walk(self) -> Iterator[tuple[str, bool]]:
+        from pathspec import GitIgnoreSpec
+
+        def is_pattern(line: str) -> bool:
+            """Git passes over a line that is none."""
+            try:
+                return bool(GitIgnoreSpec.from_lines([line]))
+            except (ValueError, re.error):
+                return False
+
+        pending = [("", [("", GitIgnoreSpec.from_lines(self._litter))])]
+        for folder, rules in pending:
+            with contextlib.suppress(OSError):
+                text = (self._root / folder / ".gitignore").read_text("utf-8-sig", "surrogateescape")
+                rules = [(folder, GitIgnoreSpec.from_lines(filter(is_pattern, text.splitlines()))), *rules]
+            with contextlib.suppress(OSError):
+                for item in (item for item in os.scandir(self._root / folder) if item.name != ".git"):
+                    path = folder + item.name + ("/" if item.is_dir(follow_symlinks=False) else "")
+                    verdicts = (spec.check_file(path.removeprefix(home)).include for home, spec in rules)
+                    ignored = next((verdict for verdict in verdicts if verdict is not None), False)
+                    if ignored or not is_folder(path):
+                        yield path, ignored
+                    else:
+                        pending.append((path, rules))
+
+
+def run_git(
+    folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
+) -> subprocess.CompletedProcess[bytes]:
+    env = Redactor().child_environment()
+    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
+        meanwhile()
+        output = git.communicate()
+    return subprocess.CompletedProcess(command, git.returncode, *output)

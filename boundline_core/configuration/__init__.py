@@ -1,0 +1,1 @@
+"""The settings in force, and which of them this user trusts."""

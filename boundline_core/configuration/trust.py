@@ -1,0 +1,167 @@
+"""A repository's configuration names commands. None runs until this user has seen it, or typed it."""
+
+import contextlib
+import os
+import textwrap
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from boundline_core.configuration import config
+from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.grants import Grants, require_operator
+from boundline_core.errors import BoundlineError, Exit
+from boundline_core.records.settings import Settings
+from boundline_core.runtime import approvals
+from boundline_core.runtime.runtime import Runtime
+from boundline_core.storage import fingerprint
+
+_LIMITS = ("max_tokens", "max_cost", "max_minutes", "max_calls", "max_attempts")
+_TRUST = "boundline run --trust"
+_LOOSER = {"strict": (), "standard": ("not strict",), "off": ("not strict", "off")}
+
+
+def accept(grants: Grants, typed: Table) -> None:
+    """Remember that these settings are the operator's own."""
+    grants.trust(_beyond_personal(config.personal_settings(typed)))
+
+
+def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = True) -> list[str]:
+    """What these rules would run or loosen, that this user has not agreed to."""
+    if _trusts_all():
+        return []
+    settings, guardians = rules.settings, rules.settings.enabled("guardians")
+    claims = _beyond_personal(settings)
+    if session:
+        built_in = set(_commands("preflight", config.built_in_workflows()))
+        claims += [
+            line
+            for each in rules.workflow.preflight
+            if (line := f"preflight: {each.command}") not in built_in
+        ]
+    else:
+        used: tuple[str, ...] = ("pass_env", "options", "sandbox")
+        if "checks" in guardians:
+            used += ("check",)
+        claims = [claim for claim in claims if claim.startswith(used)]
+    for text in rules.files["guardians"].values() if "rules" in guardians else ():
+        with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
+            claims += _commands("rule", tomllib.loads(text))
+    own = set(_beyond_personal(config.personal_settings(typed)))
+    return [each for each in dict.fromkeys(claims) if each not in own and not grants.trusts(each)]
+
+
+def untrusted_for(grants: Grants, rules: Rules, setting: str) -> list[str]:
+    """As `untrusted`, for a command that runs only what one setting names."""
+    return _untrusted_among(grants, rules, (setting, "pass_env", "sandbox", "options.services.sandbox"), {})
+
+
+def untrusted_options(grants: Grants, rules: Rules, typed: Table, of: str = "") -> list[str]:
+    """The options that no plugin may be handed yet. `of` narrows them, as `workers.` does."""
+    if not rules.settings.options:
+        return []
+    return _untrusted_among(grants, rules, (f"options.{of}",), typed)
+
+
+def _untrusted_among(grants: Grants, rules: Rules, prefixes: tuple[str, ...], typed: Table) -> list[str]:
+    if _trusts_all():
+        return []
+    own = set(_beyond_personal(config.personal_settings(typed)))
+    claims = (each for each in _beyond_personal(rules.settings) if each.startswith(prefixes))
+    return [each for each in claims if each not in own and not grants.trusts(each)]
+
+
+def _trusts_all() -> bool:
+    return os.environ.get("BOUNDLINE_TRUST") == "1"
+
+
+def require(
+    grants: Grants,
+    claims: list[str],
+    prompt: approvals.Prompt | None,
+    *,
+    given: bool,
+    next_command: str = _TRUST,
+) -> None:
+    """Go on only if they are trusted: by the word `given` with the command, or at the prompt."""
+    if not claims:
+        return
+    if not given:
+        answer = prompt(str(refusal(claims)), ()) if prompt else None
+        if not (answer and answer.approved):
+            raise refusal(claims, next_command)
+    require_operator("trust a configuration")
+    grants.trust(claims)
+
+
+def require_in_session(runtime: Runtime, typed: Table, *, given: bool) -> None:
+    """As `require`, but a refusal waits in the journal, where `approve` can answer it."""
+    claims = untrusted(runtime.grants, runtime.rules, typed)
+    try:
+        require(runtime.grants, claims, runtime.prompt, given=given)
+    except BoundlineError as error:
+        if error.code == "untrusted":
+            approvals.request(runtime, fingerprint(claims)[:12], str(error))
+        raise
+
+
+def approve(runtime: Runtime) -> None:
+    """Trust what is waiting for it, unless the files have changed since it was shown."""
+    claims = untrusted(runtime.grants, runtime.rules, {})
+    if runtime.session.waiting == fingerprint(claims)[:12]:
+        require(runtime.grants, claims, None, given=True)
+
+
+def refusal(claims: Iterable[str], next_command: str = _TRUST) -> BoundlineError:
+    listed = textwrap.indent("\n".join(claims), "  ")
+    return BoundlineError(
+        f"This workspace's configuration asks for the following, which you have not trusted yet:\n{listed}",
+        code="untrusted",
+        next_command=next_command,
+        exit_code=Exit.WAITING,
+    )
+
+
+def _beyond_personal(settings: Settings) -> list[str]:
+    personal = config.personal_settings()
+    own = set(_claims(personal))
+    raised = (key for key in _LIMITS if getattr(settings, key) > getattr(personal, key))
+    claims = [claim for claim in _claims(settings) if claim not in own]
+    return claims + [f"{key}: {getattr(settings, key)}" for key in raised]
+
+
+def _claims(settings: Settings) -> Iterator[str]:
+    """Each command that these settings name, and each bound that they loosen, and every plugin's options."""
+    for check in settings.checks:
+        yield from (f"check: {line}" for line in (check.prepare, check.command) if line)
+        yield from (f"pass_env: {name}, to {check.command}" for name in check.pass_env)
+    if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name
+        yield f"worker: {settings.worker}"
+    adapter = settings.adapter
+    if program := adapter.command or adapter.name:
+        yield f"adapter: {program}"
+    yield from (f"adapter.values.{key}: {value}" for key, value in adapter.values.items())
+    yield from (f"adapter.pass_env: {name}" for name in adapter.pass_env)
+    for key in ("pass_env", "allow_commands", "allow_paths"):
+        yield from (f"{key}: {value}" for value in getattr(settings, key))
+    yield from (f"prices: {each.model} at {each.input:g}, {each.output:g}" for each in settings.prices)
+    yield from (f"shadow: {looser}" for looser in _LOOSER[settings.shadow])
+    if not settings.sandbox:
+        yield "sandbox: off"
+    for name in ("shadow", "breaker"):
+        if name not in settings.enabled("guardians") or name in settings.advisory:
+            yield f"disable: guardians.{name}"
+    for kind, plugins in settings.options.items():
+        for name, options in plugins.items():
+            for key, value in options.items():  # only the plugin knows which of them it would run
+                yield f"options.{kind}.{name}.{key}: {value}"
+
+
+def _commands(label: str, data: Any) -> Iterator[str]:
+    """The values of the key `command`, at any depth."""
+    if isinstance(data, Mapping):
+        if isinstance(data.get("command"), str):
+            yield f"{label}: {data['command']}"
+        data = list(data.values())
+    for item in data if isinstance(data, list) else ():
+        yield from _commands(label, item)

@@ -1,1 +1,0 @@
-"""Guardians, second opinions, and the gate that alone can complete a session."""

@@ -1,0 +1,1 @@
+"""Plain data and protocols: what passes between the core and its plugins."""

@@ -1,0 +1,234 @@
+"""The named records that hooks return. `hookspecs` says when each is used."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+
+import attrs
+
+from boundline_core.records.protocols import TestReport, TestResult
+from boundline_core.records.settings import Check
+from boundline_core.records.tasks import (
+    Ballot,
+    Change,
+    ContextItem,
+    Evidence,
+    Finding,
+    Opinion,
+    Outcome,
+    Patch,
+    Plan,
+    Reply,
+    Request,
+    Revision,
+    Task,
+)
+
+if TYPE_CHECKING:
+    import click
+
+    from boundline_core.journal.session import Verdict
+    from boundline_core.runtime.services import Services
+    from boundline_core.workflow.flow import Flow
+
+Subject = Literal["plan", "action", "change"]
+Stop = Literal["proceed", "adjudication_required", "human_gate_required", "hard_stop"]
+
+
+@attrs.frozen
+class Capability:
+    #: The hook is `boundline_<kind>` and the entry-point group is `boundline.<kind>`.
+    kind: ClassVar[str]
+
+    name: str
+    #: An attrs class for the table `[options.<kind>.<name>]`; `services.options` is an instance of it.
+    options: type | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind}.{self.name}"
+
+
+@attrs.frozen(kw_only=True)
+class Planner(Capability):
+    kind = "planners"
+
+    plan: "Callable[[Task, Services], Plan]"
+    needs_model: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class Stage(Capability):
+    kind = "stages"
+
+    run: "Callable[[Flow, Services], None]"
+    ready: "Callable[[Services], object] | None" = None
+    recurs: bool = False  # though finished, it is called again whenever the session goes on
+
+
+@attrs.frozen(kw_only=True)
+class Worker(Capability):
+    kind = "workers"
+
+    work: "Callable[[Task, Services], Outcome]"
+    needs_model: bool = False
+    planner: str | None = None  # the planner that suits it, unless the operator names one
+    ready: Callable[[str, Path, Any], None] | None = None
+    ask: "Callable[[Request, Services], Reply] | None" = None  # an agent's, so that it can take a seat
+    #: The variables that it logs in with. Where it works or reviews, a command gets them only by `pass_env`.
+    secret_variables: Callable[[], Iterable[str]] = lambda: ()
+
+
+@attrs.frozen
+class Guardian(Capability):
+    kind = "guardians"
+
+    check: "Callable[[Any, Services], Iterable[Finding | Evidence] | None]"
+    on: Subject | tuple[Subject, ...] = "change"
+    after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    slow: bool = attrs.field(default=False, kw_only=True)
+    baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not (self.subjects and set(self.subjects) <= set(get_args(Subject))):
+            raise ValueError(f"'on' must be in {get_args(Subject)} (got {self.on!r})")
+
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        return self.on if isinstance(self.on, tuple) else (self.on,)
+
+
+@attrs.frozen(kw_only=True)
+class Council(Capability):
+    kind = "councils"
+
+    roles: tuple[str, ...]  # one for each seat that must give a review
+    stop: Stop = attrs.field(default="proceed", validator=attrs.validators.in_(get_args(Stop)))
+
+
+@attrs.frozen(kw_only=True)
+class VoteRule(Capability):
+    kind = "vote_rules"
+
+    decide: Callable[[Sequence[Ballot]], Literal["accepted", "rejected"] | None]
+
+
+@attrs.frozen(kw_only=True)
+class ReasoningProfile(Capability):
+    kind = "reasoning_profiles"
+
+    choose_plan: "Callable[[Iterator[Plan], Services], tuple[Plan, Opinion]] | None" = None
+    choose_patch: "Callable[[Iterator[Patch], Services], tuple[Patch, Opinion]] | None" = None
+    review: "Callable[[Change, Verdict, Services], Opinion] | None" = None
+    ready: "Callable[[Services], object] | None" = None
+    max_calls: int = 50  # to models, each time that it is active
+    max_tokens: int = 2_000_000
+
+
+@attrs.frozen(kw_only=True)
+class Detection:
+    """What a runner found in a project."""
+
+    summary: str  # such as "Python, with pytest in .venv"
+    checks: tuple[Check, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Invocation:
+    """A check about to run. A runner returns a copy with its hooks added."""
+
+    check: Check
+    command: str
+    env: Mapping[str, str | None]  # changes to the environment; None unsets
+    root: Path
+    scratch: Path  # an empty folder for reports
+    only: tuple[TestResult, ...] = ()  # if there are any, no other test need run
+    stale_caches: bool = False  # some of the `caches` are tracked, and so could not be dropped
+    copy_of: Path | None = None  # the workspace, if `root` is a copy of it
+    files: frozenset[str] = frozenset()  # the paths in the tree; any other file under `root` is ignored
+
+
+@attrs.frozen(kw_only=True)
+class Runner(Capability):
+    kind = "runners"
+
+    detect: Callable[[Path], Detection | None] = lambda root: None
+    recognises: Callable[[str], bool] = lambda command: False
+    instrument: Callable[[Invocation], Invocation] = lambda invocation: invocation
+    read: Callable[[Invocation], TestReport | None] = lambda invocation: None
+    hook_failed: Callable[[str], bool] = lambda output: False
+    is_test: Callable[[str], bool] = lambda path: False
+    graft: Callable[[str, bytes, bytes], bytes | None] = lambda path, source, tests: None
+    stub: Callable[[str, bytes | None, bytes | None], bytes | None] = lambda path, old, new: old
+    caches: tuple[str, ...] = ()
+    environments: tuple[str, ...] = ()
+    litter: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Provider(Capability):
+    kind = "providers"
+
+    ask: "Callable[[Request, Services], Reply]"
+    ready: Callable[[str, Path], None] | None = None
+    caveat: str = ""  # shown beside the model's name: "recorded", "scripted"
+    key_variable: str | None = None  # such as OPENAI_API_KEY, for `models auth`
+    free: bool = False  # its models cost nothing
+    models: Callable[[], Iterable[str]] = tuple  # the names that are at hand on this machine
+
+    def label_of(self, model: str) -> str:
+        return f"{model} ({self.caveat})" if self.caveat else model
+
+
+@attrs.frozen(kw_only=True)
+class Tool(Capability):
+    kind = "tools"
+
+    description: str
+    parameters: Mapping[str, Any]  # a JSON Schema
+    call: "Callable[[Mapping[str, Any], Services], str | Outcome | Revision]"
+    revises: bool = False  # it returns a `Revision` for the worker to apply, and does nothing itself
+
+
+@attrs.frozen(kw_only=True)
+class ContextSource(Capability):
+    kind = "context_sources"
+
+    gather: "Callable[[Task, Services], Iterable[ContextItem]]"
+    weight: int = attrs.field(default=1, validator=attrs.validators.gt(0))  # of its share of the room
+    first: bool = False  # it takes what it needs before the room is shared
+    vital: bool = False  # the operator is warned if any of it does not fit
+    learn: "Callable[[Services], None] | None" = None  # once a run has completed or failed
+
+
+@attrs.frozen
+class GuidancePack(Capability):
+    kind = "guidance"
+
+    folder: Path = attrs.field(converter=Path)  # of Markdown files
+
+
+@attrs.frozen(kw_only=True)
+class Service(Capability):
+    kind = "services"
+
+    build: "Callable[[Services], object]"
+    ready: Callable[[str, Path], None] | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Command(Capability):
+    kind = "commands"
+
+    command: "click.Command"
+
+
+@attrs.frozen(kw_only=True)
+class Flag(Capability):
+    """An option for `plan` and `run`. The name `run.seed` gives `--seed`."""
+
+    kind = "commands"
+
+    setting: str  # the dotted key that it sets for the session
+    help: str
+    type: Any = str  # a click type

@@ -1,0 +1,219 @@
+"""What plugins may ask each other for with `services.get`, and the records involved.
+
+A service's entry point is named after its protocol, in lower case.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import attrs
+
+from boundline_core.records.settings import Check
+from boundline_core.records.status import Status
+from boundline_core.records.tasks import FileChange, Owner
+from boundline_core.records.tree import Tree
+
+if TYPE_CHECKING:
+    from boundline_core.runtime.services import Services
+    from boundline_core.workflow.flow import Flow
+
+
+class Checkpoints(Protocol):
+    """The private, content-addressed store of file bytes. Each write is durable on return.
+
+    No content of an ignored file may be stored in the workspace. A store that keeps anything there also has
+    `withdraw(ignored)`, which moves out what it holds of those files and folders, and returns the paths.
+    """
+
+    def save(self, tree: Tree, room: int | None = None) -> bool:
+        """Keep `tree`, which is on disk now, with its files. False if that takes over `room` bytes."""
+
+    def load(self, tree_id: str) -> Tree: ...
+
+    def put(self, content: bytes) -> str:
+        """Keep `content` and return its SHA-256."""
+
+    def get(self, digest: str) -> bytes: ...
+
+    def size(self) -> int:
+        """The bytes that are kept."""
+
+    def keep_only(self, trees: Collection[str], digests: Collection[str]) -> None:
+        """Free everything but these trees, their files, and this other content."""
+
+
+class Commits(Protocol):
+    """Puts a change under version control, for `run --commit`."""
+
+    def ready(self) -> None:
+        """Raise `BoundlineError` if a commit is sure to fail. Called before any work."""
+
+    def commit(self, files: Sequence[FileChange], message: str) -> str | None:
+        """Commit these changes, in their order, and no others. Return the id, or None if nothing was left."""
+
+
+class Bundles(Protocol):
+    """Describes a completed session for people who do not have its journal."""
+
+    def compose(self, status: Status, folder: str) -> tuple[str, str]:
+        """The text of `README.md` and of `receipt.json`, which the core will write in `folder`."""
+
+
+class Bridge(Protocol):
+    """Leads to the workspace's adapter. It is loaded only where one is selected."""
+
+    def owners(self) -> Sequence[Owner]:
+        """Who would do `plan` and `run` now."""
+
+    def route(self, stage: str, flow: "Flow", services: "Services") -> bool:
+        """Offer the stage. True if the adapter has done it; False leaves it to the built-in one."""
+
+
+class Prices(Protocol):
+    def cost(
+        self, model: str, input_tokens: int, output_tokens: int, cached: int = 0, cache_write: int = 0
+    ) -> float | None:
+        """US dollars for one call to `PROVIDER:NAME`, or None if its price is unknown."""
+
+
+class Secrets(Protocol):
+    """Tells the core what to mask, beside the environment's secrets."""
+
+    def is_for_secrets(self, path: str) -> bool: ...
+
+    def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
+        """By name, the user's stored values, and those in files for secrets among `paths` or at the top."""
+
+    def in_version(self, path: str, content: bytes) -> Mapping[str, str]:
+        """By name, the values in a version of a file for secrets that may no longer be on disk."""
+
+    def in_text(self, text: str) -> Iterable[tuple[int, int]]:
+        """The start and end of whatever has the shape of a secret, in order."""
+
+
+class Credentials(Protocol):
+    def get(self, variable: str) -> str | None:
+        """The environment's value, or else the one that the user has stored. It is masked from then on."""
+
+
+class Sandbox(Protocol):
+    def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
+        """The words to put before a program, so that it runs in `root` and writes only in these folders."""
+
+
+@attrs.frozen(kw_only=True)
+class Match:
+    """Some lines of a file. It holds no text, so whoever shows it reads what is on disk."""
+
+    path: str
+    start: int  # the first line, from 1
+    end: int  # the last
+    symbol: str = ""  # such as `Cart.total`, or a heading
+    why: str = ""
+
+
+@attrs.frozen(kw_only=True)
+class Related:
+    definitions: tuple[Match, ...] = ()
+    callers: tuple[Match, ...] = ()
+    callees: tuple[Match, ...] = ()
+    tests: tuple[Match, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class IndexStatus:
+    state: Literal["missing", "ready", "stale", "damaged"]
+    files_count: int = 0  # that it holds
+    changed_count: int = 0  # the files that it is behind on or, from `refresh`, has caught up with
+    details: Mapping[str, str] = attrs.Factory(dict)  # for a person, by label
+    problems: tuple[str, ...] = ()
+
+
+class Retriever(Protocol):
+    """Finds code. Its answers are about the files as they are now, whether or not it was refreshed."""
+
+    def search(self, query: str, limit: int) -> Sequence[Match]:
+        """From at most `limit` files, best first. Further matches in a file follow its best."""
+
+    def related(self, symbol: str) -> Related: ...
+
+    def refresh(self) -> IndexStatus:
+        """Catch up with the files, however long it takes."""
+
+    def status(self, *, thorough: bool = False) -> IndexStatus:
+        """Change nothing. If `thorough`, look for damage too."""
+
+    def clean(self) -> None:
+        """Delete all that it has stored."""
+
+
+@attrs.frozen(kw_only=True)
+class Place:
+    path: str  # relative to the workspace
+    line: int
+
+
+@attrs.frozen(kw_only=True)
+class TestResult:
+    """One test; or, when `unloadable`, a file of tests, whose id the ids of its tests begin with.
+
+    An id is the same in every run and checkout. What may shift, such as a parameter, ends it in `[...]`.
+    """
+
+    __test__ = False  # not a test class, whatever pytest makes of the name
+
+    id: str
+    outcome: Literal["passed", "failed", "skipped", "unloadable"]
+    path: str | None = None  # None for a test inside a source file
+    message: str = ""
+    conclusive: bool = False  # it failed over what the code does, and not for want of a name
+    command: str = ""  # a command line that runs this failure alone
+    frames: tuple[Place, ...] = ()  # of a failure, within the workspace, outermost first
+
+    @property
+    def failing(self) -> bool:
+        return self.outcome in ("failed", "unloadable")
+
+
+@attrs.frozen(kw_only=True)
+class TestReport:
+    __test__ = False
+
+    tests: tuple[TestResult, ...]
+    fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
+    fallback: bool = False  # it counts only if no other runner reports
+    environment: tuple[str, ...] = ()  # the folders of packages outside the workspace that it used
+    support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
+    copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
+
+
+@attrs.frozen(kw_only=True)
+class CheckResult:
+    command: str
+    tree: str
+    exit_code: int | None  # None if it ran out of time
+    output: str
+    seconds: float
+    report: TestReport | None = None
+    changed: tuple[str, ...] = ()  # the paths that it wrote, which void a pass
+
+    @property
+    def tests(self) -> tuple[TestResult, ...]:
+        return self.report.tests if self.report else ()
+
+    @property
+    def passed(self) -> bool:
+        """The exit status and the report must both say so."""
+        whole = not (self.report and self.report.fault)
+        return self.exit_code == 0 and whole and not any(test.failing for test in self.tests)
+
+
+class Checks(Protocol):
+    """Runs checks with per-test results."""
+
+    def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
+        """The result on the tree on disk. Within one run, a whole pass on the same tree is reused."""
+
+    def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
+        """The session's latest result on that tree."""

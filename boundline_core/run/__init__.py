@@ -1,1 +1,0 @@
-"""Carrying a session through its workflow, and what the plugins are handed on the way."""

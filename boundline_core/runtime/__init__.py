@@ -1,0 +1,1 @@
+"""One command's live objects: effects, guardians, the gate, budgets, approvals and recovery."""

@@ -1,0 +1,1 @@
+"""Model requests, commands and file edits, each of them recorded and replayed on resume."""

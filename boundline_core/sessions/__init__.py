@@ -1,0 +1,1 @@
+"""Opening, switching, undoing and pruning sessions, and the commands that have none."""

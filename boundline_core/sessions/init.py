@@ -1,0 +1,77 @@
+"""`init`: asking the runners what they detect, and writing the files that are missing."""
+
+import attrs
+
+from boundline_core.configuration import config, trust
+from boundline_core.configuration.grants import Grants
+from boundline_core.errors import BoundlineError
+from boundline_core.layout import Layout
+from boundline_core.plugins.manager import Plugins
+from boundline_core.records.capabilities import Runner
+from boundline_core.records.settings import Check
+from boundline_core.sessions.open import refuse_secret_settings
+from boundline_core.storage import write_atomically
+
+
+@attrs.frozen(kw_only=True)
+class Setup:
+    """What `init` found and did."""
+
+    detected: tuple[str, ...]
+    checks: tuple[str, ...]
+    written: tuple[str, ...]
+    skipped_plugins: dict[str, str]
+
+    def __str__(self) -> str:
+        checks = self.checks or ("none found; without one, work can only end unverified",)
+        rows = [
+            *(("Found", summary) for summary in self.detected),
+            *(("Check", check) for check in checks),
+            *(("Skipped", f"{name}. {cause}") for name, cause in self.skipped_plugins.items()),
+            ("Wrote", ", ".join(self.written) or "nothing; it was all there"),
+        ]
+        return "\n".join(f"{label:<10} {text}" for label, text in rows)
+
+
+def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], dict[str, str]]:
+    """What the project is, its checks, and the runners that failed to say."""
+    found, checks, skipped = [], list[Check](), {}
+    for name in plugins.names(Runner.kind):
+        try:
+            runner = plugins.get(Runner, name)
+            with plugins.blame(runner):
+                if detection := runner.detect(layout.root):
+                    found.append(detection.summary)
+                    checks += detection.checks
+        except BoundlineError as error:
+            skipped[f"runners.{name}"] = str(error)
+    return found, checks, skipped
+
+
+def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
+    """Nothing that is there is overwritten, except the checks when asked."""
+    detected, checks, skipped = detect(layout, Plugins(rules.settings.prefer))
+    configured = bool(rules.files["config"].get("checks"))
+    if replace_checks or configured:
+        checks = list(rules.settings.checks)
+
+    # The configuration comes last and in one piece, because it marks the workspace as initialised.
+    written = [path for path in (layout.config, layout.workflows) if not path.exists()]
+    if layout.workflows in written:
+        write_atomically(layout.workflows, (config.TEMPLATES / "workflows.toml").read_bytes())
+    template = (config.TEMPLATES / "config.toml").read_text()
+    if checks and (replace_checks or not configured):
+        tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
+        value = [each if len(each) > 1 else each["command"] for each in tables]
+        refuse_secret_settings(layout, {"checks": value})
+        trust.accept(Grants(layout), {"checks": value})
+        config.set_value(layout.config, "checks", value, template=template)
+        written.append(layout.config)
+    elif layout.config in written:
+        write_atomically(layout.config, template.encode())
+    return Setup(
+        detected=tuple(detected),
+        checks=tuple(check.command for check in checks),
+        written=tuple(dict.fromkeys(str(path.relative_to(layout.root)) for path in written)),
+        skipped_plugins=skipped,
+    )

@@ -1,0 +1,198 @@
+"""Moving the content of ignored files out of the workspace, where it has got in before that was known.
+
+A model's reply is recorded before the file that it creates, a file may be ignored only after it was saved,
+and 0.1.0 kept everything inside. Each step here can be repeated, and the note that all is done comes last.
+"""
+
+import contextlib
+import html
+import json
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+
+from boundline_core.checkout.listing import listing_of
+from boundline_core.checkout.surroundings import MOST_IGNORED_BYTES
+from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
+from boundline_core.journal.projections import write_projections
+from boundline_core.journal.quotes import Quotes
+from boundline_core.journal.replay import fold
+from boundline_core.journal.session import Session
+from boundline_core.journal.store import CORE, Event, Journal
+from boundline_core.layout import Layout
+from boundline_core.records.tree import is_folder, outside
+from boundline_core.runtime.runtime import Runtime
+from boundline_core.storage import digest, to_json, write_atomically
+from boundline_core.system.private_store import PrivateStore
+
+VERSION = 1
+
+
+def prepare(layout: Layout, open_session: Callable[[Path], Runtime]) -> None:
+    """Before a command writes: take the store along after a move, and look through what never has been."""
+    with _or_later():
+        if (store := PrivateStore(layout.root)).find():
+            store.claim()
+        if not layout.withdrawn.exists() and (current := layout.current_session()):
+            with contextlib.closing(open_session(current)) as runtime:
+                _withdraw(runtime)
+
+
+def finish(runtime: Runtime) -> None:
+    """After a command has written, however it ended, look through what it has left."""
+    if runtime.journal.events and runtime.journal.folder.is_dir():
+        with _or_later():
+            _withdraw(runtime)
+
+
+@contextlib.contextmanager
+def _or_later() -> Iterator[None]:
+    """Leave it to the next command if the disk is full or git fails, as `prune` and `undo` must work."""
+    with contextlib.suppress(Suspend, BoundlineError), pausing_when_full():
+        yield
+
+
+def _withdraw(runtime: Runtime) -> None:
+    """Look through this session and, if a file that was saved has become ignored, through them all."""
+    layout, known = runtime.layout, _already_withdrawn(runtime.layout)
+    ignored, sessions = set(listing_of(layout.root, ()).ignored()), [runtime.session]
+    if known is None:
+        sessions = [fold(folder.name, Journal(folder).events) for folder in layout.sessions()]
+    for session in sessions:  # what was ignored then may have been deleted since
+        ignored |= session.left_out.difference(session.by_products)
+    if ignored != known:
+        saved = runtime.checkpoints.withdraw(ignored) if hasattr(runtime.checkpoints, "withdraw") else ()
+        if known is None or _among(saved, ignored - known):
+            _from_everything(runtime, ignored)
+    _from_session(runtime, runtime.journal, runtime.session, ignored)
+    if runtime.journal.quotes:
+        _from_notes(layout, runtime.journal.quotes)
+        if runtime.is_current and not runtime.journal.damage:
+            write_projections(layout, runtime.session, runtime.journal.quotes)
+    if ignored != known:
+        write_atomically(layout.withdrawn, to_json({"version": VERSION, "ignored": sorted(ignored)}))
+
+
+def _already_withdrawn(layout: Layout) -> set[str] | None:
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        return set(json.loads(layout.withdrawn.read_bytes())["ignored"])
+    return None
+
+
+def _among(paths: Collection[str], places: Collection[str]) -> set[str]:
+    return set(paths).difference(outside(paths, places))
+
+
+def _from_everything(runtime: Runtime, ignored: Collection[str]) -> None:
+    layout, quotes = runtime.layout, Quotes()
+    for folder in layout.sessions():
+        journal = runtime.journal if folder == runtime.journal.folder else Journal(folder)
+        _from_session(runtime, journal, fold(folder.name, journal.events), ignored)
+        if journal.damage and journal.quotes:
+            _blank(layout, journal.unread_files(), journal.quotes)
+        for content in journal.annex.sources():
+            quotes.add(content)
+    if not quotes:
+        return
+    _from_notes(layout, quotes)
+    _blank(layout, [*layout.traces.glob("checks/*.json"), *layout.damaged.glob("*.json")], quotes)
+    for file in (*layout.folder.glob("reports/*.html"), *layout.folder.glob("exports/*.zip")):
+        if any(map(quotes.are_in, _lines_of(file))):
+            _keep_original(layout, file)
+            file.unlink()
+
+
+def _from_session(runtime: Runtime, journal: Journal, session: Session, ignored: Collection[str]) -> None:
+    events = [each for each in journal.events if each.source == CORE and each.seq not in journal.incomplete]
+    texts = list(_recorded_texts(runtime.root, events))
+    private = _among([path for path, _ in texts], ignored)
+    for path, text in texts:
+        if path in private:
+            journal.add_source(text.encode(errors="replace"))
+    for content in _edited_versions(runtime, session, ignored):
+        journal.add_source(content)
+    for lines in _lines_in_commands(runtime.root, events, session, ignored):
+        journal.add_source(lines.encode())
+    journal.withhold_all()
+
+
+def _recorded_texts(root: Path, events: Iterable[Event]) -> Iterator[tuple[str, str]]:
+    """Yield the path and text of each file that was read, given as a brief, or shown in a question."""
+    for event in events:
+        data = event.data
+        if data.get("effect") == "read" and "result" in data:
+            yield next(iter(data.get("seen", ())), event.summary.removeprefix("read ")), data["result"]
+        for brief in data.get("briefs", ()):
+            for start in (Path.cwd(), root):  # its path is as it was typed
+                yield os.path.relpath((start / brief["origin"]).resolve(), root), brief["text"]
+        for finding in data["findings"] if event.kind == "approval.requested" else ():
+            if finding["path"]:
+                yield finding["path"], finding["detail"].partition("\n@@")[2]
+
+
+def _edited_versions(runtime: Runtime, session: Session, ignored: Collection[str]) -> Iterator[bytes]:
+    """Yield each version of an ignored file that is part of the session's change."""
+    for path in _among(session.ledger.deeds, ignored):
+        for deed in session.ledger.deeds[path]:
+            for entry in (deed.edit.before, deed.edit.after):
+                if entry and not (deed.aside or is_folder(path)):
+                    with contextlib.suppress(BoundlineError):  # it was pruned, or never saved
+                        yield runtime.checkpoints.get(entry.digest)
+
+
+def _lines_in_commands(
+    root: Path, events: Iterable[Event], session: Session, ignored: Collection[str]
+) -> Iterator[str]:
+    """Yield the lines that a model's commands spelt out and put into ignored files, as `echo` does.
+
+    The rest of such a file is no source: it may be a log, which shares its words with half the journal.
+    """
+    commands = "\n".join(each.data["command"] for each in events if each.data.get("on_resume") == "ask")
+    if not commands:
+        return
+    for path in ignored:
+        file = root / path
+        is_written = path in session.ledger.deeds or path not in session.left_out
+        with contextlib.suppress(OSError):
+            if is_written and file.is_file() and file.stat().st_size <= MOST_IGNORED_BYTES:
+                lines = file.read_text("utf-8", "replace").splitlines()
+                if spelt_out := [line for line in lines if line.strip() and line.strip() in commands]:
+                    yield "\n".join(spelt_out)
+
+
+def _from_notes(layout: Layout, quotes: Quotes) -> None:
+    """Blank what plugins have written from the journal: the learnings, and what adapters were handed."""
+    _blank(layout, [layout.learnings, *layout.folder.glob("handoffs/adapter/**/*")], quotes)
+
+
+def _blank(layout: Layout, files: Iterable[Path], quotes: Quotes) -> None:
+    """Withhold the lines of these files that quote."""
+    for file in files:
+        if not file.is_file() or file.is_symlink():
+            continue
+        text = file.read_text("utf-8", "replace")
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = text
+        if (blanked := quotes.withhold(value)) != value:
+            _keep_original(layout, file)
+            content = blanked.encode() if value is text else to_json(blanked)
+            write_atomically(file, content, mode=file.stat().st_mode & 0o777)
+
+
+def _keep_original(layout: Layout, file: Path) -> None:
+    folder, content = PrivateStore(layout.root).claim() / "originals", file.read_bytes()
+    folder.mkdir(exist_ok=True)
+    write_atomically(folder / f"{digest(content)[:8]}-{file.name}", content)
+
+
+def _lines_of(file: Path) -> list[str]:
+    """Return the lines of a report, or of the files in an export."""
+    import zipfile
+
+    if not zipfile.is_zipfile(file):
+        return html.unescape(file.read_text("utf-8", "replace")).split("\n")
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        return b"\n".join(map(archive.read, archive.namelist())).decode(errors="replace").split("\n")
+    return []

@@ -1,0 +1,1 @@
+"""Telling what is a secret, and masking it."""

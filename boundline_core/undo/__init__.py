@@ -1,1 +1,0 @@
-"""Looking back on sessions, and taking their edits back."""

@@ -1,0 +1,1 @@
+"""Carrying a session through its stages."""

@@ -1,0 +1,99 @@
+"""`--commit`: handing a completed session's change to git, as it was verified."""
+
+import re
+import textwrap
+
+from boundline_core.errors import BoundlineError, Exit, some
+from boundline_core.layout import FOLDER
+from boundline_core.records import bundles
+from boundline_core.records.protocols import Commits
+from boundline_core.records.tasks import FileChange
+from boundline_core.records.tree import Edit, Tree, is_folder
+from boundline_core.runtime.runtime import Runtime
+
+_NOTES = re.compile(r"\.(md|rst|log)$|^[^/]+\.txt$", re.IGNORECASE)  # left out with no question
+
+
+def commit(runtime: Runtime) -> None:
+    session = runtime.session
+    try:
+        files = _verified_files(runtime)
+        commits = runtime.service(Commits)
+        commits.ready()
+        made = commits.commit(files, _message(str(session.goal), session.summary))
+    except BoundlineError as error:
+        raise BoundlineError(
+            f"The work is completed, but it was not committed. {error}",
+            code="commit_failed",
+            next_command=error.next_command,
+            exit_code=Exit.PAUSED,
+        ) from error
+    summary = f"Committed as {made[:12]}." if made else "There is nothing left to commit."
+    runtime.record("change.committed", summary, commit=made)
+
+
+def _verified_files(runtime: Runtime) -> list[FileChange]:
+    """The session's edits and the touch-ups to them, in order. Each file ends as it was verified."""
+    session = runtime.session
+    assert session.verdict
+    verified = runtime.tree(session.verdict.tree)
+    edits = _own_edits(runtime)
+    for path, edit in _touch_ups(runtime, verified).items():
+        steps = edits.setdefault(path, [])
+        if not steps or steps[0].before == edit.after:  # else it followed the session's first edit
+            steps.insert(0, edit)
+    files: list[FileChange] = []
+    for path, steps in edits.items():
+        last = steps[-1].after if bundles.is_bundle(path) else verified.files.get(path)
+        starts = [*(edit.before for edit in steps[1:]), last]
+        for edit, following in zip(steps, starts, strict=True):
+            files += runtime.files({path: edit})
+            if edit.after != following:  # someone else edited it in between
+                files += runtime.files({path: Edit(edit.after, following)})
+    return files
+
+
+def _own_edits(runtime: Runtime) -> dict[str, list[Edit]]:
+    """What the session has done to each file since its last commit."""
+    session = runtime.session
+    edits: dict[str, list[Edit]] = {}
+    doubts = {}
+    for path, deeds in session.ledger.since(session.committed).items():
+        is_evidence = bundles.is_bundle(path) and runtime.disk.entry(path)
+        for deed in deeds:
+            if is_evidence or not (is_folder(path) or deed.aside):
+                edits.setdefault(path, []).append(deed.edit)
+                if deed.doubt:
+                    doubts[path] = f"{path} ({deed.doubt})"
+    if doubts:
+        message = f"Some of it may be yours: {some(doubts.values(), 3)}."
+        raise BoundlineError(message, code="commit_failed", next_command="git status")
+    return edits
+
+
+def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
+    """The operator's edits since completion. Whether a new file is part of the work is for them to say."""
+    session = runtime.session
+    if not session.touch_up_start:
+        return {}
+    end = runtime.tree(session.touch_up_end) if session.touch_up_end else verified
+    edits = runtime.tree(session.touch_up_start).edits_to(end)
+    edits = {path: edit for path, edit in edits.items() if not path.startswith(f"{FOLDER}/")}
+    tracked = set(runtime.disk.listing.files(meanwhile=lambda: None)[0])
+    new = {path for path, edit in edits.items() if not edit.before and path not in tracked}
+    new -= session.ledger.deeds.keys()
+    if undecided := sorted(path for path in new if path in verified.files and not _NOTES.search(path)):
+        raise BoundlineError(
+            f"It was verified with new files that are not in git: {some(undecided)}. "
+            "`git add` those that belong to it, and move or ignore the others.",
+            code="commit_failed",
+            next_command="git status",
+        )
+    return {path: edit for path, edit in edits.items() if path not in new}
+
+
+def _message(goal: str, verdict: str) -> str:
+    first = goal.splitlines()[0]
+    subject = first if len(first) <= 72 else f"{first[:69]}..."
+    opening = subject if subject == goal else f"{subject}\n\n{goal}"
+    return f"{opening}\n\n{textwrap.fill(verdict, 72, break_long_words=False)}"

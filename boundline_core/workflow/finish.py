@@ -1,0 +1,53 @@
+"""After completion: writing the evidence, and then making the commit that was asked for."""
+
+from boundline_core.checkout import writes
+from boundline_core.checkout.paths import locate
+from boundline_core.configuration.config import Table
+from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
+from boundline_core.journal.projections import project_status
+from boundline_core.records import bundles
+from boundline_core.records.capabilities import Service
+from boundline_core.records.protocols import Bundles
+from boundline_core.records.tree import Edit, Entry
+from boundline_core.runtime import recovery
+from boundline_core.runtime.runtime import Runtime
+from boundline_core.workflow.commit import commit
+
+
+def conclude(runtime: Runtime, typed: Table) -> None:
+    """What follows completion. A later `run` finishes it, if this one cannot."""
+    if runtime.settings.evidence and not runtime.session.evidence:
+        with runtime.optional("services.bundles"):
+            try:
+                with pausing_when_full():
+                    _write_bundle(runtime)
+            except (OSError, EffectError) as error:
+                recovery.settle_effects(runtime)
+                cause = f"{error.strerror}." if isinstance(error, OSError) else error
+                message = f"No evidence was written in {runtime.settings.evidence}: {cause}"
+                raise BoundlineError(message, code="evidence_failed", next_command="boundline run") from error
+    # The operator's own edits are committed only on their word, and not by a remembered flag.
+    is_wanted = typed.get("commit") if runtime.session.is_touched_up else runtime.settings.commit
+    if is_wanted and not runtime.session.commit:
+        commit(runtime)
+
+
+def _write_bundle(runtime: Runtime) -> None:
+    """As a write effect, so that recovery finishes it or takes it back."""
+    session, disk = runtime.session, runtime.disk
+    name = bundles.name_of(str(session.id), runtime.journal.events[0])
+    folder = locate(disk.root, f"{runtime.settings.evidence}/{name}")
+    with runtime.plugins.blame(runtime.plugins.get(Service, "bundles")):
+        texts = runtime.service(Bundles).compose(project_status(session), folder)
+    if session.verdict and runtime.scan().id != session.verdict.tree:
+        raise EffectError("files have changed since they were judged.")
+    edits = {}
+    for name, text in zip(bundles.NAMES, texts, strict=True):
+        if before := disk.entry(path := f"{folder}/{name}"):
+            runtime.keep(disk.content(path))
+        edits[path] = Edit(before, Entry(runtime.keep(text.encode()), writes.NEW_FILE))
+    edits = writes.with_folders(disk, edits)
+    facts = {"effect": "write", "key": bundles.KEY, "request": folder, "edits": edits}
+    runtime.record("effect.started", summary := f"write {folder}", **facts)
+    writes.apply(disk, edits, runtime.checkpoints.get)
+    runtime.record("effect.finished", summary, **facts, result=None)

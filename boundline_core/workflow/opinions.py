@@ -1,0 +1,60 @@
+"""Acting on a second opinion: going on, warning, waiting for a person, or returning the work."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from boundline_core.journal.session import Session
+from boundline_core.records.convert import dump, load
+from boundline_core.records.tasks import Finding, Opinion
+from boundline_core.runtime.approvals import consent
+
+if TYPE_CHECKING:
+    from boundline_core.runtime.runtime import Runtime
+
+_EFFECTS = {
+    "none": "the run goes on",
+    "warn": "the run goes on with a warning",
+    "gate": "a person decides",
+    "return": "back to the worker",
+}
+
+
+def note(runtime: "Runtime", by: str, on: str, opinion: Opinion) -> None:
+    """Record it, unless this is the same one again after a pause."""
+    headline = (
+        f"{by} on {on}: {opinion.outcome}; independence {opinion.independence}; "
+        f"confidence {opinion.confidence}; {_EFFECTS[opinion.admission]}."
+    )
+    data = {"by": by, "on": on, "headline": headline, **dump(opinion)}
+    if runtime.session.opinions.get((by, on)) != runtime.redactor.mask(data):
+        runtime.record("opinion.weighed", headline, by=by, on=on, opinion=data)
+
+
+def weigh(runtime: "Runtime", by: str, on: str, opinion: Opinion, subject: Any) -> list[Finding]:
+    """Return what stands in the way. An approval holds for exactly this `subject`."""
+    note(runtime, by, on, opinion)
+    findings = [
+        attrs.evolve(each, guardian=by) for each in opinion.findings if each.severity != "observation"
+    ]
+    if opinion.admission == "return":
+        return findings or [Finding(message=opinion.summary, guardian=by)]
+    if opinion.admission != "gate":
+        return []
+    risks = [Finding(message=opinion.summary, guardian="gate"), *findings]
+    risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
+    question = f"{on.capitalize()} is left to you by {by}. {opinion.summary}"
+    if refusal := consent(runtime, [subject, question], question, risks):
+        return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]
+    return []
+
+
+def warnings_of(session: Session) -> Iterator[Finding]:
+    """What the second opinions leave standing."""
+    for (by, _), opinion in session.opinions.items():
+        if opinion["admission"] == "warn":
+            yield Finding(severity="warning", message=opinion["summary"], guardian=by)
+        for finding in load(opinion["findings"], list[Finding]):
+            if finding.severity != "observation" and opinion["admission"] != "return":
+                yield attrs.evolve(finding, severity="warning", guardian=by)
