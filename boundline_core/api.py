@@ -8,8 +8,8 @@ from boundline_core.cli.run import tell_ending
 from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
 from boundline_core.hookspecs import hookimpl
-from boundline_core.journal.session import Verdict
-from boundline_core.journal.store import Event, read_events
+from boundline_core.journal.events.base import Event
+from boundline_core.journal.store import read_events
 from boundline_core.layout import personal_folder
 from boundline_core.records.capabilities import (
     Command,
@@ -30,54 +30,35 @@ from boundline_core.records.capabilities import (
     VoteRule,
     Worker,
 )
+from boundline_core.records.changes import Action, Change, FileChange, Patch, Revision
 from boundline_core.records.convert import dump, load, parse
+from boundline_core.records.findings import Answer, Ballot, Evidence, Finding, Opinion, Verdict
+from boundline_core.records.models import Message, Reply, Request, ToolCall, ToolSpec, Usage, tokens_in
 from boundline_core.records.protocols import (
     Checkpoints,
-    CheckResult,
     Checks,
     Credentials,
     IndexStatus,
     Match,
-    Place,
     Related,
     Retriever,
     Secrets,
+)
+from boundline_core.records.results import (
+    CallResult,
+    CheckResult,
+    CommandResult,
+    Place,
     TestReport,
     TestResult,
 )
 from boundline_core.records.settings import Adapter, Check, Reviewer, Settings, Waiver
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import (
-    Action,
-    Ballot,
-    CallResult,
-    Change,
-    CommandResult,
-    ContextItem,
-    Evidence,
-    FileChange,
-    Finding,
-    Message,
-    Opinion,
-    Outcome,
-    Owner,
-    Patch,
-    Plan,
-    Reply,
-    Request,
-    Revision,
-    Step,
-    Task,
-    ToolCall,
-    ToolSpec,
-    Usage,
-)
+from boundline_core.records.tasks import ContextItem, Outcome, Owner, Plan, Step, Task
 from boundline_core.records.tree import Entry, Tree
 from boundline_core.runtime.allowances import Allowance
-from boundline_core.runtime.approvals import Answer
 from boundline_core.runtime.effects.agent_runs import Agent
 from boundline_core.runtime.effects.effects import Effects
-from boundline_core.runtime.effects.model_requests import tokens_in
 from boundline_core.runtime.effects.tool_schemas import portable_schema
 from boundline_core.runtime.services import Services
 from boundline_core.sessions.restore import Restoration

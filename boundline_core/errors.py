@@ -4,7 +4,6 @@ import contextlib
 import enum
 import errno
 import itertools
-import os
 from collections.abc import Collection, Iterable, Iterator
 
 
@@ -118,16 +117,3 @@ def counted(number: int, noun: str) -> str:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
-
-
-def log_traceback(error: BaseException) -> str:
-    """Keep a traceback out of the operator's way, and return the file that holds it."""
-    import tempfile
-    import traceback
-
-    from boundline_core.system.secrets.redactor import Redactor
-
-    descriptor, path = tempfile.mkstemp(prefix="boundline-", suffix=".log")
-    with os.fdopen(descriptor, "w", encoding="utf-8", errors="backslashreplace") as log:
-        log.write(Redactor().mask("".join(traceback.format_exception(error))))
-    return path

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from boundline_core.journal.store import Event
+from boundline_core.journal.events.base import Event
 from boundline_core.records import capabilities as records
 
 hookspec = pluggy.HookspecMarker("boundline")

@@ -18,7 +18,7 @@ import pytest
 from boundline_core.configuration import config
 from boundline_core.layout import Layout
 from boundline_core.records.convert import load
-from boundline_core.records.tasks import Finding
+from boundline_core.records.findings import Finding
 from boundline_core.system import processes
 
 

@@ -10,14 +10,20 @@ from boundline_core.configuration import config, trust
 from boundline_core.configuration.config import Rules
 from boundline_core.configuration.grants import Grants, require_operator
 from boundline_core.errors import BoundlineError, raise_first, some
-from boundline_core.journal.projections import find_session, project_status, read_session, write_projections
+from boundline_core.journal.lookup import find_session, read_session
+from boundline_core.journal.projections import write_projections
+from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
+from boundline_core.journal.status import project_status
 from boundline_core.layout import STATE_GOAL, Layout, number_of, personal_config
 from boundline_core.plugins import preflight
 from boundline_core.plugins.manager import Plugins
-from boundline_core.records.protocols import Bridge, CheckResult
+from boundline_core.plugins.selection import agents_found
+from boundline_core.records.findings import Answer, Prompt
+from boundline_core.records.protocols import Bridge
+from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import ROUTED, Check
-from boundline_core.records.status import Status, read_status, saved_status
+from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem, Owner, Plan
 from boundline_core.runtime import approvals
 from boundline_core.runtime.runtime import Runtime
@@ -25,10 +31,12 @@ from boundline_core.sessions import check_runs, open, service_proxy, sessionless
 from boundline_core.sessions.history import History
 from boundline_core.sessions.init import Setup, detect, initialize
 from boundline_core.sessions.sessionless import Original, Visitor
+from boundline_core.sessions.status import read_status
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 from boundline_core.system.lock import writer_lives
 from boundline_core.system.secrets.redactor import Redactor
 from boundline_core.workflow import context, engine, finish
+from boundline_core.workflow.trust import approve_trust
 
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -47,7 +55,7 @@ class Workspace:
         folder: AnyPath | None = None,
         *,
         observers: Sequence[str] = (),
-        prompt: approvals.Prompt | None = None,
+        prompt: Prompt | None = None,
         trust: bool = False,
     ) -> None:
         self._layout = Layout.find(folder)
@@ -151,8 +159,8 @@ class Workspace:
                 message = f"What waits has the id {waiting}, not {id}." if waiting else "Nothing is waiting."
                 raise BoundlineError(message, code="nothing_waiting", next_command="boundline status")
             if approved and runtime.session.reason == "untrusted":
-                trust.approve(runtime)
-            approvals.answer(runtime, approvals.Answer(approved, approved and always, reason))
+                approve_trust(runtime)
+            approvals.answer(runtime, Answer(approved, approved and always, reason))
         return project_status(runtime.session)
 
     @property
@@ -262,7 +270,7 @@ class Workspace:
         rules = self.rules()
         if not self._trusting and trust.untrusted_options(self.grants, rules, {}, "workers."):
             return []
-        return preflight.agents_found(self.plugins(), rules, self.root)
+        return agents_found(self.plugins(), rules, self.root)
 
     def owners(self, **flags: Any) -> Sequence[Owner]:
         """Who would do `plan` and `run` now. An adapter is asked, once it is trusted."""

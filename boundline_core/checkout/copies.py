@@ -7,9 +7,9 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.checkout.listing import run_git
-from boundline_core.records.settings import MB
+from boundline_core.checkout.git import run_git
 from boundline_core.records.tree import Entry
+from boundline_core.storage import MB
 
 MOST_IGNORED_BYTES = 50 * MB  # of one ignored file or folder
 MOST_IGNORED_FILES = 2000  # in one ignored folder

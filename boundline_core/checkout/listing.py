@@ -5,22 +5,16 @@ import functools
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 
+from boundline_core.checkout.git import _idle, run_git
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.records.tree import is_folder, parents
-from boundline_core.system.secrets.redactor import Redactor
 
 _SUBMODULE = " 160000 "
-
-
-def _idle() -> None:
-    """The default for `meanwhile`, which is other work to do while git is busy."""
 
 
 def listing_of(root: Path, litter: Iterable[str]) -> "GitListing | PlainListing":
@@ -123,14 +117,3 @@ class PlainListing:
                         yield path, ignored
                     else:
                         pending.append((path, rules))
-
-
-def run_git(
-    folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
-) -> subprocess.CompletedProcess[bytes]:
-    env = Redactor().child_environment()
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
-        meanwhile()
-        output = git.communicate()
-    return subprocess.CompletedProcess(command, git.returncode, *output)

@@ -11,8 +11,9 @@ import click
 
 from boundline_core.cli.output import Output, WithExamples, common_options, emit, failure
 from boundline_core.cli.overview import SECTIONS, SUMMARIES
-from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean, log_traceback
+from boundline_core.errors import BoundlineError, Exit, describe, did_you_mean
 from boundline_core.system.heap import collect_rarely
+from boundline_core.system.tracebacks import log_traceback
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

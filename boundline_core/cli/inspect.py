@@ -7,8 +7,8 @@ import click
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.journal.projections import find_session, open_journal, require_journal
-from boundline_core.journal.store import CORE, Event
+from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.lookup import find_session, open_journal, require_journal
 from boundline_core.layout import STATE_GOAL, Layout
 
 

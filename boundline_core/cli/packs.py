@@ -5,7 +5,7 @@ from typing import Any
 
 from boundline_core.cli.output import Line, Output, next_line
 from boundline_core.errors import BoundlineError, some
-from boundline_core.journal.store import CORE, Event
+from boundline_core.journal.events.base import CORE, Event
 
 _MOST_OTHERS = 8
 

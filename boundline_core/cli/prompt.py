@@ -8,8 +8,8 @@ import click
 
 from boundline_core.cli.output import Line, echo
 from boundline_core.cli.views import detail_lines
-from boundline_core.records.tasks import Finding
-from boundline_core.runtime.approvals import Answer, can_last
+from boundline_core.records.findings import Answer, Finding
+from boundline_core.runtime.approvals import can_last
 
 
 def can_prompt() -> bool:

@@ -19,8 +19,9 @@ from boundline_core.cli.views import (
 )
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.records import convert
+from boundline_core.records.changes import FileChange
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import FileChange, Plan, Step
+from boundline_core.records.tasks import Plan, Step
 from boundline_core.workspace import Workspace
 
 PLAN_VERSION = 1

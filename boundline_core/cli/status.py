@@ -4,7 +4,8 @@ from boundline_core.cli.output import Line, Output, command, next_line, workspac
 from boundline_core.cli.views import budget_lines, finding_lines, opinion_lines, owner_lines, verdict_line
 from boundline_core.errors import counted, some
 from boundline_core.layout import Layout
-from boundline_core.records.status import Status, read_status
+from boundline_core.records.status import Status
+from boundline_core.sessions.status import read_status
 
 
 @command("status")

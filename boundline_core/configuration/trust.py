@@ -11,10 +11,8 @@ from boundline_core.configuration import config
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants, require_operator
 from boundline_core.errors import BoundlineError, Exit
+from boundline_core.records.findings import Prompt
 from boundline_core.records.settings import Settings
-from boundline_core.runtime import approvals
-from boundline_core.runtime.runtime import Runtime
-from boundline_core.storage import fingerprint
 
 _LIMITS = ("max_tokens", "max_cost", "max_minutes", "max_calls", "max_attempts")
 _TRUST = "boundline run --trust"
@@ -78,7 +76,7 @@ def _trusts_all() -> bool:
 def require(
     grants: Grants,
     claims: list[str],
-    prompt: approvals.Prompt | None,
+    prompt: Prompt | None,
     *,
     given: bool,
     next_command: str = _TRUST,
@@ -92,24 +90,6 @@ def require(
             raise refusal(claims, next_command)
     require_operator("trust a configuration")
     grants.trust(claims)
-
-
-def require_in_session(runtime: Runtime, typed: Table, *, given: bool) -> None:
-    """As `require`, but a refusal waits in the journal, where `approve` can answer it."""
-    claims = untrusted(runtime.grants, runtime.rules, typed)
-    try:
-        require(runtime.grants, claims, runtime.prompt, given=given)
-    except BoundlineError as error:
-        if error.code == "untrusted":
-            approvals.request(runtime, fingerprint(claims)[:12], str(error))
-        raise
-
-
-def approve(runtime: Runtime) -> None:
-    """Trust what is waiting for it, unless the files have changed since it was shown."""
-    claims = untrusted(runtime.grants, runtime.rules, {})
-    if runtime.session.waiting == fingerprint(claims)[:12]:
-        require(runtime.grants, claims, None, given=True)
 
 
 def refusal(claims: Iterable[str], next_command: str = _TRUST) -> BoundlineError:

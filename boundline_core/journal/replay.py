@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping
 import attrs
 
 from boundline_core.errors import Exit
+from boundline_core.journal.events.base import CORE, Event
 from boundline_core.journal.ledger import Checkpoint, Deed
-from boundline_core.journal.session import Approval, Progress, Session, Verdict
-from boundline_core.journal.store import CORE, Event
+from boundline_core.journal.session import Approval, Progress, Session
 from boundline_core.layout import is_rule_file
 from boundline_core.records import bundles
 from boundline_core.records.convert import load
+from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.settings import ROUTED
-from boundline_core.records.tasks import ContextItem, Finding, Owner, Plan
+from boundline_core.records.tasks import ContextItem, Owner, Plan
 from boundline_core.records.tree import Edit, is_folder
 
 _REFUSALS = ("effect_refused", "context_overflow", "limit_reached")  # a replay would end the same way

@@ -6,10 +6,11 @@ from typing import Any, Literal
 import attrs
 
 from boundline_core.errors import Exit
+from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Ledger
-from boundline_core.journal.store import Event
 from boundline_core.layout import number_of
-from boundline_core.records.tasks import ContextItem, Evidence, Finding, Owner, Plan, Proof, Step
+from boundline_core.records.findings import Finding, Verdict
+from boundline_core.records.tasks import ContextItem, Owner, Plan, Step
 from boundline_core.records.tree import Edit
 
 State = Literal[
@@ -65,24 +66,6 @@ class Spending:
     seconds: float = 0
     calls: int = 0
     attempts: int = 0
-
-
-@attrs.frozen(kw_only=True)
-class Verdict:
-    """What the change guardians said about one tree, under one set of rules."""
-
-    tree: str
-    rules: str
-    step: int | None
-    final: bool
-    findings: tuple[Finding, ...]
-    evidence: tuple[Evidence, ...]
-    proof: Proof
-    guardians: tuple[str, ...] = ()  # those that ran
-
-    @property
-    def rejected(self) -> bool:
-        return any(finding.severity == "blocker" for finding in self.findings)
 
 
 @attrs.define

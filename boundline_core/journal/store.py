@@ -1,7 +1,6 @@
 """The journal: one immutable, hash-chained JSON file for each event of a session."""
 
 import contextlib
-import datetime
 import errno
 import functools
 import json
@@ -15,31 +14,15 @@ import attrs
 
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.annex import Annex
+from boundline_core.journal.events.base import Event, now
 from boundline_core.journal.quotes import Quotes
 from boundline_core.layout import STATE_GOAL, event_file, too_new
 from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_json, write_atomically
 
 VERSION = 1
 WITHHOLDING_VERSION = 2  # of the file of an event that quotes an ignored file
-CORE = "core"
 INLINE_CHARACTERS = 2048
 MOST_CHECKS = 20
-
-
-@attrs.frozen(kw_only=True)
-class Event:
-    """Something that happened. `source` is `core`, or a plugin such as `guardians.checks`."""
-
-    seq: int
-    time: str
-    source: str
-    kind: str
-    summary: str
-    data: Mapping[str, Any]
-
-
-def now() -> str:
-    return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
 
 
 class _Link(NamedTuple):

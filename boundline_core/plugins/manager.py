@@ -11,18 +11,11 @@ from typing import Any, TypeVar
 import pluggy
 
 from boundline_core import hookspecs
-from boundline_core.errors import (
-    BoundlineError,
-    EffectError,
-    Exit,
-    describe,
-    did_you_mean,
-    log_traceback,
-    pausing_when_full,
-)
+from boundline_core.errors import BoundlineError, EffectError, Exit, describe, did_you_mean, pausing_when_full
 from boundline_core.plugins import discovery
 from boundline_core.plugins.discovery import Installed
 from boundline_core.records.capabilities import Capability
+from boundline_core.system.tracebacks import log_traceback
 
 C = TypeVar("C", bound=Capability)
 _importing = threading.RLock()  # stdout is redirected for every thread at once

@@ -1,16 +1,21 @@
 """Whether a run could start: everything that can be known without running anything."""
 
-import contextlib
 import functools
-import graphlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import get_args
 
 from boundline_core.configuration.config import Rules
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.plugins.manager import Plugins
-from boundline_core.records import convert
+from boundline_core.plugins.selection import (
+    SHOW_SETTINGS,
+    chosen_model,
+    chosen_planner,
+    chosen_worker,
+    options_of,
+    require_worker_ready,
+)
 from boundline_core.records.capabilities import (
     Capability,
     Guardian,
@@ -20,113 +25,7 @@ from boundline_core.records.capabilities import (
     Stage,
     Worker,
 )
-from boundline_core.records.settings import Role, Settings
-
-_FIX_SETTINGS = "boundline config show"
-
-
-class Model(NamedTuple):
-    """Who answers for `PROVIDER:NAME`, or for a coding agent's `AGENT[:NAME]`."""
-
-    plugin: Provider | Worker
-    provider: Provider  # the plugin itself, or the agent in a provider's shape
-    name: str
-
-    @property
-    def is_agent(self) -> bool:
-        """An agent is billed by what it reports, and not as a request."""
-        return self.plugin is not self.provider
-
-
-def chosen_model(plugins: Plugins, rules: Rules, root: Path, spec: str | None) -> Model:
-    if spec is None:
-        raise _no_model(agents_found(plugins, rules, root))
-    head, _, name = spec.partition(":")
-    is_provider = name and head in plugins.names(Provider.kind)
-    if not is_provider and head in plugins.names(Worker.kind) and (agent := plugins.get(Worker, head)).ask:
-        ready = functools.partial(_worker_ready, plugins, rules, agent)
-        return Model(agent, Provider(name=head, ask=agent.ask, ready=ready, free=True), name)
-    if not name:
-        raise BoundlineError(
-            f"The model {spec!r} is not of the form PROVIDER:NAME.",
-            code="model_invalid",
-            next_command=f"boundline run --model openai:{head or 'NAME'}",
-        )
-    provider = plugins.get(Provider, head)
-    return Model(provider, provider, name)
-
-
-def agents_found(plugins: Plugins, rules: Rules, root: Path) -> list[str]:
-    """The coding agents on this machine, by their names as workers."""
-    found = []
-    for name in plugins.names(Worker.kind):
-        with contextlib.suppress(BoundlineError):
-            if (worker := plugins.get(Worker, name)).ask:
-                _worker_ready(plugins, rules, worker, "", root)
-                found.append(name)
-    return found
-
-
-def _no_model(agents: Sequence[str]) -> BoundlineError:
-    message = (
-        "No model is configured. Name one with --model, or once for every workspace with "
-        "`boundline config set --scope global model openai:NAME`. Or name another worker: a coding agent, "
-        'with --worker NAME; any program, with --worker "command:CMD"; or yourself, with --worker host.'
-    )
-    commands = [f"boundline run --worker {name}" for name in agents]
-    if commands:
-        message += "\nA coding agent needs no model, and this machine has:\n  " + "\n  ".join(commands)
-    next_command = commands[0] if commands else "boundline config set --scope global model openai:NAME"
-    return BoundlineError(message, code="model_missing", next_command=next_command)
-
-
-def _worker_ready(plugins: Plugins, rules: Rules, worker: Worker, argument: str, root: Path) -> None:
-    if worker.ready:
-        with plugins.blame(worker):
-            worker.ready(argument, root, options_of(worker, rules))
-
-
-def chosen_worker(plugins: Plugins, settings: Settings) -> Worker:
-    return plugins.get(Worker, settings.worker.partition(":")[0])
-
-
-def chosen_planner(plugins: Plugins, settings: Settings) -> Planner:
-    worker = chosen_worker(plugins, settings)
-    needs_model = worker.needs_model and not settings.adapter.name  # an adapter may do the work
-    by_default = "model" if settings.model_for("planning") or needs_model else "direct"
-    return plugins.get(Planner, settings.planner or worker.planner or by_default)
-
-
-def in_order(guardians: Sequence[Guardian]) -> list[Guardian]:
-    """By name, each behind those in its `after`."""
-    named = {guardian.name: guardian for guardian in guardians}
-    sorter = graphlib.TopologicalSorter({name: named.keys() & set(named[name].after) for name in named})
-    try:
-        sorter.prepare()
-    except graphlib.CycleError as error:
-        raise BoundlineError(
-            f"These guardians each ask to run after the next: {', '.join(error.args[1])}.",
-            code="plugin_broken",
-            next_command="boundline plugins",
-        ) from None
-    ordered = []
-    while ready := sorted(sorter.get_ready()):
-        ordered += [named[name] for name in ready]
-        sorter.done(*ready)
-    return ordered
-
-
-def options_of(plugin: Capability, rules: Rules) -> Any:
-    given = rules.settings.options.get(plugin.kind, {}).get(plugin.name, {})
-    key = f"options.{plugin.label}"
-    if plugin.options is not None:
-        return convert.parse(
-            given, plugin.options, origin=rules.origin(key), key=key, next_command=_FIX_SETTINGS
-        )
-    if given:
-        message = f"{rules.origin(key)}: {key} is set, but that plugin has no options."
-        raise BoundlineError(message, code="input_invalid", next_command=_FIX_SETTINGS)
-    return None
+from boundline_core.records.settings import Role
 
 
 def misnamed(plugins: Plugins, rules: Rules, root: Path) -> Iterator[BoundlineError]:
@@ -141,7 +40,7 @@ def misnamed(plugins: Plugins, rules: Rules, root: Path) -> Iterator[BoundlineEr
         if chosen.is_agent and model in (settings.model, settings.routes.planning):
             message = f"{model} is a coding agent, and no model. It can do the work, or review it."
             is_flag = "flag" in (rules.origin("model"), rules.origin("routes.planning"))
-            advice = f"boundline run --worker {model}" if is_flag else _FIX_SETTINGS
+            advice = f"boundline run --worker {model}" if is_flag else SHOW_SETTINGS
             raise BoundlineError(message, code="model_invalid", next_command=advice)
 
     wanted: list[tuple[type[Capability], str]] = [
@@ -200,7 +99,7 @@ def unready(
         yield from _refusal(lambda: ready(plugins.get(Service, "sandbox"), ""))
     if working:
         yield from _refusal(
-            lambda: _worker_ready(plugins, rules, worker, settings.worker.partition(":")[2], root)
+            lambda: require_worker_ready(plugins, rules, worker, settings.worker.partition(":")[2], root)
         )
 
 

@@ -5,7 +5,7 @@ Their folder's name tells them, which stays true when the `evidence` setting cha
 
 import re
 
-from boundline_core.journal.store import Event
+from boundline_core.journal.events.base import Event
 from boundline_core.storage import fingerprint
 
 NAMES = ("README.md", "receipt.json")

@@ -6,28 +6,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import attrs
 
-from boundline_core.records.protocols import TestReport, TestResult
+from boundline_core.records.changes import Change, Patch, Revision
+from boundline_core.records.findings import Ballot, Evidence, Finding, Opinion
+from boundline_core.records.models import Reply, Request
+from boundline_core.records.results import TestReport, TestResult
 from boundline_core.records.settings import Check
-from boundline_core.records.tasks import (
-    Ballot,
-    Change,
-    ContextItem,
-    Evidence,
-    Finding,
-    Opinion,
-    Outcome,
-    Patch,
-    Plan,
-    Reply,
-    Request,
-    Revision,
-    Task,
-)
+from boundline_core.records.tasks import ContextItem, Outcome, Plan, Task
 
 if TYPE_CHECKING:
     import click
 
-    from boundline_core.journal.session import Verdict
+    from boundline_core.records.findings import Verdict
     from boundline_core.runtime.services import Services
     from boundline_core.workflow.flow import Flow
 

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import attrs
 
+from boundline_core.records.changes import FileChange
+from boundline_core.records.results import CheckResult, TestResult
 from boundline_core.records.settings import Check
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import FileChange, Owner
+from boundline_core.records.tasks import Owner
 from boundline_core.records.tree import Tree
 
 if TYPE_CHECKING:
@@ -146,67 +148,6 @@ class Retriever(Protocol):
 
     def clean(self) -> None:
         """Delete all that it has stored."""
-
-
-@attrs.frozen(kw_only=True)
-class Place:
-    path: str  # relative to the workspace
-    line: int
-
-
-@attrs.frozen(kw_only=True)
-class TestResult:
-    """One test; or, when `unloadable`, a file of tests, whose id the ids of its tests begin with.
-
-    An id is the same in every run and checkout. What may shift, such as a parameter, ends it in `[...]`.
-    """
-
-    __test__ = False  # not a test class, whatever pytest makes of the name
-
-    id: str
-    outcome: Literal["passed", "failed", "skipped", "unloadable"]
-    path: str | None = None  # None for a test inside a source file
-    message: str = ""
-    conclusive: bool = False  # it failed over what the code does, and not for want of a name
-    command: str = ""  # a command line that runs this failure alone
-    frames: tuple[Place, ...] = ()  # of a failure, within the workspace, outermost first
-
-    @property
-    def failing(self) -> bool:
-        return self.outcome in ("failed", "unloadable")
-
-
-@attrs.frozen(kw_only=True)
-class TestReport:
-    __test__ = False
-
-    tests: tuple[TestResult, ...]
-    fault: str = ""  # why it cannot be relied on, as a clause: "the runner died before its report was whole"
-    fallback: bool = False  # it counts only if no other runner reports
-    environment: tuple[str, ...] = ()  # the folders of packages outside the workspace that it used
-    support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
-    copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
-
-
-@attrs.frozen(kw_only=True)
-class CheckResult:
-    command: str
-    tree: str
-    exit_code: int | None  # None if it ran out of time
-    output: str
-    seconds: float
-    report: TestReport | None = None
-    changed: tuple[str, ...] = ()  # the paths that it wrote, which void a pass
-
-    @property
-    def tests(self) -> tuple[TestResult, ...]:
-        return self.report.tests if self.report else ()
-
-    @property
-    def passed(self) -> bool:
-        """The exit status and the report must both say so."""
-        whole = not (self.report and self.report.fault)
-        return self.exit_code == 0 and whole and not any(test.failing for test in self.tests)
 
 
 class Checks(Protocol):

@@ -12,7 +12,6 @@ Requirement = Literal["checked", "proven"]
 Role = Literal["planning", "work", "review", "adjudication"]
 Shadow = Literal["off", "standard", "strict"]
 Trigger = Literal["validation_failed", "high_risk_change", "pr_ready"]
-MB = 1_000_000
 ROUTED = ("plan", "run")  # the stages that an adapter may claim
 _LONGEST_COMMAND = 100_000  # the system passes no more in one argument
 _LOCK_FILES = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum")

@@ -1,15 +1,7 @@
-"""Reading how a workspace stands. This is the start-up path, so it imports next to nothing."""
+"""How a session stands. `status` needs this, so it imports little."""
 
 import dataclasses
-import json
-from pathlib import Path
 from typing import Any
-
-from boundline_core.layout import WITHHELD, Layout, event_file, too_new
-from boundline_core.storage import fingerprint
-from boundline_core.system.lock import writer_lives
-
-VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)  # importing attrs would add a fifth to the start-up
@@ -58,50 +50,3 @@ def usage_text(budget: str, spent: float, limit: float) -> str:
     if budget == "cost":
         return " of ".join(f"${each:,.{4 if 0 < each < 0.01 else 2}f}" for each in (spent, limit))
     return f"{round(spent, 1):,.10g} of {limit:,.10g} {budget}"
-
-
-def read_status(layout: Layout) -> Status:
-    """Take no lock, run nothing and write nothing."""
-    layout.require()
-    status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
-    is_usable = status and _is_of(status, folder) and (busy or _is_current(status, folder))
-    if not (status and is_usable) or WITHHELD in repr(status):
-        from boundline_core.journal.projections import project_status, read_session
-
-        status = project_status(read_session(layout))
-    if busy:
-        return dataclasses.replace(
-            status, next_command="boundline status", why="A run is in progress.", can_resume=False
-        )
-    return status
-
-
-def saved_status(layout: Layout) -> Status | None:
-    """`session.json`, unless it is missing or damaged."""
-    try:
-        return Status(**saved) if (saved := read_projection(layout.session)) else None
-    except TypeError:
-        return None
-
-
-def read_projection(path: Path) -> dict[str, Any] | None:
-    try:
-        saved: dict[str, Any] = json.loads(path.read_bytes())
-        if saved["version"] > VERSION:
-            raise too_new(path, saved["version"])
-        whole = saved.pop("checksum") == fingerprint(saved)
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    del saved["version"]
-    return saved if whole else None
-
-
-def _is_of(status: Status, folder: Path | None) -> bool:
-    if folder is None:
-        return status.session is None
-    return status.session == folder.name and event_file(folder, status.seq).exists()
-
-
-def _is_current(status: Status, folder: Path | None) -> bool:
-    """A live writer's view may be a moment behind. A dead one's may be behind for good."""
-    return folder is None or not event_file(folder, status.seq + 1).exists()

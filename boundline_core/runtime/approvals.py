@@ -1,27 +1,17 @@
 """Asking the operator: on the spot where there is a prompt, and otherwise by stopping until they answer."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from boundline_core.configuration.grants import Grant, require_operator
 from boundline_core.errors import BoundlineError, Exit, suspend
 from boundline_core.journal.session import Approval
 from boundline_core.records.convert import dump
-from boundline_core.records.tasks import Finding
+from boundline_core.records.findings import Answer, Finding
 from boundline_core.storage import fingerprint
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
-
-
-class Answer(NamedTuple):
-    approved: bool
-    always: bool = False
-    reason: str = ""
-
-
-#: Is given the question and the risks that it is about. None leaves it waiting.
-Prompt = Callable[[str, Sequence[Finding]], Answer | None]
 
 
 def consent(runtime: "Runtime", subject: Any, question: str, risks: Sequence[Finding] = ()) -> str | None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from boundline_core.errors import Exit, Suspend, suspend
 from boundline_core.records.capabilities import Provider
+from boundline_core.records.models import Usage
 from boundline_core.records.protocols import Prices
 from boundline_core.records.status import usage_text
-from boundline_core.records.tasks import Usage
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime

@@ -9,10 +9,12 @@ import attrs
 
 from boundline_core.checkout import by_products
 from boundline_core.errors import EffectError, Exit, some, suspend
-from boundline_core.journal.session import Progress, Verdict
+from boundline_core.journal.session import Progress
 from boundline_core.layout import is_rule_file
+from boundline_core.records.changes import Action, Change
 from boundline_core.records.convert import dump
-from boundline_core.records.tasks import Action, Change, Evidence, Finding, Plan, Proof
+from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
+from boundline_core.records.tasks import Plan
 from boundline_core.records.tree import Edit, Tree
 from boundline_core.runtime.approvals import consent, is_allowed
 from boundline_core.runtime.budget import BUDGETS

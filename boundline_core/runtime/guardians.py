@@ -4,15 +4,16 @@ import collections
 import contextlib
 import datetime
 import functools
+import graphlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import attrs
 
 from boundline_core.errors import BoundlineError, Diverged, Exit, some
-from boundline_core.plugins.preflight import in_order
 from boundline_core.records.capabilities import Guardian
-from boundline_core.records.tasks import Change, Evidence, Finding
+from boundline_core.records.changes import Change
+from boundline_core.records.findings import Evidence, Finding
 from boundline_core.runtime import recovery
 from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.runtime import Runtime
@@ -171,7 +172,7 @@ def _guardians(runtime: Runtime, on: str) -> list[Guardian]:
         for name in runtime.settings.enabled("guardians"):
             with _unless_required(runtime, name):
                 guardians.append(runtime.plugins.get(Guardian, name))
-        runtime.guardians[on] = in_order([guardian for guardian in guardians if on in guardian.subjects])
+        runtime.guardians[on] = _in_order([guardian for guardian in guardians if on in guardian.subjects])
     return runtime.guardians[on]
 
 
@@ -183,3 +184,22 @@ def _unless_required(runtime: Runtime, name: str) -> contextlib.AbstractContextM
 def _services(runtime: Runtime, guardian: Guardian, scope: str) -> Services:
     scope = f"{scope}/{guardian.name}.{runtime.session.round}"
     return Services(runtime, Effects(runtime, scope, guarded=False), guardian)
+
+
+def _in_order(guardians: Sequence[Guardian]) -> list[Guardian]:
+    """By name, each behind those in its `after`."""
+    named = {guardian.name: guardian for guardian in guardians}
+    sorter = graphlib.TopologicalSorter({name: named.keys() & set(named[name].after) for name in named})
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        raise BoundlineError(
+            f"These guardians each ask to run after the next: {', '.join(error.args[1])}.",
+            code="plugin_broken",
+            next_command="boundline plugins",
+        ) from None
+    ordered = []
+    while ready := sorted(sorter.get_ready()):
+        ordered += [named[name] for name in ready]
+        sorter.done(*ready)
+    return ordered

@@ -7,10 +7,11 @@ from typing import Any
 from boundline_core.checkout import by_products, writes
 from boundline_core.checkout.surroundings import around, moved_in
 from boundline_core.errors import some
-from boundline_core.journal.store import Event
+from boundline_core.journal.events.base import Event
 from boundline_core.layout import Layout
 from boundline_core.records.convert import load
-from boundline_core.records.tasks import CommandResult, Usage
+from boundline_core.records.models import Usage
+from boundline_core.records.results import CommandResult
 from boundline_core.records.tree import Edit, Tree, files_in, is_folder
 from boundline_core.runtime.approvals import consent
 from boundline_core.runtime.runtime import Runtime

@@ -25,24 +25,27 @@ from boundline_core.errors import (
     suspend,
 )
 from boundline_core.journal.annex import RECENT_SESSIONS
-from boundline_core.journal.projections import project_status, write_projections, write_status
+from boundline_core.journal.events.base import CORE, Event, now
+from boundline_core.journal.projections import write_projections, write_status
 from boundline_core.journal.replay import apply, fold
 from boundline_core.journal.session import TRANSITIONS, Session, State
-from boundline_core.journal.store import CORE, Event, Journal, now, read_events
+from boundline_core.journal.status import project_status
+from boundline_core.journal.store import Journal, read_events
 from boundline_core.layout import FOLDER, Layout
 from boundline_core.plugins.manager import Plugins
-from boundline_core.plugins.preflight import Model, chosen_model
+from boundline_core.plugins.selection import Model, chosen_model
 from boundline_core.records.capabilities import Capability, Guardian, Runner, Service
+from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.convert import dump
+from boundline_core.records.findings import Prompt
 from boundline_core.records.protocols import Checkpoints, Secrets
-from boundline_core.records.settings import MB
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import Change, FileChange
 from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, outside
 from boundline_core.runtime.allowances import Allowances
-from boundline_core.runtime.approvals import Prompt
 from boundline_core.runtime.budget import Budget
+from boundline_core.storage import MB
 from boundline_core.system import threads
+from boundline_core.system.rwlock import Turns
 from boundline_core.system.secrets.redactor import Redactor
 
 T = TypeVar("T")
@@ -76,8 +79,8 @@ class Runtime:
         self.skipped: dict[str, str] = {}  # the optional plugins that have failed, and why
         self.capped = True  # whether the store's cap applies; it must never prevent an undo
         self.is_current = layout.current_session() in (None, journal.folder) or not journal.events
-        self.judging = threads.Turns()  # guardians share it, and a trial has it alone
-        self.changing = threads.Turns()  # checks share it, and whatever else may change files has it alone
+        self.judging = Turns()  # guardians share it, and a trial has it alone
+        self.changing = Turns()  # checks share it, and whatever else may change files has it alone
         self.overlap: Overlap | None = None
         self.lock = threading.RLock()
         self._services: dict[type, object] = {}

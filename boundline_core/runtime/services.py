@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core.errors import BoundlineError
-from boundline_core.journal.store import CORE, Event
-from boundline_core.plugins.preflight import options_of
+from boundline_core.journal.events.base import CORE, Event
+from boundline_core.plugins.selection import options_of
 from boundline_core.records.capabilities import Capability
+from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.settings import Settings
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import Change, ContextItem, FileChange
+from boundline_core.records.tasks import ContextItem
 from boundline_core.records.tree import Edit, Entry
 from boundline_core.runtime.allowances import Allowance
 from boundline_core.runtime.effects.effects import Effects

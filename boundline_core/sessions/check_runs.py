@@ -7,7 +7,8 @@ from pathlib import Path
 
 from boundline_core.errors import BoundlineError, Exit, Suspend
 from boundline_core.layout import Layout
-from boundline_core.records.protocols import CheckResult, Checks
+from boundline_core.records.protocols import Checks
+from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
 from boundline_core.sessions import sessionless
 from boundline_core.system.lock import writer_lives

@@ -9,15 +9,16 @@ import attrs
 
 from boundline_core.checkout.surroundings import loose_ignored_files
 from boundline_core.errors import BoundlineError
+from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Checkpoint
-from boundline_core.journal.projections import find_session, open_journal, project_status
+from boundline_core.journal.lookup import find_session, open_journal
 from boundline_core.journal.replay import fold
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import Event
+from boundline_core.journal.status import project_status
 from boundline_core.layout import Layout, number_of
 from boundline_core.records.bundles import is_bundle
+from boundline_core.records.changes import FileChange
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import FileChange
 from boundline_core.records.tree import Edit, Tree, is_folder, outside
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import open, switch

@@ -11,21 +11,22 @@ from boundline_core.checkout.disk import Disk
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first
-from boundline_core.journal.projections import open_journal, set_damaged_aside, write_projections
+from boundline_core.journal.lookup import open_journal
+from boundline_core.journal.projections import set_damaged_aside, write_projections
 from boundline_core.journal.replay import fold
+from boundline_core.journal.saved_status import read_projection, saved_status
 from boundline_core.journal.session import Session
 from boundline_core.journal.store import MemoryJournal, refuse_newer
 from boundline_core.layout import RUNTIME_FILES, Layout, is_rule_file, personal_config
 from boundline_core.plugins import preflight
 from boundline_core.records.convert import dump
 from boundline_core.records.protocols import Commits, Credentials
-from boundline_core.records.settings import MB, Role
-from boundline_core.records.status import read_projection, saved_status
+from boundline_core.records.settings import Role
 from boundline_core.records.tree import same_content
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import service_proxy, withdrawal
-from boundline_core.storage import write_atomically
+from boundline_core.storage import MB, write_atomically
 from boundline_core.system.lock import hold_lock
 from boundline_core.system.secrets.command_lines import command_lines, secret_in
 from boundline_core.system.secrets.redactor import Redactor

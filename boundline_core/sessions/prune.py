@@ -9,12 +9,13 @@ import attrs
 
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.annex import Annex
+from boundline_core.journal.events.base import CORE
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.replay import apply, fold
-from boundline_core.journal.store import CORE, Journal
+from boundline_core.journal.store import Journal
 from boundline_core.layout import Layout
-from boundline_core.records.settings import MB
 from boundline_core.runtime.runtime import Runtime
+from boundline_core.storage import MB
 from boundline_core.system.private_store import PrivateStore
 
 _CROWDED = 0.8  # of the cap

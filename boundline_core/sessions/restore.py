@@ -11,8 +11,8 @@ import attrs
 from boundline_core.checkout import writes
 from boundline_core.errors import BoundlineError, Exit, Suspend, some
 from boundline_core.journal.ledger import Deed
+from boundline_core.records.changes import FileChange
 from boundline_core.records.merge import merge
-from boundline_core.records.tasks import FileChange
 from boundline_core.records.tree import Edit, Entry, files_in, home_of, is_folder, parents, same_content
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime

@@ -7,8 +7,9 @@ from typing import Any, TypeVar, cast
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules
 from boundline_core.errors import BoundlineError, Exit
+from boundline_core.journal.events.base import CORE
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import CORE, MemoryJournal
+from boundline_core.journal.store import MemoryJournal
 from boundline_core.layout import Layout
 from boundline_core.records.capabilities import Service, Stage
 from boundline_core.runtime.runtime import Runtime

@@ -17,22 +17,23 @@ from boundline_core.checkout.disk import Disk
 from boundline_core.configuration import config
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.errors import BoundlineError, EffectError, Exit, Suspend, some
-from boundline_core.journal.projections import read_session
-from boundline_core.journal.session import Session, Verdict
-from boundline_core.journal.store import CORE, Event, MemoryJournal
+from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.lookup import read_session
+from boundline_core.journal.session import Session
+from boundline_core.journal.store import MemoryJournal
 from boundline_core.layout import RULE_FILES, Layout
 from boundline_core.plugins.manager import Plugins
 from boundline_core.records.capabilities import Capability, Guardian, Runner
+from boundline_core.records.changes import Change
+from boundline_core.records.findings import Evidence, Finding, Verdict
 from boundline_core.records.protocols import Checkpoints
-from boundline_core.records.settings import MB
-from boundline_core.records.tasks import Change, Evidence, Finding
 from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, outside
 from boundline_core.runtime import gate, guardians
 from boundline_core.runtime.reply_cache import Spool
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services, services_for
 from boundline_core.sessions.init import detect
-from boundline_core.storage import digest
+from boundline_core.storage import MB, digest
 from boundline_core.system.lock import writer_lives
 
 C = TypeVar("C", bound=Capability)

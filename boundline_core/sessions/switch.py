@@ -7,7 +7,7 @@ from pathlib import Path
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, some
-from boundline_core.journal.projections import open_journal
+from boundline_core.journal.lookup import open_journal
 from boundline_core.journal.replay import fold
 from boundline_core.journal.session import Session
 from boundline_core.journal.store import MemoryJournal

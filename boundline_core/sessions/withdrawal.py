@@ -14,11 +14,12 @@ from pathlib import Path
 from boundline_core.checkout.listing import listing_of
 from boundline_core.checkout.surroundings import MOST_IGNORED_BYTES
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
+from boundline_core.journal.events.base import CORE, Event
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.replay import fold
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import CORE, Event, Journal
+from boundline_core.journal.store import Journal
 from boundline_core.layout import Layout
 from boundline_core.records.tree import is_folder, outside
 from boundline_core.runtime.runtime import Runtime

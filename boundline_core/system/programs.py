@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from boundline_core.records.settings import MB
+from boundline_core.storage import MB
 from boundline_core.system import processes, threads
 from boundline_core.system.lease import VARIABLE
 

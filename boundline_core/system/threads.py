@@ -74,7 +74,7 @@ def together(
 
 def go_on() -> None:
     """Raise `Cancelled` if this strand is to stop."""
-    if any(isinstance(each, Strand) and each.stopped for each in _lineage()):
+    if any(isinstance(each, Strand) and each.stopped for each in lineage_of()):
         raise Cancelled
 
 
@@ -84,7 +84,7 @@ def restart_clock() -> None:
 
 
 def is_abandoned(thread: threading.Thread | None = None) -> bool:
-    return any(isinstance(each, Strand) and each.abandoned for each in _lineage(thread))
+    return any(isinstance(each, Strand) and each.abandoned for each in lineage_of(thread))
 
 
 @contextlib.contextmanager
@@ -99,44 +99,7 @@ def off_the_clock() -> Iterator[None]:
         strand.waits -= 1
 
 
-class Turns:
-    """A lock that many may share, or one may have alone. A strand may do whatever its parent may."""
-
-    def __init__(self) -> None:
-        self._moved = threading.Condition()
-        self._held: list[tuple[threading.Thread, bool]] = []
-        self._yielding: list[threading.Thread] = []  # they wait to be alone, so their shares are idle
-
-    @contextlib.contextmanager
-    def take(self, *, alone: bool) -> Iterator[None]:
-        turn, lineage = (threading.current_thread(), alone), _lineage()
-        yielding = lineage if alone else []
-
-        def is_free() -> bool:
-            return not any(
-                only or (alone and holder not in self._yielding)
-                for holder, only in self._held
-                if holder not in lineage and not is_abandoned(holder)
-            )
-
-        with off_the_clock(), self._moved:
-            self._yielding += yielding
-            try:
-                while not self._moved.wait_for(is_free, TICK):
-                    go_on()
-            finally:
-                for thread in yielding:
-                    self._yielding.remove(thread)
-            self._held.append(turn)
-        try:
-            yield
-        finally:
-            with self._moved:
-                self._held.remove(turn)
-                self._moved.notify_all()
-
-
-def _lineage(thread: threading.Thread | None = None) -> list[threading.Thread]:
+def lineage_of(thread: threading.Thread | None = None) -> list[threading.Thread]:
     line = [thread or threading.current_thread()]
     while isinstance(last := line[-1], Strand):
         line.append(last.parent)

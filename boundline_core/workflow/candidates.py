@@ -5,8 +5,10 @@ from collections.abc import Callable
 import attrs
 
 from boundline_core.errors import Diverged, EffectError, some
-from boundline_core.journal.session import Progress, Verdict
-from boundline_core.records.tasks import Outcome, Patch
+from boundline_core.journal.session import Progress
+from boundline_core.records.changes import Patch
+from boundline_core.records.findings import Verdict
+from boundline_core.records.tasks import Outcome
 from boundline_core.records.tree import Edit
 from boundline_core.runtime import gate
 from boundline_core.runtime.effects import files

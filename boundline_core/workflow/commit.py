@@ -6,8 +6,8 @@ import textwrap
 from boundline_core.errors import BoundlineError, Exit, some
 from boundline_core.layout import FOLDER
 from boundline_core.records import bundles
+from boundline_core.records.changes import FileChange
 from boundline_core.records.protocols import Commits
-from boundline_core.records.tasks import FileChange
 from boundline_core.records.tree import Edit, Tree, is_folder
 from boundline_core.runtime.runtime import Runtime
 

@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 
 from boundline_core.records.capabilities import ContextSource
-from boundline_core.records.tasks import ContextItem, Message, Task
-from boundline_core.runtime.effects.model_requests import tokens_in
+from boundline_core.records.models import Message, tokens_in
+from boundline_core.records.tasks import ContextItem, Task
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services, services_for
 from boundline_core.storage import digest

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 
 from boundline_core.checkout import by_products
-from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
 from boundline_core.errors import (
     BoundlineError,
@@ -27,13 +26,14 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.sessions import prune
 from boundline_core.workflow.flow import Flow, send_back
+from boundline_core.workflow.trust import require_in_session
 
 
 def drive(runtime: Runtime, typed: Table, *, working: bool, trusting: bool) -> None:
     """Go on until the session is planned, or if `working` completed, or it has to stop."""
     session = runtime.session
     with contextlib.ExitStack() as timed, _stopping_in_order(runtime, "run" if working else "plan"):
-        trust.require_in_session(runtime, typed, given=trusting)
+        require_in_session(runtime, typed, given=trusting)
         timed.enter_context(runtime.budget.clock(running=True))
         recovery.after_crash(runtime)
         prune.make_room(runtime)

@@ -4,7 +4,7 @@ from boundline_core.checkout import writes
 from boundline_core.checkout.paths import locate
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
-from boundline_core.journal.projections import project_status
+from boundline_core.journal.status import project_status
 from boundline_core.records import bundles
 from boundline_core.records.capabilities import Service
 from boundline_core.records.protocols import Bundles

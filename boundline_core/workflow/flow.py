@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import attrs
 
 from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, counted, raise_first, some, suspend
-from boundline_core.journal.session import Progress, Verdict
-from boundline_core.plugins.preflight import chosen_planner, chosen_worker, unready
+from boundline_core.journal.session import Progress
+from boundline_core.plugins.preflight import unready
+from boundline_core.plugins.selection import chosen_planner, chosen_worker
 from boundline_core.records.capabilities import Capability, Planner, Worker
-from boundline_core.records.tasks import Action, Finding, Opinion, Outcome, Owner, Patch, Plan, Step, Task
+from boundline_core.records.changes import Action, Patch
+from boundline_core.records.findings import Finding, Opinion, Verdict
+from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.runtime import gate
 from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.runtime import Runtime

@@ -1,13 +1,11 @@
 """Acting on a second opinion: going on, warning, waiting for a person, or returning the work."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from boundline_core.journal.session import Session
-from boundline_core.records.convert import dump, load
-from boundline_core.records.tasks import Finding, Opinion
+from boundline_core.records.convert import dump
+from boundline_core.records.findings import Finding, Opinion
 from boundline_core.runtime.approvals import consent
 
 if TYPE_CHECKING:
@@ -48,13 +46,3 @@ def weigh(runtime: "Runtime", by: str, on: str, opinion: Opinion, subject: Any) 
     if refusal := consent(runtime, [subject, question], question, risks):
         return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]
     return []
-
-
-def warnings_of(session: Session) -> Iterator[Finding]:
-    """What the second opinions leave standing."""
-    for (by, _), opinion in session.opinions.items():
-        if opinion["admission"] == "warn":
-            yield Finding(severity="warning", message=opinion["summary"], guardian=by)
-        for finding in load(opinion["findings"], list[Finding]):
-            if finding.severity != "observation" and opinion["admission"] != "return":
-                yield attrs.evolve(finding, severity="warning", guardian=by)

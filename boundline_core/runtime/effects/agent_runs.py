@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 
 from boundline_core.errors import BoundlineError, Suspend
-from boundline_core.records.tasks import Action, CallResult, CommandResult, Revision, Usage
+from boundline_core.records.changes import Action, Revision
+from boundline_core.records.models import Usage
+from boundline_core.records.results import CallResult, CommandResult
 from boundline_core.runtime.effects import commands, files
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.storage import fingerprint

@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 from boundline_core.checkout.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.errors import BoundlineError, some
 from boundline_core.records.capabilities import Worker
+from boundline_core.records.changes import Action
 from boundline_core.records.protocols import Sandbox
-from boundline_core.records.tasks import Action, CommandResult
+from boundline_core.records.results import CommandResult
 from boundline_core.runtime.approvals import consent
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.runtime import Overlap, Runtime

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import attrs
 
 from boundline_core.errors import Diverged, EffectError, pausing_when_full
-from boundline_core.journal.store import Event
+from boundline_core.journal.events.base import Event
+from boundline_core.records.changes import Action
 from boundline_core.records.convert import load
-from boundline_core.records.tasks import Action, Finding
+from boundline_core.records.findings import Finding
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.system import threads
 

@@ -8,13 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from boundline_core.checkout import writes
 from boundline_core.checkout.paths import locate
 from boundline_core.errors import EffectError
-from boundline_core.records.settings import MB
-from boundline_core.records.tasks import Action, FileChange, Revision
+from boundline_core.records.changes import Action, FileChange, Revision
 from boundline_core.records.tree import Edit, Entry, parents
 from boundline_core.runtime import recovery
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.storage import digest
+from boundline_core.storage import MB, digest
 
 MAX_TEXT_BYTES = 5 * MB
 _PATH_ERRORS = (

@@ -4,8 +4,8 @@ from typing import Any
 
 from boundline_core.checkout.surroundings import around, loose_ignored_files
 from boundline_core.errors import Exit, suspend
-from boundline_core.journal.store import CORE, Event
-from boundline_core.records.tasks import CommandResult
+from boundline_core.journal.events.base import CORE, Event
+from boundline_core.records.results import CommandResult
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.runtime import Runtime
 

@@ -3,15 +3,16 @@
 import contextlib
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import attrs
 
 from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
-from boundline_core.plugins.preflight import Model
+from boundline_core.plugins.selection import Model
+from boundline_core.records.changes import Action
 from boundline_core.records.convert import dump, load
-from boundline_core.records.tasks import Action, Message, Reply, Request
+from boundline_core.records.models import Message, Reply, Request, tokens_in
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.effects.retries import LONGEST_BACKOFF, Retries
 from boundline_core.runtime.effects.tool_schemas import portable_schema
@@ -74,13 +75,6 @@ class Conversation:
         reply = effect.settle(Reply, perform)
         self._last = _Exchange(request.messages, masked, reply.input_tokens or tokens, effect)
         return reply
-
-
-def tokens_in(messages: Sequence[Message]) -> int:
-    """A count on the high side, for before a provider has counted."""
-    size = sum(len(each.content) + sum(len(call.arguments) for call in each.tool_calls) for each in messages)
-    size += sum(len(str(each.opaque)) for each in messages if each.opaque)
-    return size // 3 + 4 * len(messages)
 
 
 def _warnings(effect: Effect) -> tuple[Message, ...]:

@@ -8,8 +8,8 @@ import contextlib
 import shlex
 from collections.abc import Callable
 
-from boundline_core.journal.store import CORE
-from boundline_core.records.tasks import CallResult
+from boundline_core.journal.events.base import CORE
+from boundline_core.records.results import CallResult
 from boundline_core.runtime.effects import commands
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.system import processes

@@ -1,0 +1,1 @@
+"""The typed events of a session's journal."""

@@ -1,0 +1,37 @@
+"""Reading how a workspace stands. This is the start-up path, so it imports next to nothing."""
+
+import dataclasses
+from pathlib import Path
+
+from boundline_core.journal.saved_status import saved_status
+from boundline_core.layout import WITHHELD, Layout, event_file
+from boundline_core.records.status import Status
+from boundline_core.system.lock import writer_lives
+
+
+def read_status(layout: Layout) -> Status:
+    """Take no lock, run nothing and write nothing."""
+    layout.require()
+    status, busy, folder = saved_status(layout), writer_lives(layout), layout.current_session()
+    is_usable = status and _is_of(status, folder) and (busy or _is_current(status, folder))
+    if not (status and is_usable) or WITHHELD in repr(status):
+        from boundline_core.journal.lookup import read_session
+        from boundline_core.journal.status import project_status
+
+        status = project_status(read_session(layout))
+    if busy:
+        return dataclasses.replace(
+            status, next_command="boundline status", why="A run is in progress.", can_resume=False
+        )
+    return status
+
+
+def _is_of(status: Status, folder: Path | None) -> bool:
+    if folder is None:
+        return status.session is None
+    return status.session == folder.name and event_file(folder, status.seq).exists()
+
+
+def _is_current(status: Status, folder: Path | None) -> bool:
+    """A live writer's view may be a moment behind. A dead one's may be behind for good."""
+    return folder is None or not event_file(folder, status.seq + 1).exists()
