@@ -69,6 +69,8 @@ def _named(label, thing):
         yield from (f"{label}({name})" for name in names)
     elif inspect.isclass(thing) and not issubclass(thing, enum.Enum):
         ours = [kind for kind in thing.__mro__ if kind.__module__.startswith("boundline_core")]
+        if issubclass(thing, api.Event):  # what it inherits is listed with the class that declares it
+            ours = [kind for kind in ours if kind is thing or kind.__name__ not in api.__all__]
         members = {name: member for kind in ours for name, member in vars(kind).items()}
         members |= dict.fromkeys(name for kind in ours for name in inspect.get_annotations(kind))
         if not (attrs.has(thing) or dataclasses.is_dataclass(thing)) and "__init__" in members:

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.checkout.git import run_git
+from boundline_core.checkout.git import Git
 from boundline_core.records.tree import Entry
 from boundline_core.storage import MB
 
@@ -48,8 +48,8 @@ def copy_ignored(source: Path, target: Path, ignored: Iterable[str], environment
 def lend_history(source: Path, target: Path) -> None:
     """For tests that ask git: a repository of the copy's own, which only reads the original's objects."""
     if (source / ".git").exists():
-        run_git(source, "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))
-        run_git(target, "read-tree", "HEAD")
+        Git(source).run("clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))
+        Git(target).run("read-tree", "HEAD")
 
 
 def _few_files(place: Path) -> list[Path] | None:

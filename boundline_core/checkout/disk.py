@@ -40,7 +40,7 @@ class Disk:
     def listed(self) -> set[str]:
         """The tracked and unignored files, as of the latest scan."""
         if self._unignored is None:
-            tracked, others = self.listing.files(meanwhile=lambda: None)
+            tracked, others = self.listing.files()
             self._unignored = tracked + others
         if isinstance(self._unignored, list):  # most scans are never asked
             self._unignored = set(self._unignored)
@@ -175,7 +175,7 @@ class Disk:
 
 def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[str]]:
     """The tracked or unignored files, and apart from them those of evidence bundles. None is read."""
-    tracked, others = listing_of(root, litter).files(meanwhile=lambda: None)
+    tracked, others = listing_of(root, litter).files()
     paths = [
         path for path in {*tracked, *others} if not path.startswith(_NEVER) and _is_file(f"{root}/{path}")
     ]

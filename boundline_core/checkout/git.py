@@ -1,23 +1,55 @@
 """The one way to run git."""
 
+import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 
 from boundline_core.system.secrets.redactor import Redactor
 
 
-def _idle() -> None:
-    """The default for `meanwhile`, which is other work to do while git is busy."""
+class Git:
+    """Git in one folder. It gets no secret, and no variable that would lead it to another repository.
 
+    `env` adds variables, and `settings` are given with `-c`. A session's `redactor` knows more secrets
+    than those of the environment.
+    """
 
-def run_git(
-    folder: Path, *arguments: str, meanwhile: Callable[[], None] = _idle
-) -> subprocess.CompletedProcess[bytes]:
-    env = Redactor().child_environment()
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    with subprocess.Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as git:
-        meanwhile()
-        output = git.communicate()
-    return subprocess.CompletedProcess(command, git.returncode, *output)
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        env: Mapping[str, str] = {},
+        settings: Mapping[str, str] = {},
+        redactor: Redactor | None = None,
+    ) -> None:
+        self._folder = folder
+        self._env = {**(redactor or Redactor()).child_environment(), **env}
+        self._command = ["git"]
+        for name, value in {"core.fsmonitor": "false", **settings}.items():
+            self._command += ["-c", f"{name}={value}"]
+
+    @staticmethod
+    def is_installed() -> bool:
+        return shutil.which("git") is not None
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", meanwhile: Callable[[], None] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git to its end, whatever its exit status. `meanwhile` is work to do while it is busy."""
+        command, pipe = [*self._command, *arguments], subprocess.PIPE
+        with subprocess.Popen(
+            command, cwd=self._folder, env=self._env, stdin=pipe, stdout=pipe, stderr=pipe
+        ) as process:
+            if meanwhile:
+                meanwhile()
+            stdout, stderr = process.communicate(stdin)
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def output(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
+        """Return what git prints, or None if it fails or is not installed."""
+        try:
+            done = self.run(*arguments, stdin=stdin)
+        except OSError:
+            return None
+        return None if done.returncode else done.stdout

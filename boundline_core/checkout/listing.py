@@ -4,12 +4,11 @@ import contextlib
 import functools
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.checkout.git import _idle, run_git
+from boundline_core.checkout.git import Git
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.records.tree import is_folder, parents
@@ -18,7 +17,7 @@ _SUBMODULE = " 160000 "
 
 
 def listing_of(root: Path, litter: Iterable[str]) -> "GitListing | PlainListing":
-    return (GitListing if shutil.which("git") else PlainListing)(root, litter)
+    return (GitListing if Git.is_installed() else PlainListing)(root, litter)
 
 
 class GitListing:
@@ -27,7 +26,9 @@ class GitListing:
         self._litter = [f"--exclude={pattern}" for pattern in litter]
         self._nested: set[str] = set()
 
-    def files(self, folder: str = "", meanwhile: Callable[[], None] = _idle) -> tuple[list[str], list[str]]:
+    def files(
+        self, folder: str = "", meanwhile: Callable[[], None] | None = None
+    ) -> tuple[list[str], list[str]]:
         """The tracked files, and the others. Git does not look inside a nested repository; this does."""
         lines = self._ls_files(folder, "--stage", "-t", "--cached", "--others", meanwhile=meanwhile)
         tracked = [folder + line.partition("\t")[2] for line in lines if line[0] != "?"]
@@ -56,15 +57,15 @@ class GitListing:
         place = self._root / folder
         return place.is_dir() and not place.is_symlink() and any(place.iterdir())
 
-    def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] = _idle) -> list[str]:
+    def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] | None = None) -> list[str]:
         place = self._root / folder
         command = ["ls-files", "-z", "--exclude-standard", *self._litter, *options]
         with contextlib.ExitStack() as stack:
             if not (place / ".git").exists() and (folder or not self._in_repository):
                 empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
-                run_git(place, "init", "--quiet", "--bare", "--template=", empty)
+                Git(place).run("init", "--quiet", "--bare", "--template=", empty)
                 command = [f"--git-dir={empty}", f"--work-tree={place}", *command]
-            done = run_git(place, *command, meanwhile=meanwhile)
+            done = Git(place).run(*command, meanwhile=meanwhile)
         if done.returncode:
             raise BoundlineError(
                 f"Git cannot list the files in {place}: {done.stderr.decode(errors='replace').strip()}",
@@ -76,7 +77,7 @@ class GitListing:
     @functools.cached_property
     def _in_repository(self) -> bool:
         """False also for a workspace that its enclosing repository ignores."""
-        return run_git(self._root, "check-ignore", "--quiet", ".").returncode == 1
+        return Git(self._root).run("check-ignore", "--quiet", ".").returncode == 1
 
 
 class PlainListing:
@@ -86,8 +87,9 @@ class PlainListing:
         self._root = root
         self._litter = list(litter)
 
-    def files(self, meanwhile: Callable[[], None]) -> tuple[list[str], list[str]]:
-        meanwhile()
+    def files(self, meanwhile: Callable[[], None] | None = None) -> tuple[list[str], list[str]]:
+        if meanwhile:
+            meanwhile()
         return [], [path for path, ignored in self._walk() if not ignored]
 
     def ignored(self) -> list[str]:

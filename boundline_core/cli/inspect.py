@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import attrs
 import click
 
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
@@ -42,7 +41,9 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
             raise damage
         return show_pack(events, None, folder.name, flag)
     if seq is None:
-        timeline = [attrs.asdict(event, filter=attrs.filters.exclude("data")) for event in events]
+        timeline = [
+            {name: value for name, value in event.as_json().items() if name != "data"} for event in events
+        ]
         advice = next_line(f"boundline inspect EVENT{flag}")
         end = failure(damage) if damage else Output({}, [advice])
         data = {"session": folder.name, "events": timeline, **end.data}
@@ -54,7 +55,7 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
         raise BoundlineError(message, code="event_unknown", next_command="boundline inspect")
     if context:
         return show_pack(events, seq, folder.name, flag)
-    event = attrs.asdict(events[seq - 1], recurse=False)
+    event = events[seq - 1].as_json()
     event["data"] = _in_full(events[:seq])
     is_task = _is_effect(events[seq - 1]) and event["kind"] == "effect.started" and "task" in event["data"]
     return Output({"event": event}, [event["data"]["task"]] if is_task else _outline(event))

@@ -1,7 +1,7 @@
 """The state machine, and all that is known about a session."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
@@ -10,12 +10,9 @@ from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Ledger
 from boundline_core.layout import number_of
 from boundline_core.records.findings import Finding, Verdict
+from boundline_core.records.status import State
 from boundline_core.records.tasks import ContextItem, Owner, Plan, Step
 from boundline_core.records.tree import Edit
-
-State = Literal[
-    "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
-]
 
 #: Where each state may lead, besides itself. A restore, a new plan or a revised goal leads back.
 TRANSITIONS: Mapping[State, set[State]] = {

@@ -6,16 +6,16 @@ import functools
 import json
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import attrs
 
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.annex import Annex
 from boundline_core.journal.events.base import Event, now
+from boundline_core.journal.events.effects import EffectEvent
 from boundline_core.journal.quotes import Quotes
+from boundline_core.journal.reader import read_event
 from boundline_core.layout import STATE_GOAL, event_file, too_new
 from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_json, write_atomically
 
@@ -65,10 +65,9 @@ class Journal:
             raise self.damage
         return self
 
-    def append(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
-        event = Event(
-            seq=len(self.events) + 1, time=now(), source=source, kind=kind, summary=summary, data=data
-        )
+    def append(self, event: Event) -> Event:
+        """Store a new event, and return it with its number and time."""
+        event = _numbered(event, self.events)
         if (path := event_file(self.folder, event.seq)).exists():
             raise FileExistsError(errno.EEXIST, "An event is never overwritten", str(path))
         shareable = _withheld(event, self.quotes)
@@ -82,7 +81,7 @@ class Journal:
         if b"\0" in content or self.annex.has_source(content):
             return
         self.quotes.add(content)
-        replies = (event.seq for event in reversed(self.events) if event.data.get("effect") == "ask")
+        replies = (event.seq for event in reversed(self.events) if _is_request(event))
         self._withhold_from(next(replies, 1))
         self.annex.add_source(content)
 
@@ -171,7 +170,7 @@ class Journal:
             if digest(content) != name:
                 raise ValueError(f"its content/{name}.json was altered")
             record["data"][key] = json.loads(content)
-        event = shareable = Event(**{name: record[name] for name in attrs.fields_dict(Event)})
+        event = shareable = read_event(record, self.events[-1] if self.events else None)
         if withholds:
             event = self._completed(shareable, head)
         self._links.append(_Link(self._head, head, tuple(record["stored"].values())))
@@ -183,7 +182,7 @@ class Journal:
         if (text := self.annex.text_of(head)) is None:
             self.incomplete.add(shareable.seq)
             return shareable
-        event = attrs.evolve(shareable, **text)
+        event = read_event(shareable.as_json() | text, shareable)
         if fingerprint(_record(event, self._head)[0]) != head:
             raise ValueError("its text in the private store was altered")
         return event
@@ -195,9 +194,8 @@ class MemoryJournal(Journal):
     def _load(self, at_least: int) -> None:
         self.quotes = Quotes()
 
-    def append(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
-        seq = len(self.events) + 1
-        self.events.append(Event(seq=seq, time=now(), source=source, kind=kind, summary=summary, data=data))
+    def append(self, event: Event) -> Event:
+        self.events.append(_numbered(event, self.events))
         return self.events[-1]
 
     def add_source(self, content: bytes) -> None:
@@ -207,12 +205,21 @@ class MemoryJournal(Journal):
         """As one file in the folder, which keeps only the latest few."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         (self.folder / ".gitignore").write_text("*\n")
-        events = [attrs.asdict(_withheld(event, self.quotes), recurse=False) for event in self.events]
+        events = [_withheld(event, self.quotes).as_json() for event in self.events]
         name = f"{now().partition('+')[0].replace(':', '')}-{os.getpid()}.json"
         trace = json.dumps({"version": VERSION, "events": events})
         write_atomically(self.folder / name, trace.encode(), sync=False)
         for old in sorted(self.folder.glob("*.json"))[:-MOST_CHECKS]:
             old.unlink(missing_ok=True)
+
+
+def _is_request(event: Event) -> bool:
+    return isinstance(event, EffectEvent) and event.effect == "ask"
+
+
+def _numbered(event: Event, earlier: Sequence[Event]) -> Event:
+    stored = event.as_json() | {"seq": len(earlier) + 1, "time": now()}
+    return read_event(stored, earlier[-1] if earlier else None)
 
 
 def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -225,7 +232,7 @@ def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, byte
             content = to_json(value)
             stored[key] = digest(content)
             contents[stored[key]] = content
-    fields = attrs.asdict(event, recurse=False)
+    fields = event.as_json()
     return {"version": VERSION, **fields, "data": inline, "stored": stored, "previous": previous}, contents
 
 
@@ -235,7 +242,7 @@ def _withheld(event: Event, quotes: Quotes) -> Event:
     data = quotes.withhold(dict(event.data))
     if "key" in data:  # an effect's, by which its result is found
         data["key"] = event.data["key"]
-    return attrs.evolve(event, summary=quotes.withhold(event.summary), data=data)
+    return read_event(event.as_json() | {"summary": quotes.withhold(event.summary), "data": data}, event)
 
 
 def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:

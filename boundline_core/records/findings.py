@@ -100,6 +100,15 @@ class Opinion:
     findings: tuple[Finding, ...] = ()
 
 
+@attrs.frozen(kw_only=True)
+class WeighedOpinion(Opinion):
+    """An opinion as the session keeps it: with who gave it, and on what."""
+
+    by: str
+    on: str
+    headline: str
+
+
 class Answer(NamedTuple):
     approved: bool
     always: bool = False

@@ -13,12 +13,12 @@ from boundline_core.records.changes import FileChange
 from boundline_core.records.results import CheckResult, TestResult
 from boundline_core.records.settings import Check
 from boundline_core.records.status import Status
-from boundline_core.records.tasks import Owner
+from boundline_core.records.tasks import Outcome, Owner, Task
 from boundline_core.records.tree import Tree
 
 if TYPE_CHECKING:
     from boundline_core.runtime.services import Services
-    from boundline_core.workflow.flow import Flow
+    from boundline_core.workflow.flow import Attempt, Flow
 
 
 class Checkpoints(Protocol):
@@ -70,6 +70,13 @@ class Bridge(Protocol):
 
     def route(self, stage: str, flow: "Flow", services: "Services") -> bool:
         """Offer the stage. True if the adapter has done it; False leaves it to the built-in one."""
+
+
+class Attempts(Protocol):
+    """The body of the step loop, for whatever drives that loop: the `run` stage, or an adapter."""
+
+    def work(self, task: Task, flow: "Flow", attempt: "Attempt") -> Outcome:
+        """Have the worker do the task, once or as often as the reasoning profile asks."""
 
 
 class Prices(Protocol):

@@ -1,7 +1,11 @@
 """How a session stands. `status` needs this, so it imports little."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Literal
+
+State = Literal[
+    "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
+]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)  # importing attrs would add a fifth to the start-up

@@ -54,6 +54,7 @@ class Task:
     findings: tuple[Finding, ...] = ()  # about the attempt before this one
     done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
     changed: tuple[str, ...] = ()  # the paths that the session has changed so far
+    argument: str = ""  # for a worker: what follows its name in `--worker NAME:ARGUMENT`
 
 
 @attrs.frozen(kw_only=True)

@@ -27,8 +27,9 @@ from boundline_core.errors import (
 from boundline_core.journal.annex import RECENT_SESSIONS
 from boundline_core.journal.events.base import CORE, Event, now
 from boundline_core.journal.projections import write_projections, write_status
+from boundline_core.journal.reader import read_event
 from boundline_core.journal.replay import apply, fold
-from boundline_core.journal.session import TRANSITIONS, Session, State
+from boundline_core.journal.session import TRANSITIONS, Session
 from boundline_core.journal.status import project_status
 from boundline_core.journal.store import Journal, read_events
 from boundline_core.layout import FOLDER, Layout
@@ -39,7 +40,7 @@ from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.convert import dump
 from boundline_core.records.findings import Prompt
 from boundline_core.records.protocols import Checkpoints, Secrets
-from boundline_core.records.status import Status
+from boundline_core.records.status import State, Status
 from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, outside
 from boundline_core.runtime.allowances import Allowances
 from boundline_core.runtime.budget import Budget
@@ -143,7 +144,11 @@ class Runtime:
             if source == CORE and (seconds := self.budget.seconds) is not None:
                 data["elapsed"] = round(seconds, 2)
             try:
-                event = self.journal.append(source, kind, mask(summary), mask(dump(data)))
+                event = self.journal.append(
+                    Event(
+                        seq=0, time="", source=source, kind=kind, summary=mask(summary), data=mask(dump(data))
+                    )
+                )
                 apply(self.session, event)
             except BaseException:
                 self._reread()
@@ -193,7 +198,10 @@ class Runtime:
 
     def progress(self, source: str, text: str) -> None:
         with self.lock:
-            self._broadcast(Event(seq=0, time=now(), source=source, kind="progress", summary=text, data={}))
+            event = Event(seq=0, time=now(), source=source, kind="progress", summary=text, data={})
+            self._broadcast(
+                read_event(event.as_json(), self.journal.events[-1] if self.journal.events else None)
+            )
 
     def attach(self, observers: Iterable[str]) -> None:
         for name in observers:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core.errors import BoundlineError
-from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.events.base import CORE, Event, PluginEvent, TypedEvent
 from boundline_core.plugins.selection import options_of
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Change, FileChange
@@ -22,6 +22,7 @@ from boundline_core.system import threads
 from boundline_core.system.secrets.redactor import Redactor
 
 T = TypeVar("T")
+E = TypeVar("E", bound=TypedEvent)
 C = TypeVar("C", bound=Capability)
 
 
@@ -143,6 +144,10 @@ class Services:
         """Append an event under this plugin's name, redacted. `status` shows the latest summary, if any."""
         return self._runtime.record(kind, summary, self._plugin.label, **data)
 
+    def emit(self, event: PluginEvent) -> Event:
+        """As `record`, for an event of a class that the plugin has declared."""
+        return self.record(event.kind, event.summary, **event.data)
+
     def progress(self, text: str) -> None:
         """Tell the operator something that is not worth keeping, such as a percentage."""
         self._runtime.progress(self._plugin.label, text)
@@ -154,6 +159,15 @@ class Services:
     def events(self, kind: str, *, source: str | None = None) -> list[Event]:
         """The session's events of one kind: this plugin's own, or those of another `source`."""
         return _select(self._runtime.journal.events, source or self._plugin.label, kind)
+
+    def events_of(self, cls: type[E]) -> list[E]:
+        """Return the session's events of one class. If the class names no source, this plugin's own."""
+        events = cls.among(self._runtime.journal.events)
+        return (
+            events
+            if cls._signature.source
+            else [each for each in events if each.source == self._plugin.label]
+        )
 
     def recent_sessions(self) -> list[Status]:
         """How the last few sessions before this one stand, the latest first."""

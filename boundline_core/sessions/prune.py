@@ -9,7 +9,7 @@ import attrs
 
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.annex import Annex
-from boundline_core.journal.events.base import CORE
+from boundline_core.journal.events.files import CheckpointsPruned
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.replay import apply, fold
 from boundline_core.journal.store import Journal
@@ -59,7 +59,7 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
             Annex(folder).delete(events=True)
         elif not (journal := Journal(folder)).damage:
             session = fold(folder.name, journal.events)
-            apply(session, journal.append(CORE, "checkpoints.pruned", "Its checkpoints were pruned.", {}))
+            apply(session, journal.append(CheckpointsPruned(summary="Its checkpoints were pruned.")))
             if folder == layout.current_session():
                 write_projections(layout, session, journal.quotes)
             if folder != layout.current_session() or journal.shareable == journal.events:

@@ -79,7 +79,7 @@ def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
     end = runtime.tree(session.touch_up_end) if session.touch_up_end else verified
     edits = runtime.tree(session.touch_up_start).edits_to(end)
     edits = {path: edit for path, edit in edits.items() if not path.startswith(f"{FOLDER}/")}
-    tracked = set(runtime.disk.listing.files(meanwhile=lambda: None)[0])
+    tracked = set(runtime.disk.listing.files()[0])
     new = {path for path, edit in edits.items() if not edit.before and path not in tracked}
     new -= session.ledger.deeds.keys()
     if undecided := sorted(path for path in new if path in verified.files and not _NOTES.search(path)):

@@ -18,7 +18,8 @@ MOST_ITEMS = 200  # from one source, since each has a heading and a line in the 
 
 
 def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
-    task = attrs.evolve(task, changed=tuple(sorted(runtime.session.changed)))
+    changed, argument = sorted(runtime.session.changed), runtime.settings.worker.partition(":")[2]
+    task = attrs.evolve(task, changed=tuple(changed), argument=argument)
     items = services.remember("context", tuple[ContextItem, ...], lambda inner: _pack(runtime, inner, task))
     return attrs.evolve(task, context=items)
 

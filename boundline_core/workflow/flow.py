@@ -22,7 +22,7 @@ from boundline_core.workflow.context import with_context
 
 
 class Attempt:
-    """One try at a step. End it with `verify`, `fail` or `give_up`."""
+    """One try at a step. End it with `finish`, or with `verify`, `fail` or `give_up`."""
 
     def __init__(self, runtime: Runtime, stage: Capability, progress: Progress) -> None:
         self._runtime = runtime
@@ -53,6 +53,16 @@ class Attempt:
         candidates.keep(self.services, patch)
         self._opinion = str(self._runtime.settings.profile), f"step {self._progress.number}", opinion
         opinions.note(self._runtime, *self._opinion)
+
+    def finish(self, outcome: Outcome) -> None:
+        """End it as the worker's outcome calls for."""
+        match outcome.status:
+            case "finished":
+                self.verify(outcome.summary)
+            case "gave_up":
+                self.give_up(outcome.summary)
+            case _:
+                self.fail(outcome.summary)
 
     def verify(self, summary: str = "") -> None:
         """Let the guardians decide whether the step is done."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from boundline_core.records.convert import dump
-from boundline_core.records.findings import Finding, Opinion
+from boundline_core.records.findings import Finding, Opinion, WeighedOpinion
 from boundline_core.runtime.approvals import consent
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def note(runtime: "Runtime", by: str, on: str, opinion: Opinion) -> None:
         f"{by} on {on}: {opinion.outcome}; independence {opinion.independence}; "
         f"confidence {opinion.confidence}; {_EFFECTS[opinion.admission]}."
     )
-    data = {"by": by, "on": on, "headline": headline, **dump(opinion)}
+    data = dump(WeighedOpinion(by=by, on=on, headline=headline, **attrs.asdict(opinion, recurse=False)))
     if runtime.session.opinions.get((by, on)) != runtime.redactor.mask(data):
         runtime.record("opinion.weighed", headline, by=by, on=on, opinion=data)
 

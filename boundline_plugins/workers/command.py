@@ -33,7 +33,7 @@ def ready(command: str, root: Path, options: Options) -> None:
 
 
 def work(task: Task, services: Services) -> Outcome:
-    command = services.settings.worker.partition(":")[2]
+    command = task.argument
     env = {
         **project_variables(services.root, command),
         **{name: services.get(Credentials).get(name) for name in services.options.pass_env},

@@ -5,10 +5,11 @@ import os
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from boundline_core.checkout.surroundings import around, loose_ignored_files, moved_in
 from boundline_core.errors import BoundlineError, some
+from boundline_core.journal.events.effects import OnResume
 from boundline_core.records.capabilities import Worker
 from boundline_core.records.changes import Action
 from boundline_core.records.protocols import Sandbox
@@ -17,8 +18,6 @@ from boundline_core.runtime.approvals import consent
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.runtime import Overlap, Runtime
 from boundline_core.system import processes
-
-OnResume = Literal["ask", "ask_if_changed", "rerun"]
 
 
 class Job(NamedTuple):

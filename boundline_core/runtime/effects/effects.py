@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from boundline_core.errors import some
+from boundline_core.journal.events.effects import OnResume
 from boundline_core.records.changes import Revision
 from boundline_core.records.findings import Finding
 from boundline_core.records.models import Reply, Request
 from boundline_core.records.results import CallResult, CommandResult
 from boundline_core.runtime.effects import commands, files, model_requests
-from boundline_core.runtime.effects.commands import OnResume
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import fingerprint

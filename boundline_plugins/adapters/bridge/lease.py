@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from boundline_core.api import (
     Attempt,
+    Attempts,
     BoundlineError,
     EffectError,
     Flow,
@@ -18,7 +19,7 @@ from boundline_core.api import (
     Task,
     dump,
 )
-from boundline_plugins._shared import attempts, schemas
+from boundline_plugins._shared import schemas
 from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins.adapters.bridge import archives, artifacts, wire
 from boundline_plugins.adapters.bridge.documents import Keeper
@@ -48,7 +49,7 @@ class OpenAttempt(contextlib.ExitStack):
     def work(self) -> Outcome:
         task = self.begin()
         assert self.attempt
-        self.outcome = attempts.work(task, self._flow, self.attempt)
+        self.outcome = self._services.get(Attempts).work(task, self._flow, self.attempt)
         return self.outcome
 
     def end(self, outcome: Outcome) -> bool:
@@ -57,7 +58,7 @@ class OpenAttempt(contextlib.ExitStack):
         assert self.attempt
         archives.note_moves(self._flow, self._services, is_leased=self._is_leased)
         self._services.record("judging", "", step=number, changed=self._services.change().recent)
-        attempts.end(self.attempt, outcome)
+        self.attempt.finish(outcome)
         self.attempt = self.outcome = None
         self.close()
         return self._flow.steps[number - 1][1] == "passed"

@@ -31,7 +31,7 @@ def _records(root: Path, receipt: Receipt, events: Iterable[Event]) -> Iterator[
     scrubber = Scrubber(root)
     yield {"version": VERSION, **attrs.asdict(receipt.journal)}
     for event in events:
-        yield scrubber.data(_without_opaque(attrs.asdict(event, recurse=False)))
+        yield scrubber.data(_without_opaque(event.as_json()))
 
 
 def _without_opaque(value: Any) -> Any:

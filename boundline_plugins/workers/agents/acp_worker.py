@@ -34,7 +34,7 @@ def ready(command: str, root: Path, options: Limits) -> None:
 
 
 def work(task: Task, services: Services) -> Outcome:
-    command, limits = services.settings.worker.partition(":")[2], services.options
+    command, limits = task.argument, services.options
     program, login, pass_env = _known_agent(command), "boundline run", limits.pass_env
     if program:  # it logs in as its preset says
         preset = preset_of(program, Options(pass_env=limits.pass_env))

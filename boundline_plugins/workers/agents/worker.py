@@ -27,7 +27,7 @@ def work(name: str, task: Task, services: Services) -> Outcome:
             "with its login, in `options.services.sandbox.writable`.",
             "boundline config set options.services.sandbox.network true",
         )
-    model = settings.worker.partition(":")[2]
+    model = task.argument
     account = Account(name, model or user_settings.default_model(name))
     follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
     follow = functools.partial(follower.follow, dialect=DIALECTS[preset.events])

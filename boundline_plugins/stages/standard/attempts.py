@@ -1,4 +1,4 @@
-"""One attempt at a step: the worker's work, under any reasoning profile, and its end."""
+"""The `attempts` service: the worker's part of one attempt, under any reasoning profile."""
 
 import attrs
 
@@ -6,26 +6,17 @@ from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, Reasoning
 from boundline_plugins._shared.review import profiles, risk
 
 
-class _Staying(BaseException):
+class _KeptInPlace(BaseException):
     """Ends the choosing, from inside the profile's own loop."""
 
 
-def work(task: Task, flow: Flow, attempt: Attempt) -> Outcome:
-    profile = profiles.selected(attempt.services)
-    if profile and profile.choose_patch:
-        return _choose_patch(profile, task, flow, attempt)
-    with attempt.services.calling(flow.worker) as theirs:
-        return flow.worker.work(task, theirs)
-
-
-def end(attempt: Attempt, outcome: Outcome) -> None:
-    match outcome.status:
-        case "finished":
-            attempt.verify(outcome.summary)
-        case "gave_up":
-            attempt.give_up(outcome.summary)
-        case _:
-            attempt.fail(outcome.summary)
+class WorkerAttempts:
+    def work(self, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
+        profile = profiles.selected(attempt.services)
+        if profile and profile.choose_patch:
+            return _choose_patch(profile, task, flow, attempt)
+        with attempt.services.calling(flow.worker) as theirs:
+            return flow.worker.work(task, theirs)
 
 
 def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
@@ -37,7 +28,7 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
 
         patch = attempt.draft(number, draft)
         if patch.stays:
-            raise _Staying(patch)
+            raise _KeptInPlace(patch)
         return patch
 
     def objection(first: Patch) -> Opinion | None:
@@ -48,8 +39,8 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
     assert profile.choose_patch
     try:
         patch, opinion = profiles.choose(profile, profile.choose_patch, make, objection, attempt.services)
-    except _Staying as staying:
-        (patch,) = staying.args
+    except _KeptInPlace as kept:
+        (patch,) = kept.args
         summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"
         unconfirmed = Opinion(outcome="unconfirmed", summary=summary, independence="degraded")
         opinion = profiles.warranted(unconfirmed, attempt.services)

@@ -3,19 +3,21 @@
 import attrs
 
 from boundline_core.api import (
+    Attempts,
     BoundlineError,
     Exit,
     Flow,
     Opinion,
     Plan,
     ReasoningProfile,
+    Service,
     Services,
     Stage,
     Task,
     hookimpl,
 )
-from boundline_plugins._shared import attempts
 from boundline_plugins._shared.review import profiles, risk
+from boundline_plugins.stages.standard.attempts import WorkerAttempts
 
 
 def plan(flow: Flow, services: Services) -> None:
@@ -70,7 +72,7 @@ def run(flow: Flow, services: Services) -> None:
     """
     while flow.has_open_steps:
         with flow.attempt() as attempt:
-            attempts.end(attempt, attempts.work(attempt.task(), flow, attempt))
+            attempt.finish(services.get(Attempts).work(attempt.task(), flow, attempt))
 
 
 def verify(flow: Flow, services: Services) -> None:
@@ -99,3 +101,8 @@ def boundline_stages() -> list[Stage]:
         Stage(name="verify", run=verify),
         Stage(name="reason", run=reason, ready=profiles.require_ready),
     ]
+
+
+@hookimpl
+def boundline_services() -> list[Service]:
+    return [Service(name="attempts", build=lambda services: WorkerAttempts())]
