@@ -20,7 +20,7 @@ LOCAL = f"host = {HOST}\nport = 1\n" + "# padding for a large value\n" * 100
 READ = call("read_file", path="local.cfg")
 CHANGE = call("edit_file", path="local.cfg", old="port = 1", new=f"port = {PORT}")
 SPOIL = MEND + writes({"local.cfg": "spoilt"})
-RELEASED = Path(__file__).parent.parent / "released/0.1.0/ignored.tar.gz"
+RELEASED = Path(__file__).parents[2] / "released/0.1.0/ignored.tar.gz"
 RELEASED_LINES = {"walrus-lantern": [".env"], HOST: ["local.cfg"], PORT: ["local.cfg"], "heron-turnip": []}
 
 

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 from support import BROKEN, FAILING, GREP, KEY, MENDED, TESTS, UNITTEST, error, snapshot, wait_for
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 CONFIG = ".boundline/config.toml"
 GUARDIANS = r"""
 import json, os

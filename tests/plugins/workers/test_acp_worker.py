@@ -10,7 +10,7 @@ import pytest
 from support import BROKEN, GREP, MENDED, configure, ending, events
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("acp"), reason="needs the extra `acp`")
-AGENT = Path(__file__).parent.parent / "acp_standin.py"
+AGENT = Path(__file__).parents[2] / "acp_standin.py"
 
 
 PUSH = {"title": "Push", "kind": "execute", "rawInput": {"command": "git push --force"}}, "true"

@@ -14,7 +14,7 @@ from support import GREP, MEND, MENDED, UNITTEST, ending, error, run
 
 from boundline_plugins.adapters.bridge import wire
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TOKEN = "hunter2"  # too short for the redactor to know
 
 

@@ -10,7 +10,7 @@ import pytest
 from support import ending, error, run, writes
 
 CONFIG = ".boundline/config.toml"
-EXAMPLE = Path(__file__).parents[2] / "docs/examples/approved-dependencies"
+EXAMPLE = Path(__file__).parents[3] / "docs/examples/approved-dependencies"
 NAME = EXAMPLE.name
 
 

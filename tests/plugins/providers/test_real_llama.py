@@ -21,7 +21,7 @@ from boundline_core.api import portable_schema
 
 pytestmark = [pytest.mark.real_llama, pytest.mark.defaults]
 
-CONVERTER = Path(__file__).parents[1] / "smollm.py"
+CONVERTER = Path(__file__).parents[2] / "smollm.py"
 
 
 @pytest.fixture(scope="module")
