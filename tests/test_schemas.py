@@ -37,7 +37,7 @@ RECORDS = [
     (Rule, "rules#rule", (), {"name", "file"}),
     (Rubric, "rules#rubric", (), set()),
     (Status, "stored#session", (), {"version", "checksum"}),
-    (api.Event, "stored#event", (), {"version", "stored", "previous", "hash", "checksum"}),
+    (api.Event, "stored#event", (), {"version", "stored", "previous", "hash", "checksum", "in_trial"}),
     (api.Finding, "common#finding", (), set()),
     (api.Owner, "common#owner", (), set()),
     (api.Reply, "stored#reply", (), set()),

@@ -21,7 +21,7 @@ from support import (
     snapshot,
 )
 
-from boundline_core.api import BoundlineError, read_events
+from boundline_core.api import BoundlineError, Event, read_events
 from boundline_core.journal.store import Journal
 from boundline_core.storage import fingerprint
 
@@ -37,7 +37,8 @@ JSON = st.recursive(
 def test_events_come_back_whole_and_any_lost_tail_is_noticed(tmp_path_factory, payloads, data):
     folder = tmp_path_factory.mktemp("journal")
     journal = Journal(folder)
-    written = [journal.append("core", "test", "summary", payload) for payload in payloads]
+    blank = {"seq": 0, "time": "", "source": "guardians.test", "kind": "test", "summary": "summary"}
+    written = [journal.append(Event(**blank, data=payload)) for payload in payloads]
     assert read_events(folder) == written
 
     file = data.draw(st.sampled_from(sorted(folder.rglob("*.json"))))
