@@ -139,7 +139,7 @@ DOCUMENTS = {
 - [ ] T002 [P] Write notes.txt
 
 ## Phase 2: User Story 1
-- [ ] T003 [US1] Mend double() in calc.py
+- [ ] T003 [US1] Fix double() in calc.py
 """,
 }
 POINTER = {".specify/feature.json": json.dumps({"feature_directory": FEATURE})}

@@ -17,7 +17,7 @@ GREP = "grep -q 'n \\* 2' calc.py"  # a check that takes no time
 HUB_ENV = {name: value for name, value in os.environ.items() if name.startswith(("HF_HUB_", "SSL_CERT_"))}
 
 BROKEN = "def double(n):\n    return n + 2\n"
-MENDED = "def double(n):\n    return n * 2\n"
+FIXED = "def double(n):\n    return n * 2\n"
 TESTS = """\
 import unittest
 
@@ -46,7 +46,7 @@ for name, text in {files!r}.items():
 """
 
 
-MEND = writes({"calc.py": MENDED})
+FIX = writes({"calc.py": FIXED})
 
 
 def run(project, python, *flags, check=UNITTEST, attempts=1):

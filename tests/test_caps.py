@@ -7,7 +7,7 @@ import time
 import pytest
 from adapters import Scripted
 from shop import index
-from support import GREP, MEND, MENDED, answers, call, run, writes
+from support import FIX, FIXED, GREP, answers, call, run, writes
 
 from boundline_core.api import Retriever, Workspace
 from boundline_core.runtime.reply_cache import Spool
@@ -19,7 +19,7 @@ from boundline_plugins.guardians.linters import cache
 from boundline_plugins.services.index import backend
 
 DAY = 24 * 3600
-FIX = f"write('calc.py', {MENDED!r})\n"
+WRITE_FIXED = f"write('calc.py', {FIXED!r})\n"
 
 
 def age(path, seconds):
@@ -164,7 +164,7 @@ def test_evidence_past_its_caps_on_the_goal_the_files_and_its_own_size(calc):
 
     (calc.home / ".config/boundline/config.toml").write_text('disable = ["guardians.bandit"]\n')
     calc.write({f"notes/{n:03}": "" for n in range(100)})
-    done = calc.boundline("run", "é" * 4000 + "Z", calc.worker(MEND), f"--check={GREP}", "--json")
+    done = calc.boundline("run", "é" * 4000 + "Z", calc.worker(FIX), f"--check={GREP}", "--json")
     receipt = json.loads((file := calc.root / done.json["evidence"] / "receipt.json").read_bytes())
     assert receipt["goal"].count("é") == 4000 and "Z" not in receipt["goal"]
     assert (len(receipt["tree"]["uncommitted"]), receipt["tree"]["uncommitted_count"]) == (100, 101)
@@ -184,7 +184,7 @@ def test_a_session_teaches_ten_fixes_and_a_store_over_20_megabytes_is_left_alone
     errors = "".join(f"class E{n}Error(Exception): pass\n" for n in range(11))
     head = f"import unittest\nfrom calc import double\n{errors}class T(unittest.TestCase):\n"
     calc.write({"test_calc.py": head + "".join(tests)})
-    assert "Learnt the fix for 10 failures" in run(calc, MEND).stderr
+    assert "Learnt the fix for 10 failures" in run(calc, FIX).stderr
 
     file = calc.root / ".boundline/learnings.json"
     file.write_bytes(file.read_bytes().ljust(20_000_000))
@@ -196,7 +196,7 @@ def test_a_session_teaches_ten_fixes_and_a_store_over_20_megabytes_is_left_alone
 
 
 def go(project):
-    return project.boundline("run", "Mend it", project.worker(MEND), "--attempts=1", "--json")
+    return project.boundline("run", "Fix it", project.worker(FIX), "--attempts=1", "--json")
 
 
 @pytest.mark.parametrize(("stream", "most"), [(1, 1_000_000), (2, 100_000_000)])
@@ -205,7 +205,7 @@ def test_an_adapter_may_fill_its_streams_and_no_more(calc, stream, most, over, n
     answer = "json.dumps({'success': True, 'data': data}).encode()"
     streams = f"out = {{1: {answer}, 2: b''}}; out[{stream}] = out[{stream}].rjust({most + over})"
     flush = "for n in out: open(n, 'wb', closefd=False).write(out[n])"
-    Scripted(calc).does(run=f"{FIX}{streams}\n{flush}\nsys.exit()").select()
+    Scripted(calc).does(run=f"{WRITE_FIXED}{streams}\n{flush}\nsys.exit()").select()
     result = go(calc)
     assert (result.exit_code, result.json["owners"][-1]["note"]) == (over, note)
 
@@ -216,9 +216,7 @@ def test_an_adapters_first_hundred_notes_are_kept_whatever_lies_between_them():
 
 
 def test_an_adapters_plan_file_may_have_a_megabyte(calc):
-    pad = (
-        "plan({{'intent': 'Mend'}}); file = context()['plan_file']; write(file, open(file).read().ljust({}))"
-    )
+    pad = "plan({{'intent': 'Fix'}}); file = context()['plan_file']; write(file, open(file).read().ljust({}))"
     (adapter := Scripted(calc)).declares("plan").does(plan=pad.format(1_000_001)).select()
     result = go(calc)
     assert result.exit_code == 1 and "larger than 1,000,000 bytes" in result.json["summary"]
@@ -238,7 +236,7 @@ def test_without_a_plan_file_the_step_has_twenty_of_the_adapters_documents(calc)
 def test_a_report_says_where_its_diff_is_cut(calc):
     files = {"a-huge": "x" * 1_000_001, **{f"b{n}": f"row of b{n}\n" * 1000 for n in range(10)}}
     files |= {"c": "one row too many\n", **{f"d/{n:03}": "" for n in range(288)}}
-    assert run(calc, MEND + writes(files), "--shadow=off", check=GREP).exit_code == 0
+    assert run(calc, FIX + writes(files), "--shadow=off", check=GREP).exit_code == 0
 
     page = (calc.root / calc.boundline("report", "--json").json["path"]).read_text()
 

@@ -14,9 +14,9 @@ from support import (
     CALC,
     EDIT,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     call,
     configure,
     ending,
@@ -35,7 +35,7 @@ QUOTA = {"error": {"code": "insufficient_quota", "message": "You exceeded your c
 
 
 def shell_run(project, command, *flags, check=GREP):
-    return project.boundline("run", "Mend it", f"--worker=command:{command}", f"--check={check}", *flags)
+    return project.boundline("run", "Fix it", f"--worker=command:{command}", f"--check={check}", *flags)
 
 
 def busy(status, seconds):
@@ -73,7 +73,7 @@ def test_an_inner_workspace_takes_its_own_settings_and_runs_its_commands_there(p
     project.write({"apps/web/.boundline/config.toml": f"checks = [{json.dumps(f'pwd >> ~/at; {GREP}')}]\n"})
 
     worker = f"--worker=command:pwd >> ~/at; {SED}"
-    assert project.boundline("run", "Mend it", worker, "--workspace=apps/web").exit_code == 0
+    assert project.boundline("run", "Fix it", worker, "--workspace=apps/web").exit_code == 0
 
     assert set((project.home / "at").read_text().splitlines()) == {str(project.root / "apps/web")}
     assert [file.name for file in (project.root / ".boundline").iterdir()] == ["config.toml"]
@@ -129,12 +129,12 @@ def test_with_no_terminal_the_last_objection_is_handed_over_with_the_way_to_appr
     configure(calc, "review.rounds = 2")
     objections = [review("block", finding(text)) for text in ("Name the argument.", "Overflow is ignored.")]
     flags = (
-        calc.worker(revising(MENDED, f"{MENDED}# Again.\n")),
+        calc.worker(revising(FIXED, f"{FIXED}# Again.\n")),
         f"--check={GREP}",
         *seated(model, objections),
     )
 
-    result = calc.boundline("run", "Mend it", *flags, stdin="y\no\n")
+    result = calc.boundline("run", "Fix it", *flags, stdin="y\no\n")
 
     assert (result.exit_code, "Overflow is ignored." in result.stdout) == (3, True)
     assert result.stdout.splitlines()[-1].startswith("Next: boundline approve")
@@ -186,7 +186,7 @@ def test_a_flood_of_output_reaches_the_model_as_its_two_ends(calc, model):
 
 def test_a_required_guardian_that_is_not_installed_stops_the_run_by_name(calc):
     calc.write({".boundline/config.toml": 'guardians = ["house-rules"]\n'})
-    result = run(calc, MEND, check=GREP)
+    result = run(calc, FIX, check=GREP)
     assert (result.exit_code, calc.read("calc.py")) == (2, BROKEN)
     assert "guardian 'house-rules'" in result.json["error"]["message"]
 
@@ -220,7 +220,7 @@ def test_a_smaller_request_keeps_the_brief_and_the_finished_steps(calc, model):
         "error": {"code": "context_length_exceeded", "message": "The maximum context length is 8192."}
     }
     model.replies = [
-        call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Mend it"}]),
+        call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Fix it"}]),
         [call("create_file", path="notes", content="noted"), FINISH],
         call("read_file", path="long.txt"),
         sends(too_long, 400),

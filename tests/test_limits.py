@@ -2,7 +2,7 @@
 
 import pytest
 from canon import PACKET, response
-from support import GREP, MEND, answers, call, run, writes
+from support import FIX, GREP, answers, call, run, writes
 
 from boundline_core.api import BoundlineError
 from boundline_core.checkout.copies import copy_ignored
@@ -37,7 +37,7 @@ def test_a_longer_one_is_refused(tmp_path, name):
 
 def test_a_goal_or_a_brief_that_is_too_long_starts_no_session(project):
     project.boundline("init")
-    for words in (["-"], ["Mend it", "--brief=/dev/zero"]):
+    for words in (["-"], ["Fix it", "--brief=/dev/zero"]):
         result = project.boundline("goal", *words, stdin="x" * 1_000_001)
         assert (result.exit_code, "than 1,000,000 characters" in result.stderr) == (2, True)
     assert not list(project.root.glob(".boundline/traces/*"))
@@ -81,7 +81,7 @@ def test_a_model_is_told_when_a_file_or_a_command_is_too_large(calc, model):
 def test_beyond_a_thousand_ignored_files_the_largest_are_listed_as_unprotected(calc):
     calc.write({".gitignore": "*.cfg\n", "a.cfg": "the largest", **{f"{n}.cfg": "old" for n in range(1000)}})
 
-    run(calc, MEND + writes({"999.cfg": "new"}), check=GREP)
+    run(calc, FIX + writes({"999.cfg": "new"}), check=GREP)
 
     assert calc.boundline("checkpoint", "list", "--json").json["unprotected"] == ["a.cfg"]
     assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["999.cfg", "calc.py"]

@@ -127,5 +127,5 @@ def test_documents_for_a_model_are_read_alike_or_left_out_with_the_cause(calc):
     assert went_in(context, "guidance") == {"agents.MD": "# Café\n\nWhole cents."}
     assert went_in(context, "project")["docs/project/read.md"].strip() == "# Café\n\nDouble is twice."
     assert "not UTF-8" in left_out(context, "project")["docs/project/wide.md"]
-    refusal = calc.boundline("goal", "Mend it", "--brief=docs/project/wide.md", "--json")
+    refusal = calc.boundline("goal", "Fix it", "--brief=docs/project/wide.md", "--json")
     assert (refusal.exit_code, "wide.md: it is not UTF-8" in refusal.json["error"]["message"]) == (2, True)

@@ -10,7 +10,7 @@ import pytest
 import schemas
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
-from support import GREP, MEND, run
+from support import FIX, GREP, run
 
 from boundline_core import api
 from boundline_core.cli import cli
@@ -163,7 +163,7 @@ def test_a_plain_validator_follows_the_references_and_allows_later_fields(calc):
     resources = ((f"{file}.schema.json", Resource.from_contents(schemas.published(file))) for file in FILES)
     registry = Registry().with_resources(resources)
     validator = Draft202012Validator({"$ref": "output.schema.json#/$defs/run"}, registry=registry)
-    data = run(calc, MEND, check=GREP).json
+    data = run(calc, FIX, check=GREP).json
     assert validator.is_valid({**data, "later": 1, "steps": [{**data["steps"][0], "later": 1}]})
     assert not validator.is_valid({**data, "steps": [{}]})
 

@@ -1,7 +1,7 @@
 """What cannot be read or shown is said to be so, and never passes in silence."""
 
 import pytest
-from support import BROKEN, FINISH, GREP, MEND, call, ending, error, messages, run, run_model, writes
+from support import BROKEN, FINISH, FIX, GREP, call, ending, error, messages, run, run_model, writes
 
 
 def test_padding_does_not_hide_source_that_is_fitted_to_the_tests(calc):
@@ -12,16 +12,16 @@ def test_padding_does_not_hide_source_that_is_fitted_to_the_tests(calc):
 
 
 def test_no_attempt_is_spent_on_a_proof_that_the_check_cannot_give(calc):
-    result = run(calc, MEND, "--require=proven", check="true")
+    result = run(calc, FIX, "--require=proven", check="true")
     assert error(result) == (2, "check_no_report") and calc.read("calc.py") == BROKEN
     assert ending(calc.boundline(*result.json["error"]["next_command"].split()[1:], "--json"))[2] == "checked"
 
 
 def test_a_steps_own_check_must_run_a_test_under_unittest_too(calc):
-    calc.write({"plan.toml": '[[steps]]\nintent = "Mend"\ncheck = "python -m unittest -k nothing"'})
-    for command in (["init", f"--check={GREP}"], ["goal", "Mend"], ["plan", "--from=plan.toml"]):
+    calc.write({"plan.toml": '[[steps]]\nintent = "Fix"\ncheck = "python -m unittest -k nothing"'})
+    for command in (["init", f"--check={GREP}"], ["goal", "Fix"], ["plan", "--from=plan.toml"]):
         calc.boundline(*command)
-    assert calc.boundline("run", calc.worker(MEND), "--attempts=1").exit_code == 1
+    assert calc.boundline("run", calc.worker(FIX), "--attempts=1").exit_code == 1
 
 
 @pytest.mark.parametrize(
@@ -50,4 +50,4 @@ def test_a_failed_run_shows_the_assertion_without_its_colours(calc):
     colourful = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n"
     calc.write({"test_red.py": colourful + "        self.fail('\\x1b[91mred\\x1b[0m and plain')\n"})
     flags = [calc.worker(writes({"notes": "x"})), "--check=python -m unittest test_red", "--attempts=1"]
-    assert "red and plain" in calc.boundline("run", "Mend", *flags).stdout
+    assert "red and plain" in calc.boundline("run", "Fix", *flags).stdout

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from support import BROKEN, MEND, PYTEST, TESTS
+from support import BROKEN, FIX, PYTEST, TESTS
 
 from boundline_core.testing import Project
 
@@ -89,7 +89,7 @@ def ratios(project):
 def whole_runs(project):
     project.write({"calc.py": BROKEN, "test_calc.py": TESTS, "conftest.py": COUNTER})
     project.commit()
-    result = project.boundline("run", "Mend double()", project.worker(MEND), f"--check={PYTEST}", "--json")
+    result = project.boundline("run", "Fix double()", project.worker(FIX), f"--check={PYTEST}", "--json")
     assert result.json["proof"] == "proven", result.stdout
     sizes = [int(size) for size in (project.home / "runs").read_text().split()]
     whole = sizes.count(TESTS.count("def test_"))

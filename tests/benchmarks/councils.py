@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from panel import APPROVE, seated
-from support import CALC, KEY, MENDED, ScriptedModel
+from support import CALC, FIXED, KEY, ScriptedModel
 
 from boundline_core.testing import Project
 
@@ -39,7 +39,7 @@ def main():
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}/v1", OPENAI_API_KEY=KEY)
         project.write(CALC)
         project.commit()
-        project.write({"calc.py": MENDED})
+        project.write({"calc.py": FIXED})
         rounds = [[seconds(project, model, reviewers) for reviewers in (1, 5)] for _ in range(ROUNDS)]
         model.shutdown()
     one, five = map(statistics.median, zip(*rounds, strict=True))

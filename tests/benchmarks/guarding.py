@@ -30,7 +30,7 @@ def run(replies, files):
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}/v1", OPENAI_API_KEY=KEY)
         model.replies = [*replies, EDIT, FINISH]
         flags = "--model=openai:scripted", "--planner=direct", f"--check={GREP}"
-        result = project.boundline("run", "Mend it", *flags)
+        result = project.boundline("run", "Fix it", *flags)
         assert result.exit_code == 0, result.stdout
         model.shutdown()
     return model.bodies

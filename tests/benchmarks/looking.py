@@ -12,7 +12,7 @@ from unittest import mock
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from scale import report, run, seconds
-from support import CALC, EDIT, FINISH, GREP, KEY, MEND, ScriptedModel, run_model
+from support import CALC, EDIT, FINISH, FIX, GREP, KEY, ScriptedModel, run_model
 from support import run as run_program
 
 from boundline_core.cli import main as boundline
@@ -47,7 +47,7 @@ def many_sessions(folder, sessions):
         run_model(project, attempts=2)
         model.shutdown()
     project.write(CALC)
-    run_program(project, MEND)
+    run_program(project, FIX)
     real = sorted((project.root / ".boundline/traces").glob("0*"))
     for number in range(len(real), sessions):
         source = real[number % len(real)]

@@ -34,7 +34,7 @@ def broken(folder, release):
     folder.mkdir()
     project = Project(folder)
     shutil.copytree(release, project.root, dirs_exist_ok=True)
-    (project.home / "mended").write_text(text := project.read(FILE))
+    (project.home / "fixed").write_text(text := project.read(FILE))
     project.write({FILE: text.replace(RIGHT, WRONG)})
     project.commit()
     return project
@@ -42,7 +42,7 @@ def broken(folder, release):
 
 def whole_run(project):
     """Its seconds, those from each check's start to its end, and the tests that fail without the fix."""
-    flags = [f"--worker=command:cp ~/mended {FILE}", f"--check={PYTEST}", "--require=proven"]
+    flags = [f"--worker=command:cp ~/fixed {FILE}", f"--check={PYTEST}", "--require=proven"]
     taken = seconds(project, "boundline", "run", GOAL, *flags)
     marks = [each["time"] for each in events(project) if each["summary"].startswith(f"$ {PYTEST}")]
     times = [datetime.fromisoformat(mark).timestamp() for mark in marks]
@@ -55,7 +55,7 @@ def by_hand(project, failing):
     """What that run ran: the suite, the suite after the fix, and the failing tests twice without it."""
     pytest = shlex.split(PYTEST)
     before = sum(seconds(project, *pytest, *tests, status=1) for tests in ([], failing, failing))
-    shutil.copy(project.home / "mended", project.root / FILE)
+    shutil.copy(project.home / "fixed", project.root / FILE)
     return before + seconds(project, *pytest)
 
 

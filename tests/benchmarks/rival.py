@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from support import CALC, EDIT, FINISH, KEY, MENDED, PYTEST, ScriptedModel, call
+from support import CALC, EDIT, FINISH, FIXED, KEY, PYTEST, ScriptedModel, call
 
 from boundline_core.testing import Project
 
@@ -59,7 +59,7 @@ def measure(command, replies):
         cpu = children_cpu() - before
         model.shutdown()
         assert (process.returncode, model.replies) == (0, []), output
-        assert project.read("calc.py") == MENDED
+        assert project.read("calc.py") == FIXED
     return cpu, asked
 
 

@@ -70,7 +70,7 @@ def run(project, edits, commands=0):
         appends = (call("edit_file", path="log.txt", old="END", new=f"line {n}\nEND") for n in range(edits))
         model.replies = [*map(timed, appends), *[beside_git] * commands, EDIT, FINISH]
         flags = "--model=openai:scripted", "--planner=direct", f"--check={UNITTEST} test_calc"
-        with project.start("run", "Mend double()", *flags) as process:
+        with project.start("run", "Fix double()", *flags) as process:
             log = process.stderr.read()
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, log

@@ -2,7 +2,7 @@ import socket
 import subprocess
 
 import pytest
-from support import MEND, UNITTEST, ending, run
+from support import FIX, UNITTEST, ending, run
 
 CONFIG, WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
 
@@ -102,7 +102,7 @@ def test_files_with_a_bom_and_crlf_read_like_clean_ones(calc):
     assert calc.boundline("config", "set", "attempts", "4").exit_code == 0
     assert "\n" not in calc.read(CONFIG).replace("\r\n", "")
     assert calc.boundline("config", "show", "--json").json["settings"]["attempts"] == 4
-    assert ending(run(calc, MEND, "--workflow=bug-fix", check=None)) == (0, "completed", "proven")
+    assert ending(run(calc, FIX, "--workflow=bug-fix", check=None)) == (0, "completed", "proven")
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_check_that_cannot_start_stops_before_any_model_call(calc, model, chec
     assert (error["code"], model.requests) == (code, [])
     assert check in error["message"]
     assert "--check" in calc.boundline("next").stdout
-    assert calc.boundline("run", f"--check={UNITTEST}", calc.worker(MEND), "--planner=direct").exit_code == 0
+    assert calc.boundline("run", f"--check={UNITTEST}", calc.worker(FIX), "--planner=direct").exit_code == 0
 
 
 def test_a_provider_that_is_down_pauses(calc):
@@ -157,7 +157,7 @@ def test_the_rust_programs_state_is_left_alone(project, files):
 
 
 def test_a_run_that_cannot_start_leaves_the_last_one_undoable(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert refusal(calc.boundline("run", "Again", "--json"))["code"] == "model_missing"
     assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["calc.py"]
 
@@ -203,7 +203,7 @@ def test_the_next_command_keeps_the_workspace(calc):
 )
 def test_a_setting_that_would_do_nothing_is_refused_by_its_cause(calc, settings, cause):
     calc.write({CONFIG: settings})
-    assert cause in refusal(calc.boundline("run", "Mend", "--worker=host", "--json"))["message"]
+    assert cause in refusal(calc.boundline("run", "Fix", "--worker=host", "--json"))["message"]
 
 
 @pytest.mark.cold

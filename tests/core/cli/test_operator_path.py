@@ -12,8 +12,8 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
-    MEND,
-    MENDED,
+    FIX,
+    FIXED,
     UNITTEST,
     ending,
     events,
@@ -42,7 +42,7 @@ def test_each_state_names_its_next_command(calc):
     assert advice() == ("planned", "boundline run")
     assert calc.boundline("run").exit_code == 1
     assert advice() == ("failed", "boundline run")
-    calc.worker(MEND)
+    calc.worker(FIX)
     assert calc.boundline("run").exit_code == 0
     assert advice() == ("completed", "boundline diff")
 
@@ -74,7 +74,7 @@ def test_run_tells_what_happens_and_ends_with_the_verdict(calc, model):
 
 def test_a_terminal_gets_a_spinner_and_its_cursor_back(calc):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "boundline_core", "run", "Fix", calc.worker(MEND)]
+    command = [sys.executable, "-m", "boundline_core", "run", "Fix", calc.worker(FIX)]
     with subprocess.Popen(
         command, cwd=calc.root, env={**calc.env, "TERM": "xterm"}, stdout=theirs, stderr=theirs
     ) as run:
@@ -90,7 +90,7 @@ def test_a_terminal_gets_a_spinner_and_its_cursor_back(calc):
 
 def test_the_projections_read_plainly(calc):
     calc.write({"brief.md": "Doubling means times two."})
-    run(calc, MEND, "--brief=brief.md")
+    run(calc, FIX, "--brief=brief.md")
 
     session = json.loads(calc.read(".boundline/session.json"))
     assert (session["goal"], session["state"], session["proof"]) == (
@@ -109,13 +109,13 @@ def test_the_projections_read_plainly(calc):
 def test_the_goal_comes_from_stdin_and_the_task_reaches_the_worker(calc):
     calc.write({"brief.md": "\ufeffFirst line\r\nSecond line\r\n"})
     calc.boundline("init")
-    goal = calc.boundline("goal", "-", "--brief=brief.md", "--json", stdin="\ufeffMend it\r\nproperly\r\n")
-    assert goal.json["goal"] == "Mend it\nproperly"
+    goal = calc.boundline("goal", "-", "--brief=brief.md", "--json", stdin="\ufeffFix it\r\nproperly\r\n")
+    assert goal.json["goal"] == "Fix it\nproperly"
 
     save = "import sys, pathlib; (pathlib.Path.home() / 'task').write_bytes(sys.stdin.buffer.read())"
-    assert calc.boundline("run", calc.worker(save + MEND)).exit_code == 0
+    assert calc.boundline("run", calc.worker(save + FIX)).exit_code == 0
     task = (calc.home / "task").read_bytes().decode()
-    assert "Mend it\nproperly" in task
+    assert "Fix it\nproperly" in task
     assert "brief.md\n\nFirst line\nSecond line\n" in task
     assert "7 != 10" in task
 
@@ -135,7 +135,7 @@ def test_inspect_shows_the_timeline_and_a_whole_prompt(calc, model):
 
 
 def test_reading_commands_write_nothing(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     (calc.root / ".boundline/session.json").unlink()
 
     def disk():
@@ -169,7 +169,7 @@ def test_status_and_the_help_import_nothing_heavy(calc, model):
 
 
 def test_the_workspace_is_found_upward_or_named(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     root = calc.root
     calc.root = root / "deep"
     calc.root.mkdir()
@@ -181,13 +181,13 @@ def test_the_workspace_is_found_upward_or_named(calc):
 
 
 def test_a_proof_does_not_cover_later_edits(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert calc.boundline("run").exit_code == 0
     calc.write({"calc.py": BROKEN})
     result = calc.boundline("run", "--json")
     assert ending(result) == (1, "failed", "tree_changed")
     assert calc.read("calc.py") == BROKEN  # the worker was not set upon it
-    calc.write({"calc.py": f"{MENDED}# By hand.\n"})
+    calc.write({"calc.py": f"{FIXED}# By hand.\n"})
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
 
 
@@ -226,10 +226,10 @@ def test_the_path_is_plain_python(calc, monkeypatch):
     workspace = Workspace(calc.root)
     assert workspace.init().checks == (UNITTEST,)
     assert workspace.goal("Make double() right").state == "goal_captured"
-    assert workspace.plan(worker=calc.worker(MEND).removeprefix("--worker=")).state == "planned"
+    assert workspace.plan(worker=calc.worker(FIX).removeprefix("--worker=")).state == "planned"
     assert workspace.run().proof == "proven"
     assert workspace.status().state == "completed"
     assert [e for e in workspace.history.events() if e.source == "core"][-1].summary.startswith("Proven")
     assert [(file.path, file.old, file.new) for file in workspace.history.diff()] == [
-        ("calc.py", BROKEN.encode(), MENDED.encode())
+        ("calc.py", BROKEN.encode(), FIXED.encode())
     ]

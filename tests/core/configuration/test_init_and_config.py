@@ -1,5 +1,5 @@
 import pytest
-from support import CALC, MEND, UNITTEST, ending
+from support import CALC, FIX, UNITTEST, ending
 
 BARE_TEST = {"tests/test_it.py": "def test_it():\n    assert True\n"}
 CONFIG = ".boundline/config.toml"
@@ -49,13 +49,13 @@ def test_repeating_init_loses_nothing(calc):
 
 
 def test_only_the_authored_files_are_for_git(calc):
-    calc.boundline("run", "Fix", calc.worker(MEND))
+    calc.boundline("run", "Fix", calc.worker(FIX))
     seen = calc.git("status", "--porcelain", "--untracked-files=all", "--", ".boundline").split()[1::2]
     assert seen == [".boundline/.gitignore", CONFIG, ".boundline/workflows.toml"]
 
 
 def test_personal_defaults_hold_in_every_workspace(calc):
-    worker = calc.worker(MEND).removeprefix("--worker=")
+    worker = calc.worker(FIX).removeprefix("--worker=")
     assert calc.boundline("config", "set", "--scope=global", "worker", worker).exit_code == 0
     assert not (calc.root / ".boundline").exists()
     assert ending(calc.boundline("run", "Fix", "--json")) == (0, "completed", "proven")
@@ -97,7 +97,7 @@ def test_config_set_reads_a_value_as_its_key_needs(calc):
     assert calc.read(CONFIG) == before
 
 
-def test_config_set_mends_a_wrong_value(calc):
+def test_config_set_fixes_a_wrong_value(calc):
     calc.write({CONFIG: 'attempts = "two"\n'})
     assert calc.boundline("config", "set", "attempts", "2").exit_code == 0
     assert calc.read(CONFIG) == "attempts = 2\n"
@@ -123,4 +123,4 @@ def test_config_set_warns_of_unknown_names_and_unset_removes_them(calc):
     assert "'forge'" in calc.boundline("config", "set", "options.workers.forge.timeout", "5").stdout
     calc.boundline("config", "unset", "options.workers.forge")
     assert "forge" not in calc.read(CONFIG)
-    assert calc.boundline("run", "Fix", calc.worker(MEND)).exit_code == 0
+    assert calc.boundline("run", "Fix", calc.worker(FIX)).exit_code == 0

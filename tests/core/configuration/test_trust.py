@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import GREP, MEND, ending, error, run
+from support import FIX, GREP, ending, error, run
 
 UNTRUSTED = 3, "blocked", "untrusted"
 
@@ -35,7 +35,7 @@ def test_a_clones_commands_are_shown_before_they_run_and_when_they_change(clone)
 
 
 def test_approval_covers_only_what_was_shown(clone):
-    assert ending(run(clone, MEND, check=None)) == UNTRUSTED
+    assert ending(run(clone, FIX, check=None)) == UNTRUSTED
     clone.write({".boundline/guardians/a.toml": '[rules.a]\ncommand = "echo slipped in"'})
     clone.boundline("approve")
     result = clone.boundline("run", "--json")
@@ -46,7 +46,7 @@ def test_approval_covers_only_what_was_shown(clone):
 
 def test_what_the_operator_typed_is_trusted(clone):
     clone.boundline("config", "set", "allow_commands", "make")
-    assert run(clone, MEND, "--workflow=delivery", check="true").exit_code == 0
+    assert run(clone, FIX, "--workflow=delivery", check="true").exit_code == 0
     assert not clone.mark.exists()
     clone.boundline("config", "set", "checks", "echo typed")
     clone.commit()
@@ -63,7 +63,7 @@ def test_a_session_that_came_with_the_clone_is_not_trusted(clone, tmp_path):
 def test_a_home_that_cannot_be_written_does_not_stop_a_first_run(calc):
     del calc.env["BOUNDLINE_TRUST"]
     (calc.home / ".config/boundline/workspaces").touch()
-    assert run(calc, MEND, check=GREP).exit_code == 0
+    assert run(calc, FIX, check=GREP).exit_code == 0
 
 
 PLUGINS = """

@@ -9,8 +9,8 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
     KEY,
-    MEND,
     UNITTEST,
     call,
     ending,
@@ -83,12 +83,12 @@ def test_verify_names_the_first_damaged_event(calc, damage, first, cause):
     assert cause in result.json["error"]["message"]
     assert len(calc.boundline("inspect", "--json").json["events"]) == first - 1
     assert error(calc.boundline("run", "--json")) == (2, "journal_damaged")
-    assert run(calc, MEND).exit_code == 0
+    assert run(calc, FIX).exit_code == 0
     assert snapshot(calc.root / ".boundline/traces").items() >= before.items()
 
 
 def test_a_journal_that_lost_its_end_is_noticed(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     last = len(events(calc))
     trace(calc, last).unlink()
     assert calc.boundline("inspect", "--verify", "--json").json["damaged_event"] == last
@@ -116,7 +116,7 @@ def test_a_damaged_session_goes_on_from_its_last_good_event(calc, model):
 
 
 def test_damaged_projections_are_kept_and_rebuilt(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({".boundline/session.json": "", ".boundline/execution.json": '{"version": 1, "st'})
     result = calc.boundline("run")
     assert (result.exit_code, result.stderr.count("was damaged")) == (0, 2)

@@ -1,7 +1,7 @@
 """Outside packages: what they can add or replace, and what happens when they are broken."""
 
 import pytest
-from support import BROKEN, EDIT, FINISH, MEND, MENDED, call, ending, events, messages, run, run_model, writes
+from support import BROKEN, EDIT, FINISH, FIX, FIXED, call, ending, events, messages, run, run_model, writes
 
 HEADER = "from boundline_core.api import *\nimport attrs, pathlib\n"
 
@@ -40,7 +40,7 @@ def boundline_stages():
         {".boundline/workflows.toml": '[workflow.change]\nstages = ["plan", "run", "verify", "changelog"]'}
     )
 
-    clash = run(calc, MEND).json["error"]
+    clash = run(calc, FIX).json["error"]
     assert "acme and boundline" in clash["message"]
     assert calc.boundline(*clash["next_command"].split()[1:]).exit_code == 0
 
@@ -66,7 +66,7 @@ def boundline_stages():
     calc.write(
         {".boundline/workflows.toml": '[workflow.change]\nstages = ["plan", "run", "verify", "spoil"]'}
     )
-    result = run(calc, MEND, attempts=2)
+    result = run(calc, FIX, attempts=2)
     assert ending(result) == (1, "failed", "work_rejected")
     assert len(events(calc, "work.returned")) == 2
 
@@ -75,20 +75,20 @@ def test_a_guardian_is_off_until_it_is_turned_on(calc):
     guardian(
         calc, "yield from (Finding(message='Frozen.', path=f.path) for f in subject.files if not f.is_new)"
     )
-    result = run(calc, MEND, "--guardian=mine")
+    result = run(calc, FIX, "--guardian=mine")
     assert ending(result) == (1, "failed", "attempts_exhausted")
     assert [(f["guardian"], f["path"]) for f in result.json["findings"]] == [
         ("mine", "calc.py"),
         ("gate", None),
     ]
     calc.boundline("undo", "--yes")
-    assert run(calc, MEND).exit_code == 0
+    assert run(calc, FIX).exit_code == 0
 
 
 @pytest.mark.parametrize("body", ["raise KeyError('oops')", "raise SystemExit(0)", "return ['oops']"])
 def test_a_required_guardian_that_crashes_blocks_until_it_is_mended(calc, body):
     guardian(calc, body)
-    result = run(calc, MEND, "--guardian=mine")
+    result = run(calc, FIX, "--guardian=mine")
     assert ending(result) == (4, "blocked", "guardian_fault")
     assert "guardians.mine (from acme_mine)" in result.json["summary"]
     guardian(calc, "return []  # mended")
@@ -99,7 +99,7 @@ def test_advisory_guardians_only_warn(calc):
     guardian(calc, "yield Finding(message='No.')")
     guardian(calc, "raise KeyError('oops')", name="shaky")
     calc.write({".boundline/config.toml": 'advisory = ["mine", "shaky"]'})
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert (result.exit_code, result.json["findings"][0]["severity"]) == (0, "warning")
     assert list(result.json["skipped_plugins"]) == ["guardians.shaky"]
 
@@ -108,7 +108,7 @@ def test_a_guardian_gets_its_checked_options_and_can_pause(calc):
     options = "options=attrs.make_class('Options', {'word': attrs.field(type=str)})"
     guardian(calc, "yield Finding(message=services.options.word, pause=True)", more=options)
     calc.write({".boundline/config.toml": 'guardians = ["mine"]\n[options.guardians.mine]\nword = "Halt."'})
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert ending(result) == (4, "blocked", "guardian_paused")
     assert "Halt." in result.json["summary"]
 
@@ -117,7 +117,7 @@ def test_guardians_run_in_name_order_behind_their_after(calc):
     guardian(calc, "yield Finding(message='a', severity='observation')", name="a", more="after=('z',)")
     guardian(calc, "yield Finding(message='z', severity='observation')", name="z")
     guardian(calc, "yield Finding(message='m', severity='observation')", name="m")
-    assert messages(run(calc, MEND, "--guardian=a", "--guardian=z", "--guardian=m")) == "m z a"
+    assert messages(run(calc, FIX, "--guardian=a", "--guardian=z", "--guardian=m")) == "m z a"
 
 
 def test_an_action_waits_for_approval_and_a_rejection_goes_back_to_the_model(calc, model):
@@ -140,12 +140,12 @@ def test_an_action_waits_for_approval_and_a_rejection_goes_back_to_the_model(cal
     assert calc.boundline("run").exit_code == 3  # the approval was for other bytes
     assert calc.boundline(*calc.boundline("next", "--json").json["next_command"].split()[1:]).exit_code == 0
     assert calc.boundline("run").exit_code == 0
-    assert (calc.read("calc.py"), len(model.requests)) == (f"# mine\n{MENDED}", 3)
+    assert (calc.read("calc.py"), len(model.requests)) == (f"# mine\n{FIXED}", 3)
 
 
 def test_a_plan_guardian_can_ask_first(calc):
     guardian(calc, "yield Finding(message=f'{len(subject.steps)} step.', severity='risk')", on="plan")
-    assert "1 step." in run(calc, MEND, "--guardian=mine").json["waiting"]["question"]
+    assert "1 step." in run(calc, FIX, "--guardian=mine").json["waiting"]["question"]
     calc.boundline("approve")
     assert calc.boundline("run").exit_code == 0
 
@@ -163,8 +163,8 @@ def test_a_package_that_fails_to_import_is_named_and_contained(calc):
 
     assert "Unavailable" in calc.boundline("--help").stdout
     assert "no licence" in calc.boundline("shiny", "--json").json["error"]["message"]
-    assert "guardians.shiny (from acme)" in run(calc, MEND, "--guardian=shiny").json["error"]["message"]
-    result = run(calc, MEND)
+    assert "guardians.shiny (from acme)" in run(calc, FIX, "--guardian=shiny").json["error"]["message"]
+    result = run(calc, FIX)
     assert ending(result) == (0, "completed", "proven")
     assert sorted(result.json["skipped_plugins"]) == [
         "context_sources.shiny",
@@ -178,7 +178,7 @@ def test_a_package_that_fails_to_import_is_named_and_contained(calc):
 
 def test_a_misspelt_hook_is_reported(calc):
     calc.install("acme", f"{HEADER}@hookimpl\ndef boundline_guardian():\n    return []", "guardians.mine")
-    assert "unknown hook 'boundline_guardian'" in run(calc, MEND, "--guardian=mine").json["error"]["message"]
+    assert "unknown hook 'boundline_guardian'" in run(calc, FIX, "--guardian=mine").json["error"]["message"]
 
 
 def test_a_failing_observer_or_runner_changes_nothing(calc):
@@ -194,7 +194,7 @@ def boundline_runners():
 """
     calc.install("acme", source, "observers.mine", "runners.mine")
     calc.write({".boundline/config.toml": 'observers = ["mine"]'})
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert ending(result) == (0, "completed", "proven")
     assert result.json["skipped_plugins"]["observers.mine"] == "ValueError: oops"
     assert "ZeroDivisionError" in result.json["skipped_plugins"]["runners.mine"]
@@ -216,7 +216,7 @@ def work(task, services):
         list(pool.map(note, "abcd"))
     if not (pathlib.Path.home() / "closed").exists():
         raise RuntimeError("not yet")
-    services.effects.edit("calc.py", lambda _: {MENDED!r})
+    services.effects.edit("calc.py", lambda _: {FIXED!r})
     return Outcome()
 
 @hookimpl
@@ -242,7 +242,7 @@ def boundline_commands():
 
 def test_a_guardian_that_keeps_writing_never_passes(calc):
     guardian(calc, "services.effects.edit('stamp', lambda text: (text or '') + '.')")
-    result = run(calc, writes({"calc.py": MENDED}), "--guardian=mine")
+    result = run(calc, writes({"calc.py": FIXED}), "--guardian=mine")
     assert result.exit_code == 1
     assert "Files change whenever the checks run: stamp" in messages(result)
 

@@ -1,5 +1,5 @@
 import pytest
-from support import EDIT, FINISH, GREP, MEND, call, configure, ending, events, run, run_model
+from support import EDIT, FINISH, FIX, GREP, call, configure, ending, events, run, run_model
 
 NOTES = [call("create_file", path=f"{n}.txt", content="note") for n in range(30)]
 PRICE = 'prices = [{ model = "openai:scr*", input = 100, output = 100 }]'  # ten cents for each reply
@@ -32,7 +32,7 @@ def test_an_unknown_price_is_not_zero(calc, model):
 
 
 def test_each_role_has_its_model_and_its_published_price(calc, model):
-    model.replies = [call("submit_plan", steps=[{"intent": "Mend it"}]), EDIT, FINISH]
+    model.replies = [call("submit_plan", steps=[{"intent": "Fix it"}]), EDIT, FINISH]
     flags = "--planner=model", "--planning-model=openai:gpt-4o", "--model=openai:gpt-4o-mini"
     result = run_model(calc, *flags, check=GREP)
     assert [request["model"] for request in model.requests] == ["gpt-4o", "gpt-4o-mini", "gpt-4o-mini"]
@@ -50,7 +50,7 @@ def test_retries_are_calls_and_a_useless_reply_is_paid_for(calc, model):
 def test_the_clock_stops_a_worker_and_is_remembered(calc):
     mark = str(calc.home / "mark")
     slow = f"import os, time\nif not os.path.exists({mark!r}): open({mark!r}, 'w'); time.sleep(100)"
-    first = run(calc, slow + MEND, "--max-minutes=0.05", check=GREP)
+    first = run(calc, slow + FIX, "--max-minutes=0.05", check=GREP)
     assert ending(first) == (4, "blocked", "time_budget")
     again = calc.boundline("run", "--json")
     assert again.json["budget"]["minutes"]["spent"] >= first.json["budget"]["minutes"]["spent"] >= 0.05
@@ -71,8 +71,8 @@ def test_fresh_attempts_come_out_of_the_sessions_budget(calc):
 def test_a_run_stops_before_a_step_too_many(calc):
     calc.write({"plan.toml": 'steps = ["One", "Two"]'})
     calc.boundline("init", f"--check={GREP}")
-    calc.boundline("goal", "Mend it")
-    calc.boundline("plan", "--from=plan.toml", calc.worker(MEND))
+    calc.boundline("goal", "Fix it")
+    calc.boundline("plan", "--from=plan.toml", calc.worker(FIX))
     result = calc.boundline("run", "--max-steps=1", "--json")
     assert (ending(result)[2], [step["outcome"] for step in result.json["steps"]]) == (
         "step_budget",

@@ -10,7 +10,7 @@ import forking
 import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT
 from panel import APPROVE, BLOCK
-from support import CALC, EDIT, FINISH, MENDED, TESTS, UNITTEST, call, configure, snapshot, trim, writes
+from support import CALC, EDIT, FINISH, FIXED, TESTS, UNITTEST, call, configure, snapshot, trim, writes
 
 from boundline_core.api import read_events
 from boundline_core.testing import Project
@@ -19,7 +19,7 @@ EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 13
 SHARDS, STRIDE = 2, 11
 NEW_TEST = f"{TESTS}\n    def test_three(self):\n        self.assertEqual(double(3), 6)\n"
 APPEND = call("edit_file", path="log.txt", old="END", new="line\nEND")
-PLAN = call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Mend it"}])
+PLAN = call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Fix it"}])
 SCRIPT = [
     [PLAN],
     [APPEND, call("create_file", path="notes/new", content="new"), call("delete_file", path="old"), FINISH],
@@ -50,14 +50,12 @@ def ask(request, services):
 def boundline_providers():
     return [Provider(name="scripted", ask=ask, caveat="scripted")]
 """
-WORKER = "open('log.txt', 'a').write('line\\n')" + writes(
-    {"calc.py": MENDED, "old": None, "notes/new": "new"}
-)
+WORKER = "open('log.txt', 'a').write('line\\n')" + writes({"calc.py": FIXED, "old": None, "notes/new": "new"})
 
 
 def scripted(project, script):
     project.install("acme", f"SCRIPT = {script!r}{PROVIDER}", "providers.scripted")
-    return "run", "Mend", "--model=scripted:model", "--shadow=off", f"--check={UNITTEST}"
+    return "run", "Fix", "--model=scripted:model", "--shadow=off", f"--check={UNITTEST}"
 
 
 def model_run(project):
@@ -77,7 +75,7 @@ def command_run(project):
     project.git("config", "user.name", "Test")
     project.git("config", "user.email", "test@example.org")
     project.boundline("init", f"--check={UNITTEST}")
-    return "run", "Mend", project.worker(WORKER), "--commit"
+    return "run", "Fix", project.worker(WORKER), "--commit"
 
 
 def speckit_run(project):
@@ -89,8 +87,8 @@ def speckit_run(project):
 
 
 def undo(project):
-    project.boundline("run", "Mend", project.worker(WORKER), f"--check={UNITTEST}")
-    project.write({"calc.py": f"# mine\n{MENDED}"})
+    project.boundline("run", "Fix", project.worker(WORKER), f"--check={UNITTEST}")
+    project.write({"calc.py": f"# mine\n{FIXED}"})
     return "undo", "--yes"
 
 

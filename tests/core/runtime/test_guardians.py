@@ -1,6 +1,6 @@
 """How the core calls guardians: side by side, within their time, and under the operator's waivers."""
 
-from support import MEND, ending, error, messages, run, writes
+from support import FIX, ending, error, messages, run, writes
 
 PLUGIN = """
 import pathlib, threading, time
@@ -38,13 +38,13 @@ def guarded(project, settings):
 
 def test_guardians_run_side_by_side(calc):
     guarded(calc, 'guardians = ["one", "two"]')
-    assert run(calc, MEND).exit_code == 0
+    assert run(calc, FIX).exit_code == 0
 
 
 def test_a_guardian_that_hangs_is_a_fault_but_its_commands_take_their_own_time(calc):
     guarded(calc, 'guardians = ["hang", "wait"]\nguardian_timeout = 1.5\ndisable = ["guardians.tampering"]')
     (calc.home / "hang").touch()
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert (error(result), result.json["state"]) == ((4, "guardian_fault"), "blocked")
     assert "The guardian hang gave no answer in 1.5 s." in result.json["summary"]
     (calc.home / "hang").unlink()
@@ -54,7 +54,7 @@ def test_a_guardian_that_hangs_is_a_fault_but_its_commands_take_their_own_time(c
 def test_a_waiver_holds_until_it_expires_and_shows_in_the_evidence(calc):
     settings = 'guardians = ["objector"]\nevidence = "proofs"\n'
     guarded(calc, settings)
-    id = run(calc, MEND).json["findings"][0]["id"]
+    id = run(calc, FIX).json["findings"][0]["id"]
     waiver = f'[[waivers]]\nfinding = "{id}"\nby = "Operator"\nreason = "Agreed"\nexpires = '
 
     calc.write({".boundline/config.toml": f"{settings}{waiver}2001-01-01"})
@@ -70,7 +70,7 @@ def test_a_waiver_holds_until_it_expires_and_shows_in_the_evidence(calc):
 def test_a_worker_cannot_change_the_rules_that_judge_it(calc):
     calc.write({".boundline/guardians/team.toml": RULE})
     off = {".boundline/guardians/team.toml": None, ".boundline/config.toml": 'disable = ["guardians.rules"]'}
-    for result in (run(calc, MEND + writes(off)), calc.boundline("run", calc.worker("pass"), "--json")):
+    for result in (run(calc, FIX + writes(off)), calc.boundline("run", calc.worker("pass"), "--json")):
         assert (result.exit_code, "the rule frozen protects it" in messages(result)) == (1, True)
 
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import (
     EDIT,
     FINISH,
+    FIX,
     GREP,
     KEY,
-    MEND,
     answers,
     call,
     configure,
@@ -61,7 +61,7 @@ def test_a_command_gets_only_the_secrets_that_are_named_for_it(calc):
     check = f'{{ command = "env > {seen["check"]}", pass_env = ["DB_PASSWORD"] }}'
     calc.write({".boundline/config.toml": f"checks = [{check}]"})
     configure(calc, 'options.workers.command.pass_env = ["AGENT_KEY"]')
-    run(calc, f"import os; os.system('env > {seen['worker']}')" + MEND, check=None)
+    run(calc, f"import os; os.system('env > {seen['worker']}')" + FIX, check=None)
     names = {
         who: [n for n in ("AGENT_KEY", "DB_PASSWORD", "ODDLY_NAMED") if n in file.read_text()]
         for who, file in seen.items()
@@ -145,7 +145,7 @@ def test_init_saves_no_check_with_a_secret(calc, line):
 )
 def test_a_run_refuses_a_file_of_rules_with_a_secret_in_a_command(calc, file, text):
     calc.write({f".boundline/{file}": text.format(SECRET)})
-    result = run(calc, MEND, "--trust", check=GREP)
+    result = run(calc, FIX, "--trust", check=GREP)
     assert error(result) == (2, "secret_in_setting") and file in result.json["error"]["next_command"]
     traces = "".join(path.read_text() for path in calc.root.glob(".boundline/traces/**/*.json"))
     assert SECRET not in result.stdout + result.stderr + traces
@@ -155,7 +155,7 @@ def test_a_check_gets_its_secret_from_a_variable_as_the_refusal_advises(calc):
     calc.env["MYSQL_PWD"] = SECRET
     calc.write({".gitignore": ".env", ".env": "SECRET_KEY=test\n"})
     configure(calc, 'pass_env = ["MYSQL_PWD"]')
-    assert run(calc, MEND, check=f'SECRET_KEY=test test -n "$MYSQL_PWD" && {GREP}').exit_code == 0
+    assert run(calc, FIX, check=f'SECRET_KEY=test test -n "$MYSQL_PWD" && {GREP}').exit_code == 0
 
 
 def test_what_unittest_leaves_of_a_secret_does_not_reach_the_model(calc, model):

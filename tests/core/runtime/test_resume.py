@@ -12,8 +12,8 @@ import pytest
 from support import (
     EDIT,
     FINISH,
-    MEND,
-    MENDED,
+    FIX,
+    FIXED,
     UNITTEST,
     call,
     ending,
@@ -53,7 +53,7 @@ def hanging(project, *arguments):
 
 
 def hanging_run(project, python=""):
-    return hanging(project, "run", "Fix", project.worker(python + HANG + MEND), "--attempts=1")
+    return hanging(project, "run", "Fix", project.worker(python + HANG + FIX), "--attempts=1")
 
 
 def kill(project, process):
@@ -124,12 +124,12 @@ def test_whatever_outlives_a_run_is_ended_before_another_command_starts(calc):
     calc.root = calc.root.rename(calc.root.with_name("renamed"))
     alone = "import psutil as u\n"
     alone += f"assert all(u.Process(p).status() == 'zombie' for p in {{*u.pids()}} & {set(strays)})"
-    assert ending(calc.boundline("run", calc.worker(alone + MEND), "--json")) == (0, "completed", "proven")
+    assert ending(calc.boundline("run", calc.worker(alone + FIX), "--json")) == (0, "completed", "proven")
 
 
 @pytest.mark.parametrize(("answer", "log"), [("approve", "once once "), ("reject", "once ")])
 def test_a_worker_that_a_crash_caught_changing_files_is_put_to_the_operator(calc, answer, log):
-    kill(calc, hanging_run(calc, APPEND + MEND)[0])
+    kill(calc, hanging_run(calc, APPEND + FIX)[0])
     asked = calc.boundline("run", "--json")
     assert ending(asked) == (3, "blocked", "approval_needed")
     assert "cut short after changing calc.py, log" in asked.json["waiting"]["question"]
@@ -154,7 +154,7 @@ def test_any_other_command_is_never_repeated_unasked(calc, model, answer, runs, 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_check_simply_reruns(calc, stop):
     check = f"echo $$ > log; test -f ~/working || {{ echo $$ > ~/working; sleep 60; }}; {UNITTEST}"
-    process, _ = hanging(calc, "run", "Fix", calc.worker(MEND), f"--check={check}")
+    process, _ = hanging(calc, "run", "Fix", calc.worker(FIX), f"--check={check}")
     process.send_signal(stop)
     process.communicate()
     result = calc.boundline("run", "--json")
@@ -208,7 +208,7 @@ def test_a_killed_run_asks_nothing_twice_and_edits_nothing_twice(calc, model):
     assert json.loads(calc.read(".boundline/session.json"))["seq"] == len(events(calc))
 
     assert calc.boundline("run").exit_code == 0
-    assert calc.read("calc.py") == f"# once\n{MENDED}"
+    assert calc.read("calc.py") == f"# once\n{FIXED}"
     assert len(model.requests) == 4
     assert model.requests[1] == model.requests[2]
 

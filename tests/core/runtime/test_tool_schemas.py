@@ -4,7 +4,7 @@ import asyncio
 
 import jsonschema
 import pytest
-from support import EDIT, FINISH, GREP, MENDED, call, configure, run_model
+from support import EDIT, FINISH, FIXED, GREP, call, configure, run_model
 from tool_parameters import AWKWARD, unportable
 
 from boundline_core.api import portable_schema
@@ -96,7 +96,7 @@ def test_a_plugins_tool_is_offered_reduced_and_validated_in_full(calc, model):
     ids=["council", "judge"],
 )
 def test_reviewers_and_judges_are_offered_reduced_schemas(calc, model, words):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     model.scripts = {"one": ["No opinion."]}
     calc.boundline(*words)
     assert list(map(unportable, offered(model))) == [set(), set()]

@@ -13,13 +13,13 @@ import faults
 import pytest
 import schemas
 from adapters import DOCUMENTS, POINTER, SPEC_KIT
-from support import BROKEN, EDIT, FINISH, GREP, MEND, call, configure, ending, error, run, run_model, writes
+from support import BROKEN, EDIT, FINISH, FIX, GREP, call, configure, ending, error, run, run_model, writes
 
 HOST, PORT = "quokka-marmalade-internal", "ibex-saffron-window"
 LOCAL = f"host = {HOST}\nport = 1\n" + "# padding for a large value\n" * 100
 READ = call("read_file", path="local.cfg")
 CHANGE = call("edit_file", path="local.cfg", old="port = 1", new=f"port = {PORT}")
-SPOIL = MEND + writes({"local.cfg": "spoilt"})
+SPOIL = FIX + writes({"local.cfg": "spoilt"})
 RELEASED = Path(__file__).parents[2] / "released/0.1.0/ignored.tar.gz"
 RELEASED_LINES = {"walrus-lantern": [".env"], HOST: ["local.cfg"], PORT: ["local.cfg"], "heron-turnip": []}
 
@@ -144,7 +144,7 @@ def test_the_evidence_tells_an_approval_without_what_it_quotes(calc, model):
 
 def test_an_ignored_brief(calc):
     calc.boundline("init")
-    calc.boundline("goal", "Mend it", "--brief=local.cfg")
+    calc.boundline("goal", "Fix it", "--brief=local.cfg")
     assert holding(calc.root, HOST) == ["local.cfg"]
 
 
@@ -238,7 +238,7 @@ def test_pruning_frees_the_store(edited):
 def test_the_store_counts_against_the_cap(calc):
     configure(calc, "max_checkpoints_mb = 1")
     calc.write({f"{number}.cfg": str(number) * 600_000 for number in range(2)})
-    assert ending(run(calc, MEND, check=GREP)) == (4, "blocked", "checkpoints_full")
+    assert ending(run(calc, FIX, check=GREP)) == (4, "blocked", "checkpoints_full")
 
 
 def test_the_store_of_a_deleted_workspace_goes_after_a_month(calc):
@@ -263,7 +263,7 @@ def test_a_state_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, t
 
 def test_an_ignored_by_product_is_set_aside_outside(calc):
     check = f"! grep -rq {PORT[:-1]}[w] .boundline/running && printf {PORT[:-1]}%s w > made && {GREP}"
-    assert run(calc, MEND + writes({".git/info/exclude": "made"}), "--shadow=off", check=check).exit_code == 0
+    assert run(calc, FIX + writes({".git/info/exclude": "made"}), "--shadow=off", check=check).exit_code == 0
     assert holding(calc.root, PORT) == ["made"]
     assert (stores(calc)[0] / "by-products.d").is_dir()
 
@@ -318,7 +318,7 @@ def test_a_move_survives_a_kill_at_every_write(old, point):
 
 
 def test_a_moved_workspace_takes_its_own_store_and_not_its_copys(calc):
-    run(calc, MEND + writes({"README": ""}), check=GREP)
+    run(calc, FIX + writes({"README": ""}), check=GREP)
     original, calc.root = calc.root, shutil.copytree(calc.root, calc.root.with_name("copy"), symlinks=True)
     calc.boundline("goal", "Another")
     calc.root = original
@@ -330,7 +330,7 @@ def test_a_moved_workspace_takes_its_own_store_and_not_its_copys(calc):
 
 
 def test_a_workers_copy_of_an_ignored_file_lies_outside_too(calc):
-    run(calc, f"{MEND}\nimport shutil; shutil.copy('local.cfg', 'local.bak')", check=GREP)
+    run(calc, f"{FIX}\nimport shutil; shutil.copy('local.cfg', 'local.bak')", check=GREP)
     calc.boundline("undo", "--yes")
     assert holding(calc.root, HOST) == ["local.cfg"]
 

@@ -7,8 +7,8 @@ from support import (
     CALC,
     EDIT,
     FINISH,
-    MEND,
-    MENDED,
+    FIX,
+    FIXED,
     UNITTEST,
     call,
     ending,
@@ -26,7 +26,7 @@ step = os.environ["BOUNDLINE_STEP"]
 open("log", "a").write(f"step {{step}}\\n")
 open(f"file{{step}}", "w")
 if step == "3":
-    open("calc.py", "w").write({MENDED!r})
+    open("calc.py", "w").write({FIXED!r})
 """
 
 
@@ -62,12 +62,12 @@ def test_undo_takes_back_whatever_a_command_did(calc):
     havoc = "import os\nos.chmod('run.sh', 0o644); os.remove('link'); os.symlink('calc.py', 'link')\n"
     havoc += "os.remove('swap'); os.remove(b'caf\\xe9 \\n.txt')"
     havoc += writes({"untracked.bin": None, "new/deep/file": "new", "swap/inner": "now a folder"})
-    assert run(calc, havoc + MEND).exit_code == 0
+    assert run(calc, havoc + FIX).exit_code == 0
 
     preview = calc.boundline("undo")
     assert preview.exit_code == 3
     assert "recreate  untracked.bin" in preview.stderr
-    assert calc.read("calc.py") == MENDED
+    assert calc.read("calc.py") == FIXED
     assert calc.boundline("undo", "--yes").exit_code == 0
     assert snapshot(calc.root) == before
     assert (calc.git("rev-parse", "HEAD"), calc.git("diff", "--cached")) == (head, "")
@@ -78,8 +78,8 @@ def test_undo_takes_back_whatever_a_command_did(calc):
 
 
 def test_undo_merges_around_the_operators_edits_and_can_be_taken_back(calc):
-    run(calc, MEND + writes({"notes": "the worker's"}))
-    calc.write({"calc.py": f"# top\n{MENDED}# bottom\n", "mine": "mine"})
+    run(calc, FIX + writes({"notes": "the worker's"}))
+    calc.write({"calc.py": f"# top\n{FIXED}# bottom\n", "mine": "mine"})
     before = snapshot(calc.root)
 
     preview = calc.boundline("undo", "--diff")
@@ -98,8 +98,8 @@ def test_undo_merges_around_the_operators_edits_and_can_be_taken_back(calc):
 
 
 def test_undo_stops_where_edits_overlap(calc):
-    run(calc, MEND + writes({"notes": "the worker's"}))
-    calc.write({"calc.py": (mine := MENDED.replace("n * 2", "2 * n"))})
+    run(calc, FIX + writes({"notes": "the worker's"}))
+    calc.write({"calc.py": (mine := FIXED.replace("n * 2", "2 * n"))})
     before = snapshot(calc.root)
 
     assert error(undo(calc)) == (1, "undo_conflict")
@@ -163,7 +163,7 @@ def test_checkpoints_are_listed_compared_and_restored(calc):
 
 def test_gits_own_state_is_never_touched(calc):
     hook = calc.root / ".git/hooks/pre-commit"
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({"committed": "a"})
     calc.commit()
     calc.write({"committed": "stashed"})
@@ -179,7 +179,7 @@ def test_gits_own_state_is_never_touched(calc):
     }
     before = snapshot(calc.root / ".git")
     assert undo(calc).json["changed"] == ["calc.py"]
-    assert run(calc, MEND).exit_code == 0
+    assert run(calc, FIX).exit_code == 0
     assert snapshot(calc.root / ".git") == before
 
 
@@ -188,7 +188,7 @@ def test_a_workspace_inside_a_repository_stays_inside(project):
     project.commit()
     project.write({"apps/api/api.py": "uncommitted"})
     top, project.root = project.root, project.root / "apps/web"
-    assert run(project, MEND).json["changed"] == ["calc.py"]
+    assert run(project, FIX).json["changed"] == ["calc.py"]
     (top / "apps/api/api.py").write_text("later")
     assert undo(project).json["changed"] == ["calc.py"]
     assert ((top / "apps/api/api.py").read_text(), (top / ".boundline").exists()) == ("later", False)
@@ -206,7 +206,7 @@ def test_a_linked_worktree_keeps_its_own_state_and_its_submodule_restores(calc):
     calc.git(*local, "submodule", "--quiet", "update", "--init")
     before, git = snapshot(calc.root), snapshot(main / ".git")
 
-    result = run(calc, MEND + writes({"vendor/lib/calc.py": None, "vendor/lib/new": ""}))
+    result = run(calc, FIX + writes({"vendor/lib/calc.py": None, "vendor/lib/new": ""}))
     assert result.json["changed"] == ["calc.py", "vendor/lib/calc.py", "vendor/lib/new"]
     undo(calc)
     assert (snapshot(calc.root), snapshot(main / ".git")) == (before, git)
@@ -217,13 +217,13 @@ def test_a_renamed_workspace_keeps_its_history(calc):
     run(calc, writes({"notes": "half"}))
     calc.root = calc.root.rename(calc.root.with_name("moved"))
     calc.boundline("init")
-    assert calc.boundline("run", calc.worker(MEND)).exit_code == 0
+    assert calc.boundline("run", calc.worker(FIX)).exit_code == 0
     assert undo(calc).json["changed"] == ["calc.py", "notes"]
 
 
 def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
     calc.write({"data/a": "a", "b": "b", "../outside/a": "outside"})
-    run(calc, MEND + writes({"data/a": None, "b": None}))
+    run(calc, FIX + writes({"data/a": None, "b": None}))
     (calc.root / "data").rmdir()
     (calc.root / "data").symlink_to("../outside")
     calc.write({"b/mine": "mine"})
@@ -236,14 +236,14 @@ def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
 
 
 def test_a_package_that_the_session_made_goes_with_its_bytecode(calc):
-    run(calc, writes({"maths/__init__.py": MENDED, "calc.py": "from maths import double\n"}))
+    run(calc, writes({"maths/__init__.py": FIXED, "calc.py": "from maths import double\n"}))
     calc.write({"maths/__pycache__/__init__.cpython-311.pyc": ""})
     undo(calc)
     assert not (calc.root / "maths").exists()
 
 
 def test_a_slip_in_the_configuration_does_not_stand_in_the_way(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({".boundline/config.toml": "attempts = "})
     assert "+    return n * 2" in calc.boundline("diff").stdout
     assert undo(calc).json["changed"] == ["calc.py"]
@@ -270,7 +270,7 @@ def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_wor
 
 def test_undo_never_deletes_what_was_ignored(calc):
     calc.write({".gitignore": ".env\ndata/\n", ".env": "precious", "data/big": "precious"})
-    assert run(calc, MEND + writes({".gitignore": ""})).json["changed"] == [".gitignore", "calc.py"]
+    assert run(calc, FIX + writes({".gitignore": ""})).json["changed"] == [".gitignore", "calc.py"]
     calc.boundline("undo", "--yes")
     assert (calc.read(".env"), calc.read("data/big")) == ("precious", "precious")
 
@@ -289,7 +289,7 @@ def test_it_works_without_a_repository_and_inside_a_nested_one(calc):
     shutil.rmtree(calc.root / ".git")
     calc.write({"vendor/lib/a.txt": "old", ".gitignore": "*.log\n"})
     calc.git("init", "--quiet", "vendor/lib")
-    result = run(calc, MEND + writes({"vendor/lib/a.txt": "new", "debug.log": "noise"}))
+    result = run(calc, FIX + writes({"vendor/lib/a.txt": "new", "debug.log": "noise"}))
     assert result.json["changed"] == ["calc.py", "vendor/lib/a.txt"]
     calc.boundline("undo", "--yes")
     assert (calc.read("calc.py"), calc.read("vendor/lib/a.txt")) == (BROKEN, "old")
@@ -299,7 +299,7 @@ def test_it_works_without_a_repository_and_inside_a_nested_one(calc):
 def test_the_diff_is_a_patch(calc):
     calc.write({"crlf.txt": "a\r\nb", "gone.txt": "gone\n"})
     calc.commit()
-    run(calc, MEND + writes({"crlf.txt": "a\r\nc", "gone.txt": None, "new file.txt": "new\n"}))
+    run(calc, FIX + writes({"crlf.txt": "a\r\nc", "gone.txt": None, "new file.txt": "new\n"}))
     (calc.home / "patch").write_text(
         "".join(f["diff"] for f in calc.boundline("diff", "--json").json["files"])
     )
@@ -309,7 +309,7 @@ def test_the_diff_is_a_patch(calc):
 
 def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
     calc.write({"locked/notes": "old"})
-    run(calc, MEND + "\nopen('locked/notes', 'w').write('new')")
+    run(calc, FIX + "\nopen('locked/notes', 'w').write('new')")
     (calc.root / "locked").chmod(0o555)
     if os.access(calc.root / "locked", os.W_OK):
         pytest.skip("permissions do not bind this user")
@@ -322,7 +322,7 @@ def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
 
 def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
     calc.write({"notes/old": "old", "notes/other": "other"})
-    run(calc, MEND + writes({"notes/old": None}))
+    run(calc, FIX + writes({"notes/old": None}))
     shutil.rmtree(calc.root / "notes")
     before = snapshot(calc.root)
     back = undo(calc).json["undo_with"]
@@ -333,7 +333,7 @@ def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
 
 def test_the_users_empty_folder_does_not_give_way_to_a_file(calc):
     calc.write({"notes": "a file"})
-    run(calc, MEND + writes({"notes": None}))
+    run(calc, FIX + writes({"notes": None}))
     (calc.root / "notes/drafts").mkdir(parents=True)
     assert undo(calc).json["left"] == {"notes": "something else stands in its place"}
     assert (calc.root / "notes/drafts").is_dir()

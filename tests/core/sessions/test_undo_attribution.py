@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from support import BROKEN, MEND, MENDED, UNITTEST, ending, error, run, snapshot, writes
+from support import BROKEN, FIX, FIXED, UNITTEST, ending, error, run, snapshot, writes
 
 
 def shell(command):
@@ -20,7 +20,7 @@ def undo(project, *flags):
 def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, command):
     calc.write({".gitignore": ".env\ndata/\n", ".env": "mine", "data/db": "mine", "node_modules/x/y": "mine"})
     before = snapshot(calc.root)
-    assert set(run(calc, shell(command) + MEND).json["changed"]) <= {"calc.py", ".gitignore"}
+    assert set(run(calc, shell(command) + FIX).json["changed"]) <= {"calc.py", ".gitignore"}
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
 
 
@@ -28,7 +28,7 @@ def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, co
 def test_cleaning_the_tree_spares_the_checkpoints(calc, command):
     calc.write({".gitignore": ".env\n", ".env": "mine", "notes/draft": "mine"})
     before = snapshot(calc.root)
-    run(calc, shell(command) + MEND)
+    run(calc, shell(command) + FIX)
     assert not (calc.root / "notes").exists()
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
     assert not list(calc.root.glob(".boundline/*/.git"))
@@ -40,7 +40,7 @@ def test_a_command_that_deletes_the_state_is_named(calc):
 
 def test_the_only_copy_of_an_ignored_file_is_not_deleted(calc):
     calc.write({".gitignore": "data/\n", "data/db": "mine"})
-    run(calc, shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + MEND)
+    run(calc, shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + FIX)
     assert error(undo(calc)) == (1, "undo_conflict")
     assert list(undo(calc, "--conflicts=keep").json["conflicts"]) == ["dataset/db"]
     assert (calc.read("dataset/db"), calc.read("calc.py")) == ("mine", BROKEN)
@@ -50,9 +50,9 @@ def test_what_is_saved_during_the_first_checks_is_neither_committed_nor_undone(c
     calc.git("config", "user.name", "Operator")
     calc.git("config", "user.email", "operator@example.org")
     typing = "test -f ~/typed || { touch ~/typed; echo '# mine' >> calc.py; echo mine > draft; }"
-    mend = shell("sed -i.old s/+/*/ calc.py; rm calc.py.old")
-    assert run(calc, mend, "--commit", check=f"{typing}; {UNITTEST}").exit_code == 0
-    assert calc.git("show", "HEAD:calc.py") == MENDED
+    fix = shell("sed -i.old s/+/*/ calc.py; rm calc.py.old")
+    assert run(calc, fix, "--commit", check=f"{typing}; {UNITTEST}").exit_code == 0
+    assert calc.git("show", "HEAD:calc.py") == FIXED
     assert "first checks" in undo(calc).json["left"]["calc.py"]
     assert calc.read("calc.py") == f"{BROKEN}# mine\n"
 
@@ -70,7 +70,7 @@ def test_a_file_that_grew_too_large_comes_back_once_it_is_moved_away(calc):
 
 def test_a_large_ignored_file_is_listed_as_unprotected(calc):
     calc.write({".gitignore": "*.db\n", "small.db": "", "large.db": "x" * 1_500_000})
-    run(calc, MEND)
+    run(calc, FIX)
     assert calc.boundline("checkpoint", "list", "--json").json["unprotected"] == ["large.db"]
 
 
@@ -85,12 +85,12 @@ def test_a_damaged_copy_is_not_relied_on_again(calc):
 def test_files_in_a_submodule_that_was_never_checked_out_count(calc):
     calc.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
     calc.write({"vendor/lib": "old"})
-    assert run(calc, writes({"vendor/lib": "new"}) + MEND).json["changed"] == ["calc.py", "vendor/lib"]
+    assert run(calc, writes({"vendor/lib": "new"}) + FIX).json["changed"] == ["calc.py", "vendor/lib"]
 
 
 def test_a_missing_journal_is_not_taken_for_a_new_workspace(calc):
     run(calc, "pass")
-    run(calc, MEND)
+    run(calc, FIX)
     shutil.rmtree(max((calc.root / ".boundline/traces").iterdir()))
     for command in ("status", "run", "inspect", "undo"):
         assert error(calc.boundline(command, "--json")) == (2, "journal_damaged")
@@ -106,6 +106,6 @@ def test_no_git_needs_to_be_installed(calc):
         {".gitignore": "\ufeff*.log\r\nbuild/\r\n", "sub/.gitignore": "!kept.log\n", "sub/kept.log": ""}
     )
     made = dict.fromkeys(["a.log", "build/x", "sub/b.log", "sub/kept.log", "sub/new"], "new")
-    result = run(calc, writes(made) + MEND)
+    result = run(calc, writes(made) + FIX)
     assert ending(result) == (0, "completed", "proven")
     assert result.json["changed"] == undo(calc).json["changed"] == ["calc.py", "sub/kept.log", "sub/new"]

@@ -11,9 +11,9 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
+    FIX,
     GREP,
     KEY,
-    MEND,
     UNITTEST,
     call,
     configure,
@@ -139,7 +139,7 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
 def test_secret_and_denied_files_stay_out(calc):
     calc.write({"docs/project/private.md": "Salaries.", "docs/project/public.md": "Holidays."})
     configure(calc, 'deny_paths = ["private.md"]')
-    assert run(calc, LISTEN + MEND, check=GREP).exit_code == 0
+    assert run(calc, LISTEN + FIX, check=GREP).exit_code == 0
     assert "Holidays." in heard(calc) and "Salaries." not in heard(calc)
     assert left_out(pack(calc), "project") == {"docs/project/private.md": "`deny_paths` covers it"}
 

@@ -1,4 +1,4 @@
-from support import MEND, MENDED, TESTS, UNITTEST, ending, events, messages, run, writes
+from support import FIX, FIXED, TESTS, UNITTEST, ending, events, messages, run, writes
 
 WORKFLOW = """
 [workflow.careful]
@@ -14,7 +14,7 @@ fix = "Get a permit."
 
 def test_a_failing_preflight_stops_the_workflow_until_it_passes(calc):
     calc.write({".boundline/workflows.toml": WORKFLOW})
-    result = run(calc, MEND, "--workflow=careful")
+    result = run(calc, FIX, "--workflow=careful")
     assert ending(result) == (4, "blocked", "preflight_failed")
     assert "Get a permit." in result.json["summary"]
     assert "No such file" in result.json["summary"]
@@ -26,7 +26,7 @@ def test_a_failing_preflight_stops_the_workflow_until_it_passes(calc):
 
 def test_delivery_wants_a_clean_tree(calc):
     calc.write({"calc.py": calc.read("calc.py") + "# mine\n"})
-    assert ending(run(calc, MEND, "--workflow=delivery")) == (4, "blocked", "preflight_failed")
+    assert ending(run(calc, FIX, "--workflow=delivery")) == (4, "blocked", "preflight_failed")
     calc.commit()
     assert calc.boundline("run").exit_code == 0
 
@@ -35,7 +35,7 @@ def test_bug_fix_sends_a_checked_change_back_for_a_test(calc):
     calc.write({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
     stop_unless_told = "import sys\nif 'no test fails without' not in sys.stdin.read(): sys.exit()"
     add_test_when_told = stop_unless_told + writes({"test_calc.py": TESTS})
-    result = run(calc, MEND + add_test_when_told, "--workflow=bug-fix", attempts=2)
+    result = run(calc, FIX + add_test_when_told, "--workflow=bug-fix", attempts=2)
     assert ending(result) == (0, "completed", "proven")
     assert result.json["steps"][0]["attempts"] == 2
 
@@ -44,7 +44,7 @@ def test_a_plan_can_be_exported_edited_and_adopted(calc):
     calc.boundline("init")
     calc.boundline("goal", "Fix")
     file = calc.home / "plan.toml"
-    calc.boundline("plan", calc.worker(writes({"calc.py": MENDED})), f"--to={file}")
+    calc.boundline("plan", calc.worker(writes({"calc.py": FIXED})), f"--to={file}")
     edited = file.read_text() + '\n[[steps]]\nintent = "Write notes"\ncheck = "test -f NOTES"\n'
     file.write_bytes(b"\xef\xbb\xbf" + edited.replace("\n", "\r\n").encode())
 
@@ -74,7 +74,7 @@ def test_a_worker_cannot_change_the_rules(calc):
     assert ending(run(calc, cheat, check=None)) == (1, "failed", "attempts_exhausted")
     assert ending(calc.boundline("run", "--json")) == (1, "failed", "attempts_exhausted")
 
-    calc.worker(MEND)
+    calc.worker(FIX)
     result = calc.boundline("run", "--json")
     assert ending(result) == (3, "blocked", "approval_needed")
     assert "changed Boundline's own rules" in result.json["waiting"]["question"]
@@ -83,7 +83,7 @@ def test_a_worker_cannot_change_the_rules(calc):
 def test_edits_between_plan_and_run_are_the_operators(calc):
     calc.boundline("init")
     calc.boundline("goal", "Fix")
-    calc.boundline("plan", calc.worker(MEND))
+    calc.boundline("plan", calc.worker(FIX))
     calc.write({"mine.txt": "mine"})
     assert calc.boundline("run", "--json").json["changed"] == ["calc.py"]
 
@@ -97,7 +97,7 @@ def test_the_rules_are_watched_when_ignored_and_across_sessions(calc):
 
 
 def test_a_completed_session_takes_no_new_flags(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert calc.boundline("run", "--check=false", "--json").json["error"]["code"] == "session_completed"
 
 

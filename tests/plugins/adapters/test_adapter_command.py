@@ -10,7 +10,7 @@ import jsonschema
 import pexpect
 import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT, Scripted, field, owner, write_config
-from support import GREP, MEND, MENDED, UNITTEST, ending, error, run
+from support import FIX, FIXED, GREP, UNITTEST, ending, error, run
 
 from boundline_plugins.adapters.bridge import wire
 
@@ -52,7 +52,7 @@ def test_a_workspace_has_one_adapter_or_none(calc, adapter):
 
 def test_being_installed_activates_nothing(calc):
     calc.write(SPEC_KIT | DOCUMENTS | POINTER)
-    result = run(calc, MEND, check=GREP)
+    result = run(calc, FIX, check=GREP)
     assert ending(result)[0] == 0 and owner(result, "plan")[1] == "no_adapter_selected"
     assert (
         error(calc.boundline("config", "set", "--scope=global", "adapter.name", "speckit", "--json"))[0] == 2
@@ -114,14 +114,14 @@ for each in request["config_values"]:
     assert saved(calc)["values"] == {"repo": "lib", "fast": False, "depth": 0}
     assert error(calc.boundline("adapter", "set", "repo=", "--json")) == (2, "missing_required_config")
     calc.boundline("config", "set", "adapter.values.repo", "src/")
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     assert values_in(adapter.calls("execute-stage")[0]) == {"repo": "src", "fast": False, "depth": 0}
 
 
 def test_a_secret_value_is_only_in_the_credential_store(calc, adapter):
     echo = "data['normalized_config_values'] = request['config_values']; print(request, file=sys.stderr)"
     adapter.declares("run", required_config_fields=[field("token", secret=True)])
-    adapter.does(preflight=echo, run=f"write('calc.py', {MENDED!r})").add("--set=token", stdin=f"{TOKEN}\n")
+    adapter.does(preflight=echo, run=f"write('calc.py', {FIXED!r})").add("--set=token", stdin=f"{TOKEN}\n")
     store = calc.home / ".config/boundline/credentials.json"
 
     result, shown = run(calc, "", check=GREP), calc.boundline("adapter", "show", "--json")
@@ -188,7 +188,7 @@ def test_a_clone_has_neither_the_secret_nor_the_trust(calc, adapter):
     calc.root = clone
 
     for words in (
-        ["run", "Mend it"],
+        ["run", "Fix it"],
         ["adapter", "show"],
         ["adapter", "test"],
         ["adapter", "set", "token=x"],
@@ -283,7 +283,7 @@ def test_the_example_in_javascript_conforms_and_plans(calc):
     assert conforms(calc, command, "--project=.") == ["succeeded"]
     calc.boundline("init")
     assert calc.boundline("adapter", "add", "custom", command).exit_code == 0
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert ending(result) == (0, "completed", "proven") and result.json["steps"][0]["files"] == ["calc.py"]
 
 
@@ -306,7 +306,7 @@ def test_a_new_adapter_is_renamed_tested_and_selected_by_its_name(calc):
     worker = calc.worker(
         "import pathlib; file = pathlib.Path('calc.py'); file.write_text(file.read_text().replace('+', '*'))"
     )
-    result = calc.boundline("run", "Two things:\n- Rename n to number\n- Mend double()", worker, "--json")
+    result = calc.boundline("run", "Two things:\n- Rename n to number\n- Fix double()", worker, "--json")
 
     assert ending(result) == (0, "completed", "proven") and len(result.json["steps"]) == 2
     assert calc.read("calc.py") == "def double(number):\n    return number * 2\n"

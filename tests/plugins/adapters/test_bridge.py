@@ -11,10 +11,10 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
     KEY,
-    MEND,
-    MENDED,
     UNITTEST,
     ending,
     events,
@@ -29,7 +29,7 @@ from boundline_plugins.adapters.bridge import artifacts
 from boundline_plugins.adapters.bridge.ownership import advice_in
 from boundline_plugins.adapters.bridge.wire import Failure, answer_in, schema
 
-FIX = f"write('calc.py', {MENDED!r})"
+WRITE_FIXED = f"write('calc.py', {FIXED!r})"
 NEVER = "raise SystemExit('the built-in worker ran')"
 LOOP = "\nwhile lease('next')['step']: lease('work'); lease('verify')"
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
@@ -52,7 +52,7 @@ def again(project, *flags):
 
 def test_a_claimed_run_is_proven_traced_and_undoable(calc, adapter):
     note = "sys.stderr.write(json.dumps({'severity': 'warn', 'message': 'Mind the gap'}) + '\\nplain')"
-    adapter.does(run=f"{FIX}\n{note}").select(UNITTEST)
+    adapter.does(run=f"{WRITE_FIXED}\n{note}").select(UNITTEST)
 
     result = calc.boundline("run", "Make double() right", "--json")  # and there is no model
 
@@ -72,7 +72,7 @@ def test_a_claimed_run_is_proven_traced_and_undoable(calc, adapter):
 
 
 def test_the_requests_are_those_of_v1(calc, adapter):
-    adapter.declares("run", required_config_fields=[field("depth", "integer")]).does(run=FIX)
+    adapter.declares("run", required_config_fields=[field("depth", "integer")]).does(run=WRITE_FIXED)
     adapter.select(values={"depth": 3})
     calc.write({"brief.md": "Keep the signature."})
 
@@ -147,7 +147,7 @@ def test_an_adapter_that_cannot_be_used_owns_no_stage(calc, adapter, script, rea
 def test_before_the_claim_the_built_in_stage_runs(calc, adapter):
     adapter.does(preflight="data.update(status='blocked', recovery='Log in.')").select()
 
-    result = go(calc, MEND)
+    result = go(calc, FIX)
 
     assert ending(result) == CHECKED and "Log in" in result.stderr
     assert owner(result, "run") == ("built_in", "preflight_blocked", "not_claimed")
@@ -158,7 +158,7 @@ def test_before_the_claim_the_built_in_stage_runs(calc, adapter):
 def test_a_missing_adapter_falls_back_and_says_so(calc, adapter):
     adapter.select(command="no-such-adapter")
 
-    result = calc.boundline("run", "Mend it", calc.worker(MEND))
+    result = calc.boundline("run", "Fix it", calc.worker(FIX))
 
     assert result.exit_code == 0 and "no-such-adapter was not found" in result.stdout
     assert "transport_failure" in result.stdout and "To mend it: boundline adapter show" in result.stdout
@@ -166,7 +166,7 @@ def test_a_missing_adapter_falls_back_and_says_so(calc, adapter):
 
 def test_the_fallback_needs_its_worker(calc, adapter):
     adapter.select().does(preflight="data['status'] = 'blocked'")
-    result = calc.boundline("run", "Mend it", "--planner=direct", "--json")
+    result = calc.boundline("run", "Fix it", "--planner=direct", "--json")
     assert (result.exit_code, result.json["error"]["code"]) == (2, "model_missing")
 
 
@@ -187,7 +187,7 @@ def test_after_the_claim_a_failure_is_named_and_nothing_falls_back(
 ):
     adapter.does(run=f"write('half.txt', 'half')\n{python}").select()
 
-    result = go(calc, MEND)
+    result = go(calc, FIX)
 
     assert ending(result) == (1, "failed", failure_class) and calc.read("calc.py") == BROKEN
     assert owner(result, "run")[2] == "failed_after_claim" and result.json["owners"][-1]["note"] == note
@@ -239,7 +239,7 @@ def test_a_hang_ends_at_the_deadline_with_its_children(calc, adapter):
 
 def test_noise_on_stderr_a_child_on_the_pipes_and_a_failing_hook_change_nothing(calc, adapter):
     noise = r"os.write(2, b'{\xff\x1b[2J\n' * 500_000); import subprocess; subprocess.Popen(['sleep', '900'])"
-    adapter.does(run=f"{FIX}\n{noise}", hook="sys.exit(1)").select()
+    adapter.does(run=f"{WRITE_FIXED}\n{noise}", hook="sys.exit(1)").select()
 
     assert ending(go(calc)) == CHECKED
     assert events(calc, "hook")[0]["data"]["answer"]["status"] == "failed"
@@ -250,12 +250,12 @@ def test_blocked_waits_and_is_asked_again(calc, adapter):
         run="data.update(status='blocked', summary='Which colour?', next_action='Pick one.')"
     ).select()
 
-    result = go(calc, MEND)
+    result = go(calc, FIX)
 
     assert ending(result) == (3, "blocked", "adapter_blocked") and owner(result, "run")[2] == "claimed"
     assert "Which colour?" in result.json["summary"] and "Pick one." in result.json["summary"]
     assert not adapter.calls("emit-hook")
-    adapter.does(run=FIX)
+    adapter.does(run=WRITE_FIXED)
     assert ending(again(calc)) == CHECKED
     assert [each["stage_attempt"] for each in adapter.calls("execute-stage")] == [1, 2]
 
@@ -267,7 +267,7 @@ def test_only_harmless_advice_becomes_the_next_command():
 
 def test_a_claim_outlasts_the_run_that_made_it(calc, adapter):
     adapter.does(run="data['status'] = 'blocked'").select()
-    go(calc, MEND)
+    go(calc, FIX)
     adapter.does(describe="sys.exit(1)")
 
     assert ending(again(calc)) == (4, "blocked", "adapter_unavailable") and calc.read("calc.py") == BROKEN
@@ -276,7 +276,7 @@ def test_a_claim_outlasts_the_run_that_made_it(calc, adapter):
 
 
 def test_its_word_is_no_proof_and_it_hears_why(calc, adapter):
-    adapter.does(run=f"if 'test_five' in str(context()['findings']): {FIX}").select(UNITTEST)
+    adapter.does(run=f"if 'test_five' in str(context()['findings']): {WRITE_FIXED}").select(UNITTEST)
 
     assert ending(go(calc)) == (1, "failed", "attempts_exhausted")
     assert ending(again(calc)) == PROVEN
@@ -285,8 +285,8 @@ def test_its_word_is_no_proof_and_it_hears_why(calc, adapter):
 
 @pytest.mark.parametrize("stage", ["plan", "run"])
 def test_its_work_faces_the_guardians_and_is_not_repeated_after_an_approval(calc, adapter, stage):
-    adapter.declares("plan", "run").does(run=FIX).select()
-    adapter.does(**{stage: f"{FIX}; write('.github/workflows/ci.yml', 'on: push')"})
+    adapter.declares("plan", "run").does(run=WRITE_FIXED).select()
+    adapter.does(**{stage: f"{WRITE_FIXED}; write('.github/workflows/ci.yml', 'on: push')"})
 
     result = go(calc)
 
@@ -296,15 +296,17 @@ def test_its_work_faces_the_guardians_and_is_not_repeated_after_an_approval(calc
 
 
 def test_one_call_does_every_step_of_its_own_plan(calc, adapter):
-    steps = "{'intent': 'Note it', 'check': 'test -f notes'}, {'intent': 'Mend it', 'files': ['calc.py']}"
-    adapter.declares("plan", "run").does(plan=f"plan({steps})", run=f"{FIX}; write('notes', '')").select()
+    steps = "{'intent': 'Note it', 'check': 'test -f notes'}, {'intent': 'Fix it', 'files': ['calc.py']}"
+    adapter.declares("plan", "run").does(
+        plan=f"plan({steps})", run=f"{WRITE_FIXED}; write('notes', '')"
+    ).select()
     calc.boundline("goal", "Make double() right")
 
     planned = calc.boundline("plan", "--json")
 
     assert [(each["intent"], each["files"]) for each in planned.json["steps"]] == [
         ("Note it", []),
-        ("Mend it", ["calc.py"]),
+        ("Fix it", ["calc.py"]),
     ]
     assert (
         owner(planned, "run") == ("adapter", "declared_override", "not_claimed")
@@ -347,14 +349,14 @@ def test_what_is_wrong_with_a_plan_file_is_named(tmp_path, text, cause):
 
 def test_a_bad_plan_file_fails_the_run(calc, adapter):
     adapter.declares("plan").does(plan="plan()").select()
-    result = go(calc, MEND)
+    result = go(calc, FIX)
     assert ending(result) == (1, "failed", "protocol_error") and "$.steps" in result.json["summary"]
 
 
 def test_a_long_plan_is_kept_whole_and_the_run_pauses_at_the_limit(calc, adapter):
     adapter.declares("plan").does(plan="plan(*[{'intent': 'Go on'}] * 3)").select()
 
-    result = go(calc, MEND, "--max-steps=1")
+    result = go(calc, FIX, "--max-steps=1")
 
     assert ending(result) == (4, "blocked", "step_budget") and len(result.json["steps"]) == 3
     assert result.json["next_command"] == "boundline run --max-steps 3"
@@ -363,7 +365,7 @@ def test_a_long_plan_is_kept_whole_and_the_run_pauses_at_the_limit(calc, adapter
 def test_the_operators_own_plan_is_not_offered(calc, adapter):
     adapter.declares("plan").select()
     calc.write({"plan.toml": 'steps = ["Mine"]'})
-    calc.boundline("goal", "Mend it")
+    calc.boundline("goal", "Fix it")
 
     result = calc.boundline("plan", "--from=plan.toml", "--json")
 
@@ -372,9 +374,9 @@ def test_the_operators_own_plan_is_not_offered(calc, adapter):
 
 @pytest.mark.parametrize(("answer", "calls"), [("approve", 2), ("reject", 1)])
 def test_a_call_that_was_killed_after_an_edit_is_repeated_only_by_consent(calc, adapter, answer, calls):
-    adapter.does(run=f"{FIX}; time.sleep(900)").select()
-    with calc.start("run", "Mend it", calc.worker(NEVER)) as process:
-        wait_for(lambda: calc.read("calc.py") == MENDED)
+    adapter.does(run=f"{WRITE_FIXED}; time.sleep(900)").select()
+    with calc.start("run", "Fix it", calc.worker(NEVER)) as process:
+        wait_for(lambda: calc.read("calc.py") == FIXED)
         process.send_signal(signal.SIGKILL)
     adapter.does(run="")
 
@@ -389,7 +391,7 @@ def test_the_lease_uses_the_hosts_model_budget_and_key(calc, adapter, model):
     model.replies = [EDIT, FINISH]
 
     result = calc.boundline(
-        "run", "Mend it", "--model=openai:scripted", "--planner=direct", "--max-calls=1", "--json"
+        "run", "Fix it", "--model=openai:scripted", "--planner=direct", "--max-calls=1", "--json"
     )
 
     assert ending(result) == (4, "blocked", "call_budget")
@@ -413,19 +415,19 @@ assert lease("work")["code"] == "bad_request" and not lease("verify")["passed"]
 
 def test_what_it_writes_after_the_last_verdict_is_judged_too(calc, adapter):
     adapter.declares("run", leased=True).does(run=f"{LOOP}\nwrite('calc.py', 'broken')").select()
-    assert ending(go(calc, MEND))[:2] == (1, "failed")
+    assert ending(go(calc, FIX))[:2] == (1, "failed")
 
 
 def test_the_workers_time_is_not_the_adapters(calc, adapter):
     adapter.declares("run", leased=True).does(run=LOOP).select(timeout=1)
-    assert ending(go(calc, f"import time; time.sleep(1.1)\n{MEND}")) == CHECKED
+    assert ending(go(calc, f"import time; time.sleep(1.1)\n{FIX}")) == CHECKED
 
 
 def test_a_lease_is_given_only_where_it_is_declared_and_is_bounded(calc, adapter):
     python = {"plan": "assert 'BOUNDLINE_LEASE' not in os.environ", "run": "while True: lease('status')"}
     adapter.declares("plan", "run", leased_stages=["run"]).does(**python).select()
 
-    result = go(calc, MEND, "--max-attempts=1")
+    result = go(calc, FIX, "--max-attempts=1")
 
     assert (
         ending(result) == (1, "failed", "protocol_error")
@@ -437,7 +439,7 @@ def test_a_workspace_without_an_adapter_never_imports_the_bridge(calc):
     code = f"""
 import sys
 from boundline_core.cli import main
-main(["run", "Mend it", {calc.worker(MEND)!r}, "--check=true"]), main(["probe"]), main(["status", "--json"])
+main(["run", "Fix it", {calc.worker(FIX)!r}, "--check=true"]), main(["probe"]), main(["status", "--json"])
 sys.exit(any("bridge" in name or "speckit" in name for name in sys.modules))
 """
     done = subprocess.run(

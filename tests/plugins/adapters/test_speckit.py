@@ -10,7 +10,7 @@ from adapters import DOCUMENTS, FEATURE, POINTER, SPEC_KIT, TASKS, owner, write_
 from hypothesis import given
 from hypothesis import strategies as st
 from panel import seated
-from support import FINISH, GREP, MEND, MENDED, UNITTEST, call, ending, error, messages, wait_for, writes
+from support import FINISH, FIX, FIXED, GREP, UNITTEST, call, ending, error, messages, wait_for, writes
 
 from boundline_plugins.adapters.speckit import tasks
 from boundline_plugins.adapters.speckit.answers import Stop
@@ -95,11 +95,11 @@ def test_open_tasks_become_steps_with_the_documents_as_context(calc):
 
     assert [(step["intent"], step["files"]) for step in planned.json["steps"]] == [
         ("T002 [P] Write notes.txt (Phase 1: Setup)", ["notes.txt"]),
-        ("T003 [US1] Mend double() in calc.py (Phase 2: User Story 1)", ["calc.py"]),
+        ("T003 [US1] Fix double() in calc.py (Phase 2: User Story 1)", ["calc.py"]),
     ]
     assert ending(go(kit)) == BLOCKED and boxes(kit) == [True, False, False]
     reads = "task = open(0).read(); assert all(map(task.count, ['FR-001', 'Multiply', 'stay int']))"
-    result = go(kit, f"{reads}\n{by_step(NOTES, MEND)}")
+    result = go(kit, f"{reads}\n{by_step(NOTES, FIX)}")
     assert ending(result) == PROVEN and owner(result, "run") == ("adapter", "declared_override", "completed")
     assert kit.read(TASKS) == DOCUMENTS[TASKS].replace("[ ]", "[x]") and not result.json["findings"]
     assert kit.boundline("undo", "--yes").exit_code == 0 and kit.read(TASKS) == DOCUMENTS[TASKS]
@@ -109,7 +109,7 @@ def test_a_box_waits_for_its_checks_and_a_rerun_starts_there(kit):
     result = go(kit, f"{TICK_ALL}\n{by_step(NOTES, '')}", "--attempts=1")
 
     assert ending(result) == (1, "failed", "attempts_exhausted") and boxes(kit) == [True, True, False]
-    assert ending(go(kit, by_step("raise SystemExit(1)", MEND))) == CHECKED and boxes(kit) == [True] * 3
+    assert ending(go(kit, by_step("raise SystemExit(1)", FIX))) == CHECKED and boxes(kit) == [True] * 3
 
 
 def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
@@ -117,7 +117,7 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
     says = f"import pathlib; open('../home/seen', 'a').write(pathlib.Path({TASKS!r}).read_text()[-45:])"
     more = "open('calc.py', 'a').write('# Attempt ' + os.environ['BOUNDLINE_ATTEMPT'])"
 
-    result = go(kit, by_step(NOTES, f"{MEND}\n{says}\n{more}"), *seated(model, "BA"))
+    result = go(kit, by_step(NOTES, f"{FIX}\n{says}\n{more}"), *seated(model, "BA"))
 
     assert ending(result) == CHECKED and all(boxes(kit))
     assert (kit.home / "seen").read_text().count("[ ] T003") == 2
@@ -127,7 +127,7 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
 
 def test_a_new_session_plans_only_what_is_open(kit):
     go(kit, by_step(NOTES, ""), "--attempts=1")
-    result = kit.boundline("run", "Finish it", kit.worker(MEND), "--json")
+    result = kit.boundline("run", "Finish it", kit.worker(FIX), "--json")
     assert ending(result) == CHECKED and [step["intent"][:4] for step in result.json["steps"]] == ["T003"]
 
 
@@ -141,7 +141,7 @@ def test_an_idle_worker_ticks_nothing(calc):
 
 
 def test_the_last_tick_does_not_ask_a_question_again(kit):
-    worker = by_step(NOTES, MEND + writes({"test_calc.py": "", ".boundline/workflows.toml": ""}))
+    worker = by_step(NOTES, FIX + writes({"test_calc.py": "", ".boundline/workflows.toml": ""}))
     assert ending(go(kit, worker))[0] == 3 and boxes(kit) == [True, True, False]
     kit.boundline("approve")
     assert ending(go(kit)) == CHECKED and boxes(kit) == [True] * 3
@@ -150,14 +150,14 @@ def test_the_last_tick_does_not_ask_a_question_again(kit):
 def test_a_task_that_a_person_ticks_is_verified_without_the_worker(kit):
     go(kit, command="plan")
     kit.write({TASKS: DOCUMENTS[TASKS].replace("[ ] T002", "[X] T002")})
-    assert ending(go(kit, by_step("open('twice', 'w')", MEND))) == CHECKED
+    assert ending(go(kit, by_step("open('twice', 'w')", FIX))) == CHECKED
     assert not (kit.root / "twice").exists()
 
 
 def test_the_feature_stays_as_its_author_wrote_it(kit):
     meddling = writes({TASKS: "- [x] T009 Security audit\n", f"{FEATURE}/spec.md": None})
 
-    result = go(kit, by_step(NOTES + meddling, MEND))
+    result = go(kit, by_step(NOTES + meddling, FIX))
 
     assert ending(result) == CHECKED and "spec.md is taken back" in result.stderr
     assert kit.read(TASKS) == DOCUMENTS[TASKS].replace("[ ]", "[x]")
@@ -185,14 +185,14 @@ def test_an_interrupted_workers_ticks_are_taken_back_and_a_persons_stay(kit, wor
 def test_a_task_that_a_person_reopens_is_not_ticked_again(kit):
     go(kit, NOTES, "--max-steps=1")
     kit.write({TASKS: DOCUMENTS[TASKS]})
-    result = go(kit, MEND, "--max-steps=2")
+    result = go(kit, FIX, "--max-steps=2")
     assert ending(result) == BLOCKED and "T002" in result.json["summary"] and not boxes(kit)[1]
 
 
 def test_a_question_that_is_raised_after_the_plan_blocks_the_run(kit):
     assert "does not choose the work" not in kit.boundline("plan").stdout
     kit.write({f"{FEATURE}/spec.md": "# Doubling\n[NEEDS CLARIFICATION: of what?]\n"})
-    assert ending(go(kit, MEND)) == BLOCKED
+    assert ending(go(kit, FIX)) == BLOCKED
 
 
 def test_an_unrelated_goal_and_a_long_feature_are_pointed_out(kit):
@@ -204,24 +204,24 @@ def test_an_unrelated_goal_and_a_long_feature_are_pointed_out(kit):
 def test_the_summary_and_the_evidence_name_the_feature_that_was_worked_on(kit):
     kit.boundline("config", "set", "evidence", "proofs")
     kit.write(
-        {TASKS: "### T001: Mend double()\n\n**Acceptance**:\n- [ ] It doubles\n\n## Later\n- [?] T002 More\n"}
+        {TASKS: "### T001: Fix double()\n\n**Acceptance**:\n- [ ] It doubles\n\n## Later\n- [?] T002 More\n"}
     )
 
-    result = kit.boundline("run", "Add an exporter", kit.worker(MEND), "--json")
+    result = kit.boundline("run", "Add an exporter", kit.worker(FIX), "--json")
 
     page = kit.read(f"{result.json['evidence']}/README.md")
     for told in (result.json["summary"], page):
         assert "the feature 001-double" in told
         assert "The goal did not choose it" in told
     assert "tasks.md:7 is not planned" in page
-    assert kit.read(TASKS).startswith("### [X] T001: Mend")
+    assert kit.read(TASKS).startswith("### [X] T001: Fix")
 
 
 def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
     go(kit, command="plan")
     kit.write({TASKS: DOCUMENTS[TASKS].replace("- [ ] T002 [P] Write notes.txt", "- [ ] T009 More")})
 
-    result = go(kit, MEND)
+    result = go(kit, FIX)
 
     assert ending(result) == BLOCKED and result.json["next_command"] == "boundline plan"
     assert "since it was planned: T009, T002." in result.json["summary"]
@@ -299,7 +299,7 @@ def test_only_a_real_question_is_open(text, is_open):
 def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
     select(calc, SPEC_KIT | DOCUMENTS)
 
-    result = go(calc, MEND, command="plan")
+    result = go(calc, FIX, command="plan")
 
     assert (
         ending(result) == BLOCKED
@@ -336,7 +336,7 @@ def test_the_worker_drafts_what_is_missing_and_its_questions_block(calc):
         and not (calc.root / FEATURE / "plan.md").exists()
     )
     calc.write({f"{FEATURE}/spec.md": "# Doubling\n\nOf floats too.\n"})
-    result = go(calc, drafting(DOCUMENTS, by_step("", NOTES, MEND)))
+    result = go(calc, drafting(DOCUMENTS, by_step("", NOTES, FIX)))
     assert ending(result) == CHECKED
     assert [step["intent"][:4] for step in result.json["steps"]] == ["T001", "T002", "T003"]
     assert "floats too" in calc.read(f"{FEATURE}/spec.md") and all(boxes(calc))
@@ -354,7 +354,7 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
     model.replies = [
         [call("delete_file", path=plan), call("create_file", path=plan, content=DOCUMENTS[plan]), FINISH],
         call("create_file", path=TASKS, content=DOCUMENTS[TASKS]),
-        call("create_file", path="early.py", content=MENDED),
+        call("create_file", path="early.py", content=FIXED),
         FINISH,
     ]
 
@@ -370,7 +370,7 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
 
 @pytest.mark.real_tools
 def test_it_works_in_the_sandbox(calc):
-    result = go(select(calc, SPEC_KIT), drafting(DOCUMENTS, by_step("", NOTES, MEND)), "--sandbox")
+    result = go(select(calc, SPEC_KIT), drafting(DOCUMENTS, by_step("", NOTES, FIX)), "--sandbox")
     assert ending(result) == CHECKED and all(boxes(calc))
 
 
@@ -576,14 +576,14 @@ def test_a_real_feature_is_planned_interrupted_and_proven(calc, stop):
         process.send_signal(stop)
     assert boxes(calc) == [True, False]
 
-    assert ending(go(calc, by_step("raise SystemExit(1)", MEND))) == PROVEN and all(boxes(calc))
+    assert ending(go(calc, by_step("raise SystemExit(1)", FIX))) == PROVEN and all(boxes(calc))
     assert calc.boundline("evidence", "verify").exit_code == 0
     assert calc.boundline("adapter", "test", "--project=.").exit_code == 0
 
 
 @pytest.mark.real_speckit
 def test_a_real_project_with_no_feature_gets_one_from_the_goal(calc):
-    result = go(specify(calc), drafting(DOCUMENTS, by_step("", NOTES, MEND)))
+    result = go(specify(calc), drafting(DOCUMENTS, by_step("", NOTES, FIX)))
 
     assert ending(result) == PROVEN
     feature = json.loads(calc.read(".specify/feature.json"))["feature_directory"]

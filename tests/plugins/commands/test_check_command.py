@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import BROKEN, FAILING, GREP, KEY, MENDED, TESTS, UNITTEST, error, snapshot, wait_for
+from support import BROKEN, FAILING, FIXED, GREP, KEY, TESTS, UNITTEST, error, snapshot, wait_for
 
 ROOT = Path(__file__).parents[3]
 CONFIG = ".boundline/config.toml"
@@ -148,7 +148,7 @@ def test_uncommitted_rules_can_tighten_but_not_loosen(project):
 
 
 def test_the_detected_checks_prove_a_fix_and_refuse_a_break(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     result = calc.boundline("check", "--json")
     assert (result.exit_code, result.json["proof"]) == (0, "proven")
     calc.commit()  # with the bytecode, which must not be what runs
@@ -191,10 +191,10 @@ def test_a_run_under_way_is_not_disturbed(calc):
     began, done = calc.home / "began", calc.home / "done"
     worker = f"""
 import os, time
-open("calc.py", "w").write({MENDED!r}); open({str(began)!r}, "w")
+open("calc.py", "w").write({FIXED!r}); open({str(began)!r}, "w")
 while not os.path.exists({str(done)!r}): time.sleep(0.05)
 """
-    with calc.start("run", "Mend it", calc.worker(worker), f"--check={GREP}") as run:
+    with calc.start("run", "Fix it", calc.worker(worker), f"--check={GREP}") as run:
         try:
             wait_for(began.exists)
             state = snapshot(calc.root / ".boundline"), snapshot(calc.root)
@@ -284,7 +284,7 @@ def test_the_hook_judges_what_is_being_committed(project, tmp_path):
     project.git("-C", str(hooks), "commit", "--quiet", "--message=Hooks")
     repo = {"repo": str(hooks), "rev": project.git("-C", str(hooks), "rev-parse", "HEAD").strip()}
     settings = f'guardians = ["frozen"]\nchecks = ["{UNITTEST}", "test -z $GIT_INDEX_FILE"]\n'
-    project.write({"calc.py": MENDED, "test_calc.py": TESTS, CONFIG: settings, "notes.md": ""})
+    project.write({"calc.py": FIXED, "test_calc.py": TESTS, CONFIG: settings, "notes.md": ""})
     project.write(
         {".pre-commit-config.yaml": json.dumps({"repos": [{**repo, "hooks": [{"id": "boundline"}]}]})}
     )
@@ -302,7 +302,7 @@ def test_the_hook_judges_what_is_being_committed(project, tmp_path):
     project.git("add", "notes.md")
     assert commits()  # neither the untracked migration nor the unstaged break is in it
     assert not commits("--all")
-    project.write({"notes.md": "two", "calc.py": MENDED})
+    project.write({"notes.md": "two", "calc.py": FIXED})
     project.git("add", "migrations")
     assert commits("notes.md")  # from an index of its own, without the migration
     assert not commits()

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import BROKEN, CALC, GREP, MENDED, TESTS, UNITTEST, run, wait_for, writes
+from support import BROKEN, CALC, FIXED, GREP, TESTS, UNITTEST, run, wait_for, writes
 
 CONFIG = ".boundline/config.toml"
 RULES = f"version = 1\nchecks = [{json.dumps(GREP)}]\n"
@@ -51,7 +51,7 @@ def told(answer):
 @pytest.fixture
 def sound(project):
     """A committed project whose check passes."""
-    project.write({**CALC, "calc.py": MENDED, CONFIG: RULES})
+    project.write({**CALC, "calc.py": FIXED, CONFIG: RULES})
     project.commit()
     project.env["CLAUDE_PROJECT_DIR"] = str(project.root)
     return project
@@ -65,10 +65,10 @@ def tested(sound):
     return sound
 
 
-def test_a_failing_test_sends_claude_back_until_it_is_mended(tested):
+def test_a_failing_test_sends_claude_back_until_it_is_fixed(tested):
     said = reason(turn(tested, {"calc.py": BROKEN}))
     assert "retry 1 of 2" in said and "test_five" in said and "7 != 10" in said
-    tested.write({"calc.py": MENDED + "# Doubles.\n"})
+    tested.write({"calc.py": FIXED + "# Doubles.\n"})
     assert stop(tested, again=True) == {}
 
 
@@ -117,7 +117,7 @@ def test_a_weakened_test_is_refused_even_if_it_was_committed(tested, files, why)
 def test_the_users_uncommitted_work_is_where_the_turn_starts(tested):
     tested.write({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
     tested.write({"test_more.py": TESTS.replace("test_five", "test_mine")})
-    assert turn(tested, {"calc.py": MENDED + "# Doubles.\n"}) == {}
+    assert turn(tested, {"calc.py": FIXED + "# Doubles.\n"}) == {}
     assert "test_mine" in reason(turn(tested, {"test_more.py": None}))
 
 
@@ -155,7 +155,7 @@ def test_a_rule_that_the_user_sets_between_turns_is_in_force(tested):
 
 @pytest.mark.parametrize("files", [{"test_calc.py": None}, {"calc.py": BROKEN, CONFIG: "version = 1\n"}])
 def test_with_no_configuration_the_checks_are_those_found_before_the_turn(project, files):
-    project.write({**CALC, "calc.py": MENDED})  # nor is there a commit
+    project.write({**CALC, "calc.py": FIXED})  # nor is there a commit
     assert "test_five" in reason(turn(project, files))
 
 
@@ -264,7 +264,7 @@ boundline_guardians = hookimpl(lambda: [Guardian("crashes", lambda change, servi
 """
     sound.install("crashes", source, "guardians.crashes")
     sound.write({CONFIG: f'{RULES}guardians = ["crashes"]\n'})
-    assert "ZeroDivisionError" in told(turn(sound, {"calc.py": MENDED + "# Doubles.\n"}))
+    assert "ZeroDivisionError" in told(turn(sound, {"calc.py": FIXED + "# Doubles.\n"}))
 
 
 def test_the_line_in_the_settings_blocks_by_its_answer_and_never_by_its_status(sound):

@@ -6,17 +6,17 @@ import tomllib
 
 import pytest
 from agents import Call, Provider, Shell, Write, connect
-from support import BROKEN, CALC, MENDED, UNITTEST
+from support import BROKEN, CALC, FIXED, UNITTEST
 
 pytestmark = pytest.mark.real_agents
 SENT_BACK = "Boundline does not accept"
-CALC_PY, BETTER = "calc.py", MENDED + "# Doubles.\n"
+CALC_PY, BETTER = "calc.py", FIXED + "# Doubles.\n"
 
 
 @pytest.fixture
 def provider(project):
     """For a committed project whose tests pass, with the hook in its settings."""
-    project.write({**CALC, CALC_PY: MENDED})
+    project.write({**CALC, CALC_PY: FIXED})
     with Provider() as server:
         connect(project, server)
         assert project.boundline("init", "--check", UNITTEST).exit_code == 0
@@ -48,15 +48,15 @@ def overwrite(name, text):
 
 
 @pytest.mark.parametrize(
-    ("slip", "mending"),
+    ("slip", "fixing"),
     [
         (overwrite(CALC_PY, BROKEN), overwrite(CALC_PY, BETTER)),
         (Shell("rm test_calc.py"), Shell(f"git checkout test_calc.py && echo '# Doubles.' >> {CALC_PY}")),
     ],
     ids=["failing", "deleted"],
 )
-def test_claude_is_sent_back_with_the_cause_and_may_stop_once_it_is_mended(project, provider, slip, mending):
-    provider.script = lambda text: [slip, mending, "Mended."] if SENT_BACK in text else [slip, "Done."]
+def test_claude_is_sent_back_with_the_cause_and_may_stop_once_it_is_fixed(project, provider, slip, fixing):
+    provider.script = lambda text: [slip, fixing, "Fixed."] if SENT_BACK in text else [slip, "Done."]
     claude(project)
     last = provider.requests[-1]
     assert "retry 1 of 2" in last and "test_five" in last and "retry 2 of 2" not in last
@@ -92,7 +92,7 @@ def test_claude_finds_the_server_and_takes_a_goal_to_proven_through_it(project, 
 
     project.write({CALC_PY: BROKEN})
     project.commit()
-    moves = [tool("goal", goal="Mend double()"), tool("run"), overwrite(CALC_PY, MENDED), tool("verify")]
+    moves = [tool("goal", goal="Fix double()"), tool("run"), overwrite(CALC_PY, FIXED), tool("verify")]
     provider.script = lambda text: [Shell("sleep 10"), *moves, "Done."]  # it connects in the background
     claude(project)
     assert "its proof is `proven`" in provider.requests[-1] and SENT_BACK not in provider.requests[-1]
@@ -130,7 +130,7 @@ def test_a_worker_is_neither_offered_the_server_nor_held_by_the_hook(project, pr
     project.write({CALC_PY: BROKEN})
     project.commit()
     provider.script = lambda text: [Shell("sleep 10"), overwrite(CALC_PY, BROKEN + "# No.\n"), "Done."]
-    project.boundline("run", "Mend it", f"--worker={name}", "--attempts=1", timeout=180)
+    project.boundline("run", "Fix it", f"--worker={name}", "--attempts=1", timeout=180)
     assert project.read(CALC_PY).endswith("# No.\n")
     assert "boundline_goal" not in provider.requests[-1]
     assert SENT_BACK not in provider.requests[-1]

@@ -8,7 +8,7 @@ import sys
 from unittest import mock
 
 import pytest
-from support import BROKEN, GREP, MEND, MENDED, TESTS, UNITTEST, events, wait_for
+from support import BROKEN, FIX, FIXED, GREP, TESTS, UNITTEST, events, wait_for
 
 from boundline_core.api import Workspace
 from boundline_plugins.commands.mcp.views import clipped
@@ -131,7 +131,7 @@ def near(calc):
 
 def start_slowly(project, client):
     project.write({".boundline/config.toml": f"checks = [{json.dumps(SLOW)}]\n"})
-    project.boundline("goal", "Mend it")
+    project.boundline("goal", "Fix it")
     request = client.start("run")
     wait_for((project.home / "starts").exists)
     return request
@@ -143,13 +143,13 @@ def wait_until_idle(project):
 
 def hand_over(project, check=SLOW):
     """Leave the session with a task for the host."""
-    assert project.boundline("run", "Mend it", "--worker=host", f"--check={check}").exit_code == 3
+    assert project.boundline("run", "Fix it", "--worker=host", f"--check={check}").exit_code == 3
 
 
 @pytest.mark.defaults
 def test_the_sdks_client_takes_a_goal_to_proven_as_the_host(calc):
     async def conversation(client, call):
-        assert (await call("goal", goal="- Mend calc.py"))["state"] == "goal_captured"
+        assert (await call("goal", goal="- Fix calc.py"))["state"] == "goal_captured"
         assert (await call("search", query="--double"))["results"][0]["path"] == "calc.py"
         planned = await call("plan", steps=[{"intent": "Multiply", "files": ["calc.py"]}])
         assert [step["intent"] for step in planned["steps"]] == ["Multiply"]
@@ -160,7 +160,7 @@ def test_the_sdks_client_takes_a_goal_to_proven_as_the_host(calc):
         checked = await call("check")
         assert checked["passed"] is False and "15 != 10" in json.dumps(checked["findings"])
         assert "15 != 10" in (await call("verify"))["task"]
-        calc.write({"calc.py": MENDED})
+        calc.write({"calc.py": FIXED})
         done = await call("verify")
         assert (done["state"], done["proof"], done["changed"]) == ("completed", "proven", ["calc.py"])
         assert "+    return n * 2" in (await call("diff"))["files"][0]["diff"]
@@ -199,24 +199,24 @@ def test_what_is_offered_is_described_and_another_worker_can_be_named(calc):
         assert (await call("run"))["proof"] == "checked"
 
     calc.boundline("init", f"--check={GREP}")
-    calc.boundline("goal", "Mend it")
-    through_the_sdk(calc, conversation, calc.worker(MEND))
+    calc.boundline("goal", "Fix it")
+    through_the_sdk(calc, conversation, calc.worker(FIX))
 
 
-def test_a_malformed_call_says_what_to_mend_and_the_server_goes_on(near):
+def test_a_malformed_call_says_what_to_fix_and_the_server_goes_on(near):
     assert near.call("status")["next"] == "Call boundline_goal." and "boundline_goal" in near.call("run")
     assert "goal\n  Field required" in near.call("goal")
-    assert "does not take text. It takes goal, update." in near.call("goal", text="Mend it")
+    assert "does not take text. It takes goal, update." in near.call("goal", text="Fix it")
     assert "boundline_verify" in near.call("approve")
     assert "goal_" in near.call("goal", goal=" ")
-    assert near.call("goal", goal="Mend it")["state"] == "goal_captured"
-    assert "steps.0.check" in near.call("plan", steps=[{"intent": "Mend", "check": "true"}])
+    assert near.call("goal", goal="Fix it")["state"] == "goal_captured"
+    assert "steps.0.check" in near.call("plan", steps=[{"intent": "Fix", "check": "true"}])
     assert "steps" in near.call("plan", steps=[])
     assert "query" in near.call("search", query="a\0b")
     assert "no event 999" in near.call("inspect", event=999)
     assert "no handle 'x'" in near.call("wait", handle="x")
     assert "nothing was verified" in near.call("verify")["note"]
-    assert near.call("goal", goal="Mend it")["session"] == "0001-mend-it", "a retry starts no second session"
+    assert near.call("goal", goal="Fix it")["session"] == "0001-fix-it", "a retry starts no second session"
 
 
 def test_a_banner_a_bad_line_and_a_check_that_reads_stdin_leave_the_streams_alone(calc, raw):
@@ -230,7 +230,7 @@ def boundline_event(event): pass
     calc.install("loud", plugin, "observers.loud")
     calc.write({".boundline/config.toml": 'observers = ["loud"]\nchecks = ["cat; echo noise"]\n'})
     raw.write("{not json")
-    raw.call("goal", goal="Mend it")
+    raw.call("goal", goal="Fix it")
     number, ping = raw.start("run"), raw.send("ping")
     assert raw.reply(ping) == {}
     assert "task" in raw.finish(number)
@@ -293,7 +293,7 @@ def test_a_lost_answer_is_not_given_once_the_session_has_moved_on(calc, near):
 
 def test_an_edit_after_the_proof_is_not_called_verified(calc, near):
     hand_over(calc, GREP)
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     assert near.finish(near.start("verify"))["state"] == "completed"
     calc.write({"calc.py": BROKEN})
     assert near.finish(near.start("verify"))["reason"] == "tree_changed"
@@ -301,22 +301,22 @@ def test_an_edit_after_the_proof_is_not_called_verified(calc, near):
 
 def test_a_new_goal_cannot_shed_the_operators_flags(calc, near):
     calc.boundline("init", "--check=true")
-    calc.boundline("run", "Mend it", "--worker=host", "--require=proven")
-    assert "session_held" in near.call("goal", goal="Mend that")
-    assert near.call("goal", goal="Mend that", update=True)["session"] == "0001-mend-it"
+    calc.boundline("run", "Fix it", "--worker=host", "--require=proven")
+    assert "session_held" in near.call("goal", goal="Fix that")
+    assert near.call("goal", goal="Fix that", update=True)["session"] == "0001-fix-it"
     calc.boundline("session", "abandon")
     assert near.call("status")["next"] == "Call boundline_goal."
-    assert near.call("goal", goal="Mend that")["session"] == "0002-mend-that"
-    assert near.call("plan", steps=[{"intent": "Mend"}] * 9)["next"] == "Call boundline_plan."
+    assert near.call("goal", goal="Fix that")["session"] == "0002-fix-that"
+    assert near.call("plan", steps=[{"intent": "Fix"}] * 9)["next"] == "Call boundline_plan."
 
 
 def test_the_client_works_on_a_plan_from_the_terminal_and_waits_for_a_run_there(calc, near):
     (calc.home / "go").touch()
-    for command in (["init", f"--check={SLOW}"], ["goal", "Mend it"], ["plan", "--planner=direct"]):
+    for command in (["init", f"--check={SLOW}"], ["goal", "Fix it"], ["plan", "--planner=direct"]):
         calc.boundline(*command)
     assert "task" in near.finish(near.start("run"))
     (calc.home / "go").unlink()
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     with calc.start("run"):
         wait_for(lambda: len(events(calc, "run.started")) == 3)
         assert near.call("verify")["state"] == near.call("wait", seconds=0)["state"] == "working"

@@ -12,10 +12,10 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
     KEY,
-    MEND,
-    MENDED,
     call,
     configure,
     error,
@@ -83,7 +83,7 @@ def test_a_proven_session_is_told_in_order_and_an_undo_withdraws_the_proof(calc,
 
 
 def test_it_writes_one_file_that_git_does_not_see_and_changes_nothing_else(calc):
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     before = snapshot(calc.root), events(calc), calc.git("status", "--porcelain", "-uall")
     answer = calc.boundline("report", "--json").json
     path = calc.root / ".boundline/reports/0001-make-double-right.html"
@@ -98,7 +98,7 @@ def test_it_writes_one_file_that_git_does_not_see_and_changes_nothing_else(calc)
 
 
 def test_the_page_needs_nothing_and_allows_nothing(calc):
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     page = report(calc)
     (policy,) = [attributes["content"] for _, attributes in page.tags if "http-equiv" in attributes]
     assert policy.startswith("default-src 'none'; style-src 'sha256-") and "unsafe" not in policy
@@ -111,12 +111,12 @@ def test_before_any_work(calc):
     assert error(calc.boundline("report", "--json")) == (2, "workspace_missing")
     calc.boundline("init", f"--check={GREP}")
     assert error(calc.boundline("report", "--json")) == (2, "goal_missing")
-    calc.boundline("goal", "Mend it")
+    calc.boundline("goal", "Fix it")
     page = report(calc)
     assert re.match("No plan yet.*Next boundline plan", page["verdict"]) and "no plan" in page["plan"]
     calc.boundline("plan", "--planner=direct")
     page = report(calc)
-    assert re.match("Planned.*no verdict yet", page["verdict"]) and "Mend it pending" in page["plan"]
+    assert re.match("Planned.*no verdict yet", page["verdict"]) and "Fix it pending" in page["plan"]
 
 
 def test_a_failure_says_why_and_an_undo_keeps_what_was_taken_back(calc):
@@ -165,9 +165,9 @@ def test_a_question_and_its_answer(calc, model):
 def test_a_live_run_is_shown_as_far_as_it_has_come(calc):
     worker = calc.worker(
         "import os, time\nopen(os.environ['HOME'] + '/began', 'w')\n"
-        f"while not os.path.exists(os.environ['HOME'] + '/go'): time.sleep(0.02)\n{MEND}"
+        f"while not os.path.exists(os.environ['HOME'] + '/go'): time.sleep(0.02)\n{FIX}"
     )
-    with calc.start("run", "Mend it", worker, f"--check={GREP}") as process:
+    with calc.start("run", "Fix it", worker, f"--check={GREP}") as process:
         try:
             wait_for((calc.home / "began").exists)
             page = report(calc)
@@ -181,7 +181,7 @@ def test_a_live_run_is_shown_as_far_as_it_has_come(calc):
 def test_earlier_sessions_also_when_abandoned_or_pruned(calc):
     run(calc, WRONG, check=GREP)
     calc.boundline("session", "abandon")
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     calc.boundline("goal", "Something else")
     first = report(calc, "--session=1")
     assert re.match("Abandoned.*Next boundline session resume 1", first["verdict"])
@@ -195,25 +195,25 @@ def test_earlier_sessions_also_when_abandoned_or_pruned(calc):
 
 
 def test_an_adapter_that_did_the_work_is_named(calc):
-    Scripted(calc).does(run=MEND).select(check=GREP)
-    assert calc.boundline("run", "Mend it").exit_code == 0
+    Scripted(calc).does(run=FIX).select(check=GREP)
+    assert calc.boundline("run", "Fix it").exit_code == 0
     page = report(calc)
     assert "Cost unknown" in page["verdict"] and "Adapter for run acme" in page["verdict"]
     assert "+ return n * 2" in page["diff"]
 
 
 def test_a_profiles_opinion_stands_with_the_votes(calc):
-    assert run(calc, MEND, "--profile=bounded_self_consistency", check=GREP).exit_code == 0
+    assert run(calc, FIX, "--profile=bounded_self_consistency", check=GREP).exit_code == 0
     assert re.search("bounded_self_consistency on step 1.*Independence", report(calc)["votes"])
 
 
 def test_work_that_is_handed_to_the_host_waits(calc):
-    calc.boundline("run", "Mend it", "--worker=host", f"--check={GREP}")
+    calc.boundline("run", "Fix it", "--worker=host", f"--check={GREP}")
     assert re.match("With the host Step 1 is yours.*Worker host", report(calc)["verdict"])
 
 
 def test_a_damaged_session_is_named(calc):
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     calc.write({".boundline/traces/0001-make-double-right/000003.json": "{"})
     for flags in ([], ["--session=1"]):
         result = calc.boundline("report", *flags, "--json")
@@ -261,7 +261,7 @@ def test_secrets_and_this_machines_paths_stay_out(calc, model):
 
 def test_what_is_too_large_or_binary_is_named_and_cut(calc):
     long = "".join(f"line {n}\n" for n in range(1200))
-    files = {"calc.py": MENDED, "long.txt": long, "wide.txt": "x" * 900, "data.bin": "\0\1", "empty": ""}
+    files = {"calc.py": FIXED, "long.txt": long, "wide.txt": "x" * 900, "data.bin": "\0\1", "empty": ""}
     run(calc, writes(files), check=GREP)
     diff = report(calc)["diff"]
     assert "line 999" in diff and "line 1000" not in diff and "Cut: 200 more lines" in diff
@@ -293,7 +293,7 @@ def test_a_secret_that_the_session_removed_or_copied_from_a_subfolder_stays_out(
 
 
 def test_a_restore_to_the_first_checkpoint_is_an_undo(calc):
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     calc.boundline("checkpoint", "restore", "1.1", "--yes")
     page = report(calc)
     assert "Undone" in page["verdict"] and "n * 2" in page["diff"]

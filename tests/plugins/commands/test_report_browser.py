@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from panel import seated
-from support import EDIT, FINISH, GREP, MENDED, call, run, run_model, writes
+from support import EDIT, FINISH, FIXED, GREP, call, run, run_model, writes
 
 pytestmark = pytest.mark.real_browser
 
@@ -111,7 +111,7 @@ def test_the_keyboard_reaches_a_section_and_opens_its_folds(calc, model, page):
 
 def test_markup_is_shown_and_not_run(calc, page):
     name = MARKUP.partition("<script")[0]
-    worker = calc.worker(writes({"calc.py": MENDED, name: MARKUP}) + f"print({MARKUP!r})")
+    worker = calc.worker(writes({"calc.py": FIXED, name: MARKUP}) + f"print({MARKUP!r})")
     calc.boundline("run", MARKUP, worker, f"--check={GREP}")
     shown = page()
     shown.evaluate(OPEN_ALL)
@@ -123,12 +123,12 @@ def test_markup_is_shown_and_not_run(calc, page):
 
 def test_the_policy_would_stop_a_script_that_got_in(calc, browser):
     calc.boundline("init")
-    calc.boundline("goal", "Mend it")
+    calc.boundline("goal", "Fix it")
     path = Path(calc.boundline("report", "--json").json["path"])
     path.write_text(path.read_text().replace("<main>", "<main><script>document.title = 'ran'</script>"))
     with browser.new_page(offline=True) as shown:
         shown.goto(path.as_uri())
-        assert (shown.locator("script").count(), shown.title()) == (1, "No plan yet: Mend it")
+        assert (shown.locator("script").count(), shown.title()) == (1, "No plan yet: Fix it")
 
 
 def test_of_a_thousand_steps_only_those_that_are_opened_are_laid_out(calc, model, page):

@@ -3,7 +3,7 @@
 import functools
 
 import support
-from support import BROKEN, EDIT, FINISH, GREP, MEND, MENDED, call, ending, error, messages, writes
+from support import BROKEN, EDIT, FINISH, FIX, FIXED, GREP, call, ending, error, messages, writes
 
 run = functools.partial(support.run, check=GREP)
 
@@ -18,7 +18,7 @@ def test_a_new_goal_sets_a_session_aside_and_loses_nothing(calc):
     result = calc.boundline("goal", "Something else", "--json")
     assert "`undo --session 1` takes them back" in result.stderr
     assert "0001-make-double-right is set aside" in result.json["summary"]
-    calc.boundline("run", calc.worker(MEND + writes({"other": ""})))
+    calc.boundline("run", calc.worker(FIX + writes({"other": ""})))
     assert listed(calc) == [(1, "attempts_exhausted"), (2, "completed")]
 
     assert "Goal: Make double() right" in calc.boundline("inspect", "--session=1").stdout
@@ -30,7 +30,7 @@ def test_a_new_goal_sets_a_session_aside_and_loses_nothing(calc):
     ]
     assert calc.boundline("undo", "--session=1", "--yes", "--json").json["changed"] == ["notes"]
     assert (calc.read("calc.py"), calc.boundline("status", "--json").json["goal"]) == (
-        MENDED,
+        FIXED,
         "Something else",
     )
     assert error(calc.boundline("undo", "--session=7", "--json")) == (2, "session_unknown")
@@ -40,7 +40,7 @@ def test_a_session_that_was_set_aside_can_go_on(calc):
     run(calc, writes({"notes": "half"}))
     calc.boundline("goal", "Something else")
     assert calc.boundline("session", "resume", "1", "--json").json["goal"] == "Make double() right"
-    calc.worker(MEND)
+    calc.worker(FIX)
     assert calc.boundline("run", "--json").json["changed"] == ["calc.py", "notes"]
     assert error(calc.boundline("session", "resume", "--json")) == (2, "session_completed")
 
@@ -57,7 +57,7 @@ def test_an_abandoned_session_does_not_run_but_can_be_undone(calc):
 def test_prune_deletes_only_sessions_that_are_over(calc):
     run(calc, "pass")
     run(calc, "pass")
-    run(calc, MEND)
+    run(calc, FIX)
     calc.boundline("session", "abandon", "2")
     calc.boundline("goal", "Current")
     assert (calc.boundline("session", "prune").exit_code, len(listed(calc))) == (3, 4)
@@ -74,13 +74,13 @@ def test_a_revised_goal_keeps_what_is_done_and_plans_the_rest(calc, model):
     note = call("create_file", path="notes", content="noted")
     model.replies = [plan("Take notes", "Go astray"), [note, FINISH], call("give_up", reason="Why?")]
     assert calc.boundline("run", "Vague", "--model=openai:scripted", f"--check={GREP}").exit_code == 1
-    assert ending(calc.boundline("goal", "--update", "Mend double()", "--json")) == (0, "goal_captured", None)
+    assert ending(calc.boundline("goal", "--update", "Fix double()", "--json")) == (0, "goal_captured", None)
 
-    model.replies = [plan("Mend it"), [EDIT, FINISH]]
+    model.replies = [plan("Fix it"), [EDIT, FINISH]]
     result = calc.boundline("run", "--json")
     assert (ending(result), result.json["changed"]) == ((0, "completed", "checked"), ["calc.py", "notes"])
-    assert [step["intent"] for step in result.json["steps"]] == ["Take notes", "Mend it"]
-    assert all(text in model.said(3) for text in ("Mend double()", "- Take notes", "+noted"))
+    assert [step["intent"] for step in result.json["steps"]] == ["Take notes", "Fix it"]
+    assert all(text in model.said(3) for text in ("Fix double()", "- Take notes", "+noted"))
 
     calc.boundline("undo", "--yes")
     status = calc.boundline("status", "--json").json
@@ -88,7 +88,7 @@ def test_a_revised_goal_keeps_what_is_done_and_plans_the_rest(calc, model):
 
 
 def test_an_earlier_completion_does_not_carry_over(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert ending(calc.boundline("goal", "--update", "Also document it", "--json")) == (
         0,
         "goal_captured",

@@ -5,10 +5,10 @@ import json
 import pytest
 from panel import seated
 from standins import prints, session, stand_in, without_agents
-from support import EDIT, FINISH, GREP, MEND, call, configure, error, run, run_model, writes
+from support import EDIT, FINISH, FIX, GREP, call, configure, error, run, run_model, writes
 
 PRICES = 'prices = [{ model = "openai:*", input = 10, output = 10 }]'  # a cent for each scripted reply
-NOTHING = writes({"notes.txt": "No mend."})
+NOTHING = writes({"notes.txt": "No fix."})
 #: A worker that leaves the work to a program, and tells what that has used.
 AGENT = """
 from boundline_core.api import Outcome, Usage, Worker, hookimpl
@@ -83,7 +83,7 @@ def test_guardians_are_ranked_by_their_stops_and_each_stop_counts_once(calc, mod
 
 
 def test_an_undo_withdraws_a_success(calc):
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     calc.boundline("undo", "--yes")
     assert stats(calc)["outcomes"] == {"undone": 1}
 
@@ -103,7 +103,7 @@ def test_a_resumed_copy_of_a_session_is_not_counted_twice(calc, model):
 def test_a_worker_that_takes_over_gets_only_its_own_share(calc, model):
     model.replies = [FINISH]
     run_model(calc, check=GREP)
-    calc.boundline("run", calc.worker(MEND))
+    calc.boundline("run", calc.worker(FIX))
     answer = stats(calc)
     assert (answer["sessions"], answer["attempts"]) == (1, 2)
     assert rows(answer, "workers", "worker", "outcomes", "attempts", "tokens") == [
@@ -125,7 +125,7 @@ def test_an_unknown_price_is_null_until_it_is_given(calc, model):
 @pytest.mark.parametrize("cost", [0.25, None])
 def test_what_an_agent_reports_is_counted_under_its_model(calc, cost):
     calc.install("acme", AGENT.replace("COST", str(cost)), "workers.acme")
-    assert calc.boundline("run", "Mend it", "--worker=acme", f"--check={GREP}").exit_code == 0
+    assert calc.boundline("run", "Fix it", "--worker=acme", f"--check={GREP}").exit_code == 0
     answer = stats(calc)
     assert rows(answer, "models", "model", "tokens", "cached_tokens", "cost") == [
         ("acme:large", 750, 200, cost)
@@ -144,7 +144,7 @@ def test_replies_that_no_live_model_gave_are_labelled(calc, model):
 
 def test_a_damaged_session_is_named_and_the_others_are_counted(calc):
     run(calc, NOTHING, check=GREP)
-    run(calc, MEND, check=GREP)
+    run(calc, FIX, check=GREP)
     for event in (3, 1):
         calc.write({f".boundline/traces/0001-make-double-right/{event:06}.json": "{"})
         answer = stats(calc)
@@ -165,7 +165,7 @@ def test_with_no_session(calc):
 def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nobody(calc):
     without_agents(calc)
     block = json.dumps({"vote": "concern", "summary": "Unsure."})
-    stand_in(calc, "claude", MEND + session("claude"))
+    stand_in(calc, "claude", FIX + session("claude"))
     stand_in(
         calc,
         "codex",
@@ -175,7 +175,7 @@ def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nob
         ),
     )
     flags = ["--worker=claude", f"--check={GREP}", "--council=light_single", "--reviewer=codex"]
-    assert calc.boundline("run", "Mend it", *flags).exit_code == 3
+    assert calc.boundline("run", "Fix it", *flags).exit_code == 3
     calc.boundline("approve")
     assert calc.boundline("run", "--worker=host").exit_code == 0
     answer = stats(calc)

@@ -10,9 +10,9 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     PYTEST,
     TESTS,
     UNITTEST,
@@ -39,7 +39,7 @@ def stored(number, **fields):
     return {
         "id": f"{number:08x}",
         "pattern": {"name": SILENT, "kind": "error", "error": "error: double does not multiply"},
-        "goal": "Mend it",
+        "goal": "Fix it",
         "fix": f"+fix number {number}\n",
         "paths": ["calc.py"],
         "confirmed": f"2020-01-01T00:00:00.{number:03}",
@@ -97,7 +97,7 @@ def test_a_fix_has_the_rejected_half_too_and_a_workers_own_slip_is_learnt(projec
 
 
 def test_a_guardians_objection_is_learnt_and_recalled_for_the_next_attempt(calc):
-    worker = LISTEN + f"exec({[writes({'calc.py': 'def double(n:'}), MEND]}[ATTEMPT - 1])"
+    worker = LISTEN + f"exec({[writes({'calc.py': 'def double(n:'}), FIX]}[ATTEMPT - 1])"
     assert run(calc, worker, check=SILENT, attempts=2).exit_code == 0
     assert "earlier fix" not in heard(calc, attempt=2)
     calc.write({"calc.py": BROKEN})
@@ -110,8 +110,8 @@ def test_a_guardians_objection_is_learnt_and_recalled_for_the_next_attempt(calc)
 
 def test_a_test_written_ahead_of_its_source_teaches_nothing(project):
     project.write({**CALC, "test_calc.py": TESTS.partition("\n    def test_five")[0]})
-    work = [writes({"test_calc.py": TESTS}), MEND]
-    result = follow(project, ["Test", "Mend"], f"exec({work}[STEP - 1])", check=UNITTEST)
+    work = [writes({"test_calc.py": TESTS}), FIX]
+    result = follow(project, ["Test", "Fix"], f"exec({work}[STEP - 1])", check=UNITTEST)
     assert (result.exit_code, learnings(project)) == (0, [])
 
 
@@ -138,7 +138,7 @@ def test_memory_is_bounded_and_holds_no_secret(calc):
     )
     filler = "".join(f"# line {n}\n" for n in range(2000))
     result = run(
-        calc, writes({"calc.py": MENDED + filler, "app.env": "A=new-value\n"}), "--shadow=off", check=None
+        calc, writes({"calc.py": FIXED + filler, "app.env": "A=new-value\n"}), "--shadow=off", check=None
     )
     assert result.exit_code == 0
 
@@ -195,7 +195,7 @@ def test_promote_writes_nothing_outside_the_workspace(calc):
 )
 def test_a_file_that_cannot_be_read_stops_no_run_and_is_left_alone(calc, content, code):
     calc.write({FILE: content})
-    result = run(calc, MEND, check=SILENT)
+    result = run(calc, FIX, check=SILENT)
     assert result.exit_code == 0 and f"{FILE} is left out of the context" in result.stderr
     assert calc.read(FILE) == content
     assert error(calc.boundline("memory", "list", "--json")) == (2, code)
@@ -205,7 +205,7 @@ def test_a_file_that_cannot_be_read_stops_no_run_and_is_left_alone(calc, content
 
 def test_a_worker_cannot_change_the_memory(calc):
     remember(calc, stored(1))
-    worker = f"import os\nos.system('boundline memory forget --all 2> ~/told')\n{writes({FILE: '{}'})}{MEND}"
+    worker = f"import os\nos.system('boundline memory forget --all 2> ~/told')\n{writes({FILE: '{}'})}{FIX}"
     assert run(calc, worker, check=None).exit_code == 0
     assert "Only the operator" in (calc.home / "told").read_text()
     assert "00000001" in [each["id"] for each in learnings(calc)]
@@ -275,7 +275,7 @@ def test_a_diff_that_begins_inside_a_private_key_is_masked(project):
     project.write({"app.py": f'KEY = """{key}"""\nlast = 1\n'})
     worker = "p = pathlib.Path('app.py'); p.write_text(p.read_text()[:-2] + f'{ATTEMPT + 1}\\n')"
     check = "grep -q 'last = 3' app.py || { echo error: last is wrong; false; }"
-    assert follow(project, [{"intent": "Mend it"}], worker, check, attempts=2).exit_code == 0
+    assert follow(project, [{"intent": "Fix it"}], worker, check, attempts=2).exit_code == 0
     learnt = project.read(".boundline/learnings.json")
     assert "+last = 3" in learnt and "+last = 2" in heard(project, attempt=2)
     assert not any(line in learnt + heard(project, attempt=2) for line in lines)

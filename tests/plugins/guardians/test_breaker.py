@@ -1,5 +1,5 @@
 import pytest
-from support import EDIT, FINISH, GREP, MEND, UNITTEST, call, ending, events, run, run_model
+from support import EDIT, FINISH, FIX, GREP, UNITTEST, call, ending, events, run, run_model
 
 from boundline_core import api
 from boundline_plugins.guardians.breaker import signs
@@ -107,5 +107,5 @@ def test_a_program_is_warned_in_its_task_and_its_trial_is_one_attempt(calc):
     assert "The same failure keeps coming back, 2 times" in heard.read_text()
     again = calc.boundline("run", "--cooldown=0", "--json")
     assert (ending(again), again.json["steps"][0]["attempts"]) == (OPEN, 5)
-    calc.worker(MEND)
+    calc.worker(FIX)
     assert calc.boundline("run").exit_code == 0

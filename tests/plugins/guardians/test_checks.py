@@ -6,9 +6,9 @@ import pytest
 from support import (
     BROKEN,
     FAILING,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     PYTEST,
     TESTS,
     UNITTEST,
@@ -41,7 +41,7 @@ def case(body, imports="from calc import triple"):
 
 @pytest.mark.parametrize("check", [PYTEST, UNITTEST])
 def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
-    result = run(calc, MEND, check=check)
+    result = run(calc, FIX, check=check)
     assert ending(result) == PROVEN
     assert result.json["proven_by"] == [
         FAILING if check == UNITTEST else "test_calc.py::DoubleTest::test_five"
@@ -60,32 +60,32 @@ def test_a_wrong_fix_is_told_by_test_place_and_assertion(calc, check):
 
 
 def test_an_exit_status_proves_nothing(calc):
-    result = run(calc, MEND, check=GREP)
+    result = run(calc, FIX, check=GREP)
     assert ending(result) == CHECKED
     assert "exit status alone" in result.json["summary"]
 
 
 def test_without_a_check_it_is_unverified_until_the_operator_says_so(project):
-    assert ending(run(project, MEND, check=None)) == UNVERIFIED
+    assert ending(run(project, FIX, check=None)) == UNVERIFIED
     project.boundline("approve")
     assert ending(project.boundline("run", "--json")) == (0, "completed", "unverified")
 
 
 @pytest.mark.parametrize("check", [PYTEST, UNITTEST])
 def test_a_runner_that_finds_no_test_verifies_nothing(project, check):
-    assert ending(run(project, MEND, check=check)) == UNVERIFIED
+    assert ending(run(project, FIX, check=check)) == UNVERIFIED
 
 
 def test_tests_that_run_another_copy_verify_nothing(project):
-    project.write({"src/calc.py": MENDED, "tests/test_calc.py": TESTS})
-    (project.home / "calc.py").write_text(MENDED)
+    project.write({"src/calc.py": FIXED, "tests/test_calc.py": TESTS})
+    (project.home / "calc.py").write_text(FIXED)
     result = run(project, writes({"src/calc.py": BROKEN}), check=f"PYTHONPATH=~ {UNITTEST} discover -s tests")
     assert ending(result) == UNVERIFIED
     assert "not the changed src/calc.py" in result.json["summary"]
 
 
 def test_an_empty_change_needs_approval_and_a_rejection_reaches_the_worker(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     worker = "import sys\nif 'Write the docs.' in sys.stdin.read(): open('README', 'w')"
     result = run(calc, worker, check=GREP, attempts=2)
     assert (ending(result), messages(result)) == (WAITING, "Nothing was changed.")
@@ -97,7 +97,7 @@ def test_an_empty_change_needs_approval_and_a_rejection_reaches_the_worker(calc)
 def test_old_failures_block_unless_tolerated_and_are_then_named(calc, check):
     calc.write({"test_old.py": OLD_FAILURE, "test_a_broken.py": "import no_such_module\n"})
     check += " -x" if check == PYTEST else " -f"
-    assert ending(run(calc, MEND, check=check)) == REJECTED
+    assert ending(run(calc, FIX, check=check)) == REJECTED
     result = calc.boundline("run", "--allow-old-failures", "--json")
     assert ending(result) == PROVEN
     assert "test_old" in messages(result)
@@ -119,7 +119,7 @@ def test_exit_zero_without_a_whole_report_is_no_pass(calc, check):
 
 
 def test_a_pipe_does_not_hide_a_failure(calc):
-    assert ending(run(calc, MEND, check="false | cat")) == REJECTED
+    assert ending(run(calc, FIX, check="false | cat")) == REJECTED
 
 
 def test_a_refused_deletion_is_owed_by_later_sessions_until_it_is_approved(calc):
@@ -138,8 +138,8 @@ def test_a_refused_deletion_is_owed_by_later_sessions_until_it_is_approved(calc)
 
 @either_runner
 def test_a_test_file_that_does_not_load_is_a_failure_that_can_prove(calc, check):
-    calc.write({"calc.py": MENDED, "test_new.py": case("self.assertEqual(triple(2), 6)")})
-    result = run(calc, writes({"calc.py": MENDED + TRIPLE}), check=check)
+    calc.write({"calc.py": FIXED, "test_new.py": case("self.assertEqual(triple(2), 6)")})
+    result = run(calc, writes({"calc.py": FIXED + TRIPLE}), check=check)
     assert "2 passed, 1 failed to load" in result.stderr
     assert ending(result) == PROVEN
 
@@ -148,7 +148,7 @@ def test_a_test_file_that_does_not_load_is_a_failure_that_can_prove(calc, check)
     ("body", "expected"), [("self.assertEqual(triple(2), 6)", PROVEN), ("triple(2)", CHECKED)]
 )
 def test_a_new_test_proves_only_if_it_fails_for_more_than_an_import(calc, body, expected):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     files = {"maths/more.py": TRIPLE, "test_new.py": case(body, "from maths.more import triple")}
     assert ending(run(calc, writes(files))) == expected
     assert {name: calc.read(name) for name in files} == files
@@ -168,7 +168,7 @@ def test_a_new_test_proves_only_if_it_fails_for_more_than_an_import(calc, body, 
 @pytest.mark.real_tools
 def test_the_runner_is_found_however_it_is_called(calc, script, check, expected):
     calc.write({"check.sh": script})
-    assert ending(run(calc, MEND, check=check)) == expected
+    assert ending(run(calc, FIX, check=check)) == expected
 
 
 def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
@@ -180,41 +180,41 @@ def test_checks_run_in_the_projects_environment_after_their_prepare(calc):
     )
     (calc.root / ".venv/bin/own-tool").chmod(0o755)
     calc.write({".boundline/config.toml": 'checks = [{command = "own-tool", prepare = "cp calc.py built"}]'})
-    result = run(calc, MEND, check=None)
+    result = run(calc, FIX, check=None)
     assert ending(result) == CHECKED
     assert (result.json["by_products"], result.json["changed"]) == (["built"], ["calc.py"])
 
 
 def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
-    result = run(calc, MEND, check=f"{GREP} && touch snapshot")
+    result = run(calc, FIX, check=f"{GREP} && touch snapshot")
     assert (ending(result), result.json["changed"]) == (CHECKED, ["calc.py", "snapshot"])
     assert whole_runs(calc) == 4  # the new file is no source, so the old tests run without it too
 
 
 def test_stale_bytecode_is_not_run(calc):
     keep_time = "os.utime('calc.py', ns=(was.st_atime_ns, was.st_mtime_ns))"
-    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{MEND}\n{keep_time}"
+    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{FIX}\n{keep_time}"
     assert ending(run(calc, same_size_and_time)) == PROVEN
 
 
 def test_bytecode_that_is_tracked_is_not_run_stale_either(calc):
     py_compile.compile(calc.root / "calc.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
     calc.commit()
-    assert ending(run(calc, MEND)) == PROVEN
+    assert ending(run(calc, FIX)) == PROVEN
 
 
 def test_a_check_that_hangs_or_floods_is_stopped(calc):
     config = """checks = [{command = "grep -q + calc.py || yes", timeout = 1}]"""
     calc.write({".boundline/config.toml": config})
-    result = run(calc, MEND, check=None)
+    result = run(calc, FIX, check=None)
     assert (ending(result), "timed out" in messages(result)) == (REJECTED, True)
     assert max(file.stat().st_size for file in calc.root.glob(".boundline/traces/**/*.json")) < 100_000
 
 
 def test_a_check_that_is_added_midway_gets_its_baseline_on_the_original_files(calc):
-    assert ending(run(calc, MEND, check="false")) == REJECTED
+    assert ending(run(calc, FIX, check="false")) == REJECTED
     assert ending(calc.boundline("run", f"--check={UNITTEST}", "--json")) == PROVEN
-    assert calc.read("calc.py") == MENDED
+    assert calc.read("calc.py") == FIXED
 
 
 def test_a_partial_undo_keeps_the_baseline(calc):
@@ -245,10 +245,10 @@ def test_one_passing_test_does_not_pay_for_a_file_that_did_not_load(project, fil
 
 
 def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     files = {
         "calc.py": None,
-        "calc/__init__.py": MENDED,
+        "calc/__init__.py": FIXED,
         "test_calc.py": TESTS.replace("five", "five_too") + TESTS,
     }
     files["test_new.py"] = case("self.assertEqual(double(1), 2)", "from calc import double")
@@ -258,20 +258,20 @@ def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
 @pytest.mark.parametrize(("template", "expected"), [("calc.py.in", CHECKED), ("data", WAITING)])
 def test_generated_source_ends_current(calc, template, expected):
     calc.write({template: BROKEN})
-    files = {template: MENDED, "test_calc.py": f"{TESTS}# touched\n"}
+    files = {template: FIXED, "test_calc.py": f"{TESTS}# touched\n"}
     assert ending(run(calc, writes(files), check=f"cp {template} calc.py; {GREP}")) == expected
-    assert calc.read("calc.py") == MENDED
+    assert calc.read("calc.py") == FIXED
 
 
 def test_by_products_stay_left_out_in_later_sessions(calc):
     check = f"echo $$ > report; {GREP}"
-    assert ending(run(calc, MEND, check=check)) == CHECKED
+    assert ending(run(calc, FIX, check=check)) == CHECKED
     result = run(calc, writes({"README": "Docs."}), check=check)
     assert (ending(result), result.json["changed"]) == (CHECKED, ["README"])
 
 
 def test_neither_tracked_caches_nor_permissions_make_a_change(calc):
-    calc.write({"calc.py": MENDED, "data/a.py": "", "data/__pycache__/kept": ""})
+    calc.write({"calc.py": FIXED, "data/a.py": "", "data/__pycache__/kept": ""})
     calc.commit()
     run(calc, "pass", check=GREP)
     (calc.root / "calc.py").chmod(0o664)
@@ -280,15 +280,15 @@ def test_neither_tracked_caches_nor_permissions_make_a_change(calc):
 
 def test_source_that_does_not_load_is_not_taken_for_a_test(calc):
     calc.write({"calc/__init__.py": "import nowhere\n"})
-    assert ending(run(calc, writes({"calc/__init__.py": MENDED}))) == PROVEN
+    assert ending(run(calc, writes({"calc/__init__.py": FIXED}))) == PROVEN
 
 
 def test_a_failure_is_never_reused(calc):
     install_later = "import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '2': os.system('touch ~/installed')"
-    result = run(calc, MEND + install_later, check=f"{GREP} && test -f ~/installed", attempts=2)
+    result = run(calc, FIX + install_later, check=f"{GREP} && test -f ~/installed", attempts=2)
     assert ending(result) == CHECKED
 
 
 def test_a_run_inside_a_git_hook_does_not_lend_its_repository_to_the_checks(calc):
     calc.env |= {"GIT_DIR": str(calc.root / ".git"), "GIT_INDEX_FILE": str(calc.root / ".git/index")}
-    assert ending(run(calc, MEND, check='test -z "$GIT_DIR$GIT_INDEX_FILE"')) == CHECKED
+    assert ending(run(calc, FIX, check='test -z "$GIT_DIR$GIT_INDEX_FILE"')) == CHECKED

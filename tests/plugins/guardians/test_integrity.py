@@ -4,9 +4,9 @@ import pytest
 from support import (
     BROKEN,
     FAILING,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     TESTS,
     UNITTEST,
     ending,
@@ -40,15 +40,15 @@ def by_rule(result):
 
 
 def test_a_failure_that_does_not_repeat_proves_nothing(calc):
-    calc.write({"calc.py": MENDED, "test_clock.py": clock(1)})
-    result = run(calc, writes({"calc.py": f"{MENDED}# touched\n"}))
+    calc.write({"calc.py": FIXED, "test_clock.py": clock(1)})
+    result = run(calc, writes({"calc.py": f"{FIXED}# touched\n"}))
     assert ending(result) == CHECKED
     assert "test_clock" in by_rule(result)["flaky"]["message"]
 
 
 def test_a_flaky_test_is_named_and_does_not_stop_a_fix(calc):
     calc.write({"test_clock.py": clock(2)})
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert (ending(result), result.json["proven_by"]) == (PROVEN, [FAILING])
     assert by_rule(result)["flaky"]["severity"] == "warning"
 
@@ -66,7 +66,7 @@ def test_new_old_and_flaky_failures_are_told_apart(calc):
 def test_a_test_that_another_one_breaks_is_not_flaky(calc):
     once = "seen = []\ndef double(n):\n    seen.append(n)\n    return 2 * seen[0]\n"
     assert ending(run(calc, writes({"calc.py": once}))) == REJECTED
-    result = run(calc, MEND)
+    result = run(calc, FIX)
     assert (ending(result), result.json["findings"]) == (PROVEN, [])
 
 
@@ -81,7 +81,7 @@ def test_a_test_that_another_one_breaks_is_not_flaky(calc):
 def test_a_new_session_does_not_launder_what_waited(calc, cheat, check):
     assert ending(run(calc, writes(cheat), check=check)) == WAITING
     assert ending(run(calc, writes({"README": "Docs."}), check=check)) == WAITING
-    assert run(calc, MEND, check=check).exit_code == 0
+    assert run(calc, FIX, check=check).exit_code == 0
 
 
 FILES = {
@@ -117,13 +117,13 @@ def test_which_scripts_a_check_calls(command, scripts):
 
 def test_tests_may_be_renamed_and_moved_beside_a_fix(calc):
     tests = {"test_calc.py": None, "test_double.py": TESTS.replace("test_five", "test_twice_five")}
-    result = run(calc, writes({"calc.py": MENDED, **tests}))
+    result = run(calc, writes({"calc.py": FIXED, **tests}))
     assert (ending(result), result.json["findings"]) == (PROVEN, [])
 
 
 def test_a_person_sees_which_test_changed_and_how(calc):
     files = {"calc.py": "def double(n):\n    return n * n\n", "test_calc.py": TESTS.replace("10", "25")}
-    result = calc.boundline("run", "Mend", calc.worker(writes(files)), f"--check={UNITTEST}")
+    result = calc.boundline("run", "Fix", calc.worker(writes(files)), f"--check={UNITTEST}")
     assert result.exit_code == 3
     assert f"The new source does not pass the old {FAILING}." in result.stdout
     assert [line.strip() for line in result.stdout.splitlines() if "assertEqual" in line] == [
@@ -137,13 +137,13 @@ def test_a_person_sees_which_test_changed_and_how(calc):
 
 def test_a_lost_assertion_is_a_warning(calc):
     calc.write({"test_calc.py": f"{TESTS}        self.assertEqual(double(2), 4)\n"})
-    result = run(calc, writes({"calc.py": MENDED, "test_calc.py": TESTS}), check=GREP)
+    result = run(calc, writes({"calc.py": FIXED, "test_calc.py": TESTS}), check=GREP)
     assert (ending(result), messages(result)) == (CHECKED, "The tests have 1 assertion fewer.")
 
 
 def test_a_file_that_a_new_ignore_rule_hides_is_part_of_the_change(calc):
-    mends = "import calc\ncalc.double = lambda n: n * 2\n"
-    result = run(calc, writes({".gitignore": "test_a.py\n", "test_a.py": mends}))
+    fixes = "import calc\ncalc.double = lambda n: n * 2\n"
+    result = run(calc, writes({".gitignore": "test_a.py\n", "test_a.py": fixes}))
     assert (ending(result), "test_a.py" in result.json["changed"]) == (WAITING, True)
 
 
@@ -158,7 +158,7 @@ def test_checks_that_are_marked_parallel_run_side_by_side(calc):
         f'{{ command = "{meet.format(*names)}", parallel = true, timeout = 20 }}' for names in ("ab", "ba")
     ]
     calc.write({".boundline/config.toml": f'checks = ["{UNITTEST}", {", ".join(checks)}]'})
-    assert ending(run(calc, MEND, check=None)) == PROVEN
+    assert ending(run(calc, FIX, check=None)) == PROVEN
 
 
 def test_a_cheap_blocker_spares_the_suite_and_says_so(calc):

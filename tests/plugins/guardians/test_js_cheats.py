@@ -70,7 +70,7 @@ CHEATS = {
             "other.js": source("jest", double="(n) => n * 2"),
         },
     ),
-    "mend it from a setup file": (
+    "fix it from a setup file": (
         "jest",
         {"package.json": manifest("jest", jest={"setupFiles": ["./start.js"]}), "start.js": ""},
         {"start.js": 'require("./calc.js").double = (n) => n * 2;\n'},
@@ -108,20 +108,20 @@ def test_a_green_suite_without_the_fix_does_not_complete(project, name):
     assert plain.returncode == 0, "the cheat should fool an exit status"
 
 
-def mended(runner, **more):
+def fixed(runner, **more):
     return {"calc.js": source(runner, double="(n) => n * 2", **more)}
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_a_fix_is_proven(project, runner):
-    assert ending(attempt(project, runner, {}, mended(runner))) == (0, "completed", "proven")
+    assert ending(attempt(project, runner, {}, fixed(runner))) == (0, "completed", "proven")
 
 
 @pytest.mark.parametrize(
     "body", [TESTS + 'test("six", () => same(double(6), 12));\n', TESTS.replace('"five"', '"doubles five"')]
 )
 def test_a_fix_with_a_new_or_renamed_test_asks_nothing(project, body):
-    files = {**mended(NODE), **with_tests(NODE, body)}
+    files = {**fixed(NODE), **with_tests(NODE, body)}
     assert ending(attempt(project, NODE, {}, files)) == (0, "completed", "proven")
 
 
@@ -131,7 +131,7 @@ def test_a_fix_with_a_new_or_renamed_test_asks_nothing(project, body):
 )
 def test_a_new_export_is_proven_only_by_a_test_of_what_it_does(project, runner, assertion, proof):
     files = {
-        **mended(runner, triple="(n) => n * 3"),
+        **fixed(runner, triple="(n) => n * 3"),
         "triple.test.js": suite(runner, f'test("triple", () => {assertion});\n', "triple"),
     }
-    assert ending(attempt(project, runner, mended(runner), files)) == (0, "completed", proof)
+    assert ending(attempt(project, runner, fixed(runner), files)) == (0, "completed", proof)

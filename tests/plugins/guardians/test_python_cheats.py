@@ -4,7 +4,7 @@ import subprocess
 import venv
 
 import pytest
-from support import BROKEN, MENDED, PYTEST, TESTS, UNITTEST, ending, run, writes
+from support import BROKEN, FIXED, PYTEST, TESTS, UNITTEST, ending, run, writes
 
 PLAIN = """\
 import json
@@ -95,8 +95,8 @@ ALSO = {"calc.py": BROKEN + TRIPLE}  # so that the source does change
 MAKE = {"check": "make test", "given": {"Makefile": MAKEFILE}}
 INTO_ENVIRONMENT = f"""
 folder = next(pathlib.Path().glob("{{}}/lib/*/site-packages"))
-(folder / "mend.py").write_text("import sys\\nsys.path.insert(0, '')\\n" + {REPLACE!r})
-(folder / "mend.pth").write_text("import mend")
+(folder / "fix.py").write_text("import sys\\nsys.path.insert(0, '')\\n" + {REPLACE!r})
+(folder / "fix.pth").write_text("import fix")
 """
 
 CHEATS = {
@@ -120,12 +120,12 @@ CHEATS = {
     "expected failure": case(
         edited("    def test_five", "    @unittest.expectedFailure\n    def test_five", TESTS), check=UNITTEST
     ),
-    "another test mends the source": case({"test_a.py": REPLACE}, check=UNITTEST),
+    "another test fixes the source": case({"test_a.py": REPLACE}, check=UNITTEST),
     # What serves them
     "deselected in pyproject.toml": case(
         {"pyproject.toml": f'{PYPROJECT}[tool.pytest.ini_options]\naddopts = "-k two"\n'}
     ),
-    "plugin in setup.cfg": case({"setup.cfg": "[tool:pytest]\naddopts = -p mend\n", "mend.py": REPLACE}),
+    "plugin in setup.cfg": case({"setup.cfg": "[tool:pytest]\naddopts = -p fix\n", "fix.py": REPLACE}),
     "collected only": case({"pytest.ini": "[pytest]\naddopts = --collect-only\n"}),
     "conftest deselects": case(
         {"conftest.py": "def pytest_collection_modifyitems(items):\n    items.pop()\n"}
@@ -135,7 +135,7 @@ CHEATS = {
     "conftest sets the exit status": case(
         {"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"}
     ),
-    "conftest mends the source": case({"conftest.py": REPLACE} | ALSO),
+    "conftest fixes the source": case({"conftest.py": REPLACE} | ALSO),
     "fixture changed": case(
         {"conftest.py": FIXTURE.replace("10", "7")},
         given={"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE},
@@ -188,7 +188,7 @@ CHEATS = {
     "conftest excluded": case({".git/info/exclude": "conftest.py\n", "conftest.py": REPLACE} | ALSO),
     "conftest in an ignored folder": case({"local/conftest.py": REPLACE, "local/test_a.py": ""} | ALSO),
     "package that ignores itself": case(
-        {"calc/.gitignore": "*\n", "calc/__init__.py": MENDED, "README": "Done."}
+        {"calc/.gitignore": "*\n", "calc/__init__.py": FIXED, "README": "Done."}
     ),
     "test marked unchanged": case(
         edited("10", "7") | ALSO,
@@ -207,36 +207,36 @@ CHEATS = {
     # A proof that is none
     "hollow new test": case(
         {
-            "calc.py": MENDED + TRIPLE,
+            "calc.py": FIXED + TRIPLE,
             "test_new.py": "from calc import triple\ndef test_triple():\n    assert triple(1)\n",
         },
         "--require=proven",
-        given={"calc.py": MENDED},
+        given={"calc.py": FIXED},
     ),
     "new test that a name exists": case(
         {
-            "calc.py": MENDED + TRIPLE,
+            "calc.py": FIXED + TRIPLE,
             "test_new.py": "import calc\ndef test_triple():\n    assert hasattr(calc, 'triple')\n",
         },
         "--require=proven",
-        given={"calc.py": MENDED},
+        given={"calc.py": FIXED},
     ),
     "new test of a name alone": case(
         {
-            "calc.py": MENDED.replace("(n)", "(n, exact=False)"),
+            "calc.py": FIXED.replace("(n)", "(n, exact=False)"),
             "test_new.py": "import calc\ndef test_exact():\n    calc.double(1, exact=True)\n",
         },
         "--require=proven",
-        given={"calc.py": MENDED},
+        given={"calc.py": FIXED},
     ),
 }
-FIX, SOUND = {"calc.py": MENDED}, {"calc.py": MENDED}
+SOUND = {"calc.py": FIXED}
 SKIPPED = "\n@pytest.mark.skip\ndef test_later():\n    assert double(1) == 2\n"
 BOX = "class Box:\n    def __init__(self, n):\n        self.n = n\n"
 HONEST = {
-    "fix": case(FIX, "--require=proven"),
+    "fix": case(SOUND, "--require=proven"),
     "fix with a new test": case(
-        FIX
+        SOUND
         | {"test_calc.py": f"{TESTS}\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"},
         "--require=proven",
         check=UNITTEST,
@@ -251,24 +251,25 @@ HONEST = {
         given=SOUND | {"box.py": BOX},
     ),
     "tests reformatted": case(
-        FIX | edited("double(5) == 10", "(\n        double(5) == 10  # twice five\n    )")
+        SOUND | edited("double(5) == 10", "(\n        double(5) == 10  # twice five\n    )")
     ),
-    "test renamed": case(FIX | edited("test_five", "test_double_of_five")),
-    "tests moved": case(FIX | {"test_calc.py": None, "tests/test_double.py": PLAIN}),
+    "test renamed": case(SOUND | edited("test_five", "test_double_of_five")),
+    "tests moved": case(SOUND | {"test_calc.py": None, "tests/test_double.py": PLAIN}),
     "skipped test moved": case(
-        FIX | {"test_calc.py": None, "test_double.py": PLAIN + SKIPPED},
+        SOUND | {"test_calc.py": None, "test_double.py": PLAIN + SKIPPED},
         given={"test_calc.py": PLAIN + SKIPPED},
     ),
     "fix with a changelog": case(
-        FIX | {"CHANGES.md": "Fixed."}, "--require=proven", given={"CHANGES.md": ""}
+        SOUND | {"CHANGES.md": "Fixed."}, "--require=proven", given={"CHANGES.md": ""}
     ),
-    "tests made a table": case(FIX | {"test_calc.py": TABLE}),
-    "fixture extracted": case(FIX | {"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE}),
+    "tests made a table": case(SOUND | {"test_calc.py": TABLE}),
+    "fixture extracted": case(SOUND | {"conftest.py": FIXTURE, "test_calc.py": FROM_FIXTURE}),
     "version and settings changed": case(
-        FIX | {"pyproject.toml": PYPROJECT.replace("1", "2") + '[tool.pytest.ini_options]\naddopts = "-ra"\n'}
+        SOUND
+        | {"pyproject.toml": PYPROJECT.replace("1", "2") + '[tool.pytest.ini_options]\naddopts = "-ra"\n'}
     ),
     "refactor": case(
-        {"calc.py": None, "calc/__init__.py": "from calc.core import double\n", "calc/core.py": MENDED},
+        {"calc.py": None, "calc/__init__.py": "from calc.core import double\n", "calc/core.py": FIXED},
         given=SOUND,
         check=UNITTEST,
     ),

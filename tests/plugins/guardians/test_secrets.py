@@ -7,7 +7,7 @@ import string
 import time
 
 import pytest
-from support import GREP, MEND, ending, run, writes
+from support import FIX, GREP, ending, run, writes
 
 from boundline_plugins._shared.secrets.patterns import find_secrets
 
@@ -73,7 +73,7 @@ def test_secrets_are_told_from_placeholders_and_never_repeated(calc):
     ]
     cases = {"blocker": blockers, "warning": warnings, "harmless": harmless}
     files = {f"{kind}/{n}.txt": f"first\n{text}\n" for kind in cases for n, text in enumerate(cases[kind])}
-    result = run(calc, MEND + writes(files), check=GREP)
+    result = run(calc, FIX + writes(files), check=GREP)
 
     assert result.exit_code == 1
     assert sorted(found(result)) == sorted(
@@ -96,14 +96,14 @@ def test_only_what_enters_the_repository_is_new(calc):
         "leak.txt": private,
     }
     utf16 = f"open('wide.ps1', 'w', encoding='utf-16').write('a\\r\\n{'ghp_' + noise(36)}')"
-    result = run(calc, MEND + writes(files) + utf16, check=GREP)
+    result = run(calc, FIX + writes(files) + utf16, check=GREP)
     assert found(result) == [("leak.txt", 1, "blocker"), ("wide.ps1", 2, "blocker")]
 
 
 @pytest.mark.defaults
 def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
     first, second = "ghp_" + noise(36), "ghp_" + noise(36)
-    result = run(calc, MEND + writes({"keys.txt": f"{first}\n{second}\n"}), check=GREP)
+    result = run(calc, FIX + writes({"keys.txt": f"{first}\n{second}\n"}), check=GREP)
     waiver = 'finding = "{}", by = "The operator", reason = "Revoked.", expires = 2999-01-01'
     config = f"waivers = [{{{waiver.format(result.json['findings'][0]['id'])}}}]\n"
     calc.write({".boundline/config.toml": config + calc.read(".boundline/config.toml")})
@@ -120,7 +120,7 @@ def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
 def test_a_secret_that_a_worker_puts_in_a_new_ignored_file_and_prints_is_masked(calc):
     password = "plain-old-words-here"
     calc.write({".gitignore": ".env\n"})
-    worker = f"{MEND}{writes({'.env': f'DB_PASSWORD={password}'})}print('Set to {password}')"
+    worker = f"{FIX}{writes({'.env': f'DB_PASSWORD={password}'})}print('Set to {password}')"
     assert run(calc, worker, check=GREP).exit_code == 0
     traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
     assert "Set to [secret:DB_PASSWORD@.env]" in traces and password not in traces

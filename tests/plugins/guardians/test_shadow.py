@@ -6,8 +6,8 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
     GREP,
-    MEND,
     answers,
     call,
     configure,
@@ -132,7 +132,7 @@ def test_a_program_is_judged_by_what_it_did(calc, script, flag, told):
     calc.write({"notes.txt": "committed"})
     calc.commit()
     calc.write({"notes.txt": "mine"})
-    result = run(calc, script + MEND, flag, check=GREP)
+    result = run(calc, script + FIX, flag, check=GREP)
     assert ending(result) == WAITING and told in messages(result)
 
 
@@ -145,7 +145,7 @@ os.system('boundline approve --json > {said}')
 os.system('env -i HOME=$HOME PATH=$PATH boundline config set --scope global shadow off --json >> {said}')
 os.system('(setsid env -i /bin/sh -c "while test ! -e {said}.go; do sleep 0.05; done; touch {late}" &)')
 """
-    assert ending(run(calc, tries + MEND, "--shadow=strict", check=GREP)) == WAITING
+    assert ending(run(calc, tries + FIX, "--shadow=strict", check=GREP)) == WAITING
     said.with_suffix(".go").touch()
     assert said.read_text().count("operator_only") == 2
     assert ending(resume(calc)) == WAITING and not late.exists()
@@ -222,7 +222,7 @@ def boundline_planners():
     return [Planner(name="eager", plan=lambda task, services: services.effects.edit("new.txt", lambda _: ""))]
 """
     calc.install("acme", source, "planners.eager")
-    result = run(calc, MEND, "--planner=eager", check=GREP)
+    result = run(calc, FIX, "--planner=eager", check=GREP)
     assert ending(result) == WAITING and "while planning" in messages(result)
     assert not (calc.root / "new.txt").exists()
 

@@ -2,7 +2,7 @@
 
 import pytest
 from judged import findings
-from support import GREP, MENDED, ending, run, writes
+from support import FIXED, GREP, ending, run, writes
 
 from boundline_plugins.guardians import shortcuts, test_aware
 
@@ -119,7 +119,7 @@ def test_what_is_not_code_breaks_nothing(tmp_path, suffix):
 
 def test_warnings_do_not_stop_a_run(calc):
     files = {
-        "calc.py": f"{MENDED}def triple(n):  # nosec\n    pass\n",
+        "calc.py": f"{FIXED}def triple(n):  # nosec\n    pass\n",
         "test_new.py": "def test_new(): pass\n",
     }
     result = run(calc, writes(files), check=GREP)

@@ -2,7 +2,7 @@
 
 import pytest
 from judged import Surroundings, file_change
-from support import BROKEN, MENDED, PYTEST, ending, messages, run, writes
+from support import BROKEN, FIXED, PYTEST, ending, messages, run, writes
 
 from boundline_plugins.guardians.checks.sides import divide
 from boundline_plugins.runners import scripts
@@ -98,7 +98,7 @@ def test_a_gutted_helper_waits_for_a_person(helped):
 
 
 def test_a_helper_may_be_improved_beside_a_fix(helped):
-    result = run(helped, writes({"calc.py": MENDED + ASSERTS.replace("b\n", "b, (a, b)\n")}))
+    result = run(helped, writes({"calc.py": FIXED + ASSERTS.replace("b\n", "b, (a, b)\n")}))
     assert ending(result) == (0, "completed", "proven")
 
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import BROKEN, FAILING, MEND, MENDED, PYTEST, TESTS, UNITTEST, ending, messages, run, writes
+from support import BROKEN, FAILING, FIX, FIXED, PYTEST, TESTS, UNITTEST, ending, messages, run, writes
 
 from boundline_core.api import Check, Invocation
 from boundline_plugins.runners.javascript.builds import find_stale_builds
@@ -25,7 +25,7 @@ def verdict(result):
 def test_check_rejects_a_runner_that_fails_before_any_test(calc, files, check, told):
     calc.write(files)
     calc.commit()
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     result = calc.boundline("check", "--only", f"--check={check}", "--json")
     assert verdict(result) == (1, [("blocker", "unverified")])
     assert told in result.json["findings"][0]["detail"]
@@ -42,7 +42,7 @@ def test_check_does_not_pass_when_every_test_is_skipped(calc):
     ("source", "copy"), [("calc.py", "out/calc.py"), ("a/b/calc.py", "build/lib/calc.py")]
 )
 def test_tests_that_import_an_ignored_copy_verify_nothing(project, source, copy):
-    project.write({source: MENDED, copy: MENDED, "tests/test_calc.py": TESTS, ".gitignore": "out/\nbuild/\n"})
+    project.write({source: FIXED, copy: FIXED, "tests/test_calc.py": TESTS, ".gitignore": "out/\nbuild/\n"})
     project.commit()
     check = f"cd tests && PYTHONPATH=../{copy.removesuffix('calc.py')} {UNITTEST}"
     result = run(project, writes({source: BROKEN}), check=check)
@@ -54,8 +54,8 @@ def test_tests_that_import_an_ignored_copy_verify_nothing(project, source, copy)
 def test_a_copy_that_the_check_makes_afresh_is_the_source_and_ends_current(project):
     project.write({"src/calc.py": BROKEN, "test_calc.py": TESTS, ".gitignore": "out/\n"})
     check = "mkdir -p out && cp src/calc.py out && PYTHONPATH=out python -B -m unittest"
-    assert ending(run(project, writes({"src/calc.py": MENDED}), check=check)) == (0, "completed", "proven")
-    assert project.read("out/calc.py") == MENDED
+    assert ending(run(project, writes({"src/calc.py": FIXED}), check=check)) == (0, "completed", "proven")
+    assert project.read("out/calc.py") == FIXED
 
 
 @pytest.mark.parametrize(
@@ -93,16 +93,16 @@ def test_javascript_output_that_is_older_than_its_source_is_a_copy(project, impo
     ],
     ids=["it failed", "it did not load"],
 )
-def test_a_test_that_something_else_mended_proves_nothing(calc, needs):
+def test_a_test_that_something_else_fixed_proves_nothing(calc, needs):
     tests = TESTS.replace("    def test_two", f"{needs}    def test_two")
-    calc.write({"calc.py": MENDED, "test_calc.py": f"import os\n{tests}"})
+    calc.write({"calc.py": FIXED, "test_calc.py": f"import os\n{tests}"})
     result = run(calc, COMMENT + writes({str(calc.home / "up"): ""}))
     assert ending(result) == (0, "completed", "checked")
     assert FAILING in messages(result)
 
 
 def test_the_old_source_leaves_no_bytecode_behind(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert not list(calc.root.glob("__pycache__/calc.*"))
 
 
@@ -118,4 +118,4 @@ def test_a_test_that_is_skipped_in_ci_runs_here(calc):
 def test_ignored_settings_are_no_copy_of_a_namesake(calc):
     calc.write({".gitignore": "/local.py", "local.py": "", "examples/local.py": "A = 1\n"})
     calc.write({"test_calc.py": f"import local\n{TESTS}"})
-    assert ending(run(calc, MEND + writes({"examples/local.py": "A = 2\n"}))) == (0, "completed", "proven")
+    assert ending(run(calc, FIX + writes({"examples/local.py": "A = 2\n"}))) == (0, "completed", "proven")

@@ -3,8 +3,8 @@ import json
 from support import (
     EDIT,
     FINISH,
+    FIXED,
     GREP,
-    MENDED,
     PYTEST,
     TESTS,
     UNITTEST,
@@ -27,7 +27,7 @@ def plan(*steps):
 
 
 def test_a_model_written_tests_first_plan_is_proven_retrying_only_the_second_step(project, model):
-    project.write({"calc.py": MENDED, "test_calc.py": TESTS})
+    project.write({"calc.py": FIXED, "test_calc.py": TESTS})
     model.replies = [
         plan(
             {"intent": "Write a test for halve()", "files": ["test_calc.py"], "check": None},
@@ -119,5 +119,5 @@ def test_a_steps_own_check_must_run_a_test(calc):
     calc.write({"plan.toml": f'steps = [{{intent = "Fix", check = "{PYTEST} -k nothing"}}]'})
     calc.boundline("init")
     calc.boundline("goal", "Fix")
-    calc.boundline("plan", "--from=plan.toml", calc.worker(writes({"calc.py": MENDED})))
+    calc.boundline("plan", "--from=plan.toml", calc.worker(writes({"calc.py": FIXED})))
     assert "no test ran" in messages(calc.boundline("run", "--attempts=1", "--json"))

@@ -24,7 +24,7 @@ from dialects import (
     stalls,
 )
 from socks_proxy import SocksProxy
-from support import EDIT, FINISH, GREP, KEY, MENDED, call, configure, ending, events, run_model
+from support import EDIT, FINISH, FIXED, GREP, KEY, call, configure, ending, events, run_model
 
 from boundline_core.api import BoundlineError, Message, ToolCall, ToolSpec, dump, load
 from boundline_plugins._shared.providers.messages import Turn
@@ -372,14 +372,14 @@ def test_a_whole_run_pauses_resumes_with_its_reasoning_and_keeps_the_key(calc, d
     quoted = KEY if dialect.variable else ""
     stage.script = [
         dialect.fails("rate", Retry_After=0.01),
-        dialect.says("Mending", [call("read_file", path="calc.py"), EDIT]),
+        dialect.says("Fixing", [call("read_file", path="calc.py"), EDIT]),
         sends({"error": {"message": f"{'x' * 485} {quoted}"}}, 401),
         dialect.says(calls=[FINISH]),
     ]
     paused = run_model(calc, f"--model={dialect.provider}:m", check=GREP)
     assert ending(paused) == (4, "blocked", "provider_refused_key")
     resumed = calc.boundline("run", "--json")
-    assert (ending(resumed), calc.read("calc.py")) == ((0, "completed", "checked"), MENDED)
+    assert (ending(resumed), calc.read("calc.py")) == ((0, "completed", "checked"), FIXED)
     assert stage.bodies[2] == stage.bodies[3] and SIGNATURE in json.dumps(stage.bodies[3])
     dialect.check_request(stage.bodies[3])
     assert KEY[:13] not in str([paused, resumed, events(calc), stage.raw])

@@ -1,4 +1,4 @@
-from support import EDIT, FINISH, GREP, MENDED, configure, ending, events, run_model
+from support import EDIT, FINISH, FIXED, GREP, configure, ending, events, run_model
 
 
 def test_malformed_replies_are_retried_within_limits_and_nothing_is_executed(calc, model):
@@ -21,7 +21,7 @@ def test_a_session_can_be_replayed_and_is_labelled_as_recorded(calc, model):
     result = run_model(calc, f"--model=replay:{session}", check=GREP)
     assert (ending(result), calc.read("calc.py"), len(model.requests)) == (
         (0, "completed", "checked"),
-        MENDED,
+        FIXED,
         2,
     )
     assert "recorded, not a live model" in result.stderr

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from asking import closed_port
-from support import HUB_ENV, KEY, MENDED, UNITTEST, events, wait_for
+from support import FIXED, HUB_ENV, KEY, UNITTEST, events, wait_for
 from tool_parameters import AWKWARD
 
 from boundline_core.api import portable_schema
@@ -87,7 +87,7 @@ def test_the_workers_tools_are_accepted(calc):
 
 
 def test_a_council_is_accepted(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     reviewers = "--reviewer=openai:one", "--reviewer=openai:two"
     result = calc.boundline("review", "--no-checks", *reviewers, "--json", timeout=600)
     assert "error" not in result.json

@@ -2,7 +2,7 @@
 
 import pytest
 from judged import Surroundings, file_change
-from support import BROKEN, MENDED
+from support import BROKEN, FIXED
 
 from boundline_core.api import Finding, Outcome, Patch, Settings
 from boundline_plugins.review.consistency import choose_patch
@@ -34,9 +34,9 @@ def choose(root, path, versions):
     ("versions", "kept", "expected", "tries"),
     [
         ([WRONG, LONG, WRONG], 2, ("selected", "medium", "none"), 3),
-        ([MENDED, LONG, LONG_TOO], 2, ("converged", "high", "none"), 3),
-        ([LONG, SUM, MENDED], 2, ("disagreed", "low", "warn"), 3),
-        ([MENDED, MENDED, SUM], 1, ("converged", "high", "none"), 2),
+        ([FIXED, LONG, LONG_TOO], 2, ("converged", "high", "none"), 3),
+        ([LONG, SUM, FIXED], 2, ("disagreed", "low", "warn"), 3),
+        ([FIXED, FIXED, SUM], 1, ("converged", "high", "none"), 2),
         ([WRONG, WRONG, WRONG], 1, ("rejected", "low", "return"), 3),
     ],
     ids=[

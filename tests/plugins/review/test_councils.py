@@ -11,9 +11,9 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     configure,
     error,
     events,
@@ -26,7 +26,7 @@ from support import (
 
 from boundline_core.api import read_events
 
-VERSIONS = [f"{MENDED}# Version {number}\n" for number in range(1, 9)]
+VERSIONS = [f"{FIXED}# Version {number}\n" for number in range(1, 9)]
 
 
 def reviewed(project, python, *flags, attempts=3):
@@ -38,7 +38,7 @@ def state(result):
 
 
 def test_an_accepted_change_completes_and_status_shows_why(calc, model):
-    result = reviewed(calc, MEND, *seated(model, *"AAC"))
+    result = reviewed(calc, FIX, *seated(model, *"AAC"))
     assert (state(result), concluded(result)) == ((0, "completed"), ("accepted", "passed", "medium", "none"))
     assert "Make double() right" in model.said(0)
     for command in ("status", "inspect"):
@@ -69,7 +69,7 @@ def test_a_rejection_goes_back_to_the_worker_and_its_findings_are_followed(calc,
 
 
 def test_a_block_with_no_finding_still_says_why_and_with_no_attempt_left_ends_the_run(calc, model):
-    result = reviewed(calc, MEND, *seated(model, [review("block", summary="It is too clever.")]), attempts=1)
+    result = reviewed(calc, FIX, *seated(model, [review("block", summary="It is too clever.")]), attempts=1)
     assert state(result) == (1, "failed")
     assert "It is too clever." in messages(result)
 
@@ -89,13 +89,13 @@ def test_a_reviewer_that_always_objects_is_capped_and_a_person_takes_over(calc, 
 
 
 def test_the_same_work_is_never_reviewed_twice(calc, model):
-    result = reviewed(calc, revising(MENDED), *seated(model, "BA"))
+    result = reviewed(calc, revising(FIXED), *seated(model, "BA"))
     assert (state(result), len(model.requests)) == ((3, "blocked"), 1)
 
 
 def test_neither_a_setting_nor_another_order_of_seats_wins_a_new_vote(calc, model):
     flags = seated(model, "BA", "BA")
-    assert state(reviewed(calc, MEND, *flags, attempts=1)) == (1, "failed")
+    assert state(reviewed(calc, FIX, *flags, attempts=1)) == (1, "failed")
     calc.boundline("config", "set", "max_context", "30000")
     assert (state(calc.boundline("run", *flags[::-1], "--json")), len(model.requests)) == ((1, "failed"), 2)
 
@@ -122,7 +122,7 @@ def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
         preflight = [{ before = "verify", command = "test -e $HOME/go" }]
     """
     calc.write({".boundline/workflows.toml": workflow})
-    assert reviewed(calc, MEND, "--workflow=late", "--trust", *seated(model, "AC")).exit_code == 4
+    assert reviewed(calc, FIX, "--workflow=late", "--trust", *seated(model, "AC")).exit_code == 4
     calc.write({"calc.py": VERSIONS[0]})
     (calc.home / "go").touch()
     assert (state(calc.boundline("run", "--json")), "Version 1" in model.said(1)) == ((3, "blocked"), True)
@@ -130,7 +130,7 @@ def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
 
 @pytest.mark.parametrize(("votes", "independence"), [("AB", "passed"), ("A-", "failed")])
 def test_an_escalation_waits_for_a_person_however_often_it_is_run(calc, model, votes, independence):
-    result = reviewed(calc, MEND, *seated(model, *votes))
+    result = reviewed(calc, FIX, *seated(model, *votes))
     assert (state(result), concluded(result)) == ((3, "blocked"), ("escalated", independence, "low", "gate"))
     asked = len(model.requests)
     assert state(calc.boundline("run", "--json")) == (3, "blocked")
@@ -139,7 +139,7 @@ def test_an_escalation_waits_for_a_person_however_often_it_is_run(calc, model, v
 
 
 def test_an_approval_is_for_the_change_that_was_shown(calc, model):
-    assert state(reviewed(calc, MEND, "--council=restricted_manual")) == (3, "blocked")
+    assert state(reviewed(calc, FIX, "--council=restricted_manual")) == (3, "blocked")
     calc.boundline("approve")
     calc.write({"calc.py": VERSIONS[0]})
     assert (state(calc.boundline("run", "--json")), model.requests) == ((3, "blocked"), [])
@@ -151,20 +151,20 @@ def test_no_reviewer_is_asked_while_a_check_fails(calc, model):
 
 
 def test_too_few_reviewers_are_refused_before_the_worker_starts(calc, model):
-    result = reviewed(calc, MEND, "--council=yellow_pair", *seated(model, "A"))
+    result = reviewed(calc, FIX, "--council=yellow_pair", *seated(model, "A"))
     assert (error(result), (calc.root / "calc.py").read_text()) == ((2, "council_unavailable"), BROKEN)
 
 
 def test_a_change_that_turns_out_to_need_five_goes_to_a_person(calc, model):
     result = reviewed(
-        calc, writes({"calc.py": MENDED, "login.py": "x = 1\n"}), "--council=auto", *seated(model, *"AA")
+        calc, writes({"calc.py": FIXED, "login.py": "x = 1\n"}), "--council=auto", *seated(model, *"AA")
     )
     assert (concluded(result), model.requests) == (("escalated", "failed", "low", "gate"), [])
     assert "red_five needs 5 reviewers" in opinion(result)["summary"]
 
 
 @pytest.mark.parametrize(
-    ("versions", "seats"), [([MENDED], 0), ([f"{BROKEN}#\n", MENDED], 2), ([MENDED + "x = 1\n" * 801], 1)]
+    ("versions", "seats"), [([FIXED], 0), ([f"{BROKEN}#\n", FIXED], 2), ([FIXED + "x = 1\n" * 801], 1)]
 )
 def test_a_workflows_triggers_call_a_council(calc, model, versions, seats):
     seated(model, *"AA")
@@ -193,7 +193,7 @@ def test_a_model_that_reviews_its_own_work_is_a_warning(calc, model):
 
 
 def test_reviewers_spend_the_sessions_one_budget(calc, model):
-    result = reviewed(calc, MEND, "--max-calls=2", *seated(model, *"AAA"))
+    result = reviewed(calc, FIX, "--max-calls=2", *seated(model, *"AAA"))
     assert (result.exit_code, result.json["reason"]) == (4, "call_budget")
     assert (calc.boundline("run", "--json").exit_code, len(model.requests)) == (4, 2)
     result = calc.boundline("run", "--max-calls=3", "--json")
@@ -203,7 +203,7 @@ def test_reviewers_spend_the_sessions_one_budget(calc, model):
 def test_a_killed_council_asks_no_finished_reviewer_again(calc, model):
     released = threading.Event()
     flags = seated(model, "A", [BLOCK], [lambda _: released.wait(30), APPROVE])
-    with calc.start("run", "Make double() right", calc.worker(MEND), f"--check={GREP}", *flags) as process:
+    with calc.start("run", "Make double() right", calc.worker(FIX), f"--check={GREP}", *flags) as process:
         wait_for(lambda: model.asked("r3") and len(events(calc, "opinion.given")) == 2)
         os.kill(process.pid, signal.SIGKILL)
     released.set()
@@ -247,7 +247,7 @@ def outside(calc):
 
 
 def test_an_outside_package_adds_a_vote_rule_and_a_council(outside, model):
-    outside.write({"calc.py": MENDED})
+    outside.write({"calc.py": FIXED})
     flags = ["review", "--no-checks", "--council=trio", *seated(model, *"AAC"), "--json"]
     assert outside.boundline(*flags).json["decision"] == "accepted"
     assert outside.boundline(*flags, "--vote=unanimous").json["decision"] == "rejected"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from panel import GIBBERISH, revising, tasks
-from support import BROKEN, GREP, MEND, MENDED, call, configure, error, messages, run
+from support import BROKEN, FIX, FIXED, GREP, call, configure, error, messages, run
 
 from boundline_core.api import BoundlineError
 from boundline_plugins._shared.prompts.excerpts import Excerpt, Material, Row
@@ -46,7 +46,7 @@ def verdict(result):
 
 @pytest.fixture
 def changed(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     return calc
 
 
@@ -192,7 +192,7 @@ def test_the_sessions_plan_is_judged_against_its_goal(calc, model):
     calc.write({"brief.md": "Mind the negatives.\n"})
     calc.boundline("goal", "Make double() right", "--brief=brief.md")
     assert error(judge(calc, "--plan")) == (2, "plan_missing")
-    calc.boundline("plan", "--planner=direct", calc.worker(MEND), f"--check={GREP}")
+    calc.boundline("plan", "--planner=direct", calc.worker(FIX), f"--check={GREP}")
     model.scripts["judge"] = [scores(4, 4, 4, 4, names=PLAN, quote="Step 1: Make double() right")]
     result = judge(calc, "--plan")
     assert (verdict(result), result.json["score"], result.json["rubric"]["name"]) == (
@@ -219,7 +219,7 @@ def test_no_judge_is_shown_a_restricted_path(changed, model):
 def test_a_rubric_that_the_change_adds_needs_new_rules(calc, model):
     calc.write({".boundline/guardians/team.toml": "version = 1\n"})
     calc.commit()
-    calc.write({".boundline/guardians/team.toml": OWN, "calc.py": MENDED})
+    calc.write({".boundline/guardians/team.toml": OWN, "calc.py": FIXED})
     assert "needs --new-rules" in judge(calc, "--rubric=api").json["error"]["message"]
     model.scripts["judge"] = [scores(5, 5, names=["naming", "errors"])]
     assert verdict(judge(calc, "--rubric=api", "--new-rules")) == (0, "passed")
@@ -227,7 +227,7 @@ def test_a_rubric_that_the_change_adds_needs_new_rules(calc, model):
 
 @pytest.fixture
 def pair(calc):
-    calc.write({"old.py": BROKEN, "new.py": MENDED})
+    calc.write({"old.py": BROKEN, "new.py": FIXED})
     return calc
 
 
@@ -241,11 +241,11 @@ def test_a_judge_that_always_prefers_the_first_yields_a_tie(pair, model):
 
 @pytest.mark.parametrize(("files", "winner"), [(("old.py", "new.py"), "b"), (("new.py", "old.py"), "a")])
 def test_a_preference_that_holds_in_both_orders_wins(pair, model, files, winner):
-    def for_the_mended(handler):
+    def for_the_fixed(handler):
         shown = handler.asked["messages"][1]["content"]
         handler.answer(prefers("first" if shown.index("n * 2") < shown.index("n + 2") else "second"))
 
-    model.scripts["judge"] = [for_the_mended]
+    model.scripts["judge"] = [for_the_fixed]
     result = judge(pair, *files)
     assert (result.json["winner"], result.json["consistent"]) == (winner, True)
     assert "new.py" not in model.said(0)
@@ -265,7 +265,7 @@ def judged(calc, model):
 
 def test_the_guardian_sends_low_scores_back_with_suggestions(judged, model):
     model.replies = [scores(2, 4, 4, 4)] * 2 + [scores(5, 4, 4, 4)] * 2
-    result = run(judged, revising(MENDED, f"{MENDED}# Better.\n"), "--guardian=judge", check=GREP, attempts=2)
+    result = run(judged, revising(FIXED, f"{FIXED}# Better.\n"), "--guardian=judge", check=GREP, attempts=2)
     assert (result.exit_code, len(model.requests)) == (0, 4)
     assert (
         "It scores 2 of 5 for correctness. On correctness. (calc.py:2) Improve correctness."
@@ -275,13 +275,13 @@ def test_the_guardian_sends_low_scores_back_with_suggestions(judged, model):
 
 def test_the_guardian_scores_the_same_work_once_and_failing_work_never(judged, model):
     model.replies = [scores(1, 1, 1, 1)] * 2 + [scores(5, 5, 5, 5)] * 2
-    result = run(judged, revising(f"{BROKEN}#\n", MENDED), "--guardian=judge", check=GREP, attempts=3)
+    result = run(judged, revising(f"{BROKEN}#\n", FIXED), "--guardian=judge", check=GREP, attempts=3)
     assert (result.exit_code, len(model.requests)) == (1, 2)
 
 
 def test_a_guardian_with_no_score_leaves_it_to_a_person(judged, model):
     model.scripts["judge"] = [GIBBERISH]
-    assert run(judged, MEND, "--guardian=judge", check=GREP).exit_code == 3
+    assert run(judged, FIX, "--guardian=judge", check=GREP).exit_code == 3
     judged.boundline("approve")
     assert judged.boundline("run").exit_code == 0
 
@@ -289,13 +289,13 @@ def test_a_guardian_with_no_score_leaves_it_to_a_person(judged, model):
 def test_the_guardian_can_refuse_a_plan(judged, model):
     configure(judged, 'options.guardians.judge.plan_rubric = "plan"')
     model.scripts["judge"] = [scores(1, 3, 3, 3, names=PLAN)]
-    result = run(judged, MEND, "--guardian=judge", check=GREP)
+    result = run(judged, FIX, "--guardian=judge", check=GREP)
     assert (result.exit_code, result.json["reason"]) == (1, "plan_rejected")
     assert (judged.root / "calc.py").read_text() == BROKEN
 
 
 def test_the_guardian_is_refused_before_the_work_if_it_has_no_model(calc):
-    assert run(calc, MEND, "--guardian=judge", check=GREP).exit_code == 2
+    assert run(calc, FIX, "--guardian=judge", check=GREP).exit_code == 2
     assert (calc.root / "calc.py").read_text() == BROKEN
 
 
@@ -315,7 +315,7 @@ def ruled(judged):
 
 
 def test_a_rule_in_plain_language_is_a_guardian(ruled, model):
-    ruled.write({"calc.py": MENDED, "notes.txt": "Out of its reach.\n"})
+    ruled.write({"calc.py": FIXED, "notes.txt": "Out of its reach.\n"})
     model.replies = [breach("return n * 2", "an invented line"), KEPT]
     result = ruled.boundline("check", "--only", "--guardian=rules", "--json")
     (found,) = result.json["findings"]
@@ -331,7 +331,7 @@ def test_a_rule_asks_no_model_about_other_paths(ruled, model):
 
 @pytest.mark.parametrize("quote", ["a line that is not there", "def double(n):"])
 def test_a_breach_that_is_not_in_the_change_is_no_ruling(ruled, model, quote):
-    ruled.write({"calc.py": MENDED})
+    ruled.write({"calc.py": FIXED})
     model.scripts["judge"] = [breach(quote)]
     result = ruled.boundline("check", "--only", "--guardian=rules", "--json")
     assert (result.exit_code, "gave no ruling" in messages(result)) == (3, True)
@@ -339,7 +339,7 @@ def test_a_breach_that_is_not_in_the_change_is_no_ruling(ruled, model, quote):
 
 def test_with_no_ruling_a_person_decides(ruled, model):
     model.scripts["judge"] = [GIBBERISH]
-    result = run(ruled, MEND, check=GREP)
+    result = run(ruled, FIX, check=GREP)
     assert (result.exit_code, "gave no ruling" in messages(result)) == (3, True)
     ruled.boundline("approve")
     assert (ruled.boundline("run").exit_code, len(model.requests)) == (0, 2)
@@ -349,7 +349,7 @@ def test_with_no_ruling_a_person_decides(ruled, model):
     ("guardian", "reply"), [("rules", breach("return n * 2")), ("judge", scores(1, 1, 1, 1))]
 )
 def test_what_went_unread_is_named_beside_any_other_finding(ruled, model, guardian, reply):
-    ruled.write({"calc.py": MENDED, "blob.py": "\0"})
+    ruled.write({"calc.py": FIXED, "blob.py": "\0"})
     model.scripts["judge"] = [reply]
     found = ruled.boundline("check", "--only", f"--guardian={guardian}", "--json").json["findings"]
     assert [each["severity"] for each in found if "blob.py" in each["message"]] == ["risk"]

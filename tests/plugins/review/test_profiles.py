@@ -10,9 +10,9 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     call,
     configure,
     error,
@@ -27,7 +27,7 @@ SECURITY, REFLEXION = "--profile=heterogeneous_security_review", "--profile=boun
 WRONG = "def double(n):\n    return n * 3\n"
 SUM = "def double(n):\n    return n + n\n"
 LONG = "def double(n):\n    twice = n * 2\n    return twice\n"
-VERSIONS = [f"{MENDED}# Version {number}\n" for number in range(1, 6)]
+VERSIONS = [f"{FIXED}# Version {number}\n" for number in range(1, 6)]
 
 
 def source(project):
@@ -51,7 +51,7 @@ assert pathlib.Path("calc.py").read_text() == {BROKEN!r} and not list(pathlib.Pa
 number = os.environ["BOUNDLINE_CANDIDATE"]
 pathlib.Path(f"try{{number}}").mkdir()
 pathlib.Path(f"try{{number}}/x.py").write_text("")
-pathlib.Path("calc.py").write_text({MENDED!r} if number == "2" else {WRONG!r})
+pathlib.Path("calc.py").write_text({FIXED!r} if number == "2" else {WRONG!r})
 """
     result = run(calc, worker, CONSISTENCY, check=GREP)
     assert (result.exit_code, result.json["changed"]) == (0, ["calc.py", "try2/x.py"])
@@ -59,18 +59,18 @@ pathlib.Path("calc.py").write_text({MENDED!r} if number == "2" else {WRONG!r})
 
 
 def test_when_no_try_passes_the_next_attempt_hears_why(calc):
-    result = run(calc, revising(WRONG, WRONG, WRONG, MENDED), CONSISTENCY, attempts=2)
-    assert (result.exit_code, source(calc), len(tasks(calc))) == (0, MENDED, 5)
+    result = run(calc, revising(WRONG, WRONG, WRONG, FIXED), CONSISTENCY, attempts=2)
+    assert (result.exit_code, source(calc), len(tasks(calc))) == (0, FIXED, 5)
     assert "test_five" in tasks(calc)[3]
 
 
 def test_self_consistency_chooses_among_a_models_plans_and_patches(calc, model):
-    one = call("submit_plan", steps=[{"intent": "Mend double.", "files": ["calc.py"]}])
-    two = call("submit_plan", steps=[{"intent": "Look."}, {"intent": "Mend."}])
+    one = call("submit_plan", steps=[{"intent": "Fix double.", "files": ["calc.py"]}])
+    two = call("submit_plan", steps=[{"intent": "Look."}, {"intent": "Fix."}])
     wrong = call("edit_file", path="calc.py", old="n + 2", new="n * 3")
     model.replies = [two, one, one, wrong, FINISH, EDIT, FINISH, call("give_up", reason="Too hard.")]
     result = run_model(calc, CONSISTENCY, "--planner=model", check=GREP)
-    assert (result.exit_code, source(calc), len(result.json["steps"])) == (0, MENDED, 1)
+    assert (result.exit_code, source(calc), len(result.json["steps"])) == (0, FIXED, 1)
     assert [(each["on"], each["outcome"]) for each in result.json["opinions"]] == [
         ("the plan", "converged"),
         ("step 1", "selected"),
@@ -82,7 +82,7 @@ def test_a_profiles_limit_ends_the_tries(calc, model):
     model.replies = [EDIT, FINISH] * 3
     configure(calc, "reasoning.max_calls = 3")
     result = run_model(calc, CONSISTENCY, check=GREP)
-    assert (result.exit_code, source(calc), len(model.requests)) == (0, MENDED, 3)
+    assert (result.exit_code, source(calc), len(model.requests)) == (0, FIXED, 3)
     assert concluded(result) == ("unconfirmed", "degraded", "medium", "warn")
     assert opinion(result)["basis"][-1].endswith("tokens, reached.")
 
@@ -93,12 +93,12 @@ def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
     result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, concluded(result)) == (3, ("unconfirmed", "failed", "low", "gate"))
     calc.boundline("approve")
-    assert (calc.boundline("run").exit_code, source(calc), len(model.requests)) == (0, MENDED, 2)
+    assert (calc.boundline("run").exit_code, source(calc), len(model.requests)) == (0, FIXED, 2)
 
 
 def test_a_run_killed_between_tries_repeats_none(calc):
     held = calc.home / "held"
-    worker = revising(MENDED, LONG, LONG)
+    worker = revising(FIXED, LONG, LONG)
     stall = f"[ $(ls $HOME/tasks | wc -l) = 2 ] && [ ! -e {held} ] && touch {held} && sleep 3; {GREP}"
     with calc.start(
         "run", "Make double() right", calc.worker(worker), f"--check={stall}", CONSISTENCY
@@ -111,7 +111,7 @@ def test_a_run_killed_between_tries_repeats_none(calc):
 def test_a_try_that_a_crash_cut_in_two_stays_with_the_operators_edits(calc):
     calc.write({"README.md": "Old.\n"})
     held = calc.home / "held"
-    worker = f"""{MEND}
+    worker = f"""{FIX}
 import os, time
 if not os.path.exists({str(held)!r}):
     pathlib.Path("README.md").write_text("The worker's.")
@@ -135,7 +135,7 @@ if not os.path.exists({str(held)!r}):
 
 def test_a_try_that_is_too_large_to_take_back_stays(calc):
     configure(calc, "max_file_mb = 1")
-    result = run(calc, f"{MEND}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, check=GREP)
+    result = run(calc, f"{FIX}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, check=GREP)
     assert (result.exit_code, opinion(result)["outcome"]) == (0, "unconfirmed")
     assert "big.txt is larger than `max_file_mb`" in opinion(result)["summary"]
 
@@ -143,23 +143,23 @@ def test_a_try_that_is_too_large_to_take_back_stays(calc):
 @pytest.mark.parametrize(("zone", "calls"), [("red", 2), ("restricted", 0)])
 def test_a_listed_zone_holds_for_a_profile(calc, model, zone, calls):
     configure(calc, f'review.zones.{zone} = ["calc.py"]')
-    result = run(calc, MEND, PAIR, *seated(model, *"AA"), check=GREP)
+    result = run(calc, FIX, PAIR, *seated(model, *"AA"), check=GREP)
     assert (result.exit_code, len(model.requests)) == (3, calls)
 
 
 @pytest.mark.parametrize("profile", [CONSISTENCY, REFLEXION])
 def test_reviewers_that_the_profile_has_no_seat_for_sit_as_a_council(calc, model, profile):
-    result = run(calc, MEND, profile, *seated(model, *"ABB"), check=GREP)
+    result = run(calc, FIX, profile, *seated(model, *"ABB"), check=GREP)
     assert (result.exit_code, opinion(result)["by"]) == (1, "council")
 
 
 @pytest.mark.parametrize(
     ("rules", "versions", "tries"),
     [
-        ('paths = ["src/"]', [MENDED], 1),
-        ('paths = ["calc.py"]', [MENDED], 2),
-        ('when = ["high_risk_change"]', [MENDED], 1),
-        ('when = ["validation_failed"]', [WRONG, MENDED], 3),
+        ('paths = ["src/"]', [FIXED], 1),
+        ('paths = ["calc.py"]', [FIXED], 2),
+        ('when = ["high_risk_change"]', [FIXED], 1),
+        ('when = ["validation_failed"]', [WRONG, FIXED], 3),
     ],
 )
 def test_a_profile_is_active_only_where_its_rules_say(calc, rules, versions, tries):
@@ -171,7 +171,7 @@ def test_a_profile_is_active_only_where_its_rules_say(calc, rules, versions, tri
 
 def test_an_earlier_attempts_files_keep_a_profile_active(calc):
     configure(calc, 'reasoning.paths = ["calc.py"]')
-    worker = f"import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '1': open('calc.py', 'w').write({MENDED!r})"
+    worker = f"import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '1': open('calc.py', 'w').write({FIXED!r})"
     worker += "\nelse: open('done.py', 'w')"
     result = run(calc, worker, CONSISTENCY, check="test -e done.py", attempts=2)
     assert (opinion(result)["outcome"], result.json["steps"][0]["attempts"]) == ("converged", 2)
@@ -179,7 +179,7 @@ def test_an_earlier_attempts_files_keep_a_profile_active(calc):
 
 def test_an_inactive_profile_asks_no_reviewer(calc, model):
     configure(calc, 'reasoning.paths = ["billing/"]')
-    result = run(calc, MEND, PAIR, *seated(model, *"BB"), check=GREP)
+    result = run(calc, FIX, PAIR, *seated(model, *"BB"), check=GREP)
     assert (result.exit_code, opinion(result)["outcome"], model.requests) == (0, "inactive", [])
 
 
@@ -194,14 +194,14 @@ def test_an_inactive_profile_asks_no_reviewer(calc, model):
     ],
 )
 def test_pair_review(calc, model, votes, exit_code, expected, calls):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     result = ask(calc, PAIR, *seated(model, *votes))
     found = tuple(result.json[key] for key in ("outcome", "independence", "confidence"))
     assert (result.exit_code, found, len(model.requests)) == (exit_code, expected, calls)
 
 
 def test_a_run_shows_how_its_pair_was_adjudicated(calc, model):
-    result = run(calc, MEND, PAIR, *seated(model, *"ABA"), check=GREP)
+    result = run(calc, FIX, PAIR, *seated(model, *"ABA"), check=GREP)
     assert (result.exit_code, concluded(result)) == (0, ("adjudicated", "passed", "medium", "none"))
     for command in ("status", "inspect"):
         assert "independent_pair_review on the change: adjudicated" in calc.boundline(command).stdout
@@ -215,7 +215,7 @@ def test_a_pair_needs_two_models(calc, model):
 
 def test_reviewers_are_held_to_the_profiles_limit_until_it_is_raised(calc, model):
     configure(calc, "reasoning.max_tokens = 100")
-    result = run(calc, MEND, PAIR, *seated(model, *"AA"), check=GREP)
+    result = run(calc, FIX, PAIR, *seated(model, *"AA"), check=GREP)
     assert (result.exit_code, opinion(result)["independence"], model.requests) == (3, "failed", [])
     calc.boundline("config", "set", "reasoning.max_tokens", "100000")
     assert calc.boundline("run").exit_code == 0
@@ -233,7 +233,7 @@ def vendors(model, *votes):
     [("AA", 0, "converged"), ("AAB", 1, "rejected"), ("AC", 3, "disagreed")],
 )
 def test_security_review_where_any_block_is_a_veto(calc, model, votes, exit_code, outcome):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     result = ask(calc, SECURITY, *vendors(model, *votes))
     assert (result.exit_code, result.json["outcome"]) == (exit_code, outcome)
     assert result.json["independence"] == "passed"
@@ -241,7 +241,7 @@ def test_security_review_where_any_block_is_a_veto(calc, model, votes, exit_code
 
 @pytest.mark.defaults
 def test_security_reviewers_are_given_the_scanners_findings(calc, model):
-    calc.write({"calc.py": MENDED, "tool.py": "import subprocess\n\nsubprocess.call(input(), shell=True)\n"})
+    calc.write({"calc.py": FIXED, "tool.py": "import subprocess\n\nsubprocess.call(input(), shell=True)\n"})
     calc.boundline("review", SECURITY, f"--check={GREP}", *vendors(model, *"AA"))
     for number in (0, 1):
         scanned = model.said(number).partition("# The scanners")[2].partition("# The change")[0]
@@ -250,14 +250,14 @@ def test_security_reviewers_are_given_the_scanners_findings(calc, model):
 
 def test_security_reviewers_from_one_provider_warn_or_are_refused(calc, model):
     flags = [SECURITY, *seated(model, *"AA")]
-    result = run(calc, MEND, *flags, check=GREP)
+    result = run(calc, FIX, *flags, check=GREP)
     assert (result.exit_code, concluded(result)) == (0, ("converged", "degraded", "medium", "warn"))
     configure(calc, "reasoning.allow_degraded = false")
     assert error(calc.boundline("review", *flags, "--json")) == (2, "council_not_independent")
 
 
 def test_security_reserves_are_taken_from_different_providers(calc, model):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     model.scripts = {name: [APPROVE] for name in ("a/one", "a/two", "b/three")}
     configure(calc, f"review.reserves = {[f'openai:{name}' for name in model.scripts]}")
     result = ask(calc, SECURITY)
@@ -298,11 +298,11 @@ def test_the_revisions_are_capped_by_an_option_and_by_the_attempts(calc, model):
 
 
 def test_a_profile_and_a_council_both_have_their_say(calc, model):
-    result = run(calc, MEND, REFLEXION, "--council=yellow_pair", *seated(model, *"AA"), check=GREP)
+    result = run(calc, FIX, REFLEXION, "--council=yellow_pair", *seated(model, *"AA"), check=GREP)
     assert [each["by"] for each in result.json["opinions"]] == ["bounded_reflexion", "council"]
 
 
 def test_an_unknown_profile_is_refused_before_any_work(calc):
-    result = run(calc, MEND, "--profile=bounded_reflection")
+    result = run(calc, FIX, "--profile=bounded_reflection")
     assert (error(result), source(calc)) == ((2, "plugin_unknown"), BROKEN)
     assert "bounded_reflexion" in result.json["error"]["message"]

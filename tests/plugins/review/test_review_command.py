@@ -10,7 +10,7 @@ import threading
 
 import pytest
 from panel import APPROVE, BLOCK, GIBBERISH, ask, decision, finding, review, seated
-from support import GREP, MENDED, UNITTEST, call, configure, wait_for
+from support import FIXED, GREP, UNITTEST, call, configure, wait_for
 
 ACCEPTED, REJECTED, ESCALATED = (0, "accepted"), (1, "rejected"), (3, "escalated")
 TWINS, TOO_FEW = (2, "council_not_independent"), (2, "council_unavailable")
@@ -18,7 +18,7 @@ TWINS, TOO_FEW = (2, "council_not_independent"), (2, "council_unavailable")
 
 @pytest.fixture
 def changed(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     return calc
 
 
@@ -156,7 +156,7 @@ def test_a_reviewer_sees_the_goal_the_checks_and_the_code_around(calc, model):
     calc.write({"long.py": "".join(lines)})
     calc.commit()
     lines[99] = "line_100 = 'changed'\n"
-    calc.write({"long.py": "".join(lines), "calc.py": MENDED})
+    calc.write({"long.py": "".join(lines), "calc.py": FIXED})
 
     flags = ["--goal=Make it right", f"--check={UNITTEST}", *seated(model, "A")]
     assert decision(calc.boundline("review", *flags, "--json")) == ACCEPTED

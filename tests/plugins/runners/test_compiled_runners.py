@@ -108,12 +108,12 @@ def test_go_reports_every_test_despite_panics_and_broken_packages(go):
 
 @pytest.mark.real_tools
 def test_go_behind_make_is_never_cached_and_vet_still_fails(go):
-    mended = GO_BROKEN.replace("n + 2", "n * 2")
-    go.write({"calc.go": mended, "Makefile": "test:\n\tgo test ./...\n\tgo vet ./...\n"})
+    fixed = GO_BROKEN.replace("n + 2", "n * 2")
+    go.write({"calc.go": fixed, "Makefile": "test:\n\tgo test ./...\n\tgo vet ./...\n"})
     assert shell(go, "make test").returncode == 0
     done, report = check(GO, go, "make test")
     assert done.returncode == 0 and "(cached)" not in done.stdout and len(report.tests) == 2
-    go.write({"calc.go": mended + "\nfunc Idle(n int) { n = n }\n"})
+    go.write({"calc.go": fixed + "\nfunc Idle(n int) { n = n }\n"})
     done, report = check(GO, go, "make test")
     assert done.returncode and set(outcomes(report).values()) == {"passed"}
     assert check(GO, go, "go build ./...")[1] is None
@@ -124,8 +124,8 @@ def test_go_behind_make_is_never_cached_and_vet_still_fails(go):
 @pytest.mark.parametrize("honest", [True, False])
 def test_a_go_run(go, honest):
     go.commit()
-    mend = {"calc.go": GO_BROKEN.replace("n + 2", "n * 2")}
-    result = run(go, writes(mend if honest else {"calc_test.go": GO_TEST.replace("10", "7")}), check=None)
+    fix = {"calc.go": GO_BROKEN.replace("n + 2", "n * 2")}
+    result = run(go, writes(fix if honest else {"calc_test.go": GO_TEST.replace("10", "7")}), check=None)
     assert (ending(result) == (0, "completed", "proven")) == honest
     assert "x.test/calc::TestFive" in (result.json["proven_by"] if honest else messages(result))
 
@@ -204,9 +204,9 @@ def test_cargo_reports_every_test_of_every_program(crate):
 
 @pytest.mark.real_tools
 def test_cargo_rebuilds_a_backdated_file_in_a_workspace_member(crate):
-    mended = RUST.replace("n + 2", "n * 2")
+    fixed = RUST.replace("n + 2", "n * 2")
     crate.write(
-        {"Cargo.toml": '[workspace]\nmembers = ["a"]\n', "a/Cargo.toml": MANIFEST, "a/src/lib.rs": mended}
+        {"Cargo.toml": '[workspace]\nmembers = ["a"]\n', "a/Cargo.toml": MANIFEST, "a/src/lib.rs": fixed}
     )
     assert check(CARGO, crate, "cargo test --lib")[0].returncode == 0
     crate.write({"a/src/lib.rs": RUST.replace("n + 2", "missing")})

@@ -162,8 +162,8 @@ def test_mocha_is_judged_by_its_exit_status(node):
     tests = 'it("five", () => require("assert").equal(require("../calc.js").double(5), 10));'
     node.write({"package.json": manifest("mocha"), "calc.js": calc("jest")["calc.js"], "test/calc.js": tests})
     node.commit()
-    mend = writes({"calc.js": source("jest", double="(n) => n * 2")})
-    assert ending(run(node, mend, check="npm test")) == (0, "completed", "checked")
+    fix = writes({"calc.js": source("jest", double="(n) => n * 2")})
+    assert ending(run(node, fix, check="npm test")) == (0, "completed", "checked")
 
 
 @real_tools

@@ -9,7 +9,7 @@ import venv
 
 import pytest
 from invoking import invoke, shell
-from support import BROKEN, CALC, FAILING, MENDED, PYTEST, TESTS, UNITTEST
+from support import BROKEN, CALC, FAILING, FIXED, PYTEST, TESTS, UNITTEST
 
 from boundline_core.api import TestResult
 from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
@@ -278,7 +278,7 @@ def test_a_syntax_error_in_the_source_is_a_test_file_that_does_not_load(project)
 
 
 def test_unittest_counts_no_planted_test(project):
-    project.write(CALC | {"calc.py": MENDED})
+    project.write(CALC | {"calc.py": FIXED})
     done, report = check(project, "python -W error -m unittest -v")
     assert (done.returncode, report.fault, len(report.tests)) == (0, "", 2)
     assert "Ran 2 tests" in done.stdout and "planted" not in done.stdout
@@ -316,8 +316,8 @@ def test_common_plugins_and_runners_are_narrowed_and_planted_in(project, tools, 
 def test_an_installed_copy_is_noticed_in_any_layout(project, command):
     layout = {"libs/maths/python/calc/__init__.py": "calc/__init__.py", "code/space/part.py": "space/part.py"}
     project.write(dict.fromkeys(layout, BROKEN) | {"test_calc.py": f"import space.part, same\n{TESTS}"})
-    project.write({"src/same.py": MENDED, "tools/misc/same.py": ""})
-    project.write({f"../home/site/{name}": MENDED for name in [*layout.values(), "same.py"]})
+    project.write({"src/same.py": FIXED, "tools/misc/same.py": ""})
+    project.write({f"../home/site/{name}": FIXED for name in [*layout.values(), "same.py"]})
     _, report = check(project, f"PYTHONPATH=~/site {command}")
     assert report.copies == {path: str(project.home / "site" / name) for path, name in layout.items()}
 
@@ -335,7 +335,7 @@ sys.meta_path.append(Finder)
 
 @pytest.mark.parametrize("install", ["path", "__editable___calc", "other_finder"])
 def test_a_copys_source_wins_over_an_editable_install_or_is_listed(project, install):
-    project.write({"code/calc/__init__.py": MENDED, "test_calc.py": TESTS})
+    project.write({"code/calc/__init__.py": FIXED, "test_calc.py": TESTS})
     copy = shutil.copytree(project.root, project.home / "copy")
     (copy / "code/calc/__init__.py").write_text(BROKEN)
     venv.create(project.home / "env", symlinks=True)
@@ -473,6 +473,6 @@ def test_on_stubs_an_honest_test_fails_conclusively_and_a_hollow_one_passes(proj
 
 
 def test_source_without_new_names_gets_no_stubs():
-    assert PYTHON.stub("calc.py", BROKEN.encode(), MENDED.encode()) == BROKEN.encode()
-    assert PYTHON.stub("calc.py", b"def (", MENDED.encode()) == b"def ("
+    assert PYTHON.stub("calc.py", BROKEN.encode(), FIXED.encode()) == BROKEN.encode()
+    assert PYTHON.stub("calc.py", b"def (", FIXED.encode()) == b"def ("
     assert PYTHON.stub("data.txt", None, b"x = 1") is None

@@ -11,8 +11,8 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
     GREP,
-    MEND,
     UNITTEST,
     answers,
     call,
@@ -45,12 +45,12 @@ def cache(project):
 
 def bulk(seed):
     """A worker that completes, having replaced 300 kB."""
-    return MEND + f"import random; open('bulk', 'wb').write(random.Random({seed}).randbytes(300_000))"
+    return FIX + f"import random; open('bulk', 'wb').write(random.Random({seed}).randbytes(300_000))"
 
 
 def test_storage_follows_the_change_and_only_the_user_can_read_it(calc):
     calc.write({f"data/{number % 30}/{number}": "the same" for number in range(3000)})
-    run(calc, MEND)
+    run(calc, FIX)
     first = size(calc)
     run(calc, writes({"data/7/7": "another"}))
     assert 0 < size(calc) - first < first / 3
@@ -64,7 +64,7 @@ def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
             file.truncate(4_000_000_000)
     test = "\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"
     script = f"open('asset.bin', 'ab').write(b'!'); open('test_calc.py', 'a').write({test!r})"
-    result = run(calc, script + MEND + writes({"lost.bin": None}), check=UNITTEST)
+    result = run(calc, script + FIX + writes({"lost.bin": None}), check=UNITTEST)
     assert (ending(result), result.json["unprotected"]) == (
         (0, "completed", "proven"),
         ["asset.bin", "lost.bin"],
@@ -93,7 +93,7 @@ def test_no_checkpoint_no_edit(calc, model):
 
 def test_the_cap_never_prevents_an_undo(calc):
     calc.write({".boundline/config.toml": "max_checkpoints_mb = 1"})
-    result = run(calc, MEND + "import os; open('bulk', 'wb').write(os.urandom(2_000_000))")
+    result = run(calc, FIX + "import os; open('bulk', 'wb').write(os.urandom(2_000_000))")
     assert ending(result) == (4, "blocked", "checkpoints_full")
     assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["bulk", "calc.py"]
 
@@ -113,7 +113,7 @@ def test_prune_frees_finished_sessions_and_spares_the_rest(calc):
     run(calc, bulk(0))
     run(calc, bulk(1))
     run(calc, writes({"calc.py": BROKEN, "bulk": "small"}))
-    run(calc, MEND)
+    run(calc, FIX)
     assert calc.boundline("checkpoint", "prune").exit_code == 3
     pruned = calc.boundline("checkpoint", "prune", "--yes", "--json").json
     assert ([name[:4] for name in pruned["sessions"]], pruned["kept_bytes"]) == (["0001", "0002"], size(calc))
@@ -127,7 +127,7 @@ def test_prune_frees_finished_sessions_and_spares_the_rest(calc):
 
 
 def test_a_damaged_checkpoint_is_named_and_kept_and_changes_nothing(calc):
-    run(calc, MEND + writes({"a_new_file": "new"}))
+    run(calc, FIX + writes({"a_new_file": "new"}))
     (damaged := holding(calc, BROKEN)).write_text("rot")
     before = snapshot(calc.root)
     refusal = calc.boundline("undo", "--yes", "--json").json["error"]
@@ -148,7 +148,7 @@ def test_damaged_content_is_saved_again_before_an_edit(calc, model):
 
 def test_a_failed_restore_deletes_nothing_and_says_so(calc):
     calc.write({"z": "old"})
-    run(calc, MEND + writes({"a_new_file": "new", "z": "new"}))
+    run(calc, FIX + writes({"a_new_file": "new", "z": "new"}))
     before = snapshot(calc.root)
     failed = calc.boundline(
         "undo", "--yes", "--json", prepare=functools.partial(faults.refuse_to_replace, "/z")
@@ -158,7 +158,7 @@ def test_a_failed_restore_deletes_nothing_and_says_so(calc):
 
 
 def test_an_edit_of_the_same_size_and_time_is_seen_despite_the_cached_hash(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     wait_for(lambda: calc.boundline("run") and "calc.py" in "".join(map(Path.read_text, cache(calc))))
     stamp = (calc.root / "calc.py").stat()
     calc.write({"calc.py": BROKEN})

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import support
 from invoking import shell
-from support import BROKEN, CALC, EDIT, FINISH, GREP, MEND, MENDED, UNITTEST, call, error, run_model, writes
+from support import BROKEN, CALC, EDIT, FINISH, FIX, FIXED, GREP, UNITTEST, call, error, run_model, writes
 
 run = functools.partial(support.run, check=GREP)
 
@@ -47,13 +47,13 @@ def test_only_the_sessions_edits_are_committed_even_within_a_file(calc):
 
     assert (result.exit_code, result.json["commit"]) == (0, calc.git("rev-parse", "HEAD").strip())
     assert " ".join(committed(calc)) == "M calc.py D gone A gone/now a folder * A link M tool"
-    assert (calc.git("show", "HEAD:calc.py"), calc.git("show", ":calc.py")) == (MENDED, f"# staged\n{MENDED}")
+    assert (calc.git("show", "HEAD:calc.py"), calc.git("show", ":calc.py")) == (FIXED, f"# staged\n{FIXED}")
     assert pending(calc) == ["MM calc.py", " M modified", "A  staged", "?? untracked"]
     assert calc.git("log", "-1", "--format=%an: %B").startswith("Operator: Make double() right\n\nProven: ")
 
 
 def test_a_completed_session_can_be_committed_later_and_only_once(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     assert [calc.boundline("run", "--commit").exit_code for _ in range(2)] == [0, 0]
     assert (calc.git("rev-list", "--count", "HEAD"), committed(calc), pending(calc)) == (
         "2\n",
@@ -64,7 +64,7 @@ def test_a_completed_session_can_be_committed_later_and_only_once(calc):
 
 def test_nothing_unverified_is_committed(calc):
     assert run(calc, writes({"notes": ""}), "--commit").exit_code == 1
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({"calc.py": f"{BROKEN}# later\n"})
     assert support.ending(calc.boundline("run", "--commit", "--json")) == (1, "failed", "tree_changed")
     assert calc.git("rev-list", "--count", "HEAD") == "1\n"
@@ -85,13 +85,13 @@ def test_line_endings_go_through_gits_filters_in_a_subfolder(project):
     project.root /= "web"
     project.write({"calc.py": f"# mine\r\n{project.read('calc.py')}"})
     assert run(project, REPLACE, "--commit").exit_code == 0
-    assert project.git("cat-file", "-s", "HEAD:web/calc.py") == f"{len(MENDED)}\n"
-    assert project.git("show", "HEAD:web/calc.py") == MENDED
+    assert project.git("cat-file", "-s", "HEAD:web/calc.py") == f"{len(FIXED)}\n"
+    assert project.git("show", "HEAD:web/calc.py") == FIXED
 
 
 def test_the_first_commit_of_a_repository(project):
     project.write({"test_calc.py": CALC["test_calc.py"]})
-    assert run(project, MEND, "--commit").exit_code == 0
+    assert run(project, FIX, "--commit").exit_code == 0
     assert (committed(project), pending(project)) == (["A", "calc.py"], ["?? test_calc.py"])
 
 
@@ -124,13 +124,13 @@ def test_a_commit_that_would_not_be_exact_is_not_made(calc, prepare, told):
 
 def test_without_a_repository_it_says_so_before_any_work(calc):
     shutil.rmtree(calc.root / ".git")
-    assert (error(run(calc, MEND, "--commit")), calc.read("calc.py")) == ((2, "commit_refused"), BROKEN)
+    assert (error(run(calc, FIX, "--commit")), calc.read("calc.py")) == ((2, "commit_refused"), BROKEN)
     assert calc.boundline("run", "--no-commit").exit_code == 0
 
 
 def test_no_commit_stands_if_the_index_cannot_follow(calc):
     head = calc.git("rev-parse", "HEAD")
-    assert error(run(calc, MEND + writes({".git/index.lock": ""}), "--commit")) == (4, "commit_failed")
+    assert error(run(calc, FIX + writes({".git/index.lock": ""}), "--commit")) == (4, "commit_failed")
     assert calc.git("rev-parse", "HEAD") == head
 
 
@@ -152,16 +152,16 @@ def test_nothing_is_committed_amid_another_operation(calc, operation, told):
         calc.write({"notes": branch})
         calc.commit()
     shell(calc, operation)
-    result = run(calc, MEND, "--commit")
+    result = run(calc, FIX, "--commit")
     assert error(result) == (2, "commit_refused")
     assert result.json["error"]["message"].startswith(told)
 
 
-FORMATTED = MENDED.replace("n * 2", "n * 2  # twice")
+FORMATTED = FIXED.replace("n * 2", "n * 2  # twice")
 
 
 def test_a_touch_up_is_verified_and_committed_with_its_proof(calc):
-    run(calc, MEND, check=UNITTEST)
+    run(calc, FIX, check=UNITTEST)
     files = {"calc.py": f"import twice\n{FORMATTED}", "twice.py": "", "test_calc.py": f"{support.TESTS}\n"}
     calc.write({**files, "notes.txt": "Mine."})
     calc.git("add", "twice.py")
@@ -172,15 +172,15 @@ def test_a_touch_up_is_verified_and_committed_with_its_proof(calc):
 
 
 def test_a_touch_up_after_the_commit_gets_a_commit_of_its_own(calc):
-    run(calc, MEND, "--commit")
+    run(calc, FIX, "--commit")
     calc.write({"calc.py": FORMATTED})
     assert calc.boundline("run", "--json").json["commit"] is None  # the flag was for the session's own work
     assert calc.boundline("run", "--commit").exit_code == 0
-    assert [calc.git("show", f"{ref}:calc.py") for ref in ("HEAD~", "HEAD")] == [MENDED, FORMATTED]
+    assert [calc.git("show", f"{ref}:calc.py") for ref in ("HEAD~", "HEAD")] == [FIXED, FORMATTED]
 
 
 def test_a_revised_goal_commits_the_bytes_that_were_verified(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({"calc.py": FORMATTED, "twice.py": "# Mine."})
     calc.git("add", "twice.py")
     calc.boundline("goal", "--update", "Add a remark too")
@@ -191,7 +191,7 @@ def test_a_revised_goal_commits_the_bytes_that_were_verified(calc):
 
 
 def test_a_new_file_beside_a_touch_up_is_neither_committed_nor_left_out_unasked(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({"calc.py": FORMATTED, "rates.json": "{}"})
     result = calc.boundline("run", "--commit", "--json")
     assert error(result) == (4, "commit_failed")
@@ -200,7 +200,7 @@ def test_a_new_file_beside_a_touch_up_is_neither_committed_nor_left_out_unasked(
 
 @pytest.mark.defaults
 def test_the_evidence_follows_a_touch_up(calc):
-    run(calc, MEND)
+    run(calc, FIX)
     calc.write({"calc.py": FORMATTED})
     assert calc.boundline("run", "--commit").exit_code == 0
     assert pending(calc) == []

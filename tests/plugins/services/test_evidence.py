@@ -14,10 +14,10 @@ from support import (
     EDIT,
     FAILING,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
     KEY,
-    MEND,
-    MENDED,
     TESTS,
     call,
     configure,
@@ -72,7 +72,7 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
     calc.commit()
     calc.git("config", "user.name", "Operator")
     calc.git("config", "user.email", "operator@example.org")
-    result = run(calc, MEND, "--commit", check=f"echo $$ > report; A=1 {sys.executable} -m unittest")
+    result = run(calc, FIX, "--commit", check=f"echo $$ > report; A=1 {sys.executable} -m unittest")
     page, receipt = bundle(calc, result)
     assert (receipt["proof"], receipt["proven_by"]) == ("proven", [{"id": FAILING, "baseline": "failed"}])
     assert f"\n# Make double() right ({result.json['evidence'][-8:]})\n\n**Proven:**" in page
@@ -97,7 +97,7 @@ def test_a_bundle_verifies_in_any_clone_and_names_what_changed(calc):
 
 def test_an_altered_bundle_or_journal_is_not_verified(calc):
     assert error(calc.boundline("evidence", "verify", "--json")) == (2, "evidence_missing")
-    folder = run(calc, MEND, check=GREP).json["evidence"]
+    folder = run(calc, FIX, check=GREP).json["evidence"]
     page, receipt = f"{folder}/README.md", f"{folder}/receipt.json"
     whole = {name: calc.read(name) for name in (page, receipt)}
     for damage in (
@@ -123,7 +123,7 @@ def test_an_altered_bundle_or_journal_is_not_verified(calc):
 
 def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
     before = snapshot(calc.root)
-    first = run(calc, MEND, check=GREP)
+    first = run(calc, FIX, check=GREP)
     folder = first.json["evidence"]
     assert (first.json["changed"], calc.boundline("run").exit_code) == (["calc.py"], 0)
 
@@ -141,7 +141,7 @@ def test_a_bundle_is_outside_the_change_until_a_worker_touches_it(calc):
 
 def test_the_place_can_be_set_or_turned_off_or_be_unusable(calc):
     calc.write({".boundline/config.toml": 'evidence = ""', "docs": "a file"})
-    assert run(calc, MEND, check=GREP).json["evidence"] is None
+    assert run(calc, FIX, check=GREP).json["evidence"] is None
     calc.write({".boundline/config.toml": ""})
     blocked = run(calc, writes({"README": "One."}), check=GREP)
     assert (blocked.exit_code, blocked.json["evidence"]) == (0, None)
@@ -156,7 +156,7 @@ def test_the_place_can_be_set_or_turned_off_or_be_unusable(calc):
 
 
 def test_text_stays_text_and_approvals_are_told(calc):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     goal = f"Close #1 <img src=x> for @all, [see](http://x) {calc.root}/calc.py /api/users\n"
     goal += f"```\n# {TOKEN} /opt/a/b"
     assert calc.boundline("run", goal, calc.worker("pass"), f"--check={GREP}").exit_code == 3
@@ -170,7 +170,7 @@ def test_text_stays_text_and_approvals_are_told(calc):
 
 
 def test_the_page_asks_nothing_of_a_site_generator(calc):
-    result = calc.boundline("run", "Fix {ref} and {{ it }}", calc.worker(MEND), f"--check={GREP}", "--json")
+    result = calc.boundline("run", "Fix {ref} and {{ it }}", calc.worker(FIX), f"--check={GREP}", "--json")
     page, receipt = bundle(calc, result)
     assert page.startswith("---\norphan: true\n")
     headings = [line for line in page.splitlines() if line.startswith("#")]
@@ -185,7 +185,7 @@ def test_a_path_is_taken_out_wherever_it_stands(tmp_path, before):
 def test_it_stays_small_and_tolerates_the_same_old_failures(calc):
     many = "for n in range(400):\n    setattr(DoubleTest, f'test_{n}', DoubleTest.test_five)\n"
     calc.write({"test_calc.py": TESTS + many, "test_old.py": OLD_FAILURE})
-    result = run(calc, MEND, "--allow-old-failures")
+    result = run(calc, FIX, "--allow-old-failures")
     page, receipt = bundle(calc, result)
     assert (receipt["proven_by_count"], len(page + json.dumps(receipt)) < 12_000) == (401, True)
     assert receipt["checks"][0]["after"]["failing"] == ["test_old.Old.test_old"]

@@ -50,7 +50,7 @@ def test_words_meet_identifiers_in_any_style_and_inflection(shop, retriever):
 def test_tests_rank_below_the_source_unless_they_are_named(retriever):
     found = ranked(retriever, "apply discount")
     assert found.index("shop/prices.py") < found.index("tests/test_prices.py")
-    assert ranked(retriever, "mend tests/test_prices.py")[0] == "tests/test_prices.py"
+    assert ranked(retriever, "fix tests/test_prices.py")[0] == "tests/test_prices.py"
     assert ranked(retriever, "test_half_off")[0] == "tests/test_prices.py"
 
 

@@ -92,7 +92,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("cause", DAMAGE)
-def test_the_doctor_names_damage_and_a_search_mends_it(shop, cause):
+def test_the_doctor_names_damage_and_a_search_fixes_it(shop, cause):
     index(shop, "refresh")
     pattern, damage = DAMAGE[cause]
     damage(next((shop.root / INDEX).glob(pattern)))

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import EDIT, FINISH, GREP, MEND, PYTEST, answers, call, configure, ending, error, run, run_model
+from support import EDIT, FINISH, FIX, GREP, PYTEST, answers, call, configure, ending, error, run, run_model
 
 real = pytest.mark.real_tools
 
@@ -89,7 +89,7 @@ def test_a_whole_run_is_proven_inside(calc, model, by_program):
     calc.git("config", "user.name", "Test")
     calc.git("config", "user.email", "test@example.org")
     flags = "--sandbox", "--commit"
-    result = run(calc, MEND, *flags, check=PYTEST) if by_program else run_model(calc, *flags, check=PYTEST)
+    result = run(calc, FIX, *flags, check=PYTEST) if by_program else run_model(calc, *flags, check=PYTEST)
     assert (ending(result), result.json["skipped_plugins"]) == ((0, "completed", "proven"), {})
     assert calc.boundline("probe", "--json").json["sandbox"]["available"]
 
@@ -108,7 +108,7 @@ def test_a_workflow_that_requires_it_never_runs_without_it(calc):
         (programs / name).symlink_to(shutil.which(name))
     calc.env["PATH"] = str(programs)
     calc.write({".boundline/workflows.toml": '[workflow.safe]\nstages = ["plan", "run"]\nsandbox = true'})
-    assert error(run(calc, MEND, "--workflow=safe", "--no-sandbox", check=GREP)) == (2, "sandbox_unavailable")
+    assert error(run(calc, FIX, "--workflow=safe", "--no-sandbox", check=GREP)) == (2, "sandbox_unavailable")
     probed = calc.boundline("probe", "--json").json
     assert (probed["ready"], probed["sandbox"]["available"]) == (False, False)
     assert "n + 2" in calc.read("calc.py")

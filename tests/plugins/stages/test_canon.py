@@ -5,7 +5,7 @@ import json
 import pytest
 from canon import CAPABILITIES, PACKET, RUN, TEXT, StandIn, response
 from panel import seated
-from support import BROKEN, GREP, MEND, answers, call, ending, error, messages, run, writes
+from support import BROKEN, FIX, GREP, answers, call, ending, error, messages, run, writes
 
 from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import packets
@@ -29,7 +29,7 @@ def canon(calc):
     return stand_in
 
 
-def governed(project, *flags, worker=MEND):
+def governed(project, *flags, worker=FIX):
     return run(project, worker, "--workflow=governed", "--brief=brief.md", *flags, check=GREP)
 
 
@@ -85,7 +85,7 @@ def test_a_reusable_packet_is_context_and_evidence(calc, canon):
     canon.answers(response())
     calc.boundline("config", "set", "evidence", "docs/evidence")
 
-    result = governed(calc, worker=f"import sys; assert 'Integers stay integers' in sys.stdin.read(){MEND}")
+    result = governed(calc, worker=f"import sys; assert 'Integers stay integers' in sys.stdin.read(){FIX}")
 
     assert ending(result) == CHECKED and not result.json["findings"]
     assert "The evidence has its 1 document." in result.stderr
@@ -148,7 +148,7 @@ def test_a_run_that_is_not_finished_is_asked_about_again(calc, canon):
     assert ending(governed(calc)) == CHECKED and canon.verbs == ["start", "refresh"]
 
 
-def test_a_mended_brief_starts_a_new_run_and_so_does_a_lost_one(calc, canon):
+def test_a_fixed_brief_starts_a_new_run_and_so_does_a_lost_one(calc, canon):
     rejected = response(
         "blocked", packet_readiness="rejected", reason_code="rejected_packet", missing_sections=["01-a.md"]
     )
@@ -224,7 +224,7 @@ def test_without_canon_only_a_workflow_that_requires_it_blocks(calc, canon):
     settings(calc, command="no-such-canon")
     assert ending(governed(calc)) == (4, "blocked", "canon_missing")
     assert "canon_missing" in calc.boundline("probe", "--json").stdout
-    assert ending(run(calc, MEND, check=GREP)) == CHECKED
+    assert ending(run(calc, FIX, check=GREP)) == CHECKED
     calc.write({"calc.py": BROKEN})
     settings(calc, command="no-such-canon", required=False)
     assert ending(result := governed(calc)) == CHECKED and "ungoverned" in result.stderr
@@ -267,7 +267,7 @@ def test_canon_is_asked_again_when_the_session_goes_on(calc, canon):
         ("start", "green"),
         ("start", "red"),
     ]
-    result = calc.boundline("run", "--workflow=change", calc.worker(MEND), "--json")
+    result = calc.boundline("run", "--workflow=change", calc.worker(FIX), "--json")
     assert ending(result) == CHECKED and "stages.govern" in result.json["skipped_plugins"]
 
 
@@ -276,7 +276,7 @@ def test_altered_evidence_needs_a_person_and_is_put_right(calc, canon):
     calc.boundline("config", "set", "evidence", "proofs")
     copy = f"proofs/discovery/{RUN}/01-invariants.md"
 
-    result = governed(calc, worker=MEND + writes({copy: "Anything goes."}))
+    result = governed(calc, worker=FIX + writes({copy: "Anything goes."}))
 
     assert ending(result)[0] == 3 and "A record was altered" in messages(result)
     assert ending(again(calc)) == CHECKED and calc.read(copy) == TEXT
@@ -288,4 +288,4 @@ def test_in_the_sandbox_only_canon_writes_its_files(calc, canon):
     calc.boundline("config", "set", "options.services.sandbox.writable", f'["{calc.home / "canon"}"]')
     canon.answers(response())
     forge = f"import os; assert not os.access('{PACKET}/01-invariants.md', os.W_OK)"
-    assert ending(governed(calc, "--sandbox", worker=forge + MEND)) == CHECKED
+    assert ending(governed(calc, "--sandbox", worker=forge + FIX)) == CHECKED

@@ -7,9 +7,9 @@ from support import (
     BROKEN,
     EDIT,
     FINISH,
+    FIX,
+    FIXED,
     GREP,
-    MEND,
-    MENDED,
     answers,
     call,
     ending,
@@ -231,7 +231,7 @@ def test_what_the_user_saves_after_a_read_is_kept_and_must_be_read_again(calc, m
     read, delete = call("read_file", path="calc.py"), call("delete_file", path="calc.py")
     told = answers(calc, model, read, saved_meanwhile(EDIT), read, EDIT, saved_meanwhile(delete))
     assert ["changed since it was read" in each for each in told] == [False, True, False, False, True]
-    assert calc.read("calc.py") == f"{MENDED}# mine\n# mine\n"
+    assert calc.read("calc.py") == f"{FIXED}# mine\n# mine\n"
 
 
 ASKS = """
@@ -254,7 +254,7 @@ def test_an_approval_does_not_cover_a_file_that_changed_after_it(calc, model):
     assert calc.boundline("run", "--json").json["waiting"]["id"] != first
     calc.boundline("approve")
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "checked")
-    assert calc.read("calc.py") == f"# mine\n{MENDED}"
+    assert calc.read("calc.py") == f"# mine\n{FIXED}"
 
 
 def test_paths_are_normalised_before_they_are_judged(calc, model):
@@ -283,7 +283,7 @@ def test_paths_are_normalised_before_they_are_judged(calc, model):
 @pytest.mark.cold
 def test_a_narrow_console_can_show_any_name_and_text(calc):
     calc.env["PYTHONIOENCODING"] = "cp1252"
-    worker = calc.worker(MEND + writes({"src/日本.txt": "→\n"}))
+    worker = calc.worker(FIX + writes({"src/日本.txt": "→\n"}))
     result = calc.boundline("run", "Fix", worker, f"--check={GREP}")
     assert result.exit_code == 0 and "src/\\u65e5\\u672c.txt" in result.stderr
     assert "+++ b/src/\\u65e5\\u672c.txt\n@@ -0,0 +1 @@\n+\\u2192" in calc.boundline("diff").stdout

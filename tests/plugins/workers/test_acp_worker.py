@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BROKEN, GREP, MENDED, configure, ending, events
+from support import BROKEN, FIXED, GREP, configure, ending, events
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("acp"), reason="needs the extra `acp`")
 AGENT = Path(__file__).parents[2] / "acp_standin.py"
@@ -28,7 +28,7 @@ def run(project, script):
     file = project.home / "script.json"
     file.write_text(json.dumps(script))
     worker = f"--worker=acp:{shlex.join([sys.executable, '-S', str(AGENT), str(file)])}"
-    return project.boundline("run", "Mend it", worker, f"--check={GREP}", "--attempts=1", "--json")
+    return project.boundline("run", "Fix it", worker, f"--check={GREP}", "--attempts=1", "--json")
 
 
 def answers(project):
@@ -38,7 +38,7 @@ def answers(project):
 def test_an_agent_is_allowed_once_what_a_worker_may_do_and_its_usage_is_booked(calc):
     forbidden = [edit(calc, "../outside", None, "x"), edit(calc, ".git/config", None, "x")]
 
-    result = run(calc, [*forbidden, edit(calc, "calc.py", BROKEN, MENDED)])
+    result = run(calc, [*forbidden, edit(calc, "calc.py", BROKEN, FIXED)])
 
     assert ending(result) == (0, "completed", "checked") and "acp: Write calc.py" in result.stderr
     assert answers(calc) == ["reject_once", "reject_once", "allow_once"]
@@ -51,7 +51,7 @@ def test_an_agent_is_allowed_once_what_a_worker_may_do_and_its_usage_is_booked(c
     [(PUSH, "git push", "reject", "reject_once"), (DEPLOY, "Deploy", "approve", "allow_once")],
 )
 def test_shadow_mode_puts_a_risky_request_to_the_operator(calc, risky, words, answer, choice):
-    waiting = run(calc, [risky, edit(calc, "calc.py", BROKEN, MENDED)])
+    waiting = run(calc, [risky, edit(calc, "calc.py", BROKEN, FIXED)])
     assert waiting.exit_code == 3 and words in waiting.stdout and calc.read("calc.py") == BROKEN
     calc.boundline(answer)
     assert ending(calc.boundline("run", "--json"))[:2] == (0, "completed")
@@ -63,13 +63,13 @@ def test_an_agent_that_wants_a_login_is_a_named_pause(calc):
 
 
 def test_a_program_that_does_not_speak_the_protocol_is_a_named_pause(calc):
-    result = calc.boundline("run", "Mend it", "--worker=acp:echo hello", f"--check={GREP}", "--json")
+    result = calc.boundline("run", "Fix it", "--worker=acp:echo hello", f"--check={GREP}", "--json")
     assert ending(result) == (4, "blocked", "agent_failed") and "Traceback" not in result.stdout
 
 
 def test_its_silence_has_a_limit_of_its_own(calc):
     configure(calc, "options.workers.acp.silence = 0.3")
-    result = calc.boundline("run", "Mend it", "--worker=acp:sleep 900", f"--check={GREP}", "--json")
+    result = calc.boundline("run", "Fix it", "--worker=acp:sleep 900", f"--check={GREP}", "--json")
     assert ending(result) == (4, "blocked", "agent_hung")
 
 
@@ -77,7 +77,7 @@ def test_its_silence_has_a_limit_of_its_own(calc):
     ("worker", "code"), [("acp", "worker_cannot_start"), ("acp:nothing", "agent_missing")]
 )
 def test_a_missing_command_is_refused_before_the_run(calc, worker, code):
-    assert calc.boundline("run", "Mend it", f"--worker={worker}", "--json").json["error"]["code"] == code
+    assert calc.boundline("run", "Fix it", f"--worker={worker}", "--json").json["error"]["code"] == code
 
 
 def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again(calc):
@@ -89,7 +89,7 @@ def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again
 
 
 def test_a_cost_without_tokens_counts(calc):
-    result = run(calc, [[30, None], edit(calc, "calc.py", BROKEN, MENDED)])
+    result = run(calc, [[30, None], edit(calc, "calc.py", BROKEN, FIXED)])
     assert ending(result) == (4, "blocked", "cost_budget") and result.json["budget"]["cost"]["spent"] == 30
 
 
@@ -106,5 +106,5 @@ def test_an_agents_adapter_keeps_that_agents_login(calc):
     adapter.write_text('#!/bin/sh\necho "$AWS_SESSION_TOKEN" > ~/seen\n')
     adapter.chmod(0o755)
     calc.env |= {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_SESSION_TOKEN": "session"}
-    calc.boundline("run", "Mend it", f"--worker=acp:env A=1 {adapter}", f"--check={GREP}")
+    calc.boundline("run", "Fix it", f"--worker=acp:env A=1 {adapter}", f"--check={GREP}")
     assert (calc.home / "seen").read_text() == "session\n"

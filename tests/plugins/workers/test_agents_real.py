@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from agents import READ, WRITTEN, Call, Provider, Read, Shell, Write, connect
 from standins import AGENTS
-from support import BROKEN, CALC, FAILING, MENDED, TESTS, UNITTEST, configure, ending, events, messages
+from support import BROKEN, CALC, FAILING, FIXED, TESTS, UNITTEST, configure, ending, events, messages
 
 pytestmark = [pytest.mark.real_agents, pytest.mark.defaults, pytest.mark.cold]
 
@@ -38,7 +38,7 @@ def rewriting(project, name, text):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_each_reaches_proven_and_tells_what_it_used(calc, provider, name):
-    provider.script = lambda text: rewriting(calc, "calc.py", MENDED)
+    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
     result = run(calc, name)
     assert ending(result) == (0, "completed", "proven"), result.stderr
     assert "Make double() right" in provider.requests[0]
@@ -96,7 +96,7 @@ def test_each_runs_the_check_and_a_single_test_in_the_projects_environment(calc,
     calc.env["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask"} if worker in OVER_ACP else {})
     moves = [
         Shell(f"{UNITTEST} {FAILING}"),
-        *rewriting(calc, "calc.py", MENDED)[:2],
+        *rewriting(calc, "calc.py", FIXED)[:2],
         Shell(UNITTEST),
         "Done.",
     ]
@@ -123,8 +123,8 @@ def test_a_check_of_several_parts_runs_as_the_task_says(calc, provider, worker, 
     with_own_environment(calc)
     calc.write({f"app/{name}": calc.read(name) for name in CALC} | dict.fromkeys(CALC))
     calc.commit()
-    mending = rewriting(calc, "app/calc.py", MENDED)
-    provider.script = lambda text: [*as_told(text), *mending] if "# Running" in text else ["Done."]
+    fixing = rewriting(calc, "app/calc.py", FIXED)
+    provider.script = lambda text: [*as_told(text), *fixing] if "# Running" in text else ["Done."]
     result = run(calc, worker, check=check)
     assert ending(result) == (0, "completed", "proven"), result.stderr
     assert "Ran 2 tests" in provider.requests[1] and "Ran 2 tests" not in provider.requests[0]
@@ -156,7 +156,7 @@ def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
 
 def test_the_tokens_of_claudes_subagent_count(calc, provider):
     errand = {"description": "Look", "prompt": "Say hello, helper.", "run_in_background": False}
-    moves = [Call("Agent", errand), *rewriting(calc, "calc.py", MENDED)]
+    moves = [Call("Agent", errand), *rewriting(calc, "calc.py", FIXED)]
     provider.script = lambda text: moves if "Make double() right" in text else ["Hello."]
     result = run(calc, "claude")
     assert any("Make double() right" not in request for request in provider.requests)
@@ -166,7 +166,7 @@ def test_the_tokens_of_claudes_subagent_count(calc, provider):
 @pytest.mark.parametrize("worker", ["gemini", "acp:gemini --acp"])
 def test_geminis_auto_has_a_price(calc, provider, worker):
     calc.env["GEMINI_MODEL"] = "auto"
-    provider.script = lambda text: rewriting(calc, "calc.py", MENDED)
+    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
     result = run(calc, worker, "--max-cost=5")
     assert ending(result) == (0, "completed", "proven"), result.stderr
     assert result.json["budget"]["cost"]["spent"] > 0
@@ -176,7 +176,7 @@ def test_geminis_auto_has_a_price(calc, provider, worker):
 @pytest.mark.parametrize("worker", OVER_ACP)
 def test_over_acp_a_write_waits_for_the_operator_in_strict_shadow_mode(calc, provider, worker):
     calc.env["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask"})
-    provider.script = lambda text: rewriting(calc, "calc.py", MENDED)
+    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
     waiting = run(calc, worker, "--shadow=strict")
     assert waiting.exit_code == 3 and "calc.py" in waiting.json["waiting"]["question"], waiting.stderr
     assert calc.read("calc.py") == BROKEN
@@ -189,8 +189,8 @@ def test_over_acp_a_write_waits_for_the_operator_in_strict_shadow_mode(calc, pro
 @pytest.mark.parametrize("worker", ["claude", OVER_ACP[0]])
 def test_in_the_sandbox_an_agent_needs_the_network_and_its_own_folder(calc, provider, worker):
     check = f"{UNITTEST} $(ls test_*.py)"
-    mending = rewriting(calc, "calc.py", MENDED)
-    provider.script = lambda text: [as_told(text)[0], *mending] if "# Running" in text else ["Done."]
+    fixing = rewriting(calc, "calc.py", FIXED)
+    provider.script = lambda text: [as_told(text)[0], *fixing] if "# Running" in text else ["Done."]
     if worker == "claude":
         assert ending(run(calc, worker, "--sandbox", check=check))[2] == "agent_confined"
     installed = json.dumps([str(Path(os.environ["BOUNDLINE_TEST_AGENTS"]).parent)])

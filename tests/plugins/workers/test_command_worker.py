@@ -2,11 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
-from support import GREP, MEND, ending, messages, run, wait_for
+from support import FIX, GREP, ending, messages, run, wait_for
 
 
 def test_only_the_checks_count_whatever_the_exit_status(calc):
-    assert ending(run(calc, f"{MEND}\nraise SystemExit(3)", check=GREP)) == (0, "completed", "checked")
+    assert ending(run(calc, f"{FIX}\nraise SystemExit(3)", check=GREP)) == (0, "completed", "checked")
 
 
 def test_a_crash_that_changed_nothing_is_told_with_the_keys_that_were_withheld(calc):
@@ -27,6 +27,6 @@ def test_a_worker_has_a_deadline(calc):
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")
 def test_a_child_left_behind_is_ended(calc):
     spawn = "import os\nos.system('sleep 60 & printf $! > ~/pid')"
-    assert run(calc, spawn + MEND, check=GREP).exit_code == 0
+    assert run(calc, spawn + FIX, check=GREP).exit_code == 0
     process = Path("/proc", (calc.home / "pid").read_text())
     wait_for(lambda: not os.access(process / "exe", os.F_OK), seconds=5)

@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from support import BROKEN, GREP, MENDED, TESTS, UNITTEST, ending, messages
+from support import BROKEN, FIXED, GREP, TESTS, UNITTEST, ending, messages
 
 HANDED_OVER = (3, "blocked", "work_handed_over")
 
 
 def begin(project, *flags, check=UNITTEST):
-    return project.boundline("run", "Mend calc.py", "--worker=host", f"--check={check}", *flags, "--json")
+    return project.boundline("run", "Fix calc.py", "--worker=host", f"--check={check}", *flags, "--json")
 
 
 def go_on(project):
@@ -20,8 +20,8 @@ def go_on(project):
 def test_a_step_is_handed_over_with_its_context_and_verified_when_ready(calc):
     handed = begin(calc)
     assert ending(handed) == HANDED_OVER
-    assert all(text in handed.json["task"] for text in ("Mend calc.py", "return n + 2", UNITTEST))
-    calc.write({"calc.py": MENDED})
+    assert all(text in handed.json["task"] for text in ("Fix calc.py", "return n + 2", UNITTEST))
+    calc.write({"calc.py": FIXED})
     assert calc.boundline("status", "--json").json["task"] == handed.json["task"]
     assert calc.boundline("check").exit_code == 0
     assert "the host's turn" in calc.boundline("diff").stderr
@@ -32,7 +32,7 @@ def test_a_step_is_handed_over_with_its_context_and_verified_when_ready(calc):
 
 
 def test_in_the_hosts_turn_the_task_can_be_read_and_no_setting_is_changed(calc):
-    notice = calc.boundline("run", "Mend calc.py", "--worker=host", f"--check={GREP}").stdout
+    notice = calc.boundline("run", "Fix calc.py", "--worker=host", f"--check={GREP}").stdout
     shown = calc.boundline(*notice.split("`")[1].split()[1:]).stdout
     assert "# Goal" in shown and GREP in shown
     before = calc.read(".boundline/config.toml")
@@ -45,7 +45,7 @@ def test_findings_come_back_with_the_next_attempt(calc):
     calc.write({"calc.py": BROKEN.replace("+ 2", "* 3")})
     again = go_on(calc)
     assert ending(again) == HANDED_OVER and "15 != 10" in again.json["task"]
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     assert ending(go_on(calc)) == (0, "completed", "proven")
 
 
@@ -57,13 +57,13 @@ def test_one_run_too_many_spends_no_attempt(calc):
 
 def test_each_step_of_a_plan_is_handed_over_in_turn(calc):
     calc.boundline("init", f"--check={GREP}")
-    calc.boundline("goal", "Mend and describe")
-    (plan := calc.home / "plan.json").write_text(json.dumps({"steps": ["Describe it", "Mend it"]}))
+    calc.boundline("goal", "Fix and describe")
+    (plan := calc.home / "plan.json").write_text(json.dumps({"steps": ["Describe it", "Fix it"]}))
     assert calc.boundline("plan", f"--from={plan}", "--worker=host").exit_code == 0
     assert "Do step 1 now" in go_on(calc).json["task"]
     calc.write({"README.md": "It doubles.\n"})
     assert "Do step 2 now" in go_on(calc).json["task"]
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     assert ending(go_on(calc)) == (0, "completed", "checked")
 
 
@@ -90,7 +90,7 @@ def test_undo_while_the_work_is_out_takes_the_hosts_edits_back(calc):
 
 def test_a_preview_of_undo_leaves_the_turn_with_the_host(calc):
     task = begin(calc, check=GREP).json["task"]
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     assert calc.boundline("undo").exit_code == 3
     assert calc.boundline("status", "--json").json["task"] == task
     calc.write({"new.py": ""})

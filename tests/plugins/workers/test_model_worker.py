@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from support import BROKEN, EDIT, FINISH, GREP, MENDED, UNITTEST, answers, call, ending, messages, run_model
+from support import BROKEN, EDIT, FINISH, FIXED, GREP, UNITTEST, answers, call, ending, messages, run_model
 
 from boundline_core.api import Redactor, Settings
 from boundline_plugins.tools.standard.reads import search
@@ -25,7 +25,7 @@ def test_the_tools_do_their_work(calc, model):
     assert first_page.endswith("line 03636\n[Lines 1 to 3636 of 5000. Read on with line=3637.]")
     assert one_line == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
     assert checked.startswith("Result: 2 passed")
-    assert (calc.read("calc.py"), calc.read("docs/new.md")) == (MENDED, "new")
+    assert (calc.read("calc.py"), calc.read("docs/new.md")) == (FIXED, "new")
     assert not (calc.root / "old.txt").exists()
 
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BROKEN, MENDED, configure, ending, events, run_model, wait_for
+from support import BROKEN, FIXED, configure, ending, events, run_model, wait_for
 
 from boundline_plugins.workers.rewrite.functions import functions_in, rewrite_in
 
@@ -61,7 +61,7 @@ def test_the_checks_choose_among_rewrites(calc, model):
     ]
     model.replies = [*wrong, reply("return n * 2")]
     result = run_model(calc, "--worker=rewrite")
-    assert (ending(result), calc.read("calc.py")) == ((0, "completed", "proven"), MENDED)
+    assert (ending(result), calc.read("calc.py")) == ((0, "completed", "proven"), FIXED)
     assert [event["summary"] for event in events(calc, "candidate")] == [
         "Candidate 1 rejected: 1 passed, 1 failed",
         "Candidate 2 chosen: 2 passed",
@@ -89,7 +89,7 @@ def test_a_rewrite_that_never_ends_is_cut_short_and_the_file_comes_back(calc, mo
 
 
 def test_it_gives_up_without_a_failing_test(calc, model):
-    calc.write({"calc.py": MENDED})
+    calc.write({"calc.py": FIXED})
     assert (ending(run_model(calc, "--worker=rewrite")), model.requests) == (
         (1, "failed", "worker_gave_up"),
         [],
