@@ -10,6 +10,7 @@ from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal.events.base import CoreEvent, Event, PluginEvent, ProgressReported
+from boundline_core.journal.events.checks import CheckRan
 from boundline_core.journal.events.effects import (
     AgentReplied,
     AgentStarted,
@@ -196,6 +197,7 @@ __all__ = [
     "ChangeCommitted",
     "Check",
     "CheckFinished",
+    "CheckRan",
     "CheckResult",
     "CheckpointTaken",
     "Checkpoints",

@@ -1,0 +1,13 @@
+"""The event of the `Checks` service, which any plugin may read."""
+
+from boundline_core.journal.events.base import PluginEvent
+from boundline_core.records.results import CheckResult
+
+
+class CheckRan(PluginEvent, source="services.checks", kind="result"):
+    """A check has run. Its `result` can hold thousands of tests, so filter on the other fields first."""
+
+    check: str  # a hash of what makes two checks the same one
+    tree: str
+    partial: bool  # only some of its tests ran
+    result: CheckResult

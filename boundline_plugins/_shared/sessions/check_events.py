@@ -1,0 +1,22 @@
+"""What the `checks` guardian records for other plugins to read."""
+
+from typing import Literal
+
+from boundline_core.api import PluginEvent, TestResult
+
+
+class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
+    """A check has run on the original files. Its result is the latest whole `CheckRan` on that `tree`."""
+
+    check: str  # as in `CheckRan`
+    base: str  # the tree from which the change is measured
+    tree: str  # that the check ran on
+    #: The id, outcome and path of each of the `expected_tests`.
+    owed: tuple[tuple[str, Literal["passed", "failed", "skipped", "unloadable"], str | None], ...]
+    flaky: tuple[str, ...]  # the tests that failed, and passed when run again
+    confirmed: tuple[str, ...]  # the tests that failed again
+
+    @property
+    def expected_tests(self) -> list[TestResult]:
+        """The tests that must still run after the change."""
+        return [TestResult(id=id, outcome=outcome, path=path) for id, outcome, path in self.owed]
