@@ -7,13 +7,13 @@ Any other hook is set aside, and called by a script that takes its place.
 import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import click
 
 from boundline_core.api import (
     BoundlineError,
+    Git,
     Output,
     command,
     open_workspace,
@@ -62,18 +62,15 @@ def _edit(*, installing: bool) -> Output:
 
 
 def _is_tracked(folder: Path) -> bool:
-    listed = subprocess.run(["git", "ls-files", folder], cwd=folder.parent, capture_output=True, check=False)
-    return bool(listed.stdout)
+    return bool(Git(folder.parent).output("ls-files", str(folder)))
 
 
 def _locate(root: Path) -> tuple[Path, str]:
     """The hooks' folder, and the way to the workspace from where git runs them."""
-    asked = ["git", "rev-parse", "--path-format=absolute", "--git-path", "hooks", "--show-prefix"]
-    try:
-        answer = subprocess.check_output(asked, cwd=root, stderr=subprocess.DEVNULL)
-    except (OSError, subprocess.CalledProcessError):
+    answer = Git(root).output("rev-parse", "--path-format=absolute", "--git-path", "hooks", "--show-prefix")
+    if answer is None:
         message = f"Hooks need git, and it finds no repository in {root}."
-        raise BoundlineError(message, code="repository_missing", next_command="git init") from None
+        raise BoundlineError(message, code="repository_missing", next_command="git init")
     folder, prefix, *_ = os.fsdecode(answer).split("\n")
     return Path(folder), prefix
 
