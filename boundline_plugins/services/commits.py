@@ -5,16 +5,14 @@ modified stays that way, even in the same files.
 """
 
 import os
-import shutil
 import stat
-import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from boundline_core.api import BoundlineError, Entry, FileChange, Service, Services, hookimpl
+from boundline_core.api import BoundlineError, Entry, FileChange, Git, Service, Services, hookimpl
+from boundline_plugins._shared.git.repository import Blob
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import tail
 
@@ -31,23 +29,20 @@ _COMMIT = "git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=w
 _LINK = "120000"
 
 
-class Blob(NamedTuple):
-    mode: str
-    id: str
-
-
-class Git:
+class GitCommits:
     def __init__(self, services: Services) -> None:
         self._services = services
 
     def ready(self) -> None:
-        if not shutil.which("git"):
+        if not Git.is_installed():
             raise _refusal("A commit needs git, which is not installed.", "boundline run --no-commit")
         root = self._services.root
-        is_inside = self._run("check-ignore", "--quiet", ".", cwd=root).returncode == 1  # and not ignored
+        is_inside = self._in(root).run("check-ignore", "--quiet", ".").returncode == 1  # and not ignored
         if not (is_inside or (root / ".git").exists()):
             raise _refusal("The workspace is not in a git repository.", "git init")
-        if any(self._run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")):
+        if any(
+            self._in(self._top).run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")
+        ):
             raise _refusal("Git does not know who you are.", "git config user.email ADDRESS")
         if operation := self._unfinished_operation():
             raise _refusal(f"{operation} is under way. Finish it first, or run with --no-commit.")
@@ -59,7 +54,10 @@ class Git:
         for name, operation in _FILES.items():
             if (folder / name).exists():
                 return operation
-        return next((operation for name, operation in _REFS.items() if self._resolve(name)), None)
+        for name, operation in _REFS.items():
+            if self._resolve(name):
+                return operation
+        return None
 
     def commit(self, files: Sequence[FileChange], message: str) -> str | None:
         parent, made = self._resolve("HEAD"), None
@@ -83,7 +81,10 @@ class Git:
         self._git("update-ref", *(("HEAD", parent) if parent else ("-d", "HEAD")))
 
     def _commit(self, index: str, message: str, parent: str | None, tree: str) -> str | None:
-        """With the user's identity, signing and hooks. A hook may refuse the change, but not alter it."""
+        """Commit with the user's identity, signing and hooks. A hook may refuse the change, but not alter it.
+
+        Hooks are the user's programs, so this one command is an effect: journalled, and bounded in time.
+        """
         env = {"GIT_INDEX_FILE": index}
         done = self._services.effects.run(_COMMIT, stdin=message, env=env, on_resume="rerun", confined=False)
         if done.exit_code != 0:
@@ -94,20 +95,24 @@ class Git:
         return self._resolve("HEAD")
 
     def _updates(self, files: Sequence[FileChange], index: str | None) -> bytes:
-        """What an index needs to hold these changes too, as input for `update-index`."""
-        lines = os.fsdecode(self._git("ls-files", "-z", "--stage", index=index)).split("\0")[:-1]
-        rows = (line.partition("\t") for line in lines)
-        held: dict[str, Blob | None] = {path: Blob(*info.split()[:2]) for info, _, path in rows}
+        """Return the input for `update-index` that adds these changes to an index."""
+        indexed: dict[str, Blob | None] = {}
+        for line in os.fsdecode(self._git("ls-files", "-z", "--stage", index=index)).split("\0")[:-1]:
+            info, _, path = line.partition("\t")
+            indexed[path] = Blob(*info.split()[:2])
         updates: dict[str, Blob | None] = {}
         for file in files:
             path = (self._services.root / file.path).relative_to(self._top).as_posix()
             if any((self._top / folder / ".git").exists() for folder in Path(path).parents[:-1]):
                 raise _refusal(f"{file.path} belongs to a nested repository.")
-            if path in held or self._run("check-ignore", "--quiet", "--no-index", f"./{path}").returncode:
-                held[path] = updates[path] = self._changed(held.get(path), file, path)
+            if path in indexed or not self._is_ignored(path):
+                indexed[path] = updates[path] = self._changed(indexed.get(path), file, path)
         nothing = Blob("0", "0" * len(self._git("hash-object", "--stdin").strip()))
         ordered = sorted(updates.items(), key=lambda item: item[1] is not None)  # a file may become a folder
         return os.fsencode("".join(f"{' '.join(blob or nothing)}\t{path}\0" for path, blob in ordered))
+
+    def _is_ignored(self, path: str) -> bool:
+        return self._in(self._top).run("check-ignore", "--quiet", "--no-index", f"./{path}").returncode == 0
 
     def _changed(self, blob: Blob | None, file: FileChange, path: str) -> Blob | None:
         if not file.is_protected:
@@ -138,30 +143,24 @@ class Git:
         return self._git("hash-object", "-w", "--stdin", filters, stdin=content).decode().strip()
 
     def _resolve(self, name: str) -> str | None:
-        return self._run("rev-parse", "--quiet", "--verify", name).stdout.decode().strip() or None
+        return (
+            self._in(self._top).run("rev-parse", "--quiet", "--verify", name).stdout.decode().strip() or None
+        )
 
     @cached_property
     def _top(self) -> Path:
-        done = self._run("rev-parse", "--show-toplevel", cwd=self._services.root)
+        done = self._in(self._services.root).run("rev-parse", "--show-toplevel")
         return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
 
     def _git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:
-        done = self._run(*arguments, stdin=stdin, env={"GIT_INDEX_FILE": index} if index else {})
+        done = self._in(self._top, index).run(*arguments, stdin=stdin)
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip()
             raise _refusal(f"`git {arguments[0]}` failed: {cause}", "boundline run --commit")
         return done.stdout
 
-    def _run(
-        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, cwd: Path | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(
-            ["git", *arguments],
-            cwd=cwd or self._top,
-            env={**self._services.redactor.child_environment(), **env},
-            input=stdin,
-            capture_output=True,
-        )
+    def _in(self, folder: Path, index: str | None = None) -> Git:
+        return Git(folder, env={"GIT_INDEX_FILE": index} if index else {}, redactor=self._services.redactor)
 
 
 def _refusal(message: str, next_command: str = "git status") -> BoundlineError:
@@ -170,4 +169,4 @@ def _refusal(message: str, next_command: str = "git status") -> BoundlineError:
 
 @hookimpl
 def boundline_services() -> list[Service]:
-    return [Service(name="commits", build=Git)]
+    return [Service(name="commits", build=GitCommits)]

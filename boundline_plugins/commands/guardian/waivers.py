@@ -1,15 +1,23 @@
 """`guardian waive`: a person's word that one finding may stand for a while."""
 
-import contextlib
 import datetime
 import re
-import subprocess
 from pathlib import Path
 
 import attrs
 import click
 
-from boundline_core.api import BoundlineError, Output, Waiver, command, dump, load, next_line, open_workspace
+from boundline_core.api import (
+    BoundlineError,
+    Git,
+    Output,
+    Waiver,
+    command,
+    dump,
+    load,
+    next_line,
+    open_workspace,
+)
 
 
 @command("waive")
@@ -57,7 +65,4 @@ def _invalid(message: str) -> BoundlineError:
 
 
 def _git_user(root: Path) -> str:
-    with contextlib.suppress(FileNotFoundError):
-        asked = subprocess.run(["git", "config", "user.name"], cwd=root, capture_output=True, check=False)
-        return asked.stdout.decode(errors="replace")
-    return ""
+    return (Git(root).output("config", "user.name") or b"").decode(errors="replace")

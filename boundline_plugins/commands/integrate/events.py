@@ -7,8 +7,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import BoundlineError, Workspace, parse, workspace_folder
-from boundline_plugins._shared.git.queries import git
+from boundline_core.api import BoundlineError, Git, Workspace, parse, workspace_folder
 
 _AGAIN = "boundline integrate claude"
 _EDITING = ("subagent", "workflow", "teammate")  # a shell or a monitor, such as a dev server, may never end
@@ -46,7 +45,7 @@ def read_input(raw: bytes) -> HookInput:
 
 
 def workspace_of(event: HookInput) -> Workspace:
-    """The project's folder, wherever Claude has moved to, unless that is another worktree of it."""
+    """Open the project's folder, wherever Claude has moved to, unless that is another worktree of it."""
     here = event.cwd if event.cwd and Path(event.cwd).is_dir() else "."
     if not (project := workspace_folder() or os.environ.get("CLAUDE_PROJECT_DIR")):
         os.chdir(here)
@@ -58,6 +57,6 @@ def workspace_of(event: HookInput) -> Workspace:
 
 
 def _locate(folder: str) -> list[str]:
-    """The repository, the top of the working tree, and the way from there to `folder`."""
+    """Return the repository, the top of the working tree, and the way from there to `folder`."""
     asked = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel", "--show-prefix"]
-    return os.fsdecode(git(Path(folder), *asked) or b"").splitlines()
+    return os.fsdecode(Git(Path(folder)).output(*asked) or b"").splitlines()

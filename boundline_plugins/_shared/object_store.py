@@ -1,0 +1,152 @@
+"""A content-addressed store: a folder of plain files named by their hash, which only the user can read."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+_SEAL = 10**9  # every object's modification time. One with another may be damaged, and is compared anew
+_MANY = 32  # for more files than this, one sync of everything is quicker than one each
+
+
+class DamagedObject(OSError):
+    """An object's bytes do not have the hash that names it."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(f"{file} is damaged")
+
+
+class ObjectStore:
+    """The objects in `folder`, for one writer at a time. Each is written as a draft, and then renamed.
+
+    `drafts` and `damaged` are folders for those drafts, and for objects that had to be replaced. By default,
+    drafts lie among the objects, and a damaged one is overwritten. With `sync`, objects survive a power cut.
+    """
+
+    def __init__(
+        self, folder: Path, *, drafts: Path | None = None, damaged: Path | None = None, sync: bool = True
+    ) -> None:
+        self.folder = folder
+        self.verified: set[str] = set()  # written or compared by this process
+        self._drafts, self._damaged, self._sync = drafts, damaged, sync
+        self._sealed: set[str] | None = None
+        self._size: int | None = None
+
+    def __contains__(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
+    def sealed(self) -> set[str]:
+        """Return the objects that nothing has touched since they were stored. Only a writer may ask."""
+        if self._sealed is None:
+            self._prepare_folders()
+            self._sealed = {file.name for file in files_in(self.folder) if file.stat().st_mtime == _SEAL}
+        return self._sealed
+
+    def size(self) -> int:
+        if self._size is None:
+            self._size = sum(file.stat().st_size for file in files_in(self.folder))
+        return self._size
+
+    def get(self, name: str) -> bytes:
+        """Return an object's bytes. Raise `OSError` if it is missing, and `DamagedObject` if they changed."""
+        content = (self.folder / name).read_bytes()
+        if digest(content) != name:
+            raise DamagedObject(self.folder / name)
+        return content
+
+    def put(self, name: str, content: bytes) -> None:
+        self.put_all([(name, content)])
+
+    def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
+        """Store pairs of a name and its bytes, holding one at a time. If `objects` raises, none is stored."""
+        drafts = {}
+        for name, content in objects:
+            if not self._has_intact(name, content):
+                drafts[name] = self._write_draft(name, content)
+        if drafts:
+            self._publish(drafts)
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Delete every other object, and every other draft or damaged copy."""
+        for folder in (self.folder, self._damaged, self._drafts):
+            if folder:
+                delete_all_but(folder, names)
+        self.verified, self._sealed, self._size = set(), None, None
+
+    def _prepare_folders(self) -> None:
+        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
+        if self._drafts:
+            shutil.rmtree(self._drafts, ignore_errors=True)  # what a crash left
+            self._drafts.mkdir(0o700, exist_ok=True)
+        if self._sync:
+            _fsync(self.folder.parent)
+
+    def _has_intact(self, name: str, content: bytes) -> bool:
+        """Compare the object with `content`. Seal it if they match, and otherwise move it aside."""
+        if name in self.verified:
+            return True
+        sealed, file = self.sealed(), self.folder / name
+        if not file.exists():
+            return False
+        if file.read_bytes() == content:
+            os.utime(file, (_SEAL, _SEAL))
+            sealed.add(name)
+            self.verified.add(name)
+            return True
+        if self._damaged:
+            self._damaged.mkdir(exist_ok=True)
+            file.replace(self._damaged / name)
+        return False
+
+    def _write_draft(self, name: str, content: bytes) -> Path:
+        draft = self._drafts / name if self._drafts else self.folder / f"{name}.draft"
+        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+            stream.write(content)
+        os.utime(draft, (_SEAL, _SEAL))
+        return draft
+
+    def _publish(self, drafts: Mapping[str, Path]) -> None:
+        """Give drafts their real names, once their bytes are on the disk."""
+        are_many = len(drafts) > _MANY
+        if self._sync and are_many:
+            os.sync()
+        for name, draft in drafts.items():
+            if self._sync and not are_many:
+                _fsync(draft)
+            file = draft.replace(self.folder / name)
+            if self._size is not None:
+                self._size += file.stat().st_size
+        if self._sync:
+            _fsync(self.folder)
+        self.sealed().update(drafts)
+        if not are_many:
+            self.verified.update(drafts)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def content_of(file: Path) -> bytes:
+    """Return a file's bytes or, for a symbolic link, its target."""
+    return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+
+
+def files_in(folder: Path) -> list[os.DirEntry[str]]:
+    return list(os.scandir(folder)) if folder.is_dir() else []
+
+
+def delete_all_but(folder: Path, names: Collection[str]) -> None:
+    for file in files_in(folder):
+        if file.name not in names:
+            Path(file).unlink()
+
+
+def _fsync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
