@@ -13,8 +13,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Entry, Exit, PrivateStore, Tree
+from boundline_plugins.services.checkpoints.folder import Shelf, files_in
 from boundline_plugins.services.checkpoints.parts import Parts
-from boundline_plugins.services.checkpoints.shelf import Shelf, files_in
 
 VERSION = 1
 _FOLDER = "checkpoints"
