@@ -8,6 +8,7 @@ from pathlib import Path
 
 import attrs
 
+from boundline_plugins._shared.object_store import digest
 from boundline_plugins.commands.integrate import state
 
 
@@ -18,15 +19,15 @@ class Receipt:
     earlier: str = ""
 
     def restored(self, bare: bytes | None) -> bytes | None:
-        """The earlier text, unless the file has been edited since."""
-        return self.earlier.encode() if self.bare == state.digest(bare or b"") else bare
+        """Return the earlier text, unless the file has been edited since."""
+        return self.earlier.encode() if self.bare == digest(bare or b"") else bare
 
 
 def receipt_for(file: Path, earlier: bytes | None, bare: bytes | None) -> Receipt:
     had_folder = file.parent.is_dir() and not any(file.parent.iterdir())
     if earlier is None or earlier == bare:
         return Receipt(had_folder=had_folder)
-    return Receipt(bare=state.digest(bare or b""), earlier=earlier.decode())
+    return Receipt(bare=digest(bare or b""), earlier=earlier.decode())
 
 
 def find(file: Path) -> Receipt:

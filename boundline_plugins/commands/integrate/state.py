@@ -1,7 +1,6 @@
 """What is remembered between commands. It lies with the user, so it is no part of any project."""
 
 import contextlib
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -11,13 +10,10 @@ import cattrs
 import platformdirs
 
 from boundline_core.api import dump, load, write_atomically
+from boundline_plugins._shared.object_store import digest
 
 T = TypeVar("T")
 VERSION = 1
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def place(kind: str, *names: object) -> Path:
@@ -25,7 +21,7 @@ def place(kind: str, *names: object) -> Path:
 
 
 def read(file: Path, kind: type[T]) -> T | None:
-    """None if it is missing, damaged or of another version."""
+    """Return the stored record, or None if it is missing, damaged or of another version."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, cattrs.BaseValidationError):
         stored = json.loads(file.read_bytes())
         if stored["version"] == VERSION:
@@ -34,9 +30,6 @@ def read(file: Path, kind: type[T]) -> T | None:
 
 
 def write(file: Path, record: Any) -> None:
-    keep(file, json.dumps({"version": VERSION, "data": dump(record)}).encode())
-
-
-def keep(file: Path, content: bytes) -> None:
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
+    content = json.dumps({"version": VERSION, "data": dump(record)}).encode()
     write_atomically(file, content, mode=0o600, sync=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from boundline_plugins.commands.integrate import state
-from boundline_plugins.commands.integrate.snapshots import Snapshot
+from boundline_plugins.commands.integrate.snapshots import Snapshot, copies_in
 
 MOST_SECONDS = 7 * 24 * 3600
 _FILE = "turn.json"
@@ -27,7 +27,7 @@ class Turn:
 
 
 def folder_of(root: Path, conversation: str) -> Path:
-    """It holds the record, and the copies that its snapshots name."""
+    """Return the folder for the record, and for the copies that its snapshots name."""
     return state.place("turns", str(root), conversation)
 
 
@@ -40,8 +40,7 @@ def write(folder: Path, turn: Turn) -> None:
     entries = [*turn.start.files.values(), *turn.prompted.files.values()]
     wanted = {_FILE, *(entry.digest for entry in entries if entry)}
     with contextlib.suppress(OSError):  # another conversation may be sweeping too
-        for copy in [file for file in folder.iterdir() if file.name not in wanted]:
-            copy.unlink()
+        copies_in(folder).keep_only(wanted)
         for other in folder.parent.iterdir():
             if time.time() - other.stat().st_mtime > MOST_SECONDS:
                 shutil.rmtree(other)

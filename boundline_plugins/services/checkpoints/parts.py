@@ -4,7 +4,6 @@ Trees that differ in a few files share all their other parts, so storage and tim
 The cuts between parts depend on the paths alone, so adding a file moves none of them.
 """
 
-import hashlib
 import json
 import zlib
 from bisect import bisect_left
@@ -14,6 +13,7 @@ from itertools import pairwise
 import attrs
 
 from boundline_core.api import Tree
+from boundline_plugins._shared.object_store import digest
 
 _PART = 256  # files, on average
 _FIRST, _LAST = "", "\U0010ffff" * 256  # before and after every path: no name is that long
@@ -25,12 +25,12 @@ class Parts:
     names: dict[tuple[str, str], str] = attrs.Factory(dict)  # by the cuts at which each begins and ends
 
     def by_name(self) -> dict[str, list[str]]:
-        """The paths in each part."""
+        """Return the paths in each part."""
         paths = sorted(self.tree.files)
         return {name: _between(paths, *span) for span, name in self.names.items()}
 
     def following(self, tree: Tree, changed: Collection[str]) -> tuple["Parts", dict[str, bytes]]:
-        """The parts of a `tree` that differs from this one in `changed`, and the content of the new ones."""
+        """Return the parts of `tree`, which differs from this one in `changed`, and the new ones' bytes."""
         files, paths, edited = tree.files, sorted(tree.files), sorted(changed)
         cuts = {*(start for start, _ in self.names), *filter(_is_cut, changed)}
         names, fresh = {}, {}
@@ -40,7 +40,7 @@ class Parts:
                 continue
             rows = [(path, files[path].digest, files[path].mode) for path in _between(paths, *span)]
             content = json.dumps(rows).encode()
-            names[span] = hashlib.sha256(content).hexdigest()
+            names[span] = digest(content)
             fresh[names[span]] = content
         return Parts(tree, names), fresh
 

@@ -6,116 +6,152 @@ later copy of an ignored file.
 """
 
 import contextlib
-import hashlib
+import itertools
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Entry, Exit, PrivateStore, Tree
-from boundline_plugins.services.checkpoints.folder import Shelf, files_in
+from boundline_core.api import BoundlineError, Edit, Entry, Exit, PrivateStore, Tree
+from boundline_plugins._shared.object_store import DamagedObject, content_of, digest, files_in
+from boundline_plugins.services.checkpoints.folder import CheckpointFolder
 from boundline_plugins.services.checkpoints.parts import Parts
 
 VERSION = 1
-_FOLDER = "checkpoints"
 
 
 class Store:
-    def __init__(self, root: Path, ignored_among: Callable[[Collection[str]], set[str]]) -> None:
+    """The checkpoints of the files in `root`. They are kept with the `workspace`."""
+
+    def __init__(
+        self, workspace: Path, root: Path, ignored_among: Callable[[Collection[str]], set[str]]
+    ) -> None:
         self._root = root
         self._ignored_among = ignored_among
-        self._private = PrivateStore(root)
-        self._inside = Shelf(root / ".boundline" / _FOLDER)
-        found = self._private.find()
-        self._outside = Shelf(found / _FOLDER) if found else None
+        self._private_store = PrivateStore(workspace)
+        self._public = CheckpointFolder(workspace / ".boundline")
+        found = self._private_store.find()
+        self._private = CheckpointFolder(found) if found else None
         self._is_claimed = False
         self._last = Parts()  # of the tree that was saved last
 
     def save(self, tree: Tree, room: int | None = None) -> bool:
-        inside = self._inside
-        manifest = inside.trees / f"{tree.id}.json"
-        if manifest in inside.sound:
+        manifest = f"{tree.id}.json"
+        if manifest in self._public.trees.verified:
             return True
-        changed, sealed = self._last.tree.edits_to(tree), inside.sealed
-        absent = {
-            path: entry.digest
-            for path, edit in changed.items()
-            if (entry := edit.after) and entry.digest not in sealed and entry.digest and entry.is_protected
-        }
-        ignored = self._ignored_among(absent) if absent else set()
-        if ignored:
-            self._claimed().mark(absent[path] for path in ignored)
-        marked = self._outside.marked if self._outside else set()
-        ignored |= {path for path, name in absent.items() if name in marked}  # a copy, such as `.env.bak`
-        public = {name: path for path, name in absent.items() if path not in ignored}
-        private = {absent[path]: path for path in ignored if absent[path] not in self._claimed().sealed}
+        changed = self._last.tree.edits_to(tree)
+        public, private = self._unsaved(changed)
         with _unless_changing():
             missing = public | private
             if room is not None and missing and self._size_of(missing.values()) > room:
                 return False
             if private:
-                self._claimed().publish(self._draft_files(self._claimed(), private))
-            drafts = self._draft_files(inside, public)
-        parts, fresh = self._last.following(tree, changed)
-        for name, content in fresh.items():
-            drafts |= inside.draft(inside.objects / name, content)
+                self._claim_private().objects.put_all(self._read_files(private))
+            parts, new_parts = self._last.following(tree, changed)
+            self._public.objects.put_all(itertools.chain(self._read_files(public), new_parts.items()))
         names = list(parts.names.values())
-        inside.publish(drafts)
-        inside.publish(inside.draft(manifest, json.dumps({"version": VERSION, "parts": names}).encode()))
+        self._public.trees.put(manifest, json.dumps({"version": VERSION, "parts": names}).encode())
         self._last = parts
         return True
 
     def load(self, tree_id: str) -> Tree:
-        """It shares entries with the tree that was saved last, so as not to take their memory twice."""
-        last, files = self._last, dict[str, Entry]()
-        at_hand = last.by_name()
+        """Read a tree. It shares entries with the one saved last, so as not to take their memory twice."""
+        files: dict[str, Entry] = {}
+        in_memory = self._last.by_name()
         for part in self._parts_of(tree_id):
-            if part in at_hand:
-                files.update((path, last.tree.files[path]) for path in at_hand[part])
+            if part in in_memory:
+                files.update((path, self._last.tree.files[path]) for path in in_memory[part])
             else:
                 files.update((path, Entry(name, mode)) for path, name, mode in self._rows_of(part))
         tree = Tree(files)
         if tree.id != tree_id:
-            raise _damaged(self._inside.trees / f"{tree_id}.json")
+            raise _damaged(self._manifest(tree_id))
         return tree
 
     def put(self, content: bytes) -> str:
-        name = hashlib.sha256(content).hexdigest()
-        shelf = self._inside if (self._inside.objects / name).exists() else self._claimed()
-        shelf.publish(shelf.draft(shelf.objects / name, content))
+        name = digest(content)
+        folder = self._public if name in self._public.objects else self._claim_private()
+        folder.objects.put(name, content)
         return name
 
     def get(self, digest: str) -> bytes:
-        for shelf in self._shelves():
-            if (shelf.objects / digest).is_file():
-                return _read(shelf.objects / digest)
-        for store in self._private.related():  # after copies and moves, it may be in a sibling's
-            if (file := Shelf(store / _FOLDER).objects / digest).is_file():
-                return _read(file)
+        for folder in self._readable_folders():
+            if digest in folder.objects:
+                try:
+                    return folder.objects.get(digest)
+                except DamagedObject:
+                    raise _damaged(folder.objects.folder / digest) from None
         raise BoundlineError(
-            f"The checkpoint file {digest} is neither in {self._inside.objects} nor in "
+            f"The checkpoint file {digest} is neither in {self._public.objects.folder} nor in "
             f"{PrivateStore.homes()[0]}. That of an ignored file stays with the user who ran the session.",
             code="checkpoint_damaged",
             next_command="boundline checkpoint list",
         )
 
     def size(self) -> int:
-        return sum(shelf.size() for shelf in self._shelves())
+        return self._public.size() + (self._private.size() if self._private else 0)
 
     def keep_only(self, trees: Collection[str], digests: Collection[str]) -> None:
-        parts = {name for tree_id in trees for name in self._parts_of(tree_id)}
-        wanted = {*digests, *parts, *(f"{tree_id}.json" for tree_id in trees)}
-        wanted.update(name for part in parts for _, name, _ in self._rows_of(part))
-        self._inside.keep_only(wanted)
-        if self._outside:
-            self._claimed().keep_only(wanted)
+        wanted, parts = set(digests), set[str]()
+        for tree_id in trees:
+            wanted.add(f"{tree_id}.json")
+            parts.update(self._parts_of(tree_id))
+        for part in parts:
+            wanted.add(part)
+            wanted.update(name for _, name, _ in self._rows_of(part))
+        self._public.keep_only(wanted)
+        if self._private:
+            self._claim_private().keep_only(wanted)
         self._last = Parts()
 
     def withdraw(self, ignored: Collection[str]) -> set[str]:
         """Move out all content that no unignored path has in any tree. Return the trees' ignored paths."""
-        inside = self._inside
-        manifests = [file.name for file in files_in(inside.trees) if file.name.endswith(".json")]
-        parts = set[str]()
+        public = self._public
+        manifests = [file.name for file in files_in(public.trees.folder) if file.name.endswith(".json")]
+        parts, digests = self._contents_of(manifests)
+        folders = tuple(place for place in ignored if place.endswith("/"))
+        ignored_paths = {path for path in digests if path in ignored or path.startswith(folders)}
+        ignored_content: set[str] = set()
+        for path in ignored_paths:
+            ignored_content |= digests[path]
+
+        staying = {*manifests, *parts}
+        for path in digests.keys() - ignored_paths:
+            if os.path.lexists(self._root / path):
+                staying |= digests[path]
+            else:  # it may have been a copy of an ignored file
+                staying |= digests[path] - ignored_content
+        stored = [*files_in(public.damaged), *files_in(public.objects.folder)]
+        if leaving := [Path(file) for file in stored if file.name not in staying]:
+            contents = map(Path.read_bytes, leaving)
+            self._claim_private().objects.put_all((digest(content), content) for content in contents)
+        public.keep_only(staying)
+        self._last = Parts()
+        return {path for path in ignored_paths if not path.endswith("/")}
+
+    def _unsaved(self, changed: Mapping[str, Edit]) -> tuple[dict[str, str], dict[str, str]]:
+        """Return what the public and the private folder lack: for each hash, a path that has that content."""
+        sealed = self._public.objects.sealed()
+        absent = {}
+        for path, edit in changed.items():
+            entry = edit.after
+            if entry and entry.digest and entry.is_protected and entry.digest not in sealed:
+                absent[path] = entry.digest
+        ignored = self._ignored_among(absent) if absent else set()
+        if ignored:
+            self._claim_private().mark_ignored(absent[path] for path in ignored)
+        marked = self._private.marked_ignored() if self._private else set()
+        public, private = {}, {}
+        for path, name in absent.items():
+            if path not in ignored and name not in marked:  # a marked one is a copy, such as `.env.bak`
+                public[name] = path
+            elif name not in self._claim_private().objects.sealed():
+                private[name] = path
+        return public, private
+
+    def _contents_of(self, manifests: Iterable[str]) -> tuple[set[str], dict[str, set[str]]]:
+        """Return the parts of these trees, and every hash that each path has in them."""
+        parts: set[str] = set()
         for manifest in manifests:
             with contextlib.suppress(BoundlineError):  # what it lists moves out, and is still found there
                 parts.update(self._parts_of(manifest.removesuffix(".json")))
@@ -124,34 +160,26 @@ class Store:
             with contextlib.suppress(BoundlineError):
                 for path, name, _ in self._rows_of(part):
                     digests.setdefault(path, set()).add(name)
-        folders = tuple(place for place in ignored if place.endswith("/"))
-        paths = {path for path in digests if path in ignored or path.startswith(folders)}
-        private = set[str]().union(*(digests[path] for path in paths))
-        staying = {*manifests, *parts}
-        for path in digests.keys() - paths:  # one that is gone may have been a copy of an ignored file
-            staying |= digests[path] if os.path.lexists(self._root / path) else digests[path] - private
-        drafts = dict[Path, Path]()
-        for file in (*files_in(inside.damaged), *files_in(inside.objects)):
-            if file.name not in staying:
-                outside, content = self._claimed(), Path(file).read_bytes()
-                drafts |= outside.draft(outside.objects / hashlib.sha256(content).hexdigest(), content)
-        if drafts:
-            self._claimed().publish(drafts)
-        inside.keep_only(staying)
-        self._last = Parts()
-        return {path for path in paths if not path.endswith("/")}
+        return parts, digests
 
-    def _shelves(self) -> list[Shelf]:
-        return [self._inside, self._outside] if self._outside else [self._inside]
+    def _readable_folders(self) -> Iterator[CheckpointFolder]:
+        yield self._public
+        if self._private:
+            yield self._private
+        # After copies and moves of the workspace, an object may be in a sibling's store.
+        yield from map(CheckpointFolder, self._private_store.related())
 
-    def _claimed(self) -> Shelf:
-        """Return the shelf in the private store, to write to."""
-        if not (self._outside and self._is_claimed):
-            self._outside, self._is_claimed = Shelf(self._private.claim() / _FOLDER), True
-        return self._outside
+    def _claim_private(self) -> CheckpointFolder:
+        """Return the folder in the private store, to write to."""
+        if not (self._private and self._is_claimed):
+            self._private, self._is_claimed = CheckpointFolder(self._private_store.claim()), True
+        return self._private
+
+    def _manifest(self, tree_id: str) -> Path:
+        return self._public.trees.folder / f"{tree_id}.json"
 
     def _parts_of(self, tree_id: str) -> list[str]:
-        manifest = self._inside.trees / f"{tree_id}.json"
+        manifest = self._manifest(tree_id)
         try:
             saved = json.loads(manifest.read_bytes())
             if saved["version"] > VERSION:
@@ -168,23 +196,13 @@ class Store:
     def _size_of(self, paths: Iterable[str]) -> int:
         return sum((self._root / path).lstat().st_size for path in paths)
 
-    def _draft_files(self, shelf: Shelf, paths: dict[str, str]) -> dict[Path, Path]:
-        """Draft the files at `paths`, which are keyed by the hash that each must still have."""
-        drafts = dict[Path, Path]()
+    def _read_files(self, paths: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
+        """Yield the hash and content of each file. `paths` are keyed by the hash that each must still have."""
         for name, path in paths.items():
-            file = self._root / path
-            content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
-            if hashlib.sha256(content).hexdigest() != name:
-                raise _changing(file)
-            drafts |= shelf.draft(shelf.objects / name, content)
-        return drafts
-
-
-def _read(file: Path) -> bytes:
-    content = file.read_bytes()
-    if hashlib.sha256(content).hexdigest() != file.name:
-        raise _damaged(file)
-    return content
+            content = content_of(self._root / path)
+            if digest(content) != name:
+                raise _changing(self._root / path)
+            yield name, content
 
 
 @contextlib.contextmanager
