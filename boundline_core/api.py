@@ -2,6 +2,7 @@
 
 from boundline_core.checkout.disk import list_files
 from boundline_core.checkout.git import Git
+from boundline_core.cli.findings import finding_body, finding_lines, worst_first
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.prompt import can_prompt
@@ -336,6 +337,8 @@ __all__ = [
     "command",
     "dump",
     "echo",
+    "finding_body",
+    "finding_lines",
     "hookimpl",
     "is_secret",
     "list_files",
@@ -351,5 +354,6 @@ __all__ = [
     "tell_ending",
     "tokens_in",
     "workspace_folder",
+    "worst_first",
     "write_atomically",
 ]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
+from boundline_core.cli.findings import risk_lines
 from boundline_core.cli.output import Line, echo
-from boundline_core.cli.views import detail_lines
 from boundline_core.records.findings import Answer, Finding
 from boundline_core.runtime.approvals import can_last
 
@@ -26,9 +26,7 @@ def prompt(question: str, risks: Sequence[Finding]) -> Answer | None:
     """There is no default, so that a stray Enter decides nothing. Ctrl+D leaves the question waiting."""
     import termios
 
-    echo("", Line(question, "yellow", bold=True))
-    echo(*(f"  {risk}" for risk in risks if risk.message not in question))
-    echo(*(line for detail in dict.fromkeys(risk.detail for risk in risks) for line in detail_lines(detail)))
+    echo("", Line(question, "yellow", bold=True), *risk_lines(question, risks))
     answers = {"o": Answer(True), "y": Answer(True), "n": Answer(False)}
     choices = "[y]es, [n]o"
     if can_last(risks):

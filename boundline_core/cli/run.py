@@ -6,12 +6,12 @@ from typing import Any
 import attrs
 import click
 
+from boundline_core.cli.findings import short_finding_lines
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import Line, Output, command, failure, next_line
 from boundline_core.cli.views import (
     budget_lines,
-    finding_lines,
     opinion_lines,
     owner_lines,
     plan_lines,
@@ -96,7 +96,7 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
     if status.exit_code in (Exit.PAUSED, Exit.BUG, Exit.INTERRUPTED):
         error = BoundlineError(status.summary, code=str(status.reason), next_command=status.next_command)
         data |= failure(error).data
-    lines: list[str | Line] = ["", verdict_line(status), *finding_lines(status)]
+    lines: list[str | Line] = ["", verdict_line(status), *short_finding_lines(status)]
     with contextlib.suppress(BoundlineError):  # the verdict matters more than its sizes
         lines += [f"Changed  {file.path} ({_size(file)})" for file in workspace.history.diff()] or [
             "Changed  nothing"

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
+from boundline_core.cli.findings import short_finding_lines
 from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
-from boundline_core.cli.views import budget_lines, finding_lines, opinion_lines, owner_lines, verdict_line
+from boundline_core.cli.views import budget_lines, opinion_lines, owner_lines, verdict_line
 from boundline_core.errors import counted, some
 from boundline_core.layout import Layout
 from boundline_core.records.status import Status
@@ -65,5 +66,5 @@ def _lines(status: Status) -> Iterator[str | Line]:
     if status.summary:
         yield ""
         yield verdict_line(status)
-        yield from finding_lines(status)
+        yield from short_finding_lines(status)
     yield next_line(status.next_command)

@@ -6,21 +6,19 @@ import itertools
 import os
 import re
 import shlex
-import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import attrs
 import click
 
-from boundline_core.api import BoundlineError, Exit, Finding, Line, Services, Verdict, Visitor, Workspace
+from boundline_core.api import BoundlineError, Exit, Finding, Services, Verdict, Visitor, Workspace
 from boundline_plugins._shared.git.comparison import Comparison, compare
 from boundline_plugins._shared.git.repository import repository
 from boundline_plugins._shared.secrets.patterns import masked
 
 Function = Callable[..., Any]
 WORST_FIRST = ("blocker", "risk", "warning", "observation")
-COLORS = {"blocker": "red", "risk": "magenta", "warning": "yellow", "observation": None}
 
 
 def _options(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
@@ -111,32 +109,6 @@ def without_secrets(finding: Finding) -> Finding:
     return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
 
 
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: WORST_FIRST.index(finding.severity))
-
-
 def proof_of(verdict: Verdict) -> str:
     clauses = "; ".join(item.summary for item in verdict.evidence if item.proof == verdict.proof)
     return f"{verdict.proof}: {clauses}" if clauses else verdict.proof
-
-
-def finding_lines(findings: Iterable[Finding]) -> Iterator[str | Line]:
-    """Only a heading begins at the margin, so no text from the repository can pass for one."""
-    for finding in findings:
-        place = ":".join(str(part) for part in (finding.path, finding.line) if part) if finding.path else ""
-        heading = f"{finding.severity} from {finding.guardian}" + (f" at {place}" if place else "")
-        yield Line(heading.replace("\n", "\\n"), COLORS[finding.severity], bold=True)
-        yield textwrap.indent(finding_body(finding), "  ")
-        yield ""
-
-
-def finding_body(finding: Finding) -> str:
-    waiver = finding.waiver
-    rows = {
-        "Fix": finding.fix,
-        "Run": finding.command,
-        "Waived": waiver and f"by {waiver.by} until {waiver.expires}: {waiver.reason}",
-        "Id": finding.id if finding.severity != "observation" or waiver else "",
-    }
-    detail = [f"| {line}".rstrip() for line in finding.detail.strip("\n").splitlines()]
-    return "\n".join([finding.message, *detail, *(f"{label}: {row}" for label, row in rows.items() if row)])

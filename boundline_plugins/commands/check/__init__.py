@@ -16,8 +16,10 @@ from boundline_core.api import (
     Verdict,
     command,
     dump,
+    finding_lines,
     hookimpl,
     open_workspace,
+    worst_first,
 )
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
@@ -83,9 +85,7 @@ def check_command(
 
 def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
     prefix = comparison.prefix
-    findings = sessionless.worst_first(
-        [*map(sessionless.without_secrets, verdict.findings), *comparison.notices]
-    )
+    findings = worst_first([*map(sessionless.without_secrets, verdict.findings), *comparison.notices])
     exit_code = _exit_code(findings)
     word, color = _ENDINGS[exit_code]
     found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
@@ -98,7 +98,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
         lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
     else:
         lines = [
-            *sessionless.finding_lines(findings),
+            *finding_lines(findings),
             f"Against  {comparison.title}",
             f"Asked    {', '.join(verdict.guardians) or 'no guardian'}",
             f"Proof    {proof}",

@@ -7,8 +7,7 @@ import urllib.parse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from boundline_core.api import Finding
-from boundline_plugins._shared.commands.sessionless import finding_body
+from boundline_core.api import Finding, finding_body
 
 _SARIF_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "note"}
 _GITHUB_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "notice"}

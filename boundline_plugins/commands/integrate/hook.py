@@ -11,8 +11,15 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import BoundlineError, Finding, Line, Output, Workspace, require_operator
-from boundline_plugins._shared.commands import sessionless
+from boundline_core.api import (
+    BoundlineError,
+    Finding,
+    Line,
+    Output,
+    Workspace,
+    finding_lines,
+    require_operator,
+)
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
@@ -97,7 +104,7 @@ def _fresh(workspace: Workspace, folder: Path) -> Turn:
 
 
 def _reason(objections: Sequence[Finding], number: int, retries: int) -> str:
-    lines = (line.text if isinstance(line, Line) else line for line in sessionless.finding_lines(objections))
+    lines = (line.text if isinstance(line, Line) else line for line in finding_lines(objections))
     findings = "\n".join(lines)
     if len(findings) > MOST_CHARACTERS:
         findings = f"{findings[:MOST_CHARACTERS]}\n(Cut short. `boundline check` shows the rest.)\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import BoundlineError, Exit, Finding, Original, Status, Workspace
+from boundline_core.api import BoundlineError, Exit, Finding, Original, Status, Workspace, worst_first
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.wording import some
 from boundline_plugins.commands.integrate.snapshots import changes, edited_rules
@@ -92,7 +92,7 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
         message = f"This turn edited {some(edited)}, and now the guardians cannot run. {error}"
         return Judgement([Finding(guardian="gate", message=message, fix="Take that edit back.")], remarks)
 
-    findings = sessionless.worst_first(map(sessionless.without_secrets, verdict.findings))
+    findings = worst_first(map(sessionless.without_secrets, verdict.findings))
     approved = _approved(workspace)
     objections = [each for each in findings if _objects(each, originals) and each.id not in approved]
     remarks += [f"{each.guardian} stopped the check. {each}" for each in findings if each.pause]

@@ -2,7 +2,7 @@
 
 import attrs
 
-from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump
+from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump, finding_lines, worst_first
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.wording import one_line
@@ -30,9 +30,7 @@ class Report:
 def output(report: Report, comparison: Comparison) -> Output:
     opinion, verdict = report.opinion, report.verdict
     sitting = report.sitting or Sitting(decision="escalated", reason="")
-    guarded = sessionless.worst_first(
-        [*map(sessionless.without_secrets, verdict.findings), *comparison.notices]
-    )
+    guarded = worst_first([*map(sessionless.without_secrets, verdict.findings), *comparison.notices])
     decision, reason = _decision(opinion, verdict)
     exit_code, word, color = _ENDINGS[decision]
     if report.sitting:
@@ -42,7 +40,7 @@ def output(report: Report, comparison: Comparison) -> Output:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in opinion.findings]
         findings = [{**dump(each), "place": None, "reviewers": [], "state": "new"} for each in said]
     lines: list[str | Line] = [
-        *sessionless.finding_lines([*guarded, *said]),
+        *finding_lines([*guarded, *said]),
         f"Against  {comparison.title}",
         f"Proof    {sessionless.proof_of(verdict)}",
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",

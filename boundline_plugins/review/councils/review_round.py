@@ -6,8 +6,7 @@ from typing import Literal
 
 import attrs
 
-from boundline_core.api import Ballot, Finding, Opinion, Services
-from boundline_plugins._shared.commands.sessionless import worst_first
+from boundline_core.api import Ballot, Finding, Opinion, Services, worst_first
 from boundline_plugins._shared.review.risk import RED_GATE
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.review.councils import reviewer

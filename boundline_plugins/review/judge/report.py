@@ -6,8 +6,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Exit, Line, Output, dump
-from boundline_plugins._shared.commands import sessionless
+from boundline_core.api import Exit, Line, Output, dump, finding_lines
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.wording import gist, one_line, some
@@ -115,7 +114,7 @@ def _output(
     }
     if about.comparison:
         lines = [
-            *sessionless.finding_lines(about.comparison.notices),
+            *finding_lines(about.comparison.notices),
             *lines,
             f"Against  {about.comparison.title}",
         ]

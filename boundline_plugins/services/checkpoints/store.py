@@ -197,7 +197,7 @@ class Store:
         return sum((self._root / path).lstat().st_size for path in paths)
 
     def _read_files(self, paths: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
-        """Yield the hash and content of each file. `paths` are keyed by the hash that each must still have."""
+        """Yield each file's hash and content. `paths` are keyed by the hash that each must still have."""
         for name, path in paths.items():
             content = content_of(self._root / path)
             if digest(content) != name:
