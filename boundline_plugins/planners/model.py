@@ -1,4 +1,4 @@
-"""Planners: `direct` takes the goal as one step, and `model` asks for a plan."""
+"""The `model` planner: a model is asked for the steps."""
 
 import re
 from typing import Any
@@ -14,7 +14,6 @@ from boundline_core.api import (
     Request,
     Services,
     Settings,
-    Step,
     Task,
     ToolSpec,
     hookimpl,
@@ -44,12 +43,7 @@ class Options:
     repairs: int = attrs.field(default=2, validator=attrs.validators.ge(0))
 
 
-def plan_directly(task: Task, services: Services) -> Plan:
-    first_line, _, rest = task.goal.partition("\n")
-    return Plan(steps=(Step(intent=f"{first_line} ..." if rest else first_line),))
-
-
-def plan_with_model(task: Task, services: Services) -> Plan:
+def plan(task: Task, services: Services) -> Plan:
     settings = services.settings
     tool = ToolSpec(name="submit_plan", description="Submit the plan.", parameters=_schema(settings))
     proof = PROOF_WANTED if settings.require == "proven" else ""
@@ -73,7 +67,7 @@ def plan_with_model(task: Task, services: Services) -> Plan:
 
 
 def _plan_text(reply: Message) -> str:
-    """The call's arguments; or, from a model that answers in text, the JSON there."""
+    """Return the call's arguments; or, from a model that answers in text, the JSON there."""
     if reply.tool_calls:
         return reply.tool_calls[0].arguments
     block = re.search(r"```(?:json)?\s*\n(.*)\n```", reply.content, re.DOTALL)
@@ -108,7 +102,4 @@ def _schema(settings: Settings) -> dict[str, Any]:
 
 @hookimpl
 def boundline_planners() -> list[Planner]:
-    return [
-        Planner(name="direct", plan=plan_directly),
-        Planner(name="model", plan=plan_with_model, needs_model=True, options=Options),
-    ]
+    return [Planner(name="model", plan=plan, needs_model=True, options=Options)]
