@@ -14,7 +14,7 @@ VERSION = 1  # of the file, and of what the readers make of a report
 MOST_BYTES = 50_000_000  # a larger cache starts afresh
 
 
-def recall(keys: Iterable[str]) -> dict[str, list[Issue]]:
+def load(keys: Iterable[str]) -> dict[str, list[Issue]]:
     found = {}
     with _database() as database:
         for key in keys:
@@ -24,7 +24,7 @@ def recall(keys: Iterable[str]) -> dict[str, list[Issue]]:
     return found
 
 
-def keep(results: Mapping[str, list[Issue]]) -> None:
+def store(results: Mapping[str, list[Issue]]) -> None:
     with _database() as database, database:
         rows = ((key, json.dumps(issues)) for key, issues in results.items())
         database.executemany("REPLACE INTO results VALUES (?, ?)", rows)

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from boundline_core.api import FileChange
 from boundline_plugins._shared.source.pairs import without
@@ -20,7 +20,10 @@ def kind(issue: Issue) -> tuple[str, str, str]:
 def introduced(
     now: Sequence[Issue], before: Sequence[Issue], new: Version, old: Version, files: Sequence[FileChange]
 ) -> list[Issue]:
-    """By count per file, rule and message. Where a count rose, the issues on new lines are the new ones."""
+    """Return the new issues, by their count per file, rule and message.
+
+    Where a count rose, the issues on new lines are the new ones.
+    """
     if not Counter(map(kind, now)) - Counter(map(kind, before)):
         return []
     names, new_line, old_line = renames(files), source_line(new), source_line(old)
@@ -28,16 +31,15 @@ def introduced(
     def old_kind(issue: Issue) -> tuple[str, str, str]:
         return kind(issue._replace(path=names.get(issue.path, issue.path)))
 
-    # Pair them on the same text in the same file, then on an edited line, then in another file.
-    for new_key, old_key in (
-        (lambda each: (kind(each), new_line(each)), lambda each: (old_kind(each), old_line(each))),
-        (kind, old_kind),
-        (lambda each: (kind(each)[1:], new_line(each)), lambda each: (kind(each)[1:], old_line(each))),
-    ):
-        now, before = (
-            without(now, new_key, map(old_key, before)),
-            without(before, old_key, map(new_key, now)),
-        )
+    def cancel_pairs(new_key: Callable[[Issue], Hashable], old_key: Callable[[Issue], Hashable]) -> None:
+        nonlocal now, before
+        new_keys, old_keys = map(new_key, now), map(old_key, before)
+        now, before = without(now, new_key, old_keys), without(before, old_key, new_keys)
+
+    # First on the same text in the same file, then on an edited line, then on the same text in another file.
+    cancel_pairs(lambda each: (kind(each), new_line(each)), lambda each: (old_kind(each), old_line(each)))
+    cancel_pairs(kind, old_kind)
+    cancel_pairs(lambda each: (kind(each)[1:], new_line(each)), lambda each: (kind(each)[1:], old_line(each)))
     return list(now)
 
 
@@ -52,17 +54,21 @@ def source_line(version: Version) -> Callable[[Issue], bytes]:
 
 
 def renames(files: Sequence[FileChange]) -> dict[str, str]:
-    """For a deleted file, the new one that has at least half of its lines."""
-    gone = {file.path: _lines(file.old) for file in files if file.is_deleted}
-    if not gone:
+    """Map each deleted file to the new one that has at least half of its lines, if there is one."""
+    deleted = {file.path: _lines(file.old) for file in files if file.is_deleted}
+    if not deleted:
         return {}
-    sharers = Counter(line for lines in gone.values() for line in lines)
-    owners = {line: path for path, lines in gone.items() for line in lines if sharers[line] == 1}
+    origin: dict[bytes, str | None] = {}  # None for a line that several of them had
+    for path, lines in deleted.items():
+        for line in lines:
+            origin[line] = None if line in origin else path
     names: dict[str, str] = {}
-    for file in (file for file in files if file.is_new):
+    for file in files:
+        if not file.is_new:
+            continue
         lines = _lines(file.new)
-        for path, _ in Counter(owners[line] for line in lines if line in owners).most_common(1):
-            if 2 * len(lines & gone[path]) >= len(gone[path]):
+        for path, _ in Counter(filter(None, map(origin.get, lines))).most_common(1):
+            if 2 * len(lines & deleted[path]) >= len(deleted[path]):
                 names.setdefault(path, file.path)
     return names
 

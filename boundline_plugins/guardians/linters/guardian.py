@@ -5,6 +5,7 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
+from typing import Literal
 
 import attrs
 
@@ -22,11 +23,11 @@ MOST_NAMED = 50
 
 
 def judge(guardian: str, tools: Sequence[Tool], change: Change, services: Services) -> Iterator[Finding]:
-    cases = [Case(guardian, tool, change, services) for tool in tools]
-    applicable = [case for case in cases if case.applies()]
-    for case in applicable:
-        yield from case.findings()
-    if not applicable and guardian in services.settings.guardians and any(case.paths for case in cases):
+    checks = [LinterCheck(guardian, tool, change, services) for tool in tools]
+    applicable = [check for check in checks if check.applies()]
+    for check in applicable:
+        yield from check.findings()
+    if not applicable and guardian in services.settings.guardians and any(check.paths for check in checks):
         names = " or ".join(tool.name for tool in tools)
         yield Finding(
             severity="observation",
@@ -36,7 +37,7 @@ def judge(guardian: str, tools: Sequence[Tool], change: Change, services: Servic
         )
 
 
-class Case:
+class LinterCheck:
     """One tool and one change."""
 
     def __init__(self, guardian: str, tool: Tool, change: Change, services: Services) -> None:
@@ -46,7 +47,7 @@ class Case:
         self.settings = {file.path for file in change.files if _reconfigures(tool, file)}
         self.others = {file.path for file in change.files} - self.settings
         self.now = self._version(())
-        self._all: list[Issue] = []  # of the latest run on the new source, old issues too
+        self._all_issues: list[Issue] = []  # of the latest run on the new source, old issues too
 
     def applies(self) -> bool:
         return self._is_configured(self.now) or self._is_configured(self._version(self.settings))
@@ -68,7 +69,7 @@ class Case:
         return Version(self.change, self.services, undone)
 
     def _targets(self, version: Version) -> list[str]:
-        """If only the settings changed, any one file shows whether the tool still runs."""
+        """Return what to lint. If only the settings changed, any file shows whether the tool still runs."""
         if self.tool.reach == "project":
             return [*self.paths, *sorted(self.settings)]
         if self.paths:
@@ -78,28 +79,30 @@ class Case:
         return [path for path in files if path.endswith(self.tool.sources) and path.startswith(homes)][:1]
 
     def _introduced(self, undone: Collection[str]) -> list[Issue]:
-        """What the new source has and the old has not, with the `undone` settings put back for both."""
+        """Return the issues that only the new source has, with the `undone` settings put back for both."""
         tool, services = self.tool, self.services
         new, old = self._version(undone), self._version({*undone, *self.others})
-        issues = self._all = lint(tool, new, self._targets(new), services)
+        issues = self._all_issues = lint(tool, new, self._targets(new), services)
         if issues and tool.bundled:
-            issues = _eased_in_tests(issues, services)
+            issues = _relaxed_in_tests(issues, services)
         if not (issues and self.paths):
             return []
         try:
             before = lint(tool, old, self._targets(old), services)
-        except Crashed:  # the change mended whatever stopped the tool
+        except Crashed:  # the change fixed whatever stopped the tool
             return comparison.on_added_lines(issues, self.files)
         return comparison.introduced(issues, before, new, old, self.files)
 
     def _reported(self, issues: Sequence[Issue]) -> Iterator[Finding]:
-        issues, line = sorted(issues, key=lambda each: (each.minor, each)), comparison.source_line(self.now)
+        issues = sorted(issues, key=lambda each: (each.minor, each))
+        line = comparison.source_line(self.now)
         for issue in issues[:MOST_NAMED]:
-            # A waiver must not cover another line that reads the same.
-            twins = [each for each in self._all if each.path == issue.path and line(each) == line(issue)]
-            rank = sum(each.rule == issue.rule and each.line < issue.line for each in twins)
+            rank = 0  # among the lines that read the same, as one waiver must not cover them all
+            for other in self._all_issues:
+                if (other.path, other.rule) == (issue.path, issue.rule) and other.line < issue.line:
+                    rank += line(other) == line(issue)
             yield Finding(
-                severity="blocker" if self.change.final and not issue.minor else "warning",
+                severity=self._severity(issue),
                 message=_sentence(f"{issue.rule}: {issue.message}"),
                 path=issue.path,
                 line=issue.line,
@@ -110,12 +113,15 @@ class Case:
             )
         if rest := issues[MOST_NAMED:]:
             yield Finding(
-                severity="blocker" if self.change.final and not rest[0].minor else "warning",
+                severity=self._severity(rest[0]),
                 message=f"{self.tool.name} has {count(len(rest), 'more new finding')}.",
                 rule="more",
                 fix="Mend those that are listed, and the next will be.",
                 command=self._command(rest[0].path),
             )
+
+    def _severity(self, issue: Issue) -> Literal["blocker", "warning"]:
+        return "blocker" if self.change.final and not issue.minor else "warning"
 
     def _loosening(self, shown: Sequence[Issue]) -> Iterator[Finding]:
         name, edited = self.tool.name, sorted(self.settings)
@@ -134,20 +140,20 @@ class Case:
             return
         blocking = (comparison.kind(issue) for issue in shown if not issue.minor)
         hidden = without(strict, comparison.kind, blocking)
-        if grave := [issue for issue in hidden if not issue.minor]:
-            places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in grave]
+        if major := [issue for issue in hidden if not issue.minor]:
+            places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in major]
             yield attrs.evolve(
                 finding,
                 severity="risk" if self.change.final else "warning",
                 message=f"The change loosens {name}'s settings, which hides what it adds: {some(places)}.",
                 fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
-                detail="\n".join(f"{each.path}:{each.line}: {each.message}" for each in grave[:MOST_NAMED]),
+                detail="\n".join(f"{each.path}:{each.line}: {each.message}" for each in major[:MOST_NAMED]),
             )
         elif own := [path for path in edited if posixpath.basename(path) in self.tool.settings]:
             yield attrs.evolve(finding, path=own[0])
 
     def _failure(self, crash: Crashed) -> Finding:
-        """A blocker if the change is to blame. Otherwise a fault, unless nobody asked for the tool."""
+        """Return a blocker if the change is to blame. Otherwise raise, unless nobody asked for the tool."""
         tool, detail = self.tool, tail(crash.output, 15)
         missing = isinstance(crash, Unusable) and not crash.output
         if not missing and self._ran_before():
@@ -158,22 +164,26 @@ class Case:
                 detail=detail,
                 command=self._command(self._targets(self.now)[0]),
             )
-        mend = f"Install it with `{tool.install}`" if missing else "Mend that"
+        remedy = f"Install it with `{tool.install}`" if missing else "Mend that"
         disable = f"boundline guardian disable {self.guardian}"
         if isinstance(crash, Unusable) and self.guardian not in self.services.settings.guardians:
             return Finding(
                 severity="observation" if tool.bundled else "warning",
                 message=f"The change was not checked by {tool.name}, which {crash}.",
                 rule="not-run",
-                fix=f"{mend}, or do without: `{disable}`.",
+                fix=f"{remedy}, or do without: `{disable}`.",
                 detail=detail,
             )
-        cause = f"{tool.name} {crash}" + ("" if missing else ", and it fails without the change too")
+        if missing:
+            cause, next_command = f"{tool.name} {crash}", tool.install
+        else:
+            cause = f"{tool.name} {crash}, and it fails without the change too"
+            next_command = self._command(self._targets(self.now)[0])
         raise BoundlineError(
-            f"The guardian {self.guardian} is at fault: {cause}. {mend}, or do without: `{disable}`.\n"
+            f"The guardian {self.guardian} is at fault: {cause}. {remedy}, or do without: `{disable}`.\n"
             f"{textwrap.indent(detail, '  ')}".rstrip(),
             code="guardian_fault",
-            next_command=tool.install if missing else self._command(self._targets(self.now)[0]),
+            next_command=next_command,
             exit_code=Exit.PAUSED,
         )
 
@@ -196,18 +206,20 @@ def _is_plain(file: FileChange) -> bool:
 def _reconfigures(tool: Tool, file: FileChange) -> bool:
     name = posixpath.basename(file.path)
     if name not in tool.settings:
-        return bool(re.search(tool.companions, file.path))
+        return bool(re.search(tool.related_files, file.path))
     return bool(section(name, file.old, tool.settings[name]) != section(name, file.new, tool.settings[name]))
 
 
-def _eased_in_tests(issues: Sequence[Issue], services: Services) -> list[Issue]:
-    """Tests assert, and they unpickle and evaluate only what they made themselves."""
+def _relaxed_in_tests(issues: Sequence[Issue], services: Services) -> list[Issue]:
+    """Drop B101 in tests, and make the rest minor: they assert, and evaluate only what they made."""
     tests = test_paths(services, {issue.path for issue in issues})
-    return [
-        issue._replace(minor=True) if issue.path in tests else issue
-        for issue in issues
-        if not (issue.path in tests and issue.rule == "B101")
-    ]
+    relaxed = []
+    for issue in issues:
+        if issue.path not in tests:
+            relaxed.append(issue)
+        elif issue.rule != "B101":
+            relaxed.append(issue._replace(minor=True))
+    return relaxed
 
 
 def _sentence(text: str) -> str:

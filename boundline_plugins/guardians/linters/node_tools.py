@@ -48,10 +48,10 @@ ESLINT = Tool(
     sources=(*_SCRIPTS, ".vue", ".svelte", ".astro"),
     reach="context",  # rules may follow imports
     settings={**dict.fromkeys(_ESLINT_SETTINGS), "package.json": "eslintConfig"},
-    companions=r"(^|/)(\.eslintignore|eslint[.-][^/]*)$",
+    related_files=r"(^|/)(\.eslintignore|eslint[.-][^/]*)$",
     calls=lambda folder, settings: [[]],
     # Unless it has another place for it, eslint deletes the project's cache.
-    plumbing=("--format=json", "--cache-location={scratch}/cache"),
+    report_options=("--format=json", "--cache-location={scratch}/cache"),
     read=_read_eslint,
     install="npm install",
 )
@@ -60,9 +60,9 @@ TSC = Tool(
     sources=(*_SCRIPTS, ".json"),
     reach="project",
     settings={"tsconfig.json": None},
-    companions=r"tsconfig[^/]*\.json$",
+    related_files=r"tsconfig[^/]*\.json$",
     calls=_call_tsc,
-    plumbing=("--pretty", "false", "--incremental", "--tsBuildInfoFile", "{scratch}/build"),
+    report_options=("--pretty", "false", "--incremental", "--tsBuildInfoFile", "{scratch}/build"),
     read=_read_tsc,
     install="npm install",
 )

@@ -1,10 +1,10 @@
-"""Finding a tool in the project's environment, and telling its version without starting it."""
+"""Finding a tool in the project's environment, and noticing an upgrade without starting it."""
 
 import importlib.util
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,35 +22,49 @@ class Program(NamedTuple):
 
 
 def find(tool: Tool, root: Path, home: str) -> Program:
+    """Find the tool for the folder `home`: the project's own, or else Boundline's or that on PATH."""
     folders = [root / folder for folder in (Path(home), *Path(home).parents)]
     venv = next(filter(None, map(virtualenv, folders)), None)
-    modules = [folder / "node_modules" for folder in folders]
-    own = [*([venv / "bin"] if venv else []), *(folder / ".bin" for folder in modules)]
-    path = os.pathsep.join([*map(str, own), os.environ.get("PATH", os.defpath)])
-    env = {
-        **(project_variables(venv.parent, tool.name) if venv else {}),
-        "PATH": path,
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
+    node_modules = [folder / "node_modules" for folder in folders]
+    project_bins = [folder / ".bin" for folder in node_modules]
+    env: dict[str, str | None] = {}
+    if venv:
+        project_bins.insert(0, venv / "bin")
+        env.update(project_variables(venv.parent, tool.name))
+    path = os.pathsep.join([*map(str, project_bins), os.environ.get("PATH", os.defpath)])
+    env.update(PATH=path, PYTHONDONTWRITEBYTECODE="1")
+
     found = shutil.which(tool.name, path=path)
-    is_own = found is not None and Path(found).parent in own
-    if tool.bundled and not is_own:
-        if not (spec := importlib.util.find_spec(tool.name)) or not spec.origin:
-            raise Unusable("is not installed")
-        words = (sys.executable, "-P", "-m", tool.name)
-        return Program(words, (tool.name,) if found else words, env, list(_stamps(Path(spec.origin))))
+    is_in_project = found is not None and Path(found).parent in project_bins
+    if tool.bundled and not is_in_project:
+        return _bundled(tool, env, is_on_path=found is not None)
     if found is None:
         raise Unusable("is not installed in the project's environment")
-    real = Path(found).resolve()
-    prefixes = [real.parent.parent, venv] if venv else [real.parent.parent]
-    watched = [
-        real,
-        real.parent.parent / "package.json",
-        *(folder / name for folder in modules for name in _PACKAGE_LISTS),
-        *(site for prefix in prefixes for site in prefix.glob("lib/*/site-packages")),
-    ]
-    stamp = None if real.parent.name == "shims" else list(_stamps(*watched))
-    return Program((tool.name,), (os.path.relpath(found, root / home) if is_own else tool.name,), env, stamp)
+    typed = os.path.relpath(found, root / home) if is_in_project else tool.name
+    return Program((tool.name,), (typed,), env, _installation_stamp(Path(found), venv, node_modules))
+
+
+def _bundled(tool: Tool, env: Mapping[str, str | None], *, is_on_path: bool) -> Program:
+    spec = importlib.util.find_spec(tool.name)
+    if not (spec and spec.origin):
+        raise Unusable("is not installed")
+    words = (sys.executable, "-P", "-m", tool.name)
+    return Program(words, (tool.name,) if is_on_path else words, env, list(_stamps(Path(spec.origin))))
+
+
+def _installation_stamp(program: Path, venv: Path | None, node_modules: Iterable[Path]) -> object:
+    """Stamp the program and the packages around it. A version manager's shim hides both."""
+    real = program.resolve()
+    if real.parent.name == "shims":
+        return None
+    prefix = real.parent.parent
+    watched = [real, prefix / "package.json"]
+    for folder in node_modules:
+        watched += [folder / name for name in _PACKAGE_LISTS]
+    watched += prefix.glob("lib/*/site-packages")
+    if venv:
+        watched += venv.glob("lib/*/site-packages")
+    return list(_stamps(*watched))
 
 
 def _stamps(*paths: Path) -> Iterator[tuple[int, int, int]]:

@@ -24,31 +24,39 @@ _TYPED = (".py", ".pyi", ".ts", ".tsx", ".mts", ".cts")
 
 
 def lint(tool: Tool, version: Version, paths: Iterable[str], services: Services) -> list[Issue]:
-    """The issues in those of `paths` that the tool is configured for or, if it takes projects, in theirs."""
+    """Return the issues in those `paths` that the tool is configured for or, if it takes projects, theirs."""
     homes = defaultdict(list)
     for path in paths:
         if (home := version.home(tool, path)) is not None:
             homes[home].append(path)
     issues: list[Issue] = []
     for home, files in homes.items():
-        program = programs.find(tool, services.root, home)
-        if tool.reach == "project":
-            keys = _keys(tool, (program.stamp, _generated(services)), version, home, [home])
-        else:
-            keys = _keys(tool, program.stamp, version, home, files)
-        known = cache.recall(keys.values()) if program.stamp else {}
-        if wanted := [unit for unit, key in keys.items() if key not in known]:
-            fresh: dict[str, list[Issue]] = {keys[unit]: [] for unit in wanted}
-            for issue in _run(tool, program, version, home, wanted, services):
-                fresh[keys.get(issue.path, keys[wanted[0]])].append(issue)
-            cache.keep(fresh)
-            known |= fresh
-        issues += (issue for key in keys.values() for issue in known[key])
+        issues += _lint_folder(tool, version, home, files, services)
     return issues
 
 
+def _lint_folder(
+    tool: Tool, version: Version, home: str, files: Sequence[str], services: Services
+) -> Iterator[Issue]:
+    """Yield the issues under one folder's settings. The tool runs only on what the cache lacks."""
+    program = programs.find(tool, services.root, home)
+    if tool.reach == "project":
+        keys = _keys(tool, (program.stamp, _generated(services)), version, home, [home])
+    else:
+        keys = _keys(tool, program.stamp, version, home, files)
+    results = cache.load(keys.values()) if program.stamp else {}
+    if uncached := [unit for unit, key in keys.items() if key not in results]:
+        fresh: dict[str, list[Issue]] = {keys[unit]: [] for unit in uncached}
+        for issue in _run(tool, program, version, home, uncached, services):
+            fresh[keys.get(issue.path, keys[uncached[0]])].append(issue)
+        cache.store(fresh)
+        results |= fresh
+    for key in keys.values():
+        yield from results[key]
+
+
 def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
-    """What a person types to hear the tool's opinion of `path`."""
+    """Return the command with which a person runs the tool on `path`."""
     configured = version.home(tool, path)
     home = configured or ""
     program = programs.find(tool, root, home)
@@ -78,7 +86,7 @@ def _is_venv(folder: Path) -> bool:
 
 def _keys(tool: Tool, stamp: object, version: Version, home: str, units: Sequence[str]) -> dict[str, str]:
     context = None if tool.reach == "file" else version.identity()
-    shared = repr((tool.name, tool.plumbing, stamp, home, version.settings(tool, home), context))
+    shared = repr((tool.name, tool.report_options, stamp, home, version.settings(tool, home), context))
     prefix = hashlib.sha256(shared.encode()).hexdigest()
 
     def key(unit: str) -> str:
@@ -101,10 +109,10 @@ def _run(
             if tool.reach != "file":
                 version.mirror(root)
         folder = root / home
-        plumbing = [word.format(scratch=scratch) for word in tool.plumbing]
+        report_options = [word.format(scratch=scratch) for word in tool.report_options]
         arguments = list(batches(_argument(path, home) for path in files)) or [[]]
         for call in tool.calls(folder, settings):
-            command = shlex.join([*program.words, *call, *plumbing])
+            command = shlex.join([*program.words, *call, *report_options])
             for batch in arguments:
                 for issue in _invoke(tool, program, command, batch, folder, scratch, services):
                     place = Path(os.path.normpath(folder / issue.path))
@@ -122,7 +130,7 @@ def _invoke(
     scratch: Path,
     services: Services,
 ) -> list[Issue]:
-    """The report goes to a file, as an effect keeps only the ends of its output."""
+    """Run the tool once. The report goes to a file, as an effect keeps only the ends of its output."""
     report, timeout = scratch / "report", services.options.timeout
     command = f"{command} {shlex.join(files)} > {shlex.quote(str(report))}"
     if folder != services.root:

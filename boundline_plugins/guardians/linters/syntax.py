@@ -47,7 +47,9 @@ warnings.filterwarnings("ignore", module=_NAME)  # such as for an invalid escape
 def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
     files = [file for file in change.files if _language(file.path) and file.is_protected]
     broken: dict[FileChange, tuple[str, int | None]] = {}
-    for file in (file for file in files if file.after and not file.after.is_link):
+    for file in files:
+        if not file.after or file.after.is_link:
+            continue
         if len(content := file.new or b"") > MOST_BYTES:
             message = f"It is over {MOST_BYTES // 1_000_000} MB, so its syntax was not checked."
             yield Finding(severity="observation", message=message, path=file.path, rule="not-run")
@@ -58,24 +60,27 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
 
     old = {file.path: file.old for file in files if file in broken or file.is_deleted}
     old |= {new: old[former] for former, new in renames(files).items()}
-    python = [file for file in broken if _language(file.path) == "Python"]
-    accepted = _accepted([side for file in python for side in (old[file.path], file.new) if side], services)
+    python_sources: list[bytes] = []
+    for file in broken:
+        if _language(file.path) == "Python":
+            python_sources += filter(None, (old[file.path], file.new))
+    accepted = _accepted(python_sources, services)
     for file, (reason, line) in broken.items():
         language, before = _language(file.path), old[file.path]
         if file.new in accepted or (before and before not in accepted and _error(file, before)):
             continue
-        doubt = ""
+        caveat = ""
         if _FIXTURE.search(file.path):
-            doubt = "If it is broken on purpose, leave it."
+            caveat = "If it is broken on purpose, leave it."
         elif language == "Python" and _wants_newer_python(services.root):
-            doubt = "If it is only too new for Boundline's Python, give the project a .venv."
+            caveat = "If it is only too new for Boundline's Python, give the project a .venv."
         yield Finding(
-            severity="blocker" if change.final and not doubt else "warning",
+            severity="blocker" if change.final and not caveat else "warning",
             message=f"This is not valid {language}: {reason.rstrip('.')}.",
             path=file.path,
             line=line,
             rule=language.lower(),
-            fix=f"Mend the syntax. {doubt}".strip(),
+            fix=f"Mend the syntax. {caveat}".strip(),
             command=f"{_REPRODUCE[language]} {shlex.quote(f'./{file.path}')}",
         )
 
@@ -85,7 +90,7 @@ def _language(path: str) -> str:
 
 
 def _error(file: FileChange, content: bytes) -> tuple[str, int | None] | None:
-    """What is wrong with one version of a file, and on which line."""
+    """Return what is wrong with one version of a file, and on which line."""
     try:
         match _language(file.path):
             case "Python":
@@ -119,7 +124,7 @@ def _parse_json(file: FileChange, content: bytes) -> None:
 
 
 def _accepted(sources: Sequence[bytes], services: Services) -> set[bytes]:
-    """Those that the project's own Python compiles. It may be newer than Boundline's."""
+    """Return the sources that the project's own Python compiles. It may be newer than Boundline's."""
     venv = virtualenv(services.root)
     python = str(venv / "bin/python") if venv else shutil.which("python3")
     if not (sources and python) or Path(python).resolve() == Path(sys.executable).resolve():

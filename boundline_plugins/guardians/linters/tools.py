@@ -29,10 +29,10 @@ class Tool(NamedTuple):
     #: Reads a report, and raises `ValueError`, `LookupError` or `TypeError` unless it is whole.
     read: Callable[[str], Iterable[Issue]]
     install: str  # the command that installs it
-    #: Arguments that shape the report and prevent litter. A person who repeats the command needs none.
-    plumbing: tuple[str, ...] = ()
+    #: Arguments that shape the report and prevent stray files. A person who repeats it needs none.
+    report_options: tuple[str, ...] = ()
     variables: Callable[[Path], Mapping[str, str | None]] = lambda folder: {}  # for its environment
-    companions: str = "(?!)"  # a pattern for other files that its settings may draw on
+    related_files: str = "(?!)"  # a pattern for other files that its settings may draw on
     bundled: bool = False  # it comes with an extra of Boundline's, and needs no settings
 
 
