@@ -6,9 +6,9 @@ from typing import Any, Literal
 import attrs
 
 from boundline_core.api import CheckResult, Event, Message, Request, Services, load
-from boundline_plugins.guardians.breaker import signs
+from boundline_plugins.guardians.breaker import signatures
 from boundline_plugins.guardians.breaker.failures import Failures
-from boundline_plugins.guardians.breaker.signs import Failure
+from boundline_plugins.guardians.breaker.signatures import Failure
 from boundline_plugins.guardians.breaker.turns import Edits, Turns
 
 OPINIONS = ("review", "adjudication")  # the roles of requests that are no part of the work
@@ -128,7 +128,7 @@ class Circuit:
             self._end_turn(())
             if blockers := [each for each in data["findings"] if each["severity"] == "blocker"]:
                 self._count("blockers", len(blockers))
-                self._failed(signs.of_findings(blockers), by_attempt=True)
+                self._failed(signatures.of_findings(blockers), by_attempt=True)
             self.trial = self.trial or "lost"
 
     def _start_afresh(self) -> None:
@@ -157,7 +157,7 @@ class Circuit:
             elif data["effect"] == "run" and at.started.get("on_resume") == "ask":
                 result = data["result"]
                 if result["exit_code"] and result["output"].strip():
-                    self._failed(signs.of_output(at.started["command"], result["output"]))
+                    self._failed(signatures.of_output(at.started["command"], result["output"]))
 
     def _check(self, data: Mapping[str, Any]) -> None:
         at = self._at
@@ -171,9 +171,9 @@ class Circuit:
         elif self.tally.edits.count and not result.passed:
             excused = self._services.settings.allow_old_failures or at.step < at.steps
             if owed := [test for test in failing if not (excused and test.id in at.old_failures)]:
-                self._failed(*signs.of_tests(owed))
+                self._failed(*signatures.of_tests(owed))
             elif not failing:
-                self._failed(signs.of_output(result.command, result.output))
+                self._failed(signatures.of_output(result.command, result.output))
 
     def _count(self, what: str, failures: int) -> None:
         if self.tally.failures.are_fewer(what, failures):

@@ -2,7 +2,7 @@
 
 import attrs
 
-from boundline_plugins.guardians.breaker.signs import Failure, is_closer
+from boundline_plugins.guardians.breaker.signatures import Failure, is_closer
 
 
 @attrs.define

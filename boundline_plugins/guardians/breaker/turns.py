@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Message, ToolCall
-from boundline_plugins.guardians.breaker.signs import steady
+from boundline_plugins.guardians.breaker.signatures import steady
 
 FREE_REREADS = 2  # of one output, after it has left the conversation
 

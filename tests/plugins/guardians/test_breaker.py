@@ -2,7 +2,7 @@ import pytest
 from support import EDIT, FINISH, FIX, GREP, UNITTEST, call, ending, events, run, run_model
 
 from boundline_core import api
-from boundline_plugins.guardians.breaker import signs
+from boundline_plugins.guardians.breaker import signatures
 from boundline_plugins.guardians.breaker.circuit import Tally
 
 OPEN = 4, "blocked", "breaker_open"
@@ -74,7 +74,7 @@ def test_a_test_may_stay_red_while_the_work_closes_in(results, is_stuck):
     tally = Tally()
     for moment, result in enumerate(results):
         test = api.TestResult(id="test_count", outcome="failed", message=f"AssertionError: {result} != 6")
-        for failure in signs.of_tests([test]):
+        for failure in signatures.of_tests([test]):
             tally.failures.add(failure, moment, files=1)
     assert bool(tally.stuck(repeats=5, failures=4)) == is_stuck
 
