@@ -5,125 +5,173 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
-import attrs
-
-from boundline_core.api import Event, Line, echo, hookimpl, printable
+from boundline_core import api
+from boundline_core.api import Event, Finding, Line, echo, hookimpl, printable
 
 if TYPE_CHECKING:
     from rich.live import Live
 
-_HEADINGS = ("attempt.started", "attempt.resumed")
-_NOTICES = ("plugin.skipped", "work.returned", "findings.noted", "stage.interrupted", "request.failed")
-_WARNINGS = ("session.set_aside", "projection.rebuilt", "restore.abandoned", "edits.found", "room.made")
-_PLAIN = ("run.started", "baseline.taken", "workspace.initialized", "session.resumed", "work.touched_up")
 _MOST_FINDINGS = 5
+_STAGES_WITHOUT_HEADING = ("plan", "run", "verify", "reason")
+#: A trial is shown only by its start. The others can come before a trial that crashed is ended.
+_SHOWN_IN_A_TRIAL = (api.TrialStarted, api.ProjectionRebuilt, api.SessionResumed, api.SessionSetAside)
 
 
-class Display:
-    """Lines that stay and, on a terminal, a spinner beside whatever is under way."""
+class _PluginProgress(api.PluginEvent, kind="progress"):
+    """What a plugin passes to `services.progress`. The core's own progress is only for the spinner."""
+
+
+class Spinner:
+    """A line on the terminal that says what is under way, and leaves no trace."""
 
     def __init__(self) -> None:
-        self._spinner: Live | None = None
-        self._in_trial = False
-        self._told: list[str] = []  # the warnings about the last pack, which the next need not repeat
-        self._warned: set[str] = set()  # at the end of an earlier attempt
-        atexit.register(self._stop_spinner)
+        self._live: Live | None = None
+        atexit.register(self.stop)
 
-    def show(self, event: Event) -> None:
-        live = sys.stderr.isatty()
-        if live and event.summary and event.kind in ("effect.started", "progress"):
-            self._spin(event.summary)
-            return
-        self._stop_spinner()
-        if event.kind in ("trial.started", "trial.finished", "run.started"):
-            self._in_trial = event.kind == "trial.started"
-        if event.kind in ("context.packed", "run.started") and event.source == "core":
-            warnings = event.data.get("warnings", [])
-            echo(*(Line(f"  {each}", "yellow") for each in warnings if each not in self._told))
-            self._told = warnings
-        if event.kind == "attempt.finished" and event.source == "core":
-            event = self._without_old_warnings(event)
-        if event.kind == "trial.started" or not self._in_trial:
-            echo(*_lines(event))
-
-    def _without_old_warnings(self, event: Event) -> Event:
-        findings = [each for each in event.data["findings"] if each["message"] not in self._warned]
-        self._warned.update(each["message"] for each in findings if each["severity"] == "warning")
-        return attrs.evolve(event, data={**event.data, "findings": findings})
-
-    def _spin(self, text: str) -> None:
-        from rich.console import Console
-        from rich.live import Live
-        from rich.padding import Padding
-        from rich.spinner import Spinner
+    def show(self, text: str) -> None:
+        from rich import console, live, padding, spinner
         from rich.text import Text
 
+        if self._live is None:
+            self._live = live.Live(console=console.Console(stderr=True), transient=True, refresh_per_second=8)
+            self._live.start()
         label = Text(printable(text.partition("\n")[0]), "dim")
-        spinner = Padding(Spinner("dots", label), (0, 2), expand=False)
-        if self._spinner is None:
-            self._spinner = Live(console=Console(stderr=True), transient=True, refresh_per_second=8)
-            self._spinner.start()
-        self._spinner.update(spinner, refresh=True)
+        indented = padding.Padding(spinner.Spinner("dots", label), (0, 2), expand=False)
+        self._live.update(indented, refresh=True)
 
-    def _stop_spinner(self) -> None:
-        if self._spinner:
-            self._spinner.stop()
-            self._spinner = None
+    def stop(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
 
 
-def _lines(event: Event) -> list[Line]:
-    data, kind, indented = event.data, event.kind, textwrap.indent(event.summary, "  ")
-    if not event.summary:
-        return []
-    if event.source != "core":
-        if "passed" in data:
-            return [Line(indented, "green" if data["passed"] else "red")]
-        return [Line(indented)]
-    if kind in _HEADINGS:
-        return [Line(f"{event.summary} (resumed)" if kind == "attempt.resumed" else event.summary, bold=True)]
-    if kind in _NOTICES and data.get("wait", 0) is not None:  # a last failure is told with the ending
-        return [Line(indented, "yellow")]
-    if kind in _WARNINGS:
-        return [Line(event.summary, "yellow")]
-    if kind in _PLAIN:
-        return [Line(event.summary)]
-    if kind == "plan.adopted" and len(data["plan"]["steps"]) > 1:
-        return [Line(event.summary)]
-    if kind == "stage.started" and data["stage"] not in ("plan", "run", "verify", "reason"):
-        return [Line(event.summary, bold=True)]
-    if kind in ("trial.started", "usage.reported") or (kind == "baseline.finished" and data["by_products"]):
-        return [Line(indented)]
-    if kind == "stage.routed":
-        owner = data["owners"][0]
-        if owner["source"] == "built_in":
-            return [Line(event.summary, "yellow" if owner["next_command"] else None)]
-        if owner["claim"] == "claimed" and not owner["next_command"]:
-            return [Line(f"The adapter {owner['adapter']} takes the stage {owner['stage']}.")]
-        if owner["claim"] == "completed":  # a stop is told with the ending
-            return [Line(f"  {owner['adapter']}: {owner['why']}")]
-    if kind == "opinion.weighed":
-        return [Line(indented, None if data["opinion"]["admission"] == "none" else "yellow")]
-    if kind == "attempt.finished":
-        findings = [Line(f"    {finding['message']}") for finding in data["findings"][:_MOST_FINDINGS]]
-        return [Line(indented, "green" if data["outcome"] == "passed" else "red"), *findings]
-    if kind == "effect.started" and data["effect"] == "run" and not data.keys() & {"turn", "task"}:
-        return [Line(indented)]
-    if kind == "effect.finished" and _worth_a_line(event):
-        return [Line(indented, "yellow" if "error" in data else None)]
-    return []
+class Transcript:
+    """Turns events into the lines that stay. It remembers warnings, so as not to repeat them."""
+
+    def __init__(self) -> None:
+        self._context_warnings: tuple[str, ...] = ()  # about the last context pack
+        self._attempt_warnings: set[str] = set()
+
+    def lines(self, event: Event) -> list[Line]:
+        if event.in_trial and not isinstance(event, _SHOWN_IN_A_TRIAL):
+            return []
+        match event:
+            case api.ContextPacked(warnings=warnings):
+                new = [warning for warning in warnings if warning not in self._context_warnings]
+                self._context_warnings = warnings
+                return [Line(f"  {warning}", "yellow") for warning in new]
+            case api.AttemptFinished():
+                findings = self._new_findings(event)[:_MOST_FINDINGS]
+                ending = _indented(event.summary, "green" if event.outcome == "passed" else "red")
+                return [ending, *(Line(f"    {finding.message}") for finding in findings)]
+            case api.RunStarted():
+                self._context_warnings = ()
+        line = _line(event) if event.summary else None
+        return [line] if line else []
+
+    def _new_findings(self, attempt: api.AttemptFinished) -> list[Finding]:
+        new = [finding for finding in attempt.findings if finding.message not in self._attempt_warnings]
+        self._attempt_warnings.update(finding.message for finding in new if finding.severity == "warning")
+        return new
 
 
-def _worth_a_line(event: Event) -> bool:
-    """A service, a linter, or whatever is remembered tells its own result. So does the evidence."""
-    data = event.data
-    told = data["effect"] == "remember" or "drawn" in data or data["key"].startswith(("services.", "bundle"))
-    titled = data["effect"] == "run" and not event.summary.startswith("$ ") and not data.get("edits")
-    return "error" in data or not (told or titled)
+def _line(event: Event) -> Line | None:
+    """Return the line that an event deserves, if any."""
+    summary = event.summary
+    match event:
+        # The session
+        case api.WorkspaceInitialized() | api.RunStarted() | api.SessionResumed():
+            return Line(summary)
+        case api.BaselineTaken() | api.WorkTouchedUp():
+            return Line(summary)
+        case api.SessionSetAside() | api.ProjectionRebuilt() | api.RestoreAbandoned():
+            return Line(summary, "yellow")
+        case api.EditsFound() | api.RoomMade():
+            return Line(summary, "yellow")
+        case api.PlanAdopted() if len(event.plan.steps) > 1:
+            return Line(summary)
+
+        # Headings
+        case api.StageRouted():
+            return _owner_line(event)
+        case api.StageStarted() if event.stage not in _STAGES_WITHOUT_HEADING:
+            return Line(summary, bold=True)
+        case api.AttemptStarted():
+            return Line(summary, bold=True)
+        case api.AttemptResumed():
+            return Line(f"{summary} (resumed)", bold=True)
+
+        # What happens under a heading
+        case api.EffectEvent():
+            return _effect_line(event)
+        case api.TrialStarted() | api.UsageReported():
+            return _indented(summary)
+        case api.BaselineFinished() if event.by_products:
+            return _indented(summary)
+        case api.OpinionWeighed():
+            return _indented(summary, None if event.opinion.admission == "none" else "yellow")
+        case api.PluginSkipped() | api.WorkReturned() | api.FindingsNoted() | api.StageInterrupted():
+            return _indented(summary, "yellow")
+        case api.RequestFailed() if event.wait is not None:  # the last failure is shown with the ending
+            return _indented(summary, "yellow")
+        case api.PluginEvent():
+            return _indented(summary, _plugin_color(event))
+        case api.ProgressReported() if _PluginProgress.view(event):
+            return _indented(summary)
+    return None
 
 
-_display = Display()
+def _effect_line(event: api.EffectEvent) -> Line | None:
+    """Return an effect's line. There is none for a result that another event reports better."""
+    match event:
+        case api.CommandStarted() | api.AgentStarted():
+            return _indented(event.summary)
+        case api.EffectRefused():
+            return _indented(event.summary, "yellow")
+        case api.ValueRemembered() | api.AgentReplied():
+            return None
+        case api.CommandFinished(titled=True) | api.CallFinished() if not event.edits:  # such as a linter
+            return None
+        case api.EffectFinished() if not (event.by_service or event.writes_evidence):
+            return _indented(event.summary)
+    return None
+
+
+def _owner_line(event: api.StageRouted) -> Line | None:
+    """Return who does a stage. An adapter that has stopped is shown with the ending."""
+    owner = event.owners[0]
+    if owner.source == "built_in":
+        return Line(event.summary, "yellow" if owner.next_command else None)
+    if owner.claim == "claimed" and not owner.next_command:
+        return Line(f"The adapter {owner.adapter} takes the stage {owner.stage}.")
+    if owner.claim == "completed":
+        return Line(f"  {owner.adapter}: {owner.why}")
+    return None
+
+
+def _plugin_color(event: api.PluginEvent) -> str | None:
+    try:
+        passed = event.passed
+    except ValueError:  # the plugin means something else by that key, such as a count
+        return None
+    if passed is None:
+        return None
+    return "green" if passed else "red"
+
+
+def _indented(text: str, color: str | None = None) -> Line:
+    return Line(textwrap.indent(text, "  "), color)
+
+
+_spinner = Spinner()
+_transcript = Transcript()
 
 
 @hookimpl
 def boundline_event(event: Event) -> None:
-    _display.show(event)
+    is_under_way = isinstance(event, api.EffectStarted | api.ProgressReported)
+    if is_under_way and event.summary and sys.stderr.isatty():
+        _spinner.show(event.summary)
+    else:
+        _spinner.stop()
+        echo(*_transcript.lines(event))
