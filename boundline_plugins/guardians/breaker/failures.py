@@ -21,30 +21,31 @@ class Failures:
 
     @property
     def worst(self) -> tuple[int, str]:
-        """How often the most stubborn one has come, and its name."""
+        """How often the most frequent one has come, and its name."""
         counts = ((int(record.times + 1e-9), record.latest.name) for record in self._records.values())
         return max(counts, default=(0, ""))
 
-    def are_fewer(self, what: str, count: int) -> bool:
-        """Whether there are fewer than ever. If so, all are forgiven."""
-        if count >= self._fewest.setdefault(what, count):
+    def are_fewer(self, source: str, count: int) -> bool:
+        """Return whether this source has fewer failures than ever. If so, all counts start again."""
+        if count >= self._fewest.setdefault(source, count):
             return False
-        self._fewest[what] = count
+        self._fewest[source] = count
         self._records.clear()
         return True
 
     def add(self, failure: Failure, moment: object, files: int) -> bool:
-        """Count it, once for each `moment`. Return whether it is news.
+        """Count it, once for each `moment`. Return whether it is new, or closer to passing.
 
         It does not count against work that is spreading to more `files`, or closing in on a number.
         """
-        record = self._records.get(failure.sign)
+        record = self._records.get(failure.signature)
         if record is None:
-            self._records[failure.sign] = _Record(failure, failure, moment, files, failure.weight)
+            self._records[failure.signature] = _Record(failure, failure, moment, files, failure.weight)
             return failure.weight == 1
         if record.moment == moment:
             return False
-        spreads = files - record.files >= (1 if failure.numbers != record.latest.numbers else 2)
+        new_files_needed = 2 if failure.numbers == record.latest.numbers else 1
+        spreads = files - record.files >= new_files_needed
         closer = is_closer(failure, record.best)
         if closer:
             record.best = failure
@@ -53,6 +54,6 @@ class Failures:
         record.latest, record.moment, record.files = failure, moment, files
         return closer
 
-    def forgive_down_to(self, times: int) -> None:
+    def lower_to(self, times: int) -> None:
         for record in self._records.values():
             record.times = min(record.times, times)

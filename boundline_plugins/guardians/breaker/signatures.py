@@ -1,10 +1,10 @@
 """Telling whether two failures, or two outputs, are the same one."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from boundline_core.api import TestResult
+from boundline_core.api import Finding, TestResult
 from boundline_plugins._shared.wording import some
 
 _NOISE = re.compile(
@@ -16,46 +16,47 @@ _NUMBER = re.compile(r"-?\d{1,30}")
 
 class Failure(NamedTuple):
     name: str
-    sign: int  # the same for another wrong number, and different for another kind of error
+    signature: int  # the same for another wrong number, and different for another kind of error
     numbers: tuple[int, ...] = ()
     weight: float = 1
 
 
-def steady(text: str) -> str:
-    """Without what differs between two runs, or after an unrelated edit: times, addresses, line numbers."""
+def without_noise(text: str) -> str:
+    """Blank what differs between two runs, or after an unrelated edit: times, addresses, line numbers."""
     return _NOISE.sub("#", text)
 
 
 def of_tests(tests: Sequence[TestResult]) -> list[Failure]:
-    """These tests with these errors; and, as a lesser sign, these tests with any errors."""
+    """Return two failures: these tests with these errors and, weighing less, these tests with any errors."""
     name = some([test.id for test in tests], 1)
-    errors = {test.id: _error_in(steady(test.message)) for test in tests}
-    signs = frozenset(
-        (id, *sorted(re.findall(r"\w+", _NUMBER.sub("", error)))) for id, error in errors.items()
-    )
-    numbers = tuple(int(number) for error in errors.values() for number in _NUMBER.findall(error))
+    errors = {test.id: _error_in(without_noise(test.message)) for test in tests}
+    wordings, numbers = set(), list[int]()
+    for id, error in errors.items():
+        words = re.findall(r"\w+", _NUMBER.sub("", error))
+        wordings.add((id, *sorted(words)))
+        numbers += map(int, _NUMBER.findall(error))
     return [
-        Failure(name, hash(signs), numbers),
-        Failure(name, hash(frozenset(errors)), numbers, weight=1 / 4),
+        Failure(name, hash(frozenset(wordings)), tuple(numbers)),
+        Failure(name, hash(frozenset(errors)), tuple(numbers), weight=1 / 4),
     ]
 
 
 def of_output(command: str, output: str) -> Failure:
-    return Failure(f"`{command[:80]}`", hash(steady(output)))
+    return Failure(f"`{command[:80]}`", hash(without_noise(output)))
 
 
-def of_findings(findings: Sequence[Mapping[str, Any]]) -> Failure:
-    signs = frozenset((each["path"], steady(each["message"] + each["detail"])) for each in findings)
-    return Failure(findings[0]["message"].rstrip("."), hash(signs))
+def of_findings(findings: Sequence[Finding]) -> Failure:
+    texts = frozenset((each.path, without_noise(each.message + each.detail)) for each in findings)
+    return Failure(findings[0].message.rstrip("."), hash(texts))
 
 
 def is_closer(now: Failure, before: Failure) -> bool:
-    """As `assert 8 == 40` is after `assert 7 == 40`."""
+    """Whether its two numbers are nearer to each other, as `assert 8 == 40` is after `assert 7 == 40`."""
     gaps = [abs(each.numbers[0] - each.numbers[1]) for each in (now, before) if len(each.numbers) == 2]
     return len(gaps) == 2 and gaps[0] < gaps[1]
 
 
 def _error_in(message: str) -> str:
-    """A traceback quotes the source, which changes with every patch."""
+    """Return the error's own line. A traceback also quotes the source, which changes with every patch."""
     errors = re.findall(r"(?m)^(?:E +)?((?:[\w.]*(?:Error|Exception)\b|assert ).*)", message)
     return str(errors[0]) if errors else message

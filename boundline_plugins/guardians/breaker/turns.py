@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import attrs
 
-from boundline_core.api import Message, ToolCall
-from boundline_plugins.guardians.breaker.signatures import steady
+from boundline_core.api import Edit, Message, ToolCall
+from boundline_plugins.guardians.breaker.signatures import without_noise
 
 FREE_REREADS = 2  # of one output, after it has left the conversation
 
@@ -17,84 +17,105 @@ class Edits:
     """The files that the worker has changed, and the states that they have been in."""
 
     count: int = 0
-    now: dict[str, str | None] = attrs.Factory(dict)
-    _contents: set[tuple[str, str | None]] = attrs.Factory(set)
-    _failed: set[int] = attrs.Factory(set)
-    fresh: int = 0  # how many gave a file content that it never had
+    new_contents: int = 0  # how many gave a file content that it never had
+    digests: dict[str, str | None] = attrs.Factory(dict)  # of each edited file, as it is now
     went_back: bool = False  # to a patch that has failed
+    _contents: set[tuple[str, str | None]] = attrs.Factory(set)
+    _failed_patches: set[int] = attrs.Factory(set)
 
-    def add(self, edits: Mapping[str, Any]) -> None:
+    def add(self, edits: Mapping[str, Edit]) -> None:
         for path, edit in edits.items():
-            before, after = ((edit[side] or {}).get("digest") for side in ("before", "after"))
+            before = edit.before.digest if edit.before else None
+            after = edit.after.digest if edit.after else None
             self._contents.add((path, before))
             if (path, after) not in self._contents:
-                self.fresh += 1
+                self.new_contents += 1
             self._contents.add((path, after))
-            self.now[path] = after
+            self.digests[path] = after
             self.count += 1
-        if edits and self._failed and self._patch() in self._failed:
+        if edits and self._failed_patches and self._patch() in self._failed_patches:
             self.went_back = True
 
-    def fail(self) -> None:
-        self._failed.add(self._patch())
+    def mark_failed(self) -> None:
+        self._failed_patches.add(self._patch())
 
     def _patch(self) -> int:
-        return hash(frozenset(self.now.items()))
+        return hash(frozenset(self.digests.items()))
+
+
+class _EditCounts(NamedTuple):
+    edits: int = 0
+    new_contents: int = 0
+    files: int = 0
 
 
 @attrs.define
 class Turns:
     idle: float = 0  # replies in a row that brought nothing new
-    toil: int = 0  # replies in a row that looked at no new thing and edited no new file
+    familiar: int = 0  # replies in a row that looked at no new thing and edited no new file
     _calls: dict[ToolCall, int] = attrs.Factory(dict)  # each, and how many edits there had been by then
     _outputs: set[int] = attrs.Factory(set)
-    _heard: Counter[int] = attrs.Factory(Counter)
-    _in_view: set[int] = attrs.Factory(set)
-    _edits: tuple[int, int, int] = (0, 0, 0)
+    _times_seen: Counter[int] = attrs.Factory(Counter)
+    _in_context: set[int] = attrs.Factory(set)  # the calls whose results the model can still see
+    _counts: _EditCounts = attrs.Factory(_EditCounts)  # after the last reply
 
-    def lose_sight(self) -> None:
-        """The conversation has begun anew, or was shortened."""
-        self._in_view.clear()
+    def reset_counts(self) -> None:
+        self.idle = self.familiar = 0
 
-    def weigh(self, messages: Sequence[Message], edits: Edits) -> bool:
-        """Take in the last reply of these, and what came of it. Return whether that is progress."""
-        answered = [(attrs.evolve(call, id=""), answer) for call, answer in _answered(messages)]
-        before, self._edits = self._edits, (edits.count, edits.fresh, len(edits.now))
-        edited, wrote_new, edited_new_file = (
-            now > then for now, then in zip(self._edits, before, strict=True)
-        )
-        asked_new = any(call not in self._calls and not answer.is_error for call, answer in answered)
-        costs = [self._cost(call, answer, edits.count) for call, answer in answered]
-        if edited:
-            cost = None if wrote_new and (asked_new or not answered) else 1.0
+    def forget_context(self) -> None:
+        """Note that the conversation has begun anew, or was shortened."""
+        self._in_context.clear()
+
+    def add(self, messages: Sequence[Message], edits: Edits) -> bool:
+        """Count the last reply of these, and what came of it. Return whether it brought anything new."""
+        results = _last_results(messages)
+        before, now = self._counts, _EditCounts(edits.count, edits.new_contents, len(edits.digests))
+        self._counts = now
+        made_new_call = any(call not in self._calls and not result.is_error for call, result in results)
+        costs = [self._cost(call, result, edits.count) for call, result in results]
+
+        if now.edits > before.edits:
+            is_useful = now.new_contents > before.new_contents and (made_new_call or not results)
+            cost, explores = 1.0, now.files > before.files
         else:
-            cost = None if None in costs else min((each for each in costs if each is not None), default=1)
-        self.idle = 0 if cost is None else self.idle + cost
-        breaks_ground = edited_new_file if edited else asked_new
-        self.toil = 0 if breaks_ground else self.toil + 1
-        if breaks_ground:
-            edits.went_back = False
-        return cost is None
+            is_useful = None in costs
+            cost, explores = min((each for each in costs if each is not None), default=1), made_new_call
 
-    def _cost(self, call: ToolCall, answer: Message, edits: int) -> float | None:
-        """None for new information. A refusal or an empty search is half a strike, if it is a new one."""
-        output = hash(steady(answer.content))
-        is_rerun, is_known = self._calls.get(call) == edits, output in self._outputs
-        sign = hash(call if is_rerun else (call, output))
-        was_heard, in_view = self._heard[sign], hash(call) in self._in_view
+        self.idle = 0 if is_useful else self.idle + cost
+        self.familiar = 0 if explores else self.familiar + 1
+        if explores:
+            edits.went_back = False
+        return is_useful
+
+    def _cost(self, call: ToolCall, result: Message, edits: int) -> float | None:
+        """Note a call, and return how much of an idle reply it is, or None if it brings new information.
+
+        A refusal or an empty search counts half, if it is a new one.
+        """
+        output = hash(without_noise(result.content))
+        is_known_output = output in self._outputs
+        is_rerun = self._calls.get(call) == edits  # with no edit in between, another output is only noise
+        signature = hash(call if is_rerun else (call, output))
+        times_seen = self._times_seen[signature]
+        is_in_context = hash(call) in self._in_context
+
         self._calls[call] = edits
         self._outputs.add(output)
-        self._heard[sign] += 1
-        self._in_view.add(hash(call))
-        if answer.is_error:
-            return 1 if is_known else 0.5
-        if is_rerun or was_heard:  # with no edit in between, a different output is only noise
+        self._times_seen[signature] += 1
+        self._in_context.add(hash(call))
+
+        if result.is_error:
+            return 1 if is_known_output else 0.5
+        if is_rerun or times_seen:
             free = FREE_REREADS if is_rerun else FREE_REREADS + 1
-            return 0 if not in_view and was_heard < free else 1
-        return 0.5 if is_known and call.name != "read_file" else None
+            return 0 if not is_in_context and times_seen < free else 1
+        return 0.5 if is_known_output and call.name != "read_file" else None
 
 
-def _answered(messages: Sequence[Message]) -> list[tuple[ToolCall, Message]]:
+def _last_results(messages: Sequence[Message]) -> list[tuple[ToolCall, Message]]:
+    """Return each answered call of the last reply, without its id, and the answer."""
+    calls: dict[str | None, ToolCall] = {}
     start = next((n for n in reversed(range(len(messages))) if messages[n].role == "assistant"), 0)
-    calls = {call.id: call for message in messages[start : start + 1] for call in message.tool_calls}
+    if messages:
+        calls = {call.id: attrs.evolve(call, id="") for call in messages[start].tool_calls}
     return [(calls[each.tool_call_id], each) for each in messages[start:] if each.tool_call_id in calls]

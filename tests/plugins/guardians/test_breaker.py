@@ -3,7 +3,7 @@ from support import EDIT, FINISH, FIX, GREP, UNITTEST, call, ending, events, run
 
 from boundline_core import api
 from boundline_plugins.guardians.breaker import signatures
-from boundline_plugins.guardians.breaker.circuit import Tally
+from boundline_plugins.guardians.breaker.tally import Tally
 
 OPEN = 4, "blocked", "breaker_open"
 MISS = call("edit_file", path="calc.py", old="not there", new="x")
@@ -62,9 +62,9 @@ def test_what_only_seems_new(turn, stuck_after):
     for n in range(stuck_after):
         asked, answer = turn(n)
         if asked["name"] == "edit_file":
-            tally.edits.add({"calc.py": {"before": {"digest": f"{n}"}, "after": {"digest": f"{n + 1}"}}})
+            tally.edits.add({"calc.py": api.Edit(api.Entry(f"{n}", 0), api.Entry(f"{n + 1}", 0))})
         reply = api.Message(role="assistant", content="", tool_calls=(api.ToolCall(id="1", **asked),))
-        tally.turns.weigh([reply, api.Message(role="tool", tool_call_id="1", content=answer)], tally.edits)
+        tally.turns.add([reply, api.Message(role="tool", tool_call_id="1", content=answer)], tally.edits)
         stuck.append(tally.stuck(repeats=5, failures=4))
     assert stuck[-1] == "The latest replies have brought nothing new." and not any(stuck[:-1])
 
