@@ -15,17 +15,17 @@ from boundline_plugins.guardians.shadow import denials, ignored, readers
 from boundline_plugins.guardians.shadow.files import denial, is_watched
 from boundline_plugins.guardians.shadow.places import Places
 
-_DESTROYERS = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "-delete", "clean"}
+_DESTRUCTIVE = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "-delete", "clean"}
 
 
 def judge(command: str, services: Services) -> list[Finding]:
-    """The findings on a command line. A check itself has none."""
+    """Return the findings on a command line. A check itself has none."""
     checks = [
         line.strip() for each in services.settings.checks for line in (each.prepare, each.command) if line
     ]
     if command.strip() in checks:
         return []
-    return list(dict.fromkeys(_Case(_without_lead(command, checks), checks, services).findings()))
+    return list(dict.fromkeys(_LineJudge(_without_lead(command, checks), checks, services).findings()))
 
 
 def _without_lead(command: str, checks: Sequence[str]) -> str:
@@ -41,7 +41,7 @@ def _without_lead(command: str, checks: Sequence[str]) -> str:
     return command
 
 
-class _Case:
+class _LineJudge:
     def __init__(self, command: str, checks: Sequence[str], services: Services) -> None:
         self.command, self.line = command, parse(command)
         self.services, self.settings = services, services.settings
@@ -80,7 +80,7 @@ class _Case:
         return [*self.check_parts, *hidden]
 
     def _length_of_check_at(self, number: int) -> int:
-        """A check of several parts counts only whole, and where it is meant to run.
+        """Return how many parts from this one on are a check, which counts only whole and at the root.
 
         What it does to set the shell up, such as to activate an environment, counts alone too.
         """
@@ -109,23 +109,23 @@ class _Case:
                 )
             else:
                 yield from self._ask(f"`{text}` has words that only the shell can know.")
-            if self.is_confined and not _DESTROYERS.isdisjoint(denials.rough_words(part.text)):
-                names_them = is_known and words[0] in (*_DESTROYERS, "find")
-                yield from self._destroyer(part, words[1:] if names_them else ["."])
-        yield from self._paths(words[1:], part, may_roam=not only_tests)
+            if self.is_confined and not _DESTRUCTIVE.isdisjoint(denials.rough_words(part.text)):
+                names_them = is_known and words[0] in (*_DESTRUCTIVE, "find")
+                yield from self._destructive(part, words[1:] if names_them else ["."])
+        yield from self._paths(words[1:], part, may_leave=not only_tests)
 
     def _reader(self, part: Part, words: list[str], inner: list[str] | None) -> Iterator[Finding]:
         yield from denials.of_words(self.settings.deny_commands, words, anywhere=bool(inner))
         if words[0] == "cd" and (len(words) != 2 or words[1].startswith("-")):
             yield from self._ask(f"`{part.text}` may leave the workspace.", self._always(part))
-        finder = self.piped if words[0] == "xargs" else words[: words.index("-exec")] if inner else []
+        finder = readers.finder(words, self.piped) if inner else []
         operands = [*finder[1:], *readers.operands(inner or words)]
         yield from self._paths(operands, part, shows=readers.shows_content(inner or words))
         if self.settings.deny_paths and (inner or readers.reads_folders(words)):
             yield from denials.of_folders(self.is_denied, self.places, words, operands)
 
-    def _destroyer(self, part: Part, operands: Sequence[str]) -> Iterator[Finding]:
-        """The sandbox keeps a command in the workspace, but no checkpoint holds what git ignores there."""
+    def _destructive(self, part: Part, operands: Sequence[str]) -> Iterator[Finding]:
+        """Ask before ignored files are destroyed. The sandbox allows it, and no checkpoint holds them."""
         named = {path for word in operands for path in self.places.paths(word)}
         if lost := ignored.overlapping(named, self.services):
             message = f"`{_brief(part.text)}` may destroy {some(lost)}, which `undo` may not restore."
@@ -136,13 +136,13 @@ class _Case:
         return any(0 < len(each) <= len(words) and all(map(fnmatchcase, words, each)) for each in patterns)
 
     def _paths(
-        self, arguments: Sequence[str], part: Part, *, may_roam: bool = False, shows: bool = True
+        self, arguments: Sequence[str], part: Part, *, may_leave: bool = False, shows: bool = True
     ) -> Iterator[Finding]:
         text, always = _brief(part.text), self._always(part)
         for path in (path for argument in arguments for path in self.places.paths(argument)):
             exists = os.path.lexists(self.places.root / path)
             if posixpath.isabs(path):
-                if exists and not may_roam and path != "/dev/null":
+                if exists and not may_leave and path != "/dev/null":
                     yield from self._ask(f"`{text}` reaches outside the workspace, to {path}.", always)
             elif self.is_denied(path) or self.is_denied(f"{path}/"):
                 yield denial(path)
@@ -162,7 +162,7 @@ class _Case:
                 yield from self._ask(f"It would write to {place}.", f"write {path}")
 
     def _always(self, part: Part) -> str:
-        """What a program does may depend on its input, so one that is given any is allowed only with it."""
+        """Return what "always" allows. A program that is given input is allowed only with that input."""
         folders = [os.path.relpath(folder, self.places.root) for folder in self.places.folders]
         text = self.command if part.follows_pipe or self.line.has_input else part.text
         return f"run {text}" if folders == ["."] else f"run {text} (in {' or '.join(folders)})"

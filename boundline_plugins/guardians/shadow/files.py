@@ -3,7 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from boundline_core.api import Action, FileChange, Finding, Services, Settings
+from boundline_core.api import (
+    Action,
+    EffectFinished,
+    FileChange,
+    Finding,
+    PlanningDocumentsNoted,
+    Services,
+    Settings,
+    WriteFinished,
+)
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, PrivateFiles, listed, sensitive_kind
 
 MOST_DIFF_LINES = 500
@@ -26,7 +35,7 @@ def judge(action: Action, services: Services) -> Iterator[Finding]:
         yield question(file, f"It would {action.summary}, {kind}.")
     elif action.planning:
         yield question(file, f"It would {action.summary} while planning.")
-    elif settings.shadow == "strict" or (file.is_deleted and not _is_its_own(path, services)):
+    elif settings.shadow == "strict" or (file.is_deleted and not _is_workers_own(path, services)):
         yield question(file, f"It would {action.summary}.")
 
 
@@ -50,11 +59,9 @@ def private_among(paths: Iterable[str], services: Services) -> list[str]:
     ]
     if not found:
         return []
-    known = {
-        path for event in services.events("paperwork.noted", source="core") for path in event.data["paths"]
-    }
-    for event in services.events("effect.finished", source="core"):
-        known.update(path for path, edit in event.data.get("edits", {}).items() if not edit["before"])
+    known = {path for event in services.events_of(PlanningDocumentsNoted) for path in event.paths}
+    for effect in services.events_of(EffectFinished):
+        known.update(path for path, edit in effect.edits.items() if not edit.before)
     return [path for path in found if path not in known]
 
 
@@ -73,13 +80,11 @@ def question(file: FileChange, message: str) -> Finding:
     )
 
 
-def _is_its_own(path: str, services: Services) -> bool:
-    """Whether the worker wrote this file from nothing, and nobody has changed it since."""
-    writes = (event.data for event in services.events("effect.finished", source="core"))
-    edits = [
-        data["edits"][path] for data in writes if data["effect"] == "write" and path in data.get("edits", ())
-    ]
-    if not edits or not edits[-1]["after"]:
+def _is_workers_own(path: str, services: Services) -> bool:
+    """Return whether the worker wrote this file from nothing, and nobody has changed it since."""
+    writes = reversed(services.events_of(WriteFinished))
+    written = next((write.edits[path].after for write in writes if path in write.edits), None)
+    if written is None:
         return False
     now = next((file for file in services.change().files if file.path == path), None)
-    return bool(now and now.is_new and now.after and now.after.digest == edits[-1]["after"]["digest"])
+    return bool(now and now.is_new and now.after and now.after.digest == written.digest)

@@ -30,7 +30,9 @@ def judge(command: str, services: Services) -> list[Finding]:
     if services.settings.shadow == "off" or not (private := PrivateFiles(services)).places:
         return []
     line, places = parse(command), Places(services.root, [services.root])
-    named, met, before = list[str](), list[str](), list[str]()
+    named: list[str] = []  # the files that it would show, and names
+    searched: list[str] = []  # those that it would come across in folders
+    before: list[str] = []  # the words of the part before
     checks = {part.text for check in services.settings.checks for part in parse(check.command).parts}
     for part in line.parts:
         expanded = (name for word in part.words for name in places.expand(word) or ())
@@ -39,23 +41,23 @@ def judge(command: str, services: Services) -> list[Finding]:
         if part.text in checks:
             pass
         elif inner and readers.shows_content(inner):
-            finder = before if words[0] == "xargs" else words[: words.index("-exec")]
+            finder = readers.finder(words, before)
             files = _found_by(finder, _private_under(finder[1:], places, private, services))
-            met += _matching(inner, files, services)
+            searched += _matching(inner, files, services)
         elif readers.only_reads(words) and readers.shows_content(words):
             operands = readers.operands(words)
             paths = [path for operand in operands for path in places.paths(operand)]
             files = [path for path in private_among(paths, services) if (services.root / path).is_file()]
             named += _matching(words, files, services)
             if _reads_ignored_folders(words):
-                met += _matching(words, _private_under(operands, places, private, services), services)
+                searched += _matching(words, _private_under(operands, places, private, services), services)
         if words[0] == "cd" and words[1:]:
             places.enter(words[-1], surely=line.is_linear and part is line.parts[0])
         before = words
     for word in line.reads:
         named += [path for name in places.expand(word) or () for path in places.paths(name)]
 
-    if unnamed := [path for path in dict.fromkeys(met) if path not in named]:
+    if unnamed := [path for path in dict.fromkeys(searched) if path not in named]:
         message = f"This command may show {some(unnamed)}, which git ignores and which may hold secrets."
         return [Finding(message=message, fix="Use the search tool or `git grep`, or name where to look.")]
     return [

@@ -45,7 +45,7 @@ _SCRIPTS = {
 
 
 def plain(words: Sequence[str]) -> list[str]:
-    """Without what only says where or how long the program runs."""
+    """Return the words without what only says where or how long the program runs."""
     words = list(words)
     while match := re.match(r"(time|timeout\0\d+[smh]?)\0(?!-)", "\0".join(words)):
         del words[: match[0].count("\0")]
@@ -55,17 +55,22 @@ def plain(words: Sequence[str]) -> list[str]:
 
 
 def delegated(words: Sequence[str], before: Sequence[str]) -> list[str] | None:
-    """The search or count that `find -exec`, or `xargs` behind a `find`, runs on the files that are found."""
-    finder, inner = list(before), list(words[1:])
+    """Return the search or count that `find -exec`, or `xargs` behind a `find`, runs on what is found."""
+    find, inner = list(before), list(words[1:])
     if words[0] == "find" and "-exec" in words and list(words[-2:]) in (["{}", "+"], ["{}", ";"]):
-        finder, inner = list(words[: words.index("-exec")]), list(words[words.index("-exec") + 1 : -2])
+        find, inner = list(words[: words.index("-exec")]), list(words[words.index("-exec") + 1 : -2])
     elif words[0] != "xargs":
         return None
     if inner[:1] in (["-0"], ["-r"]):
         del inner[0]
-    lists = finder[:1] == ["find"] and only_reads(finder) and "-printf" not in finder
+    lists = find[:1] == ["find"] and only_reads(find) and "-printf" not in find
     is_simple = inner[:1] in (["grep"], ["wc"]) and {";", "+"}.isdisjoint(inner) and only_reads(inner)
     return inner if lists and is_simple else None
+
+
+def finder(words: Sequence[str], before: Sequence[str]) -> Sequence[str]:
+    """Return the `find` that lists the files for what these words have `delegated`."""
+    return before if words[0] == "xargs" else words[: words.index("-exec")]
 
 
 def only_reads(words: Sequence[str]) -> bool:
@@ -85,7 +90,7 @@ def only_reads(words: Sequence[str]) -> bool:
 
 
 def operands(words: Sequence[str]) -> list[str]:
-    """The arguments that may name files, and so not a search's pattern or what it leaves out."""
+    """Return the arguments that may name files, and so not a search's pattern or what it leaves out."""
     program, *arguments = words[1:] if list(words[:2]) == ["git", "grep"] else words
     if program in _TAKE_NO_FILE:
         return []

@@ -4,49 +4,60 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from boundline_core.api import Change, FileChange, Finding, Services
-from boundline_plugins._shared.git.queries import git
+from boundline_core.api import AttemptFinished, Change, FileChange, Finding, Git, PluginEvent, Services
 from boundline_plugins._shared.wording import some
 
 MOST_FILES = 200
 
 
+class GitMarked(PluginEvent, kind="marked"):
+    """Where git stands as an attempt begins."""
+
+    head: str
+    index: str  # when it was written, which git does whenever it puts files back
+
+
 def mark(services: Services) -> None:
-    """Note where git stands, as an attempt begins."""
-    if services.settings.shadow != "off" and (now := _position(services.root)):
-        services.record("marked", "", **now)
+    if services.settings.shadow != "off" and (position := _position(services.root)):
+        head, index = position
+        services.emit(GitMarked(summary="", head=head, index=index))
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding]:
-    attempts = services.events("attempt.finished", source="core")
-    last_pass = max((event.seq for event in attempts if event.data["outcome"] == "passed"), default=0)
-    marks = [event.data for event in services.events("marked") if event.seq > last_pass]
-    root = services.root
-    if services.settings.shadow == "off" or not marks or _position(root) == marks[0]:
+    start = _first_mark_of_step(services) if services.settings.shadow != "off" else None
+    if start is None or _position(services.root) == (start.head, start.index):
         return
-    head = marks[0]["head"]
-    if git(root, "merge-base", "--is-ancestor", head, "HEAD") is None:
-        message = f"Git's HEAD was moved away from {head[:12]}, which is no longer in its history."
+    git = Git(services.root)
+    if git.output("merge-base", "--is-ancestor", start.head, "HEAD") is None:
+        message = f"Git's HEAD was moved away from {start.head[:12]}, which is no longer in its history."
         yield Finding(
             severity="risk", message=message, fix="`git reflog` shows how; `undo` leaves git alone."
         )
     earlier = {file.path for file in services.unaccepted()}
     edited = [file for file in change.files if file.old and file.path not in earlier][:MOST_FILES]
-    lost = [file.path for file in edited if _is_reverted(file, head, root)]
+    lost = [file.path for file in edited if _is_reverted(file, start.head, git)]
     if lost:
         message = f"Your uncommitted edits to {some(lost)} were thrown away with git."
         yield Finding(severity="risk", message=message, fix="`boundline undo` brings them back.")
 
 
-def _is_reverted(file: FileChange, commit: str, root: Path) -> bool:
+def _first_mark_of_step(services: Services) -> GitMarked | None:
+    attempts = services.events_of(AttemptFinished)
+    last_pass = max((attempt.seq for attempt in attempts if attempt.outcome == "passed"), default=0)
+    return next((mark for mark in services.events_of(GitMarked) if mark.seq > last_pass), None)
+
+
+def _is_reverted(file: FileChange, commit: str, git: Git) -> bool:
     if file.new is None or file.new == file.old:
         return False
-    return file.new == git(root, "cat-file", "blob", f"{commit}:./{file.path}")
+    return file.new == git.output("cat-file", "blob", f"{commit}:./{file.path}")
 
 
-def _position(root: Path) -> dict[str, str] | None:
-    """The commit, and a stamp of the index, which git writes whenever it puts files back."""
-    if not (said := git(root, "rev-parse", "--git-path", "index", "HEAD")):
+def _position(root: Path) -> tuple[str, str] | None:
+    """Return the `head` and the `index` of a mark, or None if there is no commit."""
+    output = Git(root).output("rev-parse", "--git-path", "index", "HEAD")
+    if not output:
         return None
-    index, _, head = os.fsdecode(said).strip().rpartition("\n")
-    return {"head": head, "index": str((root / index).stat().st_mtime_ns if (root / index).exists() else 0)}
+    name, _, head = os.fsdecode(output).strip().rpartition("\n")
+    index = root / name
+    return head, str(index.stat().st_mtime_ns if index.exists() else 0)
