@@ -11,3 +11,8 @@ class CheckRan(PluginEvent, source="services.checks", kind="result"):
     tree: str
     partial: bool  # only some of its tests ran
     result: CheckResult
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """As `result.changed`, without parsing the tests."""
+        return tuple(self.data["result"]["changed"])

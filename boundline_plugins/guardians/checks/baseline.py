@@ -1,23 +1,34 @@
-"""The baseline: whether the checks can run at all, and which tests the work owes."""
+"""The baseline: whether the checks can run at all, and which tests to expect afterwards."""
 
 import contextlib
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from boundline_core.api import BoundlineError, Change, Check, CheckResult, Checks, Services, TestResult
+from boundline_core.api import (
+    BoundlineError,
+    Change,
+    Check,
+    CheckResult,
+    Checks,
+    Services,
+    SessionStarted,
+    TestResult,
+)
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.runners.results import ids
+from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins._shared.wording import count, tail
-from boundline_plugins.guardians.checks.comparison import Baseline, for_each, passed, rerun_failures
-from boundline_plugins.guardians.checks.expected_tests import owed
+from boundline_plugins.guardians.checks.comparison import Baseline, passed_ids
+from boundline_plugins.guardians.checks.expected_tests import expected_tests
+from boundline_plugins.guardians.checks.runs import for_each, rerun_failures
 from boundline_plugins.guardians.checks.service import identity
 
 MOST_NAMED = 10
 
 
 def take_baselines(change: Change, services: Services) -> None:
-    """Without a session they can wait until the quick guardians have had their say."""
+    """Take the baselines that are due. Without a session they wait until the quick guardians have run."""
     if not in_session(services):
         return
     if not services.settings.checks:
@@ -42,28 +53,29 @@ def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
 
 
 def in_session(services: Services) -> bool:
-    return bool(services.events("session.started", source="core"))
+    return bool(services.events_of(SessionStarted))
 
 
 def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
     def take(check: Check) -> Baseline:
-        result = services.get(Checks).run(check)
+        runner = services.get(Checks)
+        result = runner.run(check)
         if in_session(services):
             _require_usable(check, result, services)
         failed = [test for test in result.tests if test.outcome == "failed"]
-        results = rerun_failures(check, failed, result.tests, services)
-        flaky = passed(results.values())
+        results = rerun_failures(check, failed, result.tests, runner)
+        flaky = passed_ids(results.values())
         confirmed = [id for id, test in results.items() if test.failing]
-        services.record(
-            "baseline",
-            _summary(result, flaky, services),
+        recorded = BaselineRecorded(
+            summary=_summary(result, flaky, services),
             check=identity(check),
             base=change.base,
             tree=result.tree,
-            owed=[[test.id, test.outcome, test.path] for test in owed(result)],
-            flaky=flaky,
-            confirmed=confirmed,
+            owed=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
+            flaky=tuple(flaky),
+            confirmed=tuple(confirmed),
         )
+        services.emit(recorded)
         return Baseline(result, frozenset(flaky), frozenset(confirmed))
 
     with contextlib.ExitStack() as stack:
@@ -76,21 +88,21 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
 
 
 def _recorded(check: Check, change: Change, services: Services) -> Baseline | None:
-    for data in (event.data for event in reversed(services.events("baseline"))):
-        if (data["check"], data["base"]) == (identity(check), change.base):
-            result = services.get(Checks).recorded(check, data["tree"])
+    for recorded in reversed(services.events_of(BaselineRecorded)):
+        if (recorded.check, recorded.base) == (identity(check), change.base):
+            result = services.get(Checks).recorded(check, recorded.tree)
             if result is None:
                 return None
-            return Baseline(result, frozenset(data["flaky"]), frozenset(data["confirmed"]))
+            return Baseline(result, frozenset(recorded.flaky), frozenset(recorded.confirmed))
     return None
 
 
-def inherited_debts(check: Check, services: Services) -> Iterator[TestResult]:
-    """What earlier sessions with unaccepted edits owed."""
+def inherited_tests(check: Check, services: Services) -> Iterator[TestResult]:
+    """Yield the tests that earlier sessions with unaccepted edits expected of this check, or edited."""
     for event, edited in services.inherited_events("baseline"):
-        for id, outcome, path in event.data["owed"]:
-            if path in edited or event.data["check"] == identity(check):
-                yield TestResult(id=id, outcome=outcome, path=path)
+        (recorded,) = BaselineRecorded.among([event])
+        is_same_check = recorded.check == identity(check)
+        yield from (test for test in recorded.expected_tests if is_same_check or test.path in edited)
 
 
 def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
@@ -117,7 +129,7 @@ def _require_usable(check: Check, result: CheckResult, services: Services) -> No
 
 
 def _require_named_tests(results: Sequence[CheckResult]) -> None:
-    """No attempt is spent on a proof that no work can give."""
+    """Raise if no work could give the required proof, so that no attempt is spent on it."""
     if all(result.passed and result.report is None for result in results):
         raise BoundlineError(
             f"`proven` is required, but `{results[0].command}` names no tests, so it can show "

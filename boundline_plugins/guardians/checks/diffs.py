@@ -12,18 +12,20 @@ MOST_LINES = 60
 _MOST_TESTS = 10
 
 
-def question(message: str, tests: Sequence[TestResult], sides: Sides, *, rule: str, fix: str) -> Finding:
-    """A risk that comes with the edits to these tests or, if they have none, to the rest of the test side."""
+def risk_with_diff(
+    message: str, tests: Sequence[TestResult], sides: Sides, *, rule: str, fix: str
+) -> Finding:
+    """Return a risk that shows the edits to these tests or, if they have none, to the other test files."""
     files, named = sides.test_files, tests[:_MOST_TESTS]
-    own = {
-        diff: file.path
-        for test in named
-        for file in files
-        if file.path == test.path and (diff := edit_of(test, file))
-    }
-    homes = {test.path for test in named}
-    nearest = sorted(files, key=lambda file: (file.path not in homes, file.path))[:_MOST_TESTS]
-    diffs = own or {file.diff(): file.path for file in nearest}
+    diffs = {}  # each, and its file
+    for test in named:
+        for file in files:
+            if file.path == test.path and (diff := edit_of(test, file)):
+                diffs[diff] = file.path
+    if not diffs:
+        own_files = {test.path for test in named}
+        nearest = sorted(files, key=lambda file: (file.path not in own_files, file.path))
+        diffs = {file.diff(): file.path for file in nearest[:_MOST_TESTS]}
     lines = "".join(diffs).splitlines()
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"({len(lines) - MOST_LINES:,} more lines)"]
@@ -40,6 +42,7 @@ def question(message: str, tests: Sequence[TestResult], sides: Sides, *, rule: s
 
 
 def edit_of(test: TestResult, file: FileChange) -> str:
+    """Return the diff of one test, or nothing if it was not edited."""
     whole = test.id.partition("[")[0]
     name = whole.rpartition("::")[2] if "::" in whole else whole.rpartition(".")[2]
     old, new = (list(_block(name.partition("/")[0], side or b"")) for side in (file.old, file.new))
@@ -48,7 +51,7 @@ def edit_of(test: TestResult, file: FileChange) -> str:
 
 
 def _block(name: str, content: bytes) -> Iterator[str]:
-    """The first line that has `name`, with the decorators above it and what is indented below."""
+    """Yield the first line that has `name`, with the decorators above it and what is indented below."""
     lines = content.decode(errors="replace").splitlines()
     pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     head = next((number for number, line in enumerate(lines) if pattern.search(line)), None)

@@ -6,13 +6,13 @@ from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
-from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
 
 MOST_NAMED = 20
 
 
 def fault(before: CheckResult, now: CheckResult) -> Finding | None:
-    """A run that tells nothing is never a pass."""
+    """Return a finding if the run tells nothing, which is never a pass."""
     if now.exit_code is None:
         problem, fix = "timed out", "Mend whatever keeps it from ending."
     elif now.exit_code in CANNOT_START and not now.report:
@@ -29,19 +29,20 @@ def fault(before: CheckResult, now: CheckResult) -> Finding | None:
 
 
 def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
+    """Yield what fails. The exit status and the report must both pass, unless old failures are tolerated."""
     before, now = compared.before, compared.now
     old = failing_ids(before)
-    failing = [test for test in now.tests if test.failing]
+    failing = failing_tests(now)
     tolerated = [test.id for test in failing if tolerant and test.id in old]
     counted = [test for test in failing if not (tolerant and test.id in old)]
-    yield from named(counted, now, old, compared.flaky)
+    yield from failed_tests(counted, now, old, compared.flaky)
     if tolerated:
         yield _tolerated(some(tolerated, len(tolerated)))
     if now.passed or counted or (now.report and not now.tests):
         return
     # Only the exit status is left to object, and old failures explain it only if it is the old one.
     if not tolerant or now.exit_code != before.exit_code or (old and not failing):
-        yield failed(now)
+        yield failed_command(now)
     elif not failing:
         yield _tolerated(f"`{now.command}`")
     elif "&&" in now.command:
@@ -53,22 +54,23 @@ def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
         )
 
 
-def flakiness(compared: Comparison) -> Iterator[Finding]:
+def flakiness(compared: Comparison) -> Finding | None:
+    """Return a warning about the tests that have been flaky, and do not fail now."""
     failing = set(ids(compared.now, "failed"))
-    names = [
-        id for id in dict.fromkeys([*compared.flaky, *sorted(compared.baseline.flaky)]) if id not in failing
-    ]
-    if names:
-        yield Finding(
-            severity="warning",
-            message=f"Flaky, having both failed and passed on the same files: {some(names, MOST_NAMED)}.",
-            fix="Make them independent of time, chance and each other.",
-            command=compared.now.command,
-            rule="flaky",
-        )
+    flaky = dict.fromkeys([*compared.flaky, *sorted(compared.baseline.flaky)])
+    names = [id for id in flaky if id not in failing]
+    if not names:
+        return None
+    return Finding(
+        severity="warning",
+        message=f"Flaky, having both failed and passed on the same files: {some(names, MOST_NAMED)}.",
+        fix="Make them independent of time, chance and each other.",
+        command=compared.now.command,
+        rule="flaky",
+    )
 
 
-def named(
+def failed_tests(
     failing: Sequence[TestResult], result: CheckResult, old: Container[str] = (), flaky: Container[str] = ()
 ) -> Iterator[Finding]:
     for test in failing[:MOST_NAMED]:
@@ -93,7 +95,7 @@ def named(
         yield Finding(message=f"{len(failing) - MOST_NAMED:,} more tests fail.", command=result.command)
 
 
-def failed(result: CheckResult) -> Finding:
+def failed_command(result: CheckResult) -> Finding:
     return Finding(
         message=f"`{result.command}`: {counts(result)}.",
         fix="Mend what it reports.",

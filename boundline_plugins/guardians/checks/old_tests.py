@@ -4,98 +4,96 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import Check, CheckResult, Finding, Services, TestResult
-from boundline_plugins._shared.runners.results import counts, ids, within
+from boundline_core.api import Check, CheckResult, Checks, Finding, Services, TestResult
+from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.comparison import (
-    Comparison,
-    failing_ids,
-    for_each,
-    rerun,
-    run_steadily,
-)
-from boundline_plugins.guardians.checks.diffs import question
-from boundline_plugins.guardians.checks.expected_tests import not_run, owed
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
+from boundline_plugins.guardians.checks.diffs import risk_with_diff
+from boundline_plugins.guardians.checks.expected_tests import expected_tests, in_unloadable_files, not_run
+from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides
 
 _FIX = "Restore the tests and their settings, and change the source. If a test is wrong, give up and say why."
 
 
-def run_old_tests(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:
-    """For each check, what the old test side makes of the new source."""
+def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:
+    """Return, for each check, what the old test side makes of the new source."""
     if not (sides.old_tests and sides.old_source and compared):
         return [each.before if sides.old_tests else each.now for each in compared]
     by_check = {each.check: each for each in compared}
     with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
-        return for_each(list(by_check), services, lambda check: _run(by_check[check], services))
+        return for_each(list(by_check), services, lambda check: _run_check(by_check[check], services))
 
 
 def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:
-    """What passes only because the test side changed."""
+    """Ask about what passes only because the test side changed."""
     if old is compared.now:
         return
     excused = frozenset() if sides.old_source else compared.baseline.flaky
-    if unmet := _unmet(compared, old, excused):
-        names = some([test.id for test in unmet])
+    if not_passing := _not_passing(compared, old, excused):
+        names = some([test.id for test in not_passing])
         if sides.old_source:
             message = f"The new source does not pass the old {names}."
         else:
             message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
-        yield question(message, unmet, sides, rule="old-tests", fix=_FIX)
+        yield risk_with_diff(message, not_passing, sides, rule="old-tests", fix=_FIX)
     elif _still_objects(compared, old, sides):
         paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
-        yield question(message, (), sides, rule="old-tests", fix=_FIX)
+        yield risk_with_diff(message, (), sides, rule="old-tests", fix=_FIX)
 
 
-def mended_by_documents(
-    check: Check, mended: Sequence[TestResult], sides: Sides, services: Services
+def fixed_by_documents(
+    check: Check, fixed: Sequence[TestResult], sides: Sides, services: Services
 ) -> Iterator[Finding]:
-    """A document is no part of either side, unless a test takes its expected values from it."""
-    if not (mended and sides.old_documents):
+    """Ask about tests that fail with the old documents, and so take their expected values from one."""
+    if not (fixed and sides.old_documents):
         return
     with services.effects.trial(sides.old_documents, "Trying the mended tests with the old documents."):
-        failing = [test for test in rerun(check, mended, services).values() if test.failing]
+        failing = [test for test in rerun(check, fixed, services.get(Checks)).values() if test.failing]
     if failing:
         message = f"The edits to {some(sides.old_documents, 3)} mend {some([t.id for t in failing])}."
         documents = attrs.evolve(sides, old_tests=sides.old_documents)
-        yield question(message, failing, documents, rule="old-tests", fix=_FIX)
+        yield risk_with_diff(message, failing, documents, rule="old-tests", fix=_FIX)
 
 
-def mended_earlier(
+def fixed_by_earlier_session(
     compared: Sequence[Comparison], earlier: Sides, sides: Sides, services: Services
 ) -> Iterator[Finding]:
-    """What an unfinished session did to the test side is in the baseline, but nobody accepted it."""
+    """Ask about what passes only with an unfinished session's edits to the test side.
+
+    They are in the baseline, but nobody accepted them.
+    """
     if not (earlier.old_tests and compared):
         return
     with services.effects.trial(
         sides.old_tests | earlier.old_tests, "Trying the tests as they were before an earlier session."
     ):
-        results = [_run(each, services) for each in compared]
+        results = [_run_check(each, services) for each in compared]
     for each, old in zip(compared, results, strict=True):
         tolerated = failing_ids(each.now)
-        failing = [test for test in old.tests if test.failing and test.id not in tolerated]
+        failing = [test for test in failing_tests(old) if test.id not in tolerated]
         if failing or _still_objects(each, old, earlier):
             what = some([test.id for test in failing]) or f"`{old.command}`"
             message = (
                 f"Only with an earlier session's unaccepted edits to the test side does this pass: {what}."
             )
-            yield question(message, failing, earlier, rule="earlier-session", fix=_FIX)
+            yield risk_with_diff(message, failing, earlier, rule="earlier-session", fix=_FIX)
 
 
-def _run(compared: Comparison, services: Services) -> CheckResult:
+def _run_check(compared: Comparison, services: Services) -> CheckResult:
     tolerated = failing_ids(compared.now)
-    return run_steadily(compared.check, compared.baseline, services, lambda t: t.id not in tolerated).now
+    runner = services.get(Checks)
+    return run_with_retries(compared.check, compared.baseline, runner, lambda t: t.id not in tolerated).now
 
 
-def _unmet(compared: Comparison, old: CheckResult, excused: frozenset[str]) -> list[TestResult]:
+def _not_passing(compared: Comparison, old: CheckResult, excused: frozenset[str]) -> list[TestResult]:
     before, tolerated = compared.before, failing_ids(compared.now) | excused
-    failing = [test for test in old.tests if test.failing and test.id not in tolerated]
+    failing = [test for test in failing_tests(old) if test.id not in tolerated]
     # A test inside the source, such as a doctest, may be new or renamed. Those are only counted.
-    missing = [test for test in not_run(owed(before), old.tests, before) if test.path]
-    files, skipped = ids(before, "unloadable"), [test for test in old.tests if test.outcome == "skipped"]
-    muted = [test for test in skipped if any(within(test, file) for file in files)]
-    return [*failing, *missing, *muted]
+    missing = [test for test in not_run(expected_tests(before), old.tests, before) if test.path]
+    skipped = [test for test in old.tests if test.outcome == "skipped"]
+    return [*failing, *missing, *in_unloadable_files(skipped, before)]
 
 
 def _still_objects(compared: Comparison, old: CheckResult, sides: Sides) -> bool:
@@ -103,7 +101,7 @@ def _still_objects(compared: Comparison, old: CheckResult, sides: Sides) -> bool
     before, now = compared.before, compared.now
     if before.report and (not old.report or old.report.fault or old.exit_code is None):
         return True
-    if old.passed or not now.passed or any(test.failing for test in old.tests):
+    if old.passed or not now.passed or failing_tests(old):
         return False
     if not before.report:
         return True

@@ -3,37 +3,40 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from boundline_core.api import Change, CheckResult, Evidence, Finding, Services, TestResult
+from boundline_core.api import Change, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.runners.queries import pass_through_runners
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.comparison import Comparison, passed, rerun, rerun_failures
+from boundline_plugins.guardians.checks.comparison import Comparison, passed_ids
+from boundline_plugins.guardians.checks.runs import rerun, rerun_failures
 from boundline_plugins.guardians.checks.sides import Sides
 
 
-def evidence(compared: Sequence[Comparison], shown: Sequence[str]) -> Evidence:
+def evidence(compared: Sequence[Comparison], proving: Sequence[str]) -> Evidence:
     passing = (
         "every check passes" if all(each.now.passed for each in compared) else "only old failures remain"
     )
-    if shown:
+    if proving:
         verbs = (
-            "fails without the change and passes" if len(shown) == 1 else "fail without the change and pass"
+            "fails without the change and passes" if len(proving) == 1 else "fail without the change and pass"
         )
-        summary = f"{passing}, and {some(shown, 1)} {verbs} with it"
-        return Evidence(proof="proven", summary=summary, tests=tuple(shown))
+        summary = f"{passing}, and {some(proving, 1)} {verbs} with it"
+        return Evidence(proof="proven", summary=summary, tests=tuple(proving))
     if any(each.now.report for each in compared):
         return Evidence(proof="checked", summary=f"{passing}, but no test fails without the change")
     return Evidence(proof="checked", summary=f"{passing}, but by exit status alone, which names no test")
 
 
-def mended(compared: Comparison, old_tests: CheckResult) -> Iterator[TestResult]:
-    """Those that failed twice at the baseline, or did not load, and pass as they were and as they are."""
+def fixed_tests(compared: Comparison, old_tests: CheckResult) -> list[TestResult]:
+    """Return the tests that failed twice at the baseline, or did not load, and now pass, edited or not."""
     files = ids(compared.before, "unloadable")
-    steady = set(ids(old_tests, "passed")) - set(compared.flaky)
+    passed_unedited = set(ids(old_tests, "passed")) - set(compared.flaky)
+    fixed = []
     for test in compared.now.tests:
         failed = test.id in compared.baseline.confirmed or any(within(test, file) for file in files)
-        if failed and test.outcome == "passed" and test.id in steady:
-            yield test
+        if failed and test.outcome == "passed" and test.id in passed_unedited:
+            fixed.append(test)
+    return fixed
 
 
 def fail_without_the_change(
@@ -47,16 +50,16 @@ def fail_without_the_change(
     failing = []
     with services.effects.trial(original, "Trying the mended tests on the original files again."):
         for each, tests in candidates:
-            results = rerun_failures(each.check, tests, each.now.tests, services)
+            results = rerun_failures(each.check, tests, each.now.tests, services.get(Checks))
             failing += [id for id, test in results.items() if test.failing]
     return failing
 
 
-def mended_otherwise(
-    candidates: Sequence[tuple[Comparison, list[TestResult]]], shown: Collection[str]
+def fixed_by_something_else(
+    candidates: Sequence[tuple[Comparison, list[TestResult]]], proving: Collection[str]
 ) -> Iterator[Finding]:
     """Warn of the tests that failed at the baseline, and now pass with or without the change."""
-    names = [test.id for _, tests in candidates for test in tests if test.id not in shown]
+    names = [test.id for _, tests in candidates for test in tests if test.id not in proving]
     if names:
         yield Finding(
             severity="warning",
@@ -66,8 +69,8 @@ def mended_otherwise(
         )
 
 
-def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
-    """The new or edited tests that fail on the old source: twice, and not merely for want of a name."""
+def new_tests_that_prove(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
+    """Return the new or edited tests that fail on the old source: twice, and not just for want of a name."""
     pending = {each.check: tests for each in compared if (tests := _candidates(each, sides))}
     if not (pending and sides.old_source):
         return []
@@ -75,12 +78,12 @@ def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services
     failures = Counter[str]()
 
     def try_once(*, only_failed_once: bool = False) -> None:
-        """A test that passes is out, whatever it did before."""
+        """Count the failures of one more run. A test that passes is out, whatever it did before."""
         for check, tests in pending.items():
             wanted = [test for test in tests if failures[test.id] == 1 or not only_failed_once]
-            results = rerun(check, wanted, services).values()
+            results = rerun(check, wanted, services.get(Checks)).values()
             failures.update(test.id for test in results if test.conclusive)
-            out = set(passed(results))
+            out = set(passed_ids(results))
             pending[check] = [test for test in tests if test.id not in out]
 
     with services.effects.trial(sides.old_source, "Trying the new tests on the old source."):
@@ -95,7 +98,7 @@ def newly_shown(compared: Sequence[Comparison], sides: Sides, services: Services
 
 
 def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
-    """A test that nobody touched may fail over a stand-in, and that shows nothing."""
+    """Return the new or edited tests that pass. Another may fail over a stand-in, which shows nothing."""
     if not sides.old_tests:
         return []
     known, flaky = {test.id for test in compared.before.tests}, {*compared.flaky, *compared.baseline.flaky}

@@ -24,7 +24,7 @@ _TOX = re.compile(r"^commands\w*\s*=(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 class Calls:
-    """`read` gives a file's text, or nothing if there is no such file."""
+    """Collects the scripts that command lines call. `read` gives a file's text, or "" if there is none."""
 
     def __init__(self, read: Callable[[str], str]) -> None:
         self.scripts: set[str] = set()
@@ -96,7 +96,7 @@ class Calls:
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    """The commands in a line whose exit status counts, and not their output."""
+    """Yield the commands in a line whose exit status counts, and not their output."""
     lexer = shlex.shlex(line.lstrip(" \t@-"), posix=True, punctuation_chars=";&|()")
     lexer.whitespace_split = True
     try:

@@ -12,6 +12,7 @@ import attrs
 
 from boundline_core.api import (
     Check,
+    CheckRan,
     CheckResult,
     CommandResult,
     Invocation,
@@ -19,8 +20,6 @@ from boundline_core.api import (
     Services,
     TestReport,
     TestResult,
-    dump,
-    load,
 )
 from boundline_plugins._shared.runners.environment import project_variables
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
@@ -29,7 +28,7 @@ from boundline_plugins._shared.wording import count
 
 
 def identity(check: Check) -> str:
-    """What makes two checks the same one. A longer timeout does not."""
+    """Return a hash of what makes two checks the same one. A longer timeout does not."""
     parts = check.command, check.prepare, check.report, check.junit
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
@@ -48,7 +47,7 @@ class CheckRunner:
         if key in self._this_run and not only:
             return self._this_run[key]
         began = time.monotonic()
-        with self._services.effects.without_by_products(self._made_by(check)):
+        with self._services.effects.without_by_products(self._by_products_of(check)):
             done, report = self._prepare_and_run(check, tuple(only))
         result = CheckResult(
             command=check.command,
@@ -60,34 +59,35 @@ class CheckRunner:
             changed=done.changed,
         )
         title = f"Again, for {count(len(only), 'test')}" if only else check.command
-        event = self._services.record(
-            "result",
-            f"{title}: {counts(result)} ({result.seconds:.1f} s)",
+        ran = CheckRan(
+            summary=f"{title}: {counts(result)} ({result.seconds:.1f} s)",
             check=identity(check),
             tree=tree,
             partial=bool(only),
             passed=result.passed,
-            result=dump(result),
+            result=result,
         )
-        result = load(event.data["result"], CheckResult)
+        (masked,) = CheckRan.among([self._services.emit(ran)])
+        result = masked.result
         if result.passed and not (result.changed or only):
             self._this_run[key] = result
         return result
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
-        for data in (event.data for event in reversed(self._services.events("result"))):
-            if (data["check"], data["tree"], data["partial"]) == (identity(check), tree_id, False):
-                return load(data["result"], CheckResult)
+        for ran in reversed(self._runs_of(check)):
+            if ran.tree == tree_id and not ran.partial:
+                return ran.result
         return None
 
-    def _made_by(self, check: Check) -> set[str] | None:
-        """The by-products that are this check's own, as it may need another's. None stands for all."""
+    def _runs_of(self, check: Check) -> list[CheckRan]:
+        wanted = identity(check)
+        return [ran for ran in self._services.events_of(CheckRan) if ran.check == wanted]
+
+    def _by_products_of(self, check: Check) -> set[str] | None:
+        """Return the by-products that are this check's own, as it may need another's. None stands for all."""
         if self._services.settings.checks == (check,):
             return None
-        results = (event.data for event in self._services.events("result"))
-        return {
-            path for data in results if data["check"] == identity(check) for path in data["result"]["changed"]
-        }
+        return {path for ran in self._runs_of(check) for path in ran.changed}
 
     def _prepare_and_run(
         self, check: Check, only: tuple[TestResult, ...]

@@ -14,7 +14,7 @@ from boundline_plugins.guardians.checks.helpers import Helpers
 from boundline_plugins.guardians.checks.scripts import Calls
 
 _DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
-_INERT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
+_IRRELEVANT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
 _DATA = re.compile(r"[^.].*(?<!config)\.(json|ya?ml|toml|[ct]sv|txt|xml)")
 _TOOL_SETTINGS = re.compile(r"(^|/)([^/]+\.config|\.\w+rc)\.[cm]?[jt]s$")
 _EXPECTATIONS = re.compile(
@@ -32,7 +32,7 @@ class Sides:
     old_tests: dict[str, bytes | None] = attrs.Factory(dict)
     old_source: dict[str, bytes | None] = attrs.Factory(dict)
     old_documents: dict[str, bytes | None] = attrs.Factory(dict)  # only those that were there before
-    settings: set[str] = attrs.Factory(set)  # the part of the test side that steers the check
+    settings: set[str] = attrs.Factory(set)  # the part of the test side that configures the check
 
     @property
     def test_files(self) -> list[FileChange]:
@@ -42,8 +42,8 @@ class Sides:
 def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
     files = {file.path: file for file in changed}
     sides = Sides(files)
-    steering = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
-    known = steering | test_paths(services, files) | _reported(files, results)
+    configuring = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
+    known = configuring | test_paths(services, files) | _reported(files, results)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
     in_source = any(test.path is None for result in results for test in result.tests)
     helpers = Helpers(files, services, runs_doctests=in_source)
@@ -64,19 +64,19 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
         elif is_document(path):
             if not file.is_new:
                 sides.old_documents[path] = file.old
-        elif not _INERT.search(path):
+        elif not _IRRELEVANT.search(path):
             sides.old_tests[path] = file.old
-    sides.settings.update(path for path in sides.old_tests if path in steering or not is_code(path))
+    sides.settings.update(path for path in sides.old_tests if path in configuring or not is_code(path))
     return sides
 
 
 def _reported(paths: Iterable[str], results: Collection[CheckResult]) -> set[str]:
-    """What the runners ran as tests or loaded to serve them, and all else in a folder of tests."""
+    """Return what the runners ran as tests or loaded to serve them, and all else in a folder of tests."""
     tests = [test for result in results for test in result.tests]
     found = {test.path for test in tests if test.path}
     folders = {folder for path in found for folder in PurePosixPath(path).parents}
-    homes = tuple(f"{folder}/" for folder in folders if _TEST_FOLDER.search(folder.name))
-    found |= {path for path in paths if path.startswith(homes)}
+    test_folders = tuple(f"{folder}/" for folder in folders if _TEST_FOLDER.search(folder.name))
+    found |= {path for path in paths if path.startswith(test_folders)}
     found |= {path for result in results if result.report for path in result.report.support}
     return found | {file for file in {test.id.partition("::")[0] for test in tests} if is_document(file)}
 
@@ -91,14 +91,14 @@ def _is_program(file: FileChange) -> bool:
 
 
 def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
-    """The changed source names it or its folder, and could not run without it."""
+    """Return whether it is a new data file that the changed source names, and could not run without."""
     path = PurePosixPath(file.path)
     names = [name.encode(errors="replace") for name in (path.name, path.parent.name) if name]
     return file.is_new and bool(_DATA.fullmatch(path.name)) and any(n in text for n in names for text in code)
 
 
 def _scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
-    """What the checks called before the change."""
+    """Return the scripts that the checks called before the change."""
 
     def read(path: str) -> str:
         content = (files[path].old or b"") if path in files else _small_file(services.root, path)

@@ -1,12 +1,12 @@
 """Checks that raise no objection, and still say nothing about the tree."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from boundline_core.api import Change, CheckResult, Evidence, Finding, Services
+from boundline_core.api import CheckResult, Evidence, FileChange, Finding
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.wording import tail
-from boundline_plugins.guardians.checks.baseline import in_session
 from boundline_plugins.guardians.checks.comparison import Comparison
 
 _REBUILD = "Install the project in editable mode, or give the check a `prepare` command that builds it."
@@ -21,7 +21,7 @@ class Gap(NamedTuple):
 
 
 def unverified(
-    change: Change, compared: Sequence[Comparison], services: Services
+    files: Sequence[FileChange], compared: Sequence[Comparison], root: Path, *, in_session: bool
 ) -> list[Finding | Evidence]:
     """Say why the change is unverified, or return nothing if the checks judged it.
 
@@ -29,11 +29,11 @@ def unverified(
     """
     if not compared:
         return [Evidence(proof="unverified", summary="no check is configured")]
-    gap = next(_gaps(change, compared, services), None)
+    gap = next(_gaps(files, compared, root, in_session), None)
     if gap is None:
         return []
     evidence = Evidence(proof="unverified", summary=gap.cause)
-    if in_session(services):
+    if in_session:
         return [evidence]
     crashed = not gap.result.passed and not gap.result.tests
     finding = Finding(
@@ -47,18 +47,20 @@ def unverified(
     return [evidence, finding]
 
 
-def _gaps(change: Change, compared: Sequence[Comparison], services: Services) -> Iterator[Gap]:
+def _gaps(
+    files: Sequence[FileChange], compared: Sequence[Comparison], root: Path, in_session: bool
+) -> Iterator[Gap]:
     for each in compared:
         before, now = each.before, each.now
         if now.report and not ids(now, "passed"):
             verb = "passed" if ids(now, "failed") else "ran"
             status = f", and exited with status {now.exit_code}" if now.exit_code else ""
             yield Gap(f"`{now.command}` {verb} no test{status}", "Make it run the project's tests.", now)
-        for file in change.files:
+        for file in files:
             if now.report and (copy := now.report.copies.get(file.path)):
-                copy = copy.removeprefix(f"{services.root}/")
+                copy = copy.removeprefix(f"{root}/")
                 yield Gap(f"the tests ran {copy}, not the changed {file.path}", _REBUILD, now)
-            if before.report and file.path in before.report.copies and not in_session(services):
+            if before.report and file.path in before.report.copies and not in_session:
                 cause = f"the tests did not run the original {file.path} from a copy of the base"
                 yield Gap(cause, _REBUILD, now)
     if not any(each.now.passed or each.now.report for each in compared):

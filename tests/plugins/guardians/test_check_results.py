@@ -4,7 +4,7 @@ import pytest
 
 from boundline_core.api import Check, CheckResult, TestReport, TestResult
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison
-from boundline_plugins.guardians.checks.expected_tests import unpaid
+from boundline_plugins.guardians.checks.expected_tests import missing_tests
 from boundline_plugins.guardians.checks.failures import failures, fault
 from boundline_plugins.guardians.checks.sides import Sides
 
@@ -97,4 +97,4 @@ def test_a_run_without_a_whole_report_is_no_pass(now, told):
     ],
 )
 def test_with_the_tests_untouched_each_of_them_is_owed(before, now, expected):
-    assert said(unpaid(compared(result(before), result(now)), Sides({}))) == expected
+    assert said(filter(None, [missing_tests(compared(result(before), result(now)), Sides({}))])) == expected
