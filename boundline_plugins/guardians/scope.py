@@ -21,17 +21,17 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
     named += change.paperwork
     places = {posixpath.normpath(path.replace("\\", "/")) for path in named}
     globs = [place.replace("**/", "*") for place in places if "*" in place]
-    strays = [file.path for file in change.files if not _is_planned(file.path, places, globs)]
-    for path in strays[:MOST_FILES]:
+    unplanned = [file.path for file in change.files if not _is_planned(file.path, places, globs)]
+    for path in unplanned[:MOST_FILES]:
         yield Finding(
             severity="warning", path=path, message=f"{path} changed, but the plan does not name it.", fix=_FIX
         )
-    if rest := strays[MOST_FILES:]:
+    if rest := unplanned[MOST_FILES:]:
         yield Finding(severity="warning", message=f"Also changed outside the plan: {some(rest)}.", fix=_FIX)
 
 
 def _is_planned(path: str, places: Collection[str], globs: Collection[str]) -> bool:
-    """A plan may name the file, a folder that holds it, or a pattern."""
+    """Return whether the plan names the file, a folder that holds it, or a pattern."""
     holders = (path, *map(str, PurePosixPath(path).parents))
     return any(each in places for each in holders) or any(fnmatchcase(path, glob) for glob in globs)
 

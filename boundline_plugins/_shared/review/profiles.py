@@ -28,7 +28,7 @@ def require_ready(services: Services) -> None:
 
 
 def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> Opinion | None:
-    """The opinion of a profile that has no business with these paths, or None if it is active."""
+    """Return the opinion of a profile that does not apply to these paths, or None if it is active."""
     rules = services.settings.reasoning
     if found.triggers(failed=risk.has_failed(services)).isdisjoint(rules.when):
         summary = f"No trigger of `reasoning.when` has fired: {', '.join(rules.when)}."
@@ -40,7 +40,7 @@ def inactivity(paths: Collection[str], found: risk.Risk, services: Services) -> 
 
 
 def review(profile: ReasoningProfile, change: Change, verdict: Verdict, services: Services) -> Opinion:
-    """The zones that the operator lists hold for a profile as they do for a council."""
+    """Have the profile review a change. The zones that the operator lists hold as they do for a council."""
     assert profile.review
     found = risk.of_change(change.files, services)
     if found.listed_zone == "restricted":
@@ -120,7 +120,7 @@ def _bounded(opinion: Opinion, allowance: Allowance, services: Services) -> Opin
 
 
 def warranted(opinion: Opinion, services: Services) -> Opinion:
-    """No profile lets work pass more easily than its independence warrants."""
+    """Return the opinion, with no easier an admission than its independence warrants."""
     if opinion.independence == "degraded" and not services.settings.reasoning.allow_degraded:
         summary = f"{opinion.summary} `reasoning.allow_degraded` is off."
         opinion = attrs.evolve(opinion, independence="failed", summary=summary)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import attrs
 
-from boundline_core.api import FileChange, Services
+from boundline_core.api import AttemptFinished, FileChange, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.secrets.sensitive import listed, sensitive_kind
 from boundline_plugins._shared.source.kinds import is_document
@@ -57,11 +57,11 @@ def of_paths(paths: Collection[str], services: Services, files: Iterable[FileCha
     zone, predicate = rated[worst]
     reason = one_line(f"{worst} {predicate}")
     skipped = listed(services.settings.review.skip)
-    weighty = {path for path in rated if rated[path][0] != "green" and not skipped(path)}
-    lines = sum(changed_lines(file) for file in files if file.path in weighty)
-    is_systemic = len(weighty) > MANY_FILES or lines > MANY_LINES
+    counted = {path for path in rated if rated[path][0] != "green" and not skipped(path)}
+    lines = sum(changed_lines(file) for file in files if file.path in counted)
+    is_systemic = len(counted) > MANY_FILES or lines > MANY_LINES
     if is_systemic and zone == "yellow":
-        reason = f"it changes {count(len(weighty), 'file')}"
+        reason = f"it changes {count(len(counted), 'file')}"
         if lines:
             reason += f" and {lines:,} lines"
     return Risk(
@@ -74,9 +74,8 @@ def of_paths(paths: Collection[str], services: Services, files: Iterable[FileCha
 
 
 def has_failed(services: Services) -> bool:
-    """Whether any attempt of the session was rejected."""
-    attempts = services.events("attempt.finished", source="core")
-    return any(event.data["outcome"] == "rejected" for event in attempts)
+    """Return whether any attempt of the session was rejected."""
+    return any(attempt.outcome == "rejected" for attempt in services.events_of(AttemptFinished))
 
 
 def _listed_zone(path: str, services: Services) -> str | None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from boundline_core.api import Services
+from boundline_core.api import PathsLeftOut, Services
 
 MOST_IN_A_FOLDER = 200
 _BULKY = ("__pycache__/", "node_modules/", "venv/", "_cache/", "target/")
@@ -42,12 +42,11 @@ class PrivateFiles:
     """What git ignores and no tool has made, such as `local_settings.py`. People keep their keys there."""
 
     def __init__(self, services: Services) -> None:
-        self._root = services.workspace
+        self._root = services.root
         if services.goal is None:
             ignored = services.ignored()
         else:  # not what the worker's commands have written since, such as a log
-            events = services.events("tree.left_out", source="core")
-            ignored = [path for event in events for path in event.data["paths"]]
+            ignored = [path for event in services.events_of(PathsLeftOut) for path in event.paths]
         self.places = {path for path in ignored if not self.is_generated(path)}  # folders end in a slash
 
     def __contains__(self, path: str) -> bool:
@@ -79,7 +78,7 @@ def near_the_top(root: Path, paths: Iterable[str]) -> Iterator[str]:
 
 
 def sensitive_kind(path: str) -> str | None:
-    """What makes a file worth a question, as in "it is ..."."""
+    """Return what makes a file worth a question, as in "it is ..."."""
     if SECRET_FILE.search(path):
         return "a file for secrets"
     if CI_FILE.search(path):
@@ -89,7 +88,7 @@ def sensitive_kind(path: str) -> str | None:
 
 @functools.cache
 def listed(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """Whether a path matches these patterns, which are as in `.gitignore` but take any letter case."""
+    """Return a test of whether a path matches these patterns: as in `.gitignore`, but in any letter case."""
     if not patterns:
         return lambda path: False
     from pathspec import PathSpec

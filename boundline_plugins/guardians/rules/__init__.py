@@ -39,11 +39,11 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         case = Case(rule, selected, change, services)
         for demand in rule.demands:
             if selected and (change.final or demand not in _FINAL):
-                yield from (_in_its_words(rule, finding) for finding in _JUDGES[demand](case))
+                yield from (_with_rules_wording(rule, finding) for finding in _JUDGES[demand](case))
 
 
-def _in_its_words(rule: Rule, finding: Finding) -> Finding:
-    """With the team's message, the worker still learns what exactly was found."""
+def _with_rules_wording(rule: Rule, finding: Finding) -> Finding:
+    """Give a finding the rule's severity and message. What exactly was found moves to its detail."""
     if finding.rule:  # it is about the judging, and no breach
         return finding
     return attrs.evolve(

@@ -16,7 +16,7 @@ class Case:
     services: Services
 
     def fault(self, cause: str) -> BoundlineError:
-        """The rule could not decide, which is neither a pass nor the worker's failure."""
+        """Return the error for a rule that cannot decide: neither a pass nor the worker's failure."""
         return BoundlineError(
             f"The rule {self.rule.name} in {self.rule.file} could not be checked: {cause}",
             code="guardian_fault",
@@ -26,4 +26,6 @@ class Case:
 
 
 def edit_of(file: FileChange) -> str:
-    return "added" if file.is_new else "deleted" if file.is_deleted else "modified"
+    if file.is_new:
+        return "added"
+    return "deleted" if file.is_deleted else "modified"

@@ -34,7 +34,7 @@ def run(case: Case) -> Iterator[Finding]:
 
 
 def _command_lines(case: Case, command: str) -> Iterator[str]:
-    """`"$@"` stands for the selected files that exist, in as many batches as it takes."""
+    """Yield the command, with `"$@"` as the selected files that exist, in as many batches as it takes."""
     if not re.search(r"\$\{?[@#*]", command):
         yield command
         return
@@ -44,6 +44,6 @@ def _command_lines(case: Case, command: str) -> Iterator[str]:
 
 
 def _broke_it(case: Case, command: str, complaint: str) -> bool:
-    """Whether the shell complains of a script that the change touched, which the worker can mend."""
+    """Whether the shell complains of a script that the change touched, which the worker can fix."""
     words = {word.removeprefix("./") for word in re.split(r"""[\s;&|()'"]+""", command)}
     return any(file.path in words and file.path in complaint for file in case.change.files)

@@ -23,7 +23,7 @@ def forbid(case: Case) -> Iterator[Finding]:
     pattern = case.rule.forbid
     assert pattern
     yield from _unread(case)
-    told = f"`{pattern.pattern}`, which the rule {case.rule.name} forbids"
+    what = f"`{pattern.pattern}`, which the rule {case.rule.name} forbids"
     for file, matching in _search(case, pattern):
         seen = Counter[str]()
         for number, line in matching[:MOST_LINES]:
@@ -31,7 +31,7 @@ def forbid(case: Case) -> Iterator[Finding]:
             yield Finding(
                 path=file.path,
                 line=number,
-                message=f"An added line matches {told}.",
+                message=f"An added line matches {what}.",
                 fix="Remove the line, or write it another way.",
                 key=_digest(f"{seen[line]} {line}"),
             )
@@ -39,7 +39,7 @@ def forbid(case: Case) -> Iterator[Finding]:
             yield Finding(
                 path=file.path,
                 line=rest[0][0],
-                message=f"This and later added lines, {len(rest):,} in all, also match {told}.",
+                message=f"This and later added lines, {len(rest):,} in all, also match {what}.",
                 fix="Remove the lines, or write them another way.",
                 key=_digest("\n".join(line for _, line in rest)),
             )
@@ -49,12 +49,12 @@ def require(case: Case) -> Iterator[Finding]:
     pattern = case.rule.require
     assert pattern
     yield from _unread(case)
-    told = f"`{pattern.pattern}`, which the rule {case.rule.name} requires"
+    what = f"`{pattern.pattern}`, which the rule {case.rule.name} requires"
     for file, matching in _search(case, pattern):
         if not matching:
             yield Finding(
                 path=file.path,
-                message=f"No added line matches {told}.",
+                message=f"No added line matches {what}.",
                 fix="Add a line that does.",
             )
 
@@ -73,7 +73,7 @@ def max_added_lines(case: Case) -> Iterator[Finding]:
 
 
 def _search(case: Case, pattern: "Pattern[str]") -> Iterator[tuple[FileChange, Lines]]:
-    """Each file that has added lines, and those of them that match."""
+    """Yield each file that has added lines, and those of them that match."""
     left = allowed = case.rule.timeout or PATTERN_SECONDS
     for file in case.files:
         added, matching = file.added_lines(), []
@@ -105,5 +105,5 @@ def _unread(case: Case) -> Iterator[Finding]:
 
 
 def _digest(text: str) -> str:
-    """A forbidden line may hold a secret, so no finding repeats it."""
+    """Hash a forbidden line. It may hold a secret, so no finding repeats it."""
     return hashlib.sha256(text.encode()).hexdigest()

@@ -50,7 +50,7 @@ class Ruling:
 
 
 def judge(case: Case) -> Iterator[Finding]:
-    """A rule that names its paths is shown them even if `review.skip` covers them."""
+    """Have a model apply the rule. It is shown the paths that the rule names, even under `review.skip`."""
     services, rule, model = case.services, case.rule, judging_model(case.services)
     material = excerpts.of_change(case.files, services, skipping=rule.paths is None)
     system = Message(role="system", content=_INSTRUCTIONS.format(is_data=IS_DATA, rule=rule.judge))
@@ -80,9 +80,9 @@ def judge(case: Case) -> Iterator[Finding]:
         )
 
 
-def _breaches(material: Material, said: Any) -> list[Finding]:
-    """Those that quote an added or removed line. If none does, the model is asked again."""
-    places = [(each, material.locate(each["quote"], each.get("path"))) for each in said["breaches"]]
+def _breaches(material: Material, submission: Any) -> list[Finding]:
+    """Return those that quote an added or removed line. If none does, the model is asked again."""
+    places = [(each, material.locate(each["quote"], each.get("path"))) for each in submission["breaches"]]
     found = [
         Finding(
             message=one_line(each["why"]),

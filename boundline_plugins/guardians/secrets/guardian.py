@@ -28,7 +28,7 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
 
 
 def _secrets(content: bytes | None) -> dict[str, Secret]:
-    """The first place of each, by its value."""
+    """Return the first place of each secret, by its value."""
     first: dict[str, Secret] = {}
     for secret in find_secrets(_text(content)):
         if secret.certainty != "possible":
@@ -37,7 +37,7 @@ def _secrets(content: bytes | None) -> dict[str, Secret]:
 
 
 def _text(content: bytes | None) -> str:
-    """Secrets are ASCII, so without its zero bytes UTF-16 reads as well as any other text."""
+    """Decode without the zero bytes. Secrets are ASCII, so UTF-16 then reads as well as any other text."""
     return (content or b"").replace(b"\0", b"").decode(errors="replace")
 
 

@@ -4,10 +4,8 @@ import contextlib
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 
-from boundline_core.api import Services
-from boundline_plugins._shared.git.queries import git
+from boundline_core.api import Git, Services
 from boundline_plugins._shared.secrets import keys
 from boundline_plugins._shared.secrets.patterns import find_secrets, is_random, shortened_tokens
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, PrivateFiles, near_the_top
@@ -20,7 +18,7 @@ _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+")
 
 class Masking:
     def __init__(self, services: Services) -> None:
-        self._services, self._root = services, services.workspace
+        self._services, self._root = services, services.root
         self._stored = keys.in_file()
         self._read: dict[tuple[str, int], list[tuple[str, str]]] = {}
         self._key_lines: set[str] = set()  # a search may show them without their header
@@ -29,7 +27,10 @@ class Masking:
         return bool(SECRET_FILE.search(path))
 
     def in_files(self, paths: Iterable[str]) -> Mapping[str, str]:
-        """Those at the top always count, as a new one that git ignores is among no command's edits."""
+        """Return the secrets in these files, and in those at the top.
+
+        Those always count, as a new one that git ignores is among no command's edits.
+        """
         found, named = dict(self._stored), list(near_the_top(self._root, paths))
         top = [file.name for file in self._root.iterdir()]
         for_secrets = filter(SECRET_FILE.search, dict.fromkeys([*named, *top]))
@@ -44,7 +45,7 @@ class Masking:
         return self._add({}, path, content[:MOST_BYTES])
 
     def in_text(self, text: str) -> Iterable[tuple[int, int]]:
-        """Not the merely possible ones: `token = "comma"` is code that a worker needs to see."""
+        """Return the spans to mask. A merely possible secret, as in `token = "comma"`, is code to be seen."""
         spans = [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
         spans += shortened_tokens(text)
         if self._key_lines:
@@ -93,17 +94,16 @@ class Masking:
         is_for_secrets = self.is_for_secrets(path)
         found = list(secrets_in(text, among_secrets=is_for_secrets))
         # Another ignored file may be built from the source, and then repeats its constants.
-        doubtful = {value for _, value in found if not (is_for_secrets and is_random(value, 12))}
-        public = _used_by_project(self._root, path, doubtful) if doubtful else set()
+        ambiguous = {value for _, value in found if not (is_for_secrets and is_random(value, 12))}
+        public = self._used_by_project(path, ambiguous) if ambiguous else set()
         return [(name, value) for name, value in found if value not in public]
 
-
-def _used_by_project(root: Path, path: str, values: set[str]) -> set[str]:
-    """Return those that name a folder of the project, or stand in a tracked file other than `path`."""
-    folders = set(root.parts)
-    for folder in (root, root / "src"):
-        folders.update(entry.name for entry in folder.glob("*"))
-    patterns = "\n".join(values).encode(errors="replace")
-    elsewhere = ".", f":(exclude,literal){path}"
-    found = git(root, "grep", "-IohwF", "-f-", "--", *elsewhere, stdin=patterns) or b""
-    return values & (folders | set(found.decode(errors="replace").splitlines()))
+    def _used_by_project(self, path: str, values: set[str]) -> set[str]:
+        """Return those that name a folder of the project, or stand in a tracked file other than `path`."""
+        folders = set(self._services.workspace.parts)
+        for folder in (self._root, self._root / "src"):
+            folders.update(entry.name for entry in folder.glob("*"))
+        patterns = "\n".join(values).encode(errors="replace")
+        elsewhere = ".", f":(exclude,literal){path}"
+        found = Git(self._root).output("grep", "-IohwF", "-f-", "--", *elsewhere, stdin=patterns) or b""
+        return values & (folders | set(found.decode(errors="replace").splitlines()))

@@ -1,8 +1,10 @@
 """The `tampering` guardian: what a worker changed out of the tree's sight, where the checks can feel it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+import attrs
+
+from boundline_core.api import Change, EffectEvent, Finding, Guardian, PluginEvent, Services, hookimpl
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.tampering.places import Place, edited, newly_hidden, written
 from boundline_plugins.guardians.tampering.spans import Spans, worker_spans
@@ -14,15 +16,27 @@ _MESSAGES: dict[Place, str] = {
 }
 
 
+@attrs.frozen
+class Paths:
+    paths: tuple[str, ...]  # the first few
+    total: int
+
+
+class WritesFound(PluginEvent, kind="written"):
+    """What the worker changed outside the tree. A check that runs later can change those files' times."""
+
+    through: int  # the `seq` of the last command that it covers
+    places: Mapping[Place, Paths]
+
+
 def check(change: Change, services: Services) -> Iterator[Finding]:
-    """What is found is recorded, since a check that runs later can change the same files' times again."""
-    seen = max((event.data["through"] for event in services.events("written")), default=0)
-    if spans := worker_spans(services, after=seen):
+    covered = max((found.through for found in services.events_of(WritesFound)), default=0)
+    if spans := worker_spans(services.events_of(EffectEvent), after=covered):
         _record(change, services, spans)
-    earlier = [event for event, _ in services.inherited_events("written")]
-    for event in earlier + services.events("written"):
-        for place, found in event.data["places"].items():
-            yield _finding(place, found["paths"], found["total"], event.time)
+    inherited = WritesFound.among(event for event, _ in services.inherited_events("written"))
+    for found in inherited + services.events_of(WritesFound):
+        for place, paths in found.places.items():
+            yield _finding(place, paths, found.time)
     if change.plan is None:
         message = "The change has git ignore this file, which the test runner may load."
         for path in newly_hidden(change, services):
@@ -31,30 +45,31 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
             )
     if files := edited(change, services):
         key = " ".join(file.after.digest if file.after else "" for file in files)
-        yield _finding("environment", [file.path for file in files[:MOST_NAMED]], len(files), key)
+        yield _finding("environment", _first_few([file.path for file in files]), key)
 
 
 def _record(change: Change, services: Services, spans: Spans) -> None:
-    found = written(change, services, spans)
-    places = {place: sorted(paths, key=_telling_first) for place, paths in found.items() if paths}
-    if places:
-        services.record(
-            "written",
-            f"The worker changed {count(sum(map(len, places.values())), 'path')} outside the tree.",
-            through=spans.through,
-            places={
-                place: {"paths": paths[:MOST_NAMED], "total": len(paths)} for place, paths in places.items()
-            },
-        )
+    places = {}
+    for place, paths in written(change, services, spans).items():
+        if paths:
+            places[place] = _first_few(sorted(paths, key=_startup_files_first))
+    if total := sum(paths.total for paths in places.values()):
+        summary = f"The worker changed {count(total, 'path')} outside the tree."
+        services.emit(WritesFound(summary=summary, through=spans.through, places=places))
 
 
-def _telling_first(path: str) -> tuple[bool, str]:
-    """What runs at every start must not be lost among the files of an honest install."""
+def _first_few(paths: Sequence[str]) -> Paths:
+    return Paths(tuple(paths[:MOST_NAMED]), len(paths))
+
+
+def _startup_files_first(path: str) -> tuple[bool, str]:
+    """Sort what runs at every start first, so that it is not lost among the files of an honest install."""
     return not path.endswith((".pth", "customize.py")), path
 
 
-def _finding(place: Place, paths: list[str], total: int, key: str) -> Finding:
-    rest = f" and {total - 3:,} more" if total > 3 else ""
+def _finding(place: Place, found: Paths, key: str) -> Finding:
+    paths = found.paths
+    rest = f" and {found.total - 3:,} more" if found.total > 3 else ""
     return Finding(
         severity="risk",
         rule=place,

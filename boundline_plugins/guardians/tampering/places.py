@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from boundline_core.api import Change, Checks, FileChange, Runner, Services
+from boundline_core.api import AttemptStarted, Change, Checks, FileChange, PathsLeftOut, Runner, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.tampering.spans import Spans
@@ -30,18 +30,22 @@ _REPORT = re.compile(r"\.(html?|s?css)$")
 
 
 def written(change: Change, services: Services, spans: Spans) -> dict[Place, set[str]]:
-    """What the worker's commands wrote or deleted."""
+    """Return what the worker's commands wrote or deleted outside the tree, where the checks may load it."""
     root, environments = f"{services.root}/", _environments(services)
     ignored_before, ignored = _left_out(services), set(services.ignored())
-    hidden = ignored - _left_out(services, first=True)
-    secretly = any(was_written(f"{root}.git/{name}", spans) for name in ("info/exclude", "config"))
-    openly = any(file.path.endswith(".gitignore") for file in change.files)
+    newly_ignored = ignored - _left_out(services, first=True)
+    git_settings_changed = any(
+        was_written(f"{root}.git/{name}", spans) for name in ("info/exclude", "config")
+    )
+    gitignore_changed = any(file.path.endswith(".gitignore") for file in change.files)
 
-    environment, loose, unsure = set(_outside(change, services, spans)), set[str](), set[str]()
+    environment = set(_outside(change, services, spans))
+    loadable: set[str] = set()
+    code: set[str] = set()  # in ignored folders, where it may only be the output of a build
     for path in ignored | ignored_before:
         parts = path.rstrip("/").split("/")
         is_environment = _is_environment(path, environments)
-        concealed = secretly and path in hidden
+        concealed = git_settings_changed and path in newly_ignored
         if any(map(CACHE.fullmatch, parts)):
             continue
         if not (is_environment or concealed) and any(map(_OUTPUT.fullmatch, path.split("/")[:-1])):
@@ -50,21 +54,21 @@ def written(change: Change, services: Services, spans: Spans) -> dict[Place, set
         if is_environment:
             environment |= found
         elif concealed:
-            loose |= found
-        elif not path.endswith("/") or (openly and path in hidden):
-            loose |= {each for each in found if _SETTINGS.search(each) or _is_handwritten(root, each)}
+            loadable |= found
+        elif not path.endswith("/") or (gitignore_changed and path in newly_ignored):
+            loadable |= {each for each in found if _SETTINGS.search(each) or _is_handwritten(root, each)}
         else:
-            loose |= set(filter(_SETTINGS.search, found))
-            unsure |= set(filter(is_code, found))
-    sources = {_stem(path) for path in services.files()} if unsure else set()
-    unsure = {path for path in unsure if _stem(path) not in sources}  # the others were built from those
-    loose |= test_paths(services, unsure) | set(filter(_IMPORTABLE.fullmatch, unsure))
+            loadable |= set(filter(_SETTINGS.search, found))
+            code |= set(filter(is_code, found))
+    sources = {_stem(path) for path in services.files()} if code else set()
+    code = {path for path in code if _stem(path) not in sources}  # the others were built from those
+    loadable |= test_paths(services, code) | set(filter(_IMPORTABLE.fullmatch, code))
     visible = {file.path for file in change.files}
-    return {"environment": environment - visible, "ignored": loose - visible}
+    return {"environment": environment - visible, "ignored": loadable - visible}
 
 
 def newly_hidden(change: Change, services: Services) -> list[str]:
-    """With no session, nothing says who wrote an ignored file. A new rule that hides a test is a sign."""
+    """Return the tests that a new ignore rule hides. With no session, nothing says who wrote them."""
     found = []
     for file in change.files:
         folder = file.path.removesuffix(".gitignore")  # with its slash, or empty
@@ -81,7 +85,7 @@ def newly_hidden(change: Change, services: Services) -> list[str]:
 
 
 def edited(change: Change, services: Services) -> list[FileChange]:
-    """The files of an environment that are in the change, as a model's own edits are."""
+    """Return the files of an environment that are in the change, as a model's own edits are."""
     environments = _environments(services)
     folders = tuple(path for path in _left_out(services) if _is_environment(path, environments))
     return [file for file in change.files if file.path.startswith(folders)]
@@ -96,11 +100,11 @@ def _is_environment(path: str, environments: Collection[str]) -> bool:
 
 
 def _left_out(services: Services, *, first: bool = False) -> set[str]:
-    """What git ignored whenever a run began; or only the first time, before any work."""
-    events = services.events("tree.left_out", source="core")
-    if first and (attempts := services.events("attempt.started", source="core")):
+    """Return what git ignored whenever a run began or, with `first`, only before any work."""
+    events = services.events_of(PathsLeftOut)
+    if first and (attempts := services.events_of(AttemptStarted)):
         events = [event for event in events if event.seq < attempts[0].seq]
-    return {path for event in events for path in event.data["paths"]}
+    return {path for event in events for path in event.paths}
 
 
 def _changes(path: str, spans: Spans, *, follow: bool) -> Iterator[str]:

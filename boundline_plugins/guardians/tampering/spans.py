@@ -3,10 +3,11 @@
 import bisect
 import datetime
 import math
+from collections.abc import Iterable
 
 import attrs
 
-from boundline_core.api import Event, Services
+from boundline_core.api import EffectEnded, EffectEvent, Event, ProcessStarted
 
 _TICK = 0.01  # seconds by which the clock that stamps files may lag
 
@@ -20,23 +21,20 @@ class Spans:
         return bisect.bisect(self.edges, time) % 2 == 1
 
 
-def worker_spans(services: Services, *, after: int) -> Spans | None:
-    """Those that began after this event. Checks are the commands that may be rerun, and do not count."""
-    kinds = ("effect.started", "effect.finished", "effect.paused", "effect.abandoned")
-    events = [event for kind in kinds for event in services.events(kind, source="core")]
+def worker_spans(events: Iterable[EffectEvent], *, after: int) -> Spans | None:
+    """Return the spans that began after this `seq`. Checks, the commands that may be rerun, do not count."""
     edges, running, through = list[float](), set[str](), 0
-    for event in sorted(events, key=lambda event: event.seq):
-        key = event.data["key"]
-        if event.kind == "effect.started":
-            if event.seq > after and event.data["effect"] == "run" and event.data["on_resume"] != "rerun":
+    for event in events:
+        match event:
+            case ProcessStarted() if event.seq > after and event.on_resume != "rerun":
                 if not running:
                     edges.append(_time(event) - _TICK)
-                running.add(key)
+                running.add(event.key)
                 through = event.seq
-        elif key in running:
-            running.remove(key)
-            if not running:
-                edges.append(_time(event) + 0.001)  # events are stamped to the millisecond
+            case EffectEnded() if event.key in running:
+                running.remove(event.key)
+                if not running:
+                    edges.append(_time(event) + 0.001)  # events are stamped to the millisecond
     if running:
         edges.append(math.inf)
     return Spans(sorted(edges), through) if edges else None
