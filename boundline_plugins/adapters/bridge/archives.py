@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 
-from boundline_core.api import BoundlineError, Checkpoints, FileChange, Flow, Services
+from boundline_core.api import BoundlineError, Checkpoints, EffectFinished, FileChange, Flow, Services
 from boundline_plugins._shared.source.kinds import is_code, is_document
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|gz|bz2|xz|zst)$")
@@ -45,10 +45,10 @@ def note_moves(flow: Flow, services: Services, *, is_leased: bool) -> None:
 def _versions(paths: Collection[str], services: Services) -> Iterator[bytes]:
     """Yield the texts that these files have had, as one may be gone that was in no commit."""
     digests = {services.outset[path].digest for path in paths if path in services.outset}
-    for event in services.events("effect.finished", source="core"):
-        for path, edit in event.data.get("edits", {}).items():
+    for event in services.events_of(EffectFinished):
+        for path, edit in event.edits.items():
             if path in paths:
-                digests.update(side["digest"] for side in (edit["before"], edit["after"]) if side)
+                digests.update(side.digest for side in (edit.before, edit.after) if side)
     for digest in digests:
         with contextlib.suppress(BoundlineError):  # it was too large for the checkpoints
             yield services.get(Checkpoints).get(digest)

@@ -56,7 +56,7 @@ def put(path: str, text: str, services: Services) -> str:
 
 
 def inside(paths: Iterable[str], root: Path) -> list[str]:
-    """In their plain, relative form. Links are followed."""
+    """Return the paths relative to `root`, with links followed. One that leads outside is a failure."""
     found = []
     for path in paths:
         try:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -10,11 +9,29 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import BoundlineError, Exit, Flow, Outcome, Owner, Plan, Services, Step, Task, dump
+from boundline_core.api import (
+    AttemptFinished,
+    BoundlineError,
+    EffectFinished,
+    Exit,
+    Flow,
+    Outcome,
+    Owner,
+    Plan,
+    PluginEvent,
+    Services,
+    SessionStarted,
+    StateChanged,
+    Step,
+    Task,
+    ValueRemembered,
+    dump,
+)
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge import archives, artifacts
-from boundline_plugins.adapters.bridge.documents import Keeper
+from boundline_plugins.adapters.bridge.call_events import stage_of_effects
+from boundline_plugins.adapters.bridge.documents import DocumentGuard
 from boundline_plugins.adapters.bridge.lease import Host, OpenAttempt
 from boundline_plugins.adapters.bridge.ownership import TEST, Offer, abridged, advice_in
 from boundline_plugins.adapters.bridge.wire import Failure, Message
@@ -23,13 +40,20 @@ BLOCKED = "adapter_blocked"
 MOST_DOCUMENTS = 20
 
 
+class HookEmitted(PluginEvent, kind="hook"):
+    """The adapter has been summary that its stage is over."""
+
+    request: Message  # of `emit-hook`
+    answer: Message  # the adapter's, or else why there is none
+
+
 class Claim:
     def __init__(self, owner: Owner, offer: Offer, flow: Flow, services: Services) -> None:
         self._owner, self._offer, self._flow, self._services = owner, offer, flow, services
         self._is_leased = owner.needs_worker
-        self._keeper = Keeper(offer.connection.services)
-        self._keeper.take_back()  # what an interruption has left
-        began = services.events("session.started", source="core")[0]
+        self._guard = DocumentGuard(offer.connection.services)
+        self._guard.revert_edits()  # what an interruption has left
+        began = services.events_of(SessionStarted)[0]
         self._run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
         self._folder = f"{artifacts.FOLDER}/{self._run_id}"
         for earlier in (services.root / artifacts.FOLDER).glob("????????-????-????-????-????????????"):
@@ -38,9 +62,9 @@ class Claim:
 
     def plan(self) -> None:
         flow = self._flow
-        task, under_way = flow.task(), self._open_attempt()
-        with self._without_fallback(under_way):
-            answer = self._execute(task, under_way)
+        task, open_attempt = flow.task(), self._new_attempt()
+        with self._without_fallback(open_attempt):
+            answer = self._execute(task, open_attempt)
             produced = answer["produced_artifacts"]
             plan = artifacts.plan_among(produced, self._services.root)
         if plan is None:  # as from an adapter that knows only V1
@@ -50,31 +74,36 @@ class Claim:
         self._complete(answer)
 
     def run(self) -> None:
-        """One call may do every step. It is made again, with the findings, if the guardians reject one."""
+        """Do the stage `run`. One call may do every step, and is made again if the guardians reject one."""
         flow, answer = self._flow, None
         with flow.on_failure(self._fail):
             while flow.has_open_steps or (self._is_leased and answer is None):
-                with self._open_attempt() as under_way, self._without_fallback(under_way):
-                    answer = self._execute(flow.task() if self._is_leased else under_way.begin(), under_way)
-                    under_way.end_all(Outcome(summary=answer["summary"]))
+                with self._new_attempt() as open_attempt, self._without_fallback(open_attempt):
+                    answer = self._execute(
+                        flow.task() if self._is_leased else open_attempt.begin(), open_attempt
+                    )
+                    open_attempt.end_all(Outcome(summary=answer["summary"]))
         self._complete(answer or {"summary": "Every step has passed."})
-        self._emit("stage_completed")
+        self._send_hook("stage_completed")
         archives.note_moves(flow, self._services, is_leased=self._is_leased)  # after the last verdict
 
-    def _open_attempt(self) -> OpenAttempt:
+    def _new_attempt(self) -> OpenAttempt:
         return OpenAttempt(self._flow, self._services, is_leased=self._is_leased)
 
-    def _execute(self, task: Task, under_way: OpenAttempt) -> Message:
-        """The answer, if it has succeeded. A call is made anew after each setback, and otherwise replayed."""
+    def _execute(self, task: Task, open_attempt: OpenAttempt) -> Message:
+        """Call `execute-stage`, and return the answer if it has succeeded.
+
+        After a rejection or a block the call is a new one. Otherwise a resumed run replays it.
+        """
         flow, stage = self._flow, self._owner.stage
-        services = self._services.branch(f"call-{self._setbacks()}")
+        services = self._services.branch(f"call-{self._count_retries()}")
         title = f"The request to the adapter, for the stage {stage}"
-        made = sum(each.summary == title for each in services.events("effect.finished", source="core"))
+        made = self._count_requests()
         number = services.remember(title, Message, lambda _: self._request(made + 1))["stage_attempt"]
         folder = self._folder_of(number)
         artifacts.give_context(folder, stage, task, flow.steps, services)
         request = self._request(number) | {"config_values": self._offer.values}
-        serve = Host(stage, flow, services, under_way, self._keeper).serve if self._is_leased else None
+        serve = Host(stage, flow, services, open_attempt, self._guard).serve if self._is_leased else None
         try:
             answer = self._offer.connection.call(
                 "execute-stage", request, services=services, scratch=services.root / folder, serve=serve
@@ -87,15 +116,16 @@ class Claim:
         if stage == "plan":
             flow.note_paperwork(self._planning_documents(answer["produced_artifacts"]))
         if answer["status"] != "succeeded":
-            raise self._stopped(answer, under_way)
+            raise self._stopped(answer, open_attempt)
         return answer
 
     def _planning_documents(self, produced: list[str]) -> set[str]:
         """Return the documents that `plan` names, and whatever but code its calls have created."""
         found = set(filter(is_document, produced))
-        for event in self._services.events("effect.finished", source="core"):
-            if re.match(r"plan\b.*/adapter/call-", event.data["key"]):
-                created = (path for path, edit in event.data.get("edits", {}).items() if not edit["before"])
+        stages = stage_of_effects(self._services.events_after(0))
+        for event in self._services.events_of(EffectFinished):
+            if stages.get(event.key) == "plan":
+                created = [path for path, edit in event.edits.items() if not edit.before]
                 found.update(path for path in created if not is_code(path))
         return found
 
@@ -103,7 +133,7 @@ class Claim:
         return f"{self._folder}/{self._owner.stage}-{number}"
 
     def _request(self, number: int) -> Message:
-        """The request of one call as it is traced, with its secret values hidden."""
+        """Return the request of one call as it is traced, with its secret values hidden."""
         return {
             "run_id": self._run_id,
             "stage_key": self._owner.stage,
@@ -114,11 +144,20 @@ class Claim:
             "context_artifacts": artifacts.context_in(self._folder_of(number)),
         }
 
-    def _setbacks(self) -> int:
-        attempts = self._services.events("attempt.finished", source="core")
-        stops = self._services.events("state.changed", source="core")
-        rejections = sum(each.data["outcome"] != "passed" for each in attempts)
-        return rejections + sum(each.data["reason"] == BLOCKED for each in stops)
+    def _count_requests(self) -> int:
+        """Return how many requests for this stage `_execute` has remembered in the session."""
+        made = 0
+        for remembered in self._services.events_of(ValueRemembered):
+            match remembered.result:
+                case {"run_id": self._run_id, "stage_key": self._owner.stage}:
+                    made += 1
+        return made
+
+    def _count_retries(self) -> int:
+        """Return how many attempts have not passed, plus how often the adapter was blocked."""
+        rejections = sum(attempt.outcome != "passed" for attempt in self._services.events_of(AttemptFinished))
+        blocks = sum(change.reason == BLOCKED for change in self._services.events_of(StateChanged))
+        return rejections + blocks
 
     # Endings
 
@@ -126,7 +165,7 @@ class Claim:
         why = gist(answer["summary"], 600) or "It has succeeded."
         self._assign(claim="completed", why=why, warnings=self._warnings(answer))
 
-    def _stopped(self, answer: Message, under_way: OpenAttempt) -> BoundlineError:
+    def _stopped(self, answer: Message, open_attempt: OpenAttempt) -> BoundlineError:
         advice, next_command = advice_in(answer)
         why = f"{gist(answer['summary'], 1500).rstrip('.') or 'It gave no reason'}. {advice}".strip()
         ending = {
@@ -136,7 +175,7 @@ class Claim:
         }
         if answer["status"] == "failed":
             return self._failed(
-                under_way, failure_class=answer.get("failure_class") or "adapter_runtime", **ending
+                open_attempt, failure_class=answer.get("failure_class") or "adapter_runtime", **ending
             )
         owner = self._assign(**ending)
         return BoundlineError(
@@ -147,7 +186,7 @@ class Claim:
         )
 
     @contextlib.contextmanager
-    def _without_fallback(self, under_way: OpenAttempt) -> Iterator[None]:
+    def _without_fallback(self, open_attempt: OpenAttempt) -> Iterator[None]:
         try:
             yield
         except Failure as failure:
@@ -157,19 +196,19 @@ class Claim:
                 next_command = f"boundline config set adapter.timeout {longer:g}"
             cause = str(failure)
             raise self._failed(
-                under_way,
+                open_attempt,
                 failure_class=failure.failure_class,
                 note=failure.note,
                 why=f"{cause[0].upper()}{cause[1:]}.",
                 next_command=next_command,
             ) from None
 
-    def _failed(self, under_way: OpenAttempt, **ending: Any) -> BoundlineError:
+    def _failed(self, open_attempt: OpenAttempt, **ending: Any) -> BoundlineError:
         owner = self._assign(claim="failed_after_claim", **ending)
         codes = some([code for code in (owner.failure_class, owner.note) if code])
         message = f"The adapter {owner.adapter} failed in the stage {owner.stage} ({codes}). {owner.why}"
-        if under_way.attempt:
-            under_way.attempt.fail(message)
+        if open_attempt.attempt:
+            open_attempt.attempt.fail(message)
         return BoundlineError(
             message,
             code=str(owner.failure_class),
@@ -182,7 +221,7 @@ class Claim:
             self._assign(
                 claim="failed_after_claim", note=error.code, why=str(error), next_command=error.next_command
             )
-        self._emit("stage_failed")
+        self._send_hook("stage_failed")
 
     def _assign(self, **changes: Any) -> Owner:
         self._owner = attrs.evolve(self._owner, **changes)
@@ -194,8 +233,8 @@ class Claim:
         warnings = [*self._owner.warnings, *(each["summary"] for each in findings)]
         return abridged(list(dict.fromkeys(warnings)))
 
-    def _emit(self, hook: str) -> None:
-        """Whatever becomes of it is traced, and changes no outcome."""
+    def _send_hook(self, hook: str) -> None:
+        """Send a hook, if the adapter subscribes to it. Its result is recorded, and changes no outcome."""
         if not self._offer.declares("declared_hook_subscriptions", hook):
             return
         services, name = self._services.branch(hook), self._owner.adapter
@@ -213,7 +252,7 @@ class Claim:
             answer = self._offer.connection.call("emit-hook", request, services=services)
         except Failure as failure:
             answer = {"status": "failed", "summary": f"{failure} ({failure.failure_class})."}
-        told = ""
+        summary = ""
         if answer["status"] in ("warning", "failed"):
-            told = f"{name}, hook {hook}, {answer['status']}: {gist(answer['summary'], 200)}"
-        services.record("hook", told, request=request, answer=answer)
+            summary = f"{name}, hook {hook}, {answer['status']}: {gist(answer['summary'], 200)}"
+        services.emit(HookEmitted(summary=summary, request=request, answer=answer))

@@ -4,16 +4,25 @@ import contextlib
 import os
 import shlex
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import attrs
 import click
 
-from boundline_core.api import Adapter, BoundlineError, Exit, Line, Output, Workspace, command, open_workspace
+from boundline_core.api import (
+    Adapter,
+    BoundlineError,
+    Exit,
+    Git,
+    Line,
+    Output,
+    Workspace,
+    command,
+    open_workspace,
+)
 from boundline_plugins._shared.wording import count
-from boundline_plugins.adapters.bridge.conformance_checks import Trials
+from boundline_plugins.adapters.bridge.conformance_checks import ConformanceChecks
 from boundline_plugins.adapters.bridge.connection import CUSTOM, command_line, connected
 from boundline_plugins.adapters.bridge.ownership import TRUST
 
@@ -55,7 +64,7 @@ def test(
         root = Path(scratch, "a scratch wörkspace")  # as real paths are
         _fill(root, source)
         with connected(Workspace(root), attrs.evolve(adapter, timeout=timeout)) as connection:
-            results = Trials(connection, values, goal).all()
+            results = ConformanceChecks(connection, values, goal).all()
     lines: list[str | Line] = []
     for result in results:
         lines.append(Line(f"{result.outcome:<8} {result.name}", _COLORS[result.outcome]))
@@ -79,13 +88,14 @@ def _fill(root: Path, source: Path | None) -> None:
         root.mkdir()
         for path, text in _SAMPLE.items():
             (root / path).write_text(text)
-    if shutil.which("git"):
-        for words in (["init", "--quiet"], ["add", "--all"]):
-            subprocess.run(["git", *words], cwd=root, env={"PATH": os.environ["PATH"]}, capture_output=True)
+    if Git.is_installed():  # without the user's own settings, which could ignore files or add hooks
+        git = Git(root, env={"GIT_CONFIG_GLOBAL": os.devnull}, settings={"core.excludesFile": os.devnull})
+        git.run("init", "--quiet")
+        git.run("add", "--all")
 
 
 def _subject(name: str | None, program: str | None) -> tuple[Adapter, dict[str, object]]:
-    """The adapter to test, and the values that are saved for it."""
+    """Return the adapter to test, and the values that are saved for it."""
     if (name or program or "").strip():
         line = _anchored(command_line(program, ()), Path()) if program else None
         return Adapter(name=name or CUSTOM, command=line), {}
@@ -103,7 +113,7 @@ def _subject(name: str | None, program: str | None) -> tuple[Adapter, dict[str, 
 
 
 def _anchored(line: str, folder: Path) -> str:
-    """With the files that it names by their whole paths, as it will run elsewhere."""
+    """Return the command line with absolute paths for the files that it names, as it will run elsewhere."""
     program, *arguments = shlex.split(line)
 
     def whole(word: str) -> str:

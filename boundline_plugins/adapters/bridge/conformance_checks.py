@@ -26,7 +26,7 @@ class Result(NamedTuple):
     failure_class: str | None = None
 
 
-class Trials:
+class ConformanceChecks:
     def __init__(self, connection: Connection, given: Mapping[str, object], goal: str) -> None:
         self._connection, self._given, self._goal = connection, given, goal
         self._root, self._run_id = connection.services.root, str(uuid.uuid4())
@@ -152,7 +152,7 @@ class Trials:
 
     @contextlib.contextmanager
     def _check(self, name: str) -> Iterator[None]:
-        """Its result is listed before the advice that is given inside it."""
+        """Record whether the block passes. Its result is listed before any advice that it gives."""
         place = len(self._results)
         self._said = ""
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from boundline_core.api import Adapter, BoundlineError, Service, Services, Workspace
+from boundline_core.api import Adapter, BoundlineError, PluginEvent, Service, Services, Workspace
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.redaction import HIDDEN, Masker
@@ -21,8 +21,15 @@ CUSTOM = "custom"  # stands for the name of an adapter that is given by its comm
 BRIEF_SECONDS = 30  # for any call but `execute-stage`
 
 
+class AdapterLogged(PluginEvent, kind="stderr"):
+    """An adapter has written JSON lines to stderr."""
+
+    verb: str  # of the call
+    lines: tuple[Message, ...]
+
+
 def command_line(program: str, arguments: Sequence[str]) -> str:
-    """What was typed, as a line that splits into the right words. A file's name needs no quotes."""
+    """Return what was typed as a line that splits into the right words. A file's name needs no quotes."""
     try:
         words = [program] if os.path.isfile(program) else shlex.split(program)  # noqa: PTH113 (it never raises)
     except ValueError as error:
@@ -34,7 +41,7 @@ def command_line(program: str, arguments: Sequence[str]) -> str:
 
 @contextlib.contextmanager
 def connected(workspace: Workspace, adapter: Adapter) -> Iterator["Connection"]:
-    """A connection for a command, which has no session."""
+    """Open a connection for a command, which has no session."""
     bridge = workspace.plugins().get(Service, "bridge")
     with workspace.visit(only=True, recorded=False) as visitor, visitor.services(bridge) as services:
         try:
@@ -51,7 +58,7 @@ class Connection:
         self.masker = Masker(services)
 
     def describe(self) -> Message:
-        """The manifest, if it is one that this host can work with."""
+        """Return the manifest, if it is one that this host can work with."""
         manifest = self.call("describe")
         if manifest["protocol_line"] != wire.PROTOCOL:
             cause = f"it speaks {gist(manifest['protocol_line'], 60)!r}, and not {wire.PROTOCOL}"
@@ -69,7 +76,7 @@ class Connection:
         return manifest
 
     def preflight(self, values: list[Message], **more: object) -> Message:
-        """Its `normalized_config_values` are those to use from now on, and are not masked."""
+        """Return the answer, whose `normalized_config_values` are those to use from now on, unmasked."""
         for value in values:
             self.masker.learn(value)
         request = {
@@ -92,11 +99,11 @@ class Connection:
         scratch: Path | None = None,
         serve: Callable[[str], str] | None = None,
     ) -> Message:
-        """Through other `services`, a call has a place in a stage, and is not made twice."""
+        """Make one call, and return its data. With a stage's `services`, a resumed run replays it."""
         services, adapter = services or self.services, self.adapter
         timeout = adapter.timeout if verb == "execute-stage" else min(adapter.timeout, BRIEF_SECONDS)
         result = services.effects.call(
-            [*self._words(), verb],
+            [*self._command_words(), verb],
             title=f"adapter {adapter.name}: {verb}",
             stdin=json.dumps(wire.checked(request, f"{verb}-request", "the request")) if request else "",
             timeout=timeout,
@@ -106,12 +113,13 @@ class Connection:
             serve=serve,
             writes=verb not in ("describe", "preflight"),
         )
-        if notes := list(wire.notes_in(result.stderr)):
-            services.record("stderr", f"{adapter.name}, {verb}, {_gist_of(notes)}", verb=verb, lines=notes)
+        if notes := tuple(wire.notes_in(result.stderr)):
+            summary = f"{adapter.name}, {verb}, {_gist_of(notes)}"
+            services.emit(AdapterLogged(summary=summary, verb=verb, lines=notes))
         return wire.answer_in(result, verb, timeout)
 
-    def _words(self) -> list[str]:
-        """The program and its first arguments."""
+    def _command_words(self) -> list[str]:
+        """Return the program and its first arguments."""
         try:
             if not self.adapter.command:
                 module = self.services.installed("adapters", str(self.adapter.name))
@@ -135,5 +143,5 @@ def _unavailable(cause: str) -> Failure:
 
 def _gist_of(notes: Sequence[Message]) -> str:
     first, *rest = notes
-    told = gist(f"{first.get('severity', 'note')}: {first.get('message', json.dumps(first))}", 200)
-    return f"{told} (and {len(rest):,} more)" if rest else told
+    text = gist(f"{first.get('severity', 'note')}: {first.get('message', json.dumps(first))}", 200)
+    return f"{text} (and {len(rest):,} more)" if rest else text

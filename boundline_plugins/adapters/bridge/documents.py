@@ -1,75 +1,95 @@
-"""An adapter's documents stay its own: what a borrowed worker does to them is taken back."""
+"""An adapter's documents stay its own: what a borrowed worker does to them is reverted."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from boundline_core.api import (
     BoundlineError,
     Checkpoints,
+    EffectEnded,
     EffectError,
-    Entry,
     Event,
     FileChange,
+    PluginEvent,
+    RestoreFinished,
     Services,
-    load,
 )
 
-_ENDINGS = ("effect.finished", "effect.abandoned", "restore.finished")
+
+class DocumentsProtected(PluginEvent, kind="kept"):
+    """A worker's edits to these documents of the adapter are to be reverted."""
+
+    paths: tuple[str, ...]  # none, once that has been done
 
 
-class Keeper:
-    """It needs the bridge's own services, whose effects are never replayed and ask nobody."""
+class RevertFailed(PluginEvent, kind="not_taken_back"):
+    """A worker's edit to a document of the adapter cannot be told from later edits, and stays."""
+
+
+class DocumentGuard:
+    """Reverts a worker's edits to the adapter's documents.
+
+    It needs the bridge's own services, whose effects are never replayed and ask nobody.
+    """
 
     def __init__(self, services: Services) -> None:
         self._services = services
 
     @contextlib.contextmanager
-    def keeping(self, paths: Collection[str]) -> Iterator[None]:
-        """If this is cut short, whoever calls `take_back` next finishes it, in a later session too."""
+    def protecting(self, paths: Collection[str]) -> Iterator[None]:
+        """Revert the edits that are made to `paths` inside this block.
+
+        If it is cut short, the next call to `revert_edits` does so, in a later session too.
+        """
         if paths:
-            self._services.record("kept", "", paths=sorted(paths))
+            self._services.emit(DocumentsProtected(summary="", paths=tuple(sorted(paths))))
         yield
-        self.take_back()
+        self.revert_edits()
 
-    def take_back(self) -> None:
-        marks = self._events("kept")
-        if not (marks and marks[-1].data["paths"]):
+    def revert_edits(self) -> None:
+        """Revert the edits to the documents that were last protected, unless an undo has done so."""
+        protections = DocumentsProtected.among(self._events("kept"))
+        if not (protections and protections[-1].paths):
             return
-        mark = marks[-1]
-        endings = (event for kind in _ENDINGS for event in self._events(kind, "core"))
-        later = sorted((event for event in endings if event.time >= mark.time), key=lambda event: event.time)
-        is_undone = any(event.kind == "restore.finished" for event in later)
-        if not is_undone:
-            for path in mark.data["paths"]:
-                if deeds := [event.data for event in later if path in event.data.get("edits", ())]:
-                    self._reverse(path, deeds)
-        self._services.record("kept", "", paths=[])
+        since, paths = protections[-1].time, protections[-1].paths
+        later = self._endings_since(since)
+        if not RestoreFinished.among(later):
+            for path in paths:
+                if effects := [effect for effect in EffectEnded.among(later) if path in effect.edits]:
+                    self._revert(path, effects)
+        self._services.emit(DocumentsProtected(summary="", paths=()))
 
-    def _reverse(self, path: str, deeds: Sequence[Mapping[str, Any]]) -> None:
-        """Take back what these effects did to a file. What a person has changed in it since then stays."""
+    def _revert(self, path: str, effects: Sequence[EffectEnded]) -> None:
+        """Revert what these effects did to a file. What a person has changed in it since then stays."""
         services = self._services
-        original, worked = deeds[0]["edits"][path]["before"], deeds[-1]["edits"][path]["after"]
         reversal = FileChange(
             path=path,
-            before=load(worked, Entry) if worked else None,
-            after=load(original, Entry) if original else None,
+            before=effects[-1].edits[path].after,
+            after=effects[0].edits[path].before,
             read=services.get(Checkpoints).get,
         )
-        is_sure = not any(path in deed.get("doubts", ()) for deed in deeds)
+        is_certain = not any(path in effect.uncertain for effect in effects)
         with contextlib.suppress(OSError, BoundlineError, EffectError):
             file = services.root / path
             merged = reversal.applied_to(file.read_bytes() if file.exists() else b"")
-            if is_sure and merged is not None:
+            if is_certain and merged is not None:
                 text = None if reversal.is_deleted and not merged else merged.decode(errors="surrogateescape")
                 services.effects.edit(path, lambda _: text)
-                told = f"The worker's edit of {path} is taken back, as it is the adapter's."
-                services.record("taken_back", told)
+                summary = f"The worker's edit of {path} is taken back, as it is the adapter's."
+                services.record("taken_back", summary)
                 return
-        told = f"The worker changed {path}, and that cannot be told from later edits. Check it yourself."
-        services.record("not_taken_back", told, passed=False)
+        summary = f"The worker changed {path}, and that cannot be told from later edits. Check it yourself."
+        services.emit(RevertFailed(summary=summary, passed=False))
+
+    def _endings_since(self, time: str) -> list[Event]:
+        """Return the ends of effects and restores from that time on, in their order."""
+        endings = []
+        for kind in ("effect.finished", "effect.abandoned", "restore.finished"):
+            endings += [event for event in self._events(kind, "core") if event.time >= time]
+        return sorted(endings, key=lambda event: event.time)
 
     def _events(self, kind: str, source: str | None = None) -> list[Event]:
-        """Oldest first, with those of the sessions that were set aside."""
-        earlier = [event for event, _ in self._services.inherited_events(kind, source=source)]
-        return [*sorted(earlier, key=lambda event: event.time), *self._services.events(kind, source=source)]
+        """Return the events of one kind, oldest first, with those of the sessions that were set aside."""
+        inherited = [event for event, _ in self._services.inherited_events(kind, source=source)]
+        inherited.sort(key=lambda event: event.time)
+        return inherited + self._services.events(kind, source=source)

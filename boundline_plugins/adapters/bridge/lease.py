@@ -9,26 +9,39 @@ from collections.abc import Callable
 
 from boundline_core.api import (
     Attempt,
+    AttemptFinished,
     Attempts,
     BoundlineError,
+    EffectEnded,
     EffectError,
     Flow,
     Outcome,
+    PluginEvent,
+    RestoreFinished,
     Services,
     Step,
     Task,
+    WriteStarted,
     dump,
 )
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.source.kinds import is_document
 from boundline_plugins.adapters.bridge import archives, artifacts, wire
-from boundline_plugins.adapters.bridge.documents import Keeper
+from boundline_plugins.adapters.bridge.call_events import stage_of_effects
+from boundline_plugins.adapters.bridge.documents import DocumentGuard
 from boundline_plugins.adapters.bridge.ownership import earlier_owners
 from boundline_plugins.adapters.bridge.wire import Message
 
 OPS = {"plan": ("status", "draft"), "run": ("status", "next", "work", "verify")}
 SPARE_REQUESTS, REQUESTS_PER_ATTEMPT = 100, 5
 CALLS_PER_DRAFT = 60  # to a model; the breaker does not watch the planning
+
+
+class StepSubmitted(PluginEvent, kind="judging"):
+    """An attempt at one of the adapter's steps goes to the guardians."""
+
+    step: int
+    changed: tuple[str, ...]  # the paths that the step has changed
 
 
 class OpenAttempt(contextlib.ExitStack):
@@ -53,11 +66,11 @@ class OpenAttempt(contextlib.ExitStack):
         return self.outcome
 
     def end(self, outcome: Outcome) -> bool:
-        """Whether the step has passed."""
+        """Have the attempt judged, and return whether the step has passed."""
         number = self.begin().number
         assert self.attempt
         archives.note_moves(self._flow, self._services, is_leased=self._is_leased)
-        self._services.record("judging", "", step=number, changed=self._services.change().recent)
+        self._services.emit(StepSubmitted(summary="", step=number, changed=self._services.change().recent))
         self.attempt.finish(outcome)
         self.attempt = self.outcome = None
         self.close()
@@ -71,7 +84,7 @@ class OpenAttempt(contextlib.ExitStack):
 
 
 def serving(answer: Callable[[Message], Message], most_attempts: int) -> Callable[[str], str]:
-    """From a line to a line. What `answer` refuses goes back as an error envelope."""
+    """Return `answer` as a function from a line to a line. What it refuses becomes an error envelope."""
     most, numbers = SPARE_REQUESTS + REQUESTS_PER_ATTEMPT * most_attempts, itertools.count(1)
 
     def serve(line: str) -> str:
@@ -97,9 +110,9 @@ class Host:
     """Answers the requests of one call."""
 
     def __init__(
-        self, stage: str, flow: Flow, services: Services, under_way: OpenAttempt, keeper: Keeper
+        self, stage: str, flow: Flow, services: Services, open_attempt: OpenAttempt, guard: DocumentGuard
     ) -> None:
-        self._flow, self._services, self._under_way, self._keeper = flow, services, under_way, keeper
+        self._flow, self._services, self._open_attempt, self._guard = flow, services, open_attempt, guard
         self._drafts = Counter[str]()
         self._ops = OPS[stage]
         self.serve = serving(self._answer, services.settings.max_attempts)
@@ -122,8 +135,8 @@ class Host:
 
     def _status(self) -> Message:
         services, problem = self._services, None
-        changed = {event.data["step"]: event.data["changed"] for event in services.events("judging")}
-        planners = [owner["source"] for owner in earlier_owners("plan", services)]
+        changed = {submitted.step: submitted.changed for submitted in services.events_of(StepSubmitted)}
+        planners = [owner.source for owner in earlier_owners("plan", services)]
         try:
             self._flow.require_worker()
         except BoundlineError as error:
@@ -137,38 +150,40 @@ class Host:
         }
 
     def _wrote_since_pass(self) -> bool:
-        """Whether the adapter has changed a file since the latest step passed, as for its bookkeeping."""
-        for event in reversed(self._services.events_after(0)):
-            is_pass = event.kind == "attempt.finished" and event.data.get("outcome") == "passed"
-            if is_pass or event.kind == "restore.finished":
-                break
-            if "/adapter/call-" in event.data.get("key", "") and event.data.get("edits"):
-                return True
+        """Return whether the adapter has changed a file since the latest step passed, as to keep notes."""
+        events = self._services.events_after(0)
+        adapter_effects = stage_of_effects(events)
+        for event in reversed(events):
+            match event:
+                case AttemptFinished(outcome="passed") | RestoreFinished():
+                    break
+                case EffectEnded() | WriteStarted() if event.key in adapter_effects and event.edits:
+                    return True
         return False
 
     def _next(self) -> Message:
         if not self._flow.has_open_steps:
             return {"step": None}
-        task = self._under_way.begin()
+        task = self._open_attempt.begin()
         step = {"number": task.number, **dump(task.step)}
         return {"step": step, "attempt": task.attempt, "findings": dump(list(task.findings))}
 
     def _work(self) -> Message:
-        if self._under_way.outcome:
+        if self._open_attempt.outcome:
             raise EffectError("The worker has made this attempt. Ask to `verify` it.", code="bad_request")
         self._require_worker()
-        step = self._under_way.begin().step
+        step = self._open_attempt.begin().step
         assert step
-        with self._keeper.keeping(self._flow.paperwork - set(step.files)):
-            return dict(dump(self._under_way.work()))
+        with self._guard.protecting(self._flow.paperwork - set(step.files)):
+            return dict(dump(self._open_attempt.work()))
 
     def _verify(self) -> Message:
-        number = self._under_way.begin().number
-        passed = self._under_way.end(self._under_way.outcome or Outcome())
+        number = self._open_attempt.begin().number
+        passed = self._open_attempt.end(self._open_attempt.outcome or Outcome())
         return {
             "step": number,
             "passed": passed,
-            "changed": self._services.events("judging")[-1].data["changed"],
+            "changed": self._services.events_of(StepSubmitted)[-1].changed,
         }
 
     def _draft(self, request: Message) -> Message:
@@ -185,7 +200,7 @@ class Host:
         task = flow.aside(step, services)
         limit = services.limited(calls=CALLS_PER_DRAFT, tokens=services.settings.max_tokens)
         with (
-            self._keeper.keeping(set(documents) - set(files)),
+            self._guard.protecting(set(documents) - set(files)),
             limit,
             services.calling(flow.worker) as theirs,
         ):

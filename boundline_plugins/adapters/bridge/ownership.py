@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Owner, Services
+from boundline_core.api import Owner, Services, StageRouted
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge.connection import Connection
 from boundline_plugins.adapters.bridge.values import BadValue, Fields
@@ -45,15 +45,15 @@ class Offer:
         return str(self.manifest["adapter_id"])
 
     def declares(self, key: str, name: str) -> bool:
-        """Whether `name` is in this list of the manifest."""
+        """Return whether `name` is in this list of the manifest."""
         return isinstance(self.manifest, dict) and name in self.manifest.get(key, ())
 
-    def owner(self, stage: str, *, asking: bool = True) -> Owner:
-        """Without `asking` for a preflight, a stage that is declared is taken to be the adapter's."""
+    def owner(self, stage: str, *, preflight: bool = True) -> Owner:
+        """Return who does the stage. Without a `preflight`, one that is declared is the adapter's."""
         if isinstance(self.manifest, Failure):
             owner = self._unusable(self.manifest)
         elif self.declares("declared_stage_overrides", stage):
-            owner = self._readiness if asking else self._declared("It declares the stage.")
+            owner = self._readiness if preflight else self._declared("It declares the stage.")
         else:
             owner = self._built_in("undeclared_stage", f"The adapter {self.name} does not declare it.")
         needs_worker = owner.source == "built_in" or self.declares("leased_stages", stage)
@@ -112,14 +112,14 @@ class Offer:
         return Owner(stage="", reason=reason, why=why, adapter=self.name, **more)
 
 
-def earlier_owners(stage: str, services: Services) -> list[Message]:
-    """Each owner that this stage has had in the session, oldest first."""
-    routed = (event.data["owners"][0] for event in services.events("stage.routed", source="core"))
-    return [owner for owner in routed if owner["stage"] == stage]
+def earlier_owners(stage: str, services: Services) -> list[Owner]:
+    """Return each owner that this stage has had in the session, oldest first."""
+    owners = [routed.owners[0] for routed in services.events_of(StageRouted)]
+    return [owner for owner in owners if owner.stage == stage]
 
 
 def refusal_in(preflight: Message) -> str:
-    """What a blocked preflight says, as a clause."""
+    """Return what a blocked preflight says, as a clause."""
     missing = preflight["missing_fields"]
     cause = f"it has no value for {some(missing)}" if missing else "its preflight is blocked"
     return gist(f"{cause}. {preflight.get('recovery') or ''}", 600).rstrip(".")
@@ -130,7 +130,7 @@ def _command_to_set(keys: list[str]) -> str:
 
 
 def advice_in(answer: Message) -> tuple[str, str | None]:
-    """An adapter's `next_action` as a sentence or, if it is a harmless one of Boundline's, as a command."""
+    """Return an adapter's `next_action` as a sentence or, if it is a harmless one, as a command."""
     action = gist(answer.get("next_action") or "", 600)
     if _HARMLESS.fullmatch(action):
         return "", action

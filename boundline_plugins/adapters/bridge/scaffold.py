@@ -50,6 +50,6 @@ def new(name: str) -> Output:
 
 
 def _template() -> Path:
-    """A wheel carries a copy of what a checkout has at its top."""
+    """Return the template's folder. A wheel carries a copy of what a checkout has at its top."""
     packed = Path(__file__).with_name("template")
     return packed if packed.is_dir() else Path(__file__).parents[3] / "adapter-template"

@@ -37,7 +37,7 @@ from boundline_plugins.adapters.bridge.ownership import (
 from boundline_plugins.adapters.bridge.values import BadValue, Fields, Values, store_suffix, value_of
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
-_unasked = click.option("--non-interactive", is_flag=True, help="Ask for no value that is missing.")
+_non_interactive = click.option("--non-interactive", is_flag=True, help="Ask for no value that is missing.")
 
 
 @command("add")
@@ -46,7 +46,7 @@ _unasked = click.option("--non-interactive", is_flag=True, help="Ask for no valu
 @click.option("--arg", "arguments", metavar="WORD", multiple=True, help="One more argument for it.")
 @click.option("--id", "expected", metavar="ID", help="Refuse it unless this is its adapter_id.")
 @click.option("--set", "given", metavar="KEY=VALUE", multiple=True, help="A value for one of its fields.")
-@_unasked
+@_non_interactive
 def add(
     name: str,
     program: str | None,
@@ -83,7 +83,7 @@ def add(
         if program:
             name = found
         connection.adapter = attrs.evolve(chosen, name=name)
-        warnings = _configure(workspace, connection, manifest, given, again, asking=not non_interactive)
+        warnings = _configure(workspace, connection, manifest, given, again, interactive=not non_interactive)
     stages = [stage for stage in STAGES if stage in manifest["declared_stage_overrides"]]
     declared = " and ".join(stages) or "neither plan nor run, so it is never used"
     next_command = workspace.status().next_command
@@ -99,7 +99,7 @@ def add(
 
 @command("set")
 @click.argument("given", metavar="KEY[=VALUE]...", nargs=-1, required=True)
-@_unasked
+@_non_interactive
 def set_(given: tuple[str, ...], non_interactive: bool) -> Output:
     """Change the selected adapter's fields. A bare KEY is asked for, or read from stdin; `KEY=` unsets it."""
     workspace = _for_the_operator()
@@ -111,7 +111,9 @@ def set_(given: tuple[str, ...], non_interactive: bool) -> Output:
     workspace.require_trust("adapter", TRUST)
     with _refusing(adapter), connected(workspace, adapter) as connection:
         manifest = connection.describe()
-        warnings = _configure(workspace, connection, manifest, given, ["set"], asking=not non_interactive)
+        warnings = _configure(
+            workspace, connection, manifest, given, ["set"], interactive=not non_interactive
+        )
     changed = [each.partition("=")[0] for each in given]
     lines: list[str | Line] = [
         f"The adapter {adapter.name} accepts {some(changed)}.",
@@ -129,8 +131,10 @@ def remove() -> Output:
     for entry in list(keys.stored()):
         if entry.endswith(store_suffix(workspace.root)):
             keys.forget(entry)
-    told = f"The adapter {name} is removed." if name else "No adapter was selected."
-    return Output({"adapter": name, "removed": bool(name)}, [f"{told} Boundline plans and runs by itself."])
+    summary = f"The adapter {name} is removed." if name else "No adapter was selected."
+    return Output(
+        {"adapter": name, "removed": bool(name)}, [f"{summary} Boundline plans and runs by itself."]
+    )
 
 
 def _for_the_operator() -> Workspace:
@@ -168,7 +172,7 @@ def _configure(
     given: Sequence[str],
     again: list[str],
     *,
-    asking: bool,
+    interactive: bool,
 ) -> tuple[str, ...]:
     """Collect the values, have the adapter check them, and save them. Return its warnings.
 
@@ -176,10 +180,10 @@ def _configure(
     """
     adapter = connection.adapter
     fields = Fields(str(adapter.name), manifest, connection.services)
-    asking = asking and can_prompt()
+    interactive = interactive and can_prompt()
 
     def with_values(*wanted: str) -> str:
-        """The same command, with all the values that it needs. A secret one is never repeated."""
+        """Return the same command with all the values that it needs, but never a secret one."""
         by_key = {each.partition("=")[0]: each for each in given}
         by_key |= {key: f"{key}=VALUE" for key in wanted}
         words = [key if key in fields.secret else word for key, word in by_key.items() if key in fields.all]
@@ -190,11 +194,11 @@ def _configure(
         return shlex.join(["boundline", "adapter", *again, *words])
 
     try:
-        typed = dict(_typed(each, fields, asking=asking) for each in given)
+        typed = dict(_typed(each, fields, interactive=interactive) for each in given)
         values = fields.held({key: value for key, value in adapter.values.items() if key not in typed})
         values = {key: value for key, value in (values | typed).items() if value is not None}
-        if asking:
-            typed |= {key: _asked(key, fields) for key in fields.missing(fields.defaults() | values)}
+        if interactive:
+            typed |= {key: _prompt_for(key, fields) for key in fields.missing(fields.defaults() | values)}
             values |= {key: value for key, value in typed.items() if value is not None}
         values = fields.defaults() | values
     except BadValue as error:
@@ -235,12 +239,12 @@ def _save(workspace: Workspace, adapter: Adapter, fields: Fields, values: Values
     )
 
 
-def _typed(word: str, fields: Fields, *, asking: bool) -> tuple[str, object]:
-    """The key and the value of `KEY=VALUE`, or of a bare `KEY`. The value of `KEY=` is None."""
+def _typed(word: str, fields: Fields, *, interactive: bool) -> tuple[str, object]:
+    """Return the key and the value of `KEY=VALUE`, or of a bare `KEY`. The value of `KEY=` is None."""
     key, has_value, text = word.partition("=")
     if not has_value and key in fields.all:
-        if asking:
-            return key, _asked(key, fields)
+        if interactive:
+            return key, _prompt_for(key, fields)
         text = "" if sys.stdin.isatty() else _line_on_stdin(key)
         if not text:
             raise BadValue(key, f"no value for {key} was given on stdin")
@@ -256,7 +260,7 @@ def _line_on_stdin(key: str) -> str:
         raise BadValue(key, f"the value for {key} on stdin is not UTF-8") from None
 
 
-def _asked(key: str, fields: Fields) -> object:
+def _prompt_for(key: str, fields: Fields) -> object:
     field = fields.all[key]
 
     def convert(text: str) -> object:

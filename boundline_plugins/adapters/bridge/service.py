@@ -35,7 +35,7 @@ class Router:
                 next_command=owner.next_command or REMOVE,
                 exit_code=Exit.PAUSED,
             )
-        later = [offer.owner("run", asking=owner.reason != "undeclared_stage")] if stage == "plan" else []
+        later = [offer.owner("run", preflight=owner.reason != "undeclared_stage")] if stage == "plan" else []
         if owner.source == "built_in":
             flow.assign(owner, *later)
             return False
@@ -56,7 +56,7 @@ class Router:
 
 def _was_claimed(now: Owner, services: Services) -> bool:
     earlier = earlier_owners(now.stage, services)
-    return any(each["source"] == "adapter" and each["adapter"] == now.adapter for each in earlier)
+    return any(each.source == "adapter" and each.adapter == now.adapter for each in earlier)
 
 
 @hookimpl

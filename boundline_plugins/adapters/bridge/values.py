@@ -56,15 +56,15 @@ class Fields:
         raise BadValue(key, f"its field {key} takes {wanted}")
 
     def variable(self, key: str) -> str:
-        """Where the environment may give a secret value, as in CI."""
+        """Return the variable in which the environment may give a secret value, as in CI."""
         return re.sub(r"[^A-Z0-9]+", "_", f"BOUNDLINE_{self._name}_{key}_SECRET".upper())
 
     def entry(self, key: str) -> str:
-        """Its name in the credential store, which is this workspace's alone."""
+        """Return its name in the credential store, which is this workspace's alone."""
         return f"{self.variable(key)}{store_suffix(self._services.workspace)}"
 
     def held(self, saved: Mapping[str, Any]) -> Values:
-        """What the configuration and the store have for these fields."""
+        """Return what the configuration and the store have for these fields."""
         found = {key: saved[key] for key in self.all if key in saved}
         for key in self.secret:
             credentials = self._services.get(Credentials)
@@ -73,7 +73,7 @@ class Fields:
         return {key: self.typed(key, value) for key, value in found.items()}
 
     def defaults(self) -> Values:
-        """Those that may stand in unasked."""
+        """Return the defaults that may be used without asking."""
         return {
             key: self.typed(key, field["default_value_text"])
             for key, field in self.all.items()
@@ -82,7 +82,7 @@ class Fields:
         }
 
     def missing(self, values: Values) -> list[str]:
-        """Of a field that may be skipped, the adapter's preflight decides."""
+        """Return the required fields with no value. Of one that may be skipped, the preflight decides."""
         return [
             key
             for key, field in self.all.items()

@@ -42,7 +42,7 @@ def protocol_error(note: str, cause: str, fix: str) -> Failure:
 
 @functools.cache
 def schema(name: str | None = None) -> Message:
-    """Of one message or, without a name, the definitions of all."""
+    """Return the schema of one message or, without a name, the definitions of all."""
     whole: Message = json.loads(Path(__file__).with_name("v1.schema.json").read_bytes())
     return {**whole, **whole["$defs"][name]} if name else whole
 
@@ -57,7 +57,7 @@ def checked(data: Any, name: str, what: str) -> Message:
 
 
 def answer_in(result: CallResult, verb: str, timeout: float) -> Message:
-    """The data of the success envelope."""
+    """Return the data of the success envelope, or raise `Failure`."""
     if result.stopped == "deadline":
         cause = f"`{verb}` gave no answer in {timeout:g} s"
         raise transport_failure("deadline_exceeded", cause, "Read stdin to its end, answer once, and exit.")
@@ -68,8 +68,8 @@ def answer_in(result: CallResult, verb: str, timeout: float) -> Message:
         raise transport_failure("cut_short", f"`{verb}` was cut short, and not repeated", "")
     if result.exit_code:
         cause = f"`{verb}` exited with status {result.exit_code}"
-        if last_words := one_line(gist(result.stderr.strip().rpartition("\n")[2], 300)):
-            cause += f" ({last_words})"
+        if last_line := one_line(gist(result.stderr.strip().rpartition("\n")[2], 300)):
+            cause += f" ({last_line})"
         fix = "Exit 0 after an envelope, even one that tells of a failure."
         raise transport_failure("nonzero_exit", cause, fix)
     envelope = checked(_document(result.stdout, verb), "envelope", f"the envelope of `{verb}`")
@@ -105,7 +105,7 @@ def _document(stdout: str, verb: str) -> Any:
 
 
 def notes_in(stderr: str) -> Iterator[Message]:
-    """The first lines that are JSON objects."""
+    """Return the first lines that are JSON objects."""
     return itertools.islice(_objects_in(stderr), MOST_NOTES)
 
 
