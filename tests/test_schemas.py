@@ -18,9 +18,9 @@ from boundline_core.records import settings
 from boundline_core.records.status import Status
 from boundline_core.runtime.reply_cache import Spool
 from boundline_plugins._shared.rule_files import Rule
+from boundline_plugins._shared.sessions.review_events import ReviewFinding
 from boundline_plugins.commands.integrate import receipts, turns
 from boundline_plugins.context.memory.store import Learning
-from boundline_plugins.review.councils.findings import Point
 from boundline_plugins.review.judge.rubrics import Rubric
 from boundline_plugins.services.evidence.receipt import Receipt
 from boundline_plugins.stages.canon.records import Record
@@ -42,7 +42,7 @@ RECORDS = [
     (api.Owner, "common#owner", (), set()),
     (api.Reply, "stored#reply", (), set()),
     (
-        Point,
+        ReviewFinding,
         "common#review-finding",
         (),
         {"detail", "command", "rule", "key", "always", "pause", "guardian", "waiver"},

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
 from boundline_plugins._shared.prompts.focus import words
-from boundline_plugins._shared.sessions.initial_files import PROJECT_DOCS, Outset, Unreadable
+from boundline_plugins._shared.sessions.initial_files import PROJECT_DOCS, InitialFiles, Unreadable
 from boundline_plugins._shared.wording import some
 
 MOST_READ = 500
@@ -12,18 +12,19 @@ MOST_OFFERED = 30
 
 
 def gather(task: Task, services: Services) -> Iterator[ContextItem]:
-    """Those that share the most words with the task and its failures come first."""
-    outset = Outset(services)
-    paths, set_aside = outset.folder(PROJECT_DOCS)
-    yield from set_aside
+    """Yield the pages, first those that share the most words with the task and its failures."""
+    initial = InitialFiles(services)
+    paths, left_out = initial.folder(PROJECT_DOCS)
+    yield from left_out
     if not paths:
         return
     about = [task.goal, *((task.step.intent, *task.step.files) if task.step else ())]
     about += [item.text for item in task.context if item.source in ("briefs", "failures")]
-    wanted, ranked = words(" ".join(about)), list[tuple[float, ContextItem]]()
+    wanted = words(" ".join(about))
+    ranked: list[tuple[float, ContextItem]] = []
     for path in sorted(paths, key=lambda path: -len(wanted & words(path)))[:MOST_READ]:
         try:
-            text = outset.read(path).strip()
+            text = initial.read(path).strip()
         except Unreadable as cause:
             yield ContextItem(origin=path, left_out=str(cause), faulty=True)
             continue

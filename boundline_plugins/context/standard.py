@@ -24,12 +24,12 @@ def failures(task: Task, services: Services) -> Iterator[ContextItem]:
         return
     for result in failing_checks(services):
         failing = [test for test in result.tests if test.failing]
-        told = [f"{test.id}\n{test.message}" for test in failing[:MOST_FAILURES]]
+        texts = [f"{test.id}\n{test.message}" for test in failing[:MOST_FAILURES]]
         if len(failing) > MOST_FAILURES:
-            told.append(f"And {len(failing) - MOST_FAILURES} more.")
+            texts.append(f"And {len(failing) - MOST_FAILURES} more.")
         yield ContextItem(
             origin=f"Failing now: {result.command}",
-            text="\n\n".join(told) or tail(result.output),
+            text="\n\n".join(texts) or tail(result.output),
             why="this check must pass",
         )
 

@@ -6,13 +6,13 @@ a JSON file with `version` and `replies`.
 
 import json
 from pathlib import Path
-from typing import Any
 
 from boundline_core.api import (
     BoundlineError,
     Provider,
     Reply,
     Request,
+    RequestFinished,
     Services,
     hookimpl,
     parse,
@@ -23,32 +23,27 @@ from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused
 VERSION = 1
 
 
-def ready(name: str, root: Path) -> None:
-    _replies(name, root)
+def ready(name: str, workspace: Path) -> None:
+    _replies(name, workspace)
 
 
 def ask(request: Request, services: Services) -> Reply:
-    replies = _replies(str(request.model), services.root)
-    answers = services.events("effect.finished", source="core")
-    played = sum(event.data.get("model") == f"replay:{request.model}" for event in answers)
+    replies = _replies(str(request.model), services.workspace)
+    played = sum(answer.model == f"replay:{request.model}" for answer in services.events_of(RequestFinished))
     if played >= len(replies):
         message = f"The recording has only {len(replies)} replies, and all have been played."
         raise paused("recording_ended", message, ANOTHER_MODEL)
     return replies[played]
 
 
-def _replies(name: str, root: Path) -> list[Reply]:
-    session = root / ".boundline" / "traces" / name
-    path = session if session.exists() else root / Path(name).expanduser()
+def _replies(name: str, workspace: Path) -> list[Reply]:
+    session = workspace / ".boundline" / "traces" / name
+    path = session if session.exists() else workspace / Path(name).expanduser()
     try:
-        if path.is_dir():
-            finished = (event.data for event in read_events(path) if event.kind == "effect.finished")
-            replies = [data["result"] for data in finished if "model" in data]
-        else:
-            replies = _recorded(path)
+        replies = _replies_in_journal(path) if path.is_dir() else _replies_in_file(path)
         if not replies:
             raise ValueError("it holds no reply")
-        return parse(replies, list[Reply], origin="it is malformed", key="replies", next_command="")
+        return replies
     except (OSError, ValueError, RecursionError, BoundlineError) as error:
         raise BoundlineError(
             f"{path} is not a recorded run: {str(error).rstrip('.')}.",
@@ -57,12 +52,16 @@ def _replies(name: str, root: Path) -> list[Reply]:
         ) from None
 
 
-def _recorded(file: Path) -> Any:
+def _replies_in_journal(folder: Path) -> list[Reply]:
+    return [answer.result for answer in RequestFinished.among(read_events(folder))]
+
+
+def _replies_in_file(file: Path) -> list[Reply]:
     if not file.is_file():
         raise ValueError("there is no such session or file")
     match json.loads(file.read_bytes()):
         case {"version": version, "replies": replies} if version == VERSION:
-            return replies
+            return parse(replies or [], list[Reply], origin="it is malformed", key="replies", next_command="")
         case {"version": version, "replies": _}:
             raise ValueError(f"its version is {version!r}")
     raise ValueError("it needs the keys `version` and `replies`")

@@ -9,8 +9,8 @@ from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
 PROJECT_DOCS = "docs/project"
 MOST_BYTES = 200_000
 MOST_LINKS = 20
-MOST_STRAYS = 20
-STRAY = "git ignores it, a worker wrote it, or it is newer than this run"
+MOST_EXTRA_FILES = 20
+NOT_IN_SNAPSHOT = "git ignores it, a worker wrote it, or it is newer than this run"
 
 
 class Unreadable(Exception):
@@ -18,7 +18,7 @@ class Unreadable(Exception):
 
 
 def withheld(path: str, services: Services) -> str:
-    """Why no model may be shown this file, if there is a reason."""
+    """Return why no model may be shown this file, or "" if one may."""
     if SECRET_FILE.search(path):
         return "it is a file for secrets"
     return "`deny_paths` covers it" if listed(services.settings.deny_paths)(path) else ""
@@ -29,12 +29,12 @@ def is_markdown(path: str) -> bool:
 
 
 def is_hidden(path: str) -> bool:
-    """Such as `.gitkeep`, or an editor's lock or backup."""
+    """Return whether it is a file such as `.gitkeep`, or an editor's lock or backup."""
     return "/." in f"/{path}" or path.endswith(("~", "#"))
 
 
 def decode(content: bytes) -> str:
-    """The text of a document that a person saved, with any BOM and line endings."""
+    """Return the text of a document that a person saved, with any BOM and line endings."""
     if len(content) > MOST_BYTES:
         raise Unreadable(f"it is larger than {MOST_BYTES:,} bytes")
     if b"\0" not in content:
@@ -43,25 +43,26 @@ def decode(content: bytes) -> str:
     raise Unreadable("it is not UTF-8 text; save it as UTF-8")
 
 
-class Outset:
-    """The tree that the run set out from."""
+class InitialFiles:
+    """The files as the run found them, less any worker's edits that were not accepted."""
 
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.get(Checkpoints)
         self.files = services.outset
 
     def folder(self, folder: str) -> tuple[list[str], list[ContextItem]]:
-        """The Markdown files at any depth in `folder`, which may be a link; and what is not to be had."""
+        """Return the Markdown files at any depth in `folder`, which may be a link, and what is left out."""
         try:
-            home = self._resolve(folder)
+            target = self._resolve(folder)
         except Unreadable as cause:
             return [], [ContextItem(origin=folder, left_out=str(cause), faulty=True)]
-        inside = (path[len(home) + 1 :] for path in self.files if path.startswith(f"{home}/"))
-        names, place = set(filter(is_markdown, inside)), self._services.workspace / home
-        on_disk = (file.relative_to(place).as_posix() for file in place.rglob("*"))
-        strays = sorted(set(filter(is_markdown, on_disk)) - names)[:MOST_STRAYS]
-        set_aside = [ContextItem(origin=f"{folder}/{name}", left_out=STRAY) for name in strays]
-        return [f"{folder}/{name}" for name in sorted(names)], set_aside
+        inside = [path.removeprefix(f"{target}/") for path in self.files if path.startswith(f"{target}/")]
+        names = set(filter(is_markdown, inside))
+        place = self._services.root / target
+        on_disk = [file.relative_to(place).as_posix() for file in place.rglob("*")]
+        extra = sorted(set(filter(is_markdown, on_disk)) - names)[:MOST_EXTRA_FILES]
+        left_out = [ContextItem(origin=f"{folder}/{name}", left_out=NOT_IN_SNAPSHOT) for name in extra]
+        return [f"{folder}/{name}" for name in sorted(names)], left_out
 
     def read(self, path: str) -> str:
         target = self._resolve(path)
@@ -83,9 +84,7 @@ class Outset:
     def _resolve(self, path: str) -> str:
         """Follow links through the tree, and never through the disk."""
         for _ in range(MOST_LINKS):
-            parts = path.split("/")
-            heads = ("/".join(parts[: number + 1]) for number in range(len(parts)))
-            link = next((head for head in heads if head in self.files and self.files[head].is_link), None)
+            link = self._first_link(path)
             if link is None:
                 return path
             target = self._content(self.files[link].digest).decode(errors="surrogateescape")
@@ -94,3 +93,12 @@ class Outset:
             if path.split("/")[0] in ("", ".."):
                 raise Unreadable("it is a link that leads out of the workspace")
         raise Unreadable("it is a link that leads in a circle")
+
+    def _first_link(self, path: str) -> str | None:
+        """Return the shortest beginning of `path` that is a link."""
+        parts = path.split("/")
+        for length in range(1, len(parts) + 1):
+            head = "/".join(parts[:length])
+            if head in self.files and self.files[head].is_link:
+                return head
+        return None

@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 
-from boundline_core.api import Event, Exit, Status
+from boundline_core.api import (
+    AttemptStarted,
+    Event,
+    Exit,
+    GoalRevised,
+    RestoreFinished,
+    RunStarted,
+    SessionResumed,
+    Status,
+)
 
 #: Every outcome, best first.
 OUTCOMES = (
     *("proven", "checked", "unverified"),
     *("failed", "waiting", "paused", "undone", "abandoned", "unfinished"),
 )
-_GOING_ON = ("run.started", "goal.revised", "session.resumed")
 
 
 def outcome_of(status: Status, events: Sequence[Event]) -> str:
@@ -22,13 +30,16 @@ def outcome_of(status: Status, events: Sequence[Event]) -> str:
     if status.state == "blocked":
         is_answered = status.reason == "approval_needed" and not status.waiting
         return "waiting" if status.exit_code == Exit.WAITING and not is_answered else "paused"
-    return "undone" if standing_undo(events) else "unfinished"
+    return "undone" if full_undo(events) else "unfinished"
 
 
-def standing_undo(events: Sequence[Event]) -> Event | None:
-    """The end of a restore to before the first attempt, unless the work has gone on or come back since."""
-    began = next((each.seq for each in events if (each.source, each.kind) == ("core", "attempt.started")), 1)
+def full_undo(events: Sequence[Event]) -> RestoreFinished | None:
+    """Return the restore to before the first attempt, unless the work has gone on or come back since."""
+    attempts = AttemptStarted.among(events)
+    work_began = attempts[0].seq if attempts else 1
     for event in reversed(events):
-        if event.source == "core" and event.kind in ("restore.finished", *_GOING_ON):
-            return event if event.data.get("position", began) < began else None
+        if isinstance(event, RestoreFinished):
+            return event if event.position < work_began else None
+        if isinstance(event, RunStarted | GoalRevised | SessionResumed):
+            return None
     return None

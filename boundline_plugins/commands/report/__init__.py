@@ -19,11 +19,11 @@ from boundline_plugins.commands.report.page import page_of
 )
 def report(session: str | None, output: str | None) -> Output:
     """Write a session's verdict, plan, timeline, diff, tests and cost as one HTML file."""
-    story = inputs.read(Workspace(workspace_folder()), session)
-    path = destination.place_for(story.root, story.name, output)
-    page = page_of(story)
+    chosen = inputs.read(Workspace(workspace_folder()), session)
+    path = destination.place_for(chosen.root, chosen.name, output)
+    page = page_of(chosen)
     destination.write(path, page)
-    data = {"path": str(path), "session": story.name, "outcome": story.outcome, "bytes": len(page)}
+    data = {"path": str(path), "session": chosen.name, "outcome": chosen.outcome, "bytes": len(page)}
     shown = min(os.path.relpath(path), str(path), key=len)
     return Output(data, [f"Wrote {shown}", f"Open it in a browser: {path.as_uri()}"])
 

@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import BoundlineError, FileChange, Redactor
 from boundline_plugins._shared.secrets.patterns import find_secrets
 from boundline_plugins._shared.source.alignment import Aligner
-from boundline_plugins.commands.report.inputs import Story
+from boundline_plugins.commands.report.inputs import SessionData
 
 MOST_FILES, MOST_BYTES = 300, 1_000_000
 ROWS_OF_A_FILE, ROWS_IN_ALL = 1000, 10_000
@@ -35,19 +35,21 @@ class FileDiff:
     removed: int = 0
 
 
-def diffs(story: Story) -> list[FileDiff]:
+def diffs(session: SessionData) -> list[FileDiff]:
     found, room = [], ROWS_IN_ALL
-    for file in story.files[:MOST_FILES]:
-        found.append(_diff(file, story, min(room, ROWS_OF_A_FILE)))
+    for file in session.files[:MOST_FILES]:
+        found.append(_diff(file, session, min(room, ROWS_OF_A_FILE)))
         room -= len(found[-1].rows)
     return found
 
 
-def _diff(file: FileChange, story: Story, room: int) -> FileDiff:
-    what = "added" if file.is_new else "deleted" if file.is_deleted else "modified"
-    if file.path in story.secret_files:
+def _diff(file: FileChange, session: SessionData, room: int) -> FileDiff:
+    what = "modified"
+    if file.is_new or file.is_deleted:
+        what = "added" if file.is_new else "deleted"
+    if file.path in session.secret_files:
         return FileDiff(file.path, what, "This file is for secrets, so its content is not shown.")
-    if file.path in story.ignored_files:
+    if file.path in session.ignored_files:
         return FileDiff(file.path, what, "Git ignores this file, so only `boundline diff` shows its content.")
     if not file.is_protected:
         return FileDiff(
@@ -63,7 +65,7 @@ def _diff(file: FileChange, story: Story, room: int) -> FileDiff:
         return FileDiff(file.path, what, f"A binary file: {len(old):,} bytes before, {len(new):,} after.")
     if max(len(old), len(new)) > MOST_BYTES:
         return FileDiff(file.path, what, f"Not shown: the file is over {MOST_BYTES:,} bytes.")
-    rows = list(_rows(old.decode(errors="replace"), new.decode(errors="replace"), story.redactor))
+    rows = list(_rows(old.decode(errors="replace"), new.decode(errors="replace"), session.redactor))
     added, removed = (sum(row.kind == kind for row in rows) for kind in ("add", "del"))
     note = "" if rows else "An empty file."
     if file.before and file.after and file.before.mode != file.after.mode:
@@ -73,13 +75,13 @@ def _diff(file: FileChange, story: Story, room: int) -> FileDiff:
 
 def _rows(old: str, new: str, redactor: Redactor) -> Iterator[Row]:
     before, after = (_lines(_masked(text, redactor)) for text in (old, new))
-    tell_ends = bool(old and new) and ("\r\n" in old) != ("\r\n" in new)
+    show_line_ends = bool(old and new) and ("\r\n" in old) != ("\r\n" in new)
 
     def row(kind: str, first: int | None, second: int | None, line: str) -> Row:
         if not line.endswith("\n"):
             note = "no newline at end"
         else:
-            note = "CRLF" if tell_ends and line.endswith("\r\n") else ""
+            note = "CRLF" if show_line_ends and line.endswith("\r\n") else ""
         return Row(kind, first, second, line.removesuffix("\r\n").removesuffix("\n"), note)
 
     for number, hunk in enumerate(Aligner(_lines(old), _lines(new)).get_grouped_opcodes()):
@@ -87,20 +89,22 @@ def _rows(old: str, new: str, redactor: Redactor) -> Iterator[Row]:
             yield Row("gap")
         for tag, start, end, new_start, new_end in hunk:
             if tag == "equal":
-                pairs = enumerate(range(new_start, new_end), start)
-                yield from (row("same", a + 1, b + 1, after[b]) for a, b in pairs)
-            else:
-                yield from (row("del", n + 1, None, before[n]) for n in range(start, end))
-                yield from (row("add", None, n + 1, after[n]) for n in range(new_start, new_end))
+                for old_index, new_index in enumerate(range(new_start, new_end), start):
+                    yield row("same", old_index + 1, new_index + 1, after[new_index])
+                continue
+            for index in range(start, end):
+                yield row("del", index + 1, None, before[index])
+            for index in range(new_start, new_end):
+                yield row("add", None, index + 1, after[index])
 
 
 def _lines(text: str) -> list[str]:
-    """With their ends. Unlike `splitlines`, this breaks only where git does."""
+    """Return the lines with their ends. Unlike `splitlines`, this breaks only where git does."""
     return io.StringIO(text, newline="\n").readlines()
 
 
 def _masked(text: str, redactor: Redactor) -> str:
-    """With as many lines as it had."""
+    """Return the text without its secrets, and with as many lines as it had."""
     parts, position = [], 0
     for secret in find_secrets(text):
         parts += [text[position : secret.start], re.sub(".+", "[secret]", text[secret.start : secret.end])]

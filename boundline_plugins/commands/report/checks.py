@@ -1,13 +1,14 @@
 """Each check and its tests: at the baseline, and on the files that were judged last."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from boundline_core.api import CheckResult, load
-from boundline_plugins.commands.report.inputs import Story
+from boundline_core.api import CheckRan, CheckResult, Event, VerdictReached
+from boundline_plugins._shared.sessions.check_events import BaselineRecorded
+from boundline_plugins.commands.report.inputs import SessionData
 
 
-class Shift(NamedTuple):
+class TestRow(NamedTuple):
     """A test that is worth a row: it proves the change, it fails, or its outcome has changed."""
 
     id: str
@@ -21,41 +22,53 @@ class BeforeAndAfter(NamedTuple):
     command: str
     before: CheckResult | None
     after: CheckResult | None
-    shifts: Sequence[Shift]
-    steady: int  # the other tests
+    rows: Sequence[TestRow]
+    unchanged: int  # the other tests
 
 
-def checks_of(story: Story) -> list[BeforeAndAfter]:
-    results: dict[tuple[str, str], Mapping[str, Any]] = {}
-    baselines: dict[str, Mapping[str, Any] | None] = {}
-    for event in story.events:
-        data = event.data
-        if (event.source, event.kind) == ("services.checks", "result") and not data["partial"]:
-            results[data["check"], data["tree"]] = data["result"]
-        elif (event.source, event.kind) == ("guardians.checks", "baseline"):
-            baselines[data["check"]] = results.get((data["check"], data["tree"]))
-    judged = [event.data["verdict"]["tree"] for event in story.core("verdict.reached")[-1:]]
-    latest = {check: result for (check, tree), result in results.items() if tree in judged}
-    proving = set(story.status.proven_by)
+def checks_of(session: SessionData) -> list[BeforeAndAfter]:
+    baselines, latest = _runs_by_check(session.events)
+    proving = set(session.status.proven_by)
     found = []
     for check in {**latest, **baselines}:
-        before, after = (
-            load(side[check], CheckResult) if side.get(check) else None for side in (baselines, latest)
-        )
+        before, after = _result(baselines.get(check)), _result(latest.get(check))
         if known := after or before:
             found.append(_compare(known.command, before, after, proving))
     return found
 
 
+def _runs_by_check(events: Sequence[Event]) -> tuple[dict[str, CheckRan | None], dict[str, CheckRan]]:
+    """Return each check's run at the baseline, and its run on the tree that was judged last."""
+    runs: dict[tuple[str, str], CheckRan] = {}
+    baselines: dict[str, CheckRan | None] = {}
+    for event in events:
+        if (run := CheckRan.view(event)) and not run.partial:
+            runs[run.check, run.tree] = run
+        elif baseline := BaselineRecorded.view(event):
+            baselines[baseline.check] = runs.get((baseline.check, baseline.tree))
+    verdicts = VerdictReached.among(events)
+    judged_tree = verdicts[-1].verdict.tree if verdicts else None
+    return baselines, {run.check: run for run in runs.values() if run.tree == judged_tree}
+
+
+def _result(run: CheckRan | None) -> CheckResult | None:
+    return run.result if run else None
+
+
 def _compare(
     command: str, before: CheckResult | None, after: CheckResult | None, proving: Collection[str]
 ) -> BeforeAndAfter:
-    old, new = ({test.id: test for test in side.tests} if side else {} for side in (before, after))
-    lacking = ["absent" if side and side.report else "" for side in (before, after)]
-    shifts = []
+    old = {test.id: test for test in before.tests} if before else {}
+    new = {test.id: test for test in after.tests} if after else {}
+    rows = []
     for id, test in (old | new).items():
-        was, now = old[id].outcome if id in old else lacking[0], new[id].outcome if id in new else lacking[1]
+        was = old[id].outcome if id in old else _outcome_if_missing(before)
+        now = new[id].outcome if id in new else _outcome_if_missing(after)
         if id in proving or test.failing or (was and now and was != now):
-            shifts.append(Shift(id, was, now, id in proving, test.message if test.failing else ""))
-    shifts.sort(key=lambda each: (each.after == "passed", not each.proves, each.id))
-    return BeforeAndAfter(command, before, after, shifts, len(old | new) - len(shifts))
+            rows.append(TestRow(id, was, now, id in proving, test.message if test.failing else ""))
+    rows.sort(key=lambda row: (row.after == "passed", not row.proves, row.id))
+    return BeforeAndAfter(command, before, after, rows, len(old | new) - len(rows))
+
+
+def _outcome_if_missing(result: CheckResult | None) -> str:
+    return "absent" if result and result.report else ""

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from boundline_core.api import CoreEvent, Event
 from boundline_plugins._shared.sessions.costs import (
     Charge,
     Total,
-    caveats,
     charges,
     cost_text,
     time_text,
     tokens_text,
     total,
 )
-from boundline_plugins.commands.report.inputs import Story
+from boundline_plugins._shared.sessions.workers import model_caveats
+from boundline_plugins.commands.report.inputs import SessionData
 
 
 class Spender(NamedTuple):
@@ -38,23 +39,30 @@ class Costs(NamedTuple):
     caveats: Sequence[str]  # the models that were no live ones, as their providers label them
 
 
-def costs_of(story: Story) -> Costs:
-    found, by_spender = charges(story.events), defaultdict[str, list[Charge]](list)
-    for charge in found:
+def costs_of(session: SessionData) -> Costs:
+    all_charges = charges(session.events)
+    by_spender: defaultdict[str, list[Charge]] = defaultdict(list)
+    for charge in all_charges:
         by_spender[charge.spender].append(charge)
-    spenders = [
-        Spender(name, list(dict.fromkeys(each.role for each in own)), total(own))
-        for name, own in by_spender.items()
-    ]
-    timed = (event.data for event in reversed(story.events) if event.source == "core")
-    seconds = next((data["elapsed"] for data in timed if "elapsed" in data), 0)
-    spent, labels = total(found), list(caveats(story.events).values())
-    return Costs(spent, spenders, seconds, _budgets(story, spent, seconds), labels)
+    spenders = []
+    for name, own in by_spender.items():
+        roles = dict.fromkeys(charge.role for charge in own)
+        spenders.append(Spender(name, list(roles), total(own)))
+    spent, seconds = total(all_charges), _running_time(session.events)
+    caveats = list(model_caveats(session.events).values())
+    return Costs(spent, spenders, seconds, _budgets(session, spent, seconds), caveats)
 
 
-def _budgets(story: Story, spent: Total, seconds: float) -> list[Budget]:
+def _running_time(events: Sequence[Event]) -> float:
+    for event in reversed(events):
+        if isinstance(event, CoreEvent) and event.elapsed is not None:
+            return event.elapsed
+    return 0
+
+
+def _budgets(session: SessionData, spent: Total, seconds: float) -> list[Budget]:
     budgets = []
-    for name, row in story.status.budget.items():
+    for name, row in session.status.budget.items():
         amount, limit = row["spent"] or 0, row["limit"]
         texts = {
             "tokens": (tokens_text(spent.tokens, spent.reported), f"{limit:,.0f}"),
@@ -62,6 +70,8 @@ def _budgets(story: Story, spent: Total, seconds: float) -> list[Budget]:
             "minutes": (time_text(seconds), f"{limit:,g} min"),
         }
         used, allowed = texts.get(name, (f"{amount:,}", f"{limit:,}"))
-        share = None if used == "unknown" else min(amount / limit, 1) if limit else 1
+        share = None
+        if used != "unknown":
+            share = min(amount / limit, 1) if limit else 1
         budgets.append(Budget("time" if name == "minutes" else name, used, allowed, share))
     return budgets

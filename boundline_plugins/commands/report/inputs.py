@@ -10,17 +10,19 @@ from boundline_core.api import (
     BoundlineError,
     Event,
     FileChange,
+    PathsLeftOut,
     Redactor,
+    RestoreStarted,
     Secrets,
     Status,
     Workspace,
     list_files,
 )
-from boundline_plugins._shared.sessions.outcomes import outcome_of, standing_undo
+from boundline_plugins._shared.sessions.outcomes import full_undo, outcome_of
 
 
 @attrs.frozen(kw_only=True)
-class Story:
+class SessionData:
     root: Path
     name: str
     status: Status
@@ -38,23 +40,20 @@ class Story:
     def number(self) -> int:
         return int(self.name.partition("-")[0])
 
-    def core(self, *kinds: str) -> list[Event]:
-        return [event for event in self.events if event.source == "core" and event.kind in kinds]
 
-
-def read(workspace: Workspace, session: str | None) -> Story:
-    status, events = workspace.history.shareable(session)
-    is_current = session is None or workspace.history.sessions()[-1].name == status.session
+def read(workspace: Workspace, name: str | None) -> SessionData:
+    """Read the session with this name or number, or else the current one."""
+    status, events = workspace.history.shareable(name)
+    is_current = name is None or workspace.history.sessions()[-1].name == status.session
     listed = list_files(workspace.root, ())[0]
-    left_out = (event for event in events if (event.source, event.kind) == ("core", "tree.left_out"))
-    were_ignored = [path for event in left_out for path in event.data["paths"]]
+    were_ignored = [path for event in PathsLeftOut.among(events) for path in event.paths]
     redactor = Redactor()
     try:
         files, problem = _files(workspace, str(status.session), events), ""
         secret_files = _learn_secrets(workspace, redactor, files, [*listed, *were_ignored])
     except BoundlineError as error:
         files, problem, secret_files = (), str(error), frozenset()
-    return Story(
+    return SessionData(
         root=workspace.root,
         name=str(status.session),
         status=status,
@@ -84,25 +83,29 @@ def _ignored(
 
 
 def _files(workspace: Workspace, name: str, events: Sequence[Event]) -> Sequence[FileChange]:
+    """Return the files that the session has changed or, if it is undone, those that were taken back."""
     history = workspace.history
-    if not (undo := standing_undo(events)):
+    if not (undo := full_undo(events)):
         return history.diff(name)
-    restores = (event for event in events if (event.source, event.kind) == ("core", "restore.started"))
-    last = [event for event in restores if event.seq < undo.seq][-1]
-    points = [point.id for point in history.checkpoints(name) if point.seq <= last.seq]
-    files = history.diff_between(points[0], points[-1]) if points else ()
-    return [file for file in files if file.path in last.data["edits"]]
+    restore = RestoreStarted.among(events[: undo.seq])[-1]
+    checkpoints = [each.id for each in history.checkpoints(name) if each.seq <= restore.seq]
+    files = history.diff_between(checkpoints[0], checkpoints[-1]) if checkpoints else ()
+    return [file for file in files if file.path in restore.edits]
 
 
 def _learn_secrets(
     workspace: Workspace, redactor: Redactor, files: Sequence[FileChange], others: Sequence[str]
 ) -> frozenset[str]:
-    """A diff comes from the checkpoints, which nothing has masked. Return the files that are for secrets."""
+    """Teach `redactor` the project's secrets, and return the changed files that are for secrets.
+
+    A diff comes from the checkpoints, which nothing has masked.
+    """
     changed = [file.path for file in files]
     paths = [*(path.name for path in workspace.root.iterdir()), *changed, *others]
     with workspace.service(Secrets) as secrets:
         redactor.conceal(secrets.in_files(paths))
-        for file in (each for each in files if secrets.is_for_secrets(each.path)):
+        secret_files = [file for file in files if secrets.is_for_secrets(file.path)]
+        for file in secret_files:
             for content in filter(None, [file.old, file.new]):
                 redactor.conceal(secrets.in_version(file.path, content))
-        return frozenset(filter(secrets.is_for_secrets, changed))
+        return frozenset(file.path for file in secret_files)

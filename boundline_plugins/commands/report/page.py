@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boundline_plugins._shared.runners.results import counts
-from boundline_plugins._shared.sessions.costs import cost_text, crews, time_text, tokens_text
+from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
+from boundline_plugins._shared.sessions.workers import setup_at_each
 from boundline_plugins._shared.wording import count
 from boundline_plugins.commands.report import changes, checks, costs, decisions, timeline, verdict
-from boundline_plugins.commands.report.inputs import Story
-from boundline_plugins.commands.report.texts import Shown, Texts, pieces, source_line
+from boundline_plugins.commands.report.inputs import SessionData
+from boundline_plugins.commands.report.texts import SafeText, Texts, pieces, source_line
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -19,24 +20,24 @@ if TYPE_CHECKING:
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def page_of(story: Story) -> bytes:
-    template = _environment(Texts(story)).get_template("page.html")
+def page_of(session: SessionData) -> bytes:
+    template = _environment(Texts(session)).get_template("page.html")
     style = (TEMPLATES / "page.css").read_text("utf-8")
     page = template.render(
-        style=Shown(style),
-        style_hash=Shown(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
-        story=story,
-        status=story.status,
-        verdict=verdict.banner_of(story),
-        crews=[crew for crew in dict.fromkeys(crews(story.events)) if crew.worker],
-        chapters=timeline.chapters(story.events),
-        diffs=changes.diffs(story),
-        checks=checks.checks_of(story),
-        findings=decisions.standing_findings(story),
-        earlier_findings=decisions.earlier_findings(story),
-        opinions=decisions.opinions(story),
-        approvals=decisions.approvals(story),
-        costs=costs.costs_of(story),
+        style=SafeText(style),
+        style_hash=SafeText(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+        session=session,
+        status=session.status,
+        verdict=verdict.banner_of(session),
+        setups=[setup for setup in dict.fromkeys(setup_at_each(session.events)) if setup.worker],
+        chapters=timeline.chapters(session.events),
+        diffs=changes.diffs(session),
+        checks=checks.checks_of(session),
+        findings=decisions.current_findings(session),
+        earlier_findings=decisions.earlier_findings(session),
+        opinions=decisions.opinions(session),
+        approvals=decisions.approvals(session),
+        costs=costs.costs_of(session),
     )
     return page.encode()
 
@@ -46,7 +47,7 @@ def _environment(texts: Texts) -> "Environment":
     from markupsafe import Markup
 
     def finalize(value: object) -> object:
-        if isinstance(value, Shown | int | float) or hasattr(value, "__html__"):
+        if isinstance(value, SafeText | int | float) or hasattr(value, "__html__"):
             return value
         return "" if value is None else texts.start(str(value))
 
@@ -66,7 +67,7 @@ def _environment(texts: Texts) -> "Environment":
         breakable=lambda text, *most: Markup("<wbr>").join(pieces(texts.start(text, *most))),
         counted=count,
         counts=counts,
-        number=lambda number: Shown(f"{number:,}"),
+        number=lambda number: SafeText(f"{number:,}"),
         clock=lambda time: _local(time, "%H:%M:%S"),
         moment=lambda time: _local(time, "%Y-%m-%d %H:%M %Z"),
         duration=time_text,
@@ -76,5 +77,5 @@ def _environment(texts: Texts) -> "Environment":
     return environment
 
 
-def _local(time: str, form: str) -> Shown:
-    return Shown(datetime.datetime.fromisoformat(time).astimezone().strftime(form))
+def _local(time: str, form: str) -> SafeText:
+    return SafeText(datetime.datetime.fromisoformat(time).astimezone().strftime(form))

@@ -4,7 +4,7 @@ import re
 
 from boundline_core.api import printable
 from boundline_plugins._shared.secrets.scrubber import Scrubber
-from boundline_plugins.commands.report.inputs import Story
+from boundline_plugins.commands.report.inputs import SessionData
 
 LONGEST_TEXT, LONGEST_LINE = 2000, 500
 # What `printable` lets through, but reorders or hides text in a browser.
@@ -15,26 +15,26 @@ _INVISIBLE = re.compile(
 _JOINT = re.compile(r"(?<=\w::)|(?<=\w\w[/_])(?=\w{3})")
 
 
-class Shown(str):
+class SafeText(str):
     """Text that needs nothing more but HTML's escapes."""
 
 
 class Texts:
-    def __init__(self, story: Story) -> None:
-        self._scrubber, self._redactor = Scrubber(story.root), story.redactor
+    def __init__(self, session: SessionData) -> None:
+        self._scrubber, self._redactor = Scrubber(session.root), session.redactor
 
-    def start(self, text: str, most: int = LONGEST_TEXT) -> Shown:
+    def start(self, text: str, most: int = LONGEST_TEXT) -> SafeText:
         return _start(self._masked(text), most)
 
-    def ends(self, text: str, most: int = LONGEST_TEXT) -> Shown:
-        """For output, whose end tends to matter most."""
+    def ends(self, text: str, most: int = LONGEST_TEXT) -> SafeText:
+        """Return both ends of a long text. This is for output, whose end tends to matter most."""
         text = self._masked(text).strip("\n")
         if len(text) > most:
             head, tail = most // 4, most - most // 4
             text = f"{text[:head]}\n[… {len(text) - most:,} characters cut …]\n{text[-tail:]}"
         return _visible(text)
 
-    def title(self, text: str, most: int) -> Shown:
+    def title(self, text: str, most: int) -> SafeText:
         line = self._masked(text).partition("\n")[0].strip()
         return _visible(line if len(line) <= most else f"{line[: most - 1]}…")
 
@@ -42,19 +42,19 @@ class Texts:
         return self._scrubber.text(self._redactor.mask(text))
 
 
-def source_line(text: str) -> Shown:
-    """A line of a diff. It is masked already, and the paths in code stay as they are."""
+def source_line(text: str) -> SafeText:
+    """Return a line of a diff, cut to length. It is masked already, and its paths stay as they are."""
     return _start(text, LONGEST_LINE)
 
 
-def pieces(text: Shown) -> list[str]:
+def pieces(text: SafeText) -> list[str]:
     """Split where a long path or a test's name is best wrapped."""
     return _JOINT.split(text)
 
 
-def _start(text: str, most: int) -> Shown:
+def _start(text: str, most: int) -> SafeText:
     return _visible(text if len(text) <= most else f"{text[:most]} [… {len(text) - most:,} characters cut]")
 
 
-def _visible(text: str) -> Shown:
-    return Shown(_INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], printable(text)))
+def _visible(text: str) -> SafeText:
+    return SafeText(_INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], printable(text)))

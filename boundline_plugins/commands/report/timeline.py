@@ -1,19 +1,51 @@
 """The events as chapters: one for each attempt, and others for what lies between."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
 
-from boundline_core.api import Event
-
-_BOOKKEEPING = (
-    *("stage.started", "stage.finished", "baseline.started", "tree.left_out", "flags.set"),
-    *("attempt.started", "restore.started"),  # these are the headings
+from boundline_core.api import (
+    ApprovalRequested,
+    AttemptFinished,
+    AttemptStarted,
+    BaselineStarted,
+    CallFinished,
+    CommandFinished,
+    CoreEvent,
+    EffectAbandoned,
+    EffectEvent,
+    EffectRefused,
+    EffectStarted,
+    Event,
+    FindingsNoted,
+    FlagsSet,
+    PathsLeftOut,
+    PlanAdopted,
+    PluginEvent,
+    PluginSkipped,
+    RequestFailed,
+    RequestFinished,
+    RestoreStarted,
+    StageFinished,
+    StageStarted,
+    StateChanged,
+    Step,
+    WorkReturned,
 )
-_WARNINGS = ("approval.requested", "plugin.skipped", "work.returned", "findings.noted", "request.failed")
-_LABELS = {"verdict.reached": "verdict", "state.changed": "state", "findings.noted": "finding"}
-_STATES = {"completed": "good", "failed": "bad", "blocked": "warn"}
+
+_BOOKKEEPING = StageStarted | StageFinished | BaselineStarted | PathsLeftOut | FlagsSet
+_HEADINGS = AttemptStarted | RestoreStarted
+_WARNINGS = (
+    ApprovalRequested
+    | PluginSkipped
+    | WorkReturned
+    | FindingsNoted
+    | RequestFailed
+    | EffectAbandoned
+    | EffectRefused
+)
+_STATE_TONES = {"completed": "good", "failed": "bad", "blocked": "warn"}
 
 
 class Entry(NamedTuple):
@@ -36,80 +68,100 @@ class Chapter:
 
 
 def chapters(events: Sequence[Event]) -> list[Chapter]:
-    """An effect's intent is told by its result, unless it has none yet."""
-    latest = {event.data["key"]: event.seq for event in events if _is_effect(event)}
-    found, elapsed, in_trial = [Chapter("Preparation", 0, 0)], 0.0, False
+    """Return the chapters that have anything to show."""
+    last_of_effect = {event.key: event.seq for event in EffectEvent.among(events)}
+    found = [Chapter("Preparation", 0, 0)]
+    elapsed = 0.0
+    steps: Sequence[Step] = ()
+    previous = None
     for event in events:
-        kind, data = event.kind if event.source == "core" else "", event.data
-        elapsed = data.get("elapsed", elapsed) if kind else elapsed
-        in_trial = kind == "trial.started" or (in_trial and kind != "trial.finished")
-        if kind == "attempt.started":
-            title = f"Step {data['step']}, attempt {data['attempt']}"
-            found.append(Chapter(title, elapsed, elapsed, event.summary.partition(": ")[2], "open"))
-        elif kind == "restore.started":
+        if isinstance(event, CoreEvent) and event.elapsed is not None:
+            elapsed = event.elapsed
+        if isinstance(event, PlanAdopted):
+            steps = event.plan.steps
+        elif isinstance(event, AttemptStarted):
+            title = f"Step {event.step}, attempt {event.attempt}"
+            found.append(Chapter(title, elapsed, elapsed, about=steps[event.step - 1].intent, outcome="open"))
+        elif isinstance(event, RestoreStarted):
             found.append(Chapter(event.summary, elapsed, elapsed))
+
         chapter = found[-1]
         chapter.end = elapsed
-        is_told_later = _is_effect(event) and (
-            latest[data["key"]] != event.seq or data["effect"] == "remember"
-        )
-        is_echo = kind == "state.changed" and event.summary == events[event.seq - 2].summary
-        if event.summary and kind not in _BOOKKEEPING and not (is_told_later or is_echo):
-            chapter.entries.append(_entry(event, in_trial))
-        if kind == "attempt.finished":
-            chapter.outcome = data["outcome"]
-            blockers = (each["message"] for each in data["findings"] if each["severity"] == "blocker")
-            chapter.about = next(blockers, chapter.about)
-            found.append(Chapter(f"After step {data['step']}", elapsed, elapsed))
-    for chapter in (each for each in found if each.entries and not each.outcome):
-        endings = [entry for entry in chapter.entries if entry.label == "state"]
-        chapter.about = (endings or chapter.entries)[-1].text
+        if _is_shown(event, previous, last_of_effect):
+            chapter.entries.append(_entry(event))
+        if isinstance(event, AttemptFinished):
+            _close_attempt(chapter, event)
+            found.append(Chapter(f"After step {event.step}", elapsed, elapsed))
+        previous = event
+
+    for chapter in found:
+        if chapter.entries and not chapter.outcome:
+            state_changes = [entry for entry in chapter.entries if entry.label == "state"]
+            chapter.about = (state_changes or chapter.entries)[-1].text
     return [chapter for chapter in found if chapter.entries or chapter.outcome]
 
 
-def _is_effect(event: Event) -> bool:
-    return event.source == "core" and event.kind.startswith("effect.")
+def _close_attempt(chapter: Chapter, finished: AttemptFinished) -> None:
+    chapter.outcome = finished.outcome
+    blockers = [finding for finding in finished.findings if finding.severity == "blocker"]
+    if blockers:
+        chapter.about = blockers[0].message
 
 
-def _entry(event: Event, in_trial: bool) -> Entry:
-    """A check that fails on other files, which are only being tried, is no bad news."""
-    text, _, rest = event.summary.partition("\n")
-    if event.source != "core":
-        label = event.source.rpartition(".")[2]
-    elif _is_effect(event):
-        label = event.data["effect"]
+def _is_shown(event: Event, previous: Event | None, last_of_effect: Mapping[str, int]) -> bool:
+    """Return whether the event gets an entry. An effect gets one: its result, or else its intent."""
+    if not event.summary or isinstance(event, _BOOKKEEPING | _HEADINGS):
+        return False
+    if isinstance(event, EffectEvent):
+        return event.effect != "remember" and last_of_effect[event.key] == event.seq
+    if isinstance(event, StateChanged) and previous:
+        return event.summary != previous.summary
+    return True
+
+
+def _entry(event: Event) -> Entry:
+    text, _, other_lines = event.summary.partition("\n")
+    if isinstance(event, EffectEvent):
         text = text.removeprefix("$ ")
-        if event.kind == "effect.started":
-            text += " (no result yet)"
-    else:
-        label = _LABELS.get(event.kind, event.kind.partition(".")[0])
-    detail = "\n".join(filter(None, [rest, *_details(event)]))
-    if in_trial:
+    if isinstance(event, EffectStarted):
+        text += " (no result yet)"
+    detail = "\n".join(filter(None, [other_lines, _detail(event)]))
+    if event.in_trial:  # a check that fails on files that are only being tried is no bad news
         return Entry(event.seq, event.time, "trial", text, "", detail)
-    return Entry(event.seq, event.time, label, text, _tone(event), detail)
+    return Entry(event.seq, event.time, _label(event), text, _tone(event), detail)
+
+
+def _label(event: Event) -> str:
+    match event:
+        case EffectEvent():
+            return event.effect
+        case FindingsNoted():
+            return "finding"
+        case CoreEvent():
+            return event.kind.partition(".")[0]
+    return event.source.rpartition(".")[2]
 
 
 def _tone(event: Event) -> str:
-    data = event.data
-    if event.source != "core":
-        if "passed" not in data:
-            return ""
-        return "good" if data["passed"] else "bad"
-    if event.kind == "attempt.finished":
-        return "good" if data["outcome"] == "passed" else "bad"
-    if event.kind == "state.changed":
-        return _STATES.get(data["state"], "")
-    return "warn" if event.kind in (*_WARNINGS, "effect.abandoned") or "error" in data else ""
+    match event:
+        case PluginEvent() if event.passed is not None:
+            return "good" if event.passed else "bad"
+        case AttemptFinished():
+            return "good" if event.outcome == "passed" else "bad"
+        case StateChanged():
+            return _STATE_TONES.get(event.state, "")
+    return "warn" if isinstance(event, _WARNINGS) else ""
 
 
-def _details(event: Event) -> Iterator[str]:
-    """What a command printed, or a model or worker said. Prompts and files that were read stay out."""
-    if event.source != "core":
-        return
-    data, result = event.data, event.data.get("result")
-    if event.kind == "attempt.finished":
-        yield data["said"]
-    elif isinstance(result, dict) and data["effect"] == "run":
-        yield (result.get("output") or result.get("stderr") or "").rstrip()
-    elif isinstance(result, dict) and data["effect"] == "ask":
-        yield result["samples"][0]["content"]
+def _detail(event: Event) -> str:
+    """Return what a command printed, or a model or worker said. Prompts and files that were read stay out."""
+    match event:
+        case AttemptFinished():
+            return event.said
+        case CommandFinished():
+            return event.result.output.rstrip()
+        case CallFinished():
+            return event.result.stderr.rstrip()
+        case RequestFinished():
+            return event.result.message.content
+    return ""

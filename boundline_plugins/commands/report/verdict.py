@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from boundline_plugins.commands.report.inputs import Story
+from boundline_core.api import StateChanged
+from boundline_plugins.commands.report.inputs import SessionData
 
 #: For each outcome: its title, its tone, and what the word means.
 _OUTCOMES = {
@@ -35,41 +36,41 @@ class Banner(NamedTuple):
     earlier: str  # how it had ended before an undo
 
 
-def banner_of(story: Story) -> Banner:
-    status = story.status
-    if story.is_live:
+def banner_of(session: SessionData) -> Banner:
+    status = session.status
+    if session.is_live:
         title, tone, meaning = "Running", "info", "This page shows the run as far as it had come."
         why = "A run is in progress, so there is no verdict yet."
     elif status.task:
         title, tone, why = "With the host", "info", status.summary.partition("\n")[0]
         meaning = "Its edits are shown here once `run` has taken them in."
-    elif story.outcome == "unfinished":
+    elif session.outcome == "unfinished":
         title, tone = _UNFINISHED.get(status.state, "Cut short"), "info"
         why, meaning = f"{status.summary} {status.why}".strip(), "There is no verdict yet."
     else:
-        title, tone, meaning = _OUTCOMES[story.outcome]
-        why = _reason(story)
-    endings = [event.summary for event in story.core("state.changed") if event.summary]
-    earlier = endings[-1] if endings and story.outcome in ("undone", "abandoned") else ""
-    return Banner(title, tone, why, meaning, _next_command(story), earlier)
+        title, tone, meaning = _OUTCOMES[session.outcome]
+        why = _reason(session)
+    endings = [event.summary for event in StateChanged.among(session.events) if event.summary]
+    earlier = endings[-1] if endings and session.outcome in ("undone", "abandoned") else ""
+    return Banner(title, tone, why, meaning, _next_command(session), earlier)
 
 
-def _reason(story: Story) -> str:
-    """Without the word that the title says already. A test's name keeps its case."""
-    summary = story.status.summary or story.status.why
-    if story.status.state != "completed":
+def _reason(session: SessionData) -> str:
+    """Return the status's summary, less the word that the title has. A test's name keeps its case."""
+    summary = session.status.summary or session.status.why
+    if session.status.state != "completed":
         return summary
     first, space, rest = (summary.partition(": ")[2] or summary).partition(" ")
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
 
 
-def _next_command(story: Story) -> str | None:
-    """What `status` advises is only for the current session."""
-    if story.is_live:
+def _next_command(session: SessionData) -> str | None:
+    """Return what to type next. What `status` advises is only for the current session."""
+    if session.is_live:
         return "boundline status"
-    if story.is_current:
-        return story.status.next_command
-    if story.files_problem:
+    if session.is_current:
+        return session.status.next_command
+    if session.files_problem:
         return None
-    verb = "diff --session" if story.status.state == "completed" else "session resume"
-    return f"boundline {verb} {story.number}"
+    verb = "diff --session" if session.status.state == "completed" else "session resume"
+    return f"boundline {verb} {session.number}"

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from boundline_plugins._shared.sessions.outcomes import OUTCOMES
-from boundline_plugins.commands.stats.rows import REPLACED, Facts, Row
+from boundline_plugins.commands.stats.rows import REPLACED, Row, Rows
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_CREW = {"session": "VARCHAR", "worker": "VARCHAR", "model": "VARCHAR"}
+_KEY = {"session": "VARCHAR", "worker": "VARCHAR", "model": "VARCHAR"}
 _TABLES = {
     "sessions": {"session": "VARCHAR", "began": "VARCHAR", "outcome": "VARCHAR"},
-    "stints": {**_CREW, "outcome": "VARCHAR", "attempts": "BIGINT", "seconds": "DOUBLE"},
+    "work": {**_KEY, "outcome": "VARCHAR", "attempts": "BIGINT", "seconds": "DOUBLE"},
     "charges": {
-        **_CREW,
+        **_KEY,
         "spender": "VARCHAR",
         "role": "VARCHAR",
         "tokens": "BIGINT",
@@ -44,22 +44,22 @@ _TOTALS = f"""
     (SELECT count(*) AS sessions, min(began) AS first, max(began) AS last, histogram(outcome) AS outcomes
      FROM sessions),
     (SELECT coalesce(sum(attempts), 0) AS attempts, round(coalesce(sum(seconds), 0), 2) AS seconds
-     FROM stints),
+     FROM work),
     (SELECT {_SPENT} FROM charges)
 """
 _WORKERS = f"""
-    WITH work AS (
+    WITH done AS (
         SELECT worker, model, count(*) AS sessions, histogram(outcome) AS outcomes, sum(attempts) AS attempts,
             round(sum(seconds), 2) AS seconds, round(median(seconds), 2) AS median_seconds
-        FROM stints WHERE worker IS NOT NULL GROUP BY worker, model
+        FROM work WHERE worker IS NOT NULL GROUP BY worker, model
     ), spent AS (
-        SELECT work.worker, work.model, {_SPENT} FROM work LEFT JOIN charges
-        ON work.worker = charges.worker AND work.model IS NOT DISTINCT FROM charges.model
-        GROUP BY work.worker, work.model
+        SELECT done.worker, done.model, {_SPENT} FROM done LEFT JOIN charges
+        ON done.worker = charges.worker AND done.model IS NOT DISTINCT FROM charges.model
+        GROUP BY done.worker, done.model
     )
-    SELECT work.*, spent.* EXCLUDE (worker, model) FROM work JOIN spent
-    ON work.worker = spent.worker AND work.model IS NOT DISTINCT FROM spent.model
-    ORDER BY sessions DESC, work.worker, work.model
+    SELECT done.*, spent.* EXCLUDE (worker, model) FROM done JOIN spent
+    ON done.worker = spent.worker AND done.model IS NOT DISTINCT FROM spent.model
+    ORDER BY sessions DESC, done.worker, done.model
 """
 _MODELS = f"""
     SELECT spender AS model, list_sort(list(DISTINCT role)) AS roles, count(DISTINCT session) AS sessions,
@@ -75,16 +75,17 @@ _GUARDIANS = """
 """
 
 
-def answer(facts: Facts) -> dict[str, Any]:
+def summarize(rows: Rows) -> dict[str, Any]:
+    """Return the totals, and the figures by worker, by model and by guardian."""
     with _database() as database:
         for table, columns in _TABLES.items():  # as one text each: row by row is a hundred times slower
-            rows = f"SELECT unnest(from_json(?, '{json.dumps([columns])}'), recursive := true)"
-            database.execute(f"CREATE TABLE {table} AS {rows}", [json.dumps(getattr(facts, table))])
+            select = f"SELECT unnest(from_json(?, '{json.dumps([columns])}'), recursive := true)"
+            database.execute(f"CREATE TABLE {table} AS {select}", [json.dumps(getattr(rows, table))])
         return {
-            **_ask(database, _TOTALS)[0],
-            "workers": _ask(database, _WORKERS),
-            "models": _ask(database, _MODELS),
-            "guardians": _ask(database, _GUARDIANS),
+            **_query(database, _TOTALS)[0],
+            "workers": _query(database, _WORKERS),
+            "models": _query(database, _MODELS),
+            "guardians": _query(database, _GUARDIANS),
         }
 
 
@@ -101,11 +102,14 @@ def _database() -> Iterator["DuckDBPyConnection"]:
         raise KeyboardInterrupt if "interrupted" in str(error) else error from None
 
 
-def _ask(database: "DuckDBPyConnection", query: str) -> list[Row]:
+def _query(database: "DuckDBPyConnection", query: str) -> list[Row]:
     cursor = database.execute(query)
     names = [column[0] for column in cursor.description]
-    rows = [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
-    for row in (row for row in rows if "outcomes" in row):
-        found = row["outcomes"] or {}
-        row["outcomes"] = {name: found[name] for name in (*OUTCOMES, REPLACED) if name in found}
+    rows = []
+    for values in cursor.fetchall():
+        row = dict(zip(names, values, strict=True))
+        if "outcomes" in row:  # the best comes first
+            counts = row["outcomes"] or {}
+            row["outcomes"] = {name: counts[name] for name in (*OUTCOMES, REPLACED) if name in counts}
+        rows.append(row)
     return rows

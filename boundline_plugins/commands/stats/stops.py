@@ -1,57 +1,72 @@
 """The times that a guardian stood in the way."""
 
-import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal, NamedTuple
 
-from boundline_core.api import Event
-
-Kind = Literal["rejected", "refused", "asked", "paused"]
-_PAUSE = re.compile(r"(\S+) paused the run\.")
-_LEFT = re.compile(r"[\w ]+ is left to you by (\S+)\. ")
+from boundline_core.api import (
+    ApprovalAnswered,
+    ApprovalRequested,
+    AttemptStarted,
+    Billable,
+    Event,
+    Finding,
+    FindingsNoted,
+    OpinionWeighed,
+    StateChanged,
+    VerdictReached,
+)
 
 
 class Stop(NamedTuple):
     event: Event
     guardian: str
-    kind: Kind
+    kind: Literal["rejected", "refused", "asked", "paused"]
 
 
 def stops(events: Sequence[Event]) -> list[Stop]:
-    """Each once, however many findings it had, and however often a resumed run came to it again."""
+    """Return each stop once, however many findings it had and however often a resumed run met it again."""
     found: dict[Hashable, Stop] = {}
-    attempt = answer = work = 0
-    for event in (event for event in events if event.source == "core"):
-        if event.kind == "attempt.started":
-            attempt = event.seq
-        elif event.kind == "approval.answered":
-            answer = event.seq
-        work = event.seq if "tokens" in event.data else max(work, attempt)
+    last_attempt = last_answer = last_work = 0  # each is a `seq`
+    for event in events:
+        if isinstance(event, AttemptStarted):
+            last_attempt = last_work = event.seq
+        elif isinstance(event, ApprovalAnswered):
+            last_answer = event.seq
+        elif isinstance(event, Billable) and event.tokens is not None:
+            last_work = event.seq
         for stop in _stops_in(event):
-            occasions = {"rejected": attempt, "asked": (answer, event.data.get("id")), "paused": work}
-            found.setdefault((stop.guardian, stop.kind, occasions.get(stop.kind, event.seq)), stop)
+            occasion: Hashable = event.seq  # what a repetition of this stop has in common with it
+            if stop.kind == "rejected":
+                occasion = last_attempt
+            elif stop.kind == "paused":
+                occasion = last_work
+            elif isinstance(event, ApprovalRequested):
+                occasion = last_answer, event.id
+            found.setdefault((stop.guardian, stop.kind, occasion), stop)
     return list(found.values())
 
 
-def _stops_in(event: Event) -> Iterator[Stop]:
-    data = event.data
-    match event.kind:
-        case "verdict.reached":
-            yield from (Stop(event, name, "rejected") for name in _blockers(data["verdict"]["findings"]))
-        case "opinion.weighed" if data["opinion"]["admission"] == "return":
-            yield Stop(event, data["by"], "rejected")
-        case "findings.noted":
-            yield from (Stop(event, name, "refused") for name in _blockers(data["findings"]))
-        case "approval.requested" if left := _LEFT.match(data["question"]):
-            yield Stop(event, left[1], "asked")
-        case "approval.requested":
-            yield from (Stop(event, each["guardian"] or "gate", "asked") for each in data["findings"])
-        case "state.changed" if pause := _PAUSE.match(event.summary):
-            yield Stop(event, pause[1], "paused")
+def _stops_in(event: Event) -> list[Stop]:
+    match event:
+        case VerdictReached():
+            return [Stop(event, name, "rejected") for name in _blocking_guardians(event.verdict.findings)]
+        case OpinionWeighed() if event.opinion.admission == "return":
+            return [Stop(event, event.by, "rejected")]
+        case FindingsNoted():
+            return [Stop(event, name, "refused") for name in _blocking_guardians(event.findings)]
+        case ApprovalRequested() if event.by:
+            return [Stop(event, event.by, "asked")]
+        case ApprovalRequested():
+            return [Stop(event, _guardian_of(risk), "asked") for risk in event.findings]
+        case StateChanged() if event.paused_by:
+            return [Stop(event, event.paused_by, "paused")]
+    return []
 
 
-def _blockers(findings: Iterable[Mapping[str, Any]]) -> list[str]:
-    """The core's own objections, such as to a plan that is too long, are the gate's."""
-    return [
-        each["guardian"] or "gate" for each in findings if each["severity"] == "blocker" and not each["pause"]
-    ]
+def _blocking_guardians(findings: Iterable[Finding]) -> list[str]:
+    return [_guardian_of(each) for each in findings if each.severity == "blocker" and not each.pause]
+
+
+def _guardian_of(finding: Finding) -> str:
+    """Return its guardian. The core's own objections, such as to a plan that is too long, are the gate's."""
+    return finding.guardian or "gate"

@@ -1,4 +1,4 @@
-"""The answers, as tables for a terminal."""
+"""The figures, as tables for a terminal."""
 
 import datetime
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -47,35 +47,37 @@ _MODELS: Columns = {
 }
 _GUARDIANS: Columns = {
     "Guardian": lambda row: gist(row["guardian"], _WIDEST),
-    **{
-        f"{key.title()}>": _number(key)
-        for key in ("stops", "rejected", "refused", "asked", "paused", "sessions")
-    },
+    "Stops>": _number("stops"),
+    "Rejected>": _number("rejected"),
+    "Refused>": _number("refused"),
+    "Asked>": _number("asked"),
+    "Paused>": _number("paused"),
+    "Sessions>": _number("sessions"),
 }
 
 
-def lines(answers: Mapping[str, Any]) -> Iterator[str | Line]:
-    if answers["sessions"]:
-        yield from _summary(answers)
-    elif not answers["damaged"]:
+def lines(figures: Mapping[str, Any]) -> Iterator[str | Line]:
+    if figures["sessions"]:
+        yield from _summary(figures)
+    elif not figures["damaged"]:
         yield "There is no session yet. After a run, this sums up outcomes, attempts, cost and time."
-    for each in answers["damaged"]:
+    for each in figures["damaged"]:
         yield Line(f"Left out: the session {each['session']}. {each['problem']}", "yellow")
-    if answers["damaged"]:
-        yield next_line(f"boundline inspect --verify --session {answers['damaged'][-1]['session']}")
+    if figures["damaged"]:
+        yield next_line(f"boundline inspect --verify --session {figures['damaged'][-1]['session']}")
     else:
-        yield next_line("boundline session list" if answers["sessions"] else 'boundline run "TEXT"')
+        yield next_line("boundline session list" if figures["sessions"] else 'boundline run "TEXT"')
 
 
-def _summary(answers: Mapping[str, Any]) -> Iterator[str | Line]:
-    days = " to ".join(dict.fromkeys(_day(answers[key]) for key in ("first", "last")))
-    yield Line(f"{count(answers['sessions'], 'session')}, {days}: {_outcomes(answers)}.", bold=True)
-    attempts, time = count(answers["attempts"], "attempt"), time_text(answers["seconds"])
-    yield f"{attempts} in {time}. Tokens: {_tokens(answers)}. Cost: {_cost(answers)}."
+def _summary(figures: Mapping[str, Any]) -> Iterator[str | Line]:
+    days = " to ".join(dict.fromkeys(_day(figures[key]) for key in ("first", "last")))
+    yield Line(f"{count(figures['sessions'], 'session')}, {days}: {_outcomes(figures)}.", bold=True)
+    attempts, time = count(figures["attempts"], "attempt"), time_text(figures["seconds"])
+    yield f"{attempts} in {time}. Tokens: {_tokens(figures)}. Cost: {_cost(figures)}."
     yield ""
     for columns, key in ((_WORKERS, "workers"), (_MODELS, "models"), (_GUARDIANS, "guardians")):
-        yield from _table(columns, answers[key])
-    if not answers["guardians"]:
+        yield from _table(columns, figures[key])
+    if not figures["guardians"]:
         yield "No guardian has stopped anything."
 
 
@@ -89,7 +91,8 @@ def _table(columns: Columns, rows: Sequence[Row]) -> Iterator[str | Line]:
     aligned = []
     for heading, text_of in columns.items():
         cells = [heading.removesuffix(">"), *map(text_of, rows)]
-        align, width = str.rjust if heading.endswith(">") else str.ljust, max(map(len, cells))
+        align = str.rjust if heading.endswith(">") else str.ljust
+        width = max(map(len, cells))
         aligned.append([align(cell, width) for cell in cells])
     head, *body = ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
     yield Line(head, bold=True)

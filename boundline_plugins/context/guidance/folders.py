@@ -9,7 +9,7 @@ from boundline_plugins._shared.prompts.focus import Focus
 from boundline_plugins._shared.secrets.sensitive import listed
 from boundline_plugins._shared.sessions.initial_files import (
     MOST_BYTES,
-    Outset,
+    InitialFiles,
     Unreadable,
     decode,
     is_hidden,
@@ -22,16 +22,16 @@ FOLDER = ".boundline/guidance"
 
 
 def gather(
-    outset: Outset, focus: Callable[[], Focus], stage: str, services: Services
+    initial: InitialFiles, focus: Callable[[], Focus], stage: str, services: Services
 ) -> Iterator[ContextItem]:
-    own, set_aside = outset.folder(FOLDER)
-    yield from set_aside
-    for path in outset.files:
+    own, left_out = initial.folder(FOLDER)
+    yield from left_out
+    for path in initial.files:
         name = path.removeprefix(f"{FOLDER}/")
         if name != path and not (is_markdown(name) or is_hidden(name)):
             yield ContextItem(origin=path, left_out="its name does not end in `.md`", faulty=True)
     for path in own:
-        yield _item(path, path, functools.partial(outset.read, path), focus, stage)
+        yield _item(path, path, functools.partial(initial.read, path), focus, stage)
     overrides = {path.removeprefix(f"{FOLDER}/").lower(): path for path in own}
     for pack in services.available(GuidancePack):
         files = {file.relative_to(pack.folder).as_posix(): file for file in pack.folder.rglob("*")}

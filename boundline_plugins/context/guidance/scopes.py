@@ -16,7 +16,7 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w-]+[ \
 _CLOSING = re.compile(r"(?m)^---[ \t]*$")
 _BARE_PATTERN = re.compile(r"(?m)^([ \t]*(?:-|[\w-]+:)[ \t]+)([*!][^'\n]*?)([ \t]+#.*)?$")
 _BARE_LIST = re.compile(r"(?m)^([\w-]+:[ \t]+)\[(?=.*[*!])([^'\"\n]*)\][ \t]*$")
-_SLIP = re.compile(r"[\u2018\u2019\u201c\u201d]| \*")
+_TYPO = re.compile(r"[\u2018\u2019\u201c\u201d]| \*")
 _OUTER_COMMA = re.compile(r",(?![^{]*\})")
 
 
@@ -27,7 +27,10 @@ class Scoped(NamedTuple):
 
 
 def parse(document: str) -> Scoped:
-    """A first line of `---` that no key follows is a rule in Markdown, and opens nothing."""
+    """Split a document into its text and its scope.
+
+    A first line of `---` that no key follows is a rule in Markdown, and opens no front matter.
+    """
     if re.match(r"\s*\+\+\+[ \t]*\n", document):
         raise Unreadable("its front matter is between lines of `+++`; write it as YAML, between `---`")
     if not (opening := _OPENING.match(document)):
@@ -55,7 +58,7 @@ def parse(document: str) -> Scoped:
 
 
 def _misspelt(key: str) -> str | None:
-    """Other keys, such as `title` and `tags`, are for other programs."""
+    """Return the key that was probably meant. Others, such as `title` and `tags`, are for other programs."""
     if re.fullmatch(r"files?|include|scope|appl(?:y|ies)[_-]?to", key):
         return "paths"
     alike = [known for known in ("paths", "stages") if known[0] == key[:1]]
@@ -63,7 +66,7 @@ def _misspelt(key: str) -> str | None:
 
 
 def _table(head: str) -> dict[str, object]:
-    """Every value stays text. People write `*.py` unquoted, which YAML would take for an alias."""
+    """Parse the YAML, with every value as text. An unquoted `*.py` is allowed, and is no alias."""
     import yaml
 
     quoted = _BARE_LIST.sub(r"\1'\2'", _BARE_PATTERN.sub(r"\1'\2'", head.expandtabs(2)))
@@ -83,7 +86,7 @@ def _names(key: str, value: object) -> list[str]:
     if texts != values:
         raise Unreadable(f"`{key}` in its front matter must be text, or a list of texts")
     names = [name.strip() for each in texts for name in _OUTER_COMMA.split(each) if name.strip()]
-    if any(_SLIP.search(name) for name in names):
+    if any(_TYPO.search(name) for name in names):
         raise Unreadable(
             f'`{key}` in its front matter needs plain quotes and commas, as in `["*.py", "*.js"]`'
         )
@@ -91,7 +94,7 @@ def _names(key: str, value: object) -> list[str]:
 
 
 def _expanded(pattern: str) -> list[str]:
-    """`*.{ts,tsx}` is two patterns."""
+    """Expand the braces in a pattern: `*.{ts,tsx}` is two."""
     patterns = [""]
     for number, part in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
         choices = [each.strip() for each in part.split(",")] if number % 2 else [part]

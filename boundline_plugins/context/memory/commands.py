@@ -79,8 +79,10 @@ def promote(id: str) -> Output:
             file.parent.mkdir(parents=True, exist_ok=True)
             page = f"# {gist(learning.pattern.error, 80)}\n\n{learning}\n"
             write_atomically(file, page.encode(errors="backslashreplace"))
-    told = f"Wrote {path}. Edit it as you like." if written else f"{path} exists, and was left as it is."
-    return Output({"id": learning.id, "path": path, "created": written}, [told, next_line(f"git add {path}")])
+    message = f"Wrote {path}. Edit it as you like." if written else f"{path} exists, and was left as it is."
+    return Output(
+        {"id": learning.id, "path": path, "created": written}, [message, next_line(f"git add {path}")]
+    )
 
 
 def _workspace() -> Workspace:
@@ -91,13 +93,13 @@ def _workspace() -> Workspace:
 
 
 def _chosen(learnings: Sequence[Learning], ids: Sequence[str]) -> list[Learning]:
-    """The start of an id will do."""
+    """Return the learnings with these ids. The start of an id will do."""
     chosen = {}
     for id in ids:
         found = [each for each in learnings if id and each.id.startswith(id.lower())]
         if len(found) != 1:
-            rivals = some([each.id for each in found])
-            message = f"{id!r} may be any of {rivals}." if found else f"No learning has the id {id!r}."
+            candidates = some([each.id for each in found])
+            message = f"{id!r} may be any of {candidates}." if found else f"No learning has the id {id!r}."
             raise BoundlineError(message, code="learning_unknown", next_command=_LIST)
         chosen[found[0].id] = found[0]
     return list(chosen.values())

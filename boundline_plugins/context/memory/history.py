@@ -1,9 +1,17 @@
 """What a session's journal shows: the failures on each tree that was judged, and the change between two."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from boundline_core.api import Checkpoints, CheckResult, Checks, Event, FileChange, Services, Verdict, load
+from boundline_core.api import (
+    BaselineTaken,
+    Checkpoints,
+    Checks,
+    FileChange,
+    Services,
+    Verdict,
+    VerdictReached,
+)
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins._shared.source.kinds import is_code
@@ -15,42 +23,49 @@ LONGEST_FIX = 3000
 MOST_FILES = 10
 
 
-class Moment(NamedTuple):
+class JudgedTree(NamedTuple):
     seq: int
-    tree: str
+    id: str
     failures: list[Pattern]
     passed: set[str]  # the ids of tests
     verdict: Verdict | None  # None at the baseline
 
     @property
     def is_accepted(self) -> bool:
-        """A risk may have been refused."""
-        findings = self.verdict.findings if self.verdict else ()
-        return bool(self.verdict) and not any(each.severity in ("blocker", "risk") for each in findings)
+        """Whether its verdict has no blocker, and no risk, which may have been refused."""
+        if self.verdict is None:
+            return False
+        return not any(finding.severity in ("blocker", "risk") for finding in self.verdict.findings)
 
 
-def moments(events: Sequence[Event], services: Services, scrub: Callable[[str], str]) -> list[Moment]:
-    """The latest baseline, and each verdict since."""
-    start = max((event.seq for event in events if event.kind == "baseline.taken"), default=0)
-    found = []
-    for event in events:
-        if event.seq == start or (start < event.seq and event.kind == "verdict.reached"):
-            verdict = None if event.seq == start else load(event.data["verdict"], Verdict)
-            tree = verdict.tree if verdict else event.data["tree"]
-            results = list(_results(tree, services))
-            findings = verdict.findings if verdict else ()
-            failures = [*patterns.of_checks(results, scrub), *patterns.of_findings(findings, scrub)]
-            passed = {test.id for result in results for test in result.tests if test.outcome == "passed"}
-            found.append(Moment(event.seq, tree, failures, passed, verdict))
-    return found
+def judged_trees(services: Services, scrub: Callable[[str], str]) -> list[JudgedTree]:
+    """Return the latest baseline, and the tree of each verdict since."""
+    trees = []
+    since = 0
+    if baselines := services.events_of(BaselineTaken):
+        since = baselines[-1].seq
+        trees.append(_judged_tree(since, baselines[-1].tree, None, services, scrub))
+    for event in services.events_of(VerdictReached):
+        if event.seq > since:
+            trees.append(_judged_tree(event.seq, event.verdict.tree, event.verdict, services, scrub))
+    return trees
 
 
-def _results(tree: str, services: Services) -> Iterator[CheckResult]:
-    return filter(None, (services.get(Checks).recorded(check, tree) for check in services.settings.checks))
+def _judged_tree(
+    seq: int, tree: str, verdict: Verdict | None, services: Services, scrub: Callable[[str], str]
+) -> JudgedTree:
+    results = []
+    for check in services.settings.checks:
+        if result := services.get(Checks).recorded(check, tree):
+            results.append(result)
+    findings = verdict.findings if verdict else ()
+    failures = [*patterns.of_checks(results, scrub), *patterns.of_findings(findings, scrub)]
+    passed = {test.id for result in results for test in result.tests if test.outcome == "passed"}
+    return JudgedTree(seq, tree, failures, passed, verdict)
 
 
 def changed_files(old: str, new: str, services: Services) -> list[FileChange]:
-    """Those that a model may be shown. Source comes before tests, and code before the rest."""
+    """Return the changes that a model may be shown: source before tests, and code before the rest."""
     store = services.get(Checkpoints)
     edits = store.load(old).edits_to(store.load(new))
     paths = [path for path in edits if not (withheld(path, services) or path.startswith(".boundline/"))]
@@ -62,7 +77,7 @@ def changed_files(old: str, new: str, services: Services) -> list[FileChange]:
 def fix_for(
     failure: Pattern, files: Sequence[FileChange], scrub: Callable[[str], str]
 ) -> tuple[str, tuple[str, ...]]:
-    """A diff of bounded length that begins with the files that the failure names, and the paths in it."""
+    """Return a diff of bounded length, and the paths in it. The files that the failure names come first."""
     files = sorted(
         files, key=lambda file: file.path not in failure.subjects and file.path not in failure.error
     )

@@ -12,10 +12,10 @@ from boundline_plugins._shared.wording import gist
 
 MOST_FAILURES = 50  # of one check
 LONGEST = 300
-TELLING = 3  # words that two errors must share, to be alike wherever they happen
+LEAST_SHARED = 3  # words that two errors must share, to be alike wherever they happen
 _THROWN = re.compile(r"(?m)^(?:E +|\s*)(?:[\w.]*\.)?(\w*(?:Error|Exception|Warning)\b.*|assert .*)")
 _RAISED = re.compile(r"(?m)^(?:E {3})?(?:[a-z_][\w.]*\.)?([A-Z][a-z]+[A-Z]\w*: .*)")
-_COMPLAINT = re.compile(r"(?im)^.*\b(?:error|panic|fatal|fail|expect|want|assert|missing|cannot).*")
+_ERROR_LINE = re.compile(r"(?im)^.*\b(?:error|panic|fatal|fail|expect|want|assert|missing|cannot).*")
 _KIND = re.compile(r"[A-Z]\w*(?:Error|Exception|Warning)\b|[A-Z][a-z]+[A-Z]\w*(?=: )")
 _ASSERTS = re.compile(
     r"(?i)assert|\bexpect\(|\bexpected values\b|\bwant\b|\bto (?:be|equal|deeply|strictly)\b"
@@ -25,7 +25,7 @@ _HELPERS = re.compile(r"assert|expect|to[A-Z]|test|(?:strict|deep|deepStrict)?[e
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
 _BUILT_IN = frozenset(dir(builtins))
 #: The checks are known by their results. The others say nothing of the code, or too much.
-_UNLEARNT = ("checks", "gate", "worker", "secrets", "shadow")
+_IGNORED_GUARDIANS = ("checks", "gate", "worker", "secrets", "shadow")
 
 
 @attrs.frozen(order=True, cache_hash=True)
@@ -37,15 +37,18 @@ class Pattern:
 
 
 def likeness(one: Pattern, other: Pattern) -> float:
-    """From 0, for unlike, to 1. An error that says little, like an assertion, needs a common subject."""
+    """Return how alike two failures are, from 0 to 1.
+
+    An error that says little, such as an assertion, needs a common subject.
+    """
     if one.kind != other.kind:
         return 0
     ours, theirs = _words(one), _words(other)
     overlap = len(ours & theirs) / len(ours | theirs) if ours or theirs else 1
     if not set(one.subjects).isdisjoint(other.subjects):
-        vague = one.kind == "assertion" or max(len(ours), len(theirs)) < TELLING
+        vague = one.kind == "assertion" or max(len(ours), len(theirs)) < LEAST_SHARED
         return (1 + overlap + (one.name == other.name)) / 3 if vague or overlap >= 1 / 3 else 0
-    if one.kind != "assertion" and overlap > 2 / 3 and len(ours & theirs) >= TELLING:
+    if one.kind != "assertion" and overlap > 2 / 3 and len(ours & theirs) >= LEAST_SHARED:
         return overlap / 2
     return 1 / 2 if ours and (one.name, ours) == (other.name, theirs) else 0
 
@@ -62,7 +65,7 @@ def of_checks(results: Iterable[CheckResult], scrub: Callable[[str], str]) -> It
 
 def of_findings(findings: Iterable[Finding], scrub: Callable[[str], str]) -> Iterator[Pattern]:
     for each in findings:
-        if each.severity == "blocker" and each.guardian not in _UNLEARNT:
+        if each.severity == "blocker" and each.guardian not in _IGNORED_GUARDIANS:
             error = gist(scrub(each.message), LONGEST)
             yield Pattern(each.guardian, f"{each.guardian} {each.rule}".strip(), error)
 
@@ -79,10 +82,10 @@ def _of_test(test: TestResult, scrub: Callable[[str], str]) -> Pattern:
 
 
 def _error_in(text: str) -> str:
-    """The last exception, since a chain ends in it; else the first complaint; else the last line."""
+    """Return the last exception, as a chain ends in it; else the first error line; else the last line."""
     text = "\n".join(line[: 2 * LONGEST] for line in _COLOR.sub("", text).splitlines())
     thrown = [each for each in _THROWN.findall(text) if not each.startswith("assert ")]
-    lines = thrown or _RAISED.findall(text) or _THROWN.findall(text) or _COMPLAINT.findall(text)[:1]
+    lines = thrown or _RAISED.findall(text) or _THROWN.findall(text) or _ERROR_LINE.findall(text)[:1]
     return gist((lines or text.strip().splitlines() or [""])[-1], LONGEST)
 
 

@@ -8,6 +8,14 @@ from boundline_plugins._shared.secrets.patterns import masked
 
 
 def scrubber(services: Services) -> Callable[[str], str]:
-    """Stricter than the core's masking, which spares what is only possibly a secret."""
-    home = f"{services.workspace}/"
-    return functools.cache(lambda text: masked(services.redactor.mask(text)).replace(home, ""))
+    """Return a function that masks secrets in a text, and makes the project's paths relative.
+
+    It is stricter than the core's masking, which spares what is only possibly a secret.
+    """
+
+    @functools.cache
+    def scrub(text: str) -> str:
+        text = masked(services.redactor.mask(text))
+        return text.replace(f"{services.root}/", "").replace(f"{services.workspace}/", "")
+
+    return scrub

@@ -1,6 +1,7 @@
-"""Offering the fixes for failures that are like those of the moment."""
+"""Offering the fixes for failures that are like the current ones."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from boundline_core.api import BoundlineError, ContextItem, Services, Task
 from boundline_plugins._shared.prompts.focus import failing_checks
@@ -11,8 +12,14 @@ from boundline_plugins.context.memory.patterns import Pattern
 from boundline_plugins.context.memory.redaction import scrubber
 
 MOST_RECALLED = 3
-MOST_TOLD = 10
+MOST_LISTED = 10
 QUOTED = 0.5  # the likeness of an error that the operator quotes
+
+
+class _Match(NamedTuple):
+    learning: store.Learning
+    score: float
+    why: str
 
 
 def origin_of(learning: store.Learning) -> str:
@@ -30,10 +37,14 @@ def recall(task: Task, services: Services) -> Iterator[ContextItem]:
     scrub = scrubber(services)
     now = [*patterns.of_checks(failing_checks(services), scrub), *patterns.of_findings(task.findings, scrub)]
     asked = " ".join(" ".join([task.goal, *(brief.text for brief in services.briefs)]).split())
-    scored = [(*_bearing(each.pattern, now, asked), each) for each in learnings]
-    alike = sorted((each for each in scored if each[0]), key=lambda each: (-each[0], len(each[2].missed)))
+    alike = []
+    for learning in learnings:
+        score, why = _relevance(learning.pattern, now, asked)
+        if score:
+            alike.append(_Match(learning, score, why))
+    alike.sort(key=lambda match: (-match.score, len(match.learning.missed)))
     fixes: dict[str, str] = {}
-    for _, why, learning in alike[:MOST_TOLD]:
+    for learning, _, why in alike[:MOST_LISTED]:
         origin = origin_of(learning)
         if path := next((path for path in learning.paths if withheld(path, services)), None):
             yield ContextItem(origin=origin, left_out=f"it changes {path}, and {withheld(path, services)}")
@@ -53,8 +64,8 @@ def recall(task: Task, services: Services) -> Iterator[ContextItem]:
         )
 
 
-def _bearing(known: Pattern, now: Sequence[Pattern], asked: str) -> tuple[float, str]:
-    """How like the closest failure is, and which that is. A bug that no test shows may be quoted instead."""
+def _relevance(known: Pattern, now: Sequence[Pattern], asked: str) -> tuple[float, str]:
+    """Return how like `known` the closest failure is, and why. A bug that no test shows may be quoted."""
     score, failure = max(((patterns.likeness(known, each), each) for each in now), default=(0, known))
     if score:
         return score, f"{failure.name} fails in a like way: {gist(failure.error, 80)}"

@@ -22,7 +22,10 @@ START_ANEW = "boundline memory forget --all"
 
 @attrs.frozen(kw_only=True)
 class Learning:
-    """Runs are known by the time at which they ended, so that counting one twice changes nothing."""
+    """A failure and the change that fixed it.
+
+    Runs are known by the time at which they ended, so that counting one twice changes nothing.
+    """
 
     id: str = attrs.field(validator=matches_re("[0-9a-f]{8}"))
     pattern: Pattern
@@ -30,7 +33,7 @@ class Learning:
     fix: str  # a diff
     paths: tuple[str, ...]  # that it changes
     confirmed: str  # the run that learnt it
-    helped: tuple[str, ...] = ()  # the latest runs that were shown it and mended the failure
+    helped: tuple[str, ...] = ()  # the latest runs that were shown it and fixed the failure
     missed: tuple[str, ...] = ()  # those since, that were shown it and did not
 
     @property
@@ -57,7 +60,7 @@ def id_of(pattern: Pattern) -> str:
 
 
 def read(root: Path) -> list[Learning]:
-    """The most lately useful first."""
+    """Return the learnings, the most recently useful first."""
     if not (file := root / FILE).exists():
         return []
     try:
@@ -82,7 +85,7 @@ def read(root: Path) -> list[Learning]:
 
 
 def write(root: Path, learnings: Iterable[Learning]) -> None:
-    """Keep those that were most lately useful."""
+    """Save the learnings that were most recently useful."""
     kept = sorted(learnings, key=lambda each: each.last_useful, reverse=True)[:MOST_LEARNINGS]
     text = json.dumps(dump(_Stored(version=VERSION, learnings=tuple(kept))), indent=2)
     write_atomically(root / FILE, f"{text}\n".encode(), mode=0o600)

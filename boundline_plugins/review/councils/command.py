@@ -13,15 +13,14 @@ from boundline_core.api import (
     Verdict,
     Visitor,
     command,
-    load,
     open_workspace,
 )
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.review import profiles, risk
-from boundline_plugins.review.councils import rounds, selection, stage
-from boundline_plugins.review.councils.panel import seat
+from boundline_plugins._shared.sessions.review_events import ReviewRoundHeld
+from boundline_plugins.review.councils import selection, stage
+from boundline_plugins.review.councils.panel import build_panel
 from boundline_plugins.review.councils.report import Report, output
-from boundline_plugins.review.councils.review_round import Sitting
 
 
 @command("review")
@@ -80,14 +79,16 @@ def review_command(
 
 
 def _by_council(visitor: Visitor, services: Services) -> Report:
-    """Whatever is wrong with the reviewers is refused before the checks take their time."""
+    """Have a council review the change. A faulty panel is refused before the checks take their time."""
     change = services.change()
     found = risk.of_change(change.files, services)
-    council, _ = selection.assemble(found, found.triggers(failed=False), services, asked=True)
-    seat(council, services)
+    council, _ = selection.choose_council(found, found.triggers(failed=False), services, asked=True)
+    build_panel(council, services)
     verdict = visitor.verify()
-    council, why = selection.assemble(found, found.triggers(failed=verdict.rejected), services, asked=True)
-    opinion = stage.consult(seat(council, services), change, verdict, services)
+    council, why = selection.choose_council(
+        found, found.triggers(failed=verdict.rejected), services, asked=True
+    )
+    opinion = stage.ask_panel(build_panel(council, services), change, verdict, services)
     return attrs.evolve(_report(opinion, verdict, services), council=council.name, why=why)
 
 
@@ -107,5 +108,5 @@ def _by_profile(visitor: Visitor, services: Services) -> Report:
 
 
 def _report(opinion: Opinion, verdict: Verdict, services: Services) -> Report:
-    sittings = [load(event.data["sitting"], Sitting) for event in services.events(rounds.EVENT)]
-    return Report(opinion=opinion, verdict=verdict, sitting=sittings[-1] if sittings else None)
+    held = services.events_of(ReviewRoundHeld)
+    return Report(opinion=opinion, verdict=verdict, last_round=held[-1].sitting if held else None)

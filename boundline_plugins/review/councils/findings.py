@@ -1,18 +1,17 @@
-"""Reviewers' findings: checked against the diff, merged where they repeat, and followed across rounds."""
+"""Reviewers' findings: checked against the diff, merged where they repeat, and track across rounds."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
-from boundline_core.api import Finding
 from boundline_plugins._shared.commands.sessionless import WORST_FIRST
 from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.prompts.submissions import key_of
+from boundline_plugins._shared.sessions.review_events import ReviewFinding, Severity
 from boundline_plugins._shared.wording import one_line
 
-Severity = Literal["blocker", "warning", "observation"]
 NEAR = 3  # lines
 #: Models use the scales that they know, whatever they are asked for.
 _SEVERITIES: dict[str, Severity] = {
@@ -22,34 +21,9 @@ _SEVERITIES: dict[str, Severity] = {
 _CEILINGS: dict[str, Severity] = {"nearby": "warning", "nowhere": "observation"}
 
 
-@attrs.frozen(kw_only=True)
-class Point:
-    severity: Severity
-    message: str
-    path: str | None = None
-    line: int | None = None
-    fix: str = ""
-    #: On a changed line or file, on older lines near one, on the change as a whole, or on none of it.
-    place: Literal["diff", "nearby", "whole", "nowhere"] = "whole"
-    reviewers: tuple[str, ...] = ()
-    state: Literal["new", "open", "resolved"] = "new"
-    id: str = ""
-
-    def as_finding(self) -> Finding:
-        notes = {"nowhere": " It cites a place that the change does not have.", "nearby": " (on older code)"}
-        return Finding(
-            message=self.message + notes.get(self.place, ""),
-            severity=self.severity,
-            path=self.path if self.place != "nowhere" else None,
-            line=self.line if self.place != "nowhere" else None,
-            fix=self.fix,
-            guardian=", ".join(self.reviewers),
-        )
-
-
-def grounded(said: dict[str, Any], reviewer: str, material: Material) -> Point:
-    """Only what lies in the change can block it."""
-    point = Point(
+def locate(said: dict[str, Any], reviewer: str, material: Material) -> ReviewFinding:
+    """Return what a reviewer said as a finding with its place. Only what lies in the change can block it."""
+    finding = ReviewFinding(
         severity=_SEVERITIES.get(said["severity"].strip().lower(), "warning"),
         message=one_line(said["message"]),
         path=one_line(said.get("path", "")) or None,
@@ -57,58 +31,67 @@ def grounded(said: dict[str, Any], reviewer: str, material: Material) -> Point:
         fix=one_line(said.get("fix", "")),
         reviewers=(reviewer,),
     )
-    if point.path is None:
-        return point
-    excerpt, line = material.find(point.path), point.line
+    if finding.path is None:
+        return finding
+    excerpt, line = material.find(finding.path), finding.line
     if excerpt is None:
-        point = attrs.evolve(point, place="nowhere")
+        finding = attrs.evolve(finding, place="nowhere")
     elif line is None or any(row.sign != " " and abs(row.number - line) <= NEAR for row in excerpt.rows):
-        point = attrs.evolve(point, place="diff", path=excerpt.path)
+        finding = attrs.evolve(finding, place="diff", path=excerpt.path)
     else:
         is_shown = any(row.number == line for row in excerpt.rows)
-        point = attrs.evolve(point, place="nearby" if is_shown else "nowhere", path=excerpt.path)
-    severity = max(point.severity, _CEILINGS.get(point.place, "blocker"), key=WORST_FIRST.index)
-    return attrs.evolve(point, severity=severity)
+        finding = attrs.evolve(finding, place="nearby" if is_shown else "nowhere", path=excerpt.path)
+    severity = max(finding.severity, _CEILINGS.get(finding.place, "blocker"), key=WORST_FIRST.index)
+    return attrs.evolve(finding, severity=severity)
 
 
-def merged(points: Iterable[Point]) -> list[Point]:
-    """The worst first. Of those that say the same about one place, the worst speaks for all."""
-    kept: list[Point] = []
-    for point in sorted(points, key=_rank):
-        twin = next(
-            (n for n, each in enumerate(kept) if _is_beside(each, point) and _alike(each, point)), None
-        )
-        if twin is None:
-            kept.append(attrs.evolve(point, id=key_of([point.path, point.line, point.message])[:8]))
+def merge(findings: Iterable[ReviewFinding]) -> list[ReviewFinding]:
+    """Return the findings, the worst first. Of those that say the same about one place, the worst is kept."""
+    kept: list[ReviewFinding] = []
+    for finding in sorted(findings, key=_rank):
+        for index, other in enumerate(kept):
+            if _is_beside(other, finding) and _alike(other, finding):
+                reviewers = tuple(sorted({*other.reviewers, *finding.reviewers}))
+                kept[index] = attrs.evolve(other, reviewers=reviewers, fix=other.fix or finding.fix)
+                break
         else:
-            reviewers = tuple(sorted({*kept[twin].reviewers, *point.reviewers}))
-            kept[twin] = attrs.evolve(kept[twin], reviewers=reviewers, fix=kept[twin].fix or point.fix)
+            kept.append(attrs.evolve(finding, id=key_of([finding.path, finding.line, finding.message])[:8]))
     return kept
 
 
-def followed(points: Sequence[Point], earlier: Sequence[Point], heard: Collection[str]) -> list[Point]:
-    """An earlier point is resolved once those who raised it have been `heard` and do not raise it again."""
-    standing, now = [each for each in earlier if each.state != "resolved"], []
-    for point in points:
-        if twin := next((each for each in standing if _alike(each, point)), None):  # its line may have moved
-            standing.remove(twin)
-        now.append(attrs.evolve(point, state="open", id=twin.id) if twin else point)
-    for point in standing:
-        now.append(attrs.evolve(point, state="resolved" if set(heard) >= set(point.reviewers) else "open"))
-    return now
+def track(
+    findings: Sequence[ReviewFinding], earlier: Sequence[ReviewFinding], answered: Collection[str]
+) -> list[ReviewFinding]:
+    """Return this round's findings and the earlier ones, each marked as new, open or resolved.
+
+    An earlier one is resolved once all who raised it have `answered` and do not raise it again.
+    """
+    unmatched = [finding for finding in earlier if finding.state != "resolved"]
+    tracked = []
+    for finding in findings:
+        same = next((each for each in unmatched if _alike(each, finding)), None)  # its line may have moved
+        if same:
+            unmatched.remove(same)
+            tracked.append(attrs.evolve(finding, state="open", id=same.id))
+        else:
+            tracked.append(finding)
+    for finding in unmatched:
+        is_resolved = set(answered) >= set(finding.reviewers)
+        tracked.append(attrs.evolve(finding, state="resolved" if is_resolved else "open"))
+    return tracked
 
 
-def _rank(point: Point) -> tuple[object, ...]:
-    place = point.path or "", point.line or 0
-    return WORST_FIRST.index(point.severity), *place, point.message, point.fix, point.reviewers
+def _rank(finding: ReviewFinding) -> tuple[object, ...]:
+    place = finding.path or "", finding.line or 0
+    return WORST_FIRST.index(finding.severity), *place, finding.message, finding.fix, finding.reviewers
 
 
-def _is_beside(one: Point, other: Point) -> bool:
+def _is_beside(one: ReviewFinding, other: ReviewFinding) -> bool:
     return not (one.line and other.line) or abs(one.line - other.line) <= NEAR
 
 
-def _alike(one: Point, other: Point) -> bool:
-    """On one file, with at least half of their words in common."""
+def _alike(one: ReviewFinding, other: ReviewFinding) -> bool:
+    """Return whether they are on one file, with at least half of their words in common."""
     if one.path != other.path:
         return False
     mine, theirs = _words(one.message), _words(other.message)

@@ -24,72 +24,84 @@ class Seat:
 
 
 @attrs.frozen(kw_only=True)
-class Bench:
+class Panel:
+    """A council with a model in each seat."""
+
     council: Council
     rule: VoteRule
     veto: bool = False
     seats: tuple[Seat, ...] = ()
     adjudicator: Seat | None = None
-    doubts: tuple[str, ...] = ()  # about its independence, as sentences
+    warnings: tuple[str, ...] = ()  # that it may not be independent, as sentences
 
 
 def identity(model: str) -> str:
-    """The same for one model, whichever provider serves it and whichever edition is named."""
+    """Return a name that is the same for one model, whatever its provider and its edition."""
     name = model.partition(":")[2].strip().casefold()
     return _EDITION.sub("", _VENDOR.sub("", name)) or model
 
 
 def source(model: str) -> str:
-    """The provider and, at one that serves many vendors' models, the vendor."""
+    """Return the provider or, for one that serves many vendors' models, the vendor."""
     provider, _, name = model.casefold().partition(":")
     return vendor[0].removesuffix("/") if (vendor := _VENDOR.match(name.strip())) else provider
 
 
-def seat(
+def build_panel(
     council: Council,
     services: Services,
     *,
     named: Sequence[Reviewer] | None = None,
     reserves: Sequence[Reviewer] | None = None,
     adjudicator: str | None = None,
-) -> Bench:
-    """Every named reviewer sits. Reserves fill what is left; with neither, the workspace's own models do."""
+) -> Panel:
+    """Fill the council's seats.
+
+    Every named reviewer gets one. Reserves fill what is left; with neither, the workspace's own models do.
+    """
     settings, review = services.settings, services.settings.review
-    bench = Bench(council=council, rule=services.plugin(VoteRule, review.vote), veto=review.veto)
+    panel = Panel(council=council, rule=services.plugin(VoteRule, review.vote), veto=review.veto)
     if not council.roles or council.stop == "hard_stop":
-        return bench
+        return panel
     adjudicator = adjudicator or settings.routes.adjudication
     named = review.reviewers if named is None else named
     reserves = review.reserves if reserves is None else reserves
-    refuse_twins([each.model for each in named], adjudicator)
+    refuse_duplicates([each.model for each in named], adjudicator)
     own = [] if named or reserves else list(filter(None, [settings.model, settings.routes.planning]))
     spare = [*reserves, *(Reviewer(model=model) for model in [settings.routes.review, *own] if model)]
     needed = max(len(council.roles), review.quorum)
     taken = [*(each.model for each in named), *filter(None, [adjudicator])]
-    members = [*named, *itertools.islice(unseated(spare, taken), max(0, needed - len(named)))]
+    members = [*named, *itertools.islice(distinct_reviewers(spare, taken), max(0, needed - len(named)))]
     if not needed <= len(members) <= MOST_SEATS:
-        raise _miscount(council, needed, members)
+        raise _wrong_size(council, needed, members)
 
+    seats = _assign_roles(members, council, services)
+    last_seat = None
+    if adjudicator:
+        last_seat = Seat(model=adjudicator, label=services.require_model(adjudicator), role="adjudicator")
+    warnings = [_independence_warning(seat, own, services) for seat in (*seats, last_seat) if seat]
+    return attrs.evolve(panel, seats=seats, adjudicator=last_seat, warnings=tuple(filter(None, warnings)))
+
+
+def _assign_roles(members: Sequence[Reviewer], council: Council, services: Services) -> tuple[Seat, ...]:
+    """Return a seat for each member. One that names no role gets the next that is free."""
     claimed = {member.role for member in members[: len(council.roles)]}
     free = (role for role in dict.fromkeys([*council.roles, *ROLES]) if role not in claimed)
-    seats = tuple(
-        Seat(
+    seats = []
+    for number, member in enumerate(members):
+        seat = Seat(
             model=member.model,
             label=services.require_model(member.model),
             role=member.role or next(free, "critic"),
             weight=member.weight,
             is_required=number < len(council.roles),
         )
-        for number, member in enumerate(members)
-    )
-    arbiter = None
-    if adjudicator:
-        arbiter = Seat(model=adjudicator, label=services.require_model(adjudicator), role="adjudicator")
-    doubts = [_doubt(each, own, services) for each in (*seats, arbiter) if each]
-    return attrs.evolve(bench, seats=seats, adjudicator=arbiter, doubts=tuple(filter(None, doubts)))
+        seats.append(seat)
+    return tuple(seats)
 
 
-def unseated(candidates: Iterable[Reviewer], taken: Iterable[str]) -> Iterable[Reviewer]:
+def distinct_reviewers(candidates: Iterable[Reviewer], taken: Iterable[str]) -> Iterable[Reviewer]:
+    """Yield each candidate whose model is not `taken`, and not that of an earlier candidate."""
     known = set(map(identity, taken))
     for each in candidates:
         if identity(each.model) not in known:
@@ -97,11 +109,13 @@ def unseated(candidates: Iterable[Reviewer], taken: Iterable[str]) -> Iterable[R
             yield each
 
 
-def refuse_twins(models: Sequence[str], adjudicator: str | None) -> None:
+def refuse_duplicates(models: Sequence[str], adjudicator: str | None) -> None:
     first: dict[str, str] = {}
     for number, model in enumerate([*models, *filter(None, [adjudicator])]):
-        if twin := first.get(identity(model)):
-            which = f"{model} is named twice" if twin == model else f"{twin} and {model} are one model"
+        if duplicate := first.get(identity(model)):
+            which = (
+                f"{model} is named twice" if duplicate == model else f"{duplicate} and {model} are one model"
+            )
             if number == len(models):
                 which = f"The adjudicator {model} is also a reviewer"
             raise BoundlineError(
@@ -112,7 +126,7 @@ def refuse_twins(models: Sequence[str], adjudicator: str | None) -> None:
         first[identity(model)] = model
 
 
-def _miscount(council: Council, needed: int, members: Sequence[Reviewer]) -> BoundlineError:
+def _wrong_size(council: Council, needed: int, members: Sequence[Reviewer]) -> BoundlineError:
     if len(members) > MOST_SEATS:
         message = f"A council has at most {MOST_SEATS} seats, and {len(members):,} reviewers are named."
     else:
@@ -125,7 +139,7 @@ def _miscount(council: Council, needed: int, members: Sequence[Reviewer]) -> Bou
     return BoundlineError(message, code="council_unavailable", next_command="boundline models list")
 
 
-def _doubt(seat: Seat, own: Sequence[str], services: Services) -> str:
+def _independence_warning(seat: Seat, own: Sequence[str], services: Services) -> str:
     settings = services.settings
     writes = services.plugin(Worker, settings.worker.partition(":")[0]).needs_model
     if writes and settings.model and identity(seat.model) == identity(settings.model):
@@ -138,7 +152,7 @@ def _doubt(seat: Seat, own: Sequence[str], services: Services) -> str:
 
 
 def _may_be_one(first: str, second: str) -> bool:
-    """An agent that is named without a model may be using any of its own."""
+    """Return whether they may be one model. An agent named without a model may be using any of its own."""
     (agent, _, model), (other, _, other_model) = first.partition(":"), second.partition(":")
     if other == "acp":  # its command names the agent, as in `gemini --acp` or `codex-acp`
         return agent in re.findall("[a-z]+", other_model)

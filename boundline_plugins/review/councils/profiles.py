@@ -14,11 +14,18 @@ from boundline_core.api import (
     Services,
     Verdict,
 )
+from boundline_plugins._shared.sessions.review_events import ReviewRound
 from boundline_plugins._shared.wording import some
 from boundline_plugins.review.councils import review_input
-from boundline_plugins.review.councils.panel import Bench, refuse_twins, seat, source, unseated
-from boundline_plugins.review.councils.review_round import Sitting, opinion_of
-from boundline_plugins.review.councils.rounds import in_rounds
+from boundline_plugins.review.councils.panel import (
+    Panel,
+    build_panel,
+    distinct_reviewers,
+    refuse_duplicates,
+    source,
+)
+from boundline_plugins.review.councils.review_round import opinion_of
+from boundline_plugins.review.councils.rounds import review_in_rounds
 
 PAIR = Council(name="independent_pair_review", roles=("correctness", "safety"))
 SECURITY = Council(name="heterogeneous_security_review", roles=("security", "exposure"))
@@ -31,36 +38,37 @@ class Reflexion:
     revisions: int = attrs.field(default=2, validator=attrs.validators.ge(0))
 
 
-def _pair(services: Services) -> Bench:
-    """The first two sit. A third adjudicates, unless an adjudicator is named."""
+def _pair(services: Services) -> Panel:
+    """Seat the first two reviewers. A third adjudicates, unless an adjudicator is named."""
     review, adjudicator = services.settings.review, services.settings.routes.adjudication
-    refuse_twins([each.model for each in review.reviewers], adjudicator)
-    pool = list(unseated([*review.reviewers, *review.reserves], filter(None, [adjudicator])))
+    refuse_duplicates([each.model for each in review.reviewers], adjudicator)
+    pool = list(distinct_reviewers([*review.reviewers, *review.reserves], filter(None, [adjudicator])))
     third = pool[2].model if len(pool) > 2 else None
-    return seat(PAIR, services, named=pool[:2], adjudicator=adjudicator or third)
+    return build_panel(PAIR, services, named=pool[:2], adjudicator=adjudicator or third)
 
 
-def _security(services: Services) -> Bench:
-    """Reserves are taken from one provider after another, and any block is a veto."""
+def _security(services: Services) -> Panel:
+    """Seat reviewers from one provider after another, and make any block a veto."""
     review = services.settings.review
-    seen, turn = Counter(source(each.model) for each in review.reviewers), {}
+    seen = Counter(source(each.model) for each in review.reviewers)
+    rank = {}  # how many reviewers from its source come before it
     for each in review.reserves:
-        turn[each] = seen[source(each.model)]
+        rank[each] = seen[source(each.model)]
         seen[source(each.model)] += 1
     more = [attrs.evolve(each, role=each.role or "security") for each in review.reviewers[2:]]
-    named, reserves = [*review.reviewers[:2], *more], sorted(turn, key=turn.__getitem__)
-    bench = seat(SECURITY, services, named=named, reserves=reserves)
-    sources = {source(each.model) for each in bench.seats}
+    named, reserves = [*review.reviewers[:2], *more], sorted(rank, key=rank.__getitem__)
+    panel = build_panel(SECURITY, services, named=named, reserves=reserves)
+    sources = {source(each.model) for each in panel.seats}
     if len(sources) == 1:
-        doubt = f"Every reviewer comes from {sources.pop()}, so they may share blind spots."
-        bench = attrs.evolve(bench, doubts=(*bench.doubts, doubt))
-    return attrs.evolve(bench, veto=True)
+        warning = f"Every reviewer comes from {sources.pop()}, so they may share blind spots."
+        panel = attrs.evolve(panel, warnings=(*panel.warnings, warning))
+    return attrs.evolve(panel, veto=True)
 
 
-def _critic(services: Services) -> Bench:
-    """A model may well criticise its own work: that is the point of reflexion."""
+def _critic(services: Services) -> Panel:
+    """Seat one critic. It may well be the worker's own model, as that is what reflexion is."""
     named = services.settings.review.reviewers[:1]
-    return attrs.evolve(seat(CRITIC, services, named=named), adjudicator=None, doubts=())
+    return attrs.evolve(build_panel(CRITIC, services, named=named), adjudicator=None, warnings=())
 
 
 def _scanned(verdict: Verdict) -> str:
@@ -72,71 +80,71 @@ def _scanned(verdict: Verdict) -> str:
     return f"# The scanners\n\nThese ran: {', '.join(ran)}. {said}"
 
 
-def _agreement(sitting: Sitting) -> Opinion:
-    votes = {each.vote for each in sitting.votes}
-    if sitting.decision == "escalated":
+def _agreement(round: ReviewRound) -> Opinion:
+    votes = {each.vote for each in round.votes}
+    if round.decision == "escalated":
         outcome = "disagreed" if len(votes) > 1 and None not in votes else "escalated"
-    elif sitting.adjudication:
+    elif round.adjudication:
         outcome = "adjudicated"
     else:
-        outcome = "converged" if sitting.decision == "accepted" else "rejected"
-    return attrs.evolve(opinion_of(sitting), outcome=outcome)
+        outcome = "converged" if round.decision == "accepted" else "rejected"
+    return attrs.evolve(opinion_of(round), outcome=outcome)
 
 
-def _critique(sitting: Sitting) -> Opinion:
-    """A concern asks for a revision too, and only warns once none is left."""
-    opinion = opinion_of(sitting)
-    match [each.vote for each in sitting.votes]:
-        case ["approve"] if sitting.decision == "accepted":
+def _critique(round: ReviewRound) -> Opinion:
+    """Return the critic's opinion. A concern asks for a revision too, and only warns once none is left."""
+    opinion = opinion_of(round)
+    match [each.vote for each in round.votes]:
+        case ["approve"] if round.decision == "accepted":
             return attrs.evolve(opinion, outcome="converged", summary="The critic has no more to ask.")
         case ["block"]:
             return attrs.evolve(opinion, outcome="revise", summary="The critic blocks it.")
-        case ["concern"] if not sitting.unread:
-            wishes = [
+        case ["concern"] if not round.unread:
+            requests = [
                 attrs.evolve(each, severity="warning")
                 for each in opinion.findings
                 if each.severity != "observation"
             ]
             opinion = attrs.evolve(opinion, outcome="revise", summary="The critic asks for a revision.")
-            return attrs.evolve(opinion, confidence="medium", admission="return", findings=tuple(wishes))
+            return attrs.evolve(opinion, confidence="medium", admission="return", findings=tuple(requests))
     return opinion
 
 
-def unplaced(bench: Bench, services: Services) -> list[str]:
-    placed = {each.model for each in (*bench.seats, bench.adjudicator) if each}
+def unused_reviewers(panel: Panel, services: Services) -> list[str]:
+    placed = {each.model for each in (*panel.seats, panel.adjudicator) if each}
     return [each.model for each in services.settings.review.reviewers if each.model not in placed]
 
 
 def _profile(
     council: Council,
-    conclude: Callable[[Sitting], Opinion],
+    conclude: Callable[[ReviewRound], Opinion],
     *,
     more: Callable[[Verdict], str] = lambda verdict: "",
     options: type | None = None,
 ) -> ReasoningProfile:
-    def ready(services: Services) -> Bench:
-        bench = BENCHES[council.name](services)
-        if bench.doubts and not services.settings.reasoning.allow_degraded:
+    def ready(services: Services) -> Panel:
+        panel = PANELS[council.name](services)
+        if panel.warnings and not services.settings.reasoning.allow_degraded:
             raise BoundlineError(
-                f"{bench.doubts[0]} With `reasoning.allow_degraded` off, name other reviewers.",
+                f"{panel.warnings[0]} With `reasoning.allow_degraded` off, name other reviewers.",
                 code="council_not_independent",
                 next_command="boundline models list",
             )
-        return bench
+        return panel
 
     def review(change: Change, verdict: Verdict, services: Services) -> Opinion:
-        bench = ready(services)
-        papers = review_input.compose(change, verdict, services, more=more(verdict))
+        panel = ready(services)
+        inputs = review_input.compose(change, verdict, services, more=more(verdict))
         cap = services.options.revisions + 1 if options else services.settings.review.rounds
-        opinion = in_rounds(papers, bench, services, cap, conclude)
-        if idle := unplaced(bench, services):
+        opinion = review_in_rounds(inputs, panel, services, cap, conclude)
+        if idle := unused_reviewers(panel, services):
             return attrs.evolve(opinion, basis=(*opinion.basis, f"It has no seat for {some(idle)}."))
         return opinion
 
     return ReasoningProfile(name=council.name, review=review, ready=ready, options=options)
 
 
-BENCHES = {PAIR.name: _pair, SECURITY.name: _security, CRITIC.name: _critic}
+PANELS = {PAIR.name: _pair, SECURITY.name: _security, CRITIC.name: _critic}
 PROFILES = [
     _profile(PAIR, _agreement),
     _profile(SECURITY, _agreement, more=_scanned),

@@ -5,9 +5,8 @@ import attrs
 from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump, finding_lines, worst_first
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
+from boundline_plugins._shared.sessions.review_events import Review, ReviewRound
 from boundline_plugins._shared.wording import one_line
-from boundline_plugins.review.councils.review_round import Sitting
-from boundline_plugins.review.councils.reviewer import Review
 
 _DECISIONS = {"none": "accepted", "warn": "accepted", "return": "rejected", "gate": "escalated"}
 _ENDINGS = {
@@ -21,7 +20,7 @@ _ENDINGS = {
 class Report:
     opinion: Opinion
     verdict: Verdict
-    sitting: Sitting | None  # an outside profile holds none
+    last_round: ReviewRound | None  # an outside profile holds none
     council: str | None = None
     why: str = ""
     profile: str | None = None
@@ -29,13 +28,13 @@ class Report:
 
 def output(report: Report, comparison: Comparison) -> Output:
     opinion, verdict = report.opinion, report.verdict
-    sitting = report.sitting or Sitting(decision="escalated", reason="")
+    round = report.last_round or ReviewRound(decision="escalated", reason="")
     guarded = worst_first([*map(sessionless.without_secrets, verdict.findings), *comparison.notices])
     decision, reason = _decision(opinion, verdict)
     exit_code, word, color = _ENDINGS[decision]
-    if report.sitting:
-        said = [point.as_finding() for point in sitting.findings]
-        findings = [dump(point.as_finding()) | dump(point) for point in sitting.findings]
+    if report.last_round:
+        said = [finding.as_finding() for finding in round.findings]
+        findings = [dump(finding.as_finding()) | dump(finding) for finding in round.findings]
     else:
         said = [attrs.evolve(each, guardian=str(report.profile)) for each in opinion.findings]
         findings = [{**dump(each), "place": None, "reviewers": [], "state": "new"} for each in said]
@@ -46,7 +45,7 @@ def output(report: Report, comparison: Comparison) -> Output:
         f"Council  {report.council}, as {report.why}" if report.council else f"Profile  {report.profile}",
         *(f"         {one_line(line)}" for line in opinion.basis),
     ]
-    if sitting.votes or not report.sitting:
+    if round.votes or not report.last_round:
         lines.append(f"         Independence {opinion.independence}; confidence {opinion.confidence}.")
     lines.append(Line(f"{word}. {one_line(reason)}", color, bold=True))
     data = {
@@ -57,11 +56,11 @@ def output(report: Report, comparison: Comparison) -> Output:
         "outcome": opinion.outcome,
         "independence": opinion.independence,
         "confidence": opinion.confidence,
-        "votes": [_vote(each) for each in sitting.votes],
-        "adjudication": sitting.adjudication and _vote(sitting.adjudication),
+        "votes": [_vote(each) for each in round.votes],
+        "adjudication": round.adjudication and _vote(round.adjudication),
         "findings": findings,
-        "unread": list(sitting.unread),
-        "left_out": list(sitting.left_out),
+        "unread": list(round.unread),
+        "left_out": list(round.left_out),
         "proof": verdict.proof,
         "guardian_findings": dump(guarded),
         "base": comparison.commit,
@@ -71,7 +70,7 @@ def output(report: Report, comparison: Comparison) -> Output:
 
 
 def _decision(opinion: Opinion, verdict: Verdict) -> tuple[str, str]:
-    """No reviewer overrides a check or a guardian."""
+    """Return the decision and its reason. No reviewer overrides a check or a guardian."""
     decision = _DECISIONS[opinion.admission]
     for severity, stricter in (("blocker", "rejected"), ("risk", "escalated")):
         names = sorted(

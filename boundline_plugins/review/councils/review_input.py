@@ -18,19 +18,19 @@ MOST_FINDINGS = 30
 
 
 @attrs.frozen
-class Dossier:
+class ReviewInput:
     preamble: str
     material: Material
     subject: str  # a key that changes with the goal and the diff, and with nothing else
 
 
-def compose(change: Change, verdict: Verdict, services: Services, *, more: str = "") -> Dossier:
+def compose(change: Change, verdict: Verdict, services: Services, *, more: str = "") -> ReviewInput:
     goal = purpose(services)
     sections = [goal, "# The checks\n\n" + fenced("\n".join(_checks(verdict, services))), more]
     if found := [each for each in verdict.findings if each.severity != "observation"]:
         sections.insert(2, f"# What the guardians found\n\n{listing(found)}")
     material = excerpts.of_change(change.files, services)
-    return Dossier("\n\n".join(filter(None, sections)), material, key_of([goal, material.content]))
+    return ReviewInput("\n\n".join(filter(None, sections)), material, key_of([goal, material.content]))
 
 
 def listing(findings: Iterable[Finding]) -> str:

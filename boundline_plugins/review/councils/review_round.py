@@ -1,96 +1,85 @@
-"""One sitting of a council: the reviews, the guard, the vote, the adjudication and the gates."""
+"""One round of a council: the reviews, the guard, the vote, the adjudication and the gates."""
 
 import functools
 from collections.abc import Sequence
-from typing import Literal
 
 import attrs
 
 from boundline_core.api import Ballot, Finding, Opinion, Services, worst_first
 from boundline_plugins._shared.review.risk import RED_GATE
+from boundline_plugins._shared.sessions.review_events import Admission, Review, ReviewFinding, ReviewRound
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.review.councils import reviewer
-from boundline_plugins.review.councils.findings import Point, followed, merged
-from boundline_plugins.review.councils.panel import Bench, Seat
-from boundline_plugins.review.councils.review_input import Dossier
-from boundline_plugins.review.councils.reviewer import Review
-from boundline_plugins.review.councils.voting import BY_VOTE, Decision, tally
+from boundline_plugins.review.councils.findings import merge, track
+from boundline_plugins.review.councils.panel import Panel, Seat
+from boundline_plugins.review.councils.review_input import ReviewInput
+from boundline_plugins.review.councils.voting import BY_VOTE, tally
 
 
-@attrs.frozen(kw_only=True)
-class Sitting:
-    decision: Decision
-    reason: str
-    independence: Literal["passed", "degraded", "failed"] = "passed"
-    doubts: tuple[str, ...] = ()
-    votes: tuple[Review, ...] = ()
-    adjudication: Review | None = None
-    findings: tuple[Point, ...] = ()
-    unread: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()
-
-    @property
-    def opinions(self) -> list[Review]:
-        return [*self.votes, *filter(None, [self.adjudication])]
-
-    def then(self, decision: Decision, reason: str) -> "Sitting":
-        return attrs.evolve(self, decision=decision, reason=f"{self.reason} {reason}".strip())
-
-
-def convene(bench: Bench, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Sitting:
-    if bench.council.stop == "hard_stop":
-        return Sitting(decision="escalated", reason="No model may judge this change.")
-    if not bench.seats:
-        return _gated(Sitting(decision="accepted", reason="It needs no reviewer."), bench)
-    material = dossier.material
-    sitting = Sitting(
+def hold_round(
+    panel: Panel, inputs: ReviewInput, earlier: Sequence[ReviewFinding], services: Services
+) -> ReviewRound:
+    if panel.council.stop == "hard_stop":
+        return ReviewRound(decision="escalated", reason="No model may judge this change.")
+    if not panel.seats:
+        return _gated(ReviewRound(decision="accepted", reason="It needs no reviewer."), panel)
+    material = inputs.material
+    round = ReviewRound(
         decision="escalated",
         reason="",
-        independence="degraded" if bench.doubts else "passed",
-        doubts=bench.doubts,
+        independence="degraded" if panel.warnings else "passed",
+        doubts=panel.warnings,
         unread=tuple(material.unread),
         left_out=tuple(material.left_out),
     )
     if not material.excerpts:
-        return sitting.then("escalated", "No part of the change can be shown to a reviewer.")
+        return round.decided("escalated", "No part of the change can be shown to a reviewer.")
 
-    def hear(seat: Seat, _: Services) -> Review:
-        return reviewer.review(seat, dossier, earlier, services)
+    def ask(seat: Seat, _: Services) -> Review:
+        return reviewer.review(seat, inputs, earlier, services)
 
-    votes = services.together([functools.partial(hear, seat) for seat in bench.seats], patient=True)
-    sitting = _decide(attrs.evolve(sitting, votes=tuple(votes)), bench, dossier, services)
-    heard = [each for each in sitting.opinions if each.vote]
-    found = merged(point for each in heard for point in each.findings)
-    silent = {each.reviewer for each in sitting.opinions if not each.vote}
-    raisers = {name for point in earlier for name in point.reviewers}
-    sitting = attrs.evolve(
-        sitting,
-        findings=tuple(followed(found, earlier, raisers - silent)),
-        unread=tuple(dict.fromkeys([*sitting.unread, *(name for each in heard for name in each.unread)])),
-    )
-    return _gated(sitting, bench)
+    votes = services.together([functools.partial(ask, seat) for seat in panel.seats], patient=True)
+    round = _decide(attrs.evolve(round, votes=tuple(votes)), panel, inputs, services)
+    return _gated(_with_findings(round, earlier), panel)
 
 
-def _decide(sitting: Sitting, bench: Bench, dossier: Dossier, services: Services) -> Sitting:
-    votes = sitting.votes
-    if shortfall := _shortfall(bench.seats, votes, services.settings.review.quorum):
-        return attrs.evolve(sitting.then("escalated", shortfall), independence="failed")
+def _with_findings(round: ReviewRound, earlier: Sequence[ReviewFinding]) -> ReviewRound:
+    """Return the round with what its reviewers found, and what they left unread."""
+    found: list[ReviewFinding] = []
+    unread = list(round.unread)
+    silent = set()
+    for review in round.reviews:
+        if review.vote:
+            found += review.findings
+            unread += review.unread
+        else:
+            silent.add(review.reviewer)
+    earlier_reviewers = {name for finding in earlier for name in finding.reviewers}
+    findings = track(merge(found), earlier, earlier_reviewers - silent)
+    return attrs.evolve(round, findings=tuple(findings), unread=tuple(dict.fromkeys(unread)))
+
+
+def _decide(round: ReviewRound, panel: Panel, inputs: ReviewInput, services: Services) -> ReviewRound:
+    votes = round.votes
+    if shortfall := _shortfall(panel.seats, votes, services.settings.review.quorum):
+        return attrs.evolve(round.decided("escalated", shortfall), independence="failed")
     ballots = [Ballot(vote=each.vote, weight=each.weight, role=each.role) for each in votes]
-    with services.calling(bench.rule):
-        decision, reason = tally(ballots, bench.rule, veto=bench.veto)
-    sitting = sitting.then(decision or "escalated", reason)
-    if decision == "rejected" or (decision and bench.council.stop != "adjudication_required"):
-        return sitting
-    if not bench.adjudicator:
+    with services.calling(panel.rule):
+        decision, reason = tally(ballots, panel.rule, veto=panel.veto)
+    round = round.decided(decision or "escalated", reason)
+    if decision == "rejected" or (decision and panel.council.stop != "adjudication_required"):
+        return round
+    if not panel.adjudicator:
         needs = "This change needs an adjudicator too, and none" if decision else "No adjudicator"
-        return sitting.then("escalated", f"{needs} is named.")
-    last = reviewer.adjudicate(bench.adjudicator, dossier, sitting.votes, services)
+        return round.decided("escalated", f"{needs} is named.")
+    last = reviewer.adjudicate(panel.adjudicator, inputs, round.votes, services)
     said = {"approve": "approves", "block": "blocks", "concern": "is unsure", None: "gave no review"}
-    sitting = attrs.evolve(sitting, adjudication=last)
-    return sitting.then(BY_VOTE.get(last.vote, "escalated"), f"The adjudicator {said[last.vote]}.")
+    round = attrs.evolve(round, adjudication=last)
+    return round.decided(BY_VOTE.get(last.vote, "escalated"), f"The adjudicator {said[last.vote]}.")
 
 
 def _shortfall(seats: Sequence[Seat], votes: Sequence[Review], quorum: int) -> str:
+    """Return why there are too few reviews to decide, or "" if there are enough."""
     seated = zip(seats, votes, strict=True)
     if missing := [seat.label for seat, opinion in seated if seat.is_required and not opinion.vote]:
         return f"There is no review from {some(missing)}, without which the council cannot decide."
@@ -98,42 +87,43 @@ def _shortfall(seats: Sequence[Seat], votes: Sequence[Review], quorum: int) -> s
     return f"The quorum is {quorum}, and the council has {count(given, 'review')}." if given < quorum else ""
 
 
-def _gated(sitting: Sitting, bench: Bench) -> Sitting:
-    if sitting.decision == "accepted" and sitting.unread:
-        return sitting.then("escalated", f"But some of the change went unread: {some(sitting.unread, 3)}.")
-    if sitting.decision == "accepted" and bench.council.stop == "human_gate_required":
-        return sitting.then("escalated", RED_GATE)
-    return sitting
+def _gated(round: ReviewRound, panel: Panel) -> ReviewRound:
+    """Escalate an acceptance that a person must still confirm."""
+    if round.decision == "accepted" and round.unread:
+        return round.decided("escalated", f"But some of the change went unread: {some(round.unread, 3)}.")
+    if round.decision == "accepted" and panel.council.stop == "human_gate_required":
+        return round.decided("escalated", RED_GATE)
+    return round
 
 
-def opinion_of(sitting: Sitting) -> Opinion:
-    """A dissent with no finding is given as one, and a rejection always carries a blocker."""
-    findings = [point.as_finding() for point in sitting.findings if point.state != "resolved"]
-    for each in sitting.opinions:
-        levels = {point.severity for point in each.findings}
+def opinion_of(round: ReviewRound) -> Opinion:
+    """Return the round as an opinion. A dissent always has a finding, and a rejection a blocker."""
+    findings = [finding.as_finding() for finding in round.findings if finding.state != "resolved"]
+    for each in round.reviews:
+        levels = {finding.severity for finding in each.findings}
         if each.vote == "block" and "blocker" not in levels:
             findings.append(Finding(message=each.summary))
         elif each.vote == "concern" and levels <= {"observation"}:
             findings.append(Finding(message=each.summary, severity="warning"))
-    if sitting.decision == "rejected" and all(each.severity != "blocker" for each in findings):
-        findings.append(Finding(message=sitting.reason))
-    basis = list(map(str, sitting.opinions))
-    if sitting.unread:
-        basis.append(f"Unread: {some(sitting.unread)}")
-    if sitting.left_out:
-        basis.append(f"Left out: {some(sitting.left_out)}")
+    if round.decision == "rejected" and all(each.severity != "blocker" for each in findings):
+        findings.append(Finding(message=round.reason))
+    basis = list(map(str, round.reviews))
+    if round.unread:
+        basis.append(f"Unread: {some(round.unread)}")
+    if round.left_out:
+        basis.append(f"Left out: {some(round.left_out)}")
     return Opinion(
-        outcome=sitting.decision,
-        summary=" ".join([sitting.reason, *sitting.doubts]),
-        independence=sitting.independence,
-        confidence="low" if sitting.decision == "escalated" else "medium",
-        admission=_admission(sitting),
+        outcome=round.decision,
+        summary=" ".join([round.reason, *round.doubts]),
+        independence=round.independence,
+        confidence="low" if round.decision == "escalated" else "medium",
+        admission=_admission(round),
         basis=tuple(basis),
         findings=tuple(worst_first(dict.fromkeys(findings))),
     )
 
 
-def _admission(sitting: Sitting) -> Literal["none", "warn", "gate", "return"]:
-    if sitting.decision == "accepted":
-        return "warn" if sitting.doubts else "none"
-    return "return" if sitting.decision == "rejected" else "gate"
+def _admission(round: ReviewRound) -> Admission:
+    if round.decision == "accepted":
+        return "warn" if round.doubts else "none"
+    return "return" if round.decision == "rejected" else "gate"

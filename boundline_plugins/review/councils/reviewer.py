@@ -1,7 +1,7 @@
 """Asking one seat for its review."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
@@ -10,15 +10,14 @@ from boundline_plugins._shared import schemas
 from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_parts
 from boundline_plugins._shared.prompts.submissions import Unusable, key_of, once, submitted
 from boundline_plugins._shared.prompts.tasks import fenced
+from boundline_plugins._shared.sessions.review_events import Review, ReviewFinding, Vote
 from boundline_plugins._shared.wording import gist, one_line
-from boundline_plugins.review.councils.findings import Point, grounded
+from boundline_plugins.review.councils.findings import locate
 from boundline_plugins.review.councils.panel import Seat
-from boundline_plugins.review.councils.review_input import MOST_FINDINGS, Dossier
+from boundline_plugins.review.councils.review_input import MOST_FINDINGS, ReviewInput
 from boundline_plugins.review.councils.roles import focus_of
 
-Vote = Literal["approve", "concern", "block"]
 VOTES: tuple[Vote, ...] = ("approve", "concern", "block")
-_VERBS = {"approve": "approves", "concern": "has a concern", "block": "blocks", None: "gave no review"}
 
 _REVIEWER = "You review a change to a repository, on your own. Look above all at {focus}."
 _ADJUDICATOR = (
@@ -57,47 +56,33 @@ _TOOL = ToolSpec(
 )
 
 
-@attrs.frozen(kw_only=True)
-class Review:
-    reviewer: str
-    role: str
-    weight: int = 1
-    vote: Vote | None  # None if there is no review, and the summary says why
-    summary: str
-    findings: tuple[Point, ...] = ()
-    unread: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self.reviewer} ({gist(self.role, 30)}) {_VERBS[self.vote]}: {gist(self.summary, 300)}"
-
-
-def review(seat: Seat, dossier: Dossier, earlier: Sequence[Point], services: Services) -> Review:
-    """A reviewer is reminded of its own findings, and hears of nobody else's."""
-    own = [point for point in earlier if seat.label in point.reviewers and point.state != "resolved"]
+def review(seat: Seat, inputs: ReviewInput, earlier: Sequence[ReviewFinding], services: Services) -> Review:
+    """Ask for a review. The reviewer is reminded of its own earlier findings, and of nobody else's."""
+    own = [finding for finding in earlier if seat.label in finding.reviewers and finding.state != "resolved"]
     reminder = _REMINDER + fenced(_listed(own)) if own else ""
-    return _hear(seat, _REVIEWER.format(focus=focus_of(seat.role)), reminder, dossier, services)
+    return _ask(seat, _REVIEWER.format(focus=focus_of(seat.role)), reminder, inputs, services)
 
 
-def adjudicate(seat: Seat, dossier: Dossier, opinions: Sequence[Review], services: Services) -> Review:
-    """The reviews come with no names, and in an order that the seating does not decide."""
+def adjudicate(seat: Seat, inputs: ReviewInput, votes: Sequence[Review], services: Services) -> Review:
+    """Ask for the last word. The reviews are shown with no names, and not in the order of the seats."""
     reviews = sorted(
-        f"{each.vote}: {gist(each.summary, 2000)}\n{_listed(each.findings)}" for each in opinions if each.vote
+        f"{each.vote}: {gist(each.summary, 2000)}\n{_listed(each.findings)}" for each in votes if each.vote
     )
     text = "# The reviews\n\n" + "\n\n".join(map(fenced, reviews))
-    return _hear(
-        seat, _ADJUDICATOR, text, attrs.evolve(dossier, subject=key_of([dossier.subject, text])), services
+    return _ask(
+        seat, _ADJUDICATOR, text, attrs.evolve(inputs, subject=key_of([inputs.subject, text])), services
     )
 
 
-def _listed(points: Sequence[Point]) -> str:
+def _listed(findings: Sequence[ReviewFinding]) -> str:
     return "\n".join(
-        f"- {each.severity}: {gist(str(each.as_finding()), 400)}" for each in points[:MOST_FINDINGS]
+        f"- {each.severity}: {gist(str(each.as_finding()), 400)}" for each in findings[:MOST_FINDINGS]
     )
 
 
-def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services) -> Review:
+def _ask(seat: Seat, task: str, more: str, inputs: ReviewInput, services: Services) -> Review:
     system = Message(role="system", content=f"{task}\n{_RULES}")
-    preamble = "\n\n".join(filter(None, [dossier.preamble, more]))
+    preamble = "\n\n".join(filter(None, [inputs.preamble, more]))
 
     def read(part: Part) -> Any:
         request = Request(
@@ -110,32 +95,32 @@ def _hear(seat: Seat, task: str, more: str, dossier: Dossier, services: Services
 
     def form() -> Review:
         try:
-            return _opinion(seat, dossier, *read_in_parts(dossier.material, preamble, services, read))
+            return _join_parts(seat, inputs, *read_in_parts(inputs.material, preamble, services, read))
         except Unusable as cause:
             return _no_review(seat, f"{cause}.")
 
     try:
-        subject = [seat.model, dossier.subject]  # not its role, or another order of seats would be a re-roll
+        subject = [seat.model, inputs.subject]  # not its role, or another order of seats would be a re-roll
         opinion = once(services, subject, Review, form, is_whole=lambda it: bool(it.vote) and not it.unread)
     except EffectError as refusal:  # by a limit or a guardian, which the operator may yet lift
         opinion = _no_review(seat, str(refusal))
     return attrs.evolve(opinion, weight=seat.weight)
 
 
-def _opinion(seat: Seat, dossier: Dossier, parts: Sequence[Any], unread: Sequence[str]) -> Review:
-    """The worst vote among the parts is the seat's. Nobody approves what they call a blocker."""
+def _join_parts(seat: Seat, inputs: ReviewInput, parts: Sequence[Any], unread: Sequence[str]) -> Review:
+    """Join the reviews of the parts. The worst vote counts, and nobody approves what they call a blocker."""
     said = [finding for part in parts for finding in part.get("findings", [])]
-    points = tuple(grounded(finding, seat.label, dossier.material) for finding in said)
+    findings = tuple(locate(finding, seat.label, inputs.material) for finding in said)
     worst: Vote = max((part["vote"] for part in parts), key=VOTES.index)
     summary = one_line(" ".join(dict.fromkeys(part["summary"] for part in parts if part["vote"] == worst)))
-    if worst == "approve" and any(point.severity == "blocker" for point in points):
+    if worst == "approve" and any(finding.severity == "blocker" for finding in findings):
         worst = "concern"
     return Review(
         reviewer=seat.label,
         role=seat.role,
         vote=worst,
         summary=summary,
-        findings=points,
+        findings=findings,
         unread=tuple(unread),
     )
 

@@ -31,5 +31,5 @@ ROLES = {
 
 
 def focus_of(role: str) -> str:
-    """A role that is no built-in name is the operator's own words."""
+    """Return what the role looks for. A role that is no built-in name is the operator's own words."""
     return ROLES.get(role.strip().lower(), role)

@@ -1,61 +1,88 @@
-"""Sittings on one piece of work, one after each revision. Past their cap, a person takes over."""
+"""Review rounds on one piece of work, one after each revision. Past their cap, a person takes over."""
 
 from collections import Counter
 from collections.abc import Callable
 
 import attrs
 
-from boundline_core.api import Event, Opinion, Services, dump, load
+from boundline_core.api import Opinion, PlanAdopted, RestoreFinished, Services, WorkReturned
+from boundline_plugins._shared.sessions.review_events import ReviewRound, ReviewRoundHeld
 from boundline_plugins._shared.wording import count
-from boundline_plugins.review.councils.panel import Bench
-from boundline_plugins.review.councils.review_input import Dossier
-from boundline_plugins.review.councils.review_round import Sitting, convene
-
-EVENT = "council.sat"
+from boundline_plugins.review.councils.panel import Panel
+from boundline_plugins.review.councils.review_input import ReviewInput
+from boundline_plugins.review.councils.review_round import hold_round
 
 
-def in_rounds(
-    dossier: Dossier,
-    bench: Bench,
+def review_in_rounds(
+    inputs: ReviewInput,
+    panel: Panel,
     services: Services,
     cap: int,
-    conclude: Callable[[Sitting], Opinion],
+    conclude: Callable[[ReviewRound], Opinion],
 ) -> Opinion:
-    """A round ends when the work goes back to the worker, or changes in any other way."""
-    in_run = bool(services.events("plan.adopted", source="core"))
-    turn = [dossier.subject, len(services.events("work.returned", source="core"))]
-    before = _earlier(services, turn)
-    number = 1 + sum(event.data["admission"] in ("return", "gate") for event in before)
-    last = load(before[-1].data["sitting"], Sitting) if before else None
+    """Hold the next round, if `cap` allows one, and return the opinion that `conclude` makes of it.
+
+    A round ends when the work goes back to the worker, or changes in any other way.
+    """
+    in_run = bool(services.events_of(PlanAdopted))
+    turn = inputs.subject, len(services.events_of(WorkReturned))
+    earlier = _earlier_rounds(services, turn)
+    number = 1 + sum(held.admission in ("return", "gate") for held in earlier)
+    last = earlier[-1].sitting if earlier else None
     if last and number > cap:
         summary = f"After {count(cap, 'round')}, no model reviews this work again. Its last findings stand."
         opinion = attrs.evolve(conclude(last), summary=summary, basis=())
         return attrs.evolve(opinion, outcome="exhausted", confidence="low", admission="gate")
 
-    sitting = convene(bench, dossier, last.findings if last else (), services)
-    opinion = conclude(sitting)
-    data = {"turn": turn, "round": number, "admission": opinion.admission, "sitting": dump(sitting)}
-    if services.redactor.mask(data) not in [event.data for event in services.events(EVENT)[-1:]]:
-        services.record(EVENT, f"Round {number}: {sitting.reason}" if in_run else "", **data)
+    round = hold_round(panel, inputs, last.findings if last else (), services)
+    opinion = conclude(round)
+    summary = f"Round {number}: {round.reason}" if in_run else ""
+    held = ReviewRoundHeld(
+        summary=summary, turn=turn, round=number, admission=opinion.admission, sitting=round
+    )
+    _record_once(held, services)
     if not in_run:
         return opinion
     if opinion.admission == "return" and number == cap:
-        is_mild = all(finding.severity != "blocker" for finding in opinion.findings)
-        summary = f"{opinion.summary} That was the last of {count(cap, 'round')}."
-        opinion = attrs.evolve(opinion, outcome="exhausted", summary=summary, confidence="low")
-        opinion = attrs.evolve(opinion, admission="warn" if is_mild else "gate")
-    if not sitting.votes:
+        opinion = _as_last_round(opinion, cap)
+    if not round.votes:
         return opinion
-    states = Counter(point.state for point in sitting.findings)
-    found = ", ".join(f"{states[state]} {state}" for state in ("new", "open", "resolved") if states[state])
     return attrs.evolve(
-        opinion, basis=(*opinion.basis, f"Round {number} of {cap}. Findings: {found or 'none'}.")
+        opinion, basis=(*opinion.basis, f"Round {number} of {cap}. Findings: {_counts(round)}.")
     )
 
 
-def _earlier(services: Services, turn: object) -> list[Event]:
-    """The latest record of each other sitting since the plan was made, or the work was undone."""
-    starts = (services.events(kind, source="core") for kind in ("plan.adopted", "restore.finished"))
-    start = max((events[-1].seq for events in starts if events), default=0)
-    events = (event for event in services.events(EVENT) if event.seq > start and event.data["turn"] != turn)
-    return list({str(event.data["turn"]): event for event in events}.values())
+def _record_once(held: ReviewRoundHeld, services: Services) -> None:
+    """Record the round, unless it only repeats the latest one, as it does when a run resumes."""
+    recorded = services.events_of(ReviewRoundHeld)
+    if not recorded or recorded[-1].data != services.redactor.mask(held.data):
+        services.emit(held)
+
+
+def _as_last_round(opinion: Opinion, cap: int) -> Opinion:
+    """Return an opinion that leaves blockers to a person, as the work cannot be sent back again."""
+    has_blocker = any(finding.severity == "blocker" for finding in opinion.findings)
+    return attrs.evolve(
+        opinion,
+        outcome="exhausted",
+        summary=f"{opinion.summary} That was the last of {count(cap, 'round')}.",
+        confidence="low",
+        admission="gate" if has_blocker else "warn",
+    )
+
+
+def _counts(round: ReviewRound) -> str:
+    states = Counter(finding.state for finding in round.findings)
+    counts = [f"{states[state]} {state}" for state in ("new", "open", "resolved") if states[state]]
+    return ", ".join(counts) or "none"
+
+
+def _earlier_rounds(services: Services, turn: tuple[str, int]) -> list[ReviewRoundHeld]:
+    """Return the latest round of each other turn since the plan was made, or the work was undone."""
+    restarts = [*services.events_of(PlanAdopted), *services.events_of(RestoreFinished)]
+    since = max((event.seq for event in restarts), default=0)
+    by_turn = {}
+    for held in services.events_of(ReviewRoundHeld):
+        if held.seq > since and held.turn != turn:
+            by_turn[held.turn] = held
+    return list(by_turn.values())

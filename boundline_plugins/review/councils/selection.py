@@ -6,6 +6,7 @@ import attrs
 
 from boundline_core.api import Council, Services
 from boundline_plugins._shared.review.risk import Risk
+from boundline_plugins._shared.sessions.review_events import CouncilRequired
 
 AUTO = "auto"
 STOPS = ("proceed", "adjudication_required", "human_gate_required", "hard_stop")
@@ -18,8 +19,10 @@ COUNCILS = [
 ]
 
 
-def assemble(risk: Risk, fired: Collection[str], services: Services, *, asked: bool) -> tuple[Council, str]:
-    """The council and the reason for it. One that is `asked` for sits even if no trigger has fired."""
+def choose_council(
+    risk: Risk, fired: Collection[str], services: Services, *, asked: bool
+) -> tuple[Council, str]:
+    """Return the council and the reason for it. If `asked`, there is one even if no trigger has fired."""
     review, governed = services.settings.review, _by_authority(services)
     called = {trigger: name for trigger, name in sorted(review.triggers.items()) if trigger in fired}
     if review.council:
@@ -30,9 +33,8 @@ def assemble(risk: Risk, fired: Collection[str], services: Services, *, asked: b
         choices = [("none", "no trigger has fired")]
     else:
         choices = [] if governed and not review.reviewers else [by_default(services)]
-    council, why = max(
-        [*governed, *(_resolve(*choice, risk, services) for choice in choices)], key=_strictness
-    )
+    configured = [_resolve(name, why, risk, services) for name, why in choices]
+    council, why = max([*governed, *configured], key=_strictness)
     if risk.listed_zone == "restricted":
         return services.plugin(Council, "restricted_manual"), risk.reason
     if risk.listed_zone == "red" and council.stop != "hard_stop":
@@ -42,12 +44,12 @@ def assemble(risk: Risk, fired: Collection[str], services: Services, *, asked: b
 
 
 def _by_authority(services: Services) -> list[tuple[Council, str]]:
-    """The one that the stage `govern` asks for, if any. The settings can only call a stricter one."""
-    events = services.events("authority", source="stages.govern")
+    """Return the council that the stage `govern` asks for, if any. Settings can only call a stricter one."""
+    events = services.events_of(CouncilRequired)
     if not events:
         return []
-    asked = events[-1].data
-    return [(attrs.evolve(services.plugin(Council, asked["council"]), stop=asked["stop"]), asked["why"])]
+    required = events[-1]
+    return [(attrs.evolve(services.plugin(Council, required.council), stop=required.stop), required.why)]
 
 
 def by_default(services: Services) -> tuple[str, str]:

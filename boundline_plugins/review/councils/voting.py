@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import attrs
 
 from boundline_core.api import Ballot, VoteRule
+from boundline_plugins._shared.sessions.review_events import Decision
 from boundline_plugins._shared.wording import count
 
-Decision = Literal["accepted", "rejected", "escalated"]
 BY_VOTE: dict[str | None, Decision] = {"approve": "accepted", "block": "rejected"}
 
 
@@ -18,7 +18,7 @@ class Tally(NamedTuple):
 
 
 def _more_than_half(ballots: Sequence[Ballot]) -> Literal["accepted", "rejected"] | None:
-    """Of the weight. A concern, and a seat with no review, stay in the total."""
+    """Return the side with over half of the weight. Concerns and missing reviews stay in the total."""
     half = sum(each.weight for each in ballots) / 2
     if sum(each.weight for each in ballots if each.vote == "approve") > half:
         return "accepted"
@@ -35,7 +35,7 @@ RULES = [VoteRule(name="majority", decide=_majority), VoteRule(name="weighted", 
 
 
 def tally(ballots: Sequence[Ballot], rule: VoteRule, *, veto: bool) -> Tally:
-    """The rule gets the ballots in an order of their own, so that the order of the seats cannot matter."""
+    """Count the ballots. The rule gets them sorted, so that the order of the seats cannot matter."""
     votes = [ballot.vote for ballot in ballots]
     counted = [f"{votes.count(vote)} {vote}" for vote in ("approve", "concern", "block") if vote in votes]
     if None in votes:

@@ -26,7 +26,7 @@ from boundline_plugins.services.evidence import traces, trees
 from boundline_plugins.services.evidence.export import archive
 from boundline_plugins.services.evidence.lookup import find_bundle, root_of
 from boundline_plugins.services.evidence.receipt import Altered, Receipt, read_receipt
-from boundline_plugins.services.evidence.rerun import runnable, shortfalls
+from boundline_plugins.services.evidence.rerun import mismatches, runnable
 
 _path_argument = click.argument("path", type=click.Path(path_type=Path), required=False)
 
@@ -131,7 +131,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
         if sys.stdin.isatty():
             click.confirm("Run them?", err=True, abort=True)
     results = Workspace(root).run_checks(checks)
-    problems = list(shortfalls(root, receipt, results))
+    problems = list(mismatches(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
     if report.data["tree_matches"] and (written := trees.differences(root, receipt.tree)) is not None:
         problems.append(f"The checks changed {some(written) or 'the files'}.")

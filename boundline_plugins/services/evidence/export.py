@@ -35,7 +35,7 @@ def _records(root: Path, receipt: Receipt, events: Iterable[Event]) -> Iterator[
 
 
 def _without_opaque(value: Any) -> Any:
-    """A provider's reasoning fields are for that provider alone."""
+    """Return the data without a provider's reasoning fields, which are for that provider alone."""
     if isinstance(value, dict):
         return {key: _without_opaque(item) for key, item in value.items() if key != "opaque"}
     return [_without_opaque(item) for item in value] if isinstance(value, list) else value

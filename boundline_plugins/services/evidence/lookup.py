@@ -9,7 +9,7 @@ from boundline_plugins.services.evidence.receipt import PAGE, RECEIPT, Altered, 
 
 
 def find_bundle(workspace: Workspace, path: Path | None) -> Path:
-    """The bundle at `path`, or the latest of those in it. By default, the workspace's latest."""
+    """Return the bundle at `path`, or the latest of those in it. By default, the workspace's latest."""
     if path is None:
         receipts = _in_workspace(workspace) or _above(workspace)
     else:
@@ -26,7 +26,7 @@ def find_bundle(workspace: Workspace, path: Path | None) -> Path:
 
 
 def root_of(workspace: Workspace, bundle: Path, receipt: Receipt) -> Path:
-    """A bundle that lies where it was written belongs to that folder. A copy belongs to the workspace."""
+    """Return the folder that a bundle describes: where it was written or, for a copy, the workspace."""
     parts = Path(receipt.folder).parts
     if parts and bundle.parts[1:][-len(parts) :] == parts:
         return bundle.parents[len(parts) - 1]
@@ -34,7 +34,7 @@ def root_of(workspace: Workspace, bundle: Path, receipt: Receipt) -> Path:
 
 
 def _in_workspace(workspace: Workspace) -> list[Path]:
-    """A clone may lack the setting that says where they are."""
+    """Return the workspace's receipts. A clone may lack the setting that says where they are."""
     root, settings = workspace.root, Settings()
     with contextlib.suppress(BoundlineError):
         settings = workspace.rules().settings
@@ -43,13 +43,13 @@ def _in_workspace(workspace: Workspace) -> list[Path]:
 
 
 def _above(workspace: Workspace) -> list[Path]:
-    """In a clone without `.boundline/`, the command may be typed in any folder."""
+    """Return the whole repository's receipts, as a clone without `.boundline/` has no known top."""
     top = next((each for each in (workspace.root, *workspace.root.parents) if (each / ".git").exists()), None)
     return _in_workspace(Workspace(top)) if top and not workspace.initialized else []
 
 
 def _age(receipt: Path) -> tuple[str, str]:
-    """A damaged receipt counts as the latest of its day, so that no older one is verified in its place."""
+    """Return a sort key. A damaged receipt is the latest of its day, so no older one is verified for it."""
     completed = "~"
     with contextlib.suppress(Altered, ValueError, KeyError, TypeError, RecursionError):
         completed = str(json.loads(read_text(receipt))["completed"])

@@ -126,7 +126,7 @@ def _item(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """One line that shows as it was written: a word that could be markup is set as code."""
+    """Return one line that shows as it was written: a word that could be markup is set as code."""
 
     def piece(match: re.Match[str]) -> str:
         return _code(match[1] or match[0]) if _MARKUP.search(match[0]) else match[0]

@@ -135,7 +135,7 @@ def sealed(receipt: Receipt, page: str) -> str:
 
 
 def read_receipt(folder: Path) -> Receipt:
-    """The receipt of a bundle that is intact. Line endings and layout may have changed on the way."""
+    """Return the receipt of a bundle that is intact. Line endings and layout may have changed on the way."""
     try:
         data = json.loads(read_text(folder / RECEIPT))
     except (ValueError, RecursionError):

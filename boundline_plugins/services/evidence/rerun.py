@@ -18,7 +18,10 @@ _PROGRAM = re.compile(rf"((?:^|[;&|(])\s*(?:\w+=\S*\s+)*){ELIDED}")
 
 
 def runnable(root: Path, receipt: Receipt) -> list[Check]:
-    """For a check that lost a path or a secret: the workspace's own, or else the program on the PATH."""
+    """Return the receipt's checks in a form that can run here.
+
+    For one that lost a path or a secret, that is the workspace's own, or else the program on the PATH.
+    """
     scrubber, checks = Scrubber(root), []
     own = Workspace(root).rules().settings.checks
     whole = {load(scrubber.data(dump(check)), Check): check for check in own}
@@ -29,8 +32,8 @@ def runnable(root: Path, receipt: Receipt) -> list[Check]:
     return checks
 
 
-def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> Iterator[str]:
-    """Each way in which the new results do not bear the receipt out."""
+def mismatches(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> Iterator[str]:
+    """Yield each way in which the new results do not confirm the receipt."""
     scrubber = Scrubber(root)
     if not results:
         yield "The receipt names no check, so there is nothing to repeat."
@@ -47,7 +50,7 @@ def shortfalls(root: Path, receipt: Receipt, results: Sequence[CheckResult]) -> 
 
 
 def _function(test_id: str) -> str:
-    """A parameter's id may differ from run to run."""
+    """Return the id without its parameters, which may differ from run to run."""
     return test_id.partition("[")[0]
 
 

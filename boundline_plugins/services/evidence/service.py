@@ -1,13 +1,29 @@
 """The `Bundles` service: a receipt from the journal of a completed session."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import Check, CheckResult, Checks, Finding, Runner, Services, Status, dump, load
+from boundline_core.api import (
+    ApprovalAnswered,
+    ApprovalRequested,
+    Check,
+    CheckResult,
+    Checks,
+    FileChange,
+    Finding,
+    Runner,
+    Services,
+    StateChanged,
+    Status,
+    Verdict,
+    VerdictReached,
+    dump,
+    load,
+)
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.secrets.scrubber import Scrubber
+from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins.services.evidence import traces, trees
 from boundline_plugins.services.evidence.page import page_of
 from boundline_plugins.services.evidence.receipt import (
@@ -40,9 +56,9 @@ class Composer:
 
     def _receipt(self, status: Status, folder: str) -> Receipt:
         services, scrubber, goal = self._services, self._scrubber, str(status.goal)
-        verdict = self._core_events("verdict.reached")[-1]["verdict"]
+        verdict = services.events_of(VerdictReached)[-1].verdict
         results = [
-            (check, self._baseline(check), services.get(Checks).recorded(check, verdict["tree"]))
+            (check, self._baseline(check), services.get(Checks).recorded(check, verdict.tree))
             for check in services.settings.checks
         ]
         before = {test.id: test.outcome for _, result, _ in results if result for test in result.tests}
@@ -53,26 +69,22 @@ class Composer:
         files = services.change().files
         owner = next(owner for owner in status.owners if owner["stage"] == "run")
         worker = str(status.worker).partition(":")[0]  # its command line is this machine's business
-        idle = {each["guardian"] for each in verdict["findings"] if each["rule"] == "not-run"}
         return Receipt(
             folder=folder,
-            completed=services.events("state.changed", source="core")[-1].time,
+            completed=services.events_of(StateChanged)[-1].time,
             goal=_cut(scrubber.text(goal), LONGEST_GOAL),
             goal_hash=hash_of([scrubber.text(goal)]),
-            proof=verdict["proof"],
+            proof=verdict.proof,
             summary=_cut(scrubber.text(status.summary), LONGEST_GOAL),
             adapter=owner["adapter"] if owner["source"] == "adapter" else None,
             worker=worker if owner["needs_worker"] else None,
             model=status.model if status.tokens else None,
-            changed={
-                file.path: "added" if file.is_new else "deleted" if file.is_deleted else "modified"
-                for file in files[:MOST_LISTED]
-            },
+            changed={file.path: _kind_of_change(file) for file in files[:MOST_LISTED]},
             changed_count=len(files),
             tree=trees.describe(
                 services.root, set(services.files()), status.by_products, services.available(Runner)
             ),
-            guardians=tuple(name for name in verdict["guardians"] if name not in idle),
+            guardians=_guardians_that_ran(verdict),
             checks=tuple(
                 CheckRecord(
                     check=check,
@@ -89,22 +101,24 @@ class Composer:
             warnings=self._remarks(sorted(warnings, key=lambda each: each.severity)[:MOST_LISTED]),
             warnings_count=len(warnings),
             waivers=self._remarks([finding for finding in findings if finding.waiver]),
-            opinions=tuple(
-                OpinionRecord(
-                    headline=self._cut(each["headline"]),
-                    summary=self._cut(each["summary"]),
-                    basis=tuple(map(self._cut, each["basis"][:MOST_LISTED])),
-                )
-                for each in status.opinions
-            ),
+            opinions=tuple(self._opinions(status)),
             approvals=tuple(self._approvals()),
             journal=self._journal(status),
         )
 
     def _baseline(self, check: Check) -> CheckResult | None:
-        events = reversed(self._services.events("baseline", source="guardians.checks"))
-        results = (self._services.get(Checks).recorded(check, event.data["tree"]) for event in events)
-        return next(filter(None, results), None)
+        for baseline in reversed(self._services.events_of(BaselineRecorded)):
+            if result := self._services.get(Checks).recorded(check, baseline.tree):
+                return result
+        return None
+
+    def _opinions(self, status: Status) -> Iterator[OpinionRecord]:
+        for opinion in status.opinions:
+            yield OpinionRecord(
+                headline=self._cut(opinion["headline"]),
+                summary=self._cut(opinion["summary"]),
+                basis=tuple(map(self._cut, opinion["basis"][:MOST_LISTED])),
+            )
 
     def _remarks(self, findings: Sequence[Finding]) -> tuple[Remark, ...]:
         fields = attrs.fields_dict(Remark).keys() - {"message"}
@@ -114,17 +128,17 @@ class Composer:
         )
 
     def _approvals(self) -> Iterator[Approval]:
-        questions = {data["id"]: data["question"] for data in self._core_events("approval.requested")}
-        for event in self._services.events("approval.answered", source="core"):
+        questions = {asked.id: asked.question for asked in self._services.events_of(ApprovalRequested)}
+        for answer in self._services.events_of(ApprovalAnswered):
             yield Approval(
-                question=self._cut(questions[event.data["id"]]),
-                approved=event.data["approved"],
-                reason=self._cut(event.data["reason"]),
-                time=event.time,
+                question=self._cut(questions[answer.id]),
+                approved=answer.approved,
+                reason=self._cut(answer.reason),
+                time=answer.time,
             )
 
     def _journal(self, status: Status) -> JournalRecord:
-        folder = self._services.root / traces.TRACES / str(status.session)
+        folder = self._services.workspace / traces.TRACES / str(status.session)
         return JournalRecord(
             session=folder.name,
             began=str(traces.stored_event(folder, 1, "time")),
@@ -132,12 +146,20 @@ class Composer:
             head=str(traces.stored_event(folder, status.seq, "hash")),
         )
 
-    def _core_events(self, kind: str) -> list[Mapping[str, Any]]:
-        return [event.data for event in self._services.events(kind, source="core")]
-
     def _cut(self, text: str, longest: int = LONGEST_TEXT) -> str:
         text = self._services.withhold(text)
         return _cut(self._scrubber.text(text), longest)  # in that order, as half a secret is not recognised
+
+
+def _kind_of_change(file: FileChange) -> str:
+    if file.is_new:
+        return "added"
+    return "deleted" if file.is_deleted else "modified"
+
+
+def _guardians_that_ran(verdict: Verdict) -> tuple[str, ...]:
+    skipped = {finding.guardian for finding in verdict.findings if finding.rule == "not-run"}
+    return tuple(name for name in verdict.guardians if name not in skipped)
 
 
 def _adapter_warnings(status: Status) -> list[Finding]:

@@ -5,21 +5,21 @@ import hashlib
 import json
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Event, read_events
+from boundline_core.api import BoundlineError, EffectFinished, Event, read_events
 from boundline_plugins.services.evidence.receipt import RECEIPT, Altered, Receipt, read_text
 
 TRACES = ".boundline/traces"
 
 
 def stored_event(folder: Path, seq: int, key: str) -> str | None:
-    """A field of one event, read without following the chain."""
+    """Return a field of one event, read without following the chain."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         return str(json.loads((folder / f"{seq:06}.json").read_bytes())[key])
     return None
 
 
 def events_of(root: Path, receipt: Receipt, bundle: Path) -> list[Event] | None:
-    """The events up to the receipt's head, provided that they bear it out. None if they are not here."""
+    """Return the events up to the receipt's head, or None if they are not here. They must confirm it."""
     journal = receipt.journal
     folder = next((each for each in (root / TRACES).glob("[0-9]*") if each.name == journal.session), None)
     if folder is None or stored_event(folder, 1, "time") not in (None, journal.began):
@@ -32,11 +32,14 @@ def events_of(root: Path, receipt: Receipt, bundle: Path) -> list[Event] | None:
         raise Altered(f"its event {journal.events} is not the head that the receipt names")
     path = f"{receipt.folder}/{RECEIPT}"
     digest = hashlib.sha256(read_text(bundle / RECEIPT).encode()).hexdigest()
-    written = (
-        event.data["edits"].get(path)
-        for event in events
-        if event.kind == "effect.finished" and "edits" in event.data
-    )
-    if not any(edit and (edit["after"] or {}).get("digest") == digest for edit in written):
+    if not _wrote(events, path, digest):
         raise Altered("the session wrote another receipt than this one")
     return events[: journal.events]
+
+
+def _wrote(events: list[Event], path: str, digest: str) -> bool:
+    for event in EffectFinished.among(events):
+        edit = event.edits.get(path)
+        if edit and edit.after and edit.after.digest == digest:
+            return True
+    return False

@@ -20,18 +20,18 @@ _CHUNK = 1 << 20
 def describe(
     root: Path, judged: Collection[str], by_products: Iterable[str], runners: Sequence[Runner]
 ) -> TreeRecord:
-    litter = sorted({pattern for runner in runners for pattern in runner.litter})
+    ignore_patterns = sorted({pattern for runner in runners for pattern in runner.litter})
     caches = sorted({name for runner in runners for name in runner.caches})
-    listed, bundles = map(set, list_files(root, litter))
+    listed, bundles = map(set, list_files(root, ignore_patterns))
     left_out = _folded(listed.union(by_products).difference(judged), judged)
     files = _hashes(root, _counted(listed, left_out, caches))
-    commit, differing = _unlike(root, "HEAD", files)
+    commit, differing = _changed_since(root, "HEAD", files)
     uncommitted = _counted(differing if commit else files, left_out, caches)
     uncommitted = [path for path in uncommitted if path not in bundles]
     return TreeRecord(
         hash=_tree_hash(files),
         files=len(files),
-        litter=tuple(litter),
+        litter=tuple(ignore_patterns),
         caches=tuple(caches),
         left_out=tuple(left_out),
         ignored=tuple(_folded(set(judged) - listed - bundles, listed)),
@@ -44,7 +44,7 @@ def describe(
 
 
 def differences(root: Path, tree: TreeRecord) -> list[str] | None:
-    """None if the files on disk are those of `tree`; else as many of the changed ones as can be told."""
+    """Return None if the files on disk are those of `tree`; else the changed ones that can be named."""
     listed, bundles = list_files(root, tree.litter)
     files = _hashes(root, _counted(listed, tree.left_out, tree.caches))
     if _tree_hash(files) == tree.hash:
@@ -53,14 +53,14 @@ def differences(root: Path, tree: TreeRecord) -> list[str] | None:
     short = {scrub(path): name[:_SHORT] for path, name in files.items()}
     changed = {path for path, name in tree.uncommitted.items() if short.get(path) != name}
     if len(tree.uncommitted) == tree.uncommitted_count:
-        others = _unlike(root, tree.commit, files)[1] if tree.commit else files
+        others = _changed_since(root, tree.commit, files)[1] if tree.commit else files
         counted = _counted(set(others).difference(bundles), tree.left_out, tree.caches)
         changed.update(path for path in counted if scrub(path) not in tree.uncommitted)
     return sorted(changed)
 
 
 def _counted(paths: Iterable[str], left_out: Collection[str], caches: Collection[str]) -> list[str]:
-    """Boundline's own folder does not count, as some projects commit it and some do not."""
+    """Return the paths that count. `.boundline/` does not, as some projects commit it and some do not."""
     places, names = {*left_out, ".boundline/"}, set(caches)
     return sorted(
         path
@@ -75,12 +75,16 @@ def _parents(path: str) -> list[str]:
 
 
 def _folded(paths: Collection[str], others: Iterable[str]) -> list[str]:
-    """If there are many `paths`, a folder that holds none of the `others` stands for all that it holds."""
+    """Return `paths`. If they are many, a folder that holds none of the `others` stands for its files."""
     paths = [path for path in paths if not path.startswith(".boundline/")]
     if len(paths) <= MOST_FILES:
         return sorted(paths)
     shared = {folder for path in others for folder in _parents(path)}
-    return sorted({next((each for each in _parents(path) if each not in shared), path) for path in paths})
+    folded = set()
+    for path in paths:
+        own_folders = [folder for folder in _parents(path) if folder not in shared]
+        folded.add(own_folders[0] if own_folders else path)
+    return sorted(folded)
 
 
 def _tree_hash(files: Mapping[str, str]) -> str:
@@ -95,7 +99,7 @@ def _hashes(root: Path, paths: Iterable[str]) -> dict[str, str]:
 
 
 def _file_hash(file: Path) -> str:
-    """Of what git keeps: a link's target, or the executable bit and the content with CRLF read as LF."""
+    """Hash what git keeps: a link's target, or the executable bit and the content with CRLF read as LF."""
     mode = file.lstat().st_mode
     if stat.S_ISLNK(mode):
         return hashlib.sha256(b"link\0" + os.fsencode(file.readlink())).hexdigest()
@@ -110,8 +114,8 @@ def _file_hash(file: Path) -> str:
     return found.hexdigest()
 
 
-def _unlike(root: Path, ref: str, files: Collection[str]) -> tuple[str | None, set[str]]:
-    """The commit that `ref` names, and the paths that are not as in it. No commit if git cannot say."""
+def _changed_since(root: Path, ref: str, files: Collection[str]) -> tuple[str | None, set[str]]:
+    """Return the commit that `ref` names, if git can say, and the paths that are not as in it."""
     with contextlib.suppress(BoundlineError), repository(root, None) as git:
         if commit := git.commit(ref):
             return commit, {*git.changed(commit), *(path for path in git.untracked() if path in files)}

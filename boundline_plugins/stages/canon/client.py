@@ -73,8 +73,8 @@ def advice_to_set(option: str) -> str:
     return f"boundline config set {SETTINGS}.{option} {value}"
 
 
-def words_of(options: Options, root: Path) -> list[str]:
-    """The program and its first arguments, if it is there."""
+def command_words(options: Options, root: Path) -> list[str]:
+    """Return the program and its first arguments, or pause the run if it is not installed."""
     try:
         program, *arguments = shlex.split(options.command)
     except ValueError:
@@ -92,8 +92,8 @@ def capabilities(options: Options, services: Services) -> Message:
     return _call("capabilities", None, _CAPABILITIES, options, services)
 
 
-def require_fit(offered: Message, mode: str) -> None:
-    """What it can do counts, and not its version."""
+def require_compatible(offered: Message, mode: str) -> None:
+    """Pause the run unless Canon offers what is needed. Its version does not count."""
     version = gist(str(offered["canon_version"]), 40)
     has_operations = {"start", "refresh"} <= set(offered["operations"])
     if not (has_operations and "v1" in offered["supported_schema_versions"]):
@@ -112,7 +112,7 @@ def _call(
     verb: str, request: Message | None, schema: Message, options: Options, services: Services
 ) -> Message:
     result = services.effects.call(
-        [*words_of(options, services.root), "governance", verb, "--json"],
+        [*command_words(options, services.root), "governance", verb, "--json"],
         title=f"canon governance {verb}",
         stdin=json.dumps(request) if request else "",
         timeout=options.timeout,
@@ -126,8 +126,8 @@ def _call(
         if result.stopped:
             raise ValueError("it was cut short" if result.stopped == "interruption" else "it wrote too much")
         if result.exit_code:
-            last_words = gist(result.stderr, 300) or "no message"
-            raise ValueError(f"it exited with status {result.exit_code}: {last_words}")
+            stderr = gist(result.stderr, 300) or "no message"
+            raise ValueError(f"it exited with status {result.exit_code}: {stderr}")
         return dict(schemas.parse_json(result.stdout, schema))
     except ValueError as error:
         message = f"`canon governance {verb}` gave no usable answer, as {str(error).rstrip('.')}. {SUPPORTED}"

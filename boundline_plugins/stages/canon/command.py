@@ -44,7 +44,7 @@ def capabilities(trust: bool) -> Output:
     """Say which Canon is installed, and whether Boundline can work with it."""
     with _services(open_workspace(trust=trust), None, {}) as services:
         offered = client.capabilities(services.options, services)
-        client.require_fit(offered, services.options.mode)
+        client.require_compatible(offered, services.options.mode)
     lines = [
         f"Canon    {gist(str(offered['canon_version']), 40)}",
         f"Modes    {some(offered['supported_modes'], 50)}",
@@ -103,26 +103,26 @@ def _services(workspace: Workspace, goal: str | None, options: dict[str, Any]) -
 
 def _govern(request: Message, run_ref: str | None, workspace: Workspace, services: Services) -> Output:
     with workspace.locked():
-        ruling, response, files = runs.govern(request, run_ref, services.options, services)
+        decision, response, files = runs.govern(request, run_ref, services.options, services)
         _write(files, workspace.root)
-    found = authority(response, request["mode"]) if ruling.action == "continue" else None
-    again = "boundline govern refresh" if ruling.action == "wait" else "boundline govern start"
+    found = authority(response, request["mode"]) if decision.action == "continue" else None
+    again = "boundline govern refresh" if decision.action == "wait" else "boundline govern start"
     if found:
         next_command = _governed_run(request["goal"], workspace)
     else:
-        next_command = again if ruling.next_command == "boundline run" else ruling.next_command
+        next_command = again if decision.next_command == "boundline run" else decision.next_command
     data = {
-        "action": ruling.action,
-        "reason": ruling.code,
-        "summary": ruling.message.replace("run this again", f"run `{again}`"),
+        "action": decision.action,
+        "reason": decision.code,
+        "summary": decision.message.replace("run this again", f"run `{again}`"),
         "run_ref": response.get("run_ref"),
         "council": found.council if found else None,
         "promoted": list(files),
         "response": response,
         "next_command": next_command,
     }
-    exit_code, color = _ENDINGS[ruling.action]
-    lines: list[str | Line] = [Line(f"{ruling.action.title()}. {data['summary']}", color, bold=True)]
+    exit_code, color = _ENDINGS[decision.action]
+    lines: list[str | Line] = [Line(f"{decision.action.title()}. {data['summary']}", color, bold=True)]
     if found:
         lines.append(f"Council  {found.council}, as {found.why}")
     if files:
@@ -140,7 +140,7 @@ def _write(files: dict[str, str], root: Path) -> None:
 
 
 def _governed_run(goal: str, workspace: Workspace) -> str:
-    """The shortest command that takes this goal through a workflow with the `govern` stage."""
+    """Return the shortest command that takes this goal through a workflow with the `govern` stage."""
     if workspace.status().goal != goal:
         return f"boundline run {shlex.quote(goal)} --workflow governed"
     if "govern" not in workspace.rules().workflow.stages:

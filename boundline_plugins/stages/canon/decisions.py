@@ -5,6 +5,7 @@ Only the top-level fields tell how a run stands. The nested ones are a snapshot,
 
 from typing import Literal, NamedTuple
 
+from boundline_plugins._shared.sessions.review_events import Stop
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.stages.canon.client import Message, advice_to_set
 
@@ -22,7 +23,7 @@ _SETTINGS_BY_FIELD = {
 }
 
 
-class Ruling(NamedTuple):
+class Decision(NamedTuple):
     action: Literal["continue", "wait", "block"]
     code: str
     message: str
@@ -31,48 +32,50 @@ class Ruling(NamedTuple):
 
 class Authority(NamedTuple):
     council: str
-    stop: str
+    stop: Stop
     why: str  # as a clause
 
 
-def rule(response: Message, mode: str) -> Ruling:
+def decide(response: Message, mode: str) -> Decision:
     status, run, readiness = response["status"], response.get("run_ref"), response.get("packet_readiness")
     said = f"Canon says: {gist(response['message'], 400).rstrip('.')}."
     look = f"canon status --run {run} --output json" if run else "boundline run"
     if status == "awaiting_approval":
         how = "`canon approve` answers it, for a target that the command below lists."
-        return Ruling("wait", "awaiting_approval", f"{said} {how} Then run this again.", look)
+        return Decision("wait", "awaiting_approval", f"{said} {how} Then run this again.", look)
     if status == "pending_selection" and run:
         how = "It has only opened a draft, which the command below takes further. Then run this again."
-        return Ruling("wait", "pending_selection", f"{said} {how}", f"canon resume --run {run}")
+        return Decision("wait", "pending_selection", f"{said} {how}", f"canon resume --run {run}")
     if status == "running":
-        return Ruling("wait", "running", f"{said} It is not finished.")
+        return Decision("wait", "running", f"{said} It is not finished.")
     if status not in ("governed_ready", "completed"):
         return _refused(response, said, look)
     if readiness != "reusable" or not run:
-        return Ruling("block", "packet_unusable", f"{said} But its packet is {readiness or 'missing'}.", look)
+        return Decision(
+            "block", "packet_unusable", f"{said} But its packet is {readiness or 'missing'}.", look
+        )
     if (found := authority(response, mode)) is None:
         message = f"{said} But the packet has no authority-governance-v1."
-        return Ruling("block", "authority_missing", message, look)
+        return Decision("block", "authority_missing", message, look)
     if found.stop == "hard_stop":
         message = f"{said} But no work may follow, as {found.why}."
-        return Ruling("block", "hard_stop", message, "boundline govern start")
-    return Ruling("continue", "ready", said)
+        return Decision("block", "hard_stop", message, "boundline govern start")
+    return Decision("continue", "ready", said)
 
 
-def _refused(response: Message, said: str, look: str) -> Ruling:
+def _refused(response: Message, said: str, look: str) -> Decision:
     code: str = response.get("reason_code") or response["status"]
     if sections := response.get("missing_sections"):
         how = "Canon fills them from the `##` sections of the brief. Complete it, and run this again."
-        return Ruling("block", code, f"{said} Missing or rejected: {some(sections)}. {how}")
+        return Decision("block", code, f"{said} Missing or rejected: {some(sections)}. {how}")
     for field in response.get("missing_fields", ()):
         if field in _SETTINGS_BY_FIELD:
-            return Ruling("block", code, said, advice_to_set(_SETTINGS_BY_FIELD[field]))
-    return Ruling("block", code, said, "boundline govern start" if response["status"] == "failed" else look)
+            return Decision("block", code, said, advice_to_set(_SETTINGS_BY_FIELD[field]))
+    return Decision("block", code, said, "boundline govern start" if response["status"] == "failed" else look)
 
 
 def authority(response: Message, mode: str) -> Authority | None:
-    """The first row that fits wins."""
+    """Return the council that the packet calls for, or None if it names no authority."""
     given = response.get("authority_governance", {})
     if given.get("contract_line") != "authority-governance-v1":
         return None

@@ -15,7 +15,7 @@ _EMPTY = re.compile(r"\W*(TODO|TBD)\b.*|#.*|\W*", re.IGNORECASE)
 
 
 def read(root: Path, response: Message) -> dict[str, str]:
-    """The message of `Unreadable` says why the packet cannot be relied on."""
+    """Return the text of each document by its path, or raise `Unreadable` if the packet is unusable."""
     named = dict.fromkeys([*response.get("expected_document_refs", ()), *response.get("document_refs", ())])
     paths = [path for path in named if PurePosixPath(path).name != METADATA]
     if not 0 < len(paths) <= MOST_DOCUMENTS:
@@ -47,7 +47,7 @@ def _text(root: Path, path: str) -> str:
 
 
 def promoted(record: Record, response: Message, evidence: str) -> dict[str, str]:
-    """The text of each file to write: a copy of each document, and beside it where that came from."""
+    """Return the files for the evidence: a copy of each document, and beside it where that came from."""
     if not evidence:
         return {}
     mode, files = record.request["mode"], {}

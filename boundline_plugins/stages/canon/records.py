@@ -22,14 +22,16 @@ class Record:
     documents: dict[str, str] = attrs.Factory(dict)  # the text of each, by path, if the packet is reusable
 
 
-def save(root: Path, record: Record) -> None:
-    (root / FOLDER).mkdir(parents=True, exist_ok=True)
-    write_atomically(root / FOLDER / f"{record.run_ref}.json", json.dumps(dump(record), indent=2).encode())
+def save(workspace: Path, record: Record) -> None:
+    (workspace / FOLDER).mkdir(parents=True, exist_ok=True)
+    write_atomically(
+        workspace / FOLDER / f"{record.run_ref}.json", json.dumps(dump(record), indent=2).encode()
+    )
 
 
-def latest_first(root: Path) -> list[Record]:
+def latest_first(workspace: Path) -> list[Record]:
     found = []
-    for file in sorted((root / FOLDER).glob("*.json"), key=lambda file: -file.lstat().st_mtime_ns):
+    for file in sorted((workspace / FOLDER).glob("*.json"), key=lambda file: -file.lstat().st_mtime_ns):
         with contextlib.suppress(OSError, ValueError, BoundlineError):
             found.append(parse(json.loads(file.read_bytes()), Record, origin=file.name, next_command=""))
     return [record for record in found if record.version == VERSION]

@@ -2,31 +2,29 @@
 
 import hashlib
 import json
-import shutil
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from boundline_core.api import Services, write_atomically
+from boundline_core.api import Git, Services, StateChanged, write_atomically
 from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import client, packets, records
 from boundline_plugins.stages.canon.client import Message, Options, advice_to_set, blocked
-from boundline_plugins.stages.canon.decisions import Ruling, rule
+from boundline_plugins.stages.canon.decisions import Decision, decide
 from boundline_plugins.stages.canon.records import Record
 
 LEAST_WAIT, LONGEST_PAUSE = 3, 30  # seconds: for a run that is `running`, and between two refreshes
 
 
-class Standing(NamedTuple):
-    ruling: Ruling
+class RunState(NamedTuple):
+    decision: Decision
     response: Message
-    promotions: dict[str, str]
+    evidence_files: dict[str, str]
 
 
 def request_for(goal: str, options: Options, services: Services) -> Message:
-    """Its attempt id stands for all that Canon is told, the inputs' content included."""
+    """Return the request to Canon. Its attempt id is a hash of the rest, and of the inputs' content."""
     root, inputs = services.root, list(options.inputs or _briefs(services))
     if not inputs:
         message = (
@@ -48,66 +46,67 @@ def request_for(goal: str, options: Options, services: Services) -> Message:
         "workspace_ref": str(root),
         "input_documents": [{"path": path} for path in inputs],
     }
-    mark = hashlib.sha256(json.dumps(request).encode())
+    digest = hashlib.sha256(json.dumps(request).encode())
     for path in inputs:
         for file in filter(Path.is_file, [root / path, *sorted((root / path).rglob("*"))]):
             with file.open("rb") as stream:
-                mark.update(hashlib.file_digest(stream, "sha256").digest())
-    return {"governance_attempt_id": mark.hexdigest()[:16], **request}
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return {"governance_attempt_id": digest.hexdigest()[:16], **request}
 
 
-def known_run(request: Message, root: Path) -> str | None:
-    return next((each.run_ref for each in records.latest_first(root) if each.request == request), None)
+def known_run(request: Message, workspace: Path) -> str | None:
+    return next((each.run_ref for each in records.latest_first(workspace) if each.request == request), None)
 
 
-def govern(request: Message, run_ref: str | None, options: Options, services: Services) -> Standing:
+def govern(request: Message, run_ref: str | None, options: Options, services: Services) -> RunState:
     """Refresh `run_ref`, or without one start a run. Then ask again while it waits, up to `options.wait`."""
 
-    def anew() -> Services:  # what Canon said before a pause may no longer hold
+    def fresh_services() -> Services:  # what Canon said before a pause may no longer hold
         return services.branch(f"at-{len(services.events_after(0))}")
 
-    def refresh(run_ref: str) -> Standing:
-        response = client.ask("refresh", {**request, "run_ref": run_ref}, options, anew())
-        return _standing(request, response, services)
+    def refresh(run_ref: str) -> RunState:
+        response = client.ask("refresh", {**request, "run_ref": run_ref}, options, fresh_services())
+        return _state_of(request, response, services)
 
-    client.require_fit(client.capabilities(options, anew()), request["mode"])
+    client.require_compatible(client.capabilities(options, fresh_services()), request["mode"])
     if run_ref:
-        standing = refresh(run_ref)
+        state = refresh(run_ref)
     else:  # after a crash it is replayed, and after a stop it is made again
-        stops = sum(bool(each.data["reason"]) for each in services.events("state.changed", source="core"))
+        stops = sum(bool(change.reason) for change in services.events_of(StateChanged))
         once = services.branch(f"start-{request['governance_attempt_id']}-{stops}")
-        standing = _standing(request, client.ask("start", request, options, once), services)
+        state = _state_of(request, client.ask("start", request, options, once), services)
     began, pause = time.monotonic(), 1
-    while standing.ruling.action == "wait" and (run_ref := standing.response.get("run_ref")):
-        patience = max(options.wait, LEAST_WAIT) if standing.ruling.code == "running" else options.wait
-        if (left := began + patience - time.monotonic()) <= 0:
+    while state.decision.action == "wait" and (run_ref := state.response.get("run_ref")):
+        limit = max(options.wait, LEAST_WAIT) if state.decision.code == "running" else options.wait
+        if (left := began + limit - time.monotonic()) <= 0:
             break
         services.progress(f"Waiting for Canon's run {run_ref}")
         time.sleep(min(pause, left))
         pause = min(2 * pause, LONGEST_PAUSE)
-        standing = refresh(run_ref)
-    return standing
+        state = refresh(run_ref)
+    return state
 
 
-def _standing(request: Message, response: Message, services: Services) -> Standing:
-    ruling, documents = rule(response, request["mode"]), {}
-    if ruling.action == "continue":
+def _state_of(request: Message, response: Message, services: Services) -> RunState:
+    decision = decide(response, request["mode"])
+    documents = {}
+    if decision.action == "continue":
         try:
             documents = packets.read(services.root, response)
         except Unreadable as cause:
             message = f"Canon calls its packet reusable, but {cause}."
-            ruling = Ruling("block", "packet_unusable", message, "boundline govern start")
+            decision = Decision("block", "packet_unusable", message, "boundline govern start")
     if "run_ref" not in response:
-        return Standing(ruling, response, {})
+        return RunState(decision, response, {})
     record = Record(
         request=request, run_ref=response["run_ref"], status=response["status"], documents=documents
     )
-    records.save(services.root, record)
-    return Standing(ruling, response, packets.promoted(record, response, services.settings.evidence))
+    records.save(services.workspace, record)
+    return RunState(decision, response, packets.promoted(record, response, services.settings.evidence))
 
 
 def _briefs(services: Services) -> Iterator[str]:
-    """Canon reads only inside the workspace, so one from elsewhere is copied."""
+    """Yield the path of each brief. Canon reads only inside its folder, so one from elsewhere is copied."""
     root = services.root
     for number, brief in enumerate(services.briefs, 1):
         file = (root / brief.origin).resolve()
@@ -119,9 +118,5 @@ def _briefs(services: Services) -> Iterator[str]:
 
 
 def _git_user(root: Path) -> str:
-    if not shutil.which("git"):
-        return ""
-    done = subprocess.run(
-        ["git", "config", "user.name"], cwd=root, capture_output=True, encoding="utf-8", errors="replace"
-    )
-    return done.stdout.strip()
+    name = Git(root).output("config", "user.name") or b""
+    return name.decode(errors="replace").strip()

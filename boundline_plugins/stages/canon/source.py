@@ -7,9 +7,9 @@ from boundline_plugins.stages.canon import records
 
 
 def gather(task: Task, services: Services) -> Iterator[ContextItem]:
-    """In each mode only the latest run counts, so a packet that a newer brief has outdated is not shown."""
+    """Yield the documents of each mode's latest run, so none that a newer brief has outdated."""
     latest: dict[str | None, records.Record] = {}
-    for record in records.latest_first(services.root):
+    for record in records.latest_first(services.workspace):
         if record.request.get("goal") == task.goal:
             latest.setdefault(record.request.get("mode"), record)
     for record in latest.values():

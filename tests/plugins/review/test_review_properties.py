@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from boundline_core.api import Ballot, VoteRule
 from boundline_plugins._shared.prompts.excerpts import Excerpt, Row
 from boundline_plugins._shared.prompts.long_input import LEAST_ROOM, split
+from boundline_plugins._shared.sessions.review_events import ReviewFinding
 from boundline_plugins._shared.source.alignment import Aligner
-from boundline_plugins.review.councils.findings import Point, merged
+from boundline_plugins.review.councils.findings import merge
 from boundline_plugins.review.councils.voting import RULES, tally
 
 WEIGHTS = st.integers(1, 5)
@@ -45,7 +46,7 @@ def test_no_rule_accepts_what_nobody_approves(ballots):
 
 
 POINT = st.builds(
-    Point,
+    ReviewFinding,
     severity=st.sampled_from(["blocker", "warning"]),
     message=st.lists(st.sampled_from(["floats", "lose", "precision", "empty", "input"]), min_size=1).map(
         " ".join
@@ -58,8 +59,8 @@ POINT = st.builds(
 
 @given(st.lists(POINT, max_size=8), st.data())
 def test_merging_loses_no_reviewer_and_no_blocker_in_any_order(points, data):
-    kept = merged(points)
-    assert merged(data.draw(st.permutations(points))) == kept
+    kept = merge(points)
+    assert merge(data.draw(st.permutations(points))) == kept
     for point in points:
         heirs = [each for each in kept if each.path == point.path and point.reviewers[0] in each.reviewers]
         assert any(each.severity in ("blocker", point.severity) for each in heirs)

@@ -9,7 +9,7 @@ from support import BROKEN, FIX, GREP, answers, call, ending, error, messages, r
 
 from boundline_plugins._shared.sessions.initial_files import Unreadable
 from boundline_plugins.stages.canon import packets
-from boundline_plugins.stages.canon.decisions import authority, rule
+from boundline_plugins.stages.canon.decisions import authority, decide
 
 CHECKED = (0, "completed", "checked")
 WAITING = response("awaiting_approval", approval_state="requested")
@@ -59,7 +59,7 @@ def again(project):
     ],
 )
 def test_every_status_continues_waits_or_blocks(given, action, code):
-    assert rule(given, "change")[:2] == (action, code)
+    assert decide(given, "change")[:2] == (action, code)
 
 
 @pytest.mark.parametrize(
