@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, Service, Services, hookimpl
-from boundline_plugins.services.sandbox import views
+from boundline_plugins.services.sandbox import mounts
 
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -65,7 +65,7 @@ class Bubblewrap:
     def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
         services, options, home = self._services, self._services.options, self._services.workspace
         readable, writable = (
-            [views.settled(Path(name).expanduser(), home) for name in names]
+            [mounts.settled(Path(name).expanduser(), home) for name in names]
             for names in (options.readable, options.writable)
         )
         words = [self._program, *_ISOLATION]
@@ -77,17 +77,17 @@ class Bubblewrap:
                 places = [path] if how == "--tmpfs" else [source or path, path]
                 words.extend([how, *map(str, places)])
 
-        private = views.private_folders()
+        private = mounts.private_folders()
         mount("--tmpfs", private)
-        needed = [*views.tools(env, services.settings), *views.repository(home), *readable]
+        needed = [*mounts.tools(env, services.settings), *mounts.repository(home), *readable]
         needed = [home, *(path for path in needed if not path.is_relative_to(home))]
-        mount("--ro-bind", views.hidden_among(needed, private, readable))
+        mount("--ro-bind", mounts.hidden_among(needed, private, readable))
         outside = [path for path in writable if path.exists() and not path.is_relative_to(home)]
         mount("--bind", [self._scratch, *filter(None, [scratch]), *outside, root])
         mount("--ro-bind", [root / name for name in _READ_ONLY if (root / name).exists()])
         if scratch and scratch.is_relative_to(root):
             mount("--bind", [scratch])
-        secrets = [path for path in views.credentials(services, root) if path not in readable]
+        secrets = [path for path in mounts.credentials(services, root) if path not in readable]
         mount("--tmpfs", [path for path in secrets if path.is_dir()])
         mount("--ro-bind", [path for path in secrets if path.is_file()], self._empty)
         words += ["--setenv", "TMPDIR", str(self._scratch)]

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from boundline_plugins.workers.agents.account import Account, token_count, tokens
+from boundline_plugins.workers.agents.report import Account, token_count, tokens
 
 
 def note(usage: dict[str, Any], meta: Any, account: Account) -> None:

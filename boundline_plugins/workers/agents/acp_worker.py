@@ -12,9 +12,9 @@ from boundline_core.api import Action, Agent, BoundlineError, EffectError, Outco
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.runners.environment import missing_program
 from boundline_plugins.workers.agents import acp_usage, environment, user_settings
-from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.commands import for_any_shell
 from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
+from boundline_plugins.workers.agents.report import Account
 from boundline_plugins.workers.agents.stream import Follower
 from boundline_plugins.workers.agents.worker import delegate
 

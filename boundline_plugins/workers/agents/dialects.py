@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from boundline_plugins.workers.agents.account import Account, Dialect, described, token_count, tokens
+from boundline_plugins.workers.agents.report import Account, Dialect, described, token_count, tokens
 
 
 def claude(event: Any, account: Account) -> bool:

@@ -9,9 +9,9 @@ from pathlib import Path
 from boundline_core.api import Message, Reply, Request, Services, ToolCall, Usage
 from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused
 from boundline_plugins.workers.agents import environment, user_settings
-from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.dialects import DIALECTS
 from boundline_plugins.workers.agents.presets import preset_of
+from boundline_plugins.workers.agents.report import Account
 from boundline_plugins.workers.agents.stream import Follower
 
 _ANSWER = """\

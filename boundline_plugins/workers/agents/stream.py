@@ -11,8 +11,8 @@ from boundline_core.api import Agent, CallResult, ModelError, Services
 from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.wording import count, gist, some, tail
-from boundline_plugins.workers.agents.account import Account, Dialect, Kind
 from boundline_plugins.workers.agents.presets import Limits
+from boundline_plugins.workers.agents.report import Account, Dialect, Kind
 
 MOST_RECORDED = 1000  # lines of one attempt; later ones are only shown
 LINGER = 30  # seconds for an agent to exit, once it has said that it is done

@@ -10,11 +10,11 @@ from boundline_plugins._shared.prompts.tasks import outsider_text
 from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.workers.agents import environment, user_settings
-from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.caches import writable_caches
 from boundline_plugins.workers.agents.commands import Commands, for_any_shell, for_rules
 from boundline_plugins.workers.agents.dialects import DIALECTS
 from boundline_plugins.workers.agents.presets import Limits, preset_of
+from boundline_plugins.workers.agents.report import Account
 from boundline_plugins.workers.agents.stream import Follower
 
 

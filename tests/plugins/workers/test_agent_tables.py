@@ -10,9 +10,9 @@ import pytest
 from boundline_core.api import Check, Settings
 from boundline_plugins.services.prices import PriceList
 from boundline_plugins.workers.agents import acp_usage, logins
-from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.commands import for_any_shell, for_rules
 from boundline_plugins.workers.agents.dialects import DIALECTS
+from boundline_plugins.workers.agents.report import Account
 
 SCRIPT = "boundline-check-1"
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from standins import AGENTS, claude_acts, prints, session, stand_in, starts, without_agents
 from support import BROKEN, FIX, FIXED, GREP, KEY, UNITTEST, configure, ending, events, wait_for, writes
 
-from boundline_plugins.workers.agents.account import Account
 from boundline_plugins.workers.agents.dialects import DIALECTS
+from boundline_plugins.workers.agents.report import Account
 
 FOREVER = "\ntime.sleep(600)\n"
 
