@@ -1,12 +1,12 @@
 """The `host` worker: whoever runs Boundline does the work, be it a person or their coding agent."""
 
 from boundline_core.api import Outcome, Services, Task, Worker, hookimpl
-from boundline_plugins._shared.prompts.tasks import outsider_text
+from boundline_plugins._shared.prompts.tasks import standalone_task_text
 from boundline_plugins._shared.wording import gist, some
 
 
 def work(task: Task, services: Services) -> Outcome:
-    text, effects = outsider_text(task, services.settings.checks), services.effects
+    text, effects = standalone_task_text(task, services.settings.checks), services.effects
     intent = gist(task.step.intent if task.step else task.goal, 200)
     what = f"Step {task.number}" if task.number else "This draft"
     if task.candidate:

@@ -51,9 +51,7 @@ def work(task: Task, services: Services) -> Outcome:
         messages.append(reply.message)
         if reply.message.tool_calls:
             has_called = True
-            answers = _unusable(reply, tools, services) or _carry_out(
-                reply.message.tool_calls, tools, services
-            )
+            answers = _unusable(reply, tools, services) or _execute(reply.message.tool_calls, tools, services)
             if isinstance(answers, Outcome):
                 return answers
             messages += answers
@@ -100,7 +98,7 @@ def _problem(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> s
     return None
 
 
-def _carry_out(
+def _execute(
     calls: Sequence[ToolCall], tools: Mapping[str, Tool], services: Services
 ) -> list[Message] | Outcome:
     """An answer to each call, unless one of them ends the attempt."""
@@ -163,9 +161,9 @@ def _refusal(call: ToolCall, cause: str) -> Message:
 
 def _call(call: ToolCall, tools: Mapping[str, Tool], services: Services) -> str | Outcome | Revision:
     arguments = parse_json(call.arguments, tools[call.name].parameters)
-    with services.calling(tools[call.name]) as theirs:
+    with services.calling(tools[call.name]) as tool_services:
         try:
-            return tools[call.name].call(arguments, theirs)
+            return tools[call.name].call(arguments, tool_services)
         except EffectError as error:  # the model's mistake, and no fault of the tool
             refusal = error
     raise refusal

@@ -20,18 +20,18 @@ _TERMS = (
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A code block that nothing in `text` can close."""
+    """Return a code block that nothing in `text` can close."""
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def task_text(task: Task) -> str:
     parts = [f"# Goal\n\n{task.goal}"]
-    briefs = [item for item in task.context if item.source == "briefs"]
-    parts += [f"# Brief: {_one_line(item.origin)}\n\n{item.text}" for item in briefs]
-    if guidance := [item for item in task.context if item.source == "guidance"]:
+    for brief in _items_from(task, "briefs"):
+        parts.append(f"# Brief: {_one_line(brief.origin)}\n\n{brief.text}")
+    if guidance := _items_from(task, "guidance"):
         parts += [f"# Guidance\n\n{_GUIDANCE}", *map(_item_text, guidance)]
-    if documents := [item for item in task.context if item.source == "documents"]:
+    if documents := _items_from(task, "documents"):
         parts += [f"# Documents\n\n{_DOCUMENTS}", *map(_item_text, documents)]
     if step := _step_text(task):
         parts.append(f"# This step\n\n{step}")
@@ -53,11 +53,15 @@ def task_text(task: Task) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def outsider_text(task: Task, checks: Iterable[Check]) -> str:
-    """For an agent or a person, who has had no other instructions."""
+def standalone_task_text(task: Task, checks: Iterable[Check]) -> str:
+    """Return the task with its terms and checks, for an agent or a person with no other instructions."""
     listed = "".join(f"\n- {_one_line(check.command)}" for check in checks)
     text = f"{task_text(task)}\n{_TERMS}"
     return f"{text}\nThe checks:\n{listed}\n" if listed else text
+
+
+def _items_from(task: Task, source: str) -> list[ContextItem]:
+    return [item for item in task.context if item.source == source]
 
 
 def _item_text(item: ContextItem) -> str:
@@ -65,7 +69,7 @@ def _item_text(item: ContextItem) -> str:
 
 
 def _one_line(text: str) -> str:
-    """A file or a test may have any name, and must not start a heading of its own with it."""
+    """Put a text on one line, so that the name of a file or a test cannot start a heading."""
     return printable(" ".join(text.splitlines()))
 
 

@@ -21,8 +21,8 @@ LONGEST_MESSAGE = 16 * 2**20
 _GEMINIS_FOLDER = re.compile(r"\[in (.*?)\](?: \(| \[background\]|$)", re.DOTALL)
 
 
-def tell(kind: str, **facts: Any) -> None:
-    print(json.dumps({"type": kind, **facts}), flush=True)
+def emit(kind: str, **fields: Any) -> None:
+    print(json.dumps({"type": kind, **fields}), flush=True)
 
 
 class Client:
@@ -31,24 +31,24 @@ class Client:
     def __init__(self) -> None:
         self._answers = socket.socket(fileno=int(os.environ.pop("BOUNDLINE_LEASE"))).makefile()
         self._calls: dict[str, dict[str, Any]] = {}
-        self._turn = asyncio.Lock()
+        self._permission_lock = asyncio.Lock()
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                tell("words", text=text)
+                emit("words", text=text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 self._merge(update)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=dollars)):
-                tell("cost", dollars=dollars)
+                emit("cost", dollars=dollars)
             case _:
-                tell("alive")
+                emit("alive")
 
     async def request_permission(
         self, session_id: str, tool_call: Any, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        async with self._turn:
-            tell("permission", call=_facts(self._merge(tool_call)))
+        async with self._permission_lock:
+            emit("permission", call=_summary(self._merge(tool_call)))
             answer = (await asyncio.to_thread(self._answers.readline)).strip()
         # Never "always", or its next call would not be asked about.
         if chosen := next((each for each in options if each.kind == f"{answer}_once"), None):
@@ -62,13 +62,13 @@ class Client:
         is_new = not call
         call |= update.model_dump(exclude_none=True)
         if is_new:
-            tell("action", title=_facts(call)["title"])
+            emit("action", title=_summary(call)["title"])
         else:
-            tell("alive")
+            emit("alive")
         return call
 
 
-def _facts(call: dict[str, Any]) -> dict[str, Any]:
+def _summary(call: dict[str, Any]) -> dict[str, Any]:
     diffs = [each for each in call.get("content", ()) if each["type"] == "diff"]
     return {
         "kind": call.get("kind"),
@@ -101,10 +101,10 @@ def _command(call: dict[str, Any]) -> str | None:
 
 
 def _observe(event: Any) -> None:
-    """Tell what the SDK leaves out of the answer to a prompt: the usage that agents send with it."""
+    """Emit what the SDK leaves out of the answer to a prompt: the usage that agents send with it."""
     match event.message:
         case {"result": {"stopReason": _, "usage": dict(usage)} as result}:
-            tell("usage", usage=usage, meta=result.get("_meta"))
+            emit("usage", usage=usage, meta=result.get("_meta"))
 
 
 async def converse(command: str, task: str) -> str:
@@ -130,4 +130,4 @@ async def converse(command: str, task: str) -> str:
 
 
 if __name__ == "__main__":
-    tell("end", error=asyncio.run(converse(sys.argv[1], sys.stdin.read())))
+    emit("end", error=asyncio.run(converse(sys.argv[1], sys.stdin.read())))

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
-from boundline_plugins.workers.agents.report import Account, token_count, tokens
+from boundline_plugins.workers.agents.report import Report, token_count, tokens
 
 
-def note(usage: dict[str, Any], meta: Any, account: Account) -> None:
+def add_usage(usage: dict[str, Any], meta: Any, report: Report) -> None:
     """Count each token once. The total shows whether the cached ones and the thoughts are counted apart."""
     names = ("input", "output", "cachedRead", "cachedWrite", "thought", "total")
     read, written, cached, stored, thought, total = (token_count(usage.get(f"{n}Tokens")) for n in names)
@@ -15,11 +15,11 @@ def note(usage: dict[str, Any], meta: Any, account: Account) -> None:
         read -= cache
     written = max(written, total - read - cache)
     models = _models(meta)
-    if account.program == "gemini" and models:  # it has the thoughts in neither its output nor its total
+    if report.program == "gemini" and models:  # it has the thoughts in neither its output nor its total
         written = token_count(usage.get("outputTokens")) + thought
     counts = tokens(read=read, written=written, cached=cached, stored=stored)
-    account.used(None, counts)
-    account.used_by_model(_shared_out(counts, models))
+    report.set_tokens(None, counts)
+    report.set_tokens_by_model(_split_by_model(counts, models))
 
 
 def _models(meta: Any) -> Counter[str]:
@@ -34,7 +34,7 @@ def _models(meta: Any) -> Counter[str]:
     return +sent
 
 
-def _shared_out(counts: Counter[str], sent: Counter[str]) -> dict[str, Counter[str]]:
+def _split_by_model(counts: Counter[str], sent: Counter[str]) -> dict[str, Counter[str]]:
     """Split the counts in proportion to what each model was sent, as the cached tokens have no model."""
     shares, left, weight_left = {}, counts, sent.total()
     for model, weight in sent.items():

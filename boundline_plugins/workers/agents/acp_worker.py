@@ -14,8 +14,8 @@ from boundline_plugins._shared.runners.environment import missing_program
 from boundline_plugins.workers.agents import acp_usage, environment, user_settings
 from boundline_plugins.workers.agents.commands import for_any_shell
 from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
-from boundline_plugins.workers.agents.report import Account
-from boundline_plugins.workers.agents.stream import Follower
+from boundline_plugins.workers.agents.report import Report
+from boundline_plugins.workers.agents.stream import Monitor
 from boundline_plugins.workers.agents.worker import delegate
 
 _EXAMPLE = 'boundline run --worker "acp:opencode acp"'
@@ -39,11 +39,11 @@ def work(task: Task, services: Services) -> Outcome:
     if program:  # it logs in as its preset says
         preset = preset_of(program, Options(pass_env=limits.pass_env))
         login, pass_env = preset.login_command, preset.pass_env
-    account = Account("acp", user_settings.default_model(program), program)
-    follower = Follower(services=services, account=account, limits=limits, login=login)
+    report = Report("acp", user_settings.default_model(program), program)
+    monitor = Monitor(services=services, report=report, limits=limits, login=login)
 
     def follow(agent: Agent) -> str:
-        return follower.follow(agent, functools.partial(_read, agent))
+        return monitor.follow(agent, functools.partial(_read, agent))
 
     relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
     env = environment.variables(services, program, "", pass_env or ())
@@ -54,32 +54,32 @@ def work(task: Task, services: Services) -> Outcome:
 
 
 def _known_agent(command: str) -> str:
-    """Which of the four the command starts, if any: itself, by a launcher such as npx, or as its adapter."""
+    """Name the preset agent that the command starts: itself, by a launcher such as npx, or as its adapter."""
     program = next((word for word in command.split() if not _LAUNCHING.fullmatch(word)), "")
     found = _KNOWN_AGENT.fullmatch(program.strip("'\""))
     return found[1] if found else ""
 
 
-def _read(agent: Agent, event: Any, account: Account) -> bool:
+def _read(agent: Agent, event: Any, report: Report) -> bool:
     match event:
         case {"type": "permission", "call": dict(call)}:
             try:
                 _permit(agent, call)
             except EffectError as refusal:
-                account.was_refused(f"{call['title']}. {refusal}")
+                report.add_refusal(f"{call['title']}. {refusal}")
                 agent.reply("reject")
             else:
                 agent.reply("allow")
         case {"type": "action", "title": str(title)}:
-            account.acts(title)
+            report.add_action(title)
         case {"type": "words", "text": str(text)}:
-            account.words += text
+            report.last_message += text
         case {"type": "cost", "dollars": dollars}:
-            account.costs(dollars)
+            report.set_cost(dollars)
         case {"type": "usage", "usage": dict(usage)}:
-            acp_usage.note(usage, event.get("meta"), account)
+            acp_usage.add_usage(usage, event.get("meta"), report)
         case {"type": "end", "error": str(error)}:
-            account.ends(error)
+            report.finish(error)
         case {"type": "alive"}:
             pass
         case _:

@@ -128,14 +128,15 @@ def _opencode_variables(model: str) -> list[str]:
     configured = table(settings, "provider")
     patterns = re.findall(_REFERENCE, json.dumps(configured))
     models = strings([model or settings.get("model")])
-    providers = [*configured, *(() if models else _OPENCODE_USUAL)]
+    providers = list(configured)
+    if not models:
+        providers += _OPENCODE_USUAL
     providers += [each.partition("/")[0] for each in strings([*models, settings.get("small_model")])]
     catalog = user_settings.opencode_catalog()
     for provider in providers:
         patterns.append(f"{provider.partition('-')[0].upper()}_API_KEY")
-        patterns += strings(table(configured, provider).get("env")) + strings(
-            table(catalog, provider).get("env")
-        )
+        for known in (configured, catalog):
+            patterns += strings(table(known, provider).get("env"))
         for name, variables in _OPENCODE_PROVIDERS.items():
             if provider == name or provider.startswith(f"{name}-"):
                 patterns += variables

@@ -1,4 +1,4 @@
-"""What an agent has told of its work, whichever way it tells it."""
+"""What an agent has reported of its work, in whichever format."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -8,41 +8,41 @@ import attrs
 
 from boundline_core.api import Usage
 
-Kind = Literal["said", "acted", "refused", "retrying"]
+UpdateKind = Literal["said", "acted", "refused", "retrying"]
 _SUBJECTS = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query", "description")
 
 
 @attrs.define
-class Account:
+class Report:
     agent: str
     model: str = ""
     program: str = ""  # whose prices apply, where `agent` is only the protocol
-    words: str = ""  # its latest message
+    last_message: str = ""
     error: str = ""  # why it could not go on
     has_ended: bool = False
     cost: float | None = None
-    news: list[tuple[Kind, str]] = attrs.Factory(list)  # that the operator has yet to hear
+    updates: list[tuple[UpdateKind, str]] = attrs.Factory(list)  # that have yet to be shown
     _counts: dict[str, Counter[str]] = attrs.Factory(dict)
     _total: Counter[str] = attrs.Factory(Counter)
     _models: dict[str, Counter[str]] = attrs.Factory(dict)
 
-    def acts(self, tool: str, subject: Any = None) -> None:
-        if self.words.strip():
-            self.news.append(("said", self.words))
-        self.news.append(("acted", described(tool, subject)))
-        self.words, self.has_ended = "", False
+    def add_action(self, tool: str, subject: Any = None) -> None:
+        if self.last_message.strip():
+            self.updates.append(("said", self.last_message))
+        self.updates.append(("acted", describe_call(tool, subject)))
+        self.last_message, self.has_ended = "", False
 
-    def was_refused(self, what: str) -> None:
-        self.news.append(("refused", what))
+    def add_refusal(self, what: str) -> None:
+        self.updates.append(("refused", what))
 
-    def retries(self, cause: str) -> None:
-        self.news.append(("retrying", cause))
+    def add_retry(self, cause: str) -> None:
+        self.updates.append(("retrying", cause))
 
-    def ends(self, error: str = "") -> None:
+    def finish(self, error: str = "") -> None:
         self.has_ended, self.error = True, error
 
-    def used(self, part: str | None, counts: Counter[str]) -> None:
-        """Note the tokens of one part of the work, or with None of all of it, in place of what was said."""
+    def set_tokens(self, part: str | None, counts: Counter[str]) -> None:
+        """Set the tokens of one part of the work, or with None of all of it, in place of earlier counts."""
         if part is not None:
             self._total += counts
             self._total -= self._counts.get(part, Counter())
@@ -50,14 +50,14 @@ class Account:
         elif counts.total():
             self._counts, self._total, self._models = {}, counts, {}
 
-    def used_by_model(self, models: Mapping[str, Counter[str]]) -> None:
-        """Note the tokens of all of the work, for each model that took part."""
+    def set_tokens_by_model(self, models: Mapping[str, Counter[str]]) -> None:
+        """Set the tokens of all of the work, for each model that took part."""
         if used := {model: counts for model, counts in models.items() if counts.total()}:
-            self.used(None, sum(used.values(), Counter[str]()))
+            self.set_tokens(None, sum(used.values(), Counter[str]()))
             self._models = used
 
-    def costs(self, dollars: Any) -> None:
-        """Agents say 0 for a price that they do not know."""
+    def set_cost(self, dollars: Any) -> None:
+        """Set the cost. Agents report 0 for a price that they do not know."""
         if isinstance(dollars, int | float) and 0 < dollars < 1e9:
             self.cost = dollars
 
@@ -78,19 +78,19 @@ class Account:
         return f"{program}:{model}" if model else program
 
 
-#: Takes one event into the account, and returns whether it knew it.
-Dialect = Callable[[Any, Account], bool]
+#: Adds one event to the report, and returns whether it knew the event.
+Dialect = Callable[[Any, Report], bool]
 
 
-def described(tool: str, subject: Any) -> str:
-    """A tool call, by its name and the one argument that tells most."""
+def describe_call(tool: str, subject: Any) -> str:
+    """Describe a tool call by its name and its most informative argument."""
     if isinstance(subject, dict):
         subject = next((subject[key] for key in _SUBJECTS if subject.get(key)), None)
     return f"{tool} {subject}" if isinstance(subject, str) else tool
 
 
 def tokens(*, read: Any, written: Any, cached: Any = 0, stored: Any = 0) -> Counter[str]:
-    """The counts of a `Usage`. `read` leaves out the tokens that were `cached` or `stored`."""
+    """Return the counts of a `Usage`. `read` leaves out the tokens that were `cached` or `stored`."""
     return Counter(
         input_tokens=token_count(read) + token_count(cached) + token_count(stored),
         output_tokens=token_count(written),
@@ -100,5 +100,5 @@ def tokens(*, read: Any, written: Any, cached: Any = 0, stored: Any = 0) -> Coun
 
 
 def token_count(value: Any) -> int:
-    """Zero for whatever is no plausible count."""
+    """Return the value, or 0 for whatever is no plausible count."""
     return value if isinstance(value, int) and 0 < value < 10**12 else 0

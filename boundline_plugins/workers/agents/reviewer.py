@@ -11,8 +11,8 @@ from boundline_plugins._shared.providers.errors import ANOTHER_MODEL, paused
 from boundline_plugins.workers.agents import environment, user_settings
 from boundline_plugins.workers.agents.dialects import DIALECTS
 from boundline_plugins.workers.agents.presets import preset_of
-from boundline_plugins.workers.agents.report import Account
-from boundline_plugins.workers.agents.stream import Follower
+from boundline_plugins.workers.agents.report import Report
+from boundline_plugins.workers.agents.stream import Monitor
 
 _ANSWER = """\
 # How to answer
@@ -33,13 +33,13 @@ def ask(name: str, request: Request, services: Services) -> Reply:
         raise paused("model_invalid", message, ANOTHER_MODEL)
     (tool,) = request.tools
     preset, model = preset_of(name, services.options), request.model or ""
-    command, account = preset.reviewing(model), Account(name, model or user_settings.default_model(name))
-    follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
+    command, report = preset.reviewing(model), Report(name, model or user_settings.default_model(name))
+    monitor = Monitor(services=services, report=report, limits=preset, login=preset.login_command)
     answer = _ANSWER.format(name=tool.name, description=tool.description, schema=json.dumps(tool.parameters))
     with tempfile.TemporaryDirectory(prefix="boundline-seat-", ignore_cleanup_errors=True) as folder:
         result = services.effects.delegate(
             command,
-            functools.partial(follower.follow, dialect=DIALECTS[preset.events]),
+            functools.partial(monitor.follow, dialect=DIALECTS[preset.events]),
             title=f"{name} reviews",
             stdin="\n\n".join([*map(_text, request.messages), answer]),
             env=environment.variables(services, name, model, preset.pass_env or ()) | {"PWD": folder},
@@ -49,7 +49,7 @@ def ask(name: str, request: Request, services: Services) -> Reply:
     reply = Message(role="assistant", content=result.output)
     if found := _ONE_OBJECT.fullmatch(result.output.strip()):
         reply = Message(role="assistant", tool_calls=(ToolCall(id="1", name=tool.name, arguments=found[1]),))
-    usage = account.usage or Usage(model=name)
+    usage = report.usage or Usage(model=name)
     return Reply(samples=(reply,), input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
 
 

@@ -12,10 +12,10 @@ from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.wording import count, gist, some, tail
 from boundline_plugins.workers.agents.presets import Limits
-from boundline_plugins.workers.agents.report import Account, Dialect, Kind
+from boundline_plugins.workers.agents.report import Dialect, Report, UpdateKind
 
 MOST_RECORDED = 1000  # lines of one attempt; later ones are only shown
-LINGER = 30  # seconds for an agent to exit, once it has said that it is done
+EXIT_GRACE = 30  # seconds for an agent to exit, once it has said that it is done
 LOGIN_RETRIES = 3  # an agent may be renewing its token, but some go on for minutes
 
 _LOGGED_OUT = re.compile(
@@ -27,7 +27,7 @@ _LOGGED_OUT = re.compile(
 )
 #: A secret that the agent is just writing is in no file yet, so only its name gives it away.
 _SETTING_A_SECRET = re.compile(r"(?i)((?:secret|token|passw(?:or)?d|_key)=)\S+")
-_HEADS: dict[Kind, str] = {
+_PREFIXES: dict[UpdateKind, str] = {
     "said": "{} says: ",
     "acted": "{}: ",
     "refused": "{} was refused: ",
@@ -36,74 +36,80 @@ _HEADS: dict[Kind, str] = {
 
 
 @attrs.define(kw_only=True)
-class Follower:
+class Monitor:
     services: Services
-    account: Account
+    report: Report
     limits: Limits
     login: str  # the command that logs in
-    _told: int = 0
-    _denials: int = 0
+    _updates_seen: int = 0
+    _login_failures: int = 0
     _unknown: Counter[str] = attrs.Factory(Counter)
 
     def follow(self, agent: Agent, dialect: Dialect) -> str:
-        """Return its last words. Whether the work is done is not for them to say."""
-        heard = time.monotonic()
-        while (line := agent.listen(self._patience())) is not None:
+        """Read the agent's output to its end, and return its last message, which decides nothing."""
+        last_output = time.monotonic()
+        while (line := agent.listen(self._silence_limit())) is not None:
             self._read(line, dialect)
-            agent.usage, agent.usage_by_model = self.account.usage, self.account.usage_by_model
-            self._tell(agent)
-            heard = time.monotonic()
-        fell_silent = time.monotonic() - heard >= self._patience()
+            agent.usage, agent.usage_by_model = self.report.usage, self.report.usage_by_model
+            self._show_updates(agent)
+            last_output = time.monotonic()
+        fell_silent = time.monotonic() - last_output >= self._silence_limit()
         ending, changed = agent.end()
-        if ending.stopped and not (self.account.has_ended and fell_silent):
+        if ending.stopped and not (self.report.has_ended and fell_silent):
             raise self._stopped(ending, fell_silent)
         if failure := self._failure(ending):
             if not changed:
                 raise failure
-            self._note("failed", f"{failure} Its edits are verified as they are.")
+            self._record("failed", f"{failure} Its edits are verified as they are.")
         elif self._unknown:
             lines = count(self._unknown.total(), "line")
-            self._note("puzzled", f"{self._name} printed {lines} of an unknown kind: {some(self._unknown)}.")
-        if (words := self.account.words.strip()) and not words.startswith(("{", "`")):  # as a review does
-            self._note("said", _HEADS["said"].format(self._name) + self._short(words, 500))
-        return self.account.words
+            self._record(
+                "puzzled", f"{self._name} printed {lines} of an unknown kind: {some(self._unknown)}."
+            )
+        message = self.report.last_message.strip()
+        if message and not message.startswith(("{", "`")):  # as a review does
+            self._record("said", _PREFIXES["said"].format(self._name) + self._shorten(message, 500))
+        return self.report.last_message
 
     @property
     def _name(self) -> str:
-        return self.account.agent
+        return self.report.agent
 
-    def _patience(self) -> float:
-        return min(self.limits.silence, LINGER) if self.account.has_ended else self.limits.silence
+    def _silence_limit(self) -> float:
+        return min(self.limits.silence, EXIT_GRACE) if self.report.has_ended else self.limits.silence
 
     def _read(self, line: str, dialect: Dialect) -> None:
         try:
             event = json.loads(line)
         except (ValueError, RecursionError):
             event = None
-        if line.strip() and not dialect(event, self.account):
-            kind = self._short(str(event.get("type") if isinstance(event, dict) else line), 60)
+        if line.strip() and not dialect(event, self.report):
+            kind = self._shorten(str(event.get("type") if isinstance(event, dict) else line), 60)
             self._unknown[kind if len(self._unknown) < 100 else "others"] += 1
 
-    def _tell(self, agent: Agent) -> None:
-        news, self.account.news = self.account.news, []
-        for kind, text in news:
-            self._told += 1
-            summary = _HEADS[kind].format(self._name) + self._short(text, 160)
-            if self._told > MOST_RECORDED:
+    def _show_updates(self, agent: Agent) -> None:
+        updates, self.report.updates = self.report.updates, []
+        for kind, text in updates:
+            self._updates_seen += 1
+            summary = _PREFIXES[kind].format(self._name) + self._shorten(text, 160)
+            if self._updates_seen > MOST_RECORDED:
                 self.services.progress(summary)
             else:
-                self._note(kind, summary)
-            self._denials = self._denials + 1 if kind == "retrying" and _LOGGED_OUT.search(text) else 0
-            if self._denials >= LOGIN_RETRIES:
+                self._record(kind, summary)
+            if kind == "retrying" and _LOGGED_OUT.search(text):
+                self._login_failures += 1
+            else:
+                self._login_failures = 0
+            if self._login_failures >= LOGIN_RETRIES:
                 raise self._logged_out(text)
             if kind == "acted":
                 agent.require_budget()
 
-    def _note(self, kind: str, summary: str) -> None:
+    def _record(self, kind: str, summary: str) -> None:
         self.services.record(f"agent.{kind}", summary)
 
-    def _short(self, text: str, most: int) -> str:
-        """Masked before it is cut, so that no half of a secret is left."""
+    def _shorten(self, text: str, most: int) -> str:
+        """Shorten a text. It is masked before it is cut, so that no half of a secret is left."""
         masked = _SETTING_A_SECRET.sub(r"\1[secret]", self.services.redactor.mask(text[:10_000]))
         return gist(masked.replace(f"{self.services.root}/", ""), most)
 
@@ -118,19 +124,19 @@ class Follower:
         else:
             setting, code, message = "timeout", "agent_timeout", f"{name} ran for over {limits.timeout:g} s"
         message += f", and was stopped. `options.workers.{name}.{setting}` can allow it longer."
-        return paused(code, f"{message}\n{self._last_words(ending)}".strip())
+        return paused(code, f"{message}\n{self._stderr_tail(ending)}".strip())
 
     def _failure(self, ending: CallResult) -> ModelError | None:
-        name, account = self._name, self.account
-        if account.error or ending.exit_code:
-            cause = account.error or self._last_words(ending) or some(self._unknown) or "It gave no reason."
+        name, report = self._name, self.report
+        if report.error or ending.exit_code:
+            cause = report.error or self._stderr_tail(ending) or some(self._unknown) or "It gave no reason."
             if ending.exit_code in CANNOT_START:
-                return paused("agent_missing", f"{name} cannot start: {self._short(cause, 500)}")
+                return paused("agent_missing", f"{name} cannot start: {self._shorten(cause, 500)}")
             if _LOGGED_OUT.search(cause):
                 return self._logged_out(cause)
             status = f", with status {ending.exit_code}" if ending.exit_code else ""
-            return paused("agent_failed", f"{name} failed{status}: {self._short(cause, 500)}")
-        if account.has_ended:
+            return paused("agent_failed", f"{name} failed{status}: {self._shorten(cause, 500)}")
+        if report.has_ended:
             return None
         printed = f"It printed {some(self._unknown)}" if self._unknown else "It told of no ending"
         return paused(
@@ -139,14 +145,14 @@ class Follower:
             "Its version may have other flags or events.",
         )
 
-    def _last_words(self, ending: CallResult) -> str:
-        """The end of its stderr, less the frames of Node's stack."""
+    def _stderr_tail(self, ending: CallResult) -> str:
+        """Return the end of its stderr, less the frames of Node's stack."""
         lines = self.services.redactor.mask(ending.stderr).splitlines()
         return tail("\n".join(line for line in lines if not re.match(r"\s+at ", line)), 3)
 
     def _logged_out(self, cause: str) -> ModelError:
         message = (
-            f"{self._name} is not logged in: {self._short(cause, 300).rstrip('.')}. Log in, and run again. "
+            f"{self._name} is not logged in: {self._shorten(cause, 300).rstrip('.')}. Log in, and run again. "
             f"If it lacks a secret variable, name that in `options.workers.{self._name}.pass_env`."
         )
         return paused("agent_logged_out", message, self.login)

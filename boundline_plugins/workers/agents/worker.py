@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 
 from boundline_core.api import Agent, EffectError, Outcome, Services, Task
-from boundline_plugins._shared.prompts.tasks import outsider_text
+from boundline_plugins._shared.prompts.tasks import standalone_task_text
 from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.workers.agents import environment, user_settings
@@ -14,8 +14,8 @@ from boundline_plugins.workers.agents.caches import writable_caches
 from boundline_plugins.workers.agents.commands import Commands, for_any_shell, for_rules
 from boundline_plugins.workers.agents.dialects import DIALECTS
 from boundline_plugins.workers.agents.presets import Limits, preset_of
-from boundline_plugins.workers.agents.report import Account
-from boundline_plugins.workers.agents.stream import Follower
+from boundline_plugins.workers.agents.report import Report
+from boundline_plugins.workers.agents.stream import Monitor
 
 
 def work(name: str, task: Task, services: Services) -> Outcome:
@@ -28,9 +28,9 @@ def work(name: str, task: Task, services: Services) -> Outcome:
             "boundline config set options.services.sandbox.network true",
         )
     model = task.argument
-    account = Account(name, model or user_settings.default_model(name))
-    follower = Follower(services=services, account=account, limits=preset, login=preset.login_command)
-    follow = functools.partial(follower.follow, dialect=DIALECTS[preset.events])
+    report = Report(name, model or user_settings.default_model(name))
+    monitor = Monitor(services=services, report=report, limits=preset, login=preset.login_command)
+    follow = functools.partial(monitor.follow, dialect=DIALECTS[preset.events])
     commands = for_rules(services) if preset.check_flag else for_any_shell(services)
     caches = writable_caches(services) if preset.cache_flag else []
     command = preset.working(model, commands.prefixes, caches)
@@ -66,7 +66,7 @@ def delegate(
             command,
             follow,
             title=f"{title} at work",
-            stdin=outsider_text(task, services.settings.checks) + commands.instructions(),
+            stdin=standalone_task_text(task, services.settings.checks) + commands.instructions(),
             env=env,
             timeout=limits.timeout,
             asks=asks,

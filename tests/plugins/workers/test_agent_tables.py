@@ -12,7 +12,7 @@ from boundline_plugins.services.prices import PriceList
 from boundline_plugins.workers.agents import acp_usage, logins
 from boundline_plugins.workers.agents.commands import for_any_shell, for_rules
 from boundline_plugins.workers.agents.dialects import DIALECTS
-from boundline_plugins.workers.agents.report import Account
+from boundline_plugins.workers.agents.report import Report
 
 SCRIPT = "boundline-check-1"
 
@@ -135,16 +135,16 @@ def test_which_key_is_billed_in_place_of_a_subscription(home, agent, key, setup,
     assert logins.billed_key(agent, {key: "x"}, home) == (key if is_billed else None)
 
 
-def counts(account):
-    usage = account.usage
+def counts(report):
+    usage = report.usage
     return usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens
 
 
 def test_claudes_subagents_count():
     model = {"inputTokens": 10, "outputTokens": 5, "cacheReadInputTokens": 3, "cacheCreationInputTokens": 2}
     result = {"type": "result", "usage": {"input_tokens": 10}, "modelUsage": {"opus": model, "haiku": model}}
-    DIALECTS["claude"](result, account := Account("claude"))
-    assert counts(account) == (30, 10, 6, 4)
+    DIALECTS["claude"](result, report := Report("claude"))
+    assert counts(report) == (30, 10, 6, 4)
 
 
 def test_codexs_cache_writes_are_part_of_its_input():
@@ -154,8 +154,8 @@ def test_codexs_cache_writes_are_part_of_its_input():
         "cache_write_input_tokens": 20,
         "output_tokens": 5,
     }
-    DIALECTS["codex"]({"type": "turn.completed", "usage": usage}, account := Account("codex"))
-    assert counts(account) == (100, 5, 30, 20)
+    DIALECTS["codex"]({"type": "turn.completed", "usage": usage}, report := Report("codex"))
+    assert counts(report) == (100, 5, 30, 20)
 
 
 @pytest.mark.parametrize(
@@ -172,8 +172,8 @@ def test_codexs_cache_writes_are_part_of_its_input():
 def test_over_acp_each_token_counts_once(read, written, total, program):
     usage = {"inputTokens": read, "outputTokens": written, "cachedReadTokens": 60, "thoughtTokens": 5}
     meta = {"quota": {"model_usage": [{"model": "auto", "token_count": {"input_tokens": read}}]}}
-    acp_usage.note({**usage, "totalTokens": total}, meta, account := Account("acp", program=program))
-    assert counts(account) == (100, 25, 60, 0)
+    acp_usage.add_usage({**usage, "totalTokens": total}, meta, report := Report("acp", program=program))
+    assert counts(report) == (100, 25, 60, 0)
 
 
 @pytest.mark.parametrize(

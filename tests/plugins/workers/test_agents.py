@@ -11,7 +11,7 @@ from standins import AGENTS, claude_acts, prints, session, stand_in, starts, wit
 from support import BROKEN, FIX, FIXED, GREP, KEY, UNITTEST, configure, ending, events, wait_for, writes
 
 from boundline_plugins.workers.agents.dialects import DIALECTS
-from boundline_plugins.workers.agents.report import Account
+from boundline_plugins.workers.agents.report import Report
 
 FOREVER = "\ntime.sleep(600)\n"
 
@@ -295,8 +295,8 @@ VALUES = st.recursive(
 @given(st.sampled_from(KINDS), st.dictionaries(st.sampled_from(KEYS), VALUES))
 def test_no_shape_of_event_breaks_a_reader(kind, fields):
     for name, dialect in DIALECTS.items():
-        assert dialect({**fields, "type": kind}, account := Account(name)) in (True, False)
-        assert account.usage is None or account.usage.input_tokens >= 0
+        assert dialect({**fields, "type": kind}, report := Report(name)) in (True, False)
+        assert report.usage is None or report.usage.input_tokens >= 0
 
 
 # In a council's seat
