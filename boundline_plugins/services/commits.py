@@ -36,9 +36,9 @@ class GitCommits:
     def ready(self) -> None:
         if not Git.is_installed():
             raise _refusal("A commit needs git, which is not installed.", "boundline run --no-commit")
-        root = self._services.root
-        is_inside = self._in(root).run("check-ignore", "--quiet", ".").returncode == 1  # and not ignored
-        if not (is_inside or (root / ".git").exists()):
+        workspace = self._services.workspace
+        is_inside = self._in(workspace).run("check-ignore", "--quiet", ".").returncode == 1  # and not ignored
+        if not (is_inside or (workspace / ".git").exists()):
             raise _refusal("The workspace is not in a git repository.", "git init")
         if any(
             self._in(self._top).run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")
@@ -102,7 +102,7 @@ class GitCommits:
             indexed[path] = Blob(*info.split()[:2])
         updates: dict[str, Blob | None] = {}
         for file in files:
-            path = (self._services.root / file.path).relative_to(self._top).as_posix()
+            path = (self._services.workspace / file.path).relative_to(self._top).as_posix()
             if any((self._top / folder / ".git").exists() for folder in Path(path).parents[:-1]):
                 raise _refusal(f"{file.path} belongs to a nested repository.")
             if path in indexed or not self._is_ignored(path):
@@ -149,7 +149,7 @@ class GitCommits:
 
     @cached_property
     def _top(self) -> Path:
-        done = self._in(self._services.root).run("rev-parse", "--show-toplevel")
+        done = self._in(self._services.workspace).run("rev-parse", "--show-toplevel")
         return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
 
     def _git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:

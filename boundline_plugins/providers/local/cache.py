@@ -26,7 +26,7 @@ def converted(name: str, services: Services) -> Path:
 
     from boundline_plugins.providers.local.conversion import convert
 
-    source = model_folder(name, services.root)
+    source = model_folder(name, services.workspace)
     stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(source.iterdir())] if source else name
     key = hashlib.sha256(repr((stamps, services.options.precision)).encode()).hexdigest()[:12]
     target = platformdirs.user_cache_path("boundline") / "models" / f"{Path(name).name}-{key}-v{VERSION}"
