@@ -12,7 +12,7 @@ import attrs
 from boundline_core.api import EffectError, Message, Reply, Request, Services, Task, ToolCall, tokens_in
 from boundline_plugins._shared.prompts.tasks import task_text
 
-FULL, ROOMY = 0.8, 0.4  # the shares of the window at which it shrinks, and down to which
+FULL, SHRUNK = 0.8, 0.4  # the shares of the window at which it shrinks, and down to which
 MOST_NOTES = 100
 MOST_UNDERCOUNT = 4  # a script such as Chinese has more tokens than its length suggests
 _DROPPED = "[This output was dropped to make room. Ask again if you need it.]"
@@ -28,7 +28,7 @@ class Dialogue:
         self._notes: list[str] = []
         self._counted = 0  # messages
         self._size = 0  # the tokens in those
-        self.messages = [Message(role="system", content=instructions), self._opening()]
+        self.messages = [Message(role="system", content=instructions), self._task_message()]
 
     def ask(self) -> Reply:
         """Send the messages. The reply is the caller's to append."""
@@ -61,13 +61,13 @@ class Dialogue:
         before = self._tokens()
         for saved in self._cuts():
             self._size -= saved
-            if self._size <= ROOMY * self._window:
+            if self._size <= SHRUNK * self._window:
                 break
         self._size = self._counted = 0
         return self._tokens() < before
 
     def _cuts(self) -> Iterator[int]:
-        """Make one cut after another, the least harmful first, and tell the tokens that each saves."""
+        """Make one cut after another, the least harmful first, and yield the tokens that each saves."""
         yield from self._drop_old_outputs()
         yield from self._fold_old_turns()
         if self._size > FULL * self._window:  # what follows loses what the model has yet to use
@@ -82,21 +82,21 @@ class Dialogue:
                 yield self._put(index, attrs.evolve(message, content=_DROPPED))
 
     def _fold_old_turns(self) -> Iterator[int]:
-        """Of each, only a note of its calls is left, in the opening."""
+        """Replace each old turn with a note of its calls, in the task's message."""
         while len(replies := self._indexes("assistant")) > 1:
             gone = self.messages[2 : replies[1]]
             del self.messages[2 : replies[1]]
             refused = {message.tool_call_id for message in gone if message.is_error}
             calls = (call for message in gone for call in message.tool_calls)
-            self._notes += [_brief(call) for call in calls if call.id not in refused]
-            yield tokens_in(gone) + self._put(1, self._opening())
+            self._notes += [_call_summary(call) for call in calls if call.id not in refused]
+            yield tokens_in(gone) + self._put(1, self._task_message())
 
     def _drop_context(self) -> Iterator[int]:
         items = [item for item in reversed(self._task.context) if item.source != "briefs"]
         for item in sorted(items, key=lambda item: item.source == "guidance"):
             rest = tuple(each for each in self._task.context if each is not item)
             self._task = attrs.evolve(self._task, context=rest)
-            yield self._put(1, self._opening())
+            yield self._put(1, self._task_message())
 
     def _cut_outputs(self) -> Iterator[int]:
         outputs = self._indexes("tool")
@@ -109,7 +109,7 @@ class Dialogue:
         findings = tuple(attrs.evolve(each, detail="") for each in self._task.findings)
         self._task = attrs.evolve(self._task, findings=findings)
         self._notes = self._notes[-10:]
-        return self._put(1, self._opening())
+        return self._put(1, self._task_message())
 
     def _indexes(self, role: str) -> list[int]:
         return [index for index, message in enumerate(self.messages) if message.role == role]
@@ -118,7 +118,7 @@ class Dialogue:
         old, self.messages[index] = self.messages[index], message
         return tokens_in([old]) - tokens_in([message])
 
-    def _opening(self) -> Message:
+    def _task_message(self) -> Message:
         text = task_text(self._task)
         if notes := list(dict.fromkeys(reversed(self._notes)))[:MOST_NOTES]:
             done = "\n".join(f"- {note}" for note in reversed(notes))
@@ -126,8 +126,8 @@ class Dialogue:
         return Message(role="user", content=text)
 
 
-def _brief(call: ToolCall) -> str:
-    """The tool and its first argument, which is a path, a query or a command."""
+def _call_summary(call: ToolCall) -> str:
+    """Name the tool and its first argument, which is a path, a query or a command."""
     try:
         arguments = json.loads(call.arguments)
         return f"{call.name} {str(arguments.get('path') or next(iter(arguments.values()), ''))[:100]}"

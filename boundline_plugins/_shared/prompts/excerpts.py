@@ -67,35 +67,54 @@ class Material:
         return [*map(str, self.excerpts), *self.left_out, *self.unread]
 
     def find(self, path: str) -> Excerpt | None:
-        """By the name that a model gives it, which may have a folder too many or too few."""
+        """Find an excerpt by the name that a model gives it, which may have a folder too many or too few."""
         name = "/" + path.strip().replace("\\", "/").removeprefix("./").lstrip("/")
-        exact = [each for each in self.excerpts if f"/{each.path}" == name]
-        close = [e for e in self.excerpts if name.endswith(f"/{e.path}") or f"/{e.path}".endswith(name)]
+        exact, close = [], []
+        for excerpt in self.excerpts:
+            own = f"/{excerpt.path}"
+            if own == name:
+                exact.append(excerpt)
+            elif name.endswith(own) or own.endswith(name):
+                close.append(excerpt)
         found = exact or close
         return found[0] if len(found) == 1 else None
 
     def locate(self, quote: str, path: str | None = None) -> tuple[str, Row] | None:
-        """Where a quotation stands, whatever its spacing: in `path` if it can, and on a changed row."""
-        lines = ("".join(_WRAPPING.sub("", line.strip()).split()) for line in quote.splitlines())
-        wanted = [line for line in lines if line]
+        """Find a quotation, whatever its spacing: in `path` if possible, and on a changed row."""
+        wanted = []
+        for line in quote.splitlines():
+            if text := _without_spaces(_WRAPPING.sub("", line.strip())):
+                wanted.append(text)
         if not wanted:
             return None
         named = self.find(path) if path else None
-        ordered = sorted(self.excerpts, key=lambda each: each is not named)
-        places = [(each.path, row) for each in ordered for row in _quoted(wanted, each.rows)]
-        return min(places, key=lambda place: place[1].sign == " ", default=None)
+        unchanged = None
+        for excerpt in sorted(self.excerpts, key=lambda each: each is not named):
+            for row in _quoted(wanted, excerpt.rows):
+                if row.sign != " ":
+                    return excerpt.path, row
+                unchanged = unchanged or (excerpt.path, row)
+        return unchanged
 
 
 def _quoted(wanted: Sequence[str], rows: Sequence[Row]) -> list[Row]:
-    """The rows that a quotation may begin on, the added ones first."""
-    texts = ["".join(row.text.split()) for row in rows]
-    whole, is_short = "".join(texts), sum(map(len, wanted)) < SHORTEST_QUOTE
+    """Return the rows that a quotation may begin on, the added ones first."""
+    texts = [_without_spaces(row.text) for row in rows]
+    whole = "".join(texts)
     if not all(line in whole for line in wanted):
         return []
-    pairs = list(zip(rows, texts, strict=True))
-    found = [row for row, text in pairs if text == wanted[0] or (wanted[0] in text and not is_short)]
-    joined = [row for row, text in pairs if len(text) >= SHORTEST_QUOTE and text in wanted[0]]
-    return sorted(found or joined, key=lambda row: row.sign != "+")
+    first, is_short = wanted[0], sum(map(len, wanted)) < SHORTEST_QUOTE
+    containing, contained = [], []  # the latter for a quotation that joins several rows
+    for row, text in zip(rows, texts, strict=True):
+        if text == first or (first in text and not is_short):
+            containing.append(row)
+        elif len(text) >= SHORTEST_QUOTE and text in first:
+            contained.append(row)
+    return sorted(containing or contained, key=lambda row: row.sign != "+")
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
 
 
 def of_text(name: str, text: str, services: Services) -> Material:
@@ -103,24 +122,26 @@ def of_text(name: str, text: str, services: Services) -> Material:
 
 
 def of_change(files: Iterable[FileChange], services: Services, *, skipping: bool = True) -> Material:
-    """Source comes before documents, as the end of a long change may go unread."""
+    """Excerpt a change. Source comes before documents, as the end of a long change may go unread."""
     excerpts, left_out, unread = [], [], []
     ordered = sorted(files, key=lambda file: (is_document(file.path), file.path))
-    gone = {file.before: file.path for file in ordered if file.is_deleted}
-    origins = {file.path: gone.pop(file.after) for file in ordered if file.is_new and file.after in gone}
-    moves = {
-        new: old for new, old in origins.items() if PurePosixPath(new).suffix == PurePosixPath(old).suffix
-    }
+    origins = _origins(ordered)
+    moves = {}
+    for new, old in origins.items():
+        if PurePosixPath(new).suffix == PurePosixPath(old).suffix:
+            moves[new] = old
     moved_away = {old for old in moves.values() if not is_restricted(old, services)}
     skipped = listed(services.settings.review.skip if skipping else ())
-    for file in (each for each in ordered if each.path not in moved_away):
+    for file in ordered:
         path, origin = file.path, origins.get(file.path, file.path)
+        if path in moved_away:
+            continue
         if is_restricted(path, services) or is_restricted(origin, services):
             unread.append(f"{path}: {RESTRICTED}")
         elif reason := withheld(origin, services) or withheld(path, services):
-            left_out.append(
-                f"{path}: {reason}" if origin == path else f"{path}: it was {origin}, and {reason}"
-            )
+            if origin != path:
+                reason = f"it was {origin}, and {reason}"
+            left_out.append(f"{path}: {reason}")
         elif path in moves:
             excerpts.append(Excerpt(path, f"moved from {origin}, with no edit"))
         elif skipped(path):
@@ -129,9 +150,10 @@ def of_change(files: Iterable[FileChange], services: Services, *, skipping: bool
             excerpts.append(_excerpt(file, services))
         elif file.is_deleted:
             excerpts.append(Excerpt(path, f"deleted, and not shown: {reason}"))
+        elif _is_media(path):
+            left_out.append(f"{path}: {reason}")
         else:
-            is_media = not is_code(path) and (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA)
-            (left_out if is_media else unread).append(f"{path}: {reason}")
+            unread.append(f"{path}: {reason}")
     return Material(excerpts, list(map(one_line, left_out)), list(map(one_line, unread)))
 
 
@@ -139,17 +161,33 @@ def is_restricted(path: str, services: Services) -> bool:
     return listed(services.settings.review.zones.restricted)(path)
 
 
+def _origins(files: Sequence[FileChange]) -> dict[str, str]:
+    """Map each new file to the deleted one that had the same content and mode, if there is one."""
+    deleted = {file.before: file.path for file in files if file.is_deleted}
+    origins = {}
+    for file in files:
+        if file.is_new and file.after in deleted:
+            origins[file.path] = deleted.pop(file.after)
+    return origins
+
+
+def _is_media(path: str) -> bool:
+    return not is_code(path) and (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA)
+
+
 def _obstacle(file: FileChange) -> str:
-    sides = [side or b"" for side in (file.old, file.new)]
-    if any(b"\0" in side for side in sides):
+    """Return why a file cannot be shown, or "" if it can."""
+    old, new = file.old or b"", file.new or b""
+    if b"\0" in old or b"\0" in new:
         return "it is not text"
-    too_large = not file.is_protected or max(map(len, sides)) > MOST_BYTES
-    return "it is too large to show" if too_large else ""
+    if not file.is_protected or max(len(old), len(new)) > MOST_BYTES:
+        return "it is too large to show"
+    return ""
 
 
 def _excerpt(file: FileChange, services: Services) -> Excerpt:
-    sides = (side or b"" for side in (file.old, file.new))
-    old, new = (_lines(side.decode("utf-8-sig", "replace"), services) for side in sides)
+    old = _lines((file.old or b"").decode("utf-8-sig", "replace"), services)
+    new = _lines((file.new or b"").decode("utf-8-sig", "replace"), services)
     rows: list[Row] = []
     for group in Aligner(old, new).get_grouped_opcodes(CONTEXT):
         for tag, old_start, old_end, start, end in group:
@@ -157,7 +195,11 @@ def _excerpt(file: FileChange, services: Services) -> Excerpt:
                 removed = _rows("-", start, old[old_start:old_end])
                 rows += (row._replace(number=start + 1) for row in removed)
             rows += _rows(" " if tag == "equal" else "+", start, new[start:end])
-    notes = ["new file" if file.is_new else "deleted" if file.is_deleted else "changed"]
+    notes = ["changed"]
+    if file.is_new:
+        notes = ["new file"]
+    elif file.is_deleted:
+        notes = ["deleted"]
     if file.after and file.after.is_link:
         notes.append("a symbolic link")
     if file.before and file.after and file.before.mode != file.after.mode:
@@ -168,11 +210,12 @@ def _excerpt(file: FileChange, services: Services) -> Excerpt:
 
 
 def _lines(text: str, services: Services) -> list[str]:
-    """Masked while it is whole, as a secret may span lines."""
+    """Split a text into lines. It is masked while whole, as a secret may span lines."""
     lines = services.redactor.mask(masked_in_place(text)).removesuffix("\n").split("\n") if text else []
     return [line.removesuffix("\r") for line in lines]
 
 
 def _rows(sign: str, start: int, lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(map(printable, lines), start + 1):
-        yield from (Row(number, sign, line[at : at + WIDTH]) for at in range(0, len(line) or 1, WIDTH))
+        for column in range(0, len(line) or 1, WIDTH):
+            yield Row(number, sign, line[column : column + WIDTH])

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from boundline_core.api import CheckResult, Checks, Services, Task
@@ -19,35 +20,48 @@ class Focus(NamedTuple):
 
 
 def files_in_hand(task: Task, services: Services) -> Focus:
-    """Those that are changed or named and, unless the step lists its files, the likeliest."""
-    step = task.step
-    written = re.findall(r"[\w./\\@+-]*\w", f"{task.goal} {step.intent if step else ''}")
-    named = [path for path in map(_plain, written) if path in services.outset]
-    sure = [*map(_plain, step.files if step else ()), *named, *task.changed]
-    if step and step.files:
-        return Focus(list(dict.fromkeys(sure)), is_sure=True)
-    tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
-    failing = dict.fromkeys(place.path for test in tests for place in reversed(test.frames))
-    found = dict.fromkeys(item.path for item in task.context if item.path and item.source != "project")
-    hints = list(failing)[:MOST_HINTS] + list(found)[:MOST_HINTS]
-    return Focus(list(dict.fromkeys(sure + hints)), is_sure=False)
+    """Return the files that are changed or named and, unless the step lists its files, the likeliest."""
+    listed, intent = (task.step.files, task.step.intent) if task.step else ((), "")
+    paths = [_normalized(path) for path in listed]
+    for word in re.findall(r"[\w./\\@+-]*\w", f"{task.goal} {intent}"):
+        if (path := _normalized(word)) in services.outset:
+            paths.append(path)
+    paths += task.changed
+    if not listed:
+        retrieved = [item.path for item in task.context if item.path and item.source != "project"]
+        paths += _unique(_failing_files(services))[:MOST_HINTS]
+        paths += _unique(retrieved)[:MOST_HINTS]
+    return Focus(_unique(paths), is_sure=bool(listed))
 
 
 def failing_checks(services: Services) -> list[CheckResult]:
-    """Nothing is run. A check that has not seen the files on disk stands as it did before this step."""
+    """Return the failures on record. A check that has not seen these files stands as before the step."""
     change, checks = services.change(), services.get(Checks)
-    results = (
-        checks.recorded(check, change.tree) or checks.recorded(check, change.accepted)
-        for check in services.settings.checks
-    )
-    return [result for result in results if result and not result.passed]
+    failed = []
+    for check in services.settings.checks:
+        result = checks.recorded(check, change.tree) or checks.recorded(check, change.accepted)
+        if result and not result.passed:
+            failed.append(result)
+    return failed
+
+
+def _failing_files(services: Services) -> Iterator[str]:
+    """Yield the files in the failing tests' tracebacks, the innermost first."""
+    for result in failing_checks(services):
+        for test in result.tests:
+            if test.failing:
+                yield from (frame.path for frame in reversed(test.frames))
+
+
+def _unique(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(paths))
 
 
 def words(text: str) -> set[str]:
-    """Those that say something, with names taken apart and plurals made singular."""
+    """Return the words that say something, with names taken apart and plurals made singular."""
     parts = re.findall(r"[^\W\d_]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return {part.removesuffix("s") for part in parts if part not in _COMMON}
 
 
-def _plain(path: str) -> str:
+def _normalized(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/"))

@@ -45,14 +45,14 @@ class Part:
 
 
 def room_beside(text: str, services: Services) -> int:
-    """In characters, at three to a token. Half of the window is kept for the reply and a repair."""
+    """Return the characters left, at three to a token. Half the window is for the reply and a repair."""
     return max(LEAST_ROOM, services.settings.context_window * 3 // 2 - len(text))
 
 
 def read_in_parts(
     material: Material, preamble: str, services: Services, read: Callable[[Part], T]
 ) -> tuple[list[T], list[str]]:
-    """What `read` makes of each part, and what went unread. A part that the model refuses is halved."""
+    """Return what `read` makes of each part, and what went unread. A part that overflows is halved."""
     room, most = room_beside(preamble, services), services.settings.review.max_parts
     rest, results = material.excerpts, list[T]()
     while rest and len(results) < most:
@@ -70,13 +70,15 @@ def read_in_parts(
         else:
             rest = later
     whole = {id(each) for each in material.excerpts}
-    names = (each.path + ("" if id(each) in whole else f" from line {each.rows[0].number}") for each in rest)
-    beyond = [one_line(f"{name}: past `review.max_parts`") for name in names]
-    return results, [*material.unread, *beyond]
+    unread = list(material.unread)
+    for excerpt in rest:
+        start = "" if id(excerpt) in whole else f" from line {excerpt.rows[0].number}"
+        unread.append(one_line(f"{excerpt.path}{start}: past `review.max_parts`"))
+    return results, unread
 
 
 def split(excerpts: Sequence[Excerpt], room: int) -> tuple[Sequence[Excerpt], Sequence[Excerpt]]:
-    """What fills one part, and the rest. Only a file that no part could hold is cut in two."""
+    """Return what fills one part, and the rest. Only a file that no part could hold is cut in two."""
     left = room
     for index, excerpt in enumerate(excerpts):
         lengths = (len(str(row)) + 1 for row in excerpt.rows)

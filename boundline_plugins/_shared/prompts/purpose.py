@@ -17,7 +17,7 @@ def purpose(services: Services) -> str:
 
 
 def judging_model(services: Services, named: str | None = None) -> str:
-    """One that is ready to be asked."""
+    """Return the model that judges, and raise unless it is ready to be asked."""
     model = named or services.settings.model_for("review")
     if not model:
         raise BoundlineError(

@@ -61,17 +61,17 @@ def judge_command(
         raise click.UsageError("Name at most two files.", click.get_current_context())
     if base and (files or is_plan):
         raise click.UsageError("--base is for a change, not a file or a plan.", click.get_current_context())
-    kind = "plan" if is_plan else "file" if files else "change"
+    kind = "file" if files else "change"
+    if is_plan:
+        kind = "plan"
     workspace = open_workspace(trust=trust)
     with sessionless.advising():
         comparison = sessionless.compared(workspace, base, new_rules=new_rules) if kind == "change" else None
         if comparison:
-            paths, visit = (
-                list(comparison.originals),
-                sessionless.visit(workspace, comparison, budget, only=True),
-            )
+            paths = list(comparison.originals)
+            visit = sessionless.visit(workspace, comparison, budget, only=True)
         else:
-            paths = [_inside(file, workspace.root) for file in files]
+            paths = [_workspace_path(file, workspace.root) for file in files]
             visit = workspace.visit(only=True, **sessionless.given(budget))
         purpose = goal.strip() or sessionless.goal_behind(workspace, None if is_plan else paths)
         with visit as visitor, visitor.services(GUARDIAN, goal=purpose) as services:
@@ -81,30 +81,32 @@ def judge_command(
                 sessionless.require_change(services, comparison)
             model = judging_model(services, model or options.model)
             label = services.require_model(model)
-            about = report.About(kind=kind, files=files, rubric=name, model=label, comparison=comparison)
+            subject = report.Subject(kind=kind, files=files, rubric=name, model=label, comparison=comparison)
             try:
-                return _judge(about, model, workspace, services)
+                return _judge(subject, model, workspace, services)
             except Unusable as cause:
-                return report.undecided(str(cause), about)
+                return report.undecided(str(cause), subject)
 
 
-def _judge(about: report.About, model: str, workspace: Workspace, services: Services) -> Output:
-    """All the input is read before any token is spent."""
-    written = _written(about, services)
-    if len(about.files) == 2:
-        a, b = (_read(file, services) for file in about.files)
-        rubric = written or rubrics.from_goal(about.kind, model, services)
-        return report.of_pairing(pairwise.compare(a, b, about.kind, rubric, model, services), rubric, about)
-    material = _material(about, workspace, services)
-    rubric = written or rubrics.from_goal(about.kind, model, services)
-    card = scores.score(material, about.kind, rubric, model, services)
-    return report.of_card(card, rubric, about, material)
+def _judge(subject: report.Subject, model: str, workspace: Workspace, services: Services) -> Output:
+    """Score or compare. All the input is read before any token is spent."""
+    written = _named_rubric(subject, services)
+    if len(subject.files) == 2:
+        a, b = (_read(file, services) for file in subject.files)
+        rubric = written or rubrics.from_goal(subject.kind, model, services)
+        return report.of_pairing(
+            pairwise.compare(a, b, subject.kind, rubric, model, services), rubric, subject
+        )
+    material = _material(subject, workspace, services)
+    rubric = written or rubrics.from_goal(subject.kind, model, services)
+    card = scores.score(material, subject.kind, rubric, model, services)
+    return report.of_card(card, rubric, subject, material)
 
 
-def _material(about: report.About, workspace: Workspace, services: Services) -> Material:
-    if about.files:
-        return excerpts.of_text(str(about.files[0]), _read(about.files[0], services), services)
-    if about.comparison:
+def _material(subject: report.Subject, workspace: Workspace, services: Services) -> Material:
+    if subject.files:
+        return excerpts.of_text(str(subject.files[0]), _read(subject.files[0], services), services)
+    if subject.comparison:
         return excerpts.of_change(services.change().files, services)
     steps = [Step(**{key: step[key] for key in attrs.fields_dict(Step)}) for step in workspace.status().steps]
     if not steps:
@@ -114,8 +116,8 @@ def _material(about: report.About, workspace: Workspace, services: Services) -> 
     return excerpts.of_text("plan", plan_text(steps), services)
 
 
-def _written(about: report.About, services: Services) -> Rubric | None:
-    name = about.rubric
+def _named_rubric(subject: report.Subject, services: Services) -> Rubric | None:
+    name = subject.rubric
     if name.lower().endswith(".toml"):
         found = rubrics.read_rubrics({name: _read(Path(name), services)})
         if len(found) != 1:
@@ -131,18 +133,18 @@ def _written(about: report.About, services: Services) -> Rubric | None:
     try:
         return rubrics.written(name, services)
     except BoundlineError as error:
-        if error.code == "rubric_unknown" and about.comparison and about.comparison.rules:
+        if error.code == "rubric_unknown" and subject.comparison and subject.comparison.rules:
             error.args = (f"{error} One that the change itself adds needs --new-rules.",)
         raise
 
 
-def _inside(file: Path, root: Path) -> str:
+def _workspace_path(file: Path, root: Path) -> str:
     place = file.resolve()
     return (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
 
 
 def _read(file: Path, services: Services) -> str:
-    path = _inside(file, services.workspace)
+    path = _workspace_path(file, services.workspace)
     try:
         if reason := withheld(path, services):
             raise Unreadable(reason)

@@ -24,7 +24,7 @@ class Options:
     severity: Literal["blocker", "risk", "warning"] = "blocker"  # of a score that does not pass
 
 
-def refuse_unready(change: Change, services: Services) -> None:
+def require_ready(change: Change, services: Services) -> None:
     judging_model(services, services.options.model)
     for name in filter(None, (services.options.rubric, services.options.plan_rubric)):
         rubrics.written(name, services)
@@ -100,6 +100,6 @@ GUARDIAN = Guardian(
     on=("plan", "change"),
     after=("checks",),
     slow=True,
-    baseline=refuse_unready,
+    baseline=require_ready,
     options=Options,
 )

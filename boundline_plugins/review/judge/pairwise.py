@@ -95,13 +95,13 @@ def _tool(rubric: Rubric) -> ToolSpec:
     return ToolSpec(name="submit_preference", description="Submit the comparison.", parameters=parameters)
 
 
-def _preference(rubric: Rubric, first: Winner, second: Winner, said: Any) -> Preference:
+def _preference(rubric: Rubric, first: Winner, second: Winner, submission: Any) -> Preference:
     sides: dict[str, Winner] = {"first": first, "second": second, "tie": "tie"}
-    given = {entry["criterion"]: sides[entry["better"]] for entry in said["criteria"]}
+    given = {entry["criterion"]: sides[entry["better"]] for entry in submission["criteria"]}
     return Preference(
         first=first,
-        winner=sides[said["better"]],
-        reason=one_line(said["reason"]),
+        winner=sides[submission["better"]],
+        reason=one_line(submission["reason"]),
         criteria={name: given.get(name, "tie") for name in rubric.criteria},
-        suggestion=one_line(said.get("suggestion", "")),
+        suggestion=one_line(submission.get("suggestion", "")),
     )

@@ -23,7 +23,7 @@ _ENDINGS = {
 
 
 @attrs.frozen(kw_only=True)
-class About:
+class Subject:
     kind: str
     files: tuple[Path, ...]
     rubric: str
@@ -31,42 +31,55 @@ class About:
     comparison: Comparison | None
 
 
-def of_card(card: Scorecard, rubric: Rubric, about: About, material: Material) -> Output:
-    verdict = "failed" if not card.passed else "undecided" if card.unread else "passed"
+def of_card(card: Scorecard, rubric: Rubric, subject: Subject, material: Material) -> Output:
+    if not card.passed:
+        verdict = "failed"
+    elif card.unread:
+        verdict = "undecided"
+    else:
+        verdict = "passed"
     low = [each.criterion for each in card.scores if each.score < rubric.floor]
     summary = f"{card.score:g} of {BEST}, and the pass mark is {rubric.pass_mark:g}."
     if low:
         summary += f" Below the floor of {rubric.floor}: {some(low)}."
     if card.unread:
         summary += f" Unread: {some(card.unread)}."
-    lines = [line for each in card.scores for line in _score_lines(each, rubric)]
+    lines: list[str | Line] = []
+    for score in card.scores:
+        lines += _score_lines(score, rubric)
     if material.left_out:
         lines.append(f"Left out {some(material.left_out)}")
     if not card.reflected:
         lines.append("Note     The second look was of no use, so the first scores stand.")
     weakest_first = sorted(card.scores, key=lambda each: each.score)
-    data = {
-        **{key: value for key, value in dump(card).items() if key != "passed"},
-        "left_out": list(material.left_out),
-        "suggestions": [each.suggestion for each in weakest_first if each.suggestion],
-    }
-    return _output(verdict, summary, lines, data, rubric, about)
+    data = dump(card)
+    del data["passed"]  # the verdict says more
+    data["left_out"] = list(material.left_out)
+    data["suggestions"] = [each.suggestion for each in weakest_first if each.suggestion]
+    return _output(verdict, summary, lines, data, rubric, subject)
 
 
 def _score_lines(score: Score, rubric: Rubric) -> Iterator[str | Line]:
     moved = f" (at first {score.first_score})" if score.first_score != score.score else ""
-    color = "green" if score.score >= rubric.pass_mark else "red" if score.score < rubric.floor else "yellow"
+    if score.score >= rubric.pass_mark:
+        color = "green"
+    elif score.score < rubric.floor:
+        color = "red"
+    else:
+        color = "yellow"
     yield Line(one_line(f"{score.criterion}: {score.score} of {BEST}{moved}"), color, bold=True)
     yield f"  {score.reason}"
-    yield from (f"  | {one_line(each.path)}:{each.line}: {gist(each.quote, 100)}" for each in score.evidence)
-    yield from (f"  Quoted, but not there: {gist(quote, 100)}" for quote in score.not_found)
+    for citation in score.evidence:
+        yield f"  | {one_line(citation.path)}:{citation.line}: {gist(citation.quote, 100)}"
+    for quote in score.not_found:
+        yield f"  Quoted, but not there: {gist(quote, 100)}"
     if score.suggestion:
         yield f"  Suggestion: {score.suggestion}"
     yield ""
 
 
-def of_pairing(pairing: Pairing, rubric: Rubric, about: About) -> Output:
-    names = {"a": one_line(str(about.files[0])), "b": one_line(str(about.files[1])), "tie": "a tie"}
+def of_pairing(pairing: Pairing, rubric: Rubric, subject: Subject) -> Output:
+    names = {"a": one_line(str(subject.files[0])), "b": one_line(str(subject.files[1])), "tie": "a tie"}
     lines: list[str | Line] = []
     for order in pairing.orders:
         lines.append(Line(f"With {names[order.first]} first: {names[order.winner]}", bold=True))
@@ -84,12 +97,12 @@ def of_pairing(pairing: Pairing, rubric: Rubric, about: About) -> Output:
     else:
         summary = "A tie: the answer changed with the order."
     suggestions = list(dict.fromkeys(order.suggestion for order in pairing.orders if order.suggestion))
-    return _output("compared", summary, lines, {**dump(pairing), "suggestions": suggestions}, rubric, about)
+    return _output("compared", summary, lines, {**dump(pairing), "suggestions": suggestions}, rubric, subject)
 
 
-def undecided(cause: str, about: About) -> Output:
+def undecided(cause: str, subject: Subject) -> Output:
     return _output(
-        "undecided", one_line(f"The judge gave no answer: {cause}."), [], {"suggestions": []}, None, about
+        "undecided", one_line(f"The judge gave no answer: {cause}."), [], {"suggestions": []}, None, subject
     )
 
 
@@ -99,27 +112,27 @@ def _output(
     lines: list[str | Line],
     data: dict[str, Any],
     rubric: Rubric | None,
-    about: About,
+    subject: Subject,
 ) -> Output:
     exit_code, color = _ENDINGS[verdict]
     ending = summary if verdict == "compared" else f"{verdict.capitalize()}. {summary}"
     head = {
         "verdict": verdict,
         "summary": summary,
-        "subject": about.kind,
-        "files": list(map(str, about.files)),
-        "base": about.comparison and about.comparison.commit,
-        "model": about.model,
-        "rubric": {"name": about.rubric, **(dump(rubric) if rubric else {})},
+        "subject": subject.kind,
+        "files": list(map(str, subject.files)),
+        "base": subject.comparison and subject.comparison.commit,
+        "model": subject.model,
+        "rubric": {"name": subject.rubric, **(dump(rubric) if rubric else {})},
     }
-    if about.comparison:
+    if subject.comparison:
         lines = [
-            *finding_lines(about.comparison.notices),
+            *finding_lines(subject.comparison.notices),
             *lines,
-            f"Against  {about.comparison.title}",
+            f"Against  {subject.comparison.title}",
         ]
     closing: list[str | Line] = [
-        f"Judge    {about.model}, by the rubric {about.rubric}",
+        f"Judge    {subject.model}, by the rubric {subject.rubric}",
         Line(ending, color, bold=True),
     ]
     return Output(head | data, lines + closing, exit_code)

@@ -107,11 +107,11 @@ def from_goal(kind: str, model: str, services: Services) -> Rubric:
     return once(services, request, Rubric, lambda: submitted(services, request, _rubric))
 
 
-def _rubric(said: Any) -> Rubric:
+def _rubric(submission: Any) -> Rubric:
     criteria = {
         one_line(each["name"]): Criterion(question=one_line(each["question"]), weight=each.get("weight", 1))
-        for each in said["criteria"]
+        for each in submission["criteria"]
     }
-    if len(criteria) < len(said["criteria"]):
+    if len(criteria) < len(submission["criteria"]):
         raise ValueError("two criteria have the same name")
     return Rubric(criteria=criteria)

@@ -1,6 +1,7 @@
 """Direct scoring: each criterion with its evidence, and then a second look at the scores."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,7 +71,7 @@ class Scorecard:
 
 
 def score(material: Material, kind: str, rubric: Rubric, model: str, services: Services) -> Scorecard:
-    """A criterion gets the lowest score that any part earns."""
+    """Have the model score the material. A criterion gets the lowest score that any part earns."""
     if not material.excerpts:
         raise Unusable(f"no part of the {kind} can be shown: {some([*material.unread, *material.left_out])}")
     system = _INSTRUCTIONS.format(kind=kind, uncited=UNCITED, is_data=IS_DATA, questions=rubric.questions)
@@ -93,14 +94,9 @@ def score(material: Material, kind: str, rubric: Rubric, model: str, services: S
         return revised, True
 
     parts, unread = read_in_parts(material, system + goal, services, read)
-    given = [each for scores, _ in parts for each in scores if each.score != _ELSEWHERE]
-    if missing := [name for name in rubric.criteria if all(each.criterion != name for each in given)]:
-        raise Unusable(f"no part got a score for {some(missing)}")
-    lowest = [
-        min((e for e in given if e.criterion == name), key=lambda e: e.score) for name in rubric.criteria
-    ]
-    weights = [each.weight for each in rubric.criteria.values()]
-    mean = round(sum(e.score * weight for e, weight in zip(lowest, weights, strict=True)) / sum(weights), 2)
+    lowest = _lowest_scores([scores for scores, _ in parts], rubric)
+    total = sum(each.score * rubric.criteria[each.criterion].weight for each in lowest)
+    mean = round(total / sum(criterion.weight for criterion in rubric.criteria.values()), 2)
     return Scorecard(
         score=mean,
         passed=mean >= rubric.pass_mark and all(each.score >= rubric.floor for each in lowest),
@@ -108,6 +104,18 @@ def score(material: Material, kind: str, rubric: Rubric, model: str, services: S
         reflected=all(reflected for _, reflected in parts),
         unread=tuple(unread),
     )
+
+
+def _lowest_scores(parts: Sequence[Sequence[Score]], rubric: Rubric) -> list[Score]:
+    """Return each criterion's lowest score in any part, in the rubric's order."""
+    lowest: dict[str, Score] = {}
+    for new in itertools.chain.from_iterable(parts):
+        old = lowest.get(new.criterion)
+        if new.score != _ELSEWHERE and (old is None or new.score < old.score):
+            lowest[new.criterion] = new
+    if missing := [name for name in rubric.criteria if name not in lowest]:
+        raise Unusable(f"no part got a score for {some(missing)}")
+    return [lowest[name] for name in rubric.criteria]
 
 
 def _tool(rubric: Rubric, part: Part) -> ToolSpec:
@@ -132,18 +140,21 @@ def _tool(rubric: Rubric, part: Part) -> ToolSpec:
     return ToolSpec(name="submit_scores", description="Submit the scores.", parameters=parameters)
 
 
-def _scores(rubric: Rubric, material: Material, said: Any) -> list[Score]:
-    entries = {entry["criterion"]: entry for entry in said["scores"]}
-    if len(said["scores"]) != len(rubric.criteria) or entries.keys() != rubric.criteria.keys():
+def _scores(rubric: Rubric, material: Material, submission: Any) -> list[Score]:
+    entries = {entry["criterion"]: entry for entry in submission["scores"]}
+    if len(submission["scores"]) != len(rubric.criteria) or entries.keys() != rubric.criteria.keys():
         raise ValueError(f"it needs exactly one score for each of {', '.join(rubric.criteria)}")
     return [_score(entries[name], material) for name in rubric.criteria]
 
 
 def _score(entry: Any, material: Material) -> Score:
-    places = {quote: material.locate(quote) for quote in entry["evidence"]}
-    cited = [
-        Citation(quote=one_line(quote), path=at[0], line=at[1].number) for quote, at in places.items() if at
-    ]
+    cited, not_found = [], []
+    for quote in dict.fromkeys(entry["evidence"]):
+        if place := material.locate(quote):
+            path, row = place
+            cited.append(Citation(quote=one_line(quote), path=path, line=row.number))
+        else:
+            not_found.append(one_line(quote))
     is_quotable = any(each.rows for each in material.excerpts)  # a mere move has no line
     value = int(entry["score"] if cited or not is_quotable else min(entry["score"], UNCITED))
     reason = one_line(entry["reason"])
@@ -155,7 +166,7 @@ def _score(entry: Any, material: Material) -> Score:
         first_score=value,
         reason=reason,
         evidence=tuple(cited),
-        not_found=tuple(one_line(quote) for quote, at in places.items() if not at),
+        not_found=tuple(not_found),
         suggestion=one_line(entry.get("suggestion", "")),
     )
 
