@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import httpx2
 
 _MOST_ADAPTATIONS = 8
-_MISREAD = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_PARSE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 _reached: set[Server] = set()
 
 
@@ -45,8 +45,8 @@ def exchange(
                 raise silent(str(server), silence) from None
             raise too_slow(str(server), seconds, retry_after=0) from None
         except Refusal as refusal:
-            is_mendable = refusal.status in (400, 404, 422) and adaptations < _MOST_ADAPTATIONS
-            if not (is_mendable and (adapted := adapt(request, refusal))):
+            can_adapt = refusal.status in (400, 404, 422) and adaptations < _MOST_ADAPTATIONS
+            if not (can_adapt and (adapted := adapt(request, refusal))):
                 raise refusal.explain(server, services.redactor.mask) from None
             request, adaptations = adapted, adaptations + 1
 
@@ -103,7 +103,7 @@ class _Call(threading.Thread):
         except Exception as error:
             if isinstance(error, Refusal) and self._response:
                 error.headers = self._response.headers
-            self._reply.set_exception(self._refusal or self._named(error))
+            self._reply.set_exception(self._refusal or self._translate(error))
         finally:
             if self._response:
                 self._response.close()
@@ -123,7 +123,7 @@ class _Call(threading.Thread):
                 stream = self._response.extensions["network_stream"]
                 stream.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
-    def _named(self, error: Exception) -> Exception:
+    def _translate(self, error: Exception) -> Exception:
         import httpx2
 
         from boundline_plugins._shared.providers.proxies import proxy_for
@@ -133,12 +133,12 @@ class _Call(threading.Thread):
             cause = cause.__cause__
         if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
             return TimeoutError()
-        if self._response and (cause or isinstance(error, _MISREAD)):
+        if self._response and (cause or isinstance(error, _PARSE_ERRORS)):
             problem = f"it broke off ({cause})" if cause else " ".join(str(error).split())
             return malformed(str(self._server), self._mask(problem)[:300])
         if cause:  # a server that has never answered is more likely absent than restarting
-            is_unopened = isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
-            is_absent = is_unopened and self._server not in _reached
+            failed_to_connect = isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
+            is_absent = failed_to_connect and self._server not in _reached
             route = " through the proxy" if proxy_for(self._server.address) else ""
             return ModelError(
                 f"Cannot reach {self._server}{route}: {str(cause).rstrip('.') or type(cause).__name__}.",

@@ -70,13 +70,13 @@ class Refusal(Exception):
     def explain(self, server: Server, mask: Callable[[str], str]) -> ModelError:
         """Return the error that tells the core whether to ask again, and what to count as spent."""
         how = "sent an error for a reply" if self.began else f"answered HTTP {self.status}"
-        said = f"{server} {how}: {mask(self.message)[:500].rstrip('.') or 'no reason given'}."
+        answer = f"{server} {how}: {mask(self.message)[:500].rstrip('.') or 'no reason given'}."
         named = named_wait(self.headers, self.text)
 
         def error(
             code: str, note: str = "", then: str = "boundline run", wait: float | None = None
         ) -> ModelError:
-            message = f"{said} {note}".strip()
+            message = f"{answer} {note}".strip()
             billed = self.follows_output or code == "provider_malformed"
             return ModelError(message, code=code, next_command=then, retry_after=wait, billed=billed)
 

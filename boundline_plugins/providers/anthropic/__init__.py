@@ -26,9 +26,9 @@ class Options:
 
 def ask(request: Request, services: Services) -> Reply:
     server = ANTHROPIC.connect(request.model, services)
-    from boundline_plugins.providers.anthropic.client import Asker
+    from boundline_plugins.providers.anthropic.client import Client
 
-    return Asker(server, request.model, services).ask(request)
+    return Client(server, request.model, services).ask(request)
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Sending a request, and mending one that the model's limits rule out."""
+"""Sending a request, and adapting one that the model's limits rule out."""
 
 import functools
 
@@ -22,7 +22,7 @@ _CACHED = {"type": "ephemeral"}
 _CACHE_MARKS = ("cache_control on the request", "cache_control on blocks")
 
 
-class Asker:
+class Client:
     def __init__(self, server: Server, model: str | None, services: Services) -> None:
         self._server, self._services = server, services
         self._client = _client(server)

@@ -25,9 +25,9 @@ class Options:
 
 def ask(request: Request, services: Services) -> Reply:
     server = GEMINI.connect(request.model, services)
-    from boundline_plugins.providers.gemini.client import Asker
+    from boundline_plugins.providers.gemini.client import Client
 
-    return Asker(server, request.model, services).ask(request)
+    return Client(server, request.model, services).ask(request)
 
 
 @hookimpl

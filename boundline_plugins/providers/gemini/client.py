@@ -20,7 +20,7 @@ from boundline_plugins._shared.providers.wire import Json, encode
 from boundline_plugins.providers.gemini.contents import body, reply
 
 
-class Asker:
+class Client:
     def __init__(self, server: Server, model: str | None, services: Services) -> None:
         self._server, self._services = server, services
         self._client = _client(server)

@@ -22,9 +22,9 @@ class Options:
 
 
 def ask(request: Request, services: Services) -> Reply:
-    from boundline_plugins.providers.openai.client import Asker
+    from boundline_plugins.providers.openai.client import Client
 
-    return Asker(OPENAI.connect(request.model, services), request.model, services).ask(request)
+    return Client(OPENAI.connect(request.model, services), request.model, services).ask(request)
 
 
 @hookimpl

@@ -14,8 +14,8 @@ from boundline_plugins._shared.providers.servers import Server
 from boundline_plugins._shared.providers.wire import Json, encode, events
 from boundline_plugins.providers.openai import chat, responses
 
-#: What can be done without, and how a server names it.
-_DISPENSABLE = {
+#: The parameters that can be left out, and how a server names each.
+_OPTIONAL = {
     "temperature": r"\btemperature\b",
     "seed": r"\bseed\b",
     "stream_options": r"stream_options|include_usage",
@@ -25,7 +25,7 @@ _DISPENSABLE = {
 }
 
 
-class Asker:
+class Client:
     def __init__(self, server: Server, model: str | None, services: Services) -> None:
         self._server, self._services = server, services
         self._client = _client(server)
@@ -36,7 +36,7 @@ class Asker:
         return exchange(self._server, request, self._services, self._send, self._adapt)
 
     def _send(self, request: Request) -> Reply:
-        """Past the SDK's typed methods, which are slow over a long conversation."""
+        """Post the request, bypassing the SDK's typed methods, which are slow over a long conversation."""
         refused, options = self._quirks.refused, self._services.options
         needs_responses = "chat" in refused or self._server.base.endswith(responses.PATH)
         api = responses if options.api == "responses" or (options.api == "auto" and needs_responses) else chat
@@ -66,7 +66,7 @@ class Asker:
             return attrs.evolve(request, max_tokens=None)
         if refusal.status == 404 or refusal.says(OVERFLOW):
             return None
-        for name, pattern in _DISPENSABLE.items():
+        for name, pattern in _OPTIONAL.items():
             if name in self._sent and refusal.says(pattern):
                 quirks.refused |= {name, "stream_options"} if name == "stream" else {name}
                 return request
