@@ -26,25 +26,32 @@ class Document:
         text = content.decode("utf-8-sig")
         self.lines = _LINE.findall(text)  # with their endings
         self.start = len(content) - len(text.encode())  # of the first line, in bytes
-        blocks = MarkdownIt().enable("table").disable("inline").parse(text)
         #: The indexes of the lines of each table.
-        self.tables = [range(*block.map) for block in blocks if block.map and block.type == "table_open"]
-        self._texts = {range(*block.map) for block in blocks if block.map and block.type in _TEXTS}
+        self.tables: list[range] = []
         #: The indexes of the lines in code blocks and comments.
-        self.inert = {
-            index for block in blocks if block.map and _is_inert(block) for index in range(*block.map)
-        }
+        self.inert: set[int] = set()
+        self._texts: set[range] = set()
+        for block in MarkdownIt().enable("table").disable("inline").parse(text):
+            if not block.map:
+                continue
+            indexes = range(*block.map)
+            if block.type == "table_open":
+                self.tables.append(indexes)
+            if block.type in _TEXTS:
+                self._texts.add(indexes)
+            if _is_inert(block):
+                self.inert.update(indexes)
 
     def prose(self) -> list[tuple[int, str]]:
-        """The other lines that are not blank, by their numbers."""
-        return [
-            (n, line.strip())
-            for n, line in enumerate(self.lines, 1)
-            if line.strip() and n - 1 not in self.inert
-        ]
+        """Return the lines that are neither blank nor inert, with their numbers."""
+        lines = []
+        for index, line in enumerate(self.lines):
+            if line.strip() and index not in self.inert:
+                lines.append((index + 1, line.strip()))
+        return lines
 
     def is_template(self, template: "Document | None") -> bool:
-        """It has a placeholder for a title, or hardly a line of its own."""
+        """Whether it has a placeholder for a title, or hardly a line of its own."""
         lines = [line for _, line in self.prose()]
         given = {line for _, line in template.prose()} if template else set()
         return any(map(_UNFILLED.match, lines)) or sum(line not in given for line in lines) <= len(lines) / 10

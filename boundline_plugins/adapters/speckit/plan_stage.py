@@ -47,9 +47,9 @@ class Planner:
     def plan(self, setting: str | None) -> Message:
         root = self._root
         feature = features.active(root, setting) or self._new_feature()
-        constitution = [] if self._lack(CONSTITUTION, "constitution") else [CONSTITUTION]
+        constitution = [] if self._why_unwritten(CONSTITUTION, "constitution") else [CONSTITUTION]
         paths: list[str] = []
-        is_given = not self._lack(f"{feature}/spec.md", "spec")
+        is_given = not self._why_unwritten(f"{feature}/spec.md", "spec")
         for name in _DRAFTS:
             self._draft(feature, name, [*paths, *constitution])
             paths.append(f"{feature}/{name}.md")
@@ -97,7 +97,7 @@ class Planner:
         self._require_worker("There is no feature yet")
         return kit.create_feature(self._root, self._context["goal"])
 
-    def _lack(self, path: str, name: str) -> str | None:
+    def _why_unwritten(self, path: str, name: str) -> str | None:
         """Why a document is yet to be written, if it is."""
         document = documents.read(self._root, path)
         if document is None or not document.prose():
@@ -108,13 +108,13 @@ class Planner:
     def _draft(self, feature: str, name: str, earlier: list[str]) -> None:
         path, complaint = f"{feature}/{name}.md", ""
         for _ in range(TRIES):
-            if not (lack := self._lack(path, name)):
+            if not (reason := self._why_unwritten(path, name)):
                 return
-            self._require_worker(lack)
+            self._require_worker(reason)
             template = kit.lay_out(self._root, feature, name)
             instructions = _HOW.format(path=path) + _DRAFTS[name]
             if complaint:
-                instructions += f" After the last try, {lack}."
+                instructions += f" After the last try, {reason}."
             outcome = self._lease.draft(instructions, [path], [*earlier, template] if template else earlier)
             if name == "tasks" and (drafted := documents.read(self._root, path)):  # no check has passed any
                 found = tasks.parse(drafted)
@@ -122,13 +122,13 @@ class Planner:
             complaint = f"The worker said: {gist(outcome['summary'], 400) or 'nothing'}"
             if outcome["status"] == "gave_up":
                 break
-        if lack := self._lack(path, name):
-            raise Stop(f"The worker did not draft it: {lack}. {complaint}", status="failed")
+        if reason := self._why_unwritten(path, name):
+            raise Stop(f"The worker did not draft it: {reason}. {complaint}", status="failed")
 
-    def _require_worker(self, lack: str) -> None:
+    def _require_worker(self, reason: str) -> None:
         if self._no_worker:
             raise Stop(
-                f"{lack}, and there is no worker to draft it. {self._no_worker['message']}",
+                f"{reason}, and there is no worker to draft it. {self._no_worker['message']}",
                 self._no_worker["next_command"],
             )
 

@@ -157,25 +157,21 @@ def _width(indent: str) -> int:
 
 
 def paths_in(task: Task, root: Path) -> list[str]:
-    """Hints only: a task need not name a file, and what looks like one may not be."""
-    words = (word for word in task.intent.split() if len(word) < 200)
-    named = dict.fromkeys(path for word in words for path in _PATH.findall(word))
-    return [
-        path
-        for path in named
-        if (
-            "/" in path
-            or path.endswith(_DATA)
-            or is_code(path)
-            or is_document(path)
-            or (root / path).is_file()
-        )
-        and (root / path).resolve().is_relative_to(root)
-    ]
+    """Return the paths that a task seems to name. They are hints: what looks like a file may not be one."""
+    named: list[str] = []
+    for word in task.intent.split():
+        if len(word) < 200:
+            named += _PATH.findall(word)
+    paths = []
+    for path in dict.fromkeys(named):
+        looks_like_one = "/" in path or path.endswith(_DATA) or is_code(path) or is_document(path)
+        if (looks_like_one or (root / path).is_file()) and (root / path).resolve().is_relative_to(root):
+            paths.append(path)
+    return paths
 
 
 def set_boxes(file: Path, tasks: Tasks, wanted: Mapping[str, bool]) -> None:
-    """In place, so that nothing else about the file changes. A tick follows the file's own letter case."""
+    """Tick or clear boxes in place, so that nothing else changes. A tick follows the file's letter case."""
     changes = [task for task in tasks.all if wanted.get(task.key, task.done) != task.done]
     if not changes:
         return
