@@ -9,5 +9,10 @@ _COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 def diff_lines(files: Iterable[FileChange]) -> Iterator[Line]:
     for file in files:
-        for number, line in enumerate(file.diff().removesuffix("\n").split("\n")):
-            yield Line(line, bold=True) if number < 2 else Line(line, _COLORS.get(line[:1]))
+        yield from colored(file.diff().removesuffix("\n"))
+
+
+def colored(diff: str) -> Iterator[Line]:
+    """Yield the lines of one file's unified diff, in colour."""
+    for number, line in enumerate(diff.split("\n")):
+        yield Line(line, bold=True) if number < 2 else Line(line, _COLORS.get(line[:1]))

@@ -1,7 +1,6 @@
 """What the commands share that look at a change with no session: `check`, `review` and `judge`."""
 
 import contextlib
-import functools
 import itertools
 import os
 import re
@@ -22,7 +21,14 @@ WORST_FIRST = ("blocker", "risk", "warning", "observation")
 
 
 def _options(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
-    return lambda function: functools.reduce(lambda inner, option: option(inner), reversed(options), function)
+    """Combine several of click's decorators into one."""
+
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
 
 
 trust_option = click.option(
@@ -63,20 +69,24 @@ def visit(
 
 
 def require_change(services: Services, comparison: Comparison) -> None:
-    if not services.change().files:
-        name = click.get_current_context().command.name
+    if services.change().files:
+        return
+    cause, next_command = "there is no file", "git status"
+    if comparison.commit:
         cause = f"no file differs from {comparison.title}. For commits, add --base and what they start from"
-        raise BoundlineError(
-            f"There is nothing to {name}: {cause if comparison.commit else 'there is no file'}.",
-            code="nothing_changed",
-            next_command="git log --oneline" if comparison.commit else "git status",
-        )
+        next_command = "git log --oneline"
+    message = f"There is nothing to {click.get_current_context().command.name}: {cause}."
+    raise BoundlineError(message, code="nothing_changed", next_command=next_command)
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
-    """The settings among these, at any depth, that the user gave a value for."""
-    inner = {key: given(value) if isinstance(value, dict) else value for key, value in flags.items()}
-    return {key: value for key, value in inner.items() if value}
+    """Return the settings among these, at any depth, that the user gave a value for."""
+    settings = {}
+    for key, flag in flags.items():
+        value = given(flag) if isinstance(flag, dict) else flag
+        if value:
+            settings[key] = value
+    return settings
 
 
 @contextlib.contextmanager
@@ -92,12 +102,13 @@ def advising() -> Iterator[None]:
             words = [word for before, word in pairs if flag not in (before, word.partition("=")[0])]
         line = f"boundline {shlex.join(words)}"
         error.next_command = re.sub(r"^boundline (run|check)\b", lambda _: line, error.next_command)
-        error.exit_code = Exit.PAUSED if error.code == "plugin_broken" else error.exit_code
+        if error.code == "plugin_broken":
+            error.exit_code = Exit.PAUSED
         raise
 
 
 def goal_behind(workspace: Workspace, paths: Iterable[str] | None) -> str | None:
-    """The current session's goal, if its work is among these paths. None stands for its plan."""
+    """Return the current session's goal, if its work is among these paths. None stands for its plan."""
     with contextlib.suppress(BoundlineError):  # there is no workspace, or its session is damaged
         status = workspace.status()
         return status.goal if paths is None or set(paths) & set(status.changed) else None
@@ -105,7 +116,7 @@ def goal_behind(workspace: Workspace, paths: Iterable[str] | None) -> str | None
 
 
 def without_secrets(finding: Finding) -> Finding:
-    """What a test or a command printed may end up in a public log."""
+    """Mask a finding, as what a test or a command printed may end up in a public log."""
     return attrs.evolve(finding, message=masked(finding.message), detail=masked(finding.detail))
 
 

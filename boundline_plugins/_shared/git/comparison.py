@@ -37,15 +37,17 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
     if tip and not new_rules and base is not None:
         rules = dict.fromkeys(edited) | git.rules(tip)
     elif tip and not new_rules and edited:  # what was never committed, as after `init`, is in force
-        rules = {**git.rules(tip)}
+        rules = dict(git.rules(tip))
 
     name = "HEAD" if base is None else base
     title = f"{name} ({commit[:7]})" if commit else "no commit"
     if commit != tip:
         title = f"the merge base with {title}"
+    if git.prefix:
+        title += f", in {git.prefix} only"
     return Comparison(
         commit=commit,
-        title=f"{title}, in {git.prefix} only" if git.prefix else title,
+        title=title,
         prefix=git.prefix,
         originals=originals,
         rules=rules,
@@ -55,13 +57,17 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
 
 
 def _own_output(root: Path, paths: Sequence[str]) -> list[str]:
-    """The files that the shell has just made for this command, as in `check --json > report.json`."""
+    """Return the files that the shell has just made for this command, as in `check --json > report.json`."""
     streams = [status for status in map(os.fstat, (1, 2)) if stat.S_ISREG(status.st_mode)]
-    return [path for path in paths if any(os.path.samestat((root / path).lstat(), each) for each in streams)]
+    outputs = []
+    for path in paths:
+        if any(os.path.samestat((root / path).lstat(), stream) for stream in streams):
+            outputs.append(path)
+    return outputs
 
 
 def _tip_and_fork(git: Repository, base: str, head: str | None) -> tuple[str, str]:
-    """What the base gained since the two parted is no part of the change."""
+    """Return the base's commit and the merge base. What the base gained since is no part of the change."""
     if not (tip := git.commit(base)):
         raise BoundlineError(
             f"Git knows no commit named {base!r}. In a shallow clone, fetch it first.",

@@ -104,6 +104,10 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
             f"Proof    {proof}",
             Line(ending, color, bold=True),
         ]
+    proven_by: list[str] = []
+    if verdict.proof == "proven":
+        for evidence in verdict.evidence:
+            proven_by += evidence.tests
     data = {
         "passed": exit_code is Exit.DONE,
         "proof": verdict.proof,
@@ -111,9 +115,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
         "tree": verdict.tree,
         "guardians": list(verdict.guardians),
         "findings": dump(findings),
-        "proven_by": [test for each in verdict.evidence for test in each.tests]
-        if verdict.proof == "proven"
-        else [],
+        "proven_by": proven_by,
     }
     return Output(data, lines, exit_code)
 

@@ -31,26 +31,33 @@ def probe(flags: dict[str, Any]) -> Output:
     except BoundlineError as error:
         missing = [error]
 
-    plain = {name: value for name, value in facts.items() if value and name not in ("agents", "owners")}
-    lines: list[str | Line] = [f"{name.title():<10} {_plain(value)}" for name, value in plain.items()]
-    for agent in facts.get("agents", ()):
-        if not any(agent["next_command"] in str(each) for each in missing):  # with no model, that lists them
-            lines.append(f"Agent      {agent['name']:<9} {agent['next_command']}")
-    for owner in (each for each in facts.get("owners", ()) if each["adapter"]):
-        lines.append(Line(f"Owner      {owner['headline']}", owner["next_command"] and "yellow"))
-        lines += [f"{_INDENT}{line}" for line in (*owner["warnings"], owner["next_command"]) if line]
-    for each in missing:
-        lines.append(Line("Missing    " + str(each).replace("\n", f"\n{_INDENT}"), "red"))
-        lines.append(f"{_INDENT}{each.next_command}")
     next_command = missing[0].next_command if missing else workspace.status().next_command
-    lines += ["A run cannot start." if missing else "A run can start.", next_line(next_command)]
     problems = [{"code": e.code, "message": str(e), "next_command": e.next_command} for e in missing]
     data = {"ready": not missing, **facts, "missing": problems, "next_command": next_command}
+    lines = [*_lines(facts, missing), next_line(next_command)]
     return Output(data, lines, Exit.BAD_INPUT if missing else Exit.DONE)
 
 
+def _lines(facts: dict[str, Any], missing: list[BoundlineError]) -> Iterator[str | Line]:
+    for name, value in facts.items():
+        if value and name not in ("agents", "owners"):
+            yield f"{name.title():<10} {_plain(value)}"
+    for agent in facts.get("agents", ()):
+        if not any(agent["next_command"] in str(each) for each in missing):  # with no model, that lists them
+            yield f"Agent      {agent['name']:<9} {agent['next_command']}"
+    for owner in facts.get("owners", ()):
+        if owner["adapter"]:
+            yield Line(f"Owner      {owner['headline']}", owner["next_command"] and "yellow")
+            for line in filter(None, (*owner["warnings"], owner["next_command"])):
+                yield f"{_INDENT}{line}"
+    for error in missing:
+        yield Line("Missing    " + str(error).replace("\n", f"\n{_INDENT}"), "red")
+        yield f"{_INDENT}{error.next_command}"
+    yield "A run cannot start." if missing else "A run can start."
+
+
 def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any]) -> Iterator[BoundlineError]:
-    """It fills in `facts` on the way, so that those found before an error are still shown."""
+    """Yield what a run lacks. `facts` is filled in on the way, so those found before an error are shown."""
     settings = workspace.rules(**flags).settings
     checks = [check.command for check in settings.checks]
     if not workspace.initialized:
@@ -74,7 +81,8 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
     if not (settings.adapter.name and any(each.code in ("untrusted", "plugin_broken") for each in obstacles)):
         owners = workspace.owners(**flags)
         facts["owners"] = [{**dump(owner), "headline": str(owner)} for owner in owners]
-        obstacles = workspace.obstacles(owners, **flags) if settings.adapter.name else obstacles
+        if settings.adapter.name:
+            obstacles = workspace.obstacles(owners, **flags)
     yield from obstacles
     name_a_check = 'boundline init --check "CMD"'
     if not checks:

@@ -6,7 +6,7 @@ import click
 
 from boundline_core.api import BoundlineError, Guardian, Output, Settings, Workspace, command, open_workspace
 
-_TOLD = {
+_DESCRIPTIONS = {
     "on": "on, and required",
     "advisory": "advisory: it can only warn",
     "off": "off",
@@ -41,10 +41,10 @@ def disable(name: str) -> Output:
         is_installed or name in rules.settings.enabled("guardians") or _label(name) in rules.settings.disable
     ):
         plugins.find("guardians", name)  # which refuses, and suggests a name
-    others = [layer for layer in rules.layers.values() if layer is not own]
-    on_anyway = name in Settings().enabled("guardians") or any(
-        name in layer.get(key, ()) for layer in others for key in ("guardians", "advisory")
-    )
+    on_anyway = name in Settings().enabled("guardians")
+    for layer in rules.layers.values():
+        if layer is not own and name in (*layer.get("guardians", ()), *layer.get("advisory", ())):
+            on_anyway = True
     stays_disabled = on_anyway or _label(name) in own.get("disable", ())
     _list_in(workspace, name, ["disable"] if is_installed and stays_disabled else [])
     return _confirmed(workspace, name, "off")
@@ -70,13 +70,14 @@ def _list_in(workspace: Workspace, name: str, keys: Collection[str]) -> None:
     own = workspace.rules().files["config"]
     for key, entry in _entries(name).items():
         listed = own.get(key, [])
-        if (entry in listed) != (key in keys):
-            changed = [*listed, entry] if key in keys else [each for each in listed if each != entry]
-            workspace.configure(key, changed or None)
+        if key in keys and entry not in listed:
+            workspace.configure(key, [*listed, entry])
+        elif key not in keys and entry in listed:
+            workspace.configure(key, [each for each in listed if each != entry] or None)
 
 
 def _confirmed(workspace: Workspace, name: str, wanted: str) -> Output:
-    """The lists add up across layers, so another layer can have the last word."""
+    """Confirm the new state, or raise: the lists add up across layers, so another can override it."""
     rules = workspace.rules()
     state = state_of(name, rules.settings)
     if state != wanted:
@@ -87,4 +88,4 @@ def _confirmed(workspace: Workspace, name: str, wanted: str) -> Output:
             code="setting_overridden",
             next_command="boundline config show",
         )
-    return Output({"guardian": name, "state": state}, [f"The guardian {name} is {_TOLD[state]}."])
+    return Output({"guardian": name, "state": state}, [f"The guardian {name} is {_DESCRIPTIONS[state]}."])

@@ -33,13 +33,16 @@ def diff(start: str | None, end: str | None, session: str | None) -> Output:
 def list_checkpoints(session: str | None) -> Output:
     """List the session's checkpoints, and what they do not protect."""
     history = open_workspace().history
-    points, unprotected = history.checkpoints(session), history.unprotected(session)
-    keys = ("id", "time", "label", "steps_passed")
-    data = {"checkpoints": [{key: getattr(point, key) for key in keys} for point in points]}
-    lines: list[str | Line] = [f"{each.id:<7} {local_time(each.time)}  {each.label:.100}" for each in points]
+    checkpoints, unprotected = history.checkpoints(session), history.unprotected(session)
+    rows, lines = [], list[str | Line]()
+    for each in checkpoints:
+        rows.append(
+            {"id": each.id, "time": each.time, "label": each.label, "steps_passed": each.steps_passed}
+        )
+        lines.append(f"{each.id:<7} {local_time(each.time)}  {each.label:.100}")
     if unprotected:
         lines.append(Line(f"Unprotected, as too large or ignored: {some(unprotected, 10)}", "yellow"))
-    advice = "boundline checkpoint restore ID" if points else "boundline run"
-    return Output(
-        {**data, "unprotected": unprotected}, [*(lines or ["There is no checkpoint yet."]), next_line(advice)]
-    )
+    if not lines:
+        lines.append("There is no checkpoint yet.")
+    lines.append(next_line("boundline checkpoint restore ID" if checkpoints else "boundline run"))
+    return Output({"checkpoints": rows, "unprotected": unprotected}, lines)

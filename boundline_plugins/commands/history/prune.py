@@ -52,8 +52,8 @@ def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Outp
         if refusal := declined(lines, question, attrs.asdict(preview), again):
             return refusal
     done = prune()
-    told = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed_bytes / 1e6:,.1f} MB."
-    lines = [f"{told} Checkpoints now take {(done.kept_bytes or 0) / 1e6:,.1f} MB."]
+    summary = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed_bytes / 1e6:,.1f} MB."
+    lines = [f"{summary} Checkpoints now take {(done.kept_bytes or 0) / 1e6:,.1f} MB."]
     if not done.sessions and keep and prune(keep=0, preview=True).sessions:
         lines.append("The latest work is spared, so that it can be undone. `--keep 0` frees that too.")
     return Output(attrs.asdict(done), lines)

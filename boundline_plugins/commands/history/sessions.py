@@ -26,7 +26,11 @@ def list_sessions() -> Output:
                 "current": current,
             }
         )
-        state = "damaged" if each.damage else "abandoned" if status.reason == "abandoned" else status.state
+        state = status.state
+        if each.damage:
+            state = "damaged"
+        elif status.reason == "abandoned":
+            state = "abandoned"
         files = "pruned" if each.pruned else count(len(status.changed), "file")
         goal = (status.goal or "").partition("\n")[0]
         text = f"{each.number:>3} {local_time(each.time):<17} {state:<13} {files:<9} {goal:.70}"

@@ -43,7 +43,7 @@ def undo(step: int | None, session: str | None, conflicts: OnConflict, in_full: 
     if step is not None:
         again += " --step" if step == -1 else f" --step {step}"
     action = functools.partial(open_workspace().history.undo, session, step=step, on_conflict=conflicts)
-    return _go_back(action, again, conflicts, in_full=in_full, yes=yes)
+    return _restore(action, again, conflicts, in_full=in_full, yes=yes)
 
 
 @command("restore")
@@ -54,10 +54,10 @@ def undo(step: int | None, session: str | None, conflicts: OnConflict, in_full: 
 def restore(id: str, conflicts: OnConflict, in_full: bool, yes: bool) -> Output:
     """Take back what the session did after a checkpoint, and keep your own edits."""
     action = functools.partial(open_workspace().history.restore, id, on_conflict=conflicts)
-    return _go_back(action, f"boundline checkpoint restore {id}", conflicts, in_full=in_full, yes=yes)
+    return _restore(action, f"boundline checkpoint restore {id}", conflicts, in_full=in_full, yes=yes)
 
 
-def _go_back(
+def _restore(
     action: Callable[..., Restoration], again: str, conflicts: OnConflict, *, in_full: bool, yes: bool
 ) -> Output:
     preview = action(preview=True)
@@ -73,15 +73,15 @@ def _go_back(
     data = {**_data(done), "state": status.state, "next_command": status.next_command}
     if not done.undo_with:
         return Output(data, ["Nothing to undo."])
-    told = [
+    summary = [
         f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed.",
         f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.",
     ]
     if done.files and status.proof:
-        told.append(f"The proof of {status.session} does not cover the files as they are now.")
+        summary.append(f"The proof of {status.session} does not cover the files as they are now.")
     if status.state == "planned":
-        told.append("The goal stays until you state another, so `run` would try it again.")
-    return Output(data, [*told, next_line(status.next_command)])
+        summary.append("The goal stays until you state another, so `run` would try it again.")
+    return Output(data, [*summary, next_line(status.next_command)])
 
 
 def _lines(restoration: Restoration, conflicts: OnConflict) -> Iterator[Line]:
@@ -90,12 +90,16 @@ def _lines(restoration: Restoration, conflicts: OnConflict) -> Iterator[Line]:
             continue
         if file.path in restoration.merged:
             yield Line(f"merge     {file.path} (your edits stay)")
+        elif file.is_deleted:
+            yield Line(f"delete    {file.path}")
+        elif file.is_new:
+            yield Line(f"recreate  {file.path}")
         else:
-            verb = "delete" if file.is_deleted else "recreate" if file.is_new else "restore"
-            yield Line(f"{verb:<9} {file.path}")
+            yield Line(f"restore   {file.path}")
     conflict_verb = "conflict" if conflicts == "stop" else conflicts
     for verb, reasons in ((conflict_verb, restoration.conflicts), ("leave", restoration.left)):
-        yield from (Line(f"{verb:<9} {path} ({reason})", "yellow") for path, reason in reasons.items())
+        for path, reason in reasons.items():
+            yield Line(f"{verb:<9} {path} ({reason})", "yellow")
     if steps := list(map(str, restoration.reopened)):
         yield Line(f"reopen    {'steps' if len(steps) > 1 else 'step'} {some(steps)}")
 

@@ -19,6 +19,7 @@ from boundline_core.api import (
     open_workspace,
     require_operator,
 )
+from boundline_plugins._shared.commands.diffs import colored
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins.commands.integrate.hosts import CLAUDE, Host, host_named
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 RETRIES = 3
 MOST_RETRIES = 7  # at the eighth block Claude Code ends the turn itself, and the user would not learn why
-_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @command("integrate")
@@ -81,10 +81,10 @@ def integrate(
         edits = additions(root, host, words, retries=retries, local=local)
         remarks = list(notes.on_adding(root, host, edits, words[0]))
     due = [edit for edit in edits if edit.after != edit.before]
-    return _carry_out(host, due, remarks, remove=remove, yes=yes)
+    return _confirm_and_apply(host, due, remarks, remove=remove, yes=yes)
 
 
-def _carry_out(
+def _confirm_and_apply(
     host: Host, edits: Sequence["Edit"], remarks: Sequence[str], *, remove: bool, yes: bool
 ) -> Output:
     from boundline_plugins.commands.integrate.writer import apply
@@ -116,7 +116,7 @@ def _carry_out(
 
 
 def _as_typed() -> str:
-    """Without `--workspace`, which is added to every next command that a person is shown."""
+    """Return this command line, without `--workspace`, which is added to every next command anyway."""
     given = click.get_current_context().params
     flags = [f"--{flag}" for flag in ("remove", "portable", "local") if given[flag]]
     retries = [] if given["retries"] is None else [f"--retries={given['retries']}"]
@@ -130,7 +130,7 @@ def _action(edit: "Edit") -> str:
 
 
 def _diff(edit: "Edit") -> str:
-    """The lines around the change may hold another server's key."""
+    """Return the edit as a diff. It is masked, as the lines around it may hold another server's key."""
     old, new = ((side or b"").decode("utf-8-sig").splitlines() for side in (edit.before, edit.after))
     names = (
         "/dev/null" if edit.before is None else f"a/{edit.name}",
@@ -141,7 +141,6 @@ def _diff(edit: "Edit") -> str:
 
 def _diff_lines(edits: Sequence["Edit"]) -> Iterator[Line]:
     for edit in edits:
-        for number, line in enumerate(_diff(edit).split("\n")):
-            yield Line(line, bold=True) if number < 2 else Line(line, _COLORS.get(line[:1]))
+        yield from colored(_diff(edit))
         if edit.file.resolve() != edit.file:
             yield Line(f"Through a link, {edit.name} is {edit.file.resolve()}.", "yellow")

@@ -39,15 +39,15 @@ def respond(retries: int) -> Output:
     except BoundlineError as error:
         if error.code != "operator_only":  # the run that started Claude Code judges its work
             again = error.next_command.replace("boundline run", "boundline check")
-            answer = _telling(f"This turn was not checked. {error}\nNext: {again}")
+            answer = _user_message(f"This turn was not checked. {error}\nNext: {again}")
     except OSError as error:
-        answer = _telling(f"This turn was not checked. The system refused: {error}.")
+        answer = _user_message(f"This turn was not checked. The system refused: {error}.")
     return Output(answer, [json.dumps(answer)] if answer else [])
 
 
 def _answer(event: HookInput, retries: int) -> Answer:
     if event.hook_event_name == "UserPromptSubmit":
-        with contextlib.suppress(BoundlineError, OSError):  # it is told once, at the end of the turn
+        with contextlib.suppress(BoundlineError, OSError):  # it is reported once, at the end of the turn
             _begin(workspace_of(event), event)
     elif event.hook_event_name == "Stop":
         return _stop(workspace_of(event), event, retries)
@@ -55,13 +55,13 @@ def _answer(event: HookInput, retries: int) -> Answer:
 
 
 def _begin(workspace: Workspace, event: HookInput) -> None:
-    """A turn that was interrupted, or is still under way, has not been judged. So its start stands."""
+    """Note how a turn starts. If the last was never judged, as after an interrupt, its start stands."""
     folder = turns.folder_of(workspace.root, event.session_id)
     earlier = turns.read(folder)
     if earlier and earlier.deferred:
         turns.write(folder, attrs.evolve(earlier, blocks=0))
         return
-    turn = _fresh(workspace, folder)
+    turn = _new_turn(workspace, folder)
     if earlier and not (earlier.ended or earlier.beside_run) and earlier.start.commit == turn.start.commit:
         turn = attrs.evolve(turn, start=earlier.start, detected=earlier.detected)
     turns.write(folder, turn)
@@ -78,7 +78,7 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         turns.write(
             folder, attrs.evolve(turn, prompted=turn.start, blocks=blocks, ended=False, deferred=True)
         )
-        return _telling("This turn will be checked once the agents in the background have ended.")
+        return _user_message("This turn will be checked once the agents in the background have ended.")
     turn = attrs.evolve(turn, deferred=False)
     try:
         judgement = judge(workspace, turn, folder)
@@ -89,13 +89,13 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         turns.write(folder, attrs.evolve(turn, blocks=blocks + 1, ended=False))
         return {"decision": "block", "reason": _reason(judgement.objections, blocks + 1, retries)}
     with contextlib.suppress(OSError):  # a turn can begin with no message, as when a background task ends
-        turns.write(folder, attrs.evolve(_fresh(workspace, folder), blocks=blocks, ended=True))
+        turns.write(folder, attrs.evolve(_new_turn(workspace, folder), blocks=blocks, ended=True))
     if judgement.objections:
-        return _telling(_giving_up(judgement.objections, blocks), *judgement.remarks)
-    return _telling(*judgement.remarks)
+        return _user_message(_giving_up(judgement.objections, blocks), *judgement.remarks)
+    return _user_message(*judgement.remarks)
 
 
-def _fresh(workspace: Workspace, folder: Path) -> Turn:
+def _new_turn(workspace: Workspace, folder: Path) -> Turn:
     now = snapshots.take(workspace.root, folder)
     turn = Turn(start=now, prompted=now, question=open_question(workspace), beside_run=workspace.busy)
     with contextlib.suppress(BoundlineError):  # a broken configuration matters only if files change
@@ -124,6 +124,6 @@ def _giving_up(objections: Sequence[Finding], blocks: int) -> str:
     return "\n".join([heading, *listed, "Next: boundline check"])
 
 
-def _telling(*remarks: str) -> Answer:
-    """A message that the user sees, and Claude does not."""
+def _user_message(*remarks: str) -> Answer:
+    """Return a message that the user sees, and Claude does not."""
     return {"systemMessage": masked("Boundline: " + "\n".join(remarks))} if remarks else {}

@@ -45,11 +45,15 @@ def is_ours(entry: Any) -> bool:
 
 
 def _own_script() -> Path | None:
-    installed = (
-        str(file.locate()) for file in importlib.metadata.files("boundline") or () if file.name == PROGRAM
-    )
-    scripts = (Path(os.path.normpath(script)) for script in (sys.argv[0], *installed))
-    return next((each.absolute() for each in scripts if each.name == PROGRAM and shutil.which(each)), None)
+    candidates = [sys.argv[0]]
+    for file in importlib.metadata.files("boundline") or ():
+        if file.name == PROGRAM:
+            candidates.append(str(file.locate()))
+    for candidate in candidates:
+        script = Path(os.path.normpath(candidate))
+        if script.name == PROGRAM and shutil.which(script):
+            return script.absolute()
+    return None
 
 
 def _is_on_plain_path(script: Path) -> bool:

@@ -1,4 +1,4 @@
-"""What could keep the settings from working, told before they are relied on."""
+"""What could keep the settings from working, reported before they are relied on."""
 
 import contextlib
 import shutil

@@ -27,7 +27,7 @@ _NETWORK = """
 def for_server(root: Path) -> list[str]:
     """The usual variables of toolchains, and those that the workspace's checks name."""
     names = f"{_BOUNDLINE} {_TOOLCHAINS} {_NETWORK}".split()
-    with contextlib.suppress(BoundlineError):  # a broken configuration is told of where it is used
+    with contextlib.suppress(BoundlineError):  # a broken configuration is reported where it is used
         settings = Workspace(root).rules().settings
         names += settings.pass_env
         for check in settings.checks:

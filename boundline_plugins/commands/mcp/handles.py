@@ -11,7 +11,7 @@ from boundline_core.api import BoundlineError
 from boundline_plugins._shared.wording import some
 from boundline_plugins.commands.mcp.jobs import Answer, Job
 
-PATIENCE = 20  # seconds; clients give up on a call after 60, and some after 30
+WAIT_SECONDS = 20  # seconds; clients give up on a call after 60, and some after 30
 MOST_KEPT = 50
 
 Call = Context[Any, Any]
@@ -24,18 +24,18 @@ class Handle:
     request: object  # what was asked, so that a retry is known
     job: Job
     view: View
-    is_told: bool = False  # its end has reached the client
+    is_delivered: bool = False  # its end has reached the client
 
     def pending(self) -> Answer:
         advice = f"It is still at work. Call boundline_wait with the handle {self.name}, and edit nothing."
         return {"state": "working", "handle": self.name, "latest": self.job.latest, "next": advice}
 
-    async def answer(self, call: Call, seconds: float = PATIENCE) -> Answer:
+    async def answer(self, call: Call, seconds: float = WAIT_SECONDS) -> Answer:
         await self.job.watch(seconds, lambda lines, latest: call.report_progress(lines, None, latest))
         if not self.job.is_done:
             return self.pending()
         view = self.view(await self.job.answer())
-        self.is_told = True
+        self.is_delivered = True
         return view
 
 
@@ -57,12 +57,12 @@ class Handles:
         return handle
 
     def running(self, request: object) -> Handle | None:
-        return next((each for each in self.at_work() if each.request == request), None)
+        return next((each for each in self.active() if each.request == request), None)
 
     def named(self, name: str | None) -> Handle:
         """Without a name, the latest that is at work, or else the latest."""
         if name is None and self._handles:
-            return (self.at_work() or list(self._handles.values()))[-1]
+            return (self.active() or list(self._handles.values()))[-1]
         if name in self._handles:
             return self._handles[name]
         message = f"There is no handle {name!r}." if name else "Nothing was started here."
@@ -70,5 +70,5 @@ class Handles:
             message += f" The latest are {some(list(reversed(self._handles)))}."
         raise BoundlineError(message, code="handle_unknown", next_command="boundline status")
 
-    def at_work(self) -> list[Handle]:
+    def active(self) -> list[Handle]:
         return [each for each in self._handles.values() if not each.job.is_done]

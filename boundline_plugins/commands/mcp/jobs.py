@@ -20,7 +20,7 @@ class Job:
     """One command under way. It outlives the request that started it."""
 
     def __init__(self, root: Path, words: Sequence[str], stdin: str = "") -> None:
-        self.latest, self.lines = "Starting.", 0  # of what it tells on stderr
+        self.latest, self.lines = "Starting.", 0  # of what it prints on stderr
         self._stopping = asyncio.Event()
         self._task = asyncio.create_task(self._run(root, words, stdin))
 
@@ -39,13 +39,13 @@ class Job:
             raise BoundlineError(error["message"], code=error["code"], next_command=error["next_command"])
         return answer
 
-    async def watch(self, seconds: float, tell: Callable[[int, str], Awaitable[None]]) -> None:
+    async def watch(self, seconds: float, report: Callable[[int, str], Awaitable[None]]) -> None:
         """Return when it is done, or after so long."""
-        told, until = -1, asyncio.get_running_loop().time() + seconds
+        reported, until = -1, asyncio.get_running_loop().time() + seconds
         while not self.is_done and asyncio.get_running_loop().time() < until:
-            if self.lines > told:
-                told = self.lines
-                await tell(told, self.latest)
+            if self.lines > reported:
+                reported = self.lines
+                await report(reported, self.latest)
             await asyncio.wait([self._task], timeout=0.2)
 
     async def stop(self) -> None:
@@ -62,7 +62,7 @@ class Job:
             start_new_session=True,  # with no terminal, it asks nobody
         )
         assert process.stdin and process.stdout and process.stderr
-        stopper = asyncio.create_task(self._stop_when_told(process))
+        stopper = asyncio.create_task(self._stop_on_request(process))
         process.stdin.write(stdin.encode(errors="replace"))
         process.stdin.close()
         printed, *_ = await asyncio.gather(
@@ -81,7 +81,7 @@ class Job:
             if lines := chunk.decode(errors="replace").strip().splitlines():
                 self.latest, self.lines = gist(lines[-1], 200), self.lines + len(lines)
 
-    async def _stop_when_told(self, process: asyncio.subprocess.Process) -> None:
+    async def _stop_on_request(self, process: asyncio.subprocess.Process) -> None:
         await self._stopping.wait()
         with contextlib.suppress(ProcessLookupError):
             process.terminate()

@@ -23,28 +23,28 @@ class Driver:
         self._jobs, self._handles, self._worker = jobs, handles, worker
         self._workspace = Workspace(jobs.root)
         self._latest: Handle | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @property
     def is_held_elsewhere(self) -> bool:
-        return not self._at_work() and self._workspace.busy
+        return not self._active() and self._workspace.busy
 
     def view(self) -> Answer:
         """How the session stands now. A result that was kept could be out of date."""
-        at_work, is_held = self._at_work(), self.is_held_elsewhere
+        active, is_held = self._active(), self.is_held_elsewhere
         status = self._status()
         view = views.session(status) if status else views.NO_SESSION
-        if at_work or is_held:
+        if active or is_held:
             outline = {key: view[key] for key in ("session", "goal", "steps") if key in view}
-            return outline | (at_work.pending() if at_work else views.ELSEWHERE)
+            return outline | (active.pending() if active else views.ELSEWHERE)
         if self._latest:
-            self._latest.is_told = True
+            self._latest.is_delivered = True
         return view
 
     async def drive(self, call: Call, request: tuple[str, ...], choose: Choice, stdin: str = "") -> Answer:
-        """A request that is repeated before its end was told is a retry, and starts nothing."""
-        async with self._turn:
-            handle = self._at_work()
+        """A request that is repeated before its end was delivered is a retry, and starts nothing."""
+        async with self._lock:
+            handle = self._active()
             if self.is_held_elsewhere or (handle and handle.request != request):
                 return {**self.view(), "note": "This call has started nothing."}
             if not handle:
@@ -77,7 +77,7 @@ class Driver:
     def _flags(self) -> Answer:
         return dict(self._workspace.rules().layers["flag"])
 
-    def _at_work(self) -> Handle | None:
+    def _active(self) -> Handle | None:
         return self._latest if self._latest and not self._latest.job.is_done else None
 
     def _status(self) -> Answer | None:
@@ -86,7 +86,7 @@ class Driver:
 
     async def _was_lost(self, request: tuple[str, ...], status: Answer) -> bool:
         """Whether this has just been done, and nothing since, but the client never heard of it."""
-        if (latest := self._latest) and latest.request == request and not latest.is_told:
+        if (latest := self._latest) and latest.request == request and not latest.is_delivered:
             with contextlib.suppress(BoundlineError):
                 answer = await latest.job.answer()
                 return all(answer[key] == status[key] for key in ("session", "seq"))

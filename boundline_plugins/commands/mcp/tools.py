@@ -9,7 +9,7 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field
 
 from boundline_plugins.commands.mcp import views
-from boundline_plugins.commands.mcp.handles import PATIENCE, Call, Handles, View
+from boundline_plugins.commands.mcp.handles import WAIT_SECONDS, Call, Handles, View
 from boundline_plugins.commands.mcp.jobs import Answer, Jobs
 from boundline_plugins.commands.mcp.session import Driver, is_open
 
@@ -109,7 +109,7 @@ class Tools:
 
     async def status(self) -> Answer:
         """How the session stands: its steps, findings and proof, and any task that you hold."""
-        handles = [each.name for each in self._handles.at_work()]
+        handles = [each.name for each in self._handles.active()]
         return self._driver.view() | views.listed("at_work", handles)
 
     async def next(self) -> Answer:
@@ -170,7 +170,7 @@ class Tools:
         self,
         call: Call,
         handle: HandleName = None,
-        seconds: Annotated[float, Field(ge=0, le=50, description="The longest to wait.")] = PATIENCE,
+        seconds: Annotated[float, Field(ge=0, le=50, description="The longest to wait.")] = WAIT_SECONDS,
     ) -> Answer:
         """Wait for work whose answer had the state `working`. This gives its result, or the handle again."""
         if handle is None and self._driver.is_held_elsewhere:
@@ -187,7 +187,7 @@ class Tools:
         found = self._handles.named(handle)
         was_working = not found.job.is_done
         await found.job.stop()
-        found.is_told = True
+        found.is_delivered = True
         return {"handle": found.name, "cancelled": was_working, "next": "Call boundline_status."}
 
     async def _read(self, call: Call, kind: str, words: list[str], view: View) -> Answer:

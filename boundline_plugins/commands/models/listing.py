@@ -13,14 +13,14 @@ def list_() -> Output:
     """Show each role's model, the providers, and the models at hand. No model is asked."""
     workspace = open_workspace()
     settings, providers = workspace.rules().settings, installed(workspace)
-    at_hand = {name: list(provider.models()) for name, provider in providers.items()}
+    available = {name: list(provider.models()) for name, provider in providers.items()}
     routes = {role: settings.model_for(role) for role in ("planning", "work", "review", "adjudication")}
-    problems = {model: _problem(model, workspace, at_hand) for model in set(routes.values())}
+    problems = {model: _problem(model, workspace, available) for model in set(routes.values())}
     roles = [
         {"role": role, "model": model, "usable": not problems[model], "problem": problems[model]}
         for role, model in routes.items()
     ]
-    rows = [key_facts(provider) | {"models": at_hand[name]} for name, provider in providers.items()]
+    rows = [key_facts(provider) | {"models": available[name]} for name, provider in providers.items()]
 
     lines: list[str | Line] = [Line("Roles", bold=True)]
     for role, model in routes.items():
@@ -36,7 +36,7 @@ def list_() -> Output:
 
 
 def _problem(
-    model: str | None, workspace: Workspace, at_hand: Mapping[str, Sequence[str]]
+    model: str | None, workspace: Workspace, available: Mapping[str, Sequence[str]]
 ) -> dict[str, Any] | None:
     provider, _, name = (model or "").partition(":")
     if not name and provider in workspace.agents():
@@ -51,7 +51,7 @@ def _problem(
         if ready := workspace.plugins().get(Provider, provider).ready:
             ready(name, workspace.root)
         if provider == "ollama":
-            _require_pulled(name, at_hand[provider])
+            _require_pulled(name, available[provider])
     except BoundlineError as error:
         return {"code": error.code, "message": str(error), "next_command": error.next_command}
     return None

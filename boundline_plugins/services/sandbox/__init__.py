@@ -63,11 +63,9 @@ class Bubblewrap:
         self._folder.cleanup()
 
     def wrapper(self, root: Path, scratch: Path | None, env: Mapping[str, str]) -> Sequence[str]:
-        services, options, home = self._services, self._services.options, self._services.workspace
-        readable, writable = (
-            [mounts.settled(Path(name).expanduser(), home) for name in names]
-            for names in (options.readable, options.writable)
-        )
+        services, options, workspace = self._services, self._services.options, self._services.workspace
+        readable = [mounts.absolute_path(Path(name).expanduser(), workspace) for name in options.readable]
+        writable = [mounts.absolute_path(Path(name).expanduser(), workspace) for name in options.writable]
         words = [self._program, *_ISOLATION]
         if options.network:
             words.append("--share-net")
@@ -79,10 +77,10 @@ class Bubblewrap:
 
         private = mounts.private_folders()
         mount("--tmpfs", private)
-        needed = [*mounts.tools(env, services.settings), *mounts.repository(home), *readable]
-        needed = [home, *(path for path in needed if not path.is_relative_to(home))]
+        needed = [*mounts.tools(env, services.settings), *mounts.repository(workspace), *readable]
+        needed = [workspace, *(path for path in needed if not path.is_relative_to(workspace))]
         mount("--ro-bind", mounts.hidden_among(needed, private, readable))
-        outside = [path for path in writable if path.exists() and not path.is_relative_to(home)]
+        outside = [path for path in writable if path.exists() and not path.is_relative_to(workspace)]
         mount("--bind", [self._scratch, *filter(None, [scratch]), *outside, root])
         mount("--ro-bind", [root / name for name in _READ_ONLY if (root / name).exists()])
         if scratch and scratch.is_relative_to(root):

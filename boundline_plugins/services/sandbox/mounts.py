@@ -33,56 +33,67 @@ def private_folders() -> list[Path]:
     return sorted(filter(Path.is_dir, folders))
 
 
-def settled(path: Path, workspace: Path) -> Path:
-    """No link in the workspace is followed, as a worker could point it anywhere."""
+def absolute_path(path: Path, workspace: Path) -> Path:
+    """Make a path absolute. No link in the workspace is followed, as a worker could point it anywhere."""
     path = Path(os.path.normpath(workspace / path))
     return path if path.is_relative_to(workspace) else path.resolve()
 
 
 def hidden_among(paths: Iterable[Path], private: Sequence[Path], asked_for: Sequence[Path]) -> list[Path]:
-    """Those that need a mount, outermost first. A whole private folder only if it is `asked_for`."""
+    """Return the paths that need a mount, outermost first. A whole private folder must be `asked_for`."""
+    forms: set[Path] = set()
+    for path in paths:
+        if path.is_absolute():
+            forms |= {Path(os.path.normpath(path)), path.resolve()}
     shown: list[Path] = []
-    forms = {
-        form
-        for path in paths
-        if path.is_absolute()
-        for form in (Path(os.path.normpath(path)), path.resolve())
-    }
     for path in sorted(filter(os.path.exists, forms)):
         is_hidden = any(map(path.is_relative_to, private)) and not any(map(path.is_relative_to, shown))
-        if is_hidden and (path in asked_for or not any(folder.is_relative_to(path) for folder in private)):
+        holds_private = any(folder.is_relative_to(path) for folder in private)
+        if is_hidden and (path in asked_for or not holds_private):
             shown.append(path)
     return shown
 
 
 def tools(env: Mapping[str, str], settings: Settings) -> Iterator[Path]:
-    """The PATH's programs and their libraries, Boundline's probes, and what the operator's commands name."""
-    home = Path.home()
-    yield from (home / name for name in _TOOLS_AT_HOME)
+    """Yield the PATH's programs and their libraries, Boundline's probes, and what the commands name."""
+    for name in _TOOLS_AT_HOME:
+        yield Path.home() / name
     yield from map(Path, (sys.prefix, sys.base_prefix, _PLUGINS, _CORE, "/etc/resolv.conf"))
     yield from map(Path, env.get("PYTHONPATH", "").split(os.pathsep))
-    named = [
-        settings.worker.partition(":")[2],
-        settings.adapter.command or "",
-        *(f"{each.prepare or ''} {each.command}" for each in settings.checks),
-    ]
-    programs = [Path(word) for word in re.findall(r"""(?<![^\s"'=])/[^\s"';&|]+""", " ".join(named))]
-    yield from programs
-    on_path = [Path(folder) for folder in env.get("PATH", "").split(os.pathsep)]
-    for folder in (*on_path, *(each.parent for each in programs)):
-        if folder.name in ("bin", "shims"):
-            yield folder if folder.parent in (home, home / ".local", home / ".cargo") else folder.parent
-            prefix = (folder / "python").resolve().parent.parent  # of a virtual environment's own Python
-            if any(prefix.glob("lib/python3*/os.py")):
-                yield prefix
-    yield from on_path
+    for program in _named_paths(settings):
+        yield program
+        yield from _installation(program.parent)
+    for folder in map(Path, env.get("PATH", "").split(os.pathsep)):
+        yield folder
+        yield from _installation(folder)
+
+
+def _named_paths(settings: Settings) -> list[Path]:
+    """Return the absolute paths in the operator's commands."""
+    commands = [settings.worker.partition(":")[2], settings.adapter.command or ""]
+    for check in settings.checks:
+        commands += [check.prepare or "", check.command]
+    return [Path(word) for word in re.findall(r"""(?<![^\s"'=])/[^\s"';&|]+""", " ".join(commands))]
+
+
+def _installation(folder: Path) -> Iterator[Path]:
+    """Yield what the programs in a `bin` or `shims` folder need around them."""
+    if folder.name not in ("bin", "shims"):
+        return
+    home = Path.home()
+    yield folder if folder.parent in (home, home / ".local", home / ".cargo") else folder.parent
+    prefix = (folder / "python").resolve().parent.parent  # of a virtual environment's own Python
+    if any(prefix.glob("lib/python3*/os.py")):
+        yield prefix
 
 
 def repository(workspace: Path) -> Iterator[Path]:
-    """The repository around the workspace, and a linked worktree's main one."""
-    top = next(
-        (folder for folder in (workspace, *workspace.parents) if (folder / ".git").exists()), workspace
-    )
+    """Yield the repository around the workspace, and a linked worktree's main one."""
+    top = workspace
+    for folder in (workspace, *workspace.parents):
+        if (folder / ".git").exists():
+            top = folder
+            break
     yield top
     if (top / ".git").is_file():
         own = top / (top / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
@@ -90,16 +101,12 @@ def repository(workspace: Path) -> Iterator[Path]:
 
 
 def credentials(services: Services, root: Path) -> list[Path]:
-    """With the checkpoints, which hold copies of them. A tracked file is no secret from its checks."""
-    ignored = _ignored_secrets(services)
-    found = [
-        *(Path.home() / name for name in _CREDENTIALS_AT_HOME),
-        *map(Path, _MACHINE_SECRETS),
-        personal_folder(),
-        *PrivateStore.homes(),
-        *(services.workspace / ".boundline" / name for name in ("checkpoints", "traces")),
-        *(folder / path for folder in (root, services.workspace) for path in ignored),
-    ]
+    """List the paths to hide: credentials, and the checkpoints that hold copies. No tracked file is one."""
+    found = [Path.home() / name for name in _CREDENTIALS_AT_HOME]
+    found += [*map(Path, _MACHINE_SECRETS), personal_folder(), *PrivateStore.homes()]
+    found += [services.workspace / ".boundline/checkpoints", services.workspace / ".boundline/traces"]
+    for folder in (root, services.workspace):
+        found += [folder / path for path in _ignored_secrets(services)]
     return [path.resolve() for path in filter(os.path.exists, found)]
 
 
