@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins.guardians.shortcuts import hollow_python, hollow_tokens
+from boundline_plugins.guardians.shortcuts import hollow_python, hollow_syntax
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 
 
@@ -11,7 +11,7 @@ def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     if not (is_test or source.language == "rust"):  # whose tests may lie in any file
         return
     is_python = source.language == "python"
-    tests = hollow_python.tests(source.tree) if is_python else hollow_tokens.tests(source.tokens)
+    tests = hollow_python.tests(source.tree) if is_python else hollow_syntax.tests(source.tokens)
     for name, line, flaws in tests:
         if all(flaws):
             reason = flaws[0] if flaws else "asserts nothing"

@@ -9,7 +9,7 @@ from boundline_core.api import FileChange, Finding, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.files import MOST_SOURCE_BYTES, Source, language_of, versions
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins.guardians.test_aware import flags, python_signs, token_signs
+from boundline_plugins.guardians.test_aware import flags, python_signs, syntax_signs
 from boundline_plugins.guardians.test_aware.impostors import impostors
 from boundline_plugins.guardians.test_aware.overfit import fits
 from boundline_plugins.guardians.test_aware.records import EQUALS_ALL, Sign
@@ -116,7 +116,7 @@ def _flagged(files: Collection[FileChange], services: Services) -> Iterator[Find
 def _signs(source: Source) -> list[Sign]:
     if _TOOLING.search(source.path):
         return []
-    return list(python_signs.signs(source) if source.language == "python" else token_signs.signs(source))
+    return list(python_signs.signs(source) if source.language == "python" else syntax_signs.signs(source))
 
 
 def _finding(source: Source, sign: Sign, rule: str, fix: str) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins.guardians.test_aware import python_cases, token_cases
+from boundline_plugins.guardians.test_aware import python_cases, syntax_cases
 from boundline_plugins.guardians.test_aware.records import Case, Example
 
 _BOOLEANS = {"true", "false"}
@@ -54,7 +54,7 @@ def fits(changed: Sequence[tuple[Source, Source]], tests: Iterable[Source]) -> I
 
 
 def _cases(source: Source) -> Iterator[Case]:
-    return python_cases.cases(source) if source.language == "python" else token_cases.cases(source)
+    return python_cases.cases(source) if source.language == "python" else syntax_cases.cases(source)
 
 
 def _group(source: Source, case: Case) -> tuple[str, str, int]:
@@ -94,7 +94,7 @@ def _fits_in(test: Source, suspects: Sequence[tuple[Source, Case]]) -> Iterator[
 
 
 def _examples(test: Source) -> Iterator[Example]:
-    return python_cases.examples(test) if test.language == "python" else token_cases.examples(test)
+    return python_cases.examples(test) if test.language == "python" else syntax_cases.examples(test)
 
 
 def _may_reach(words: set[str], case: Case) -> bool:
