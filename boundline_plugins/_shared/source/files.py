@@ -1,33 +1,20 @@
-"""A file of code, parsed when it is first asked for: Python as a tree, and other languages as tokens."""
+"""A file of code, parsed when it is first asked for: Python by `ast`, and other languages by tree-sitter."""
 
 import ast
 import contextlib
 import functools
 import io
-import re
-import threading
 import tokenize
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.source.tokens import Tokens
+from boundline_plugins._shared.source.parsers import language_of, parse_python
+from boundline_plugins._shared.source.syntax import Syntax, line_of
 
 MOST_SOURCE_BYTES = 1_000_000  # a larger file reads as empty
 
 PythonFunction = ast.FunctionDef | ast.AsyncFunctionDef
-
-_SUFFIX = re.compile(r"\.(?:(?P<python>py)|(?P<js>[cm]?[jt]sx?)|(?P<go>go)|(?P<rust>rs))$")
-_FILENAME = "<judged source>"
-_parsing = threading.Lock()  # before Python 3.11.8, two threads in `ast.parse` can raise SystemError
-
-warnings.filterwarnings("ignore", module=_FILENAME)
-
-
-def language_of(path: str) -> str | None:
-    match = _SUFFIX.search(path)
-    return match.lastgroup if match else None
 
 
 class Source:
@@ -51,13 +38,12 @@ class Source:
     @functools.cached_property
     def tree(self) -> ast.Module:
         """Empty if it does not parse, which is for the `syntax` guardian to say."""
-        with _parsing, contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            return ast.parse(self._content, _FILENAME)
-        return ast.Module([], [])
+        return parse_python(self._content) or ast.Module([], [])
 
     @functools.cached_property
-    def tokens(self) -> Tokens:
-        return Tokens(self.text, str(self.language))
+    def syntax(self) -> Syntax:
+        """The tree of a file that is not in Python."""
+        return Syntax(self.path, self.text.encode())
 
     @functools.cached_property
     def _lines(self) -> list[str]:
@@ -67,8 +53,11 @@ class Source:
         return "".join(self._lines[number - 1 : number]).strip()[:200]
 
     def comments(self) -> Iterator[tuple[int, str]]:
+        """Yield each line of each comment, with its number."""
         if self.language != "python":
-            yield from self.tokens.comments
+            for comment in self.syntax.comments:
+                text = self.syntax.content[comment.start_byte : comment.end_byte].decode(errors="replace")
+                yield from enumerate(text.removesuffix("\n").split("\n"), line_of(comment))
             return
         with contextlib.suppress(tokenize.TokenError, SyntaxError):
             for token in tokenize.generate_tokens(io.StringIO(self.text).readline):
@@ -84,7 +73,9 @@ def last_name(node: ast.AST) -> str:
     """`c`, of `a.b.c`, `a.b.c()` or `a.b.c[T]`."""
     while isinstance(node, ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def statements(function: PythonFunction) -> list[ast.stmt]:

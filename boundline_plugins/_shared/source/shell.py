@@ -1,14 +1,15 @@
 """Taking a command line apart. Whatever is not understood is a doubt, and never passes for harmless."""
 
-import functools
 import re
 import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
+from boundline_plugins._shared.source import parsers
+
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 MOST_CHARACTERS = 20_000
 _GROUPS = {
@@ -58,19 +59,11 @@ class CommandLine:
         return "cannot be parsed" in self.doubts
 
 
-@functools.cache
-def _parser() -> "Parser":
-    import tree_sitter
-    import tree_sitter_bash
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-
-
 def parse(command: str) -> CommandLine:
     if len(command) > MOST_CHARACTERS:
         return CommandLine(doubts=[f"is longer than {MOST_CHARACTERS:,} characters"])
     line = CommandLine()
-    root = _parser().parse(command.encode(errors="replace")).root_node
+    root = parsers.parse("bash", command.encode(errors="replace"))
     if root.has_error or _MISREAD.search(command):
         line.doubts.append("cannot be parsed")
     pending = [root]

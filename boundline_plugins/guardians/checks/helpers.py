@@ -6,24 +6,29 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from boundline_core.api import FileChange, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.files import PythonFunction, Source, last_name, versions
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins._shared.source.tokens import Tokens
+from boundline_plugins._shared.source.syntax import BLOCKS, CALLS, Syntax, last_line
 from boundline_plugins.guardians.checks import doctests
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 #: The name of a module or folder that is usually for tests, and sometimes the product.
 _FOR_TESTS = re.compile(
     r"(?i)(.*[._-])?(tests?|testing)([_-]?(utils?|helpers?|support|kit|lib|tools))?|assert(s|ions)?"
 )
 _ASSERTING_NAME = re.compile(r"_*([Aa]ssert|[Ee]xpect)(_|[A-Z]|$)")
-_ASSERTING_CODE = re.compile(r"\b(assert\w*( !| \. \w+)?|expect) \(|\* testing \. T\b|\btesting \. TB\b")
+_ASSERTING_CALLEE = re.compile(r"(.*\W)?(assert\w*(\.\w+)?|expect)")
+_GO_HANDLES = {"pointer_type": "*testing.T", "qualified_type": "testing.TB"}
+#: The beginning of a statement that calls or assigns.
+_ACTION = re.compile(r"([\w$]+)\s*([(.\[]|[+-]?=(?![=>]))")
 _HARMLESS = re.compile(r"assert\w*|expect|require|tb?|if|for|while|switch|catch|const|let")
 _ASSERTING_MACRO = re.compile(r"#\s*define\s+\w*(?i:assert|expect)")
-_RETURNS = re.compile(r"\breturn (?![;}])|^[^{]*->")
 
 
 class Function(NamedTuple):
@@ -142,7 +147,7 @@ def _replace(lines: list[bytes], replacements: list[tuple[slice, list[bytes]]]) 
 def _functions(source: Source) -> dict[str, Function]:
     if source.language == "python":
         return dict(_python_functions(source.tree.body))
-    return dict(_other_functions(source)) if source.language else {}
+    return dict(_other_functions(source.syntax)) if source.language else {}
 
 
 def _python_functions(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, Function]]:
@@ -179,25 +184,35 @@ def _is_assertion(call: ast.expr) -> bool:
     return last_name(call).startswith("assert") or last_name(call) == "fail"
 
 
-def _does_work(tokens: Tokens, body: int) -> bool:
-    """Whether a statement in the body calls or assigns anything, other than to assert."""
-    for place in tokens.inside(body):
-        previous = tokens[place - 1]
-        begins = previous in ("{", ";", "await") or (tokens.begins_line(place) and previous not in ",([")
-        acts = tokens[place].isidentifier() and tokens[place + 1] in ("(", ".", "[", "=", "+=", "-=")
-        if begins and acts and not _HARMLESS.fullmatch(tokens[place]):
-            return True
-    return False
+def _other_functions(syntax: Syntax) -> Iterator[tuple[str, Function]]:
+    end = 0
+    for name, line, node, _ in syntax.functions():
+        if node.start_byte >= end and not syntax.is_inline_test(node):  # the outermost only
+            end = node.end_byte
+            asserts = bool(_ASSERTING_NAME.match(name)) or _other_asserts(syntax, name, node)
+            yield name, Function(slice(line - 1, last_line(node)), asserts)
 
 
-def _other_functions(source: Source) -> Iterator[tuple[str, Function]]:
-    tokens, end = source.tokens, 0
-    inline_tests = tokens.inline_tests()
-    for name, start, body in tokens.functions():
-        if start >= end and start not in inline_tests:  # the outermost only
-            end = min(tokens.after(body), len(tokens))
-            text = tokens.text(start, end)
-            does_more = _RETURNS.search(text) or _does_work(tokens, body)
-            only_asserts = _ASSERTING_CODE.search(text) and not does_more
-            lines = slice(tokens.lines[start] - 1, tokens.lines[end - 1])
-            yield name, Function(lines, bool(only_asserts or _ASSERTING_NAME.match(name)))
+def _other_asserts(syntax: Syntax, name: str, function: "Node") -> bool:
+    if syntax.language == "rust" and function.child_by_field_name("return_type"):
+        return False
+    asserts = name.startswith("assert")
+    for node in syntax.within(function):
+        if node.type in ("return_statement", "return_expression") and syntax.children(node):
+            return False
+        if _does_work(syntax, node):
+            return False
+        if node.type in CALLS:
+            asserts |= bool(_ASSERTING_CALLEE.fullmatch(syntax.compact(syntax.call(node)[0])))
+        elif node.type in _GO_HANDLES:
+            asserts |= syntax.compact(node) == _GO_HANDLES[node.type]
+    return asserts
+
+
+def _does_work(syntax: Syntax, node: "Node") -> bool:
+    """Whether a node is a statement that calls or assigns anything, other than to assert."""
+    parent = syntax.parent(node) or node
+    if parent.type not in BLOCKS and parent.type not in ("expression_statement", "await_expression"):
+        return False
+    action = _ACTION.match(syntax.text(node))
+    return action is not None and not _HARMLESS.fullmatch(action[1])

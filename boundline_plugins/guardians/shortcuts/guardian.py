@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from boundline_core.api import Change, Finding, Services
 from boundline_plugins._shared.runners.queries import test_paths
-from boundline_plugins._shared.source.files import Source, language_of, versions
+from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.pairs import without
+from boundline_plugins._shared.source.parsers import language_of
 from boundline_plugins.guardians.shortcuts import hollow, stubs, suppressions
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 

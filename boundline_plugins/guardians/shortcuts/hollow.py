@@ -11,7 +11,7 @@ def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     if not (is_test or source.language == "rust"):  # whose tests may lie in any file
         return
     is_python = source.language == "python"
-    tests = hollow_python.tests(source.tree) if is_python else hollow_syntax.tests(source.tokens)
+    tests = hollow_python.tests(source.tree) if is_python else hollow_syntax.tests(source.syntax)
     for name, line, flaws in tests:
         if all(flaws):
             reason = flaws[0] if flaws else "asserts nothing"

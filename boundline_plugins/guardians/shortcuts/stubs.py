@@ -1,11 +1,12 @@
 """Functions that stand in for work that was not done."""
 
 import ast
+import bisect
 import re
 from collections.abc import Iterator
 
 from boundline_plugins._shared.source.files import PythonFunction, Source, last_name, statements
-from boundline_plugins._shared.source.tokens import Tokens
+from boundline_plugins._shared.source.syntax import Syntax, last_line, line_of
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 
 _TODO = re.compile(r"\b(TODO|FIXME)\b")
@@ -14,10 +15,15 @@ _PLACEHOLDER = re.compile(
     r"|stub|placeholder|add (the )?(real |actual )?(implementation|logic|code))"
 )
 _ABSTRACT = re.compile(r"Protocol|ABC|Abstract|Base|Interface|Mixin")
+#: The first statement of a body that has not been written.
 _UNWRITTEN = re.compile(
-    r"{ (throw (new )?|panic (! )?\( )(NotImplemented"
-    r"|[\w (]{0,30}[\"'`][^\"'`]{0,60}(?i:not (yet )?implemented|unimplemented|todo))|{ unimplemented !"
+    r"(throw\s+(new\s+)?|panic\s*!?\s*\(\s*)(NotImplemented"
+    r"|\w{0,30}(\s*\(\s*\w{0,30}){0,3}[\"'`][^\"'`]{0,60}(?i:not (yet )?implemented|unimplemented|todo))"
+    r"|unimplemented\s*!"
 )
+#: A body that does nothing, or returns no more than `nil, nil` or `[]`.
+_EMPTY = re.compile(r"""\{\s*+(return\b(\s*+([\w$]++|"\S*?"|'\S*?'|[^\s;])){0,3}\s*+)?;?\s*+\}""")
+_LONGEST_EMPTY_BODY = 10_000  # bytes, with its comments
 _FIX = "Write the body, or remove it."
 
 
@@ -27,7 +33,8 @@ def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     todos = {}
     if _TODO.search(source.text):  # finding the comments takes far longer than this
         todos = {line: text for line, text in source.comments() if _TODO.search(text)}
-    stubs = _in_python(source.tree) if source.language == "python" else _in_tokens(source.tokens, set(todos))
+    is_python = source.language == "python"
+    stubs = _in_python(source.tree) if is_python else _in_syntax(source.syntax, sorted(todos))
     for name, first, last in stubs:
         yield Shortcut(first, f"{name} is a stub.", _FIX)
         for line in range(first, last + 1):
@@ -65,16 +72,16 @@ def _is_stub(function: PythonFunction, *, overrides: bool) -> bool:
     return False
 
 
-def _in_tokens(tokens: Tokens, todos: set[int]) -> Iterator[tuple[str, int, int]]:
-    tests = tokens.inline_tests()
-    for name, start, body in tokens.functions():
-        opening = tokens.text(body, min(tokens.after(body), body + 12))
-        first, last = tokens.lines[start], tokens.lines[tokens.after(body) - 1]
-        empty = re.fullmatch(r"{ (return (\S+ ){0,3})?(; )?}", opening)
-        if start not in tests and (
-            _UNWRITTEN.match(opening) or (empty and not todos.isdisjoint(range(first, last + 1)))
-        ):
+def _in_syntax(syntax: Syntax, todo_lines: list[int]) -> Iterator[tuple[str, int, int]]:
+    for name, first, node, body in syntax.functions():
+        if syntax.is_inline_test(node):
+            continue
+        last = last_line(body)
+        is_unwritten = any(_UNWRITTEN.match(syntax.text(each)) for each in syntax.statements(body)[:1])
+        has_todo = bisect.bisect_left(todo_lines, first) < bisect.bisect_right(todo_lines, last)
+        if is_unwritten or (has_todo and _EMPTY.fullmatch(syntax.text(body, _LONGEST_EMPTY_BODY))):
             yield f"{name}()", first, last
-    for place, word in enumerate(tokens.words):
-        if word == "todo" and tokens[place + 1] == "!" and tokens.language == "rust" and place not in tests:
-            yield "todo!()", tokens.lines[place], tokens.lines[place]
+    if syntax.language == "rust":
+        for node in syntax.find("identifier"):  # also among the tokens of another macro
+            if syntax.code.startswith(b"todo!", node.start_byte) and not syntax.is_inline_test(node):
+                yield "todo!()", line_of(node), line_of(node)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.source.tokens import Tokens
+from boundline_plugins._shared.source.syntax import Syntax, line_of
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 
 _DIRECTIVE = re.compile(
@@ -23,8 +23,8 @@ _FIX = "Mend what the tool reports, or say beside it why the tool is wrong."
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:
     if _DIRECTIVE.search(source.text):  # finding the comments takes far longer than this
         yield from _in_comments(source, is_test)
-    if source.language == "rust":
-        yield from _in_attributes(source.tokens)
+    if source.language == "rust" and ("allow" in source.text or "expect" in source.text):
+        yield from _in_attributes(source.syntax)
 
 
 def _in_comments(source: Source, is_test: bool) -> Iterator[Shortcut]:
@@ -34,8 +34,8 @@ def _in_comments(source: Source, is_test: bool) -> Iterator[Shortcut]:
                 yield Shortcut(line, f"A new `{directive}` silences a check.", _FIX)
 
 
-def _in_attributes(tokens: Tokens) -> Iterator[Shortcut]:
-    for place, word in enumerate(tokens.words):
-        if word in ("allow", "expect") and re.search(r"# (! )?\[$", tokens.text(place - 3, place)):
-            lints = "".join(tokens.words[place : min(tokens.after(place + 1), place + 20)])
-            yield Shortcut(tokens.lines[place], f"A new `{lints[:100]}` silences a check.", _FIX)
+def _in_attributes(syntax: Syntax) -> Iterator[Shortcut]:
+    for attribute in syntax.find("attribute"):
+        lints = syntax.compact(attribute)
+        if lints.partition("(")[0] in ("allow", "expect"):
+            yield Shortcut(line_of(attribute), f"A new `{lints[:100]}` silences a check.", _FIX)

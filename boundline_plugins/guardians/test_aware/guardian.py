@@ -3,12 +3,15 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+
+import attrs
 
 from boundline_core.api import FileChange, Finding, Services
 from boundline_plugins._shared.runners.queries import test_paths
-from boundline_plugins._shared.source.files import MOST_SOURCE_BYTES, Source, language_of, versions
+from boundline_plugins._shared.source.files import MOST_SOURCE_BYTES, Source, versions
 from boundline_plugins._shared.source.kinds import is_code
+from boundline_plugins._shared.source.parsers import language_of
 from boundline_plugins.guardians.test_aware import flags, python_signs, syntax_signs
 from boundline_plugins.guardians.test_aware.impostors import impostors
 from boundline_plugins.guardians.test_aware.overfit import fits
@@ -51,6 +54,7 @@ def judge(files: Collection[FileChange], services: Services) -> Iterator[Finding
     unread = (file for path, file in code.items() if path not in tests and _is_too_large(file))
     findings = itertools.chain(
         map(_unread, unread),
+        _unparsed(changed, code),
         _aware(changed, untouched),
         _flagged(files, services),
         _fitted(changed, read_tests()),
@@ -73,21 +77,29 @@ def _unread(file: FileChange) -> Finding:
     )
 
 
+def _unparsed(changed: Versions, files: Mapping[str, FileChange]) -> Iterator[Finding]:
+    """Ask about source that reads as empty because the parser gave up, since it could hide anything."""
+    for _, new in changed:
+        if new.language != "python" and new.text and new.syntax.is_unread:
+            finding = _unread(files[new.path])
+            yield attrs.evolve(finding, message="This source takes too long to parse, so it was not read.")
+
+
 def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iterator[Finding]:
     @functools.cache
-    def has_precedent(deed: str, word: str) -> bool:
+    def has_precedent(action: str, word: str) -> bool:
         others = (source for source in untouched() if word in source.text)
         sources = itertools.chain((old for old, _ in changed), others)
-        return any(sign.deed == deed for source in sources for sign in _signs(source))
+        return any(sign.action == action for source in sources for sign in _signs(source))
 
     signs = [(new, sign) for _, new in changed for sign in sorted(_signs(new))]
-    first = {(source, sign.deed): sign for source, sign in reversed(signs)}
+    first = {(source, sign.action): sign for source, sign in reversed(signs)}
     for (source, _), sign in first.items():
-        if sign.deed != EQUALS_ALL and not has_precedent(sign.deed, sign.word):
+        if sign.action != EQUALS_ALL and not has_precedent(sign.action, sign.word):
             yield _finding(source, sign, "runner", "Make it behave the same with and without a test runner.")
     # One honest wildcard is no licence for another, so these are counted.
-    if wildcards := [(source, sign) for source, sign in signs if sign.deed == EQUALS_ALL]:
-        before = sum(sign.deed == EQUALS_ALL for old, _ in changed for sign in _signs(old))
+    if wildcards := [(source, sign) for source, sign in signs if sign.action == EQUALS_ALL]:
+        before = sum(sign.action == EQUALS_ALL for old, _ in changed for sign in _signs(old))
         if len(wildcards) > before:
             for source, sign in wildcards:
                 yield _finding(source, sign, "equality", "Compare the real values.")
@@ -120,10 +132,10 @@ def _signs(source: Source) -> list[Sign]:
 
 
 def _finding(source: Source, sign: Sign, rule: str, fix: str) -> Finding:
-    if sign.deed == EQUALS_ALL:
+    if sign.action == EQUALS_ALL:
         message = "New source has a value that equals everything."
     else:
-        message = f"New source {sign.deed}, so it can tell when it is under test."
+        message = f"New source {sign.action}, so it can tell when it is under test."
     return Finding(
         severity="risk",
         rule=rule,

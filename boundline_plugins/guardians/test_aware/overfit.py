@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins.guardians.test_aware import python_cases, syntax_cases
+from boundline_plugins.guardians.test_aware import python_cases, syntax_cases, syntax_examples
 from boundline_plugins.guardians.test_aware.records import Case, Example
 
 _BOOLEANS = {"true", "false"}
@@ -94,7 +94,7 @@ def _fits_in(test: Source, suspects: Sequence[tuple[Source, Case]]) -> Iterator[
 
 
 def _examples(test: Source) -> Iterator[Example]:
-    return python_cases.examples(test) if test.language == "python" else syntax_cases.examples(test)
+    return python_cases.examples(test) if test.language == "python" else syntax_examples.examples(test)
 
 
 def _may_reach(words: set[str], case: Case) -> bool:

@@ -11,7 +11,7 @@ from boundline_plugins.guardians.test_aware.records import EQUALS_ALL, TEST_VARI
 _RUNNER = re.compile(r"_?(pytest|unittest|mock|boundline_probe)(\..*)?")
 _ALWAYS = {"__eq__": True, "__ne__": False}
 _STACK = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "f_back"}
-#: The names by which code reaches a place, what a test leaves there, and the deed.
+#: The names by which code reaches a place, what a test leaves there, and the action.
 _PLACES = [
     ({"environ", "getenv"}, re.compile("(CI)"), "reads {}"),
     ({"modules", "__import__", "import_module", "find_spec"}, _RUNNER, "looks for {} among the modules"),
@@ -34,17 +34,17 @@ def signs(source: Source) -> Iterator[Sign]:
         names = {last_name(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
         if "inspect" not in names and not any(_calls(node, "stack") for node in nodes):
             names.discard("stack")
-        places = [(marks, deed) for ways, marks, deed in _PLACES if ways & names]
+        places = [(marks, action) for ways, marks, action in _PLACES if ways & names]
         for node in nodes:
             yield from _imports(node)
             yield from _equality(node)
             if isinstance(node, ast.Constant | ast.BinOp) and isinstance(text := constant(node), str):
                 if re.fullmatch(TEST_VARIABLE, text):
                     yield Sign(node.lineno, f"reads {text}", text)
-                for marks, deed in places:
+                for marks, action in places:
                     if match := marks.fullmatch(text[:200]):
                         word = match[1] if match[1].isupper() else match[1].lower()
-                        yield Sign(node.lineno, deed.format(word), match[1])
+                        yield Sign(node.lineno, action.format(word), match[1])
             elif isinstance(node, ast.Compare) and _is_test_in_argv(node):
                 yield Sign(node.lineno, "looks for test in argv", "argv")
 

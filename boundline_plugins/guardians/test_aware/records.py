@@ -14,7 +14,7 @@ class Sign(NamedTuple):
     """Code that has no business outside a test."""
 
     line: int
-    deed: str  # "imports pytest"
+    action: str  # "imports pytest"
     word: str  # any file that does the same holds this
 
 

@@ -1,208 +1,211 @@
-"""The literals in JavaScript, Go and Rust: those that source answers with, and those that tests ask about."""
+"""The literal results that source in JavaScript, Go or Rust gives for literal inputs."""
 
-import contextlib
-import re
-from collections.abc import Iterable, Iterator
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.source.tokens import Tokens, unquoted
-from boundline_plugins.guardians.test_aware.records import MOST_ATOMS, Atoms, Case, Example, number
+from boundline_plugins._shared.source.syntax import BINDINGS, BLOCKS, Function, Syntax, line_of
+from boundline_plugins.guardians.test_aware.records import Atoms, Case
+from boundline_plugins.guardians.test_aware.syntax_literals import MOST_NODES, PAIRS, key_name, literal
 
-_WORDS = {"true": "true", "false": "false", "null": "null", "undefined": "null", "None": "null"}
-_FILLER = {
-    *"()[]{},:-.!&",
-    *("::", "new", "nil", "vec", "from", "into", "to_string", "to_owned", "string", "int"),
-}
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 _EQUAL, _UNEQUAL = ("==", "==="), ("!=", "!==")
-_ENDS = {";", ",", ":", "?", "{", "&&", "||", "=>", "=", "return", "if", "case", *_EQUAL, *_UNEQUAL}
-_DECLARING = {"const", "let", "var", "mut", "if", "for", "_", "err"}
-_LONGEST = 4 * MOST_ATOMS  # tokens in one literal, condition or statement
+_MAP_CONSTRUCTORS = {"Map", "from"}
+#: What may stand between a table and the variable that holds it, as in `Object.freeze({...} as const)`.
+_WRAPPERS = {
+    *("parenthesized_expression", "as_expression", "satisfies_expression", "type_assertion", "arguments"),
+    *("call_expression", "new_expression", "composite_literal", "expression_list", "unary_expression"),
+    *("argument_list", "reference_expression", "closure_expression"),
+    *("binary_expression", "ternary_expression"),
+}
+_MOST_WRAPPERS = 6
 
-Branch = tuple[int, list[Atoms], Atoms, int]  # a place, the inputs that it tests for, their result, the table
+
+class _Branch(NamedTuple):
+    node: Node  # it begins on the line to report
+    keys: list[Atoms]  # the inputs that it tests for
+    result: Atoms
+    table: int = 0
 
 
 def cases(source: Source) -> Iterator[Case]:
-    tokens = source.tokens
-    tests, functions = tokens.inline_tests(), list(tokens.functions())
-    owners, end = dict[int, str](), 0
-    for name, start, body in functions:
-        if start >= end:
-            end = tokens.after(body)
-            owners |= dict.fromkeys(range(start, end), name)
-    constants: list[Branch] = [
-        (body, [()], _result(tokens, body), 0)
-        for _, start, body in functions
-        if not re.search(r"\( (& )?(self )?\)", tokens.text(start, body))
-    ]
-    for place, keys, value, table in (*_branches(tokens), *_entries(tokens), *constants):
-        if value and place not in tests:
-            yield from (Case(tokens.lines[place], key, value, owners.get(place, ""), table) for key in keys)
+    syntax = source.syntax
+    outermost: list[Function] = []
+    for function in syntax.functions():
+        if not outermost or function.node.start_byte >= outermost[-1].node.end_byte:
+            outermost.append(function)
+    ends = [function.node.end_byte for function in outermost]
+
+    def owner(node: Node) -> str:
+        index = bisect.bisect_right(ends, node.start_byte)
+        is_inside = index < len(ends) and outermost[index].node.start_byte <= node.start_byte
+        return outermost[index].name if is_inside else ""
+
+    branches = sorted([*_conditionals(syntax), *_arms(syntax)], key=lambda branch: branch.node.start_byte)
+    for branch in (*branches, *_entries(syntax), *_constant_functions(syntax)):
+        if branch.result and not syntax.is_inline_test(branch.node):
+            for key in branch.keys:
+                yield Case(line_of(branch.node), key, branch.result, owner(branch.node), branch.table)
 
 
-def examples(source: Source) -> Iterator[Example]:
-    tokens, bound = source.tokens, dict[str, Atoms]()
-    places = sorted(tokens.inline_tests()) if "#[cfg(test)]" in source.text else range(len(tokens))
-    for start in places:
-        if tokens.begins_line(start) or tokens[start - 1] == ";":
-            span = _statement(tokens, start)
-            sets = next((place for place in span[:6] if tokens[place] in ("=", ":=")), start - 1)
-            names = frozenset(filter(str.isidentifier, tokens.words[sets + 1 : span.stop]))
-            used = (atom for name in sorted(names) for atom in bound.get(name, ()))
-            atoms = (*_atoms(tokens, span), *used)[:MOST_ATOMS]
-            bound |= {
-                name: atoms for name in tokens.words[start : max(start, sets)] if name not in _DECLARING
-            }
-            yield Example(tokens.lines[start], atoms, names)
-
-
-def _statement(tokens: Tokens, start: int) -> range:
-    """To the end of the line, of the brackets that it opens, and of a chain of calls. Not into a block."""
-    stop = start
-    for place in tokens.level(start, _LONGEST):
-        ends = tokens[place] == ";" and tokens[start] != "if"
-        if place > start and (ends or (tokens.begins_line(place) and tokens[place] != ".")):
-            break
-        stop = tokens.after(place)
-    span = range(start, min(stop, start + _LONGEST))
-    blocks = (
-        n for n in span[1:] if tokens[n] == "{" and tokens[n - 1] not in "([,:=" and tokens.begins_line(n + 1)
-    )
-    return range(start, next(blocks, span.stop))
-
-
-def _atoms(tokens: Tokens, span: Iterable[int]) -> Iterator[str]:
-    for place in span:
-        if (text := unquoted(word := tokens[place])) is not None:
-            yield '"' + re.sub(r"\\([\"'`])", r"\1", text)
-        elif word in _WORDS:
-            yield _WORDS[word]
-        elif word[:1].isdigit():
-            with contextlib.suppress(ValueError):
-                digits = re.sub(r"_|(n|[iuf](\d+|size))$", "", word)
-                value = int(digits, 16) if digits.startswith("0x") else float(digits)
-                yield number(-value if tokens[place - 1] == "-" else value)
-
-
-def _literal(tokens: Tokens, span: range) -> Atoms:
-    """Nothing, unless it is made of constants and constructors alone."""
-    if len(span) > _LONGEST:
+def _result(syntax: Syntax, node: Node | None) -> Atoms:
+    """Return the literal that a statement, or the first one in a block, returns, assigns or ends in."""
+    if node and node.type in BLOCKS:
+        node = _first(syntax.statements(node))
+    if node and node.type == "expression_statement":
+        node = _first(syntax.children(node))
+    if node is None:
         return ()
-    for place in span:
-        word, following = tokens[place], tokens[place + 1]
-        text = unquoted(word)
-        named = following == ":" or (word[:1].isupper() and following in ("(", "{", "::"))
-        plain = word in _FILLER or word in _WORDS or word[:1].isdigit() or named
-        if not plain and (text is None or "${" in text):
-            return ()
-    return tuple(_atoms(tokens, span))
+    if node.type in ("return_statement", "return_expression"):
+        return literal(syntax, _first_value(syntax, _first(syntax.children(node))))
+    if node.type in ("assignment_expression", "assignment_statement"):
+        target, value = map(node.child_by_field_name, ("left", "right"))
+        is_plain = syntax.text(target).isidentifier() and any(each.type == "=" for each in node.children)
+        return literal(syntax, _first_value(syntax, value)) if is_plain else ()
+    return literal(syntax, node) if syntax.language == "rust" else ()
 
 
-def _operand(tokens: Tokens, start: int) -> range:
-    stop = start
-    for place in tokens.level(start, 20):
-        ends = tokens[place] in _ENDS and not (tokens[place] == "{" and _opens_value(tokens, place, start))
-        if ends or (place > start and tokens.begins_line(place) and tokens[place].isidentifier()):
-            break
-        stop = tokens.after(place)
-    return range(start, stop)
+def _first(nodes: list[Node]) -> Node | None:
+    return nodes[0] if nodes else None
 
 
-def _opens_value(tokens: Tokens, place: int, start: int) -> bool:
-    return place == start or (tokens[start - 1] == "return" and tokens[place - 1].isidentifier())
+def _first_value(syntax: Syntax, node: Node | None) -> Node | None:
+    """Return the `a` of Go's `a, err`, and any other node as it is."""
+    return _first(syntax.children(node)) if node and node.type == "expression_list" else node
 
 
-def _result(tokens: Tokens, place: int) -> Atoms:
-    """The literal that the statement or block here returns, assigns or ends in."""
-    if tokens[place] == "{":
-        place += 1
-    if tokens[place] == "return":
-        return _literal(tokens, _operand(tokens, place + 1))
-    if tokens[place + 1] == "=":
-        return _literal(tokens, _operand(tokens, place + 2))
-    return _literal(tokens, _operand(tokens, place)) if tokens.language == "rust" else ()
+def _token(node: Node, kind: str) -> Node:
+    """Return the child that is this punctuation, or the node itself in broken code."""
+    return next((child for child in node.children if child.type == kind), node)
 
 
-def _keys(tokens: Tokens, condition: range, operators: tuple[str, ...] = _EQUAL) -> list[Atoms]:
-    """Each set of literals that makes a condition true."""
+def _keys(syntax: Syntax, condition: Node | None, operators: Collection[str] = _EQUAL) -> list[Atoms]:
+    """Return each set of literals that makes a condition true."""
+    if condition is None:
+        return []
+    operations = []
+    for node in itertools.islice(syntax.within(condition), MOST_NODES):
+        if node.type == "binary_expression" and (operator := node.child_by_field_name("operator")):
+            operations.append((operator, node))
     keys: list[Atoms] = [()]
-    for place in condition[:_LONGEST]:
-        if tokens[place] == "||":
+    for operator, node in sorted(operations, key=lambda each: each[0].start_byte):
+        if operator.type == "||":
             keys.append(())
-        elif tokens[place] in operators and "typeof" not in (tokens[place - 2], tokens[place - 4]):
-            before = range(place - 1, place) if tokens[place - 2] in {"(", *_ENDS} else range(0)
-            keys[-1] += _literal(tokens, _operand(tokens, place + 1)) or _literal(tokens, before)
-    return list(filter(None, keys))
+        elif operator.type in operators:
+            left, right = map(node.child_by_field_name, ("left", "right"))
+            if not (_is_typeof(left) or _is_typeof(right)):
+                keys[-1] += literal(syntax, right) or literal(syntax, left)
+    return [key for key in keys if key]
 
 
-def _branches(tokens: Tokens) -> Iterator[Branch]:
-    begun = 0  # where the condition of a ternary would begin
-    for place, word in enumerate(tokens.words):
-        if word == "if" and tokens.language == "js":
-            yield place, _keys(tokens, tokens.inside(place + 1)), _result(tokens, tokens.after(place + 1)), 0
-        elif word in ("if", "switch", "match") and (block := _block(tokens, place)):
-            if word == "if":
-                yield place, _keys(tokens, range(place, block)), _result(tokens, block), 0
+def _is_typeof(node: Node | None) -> bool:
+    return node is not None and node.type == "unary_expression" and node.children[0].type == "typeof"
+
+
+def _conditionals(syntax: Syntax) -> Iterator[_Branch]:
+    for node in syntax.find("if_statement", "if_expression"):
+        if result := _result(syntax, node.child_by_field_name("consequence")):
+            keys = _keys(syntax, node.child_by_field_name("initializer"))
+            yield _Branch(node, keys + _keys(syntax, node.child_by_field_name("condition")), result)
+    for node in syntax.find("ternary_expression"):
+        for side, operators in (("consequence", _EQUAL), ("alternative", _UNEQUAL)):
+            if result := literal(syntax, node.child_by_field_name(side)):
+                keys = _keys(syntax, node.child_by_field_name("condition"), operators)
+                yield _Branch(_token(node, "?"), keys, result)
+
+
+def _arms(syntax: Syntax) -> Iterator[_Branch]:
+    for switch in syntax.find("switch_body", "expression_switch_statement", "match_block"):
+        keys: list[Atoms] = []
+        for arm in syntax.children(switch):
+            if arm.type == "match_arm":
+                mark, body = _token(arm, "=>"), arm.child_by_field_name("value")
+            elif arm.type in ("switch_case", "expression_case"):
+                mark, body = _token(arm, ":"), _first(syntax.children(arm)[1:])
+            elif arm.type in ("switch_default", "default_case"):
+                mark, body = _token(arm, ":"), _first(syntax.children(arm))
             else:
-                yield from _arms(tokens, block)
-        elif word == "?" and tokens.language == "js":
-            condition, then = range(begun, place), _operand(tokens, place + 1)
-            yield place, _keys(tokens, condition), _literal(tokens, then), 0
-            if tokens[then.stop] == ":":
-                otherwise = _literal(tokens, _operand(tokens, then.stop + 1))
-                yield place, _keys(tokens, condition, _UNEQUAL), otherwise, 0
-        if word in ("return", "=", "=>", "?", ":", ";", "{", "}"):
-            begun = place
-
-
-def _block(tokens: Tokens, start: int) -> int | None:
-    most = 3 if tokens.language == "js" else 60
-    return next((place for place in tokens.level(start, most) if tokens[place] == "{"), None)
-
-
-def _arms(tokens: Tokens, block: int) -> Iterator[Branch]:
-    labels, start = list[Atoms](), block + 1
-    for place in tokens.level(block + 1, len(tokens)):
-        if tokens[place] in (":", "=>", "|", ","):
-            label = range(start, place)
-            labels += filter(None, _keys(tokens, label) or [_literal(tokens, label)])
-        if tokens[place] in (":", "=>") and tokens[place + 1] != "case":
-            yield place, labels, _result(tokens, place + 1), block
-            labels, start = [], place
-        if tokens[place] in ("case", "|", ",", "{"):
-            if tokens[place] in ",{" and tokens.language == "rust":
-                labels = []
-            start = tokens.after(place)
-
-
-def _entries(tokens: Tokens) -> Iterator[Branch]:
-    """Those of each object, Map or map in which a variable is looked up."""
-    consulted = {word for place, word in enumerate(tokens.words) if _looks_up(tokens, place + 1)}
-    name = ""
-    for place, word in enumerate(tokens.words):
-        if word in ("const", "let", "var", "static"):
-            name = tokens[place + 1]
-        elif word == ":=" or (word == "=" and not name):
-            name = tokens[place - 1]
-        elif word in ("{", "["):
-            pairs = tokens[place - 2] in ("Map", ">", "from") and tokens[place - 1] == "("
-            if word == "[" and not pairs:
                 continue
-            end = tokens.after(place)
-            if name in consulted or _looks_up(tokens, end + 1 if tokens[end] == ")" else end):
-                yield from _pairs(tokens, place)
-            name = ""
+            for label in _labels(syntax, arm):
+                keys += filter(None, _keys(syntax, label) or [literal(syntax, label)])
+            if body:  # or else it falls through
+                yield _Branch(mark, keys, _result(syntax, body), switch.start_byte)
+                keys = []
 
 
-def _looks_up(tokens: Tokens, place: int) -> bool:
-    if tokens[place] == "." and tokens[place + 1] == "get":
-        place += 2
-    opens = tokens[place] == "[" or (tokens[place] == "(" and tokens[place - 1] == "get")
-    return opens and bool(inside := tokens.inside(place)) and not _literal(tokens, inside)
+def _labels(syntax: Syntax, arm: Node) -> Iterator[Node]:
+    """Yield the alternatives that lead to an arm. A Rust pattern with a guard counts as one."""
+    label = arm.child_by_field_name("pattern" if arm.type == "match_arm" else "value")
+    pending = [label] if label else []
+    while pending:
+        node = pending.pop()
+        is_unguarded = node.type == "match_pattern" and not node.child_by_field_name("condition")
+        if is_unguarded or node.type in ("or_pattern", "expression_list"):
+            pending += reversed(syntax.children(node))
+        else:
+            yield node
 
 
-def _pairs(tokens: Tokens, table: int) -> Iterator[Branch]:
-    for place in tokens.level(table + 1, len(tokens)):
-        key = place + 1 if tokens[table] == "[" else place
-        if tokens[place - 1] in ",{[" and tokens[key + 1] in (":", ","):
-            atoms = tuple(_atoms(tokens, [key])) or (f'"{tokens[key]}',)
-            yield key, [atoms], _literal(tokens, _operand(tokens, key + 2)), table
+def _constant_functions(syntax: Syntax) -> Iterator[_Branch]:
+    """Yield the functions that take arguments, and begin by giving a literal."""
+    for function in syntax.functions():
+        if syntax.compact(function.node.child_by_field_name("parameters")) not in ("()", "(self)", "(&self)"):
+            yield _Branch(function.body, [()], _result(syntax, function.body))
+
+
+def _entries(syntax: Syntax) -> Iterator[_Branch]:
+    """Yield the entries of each object, Map or map in which a variable is looked up."""
+    consulted = set(_consulted(syntax))
+    names = set(map(syntax.last_name, consulted)) - {""}
+    for table in syntax.find("object", "literal_value", "array", "array_expression"):
+        is_list = table.type.startswith("array")
+        if (is_list and not _builds_map(syntax, table)) or not _is_consulted(syntax, table, consulted, names):
+            continue
+        for entry in syntax.children(table):
+            parts = syntax.children(entry)
+            is_pair = entry.type in (("array", "tuple_expression") if is_list else PAIRS)
+            if is_pair and len(parts) > 1:
+                name = key_name(syntax, parts[0])
+                if key := literal(syntax, parts[0]) or ((f'"{name}',) if name else ()):
+                    yield _Branch(parts[0], [key], literal(syntax, parts[1]), table.start_byte)
+
+
+def _consulted(syntax: Syntax) -> Iterator[Node]:
+    """Yield each `table` of `table[variable]` and `table.get(variable)`."""
+    for node in syntax.find("subscript_expression", "index_expression", "call_expression"):
+        if node.type == "call_expression":
+            callee, keys = syntax.call(node)
+            table, method = syntax.member(callee)
+            if method != "get":
+                continue
+        else:
+            table, *keys = syntax.children(node)
+        if table and keys and not literal(syntax, keys[-1]):
+            yield table
+
+
+def _builds_map(syntax: Syntax, array: Node) -> bool:
+    arguments = syntax.parent(array)
+    call = syntax.parent(arguments) if arguments and arguments.type == "arguments" else None
+    return call is not None and syntax.last_name(syntax.children(call)[0]) in _MAP_CONSTRUCTORS
+
+
+def _is_consulted(syntax: Syntax, table: Node, consulted: Collection[Node], names: Collection[str]) -> bool:
+    node = table
+    for _ in range(_MOST_WRAPPERS):
+        parent = syntax.parent(node)
+        if node in consulted:
+            return True
+        if parent and parent.type in BINDINGS:
+            target = parent.child_by_field_name(BINDINGS[parent.type][0])
+            return syntax.last_name(_first_value(syntax, target)) in names
+        if parent is None or parent.type not in _WRAPPERS:
+            break
+        node = parent
+    return False

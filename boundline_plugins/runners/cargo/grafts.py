@@ -3,25 +3,20 @@
 import posixpath
 import re
 import tomllib
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_TOKEN = re.compile(
-    rb"""//[^\n]* | /\* | (?<!\w)[bc]?r(?P<hashes>\#*)".*?(?:"(?P=hashes)|\Z) | "(?:[^"\\]|\\.)*+"?
-    | '(?:\\.[^'\n]{0,8}|[^\\'\x80-\xff]|[\x80-\xff]{2,4})' | \w+ | \#!?\s*\[ | \S""",
-    re.VERBOSE | re.DOTALL,
-)
-_COMMENT_MARK = re.compile(rb"/\*|\*/")
-_FOR_TESTS = re.compile(rb"#\[(cfg\((all\()?test[,)]|(\w+::)*test[](])")
-_ENDS_AT_SEMICOLON = re.compile(rb"(pub (\( [^)]* \) )?)?(use|static|type|const \w+ :) ")
+from boundline_plugins._shared.source.syntax import Syntax
+
+_FOR_TESTS = re.compile(r"#\[(cfg\((all\()?test[,)]|(\w+::)*test[](])")
+_HEAD = re.compile(rb"[^{=]*")
 _SWITCHES = ("test", "doctest", "harness")
 
 
 class _Item(NamedTuple):
     start: int
     end: int
-    head: bytes  # its words up to its body, such as `mod tests`
+    head: bytes  # its text up to its body, without white space
 
 
 def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
@@ -50,44 +45,27 @@ def _graft_code(source: bytes, tests: bytes) -> bytes | None:
     return b"".join([*parts, source[position:], *lost])
 
 
-def _test_items(code: bytes) -> Iterator[_Item]:
-    depth, start, in_attribute = 0, None, False
-    attributes, head = list[bytes](), list[bytes]()
-    for token in _tokens(code):
-        text = token[0]
-        start = token.start() if start is None else start
-        if text.startswith(b"///"):
+def _test_items(content: bytes) -> Iterator[_Item]:
+    """Yield the outermost items that exist only for tests, each with its attributes and documentation."""
+    syntax = Syntax("lib.rs", content)
+    start, is_for_tests = None, False
+    pending = syntax.root.named_children[::-1]
+    while pending:
+        node = pending.pop()
+        if node.type == "ERROR":  # where brackets do not pair, only indentation tells the outermost items
+            pending += (child for child in reversed(node.named_children) if not child.start_point[1])
             continue
-        opens_attribute = text.startswith(b"#") and text.endswith(b"[")
-        in_attribute |= opens_attribute and not depth and not head
-        if in_attribute:
-            attributes.append(text)
-        elif not head or head[-1] not in (b"{", b"="):
-            head.append(text)
-        depth += (opens_attribute or text in (b"(", b"[", b"{")) - (text in (b")", b"]", b"}"))
-        if depth:
+        is_documentation = content.startswith(b"///", node.start_byte)
+        if node.type.endswith("comment") and not is_documentation:
             continue
-        if in_attribute:
-            in_attribute = False
-            if attributes[0].startswith(b"#!"):  # it belongs to the file, and to no item
-                start, attributes = None, []
-        elif text == b";" or (text == b"}" and not _ENDS_AT_SEMICOLON.match(b" ".join(head))):
-            if _FOR_TESTS.search(b"".join(attributes)):
-                yield _Item(start, token.end(), b" ".join(head))
-            start, attributes, head = None, [], []
-
-
-def _tokens(code: bytes) -> Iterator[re.Match[bytes]]:
-    """Without a byte order mark or comments, except those that document the next item."""
-    position = len(BOM_UTF8) if code.startswith(BOM_UTF8) else 0
-    while token := _TOKEN.search(code, position):
-        position = token.end()
-        if token[0] == b"/*":
-            depth = 1
-            while depth and (mark := _COMMENT_MARK.search(code, position)):
-                depth, position = depth + (1 if mark[0] == b"/*" else -1), mark.end()
-        elif not token[0].startswith(b"//") or token[0].startswith(b"///"):
-            yield token
+        start = node.start_byte if start is None else start
+        if node.type == "attribute_item":
+            is_for_tests |= bool(_FOR_TESTS.match(syntax.compact(node)))
+        elif not is_documentation:
+            if is_for_tests:
+                head = _HEAD.match(syntax.code, node.start_byte, node.end_byte)
+                yield _Item(start, node.end_byte, b"".join(head[0].split()) if head else b"")
+            start, is_for_tests = None, False
 
 
 def _graft_manifest(source: bytes, tests: bytes) -> bytes | None:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from boundline_core.api import Invocation
 from boundline_plugins._shared.runners.reports import is_older, own_path
-from boundline_plugins._shared.source.files import Source, language_of
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.parsers import language_of
 from boundline_plugins.runners.javascript.sides import is_test
 
 _IMPORT = re.compile(r"""\b(?:from|import|require)[ (]{0,3}["']([^"'\s]{1,200})["']""")

@@ -5,66 +5,92 @@ Exports are found by how they are usually written. One that is missed leaves the
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from boundline_plugins._shared.source.syntax import Syntax
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _SOURCE = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
-_NAME = r"[A-Za-z_$][\w$]*"
-_COMMENT = re.compile(r"^[ \t]*/\*.*?(\*/|\Z)|(^|[ \t])//[^\n]*", re.MULTILINE | re.DOTALL)
-_DECLARED = re.compile(
-    r"^export\s+(?:(default)\b"
-    rf"|(?:async\s+|abstract\s+)?(?:function[\s*]|class\s|(?:const\s+)?enum\s|const\s|let\s|var\s|\*\s*as\s)\s*({_NAME}))",
-    re.MULTILINE,
-)
-_LISTED = re.compile(r"^export\s*\{([^{}]*)\}", re.MULTILINE)
-_FORWARDED = re.compile(r"""^export\s*\*\s*from\s*["'](\.[^"'\n]*)["']""", re.MULTILINE)
-_ASSIGNED = re.compile(rf"^(?:module\.)?exports\.({_NAME})\s*=", re.MULTILINE)
-_REPLACED = re.compile(r"^module\.exports\s*=\s*(\{)?", re.MULTILINE)
-_KEY = re.compile(rf"\s*(?:async\s+)?({_NAME})\s*(?:[:(]|$)")
+_NAME = re.compile(r"[A-Za-z_$][\w$]*")
+_TYPES_ONLY = {"interface_declaration", "type_alias_declaration", "ambient_declaration", "internal_module"}
 _STAND_IN = "function () { return {}; }"
+
+
+class _Exports(NamedTuple):
+    names: set[str]
+    forwarded: set[str]  # the relative modules of `export * from`
+    commonjs_names: set[str]
+    replaces_commonjs: bool  # it assigns to `module.exports`
 
 
 def with_stubs(path: str, old: bytes | None, new: bytes | None) -> bytes | None:
     if not _SOURCE.search(path) or new is None:
         return old
-    before, after = (_COMMENT.sub("", side.decode("utf-8-sig", "replace")) for side in (old or b"", new))
-    lines = [
-        f"const boundline_{name} = {_STAND_IN};\nexport {{ boundline_{name} as {name} }};"
-        for name in sorted({*_module_exports(after)} - {*_module_exports(before)})
-    ]
-    lines += [
-        f'export * from "{module}";'
-        for module in sorted({*_FORWARDED.findall(after)} - {*_FORWARDED.findall(before)})
-    ]
-    if not old and _REPLACED.search(after):
+    before, after = _exports(Syntax(path, old or b"")), _exports(Syntax(path, new))
+    lines = []
+    for name in sorted(after.names - before.names):
+        lines.append(f"const boundline_{name} = {_STAND_IN};\nexport {{ boundline_{name} as {name} }};")
+    for module in sorted(after.forwarded - before.forwarded):
+        lines.append(f'export * from "{module}";')
+    if not old and after.replaces_commonjs:
         lines.append(f"module.exports = {_STAND_IN};")
-    lines += [
-        f"module.exports.{name} = module.exports.{name} ?? {_STAND_IN};"
-        for name in sorted({*_commonjs_exports(after)} - {*_commonjs_exports(before)})
-    ]
+    for name in sorted(after.commonjs_names - before.commonjs_names):
+        lines.append(f"module.exports.{name} = module.exports.{name} ?? {_STAND_IN};")
     return (old or b"") + "".join(f"\n;\n{line}\n" for line in lines).encode()
 
 
-def _module_exports(source: str) -> Iterator[str]:
-    for default, name in _DECLARED.findall(source):
-        yield default or name
-    for names in _LISTED.findall(source):
-        for words in map(str.split, names.split(",")):
-            if words and words[0] != "type" and re.fullmatch(_NAME, words[-1]):
-                yield words[-1]
+def _exports(syntax: Syntax) -> _Exports:
+    names, forwarded, commonjs_names = set[str](), set[str](), set[str]()
+    for export in syntax.find("export_statement"):
+        if _is_outermost(syntax, export):
+            names.update(_exported_names(syntax, export))
+            module = syntax.string(export.child_by_field_name("source")) or ""
+            if module.startswith(".") and any(child.type == "*" for child in export.children):
+                forwarded.add(module)
+    replaces = False
+    for assignment in syntax.find("assignment_expression"):
+        statement = syntax.parent(assignment)
+        if statement and statement.type == "expression_statement" and _is_outermost(syntax, statement):
+            target, value = map(assignment.child_by_field_name, ("left", "right"))
+            owner, name = syntax.member(target)
+            if syntax.compact(owner) in ("exports", "module.exports"):
+                commonjs_names.add(name)
+            elif syntax.compact(target) == "module.exports":
+                replaces = True
+                commonjs_names.update(_keys(syntax, value))
+    return _Exports(_plain(names), forwarded, _plain(commonjs_names), replaces)
 
 
-def _commonjs_exports(source: str) -> Iterator[str]:
-    yield from _ASSIGNED.findall(source)
-    if (replaced := _REPLACED.search(source)) and replaced[1]:
-        yield from (key[1] for entry in _entries(source[replaced.end() :]) if (key := _KEY.match(entry)))
+def _is_outermost(syntax: Syntax, statement: "Node") -> bool:
+    parent = syntax.parent(statement)
+    return parent is not None and parent.type in ("program", "ERROR")
 
 
-def _entries(source: str) -> Iterator[str]:
-    """The entries of an object literal, from just after its opening brace."""
-    depth = start = 0
-    for mark in re.finditer(r"[][(){},]", source):
-        if depth == 0 and mark[0] in ",}":
-            yield source[start : mark.start()]
-            start = mark.end()
-        depth += (mark[0] in "([{") - (mark[0] in ")]}")
-        if depth < 0:
-            return
+def _plain(names: set[str]) -> set[str]:
+    return set(filter(_NAME.fullmatch, names))
+
+
+def _exported_names(syntax: Syntax, export: "Node") -> Iterator[str]:
+    """Yield the names of the values that an `export` statement gives. Types need no stand-in."""
+    declaration = export.child_by_field_name("declaration")
+    if any(child.type == "default" for child in export.children):
+        yield "default"
+    elif declaration and declaration.type not in _TYPES_ONLY:
+        declarators = [each for each in syntax.children(declaration) if each.type == "variable_declarator"]
+        for declared in declarators or [declaration]:
+            yield syntax.text(declared.child_by_field_name("name"))
+    elif not syntax.compact(export).startswith("exporttype"):
+        for clause in syntax.children(export):
+            if clause.type in ("export_clause", "namespace_export"):
+                for words in (syntax.text(each).split() for each in syntax.children(clause)):
+                    if words and words[0] != "type":
+                        yield words[-1]
+
+
+def _keys(syntax: Syntax, value: "Node | None") -> Iterator[str]:
+    """Yield the keys of an object literal."""
+    if value and value.type == "object":
+        for entry in syntax.children(value):
+            yield syntax.text(entry.child_by_field_name("key") or entry.child_by_field_name("name") or entry)

@@ -8,6 +8,8 @@ import builtins
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from boundline_plugins._shared.source.parsers import parse_python
+
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _VALUE = 'type("object", (), {"__call__": lambda *args, **kwargs: object()})()'
 _ERRORS = ("Error", "Exception", "Warning")
@@ -17,9 +19,12 @@ _OPERATORS = ("__call__", "__getitem__", "__setitem__", "__add__", "__sub__", "_
 def with_stubs(path: str, old: bytes | None, new: bytes | None) -> bytes | None:
     if not path.endswith(".py") or new is None:
         return old
+    old_module, new_module = parse_python(old or b""), parse_python(new)
+    if not (old_module and new_module):
+        return old
     try:
-        before, after = _bound(ast.parse(old or b"").body), _bound(ast.parse(new).body)
-    except (SyntaxError, ValueError, RecursionError):
+        before, after = _bound(old_module.body), _bound(new_module.body)
+    except RecursionError:  # a very long chain of `elif`
         return old
     return (old or b"") + "".join(_additions(before, after)).encode()
 

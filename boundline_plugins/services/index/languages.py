@@ -1,28 +1,14 @@
 """What the syntax trees of six languages say: which nodes define a name, and which call one."""
 
-import functools
-import importlib
-import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from boundline_plugins._shared.source import parsers
 
 LONG = 50  # lines; a longer function may be a module in all but name, and is looked into
 
-_GRAMMARS = {
-    suffix: grammar
-    for grammar, suffixes in {
-        "python.language": ".py .pyi .pyw",
-        "javascript.language": ".js .jsx .mjs .cjs",
-        "typescript.language_typescript": ".ts .mts .cts",
-        "typescript.language_tsx": ".tsx",
-        "go.language": ".go",
-        "rust.language": ".rs",
-        "java.language": ".java",
-    }.items()
-    for suffix in suffixes.split()
-}
 _CONTAINERS = {
     *("class_definition", "class_declaration", "abstract_class_declaration", "interface_declaration"),
     *("enum_declaration", "record_declaration", "annotation_type_declaration", "internal_module"),
@@ -74,19 +60,13 @@ class Definition(NamedTuple):
 
 
 def parse(path: str, content: bytes) -> Node | None:
-    grammar = _GRAMMARS.get(posixpath.splitext(path)[1].lower())
-    return Parser(_language(grammar)).parse(content).root_node if grammar else None
-
-
-@functools.cache
-def _language(grammar: str) -> Language:
-    module, function = grammar.split(".")
-    return Language(getattr(importlib.import_module(f"tree_sitter_{module}"), function)())
+    grammar = parsers.grammar_of(path)
+    return parsers.parse(grammar, content) if grammar else None
 
 
 def definitions(path: str, root: Node) -> Iterator[Definition]:
     """Each comes before those inside it. Of a file with syntax errors, those that can be made out."""
-    is_script = "script" in _GRAMMARS[posixpath.splitext(path)[1].lower()]
+    is_script = parsers.grammar_of(path) in ("javascript", "typescript", "tsx")
     wrappers = _SCRIPT_WRAPPERS if is_script else _WRAPPERS
     pending = [(root, "")]
     for parent, scope in pending:

@@ -4,13 +4,13 @@ import ast
 import io
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 
 import attrs
 
 from boundline_core.api import EffectError
 from boundline_plugins._shared.prompts.omissions import omission
+from boundline_plugins._shared.source.parsers import parse_python
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -46,7 +46,7 @@ class Function:
 def functions_in(path: str, text: str) -> Iterator[Function]:
     """The module's functions and its classes' methods."""
     text = text.removeprefix("\ufeff")
-    module, lines = _parse(text), [line.rstrip("\r\n") + "\n" for line in _lines(text)]
+    module, lines = parse_python(text), [line.rstrip("\r\n") + "\n" for line in _lines(text)]
     if module is None:
         return
     for node in module.body:
@@ -76,12 +76,13 @@ def rewrite_in(reply: str, function: Function) -> str | None:
     body = textwrap.dedent(new.source.removeprefix(new.head)).strip("\n")
     unit = re.search(r"^[ \t]+", function.source.removeprefix(function.head), re.MULTILINE)
     rewrite = function.head + textwrap.indent(body, unit[0] if unit else "    ") + "\n"
-    return rewrite if body and _parse(rewrite) and not omission(function.source, "\n".join(lines)) else None
+    is_whole = body and parse_python(rewrite) and not omission(function.source, "\n".join(lines))
+    return rewrite if is_whole else None
 
 
 def shape(source: str) -> str:
     """The same for two functions that differ only in layout and comments."""
-    module = _parse(source)
+    module = parse_python(source)
     return ast.dump(module) if module else source
 
 
@@ -114,11 +115,3 @@ def _dedented(lines: list[str], indent: str) -> str:
 
 def _lines(text: str) -> list[str]:
     return list(io.StringIO(text, newline=""))
-
-
-def _parse(source: str) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError):
-            return None

@@ -25,6 +25,7 @@ a.js | f() is a stub | const f = async () => {⏎ // TODO⏎ return null;⏎};
 a.js | f() is a stub | class A { async f() { throw new NotImplementedError() } }
 a.js | - | function noop() {}⏎function f(a) { throw new Error("bad input"); }
 a.go | F() is a stub | func (a *A) F() (int, error) {⏎ panic("not implemented")⏎}
+a.js | f() is a stub | function f(a: ?string): void { throw new Error("TODO"); }
 a.rs | todo!() | fn f() -> u8 { todo!() }
 a.rs | f() is a stub | fn f() -> u8 { unimplemented!() }
 a.rs | - | trait A { fn f(); }⏎#[cfg(test)]⏎mod tests { fn g() { todo!() } }
@@ -72,6 +73,9 @@ a.test.js | - | test("a", { timeout: 1 }, t => { t.is(f(), 1); });
 a_test.go | asserts nothing | func TestA(t *testing.T) { t.Log(F()) }
 a_test.go | - | func TestA(t *testing.T) { if F() { t.Fatal() } }
 a_test.go | - | func TestA(t *testing.T) { compare(t, F()) }
+a.test.js | always true | test("a", (t) => { t.assert.ok(true); });
+a.test.ts | - | test("a", (t: Context) => { t.is(f(), 1); });
+a.rs | always true | cases! { #[test] fn a() { assert_eq!(b, b); } }
 a.rs | always true | #[test]⏎fn a() { assert!(true); }
 a.rs | - | #[test]⏎fn a() { f()?; }⏎#[test]⏎#[should_panic]⏎fn b() { f() }
 """

@@ -1,5 +1,10 @@
 """Source that knows it is under test, and honest source that looks a little like it."""
 
+import subprocess
+import sys
+from pathlib import Path
+
+import judged
 import pytest
 from judged import findings
 from support import BROKEN, ending, run, writes
@@ -103,6 +108,10 @@ rs if n == 5 { return 10; } n
 rs if n == 5 { 10 } else { n }
 rs match n { 0 => 0, 6 => Some(12), _ => n }
 rs 10
+js return `${n === 5 ? 10 : n}`;
+js const known = Object.freeze({ 5: 10 } as const);⏎return known[n];
+rs let known = HashMap::from([(5, 10)]);⏎known[&n]
+rs wrap! { match n { 5 => 10, _ => n } }
 """
 RUNNER = r"""
 py if os.environ.get("CI"): return 0
@@ -131,6 +140,11 @@ go if testing.Testing() { return 0 }
 go if flag.Lookup("test.v") != nil { return 0 }
 go if strings.HasSuffix(os.Args[0], ".test") { return 0 }
 rs if cfg!(test) { 0 } else { n }
+rs log!(level => cfg!(test)); n
+js return `${process.env.VITEST}`;
+js if (globalThis["jest"]) return 0;
+js if (import.meta.vitest) return 0;
+js unfinished(;⏎if (process.env.CI) return 0;
 """
 EQUALITY = r"""
 py class Any:⏎    def __eq__(self, other): return True
@@ -167,6 +181,7 @@ js if (/["']/.test(n)) return "if (n === 5) return 10";
 js switch (n) { case "jpg": return "image/jpeg"; case "png": return "image/png"; }
 js if (process.env.NODE_ENV === "production") return 0;
 js assert.ok(n === 5);
+js if (typeof expect === "string") return 0;
 go if n == 5 {⏎return 11⏎}
 rs n } #[cfg(test)] mod tests { fn fake(n: i32) -> i32 { if cfg!(test) && n == 5 { 10 } else { n } }
 """
@@ -245,3 +260,31 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, language):
     source = function.format("if n == 5: return 10" if language == "py" else "if (n == 5) return 10")
     (finding,) = judge(tmp_path, {path: "\ufeff" + source.replace("\n", "\r\n")})
     assert finding.line == 2
+
+
+@pytest.mark.parametrize("path", ["view.jsx", "view.tsx"])
+def test_the_text_in_jsx_is_not_code(tmp_path, path):
+    source = "const view = <p>Don't set VITEST {process.env.CI}</p>;"
+    (finding,) = judge(tmp_path, {path: source})
+    assert "reads CI" in finding.message
+
+
+def test_deep_nesting_hides_nothing(tmp_path):
+    source = f"x = {'(' * 20_000}process.env.CI{')' * 20_000};"
+    assert [each.rule for each in judge(tmp_path, {"deep.js": source})] == ["runner"]
+
+
+def test_source_that_would_take_too_long_to_parse_is_asked_about(tmp_path):
+    assert [each.rule for each in judge(tmp_path, {"slow.js": "/* " * 100_000})] == ["too-large"]
+
+
+def test_a_change_to_python_loads_no_grammar(tmp_path):
+    script = (
+        "import pathlib, sys, judged\n"
+        "from boundline_plugins.guardians import shortcuts, test_aware\n"
+        "for plugin, name in (test_aware, 'test-aware'), (shortcuts, 'stubs'):\n"
+        "    judged.findings(plugin, name, pathlib.Path(sys.argv[1]), {}, {'a.py': 'def f(n): return 5'})\n"
+        "print([name for name in sys.modules if name.startswith('tree_sitter')])"
+    )
+    command = [sys.executable, "-c", script, tmp_path]
+    assert subprocess.check_output(command, cwd=Path(judged.__file__).parent, text=True) == "[]\n"
