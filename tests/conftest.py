@@ -1,12 +1,16 @@
 import collections
 import functools
 import os
+import shutil
 
 import forking
 import hypothesis
 import pytest
+from environments import create_virtualenv, new_project
 from shop import SHOP
-from support import CALC, KEY, ScriptedModel, trim
+from support import CALC, FIXED, KEY, ScriptedModel
+
+LINTER_CACHE = ".cache/boundline/linters"
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -14,20 +18,36 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    """The folder that holds the projects' `python` and `pytest`."""
+    return create_virtualenv(tmp_path_factory.mktemp("venv"))
+
+
+@pytest.fixture(scope="session")
+def linter_cache(tmp_path_factory, programs):
+    """The cache of a user whose bandit has seen the usual fix before, and need not start for it again."""
+    project = new_project(tmp_path_factory.mktemp("linted"), programs)
+    assert project.judge("bandit", {"calc.py": FIXED}) == []
+    return project.home / LINTER_CACHE
+
+
 @pytest.fixture
-def project(project, request):
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # ours would only slow the project's pytest down
+def project(project, request, programs):
     marks = {mark.name for mark in request.node.iter_markers()}
-    if "defaults" not in marks:
-        trim(project, ["bandit"] if "real_tools" in marks else ["bandit", "tampering"])
+    if any(mark.startswith("real_") for mark in marks):  # these need the tools that are installed beside us
+        project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    else:
+        project.env["PATH"] = os.pathsep.join([str(programs), project.env["PATH"]])
     if "cold" not in marks:
         project.boundline = functools.partial(forking.boundline, project)
     return project
 
 
 @pytest.fixture
-def calc(project):
+def calc(project, linter_cache):
     """A committed project with one passing test and one failing."""
+    shutil.copytree(linter_cache, project.home / LINTER_CACHE)
     project.write(CALC)
     project.commit()
     return project

@@ -26,7 +26,7 @@ def without_agents(project):
     (folder := project.home / "bin").mkdir()
     for name in ("bash", "git", "grep", "sh", "cat", "sleep", "touch"):
         (folder / name).symlink_to(shutil.which(name))
-    project.env["PATH"] = f"{folder}:{Path(sys.executable).parent}"
+    project.env["PATH"] = f"{folder}:{project.env['PATH'].partition(':')[0]}:{Path(sys.executable).parent}"
 
 
 def stand_in(project, name, *turns):

@@ -60,23 +60,28 @@ def run(project, python, *flags, check=UNITTEST, attempts=1):
     return project.boundline("run", "Make double() right", *flags, "--json")
 
 
-def trim(project, guardians, evidence=""):
-    """Do without what would double the time of a small run."""
-    off = json.dumps([*(f"guardians.{name}" for name in guardians), "context_sources.code"])
-    (folder := project.home / ".config/boundline").mkdir(parents=True)
-    (folder / "config.toml").write_text(f'disable = {off}\nevidence = "{evidence}"\n')
+def user_settings(project):
+    """The file of the user's own settings, which is created if need be."""
+    file = project.home / ".config/boundline/config.toml"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch()
+    return file
 
 
 def configure(project, line):
     """Add a line to the user's own settings."""
-    file = project.home / ".config/boundline/config.toml"
-    file.parent.mkdir(parents=True, exist_ok=True)
-    lines = file.read_text().splitlines() if file.exists() else []
+    file = user_settings(project)
+    lines = file.read_text().splitlines()
     file.write_text("\n".join(dict.fromkeys([*lines, line])) + "\n")
 
 
 def ending(result):
     return result.exit_code, result.json.get("state"), result.json.get("proof") or result.json.get("reason")
+
+
+def without_evidence(paths):
+    """The paths other than those of the evidence bundle, which every completed run writes."""
+    return [path for path in paths if not path.startswith("docs/evidence/")]
 
 
 def messages(result):

@@ -162,7 +162,6 @@ def test_evidence_past_its_caps_on_the_goal_the_files_and_its_own_size(calc):
         assert result.exit_code == exit_code
         return result.stdout
 
-    (calc.home / ".config/boundline/config.toml").write_text('disable = ["guardians.bandit"]\n')
     calc.write({f"notes/{n:03}": "" for n in range(100)})
     done = calc.boundline("run", "é" * 4000 + "Z", calc.worker(FIX), f"--check={GREP}", "--json")
     receipt = json.loads((file := calc.root / done.json["evidence"] / "receipt.json").read_bytes())

@@ -1,8 +1,10 @@
 """The manual's examples run: in the sample project, in the order in which a page gives them."""
 
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import attrs
@@ -16,10 +18,12 @@ ROOT = Path(__file__).parent.parent
 PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read_text()]
 
 
-@pytest.mark.defaults
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(project, page, request):
     """A TOML or Python block is the file that its first line names."""
+    if page.stem in ("context", "plugins", "retrieval", "writing-guardians"):  # these use the test kit
+        project.env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), project.env["PATH"]])
+        project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     shutil.copytree(ROOT / "boundline_plugins/commands/demo/project", project.root, dirs_exist_ok=True)
     if page.stem in ("review", "reasoning", "judge"):
         request.getfixturevalue("model").replies = [agreeable] * 50

@@ -2,7 +2,7 @@
 
 import pytest
 from canon import PACKET, response
-from support import FIX, GREP, answers, call, run, writes
+from support import FIX, GREP, answers, call, run, without_evidence, writes
 
 from boundline_core.api import BoundlineError
 from boundline_core.checkout.copies import copy_ignored
@@ -84,7 +84,10 @@ def test_beyond_a_thousand_ignored_files_the_largest_are_listed_as_unprotected(c
     run(calc, FIX + writes({"999.cfg": "new"}), check=GREP)
 
     assert calc.boundline("checkpoint", "list", "--json").json["unprotected"] == ["a.cfg"]
-    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["999.cfg", "calc.py"]
+    assert without_evidence(calc.boundline("undo", "--yes", "--json").json["changed"]) == [
+        "999.cfg",
+        "calc.py",
+    ]
 
 
 def test_a_copy_links_a_large_ignored_file_and_leaves_out_a_large_ignored_folder(tmp_path):

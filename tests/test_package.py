@@ -12,7 +12,7 @@ from support import EDIT, FINISH, UNITTEST
 from boundline_core.testing import Result
 
 ROOT = Path(__file__).parent.parent
-pytestmark = [pytest.mark.real_install, pytest.mark.defaults]
+pytestmark = pytest.mark.real_install
 
 
 def built(kind, folder):

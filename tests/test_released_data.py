@@ -12,8 +12,6 @@ RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("released/*
 SENTENCES = {"why", "headline"}  # made anew each time, and free to be reworded
 WRITTEN_IN = "/tmp/released"
 
-pytestmark = pytest.mark.defaults
-
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def release(request):

@@ -116,7 +116,7 @@ def test_documents_for_a_model_are_read_alike_or_left_out_with_the_cause(calc):
     calc.write(
         {
             "agents.MD": windows("# Café\n\nWhole cents.\n"),
-            "docs/project/read.md": windows("# Café\n\nDouble is twice.\n"),
+            "docs/project/read.md": windows("# Café\n\nSums are exact.\n"),
             "docs/project/wide.md": wide("# Café\n"),
         }
     )
@@ -125,7 +125,7 @@ def test_documents_for_a_model_are_read_alike_or_left_out_with_the_cause(calc):
 
     context = pack(calc)
     assert went_in(context, "guidance") == {"agents.MD": "# Café\n\nWhole cents."}
-    assert went_in(context, "project")["docs/project/read.md"].strip() == "# Café\n\nDouble is twice."
+    assert went_in(context, "project")["docs/project/read.md"].strip() == "# Café\n\nSums are exact."
     assert "not UTF-8" in left_out(context, "project")["docs/project/wide.md"]
     refusal = calc.boundline("goal", "Fix it", "--brief=docs/project/wide.md", "--json")
     assert (refusal.exit_code, "wide.md: it is not UTF-8" in refusal.json["error"]["message"]) == (2, True)

@@ -39,7 +39,6 @@ def test_a_secret_is_masked_wherever_its_file_holds_it(calc, model, name, conten
     assert "[secret:" in model.last_said(1) and "abcd1234" not in model.said(1)
 
 
-@pytest.mark.defaults
 @pytest.mark.parametrize("odd", ["bin\\", "[a-Z]*.tmp"])
 def test_an_odd_line_in_a_gitignore_hides_no_test(calc, odd):
     (finding,) = calc.judge("tampering", {"test_a.py": "", ".gitignore": f"{odd}\ntest_a.py\n"})

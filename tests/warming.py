@@ -3,25 +3,36 @@
 import contextlib
 import gc
 import importlib
+import re
 import sys
-from importlib.metadata import distribution
+from pathlib import Path
 
 import attrs
 
+import boundline_core
+import boundline_plugins
 from boundline_core.plugins import discovery
 from boundline_core.records import convert
 
 LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
-LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs"]
-LAZY = ["boundline_plugins.guardians.shortcuts.guardian", "boundline_plugins.guardians.test_aware.guardian"]
-LAZY += [
-    "boundline_plugins.services.index.segments",
-    "boundline_plugins.providers.openai.client",
-    "boundline_core.cli.run",
-]
-PLUGINS = {point.module for point in distribution("boundline").entry_points if "observers" not in point.group}
+LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs", "sqlite3", "encodings.utf_8_sig"]
+LIBRARIES += ["configparser", "difflib", "doctest", "regex", "yaml", "zipfile"]
+#: Programs for other processes; the display, which acts on import; and what would make every fork larger.
+LEFT_OUT = re.compile(
+    r"__main__|\.probe\b|\.demo\.project|shim$|relay$|\.observers|\.(local|anthropic|gemini|mcp)\."
+)
 
-for name in (*LIBRARIES, *LAZY, *sorted(PLUGINS), "boundline_core.testing", "forking"):
+
+def own_modules():
+    for package in (boundline_core, boundline_plugins):
+        folder = Path(package.__file__).parent
+        for file in sorted(folder.rglob("*.py")):
+            name = ".".join(file.relative_to(folder.parent).with_suffix("").parts).removesuffix(".__init__")
+            if not LEFT_OUT.search(name):
+                yield name
+
+
+for name in (*LIBRARIES, *own_modules(), "forking"):
     importlib.import_module(name)
 
 discovery.installed()

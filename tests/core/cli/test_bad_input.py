@@ -2,7 +2,7 @@ import socket
 import subprocess
 
 import pytest
-from support import FIX, UNITTEST, ending, run
+from support import FIX, UNITTEST, ending, run, without_evidence
 
 CONFIG, WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
 
@@ -159,7 +159,7 @@ def test_the_rust_programs_state_is_left_alone(project, files):
 def test_a_run_that_cannot_start_leaves_the_last_one_undoable(calc):
     run(calc, FIX)
     assert refusal(calc.boundline("run", "Again", "--json"))["code"] == "model_missing"
-    assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["calc.py"]
+    assert without_evidence(calc.boundline("undo", "--yes", "--json").json["changed"]) == ["calc.py"]
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,6 @@ from support import (
 
 from boundline_core.api import Workspace
 
-pytestmark = pytest.mark.cold
-
 
 def test_each_state_names_its_next_command(calc):
     def advice():
@@ -47,6 +45,7 @@ def test_each_state_names_its_next_command(calc):
     assert advice() == ("completed", "boundline diff")
 
 
+@pytest.mark.cold
 def test_run_tells_what_happens_and_ends_with_the_verdict(calc, model):
     model.replies = [EDIT, FINISH]
     result = calc.boundline("run", "Make double() right", "--model=openai:scripted", "--planner=direct")
@@ -62,10 +61,12 @@ def test_run_tells_what_happens_and_ends_with_the_verdict(calc, model):
     places = [result.stderr.index(text) for text in told]
     assert places == sorted(places)
     assert "\x1b" not in result.stderr
+    (bundle,) = calc.root.glob("docs/evidence/*")
     assert result.stdout.strip().splitlines() == [
         f"Proven: every check passes, and {FAILING} fails without the change and passes with it.",
         "Changed  calc.py (+1 -1)",
         "Proof    proven",
+        f"Evidence docs/evidence/{bundle.name}",
         "Model    openai:scripted",
         "Spent    2,000 of 20,000,000 tokens; cost unknown; 2 of 5,000 calls",
         "Next: boundline diff",
@@ -106,6 +107,7 @@ def test_the_projections_read_plainly(calc):
     assert execution["seq"] == session["seq"] == len(events(calc))
 
 
+@pytest.mark.cold
 def test_the_goal_comes_from_stdin_and_the_task_reaches_the_worker(calc):
     calc.write({"brief.md": "\ufeffFirst line\r\nSecond line\r\n"})
     calc.boundline("init")
@@ -147,6 +149,7 @@ def test_reading_commands_write_nothing(calc):
     assert disk() == before
 
 
+@pytest.mark.cold
 def test_status_and_the_help_import_nothing_heavy(calc, model):
     model.replies = [EDIT, FINISH]
     run_model(calc)
@@ -208,6 +211,7 @@ def test_a_new_goal_says_what_it_sets_aside(calc):
     assert len(list((calc.root / ".boundline/traces").iterdir())) == 2
 
 
+@pytest.mark.cold
 def test_text_cannot_steer_the_terminal(calc):
     goal = "Fix [red]it[/] \x1b]0;title\x07 \rnow"
     result = calc.boundline(
@@ -229,7 +233,9 @@ def test_the_path_is_plain_python(calc, monkeypatch):
     assert workspace.plan(worker=calc.worker(FIX).removeprefix("--worker=")).state == "planned"
     assert workspace.run().proof == "proven"
     assert workspace.status().state == "completed"
-    assert [e for e in workspace.history.events() if e.source == "core"][-1].summary.startswith("Proven")
+    assert [e for e in workspace.history.events() if e.kind == "state.changed"][-1].summary.startswith(
+        "Proven"
+    )
     assert [(file.path, file.old, file.new) for file in workspace.history.diff()] == [
         ("calc.py", BROKEN.encode(), FIXED.encode())
     ]

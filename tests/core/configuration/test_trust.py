@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import FIX, GREP, ending, error, run
+from support import FIX, GREP, ending, error, run, user_settings
 
 UNTRUSTED = 3, "blocked", "untrusted"
 
@@ -62,7 +62,7 @@ def test_a_session_that_came_with_the_clone_is_not_trusted(clone, tmp_path):
 
 def test_a_home_that_cannot_be_written_does_not_stop_a_first_run(calc):
     del calc.env["BOUNDLINE_TRUST"]
-    (calc.home / ".config/boundline/workspaces").touch()
+    user_settings(calc).with_name("workspaces").touch()
     assert run(calc, FIX, check=GREP).exit_code == 0
 
 

@@ -6,14 +6,13 @@ import shutil
 import signal
 
 import faults
-import forking
 import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT
+from environments import new_project
 from panel import APPROVE, BLOCK
-from support import CALC, EDIT, FINISH, FIXED, TESTS, UNITTEST, call, configure, snapshot, trim, writes
+from support import CALC, EDIT, FINISH, FIXED, TESTS, UNITTEST, call, configure, snapshot, writes
 
 from boundline_core.api import read_events
-from boundline_core.testing import Project
 
 EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 130}
 SHARDS, STRIDE = 2, 11
@@ -92,11 +91,9 @@ def undo(project):
     return "undo", "--yes"
 
 
-def prepared(folder, scenario):
-    folder.mkdir()
-    project = Project(folder)
-    trim(project, ["bandit"], evidence="proofs")
-    project.boundline = functools.partial(forking.boundline, project)
+def prepared(folder, programs, scenario):
+    project = new_project(folder, programs)
+    configure(project, 'evidence = "proofs"')
     project.write({**CALC, "log.txt": "END\n", "old": "old"})
     project.commit()
     return project, (*scenario(project), "--json")
@@ -148,40 +145,40 @@ def survives(project, command, fault, point, expected):
     assert all(read_events(folder) for folder in project.root.glob(".boundline/traces/*"))
 
 
-def sweep(tmp_path, scenario, fault, choose):
-    project, command = prepared(tmp_path / "whole", scenario)
+def sweep(tmp_path, programs, scenario, fault, choose):
+    project, command = prepared(tmp_path / "whole", programs, scenario)
     tally = project.home / "tally"
     assert project.boundline(*command, prepare=functools.partial(faults.count, tally)).exit_code == 0
     expected, points = outcome(project), range(1, len(tally.read_text()) + 1)
     assert choose(points)
     for point in choose(points):
         print(f"point {point} of {len(points)}")
-        survives(*prepared(tmp_path / "stopped", scenario), fault, point, expected)
+        survives(*prepared(tmp_path / "stopped", programs, scenario), fault, point, expected)
         shutil.rmtree(tmp_path / "stopped")
     return len(choose(points))
 
 
 @pytest.mark.parametrize(("scenario", "fault"), list(zip([model_run, command_run, undo], EXITS, strict=True)))
-def test_two_of_the_writes(tmp_path, scenario, fault):
-    sweep(tmp_path, scenario, fault, lambda points: [points[len(points) // 2], points[-9]])
+def test_two_of_the_writes(tmp_path, programs, scenario, fault):
+    sweep(tmp_path, programs, scenario, fault, lambda points: [points[len(points) // 2], points[-9]])
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("fault", EXITS)
 @pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, speckit_run, undo])
-def test_a_sample_of_the_writes(tmp_path, scenario, fault):
+def test_a_sample_of_the_writes(tmp_path, programs, scenario, fault):
     offset = 1 + 4 * list(EXITS).index(fault)
-    sweep(tmp_path, scenario, fault, lambda points: points[-offset :: -len(points) // 7])
+    sweep(tmp_path, programs, scenario, fault, lambda points: points[-offset :: -len(points) // 7])
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("fault", EXITS)
 @pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, speckit_run, undo])
-def test_every_write(tmp_path, scenario, fault, shard, record_property):
+def test_every_write(tmp_path, programs, scenario, fault, shard, record_property):
     """A kill comes at every one. A full disk and Ctrl+C, which leave Boundline time to tidy up, at fewer."""
     stride = 1 if fault is faults.kill else STRIDE
-    stopped = sweep(tmp_path, scenario, fault, lambda points: points[::stride][shard::SHARDS])
+    stopped = sweep(tmp_path, programs, scenario, fault, lambda points: points[::stride][shard::SHARDS])
     record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
 
 

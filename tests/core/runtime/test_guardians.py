@@ -42,7 +42,7 @@ def test_guardians_run_side_by_side(calc):
 
 
 def test_a_guardian_that_hangs_is_a_fault_but_its_commands_take_their_own_time(calc):
-    guarded(calc, 'guardians = ["hang", "wait"]\nguardian_timeout = 1.5\ndisable = ["guardians.tampering"]')
+    guarded(calc, 'guardians = ["hang", "wait"]\nguardian_timeout = 1.5')
     (calc.home / "hang").touch()
     result = run(calc, FIX)
     assert (error(result), result.json["state"]) == ((4, "guardian_fault"), "blocked")

@@ -15,6 +15,7 @@ from support import (
     error,
     run,
     run_model,
+    user_settings,
 )
 
 from boundline_core.api import EffectError, Redactor
@@ -232,5 +233,5 @@ def test_the_secrets_of_an_ignored_file_are_masked_when_a_program_prints_them(ca
 def test_no_setting_is_saved_with_a_secret_in_a_command(calc, words):
     calc.boundline("init", "--check=true")
     assert error(calc.boundline(*words, "--json")) == (2, "secret_in_setting")
-    saved = calc.read(".boundline/config.toml") + (calc.home / ".config/boundline/config.toml").read_text()
+    saved = calc.read(".boundline/config.toml") + user_settings(calc).read_text()
     assert SECRET not in saved and TOKEN not in saved

@@ -252,7 +252,7 @@ def test_the_store_of_a_deleted_workspace_goes_after_a_month(calc):
     assert not orphan.exists()
 
 
-@pytest.mark.parametrize("state", ["project/state", "home/.config/boundline/config.toml/unwritable"])
+@pytest.mark.parametrize("state", ["project/state", "home/worker.py/unwritable"])
 def test_a_state_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, tmp_path, state):
     calc.env |= {"XDG_STATE_HOME": str(tmp_path / state), "TMPDIR": str(tmp_path)}
     run(calc, SPOIL, check=GREP)

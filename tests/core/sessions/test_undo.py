@@ -16,6 +16,7 @@ from support import (
     run,
     run_model,
     snapshot,
+    without_evidence,
     writes,
 )
 
@@ -87,7 +88,7 @@ def test_undo_merges_around_the_operators_edits_and_can_be_taken_back(calc):
     assert "merge     calc.py (your edits stay)" in preview.stderr
     assert "-    return n * 2\n+    return n + 2\n" in preview.stderr
     done = undo(calc).json
-    assert (done["changed"], done["merged"]) == (["calc.py", "notes"], ["calc.py"])
+    assert (without_evidence(done["changed"]), done["merged"]) == (["calc.py", "notes"], ["calc.py"])
     assert (calc.read("calc.py"), calc.read("mine")) == (f"# top\n{BROKEN}# bottom\n", "mine")
     assert calc.boundline("diff", "--json").json["files"] == []
 
@@ -104,7 +105,8 @@ def test_undo_stops_where_edits_overlap(calc):
 
     assert error(undo(calc)) == (1, "undo_conflict")
     assert (snapshot(calc.root), outcomes(calc)[0]) == (before, "completed")
-    assert (undo(calc, "--conflicts=keep").json["changed"], calc.read("calc.py")) == (["notes"], mine)
+    assert without_evidence(undo(calc, "--conflicts=keep").json["changed"]) == ["notes"]
+    assert calc.read("calc.py") == mine
     overwritten = undo(calc, "--conflicts=overwrite").json
     assert calc.read("calc.py") == BROKEN
     assert undo(calc).json["undone"] is False
@@ -122,7 +124,7 @@ def test_undo_keeps_edits_made_between_two_attempts(calc):
 
 def test_steps_are_undone_one_by_one_and_reopen(calc):
     three_steps(calc)
-    assert undo(calc, "--step").json["changed"] == ["calc.py", "file3", "log"]
+    assert without_evidence(undo(calc, "--step").json["changed"]) == ["calc.py", "file3", "log"]
     assert (calc.read("log"), outcomes(calc)) == (
         "step 1\nstep 2\n",
         ("planned", None, ["passed", "passed", "pending"]),
@@ -178,7 +180,7 @@ def test_gits_own_state_is_never_touched(calc):
         "GIT_INDEX_FILE": "/nowhere",
     }
     before = snapshot(calc.root / ".git")
-    assert undo(calc).json["changed"] == ["calc.py"]
+    assert without_evidence(undo(calc).json["changed"]) == ["calc.py"]
     assert run(calc, FIX).exit_code == 0
     assert snapshot(calc.root / ".git") == before
 
@@ -190,7 +192,7 @@ def test_a_workspace_inside_a_repository_stays_inside(project):
     top, project.root = project.root, project.root / "apps/web"
     assert run(project, FIX).json["changed"] == ["calc.py"]
     (top / "apps/api/api.py").write_text("later")
-    assert undo(project).json["changed"] == ["calc.py"]
+    assert without_evidence(undo(project).json["changed"]) == ["calc.py"]
     assert ((top / "apps/api/api.py").read_text(), (top / ".boundline").exists()) == ("later", False)
 
 
@@ -218,7 +220,7 @@ def test_a_renamed_workspace_keeps_its_history(calc):
     calc.root = calc.root.rename(calc.root.with_name("moved"))
     calc.boundline("init")
     assert calc.boundline("run", calc.worker(FIX)).exit_code == 0
-    assert undo(calc).json["changed"] == ["calc.py", "notes"]
+    assert without_evidence(undo(calc).json["changed"]) == ["calc.py", "notes"]
 
 
 def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
@@ -246,7 +248,7 @@ def test_a_slip_in_the_configuration_does_not_stand_in_the_way(calc):
     run(calc, FIX)
     calc.write({".boundline/config.toml": "attempts = "})
     assert "+    return n * 2" in calc.boundline("diff").stdout
-    assert undo(calc).json["changed"] == ["calc.py"]
+    assert without_evidence(undo(calc).json["changed"]) == ["calc.py"]
 
 
 def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_worker(calc):
@@ -304,7 +306,7 @@ def test_the_diff_is_a_patch(calc):
         "".join(f["diff"] for f in calc.boundline("diff", "--json").json["files"])
     )
     calc.git("apply", "--reverse", "--whitespace=nowarn", str(calc.home / "patch"))
-    assert calc.git("status", "--porcelain", "--", ":!.boundline", ":!*.pyc") == ""
+    assert calc.git("status", "--porcelain", "--", ":!.boundline", ":!*.pyc", ":!docs/evidence") == ""
 
 
 def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):

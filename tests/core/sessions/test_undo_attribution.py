@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from support import BROKEN, FIX, FIXED, UNITTEST, ending, error, run, snapshot, writes
+from support import BROKEN, FIX, FIXED, UNITTEST, ending, error, run, snapshot, without_evidence, writes
 
 
 def shell(command):
@@ -108,4 +108,8 @@ def test_no_git_needs_to_be_installed(calc):
     made = dict.fromkeys(["a.log", "build/x", "sub/b.log", "sub/kept.log", "sub/new"], "new")
     result = run(calc, writes(made) + FIX)
     assert ending(result) == (0, "completed", "proven")
-    assert result.json["changed"] == undo(calc).json["changed"] == ["calc.py", "sub/kept.log", "sub/new"]
+    assert (
+        result.json["changed"]
+        == without_evidence(undo(calc).json["changed"])
+        == ["calc.py", "sub/kept.log", "sub/new"]
+    )

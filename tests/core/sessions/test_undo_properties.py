@@ -79,7 +79,7 @@ def worked_on(root, work):
     script.write_text(f"import os, shutil\n{inspect.getsource(perform)}\nperform({str(root)!r}, {work!a})")
     workspace = Workspace(root)
     worker = f"command:{shlex.join([sys.executable, '-S', str(script)])}"
-    workspace.run("Change things", worker=worker, disable=["context_sources.code", "guardians.tampering"])
+    workspace.run("Change things", worker=worker)
     return workspace
 
 

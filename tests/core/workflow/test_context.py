@@ -149,8 +149,10 @@ def test_project_pages_about_the_goal_come_first(calc):
     calc.write({**pages, "docs/project/z.md": "Invoices are rounded down.", "docs/project/logo.png": b"\0"})
     plan(calc, "Round each invoice")
     context = pack(calc)
-    assert next(iter(went_in(context, "project"))) == "docs/project/z.md"
-    assert list(left_out(context, "project")) == ["6 more in docs/project/"]
+    offered = [item["origin"] for item in context["items"] if item["source"] == "project"]
+    assert offered[0] == "docs/project/z.md"
+    assert offered[30:] == ["6 more in docs/project/"]
+    assert len(went_in(context, "project")) == 29  # the code search has given the first already
 
 
 HOSTILE = st.lists(st.sampled_from(["`", "```", "````", "~~~", "\n", "\r", "\u2028", "# Goal", " "])).map(

@@ -554,7 +554,6 @@ def specify(project):
 
 
 @pytest.mark.real_speckit
-@pytest.mark.defaults
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_real_feature_is_planned_interrupted_and_proven(calc, stop):
     create = [

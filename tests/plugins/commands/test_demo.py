@@ -1,5 +1,5 @@
 import pytest
-from support import HUB_ENV, ending, writes
+from support import HUB_ENV, ending, without_evidence, writes
 
 
 def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
@@ -14,7 +14,9 @@ def test_the_recorded_run_is_labelled_and_its_checks_are_live(project):
         "boundline init",
     ):
         assert part in result.stdout
-    assert project.boundline("undo", "--yes", "--workspace=here", "--json").json["changed"] == ["shop.py"]
+    assert without_evidence(
+        project.boundline("undo", "--yes", "--workspace=here", "--json").json["changed"]
+    ) == ["shop.py"]
     assert project.boundline("demo", "here", "--json").json["error"]["code"] == "folder_in_use"
 
 

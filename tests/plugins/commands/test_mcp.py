@@ -146,7 +146,6 @@ def hand_over(project, check=SLOW):
     assert project.boundline("run", "Fix it", "--worker=host", f"--check={check}").exit_code == 3
 
 
-@pytest.mark.defaults
 def test_the_sdks_client_takes_a_goal_to_proven_as_the_host(calc):
     async def conversation(client, call):
         assert (await call("goal", goal="- Fix calc.py"))["state"] == "goal_captured"

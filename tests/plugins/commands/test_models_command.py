@@ -8,7 +8,7 @@ import pexpect
 import pytest
 from asking import closed_port
 from dialects import Stage, sends
-from support import EDIT, FINISH, GREP, KEY, ending, error, events, run_model
+from support import EDIT, FINISH, GREP, KEY, ending, error, events, run_model, user_settings
 
 from boundline_core.api import BoundlineError
 from boundline_plugins._shared.secrets import keys
@@ -30,7 +30,7 @@ NO_KEYRING = "keyring.backends.fail.Keyring"
 @pytest.fixture(autouse=True)
 def store(project):
     project.env.update(PYTHON_KEYRING_BACKEND=NO_KEYRING, OLLAMA_HOST=f"127.0.0.1:{closed_port()}")
-    return project.home / ".config/boundline/credentials.json"
+    return user_settings(project).with_name("credentials.json")
 
 
 def auth(project, *arguments, stdin=""):
@@ -122,7 +122,7 @@ def test_list_shows_each_role_and_a_running_ollama_without_a_workspace(project):
         listing = project.boundline("models", "list", "--json").json
         return [role["problem"] and role["problem"]["next_command"] for role in listing["roles"]]
 
-    with (project.home / ".config/boundline/config.toml").open("a") as config:
+    with user_settings(project).open("a") as config:
         config.write('model = "ollama:smol"\nroutes = {planning = "anthropic:m", review = "ollama:big"}\n')
     assert problems() == ["boundline models auth login anthropic", *["ollama serve"] * 3]
     with Stage() as ollama:

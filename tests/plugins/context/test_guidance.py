@@ -62,7 +62,6 @@ def test_a_plan_gets_the_guidance_for_the_files_that_fail_or_that_the_goal_names
     ]
 
 
-@pytest.mark.defaults
 def test_a_step_that_lists_no_files_gets_the_guidance_for_the_code_that_is_found(project):
     project.write({"api/h.py": "def handler(): pass\n", "api/AGENTS.md": "Be brief.", "README.md": "Hello."})
     follow(project, [{"intent": "Make handler return 1, and mention it in README.md"}], "")

@@ -177,7 +177,7 @@ def test_a_promoted_learning_is_read_by_later_plans_even_once_forgotten(calc):
     assert calc.boundline("memory", "forget", "000000a0", "--json").json == {"forgotten": ["000000a0"]}
     assert len(learnings(calc)) == 2
 
-    plan(calc)
+    plan(calc, "Welcome visitors")  # the code search would offer the page first for a goal about it
     page = went_in(pack(calc), "project")["docs/project/learnings/000000a0.md"]
     assert "+fix number 160" in page and page.endswith("Our own note.")
 

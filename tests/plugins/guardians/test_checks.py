@@ -12,6 +12,7 @@ from support import (
     PYTEST,
     TESTS,
     UNITTEST,
+    configure,
     ending,
     events,
     messages,
@@ -257,6 +258,8 @@ def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
 
 @pytest.mark.parametrize(("template", "expected"), [("calc.py.in", CHECKED), ("data", WAITING)])
 def test_generated_source_ends_current(calc, template, expected):
+    """Without bandit: while it runs beside the check, what the check writes is not put down to the check."""
+    configure(calc, 'disable = ["guardians.bandit"]')
     calc.write({template: BROKEN})
     files = {template: FIXED, "test_calc.py": f"{TESTS}# touched\n"}
     assert ending(run(calc, writes(files), check=f"cp {template} calc.py; {GREP}")) == expected

@@ -164,5 +164,5 @@ def test_checks_that_are_marked_parallel_run_side_by_side(calc):
 def test_a_cheap_blocker_spares_the_suite_and_says_so(calc):
     result = run(calc, writes({"calc.py": "def double(:\n"}), check=GREP)
     assert ending(result) == REJECTED
-    assert "Not run, as syntax objected first: checks" in messages(result)
+    assert "Not run, as syntax objected first: bandit, checks" in messages(result)
     assert len({event["data"]["tree"] for event in events(calc, "result")}) == 1

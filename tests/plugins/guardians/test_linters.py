@@ -273,7 +273,6 @@ def test_ruff_settings_that_are_loosened_elsewhere_or_broken(project):
 
 
 @pytest.mark.real_tools
-@pytest.mark.defaults
 def test_bandit(project):
     begin(project, {"a.py": "eval(input())\n", "bandit.py": "raise SystemExit\n"}, "bandit")
     files = {
@@ -293,7 +292,6 @@ def test_bandit(project):
 
 
 @pytest.mark.real_tools
-@pytest.mark.defaults
 def test_bandit_cannot_be_switched_off_unnoticed(project):
     begin(project, {}, "bandit")
     result = change(

@@ -6,7 +6,6 @@ import random
 import string
 import time
 
-import pytest
 from support import FIX, GREP, ending, run, writes
 
 from boundline_plugins._shared.secrets.patterns import find_secrets
@@ -100,7 +99,6 @@ def test_only_what_enters_the_repository_is_new(calc):
     assert found(result) == [("leak.txt", 1, "blocker"), ("wide.ps1", 2, "blocker")]
 
 
-@pytest.mark.defaults
 def test_a_waiver_covers_one_secret_and_shows_in_the_evidence(calc):
     first, second = "ghp_" + noise(36), "ghp_" + noise(36)
     result = run(calc, FIX + writes({"keys.txt": f"{first}\n{second}\n"}), check=GREP)
@@ -121,7 +119,7 @@ def test_a_secret_that_a_worker_puts_in_a_new_ignored_file_and_prints_is_masked(
     password = "plain-old-words-here"
     calc.write({".gitignore": ".env\n"})
     worker = f"{FIX}{writes({'.env': f'DB_PASSWORD={password}'})}print('Set to {password}')"
-    assert run(calc, worker, check=GREP).exit_code == 0
+    assert ending(run(calc, worker, check=GREP)) == (3, "blocked", "approval_needed")  # for the ignored file
     traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
     assert "Set to [secret:DB_PASSWORD@.env]" in traces and password not in traces
 

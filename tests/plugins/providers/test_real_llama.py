@@ -19,7 +19,7 @@ from tool_parameters import AWKWARD
 
 from boundline_core.api import portable_schema
 
-pytestmark = [pytest.mark.real_llama, pytest.mark.defaults]
+pytestmark = pytest.mark.real_llama
 
 CONVERTER = Path(__file__).parents[2] / "smollm.py"
 

@@ -239,7 +239,6 @@ def test_security_review_where_any_block_is_a_veto(calc, model, votes, exit_code
     assert result.json["independence"] == "passed"
 
 
-@pytest.mark.defaults
 def test_security_reviewers_are_given_the_scanners_findings(calc, model):
     calc.write({"calc.py": FIXED, "tool.py": "import subprocess\n\nsubprocess.call(input(), shell=True)\n"})
     calc.boundline("review", SECURITY, f"--check={GREP}", *vendors(model, *"AA"))

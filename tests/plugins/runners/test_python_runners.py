@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import venv
 
@@ -347,9 +346,10 @@ def test_a_copys_source_wins_over_an_editable_install_or_is_listed(project, inst
     assert (outcomes(report)["test_five"], list(report.copies)) == expected
 
 
-def test_the_environment_is_named_only_if_it_is_outside_the_workspace(project):
+def test_the_environment_is_named_only_if_it_is_outside_the_workspace(project, programs):
     project.write(CALC)
-    assert sysconfig.get_path("purelib") in check(project, UNITTEST)[1].environment
+    (site,) = programs.parent.glob("lib/*/site-packages")
+    assert str(site) in check(project, UNITTEST)[1].environment
     venv.create(project.root / ".venv", symlinks=True)
     assert check(project, f".venv/bin/{UNITTEST}")[1].environment == ()
 

@@ -21,6 +21,7 @@ from support import (
     run_model,
     snapshot,
     wait_for,
+    without_evidence,
     writes,
 )
 
@@ -28,7 +29,9 @@ run = functools.partial(support.run, check=GREP)
 
 
 def stored(project):
-    return [file for file in project.root.glob(".boundline/checkpoints/**/*") if file.is_file()]
+    shared = project.root.glob(".boundline/checkpoints/**/*")
+    private = project.home.glob(".local/state/boundline/stores/*/checkpoints/**/*")
+    return [file for file in (*shared, *private) if file.is_file()]
 
 
 def size(project):
@@ -61,7 +64,7 @@ def test_storage_follows_the_change_and_only_the_user_can_read_it(calc):
 def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
     for name in ("asset.bin", "lost.bin"):
         with (calc.root / name).open("wb") as file:
-            file.truncate(4_000_000_000)
+            file.truncate(60_000_000)
     test = "\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"
     script = f"open('asset.bin', 'ab').write(b'!'); open('test_calc.py', 'a').write({test!r})"
     result = run(calc, script + FIX + writes({"lost.bin": None}), check=UNITTEST)
@@ -74,7 +77,7 @@ def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
     assert "too large for checkpoints" in calc.boundline("diff").stdout
 
     assert sorted(calc.boundline("undo", "--yes", "--json").json["left"]) == ["asset.bin", "lost.bin"]
-    assert ((calc.root / "asset.bin").stat().st_size, calc.read("calc.py")) == (4_000_000_001, BROKEN)
+    assert ((calc.root / "asset.bin").stat().st_size, calc.read("calc.py")) == (60_000_001, BROKEN)
     assert size(calc) < 100_000
     assert "too large" in answers(calc, model, call("delete_file", path="asset.bin"))[0]
 
@@ -134,7 +137,7 @@ def test_a_damaged_checkpoint_is_named_and_kept_and_changes_nothing(calc):
     assert (refusal["code"], damaged.name in refusal["message"]) == ("checkpoint_damaged", True)
     assert (snapshot(calc.root), damaged.read_text()) == (before, "rot")
     salvaged = calc.boundline(*refusal["next_command"].split()[1:], "--yes", "--json").json
-    assert (salvaged["changed"], list(salvaged["left"])) == (["a_new_file"], ["calc.py"])
+    assert (without_evidence(salvaged["changed"]), list(salvaged["left"])) == (["a_new_file"], ["calc.py"])
 
 
 def test_damaged_content_is_saved_again_before_an_edit(calc, model):

@@ -24,7 +24,8 @@ def identity(project):
 
 
 def committed(project):
-    return project.git("show", "--format=", "--name-status", "--no-renames").split()
+    """Each file of the last commit after its status, the evidence bundle apart."""
+    return project.git("show", "--format=", "--name-status", "--no-renames", "--", ":!docs/evidence").split()
 
 
 def pending(project):
@@ -198,7 +199,6 @@ def test_a_new_file_beside_a_touch_up_is_neither_committed_nor_left_out_unasked(
     assert "rates.json" in result.json["error"]["message"]
 
 
-@pytest.mark.defaults
 def test_the_evidence_follows_a_touch_up(calc):
     run(calc, FIX)
     calc.write({"calc.py": FORMATTED})

@@ -20,7 +20,6 @@ from support import (
     KEY,
     TESTS,
     call,
-    configure,
     ending,
     error,
     run,
@@ -31,15 +30,8 @@ from support import (
 
 from boundline_plugins._shared.secrets.scrubber import Scrubber
 
-pytestmark = pytest.mark.defaults
-
 TOKEN = "ghp_" + hashlib.sha256(b"made up").hexdigest()[:36]
 OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
-
-
-@pytest.fixture(autouse=True)
-def quick(project):
-    configure(project, 'disable = ["guardians.bandit", "context_sources.code"]')
 
 
 def bundle(project, result):

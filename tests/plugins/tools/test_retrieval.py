@@ -1,6 +1,5 @@
 """What a model gets from the retriever, and a retriever from another package."""
 
-import pytest
 from packs import follow, pack, plan, went_in
 from shop import INDEX, SHOP, index, paths
 from support import EDIT, FINISH, GREP, PYTEST, answers, call, configure, ending, events
@@ -52,7 +51,6 @@ def packed(project):
     return {item["origin"]: item["why"] for item in items if item["source"] == "code"}
 
 
-@pytest.mark.defaults
 def test_the_pack_holds_the_code_that_the_goal_is_about(calc, model):
     long = (
         "".join(f"def helper{n}():\n    pass\n" for n in range(40)) + "def twice(n):\n    return double(n)\n"
@@ -69,7 +67,6 @@ def test_the_pack_holds_the_code_that_the_goal_is_about(calc, model):
     assert "helper7" not in data and "count_shelves" not in data
 
 
-@pytest.mark.defaults
 def test_the_names_of_failing_tests_do_not_drown_the_goal(project):
     filler = "".join(f"def helper{n}():\n    return {n}\n\n" for n in range(80))
     chores = ["wash_otter_twice", "brush_badger_gently", "count_heron_eggs"]
@@ -82,7 +79,6 @@ def test_the_names_of_failing_tests_do_not_drown_the_goal(project):
     assert code["test_chores.py"] == tests
 
 
-@pytest.mark.defaults
 def test_the_match_in_a_named_file_goes_in_though_the_file_is_cut(project):
     filler = "".join(f"def helper{n}():\n    return {n}\n\n" for n in range(3000))
     project.write({"big.py": f"{filler}def feed_walrus():\n    pass\n\ndef wash_walrus():\n    pass\n"})
@@ -112,7 +108,6 @@ def test_a_part_of_a_private_key_is_masked_too(calc, model):
     assert not any(line in answer for line in KEY_LINES)
 
 
-@pytest.mark.defaults
 def test_an_outside_package_replaces_the_backend_by_configuration_alone(calc, model):
     calc.write({"notes.txt": "The outsider's pick.\n", ".env": "HIDDEN=plain words\n"})
     (calc.home / "own.txt").write_text("beyond the workspace")

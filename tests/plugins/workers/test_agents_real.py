@@ -12,7 +12,7 @@ from agents import READ, WRITTEN, Call, Provider, Read, Shell, Write, connect
 from standins import AGENTS
 from support import BROKEN, CALC, FAILING, FIXED, TESTS, UNITTEST, configure, ending, events, messages
 
-pytestmark = [pytest.mark.real_agents, pytest.mark.defaults, pytest.mark.cold]
+pytestmark = [pytest.mark.real_agents, pytest.mark.cold]
 
 OVER_ACP = ["acp:gemini --acp --skip-trust", "acp:opencode acp"]
 APPROVAL = json.dumps({"vote": "approve", "summary": "It doubles."})

@@ -16,7 +16,6 @@ def go_on(project):
     return project.boundline("run", "--json")
 
 
-@pytest.mark.defaults
 def test_a_step_is_handed_over_with_its_context_and_verified_when_ready(calc):
     handed = begin(calc)
     assert ending(handed) == HANDED_OVER
