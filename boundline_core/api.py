@@ -117,7 +117,7 @@ from boundline_core.records.capabilities import (
     VoteRule,
     Worker,
 )
-from boundline_core.records.changes import Action, Change, FileChange, Patch, Revision
+from boundline_core.records.changes import Action, Change, FileChange, Original, Patch, Revision
 from boundline_core.records.convert import dump, load, parse
 from boundline_core.records.findings import (
     Answer,
@@ -158,13 +158,14 @@ from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.effects.tool_schemas import portable_schema
 from boundline_core.runtime.services import Services
 from boundline_core.sessions.restore import Restoration
-from boundline_core.sessions.sessionless import Original, Visitor
+from boundline_core.sessions.sessionless import Visitor
 from boundline_core.storage import write_atomically
 from boundline_core.system.lease import Lease
 from boundline_core.system.private_store import PrivateStore
 from boundline_core.system.secrets.redactor import Redactor
 from boundline_core.system.secrets.values import is_secret
-from boundline_core.workflow.flow import Attempt, Flow
+from boundline_core.workflow.attempt import Attempt
+from boundline_core.workflow.flow import Flow
 from boundline_core.workspace import Workspace
 
 __all__ = [

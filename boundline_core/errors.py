@@ -5,6 +5,7 @@ import enum
 import errno
 import itertools
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 
 class Exit(enum.IntEnum):
@@ -27,6 +28,22 @@ class BoundlineError(Exception):
         self.code = code
         self.next_command = next_command
         self.exit_code = exit_code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Let it cross to another process. Otherwise pickle calls `__init__` with the message alone."""
+        return _without_init, (type(self), *self.args), vars(self)
+
+
+def _without_init(cls: type[BaseException], *args: object) -> BaseException:
+    return cls.__new__(cls, *args)
+
+
+class GuardianPause(BoundlineError):
+    """A guardian's finding has paused the run."""
+
+    def __init__(self, message: str, *, code: str, guardian: str) -> None:
+        super().__init__(message, code=code, next_command="boundline run", exit_code=Exit.PAUSED)
+        self.guardian = guardian
 
 
 class ModelError(BoundlineError):

@@ -56,21 +56,33 @@ def too_new(path: Path, version: object) -> BoundlineError:
 
 
 class Layout:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.folder = root / FOLDER
-        self.config, self.workflows = (root / name for name in RULE_FILES)
+    """The three places that a command deals with.
+
+    - `home` is the project's own folder. Its `.boundline/` has the settings, the journals and the memory.
+    - `state` has the working files of the session that is running, such as the tags of its commands.
+    - `checkout` is where work happens: where files are edited and judged, and commands run.
+    """
+
+    def __init__(self, home: Path, *, state: Path | None = None, checkout: Path | None = None) -> None:
+        self.home = home
+        self.folder = home / FOLDER
+        self.config, self.workflows = (home / name for name in RULE_FILES)
         self.session = self.folder / "session.json"
         self.execution = self.folder / "execution.json"
         self.traces = self.folder / "traces"
         self.damaged = self.folder / "damaged"
         self.hashes = self.folder / "hashes.json"
         self.learnings = self.folder / "learnings.json"
-        self.running = self.folder / "running"  # the tags of commands, and the writer's locks
+        self.identity = self.folder / "running/workspace.id"
+        self.withdrawn = self.folder / "running/withdrawn.json"  # ignored paths with no content left here
+        self.lock = self.folder / "running/writer.lock"
+        self.liveness_lock = self.folder / "running/writer.beacon"
+
+        self.state = state or self.folder
+        self.running = self.state / "running"
         self.aside = self.running / "by-products.d"
-        self.identity = self.running / "workspace.id"
-        self.withdrawn = self.running / "withdrawn.json"  # the ignored paths of which no content is left here
-        self.lock, self.beacon = self.running / "writer.lock", self.running / "writer.beacon"
+
+        self.checkout = checkout or home
 
     @classmethod
     def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
@@ -117,20 +129,20 @@ class Layout:
     def require(self) -> None:
         if not self.initialized:
             raise BoundlineError(
-                f"There is no Boundline workspace in {self.root}.",
+                f"There is no Boundline workspace in {self.home}.",
                 code="workspace_missing",
                 next_command="boundline init",
             )
 
     def guardian_files(self) -> list[str]:
-        paths = (f"{GUARDIANS}/{file.name}" for file in (self.root / GUARDIANS).glob("[!.]*"))
+        paths = (f"{GUARDIANS}/{file.name}" for file in (self.home / GUARDIANS).glob("[!.]*"))
         return sorted(filter(is_rule_file, paths))
 
     def guidance_files(self) -> list[str]:
         """They count even where git ignores the whole of `.boundline/`."""
         folder = self.folder / "guidance"
         files = [folder] if folder.is_symlink() else folder.rglob("[!.]*.[mM][dD]")
-        return sorted(file.relative_to(self.root).as_posix() for file in files)
+        return sorted(file.relative_to(self.home).as_posix() for file in files)
 
     def sessions(self) -> list[Path]:
         """The folders that hold a journal, oldest first."""

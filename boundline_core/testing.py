@@ -15,7 +15,7 @@ from typing import Any
 import attrs
 import pytest
 
-from boundline_core.configuration import config
+from boundline_core.configuration.edit import write_value
 from boundline_core.layout import Layout
 from boundline_core.records.convert import load
 from boundline_core.records.findings import Finding
@@ -113,7 +113,7 @@ class Project:
         If `boundline check` refuses to run the guardian, or the guardian crashes, the test fails.
         """
         if options is not None:
-            config.write_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
+            write_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
         self.commit()
         self.write(change)
         answer = self.boundline("check", "--only", f"--guardian={guardian}", "--json").json

@@ -10,7 +10,7 @@ from shop import index
 from support import FIX, FIXED, GREP, answers, call, run, writes
 
 from boundline_core.api import Retriever, Workspace
-from boundline_core.runtime.reply_cache import Spool
+from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_plugins._shared.secrets.sensitive import secret_files
 from boundline_plugins.adapters.bridge.wire import notes_in
 from boundline_plugins.commands.integrate import snapshots
@@ -113,14 +113,14 @@ def test_beyond_200_megabytes_the_hook_copies_no_more_and_still_sees_a_change(ca
 
 def test_a_reply_is_kept_for_a_day(tmp_path, own_home, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    Spool(tmp_path).put("Said.", data := {"key": "review", "request": "old"})
+    ReplyCache(tmp_path).put("Said.", data := {"key": "review", "request": "old"})
     (file,) = tmp_path.rglob("replies/*")
     age(file, DAY - 60)
-    assert Spool(tmp_path).get("review", "old") == ("Said.", data)
+    assert ReplyCache(tmp_path).get("review", "old") == ("Said.", data)
     age(file, DAY + 60)
-    assert Spool(tmp_path).get("review", "old") is None
+    assert ReplyCache(tmp_path).get("review", "old") is None
 
-    (later := Spool(tmp_path)).put("Said.", {"key": "review", "request": "new"})
+    (later := ReplyCache(tmp_path)).put("Said.", {"key": "review", "request": "new"})
     later.clear()
     assert not file.exists()
 

@@ -16,7 +16,7 @@ from boundline_core import api
 from boundline_core.cli import cli
 from boundline_core.records import settings
 from boundline_core.records.status import Status
-from boundline_core.runtime.reply_cache import Spool
+from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_plugins._shared.rule_files import Rule
 from boundline_plugins._shared.sessions.review_events import ReviewFinding
 from boundline_plugins.commands.integrate import receipts, turns
@@ -137,7 +137,7 @@ def test_the_files_that_ship_fit(path, name):
 
 def test_a_kept_reply_fits(own_home, tmp_path, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    Spool(tmp_path).put("It answered.", {"key": "review#1", "request": "0" * 64})
+    ReplyCache(tmp_path).put("It answered.", {"key": "review#1", "request": "0" * 64})
     assert schemas.validate_stored(tmp_path, {"**/replies/*.json": "stored#kept-reply"})
 
 

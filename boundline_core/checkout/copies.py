@@ -1,4 +1,4 @@
-"""A temporary copy of the tree, in which a project's checks can run."""
+"""Laying out a version of the tree in another folder."""
 
 import contextlib
 import os
@@ -8,44 +8,75 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from boundline_core.checkout.git import Git
-from boundline_core.records.tree import Entry
+from boundline_core.checkout.writes import NEW_FILE
+from boundline_core.records.tree import parent_of
 from boundline_core.storage import MB
 
 MOST_IGNORED_BYTES = 50 * MB  # of one ignored file or folder
 MOST_IGNORED_FILES = 2000  # in one ignored folder
 
 
-def copy_files(source: Path, target: Path, paths: Iterable[str]) -> None:
-    """With their times, so that a build tool redoes only what is then replaced."""
-    for path in paths:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.suppress(FileNotFoundError, PermissionError):  # the original has none to read either
-            shutil.copy2(source / path, target / path, follow_symlinks=False)
+class TreeCopy:
+    """A folder, filled path by path. What is placed first stays, and nothing is written through a link."""
+
+    def __init__(self, root: Path) -> None:
+        root.mkdir(parents=True, exist_ok=True)
+        self.root = root
+        self._settled: set[str] = set()  # the paths that were written, or are to stay absent
+        self._folders = {"": True}  # whether each is a real folder of the copy's own
+
+    def write(self, path: str, content: bytes | None, mode: int = NEW_FILE) -> None:
+        """Give a path other content than the original has. With None, it stays absent."""
+        if content is not None and self._claim(path):
+            if stat.S_ISLNK(mode):
+                (self.root / path).symlink_to(os.fsdecode(content))
+            else:
+                (self.root / path).write_bytes(content)
+                (self.root / path).chmod(stat.S_IMODE(mode))
+        self._settled.add(path)
+
+    def copy(self, source: Path, path: str, *, follow_symlinks: bool = False) -> None:
+        """Copy a file with its times, so that a build tool redoes only what is replaced."""
+        if self._claim(path):
+            with contextlib.suppress(
+                FileNotFoundError, PermissionError
+            ):  # the original has none to read either
+                shutil.copy2(source / path, self.root / path, follow_symlinks=follow_symlinks)
+
+    def link(self, source: Path, path: str) -> None:
+        if self._claim(path):
+            (self.root / path).symlink_to(source / path)
+
+    def _claim(self, path: str) -> bool:
+        """Return whether a path is still free, and make its folder if so."""
+        if path in self._settled or not self._make_folder(parent_of(path)):
+            return False
+        return not os.path.lexists(self.root / path)
+
+    def _make_folder(self, folder: str) -> bool:
+        if folder not in self._folders:
+            place = self.root / folder
+            is_usable = self._make_folder(parent_of(folder)) and not (place.is_symlink() or place.is_file())
+            if is_usable:
+                place.mkdir(exist_ok=True)
+            self._folders[folder] = is_usable
+        return self._folders[folder]
 
 
-def put(file: Path, content: bytes, entry: Entry) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if entry.is_link:
-        file.symlink_to(os.fsdecode(content))
-    else:
-        file.write_bytes(content)
-        file.chmod(stat.S_IMODE(entry.mode))
-
-
-def copy_ignored(source: Path, target: Path, ignored: Iterable[str], environments: Collection[str]) -> None:
+def copy_ignored(source: Path, copy: TreeCopy, ignored: Iterable[str], environments: Collection[str]) -> None:
     """Link environments and large files. Build output is never linked, or a trial would overwrite it."""
     for path in ignored:
-        found, place = source / path, target / path
-        if os.path.lexists(place) or not place.parent.resolve().is_relative_to(target):
+        found = source / path
+        if os.path.lexists(copy.root / path):
             continue
         if found.name in environments or (found.is_file() and found.stat().st_size > MOST_IGNORED_BYTES):
-            place.parent.mkdir(parents=True, exist_ok=True)
-            place.symlink_to(found)
-        elif (files := _few_files(found)) is not None:
-            copy_files(source, target, (str(file.relative_to(source)) for file in files))
+            copy.link(source, path)
+        else:
+            for file in _few_files(found) or ():
+                copy.copy(source, file.relative_to(source).as_posix())
 
 
-def lend_history(source: Path, target: Path) -> None:
+def share_history(source: Path, target: Path) -> None:
     """For tests that ask git: a repository of the copy's own, which only reads the original's objects."""
     if (source / ".git").exists():
         Git(source).run("clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))

@@ -1,4 +1,4 @@
-"""Reading the workspace's files, and hashing each only when its status has changed."""
+"""Reading a folder's files, and hashing each only when its status has changed."""
 
 import contextlib
 import hashlib
@@ -11,9 +11,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.checkout.listing import listing_of
-from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES, Layout
+from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES
 from boundline_core.records.bundles import NAMES, is_bundle
-from boundline_core.records.tree import UNPROTECTED, Entry, Tree, home_of, is_folder, outside, parents
+from boundline_core.records.tree import UNPROTECTED, Entry, Tree, is_folder, outside, parent_of, parents
 from boundline_core.storage import digest, write_atomically
 
 VERSION = 1
@@ -24,11 +24,15 @@ _status = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino",
 
 
 class Disk:
-    def __init__(self, layout: Layout, largest: int, litter: Iterable[str] = ()) -> None:
-        self.root = layout.root
-        self.listing = listing_of(layout.root, litter)
+    """One folder's files. Those over `largest` bytes are not hashed. `cache` is a file of known hashes."""
+
+    def __init__(
+        self, root: Path, largest: int, ignore: Iterable[str] = (), cache: Path | None = None
+    ) -> None:
+        self.root = root
+        self.listing = listing_of(root, ignore)
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
-        self._cache = layout.hashes
+        self._cache = cache
         self._largest = largest
         self._hashed: dict[str, tuple[int, Entry]] = {}
         self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
@@ -47,7 +51,7 @@ class Disk:
         return self._unignored
 
     def scan(self, kept: Collection[str], left_out: Collection[str], *, afresh: bool = False) -> Tree:
-        """The tree now: with `kept` even if git ignores them, and otherwise without `left_out`.
+        """Return the tree now: with `kept` even if git ignores them, and otherwise without `left_out`.
 
         Only a tree that starts `afresh` takes what is left out but tracked, since a worker can `git add`.
         """
@@ -56,22 +60,28 @@ class Disk:
         found = dict.fromkeys((*RULE_FILES, *kept, *(tracked if afresh else ())))
         found |= dict.fromkeys(outside([path for path in tracked + others if path not in found], left_out))
         paths = [path for path in found if path[0] != "." or not path.startswith(_NEVER)]
-        homes = {path[: path.rfind("/") + 1] for path in paths}
-        folders, hashed = self._walk(homes, left_out), self._hashed
-        if astray := homes - folders.keys() - {""}:  # gone, or behind a link
-            paths = [path for path in paths if home_of(path) not in astray]
-        files = {
-            path: entry
-            for path in paths
-            if (entry := hashed[path][1] if path in hashed else self._file(path))
-        }
-        if bundles := {home + name for home in homes for name in NAMES if is_bundle(home + name)}:
-            folders |= {path: files.pop(path) for path in bundles.difference(kept) if path in files}
+
+        holders = {path[: path.rfind("/") + 1] for path in paths}
+        folders = self._walk(holders, left_out)
+        if unreachable := holders - folders.keys() - {""}:  # gone, or behind a link
+            paths = [path for path in paths if parent_of(path) not in unreachable]
+        files = self._entries(paths)
+
+        for path in (holder + name for holder in holders for name in NAMES):
+            if path in files and is_bundle(path) and path not in kept:
+                folders[path] = files.pop(path)
         if folders != self.folders.files:
             self.folders = Tree(folders)
         if files != self._latest.files:
             self._latest = Tree(files)
         return self._latest
+
+    def _entries(self, paths: Iterable[str]) -> dict[str, Entry]:
+        hashed, entries = self._hashed, {}
+        for path in paths:
+            if entry := hashed[path][1] if path in hashed else self._file(path):
+                entries[path] = entry
+        return entries
 
     def entry(self, path: str) -> Entry | None:
         """What is at one path. Nothing is, beyond a link to a folder."""
@@ -83,13 +93,11 @@ class Disk:
         return Entry("", file.stat().st_mode) if file.is_dir() and not file.is_symlink() else None
 
     def content(self, path: str) -> bytes:
-        """A file's bytes, or a link's target."""
-        file = self.root / path
-        return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+        return content_of(self.root / path)
 
     def save_hashes(self) -> None:
         """Spare the next command the hashing. It is only a cache, so a failure is no matter."""
-        if self._unsaved and self._latest.files:
+        if self._cache and self._unsaved and self._latest.files:
             known = ((path, *self._hashed[path]) for path in self._latest.files if path in self._hashed)
             rows = [(path, stamp, entry.digest, entry.mode) for path, stamp, entry in known]
             with contextlib.suppress(OSError):
@@ -98,7 +106,7 @@ class Disk:
                 )
 
     def _load_hashes(self) -> None:
-        if not self._latest.files:
+        if self._cache and not self._latest.files:
             with contextlib.suppress(OSError, ValueError, TypeError):
                 *header, rows = json.loads(self._cache.read_bytes())
                 if header == [VERSION, self._largest]:
@@ -138,11 +146,11 @@ class Disk:
             self._hashed[path], self._unsaved = (stamp, entry), True
         return entry
 
-    def _walk(self, homes: set[str], left_out: Collection[str]) -> dict[str, Entry]:
-        """The real folders, so no links: down to the files' `homes`, and to those that hold no file."""
-        for home in list(homes):
-            while (home := home_of(home)) not in homes:
-                homes.add(home)
+    def _walk(self, holders: set[str], left_out: Collection[str]) -> dict[str, Entry]:
+        """The real folders, so no links: down to the files' `holders`, and to those that hold no file."""
+        for holder in list(holders):
+            while (holder := parent_of(holder)) not in holders:
+                holders.add(holder)
         found, pending = {}, [""]
         while pending:
             folder = pending.pop()
@@ -150,7 +158,7 @@ class Disk:
                 inner, has_files, entry = self._list(folder)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
-            if folder in homes or not (has_files or folder in left_out):
+            if folder in holders or not (has_files or folder in left_out):
                 found[folder] = entry
                 pending += inner
         del found[""]
@@ -171,6 +179,11 @@ class Disk:
         if settled:
             self._listed[folder] = hash(_status(info)), result
         return result
+
+
+def content_of(file: Path) -> bytes:
+    """Return a file's bytes, or a link's target."""
+    return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
 
 
 def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[str]]:

@@ -16,14 +16,14 @@ from boundline_core.records.tree import is_folder, parents
 _SUBMODULE = " 160000 "
 
 
-def listing_of(root: Path, litter: Iterable[str]) -> "GitListing | PlainListing":
-    return (GitListing if Git.is_installed() else PlainListing)(root, litter)
+def listing_of(root: Path, ignore: Iterable[str]) -> "GitListing | PlainListing":
+    return (GitListing if Git.is_installed() else PlainListing)(root, ignore)
 
 
 class GitListing:
-    def __init__(self, root: Path, litter: Iterable[str]) -> None:
+    def __init__(self, root: Path, ignore: Iterable[str]) -> None:
         self._root = root
-        self._litter = [f"--exclude={pattern}" for pattern in litter]
+        self._ignore = [f"--exclude={pattern}" for pattern in ignore]
         self._nested: set[str] = set()
 
     def files(
@@ -59,7 +59,7 @@ class GitListing:
 
     def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] | None = None) -> list[str]:
         place = self._root / folder
-        command = ["ls-files", "-z", "--exclude-standard", *self._litter, *options]
+        command = ["ls-files", "-z", "--exclude-standard", *self._ignore, *options]
         with contextlib.ExitStack() as stack:
             if not (place / ".git").exists() and (folder or not self._in_repository):
                 empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
@@ -83,9 +83,9 @@ class GitListing:
 class PlainListing:
     """For a machine without git. Only the `.gitignore` files in the workspace have a say."""
 
-    def __init__(self, root: Path, litter: Iterable[str]) -> None:
+    def __init__(self, root: Path, ignore: Iterable[str]) -> None:
         self._root = root
-        self._litter = list(litter)
+        self._ignore = list(ignore)
 
     def files(self, meanwhile: Callable[[], None] | None = None) -> tuple[list[str], list[str]]:
         if meanwhile:
@@ -105,7 +105,7 @@ class PlainListing:
             except (ValueError, re.error):
                 return False
 
-        pending = [("", [("", GitIgnoreSpec.from_lines(self._litter))])]
+        pending = [("", [("", GitIgnoreSpec.from_lines(self._ignore))])]
         for folder, rules in pending:
             with contextlib.suppress(OSError):
                 text = (self._root / folder / ".gitignore").read_text("utf-8-sig", "surrogateescape")
@@ -113,7 +113,7 @@ class PlainListing:
             with contextlib.suppress(OSError):
                 for item in (item for item in os.scandir(self._root / folder) if item.name != ".git"):
                     path = folder + item.name + ("/" if item.is_dir(follow_symlinks=False) else "")
-                    verdicts = (spec.check_file(path.removeprefix(home)).include for home, spec in rules)
+                    verdicts = (spec.check_file(path.removeprefix(top)).include for top, spec in rules)
                     ignored = next((verdict for verdict in verdicts if verdict is not None), False)
                     if ignored or not is_folder(path):
                         yield path, ignored

@@ -14,6 +14,9 @@ from boundline_core.storage import write_atomically
 
 @contextlib.contextmanager
 def shielded(layout: Layout) -> Iterator[None]:
+    if layout.state != layout.checkout / FOLDER:  # so no command there can sweep it up
+        yield
+        return
     decoy = layout.running / "decoy.git"
     for name in ("objects", "refs"):
         (decoy / name).mkdir(parents=True, exist_ok=True)

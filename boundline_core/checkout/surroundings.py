@@ -3,47 +3,74 @@
 import contextlib
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
-from boundline_core.records.protocols import Secrets
-from boundline_core.records.tree import Edit, Tree, is_folder
-from boundline_core.runtime.runtime import Runtime
+from boundline_core.checkout.checkout import Checkout
+from boundline_core.errors import pausing_when_full
+from boundline_core.journal.writer import JournalWriter
+from boundline_core.records.tree import Edit, Tree, is_folder, outside
 
 MOST_IGNORED_FILES = 1000
 MOST_IGNORED_BYTES = 1_000_000  # for each
 
 
-def loose_ignored_files(runtime: Runtime, tree: Tree, *, only_secrets: bool = False) -> list[str]:
-    """The small ignored files that are not inside an ignored folder, smallest first."""
-    session, sizes = runtime.session, {}
-    for path in sorted(session.left_out.difference(tree.files)):
+def loose_ignored_files(
+    checkout: Checkout, tree: Tree, wanted: Callable[[str], bool] | None = None
+) -> list[str]:
+    """Return the small ignored files that are not inside an ignored folder, smallest first."""
+    sizes = {}
+    for path in sorted(checkout.session.left_out.difference(tree.files)):
         with contextlib.suppress(OSError):
-            if not is_folder(path) and (not only_secrets or runtime.service(Secrets).is_for_secrets(path)):
-                sizes[path] = (runtime.layout.root / path).lstat().st_size
+            if not is_folder(path) and (wanted is None or wanted(path)):
+                sizes[path] = (checkout.root / path).lstat().st_size
     small = [path for path, size in sizes.items() if size <= MOST_IGNORED_BYTES]
     return sorted(small, key=sizes.__getitem__)[:MOST_IGNORED_FILES]
 
 
-def around(runtime: Runtime, ignored: Iterable[str]) -> Tree:
-    """The folders of the latest scan, and these files."""
-    entries = {path: entry for path in ignored if (entry := runtime.disk.entry(path))}
-    return Tree({**runtime.disk.folders.files, **entries}) if entries else runtime.disk.folders
+def snapshot_around(checkout: Checkout, ignored: Iterable[str]) -> Tree:
+    """Store the folders of the latest scan, and these files, as a tree."""
+    disk = checkout.disk
+    entries = {path: entry for path in ignored if (entry := disk.entry(path))}
+    return checkout.snapshots.save(Tree({**disk.folders.files, **entries}) if entries else disk.folders)
 
 
-def moved_in(runtime: Runtime, edits: Mapping[str, Edit], since_ns: int, *saved: Tree) -> dict[str, str]:
-    """Doubts about the new files that are older than their command, if it also disturbed what is left out."""
-    root = runtime.layout.root
+def edits_around(checkout: Checkout, before: Tree) -> dict[str, Edit]:
+    """Return what has become of the folders and files since a `snapshot_around`."""
+    return before.edits_to(snapshot_around(checkout, [path for path in before.files if not is_folder(path)]))
+
+
+def possibly_moved_in(
+    checkout: Checkout, edits: Mapping[str, Edit], since_ns: int, *saved: Tree
+) -> dict[str, str]:
+    """Return the new files that are older than their command, if it also disturbed what is left out.
+
+    Each comes with the reason not to delete it in an undo.
+    """
 
     def written_ns(path: str) -> float:
-        return (root / path).lstat().st_mtime_ns if os.path.lexists(root / path) else math.inf
+        file = checkout.root / path
+        return file.lstat().st_mtime_ns if os.path.lexists(file) else math.inf
 
-    old = {
-        path: edit.after.digest
-        for path, edit in edits.items()
-        if edit.after and not edit.before and written_ns(path) < since_ns
-    }
-    if not (old and any(written_ns(path) >= since_ns for path in runtime.session.left_out)):
+    old = {}
+    for path, edit in edits.items():
+        if edit.after and not edit.before and written_ns(path) < since_ns:
+            old[path] = edit.after.digest
+    if not (old and any(written_ns(path) >= since_ns for path in checkout.session.left_out)):
         return {}
     known = {entry.digest for tree in saved for entry in tree.files.values()}
-    doubt = "it may have been moved out of an ignored place, and be the only copy"
-    return {path: doubt for path, digest in old.items() if digest not in known}
+    reason = "it may have been moved out of an ignored place, and be the only copy"
+    return {path: reason for path, name in old.items() if name not in known}
+
+
+def withhold_if_ignored(checkout: Checkout, writer: JournalWriter, path: str, content: bytes) -> None:
+    """Keep quotes of `content` out of the workspace, if it is read from an ignored file or meant for one.
+
+    Git has yet to be asked about a file that the session makes. `sessions.withdrawal` catches up with those.
+    """
+    session = checkout.session
+    if path in checkout.disk.listed:
+        return
+    was_there = path not in session.ledger.by_path and os.path.lexists(checkout.root / path)
+    if was_there or not outside([path], session.left_out):
+        with writer.lock, pausing_when_full():
+            writer.journal.add_source(content)

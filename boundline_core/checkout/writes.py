@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from boundline_core.checkout.disk import Disk
+from boundline_core.errors import EffectError
 from boundline_core.records.tree import Edit, Entry, files_in, is_folder, parents, same_content
 from boundline_core.storage import draft_of, write_atomically
 
@@ -67,9 +68,9 @@ def is_applied(disk: Disk, edits: Mapping[str, Edit]) -> bool:
     return all(same_content(disk.entry(path), edit.after) for path, edit in files_in(edits).items())
 
 
-def put_back(disk: Disk, edits: Mapping[str, Edit], read: Read) -> dict[str, Edit]:
+def revert(disk: Disk, edits: Mapping[str, Edit], read: Read) -> dict[str, Edit]:
     """Reverse however much of `edits` was applied. Return the way back for files that changed since."""
-    back, strays = {}, {}
+    back, changed_since = {}, {}
     for path, edit in edits.items():
         with contextlib.suppress(OSError):
             draft_of(disk.root / path).unlink()
@@ -77,9 +78,9 @@ def put_back(disk: Disk, edits: Mapping[str, Edit], read: Read) -> dict[str, Edi
         if found != edit.before and same_content(found, edit.after):
             back[path] = Edit(found, edit.before)
         elif not same_content(found, edit.before):
-            strays[path] = Edit(found, edit.before)
+            changed_since[path] = Edit(found, edit.before)
     apply(disk, back, read)
-    return strays
+    return changed_since
 
 
 def _needed(edits: Mapping[str, Edit]) -> set[str]:
@@ -110,3 +111,7 @@ def _remove(root: Path, path: str) -> None:
             (root / path).rmdir()
     else:
         (root / path).unlink(missing_ok=True)
+
+
+def stale_file(path: str) -> EffectError:
+    return EffectError(f"{path} has changed since it was read, so nothing was written. Read it again.")

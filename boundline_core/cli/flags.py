@@ -64,7 +64,14 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
     ],
     "What counts as done": [
         _Flag("--check", "checks", "CMD", "Replaces the configured checks. Repeatable.", multiple=True),
-        _Flag("--guardian", "guardians", "NAME", "Turns on another guardian.", "guardians", multiple=True),
+        _Flag(
+            "--guardian",
+            "guardians",
+            "NAME",
+            "ReadWriteLock on another guardian.",
+            "guardians",
+            multiple=True,
+        ),
         _Flag(
             "--require",
             "require",

@@ -6,7 +6,9 @@ import click
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
-from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import EffectEvent, EffectPaused, EffectStarted, HandoffStarted
+from boundline_core.journal.events.sessions import StateChanged
 from boundline_core.journal.lookup import find_session, open_journal, require_journal
 from boundline_core.layout import STATE_GOAL, Layout
 
@@ -57,38 +59,33 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
         return show_pack(events, seq, folder.name, flag)
     event = events[seq - 1].as_json()
     event["data"] = _in_full(events[:seq])
-    is_task = _is_effect(events[seq - 1]) and event["kind"] == "effect.started" and "task" in event["data"]
-    return Output({"event": event}, [event["data"]["task"]] if is_task else _outline(event))
-
-
-def _is_effect(event: Event) -> bool:
-    return event.source == CORE and event.kind.startswith("effect.")
+    handoff = HandoffStarted.view(events[seq - 1])
+    return Output({"event": event}, [handoff.task] if handoff else _outline(event))
 
 
 def _timeline(events: Sequence[Event]) -> Iterator[str]:
-    """A line for each thing that happened, but for bookkeeping. An effect's intent is told by its result."""
-    latest = {event.data["key"]: event for event in events if _is_effect(event)}
+    """Yield a line for each event, but for bookkeeping. An effect's result stands for its intent."""
+    latest = {event.key: event for event in EffectEvent.among(events)}
     for event in events:
-        if (
-            not _is_effect(event)
-            or latest[event.data["key"]] is event
-            or (event.kind == "effect.paused" and event.data["edits"])
-        ):
-            kind = event.data["effect"] if _is_effect(event) else event.kind
-            summary = event.summary.partition("\n")[0] or event.data.get("state", "")
-            if summary and kind != "remember":
-                yield f"{event.seq:>5}  {event.time[11:19]}  {kind:<18}  {summary}"
+        label, summary = event.kind, event.summary.partition("\n")[0]
+        if isinstance(event, EffectEvent):
+            is_news = latest[event.key] is event or (isinstance(event, EffectPaused) and event.edits)
+            if event.effect == "remember" or not is_news:
+                continue
+            label = event.effect
+        elif isinstance(event, StateChanged):
+            summary = summary or event.state
+        if summary:
+            yield f"{event.seq:>5}  {event.time[11:19]}  {label:<18}  {summary}"
 
 
 def _in_full(events: Sequence[Event]) -> dict[str, Any]:
-    """The last event's data. An effect gets its intent too, and a request its whole conversation."""
+    """Return the last event's data. An effect gets its intent too, and a request its whole conversation."""
     event = events[-1]
-    if not _is_effect(event):
+    if not isinstance(event, EffectEvent):
         return dict(event.data)
-    intents = {
-        each.data["key"]: each.data for each in events if (each.source, each.kind) == (CORE, "effect.started")
-    }
-    data = {**intents.get(event.data["key"], {}), **event.data}
+    intents = {each.key: each.data for each in EffectStarted.among(events)}
+    data = {**intents.get(event.key, {}), **event.data}
     earlier = data.pop("continues", None)
     while earlier:
         data["messages"] = intents[earlier]["messages"] + data["messages"]

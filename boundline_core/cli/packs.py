@@ -5,14 +5,16 @@ from typing import Any
 
 from boundline_core.cli.output import Line, Output, next_line
 from boundline_core.errors import BoundlineError, some
-from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import ValueRemembered
+from boundline_core.journal.events.work import ContextPacked
 
 _MOST_OTHERS = 8
 
 
 def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str) -> Output:
     """The latest pack, or the one in force at the event `seq`. `flag` selects this session again."""
-    packs = [event for event in events if (event.source, event.kind) == (CORE, "context.packed")]
+    packs = ContextPacked.among(events)
     listed = [{"seq": each.seq, "purpose": _purpose(each)} for each in packs]
     if not packs:
         advice = "boundline session list" if flag else "boundline plan"
@@ -26,13 +28,13 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
             next_command=f"boundline inspect --context {packs[0].seq}{flag}",
         )
     holder = _holder(events, event)
-    texts = (item["text"] for item in (holder.data["result"] if holder else ()))
-    items = [
-        {**item, "text": next(texts, None) if item["characters"] else None} for item in event.data["items"]
-    ]
+    texts = (item["text"] for item in (holder.result if holder else ()))
+    items = [{**item, "text": next(texts, None) if item["characters"] else None} for item in event.items]
     pack = {
         "seq": event.seq,
-        **{key: event.data.get(key) for key in ("step", "attempt", "limit")},
+        "step": event.step,
+        "attempt": event.attempt,
+        "limit": event.limit,
         **{key: sum(item.get(key, 0) for item in items) for key in ("characters", "tokens")},
         "items": items,
     }
@@ -44,17 +46,17 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
     return Output({"session": session, "context": pack, "packs": listed}, lines)
 
 
-def _purpose(pack: Event) -> str:
-    step, attempt = pack.data["step"], pack.data.get("attempt")
+def _purpose(pack: ContextPacked) -> str:
+    step, attempt = pack.step, pack.attempt
     if not step:
         return "the plan"
     return f"step {step}, attempt {attempt}" if attempt else f"step {step}"
 
 
-def _holder(events: Sequence[Event], pack: Event) -> Event | None:
+def _holder(events: Sequence[Event], pack: Event) -> ValueRemembered | None:
     """The event with the texts follows at once, unless the run was cut short."""
     after = events[pack.seq] if pack.seq < len(events) else None
-    return after if after and after.data.get("effect") == "remember" and "result" in after.data else None
+    return after if isinstance(after, ValueRemembered) else None
 
 
 def _lines(pack: Mapping[str, Any], purpose: str) -> Iterator[str | Line]:

@@ -8,8 +8,7 @@ import click
 
 from boundline_core.cli.findings import risk_lines
 from boundline_core.cli.output import Line, echo
-from boundline_core.records.findings import Answer, Finding
-from boundline_core.runtime.approvals import can_last
+from boundline_core.records.findings import Answer, Finding, can_allow_always
 
 
 def can_prompt() -> bool:
@@ -29,7 +28,7 @@ def prompt(question: str, risks: Sequence[Finding]) -> Answer | None:
     echo("", Line(question, "yellow", bold=True), *risk_lines(question, risks))
     answers = {"o": Answer(True), "y": Answer(True), "n": Answer(False)}
     choices = "[y]es, [n]o"
-    if can_last(risks):
+    if can_allow_always(risks):
         answers["a"], choices = Answer(True, always=True), "[o]nce, [a]lways, [n]o"
         echo(f"Always means, for you in this workspace: {'; '.join(dict.fromkeys(r.always for r in risks))}")
     termios.tcflush(0, termios.TCIFLUSH)  # what was typed before the question is no answer to it

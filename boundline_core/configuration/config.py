@@ -14,7 +14,7 @@ from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.layout import Layout, foreign_state, personal_config
 from boundline_core.records import convert
 from boundline_core.records.settings import Settings, Workflow, Workflows
-from boundline_core.storage import read_authored, write_atomically
+from boundline_core.storage import read_authored
 
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
@@ -54,7 +54,7 @@ def read_rules(layout: Layout) -> dict[str, Table]:
         "config": _read(layout.config, Settings),
         "workflows": _read(layout.workflows, Workflows),
         "guardians": {
-            path: read_authored(layout.root / path, next_command=edit_command(layout.root / path))
+            path: read_authored(layout.home / path, next_command=edit_command(layout.home / path))
             for path in layout.guardian_files()
         },
     }
@@ -124,40 +124,6 @@ def nest(key: str, value: Any) -> Table:
     return {head: nest(rest, value) if rest else value}
 
 
-def set_value(path: Path, key: str, value: Any, *, template: str = f"version = {VERSION}\n") -> None:
-    """Change or, with None, remove one setting, keeping the comments. A bad value changes nothing."""
-    from boundline_core.plugins.validation import validate_setting
-
-    if value is not None:
-        validate_setting(key, value, _settings_up_to(path))
-    write_value(path, key, value, template=template)
-
-
-def write_value(path: Path, key: str, value: Any, *, template: str = f"version = {VERSION}\n") -> None:
-    """Write one setting as `set_value` does, whatever its value."""
-    import tomlkit
-
-    text, newline = template, "\n"
-    if path.exists():
-        convert.read_table(path, next_command=edit_command(path))
-        text, newline = path.read_text("utf-8-sig"), "\r\n" if b"\r\n" in path.read_bytes() else "\n"
-    document = tomlkit.parse(text)
-    *parents, last = key.split(".")
-    table: Any = document
-    for parent in parents:
-        if not isinstance(table.get(parent), Mapping):
-            if value is None:
-                return
-            table[parent] = tomlkit.table(is_super_table=parent != parents[-1])
-        table = table[parent]
-    if value is None:
-        table.pop(last, None)
-    else:
-        table[last] = value
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.resolve(), tomlkit.dumps(document).replace("\n", newline).encode())
-
-
 def edit_command(path: Path | str) -> str:
     return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
 
@@ -169,7 +135,7 @@ def _settings(*layers: Table) -> Settings:
     return convert.load(table, Settings)
 
 
-def _settings_up_to(path: Path) -> Settings:
+def settings_up_to(path: Path) -> Settings:
     """Return the user's own defaults under the file at `path`. A faulty file is left out, to be fixed."""
     layers: list[Table] = [{}]
     for file in dict.fromkeys([personal_config(), path]):

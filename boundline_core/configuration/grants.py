@@ -63,10 +63,10 @@ class Grants:
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 raise
-            _unsaved.update((self._layout.root, text) for text in texts)
+            _unsaved.update((self._layout.home, text) for text in texts)
 
     def trusts(self, text: str) -> bool:
-        return Grant("trusted", text) in self.all or (self._layout.root, text) in _unsaved
+        return Grant("trusted", text) in self.all or (self._layout.home, text) in _unsaved
 
     def revoke(self, ids: Collection[str]) -> None:
         if unknown := set(ids) - {grant.id for grant in self.all}:
@@ -78,7 +78,7 @@ class Grants:
     def _save(self, grants: tuple[Grant, ...]) -> None:
         self._layout.make_key()
         (file := self._file()).parent.mkdir(parents=True, exist_ok=True)
-        stored = _Stored(VERSION, str(self._layout.root), grants)
+        stored = _Stored(VERSION, str(self._layout.home), grants)
         write_atomically(file, to_json(convert.dump(stored)), mode=0o600)
         self.all = grants
 

@@ -21,7 +21,7 @@ class Annex:
 
     def __init__(self, folder: Path) -> None:
         self._name = folder.name
-        self._store = PrivateStore(Layout.of_journal(folder).root)
+        self._store = PrivateStore(Layout.of_journal(folder).home)
 
     def quotes(self) -> Quotes:
         """Return what this session, and the few before it, have handled."""

@@ -1,11 +1,11 @@
 """What a session itself did to each path, in order, and the checkpoints along the way.
 
-A *position* is the number of an event. Restoring to one reverses the deeds after it.
-A restore is made of deeds too, which is what makes it undoable.
+A *position* is the number of an event. Restoring to one reverses the edits after it.
+A restore is recorded as edits too, which is what makes it undoable.
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 
@@ -14,11 +14,11 @@ from boundline_core.records.tree import Edit, Entry, is_folder
 
 
 @attrs.frozen(kw_only=True)
-class Deed:
+class RecordedEdit:
     seq: int
     edit: Edit
-    doubt: str = ""  # why reversing it might lose what is the operator's
-    aside: bool = False  # undoable, but no part of the session's change: a command's write to an ignored file
+    uncertainty: str = ""  # why it may be the operator's, so that reversing it might lose their work
+    incidental: bool = False  # undoable, but no part of the change: a command's write to an ignored file
 
 
 @attrs.frozen(kw_only=True)
@@ -43,58 +43,68 @@ class _Restore:
 
 @attrs.define
 class Ledger:
-    deeds: dict[str, list[Deed]] = attrs.Factory(dict)
+    by_path: dict[str, list[RecordedEdit]] = attrs.Factory(dict)
     checkpoints: list[Checkpoint] = attrs.Factory(list)
+    has_stopgap_label: bool = False  # the last checkpoint is named after a mere command line
     trees: set[str] = attrs.Factory(set)  # every stored tree that the session may load again
     digests: set[str] = attrs.Factory(set)  # and all other stored content that it may need
-    latest: int = 0  # the position of the last deed
+    latest: int = 0  # the position of the last edit
     _restores: list[_Restore] = attrs.Factory(list)
 
-    def add(self, path: str, deed: Deed) -> None:
-        self.deeds.setdefault(path, []).append(deed)
-        self.latest = deed.seq
+    def add(self, path: str, recorded: RecordedEdit) -> None:
+        self.by_path.setdefault(path, []).append(recorded)
+        self.latest = recorded.seq
 
     def add_restore(self, seq: int, position: int, edits: Mapping[str, Edit], kept: Collection[str]) -> None:
         self._restores.append(_Restore(seq, position, frozenset(kept)))
         for path, edit in edits.items():
-            aside = path in self.deeds and self.deeds[path][-1].aside
-            self.add(path, Deed(seq=seq, edit=edit, aside=aside))
+            incidental = path in self.by_path and self.by_path[path][-1].incidental
+            self.add(path, RecordedEdit(seq=seq, edit=edit, incidental=incidental))
 
-    def since(self, position: int) -> dict[str, list[Deed]]:
-        """The deeds after `position` that still stand, oldest first. An unbroken run of them is one."""
+    def since(self, position: int) -> dict[str, list[RecordedEdit]]:
+        """Return the edits after `position` that still stand, oldest first. An unbroken run is one."""
         found = {}
-        for path in sorted(self.deeds):
-            runs = list[Deed]()
-            for deed in reversed(list(self._standing(path, position))):
-                if runs and runs[-1].edit.after == deed.edit.before and runs[-1].doubt == deed.doubt:
-                    deed = attrs.evolve(deed, edit=Edit(runs.pop().edit.before, deed.edit.after))
-                if deed.edit.before != deed.edit.after:
-                    runs.append(deed)
-            if runs:
+        for path in sorted(self.by_path):
+            oldest_first = reversed(list(self._standing(path, position)))
+            if runs := _joined(oldest_first):
                 found[path] = runs
         return found
 
-    def net(self, position: int = 0, *, aside: bool = False) -> dict[str, Edit]:
-        """For each file, from before its first standing deed to after its last."""
-        edits = {
-            path: Edit(chosen[0].edit.before, chosen[-1].edit.after)
-            for path, deeds in self.since(position).items()
-            if not is_folder(path) and (chosen := [deed for deed in deeds if deed.aside == aside])
-        }
-        return {path: edit for path, edit in edits.items() if edit.before != edit.after}
+    def net(self, position: int = 0, *, incidental: bool = False) -> dict[str, Edit]:
+        """Return an edit for each file, from before its first standing edit to after its last."""
+        edits = {}
+        for path, runs in self.since(position).items():
+            chosen = [run.edit for run in runs if run.incidental == incidental]
+            if chosen and not is_folder(path) and chosen[0].before != chosen[-1].after:
+                edits[path] = Edit(chosen[0].before, chosen[-1].after)
+        return edits
 
     def entry_at(self, path: str, position: float) -> Entry | None:
-        """What the session knew to be at `path`."""
-        done = [deed for deed in self.deeds[path] if deed.seq <= position]
-        return done[-1].edit.after if done else self.deeds[path][0].edit.before
+        """Return what the session knew to be at `path`."""
+        done = [recorded for recorded in self.by_path[path] if recorded.seq <= position]
+        return done[-1].edit.after if done else self.by_path[path][0].edit.before
 
-    def _standing(self, path: str, position: int) -> Iterator[Deed]:
-        """Newest first. A restore and the deeds that it reversed cancel out, if all are after `position`."""
+    def _standing(self, path: str, position: int) -> Iterator[RecordedEdit]:
+        """Yield edits, newest first. A restore and what it reversed cancel out, if all follow `position`."""
         horizon = math.inf
-        history: list[_Restore | Deed] = [*self._restores, *self.deeds[path]]
+        history: list[_Restore | RecordedEdit] = [*self._restores, *self.by_path[path]]
         for item in sorted(history, key=lambda item: -item.seq):
             if position < item.seq <= horizon:
-                if isinstance(item, Deed):
+                if isinstance(item, RecordedEdit):
                     yield item
                 elif item.position >= position and path not in item.kept:
                     horizon = item.position
+
+
+def _joined(edits: Iterable[RecordedEdit]) -> list[RecordedEdit]:
+    """Join each edit to the one that it directly follows, and drop those that change nothing."""
+    runs: list[RecordedEdit] = []
+    for recorded in edits:
+        if runs and (runs[-1].edit.after, runs[-1].uncertainty) == (
+            recorded.edit.before,
+            recorded.uncertainty,
+        ):
+            recorded = attrs.evolve(recorded, edit=Edit(runs.pop().edit.before, recorded.edit.after))
+        if recorded.edit.before != recorded.edit.after:
+            runs.append(recorded)
+    return runs

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError
-from boundline_core.journal.replay import fold
+from boundline_core.journal.replay import replay
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import Journal
+from boundline_core.journal.store import FileJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
 
 
-def open_journal(layout: Layout, folder: Path) -> Journal:
+def open_journal(layout: Layout, folder: Path) -> FileJournal:
     """The chain cannot show that its own end is missing, but `session.json` can."""
     saved = saved_status(layout)
-    return Journal(folder, at_least=saved.seq if saved and saved.session == folder.name else 0)
+    return FileJournal(folder, at_least=saved.seq if saved and saved.session == folder.name else 0)
 
 
 def require_journal(layout: Layout) -> None:
@@ -42,4 +42,9 @@ def find_session(layout: Layout, name: str | None) -> Path:
 def read_session(layout: Layout) -> Session:
     require_journal(layout)
     folder = layout.current_session()
-    return fold(folder.name, open_journal(layout, folder).whole().events) if folder else Session()
+    return replay(folder.name, open_journal(layout, folder).whole().events) if folder else Session()
+
+
+def is_current_session(layout: Layout, session: Session) -> bool:
+    current = layout.current_session()
+    return current is None or current.name == session.id

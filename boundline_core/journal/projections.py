@@ -5,6 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.journal.annex import Annex
+from boundline_core.journal.events.base import Event, PluginEvent, ProgressReported
+from boundline_core.journal.events.effects import EffectEvent, ProcessStarted, RequestStarted
+from boundline_core.journal.events.files import (
+    BaselineFinished,
+    BaselineStarted,
+    BaselineTaken,
+    PathsLeftOut,
+    TrialFinished,
+    TrialStarted,
+)
+from boundline_core.journal.events.sessions import StageFinished, StageInterrupted, StageRouted, StageStarted
+from boundline_core.journal.events.work import ContextPacked
+from boundline_core.journal.journal import Journal
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.saved_status import VERSION, read_projection
 from boundline_core.journal.session import Session
@@ -12,8 +25,23 @@ from boundline_core.journal.status import project_status, step_rows
 from boundline_core.layout import Layout
 from boundline_core.storage import digest, fingerprint, to_json, write_atomically
 
+#: Rewriting a view costs as much as an event, so none is made of what passes in an instant.
+_PASSING = (
+    *(EffectEvent, TrialStarted, TrialFinished, ContextPacked, PathsLeftOut, ProgressReported),
+    *(StageStarted, StageRouted, StageInterrupted, StageFinished),
+    *(BaselineTaken, BaselineStarted, BaselineFinished),
+)
 
-def write_status(layout: Layout, session: Session, quotes: Quotes) -> None:
+
+def update_projections(layout: Layout, session: Session, journal: Journal, event: Event) -> None:
+    """Bring the views up to date with an event that has just been recorded."""
+    if isinstance(event, PluginEvent | RequestStarted | ProcessStarted):
+        _write_status(layout, session, journal.quotes)
+    elif not isinstance(event, _PASSING):
+        write_projections(layout, session, journal.quotes)
+
+
+def _write_status(layout: Layout, session: Session, quotes: Quotes) -> None:
     _write(layout.session, quotes.withhold(project_status(session).as_json()))
 
 
@@ -21,7 +49,7 @@ def write_projections(layout: Layout, session: Session, quotes: Quotes | None = 
     """Write both views, without what quotes an ignored file. Passing `quotes` saves reading them."""
     if quotes is None:
         quotes = Annex(layout.traces / session.id).quotes() if session.id else Quotes()
-    write_status(layout, session, quotes)
+    _write_status(layout, session, quotes)
     execution = {
         "session": session.id,
         "seq": session.seq,
@@ -38,7 +66,7 @@ def set_damaged_aside(layout: Layout) -> Iterator[str]:
         if path.exists() and read_projection(path) is None:
             layout.damaged.mkdir(exist_ok=True)
             kept = path.replace(layout.damaged / f"{digest(path.read_bytes())[:8]}-{path.name}")
-            where = kept.relative_to(layout.root)
+            where = kept.relative_to(layout.home)
             yield f"{path.name} was damaged, and is made again from the journal. The old one is {where}."
 
 

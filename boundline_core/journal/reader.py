@@ -14,7 +14,7 @@ from boundline_core.journal.events.base import (
     ProgressReported,
 )
 from boundline_core.journal.events.effects import (
-    CommandFinished,
+    EffectEnded,
     ProcessStarted,
     ReadFinished,
     RequestStarted,
@@ -80,7 +80,7 @@ def _old_variant(kind: str, data: Mapping[str, Any]) -> str | None:
 def _missing_fields(event: Event) -> dict[str, Any]:
     data, summary = event.data, event.summary
     match event:
-        case ProcessStarted() | CommandFinished() if "titled" not in data:
+        case ProcessStarted() | EffectEnded(effect="run") if "titled" not in data:
             return {"titled": not summary.startswith("$ ")}
         case RequestStarted() if "label" not in data:
             return {"label": summary.removeprefix("ask ")}

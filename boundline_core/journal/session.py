@@ -6,10 +6,17 @@ from typing import Any
 import attrs
 
 from boundline_core.errors import Exit
-from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import (
+    EffectAbandoned,
+    EffectFinished,
+    EffectStarted,
+    HandoffStarted,
+)
+from boundline_core.journal.events.files import RestoreStarted
+from boundline_core.journal.events.sessions import RunStarted
 from boundline_core.journal.ledger import Ledger
 from boundline_core.layout import number_of
-from boundline_core.records.findings import Finding, Verdict
+from boundline_core.records.findings import Finding, Verdict, WeighedOpinion
 from boundline_core.records.status import State
 from boundline_core.records.tasks import ContextItem, Owner, Plan, Step
 from boundline_core.records.tree import Edit
@@ -28,7 +35,7 @@ TRANSITIONS: Mapping[State, set[State]] = {
 
 
 @attrs.define
-class Progress:
+class StepState:
     """How one step stands."""
 
     number: int
@@ -36,7 +43,7 @@ class Progress:
     outcome: str = "pending"  # or running, passed, rejected, failed, gave_up, interrupted, returned
     attempts: int = 0  # that count; an interrupted one does not
     serial: int = 0  # of the latest attempt, counted or not
-    forgiven: int = 0  # attempts made before `run` last granted fresh ones
+    earlier_attempts: int = 0  # made before `run` last granted fresh ones
     findings: tuple[Finding, ...] = ()
     said: str = ""  # by the worker, about the latest attempt
     began: int = 0  # the position of the first attempt
@@ -67,7 +74,7 @@ class Spending:
 
 @attrs.define
 class Session:
-    """Everything here follows from the events, so `folding` can always rebuild it."""
+    """Everything here follows from the events, so `replay` can always rebuild it."""
 
     id: str | None = None
     seq: int = 0
@@ -83,21 +90,21 @@ class Session:
     pruned: bool = False  # its checkpoints are gone
 
     flags: dict[str, Any] = attrs.Factory(dict)
-    started: Mapping[str, Any] = attrs.Factory(dict)  # the data of the latest `run.started`
+    run: RunStarted | None = None  # the latest
     round: int = 1  # part of each scope; raising it starts a stage afresh instead of replaying it
     entered: set[str] = attrs.Factory(set)
     finished: list[str] = attrs.Factory(list)
     judged: dict[str, str | None] = attrs.Factory(dict)  # by stage, the tree of its second opinion
     returns: int = 0
     owners: dict[str, Owner] = attrs.Factory(dict)  # by stage
-    paperwork: set[str] = attrs.Factory(set)
+    planning_documents: set[str] = attrs.Factory(set)
     sealed: dict[str, str] = attrs.Factory(dict)  # the digest of each file that is a record
 
     given_plan: Plan | None = None
     plan: Plan | None = None
-    steps: list[Progress] = attrs.Factory(list)
-    settled: int = 0  # the steps that had passed when the goal was last revised
-    spent: list[Verdict] = attrs.Factory(list)  # on which earlier wordings of the goal were completed
+    steps: list[StepState] = attrs.Factory(list)
+    kept_steps: int = 0  # the steps that had passed when the goal was last revised
+    earlier_verdicts: list[Verdict] = attrs.Factory(list)  # that completed earlier wordings of the goal
     context: Mapping[str, Any] | None = None
 
     base: str | None = None
@@ -112,7 +119,8 @@ class Session:
     changed: dict[str, Edit] = attrs.Factory(dict)  # since the base, by anyone, as last seen
     seen: dict[str, str] = attrs.Factory(dict)  # the digest of each file as this attempt knows it
     trial: dict[str, Edit] = attrs.Factory(dict)
-    restoring: Event | None = None
+    files_touched_at: int = 0  # the latest event that may go with a change on disk
+    restoring: RestoreStarted | None = None
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
     committed: int = 0  # the position of the latest commit
@@ -120,15 +128,15 @@ class Session:
     touch_up_start: str | None = None
     touch_up_end: str | None = None
 
-    unfinished: dict[str, Event] = attrs.Factory(dict)  # effects, by key
-    results: dict[str, Event] = attrs.Factory(dict)
-    cut_short: dict[str, Event] = attrs.Factory(dict)
+    unfinished: dict[str, EffectStarted] = attrs.Factory(dict)  # effects, by key
+    results: dict[str, EffectFinished] = attrs.Factory(dict)
+    cut_short: dict[str, EffectAbandoned] = attrs.Factory(dict)
     leased: set[str] = attrs.Factory(set)  # the keys of calls that have used their lease
     spending: Spending = attrs.Factory(Spending)
     exit_codes: dict[str, int | None] = attrs.Factory(dict)
 
     verdict: Verdict | None = None
-    opinions: dict[tuple[str, str], Mapping[str, Any]] = attrs.Factory(dict)  # the latest, by `by` and `on`
+    opinions: dict[tuple[str, str], WeighedOpinion] = attrs.Factory(dict)  # the latest, by `by` and `on`
     approvals: dict[str, Approval] = attrs.Factory(dict)
     waiting: str | None = None
     refused: list[str] = attrs.Factory(list)
@@ -136,13 +144,18 @@ class Session:
     notes: dict[str, str] = attrs.Factory(dict)
 
     @property
-    def current(self) -> Progress | None:
+    def number(self) -> int:
+        """Its number in the workspace, or 0 for a command without a session."""
+        return number_of(self.id) if self.id else 0
+
+    @property
+    def current(self) -> StepState | None:
         return next((progress for progress in self.steps if progress.outcome != "passed"), None)
 
     @property
-    def handed_over(self) -> Event | None:
-        """The intent of the host's turn, while it lasts."""
-        return next((event for event in self.unfinished.values() if "task" in event.data), None)
+    def handoff(self) -> HandoffStarted | None:
+        """The host's turn, while it lasts."""
+        return next((event for event in self.unfinished.values() if isinstance(event, HandoffStarted)), None)
 
     @property
     def plan_note(self) -> str:
@@ -158,7 +171,7 @@ class Session:
 
     @property
     def next_checkpoint(self) -> str:
-        return f"{number_of(str(self.id))}.{len(self.ledger.checkpoints) + 1}"
+        return f"{self.number}.{len(self.ledger.checkpoints) + 1}"
 
     @property
     def is_touched_up(self) -> bool:

@@ -1,14 +1,14 @@
 """Summing a session up as a `Status`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
-from boundline_core.journal.session import Session
+from boundline_core.journal.session import Approval, Session
 from boundline_core.layout import STATE_GOAL
-from boundline_core.records.convert import dump, load
-from boundline_core.records.findings import Finding
+from boundline_core.records.convert import dump
+from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.status import Status
 
 _NEXT = {
@@ -25,40 +25,18 @@ _NEXT = {
 
 def project_status(session: Session) -> Status:
     if session.restoring:  # no proof stands over files that are halfway back
-        summary = "A restore was cut short. The next command that writes puts the files back first."
         session = attrs.evolve(
             session,
             state="blocked",
             reason="restore_interrupted",
-            summary=summary,
+            summary="A restore was cut short. The next command that writes puts the files back first.",
             verdict=None,
             next_command="boundline undo",
         )
-    next_command, why = _NEXT[session.state]
-    if session.next_command not in (None, next_command):
-        next_command, why = str(session.next_command), session.summary
-    if session.handed_over and session.reason == "work_handed_over":
-        why = "Once your edits are made, it verifies them."
-    if session.reason == "tree_changed":
-        why = "Once you have fixed the files, it verifies them again."
-    if session.commit and session.state == "completed":
-        next_command, why = f"git show {session.commit[:12]}", "The work is done, and committed."
-    if session.abandoned:
-        next_command, why = STATE_GOAL, "This goal was abandoned."
-    verdict = session.verdict
-    # A proof is told once it stands. The lack of one is told at once.
-    told = verdict and (
-        session.state == "completed"
-        or (verdict.final and not verdict.rejected and verdict.proof == "unverified")
-    )
+    next_command, why = _next_command(session)
+    verdict, run = _standing_verdict(session), session.run
     waiting = session.approvals[session.waiting] if session.waiting else None
-    findings = verdict.findings if verdict else ()
-    if waiting:
-        findings = (*waiting.findings, *(each for each in findings if each.severity != "risk"))
-    elif session.current:
-        findings = session.current.findings
-    else:
-        findings = (*findings, *_opinion_warnings(session))
+    has_edits = session.touched or session.trial or session.unfinished or session.ledger.net(incidental=True)
     return Status(
         session=session.id,
         seq=session.seq,
@@ -66,23 +44,23 @@ def project_status(session: Session) -> Status:
         state=session.state,
         reason=session.reason,
         summary=session.summary,
-        proof=verdict.proof if verdict and told else None,
-        proven_by=[test for item in verdict.evidence for test in item.tests] if verdict and told else [],
+        proof=verdict.proof if verdict else None,
+        proven_by=[test for item in verdict.evidence for test in item.tests] if verdict else [],
         next_command=next_command,
         why=why,
         exit_code=int(session.exit_code),
-        workflow=session.started.get("workflow"),
-        worker=session.started.get("worker"),
-        model=session.started.get("model"),
+        workflow=run.workflow if run else None,
+        worker=run.worker if run else None,
+        model=run.model if run else None,
         tokens=session.spending.tokens,
-        budget=_budget(session),
+        budget=_budget(session, run.settings) if run else {},
         owners=[{**dump(owner), "headline": str(owner)} for owner in session.owners.values()],
         steps=step_rows(session),
         context=dict(session.context) if session.context else None,
-        findings=dump(list(findings)),
-        opinions=[dict(each) for each in session.opinions.values()],
+        findings=dump(_findings(session, waiting)),
+        opinions=dump(list(session.opinions.values())),
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
-        task=session.handed_over.data["task"] if session.handed_over else None,
+        task=session.handoff.task if session.handoff else None,
         refused=list(session.refused),
         changed=sorted(session.changed),
         by_products=list(session.by_products),
@@ -90,18 +68,45 @@ def project_status(session: Session) -> Status:
         evidence=session.evidence if session.state == "completed" else None,
         commit=session.commit,
         can_resume=session.state in ("planning", "running", "blocked", "failed") and not session.abandoned,
-        can_undo=bool(
-            session.touched or session.trial or session.unfinished or session.ledger.net(aside=True)
-        )
-        and not session.pruned,
+        can_undo=bool(has_edits) and not session.pruned,
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
     )
 
 
-def _budget(session: Session) -> dict[str, dict[str, Any]]:
-    if not session.started:
-        return {}
+def _next_command(session: Session) -> tuple[str, str]:
+    """Return the command to type next, and why."""
+    if session.abandoned:
+        return STATE_GOAL, "This goal was abandoned."
+    if session.commit and session.state == "completed":
+        return f"git show {session.commit[:12]}", "The work is done, and committed."
+    command, why = _NEXT[session.state]
+    if session.next_command not in (None, command):
+        command, why = str(session.next_command), session.summary
+    if session.handoff and session.reason == "work_handed_over":
+        why = "Once your edits are made, it verifies them."
+    if session.reason == "tree_changed":
+        why = "Once you have fixed the files, it verifies them again."
+    return command, why
+
+
+def _standing_verdict(session: Session) -> Verdict | None:
+    """Return the verdict whose proof is shown. A proof is shown once it stands, and its lack at once."""
+    verdict = session.verdict
+    lacks_proof = verdict and verdict.final and not verdict.rejected and verdict.proof == "unverified"
+    return verdict if session.state == "completed" or lacks_proof else None
+
+
+def _findings(session: Session, waiting: Approval | None) -> list[Finding]:
+    findings = session.verdict.findings if session.verdict else ()
+    if waiting:
+        return [*waiting.findings, *(each for each in findings if each.severity != "risk")]
+    if session.current:
+        return list(session.current.findings)
+    return [*findings, *_opinion_warnings(session)]
+
+
+def _budget(session: Session, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     spending = session.spending
     unpriced = sum(read + written for read, written, _ in spending.unpriced.values())
     unknown = spending.tokens and spending.tokens == unpriced
@@ -116,7 +121,7 @@ def _budget(session: Session) -> dict[str, dict[str, Any]]:
         "steps": {"spent": sum(progress.outcome != "pending" for progress in session.steps)},
         "attempts": {"spent": spending.attempts},
     }
-    return {name: {**row, "limit": session.started["settings"][f"max_{name}"]} for name, row in rows.items()}
+    return {name: {**row, "limit": settings[f"max_{name}"]} for name, row in rows.items()}
 
 
 def step_rows(session: Session) -> list[dict[str, Any]]:
@@ -127,10 +132,10 @@ def step_rows(session: Session) -> list[dict[str, Any]]:
 
 
 def _opinion_warnings(session: Session) -> Iterator[Finding]:
-    """What the second opinions leave standing."""
-    for (by, _), opinion in session.opinions.items():
-        if opinion["admission"] == "warn":
-            yield Finding(severity="warning", message=opinion["summary"], guardian=by)
-        for finding in load(opinion["findings"], list[Finding]):
-            if finding.severity != "observation" and opinion["admission"] != "return":
-                yield attrs.evolve(finding, severity="warning", guardian=by)
+    """Yield what the second opinions leave standing."""
+    for opinion in session.opinions.values():
+        if opinion.admission == "warn":
+            yield Finding(severity="warning", message=opinion.summary, guardian=opinion.by)
+        for finding in opinion.findings:
+            if finding.severity != "observation" and opinion.admission != "return":
+                yield attrs.evolve(finding, severity="warning", guardian=opinion.by)

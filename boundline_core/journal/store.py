@@ -1,19 +1,19 @@
-"""The journal: one immutable, hash-chained JSON file for each event of a session."""
+"""The journal on disk: one immutable, hash-chained JSON file for each event of a session."""
 
 import contextlib
 import errno
 import functools
 import json
-import os
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.annex import Annex
-from boundline_core.journal.events.base import Event, now
+from boundline_core.journal.events.base import Event
 from boundline_core.journal.events.effects import EffectEvent
+from boundline_core.journal.journal import Journal, without_quotes
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.reader import read_event
 from boundline_core.layout import STATE_GOAL, event_file, too_new
@@ -22,7 +22,6 @@ from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_
 VERSION = 1
 WITHHOLDING_VERSION = 2  # of the file of an event that quotes an ignored file
 INLINE_CHARACTERS = 2048
-MOST_CHECKS = 20
 
 
 class _Link(NamedTuple):
@@ -33,7 +32,7 @@ class _Link(NamedTuple):
     contents: Collection[str]  # the names of its large values
 
 
-class Journal:
+class FileJournal(Journal):
     """Reads a session's events, checking the chain, and appends to them.
 
     A large value is kept once, under its hash, in `content/`. Reading stops at the
@@ -44,10 +43,9 @@ class Journal:
     """
 
     def __init__(self, folder: Path, *, at_least: int = 0) -> None:
+        super().__init__()
         self.folder = folder
-        self.events: list[Event] = []
-        self.shareable: list[Event] = []  # the same, as the workspace holds them
-        self.incomplete: set[int] = set()  # the events whose withheld lines are not on this machine
+        self.shareable: list[Event] = []  # the events as the workspace holds them
         self.damage: BoundlineError | None = None
         self._links: list[_Link] = []
         self._load(at_least)
@@ -60,21 +58,25 @@ class Journal:
     def quotes(self) -> Quotes:
         return self.annex.quotes()
 
-    def whole(self) -> "Journal":
+    def whole(self) -> "FileJournal":
         if self.damage:
             raise self.damage
         return self
 
     def append(self, event: Event) -> Event:
-        """Store a new event, and return it with its number and time."""
-        event = _numbered(event, self.events)
+        event = self._numbered(event)
         if (path := event_file(self.folder, event.seq)).exists():
             raise FileExistsError(errno.EEXIST, "An event is never overwritten", str(path))
-        shareable = _withheld(event, self.quotes)
+        shareable = without_quotes(event, self.quotes)
         self._links.append(self._write(event, shareable, self._head))
         self.shareable.append(shareable)
         self.events.append(event)
         return event
+
+    def reload(self) -> list[Event]:
+        self.events, self.shareable, self._links = [], [], []
+        self._load(at_least=0)
+        return self.events
 
     def add_source(self, content: bytes) -> None:
         """Withhold whatever quotes `content`, which is an ignored file's, from the latest reply on."""
@@ -116,7 +118,7 @@ class Journal:
 
     def _withhold_from(self, seq: int) -> None:
         for index in range(seq - 1, len(self.events)):
-            shareable = _withheld(self.shareable[index], self.quotes)
+            shareable = without_quotes(self.shareable[index], self.quotes)
             if shareable != self.shareable[index]:
                 link = self._links[index]
                 self._links[index] = self._write(self.events[index], shareable, link.previous, link.hash)
@@ -170,7 +172,7 @@ class Journal:
             if digest(content) != name:
                 raise ValueError(f"its content/{name}.json was altered")
             record["data"][key] = json.loads(content)
-        event = shareable = read_event(record, self.events[-1] if self.events else None)
+        event = shareable = read_event(record, self.latest)
         if withholds:
             event = self._completed(shareable, head)
         self._links.append(_Link(self._head, head, tuple(record["stored"].values())))
@@ -188,38 +190,8 @@ class Journal:
         return event
 
 
-class MemoryJournal(Journal):
-    """The events of a check. Nothing resumes from them, so they are written once, at the end."""
-
-    def _load(self, at_least: int) -> None:
-        self.quotes = Quotes()
-
-    def append(self, event: Event) -> Event:
-        self.events.append(_numbered(event, self.events))
-        return self.events[-1]
-
-    def add_source(self, content: bytes) -> None:
-        self.quotes.add(content)
-
-    def file_away(self) -> None:
-        """As one file in the folder, which keeps only the latest few."""
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        (self.folder / ".gitignore").write_text("*\n")
-        events = [_withheld(event, self.quotes).as_json() for event in self.events]
-        name = f"{now().partition('+')[0].replace(':', '')}-{os.getpid()}.json"
-        trace = json.dumps({"version": VERSION, "events": events})
-        write_atomically(self.folder / name, trace.encode(), sync=False)
-        for old in sorted(self.folder.glob("*.json"))[:-MOST_CHECKS]:
-            old.unlink(missing_ok=True)
-
-
 def _is_request(event: Event) -> bool:
     return isinstance(event, EffectEvent) and event.effect == "ask"
-
-
-def _numbered(event: Event, earlier: Sequence[Event]) -> Event:
-    stored = event.as_json() | {"seq": len(earlier) + 1, "time": now()}
-    return read_event(stored, earlier[-1] if earlier else None)
 
 
 def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -234,15 +206,6 @@ def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, byte
             contents[stored[key]] = content
     fields = event.as_json()
     return {"version": VERSION, **fields, "data": inline, "stored": stored, "previous": previous}, contents
-
-
-def _withheld(event: Event, quotes: Quotes) -> Event:
-    if not quotes:
-        return event
-    data = quotes.withhold(dict(event.data))
-    if "key" in data:  # an effect's, by which its result is found
-        data["key"] = event.data["key"]
-    return read_event(event.as_json() | {"summary": quotes.withhold(event.summary), "data": data}, event)
 
 
 def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:
@@ -274,4 +237,4 @@ def refuse_newer(folder: Path) -> None:
 
 def read_events(folder: Path) -> list[Event]:
     """The events of the session whose journal is in `folder`."""
-    return Journal(folder).whole().events
+    return FileJournal(folder).whole().events

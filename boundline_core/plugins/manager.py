@@ -1,19 +1,15 @@
-"""Loading plugins: each is imported only when it is asked for, and its faults are laid at its door."""
+"""Loading plugins: each is imported only when it is asked for, and its faults are reported under its name."""
 
 import contextlib
-import functools
-import importlib
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-import pluggy
-
-from boundline_core import hookspecs
 from boundline_core.errors import BoundlineError, EffectError, Exit, describe, did_you_mean, pausing_when_full
 from boundline_core.plugins import discovery
 from boundline_core.plugins.discovery import Installed
+from boundline_core.plugins.hooks import HookError, hook_of
 from boundline_core.records.capabilities import Capability
 from boundline_core.system.tracebacks import log_traceback
 
@@ -74,11 +70,13 @@ class Plugins:
         try:
             with _importing, contextlib.redirect_stdout(sys.stderr):  # a banner must not end up in JSON
                 if plugin.kind == "observers":
-                    return _hook(plugin.module, "boundline_event")
+                    return hook_of(plugin.module, "boundline_event")
                 key = plugin.module, plugin.kind
                 if key not in self._records:
-                    self._records[key] = list(_hook(plugin.module, f"boundline_{plugin.kind}")())
+                    self._records[key] = list(hook_of(plugin.module, f"boundline_{plugin.kind}")())
                 records = {record.name: record for record in self._records[key]}
+        except HookError as error:
+            raise _broken(plugin, str(error)) from error
         except (Exception, SystemExit) as error:
             raise _broken(plugin, describe(error)) from error
         if plugin.name not in records:
@@ -109,32 +107,6 @@ class Plugins:
                 next_command="boundline run",
                 exit_code=Exit.BUG if our_bug else Exit.PAUSED,
             ) from error
-
-
-@functools.cache
-def _manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("boundline")
-    manager.add_hookspecs(hookspecs)
-    return manager
-
-
-def _hook(module: str, name: str) -> Callable[..., Any]:
-    """One module's own implementation. A broadcast would let a plugin wrap or break another's."""
-    manager, plugin = _manager(), importlib.import_module(module)
-    if not manager.is_registered(plugin):
-        try:
-            manager.register(plugin)
-            manager.check_pending()
-        except pluggy.PluginValidationError:
-            if manager.is_registered(plugin):
-                manager.unregister(plugin)
-            raise
-    for hook in getattr(manager.hook, name).get_hookimpls():
-        if hook.plugin is plugin:
-            break
-    else:
-        raise LookupError(f"{module} has no {name} marked with @hookimpl")
-    return lambda **arguments: hook.function(*(arguments[each] for each in hook.argnames)) or ()
 
 
 def _broken(plugin: Installed, cause: str) -> BoundlineError:

@@ -4,8 +4,9 @@ Their folder's name tells them, which stays true when the `evidence` setting cha
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
-from boundline_core.journal.events.base import Event
 from boundline_core.storage import fingerprint
 
 NAMES = ("README.md", "receipt.json")
@@ -14,9 +15,9 @@ KEY = "bundle"  # of the effect that writes one
 _FOLDER = re.compile(r"\d{4}-\d\d-\d\d-[a-z0-9-]{1,40}-[0-9a-f]{8}")
 
 
-def name_of(session: str, first: Event) -> str:
-    """Session numbers begin anew in each clone, so the first event's time tells bundles apart."""
-    return f"{first.time[:10]}-{session.partition('-')[2]}-{fingerprint([first.time, first.data])[:8]}"
+def name_of(session: str, time: str, data: Mapping[str, Any]) -> str:
+    """Name a bundle by its session's first event, as session numbers begin anew in each clone."""
+    return f"{time[:10]}-{session.partition('-')[2]}-{fingerprint([time, data])[:8]}"
 
 
 def is_bundle(path: str) -> bool:

@@ -4,7 +4,7 @@ import difflib
 import io
 from collections import Counter
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 
@@ -92,6 +92,13 @@ class FileChange:
 
 def _lines(content: bytes) -> list[str]:
     return [line.rstrip("\n") for line in io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")]
+
+
+class Original(NamedTuple):
+    """A file as it was before the change."""
+
+    content: bytes | None  # a link's target; None if it is too large to hold
+    mode: int  # as `st_mode`
 
 
 @attrs.frozen(kw_only=True)

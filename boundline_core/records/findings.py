@@ -109,6 +109,10 @@ class WeighedOpinion(Opinion):
     headline: str
 
 
+def can_allow_always(risks: Sequence[Finding]) -> bool:
+    return bool(risks) and all(risk.always for risk in risks)
+
+
 class Answer(NamedTuple):
     approved: bool
     always: bool = False

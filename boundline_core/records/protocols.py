@@ -18,7 +18,8 @@ from boundline_core.records.tree import Tree
 
 if TYPE_CHECKING:
     from boundline_core.runtime.services import Services
-    from boundline_core.workflow.flow import Attempt, Flow
+    from boundline_core.workflow.attempt import Attempt
+    from boundline_core.workflow.flow import Flow
 
 
 class Checkpoints(Protocol):

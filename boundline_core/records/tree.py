@@ -76,7 +76,7 @@ def files_in(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     return {path: edit for path, edit in edits.items() if not is_folder(path)}
 
 
-def home_of(path: str) -> str:
+def parent_of(path: str) -> str:
     """The folder that holds a file or folder. The root is the empty string."""
     return path[: path.rfind("/", 0, -1) + 1]
 
@@ -88,6 +88,6 @@ def parents(path: str) -> list[str]:
 
 def outside(paths: Collection[str], places: Collection[str]) -> list[str]:
     """Those of `paths` that are none of `places`, and in none of them."""
-    homes = set(map(home_of, paths))
-    covered = {home for home in homes if any(folder in places for folder in (home, *parents(home)))}
-    return [path for path in paths if path not in places and home_of(path) not in covered]
+    holders = set(map(parent_of, paths))
+    covered = {holder for holder in holders if any(folder in places for folder in (holder, *parents(holder)))}
+    return [path for path in paths if path not in places and parent_of(path) not in covered]

@@ -2,15 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import attrs
 
 from boundline_core.errors import EffectError
+from boundline_core.journal.events.effects import AgentReplied, EffectFinished, EffectRefused, RequestFinished
+from boundline_core.journal.writer import JournalWriter
 from boundline_core.runtime.budget import LONGEST_REPLY, SHORTEST_REPLY
-
-if TYPE_CHECKING:
-    from boundline_core.runtime.runtime import Runtime
 
 
 @attrs.define
@@ -25,25 +23,23 @@ class Allowance:
 
 
 @attrs.define
-class Draw:
+class Reservation:
     tokens: int  # an estimate, until there is a reply
     cap: int | None  # on the reply
 
 
 class Allowances:
-    def __init__(self, runtime: "Runtime") -> None:
-        self._runtime = runtime
+    def __init__(self, writer: JournalWriter) -> None:
+        self._writer = writer
         self._granted: dict[str, Allowance] = {}
 
     @contextlib.contextmanager
     def grant(self, scope: str, calls: int, tokens: int) -> Iterator[Allowance]:
         allowance = Allowance(calls, tokens)
-        with self._runtime.lock:
-            for key, event in self._runtime.session.results.items():
+        with self._writer.lock:
+            for key, event in self._writer.session.results.items():
                 if _lies_in(key, scope):
-                    allowance.calls += "model" in event.data
-                    allowance.tokens += event.data.get("tokens", event.data.get("drawn", 0))
-                    allowance.reached |= event.data.get("code") == "limit_reached"
+                    _count(allowance, event)
             self._granted[scope] = allowance
         try:
             yield allowance
@@ -51,10 +47,10 @@ class Allowances:
             del self._granted[scope]
 
     @contextlib.contextmanager
-    def drawing(self, key: str, tokens: int, wanted: int | None) -> Iterator[Draw]:
+    def reserving(self, key: str, tokens: int, wanted: int | None) -> Iterator[Reservation]:
         """Hold room for a request of so many tokens, or refuse it."""
         held = tokens + SHORTEST_REPLY
-        with self._runtime.lock:
+        with self._writer.lock:
             allowances = [each for scope, each in self._granted.items() if _lies_in(key, scope)]
             for each in allowances:
                 if each.calls >= each.max_calls or each.tokens + held > each.max_tokens:
@@ -63,19 +59,30 @@ class Allowances:
                     raise EffectError(f"The profile's limit on {limit} is reached.", code="limit_reached")
             room = min((each.max_tokens - each.tokens - tokens for each in allowances), default=LONGEST_REPLY)
             self._book(allowances, 1, held)
-        draw = Draw(held, min(room, wanted or room) if room < LONGEST_REPLY else wanted)
+        reservation = Reservation(held, min(room, wanted or room) if room < LONGEST_REPLY else wanted)
         try:
-            yield draw
+            yield reservation
         except EffectError:  # as in the journal, a request that was too long is not counted
             self._book(allowances, -1, -held)
             raise
-        self._book(allowances, 0, draw.tokens - held)
+        self._book(allowances, 0, reservation.tokens - held)
 
     def _book(self, allowances: list[Allowance], calls: int, tokens: int) -> None:
-        with self._runtime.lock:
+        with self._writer.lock:
             for each in allowances:
                 each.calls += calls
                 each.tokens += tokens
+
+
+def _count(allowance: Allowance, result: EffectFinished) -> None:
+    match result:
+        case RequestFinished():
+            allowance.calls += 1
+            allowance.tokens += (
+                result.estimated_tokens if isinstance(result, AgentReplied) else result.tokens or 0
+            )
+        case EffectRefused(code="limit_reached"):
+            allowance.reached = True
 
 
 def _lies_in(key: str, scope: str) -> bool:

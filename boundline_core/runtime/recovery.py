@@ -1,165 +1,209 @@
 """Squaring the journal with the disk after a crash or an interruption."""
 
-from collections.abc import Iterator, Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from boundline_core.checkout import by_products, writes
-from boundline_core.checkout.surroundings import around, moved_in
+from boundline_core.checkout.changes import last_known_tree
+from boundline_core.checkout.checkout import Checkout
+from boundline_core.checkout.surroundings import edits_around, possibly_moved_in
 from boundline_core.errors import some
-from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import (
+    AgentStarted,
+    CallStarted,
+    CommandFinished,
+    CommandStarted,
+    EffectAbandoned,
+    EffectStarted,
+    ProcessStarted,
+    RequestStarted,
+    WriteFinished,
+    WriteStarted,
+)
+from boundline_core.journal.events.files import CheckpointTaken, EditsFound, RestoreAbandoned, TrialFinished
+from boundline_core.journal.events.spending import UsageNoted, UsageReported
 from boundline_core.layout import Layout
-from boundline_core.records.convert import load
-from boundline_core.records.models import Usage
 from boundline_core.records.results import CommandResult
-from boundline_core.records.tree import Edit, Tree, files_in, is_folder
-from boundline_core.runtime.approvals import consent
-from boundline_core.runtime.runtime import Runtime
+from boundline_core.records.tree import Edit
+from boundline_core.runtime.watcher import Changes
 from boundline_core.system import processes
 
-_CRASH = "it changed around a crash, perhaps by your hand"
+if TYPE_CHECKING:
+    from boundline_core.runtime.runtime import Runtime
+
+_AROUND_A_CRASH = "it changed around a crash, perhaps by your hand"
 
 
-def end_strays(layout: Layout) -> None:
+def end_stray_processes(layout: Layout) -> None:
     """End the processes of a run that died."""
     for tag in _tags(layout):
         processes.end_processes(tag)
 
 
 def after_crash(runtime: Runtime) -> None:
-    take_back(runtime)
+    end_handoff(runtime)
     settle_effects(runtime)
     end_trial(runtime)
     abandon_restore(runtime)
-    by_products.bring_back(runtime.layout)
+    by_products.bring_back(runtime.checkout)
     for tag in _tags(runtime.layout):
         processes.forget(tag)
 
 
-def take_back(runtime: Runtime) -> None:
+def end_handoff(runtime: Runtime) -> None:
     """End the host's turn. Whatever has changed since it began is the worker's doing."""
-    if started := runtime.session.handed_over:
-        data, after = started.data, runtime.checkpoint()
-        edits, beside = runtime.tree(data["tree"]).edits_to(after), runtime.tree(data["around"])
-        others = beside.edits_to(_around_now(runtime, beside))
-        runtime.conceal_secrets_in([*edits, *others])
-        runtime.record(
-            "effect.finished",
-            f"{started.summary} (changed {some(edits) or 'nothing'})",
-            **_identity(started),
-            result=CommandResult(exit_code=0, output="", changed=tuple(sorted({*data["earlier"], *edits}))),
+    started, checkout = runtime.session.handoff, runtime.checkout
+    if not started:
+        return
+    after = checkout.snapshot()
+    edits = checkout.tree(started.tree).edits_to(after)
+    around = edits_around(checkout, checkout.tree(started.around))
+    runtime.secrets.learn_from([*edits, *around])
+    runtime.record(
+        CommandFinished(
+            summary=f"{started.summary} (changed {some(edits) or 'nothing'})",
+            **started.identity,
+            titled=True,
+            result=CommandResult(exit_code=0, output="", changed=tuple(sorted({*started.earlier, *edits}))),
             tree=after.id,
             edits=edits,
-            edits_around=others,
+            edits_around=around,
         )
+    )
 
 
 def settle_effects(runtime: Runtime) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
-        if started is runtime.session.handed_over:
-            continue
-        kind = started.data["effect"]
-        facts = {"write": _of_write, "run": _of_run, "ask": _of_ask}[kind](runtime, started)
-        if "result" in facts:
-            runtime.record("effect.finished", started.summary, **_identity(started), **facts)
-        else:
-            summary = f"{started.summary} (cut short)"
-            runtime.record("effect.abandoned", summary, **_identity(started), **facts)
-        if "agent" in started.data:
-            _book_agent(runtime, started)
-        if kind == "run":
-            processes.forget(runtime.layout.running / started.data["tag"])
+        match started:
+            case RequestStarted():  # a request that was sent may be billed, even if nobody heard the reply
+                runtime.record(
+                    EffectAbandoned(summary=_cut_short(started), **started.identity, **started.estimate)
+                )
+            case WriteStarted():
+                _settle_write(runtime, started)
+            case CommandStarted() | CallStarted() | AgentStarted():
+                _settle_process(runtime, started)
 
 
 def end_trial(runtime: Runtime) -> None:
     """Bring back the files that a trial replaced, asking about any that has changed since."""
+    checkout = runtime.checkout
     if not runtime.session.trial:
         return
-    strays = files_in(writes.put_back(runtime.disk, runtime.session.trial, runtime.checkpoints.get))
+    changed = checkout.end_trial(runtime.session.trial)
     question = (
-        f"{some(strays)} changed while another version was being tried in its place. "
+        f"{some(changed)} changed while another version was being tried in its place. "
         "Approve to put back what was there before; reject to keep what is there now."
     )
-    if strays and consent(runtime, ["trial", strays], question) is None:
-        label = f"Before {some(strays)} was put back"
-        runtime.record("checkpoint.taken", label, tree=runtime.checkpoint().id)
-        writes.apply(runtime.disk, strays, runtime.checkpoints.get)
-    runtime.record("trial.finished", "The files are back.")
+    if changed and runtime.approvals.ask(["trial", changed], question) is None:
+        runtime.record(
+            CheckpointTaken(summary=f"Before {some(changed)} was put back", tree=checkout.snapshot().id)
+        )
+        checkout.apply(changed)
+    runtime.record(TrialFinished(summary=checkout.trial_finished))
 
 
 def abandon_restore(runtime: Runtime) -> None:
-    """A restore happens whole or not at all."""
+    """Take back a restore that did not finish, as one happens whole or not at all."""
     if runtime.session.restoring:
-        edits = load(runtime.session.restoring.data["edits"], dict[str, Edit])
-        writes.put_back(runtime.disk, edits, runtime.checkpoints.get)
+        runtime.checkout.revert(runtime.session.restoring.edits)
         runtime.record(
-            "restore.abandoned", "A restore did not finish, so the files are as they were before it."
+            RestoreAbandoned(summary="A restore did not finish, so the files are as they were before it.")
         )
 
 
-def own_lost_edits(runtime: Runtime) -> None:
-    """Where a journal's end is lost, so is the knowledge of who made the latest edits."""
-    if runtime.session.base and (edits := runtime.last_known().edits_to(tree := runtime.checkpoint())):
+def claim_unexplained_edits(runtime: Runtime) -> None:
+    """Record the edits since the last good event as uncertain, since the journal's end is lost."""
+    if not runtime.session.base:
+        return
+    known, tree = last_known_tree(runtime.checkout), runtime.checkout.snapshot()
+    if edits := known.edits_to(tree):
         summary = f"Changed since the last good event, by the session or by you: {some(edits)}."
-        runtime.record("edits.found", summary, edits=edits, doubts=dict.fromkeys(edits, _CRASH), tree=tree.id)
+        runtime.record(
+            EditsFound(
+                summary=summary, edits=edits, uncertain=dict.fromkeys(edits, _AROUND_A_CRASH), tree=tree.id
+            )
+        )
 
 
-def _of_ask(runtime: Runtime, started: Event) -> dict[str, Any]:
-    """A request that was sent may be billed, even if nobody heard the reply."""
-    return dict(started.data["estimate"])
+def _cut_short(started: EffectStarted) -> str:
+    return f"{started.summary} (cut short)"
 
 
-def _of_write(runtime: Runtime, started: Event) -> dict[str, Any]:
-    edits = load(started.data["edits"], dict[str, Edit])
-    if writes.is_applied(runtime.disk, edits):
-        return {"result": None, "edits": edits}
-    writes.put_back(runtime.disk, edits, runtime.checkpoints.get)
-    return {}
+def _settle_write(runtime: Runtime, started: WriteStarted) -> None:
+    if writes.is_applied(runtime.checkout.disk, started.edits):
+        runtime.record(
+            WriteFinished(summary=started.summary, **started.identity, result=None, edits=started.edits)
+        )
+    else:
+        runtime.checkout.revert(started.edits)
+        runtime.record(EffectAbandoned(summary=_cut_short(started), **started.identity))
 
 
-def _of_run(runtime: Runtime, started: Event) -> dict[str, Any]:
-    """What a command did. What was written after it had ended is someone else's."""
-    data, root = started.data, runtime.layout.root
-    tag, is_check = runtime.layout.running / data["tag"], data["on_resume"] == "rerun"
-    ending, doubts = processes.ending(tag), dict[str, str]()
-
-    def its_own(edits: Mapping[str, Edit]) -> Iterator[tuple[str, Edit]]:
-        for path, edit in edits.items():
-            if any(deed.seq > started.seq for deed in runtime.session.ledger.deeds.get(path, ())):
-                continue  # a command that ran beside this one has answered for it
-            if ending and _changed_at(root / path) <= ending.time_ns:
-                yield path, edit
-            elif not (is_check or (ending and (path.rstrip("/") in ending.untouched or not edit.before))):
-                doubts[path] = _CRASH
-                yield path, edit
-
-    before, beside, after = runtime.tree(data["tree"]), runtime.tree(data["around"]), runtime.checkpoint()
-    edits = dict(its_own(before.edits_to(after)))
-    others = dict(its_own(beside.edits_to(_around_now(runtime, beside))))
-    if tag.exists():
-        doubts |= moved_in(runtime, edits, processes.began_ns(tag), before, beside)
-    facts = {"tree": after.id, "edits": edits, "edits_around": others, "doubts": doubts}
-    needs_output = is_check or data.keys() & {"turn", "agent"}
+def _settle_process(runtime: Runtime, started: ProcessStarted) -> None:
+    """A command that had ended has its result, unless its output matters."""
+    tag = runtime.layout.running / started.tag
+    ending = processes.ending(tag)
+    changes = _changes_by(runtime.checkout, started, tag, ending)
+    needs_output = started.on_resume == "rerun" or not isinstance(started, CommandStarted)
     if ending is None or ending.exit_code is None or needs_output:
-        return facts
-    output = "[The command had ended, but its output was lost in an interruption.]"
-    return {**facts, "result": CommandResult(exit_code=ending.exit_code, output=output, changed=tuple(edits))}
+        runtime.record(
+            EffectAbandoned(summary=_cut_short(started), **started.identity, titled=started.titled, **changes)
+        )
+    else:
+        output = "[The command had ended, but its output was lost in an interruption.]"
+        result = CommandResult(exit_code=ending.exit_code, output=output, changed=tuple(changes["edits"]))
+        runtime.record(
+            CommandFinished(
+                summary=started.summary, **started.identity, titled=started.titled, result=result, **changes
+            )
+        )
+    if isinstance(started, AgentStarted):
+        _book_agent(runtime, started)
+    processes.forget(tag)
 
 
-def _book_agent(runtime: Runtime, started: Event) -> None:
-    """What it had last said that it used, unless that is booked."""
-    told = [each for each in runtime.journal.events[started.seq :] if each.kind.startswith("usage.")]
-    if told and told[-1].kind == "usage.noted":
-        runtime.budget.book(load(told[-1].data["usage"], Usage), started.data["key"])
+def _changes_by(
+    checkout: Checkout, started: ProcessStarted, tag: Path, ending: processes.Ending | None
+) -> Changes:
+    """Return what a command did. What was written after it had ended is someone else's."""
+    uncertain: dict[str, str] = {}
+
+    def its_own(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+        own = {}
+        for path, edit in edits.items():
+            if any(recorded.seq > started.seq for recorded in checkout.session.ledger.by_path.get(path, ())):
+                continue  # a command that ran beside this one has answered for it
+            if ending and _changed_at(checkout.root / path) <= ending.time_ns:
+                own[path] = edit
+                continue
+            is_someone_elses = ending and (path.rstrip("/") in ending.untouched or not edit.before)
+            if not (is_someone_elses or started.on_resume == "rerun"):
+                own[path], uncertain[path] = edit, _AROUND_A_CRASH
+        return own
+
+    before, before_around, after = (
+        checkout.tree(started.tree),
+        checkout.tree(started.around),
+        checkout.snapshot(),
+    )
+    edits = its_own(before.edits_to(after))
+    around = its_own(edits_around(checkout, before_around))
+    if tag.exists():
+        uncertain |= possibly_moved_in(checkout, edits, processes.began_ns(tag), before, before_around)
+    return Changes(tree=after.id, edits=edits, edits_around=around, uncertain=uncertain)
 
 
-def _identity(started: Event) -> dict[str, str]:
-    return {key: started.data[key] for key in ("effect", "key", "request")}
-
-
-def _around_now(runtime: Runtime, beside: Tree) -> Tree:
-    return runtime.save(around(runtime, [path for path in beside.files if not is_folder(path)]))
+def _book_agent(runtime: Runtime, started: AgentStarted) -> None:
+    """Book what an agent had last said that it used, unless that is booked."""
+    later = runtime.journal.events[started.seq :]
+    reports = [event for event in later if isinstance(event, UsageNoted | UsageReported)]
+    if reports and isinstance(reports[-1], UsageNoted):
+        runtime.billing.book(reports[-1].usage, started.key)
 
 
 def _changed_at(path: Path) -> int:

@@ -16,7 +16,7 @@ VERSION = 1
 MOST_SECONDS = 24 * 3600
 
 
-class Spool:
+class ReplyCache:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._used: list[Path] = []

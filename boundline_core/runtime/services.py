@@ -1,23 +1,28 @@
 """What a plugin's functions are handed: effects, settings, the journal and other plugins."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from boundline_core.checkout.changes import change_to, file_changes
+from boundline_core.checkout.copies import TreeCopy
 from boundline_core.errors import BoundlineError
-from boundline_core.journal.events.base import CORE, Event, PluginEvent, TypedEvent
-from boundline_core.plugins.selection import options_of
+from boundline_core.journal.events.base import Event, PluginEvent, TypedEvent
+from boundline_core.journal.events.effects import ValueRemembered
+from boundline_core.journal.events.files import CheckpointsPruned
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Change, FileChange
+from boundline_core.records.convert import dump, load
 from boundline_core.records.settings import Settings
 from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem
 from boundline_core.records.tree import Edit, Entry
 from boundline_core.runtime.allowances import Allowance
 from boundline_core.runtime.effects.effects import Effects
-from boundline_core.runtime.runtime import Runtime
 from boundline_core.system import threads
 from boundline_core.system.secrets.redactor import Redactor
 
@@ -29,18 +34,19 @@ C = TypeVar("C", bound=Capability)
 class Services:
     """One plugin's view of the run. `options` holds its own, checked options."""
 
-    def __init__(self, runtime: Runtime, effects: Effects, plugin: Capability) -> None:
-        self._runtime = runtime
+    def __init__(self, effects: Effects, plugin: Capability) -> None:
+        self._scope = effects._scope
+        self._runtime = runtime = self._scope.runtime
         self._plugin = plugin
         self.effects = effects
-        self.workspace: Path = runtime.layout.root
+        self.workspace: Path = runtime.layout.home  # the project's home, with `.boundline/`
         self.settings: Settings = runtime.settings
-        self.options: Any = options_of(plugin, runtime.rules)
+        self.options: Any = runtime.selection.options(plugin)
 
     @property
     def root(self) -> Path:
-        """Where commands run: the `workspace` or, in a trial without a session, a copy of it."""
-        return self._runtime.root
+        """The checkout: where files are edited and judged, and commands run. A trial may move it."""
+        return self._runtime.checkout.root
 
     @property
     def rule_files(self) -> Mapping[str, str]:
@@ -63,20 +69,21 @@ class Services:
 
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
-        return list(self._runtime.look(saved=False).files)
+        checkout = self._runtime.checkout
+        return list((checkout.shared_snapshot or checkout.scan()).files)
 
     @property
     def outset(self) -> Mapping[str, Entry]:
         """The files as this run found them, less any worker's edits that were not accepted."""
-        return self._runtime.outset
+        return self._runtime.earlier.operators_files
 
     def ignored(self) -> list[str]:
         """The files and folders that git ignores. A folder's path ends in a slash."""
-        return self._runtime.disk.listing.ignored()
+        return self._runtime.checkout.disk.listing.ignored()
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` whose content must not be copied into the workspace. It runs no command."""
-        return self._runtime.ignored_among(paths)
+        return self._runtime.checkout.ignored_among(paths)
 
     def withhold(self, text: str) -> str:
         """`text` without the lines that quote an ignored file, for writing in the workspace."""
@@ -84,22 +91,40 @@ class Services:
 
     def change(self) -> Change:
         """What differs from the session's start."""
-        return self._runtime.change(self._runtime.look(saved=True))
+        checkout = self._runtime.checkout
+        return change_to(checkout, checkout.shared_snapshot or checkout.snapshot())
+
+    def copy_tree(
+        self, folder: Path, contents: Mapping[str, bytes | None], *, link: Callable[[str], bool]
+    ) -> None:
+        """Copy the tree and its ignored files to `folder` with other `contents`, for a tool that only reads.
+
+        The paths that `link` accepts are linked and not copied. What is in `folder` already stays.
+        """
+        copy, root = TreeCopy(folder), self.root
+        for path, content in contents.items():
+            copy.write(path, content)
+        for path in (*self.files(), *self.ignored()):
+            if link(path) or not (root / path).is_file():
+                copy.link(root, path)
+            else:
+                copy.copy(root, path, follow_symlinks=True)
 
     @property
     def redactor(self) -> Redactor:
         """Whatever is recorded or sent to a model is masked anyway. This is for text that is first cut up."""
-        return self._runtime.redactor
+        return self._runtime.secrets.redactor
 
     # Other plugins
 
     def get(self, protocol: Callable[..., T]) -> T:
         """The service that implements `protocol`."""
-        return self._runtime.service(protocol)
+        return self._runtime.services.get(protocol)
 
     def plugin(self, kind: type[C], name: str) -> C:
         """An installed plugin, such as a council that the settings name. Its options are checked."""
-        options_of(record := self._runtime.plugins.get(kind, name), self._runtime.rules)
+        record = self._runtime.plugins.get(kind, name)
+        self._runtime.selection.options(record)
         return record
 
     def installed(self, kind: str, name: str) -> str:
@@ -109,31 +134,29 @@ class Services:
     def require_model(self, model: str) -> str:
         """Raise `BoundlineError` if `PROVIDER:NAME` could not be asked. Return its name for a person."""
         try:
-            plugin, provider, name = self._runtime.model(model)
+            plugin, provider, name = self._runtime.selection.model(model)
         except BoundlineError as error:
             if error.code in ("model_invalid", "model_missing"):  # as --model would name another
                 error.next_command = "boundline models list"
             raise
-        options_of(plugin, self._runtime.rules)
-        if provider.ready:
-            with self._runtime.plugins.blame(plugin):
-                provider.ready(name, self.workspace)
+        self._runtime.selection.options(plugin)
+        self._runtime.selection.require_ready(plugin, name)
         return provider.label_of(model)
 
     def available(self, kind: type[C]) -> list[C]:
         """The tools, context sources or runners that are on. A broken one is reported and left out."""
-        return self._runtime.available(kind)
+        return self._runtime.optional.available(kind)
 
     @contextlib.contextmanager
-    def calling(self, plugin: Capability, *, optional: bool = False) -> Iterator["Services"]:
-        """The services to hand to another plugin's function. A crash inside is laid at its door.
+    def calling(self, plugin: Capability, *, optional: bool = False) -> Iterator[Services]:
+        """The services to hand to another plugin's function. A crash inside is reported under its name.
 
         The run then pauses or, if the plugin is `optional`, goes on without it.
         """
         runtime = self._runtime
-        services = Services(runtime, self.effects, plugin)
+        services = Services(self.effects, plugin)
         with (
-            runtime.optional(plugin.label) if optional else contextlib.nullcontext(),
+            runtime.optional.tolerating(plugin.label) if optional else contextlib.nullcontext(),
             runtime.plugins.blame(plugin),
         ):
             yield services
@@ -142,15 +165,15 @@ class Services:
 
     def record(self, kind: str, summary: str, /, **data: Any) -> Event:
         """Append an event under this plugin's name, redacted. `status` shows the latest summary, if any."""
-        return self._runtime.record(kind, summary, self._plugin.label, **data)
+        return self._runtime.writer.record_as(self._plugin.label, kind, summary, dump(data))
 
     def emit(self, event: PluginEvent) -> Event:
         """As `record`, for an event of a class that the plugin has declared."""
-        return self.record(event.kind, event.summary, **event.data)
+        return self._runtime.writer.record_as(self._plugin.label, event.kind, event.summary, event.data)
 
     def progress(self, text: str) -> None:
         """Tell the operator something that is not worth keeping, such as a percentage."""
-        self._runtime.progress(self._plugin.label, text)
+        self._runtime.writer.report_progress(self._plugin.label, text)
 
     def events_after(self, seq: int) -> list[Event]:
         """Every later event, for a plugin that follows the session as it goes."""
@@ -171,56 +194,55 @@ class Services:
 
     def recent_sessions(self) -> list[Status]:
         """How the last few sessions before this one stand, the latest first."""
-        return self._runtime.recent_sessions
+        return self._runtime.earlier.recent
 
     def inherited_events(self, kind: str, *, source: str | None = None) -> Iterator[tuple[Event, set[str]]]:
         """As `events`, from sessions that were set aside with edits that nobody accepted.
 
         Each comes with the paths on which those edits still stood when this session began.
         """
-        for events, edits in self._runtime.inherited:
-            yield from ((event, set(edits)) for event in _select(events, source or self._plugin.label, kind))
+        for work in self._runtime.earlier.unaccepted:
+            for event in _select(work.events, source or self._plugin.label, kind):
+                yield event, set(work.edits)
 
     def unaccepted(self) -> tuple[FileChange, ...]:
         """The files that those sessions edited: from before the first of them, to now."""
-        runtime = self._runtime
-        kept = (
-            edits for events, edits in runtime.inherited if not _select(events, CORE, "checkpoints.pruned")
-        )
-        originals = {path: edit.before for edits in kept for path, edit in edits.items()}
-        now = runtime.checkpoint().files if originals else {}
-        return runtime.files({p: Edit(old, now.get(p)) for p, old in originals.items() if old != now.get(p)})
+        checkout, originals = self._runtime.checkout, dict[str, Entry | None]()
+        for work in self._runtime.earlier.unaccepted:
+            if not CheckpointsPruned.among(work.events):
+                originals |= {path: edit.before for path, edit in work.edits.items()}
+        now = checkout.snapshot().files if originals else {}
+        edits = {path: Edit(old, now.get(path)) for path, old in originals.items() if old != now.get(path)}
+        return file_changes(checkout, edits)
 
-    def remember(self, name: str, kind: type[T], compute: "Callable[[Services], T]") -> T:
+    def remember(self, name: str, kind: type[T], compute: Callable[[Services], T]) -> T:
         """Record what `compute` returns, so that a resumed attempt gets it without computing it."""
-        return self.effects._remember(
-            name, kind, lambda effects: compute(Services(self._runtime, effects, self._plugin))
-        )
+        effect = self._scope.next_effect("remember", name, name)
 
-    def branch(self, name: str) -> "Services":
-        """Services for one strand of parallel work, whose effects are numbered on their own."""
-        effects = self.effects._within(f"{self.effects._scope}/{name}")
-        return Services(self._runtime, effects, self._plugin)
+        def perform() -> ValueRemembered:
+            return ValueRemembered(summary=name, **effect.identity, result=compute(self._within(effect.key)))
+
+        return load(effect.settle(ValueRemembered, perform).result, kind)
+
+    def branch(self, name: str) -> Services:
+        """Services for one thread of parallel work, whose effects are numbered on their own."""
+        return self._within(f"{self._scope.name}/{name}")
 
     def limited(self, *, calls: int, tokens: int) -> contextlib.AbstractContextManager[Allowance]:
         """Limit what these services and their branches ask of models, within the session's budget."""
-        return self._runtime.allowances.grant(self.effects._scope, calls, tokens)
+        return self._runtime.allowances.grant(self._scope.name, calls, tokens)
 
-    def together(self, works: "Iterable[Callable[[Services], T]]", *, patient: bool = False) -> list[T]:
+    def together(self, works: Iterable[Callable[[Services], T]], *, patient: bool = False) -> list[T]:
         """Call these side by side, each on a branch of its own.
 
         An error in one stops the others or, if `patient`, is raised once they have ended.
         """
-        name = self.effects._next("together", None, "").key.rpartition("#")[2]
+        name = self._scope.next_key().rpartition("#")[2]
         calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
-        return [cast(T, strand.result) for strand in threads.together(calls, patient=patient)]
+        return [cast(T, thread.result) for thread in threads.run_in_parallel(calls, patient=patient)]
 
-
-@contextlib.contextmanager
-def services_for(runtime: Runtime, scope: str, plugin: Capability) -> Iterator[Services]:
-    """For the core, to call a plugin whose effects skip action guardians."""
-    with runtime.plugins.blame(plugin):
-        yield Services(runtime, Effects(runtime, scope, guarded=False), plugin)
+    def _within(self, scope: str) -> Services:
+        return Services(Effects(self._scope.child(scope)), self._plugin)
 
 
 def _select(events: Iterable[Event], source: str, kind: str) -> list[Event]:

@@ -1,30 +1,37 @@
-"""Looking back over sessions and checkpoints, and going back to them."""
+"""A workspace's past. Each method finds a session, and hands it to the module that does the work."""
 
 import contextlib
-import functools
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.checkout.surroundings import loose_ignored_files
+from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Checkpoint
 from boundline_core.journal.lookup import find_session, open_journal
-from boundline_core.journal.replay import fold
-from boundline_core.journal.session import Session
+from boundline_core.journal.replay import replay
 from boundline_core.journal.status import project_status
-from boundline_core.layout import Layout, number_of
-from boundline_core.records.bundles import is_bundle
+from boundline_core.journal.store import FileJournal
+from boundline_core.layout import Layout
 from boundline_core.records.changes import FileChange
 from boundline_core.records.status import Status
-from boundline_core.records.tree import Edit, Tree, is_folder, outside
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.sessions import open, switch
-from boundline_core.sessions import prune as pruning
-from boundline_core.sessions.prune import Pruning
-from boundline_core.sessions.restore import OnConflict, Restoration, Restore
+from boundline_core.sessions import diffs, restore
+from boundline_core.sessions.goals import abandon_goal
+from boundline_core.sessions.open import (
+    keeping_handoff_open,
+    locked,
+    open_past_session,
+    recover,
+    recover_current,
+    require_checkpoints,
+    writing,
+)
+from boundline_core.sessions.prune import Pruning, prunable, prune
+from boundline_core.sessions.restore import Restoration
+from boundline_core.sessions.restore_plan import OnConflict
+from boundline_core.sessions.switch import resume_session
 
 
 @attrs.frozen(kw_only=True)
@@ -38,7 +45,7 @@ class SessionSummary:
 
 
 class History:
-    """A workspace's past. A `session` is a number or a name; by default, the current one."""
+    """A `session` is a number or a name; by default, the current one."""
 
     def __init__(self, layout: Layout, observers: Sequence[str]) -> None:
         self._layout = layout
@@ -49,66 +56,32 @@ class History:
     def sessions(self) -> list[SessionSummary]:
         """Oldest first; the last is the current one."""
         self._layout.require()
-        found = []
-        for folder in self._layout.sessions():
-            journal = open_journal(self._layout, folder)
-            session = fold(folder.name, journal.events)
-            summary = SessionSummary(
-                number=number_of(folder.name),
-                name=folder.name,
-                time=journal.events[0].time if journal.events else None,
-                status=project_status(session),
-                damage=str(journal.damage) if journal.damage else None,
-                pruned=session.pruned,
-            )
-            found.append(summary)
-        return found
+        return [_summary(open_journal(self._layout, folder)) for folder in self._layout.sessions()]
 
     def events(self, session: str | None = None) -> list[Event]:
-        return open_journal(self._layout, find_session(self._layout, session)).whole().events
+        return self._journal(session).events
 
     def shareable(self, session: str | None = None) -> tuple[Status, list[Event]]:
         """Return a session's status and events, without the lines that quote an ignored file."""
-        folder = find_session(self._layout, session)
-        events = open_journal(self._layout, folder).whole().shareable
-        return project_status(fold(folder.name, events)), events
+        journal = self._journal(session)
+        return project_status(replay(journal.folder.name, journal.shareable)), journal.shareable
 
     def checkpoints(self, session: str | None = None) -> list[Checkpoint]:
-        return self._read(session).session.ledger.checkpoints
+        return self._open(session).session.ledger.checkpoints
 
     def unprotected(self, session: str | None = None) -> list[str]:
         """The files and ignored folders whose content the latest checkpoint does not hold."""
-        runtime = self._read(session)
-        tree = runtime.last_known()
-        files = [path for path, entry in tree.files.items() if not entry.is_protected]
-        saved = {*tree.files, *runtime.session.ledger.deeds, *loose_ignored_files(runtime, tree)}
-        caches = tuple(f"/{name}/" for name in runtime.session.caches)
-        return sorted(files) + sorted(
-            path for path in runtime.session.left_out - saved if not f"/{path}".endswith(caches)
-        )
+        return diffs.unprotected_paths(self._open(session).checkout)
 
     def diff(self, session: str | None = None) -> tuple[FileChange, ...]:
         """What a session has changed, apart from writing its evidence."""
-        runtime = self._read(session)
-        edits = runtime.session.ledger.net(aside=True)
-        work = {path: edit for path, edit in edits.items() if not is_bundle(path)}
-        return _to_show(runtime, work | runtime.session.changed)
+        return diffs.session_diff(self._open(session).checkout)
 
     def diff_between(self, start: str, end: str | None = None) -> tuple[FileChange, ...]:
         """From one checkpoint to another, or to the last that its session knew of the files."""
-        (older, first), (newer, last) = self._checkpoint(start), self._checkpoint(end or start)
-        trees = older.tree(first.tree), newer.tree(last.tree) if end else newer.last_known()
-        sides = [dict(tree.files) for tree in trees]
-        moments = [(_number(older), first.seq), (_number(newer), last.seq if end else math.inf)]
-        for runtime in (older, newer):  # an ignored file is in no tree until it is edited
-            ledger, left_out = runtime.session.ledger, runtime.session.left_out
-            ignored = ledger.deeds.keys() - outside(ledger.deeds, left_out)
-            for path in (path for path in ignored if not is_folder(path)):
-                for files, (number, seq) in zip(sides, moments, strict=True):
-                    position = seq if number == _number(runtime) else math.inf * (number - _number(runtime))
-                    if path not in files and (entry := ledger.entry_at(path, position)):
-                        files[path] = entry
-        return _to_show(newer, Tree(sides[0]).edits_to(Tree(sides[1])))
+        first = diffs.at_checkpoint(*self._checkpoint(start))
+        last = diffs.at_checkpoint(*self._checkpoint(end)) if end else diffs.at_end(first.checkout)
+        return diffs.diff_between(first, last)
 
     # Going back
 
@@ -121,45 +94,35 @@ class History:
         preview: bool = False,
     ) -> Restoration:
         """Take back a session, or a step and those after it. Step -1 is the last that was begun."""
-        again = "boundline undo" + (f" --session {session}" if session else "")
-        with self._write(session) as runtime:
-            position, passed, title = 0, 0, "Undo"
-            if step is not None:
-                begun = [each for each in runtime.session.steps if each.outcome != "pending"]
-                if not (1 <= step <= len(begun) or (step == -1 and begun)):
-                    message = f"Step {step} has not been begun." if begun else "No step has been begun."
-                    raise BoundlineError(message, code="step_unknown", next_command="boundline status")
-                first = begun[step - 1 if step > 0 else -1]
-                position, passed, title = first.began, first.number - 1, f"Undo from step {first.number}"
-                again += f" --step {first.number}"
-            restore = Restore(runtime, position, passed, on_conflict, again)
-            return restore.preview() if preview else restore.carry_out(title)
+        command = "boundline undo" + (f" --session {session}" if session else "")
+        with self._writing(session) as runtime:
+            target = (
+                restore.before_work(command)
+                if step is None
+                else restore.before_step(runtime.session, step, command)
+            )
+            return restore.go_back(runtime, target, on_conflict, preview=preview)
 
     def restore(self, id: str, *, on_conflict: OnConflict = "stop", preview: bool = False) -> Restoration:
         """Take back what a session did after one of its checkpoints."""
-        reader, point = self._checkpoint(id)
-        with self._write(reader.session.id) as runtime:
-            passed = _still_in_plan(point, runtime.session)
-            restore = Restore(runtime, point.seq, passed, on_conflict, f"boundline checkpoint restore {id}")
-            return restore.preview() if preview else restore.carry_out(f"Restore to {point.id}")
+        checkout, checkpoint = self._checkpoint(id)
+        with self._writing(checkout.session.id) as runtime:
+            target = restore.at_checkpoint(runtime.session, checkpoint)
+            return restore.go_back(runtime, target, on_conflict, preview=preview)
 
     # Housekeeping
 
     def abandon(self, session: str | None = None) -> Status:
         """Give an unfinished goal up. Its edits stay, and can be undone until it is pruned."""
-        with self._write(session) as runtime:
-            if runtime.session.state == "completed":
-                message = f"The session {runtime.session.id} is completed, so there is nothing to give up."
-                raise BoundlineError(message, code="session_completed", next_command="boundline session list")
-            if not runtime.session.abandoned:
-                runtime.record("session.abandoned", f"The session {runtime.session.id} is abandoned.")
+        with self._writing(session) as runtime:
+            abandon_goal(runtime)
         return project_status(runtime.session)
 
     def resume(self, session: str | None = None) -> Status:
         """Go on with a session that was set aside, abandoned or damaged, in a copy of its whole events."""
-        with open.locked(self._layout):
+        with locked(self._layout):
             folder = find_session(self._layout, session)
-            return project_status(switch.resume_session(self._layout, folder, self._observers))
+            return project_status(resume_session(self._layout, folder, self._observers))
 
     def prune(
         self, *, keep: int = 1, unfinished: bool = False, journals: bool = False, preview: bool = False
@@ -168,62 +131,48 @@ class History:
 
         `unfinished` also takes those that were set aside, and `journals` deletes their journals too.
         """
-        with open.locked(self._layout):
-            chosen = pruning.choose(self._layout, keep=keep, unfinished=unfinished, journals=journals)
-            if preview or not self._layout.sessions():
+        layout = self._layout
+        with locked(layout):
+            chosen = prunable(layout, keep=keep, unfinished=unfinished, journals=journals)
+            current = layout.current_session()
+            if preview or not current:
                 return Pruning(sessions=tuple(folder.name for folder in chosen))
-            runtime = open.looking_back(self._layout, self._layout.sessions()[-1], whole=False)
-            return pruning.prune(runtime, chosen, journals=journals)
+            return prune(open_past_session(layout, open_journal(layout, current)), chosen, journals=journals)
 
-    def _read(self, session: str | None) -> Runtime:
-        runtime = open.looking_back(self._layout, find_session(self._layout, session))
-        open.require_checkpoints(runtime.session)
+    def _journal(self, session: str | None) -> FileJournal:
+        return open_journal(self._layout, find_session(self._layout, session)).whole()
+
+    def _open(self, session: str | None, *, read_only: bool = True) -> Runtime:
+        runtime = open_past_session(self._layout, self._journal(session), read_only=read_only)
+        require_checkpoints(runtime.session)
         return runtime
 
     @contextlib.contextmanager
-    def _write(self, session: str | None) -> Iterator[Runtime]:
-        with open.locked(self._layout), open.keeping_the_turn(self._layout):
+    def _writing(self, session: str | None) -> Iterator[Runtime]:
+        with locked(self._layout), keeping_handoff_open(self._layout):
             if find_session(self._layout, session) != self._layout.current_session():
-                open.recover_current(self._layout)
-            with open.writing(self._read(session), self._observers) as runtime:
-                open.recover(runtime)
+                recover_current(self._layout)
+            with writing(self._open(session, read_only=False), self._observers) as runtime:
+                recover(runtime)
                 yield runtime
 
-    def _checkpoint(self, id: str) -> tuple[Runtime, Checkpoint]:
+    def _checkpoint(self, id: str) -> tuple[Checkout, Checkpoint]:
         number, dot, _ = id.partition(".")
-        runtime = self._read(number if dot else None)
-        for point in runtime.session.ledger.checkpoints:
-            if point.id == id:
-                return runtime, point
-        message = f"There is no checkpoint {id!r}. An id looks like {_number(runtime)}.1."
+        runtime = self._open(number if dot else None)
+        for checkpoint in runtime.session.ledger.checkpoints:
+            if checkpoint.id == id:
+                return runtime.checkout, checkpoint
+        message = f"There is no checkpoint {id!r}. An id looks like {runtime.session.number}.1."
         raise BoundlineError(message, code="checkpoint_unknown", next_command="boundline checkpoint list")
 
 
-def _to_show(runtime: Runtime, edits: Mapping[str, Edit]) -> tuple[FileChange, ...]:
-    """Return the files of a diff. A notice stands for an ignored file's content that is not here."""
-
-    def read(path: str, digest: str) -> bytes:
-        try:
-            return runtime.checkpoints.get(digest)
-        except BoundlineError:
-            if not runtime.ignored_among([path]):
-                raise
-            return (
-                f"[This version, {digest[:12]}, was kept outside the workspace, and is not here.]\n".encode()
-            )
-
-    return tuple(
-        FileChange(path=path, before=edit.before, after=edit.after, read=functools.partial(read, path))
-        for path, edit in sorted(edits.items())
+def _summary(journal: FileJournal) -> SessionSummary:
+    session = replay(journal.folder.name, journal.events)
+    return SessionSummary(
+        number=session.number,
+        name=journal.folder.name,
+        time=journal.events[0].time if journal.events else None,
+        status=project_status(session),
+        damage=str(journal.damage) if journal.damage else None,
+        pruned=session.pruned,
     )
-
-
-def _number(runtime: Runtime) -> int:
-    return number_of(str(runtime.session.id))
-
-
-def _still_in_plan(point: Checkpoint, session: Session) -> int:
-    """How many of the steps that had passed at a checkpoint are still the plan's first."""
-    then = point.plan.steps[: point.steps_passed] if point.plan else ()
-    same = [step == now.step for step, now in zip(then, session.steps, strict=False)]
-    return [*same, False].index(False)

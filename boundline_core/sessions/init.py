@@ -1,16 +1,24 @@
 """`init`: asking the runners what they detect, and writing the files that are missing."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError
+from boundline_core.journal.projections import write_projections
+from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
 from boundline_core.plugins.manager import Plugins
 from boundline_core.records.capabilities import Runner
 from boundline_core.records.settings import Check
-from boundline_core.sessions.open import refuse_secret_settings
+from boundline_core.sessions.configure import set_value
+from boundline_core.sessions.open import locked
+from boundline_core.sessions.rules import rules_for
+from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_settings
 from boundline_core.storage import write_atomically
+from boundline_core.system.secrets.redactor import Redactor
 
 
 @attrs.frozen(kw_only=True)
@@ -40,7 +48,7 @@ def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], di
         try:
             runner = plugins.get(Runner, name)
             with plugins.blame(runner):
-                if detection := runner.detect(layout.root):
+                if detection := runner.detect(layout.home):
                     found.append(detection.summary)
                     checks += detection.checks
         except BoundlineError as error:
@@ -48,7 +56,19 @@ def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], di
     return found, checks, skipped
 
 
-def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
+def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
+    """Set a workspace up. `checks` replace the configured ones."""
+    flags = {"checks": list(checks)} if checks else {}
+    rules = rules_for(layout, Session(), flags)
+    refuse_secret_flags(Redactor(), flags)
+    layout.folder.mkdir(exist_ok=True)
+    with locked(layout):
+        if not (layout.sessions() or layout.session.exists()):
+            write_projections(layout, Session())
+        return _write_files(layout, rules, replace_checks=bool(checks))
+
+
+def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
     """Nothing that is there is overwritten, except the checks when asked."""
     detected, checks, skipped = detect(layout, Plugins(rules.settings.prefer))
     configured = bool(rules.files["config"].get("checks"))
@@ -65,13 +85,13 @@ def initialize(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> 
         value = [each if len(each) > 1 else each["command"] for each in tables]
         refuse_secret_settings(layout, {"checks": value})
         trust.accept(Grants(layout), {"checks": value})
-        config.set_value(layout.config, "checks", value, template=template)
+        set_value(layout.config, "checks", value, template=template)
         written.append(layout.config)
     elif layout.config in written:
         write_atomically(layout.config, template.encode())
     return Setup(
         detected=tuple(detected),
         checks=tuple(check.command for check in checks),
-        written=tuple(dict.fromkeys(str(path.relative_to(layout.root)) for path in written)),
+        written=tuple(dict.fromkeys(str(path.relative_to(layout.home)) for path in written)),
         skipped_plugins=skipped,
     )

@@ -9,10 +9,10 @@ import attrs
 
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.annex import Annex
-from boundline_core.journal.events.files import CheckpointsPruned
+from boundline_core.journal.events.files import CheckpointsPruned, RoomMade
 from boundline_core.journal.projections import write_projections
-from boundline_core.journal.replay import apply, fold
-from boundline_core.journal.store import Journal
+from boundline_core.journal.replay import apply, replay
+from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import MB
@@ -28,13 +28,13 @@ class Pruning:
     kept_bytes: int | None = None  # of those that are left
 
 
-def choose(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> list[Path]:
-    """The current session is never deleted, and keeps its checkpoints until it is over."""
+def prunable(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> list[Path]:
+    """Return the sessions to prune. The current one is never deleted, nor pruned until it is over."""
     folders, chosen = layout.sessions(), []
     spared = max(keep, 1) if journals else keep
     for folder in folders[: max(0, len(folders) - spared)]:
-        journal = Journal(folder)
-        session = fold(folder.name, journal.events)
+        journal = FileJournal(folder)
+        session = replay(folder.name, journal.events)
         over = session.is_over and not (journal.damage or session.restoring)
         if (over or (unfinished and folder != folders[-1])) and (journals or not session.pruned):
             chosen.append(folder)
@@ -43,22 +43,22 @@ def choose(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> li
 
 def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) -> Pruning:
     """The bytes go before the journals say so, because on a full disk nothing can be written until then."""
-    layout, store = runtime.layout, runtime.checkpoints
+    layout, store = runtime.layout, runtime.checkout.snapshots.store
     before, trees, digests = store.size(), set[str](), set[str]()
     for folder in layout.sessions():
-        if folder not in folders and not (session := fold(folder.name, Journal(folder).events)).pruned:
+        if folder not in folders and not (session := replay(folder.name, FileJournal(folder).events)).pruned:
             trees |= session.ledger.trees
             digests |= session.ledger.digests
     store.keep_only(trees, digests)
-    if private := PrivateStore(layout.root).find():
+    if private := PrivateStore(layout.home).find():
         shutil.rmtree(private / "originals", ignore_errors=True)
     PrivateStore.remove_orphans()
     for folder in folders:
         if journals:
             shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")))
             Annex(folder).delete(events=True)
-        elif not (journal := Journal(folder)).damage:
-            session = fold(folder.name, journal.events)
+        elif not (journal := FileJournal(folder)).damage:
+            session = replay(folder.name, journal.events)
             apply(session, journal.append(CheckpointsPruned(summary="Its checkpoints were pruned.")))
             if folder == layout.current_session():
                 write_projections(layout, session, journal.quotes)
@@ -72,9 +72,9 @@ def make_room(runtime: Runtime) -> None:
     """Near the cap, the older half of the finished sessions lose their checkpoints, and so on."""
     crowded = _CROWDED * runtime.settings.max_checkpoints_mb * MB
     with contextlib.suppress(BoundlineError):  # damage must not stop the work; the cap still holds
-        while runtime.checkpoints.size() > crowded and (
-            over := choose(runtime.layout, keep=1, unfinished=False, journals=False)
+        while runtime.checkout.snapshots.store.size() > crowded and (
+            over := prunable(runtime.layout, keep=1, unfinished=False, journals=False)
         ):
             done = prune(runtime, over[: (len(over) + 1) // 2])
             summary = f"To stay under `max_checkpoints_mb`, {some(done.sessions)} can no longer be undone."
-            runtime.record("room.made", summary, sessions=done.sessions)
+            runtime.record(RoomMade(summary=summary, sessions=done.sessions))

@@ -6,55 +6,61 @@ from pathlib import Path
 
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
+from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, some
+from boundline_core.journal.events.sessions import SessionResumed, SessionSetAside, SessionStarted
 from boundline_core.journal.lookup import open_journal
-from boundline_core.journal.replay import fold
+from boundline_core.journal.replay import replay
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import MemoryJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
-from boundline_core.records.tasks import ContextItem
 from boundline_core.runtime import recovery
-from boundline_core.runtime.runtime import Runtime
+from boundline_core.sessions.goals import Goal
 from boundline_core.sessions.open import (
-    looking_back,
-    reading,
+    memory_runtime,
+    open_past_session,
+    open_session,
     recover,
     recover_current,
-    refuse_secrets,
     require_checkpoints,
-    rules_for,
     writing,
 )
+from boundline_core.sessions.rules import rules_for
+from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.storage import sync_path
 
 
-def begin_session(
-    layout: Layout, goal: str, briefs: list[ContextItem], flags: Table, observers: Sequence[str]
-) -> Session:
+def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Session:
     """Start a journal, after taking back any trial that the last session died in."""
     rules = rules_for(layout, Session(), flags)  # a slip must not set a session aside
-    outset = Runtime(layout, MemoryJournal(layout.traces), Session(), rules)
-    refuse_secrets(outset.redactor, flags)
-    trust.accept(outset.grants, flags)
+    redactor = memory_runtime(layout, rules).secrets.redactor
+    refuse_secret_flags(redactor, flags)
+    trust.accept(Grants(layout), flags)
     notice, by_products = _set_aside(layout)
-    slug = "-".join(re.findall(r"[a-z0-9]+", outset.redactor.mask(goal).lower())[:5])[:40] or "goal"
-    folder = _next_folder(layout, slug)
+
+    words = re.findall(r"[a-z0-9]+", redactor.mask(goal.text).lower())
+    folder = _next_folder(layout, "-".join(words[:5])[:40] or "goal")
     folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
     sync_path(folder.parent)
-    with writing(reading(layout, folder, flags), observers) as runtime:
-        summary = f"Goal: {goal.splitlines()[0]}"
+    with writing(open_session(layout, folder, flags), observers) as runtime:
+        summary = f"Goal: {goal.text.splitlines()[0]}"
         runtime.record(
-            "session.started", summary, goal=goal, briefs=briefs, by_products=by_products, flags=flags
+            SessionStarted(
+                summary=summary,
+                goal=goal.text,
+                briefs=goal.briefs,
+                by_products=tuple(by_products),
+                flags=flags,
+            )
         )
         if notice:
-            runtime.record("session.set_aside", notice)
+            runtime.record(SessionSetAside(summary=notice))
     return runtime.session
 
 
 def resume_session(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
     """Make a copy of a session's whole events the current session. The original is not touched."""
     journal = open_journal(layout, source)
-    session = fold(source.name, (journal if journal.events else journal.whole()).events)
+    session = replay(source.name, (journal if journal.events else journal.whole()).events)
     require_checkpoints(session)
     if not journal.damage and session.state == "completed":
         message = f"The session {source.name} is completed."
@@ -64,31 +70,31 @@ def resume_session(layout: Layout, source: Path, observers: Sequence[str]) -> Se
     notice = None if source == layout.current_session() else _set_aside(layout)[0]
     folder = _next_folder(layout, source.name.partition("-")[2])
     journal.copy_to(folder)
-    with writing(looking_back(layout, folder), observers) as runtime:
+    with writing(open_past_session(layout, open_journal(layout, folder).whole()), observers) as runtime:
         summary = f"The session {source.name} goes on as {folder.name}"
         summary += f", from event {len(journal.events)}." if journal.damage else "."
-        runtime.record("session.resumed", summary, of=source.name, damaged=bool(journal.damage))
+        runtime.record(SessionResumed(summary=summary, original=source.name, damaged=bool(journal.damage)))
         recover(runtime)
         if journal.damage:
-            recovery.own_lost_edits(runtime)
+            recovery.claim_unexplained_edits(runtime)
         if notice:
-            runtime.record("session.set_aside", f"{summary} {notice}")
+            runtime.record(SessionSetAside(summary=f"{summary} {notice}"))
     return runtime.session
 
 
 def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
-    """What to tell about the session that is current until now, and the by-products that it knew."""
+    """Recover the session that is current until now. Return what to say of it, and its by-products."""
     try:
         earlier = recover_current(layout, whole=True)
     except BoundlineError as error:
         if error.code != "journal_damaged":
             raise
         return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
-    by_products = [path for path in earlier.by_products if (layout.root / path).exists()]
-    is_undone = earlier.state == "planned" and earlier.ledger.deeds and not earlier.touched
+    by_products = [path for path in earlier.by_products if (layout.checkout / path).exists()]
+    is_undone = earlier.state == "planned" and earlier.ledger.by_path and not earlier.touched
     if earlier.id is None or earlier.is_over or is_undone:
         return None, by_products
-    number = number_of(earlier.id)
+    number = earlier.number
     notice = f"The unfinished session {earlier.id} is set aside; `session resume {number}` goes on with it."
     if earlier.touched:
         notice += (

@@ -14,12 +14,16 @@ from pathlib import Path
 from boundline_core.checkout.listing import listing_of
 from boundline_core.checkout.surroundings import MOST_IGNORED_BYTES
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
-from boundline_core.journal.events.base import CORE, Event
+from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import ProcessStarted, ReadFinished
+from boundline_core.journal.events.sessions import GoalRevised, SessionStarted
+from boundline_core.journal.events.work import ApprovalRequested
+from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.quotes import Quotes
-from boundline_core.journal.replay import fold
+from boundline_core.journal.replay import replay
 from boundline_core.journal.session import Session
-from boundline_core.journal.store import Journal
+from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.records.tree import is_folder, outside
 from boundline_core.runtime.runtime import Runtime
@@ -32,7 +36,7 @@ VERSION = 1
 def prepare(layout: Layout, open_session: Callable[[Path], Runtime]) -> None:
     """Before a command writes: take the store along after a move, and look through what never has been."""
     with _or_later():
-        if (store := PrivateStore(layout.root)).find():
+        if (store := PrivateStore(layout.home)).find():
             store.claim()
         if not layout.withdrawn.exists() and (current := layout.current_session()):
             with contextlib.closing(open_session(current)) as runtime:
@@ -41,9 +45,8 @@ def prepare(layout: Layout, open_session: Callable[[Path], Runtime]) -> None:
 
 def finish(runtime: Runtime) -> None:
     """After a command has written, however it ended, look through what it has left."""
-    if runtime.journal.events and runtime.journal.folder.is_dir():
-        with _or_later():
-            _withdraw(runtime)
+    with _or_later():
+        _withdraw(runtime)
 
 
 @contextlib.contextmanager
@@ -55,21 +58,27 @@ def _or_later() -> Iterator[None]:
 
 def _withdraw(runtime: Runtime) -> None:
     """Look through this session and, if a file that was saved has become ignored, through them all."""
-    layout, known = runtime.layout, _already_withdrawn(runtime.layout)
-    ignored, sessions = set(listing_of(layout.root, ()).ignored()), [runtime.session]
+    layout, journal, snapshots = runtime.layout, runtime.journal, runtime.checkout.snapshots
+    if not (
+        isinstance(journal, FileJournal) and (journal.events or journal.damage) and journal.folder.is_dir()
+    ):
+        return
+    known, sessions = _already_withdrawn(layout), [runtime.session]
     if known is None:
-        sessions = [fold(folder.name, Journal(folder).events) for folder in layout.sessions()]
+        sessions = [replay(folder.name, FileJournal(folder).events) for folder in layout.sessions()]
+    ignored = set(listing_of(layout.checkout, ()).ignored())
     for session in sessions:  # what was ignored then may have been deleted since
         ignored |= session.left_out.difference(session.by_products)
+
     if ignored != known:
-        saved = runtime.checkpoints.withdraw(ignored) if hasattr(runtime.checkpoints, "withdraw") else ()
+        saved = snapshots.store.withdraw(ignored) if hasattr(snapshots.store, "withdraw") else ()
         if known is None or _among(saved, ignored - known):
-            _from_everything(runtime, ignored)
-    _from_session(runtime, runtime.journal, runtime.session, ignored)
-    if runtime.journal.quotes:
-        _from_notes(layout, runtime.journal.quotes)
-        if runtime.is_current and not runtime.journal.damage:
-            write_projections(layout, runtime.session, runtime.journal.quotes)
+            _from_everything(runtime, journal, ignored)
+    _from_session(runtime, journal, runtime.session, ignored)
+    if journal.quotes:
+        _from_notes(layout, journal.quotes)
+        if is_current_session(layout, runtime.session) and not journal.damage:
+            write_projections(layout, runtime.session, journal.quotes)
     if ignored != known:
         write_atomically(layout.withdrawn, to_json({"version": VERSION, "ignored": sorted(ignored)}))
 
@@ -84,11 +93,11 @@ def _among(paths: Collection[str], places: Collection[str]) -> set[str]:
     return set(paths).difference(outside(paths, places))
 
 
-def _from_everything(runtime: Runtime, ignored: Collection[str]) -> None:
+def _from_everything(runtime: Runtime, own: FileJournal, ignored: Collection[str]) -> None:
     layout, quotes = runtime.layout, Quotes()
     for folder in layout.sessions():
-        journal = runtime.journal if folder == runtime.journal.folder else Journal(folder)
-        _from_session(runtime, journal, fold(folder.name, journal.events), ignored)
+        journal = own if folder == own.folder else FileJournal(folder)
+        _from_session(runtime, journal, replay(folder.name, journal.events), ignored)
         if journal.damage and journal.quotes:
             _blank(layout, journal.unread_files(), journal.quotes)
         for content in journal.annex.sources():
@@ -103,16 +112,16 @@ def _from_everything(runtime: Runtime, ignored: Collection[str]) -> None:
             file.unlink()
 
 
-def _from_session(runtime: Runtime, journal: Journal, session: Session, ignored: Collection[str]) -> None:
-    events = [each for each in journal.events if each.source == CORE and each.seq not in journal.incomplete]
-    texts = list(_recorded_texts(runtime.root, events))
+def _from_session(runtime: Runtime, journal: FileJournal, session: Session, ignored: Collection[str]) -> None:
+    events = [each for each in journal.events if each.seq not in journal.incomplete]
+    texts = list(_recorded_texts(runtime.layout.home, events))
     private = _among([path for path, _ in texts], ignored)
     for path, text in texts:
         if path in private:
             journal.add_source(text.encode(errors="replace"))
     for content in _edited_versions(runtime, session, ignored):
         journal.add_source(content)
-    for lines in _lines_in_commands(runtime.root, events, session, ignored):
+    for lines in _lines_in_commands(runtime.checkout.root, events, session, ignored):
         journal.add_source(lines.encode())
     journal.withhold_all()
 
@@ -120,25 +129,27 @@ def _from_session(runtime: Runtime, journal: Journal, session: Session, ignored:
 def _recorded_texts(root: Path, events: Iterable[Event]) -> Iterator[tuple[str, str]]:
     """Yield the path and text of each file that was read, given as a brief, or shown in a question."""
     for event in events:
-        data = event.data
-        if data.get("effect") == "read" and "result" in data:
-            yield next(iter(data.get("seen", ())), event.summary.removeprefix("read ")), data["result"]
-        for brief in data.get("briefs", ()):
-            for start in (Path.cwd(), root):  # its path is as it was typed
-                yield os.path.relpath((start / brief["origin"]).resolve(), root), brief["text"]
-        for finding in data["findings"] if event.kind == "approval.requested" else ():
-            if finding["path"]:
-                yield finding["path"], finding["detail"].partition("\n@@")[2]
+        match event:
+            case ReadFinished():
+                yield event.path, event.result
+            case SessionStarted() | GoalRevised():
+                for brief in event.briefs:
+                    for start in (Path.cwd(), root):  # its path is as it was typed
+                        yield os.path.relpath((start / brief.origin).resolve(), root), brief.text
+            case ApprovalRequested():
+                for finding in event.findings:
+                    if finding.path:
+                        yield finding.path, finding.detail.partition("\n@@")[2]
 
 
 def _edited_versions(runtime: Runtime, session: Session, ignored: Collection[str]) -> Iterator[bytes]:
     """Yield each version of an ignored file that is part of the session's change."""
-    for path in _among(session.ledger.deeds, ignored):
-        for deed in session.ledger.deeds[path]:
-            for entry in (deed.edit.before, deed.edit.after):
-                if entry and not (deed.aside or is_folder(path)):
+    for path in _among(session.ledger.by_path, ignored):
+        for recorded in session.ledger.by_path[path]:
+            for entry in (recorded.edit.before, recorded.edit.after):
+                if entry and not (recorded.incidental or is_folder(path)):
                     with contextlib.suppress(BoundlineError):  # it was pruned, or never saved
-                        yield runtime.checkpoints.get(entry.digest)
+                        yield runtime.checkout.snapshots.get(entry.digest)
 
 
 def _lines_in_commands(
@@ -148,12 +159,12 @@ def _lines_in_commands(
 
     The rest of such a file is no source: it may be a log, which shares its words with half the journal.
     """
-    commands = "\n".join(each.data["command"] for each in events if each.data.get("on_resume") == "ask")
+    commands = "\n".join(each.command for each in ProcessStarted.among(events) if each.on_resume == "ask")
     if not commands:
         return
     for path in ignored:
         file = root / path
-        is_written = path in session.ledger.deeds or path not in session.left_out
+        is_written = path in session.ledger.by_path or path not in session.left_out
         with contextlib.suppress(OSError):
             if is_written and file.is_file() and file.stat().st_size <= MOST_IGNORED_BYTES:
                 lines = file.read_text("utf-8", "replace").splitlines()
@@ -183,7 +194,7 @@ def _blank(layout: Layout, files: Iterable[Path], quotes: Quotes) -> None:
 
 
 def _keep_original(layout: Layout, file: Path) -> None:
-    folder, content = PrivateStore(layout.root).claim() / "originals", file.read_bytes()
+    folder, content = PrivateStore(layout.home).claim() / "originals", file.read_bytes()
     folder.mkdir(exist_ok=True)
     write_atomically(folder / f"{digest(content)[:8]}-{file.name}", content)
 

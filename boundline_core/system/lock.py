@@ -15,7 +15,7 @@ _held: set[Path] = set()  # a process cannot see its own `lockf`, and loses it b
 def hold_lock(layout: Layout) -> Iterator[None]:
     import fcntl
 
-    layout.running.mkdir(exist_ok=True)
+    layout.lock.parent.mkdir(exist_ok=True)
     with layout.lock.open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -29,21 +29,21 @@ def hold_lock(layout: Layout) -> Iterator[None]:
         lock.truncate(0)
         with contextlib.suppress(OSError):  # `prune` must work on a full disk
             os.write(lock.fileno(), str(os.getpid()).encode())
-        with layout.beacon.open("a") as beacon:
-            fcntl.lockf(beacon, fcntl.LOCK_EX)
-            _held.add(layout.beacon)
+        with layout.liveness_lock.open("a") as liveness_lock:
+            fcntl.lockf(liveness_lock, fcntl.LOCK_EX)
+            _held.add(layout.liveness_lock)
             try:
                 yield
             finally:
-                _held.discard(layout.beacon)
+                _held.discard(layout.liveness_lock)
 
 
-def writer_lives(layout: Layout) -> bool:
-    if layout.beacon in _held:
+def is_locked(layout: Layout) -> bool:
+    if layout.liveness_lock in _held:
         return True
     try:
-        with layout.beacon.open("rb") as beacon:
-            os.lockf(beacon.fileno(), os.F_TEST, 0)
+        with layout.liveness_lock.open("rb") as liveness_lock:
+            os.lockf(liveness_lock.fileno(), os.F_TEST, 0)
     except FileNotFoundError:
         return False
     except (PermissionError, BlockingIOError):

@@ -66,7 +66,7 @@ class PrivateStore:
                 return found
             cause = "it lies inside the workspace"
             for home in self.homes():
-                if not home.resolve().is_relative_to(self._layout.root):
+                if not home.resolve().is_relative_to(self._layout.home):
                     try:
                         with pausing_when_full():
                             return self._establish(home / self._name(), found)
@@ -93,7 +93,7 @@ class PrivateStore:
                         shutil.rmtree(store)
 
     def _name(self) -> str:
-        return f"{self._layout.key()}-{digest(os.fsencode(self._layout.root))[:12]}"
+        return f"{self._layout.key()}-{digest(os.fsencode(self._layout.home))[:12]}"
 
     def _establish(self, store: Path, earlier: Path | None) -> Path:
         """Make `store` all at once: from the one that a move left behind, from a copy, or empty."""
@@ -108,7 +108,7 @@ class PrivateStore:
                 os.sync()
             draft.mkdir(0o700, exist_ok=True)
         (draft / _MISSING).unlink(missing_ok=True)
-        write_atomically(draft / _OWNER, to_json({"version": VERSION, "workspace": str(self._layout.root)}))
+        write_atomically(draft / _OWNER, to_json({"version": VERSION, "workspace": str(self._layout.home)}))
         draft.rename(store)
         sync_path(store.parent)
         self.remove_orphans()

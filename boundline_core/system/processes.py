@@ -75,7 +75,7 @@ def run_shell(
         reader.start()
         waiter.start()
         while waiter.is_alive() and time.monotonic() < deadline:
-            threads.go_on()
+            threads.raise_if_cancelled()
             waiter.join(threads.TICK)
         exit_code = process.returncode
     reader.join(timeout=1)  # another user's process may hold the pipe open

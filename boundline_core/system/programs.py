@@ -69,7 +69,7 @@ class Program(contextlib.ExitStack):
         """Its next request; or None, once it has ended or was `stopped`, and nothing is left of it."""
         began = time.monotonic()
         while not self.stopped and self.exit_code is None:
-            threads.go_on()
+            threads.raise_if_cancelled()
             if (spent := time.monotonic() - began) > min(self._seconds, at_most):
                 self.stopped = "deadline"
             elif b"\n" in self._asked and not self._unsent:

@@ -4,41 +4,43 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from boundline_core.system.threads import TICK, go_on, is_abandoned, lineage_of, off_the_clock
+from boundline_core.system.threads import TICK, is_abandoned, lineage_of, raise_if_cancelled, timeout_paused
 
 
-class Turns:
-    """A lock that many may share, or one may have alone. A strand may do whatever its parent may."""
+class ReadWriteLock:
+    """A lock that many may share, or one may hold exclusively. A thread may do whatever its parent may."""
 
     def __init__(self) -> None:
-        self._moved = threading.Condition()
-        self._held: list[tuple[threading.Thread, bool]] = []
-        self._yielding: list[threading.Thread] = []  # they wait to be alone, so their shares are idle
+        self._released = threading.Condition()
+        self._holders: list[tuple[threading.Thread, bool]] = []  # each, and whether it is exclusive
+        self._upgrading: list[
+            threading.Thread
+        ] = []  # they wait for exclusive access, so their shares are idle
 
     @contextlib.contextmanager
-    def take(self, *, alone: bool) -> Iterator[None]:
-        turn, lineage = (threading.current_thread(), alone), lineage_of()
-        yielding = lineage if alone else []
-
-        def is_free() -> bool:
-            return not any(
-                only or (alone and holder not in self._yielding)
-                for holder, only in self._held
-                if holder not in lineage and not is_abandoned(holder)
-            )
-
-        with off_the_clock(), self._moved:
-            self._yielding += yielding
+    def hold(self, *, exclusive: bool) -> Iterator[None]:
+        holder, lineage = (threading.current_thread(), exclusive), lineage_of()
+        upgrading = lineage if exclusive else []
+        with timeout_paused(), self._released:
+            self._upgrading += upgrading
             try:
-                while not self._moved.wait_for(is_free, TICK):
-                    go_on()
+                while not self._released.wait_for(lambda: self._is_free(lineage, exclusive), TICK):
+                    raise_if_cancelled()
             finally:
-                for thread in yielding:
-                    self._yielding.remove(thread)
-            self._held.append(turn)
+                for thread in upgrading:
+                    self._upgrading.remove(thread)
+            self._holders.append(holder)
         try:
             yield
         finally:
-            with self._moved:
-                self._held.remove(turn)
-                self._moved.notify_all()
+            with self._released:
+                self._holders.remove(holder)
+                self._released.notify_all()
+
+    def _is_free(self, lineage: list[threading.Thread], exclusive: bool) -> bool:
+        for thread, is_exclusive in self._holders:
+            if thread in lineage or is_abandoned(thread):
+                continue
+            if is_exclusive or (exclusive and thread not in self._upgrading):
+                return False
+        return True

@@ -1,4 +1,4 @@
-"""Parallel work that can be timed and stopped, and the turns that it takes at the files."""
+"""Threads that can be timed and cancelled."""
 
 import contextlib
 import math
@@ -12,14 +12,14 @@ from boundline_core.system.heap import share_one_heap
 T = TypeVar("T")
 
 TICK = 0.05  # seconds between looks at a clock or a stop flag
-_GRACE, _GRACE_IN_EFFECT = 1, 15  # seconds for a stopped strand to unwind
+_GRACE, _GRACE_IN_EFFECT = 1, 15  # seconds for a stopped thread to unwind
 
 
 class Cancelled(BaseException):
-    """Unwinds a strand that was told to stop."""
+    """Unwinds a thread that was told to stop."""
 
 
-class Strand(threading.Thread, Generic[T]):
+class CancellableThread(threading.Thread, Generic[T]):
     """A thread cannot be killed. One that does not stop is `abandoned`, and can record nothing more."""
 
     def __init__(self, work: Callable[[], T], ended: threading.Event) -> None:
@@ -28,7 +28,7 @@ class Strand(threading.Thread, Generic[T]):
         self.result: T | None = None
         self.error: BaseException | None = None
         self.stopped = self.abandoned = self.done = False
-        self.waits = 0  # how deep it is in effects, whose time is not its own
+        self.pauses = 0  # how many `timeout_paused` blocks it is in
         self.spent = 0.0
         self._work, self._ended = work, ended
 
@@ -41,85 +41,87 @@ class Strand(threading.Thread, Generic[T]):
         self._ended.set()
 
 
-def together(
+def run_in_parallel(
     works: Sequence[Callable[[], T]], limit: float = math.inf, *, patient: bool = False
-) -> list[Strand[T]]:
+) -> list[CancellableThread[T]]:
     """Run these side by side. One whose own time passes `limit` is `stopped`.
 
     An error stops them all or, if `patient`, is raised once they have ended.
     """
     share_one_heap()
     ended = threading.Event()
-    strands = [Strand(work, ended) for work in works]
-    with off_the_clock():
+    threads = [CancellableThread(work, ended) for work in works]
+    with timeout_paused():
         try:
-            for strand in strands:
-                strand.start()
-            while running := [each for each in strands if not (each.done or each.stopped)]:
+            for thread in threads:
+                thread.start()
+            while running := [each for each in threads if not (each.done or each.stopped)]:
                 began = time.monotonic()
                 ended.wait(TICK)
                 ended.clear()
-                if _first_error(strands) and not patient:
+                if _first_error(threads) and not patient:
                     break
-                for strand in (each for each in running if not (each.waits or each.done)):
-                    strand.spent += time.monotonic() - began
-                    strand.stopped = strand.spent > limit
-            error = _first_error(strands)
+                for thread in (each for each in running if not (each.pauses or each.done)):
+                    thread.spent += time.monotonic() - began
+                    thread.stopped = thread.spent > limit
+            error = _first_error(threads)
         finally:
-            _stop([strand for strand in strands if strand.is_alive() and not strand.done])
+            _stop([thread for thread in threads if thread.is_alive() and not thread.done])
     if error:
         raise error
-    return strands
+    return threads
 
 
-def go_on() -> None:
-    """Raise `Cancelled` if this strand is to stop."""
-    if any(isinstance(each, Strand) and each.stopped for each in lineage_of()):
+def raise_if_cancelled() -> None:
+    """Raise `Cancelled` if this thread is to stop."""
+    if any(isinstance(each, CancellableThread) and each.stopped for each in lineage_of()):
         raise Cancelled
 
 
-def restart_clock() -> None:
-    if isinstance(strand := threading.current_thread(), Strand):
-        strand.spent = 0
+def reset_timeout() -> None:
+    if isinstance(thread := threading.current_thread(), CancellableThread):
+        thread.spent = 0
 
 
 def is_abandoned(thread: threading.Thread | None = None) -> bool:
-    return any(isinstance(each, Strand) and each.abandoned for each in lineage_of(thread))
+    return any(isinstance(each, CancellableThread) and each.abandoned for each in lineage_of(thread))
 
 
 @contextlib.contextmanager
-def off_the_clock() -> Iterator[None]:
-    if not isinstance(strand := threading.current_thread(), Strand):
+def timeout_paused() -> Iterator[None]:
+    """Do not count this time against the thread's limit, as it waits for an effect or a lock."""
+    if not isinstance(thread := threading.current_thread(), CancellableThread):
         yield
         return
-    strand.waits += 1
+    thread.pauses += 1
     try:
         yield
     finally:
-        strand.waits -= 1
+        thread.pauses -= 1
 
 
 def lineage_of(thread: threading.Thread | None = None) -> list[threading.Thread]:
+    """Return a thread, by default the current one, and those that started it."""
     line = [thread or threading.current_thread()]
-    while isinstance(last := line[-1], Strand):
+    while isinstance(last := line[-1], CancellableThread):
         line.append(last.parent)
     return line
 
 
-def _first_error(strands: Sequence[Strand[T]]) -> BaseException | None:
-    return next((strand.error for strand in strands if strand.error and not strand.stopped), None)
+def _first_error(threads: Sequence[CancellableThread[T]]) -> BaseException | None:
+    return next((thread.error for thread in threads if thread.error and not thread.stopped), None)
 
 
-def _stop(strands: Sequence[Strand[T]]) -> None:
+def _stop(threads: Sequence[CancellableThread[T]]) -> None:
     began = time.monotonic()
-    for strand in strands:
-        strand.stopped = True
+    for thread in threads:
+        thread.stopped = True
     try:
-        for strand in strands:
-            while not strand.done and time.monotonic() - began < (
-                _GRACE_IN_EFFECT if strand.waits else _GRACE
+        for thread in threads:
+            while not thread.done and time.monotonic() - began < (
+                _GRACE_IN_EFFECT if thread.pauses else _GRACE
             ):
-                strand.join(TICK)
+                thread.join(TICK)
     finally:
-        for strand in strands:
-            strand.abandoned = True
+        for thread in threads:
+            thread.abandoned = True

@@ -1,68 +1,80 @@
-"""Several tries at one attempt. Each is made in place from the same tree, judged, and taken back."""
+"""Several tries at one attempt. Each is made from the same tree, judged, and taken back."""
 
 from collections.abc import Callable
 
 import attrs
 
+from boundline_core.checkout.changes import file_changes
 from boundline_core.errors import Diverged, EffectError, some
-from boundline_core.journal.session import Progress
+from boundline_core.journal.session import StepState
 from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Verdict
 from boundline_core.records.tasks import Outcome
 from boundline_core.records.tree import Edit
 from boundline_core.runtime import gate
 from boundline_core.runtime.effects import files
+from boundline_core.runtime.effects.effect import Scope
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 
 
 @attrs.frozen
-class _Draft:
+class _Candidate:
+    """It is remembered in the journal, so its fields keep their names."""
+
     outcome: Outcome
     edits: dict[str, Edit]
     verdict: Verdict | None
     doubtful: tuple[str, ...]  # paths on which the operator's edits may lie among the worker's
 
 
-def draft(
-    runtime: Runtime, services: Services, progress: Progress, number: int, work: Callable[[Services], Outcome]
+def make(
+    runtime: Runtime, services: Services, step: StepState, number: int, work: Callable[[Services], Outcome]
 ) -> Patch:
+    """Have `work` make a candidate and the guardians judge it, and then take its edits back."""
     name = f"candidate {number}"
     start = services.remember(f"{name} begins", int, lambda _: runtime.session.seq)
 
-    def make(inner: Services) -> _Draft:
+    def work_and_judge(inner: Services) -> _Candidate:
         outcome, verdict = work(inner), None
         if outcome.status == "finished":  # the guardians' own requests are outside any limit on the scope
-            verdict = gate.try_change(runtime, f"judging/{inner.effects._scope}", progress)
+            verdict = gate.try_change(runtime, f"judging/{inner._scope.name}", step)
         ledger = runtime.session.ledger
-        doubtful = (path for path, deeds in ledger.since(start).items() if any(deed.doubt for deed in deeds))
-        return _Draft(outcome, ledger.net(start), verdict, tuple(doubtful))
+        uncertain = [
+            path for path, edits in ledger.since(start).items() if any(each.uncertainty for each in edits)
+        ]
+        return _Candidate(outcome, ledger.net(start), verdict, tuple(uncertain))
 
-    made = services.remember(name, _Draft, make)
-    stays = _set_aside(services, name, made)
-    patch = Patch(number=number, outcome=made.outcome, files=runtime.files(made.edits), stays=stays)
-    if made.verdict:
-        return attrs.evolve(patch, findings=made.verdict.findings, proof=made.verdict.proof)
+    candidate = services.remember(name, _Candidate, work_and_judge)
+    stays = _set_aside(services._scope, name, candidate)
+    patch = Patch(
+        number=number,
+        outcome=candidate.outcome,
+        files=file_changes(runtime.checkout, candidate.edits),
+        stays=stays,
+    )
+    if candidate.verdict:
+        return attrs.evolve(patch, findings=candidate.verdict.findings, proof=candidate.verdict.proof)
     return patch
 
 
-def _set_aside(services: Services, name: str, made: _Draft) -> str:
-    """Return why that cannot be done, if it cannot."""
-    if made.doubtful:
-        return f"{some(made.doubtful)} changed around an interruption, perhaps by your hand."
-    back = {path: Edit(edit.after, edit.before) for path, edit in made.edits.items()}
+def put_in_place(services: Services, patch: Patch) -> None:
+    name = f"candidate {patch.number}"
+    edits = {} if patch.stays else {file.path: Edit(file.before, file.after) for file in patch.files}
+    try:
+        files.move(services._scope.next_effect("write", name, f"put {name} in place"), edits)
+    except EffectError:  # somebody has edited its files since, so the attempt starts afresh
+        raise Diverged from None
+
+
+def _set_aside(scope: Scope, name: str, candidate: _Candidate) -> str:
+    """Take a candidate's edits back. Return why that cannot be done, if it cannot."""
+    if candidate.doubtful:
+        return f"{some(candidate.doubtful)} changed around an interruption, perhaps by your hand."
+    back = {path: Edit(edit.after, edit.before) for path, edit in candidate.edits.items()}
     summary = f"set {name} aside: {some(back)}" if back else f"set {name} aside"
     try:
-        files.move(services.effects._next("write", name, summary), back)
+        files.move(scope.next_effect("write", name, summary), back)
     except EffectError as error:
         return str(error)
     return ""
-
-
-def keep(services: Services, patch: Patch) -> None:
-    name = f"candidate {patch.number}"
-    edits = {file.path: Edit(file.before, file.after) for file in patch.files if not patch.stays}
-    try:
-        files.move(services.effects._next("write", name, f"put {name} in place"), edits)
-    except EffectError:  # somebody has edited its files since, so the attempt starts afresh
-        raise Diverged from None

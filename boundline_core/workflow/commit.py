@@ -3,7 +3,9 @@
 import re
 import textwrap
 
+from boundline_core.checkout.changes import file_changes
 from boundline_core.errors import BoundlineError, Exit, some
+from boundline_core.journal.events.files import ChangeCommitted
 from boundline_core.layout import FOLDER
 from boundline_core.records import bundles
 from boundline_core.records.changes import FileChange
@@ -18,7 +20,7 @@ def commit(runtime: Runtime) -> None:
     session = runtime.session
     try:
         files = _verified_files(runtime)
-        commits = runtime.service(Commits)
+        commits = runtime.services.get(Commits)
         commits.ready()
         made = commits.commit(files, _message(str(session.goal), session.summary))
     except BoundlineError as error:
@@ -29,14 +31,14 @@ def commit(runtime: Runtime) -> None:
             exit_code=Exit.PAUSED,
         ) from error
     summary = f"Committed as {made[:12]}." if made else "There is nothing left to commit."
-    runtime.record("change.committed", summary, commit=made)
+    runtime.record(ChangeCommitted(summary=summary, commit=made))
 
 
 def _verified_files(runtime: Runtime) -> list[FileChange]:
     """The session's edits and the touch-ups to them, in order. Each file ends as it was verified."""
     session = runtime.session
     assert session.verdict
-    verified = runtime.tree(session.verdict.tree)
+    verified = runtime.checkout.tree(session.verdict.tree)
     edits = _own_edits(runtime)
     for path, edit in _touch_ups(runtime, verified).items():
         steps = edits.setdefault(path, [])
@@ -47,9 +49,9 @@ def _verified_files(runtime: Runtime) -> list[FileChange]:
         last = steps[-1].after if bundles.is_bundle(path) else verified.files.get(path)
         starts = [*(edit.before for edit in steps[1:]), last]
         for edit, following in zip(steps, starts, strict=True):
-            files += runtime.files({path: edit})
+            files += file_changes(runtime.checkout, {path: edit})
             if edit.after != following:  # someone else edited it in between
-                files += runtime.files({path: Edit(edit.after, following)})
+                files += file_changes(runtime.checkout, {path: Edit(edit.after, following)})
     return files
 
 
@@ -57,16 +59,16 @@ def _own_edits(runtime: Runtime) -> dict[str, list[Edit]]:
     """What the session has done to each file since its last commit."""
     session = runtime.session
     edits: dict[str, list[Edit]] = {}
-    doubts = {}
-    for path, deeds in session.ledger.since(session.committed).items():
-        is_evidence = bundles.is_bundle(path) and runtime.disk.entry(path)
-        for deed in deeds:
-            if is_evidence or not (is_folder(path) or deed.aside):
-                edits.setdefault(path, []).append(deed.edit)
-                if deed.doubt:
-                    doubts[path] = f"{path} ({deed.doubt})"
-    if doubts:
-        message = f"Some of it may be yours: {some(doubts.values(), 3)}."
+    uncertain = {}
+    for path, recorded in session.ledger.since(session.committed).items():
+        is_evidence = bundles.is_bundle(path) and runtime.checkout.disk.entry(path)
+        for each in recorded:
+            if is_evidence or not (is_folder(path) or each.incidental):
+                edits.setdefault(path, []).append(each.edit)
+                if each.uncertainty:
+                    uncertain[path] = f"{path} ({each.uncertainty})"
+    if uncertain:
+        message = f"Some of it may be yours: {some(uncertain.values(), 3)}."
         raise BoundlineError(message, code="commit_failed", next_command="git status")
     return edits
 
@@ -76,12 +78,12 @@ def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
     session = runtime.session
     if not session.touch_up_start:
         return {}
-    end = runtime.tree(session.touch_up_end) if session.touch_up_end else verified
-    edits = runtime.tree(session.touch_up_start).edits_to(end)
+    end = runtime.checkout.tree(session.touch_up_end) if session.touch_up_end else verified
+    edits = runtime.checkout.tree(session.touch_up_start).edits_to(end)
     edits = {path: edit for path, edit in edits.items() if not path.startswith(f"{FOLDER}/")}
-    tracked = set(runtime.disk.listing.files()[0])
+    tracked = set(runtime.checkout.disk.listing.files()[0])
     new = {path for path, edit in edits.items() if not edit.before and path not in tracked}
-    new -= session.ledger.deeds.keys()
+    new -= session.ledger.by_path.keys()
     if undecided := sorted(path for path in new if path in verified.files and not _NOTES.search(path)):
         raise BoundlineError(
             f"It was verified with new files that are not in git: {some(undecided)}. "

@@ -6,11 +6,12 @@ from typing import Any
 
 import attrs
 
+from boundline_core.journal.events.work import ContextPacked
 from boundline_core.records.capabilities import ContextSource
 from boundline_core.records.models import Message, tokens_in
 from boundline_core.records.tasks import ContextItem, Task
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.runtime.services import Services, services_for
+from boundline_core.runtime.services import Services
 from boundline_core.storage import digest
 from boundline_core.workflow.context_pack import Slot, pack
 
@@ -18,7 +19,7 @@ MOST_ITEMS = 200  # from one source, since each has a heading and a line in the 
 
 
 def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
-    changed, argument = sorted(runtime.session.changed), runtime.settings.worker.partition(":")[2]
+    changed, argument = sorted(runtime.session.changed), runtime.selection.worker_argument
     task = attrs.evolve(task, changed=tuple(changed), argument=argument)
     items = services.remember("context", tuple[ContextItem, ...], lambda inner: _pack(runtime, inner, task))
     return attrs.evolve(task, context=items)
@@ -28,38 +29,42 @@ def learn(runtime: Runtime) -> None:
     """Let the sources look back on a run that has completed or failed."""
     if runtime.session.state not in ("completed", "failed"):
         return
-    for source in runtime.available(ContextSource):
+    for source in runtime.optional.available(ContextSource):
         if source.learn:
             scope = f"{source.label}@{runtime.session.seq}"
-            with runtime.optional(source.label), services_for(runtime, scope, source) as services:
+            with (
+                runtime.optional.tolerating(source.label),
+                runtime.services.for_plugin(source, scope) as services,
+            ):
                 source.learn(services)
 
 
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
-    with runtime.holding_still():
+    with runtime.checkout.sharing_one_snapshot():
         slots = _gather(runtime, services, task)
     pack(slots, runtime.settings.max_context)
     kept = tuple(attrs.evolve(slot.item, text=slot.kept) for slot in slots if slot.kept)
     runtime.record(
-        "context.packed",
-        f"Context: {len(kept)} items, {sum(len(item.text) for item in kept):,} characters.",
-        step=task.number or None,
-        attempt=task.attempt if task.step else None,
-        limit=runtime.settings.max_context,
-        items=list(map(_account, slots)),
-        warnings=list(filter(None, map(_warning, slots))),
+        ContextPacked(
+            summary=f"Context: {len(kept)} items, {sum(len(item.text) for item in kept):,} characters.",
+            step=task.number or None,
+            attempt=task.attempt if task.step else None,
+            limit=runtime.settings.max_context,
+            items=tuple(map(_row, slots)),
+            warnings=tuple(filter(None, map(_warning, slots))),
+        ),
     )
     return kept
 
 
 def _gather(runtime: Runtime, services: Services, task: Task) -> list[Slot]:
     slots: list[Slot] = []
-    for source in runtime.available(ContextSource):
+    for source in runtime.optional.available(ContextSource):
         offered = tuple(slot.item for slot in slots if not slot.item.left_out)
         with services.calling(source, optional=True) as theirs:
             items = _bounded(source, source.gather(attrs.evolve(task, context=offered), theirs))
             slots += [Slot(source, _admitted(runtime, source, item)) for item in items]
-    for label, cause in runtime.skipped.items():
+    for label, cause in runtime.optional.skipped.items():
         kind, _, name = label.partition(".")
         if kind in ("context_sources", "guidance"):
             source = ContextSource(name=kind if kind == "guidance" else name, gather=lambda *_: ())
@@ -79,10 +84,12 @@ def _bounded(source: ContextSource, offered: Iterable[ContextItem]) -> list[Cont
 def _admitted(runtime: Runtime, source: ContextSource, item: ContextItem) -> ContextItem:
     """Masked while it is whole, since half a secret is no longer recognised."""
     left_out = item.left_out or ("" if item.text.strip() else "empty")
-    return attrs.evolve(item, source=source.name, text=runtime.redactor.mask(item.text), left_out=left_out)
+    return attrs.evolve(
+        item, source=source.name, text=runtime.secrets.redactor.mask(item.text), left_out=left_out
+    )
 
 
-def _account(slot: Slot) -> dict[str, Any]:
+def _row(slot: Slot) -> dict[str, Any]:
     item = slot.item
     return {
         **{key: getattr(item, key) for key in ("source", "origin", "path", "why", "faulty")},

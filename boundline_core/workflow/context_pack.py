@@ -19,17 +19,19 @@ class Slot:
     source: ContextSource
     item: ContextItem
     kept: str = ""
-    twin: str | None = None  # the origin of the item that has its text already
+    duplicate_of: str | None = None  # the origin of the item that has its text already
 
     @property
     def wanted(self) -> int:
-        return 0 if self.item.left_out or self.twin is not None else len(self.item.text) - len(self.kept)
+        return (
+            0 if self.item.left_out or self.duplicate_of is not None else len(self.item.text) - len(self.kept)
+        )
 
     @property
     def reason(self) -> str:
         """Why any of it is left out."""
-        if self.twin is not None:
-            return f"duplicate: its text is in {self.twin}"
+        if self.duplicate_of is not None:
+            return f"duplicate: its text is in {self.duplicate_of}"
         return self.item.left_out or ("no room" if self.wanted else "")
 
 
@@ -61,13 +63,13 @@ def _fill(queue: list[Slot], share: int, slots: Sequence[Slot]) -> int:
     left = share
     for slot in (slot for slot in queue if slot.wanted):
         if not slot.kept:
-            slot.twin = _twin(slot.item.text, slots)
+            slot.duplicate_of = _holder_of(slot.item.text, slots)
         if slot.wanted and len(more := _cut(slot.item.text, len(slot.kept) + left)) > len(slot.kept):
             left, slot.kept = left - len(more) + len(slot.kept), more
     return share - left
 
 
-def _twin(text: str, slots: Sequence[Slot]) -> str | None:
+def _holder_of(text: str, slots: Sequence[Slot]) -> str | None:
     lines = "\n" + text.strip("\n") + "\n"
     return next((slot.item.origin for slot in slots if slot.kept and lines in f"\n{slot.kept}\n"), None)
 

@@ -4,6 +4,7 @@ from boundline_core.checkout import writes
 from boundline_core.checkout.paths import locate
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
+from boundline_core.journal.events.effects import Identity, WriteFinished, WriteStarted
 from boundline_core.journal.status import project_status
 from boundline_core.records import bundles
 from boundline_core.records.capabilities import Service
@@ -14,10 +15,10 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.workflow.commit import commit
 
 
-def conclude(runtime: Runtime, typed: Table) -> None:
-    """What follows completion. A later `run` finishes it, if this one cannot."""
+def finish(runtime: Runtime, typed: Table) -> None:
+    """Write the evidence and make the commit. A later `run` does so, if this one cannot."""
     if runtime.settings.evidence and not runtime.session.evidence:
-        with runtime.optional("services.bundles"):
+        with runtime.optional.tolerating("services.bundles"):
             try:
                 with pausing_when_full():
                     _write_bundle(runtime)
@@ -33,21 +34,25 @@ def conclude(runtime: Runtime, typed: Table) -> None:
 
 
 def _write_bundle(runtime: Runtime) -> None:
-    """As a write effect, so that recovery finishes it or takes it back."""
-    session, disk = runtime.session, runtime.disk
-    name = bundles.name_of(str(session.id), runtime.journal.events[0])
-    folder = locate(disk.root, f"{runtime.settings.evidence}/{name}")
+    """Write it as an effect, so that recovery finishes it or takes it back."""
+    session, checkout = runtime.session, runtime.checkout
+    first = runtime.journal.events[0]
+    name = bundles.name_of(str(session.id), first.time, first.data)
+    folder = locate(checkout.root, f"{runtime.settings.evidence}/{name}")
     with runtime.plugins.blame(runtime.plugins.get(Service, "bundles")):
-        texts = runtime.service(Bundles).compose(project_status(session), folder)
-    if session.verdict and runtime.scan().id != session.verdict.tree:
+        texts = runtime.services.get(Bundles).compose(project_status(session), folder)
+    if session.verdict and checkout.scan().id != session.verdict.tree:
         raise EffectError("files have changed since they were judged.")
+
     edits = {}
     for name, text in zip(bundles.NAMES, texts, strict=True):
-        if before := disk.entry(path := f"{folder}/{name}"):
-            runtime.keep(disk.content(path))
-        edits[path] = Edit(before, Entry(runtime.keep(text.encode()), writes.NEW_FILE))
-    edits = writes.with_folders(disk, edits)
-    facts = {"effect": "write", "key": bundles.KEY, "request": folder, "edits": edits}
-    runtime.record("effect.started", summary := f"write {folder}", **facts)
-    writes.apply(disk, edits, runtime.checkpoints.get)
-    runtime.record("effect.finished", summary, **facts, result=None)
+        path = f"{folder}/{name}"
+        if before := checkout.disk.entry(path):
+            checkout.snapshots.put(checkout.disk.content(path))
+        edits[path] = Edit(before, Entry(checkout.snapshots.put(text.encode()), writes.NEW_FILE))
+    edits = writes.with_folders(checkout.disk, edits)
+
+    summary, identity = f"write {folder}", Identity(effect="write", key=bundles.KEY, request=folder)
+    runtime.record(WriteStarted(summary=summary, **identity, edits=edits))
+    checkout.apply(edits)
+    runtime.record(WriteFinished(summary=summary, **identity, edits=edits, result=None))

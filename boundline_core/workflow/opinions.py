@@ -1,15 +1,13 @@
 """Acting on a second opinion: going on, warning, waiting for a person, or returning the work."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
+from boundline_core.journal.events.work import OpinionWeighed
 from boundline_core.records.convert import dump
 from boundline_core.records.findings import Finding, Opinion, WeighedOpinion
-from boundline_core.runtime.approvals import consent
-
-if TYPE_CHECKING:
-    from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.runtime import Runtime
 
 _EFFECTS = {
     "none": "the run goes on",
@@ -19,18 +17,18 @@ _EFFECTS = {
 }
 
 
-def note(runtime: "Runtime", by: str, on: str, opinion: Opinion) -> None:
-    """Record it, unless this is the same one again after a pause."""
+def note(runtime: Runtime, by: str, on: str, opinion: Opinion) -> None:
+    """Record an opinion, unless this is the same one again after a pause."""
     headline = (
         f"{by} on {on}: {opinion.outcome}; independence {opinion.independence}; "
         f"confidence {opinion.confidence}; {_EFFECTS[opinion.admission]}."
     )
-    data = dump(WeighedOpinion(by=by, on=on, headline=headline, **attrs.asdict(opinion, recurse=False)))
-    if runtime.session.opinions.get((by, on)) != runtime.redactor.mask(data):
-        runtime.record("opinion.weighed", headline, by=by, on=on, opinion=data)
+    weighed = WeighedOpinion(by=by, on=on, headline=headline, **attrs.asdict(opinion, recurse=False))
+    if dump(runtime.session.opinions.get((by, on))) != runtime.secrets.redactor.mask(dump(weighed)):
+        runtime.record(OpinionWeighed(summary=headline, by=by, on=on, opinion=weighed))
 
 
-def weigh(runtime: "Runtime", by: str, on: str, opinion: Opinion, subject: Any) -> list[Finding]:
+def weigh(runtime: Runtime, by: str, on: str, opinion: Opinion, subject: Any) -> list[Finding]:
     """Return what stands in the way. An approval holds for exactly this `subject`."""
     note(runtime, by, on, opinion)
     findings = [
@@ -43,6 +41,6 @@ def weigh(runtime: "Runtime", by: str, on: str, opinion: Opinion, subject: Any) 
     risks = [Finding(message=opinion.summary, guardian="gate"), *findings]
     risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
     question = f"{on.capitalize()} is left to you by {by}. {opinion.summary}"
-    if refusal := consent(runtime, [subject, question], question, risks):
+    if refusal := runtime.approvals.ask([subject, question], question, risks, by=by):
         return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]
     return []

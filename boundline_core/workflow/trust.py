@@ -3,24 +3,24 @@
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError
-from boundline_core.runtime import approvals
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import fingerprint
 
 
-def require_in_session(runtime: Runtime, typed: Table, *, given: bool) -> None:
-    """As `require`, but a refusal waits in the journal, where `approve` can answer it."""
-    claims = trust.untrusted(runtime.grants, runtime.rules, typed)
+def require_trust(runtime: Runtime, typed: Table, *, given: bool) -> None:
+    """As `trust.require`, but a refusal waits in the journal, where `approve` can answer it."""
+    approvals = runtime.approvals
+    claims = trust.untrusted(approvals.grants, runtime.rules, typed)
     try:
-        trust.require(runtime.grants, claims, runtime.prompt, given=given)
+        trust.require(approvals.grants, claims, approvals.prompt, given=given)
     except BoundlineError as error:
         if error.code == "untrusted":
-            approvals.request(runtime, fingerprint(claims)[:12], str(error))
+            approvals.request(fingerprint(claims)[:12], str(error))
         raise
 
 
 def approve_trust(runtime: Runtime) -> None:
     """Trust what is waiting for it, unless the files have changed since it was shown."""
-    claims = trust.untrusted(runtime.grants, runtime.rules, {})
+    claims = trust.untrusted(runtime.approvals.grants, runtime.rules, {})
     if runtime.session.waiting == fingerprint(claims)[:12]:
-        trust.require(runtime.grants, claims, None, given=True)
+        trust.require(runtime.approvals.grants, claims, None, given=True)

@@ -81,7 +81,7 @@ class TypedEvent(Event):
             if name not in STORED_FIELDS:
                 declared = vars(cls).get(name, attrs.NOTHING)
                 key, default = declared if isinstance(declared, _Renamed) else (name, declared)
-                setattr(cls, name, Field(name, key, type, default))
+                setattr(cls, name, Field(name, key, type or types.NoneType, default))
 
     def __init__(self, **fields: Any) -> None:
         if "data" in fields:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from boundline_core.journal.events.base import EMPTY, CoreEvent, stored_as
 from boundline_core.journal.events.files import FilesChanged
@@ -17,12 +17,24 @@ OnResume = Literal["ask", "ask_if_changed", "rerun"]
 EffectKind = Literal["ask", "run", "read", "write", "remember"]
 
 
+class Identity(TypedDict):
+    """The fields that all the events of one effect share."""
+
+    effect: EffectKind
+    key: str
+    request: str
+
+
 class EffectEvent(CoreEvent):
     """Any event of an effect. Those of one effect share a `key`, which is its scope and its number there."""
 
     effect: EffectKind
     key: str
     request: str  # a hash of what was asked for
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(effect=self.effect, key=self.key, request=self.request)
 
     @property
     def by_service(self) -> bool:
@@ -47,7 +59,7 @@ class EffectStarted(EffectEvent, kind="effect.started"):
 
 
 class RequestStarted(EffectStarted, variant="request"):
-    """One try at a request to a model. The other fields of the `Request` are in `data`."""
+    """One try at a request to a model."""
 
     model: str
     label: str  # the model, with its provider's caveat
@@ -55,6 +67,12 @@ class RequestStarted(EffectStarted, variant="request"):
     messages: tuple[Message, ...]  # only those that the request it `continues` did not have
     continues: str | None  # the key of that request
     tools: tuple[ToolSpec, ...]
+    samples: int
+    prefill: str
+    stop: tuple[str, ...]
+    temperature: float | None
+    max_tokens: int | None
+    seed: int | None
     estimate: Bill  # that stands if no reply is ever recorded
 
 
@@ -109,6 +127,7 @@ class HandoffStarted(ProcessStarted, variant="handoff"):
 class EffectEnded(EffectEvent, FilesChanged):
     """An effect is no longer under way: it is finished, paused or abandoned."""
 
+    titled: bool = True  # the summary begins with a title, and not with a command line
     permitted: Mapping[str, str | None] = EMPTY  # the digest that an agent was allowed to give each file
 
 
@@ -162,7 +181,6 @@ class WriteFinished(EffectFinished, variant="write"):
 class CommandFinished(EffectFinished, variant="command"):
     """How a shell command, an agent or a handoff ended."""
 
-    titled: bool
     result: CommandResult
 
 

@@ -5,24 +5,27 @@ from collections import Counter
 from collections.abc import Callable
 
 from boundline_core.errors import BoundlineError, Suspend
+from boundline_core.journal.events.effects import AgentStarted, CommandFinished
+from boundline_core.journal.events.spending import UsageNoted
+from boundline_core.journal.events.work import ActionPermitted
 from boundline_core.records.changes import Action, Revision
 from boundline_core.records.models import Usage
 from boundline_core.records.results import CallResult, CommandResult
-from boundline_core.runtime.effects import commands, files
+from boundline_core.runtime.effects import files
 from boundline_core.runtime.effects.effect import Effect
+from boundline_core.runtime.effects.launch import Job, prepare_launch
+from boundline_core.runtime.effects.process import Process
 from boundline_core.storage import fingerprint
-from boundline_core.system import processes
 from boundline_core.system.programs import Program
 
 
 class Agent:
     """An agent at work. Each `permit` method raises `EffectError` for a no, and may wait for the operator."""
 
-    def __init__(self, effect: Effect, program: Program, watch: contextlib.ExitStack) -> None:
-        self._effect, self._program, self._watch = effect, program, watch
+    def __init__(self, process: Process, program: Program, watch: contextlib.ExitStack) -> None:
+        self._process, self._effect, self._program, self._watch = process, process.effect, program, watch
         self._permitted: dict[str, str | None] = {}  # the digest that each file may get
-        events = (each for each in effect.runtime.journal.events if each.kind == "action.permitted")
-        self._uses = Counter(each.data["of"] for each in events)
+        self._uses = Counter(event.action for event in ActionPermitted.among(process.runtime.journal.events))
         self._noted: Usage | None = None
         #: All that it has used so far, for whoever follows it to keep current. It is billed at the end.
         self.usage: Usage | None = None
@@ -44,23 +47,23 @@ class Agent:
     def require_budget(self) -> None:
         """Pause the run, if the session cannot afford more than the `usage`. That much outlasts a crash."""
         runtime = self._effect.runtime
-        if self.usage != self._noted:
-            runtime.record("usage.noted", "", key=self._effect.key, usage=self.usage)
+        if self.usage and self.usage != self._noted:
+            runtime.record(UsageNoted(summary="", key=self._effect.key, usage=self.usage))
             self._noted = self.usage
         runtime.budget.require_room(self.usage)
 
     def permit(self, action: Action) -> None:
         """An approval is for one time. An agent that is started again may well ask for the same again."""
         name = fingerprint([self._effect.key, action.summary, action.command])[:12]
-        self._effect.guard(action, edits=[name, self._uses[name]])
-        self._effect.runtime.record("action.permitted", f"Allowed: {action.summary}", of=name)
+        self._effect.guard(action, detail=[name, self._uses[name]])
+        self._effect.runtime.record(ActionPermitted(summary=f"Allowed: {action.summary}", action=name))
         self._uses[name] += 1
 
     def permit_read(self, path: str) -> None:
-        files.vet_reading(self._effect, path, f"read {path}")
+        files.check_read(self._effect, path, f"read {path}")
 
     def permit_edits(self, *revisions: Revision) -> None:
-        edits = files.vet(self._effect, revisions)
+        edits = files.plan_revisions(self._effect, revisions)
         self._permitted |= {path: edit.after.digest if edit.after else None for path, edit in edits.items()}
 
     def end(self) -> tuple[CallResult, tuple[str, ...]]:
@@ -70,43 +73,45 @@ class Agent:
         self._watch.close()
         exit_code = None if program.stopped else program.exit_code
         ending = CallResult(exit_code=exit_code, stderr=program.stderr.text(), stopped=program.stopped)
-        return ending, tuple(self._effect.facts.get("edits", ()))
+        return ending, self._process.changed
 
 
 def delegate(
-    effect: Effect, job: commands.Job, follow: Callable[[Agent], str], *, asks: bool, writes: bool
+    effect: Effect, job: Job, follow: Callable[[Agent], str], *, asks: bool, writes: bool
 ) -> CommandResult:
-    runtime, tag = effect.runtime, commands.new_tag(effect)
+    runtime, process = effect.runtime, Process(effect, job)
 
-    def perform() -> CommandResult:
-        if unrepeated := commands.admit(effect, job):
-            return unrepeated
-        launch = commands.prepare(runtime, job, tag)
+    def perform() -> CommandFinished:
+        if not_repeated := process.admit():
+            return not_repeated
+        launch = prepare_launch(runtime, job)
         with contextlib.ExitStack() as watch, Program(job.timeout, leased=asks, streams=True) as program:
-            agent = Agent(effect, program, watch)
+            agent = Agent(process, program, watch)
             if writes:
                 agent.require_budget()
-                intent = {"stdin": job.stdin, "agent": True}
-                watch.enter_context(commands.between_checkpoints(effect, launch, until_recorded, **intent))
+                runtime.record(
+                    AgentStarted(**watch.enter_context(process.watched()), stdin=job.stdin, agent=True)
+                )
             words = [*launch.wrapper, "bash", "-o", "pipefail", "-c", job.command]
-            program.start(words, job.scratch or runtime.root, launch.env, job.stdin, tag)
+            program.start(words, job.scratch or runtime.checkout.root, launch.env, job.stdin, process.tag)
             try:
                 said = follow(agent)
             except (BoundlineError, Suspend):  # it is known why it stops, so nobody is asked on resume
                 agent.end()
                 if writes:
-                    effect.summary += commands.told("stopped", effect)
-                    effect.record("paused", **effect.facts, permitted=agent._permitted)
+                    process.pause("stopped", agent._permitted)
                 raise
             finally:
                 for usage in agent.usage_by_model or filter(None, [agent.usage]):
-                    runtime.budget.book(usage, effect.key)
+                    runtime.billing.book(usage, effect.key)
             ending, changed = agent.end()
-        effect.summary += commands.told(ending.stopped or f"exit {ending.exit_code}", effect)
-        effect.facts["permitted"] = agent._permitted
-        return CommandResult(exit_code=ending.exit_code, output=said, changed=changed)
+        return CommandFinished(
+            summary=process.summary(ending.stopped or f"exit {ending.exit_code}"),
+            **effect.identity,
+            titled=True,
+            result=CommandResult(exit_code=ending.exit_code, output=said, changed=changed),
+            permitted=agent._permitted,
+            **process.changes,
+        )
 
-    with runtime.changing.take(alone=writes), contextlib.ExitStack() as until_recorded:
-        result = effect.settle(CommandResult, perform)
-    processes.forget(tag)
-    return result
+    return process.settle(CommandFinished, perform, exclusive=writes).result

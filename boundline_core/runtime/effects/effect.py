@@ -1,63 +1,90 @@
 """What every effect goes through."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from __future__ import annotations
 
-import attrs
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from boundline_core.errors import Diverged, EffectError, pausing_when_full
-from boundline_core.journal.events.base import Event
+from boundline_core.journal.events.effects import EffectFinished, EffectKind, EffectRefused, Identity
 from boundline_core.records.changes import Action
-from boundline_core.records.convert import load
 from boundline_core.records.findings import Finding
-from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.decisions import judge_actions
+from boundline_core.storage import fingerprint
 from boundline_core.system import threads
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from boundline_core.runtime.runtime import Runtime
+
+E = TypeVar("E", bound=EffectFinished)
 
 
-@attrs.define
-class Effect:
-    """One effect under way. Its key is its scope and its ordinal there."""
+class Scope:
+    """A place in a session, such as one attempt. Its effects are numbered, so that a resumed run finds them.
 
-    runtime: Runtime
-    kind: str
-    key: str
-    request: str
-    summary: str
-    guarded: bool
-    warnings: list[Finding]  # that the model has yet to hear, about this scope's effects
-    facts: dict[str, Any] = attrs.Factory(dict)  # recorded beside the result
-    shared: bool = False  # other commands ran beside it
+    Action guardians judge those of a scope that is `guarded`.
+    """
 
-    def guard(self, *actions: Action, edits: object = None) -> None:
-        from boundline_core.runtime.gate import judge_actions
+    def __init__(self, runtime: Runtime, name: str, *, guarded: bool = True) -> None:
+        self.runtime, self.name, self.guarded = runtime, name, guarded
+        self.warnings: list[Finding] = []  # that the model has yet to hear
+        self._numbers = itertools.count(1)
 
-        if self.guarded:
-            self.warnings += judge_actions(self.runtime, actions, subject=[self.key, self.request, edits])
+    def next_key(self) -> str:
+        return f"{self.name}#{next(self._numbers)}"
 
-    def record(self, event: str, **data: Any) -> Event:
-        return self.runtime.record(
-            f"effect.{event}", self.summary, effect=self.kind, key=self.key, request=self.request, **data
+    def next_effect(self, kind: EffectKind, request: Any, summary: str) -> Effect:
+        return Effect(
+            self, Identity(effect=kind, key=self.next_key(), request=fingerprint([kind, request])), summary
         )
 
-    def settle(self, kind: type[T], perform: Callable[[], T]) -> T:
-        """The caller always gets what the journal holds, so live and resumed runs see the same."""
-        event = self.runtime.recorded(self.kind, self.key, self.request)
+    def child(self, name: str) -> Scope:
+        return Scope(self.runtime, name, guarded=self.guarded)
+
+
+class Effect:
+    """One effect under way."""
+
+    def __init__(self, scope: Scope, identity: Identity, summary: str) -> None:
+        self.scope, self.identity, self.summary = scope, identity, summary
+        self.runtime, self.key, self.request = scope.runtime, identity["key"], identity["request"]
+
+    def guard(self, *actions: Action, detail: object = None) -> None:
+        """Raise `EffectError` unless the guardians allow these. An approval is bound to `detail` too."""
+        if self.scope.guarded:
+            self.scope.warnings += judge_actions(
+                self.runtime, actions, subject=[self.key, self.request, detail]
+            )
+
+    def settle(self, kind: type[E], perform: Callable[[], E]) -> E:
+        """Return the recorded result, performing the effect if there is none yet.
+
+        The caller always gets what the journal holds, so live and resumed runs see the same.
+        """
+        runtime = self.runtime
+        event = runtime.session.results.get(self.key)
         if event is None:
             try:
-                with threads.off_the_clock(), pausing_when_full():
-                    threads.go_on()
-                    result = perform()
+                with threads.timeout_paused(), pausing_when_full():
+                    threads.raise_if_cancelled()
+                    event = perform()
             except EffectError as error:
-                self.summary += f": {str(error).splitlines()[0]}"
-                event = self.record("finished", error=str(error), code=error.code, index=error.index)
-            else:
-                event = self.record("finished", result=result, **self.facts)
-        if event.data["request"] != self.request:
+                event = self._refusal(error)
+            event = runtime.record(event)
+
+        is_withheld = event.seq in runtime.journal.incomplete  # a notice must not be replayed as the text
+        if event.request != self.request or is_withheld:
             raise Diverged
-        if "error" in event.data:
-            refusal = EffectError(event.data["error"], code=event.data["code"])
-            refusal.index = event.data["index"]
+        if isinstance(event, EffectRefused):
+            refusal = EffectError(event.error, code=event.code)
+            refusal.index = event.index
             raise refusal
-        return load(event.data["result"], kind)
+        assert isinstance(event, kind)
+        return event
+
+    def _refusal(self, error: EffectError) -> EffectRefused:
+        summary = f"{self.summary}: {str(error).splitlines()[0]}"
+        return EffectRefused(
+            summary=summary, **self.identity, error=str(error), code=error.code, index=error.index
+        )

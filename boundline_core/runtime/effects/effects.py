@@ -5,40 +5,31 @@ redact, record the result. On resume, a recorded result is returned instead.
 """
 
 import contextlib
-import itertools
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
 
+from boundline_core.checkout import by_products
 from boundline_core.errors import some
 from boundline_core.journal.events.effects import OnResume
 from boundline_core.records.changes import Revision
-from boundline_core.records.findings import Finding
 from boundline_core.records.models import Reply, Request
 from boundline_core.records.results import CallResult, CommandResult
-from boundline_core.runtime.effects import commands, files, model_requests
-from boundline_core.runtime.effects.effect import Effect
-from boundline_core.runtime.runtime import Runtime
-from boundline_core.storage import fingerprint
+from boundline_core.runtime import trials
+from boundline_core.runtime.effects import agent_runs, commands, files, handoff, rpc
+from boundline_core.runtime.effects.agent_runs import Agent
+from boundline_core.runtime.effects.effect import Scope
+from boundline_core.runtime.effects.launch import Job
+from boundline_core.runtime.effects.model_requests import Conversation
 from boundline_core.system import threads
-
-if TYPE_CHECKING:
-    from boundline_core.runtime.effects.agent_runs import Agent
-
-T = TypeVar("T")
 
 
 class Effects:
     """Traced, bounded, undoable and resumable. A refusal raises `EffectError`."""
 
-    def __init__(self, runtime: Runtime, scope: str, *, guarded: bool = True) -> None:
-        self._runtime = runtime
+    def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._guarded = guarded
-        self._ordinals = itertools.count(1)
-        self._warnings: list[Finding] = []
-        self._conversation = model_requests.Conversation(runtime, self._next)
+        self._conversation = Conversation(scope)
 
     def ask(self, request: Request) -> Reply:
         """Ask a model. If it cannot answer, or the budget is spent, the run pauses.
@@ -61,18 +52,27 @@ class Effects:
         scratch: Path | None = None,
         confined: bool = True,
     ) -> CommandResult:
-        """Run a shell command line in the workspace, unattended and without the environment's secrets.
+        """Run a shell command line in the checkout, unattended and without the environment's secrets.
 
         A None in `env` unsets a variable. `on_resume` is for a command that was cut short: `rerun`
         it, `ask` the operator first, or `ask_if_changed`: only if it had changed files.
         Only those that may `rerun` run beside others, and the last to end is told what they all changed.
         A `title` is shown as progress, in the place of a command that would tell a person little.
         `pass_env` names secret variables that it does get. If the operator named it, it is `trusted`.
-        Where the sandbox is on and it is `confined`, it can write only in the workspace and in `scratch`.
+        Where the sandbox is on and it is `confined`, it can write only in the checkout and in `scratch`.
         """
-        effect = self._next("run", [command, stdin], title or f"$ {command}")
-        job = commands.Job(
-            command, stdin, env or {}, timeout, on_resume, pass_env, trusted, scratch, confined
+        effect = self._scope.next_effect("run", [command, stdin], title or f"$ {command}")
+        job = Job(
+            command=command,
+            titled=bool(title),
+            stdin=stdin,
+            env=env or {},
+            timeout=timeout,
+            on_resume=on_resume,
+            pass_env=pass_env,
+            trusted=trusted,
+            scratch=scratch,
+            confined=confined,
         )
         return commands.run(effect, job)
 
@@ -98,16 +98,18 @@ class Effects:
         With `serve` it has a lease: that function answers each line that it writes there, and may perform
         effects. Once it has used its lease, it is started again after an interruption, and nobody is asked.
         """
-        from boundline_core.runtime.effects import rpc
-
         command = shlex.join(words)
-        job = commands.Job(command, stdin, {}, timeout, "ask_if_changed", pass_env, True, scratch, True)
-        return rpc.call(self._next("run", ["call", command], title), job, serve, mask, writes or bool(serve))
+        job = Job(
+            command=command, titled=True, stdin=stdin, timeout=timeout, pass_env=pass_env, scratch=scratch
+        )
+        return rpc.call(
+            self._scope.next_effect("run", ["call", command], title), job, serve, mask, writes or bool(serve)
+        )
 
     def delegate(
         self,
         command: str,
-        follow: "Callable[[Agent], str]",
+        follow: Callable[[Agent], str],
         *,
         title: str,
         stdin: str,
@@ -122,10 +124,16 @@ class Effects:
         One that `asks` inherits a socket for the replies, whose number is in BOUNDLINE_LEASE.
         With `apart` it runs in that folder, outside the sandbox, and the workspace takes no checkpoint.
         """
-        from boundline_core.runtime.effects import agent_runs
-
-        job = commands.Job(command, stdin, env, timeout, "ask_if_changed", (), True, apart, not apart)
-        effect = self._next("run", [title, stdin], title)
+        job = Job(
+            command=command,
+            titled=True,
+            stdin=stdin,
+            env=env,
+            timeout=timeout,
+            scratch=apart,
+            confined=not apart,
+        )
+        effect = self._scope.next_effect("run", [title, stdin], title)
         return agent_runs.delegate(effect, job, follow, asks=asks, writes=not apart)
 
     def hand_over(self, task: str, notice: str) -> tuple[str, ...]:
@@ -133,9 +141,7 @@ class Effects:
 
         When it goes on, return the paths that changed meanwhile. Those edits are the worker's.
         """
-        from boundline_core.runtime.effects import handoff
-
-        effect = self._next("run", ["hand over", task], "the host's turn")
+        effect = self._scope.next_effect("run", ["hand over", task], "the host's turn")
         return handoff.hand_over(effect, task, notice).changed
 
     def read(self, path: str) -> str:
@@ -143,7 +149,7 @@ class Effects:
 
         If the file then changes, the attempt cannot edit it without reading it again.
         """
-        return files.read(self._next("read", path, f"read {path}"), path)
+        return files.read(self._scope.next_effect("read", path, f"read {path}"), path)
 
     def edit(self, path: str, revise: Callable[[str | None], str | None]) -> None:
         """Apply one `Revision`."""
@@ -155,7 +161,7 @@ class Effects:
         Bytes that are not UTF-8 survive as lone surrogates, and masked secrets are put back.
         """
         named = [f"{each.verb} {each.path}" for each in revisions]
-        files.revise(self._next("write", named, some(dict.fromkeys(named), 6)), revisions)
+        files.revise(self._scope.next_effect("write", named, some(dict.fromkeys(named), 6)), revisions)
 
     @contextlib.contextmanager
     def trial(self, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
@@ -165,33 +171,20 @@ class Effects:
         the original's source. The files come back even after a crash. Those that
         are too large for checkpoints stay as they are. No other guardian runs meanwhile.
         """
-        runtime = self._runtime
-        with runtime.judging.take(alone=True), runtime.changing.take(alone=True):
+        runtime = self._scope.runtime
+        with runtime.guardian_lock.hold(exclusive=True), runtime.file_lock.hold(exclusive=True):
             swap = contextlib.ExitStack()
             try:
-                with threads.off_the_clock():
-                    threads.go_on()
-                    swap.enter_context(runtime.trial(contents, notice))
+                with threads.timeout_paused():
+                    threads.raise_if_cancelled()
+                    swap.enter_context(trials.trial(runtime, contents, notice))
                 yield
             finally:
-                with threads.off_the_clock():
+                with threads.timeout_paused():
                     swap.close()
 
     @contextlib.contextmanager
     def without_by_products(self, among: Collection[str] | None = None) -> Iterator[None]:
         """Keep what the checks created at the baseline out of the way. What is not made anew comes back."""
-        with self._runtime.without_by_products(among):
+        with by_products.set_aside(self._scope.runtime.checkout, among):
             yield
-
-    def _remember(self, name: str, kind: type[T], compute: "Callable[[Effects], T]") -> T:
-        effect = self._next("remember", name, name)
-        return effect.settle(kind, lambda: compute(self._within(effect.key)))
-
-    def _within(self, scope: str) -> "Effects":
-        return Effects(self._runtime, scope, guarded=self._guarded)
-
-    def _next(self, kind: str, request: Any, summary: str) -> Effect:
-        key = f"{self._scope}#{next(self._ordinals)}"
-        return Effect(
-            self._runtime, kind, key, fingerprint([kind, request]), summary, self._guarded, self._warnings
-        )

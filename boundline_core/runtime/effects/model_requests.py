@@ -3,24 +3,29 @@
 import contextlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import attrs
 
 from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
+from boundline_core.journal.clock import Clock
+from boundline_core.journal.events.base import CORE
+from boundline_core.journal.events.effects import AgentReplied, RequestFinished, RequestStarted
+from boundline_core.journal.events.spending import Bill, RequestFailed
 from boundline_core.plugins.selection import Model
 from boundline_core.records.changes import Action
 from boundline_core.records.convert import dump, load
 from boundline_core.records.models import Message, Reply, Request, tokens_in
-from boundline_core.runtime.effects.effect import Effect
+from boundline_core.runtime.effects.effect import Effect, Scope
 from boundline_core.runtime.effects.retries import LONGEST_BACKOFF, Retries
 from boundline_core.runtime.effects.tool_schemas import portable_schema
-from boundline_core.runtime.runtime import Runtime
 from boundline_core.system import threads
 
 
 class _Exchange(NamedTuple):
+    """A request that has been answered, and that the next may continue."""
+
     messages: tuple[Message, ...] = ()
     masked: tuple[Message, ...] = ()
     tokens: int = 0
@@ -28,97 +33,151 @@ class _Exchange(NamedTuple):
 
 
 class Conversation:
-    """Only what is new in each request is recorded, so that the journal grows linearly."""
+    """A scope's requests. Only what is new in each is recorded, so that the journal grows linearly."""
 
-    def __init__(self, runtime: Runtime, next_effect: Callable[[str, Any, str], Effect]) -> None:
-        self._runtime = runtime
-        self._next_effect = next_effect
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
         self._last = _Exchange()
 
     def ask(self, request: Request) -> Reply:
-        runtime, last = self._runtime, self._last
-        model = request.model or runtime.settings.model_for(request.role)
-        chosen = runtime.model(model)
-        provider = chosen.provider
-        label = provider.label_of(str(model))
+        runtime, last = self._scope.runtime, self._last
+        spec = request.model or runtime.settings.model_for(request.role)
+        model = runtime.selection.model(spec)
+        label = model.provider.label_of(str(spec))
 
         if not last.messages or request.messages[: len(last.messages)] != last.messages:
             last = _Exchange(tokens=len(json.dumps(dump(list(request.tools)))) // 3)
-        news = request.messages[len(last.messages) :]
-        intent = dump(attrs.evolve(request, model=model, messages=news))
-        effect = self._next_effect("ask", [intent, last.effect and last.effect.request], f"ask {label}")
-        intent["continues"] = last.effect and last.effect.key
-        masked = last.masked + load(runtime.redactor.mask(intent["messages"]), tuple[Message, ...])
-        tokens = last.tokens + tokens_in(news)
+        increment = attrs.evolve(request, model=spec, messages=request.messages[len(last.messages) :])
+        data = dump(increment)
+        effect = self._scope.next_effect("ask", [data, last.effect and last.effect.request], f"ask {label}")
+        masked = last.masked + load(runtime.secrets.redactor.mask(data["messages"]), tuple[Message, ...])
+        tokens = last.tokens + tokens_in(increment.messages)
 
-        def perform() -> Reply:
-            tools = tuple(attrs.evolve(t, parameters=portable_schema(t.parameters)) for t in request.tools)
-            sent = attrs.evolve(request, model=model, messages=masked, tools=tools)
-            effect.guard(Action(kind="ask", summary=effect.summary, request=sent))
-            inserted = _warnings(effect)
-            with runtime.allowances.drawing(effect.key, tokens, request.max_tokens) as draw:
-                sent = attrs.evolve(sent, messages=masked + inserted, max_tokens=draw.cap)
-                reply = _persist(effect, chosen, sent, tokens, intent)
-                read, written = reply.input_tokens or tokens, reply.output_tokens or tokens_in(reply.samples)
-                draw.tokens = read + written
-            if chosen.is_agent:
-                effect.facts, effect.summary = {"model": model, "drawn": draw.tokens}, f"{label} answered"
-                return attrs.evolve(reply, inserted=inserted)
-            counts = read, written, reply.cached_tokens, reply.cache_write_tokens
-            effect.facts = {"model": model, **runtime.budget.bill(provider, str(model), *counts)}
-            spent = runtime.session.spending
-            total = f"{spent.tokens + read + written:,} in all"
-            total += f" (${spent.cost + effect.facts['cost']:,.3f})" if effect.facts["cost"] else ""
-            effect.summary = f"{label} answered: {read + written:,} tokens, {total}"
-            return attrs.evolve(reply, inserted=inserted)
-
-        reply = effect.settle(Reply, perform)
+        call = _Call(
+            effect, model, label, tokens, increment, continues=last.effect.key if last.effect else None
+        )
+        reply = call.settle(attrs.evolve(increment, messages=masked))
         self._last = _Exchange(request.messages, masked, reply.input_tokens or tokens, effect)
         return reply
 
 
-def _warnings(effect: Effect) -> tuple[Message, ...]:
-    text = "\n".join(f"Warning: {each} {each.fix}".strip() for each in effect.warnings)
-    effect.warnings.clear()
-    return (Message(role="user", content=effect.runtime.redactor.mask(text)),) if text else ()
+@attrs.frozen
+class _Call:
+    """One request, with all its tries."""
+
+    effect: Effect
+    model: Model
+    label: str
+    tokens: int  # an estimate, of the whole request
+    increment: Request  # with only the new messages
+    continues: str | None
+
+    def settle(self, request: Request) -> Reply:
+        effect, cache = self.effect, self.effect.runtime.reply_cache
+        is_new = effect.key not in effect.runtime.session.results
+        if cache and is_new and (kept := cache.get(effect.key, effect.request)):
+            summary, data = kept
+            effect.runtime.writer.record_as(
+                CORE, "effect.finished", f"{summary} (kept from the last try)", data
+            )
+            is_new = False
+        event = effect.settle(RequestFinished, lambda: self._perform(request))
+        if cache and is_new:
+            cache.put(event.summary, event.data)
+        return event.result
+
+    def _perform(self, request: Request) -> RequestFinished:
+        effect, runtime, spec = self.effect, self.effect.runtime, str(request.model)
+        tools = tuple(
+            attrs.evolve(tool, parameters=portable_schema(tool.parameters)) for tool in request.tools
+        )
+        request = attrs.evolve(request, tools=tools)
+        effect.guard(Action(kind="ask", summary=effect.summary, request=request))
+        inserted = self._take_warnings()
+        with runtime.allowances.reserving(effect.key, self.tokens, request.max_tokens) as reservation:
+            reply = self._ask_until_answered(
+                attrs.evolve(request, messages=request.messages + inserted, max_tokens=reservation.cap)
+            )
+            read, written = reply.input_tokens or self.tokens, reply.output_tokens or tokens_in(reply.samples)
+            reservation.tokens = read + written
+
+        reply, summary = attrs.evolve(reply, inserted=inserted), f"{self.label} answered"
+        if self.model.is_agent:
+            return AgentReplied(
+                summary=summary, **effect.identity, result=reply, model=spec, estimated_tokens=read + written
+            )
+        bill = runtime.billing.bill(
+            self.model.provider, spec, read, written, reply.cached_tokens, reply.cache_write_tokens
+        )
+        spent = runtime.session.spending
+        summary += f": {bill['tokens']:,} tokens, {spent.tokens + bill['tokens']:,} in all"
+        if bill["cost"]:
+            summary += f" (${spent.cost + bill['cost']:,.3f})"
+        return RequestFinished(summary=summary, **effect.identity, result=reply, model=spec, **bill)
+
+    def _take_warnings(self) -> tuple[Message, ...]:
+        warnings = self.effect.scope.warnings
+        text = "\n".join(f"Warning: {each} {each.fix}".strip() for each in warnings)
+        warnings.clear()
+        return (
+            (Message(role="user", content=self.effect.runtime.secrets.redactor.mask(text)),) if text else ()
+        )
+
+    def _ask_until_answered(self, request: Request) -> Reply:
+        """Each try is weighed against the budget, and each wait is shown."""
+        runtime, spec = self.effect.runtime, str(request.model)
+        retries = Retries(runtime.settings, is_count_explicit=runtime.rules.origin("retries") != "default")
+        estimate = runtime.billing.bill(self.model.provider, spec, self.tokens)
+        while True:
+            try:
+                return self._try(request, estimate)
+            except BoundlineError as error:
+                failure = error
+            if request.role in ("review", "adjudication"):
+                _name_the_reviewer(failure, spec)
+
+            overflowed = failure.code == "context_overflow"
+            wait = None if overflowed else retries.wait_after(failure)
+            summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")
+            bill: Mapping[str, Any] = estimate if isinstance(failure, ModelError) and failure.billed else {}
+            runtime.record(
+                RequestFailed(summary=summary, key=self.effect.key, code=failure.code, wait=wait, **bill)
+            )
+            if overflowed:
+                raise EffectError(str(failure), code=failure.code)
+            if wait is None:
+                raise Suspend(failure) from failure
+            _sleep(runtime.writer.clock, wait)
+
+    def _try(self, request: Request, estimate: Bill) -> Reply:
+        effect, runtime = self.effect, self.effect.runtime
+        plugin, provider, name = self.model
+        with runtime.budget.reserving(provider, str(request.model), self.tokens, request.max_tokens) as cap:
+            runtime.record(
+                RequestStarted(
+                    summary=effect.summary,
+                    **effect.identity,
+                    **attrs.asdict(self.increment, recurse=False),
+                    label=self.label,
+                    continues=self.continues,
+                    estimate=estimate,
+                )
+            )
+            with runtime.services.for_plugin(plugin, effect.key) as services:
+                return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
 
 
-def _persist(effect: Effect, chosen: Model, request: Request, tokens: int, intent: dict[str, Any]) -> Reply:
-    """Ask until there is a reply. Each try is weighed against the budget, and each wait is shown."""
-    from boundline_core.runtime.services import services_for
-
-    runtime, model = effect.runtime, str(request.model)
-    retries = Retries(runtime.settings, is_count_explicit=runtime.rules.origin("retries") != "default")
-    plugin, provider, name = chosen
-    estimate = runtime.budget.bill(provider, model, tokens)
-    while True:
-        try:
-            with runtime.budget.reserving(provider, model, tokens, request.max_tokens) as cap:
-                effect.record("started", **intent, estimate=estimate)
-                with services_for(runtime, effect.key, plugin) as services:
-                    return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
-        except BoundlineError as error:
-            failure = error
-        if request.role in ("review", "adjudication"):  # several are asked at once, so say which it is
-            failure.args = (f"{model} cannot answer. {failure}",)
-            if "--model" in failure.next_command or "--worker" in failure.next_command:  # those name another
-                failure.next_command = "boundline models list"
-        overflowed = failure.code == "context_overflow"
-        wait = None if overflowed else retries.wait_after(failure)
-        summary = str(failure) + ("" if wait is None else f" Trying again in {wait:,g} s.")
-        bill = estimate if isinstance(failure, ModelError) and failure.billed else {}
-        runtime.record("request.failed", summary, key=effect.key, code=failure.code, wait=wait, **bill)
-        if overflowed:
-            raise EffectError(str(failure), code=failure.code)
-        if wait is None:
-            raise Suspend(failure) from failure
-        _sleep(runtime, wait)
+def _name_the_reviewer(failure: BoundlineError, spec: str) -> None:
+    """Say which model it is, as several are asked at once, and suggest no flag that names another."""
+    failure.args = (f"{spec} cannot answer. {failure}",)
+    if "--model" in failure.next_command or "--worker" in failure.next_command:
+        failure.next_command = "boundline models list"
 
 
-def _sleep(runtime: Runtime, seconds: float) -> None:
+def _sleep(clock: Clock, seconds: float) -> None:
     """The long wait for a quota is bounded by `max_wait` alone."""
     until = time.monotonic() + seconds
-    with runtime.budget.clock(running=False) if seconds > LONGEST_BACKOFF else contextlib.nullcontext():
+    with clock.stopped() if seconds > LONGEST_BACKOFF else contextlib.nullcontext():
         while time.monotonic() < until:
-            threads.go_on()
+            threads.raise_if_cancelled()
             time.sleep(threads.TICK)

@@ -8,14 +8,13 @@ from typing import Any
 
 from boundline_core.errors import EffectError
 from boundline_core.storage import digest
-from boundline_core.system.secrets.command_lines import secret_in
+from boundline_core.system.secrets.environment import safe_environment
 from boundline_core.system.secrets.fragments import Fragment, Fragments
 from boundline_core.system.secrets.values import (
     SHORTEST,
     is_no_word,
     is_password_name,
     is_path,
-    is_secret,
     is_secret_variable,
     is_stock_value,
 )
@@ -24,12 +23,6 @@ Span = tuple[int, int, str]  # the start and end of a secret in a text, and its 
 
 _SHORT_BUT_NO_WORD = re.compile(r"(?=.*[^\W\d])(?=.*\d).{8,}")
 _SHORTEST_SHAPE = 8
-_GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
-#: These lead git to another repository or change what a path means, as they do inside a git hook.
-_GIT_LOCATION = re.compile(
-    r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|(INTERNAL_SUPER_)?PREFIX|NAMESPACE|QUARANTINE_PATH"
-    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|(GRAFT|SHALLOW)_FILE|REPLACE_REF_BASE|CONFIG|\w+_PATHSPECS)"
-)
 _MASK = re.compile(r"(\[secret:[^\]\n]{1,200}\])")
 _STAND_IN = re.compile(r"[\[<] ?(?:masked|redacted|secret)(?::[^\]\n]{1,200})? ?[\]>]", re.IGNORECASE)
 
@@ -100,41 +93,13 @@ class Redactor:
 
     def child_environment(self, allowed: Collection[str] = ()) -> dict[str, str]:
         """This process's variables, less secrets and those that would lead git out of its working folder."""
-        kept = {}
-        for name, value in os.environ.items():
-            is_withheld = (
-                _GIT_LOCATION.fullmatch(name) or is_secret_variable(name, value) or self._holds_secret(value)
-            )
-            if not _GIT_SETTING.fullmatch(name) and (name in (*allowed, "PATH", "HOME") or not is_withheld):
-                kept[name] = value
-        return kept | self._git_settings(allowed)
+        return safe_environment(self._holds_secret, allowed)
 
     def _holds_secret(self, text: str) -> bool:
         """Whether a whole secret is in `text`."""
         if any(secret in text for secret in self._masks):
             return True
         return any(self._short_secrets(text)) or any(self._shapes(text))
-
-    def _git_settings(self, allowed: Collection[str]) -> dict[str, str]:
-        """Return git's numbered settings without the secret ones, renumbered, as git dies of a gap."""
-        count = os.environ.get("GIT_CONFIG_COUNT", "")
-        if not count.isdecimal():
-            return {}
-        kept: dict[str, str] = {}
-        for number in range(min(int(count), len(os.environ))):
-            names = f"GIT_CONFIG_KEY_{number}", f"GIT_CONFIG_VALUE_{number}"
-            key, value = map(os.environ.get, names)
-            if key is None or value is None:
-                continue
-            is_withheld = (
-                self._holds_secret(f"{key} {value}")
-                or is_secret(key.rpartition(".")[2], value)
-                or secret_in(f"{key} {value}")
-            )
-            if not is_withheld or any(name in allowed for name in names):
-                place = len(kept) // 2
-                kept |= {f"GIT_CONFIG_KEY_{place}": key, f"GIT_CONFIG_VALUE_{place}": value}
-        return kept | {"GIT_CONFIG_COUNT": str(len(kept) // 2)}
 
     def _mask_by_shape(self, text: str, held: dict[str, str]) -> str:
         """Mask what is not the whole of a long, known secret. `held` gets what each new mask stands for."""

@@ -1,7 +1,6 @@
 """The project with some of the change undone. The user's own files are never swapped."""
 
 import posixpath
-import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -62,30 +61,14 @@ class Version:
     def write(self, target: Path, paths: Iterable[str]) -> None:
         """Lay out these files alone. One that does not exist is made empty."""
         for path in paths:
-            _place(target, path).write_bytes(self.read(path) or b"")
+            (target / path).parent.mkdir(parents=True, exist_ok=True)
+            (target / path).write_bytes(self.read(path) or b"")
 
     def mirror(self, target: Path) -> None:
         """Lay out the whole project. Code is copied, since tools resolve links; the rest is linked."""
-        root = self._services.root
-        self.write(
-            target, (path for path, file in self.undone.items() if file.before and not file.before.is_link)
+        contents = {}
+        for path, file in self.undone.items():
+            contents[path] = None if file.before and file.before.is_link else file.old
+        self._services.copy_tree(
+            target, contents, link=lambda path: not (is_code(path) or path.endswith(".json"))
         )
-        for path in (*self._services.files(), *self._services.ignored()):
-            source, place = root / path, target / path
-            if path in self.undone or place.is_symlink() or place.exists() or _below_a_file(target, place):
-                continue
-            if (is_code(path) or path.endswith(".json")) and source.is_file():
-                shutil.copy(source, _place(target, path))
-            else:
-                _place(target, path).symlink_to(source)
-
-
-def _below_a_file(target: Path, place: Path) -> bool:
-    """Whether what holds `place` is no folder of the mirror's own, and so must not be written through."""
-    nearest = next(folder for folder in place.parents if folder.is_symlink() or folder.exists())
-    return nearest != target and (nearest.is_symlink() or not nearest.is_dir())
-
-
-def _place(target: Path, path: str) -> Path:
-    (target / path).parent.mkdir(parents=True, exist_ok=True)
-    return target / path

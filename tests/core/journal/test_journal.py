@@ -22,7 +22,7 @@ from support import (
 )
 
 from boundline_core.api import BoundlineError, Event, read_events
-from boundline_core.journal.store import Journal
+from boundline_core.journal.store import FileJournal
 from boundline_core.storage import fingerprint
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\udc80\udcff"), max_size=12)
@@ -36,7 +36,7 @@ JSON = st.recursive(
 @given(st.lists(st.dictionaries(TEXT, JSON, max_size=3), min_size=1, max_size=3), st.data())
 def test_events_come_back_whole_and_any_lost_tail_is_noticed(tmp_path_factory, payloads, data):
     folder = tmp_path_factory.mktemp("journal")
-    journal = Journal(folder)
+    journal = FileJournal(folder)
     blank = {"seq": 0, "time": "", "source": "guardians.test", "kind": "test", "summary": "summary"}
     written = [journal.append(Event(**blank, data=payload)) for payload in payloads]
     assert read_events(folder) == written

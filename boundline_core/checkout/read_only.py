@@ -1,0 +1,148 @@
+"""Judging a folder without writing to it."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from boundline_core.checkout.checkout import Checkout
+from boundline_core.checkout.copies import TreeCopy, copy_ignored, share_history
+from boundline_core.checkout.disk import Disk
+from boundline_core.checkout.writes import NEW_FILE
+from boundline_core.errors import BoundlineError, EffectError
+from boundline_core.records.changes import Original
+from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, outside
+from boundline_core.storage import MB
+
+MOST_BYTES = 1000 * MB  # of the changed files, which are held in memory
+
+
+class ReadOnlyCheckout(Checkout):
+    """It is read once, and not around each command. Other trees are tried in temporary copies."""
+
+    trial_started = "In a copy: {notice}"
+    trial_finished = "The copy is dropped."
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._tree = Tree({})
+        self._outside_trial: tuple[Disk, Tree] | None = None
+        self._generated: set[str] = set()  # files that a check made anew when a trial lacked them
+        self._ignored: list[str] | None = None
+        self.is_partial = False  # some files on disk are left out of the tree
+
+    def close(self) -> None:
+        """Nothing was written, so nothing is left to do."""
+
+    def read(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
+        """Take the files on disk, less `left_out`, for the tree. Return all that were found."""
+        found = self.disk.scan(kept, (), afresh=True)
+        self._tree = Tree({path: found.files[path] for path in outside(found.files, left_out)})
+        self.is_partial = found != self._tree
+        return found
+
+    def store_base(self, originals: Mapping[str, Original | None], left_out: Collection[str]) -> Tree:
+        """Store the tree as it was with these originals, and both sides of each file that differs."""
+        tree, edits = self.snapshot(), {}
+        for path, original in originals.items():
+            now = tree.files.get(path)
+            if now or path in left_out or not self.disk.entry(path):  # else it is never in a tree
+                edits[path] = Edit(now, self._entry_of(original, now) if original else None)
+
+        changed = {
+            path: edit.before for path, edit in edits.items() if edit.before and edit.before.is_protected
+        }
+        if sum((self.root / path).lstat().st_size for path in changed) > MOST_BYTES:
+            raise BoundlineError(
+                f"The change holds more than {MOST_BYTES // MB:,} MB. Have git ignore what is bulky.",
+                code="change_too_large",
+                next_command="git status",
+            )
+        for entry in changed.values():  # before a check can rewrite them
+            self.snapshots.get(entry.digest)
+        return self.snapshots.save(tree.after(edits))
+
+    def move_to_copy(self) -> None:
+        """Go on in a copy, which has only the tree's files and which no other command watches."""
+        self._disk = self._copy(self.layout.state / "judged", {})
+
+    def changed_since_read(self) -> list[str]:
+        edits = self._tree.edits_to(self.disk.scan(self._tree.files, ()))
+        changed = [path for path, edit in edits.items() if edit.before and edit.is_protected]
+        return [path for path in changed if path not in self._generated]
+
+    def _scan(self) -> Tree:
+        return self._tree
+
+    def edits_since_base(self, tree: Tree) -> dict[str, Edit]:
+        """Here the edits under `.boundline/` are the author's, and not an operator's."""
+        return self.base.edits_to(tree)
+
+    def plan_edit(self, path: str, before: Entry | None, content: bytes | None) -> Edit:
+        raise EffectError("Without a session, no file is edited.")
+
+    def plan_trial(self, contents: Mapping[str, bytes | None]) -> dict[str, Edit]:
+        edits = {}
+        for path, content in contents.items():
+            old, now = self.base.files.get(path), self._tree.files.get(path)
+            if Edit(old, now).is_protected:
+                edits[path] = Edit(now, None if content is None else self._entry_like(content, old, now))
+        return edits
+
+    def begin_trial(self, edits: Mapping[str, Edit]) -> None:
+        copy = self._copy(Path(tempfile.mkdtemp(dir=self.layout.state)), edits)
+        self._outside_trial = self.disk, self._tree
+        self._disk, self._tree = copy, self._tree.after(edits)
+
+    def end_trial(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
+        if self._outside_trial:
+            copy = self.root
+            (self._disk, self._tree), self._outside_trial = self._outside_trial, None
+            removed = [path for path, edit in edits.items() if not edit.after]
+            self._generated.update(path for path in removed if os.path.lexists(copy / path))
+            shutil.rmtree(copy.parent, ignore_errors=True)
+        return {}
+
+    def _copy(self, folder: Path, edits: Mapping[str, Edit]) -> Disk:
+        """Lay out the tree with these edits, under the name that the original's folder has."""
+        original, runners = self.layout.checkout, self._runners()
+        if self._ignored is None:  # before the first copy, and so those of the original
+            self._ignored = self.disk.listing.ignored()
+
+        copy = TreeCopy(folder / original.name)
+        share_history(original, copy.root)
+        for path, edit in edits.items():
+            if edit.after:
+                copy.write(path, self.snapshots.get(edit.after.digest), edit.after.mode)
+            else:
+                copy.write(path, None)
+        source = self.root
+        for path in self._tree.files:
+            copy.copy(source, path)
+
+        caches = {name for runner in runners for name in runner.caches}
+        environments = {name for runner in runners for name in runner.environments}
+        copy_ignored(
+            original, copy, [path for path in self._ignored if Path(path).name not in caches], environments
+        )
+        return Disk(copy.root, self._largest)
+
+    def _entry_of(self, original: Original, now: Entry | None) -> Entry:
+        """Of the permissions, only the executable bit is part of a change."""
+        content, mode = original
+        if now and stat.S_IFMT(mode) == stat.S_IFMT(now.mode) and not (mode ^ now.mode) & stat.S_IXUSR:
+            mode = now.mode
+        if content is None or len(content) > self._largest:
+            return Entry(f"{UNPROTECTED}original", mode)
+        return Entry(self.snapshots.put(content), mode)
+
+    def _entry_like(self, content: bytes, *versions: Entry | None) -> Entry:
+        """Return the version that has this content, or else a file with the mode of the first plain one."""
+        name, known = self.snapshots.put(content), list(filter(None, versions))
+        for entry in known:
+            if entry.digest == name:
+                return entry
+        return Entry(name, next((entry.mode for entry in known if not entry.is_link), NEW_FILE))

@@ -1,0 +1,205 @@
+"""What became of the files and by whose doing, and the checkpoints along the way."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from boundline_core.journal.events.base import CoreEvent, Event
+from boundline_core.journal.events.effects import (
+    EffectEnded,
+    EffectEvent,
+    ProcessStarted,
+    WriteFinished,
+    WriteStarted,
+)
+from boundline_core.journal.events.files import (
+    BaselineFinished,
+    BaselineStarted,
+    BaselineTaken,
+    ChangeCommitted,
+    CheckpointsPruned,
+    CheckpointTaken,
+    FilesChanged,
+    PathsLeftOut,
+    RestoreAbandoned,
+    RestoreFinished,
+    RestoreStarted,
+    TrialFinished,
+    TrialStarted,
+)
+from boundline_core.journal.events.sessions import GoalRevised, StageFinished
+from boundline_core.journal.events.work import AttemptFinished, VerdictReached
+from boundline_core.journal.ledger import Checkpoint, Ledger, RecordedEdit
+from boundline_core.journal.session import Session
+from boundline_core.layout import is_rule_file
+from boundline_core.records import bundles
+from boundline_core.records.tree import Edit, is_folder
+
+
+def fold_files(session: Session, event: CoreEvent) -> None:
+    is_writing = isinstance(event, EffectEvent) and event.effect in ("run", "write")
+    if is_writing or isinstance(event, TrialStarted | TrialFinished):
+        session.files_touched_at = event.seq
+
+    match event:
+        case BaselineTaken():
+            session.base = session.accepted = event.tree
+            session.changed, session.unprotected = {}, list(event.unprotected)
+        case BaselineStarted():
+            session.at_baseline = True
+            session.caches.update(event.caches)
+        case BaselineFinished():
+            session.at_baseline = False
+        case PathsLeftOut():
+            session.left_out.update(event.paths)
+        case TrialStarted():
+            session.trial = dict(event.edits)
+        case TrialFinished():
+            session.trial = {}
+        case FilesChanged():
+            _take_edits(session, event)
+        case VerdictReached():
+            session.verdict = event.verdict
+            changed = {**session.changed, **event.edits}
+            session.changed = {path: edit for path, edit in changed.items() if edit.before != edit.after}
+        case RestoreStarted():
+            session.restoring = event
+        case RestoreAbandoned():
+            session.restoring = None
+        case RestoreFinished():
+            assert session.restoring
+            session.ledger.add_restore(event.seq, event.position, session.restoring.edits, event.kept)
+            session.restoring, session.touched = None, session.ledger.net()
+            session.changed = dict(session.touched)
+        case ChangeCommitted():
+            session.commit, session.committed = event.commit, event.seq
+            session.touch_up_start = session.touch_up_end = None
+        case CheckpointsPruned():
+            session.pruned = True
+
+
+def _take_edits(session: Session, event: FilesChanged) -> None:
+    is_evidence = isinstance(event, EffectEvent) and event.writes_evidence
+    if is_evidence and isinstance(event, WriteFinished):
+        session.evidence = event.request
+        session.skipped.pop("services.bundles", None)
+
+    def add(path: str, edit: Edit, incidental: bool) -> None:
+        uncertainty = event.uncertain.get(path, "")
+        _add_edit(
+            session,
+            path,
+            RecordedEdit(seq=event.seq, edit=edit, uncertainty=uncertainty, incidental=incidental),
+        )
+
+    for path, edit in event.edits.items():
+        add(path, edit, incidental=is_evidence)
+    for path, edit in event.edits_around.items():
+        # What anyone but the core does to a bundle is part of the change, to be judged.
+        add(path, edit, incidental=is_evidence or not bundles.is_bundle(path))
+
+
+def _add_edit(session: Session, path: str, recorded: RecordedEdit) -> None:
+    edit = recorded.edit
+    if path in session.trial:
+        return
+    if session.at_baseline and edit.before is None:
+        if not is_folder(path):
+            session.by_products.append(path)
+            session.left_out.add(path)
+        return
+    if session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
+        uncertainty = "it changed during the first checks, perhaps by your hand"
+        recorded = attrs.evolve(recorded, incidental=True, uncertainty=uncertainty)
+
+    session.ledger.add(path, recorded)
+    if not (recorded.incidental or is_folder(path)):
+        for edits in (session.touched, session.changed):
+            edits[path] = Edit(edits.get(path, edit).before, edit.after)
+            if edits[path].before == edit.after:
+                del edits[path]
+
+
+def fold_checkpoints(session: Session, event: CoreEvent) -> None:
+    """Name each stored tree that differs from the one before it, and note what the store must keep."""
+    session.ledger.trees.update(filter(None, _trees_in(event)))
+    for edit in _edits_in(event):
+        session.ledger.digests.update(side.digest for side in (edit.before, edit.after) if side)
+
+    match event:
+        case BaselineTaken():
+            _add_checkpoint(session, event, event.tree, "Before the work")
+        case ProcessStarted() if not session.trial:
+            _add_checkpoint(
+                session, event, event.tree, f"Before {event.summary}", is_stopgap=not event.titled
+            )
+        case EffectEnded() if event.tree and not session.trial:
+            _add_checkpoint(session, event, event.tree, f"After {event.summary}", is_stopgap=not event.titled)
+        case CheckpointTaken():
+            _add_checkpoint(session, event, event.tree, event.summary)
+        case RestoreStarted():
+            _add_checkpoint(session, event, event.tree, f"Before the {event.summary.lower()}")
+        case AttemptFinished(outcome="passed" | "rejected") if session.verdict:
+            _relabel_checkpoint(session, session.verdict.tree, event.summary.rstrip("."))
+            _add_checkpoint(session, event, session.verdict.tree, event.summary.rstrip("."))
+
+
+def _trees_in(event: CoreEvent) -> Iterable[str | None]:
+    match event:
+        case ProcessStarted():
+            return event.tree, event.around
+        case VerdictReached():
+            return (event.verdict.tree,)
+        case (
+            FilesChanged()
+            | BaselineTaken()
+            | CheckpointTaken()
+            | RestoreStarted()
+            | StageFinished()
+            | GoalRevised()
+        ):
+            return (event.tree,)
+    return ()
+
+
+def _edits_in(event: CoreEvent) -> Iterable[Edit]:
+    match event:
+        case FilesChanged():
+            return *event.edits.values(), *event.edits_around.values()
+        case WriteStarted() | TrialStarted() | RestoreStarted() | VerdictReached():
+            return event.edits.values()
+    return ()
+
+
+def _checkpoint_of(ledger: Ledger, tree: str) -> Checkpoint | None:
+    """Return the last checkpoint, if it is of this tree and no edit has followed it."""
+    last = ledger.checkpoints[-1] if ledger.checkpoints else None
+    return last if last and last.tree == tree and last.seq >= ledger.latest else None
+
+
+def _relabel_checkpoint(session: Session, tree: str, label: str) -> None:
+    ledger = session.ledger
+    if ledger.has_stopgap_label and (last := _checkpoint_of(ledger, tree)):
+        ledger.checkpoints[-1] = attrs.evolve(
+            last, label=label, steps_passed=session.steps_passed, plan=session.plan
+        )
+        ledger.has_stopgap_label = False
+
+
+def _add_checkpoint(
+    session: Session, event: Event, tree: str, label: str, *, is_stopgap: bool = False
+) -> None:
+    last = _checkpoint_of(session.ledger, tree)
+    if last and last.steps_passed == session.steps_passed:
+        return
+    checkpoint = Checkpoint(
+        id=session.next_checkpoint,
+        time=event.time,
+        label=label.partition("\n")[0],
+        tree=tree,
+        seq=event.seq,
+        steps_passed=session.steps_passed,
+        plan=session.plan,
+    )
+    session.ledger.checkpoints.append(checkpoint)
+    session.ledger.has_stopgap_label = is_stopgap

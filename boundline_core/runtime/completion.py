@@ -1,0 +1,76 @@
+"""What the gate itself asks of a finished change. These are functions of records alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from boundline_core.errors import some
+from boundline_core.journal.session import Session
+from boundline_core.layout import is_rule_file
+from boundline_core.records.changes import Change
+from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
+from boundline_core.records.settings import Requirement
+
+
+def proof_of(evidence: Sequence[Evidence]) -> Proof:
+    """Return the proof that the evidence adds up to. One unverified part leaves the whole unverified."""
+    proofs = {item.proof for item in evidence}
+    if not proofs or "unverified" in proofs:
+        return "unverified"
+    return "proven" if "proven" in proofs else "checked"
+
+
+def without_earlier_proof(evidence: Evidence, earlier: Iterable[Verdict]) -> Evidence:
+    """Leave out the tests that proved the goal before it was revised, as they do not prove it now."""
+    used = {test for verdict in earlier for item in verdict.evidence for test in item.tests}
+    if used.isdisjoint(evidence.tests):
+        return evidence
+    if tests := tuple(test for test in evidence.tests if test not in used):
+        summary = f"the checks pass, and {some(tests, 1)} would fail without the change"
+        return attrs.evolve(evidence, tests=tests, summary=summary)
+    return Evidence(proof="checked", summary="the checks pass, but no new test shows the revised goal")
+
+
+def proof_findings(evidence: Sequence[Evidence], required: Requirement) -> Iterator[Finding]:
+    proof = proof_of(evidence)
+    if proof == "checked" and required == "proven":
+        yield Finding(
+            message="The checks pass, but no test fails without the change and passes with it.",
+            fix="Add a test that shows the goal is met.",
+            detail=_clauses(evidence, proof),
+        )
+    if proof == "unverified":
+        yield Finding(severity="risk", message=f"The work is unverified: {_clauses(evidence, proof)}.")
+
+
+def change_findings(change: Change, session: Session, inherited_rules: Iterable[str]) -> Iterator[Finding]:
+    """Yield the risks of a change that does nothing, or touches what no worker should.
+
+    `inherited_rules` are the rule files that still have an earlier worker's unaccepted edits.
+    """
+    if not change.files:
+        yield Finding(severity="risk", message="Nothing was changed.")
+    elif len(change.files) == len(change.paperwork):
+        yield Finding(
+            severity="risk", message=f"Nothing was changed but {some(change.paperwork)}.", key=change.tree
+        )
+    elif any(verdict.tree == change.tree for verdict in session.earlier_verdicts):
+        yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
+
+    for file in change.files:
+        if file.after and session.sealed.get(file.path, file.after.digest) != file.after.digest:
+            yield Finding(
+                severity="risk", path=file.path, message="A record was altered.", key=file.after.digest
+            )
+
+    for path in sorted({*inherited_rules, *filter(is_rule_file, session.touched)}):
+        yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
+
+
+def completion_sentence(verdict: Verdict) -> str:
+    title = "Completed on your word, unverified" if verdict.proof == "unverified" else verdict.proof.title()
+    return f"{title}: {_clauses(verdict.evidence, verdict.proof)}."
+
+
+def _clauses(evidence: Sequence[Evidence], proof: Proof) -> str:
+    return "; ".join(item.summary for item in evidence if item.proof == proof) or "no check ran"

@@ -1,0 +1,80 @@
+"""Which rules are in force: for a session, and for a command without one."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import attrs
+
+from boundline_core.checkout.disk import Disk
+from boundline_core.configuration import config
+from boundline_core.configuration.config import Rules, Table
+from boundline_core.errors import BoundlineError
+from boundline_core.journal.events.effects import ProcessStarted
+from boundline_core.journal.session import Session
+from boundline_core.layout import RULE_FILES, Layout, is_rule_file
+from boundline_core.records.settings import Settings
+from boundline_core.records.tree import same_content
+from boundline_core.storage import MB
+
+
+def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
+    """Return the rules of a session, with these flags over those that it remembers."""
+    return config.resolve(layout, _trusted_files(layout, session), config.merge(session.flags, flags))
+
+
+def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:
+    """Return the files on disk, unless the worker may have rewritten one. Only the operator may."""
+    disk = Disk(layout.home, MB)
+    rewritten = any(
+        same_content(disk.entry(path), edit.after)
+        for path, edit in session.touched.items()
+        if is_rule_file(path)
+    )
+    unaccounted = any(
+        event.on_resume != "rerun" for event in ProcessStarted.among(session.unfinished.values())
+    )
+    if session.run and (rewritten or unaccounted):
+        return dict(session.run.files)
+    return config.read_rules(layout)
+
+
+def rules_without_session(
+    layout: Layout, replaced: Mapping[str, bytes | None], flags: Table, *, only: bool
+) -> Rules:
+    """Return the rules on disk, with some files `replaced`. With `only`, just the `flags` name guardians."""
+    rules = config.resolve(layout, config.read_rules(layout), flags)
+    if replaced:
+        rules = _with_guardians_of(rules.settings, layout, _replaced_files(layout, replaced), flags)
+    settings = rules.settings
+    named = {f"guardians.{name}" for name in flags.get("guardians", ())}
+    others = [f"guardians.{name}" for name in settings.enabled("guardians")] if only else []
+    disable = tuple(label for label in (*settings.disable, *others) if label not in named)
+    return attrs.evolve(rules, settings=attrs.evolve(settings, disable=disable))
+
+
+def _with_guardians_of(on_disk: Settings, layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
+    """Return the rules of `files`, with any further guardian that the settings on disk turn on."""
+    known = config.resolve(layout, files, flags).settings.enabled("guardians")
+    added = [name for name in on_disk.guardians if name not in known]
+    options = {name: table for name, table in on_disk.options.get("guardians", {}).items() if name in added}
+    more = {"guardians": added, "options": {"guardians": options}}
+    return config.resolve(layout, files, config.merge(more, flags, additive=("guardians",)))
+
+
+def _replaced_files(layout: Layout, replaced: Mapping[str, bytes | None]) -> dict[str, Table]:
+    with tempfile.TemporaryDirectory(prefix="boundline-") as folder:
+        stand_in = Layout(Path(folder))
+        files = {path: layout.home / path for path in (*RULE_FILES, *layout.guardian_files())}
+        contents = {path: file.read_bytes() for path, file in files.items() if file.is_file()}
+        for path, content in {**contents, **replaced}.items():
+            if content is not None:
+                (stand_in.home / path).parent.mkdir(parents=True, exist_ok=True)
+                (stand_in.home / path).write_bytes(content)
+        try:
+            return config.read_rules(stand_in)
+        except BoundlineError as error:
+            message = str(error).replace(f"{folder}/", "the base's ")
+            raise BoundlineError(
+                message[0].upper() + message[1:], code=error.code, next_command="boundline check --new-rules"
+            ) from None
