@@ -5,7 +5,7 @@ from canon import PACKET, response
 from support import FIX, GREP, answers, call, run, without_evidence, writes
 
 from boundline_core.api import BoundlineError
-from boundline_core.checkout.copies import copy_ignored
+from boundline_core.checkout.copies import TreeCopy, copy_ignored
 from boundline_core.configuration import config
 from boundline_core.layout import Layout
 from boundline_core.storage import read_authored
@@ -98,7 +98,7 @@ def test_a_copy_links_a_large_ignored_file_and_leaves_out_a_large_ignored_folder
     for name in ("small/one", *(f"many/{n}" for n in range(2001))):
         hollow(source / name, 0)
 
-    copy_ignored(source, copy, ["large", "heavy/", "many/", "small/"], ())
+    copy_ignored(source, TreeCopy(copy), ["large", "heavy/", "many/", "small/"], ())
 
     assert {file.name: file.is_symlink() for file in copy.iterdir()} == {"large": True, "small": False}
 

@@ -254,3 +254,34 @@ def test_a_hook_with_a_wrong_argument_is_named_by_its_cause(project):
         each for each in project.boundline("plugins", "--json").json["plugins"] if each["name"] == "odd"
     )
     assert "'extra'" in odd["problem"]
+
+
+@pytest.mark.parametrize("style", ["wrapper", "hookwrapper"])
+def test_a_hook_wrapper_is_refused_by_name(project, style):
+    source = f"{HEADER}@hookimpl({style}=True)\ndef boundline_guardians():\n    return (yield)\n"
+    project.install("acme", source, "guardians.odd")
+    plugins = {each["name"]: each for each in project.boundline("plugins", "--json").json["plugins"]}
+    assert "acme.boundline_guardians is a hook wrapper" in plugins["odd"]["problem"]
+    assert plugins["checks"]["problem"] is None
+
+
+def test_only_the_observer_that_is_on_hears_events(calc):
+    observer = "\n@hookimpl\ndef boundline_event(event):\n    pathlib.Path.home().joinpath({!r}).touch()\n"
+    guardian = "@hookimpl\ndef boundline_guardians():\n    return [Guardian('quiet', lambda *_: ())]\n"
+    calc.install("on", HEADER + observer.format("on"), "observers.on")
+    calc.install("off", HEADER + guardian + observer.format("off"), "guardians.quiet", "observers.off")
+    calc.write({".boundline/config.toml": 'observers = ["on"]\n'})
+
+    assert run(calc, FIX, "--guardian=quiet").exit_code == 0
+    assert (calc.home / "on").exists()
+    assert not (calc.home / "off").exists()
+
+
+def test_a_worker_gets_its_argument_from_its_task(calc):
+    source = f"""{HEADER}
+@hookimpl
+def boundline_workers():
+    return [Worker(name="mine", work=lambda task, services: Outcome(status="gave_up", summary=task.argument))]
+"""
+    calc.install("acme", source, "workers.mine")
+    assert calc.boundline("run", "Fix", "--worker=mine:a:b c", "--json").json["summary"].endswith(": a:b c")
