@@ -69,13 +69,13 @@ def test_a_linter_lists_fifty_findings_and_counts_the_rest(project):
 
 def test_the_linters_cache_starts_afresh_past_fifty_megabytes(tmp_path, own_home, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    cache.keep({"old": []})
+    cache.store({"old": []})
     (file,) = tmp_path.rglob("*.sqlite")
     os.truncate(file, 50_000_000)
-    assert cache.recall(["old"]) == {"old": []}
+    assert cache.load(["old"]) == {"old": []}
     os.truncate(file, 50_000_001)
-    cache.keep({"new": []})
-    assert cache.recall(["old", "new"]) == {"new": []}
+    cache.store({"new": []})
+    assert cache.load(["old", "new"]) == {"new": []}
 
 
 def test_the_hook_cuts_its_findings_short_of_where_claude_code_would(project):
