@@ -19,7 +19,7 @@ class Focus(NamedTuple):
     is_sure: bool  # the plan names them, so the work is unlikely to reach others
 
 
-def files_in_hand(task: Task, services: Services) -> Focus:
+def relevant_files(task: Task, services: Services) -> Focus:
     """Return the files that are changed or named and, unless the step lists its files, the likeliest."""
     listed, intent = (task.step.files, task.step.intent) if task.step else ((), "")
     paths = [_normalized(path) for path in listed]

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
-from boundline_plugins._shared.prompts.focus import files_in_hand
+from boundline_plugins._shared.prompts.focus import relevant_files
 from boundline_plugins._shared.sessions.initial_files import InitialFiles
 from boundline_plugins.context.guidance import agents, folders
 
@@ -12,7 +12,7 @@ from boundline_plugins.context.guidance import agents, folders
 def gather(task: Task, services: Services) -> Iterator[ContextItem]:
     """Yield the guidance. The project's own comes before a pack's, so that it is the last to be cut."""
     initial = InitialFiles(services)
-    focus = functools.cache(lambda: files_in_hand(task, services))
+    focus = functools.cache(lambda: relevant_files(task, services))
     yield from agents.gather(initial, focus, services.root)
     yield from folders.gather(initial, focus, "run" if task.step else "plan", services)
 
