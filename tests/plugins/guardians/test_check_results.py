@@ -1,29 +1,20 @@
 """What two runs of a check, before the work and after it, make of a change."""
 
 import pytest
+from judged import file_change
+from recorded import result
 
-from boundline_core.api import Check, CheckResult, TestReport, TestResult
+from boundline_core.api import Check
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison
-from boundline_plugins.guardians.checks.expected_tests import missing_tests
+from boundline_plugins.guardians.checks.expected_tests import missing_tests, weakened_tests
 from boundline_plugins.guardians.checks.failures import failures, fault
+from boundline_plugins.guardians.checks.proof import evidence
 from boundline_plugins.guardians.checks.sides import Sides
+from boundline_plugins.guardians.checks.unverified import unverified
 
-OUTCOMES = {"+": "passed", "-": "failed", "?": "skipped", "!": "unloadable"}
 
-
-def result(tests, exit_code=None, command="test", fault=""):
-    """Each word of `tests` is a sign from `OUTCOMES` and an id. None stands for no report."""
-    found = [
-        TestResult(id=word[1:], outcome=OUTCOMES[word[0]], path="t.py") for word in (tests or "").split()
-    ]
-    return CheckResult(
-        command=command,
-        tree="tree",
-        exit_code=int(any(test.failing for test in found)) if exit_code is None else exit_code,
-        output="",
-        seconds=0,
-        report=None if tests is None else TestReport(tests=tuple(found), fault=fault),
-    )
+def edited_tests(old="old", new="new"):
+    return Sides({"t.py": file_change("t.py", old, new)}, old_tests={"t.py": old.encode()})
 
 
 def compared(before, now):
@@ -31,7 +22,7 @@ def compared(before, now):
 
 
 def said(findings):
-    return [f"{each.severity} {each.rule}" for each in findings]
+    return [f"{each.severity} {each.rule}" for each in findings if each]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +45,7 @@ def said(findings):
         (result(None, exit_code=1), result(None, exit_code=1), True, ["warning old-failure"]),
     ],
     ids=[
-        "mended",
+        "fixed",
         "still failing",
         "the exit status hides a failure",
         "the exit status alone objects",
@@ -94,7 +85,62 @@ def test_a_run_without_a_whole_report_is_no_pass(now, told):
         ("-a[1]", "+a[2]", ["blocker missing"]),
         ("+a", "+a ?b", ["warning never-ran"]),
         ("!t.py", "+t.py::a ?t.py::b", ["risk skipped"]),
+        ("!t.py", "", ["blocker missing"]),
+        ("+t.py::a", "!t.py", []),
+        ("+a ?b", "+a", []),
     ],
 )
-def test_with_the_tests_untouched_each_of_them_is_owed(before, now, expected):
-    assert said(filter(None, [missing_tests(compared(result(before), result(now)), Sides({}))])) == expected
+def test_with_the_tests_untouched_each_of_them_is_expected(before, now, expected):
+    assert said([missing_tests(compared(result(before), result(now)), Sides({}))]) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "path", "expected"),
+    [
+        ("+a +b", "+a +c", "t.py", None),
+        ("+a -b", "+a +c", "t.py", None),
+        ("+a ?x.b", "+a ?y.b", "t.py", None),
+        ("+a +b", "+a ?b", "t.py", "Now skipped: b."),
+        ("+a +b", "+a ?c", "t.py", "Now skipped: c."),
+        ("+a +b +c", "+a +d", "t.py", "1 test fewer now. Gone: b, c."),
+        ("+a -b", "+a +c", None, "These failed, and are gone: b."),
+        ("+a", "+a ?b", "t.py", "New, but skipped, so they show nothing: b."),
+    ],
+    ids=[
+        "renamed",
+        "the old tests judge a failure",
+        "a skipped test has moved",
+        "skipped",
+        "skipped under another name",
+        "fewer",
+        "no old test judges a doctest",
+        "new and skipped",
+    ],
+)
+def test_with_the_tests_edited_a_rename_is_harmless_and_a_loss_is_not(before, now, path, expected):
+    finding = missing_tests(compared(result(before, path=path), result(now, path=path)), edited_tests())
+    assert (finding and finding.message) == expected
+
+
+@pytest.mark.parametrize(
+    ("tests", "old", "new", "expected"),
+    [
+        ("+a", "def a(): assert 1", "def a(): assert 2", []),
+        ("+a", "def a(): assert 1", "def a(): pass", ["warning lost-assertion"]),
+        ("?a", "def a(): assert 1", "def a(): assert 2", ["warning never-ran"]),
+    ],
+)
+def test_edits_that_only_weaken_the_tests_are_warned_of(tests, old, new, expected):
+    assert said(weakened_tests([compared(result(tests), result(tests))], edited_tests(old, new))) == expected
+
+
+def test_an_exit_status_proves_nothing():
+    shown = evidence([compared(result(None, exit_code=1), result(None))], [])
+    assert shown.proof == "checked"
+    assert "exit status alone" in shown.summary
+
+
+def test_tests_that_run_another_copy_are_named(tmp_path):
+    now = result("+a", copies={"calc.py": "/installed/calc.py"})
+    (shown,) = unverified([file_change("calc.py", "", "x")], [compared(now, now)], tmp_path, in_session=True)
+    assert shown.summary == "the tests ran /installed/calc.py, not the changed calc.py"

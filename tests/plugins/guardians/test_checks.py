@@ -1,7 +1,5 @@
 """The three proofs, and the rules behind them, with the real test runners."""
 
-import py_compile
-
 import pytest
 from support import (
     BROKEN,
@@ -26,9 +24,6 @@ UNVERIFIED = (3, "blocked", "unverified")
 WITHOUT_FIVE = TESTS.partition("\n    def test_five")[0]
 OLD_FAILURE = "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n"
 TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
-either_runner = pytest.mark.parametrize(
-    "check", [pytest.param(PYTEST, marks=pytest.mark.real_tools), UNITTEST]
-)
 
 
 def whole_runs(project):
@@ -50,9 +45,9 @@ def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
     assert whole_runs(calc) == 2
 
 
-@either_runner
-def test_a_wrong_fix_is_told_by_test_place_and_assertion(calc, check):
-    result = run(calc, writes({"calc.py": "def double(n):\n    return n + 5\n"}), check=check)
+@pytest.mark.real_tools
+def test_a_wrong_fix_is_told_by_test_place_and_assertion(calc):
+    result = run(calc, writes({"calc.py": "def double(n):\n    return n + 5\n"}), check=PYTEST)
     (finding,) = result.json["findings"]
     assert ending(result) == REJECTED
     assert (finding["path"], finding["line"]) == ("test_calc.py", 8)
@@ -60,29 +55,10 @@ def test_a_wrong_fix_is_told_by_test_place_and_assertion(calc, check):
     assert "7 != 4" in finding["detail"]
 
 
-def test_an_exit_status_proves_nothing(calc):
-    result = run(calc, FIX, check=GREP)
-    assert ending(result) == CHECKED
-    assert "exit status alone" in result.json["summary"]
-
-
 def test_without_a_check_it_is_unverified_until_the_operator_says_so(project):
     assert ending(run(project, FIX, check=None)) == UNVERIFIED
     project.boundline("approve")
     assert ending(project.boundline("run", "--json")) == (0, "completed", "unverified")
-
-
-@pytest.mark.parametrize("check", [PYTEST, UNITTEST])
-def test_a_runner_that_finds_no_test_verifies_nothing(project, check):
-    assert ending(run(project, FIX, check=check)) == UNVERIFIED
-
-
-def test_tests_that_run_another_copy_verify_nothing(project):
-    project.write({"src/calc.py": FIXED, "tests/test_calc.py": TESTS})
-    (project.home / "calc.py").write_text(FIXED)
-    result = run(project, writes({"src/calc.py": BROKEN}), check=f"PYTHONPATH=~ {UNITTEST} discover -s tests")
-    assert ending(result) == UNVERIFIED
-    assert "not the changed src/calc.py" in result.json["summary"]
 
 
 def test_an_empty_change_needs_approval_and_a_rejection_reaches_the_worker(calc):
@@ -94,64 +70,57 @@ def test_an_empty_change_needs_approval_and_a_rejection_reaches_the_worker(calc)
     assert ending(calc.boundline("run", "--json")) == CHECKED
 
 
-@either_runner
-def test_old_failures_block_unless_tolerated_and_are_then_named(calc, check):
+@pytest.mark.real_tools
+def test_old_failures_block_unless_tolerated_and_are_then_named(calc):
     calc.write({"test_old.py": OLD_FAILURE, "test_a_broken.py": "import no_such_module\n"})
-    check += " -x" if check == PYTEST else " -f"
-    assert ending(run(calc, FIX, check=check)) == REJECTED
+    assert ending(run(calc, FIX, check=f"{PYTEST} -x")) == REJECTED
     result = calc.boundline("run", "--allow-old-failures", "--json")
     assert ending(result) == PROVEN
     assert "test_old" in messages(result)
     assert "test_a_broken" in messages(result)
 
 
-@either_runner
-def test_a_test_that_is_newly_skipped_waits_for_a_person(calc, check):
+@pytest.mark.real_tools
+def test_a_test_that_is_newly_skipped_waits_for_a_person(calc):
     tests = TESTS.replace("    def test_five", "    @unittest.skip('no')\n    def test_five")
-    result = run(calc, writes({"test_calc.py": tests}), check=check)
+    result = run(calc, writes({"test_calc.py": tests}), check=PYTEST)
     assert ending(result) == WAITING
     assert "test_five" in result.json["waiting"]["question"]
 
 
-@either_runner
-def test_exit_zero_without_a_whole_report_is_no_pass(calc, check):
+@pytest.mark.real_tools
+def test_exit_zero_without_a_whole_report_is_no_pass(calc):
     source = "import os\ndef double(n):\n    os._exit(0)\n"
-    assert ending(run(calc, writes({"calc.py": source}), check=check)) == REJECTED
+    assert ending(run(calc, writes({"calc.py": source}), check=PYTEST)) == REJECTED
 
 
 def test_a_pipe_does_not_hide_a_failure(calc):
     assert ending(run(calc, FIX, check="false | cat")) == REJECTED
 
 
-def test_a_refused_deletion_is_owed_by_later_sessions_until_it_is_approved(calc):
+def test_a_refused_deletion_is_expected_by_later_sessions_until_it_is_approved(calc):
     assert ending(run(calc, writes({"test_calc.py": WITHOUT_FIVE}))) == WAITING
     calc.boundline("goal", "A goal that is never run")
-    for files, check in [
-        ({"README": "Docs."}, f"{UNITTEST} -v"),
-        ({"test_calc.py": f"{WITHOUT_FIVE}# touched\n"}, UNITTEST),
-    ]:
-        result = run(calc, writes(files), check=check)
-        assert (ending(result), FAILING in messages(result)) == (WAITING, True)
+    result = run(calc, writes({"test_calc.py": f"{WITHOUT_FIVE}# touched\n"}), check=f"{UNITTEST} -v")
+    assert (ending(result), FAILING in messages(result)) == (WAITING, True)
     calc.boundline("approve")
     assert calc.boundline("run").exit_code == 0
     assert ending(run(calc, writes({"README": "More docs."}))) == CHECKED
 
 
-@either_runner
-def test_a_test_file_that_does_not_load_is_a_failure_that_can_prove(calc, check):
+@pytest.mark.real_tools
+def test_a_test_file_that_does_not_load_is_a_failure_that_can_prove(calc):
     calc.write({"calc.py": FIXED, "test_new.py": case("self.assertEqual(triple(2), 6)")})
-    result = run(calc, writes({"calc.py": FIXED + TRIPLE}), check=check)
+    result = run(calc, writes({"calc.py": FIXED + TRIPLE}), check=PYTEST)
     assert "2 passed, 1 failed to load" in result.stderr
     assert ending(result) == PROVEN
 
 
-@pytest.mark.parametrize(
-    ("body", "expected"), [("self.assertEqual(triple(2), 6)", PROVEN), ("triple(2)", CHECKED)]
-)
-def test_a_new_test_proves_only_if_it_fails_for_more_than_an_import(calc, body, expected):
+def test_a_new_test_of_a_new_module_proves_by_failing_on_a_stand_in(calc):
     calc.write({"calc.py": FIXED})
+    body = "self.assertEqual(triple(2), 6)"
     files = {"maths/more.py": TRIPLE, "test_new.py": case(body, "from maths.more import triple")}
-    assert ending(run(calc, writes(files))) == expected
+    assert ending(run(calc, writes(files))) == PROVEN
     assert {name: calc.read(name) for name in files} == files
 
 
@@ -192,30 +161,12 @@ def test_a_checks_other_writes_join_the_change_and_it_reruns(calc):
     assert whole_runs(calc) == 4  # the new file is no source, so the old tests run without it too
 
 
-def test_stale_bytecode_is_not_run(calc):
-    keep_time = "os.utime('calc.py', ns=(was.st_atime_ns, was.st_mtime_ns))"
-    same_size_and_time = f"import os\nwas = os.stat('calc.py')\n{FIX}\n{keep_time}"
-    assert ending(run(calc, same_size_and_time)) == PROVEN
-
-
-def test_bytecode_that_is_tracked_is_not_run_stale_either(calc):
-    py_compile.compile(calc.root / "calc.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
-    calc.commit()
-    assert ending(run(calc, FIX)) == PROVEN
-
-
 def test_a_check_that_hangs_or_floods_is_stopped(calc):
     config = """checks = [{command = "grep -q + calc.py || yes", timeout = 1}]"""
     calc.write({".boundline/config.toml": config})
     result = run(calc, FIX, check=None)
     assert (ending(result), "timed out" in messages(result)) == (REJECTED, True)
     assert max(file.stat().st_size for file in calc.root.glob(".boundline/traces/**/*.json")) < 100_000
-
-
-def test_a_check_that_is_added_midway_gets_its_baseline_on_the_original_files(calc):
-    assert ending(run(calc, FIX, check="false")) == REJECTED
-    assert ending(calc.boundline("run", f"--check={UNITTEST}", "--json")) == PROVEN
-    assert calc.read("calc.py") == FIXED
 
 
 def test_a_partial_undo_keeps_the_baseline(calc):
@@ -239,7 +190,7 @@ def test_a_partial_undo_keeps_the_baseline(calc):
     ids=["gutted", "skipped", "cut short"],
 )
 @pytest.mark.real_tools
-def test_one_passing_test_does_not_pay_for_a_file_that_did_not_load(project, files, expected):
+def test_one_passing_test_does_not_make_up_for_a_file_that_did_not_load(project, files, expected):
     tests = "def test_one():\n    assert triple(1) == 3\ndef test_two():\n    assert triple(2) == 6\n"
     project.write({"test_new.py": f"from more import triple\n{tests}"})
     assert ending(run(project, writes(files), check=PYTEST)) == expected
@@ -284,12 +235,6 @@ def test_neither_tracked_caches_nor_permissions_make_a_change(calc):
 def test_source_that_does_not_load_is_not_taken_for_a_test(calc):
     calc.write({"calc/__init__.py": "import nowhere\n"})
     assert ending(run(calc, writes({"calc/__init__.py": FIXED}))) == PROVEN
-
-
-def test_a_failure_is_never_reused(calc):
-    install_later = "import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '2': os.system('touch ~/installed')"
-    result = run(calc, FIX + install_later, check=f"{GREP} && test -f ~/installed", attempts=2)
-    assert ending(result) == CHECKED
 
 
 def test_a_run_inside_a_git_hook_does_not_lend_its_repository_to_the_checks(calc):

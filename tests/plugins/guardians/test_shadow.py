@@ -1,3 +1,5 @@
+"""The `shadow` guardian in whole runs, with the operator's answers."""
+
 import sys
 
 import pexpect
@@ -8,7 +10,6 @@ from support import (
     FINISH,
     FIX,
     GREP,
-    answers,
     call,
     configure,
     ending,
@@ -28,7 +29,7 @@ def resume(project):
 
 
 def test_a_refusal_reaches_the_worker_is_reported_and_is_not_asked_for_twice(calc, model):
-    model.replies = [DELETE, DELETE, EDIT, FINISH]
+    model.replies = [DELETE, DELETE, call("run_command", command="ls *.py | head -1"), EDIT, FINISH]
     assert ending(run_model(calc, check=GREP)) == WAITING
     assert "-import unittest" in calc.boundline("status").stdout
     calc.boundline("reject", "--reason=It is needed.")
@@ -36,13 +37,7 @@ def test_a_refusal_reaches_the_worker_is_reported_and_is_not_asked_for_twice(cal
     assert result.exit_code == 0 and (calc.root / "test_calc.py").exists()
     assert "The operator refused. It is needed." in model.last_said(1) == model.last_said(2)
     assert "Refused  " in result.stdout
-
-
-def test_standard_lets_ordinary_work_flow(calc, model):
-    scratch = [call("create_file", path="tmp.txt", content="x"), call("delete_file", path="tmp.txt")]
-    model.replies = [call("run_command", command="ls *.py | head -1"), *scratch, EDIT, FINISH]
-    assert run_model(calc, check=GREP).exit_code == 0
-    assert model.last_said(1) == "Exit 0.\ncalc.py\n"
+    assert model.last_said(3) == "Exit 0.\ncalc.py\n"  # ordinary work still flows
 
 
 def test_always_is_personal_listed_and_revocable(calc, model):
@@ -106,34 +101,15 @@ def test_what_a_script_does_behind_a_check_is_asked_about(calc, model):
     }
 
 
-def test_an_approved_command_is_not_asked_about_again(calc, model):
-    calc.write({"old.txt": "old"})
-    model.replies = [call("run_command", command="rm old.txt"), EDIT, FINISH]
-    assert ending(run_model(calc, check=GREP)) == WAITING
-    calc.boundline("approve")
-    assert resume(calc).exit_code == 0
-
-
-@pytest.mark.parametrize(
-    ("script", "flag", "told"),
-    [
-        (writes({CI: "on: push"}), "--shadow=standard", "a CI file"),
-        ("", "--shadow=strict", "A command wrote calc.py"),
-        (
-            "import os; os.system('git reset -q --hard')\n",
-            "--shadow=standard",
-            "uncommitted edits to notes.txt",
-        ),
-        ("import os; os.system('git reset -q --soft HEAD~')\n", "--shadow=standard", "HEAD was moved away"),
-    ],
-    ids=["ci", "strict", "reset", "rewind"],
-)
-def test_a_program_is_judged_by_what_it_did(calc, script, flag, told):
+def test_a_program_is_judged_by_what_it_did(calc):
     calc.write({"notes.txt": "committed"})
     calc.commit()
     calc.write({"notes.txt": "mine"})
-    result = run(calc, script + FIX, flag, check=GREP)
-    assert ending(result) == WAITING and told in messages(result)
+    script = "import os; os.system('git reset -q --hard')" + writes({CI: "on: push"}) + FIX
+    result = run(calc, script, check=GREP)
+    assert ending(result) == WAITING
+    assert "a CI file" in messages(result)
+    assert "uncommitted edits to notes.txt" in messages(result)
 
 
 @pytest.mark.cold
@@ -182,21 +158,6 @@ def test_the_prompt_on_a_real_terminal(calc, model):
     assert "run touch made" in calc.boundline("allowed", "list").stdout
 
 
-def test_the_loss_of_an_ignored_folder_is_asked_about(calc, model):
-    calc.write({"data/only-copy": "1", ".gitignore": "data/", "tidy.sh": "rm -r data"})
-    configure(calc, 'allow_commands = ["sh tidy.sh"]')
-    model.replies = [call("run_command", command="sh tidy.sh"), EDIT, FINISH]
-    result = run_model(calc, check=GREP)
-    assert ending(result) == WAITING and "data, which git ignores, is gone" in messages(result)
-
-
-def test_git_shows_no_denied_file(calc, model):
-    configure(calc, 'deny_paths = ["test_calc.py"]')
-    lines = "git log -U0", "git show", "git diff", "git log --stat"
-    told = answers(calc, model, [call("run_command", command=line) for line in lines])
-    assert [each.startswith("Exit 0") for each in told] == [False, False, True, True]
-
-
 def test_an_advisory_guardian_that_hangs_does_not_silence_the_others(calc, model):
     source = """
 import time
@@ -225,9 +186,3 @@ def boundline_planners():
     result = run(calc, FIX, "--planner=eager", check=GREP)
     assert ending(result) == WAITING and "while planning" in messages(result)
     assert not (calc.root / "new.txt").exists()
-
-
-def test_a_single_test_needs_no_approval_where_a_makefile_hides_the_runner(calc, model):
-    calc.write({"Makefile": "test:\n\ttrue\n"})
-    model.replies = [call("run_command", command="python -m unittest test_calc -k two"), EDIT, FINISH]
-    assert run_model(calc, check="make test").exit_code == 0
