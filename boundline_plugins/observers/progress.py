@@ -130,7 +130,7 @@ def _effect_line(event: api.EffectEvent) -> Line | None:
             return _indented(event.summary, "yellow")
         case api.ValueRemembered() | api.AgentReplied():
             return None
-        case api.CommandFinished(titled=True) | api.CallFinished() if not event.edits:  # such as a linter
+        case api.EffectFinished(effect="run", titled=True) if not event.edits:  # such as a linter
             return None
         case api.EffectFinished() if not (event.by_service or event.writes_evidence):
             return _indented(event.summary)
