@@ -153,8 +153,8 @@ from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem, Outcome, Owner, Plan, Step, Task
 from boundline_core.records.tree import Edit, Entry, Tree
 from boundline_core.runtime.allowances import Allowance
+from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.agent_runs import Agent
-from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.effects.tool_schemas import portable_schema
 from boundline_core.runtime.services import Services
 from boundline_core.sessions.restore import Restoration

@@ -13,8 +13,8 @@ from boundline_core.errors import BoundlineError, Diverged, Exit, some
 from boundline_core.records.capabilities import Guardian, Subject
 from boundline_core.records.findings import Evidence, Finding
 from boundline_core.runtime import recovery, schedule
+from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
-from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.findings import admit
 from boundline_core.runtime.services import Services
 

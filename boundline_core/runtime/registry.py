@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from boundline_core.records.capabilities import Capability, Service
+from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
-from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.services import Services
 
 if TYPE_CHECKING:

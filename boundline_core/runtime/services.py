@@ -22,7 +22,7 @@ from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem
 from boundline_core.records.tree import Edit, Entry
 from boundline_core.runtime.allowances import Allowance
-from boundline_core.runtime.effects.effects import Effects
+from boundline_core.runtime.effects import Effects
 from boundline_core.system import threads
 from boundline_core.system.secrets.redactor import Redactor
 

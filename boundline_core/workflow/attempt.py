@@ -16,8 +16,8 @@ from boundline_core.records.changes import Action, Patch
 from boundline_core.records.findings import Finding, Opinion
 from boundline_core.records.tasks import Outcome, Task
 from boundline_core.runtime import decisions, gate
+from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
-from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow import candidates, opinions

@@ -18,8 +18,8 @@ from boundline_core.records.capabilities import Service, Stage
 from boundline_core.records.protocols import Bridge
 from boundline_core.records.settings import ROUTED
 from boundline_core.runtime import gate, recovery
+from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
-from boundline_core.runtime.effects.effects import Effects
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow.attempt import send_back
