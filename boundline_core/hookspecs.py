@@ -142,7 +142,7 @@ def boundline_runners() -> Iterable[records.Runner]:
     """Describe test runners. Each installed one is used unless disabled. Every field is optional.
 
     - `detect(root)` tells `init` what the project is and how to check it.
-    - `recognises(command)`: a report is owed, and its absence stops the run.
+    - `recognises(command)`: a report is expected, and its absence stops the run.
     - `instrument(invocation)` adds what makes a complete per-test report, and
       narrows the run to `invocation.only` if it can. It is offered every check,
       as `make test` may hide the runner. If `hook_failed(output)`, the check

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from boundline_core.checkout.disk import Disk
@@ -38,20 +38,17 @@ def with_folders(disk: Disk, edits: Mapping[str, Edit]) -> dict[str, Edit]:
 
 
 def apply(disk: Disk, edits: Mapping[str, Edit], read: Read) -> None:
-    """Nothing is deleted until all is written, except what stands in the way."""
+    """Make these edits. Nothing is deleted until all is written, except what stands in the way."""
     made = {path: edit.after for path, edit in sorted(edits.items()) if edit.after}
     gone = sorted(edits.keys() - made.keys(), reverse=True)
-    folders = {folder for path in made for folder in (*parents(path), path)}
-    in_the_way = {
-        path
-        for path in gone
-        if f"{path}/" in folders or any(place[:-1] in made for place in parents(f"{path}."))
-    }
+    in_the_way = _in_the_way(gone, made)
+
     for path in sorted(filter(is_folder, edits)):  # a read-only folder would refuse all that follows
         if entry := disk.entry(path):
             (disk.root / path).chmod(stat.S_IMODE(entry.mode) | stat.S_IRWXU)
-    for path in filter(in_the_way.__contains__, gone):
-        _remove(disk.root, path)
+    for path in gone:
+        if path in in_the_way:
+            _remove(disk.root, path)
     for path, entry in made.items():
         if is_folder(path):
             (disk.root / path).mkdir(parents=True, exist_ok=True)
@@ -62,6 +59,17 @@ def apply(disk: Disk, edits: Mapping[str, Edit], read: Read) -> None:
             _remove(disk.root, path)
     for path in filter(is_folder, reversed(made)):
         (disk.root / path).chmod(stat.S_IMODE(made[path].mode))
+
+
+def _in_the_way(gone: Iterable[str], made: Collection[str]) -> set[str]:
+    """Return the files where a folder is to be, and what lies in a folder where a file is to be."""
+    folders = {folder for path in made for folder in (*parents(path), path)}
+    found = set()
+    for path in gone:
+        is_replaced_by_file = any(folder.removesuffix("/") in made for folder in parents(f"{path}."))
+        if f"{path}/" in folders or is_replaced_by_file:
+            found.add(path)
+    return found
 
 
 def is_applied(disk: Disk, edits: Mapping[str, Edit]) -> bool:

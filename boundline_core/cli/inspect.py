@@ -10,6 +10,7 @@ from boundline_core.journal.events.base import Event
 from boundline_core.journal.events.effects import EffectEvent, EffectPaused, EffectStarted, HandoffStarted
 from boundline_core.journal.events.sessions import StateChanged
 from boundline_core.journal.lookup import find_session, open_journal, require_journal
+from boundline_core.journal.store import FileJournal
 from boundline_core.layout import STATE_GOAL, Layout
 
 
@@ -26,41 +27,64 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
     layout.require()
     if session is None and not layout.sessions():
         require_journal(layout)
-        nothing: dict[str, Any] = {"session": None, "events": []} | ({"verified": True} if verify else {})
-        nothing = {"session": None, "context": None, "packs": []} if context else nothing
-        return Output(nothing, ["There is no session yet.", next_line(STATE_GOAL)])
-    journal = open_journal(layout, folder := find_session(layout, session))
-    events, damage = journal.events, journal.damage
-    if verify:
-        data = {"session": folder.name, "verified": not damage, "good_events": len(events)}
-        if not damage:
-            return Output(data, [Line(f"All {len(events):,} events of {folder.name} are whole.", "green")])
-        told = failure(damage)
-        return Output({**data, "damaged_event": len(events) + 1, **told.data}, told.lines, Exit.REJECTED)
+        return _no_session(verify, context)
+
+    journal = open_journal(layout, find_session(layout, session))
     flag = f" --session {session}" if session else ""
-    if seq is None and context:
-        if damage:
-            raise damage
-        return show_pack(events, None, folder.name, flag)
-    if seq is None:
-        timeline = [
-            {name: value for name, value in event.as_json().items() if name != "data"} for event in events
-        ]
-        advice = next_line(f"boundline inspect EVENT{flag}")
-        end = failure(damage) if damage else Output({}, [advice])
-        data = {"session": folder.name, "events": timeline, **end.data}
-        return Output(data, [*_timeline(events), *end.lines], end.exit_code)
-    if damage and seq > len(events):
-        raise damage
-    if not 1 <= seq <= len(events):
-        message = f"There is no event {seq}; this session has {len(events)}."
+    if verify:
+        return _verify(journal)
+    if seq is None and not context:
+        return _show_timeline(journal, flag)
+    _require_event(journal, seq)
+    if seq is None or context:
+        return show_pack(journal.events, seq, journal.folder.name, flag)
+    return _show_event(journal.events[:seq])
+
+
+def _no_session(verify: bool, context: bool) -> Output:
+    data: dict[str, Any] = {"context": None, "packs": []} if context else {"events": []}
+    if verify:
+        data["verified"] = True
+    return Output({"session": None, **data}, ["There is no session yet.", next_line(STATE_GOAL)])
+
+
+def _verify(journal: FileJournal) -> Output:
+    name, good = journal.folder.name, len(journal.events)
+    data = {"session": name, "verified": not journal.damage, "good_events": good}
+    if not journal.damage:
+        return Output(data, [Line(f"All {good:,} events of {name} are whole.", "green")])
+    error = failure(journal.damage)
+    return Output({**data, "damaged_event": good + 1, **error.data}, error.lines, Exit.REJECTED)
+
+
+def _require_event(journal: FileJournal, seq: int | None) -> None:
+    """Raise unless the journal has this event. None stands for its last."""
+    count = len(journal.events)
+    if journal.damage and (seq is None or seq > count):
+        raise journal.damage
+    if seq is not None and not 1 <= seq <= count:
+        message = f"There is no event {seq}; this session has {count}."
         raise BoundlineError(message, code="event_unknown", next_command="boundline inspect")
-    if context:
-        return show_pack(events, seq, folder.name, flag)
-    event = events[seq - 1].as_json()
-    event["data"] = _in_full(events[:seq])
-    handoff = HandoffStarted.view(events[seq - 1])
-    return Output({"event": event}, [handoff.task] if handoff else _outline(event))
+
+
+def _show_timeline(journal: FileJournal, flag: str) -> Output:
+    rows = [event.as_json() for event in journal.events]
+    for row in rows:
+        del row["data"]
+    end = (
+        failure(journal.damage)
+        if journal.damage
+        else Output({}, [next_line(f"boundline inspect EVENT{flag}")])
+    )
+    data = {"session": journal.folder.name, "events": rows, **end.data}
+    return Output(data, [*_timeline(journal.events), *end.lines], end.exit_code)
+
+
+def _show_event(events: Sequence[Event]) -> Output:
+    """Show the last of these events. Of a handoff, a person sees only the task."""
+    event = events[-1]
+    data = event.as_json() | {"data": _in_full(events)}
+    return Output({"event": data}, [event.task] if isinstance(event, HandoffStarted) else _outline(data))
 
 
 def _timeline(events: Sequence[Event]) -> Iterator[str]:

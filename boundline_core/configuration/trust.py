@@ -111,30 +111,45 @@ def _beyond_personal(settings: Settings) -> list[str]:
 
 
 def _claims(settings: Settings) -> Iterator[str]:
-    """Each command that these settings name, and each bound that they loosen, and every plugin's options."""
+    """Yield a line for each program that these settings name, each bound they loosen, and each option."""
+    yield from _programs(settings)
+    yield from _loosened_bounds(settings)
+    for kind, plugins in settings.options.items():
+        for name, options in plugins.items():
+            for key, value in options.items():  # only the plugin knows which of them it would run
+                yield f"options.{kind}.{name}.{key}: {value}"
+
+
+def _programs(settings: Settings) -> Iterator[str]:
     for check in settings.checks:
-        yield from (f"check: {line}" for line in (check.prepare, check.command) if line)
-        yield from (f"pass_env: {name}, to {check.command}" for name in check.pass_env)
+        for line in filter(None, (check.prepare, check.command)):
+            yield f"check: {line}"
+        for name in check.pass_env:
+            yield f"pass_env: {name}, to {check.command}"
     if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name
         yield f"worker: {settings.worker}"
     adapter = settings.adapter
     if program := adapter.command or adapter.name:
         yield f"adapter: {program}"
-    yield from (f"adapter.values.{key}: {value}" for key, value in adapter.values.items())
-    yield from (f"adapter.pass_env: {name}" for name in adapter.pass_env)
+    for key, value in adapter.values.items():
+        yield f"adapter.values.{key}: {value}"
+    for name in adapter.pass_env:
+        yield f"adapter.pass_env: {name}"
+
+
+def _loosened_bounds(settings: Settings) -> Iterator[str]:
     for key in ("pass_env", "allow_commands", "allow_paths"):
-        yield from (f"{key}: {value}" for value in getattr(settings, key))
-    yield from (f"prices: {each.model} at {each.input:g}, {each.output:g}" for each in settings.prices)
-    yield from (f"shadow: {looser}" for looser in _LOOSER[settings.shadow])
+        for value in getattr(settings, key):
+            yield f"{key}: {value}"
+    for price in settings.prices:
+        yield f"prices: {price.model} at {price.input:g}, {price.output:g}"
+    for looser in _LOOSER[settings.shadow]:
+        yield f"shadow: {looser}"
     if not settings.sandbox:
         yield "sandbox: off"
     for name in ("shadow", "breaker"):
         if name not in settings.enabled("guardians") or name in settings.advisory:
             yield f"disable: guardians.{name}"
-    for kind, plugins in settings.options.items():
-        for name, options in plugins.items():
-            for key, value in options.items():  # only the plugin knows which of them it would run
-                yield f"options.{kind}.{name}.{key}: {value}"
 
 
 def _commands(label: str, data: Any) -> Iterator[str]:

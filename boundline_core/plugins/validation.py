@@ -1,7 +1,7 @@
 """Refusing a new setting that the next run would refuse.
 
 A plugin that is not installed may still be named, since settings are often written first. A name that is
-nearly that of an installed one is taken for a slip.
+nearly that of an installed one is taken for a typo.
 """
 
 import contextlib
@@ -48,16 +48,32 @@ def _kind_problems(new: Settings) -> Iterator[str]:
 
 
 def _misspellings(new: Settings, plugins: Plugins) -> Iterator[str]:
-    named = [("workers", new.worker.partition(":")[0]), ("planners", new.planner or "")]
-    named += [("providers", model.partition(":")[0]) for model in _models(new) if ":" in model]
-    named += [(kind, name) for kind in ON_BY_DEFAULT for name in getattr(new, kind)]
-    named += [("guardians", name) for name in new.advisory]
-    named += [(kind, name) for kind, tables in new.options.items() for name in tables]
-    named += [(kind, name) for kind, _, name in (label.partition(".") for label in new.disable)]
-    for kind, name in named:
-        known = [*plugins.names(kind), *(plugins.names(Worker.kind) if kind == "providers" else ())]
+    for kind, name in _named_plugins(new):
+        known = plugins.names(kind)
+        if kind == Provider.kind:  # a coding agent may stand for a model
+            known += plugins.names(Worker.kind)
         if name not in known and (close := difflib.get_close_matches(name.lower(), known, 1, cutoff=0.8)):
             yield f"none of the installed {kind} is {name!r}. Did you mean {close[0]!r}?"
+
+
+def _named_plugins(new: Settings) -> Iterator[tuple[str, str]]:
+    """Yield the kind and name of each plugin that these settings mention."""
+    yield "workers", new.worker.partition(":")[0]
+    yield "planners", new.planner or ""
+    for model in _models(new):
+        if ":" in model:
+            yield "providers", model.partition(":")[0]
+    for kind in ON_BY_DEFAULT:
+        for name in getattr(new, kind):
+            yield kind, name
+    for name in new.advisory:
+        yield "guardians", name
+    for kind, tables in new.options.items():
+        for name in tables:
+            yield kind, name
+    for label in new.disable:
+        kind, _, name = label.partition(".")
+        yield kind, name
 
 
 def _models(new: Settings) -> list[str]:

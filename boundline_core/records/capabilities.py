@@ -163,7 +163,7 @@ class Provider(Capability):
     caveat: str = ""  # shown beside the model's name: "recorded", "scripted"
     key_variable: str | None = None  # such as OPENAI_API_KEY, for `models auth`
     free: bool = False  # its models cost nothing
-    models: Callable[[], Iterable[str]] = tuple  # the names that are at hand on this machine
+    models: Callable[[], Iterable[str]] = tuple  # the names that are available on this machine
 
     def label_of(self, model: str) -> str:
         return f"{model} ({self.caveat})" if self.caveat else model

@@ -109,7 +109,7 @@ class Change:
     base: str  # the id of the tree at the start
     tree: str  # the id of the tree on disk
     accepted: str  # the id of the tree that the last finished step left, or the base
-    recent: tuple[str, ...] = ()  # the paths that have changed since then, but for paperwork
+    recent: tuple[str, ...] = ()  # the paths that have changed since then, but for `paperwork`
     paperwork: tuple[str, ...] = ()  # documents that plan or track the work, and are not the work
     plan: Plan | None = None  # None without a session
     step: Step | None = None  # the step just worked on, if any

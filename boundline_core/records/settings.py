@@ -49,7 +49,7 @@ def _runnable(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
 
 
 def _patterns(_: object, attribute: "attrs.Attribute[tuple[str, ...]]", value: tuple[str, ...]) -> None:
-    """A slip in a pattern would otherwise match nothing, and so protect nothing."""
+    """A mistake in a pattern would otherwise match nothing, and so protect nothing."""
     for pattern in value:
         if problem := _pattern_problem(pattern):
             raise ValueError(f"in {attribute.name!r}, {pattern!r} {problem}")

@@ -36,7 +36,7 @@ class ContextItem:
     why: str = attrs.field(default="", validator=instance_of(str))  # it is offered
     path: str | None = attrs.field(default=None, validator=optional(instance_of(str)))  # that it is from
     left_out: str = attrs.field(default="", validator=instance_of(str))  # the reason: "it is for docs/"
-    faulty: bool = False  # that reason is for the operator to mend, so the run tells it
+    faulty: bool = False  # that reason is for the operator to fix, so the run tells it
     source: str = ""  # the core fills this in
 
 
@@ -77,7 +77,7 @@ class Owner:
     claim: Literal["not_claimed", "claimed", "completed", "failed_after_claim"] = "not_claimed"
     failure_class: str | None = None
     note: str | None = None  # a code for the cause
-    next_command: str | None = None  # that may mend it
+    next_command: str | None = None  # that may fix it
     needs_worker: bool = True  # the built-in stage does, and so does an adapter that asks for a lease
     warnings: tuple[str, ...] = ()
 

@@ -80,7 +80,7 @@ def open_session(layout: Layout, folder: Path, flags: Table, prompt: Prompt | No
 
 
 def open_past_session(layout: Layout, journal: FileJournal, *, read_only: bool = False) -> Runtime:
-    """Return a session to look at or undo, in spite of a slip in the settings or a full store."""
+    """Return a session to look at or undo, in spite of faulty settings or a full store."""
     session = replay(journal.folder.name, journal.events)
     try:
         rules = rules_for(layout, session, {})

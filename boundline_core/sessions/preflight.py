@@ -44,7 +44,7 @@ def obstacles(
 
 
 def check_before_new_goal(layout: Layout, flags: Table) -> None:
-    """Raise before a slip sets a session aside. If none has edits to lose, a missing model can wait."""
+    """Raise before a typo sets a session aside. If none has edits to lose, a missing model can wait."""
     rules = rules_for(layout, Session(), flags)
     selection = Selection(layout, rules)
     refuse_secret_flags(Redactor(), flags)

@@ -18,7 +18,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import MB
 from boundline_core.system.private_store import PrivateStore
 
-_CROWDED = 0.8  # of the cap
+_NEARLY_FULL = 0.8  # of the cap
 
 
 @attrs.frozen(kw_only=True)
@@ -70,9 +70,9 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
 
 def make_room(runtime: Runtime) -> None:
     """Near the cap, the older half of the finished sessions lose their checkpoints, and so on."""
-    crowded = _CROWDED * runtime.settings.max_checkpoints_mb * MB
+    nearly_full = _NEARLY_FULL * runtime.settings.max_checkpoints_mb * MB
     with contextlib.suppress(BoundlineError):  # damage must not stop the work; the cap still holds
-        while runtime.checkout.snapshots.store.size() > crowded and (
+        while runtime.checkout.snapshots.store.size() > nearly_full and (
             over := prunable(runtime.layout, keep=1, unfinished=False, journals=False)
         ):
             done = prune(runtime, over[: (len(over) + 1) // 2])

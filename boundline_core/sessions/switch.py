@@ -31,7 +31,7 @@ from boundline_core.storage import sync_path
 
 def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Session:
     """Start a journal, after taking back any trial that the last session died in."""
-    rules = rules_for(layout, Session(), flags)  # a slip must not set a session aside
+    rules = rules_for(layout, Session(), flags)  # a typo must not set a session aside
     redactor = memory_runtime(layout, rules).secrets.redactor
     refuse_secret_flags(redactor, flags)
     trust.accept(Grants(layout), flags)

@@ -36,7 +36,7 @@ class Program(contextlib.ExitStack):
 
     def start(self, words: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: str, tag: Path) -> None:
         self._line, theirs = map(self.enter_context, socket.socketpair())
-        bell, ringer = map(self.enter_context, socket.socketpair())
+        wakeup, wakeup_sender = map(self.enter_context, socket.socketpair())
         lease = [theirs.fileno()] if self._is_leased else []
         env = {name: value for name, value in env.items() if name != VARIABLE}
         env |= {VARIABLE: str(theirs.fileno())} if lease else {}
@@ -53,17 +53,17 @@ class Program(contextlib.ExitStack):
             )
         )
         assert process.stdout and process.stderr
-        hear = self._asked.extend if self._streams else self.stdout.add
-        self._selector.register(self.enter_context(process.stdout), selectors.EVENT_READ, hear)
+        sink = self._asked.extend if self._streams else self.stdout.add
+        self._selector.register(self.enter_context(process.stdout), selectors.EVENT_READ, sink)
         self._selector.register(self.enter_context(process.stderr), selectors.EVENT_READ, self.stderr.add)
         self._selector.register(self._line, selectors.EVENT_READ, self._asked.extend)
-        self._selector.register(bell, selectors.EVENT_READ)
+        self._selector.register(wakeup, selectors.EVENT_READ)
 
-        def ring_at_exit() -> None:  # the end of its streams does not tell, as a child may hold them open
+        def wake_at_exit() -> None:  # the end of its streams does not tell, as a child may hold them open
             self.exit_code = process.wait()
-            ringer.close()
+            wakeup_sender.close()
 
-        threading.Thread(target=ring_at_exit, daemon=True).start()
+        threading.Thread(target=wake_at_exit, daemon=True).start()
 
     def listen(self, at_most: float) -> str | None:
         """Its next request; or None, once it has ended or was `stopped`, and nothing is left of it."""

@@ -74,24 +74,28 @@ def _own_edits(runtime: Runtime) -> dict[str, list[Edit]]:
 
 
 def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
-    """The operator's edits since completion. Whether a new file is part of the work is for them to say."""
-    session = runtime.session
+    """Return the operator's edits since completion. They must say if a new file is part of the work."""
+    session, checkout = runtime.session, runtime.checkout
     if not session.touch_up_start:
         return {}
-    end = runtime.checkout.tree(session.touch_up_end) if session.touch_up_end else verified
-    edits = runtime.checkout.tree(session.touch_up_start).edits_to(end)
-    edits = {path: edit for path, edit in edits.items() if not path.startswith(f"{FOLDER}/")}
-    tracked = set(runtime.checkout.disk.listing.files()[0])
-    new = {path for path, edit in edits.items() if not edit.before and path not in tracked}
-    new -= session.ledger.by_path.keys()
-    if undecided := sorted(path for path in new if path in verified.files and not _NOTES.search(path)):
+    end = checkout.tree(session.touch_up_end) if session.touch_up_end else verified
+    tracked = set(checkout.disk.listing.files()[0])
+    edits, undecided = {}, []
+    for path, edit in checkout.tree(session.touch_up_start).edits_to(end).items():
+        if path.startswith(f"{FOLDER}/"):
+            continue
+        if edit.before or path in tracked or path in session.ledger.by_path:
+            edits[path] = edit
+        elif path in verified.files and not _NOTES.search(path):
+            undecided.append(path)
+    if undecided:
         raise BoundlineError(
             f"It was verified with new files that are not in git: {some(undecided)}. "
             "`git add` those that belong to it, and move or ignore the others.",
             code="commit_failed",
             next_command="git status",
         )
-    return {path: edit for path, edit in edits.items() if path not in new}
+    return edits
 
 
 def _message(goal: str, verdict: str) -> str:
