@@ -6,6 +6,7 @@ from pathlib import Path
 
 import attrs
 import click
+import event_schema
 
 from boundline_core import hookspecs
 from boundline_core.cli import cli
@@ -67,7 +68,7 @@ def _fields(record):
     return re.sub(r" = attrs\.field\(.*\)", "", text)
 
 
-PAGES = {"cli.md": cli_page, "hooks.md": hooks_page}
+PAGES = {"cli.md": cli_page, "hooks.md": hooks_page, "schemas/events.schema.json": event_schema.text}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

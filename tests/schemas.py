@@ -9,8 +9,13 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import attrs
+import event_schema
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from referencing import Registry, Resource
+
+from boundline_core import api
 
 FOLDER = Path(__file__).parent.parent / "docs/schemas"
 
@@ -82,6 +87,33 @@ def validate_stored(folder, patterns):
     return set(found)
 
 
+def validate_events(root):
+    """Fail unless each event in the workspace's journals fits its definition."""
+    journals = sorted(root.glob(".boundline/traces/[0-9]*"))
+    assert journals, f"There is no journal in {root}."
+    for journal in journals:
+        for event in api.read_events(journal):
+            validate_event(event)
+
+
+def validate_event(event):
+    """Fail unless the event fits its class's definition, and each typed field can be read."""
+    what = f"The event {event.seq} ({event.source}, {event.kind})"
+    cls = event_schema.class_of(event)
+    if cls is None:
+        assert not event.data, f"{what} has data, and no class."
+        return
+    stored = event.as_json()
+    fields = [field for field, _ in event_schema.fields_of(cls)]
+    if cls is api.RequestStarted:  # which holds a whole `Request`, and need not declare all of it
+        undeclared = attrs.fields_dict(api.Request).keys() - {field.key for field in fields}
+        stored["data"] = {key: value for key, value in event.data.items() if key not in undeclared}
+    validate(f"events#{event_schema.name_of(cls)}", stored, what)
+    typed = cls.view(event)
+    for field in fields:
+        getattr(typed, field.name)
+
+
 def _documents(file):
     if file.suffix == ".toml":  # where a date is a type of its own
         return [json.loads(json.dumps(tomllib.loads(file.read_text("utf-8-sig")), default=str))]
@@ -100,6 +132,13 @@ def validate(name, data, what="The data"):
 @functools.cache
 def _validator(name):
     return Draft202012Validator(strict(name))
+
+
+def plain_validator(reference):
+    """Return a validator such as a user would make, which follows the references and is not strict."""
+    names = [file.name.removesuffix(".schema.json") for file in FOLDER.iterdir()]
+    resources = [(f"{name}.schema.json", Resource.from_contents(published(name))) for name in names]
+    return Draft202012Validator({"$ref": reference}, registry=Registry().with_resources(resources))
 
 
 @functools.cache

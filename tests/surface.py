@@ -10,6 +10,7 @@ from pathlib import Path
 
 import attrs
 import click
+import event_schema
 import reference
 import schemas
 
@@ -112,7 +113,18 @@ def _schemas():
 
     for file in schemas.FOLDER.iterdir():
         name = file.name.partition(".")[0]
-        yield from fields(f"schema {name}", schemas.published(name))
+        schema = schemas.published(name)
+        yield from fields(f"schema {name}", _less_the_api(schema) if name == "events" else schema)
+
+
+def _less_the_api(events):
+    """Return the events' definitions by their `data` alone, less those that the API's classes list."""
+    records = set(map(event_schema.record_name, api.__all__))
+    definitions = {}
+    for name, definition in events["$defs"].items():
+        if "title" not in definition and name not in records:
+            definitions[name] = definition["properties"].get("data", definition)
+    return {"$defs": definitions}
 
 
 async def _mcp():

@@ -8,6 +8,8 @@ import pytest
 import schemas
 from support import ending
 
+from boundline_core.api import read_events
+
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("released/*/files.tar.gz"))
 SENTENCES = {"why", "headline"}  # made anew each time, and free to be reworded
 WRITTEN_IN = "/tmp/released"
@@ -62,6 +64,17 @@ def test_every_stored_file_fits_its_schema(old):
     files = (file for folder in (old.root / ".boundline", old.home) for file in folder.rglob("*"))
     data = {file for file in files if file.suffix in (".json", ".toml") and file.parent.name != "content"}
     assert data - fitting == set()
+
+
+def test_every_event_fits_its_class_and_its_definition(old):
+    schemas.validate_events(old.root)
+
+
+def test_a_plain_validator_accepts_every_event(old):
+    validator = schemas.plain_validator("events.schema.json")
+    for journal in old.root.glob(".boundline/traces/[0-9]*"):
+        for event in read_events(journal):
+            validator.validate(event.as_json())
 
 
 def test_every_journal_verifies_and_the_rest_opens(old):

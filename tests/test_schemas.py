@@ -9,7 +9,6 @@ import click
 import pytest
 import schemas
 from jsonschema import Draft202012Validator
-from referencing import Registry, Resource
 from support import FIX, GREP, run
 
 from boundline_core import api
@@ -160,12 +159,52 @@ def test_the_tests_are_strict(arguments, data):
 
 
 def test_a_plain_validator_follows_the_references_and_allows_later_fields(calc):
-    resources = ((f"{file}.schema.json", Resource.from_contents(schemas.published(file))) for file in FILES)
-    registry = Registry().with_resources(resources)
-    validator = Draft202012Validator({"$ref": "output.schema.json#/$defs/run"}, registry=registry)
+    validator = schemas.plain_validator("output.schema.json#/$defs/run")
     data = run(calc, FIX, check=GREP).json
     assert validator.is_valid({**data, "later": 1, "steps": [{**data["steps"][0], "later": 1}]})
     assert not validator.is_valid({**data, "steps": [{}]})
+
+
+READ = {"effect": "read", "key": "run.1#1", "request": "0" * 64, "result": "text"}
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "data", "fits"),
+    [
+        ("core", "stage.started", {"stage": "run"}, True),
+        ("core", "stage.started", {"stage": "run", "later": 1}, True),
+        ("core", "stage.started", {"stage": 1}, False),
+        ("core", "stage.started", {}, False),
+        ("core", "later.kind", {"stage": 1}, True),
+        ("guardians.theirs", "stage.started", {}, True),
+        ("core", "effect.finished", READ, True),
+        ("core", "effect.finished", {**READ, "variant": "read", "path": "a.py"}, True),
+        ("core", "effect.finished", {**READ, "variant": "command"}, False),
+        ("core", "effect.finished", {**READ, "variant": "later"}, True),
+        ("core", "effect.finished", {"variant": "later"}, False),
+        ("core", "effect.started", READ, False),
+        ("services.bridge", "kept", {"paths": ["a.md"]}, True),
+        ("services.bridge", "kept", {"paths": "a.md"}, False),
+        ("guardians.theirs", "kept", {"paths": "a.md"}, True),
+    ],
+)
+def test_an_events_source_kind_and_variant_choose_its_definition(source, kind, data, fits):
+    event = {"seq": 1, "time": "", "source": source, "kind": kind, "summary": "", "data": data}
+    assert schemas.plain_validator("events.schema.json").is_valid(event) == fits
+
+
+def test_every_class_of_event_in_the_api_has_a_definition():
+    exported = [getattr(api, name) for name in api.__all__]
+    with_kind = [cls for cls in exported if getattr(cls, "_signature", None) and cls._signature.kind]
+    titles = {each.get("title") for each in schemas.published("events")["$defs"].values()}
+    assert {cls.__name__ for cls in with_kind} <= titles
+
+
+@pytest.mark.parametrize("data", [{"stage": "run", "undeclared": 1}, {"stage": None}])
+def test_the_tests_of_events_are_strict(data):
+    event = api.StageStarted(seq=1, time="", source="core", kind="stage.started", summary="", data=data)
+    with pytest.raises(AssertionError, match="does not fit"):
+        schemas.validate_event(event)
 
 
 def test_the_outputs_that_few_other_tests_read_fit(calc):

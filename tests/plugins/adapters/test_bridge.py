@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from adapters import Scripted, field, owner
+from schemas import validate_events
 from support import (
     BROKEN,
     EDIT,
@@ -69,6 +70,7 @@ def test_a_claimed_run_is_proven_traced_and_undoable(calc, adapter):
             "plan: built-in (undeclared_stage" in said and "run: the adapter acme (declared_override" in said
         )
     assert calc.boundline("undo", "--yes").exit_code == 0 and calc.read("calc.py") == BROKEN
+    validate_events(calc.root)
 
 
 def test_the_requests_are_those_of_v1(calc, adapter):

@@ -10,6 +10,7 @@ from adapters import DOCUMENTS, FEATURE, POINTER, SPEC_KIT, TASKS, owner, write_
 from hypothesis import given
 from hypothesis import strategies as st
 from panel import seated
+from schemas import validate_events
 from support import FINISH, FIX, FIXED, GREP, UNITTEST, call, ending, error, messages, wait_for, writes
 
 from boundline_plugins.adapters.speckit import tasks
@@ -123,6 +124,7 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
     assert (kit.home / "seen").read_text().count("[ ] T003") == 2
     page = kit.read(f"{result.json['evidence']}/README.md")
     assert "the `speckit` adapter and the `command` worker" in page
+    validate_events(kit.root)
 
 
 def test_a_new_session_plans_only_what_is_open(kit):
@@ -180,6 +182,7 @@ def test_an_interrupted_workers_ticks_are_taken_back_and_a_persons_stay(kit, wor
 
     assert [step["intent"][:4] for step in result.json["steps"]] == ["T002", "T003"]
     assert boxes(kit) == [True, False, False, True]
+    validate_events(kit.root)
 
 
 def test_a_task_that_a_person_reopens_is_not_ticked_again(kit):

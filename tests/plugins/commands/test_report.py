@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adapters import Scripted
 from panel import seated
+from schemas import validate_events
 from support import (
     BROKEN,
     EDIT,
@@ -192,6 +193,7 @@ def test_earlier_sessions_also_when_abandoned_or_pruned(calc):
     assert calc.boundline("checkpoint", "prune", "--keep=1", "--yes").exit_code == 0
     pruned = report(calc, "--session=2")
     assert "pruned" in pruned["diff"] and "Files changed 1" in pruned["verdict"]
+    validate_events(calc.root)
 
 
 def test_an_adapter_that_did_the_work_is_named(calc):

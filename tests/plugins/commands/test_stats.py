@@ -4,6 +4,7 @@ import json
 
 import pytest
 from panel import seated
+from schemas import validate_events
 from standins import prints, session, stand_in, without_agents
 from support import EDIT, FINISH, FIX, GREP, call, configure, error, run, run_model, writes
 
@@ -80,6 +81,7 @@ def test_guardians_are_ranked_by_their_stops_and_each_stop_counts_once(calc, mod
         ("shadow", 1, 0, 1, 0),
     ]
     assert answer["outcomes"] == {"failed": 1, "waiting": 1, "paused": 1}
+    validate_events(calc.root)
 
 
 def test_an_undo_withdraws_a_success(calc):
@@ -185,3 +187,4 @@ def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nob
     assert rows(answer, "models", "model", "tokens") == [("claude:claude-scripted", 2000)]
     assert answer["tokens_complete"] is False, "the reviewer told nothing"
     assert rows(answer, "guardians", "guardian", "asked") == [("council", 1)]
+    validate_events(calc.root)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import support
 from invoking import shell
+from schemas import validate_events
 from support import BROKEN, CALC, EDIT, FINISH, FIX, FIXED, GREP, UNITTEST, call, error, run_model, writes
 
 run = functools.partial(support.run, check=GREP)
@@ -205,3 +206,4 @@ def test_the_evidence_follows_a_touch_up(calc):
     assert calc.boundline("run", "--commit").exit_code == 0
     assert pending(calc) == []
     assert calc.boundline("evidence", "verify").exit_code == 0
+    validate_events(calc.root)

@@ -5,6 +5,7 @@ import json
 import pytest
 from canon import CAPABILITIES, PACKET, RUN, TEXT, StandIn, response
 from panel import seated
+from schemas import validate_events
 from support import BROKEN, FIX, GREP, answers, call, ending, error, messages, run, writes
 
 from boundline_plugins._shared.sessions.initial_files import Unreadable
@@ -123,6 +124,7 @@ def test_promoted_documents_are_not_the_work(calc, canon):
     calc.boundline("config", "set", "evidence", "docs/evidence")
     result = run(calc, "", "--workflow=governed", "--brief=brief.md", check="true")
     assert ending(result)[0] == 3 and "Nothing was changed but" in messages(result)
+    validate_events(calc.root)
 
 
 def test_waiting_keeps_the_run_and_asks_once_each_time(calc, canon):
