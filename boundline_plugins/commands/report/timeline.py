@@ -1,5 +1,6 @@
 """The events as chapters: one for each attempt, and others for what lies between."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -144,8 +145,9 @@ def _label(event: Event) -> str:
 
 def _tone(event: Event) -> str:
     match event:
-        case PluginEvent() if event.passed is not None:
-            return "good" if event.passed else "bad"
+        case PluginEvent():
+            with contextlib.suppress(ValueError):  # another package's `passed` need not be a boolean
+                return {True: "good", False: "bad", None: ""}[event.passed]
         case AttemptFinished():
             return "good" if event.outcome == "passed" else "bad"
         case StateChanged():
