@@ -9,7 +9,6 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-import attrs
 import event_schema
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
@@ -103,14 +102,9 @@ def validate_event(event):
     if cls is None:
         assert not event.data, f"{what} has data, and no class."
         return
-    stored = event.as_json()
-    fields = [field for field, _ in event_schema.fields_of(cls)]
-    if cls is api.RequestStarted:  # which holds a whole `Request`, and need not declare all of it
-        undeclared = attrs.fields_dict(api.Request).keys() - {field.key for field in fields}
-        stored["data"] = {key: value for key, value in event.data.items() if key not in undeclared}
-    validate(f"events#{event_schema.name_of(cls)}", stored, what)
+    validate(f"events#{event_schema.name_of(cls)}", event.as_json(), what)
     typed = cls.view(event)
-    for field in fields:
+    for field, _ in event_schema.fields_of(cls):
         getattr(typed, field.name)
 
 
