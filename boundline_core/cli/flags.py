@@ -68,7 +68,7 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
             "--guardian",
             "guardians",
             "NAME",
-            "ReadWriteLock on another guardian.",
+            "Turns on another guardian.",
             "guardians",
             multiple=True,
         ),
