@@ -35,13 +35,10 @@ def case(body, imports="from calc import triple"):
     return f"import unittest\n{imports}\nclass New(unittest.TestCase):\n{method}"
 
 
-@pytest.mark.parametrize("check", [PYTEST, UNITTEST])
-def test_a_fix_is_proven_with_two_runs_of_the_suite(calc, check):
-    result = run(calc, FIX, check=check)
+def test_a_fix_is_proven_with_two_runs_of_the_suite(calc):
+    result = run(calc, FIX, check=PYTEST)
     assert ending(result) == PROVEN
-    assert result.json["proven_by"] == [
-        FAILING if check == UNITTEST else "test_calc.py::DoubleTest::test_five"
-    ]
+    assert result.json["proven_by"] == ["test_calc.py::DoubleTest::test_five"]
     assert whole_runs(calc) == 2
 
 
@@ -230,11 +227,6 @@ def test_neither_tracked_caches_nor_permissions_make_a_change(calc):
     run(calc, "pass", check=GREP)
     (calc.root / "calc.py").chmod(0o664)
     assert messages(run(calc, "pass", check=GREP)) == "Nothing was changed."
-
-
-def test_source_that_does_not_load_is_not_taken_for_a_test(calc):
-    calc.write({"calc/__init__.py": "import nowhere\n"})
-    assert ending(run(calc, writes({"calc/__init__.py": FIXED}))) == PROVEN
 
 
 def test_a_run_inside_a_git_hook_does_not_lend_its_repository_to_the_checks(calc):

@@ -81,7 +81,7 @@ class Session(Recorded):
         ("+a -b", "+a -b", ["blocker old-failure"]),
         ("+a -b", "+a", ["blocker missing"]),
         ("+a !more", "+a +more.b", ["proven"]),
-        (result("+a !calc", path=None), result("+a", path=None), ["checked"]),
+        (result("!calc !t", path=None), "+t.a", ["proven"]),
         (result(None, exit_code=1), result(None), ["checked"]),
         (result("", exit_code=5), result("", exit_code=5), ["unverified"]),
         ("", "", ["unverified"]),

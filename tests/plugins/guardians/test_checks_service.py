@@ -56,6 +56,12 @@ def test_a_file_that_does_not_load_hides_no_other_test_even_from_failfast(projec
     assert counts(result) == "1 passed, 1 failed, 1 failed to load"
 
 
+def test_source_that_does_not_load_is_not_taken_for_a_file_of_tests(project, services):
+    project.write({"calc/__init__.py": "import nowhere\n"})
+    result = CheckRunner(services).run(SUITE)
+    assert {test.path for test in result.tests if test.outcome == "unloadable"} == {None, "test_calc.py"}
+
+
 def test_exit_zero_without_a_whole_report_is_a_fault(project, services):
     before = CheckRunner(services).run(SUITE)
     project.write({"calc.py": "import os\ndef double(n):\n    os._exit(0)\n"})
