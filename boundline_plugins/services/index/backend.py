@@ -22,7 +22,7 @@ from boundline_plugins.services.index.question import understand
 from boundline_plugins.services.index.snapshot import Snapshot
 from boundline_plugins.services.index.store import Damaged, Store
 from boundline_plugins.services.index.survey import Survey
-from boundline_plugins.services.index.upkeep import Keeper
+from boundline_plugins.services.index.updater import Keeper
 
 FOLDER = ".boundline/context-intelligence"
 MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds
