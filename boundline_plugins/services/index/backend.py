@@ -1,4 +1,7 @@
-"""The `retriever` service. Every answer begins by catching up with the files on disk."""
+"""The `retriever` service. Every answer begins by catching up with the files on disk.
+
+The index is kept in the workspace, and describes the checkout.
+"""
 
 import contextlib
 import functools
@@ -22,7 +25,7 @@ from boundline_plugins.services.index.question import understand
 from boundline_plugins.services.index.snapshot import Snapshot
 from boundline_plugins.services.index.store import Damaged, Store
 from boundline_plugins.services.index.survey import Survey
-from boundline_plugins.services.index.updater import Keeper
+from boundline_plugins.services.index.updater import Updater
 
 FOLDER = ".boundline/context-intelligence"
 MOST_EMBEDDED_IN_PASSING = 300  # chunks, which take a search a few seconds
@@ -37,9 +40,9 @@ class Options:
 
 class Index:
     def __init__(self, services: Services) -> None:
-        self._services, self._root = services, services.workspace
+        self._services = services
         self._options: Options = services.options
-        self._store = Store(self._root / FOLDER)
+        self._store = Store(services.workspace / FOLDER)
         self._resources = contextlib.ExitStack()
         self._lock = threading.Lock()  # a question leaves its own tables in the database
         self._snapshot: Snapshot | None = None
@@ -69,15 +72,17 @@ class Index:
         return Related(**{name: tuple(map(self._masked, each)) for name, each in groups.items()})
 
     def refresh(self) -> IndexStatus:
-        keeper = Keeper(self._store, self._services)
+        updater = Updater(self._store, self._services)
         with _writing(self._store):
-            found = keeper.catch_up()
+            found = updater.catch_up()
             if self._options.vectors and found.current.segments:
                 try:
-                    embedder = Embedder(self._options.model, self._root, self._services.progress)
+                    embedder = Embedder(
+                        self._options.model, self._services.workspace, self._services.progress
+                    )
                 except Unavailable as cause:
                     raise self._without_vectors(cause) from cause
-                keeper.embed(found.current, embedder, None)
+                updater.embed(found.current, embedder, None)
             return self._status(found, is_stale=False)
 
     def status(self, *, thorough: bool = False) -> IndexStatus:
@@ -87,7 +92,7 @@ class Index:
             try:
                 if not (known := self._store.load()):
                     return IndexStatus(state="missing")
-                found = Keeper(self._store, self._services).look(known, thorough=thorough)
+                found = Updater(self._store, self._services).survey(known, thorough=thorough)
                 status = self._status(found, is_stale=bool(found.changed) or self._store.stale_mark.exists())
             except (Damaged, OSError) as cause:
                 return IndexStatus(state="damaged", problems=(f"In {FOLDER}/, {cause}.",))
@@ -100,26 +105,26 @@ class Index:
                 self._store.clean()
 
     @functools.cached_property
-    def _keeper(self) -> Keeper:
+    def _updater(self) -> Updater:
         """Where no index can be kept, the files are searched through one that lasts for this command."""
         place = self._store.folder if self._store.folder.exists() else self._store.folder.parent
         if place.is_dir() and not self._store.folder.is_symlink() and os.access(place, os.W_OK):
-            return Keeper(self._store, self._services)
+            return Updater(self._store, self._services)
         scratch = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
-        return Keeper(Store(Path(scratch, "index")), self._services)
+        return Updater(Store(Path(scratch, "index")), self._services)
 
     @contextlib.contextmanager
     def _caught_up(self) -> Iterator[Manifest]:
-        with self._lock, _writing(self._keeper.store), tables.translating_errors():
-            manifest = self._keeper.catch_up().current
+        with self._lock, _writing(self._updater.store), tables.translating_errors():
+            manifest = self._updater.catch_up().current
             yield manifest
             if len(manifest.indexed) > MOST_KEPT_OPEN:
                 self._close_snapshot()
 
     def _snapshot_of(self, manifest: Manifest) -> Snapshot:
-        if not (self._snapshot and self._snapshot.stands_for(manifest)):
+        if not (self._snapshot and self._snapshot.stands_for(self._services.root, manifest)):
             self._close_snapshot()
-            self._snapshot = Snapshot(self._root, self._keeper.store, manifest)
+            self._snapshot = Snapshot(self._services.root, self._updater.store, manifest)
         return self._snapshot
 
     def _close_snapshot(self) -> None:
@@ -134,7 +139,7 @@ class Index:
         """None unless every chunk has its vector, or can be given it now."""
         if not self._embedder:
             return None
-        if missing := self._keeper.embed(manifest, self._embedder, MOST_EMBEDDED_IN_PASSING):
+        if missing := self._updater.embed(manifest, self._embedder, MOST_EMBEDDED_IN_PASSING):
             self._do_without(f"`boundline index refresh` has {missing:,} chunks to embed.")
             return None
         return self._embedder
@@ -143,14 +148,18 @@ class Index:
     def _embedder(self) -> Embedder | None:
         """A search downloads nothing, and does without a model that it cannot have."""
         try:
-            return Embedder(self._options.model, self._root, None) if self._options.vectors else None
+            return (
+                Embedder(self._options.model, self._services.workspace, None)
+                if self._options.vectors
+                else None
+            )
         except Unavailable as cause:
             self._do_without(self._advice(cause))
             return None
 
     def _model_problems(self) -> tuple[str, ...]:
         try:
-            Embedder(self._options.model, self._root, None)
+            Embedder(self._options.model, self._services.workspace, None)
         except Unavailable as cause:
             return (self._advice(cause),)
         return ()

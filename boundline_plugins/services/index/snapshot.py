@@ -30,8 +30,8 @@ class Snapshot:
             vars(self).pop(name, None)
         self._connection.close()
 
-    def stands_for(self, manifest: Manifest) -> bool:
-        return self._stored == list(manifest.stored()) and self._paths == manifest.paths
+    def stands_for(self, root: Path, manifest: Manifest) -> bool:
+        return (self._root, self._stored, self._paths) == (root, list(manifest.stored()), manifest.paths)
 
     def search(self, question: Question, limit: int, embedder: Embedder | None) -> list[Match]:
         key = question.text, question.wanted, limit

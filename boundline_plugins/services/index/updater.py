@@ -9,17 +9,20 @@ from boundline_plugins.services.index.store import Damaged, Store
 from boundline_plugins.services.index.survey import Survey, survey
 
 
-class Keeper:
-    """Whoever calls it holds the store's lock."""
+class Updater:
+    """Brings a store up to date with the checkout. The caller holds the store's lock."""
 
     def __init__(self, store: Store, services: Services) -> None:
         self.store, self._services = store, services
-        self._root, self._progress = services.workspace, services.progress
+        self._progress = services.progress
 
-    def look(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
+    def survey(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
         suspicious = thorough or self.store.stale_mark.exists()
         return survey(
-            self._root, known or Manifest(), self._services.settings.deny_paths, suspicious=suspicious
+            self._services.root,
+            known or Manifest(),
+            self._services.settings.deny_paths,
+            suspicious=suspicious,
         )
 
     def catch_up(self) -> Survey:
@@ -28,11 +31,11 @@ class Keeper:
         except Damaged as cause:
             self._services.record("rebuilding", f"Rebuilding the index, as {cause}.")
             known = None
-        found = self.look(known)
+        found = self.survey(known)
         if found.changed or not known:
             from boundline_plugins.services.index.segments import refresh
 
-            refresh(self._root, self.store, found, self._progress)
+            refresh(self._services.root, self.store, found, self._progress)
         if found.current != known:
             self.store.save(found.current)
         self.store.stale_mark.unlink(missing_ok=True)
@@ -50,6 +53,6 @@ class Keeper:
             if most is None:
                 self._progress(f"Embedding {count(len(wanted), 'chunk')}.")
             vectors.compact(database, self.store, manifest)
-        vectors.embed(self._root, self.store, manifest, wanted, embedder, self._progress)
+        vectors.embed(self._services.root, self.store, manifest, wanted, embedder, self._progress)
         self.store.save(manifest)
         return 0

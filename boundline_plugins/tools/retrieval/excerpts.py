@@ -52,13 +52,13 @@ def code(task: Task, services: Services) -> Iterator[ContextItem]:
 
 def find_code(arguments: Mapping[str, Any], services: Services) -> str:
     def answer(services: Services) -> tuple[str, int]:
-        files, told = _search(arguments["query"], services), []
+        files, parts = _search(arguments["query"], services), []
         for number, (best, *others) in enumerate(files):
-            told.append(f"{descriptions.place(best)}  ({best.why})".removesuffix("  ()"))
+            parts.append(f"{descriptions.place(best)}  ({best.why})".removesuffix("  ()"))
             if number < FILES_WITH_TEXT:
-                told.append("".join(_lines(best.path, services)[best.start - 1 : best.end][:SHORT_FILE]))
-            told += map(descriptions.place, others)
-        return "\n".join(told) or "Nothing matches. Try other words, or `search` for exact text.", len(files)
+                parts.append("".join(_lines(best.path, services)[best.start - 1 : best.end][:SHORT_FILE]))
+            parts += map(descriptions.place, others)
+        return "\n".join(parts) or "Nothing matches. Try other words, or `search` for exact text.", len(files)
 
     return _remembered(f"find_code {gist(arguments['query'], 100)!r}", answer, services)
 
@@ -87,14 +87,18 @@ def _remembered(name: str, answer: Callable[[Services], tuple[str, int]], servic
 
 
 def _found(task: Task, services: Services) -> list[list[Match]]:
-    """The failing tests have a search of their own, or their names would drown the task's few words."""
+    """Search for the task, and apart from that for the failing tests, whose names would drown its words."""
     asked = " ".join(dict.fromkeys([task.step.intent if task.step else task.goal, task.goal]))
-    tests = (test for result in failing_checks(services) for test in result.tests if test.failing)
-    failures = " ".join(test.id.rpartition("::")[2] for test in itertools.islice(tests, MOST_FAILURES))
+    names: list[str] = []
+    for result in failing_checks(services):
+        names += (test.id.rpartition("::")[2] for test in result.tests if test.failing)
+    failures = " ".join(names[:MOST_FAILURES])
     for_task = _search(asked, services)
     for_failures = _search(failures, services)[:MOST_FAILURES] if failures else []
-    in_turn = (file for pair in itertools.zip_longest(for_task, for_failures) for file in pair if file)
-    return descriptions.by_file(itertools.chain(*in_turn), MOST_FILES)
+    in_turn: list[Match] = []
+    for one, other in itertools.zip_longest(for_task, for_failures):
+        in_turn += [*(one or ()), *(other or ())]
+    return descriptions.by_file(in_turn, MOST_FILES)
 
 
 def _search(query: str, services: Services) -> list[list[Match]]:
@@ -122,16 +126,19 @@ def _shown(matches: Iterable[Match], services: Services) -> Iterator[Match]:
 
 
 def _lines(path: str, services: Services) -> list[str]:
-    """Masked as a whole, since a part of a key does not look like one."""
-    file, text = services.workspace / path, ""
+    """Return a file's lines. It is masked as a whole, since a part of a key does not look like one."""
+    file, text = services.root / path, ""
     with contextlib.suppress(OSError):
         if file.resolve() == file and file.stat().st_size <= MOST_BYTES:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
-    mask, lines = services.redactor.mask, text.removesuffix("\n").split("\n") if text else []
-    safe = set(mask(text).split("\n"))
-    alone = (line if line in safe else mask(line) for line in lines)
-    masked = (line if line in safe else "[secret]" for line in alone)
-    return [f"{_cut(line)}\n" for line in masked]
+    if not text:
+        return []
+    safe = set(services.redactor.mask(text).split("\n"))
+    lines = []
+    for line in text.removesuffix("\n").split("\n"):
+        masked = line if line in safe else services.redactor.mask(line)
+        lines.append(f"{_cut(masked if masked in safe else '[secret]')}\n")
+    return lines
 
 
 def _cut(line: str) -> str:
