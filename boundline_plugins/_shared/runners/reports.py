@@ -9,7 +9,7 @@ from boundline_core.api import TestResult
 MOST_REPORT_BYTES = 100_000_000
 CUT_SHORT = "its test report was cut short"
 OVERSIZED = f"its test report is larger than {MOST_REPORT_BYTES // 1_000_000} MB"
-MUFFLED = "a test that was planted to fail did not, so failures are being hidden"
+FAILURES_HIDDEN = "a test that was planted to fail did not, so failures are being hidden"
 
 _INSTALLED = {"site-packages", "dist-packages", "node_modules"}
 
@@ -27,7 +27,7 @@ def is_older(output: Path, source: Path) -> bool:
     return source.exists() and output.stat().st_mtime_ns < source.stat().st_mtime_ns
 
 
-def gravity(test: TestResult) -> tuple[int, bool]:
+def severity(test: TestResult) -> tuple[int, bool]:
     """Of two results for one test, the graver stands; of two alike, the one that names its file."""
     return ("skipped", "passed", "failed", "unloadable").index(test.outcome), bool(test.path)
 

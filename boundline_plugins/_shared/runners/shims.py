@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Invocation, TestReport, TestResult
-from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, gravity
+from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, severity
 
 _MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
 
@@ -66,7 +66,7 @@ def read_logs(
         if Path(log[0]["cwd"]).is_relative_to(invocation.root):  # any other is some test's own business
             succeeded |= status == 0
             for test in parse(log, invocation.root):
-                tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+                tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     return TestReport(tests=tuple(tests.values())) if tests or succeeded else None
 
 

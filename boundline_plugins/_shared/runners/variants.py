@@ -102,12 +102,17 @@ def narrows(check: Part, assignments: Sequence[str], words: Sequence[str]) -> bo
 
 def hidden_runners(services: Services) -> list[str]:
     """Return the test commands that the project has, if its checks leave them to a Makefile or a script."""
-    parts = [part for check in services.settings.checks for part in parse(check.command).parts]
+    parts: list[Part] = []
+    for check in services.settings.checks:
+        parts += parse(check.command).parts
     is_wrapped = any(part.words and _WRAPPER.fullmatch(part.words[0].text) for part in parts)
     if not is_wrapped or any(map(runner_call, parts)):
         return []
-    detections = ask_runners(services, lambda runner: runner.detect(services.root))
-    return [check.command for each in detections if each for check in each.checks]
+    commands: list[str] = []
+    for detection in ask_runners(services, lambda runner: runner.detect(services.root)):
+        if detection:
+            commands += (check.command for check in detection.checks)
+    return commands
 
 
 def sets_up(part: Part) -> bool:
@@ -122,7 +127,7 @@ def opaque_lead(command: str, runner: Part) -> str:
     """
     lead = command.partition(runner.text)[0]
     line = parse(f"{lead}true")
-    return lead if line.doubts and not line.is_malformed else ""
+    return lead if line.problems and not line.is_malformed else ""
 
 
 def _words(part: Part) -> list[str]:

@@ -1,4 +1,4 @@
-"""Taking a command line apart. Whatever is not understood is a doubt, and never passes for harmless."""
+"""Parsing a command line. Whatever is not understood is a problem, and never passes for harmless."""
 
 import re
 import shlex
@@ -50,22 +50,22 @@ class CommandLine:
     parts: list[Part] = attrs.Factory(list)
     reads: list[Word] = attrs.Factory(list)
     writes: list[Word] = attrs.Factory(list)
-    doubts: list[str] = attrs.Factory(list)
+    problems: list[str] = attrs.Factory(list)
     has_input: bool = False  # some part may be given input by other means than a plain pipe
     is_linear: bool = True  # it has no subshell or background job, so a `cd` at its start holds throughout
 
     @property
     def is_malformed(self) -> bool:
-        return "cannot be parsed" in self.doubts
+        return "cannot be parsed" in self.problems
 
 
 def parse(command: str) -> CommandLine:
     if len(command) > MOST_CHARACTERS:
-        return CommandLine(doubts=[f"is longer than {MOST_CHARACTERS:,} characters"])
+        return CommandLine(problems=[f"is longer than {MOST_CHARACTERS:,} characters"])
     line = CommandLine()
     root = parsers.parse("bash", command.encode(errors="replace"))
     if root.has_error or _MISREAD.search(command):
-        line.doubts.append("cannot be parsed")
+        line.problems.append("cannot be parsed")
     pending = [root]
     while pending:
         node = pending.pop()
@@ -82,7 +82,7 @@ def _take(node: "Node", line: CommandLine) -> None:
     line.has_input |= is_pipe or kind.startswith("<") or kind == ">("
     if not node.is_named or kind in _GROUPS or kind in _PIECES:
         if kind in ("word", "string_content") and _EXPANSION.search(re.sub(r"\\.", "", text)):
-            line.doubts.append("cannot be parsed")
+            line.problems.append("cannot be parsed")
     elif kind == "command":
         words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         assignments = (_text(child) for child in node.children if child.type == "variable_assignment")
@@ -90,15 +90,15 @@ def _take(node: "Node", line: CommandLine) -> None:
         line.parts.append(Part(text, tuple(map(_word, words)), tuple(assignments), follows_pipe))
     elif kind in ("test_command", "unary_expression", "test_operator"):
         if kind == "test_command" and not re.fullmatch(r"\[ (! )?-[defs] [\w./-]+ \]", text):
-            line.doubts.append("has a test that cannot be judged")
+            line.problems.append("has a test that cannot be judged")
     elif kind == "file_redirect":
         _redirect(node, line)
     elif kind == "heredoc_redirect":
         start = next((_text(child) for child in node.children if child.type == "heredoc_start"), "")
         if node.children_by_field_name("argument") or not re.search(r"""['"]""", start):
-            line.doubts.append("has a here-document that the shell may expand")
+            line.problems.append("has a here-document that the shell may expand")
     elif not _is_inert(node):
-        line.doubts.append(f"has shell syntax that cannot be judged ({kind.replace('_', ' ')})")
+        line.problems.append(f"has shell syntax that cannot be judged ({kind.replace('_', ' ')})")
 
 
 def _is_inert(node: "Node") -> bool:
@@ -111,7 +111,7 @@ def _redirect(node: "Node", line: CommandLine) -> None:
     operator = next(child.type for child in node.children if not child.is_named)
     targets = [_word(child) for child in node.children_by_field_name("destination")]
     if len(targets) > 1:
-        line.doubts.append("has arguments after a redirect")
+        line.problems.append("has arguments after a redirect")
     for target in targets[:1]:
         is_descriptor = operator in (">&", "<&") and re.fullmatch(r"\d+|-", target.text)
         if not is_descriptor and target.value not in ("/dev/null", "/dev/stdout", "/dev/stderr"):

@@ -54,9 +54,9 @@ class _LineJudge:
 
     def findings(self) -> Iterator[Finding]:
         line, number = self.line, 0
-        if line.doubts:
+        if line.problems:
             yield from denials.of_words(self.settings.deny_commands, denials.rough_words(self.command))
-            yield from self._ask(f"The command {line.doubts[0]}.")
+            yield from self._ask(f"The command {line.problems[0]}.")
         while number < len(line.parts):
             size = self._length_of_check_at(number)
             for part in line.parts[number : number + (size or 1)]:

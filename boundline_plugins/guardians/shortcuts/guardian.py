@@ -37,11 +37,11 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
     tests = test_paths(services, code)
 
     def find(sources: Iterable[Source]) -> list[_Found]:
-        return [
-            _Found(source, shortcut)
-            for source in sources
-            for shortcut in sorted(_FINDERS[name](source, source.path in tests))
-        ]
+        found: list[_Found] = []
+        for source in sources:
+            shortcuts = sorted(_FINDERS[name](source, source.path in tests))
+            found += (_Found(source, shortcut) for shortcut in shortcuts)
+        return found
 
     now = find(new for _, new in code.values())
     if not now:

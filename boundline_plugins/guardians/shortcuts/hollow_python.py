@@ -38,7 +38,7 @@ def _flaws(body: Sequence[ast.stmt], helpers: Collection[str]) -> Iterator[str]:
             continue
         inner = getattr(node, "body", None)
         inner = inner if isinstance(inner, list) else []
-        pending += _block(inner, flaw or _shelter(node, helpers))
+        pending += _block(inner, flaw or _why_hidden(node, helpers))
         own = set(inner)
         pending += [(child, flaw) for child in ast.iter_child_nodes(node) if child not in own]
 
@@ -53,7 +53,7 @@ def _block(body: Sequence[ast.stmt], flaw: str) -> list[tuple[ast.AST, str]]:
     return marked
 
 
-def _shelter(node: ast.AST, helpers: Collection[str]) -> str:
+def _why_hidden(node: ast.AST, helpers: Collection[str]) -> str:
     """Why no assertion in this statement's body can fail the test."""
     match node:
         case ast.If(test=ast.Constant(value=value)) | ast.While(test=ast.Constant(value=value)) if not value:

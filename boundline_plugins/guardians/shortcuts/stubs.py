@@ -49,8 +49,8 @@ def _in_python(tree: ast.Module) -> Iterator[tuple[str, int, int]]:
     inherited = {last_name(base) for node in classes for base in node.bases}
     bodies = [("", tree.body, False)]
     for node in classes:
-        kin = [node.name, *map(last_name, node.bases), *(last_name(each.value) for each in node.keywords)]
-        declares = _ABSTRACT.search(node.name) or {"Protocol", "ABC", "ABCMeta"}.intersection(kin)
+        related = [node.name, *map(last_name, node.bases), *(last_name(each.value) for each in node.keywords)]
+        declares = _ABSTRACT.search(node.name) or {"Protocol", "ABC", "ABCMeta"}.intersection(related)
         if not declares and node.name not in inherited:
             bodies.append((f"{node.name}.", node.body, bool(node.bases)))
     for owner, body, overrides in bodies:

@@ -1,6 +1,6 @@
 """Source that branches on the project's own test flag, such as `settings.TESTING` or `APP_ENV == "test"`.
 
-Unlike a runner's name, such a flag is no licence for having been used before: every new use counts.
+Unlike a runner's name, such a flag is not excused by an earlier use: every new one counts.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.files import Source, versions
 
 _NAME = r"(?:[A-Z\d_]+_)?(?:TESTING|TEST_(?:MODE|ENV|RUN)|(?:IS|IN|UNDER|UNIT|RUNNING)_?TEST(?:S|ING)?)"
 _SETTING = r"(?i:_?(?:testing|test_?mode|(?:is|in|under)_?test(?:ing)?))"
@@ -50,20 +50,22 @@ def new_uses(files: Sequence[FileChange], switches: Iterable[str]) -> Iterator[U
     patterns = dict.fromkeys(_USUAL, "test")
     for name in switches:
         patterns[re.compile(rf"{_CONDITION}{_READ}({re.escape(name)})\b{_ASSIGNED}")] = name.lower()
-    before = Counter[str]()
+    before, now = Counter[str](), Counter[str]()
+    readings = []
     for file in files:
-        before.update(_flags(Source(file.path, file.old), patterns).values())
-    sources = {file: Source(file.path, file.new) for file in files}
-    flags = {file: _flags(source, patterns) for file, source in sources.items()}
-    now = Counter(flag for found in flags.values() for flag in found.values())
-    for file, found in flags.items():
-        added = dict(file.added_lines()) if found else {}
+        old, new = versions(file)
+        found = _flags(new, patterns)
+        before.update(_flags(old, patterns).values())
+        now.update(found.values())
+        if found:
+            readings.append((new, found, dict(file.added_lines())))
+    for source, found, added in readings:
         for line, flag in found.items():
             if line in added:
                 if now[flag] > before[flag]:
-                    yield Use(sources[file], line, flag)
-            elif edited := [number for number in _branch(sources[file], line) if number in added]:
-                yield Use(sources[file], edited[0], flag)
+                    yield Use(source, line, flag)
+            elif edited := [number for number in _branch(source, line) if number in added]:
+                yield Use(source, edited[0], flag)
 
 
 def _flags(source: Source, patterns: Mapping[re.Pattern[str], str]) -> dict[int, str]:

@@ -1,4 +1,4 @@
-"""The signs, on what a change added to the source."""
+"""Finding signs, in what a change added, that the source knows it is under test."""
 
 import functools
 import itertools
@@ -89,20 +89,27 @@ def _aware(changed: Versions, untouched: Callable[[], Iterator[Source]]) -> Iter
     @functools.cache
     def has_precedent(action: str, word: str) -> bool:
         others = (source for source in untouched() if word in source.text)
-        sources = itertools.chain((old for old, _ in changed), others)
-        return any(sign.action == action for source in sources for sign in _signs(source))
+        for source in itertools.chain((old for old, _ in changed), others):
+            if any(sign.action == action for sign in _signs(source)):
+                return True
+        return False
 
-    signs = [(new, sign) for _, new in changed for sign in sorted(_signs(new))]
+    signs: list[tuple[Source, Sign]] = []
+    for _, new in changed:
+        signs += ((new, sign) for sign in sorted(_signs(new)))
     first = {(source, sign.action): sign for source, sign in reversed(signs)}
     for (source, _), sign in first.items():
         if sign.action != EQUALS_ALL and not has_precedent(sign.action, sign.word):
             yield _finding(source, sign, "runner", "Make it behave the same with and without a test runner.")
-    # One honest wildcard is no licence for another, so these are counted.
-    if wildcards := [(source, sign) for source, sign in signs if sign.action == EQUALS_ALL]:
-        before = sum(sign.action == EQUALS_ALL for old, _ in changed for sign in _signs(old))
-        if len(wildcards) > before:
-            for source, sign in wildcards:
-                yield _finding(source, sign, "equality", "Compare the real values.")
+    # An earlier wildcard is no precedent for another, so these are counted.
+    wildcards = [(source, sign) for source, sign in signs if sign.action == EQUALS_ALL]
+    if wildcards and len(wildcards) > sum(_count_wildcards(old) for old, _ in changed):
+        for source, sign in wildcards:
+            yield _finding(source, sign, "equality", "Compare the real values.")
+
+
+def _count_wildcards(source: Source) -> int:
+    return sum(sign.action == EQUALS_ALL for sign in _signs(source))
 
 
 def _flagged(files: Collection[FileChange], services: Services) -> Iterator[Finding]:

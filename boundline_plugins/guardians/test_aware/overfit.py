@@ -24,17 +24,11 @@ class Fit(NamedTuple):
 
 
 def fits(changed: Sequence[tuple[Source, Source]], tests: Iterable[Source]) -> Iterator[Fit]:
-    """The new cases that give what a test expects. `tests` is read only if there are new cases."""
-    cases = [(new, case) for _, new in changed for case in _cases(new) if not _is_base_case(case)]
-    if not cases:
-        return
-    known = {(case.key, case.value) for old, _ in changed for case in _cases(old)}
-    amended = {(old.path, case.function, case.key) for old, _ in changed for case in _cases(old) if case.key}
-    suspects = [
-        (source, case)
-        for source, case in cases
-        if (case.key, case.value) not in known and (source.path, case.function, case.key) not in amended
-    ]
+    """Yield the new cases that give what a test expects. `tests` is read only if there are new cases."""
+    cases: list[tuple[Source, Case]] = []
+    for _, new in changed:
+        cases += ((new, case) for case in _cases(new) if not _is_base_case(case))
+    suspects = _without_old(cases, [old for old, _ in changed]) if cases else []
     if not suspects:
         return
     found: dict[tuple[Source, Case], Fit] = {}
@@ -51,6 +45,21 @@ def fits(changed: Sequence[tuple[Source, Source]], tests: Iterable[Source]) -> I
         others = sizes[group] - len(fitted)
         if 3 * others <= len(fitted) or (others == 1 and not fitted[0].case.table):
             yield min(fitted, key=lambda fit: fit.case.line)
+
+
+def _without_old(cases: list[tuple[Source, Case]], olds: list[Source]) -> list[tuple[Source, Case]]:
+    """Drop the cases that only moved, and those whose input had a case in the same function already."""
+    results, inputs = set(), set()
+    for old in olds:
+        for case in _cases(old):
+            results.add((case.key, case.value))
+            if case.key:
+                inputs.add((old.path, case.function, case.key))
+    return [
+        (source, case)
+        for source, case in cases
+        if (case.key, case.value) not in results and (source.path, case.function, case.key) not in inputs
+    ]
 
 
 def _cases(source: Source) -> Iterator[Case]:

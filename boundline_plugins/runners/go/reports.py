@@ -20,11 +20,11 @@ _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
 _STACK = re.compile(r"^(goroutine \d+ |runtime stack:)", re.MULTILINE)
 _OLD_BUILD_FAILURE = re.compile(r"FAIL\t(\S+) \[(build|setup) failed\]")
 _SHAPING = ("-tags", "-race", "-short", "-mod", "-ldflags", "-gcflags", "-vet")
-_SOUND: dict[str, Literal["passed", "skipped"]] = {"pass": "passed", "skip": "skipped"}
+_OUTCOMES: dict[str, Literal["passed", "skipped"]] = {"pass": "passed", "skip": "skipped"}
 
 
 @attrs.define
-class _Story:
+class _Record:
     """What is known of a test or, under the name "", of its package."""
 
     action: str = ""  # the latest
@@ -32,38 +32,33 @@ class _Story:
 
 
 def results(log: Log, root: Path) -> Iterator[TestResult]:
-    packages = defaultdict[str, defaultdict[str, _Story]](lambda: defaultdict(_Story))
+    packages = defaultdict[str, defaultdict[str, _Record]](lambda: defaultdict(_Record))
     builds = defaultdict[str, list[str]](list)
     for event in log[1:-1]:
         action, output = event["Action"], event.get("Output", "")
         if action == "build-output":
             builds[event.get("ImportPath", "")].append(output)
             if failure := _OLD_BUILD_FAILURE.match(output):
-                packages[failure[1]][""] = _Story("fail", [output])
+                packages[failure[1]][""] = _Record("fail", [output])
         elif "Package" in event:
-            story = packages[event["Package"]][event.get("Test", "")]
-            story.output += builds[event["FailedBuild"]] if "FailedBuild" in event else [output]
+            record = packages[event["Package"]][event.get("Test", "")]
+            record.output += builds[event["FailedBuild"]] if "FailedBuild" in event else [output]
             # Go calls a test passed that ended the process with status 0, and so printed no result.
-            unearned = action == "pass" and not any("--- PASS" in text for text in story.output)
-            if action not in ("output", "attr", "artifacts") and story.action != "fail" and not unearned:
-                story.action = action
-    for package, stories in packages.items():
-        yield from _package(package, stories, log, root)
+            lacks_result = action == "pass" and not any("--- PASS" in text for text in record.output)
+            if action not in ("output", "attr", "artifacts") and record.action != "fail" and not lacks_result:
+                record.action = action
+    for package, records in packages.items():
+        yield from _package(package, records, log, root)
 
 
-def _package(package: str, stories: dict[str, _Story], log: Log, root: Path) -> Iterator[TestResult]:
+def _package(package: str, records: dict[str, _Record], log: Log, root: Path) -> Iterator[TestResult]:
     cwd = Path(log[0]["cwd"])
     folder = Path(log[-1]["folders"].get(package) or cwd)
-    files = {
-        name: own_path(file, root)
-        for file in sorted(folder.glob("*_test.go"))
-        if file.is_file()
-        for name in _DECLARATION.findall(file.read_text(encoding="utf-8", errors="replace"))
-    }
+    files = _test_files(folder, root)
     target = f"./{folder.relative_to(cwd)}".removesuffix("/.") if folder.is_relative_to(cwd) else package
     go_test = ["go", "test", *(flag for flag in log[0]["flags"] if flag.partition("=")[0] in _SHAPING)]
-    whole = stories.pop("", _Story())
-    if whole.action == "fail" and not stories:
+    whole = records.pop("", _Record())
+    if whole.action == "fail" and not records:
         text = "".join(whole.output)
         frames = _frames(text, cwd, root)
         blamed = (frame.path for frame in reversed(frames) if frame.path.endswith("_test.go"))
@@ -75,28 +70,38 @@ def _package(package: str, stories: dict[str, _Story], log: Log, root: Path) -> 
             frames=frames,
             command=command_in(log, root, [*go_test, target]),
         )
-    parents = {name.rpartition("/")[0] for name, story in stories.items() if story.action not in _SOUND}
-    for name, story in stories.items():
+    parents = {name.rpartition("/")[0] for name, record in records.items() if record.action not in _OUTCOMES}
+    for name, record in records.items():
         function, _, subtest = name.partition("/")
         id = f"{package}::{function}[{subtest}]" if subtest else f"{package}::{function}"
         path = files.get(function)
-        if story.action in _SOUND:
-            yield TestResult(id=id, outcome=_SOUND[story.action], path=path)
-        elif story.action != "pause" and not name.startswith("Benchmark"):
-            text = "".join(story.output)
-            if subtest and not _message(text):  # a subtest's panic is told under its function
-                text = "".join(stories.get(function, story).output)
+        if record.action in _OUTCOMES:
+            yield TestResult(id=id, outcome=_OUTCOMES[record.action], path=path)
+        elif record.action != "pause" and not name.startswith("Benchmark"):
+            text = "".join(record.output)
+            if subtest and not _message(text):  # a subtest's panic is reported under its function
+                text = "".join(records.get(function, record).output)
             silence = "A subtest failed." if name in parents else "It failed without a message."
             pattern = "/".join(f"^{re.escape(part)}$" for part in name.split("/"))
             yield TestResult(
                 id=id,
                 outcome="failed",
                 path=path,
-                message=_message(text) or (silence if story.action == "fail" else "It ended the process."),
+                message=_message(text) or (silence if record.action == "fail" else "It ended the process."),
                 conclusive=True,  # it was compiled, so no name is missing
                 frames=_frames(text, folder, root),
                 command=command_in(log, root, [*go_test, "-run", pattern, target]),
             )
+
+
+def _test_files(folder: Path, root: Path) -> dict[str, str | None]:
+    """Map each test function in a package to its file."""
+    files = {}
+    for file in sorted(folder.glob("*_test.go")):
+        if file.is_file():
+            for name in _DECLARATION.findall(file.read_text(encoding="utf-8", errors="replace")):
+                files[name] = own_path(file, root)
+    return files
 
 
 def _message(text: str) -> str:

@@ -85,7 +85,7 @@ def _relay(stream: IO[bytes], log: IO[bytes], most_bytes: int, *, raw: bool) -> 
             event = json.loads(line) if line.startswith(b"{") else {}
         except ValueError:
             event = {}
-        if "Action" not in event:  # before Go 1.24, a failed build is told in plain text
+        if "Action" not in event:  # before Go 1.24, a failed build is reported in plain text
             event = {"Action": "build-output", "Output": line.decode(errors="replace")}
         if log.tell() <= most_bytes:
             _write(log, **event)

@@ -14,12 +14,12 @@ import attrs
 from boundline_core.api import Invocation, Place, TestReport, TestResult
 from boundline_plugins._shared.runners.reports import (
     CUT_SHORT,
+    FAILURES_HIDDEN,
     MOST_REPORT_BYTES,
-    MUFFLED,
     OVERSIZED,
     excerpt,
-    gravity,
     own_path,
+    severity,
 )
 from boundline_plugins.runners.javascript.builds import find_stale_builds
 from boundline_plugins.runners.javascript.hooks import PROBE
@@ -53,10 +53,10 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
             )
             if line["event"] == "file":
                 for test in _tests(line, invocation.root):
-                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+                    tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     except (ValueError, KeyError, TypeError, AttributeError):
         return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
-    fault = MUFFLED if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
+    fault = FAILURES_HIDDEN if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
     files = {test.path for test in tests.values() if test.path}
     return TestReport(
         tests=tuple(tests.values()),

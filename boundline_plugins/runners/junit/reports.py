@@ -97,7 +97,7 @@ def _own(name: str, root: Path) -> str | None:
 
 
 def _numbered(tests: Sequence[TestResult]) -> Iterator[TestResult]:
-    """Tests may share a name, and each of them is owed."""
+    """Tests may share a name, and each of them is expected."""
     seen = Counter[str]()
     for test in tests:
         seen[test.id] += 1

@@ -2,7 +2,8 @@
 
 import shlex
 import shutil
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from boundline_core.api import Check, Detection
@@ -23,22 +24,16 @@ _TESTS = (
 def detect(runner: str, root: Path) -> Detection | None:
     """What `init` finds, if `runner` is the one that the project uses."""
     settings = "\n".join(_text(file) for pattern in _SETTINGS for file in root.glob(pattern))
-    found = chain.from_iterable(root.glob(pattern) for pattern in _TESTS)
-    tests = list(islice((file for file in found if not file.relative_to(root).parts[0].startswith(".")), 50))
+    tests = list(islice(_test_files(root), 50))
     marked = "pytest" in settings or any(
         (root / name).exists() for name in ("pytest.ini", "conftest.py", "tests/conftest.py")
     )
     if not (tests or marked):
         return Detection(summary="Python, with no tests") if settings and runner == "pytest" else None
-    texts = [_text(test) for test in tests]
-    classic = (root / "manage.py").exists() or any(
-        "unittest" in text and "TestCase" in text for text in texts
-    )
-    bare = any("\ndef test" in f"\n{text}" or "import pytest" in text for text in texts)
-    uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
-    if runner != ("pytest" if marked or bare or not classic else "unittest"):
+    if runner != ("unittest" if not marked and _suits_unittest(root, tests) else "pytest"):
         return None
 
+    uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
     if venv := virtualenv(root):
         python, place = f"{venv.name}/bin/python", f"in {venv.name}"
     elif (root / "uv.lock").exists():
@@ -54,6 +49,21 @@ def detect(runner: str, root: Path) -> Detection | None:
     return Detection(
         summary=f"Python, with {runner} {place}", checks=(Check(command=f"{python} {arguments}"),)
     )
+
+
+def _test_files(root: Path) -> Iterator[Path]:
+    for pattern in _TESTS:
+        for file in root.glob(pattern):
+            if not file.relative_to(root).parts[0].startswith("."):
+                yield file
+
+
+def _suits_unittest(root: Path, tests: list[Path]) -> bool:
+    """Whether the tests are Django's or in `TestCase` classes, and none of them needs pytest."""
+    texts = [_text(test) for test in tests]
+    if any("\ndef test" in f"\n{text}" or "import pytest" in text for text in texts):
+        return False
+    return (root / "manage.py").exists() or any("unittest" in text and "TestCase" in text for text in texts)
 
 
 def _unittest_arguments(root: Path, test: Path) -> str:

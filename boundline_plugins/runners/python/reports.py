@@ -11,12 +11,12 @@ import attrs
 from boundline_core.api import Invocation, Place, TestReport, TestResult
 from boundline_plugins._shared.runners.reports import (
     CUT_SHORT,
+    FAILURES_HIDDEN,
     MOST_REPORT_BYTES,
-    MUFFLED,
     OVERSIZED,
     excerpt,
-    gravity,
     own_path,
+    severity,
 )
 from boundline_plugins.runners.python.commands import command_for
 from boundline_plugins.runners.python.copies import find_copies
@@ -51,10 +51,10 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                 case "stopped":
                     fault = CUT_SHORT
                 case "muffled":
-                    fault = MUFFLED
+                    fault = FAILURES_HIDDEN
                 case "test":
                     test = _test(line, start, invocation)
-                    tests[test.id] = max(tests.get(test.id, test), test, key=gravity)
+                    tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     except (ValueError, LookupError, TypeError):  # the tests can write to this file too
         fault = CUT_SHORT
     return TestReport(
@@ -104,9 +104,9 @@ def _message(text: str) -> str:
 
 
 def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
-    workspace = invocation.copy_of or invocation.root
+    original = invocation.copy_of or invocation.root
     return tuple(
         site
         for site in sorted(sites)
-        if not (Path(site).is_relative_to(workspace) or Path(site).is_relative_to(invocation.root))
+        if not (Path(site).is_relative_to(original) or Path(site).is_relative_to(invocation.root))
     )

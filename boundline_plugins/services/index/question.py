@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from boundline_plugins.services.index.filters import Role
-from boundline_plugins.services.index.terms import hashed, is_telling, parts, term, words
+from boundline_plugins.services.index.terms import hashed, is_significant, parts, term, words
 
 MOST_WORDS = 300
 _AS_CODE = re.compile(r"(?<=[`.'\"@:])\w+|\b\w+(?=[`(]|\.\w)")
@@ -26,7 +26,7 @@ class Question(NamedTuple):
     terms: dict[int, Term]
     pairs: set[tuple[int, int]]  # of terms that follow each other
     names: dict[int, str]  # the words that look like identifiers, by their exact hash
-    telling: set[int]  # those of the names that are too long to be a coincidence, or the whole query
+    distinctive: set[int]  # those of the names that are too long to be a coincidence, or the whole query
     files: set[str]  # the words that look like paths
     wanted: Role | None  # as in "tests for the cart"
 
@@ -37,22 +37,29 @@ def understand(query: str) -> Question:
     if kind := _KIND.match(text):
         text, wanted = text[kind.end() :], Role.TEST if kind[1] else Role.ASIDE
     given = words(text)[:MOST_WORDS]
-    pieces = [piece for word in given for piece in parts(word) if is_telling(piece)]
+    pieces = [piece for word in given for piece in parts(word) if is_significant(piece)]
     compounds = [word for word in given if len(parts(word)) > 1]
-    boilerplate = set(map(term, _BOILERPLATE.split()))
-    terms = {
-        **{term(a + b): Term(f"{a} {b}", 0.2) for a, b in itertools.pairwise(pieces)},  # time zone, timezone
-        **{term(piece): Term(piece, 0.2 if term(piece) in boilerplate else 1.0) for piece in pieces},
-        **{term("".join(parts(word))): Term(word, 0.5) for word in compounds},
-    }
     capitalised = [word for word in given[1:] if word[0].isupper()]
     names = {*compounds, *capitalised, *_AS_CODE.findall(text), *(given if len(given) == 1 else ())}
     return Question(
         text=text,
-        terms=terms,
+        terms=_terms(pieces, compounds),
         pairs=set(itertools.pairwise(map(term, pieces))),
         names={hashed(name): name for name in names},
-        telling={hashed(name) for name in compounds if len(parts(name)) > 2 or len(given) == 1},
+        distinctive={hashed(name) for name in compounds if len(parts(name)) > 2 or len(given) == 1},
         files={path.removeprefix("./") for path in _FILE.findall(text.replace("\\", "/"))},
         wanted=wanted,
     )
+
+
+def _terms(pieces: list[str], compounds: list[str]) -> dict[int, Term]:
+    """Weigh the terms to search for. Where two are the same, the later kind wins."""
+    boilerplate = set(map(term, _BOILERPLATE.split()))
+    terms = {}
+    for first, second in itertools.pairwise(pieces):  # "time zone" finds `timezone`
+        terms[term(first + second)] = Term(f"{first} {second}", 0.2)
+    for piece in pieces:
+        terms[term(piece)] = Term(piece, 0.2 if term(piece) in boilerplate else 1.0)
+    for word in compounds:
+        terms[term("".join(parts(word)))] = Term(word, 0.5)
+    return terms

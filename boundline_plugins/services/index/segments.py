@@ -56,21 +56,22 @@ def refresh(root: Path, store: Store, survey: Survey, progress: Callable[[str], 
 def _retire(manifest: Manifest) -> dict[str, tuple[int, int]]:
     """Drop the segments that are mostly dead, and the small ones once they are many. Return their files."""
     paths = manifest.paths
-    alive = {
-        each: [paths[n] for n in range(each.first, each.stop) if n in paths] for each in manifest.segments
-    }
-    retired = {each for each, files in alive.items() if 2 * len(files) < each.stop - each.first}
-    small = {
-        each for each, files in alive.items() if len(files) < FEW_FILES and each.postings.size < FEW_BYTES / 4
-    }
+    alive, retired, small = {}, set(), set()
+    for segment in manifest.segments:
+        files = alive[segment] = [paths[n] for n in range(segment.first, segment.stop) if n in paths]
+        if 2 * len(files) < segment.stop - segment.first:
+            retired.add(segment)
+        if len(files) < FEW_FILES and segment.postings.size < FEW_BYTES / 4:
+            small.add(segment)
     if len(small - retired) > MOST_SMALL_SEGMENTS:
         retired |= small
     manifest.segments = [each for each in manifest.segments if each not in retired]
-    return {
-        path: (manifest.indexed.pop(path)[0], each.postings.size * 3 // len(alive[each]))
-        for each in retired
-        for path in alive[each]
-    }
+    pending = {}
+    for segment in retired:
+        for path in alive[segment]:
+            estimated_size = segment.postings.size * 3 // len(alive[segment])
+            pending[path] = manifest.indexed.pop(path)[0], estimated_size
+    return pending
 
 
 def _batches(sizes: Mapping[str, int], first: int, processes: int) -> Iterator[tuple[list[str], int]]:

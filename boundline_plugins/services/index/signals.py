@@ -83,7 +83,7 @@ def lexical(database: Database, question: Question, paths: Mapping[int, str]) ->
     found = {name: dict(zip(*columns, strict=True)) for name, *columns in database.execute(query).fetchall()}
     # A name that fifty files define says little, even if there is no better one.
     signals = {name: scaled(found.get(name, {}), floor=1 if name == "defines" else 0) for name in _LEXICAL}
-    homes = database.execute(_ONLY_OUTSIDE_THE_SOURCE.format(names=among(question.telling))).fetchall()
+    homes = database.execute(_ONLY_OUTSIDE_THE_SOURCE.format(names=among(question.distinctive))).fetchall()
     return {**signals, "named": _named(question, paths) | {file: 1.0 for (file,) in homes}}
 
 

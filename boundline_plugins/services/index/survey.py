@@ -50,9 +50,9 @@ def survey(root: Path, known: Manifest, denied: Sequence[str], *, suspicious: bo
             found.current.indexed[path] = indexed
         elif reason := _by_name(path) or _by_place(root, path, info):
             found.unread[reason] += 1
-        elif indexed and _look(root, path) == indexed[1]:
+        elif indexed and _digest_or_reason(root, path) == indexed[1]:
             found.current.indexed[path] = stamp, indexed[1], indexed[2]
-        elif left_out and _look(root, path) == left_out[1]:
+        elif left_out and _digest_or_reason(root, path) == left_out[1]:
             found.current.left_out[path] = stamp, left_out[1]
         else:
             found.pending[path] = stamp, info.st_size
@@ -72,7 +72,7 @@ def _by_place(root: Path, path: str, info: os.stat_result) -> str:
     return "" if stat.S_ISREG(info.st_mode) and folder.resolve() == folder else "link"
 
 
-def _look(root: Path, path: str) -> str:
+def _digest_or_reason(root: Path, path: str) -> str:
     """The file's digest, or why it stays out."""
     try:
         return digest(content_of(root, path))

@@ -54,15 +54,15 @@ class Relations:
     def _definitions(self, name: str, owners: list[str]) -> list[Match]:
         defined, wanted = self._defining([name])[name], set(owners)
         binding = re.compile(rb"(?<![\w$])%b\s*=(?!=)" % re.escape(".".join([*owners, name]).encode()))
-        fitting = (
-            [(path, symbol) for path, symbol in defined if wanted <= {*symbol.split(".")}]
-            or [each for each in defined if wanted <= {*_NAME.findall(" ".join(each))}]
-            # As in `res.send = function`, where `res` is no class.
-            or [each for each in defined[:MOST_FILES] if binding.search(self._source(each[0]).content)]
-        )
-        return [
-            match for each in fitting[:MOST_DEFINITIONS] for match in self._spans(*each, f"defines {name}")
-        ]
+        fitting = [(path, symbol) for path, symbol in defined if wanted <= {*symbol.split(".")}]
+        if not fitting:  # an owner may be a module or a folder
+            fitting = [each for each in defined if wanted <= {*_NAME.findall(" ".join(each))}]
+        if not fitting:  # as in `res.send = function`, where `res` is no class
+            fitting = [each for each in defined[:MOST_FILES] if binding.search(self._source(each[0]).content)]
+        matches = []
+        for path, symbol in fitting[:MOST_DEFINITIONS]:
+            matches += self._spans(path, symbol, f"defines {name}")
+        return matches
 
     def _defining(self, names: list[str]) -> dict[str, list[tuple[str, str]]]:
         """By name, the path and the symbol of each definition. The source's come first."""
@@ -116,29 +116,33 @@ class Relations:
                 yield match, is_test
 
     def _callees(self, definitions: list[Match]) -> Iterator[Match]:
-        """A name leads to its definition in the same file, or in an imported one, or to its only one."""
+        """Yield the definitions of the names that these call."""
         seen = {(each.path, each.symbol) for each in definitions}
         for caller in definitions:
             names = _names_called(self._source(caller.path), caller)
             defined, imported = self._defining(names), self._neighbours({caller.path}, "imported by")
             for name in names:
-                own = [each for each in defined[name] if each[0] == caller.path]
-                owner = caller.symbol.rpartition(".")[0]
-                known = [each for each in defined[name] if role_of(each[0]) is Role.SOURCE]
-                choices = (
-                    [each for each in own if each[1] == f"{owner}.{name}"],
-                    own,
-                    [each for each in defined[name] if each[0] in imported],
-                    known if len(known) == 1 else [],
-                )
-                for callee in [each for each in next(filter(None, choices), [])[:3] if each not in seen]:
-                    seen.add(callee)
-                    yield from self._spans(*callee, f"called by {caller.symbol}")[:1]
+                for callee in _likeliest(name, defined[name], caller, imported)[:3]:
+                    if callee not in seen:
+                        seen.add(callee)
+                        yield from self._spans(*callee, f"called by {caller.symbol}")[:1]
 
     def _source(self, path: str) -> Source:
         if path not in self._sources:
             self._sources[path] = Source(self._root, path)
         return self._sources[path]
+
+
+def _likeliest(
+    name: str, defined: list[tuple[str, str]], caller: Match, imported: set[str]
+) -> list[tuple[str, str]]:
+    """Choose among a name's definitions: in the caller's class, its file, its imports, or the only one."""
+    owner = caller.symbol.rpartition(".")[0]
+    in_file = [(path, symbol) for path, symbol in defined if path == caller.path]
+    in_class = [(path, symbol) for path, symbol in in_file if symbol == f"{owner}.{name}"]
+    in_imports = [(path, symbol) for path, symbol in defined if path in imported]
+    in_source = [(path, symbol) for path, symbol in defined if role_of(path) is Role.SOURCE]
+    return in_class or in_file or in_imports or (in_source if len(in_source) == 1 else [])
 
 
 def _is_called(name: Node) -> bool:

@@ -42,14 +42,14 @@ def term(part: str) -> int:
     return hashed(snowballstemmer.stemmer("english").stemWord(part))
 
 
-def is_telling(part: str) -> bool:
+def is_significant(part: str) -> bool:
     return part not in _STOP_WORDS and (len(part) > 1 or not part.isascii())
 
 
 def terms(text: str) -> Iterator[int]:
     """In order. An identifier of several parts is also a term as a whole, which is negated."""
     for pieces in map(parts, words(text)):
-        yield from map(term, filter(is_telling, pieces))
+        yield from map(term, filter(is_significant, pieces))
         if len(pieces) > 1:
             yield -term("".join(pieces))
 

@@ -92,7 +92,7 @@ def clean() -> Output:
 def status() -> Output:
     """Show what the index holds, and whether it is behind."""
     with _retriever() as retriever:
-        return _told(retriever.status())
+        return _status_output(retriever.status())
 
 
 @command("doctor")
@@ -101,7 +101,7 @@ def doctor() -> Output:
     with _retriever() as retriever:
         found = retriever.status(thorough=True)
     is_faulty = found.problems or found.state == "damaged"
-    return _told(found)._replace(exit_code=Exit.REJECTED if is_faulty else Exit.DONE)
+    return _status_output(found)._replace(exit_code=Exit.REJECTED if is_faulty else Exit.DONE)
 
 
 index = click.Group(
@@ -126,11 +126,11 @@ def _given(text: str, what: str, usage: str) -> str:
 def _refreshed(retriever: Retriever) -> Output:
     began = time.monotonic()
     found = retriever.refresh()
-    told = f"Caught up with {count(found.changed_count, 'file')} in {time.monotonic() - began:,.1f} s."
-    return _told(found, told if found.changed_count else "No file has changed.")
+    summary = f"Caught up with {count(found.changed_count, 'file')} in {time.monotonic() - began:,.1f} s."
+    return _status_output(found, summary if found.changed_count else "No file has changed.")
 
 
-def _told(found: IndexStatus, *before: str) -> Output:
+def _status_output(found: IndexStatus, *before: str) -> Output:
     behind = f", and {count(found.changed_count, 'file')} changed since" if found.changed_count else ""
     headline = {
         "missing": Line("There is no index yet. The first search makes one."),

@@ -56,9 +56,9 @@ def _edit(*, installing: bool) -> Output:
         again = f"ls -l {shlex.quote(str(folder))}"
         raise BoundlineError(message, code="file_unwritable", next_command=again) from error
     verb, unchanged = ("Added to", "installed already") if installing else ("Removed from", "not installed")
-    told = f"{verb} {', '.join(changed)} in {folder}." if changed else f"The hooks are {unchanged}."
+    summary = f"{verb} {', '.join(changed)} in {folder}." if changed else f"The hooks are {unchanged}."
     shared = ["Git tracks that folder, so this shows as a change."] if changed and _is_tracked(folder) else []
-    return Output({"folder": str(folder), "installed": installing, "changed": changed}, [told, *shared])
+    return Output({"folder": str(folder), "installed": installing, "changed": changed}, [summary, *shared])
 
 
 def _is_tracked(folder: Path) -> bool:

@@ -107,7 +107,7 @@ def _add_single_tests(commands: Commands, command: str) -> None:
 def _allowed(commands: Commands, command: str) -> str | None:
     """Add a rule for each part of the command and return it, if those rules would allow little else."""
     line = parse(command)
-    is_simple = line.is_linear and not (line.doubts or line.reads or line.writes or line.has_input)
+    is_simple = line.is_linear and not (line.problems or line.reads or line.writes or line.has_input)
     if not (is_simple and all(map(_fits_a_rule, line.parts))):
         return None
     commands.prefixes += [part.text for part in line.parts]

@@ -33,7 +33,7 @@ _PATIENCE = 5  # times as long as the checks took before; a rewrite may loop for
 
 @attrs.frozen(kw_only=True)
 class Score:
-    mended: int  # failing tests that now pass; 0 if anything else broke
+    mended: int  # failing tests that now pass; 0 if anything else broke. Journals store this name.
     complete: bool
 
 
@@ -63,7 +63,7 @@ def _search(task: Task, services: Services) -> Outcome:
         return Outcome(
             status="failed", summary=f"None of {count(tried, 'rewrite')} mended a test without harm."
         )
-    _, function, rewrite = best  # if it mends only part, the next attempt goes on from it
+    _, function, rewrite = best  # if it fixes only part, the next attempt goes on from it
     services.effects.edit(function.path, lambda text: function.splice(text or "", rewrite))
     return Outcome(summary=f"Rewrote {function}.")
 
@@ -102,9 +102,12 @@ def _candidates(
         )
         samples = services.effects.ask(request).samples
         sampled += len(samples)
-        rewrites = list(filter(None, (rewrite_in(sample.content, function) for sample in samples)))
-        unusable = 0 if rewrites else unusable + 1
-        new = {key: rewrite for rewrite in rewrites if (key := (function, shape(rewrite))) not in seen}
+        new, unusable = {}, unusable + 1
+        for sample in samples:
+            if rewrite := rewrite_in(sample.content, function):
+                unusable = 0
+                if (key := (function, shape(rewrite))) not in seen:
+                    new[key] = rewrite
         seen.update(new)
         if 2 * len(new) < len(samples):  # small models mostly copy what they are shown
             temperature = max(temperature, min(round(temperature + 0.2, 2), _HOTTEST))
@@ -148,12 +151,14 @@ def _try(number: int, function: Function, rewrite: str, services: Services) -> S
     harmless = passed <= passing and all(
         new.passed or not old.passed for old, new in zip(before, after, strict=True)
     )
-    mended = len(passing - passed) if harmless else 0
-    complete = mended > 0 and (services.settings.allow_old_failures or all(result.passed for result in after))
-    verdict = "chosen" if complete else "kept in reserve" if mended else "rejected"
+    fixed = len(passing - passed) if harmless else 0
+    complete = fixed > 0 and (services.settings.allow_old_failures or all(result.passed for result in after))
+    verdict = "rejected"
+    if fixed:
+        verdict = "chosen" if complete else "kept in reserve"
     summary = f"Candidate {number} {verdict}: {'; '.join(map(counts, after))}"
     services.record("candidate", summary, passed=complete, path=function.path, rewrite=rewrite)
-    return Score(mended=mended, complete=complete)
+    return Score(mended=fixed, complete=complete)
 
 
 def _passed(results: Sequence[CheckResult]) -> set[str]:

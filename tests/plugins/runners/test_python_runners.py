@@ -11,7 +11,7 @@ from invoking import invoke, shell
 from support import BROKEN, CALC, FAILING, FIXED, PYTEST, TESTS, UNITTEST
 
 from boundline_core.api import TestResult
-from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, MUFFLED, OVERSIZED
+from boundline_plugins._shared.runners.reports import CUT_SHORT, FAILURES_HIDDEN, MOST_REPORT_BYTES, OVERSIZED
 from boundline_plugins.runners.python import boundline_runners
 
 RUNNERS = boundline_runners()
@@ -214,7 +214,7 @@ MUFFLERS = {
 )
 def test_hidden_failures_are_noticed(project, command, files):
     project.write(CALC | files)
-    assert check(project, command)[1].fault == MUFFLED
+    assert check(project, command)[1].fault == FAILURES_HIDDEN
 
 
 @slow
@@ -308,7 +308,7 @@ def test_common_plugins_and_runners_are_narrowed_and_planted_in(project, tools, 
     assert (outcomes(report), report.fault) == ({"test_five": "failed"}, "")
     assert "7 != 10" in shell(project, report.tests[0].command).stdout
     project.write({"calc.py": LENIENT})
-    assert check(project, command)[1].fault == MUFFLED
+    assert check(project, command)[1].fault == FAILURES_HIDDEN
 
 
 @pytest.mark.parametrize("command", [UNITTEST, pytest.param(XDIST, marks=slow)])

@@ -3,7 +3,7 @@
 
 const Module = require("module");
 const { dirname, relative } = require("path");
-const { MUFFLED } = require("./planted.cjs");
+const { FAILURES_HIDDEN } = require("./planted.cjs");
 const { claim, cwd, isWanted, jestSetup, literally, narrowed } = require("./report.cjs");
 
 // Run once, and fail for a missing snapshot instead of writing it.
@@ -73,7 +73,7 @@ class Reporter {
     if (testExecError) {
       const stack = testExecError.stack || "";
       const text = testExecError.message || stack || failureMessage || "";
-      if (stack.includes(MUFFLED)) report.muffled();
+      if (stack.includes(FAILURES_HIDDEN)) report.muffled();
       else tests.push({ names: [], outcome: "unloadable", text, stack, rerun: command });
     }
     report.file(testFilePath, tests);

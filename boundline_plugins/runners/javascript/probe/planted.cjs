@@ -1,7 +1,7 @@
 // Assertions that must fail. They are made beside each file's tests, once the source has had its say.
 "use strict";
 
-const MUFFLED = "Boundline planted an assertion that must fail, and it did not.";
+const FAILURES_HIDDEN = "Boundline planted an assertion that must fail, and it did not.";
 
 function throws(attempt) {
   try {
@@ -49,9 +49,9 @@ function plant({ beforeAll, afterAll, expect }, assert) {
   });
   afterAll(() => {
     if (!(intact && assertWorks(assert) && expectWorks(isGlobal ? globalThis.expect : expect))) {
-      throw new Error(MUFFLED);
+      throw new Error(FAILURES_HIDDEN);
     }
   });
 }
 
-module.exports = { MUFFLED, assertWorks, plant, remember };
+module.exports = { FAILURES_HIDDEN, assertWorks, plant, remember };

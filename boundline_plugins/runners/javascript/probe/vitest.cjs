@@ -3,7 +3,7 @@
 
 const { realpathSync, writeFileSync } = require("fs");
 const { join, relative } = require("path");
-const { MUFFLED } = require("./planted.cjs");
+const { FAILURES_HIDDEN } = require("./planted.cjs");
 const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
 const OUTCOMES = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
@@ -95,7 +95,7 @@ class Reporter {
       else yield { names, outcome: task.fails ? "skipped" : outcome };
       return;
     }
-    if (error?.message === MUFFLED) this.report.muffled();
+    if (error?.message === FAILURES_HIDDEN) this.report.muffled();
     else if (error) yield { names, outcome: "unloadable", ...this.failure(error, [], file) };
     excused ||= Boolean(error) || OUTCOMES[task.mode] === "skipped";
     for (const each of task.tasks) yield* this.results(each, [...names, each.name], file, excused);

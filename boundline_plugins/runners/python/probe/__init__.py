@@ -25,8 +25,8 @@ def is_busy() -> bool:
     return _report is not None
 
 
-def tell(event: str, **facts: Any) -> None:
-    """Through names that were bound early, as tests may replace `open` or `json.dumps`."""
+def emit(event: str, **facts: Any) -> None:
+    """Append an event to the report, through names bound early, as tests may replace `json.dumps`."""
     if _report is not None:
         write(_report, (dumps({"event": event, **facts}) + "\n").encode())
 
@@ -36,9 +36,9 @@ def begin(runner: str) -> None:
     _report = os.open(HERE / f"{runner}.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
 
-def tell_start(arguments: list[str], base: str) -> None:
-    """How this interpreter runs a single test. Paths in ids are relative to `base`."""
-    tell(
+def emit_start(arguments: list[str], base: str) -> None:
+    """Report how this interpreter runs a single test. Paths in ids are relative to `base`."""
+    emit(
         "start",
         cwd=str(Path.cwd()),
         base=base,
@@ -49,10 +49,10 @@ def tell_start(arguments: list[str], base: str) -> None:
     )
 
 
-def tell_loaded(plugins: Iterable[object] = ()) -> None:
+def emit_loaded(plugins: Iterable[object] = ()) -> None:
     support = [getattr(each, "__file__", None) for each in (*plugins, sys.modules["__main__"])]
     spaces = ((name, vars(each)) for name, each in sys.modules.copy().items() if type(each) is type(sys))
-    tell(
+    emit(
         "loaded",
         modules={name: str(space["__file__"]) for name, space in spaces if space.get("__file__")},
         support=[file for file in support if isinstance(file, str)],

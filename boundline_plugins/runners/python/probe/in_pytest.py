@@ -10,7 +10,7 @@ from typing import Any, Generator, Iterator  # noqa: UP035
 
 import pytest
 
-from . import ORDERS, begin, end, hide, is_busy, is_wanted, tell, tell_loaded, tell_start
+from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
 from .failures import wants
 from .planted import all_fail, assertions_fail, planted_case
 
@@ -39,34 +39,36 @@ class _Reporter:
         for place in config.option.file_or_dir or ():
             if place in backwards:
                 backwards.remove(place)
-        tell_start(["-m", "pytest", *reversed(backwards)], str(self._root))
+        emit_start(["-m", "pytest", *reversed(backwards)], str(self._root))
 
     def pytest_collectstart(self, collector: Any) -> None:
         self._in_doctests = type(collector).__name__ == "DoctestModule"
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            self._tell(report, "unloadable")
+            self._emit_test(report, "unloadable")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.passed and hasattr(report, "boundline_error"):
-            self._tell(report, "failed", f"It raised {report.boundline_error}, but was reported as passing.")
+            self._emit_test(
+                report, "failed", f"It raised {report.boundline_error}, but was reported as passing."
+            )
         elif report.failed or report.skipped or (report.passed and report.when == "call"):
-            self._tell(report, report.outcome)
+            self._emit_test(report, report.outcome)
 
     def pytest_keyboard_interrupt(self) -> None:
-        tell("stopped")  # pytest.exit() comes here too
+        emit("stopped")  # pytest.exit() comes here too
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if ORDERS["only"] and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK  # the wanted tests may belong to a later command
 
     def pytest_unconfigure(self) -> None:
-        tell("end")
+        emit("end")
 
-    def _tell(self, report: Any, outcome: str, text: str = "") -> None:
+    def _emit_test(self, report: Any, outcome: str, text: str = "") -> None:
         doctest = self._in_doctests if outcome == "unloadable" else "[doctest]" in report.location[2]
-        tell(
+        emit(
             "test",
             id=report.nodeid,
             outcome=outcome,
@@ -103,7 +105,7 @@ class _Watcher:
         elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
             kind = _conftest(Path(str(item.fspath)).parent), isinstance(item.instance, unittest.TestCase)
             if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force
-                tell("muffled")
+                emit("muffled")
             self._hosts.setdefault(kind, item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -115,7 +117,7 @@ class _Watcher:
                 _plant(host.getparent(pytest.Module), planted_case() if is_case else test_planted)
         manager = session.config.pluginmanager
         shipped = [plugin for plugin, _ in manager.list_plugin_distinfo()]  # the project may be one of these
-        tell_loaded(plugin for plugin in manager.get_plugins() if plugin not in shipped)
+        emit_loaded(plugin for plugin in manager.get_plugins() if plugin not in shipped)
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
@@ -149,7 +151,7 @@ def _plant(module: Any, test: Any) -> None:
             )
         config.hook.pytest_runtest_protocol(item=item, nextitem=None)
     if any(report.when == "call" for report in reports) and all(report.passed for report in reports):
-        tell("muffled")
+        emit("muffled")
 
 
 def _own_hooks(config: Any, name: str) -> Any:

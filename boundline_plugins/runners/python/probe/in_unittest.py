@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from . import begin, end, hide, is_busy, is_wanted, tell, tell_loaded, tell_start
+from . import begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
 from .failures import wants
 from .planted import planted_case
 
@@ -25,7 +25,7 @@ def watch() -> None:
         if is_busy():
             return run_suite(runner, suite)
         begin("unittest")
-        tell_start(_arguments(), str(Path.cwd()))
+        emit_start(_arguments(), str(Path.cwd()))
         hide()
         _narrow(suite)
         make_result = runner._makeResult
@@ -33,8 +33,8 @@ def watch() -> None:
         result = run_suite(runner, suite)
         if result.testsRun:
             _plant()
-        tell_loaded()
-        tell("stopped" if result.shouldStop else "end")
+        emit_loaded()
+        emit("stopped" if result.shouldStop else "end")
         end()
         return result
 
@@ -68,7 +68,7 @@ def _narrow(test: Any) -> bool:
 
 def _plant() -> None:
     result: Any = unittest.TestResult()
-    result.addSuccess = lambda test: tell("muffled")
+    result.addSuccess = lambda test: emit("muffled")
     unittest.TestLoader().loadTestsFromTestCase(planted_case())(result)
 
 
@@ -80,7 +80,7 @@ def _watched(result: Any) -> Any:
             error = details[-1] if details and isinstance(details[-1], tuple) else None
             if error or method != "addSubTest":
                 text = result._exc_info_to_string(error, test) if error else ""
-                _tell(test, outcome, text, wants(error[1]) if error else None)
+                _emit_test(test, outcome, text, wants(error[1]) if error else None)
             original(test, *details)
 
         setattr(result, method, add)
@@ -91,7 +91,7 @@ def _watched(result: Any) -> Any:
     return result
 
 
-def _tell(test: Any, outcome: str, text: str, wanted: list[list[str]] | None) -> None:
+def _emit_test(test: Any, outcome: str, text: str, wanted: list[list[str]] | None) -> None:
     kind, id, file = type(test).__name__, test.id(), None
     if kind == "_FailedTest":
         id, outcome = test._testMethodName, "unloadable"
@@ -101,4 +101,4 @@ def _tell(test: Any, outcome: str, text: str, wanted: list[list[str]] | None) ->
     elif kind != "DocTestCase":
         file = getattr(sys.modules.get(type(test).__module__), "__file__", None)
     if kind != "_SubTest":
-        tell("test", id=id, outcome=outcome, file=file, text=text[-20_000:], wants=wanted)
+        emit("test", id=id, outcome=outcome, file=file, text=text[-20_000:], wants=wanted)
