@@ -10,7 +10,7 @@ from boundline_core.cli.run import tell_ending
 from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
 from boundline_core.hookspecs import hookimpl
-from boundline_core.journal.events.base import CoreEvent, Event, PluginEvent, ProgressReported
+from boundline_core.journal.events.base import CoreEvent, Event, PluginEvent, ProgressReported, stored_as
 from boundline_core.journal.events.checks import CheckRan
 from boundline_core.journal.events.effects import (
     AgentReplied,
@@ -352,6 +352,7 @@ __all__ = [
     "printable",
     "read_events",
     "require_operator",
+    "stored_as",
     "tell_ending",
     "tokens_in",
     "workspace_folder",

@@ -185,12 +185,7 @@ class Services:
 
     def events_of(self, cls: type[E]) -> list[E]:
         """Return the session's events of one class. If the class names no source, this plugin's own."""
-        events = cls.among(self._runtime.journal.events)
-        return (
-            events
-            if cls._signature.source
-            else [each for each in events if each.source == self._plugin.label]
-        )
+        return self._among(cls, self._runtime.journal.events)
 
     def recent_sessions(self) -> list[Status]:
         """How the last few sessions before this one stand, the latest first."""
@@ -203,6 +198,12 @@ class Services:
         """
         for work in self._runtime.earlier.unaccepted:
             for event in _select(work.events, source or self._plugin.label, kind):
+                yield event, set(work.edits)
+
+    def inherited_events_of(self, cls: type[E]) -> Iterator[tuple[E, set[str]]]:
+        """As `inherited_events`, for the events of one class."""
+        for work in self._runtime.earlier.unaccepted:
+            for event in self._among(cls, work.events):
                 yield event, set(work.edits)
 
     def unaccepted(self) -> tuple[FileChange, ...]:
@@ -240,6 +241,11 @@ class Services:
         name = self._scope.next_key().rpartition("#")[2]
         calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
         return [cast(T, thread.result) for thread in threads.run_in_parallel(calls, patient=patient)]
+
+    def _among(self, cls: type[E], events: Iterable[Event]) -> list[E]:
+        if cls._signature.source is None:
+            events = [event for event in events if event.source == self._plugin.label]
+        return cls.among(events)
 
     def _within(self, scope: str) -> Services:
         return Services(Effects(self._scope.child(scope)), self._plugin)

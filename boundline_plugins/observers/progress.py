@@ -150,13 +150,7 @@ def _owner_line(event: api.StageRouted) -> Line | None:
 
 
 def _plugin_color(event: api.PluginEvent) -> str | None:
-    try:
-        passed = event.passed
-    except ValueError:  # the plugin means something else by that key, such as a count
-        return None
-    if passed is None:
-        return None
-    return "green" if passed else "red"
+    return {True: "green", False: "red", None: None}[event.passed]
 
 
 def _indented(text: str, color: str | None = None) -> Line:

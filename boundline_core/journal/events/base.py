@@ -3,7 +3,7 @@
 import datetime
 import inspect
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import attrs
@@ -44,29 +44,29 @@ class Signature(NamedTuple):
     variant: str | None = None
 
 
+@attrs.define
 class Field:
     """One key of `data`. It is parsed on first use, as most readers never look at most values."""
 
-    def __init__(self, name: str, key: str, type: Any, default: Any) -> None:
-        self.name, self.key, self.type, self.default = name, key, type, default
+    key: str
+    default: Any = attrs.NOTHING
+    parse: Callable[[Any], Any] | None = None  # by default, the `type` says how
+    name: str = ""  # of the attribute. The event's class fills this in, and the type
+    type: Any = None
 
-    def __get__(self, event: Event | None, owner: type) -> Any:
+    def __get__(self, event: Event | None, owner: object) -> Any:
         if event is None:
             return self
         if self.key not in event.data and self.default is not attrs.NOTHING:
             return self.default
-        value = vars(event)[self.name] = load(event.data[self.key], self.type)
+        stored = event.data[self.key]
+        value = vars(event)[self.name] = self.parse(stored) if self.parse else load(stored, self.type)
         return value
 
 
-class _Renamed(NamedTuple):
-    key: str
-    default: Any
-
-
-def stored_as(key: str, *, default: Any = attrs.NOTHING) -> Any:
-    """Declare a field whose key in `data` is not its name."""
-    return _Renamed(key, default)
+def stored_as(key: str, *, default: Any = attrs.NOTHING, parse: Callable[[Any], Any] | None = None) -> Any:
+    """Declare a field of an event whose key in `data` is not its name, or that has a parser of its own."""
+    return Field(key, default, parse)
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(stored_as,))
@@ -80,8 +80,9 @@ class TypedEvent(Event):
         for name, type in inspect.get_annotations(cls, eval_str=True).items():
             if name not in STORED_FIELDS:
                 declared = vars(cls).get(name, attrs.NOTHING)
-                key, default = declared if isinstance(declared, _Renamed) else (name, declared)
-                setattr(cls, name, Field(name, key, type or types.NoneType, default))
+                field = declared if isinstance(declared, Field) else Field(name, declared)
+                field.name, field.type = name, type or types.NoneType
+                setattr(cls, name, field)
 
     def __init__(self, **fields: Any) -> None:
         if "data" in fields:
@@ -124,7 +125,7 @@ class PluginEvent(TypedEvent):
     """An event that a plugin recorded. To declare your own, subclass this with a `kind`."""
 
     summary: str
-    passed: bool | None = None  # shows the summary as good or bad news
+    passed: bool | None = stored_as("passed", default=None, parse=bool)  # shows it as good or bad news
 
 
 class ProgressReported(TypedEvent, kind="progress"):

@@ -75,6 +75,11 @@ class RequestStarted(EffectStarted, variant="request"):
     seed: int | None
     estimate: Bill  # that stands if no reply is ever recorded
 
+    @property
+    def has_tools(self) -> bool:
+        """Whether there are `tools`, without parsing them."""
+        return bool(self.data["tools"])
+
 
 class WriteStarted(EffectStarted, variant="write"):
     """Edits whose two sides are both stored."""

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from boundline_core.api import PluginEvent, TestResult
+from boundline_core.api import PluginEvent, TestResult, stored_as
+
+_Outcome = Literal["passed", "failed", "skipped", "unloadable"]
 
 
 class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
@@ -12,11 +14,11 @@ class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
     base: str  # the tree from which the change is measured
     tree: str  # that the check ran on
     #: The id, outcome and path of each of the `expected_tests`.
-    owed: tuple[tuple[str, Literal["passed", "failed", "skipped", "unloadable"], str | None], ...]
+    expected: tuple[tuple[str, _Outcome, str | None], ...] = stored_as("owed")
     flaky: tuple[str, ...]  # the tests that failed, and passed when run again
     confirmed: tuple[str, ...]  # the tests that failed again
 
     @property
     def expected_tests(self) -> list[TestResult]:
         """The tests that must still run after the change."""
-        return [TestResult(id=id, outcome=outcome, path=path) for id, outcome, path in self.owed]
+        return [TestResult(id=id, outcome=outcome, path=path) for id, outcome, path in self.expected]

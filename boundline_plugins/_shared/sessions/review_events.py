@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from boundline_core.api import Finding, PluginEvent
+from boundline_core.api import Finding, PluginEvent, stored_as
 from boundline_plugins._shared.wording import gist
 
 Severity = Literal["blocker", "warning", "observation"]
@@ -89,7 +89,7 @@ class ReviewRoundHeld(PluginEvent, kind="council.sat"):
     turn: tuple[str, int]  # a key of the goal and the diff, and how often the work had been sent back
     round: int  # its number
     admission: Admission  # of the opinion that it led to
-    sitting: ReviewRound  # the votes, the findings and the decision
+    review_round: ReviewRound = stored_as("sitting")  # the votes, the findings and the decision
 
 
 class CouncilRequired(PluginEvent, source="stages.govern", kind="authority"):

@@ -2,18 +2,23 @@
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
 
 from boundline_core.api import (
     BoundlineError,
     Checkpoints,
+    CoreEvent,
+    EffectAbandoned,
     EffectEnded,
     EffectError,
-    Event,
+    EffectFinished,
     FileChange,
     PluginEvent,
     RestoreFinished,
     Services,
 )
+
+E = TypeVar("E", bound=CoreEvent | PluginEvent)
 
 
 class DocumentsProtected(PluginEvent, kind="kept"):
@@ -48,14 +53,16 @@ class DocumentGuard:
 
     def revert_edits(self) -> None:
         """Revert the edits to the documents that were last protected, unless an undo has done so."""
-        protections = DocumentsProtected.among(self._events("kept"))
+        protections = self._events(DocumentsProtected)
         if not (protections and protections[-1].paths):
             return
         since, paths = protections[-1].time, protections[-1].paths
-        later = self._endings_since(since)
-        if not RestoreFinished.among(later):
+        is_undone = any(restore.time >= since for restore in self._events(RestoreFinished))
+        if not is_undone:
+            endings = [*self._events(EffectFinished), *self._events(EffectAbandoned)]
+            later = sorted((event for event in endings if event.time >= since), key=lambda event: event.time)
             for path in paths:
-                if effects := [effect for effect in EffectEnded.among(later) if path in effect.edits]:
+                if effects := [effect for effect in later if path in effect.edits]:
                     self._revert(path, effects)
         self._services.emit(DocumentsProtected(summary="", paths=()))
 
@@ -81,15 +88,7 @@ class DocumentGuard:
         summary = f"The worker changed {path}, and that cannot be told from later edits. Check it yourself."
         services.emit(RevertFailed(summary=summary, passed=False))
 
-    def _endings_since(self, time: str) -> list[Event]:
-        """Return the ends of effects and restores from that time on, in their order."""
-        endings = []
-        for kind in ("effect.finished", "effect.abandoned", "restore.finished"):
-            endings += [event for event in self._events(kind, "core") if event.time >= time]
-        return sorted(endings, key=lambda event: event.time)
-
-    def _events(self, kind: str, source: str | None = None) -> list[Event]:
-        """Return the events of one kind, oldest first, with those of the sessions that were set aside."""
-        inherited = [event for event, _ in self._services.inherited_events(kind, source=source)]
-        inherited.sort(key=lambda event: event.time)
-        return inherited + self._services.events(kind, source=source)
+    def _events(self, cls: type[E]) -> list[E]:
+        """Return the events of one class, oldest first, with those of the sessions that were set aside."""
+        inherited = [event for event, _ in self._services.inherited_events_of(cls)]
+        return sorted(inherited, key=lambda event: event.time) + self._services.events_of(cls)

@@ -93,7 +93,7 @@ def opinions(session: SessionData) -> list[OpinionCard]:
 def _card(opinion: WeighedOpinion, held: ReviewRoundHeld | None) -> OpinionCard:
     if held is None:
         return OpinionCard(opinion, None, (), opinion.basis)
-    votes = held.sitting.reviews
+    votes = held.review_round.reviews
     vote_prefixes = tuple(f"{vote.reviewer} (" for vote in votes)
     basis = [line for line in opinion.basis if not line.startswith(vote_prefixes)]
     return OpinionCard(opinion, held.round, votes, basis)

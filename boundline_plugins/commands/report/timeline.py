@@ -1,6 +1,5 @@
 """The events as chapters: one for each attempt, and others for what lies between."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -146,8 +145,7 @@ def _label(event: Event) -> str:
 def _tone(event: Event) -> str:
     match event:
         case PluginEvent():
-            with contextlib.suppress(ValueError):  # another package's `passed` need not be a boolean
-                return {True: "good", False: "bad", None: ""}[event.passed]
+            return {True: "good", False: "bad", None: ""}[event.passed]
         case AttemptFinished():
             return "good" if event.outcome == "passed" else "bad"
         case StateChanged():

@@ -109,7 +109,7 @@ class Work:
         self.tally.edits.add(event.edits)
         match self._started, event:
             case started, api.RequestFinished():
-                self._awaits_results = isinstance(started, api.RequestStarted) and bool(started.tools)
+                self._awaits_results = isinstance(started, api.RequestStarted) and started.has_tools
             case api.ProcessStarted(on_resume="ask", command=command), api.CommandFinished(result=result):
                 if result.exit_code and result.output.strip():
                     self._add_failures([signatures.of_output(command, result.output)])

@@ -71,7 +71,7 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
             check=identity(check),
             base=change.base,
             tree=result.tree,
-            owed=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
+            expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
             flaky=tuple(flaky),
             confirmed=tuple(confirmed),
         )
@@ -99,8 +99,7 @@ def _recorded(check: Check, change: Change, services: Services) -> Baseline | No
 
 def inherited_tests(check: Check, services: Services) -> Iterator[TestResult]:
     """Yield the tests that earlier sessions with unaccepted edits expected of this check, or edited."""
-    for event, edited in services.inherited_events("baseline"):
-        (recorded,) = BaselineRecorded.among([event])
+    for recorded, edited in services.inherited_events_of(BaselineRecorded):
         is_same_check = recorded.check == identity(check)
         yield from (test for test in recorded.expected_tests if is_same_check or test.path in edited)
 

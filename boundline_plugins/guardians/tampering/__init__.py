@@ -33,7 +33,7 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
     covered = max((found.through for found in services.events_of(WritesFound)), default=0)
     if spans := worker_spans(services.events_of(EffectEvent), after=covered):
         _record(change, services, spans)
-    inherited = WritesFound.among(event for event, _ in services.inherited_events("written"))
+    inherited = [found for found, _ in services.inherited_events_of(WritesFound)]
     for found in inherited + services.events_of(WritesFound):
         for place, paths in found.places.items():
             yield _finding(place, paths, found.time)

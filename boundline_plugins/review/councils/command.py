@@ -109,4 +109,4 @@ def _by_profile(visitor: Visitor, services: Services) -> Report:
 
 def _report(opinion: Opinion, verdict: Verdict, services: Services) -> Report:
     held = services.events_of(ReviewRoundHeld)
-    return Report(opinion=opinion, verdict=verdict, last_round=held[-1].sitting if held else None)
+    return Report(opinion=opinion, verdict=verdict, last_round=held[-1].review_round if held else None)

@@ -28,7 +28,7 @@ def review_in_rounds(
     turn = inputs.subject, len(services.events_of(WorkReturned))
     earlier = _earlier_rounds(services, turn)
     number = 1 + sum(held.admission in ("return", "gate") for held in earlier)
-    last = earlier[-1].sitting if earlier else None
+    last = earlier[-1].review_round if earlier else None
     if last and number > cap:
         summary = f"After {count(cap, 'round')}, no model reviews this work again. Its last findings stand."
         opinion = attrs.evolve(conclude(last), summary=summary, basis=())
@@ -38,7 +38,7 @@ def review_in_rounds(
     opinion = conclude(round)
     summary = f"Round {number}: {round.reason}" if in_run else ""
     held = ReviewRoundHeld(
-        summary=summary, turn=turn, round=number, admission=opinion.admission, sitting=round
+        summary=summary, turn=turn, round=number, admission=opinion.admission, review_round=round
     )
     _record_once(held, services)
     if not in_run:

@@ -39,7 +39,7 @@ class Session(Recorded):
     def get(self, protocol):
         return self
 
-    def inherited_events(self, kind):
+    def inherited_events_of(self, cls):
         return self._inherited
 
     @contextlib.contextmanager
@@ -188,6 +188,6 @@ def test_a_check_that_is_added_midway_gets_one_baseline_on_the_original_files(tm
     ids=["the same check", "its file was edited", "neither", "it is back"],
 )
 def test_a_test_that_an_earlier_session_removed_is_still_expected(tmp_path, check, edited, new, asks):
-    earlier = BaselineRecorded(summary="", check=check, owed=(("b", "passed", "t.py"),))
+    earlier = BaselineRecorded(summary="", check=check, expected=(("b", "passed", "t.py"),))
     session = Session(tmp_path, SOURCE, {"old": "+a", "new": new}, inherited=[(earlier, edited)])
     assert ("risk earlier-session" in session.verdict()) == asks

@@ -20,7 +20,7 @@ class Session(Recorded):
     def ignored(self):
         return [".venv/"]
 
-    def inherited_events(self, kind):
+    def inherited_events_of(self, cls):
         return [(event, set()) for event in self._inherited]
 
     def install(self, on_resume):
