@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
@@ -13,6 +12,7 @@ from boundline_core.api import FileChange, Opinion, Patch, Plan, ReasoningProfil
 from boundline_plugins._shared.review.risk import changed_lines
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_document
+from boundline_plugins._shared.source.parsers import parse_python
 from boundline_plugins._shared.wording import count, gist, some
 
 T = TypeVar("T")
@@ -84,10 +84,9 @@ def _fingerprint(file: FileChange) -> Hashable:
     """Return the new content without its blank lines and, in Python, its layout and comments."""
     if file.new is None or not file.is_protected:
         return file.after
-    if file.path.endswith(".py"):
-        with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.dump(ast.parse(file.new))
+    if file.path.endswith(".py") and (module := parse_python(file.new)):
+        with contextlib.suppress(RecursionError):
+            return ast.dump(module)
     return tuple(filter(None, map(bytes.rstrip, file.new.splitlines())))
 
 

@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import tree_sitter_javascript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from boundline_plugins._shared.source import parsers
 
 Keys = Sequence[str | int]
 _OPENING = b"("  # without it, a brace would begin a block
@@ -105,7 +106,7 @@ def _follow(text: bytes, keys: Keys) -> list[Node]:
 
 
 def _tree(text: bytes) -> Node:
-    return Parser(Language(tree_sitter_javascript.language())).parse(_OPENING + text + b"\n)").root_node
+    return parsers.parse("javascript", _OPENING + text + b"\n)")
 
 
 def _top(text: bytes) -> Node | None:

@@ -112,4 +112,4 @@ def credentials(services: Services, root: Path) -> list[Path]:
 
 @functools.lru_cache(maxsize=1)
 def _ignored_secrets(services: Services) -> list[str]:
-    return list(secret_files(services.workspace, services.ignored()))
+    return list(secret_files(services.root, services.ignored()))

@@ -7,7 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import CheckResult, Checks, EffectError, Message, Outcome, Request, Services, Task
+from boundline_core.api import (
+    CheckResult,
+    Checks,
+    EffectError,
+    Message,
+    Outcome,
+    PluginEvent,
+    Request,
+    Services,
+    Task,
+)
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import count, gist
@@ -29,6 +39,13 @@ Fix the bug so that the test passes. Reply with only the corrected function in a
 _MOST_UNUSABLE = 5  # replies in a row that hold no function
 _HOTTEST = 1.4
 _PATIENCE = 5  # times as long as the checks took before; a rewrite may loop for ever
+
+
+class RewriteTried(PluginEvent, kind="candidate"):
+    """The checks have run on one rewrite of a function. It has `passed` if it completes the work."""
+
+    path: str
+    rewrite: str
 
 
 @attrs.frozen(kw_only=True)
@@ -157,7 +174,7 @@ def _try(number: int, function: Function, rewrite: str, services: Services) -> S
     if fixed:
         verdict = "chosen" if complete else "kept in reserve"
     summary = f"Candidate {number} {verdict}: {'; '.join(map(counts, after))}"
-    services.record("candidate", summary, passed=complete, path=function.path, rewrite=rewrite)
+    services.emit(RewriteTried(summary=summary, passed=complete, path=function.path, rewrite=rewrite))
     return Score(mended=fixed, complete=complete)
 
 

@@ -42,7 +42,7 @@ def shown(*events):
         (api.ValueRemembered(summary="It", effect="remember"), []),
         (Noted(summary="It"), [Line("  It")]),
         (Noted(summary="It", passed=False), [Line("  It", "red")]),
-        (Noted(summary="It", passed=12), [Line("  It")]),
+        (Noted(summary="It", passed=12), [Line("  It", "green")]),
         (Noted(summary=""), []),
     ],
     ids=lambda value: type(value).__name__,
