@@ -1,5 +1,5 @@
 import collections
-import functools
+import gc
 import os
 import shutil
 
@@ -8,9 +8,11 @@ import hypothesis
 import pytest
 from environments import create_virtualenv, new_project
 from shop import SHOP
-from support import CALC, FIXED, KEY, ScriptedModel
+from support import BROKEN, CALC, FIXED, KEY, ScriptedModel
 
 LINTER_CACHE = ".cache/boundline/linters"
+
+gc.set_threshold(50_000)  # as the command line does; collecting the tests alone makes millions of objects
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -26,9 +28,10 @@ def programs(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def linter_cache(tmp_path_factory, programs):
-    """The cache of a user whose bandit has seen the usual fix before, and need not start for it again."""
+    """The cache of a user whose bandit has seen the usual `calc.py`, and need not start for it again."""
     project = new_project(tmp_path_factory.mktemp("linted"), programs)
-    assert project.judge("bandit", {"calc.py": FIXED}) == []
+    for source in (BROKEN, FIXED):
+        assert project.judge("bandit", {"calc.py": source}) == []
     return project.home / LINTER_CACHE
 
 
@@ -40,7 +43,7 @@ def project(project, request, programs):
     else:
         project.env["PATH"] = os.pathsep.join([str(programs), project.env["PATH"]])
     if "cold" not in marks:
-        project.boundline = functools.partial(forking.boundline, project)
+        forking.use_forks(project)
     return project
 
 
@@ -77,6 +80,10 @@ def model(project):
         project.env.update(OPENAI_BASE_URL=f"http://127.0.0.1:{server.server_port}/v1", OPENAI_API_KEY=KEY)
         yield server
         server.shutdown()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,6 +1,5 @@
 """The surroundings of a test's project, made as a user's would be."""
 
-import functools
 import importlib.metadata
 import os
 import venv
@@ -34,5 +33,5 @@ def new_project(folder, programs):
     folder.mkdir(exist_ok=True)
     project = Project(folder.resolve())
     project.env["PATH"] = os.pathsep.join([str(programs), project.env["PATH"]])
-    project.boundline = functools.partial(forking.boundline, project)
+    forking.use_forks(project)
     return project

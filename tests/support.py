@@ -205,9 +205,9 @@ def is_running(pid):
         return False
 
 
-def answers(project, model, *replies, flags=("--shadow=off",)):
+def answers(project, model, *replies, flags=("--shadow=off",), check=GREP):
     """What the model is told about each call in these replies."""
     model.replies = [*replies, call("give_up", reason="Only looking.")]
     configure(project, "options.guardians.breaker.repeats = 50")
-    assert ending(run_model(project, *flags)) == (1, "failed", "worker_gave_up")
+    assert ending(run_model(project, *flags, check=check)) == (1, "failed", "worker_gave_up")
     return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]

@@ -8,19 +8,20 @@ import sys
 from pathlib import Path
 
 import attrs
+import duckdb
 
 import boundline_core
 import boundline_plugins
-from boundline_core.plugins import discovery
+from boundline_core.errors import BoundlineError
+from boundline_core.plugins.manager import Plugins
 from boundline_core.records import convert
 
-LIBRARIES = ["duckdb", "genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
+LIBRARIES = ["genai_prices.data", "jsonschema", "openai.resources.chat", "psutil", "tomlkit"]
 LIBRARIES += ["httpcore2", "jinja2", "pathspec", "platformdirs", "sqlite3", "encodings.utf_8_sig"]
 LIBRARIES += ["configparser", "difflib", "doctest", "regex", "yaml", "zipfile"]
-#: Programs for other processes; the display, which acts on import; and what would make every fork larger.
-LEFT_OUT = re.compile(
-    r"__main__|\.probe\b|\.demo\.project|shim$|relay$|\.observers|\.(local|anthropic|gemini|mcp)\."
-)
+LIBRARIES += ["tree_sitter_bash", "tree_sitter_python"]
+#: Programs for other processes, and what would make every fork larger.
+LEFT_OUT = re.compile(r"__main__|\.probe\b|\.demo\.project|shim$|relay$|\.(local|anthropic|gemini|mcp)\.")
 
 
 def own_modules():
@@ -35,7 +36,13 @@ def own_modules():
 for name in (*LIBRARIES, *own_modules(), "forking"):
     importlib.import_module(name)
 
-discovery.installed()
+plugins = Plugins()
+for plugin in plugins.installed:
+    if plugin.module in sys.modules:
+        with contextlib.suppress(BoundlineError):  # an adapter is a program, with no hook
+            plugins.load(plugin)  # pluggy inspects each module once
+with duckdb.connect(config={"threads": 1}) as database:  # no thread may exist at a fork
+    database.execute("SELECT unnest([1]) ORDER BY 1").fetchall()
 
 modules = [module for name, module in sys.modules.items() if name.startswith("boundline_")]
 for kind in {each for module in modules for each in vars(module).values() if isinstance(each, type)}:

@@ -2,7 +2,7 @@ import socket
 import subprocess
 
 import pytest
-from support import FIX, UNITTEST, ending, run, without_evidence
+from support import FIX, GREP, UNITTEST, ending, run, without_evidence
 
 CONFIG, WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
 
@@ -157,7 +157,7 @@ def test_the_rust_programs_state_is_left_alone(project, files):
 
 
 def test_a_run_that_cannot_start_leaves_the_last_one_undoable(calc):
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     assert refusal(calc.boundline("run", "Again", "--json"))["code"] == "model_missing"
     assert without_evidence(calc.boundline("undo", "--yes", "--json").json["changed"]) == ["calc.py"]
 

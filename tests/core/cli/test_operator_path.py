@@ -14,6 +14,7 @@ from support import (
     FINISH,
     FIX,
     FIXED,
+    GREP,
     UNITTEST,
     ending,
     events,
@@ -124,7 +125,7 @@ def test_the_goal_comes_from_stdin_and_the_task_reaches_the_worker(calc):
 
 def test_inspect_shows_the_timeline_and_a_whole_prompt(calc, model):
     model.replies = [EDIT, FINISH]
-    run_model(calc)
+    run_model(calc, check=GREP)
 
     timeline = calc.boundline("inspect", "--json").json["events"]
     last_answer = [event["seq"] for event in timeline if "answered" in event["summary"]][-1]
@@ -152,7 +153,7 @@ def test_reading_commands_write_nothing(calc):
 @pytest.mark.cold
 def test_status_and_the_help_import_nothing_heavy(calc, model):
     model.replies = [EDIT, FINISH]
-    run_model(calc)
+    run_model(calc, check=GREP)
     calc.env["PYTHONPROFILEIMPORTTIME"] = "1"
     for command in ("status", "next", "--help"):
         imported = {line.split("|")[-1].strip() for line in calc.boundline(command).stderr.splitlines()}
@@ -172,7 +173,7 @@ def test_status_and_the_help_import_nothing_heavy(calc, model):
 
 
 def test_the_workspace_is_found_upward_or_named(calc):
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     root = calc.root
     calc.root = root / "deep"
     calc.root.mkdir()
@@ -196,7 +197,7 @@ def test_a_proof_does_not_cover_later_edits(calc):
 
 def test_failure_leaves_the_edits_and_run_grants_fresh_attempts(calc):
     count = "import os; open('attempts', 'a').write(os.environ['BOUNDLINE_ATTEMPT'])"
-    assert ending(run(calc, count, attempts=2)) == (1, "failed", "attempts_exhausted")
+    assert ending(run(calc, count, attempts=2, check=GREP)) == (1, "failed", "attempts_exhausted")
     status = calc.boundline("status", "--json").json
     assert (status["can_resume"], status["can_undo"], status["changed"]) == (True, True, ["attempts"])
     assert calc.boundline("run").exit_code == 1
@@ -204,7 +205,7 @@ def test_failure_leaves_the_edits_and_run_grants_fresh_attempts(calc):
 
 
 def test_a_new_goal_says_what_it_sets_aside(calc):
-    run(calc, writes({"notes.txt": "half done"}))
+    run(calc, writes({"notes.txt": "half done"}), check=GREP)
     result = calc.boundline("goal", "Something else")
     assert "0001-make-double-right" in result.stderr
     assert "notes.txt" in result.stderr

@@ -1,6 +1,6 @@
 """How the core calls guardians: side by side, within their time, and under the operator's waivers."""
 
-from support import FIX, ending, error, messages, run, writes
+from support import FIX, GREP, ending, error, messages, run, writes
 
 PLUGIN = """
 import pathlib, threading, time
@@ -38,7 +38,7 @@ def guarded(project, settings):
 
 def test_guardians_run_side_by_side(calc):
     guarded(calc, 'guardians = ["one", "two"]')
-    assert run(calc, FIX).exit_code == 0
+    assert run(calc, FIX, check=GREP).exit_code == 0
 
 
 def test_a_guardian_that_hangs_is_a_fault_but_its_commands_take_their_own_time(calc):
@@ -70,7 +70,10 @@ def test_a_waiver_holds_until_it_expires_and_shows_in_the_evidence(calc):
 def test_a_worker_cannot_change_the_rules_that_judge_it(calc):
     calc.write({".boundline/guardians/team.toml": RULE})
     off = {".boundline/guardians/team.toml": None, ".boundline/config.toml": 'disable = ["guardians.rules"]'}
-    for result in (run(calc, FIX + writes(off)), calc.boundline("run", calc.worker("pass"), "--json")):
+    for result in (
+        run(calc, FIX + writes(off), check=GREP),
+        calc.boundline("run", calc.worker("pass"), "--json"),
+    ):
         assert (result.exit_code, "the rule frozen protects it" in messages(result)) == (1, True)
 
 

@@ -9,6 +9,7 @@ from support import (
     FIX,
     GREP,
     KEY,
+    UNITTEST,
     answers,
     call,
     configure,
@@ -163,7 +164,7 @@ def test_what_unittest_leaves_of_a_secret_does_not_reach_the_model(calc, model):
     token = SECRET * 3
     test = "import unittest\nunittest.TestCase().assertEqual(open('.env').read()[10:], 'other')"
     calc.write({".gitignore": ".env", ".env": f"API_TOKEN={token}", "compare.py": test})
-    (output,) = answers(calc, model, call("run_command", command="python compare.py"))
+    (output,) = answers(calc, model, call("run_command", command="python compare.py"), check=UNITTEST)
     assert "chars]" in output
     assert not [n for n in range(len(SECRET)) if token[n : n + 6] in output]
 
@@ -204,6 +205,7 @@ def test_installed_packages_and_searches_that_meet_nothing_private_take_no_quest
         call("run_command", command="grep -r --include=*.js -e DEBUG -e Ada"),
         call("run_command", command="find . -name 'calc*' | xargs grep -e return -e DEBUG"),
         flags=(),
+        check=UNITTEST,  # its bytecode is a second `calc*`, so that grep names the files
     )
     assert [each for each in told if "DEBUG" not in each and "calc.py" not in each] == []
 

@@ -9,6 +9,7 @@ from support import (
     FINISH,
     FIX,
     FIXED,
+    GREP,
     UNITTEST,
     call,
     ending,
@@ -99,7 +100,7 @@ def test_undo_merges_around_the_operators_edits_and_can_be_taken_back(calc):
 
 
 def test_undo_stops_where_edits_overlap(calc):
-    run(calc, FIX + writes({"notes": "the worker's"}))
+    run(calc, FIX + writes({"notes": "the worker's"}), check=GREP)
     calc.write({"calc.py": (mine := FIXED.replace("n * 2", "2 * n"))})
     before = snapshot(calc.root)
 
@@ -115,7 +116,7 @@ def test_undo_stops_where_edits_overlap(calc):
 
 
 def test_undo_keeps_edits_made_between_two_attempts(calc):
-    run(calc, "open('notes', 'a').write('worker\\n')")
+    run(calc, "open('notes', 'a').write('worker\\n')", check=GREP)
     calc.write({"notes": "worker\nmine\n", "calc.py": f"# mine\n{BROKEN}"})
     calc.boundline("run")
     assert undo(calc, "--conflicts=keep").json["conflicts"] == {"notes": "it was changed since"}
@@ -165,7 +166,7 @@ def test_checkpoints_are_listed_compared_and_restored(calc):
 
 def test_gits_own_state_is_never_touched(calc):
     hook = calc.root / ".git/hooks/pre-commit"
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     calc.write({"committed": "a"})
     calc.commit()
     calc.write({"committed": "stashed"})
@@ -181,7 +182,7 @@ def test_gits_own_state_is_never_touched(calc):
     }
     before = snapshot(calc.root / ".git")
     assert without_evidence(undo(calc).json["changed"]) == ["calc.py"]
-    assert run(calc, FIX).exit_code == 0
+    assert run(calc, FIX, check=GREP).exit_code == 0
     assert snapshot(calc.root / ".git") == before
 
 
@@ -190,7 +191,7 @@ def test_a_workspace_inside_a_repository_stays_inside(project):
     project.commit()
     project.write({"apps/api/api.py": "uncommitted"})
     top, project.root = project.root, project.root / "apps/web"
-    assert run(project, FIX).json["changed"] == ["calc.py"]
+    assert run(project, FIX, check=GREP).json["changed"] == ["calc.py"]
     (top / "apps/api/api.py").write_text("later")
     assert without_evidence(undo(project).json["changed"]) == ["calc.py"]
     assert ((top / "apps/api/api.py").read_text(), (top / ".boundline").exists()) == ("later", False)
@@ -216,7 +217,7 @@ def test_a_linked_worktree_keeps_its_own_state_and_its_submodule_restores(calc):
 
 
 def test_a_renamed_workspace_keeps_its_history(calc):
-    run(calc, writes({"notes": "half"}))
+    run(calc, writes({"notes": "half"}), check=GREP)
     calc.root = calc.root.rename(calc.root.with_name("moved"))
     calc.boundline("init")
     assert calc.boundline("run", calc.worker(FIX)).exit_code == 0
@@ -225,7 +226,7 @@ def test_a_renamed_workspace_keeps_its_history(calc):
 
 def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
     calc.write({"data/a": "a", "b": "b", "../outside/a": "outside"})
-    run(calc, FIX + writes({"data/a": None, "b": None}))
+    run(calc, FIX + writes({"data/a": None, "b": None}), check=GREP)
     (calc.root / "data").rmdir()
     (calc.root / "data").symlink_to("../outside")
     calc.write({"b/mine": "mine"})
@@ -245,7 +246,7 @@ def test_a_package_that_the_session_made_goes_with_its_bytecode(calc):
 
 
 def test_a_slip_in_the_configuration_does_not_stand_in_the_way(calc):
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     calc.write({".boundline/config.toml": "attempts = "})
     assert "+    return n * 2" in calc.boundline("diff").stdout
     assert without_evidence(undo(calc).json["changed"]) == ["calc.py"]
@@ -258,7 +259,7 @@ def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_wor
         "import os, sys\nopen('../task', 'a').write(sys.stdin.read())\nopen('a.cfg', 'a').write('more\\n')\n"
     )
     script += "if os.path.exists('.env'): os.remove('.env'); os.rename('b.cfg', 'b.txt')"
-    assert run(calc, script, attempts=2).json["changed"] == ["b.txt"]
+    assert run(calc, script, attempts=2, check=GREP).json["changed"] == ["b.txt"]
     assert "precious" not in calc.read("../task")
     assert [f["path"] for f in calc.boundline("diff", "--json").json["files"]] == [
         ".env",
@@ -272,7 +273,10 @@ def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_wor
 
 def test_undo_never_deletes_what_was_ignored(calc):
     calc.write({".gitignore": ".env\ndata/\n", ".env": "precious", "data/big": "precious"})
-    assert run(calc, FIX + writes({".gitignore": ""})).json["changed"] == [".gitignore", "calc.py"]
+    assert run(calc, FIX + writes({".gitignore": ""}), check=GREP).json["changed"] == [
+        ".gitignore",
+        "calc.py",
+    ]
     calc.boundline("undo", "--yes")
     assert (calc.read(".env"), calc.read("data/big")) == ("precious", "precious")
 
@@ -280,7 +284,7 @@ def test_undo_never_deletes_what_was_ignored(calc):
 def test_an_edit_to_an_ignored_file_is_part_of_the_change(calc, model):
     calc.write({".gitignore": "local.cfg\n", "local.cfg": "old\n"})
     model.replies = [call("edit_file", path="local.cfg", old="old", new="new"), EDIT, FINISH]
-    run_model(calc)
+    run_model(calc, check=GREP)
     assert "-old\n+new\n" in calc.boundline("diff").stdout
     assert "-old\n+new\n" in calc.boundline("diff", "1.1", "1.2").stdout
     calc.boundline("undo", "--yes")
@@ -301,7 +305,7 @@ def test_it_works_without_a_repository_and_inside_a_nested_one(calc):
 def test_the_diff_is_a_patch(calc):
     calc.write({"crlf.txt": "a\r\nb", "gone.txt": "gone\n"})
     calc.commit()
-    run(calc, FIX + writes({"crlf.txt": "a\r\nc", "gone.txt": None, "new file.txt": "new\n"}))
+    run(calc, FIX + writes({"crlf.txt": "a\r\nc", "gone.txt": None, "new file.txt": "new\n"}), check=GREP)
     (calc.home / "patch").write_text(
         "".join(f["diff"] for f in calc.boundline("diff", "--json").json["files"])
     )
@@ -311,7 +315,7 @@ def test_the_diff_is_a_patch(calc):
 
 def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
     calc.write({"locked/notes": "old"})
-    run(calc, FIX + "\nopen('locked/notes', 'w').write('new')")
+    run(calc, FIX + "\nopen('locked/notes', 'w').write('new')", check=GREP)
     (calc.root / "locked").chmod(0o555)
     if os.access(calc.root / "locked", os.W_OK):
         pytest.skip("permissions do not bind this user")
@@ -324,7 +328,7 @@ def test_a_file_in_a_read_only_folder_waits_for_the_next_undo(calc):
 
 def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
     calc.write({"notes/old": "old", "notes/other": "other"})
-    run(calc, FIX + writes({"notes/old": None}))
+    run(calc, FIX + writes({"notes/old": None}), check=GREP)
     shutil.rmtree(calc.root / "notes")
     before = snapshot(calc.root)
     back = undo(calc).json["undo_with"]
@@ -335,7 +339,7 @@ def test_a_folder_that_undo_had_to_make_goes_when_the_undo_is_taken_back(calc):
 
 def test_the_users_empty_folder_does_not_give_way_to_a_file(calc):
     calc.write({"notes": "a file"})
-    run(calc, FIX + writes({"notes": None}))
+    run(calc, FIX + writes({"notes": None}), check=GREP)
     (calc.root / "notes/drafts").mkdir(parents=True)
     assert undo(calc).json["left"] == {"notes": "something else stands in its place"}
     assert (calc.root / "notes/drafts").is_dir()

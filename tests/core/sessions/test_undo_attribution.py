@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from support import BROKEN, FIX, FIXED, UNITTEST, ending, error, run, snapshot, without_evidence, writes
+from support import BROKEN, FIX, FIXED, GREP, UNITTEST, ending, error, run, snapshot, without_evidence, writes
 
 
 def shell(command):
@@ -20,7 +20,7 @@ def undo(project, *flags):
 def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, command):
     calc.write({".gitignore": ".env\ndata/\n", ".env": "mine", "data/db": "mine", "node_modules/x/y": "mine"})
     before = snapshot(calc.root)
-    assert set(run(calc, shell(command) + FIX).json["changed"]) <= {"calc.py", ".gitignore"}
+    assert set(run(calc, shell(command) + FIX, check=GREP).json["changed"]) <= {"calc.py", ".gitignore"}
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
 
 
@@ -28,19 +28,19 @@ def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, co
 def test_cleaning_the_tree_spares_the_checkpoints(calc, command):
     calc.write({".gitignore": ".env\n", ".env": "mine", "notes/draft": "mine"})
     before = snapshot(calc.root)
-    run(calc, shell(command) + FIX)
+    run(calc, shell(command) + FIX, check=GREP)
     assert not (calc.root / "notes").exists()
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
     assert not list(calc.root.glob(".boundline/*/.git"))
 
 
 def test_a_command_that_deletes_the_state_is_named(calc):
-    assert error(run(calc, shell("rm -r .boundline"))) == (2, "state_deleted")
+    assert error(run(calc, shell("rm -r .boundline"), check=GREP)) == (2, "state_deleted")
 
 
 def test_the_only_copy_of_an_ignored_file_is_not_deleted(calc):
     calc.write({".gitignore": "data/\n", "data/db": "mine"})
-    run(calc, shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + FIX)
+    run(calc, shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + FIX, check=GREP)
     assert error(undo(calc)) == (1, "undo_conflict")
     assert list(undo(calc, "--conflicts=keep").json["conflicts"]) == ["dataset/db"]
     assert (calc.read("dataset/db"), calc.read("calc.py")) == ("mine", BROKEN)
@@ -62,7 +62,7 @@ def test_what_is_saved_during_the_first_checks_is_neither_committed_nor_undone(c
 
 def test_a_file_that_grew_too_large_comes_back_once_it_is_moved_away(calc):
     calc.write({".boundline/config.toml": "max_file_mb = 1"})
-    run(calc, writes({"calc.py": "#"}) + "open('calc.py', 'w').write('#' * 2_000_000)")
+    run(calc, writes({"calc.py": "#"}) + "open('calc.py', 'w').write('#' * 2_000_000)", check=GREP)
     assert "move it away" in undo(calc).json["left"]["calc.py"]
     (calc.root / "calc.py").unlink()
     assert (undo(calc).json["changed"], calc.read("calc.py")) == (["calc.py"], BROKEN)
@@ -70,27 +70,30 @@ def test_a_file_that_grew_too_large_comes_back_once_it_is_moved_away(calc):
 
 def test_a_large_ignored_file_is_listed_as_unprotected(calc):
     calc.write({".gitignore": "*.db\n", "small.db": "", "large.db": "x" * 1_500_000})
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     assert calc.boundline("checkpoint", "list", "--json").json["unprotected"] == ["large.db"]
 
 
 def test_a_damaged_copy_is_not_relied_on_again(calc):
-    run(calc, "pass")
+    run(calc, "pass", check=GREP)
     objects = (calc.root / ".boundline/checkpoints/objects").iterdir()
     next(file for file in objects if file.read_text() == BROKEN).write_text("")
-    run(calc, writes({"calc.py": None}))
+    run(calc, writes({"calc.py": None}), check=GREP)
     assert (undo(calc).exit_code, calc.read("calc.py")) == (0, BROKEN)
 
 
 def test_files_in_a_submodule_that_was_never_checked_out_count(calc):
     calc.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
     calc.write({"vendor/lib": "old"})
-    assert run(calc, writes({"vendor/lib": "new"}) + FIX).json["changed"] == ["calc.py", "vendor/lib"]
+    assert run(calc, writes({"vendor/lib": "new"}) + FIX, check=GREP).json["changed"] == [
+        "calc.py",
+        "vendor/lib",
+    ]
 
 
 def test_a_missing_journal_is_not_taken_for_a_new_workspace(calc):
-    run(calc, "pass")
-    run(calc, FIX)
+    run(calc, "pass", check=GREP)
+    run(calc, FIX, check=GREP)
     shutil.rmtree(max((calc.root / ".boundline/traces").iterdir()))
     for command in ("status", "run", "inspect", "undo"):
         assert error(calc.boundline(command, "--json")) == (2, "journal_damaged")

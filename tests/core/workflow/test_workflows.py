@@ -1,4 +1,4 @@
-from support import FIX, FIXED, TESTS, UNITTEST, ending, events, messages, run, writes
+from support import FIX, FIXED, GREP, TESTS, UNITTEST, ending, events, messages, run, writes
 
 WORKFLOW = """
 [workflow.careful]
@@ -26,7 +26,7 @@ def test_a_failing_preflight_stops_the_workflow_until_it_passes(calc):
 
 def test_delivery_wants_a_clean_tree(calc):
     calc.write({"calc.py": calc.read("calc.py") + "# mine\n"})
-    assert ending(run(calc, FIX, "--workflow=delivery")) == (4, "blocked", "preflight_failed")
+    assert ending(run(calc, FIX, "--workflow=delivery", check=GREP)) == (4, "blocked", "preflight_failed")
     calc.commit()
     assert calc.boundline("run").exit_code == 0
 
@@ -90,19 +90,19 @@ def test_edits_between_plan_and_run_are_the_operators(calc):
 
 def test_the_rules_are_watched_when_ignored_and_across_sessions(calc):
     calc.write({".gitignore": ".boundline/\n"})
-    run(calc, writes({".boundline/config.toml": 'checks = ["true"]\n'}))
+    run(calc, writes({".boundline/config.toml": 'checks = ["true"]\n'}), check=GREP)
     assert calc.boundline("run").exit_code == 1
     result = run(calc, writes({"README": "Docs."}), check=None)
     assert (result.exit_code, messages(result)) == (3, "A worker changed Boundline's own rules.")
 
 
 def test_a_completed_session_takes_no_new_flags(calc):
-    run(calc, FIX)
+    run(calc, FIX, check=GREP)
     assert calc.boundline("run", "--check=false", "--json").json["error"]["code"] == "session_completed"
 
 
 def test_undo_works_after_a_new_plan_fell_through(calc):
-    run(calc, writes({"notes": "half"}))
+    run(calc, writes({"notes": "half"}), check=GREP)
     calc.boundline("plan")
     assert calc.boundline("plan", "--check=no-such-program").exit_code == 2
     assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["notes"]

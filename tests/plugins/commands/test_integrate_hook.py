@@ -49,12 +49,12 @@ def told(answer):
 
 
 @pytest.fixture
-def sound(project):
+def sound(calc):
     """A committed project whose check passes."""
-    project.write({**CALC, "calc.py": FIXED, CONFIG: RULES})
-    project.commit()
-    project.env["CLAUDE_PROJECT_DIR"] = str(project.root)
-    return project
+    calc.write({"calc.py": FIXED, CONFIG: RULES})
+    calc.commit()
+    calc.env["CLAUDE_PROJECT_DIR"] = str(calc.root)
+    return calc
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import pytest
 from support import BROKEN, FIX, FIXED, GREP, TESTS, UNITTEST, events, wait_for
 
 from boundline_core.api import Workspace
+from boundline_core.testing import Project
 from boundline_plugins.commands.mcp.views import clipped
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("mcp"), reason="needs the extra `mcp`")
@@ -44,7 +45,7 @@ class Raw:
     """A client that shares no code with the server. Every line that it reads must be a message."""
 
     def __init__(self, project):
-        self.server, self.number, self.notices = project.start("mcp"), 0, []
+        self.server, self.number, self.notices = Project.start(project, "mcp"), 0, []
         info = {"name": "test", "version": "1"}
         self.reply(self.send("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=info))
         self.notify("notifications/initialized")

@@ -60,7 +60,7 @@ def ask(folder, **request):
     generation._load.cache_clear()  # as in a new process: a loaded model keeps its first seed
     told = []
     services = SimpleNamespace(
-        root=folder.parent, settings=Settings(), options=local.Options(threads=1), progress=told.append
+        workspace=folder.parent, settings=Settings(), options=local.Options(threads=1), progress=told.append
     )
     reply = local.ask(Request(model=str(folder), messages=HELLO, max_tokens=20, **request), services)
     return [sample.content for sample in reply.samples], told

@@ -20,6 +20,7 @@ def test_the_tools_do_their_work(calc, model):
         call("delete_file", path="old.txt"),
         EDIT,
         call("run_command", command=UNITTEST),
+        check=UNITTEST,
     )
     assert (read, found, last_page) == (BROKEN, "calc.py:1: def double(n):", "line 05000\n")
     assert first_page.endswith("line 03636\n[Lines 1 to 3636 of 5000. Read on with line=3637.]")
