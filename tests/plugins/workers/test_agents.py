@@ -3,6 +3,7 @@
 import json
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,11 @@ from hypothesis import strategies as st
 from standins import AGENTS, claude_acts, prints, session, stand_in, starts, without_agents
 from support import BROKEN, FIX, FIXED, GREP, KEY, UNITTEST, configure, ending, events, wait_for, writes
 
+from boundline_core.api import CallResult, ModelError, Redactor
 from boundline_plugins.workers.agents.dialects import DIALECTS
+from boundline_plugins.workers.agents.presets import Limits
 from boundline_plugins.workers.agents.report import Report
+from boundline_plugins.workers.agents.stream import Monitor
 
 FOREVER = "\ntime.sleep(600)\n"
 
@@ -230,12 +234,8 @@ DENIED = {"type": "error", "error": {"data": {"message": "No access", "statusCod
 @pytest.mark.parametrize(
     ("name", "turn", "reason", "words"),
     [
-        ("gemini", "sys.exit('Please set an Auth method.')", "agent_logged_out", "Auth method"),
         ("opencode", prints(DENIED), "agent_logged_out", "opencode auth login"),
-        ("codex", prints(OVERLOADED) + "sys.exit(1)", "agent_failed", "overloaded"),
         ("codex", "sys.exit('unknown flag --json')", "agent_failed", "unknown flag"),
-        ("codex", "sys.exit('TypeError (cli.js:401:12)')", "agent_failed", "TypeError"),
-        ("codex", "sys.exit('429: rate limit for this API key')", "agent_failed", "rate limit"),
         ("gemini", prints({"type": "v2.done"}, "\x1b[2Jhello", [1]), "agent_unreadable", "v2.done"),
     ],
 )
@@ -244,6 +244,25 @@ def test_an_agent_that_cannot_work_is_a_named_pause(calc, name, turn, reason, wo
     result = run(calc, name)
     assert ending(result) == (4, "blocked", reason)
     assert words in result.stdout and "\x1b" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "stdout", "stderr", "reason", "words"),
+    [
+        ("gemini", [], "Please set an Auth method.", "agent_logged_out", "Auth method"),
+        ("codex", [OVERLOADED], "", "agent_failed", "overloaded"),
+        ("codex", [], "TypeError (cli.js:401:12)", "agent_failed", "TypeError"),
+        ("codex", [], "429: rate limit for this API key", "agent_failed", "rate limit"),
+    ],
+)
+def test_why_an_agent_failed_is_read_from_its_output(name, stdout, stderr, reason, words):
+    lines, exit = map(json.dumps, stdout), CallResult(exit_code=1, stderr=stderr)
+    agent = SimpleNamespace(listen=lambda patience: next(lines, None), end=lambda: (exit, False))
+    services = SimpleNamespace(root="/project", redactor=Redactor(), record=lambda kind, summary: None)
+    monitor = Monitor(services=services, report=Report(name), limits=Limits(), login="log in")
+    with pytest.raises(ModelError, match=words) as caught:
+        monitor.follow(agent, DIALECTS[name])
+    assert caught.value.code == reason
 
 
 @pytest.mark.parametrize(
