@@ -50,5 +50,6 @@ for kind in {each for module in modules for each in vars(module).values() if isi
         with contextlib.suppress(Exception):  # not every record is ever stored
             convert._converter.get_structure_hook(kind)
             convert._converter.get_unstructure_hook(kind)
+            convert._lenient.get_structure_hook(kind)
 
 gc.freeze()  # or each fork would copy every page that a collection touches

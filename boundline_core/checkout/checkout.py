@@ -38,7 +38,7 @@ class Checkout(abc.ABC):
         self.layout, self.snapshots = layout, snapshots
         self.session = writer.session
         self._writer, self._runners = writer, runners
-        self._largest = settings.max_file_mb * MB
+        self.largest_file = settings.max_file_mb * MB  # that snapshots hold
         self._disk: Disk | None = None
         self._pinned: Tree | None = None
         self._shared: tuple[Tree, int] | None = None  # a snapshot, and the event before it
@@ -53,7 +53,7 @@ class Checkout(abc.ABC):
             ignore = [pattern for runner in self._runners() for pattern in runner.litter]
             with self._writer.lock:
                 self._disk = self._disk or Disk(
-                    self.layout.checkout, self._largest, ignore, self.layout.hashes
+                    self.layout.checkout, self.largest_file, ignore, self.layout.hashes
                 )
         return self._disk
 

@@ -4,12 +4,13 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.checkout.git import Git
 from boundline_core.checkout.writes import NEW_FILE
-from boundline_core.records.tree import parent_of
+from boundline_core.records.capabilities import Runner
+from boundline_core.records.tree import Edit, Tree, parent_of
 from boundline_core.storage import MB
 
 MOST_IGNORED_BYTES = 50 * MB  # of one ignored file or folder
@@ -63,17 +64,41 @@ class TreeCopy:
         return self._folders[folder]
 
 
-def copy_ignored(source: Path, copy: TreeCopy, ignored: Iterable[str], environments: Collection[str]) -> None:
+def copy_edited(
+    source: Path, copy: TreeCopy, tree: Tree, edits: Mapping[str, Edit], read: Callable[[str], bytes]
+) -> None:
+    """Copy a tree's files with these edits made, whose content is `read` by its digest."""
+    for path, edit in edits.items():
+        if edit.after:
+            copy.write(path, read(edit.after.digest), edit.after.mode)
+        else:
+            copy.write(path, None)
+    for path in tree.files:
+        copy.copy(source, path)
+
+
+def copy_ignored(source: Path, copy: TreeCopy, ignored: Iterable[str], runners: Sequence[Runner]) -> None:
     """Link environments and large files. Build output is never linked, or a trial would overwrite it."""
+    caches = {name for runner in runners for name in runner.caches}
+    environments = {name for runner in runners for name in runner.environments}
     for path in ignored:
         found = source / path
-        if os.path.lexists(copy.root / path):
+        if found.name in caches or os.path.lexists(copy.root / path):
             continue
         if found.name in environments or (found.is_file() and found.stat().st_size > MOST_IGNORED_BYTES):
             copy.link(source, path)
         else:
             for file in _few_files(found) or ():
                 copy.copy(source, file.relative_to(source).as_posix())
+
+
+def mirror(source: Path, copy: TreeCopy, paths: Iterable[str], link: Callable[[str], bool]) -> None:
+    """Link folders and the files that `link` accepts, and copy the rest, for a tool that only reads."""
+    for path in paths:
+        if link(path) or not (source / path).is_file():
+            copy.link(source, path)
+        else:
+            copy.copy(source, path, follow_symlinks=True)
 
 
 def share_history(source: Path, target: Path) -> None:

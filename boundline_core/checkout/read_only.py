@@ -2,22 +2,17 @@
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.copies import TreeCopy, copy_ignored, share_history
+from boundline_core.checkout.copies import TreeCopy, copy_edited, copy_ignored, share_history
 from boundline_core.checkout.disk import Disk
 from boundline_core.checkout.writes import NEW_FILE
-from boundline_core.errors import BoundlineError, EffectError
-from boundline_core.records.changes import Original
-from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, outside
-from boundline_core.storage import MB
-
-MOST_BYTES = 1000 * MB  # of the changed files, which are held in memory
+from boundline_core.errors import EffectError
+from boundline_core.records.tree import Edit, Entry, Tree, outside
 
 
 class ReadOnlyCheckout(Checkout):
@@ -43,27 +38,6 @@ class ReadOnlyCheckout(Checkout):
         self._tree = Tree({path: found.files[path] for path in outside(found.files, left_out)})
         self.is_partial = found != self._tree
         return found
-
-    def store_base(self, originals: Mapping[str, Original | None], left_out: Collection[str]) -> Tree:
-        """Store the tree as it was with these originals, and both sides of each file that differs."""
-        tree, edits = self.snapshot(), {}
-        for path, original in originals.items():
-            now = tree.files.get(path)
-            if now or path in left_out or not self.disk.entry(path):  # else it is never in a tree
-                edits[path] = Edit(now, self._entry_of(original, now) if original else None)
-
-        changed = {
-            path: edit.before for path, edit in edits.items() if edit.before and edit.before.is_protected
-        }
-        if sum((self.root / path).lstat().st_size for path in changed) > MOST_BYTES:
-            raise BoundlineError(
-                f"The change holds more than {MOST_BYTES // MB:,} MB. Have git ignore what is bulky.",
-                code="change_too_large",
-                next_command="git status",
-            )
-        for entry in changed.values():  # before a check can rewrite them
-            self.snapshots.get(entry.digest)
-        return self.snapshots.save(tree.after(edits))
 
     def move_to_copy(self) -> None:
         """Go on in a copy, which has only the tree's files and which no other command watches."""
@@ -108,36 +82,14 @@ class ReadOnlyCheckout(Checkout):
 
     def _copy(self, folder: Path, edits: Mapping[str, Edit]) -> Disk:
         """Lay out the tree with these edits, under the name that the original's folder has."""
-        original, runners = self.layout.checkout, self._runners()
+        original = self.layout.checkout
         if self._ignored is None:  # before the first copy, and so those of the original
             self._ignored = self.disk.listing.ignored()
-
         copy = TreeCopy(folder / original.name)
         share_history(original, copy.root)
-        for path, edit in edits.items():
-            if edit.after:
-                copy.write(path, self.snapshots.get(edit.after.digest), edit.after.mode)
-            else:
-                copy.write(path, None)
-        source = self.root
-        for path in self._tree.files:
-            copy.copy(source, path)
-
-        caches = {name for runner in runners for name in runner.caches}
-        environments = {name for runner in runners for name in runner.environments}
-        copy_ignored(
-            original, copy, [path for path in self._ignored if Path(path).name not in caches], environments
-        )
-        return Disk(copy.root, self._largest)
-
-    def _entry_of(self, original: Original, now: Entry | None) -> Entry:
-        """Of the permissions, only the executable bit is part of a change."""
-        content, mode = original
-        if now and stat.S_IFMT(mode) == stat.S_IFMT(now.mode) and not (mode ^ now.mode) & stat.S_IXUSR:
-            mode = now.mode
-        if content is None or len(content) > self._largest:
-            return Entry(f"{UNPROTECTED}original", mode)
-        return Entry(self.snapshots.put(content), mode)
+        copy_edited(self.root, copy, self._tree, edits, self.snapshots.get)
+        copy_ignored(original, copy, self._ignored, self._runners())
+        return Disk(copy.root, self.largest_file)
 
     def _entry_like(self, content: bytes, *versions: Entry | None) -> Entry:
         """Return the version that has this content, or else a file with the mode of the first plain one."""

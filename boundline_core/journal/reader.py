@@ -44,7 +44,8 @@ def read_event(stored: Mapping[str, Any], previous: Event | None) -> Event:
 
     variant = data.get("variant") or _old_variant(kind, data)
     cls = CLASSES.get((kind, variant)) or CLASSES.get((kind, None), CoreEvent)
-    in_trial = cls is TrialStarted or (in_trial and cls is not TrialFinished)
+    if cls in (TrialStarted, TrialFinished):
+        in_trial = bool(data.get("edits"))  # 0.1.0 recorded no end for a trial with none
     event = _make(cls, fields, in_trial)
     vars(event).update(_missing_fields(event))
     return event

@@ -14,7 +14,8 @@ import pluggy
 
 from boundline_core import hookspecs
 
-_registry = threading.RLock()  # so that no plugin is registered between choosing one and calling it
+#: Held while a plugin is loaded or called, so that none is registered between choosing one and calling it.
+plugin_lock = threading.RLock()
 
 
 class HookError(Exception):
@@ -24,7 +25,7 @@ class HookError(Exception):
 def hook_of(module: str, name: str) -> Callable[..., Any]:
     """Import a module, and return a function that calls its own implementation of the hook `name`."""
     plugin = importlib.import_module(module)
-    with _registry:
+    with plugin_lock:
         _register(plugin)
         own = [each for each in getattr(_manager().hook, name).get_hookimpls() if each.plugin is plugin]
     if not own:
@@ -38,7 +39,7 @@ def hook_of(module: str, name: str) -> Callable[..., Any]:
 
 def _call(plugin: types.ModuleType, name: str, **arguments: Any) -> Any:
     manager = _manager()
-    with _registry:
+    with plugin_lock:
         caller = manager.subset_hook_caller(name, remove_plugins=manager.get_plugins() - {plugin})
         results = caller(**arguments)
     return results[0] if results else ()

@@ -2,19 +2,17 @@
 
 import contextlib
 import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from boundline_core.errors import BoundlineError, EffectError, Exit, describe, did_you_mean, pausing_when_full
 from boundline_core.plugins import discovery
 from boundline_core.plugins.discovery import Installed
-from boundline_core.plugins.hooks import HookError, hook_of
+from boundline_core.plugins.hooks import HookError, hook_of, plugin_lock
 from boundline_core.records.capabilities import Capability
 from boundline_core.system.tracebacks import log_traceback
 
 C = TypeVar("C", bound=Capability)
-_importing = threading.RLock()  # stdout is redirected for every thread at once
 
 
 class Plugins:
@@ -68,7 +66,8 @@ class Plugins:
     def load(self, plugin: Installed) -> Any:
         """Import a plugin and return its record, or an observer's hook."""
         try:
-            with _importing, contextlib.redirect_stdout(sys.stderr):  # a banner must not end up in JSON
+            # A banner must not end up in JSON. Stdout is redirected for every thread at once.
+            with plugin_lock, contextlib.redirect_stdout(sys.stderr):
                 if plugin.kind == "observers":
                     return hook_of(plugin.module, "boundline_event")
                 key = plugin.module, plugin.kind

@@ -1,4 +1,4 @@
-"""Records to and from JSON or TOML data. Strictly: nothing is coerced and no key is dropped."""
+"""Records to and from JSON or TOML data. Nothing is coerced, and but for `restore` no key is dropped."""
 
 import datetime
 import functools
@@ -100,6 +100,15 @@ _converter.register_structure_hook_factory(
 )
 
 
+_lenient = cattrs.Converter(detailed_validation=False)
+_lenient.register_structure_hook_func(lambda kind: _origin(kind) is typing.Literal, lambda value, _: value)
+for _kind in _WORDS:
+    _lenient.register_structure_hook(_kind, lambda value, _: value)
+_lenient.register_structure_hook(datetime.date, _day)
+_generate_lenient = functools.cache(_lenient.gen_structure_attrs_fromdict)
+_lenient.register_structure_hook_factory(attrs.has, lambda kind: _generate_lenient(kind))
+
+
 def dump(value: Any) -> Any:
     """A record as plain data."""
     return _converter.unstructure(value)
@@ -108,6 +117,11 @@ def dump(value: Any) -> Any:
 def load(data: Any, kind: type[T]) -> T:
     """Plain data that Boundline wrote, as a record."""
     return _converter.structure(data, kind)
+
+
+def restore(data: Any, kind: type[T]) -> T:
+    """As `load`, for a journal, which must open even with a plugin's ill-typed value or a newer key."""
+    return _lenient.structure(data, kind)
 
 
 def parse(data: Any, kind: type[T], *, origin: str, next_command: str, key: str = "") -> T:

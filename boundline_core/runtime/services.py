@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core.checkout.changes import change_to, file_changes
-from boundline_core.checkout.copies import TreeCopy
+from boundline_core.checkout.copies import TreeCopy, mirror
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event, PluginEvent, TypedEvent
 from boundline_core.journal.events.effects import ValueRemembered
@@ -101,14 +101,10 @@ class Services:
 
         The paths that `link` accepts are linked and not copied. What is in `folder` already stays.
         """
-        copy, root = TreeCopy(folder), self.root
+        copy = TreeCopy(folder)
         for path, content in contents.items():
             copy.write(path, content)
-        for path in (*self.files(), *self.ignored()):
-            if link(path) or not (root / path).is_file():
-                copy.link(root, path)
-            else:
-                copy.copy(root, path, follow_symlinks=True)
+        mirror(self.root, copy, [*self.files(), *self.ignored()], link)
 
     @property
     def redactor(self) -> Redactor:

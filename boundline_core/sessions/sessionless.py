@@ -8,6 +8,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.checkout.changes import change_to
+from boundline_core.checkout.originals import store_base
 from boundline_core.checkout.read_only import ReadOnlyCheckout
 from boundline_core.checkout.snapshots import MemoryCheckpoints
 from boundline_core.configuration.config import Rules
@@ -97,7 +98,7 @@ def take_change(
     found = checkout.read([path for path, original in originals.items() if original], left_out)
     runtime.secrets.learn_from(found.files)
     runtime.record(
-        BaselineTaken(summary="", tree=checkout.store_base(originals, left_out).id, unprotected=())
+        BaselineTaken(summary="", tree=store_base(checkout, originals, left_out).id, unprotected=())
     )
 
 

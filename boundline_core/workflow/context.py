@@ -19,8 +19,7 @@ MOST_ITEMS = 200  # from one source, since each has a heading and a line in the 
 
 
 def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
-    changed, argument = sorted(runtime.session.changed), runtime.selection.worker_argument
-    task = attrs.evolve(task, changed=tuple(changed), argument=argument)
+    task = attrs.evolve(task, changed=tuple(sorted(runtime.session.changed)))
     items = services.remember("context", tuple[ContextItem, ...], lambda inner: _pack(runtime, inner, task))
     return attrs.evolve(task, context=items)
 

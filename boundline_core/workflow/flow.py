@@ -11,7 +11,7 @@ from boundline_core.journal.events.work import FilesSealed, PlanAdopted, Plannin
 from boundline_core.plugins.preflight import unready
 from boundline_core.records.capabilities import Capability, Planner, Worker
 from boundline_core.records.findings import Finding, Opinion, Verdict
-from boundline_core.records.tasks import Owner, Plan, Step, Task
+from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.runtime import decisions, gate
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
@@ -35,7 +35,13 @@ class Flow:
 
     @property
     def worker(self) -> Worker:
-        return self._runtime.selection.worker()
+        """The selected worker. A task that names no `argument` gets the one that it was selected with."""
+        worker, argument = self._runtime.selection.worker(), self._runtime.selection.worker_argument
+
+        def work(task: Task, services: Services) -> Outcome:
+            return worker.work(attrs.evolve(task, argument=task.argument or argument), services)
+
+        return attrs.evolve(worker, work=work)
 
     @property
     def given_plan(self) -> Plan | None:

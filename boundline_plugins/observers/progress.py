@@ -14,7 +14,13 @@ if TYPE_CHECKING:
 _MOST_FINDINGS = 5
 _STAGES_WITHOUT_HEADING = ("plan", "run", "verify", "reason")
 #: A trial is shown only by its start. The others can come before a trial that crashed is ended.
-_SHOWN_IN_A_TRIAL = (api.TrialStarted, api.ProjectionRebuilt, api.SessionResumed, api.SessionSetAside)
+_SHOWN_IN_A_TRIAL = (
+    api.TrialStarted,
+    api.RunStarted,
+    api.ProjectionRebuilt,
+    api.SessionResumed,
+    api.SessionSetAside,
+)
 
 
 class _PluginProgress(api.PluginEvent, kind="progress"):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import attrs
 
-from boundline_core.records.convert import dump, load
+from boundline_core.records.convert import dump, restore
 
 CORE = "core"
 EMPTY: Mapping[str, Any] = types.MappingProxyType({})
@@ -60,7 +60,7 @@ class Field:
         if self.key not in event.data and self.default is not attrs.NOTHING:
             return self.default
         stored = event.data[self.key]
-        value = vars(event)[self.name] = self.parse(stored) if self.parse else load(stored, self.type)
+        value = vars(event)[self.name] = self.parse(stored) if self.parse else restore(stored, self.type)
         return value
 
 

@@ -71,7 +71,8 @@ def test_a_plugin_cannot_pass_for_the_core():
 
 def test_the_events_of_a_trial_say_so():
     journal, note = MemoryJournal(), api.SessionSetAside(summary="")
-    for event in note, api.TrialStarted(summary="", edits={}), note, api.TrialFinished(summary=""), note:
+    started = api.TrialStarted(summary="", edits={"a.py": api.Edit(None, None)})
+    for event in note, started, note, api.TrialFinished(summary=""), note:
         journal.append(event)
     assert [event.in_trial for event in journal.events] == [False, True, True, False, False]
 
@@ -87,3 +88,29 @@ def test_a_plugin_declares_its_own_event():
     (event,) = Counted.among([ours, theirs])
     assert event.findings == (api.Finding(message="No."),)
     assert event.limit == 3
+
+
+def test_a_trial_with_no_edits_is_none():
+    assert not old("trial.started", edits={}).in_trial
+
+
+@pytest.mark.parametrize(
+    ("event", "read", "value"),
+    [
+        (old("attempt.finished", said=None), lambda event: event.said, None),
+        (old("effect.started", effect="run", on_resume="never"), lambda event: event.on_resume, "never"),
+        (old("usage.reported", tokens=2.5), lambda event: event.tokens, 2.5),
+        (
+            old("work.returned", findings=[{"message": "No.", "fix": None}]),
+            lambda event: event.findings[0].fix,
+            None,
+        ),
+        (
+            old("work.returned", findings=[{"message": "No.", "newer": 1}]),
+            lambda event: event.findings[0].message,
+            "No.",
+        ),
+    ],
+)
+def test_an_ill_typed_value_or_a_newer_key_does_not_close_the_journal(event, read, value):
+    assert read(event) == value

@@ -285,3 +285,21 @@ def boundline_workers():
 """
     calc.install("acme", source, "workers.mine")
     assert calc.boundline("run", "Fix", "--worker=mine:a:b c", "--json").json["summary"].endswith(": a:b c")
+
+
+def test_a_stage_may_write_its_own_task_for_the_worker(calc):
+    source = f"""{HEADER}
+def stage(flow, services):
+    step = Step(intent="Note it")
+    with services.calling(flow.worker) as theirs:
+        flow.worker.work(Task(goal="Note it", step=step, plan=Plan(steps=(step,))), theirs)
+    raise BoundlineError("Enough.", code="enough", next_command="boundline status", exit_code=Exit.PAUSED)
+
+@hookimpl
+def boundline_stages():
+    return [Stage(name="first", run=stage)]
+"""
+    calc.install("acme", source, "stages.first")
+    calc.write({".boundline/workflows.toml": '[workflow.change]\nstages = ["plan", "first", "run"]\n'})
+    assert ending(run(calc, writes({"note": "done"}))) == (4, "blocked", "enough")
+    assert calc.read("note") == "done"

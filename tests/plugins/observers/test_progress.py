@@ -10,6 +10,8 @@ from boundline_plugins.observers.progress import Transcript
 
 EDITS = {"a.py": api.Edit(None, api.Entry("digest", 0))}
 
+EDITS = {"a.py": api.Edit(None, None)}
+
 
 class Noted(api.PluginEvent, kind="noted"):
     pass
@@ -58,12 +60,16 @@ def test_without_a_terminal_only_a_plugins_progress_is_shown(source, expected):
 
 
 def test_a_trial_is_shown_only_by_its_start():
-    trial = api.TrialStarted(summary="Trying."), Noted(summary="In it."), api.TrialFinished(summary="Back.")
+    trial = (
+        api.TrialStarted(summary="Trying.", edits=EDITS),
+        Noted(summary="In it."),
+        api.TrialFinished(summary="Back."),
+    )
     assert shown(*trial, Noted(summary="After.")) == [Line("  Trying."), Line("  After.")]
 
 
 def test_a_trial_that_crashed_hides_no_notice_about_the_session():
-    lines = shown(api.TrialStarted(summary=""), api.ProjectionRebuilt(summary="Rebuilt."))
+    lines = shown(api.TrialStarted(summary="", edits=EDITS), api.ProjectionRebuilt(summary="Rebuilt."))
     assert lines == [Line("Rebuilt.", "yellow")]
 
 
