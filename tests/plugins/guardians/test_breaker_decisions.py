@@ -257,7 +257,7 @@ def test_which_returns_of_an_old_failure_count(options, in_trial, partial, count
     for n in range(3):
         session.write("calc.py", f"{n}")
         if in_trial:
-            session.add(api.TrialStarted)
+            session.add(api.TrialStarted, edits={"a.py": api.Edit(None, None)})
         session.check("-old", partial=partial)
         session.add(api.TrialFinished)
     session.attempt()

@@ -103,7 +103,7 @@ def test_how_long_a_command_answers_for_a_file(tmp_path, then, asks):
 
 def test_a_command_on_a_tree_that_is_only_tried_does_not_count(tmp_path):
     session = Session(tmp_path)
-    session.add(api.TrialStarted)
+    session.add(api.TrialStarted, edits={"a.py": api.Edit(None, None)})
     session.runs(CHECK, NEW_CI)
     session.add(api.TrialFinished)
     assert session.messages() == []
