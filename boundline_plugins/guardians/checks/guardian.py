@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services
+from boundline_core.api import (
+    Change,
+    Check,
+    CheckResult,
+    Checks,
+    CommandFinished,
+    Evidence,
+    Finding,
+    Services,
+)
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins.guardians.checks import old_tests, proof, steps
 from boundline_plugins.guardians.checks.baseline import baselines, in_session, inherited_tests
@@ -21,7 +30,7 @@ from boundline_plugins.guardians.checks.unverified import unverified
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     runner, step, tolerant = services.get(Checks), change.step, services.settings.allow_old_failures
-    known = baselines(change, services)
+    known, began = baselines(change, services), len(services.events_after(0))
 
     def must_pass(check: Check) -> bool:
         return change.final or bool(step and step.check == check.command)
@@ -58,10 +67,21 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     if step:
         findings += steps.unmet_targets(step.tests, results)
 
-    is_void = any(result.changed for result in results)  # the gate judges the files as the checks left them
-    if change.final and not is_void and not any(finding.severity == "blocker" for finding in findings):
+    has_passed = change.final and not any(finding.severity == "blocker" for finding in findings)
+    if has_passed and not _is_void(change, results, began, services):
         yield from _integrity(change, compared, sides, services)
     yield from findings
+
+
+def _is_void(change: Change, results: Sequence[CheckResult], began: int, services: Services) -> bool:
+    """Return whether files changed while the checks ran. The gate then judges them as they are now."""
+    if any(result.changed for result in results):
+        return True
+    # Of commands that overlap, only the last to end learns what changed, and that may be a linter.
+    with services.effects.trial({}, ""):  # which waits for the other guardians
+        ended = CommandFinished.among(services.events_after(began))
+    trees = [event.tree for event in ended if event.tree and not event.in_trial]
+    return bool(trees) and trees[-1] != change.tree
 
 
 def _integrity(

@@ -14,6 +14,7 @@ from boundline_core.api import (
     Check,
     CheckRan,
     CheckResult,
+    CommandFinished,
     CommandResult,
     Invocation,
     Runner,
@@ -38,14 +39,16 @@ class CheckRunner:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._this_run: dict[tuple[str, Check], CheckResult] = {}
+        self._this_run: dict[tuple[str, Check], tuple[CheckResult, int]] = {}  # each pass, and its end
         self._unhookable: set[str] = set()
 
     def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
         tree = self._services.change().tree
         key = tree, check
         if key in self._this_run and not only:
-            return self._this_run[key]
+            result, ended = self._this_run[key]
+            if self._tree_left_by(ended) in (tree, None):
+                return result
         began = time.monotonic()
         with self._services.effects.without_by_products(self._by_products_of(check)):
             done, report = self._prepare_and_run(check, tuple(only))
@@ -70,7 +73,8 @@ class CheckRunner:
         (masked,) = CheckRan.among([self._services.emit(ran)])
         result = masked.result
         if result.passed and not (result.changed or only):
-            self._this_run[key] = result
+            ends = [event.seq for event in self._services.events_of(CommandFinished) if event.by_service]
+            self._this_run[key] = result, max(ends, default=0)
         return result
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
@@ -78,6 +82,11 @@ class CheckRunner:
             if ran.tree == tree_id and not ran.partial:
                 return ran.result
         return None
+
+    def _tree_left_by(self, seq: int) -> str | None:
+        """Return the tree after the command that ended at `seq`, once those beside it have ended too."""
+        later = [event for event in self._services.events_of(CommandFinished) if event.seq >= seq]
+        return next((event.tree for event in later if event.tree), None)
 
     def _runs_of(self, check: Check) -> list[CheckRan]:
         wanted = identity(check)

@@ -10,7 +10,6 @@ from support import (
     PYTEST,
     TESTS,
     UNITTEST,
-    configure,
     ending,
     events,
     messages,
@@ -206,12 +205,35 @@ def test_a_stand_in_never_makes_a_refactor_look_proven(calc):
 
 @pytest.mark.parametrize(("template", "expected"), [("calc.py.in", CHECKED), ("data", WAITING)])
 def test_generated_source_ends_current(calc, template, expected):
-    """Without bandit: while it runs beside the check, what the check writes is not put down to the check."""
-    configure(calc, 'disable = ["guardians.bandit"]')
     calc.write({template: BROKEN})
     files = {template: FIXED, "test_calc.py": f"{TESTS}# touched\n"}
     assert ending(run(calc, writes(files), check=f"cp {template} calc.py; {GREP}")) == expected
     assert calc.read("calc.py") == FIXED
+
+
+BESIDE_A_SLOWER_COMMAND = """
+from boundline_core.api import Check, Checks, Outcome, Worker, hookimpl
+
+def work(task, services):
+    check = Check(command="until [ -e ~/begun ]; do sleep 0.01; done; echo made > made; touch ~/ended")
+    slower = "touch ~/begun; until [ -e ~/ended ]; do sleep 0.01; done; sleep 0.5"
+    services.together([
+        lambda own: own.get(Checks).run(check),
+        lambda own: own.effects.run(slower, on_resume="rerun", trusted=True),
+    ])
+    services.effects.edit("made", lambda _: None)
+    return Outcome(status="gave_up", summary=str(services.get(Checks).run(check).changed))
+
+@hookimpl
+def boundline_workers():
+    return [Worker(name="mine", work=work)]
+"""
+
+
+def test_a_pass_is_not_reused_if_the_check_wrote_beside_a_slower_command(calc):
+    calc.install("acme", BESIDE_A_SLOWER_COMMAND, "workers.mine")
+    result = calc.boundline("run", "Fix", "--worker=mine", f"--check={GREP}", "--shadow=off", "--json")
+    assert result.json["summary"] == "The worker gave up: ('made',)"
 
 
 def test_by_products_stay_left_out_in_later_sessions(calc):
