@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 from boundline_core.errors import Exit, Suspend, suspend
+from boundline_core.journal.events.spending import Bill
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.records.capabilities import Provider
 from boundline_core.records.models import Usage
@@ -65,10 +66,10 @@ class Budget:
 
     @contextlib.contextmanager
     def reserving(
-        self, provider: Provider, model: str, tokens: int, wanted: int | None
+        self, provider: Provider, model: str, estimate: Bill, wanted: int | None
     ) -> Iterator[int | None]:
-        """Hold room for a request of so many tokens. Yield the cap that keeps its reply within the budget."""
-        request_cost = self._billing.cost(provider, model, tokens, 0)
+        """Hold room for a request with this bill. Yield the cap that keeps its reply within the budget."""
+        tokens, request_cost = estimate["tokens"], estimate["cost"]
         self._billing.require_prices([model] if request_cost is None else [])
         usual_cost = self._billing.cost(provider, model, tokens, USUAL_REPLY) or 0
         shortest = min(wanted or SHORTEST_REPLY, SHORTEST_REPLY)

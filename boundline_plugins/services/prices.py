@@ -23,6 +23,7 @@ class PriceList:
     def __init__(self, services: Services) -> None:
         self._configured = services.settings.prices
         self._unknown: set[str] = set()
+        self._not_resold: set[str] = set()
 
     def cost(
         self, model: str, input_tokens: int, output_tokens: int, cached: int = 0, cache_write: int = 0
@@ -43,9 +44,11 @@ class PriceList:
             cache_write_tokens=min(cache_write, input_tokens - cached),
         )
         provider, _, name = model.partition(":")
-        if address := os.environ.get(f"{provider.upper()}_BASE_URL"):  # a reseller has prices of its own
+        address = os.environ.get(f"{provider.upper()}_BASE_URL")
+        if address and model not in self._not_resold:  # a reseller has prices of its own
             with contextlib.suppress(LookupError):
                 return float(genai_prices.calc_price(usage, name, provider_api_url=address).total_price)
+            self._not_resold.add(model)
         publisher = _PUBLISHERS.get(provider, provider)
         estimates = [other for pattern, other in _ESTIMATES.items() if fnmatchcase(model, pattern)]
         for each in (name, *estimates):

@@ -152,7 +152,7 @@ class _Call:
     def _try(self, request: Request, estimate: Bill) -> Reply:
         effect, runtime = self.effect, self.effect.runtime
         plugin, provider, name = self.model
-        with runtime.budget.reserving(provider, str(request.model), self.tokens, request.max_tokens) as cap:
+        with runtime.budget.reserving(provider, str(request.model), estimate, request.max_tokens) as cap:
             runtime.record(
                 RequestStarted(
                     summary=effect.summary,

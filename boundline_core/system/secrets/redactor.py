@@ -138,7 +138,7 @@ class Redactor:
 def _replace(text: str, find: Callable[[str], Iterable[Span]], held: dict[str, str]) -> str:
     """Mask what `find` finds between the masks that are there already."""
     parts = []
-    for number, part in enumerate(_MASK.split(text)):
+    for number, part in enumerate(_MASK.split(text) if "[secret:" in text else [text]):
         position = 0
         for start, end, mask in () if number % 2 else find(part):
             parts += [part[position:start], mask]

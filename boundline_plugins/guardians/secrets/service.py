@@ -1,6 +1,7 @@
 """The `secrets` service: what the core masks, beside the environment's secrets."""
 
 import contextlib
+import functools
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,6 +14,7 @@ from boundline_plugins.guardians.secrets.values import secrets_in
 
 MOST_BYTES = 5_000_000  # of each file, which is all that a model may read of one
 MOST_PRIVATE_BYTES = 1_000_000  # of the other ignored files together, the smallest first
+_LONGEST_PHRASE = 1000
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+")
 
 
@@ -46,8 +48,7 @@ class Masking:
 
     def in_text(self, text: str) -> Iterable[tuple[int, int]]:
         """Return the spans to mask. A merely possible secret, as in `token = "comma"`, is code to be seen."""
-        spans = [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
-        spans += shortened_tokens(text)
+        spans = list(_shapes_in_phrase(text) if len(text) <= _LONGEST_PHRASE else _shapes_in(text))
         if self._key_lines:
             spans += [match.span() for match in _KEY_LINE.finditer(text) if match[0] in self._key_lines]
         merged: list[tuple[int, int]] = []
@@ -107,3 +108,12 @@ class Masking:
         elsewhere = ".", f":(exclude,literal){path}"
         found = Git(self._root).output("grep", "-IohwF", "-f-", "--", *elsewhere, stdin=patterns) or b""
         return values & (folders | set(found.decode(errors="replace").splitlines()))
+
+
+def _shapes_in(text: str) -> tuple[tuple[int, int], ...]:
+    spans = [(each.start, each.end) for each in find_secrets(text) if each.certainty != "possible"]
+    return (*spans, *shortened_tokens(text))
+
+
+#: Every request repeats the same short texts, such as those that describe its tools.
+_shapes_in_phrase = functools.lru_cache(maxsize=512)(_shapes_in)
