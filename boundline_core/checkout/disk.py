@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 import operator
 import os
 import stat
@@ -10,13 +9,13 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from boundline_core.checkout.hash_cache import Hashes, load_hashes, save_hashes
 from boundline_core.checkout.listing import listing_of
 from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES
 from boundline_core.records.bundles import NAMES, is_bundle
 from boundline_core.records.tree import UNPROTECTED, Entry, Tree, is_folder, outside, parent_of, parents
-from boundline_core.storage import digest, write_atomically
+from boundline_core.storage import digest
 
-VERSION = 1
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
 _LINK = stat.S_IFLNK | 0o777
@@ -34,7 +33,7 @@ class Disk:
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
         self._cache = cache
         self._largest = largest
-        self._hashed: dict[str, tuple[int, Entry]] = {}
+        self._hashed: Hashes = {}
         self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
         self._latest = Tree({})
         self._unsaved = False
@@ -96,25 +95,13 @@ class Disk:
         return content_of(self.root / path)
 
     def save_hashes(self) -> None:
-        """Spare the next command the hashing. It is only a cache, so a failure is no matter."""
         if self._cache and self._unsaved and self._latest.files:
-            known = ((path, *self._hashed[path]) for path in self._latest.files if path in self._hashed)
-            rows = [(path, stamp, entry.digest, entry.mode) for path, stamp, entry in known]
-            with contextlib.suppress(OSError):
-                write_atomically(
-                    self._cache, json.dumps([VERSION, self._largest, rows]).encode(), mode=0o600, sync=False
-                )
-
-    def _load_hashes(self) -> None:
-        if self._cache and not self._latest.files:
-            with contextlib.suppress(OSError, ValueError, TypeError):
-                *header, rows = json.loads(self._cache.read_bytes())
-                if header == [VERSION, self._largest]:
-                    self._hashed = {path: (stamp, Entry(name, mode)) for path, stamp, name, mode in rows}
+            save_hashes(self._cache, self._largest, self._hashed, self._latest.files)
 
     def _forget_changed(self) -> None:
         """Afterwards, whatever is still known of a file or folder is true."""
-        self._load_hashes()
+        if self._cache and not self._latest.files:
+            self._hashed = load_hashes(self._cache, self._largest) or self._hashed
         root = os.open(self.root, os.O_RDONLY)
         try:
             for known in (self._hashed, self._listed):
