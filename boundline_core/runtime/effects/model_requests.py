@@ -152,17 +152,19 @@ class _Call:
     def _try(self, request: Request, estimate: Bill) -> Reply:
         effect, runtime = self.effect, self.effect.runtime
         plugin, provider, name = self.model
-        with runtime.budget.reserving(provider, str(request.model), estimate, request.max_tokens) as cap:
-            runtime.record(
-                RequestStarted(
-                    summary=effect.summary,
-                    **effect.identity,
-                    **attrs.asdict(self.increment, recurse=False),
-                    label=self.label,
-                    continues=self.continues,
-                    estimate=estimate,
-                )
-            )
+        started = RequestStarted(
+            summary=effect.summary,
+            **effect.identity,
+            **attrs.asdict(self.increment, recurse=False),
+            label=self.label,
+            continues=self.continues,
+            estimate=estimate,
+        )
+        with contextlib.ExitStack() as reserved:
+            with runtime.writer.lock:  # so that the next request to be weighed counts this one
+                room = runtime.budget.reserving(provider, str(request.model), estimate, request.max_tokens)
+                cap = reserved.enter_context(room)
+                runtime.record(started)
             with runtime.services.for_plugin(plugin, effect.key) as services:
                 return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
 
