@@ -83,7 +83,14 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the default suite, which downloads no model."""
     install(session, "test")
-    test(session, WORKERS)
+    test(session, WORKERS, "--dist=worksteal")
+
+
+@nox.session
+def examples(session: nox.Session) -> None:
+    """Run the manual's examples, each command in a new interpreter."""
+    install(session, "test")
+    test(session, WORKERS, "-m", "examples")
 
 
 @nox.session
@@ -94,7 +101,7 @@ def oldest(session: nox.Session) -> None:
     bounds = {re.match(r"[^,;]+", each)[0] for group in groups for each in group if ">=" in each}
     pins = sorted(bound.replace(">=", "==") for bound in bounds)
     session.install(".[all]", *pins, *nox.project.dependency_groups(PROJECT, "test"))
-    test(session, WORKERS)
+    test(session, WORKERS, "--dist=worksteal")
 
 
 @nox.session

@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read_text()]
 
 
+@pytest.mark.examples
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(project, page, request):
     """A TOML or Python block is the file that its first line names."""

@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", sessions: lint tests }
+          - { python: "3.11", sessions: lint tests examples }
           - { python: "3.15", sessions: tests package }
           - { python: "3.11", sessions: oldest package }
           - { python: "3.11", sessions: workflows tools speckit, conda: true }
