@@ -59,7 +59,7 @@ class Layout:
     """The three places that a command deals with.
 
     - `home` is the project's own folder. Its `.boundline/` has the settings, the journals and the memory.
-    - `state` has the working files of the session that is running, such as the tags of its commands.
+    - `state` has the working files of one session, such as its lock and the tags of its commands.
     - `checkout` is where work happens: where files are edited and judged, and commands run.
     """
 
@@ -77,10 +77,15 @@ class Layout:
         self.withdrawn = self.folder / "running/withdrawn.json"  # ignored paths with no content left here
         self.lock = self.folder / "running/writer.lock"
         self.liveness_lock = self.folder / "running/writer.beacon"
+        self.turn_lock = self.folder / "running/turn.lock"
+        self.states = self.folder / "running/sessions.d"  # 0.1.0 takes a name without a dot for a tag
 
         self.state = state or self.folder
+        self.session_lock = self.state / "session.lock"
+        self.session_liveness_lock = self.state / "session.beacon"
         self.running = self.state / "running"
-        self.aside = self.running / "by-products.d"
+        # The private store has a folder of the same name, which must be this session's alone.
+        self.aside = self.running / (f"by-products-{state.name}.d" if state else "by-products.d")
 
         self.checkout = checkout or home
 
@@ -107,6 +112,10 @@ class Layout:
     def of_journal(cls, folder: Path) -> "Layout":
         """Return the layout of the workspace that has `folder` among its traces."""
         return cls(folder.absolute().parent.parent.parent)
+
+    def for_session(self, name: str) -> "Layout":
+        """Return this layout with the state folder of the session that has this name."""
+        return Layout(self.home, state=self.states / name, checkout=self.checkout)
 
     def key(self) -> str | None:
         """Return the name under which the user's own folders know this workspace, if it has one yet.
@@ -146,20 +155,22 @@ class Layout:
 
     def sessions(self) -> list[Path]:
         """The folders that hold a journal, oldest first."""
-        folders = [
-            folder
-            for folder in self.traces.glob("[0-9]*-*")
-            if folder.name.partition("-")[0].isdecimal()
-            and any(event_file(folder, n).exists() for n in (1, 2))
-        ]
-        return sorted(folders, key=lambda folder: number_of(folder.name))
+        return list(filter(_has_journal, self._numbered_folders()))
 
     def current_session(self) -> Path | None:
-        return next(reversed(self.sessions()), None)
+        return next(filter(_has_journal, reversed(self._numbered_folders())), None)
+
+    def _numbered_folders(self) -> list[Path]:
+        folders = [each for each in self.traces.glob("[0-9]*-*") if each.name.partition("-")[0].isdecimal()]
+        return sorted(folders, key=lambda folder: number_of(folder.name))
 
 
 def number_of(session: str) -> int:
     return int(session.partition("-")[0])
+
+
+def _has_journal(folder: Path) -> bool:
+    return any(event_file(folder, seq).exists() for seq in (1, 2))
 
 
 def _upward(start: Path) -> Iterator[Path]:

@@ -29,15 +29,16 @@ from boundline_core.sessions.configure import configure
 from boundline_core.sessions.goals import AnyPath, Goal, read_goal, require_open_goal, revise_goal
 from boundline_core.sessions.history import History
 from boundline_core.sessions.init import Setup, detect, initialize
-from boundline_core.sessions.open import locked, open_session, writing
+from boundline_core.sessions.open import as_writer, open_session, writing
 from boundline_core.sessions.preflight import check_before_new_goal, obstacles
 from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
 from boundline_core.sessions.sessionless import Visitor
+from boundline_core.sessions.state import holding
 from boundline_core.sessions.status import read_status
 from boundline_core.sessions.switch import begin_session
-from boundline_core.system.lock import is_locked
+from boundline_core.system.lock import folder_is_held, folder_lock, is_busy, workspace_lock
 
 T = TypeVar("T")
 
@@ -69,12 +70,19 @@ class Workspace:
 
     @property
     def busy(self) -> bool:
-        """Whether another command holds the workspace."""
-        return is_locked(self._layout)
+        """Whether another command holds the current session, or the whole workspace."""
+        return is_busy(self._layout, self._layout.current_session())
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
+    @property
+    def folder_is_held(self) -> bool:
+        """Whether a command may be writing the user's files, as a run in place does."""
+        return folder_is_held(self._layout)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
         """Keep every run out, for a command that writes a plugin's own files."""
-        return locked(self._layout)
+        with as_writer(self._layout), workspace_lock(self._layout):
+            yield
 
     # The operator path
 
@@ -85,33 +93,34 @@ class Workspace:
     def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
         """Start a session. An earlier one keeps its journal, and its edits stay on disk."""
         self._layout.require()
-        return self._begin(read_goal(text, briefs), {})
+        goal = read_goal(text, briefs)
+        with as_writer(self._layout), begin_session(self._layout, goal, {}, self._observers) as session:
+            return project_status(session)
 
     def update_goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
         """Revise the goal. The edits and the finished steps stay, and the rest is planned anew."""
         goal = read_goal(text, briefs)
-        with self._session({}) as runtime:
+        with self._session({}, works=True) as runtime:
             require_open_goal(runtime.session)
             revise_goal(runtime, goal)
         return project_status(runtime.session)
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
-        with self._session(flags) as runtime:
+        with self._session(flags, works=True) as runtime:
             require_open_goal(runtime.session)
             runs.plan(runtime, plan, flags, trusting=self._trusting)
         return project_status(runtime.session)
 
     def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
         """With a goal: init if needed, then take it from the start. Without: start or resume."""
-        setup = None
+        setup = new_goal = None
         if goal is not None:
             new_goal = read_goal(goal, briefs)
             check_before_new_goal(self._layout, flags)
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
-            self._begin(new_goal, flags)
-        with self._session(flags, resumable=True) as runtime:
+        with self._session(flags, goal=new_goal, works=True, resumable=True) as runtime:
             require_open_goal(runtime.session)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
@@ -227,15 +236,32 @@ class Workspace:
         return [check.command for check in detect(self._layout, self.plugins())[1]]
 
     @contextlib.contextmanager
-    def _session(self, flags: Table, *, resumable: bool = False) -> Iterator[Runtime]:
-        with locked(self._layout, resumable=resumable):
-            runtime = open_session(self._layout, find_session(self._layout, None), flags, self._prompt)
+    def _session(
+        self,
+        flags: Table,
+        *,
+        name: str | None = None,
+        goal: Goal | None = None,
+        works: bool = False,
+        resumable: bool = False,
+    ) -> Iterator[Runtime]:
+        """Hold and open a session: a new one for `goal`, the one with this `name`, or the current one.
+
+        `works` says that the command may change files, as a run or its recovery does.
+        """
+        layout = self._layout
+        with as_writer(layout, resumable=resumable), contextlib.ExitStack() as held:
+            if works:
+                held.enter_context(folder_lock(layout))
+            if goal:
+                begun = held.enter_context(begin_session(layout, goal, flags, self._observers))
+                folder = find_session(layout, begun.id)
+            else:
+                folder = find_session(layout, name)
+                held.enter_context(holding(layout, folder))
+            runtime = open_session(layout, folder, flags, self._prompt)
             with writing(runtime, self._observers):
                 yield runtime
 
     def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
         trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
-
-    def _begin(self, goal: Goal, flags: Table) -> Status:
-        with locked(self._layout):
-            return project_status(begin_session(self._layout, goal, flags, self._observers))

@@ -18,12 +18,14 @@ from boundline_core.journal.events.files import (
 from boundline_core.journal.events.sessions import StageFinished, StageInterrupted, StageRouted, StageStarted
 from boundline_core.journal.events.work import ContextPacked
 from boundline_core.journal.journal import Journal
+from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.saved_status import VERSION, read_projection
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status, step_rows
 from boundline_core.layout import Layout
 from boundline_core.storage import digest, fingerprint, to_json, write_atomically
+from boundline_core.system.lock import turn
 
 #: Rewriting a view costs as much as an event, so none is made of what passes in an instant.
 _PASSING = (
@@ -36,20 +38,15 @@ _PASSING = (
 def update_projections(layout: Layout, session: Session, journal: Journal, event: Event) -> None:
     """Bring the views up to date with an event that has just been recorded."""
     if isinstance(event, PluginEvent | RequestStarted | ProcessStarted):
-        _write_status(layout, session, journal.quotes)
+        _write_if_current(layout, session, {layout.session: _status(session, journal.quotes)})
     elif not isinstance(event, _PASSING):
         write_projections(layout, session, journal.quotes)
 
 
-def _write_status(layout: Layout, session: Session, quotes: Quotes) -> None:
-    _write(layout.session, quotes.withhold(project_status(session).as_json()))
-
-
 def write_projections(layout: Layout, session: Session, quotes: Quotes | None = None) -> None:
-    """Write both views, without what quotes an ignored file. Passing `quotes` saves reading them."""
+    """Write both views of the current session, less what quotes an ignored file. `quotes` saves a read."""
     if quotes is None:
         quotes = Annex(layout.traces / session.id).quotes() if session.id else Quotes()
-    _write_status(layout, session, quotes)
     execution = {
         "session": session.id,
         "seq": session.seq,
@@ -57,7 +54,8 @@ def write_projections(layout: Layout, session: Session, quotes: Quotes | None = 
         "steps": step_rows(session),
         "exit_codes": {quotes.withhold(command): code for command, code in session.exit_codes.items()},
     }
-    _write(layout.execution, quotes.withhold(execution))
+    views = {layout.session: _status(session, quotes), layout.execution: quotes.withhold(execution)}
+    _write_if_current(layout, session, views)
 
 
 def set_damaged_aside(layout: Layout) -> Iterator[str]:
@@ -70,6 +68,14 @@ def set_damaged_aside(layout: Layout) -> Iterator[str]:
             yield f"{path.name} was damaged, and is made again from the journal. The old one is {where}."
 
 
-def _write(path: Path, view: dict[str, Any]) -> None:
-    view = {"version": VERSION, **view}
-    write_atomically(path, to_json({**view, "checksum": fingerprint(view)}), sync=False)
+def _status(session: Session, quotes: Quotes) -> Any:
+    return quotes.withhold(project_status(session).as_json())
+
+
+def _write_if_current(layout: Layout, session: Session, views: dict[Path, dict[str, Any]]) -> None:
+    """Write the views, unless a later goal has been stated, perhaps while this session was running."""
+    with turn(layout):
+        if is_current_session(layout, session):
+            for path, view in views.items():
+                view = {"version": VERSION, **view}
+                write_atomically(path, to_json({**view, "checksum": fingerprint(view)}), sync=False)

@@ -39,7 +39,7 @@ _AROUND_A_CRASH = "it changed around a crash, perhaps by your hand"
 
 def end_stray_processes(layout: Layout) -> None:
     """End the processes of a run that died."""
-    for tag in _tags(layout):
+    for tag in tags(layout):
         processes.end_processes(tag)
 
 
@@ -49,7 +49,7 @@ def after_crash(runtime: Runtime) -> None:
     end_trial(runtime)
     abandon_restore(runtime)
     by_products.bring_back(runtime.checkout)
-    for tag in _tags(runtime.layout):
+    for tag in tags(runtime.layout):
         processes.forget(tag)
 
 
@@ -212,5 +212,6 @@ def _changed_at(path: Path) -> int:
     return place.lstat().st_ctime_ns
 
 
-def _tags(layout: Layout) -> list[Path]:
+def tags(layout: Layout) -> list[Path]:
+    """Return the tags of the commands that have not been settled."""
     return [file for file in layout.running.iterdir() if "." not in file.name]

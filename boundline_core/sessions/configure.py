@@ -14,6 +14,7 @@ from boundline_core.plugins.validation import validate_setting
 from boundline_core.sessions.open import refuse_unknown_formats
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_settings
+from boundline_core.system.lock import turn
 
 
 def configure(layout: Layout, key: str, value: Any, *, personal: bool) -> Path:
@@ -28,9 +29,13 @@ def configure(layout: Layout, key: str, value: Any, *, personal: bool) -> Path:
 
     path = personal_config() if personal else layout.config
     refuse_secret_settings(layout, config.nest(key, value))
-    set_value(path, key, value)
-    if value is not None and not personal:
-        trust.accept(Grants(layout), config.nest(key, value))
+    if personal:
+        set_value(path, key, value)
+        return path
+    with turn(layout):
+        set_value(path, key, value)
+        if value is not None:
+            trust.accept(Grants(layout), config.nest(key, value))
     return path
 
 

@@ -20,8 +20,8 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import diffs, restore
 from boundline_core.sessions.goals import abandon_goal
 from boundline_core.sessions.open import (
+    as_writer,
     keeping_handoff_open,
-    locked,
     open_past_session,
     recover,
     recover_current,
@@ -31,7 +31,9 @@ from boundline_core.sessions.open import (
 from boundline_core.sessions.prune import Pruning, prunable, prune
 from boundline_core.sessions.restore import Restoration
 from boundline_core.sessions.restore_plan import OnConflict
+from boundline_core.sessions.state import holding
 from boundline_core.sessions.switch import resume_session
+from boundline_core.system.lock import folder_lock, workspace_lock
 
 
 @attrs.frozen(kw_only=True)
@@ -120,7 +122,7 @@ class History:
 
     def resume(self, session: str | None = None) -> Status:
         """Go on with a session that was set aside, abandoned or damaged, in a copy of its whole events."""
-        with locked(self._layout):
+        with as_writer(self._layout):
             folder = find_session(self._layout, session)
             return project_status(resume_session(self._layout, folder, self._observers))
 
@@ -132,7 +134,7 @@ class History:
         `unfinished` also takes those that were set aside, and `journals` deletes their journals too.
         """
         layout = self._layout
-        with locked(layout):
+        with as_writer(layout), workspace_lock(layout):
             chosen = prunable(layout, keep=keep, unfinished=unfinished, journals=journals)
             current = layout.current_session()
             if preview or not current:
@@ -149,10 +151,15 @@ class History:
 
     @contextlib.contextmanager
     def _writing(self, session: str | None) -> Iterator[Runtime]:
-        with locked(self._layout), keeping_handoff_open(self._layout):
-            if find_session(self._layout, session) != self._layout.current_session():
-                recover_current(self._layout)
-            with writing(self._open(session, read_only=False), self._observers) as runtime:
+        layout = self._layout
+        with as_writer(layout), folder_lock(layout), keeping_handoff_open(layout):
+            folder = find_session(layout, session)
+            if folder != layout.current_session():
+                recover_current(layout)
+            with (
+                holding(layout, folder),
+                writing(self._open(folder.name, read_only=False), self._observers) as runtime,
+            ):
                 recover(runtime)
                 yield runtime
 

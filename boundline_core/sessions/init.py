@@ -14,10 +14,11 @@ from boundline_core.plugins.manager import Plugins
 from boundline_core.records.capabilities import Runner
 from boundline_core.records.settings import Check
 from boundline_core.sessions.configure import set_value
-from boundline_core.sessions.open import locked
+from boundline_core.sessions.open import as_writer
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_settings
 from boundline_core.storage import write_atomically
+from boundline_core.system.lock import folder_lock, turn
 from boundline_core.system.secrets.redactor import Redactor
 
 
@@ -62,7 +63,7 @@ def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
     rules = rules_for(layout, Session(), flags)
     refuse_secret_flags(Redactor(), flags)
     layout.folder.mkdir(exist_ok=True)
-    with locked(layout):
+    with as_writer(layout), turn(layout), folder_lock(layout):
         if not (layout.sessions() or layout.session.exists()):
             write_projections(layout, Session())
         return _write_files(layout, rules, replace_checks=bool(checks))

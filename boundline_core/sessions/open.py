@@ -1,10 +1,11 @@
-"""Opening a session: the lock, its runtime, and recovery from whatever the last command left."""
+"""Opening a session: its runtime, and recovery from whatever the last command left."""
 
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from boundline_core.checkout import by_products
 from boundline_core.configuration import config
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
@@ -23,24 +24,32 @@ from boundline_core.runtime.effects.handoff import reopen_handoff
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import withdrawal
 from boundline_core.sessions.rules import rules_for
+from boundline_core.sessions.state import holding
 from boundline_core.storage import write_atomically
-from boundline_core.system.lock import hold_lock
+from boundline_core.system.lock import session_is_held, turn
 
 
 @contextlib.contextmanager
-def locked(layout: Layout, *, resumable: bool = False) -> Iterator[None]:
-    """Be the one writer, in a workspace whose formats are known and whose last run is truly over.
-
-    `resumable` says that a bare `run` would go on with this work. A new goal, say, it would not know of.
-    """
+def as_writer(layout: Layout, *, resumable: bool = False) -> Iterator[None]:
+    """Get ready to write, in a workspace whose formats are known. The caller then takes its locks."""
     layout.require()
     refuse_unknown_formats(layout)
-    try:
-        with pausing_when_full(), hold_lock(layout):
-            recovery.end_stray_processes(layout)
+    with reporting_stops(resumable=resumable):
+        with turn(layout):
             if not (ignore := layout.folder / ".gitignore").exists():
                 write_atomically(ignore, "".join(f"/{name}\n" for name in RUNTIME_FILES).encode())
             withdrawal.prepare(layout, lambda folder: open_past_session(layout, open_journal(layout, folder)))
+        yield
+
+
+@contextlib.contextmanager
+def reporting_stops(*, resumable: bool = False) -> Iterator[None]:
+    """Raise a suspension or a full disk as an error.
+
+    `resumable` says that a bare `run` would go on with this work. A new goal, say, it would not know of.
+    """
+    try:
+        with pausing_when_full():
             yield
     except Suspend as suspension:
         error = suspension.error
@@ -73,10 +82,11 @@ def memory_runtime(layout: Layout, rules: Rules) -> Runtime:
 
 
 def open_session(layout: Layout, folder: Path, flags: Table, prompt: Prompt | None = None) -> Runtime:
-    """Return the session in `folder`, to go on with. Only the lock's holder may record with it."""
+    """Return the session in `folder`, to go on with. Only its lock's holder may record with it."""
     journal = open_journal(layout, folder).whole()
     session = replay(folder.name, journal.events)
-    return Runtime(layout, rules_for(layout, session, flags), journal, session, prompt=prompt)
+    rules = rules_for(layout, session, flags)
+    return Runtime(layout.for_session(folder.name), rules, journal, session, prompt=prompt)
 
 
 def open_past_session(layout: Layout, journal: FileJournal, *, read_only: bool = False) -> Runtime:
@@ -88,6 +98,7 @@ def open_past_session(layout: Layout, journal: FileJournal, *, read_only: bool =
         if error.code in ("version_unknown", "foreign_state") or not session.run:
             raise
         rules = config.resolve(layout, session.run.files, session.flags)
+    layout = layout.for_session(journal.folder.name)
     return Runtime(
         layout, rules, MemoryJournal(journal.events) if read_only else journal, session, capped=False
     )
@@ -101,7 +112,8 @@ def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
     try:
         notices = []
         if is_current:
-            notices = list(set_damaged_aside(layout))
+            with turn(layout):
+                notices = list(set_damaged_aside(layout))
             runtime.writer.subscribe(functools.partial(update_projections, layout, session, journal))
         runtime.observe([*observers, *runtime.settings.enabled("observers")])
         for notice in notices if session.seq else ():
@@ -132,15 +144,23 @@ def recover(runtime: Runtime) -> None:
 
 
 def recover_current(layout: Layout, *, whole: bool = False) -> Session:
-    """Recover before another session touches the files. Damage is an error only if it must be `whole`."""
-    if not (folder := layout.current_session()):
-        return Session()
-    journal = open_journal(layout, folder)
-    runtime = open_past_session(layout, journal.whole() if whole else journal)
-    if not journal.damage:
-        with writing(runtime, ()):
-            recover(runtime)
-    return runtime.session
+    """Recover before another session touches the files. Damage is an error only if it must be `whole`.
+
+    A session that is running is left alone, and an empty one is returned for it.
+    """
+    with _current_if_idle(layout) as folder:
+        if not folder:
+            return Session()
+        journal = open_journal(layout, folder)
+        runtime = open_past_session(layout, journal)
+        if journal.damage:
+            by_products.bring_back(runtime.checkout)
+            if whole:
+                raise journal.damage
+        else:
+            with writing(runtime, ()):
+                recover(runtime)
+        return runtime.session
 
 
 @contextlib.contextmanager
@@ -150,6 +170,21 @@ def keeping_handoff_open(layout: Layout) -> Iterator[None]:
     try:
         yield
     finally:
-        if status and status.task and (folder := layout.current_session()):
-            with writing(open_past_session(layout, open_journal(layout, folder).whole()), ()) as runtime:
-                reopen_handoff(runtime)
+        if status and status.task:
+            with _current_if_idle(layout) as folder:
+                if folder:
+                    runtime = open_past_session(layout, open_journal(layout, folder).whole())
+                    with writing(runtime, ()):
+                        reopen_handoff(runtime)
+
+
+@contextlib.contextmanager
+def _current_if_idle(layout: Layout) -> Iterator[Path | None]:
+    """Hold the current session and yield its folder, unless there is none or another command has it."""
+    with turn(layout):
+        folder = layout.current_session()
+        if folder is None or session_is_held(layout.for_session(folder.name)):
+            yield None
+        else:
+            with holding(layout, folder):
+                yield folder

@@ -16,6 +16,7 @@ from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import MB
+from boundline_core.system.lock import is_alone, turn
 from boundline_core.system.private_store import PrivateStore
 
 _NEARLY_FULL = 0.8  # of the cap
@@ -42,7 +43,10 @@ def prunable(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> 
 
 
 def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) -> Pruning:
-    """The bytes go before the journals say so, because on a full disk nothing can be written until then."""
+    """Free the checkpoints of these sessions. No other may be running: it has objects that no event names.
+
+    The bytes go before the journals say so, because on a full disk nothing can be written until then.
+    """
     layout, store = runtime.layout, runtime.checkout.snapshots.store
     before, trees, digests = store.size(), set[str](), set[str]()
     for folder in layout.sessions():
@@ -57,11 +61,11 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
         if journals:
             shutil.rmtree(folder.rename(folder.with_name(f".{folder.name}")))
             Annex(folder).delete(events=True)
+            shutil.rmtree(layout.for_session(folder.name).state, ignore_errors=True)
         elif not (journal := FileJournal(folder)).damage:
             session = replay(folder.name, journal.events)
             apply(session, journal.append(CheckpointsPruned(summary="Its checkpoints were pruned.")))
-            if folder == layout.current_session():
-                write_projections(layout, session, journal.quotes)
+            write_projections(layout, session, journal.quotes)
             if folder != layout.current_session() or journal.shareable == journal.events:
                 journal.annex.delete(events=False)  # no view that quotes them will be written again
     names = tuple(folder.name for folder in folders)
@@ -69,12 +73,18 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
 
 
 def make_room(runtime: Runtime) -> None:
-    """Near the cap, the older half of the finished sessions lose their checkpoints, and so on."""
-    nearly_full = _NEARLY_FULL * runtime.settings.max_checkpoints_mb * MB
+    """Near the cap, the older half of the finished sessions lose their checkpoints, and so on.
+
+    While another session is running, that is left to a later run.
+    """
+    layout, nearly_full = runtime.layout, _NEARLY_FULL * runtime.settings.max_checkpoints_mb * MB
     with contextlib.suppress(BoundlineError):  # damage must not stop the work; the cap still holds
-        while runtime.checkout.snapshots.store.size() > nearly_full and (
-            over := prunable(runtime.layout, keep=1, unfinished=False, journals=False)
-        ):
-            done = prune(runtime, over[: (len(over) + 1) // 2])
+        while runtime.checkout.snapshots.store.size() > nearly_full:
+            with turn(layout):
+                over = prunable(layout, keep=1, unfinished=False, journals=False) if is_alone(layout) else []
+                over = [folder for folder in over if folder.name != runtime.session.id]
+                if not over:
+                    return
+                done = prune(runtime, over[: (len(over) + 1) // 2])
             summary = f"To stay under `max_checkpoints_mb`, {some(done.sessions)} can no longer be undone."
             runtime.record(RoomMade(summary=summary, sessions=done.sessions))

@@ -33,7 +33,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.sessions.init import detect
 from boundline_core.sessions.rules import rules_without_session
-from boundline_core.system.lock import is_locked
+from boundline_core.system.lock import folder_is_held
 
 
 class Visitor:
@@ -104,7 +104,7 @@ def take_change(
 
 def run_checks(layout: Layout, checks: Iterable[Check]) -> list[CheckResult]:
     """Run checks for their results alone, with no guardian and no verdict."""
-    if is_locked(layout):
+    if folder_is_held(layout):
         message = "A run is in progress, and would take what the checks write for its own work."
         raise BoundlineError(
             message, code="workspace_locked", next_command="boundline status", exit_code=Exit.PAUSED
@@ -127,7 +127,7 @@ def _judge(runtime: Runtime) -> Verdict:
     checkout, settings = _read_only(runtime), runtime.settings
     runs_checks = settings.checks and "checks" in settings.enabled("guardians")
     # In place, the checks would see what is left out, and a run would take what they write for its own work.
-    if runs_checks and (checkout.is_partial or is_locked(runtime.layout)):
+    if runs_checks and (checkout.is_partial or folder_is_held(runtime.layout)):
         checkout.move_to_copy()
     runtime.guardians.take_baselines(defer_slow=True)
     change = change_to(checkout, checkout.snapshot())

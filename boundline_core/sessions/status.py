@@ -6,13 +6,14 @@ from pathlib import Path
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.layout import WITHHELD, Layout, event_file
 from boundline_core.records.status import Status
-from boundline_core.system.lock import is_locked
+from boundline_core.system.lock import is_busy
 
 
 def read_status(layout: Layout) -> Status:
     """Take no lock, run nothing and write nothing."""
     layout.require()
-    status, busy, folder = saved_status(layout), is_locked(layout), layout.current_session()
+    status, folder = saved_status(layout), layout.current_session()
+    busy = is_busy(layout, folder)
     is_usable = status and _is_of(status, folder) and (busy or _is_current(status, folder))
     if not (status and is_usable) or WITHHELD in repr(status):
         from boundline_core.journal.lookup import read_session

@@ -1,7 +1,8 @@
 """Making a session the current one: a new goal, or an earlier session that goes on."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.configuration import trust
@@ -21,16 +22,29 @@ from boundline_core.sessions.open import (
     open_session,
     recover,
     recover_current,
+    reporting_stops,
     require_checkpoints,
     writing,
 )
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_flags
+from boundline_core.sessions.state import hand_over, holding
 from boundline_core.storage import sync_path
+from boundline_core.system.lock import folder_lock, turn
 
 
-def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Session:
-    """Start a journal, after taking back any trial that the last session died in."""
+@contextlib.contextmanager
+def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Iterator[Session]:
+    """Start a journal, after taking back any trial that the last session died in. Hold the new session."""
+    with contextlib.ExitStack() as held:
+        with reporting_stops(), turn(layout):
+            session = _begin(layout, goal, flags, observers, held)
+        yield session
+
+
+def _begin(
+    layout: Layout, goal: Goal, flags: Table, observers: Sequence[str], held: contextlib.ExitStack
+) -> Session:
     rules = rules_for(layout, Session(), flags)  # a typo must not set a session aside
     redactor = memory_runtime(layout, rules).secrets.redactor
     refuse_secret_flags(redactor, flags)
@@ -39,6 +53,7 @@ def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[
 
     words = re.findall(r"[a-z0-9]+", redactor.mask(goal.text).lower())
     folder = _next_folder(layout, "-".join(words[:5])[:40] or "goal")
+    held.enter_context(holding(layout, folder))
     folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
     sync_path(folder.parent)
     with writing(open_session(layout, folder, flags), observers) as runtime:
@@ -59,6 +74,11 @@ def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[
 
 def resume_session(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
     """Make a copy of a session's whole events the current session. The original is not touched."""
+    with turn(layout), folder_lock(layout), holding(layout, source):
+        return _resume(layout, source, observers)
+
+
+def _resume(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
     journal = open_journal(layout, source)
     session = replay(source.name, (journal if journal.events else journal.whole()).events)
     require_checkpoints(session)
@@ -70,7 +90,11 @@ def resume_session(layout: Layout, source: Path, observers: Sequence[str]) -> Se
     notice = None if source == layout.current_session() else _set_aside(layout)[0]
     folder = _next_folder(layout, source.name.partition("-")[2])
     journal.copy_to(folder)
-    with writing(open_past_session(layout, open_journal(layout, folder).whole()), observers) as runtime:
+    with (
+        holding(layout, folder),
+        writing(open_past_session(layout, open_journal(layout, folder).whole()), observers) as runtime,
+    ):
+        hand_over(layout.for_session(source.name), runtime.layout)
         summary = f"The session {source.name} goes on as {folder.name}"
         summary += f", from event {len(journal.events)}." if journal.damage else "."
         runtime.record(SessionResumed(summary=summary, original=source.name, damaged=bool(journal.damage)))
@@ -85,7 +109,8 @@ def resume_session(layout: Layout, source: Path, observers: Sequence[str]) -> Se
 def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     """Recover the session that is current until now. Return what to say of it, and its by-products."""
     try:
-        earlier = recover_current(layout, whole=True)
+        with folder_lock(layout):  # so a run that works in place is never set aside
+            earlier = recover_current(layout, whole=True)
     except BoundlineError as error:
         if error.code != "journal_damaged":
             raise

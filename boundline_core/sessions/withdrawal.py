@@ -2,6 +2,7 @@
 
 A model's reply is recorded before the file that it creates, a file may be ignored only after it was saved,
 and 0.1.0 kept everything inside. Each step here can be repeated, and the note that all is done comes last.
+While another session is running, a session sees only to its own journal, and the rest is put off.
 """
 
 import contextlib
@@ -18,7 +19,6 @@ from boundline_core.journal.events.base import Event
 from boundline_core.journal.events.effects import ProcessStarted, ReadFinished
 from boundline_core.journal.events.sessions import GoalRevised, SessionStarted
 from boundline_core.journal.events.work import ApprovalRequested
-from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.replay import replay
@@ -28,6 +28,7 @@ from boundline_core.layout import Layout
 from boundline_core.records.tree import is_folder, outside
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import digest, to_json, write_atomically
+from boundline_core.system.lock import is_alone, turn
 from boundline_core.system.private_store import PrivateStore
 
 VERSION = 1
@@ -35,10 +36,10 @@ VERSION = 1
 
 def prepare(layout: Layout, open_session: Callable[[Path], Runtime]) -> None:
     """Before a command writes: take the store along after a move, and look through what never has been."""
-    with _or_later():
+    with _or_later(), turn(layout):
         if (store := PrivateStore(layout.home)).find():
             store.claim()
-        if not layout.withdrawn.exists() and (current := layout.current_session()):
+        if not layout.withdrawn.exists() and is_alone(layout) and (current := layout.current_session()):
             with contextlib.closing(open_session(current)) as runtime:
                 _withdraw(runtime)
 
@@ -57,12 +58,30 @@ def _or_later() -> Iterator[None]:
 
 
 def _withdraw(runtime: Runtime) -> None:
-    """Look through this session and, if a file that was saved has become ignored, through them all."""
-    layout, journal, snapshots = runtime.layout, runtime.journal, runtime.checkout.snapshots
+    layout, journal = runtime.layout, runtime.journal
     if not (
         isinstance(journal, FileJournal) and (journal.events or journal.damage) and journal.folder.is_dir()
     ):
         return
+    with turn(layout):
+        if is_alone(layout):
+            _withdraw_alone(runtime, journal)
+            return
+    _withdraw_beside_others(runtime, journal)
+
+
+def _withdraw_beside_others(runtime: Runtime, journal: FileJournal) -> None:
+    layout, session = runtime.layout, runtime.session
+    listed = set(listing_of(layout.checkout, ()).ignored())
+    ignored = listed | session.left_out.difference(session.by_products)
+    _from_session(runtime, journal, session, ignored)
+    if journal.quotes or ignored - (_already_withdrawn(layout) or set()):
+        layout.withdrawn.unlink(missing_ok=True)  # so the next command that is alone looks through everything
+
+
+def _withdraw_alone(runtime: Runtime, journal: FileJournal) -> None:
+    """Look through this session and, if a file that was saved has become ignored, through them all."""
+    layout, snapshots = runtime.layout, runtime.checkout.snapshots
     known, sessions = _already_withdrawn(layout), [runtime.session]
     if known is None:
         sessions = [replay(folder.name, FileJournal(folder).events) for folder in layout.sessions()]
@@ -77,7 +96,7 @@ def _withdraw(runtime: Runtime) -> None:
     _from_session(runtime, journal, runtime.session, ignored)
     if journal.quotes:
         _from_notes(layout, journal.quotes)
-        if is_current_session(layout, runtime.session) and not journal.damage:
+        if not journal.damage:
             write_projections(layout, runtime.session, journal.quotes)
     if ignored != known:
         write_atomically(layout.withdrawn, to_json({"version": VERSION, "ignored": sorted(ignored)}))

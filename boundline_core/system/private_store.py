@@ -9,18 +9,17 @@ import contextlib
 import json
 import os
 import shutil
-import threading
 import time
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError, pausing_when_full
 from boundline_core.layout import Layout
 from boundline_core.storage import digest, sync_path, to_json, write_atomically
+from boundline_core.system.lock import turn
 
 VERSION = 1
 GRACE_SECONDS = 30 * 24 * 3600  # a workspace that is missing may have moved, or be on a disk that is out
 _OWNER, _MISSING = "workspace.json", "missing"
-_claiming = threading.Lock()
 
 
 class PrivateStore:
@@ -57,8 +56,8 @@ class PrivateStore:
         return sorted(stores, key=likelihood, reverse=True)
 
     def claim(self) -> Path:
-        """Return the folder to write, which is this workspace's alone. Only the lock's holder may ask."""
-        with _claiming:
+        """Return the folder to write, which is this workspace's alone. Only a writer may ask."""
+        with turn(self._layout):
             self._layout.make_key()
             found = self.find()
             if found and found.name == self._name() and os.access(found, os.W_OK):

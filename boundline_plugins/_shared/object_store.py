@@ -1,9 +1,11 @@
 """A content-addressed store: a folder of plain files named by their hash, which only the user can read."""
 
+import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 _SEAL = 10**9  # every object's modification time. One with another may be damaged, and is compared anew
@@ -18,7 +20,7 @@ class DamagedObject(OSError):
 
 
 class ObjectStore:
-    """The objects in `folder`, for one writer at a time. Each is written as a draft, and then renamed.
+    """The objects in `folder`. Each is written as a draft and renamed, so several may add at once.
 
     `drafts` and `damaged` are folders for those drafts, and for objects that had to be replaced. By default,
     drafts lie among the objects, and a damaged one is overwritten. With `sync`, objects survive a power cut.
@@ -32,6 +34,7 @@ class ObjectStore:
         self._drafts, self._damaged, self._sync = drafts, damaged, sync
         self._sealed: set[str] | None = None
         self._size: int | None = None
+        self._writer = os.urandom(4).hex()  # tells its drafts from those of others
 
     def __contains__(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -60,15 +63,18 @@ class ObjectStore:
 
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
         """Store pairs of a name and its bytes, holding one at a time. If `objects` raises, none is stored."""
-        drafts = {}
-        for name, content in objects:
-            if not self._has_intact(name, content):
-                drafts[name] = self._write_draft(name, content)
-        if drafts:
-            self._publish(drafts)
+        drafts: dict[str, Path] = {}
+        with contextlib.ExitStack() as drafting:
+            for name, content in objects:
+                if not self._has_intact(name, content):
+                    if self._drafts and not drafts:
+                        drafting.enter_context(_locked(self._drafts, fcntl.LOCK_SH))
+                    drafts[name] = self._write_draft(name, content)
+            if drafts:
+                self._publish(drafts)
 
     def keep_only(self, names: Collection[str]) -> None:
-        """Delete every other object, and every other draft or damaged copy."""
+        """Delete every other object, and every other draft or damaged copy. Nobody else may be writing."""
         for folder in (self.folder, self._damaged, self._drafts):
             if folder:
                 delete_all_but(folder, names)
@@ -78,13 +84,14 @@ class ObjectStore:
         self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         self.folder.mkdir(0o700, exist_ok=True)
         if self._drafts:
-            shutil.rmtree(self._drafts, ignore_errors=True)  # what a crash left
             self._drafts.mkdir(0o700, exist_ok=True)
+            with contextlib.suppress(OSError), _locked(self._drafts, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                delete_all_but(self._drafts, ())  # nobody is drafting, so a crash left them
         if self._sync:
             _fsync(self.folder.parent)
 
     def _has_intact(self, name: str, content: bytes) -> bool:
-        """Compare the object with `content`. Seal it if they match, and otherwise move it aside."""
+        """Compare the object with `content`. Seal it if they match, and otherwise keep a copy of it."""
         if name in self.verified:
             return True
         sealed, file = self.sealed(), self.folder / name
@@ -97,11 +104,11 @@ class ObjectStore:
             return True
         if self._damaged:
             self._damaged.mkdir(exist_ok=True)
-            file.replace(self._damaged / name)
+            shutil.copy(file, self._damaged / name)
         return False
 
     def _write_draft(self, name: str, content: bytes) -> Path:
-        draft = self._drafts / name if self._drafts else self.folder / f"{name}.draft"
+        draft = (self._drafts or self.folder) / f"{name}.{self._writer}.draft"
         with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
             stream.write(content)
         os.utime(draft, (_SEAL, _SEAL))
@@ -142,6 +149,16 @@ def delete_all_but(folder: Path, names: Collection[str]) -> None:
     for file in files_in(folder):
         if file.name not in names:
             Path(file).unlink()
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, how: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _fsync(path: Path) -> None:

@@ -94,7 +94,7 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
             yield BoundlineError(message, code="check_cannot_start", next_command=name_a_check)
     if not shutil.which("bash"):
         yield BoundlineError("Install bash.", code="program_missing", next_command="boundline probe")
-    if workspace.busy:
+    if workspace.folder_is_held:
         yield BoundlineError(
             "A run is in progress.", code="workspace_locked", next_command="boundline status"
         )

@@ -97,7 +97,9 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
 
 def _new_turn(workspace: Workspace, folder: Path) -> Turn:
     now = snapshots.take(workspace.root, folder)
-    turn = Turn(start=now, prompted=now, question=open_question(workspace), beside_run=workspace.busy)
+    turn = Turn(
+        start=now, prompted=now, question=open_question(workspace), beside_run=workspace.folder_is_held
+    )
     with contextlib.suppress(BoundlineError):  # a broken configuration matters only if files change
         return attrs.evolve(turn, detected=detected_checks(workspace))
     return turn

@@ -37,7 +37,7 @@ def judge(workspace: Workspace, turn: Turn, copies: Path) -> Judgement:
         return Judgement()
     if not turn.start.rules and all(path.startswith(".boundline/") for path in originals):
         return Judgement(remarks=[_SET_UP])
-    if turn.beside_run or workspace.busy:
+    if turn.beside_run or workspace.folder_is_held:
         return Judgement(remarks=["This turn was not checked, as a run held the workspace."])
     if open_question(workspace) not in (None, turn.question):
         remark = "This turn was not checked, as a session now waits for your answer.\nNext: boundline status"

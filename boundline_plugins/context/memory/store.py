@@ -1,8 +1,10 @@
 """`.boundline/learnings.json`."""
 
+import contextlib
+import fcntl
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import attrs
@@ -14,6 +16,7 @@ from boundline_plugins._shared.wording import gist
 from boundline_plugins.context.memory.patterns import Pattern
 
 FILE = ".boundline/learnings.json"
+LOCK = ".boundline/running/learnings.lock"
 VERSION = 1
 MOST_LEARNINGS = 200
 MOST_BYTES = 20_000_000
@@ -57,6 +60,14 @@ class _Stored:
 
 def id_of(pattern: Pattern) -> str:
     return hashlib.sha256(ascii((pattern.name, pattern.kind, pattern.error)).encode()).hexdigest()[:8]
+
+
+@contextlib.contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Wait for a turn to read and rewrite the learnings, as several runs may end at once."""
+    with (root / LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def read(root: Path) -> list[Learning]:

@@ -37,6 +37,12 @@ def learn(services: Services) -> None:
     *earlier, ending = [change for change in changes if change.state in ("completed", "failed")]
     if any(update.seq > ending.seq for update in services.events_of(MemoryUpdated)):
         return  # and what the operator has forgotten since stays forgotten
+    with store.locked(services.workspace):
+        _update(ending, earlier[-1].seq if earlier else 0, services)
+
+
+def _update(ending: StateChanged, since: int, services: Services) -> None:
+    """Rate and add learnings for the run that came after the event `since`."""
     try:
         old = {each.id: each for each in store.read(services.workspace)}
     except BoundlineError:
@@ -46,7 +52,7 @@ def learn(services: Services) -> None:
         return
     scrub = scrubber(services)
     trees = history.judged_trees(services, scrub)
-    shown_at = _first_shown(services, after=earlier[-1].seq if earlier else 0)
+    shown_at = _first_shown(services, after=since)
     updated = dict(old)
     for learning in old.values():
         if seq := shown_at.get(origin_of(learning)):

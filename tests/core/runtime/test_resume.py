@@ -59,7 +59,7 @@ def hanging_run(project, python=""):
 def kill(project, process):
     process.kill()
     process.communicate()
-    wait_for(lambda: any(project.root.glob(".boundline/running/*.")))  # the watchdog has seen it
+    wait_for(lambda: any(project.root.glob(".boundline/running/**/*.")))  # the watchdog has seen it
 
 
 def cut_the_power(process):
@@ -164,7 +164,7 @@ def test_an_interrupted_check_simply_reruns(calc, stop):
 def test_undo_tells_a_killed_commands_work_from_what_came_after(calc):
     calc.write({"other.py": "old", "spare.py": "old"})
     kill(calc, hanging_run(calc, writes({"test_calc.py": None, "calc.py": "half", "made/it": ""}))[0])
-    wait_for(lambda: any(b"other.py" in file.read_bytes() for file in calc.root.glob(".boundline/*/*.list")))
+    wait_for(lambda: any(b"other.py" in file.read_bytes() for file in calc.root.glob(".boundline/**/*.list")))
     mine = {"mine.py": "after the crash", "other.py": "mine", "calc.py": "half, and mine"}
     wait_for(lambda: calc.write(mine) or is_later(calc, "mine.py"))
     (calc.root / "spare.py").unlink()
@@ -179,7 +179,7 @@ def test_undo_tells_a_killed_commands_work_from_what_came_after(calc):
 
 
 def is_later(project, name):
-    (mark,) = project.root.glob(".boundline/running/*.")
+    (mark,) = project.root.glob(".boundline/running/**/*.")
     return (project.root / name).stat().st_ctime_ns > mark.stat().st_mtime_ns
 
 

@@ -265,7 +265,7 @@ def test_an_ignored_by_product_is_set_aside_outside(calc):
     check = f"! grep -rq {PORT[:-1]}[w] .boundline/running && printf {PORT[:-1]}%s w > made && {GREP}"
     assert run(calc, FIX + writes({".git/info/exclude": "made"}), "--shadow=off", check=check).exit_code == 0
     assert holding(calc.root, PORT) == ["made"]
-    assert (stores(calc)[0] / "by-products.d").is_dir()
+    assert any(stores(calc)[0].glob("by-products-0001-*.d"))
 
 
 def found_in(old):

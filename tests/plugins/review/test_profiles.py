@@ -123,7 +123,7 @@ if not os.path.exists({str(held)!r}):
     ) as process:
         wait_for(held.exists)
         os.kill(process.pid, signal.SIGKILL)
-    wait_for(lambda: list(calc.root.glob(".boundline/running/*-untouched.list")))  # the worker has ended
+    wait_for(lambda: list(calc.root.glob(".boundline/running/**/*-untouched.list")))  # the worker has ended
     time.sleep(0.05)  # past a tick of the file system's clock
     calc.write({"README.md": "Mine.\n"})
     assert calc.boundline("run").exit_code == 3
