@@ -2,6 +2,7 @@
 
 from boundline_core.checkout.disk import list_files
 from boundline_core.checkout.git import Git
+from boundline_core.checkout.repository import read_head
 from boundline_core.cli.findings import finding_body, finding_lines, worst_first
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
@@ -11,6 +12,16 @@ from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal.events.base import CoreEvent, Event, PluginEvent, ProgressReported, stored_as
+from boundline_core.journal.events.checkouts import (
+    BranchStarted,
+    CheckoutLeft,
+    CheckoutSynced,
+    LandingAbandoned,
+    LandingFinished,
+    LandingRequested,
+    LandingStarted,
+    WritesReset,
+)
 from boundline_core.journal.events.checks import CheckRan
 from boundline_core.journal.events.effects import (
     AgentReplied,
@@ -103,6 +114,7 @@ from boundline_core.records.capabilities import (
     ContextSource,
     Council,
     Detection,
+    Environment,
     Flag,
     Guardian,
     GuidancePack,
@@ -119,6 +131,7 @@ from boundline_core.records.capabilities import (
 )
 from boundline_core.records.changes import Action, Change, FileChange, Original, Patch, Revision
 from boundline_core.records.convert import dump, load, parse
+from boundline_core.records.environments import EnvironmentFolder
 from boundline_core.records.findings import (
     Answer,
     Ballot,
@@ -128,6 +141,7 @@ from boundline_core.records.findings import (
     Verdict,
     WeighedOpinion,
 )
+from boundline_core.records.head import Head
 from boundline_core.records.models import Message, Reply, Request, ToolCall, ToolSpec, Usage, tokens_in
 from boundline_core.records.protocols import (
     Attempts,
@@ -191,6 +205,7 @@ __all__ = [
     "Bill",
     "Billable",
     "BoundlineError",
+    "BranchStarted",
     "CallFinished",
     "CallResult",
     "CallStarted",
@@ -201,6 +216,8 @@ __all__ = [
     "CheckFinished",
     "CheckRan",
     "CheckResult",
+    "CheckoutLeft",
+    "CheckoutSynced",
     "CheckpointTaken",
     "Checkpoints",
     "CheckpointsPruned",
@@ -228,6 +245,8 @@ __all__ = [
     "EffectStarted",
     "Effects",
     "Entry",
+    "Environment",
+    "EnvironmentFolder",
     "Event",
     "Evidence",
     "Exit",
@@ -244,8 +263,13 @@ __all__ = [
     "Guardian",
     "GuidancePack",
     "HandoffStarted",
+    "Head",
     "IndexStatus",
     "Invocation",
+    "LandingAbandoned",
+    "LandingFinished",
+    "LandingRequested",
+    "LandingStarted",
     "Lease",
     "Line",
     "Match",
@@ -334,6 +358,7 @@ __all__ = [
     "WorkspaceInitialized",
     "WriteFinished",
     "WriteStarted",
+    "WritesReset",
     "can_prompt",
     "command",
     "dump",
@@ -351,6 +376,7 @@ __all__ = [
     "portable_schema",
     "printable",
     "read_events",
+    "read_head",
     "require_operator",
     "stored_as",
     "tell_ending",

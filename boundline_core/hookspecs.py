@@ -89,7 +89,9 @@ def boundline_guardians() -> Iterable[records.Guardian]:
     a model with its next request, and any worker with its next task.
     A change guardian that runs checks also yields `Evidence`, from which the
     core takes the proof. Its `baseline(change, services)` is called whenever
-    `plan` or `run` starts, before any model is asked.
+    `plan` or `run` starts, before any model is asked. Its `confirm(change, services)` is
+    called once a private checkout's change has been written in the user's folder, where
+    `effects.in_workspace` runs commands. A blocker takes the landing back.
     """
     return ()
 
@@ -133,6 +135,17 @@ def boundline_reasoning_profiles() -> Iterable[records.ReasoningProfile]:
     `max_tokens`, asking raises an `EffectError` with the code `limit_reached`.
     An independence that is `degraded` at least warns, and one that `failed` gates.
     After a pause each function is called again, and must ask for the same effects.
+    """
+    return ()
+
+
+@hookspec
+def boundline_environments() -> Iterable[records.Environment]:
+    """Describe kinds of environment, so that a private checkout gets its own. Each installed one is used.
+
+    `find(workspace, ignored)` is called before a checkout is brought up to date, with the user's folder
+    and the ignored files and folders of its repository. It returns the `EnvironmentFolder`s, and writes
+    nothing.
     """
     return ()
 

@@ -56,14 +56,15 @@ def too_new(path: Path, version: object) -> BoundlineError:
 
 
 class Layout:
-    """The three places that a command deals with.
+    """The places that a command deals with.
 
     - `home` is the project's own folder. Its `.boundline/` has the settings, the journals and the memory.
     - `state` has the working files of one session, such as its lock and the tags of its commands.
-    - `checkout` is where work happens: where files are edited and judged, and commands run.
+
+    Work happens in a `Checkout`, which may be a private copy of the home.
     """
 
-    def __init__(self, home: Path, *, state: Path | None = None, checkout: Path | None = None) -> None:
+    def __init__(self, home: Path, *, state: Path | None = None) -> None:
         self.home = home
         self.folder = home / FOLDER
         self.config, self.workflows = (home / name for name in RULE_FILES)
@@ -84,10 +85,6 @@ class Layout:
         self.session_lock = self.state / "session.lock"
         self.session_liveness_lock = self.state / "session.beacon"
         self.running = self.state / "running"
-        # The private store has a folder of the same name, which must be this session's alone.
-        self.aside = self.running / (f"by-products-{state.name}.d" if state else "by-products.d")
-
-        self.checkout = checkout or home
 
     @classmethod
     def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
@@ -115,7 +112,7 @@ class Layout:
 
     def for_session(self, name: str) -> "Layout":
         """Return this layout with the state folder of the session that has this name."""
-        return Layout(self.home, state=self.states / name, checkout=self.checkout)
+        return Layout(self.home, state=self.states / name)
 
     def key(self) -> str | None:
         """Return the name under which the user's own folders know this workspace, if it has one yet.

@@ -29,7 +29,7 @@ from boundline_core.sessions.configure import configure
 from boundline_core.sessions.goals import AnyPath, Goal, read_goal, require_open_goal, revise_goal
 from boundline_core.sessions.history import History
 from boundline_core.sessions.init import Setup, detect, initialize
-from boundline_core.sessions.open import as_writer, open_session, writing
+from boundline_core.sessions.open import as_writer, open_session, require_checkpoints, writing
 from boundline_core.sessions.preflight import check_before_new_goal, obstacles
 from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
@@ -38,7 +38,7 @@ from boundline_core.sessions.sessionless import Visitor
 from boundline_core.sessions.state import holding
 from boundline_core.sessions.status import read_status
 from boundline_core.sessions.switch import begin_session
-from boundline_core.system.lock import folder_is_held, folder_lock, is_busy, workspace_lock
+from boundline_core.system.lock import folder_is_held, is_busy, workspace_lock
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ class Workspace:
         return initialize(self._layout, checks)
 
     def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
-        """Start a session. An earlier one keeps its journal, and its edits stay on disk."""
+        """Start a session. An earlier one keeps its journal, and what it has landed stays."""
         self._layout.require()
         goal = read_goal(text, briefs)
         with as_writer(self._layout), begin_session(self._layout, goal, {}, self._observers) as session:
@@ -100,14 +100,14 @@ class Workspace:
     def update_goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
         """Revise the goal. The edits and the finished steps stay, and the rest is planned anew."""
         goal = read_goal(text, briefs)
-        with self._session({}, works=True) as runtime:
+        with self._session({}) as runtime:
             require_open_goal(runtime.session)
             revise_goal(runtime, goal)
         return project_status(runtime.session)
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
-        with self._session(flags, works=True) as runtime:
+        with self._session(flags) as runtime:
             require_open_goal(runtime.session)
             runs.plan(runtime, plan, flags, trusting=self._trusting)
         return project_status(runtime.session)
@@ -120,11 +120,33 @@ class Workspace:
             check_before_new_goal(self._layout, flags)
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
-        with self._session(flags, goal=new_goal, works=True, resumable=True) as runtime:
+        with self._session(flags, goal=new_goal, resumable=True) as runtime:
             require_open_goal(runtime.session)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
             runs.run(runtime, flags, trusting=self._trusting)
+        return project_status(runtime.session)
+
+    def land(
+        self,
+        session: str | None = None,
+        *,
+        unverified: bool = False,
+        branch: str | None = None,
+        message: str | None = None,
+    ) -> Status:
+        """Merge a session's result into the working tree and verify that, or commit it on a new `branch`.
+
+        With `unverified`, unfinished or rejected work is taken as it is, and nothing is completed.
+        """
+        flags: Table = {"branch": branch} | ({"message": message} if message is not None else {})
+        with self._session(flags, name=session) as runtime:
+            require_checkpoints(runtime.session)
+            if unverified:
+                runs.land_as_it_is(runtime)
+            else:
+                require_open_goal(runtime.session)
+                runs.land(runtime, flags, trusting=self._trusting)
         return project_status(runtime.session)
 
     def status(self) -> Status:
@@ -242,17 +264,11 @@ class Workspace:
         *,
         name: str | None = None,
         goal: Goal | None = None,
-        works: bool = False,
         resumable: bool = False,
     ) -> Iterator[Runtime]:
-        """Hold and open a session: a new one for `goal`, the one with this `name`, or the current one.
-
-        `works` says that the command may change files, as a run or its recovery does.
-        """
+        """Hold and open a session: a new one for `goal`, the one with this `name`, or the current one."""
         layout = self._layout
         with as_writer(layout, resumable=resumable), contextlib.ExitStack() as held:
-            if works:
-                held.enter_context(folder_lock(layout))
             if goal:
                 begun = held.enter_context(begin_session(layout, goal, flags, self._observers))
                 folder = find_session(layout, begun.id)

@@ -5,7 +5,6 @@ from canon import PACKET, response
 from support import FIX, GREP, answers, call, run, without_evidence, writes
 
 from boundline_core.api import BoundlineError
-from boundline_core.checkout.copies import TreeCopy, copy_ignored
 from boundline_core.configuration import config
 from boundline_core.layout import Layout
 from boundline_core.storage import read_authored
@@ -88,19 +87,6 @@ def test_beyond_a_thousand_ignored_files_the_largest_are_listed_as_unprotected(c
         "999.cfg",
         "calc.py",
     ]
-
-
-def test_a_copy_links_a_large_ignored_file_and_leaves_out_a_large_ignored_folder(tmp_path):
-    source, copy = tmp_path / "source", tmp_path / "copy"
-    copy.mkdir()
-    for name in ("large", "heavy/one"):
-        hollow(source / name, 50_000_001)
-    for name in ("small/one", *(f"many/{n}" for n in range(2001))):
-        hollow(source / name, 0)
-
-    copy_ignored(source, TreeCopy(copy), ["large", "heavy/", "many/", "small/"], ())
-
-    assert {file.name: file.is_symlink() for file in copy.iterdir()} == {"large": True, "small": False}
 
 
 def test_a_rubric_may_have_twenty_criteria():

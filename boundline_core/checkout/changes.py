@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.session import Session
+from boundline_core.layout import FOLDER
+from boundline_core.records.bundles import is_bundle
 from boundline_core.records.changes import Change, FileChange
-from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree
+from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, files_in
 
 
 def change_to(checkout: Checkout, tree: Tree) -> Change:
@@ -59,3 +61,28 @@ def replaced_file(session: Session, path: str, found: Entry | None) -> Entry | N
     if not entry and path in session.touched:
         entry = session.ledger.by_path[path][-1].edit.before
     return entry if entry and entry.is_protected and not entry.is_link else None
+
+
+def journalled_tree(checkout: Checkout) -> Tree:
+    """Return what the session's private checkout holds, according to the journal alone."""
+    synced, edits = checkout.session.synced, {}
+    assert synced
+    for path, history in checkout.session.ledger.by_path.items():
+        last = history[-1]
+        if last.seq > synced.seq and not (last.incidental and is_bundle(path)):
+            edits[path] = last.edit
+    tree = checkout.snapshots.cached(synced.tree) or checkout.tree(synced.tree)
+    return tree.after(edits) if edits else tree
+
+
+def users_edits(checkout: Checkout, tree: Tree, unlanded: Mapping[str, Edit] = {}) -> dict[str, Edit]:
+    """Return how the user's folder differs from the checkout's `tree` without its `unlanded` edits."""
+    expected = tree.after({path: Edit(edit.after, edit.before) for path, edit in unlanded.items()})
+    found = checkout.home.scan([*expected.files, *files_in(unlanded)], checkout.session.left_out)
+    edits = {}
+    for path, edit in expected.edits_to(found).items():
+        is_settings = path.startswith(f"{FOLDER}/") and path not in unlanded
+        was_never_copied = not edit.before and edit.after and not checkout.home.is_readable(path)
+        if not (is_settings or was_never_copied):
+            edits[path] = edit
+    return edits

@@ -19,7 +19,7 @@ from boundline_core.storage import digest
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
 _LINK = stat.S_IFLNK | 0o777
-_status = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
+status_of = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
 
 
 class Disk:
@@ -31,6 +31,8 @@ class Disk:
         self.root = root
         self.listing = listing_of(root, ignore)
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
+        #: A file that is not hashed is known by a time that its copies have too, and not by its last change.
+        self.is_copied = False
         self._cache = cache
         self._largest = largest
         self._hashed: Hashes = {}
@@ -91,6 +93,9 @@ class Disk:
             return self._file(path)
         return Entry("", file.stat().st_mode) if file.is_dir() and not file.is_symlink() else None
 
+    def is_readable(self, path: str) -> bool:
+        return (self.root / path).is_symlink() or os.access(self.root / path, os.R_OK)
+
     def content(self, path: str) -> bytes:
         return content_of(self.root / path)
 
@@ -116,16 +121,16 @@ class Disk:
             info = os.lstat(file)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return None
-        stamp = hash(_status(info))
+        stamp = hash(status_of(info))
         if (known := self._hashed.get(path)) and known[0] == stamp:
             return known[1]
-        settled = _is_settled(info)
+        settled = is_settled(info)
         if stat.S_ISLNK(info.st_mode):
             entry = Entry(digest(self.content(path)), _LINK)
         elif not stat.S_ISREG(info.st_mode):
             return None
         elif info.st_size > self._largest or not os.access(file, os.R_OK):
-            return Entry(f"{UNPROTECTED}{info.st_size}:{info.st_ctime_ns}", info.st_mode)
+            return stand_in(info, is_copied=self.is_copied)
         else:
             with Path(file).open("rb") as content:
                 entry = Entry(hashlib.file_digest(content, "sha256").hexdigest(), info.st_mode)
@@ -156,7 +161,7 @@ class Disk:
         if folder in self._listed:
             return self._listed[folder][1]
         info = os.lstat(place := f"{self.root}/{folder}")
-        settled = _is_settled(info)
+        settled = is_settled(info)
         names = {}
         with contextlib.suppress(PermissionError), os.scandir(place) as items:
             names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
@@ -164,8 +169,14 @@ class Disk:
         listed = [path for path in inner if not path.startswith(_NEVER)], len(inner) < len(names)
         result = *listed, Entry("", info.st_mode)
         if settled:
-            self._listed[folder] = hash(_status(info)), result
+            self._listed[folder] = hash(status_of(info)), result
         return result
+
+
+def stand_in(info: os.stat_result, *, is_copied: bool) -> Entry:
+    """Return the entry of a file that is not hashed."""
+    time_ns = info.st_mtime_ns if is_copied else info.st_ctime_ns
+    return Entry(f"{UNPROTECTED}{info.st_size}:{time_ns}", info.st_mode)
 
 
 def content_of(file: Path) -> bytes:
@@ -189,11 +200,11 @@ def _is_file(path: str) -> bool:
 def _changed(known: Mapping[str, tuple[int, object]], folder: int) -> Iterator[str]:
     for path, (stamp, _) in known.items():
         try:
-            if hash(_status(os.lstat(path or ".", dir_fd=folder))) != stamp:
+            if hash(status_of(os.lstat(path or ".", dir_fd=folder))) != stamp:
                 yield path
         except OSError:
             yield path
 
 
-def _is_settled(info: os.stat_result) -> bool:
+def is_settled(info: os.stat_result) -> bool:
     return time.time_ns() - info.st_ctime_ns > _SETTLED_NS

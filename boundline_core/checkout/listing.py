@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from boundline_core.checkout.git import Git
+from boundline_core.checkout.repository import worktrees_inside
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.records.tree import is_folder, parents
@@ -36,7 +37,10 @@ class GitListing:
         submodules = (line.partition("\t")[2] for line in lines if line[1:9] == _SUBMODULE and line[0] != "?")
         nested = [*(f"{folder}{path}/" for path in submodules), *filter(is_folder, others)]
         others = [path for path in others if not is_folder(path)]
+        worktrees = worktrees_inside(self._root) if nested else ()
         for inner in filter(self._holds_files, nested):
+            if inner in worktrees:  # whoever works there is no part of this tree
+                continue
             self._nested.add(inner)
             for mine, theirs in zip((tracked, others), self.files(inner), strict=True):
                 mine += theirs

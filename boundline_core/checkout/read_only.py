@@ -1,36 +1,25 @@
 """Judging a folder without writing to it."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
+from boundline_core.checkout import writes
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.copies import TreeCopy, copy_edited, copy_ignored, share_history
-from boundline_core.checkout.disk import Disk
 from boundline_core.checkout.writes import NEW_FILE
 from boundline_core.errors import EffectError
-from boundline_core.records.tree import Edit, Entry, Tree, outside
+from boundline_core.records.tree import Edit, Entry, Tree, files_in, outside
 
 
 class ReadOnlyCheckout(Checkout):
-    """It is read once, and not around each command. Other trees are tried in temporary copies."""
-
-    trial_started = "In a copy: {notice}"
-    trial_finished = "The copy is dropped."
+    """It is read once, and not around each command."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._tree = Tree({})
-        self._outside_trial: tuple[Disk, Tree] | None = None
+        self._outside_trial: Tree | None = None
         self._generated: set[str] = set()  # files that a check made anew when a trial lacked them
-        self._ignored: list[str] | None = None
         self.is_partial = False  # some files on disk are left out of the tree
-
-    def close(self) -> None:
-        """Nothing was written, so nothing is left to do."""
 
     def read(self, kept: Collection[str], left_out: Collection[str]) -> Tree:
         """Take the files on disk, less `left_out`, for the tree. Return all that were found."""
@@ -41,10 +30,10 @@ class ReadOnlyCheckout(Checkout):
 
     def move_to_copy(self) -> None:
         """Go on in a copy, which has only the tree's files and which no other command watches."""
-        self._disk = self._copy(self.layout.state / "judged", {})
+        self._borrow_copy()
 
     def changed_since_read(self) -> list[str]:
-        edits = self._tree.edits_to(self.disk.scan(self._tree.files, ()))
+        edits = self._tree.edits_to(self.scan_with(self._tree.files))
         changed = [path for path, edit in edits.items() if edit.before and edit.is_protected]
         return [path for path in changed if path not in self._generated]
 
@@ -64,32 +53,18 @@ class ReadOnlyCheckout(Checkout):
             old, now = self.base.files.get(path), self._tree.files.get(path)
             if Edit(old, now).is_protected:
                 edits[path] = Edit(now, None if content is None else self._entry_like(content, old, now))
-        return edits
+        return writes.with_folders(self.disk, edits)
 
     def begin_trial(self, edits: Mapping[str, Edit]) -> None:
-        copy = self._copy(Path(tempfile.mkdtemp(dir=self.layout.state)), edits)
-        self._outside_trial = self.disk, self._tree
-        self._disk, self._tree = copy, self._tree.after(edits)
+        super().begin_trial(edits)
+        self._outside_trial, self._tree = self._tree, self._tree.after(edits)
 
-    def end_trial(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    def end_trial(self, edits: Mapping[str, Edit]) -> None:
         if self._outside_trial:
-            copy = self.root
-            (self._disk, self._tree), self._outside_trial = self._outside_trial, None
-            removed = [path for path, edit in edits.items() if not edit.after]
-            self._generated.update(path for path in removed if os.path.lexists(copy / path))
-            shutil.rmtree(copy.parent, ignore_errors=True)
-        return {}
-
-    def _copy(self, folder: Path, edits: Mapping[str, Edit]) -> Disk:
-        """Lay out the tree with these edits, under the name that the original's folder has."""
-        original = self.layout.checkout
-        if self._ignored is None:  # before the first copy, and so those of the original
-            self._ignored = self.disk.listing.ignored()
-        copy = TreeCopy(folder / original.name)
-        share_history(original, copy.root)
-        copy_edited(self.root, copy, self._tree, edits, self.snapshots.get)
-        copy_ignored(original, copy, self._ignored, self._runners())
-        return Disk(copy.root, self.largest_file)
+            self._tree, self._outside_trial = self._outside_trial, None
+            removed = [path for path, edit in files_in(edits).items() if not edit.after]
+            self._generated.update(path for path in removed if os.path.lexists(self.root / path))
+        super().end_trial(edits)
 
     def _entry_like(self, content: bytes, *versions: Entry | None) -> Entry:
         """Return the version that has this content, or else a file with the mode of the first plain one."""

@@ -14,7 +14,7 @@ from boundline_core.storage import write_atomically
 
 @contextlib.contextmanager
 def shielded(layout: Layout) -> Iterator[None]:
-    if not layout.state.is_relative_to(layout.checkout / FOLDER):  # so no command there can sweep it up
+    if not layout.state.is_relative_to(layout.home / FOLDER):  # so no command there can sweep it up
         yield
         return
     decoy = layout.running / "decoy.git"

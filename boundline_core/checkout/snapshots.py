@@ -41,7 +41,8 @@ class Snapshots:
 
     def remember(self, tree: Tree) -> Tree:
         """Keep a tree in memory. Of the earlier ones, only those stay that are asked for again and again."""
-        wanted = self._session.base, self._session.accepted
+        synced = self._session.synced
+        wanted = self._session.base, self._session.accepted, synced and synced.tree
         self._cache = {id: each for id, each in self._cache.items() if id in wanted} | {tree.id: tree}
         return tree
 

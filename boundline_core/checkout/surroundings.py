@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import pausing_when_full
 from boundline_core.journal.writer import JournalWriter
+from boundline_core.records.bundles import is_bundle
 from boundline_core.records.tree import Edit, Tree, is_folder, outside
 
 MOST_IGNORED_FILES = 1000
@@ -39,6 +40,13 @@ def edits_around(checkout: Checkout, before: Tree) -> dict[str, Edit]:
     return before.edits_to(snapshot_around(checkout, [path for path in before.files if not is_folder(path)]))
 
 
+def lasting(checkout: Checkout, around: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Return those of these edits that last. In a copy, what a command does to ignored files is reset."""
+    if not checkout.in_copy:
+        return dict(around)
+    return {path: edit for path, edit in around.items() if is_folder(path) or is_bundle(path)}
+
+
 def possibly_moved_in(
     checkout: Checkout, edits: Mapping[str, Edit], since_ns: int, *saved: Tree
 ) -> dict[str, str]:
@@ -51,6 +59,8 @@ def possibly_moved_in(
         file = checkout.root / path
         return file.lstat().st_mtime_ns if os.path.lexists(file) else math.inf
 
+    if checkout.in_copy:  # the user still has what was moved
+        return {}
     old = {}
     for path, edit in edits.items():
         if edit.after and not edit.before and written_ns(path) < since_ns:

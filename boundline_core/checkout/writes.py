@@ -1,15 +1,17 @@
 """Making the disk hold stored content, in an order that a failure or a crash can take back."""
 
 import contextlib
+import itertools
 import os
+import shutil
 import stat
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from boundline_core.checkout.disk import Disk
 from boundline_core.errors import EffectError
-from boundline_core.records.tree import Edit, Entry, files_in, is_folder, parents, same_content
-from boundline_core.storage import draft_of, write_atomically
+from boundline_core.records.tree import Edit, Entry, files_in, is_folder, parent_of, parents, same_content
+from boundline_core.storage import draft_of, sync_path
 
 os.umask(_UMASK := os.umask(0o022))  # it cannot be read without being set
 NEW_FILE = stat.S_IFREG | 0o666 & ~_UMASK
@@ -37,28 +39,53 @@ def with_folders(disk: Disk, edits: Mapping[str, Edit]) -> dict[str, Edit]:
     return edits
 
 
-def apply(disk: Disk, edits: Mapping[str, Edit], read: Read) -> None:
-    """Make these edits. Nothing is deleted until all is written, except what stands in the way."""
+def apply(
+    disk: Disk,
+    edits: Mapping[str, Edit],
+    read: Read,
+    *,
+    sync: bool = True,
+    ready: Callable[[], None] | None = None,
+) -> None:
+    """Make these edits. Without `sync`, they need not survive a power cut.
+
+    Every file is drafted first, so that a full disk changes nothing, and `ready` may then still raise.
+    Nothing is deleted until all is written, except what stands in the way.
+    """
     made = {path: edit.after for path, edit in sorted(edits.items()) if edit.after}
     gone = sorted(edits.keys() - made.keys(), reverse=True)
     in_the_way = _in_the_way(gone, made)
-
     for path in sorted(filter(is_folder, edits)):  # a read-only folder would refuse all that follows
         if entry := disk.entry(path):
             (disk.root / path).chmod(stat.S_IMODE(entry.mode) | stat.S_IRWXU)
-    for path in gone:
-        if path in in_the_way:
-            _remove(disk.root, path)
-    for path, entry in made.items():
-        if is_folder(path):
-            (disk.root / path).mkdir(parents=True, exist_ok=True)
-        else:
-            _put(disk.root / path, read(entry.digest), entry)
+
+    drafts = {path: _draft_for(disk, path) for path in made if not is_folder(path)}
+    try:
+        for path, draft in drafts.items():
+            _write_draft(draft, disk.root / path, read(made[path].digest), made[path], sync=sync)
+        if ready:
+            ready()
+        for path in gone:
+            if path in in_the_way:
+                _remove(disk.root, path)
+        for path in made:
+            if is_folder(path):
+                (disk.root / path).mkdir(parents=True, exist_ok=True)
+            else:
+                _put(drafts[path], disk.root / path)
+    except BaseException:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+        raise
+
     for path in gone:
         if path not in in_the_way:
             _remove(disk.root, path)
     for path in filter(is_folder, reversed(made)):
         (disk.root / path).chmod(stat.S_IMODE(made[path].mode))
+    for folder in {parent_of(path) for path in drafts} if sync else ():
+        sync_path(disk.root / folder)
 
 
 def _in_the_way(gone: Iterable[str], made: Collection[str]) -> set[str]:
@@ -80,8 +107,9 @@ def revert(disk: Disk, edits: Mapping[str, Edit], read: Read) -> dict[str, Edit]
     """Reverse however much of `edits` was applied. Return the way back for files that changed since."""
     back, changed_since = {}, {}
     for path, edit in edits.items():
-        with contextlib.suppress(OSError):
-            draft_of(disk.root / path).unlink()
+        for folder in ("", *parents(path)):
+            with contextlib.suppress(OSError):
+                _draft_in(disk.root, folder, path).unlink()
         found = disk.entry(path)
         if found != edit.before and same_content(found, edit.after):
             back[path] = Edit(found, edit.before)
@@ -95,21 +123,39 @@ def _needed(edits: Mapping[str, Edit]) -> set[str]:
     return {parent for path, edit in edits.items() if edit.after for parent in parents(path)}
 
 
-def _put(file: Path, content: bytes, entry: Entry) -> None:
+def _draft_for(disk: Disk, path: str) -> Path:
+    """Return where a file is drafted: in the nearest folder above it that exists."""
+    folder = next((folder for folder in reversed(parents(path)) if disk.entry(folder)), "")
+    return _draft_in(disk.root, folder, path)
+
+
+def _draft_in(root: Path, folder: str, path: str) -> Path:
+    return draft_of(root / folder / path.removeprefix(folder).replace("/", "\n"))
+
+
+def _write_draft(draft: Path, file: Path, content: bytes, entry: Entry, *, sync: bool) -> None:
+    draft.unlink(missing_ok=True)
+    if entry.is_link:
+        draft.symlink_to(os.fsdecode(content))
+    else:
+        with draft.open("xb") as stream:
+            os.fchmod(stream.fileno(), stat.S_IMODE(entry.mode))
+            stream.write(content)
+            stream.flush()
+            if sync:
+                os.fsync(stream.fileno())
+    owner = (file if os.path.lexists(file) else draft.parent).lstat()
+    if os.geteuid() == 0 and owner.st_uid:  # root, as in a container, must not take the user's files over
+        with contextlib.suppress(OSError):
+            os.chown(draft, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def _put(draft: Path, file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.is_dir() and not file.is_symlink():
         for folder, _, _ in os.walk(file, topdown=False):
             Path(folder).rmdir()
-    owner = (file if os.path.lexists(file) else file.parent).lstat()
-    if entry.is_link:
-        draft_of(file).unlink(missing_ok=True)
-        draft_of(file).symlink_to(os.fsdecode(content))
-        draft_of(file).replace(file)
-    else:
-        write_atomically(file, content, mode=stat.S_IMODE(entry.mode))
-    if os.geteuid() == 0 and owner.st_uid:  # root, as in a container, must not take the user's files over
-        with contextlib.suppress(OSError):
-            os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    draft.replace(file)
 
 
 def _remove(root: Path, path: str) -> None:
@@ -123,3 +169,11 @@ def _remove(root: Path, path: str) -> None:
 
 def stale_file(path: str) -> EffectError:
     return EffectError(f"{path} has changed since it was read, so nothing was written. Read it again.")
+
+
+def drop_caches(disk: Disk, edits: Mapping[str, Edit], names: Iterable[str]) -> None:
+    """Delete compiled files in the folders that are to go, which they would keep alive."""
+    removed = [path for path, edit in edits.items() if is_folder(path) and not edit.after]
+    for folder, name in itertools.product(removed, names):
+        if f"{folder}{name}/" not in disk.folders.files:
+            shutil.rmtree(disk.root / folder / name, ignore_errors=True)

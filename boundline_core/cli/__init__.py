@@ -25,6 +25,7 @@ _OPERATOR_PATH = {
     "goal": "goal",
     "plan": "run",
     "run": "run",
+    "land": "land",
     "status": "status",
     "next": "status",
     "inspect": "inspect",

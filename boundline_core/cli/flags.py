@@ -86,12 +86,22 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
             "Tolerate tests that failed before the work began.",
             is_flag=True,
         ),
+    ],
+    "Where the work goes": [
+        _Flag(
+            "--in-place/--no-in-place",
+            "in_place",
+            None,
+            "Work in your own folder, and not in a private checkout.",
+        ),
         _Flag(
             "--commit/--no-commit",
             "commit",
             None,
             "Commit the completed change, and none of your other work.",
         ),
+        _Flag("--branch", "branch", "NAME", "Start from HEAD, and commit the result on this new branch."),
+        _Flag("--message", "message", "TEXT", "The commit's message."),
     ],
     "Second opinions": [
         _Flag(

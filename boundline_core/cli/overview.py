@@ -14,6 +14,7 @@ SECTIONS = {
         "approve": "Allow what is waiting.",
         "reject": "Refuse what is waiting.",
         "diff": "Show what the session has changed.",
+        "land": "Put a result that had to wait in your folder, or on a branch.",
         "undo": "Take back the session's change, and keep your own edits.",
         "report": "Write a session as one HTML page.",
         "evidence": "Verify or export the evidence of a completed session.",

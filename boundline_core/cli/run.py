@@ -12,6 +12,7 @@ from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import Line, Output, command, failure, next_line
 from boundline_core.cli.views import (
     budget_lines,
+    commit_line,
     opinion_lines,
     owner_lines,
     plan_lines,
@@ -98,22 +99,24 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         data |= failure(error).data
     lines: list[str | Line] = ["", verdict_line(status), *short_finding_lines(status)]
     with contextlib.suppress(BoundlineError):  # the verdict matters more than its sizes
-        lines += [f"Changed  {file.path} ({_size(file)})" for file in workspace.history.diff()] or [
-            "Changed  nothing"
-        ]
+        lines += [
+            f"Changed  {file.path} ({_size(file)})" for file in workspace.history.diff(status.session)
+        ] or ["Changed  nothing"]
     if status.proof:
         lines.append(f"Proof    {status.proof}")
     lines += [*owner_lines(status, briefly=True), *opinion_lines(status)]
     if status.evidence:
         lines.append(f"Evidence {status.evidence}")
     if status.commit:
-        lines.append(f"Commit   {status.commit[:12]}")
+        lines.append(commit_line(status))
     if status.tokens:
         if status.model:
             lines.append(f"Model    {status.model}")
         lines += budget_lines(status)
     lines += [f"Refused  {question}" for question in status.refused]
-    if status.state == "failed" and status.can_undo:
+    if status.state == "failed" and status.unlanded:
+        lines.append("Nothing has landed. `diff` shows the edits, and `land --unverified` takes them.")
+    elif status.state == "failed" and status.can_undo:
         lines.append("The edits are still on disk; `boundline undo` takes them back.")
     if status.waiting and status.reason == "approval_needed":
         risks = [finding for finding in status.findings if finding["severity"] == "risk"]

@@ -13,6 +13,12 @@ def verdict_line(status: Status) -> Line:
     return Line(status.summary, _COLORS.get(status.state), bold=True)
 
 
+def commit_line(status: Status) -> str:
+    return f"Commit   {str(status.commit)[:12]}" + (
+        f", on the branch {status.branch}" if status.branch else ""
+    )
+
+
 def plan_lines(steps: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for step in steps:
         must_pass = [step["check"]] if step["check"] else []

@@ -40,7 +40,7 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
     else:
         used: tuple[str, ...] = ("pass_env", "options", "sandbox")
         if "checks" in guardians:
-            used += ("check",)
+            used += ("check", "setup")
         claims = [claim for claim in claims if claim.startswith(used)]
     for text in rules.files["guardians"].values() if "rules" in guardians else ():
         with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
@@ -126,6 +126,8 @@ def _programs(settings: Settings) -> Iterator[str]:
             yield f"check: {line}"
         for name in check.pass_env:
             yield f"pass_env: {name}, to {check.command}"
+    if settings.setup:
+        yield f"setup: {settings.setup}"
     if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name
         yield f"worker: {settings.worker}"
     adapter = settings.adapter
@@ -141,6 +143,10 @@ def _loosened_bounds(settings: Settings) -> Iterator[str]:
     for key in ("pass_env", "allow_commands", "allow_paths"):
         for value in getattr(settings, key):
             yield f"{key}: {value}"
+    for path in settings.checkouts.share:
+        yield f"checkouts.share: {path}"
+    if settings.in_place:
+        yield "in_place: true"
     for price in settings.prices:
         yield f"prices: {price.model} at {price.input:g}, {price.output:g}"
     for looser in _LOOSER[settings.shadow]:

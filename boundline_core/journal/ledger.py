@@ -4,8 +4,9 @@ A *position* is the number of an event. Restoring to one reverses the edits afte
 A restore is recorded as edits too, which is what makes it undoable.
 """
 
+import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -19,6 +20,7 @@ class RecordedEdit:
     edit: Edit
     uncertainty: str = ""  # why it may be the operator's, so that reversing it might lose their work
     incidental: bool = False  # undoable, but no part of the change: a command's write to an ignored file
+    landed: bool = True  # it is in the user's folder, and not only in the private checkout
 
 
 @attrs.frozen(kw_only=True)
@@ -55,11 +57,48 @@ class Ledger:
         self.by_path.setdefault(path, []).append(recorded)
         self.latest = recorded.seq
 
-    def add_restore(self, seq: int, position: int, edits: Mapping[str, Edit], kept: Collection[str]) -> None:
+    def add_restore(
+        self,
+        seq: int,
+        position: int,
+        edits: Mapping[str, Edit],
+        unlanded: Mapping[str, Edit],
+        kept: Collection[str],
+    ) -> None:
         self._restores.append(_Restore(seq, position, frozenset(kept)))
-        for path, edit in edits.items():
-            incidental = path in self.by_path and self.by_path[path][-1].incidental
-            self.add(path, RecordedEdit(seq=seq, edit=edit, incidental=incidental))
+        for path in edits.keys() | unlanded.keys():
+            last = self.by_path[path][-1] if path in self.by_path else None
+            sides = [(edits.get(path), True), (unlanded.get(path), False)]
+            for edit, landed in (
+                reversed(sides) if last and not last.landed else sides
+            ):  # the newest went first
+                if edit:
+                    incidental = bool(last and last.incidental)
+                    self.add(path, RecordedEdit(seq=seq, edit=edit, incidental=incidental, landed=landed))
+
+    def unlanded_edits(self, path: str) -> list[Edit]:
+        """Return a path's edits since it last landed, oldest first."""
+        latest = itertools.takewhile(lambda each: not each.landed, reversed(self.by_path[path]))
+        return [each.edit for each in latest][::-1]
+
+    def unlanded(self) -> dict[str, Edit]:
+        """Return how the private checkout differs from the user's folder as it was last seen."""
+        net = {}
+        for path in sorted(self.by_path):
+            edits = self.unlanded_edits(path)
+            if edits and edits[0].before != edits[-1].after:
+                net[path] = Edit(edits[0].before, edits[-1].after)
+        return net
+
+    def rebase(self, path: str, edits: Sequence[Edit]) -> None:
+        """Put these in the place of a path's unlanded edits, one for one."""
+        history = self.by_path[path]
+        for index, edit in enumerate(edits, len(history) - len(edits)):
+            history[index] = attrs.evolve(history[index], edit=edit)
+
+    def mark_landed(self, paths: Iterable[str]) -> None:
+        for path in self.by_path.keys() & set(paths):
+            self.by_path[path] = [attrs.evolve(each, landed=True) for each in self.by_path[path]]
 
     def since(self, position: int) -> dict[str, list[RecordedEdit]]:
         """Return the edits after `position` that still stand, oldest first. An unbroken run is one."""
@@ -70,11 +109,15 @@ class Ledger:
                 found[path] = runs
         return found
 
-    def net(self, position: int = 0, *, incidental: bool = False) -> dict[str, Edit]:
+    def net(
+        self, position: int = 0, *, incidental: bool = False, only_landed: bool = False
+    ) -> dict[str, Edit]:
         """Return an edit for each file, from before its first standing edit to after its last."""
         edits = {}
         for path, runs in self.since(position).items():
-            chosen = [run.edit for run in runs if run.incidental == incidental]
+            chosen = [
+                run.edit for run in runs if run.incidental == incidental and (run.landed or not only_landed)
+            ]
             if chosen and not is_folder(path) and chosen[0].before != chosen[-1].after:
                 edits[path] = Edit(chosen[0].before, chosen[-1].after)
         return edits
@@ -87,7 +130,7 @@ class Ledger:
     def _standing(self, path: str, position: int) -> Iterator[RecordedEdit]:
         """Yield edits, newest first. A restore and what it reversed cancel out, if all follow `position`."""
         horizon = math.inf
-        history: list[_Restore | RecordedEdit] = [*self._restores, *self.by_path[path]]
+        history: list[_Restore | RecordedEdit] = [*self._restores, *reversed(self.by_path[path])]
         for item in sorted(history, key=lambda item: -item.seq):
             if position < item.seq <= horizon:
                 if isinstance(item, RecordedEdit):
@@ -100,11 +143,13 @@ def _joined(edits: Iterable[RecordedEdit]) -> list[RecordedEdit]:
     """Join each edit to the one that it directly follows, and drop those that change nothing."""
     runs: list[RecordedEdit] = []
     for recorded in edits:
-        if runs and (runs[-1].edit.after, runs[-1].uncertainty) == (
-            recorded.edit.before,
-            recorded.uncertainty,
-        ):
+        if runs and _follows(recorded, runs[-1]):
             recorded = attrs.evolve(recorded, edit=Edit(runs.pop().edit.before, recorded.edit.after))
         if recorded.edit.before != recorded.edit.after:
             runs.append(recorded)
     return runs
+
+
+def _follows(later: RecordedEdit, earlier: RecordedEdit) -> bool:
+    is_alike = (later.uncertainty, later.landed) == (earlier.uncertainty, earlier.landed)
+    return is_alike and later.edit.before == earlier.edit.after

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from boundline_core.journal.events import effects, files, sessions, spending, work
+from boundline_core.journal.events import checkouts, effects, files, sessions, spending, work
 from boundline_core.journal.events.base import (
     CORE,
     STORED_FIELDS,
@@ -26,7 +26,7 @@ from boundline_core.journal.events.work import ApprovalRequested
 #: The class of each event that the core records, by its kind and variant.
 CLASSES = {
     (cls._signature.kind, cls._signature.variant): cls
-    for module in (sessions, work, files, spending, effects)
+    for module in (sessions, work, files, checkouts, spending, effects)
     for cls in vars(module).values()
     if isinstance(cls, type) and issubclass(cls, CoreEvent) and cls._signature.kind
 }
@@ -45,7 +45,7 @@ def read_event(stored: Mapping[str, Any], previous: Event | None) -> Event:
     variant = data.get("variant") or _old_variant(kind, data)
     cls = CLASSES.get((kind, variant)) or CLASSES.get((kind, None), CoreEvent)
     if cls in (TrialStarted, TrialFinished):
-        in_trial = bool(data.get("edits"))  # 0.1.0 recorded no end for a trial with none
+        in_trial = bool(data.get("edits") or data.get("place"))  # 0.1.0 recorded no end for a trial with none
     event = _make(cls, fields, in_trial)
     vars(event).update(_missing_fields(event))
     return event

@@ -6,13 +6,14 @@ from typing import Any
 import attrs
 
 from boundline_core.errors import Exit
+from boundline_core.journal.events.checkouts import CheckoutSynced, LandingStarted
 from boundline_core.journal.events.effects import (
     EffectAbandoned,
     EffectFinished,
     EffectStarted,
     HandoffStarted,
 )
-from boundline_core.journal.events.files import RestoreStarted
+from boundline_core.journal.events.files import RestoreStarted, TrialStarted
 from boundline_core.journal.events.sessions import RunStarted
 from boundline_core.journal.ledger import Ledger
 from boundline_core.layout import number_of
@@ -118,15 +119,23 @@ class Session:
     touched: dict[str, Edit] = attrs.Factory(dict)  # by the session's own effects
     changed: dict[str, Edit] = attrs.Factory(dict)  # since the base, by anyone, as last seen
     seen: dict[str, str] = attrs.Factory(dict)  # the digest of each file as this attempt knows it
-    trial: dict[str, Edit] = attrs.Factory(dict)
+    trial: TrialStarted | None = None
     files_touched_at: int = 0  # the latest event that may go with a change on disk
     restoring: RestoreStarted | None = None
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
+    branch: str | None = None  # the new one that has the commit
     committed: int = 0  # the position of the latest commit
     # The operator's edits since completion lie between these trees. With no end, they go on to the latest.
     touch_up_start: str | None = None
     touch_up_end: str | None = None
+
+    stays_in_place: bool = False  # whatever the settings say
+    synced: CheckoutSynced | None = None  # the latest, unless work has gone on in place since
+    in_checkout: bool = False  # what is edited now has yet to land
+    landing: LandingStarted | None = None
+    #: Work that the guardians had accepted has taken in the user's edits, and the result is not judged yet.
+    is_merging: bool = False
 
     unfinished: dict[str, EffectStarted] = attrs.Factory(dict)  # effects, by key
     results: dict[str, EffectFinished] = attrs.Factory(dict)
@@ -147,6 +156,16 @@ class Session:
     def number(self) -> int:
         """Its number in the workspace, or 0 for a command without a session."""
         return number_of(self.id) if self.id else 0
+
+    @property
+    def checkout(self) -> str | None:
+        """The private folder where it works, or has worked."""
+        return self.synced.path if self.synced else None
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether any work has been done. Until then, whatever is on disk is the base."""
+        return bool(self.base and (self.touched or any(step.outcome != "pending" for step in self.steps)))
 
     @property
     def current(self) -> StepState | None:

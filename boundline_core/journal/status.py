@@ -1,5 +1,6 @@
 """Summing a session up as a `Status`."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from boundline_core.layout import STATE_GOAL
 from boundline_core.records.convert import dump
 from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.status import Status
+from boundline_core.records.tree import files_in
 
 _NEXT = {
     "initialized": (STATE_GOAL, "There is no goal yet."),
@@ -34,6 +36,8 @@ def project_status(session: Session) -> Status:
             next_command="boundline undo",
         )
     next_command, why = _next_command(session)
+    if session.landing:
+        why = "A landing was cut short. The next command that writes puts your files back first."
     verdict, run = _standing_verdict(session), session.run
     waiting = session.approvals[session.waiting] if session.waiting else None
     has_edits = session.touched or session.trial or session.unfinished or session.ledger.net(incidental=True)
@@ -67,6 +71,9 @@ def project_status(session: Session) -> Status:
         unprotected=list(session.unprotected),
         evidence=session.evidence if session.state == "completed" else None,
         commit=session.commit,
+        branch=session.branch,
+        checkout=session.checkout,
+        unlanded=list(files_in(session.ledger.unlanded())) if session.in_checkout else [],
         can_resume=session.state in ("planning", "running", "blocked", "failed") and not session.abandoned,
         can_undo=bool(has_edits) and not session.pruned,
         skipped_plugins=dict(session.skipped),
@@ -78,6 +85,8 @@ def _next_command(session: Session) -> tuple[str, str]:
     """Return the command to type next, and why."""
     if session.abandoned:
         return STATE_GOAL, "This goal was abandoned."
+    if session.branch and session.state == "completed":
+        return f"git show {shlex.quote(session.branch)}", "The work is done, and on a branch of its own."
     if session.commit and session.state == "completed":
         return f"git show {session.commit[:12]}", "The work is done, and committed."
     command, why = _NEXT[session.state]

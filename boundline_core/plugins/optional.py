@@ -1,17 +1,18 @@
 """Going on without a plugin that the run does not need."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.sessions import PluginSkipped
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.plugins.manager import Plugins
-from boundline_core.records.capabilities import Capability, Runner
+from boundline_core.records.capabilities import Capability, Environment, Runner
 from boundline_core.records.settings import Settings
 
 C = TypeVar("C", bound=Capability)
+T = TypeVar("T")
 
 
 class OptionalPlugins:
@@ -23,7 +24,11 @@ class OptionalPlugins:
 
     def available(self, kind: type[C]) -> list[C]:
         """Return the plugins of a kind that are on, and have not failed."""
-        names = self._plugins.names(kind.kind) if kind is Runner else self._settings.enabled(kind.kind)
+        names = (
+            self._plugins.names(kind.kind)
+            if kind in (Runner, Environment)
+            else self._settings.enabled(kind.kind)
+        )
         records = []
         for name in names:
             label = f"{kind.kind}.{name}"
@@ -31,6 +36,14 @@ class OptionalPlugins:
                 with self.tolerating(label):
                     records.append(self._plugins.get(kind, name))
         return records
+
+    def gather(self, kind: type[C], ask: Callable[[C], Iterable[T]]) -> list[T]:
+        """Return all that the available plugins of a kind answer."""
+        answers: list[T] = []
+        for plugin in self.available(kind):
+            with self.tolerating(plugin.label), self._plugins.blame(plugin):
+                answers += ask(plugin)
+        return answers
 
     @contextlib.contextmanager
     def tolerating(self, label: str) -> Iterator[None]:

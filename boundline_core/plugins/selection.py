@@ -41,6 +41,9 @@ class Selection:
     def worker(self) -> Worker:
         return self.plugins.get(Worker, self.settings.worker.partition(":")[0])
 
+    def works_in_place(self) -> bool:
+        return self.settings.in_place or self.worker().in_place
+
     def planner(self) -> Planner:
         settings, worker = self.settings, self.worker()
         needs_model = worker.needs_model and not settings.adapter.name  # an adapter may do the work
@@ -80,7 +83,7 @@ class Selection:
         with self.plugins.blame(plugin):
             if isinstance(plugin, Worker):
                 if plugin.ready:
-                    plugin.ready(argument, self.layout.checkout, self.options(plugin))
+                    plugin.ready(argument, self.layout.home, self.options(plugin))
             elif plugin.ready:
                 plugin.ready(argument, self.layout.home)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 import attrs
 
 from boundline_core.records.changes import Change, Patch, Revision
+from boundline_core.records.environments import EnvironmentFolder
 from boundline_core.records.findings import Ballot, Evidence, Finding, Opinion
 from boundline_core.records.models import Reply, Request
 from boundline_core.records.results import TestReport, TestResult
@@ -62,6 +63,7 @@ class Worker(Capability):
     work: "Callable[[Task, Services], Outcome]"
     needs_model: bool = False
     planner: str | None = None  # the planner that suits it, unless the operator names one
+    in_place: bool = False  # it can work only in the user's own folder
     ready: Callable[[str, Path, Any], None] | None = None
     ask: "Callable[[Request, Services], Reply] | None" = None  # an agent's, so that it can take a seat
     #: The variables that it logs in with. Where it works or reviews, a command gets them only by `pass_env`.
@@ -77,6 +79,7 @@ class Guardian(Capability):
     after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     slow: bool = attrs.field(default=False, kw_only=True)
     baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
+    confirm: "Callable[[Any, Services], Iterable[Finding]] | None" = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if not (self.subjects and set(self.subjects) <= set(get_args(Subject))):
@@ -152,6 +155,12 @@ class Runner(Capability):
     caches: tuple[str, ...] = ()
     environments: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Environment(Capability):
+    kind = "environments"
+    find: Callable[[Path, Sequence[Path]], Iterable[EnvironmentFolder]]
 
 
 @attrs.frozen(kw_only=True)

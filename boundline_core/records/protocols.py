@@ -30,7 +30,7 @@ class Checkpoints(Protocol):
     """
 
     def save(self, tree: Tree, room: int | None = None) -> bool:
-        """Keep `tree`, which is on disk now, with its files. False if that takes over `room` bytes."""
+        """Keep `tree`, whose new content is in `services.root` now. False if that takes over `room` bytes."""
 
     def load(self, tree_id: str) -> Tree: ...
 

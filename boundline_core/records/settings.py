@@ -48,6 +48,11 @@ def _runnable(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
         raise ValueError(f"{attribute.name!r} must have no NUL, and at most {_LONGEST_COMMAND:,} bytes")
 
 
+def _argument(instance: object, attribute: "attrs.Attribute[str]", value: str) -> None:
+    not_blank(instance, attribute, value)
+    _runnable(instance, attribute, value)
+
+
 def _patterns(_: object, attribute: "attrs.Attribute[tuple[str, ...]]", value: tuple[str, ...]) -> None:
     """A mistake in a pattern would otherwise match nothing, and so protect nothing."""
     for pattern in value:
@@ -82,7 +87,7 @@ class Check:
 
     shorthand: ClassVar[str] = "command"
 
-    command: str = attrs.field(validator=[not_blank, _runnable])
+    command: str = attrs.field(validator=_argument)
     prepare: str | None = None  # runs first: a build, say
     timeout: float = attrs.field(default=900, validator=_AMOUNT)
     report: bool = True  # False judges it by its exit status alone
@@ -181,6 +186,16 @@ class Adapter:
 
 
 @attrs.frozen(kw_only=True)
+class Checkouts:
+    """How much private checkouts may hold. The paths are of ignored files and folders."""
+
+    max_mb: int = attrs.field(default=10_000, validator=gt(0))  # for one
+    max_total_mb: int = attrs.field(default=30_000, validator=gt(0))  # for all of this user's
+    share: tuple[str, ...] = ()  # linked and not copied, so that what is written there is the user's
+    leave_out: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """The rules of a run, once every layer has been applied."""
 
@@ -193,7 +208,12 @@ class Settings:
     adapter: Adapter = Adapter()
     require: Requirement = "checked"
     allow_old_failures: bool = False
+    in_place: bool = False
+    setup: str | None = attrs.field(default=None, validator=optional(_argument))
+    checkouts: Checkouts = Checkouts()
     commit: bool = False
+    branch: str | None = attrs.field(default=None, validator=optional(_argument))
+    message: str | None = attrs.field(default=None, validator=optional(_argument))
     evidence: str = attrs.field(default="docs/evidence", validator=_inside)  # empty for none
     review: Review = Review()
     profile: str | None = None

@@ -41,6 +41,9 @@ class Status:
     unprotected: list[str]  # too large for checkpoints, or unreadable
     evidence: str | None  # the folder of the bundle, within the workspace
     commit: str | None  # what `run --commit` made
+    branch: str | None = None  # the new one that has that commit
+    checkout: str | None = None  # the worker's folder, unless that is the workspace
+    unlanded: list[str] = dataclasses.field(default_factory=list)  # changed there, and not in the workspace
     can_resume: bool
     can_undo: bool
     skipped_plugins: dict[str, str]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from boundline_core.checkout.checkout import Checkout
@@ -13,6 +14,7 @@ from boundline_core.journal.journal import Journal
 from boundline_core.journal.replay import replay
 from boundline_core.journal.status import project_status
 from boundline_core.journal.store import FileJournal, read_events
+from boundline_core.layout import number_of
 from boundline_core.records.status import Status
 from boundline_core.records.tree import Edit, Entry, Tree
 
@@ -34,16 +36,15 @@ class EarlierSessions:
     def unaccepted(self) -> list[UnacceptedWork]:
         """Those since the last completed session, the latest first."""
         found = []
-        for folder in reversed(self._checkout.layout.sessions()[:-1]):
+        for folder in reversed(self._earlier_folders()):
             with contextlib.suppress(BoundlineError):  # a damaged one was reported when it was set aside
                 events = read_events(folder)
                 session = replay(folder.name, events)
-                if session.state == "completed":
+                if session.state == "completed" and not session.in_checkout:
                     break
-                base = self._checkout.base.files if session.touched else {}
-                if edits := {
-                    path: edit for path, edit in session.touched.items() if base.get(path) != edit.before
-                }:
+                landed = session.ledger.net(only_landed=True) if session.synced else session.touched
+                base = self._checkout.base.files if landed else {}
+                if edits := {path: edit for path, edit in landed.items() if base.get(path) != edit.before}:
                     found.append(UnacceptedWork(events, edits))
         return found
 
@@ -51,7 +52,7 @@ class EarlierSessions:
     def recent(self) -> list[Status]:
         """The last few, the latest first. One that goes on as a later session is listed once."""
         found, seen = [], {event.time for event in self._journal.events[:1]}
-        for folder in reversed(self._checkout.layout.sessions()[-RECENT_SESSIONS - 1 : -1]):
+        for folder in reversed(self._earlier_folders()[-RECENT_SESSIONS:]):
             with contextlib.suppress(BoundlineError):
                 events = FileJournal(folder).events  # as far as it is whole
                 if events and events[0].time not in seen:
@@ -69,3 +70,7 @@ class EarlierSessions:
                     if edit.before:
                         files[path] = edit.before
         self.operators_files = files
+
+    def _earlier_folders(self) -> list[Path]:
+        folders, number = self._checkout.layout.sessions(), self._checkout.session.number
+        return [folder for folder in folders if number_of(folder.name) < number] if number else folders[:-1]

@@ -10,6 +10,8 @@ import attrs
 
 from boundline_core.checkout.changes import change_to
 from boundline_core.configuration.config import Rules
+from boundline_core.errors import some
+from boundline_core.journal.events.checkouts import WritesReset
 from boundline_core.journal.events.work import VerdictReached
 from boundline_core.journal.session import Session, StepState
 from boundline_core.layout import is_rule_file
@@ -19,6 +21,8 @@ from boundline_core.records.tree import Edit, Tree
 from boundline_core.runtime import completion
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
+from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.sync import claim_unrecorded_edits, reset_ignored
 from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.storage import fingerprint
 
@@ -26,13 +30,12 @@ if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
 
 
-def complete(runtime: Runtime) -> list[Finding]:
-    """Complete the session if every required guardian passed on exactly this tree. Else return why not."""
-    verdict, blockers = judge_change(runtime, "gate", None)
-    if not blockers:
-        summary = f"{completion.completion_sentence(verdict)} {runtime.session.plan_note}"
-        runtime.writer.change_state("completed", summary.strip())
-    return blockers
+def complete(runtime: Runtime) -> None:
+    """Complete the session, whose verdict has passed on exactly the tree that the user gets."""
+    session = runtime.session
+    assert session.verdict
+    summary = f"{completion.completion_sentence(session.verdict)} {session.plan_note}"
+    runtime.writer.change_state("completed", summary.strip())
 
 
 def judge_change(runtime: Runtime, scope: str, step: StepState | None) -> tuple[Verdict, list[Finding]]:
@@ -44,7 +47,7 @@ def judge_change(runtime: Runtime, scope: str, step: StepState | None) -> tuple[
         summary = listed(objections) or "The guardians accept this tree."
         event = VerdictReached(summary=summary, verdict=verdict, edits=_unrecorded_edits(runtime, tree))
         verdict = runtime.record(event).verdict  # as recorded, and so masked
-    subject, question = _approval_subject(runtime, verdict), "This change needs your approval."
+    subject, question = approval_subject(runtime, verdict), "This change needs your approval."
     return verdict, blockers_among(verdict.findings, runtime.approvals, subject, question)
 
 
@@ -56,7 +59,7 @@ def try_change(runtime: Runtime, scope: str, step: StepState) -> Verdict:
 def rules_id(rules: Rules) -> str:
     """Return a hash of whatever in the rules could change a verdict."""
     waivers = tuple(each for each in rules.settings.waivers if each.expires >= datetime.date.today())
-    settings = dump(attrs.evolve(rules.settings, commit=False, waivers=waivers))
+    settings = dump(attrs.evolve(rules.settings, commit=False, message=None, waivers=waivers))
     return fingerprint([settings | {f"max_{name}": None for name in BUDGETS}, rules.files["guardians"]])
 
 
@@ -73,13 +76,18 @@ def _still_holds(runtime: Runtime, verdict: Verdict, step: StepState | None) -> 
     return (verdict.tree, verdict.rules) == (runtime.checkout.scan().id, rules_id(runtime.rules))
 
 
-def _approval_subject(runtime: Runtime, verdict: Verdict) -> str:
-    """Return the id of the tree less its planning documents, so that a ticked task asks no question again."""
+def approval_subject(runtime: Runtime, verdict: Verdict) -> str:
+    """Return a hash of what an approval is about. A ticked task, or a merge beside the change, keeps it."""
+    session, checkout = runtime.session, runtime.checkout
     risky = {finding.path for finding in verdict.findings if finding.severity == "risk"}
-    documents = runtime.session.planning_documents - risky
-    if not (risky and documents):
+    documents = session.planning_documents - risky if risky else set()
+    if session.in_checkout:
+        return fingerprint(
+            dump({path: edit for path, edit in session.changed.items() if path not in documents})
+        )
+    if not documents:
         return verdict.tree
-    files = runtime.checkout.tree(verdict.tree).files
+    files = checkout.tree(verdict.tree).files
     return Tree({path: entry for path, entry in files.items() if path not in documents}).id
 
 
@@ -87,16 +95,19 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
     session, checkout, rules = runtime.session, runtime.checkout, rules_id(runtime.rules)
     final = _is_final(session, step)
     claim_hidden_files(runtime)
+    reset_ignored(runtime)
+    set_up_copy(runtime)
     tree = checkout.snapshot()
     for _ in range(2):  # a guardian that writes to the tree voids its pass, and gets one more go
         judged = tree
+        claim_unrecorded_edits(runtime, judged)
         change = attrs.evolve(change_to(checkout, judged), step=step.step if step else None, final=final)
         report = runtime.guardians.ask("change", change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
         tree = checkout.snapshot()
         if tree.id == judged.id:
             break
 
-    findings = report.findings
+    findings = [*report.findings, *_reset_warnings(runtime)]
     if tree.id != judged.id:
         message = f"Files change whenever the checks run: {', '.join(judged.edits_to(tree))}."
         findings.append(
@@ -118,6 +129,26 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         guardians=tuple(report.guardians),
     )
     return verdict, judged
+
+
+def _reset_warnings(runtime: Runtime) -> list[Finding]:
+    paths: dict[str, None] = {}
+    unlisted = 0
+    for reset in WritesReset.among(runtime.journal.events) if runtime.session.in_checkout else ():
+        paths |= dict.fromkeys(reset.paths)
+        unlisted = max(unlisted, reset.total - len(reset.paths))
+    if not paths:
+        return []
+    more = f", and {unlisted:,} others" if unlisted else ""
+    return [
+        Finding(
+            severity="warning",
+            rule="reset",
+            message=f"The worker's writes outside the tree do not land: {some(paths, 3)}{more}.",
+            fix="Make the change in files of the workspace that git sees. Declare packages in the manifest.",
+            detail="\n".join(paths) if len(paths) > 3 else "",
+        )
+    ]
 
 
 def _inherited_rules(runtime: Runtime) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -78,6 +79,24 @@ class Guardians:
             message = f"Not run, as {some(objectors)} objected first: {idle}."
             findings.append(Finding(severity="warning", message=message, guardian="gate"))
         return Report(findings, [item for item in items if isinstance(item, Evidence)], names)
+
+    def confirm(self) -> list[Finding]:
+        """Return what blocks a change that has just been written in the user's folder."""
+        runtime = self._runtime
+        guardians = [guardian for guardian in self._about("change") if guardian.confirm]
+        if not guardians:
+            return []
+        assert runtime.session.verdict
+        change = change_to(runtime.checkout, runtime.checkout.tree(runtime.session.verdict.tree))
+        scope = f"landing@{runtime.session.seq}"
+
+        def confirm(guardian: Guardian) -> list[Finding | Evidence]:
+            assert guardian.confirm
+            items = guardian.confirm(change, self._services(guardian, scope))
+            return admit(items, guardian.name, change, runtime.settings)
+
+        items = itertools.chain(*self._call("change", guardians, confirm).values())
+        return [item for item in items if isinstance(item, Finding) and _objects(item)]
 
     def _answer(self, guardian: Guardian, subject: object, scope: str) -> list[Finding | Evidence]:
         def check(scope: str) -> list[Finding | Evidence]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boundline_core.checkout import by_products, writes
+from boundline_core.checkout import writes
 from boundline_core.checkout.changes import last_known_tree
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.surroundings import edits_around, possibly_moved_in
+from boundline_core.checkout.merging import Conflict, merge_entries
+from boundline_core.checkout.surroundings import edits_around, lasting, possibly_moved_in
 from boundline_core.errors import some
+from boundline_core.journal.events.checkouts import LandingAbandoned
 from boundline_core.journal.events.effects import (
     AgentStarted,
     CallStarted,
@@ -23,13 +26,14 @@ from boundline_core.journal.events.effects import (
     WriteFinished,
     WriteStarted,
 )
-from boundline_core.journal.events.files import CheckpointTaken, EditsFound, RestoreAbandoned, TrialFinished
+from boundline_core.journal.events.files import EditsFound, RestoreAbandoned, TrialFinished
 from boundline_core.journal.events.spending import UsageNoted, UsageReported
 from boundline_core.layout import Layout
 from boundline_core.records.results import CommandResult
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, files_in
 from boundline_core.runtime.watcher import Changes
 from boundline_core.system import processes
+from boundline_core.system.lock import folder_lock
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
@@ -44,11 +48,19 @@ def end_stray_processes(layout: Layout) -> None:
 
 
 def after_crash(runtime: Runtime) -> None:
-    end_handoff(runtime)
-    settle_effects(runtime)
-    end_trial(runtime)
-    abandon_restore(runtime)
-    by_products.bring_back(runtime.checkout)
+    """Close whatever the last command left open. A private checkout is entered only for that."""
+    session, checkout = runtime.session, runtime.checkout
+    was_working = session.unfinished or session.trial
+    if session.in_checkout and was_working and checkout.copy.holds(session.id):
+        checkout.enter_copy()
+    in_users_folder = session.restoring or session.landing or (was_working and not session.in_checkout)
+    with folder_lock(runtime.layout) if in_users_folder else contextlib.nullcontext():
+        end_handoff(runtime)
+        settle_effects(runtime)
+        end_trial(runtime)
+        checkout.leave_copy()
+        abandon_restore(runtime)
+        abandon_landing(runtime, "The landing was cut short")
     for tag in tags(runtime.layout):
         processes.forget(tag)
 
@@ -83,6 +95,12 @@ def settle_effects(runtime: Runtime) -> None:
                 runtime.record(
                     EffectAbandoned(summary=_cut_short(started), **started.identity, **started.estimate)
                 )
+            case WriteStarted() | CommandStarted() | CallStarted() | AgentStarted() if _is_out_of_reach(
+                runtime
+            ):
+                runtime.record(EffectAbandoned(summary=_cut_short(started), **started.identity))
+                if isinstance(started, AgentStarted):
+                    _book_agent(runtime, started)
             case WriteStarted():
                 _settle_write(runtime, started)
             case CommandStarted() | CallStarted() | AgentStarted():
@@ -90,27 +108,54 @@ def settle_effects(runtime: Runtime) -> None:
 
 
 def end_trial(runtime: Runtime) -> None:
-    """Bring back the files that a trial replaced, asking about any that has changed since."""
-    checkout = runtime.checkout
-    if not runtime.session.trial:
+    """Bring back the files that a trial replaced. In the user's folder, one that has changed since stays."""
+    checkout, trial = runtime.checkout, runtime.session.trial
+    if not trial:
         return
-    changed = checkout.end_trial(runtime.session.trial)
-    question = (
-        f"{some(changed)} changed while another version was being tried in its place. "
-        "Approve to put back what was there before; reject to keep what is there now."
+    summary = "The trial is over."
+    if checkout.is_in_trial:
+        checkout.end_trial(trial.edits)
+    elif trial.place != "copy" and not _is_out_of_reach(runtime):
+        changed = files_in(checkout.revert(trial.edits))
+        summary += f" Changed meanwhile, and so left as they are: {some(changed)}." if changed else ""
+    runtime.record(TrialFinished(summary=summary))
+
+
+def abandon_landing(runtime: Runtime, cause: str) -> None:
+    """Take back a landing, as one happens whole or not at all. What the user has written since stays."""
+    landing, home, snapshots = runtime.session.landing, runtime.checkout.home, runtime.checkout.snapshots
+    if not landing:
+        return
+    merged, left = {}, []
+    for path, back in files_in(writes.revert(home, landing.edits, snapshots.get)).items():
+        if back.before and back.before.is_protected:
+            snapshots.put(home.content(path))
+        try:
+            merged[path] = Edit(
+                back.before, merge_entries(snapshots, landing.edits[path].after, back.after, back.before)
+            )
+        except Conflict:
+            left.append(path)
+    writes.apply(
+        home, {path: edit for path, edit in merged.items() if edit.before != edit.after}, snapshots.get
     )
-    if changed and runtime.approvals.ask(["trial", changed], question) is None:
-        runtime.record(
-            CheckpointTaken(summary=f"Before {some(changed)} was put back", tree=checkout.snapshot().id)
-        )
-        checkout.apply(changed)
-    runtime.record(TrialFinished(summary=checkout.trial_finished))
+    summary = f"{cause}, so your files are as they were."
+    if left:
+        summary += f" You have edited {some(left)} since, which stays as you left it."
+    runtime.record(LandingAbandoned(summary=summary))
+
+
+def _is_out_of_reach(runtime: Runtime) -> bool:
+    """Return whether the open effects happened in a copy that is gone, and so have left nothing."""
+    session, checkout = runtime.session, runtime.checkout
+    was_in_copy = session.in_checkout or (session.trial and session.trial.place == "copy")
+    return bool(was_in_copy) and not (checkout.in_copy and checkout.has_copy)
 
 
 def abandon_restore(runtime: Runtime) -> None:
     """Take back a restore that did not finish, as one happens whole or not at all."""
     if runtime.session.restoring:
-        runtime.checkout.revert(runtime.session.restoring.edits)
+        writes.revert(runtime.checkout.home, runtime.session.restoring.edits, runtime.checkout.snapshots.get)
         runtime.record(
             RestoreAbandoned(summary="A restore did not finish, so the files are as they were before it.")
         )
@@ -118,7 +163,7 @@ def abandon_restore(runtime: Runtime) -> None:
 
 def claim_unexplained_edits(runtime: Runtime) -> None:
     """Record the edits since the last good event as uncertain, since the journal's end is lost."""
-    if not runtime.session.base:
+    if not runtime.session.base or runtime.session.in_checkout:
         return
     known, tree = last_known_tree(runtime.checkout), runtime.checkout.snapshot()
     if edits := known.edits_to(tree):
@@ -181,6 +226,10 @@ def _changes_by(
             if ending and _changed_at(checkout.root / path) <= ending.time_ns:
                 own[path] = edit
                 continue
+            if checkout.in_copy:  # nobody else works there. After a power cut, none of it can be relied on
+                if ending and (checkout.root / path).exists():
+                    own[path] = edit
+                continue
             is_someone_elses = ending and (path.rstrip("/") in ending.untouched or not edit.before)
             if not (is_someone_elses or started.on_resume == "rerun"):
                 own[path], uncertain[path] = edit, _AROUND_A_CRASH
@@ -192,7 +241,7 @@ def _changes_by(
         checkout.snapshot(),
     )
     edits = its_own(before.edits_to(after))
-    around = its_own(edits_around(checkout, before_around))
+    around = its_own(lasting(checkout, edits_around(checkout, before_around)))
     if tag.exists():
         uncertain |= possibly_moved_in(checkout, edits, processes.began_ns(tag), before, before_around)
     return Changes(tree=after.id, edits=edits, edits_around=around, uncertain=uncertain)

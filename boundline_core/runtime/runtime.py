@@ -1,11 +1,12 @@
 """The live objects of one command, put together."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import TypeVar
 
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.in_place import InPlaceCheckout
 from boundline_core.checkout.snapshots import Snapshots
+from boundline_core.checkout.writable import WritableCheckout
 from boundline_core.configuration.config import Rules
 from boundline_core.configuration.grants import Grants
 from boundline_core.journal.events.base import CoreEvent
@@ -16,7 +17,6 @@ from boundline_core.layout import Layout
 from boundline_core.plugins.observers import Observers
 from boundline_core.plugins.optional import OptionalPlugins
 from boundline_core.plugins.selection import Selection
-from boundline_core.records.capabilities import Runner
 from boundline_core.records.findings import Prompt
 from boundline_core.records.protocols import Checkpoints, Prices, Secrets
 from boundline_core.runtime.allowances import Allowances
@@ -47,7 +47,7 @@ class Runtime:
         journal: Journal,
         session: Session,
         *,
-        checkout: type[Checkout] = InPlaceCheckout,
+        checkout: type[Checkout] = WritableCheckout,
         capped: bool = True,
         prompt: Prompt | None = None,
     ) -> None:
@@ -64,9 +64,7 @@ class Runtime:
 
         cap_mb = self.settings.max_checkpoints_mb if capped else None
         snapshots = Snapshots(lambda: self.services.get(Checkpoints), session, cap_mb)
-        self.checkout = checkout(
-            layout, self.settings, self.writer, snapshots, lambda: self.optional.available(Runner)
-        )
+        self.checkout = checkout(layout, self.settings, self.writer, snapshots, self.optional)
         self.watcher = CommandWatcher(self.checkout, self.secrets, self.writer)
         self.earlier = EarlierSessions(self.checkout, journal)
 
@@ -75,6 +73,7 @@ class Runtime:
         self.allowances = Allowances(self.writer)
         self.approvals = Approvals(self.writer, Grants(layout), self.secrets, prompt)
         self.guardians = Guardians(self)
+        self.resources = contextlib.ExitStack()  # held until it is closed
         self.reply_cache: ReplyCache | None = None  # for where no journal outlasts the command
 
         self.guardian_lock = ReadWriteLock()  # guardians share it, and a trial has it alone
@@ -91,3 +90,4 @@ class Runtime:
     def close(self) -> None:
         self.checkout.close()
         self.services.close()
+        self.resources.close()

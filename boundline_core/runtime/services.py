@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core.checkout.changes import change_to, file_changes
-from boundline_core.checkout.copies import TreeCopy, mirror
+from boundline_core.checkout.tree_copy import TreeCopy, mirror
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event, PluginEvent, TypedEvent
 from boundline_core.journal.events.effects import ValueRemembered
@@ -47,6 +47,11 @@ class Services:
     def root(self) -> Path:
         """The checkout: where files are edited and judged, and commands run. A trial may move it."""
         return self._runtime.checkout.root
+
+    @property
+    def in_copy(self) -> bool:
+        """Whether `root` is a private checkout just now, and not the user's own folder."""
+        return self._runtime.checkout.in_copy
 
     @property
     def rule_files(self) -> Mapping[str, str]:

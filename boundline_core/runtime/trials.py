@@ -1,33 +1,44 @@
-"""The one way to try another tree. The checkout decides where."""
+"""The one way to try another tree, which is always in a private copy."""
 
 from __future__ import annotations
 
 import contextlib
+import os
 import posixpath
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from boundline_core.checkout.changes import file_changes
-from boundline_core.errors import EffectError
+from boundline_core.checkout.changes import file_changes, users_edits
+from boundline_core.errors import BoundlineError, EffectError
 from boundline_core.journal.events.files import EditsFound, TrialStarted
 from boundline_core.records.tree import Edit
 from boundline_core.runtime import recovery
+from boundline_core.system.lock import folder_lock
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
 
 
+LOCK_SECONDS = 60  # to wait for another session's landing
+
+
 @contextlib.contextmanager
-def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
-    """Have the checkout show other content for a while. The intent is recorded first, for recovery."""
+def trial(
+    runtime: Runtime, contents: Mapping[str, bytes | None], notice: str, *, in_copy: bool = False
+) -> Iterator[None]:
+    """Have the checkout show other content for a while. With `in_copy`, it may be the same content."""
     checkout = runtime.checkout
-    if runtime.session.trial:
+    if runtime.session.trial or checkout.is_visiting:
         raise EffectError("Trials cannot be nested.")
     edits = checkout.plan_trial(contents)
-    if not edits:
+    if not edits and (checkout.in_copy or not in_copy):
         yield
         return
-    runtime.record(TrialStarted(summary=checkout.trial_started.format(notice=notice), edits=edits))
+
+    if runtime.session.in_checkout:
+        runtime.record(TrialStarted(summary=notice, edits=edits, place="checkout"))
+    else:
+        runtime.record(TrialStarted(summary=f"In a copy: {notice}", edits=edits, place="copy"))
     try:
         checkout.begin_trial(edits)
         yield
@@ -36,6 +47,28 @@ def trial(runtime: Runtime, contents: Mapping[str, bytes | None], notice: str) -
             recovery.settle_effects(runtime)
         finally:
             recovery.end_trial(runtime)
+
+
+@contextlib.contextmanager
+def in_workspace(runtime: Runtime) -> Iterator[bool]:
+    """Visit the user's folder, if it has the checkout's tree. No by-product of the checks stays there."""
+    checkout, session, home = runtime.checkout, runtime.session, runtime.layout.home
+    with contextlib.ExitStack() as stack:
+        try:
+            if checkout.in_copy and not session.landing:  # which holds it already
+                stack.enter_context(folder_lock(runtime.layout, wait=LOCK_SECONDS))
+            is_same = checkout.in_copy and (session.landing or not users_edits(checkout, checkout.scan()))
+        except BoundlineError:
+            is_same = False
+        if not is_same:
+            yield False
+            return
+
+        for path in session.by_products:
+            if not os.path.lexists(home / path):
+                stack.callback((home / path).unlink, missing_ok=True)
+        stack.enter_context(checkout.visiting_home())
+        yield True
 
 
 def claim_hidden_files(runtime: Runtime) -> None:

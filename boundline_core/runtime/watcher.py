@@ -9,7 +9,12 @@ import attrs
 
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.shield import shielded
-from boundline_core.checkout.surroundings import loose_ignored_files, possibly_moved_in, snapshot_around
+from boundline_core.checkout.surroundings import (
+    lasting,
+    loose_ignored_files,
+    possibly_moved_in,
+    snapshot_around,
+)
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.records.tree import Edit, Tree
 from boundline_core.runtime.known_secrets import KnownSecrets
@@ -46,6 +51,8 @@ class CommandWatcher:
     def watching(self, *, is_check: bool) -> Iterator[Watch]:
         """Join the commands that are running, or begin a watch. A check's covers fewer ignored files."""
         with self._lock:
+            if not is_check:
+                self._checkout.before_worker()
             watch = self._watch = self._watch or self._begin(is_check)
             watch.is_shared |= watch.running > 0
             watch.running += 1
@@ -61,7 +68,7 @@ class CommandWatcher:
 
     def changes(self, watch: Watch, tag: Path) -> Changes:
         """Return what a watch's commands have changed. Only the last of them to end is told."""
-        if watch.running:
+        if watch.running or self._checkout.is_visiting:
             return {}
         checkout = self._checkout
         after = checkout.snapshot()
@@ -69,13 +76,19 @@ class CommandWatcher:
         around = watch.around.edits_to(snapshot_around(checkout, watch.ignored))
         self._secrets.learn_from([*edits, *around])
         uncertain = possibly_moved_in(checkout, edits, processes.began_ns(tag), watch.before, watch.around)
-        return Changes(tree=after.id, edits=edits, edits_around=around, uncertain=uncertain)
+        return Changes(
+            tree=after.id, edits=edits, edits_around=lasting(checkout, around), uncertain=uncertain
+        )
 
     def _begin(self, is_check: bool) -> Watch:
         checkout = self._checkout
         before = checkout.snapshot()
-        ignored = loose_ignored_files(checkout, before, self._secrets.is_for_secrets if is_check else None)
+        only_secrets = is_check or checkout.in_copy
+        ignored = loose_ignored_files(
+            checkout, before, self._secrets.is_for_secrets if only_secrets else None
+        )
         watch = Watch(before, snapshot_around(checkout, ignored), ignored, contextlib.ExitStack())
-        watch.shield.enter_context(shielded(checkout.layout))
+        if not checkout.in_copy:
+            watch.shield.enter_context(shielded(checkout.layout))
         checkout.pin(before)
         return watch

@@ -38,15 +38,19 @@ def read_goal(text: str, briefs: Sequence[AnyPath]) -> Goal:
 def revise_goal(runtime: Runtime, goal: Goal) -> None:
     session = runtime.session
     recover(runtime)
-    was_done = session.state == "completed" or session.is_touched_up
+    tree = None  # the finished work with any touch-up, for a later commit
+    if session.state == "completed" or session.is_touched_up:
+        tree = (
+            session.verdict.tree
+            if session.in_checkout and session.verdict
+            else runtime.checkout.snapshot().id
+        )
     runtime.record(
         GoalRevised(
             summary=f"The goal is revised: {goal.text.splitlines()[0]}",
             goal=goal.text,
             briefs=goal.briefs or session.briefs,
-            tree=runtime.checkout.snapshot().id
-            if was_done
-            else None,  # with any touch-up, for a later commit
+            tree=tree,
         )
     )
 

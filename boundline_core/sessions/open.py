@@ -5,7 +5,6 @@ import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.checkout import by_products
 from boundline_core.configuration import config
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
@@ -154,7 +153,6 @@ def recover_current(layout: Layout, *, whole: bool = False) -> Session:
         journal = open_journal(layout, folder)
         runtime = open_past_session(layout, journal)
         if journal.damage:
-            by_products.bring_back(runtime.checkout)
             if whole:
                 raise journal.damage
         else:

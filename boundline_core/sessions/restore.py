@@ -1,20 +1,20 @@
 """Undo and restore: choosing the moment to go back to, and going there as one recorded step."""
 
-import itertools
-import shutil
+import contextlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import attrs
 
-from boundline_core.checkout.changes import file_changes
+from boundline_core.checkout import writes
+from boundline_core.checkout.changes import file_changes, journalled_tree
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import BoundlineError, Exit, Suspend, some
 from boundline_core.journal.events.files import RestoreFinished, RestoreStarted
 from boundline_core.journal.ledger import Checkpoint
 from boundline_core.journal.session import Session
 from boundline_core.records.changes import FileChange
-from boundline_core.records.tree import Edit, files_in, is_folder
+from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions.restore_plan import OnConflict, RestorePlan
@@ -78,7 +78,7 @@ def go_back(runtime: Runtime, target: Target, on_conflict: OnConflict, *, previe
     session = runtime.session
     plan = RestorePlan(runtime.checkout, target.position, on_conflict, target.command)
     restoration = Restoration(
-        files=file_changes(runtime.checkout, files_in(plan.edits)),
+        files=file_changes(runtime.checkout, files_in(plan.unlanded | plan.edits)),
         merged=tuple(path for path in plan.merged if path in plan.edits),
         conflicts=plan.conflicts,
         left=plan.left,
@@ -108,13 +108,17 @@ def _carry_out(runtime: Runtime, plan: RestorePlan, target: Target) -> None:
     for path, edit in files_in(plan.edits).items():
         if edit.before:
             checkout.snapshots.put(checkout.disk.content(path))
-    runtime.record(RestoreStarted(summary=target.title, tree=checkout.snapshot().id, edits=plan.edits))
+    files, in_checkout = files_in(plan.unlanded | plan.edits), runtime.session.in_checkout
+    tree = checkout.snapshots.save(journalled_tree(checkout)) if in_checkout else checkout.snapshot()
+    runtime.record(
+        RestoreStarted(summary=target.title, tree=tree.id, edits=plan.edits, unlanded=plan.unlanded)
+    )
     try:
-        _drop_caches(checkout, plan.edits)
+        writes.drop_caches(checkout.disk, plan.edits, runtime.session.caches)
         checkout.apply(plan.edits)
         runtime.record(
             RestoreFinished(
-                summary=f"{target.title}: {some(files_in(plan.edits)) or 'no file'} went back.",
+                summary=f"{target.title}: {some(files) or 'no file'} went back.",
                 position=target.position,
                 steps_passed=target.steps_passed,
                 kept=(*plan.left, *(plan.conflicts.keys() - plan.edits.keys())),
@@ -130,10 +134,13 @@ def _carry_out(runtime: Runtime, plan: RestorePlan, target: Target) -> None:
             message, code="restore_failed", next_command=target.command, exit_code=Exit.PAUSED
         ) from error
 
+    if plan.unlanded and checkout.copy.holds(runtime.session.id):
+        _show_in_checkout(checkout)
 
-def _drop_caches(checkout: Checkout, edits: Mapping[str, Edit]) -> None:
-    """Delete compiled files in the folders that are to go, which they would keep alive."""
-    removed = [path for path, edit in edits.items() if is_folder(path) and not edit.after]
-    for folder, name in itertools.product(removed, checkout.session.caches):
-        if f"{folder}{name}/" not in checkout.disk.folders.files:
-            shutil.rmtree(checkout.root / folder / name, ignore_errors=True)
+
+def _show_in_checkout(checkout: Checkout) -> None:
+    """This is only for whoever looks there, as the next run makes the checkout from the journal."""
+    checkout.enter_copy()
+    with contextlib.suppress(OSError, BoundlineError):
+        checkout.change_to(journalled_tree(checkout))
+    checkout.leave_copy()

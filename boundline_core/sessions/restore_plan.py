@@ -25,7 +25,8 @@ class RestorePlan:
 
     def __init__(self, checkout: Checkout, position: int, on_conflict: OnConflict, command: str) -> None:
         self._checkout, self._on_conflict, self._command = checkout, on_conflict, command
-        self.edits: dict[str, Edit] = {}
+        self.edits: dict[str, Edit] = {}  # in the user's folder
+        self.unlanded: dict[str, Edit] = {}  # in the private checkout, where nobody else works
         self.merged: list[str] = []
         self.conflicts: dict[str, str] = {}
         self.left: dict[str, str] = {}
@@ -33,7 +34,10 @@ class RestorePlan:
         to_reverse = checkout.session.ledger.since(position)
         self.is_needed = bool(to_reverse)
         for path, history in to_reverse.items():
-            self._plan(path, history)
+            if landed := [each for each in history if each.landed]:
+                self._plan(path, landed)
+            if others := [each.edit for each in history if not each.landed]:
+                self.unlanded[path] = Edit(others[-1].after, others[0].before)
         obstacles = {path: reason for path in self.edits if (reason := self._obstacle(path))}
         for path, reason in obstacles.items():
             del self.edits[path]

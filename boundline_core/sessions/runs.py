@@ -3,11 +3,14 @@
 import contextlib
 from typing import get_args
 
+from boundline_core.checkout.branches import require_new_branch
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.config import Table
-from boundline_core.errors import BoundlineError, raise_first, some
+from boundline_core.errors import BoundlineError, Suspend, raise_first, some
+from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.sessions import FlagsSet, RunStarted
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp
+from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL
 from boundline_core.plugins.preflight import misconfigured, unready
 from boundline_core.records.convert import dump
@@ -15,14 +18,18 @@ from boundline_core.records.findings import Answer
 from boundline_core.records.protocols import Commits, Credentials
 from boundline_core.records.settings import Role
 from boundline_core.records.tasks import Plan
+from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.sync import sync, work_in_place
 from boundline_core.sessions.open import recover
 from boundline_core.sessions.preflight import unready_stages
 from boundline_core.sessions.prune import make_room
 from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_rules
 from boundline_core.workflow import context, engine
+from boundline_core.workflow.commit import commit_unverified
 from boundline_core.workflow.finish import finish
+from boundline_core.workflow.landing import land_planning_documents, land_unverified
 from boundline_core.workflow.trust import approve_trust, require_trust
 
 
@@ -37,18 +44,61 @@ def plan(runtime: Runtime, given: Plan | None, flags: Table, *, trusting: bool) 
     _drive(runtime, flags, working=False, trusting=trusting)
 
 
-def run(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
+def run(runtime: Runtime, flags: Table, *, trusting: bool, landing: bool = False) -> None:
     """Start or resume the work. Once it is completed, write its evidence and make its commit."""
     session = runtime.session
+    if session.in_checkout and session.state == "completed" and not session.branch:
+        _remember(runtime, flags)  # the branch could not be made, and may get another name
     if session.state == "completed":
-        _reopen_if_changed(runtime, flags)
+        _reopen_if_needed(runtime, flags)
     if session.state != "completed":
         planning = "plan" not in session.finished and not session.given_plan
-        _start(runtime, flags, planning=planning, working=not session.is_touched_up, trusting=trusting)
+        _start(
+            runtime,
+            flags,
+            planning=planning,
+            working=not (session.is_touched_up or landing),
+            trusting=trusting,
+        )
         _drive(runtime, flags, working=True, trusting=trusting)
     context.learn(runtime)
     if session.state == "completed":
         finish(runtime, flags)
+
+
+def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
+    """Verify finished work together with the user's edits, and land it. No worker is asked."""
+    session = runtime.session
+    if session.state == "completed" and session.in_checkout and not flags.get("branch"):
+        runtime.record(
+            LandingRequested(summary="The work is to land in your folder, so it is verified there.")
+        )
+    elif session.state != "completed":
+        if "run" not in session.finished:
+            raise BoundlineError(
+                "The work has not passed, so it does not land. `boundline run` goes on with it.",
+                code="work_unverified",
+                next_command="boundline land --unverified",
+            )
+        runtime.record(LandingRequested(summary="The work is to land."))
+    run(runtime, flags, trusting=trusting, landing=True)
+
+
+def land_as_it_is(runtime: Runtime) -> None:
+    """Put unfinished or rejected work in the user's folder, or on a branch. It completes nothing."""
+    recover(runtime)
+    if not files_in(runtime.session.ledger.unlanded()):
+        message = "The session has no edits that are not in your folder already."
+        raise BoundlineError(message, code="nothing_to_land", next_command="boundline diff")
+    try:
+        if runtime.settings.branch:
+            require_new_branch(runtime.layout.home, runtime.settings.branch)
+            commit_unverified(runtime)
+        else:
+            land_unverified(runtime)
+    except (Suspend, KeyboardInterrupt):
+        recovery.abandon_landing(runtime, "The landing was stopped")
+        raise
 
 
 def answer(runtime: Runtime, id: str | None, given: Answer) -> None:
@@ -68,12 +118,24 @@ def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> 
         timed.enter_context(runtime.writer.clock.running())
         recovery.after_crash(runtime)
         make_room(runtime)
+        if _works_in_place(runtime):
+            work_in_place(runtime)
+        else:
+            sync(runtime)
+        if runtime.settings.branch:
+            runtime.services.get(Commits).ready()
         engine.drive(runtime, working=working)
+        if not working:
+            land_planning_documents(runtime)
+
+
+def _works_in_place(runtime: Runtime) -> bool:
+    return runtime.session.stays_in_place or runtime.selection.works_in_place()
 
 
 def _start(runtime: Runtime, flags: Table, *, planning: bool, working: bool, trusting: bool) -> None:
     """Refuse what cannot work, remember the flags, and freeze the rules in the journal."""
-    session, settings, rules = runtime.session, runtime.settings, runtime.rules
+    settings, rules = runtime.settings, runtime.rules
     grants, prompt = runtime.approvals.grants, runtime.approvals.prompt
     if trust.untrusted_options(grants, rules, flags):  # no plugin is asked anything until they are trusted
         if trusting or prompt:
@@ -87,15 +149,27 @@ def _start(runtime: Runtime, flags: Table, *, planning: bool, working: bool, tru
     refuse_secret_flags(runtime.secrets.redactor, flags)
     refuse_secret_rules(runtime)
     trust.accept(grants, flags)
-    if (merged := config.merge(session.flags, flags)) != session.flags:
-        runtime.record(FlagsSet(summary=f"Remembered: {', '.join(flags)}.", flags=merged))
+    if settings.branch:
+        _require_branch(runtime, settings.branch)
+    _remember(runtime, flags)
 
     raise_first(unready(runtime.selection, planning=planning, working=working))
     raise_first(unready_stages(runtime.layout, rules))
-    if settings.commit:
+    if settings.commit and not settings.branch:
         runtime.services.get(Commits).ready()
     _mask_keys(runtime)
     _record_start(runtime)
+
+
+def _merged_flags(session: Session, flags: Table) -> Table:
+    """Return the session's flags with these over them. None takes one away."""
+    return {key: value for key, value in config.merge(session.flags, flags).items() if value is not None}
+
+
+def _remember(runtime: Runtime, flags: Table) -> None:
+    merged = _merged_flags(runtime.session, flags)
+    if merged != runtime.session.flags:
+        runtime.record(FlagsSet(summary=f"Remembered: {', '.join(flags)}.", flags=merged))
 
 
 def _mask_keys(runtime: Runtime) -> None:
@@ -125,15 +199,28 @@ def _record_start(runtime: Runtime) -> None:
     )
 
 
-def _reopen_if_changed(runtime: Runtime, flags: Table) -> None:
-    """Have a completed session verified again if its files have changed. Otherwise its flags are final."""
+def _reopen_if_needed(runtime: Runtime, flags: Table) -> None:
+    """Have a completed session verified again for other files or a branch. Otherwise its flags are final."""
     session, checkout = runtime.session, runtime.checkout
     recover(runtime)
     assert session.verdict
-    others = {key: value for key, value in flags.items() if key != "commit"}
-    if edits := checkout.tree(session.verdict.tree).edits_to(checkout.scan()):
+    others = {key: value for key, value in flags.items() if key not in ("commit", "message")}
+    is_for_branch = session.in_checkout and not session.branch
+    if (branch := flags.get("branch")) and branch != session.branch and not is_for_branch:
+        _require_branch(runtime, branch)
+        runtime.record(
+            LandingRequested(summary=f"The work is to be a branch, {branch}, so it is verified as one.")
+        )
+    elif not session.in_checkout and (edits := checkout.tree(session.verdict.tree).edits_to(checkout.scan())):
         summary = f"Changed since the work was completed, so it is verified again: {some(edits)}."
         runtime.record(WorkTouchedUp(summary=summary, completed=session.verdict.tree))
-    elif config.merge(session.flags, others) != session.flags:
+    elif _merged_flags(session, others) != session.flags:
         message = "This goal was completed under other flags, and they cannot be changed now."
         raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
+
+
+def _require_branch(runtime: Runtime, name: str) -> None:
+    if _works_in_place(runtime):
+        message = "A branch is made in a private checkout, and this work is done in place."
+        raise BoundlineError(message, code="branch_refused", next_command="boundline run --commit")
+    require_new_branch(runtime.layout.home, name)

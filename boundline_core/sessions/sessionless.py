@@ -67,11 +67,11 @@ def read_only_runtime(
 ) -> Iterator[Runtime]:
     """Yield a runtime whose state is in a temporary folder. If `recorded`, its events are saved."""
     with tempfile.TemporaryDirectory(prefix="boundline-", ignore_cleanup_errors=True) as state:
-        layout = Layout(layout.home, state=Path(state).resolve(), checkout=layout.checkout)
+        layout = Layout(layout.home, state=Path(state).resolve())
         layout.running.mkdir()
         journal, replies = MemoryJournal(), ReplyCache(layout.home)
         runtime = Runtime(layout, rules, journal, Session(), checkout=ReadOnlyCheckout, capped=False)
-        runtime.services.provide(Checkpoints, MemoryCheckpoints(layout.checkout))
+        runtime.services.provide(Checkpoints, MemoryCheckpoints(layout.home))
         runtime.reply_cache = replies
         try:
             runtime.observe(observers)

@@ -1,14 +1,13 @@
-"""Taking hold of a session's working files: its lock, the tags of its commands, and what it set aside."""
+"""Taking hold of a session's working files: its lock, and the tags of its commands."""
 
 import contextlib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from boundline_core.checkout import by_products
 from boundline_core.layout import Layout
 from boundline_core.runtime import recovery
 from boundline_core.system.lock import session_lock, turn
-from boundline_core.system.private_store import PrivateStore
 
 
 @contextlib.contextmanager
@@ -20,6 +19,7 @@ def holding(layout: Layout, folder: Path) -> Iterator[None]:
             held.enter_context(session_lock(own))
             if folder == layout.current_session():
                 hand_over(Layout(layout.home), own)  # 0.1.0 had one state folder, for the current session
+                by_products.bring_back(layout)
         recovery.end_stray_processes(own)
         yield
 
@@ -30,14 +30,3 @@ def hand_over(source: Layout, target: Layout) -> None:
     for tag in recovery.tags(source):
         for file in sorted(source.running.glob(f"{tag.name}*"), reverse=True):  # the tag itself goes last
             file.rename(target.running / file.name)
-    places = [(source.aside, target.aside)]
-    if store := PrivateStore(source.home).find():
-        places.append((store / source.aside.name, store / target.aside.name))
-    for old, new in places:
-        if _has_files(old) and not _has_files(new):
-            shutil.rmtree(new, ignore_errors=True)
-            old.rename(new)
-
-
-def _has_files(folder: Path) -> bool:
-    return any(path.is_symlink() or path.is_file() for path in folder.rglob("*"))

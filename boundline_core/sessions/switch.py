@@ -12,8 +12,10 @@ from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.sessions import SessionResumed, SessionSetAside, SessionStarted
 from boundline_core.journal.lookup import open_journal
 from boundline_core.journal.replay import replay
+from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL, Layout, number_of
+from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.sessions.goals import Goal
 from boundline_core.sessions.open import (
@@ -65,6 +67,7 @@ def _begin(
                 briefs=goal.briefs,
                 by_products=tuple(by_products),
                 flags=flags,
+                private=True,
             )
         )
         if notice:
@@ -108,23 +111,27 @@ def _resume(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
 
 def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     """Recover the session that is current until now. Return what to say of it, and its by-products."""
+    status = saved_status(layout)
+    is_private = status and status.checkout
     try:
-        with folder_lock(layout):  # so a run that works in place is never set aside
+        with (
+            contextlib.nullcontext() if is_private else folder_lock(layout)
+        ):  # a run in place is never set aside
             earlier = recover_current(layout, whole=True)
     except BoundlineError as error:
         if error.code != "journal_damaged":
             raise
         return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
-    by_products = [path for path in earlier.by_products if (layout.checkout / path).exists()]
+    by_products = [path for path in earlier.by_products if (layout.home / path).exists()]
     is_undone = earlier.state == "planned" and earlier.ledger.by_path and not earlier.touched
     if earlier.id is None or earlier.is_over or is_undone:
         return None, by_products
     number = earlier.number
     notice = f"The unfinished session {earlier.id} is set aside; `session resume {number}` goes on with it."
-    if earlier.touched:
-        notice += (
-            f" Its edits to {some(sorted(earlier.touched))} stay; `undo --session {number}` takes them back."
-        )
+    if unlanded := files_in(earlier.ledger.unlanded()):
+        notice += f" Its edits to {some(unlanded)} have not landed, and are no part of the new goal."
+    if landed := earlier.ledger.net(only_landed=True):
+        notice += f" Its edits to {some(landed)} stay; `undo --session {number}` takes them back."
     return notice, by_products
 
 

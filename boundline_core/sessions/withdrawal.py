@@ -72,7 +72,7 @@ def _withdraw(runtime: Runtime) -> None:
 
 def _withdraw_beside_others(runtime: Runtime, journal: FileJournal) -> None:
     layout, session = runtime.layout, runtime.session
-    listed = set(listing_of(layout.checkout, ()).ignored())
+    listed = _ignored_now(runtime)
     ignored = listed | session.left_out.difference(session.by_products)
     _from_session(runtime, journal, session, ignored)
     if journal.quotes or ignored - (_already_withdrawn(layout) or set()):
@@ -85,7 +85,7 @@ def _withdraw_alone(runtime: Runtime, journal: FileJournal) -> None:
     known, sessions = _already_withdrawn(layout), [runtime.session]
     if known is None:
         sessions = [replay(folder.name, FileJournal(folder).events) for folder in layout.sessions()]
-    ignored = set(listing_of(layout.checkout, ()).ignored())
+    ignored = _ignored_now(runtime)
     for session in sessions:  # what was ignored then may have been deleted since
         ignored |= session.left_out.difference(session.by_products)
 
@@ -100,6 +100,14 @@ def _withdraw_alone(runtime: Runtime, journal: FileJournal) -> None:
             write_projections(layout, runtime.session, journal.quotes)
     if ignored != known:
         write_atomically(layout.withdrawn, to_json({"version": VERSION, "ignored": sorted(ignored)}))
+
+
+def _ignored_now(runtime: Runtime) -> set[str]:
+    """Return what git ignores in the user's folder, and in the checkout if the work is there."""
+    roots = [runtime.layout.home]
+    if runtime.checkout.in_copy and runtime.checkout.has_copy:
+        roots.append(runtime.checkout.root)
+    return {path for root in roots for path in listing_of(root, ()).ignored()}
 
 
 def _already_withdrawn(layout: Layout) -> set[str] | None:

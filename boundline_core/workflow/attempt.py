@@ -22,6 +22,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow import candidates, opinions
 from boundline_core.workflow.context import with_context
+from boundline_core.workflow.landing import refuse_merge
 
 
 class Attempt:
@@ -123,6 +124,8 @@ def send_back(runtime: Runtime, findings: list[Finding]) -> None:
     if runtime.session.is_touched_up:  # no worker is set upon the operator's own edits
         message = f"The files as you left them are not accepted: {_cause(findings)}"
         raise suspend(Exit.REJECTED, "tree_changed", message)
+    if runtime.session.is_merging:  # nor upon a failure that their edits may have caused, until they ask
+        raise refuse_merge(findings)
     if "run" not in runtime.session.finished:
         raise _rejected(findings)
     runtime.record(

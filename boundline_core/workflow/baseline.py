@@ -1,10 +1,12 @@
 """The starting point of a run: the tree, and what the guardians make of it."""
 
 from boundline_core.errors import counted, some
-from boundline_core.journal.events.files import BaselineFinished, BaselineStarted, BaselineTaken, PathsLeftOut
+from boundline_core.journal.events.files import BaselineFinished, BaselineStarted, BaselineTaken
 from boundline_core.records.capabilities import Runner
 from boundline_core.records.tree import Tree
+from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.sync import leave_out_ignored
 from boundline_core.runtime.trials import claim_hidden_files
 
 
@@ -12,20 +14,20 @@ def take_baseline(runtime: Runtime) -> None:
     session, checkout = runtime.session, runtime.checkout
     claim_hidden_files(runtime)
     tree = checkout.scan()
-    _leave_out_ignored(runtime)
+    leave_out_ignored(runtime)
     runtime.secrets.learn_from([*tree.files, *session.left_out])
     if tree.id != session.base:
         checkout.snapshots.save(tree)
-        has_begun = session.touched or any(step.outcome != "pending" for step in session.steps)
-        if not (session.base and has_begun):  # until work begins, whatever is on disk is the base
+        if not session.has_begun:
             _record_base(runtime, tree)
     runtime.earlier.note_operators_files(tree)
 
     known = len(session.by_products)
     caches = sorted({name for runner in runtime.optional.available(Runner) for name in runner.caches})
     runtime.record(BaselineStarted(summary="The guardians take their baselines.", caches=tuple(caches)))
+    set_up_copy(runtime)
     runtime.guardians.take_baselines()
-    _leave_out_ignored(runtime)
+    leave_out_ignored(runtime)
     made = tuple(session.by_products[known:])
     summary = (
         f"Left out, as by-products of the checks: {some(made, 10)}" if made else "The baselines are taken."
@@ -40,11 +42,3 @@ def _record_base(runtime: Runtime, tree: Tree) -> None:
         limit = runtime.settings.max_file_mb
         summary += f" Unprotected, as over {limit:,} MB or unreadable: {some(unprotected)}."
     runtime.record(BaselineTaken(summary=summary, tree=tree.id, unprotected=tuple(unprotected)))
-
-
-def _leave_out_ignored(runtime: Runtime) -> None:
-    """What is ignored now stays out of the tree, whatever a worker does to the ignore rules or the index."""
-    if ignored := sorted(set(runtime.checkout.disk.listing.ignored()) - runtime.session.left_out):
-        runtime.record(
-            PathsLeftOut(summary=f"Paths that git ignores: {len(ignored):,}.", paths=tuple(ignored))
-        )

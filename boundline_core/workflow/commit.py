@@ -1,28 +1,89 @@
-"""`--commit`: handing a completed session's change to git, as it was verified."""
+"""`--commit` and `--branch`: handing a completed session's change to git, as it was verified."""
 
+import contextlib
 import re
-import textwrap
+from collections.abc import Iterator, Sequence
 
+from boundline_core.checkout.branches import branch_commit, publish_branch, require_new_branch, restart_branch
 from boundline_core.checkout.changes import file_changes
 from boundline_core.errors import BoundlineError, Exit, some
+from boundline_core.journal.events.checkouts import BranchStarted
 from boundline_core.journal.events.files import ChangeCommitted
+from boundline_core.journal.events.sessions import StateChanged
 from boundline_core.layout import FOLDER
 from boundline_core.records import bundles
 from boundline_core.records.changes import FileChange
 from boundline_core.records.protocols import Commits
 from boundline_core.records.tree import Edit, Tree, is_folder
 from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.sync import sync
+from boundline_core.workflow.commit_message import commit_message
 
 _NOTES = re.compile(r"\.(md|rst|log)$|^[^/]+\.txt$", re.IGNORECASE)  # left out with no question
 
 
 def commit(runtime: Runtime) -> None:
-    session = runtime.session
+    with _explaining_failure():
+        made = _commit(runtime, _verified_files(runtime), runtime.session.summary)
+    summary = f"Committed as {made[:12]}." if made else "There is nothing left to commit."
+    runtime.record(ChangeCommitted(summary=summary, commit=made))
+
+
+def commit_on_branch(runtime: Runtime) -> None:
+    """Commit in the private checkout, whose hooks see the verified files, and give the user that commit."""
+    session, checkout, branch = runtime.session, runtime.checkout, str(runtime.settings.branch)
+    assert session.verdict and session.synced
+    edits = checkout.edits_since_base(checkout.tree(session.verdict.tree))
+    for path in session.ledger.by_path:
+        if bundles.is_bundle(path) and path.startswith(f"{session.evidence}/"):
+            edits[path] = Edit(None, session.ledger.by_path[path][-1].edit.after)
+
+    with _explaining_failure():
+        require_new_branch(runtime.layout.home, branch)
+        restart_branch(checkout, branch, session.synced.head)  # the worker may have made commits of its own
+        made = _commit(runtime, file_changes(checkout, edits), session.summary) or str(
+            session.synced.head.commit
+        )
+        runtime.record(BranchStarted(summary=f"Making the branch {branch}.", branch=branch, commit=made))
+        publish_branch(runtime.layout.home, checkout.copy.top, branch, made)
+    resume_branch(runtime)
+    checkout.copy.hand_to(None)
+
+
+def commit_unverified(runtime: Runtime) -> None:
+    """Put the session's edits on a new branch as they are."""
+    checkout, branch = runtime.checkout, str(runtime.settings.branch)
+    sync(runtime)
+    files = file_changes(checkout, checkout.edits_since_base(checkout.snapshot()))
+    made = str(_commit(runtime, files, "Unverified: this work has not passed its checks."))
+    publish_branch(runtime.layout.home, checkout.copy.top, branch, made)
+
+
+def resume_branch(runtime: Runtime) -> bool:
+    """Record the branch that the latest event set out to make, if it is there. Return whether it is."""
+    started = next(reversed(BranchStarted.among(runtime.journal.events)), None)
+    completed = StateChanged.among(runtime.journal.events)[-1]
+    if (
+        not started
+        or started.seq < completed.seq
+        or branch_commit(runtime.layout.home, started.branch) != started.commit
+    ):
+        return False
+    summary = f"Committed as {started.commit[:12]}, on the new branch {started.branch}."
+    runtime.record(ChangeCommitted(summary=summary, commit=started.commit, branch=started.branch))
+    return True
+
+
+def _commit(runtime: Runtime, files: Sequence[FileChange], verdict: str) -> str | None:
+    session, commits = runtime.session, runtime.services.get(Commits)
+    commits.ready()
+    return commits.commit(files, runtime.settings.message or commit_message(str(session.goal), verdict))
+
+
+@contextlib.contextmanager
+def _explaining_failure() -> Iterator[None]:
     try:
-        files = _verified_files(runtime)
-        commits = runtime.services.get(Commits)
-        commits.ready()
-        made = commits.commit(files, _message(str(session.goal), session.summary))
+        yield
     except BoundlineError as error:
         raise BoundlineError(
             f"The work is completed, but it was not committed. {error}",
@@ -30,8 +91,6 @@ def commit(runtime: Runtime) -> None:
             next_command=error.next_command,
             exit_code=Exit.PAUSED,
         ) from error
-    summary = f"Committed as {made[:12]}." if made else "There is nothing left to commit."
-    runtime.record(ChangeCommitted(summary=summary, commit=made))
 
 
 def _verified_files(runtime: Runtime) -> list[FileChange]:
@@ -96,10 +155,3 @@ def _touch_ups(runtime: Runtime, verified: Tree) -> dict[str, Edit]:
             next_command="git status",
         )
     return edits
-
-
-def _message(goal: str, verdict: str) -> str:
-    first = goal.splitlines()[0]
-    subject = first if len(first) <= 72 else f"{first[:69]}..."
-    opening = subject if subject == goal else f"{subject}\n\n{goal}"
-    return f"{opening}\n\n{textwrap.fill(verdict, 72, break_long_words=False)}"

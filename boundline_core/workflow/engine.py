@@ -15,6 +15,7 @@ from boundline_core.errors import (
 from boundline_core.journal.events.sessions import StageFinished, StageInterrupted, StageStarted
 from boundline_core.plugins.preflight import unready
 from boundline_core.records.capabilities import Service, Stage
+from boundline_core.records.findings import Finding
 from boundline_core.records.protocols import Bridge
 from boundline_core.records.settings import ROUTED
 from boundline_core.runtime import gate, recovery
@@ -25,6 +26,7 @@ from boundline_core.runtime.services import Services
 from boundline_core.workflow.attempt import send_back
 from boundline_core.workflow.baseline import take_baseline
 from boundline_core.workflow.flow import Flow
+from boundline_core.workflow.landing import Landing, land_planning_documents
 
 
 def drive(runtime: Runtime, *, working: bool) -> None:
@@ -35,14 +37,26 @@ def drive(runtime: Runtime, *, working: bool) -> None:
         runtime.optional.skip(f"stages.{name}", "The session entered it, but this workflow does not have it.")
 
     recurring = {name for name in stages if runtime.plugins.get(Stage, name).recurs}
+    landing = Landing(runtime)
     while session.state != "completed" and (working or "plan" not in session.finished):
         stage = next((name for name in stages if name in recurring or _is_due(runtime, name)), None)
         runtime.writer.change_state("running" if "plan" in session.finished else "planning")
         if stage:
             recurring.discard(stage)
             _run_stage(runtime, runtime.plugins.get(Stage, stage))
-        elif blockers := gate.complete(runtime):
-            send_back(runtime, blockers)
+        else:
+            _conclude(runtime, landing)
+
+
+def _conclude(runtime: Runtime, landing: Landing) -> None:
+    """Judge the whole change and land it. After a merge, that has to be done again."""
+    blockers: list[Finding] | None = gate.judge_change(runtime, "gate", None)[1]
+    if not blockers and runtime.session.in_checkout and not runtime.settings.branch:
+        blockers = landing.attempt()
+    if blockers:
+        send_back(runtime, blockers)
+    elif blockers is not None:
+        gate.complete(runtime)
 
 
 @contextlib.contextmanager
@@ -68,6 +82,9 @@ def _stop(runtime: Runtime, error: BoundlineError, command: str) -> None:
         raise error
     with contextlib.suppress(Suspend), pausing_when_full():  # the next run tries again
         recovery.settle_effects(runtime)
+        recovery.abandon_landing(runtime, "The landing was stopped")
+        if command == "plan" or not session.spending.attempts or "plan" not in session.finished:
+            land_planning_documents(runtime)
     error.next_command = error.next_command.replace("boundline run", f"boundline {command}", 1)
 
     state = session.state

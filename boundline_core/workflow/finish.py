@@ -12,11 +12,20 @@ from boundline_core.records.protocols import Bundles
 from boundline_core.records.tree import Edit, Entry
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.workflow.commit import commit
+from boundline_core.runtime.sync import sync
+from boundline_core.workflow.commit import commit, commit_on_branch, resume_branch
 
 
 def finish(runtime: Runtime, typed: Table) -> None:
     """Write the evidence and make the commit. A later `run` does so, if this one cannot."""
+    if runtime.session.in_checkout and not runtime.session.branch:  # the result is to be a branch
+        if resume_branch(runtime):
+            return
+        if not runtime.checkout.in_copy:
+            sync(runtime)
+    elif runtime.session.in_checkout:
+        return
+
     if runtime.settings.evidence and not runtime.session.evidence:
         with runtime.optional.tolerating("services.bundles"):
             try:
@@ -27,6 +36,10 @@ def finish(runtime: Runtime, typed: Table) -> None:
                 cause = f"{error.strerror}." if isinstance(error, OSError) else error
                 message = f"No evidence was written in {runtime.settings.evidence}: {cause}"
                 raise BoundlineError(message, code="evidence_failed", next_command="boundline run") from error
+    if runtime.session.in_checkout:
+        commit_on_branch(runtime)
+        return
+
     # The operator's own edits are committed only on their word, and not by a remembered flag.
     is_wanted = typed.get("commit") if runtime.session.is_touched_up else runtime.settings.commit
     if is_wanted and not runtime.session.commit:

@@ -155,8 +155,12 @@ class Flow:
         is_mild = opinion.findings and all(each.severity != "blocker" for each in opinion.findings)
         if opinion.admission == "return" and is_mild and used >= runtime.settings.attempts:
             opinion = attrs.evolve(opinion, outcome="exhausted", confidence="low", admission="warn")
-        if findings := opinions.weigh(runtime, by, "the change", opinion, self.verdict.tree):
+        if findings := opinions.weigh(runtime, by, "the change", opinion, self._subject()):
             self.send_back(findings)
+
+    def _subject(self) -> str:
+        in_checkout = self._runtime.session.in_checkout
+        return gate.approval_subject(self._runtime, self.verdict) if in_checkout else self.verdict.tree
 
     def send_back(self, findings: Iterable[Finding]) -> None:
         """Reopen the last step with these findings. The workflow goes on from `run`."""

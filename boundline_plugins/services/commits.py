@@ -8,23 +8,13 @@ import os
 import stat
 import tempfile
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Entry, FileChange, Git, Service, Services, hookimpl
+from boundline_core.api import BoundlineError, Entry, FileChange, Git, Service, Services, hookimpl, read_head
 from boundline_plugins._shared.git.repository import Blob
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import tail
 
-#: How git notes an operation that is unfinished: with a ref, or else with a file or folder of its own.
-_REFS = {"MERGE_HEAD": "A merge", "CHERRY_PICK_HEAD": "A cherry-pick", "REVERT_HEAD": "A revert"}
-_FILES = {
-    "rebase-apply/applying": "`git am`",
-    "rebase-apply": "A rebase",
-    "rebase-merge": "A rebase",
-    "sequencer": "A cherry-pick or revert",
-    "BISECT_LOG": "A bisection",
-}
 _COMMIT = "git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=whitespace --file=-"
 _LINK = "120000"
 
@@ -32,34 +22,27 @@ _LINK = "120000"
 class GitCommits:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self._top = services.root
 
     def ready(self) -> None:
         if not Git.is_installed():
             raise _refusal("A commit needs git, which is not installed.", "boundline run --no-commit")
-        workspace = self._services.workspace
+        workspace = self._services.root
         is_inside = self._in(workspace).run("check-ignore", "--quiet", ".").returncode == 1  # and not ignored
         if not (is_inside or (workspace / ".git").exists()):
             raise _refusal("The workspace is not in a git repository.", "git init")
+        self._top = self._find_top()
         if any(
             self._in(self._top).run("var", f"GIT_{who}_IDENT").returncode for who in ("AUTHOR", "COMMITTER")
         ):
             raise _refusal("Git does not know who you are.", "git config user.email ADDRESS")
-        if operation := self._unfinished_operation():
+        if operation := read_head(workspace).operation:
             raise _refusal(f"{operation} is under way. Finish it first, or run with --no-commit.")
         if self._git("ls-files", "--unmerged"):
             raise _refusal("The index has conflicts. Resolve them first, or run with --no-commit.")
 
-    def _unfinished_operation(self) -> str | None:
-        folder = Path(os.fsdecode(self._git("rev-parse", "--absolute-git-dir").removesuffix(b"\n")))
-        for name, operation in _FILES.items():
-            if (folder / name).exists():
-                return operation
-        for name, operation in _REFS.items():
-            if self._resolve(name):
-                return operation
-        return None
-
     def commit(self, files: Sequence[FileChange], message: str) -> str | None:
+        self._top = self._find_top()
         parent, made = self._resolve("HEAD"), None
         with tempfile.TemporaryDirectory(prefix="boundline-") as folder:
             index = f"{folder}/index"
@@ -102,7 +85,7 @@ class GitCommits:
             indexed[path] = Blob(*info.split()[:2])
         updates: dict[str, Blob | None] = {}
         for file in files:
-            path = (self._services.workspace / file.path).relative_to(self._top).as_posix()
+            path = (self._services.root / file.path).relative_to(self._top).as_posix()
             if any((self._top / folder / ".git").exists() for folder in Path(path).parents[:-1]):
                 raise _refusal(f"{file.path} belongs to a nested repository.")
             if path in indexed or not self._is_ignored(path):
@@ -147,9 +130,8 @@ class GitCommits:
             self._in(self._top).run("rev-parse", "--quiet", "--verify", name).stdout.decode().strip() or None
         )
 
-    @cached_property
-    def _top(self) -> Path:
-        done = self._in(self._services.workspace).run("rev-parse", "--show-toplevel")
+    def _find_top(self) -> Path:
+        done = self._in(self._services.root).run("rev-parse", "--show-toplevel")
         return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
 
     def _git(self, *arguments: str, stdin: bytes = b"", index: str | None = None) -> bytes:

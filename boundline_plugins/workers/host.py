@@ -23,4 +23,4 @@ def work(task: Task, services: Services) -> Outcome:
 
 @hookimpl
 def boundline_workers() -> list[Worker]:
-    return [Worker(name="host", work=work)]
+    return [Worker(name="host", work=work, in_place=True)]

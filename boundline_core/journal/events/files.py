@@ -1,6 +1,7 @@
 """Events about the files: baselines, trials, checkpoints and restores."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from boundline_core.journal.events.base import EMPTY, CoreEvent, stored_as
 from boundline_core.records.tree import Edit
@@ -48,6 +49,8 @@ class TrialStarted(CoreEvent, kind="trial.started"):
     """Another tree is being tried. This and the events up to its end are `in_trial`."""
 
     edits: Mapping[str, Edit]
+    #: In the session's private `checkout`, or in a `copy` made for trials. 0.1.0 used the `workspace`.
+    place: Literal["checkout", "copy", "workspace"] = "workspace"
 
 
 class TrialFinished(CoreEvent, kind="trial.finished"):
@@ -64,7 +67,8 @@ class RestoreStarted(CoreEvent, kind="restore.started"):
     """An undo or a restore is about to make these edits."""
 
     tree: str  # before them
-    edits: Mapping[str, Edit]
+    edits: Mapping[str, Edit]  # in the user's folder
+    unlanded: Mapping[str, Edit] = EMPTY  # in the private checkout
 
 
 class RestoreFinished(CoreEvent, kind="restore.finished"):
@@ -80,9 +84,10 @@ class RestoreAbandoned(CoreEvent, kind="restore.abandoned"):
 
 
 class ChangeCommitted(CoreEvent, kind="change.committed"):
-    """`--commit` has been carried out."""
+    """`--commit` or `--branch` has been carried out."""
 
     commit: str | None  # None if nothing was left to commit
+    branch: str | None = None  # the new one that has it
 
 
 class CheckpointsPruned(CoreEvent, kind="checkpoints.pruned"):

@@ -19,6 +19,7 @@ class SessionStarted(CoreEvent, kind="session.started"):
     briefs: tuple[ContextItem, ...]
     by_products: tuple[str, ...]  # that the session before it knew of
     flags: Mapping[str, Any]
+    private: bool = False  # it may work in a private checkout. Those of 0.1.0 stay in place
 
 
 class SessionSetAside(CoreEvent, kind="session.set_aside"):

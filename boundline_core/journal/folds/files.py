@@ -1,10 +1,12 @@
 """What became of the files and by whose doing, and the checkpoints along the way."""
 
+import itertools
 from collections.abc import Iterable
 
 import attrs
 
 from boundline_core.journal.events.base import CoreEvent, Event
+from boundline_core.journal.events.checkouts import CheckoutSynced, LandingStarted
 from boundline_core.journal.events.effects import (
     EffectEnded,
     EffectEvent,
@@ -38,7 +40,7 @@ from boundline_core.records.tree import Edit, is_folder
 
 def fold_files(session: Session, event: CoreEvent) -> None:
     is_writing = isinstance(event, EffectEvent) and event.effect in ("run", "write")
-    if is_writing or isinstance(event, TrialStarted | TrialFinished):
+    if is_writing or isinstance(event, TrialStarted | TrialFinished | CheckoutSynced):
         session.files_touched_at = event.seq
 
     match event:
@@ -53,9 +55,9 @@ def fold_files(session: Session, event: CoreEvent) -> None:
         case PathsLeftOut():
             session.left_out.update(event.paths)
         case TrialStarted():
-            session.trial = dict(event.edits)
+            session.trial = event if event.in_trial else None
         case TrialFinished():
-            session.trial = {}
+            session.trial = None
         case FilesChanged():
             _take_edits(session, event)
         case VerdictReached():
@@ -68,11 +70,14 @@ def fold_files(session: Session, event: CoreEvent) -> None:
             session.restoring = None
         case RestoreFinished():
             assert session.restoring
-            session.ledger.add_restore(event.seq, event.position, session.restoring.edits, event.kept)
+            session.ledger.add_restore(
+                event.seq, event.position, session.restoring.edits, session.restoring.unlanded, event.kept
+            )
+            session.in_checkout |= bool(session.restoring.unlanded)
             session.restoring, session.touched = None, session.ledger.net()
             session.changed = dict(session.touched)
         case ChangeCommitted():
-            session.commit, session.committed = event.commit, event.seq
+            session.commit, session.branch, session.committed = event.commit, event.branch, event.seq
             session.touch_up_start = session.touch_up_end = None
         case CheckpointsPruned():
             session.pruned = True
@@ -100,15 +105,19 @@ def _take_edits(session: Session, event: FilesChanged) -> None:
 
 
 def _add_edit(session: Session, path: str, recorded: RecordedEdit) -> None:
-    edit = recorded.edit
-    if path in session.trial:
+    edit, trial = recorded.edit, session.trial
+    if trial and path in trial.edits:
         return
     if session.at_baseline and edit.before is None:
         if not is_folder(path):
             session.by_products.append(path)
             session.left_out.add(path)
         return
-    if session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
+    if trial and trial.place != "workspace":  # its end takes back whatever its commands did
+        return
+    if session.in_checkout:
+        recorded = attrs.evolve(recorded, landed=False, incidental=recorded.incidental or session.at_baseline)
+    elif session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
         uncertainty = "it changed during the first checks, perhaps by your hand"
         recorded = attrs.evolve(recorded, incidental=True, uncertainty=uncertainty)
 
@@ -135,6 +144,8 @@ def fold_checkpoints(session: Session, event: CoreEvent) -> None:
             )
         case EffectEnded() if event.tree and not session.trial:
             _add_checkpoint(session, event, event.tree, f"After {event.summary}", is_stopgap=not event.titled)
+        case CheckoutSynced() if event.base and event.merged:
+            _add_checkpoint(session, event, event.tree, "After taking in your edits")
         case CheckpointTaken():
             _add_checkpoint(session, event, event.tree, event.summary)
         case RestoreStarted():
@@ -150,6 +161,8 @@ def _trees_in(event: CoreEvent) -> Iterable[str | None]:
             return event.tree, event.around
         case VerdictReached():
             return (event.verdict.tree,)
+        case CheckoutSynced():
+            return event.tree, event.base
         case (
             FilesChanged()
             | BaselineTaken()
@@ -166,7 +179,11 @@ def _edits_in(event: CoreEvent) -> Iterable[Edit]:
     match event:
         case FilesChanged():
             return *event.edits.values(), *event.edits_around.values()
-        case WriteStarted() | TrialStarted() | RestoreStarted() | VerdictReached():
+        case RestoreStarted():
+            return *event.edits.values(), *event.unlanded.values()
+        case CheckoutSynced():
+            return itertools.chain(*event.rebased.values())
+        case WriteStarted() | TrialStarted() | LandingStarted() | VerdictReached():
             return event.edits.values()
     return ()
 

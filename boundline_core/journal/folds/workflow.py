@@ -2,6 +2,7 @@
 
 from boundline_core.errors import Exit
 from boundline_core.journal.events.base import CoreEvent
+from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.files import RestoreFinished
 from boundline_core.journal.events.sessions import (
     FlagsSet,
@@ -132,6 +133,10 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
             session.state, session.summary = "running", event.summary
             session.verdict = session.evidence = session.commit = None
             session.round += 1
+        case LandingRequested():
+            session.state = "running" if session.state == "completed" else session.state
+            session.evidence = session.commit = session.branch = None
+            session.is_merging = True
         case RestoreFinished():
             _revert_steps(session, event.steps_passed)
             _reopen(session, "run" if session.plan else "plan", event.summary)
@@ -200,7 +205,7 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
-    session.evidence = None
+    session.evidence = session.branch = None
     if session.is_touched_up:
         session.touch_up_start = None
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]

@@ -8,9 +8,10 @@ import contextlib
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from boundline_core.checkout import by_products
-from boundline_core.errors import some
+from boundline_core.errors import pausing_when_full, some
 from boundline_core.journal.events.effects import OnResume
 from boundline_core.records.changes import Revision
 from boundline_core.records.models import Reply, Request
@@ -21,7 +22,10 @@ from boundline_core.runtime.effects.agent_runs import Agent
 from boundline_core.runtime.effects.effect import Scope
 from boundline_core.runtime.effects.launch import Job
 from boundline_core.runtime.effects.model_requests import Conversation
+from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.system import threads
+
+T = TypeVar("T")
 
 
 class Effects:
@@ -163,28 +167,45 @@ class Effects:
         named = [f"{each.verb} {each.path}" for each in revisions]
         files.revise(self._scope.next_effect("write", named, some(dict.fromkeys(named), 6)), revisions)
 
-    @contextlib.contextmanager
-    def trial(self, contents: Mapping[str, bytes | None], notice: str) -> Iterator[None]:
-        """Put other content in place for a while; None removes a file.
+    def trial(
+        self, contents: Mapping[str, bytes | None], notice: str
+    ) -> contextlib.AbstractContextManager[None]:
+        """Have `services.root` hold other content for a while; None removes a file.
 
-        A copy of the tree would not do: with an editable install, its tests run
-        the original's source. The files come back even after a crash. Those that
-        are too large for checkpoints stay as they are. No other guardian runs meanwhile.
+        That is always in a private checkout, and whatever its commands do to the tree is taken back. Files
+        that are too large for checkpoints stay as they are. No other guardian runs meanwhile.
         """
+        return self._alone(trials.trial(self._scope.runtime, contents, notice))
+
+    def in_copy(self, notice: str) -> contextlib.AbstractContextManager[None]:
+        """Try the tree as it is in the private checkout where trials run, to see if that is faithful."""
+        return self._alone(trials.trial(self._scope.runtime, {}, notice, in_copy=True))
+
+    def in_workspace(self) -> contextlib.AbstractContextManager[bool]:
+        """From a private checkout, run commands in the user's own folder for a while, as a control.
+
+        It gives False, and changes nothing, unless that folder has the same files and is free.
+        """
+        return self._alone(trials.in_workspace(self._scope.runtime))
+
+    @contextlib.contextmanager
+    def _alone(self, place: contextlib.AbstractContextManager[T]) -> Iterator[T]:
+        """Enter a place while no other guardian or command runs. Getting there is on no guardian's time."""
         runtime = self._scope.runtime
         with runtime.guardian_lock.hold(exclusive=True), runtime.file_lock.hold(exclusive=True):
-            swap = contextlib.ExitStack()
+            stack = contextlib.ExitStack()
             try:
-                with threads.timeout_paused():
+                with threads.timeout_paused(), pausing_when_full():
                     threads.raise_if_cancelled()
-                    swap.enter_context(trials.trial(runtime, contents, notice))
-                yield
+                    entered = stack.enter_context(place)
+                set_up_copy(runtime)
+                yield entered
             finally:
                 with threads.timeout_paused():
-                    swap.close()
+                    stack.close()
 
     @contextlib.contextmanager
     def without_by_products(self, among: Collection[str] | None = None) -> Iterator[None]:
-        """Keep what the checks created at the baseline out of the way. What is not made anew comes back."""
-        with by_products.set_aside(self._scope.runtime.checkout, among):
-            yield
+        """In a private checkout, delete what the checks created at the baseline, for them to make anew."""
+        by_products.drop(self._scope.runtime.checkout, among)
+        yield

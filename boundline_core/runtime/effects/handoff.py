@@ -9,6 +9,7 @@ from boundline_core.errors import Exit, suspend
 from boundline_core.journal.events.effects import CommandFinished, HandoffStarted, Identity
 from boundline_core.records.results import CommandResult
 from boundline_core.runtime.effects.effect import Effect
+from boundline_core.runtime.sync import work_in_place
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
@@ -18,6 +19,7 @@ REASON = "work_handed_over"
 
 def hand_over(effect: Effect, task: str, notice: str) -> CommandResult:
     def perform() -> CommandFinished:
+        work_in_place(effect.runtime)
         started = _begin(effect.runtime, effect.identity, effect.summary, task, earlier=())
         message = (
             f"{notice}\n`boundline inspect {started.seq}` shows the task with its context. "

@@ -51,6 +51,9 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
     variables = {**inherited, **processes.UNATTENDED, **job.env}
     env = {name: value for name, value in variables.items() if value is not None}
 
+    if runtime.checkout.in_copy:  # a variable of the job's own making is as the job wants it
+        own = {name: value for name, value in env.items() if name in job.env and name not in os.environ}
+        env = runtime.checkout.copy.variables(env) | own
     wrapper: Sequence[str] = ()
     if job.confined and runtime.settings.sandbox:
         wrapper = runtime.services.get(Sandbox).wrapper(runtime.checkout.root, job.scratch, env)

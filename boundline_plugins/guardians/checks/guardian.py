@@ -22,7 +22,6 @@ from boundline_plugins.guardians.checks.expected_tests import (
     weakened_tests,
 )
 from boundline_plugins.guardians.checks.failures import failures, fault, flakiness
-from boundline_plugins.guardians.checks.rebuild import rebuild
 from boundline_plugins.guardians.checks.runs import for_each, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.unverified import unverified
@@ -103,9 +102,6 @@ def _integrity(
     if fixed and not gaps:
         proving += proof.fail_without_the_change(change, fixed, services)
         yield from proof.fixed_by_something_else(fixed, set(proving))
-    tried_other_files = fixed or (sides.old_tests and sides.old_source) or sides.old_documents
-    if tried_other_files or earlier.old_tests:
-        rebuild(change, fixed, services)
     yield from weakened_tests(compared, sides)
     yield from gaps or [proof.evidence(compared, list(dict.fromkeys(proving)))]
 

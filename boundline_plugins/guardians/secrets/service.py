@@ -20,7 +20,7 @@ _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*+")
 
 class Masking:
     def __init__(self, services: Services) -> None:
-        self._services, self._root = services, services.root
+        self._services = services
         self._stored = keys.in_file()
         self._read: dict[tuple[str, int], list[tuple[str, str]]] = {}
         self._key_lines: set[str] = set()  # a search may show them without their header
@@ -33,12 +33,12 @@ class Masking:
 
         Those always count, as a new one that git ignores is among no command's edits.
         """
-        found, named = dict(self._stored), list(near_the_top(self._root, paths))
-        top = [file.name for file in self._root.iterdir()]
+        found, named = dict(self._stored), list(near_the_top(self._services.root, paths))
+        top = [file.name for file in self._services.root.iterdir()]
         for_secrets = filter(SECRET_FILE.search, dict.fromkeys([*named, *top]))
         for path in [*for_secrets, *self._private(named)]:
             with contextlib.suppress(OSError):
-                if (file := self._root / path).is_file():
+                if (file := self._services.root / path).is_file():
                     with file.open("rb") as stream:
                         self._add(found, path, stream.read(MOST_BYTES))
         return found
@@ -67,7 +67,7 @@ class Masking:
         for path in paths if private.places else ():
             if path in private and not SECRET_FILE.search(path):
                 with contextlib.suppress(OSError):
-                    sizes[path] = (self._root / path).stat().st_size
+                    sizes[path] = (self._services.root / path).stat().st_size
         room = MOST_PRIVATE_BYTES
         for path in sorted(sizes, key=lambda path: (sizes[path], path)):
             room -= sizes[path]
@@ -102,11 +102,13 @@ class Masking:
     def _used_by_project(self, path: str, values: set[str]) -> set[str]:
         """Return those that name a folder of the project, or stand in a tracked file other than `path`."""
         folders = set(self._services.workspace.parts)
-        for folder in (self._root, self._root / "src"):
+        for folder in (self._services.root, self._services.root / "src"):
             folders.update(entry.name for entry in folder.glob("*"))
         patterns = "\n".join(values).encode(errors="replace")
         elsewhere = ".", f":(exclude,literal){path}"
-        found = Git(self._root).output("grep", "-IohwF", "-f-", "--", *elsewhere, stdin=patterns) or b""
+        found = (
+            Git(self._services.root).output("grep", "-IohwF", "-f-", "--", *elsewhere, stdin=patterns) or b""
+        )
         return values & (folders | set(found.decode(errors="replace").splitlines()))
 
 

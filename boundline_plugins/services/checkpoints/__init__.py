@@ -5,7 +5,7 @@ from boundline_plugins.services.checkpoints.store import Store
 
 
 def _build(services: Services) -> Store:
-    return Store(services.workspace, services.root, services.ignored_among)
+    return Store(services.workspace, lambda: services.root, services.ignored_among)
 
 
 @hookimpl

@@ -24,9 +24,9 @@ class Store:
     """The checkpoints of the files in `root`. They are kept with the `workspace`."""
 
     def __init__(
-        self, workspace: Path, root: Path, ignored_among: Callable[[Collection[str]], set[str]]
+        self, workspace: Path, root: Callable[[], Path], ignored_among: Callable[[Collection[str]], set[str]]
     ) -> None:
-        self._root = root
+        self._workspace, self._root = workspace, root
         self._ignored_among = ignored_among
         self._private_store = PrivateStore(workspace)
         self._public = CheckpointFolder(workspace / ".boundline")
@@ -117,7 +117,7 @@ class Store:
 
         staying = {*manifests, *parts}
         for path in digests.keys() - ignored_paths:
-            if os.path.lexists(self._root / path):
+            if os.path.lexists(self._workspace / path) or os.path.lexists(self._root() / path):
                 staying |= digests[path]
             else:  # it may have been a copy of an ignored file
                 staying |= digests[path] - ignored_content
@@ -194,14 +194,19 @@ class Store:
         return rows
 
     def _size_of(self, paths: Iterable[str]) -> int:
-        return sum((self._root / path).lstat().st_size for path in paths)
+        files = [self._root() / path for path in paths]
+        return sum(file.lstat().st_size for file in files if os.path.lexists(file))
 
     def _read_files(self, paths: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
         """Yield each file's hash and content. `paths` are keyed by the hash that each must still have."""
+        root = self._root()
         for name, path in paths.items():
-            content = content_of(self._root / path)
+            if self._private and name in self._private.objects:
+                yield name, self.get(name)
+                continue
+            content = content_of(root / path)
             if digest(content) != name:
-                raise _changing(self._root / path)
+                raise _changing(root / path)
             yield name, content
 
 

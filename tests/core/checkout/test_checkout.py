@@ -1,35 +1,9 @@
-"""Work happens in the checkout, wherever that is, and state stays in the project's home."""
-
-import shutil
+"""The temporary copies that tools read."""
 
 import pytest
-from support import BROKEN, FIX, FIXED, UNITTEST, snapshot
+from support import snapshot
 
-from boundline_core.api import Workspace
-from boundline_core.checkout.copies import TreeCopy
-
-
-def test_a_session_works_in_its_checkout_and_leaves_the_home_alone(calc, own_home, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", calc.env["PATH"])
-    checkout = shutil.copytree(calc.root, tmp_path / "elsewhere").resolve()
-    (calc.root / "calc.py").write_text("raise SystemExit('This is the home.')\n")
-    at_home = snapshot(calc.root)
-    workspace = Workspace(calc.root)
-    workspace._layout.checkout = checkout
-
-    status = workspace.run(
-        "Make double() right", worker=calc.worker(FIX).removeprefix("--worker="), checks=[UNITTEST]
-    )
-
-    assert (status.state, status.proof, status.skipped_plugins) == ("completed", "proven", {})
-    assert (checkout / "calc.py").read_text() == FIXED
-    assert (checkout / status.evidence / "receipt.json").exists()
-    assert not (checkout / ".boundline").exists()
-    assert snapshot(calc.root) == at_home
-
-    workspace.history.undo()
-    assert (checkout / "calc.py").read_text() == BROKEN
-    assert snapshot(calc.root) == at_home
+from boundline_core.checkout.tree_copy import TreeCopy
 
 
 @pytest.fixture

@@ -1,20 +1,14 @@
-"""Laying out a version of the tree in another folder."""
+"""Laying out a version of the tree in a temporary folder, for a tool that only reads."""
 
 import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from boundline_core.checkout.git import Git
 from boundline_core.checkout.writes import NEW_FILE
-from boundline_core.records.capabilities import Runner
-from boundline_core.records.tree import Edit, Tree, parent_of
-from boundline_core.storage import MB
-
-MOST_IGNORED_BYTES = 50 * MB  # of one ignored file or folder
-MOST_IGNORED_FILES = 2000  # in one ignored folder
+from boundline_core.records.tree import parent_of
 
 
 class TreeCopy:
@@ -64,34 +58,6 @@ class TreeCopy:
         return self._folders[folder]
 
 
-def copy_edited(
-    source: Path, copy: TreeCopy, tree: Tree, edits: Mapping[str, Edit], read: Callable[[str], bytes]
-) -> None:
-    """Copy a tree's files with these edits made, whose content is `read` by its digest."""
-    for path, edit in edits.items():
-        if edit.after:
-            copy.write(path, read(edit.after.digest), edit.after.mode)
-        else:
-            copy.write(path, None)
-    for path in tree.files:
-        copy.copy(source, path)
-
-
-def copy_ignored(source: Path, copy: TreeCopy, ignored: Iterable[str], runners: Sequence[Runner]) -> None:
-    """Link environments and large files. Build output is never linked, or a trial would overwrite it."""
-    caches = {name for runner in runners for name in runner.caches}
-    environments = {name for runner in runners for name in runner.environments}
-    for path in ignored:
-        found = source / path
-        if found.name in caches or os.path.lexists(copy.root / path):
-            continue
-        if found.name in environments or (found.is_file() and found.stat().st_size > MOST_IGNORED_BYTES):
-            copy.link(source, path)
-        else:
-            for file in _few_files(found) or ():
-                copy.copy(source, file.relative_to(source).as_posix())
-
-
 def mirror(source: Path, copy: TreeCopy, paths: Iterable[str], link: Callable[[str], bool]) -> None:
     """Link folders and the files that `link` accepts, and copy the rest, for a tool that only reads."""
     for path in paths:
@@ -99,29 +65,3 @@ def mirror(source: Path, copy: TreeCopy, paths: Iterable[str], link: Callable[[s
             copy.link(source, path)
         else:
             copy.copy(source, path, follow_symlinks=True)
-
-
-def share_history(source: Path, target: Path) -> None:
-    """For tests that ask git: a repository of the copy's own, which only reads the original's objects."""
-    if (source / ".git").exists():
-        Git(source).run("clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(target))
-        Git(target).run("read-tree", "HEAD")
-
-
-def _few_files(place: Path) -> list[Path] | None:
-    """The files at or under `place`. None if they are too much to copy."""
-    files, size = [], 0
-    for file in _files(place):
-        files.append(file)
-        size += file.lstat().st_size
-        if size > MOST_IGNORED_BYTES or len(files) > MOST_IGNORED_FILES:
-            return None
-    return files
-
-
-def _files(place: Path) -> Iterator[Path]:
-    if place.is_symlink() or place.is_file():
-        yield place
-    elif place.is_dir() and os.access(place, os.R_OK | os.X_OK):
-        for inner in place.iterdir():
-            yield from _files(inner)

@@ -1,4 +1,4 @@
-"""Working in the folder itself."""
+"""A session's checkout, in which files are edited."""
 
 from collections.abc import Mapping
 
@@ -9,23 +9,25 @@ from boundline_core.checkout.paths import locate
 from boundline_core.checkout.surroundings import withhold_if_ignored
 from boundline_core.checkout.writes import stale_file
 from boundline_core.layout import FOLDER
-from boundline_core.records.tree import Edit, Entry, Tree, files_in
+from boundline_core.records.tree import Edit, Entry, Tree
 
 
-class InPlaceCheckout(Checkout):
-    """Trials are in place too: under an editable install, a copy would run the original's source."""
-
-    trial_started = "{notice}"
-    trial_finished = "The files are back."
+class WritableCheckout(Checkout):
+    """It is scanned anew whenever it is asked."""
 
     def close(self) -> None:
-        if self._disk:
-            self._disk.save_hashes()
+        if self._home:
+            self._home.save_hashes()
+        super().close()
 
     def _scan(self) -> Tree:
-        session, layout = self.session, self.layout
-        kept = [*self.base.files, *session.touched, *layout.guardian_files(), *layout.guidance_files()]
-        return self.disk.scan(kept, session.left_out, afresh=not session.base)
+        kept = [
+            *self.base.files,
+            *self.session.touched,
+            *self.layout.guardian_files(),
+            *self.layout.guidance_files(),
+        ]
+        return self.scan_with(kept, afresh=not self.session.base)
 
     def edits_since_base(self, tree: Tree) -> dict[str, Edit]:
         """The operator's own edits to the settings are no part of the change."""
@@ -60,9 +62,3 @@ class InPlaceCheckout(Checkout):
             if Edit(base.get(path, original), found).is_protected:
                 edits[path] = self.plan_edit(path, found, content)
         return writes.with_folders(self.disk, edits)
-
-    def begin_trial(self, edits: Mapping[str, Edit]) -> None:
-        self.apply(edits)
-
-    def end_trial(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
-        return files_in(self.revert(edits))

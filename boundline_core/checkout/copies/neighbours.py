@@ -1,0 +1,33 @@
+"""Letting relative paths that leave the repository, such as `../sibling`, resolve from its copy."""
+
+import os
+from pathlib import Path
+
+from boundline_core.checkout.copies.files import remove
+from boundline_core.checkout.copies.relocation import Relocation
+from boundline_core.layout import FOLDER
+
+#: For the repository's parent and the folders above it: with more entries than this, none is linked.
+MOST_NEIGHBOURS = (2000, 200, 200)
+
+
+def place_of(top: Path, folder: Path) -> Path:
+    """Return where in `folder` the copy of a repository lies: below its own parents' names."""
+    return folder.joinpath(*top.parts[1:][-len(MOST_NEIGHBOURS) :])
+
+
+def link_neighbours(top: Path, folder: Path, relocation: Relocation) -> None:
+    """Link what lies beside the repository and beside its parents. No `.git` or `.boundline` is linked."""
+    copy = place_of(top, folder)
+    for original, most in zip(top.parents, MOST_NEIGHBOURS, strict=False):
+        own, copy = copy.name, copy.parent
+        names = set(os.listdir(original)) if os.access(original, os.R_OK) else set()
+        wanted = names - {own, ".git", FOLDER} if len(names) <= most else set()
+        targets = {name: relocation.of_path(str(original / name)) for name in wanted}
+        for entry in list(os.scandir(copy)):
+            if entry.is_symlink() and os.readlink(entry) == targets.get(entry.name):
+                del targets[entry.name]
+            elif entry.name != own:
+                remove(entry.path)
+        for name, target in targets.items():
+            (copy / name).symlink_to(target)

@@ -1,0 +1,46 @@
+"""Merging two people's changes to one file."""
+
+import itertools
+from collections.abc import Sequence
+
+from boundline_core.checkout.snapshots import Snapshots
+from boundline_core.records.merge import merge
+from boundline_core.records.tree import Edit, Entry, same_content
+
+
+class Conflict(Exception):
+    """The changes cannot both be kept."""
+
+
+def merge_entries(
+    snapshots: Snapshots, base: Entry | None, ours: Entry | None, theirs: Entry | None
+) -> Entry | None:
+    """Return `base` with both changes. The content of all three is stored, and so is that of the result."""
+    if ours in (base, theirs):
+        return theirs
+    if theirs == base:
+        return ours
+    if not (ours and theirs):
+        raise Conflict
+    mode = ours.mode if base and theirs.mode == base.mode else theirs.mode
+    if same_content(ours, theirs):
+        return Entry(ours.digest, mode)
+    if not base or any(each.is_link or not each.is_protected for each in (base, ours, theirs)):
+        raise Conflict
+    merged = merge(*(snapshots.get(each.digest) for each in (base, ours, theirs)))
+    if merged is None:
+        raise Conflict
+    return Entry(snapshots.put(merged), mode)
+
+
+def rebase(snapshots: Snapshots, edits: Sequence[Edit], theirs: Entry | None) -> list[Edit]:
+    """Return a file's successive edits as if they had begun from `theirs`. Only the result must merge."""
+    base = edits[0].before
+    result = merge_entries(snapshots, base, edits[-1].after, theirs)
+    versions = [theirs]
+    for edit in edits[:-1]:
+        try:
+            versions.append(merge_entries(snapshots, base, edit.after, theirs))
+        except Conflict:
+            versions.append(versions[-1])
+    return [Edit(before, after) for before, after in itertools.pairwise([*versions, result])]

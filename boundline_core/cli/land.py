@@ -1,0 +1,54 @@
+"""`land`: taking a session's result to the working tree, or to a branch."""
+
+import functools
+import shlex
+
+import click
+
+from boundline_core.cli.flags import open_workspace
+from boundline_core.cli.output import Line, Output, command, next_line
+from boundline_core.cli.run import tell_ending
+from boundline_core.errors import some
+from boundline_core.records.status import Status
+
+
+@command(
+    "land", examples=["boundline land", "boundline land --branch fix/rounding", "boundline land --unverified"]
+)
+@click.argument("sessions", metavar="[SESSION]...", nargs=-1)
+@click.option(
+    "--unverified", is_flag=True, help="Take unfinished or rejected work as it is. It completes nothing."
+)
+@click.option(
+    "--branch", metavar="NAME", help="Commit it on this new branch, and leave your files as they are."
+)
+@click.option("--message", metavar="TEXT", help="The commit's message.")
+def land_command(
+    sessions: tuple[str, ...], unverified: bool, branch: str | None, message: str | None
+) -> Output:
+    """Merge a result with your edits, verify that, and write it in your folder.
+
+    `run` does so itself, so this is for work that had to wait. Several sessions land in turn, each verified
+    on top of those before it.
+    """
+    if branch and len(sessions) > 1:
+        raise click.UsageError("--branch goes with one session.", click.get_current_context())
+    workspace, outputs = open_workspace(), []
+    for session in sessions or [None]:
+        land = functools.partial(
+            workspace.land, session, unverified=unverified, branch=branch, message=message
+        )
+        outputs.append(_unverified(land(), branch) if unverified else tell_ending(workspace, land))
+        if outputs[-1].exit_code:
+            break
+    return outputs[-1]._replace(lines=[line for output in outputs for line in output.lines])
+
+
+def _unverified(status: Status, branch: str | None) -> Output:
+    place = f"on the branch {branch}" if branch else "in your folder"
+    lines: list[str | Line] = [
+        Line(f"The edits are {place}, unverified.", "yellow", bold=True),
+        f"Changed  {some(status.changed, 10)}",
+        next_line(f"git show {shlex.quote(branch)}" if branch else "boundline diff"),
+    ]
+    return Output(status.as_json() | {"branch": branch}, lines)

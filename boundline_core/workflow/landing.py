@@ -1,0 +1,190 @@
+"""Landing: writing a private checkout's edits in the user's folder, whole or not at all."""
+
+from collections.abc import Mapping, Sequence
+
+from boundline_core.checkout import writes
+from boundline_core.checkout.changes import users_edits
+from boundline_core.checkout.repository import read_head
+from boundline_core.errors import Exit, Suspend, pausing_when_full, some, suspend
+from boundline_core.journal.events.checkouts import LandingAbandoned, LandingFinished, LandingStarted
+from boundline_core.records.findings import Finding
+from boundline_core.records.head import Head
+from boundline_core.records.tree import Edit, files_in, is_folder, parents
+from boundline_core.runtime import recovery
+from boundline_core.runtime.decisions import listed
+from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.sync import moved, sync
+from boundline_core.runtime.trials import LOCK_SECONDS
+from boundline_core.system.lock import folder_lock
+from boundline_core.workflow.baseline import take_baseline
+
+MOST_MERGES = 3  # in one command
+_AGAIN = "boundline land"
+
+
+class Landing:
+    """Takes verified work to the user's folder, through as many merges as their edits call for."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._merges = 0
+
+    def attempt(self) -> list[Finding] | None:
+        """Land the tree that the gate has accepted, and return the blockers for which it was taken back.
+
+        None means that the user's edits have been merged in, and that the result has yet to be judged.
+        """
+        runtime, session = self._runtime, self._runtime.session
+        assert session.verdict
+        head = _require_meant_place(runtime)
+        with folder_lock(runtime.layout, wait=LOCK_SECONDS):
+            edits = _landable(runtime, session.ledger.unlanded())
+            changed = users_edits(runtime.checkout, runtime.checkout.tree(session.verdict.tree), edits)
+            if not changed and _write(runtime, edits, whole=True):
+                return _confirm(runtime)
+
+        self._merges += 1
+        if self._merges > MOST_MERGES:
+            cause = f"Your files keep changing: {some(changed or files_in(edits))}."
+            raise _waiting(
+                "files_changing", f"{cause} If a program writes them, stop it or have git ignore them."
+            )
+        _merge(runtime, head)
+        take_baseline(runtime)
+        return None
+
+
+def land_unverified(runtime: Runtime) -> None:
+    """Write the session's edits as they are, merged with the user's."""
+    head = _require_meant_place(runtime)
+    with folder_lock(runtime.layout, wait=LOCK_SECONDS):
+        _merge(runtime, head)
+        edits = _landable(runtime, runtime.session.ledger.unlanded())
+        if not _write(runtime, edits, whole=True):
+            raise _waiting("files_changing", f"Your files keep changing: {some(files_in(edits))}.")
+        _finish(runtime, f"Landed unverified: {some(files_in(edits)) or 'nothing'}.")
+
+
+def land_planning_documents(runtime: Runtime) -> None:
+    """Write the planning documents for the operator to read and edit, merged with any edits of theirs."""
+    session = runtime.session
+
+    def documents() -> dict[str, Edit]:
+        unlanded = session.ledger.unlanded()
+        paths = session.planning_documents & unlanded.keys()
+        paths |= {folder for path in paths for folder in parents(path)} & unlanded.keys()
+        return {path: unlanded[path] for path in sorted(paths)}
+
+    if not (session.in_checkout and documents()) or runtime.settings.branch:
+        return
+    with folder_lock(runtime.layout, wait=LOCK_SECONDS):
+        for _ in range(MOST_MERGES):
+            if _write(runtime, edits := documents(), whole=False):
+                _finish(runtime, f"Landed the planning documents: {some(files_in(edits))}.")
+                return
+            _merge(runtime, None)
+
+
+def refuse_merge(findings: Sequence[Finding]) -> Suspend:
+    return _waiting(
+        "merge_failed",
+        f"The work passed, but not once it was merged with your edits: {listed(findings)} "
+        "Fix your files and land again, or have the worker go on with `boundline run`.",
+    )
+
+
+def _require_meant_place(runtime: Runtime) -> Head:
+    """Return the user's HEAD, if the work may land there."""
+    synced, head = runtime.session.synced, read_head(runtime.layout.home)
+    assert synced
+    if not moved(synced.head, head):
+        return head
+    if head.operation:
+        raise _waiting(
+            "operation_unfinished", f"{head.operation} is under way in your folder. Finish it first."
+        )
+    began, now = (each.branch or "a detached HEAD" for each in (synced.head, head))
+    question = (
+        f"Nothing has landed, as the work began on {began} and you are now on {now}. "
+        f"Go back and use `{_AGAIN}`, or approve to land it here."
+    )
+    if runtime.approvals.ask(["land on", head.branch], question):
+        raise _waiting("branch_changed", f"The work is for {began}, and you are on {now}.")
+    return head
+
+
+def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Return the edits to make. Landing replaces only what it has saved, and writes only what it can undo."""
+    if large := [path for path, edit in unlanded.items() if not edit.is_protected]:
+        limit = runtime.settings.max_file_mb
+        message = f"No checkpoint holds {some(large)}, as `max_file_mb` is {limit:,}."
+        raise _waiting(
+            "too_large_to_land",
+            f"{message} Raise the limit and land again, or take the work back with `undo`.",
+        )
+    disk = runtime.checkout.disk  # an ignored folder that the worker made or removed has been reset since
+    return {
+        path: edit for path, edit in unlanded.items() if not is_folder(path) or disk.entry(path) == edit.after
+    }
+
+
+def _merge(runtime: Runtime, onto: Head | None) -> None:
+    if conflicts := sync(runtime, onto=onto):
+        raise _waiting(
+            "merge_conflict",
+            f"Your edits conflict with the work in {some(conflicts)}. Take yours back and land again, "
+            f"merge it with git after `{_AGAIN} --branch NAME`, or start afresh with `undo` and `run`.",
+        )
+
+
+class _Changed(Exception):
+    """A file is no longer the one that an edit was meant for."""
+
+
+def _write(runtime: Runtime, wanted: Mapping[str, Edit], *, whole: bool) -> bool:
+    """Begin a landing and make its edits. Return False, with nothing written, if the user has changed one."""
+    checkout, home = runtime.checkout, runtime.checkout.home
+    edits = {
+        path: edit for path, edit in wanted.items() if not is_folder(path) or home.entry(path) == edit.before
+    }
+    edits |= writes.missing_folders(home, edits)
+
+    def require_unchanged() -> None:
+        if any(home.entry(path) != edit.before for path, edit in files_in(edits).items()):
+            raise _Changed
+
+    runtime.record(
+        LandingStarted(summary=f"Landing {some(files_in(edits)) or 'nothing'}.", edits=edits, whole=whole)
+    )
+    try:
+        writes.drop_caches(home, edits, runtime.session.caches)
+        with pausing_when_full():
+            writes.apply(home, edits, checkout.snapshots.get, ready=require_unchanged)
+    except _Changed:
+        runtime.record(LandingAbandoned(summary="Your files changed just then, so nothing was written."))
+        return False
+    except OSError as error:
+        recovery.abandon_landing(runtime, "The landing failed")
+        raise _waiting("landing_failed", f"Your folder could not be written: {error}.") from error
+    return True
+
+
+def _confirm(runtime: Runtime) -> list[Finding]:
+    landing = runtime.session.landing
+    assert landing
+    if blockers := runtime.guardians.confirm():
+        recovery.abandon_landing(runtime, "The work does not hold in your own folder")
+    else:
+        _finish(runtime, f"Landed {some(files_in(landing.edits)) or 'nothing'}.")
+    return blockers
+
+
+def _finish(runtime: Runtime, summary: str) -> None:
+    runtime.record(LandingFinished(summary=summary))
+    if not runtime.session.in_checkout:
+        runtime.checkout.copy.hand_to(None)
+        runtime.checkout.leave_copy()
+
+
+def _waiting(code: str, cause: str) -> Suspend:
+    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", _AGAIN)
