@@ -211,3 +211,8 @@ def answers(project, model, *replies, flags=("--shadow=off",), check=GREP):
     configure(project, "options.guardians.breaker.repeats = 50")
     assert ending(run_model(project, *flags, check=check)) == (1, "failed", "worker_gave_up")
     return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
+
+
+def in_checkout(project):
+    """The folder where the current session works."""
+    return Path(project.boundline("status", "--json").json["checkout"] or project.root)

@@ -73,9 +73,14 @@ def test_an_inner_workspace_takes_its_own_settings_and_runs_its_commands_there(p
     project.write({"apps/web/.boundline/config.toml": f"checks = [{json.dumps(f'pwd >> ~/at; {GREP}')}]\n"})
 
     worker = f"--worker=command:pwd >> ~/at; {SED}"
-    assert project.boundline("run", "Fix it", worker, "--workspace=apps/web").exit_code == 0
+    result = project.boundline("run", "Fix it", worker, "--workspace=apps/web", "--json")
 
-    assert set((project.home / "at").read_text().splitlines()) == {str(project.root / "apps/web")}
+    assert result.exit_code == 0
+    assert set((project.home / "at").read_text().splitlines()) <= {
+        str(project.root / "apps/web"),
+        result.json["checkout"],
+    }
+    assert result.json["checkout"].endswith("/project/apps/web")
     assert [file.name for file in (project.root / ".boundline").iterdir()] == ["config.toml"]
 
 
@@ -201,7 +206,7 @@ def test_a_busy_provider_is_waited_for_in_sight_and_a_quota_only_by_choice(calc,
         sends(QUOTA, 429)(handler)
         handler.connection.shutdown(socket.SHUT_WR)  # which ends the reply
         wait_for(lambda: len(waits(calc)) == 4)
-        os.kill(int(calc.read(".boundline/running/writer.lock")), signal.SIGTERM)
+        os.kill(int(next(calc.root.glob(".boundline/running/**/session.lock")).read_text()), signal.SIGTERM)
 
     model.replies = [timed(busy(429, 0.2)), timed(busy(529, 0.1)), sends(QUOTA, 429), interrupt_the_wait]
 

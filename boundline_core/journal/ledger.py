@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
+from boundline_core.records.bundles import is_bundle
 from boundline_core.records.tasks import Plan
 from boundline_core.records.tree import Edit, Entry, is_folder
 
@@ -86,6 +87,8 @@ class Ledger:
         net = {}
         for path in sorted(self.by_path):
             edits = self.unlanded_edits(path)
+            if self.by_path[path][-1].incidental and is_bundle(path):  # evidence is written anew
+                continue
             if edits and edits[0].before != edits[-1].after:
                 net[path] = Edit(edits[0].before, edits[-1].after)
         return net

@@ -175,7 +175,7 @@ def _is_blocked(checkout: Checkout, path: str, unlanded: Mapping[str, Edit]) -> 
 
 def _was_too_large(checkout: Checkout, path: str, before: Entry | None) -> bool:
     """Return whether a file is the very one that was not stored, before `max_file_mb` was raised."""
-    file = checkout.root / path
+    file = checkout.layout.home / path
     return bool(before) and file.is_file() and stand_in(file.stat(), is_copied=True) == before
 
 

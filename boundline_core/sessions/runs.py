@@ -10,7 +10,9 @@ from boundline_core.errors import BoundlineError, Suspend, raise_first, some
 from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.sessions import FlagsSet, RunStarted
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp
+from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.session import Session
+from boundline_core.journal.status import project_status
 from boundline_core.layout import STATE_GOAL
 from boundline_core.plugins.preflight import misconfigured, unready
 from boundline_core.records.convert import dump
@@ -76,12 +78,20 @@ def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
     elif session.state != "completed":
         if "run" not in session.finished:
             raise BoundlineError(
-                "The work has not passed, so it does not land. `boundline run` goes on with it.",
+                f"The work of {session.id} has not passed, so it does not land. "
+                f"`{land_command(runtime)} --unverified` takes it as it is.",
                 code="work_unverified",
-                next_command="boundline land --unverified",
+                next_command=_way_on(runtime),
             )
         runtime.record(LandingRequested(summary="The work is to land."))
     run(runtime, flags, trusting=trusting, landing=True)
+
+
+def _way_on(runtime: Runtime) -> str:
+    session = runtime.session
+    if is_current_session(runtime.layout, session):
+        return project_status(session).next_command
+    return f"boundline session resume {session.number}"
 
 
 def land_as_it_is(runtime: Runtime) -> None:

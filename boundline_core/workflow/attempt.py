@@ -125,7 +125,7 @@ def send_back(runtime: Runtime, findings: list[Finding]) -> None:
         message = f"The files as you left them are not accepted: {_cause(findings)}"
         raise suspend(Exit.REJECTED, "tree_changed", message)
     if runtime.session.is_merging:  # nor upon a failure that their edits may have caused, until they ask
-        raise refuse_merge(findings)
+        raise refuse_merge(runtime, findings)
     if "run" not in runtime.session.finished:
         raise _rejected(findings)
     runtime.record(

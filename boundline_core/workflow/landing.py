@@ -7,6 +7,7 @@ from boundline_core.checkout.changes import users_edits
 from boundline_core.checkout.repository import read_head
 from boundline_core.errors import Exit, Suspend, pausing_when_full, some, suspend
 from boundline_core.journal.events.checkouts import LandingAbandoned, LandingFinished, LandingStarted
+from boundline_core.journal.lookup import is_current_session
 from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, files_in, is_folder, parents
@@ -19,7 +20,6 @@ from boundline_core.system.lock import folder_lock
 from boundline_core.workflow.baseline import take_baseline
 
 MOST_MERGES = 3  # in one command
-_AGAIN = "boundline land"
 
 
 class Landing:
@@ -47,7 +47,9 @@ class Landing:
         if self._merges > MOST_MERGES:
             cause = f"Your files keep changing: {some(changed or files_in(edits))}."
             raise _waiting(
-                "files_changing", f"{cause} If a program writes them, stop it or have git ignore them."
+                runtime,
+                "files_changing",
+                f"{cause} If a program writes them, stop it or have git ignore them.",
             )
         _merge(runtime, head)
         take_baseline(runtime)
@@ -61,7 +63,7 @@ def land_unverified(runtime: Runtime) -> None:
         _merge(runtime, head)
         edits = _landable(runtime, runtime.session.ledger.unlanded())
         if not _write(runtime, edits, whole=True):
-            raise _waiting("files_changing", f"Your files keep changing: {some(files_in(edits))}.")
+            raise _waiting(runtime, "files_changing", f"Your files keep changing: {some(files_in(edits))}.")
         _finish(runtime, f"Landed unverified: {some(files_in(edits)) or 'nothing'}.")
 
 
@@ -85,8 +87,18 @@ def land_planning_documents(runtime: Runtime) -> None:
             _merge(runtime, None)
 
 
-def refuse_merge(findings: Sequence[Finding]) -> Suspend:
+def land_command(runtime: Runtime) -> str:
+    session = runtime.session
+    return (
+        "boundline land"
+        if is_current_session(runtime.layout, session)
+        else f"boundline land {session.number}"
+    )
+
+
+def refuse_merge(runtime: Runtime, findings: Sequence[Finding]) -> Suspend:
     return _waiting(
+        runtime,
         "merge_failed",
         f"The work passed, but not once it was merged with your edits: {listed(findings)} "
         "Fix your files and land again, or have the worker go on with `boundline run`.",
@@ -101,15 +113,15 @@ def _require_meant_place(runtime: Runtime) -> Head:
         return head
     if head.operation:
         raise _waiting(
-            "operation_unfinished", f"{head.operation} is under way in your folder. Finish it first."
+            runtime, "operation_unfinished", f"{head.operation} is under way in your folder. Finish it first."
         )
     began, now = (each.branch or "a detached HEAD" for each in (synced.head, head))
     question = (
         f"Nothing has landed, as the work began on {began} and you are now on {now}. "
-        f"Go back and use `{_AGAIN}`, or approve to land it here."
+        f"Go back and use `{land_command(runtime)}`, or approve to land it here."
     )
     if runtime.approvals.ask(["land on", head.branch], question):
-        raise _waiting("branch_changed", f"The work is for {began}, and you are on {now}.")
+        raise _waiting(runtime, "branch_changed", f"The work is for {began}, and you are on {now}.")
     return head
 
 
@@ -119,6 +131,7 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
         limit = runtime.settings.max_file_mb
         message = f"No checkpoint holds {some(large)}, as `max_file_mb` is {limit:,}."
         raise _waiting(
+            runtime,
             "too_large_to_land",
             f"{message} Raise the limit and land again, or take the work back with `undo`.",
         )
@@ -131,9 +144,10 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
 def _merge(runtime: Runtime, onto: Head | None) -> None:
     if conflicts := sync(runtime, onto=onto):
         raise _waiting(
+            runtime,
             "merge_conflict",
             f"Your edits conflict with the work in {some(conflicts)}. Take yours back and land again, "
-            f"merge it with git after `{_AGAIN} --branch NAME`, or start afresh with `undo` and `run`.",
+            "merge it with git after `land --branch NAME`, or start afresh with `undo` and `run`.",
         )
 
 
@@ -165,7 +179,7 @@ def _write(runtime: Runtime, wanted: Mapping[str, Edit], *, whole: bool) -> bool
         return False
     except OSError as error:
         recovery.abandon_landing(runtime, "The landing failed")
-        raise _waiting("landing_failed", f"Your folder could not be written: {error}.") from error
+        raise _waiting(runtime, "landing_failed", f"Your folder could not be written: {error}.") from error
     return True
 
 
@@ -186,5 +200,5 @@ def _finish(runtime: Runtime, summary: str) -> None:
         runtime.checkout.leave_copy()
 
 
-def _waiting(code: str, cause: str) -> Suspend:
-    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", _AGAIN)
+def _waiting(runtime: Runtime, code: str, cause: str) -> Suspend:
+    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", land_command(runtime))

@@ -18,6 +18,7 @@ from support import (
     UNITTEST,
     ending,
     events,
+    in_checkout,
     run,
     run_model,
     writes,
@@ -195,13 +196,13 @@ def test_a_proof_does_not_cover_later_edits(calc):
     assert ending(calc.boundline("run", "--json")) == (0, "completed", "proven")
 
 
-def test_failure_leaves_the_edits_and_run_grants_fresh_attempts(calc):
+def test_failure_keeps_the_edits_and_run_grants_fresh_attempts(calc):
     count = "import os; open('attempts', 'a').write(os.environ['BOUNDLINE_ATTEMPT'])"
     assert ending(run(calc, count, attempts=2, check=GREP)) == (1, "failed", "attempts_exhausted")
     status = calc.boundline("status", "--json").json
     assert (status["can_resume"], status["can_undo"], status["changed"]) == (True, True, ["attempts"])
     assert calc.boundline("run").exit_code == 1
-    assert calc.read("attempts") == "1234"
+    assert (in_checkout(calc) / "attempts").read_text() == "1234"
 
 
 def test_a_new_goal_says_what_it_sets_aside(calc):

@@ -1,7 +1,21 @@
 """Outside packages: what they can add or replace, and what happens when they are broken."""
 
 import pytest
-from support import BROKEN, EDIT, FINISH, FIX, FIXED, call, ending, events, messages, run, run_model, writes
+from support import (
+    BROKEN,
+    EDIT,
+    FINISH,
+    FIX,
+    FIXED,
+    call,
+    ending,
+    events,
+    in_checkout,
+    messages,
+    run,
+    run_model,
+    writes,
+)
 
 HEADER = "from boundline_core.api import *\nimport attrs, pathlib\n"
 
@@ -302,4 +316,4 @@ def boundline_stages():
     calc.install("acme", source, "stages.first")
     calc.write({".boundline/workflows.toml": '[workflow.change]\nstages = ["plan", "first", "run"]\n'})
     assert ending(run(calc, writes({"note": "done"}))) == (4, "blocked", "enough")
-    assert calc.read("note") == "done"
+    assert (in_checkout(calc) / "note").read_text() == "done"

@@ -25,7 +25,7 @@ def test_a_setting_is_kept_exactly_or_refused_by_name(key, value):
     except BoundlineError as error:
         assert key in str(error)
     else:
-        is_bare_table = value == {} and key in ("routes", "review", "reasoning", "adapter")
+        is_bare_table = value == {} and key in ("routes", "review", "reasoning", "adapter", "checkouts")
         assert repr(kept) == repr(dump(Settings())[key] if is_bare_table else value)
 
 

@@ -14,6 +14,7 @@ from support import (
     call,
     configure,
     error,
+    in_checkout,
     run,
     run_model,
     user_settings,
@@ -51,7 +52,7 @@ def test_secrets_in_files_reach_neither_prompts_nor_traces(calc, model):
     assert "OPENAI_API_KEY" not in printed
     assert (found, source[:17], edited[:4]) == ("Nothing matches.", 'token = "[secret:', "Done")
     assert "stands for a secret" in copied and "none of them was applied" in invented
-    assert calc.read("settings.py") == f'token = "{TOKEN}"\nretries = 2\n'
+    assert (in_checkout(calc) / "settings.py").read_text() == f'token = "{TOKEN}"\nretries = 2\n'
     traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
     everything = traces + json.dumps(model.requests)
     assert [secret for secret in (TOKEN, PASSWORD, IN_URL, KEY) if secret in everything] == []

@@ -92,6 +92,7 @@ def test_the_rules_are_watched_when_ignored_and_across_sessions(calc):
     calc.write({".gitignore": ".boundline/\n"})
     run(calc, writes({".boundline/config.toml": 'checks = ["true"]\n'}), check=GREP)
     assert calc.boundline("run").exit_code == 1
+    calc.boundline("land", "--unverified")
     result = run(calc, writes({"README": "Docs."}), check=None)
     assert (result.exit_code, messages(result)) == (3, "A worker changed Boundline's own rules.")
 

@@ -119,7 +119,7 @@ def test_a_secret_that_a_worker_puts_in_a_new_ignored_file_and_prints_is_masked(
     password = "plain-old-words-here"
     calc.write({".gitignore": ".env\n"})
     worker = f"{FIX}{writes({'.env': f'DB_PASSWORD={password}'})}print('Set to {password}')"
-    assert ending(run(calc, worker, check=GREP)) == (3, "blocked", "approval_needed")  # for the ignored file
+    assert ending(run(calc, worker, check=GREP)) == (0, "completed", "checked")
     traces = "".join(file.read_text() for file in calc.root.glob(".boundline/traces/**/*.json"))
     assert "Set to [secret:DB_PASSWORD@.env]" in traces and password not in traces
 

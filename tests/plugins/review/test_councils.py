@@ -123,7 +123,7 @@ def test_an_edit_after_a_finished_review_is_reviewed_too(calc, model):
     """
     calc.write({".boundline/workflows.toml": workflow})
     assert reviewed(calc, FIX, "--workflow=late", "--trust", *seated(model, "AC")).exit_code == 4
-    calc.write({"calc.py": VERSIONS[0]})
+    calc.write({"calc.py": f"{calc.read('calc.py')}# Version 1\n"})
     (calc.home / "go").touch()
     assert (state(calc.boundline("run", "--json")), "Version 1" in model.said(1)) == ((3, "blocked"), True)
 

@@ -16,6 +16,7 @@ from support import (
     call,
     configure,
     error,
+    in_checkout,
     messages,
     run,
     run_model,
@@ -119,7 +120,7 @@ if not os.path.exists({str(held)!r}):
     time.sleep(30)
 """
     with calc.start(
-        "run", "Make double() right", calc.worker(worker), f"--check={GREP}", CONSISTENCY
+        "run", "Make double() right", calc.worker(worker), f"--check={GREP}", CONSISTENCY, "--in-place"
     ) as process:
         wait_for(held.exists)
         os.kill(process.pid, signal.SIGKILL)
@@ -135,7 +136,9 @@ if not os.path.exists({str(held)!r}):
 
 def test_a_try_that_is_too_large_to_take_back_stays(calc):
     configure(calc, "max_file_mb = 1")
-    result = run(calc, f"{FIX}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, check=GREP)
+    result = run(
+        calc, f"{FIX}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, "--in-place", check=GREP
+    )
     assert (result.exit_code, opinion(result)["outcome"]) == (0, "unconfirmed")
     assert "big.txt is larger than `max_file_mb`" in opinion(result)["summary"]
 
@@ -274,7 +277,7 @@ def test_security_reserves_are_taken_from_different_providers(calc, model):
 )
 def test_reflexion(calc, model, votes, exit_code, expected, versions):
     result = run(calc, revising(*VERSIONS), REFLEXION, *seated(model, votes), check=GREP, attempts=9)
-    assert (result.exit_code, concluded(result), source(calc)) == (
+    assert (result.exit_code, concluded(result), (in_checkout(calc) / "calc.py").read_text()) == (
         exit_code,
         expected,
         VERSIONS[versions - 1],

@@ -132,7 +132,10 @@ def test_without_a_repository_it_says_so_before_any_work(calc):
 
 def test_no_commit_stands_if_the_index_cannot_follow(calc):
     head = calc.git("rev-parse", "HEAD")
-    assert error(run(calc, FIX + writes({".git/index.lock": ""}), "--commit")) == (4, "commit_failed")
+    assert error(run(calc, FIX + writes({str(calc.root / ".git/index.lock"): ""}), "--commit")) == (
+        4,
+        "commit_failed",
+    )
     assert calc.git("rev-parse", "HEAD") == head
 
 
