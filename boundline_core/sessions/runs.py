@@ -31,7 +31,7 @@ from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_
 from boundline_core.workflow import context, engine
 from boundline_core.workflow.commit import commit_unverified
 from boundline_core.workflow.finish import finish
-from boundline_core.workflow.landing import land_planning_documents, land_unverified
+from boundline_core.workflow.landing import command_to_land, land_planning_documents, land_unverified
 from boundline_core.workflow.trust import approve_trust, require_trust
 
 
@@ -79,7 +79,7 @@ def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
         if "run" not in session.finished:
             raise BoundlineError(
                 f"The work of {session.id} has not passed, so it does not land. "
-                f"`{land_command(runtime)} --unverified` takes it as it is.",
+                f"`{command_to_land(runtime)} --unverified` takes it as it is.",
                 code="work_unverified",
                 next_command=_way_on(runtime),
             )

@@ -87,7 +87,7 @@ def land_planning_documents(runtime: Runtime) -> None:
             _merge(runtime, None)
 
 
-def land_command(runtime: Runtime) -> str:
+def command_to_land(runtime: Runtime) -> str:
     session = runtime.session
     return (
         "boundline land"
@@ -118,7 +118,7 @@ def _require_meant_place(runtime: Runtime) -> Head:
     began, now = (each.branch or "a detached HEAD" for each in (synced.head, head))
     question = (
         f"Nothing has landed, as the work began on {began} and you are now on {now}. "
-        f"Go back and use `{land_command(runtime)}`, or approve to land it here."
+        f"Go back and use `{command_to_land(runtime)}`, or approve to land it here."
     )
     if runtime.approvals.ask(["land on", head.branch], question):
         raise _waiting(runtime, "branch_changed", f"The work is for {began}, and you are on {now}.")
@@ -201,4 +201,4 @@ def _finish(runtime: Runtime, summary: str) -> None:
 
 
 def _waiting(runtime: Runtime, code: str, cause: str) -> Suspend:
-    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", land_command(runtime))
+    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", command_to_land(runtime))

@@ -212,7 +212,8 @@ def test_a_branch_that_was_taken_meanwhile_is_kept_and_the_work_gets_another(cal
 
 def test_sessions_land_in_turn(calc):
     run(calc, FIX, "--branch=one", check=GREP)
-    second = run(calc, writes({"notes.txt": "Two."}), "--branch=two", check="ls | grep -q no.es")
+    second = run(calc, writes({"notes.txt": "Two."}), "--branch=two", check="grep -q double calc.py")
+    assert ending(second) == DONE
     assert ending(land(calc, "1", "2")) == DONE
     assert (calc.read("calc.py"), calc.read("notes.txt")) == (FIXED, "Two.")
     assert Path(second.json["checkout"]).is_relative_to(calc.home)
