@@ -144,6 +144,8 @@ class Copy:
             if not folder.path.is_relative_to(self.original):
                 name = digest(os.fsencode(folder.path))[:8]
                 moves[folder.path] = self.slot.environments / name / folder.path.name
+            copy = moves.get(folder.path) or self.top / folder.path.relative_to(self.original)
+            moves |= dict.fromkeys(folder.aliases, copy)
         return moves
 
     @property
@@ -218,6 +220,11 @@ class Copy:
             remove(str(self.top / path))
             (self.top / path).parent.mkdir(parents=True, exist_ok=True)
             (self.top / path).symlink_to(self.original / path)
+        for environment in self._source.environments:
+            if environment.linked_at:
+                link = self._relocation.of_path(str(environment.linked_at))
+                remove(link)
+                os.symlink(self._relocation.of_path(str(environment.path)), link)
         write_atomically(self.slot.stamps, json.dumps([VERSION, self._stamps]).encode(), sync=False)
         self.slot.worker_mark.unlink(missing_ok=True)
 

@@ -30,7 +30,9 @@ class Source:
 
     def relative(self, folder: EnvironmentFolder) -> str | None:
         """Return the path of an environment, or None if it lies outside."""
-        return f"{folder.path.relative_to(self.top)}/" if folder.path.is_relative_to(self.top) else None
+        if not folder.path.is_relative_to(self.top):
+            return None
+        return "".join(f"{name}/" for name in folder.path.relative_to(self.top).parts)
 
     def is_ignored(self, path: str) -> bool:
         return path in self.ignored or not self.ignored.isdisjoint(parents(path))
@@ -53,7 +55,7 @@ def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: Optional
     left_alone = [top / path for path in skipped | shared]
     environments = {}
     for folder in plugins.gather(Environment, lambda each: each.find(workspace, copied)):
-        if not (top.is_relative_to(folder.path) or any(map(folder.path.is_relative_to, left_alone))):
+        if not (folder.path in top.parents or any(map(folder.path.is_relative_to, left_alone))):
             environments[folder.path] = folder
     return Source(
         top=top,

@@ -12,6 +12,7 @@ from boundline_core.records.tree import parent_of
 from boundline_core.storage import MB
 
 _LARGEST_RELOCATED = 50 * MB
+_TEN_YEARS_NS = 10 * 365 * 86_400 * 10**9
 
 
 class FileWriter:
@@ -39,8 +40,11 @@ class FileWriter:
                 os.utime(f"{mirror.target}/{path}")
             return
         item = item._replace(mtime_ns=min(item.mtime_ns, self._began_ns))
-        relocates = bool(environment and self._environments[environment].relocates(path[len(environment) :]))
-        _write_ignored(mirror, path, item, self._relocation, relocates)
+        if environment is None:
+            _write_ignored(mirror, path, item, self._relocation, relocates=False)
+        else:
+            folder, inside = self._environments[environment], path.removeprefix(environment)
+            _write_ignored(mirror, path, _aged(item, folder), self._relocation, folder.relocates(inside))
 
     def _place(self, folder: str) -> tuple[bool, str | None]:
         """Return whether a folder is ignored, and the innermost environment that holds it."""
@@ -55,7 +59,12 @@ def write_environment_file(
     folder: EnvironmentFolder, relocation: Relocation, mirror: Mirror, path: str, item: Item
 ) -> None:
     """Write a file of an environment that lies outside the repository."""
-    _write_ignored(mirror, path, item, relocation, folder.relocates(path))
+    _write_ignored(mirror, path, _aged(item, folder), relocation, folder.relocates(path))
+
+
+def _aged(item: Item, folder: EnvironmentFolder) -> Item:
+    """Make a build cache's files older than the source, and keep their order among themselves."""
+    return item._replace(mtime_ns=max(0, item.mtime_ns - _TEN_YEARS_NS)) if folder.is_cache else item
 
 
 def _write_ignored(mirror: Mirror, path: str, item: Item, relocation: Relocation, relocates: bool) -> None:

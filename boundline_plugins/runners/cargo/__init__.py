@@ -5,8 +5,6 @@ import os
 import re
 from pathlib import Path
 
-import attrs
-
 from boundline_core.api import Invocation, Runner, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
 from boundline_plugins.runners.cargo import grafts, reports
@@ -31,9 +29,6 @@ def instrument(invocation: Invocation) -> Invocation:
     if not (recognises(invocation.command) or has_manifest(invocation.root, "Cargo.toml")):
         return invocation
     _touch_backdated(invocation.root)
-    if invocation.copy_of:  # cargo would take what a copy built for the workspace's own
-        target = invocation.copy_of / "target" / "boundline"
-        invocation = attrs.evolve(invocation, env={**invocation.env, "CARGO_TARGET_DIR": str(target)})
     names = {test.id.partition(".rs::")[2] for test in invocation.only}
     only = sorted(names) if all(names) else []
     return with_shim(invocation, "cargo", Path(__file__).with_name("shim.py"), only)

@@ -25,7 +25,7 @@ def boundline_runners() -> list[Runner]:
             stub=stubs.with_stubs,
             caches=_VITEST_CACHES if name == "vitest" else (),
             environments=("node_modules",),
-            litter=("node_modules/", ".nyc_output/"),
+            litter=("node_modules", ".nyc_output/"),
         )
         for name in ("vitest", "jest", "node-test")
     ]

@@ -15,7 +15,7 @@ def boundline_runners() -> list[Runner]:
         stub=stubs.with_stubs,
         caches=("__pycache__",),
         environments=(".venv", "venv"),
-        litter=("__pycache__/", ".pytest_cache/", ".tox/", ".venv/", "/venv/"),
+        litter=("__pycache__/", ".pytest_cache/", ".tox/", ".venv", "/venv"),
     )
     return [
         python(

@@ -1,0 +1,1 @@
+"""Giving a private checkout its own installed packages and build folders."""

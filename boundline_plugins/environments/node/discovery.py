@@ -1,0 +1,27 @@
+"""Finding a project's `node_modules`. The links between a workspace's packages are copied as links."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+from boundline_core.api import EnvironmentFolder
+from boundline_plugins._shared.environments.folders import folder_at
+
+#: The shims of programs, the installers' state, and Prisma's generated client.
+_NAMES_A_PATH = re.compile(r"(^|/)\.bin/[^/]+$|^\.[^/]+$|(^|/)\.prisma/client/[^/]+\.js$")
+#: By default pnpm makes hard links into its store, which the user's own packages share.
+_PNPM = dict.fromkeys(
+    ("npm_config_package_import_method", "pnpm_config_package_import_method"), "clone-or-copy"
+)
+
+
+def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder]:
+    for path in ignored:
+        if path.name == "node_modules" and path.is_dir():
+            yield attrs.evolve(
+                folder_at(path),
+                relocates=lambda file: bool(_NAMES_A_PATH.search(file)),
+                variables=_PNPM if (path / ".pnpm").is_dir() else {},
+            )

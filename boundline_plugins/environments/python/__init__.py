@@ -1,0 +1,9 @@
+"""Python's environments: those of venv, uv, Poetry and conda, in the project or outside it."""
+
+from boundline_core.api import Environment, hookimpl
+from boundline_plugins.environments.python import discovery
+
+
+@hookimpl
+def boundline_environments() -> list[Environment]:
+    return [Environment(name="python", find=discovery.find)]
