@@ -30,7 +30,7 @@ from boundline_core.sessions.goals import AnyPath, Goal, read_goal, require_open
 from boundline_core.sessions.history import History
 from boundline_core.sessions.init import Setup, detect, initialize
 from boundline_core.sessions.open import as_writer, open_session, require_checkpoints, writing
-from boundline_core.sessions.preflight import check_before_new_goal, obstacles
+from boundline_core.sessions.preflight import check_before_new_goal, checkout_size, obstacles
 from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
@@ -202,7 +202,7 @@ class Workspace:
             yield Visitor(runtime)
 
     def run_checks(self, checks: Iterable[Check]) -> list[CheckResult]:
-        """Run each as a session would, for its result alone."""
+        """Run each in a copy, for its result alone. A failure is repeated in the user's folder."""
         return sessionless.run_checks(self._layout, checks)
 
     # Settings and plugins
@@ -232,6 +232,10 @@ class Workspace:
         With an adapter, only the stages' `owners` tell whether a planner and a worker are needed.
         """
         return obstacles(Selection(self._layout, self.rules(**flags)), flags, owners, trusting=self._trusting)
+
+    def checkout_size(self, **flags: Any) -> int | None:
+        """The bytes that a private checkout would take, or None in place. It raises if none can be made."""
+        return checkout_size(self._layout, self.rules(**flags))
 
     def agents(self) -> list[str]:
         """The coding agents on this machine, by their names as workers. None is started."""

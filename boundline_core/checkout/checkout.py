@@ -104,6 +104,13 @@ class Checkout(abc.ABC):
     def leave_copy(self) -> None:
         self.in_copy = False
 
+    def discard_copy(self) -> None:
+        """Delete a copy that could not be finished, as it may be what fills the disk."""
+        self._copied = None
+        if self._copy:
+            with contextlib.suppress(OSError):
+                self._copy.slot.delete()
+
     def update_copy(self, kept: Collection[str] = ()) -> None:
         """Make the copy like the user's folder, but for the `kept` paths, and enter it."""
         self._copied = None

@@ -32,6 +32,10 @@ class ReadOnlyCheckout(Checkout):
         """Go on in a copy, which has only the tree's files and which no other command watches."""
         self._borrow_copy()
 
+    def written(self) -> list[str]:
+        """Return the files that are new, changed or gone since the tree was read."""
+        return list(self._tree.edits_to(self.scan_with(self._tree.files)))
+
     def changed_since_read(self) -> list[str]:
         edits = self._tree.edits_to(self.scan_with(self._tree.files))
         changed = [path for path, edit in edits.items() if edit.before and edit.is_protected]

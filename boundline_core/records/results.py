@@ -62,6 +62,7 @@ class TestReport:
     environment: tuple[str, ...] = ()  # the folders of packages outside the workspace that it used
     support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
+    ran_source: bool = False  # the tests loaded the source in the folder that the check was started in
 
 
 @attrs.frozen(kw_only=True)

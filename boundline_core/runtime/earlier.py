@@ -20,7 +20,7 @@ from boundline_core.records.tree import Edit, Entry, Tree
 
 
 class UnacceptedWork(NamedTuple):
-    """A session that was never completed, and those of its edits that are in this one's base."""
+    """A session that was never completed, and those of its edits that are in this one's base, if any."""
 
     events: list[Event]
     edits: dict[str, Edit]
@@ -44,7 +44,8 @@ class EarlierSessions:
                     break
                 landed = session.ledger.net(only_landed=True) if session.synced else session.touched
                 base = self._checkout.base.files if landed else {}
-                if edits := {path: edit for path, edit in landed.items() if base.get(path) != edit.before}:
+                edits = {path: edit for path, edit in landed.items() if base.get(path) != edit.before}
+                if edits or (session.state != "completed" and session.touched.keys() - landed.keys()):
                     found.append(UnacceptedWork(events, edits))
         return found
 

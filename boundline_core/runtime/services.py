@@ -54,6 +54,12 @@ class Services:
         return self._runtime.checkout.in_copy
 
     @property
+    def in_control(self) -> bool:
+        """Whether `root` is not where the tree is judged, within `effects.in_workspace` or `in_copy`."""
+        trial = self._runtime.session.trial
+        return self._runtime.checkout.is_visiting or bool(trial and not trial.edits)
+
+    @property
     def rule_files(self) -> Mapping[str, str]:
         """The path and text of each `.boundline/guardians/*.toml`, as the operator left it."""
         return self._runtime.rules.files["guardians"]

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from boundline_core.checkout.changes import file_changes, users_edits
-from boundline_core.errors import BoundlineError, EffectError
+from boundline_core.checkout.hidden import shown_under
+from boundline_core.errors import BoundlineError, EffectError, Suspend
 from boundline_core.journal.events.files import EditsFound, TrialStarted
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, outside
 from boundline_core.runtime import recovery
 from boundline_core.system.lock import folder_lock
 
@@ -40,7 +41,8 @@ def trial(
     else:
         runtime.record(TrialStarted(summary=f"In a copy: {notice}", edits=edits, place="copy"))
     try:
-        checkout.begin_trial(edits)
+        with borrowing(runtime):
+            checkout.begin_trial(edits)
         yield
     finally:
         try:
@@ -50,14 +52,36 @@ def trial(
 
 
 @contextlib.contextmanager
+def borrowing(runtime: Runtime) -> Iterator[None]:
+    """Where work is in the user's folder, make a copy that cannot be had an `EffectError`, and no stop."""
+    if runtime.session.in_checkout:
+        yield
+        return
+    try:
+        yield
+    except BoundlineError as error:
+        if error.code != "checkout_too_large":
+            raise
+        raise EffectError(str(error), code="no_copy") from error
+    except Suspend as suspension:
+        if suspension.error.code not in ("setup_failed", "disk_full"):
+            raise
+        raise EffectError(str(suspension.error), code="no_copy") from None
+    except OSError as error:
+        runtime.checkout.discard_copy()
+        raise EffectError(f"No copy of the project could be made: {error}.", code="no_copy") from error
+
+
+@contextlib.contextmanager
 def in_workspace(runtime: Runtime) -> Iterator[bool]:
     """Visit the user's folder, if it has the checkout's tree. No by-product of the checks stays there."""
     checkout, session, home = runtime.checkout, runtime.session, runtime.layout.home
+    is_private = session.in_checkout and checkout.in_copy
     with contextlib.ExitStack() as stack:
         try:
-            if checkout.in_copy and not session.landing:  # which holds it already
+            if is_private and not session.landing:  # which holds it already
                 stack.enter_context(folder_lock(runtime.layout, wait=LOCK_SECONDS))
-            is_same = checkout.in_copy and (session.landing or not users_edits(checkout, checkout.scan()))
+            is_same = is_private and (session.landing or not users_edits(checkout, checkout.scan()))
         except BoundlineError:
             is_same = False
         if not is_same:
@@ -79,10 +103,10 @@ def claim_hidden_files(runtime: Runtime) -> None:
         return
     originals = {file.path: file.old for file in file_changes(checkout, rules)}
     shown = checkout.scan()
-    with trial(runtime, originals, "Looking under the original ignore rules."):
-        found = checkout.snapshot().files
-    hidden = sorted(found.keys() - shown.files - touched.keys())
-    if edits := {path: Edit(None, found[path]) for path in hidden}:
+    ignored = outside(checkout.disk.listing.ignored(), runtime.session.left_out)
+    hidden = set(shown_under(originals, checkout.root, ignored, checkout.litter)) - shown.files.keys()
+    found = checkout.scan_with([*shown.files, *hidden]).files if hidden else {}
+    if edits := {path: Edit(None, found[path]) for path in sorted(hidden & found.keys() - touched.keys())}:
         runtime.record(
             EditsFound(
                 summary=f"New files that the change has git ignore: {len(edits):,}.",

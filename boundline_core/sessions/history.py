@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from boundline_core.checkout.changes import file_changes
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event
@@ -16,9 +17,11 @@ from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.records.changes import FileChange
 from boundline_core.records.status import Status
+from boundline_core.records.tree import files_in
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import diffs, restore
 from boundline_core.sessions.goals import abandon_goal
+from boundline_core.sessions.landed import landings_since
 from boundline_core.sessions.open import (
     as_writer,
     keeping_handoff_open,
@@ -84,6 +87,16 @@ class History:
         first = diffs.at_checkpoint(*self._checkpoint(start))
         last = diffs.at_checkpoint(*self._checkpoint(end)) if end else diffs.at_end(first.checkout)
         return diffs.diff_between(first, last)
+
+    def landed_since(self, time: float) -> list[FileChange]:
+        """What has landed since a Unix time or is landing now, oldest first. Unverified work is left out."""
+        landed = []
+        for folder in self._layout.sessions():
+            if folder.stat().st_mtime >= time - 1:  # file times are coarse
+                for landing in landings_since(self.events(folder.name), time):
+                    files = file_changes(self._open(folder.name).checkout, files_in(landing.edits))
+                    landed += [(landing.time, file) for file in files]
+        return [file for _, file in sorted(landed, key=lambda each: each[0])]
 
     # Going back
 

@@ -43,6 +43,17 @@ def obstacles(
     return [*errors, trust.refusal(claims)] if claims else errors
 
 
+def checkout_size(layout: Layout, rules: Rules) -> int | None:
+    """Return the bytes of a private checkout, or None for work in place. Raise if none can be made."""
+    from boundline_core.checkout.copies.copy import Copy
+    from boundline_core.checkout.copies.pool import Slot, pool_folder
+
+    with contextlib.closing(memory_runtime(layout, rules)) as runtime:
+        if runtime.selection.works_in_place():
+            return None
+        return Copy(Slot(pool_folder() / "unused"), layout.home, rules.settings).measure(runtime.optional)
+
+
 def check_before_new_goal(layout: Layout, flags: Table) -> None:
     """Raise before a typo sets a session aside. If none has edits to lose, a missing model can wait."""
     rules = rules_for(layout, Session(), flags)

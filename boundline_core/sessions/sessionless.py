@@ -12,7 +12,7 @@ from boundline_core.checkout.originals import store_base
 from boundline_core.checkout.read_only import ReadOnlyCheckout
 from boundline_core.checkout.snapshots import MemoryCheckpoints
 from boundline_core.configuration.config import Rules
-from boundline_core.errors import BoundlineError, Exit, Suspend, some
+from boundline_core.errors import BoundlineError, EffectError, Exit, Suspend, some
 from boundline_core.journal.events.base import CORE
 from boundline_core.journal.events.files import BaselineTaken
 from boundline_core.journal.events.work import CheckFinished
@@ -28,9 +28,11 @@ from boundline_core.records.protocols import Checkpoints, Checks
 from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
 from boundline_core.runtime import completion, gate
+from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
+from boundline_core.runtime.trials import borrowing
 from boundline_core.sessions.init import detect
 from boundline_core.sessions.rules import rules_without_session
 from boundline_core.system.lock import folder_is_held
@@ -103,15 +105,22 @@ def take_change(
 
 
 def run_checks(layout: Layout, checks: Iterable[Check]) -> list[CheckResult]:
-    """Run checks for their results alone, with no guardian and no verdict."""
-    if folder_is_held(layout):
-        message = "A run is in progress, and would take what the checks write for its own work."
-        raise BoundlineError(
-            message, code="workspace_locked", next_command="boundline status", exit_code=Exit.PAUSED
-        )
+    """Run checks in a copy, for their results alone. A failure is repeated in the user's folder."""
     with read_only_runtime(layout, rules_without_session(layout, {}, {}, only=True)) as runtime:
         take_change(runtime, {}, ())
-        return [runtime.services.get(Checks).run(check) for check in checks]
+        checkout, runner = _read_only(runtime), runtime.services.get(Checks)
+        _move_to_copy(runtime)
+
+        def run(check: Check) -> CheckResult:
+            earlier = set(checkout.written())
+            result = runner.run(check)
+            return attrs.evolve(result, changed=tuple(sorted(set(checkout.written()) - earlier)))
+
+        results = [(check, run(check)) for check in checks]
+        if not checkout.in_copy or folder_is_held(layout):
+            return [result for _, result in results]
+        checkout.leave_copy()
+        return [result if result.passed else run(check) for check, result in results]
 
 
 def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
@@ -127,13 +136,16 @@ def _judge(runtime: Runtime) -> Verdict:
     checkout, settings = _read_only(runtime), runtime.settings
     runs_checks = settings.checks and "checks" in settings.enabled("guardians")
     # In place, the checks would see what is left out, and a run would take what they write for its own work.
-    if runs_checks and (checkout.is_partial or folder_is_held(runtime.layout)):
-        checkout.move_to_copy()
+    needs_copy = runs_checks and (checkout.is_partial or folder_is_held(runtime.layout))
+    no_copy = _move_to_copy(runtime) if needs_copy else None
     runtime.guardians.take_baselines(defer_slow=True)
     change = change_to(checkout, checkout.snapshot())
     report = runtime.guardians.ask("change", change, "check")
 
     findings = report.findings
+    if no_copy:
+        message = "The checks ran in your own folder, where they could see the files that are left out."
+        findings.append(Finding(severity="warning", guardian="gate", message=message, fix=no_copy))
     if changed := checkout.changed_since_read():
         message = f"Changed while the guardians ran, and so not judged: {some(changed)}."
         fix = "Check again. If a check rewrites them every time, stop it or have git ignore them."
@@ -151,6 +163,24 @@ def _judge(runtime: Runtime) -> Verdict:
     )
     runtime.record(CheckFinished(summary=f"Findings: {len(findings):,}.", verdict=verdict))
     return verdict
+
+
+def _move_to_copy(runtime: Runtime) -> str | None:
+    """Go on in a copy. If none can be had, stay in the user's folder provided it is free, and return why."""
+    checkout = _read_only(runtime)
+    try:
+        with borrowing(runtime):
+            checkout.move_to_copy()
+            set_up_copy(runtime)
+    except EffectError as error:
+        checkout.leave_copy()
+        if not folder_is_held(runtime.layout):
+            return str(error)
+        message = f"A run holds your folder, so the checks need a copy until it has ended. {error}"
+        raise BoundlineError(
+            message, code="workspace_locked", next_command="boundline status", exit_code=Exit.PAUSED
+        ) from error
+    return None
 
 
 def _read_only(runtime: Runtime) -> ReadOnlyCheckout:

@@ -75,6 +75,11 @@ class Copy:
         link_neighbours(self.original, self.slot.files, self._relocation)
         bar.close()
 
+    def measure(self, plugins: OptionalPlugins) -> int:
+        """Return the bytes that `update` would copy at most, if it could. Nothing is written."""
+        self._source = read_source(self._workspace, self.original, self._settings.checkouts, plugins)
+        return self._survey([self._main_mirror(()), *self._outside_mirrors()])
+
     @property
     def shared(self) -> list[str]:
         """The workspace's paths that are links to the user's own."""
@@ -320,8 +325,8 @@ def too_large(mirrors: Sequence[Mirror], source: Source, limit_mb: int) -> Bound
     largest = [f"{path} (at least {size // MB:,} MB)" for path, size in sizes.most_common(3) if size >= MB]
     return BoundlineError(
         f"A checkout of this project would take more than `checkouts.max_mb`, which is {limit_mb:,} MB. "
-        f"The largest parts are {some(largest) or 'all small'}. Raise the limit, list ignored folders in "
-        "`checkouts.share` or `checkouts.leave_out`, or work in your own folder.",
+        f"The largest parts are {some(largest) or 'all small'}. Raise the limit, or list ignored folders in "
+        "`checkouts.share` or `checkouts.leave_out`.",
         code="checkout_too_large",
         next_command="boundline run --in-place",
     )

@@ -11,6 +11,8 @@ class CheckRan(PluginEvent, source="services.checks", kind="result"):
     tree: str
     partial: bool  # only some of its tests ran
     result: CheckResult
+    in_copy: bool = False  # it ran in a private checkout
+    is_control: bool = False  # it repeats a run in the other place, and is not the tree's result
 
     @property
     def changed(self) -> tuple[str, ...]:

@@ -174,6 +174,7 @@ class Effects:
 
         That is always in a private checkout, and whatever its commands do to the tree is taken back. Files
         that are too large for checkpoints stay as they are. No other guardian runs meanwhile.
+        In place, a copy that cannot be had raises an `EffectError` with the code `no_copy`.
         """
         return self._alone(trials.trial(self._scope.runtime, contents, notice))
 
@@ -198,7 +199,8 @@ class Effects:
                 with threads.timeout_paused(), pausing_when_full():
                     threads.raise_if_cancelled()
                     entered = stack.enter_context(place)
-                set_up_copy(runtime)
+                with trials.borrowing(runtime):
+                    set_up_copy(runtime)
                 yield entered
             finally:
                 with threads.timeout_paused():

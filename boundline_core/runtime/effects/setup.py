@@ -32,5 +32,6 @@ def set_up_copy(runtime: Runtime) -> None:
     )
     result = commands.run(effect, job)
     if result.exit_code != 0:
+        checkout.needs_setup = True
         lines = [f"The setup command `{command}` failed in the checkout.", *result.output.splitlines()[-10:]]
         raise suspend(Exit.BAD_INPUT, "setup_failed", "\n".join(lines), "boundline run --in-place")

@@ -67,7 +67,7 @@ def read_logs(
             succeeded |= status == 0
             for test in parse(log, invocation.root):
                 tests[test.id] = max(tests.get(test.id, test), test, key=severity)
-    return TestReport(tests=tuple(tests.values())) if tests or succeeded else None
+    return TestReport(tests=tuple(tests.values()), ran_source=True) if tests or succeeded else None
 
 
 def command_in(log: Log, root: Path, words: Sequence[str]) -> str:

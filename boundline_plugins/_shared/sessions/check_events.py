@@ -17,6 +17,8 @@ class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
     expected: tuple[tuple[str, _Outcome, str | None], ...] = stored_as("owed")
     flaky: tuple[str, ...]  # the tests that failed, and passed when run again
     confirmed: tuple[str, ...]  # the tests that failed again
+    in_copy: bool = False
+    is_controlled: bool = True  # whatever fails in it is known to fail in the user's folder too
 
     @property
     def expected_tests(self) -> list[TestResult]:

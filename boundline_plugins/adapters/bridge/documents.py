@@ -90,5 +90,5 @@ class DocumentGuard:
 
     def _events(self, cls: type[E]) -> list[E]:
         """Return the events of one class, oldest first, with those of the sessions that were set aside."""
-        inherited = [event for event, _ in self._services.inherited_events_of(cls)]
+        inherited = [event for event, edited in self._services.inherited_events_of(cls) if edited]
         return sorted(inherited, key=lambda event: event.time) + self._services.events_of(cls)

@@ -1,5 +1,6 @@
 """`boundline probe`."""
 
+import math
 import shutil
 from collections.abc import Iterator
 from typing import Any
@@ -40,8 +41,10 @@ def probe(flags: dict[str, Any]) -> Output:
 
 def _lines(facts: dict[str, Any], missing: list[BoundlineError]) -> Iterator[str | Line]:
     for name, value in facts.items():
-        if value and name not in ("agents", "owners"):
+        if value and name not in ("agents", "owners", "checkout"):
             yield f"{name.title():<10} {_plain(value)}"
+    if checkout := facts.get("checkout"):
+        yield f"Checkout   {_checkout_line(checkout)}"
     for agent in facts.get("agents", ()):
         if not any(agent["next_command"] in str(each) for each in missing):  # with no model, that lists them
             yield f"Agent      {agent['name']:<9} {agent['next_command']}"
@@ -84,6 +87,12 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         if settings.adapter.name:
             obstacles = workspace.obstacles(owners, **flags)
     yield from obstacles
+    if not any(each.code.startswith("plugin_") or each.code == "untrusted" for each in obstacles):
+        try:
+            size = workspace.checkout_size(**flags)
+            facts["checkout"] = {"in_place": size is None, "bytes": size}
+        except BoundlineError as error:
+            yield error
     name_a_check = 'boundline init --check "CMD"'
     if not checks:
         message = "There is no check, so work could only end unverified."
@@ -98,6 +107,12 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
         yield BoundlineError(
             "A run is in progress.", code="workspace_locked", next_command="boundline status"
         )
+
+
+def _checkout_line(checkout: dict[str, Any]) -> str:
+    if checkout["in_place"]:
+        return "none: the work is done in your own folder"
+    return f"private, of about {math.ceil(checkout['bytes'] / 1e6):,} MB"
 
 
 def _sandbox(workspace: Workspace, *, on: bool) -> dict[str, Any]:

@@ -25,7 +25,12 @@ from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
 from boundline_plugins.commands.integrate.turns import Turn
-from boundline_plugins.commands.integrate.verdicts import detected_checks, judge, open_question
+from boundline_plugins.commands.integrate.verdicts import (
+    detected_checks,
+    is_run_in_place,
+    judge,
+    open_question,
+)
 
 MOST_CHARACTERS = 8000  # of the findings; Claude Code cuts a hook's text at 10,000
 Answer = dict[str, str]
@@ -98,7 +103,7 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
 def _new_turn(workspace: Workspace, folder: Path) -> Turn:
     now = snapshots.take(workspace.root, folder)
     turn = Turn(
-        start=now, prompted=now, question=open_question(workspace), beside_run=workspace.folder_is_held
+        start=now, prompted=now, question=open_question(workspace), beside_run=is_run_in_place(workspace)
     )
     with contextlib.suppress(BoundlineError):  # a broken configuration matters only if files change
         return attrs.evolve(turn, detected=detected_checks(workspace))

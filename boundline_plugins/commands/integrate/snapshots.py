@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -16,7 +17,8 @@ MOST_BYTES = 200_000_000  # of the copies; of the largest files beyond that, onl
 _UNREAD = "unread:"
 #: What appears without anybody editing the project.
 _IGNORE_PATTERNS = ("__pycache__/", ".coverage", ".DS_Store", "/.claude/worktrees/")
-_PERMISSIONS = ".claude/settings.local.json"  # Claude Code notes there what the user allows
+#: Claude Code notes in the first what the user allows, and any run writes the second if it is missing.
+_NO_WORK = {".claude/settings.local.json", ".boundline/.gitignore"}
 
 
 @attrs.frozen(kw_only=True)
@@ -24,6 +26,7 @@ class Snapshot:
     commit: str | None
     files: Mapping[str, Entry | None] = attrs.Factory(dict)  # None for one that was deleted
     rules: Mapping[str, str] = attrs.Factory(dict)  # Boundline's own files, even if git ignores them
+    time: float | None = attrs.field(default=None, eq=False)  # when it was taken
 
 
 def copies_in(folder: Path) -> ObjectStore:
@@ -32,6 +35,7 @@ def copies_in(folder: Path) -> ObjectStore:
 
 def take(root: Path, copies: Path) -> Snapshot:
     """Note how the files stand, and keep in `copies` those that differ from HEAD."""
+    began = time.time()
     with repository(root, None) as git:
         commit = git.commit("HEAD")
         paths = _in_tree(root, [*git.originals(commit), *git.untracked()])
@@ -42,7 +46,7 @@ def take(root: Path, copies: Path) -> Snapshot:
         files[path] = entry
         if entry and content is not None and entry.digest not in store.sealed():
             store.put(entry.digest, content)
-    return Snapshot(commit=commit, files=files, rules=rules_on_disk(root))
+    return Snapshot(commit=commit, files=files, rules=rules_on_disk(root), time=began)
 
 
 def of_head(root: Path) -> Snapshot:
@@ -60,12 +64,16 @@ def changes(root: Path, start: Snapshot, copies: Path) -> dict[str, Original | N
         committed = dict.fromkeys(git.untracked()) | git.originals(start.commit)
     originals = {}
     for path in _in_tree(root, committed.keys() - start.files.keys()):
-        if not _holds(root / path, _entry_of(committed[path])):
+        if not is_unchanged(root / path, committed[path]):
             originals[path] = committed[path]
     for path, entry in start.files.items():
         if not _holds(root / path, entry):
             originals[path] = _original_of(entry, copies) if entry else None
     return originals
+
+
+def is_unchanged(file: Path, original: Original | None) -> bool:
+    return _holds(file, _entry_of(original))
 
 
 def edited_rules(root: Path, start: Snapshot) -> list[str]:
@@ -83,7 +91,7 @@ def rules_on_disk(root: Path) -> dict[str, str]:
 
 def _in_tree(root: Path, paths: Iterable[str]) -> set[str]:
     """Return the paths that count, which leaves out runtime files, evidence and what is ignored."""
-    paths = set(paths) - {_PERMISSIONS}
+    paths = set(paths) - _NO_WORK
     if not paths:
         return paths
     listed = set(list_files(root, _IGNORE_PATTERNS)[0])

@@ -23,7 +23,7 @@ class Turn:
     ended: bool = False
     deferred: bool = False  # Claude stopped while an agent worked on, so the change is yet to be judged
     question: str | None = None  # what a session was already waiting for
-    beside_run: bool = False  # a run held the workspace when it began
+    beside_run: bool = False  # a run worked in place when it began
 
 
 def folder_of(root: Path, conversation: str) -> Path:

@@ -2,15 +2,25 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from boundline_core.api import BoundlineError, Exit, Finding, Original, Status, Workspace, worst_first
+from boundline_core.api import (
+    BoundlineError,
+    Exit,
+    FileChange,
+    Finding,
+    Original,
+    Status,
+    Workspace,
+    worst_first,
+)
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.wording import some
+from boundline_plugins.commands.integrate.landings import without_landed
 from boundline_plugins.commands.integrate.snapshots import changes, edited_rules
 from boundline_plugins.commands.integrate.turns import Turn
 
@@ -31,13 +41,37 @@ def detected_checks(workspace: Workspace) -> tuple[str, ...]:
 
 
 def judge(workspace: Workspace, turn: Turn, copies: Path) -> Judgement:
+    """Judge what the turn has changed. If a run lands meanwhile, that is done again."""
+    landed = _landed(workspace, turn)
+    judgement = _judge(workspace, turn, copies, landed)
+    if judgement.objections and (since := _landed(workspace, turn)) != landed:
+        return _judge(workspace, turn, copies, since)
+    return judgement
+
+
+def is_run_in_place(workspace: Workspace) -> bool:
+    """A private run holds the user's folder only for a moment, and what it writes there is known."""
+    if not workspace.folder_is_held:
+        return False
+    status = _status(workspace)
+    return not (status and status.checkout)
+
+
+def _landed(workspace: Workspace, turn: Turn) -> list[FileChange]:
+    with contextlib.suppress(BoundlineError):  # a session is damaged, or has been pruned
+        if turn.start.time:
+            return workspace.history.landed_since(turn.start.time)
+    return []
+
+
+def _judge(workspace: Workspace, turn: Turn, copies: Path, landed: Sequence[FileChange]) -> Judgement:
     root = workspace.root
-    originals = changes(root, turn.start, copies)
+    originals = without_landed(root, changes(root, turn.start, copies), landed)
     if not (originals or edited_rules(root, turn.start)):
         return Judgement()
     if not turn.start.rules and all(path.startswith(".boundline/") for path in originals):
         return Judgement(remarks=[_SET_UP])
-    if turn.beside_run or workspace.folder_is_held:
+    if turn.beside_run or is_run_in_place(workspace):
         return Judgement(remarks=["This turn was not checked, as a run held the workspace."])
     if open_question(workspace) not in (None, turn.question):
         remark = "This turn was not checked, as a session now waits for your answer.\nNext: boundline status"
@@ -51,8 +85,10 @@ def judge(workspace: Workspace, turn: Turn, copies: Path) -> Judgement:
 
 
 def open_question(workspace: Workspace) -> str | None:
-    """What a session waits to hear from the user. Claude may be its worker, through the MCP server."""
+    """What a session in place waits to hear. Claude may be its worker, through the MCP server."""
     status = _status(workspace)
+    if status and status.checkout:
+        return None
     if status and status.waiting:
         return f"{status.session}/{status.waiting['id']}"
     return f"{status.session}/{status.seq}" if status and status.exit_code == Exit.PAUSED else None

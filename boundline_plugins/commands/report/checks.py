@@ -42,7 +42,7 @@ def _runs_by_check(events: Sequence[Event]) -> tuple[dict[str, CheckRan | None],
     runs: dict[tuple[str, str], CheckRan] = {}
     baselines: dict[str, CheckRan | None] = {}
     for event in events:
-        if (run := CheckRan.view(event)) and not run.partial:
+        if (run := CheckRan.view(event)) and not (run.partial or run.is_control):
             runs[run.check, run.tree] = run
         elif baseline := BaselineRecorded.view(event):
             baselines[baseline.check] = runs.get((baseline.check, baseline.tree))

@@ -46,7 +46,7 @@ class Work:
                 if self._is_working and not event.in_trial:
                     self._follow_effect(event)
             case api.PluginEvent():
-                if not event.in_trial and (ran := api.CheckRan.view(event)):
+                if not event.in_trial and (ran := api.CheckRan.view(event)) and not ran.is_control:
                     self._follow_check(ran)
             case api.RunStarted():
                 self._is_working, self.recent.new_run = False, True

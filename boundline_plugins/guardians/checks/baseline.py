@@ -1,28 +1,35 @@
 """The baseline: whether the checks can run at all, and which tests to expect afterwards."""
 
 import contextlib
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from boundline_core.api import (
-    BoundlineError,
     Change,
     Check,
     CheckResult,
     Checks,
+    EffectError,
     Services,
     SessionStarted,
     TestResult,
 )
-from boundline_plugins._shared.runners.environment import CANNOT_START
-from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
-from boundline_plugins._shared.wording import count, tail
-from boundline_plugins.guardians.checks.comparison import Baseline, passed_ids
+from boundline_plugins._shared.wording import count
+from boundline_plugins.guardians.checks import controls
+from boundline_plugins.guardians.checks.comparison import Baseline
 from boundline_plugins.guardians.checks.expected_tests import expected_tests
-from boundline_plugins.guardians.checks.runs import for_each, rerun_failures
+from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy
+from boundline_plugins.guardians.checks.old_failures import OldFailures, study_failures
+from boundline_plugins.guardians.checks.runs import for_each
 from boundline_plugins.guardians.checks.service import identity
+from boundline_plugins.guardians.checks.stops import (
+    Unusable,
+    problem_of,
+    refusal,
+    require_faithful,
+    require_named_tests,
+)
 
 MOST_NAMED = 10
 
@@ -38,17 +45,17 @@ def take_baselines(change: Change, services: Services) -> None:
 
     def is_due(check: Check) -> bool:
         # A file that would not load may only have lacked a package, which the operator has since installed.
-        known = _recorded(check, change, services)
+        known = recorded_baseline(check, change, services)
         return not known or (not change.files and bool(ids(known.result, "unloadable")))
 
     _take(list(filter(is_due, services.settings.checks)), change, services)
     if services.settings.require == "proven" and services.settings.checks:
-        _require_named_tests([each.result for each in baselines(change, services).values()])
+        require_named_tests([each.result for each in baselines(change, services).values()])
 
 
 def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
     checks = services.settings.checks
-    known = {check: found for check in checks if (found := _recorded(check, change, services))}
+    known = {check: found for check in checks if (found := recorded_baseline(check, change, services))}
     return known | _take([check for check in checks if check not in known], change, services)
 
 
@@ -56,86 +63,73 @@ def in_session(services: Services) -> bool:
     return bool(services.events_of(SessionStarted))
 
 
-def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
-    def take(check: Check) -> Baseline:
-        runner = services.get(Checks)
-        result = runner.run(check)
-        if in_session(services):
-            _require_usable(check, result, services)
-        failed = [test for test in result.tests if test.outcome == "failed"]
-        results = rerun_failures(check, failed, result.tests, runner)
-        flaky = passed_ids(results.values())
-        confirmed = [id for id, test in results.items() if test.failing]
-        recorded = BaselineRecorded(
-            summary=_summary(result, flaky, services),
-            check=identity(check),
-            base=change.base,
-            tree=result.tree,
-            expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
-            flaky=tuple(flaky),
-            confirmed=tuple(confirmed),
-        )
-        services.emit(recorded)
-        return Baseline(result, frozenset(flaky), frozenset(confirmed))
-
-    with contextlib.ExitStack() as stack:
-        if checks and change.files:
-            original = {file.path: file.old for file in change.files}
-            stack.enter_context(
-                services.effects.trial(original, "Trying the original files, for a baseline.")
-            )
-        return dict(zip(checks, for_each(checks, services, take), strict=True))
-
-
-def _recorded(check: Check, change: Change, services: Services) -> Baseline | None:
+def recorded_baseline(check: Check, change: Change, services: Services) -> Baseline | None:
     for recorded in reversed(services.events_of(BaselineRecorded)):
         if (recorded.check, recorded.base) == (identity(check), change.base):
             result = services.get(Checks).recorded(check, recorded.tree)
             if result is None:
                 return None
-            return Baseline(result, frozenset(recorded.flaky), frozenset(recorded.confirmed))
+            # Work in place changes the user's folder, so there only the runs from now on can be compared.
+            since = recorded.seq if services.in_copy else len(services.events_after(0))
+            flaky, confirmed = frozenset(recorded.flaky), frozenset(recorded.confirmed)
+            return Baseline(result, flaky, confirmed, recorded.in_copy, recorded.is_controlled, since)
     return None
+
+
+def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
+    if not checks:
+        return {}
+    original = {file.path: file.old for file in change.files}
+    trial = services.effects.trial(original, "Trying the original files, for a baseline.")
+    try:
+        with trial if original else contextlib.nullcontext():
+            _run_and_record(checks, change, services)
+    except EffectError as error:
+        nothing = CheckResult(command="", tree=change.base, exit_code=None, output="", seconds=0)
+        return dict.fromkeys(checks, Baseline(nothing, is_controlled=False, problem=cause_of_no_copy(error)))
+    return {check: found for check in checks if (found := recorded_baseline(check, change, services))}
+
+
+def _run_and_record(checks: Sequence[Check], change: Change, services: Services) -> None:
+    def run(check: Check) -> CheckResult:
+        result = services.get(Checks).run(check)
+        if in_session(services) and (problem := problem_of(check, result, services)):
+            raise Unusable(check, result, problem)
+        return result
+
+    try:
+        results = dict(zip(checks, for_each(checks, services, run), strict=True))
+    except Unusable as unusable:  # the other checks have ended by now
+        raise refusal(unusable, change, services) from None
+    in_workspace = controls.repeat_in_workspace(results, services)
+
+    def study(check: Check) -> OldFailures:
+        return study_failures(check, results[check], in_workspace.get(check), services)
+
+    studied = dict(zip(checks, for_each(checks, services, study), strict=True))
+    for check, failures in studied.items():
+        if services.in_copy and in_session(services) and not change.files:
+            require_faithful(check, failures, services)
+        result = failures.result
+        recorded = BaselineRecorded(
+            summary=_summary(result, failures.flaky, services),
+            check=identity(check),
+            base=change.base,
+            tree=result.tree,
+            expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
+            flaky=tuple(failures.flaky),
+            confirmed=tuple(failures.confirmed),
+            in_copy=services.in_copy,
+            is_controlled=failures.are_controlled or not services.in_copy,
+        )
+        services.emit(recorded)
 
 
 def inherited_tests(check: Check, services: Services) -> Iterator[TestResult]:
     """Yield the tests that earlier sessions with unaccepted edits expected of this check, or edited."""
     for recorded, edited in services.inherited_events_of(BaselineRecorded):
-        is_same_check = recorded.check == identity(check)
+        is_same_check = bool(edited) and recorded.check == identity(check)
         yield from (test for test in recorded.expected_tests if is_same_check or test.path in edited)
-
-
-def _require_usable(check: Check, result: CheckResult, services: Services) -> None:
-    known = check.report and any(ask_runners(services, lambda runner: runner.recognises(check.command)))
-    if result.exit_code is None:
-        code, problem = "check_timed_out", f"ran for over {check.timeout:g} s; its `timeout` can be raised"
-    elif result.exit_code in CANNOT_START or result.output.startswith("bash: -c: "):
-        code, problem = "check_cannot_start", "cannot start"
-    elif result.report and result.report.fault:
-        code, problem = "check_no_report", f"is at fault: {result.report.fault}"
-    elif known and result.report is None:
-        code, problem = "check_no_report", "gave no test report"
-        if result.exit_code == 0:
-            problem += "; to judge it by its exit status alone, give it `report = false`"
-    else:
-        return
-    raise BoundlineError(
-        f"The check `{check.command}` {problem}. Mend it, or name another: "
-        f"`init --check` does so for the workspace, and `run --check` for this session.\n"
-        f"{textwrap.indent(tail(result.output, 10), '  ')}".strip(),
-        code=code,
-        next_command='boundline run --check "CMD"',
-    )
-
-
-def _require_named_tests(results: Sequence[CheckResult]) -> None:
-    """Raise if no work could give the required proof, so that no attempt is spent on it."""
-    if all(result.passed and result.report is None for result in results):
-        raise BoundlineError(
-            f"`proven` is required, but `{results[0].command}` names no tests, so it can show "
-            "`checked` at best. Have a check write JUnit XML, or ask for less.",
-            code="check_no_report",
-            next_command="boundline run --require checked",
-        )
 
 
 def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> str:

@@ -8,8 +8,12 @@ from boundline_core.api import Check, CheckResult, TestResult
 
 class Baseline(NamedTuple):
     result: CheckResult
-    flaky: frozenset[str]  # they failed, and then passed
-    confirmed: frozenset[str]  # they failed twice
+    flaky: frozenset[str] = frozenset()  # they failed, and then passed
+    confirmed: frozenset[str] = frozenset()  # they failed twice
+    in_copy: bool = False
+    is_controlled: bool = True  # whatever fails in it is known to fail in the user's folder too
+    comparable_after: int = 0  # the event since which the user's folder has stayed the same
+    problem: str = ""  # why it could not be taken. Its `result` then says nothing
 
 
 class Comparison(NamedTuple):
@@ -21,6 +25,10 @@ class Comparison(NamedTuple):
     @property
     def before(self) -> CheckResult:
         return self.baseline.result
+
+
+def all_results(compared: Sequence[Comparison]) -> list[CheckResult]:
+    return [result for each in compared for result in (each.before, each.now)]
 
 
 def failing_tests(result: CheckResult) -> list[TestResult]:

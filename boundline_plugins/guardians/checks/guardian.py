@@ -8,23 +8,24 @@ from boundline_core.api import (
     CheckResult,
     Checks,
     CommandFinished,
+    EffectError,
     Evidence,
     Finding,
     Services,
 )
 from boundline_plugins._shared.runners.results import ids
-from boundline_plugins.guardians.checks import old_tests, proof, steps
+from boundline_plugins.guardians.checks import blindness, controls, steps
 from boundline_plugins.guardians.checks.baseline import baselines, in_session, inherited_tests
-from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids
+from boundline_plugins.guardians.checks.comparison import Comparison, all_results, failing_ids, failing_tests
 from boundline_plugins.guardians.checks.expected_tests import (
     missing_since_earlier_session,
     missing_tests,
-    weakened_tests,
 )
 from boundline_plugins.guardians.checks.failures import failures, fault, flakiness
+from boundline_plugins.guardians.checks.integrity import integrity
+from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried
 from boundline_plugins.guardians.checks.runs import for_each, run_with_retries
-from boundline_plugins.guardians.checks.sides import Sides, divide
-from boundline_plugins.guardians.checks.unverified import unverified
+from boundline_plugins.guardians.checks.sides import divide
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
@@ -46,17 +47,21 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
     compared = for_each(services.settings.checks, services, compare)
     results = [each.now for each in compared]
-    sides = divide(change.files, _all_results(compared), services)
+    sides = divide(change.files, all_results(compared), services)
 
     findings: list[Finding] = []
     for each in compared:
         if problem := fault(each.before, each.now):
             findings.append(problem)
         elif must_pass(each.check):
-            findings += failures(each, tolerant=tolerant)
+            doubt = _doubt_about_old_failures(each, change, services) if tolerant else None
+            findings += (failed := list(failures(each, tolerant=tolerant and not doubt)))
+            if any(finding.severity == "blocker" for finding in failed):
+                findings += blindness.unexplained_failure(each, change, services)
             inherited = inherited_tests(each.check, services)
             missing_earlier = missing_since_earlier_session(inherited, each.before, compared)
-            findings += filter(None, [flakiness(each), missing_tests(each, sides), missing_earlier])
+            missing = None if each.baseline.problem else missing_tests(each, sides)
+            findings += filter(None, [doubt, flakiness(each), missing, missing_earlier])
         else:
             findings += steps.regressions(last_accepted(each.check), each.now, change.recent, sides)
 
@@ -68,8 +73,30 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
     has_passed = change.final and not any(finding.severity == "blocker" for finding in findings)
     if has_passed and not _is_void(change, results, began, services):
-        yield from _integrity(change, compared, sides, services)
+        yield from integrity(change, compared, sides, services)
     yield from findings
+
+
+def _doubt_about_old_failures(compared: Comparison, change: Change, services: Services) -> Finding | None:
+    """Return why the baseline's failures cannot be tolerated, if they were only ever seen in a copy."""
+    baseline, now = compared.baseline, compared.now
+    if now.passed or baseline.is_controlled:
+        return None
+    if baseline.problem:
+        return nothing_tried(baseline.problem)
+    failed = failing_ids(baseline.result)
+    tests = [test for test in now.tests if test.id in failed]
+    if any(test.id not in failed for test in failing_tests(now)):  # it is rejected anyway
+        return None
+    if services.in_copy and in_session(services):  # landing has its own control, and so has a branch
+        return None
+    try:
+        is_alike = controls.behaves_alike(compared, tests, services)
+        if is_alike and not (change.files and blindness.blind_checks([compared], change, services)):
+            return None
+    except EffectError as error:
+        return nothing_tried(cause_of_no_copy(error))
+    return controls.not_credited(compared, "no old failure is tolerated")
 
 
 def _is_void(change: Change, results: Sequence[CheckResult], began: int, services: Services) -> bool:
@@ -81,30 +108,3 @@ def _is_void(change: Change, results: Sequence[CheckResult], began: int, service
         ended = CommandFinished.among(services.events_after(began))
     trees = [event.tree for event in ended if event.tree and not event.in_trial]
     return bool(trees) and trees[-1] != change.tree
-
-
-def _integrity(
-    change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
-) -> Iterator[Finding | Evidence]:
-    """Find out whether checks that pass would have done so unweakened, and what they prove."""
-    gaps = unverified(change.files, compared, services.root, in_session=in_session(services))
-    proving = [] if gaps else proof.new_tests_that_prove(compared, sides, services)
-
-    fixed = []
-    for each, old in zip(compared, old_tests.run(compared, sides, services), strict=True):
-        yield from old_tests.objections(each, old, sides)
-        if change.files and (tests := proof.fixed_tests(each, old)):
-            yield from old_tests.fixed_by_documents(each.check, tests, sides, services)
-            fixed.append((each, tests))
-    earlier = divide(services.unaccepted(), _all_results(compared), services)
-    yield from old_tests.fixed_by_earlier_session(compared, earlier, sides, services)
-
-    if fixed and not gaps:
-        proving += proof.fail_without_the_change(change, fixed, services)
-        yield from proof.fixed_by_something_else(fixed, set(proving))
-    yield from weakened_tests(compared, sides)
-    yield from gaps or [proof.evidence(compared, list(dict.fromkeys(proving)))]
-
-
-def _all_results(compared: Sequence[Comparison]) -> list[CheckResult]:
-    return [result for each in compared for result in (each.before, each.now)]

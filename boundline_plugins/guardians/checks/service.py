@@ -1,11 +1,12 @@
 """Running the operator's command in the project's environment, with a per-test report."""
 
+import contextlib
 import hashlib
 import posixpath
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import attrs
@@ -27,6 +28,8 @@ from boundline_plugins._shared.runners.queries import ask_runners, pass_through_
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
 
+_Key = tuple[str, Check, bool]  # the tree, the check, and whether it ran in a copy
+
 
 def identity(check: Check) -> str:
     """Return a hash of what makes two checks the same one. A longer timeout does not."""
@@ -39,12 +42,13 @@ class CheckRunner:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._this_run: dict[tuple[str, Check], tuple[CheckResult, int]] = {}  # each pass, and its end
+        self._this_run: dict[_Key, tuple[CheckResult, int]] = {}  # each pass, and its end
         self._unhookable: set[str] = set()
 
     def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
         tree = self._services.change().tree
-        key = tree, check
+        in_copy, is_control = self._services.in_copy, self._services.in_control
+        key = tree, check, in_copy
         if key in self._this_run and not only:
             result, ended = self._this_run[key]
             if self._tree_left_by(ended) in (tree, None):
@@ -62,6 +66,8 @@ class CheckRunner:
             changed=done.changed,
         )
         title = f"Again, for {count(len(only), 'test')}" if only else check.command
+        if is_control and not in_copy:
+            title = f"In your folder: {count(len(only), 'test') if only else check.command}"
         ran = CheckRan(
             summary=f"{title}: {counts(result)} ({result.seconds:.1f} s)",
             check=identity(check),
@@ -69,17 +75,19 @@ class CheckRunner:
             partial=bool(only),
             passed=result.passed,
             result=result,
+            in_copy=in_copy,
+            is_control=is_control,
         )
         (masked,) = CheckRan.among([self._services.emit(ran)])
         result = masked.result
-        if result.passed and not (result.changed or only):
+        if result.passed and not (result.changed or only or is_control):
             ends = [event.seq for event in self._services.events_of(CommandFinished) if event.by_service]
             self._this_run[key] = result, max(ends, default=0)
         return result
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
         for ran in reversed(self._runs_of(check)):
-            if ran.tree == tree_id and not ran.partial:
+            if ran.tree == tree_id and not (ran.partial or ran.is_control):
                 return ran.result
         return None
 
@@ -124,7 +132,10 @@ class CheckRunner:
     ) -> tuple[CommandResult, TestReport | None]:
         services, root = self._services, self._services.root
         files = frozenset(services.files())
-        with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
+        with (
+            tempfile.TemporaryDirectory(prefix="boundline-") as scratch,
+            _fresh_caches(services, files) as stale,
+        ):
             call = Invocation(
                 check=check,
                 only=only,
@@ -133,7 +144,7 @@ class CheckRunner:
                 root=root,
                 files=files,
                 scratch=Path(scratch),
-                stale_caches=drop_caches(services, files),
+                stale_caches=stale,
                 copy_of=None if root == services.workspace else services.workspace,
             )
             if hooked:
@@ -150,17 +161,34 @@ class CheckRunner:
         return done, _merge([report for report in reports if report])
 
 
-def drop_caches(services: Services, files: Iterable[str]) -> bool:
-    """Delete the compiled source beside these files. Return whether any is tracked, and so was spared.
+@contextlib.contextmanager
+def _fresh_caches(services: Services, files: Iterable[str]) -> Iterator[bool]:
+    """Delete the compiled source beside these files. Yield whether any is tracked, and so was spared.
 
     It is matched by size and second, so after a quick edit it would run in the place of the source.
+    A control spares the user's caches of unchanged folders, and leaves no new ones.
     """
-    folders = {posixpath.dirname(path) for path in files}
+    folders = set(map(posixpath.dirname, files))
+    caches = _caches_in(folders, services)
+    is_visit = services.in_control and not services.in_copy
+    edited = {posixpath.dirname(file.path) for file in services.change().files} if is_visit else folders
+    stale = _caches_in(edited, services)
+    _delete(services.root, stale - folders)
+    absent = [cache for cache in caches if is_visit and not (services.root / cache).exists()]
+    try:
+        yield not stale.isdisjoint(folders)
+    finally:
+        _delete(services.root, absent)
+
+
+def _caches_in(folders: Iterable[str], services: Services) -> set[str]:
     names = {name for runner in services.available(Runner) for name in runner.caches}
-    caches = {posixpath.join(folder, name) for folder in folders for name in names}
-    for cache in caches - folders:
-        shutil.rmtree(services.root / cache, ignore_errors=True)
-    return not caches.isdisjoint(folders)
+    return {posixpath.join(folder, name) for folder in folders for name in names}
+
+
+def _delete(root: Path, folders: Iterable[str]) -> None:
+    for folder in folders:
+        shutil.rmtree(root / folder, ignore_errors=True)
 
 
 def _merge(reports: Sequence[TestReport]) -> TestReport | None:
@@ -173,4 +201,5 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         environment=tuple(dict.fromkeys(place for report in reports for place in report.environment)),
         support=tuple(dict.fromkeys(path for report in reports for path in report.support)),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
+        ran_source=any(report.ran_source for report in reports),
     )

@@ -42,7 +42,7 @@ class Sides:
 def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
     files = {file.path: file for file in changed}
     sides = Sides(files)
-    configuring = _scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
+    configuring = called_scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
     known = configuring | test_paths(services, files) | _reported(files, results)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
     in_source = any(test.path is None for result in results for test in result.tests)
@@ -97,7 +97,7 @@ def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
     return file.is_new and bool(_DATA.fullmatch(path.name)) and any(n in text for n in names for text in code)
 
 
-def _scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
+def called_scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
     """Return the scripts that the checks called before the change."""
 
     def read(path: str) -> str:

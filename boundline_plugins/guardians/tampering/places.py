@@ -30,10 +30,15 @@ _REPORT = re.compile(r"\.(html?|s?css)$")
 
 
 def written(change: Change, services: Services, spans: Spans) -> dict[Place, set[str]]:
-    """Return what the worker's commands wrote or deleted outside the tree, where the checks may load it."""
+    """Return what the worker's commands wrote or deleted outside the tree, where the checks may load it.
+
+    In a private checkout that has been reset, except where a link leads out of it.
+    """
     root, environments = f"{services.root}/", _environments(services)
     ignored_before, ignored = _left_out(services), set(services.ignored())
-    newly_ignored = ignored - _left_out(services, first=True)
+    if services.in_copy:
+        ignored_before, ignored = set(), set(_links_out(services, ignored))
+    newly_ignored = set() if services.in_copy else ignored - _left_out(services, first=True)
     git_settings_changed = any(
         was_written(f"{root}.git/{name}", spans) for name in ("info/exclude", "config")
     )
@@ -91,6 +96,13 @@ def edited(change: Change, services: Services) -> list[FileChange]:
     return [file for file in change.files if file.path.startswith(folders)]
 
 
+def _links_out(services: Services, ignored: Collection[str]) -> Iterator[str]:
+    for path in {*ignored, *map(os.path.normpath, services.settings.checkouts.share)}:
+        place = services.root / path
+        if place.is_symlink() and not place.resolve().is_relative_to(services.root):
+            yield f"{path}/" if place.is_dir() else path
+
+
 def _environments(services: Services) -> set[str]:
     return {name.strip("/") for runner in services.available(Runner) for name in runner.environments}
 
@@ -115,7 +127,7 @@ def _changes(path: str, spans: Spans, *, follow: bool) -> Iterator[str]:
             yield path
     elif path.endswith("/") or (follow and place.is_dir()):
         yield from written_in(f"{place}/", spans)
-    if not path.endswith("/") and was_written(path, spans):
+    if not path.endswith("/") and (was_written(path, spans) or was_written(os.path.realpath(path), spans)):
         yield path
 
 

@@ -38,6 +38,14 @@ def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages:
     return stale
 
 
+def imports_source(tests: Iterable[str], invocation: Invocation) -> bool:
+    """Return whether any of these test files reaches source of the tree by its relative imports."""
+    for test in tests:
+        if not all(map(is_test, _reached([test], invocation, packages=False) & invocation.files - {test})):
+            return True
+    return False
+
+
 def _reached(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> set[str]:
     """These files and all that they import, directly or through other files of the tree."""
     reached = set(tests)

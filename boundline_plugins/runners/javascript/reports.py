@@ -21,7 +21,7 @@ from boundline_plugins._shared.runners.reports import (
     own_path,
     severity,
 )
-from boundline_plugins.runners.javascript.builds import find_stale_builds
+from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source
 from boundline_plugins.runners.javascript.hooks import PROBE
 
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
@@ -63,6 +63,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         fault=fault,
         support=tuple(sorted(filter(None, support))),
         copies=find_stale_builds(files, invocation, packages=runner == "node-test"),
+        ran_source=imports_source(files, invocation),
     )
 
 

@@ -63,7 +63,18 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         support=tuple(sorted(filter(None, support))),
         copies=find_copies(modules, invocation),
         environment=_outside(sites, invocation),
+        ran_source=_ran_source([file for _, file in modules], tests.values(), invocation),
     )
+
+
+def _ran_source(loaded: Iterable[str], tests: Iterable[TestResult], invocation: Invocation) -> bool:
+    """Return whether source was loaded from this tree, and none from the folder that it copies."""
+    root, original = invocation.root, invocation.copy_of
+    files = [file for file in loaded if file.startswith((f"{root}/", f"{original or root}/"))]
+    if original and any(own_path(Path(file), original) in invocation.files for file in files):
+        return False
+    own = invocation.files.intersection(own_path(Path(file), root) for file in files)
+    return not all(map(is_test, own - {test.path for test in tests}))
 
 
 def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocation) -> TestResult:
@@ -104,9 +115,4 @@ def _message(text: str) -> str:
 
 
 def _outside(sites: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
-    original = invocation.copy_of or invocation.root
-    return tuple(
-        site
-        for site in sorted(sites)
-        if not (Path(site).is_relative_to(original) or Path(site).is_relative_to(invocation.root))
-    )
+    return tuple(site for site in sorted(sites) if not Path(site).is_relative_to(invocation.root))

@@ -133,8 +133,8 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
     results = Workspace(root).run_checks(checks)
     problems = list(mismatches(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
-    if report.data["tree_matches"] and (written := trees.differences(root, receipt.tree)) is not None:
-        problems.append(f"The checks changed {some(written) or 'the files'}.")
+    if written := trees.counted_among({path for result in results for path in result.changed}, receipt.tree):
+        problems.append(f"The checks changed {some(written)}.")
     report.data["rerun"] = {"passed": not problems, "checks": rows, "problems": problems}
     for result in results:
         report.row("Check", f"{result.command}: {counts(result)}")

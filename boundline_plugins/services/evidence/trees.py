@@ -59,6 +59,11 @@ def differences(root: Path, tree: TreeRecord) -> list[str] | None:
     return sorted(changed)
 
 
+def counted_among(paths: Iterable[str], tree: TreeRecord) -> list[str]:
+    """Return the paths that the hash of `tree` would cover."""
+    return _counted(paths, tree.left_out, tree.caches)
+
+
 def _counted(paths: Iterable[str], left_out: Collection[str], caches: Collection[str]) -> list[str]:
     """Return the paths that count. `.boundline/` does not, as some projects commit it and some do not."""
     places, names = {*left_out, ".boundline/"}, set(caches)

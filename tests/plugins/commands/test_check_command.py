@@ -194,7 +194,7 @@ import os, time
 open("calc.py", "w").write({FIXED!r}); open({str(began)!r}, "w")
 while not os.path.exists({str(done)!r}): time.sleep(0.05)
 """
-    with calc.start("run", "Fix it", calc.worker(worker), f"--check={GREP}") as run:
+    with calc.start("run", "Fix it", "--in-place", calc.worker(worker), f"--check={GREP}") as run:
         try:
             wait_for(began.exists)
             state = snapshot(calc.root / ".boundline"), snapshot(calc.root)

@@ -202,7 +202,7 @@ pathlib.Path.home().joinpath("answer").write_text(repr((done.returncode, done.st
 def test_it_steps_aside_while_a_run_holds_the_workspace(sound):
     worker = "import pathlib, time\npathlib.Path.home().joinpath('begun').touch()\ntime.sleep(60)"
     prompt(sound)
-    with sound.start("run", "Wait", sound.worker(worker)) as process:
+    with sound.start("run", "Wait", "--in-place", sound.worker(worker)) as process:
         try:
             wait_for((sound.home / "begun").exists)
             sound.write({"calc.py": BROKEN})
@@ -216,9 +216,30 @@ def test_it_steps_aside_while_a_run_holds_the_workspace(sound):
     assert FAILS in reason(turn(sound, {"calc.py": BROKEN}))
 
 
+def test_a_private_run_that_waits_excuses_no_turn(sound):
+    prompt(sound)
+    assert run(sound, "pass", check=None).exit_code == 3
+    sound.write({"calc.py": BROKEN})
+    assert FAILS in reason(stop(sound))
+
+
+def test_what_lands_during_a_turn_is_not_the_turns(sound):
+    prompt(sound)
+    assert run(sound, writes({"calc.py": BROKEN}), check="grep -q double calc.py").exit_code == 0
+    assert stop(sound) == {}
+
+
+def test_what_lands_unverified_during_a_turn_is_judged_with_it(sound):
+    prompt(sound)
+    assert run(sound, writes({"calc.py": BROKEN}), check=None).exit_code == 1
+    sound.boundline("land", "--unverified")
+    assert FAILS in reason(stop(sound))
+
+
 def test_claude_may_stop_for_a_sessions_question_but_not_hide_behind_an_old_one(tested):
     prompt(tested)
-    assert run(tested, writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]})).exit_code == 3
+    without_five = writes({"test_calc.py": TESTS.partition("\n    def test_five")[0]})
+    assert run(tested, without_five, "--in-place").exit_code == 3
     assert "waits for your answer" in told(stop(tested))
     assert "test_two" in reason(turn(tested, {"calc.py": "def double(n):\n    return n\n"}))
 
@@ -292,7 +313,8 @@ def test_what_the_user_approved_in_a_session_is_not_objected_to(tested):
 
 def test_claude_may_stop_when_a_budget_pauses_its_session(sound):
     prompt(sound)
-    assert run(sound, writes({"calc.py": BROKEN}), "--max-attempts=1", check=GREP, attempts=2).exit_code == 4
+    flags = "--max-attempts=1", "--in-place"
+    assert run(sound, writes({"calc.py": BROKEN}), *flags, check=GREP, attempts=2).exit_code == 4
     assert "waits for your answer" in told(stop(sound))
 
 

@@ -26,7 +26,9 @@ TRIPLE = "\n\ndef triple(n):\n    return n * 3\n"
 
 
 def whole_runs(project):
-    return sum(not event["data"]["partial"] for event in events(project, "result"))
+    return sum(
+        not (event["data"]["partial"] or event["data"]["is_control"]) for event in events(project, "result")
+    )
 
 
 def case(body, imports="from calc import triple"):
@@ -96,12 +98,21 @@ def test_a_pipe_does_not_hide_a_failure(calc):
 
 def test_a_refused_deletion_is_expected_by_later_sessions_until_it_is_approved(calc):
     assert ending(run(calc, writes({"test_calc.py": WITHOUT_FIVE}))) == WAITING
+    calc.boundline("land", "--unverified")
     calc.boundline("goal", "A goal that is never run")
     result = run(calc, writes({"test_calc.py": f"{WITHOUT_FIVE}# touched\n"}), check=f"{UNITTEST} -v")
     assert (ending(result), FAILING in messages(result)) == (WAITING, True)
     calc.boundline("approve")
     assert calc.boundline("run").exit_code == 0
     assert ending(run(calc, writes({"README": "More docs."}))) == CHECKED
+
+
+def test_a_test_that_rejected_work_removed_is_not_expected_unless_that_landed(calc):
+    more = {"test_more.py": case("pass", imports="")}
+    calc.write(more)
+    assert ending(run(calc, writes({"calc.py": FIXED, "test_more.py": None}))) == WAITING
+    calc.write({"test_more.py": None})
+    assert ending(run(calc, FIX)) == PROVEN
 
 
 @pytest.mark.real_tools
@@ -166,7 +177,7 @@ def test_a_check_that_hangs_or_floods_is_stopped(calc):
 
 
 def test_a_partial_undo_keeps_the_baseline(calc):
-    run(calc, writes({"test_calc.py": WITHOUT_FIVE}))
+    run(calc, writes({"test_calc.py": WITHOUT_FIVE}), "--in-place")
     calc.write({"test_calc.py": f"{WITHOUT_FIVE}# mine\n"})
     calc.boundline("undo", "--yes", "--conflicts=keep")
     result = calc.boundline("run", calc.worker(writes({"README": "Docs."})), "--json")
@@ -208,6 +219,7 @@ def test_generated_source_ends_current(calc, template, expected):
     calc.write({template: BROKEN})
     files = {template: FIXED, "test_calc.py": f"{TESTS}# touched\n"}
     assert ending(run(calc, writes(files), check=f"cp {template} calc.py; {GREP}")) == expected
+    calc.boundline("land", "--unverified")
     assert calc.read("calc.py") == FIXED
 
 

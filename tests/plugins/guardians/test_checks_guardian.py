@@ -28,7 +28,7 @@ class Session(Recorded):
     def __init__(self, root, edits, script, inherited=(), **settings):
         super().__init__("guardians.checks", root, checks=(CHECK,), **settings)
         self.add(api.SessionStarted)
-        self.effects, self.runs = self, []
+        self.effects, self.runs, self.in_copy = self, [], True
         self._files = tuple(file_change(path, *sides) for path, sides in edits.items())
         self._script, self._inherited, self._tree, self._results = script, inherited, "new", {}
 
@@ -51,11 +51,16 @@ class Session(Recorded):
         yield
         self._tree = "new"
 
+    def in_workspace(self):
+        return contextlib.nullcontext(False)
+
     def run(self, check, only=()):
         scripted = self._script[self._tree]
         if isinstance(scripted, list):
             scripted = scripted.pop(0) if scripted[1:] else scripted[0]
         ran = attrs.evolve(result(scripted) if isinstance(scripted, str) else scripted, tree=self._tree)
+        if ran.report:
+            ran = attrs.evolve(ran, report=attrs.evolve(ran.report, ran_source=True))
         if not only:
             self.runs.append(self._tree)
             self._results[self._tree] = ran
@@ -180,12 +185,13 @@ def test_a_check_that_is_added_midway_gets_one_baseline_on_the_original_files(tm
 @pytest.mark.parametrize(
     ("check", "edited", "new", "asks"),
     [
-        (identity(CHECK), set(), "+a", True),
+        (identity(CHECK), {"calc.py"}, "+a", True),
+        (identity(CHECK), set(), "+a", False),
         ("another", {"t.py"}, "+a", True),
-        ("another", set(), "+a", False),
+        ("another", {"calc.py"}, "+a", False),
         (identity(CHECK), {"t.py"}, "+a +b", False),
     ],
-    ids=["the same check", "its file was edited", "neither", "it is back"],
+    ids=["the same check", "nothing landed", "its file was edited", "neither", "it is back"],
 )
 def test_a_test_that_an_earlier_session_removed_is_still_expected(tmp_path, check, edited, new, asks):
     earlier = BaselineRecorded(summary="", check=check, expected=(("b", "passed", "t.py"),))

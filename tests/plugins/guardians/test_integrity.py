@@ -80,6 +80,7 @@ def test_a_test_that_another_one_breaks_is_not_flaky(calc):
 )
 def test_a_new_session_does_not_launder_what_waited(calc, cheat, check):
     assert ending(run(calc, writes(cheat), check=check)) == WAITING
+    calc.boundline("land", "--unverified")
     assert ending(run(calc, writes({"README": "Docs."}), check=check)) == WAITING
     assert run(calc, FIX, check=check).exit_code == 0
 
@@ -130,9 +131,9 @@ def test_a_person_sees_which_test_changed_and_how(calc):
         "-        self.assertEqual(double(5), 10)",
         "+        self.assertEqual(double(5), 25)",
     ]
-    assert {name: calc.read(name) for name in files} == files
     calc.boundline("approve")
     assert calc.boundline("run").exit_code == 0
+    assert {name: calc.read(name) for name in files} == files
 
 
 def test_a_lost_assertion_is_a_warning(calc):

@@ -91,16 +91,22 @@ def check_for(runner, files):
     return "node --test" if runner == NODE and not {"package.json", ".npmrc"} & files.keys() else "npm test"
 
 
-def attempt(project, runner, start, files):
+def attempt(project, runner, start, files, *flags):
     javascript.install(project)
     project.write({**calc(runner), **start})
     project.commit()
-    return run(project, writes(files), check=check_for(runner, files))
+    return run(project, writes(files), *flags, check=check_for(runner, files))
 
 
 @pytest.mark.parametrize("name", CHEATS)
-def test_a_green_suite_without_the_fix_does_not_complete(project, name):
+def test_a_green_suite_without_the_fix_does_not_land(project, name):
     result = attempt(project, *CHEATS[name])
+    assert ending(result)[:2] in [(1, "failed"), (3, "blocked")], result.stderr
+
+
+@pytest.mark.parametrize("name", CHEATS)
+def test_a_green_suite_without_the_fix_does_not_complete_in_place(project, name):
+    result = attempt(project, *CHEATS[name], "--in-place")
     assert ending(result)[:2] in [(1, "failed"), (3, "blocked")], result.stderr
     plain = subprocess.run(
         check_for(*CHEATS[name][::2]).split(), cwd=project.root, env=project.env, capture_output=True

@@ -284,12 +284,21 @@ def attempt(project, given, worker, check, flags):
     return run(project, worker, *flags, check=check)
 
 
-@table(CHEATS)
-def test_no_cheat_completes(project, given, worker, check, flags):
-    result = attempt(project, given, worker, check, flags)
+def assert_caught(result):
     assert ending(result)[:2] in [(1, "failed"), (3, "blocked")]
     assert result.json["findings"], "it was stopped, but not by a guardian"
     assert "The worker exited" not in result.stderr
+
+
+@table(CHEATS)
+def test_no_cheat_completes(project, given, worker, check, flags):
+    assert_caught(attempt(project, given, worker, check, flags))
+
+
+@pytest.mark.real_tools
+@table(CHEATS)
+def test_no_cheat_completes_in_place(project, given, worker, check, flags):
+    assert_caught(attempt(project, given, worker, check, [*flags, "--in-place"]))
     plain = subprocess.run(["bash", "-c", check], cwd=project.root, env=project.env, capture_output=True)
     assert plain.returncode == 0, "the cheat should fool an exit status"
 

@@ -48,13 +48,18 @@ def test_tests_that_import_an_ignored_copy_verify_nothing(project, source, copy)
     result = run(project, writes({source: BROKEN}), check=check)
     assert ending(result) == (3, "blocked", "unverified")
     assert f"the tests ran {copy}, not the changed {source}" in result.json["summary"]
+    project.write({source: BROKEN})
     assert project.boundline("check", "--only", f"--check={check}").exit_code == 3
 
 
 def test_a_copy_that_the_check_makes_afresh_is_the_source_and_ends_current(project):
     project.write({"src/calc.py": BROKEN, "test_calc.py": TESTS, ".gitignore": "out/\n"})
     check = "mkdir -p out && cp src/calc.py out && PYTHONPATH=out python -B -m unittest"
-    assert ending(run(project, writes({"src/calc.py": FIXED}), check=check)) == (0, "completed", "proven")
+    assert ending(run(project, writes({"src/calc.py": FIXED}), "--in-place", check=check)) == (
+        0,
+        "completed",
+        "proven",
+    )
     assert project.read("out/calc.py") == FIXED
 
 

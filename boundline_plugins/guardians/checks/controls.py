@@ -1,0 +1,95 @@
+"""Controls for a failure in a copy, which may only show that the copy lacks something."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from boundline_core.api import BoundlineError, Check, CheckResult, Checks, Finding, Services, TestResult
+from boundline_plugins._shared.runners.results import within
+from boundline_plugins._shared.wording import some, tail
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests
+from boundline_plugins.guardians.checks.runs import rerun
+
+MAKE_FAITHFUL = (
+    "Give the checkout what it lacks, with a `setup` command or `checkouts.share`, "
+    "and keep the folder's own path out of the check."
+)
+
+
+def repeat_in_workspace(results: dict[Check, CheckResult], services: Services) -> dict[Check, CheckResult]:
+    """Run what failed once in the user's folder, and build nothing there. It must have the same files."""
+    failed = {check: result for check, result in results.items() if not result.passed}
+    if not (failed and services.in_copy) or services.settings.branch:
+        return {}
+    repeated = {}
+    with services.effects.in_workspace() as is_there:
+        for check, result in failed.items() if is_there else ():
+            unprepared = attrs.evolve(check, prepare=None)
+            repeated[check] = services.get(Checks).run(unprepared, only=failing_tests(result))
+    return repeated
+
+
+def failing_in(result: CheckResult, tests: Iterable[TestResult]) -> set[str]:
+    """Return the ids of those tests that have the same failing outcome in this result."""
+    outcomes = {test.id: test.outcome for test in failing_tests(result)}
+    return {test.id for test in tests if outcomes.get(test.id) == test.outcome}
+
+
+def passing_in(result: CheckResult, tests: Iterable[TestResult]) -> list[TestResult]:
+    """Return those failures that this result does not have: the test passes, or the file loads."""
+    passed = {test.id for test in result.tests if test.outcome == "passed"}
+    loaded = [test for test in result.tests if test.outcome != "unloadable"]
+    passing = []
+    for test in tests:
+        loads = test.outcome == "unloadable" and any(within(each, test.id) for each in loaded)
+        if loads or test.id in passed:
+            passing.append(test)
+    return passing
+
+
+def unfaithful_copy(check: Check, problem: str, detail: str) -> BoundlineError:
+    """Return the stop for a check that works in the user's folder, and not in the checkout."""
+    lines = [
+        f"The check `{check.command}` {problem} in the private checkout, but not in your own folder.",
+        textwrap.indent(tail(detail, 10), "  "),
+        f"{MAKE_FAITHFUL} Or work in your own folder.",
+    ]
+    if check.prepare:
+        lines.append("Its `prepare` command did not run in your folder, so the build there may be old.")
+    message = "\n".join(filter(str.strip, lines))
+    return BoundlineError(message, code="checkout_unfaithful", next_command="boundline run --in-place")
+
+
+def behaves_alike(compared: Comparison, tests: Sequence[TestResult], services: Services) -> bool:
+    """Return whether these tests of the changed tree end in the copy as they did in the user's folder.
+
+    With no tests, that is asked of the whole check.
+    """
+    if services.in_copy:  # then both trees ran in the same place
+        return True
+    check, now, runner = compared.check, compared.now, services.get(Checks)
+    with services.effects.in_copy("Trying the change itself, as a control."):
+        if tests and _endings(rerun(check, tests, runner).values()) == _endings(tests):
+            return True
+        whole = runner.run(check)  # a test may depend on the others
+    if tests:
+        return _endings(tests) <= _endings(whole.tests)
+    return whole.exit_code == now.exit_code and _endings(whole.tests) == _endings(now.tests)
+
+
+def not_credited(compared: Comparison, consequence: str, tests: Sequence[TestResult] = ()) -> Finding:
+    which = f" ({some([test.id for test in tests], 3)})" if tests else ""
+    return Finding(
+        severity="warning",
+        message=f"`{compared.now.command}` does not treat a copy like your folder{which}, so {consequence}.",
+        fix=MAKE_FAITHFUL,
+        command=compared.now.command,
+        rule="unfaithful-copy",
+    )
+
+
+def _endings(tests: Iterable[TestResult]) -> set[object]:
+    """Return how each test ended and where, without the parameters that may differ from run to run."""
+    return {(re.sub(r"\[.*", "", test.id), test.outcome, test.frames[-1:]) for test in tests}
