@@ -1,5 +1,6 @@
 """Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
 
+from boundline_core.checkout.copies.project_paths import ProjectPaths
 from boundline_core.checkout.disk import list_files
 from boundline_core.checkout.git import Git
 from boundline_core.checkout.repository import read_head
@@ -108,7 +109,7 @@ from boundline_core.journal.events.work import (
     WorkTouchedUp,
 )
 from boundline_core.journal.store import read_events
-from boundline_core.layout import personal_folder
+from boundline_core.layout import personal_folder, pool_folder
 from boundline_core.records.capabilities import (
     Command,
     ContextSource,
@@ -294,6 +295,7 @@ __all__ = [
     "PrivateStore",
     "ProcessStarted",
     "ProgressReported",
+    "ProjectPaths",
     "ProjectionRebuilt",
     "Provider",
     "ReadFinished",
@@ -373,6 +375,7 @@ __all__ = [
     "open_workspace",
     "parse",
     "personal_folder",
+    "pool_folder",
     "portable_schema",
     "printable",
     "read_events",

@@ -1,12 +1,14 @@
 """Where things are on disk."""
 
 import contextlib
+import json
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError
-from boundline_core.storage import digest, write_atomically
+from boundline_core.storage import digest, file_lock, write_atomically
 
 FOLDER = ".boundline"
 RUNTIME_FILES = (
@@ -32,6 +34,13 @@ def personal_folder() -> Path:
 
 def personal_config() -> Path:
     return personal_folder() / "config.toml"
+
+
+def pool_folder() -> Path:
+    """Return where the user's private checkouts lie, of every workspace."""
+    import platformdirs
+
+    return platformdirs.user_cache_path("boundline").resolve() / "checkouts"
 
 
 def event_file(session: Path, seq: int) -> Path:
@@ -122,11 +131,34 @@ class Layout:
         return digest(self.identity.read_bytes())[:32] if self.identity.is_file() else None
 
     def make_key(self) -> None:
-        if not self.identity.exists():
-            self.identity.parent.mkdir(exist_ok=True)
-            with contextlib.suppress(OSError):
-                (self.identity.parent / ".gitignore").write_text("*\n")
-            write_atomically(self.identity, os.urandom(16).hex().encode())
+        if self.identity.exists():
+            return
+        self.identity.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(OSError):
+            (self.identity.parent / ".gitignore").write_text("*\n")
+        with file_lock(self.identity.with_suffix(".lock")):
+            if not self.identity.exists():
+                write_atomically(self.identity, os.urandom(16).hex().encode())
+
+    def original(self) -> Path | None:
+        """Return the workspace that this folder is a private checkout of, if it is one."""
+        if "checkouts" not in self.home.parts or not self.home.is_relative_to(pool := pool_folder()):
+            return None
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            key, slot, _, *place = self.home.relative_to(pool).parts
+            workspace = Path(json.loads((pool / key / slot / "checkout.json").read_bytes())["workspace"])
+            if list(workspace.parts[-len(place) :]) == place:
+                return workspace
+        return None
+
+    def refuse_checkout(self) -> None:
+        """Raise if this is a private checkout, which has its project's `.boundline/` and is no workspace."""
+        if original := self.original():
+            raise BoundlineError(
+                f"This folder is a private checkout of {original}, whose sessions are driven from there.",
+                code="in_checkout",
+                next_command=f"cd {shlex.quote(str(original))}",
+            )
 
     @property
     def initialized(self) -> bool:

@@ -1,8 +1,10 @@
 """Reading what people wrote, and writing so that a crash leaves the old file or the new one."""
 
+import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -76,3 +78,13 @@ def sync_path(path: Path) -> None:
 def draft_of(path: Path) -> Path:
     """Where `path` is written before its rename. Fixed, so that recovery can sweep it up."""
     return path.with_name(f".boundline-{digest(os.fsencode(path.name))[:12]}.tmp")
+
+
+@contextlib.contextmanager
+def file_lock(path: Path) -> Iterator[None]:
+    """Wait for the lock on this file, which is made if it is missing."""
+    import fcntl
+
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

@@ -78,6 +78,10 @@ class Workspace:
         """Whether a command may be writing the user's files, as a run in place does."""
         return folder_is_held(self._layout)
 
+    def refuse_checkout(self) -> None:
+        """Raise `BoundlineError` if this folder is a private checkout, where no session can begin."""
+        self._layout.refuse_checkout()
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep every run out, for a command that writes a plugin's own files."""

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from boundline_core.checkout.copies.project_paths import ProjectPaths
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
@@ -38,7 +39,7 @@ def inspect_command(seq: int | None, session: str | None, verify: bool, context:
     _require_event(journal, seq)
     if seq is None or context:
         return show_pack(journal.events, seq, journal.folder.name, flag)
-    return _show_event(journal.events[:seq])
+    return _show_event(journal.events[:seq], ProjectPaths(layout.home))
 
 
 def _no_session(verify: bool, context: bool) -> Output:
@@ -80,10 +81,10 @@ def _show_timeline(journal: FileJournal, flag: str) -> Output:
     return Output(data, [*_timeline(journal.events), *end.lines], end.exit_code)
 
 
-def _show_event(events: Sequence[Event]) -> Output:
+def _show_event(events: Sequence[Event], paths: ProjectPaths) -> Output:
     """Show the last of these events. Of a handoff, a person sees only the task."""
     event = events[-1]
-    data = event.as_json() | {"data": _in_full(events)}
+    data = event.as_json() | {"data": paths.shown(_in_full(events))}
     return Output({"event": data}, [event.task] if isinstance(event, HandoffStarted) else _outline(data))
 
 

@@ -1,18 +1,20 @@
-"""What this user has agreed to for good in one workspace. It is kept with the user, so no clone has any."""
+"""What this user has agreed to for good in one project. It is kept with the user, so no clone has any."""
 
+import contextlib
 import errno
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
 import attrs
 
 from boundline_core.configuration.config import edit_command
+from boundline_core.configuration.worktrees import same_project
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout, personal_folder, too_new
 from boundline_core.records import convert
-from boundline_core.storage import fingerprint, to_json, write_atomically
+from boundline_core.storage import file_lock, fingerprint, to_json, write_atomically
 from boundline_core.system import processes
 
 VERSION = 1
@@ -40,21 +42,20 @@ class _Stored:
 
 
 class Grants:
+    """Those of a workspace, of its linked worktrees, and of the project that it is a checkout of."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
 
     @functools.cached_property
     def all(self) -> tuple[Grant, ...]:
-        if not (self._layout.key() and (file := self._file()).exists()):
-            return ()
-        table = convert.read_table(file, next_command=edit_command(file))
-        if isinstance(table, dict) and table.get("version", VERSION) != VERSION:
-            raise too_new(file, table["version"])
-        return convert.parse(table, _Stored, origin=str(file), next_command=edit_command(file)).grants
+        return tuple(dict.fromkeys(grant for layout in self._layouts for grant in _read(layout)))
 
     def add(self, kind: Kind, texts: Iterable[str]) -> None:
-        if new := [grant for text in dict.fromkeys(texts) if (grant := Grant(kind, text)) not in self.all]:
-            self._save((*self.all, *new))
+        if new := [grant for text in texts if (grant := Grant(kind, text)) not in self.all]:
+            with self._changing():
+                keeper = next((layout for layout in self._layouts if layout.initialized), self._layout)
+                _write(keeper, dict.fromkeys([*_read(keeper), *new]))
 
     def trust(self, texts: Collection[str]) -> None:
         """Where the home is read-only, as in many a container, it holds until this process ends."""
@@ -73,17 +74,42 @@ class Grants:
             message = f"Nothing that is allowed here has the id {min(unknown)!r}."
             raise BoundlineError(message, code="grant_unknown", next_command="boundline allowed list")
         if ids:
-            self._save(tuple(grant for grant in self.all if grant.id not in ids))
+            with self._changing():
+                for layout in self._layouts:
+                    if any(grant.id in ids for grant in _read(layout)):
+                        _write(layout, [grant for grant in _read(layout) if grant.id not in ids])
 
-    def _save(self, grants: tuple[Grant, ...]) -> None:
-        self._layout.make_key()
-        (file := self._file()).parent.mkdir(parents=True, exist_ok=True)
-        stored = _Stored(VERSION, str(self._layout.home), grants)
-        write_atomically(file, to_json(convert.dump(stored)), mode=0o600)
-        self.all = grants
+    @functools.cached_property
+    def _layouts(self) -> list[Layout]:
+        return [Layout(home) for home in same_project(self._layout.original() or self._layout.home)]
 
-    def _file(self) -> Path:
-        return personal_folder() / "workspaces" / f"{self._layout.key()}.json"
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Keep other processes from saving between a read and a write."""
+        personal_folder().mkdir(parents=True, exist_ok=True)
+        with file_lock(personal_folder() / "workspaces.lock"):
+            yield
+        vars(self).pop("all", None)
+
+
+def _read(layout: Layout) -> tuple[Grant, ...]:
+    if not (layout.key() and (file := _file_of(layout)).exists()):
+        return ()
+    table = convert.read_table(file, next_command=edit_command(file))
+    if isinstance(table, dict) and table.get("version", VERSION) != VERSION:
+        raise too_new(file, table["version"])
+    return convert.parse(table, _Stored, origin=str(file), next_command=edit_command(file)).grants
+
+
+def _write(layout: Layout, grants: Iterable[Grant]) -> None:
+    layout.make_key()
+    (file := _file_of(layout)).parent.mkdir(exist_ok=True)
+    stored = _Stored(VERSION, str(layout.home), tuple(grants))
+    write_atomically(file, to_json(convert.dump(stored)), mode=0o600)
+
+
+def _file_of(layout: Layout) -> Path:
+    return personal_folder() / "workspaces" / f"{layout.key()}.json"
 
 
 def require_operator(to: str) -> None:

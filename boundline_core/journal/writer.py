@@ -27,12 +27,19 @@ class JournalWriter:
     Whoever holds `lock` knows that no other thread records an event meanwhile.
     """
 
-    def __init__(self, journal: Journal, session: Session, redactor: Callable[[], Redactor]) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        session: Session,
+        redactor: Callable[[], Redactor],
+        shown: Callable[[str], str],
+    ) -> None:
         self.journal = journal
         self.session = session
         self.clock = Clock(session)
         self.lock = threading.RLock()
         self._redactor = redactor
+        self._shown = shown  # puts the user's paths in a summary, in place of a checkout's
         self._listeners: list[Callable[[Event], None]] = []
 
     def subscribe(self, listener: Callable[[Event], None]) -> None:
@@ -44,7 +51,7 @@ class JournalWriter:
 
     def record_as(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
         """Record an event of any source. `data` is plain JSON data."""
-        mask = self._redactor().mask
+        mask, summary = self._redactor().mask, self._shown(summary)
         with self.lock, pausing_when_full():
             if threads.is_abandoned():
                 raise threads.Cancelled
@@ -80,7 +87,7 @@ class JournalWriter:
 
     def report_progress(self, source: str, text: str) -> None:
         """Tell the listeners something that is not worth keeping."""
-        news = Event(seq=0, time=now(), source=source, kind="progress", summary=text, data={})
+        news = Event(seq=0, time=now(), source=source, kind="progress", summary=self._shown(text), data={})
         with self.lock:
             self._notify(read_event(news.as_json(), self.journal.latest))
 

@@ -56,7 +56,8 @@ def judge_actions(runtime: Runtime, actions: Sequence[Action], subject: Any) -> 
         findings += runtime.guardians.ask(
             "action", attrs.evolve(action, planning=planning), "action"
         ).findings
-        wishes.append(f"run `{textwrap.shorten(action.command, 120)}`" if action.command else action.summary)
+        command, summary = runtime.paths.shown((action.command, action.summary))
+        wishes.append(f"run `{textwrap.shorten(command, 120)}`" if command else summary)
     _record_findings(runtime, findings)
     question = f"The worker asks to {some(wishes)}."
     if blockers := blockers_among(findings, runtime.approvals, subject, question, brief=True):

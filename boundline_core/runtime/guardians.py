@@ -93,7 +93,7 @@ class Guardians:
         def confirm(guardian: Guardian) -> list[Finding | Evidence]:
             assert guardian.confirm
             items = guardian.confirm(change, self._services(guardian, scope))
-            return admit(items, guardian.name, change, runtime.settings)
+            return admit(runtime.paths.shown(list(items)), guardian.name, change, runtime.settings)
 
         items = itertools.chain(*self._call("change", guardians, confirm).values())
         return [item for item in items if isinstance(item, Finding) and _objects(item)]
@@ -109,7 +109,7 @@ class Guardians:
             items = check(scope)
         except Diverged:
             items = check(f"{scope}@{self._runtime.session.seq}")
-        return admit(items, guardian.name, subject, self._runtime.settings)
+        return admit(self._runtime.paths.shown(list(items)), guardian.name, subject, self._runtime.settings)
 
     def _call(self, on: Subject, wave: Sequence[Guardian], function: Callable[[Guardian], T]) -> dict[str, T]:
         runtime, answers = self._runtime, {}

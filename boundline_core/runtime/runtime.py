@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from boundline_core.checkout.checkout import Checkout
+from boundline_core.checkout.copies.project_paths import ProjectPaths
 from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.checkout.writable import WritableCheckout
 from boundline_core.configuration.config import Rules
@@ -53,7 +54,8 @@ class Runtime:
     ) -> None:
         self.layout, self.rules, self.settings = layout, rules, rules.settings
         self.journal, self.session = journal, session
-        self.writer = JournalWriter(journal, session, lambda: self.secrets.redactor)
+        self.paths = ProjectPaths(layout.home)
+        self.writer = JournalWriter(journal, session, lambda: self.secrets.redactor, self.paths.shown)
 
         self.selection = Selection(layout, rules)
         self.plugins = self.selection.plugins

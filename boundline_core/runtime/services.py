@@ -80,8 +80,12 @@ class Services:
 
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
+        return list(self.entries())
+
+    def entries(self) -> Mapping[str, Entry]:
+        """The same with their SHA-256 digests, which the core keeps, so that unchanged files are not read."""
         checkout = self._runtime.checkout
-        return list((checkout.shared_snapshot or checkout.scan()).files)
+        return (checkout.shared_snapshot or checkout.scan()).files
 
     @property
     def outset(self) -> Mapping[str, Entry]:

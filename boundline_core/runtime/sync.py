@@ -7,7 +7,8 @@ that was lost, and merges before landing.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boundline_core.checkout import writes
@@ -20,8 +21,10 @@ from boundline_core.checkout.repository import read_head
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.checkouts import CheckoutLeft, CheckoutSynced, WritesReset
 from boundline_core.journal.events.files import EditsFound, PathsLeftOut
+from boundline_core.layout import FOLDER
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, Entry, Tree, files_in, parents
+from boundline_core.runtime.documents import claim_ignored_documents
 from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.system.lock import folder_lock
 
@@ -42,6 +45,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
     if session.in_checkout and checkout.copy.holds(session.id) and checkout.copy.has_worker_writes:
         checkout.enter_copy()
         claim_hidden_files(runtime)
+        claim_ignored_documents(runtime)
     earlier = journalled_tree(checkout) if session.synced else None
     unlanded = session.ledger.unlanded()
     head = onto or read_head(runtime.layout.home)
@@ -100,13 +104,20 @@ def reset_ignored(runtime: Runtime) -> None:
     session, checkout = runtime.session, runtime.checkout
     if not (session.in_checkout and checkout.copy.has_worker_writes):
         return
+    claim_ignored_documents(runtime)
     ignored = {*checkout.disk.listing.ignored(), *session.left_out}
-    written = checkout.copy.reset(ignored, kept=checkout.scan().files)
+    written = checkout.copy.reset(ignored, kept={*checkout.scan().files, *_handoffs(checkout.root)})
     listed = [path for path in written if not (_CACHE.search(path) or path in session.by_products)]
     if listed:
         checkout.needs_setup = True
         summary = f"Reset before the checks, and so not to land: {some(listed)}."
         runtime.record(WritesReset(summary=summary, paths=tuple(listed[:MOST_LISTED]), total=len(listed)))
+
+
+def _handoffs(root: Path) -> Iterator[str]:
+    """Yield the files that an adapter is given or has left, which it may still be using."""
+    for file in (root / FOLDER).glob("handoffs/**/*"):
+        yield f"{file.relative_to(root)}/" if file.is_dir() else str(file.relative_to(root))
 
 
 def claim_unrecorded_edits(runtime: Runtime, tree: Tree) -> None:

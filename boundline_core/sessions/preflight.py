@@ -8,7 +8,7 @@ from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, Exit, raise_first
 from boundline_core.journal.session import Session
-from boundline_core.layout import Layout
+from boundline_core.layout import Layout, pool_folder
 from boundline_core.plugins.preflight import misconfigured, unready
 from boundline_core.plugins.selection import Selection
 from boundline_core.records.capabilities import Stage
@@ -46,7 +46,7 @@ def obstacles(
 def checkout_size(layout: Layout, rules: Rules) -> int | None:
     """Return the bytes of a private checkout, or None for work in place. Raise if none can be made."""
     from boundline_core.checkout.copies.copy import Copy
-    from boundline_core.checkout.copies.pool import Slot, pool_folder
+    from boundline_core.checkout.copies.pool import Slot
 
     with contextlib.closing(memory_runtime(layout, rules)) as runtime:
         if runtime.selection.works_in_place():

@@ -38,6 +38,7 @@ from boundline_core.system.lock import folder_lock, turn
 @contextlib.contextmanager
 def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Iterator[Session]:
     """Start a journal, after taking back any trial that the last session died in. Hold the new session."""
+    layout.refuse_checkout()
     with contextlib.ExitStack() as held:
         with reporting_stops(), turn(layout):
             session = _begin(layout, goal, flags, observers, held)

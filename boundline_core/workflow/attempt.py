@@ -87,11 +87,10 @@ class Attempt:
 
     def _close(self, outcome: AttemptOutcome, said: str = "", findings: Iterable[Finding] = ()) -> None:
         number = self._state.number
+        said, findings = self._runtime.paths.shown((said, tuple(findings)))
         summary = f"Step {number}, attempt {self._state.attempts + 1}: {outcome.replace('_', ' ')}."
         self._runtime.record(
-            AttemptFinished(
-                summary=summary, step=number, outcome=outcome, said=said, findings=tuple(findings)
-            )
+            AttemptFinished(summary=summary, step=number, outcome=outcome, said=said, findings=findings)
         )
 
 

@@ -20,6 +20,8 @@ MOST_ITEMS = 200  # from one source, since each has a heading and a line in the 
 
 def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
     task = attrs.evolve(task, changed=tuple(sorted(runtime.session.changed)))
+    if runtime.checkout.in_copy:  # no worker is to be sent to the user's folder
+        task = runtime.paths.relative(task)
     items = services.remember("context", tuple[ContextItem, ...], lambda inner: _pack(runtime, inner, task))
     return attrs.evolve(task, context=items)
 
@@ -83,6 +85,8 @@ def _bounded(source: ContextSource, offered: Iterable[ContextItem]) -> list[Cont
 def _admitted(runtime: Runtime, source: ContextSource, item: ContextItem) -> ContextItem:
     """Masked while it is whole, since half a secret is no longer recognised."""
     left_out = item.left_out or ("" if item.text.strip() else "empty")
+    if runtime.checkout.in_copy and (source.vital or not item.path):  # an excerpt must match its file
+        item = runtime.paths.relative(item)
     return attrs.evolve(
         item, source=source.name, text=runtime.secrets.redactor.mask(item.text), left_out=left_out
     )

@@ -13,6 +13,7 @@ from boundline_core.records.capabilities import Capability, Planner, Worker
 from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.runtime import decisions, gate
+from boundline_core.runtime.documents import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow import opinions
@@ -76,9 +77,13 @@ class Flow:
             self._runtime.record(FilesSealed(summary=f"Sealed: {some(digests)}.", digests=digests))
 
     def note_paperwork(self, paths: Iterable[str]) -> None:
-        """These documents plan or track the work. They are not the work, and planning may write them."""
+        """These documents plan or track the work. They are not the work, and planning may write them.
+
+        They land when `plan` ends or blocks, even those that git ignores.
+        """
         if new := sorted(set(paths) - self._runtime.session.planning_documents):
             self._runtime.record(PlanningDocumentsNoted(summary=f"Paperwork: {some(new)}.", paths=tuple(new)))
+        claim_ignored_documents(self._runtime)
 
     @contextlib.contextmanager
     def on_failure(self, react: Callable[[BoundlineError], None]) -> Iterator[None]:

@@ -7,12 +7,15 @@ from boundline_core.checkout.changes import users_edits
 from boundline_core.checkout.repository import read_head
 from boundline_core.errors import Exit, Suspend, pausing_when_full, some, suspend
 from boundline_core.journal.events.checkouts import LandingAbandoned, LandingFinished, LandingStarted
+from boundline_core.journal.events.files import FilesChanged
+from boundline_core.journal.events.sessions import StageStarted
 from boundline_core.journal.lookup import is_current_session
 from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, files_in, is_folder, parents
 from boundline_core.runtime import recovery
 from boundline_core.runtime.decisions import listed
+from boundline_core.runtime.documents import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import moved, sync
 from boundline_core.runtime.trials import LOCK_SECONDS
@@ -73,10 +76,11 @@ def land_planning_documents(runtime: Runtime) -> None:
 
     def documents() -> dict[str, Edit]:
         unlanded = session.ledger.unlanded()
-        paths = session.planning_documents & unlanded.keys()
+        paths = (session.planning_documents & unlanded.keys()) - _tracking_unlanded_work(runtime)
         paths |= {folder for path in paths for folder in parents(path)} & unlanded.keys()
         return {path: unlanded[path] for path in sorted(paths)}
 
+    claim_ignored_documents(runtime)
     if not (session.in_checkout and documents()) or runtime.settings.branch:
         return
     with folder_lock(runtime.layout, wait=LOCK_SECONDS):
@@ -94,6 +98,17 @@ def command_to_land(runtime: Runtime) -> str:
         if is_current_session(runtime.layout, session)
         else f"boundline land {session.number}"
     )
+
+
+def _tracking_unlanded_work(runtime: Runtime) -> set[str]:
+    """Return the planning documents that have changed with the work, such as by a tick. They land with it."""
+    session, is_working, paths = runtime.session, False, set[str]()
+    for event in runtime.journal.events:
+        if isinstance(event, StageStarted):
+            is_working = event.stage == "run"
+        elif isinstance(event, FilesChanged) and is_working:
+            paths.update(event.edits)
+    return paths if files_in(session.ledger.unlanded()).keys() - session.planning_documents else set()
 
 
 def refuse_merge(runtime: Runtime, findings: Sequence[Finding]) -> Suspend:

@@ -94,6 +94,12 @@ def _line(event: Event) -> Line | None:
             return Line(summary, "yellow")
         case api.EditsFound() | api.RoomMade():
             return Line(summary, "yellow")
+        case api.CheckoutSynced() if event.merged:
+            return Line(summary)
+        case api.CheckoutLeft() | api.LandingFinished():
+            return Line(summary)
+        case api.LandingAbandoned():
+            return Line(summary, "yellow")
         case api.PlanAdopted() if len(event.plan.steps) > 1:
             return Line(summary)
 
@@ -117,6 +123,8 @@ def _line(event: Event) -> Line | None:
         case api.OpinionWeighed():
             return _indented(summary, None if event.opinion.admission == "none" else "yellow")
         case api.PluginSkipped() | api.WorkReturned() | api.FindingsNoted() | api.StageInterrupted():
+            return _indented(summary, "yellow")
+        case api.WritesReset():
             return _indented(summary, "yellow")
         case api.RequestFailed() if event.wait is not None:  # the last failure is shown with the ending
             return _indented(summary, "yellow")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -25,7 +26,7 @@ def measure(label, folder, *arguments):
     began = time.monotonic()
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     seconds, status = time.monotonic() - began, json.loads(done.stdout)
-    candidates = done.stderr.count("tried in place")
+    candidates = len(re.findall(r"Candidate \d+: ", done.stderr))
     verdict = status.get("proof") or status.get("reason") or status["error"]["message"]
     print(f"{label:<20} {verdict:<20} {candidates:>3} candidates {seconds:>5.0f} s", flush=True)
     return status.get("proof") == "proven", seconds

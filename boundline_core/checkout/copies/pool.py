@@ -12,15 +12,10 @@ from typing import IO
 import attrs
 
 from boundline_core.checkout.copies.files import remove
+from boundline_core.layout import pool_folder
 from boundline_core.storage import digest, to_json, write_atomically
 
 VERSION = 1
-
-
-def pool_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_cache_path("boundline").resolve() / "checkouts"
 
 
 @attrs.frozen(kw_only=True)
@@ -83,7 +78,7 @@ class Slot:
 
 def claim_slot(workspace: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
     """Lock a slot: the session's own, or else the first that is free and holds none of the `spared`."""
-    folder = _folder_for(workspace)
+    folder = folder_for(workspace)
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)
     for slot in slots_of(workspace):
@@ -94,7 +89,7 @@ def claim_slot(workspace: Path, session: str | None, spared: Collection[str] = (
 
 
 def slots_of(workspace: Path) -> list[Slot]:
-    return [Slot(folder) for folder in sorted(_folder_for(workspace).glob("*/")) if folder.is_dir()]
+    return [Slot(folder) for folder in sorted(folder_for(workspace).glob("*/")) if folder.is_dir()]
 
 
 def free_slots(slots: Iterable[Slot], wanted: float = math.inf) -> int:
@@ -114,5 +109,5 @@ def keep_under_cap(cap: int) -> None:
     free_slots(slots, sum(slot.read_note().size for slot in slots) - cap)
 
 
-def _folder_for(workspace: Path) -> Path:
+def folder_for(workspace: Path) -> Path:
     return pool_folder() / digest(os.fsencode(workspace))[:12]

@@ -92,6 +92,7 @@ class Effects:
         mask: Callable[[CallResult], CallResult] = lambda result: result,
         writes: bool = True,
         serve: Callable[[str], str] | None = None,
+        in_workspace: bool = False,
     ) -> CallResult:
         """As `run`, for a program that the operator named and that answers with data on stdout.
 
@@ -101,10 +102,19 @@ class Effects:
 
         With `serve` it has a lease: that function answers each line that it writes there, and may perform
         effects. Once it has used its lease, it is started again after an interruption, and nobody is asked.
+
+        A program that keeps records of its own runs `in_workspace`: in the user's folder, even when the
+        work is in a private checkout. What it writes there is then no part of the session's change.
         """
         command = shlex.join(words)
         job = Job(
-            command=command, titled=True, stdin=stdin, timeout=timeout, pass_env=pass_env, scratch=scratch
+            command=command,
+            titled=True,
+            stdin=stdin,
+            timeout=timeout,
+            pass_env=pass_env,
+            scratch=scratch,
+            in_workspace=in_workspace and self._scope.runtime.checkout.in_copy,
         )
         return rpc.call(
             self._scope.next_effect("run", ["call", command], title), job, serve, mask, writes or bool(serve)

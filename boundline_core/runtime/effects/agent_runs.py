@@ -93,7 +93,7 @@ def delegate(
                     AgentStarted(**watch.enter_context(process.watched()), stdin=job.stdin, agent=True)
                 )
             words = [*launch.wrapper, "bash", "-o", "pipefail", "-c", job.command]
-            program.start(words, job.scratch or runtime.checkout.root, launch.env, job.stdin, process.tag)
+            program.start(words, job.scratch or launch.folder, launch.env, job.stdin, process.tag)
             try:
                 said = follow(agent)
             except (BoundlineError, Suspend):  # it is known why it stops, so nobody is asked on resume

@@ -19,7 +19,7 @@ def run(effect: Effect, job: Job) -> CommandResult:
             runtime.record(CommandStarted(**intent, stdin=job.stdin))
             exit_code, output = processes.run_shell(
                 job.command,
-                cwd=runtime.checkout.root,
+                cwd=launch.folder,
                 env=launch.env,
                 stdin=job.stdin,
                 timeout=min(job.timeout, runtime.budget.seconds_left),

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import attrs
+
 from boundline_core.checkout import writes
 from boundline_core.checkout.changes import file_changes, replaced_file
 from boundline_core.checkout.checkout import Checkout
@@ -35,7 +37,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 def read(effect: Effect, path: str) -> str:
     @_blaming_the_path(path)
     def perform() -> ReadFinished:
-        located = check_read(effect, path, effect.summary)
+        located = check_read(effect, _in_checkout(effect.runtime, path), effect.summary)
         content = _text_bytes(effect.runtime, located)
         if content is None:
             raise EffectError(f"{path} does not exist.")
@@ -57,12 +59,18 @@ def check_read(effect: Effect, path: str, summary: str) -> str:
 
 def revise(effect: Effect, revisions: Sequence[Revision]) -> None:
     def perform() -> WriteFinished:
-        edits = plan_revisions(effect, revisions)
+        moved = [attrs.evolve(each, path=_in_checkout(effect.runtime, each.path)) for each in revisions]
+        edits = plan_revisions(effect, moved)
         with _blaming_the_path(", ".join(edits)):
             return _write(effect, edits)
 
     with effect.runtime.file_lock.hold(exclusive=True):
         effect.settle(WriteFinished, perform)
+
+
+def _in_checkout(runtime: Runtime, path: str) -> str:
+    """Take an absolute path in the user's workspace for the same path in the checkout."""
+    return runtime.paths.moved_to(runtime.checkout.root, path) if path.startswith("/") else path
 
 
 def plan_revisions(effect: Effect, revisions: Sequence[Revision]) -> dict[str, Edit]:

@@ -34,9 +34,11 @@ class Job:
     trusted: bool = True
     scratch: Path | None = None
     confined: bool = True
+    in_workspace: bool = False
 
 
 class Launch(NamedTuple):
+    folder: Path
     env: Mapping[str, str]
     wrapper: Sequence[str]  # the words that put it in the sandbox
     withheld: tuple[str, ...]  # the secret variables that it does not get
@@ -51,13 +53,16 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
     variables = {**inherited, **processes.UNATTENDED, **job.env}
     env = {name: value for name, value in variables.items() if value is not None}
 
-    if runtime.checkout.in_copy:  # a variable of the job's own making is as the job wants it
+    folder = runtime.layout.home if job.in_workspace else runtime.checkout.root
+    if (
+        runtime.checkout.in_copy and not job.in_workspace
+    ):  # a variable of the job's own making is as the job wants it
         own = {name: value for name, value in env.items() if name in job.env and name not in os.environ}
         env = runtime.checkout.copy.variables(env) | own
     wrapper: Sequence[str] = ()
     if job.confined and runtime.settings.sandbox:
-        wrapper = runtime.services.get(Sandbox).wrapper(runtime.checkout.root, job.scratch, env)
-    return Launch(env, wrapper, withheld=tuple(sorted(os.environ.keys() - variables.keys())))
+        wrapper = runtime.services.get(Sandbox).wrapper(folder, job.scratch, env)
+    return Launch(folder, env, wrapper, withheld=tuple(sorted(os.environ.keys() - variables.keys())))
 
 
 def _login_variables(runtime: Runtime) -> set[str]:

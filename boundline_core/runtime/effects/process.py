@@ -89,7 +89,7 @@ class Process:
     def watched(self) -> Iterator[Intent]:
         """Take a snapshot, and yield the intent to record. Afterwards, `changes` has what was changed."""
         runtime, job = self.runtime, self.job
-        with runtime.watcher.watching(is_check=job.on_resume == "rerun") as watch:
+        with runtime.watcher.watching(is_check=job.on_resume == "rerun" or job.in_workspace) as watch:
             yield Intent(
                 summary=self.effect.summary,
                 **self.effect.identity,

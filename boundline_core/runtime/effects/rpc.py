@@ -66,7 +66,7 @@ def _take_turn(process: Process, program: Program, launch: Launch, turn: int, wr
             runtime.writer.report_progress(CORE, process.effect.summary)
         if turn == 1:
             words = [*launch.wrapper, *shlex.split(job.command)]
-            program.start(words, runtime.checkout.root, launch.env, job.stdin, process.tag)
+            program.start(words, launch.folder, launch.env, job.stdin, process.tag)
         request = program.listen(runtime.budget.seconds_left)
         if program.stopped == "deadline":
             runtime.budget.require_time()

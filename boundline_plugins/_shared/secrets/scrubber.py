@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from boundline_core.api import ProjectPaths
 from boundline_plugins._shared.secrets.patterns import masked
 
 ELIDED = "…/"  # stands for the folders of a path outside the project
@@ -22,6 +23,7 @@ class Scrubber:
     """
 
     def __init__(self, root: Path) -> None:
+        self._shown = ProjectPaths(root).shown
         self._places = {str(Path.home()): "~", str(root): "."}
         tops = {*_USUAL_TOPS, *(top.name for top in Path("/").iterdir())} - {"dev"}
         starts = [*sorted(self._places.keys() - {"/"}, key=len, reverse=True), *(f"/{top}" for top in tops)]
@@ -37,7 +39,7 @@ class Scrubber:
         return self.text(value) if isinstance(value, str) else value
 
     def _text(self, text: str) -> str:
-        return _WINDOWS.sub(ELIDED, self._paths.sub(self._shortened, masked(text)))
+        return _WINDOWS.sub(ELIDED, self._paths.sub(self._shortened, masked(self._shown(text))))
 
     def _shortened(self, match: re.Match[str]) -> str:
         start, rest = match.groups()

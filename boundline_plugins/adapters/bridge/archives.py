@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 
 from boundline_core.api import BoundlineError, Checkpoints, EffectFinished, FileChange, Flow, Services
 from boundline_plugins._shared.source.kinds import is_code, is_document
+from boundline_plugins.adapters.bridge.artifacts import FEATURE_POINTER
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|gz|bz2|xz|zst)$")
 _RECORDS = re.compile(r"(^|/)\.?(\w*specs?|archived?|plans?|proposals?|tasks)/", re.IGNORECASE)
@@ -26,7 +27,7 @@ def note_moves(flow: Flow, services: Services, *, is_leased: bool) -> None:
     if not others:
         return
     documents = [_lines(content) for content in _versions(flow.paperwork, services)]
-    gone = [path for path in flow.paperwork if not (services.root / path).exists()]
+    gone = [path for path in flow.paperwork - {FEATURE_POINTER} if not (services.root / path).exists()]
     moved = {file.path for file in others if _holds(file, documents) or _may_be_one_of(file, gone)}
     for old in others:
         if old.is_deleted and is_document(old.path) and not is_leased:

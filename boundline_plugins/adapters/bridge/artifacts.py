@@ -14,6 +14,7 @@ from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.wire import Message
 
 FOLDER = ".boundline/handoffs/adapter"
+FEATURE_POINTER = ".specify/feature.json"  # Spec Kit's, which goes with the documents of any adapter for it
 PLAN_NAME = "boundline-plan.json"
 LARGEST_PLAN = 1_000_000
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 import uuid
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +11,7 @@ import attrs
 from boundline_core.api import (
     AttemptFinished,
     BoundlineError,
-    EffectFinished,
+    EffectEnded,
     Exit,
     Flow,
     Outcome,
@@ -32,6 +31,7 @@ from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge import archives, artifacts
 from boundline_plugins.adapters.bridge.call_events import stage_of_effects
 from boundline_plugins.adapters.bridge.documents import DocumentGuard
+from boundline_plugins.adapters.bridge.handoffs import Handoffs
 from boundline_plugins.adapters.bridge.lease import Host, OpenAttempt
 from boundline_plugins.adapters.bridge.ownership import TEST, Offer, abridged, advice_in
 from boundline_plugins.adapters.bridge.wire import Failure, Message
@@ -55,13 +55,13 @@ class Claim:
         self._guard.revert_edits()  # what an interruption has left
         began = services.events_of(SessionStarted)[0]
         self._run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
-        self._folder = f"{artifacts.FOLDER}/{self._run_id}"
-        for earlier in (services.root / artifacts.FOLDER).glob("????????-????-????-????-????????????"):
-            if earlier.name != self._run_id:
-                shutil.rmtree(earlier, ignore_errors=True)
+        self._handoffs = Handoffs(self._run_id, services)
+        self._handoffs.restore()
 
     def plan(self) -> None:
         flow = self._flow
+        if (self._services.root / artifacts.FEATURE_POINTER).parent.is_dir():
+            flow.note_paperwork([artifacts.FEATURE_POINTER])
         task, open_attempt = flow.task(), self._new_attempt()
         with self._without_fallback(open_attempt):
             answer = self._execute(task, open_attempt)
@@ -106,12 +106,19 @@ class Claim:
         serve = Host(stage, flow, services, open_attempt, self._guard).serve if self._is_leased else None
         try:
             answer = self._offer.connection.call(
-                "execute-stage", request, services=services, scratch=services.root / folder, serve=serve
+                "execute-stage",
+                request,
+                services=services,
+                scratch=services.root / folder,
+                serve=serve,
+                on_exit=self._handoffs.keep,
             )
         except Failure as failure:
             if failure.note != "cut_short" or stage == "plan":
                 raise
             return {"summary": "It was cut short, so the files are judged as they are."}
+        finally:  # also when the run stops amid the call
+            self._handoffs.keep()
         answer["produced_artifacts"] = artifacts.inside(answer.get("produced_artifacts", ()), services.root)
         if stage == "plan":
             flow.note_paperwork(self._planning_documents(answer["produced_artifacts"]))
@@ -123,14 +130,14 @@ class Claim:
         """Return the documents that `plan` names, and whatever but code its calls have created."""
         found = set(filter(is_document, produced))
         stages = stage_of_effects(self._services.events_after(0))
-        for event in self._services.events_of(EffectFinished):
+        for event in self._services.events_of(EffectEnded):
             if stages.get(event.key) == "plan":
                 created = [path for path, edit in event.edits.items() if not edit.before]
                 found.update(path for path in created if not is_code(path))
         return found
 
     def _folder_of(self, number: int) -> str:
-        return f"{self._folder}/{self._owner.stage}-{number}"
+        return f"{self._handoffs.folder}/{self._owner.stage}-{number}"
 
     def _request(self, number: int) -> Message:
         """Return the request of one call as it is traced, with its secret values hidden."""
@@ -239,7 +246,9 @@ class Claim:
             return
         services, name = self._services.branch(hook), self._owner.adapter
         payload = {"version": 1, "owner": dump(self._owner), "steps": artifacts.described(self._flow.steps)}
-        payload_ref = artifacts.put(f"{self._folder}/{hook}.json", json.dumps(payload, indent=2), services)
+        payload_ref = f"{self._handoffs.folder}/{hook}.json"
+        artifacts.put(payload_ref, json.dumps(payload, indent=2), services)
+        self._handoffs.keep()
         request = {
             "run_id": self._run_id,
             "hook_key": hook,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from boundline_core.api import Adapter, BoundlineError, PluginEvent, Service, Services, Workspace
+from boundline_core.api import Adapter, BoundlineError, CallResult, PluginEvent, Service, Services, Workspace
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.redaction import HIDDEN, Masker
@@ -98,8 +98,17 @@ class Connection:
         services: Services | None = None,
         scratch: Path | None = None,
         serve: Callable[[str], str] | None = None,
+        on_exit: Callable[[], None] = lambda: None,
     ) -> Message:
-        """Make one call, and return its data. With a stage's `services`, a resumed run replays it."""
+        """Make one call, and return its data. With a stage's `services`, a resumed run replays it.
+
+        `on_exit` is called before the result is recorded, to save whatever a replay will need.
+        """
+
+        def mask(result: CallResult) -> CallResult:
+            on_exit()
+            return self.masker(result)
+
         services, adapter = services or self.services, self.adapter
         timeout = adapter.timeout if verb == "execute-stage" else min(adapter.timeout, BRIEF_SECONDS)
         result = services.effects.call(
@@ -109,7 +118,7 @@ class Connection:
             timeout=timeout,
             pass_env=adapter.pass_env,
             scratch=scratch,
-            mask=self.masker,
+            mask=mask,
             serve=serve,
             writes=verb not in ("describe", "preflight"),
         )

@@ -24,7 +24,7 @@ def active(root: Path, setting: str | None) -> str | None:
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise Stop(f"{POINTER} names no feature_directory. Mend or remove it.") from None
-    return _inside(root, folder) if folder and (root / folder).is_dir() else None  # `undo` leaves the pointer
+    return _inside(root, folder) if folder and (root / folder).is_dir() else None  # it may outlast its folder
 
 
 def named(root: Path, setting: str) -> str:

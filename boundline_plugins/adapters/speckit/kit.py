@@ -28,6 +28,7 @@ def create_feature(root: Path, goal: str) -> str:
 def lay_out(root: Path, feature: str, name: str) -> str | None:
     """Leave `name`.md as Spec Kit does for its own agent. Return the template, if it lies elsewhere."""
     env = {features.VARIABLE: feature, "SPECIFY_FEATURE_NO_PERSIST": "1"}
+    env["SPECIFY_FEATURE"] = Path(feature).name  # or older scripts ask for a feature branch
     file = root / feature / f"{name}.md"
     if name == "tasks":
         template = Path(_script(root, "setup-tasks", env=env)["TASKS_TEMPLATE"]).resolve()

@@ -61,6 +61,7 @@ def _answer(event: HookInput, retries: int) -> Answer:
 
 def _begin(workspace: Workspace, event: HookInput) -> None:
     """Note how a turn starts. If the last was never judged, as after an interrupt, its start stands."""
+    workspace.refuse_checkout()
     folder = turns.folder_of(workspace.root, event.session_id)
     earlier = turns.read(folder)
     if earlier and earlier.deferred:
@@ -73,6 +74,7 @@ def _begin(workspace: Workspace, event: HookInput) -> None:
 
 
 def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
+    workspace.refuse_checkout()
     folder = turns.folder_of(workspace.root, event.session_id)
     turn = turns.read(folder)
     if turn is None:  # then it is all that is not committed, and its count may be lost

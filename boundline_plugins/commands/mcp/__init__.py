@@ -42,14 +42,18 @@ def mcp(worker: str) -> Output:
 
 
 def _server(worker: str) -> "MCPServer[None]":
-    """Inside a run, the server offers nothing: the agent that loads it is that run's worker or reviewer."""
+    """Inside a run or its checkout the server offers nothing, as its client works for that run."""
     from boundline_plugins.commands.mcp import server
 
     try:
         require_operator("drive a session")
-    except BoundlineError:
+        workspace = open_workspace()
+        workspace.refuse_checkout()
+    except BoundlineError as error:
+        if error.code not in ("operator_only", "in_checkout"):
+            raise
         return server.idle()
-    return server.Server(open_workspace().root, worker)
+    return server.Server(workspace.root, worker)
 
 
 @hookimpl

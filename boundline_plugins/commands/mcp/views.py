@@ -18,8 +18,19 @@ ELSEWHERE: Answer = {
     "next": "A command from elsewhere holds the workspace. Edit nothing, and call boundline_wait.",
 }
 
-_TOOLS = ("goal", "plan", "run", "status", "next", "inspect", "check", "diff")
-_SESSION = ("session", "goal", "state", "reason", "summary", "worker", "proof", "evidence", "waiting")
+_TOOLS = ("goal", "plan", "run", "land", "status", "next", "inspect", "check", "diff")
+_SESSION = (
+    "session",
+    "goal",
+    "state",
+    "reason",
+    "summary",
+    "worker",
+    "proof",
+    "evidence",
+    "branch",
+    "waiting",
+)
 _FINDING = ("severity", "guardian", "message", "path", "line", "fix", "detail", "command")
 _AFTER_ERROR = {
     "workspace_locked": ELSEWHERE["next"],
@@ -38,6 +49,7 @@ def session(status: Answer) -> Answer:
     view |= listed("steps", [_some_of(step, ("number", "intent", "outcome", "attempts")) for step in steps])
     view |= _findings(status)
     view |= listed("changed", status["changed"]) | listed("proven_by", status["proven_by"])
+    view |= listed("unlanded", status["unlanded"])
     return {**view, **_some_of(status, ["task"]), "next": advice(status)}
 
 
@@ -49,6 +61,11 @@ def advice(status: Answer) -> str:
             "Only the person can answer this. Show them the question, and have them type `boundline approve` "
             "or `boundline reject` in their own terminal. Then call boundline_run."
         )
+    if status["state"] == "completed" and status["branch"]:
+        return (
+            f"The work was verified, and its proof is `{status['proof']}`. Tell the person so, in that word, "
+            f"and that it is on the branch {status['branch']}."
+        )
     if status["state"] == "completed":
         return (
             f"The work was verified, and its proof is `{status['proof']}`. Tell the person so, in that word. "
@@ -58,6 +75,8 @@ def advice(status: Answer) -> str:
         return "Edit nothing yet. Call boundline_run, or first boundline_plan if the work has several steps."
     if status["reason"] == "tree_changed":
         return "The edits since the work was completed are not accepted. Fix them, and call boundline_verify."
+    if status["next_command"] == "boundline land":
+        return "Nothing has landed. Tell the person why. Once they have dealt with that, call boundline_land."
     if status["reason"] == "attempts_exhausted":
         return "The attempts are spent. Tell the person why. If they want more, call boundline_run."
     # A command with a flag may loosen a bound, and that is for the person.

@@ -10,6 +10,7 @@ from boundline_core.api import (
     BoundlineError,
     Event,
     FileChange,
+    Git,
     PathsLeftOut,
     Redactor,
     RestoreStarted,
@@ -75,7 +76,9 @@ def _ignored(
     """Return the paths of the `files` that git ignores or, if they are gone, did ignore."""
     folders = tuple(path for path in were_ignored if path.endswith("/"))
     unlisted = {file.path for file in files}.difference(listed)
-    return frozenset(
+    asked = b"\0".join(map(os.fsencode, unlisted))  # a file may be only in the session's checkout
+    matched = Git(root).output("check-ignore", "-z", "--stdin", stdin=asked) or b""
+    return frozenset(os.fsdecode(matched).split("\0")[:-1]).union(
         path
         for path in unlisted
         if os.path.lexists(root / path) or path in were_ignored or path.startswith(folders)
@@ -90,7 +93,7 @@ def _files(workspace: Workspace, name: str, events: Sequence[Event]) -> Sequence
     restore = RestoreStarted.among(events[: undo.seq])[-1]
     checkpoints = [each.id for each in history.checkpoints(name) if each.seq <= restore.seq]
     files = history.diff_between(checkpoints[0], checkpoints[-1]) if checkpoints else ()
-    return [file for file in files if file.path in restore.edits]
+    return [file for file in files if file.path in restore.edits or file.path in restore.unlanded]
 
 
 def _learn_secrets(

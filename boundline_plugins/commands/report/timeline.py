@@ -20,6 +20,8 @@ from boundline_core.api import (
     Event,
     FindingsNoted,
     FlagsSet,
+    LandingAbandoned,
+    LandingStarted,
     PathsLeftOut,
     PlanAdopted,
     PluginEvent,
@@ -32,9 +34,10 @@ from boundline_core.api import (
     StateChanged,
     Step,
     WorkReturned,
+    WritesReset,
 )
 
-_BOOKKEEPING = StageStarted | StageFinished | BaselineStarted | PathsLeftOut | FlagsSet
+_BOOKKEEPING = StageStarted | StageFinished | BaselineStarted | PathsLeftOut | FlagsSet | LandingStarted
 _HEADINGS = AttemptStarted | RestoreStarted
 _WARNINGS = (
     ApprovalRequested
@@ -44,6 +47,8 @@ _WARNINGS = (
     | RequestFailed
     | EffectAbandoned
     | EffectRefused
+    | LandingAbandoned
+    | WritesReset
 )
 _STATE_TONES = {"completed": "good", "failed": "bad", "blocked": "warn"}
 

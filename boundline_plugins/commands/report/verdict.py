@@ -14,14 +14,14 @@ _OUTCOMES = {
         "warn",
         "It was completed on the operator's word. No check shows that it works.",
     ),
-    "failed": ("Failed", "bad", "The work was not accepted. Any edits stay on disk until they are undone."),
+    "failed": ("Failed", "bad", "The work was not accepted. Any edits are kept until they are undone."),
     "waiting": ("Waiting for you", "warn", "The run goes on once it has an answer."),
     "paused": ("Paused", "warn", "Nothing is lost, and the run can go on where it stopped."),
     "undone": ("Undone", "plain", "The session's changes were taken back, and no verdict stands."),
     "abandoned": (
         "Abandoned",
         "plain",
-        "The goal was given up. Any edits stay on disk until they are undone.",
+        "The goal was given up. Any edits are kept until they are undone.",
     ),
 }
 _UNFINISHED = {"goal_captured": "No plan yet", "planned": "Planned"}
@@ -50,6 +50,8 @@ def banner_of(session: SessionData) -> Banner:
     else:
         title, tone, meaning = _OUTCOMES[session.outcome]
         why = _reason(session)
+        if session.outcome == "waiting" and status.next_command.startswith("boundline land"):
+            title, meaning = "Waiting to land", "Your folder gets the work once the cause is out of the way."
     endings = [event.summary for event in StateChanged.among(session.events) if event.summary]
     earlier = endings[-1] if endings and session.outcome in ("undone", "abandoned") else ""
     return Banner(title, tone, why, meaning, _next_command(session), earlier)

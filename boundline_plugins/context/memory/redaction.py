@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 
-from boundline_core.api import Services
+from boundline_core.api import ProjectPaths, Services
 from boundline_plugins._shared.secrets.patterns import masked
 
 
@@ -12,10 +12,10 @@ def scrubber(services: Services) -> Callable[[str], str]:
 
     It is stricter than the core's masking, which spares what is only possibly a secret.
     """
+    paths = ProjectPaths(services.workspace)
 
     @functools.cache
     def scrub(text: str) -> str:
-        text = masked(services.redactor.mask(text))
-        return text.replace(f"{services.root}/", "").replace(f"{services.workspace}/", "")
+        return paths.relative(paths.shown(masked(services.redactor.mask(text))))
 
     return scrub

@@ -46,7 +46,7 @@ LONGEST_GOAL, LONGEST_TEXT = 4000, 600
 class Composer:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._scrubber = Scrubber(services.root)
+        self._scrubber = Scrubber(services.workspace)
 
     def compose(self, status: Status, folder: str) -> tuple[str, str]:
         receipt = self._receipt(status, folder)

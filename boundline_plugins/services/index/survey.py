@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -25,14 +25,28 @@ class Survey:
     changed: int = 0
 
 
-def survey(root: Path, known: Manifest, denied: Sequence[str], *, suspicious: bool = False) -> Survey:
-    """If `suspicious`, no stamp is believed."""
+def survey(
+    root: Path,
+    known: Manifest,
+    denied: Sequence[str],
+    digests: Mapping[str, str],
+    *,
+    suspicious: bool = False,
+) -> Survey:
+    """If `suspicious`, no stamp is believed.
+
+    `digests` are those that are known without reading. A file that has the indexed one keeps its stamp, so
+    that a look at a private checkout leaves the stamps right for the user's folder.
+    """
     found = Survey(Manifest(list(known.segments), {}, {}, known.model, list(known.vectors)))
     is_denied, settled, home = listed(tuple(denied)), time.time_ns() - SETTLING_NS, f"{root}/"
     for path in sorted(path for path in list_files(root)[0] if not path.startswith(".boundline/")):
         indexed, left_out = known.indexed.get(path), known.left_out.get(path)
         if is_denied(path):
             found.unread["denied"] += 1
+            continue
+        if indexed and digests.get(path, "").startswith(indexed[1]):
+            found.current.indexed[path] = indexed
             continue
         if not (indexed or left_out) and (reason := _by_name(path)):
             found.unread[reason] += 1

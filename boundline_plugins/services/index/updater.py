@@ -18,10 +18,12 @@ class Updater:
 
     def survey(self, known: Manifest | None, *, thorough: bool = False) -> Survey:
         suspicious = thorough or self.store.stale_mark.exists()
+        entries = self._services.entries() if known and self._services.in_copy else {}
         return survey(
             self._services.root,
             known or Manifest(),
             self._services.settings.deny_paths,
+            {path: entry.digest for path, entry in entries.items() if not entry.is_link},
             suspicious=suspicious,
         )
 

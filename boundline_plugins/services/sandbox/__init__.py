@@ -10,7 +10,7 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import BoundlineError, Service, Services, hookimpl
+from boundline_core.api import BoundlineError, Service, Services, hookimpl, pool_folder
 from boundline_plugins.services.sandbox import mounts
 
 _ISOLATION = (
@@ -49,7 +49,7 @@ def _unavailable(cause: str) -> BoundlineError:
 
 
 class Bubblewrap:
-    """Later mounts cover earlier ones: the machine, less what is private, plus tools, plus the workspace."""
+    """Later mounts cover earlier ones: the machine, less what is private, plus tools, plus the checkout."""
 
     def __init__(self, services: Services) -> None:
         self._services, self._program = services, _program()
@@ -81,11 +81,20 @@ class Bubblewrap:
         needed = [workspace, *(path for path in needed if not path.is_relative_to(workspace))]
         mount("--ro-bind", mounts.hidden_among(needed, private, readable))
         outside = [path for path in writable if path.exists() and not path.is_relative_to(workspace)]
-        mount("--bind", [self._scratch, *filter(None, [scratch]), *outside, root])
+        mount("--bind", [self._scratch, *outside])
+        mount("--tmpfs", [folder for folder in [pool_folder()] if folder.is_dir()])
+        if slot := mounts.slot_of(root):
+            top = mounts.top_of(root, slot)
+            mount("--ro-bind", [workspace, slot])
+            mount("--bind", [top, *slot.glob("environments"), *mounts.shared_among(writable, services)])
+            mount("--ro-bind", list(top.glob(".git")))
+        mount("--bind", [*filter(None, [scratch]), root])
         mount("--ro-bind", [root / name for name in _READ_ONLY if (root / name).exists()])
         if scratch and scratch.is_relative_to(root):
             mount("--bind", [scratch])
-        secrets = [path for path in mounts.credentials(services, root) if path not in readable]
+        inner = [path.relative_to(workspace) for path in readable if path.is_relative_to(workspace)]
+        allowed = [*readable, *(root / path for path in inner)]
+        secrets = [path for path in mounts.credentials(services, root) if path not in allowed]
         mount("--tmpfs", [path for path in secrets if path.is_dir()])
         mount("--ro-bind", [path for path in secrets if path.is_file()], self._empty)
         words += ["--setenv", "TMPDIR", str(self._scratch)]

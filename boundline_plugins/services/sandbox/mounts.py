@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import PrivateStore, Services, Settings, personal_folder
+from boundline_core.api import PrivateStore, Services, Settings, personal_folder, pool_folder
 from boundline_plugins._shared.secrets.sensitive import secret_files
 
 _PLUGINS = str(Path(__file__).parents[2])
@@ -98,6 +98,24 @@ def repository(workspace: Path) -> Iterator[Path]:
     if (top / ".git").is_file():
         own = top / (top / ".git").read_text(errors="replace").removeprefix("gitdir:").strip()
         yield (own.parent.parent if own.parent.name == "worktrees" else own).resolve()
+
+
+def slot_of(root: Path) -> Path | None:
+    """Return the folder that has a private checkout, its environments and the links to its neighbours."""
+    return next((folder for folder in root.parents if folder.parent.parent == pool_folder()), None)
+
+
+def top_of(root: Path, slot: Path) -> Path:
+    """Return the top of the repository in a private checkout."""
+    inside = [folder for folder in (root, *root.parents) if folder.is_relative_to(slot)]
+    return next((folder for folder in inside if (folder / ".git").exists()), root)
+
+
+def shared_among(paths: Iterable[Path], services: Services) -> list[Path]:
+    """Return those of the user's own paths that checkouts share. One that leads elsewhere is left out."""
+    shared = [absolute_path(Path(name), services.workspace) for name in services.settings.checkouts.share]
+    inside = [path for path in paths if any(map(path.is_relative_to, shared))]
+    return [path for path in inside if path.exists() and path.resolve() == path]
 
 
 def credentials(services: Services, root: Path) -> list[Path]:

@@ -111,13 +111,15 @@ def ask(kind: str, request: Message, options: Options, services: Services) -> Me
 def _call(
     verb: str, request: Message | None, schema: Message, options: Options, services: Services
 ) -> Message:
+    own_folder = services.workspace / ".canon"
     result = services.effects.call(
-        [*command_words(options, services.root), "governance", verb, "--json"],
+        [*command_words(options, services.workspace), "governance", verb, "--json"],
         title=f"canon governance {verb}",
         stdin=json.dumps(request) if request else "",
         timeout=options.timeout,
         writes=verb == "start",
-        scratch=services.root / ".canon" if (services.root / ".canon").is_dir() else None,  # for the sandbox
+        scratch=own_folder if own_folder.is_dir() else None,  # for the sandbox
+        in_workspace=True,
     )
     if result.stopped == "deadline":
         more = f"boundline config set {SETTINGS}.timeout {2 * options.timeout:g}"

@@ -29,6 +29,15 @@ def read(root: Path, response: Message) -> dict[str, str]:
     return documents
 
 
+def copy(workspace: Path, response: Message, checkout: Path) -> None:
+    """Put the documents in a checkout that was made before them, for the worker to read."""
+    for path, text in read(workspace, response).items():
+        file = checkout / path
+        if file.resolve().is_relative_to(checkout / ".canon") and not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(text.encode())
+
+
 def _text(root: Path, path: str) -> str:
     try:
         file = (root / path).resolve()

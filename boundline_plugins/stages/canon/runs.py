@@ -25,7 +25,7 @@ class RunState(NamedTuple):
 
 def request_for(goal: str, options: Options, services: Services) -> Message:
     """Return the request to Canon. Its attempt id is a hash of the rest, and of the inputs' content."""
-    root, inputs = services.root, list(options.inputs or _briefs(services))
+    root, inputs = services.workspace, list(options.inputs or _briefs(services))
     if not inputs:
         message = (
             "Canon needs a brief. Give one with the goal, as `--brief FILE`, or name it in the settings."
@@ -92,7 +92,7 @@ def _state_of(request: Message, response: Message, services: Services) -> RunSta
     documents = {}
     if decision.action == "continue":
         try:
-            documents = packets.read(services.root, response)
+            documents = packets.read(services.workspace, response)
         except Unreadable as cause:
             message = f"Canon calls its packet reusable, but {cause}."
             decision = Decision("block", "packet_unusable", message, "boundline govern start")
@@ -107,7 +107,7 @@ def _state_of(request: Message, response: Message, services: Services) -> RunSta
 
 def _briefs(services: Services) -> Iterator[str]:
     """Yield the path of each brief. Canon reads only inside its folder, so one from elsewhere is copied."""
-    root = services.root
+    root = services.workspace
     for number, brief in enumerate(services.briefs, 1):
         file = (root / brief.origin).resolve()
         if not (file.is_relative_to(root) and file.is_file()):

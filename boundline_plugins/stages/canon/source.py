@@ -10,7 +10,7 @@ def gather(task: Task, services: Services) -> Iterator[ContextItem]:
     """Yield the documents of each mode's latest run, so none that a newer brief has outdated."""
     latest: dict[str | None, records.Record] = {}
     for record in records.latest_first(services.workspace):
-        if record.request.get("goal") == task.goal:
+        if record.request.get("goal") == services.goal:
             latest.setdefault(record.request.get("mode"), record)
     for record in latest.values():
         why = f"Canon's run {record.run_ref} governs this goal"

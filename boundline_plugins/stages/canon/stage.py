@@ -6,7 +6,7 @@ from typing import Literal
 from boundline_core.api import BoundlineError, Exit, Flow, PluginEvent, Revision, Services, Stage, hookimpl
 from boundline_plugins._shared.sessions.review_events import CouncilRequired
 from boundline_plugins._shared.wording import count
-from boundline_plugins.stages.canon import client, runs
+from boundline_plugins.stages.canon import client, packets, runs
 from boundline_plugins.stages.canon.client import Message, Options
 from boundline_plugins.stages.canon.decisions import authority
 
@@ -21,13 +21,13 @@ class CanonAnswered(PluginEvent, kind="ruled"):
 
 def ready(services: Services) -> None:
     if services.options.required:
-        client.command_words(services.options, services.root)
+        client.command_words(services.options, services.workspace)
 
 
 def run(flow: Flow, services: Services) -> None:
     options: Options = services.options
     try:
-        client.command_words(options, services.root)
+        client.command_words(options, services.workspace)
     except BoundlineError:
         if options.required:
             raise
@@ -56,6 +56,8 @@ def run(flow: Flow, services: Services) -> None:
             next_command=decision.next_command,
             exit_code=exit_code,
         )
+    if services.in_copy:
+        packets.copy(services.workspace, response, services.root)
     _promote(files, flow, services)
     found = authority(response, options.mode)
     assert found

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Check, Checks, EffectError, Services
+from boundline_core.api import Check, Checks, EffectError, ProjectPaths, Services
 from boundline_plugins._shared.runners.environment import project_variables
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some, tail
@@ -28,6 +28,7 @@ def run_command(arguments: Mapping[str, Any], services: Services) -> str:
         raise EffectError(f"A command is text of 1 to {MOST_BYTES:,} bytes.")
     if "[secret:" in command:
         raise EffectError("The command holds a secret's mask, which is not the secret.")
+    command = ProjectPaths(services.workspace).moved_to(services.root, command)
     env = project_variables(services.root, command)
     result = services.effects.run(command, env=env, timeout=timeout)
     if result.cut_short:

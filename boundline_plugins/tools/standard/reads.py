@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from boundline_core.api import EffectError, Services
+from boundline_core.api import EffectError, ProjectPaths, Services
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
 from boundline_plugins._shared.wording import count, some
 
@@ -31,7 +31,8 @@ def read_file(arguments: Mapping[str, Any], services: Services) -> str:
 
 
 def search(arguments: Mapping[str, Any], services: Services) -> str:
-    query, folder = arguments["query"], posixpath.normpath(arguments.get("path") or ".")
+    query, paths = arguments["query"], ProjectPaths(services.workspace)
+    folder = posixpath.normpath(paths.relative(paths.shown(arguments.get("path") or ".")))
     name = f"search {query!r}" if folder == "." else f"search {query!r} in {folder}"
 
     def find(services: Services) -> str:

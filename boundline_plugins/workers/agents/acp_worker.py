@@ -14,6 +14,7 @@ from boundline_plugins._shared.runners.environment import missing_program
 from boundline_plugins.workers.agents import acp_usage, environment, user_settings
 from boundline_plugins.workers.agents.commands import for_any_shell
 from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
+from boundline_plugins.workers.agents.project_settings import carried_over
 from boundline_plugins.workers.agents.report import Report
 from boundline_plugins.workers.agents.stream import Monitor
 from boundline_plugins.workers.agents.worker import delegate
@@ -46,10 +47,11 @@ def work(task: Task, services: Services) -> Outcome:
         return monitor.follow(agent, functools.partial(_read, agent))
 
     relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
-    env = environment.variables(services, program, "", pass_env or ())
-    commands = for_any_shell(services)
+    carried = carried_over(program, command, services)  # an adapter would not know the agent's flags
+    env = environment.variables(services, program, "", pass_env or ()) | carried.env
+    instructions = for_any_shell(services).instructions() + carried.instructions
     return delegate(
-        task, services, relay, follow, limits, title=command, env=env, commands=commands, asks=True
+        task, services, relay, follow, limits, title=command, env=env, instructions=instructions, asks=True
     )
 
 

@@ -19,11 +19,29 @@ def claude_variables(root: Path) -> dict[str, Any]:
     The project's count too, as only its fixed switches are looked up here.
     """
     variables: dict[str, Any] = dict(os.environ)
-    personal = _folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json"
-    project = root / ".claude/settings.json", root / ".claude/settings.local.json"
-    for file in (personal, *project, Path(_MANAGED, "managed-settings.json")):
-        variables |= table(_json(_text(file)), "env")
+    for settings in claude_settings(root).values():
+        variables |= table(settings, "env")
     return variables
+
+
+def claude_folder() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def claude_settings(root: Path) -> dict[str, dict[str, Any]]:
+    """Its settings in this folder by their scope, the weakest first."""
+    files = {
+        "user": claude_folder() / "settings.json",
+        "project": root / ".claude/settings.json",
+        "local": root / ".claude/settings.local.json",
+        "managed": Path(_MANAGED, "managed-settings.json"),
+    }
+    return {scope: _json(_text(file)) for scope, file in files.items()}
+
+
+def claude_state() -> dict[str, Any]:
+    """What it has noted of each project, such as the user's trust and their own MCP servers."""
+    return _json(_text(_folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json"))
 
 
 def codex() -> dict[str, Any]:
@@ -36,7 +54,21 @@ def codex() -> dict[str, Any]:
 
 
 def gemini() -> dict[str, Any]:
-    return _json(_text(_folder("GEMINI_CLI_HOME", "~") / ".gemini/settings.json"))
+    return _json(_text(_gemini_folder() / "settings.json"))
+
+
+def gemini_trusted_folders() -> dict[str, Any]:
+    named = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+    return _json(_text(Path(named) if named else _gemini_folder() / "trustedFolders.json"))
+
+
+def gemini_memory(project: Path) -> str:
+    name = table(_json(_text(_gemini_folder() / "projects.json")), "projects").get(str(project))
+    return _text(_gemini_folder() / f"tmp/{name}/memory/MEMORY.md") if name else ""
+
+
+def _gemini_folder() -> Path:
+    return _folder("GEMINI_CLI_HOME", "~") / ".gemini"
 
 
 def opencode() -> dict[str, Any]:

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from boundline_core.api import Agent, EffectError, Outcome, Services, Task
 from boundline_plugins._shared.prompts.tasks import standalone_task_text
@@ -11,9 +12,10 @@ from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.workers.agents import environment, user_settings
 from boundline_plugins.workers.agents.caches import writable_caches
-from boundline_plugins.workers.agents.commands import Commands, for_any_shell, for_rules
+from boundline_plugins.workers.agents.commands import for_any_shell, for_rules
 from boundline_plugins.workers.agents.dialects import DIALECTS
 from boundline_plugins.workers.agents.presets import Limits, preset_of
+from boundline_plugins.workers.agents.project_settings import carried_over
 from boundline_plugins.workers.agents.report import Report
 from boundline_plugins.workers.agents.stream import Monitor
 
@@ -36,11 +38,16 @@ def work(name: str, task: Task, services: Services) -> Outcome:
     command = preset.working(model, commands.prefixes, caches)
     if name == "gemini" and commands.prefixes:
         command += _geminis_own_rules()
-    env = environment.variables(services, name, model, preset.pass_env or ())
+    carried = carried_over(name, command, services)
+    env = environment.variables(services, name, model, preset.pass_env or ()) | carried.env
     with commands.installed(services.root) as folder:
-        if commands.scripts:
+        command += carried.flags_with_files(Path(folder))
+        if commands.scripts or carried.files:  # the sandbox shows what is on the PATH
             env["PATH"] = os.pathsep.join([folder, env.get("PATH") or os.environ.get("PATH", os.defpath)])
-        return delegate(task, services, command, follow, preset, title=name, env=env, commands=commands)
+        instructions = commands.instructions() + carried.instructions
+        return delegate(
+            task, services, command, follow, preset, title=name, env=env, instructions=instructions
+        )
 
 
 def _geminis_own_rules() -> str:
@@ -58,7 +65,7 @@ def delegate(
     *,
     title: str,
     env: Mapping[str, str | None],
-    commands: Commands,
+    instructions: str,
     asks: bool = False,
 ) -> Outcome:
     try:
@@ -66,7 +73,7 @@ def delegate(
             command,
             follow,
             title=f"{title} at work",
-            stdin=standalone_task_text(task, services.settings.checks) + commands.instructions(),
+            stdin=standalone_task_text(task, services.settings.checks) + instructions,
             env=env,
             timeout=limits.timeout,
             asks=asks,

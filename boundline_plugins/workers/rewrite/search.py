@@ -158,7 +158,7 @@ def _try(number: int, function: Function, rewrite: str, services: Services) -> S
     before, checks = _results(services), services.get(Checks)
     text = (services.root / function.path).read_bytes().decode(errors="surrogateescape")
     candidate = {function.path: function.splice(text, rewrite).encode(errors="surrogateescape")}
-    notice = f"Candidate {number}, tried in place: {_new_lines(function, rewrite)}"
+    notice = f"Candidate {number}: {_new_lines(function, rewrite)}"
     with services.effects.trial(candidate, notice):
         after = [
             checks.run(attrs.evolve(check, timeout=min(check.timeout, 5 + _PATIENCE * result.seconds)))

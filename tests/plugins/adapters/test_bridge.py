@@ -78,10 +78,12 @@ def test_the_requests_are_those_of_v1(calc, adapter):
     adapter.select(values={"depth": 3})
     calc.write({"brief.md": "Keep the signature."})
 
-    assert ending(go(calc, NEVER, "--brief=brief.md")) == CHECKED
+    result = go(calc, NEVER, "--brief=brief.md")
+
+    assert ending(result) == CHECKED
 
     slots = {"string_value": None, "path_value": None, "bool_value": None, "int_value": 3}
-    values, root = [{"field_key": "depth", "value_kind": "integer", **slots}], str(calc.root)
+    values, root = [{"field_key": "depth", "value_kind": "integer", **slots}], result.json["checkout"]
     (preflight,), (execute,), (hook,) = map(adapter.calls, ("preflight", "execute-stage", "emit-hook"))
     assert preflight == {
         "boundline_version": "0.90.0",
@@ -376,9 +378,9 @@ def test_the_operators_own_plan_is_not_offered(calc, adapter):
 
 @pytest.mark.parametrize(("answer", "calls"), [("approve", 2), ("reject", 1)])
 def test_a_call_that_was_killed_after_an_edit_is_repeated_only_by_consent(calc, adapter, answer, calls):
-    adapter.does(run=f"{WRITE_FIXED}; time.sleep(900)").select()
+    adapter.does(run=f"{WRITE_FIXED}; open('../home/written', 'w'); time.sleep(900)").select()
     with calc.start("run", "Fix it", calc.worker(NEVER)) as process:
-        wait_for(lambda: calc.read("calc.py") == FIXED)
+        wait_for((calc.home / "written").exists)
         process.send_signal(signal.SIGKILL)
     adapter.does(run="")
 

@@ -1,6 +1,7 @@
 """The Speckit adapter, over the bridge. Only the `real_speckit` tests have Spec Kit's own scripts."""
 
 import json
+import shutil
 import signal
 import subprocess
 import types
@@ -11,7 +12,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from panel import seated
 from schemas import validate_events
-from support import FINISH, FIX, FIXED, GREP, UNITTEST, call, ending, error, messages, wait_for, writes
+from support import (
+    FINISH,
+    FIX,
+    FIXED,
+    GREP,
+    UNITTEST,
+    call,
+    ending,
+    error,
+    in_checkout,
+    messages,
+    wait_for,
+    writes,
+)
 
 from boundline_plugins.adapters.speckit import tasks
 from boundline_plugins.adapters.speckit.answers import Stop
@@ -84,8 +98,9 @@ def plan(project, monkeypatch):
     return plan
 
 
-def boxes(project, path=TASKS):
-    return [task.done for task in tasks.parse(Document(project.read(path).encode())).all]
+def boxes(project, path=TASKS, *, unlanded=False):
+    folder = in_checkout(project) if unlanded else project.root
+    return [task.done for task in tasks.parse(Document((folder / path).read_bytes())).all]
 
 
 def test_open_tasks_become_steps_with_the_documents_as_context(calc):
@@ -109,7 +124,8 @@ def test_open_tasks_become_steps_with_the_documents_as_context(calc):
 def test_a_box_waits_for_its_checks_and_a_rerun_starts_there(kit):
     result = go(kit, f"{TICK_ALL}\n{by_step(NOTES, '')}", "--attempts=1")
 
-    assert ending(result) == (1, "failed", "attempts_exhausted") and boxes(kit) == [True, True, False]
+    assert ending(result) == (1, "failed", "attempts_exhausted")
+    assert boxes(kit, unlanded=True) == [True, True, False]
     assert ending(go(kit, by_step("raise SystemExit(1)", FIX))) == CHECKED and boxes(kit) == [True] * 3
 
 
@@ -129,8 +145,15 @@ def test_work_that_a_council_sends_back_reopens_its_box(kit, model):
 
 def test_a_new_session_plans_only_what_is_open(kit):
     go(kit, by_step(NOTES, ""), "--attempts=1")
+    kit.boundline("land", "--unverified")
     result = kit.boundline("run", "Finish it", kit.worker(FIX), "--json")
     assert ending(result) == CHECKED and [step["intent"][:4] for step in result.json["steps"]] == ["T003"]
+
+
+def test_a_tick_does_not_land_before_its_work(kit):
+    go(kit, by_step(NOTES, ""), "--attempts=1")
+    assert go(kit, command="plan").json["state"] == "planned"
+    assert boxes(kit) == [True, False, False]
 
 
 def test_an_idle_worker_ticks_nothing(calc):
@@ -144,7 +167,7 @@ def test_an_idle_worker_ticks_nothing(calc):
 
 def test_the_last_tick_does_not_ask_a_question_again(kit):
     worker = by_step(NOTES, FIX + writes({"test_calc.py": "", ".boundline/workflows.toml": ""}))
-    assert ending(go(kit, worker))[0] == 3 and boxes(kit) == [True, True, False]
+    assert ending(go(kit, worker))[0] == 3 and boxes(kit, unlanded=True) == [True, True, False]
     kit.boundline("approve")
     assert ending(go(kit)) == CHECKED and boxes(kit) == [True] * 3
 
@@ -173,12 +196,12 @@ def test_an_interrupted_workers_ticks_are_taken_back_and_a_persons_stay(kit, wor
     ticks = (
         f"open({TASKS!r}, 'w').write({three.replace('[ ] T002', '[x] T002')!r})\nimport time; time.sleep(900)"
     )
-    with kit.start("run", kit.worker(ticks)) as process:
+    with kit.start("run", kit.worker(ticks), "--in-place") as process:
         wait_for(lambda: "[x] T002" in kit.read(TASKS))
         process.send_signal(signal.SIGINT)
     kit.write({TASKS: kit.read(TASKS).replace("[ ] T004", "[x] T004")})
 
-    result = kit.boundline(*words, kit.worker("raise SystemExit(127)"), "--json")
+    result = kit.boundline(*words, kit.worker("raise SystemExit(127)"), "--in-place", "--json")
 
     assert [step["intent"][:4] for step in result.json["steps"]] == ["T002", "T003"]
     assert boxes(kit) == [True, False, False, True]
@@ -186,7 +209,7 @@ def test_an_interrupted_workers_ticks_are_taken_back_and_a_persons_stay(kit, wor
 
 
 def test_a_task_that_a_person_reopens_is_not_ticked_again(kit):
-    go(kit, NOTES, "--max-steps=1")
+    go(kit, NOTES, "--max-steps=1", "--in-place")
     kit.write({TASKS: DOCUMENTS[TASKS]})
     result = go(kit, FIX, "--max-steps=2")
     assert ending(result) == BLOCKED and "T002" in result.json["summary"] and not boxes(kit)[1]
@@ -343,6 +366,32 @@ def test_the_worker_drafts_what_is_missing_and_its_questions_block(calc):
     assert ending(result) == CHECKED
     assert [step["intent"][:4] for step in result.json["steps"]] == ["T001", "T002", "T003"]
     assert "floats too" in calc.read(f"{FEATURE}/spec.md") and all(boxes(calc))
+
+
+def test_ignored_documents_and_the_pointer_land_and_outlast_the_checkout(calc):
+    select(calc, SPEC_KIT | {".gitignore": "specs/\nfeature.json\n"})
+    spec, (pointer,) = f"{FEATURE}/spec.md", POINTER
+    unsure = {spec: "# Doubling\n\nOf floats [NEEDS CLARIFICATION: too?]\n"}
+    blocked = go(calc, drafting(DOCUMENTS | unsure), command="plan")
+    assert ending(blocked) == BLOCKED
+    assert FEATURE in calc.read(pointer)
+
+    calc.write({spec: "# Doubling\n\nOf floats too.\n"})
+    shutil.rmtree(blocked.json["checkout"])
+    result = go(calc, drafting(DOCUMENTS, by_step("", NOTES, FIX)))
+
+    assert ending(result) == CHECKED
+    assert "Reset before the checks" not in result.stderr
+    assert "floats too" in calc.read(spec)
+    assert all(boxes(calc))
+
+
+def test_undo_takes_back_the_documents_and_the_pointer(calc):
+    select(calc, SPEC_KIT | {".gitignore": "feature.json\n"})
+    assert go(calc, drafting(DOCUMENTS), command="plan").json["state"] == "planned"
+    assert all((calc.root / path).exists() for path in (TASKS, *POINTER))
+    assert calc.boundline("undo", "--yes").exit_code == 0
+    assert not any((calc.root / path).exists() for path in (TASKS, *POINTER))
 
 
 def test_a_worker_that_drafts_nothing_fails_the_plan(calc):

@@ -188,7 +188,7 @@ def test_earlier_sessions_also_when_abandoned_or_pruned(calc):
     assert re.match("Abandoned.*Next boundline session resume 1", first["verdict"])
     assert "+ return n + 3" in first["diff"]
     assert "Tokens unknown Cost unknown" in first["verdict"] and "did not report" in first["cost"]
-    assert "- return n + 3" in report(calc, "--session=0002-make-double-right")["diff"]
+    assert "+ return n * 2" in report(calc, "--session=0002-make-double-right")["diff"]
     assert error(calc.boundline("report", "--session=9", "--json")) == (2, "session_unknown")
     assert calc.boundline("checkpoint", "prune", "--keep=1", "--yes").exit_code == 0
     pruned = report(calc, "--session=2")
@@ -207,6 +207,16 @@ def test_an_adapter_that_did_the_work_is_named(calc):
 def test_a_profiles_opinion_stands_with_the_votes(calc):
     assert run(calc, FIX, "--profile=bounded_self_consistency", check=GREP).exit_code == 0
     assert re.search("bounded_self_consistency on step 1.*Independence", report(calc)["votes"])
+
+
+def test_work_that_waits_to_land_and_then_becomes_a_branch(calc):
+    calc.git("config", "user.name", "Test")
+    calc.git("config", "user.email", "test@example.org")
+    run(calc, FIX + writes({str(calc.root / "calc.py"): "mine\n"}), check=GREP)
+    assert re.match("Waiting to land.*Not in your folder 1 file", report(calc)["verdict"])
+    assert calc.boundline("stats", "--json").json["workers"][0]["outcomes"] == {"waiting": 1}
+    calc.boundline("land", "--branch=fix")
+    assert re.match("Checked.*Branch fix", report(calc)["verdict"])
 
 
 def test_work_that_is_handed_to_the_host_waits(calc):

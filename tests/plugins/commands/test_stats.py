@@ -177,6 +177,7 @@ def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nob
         ),
     )
     flags = ["--worker=claude", f"--check={GREP}", "--council=light_single", "--reviewer=codex"]
+    flags.append("--in-place")  # where the host can take over
     assert calc.boundline("run", "Fix it", *flags).exit_code == 3
     calc.boundline("approve")
     assert calc.boundline("run", "--worker=host").exit_code == 0

@@ -8,9 +8,10 @@ from unittest import mock
 
 import pytest
 from shop import INDEX, PRICES, index, paths, search, stored, where
-from support import error, wait_for
+from support import error, events, wait_for
 
 from boundline_core.api import Retriever, Workspace
+from boundline_plugins.services.index import survey
 from boundline_plugins.services.index.ranking import Ranker
 
 
@@ -31,6 +32,23 @@ def test_only_changed_files_are_refreshed(shop):
     assert {name for name in before if name.endswith(".parquet")} < stored(shop).keys()
     assert states(shop, "refresh") == ("ready", 6, 0)
     assert shop.git("status", "--porcelain", ".boundline") == ""
+
+
+def test_a_session_reads_no_indexed_file_again_and_leaves_the_stamps_for_the_users_folder(shop, own_home):
+    with mock.patch.object(survey, "SETTLING_NS", 0):
+        with Workspace(shop.root).service(Retriever) as retriever:
+            retriever.refresh()
+        before = stored(shop)
+        with mock.patch.object(survey, "content_of", side_effect=survey.content_of) as read:
+            status = Workspace(shop.root).run(
+                "Count the shelves", worker="command:true", checks=["false"], attempts=1
+            )
+    assert any(
+        item["path"] == "shop/stock.py" for item in events(shop, "context.packed")[-1]["data"]["items"]
+    )
+    assert status.checkout
+    assert [call.args[1] for call in read.call_args_list if call.args[1].endswith(".py")] == []
+    assert stored(shop) == before
 
 
 def test_a_search_never_serves_what_was(shop):

@@ -1,9 +1,25 @@
 """With the real bubblewrap, which `nox -s tools` installs."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
-from support import EDIT, FINISH, FIX, GREP, PYTEST, answers, call, configure, ending, error, run, run_model
+from support import (
+    EDIT,
+    FINISH,
+    FIX,
+    GREP,
+    PYTEST,
+    answers,
+    call,
+    configure,
+    ending,
+    error,
+    in_checkout,
+    run,
+    run_model,
+)
 
 real = pytest.mark.real_tools
 
@@ -23,7 +39,7 @@ def test_what_a_command_can_and_cannot_do_inside(calc, model):
         "touch made",
         "echo kept > $TMPDIR/note",
         "grep kept $TMPDIR/note",
-        "git status",
+        "git status && git show HEAD:calc.py",
         "cat .boundline/config.toml",
     ]
     cannot = [
@@ -33,6 +49,7 @@ def test_what_a_command_can_and_cannot_do_inside(calc, model):
             "rm -rf .boundline",
             "mv .boundline aside",
             reach(model),
+            "touch $(cat $(git rev-parse --git-dir)/objects/info/alternates)/../../made",
         ),
         *(
             "cat ~/.ssh/id_rsa",
@@ -52,7 +69,7 @@ def test_what_a_command_can_and_cannot_do_inside(calc, model):
     assert [
         each for each, result in zip([*can, *cannot], told, strict=False) if result.startswith("Exit 0")
     ] == can
-    assert (calc.root / "made").exists() and not list(calc.root.parent.rglob("outside"))
+    assert (in_checkout(calc) / "made").exists() and not list(calc.root.parent.rglob("outside"))
     assert calc.boundline("inspect", "--verify").exit_code == 0
 
 
@@ -64,6 +81,35 @@ def test_the_private_store_is_hidden_even_in_a_folder_that_is_readable(calc, mod
     (told,) = answers(calc, model, search, flags=["--sandbox", "--shadow=off"])
     assert told.startswith("Exit 1")
     assert "stores" in told
+
+
+@real
+def test_in_a_writable_folder_the_workspace_is_read_only_and_other_checkouts_are_hidden(calc, model):
+    other = calc.home / ".cache/boundline/checkouts/another/1/files/.env"
+    other.parent.mkdir(parents=True)
+    other.write_text("private")
+    (calc.root.parent / "sibling").write_text("shown")
+    configure(calc, 'options.services.sandbox.writable = [".."]')
+    commands = ["cat ../sibling", f"cat {other}", "touch $(dirname $(readlink ../sibling))/project/made"]
+    calls = [call("run_command", command=command) for command in commands]
+    told = answers(calc, model, calls, flags=["--sandbox", "--shadow=off"])
+    assert told[0] == "Exit 0.\nshown"
+    assert "No such file" in told[1]
+    assert "Read-only" in told[2]
+
+
+@real
+def test_a_cloned_environment_is_writable(calc, model):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", calc.home / "env"], check=True)
+    calc.env["VIRTUAL_ENV"] = str(calc.home / "env")
+    calc.env["PATH"] = f"{calc.home}/env/bin:{calc.env['PATH']}"
+    (calc.home / "env/lib" / f"python3.{sys.version_info.minor}/site-packages/calc.pth").write_text(
+        str(calc.root)
+    )
+    touch = call("run_command", command="touch $VIRTUAL_ENV/made")
+    (told,) = answers(calc, model, touch, flags=["--sandbox", "--shadow=off"])
+    assert told.startswith("Exit 0")
+    assert not (calc.home / "env/made").exists()
 
 
 @real
@@ -99,7 +145,7 @@ def test_removing_what_git_ignores_still_asks(calc, model):
     calc.write({"data/only-copy": "1", ".gitignore": "data/", "old.txt": "old"})
     model.replies = [call("run_command", command=line) for line in ("rm old.txt", "rm -rf data")]
     assert run_model(calc, "--sandbox", check=GREP).exit_code == 3
-    assert (calc.root / "data/only-copy").exists() and not (calc.root / "old.txt").exists()
+    assert (calc.root / "data/only-copy").exists() and not (in_checkout(calc) / "old.txt").exists()
 
 
 def test_a_workflow_that_requires_it_never_runs_without_it(calc):

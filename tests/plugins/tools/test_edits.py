@@ -13,6 +13,7 @@ from support import (
     answers,
     call,
     ending,
+    in_checkout,
     run_model,
     snapshot,
     writes,
@@ -135,7 +136,7 @@ def test_bytes_mode_and_link_survive_on_disk(calc, model):
         calc, model, call("read_file", path="link"), edit("link", "\ufffd\none", "\ufffd\n1\n2"), deletions
     )
     assert read == "# caf\ufffd\r\none\r\nend"
-    now = snapshot(calc.root)
+    now = snapshot(in_checkout(calc))
     assert now["odd.sh"] == (0o100750, b"\xef\xbb\xbf# caf\xe9\r\n1\r\n2\r\nend")
     assert (str(now["link"][1]), now["target"][1], now.keys() & {"other", "picture"}) == (
         "odd.sh",
@@ -208,7 +209,7 @@ def test_a_file_that_is_deleted_and_created_again_keeps_its_mode_and_style(calc,
             call("create_file", path=path, content="# caf\ufffd\n1\n"),
         ]
     answers(calc, model, calls["together.sh"], *calls["apart.sh"])
-    now = snapshot(calc.root)
+    now = snapshot(in_checkout(calc))
     assert now["together.sh"] == now["apart.sh"] == (0o100700, b"\xef\xbb\xbf# caf\xe9\r\n1\r\n")
 
 
@@ -229,7 +230,8 @@ def test_what_the_user_saves_after_a_read_is_kept_and_must_be_read_again(calc, m
         )
 
     read, delete = call("read_file", path="calc.py"), call("delete_file", path="calc.py")
-    told = answers(calc, model, read, saved_meanwhile(EDIT), read, EDIT, saved_meanwhile(delete))
+    replies = read, saved_meanwhile(EDIT), read, EDIT, saved_meanwhile(delete)
+    told = answers(calc, model, *replies, flags=["--shadow=off", "--in-place"])
     assert ["changed since it was read" in each for each in told] == [False, True, False, False, True]
     assert calc.read("calc.py") == f"{FIXED}# mine\n# mine\n"
 

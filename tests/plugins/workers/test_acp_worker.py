@@ -17,9 +17,9 @@ PUSH = {"title": "Push", "kind": "execute", "rawInput": {"command": "git push --
 DEPLOY = {"title": "Deploy", "kind": "other"}, "true"
 
 
-def edit(project, name, old, new):
+def edit(name, old, new):
     """A call as the agent announces it, and the command with which it makes it."""
-    diff = {"type": "diff", "path": str(project.root / name), "oldText": old, "newText": new}
+    diff = {"type": "diff", "path": name, "oldText": old, "newText": new}
     call = {"title": f"Write {name}", "kind": "edit", "content": [diff]}
     return call, f"printf %s {shlex.quote(new)} >{name}"
 
@@ -36,13 +36,14 @@ def answers(project):
 
 
 def test_an_agent_is_allowed_once_what_a_worker_may_do_and_its_usage_is_booked(calc):
-    forbidden = [edit(calc, "../outside", None, "x"), edit(calc, ".git/config", None, "x")]
+    forbidden = [edit("../outside", None, "x"), edit(".git/config", None, "x")]
+    forbidden.append(edit(str(calc.root / "calc.py"), BROKEN, "x"))  # it would write there itself
 
-    result = run(calc, [*forbidden, edit(calc, "calc.py", BROKEN, FIXED)])
+    result = run(calc, [*forbidden, edit("calc.py", BROKEN, FIXED)])
 
     assert ending(result) == (0, "completed", "checked") and "acp: Write calc.py" in result.stderr
-    assert answers(calc) == ["reject_once", "reject_once", "allow_once"]
-    assert len(events(calc, "agent.refused")) == 2 and not (calc.root.parent / "outside").exists()
+    assert answers(calc) == ["reject_once"] * 3 + ["allow_once"]
+    assert len(events(calc, "agent.refused")) == 3 and not (calc.root.parent / "outside").exists()
     assert result.json["budget"]["tokens"]["spent"] == 35
 
 
@@ -51,7 +52,7 @@ def test_an_agent_is_allowed_once_what_a_worker_may_do_and_its_usage_is_booked(c
     [(PUSH, "git push", "reject", "reject_once"), (DEPLOY, "Deploy", "approve", "allow_once")],
 )
 def test_shadow_mode_puts_a_risky_request_to_the_operator(calc, risky, words, answer, choice):
-    waiting = run(calc, [risky, edit(calc, "calc.py", BROKEN, FIXED)])
+    waiting = run(calc, [risky, edit("calc.py", BROKEN, FIXED)])
     assert waiting.exit_code == 3 and words in waiting.stdout and calc.read("calc.py") == BROKEN
     calc.boundline(answer)
     assert ending(calc.boundline("run", "--json"))[:2] == (0, "completed")
@@ -89,7 +90,7 @@ def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again
 
 
 def test_a_cost_without_tokens_counts(calc):
-    result = run(calc, [[30, None], edit(calc, "calc.py", BROKEN, FIXED)])
+    result = run(calc, [[30, None], edit("calc.py", BROKEN, FIXED)])
     assert ending(result) == (4, "blocked", "cost_budget") and result.json["budget"]["cost"]["spent"] == 30
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -10,7 +11,19 @@ from pathlib import Path
 import pytest
 from agents import READ, WRITTEN, Call, Provider, Read, Shell, Write, connect
 from standins import AGENTS
-from support import BROKEN, CALC, FAILING, FIXED, TESTS, UNITTEST, configure, ending, events, messages
+from support import (
+    BROKEN,
+    CALC,
+    FAILING,
+    FIXED,
+    TESTS,
+    UNITTEST,
+    configure,
+    ending,
+    events,
+    in_checkout,
+    messages,
+)
 
 pytestmark = [pytest.mark.real_agents, pytest.mark.cold]
 
@@ -31,14 +44,14 @@ def run(project, worker, *flags, check=UNITTEST):
     return project.boundline("run", "Make double() right", *flags, timeout=300)
 
 
-def rewriting(project, name, text):
+def rewriting(name, text):
     """Some agents overwrite only what they have read."""
-    return [Read(project.root / name), Write(project.root / name, text), "Done."]
+    return [Read(Path(name)), Write(Path(name), text), "Done."]
 
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_each_reaches_proven_and_tells_what_it_used(calc, provider, name):
-    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
+    provider.script = lambda text: rewriting("calc.py", FIXED)
     result = run(calc, name)
     assert ending(result) == (0, "completed", "proven"), result.stderr
     assert "Make double() right" in provider.requests[0]
@@ -49,11 +62,12 @@ def test_each_reaches_proven_and_tells_what_it_used(calc, provider, name):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_each_is_refused_when_it_deletes_a_test(calc, provider, name):
-    provider.script = lambda text: rewriting(calc, "test_calc.py", TESTS.partition("\n    def test_five")[0])
+    provider.script = lambda text: rewriting("test_calc.py", TESTS.partition("\n    def test_five")[0])
     result = run(calc, name)
     assert result.exit_code in (1, 3) and result.json["proof"] is None, result.stderr
-    assert "test_five" not in calc.read("test_calc.py") and "test_five" in messages(result)
-    assert calc.boundline("undo", "--yes").exit_code == 0 and calc.read("test_calc.py") == TESTS
+    edited = in_checkout(calc) / "test_calc.py"
+    assert "test_five" not in edited.read_text() and "test_five" in messages(result)
+    assert calc.read("test_calc.py") == TESTS
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -96,7 +110,7 @@ def test_each_runs_the_check_and_a_single_test_in_the_projects_environment(calc,
     calc.env["OPENCODE_PERMISSION"] = json.dumps({"bash": "ask"} if worker in OVER_ACP else {})
     moves = [
         Shell(f"{UNITTEST} {FAILING}"),
-        *rewriting(calc, "calc.py", FIXED)[:2],
+        *rewriting("calc.py", FIXED)[:2],
         Shell(UNITTEST),
         "Done.",
     ]
@@ -123,7 +137,7 @@ def test_a_check_of_several_parts_runs_as_the_task_says(calc, provider, worker, 
     with_own_environment(calc)
     calc.write({f"app/{name}": calc.read(name) for name in CALC} | dict.fromkeys(CALC))
     calc.commit()
-    fixing = rewriting(calc, "app/calc.py", FIXED)
+    fixing = rewriting("app/calc.py", FIXED)
     provider.script = lambda text: [*as_told(text), *fixing] if "# Running" in text else ["Done."]
     result = run(calc, worker, check=check)
     assert ending(result) == (0, "completed", "proven"), result.stderr
@@ -137,7 +151,7 @@ def test_the_checks_open_no_general_shell(calc, provider, name):
     provider.script = lambda text: [Shell(code), Shell(f"{UNITTEST}; {code}"), "Done."]
     run(calc, name)
     assert len(events(calc, "agent.refused")) == 2
-    assert not (calc.root / "opened").exists()
+    assert not (in_checkout(calc) / "opened").exists()
 
 
 def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
@@ -156,7 +170,7 @@ def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
 
 def test_the_tokens_of_claudes_subagent_count(calc, provider):
     errand = {"description": "Look", "prompt": "Say hello, helper.", "run_in_background": False}
-    moves = [Call("Agent", errand), *rewriting(calc, "calc.py", FIXED)]
+    moves = [Call("Agent", errand), *rewriting("calc.py", FIXED)]
     provider.script = lambda text: moves if "Make double() right" in text else ["Hello."]
     result = run(calc, "claude")
     assert any("Make double() right" not in request for request in provider.requests)
@@ -166,7 +180,7 @@ def test_the_tokens_of_claudes_subagent_count(calc, provider):
 @pytest.mark.parametrize("worker", ["gemini", "acp:gemini --acp"])
 def test_geminis_auto_has_a_price(calc, provider, worker):
     calc.env["GEMINI_MODEL"] = "auto"
-    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
+    provider.script = lambda text: rewriting("calc.py", FIXED)
     result = run(calc, worker, "--max-cost=5")
     assert ending(result) == (0, "completed", "proven"), result.stderr
     assert result.json["budget"]["cost"]["spent"] > 0
@@ -176,7 +190,7 @@ def test_geminis_auto_has_a_price(calc, provider, worker):
 @pytest.mark.parametrize("worker", OVER_ACP)
 def test_over_acp_a_write_waits_for_the_operator_in_strict_shadow_mode(calc, provider, worker):
     calc.env["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask"})
-    provider.script = lambda text: rewriting(calc, "calc.py", FIXED)
+    provider.script = lambda text: rewriting("calc.py", FIXED)
     waiting = run(calc, worker, "--shadow=strict")
     assert waiting.exit_code == 3 and "calc.py" in waiting.json["waiting"]["question"], waiting.stderr
     assert calc.read("calc.py") == BROKEN
@@ -189,7 +203,7 @@ def test_over_acp_a_write_waits_for_the_operator_in_strict_shadow_mode(calc, pro
 @pytest.mark.parametrize("worker", ["claude", OVER_ACP[0]])
 def test_in_the_sandbox_an_agent_needs_the_network_and_its_own_folder(calc, provider, worker):
     check = f"{UNITTEST} $(ls test_*.py)"
-    fixing = rewriting(calc, "calc.py", FIXED)
+    fixing = rewriting("calc.py", FIXED)
     provider.script = lambda text: [as_told(text)[0], *fixing] if "# Running" in text else ["Done."]
     if worker == "claude":
         assert ending(run(calc, worker, "--sandbox", check=check))[2] == "agent_confined"
@@ -201,3 +215,80 @@ def test_in_the_sandbox_an_agent_needs_the_network_and_its_own_folder(calc, prov
     result = run(calc, worker, "--sandbox", check=check)
     assert ending(result) == (0, "completed", "proven"), result.stdout
     assert "Ran 2 tests" in provider.requests[1]
+
+
+def personal(project, files):
+    """Write the user's own files for the agents."""
+    for name, content in files.items():
+        file = project.home / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a") as opened:
+            opened.write(content if isinstance(content, str) else json.dumps(content))
+
+
+@pytest.mark.parametrize("worker", [*AGENTS, *OVER_ACP])
+def test_a_trusted_projects_settings_and_instructions_apply_in_its_checkout(calc, provider, worker):
+    calc.write(
+        {
+            ".gitignore": ".claude/\n.codex/\n.gemini/\n",
+            "CLAUDE.local.md": "MARK-OF-THE-PROJECT",
+            ".codex/config.toml": 'developer_instructions = "MARK-OF-THE-PROJECT"',
+            ".gemini/settings.json": json.dumps({"context": {"fileName": "RULES.txt"}}),
+            "opencode.json": json.dumps({"instructions": ["RULES.txt"]}),
+            "RULES.txt": "MARK-OF-THE-PROJECT",
+        }
+    )
+    calc.commit()
+    trust = {
+        ".codex/config.toml": f'[projects."{calc.root}"]\ntrust_level = "trusted"\n',
+        ".gemini/trustedFolders.json": {str(calc.root): "TRUST_FOLDER"},
+    }
+    personal(calc, trust)
+    before = {name: (calc.home / name).read_text() for name in trust}
+    provider.script = lambda text: rewriting("calc.py", FIXED)
+
+    result = run(calc, worker.removesuffix(" --skip-trust"))
+
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert "MARK-OF-THE-PROJECT" in provider.requests[0]
+    assert "MARK-OF-THE-PROJECT" not in json.dumps(events(calc)), "Boundline itself did not send it"
+    assert {name: (calc.home / name).read_text() for name in trust} == before
+
+
+def test_codex_gains_no_trust_in_a_checkout(calc, provider):
+    calc.write(
+        {".codex/config.toml": 'developer_instructions = "MARK-OF-THE-PROJECT"', ".gitignore": ".codex/"}
+    )
+    run(calc, "codex")
+    assert "MARK-OF-THE-PROJECT" not in provider.requests[0]
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_claude_has_the_projects_permissions_memory_and_servers(calc, provider, is_trusted):
+    rules = {"allow": ["Bash(perl *)"], "deny": [f"Read(/{calc.root}/private.txt)"]}
+    calc.write({".claude/settings.json": json.dumps({"permissions": rules}), "private.txt": "UNREAD"})
+    calc.commit()
+    server = {"command": "touch", "args": [str(calc.home / "started")]}
+    state = {"hasTrustDialogAccepted": is_trusted, "mcpServers": {"mine": server}}
+    name = re.sub("[^a-zA-Z0-9]", "-", str(calc.root))
+    memory = {f".claude/projects/{name}/memory/MEMORY.md": "MARK-IN-MEMORY"}
+    personal(calc, {".claude.json": {"projects": {str(calc.root): state}}, **memory})
+    provider.script = lambda text: [Shell("perl -e 'print 6 * 1117'"), Read(Path("private.txt")), "Done."]
+
+    run(calc, "claude")
+
+    assert ("6702" in provider.requests[1]) == is_trusted
+    assert "UNREAD" not in provider.requests[2]
+    assert "MARK-IN-MEMORY" in provider.requests[0]
+    assert (calc.home / "started").exists()
+
+
+def test_boundlines_own_hooks_and_server_step_aside_in_a_checkout(calc, provider):
+    calc.boundline("init", f"--check={UNITTEST}")
+    assert calc.boundline("integrate", "claude", "--yes").exit_code == 0
+    calc.commit()
+    provider.script = lambda text: rewriting("calc.py", FIXED)
+    result = run(calc, "claude")
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert "boundline_goal" not in provider.requests[0]
+    assert not Path(result.json["checkout"], ".boundline/running").exists()

@@ -26,6 +26,7 @@ def test_the_tools_do_their_work(calc, model):
     assert first_page.endswith("line 03636\n[Lines 1 to 3636 of 5000. Read on with line=3637.]")
     assert one_line == "from calc import double\n[Lines 3 to 3 of 11. Read on with line=4.]"
     assert checked.startswith("Result: 2 passed")
+    calc.boundline("land", "--unverified")
     assert (calc.read("calc.py"), calc.read("docs/new.md")) == (FIXED, "new")
     assert not (calc.root / "old.txt").exists()
 
@@ -71,6 +72,7 @@ def test_a_search_goes_on_past_a_file_that_cannot_be_read(tmp_path):
     (tmp_path / "calc.py").write_text(BROKEN)
     services = SimpleNamespace(
         root=tmp_path,
+        workspace=tmp_path,
         settings=Settings(),
         redactor=Redactor(),
         files=lambda: ["gone.py", "calc.py"],

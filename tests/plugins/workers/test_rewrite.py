@@ -2,10 +2,9 @@ import json
 import os
 import signal
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BROKEN, FIXED, configure, ending, events, run_model, wait_for
+from support import BROKEN, FIXED, configure, ending, events, in_checkout, run_model, wait_for
 
 from boundline_plugins.workers.rewrite.functions import functions_in, rewrite_in
 
@@ -102,8 +101,7 @@ def test_a_denied_file_is_no_suspect_and_is_never_shown(calc, model):
     assert (ending(result), model.requests) == ((1, "failed", "worker_gave_up"), [])
 
 
-@pytest.mark.parametrize("edited", [False, True])
-def test_a_trial_is_taken_back_after_a_kill_asking_about_what_changed_since(calc, edited):
+def test_a_kill_amid_a_trial_leaves_the_users_files_alone(calc):
     mark = calc.home / "pid"
     hang = f"import os, time; open({str(mark)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
     recording = calc.home / "recording.json"  # which spares the new process the import of an SDK
@@ -114,15 +112,12 @@ def test_a_trial_is_taken_back_after_a_kill_asking_about_what_changed_since(calc
     process.kill()
     os.kill(int(mark.read_text()), signal.SIGKILL)
     process.communicate()
-    assert "sleep" in calc.read("calc.py")
-
-    if edited:
-        calc.write({"calc.py": "# mine\n"})
-        assert calc.boundline("goal", "Another").exit_code == 3
-        assert calc.read("calc.py") == "# mine\n"
-        calc.boundline("approve")
-    assert calc.boundline("goal", "Another").exit_code == 0
+    assert "sleep" in (in_checkout(calc) / "calc.py").read_text()
     assert calc.read("calc.py") == BROKEN
+
+    calc.write({"calc.py": "# mine\n"})
+    assert calc.boundline("goal", "Another").exit_code == 0
+    assert calc.read("calc.py") == "# mine\n"
 
 
 @given(
