@@ -109,7 +109,7 @@ from boundline_core.journal.events.work import (
     WorkTouchedUp,
 )
 from boundline_core.journal.store import read_events
-from boundline_core.layout import personal_folder, pool_folder
+from boundline_core.layout import personal_folder, pool_folders
 from boundline_core.records.capabilities import (
     Command,
     ContextSource,
@@ -375,7 +375,7 @@ __all__ = [
     "open_workspace",
     "parse",
     "personal_folder",
-    "pool_folder",
+    "pool_folders",
     "portable_schema",
     "printable",
     "read_events",

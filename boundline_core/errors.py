@@ -92,6 +92,10 @@ def suspend(exit_code: Exit, code: str, message: str, next_command: str = "bound
     return Suspend(BoundlineError(message, code=code, next_command=next_command, exit_code=exit_code))
 
 
+def checkout_lost() -> Suspend:
+    return suspend(Exit.PAUSED, "checkout_lost", "The checkout was deleted. It can be made again.")
+
+
 def raise_first(errors: Iterable[BoundlineError]) -> None:
     for error in errors:
         raise error
@@ -107,7 +111,7 @@ def pausing_when_full() -> Iterator[None]:
             raise
         message = (
             f"The disk is full ({error.strerror}). Nothing is lost. To make room, "
-            "`boundline checkpoint prune` frees what finished sessions hold."
+            "`boundline checkpoint prune` frees the checkouts, and what finished sessions hold."
         )
         raise suspend(Exit.PAUSED, "disk_full", message) from error
 

@@ -36,11 +36,20 @@ def personal_config() -> Path:
     return personal_folder() / "config.toml"
 
 
-def pool_folder() -> Path:
-    """Return where the user's private checkouts lie, of every workspace."""
+def spare_folders(name: str) -> list[Path]:
+    """Return this user's temporary folder for when their home cannot serve, unless another user has it."""
+    # Not `gettempdir`, which writes a file to choose, and so fails on the full disk that needs a prune.
+    spare = Path(os.environ.get("TMPDIR") or "/tmp", f"boundline-{name}-{os.getuid()}")
+    is_foreign = os.path.lexists(spare) and spare.lstat().st_uid != os.getuid()
+    return [] if is_foreign else [spare]
+
+
+def pool_folders() -> list[Path]:
+    """Return where the user's private checkouts lie, of every workspace: the usual folder, and a spare."""
     import platformdirs
 
-    return platformdirs.user_cache_path("boundline").resolve() / "checkouts"
+    caches = [platformdirs.user_cache_path("boundline"), *spare_folders("cache")]
+    return [cache.resolve() / "checkouts" for cache in caches]
 
 
 def event_file(session: Path, seq: int) -> Path:
@@ -142,7 +151,8 @@ class Layout:
 
     def original(self) -> Path | None:
         """Return the workspace that this folder is a private checkout of, if it is one."""
-        if "checkouts" not in self.home.parts or not self.home.is_relative_to(pool := pool_folder()):
+        pools = filter(self.home.is_relative_to, pool_folders() if "checkouts" in self.home.parts else ())
+        if not (pool := next(pools, None)):
             return None
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             key, slot, _, *place = self.home.relative_to(pool).parts

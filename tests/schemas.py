@@ -47,6 +47,8 @@ IN_HOME = {
     ".config/boundline/credentials.json": "stored#credentials",
     ".config/boundline/workspaces/*.json": "stored#grants",
     ".cache/boundline/replies/*.json": "stored#kept-reply",
+    ".cache/boundline/checkouts/*/*/checkout.json": "stored#checkout",
+    ".cache/boundline/checkouts/*/*/hashes.json": "stored#hashes",
     ".local/state/boundline/stores/*/workspace.json": "stored#store-owner",
     ".local/state/boundline/stores/*/sessions/*/events/*.json": "stored#event-text",
     ".local/state/boundline/turns/*/turn.json": "stored#turn",

@@ -80,7 +80,7 @@ def test_a_model_is_told_when_a_file_or_a_command_is_too_large(calc, model):
 def test_beyond_a_thousand_ignored_files_the_largest_are_listed_as_unprotected(calc):
     calc.write({".gitignore": "*.cfg\n", "a.cfg": "the largest", **{f"{n}.cfg": "old" for n in range(1000)}})
 
-    run(calc, FIX + writes({"999.cfg": "new"}), check=GREP)
+    run(calc, FIX + writes({"999.cfg": "new"}), "--in-place", check=GREP)
 
     assert calc.boundline("checkpoint", "list", "--json").json["unprotected"] == ["a.cfg"]
     assert without_evidence(calc.boundline("undo", "--yes", "--json").json["changed"]) == [

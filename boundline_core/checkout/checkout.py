@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from boundline_core.checkout import writes
 from boundline_core.checkout.disk import Disk
 from boundline_core.checkout.snapshots import Snapshots
-from boundline_core.errors import Exit, suspend
+from boundline_core.errors import Suspend, checkout_lost
 from boundline_core.journal.events.base import CORE
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.layout import Layout
@@ -47,7 +47,6 @@ class Checkout(abc.ABC):
         self._home: Disk | None = None
         self._copy: Copy | None = None
         self._copy_disk: Disk | None = None
-        self._copy_inode: int | None = None  # by which its deletion is noticed
         self._copied: Tree | None = None  # the user's tree that the copy has, while it serves for trials
         self._before_trial: tuple[Tree, bool] | None = None  # the tree, and whether the copy was entered
         self._pinned: Tree | None = None
@@ -76,15 +75,18 @@ class Checkout(abc.ABC):
         if self._copy_disk:
             self._copy_disk.save_hashes()
         if self._copy:
-            self._copy.slot.release()
+            unlanded = self.session.ledger.unlanded().values()
+            self._copy.release(
+                is_irreplaceable=any(edit.after and not edit.after.is_protected for edit in unlanded)
+            )
 
     @property
     def litter(self) -> list[str]:
         """Ignore patterns for what is never part of a change."""
         return [pattern for runner in self._plugins.available(Runner) for pattern in runner.litter]
 
-    def _new_disk(self, root: Path, hashes: Path) -> Disk:
-        return Disk(root, self.largest_file, self.litter, hashes)
+    def _new_disk(self, root: Path, hashes: Path, ceiling: Path | None = None) -> Disk:
+        return Disk(root, self.largest_file, self.litter, hashes, ceiling)
 
     # The private copy
 
@@ -99,30 +101,26 @@ class Checkout(abc.ABC):
 
     def enter_copy(self) -> None:
         """Work in the copy as it is."""
-        self.in_copy, self._copy_inode = True, self.copy.root.stat().st_ino
+        self.copy.enter()
+        self.in_copy = True
 
     def leave_copy(self) -> None:
         self.in_copy = False
 
-    def discard_copy(self) -> None:
-        """Delete a copy that could not be finished, as it may be what fills the disk."""
+    def update_copy(self, kept: Collection[str] = (), *, resuming: bool = False) -> None:
+        """Make the copy like the user's folder, and enter it. `Copy.update` says what stays."""
         self._copied = None
-        if self._copy:
-            with contextlib.suppress(OSError):
-                self._copy.slot.delete()
-
-    def update_copy(self, kept: Collection[str] = ()) -> None:
-        """Make the copy like the user's folder, but for the `kept` paths, and enter it."""
-        self._copied = None
-        self.copy.update(self._plugins, kept, functools.partial(self._writer.report_progress, CORE))
+        progress = functools.partial(self._writer.report_progress, CORE)
+        self.copy.update(self._plugins, progress, kept=kept, resuming=resuming)
         self.enter_copy()
+        self.disk.settled_ns = self.copy.settled_ns
         self.needs_setup = True
 
     def before_worker(self) -> None:
         """Be told that a worker's command is about to start, which may write anywhere."""
         self._copied = None
         if self.in_copy and not self._before_trial:
-            self.copy.before_worker()
+            self.copy.worker.mark()
 
     @contextlib.contextmanager
     def visiting_home(self) -> Iterator[None]:
@@ -140,16 +138,25 @@ class Checkout(abc.ABC):
     @property
     def has_copy(self) -> bool:
         """Whether the copy that was entered is still there."""
-        root = self.copy.root
-        return root.is_dir() and root.stat().st_ino == self._copy_inode
+        return self.copy.exists
+
+    @contextlib.contextmanager
+    def noticing_loss(self) -> Iterator[None]:
+        """Put whatever goes wrong down to the copy's deletion, if it has been deleted."""
+        try:
+            yield
+        except (Exception, Suspend) as error:
+            if self.in_copy and not self.has_copy:
+                raise checkout_lost() from error
+            raise
 
     def _disk_of_copy(self) -> Disk:
         copy = self.copy
         if not self.has_copy:
-            raise suspend(Exit.PAUSED, "checkout_lost", "The checkout was deleted. It can be made again.")
+            raise checkout_lost()
         if self._copy_disk is None:
-            self._copy_disk = self._new_disk(copy.root, copy.slot.hashes)
-            self._copy_disk.is_copied = True
+            self._copy_disk = self._new_disk(copy.root, copy.slot.hashes, copy.slot.files)
+            self._copy_disk.is_copied, self._copy_disk.links = True, copy.links
         return self._copy_disk
 
     def _borrow_copy(self) -> None:
@@ -184,8 +191,15 @@ class Checkout(abc.ABC):
 
     def scan_with(self, kept: Collection[str], *, afresh: bool = False) -> Tree:
         """Return what is on disk, with the `kept` paths even if git ignores them."""
-        left_out = {*self.session.left_out, *self.copy.shared} if self.in_copy else self.session.left_out
-        return self.disk.scan(kept, left_out, afresh=afresh)
+        if not self.in_copy:
+            return self.home.scan(kept, self.session.left_out, afresh=afresh)
+        copy, disk = self.copy, self.disk
+        tree = disk.scan(kept, {*self.session.left_out, *copy.shared}, afresh=afresh)
+        for target in copy.links.translated:  # the store would not find these on the disk
+            self.snapshots.put(target)
+        if hashes := copy.users_hashes(disk.hashes):
+            self.home.learn(hashes)
+        return tree
 
     def pin(self, tree: Tree | None) -> None:
         """Answer every scan with `tree`, until None. What a running command has half written is no tree."""
@@ -243,6 +257,9 @@ class Checkout(abc.ABC):
     def apply(self, edits: Mapping[str, Edit]) -> None:
         """Make edits whose new content is stored. A copy can be made again, so nothing in it is synced."""
         writes.apply(self.disk, edits, self.snapshots.get, sync=not self.in_copy)
+        for path, edit in edits.items():
+            if self.in_copy and edit.after and edit.after.is_link:
+                self.copy.links.read(path)  # which turns it away from the user's folder
 
     def revert(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
         """Reverse however much of `edits` was applied. Return the way back for files that changed since."""

@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from boundline_core.checkout.hash_cache import Hashes, load_hashes, save_hashes
 from boundline_core.checkout.listing import listing_of
@@ -15,6 +16,9 @@ from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES
 from boundline_core.records.bundles import NAMES, is_bundle
 from boundline_core.records.tree import UNPROTECTED, Entry, Tree, is_folder, outside, parent_of, parents
 from boundline_core.storage import digest
+
+if TYPE_CHECKING:
+    from boundline_core.checkout.copies.links import TreeLinks
 
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
@@ -26,14 +30,22 @@ class Disk:
     """One folder's files. Those over `largest` bytes are not hashed. `cache` is a file of known hashes."""
 
     def __init__(
-        self, root: Path, largest: int, ignore: Iterable[str] = (), cache: Path | None = None
+        self,
+        root: Path,
+        largest: int,
+        ignore: Iterable[str] = (),
+        cache: Path | None = None,
+        ceiling: Path | None = None,
     ) -> None:
         self.root = root
-        self.listing = listing_of(root, ignore)
+        self.listing = listing_of(root, ignore, ceiling)
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
         #: A file that is not hashed is known by a time that its copies have too, and not by its last change.
         self.is_copied = False
+        self.links: TreeLinks | None = None  # of a copy
+        self.settled_ns = 0  # a file that is older than this is known to show any further edit in its status
         self._cache = cache
+        self._is_cache_read = False
         self._largest = largest
         self._hashed: Hashes = {}
         self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
@@ -97,7 +109,18 @@ class Disk:
         return (self.root / path).is_symlink() or os.access(self.root / path, os.R_OK)
 
     def content(self, path: str) -> bytes:
-        return content_of(self.root / path)
+        file = self.root / path
+        return self.links.read(path) if self.links and file.is_symlink() else content_of(file)
+
+    @property
+    def hashes(self) -> Hashes:
+        return self._hashed
+
+    def learn(self, hashes: Hashes) -> None:
+        """Take hashes from elsewhere, in place of the saved ones. Each holds while its file's status does."""
+        if hashes:
+            self._hashed |= hashes
+            self._is_cache_read = self._unsaved = True
 
     def save_hashes(self) -> None:
         if self._cache and self._unsaved and self._latest.files:
@@ -105,8 +128,9 @@ class Disk:
 
     def _forget_changed(self) -> None:
         """Afterwards, whatever is still known of a file or folder is true."""
-        if self._cache and not self._latest.files:
-            self._hashed = load_hashes(self._cache, self._largest) or self._hashed
+        if self._cache and not self._is_cache_read:
+            self._hashed |= load_hashes(self._cache, self._largest) or {}
+            self._is_cache_read = True
         root = os.open(self.root, os.O_RDONLY)
         try:
             for known in (self._hashed, self._listed):
@@ -124,9 +148,10 @@ class Disk:
         stamp = hash(status_of(info))
         if (known := self._hashed.get(path)) and known[0] == stamp:
             return known[1]
-        settled = is_settled(info)
+        settled = self._is_settled(info)
         if stat.S_ISLNK(info.st_mode):
-            entry = Entry(digest(self.content(path)), _LINK)
+            entry = Entry(digest(target := self.content(path)), _LINK)
+            settled &= not (self.links and target in self.links.translated)
         elif not stat.S_ISREG(info.st_mode):
             return None
         elif info.st_size > self._largest or not os.access(file, os.R_OK):
@@ -161,7 +186,7 @@ class Disk:
         if folder in self._listed:
             return self._listed[folder][1]
         info = os.lstat(place := f"{self.root}/{folder}")
-        settled = is_settled(info)
+        settled = self._is_settled(info)
         names = {}
         with contextlib.suppress(PermissionError), os.scandir(place) as items:
             names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
@@ -171,6 +196,9 @@ class Disk:
         if settled:
             self._listed[folder] = hash(status_of(info)), result
         return result
+
+    def _is_settled(self, info: os.stat_result) -> bool:
+        return info.st_ctime_ns < max(self.settled_ns, settled_before())
 
 
 def stand_in(info: os.stat_result, *, is_copied: bool) -> Entry:
@@ -206,5 +234,6 @@ def _changed(known: Mapping[str, tuple[int, object]], folder: int) -> Iterator[s
             yield path
 
 
-def is_settled(info: os.stat_result) -> bool:
-    return time.time_ns() - info.st_ctime_ns > _SETTLED_NS
+def settled_before() -> int:
+    """Return the time before which a file must have changed for its status to show a further edit."""
+    return time.time_ns() - _SETTLED_NS

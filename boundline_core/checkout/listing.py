@@ -15,15 +15,22 @@ from boundline_core.layout import FOLDER
 from boundline_core.records.tree import is_folder, parents
 
 _SUBMODULE = " 160000 "
+_TOOL_CACHE = re.compile(r"(^|/)(__pycache__|\.[\w.-]*cache)(/|$)")
 
 
-def listing_of(root: Path, ignore: Iterable[str]) -> "GitListing | PlainListing":
-    return (GitListing if Git.is_installed() else PlainListing)(root, ignore)
+def is_tool_cache(path: str) -> bool:
+    """Return whether a path is in a folder that tools fill whenever they run."""
+    return bool(_TOOL_CACHE.search(path))
+
+
+def listing_of(root: Path, ignore: Iterable[str], ceiling: Path | None = None) -> "GitListing | PlainListing":
+    """Return the listing of a folder. No repository at or above the `ceiling` has a say in it."""
+    return GitListing(root, ignore, ceiling) if Git.is_installed() else PlainListing(root, ignore)
 
 
 class GitListing:
-    def __init__(self, root: Path, ignore: Iterable[str]) -> None:
-        self._root = root
+    def __init__(self, root: Path, ignore: Iterable[str], ceiling: Path | None) -> None:
+        self._root, self._ceiling = root, ceiling
         self._ignore = [f"--exclude={pattern}" for pattern in ignore]
         self._nested: set[str] = set()
 
@@ -81,7 +88,8 @@ class GitListing:
     @functools.cached_property
     def _in_repository(self) -> bool:
         """False also for a workspace that its enclosing repository ignores."""
-        return Git(self._root).run("check-ignore", "--quiet", ".").returncode == 1
+        env = {"GIT_CEILING_DIRECTORIES": str(self._ceiling)} if self._ceiling else {}
+        return Git(self._root, env=env).run("check-ignore", "--quiet", ".").returncode == 1
 
 
 class PlainListing:

@@ -6,7 +6,7 @@ that was lost, and merges before landing.
 
 from __future__ import annotations
 
-import re
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,15 +16,17 @@ from boundline_core.checkout.branches import start_branch
 from boundline_core.checkout.changes import journalled_tree
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.disk import stand_in
+from boundline_core.checkout.listing import is_tool_cache
 from boundline_core.checkout.merging import Conflict, rebase
 from boundline_core.checkout.repository import read_head
-from boundline_core.errors import BoundlineError, some
+from boundline_core.errors import BoundlineError, pausing_when_full, some
 from boundline_core.journal.events.checkouts import CheckoutLeft, CheckoutSynced, WritesReset
 from boundline_core.journal.events.files import EditsFound, PathsLeftOut
 from boundline_core.layout import FOLDER
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, Entry, Tree, files_in, parents
 from boundline_core.runtime.documents import claim_ignored_documents
+from boundline_core.runtime.spelt_out import withhold_spelt_out
 from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.system.lock import folder_lock
 
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime
 
 MOST_LISTED = 100
-_CACHE = re.compile(r"(^|/)(__pycache__|\.[\w.-]*cache)(/|$)")
 
 
 def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
@@ -42,10 +43,8 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
     unless the work is to go `onto` that.
     """
     session, checkout = runtime.session, runtime.checkout
-    if session.in_checkout and checkout.copy.holds(session.id) and checkout.copy.has_worker_writes:
-        checkout.enter_copy()
-        claim_hidden_files(runtime)
-        claim_ignored_documents(runtime)
+    if session.in_checkout and checkout.copy.holds(session.id):
+        _take_stock(runtime)
     earlier = journalled_tree(checkout) if session.synced else None
     unlanded = session.ledger.unlanded()
     head = onto or read_head(runtime.layout.home)
@@ -99,17 +98,38 @@ def work_in_place(runtime: Runtime) -> None:
         runtime.record(CheckoutLeft(summary="The work goes on in your own folder."))
 
 
+def note_worker_writes(runtime: Runtime) -> None:
+    """Remember what the worker wrote outside the tree, while the checkout still shows it."""
+    checkout = runtime.checkout
+    if runtime.session.in_checkout and checkout.copy.worker.has_run:
+        _note_writes(runtime, *outside_tree(checkout))
+
+
+def _note_writes(runtime: Runtime, ignored: set[str], kept: set[str]) -> None:
+    written = runtime.checkout.copy.worker.note(ignored, kept)
+    with runtime.writer.lock, pausing_when_full():
+        withhold_spelt_out(runtime.journal, runtime.checkout.root, ignored.intersection(written))
+
+
+def outside_tree(checkout: Checkout) -> tuple[set[str], set[str]]:
+    """Return the ignored paths, and the files that belong to the tree even if they are among those."""
+    session = checkout.session
+    kept = {*checkout.scan().files, *session.touched, *_handoffs(checkout.root)}
+    return {*checkout.disk.listing.ignored(), *session.left_out}, kept
+
+
 def reset_ignored(runtime: Runtime) -> None:
     """Take back what the worker wrote outside the tree, so that a verdict depends only on what lands."""
     session, checkout = runtime.session, runtime.checkout
-    if not (session.in_checkout and checkout.copy.has_worker_writes):
+    if not (session.in_checkout and checkout.copy.worker.has_run):
         return
     claim_ignored_documents(runtime)
-    ignored = {*checkout.disk.listing.ignored(), *session.left_out}
-    written = checkout.copy.reset(ignored, kept={*checkout.scan().files, *_handoffs(checkout.root)})
-    listed = [path for path in written if not (_CACHE.search(path) or path in session.by_products)]
-    if listed:
+    ignored, kept = outside_tree(checkout)
+    _note_writes(runtime, ignored, kept)
+    written = [path for path in checkout.copy.worker.reset(ignored, kept) if not is_tool_cache(path)]
+    if written:
         checkout.needs_setup = True
+    if listed := [path for path in written if path not in session.by_products]:
         summary = f"Reset before the checks, and so not to land: {some(listed)}."
         runtime.record(WritesReset(summary=summary, paths=tuple(listed[:MOST_LISTED]), total=len(listed)))
 
@@ -128,18 +148,40 @@ def claim_unrecorded_edits(runtime: Runtime, tree: Tree) -> None:
 
 def leave_out_ignored(runtime: Runtime) -> None:
     """What is ignored now stays out of the tree, whatever a worker does to the ignore rules or the index."""
-    if ignored := sorted(set(runtime.checkout.disk.listing.ignored()) - runtime.session.left_out):
+    _leave_out(runtime, set(runtime.checkout.disk.listing.ignored()))
+
+
+def _leave_out(runtime: Runtime, paths: set[str]) -> None:
+    if ignored := sorted(paths - runtime.session.left_out):
         runtime.record(
             PathsLeftOut(summary=f"Paths that git ignores: {len(ignored):,}.", paths=tuple(ignored))
         )
+
+
+def _take_stock(runtime: Runtime) -> None:
+    """Before an update, see to what only the checkout has."""
+    checkout, unlanded = runtime.checkout, files_in(runtime.session.ledger.unlanded())
+    checkout.enter_copy()
+    if checkout.copy.worker.has_run:
+        claim_hidden_files(runtime)
+        claim_ignored_documents(runtime)
+        note_worker_writes(runtime)
+    for path in checkout.ignored_among(unlanded) if unlanded else ():  # in case the private store is not here
+        entry = unlanded[path].after
+        if entry and entry.is_protected and checkout.disk.entry(path) == entry:
+            checkout.snapshots.put(checkout.disk.content(path))
 
 
 def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit], head: Head) -> Head:
     """Update the copy. For a branch it gets the files of a commit. Return where the work starts from."""
     session, checkout = runtime.session, runtime.checkout
     unstored = [path for path, edit in unlanded.items() if edit.after and not edit.after.is_protected]
-    checkout.update_copy(kept=unstored if checkout.copy.holds(session.id) else ())
-    leave_out_ignored(runtime)
+    copy = checkout.copy
+    resuming = session.in_checkout and copy.belongs_to(session.id)
+    checkout.update_copy(unstored if resuming else (), resuming=resuming)
+    _leave_out(runtime, copy.ignored)
+    if copy.worker.has_run:  # what the user's rules do not ignore would pass for theirs
+        copy.worker.reset_among(itertools.chain(*checkout.disk.listing.files()))
     if branch := runtime.settings.branch:
         if session.synced and session.synced.head.commit and session.has_begun:
             head = session.synced.head

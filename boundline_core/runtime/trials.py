@@ -60,7 +60,7 @@ def borrowing(runtime: Runtime) -> Iterator[None]:
     try:
         yield
     except BoundlineError as error:
-        if error.code != "checkout_too_large":
+        if error.code not in ("checkout_too_large", "checkout_unwritable"):
             raise
         raise EffectError(str(error), code="no_copy") from error
     except Suspend as suspension:
@@ -68,7 +68,6 @@ def borrowing(runtime: Runtime) -> Iterator[None]:
             raise
         raise EffectError(str(suspension.error), code="no_copy") from None
     except OSError as error:
-        runtime.checkout.discard_copy()
         raise EffectError(f"No copy of the project could be made: {error}.", code="no_copy") from error
 
 

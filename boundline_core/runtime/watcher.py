@@ -83,10 +83,8 @@ class CommandWatcher:
     def _begin(self, is_check: bool) -> Watch:
         checkout = self._checkout
         before = checkout.snapshot()
-        only_secrets = is_check or checkout.in_copy
-        ignored = loose_ignored_files(
-            checkout, before, self._secrets.is_for_secrets if only_secrets else None
-        )
+        # They are saved in a copy too, so that the store knows a worker's copy of one for what it is.
+        ignored = loose_ignored_files(checkout, before, self._secrets.is_for_secrets if is_check else None)
         watch = Watch(before, snapshot_around(checkout, ignored), ignored, contextlib.ExitStack())
         if not checkout.in_copy:
             watch.shield.enter_context(shielded(checkout.layout))

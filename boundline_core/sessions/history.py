@@ -145,14 +145,23 @@ class History:
         """Free the checkpoints of the sessions that are over, except the latest `keep` sessions.
 
         `unfinished` also takes those that were set aside, and `journals` deletes their journals too.
+        The private checkouts go in any case, as they can be made again.
         """
+        from boundline_core.checkout.copies.pool import free_checkouts
+
         layout = self._layout
         with as_writer(layout), workspace_lock(layout):
             chosen = prunable(layout, keep=keep, unfinished=unfinished, journals=journals)
             current = layout.current_session()
-            if preview or not current:
-                return Pruning(sessions=tuple(folder.name for folder in chosen))
-            return prune(open_past_session(layout, open_journal(layout, current)), chosen, journals=journals)
+            done = Pruning(sessions=tuple(folder.name for folder in chosen))
+            if preview:
+                return done
+            checkout_bytes = free_checkouts(layout.home, done.sessions)  # first, as the rest needs some room
+            if current:
+                done = prune(
+                    open_past_session(layout, open_journal(layout, current)), chosen, journals=journals
+                )
+            return attrs.evolve(done, checkout_bytes=checkout_bytes)
 
     def _journal(self, session: str | None) -> FileJournal:
         return open_journal(self._layout, find_session(self._layout, session)).whole()

@@ -3,12 +3,13 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
+from boundline_core.checkout.repository import top_of
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, Exit, raise_first
 from boundline_core.journal.session import Session
-from boundline_core.layout import Layout, pool_folder
+from boundline_core.layout import Layout, pool_folders
 from boundline_core.plugins.preflight import misconfigured, unready
 from boundline_core.plugins.selection import Selection
 from boundline_core.records.capabilities import Stage
@@ -46,12 +47,13 @@ def obstacles(
 def checkout_size(layout: Layout, rules: Rules) -> int | None:
     """Return the bytes of a private checkout, or None for work in place. Raise if none can be made."""
     from boundline_core.checkout.copies.copy import Copy
-    from boundline_core.checkout.copies.pool import Slot
+    from boundline_core.checkout.copies.slot import Slot
 
     with contextlib.closing(memory_runtime(layout, rules)) as runtime:
         if runtime.selection.works_in_place():
             return None
-        return Copy(Slot(pool_folder() / "unused"), layout.home, rules.settings).measure(runtime.optional)
+        unused = Slot(pool_folders()[0] / "unused")
+        return Copy(unused, top_of(layout.home), layout.home, rules.settings).measure(runtime.optional)
 
 
 def check_before_new_goal(layout: Layout, flags: Table) -> None:

@@ -27,6 +27,7 @@ class Pruning:
     sessions: tuple[str, ...]  # that can no longer be undone
     freed_bytes: int = 0  # bytes of checkpoints
     kept_bytes: int | None = None  # of those that are left
+    checkout_bytes: int = 0  # that were freed by deleting private checkouts
 
 
 def prunable(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> list[Path]:

@@ -13,10 +13,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from boundline_core.checkout.listing import listing_of
-from boundline_core.checkout.surroundings import MOST_IGNORED_BYTES
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
 from boundline_core.journal.events.base import Event
-from boundline_core.journal.events.effects import ProcessStarted, ReadFinished
+from boundline_core.journal.events.effects import ReadFinished
 from boundline_core.journal.events.sessions import GoalRevised, SessionStarted
 from boundline_core.journal.events.work import ApprovalRequested
 from boundline_core.journal.projections import write_projections
@@ -27,6 +26,8 @@ from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.records.tree import is_folder, outside
 from boundline_core.runtime.runtime import Runtime
+from boundline_core.runtime.spelt_out import withhold_spelt_out
+from boundline_core.runtime.sync import note_worker_writes
 from boundline_core.storage import digest, to_json, write_atomically
 from boundline_core.system.lock import is_alone, turn
 from boundline_core.system.private_store import PrivateStore
@@ -63,6 +64,8 @@ def _withdraw(runtime: Runtime) -> None:
         isinstance(journal, FileJournal) and (journal.events or journal.damage) and journal.folder.is_dir()
     ):
         return
+    if runtime.checkout.in_copy and runtime.checkout.has_copy:
+        note_worker_writes(runtime)
     with turn(layout):
         if is_alone(layout):
             _withdraw_alone(runtime, journal)
@@ -148,8 +151,8 @@ def _from_session(runtime: Runtime, journal: FileJournal, session: Session, igno
             journal.add_source(text.encode(errors="replace"))
     for content in _edited_versions(runtime, session, ignored):
         journal.add_source(content)
-    for lines in _lines_in_commands(runtime.checkout.root, events, session, ignored):
-        journal.add_source(lines.encode())
+    written = [path for path in ignored if path in session.ledger.by_path or path not in session.left_out]
+    withhold_spelt_out(journal, runtime.checkout.root, written)
     journal.withhold_all()
 
 
@@ -177,26 +180,6 @@ def _edited_versions(runtime: Runtime, session: Session, ignored: Collection[str
                 if entry and not (recorded.incidental or is_folder(path)):
                     with contextlib.suppress(BoundlineError):  # it was pruned, or never saved
                         yield runtime.checkout.snapshots.get(entry.digest)
-
-
-def _lines_in_commands(
-    root: Path, events: Iterable[Event], session: Session, ignored: Collection[str]
-) -> Iterator[str]:
-    """Yield the lines that a model's commands spelt out and put into ignored files, as `echo` does.
-
-    The rest of such a file is no source: it may be a log, which shares its words with half the journal.
-    """
-    commands = "\n".join(each.command for each in ProcessStarted.among(events) if each.on_resume == "ask")
-    if not commands:
-        return
-    for path in ignored:
-        file = root / path
-        is_written = path in session.ledger.by_path or path not in session.left_out
-        with contextlib.suppress(OSError):
-            if is_written and file.is_file() and file.stat().st_size <= MOST_IGNORED_BYTES:
-                lines = file.read_text("utf-8", "replace").splitlines()
-                if spelt_out := [line for line in lines if line.strip() and line.strip() in commands]:
-                    yield "\n".join(spelt_out)
 
 
 def _from_notes(layout: Layout, quotes: Quotes) -> None:

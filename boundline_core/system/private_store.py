@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from boundline_core.errors import BoundlineError, pausing_when_full
-from boundline_core.layout import Layout
+from boundline_core.layout import Layout, spare_folders
 from boundline_core.storage import digest, sync_path, to_json, write_atomically
 from boundline_core.system.lock import turn
 
@@ -33,11 +33,7 @@ class PrivateStore:
         """Return the folders that hold stores: the usual one, and one for a home that is read-only."""
         import platformdirs
 
-        usual = platformdirs.user_state_path("boundline") / "stores"
-        # Not `gettempdir`, which writes a file to choose, and so fails on the full disk that needs a prune.
-        spare = Path(os.environ.get("TMPDIR") or "/tmp", f"boundline-stores-{os.getuid()}")
-        is_foreign = os.path.lexists(spare) and spare.lstat().st_uid != os.getuid()
-        return [usual] if is_foreign else [usual, spare]
+        return [platformdirs.user_state_path("boundline") / "stores", *spare_folders("stores")]
 
     def find(self) -> Path | None:
         """Return the folder to read, if there is one. After a move or a copy it is still the original's."""

@@ -63,7 +63,7 @@ def _conclude(runtime: Runtime, landing: Landing) -> None:
 def recording_stops(runtime: Runtime, command: str) -> Iterator[None]:
     """Record why a run stopped, and that `command` goes on with it. Bad input and Ctrl+C reach the caller."""
     try:
-        with pausing_when_full():
+        with pausing_when_full(), runtime.checkout.noticing_loss():
             yield
     except Suspend as suspension:
         _stop(runtime, suspension.error, command)

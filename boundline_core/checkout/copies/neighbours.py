@@ -23,11 +23,18 @@ def link_neighbours(top: Path, folder: Path, relocation: Relocation) -> None:
         own, copy = copy.name, copy.parent
         names = set(os.listdir(original)) if os.access(original, os.R_OK) else set()
         wanted = names - {own, ".git", FOLDER} if len(names) <= most else set()
-        targets = {name: relocation.of_path(str(original / name)) for name in wanted}
+        targets = {name: _target(os.path.join(original, name), relocation) for name in wanted}
         for entry in list(os.scandir(copy)):
             if entry.is_symlink() and os.readlink(entry) == targets.get(entry.name):
                 del targets[entry.name]
             elif entry.name != own:
                 remove(entry.path)
         for name, target in targets.items():
-            (copy / name).symlink_to(target)
+            os.symlink(target, f"{copy}/{name}")
+
+
+def _target(neighbour: str, relocation: Relocation) -> str:
+    """A neighbour may be an environment that is copied too, or another name for the repository."""
+    return (
+        relocation.of_destination(neighbour) if os.path.islink(neighbour) else relocation.of_path(neighbour)
+    )

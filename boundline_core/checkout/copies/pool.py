@@ -1,113 +1,82 @@
-"""The user's private checkouts: where they lie, who holds each, and freeing them."""
+"""The user's private checkouts: where they lie, who gets which, and freeing them."""
 
-import contextlib
 import itertools
-import json
-import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import IO
 
-import attrs
-
-from boundline_core.checkout.copies.files import remove
-from boundline_core.layout import pool_folder
-from boundline_core.storage import digest, to_json, write_atomically
-
-VERSION = 1
+from boundline_core.checkout.copies.slot import Slot
+from boundline_core.errors import BoundlineError, pausing_when_full
+from boundline_core.layout import pool_folders
+from boundline_core.storage import digest
 
 
-@attrs.frozen(kw_only=True)
-class Note:
-    """What `checkout.json` says of a slot."""
-
-    workspace: str = ""
-    session: str | None = None  # whose files it holds; None while it is being changed
-    size: int = 0  # in bytes, when it was last brought up to date
+def folders_for(workspace: Path) -> list[Path]:
+    """Return the folder for a workspace's slots, in each pool."""
+    return [pool / digest(os.fsencode(workspace))[:12] for pool in pool_folders()]
 
 
-class Slot:
-    """A numbered folder in the pool, which holds one checkout. One process at a time holds its lock."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.files = folder / "files"
-        self.environments = folder / "environments"
-        self.stamps = folder / "stamps.json"
-        self.hashes = folder / "hashes.json"
-        self.worker_mark = folder / "worker-began"
-        self._note = folder / "checkout.json"
-        self._lock: IO[str] | None = None
-
-    def try_lock(self) -> bool:
-        """Take the lock if it is free. It lies beside the slot, and so outlasts its deletion."""
-        import fcntl
-
-        lock = self.folder.with_suffix(".lock").open("a")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.close()
-            return False
-        self._lock = lock
-        return True
-
-    def release(self) -> None:
-        if self._lock:
-            self._lock.close()
-
-    def read_note(self) -> Note:
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            saved = json.loads(self._note.read_bytes())
-            if saved.pop("version") == VERSION:
-                return Note(**saved)
-        return Note()
-
-    def write_note(self, note: Note) -> None:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        write_atomically(self._note, to_json({"version": VERSION, **attrs.asdict(note)}), sync=False)
-
-    def last_used(self) -> float:
-        return self._note.stat().st_mtime if self._note.exists() else 0
-
-    def delete(self) -> None:
-        self._note.unlink(missing_ok=True)
-        remove(str(self.folder))
+def claim_slot(workspace: Path, top: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
+    """Lock a slot in the first pool that can be written and lies outside the repository at `top`."""
+    cause = "that lies inside the project"
+    for folder in folders_for(workspace):
+        if not folder.is_relative_to(top):
+            try:
+                with pausing_when_full():
+                    return _claim_in(folder, session, spared)
+            except OSError as error:
+                cause = f"that cannot be written ({str(error.strerror).lower()})"
+    raise BoundlineError(
+        f"Checkouts are kept in {pool_folders()[0]}, but {cause}.",
+        code="checkout_unwritable",
+        next_command="export XDG_CACHE_HOME=DIR",
+    )
 
 
-def claim_slot(workspace: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
-    """Lock a slot: the session's own, or else the first that is free and holds none of the `spared`."""
-    folder = folder_for(workspace)
-    folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-    folder.mkdir(0o700, exist_ok=True)
-    for slot in slots_of(workspace):
-        if session and slot.read_note().session == session and slot.try_lock():
-            return slot
-    slots = (Slot(folder / str(number)) for number in itertools.count(1))
-    return next(slot for slot in slots if slot.read_note().session not in spared and slot.try_lock())
+def _claim_in(folder: Path, session: str | None, spared: Collection[str]) -> Slot:
+    """Lock the session's own slot, or one that no session has, or one that can be spared, or a new one."""
+    notes = {slot: slot.read_note() for slot in _slots_in(folder, "*")}
+    own = [slot for slot, note in notes.items() if session and note.session == session]
+    idle = [slot for slot, note in notes.items() if note.session is None]
+    others = [slot for slot, note in notes.items() if not (note.session in spared or note.is_irreplaceable)]
+    numbered = (Slot(folder / str(number)) for number in itertools.count(1))
+    new = (slot for slot in numbered if not slot.folder.exists())
+    return next(slot for slot in itertools.chain(own, idle, others, new) if slot.try_lock())
 
 
-def slots_of(workspace: Path) -> list[Slot]:
-    return [Slot(folder) for folder in sorted(folder_for(workspace).glob("*/")) if folder.is_dir()]
+def keep_under_cap(cap: int, own: Slot, own_size: Callable[[], int]) -> None:
+    """Delete other checkouts, of any workspace, until they and one's own take at most `cap` bytes.
+
+    Those that no session has go first, and among them those that were unused for longest.
+    """
+    others = [slot for slot in _all_slots() if slot.folder != own.folder]
+    excess = sum(slot.size() for slot in others) + own_size() - cap if others else 0
+    for slot in sorted(others, key=lambda slot: (bool(slot.read_note().session), slot.last_used())):
+        if excess > 0 and not slot.read_note().is_irreplaceable:
+            excess -= slot.free()
 
 
-def free_slots(slots: Iterable[Slot], wanted: float = math.inf) -> int:
-    """Delete those that nobody holds, the longest unused first, until `wanted` bytes are freed."""
-    freed = 0
-    for slot in sorted(slots, key=Slot.last_used):
-        if freed < wanted and slot.try_lock():
-            freed += slot.read_note().size
-            slot.delete()
-            slot.release()
+def free_checkouts(workspace: Path, pruned: Collection[str]) -> int:
+    """Delete a workspace's checkouts, and those whose workspace is gone. Return the bytes that were freed.
+
+    One that is irreplaceable stays until its session is among the `pruned`.
+    """
+    own, freed = folders_for(workspace), 0
+    for slot in _all_slots():
+        note = slot.read_note()
+        if slot.folder.parent in own:
+            is_needless = not note.is_irreplaceable or note.session in pruned
+        else:
+            is_needless = not os.path.isdir(note.workspace)
+        if is_needless:
+            freed += slot.free()
     return freed
 
 
-def keep_under_cap(cap: int) -> None:
-    """Delete other checkouts, of any workspace, until all of them together take at most `cap` bytes."""
-    slots = [Slot(folder) for folder in pool_folder().glob("*/*/") if folder.is_dir()]
-    free_slots(slots, sum(slot.read_note().size for slot in slots) - cap)
+def _all_slots() -> list[Slot]:
+    return [slot for pool in pool_folders() for slot in _slots_in(pool, "*/*")]
 
 
-def folder_for(workspace: Path) -> Path:
-    return pool_folder() / digest(os.fsencode(workspace))[:12]
+def _slots_in(folder: Path, pattern: str) -> list[Slot]:
+    found = sorted(folder.glob(pattern)) if os.path.isdir(folder) else []
+    return [Slot(each) for each in found if each.name.isdecimal() and os.path.isdir(each)]

@@ -17,8 +17,9 @@ class ProgressBar:
     def advance(self, size: int) -> None:
         self._done += size
         if time.monotonic() >= self._due:
-            bar = "#" * (_WIDTH * self._done // self._total)
-            self._report(f"{self._title} [{bar:<{_WIDTH}}] {self._done // MB:,} of {self._total // MB:,} MB")
+            done = min(self._done, self._total)  # a file may have grown
+            bar = "#" * (_WIDTH * done // self._total)
+            self._report(f"{self._title} [{bar:<{_WIDTH}}] {done // MB:,} of {self._total // MB:,} MB")
             self._due, self._is_shown = time.monotonic() + _SECONDS, True
 
     def close(self) -> None:

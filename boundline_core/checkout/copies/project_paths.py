@@ -47,12 +47,13 @@ class ProjectPaths:
     def _originals(self) -> list[tuple[re.Pattern[str], str]]:
         """A pattern for each part of a slot, and what it is a copy of."""
         from boundline_core.checkout.copies.neighbours import place_of
-        from boundline_core.checkout.copies.pool import folder_for
+        from boundline_core.checkout.copies.pool import folders_for
         from boundline_core.checkout.repository import top_of
 
         top = top_of(self._workspace)
         above = Path(*top.parts[: -len(place_of(top, Path()).parts)])
-        slot = re.escape(str(folder_for(self._workspace))) + r"/\d+"
+        folders = "|".join(re.escape(str(folder)) for folder in folders_for(self._workspace))
+        slot = rf"(?:{folders})/\d+"
         return [
             (re.compile(f"{slot}/files/"), str(above).rstrip("/") + "/"),
             (re.compile(rf"{slot}/environments/\w+/"), "…/"),

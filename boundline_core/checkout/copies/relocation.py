@@ -5,22 +5,37 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+_LONGEST_NAME = 256
+_MID_PATH = re.compile(rb"(?:/[\w.-]+|\.)\Z")  # as before the `/app` of `/usr/app`, and not of `-I/app`
+
 
 class Relocation:
     """`moves` has each of the user's folders that is copied, and its copy."""
 
     def __init__(self, moves: Mapping[Path, Path]) -> None:
-        self._moves = {os.fsencode(old): os.fsencode(new) for old, new in moves.items()}
-        longest_first = sorted(self._moves, key=len, reverse=True)
-        names = b"|".join(map(re.escape, longest_first))
+        longest_first = sorted(moves, key=lambda old: len(str(old)), reverse=True)
+        self._moves = {str(old): str(moves[old]) for old in longest_first}
+        names = b"|".join(re.escape(os.fsencode(old)) for old in self._moves)
         self._old_path = re.compile(rb"(?:" + names + rb")(?![\w.-])")
 
     def in_bytes(self, content: bytes) -> bytes:
-        return self._old_path.sub(lambda match: self._moves[match[0]], content)
+        def replacement(match: re.Match[bytes]) -> bytes:
+            if _MID_PATH.search(content, max(0, match.start() - _LONGEST_NAME), match.start()):
+                return match[0]
+            return os.fsencode(self._moves[os.fsdecode(match[0])])
 
-    def in_text(self, text: str) -> str:
-        return os.fsdecode(self.in_bytes(os.fsencode(text)))
+        return self._old_path.sub(replacement, content)
 
     def of_path(self, path: str) -> str:
         """Return the copy of an absolute path, or the path itself if it is not copied."""
-        return self.in_text(path) if self._old_path.match(os.fsencode(path)) else path
+        for old, new in self._moves.items():
+            if f"{path}/".startswith(f"{old}/"):
+                return new + path.removeprefix(old)
+        return path
+
+    def of_destination(self, path: str) -> str:
+        """Return the copy of what an absolute path leads to, even through links; or else the path."""
+        for name in (path, os.path.realpath(path)):
+            if (moved := self.of_path(name)) != name:
+                return moved
+        return path

@@ -5,60 +5,96 @@ The copy is a repository of its own, which only reads the original's objects and
 
 import json
 import os
-import shutil
 from pathlib import Path
 
-from boundline_core.checkout.copies.files import remove
-from boundline_core.checkout.copies.mirror import Mirror, Stamps, copy_as_it_is, statuses
+from boundline_core.checkout.copies.files import remove, statuses, writable
+from boundline_core.checkout.copies.mirror import Mirror, Stamps
 from boundline_core.checkout.git import Git
-from boundline_core.checkout.repository import git_folders
+from boundline_core.checkout.repository import git_folders, read_head
 
-_NOT_COPIED = {"objects/", "modules/", "worktrees/", "lfs/", "index.lock", "HEAD.lock", "config.lock"}
+#: Git and git-lfs read the original's objects as alternates. A submodule gets a `.git` of its own.
+_NOT_COPIED = {"objects/", "lfs/", "modules/", "worktrees/", "commondir", "gitdir", "locked", "gc.pid"}
 #: What linked worktrees have in common. The rest of the main git folder is the main worktree's own.
 _COMMON = {"config", "hooks/", "info/", "logs/", "packed-refs", "refs/", "reftable/", "shallow"}
+_NOT_COMMON = {"info/sparse-checkout", "logs/HEAD", "refs/bisect/", "refs/rewritten/", "refs/worktree/"}
+#: No daemon or housekeeping is to outlive a command in the copy.
+_OVERRIDES = (
+    "\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[core]\n\tbare = false\n\tfsmonitor = false\n"
+)
 
 
 def copy_repository(source: Path, target: Path, stamps: Stamps) -> None:
     """Make `target/.git` show what git sees in the working tree `source`."""
-    (own, common), folder = git_folders(source), target / ".git"
-    if not (common / "objects").is_dir():  # a stray `.git`, which git ignores too
-        remove(str(folder))
-        return
-    skipped = _NOT_COPIED if own == common else statuses(str(common)).keys() - _COMMON
+    with writable(target, ""):
+        if not os.access(source / ".git", os.R_OK) or not os.path.isdir(git_folders(source)[1] / "objects"):
+            remove(f"{target}/.git")  # a stray one, which git ignores too
+            return
+        own, common = git_folders(source)
+        folder = target / ".git"
+        if own == common:
+            _mirror(common, folder, stamps, set())
+        else:
+            names = {name.rstrip("/") for name in statuses(str(common))}
+            mains = {name + end for name in names for end in ("", "/")} - _COMMON
+            _mirror(common, folder, stamps, mains | _NOT_COMMON)
+            _mirror(own, folder, {}, {"reftable/"}, only_adds=True)
+
+    with writable(folder, "objects/info/"):
+        (folder / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
+        _adjust_settings(source, target, common)
+    if own != common and (own / "reftable").is_dir():  # the common tables have the main worktree's HEAD
+        head, git = read_head(source), Git(target, settings={"core.hooksPath": os.devnull})
+        if head.branch:
+            git.run("symbolic-ref", "HEAD", f"refs/heads/{head.branch}")
+        else:
+            git.run("update-ref", "--no-deref", "HEAD", str(head.commit))
+
+
+def _mirror(
+    source: Path, target: Path, stamps: Stamps, skipped: set[str], *, only_adds: bool = False
+) -> None:
+    """Copy a git folder. Where it links to another's refs or settings, the copy gets those themselves."""
+    names = set(statuses(str(source)))
     mirror = Mirror(
-        source=common, target=folder, stamps=stamps, skipped=skipped, kept={"objects/"}, write=copy_as_it_is
+        source=source,
+        target=target,
+        stamps=stamps,
+        skipped=skipped | _NOT_COPIED | {name for name in names if name.endswith(".lock")},
+        followed={name for name in names if (source / name).is_symlink()} - {"HEAD"},
+        only_adds=only_adds,
     )
     mirror.survey()
     mirror.update()
-    if own != common:
-        pointers = shutil.ignore_patterns("commondir", "gitdir", "locked", "modules", "*.lock")
-        shutil.copytree(own, folder, ignore=pointers, dirs_exist_ok=True)
-    (folder / "objects/info").mkdir(parents=True, exist_ok=True)
-    (folder / "objects/info/alternates").write_bytes(os.fsencode(common / "objects") + b"\n")
-    _adjust_settings(source, target)
 
 
-def _adjust_settings(source: Path, target: Path) -> None:
+def _adjust_settings(source: Path, target: Path, common: Path) -> None:
     """Have the settings name the copy as the working tree, and keep those that depend on the old path."""
-    file = target / ".git/config"
-    own = os.fsdecode(file.read_bytes()) if file.exists() else ""
-    included = "".join(f"[include]\n\tpath = {_quoted(path)}\n" for path in _included_by_path(source))
-    overrides = "\n[core]\n\tbare = false\n\tfsmonitor = false\n"
-    if "worktree" in own.lower():
+    names, files = _settings_in(source)
+    overrides = _OVERRIDES
+    if "core.worktree" in names or not names:  # git lists none in a repository that it distrusts
         overrides += f"\tworktree = {_quoted(str(target))}\n"
-    file.unlink(missing_ok=True)
-    file.write_bytes(os.fsencode(included + own + overrides))
+    included = ""
+    if any(name.startswith("includeif.") for name in names):
+        outer = [file for file in files if not Path(file).is_relative_to(common)]
+        included = "".join(f"[include]\n\tpath = {_quoted(file)}\n" for file in outer)
+
+    _surround(target / ".git/config", included, overrides)
+    if (own := target / ".git/config.worktree").exists():
+        _surround(own, "", overrides)
 
 
-def _included_by_path(source: Path) -> list[str]:
-    """Return the files of settings that apply in `source`, if any does so by an `includeIf`."""
+def _settings_in(source: Path) -> tuple[set[str], list[str]]:
+    """Return the names of the settings that apply in a working tree, and the files that have them."""
     listed = os.fsdecode(Git(source).output("config", "-z", "--list", "--show-origin", "--name-only") or b"")
     words = listed.split("\0")[:-1]
-    if not any(name.startswith("includeif.") for name in words[1::2]):
-        return []
     files = [origin.removeprefix("file:") for origin in words[::2] if origin.startswith("file:/")]
-    common = git_folders(source)[1]
-    return [file for file in dict.fromkeys(files) if not Path(file).is_relative_to(common)]
+    return set(words[1::2]), list(dict.fromkeys(files))
+
+
+def _surround(file: Path, before: str, after: str) -> None:
+    content = file.read_bytes().removeprefix(b"\xef\xbb\xbf") if file.exists() else b""
+    file.unlink(missing_ok=True)
+    file.write_bytes(os.fsencode(before) + content + os.fsencode(after))
 
 
 def _quoted(value: str) -> str:

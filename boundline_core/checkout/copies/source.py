@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -10,11 +11,12 @@ import attrs
 from boundline_core.checkout.listing import listing_of
 from boundline_core.checkout.repository import worktrees_inside
 from boundline_core.errors import BoundlineError
+from boundline_core.layout import FOLDER, RUNTIME_FILES
 from boundline_core.plugins.optional import OptionalPlugins
 from boundline_core.records.capabilities import Environment, Runner
 from boundline_core.records.environments import EnvironmentFolder
 from boundline_core.records.settings import Checkouts
-from boundline_core.records.tree import outside, parents
+from boundline_core.records.tree import is_folder, outside
 
 
 @attrs.frozen(kw_only=True)
@@ -23,8 +25,10 @@ class Source:
 
     top: Path  # of the repository; or the workspace, if it is in none
     prefix: str  # the workspace
+    read_ns: int  # when this was found out
     ignored: frozenset[str]
     skipped: frozenset[str]  # never copied
+    caches: frozenset[str]  # those of the skipped that a runner makes again
     shared: frozenset[str]  # linked, on the operator's word
     environments: tuple[EnvironmentFolder, ...]
 
@@ -34,8 +38,12 @@ class Source:
             return None
         return "".join(f"{name}/" for name in folder.path.relative_to(self.top).parts)
 
-    def is_ignored(self, path: str) -> bool:
-        return path in self.ignored or not self.ignored.isdisjoint(parents(path))
+    def ignored_in_workspace(self) -> set[str]:
+        """Return the workspace's paths that git ignores, but for the runners' caches."""
+        paths = {path.removeprefix(self.prefix) for path in self.ignored if path.startswith(self.prefix)}
+        return {
+            path for path in paths if not (path.startswith(f"{FOLDER}/") or self.prefix + path in self.caches)
+        }
 
 
 def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: OptionalPlugins) -> Source:
@@ -45,14 +53,14 @@ def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: Optional
     listing.files()  # so that it knows the nested repositories
     ignored = set(listing.ignored())
 
-    caches = tuple(f"/{name}/" for runner in runners for name in runner.caches)
-    skipped = {path for path in ignored if f"/{path}".endswith(caches)}
-    skipped.update(worktrees_inside(top))
+    cache_names = tuple(f"/{name}/" for runner in runners for name in runner.caches)
+    caches = {path for path in ignored if f"/{path}".endswith(cache_names)}
+    skipped = {*caches, *worktrees_inside(top), *_runtime_files(prefix, ignored)}
     skipped.update(_named(limits.leave_out, "leave_out", prefix, top, ignored))
     shared = _named(limits.share, "share", prefix, top, ignored)
 
     copied = [top / path for path in outside(sorted(ignored), skipped | shared)]
-    left_alone = [top / path for path in skipped | shared]
+    left_alone = [top / path for path in (skipped | shared) - caches]
     environments = {}
     for folder in plugins.gather(Environment, lambda each: each.find(workspace, copied)):
         if not (folder.path in top.parents or any(map(folder.path.is_relative_to, left_alone))):
@@ -60,15 +68,26 @@ def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: Optional
     return Source(
         top=top,
         prefix=prefix,
+        read_ns=time.time_ns(),
         ignored=frozenset(ignored),
         skipped=frozenset(skipped),
+        caches=frozenset(caches),
         shared=frozenset(shared),
         environments=tuple(environments.values()),
     )
 
 
+def _runtime_files(prefix: str, ignored: Iterable[str]) -> set[str]:
+    """Return where journals and checkpoints lie: this workspace's, and those of others in the repository."""
+    workspaces = {"", prefix}
+    for path in ignored:
+        if f"/{FOLDER}/" in path:
+            workspaces.add(path.partition(f"/{FOLDER}/")[0] + "/")
+    return {f"{workspace}{FOLDER}/{name}" for workspace in workspaces for name in RUNTIME_FILES}
+
+
 def _named(names: Iterable[str], setting: str, prefix: str, top: Path, ignored: Collection[str]) -> set[str]:
-    """Return those of the operator's paths that exist. What git sees is part of the work, and is copied."""
+    """Return what is ignored at the operator's paths. What git sees is part of the work, and is copied."""
     paths = set()
     for name in names:
         path = posixpath.normpath(prefix + name)
@@ -76,12 +95,15 @@ def _named(names: Iterable[str], setting: str, prefix: str, top: Path, ignored: 
             continue
         if (top / path).is_dir() and not (top / path).is_symlink():
             path += "/"
-        if outside([path], ignored):
+        if not outside([path], ignored):
+            paths.add(path)
+        elif is_folder(path) and (inside := [each for each in ignored if each.startswith(path)]):
+            paths.update(inside)
+        else:
             raise BoundlineError(
                 f"`checkouts.{setting}` names {name}, which git does not ignore. Have git ignore it, "
                 "or take it out of the setting.",
                 code="input_invalid",
                 next_command="boundline config show",
             )
-        paths.add(path)
     return paths

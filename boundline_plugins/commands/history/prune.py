@@ -25,7 +25,10 @@ all_option = click.option("--all", "unfinished", is_flag=True, help="Also the se
 @all_option
 @yes_option
 def prune_checkpoints(keep: int, unfinished: bool, yes: bool) -> Output:
-    """Free the checkpoints of finished sessions. They can then be inspected, but not undone."""
+    """Free the checkpoints of finished sessions. They can then be inspected, but not undone.
+
+    The private checkouts are freed too.
+    """
     return _prune("checkpoint", "free", keep, unfinished, yes)
 
 
@@ -34,7 +37,10 @@ def prune_checkpoints(keep: int, unfinished: bool, yes: bool) -> Output:
 @all_option
 @yes_option
 def prune_sessions(keep: int, unfinished: bool, yes: bool) -> Output:
-    """Delete finished sessions, with their journals and checkpoints. The current one always stays."""
+    """Delete finished sessions, with their journals and checkpoints. The current one always stays.
+
+    The private checkouts are freed too.
+    """
     return _prune("session", "delete", keep, unfinished, yes)
 
 
@@ -54,6 +60,8 @@ def _prune(what: str, verb: str, keep: int, unfinished: bool, yes: bool) -> Outp
     done = prune()
     summary = f"Pruned {count(len(done.sessions), 'session')}, and freed {done.freed_bytes / 1e6:,.1f} MB."
     lines = [f"{summary} Checkpoints now take {(done.kept_bytes or 0) / 1e6:,.1f} MB."]
+    if done.checkout_bytes:
+        lines.append(f"Freed {done.checkout_bytes / 1e6:,.1f} MB of checkouts. The next run makes one again.")
     if not done.sessions and keep and prune(keep=0, preview=True).sessions:
         lines.append("The latest work is spared, so that it can be undone. `--keep 0` frees that too.")
     return Output(attrs.asdict(done), lines)

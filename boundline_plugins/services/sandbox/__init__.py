@@ -10,7 +10,7 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import BoundlineError, Service, Services, hookimpl, pool_folder
+from boundline_core.api import BoundlineError, Service, Services, hookimpl, pool_folders
 from boundline_plugins.services.sandbox import mounts
 
 _ISOLATION = (
@@ -82,7 +82,7 @@ class Bubblewrap:
         mount("--ro-bind", mounts.hidden_among(needed, private, readable))
         outside = [path for path in writable if path.exists() and not path.is_relative_to(workspace)]
         mount("--bind", [self._scratch, *outside])
-        mount("--tmpfs", [folder for folder in [pool_folder()] if folder.is_dir()])
+        mount("--tmpfs", [folder for folder in pool_folders() if folder.is_dir()])
         if slot := mounts.slot_of(root):
             top = mounts.top_of(root, slot)
             mount("--ro-bind", [workspace, slot])

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import PrivateStore, Services, Settings, personal_folder, pool_folder
+from boundline_core.api import PrivateStore, Services, Settings, personal_folder, pool_folders
 from boundline_plugins._shared.secrets.sensitive import secret_files
 
 _PLUGINS = str(Path(__file__).parents[2])
@@ -102,7 +102,7 @@ def repository(workspace: Path) -> Iterator[Path]:
 
 def slot_of(root: Path) -> Path | None:
     """Return the folder that has a private checkout, its environments and the links to its neighbours."""
-    return next((folder for folder in root.parents if folder.parent.parent == pool_folder()), None)
+    return next((folder for folder in root.parents if folder.parent.parent in pool_folders()), None)
 
 
 def top_of(root: Path, slot: Path) -> Path:

@@ -84,7 +84,7 @@ def inspected(project, *flags):
 
 
 def test_a_checkpoint_of_an_ignored_file_lies_outside_and_undoes(calc):
-    run(calc, SPOIL, check=GREP)
+    run(calc, SPOIL, "--in-place", check=GREP)
     assert holding(calc.root, HOST) == []
     assert stores(calc)[0].stat().st_mode & 0o077 == 0
     undo(calc)
@@ -126,10 +126,17 @@ def test_an_ignored_file_that_a_model_creates(calc, model):
     assert holding(calc.root, PORT) == ["new.cfg"]
 
 
-def test_a_line_that_a_models_command_writes_into_an_ignored_file(calc, model):
+@pytest.mark.parametrize(("flags", "holders"), [((), []), (("--in-place",), ["local.cfg"])])
+def test_a_line_that_a_models_command_writes_into_an_ignored_file(calc, model, flags, holders):
     model.replies = [[call("run_command", command=f"echo port = {PORT} >> local.cfg"), EDIT], FINISH]
-    assert run_model(calc, "--shadow=off", check=GREP).exit_code == 0
-    assert holding(calc.root, PORT) == ["local.cfg"]
+    assert run_model(calc, "--shadow=off", *flags, check=GREP).exit_code == 0
+    assert holding(calc.root, PORT) == holders
+
+
+def test_such_a_line_is_withheld_also_while_the_run_is_paused(calc, model):
+    model.replies = [call("run_command", command=f"echo port = {PORT} >> local.cfg")]
+    assert run_model(calc, "--shadow=off", check=GREP).exit_code == 4
+    assert holding(calc.root, PORT) == []
 
 
 def test_the_evidence_tells_an_approval_without_what_it_quotes(calc, model):
@@ -153,7 +160,7 @@ def test_an_adapters_handoffs(calc, model):
     calc.commit()
     model.replies = [[EDIT, FINISH], FINISH, FINISH]
     calc.boundline("init", "--adapter=speckit")
-    run_model(calc, "--brief=local.cfg", check=GREP)
+    run_model(calc, "--brief=local.cfg", "--in-place", check=GREP)
     assert holding(calc.root / ".boundline/handoffs", "Withheld")
     assert holding(calc.root, HOST) == ["local.cfg"]
 
@@ -174,8 +181,9 @@ def test_a_killed_run_resumes_from_what_it_had_read(calc, model):
 
     model.replies = [READ, CHANGE, kill, [EDIT, FINISH]]
     assert run_model(calc, "--shadow=off", check=GREP).exit_code == -signal.SIGKILL
-    assert holding(calc.root, PORT) == ["local.cfg"]
+    assert holding(calc.root, PORT) == []
     assert calc.boundline("run").exit_code == 0
+    assert holding(calc.root, PORT) == ["local.cfg"]
     assert model.requests[-1] == model.requests[-2]
 
 
@@ -242,10 +250,10 @@ def test_the_store_counts_against_the_cap(calc):
 
 
 def test_the_store_of_a_deleted_workspace_goes_after_a_month(calc):
-    run(calc, SPOIL, check=GREP)
+    run(calc, SPOIL, "--in-place", check=GREP)
     (orphan,) = stores(calc)
     shutil.rmtree(calc.root / ".boundline")
-    run(calc, SPOIL, check=GREP)
+    run(calc, SPOIL, "--in-place", check=GREP)
     assert orphan.exists()
     os.utime(orphan / "missing", (0, 0))
     calc.boundline("checkpoint", "prune", "--yes")
@@ -255,17 +263,17 @@ def test_the_store_of_a_deleted_workspace_goes_after_a_month(calc):
 @pytest.mark.parametrize("state", ["project/state", "home/worker.py/unwritable"])
 def test_a_state_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, tmp_path, state):
     calc.env |= {"XDG_STATE_HOME": str(tmp_path / state), "TMPDIR": str(tmp_path)}
-    run(calc, SPOIL, check=GREP)
+    run(calc, SPOIL, "--in-place", check=GREP)
     assert holding(calc.root, HOST) == []
     undo(calc)
     assert calc.read("local.cfg") == LOCAL
 
 
-def test_an_ignored_by_product_is_set_aside_outside(calc):
+def test_an_ignored_by_product_is_only_in_the_file(calc):
     check = f"! grep -rq {PORT[:-1]}[w] .boundline/running && printf {PORT[:-1]}%s w > made && {GREP}"
-    assert run(calc, FIX + writes({".git/info/exclude": "made"}), "--shadow=off", check=check).exit_code == 0
+    hide = FIX + writes({".git/info/exclude": "made"})
+    assert run(calc, hide, "--shadow=off", "--in-place", check=check).exit_code == 0
     assert holding(calc.root, PORT) == ["made"]
-    assert any(stores(calc)[0].glob("by-products-0001-*.d"))
 
 
 def found_in(old):
@@ -323,7 +331,7 @@ def test_a_moved_workspace_takes_its_own_store_and_not_its_copys(calc):
     calc.boundline("goal", "Another")
     calc.root = original
     calc.write({"local.cfg": "later"})
-    run(calc, writes({"local.cfg": "spoilt", "README": "More."}), check=GREP)
+    run(calc, writes({"local.cfg": "spoilt", "README": "More."}), "--in-place", check=GREP)
     calc.root = original.rename(original.with_name("moved"))
     calc.boundline("undo", "--yes")
     assert calc.read("local.cfg") == "later"

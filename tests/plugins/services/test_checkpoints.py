@@ -67,7 +67,7 @@ def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
             file.truncate(60_000_000)
     test = "\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"
     script = f"open('asset.bin', 'ab').write(b'!'); open('test_calc.py', 'a').write({test!r})"
-    result = run(calc, script + FIX + writes({"lost.bin": None}), check=UNITTEST)
+    result = run(calc, script + FIX + writes({"lost.bin": None}), "--in-place", check=UNITTEST)
     assert (ending(result), result.json["unprotected"]) == (
         (0, "completed", "proven"),
         ["asset.bin", "lost.bin"],
@@ -115,7 +115,7 @@ def test_near_the_cap_the_oldest_finished_sessions_make_room(calc):
 def test_prune_frees_finished_sessions_and_spares_the_rest(calc):
     run(calc, bulk(0))
     run(calc, bulk(1))
-    run(calc, writes({"calc.py": BROKEN, "bulk": "small"}))
+    run(calc, writes({"calc.py": BROKEN, "bulk": "small"}), "--in-place")
     run(calc, FIX)
     assert calc.boundline("checkpoint", "prune").exit_code == 3
     pruned = calc.boundline("checkpoint", "prune", "--yes", "--json").json
