@@ -197,7 +197,7 @@ def browser(session: nox.Session) -> None:
 
 @nox.session
 def crash(session: nox.Session) -> None:
-    """Stop real runs at every write in turn by a kill, and at every eleventh by a full disk and by Ctrl+C."""
+    """Stop real runs at their writes by a kill, a full disk, Ctrl+C and the deletion of their checkout."""
     install(session, "test")
     test(session, WORKERS, "-m", "exhaustive")
 

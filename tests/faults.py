@@ -3,44 +3,55 @@
 import errno
 import itertools
 import os
+import shutil
 import signal
 import stat
+import sys
 from pathlib import Path
 
 
 def _intercept(hook):
-    """Call `hook` before each rename, and before each sync of a folder, which follows a rename."""
+    """Call `hook` with the path of each write.
+
+    Those are the renames, the syncs of folders that follow them, and the source files that a checkout gets.
+    """
 
     def before(function, applies=lambda *arguments: True):
         def intercepted(*arguments):
             if applies(*arguments):
-                hook()
+                hook(str(arguments[-1]))
             return function(*arguments)
 
         return intercepted
 
+    def audit(event, arguments):
+        is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_write and "/checkouts/" in (path := str(arguments[0])) and path.endswith((".py", ".git/HEAD")):
+            hook(path)
+
+    sys.addaudithook(audit)
     os.replace, os.rename = before(os.replace), before(os.rename)
     os.fsync = before(os.fsync, lambda descriptor: stat.S_ISDIR(os.fstat(descriptor).st_mode))
 
 
 def count(tally):
-    def hook():
+    def hook(path):
         with Path(tally).open("a") as file:
-            file.write(".")
+            print(path, file=file)
 
     _intercept(hook)
 
 
 def kill(point):
     numbers = itertools.count(1)
-    _intercept(lambda: next(numbers) == point and os.kill(os.getpid(), signal.SIGKILL))
+    _intercept(lambda _: next(numbers) == point and os.kill(os.getpid(), signal.SIGKILL))
 
 
 def fill_disk(point):
     """That write fails, and so does every later one."""
     numbers = itertools.count(1)
 
-    def hook():
+    def hook(_):
         if next(numbers) >= point:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -49,7 +60,13 @@ def fill_disk(point):
 
 def interrupt(point):
     numbers = itertools.count(1)
-    _intercept(lambda: next(numbers) == point and signal.raise_signal(signal.SIGINT))
+    _intercept(lambda _: next(numbers) == point and signal.raise_signal(signal.SIGINT))
+
+
+def delete_checkout(point):
+    """As when the user clears their cache."""
+    numbers, pool = itertools.count(1), Path.home() / ".cache/boundline/checkouts"
+    _intercept(lambda _: next(numbers) == point and shutil.rmtree(pool, ignore_errors=True))
 
 
 def refuse_to_replace(name):

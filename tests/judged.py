@@ -10,6 +10,8 @@ from boundline_plugins.runners import python, scripts
 class Surroundings:
     """As much of `Services` as a guardian needs that only reads the tree."""
 
+    in_copy = False
+
     def __init__(self, root):
         self.root = root
         self.settings = Settings()

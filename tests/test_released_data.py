@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import schemas
-from support import ending
+from support import FIXED, ending
 
 from boundline_core.api import read_events
 
@@ -89,6 +89,7 @@ def test_every_journal_verifies_and_the_rest_opens(old):
 def test_the_waiting_session_goes_on_to_completion(old):
     ask(old, "approve")
     assert ending(ask(old, "run")) == (0, "completed", "checked")
+    assert ask(old, "status").json["checkout"] is None
     assert (old.root / "NOTES.md").exists() and not (old.root / "old.txt").exists()
 
 
@@ -99,3 +100,26 @@ def test_undo_restores_the_bytes_that_the_evidence_is_of(old):
     assert old.git("status", "--porcelain") == ""
     verdict = ask(old, "evidence", "verify").json
     assert (verdict["verified"], verdict["journal"]) == (True, "matches")
+
+
+@pytest.fixture
+def in_trial(project):
+    """A workspace of 0.1.0, which was killed while the old source stood in the place of the new."""
+    with tarfile.open(Path(__file__).parent / "released/0.1.0/trial.tar.gz") as archive:
+        archive.extractall(project.root.parent, filter="tar")
+    assert "n + 2" in project.read("calc.py")
+    return project
+
+
+def test_a_session_that_died_in_a_trial_goes_on_in_place(in_trial):
+    result = ask(in_trial, "run")
+    assert (ending(result), result.json["checkout"]) == ((0, "completed", "proven"), None)
+    assert in_trial.read("calc.py") == FIXED
+    ask(in_trial, "undo", "--yes")
+    assert in_trial.git("status", "--porcelain", "--", "*.py") == ""
+
+
+def test_what_the_user_has_written_over_such_a_trial_stays(in_trial):
+    in_trial.write({"calc.py": "def double(n):\n    return n + n\n"})
+    ask(in_trial, "run")
+    assert "n + n" in in_trial.read("calc.py")

@@ -17,7 +17,9 @@ def drop(checkout: Checkout, among: Collection[str] | None) -> None:
         return
     in_tree = checkout.snapshot().files
     for path in by_products:
-        if path not in in_tree and (among is None or path in among) and not path.endswith(_LOCKS):
+        is_users_too = checkout.session.in_checkout and os.path.lexists(checkout.layout.home / path)
+        is_spared = path in in_tree or path.endswith(_LOCKS) or is_users_too
+        if not is_spared and (among is None or path in among):
             (checkout.root / path).unlink(missing_ok=True)
 
 

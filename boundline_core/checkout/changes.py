@@ -58,7 +58,7 @@ def last_known_tree(checkout: Checkout) -> Tree:
 def replaced_file(session: Session, path: str, found: Entry | None) -> Entry | None:
     """Return the plain file that a write replaces, even if the session has deleted it first."""
     entry = found
-    if not entry and path in session.touched:
+    if not entry and path in session.touched and path in session.ledger.by_path:
         entry = session.ledger.by_path[path][-1].edit.before
     return entry if entry and entry.is_protected and not entry.is_link else None
 

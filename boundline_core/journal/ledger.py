@@ -47,6 +47,9 @@ class _Restore:
 @attrs.define
 class Ledger:
     by_path: dict[str, list[RecordedEdit]] = attrs.Factory(dict)
+    #: What changed in the user's folder while a command ran, and is taken to be theirs.
+    users: dict[str, list[RecordedEdit]] = attrs.Factory(dict)
+    lost: dict[str, int] = attrs.Factory(dict)  # the position at which each lost what no checkpoint holds
     checkpoints: list[Checkpoint] = attrs.Factory(list)
     has_stopgap_label: bool = False  # the last checkpoint is named after a mere command line
     trees: set[str] = attrs.Factory(set)  # every stored tree that the session may load again
@@ -57,6 +60,12 @@ class Ledger:
     def add(self, path: str, recorded: RecordedEdit) -> None:
         self.by_path.setdefault(path, []).append(recorded)
         self.latest = recorded.seq
+
+    def add_users(self, path: str, recorded: RecordedEdit, part: Edit) -> None:
+        """Record an edit whose first `part`, or all of it, is the user's."""
+        self.users.setdefault(path, []).append(attrs.evolve(recorded, edit=part))
+        if part.after != recorded.edit.after:
+            self.add(path, attrs.evolve(recorded, edit=Edit(part.after, recorded.edit.after)))
 
     def add_restore(
         self,
@@ -69,18 +78,23 @@ class Ledger:
         self._restores.append(_Restore(seq, position, frozenset(kept)))
         for path in edits.keys() | unlanded.keys():
             last = self.by_path[path][-1] if path in self.by_path else None
+            incidental = bool(last and last.incidental)
             sides = [(edits.get(path), True), (unlanded.get(path), False)]
-            for edit, landed in (
-                reversed(sides) if last and not last.landed else sides
-            ):  # the newest went first
+            if last and not last.landed:  # the newest went first
+                sides.reverse()
+            for edit, landed in sides:
                 if edit:
-                    incidental = bool(last and last.incidental)
                     self.add(path, RecordedEdit(seq=seq, edit=edit, incidental=incidental, landed=landed))
 
     def unlanded_edits(self, path: str) -> list[Edit]:
         """Return a path's edits since it last landed, oldest first."""
         latest = itertools.takewhile(lambda each: not each.landed, reversed(self.by_path[path]))
-        return [each.edit for each in latest][::-1]
+        edits: list[Edit] = []
+        for recorded in reversed(list(latest)):
+            if edits and edits[0].before == edits[-1].after != recorded.edit.before:
+                edits = []  # they were taken back, and the user's own edits have come in since
+            edits.append(recorded.edit)
+        return edits
 
     def unlanded(self) -> dict[str, Edit]:
         """Return how the private checkout differs from the user's folder as it was last seen."""
@@ -124,6 +138,14 @@ class Ledger:
             if chosen and not is_folder(path) and chosen[0].before != chosen[-1].after:
                 edits[path] = Edit(chosen[0].before, chosen[-1].after)
         return edits
+
+    def standing_losses(self) -> list[str]:
+        """Return the paths that were lost by work that no restore has taken back."""
+        return [
+            path
+            for path, seq in sorted(self.lost.items())
+            if not any(restore.position < seq < restore.seq for restore in self._restores)
+        ]
 
     def entry_at(self, path: str, position: float) -> Entry | None:
         """Return what the session knew to be at `path`."""

@@ -24,6 +24,7 @@ _PROSE = frozenset(
 _VERBATIM = frozenset(
     {"by_products", "changed", "documents", "earlier", "files", "kept", "path", "paths"}
     | {"unprotected", "flags", "goal", "next_command", "settings", "continues", "proven_by"}
+    | {"remade", "touched", "lost", "worktrees"}
 )
 
 

@@ -114,6 +114,7 @@ class Session:
     left_out: set[str] = attrs.Factory(set)
     caches: set[str] = attrs.Factory(set)  # the names of folders of compiled source
     by_products: list[str] = attrs.Factory(list)
+    remade: set[str] = attrs.Factory(set)  # those of them that are surely no file of the user's
     unprotected: list[str] = attrs.Factory(list)
     ledger: Ledger = attrs.Factory(Ledger)
     touched: dict[str, Edit] = attrs.Factory(dict)  # by the session's own effects
@@ -175,6 +176,21 @@ class Session:
     def handoff(self) -> HandoffStarted | None:
         """The host's turn, while it lasts."""
         return next((event for event in self.unfinished.values() if isinstance(event, HandoffStarted)), None)
+
+    @property
+    def losses(self) -> list[Finding]:
+        """A risk for each thing that the work has destroyed, until that work is taken back."""
+        return [
+            Finding(
+                severity="risk",
+                message=f"While the worker ran, {path} lost content that `undo` cannot bring back.",
+                path=path,
+                fix="If you need it, restore it from a copy of your own.",
+                always=f"overwrite {path}",
+                guardian="gate",
+            )
+            for path in self.ledger.standing_losses()
+        ]
 
     @property
     def plan_note(self) -> str:

@@ -61,7 +61,7 @@ def project_status(session: Session) -> Status:
         owners=[{**dump(owner), "headline": str(owner)} for owner in session.owners.values()],
         steps=step_rows(session),
         context=dict(session.context) if session.context else None,
-        findings=dump(_findings(session, waiting)),
+        findings=dump(_with_losses(session, _findings(session, waiting))),
         opinions=dump(list(session.opinions.values())),
         waiting={"id": waiting.id, "question": waiting.question} if waiting else None,
         task=session.handoff.task if session.handoff else None,
@@ -113,6 +113,13 @@ def _findings(session: Session, waiting: Approval | None) -> list[Finding]:
     if session.current:
         return list(session.current.findings)
     return [*findings, *_opinion_warnings(session)]
+
+
+def _with_losses(session: Session, findings: list[Finding]) -> list[Finding]:
+    """Name what the work has destroyed, however the run ends."""
+    told = {finding.always for finding in findings}
+    untold = [loss for loss in session.losses if loss.always not in told]
+    return [*findings, *(attrs.evolve(loss, severity="warning") for loss in untold)]
 
 
 def _budget(session: Session, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

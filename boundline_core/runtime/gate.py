@@ -22,6 +22,7 @@ from boundline_core.runtime import completion
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.sync import claim_unrecorded_edits, reset_ignored
 from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.storage import fingerprint
@@ -102,7 +103,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         judged = tree
         claim_unrecorded_edits(runtime, judged)
         change = attrs.evolve(change_to(checkout, judged), step=step.step if step else None, final=final)
-        report = runtime.guardians.ask("change", change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
+        report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
         tree = checkout.snapshot()
         if tree.id == judged.id:
             break
@@ -117,6 +118,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
     if final and not any(finding.severity == "blocker" for finding in findings):
         findings += completion.proof_findings(evidence, runtime.settings.require)
         findings += completion.change_findings(change, session, _inherited_rules(runtime))
+        findings += session.losses
 
     verdict = Verdict(
         tree=judged.id,

@@ -30,8 +30,8 @@ from boundline_core.journal.events.files import EditsFound, RestoreAbandoned, Tr
 from boundline_core.journal.events.spending import UsageNoted, UsageReported
 from boundline_core.layout import Layout
 from boundline_core.records.results import CommandResult
-from boundline_core.records.tree import Edit, files_in
-from boundline_core.runtime.watcher import Changes
+from boundline_core.records.tree import Edit, Tree, files_in
+from boundline_core.runtime.watcher import Changes, attribution
 from boundline_core.system import processes
 from boundline_core.system.lock import folder_lock
 
@@ -66,7 +66,7 @@ def after_crash(runtime: Runtime) -> None:
 
 
 def end_handoff(runtime: Runtime) -> None:
-    """End the host's turn. Whatever has changed since it began is the worker's doing."""
+    """End the host's turn. What has changed since it began is the worker's, unless git's HEAD brought it."""
     started, checkout = runtime.session.handoff, runtime.checkout
     if not started:
         return
@@ -74,15 +74,15 @@ def end_handoff(runtime: Runtime) -> None:
     edits = checkout.tree(started.tree).edits_to(after)
     around = edits_around(checkout, checkout.tree(started.around))
     runtime.secrets.learn_from([*edits, *around])
+    changes = Changes(tree=after.id, edits=edits, edits_around=around)
+    changes |= attribution(checkout, changes, started.head, started.inventory, is_check=False)
     runtime.record(
         CommandFinished(
             summary=f"{started.summary} (changed {some(edits) or 'nothing'})",
             **started.identity,
             titled=True,
             result=CommandResult(exit_code=0, output="", changed=tuple(sorted({*started.earlier, *edits}))),
-            tree=after.id,
-            edits=edits,
-            edits_around=around,
+            **changes,
         )
     )
 
@@ -191,11 +191,15 @@ def _settle_write(runtime: Runtime, started: WriteStarted) -> None:
 
 def _settle_process(runtime: Runtime, started: ProcessStarted) -> None:
     """A command that had ended has its result, unless its output matters."""
-    tag = runtime.layout.running / started.tag
+    checkout, tag = runtime.checkout, runtime.layout.running / started.tag
     ending = processes.ending(tag)
-    changes = _changes_by(runtime.checkout, started, tag, ending)
-    needs_output = started.on_resume == "rerun" or not isinstance(started, CommandStarted)
-    if ending is None or ending.exit_code is None or needs_output:
+    changes = (_changes_in_copy if checkout.in_copy else _changes_in_place)(checkout, started, tag, ending)
+    is_check = started.on_resume == "rerun"
+    if changes:
+        changes |= attribution(checkout, changes, started.head, started.inventory, is_check=is_check)
+
+    needs_output = is_check or not isinstance(started, CommandStarted)
+    if not changes or ending is None or ending.exit_code is None or needs_output:
         runtime.record(
             EffectAbandoned(summary=_cut_short(started), **started.identity, titled=started.titled, **changes)
         )
@@ -212,39 +216,64 @@ def _settle_process(runtime: Runtime, started: ProcessStarted) -> None:
     processes.forget(tag)
 
 
-def _changes_by(
+def _changes_in_copy(
     checkout: Checkout, started: ProcessStarted, tag: Path, ending: processes.Ending | None
 ) -> Changes:
-    """Return what a command did. What was written after it had ended is someone else's."""
+    """Return what a command did in the copy, where nobody else works.
+
+    Nothing there can be relied on after a power cut, or if files have gone since the command ended.
+    The command then counts as having changed nothing, and the copy is made again from the journal.
+    """
+    if not ending:
+        return Changes()
+    after, edits, around = _edits_since(checkout, started)
+    deleted = [path for path, edit in edits.items() if not edit.after]
+    if any(_changed_at(checkout.root / path) > ending.time_ns for path in deleted):
+        return Changes()
+    return Changes(tree=after.id, edits=edits, edits_around=around)
+
+
+def _changes_in_place(
+    checkout: Checkout, started: ProcessStarted, tag: Path, ending: processes.Ending | None
+) -> Changes:
+    """Return what a command did in the user's folder. What was written after it had ended is theirs."""
     uncertain: dict[str, str] = {}
 
     def its_own(edits: Mapping[str, Edit]) -> dict[str, Edit]:
         own = {}
         for path, edit in edits.items():
-            if any(recorded.seq > started.seq for recorded in checkout.session.ledger.by_path.get(path, ())):
-                continue  # a command that ran beside this one has answered for it
             if ending and _changed_at(checkout.root / path) <= ending.time_ns:
                 own[path] = edit
-                continue
-            if checkout.in_copy:  # nobody else works there. After a power cut, none of it can be relied on
-                if ending and (checkout.root / path).exists():
-                    own[path] = edit
                 continue
             is_someone_elses = ending and (path.rstrip("/") in ending.untouched or not edit.before)
             if not (is_someone_elses or started.on_resume == "rerun"):
                 own[path], uncertain[path] = edit, _AROUND_A_CRASH
         return own
 
-    before, before_around, after = (
-        checkout.tree(started.tree),
-        checkout.tree(started.around),
-        checkout.snapshot(),
-    )
-    edits = its_own(before.edits_to(after))
-    around = its_own(lasting(checkout, edits_around(checkout, before_around)))
+    after, edits, around = _edits_since(checkout, started)
+    edits, around = its_own(edits), its_own(around)
     if tag.exists():
-        uncertain |= possibly_moved_in(checkout, edits, processes.began_ns(tag), before, before_around)
+        saved = checkout.tree(started.tree), checkout.tree(started.around)
+        uncertain |= possibly_moved_in(checkout, edits, processes.began_ns(tag), *saved)
     return Changes(tree=after.id, edits=edits, edits_around=around, uncertain=uncertain)
+
+
+def _edits_since(
+    checkout: Checkout, started: ProcessStarted
+) -> tuple[Tree, dict[str, Edit], dict[str, Edit]]:
+    """Return the tree, and the edits in and around it that no command beside this one has answered for."""
+    recorded = checkout.session.ledger.by_path
+
+    def unclaimed(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+        return {
+            path: edit
+            for path, edit in edits.items()
+            if path not in recorded or recorded[path][-1].seq <= started.seq
+        }
+
+    after = checkout.snapshot()
+    around = lasting(checkout, edits_around(checkout, checkout.tree(started.around)))
+    return after, unclaimed(checkout.tree(started.tree).edits_to(after)), unclaimed(around)
 
 
 def _book_agent(runtime: Runtime, started: AgentStarted) -> None:

@@ -29,6 +29,8 @@ class Restoration:
     conflicts: Mapping[str, str]  # the files that cannot simply go back, and why
     left: Mapping[str, str]  # those that stay as they are in any case, and why
     reopened: tuple[int, ...]  # steps
+    unlanded: tuple[str, ...] = ()  # the files that go back only in the private checkout
+    branch: str | None = None  # that the session made, and that stays
     undo_with: str | None = None  # the checkpoint that takes this back, once it is done
 
 
@@ -80,6 +82,8 @@ def go_back(runtime: Runtime, target: Target, on_conflict: OnConflict, *, previe
     restoration = Restoration(
         files=file_changes(runtime.checkout, files_in(plan.unlanded | plan.edits)),
         merged=tuple(path for path in plan.merged if path in plan.edits),
+        unlanded=tuple(path for path in files_in(plan.unlanded) if path not in plan.edits),
+        branch=session.branch,
         conflicts=plan.conflicts,
         left=plan.left,
         reopened=tuple(
@@ -121,7 +125,7 @@ def _carry_out(runtime: Runtime, plan: RestorePlan, target: Target) -> None:
                 summary=f"{target.title}: {some(files) or 'no file'} went back.",
                 position=target.position,
                 steps_passed=target.steps_passed,
-                kept=(*plan.left, *(plan.conflicts.keys() - plan.edits.keys())),
+                kept=plan.kept,
             )
         )
     except (KeyboardInterrupt, Suspend):

@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+import attrs
+
 from boundline_core.checkout import writes
 from boundline_core.checkout.checkout import Checkout
+from boundline_core.checkout.repository import worktrees_inside
 from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.ledger import RecordedEdit
 from boundline_core.records.merge import merge
-from boundline_core.records.tree import Edit, Entry, is_folder, parent_of, parents, same_content
+from boundline_core.records.tree import Edit, Entry, is_folder, outside, parent_of, parents, same_content
 
 OnConflict = Literal["stop", "keep", "overwrite"]
 _ELSEWHERE = (
     "git ignores it, so its earlier content was kept outside the workspace, with the user who ran the "
     "session, and is missing or damaged here"
 )
+_LOST = "it lost content while the worker ran, and no checkpoint holds that"
 
 
 class RestorePlan:
@@ -31,19 +35,34 @@ class RestorePlan:
         self.conflicts: dict[str, str] = {}
         self.left: dict[str, str] = {}
 
-        to_reverse = checkout.session.ledger.since(position)
+        ledger = checkout.session.ledger
+        to_reverse, worktrees = ledger.since(position), worktrees_inside(checkout.root)
         self.is_needed = bool(to_reverse)
-        for path, history in to_reverse.items():
-            if landed := [each for each in history if each.landed]:
+        for path in outside(to_reverse, worktrees):  # 0.1.0 took their files for its own
+            if landed := [each for each in to_reverse[path] if each.landed]:
                 self._plan(path, landed)
-            if others := [each.edit for each in history if not each.landed]:
-                self.unlanded[path] = Edit(others[-1].after, others[0].before)
+            if unlanded := [each for each in to_reverse[path] if not each.landed]:
+                self._plan_unlanded(path, unlanded)
+        for path in ledger.users.keys() - to_reverse.keys():
+            if ledger.users[path][-1].seq > position:
+                self._plan_users(path, ledger.users[path][-1])
+        for path, seq in ledger.lost.items():
+            if seq > position:
+                self.left.setdefault(path, _LOST)
+
         obstacles = {path: reason for path in self.edits if (reason := self._obstacle(path))}
         for path, reason in obstacles.items():
             del self.edits[path]
             if not is_folder(path):
                 self.left[path] = reason
         self.edits |= writes.missing_folders(checkout.disk, self.edits)
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The paths that do not go back."""
+        is_overwritten = self._on_conflict == "overwrite"
+        overwritten = {*self.edits, *self.unlanded} if is_overwritten else set()
+        return (*self.left, *(path for path in self.conflicts if path not in overwritten))
 
     def _plan(self, path: str, history: Sequence[RecordedEdit]) -> None:
         found, original = self._checkout.disk.entry(path), history[0].edit.before
@@ -59,6 +78,8 @@ class RestorePlan:
                 self.left[path] += "; move it away to get the earlier one"
             return
         try:
+            if found and not same_content(found, history[-1].edit.after):
+                self._checkout.snapshots.put(self._checkout.disk.content(path))
             wanted = self._reversed(path, found, history)
             if wanted and wanted != found:
                 self._checkout.snapshots.get(wanted.digest)  # damage must come to light before any write
@@ -80,11 +101,30 @@ class RestorePlan:
             if not same_content(wanted, original):
                 self.merged.append(path)
 
+    def _plan_unlanded(self, path: str, history: Sequence[RecordedEdit]) -> None:
+        """Only the journal has these. Between two of them, edits of the user's may have been taken in."""
+        found = history[-1].edit.after
+        wanted = history[0].edit.before
+        if len(history) > 1 and not is_folder(path):
+            certain = [attrs.evolve(each, uncertainty="") for each in history]
+            wanted = self._reversed(path, found, certain)
+        if wanted != found:
+            self.unlanded[path] = Edit(found, wanted)
+
+    def _plan_users(self, path: str, recorded: RecordedEdit) -> None:
+        """Offer to bring back a file that went during a check, as the check itself may have deleted it."""
+        before, after = recorded.edit.before, recorded.edit.after
+        if after or is_folder(path) or not recorded.uncertainty or self._checkout.disk.entry(path):
+            return
+        if self._on_conflict == "overwrite" and before and before.is_protected:
+            self._plan(path, [recorded])
+            self.is_needed = True
+        else:
+            self.left[path] = "it was deleted during a check; if not by you, use `--conflicts overwrite`"
+
     def _reversed(self, path: str, found: Entry | None, history: Sequence[RecordedEdit]) -> Entry | None:
         """Return what is left of `found` without these edits, or `found` if a conflict stands."""
         entry = found
-        if found and not same_content(found, history[-1].edit.after):
-            self._checkout.snapshots.put(self._checkout.disk.content(path))
         for recorded in reversed(history):
             try:
                 entry = _without(self._checkout.snapshots, recorded, entry)

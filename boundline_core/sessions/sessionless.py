@@ -29,6 +29,7 @@ from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
 from boundline_core.runtime import completion, gate
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
@@ -140,7 +141,7 @@ def _judge(runtime: Runtime) -> Verdict:
     no_copy = _move_to_copy(runtime) if needs_copy else None
     runtime.guardians.take_baselines(defer_slow=True)
     change = change_to(checkout, checkout.snapshot())
-    report = runtime.guardians.ask("change", change, "check")
+    report = ask_undisturbed(runtime, change, "check")
 
     findings = report.findings
     if no_copy:

@@ -123,8 +123,8 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
         if error.code != "journal_damaged":
             raise
         return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
-    by_products = [path for path in earlier.by_products if (layout.home / path).exists()]
-    is_undone = earlier.state == "planned" and earlier.ledger.by_path and not earlier.touched
+    by_products = _lasting_by_products(layout, earlier)
+    is_undone = earlier.state == "planned" and earlier.ledger.by_path and not earlier.ledger.net()
     if earlier.id is None or earlier.is_over or is_undone:
         return None, by_products
     number = earlier.number
@@ -134,6 +134,13 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     if landed := earlier.ledger.net(only_landed=True):
         notice += f" Its edits to {some(landed)} stay; `undo --session {number}` takes them back."
     return notice, by_products
+
+
+def _lasting_by_products(layout: Layout, session: Session) -> list[str]:
+    """Return those that the checks wrote again. Any other may be a file that the user saved meanwhile."""
+    have_run = bool(session.base)
+    paths = [path for path in session.by_products if path in session.remade or not have_run]
+    return [path for path in paths if (layout.home / path).exists()]
 
 
 def _next_folder(layout: Layout, slug: str) -> Path:

@@ -107,9 +107,10 @@ def _verified_files(runtime: Runtime) -> list[FileChange]:
     for path, steps in edits.items():
         last = steps[-1].after if bundles.is_bundle(path) else verified.files.get(path)
         starts = [*(edit.before for edit in steps[1:]), last]
+        users_starts = [each.edit.before for each in session.ledger.users.get(path, ())]
         for edit, following in zip(steps, starts, strict=True):
             files += file_changes(runtime.checkout, {path: edit})
-            if edit.after != following:  # someone else edited it in between
+            if edit.after not in (following, *users_starts):  # it was touched up between two runs
                 files += file_changes(runtime.checkout, {path: Edit(edit.after, following)})
     return files
 

@@ -8,6 +8,7 @@ from boundline_core.journal.events.base import EMPTY, CoreEvent, stored_as
 from boundline_core.journal.events.files import FilesChanged
 from boundline_core.journal.events.spending import Bill, Billable
 from boundline_core.records import bundles
+from boundline_core.records.inventory import Inventory
 from boundline_core.records.models import Message, Reply, ToolSpec
 from boundline_core.records.results import CallResult, CommandResult
 from boundline_core.records.settings import Role
@@ -98,6 +99,8 @@ class ProcessStarted(EffectStarted, variant="process"):
     tree: str
     around: str  # a snapshot of the folders and small ignored files
     tag: str = ""  # by which its processes are found
+    head: str | None = None  # the commit, if this is the user's folder. Empty before the first
+    inventory: Inventory | None = None
 
 
 class CommandStarted(ProcessStarted, variant="command"):

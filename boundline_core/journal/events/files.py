@@ -14,6 +14,12 @@ class FilesChanged(CoreEvent):
     edits_around: Mapping[str, Edit] = EMPTY  # to folders and ignored files
     uncertain: Mapping[str, str] = stored_as("doubts", default=EMPTY)  # why an edit may be the operator's
     tree: str | None = None  # afterwards, if a snapshot was taken
+    remade: tuple[str, ...] = ()  # the by-products that a check wrote again
+    # The rest is about the user's own folder.
+    during_check: bool = False  # so the edits are taken to be the user's
+    by_git: Mapping[str, Edit] = EMPTY  # as far as a moved HEAD explains them, which makes them the user's
+    touched: tuple[str, ...] = ()  # the files that were written during a check, and are as they were
+    lost: tuple[str, ...] = ()  # what was deleted or overwritten, and is in no checkpoint
 
 
 class BaselineTaken(CoreEvent, kind="baseline.taken"):

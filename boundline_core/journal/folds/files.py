@@ -33,9 +33,11 @@ from boundline_core.journal.events.sessions import GoalRevised, StageFinished
 from boundline_core.journal.events.work import AttemptFinished, VerdictReached
 from boundline_core.journal.ledger import Checkpoint, Ledger, RecordedEdit
 from boundline_core.journal.session import Session
-from boundline_core.layout import is_rule_file
+from boundline_core.layout import FOLDER, is_rule_file
 from boundline_core.records import bundles
-from boundline_core.records.tree import Edit, is_folder
+from boundline_core.records.tree import Edit, is_folder, parents
+
+_DURING_A_CHECK = "it changed during a check, perhaps by your hand"
 
 
 def fold_files(session: Session, event: CoreEvent) -> None:
@@ -89,40 +91,54 @@ def _take_edits(session: Session, event: FilesChanged) -> None:
         session.evidence = event.request
         session.skipped.pop("services.bundles", None)
 
-    def add(path: str, edit: Edit, incidental: bool) -> None:
-        uncertainty = event.uncertain.get(path, "")
-        _add_edit(
-            session,
-            path,
-            RecordedEdit(seq=event.seq, edit=edit, uncertainty=uncertainty, incidental=incidental),
-        )
+    session.remade.update(event.remade)
+    session.ledger.lost |= dict.fromkeys(event.lost, event.seq)
+    gits_folders = {folder for path in event.by_git for folder in parents(path)}
 
     for path, edit in event.edits.items():
-        add(path, edit, incidental=is_evidence)
+        _add_edit(session, event, path, edit, incidental=is_evidence)
     for path, edit in event.edits_around.items():
-        # What anyone but the core does to a bundle is part of the change, to be judged.
-        add(path, edit, incidental=is_evidence or not bundles.is_bundle(path))
+        if path not in gits_folders:
+            # What anyone but the core does to a bundle is part of the change, to be judged.
+            _add_edit(session, event, path, edit, incidental=is_evidence or not bundles.is_bundle(path))
 
 
-def _add_edit(session: Session, path: str, recorded: RecordedEdit) -> None:
-    edit, trial = recorded.edit, session.trial
+def _add_edit(session: Session, event: FilesChanged, path: str, edit: Edit, *, incidental: bool) -> None:
+    trial = session.trial
     if trial and path in trial.edits:
         return
-    if session.at_baseline and edit.before is None:
+    if session.at_baseline and edit.before is None and path not in event.by_git:
         if not is_folder(path):
             session.by_products.append(path)
             session.left_out.add(path)
+            if session.in_checkout:
+                session.remade.add(path)
         return
     if trial and trial.place != "workspace":  # its end takes back whatever its commands did
         return
-    if session.in_checkout:
-        recorded = attrs.evolve(recorded, landed=False, incidental=recorded.incidental or session.at_baseline)
-    elif session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
-        uncertainty = "it changed during the first checks, perhaps by your hand"
-        recorded = attrs.evolve(recorded, incidental=True, uncertainty=uncertainty)
 
-    session.ledger.add(path, recorded)
-    if not (recorded.incidental or is_folder(path)):
+    uncertainty = event.uncertain.get(path, "")
+    if session.in_checkout:
+        incidental |= session.at_baseline
+    elif session.at_baseline and not is_rule_file(path):  # no work is done yet, and you may still be typing
+        incidental, uncertainty = True, "it changed during the first checks, perhaps by your hand"
+    recorded = RecordedEdit(
+        seq=event.seq,
+        edit=edit,
+        uncertainty=uncertainty,
+        incidental=incidental,
+        landed=not session.in_checkout,
+    )
+
+    if event.during_check and not (path.startswith(f"{FOLDER}/") or bundles.is_bundle(path)):
+        uncertainty = "" if path in event.by_git else _DURING_A_CHECK
+        session.ledger.add_users(path, attrs.evolve(recorded, uncertainty=uncertainty), edit)
+    elif path in event.by_git:
+        session.ledger.add_users(path, recorded, event.by_git[path])
+    else:
+        session.ledger.add(path, recorded)
+
+    if not (incidental or is_folder(path)):  # whoever made it, the guardians judge it as the work's
         for edits in (session.touched, session.changed):
             edits[path] = Edit(edits.get(path, edit).before, edit.after)
             if edits[path].before == edit.after:
@@ -178,7 +194,7 @@ def _trees_in(event: CoreEvent) -> Iterable[str | None]:
 def _edits_in(event: CoreEvent) -> Iterable[Edit]:
     match event:
         case FilesChanged():
-            return *event.edits.values(), *event.edits_around.values()
+            return *event.edits.values(), *event.edits_around.values(), *event.by_git.values()
         case RestoreStarted():
             return *event.edits.values(), *event.unlanded.values()
         case CheckoutSynced():

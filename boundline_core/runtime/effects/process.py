@@ -15,6 +15,7 @@ from boundline_core.journal.events.effects import (
     OnResume,
 )
 from boundline_core.records.changes import Action
+from boundline_core.records.inventory import Inventory
 from boundline_core.records.results import CommandResult
 from boundline_core.runtime.effects.effect import Effect
 from boundline_core.runtime.effects.launch import Job
@@ -35,6 +36,8 @@ class Intent(Identity):
     tag: str
     tree: str
     around: str
+    head: str | None
+    inventory: Inventory | None
 
 
 class Process:
@@ -100,6 +103,8 @@ class Process:
                 tag=self.tag.name,
                 tree=watch.before.id,
                 around=watch.around.id,
+                head=watch.head,
+                inventory=watch.inventory,
             )
             self._until_recorded.enter_context(runtime.writer.lock)  # no event may come before its changes
         self.changes, self._ran_beside_others = runtime.watcher.changes(watch, self.tag), watch.is_shared

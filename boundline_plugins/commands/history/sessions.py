@@ -50,11 +50,14 @@ def resume(session: str | None) -> Output:
 @command("abandon")
 @click.argument("session", metavar="[N]", required=False)
 def abandon(session: str | None) -> Output:
-    """Give an unfinished goal up. Its edits stay until you undo them."""
+    """Give an unfinished goal up. What it has put in your folder stays until you undo it."""
     workspace = open_workspace()
     status = workspace.history.abandon(session)
     lines: list[str | Line] = [f"The session {status.session} is abandoned."]
     if status.can_undo:
         again = f"boundline undo --session {int(str(status.session).partition('-')[0])}"
-        lines.append(f"Its edits to {some(status.changed)} stay; `{again}` takes them back.")
+        if status.unlanded:
+            lines.append(f"Its edits to {some(status.unlanded)} have not landed.")
+        if landed := [path for path in status.changed if path not in status.unlanded]:
+            lines.append(f"Its edits to {some(landed)} stay; `{again}` takes them back.")
     return Output(status.as_json(), [*lines, next_line(workspace.status().next_command)])

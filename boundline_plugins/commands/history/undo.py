@@ -77,8 +77,12 @@ def _restore(
         f"Took back the changes to {count(len(done.files), 'file')}." if done.files else "No file changed.",
         f"`boundline checkpoint restore {done.undo_with}` takes this back in turn.",
     ]
-    if done.files and status.proof:
+    if done.files and len(done.unlanded) == len(done.files):
+        summary.append("None of them had landed, so your own files are as they were.")
+    elif done.files and status.proof:
         summary.append(f"The proof of {status.session} does not cover the files as they are now.")
+    if done.branch:
+        summary.append(f"The branch stays; `git branch -D {shlex.quote(done.branch)}` deletes it.")
     if status.state == "planned":
         summary.append("The goal stays until you state another, so `run` would try it again.")
     return Output(data, [*summary, next_line(status.next_command)])

@@ -92,9 +92,12 @@ class CheckRunner:
         return None
 
     def _tree_left_by(self, seq: int) -> str | None:
-        """Return the tree after the command that ended at `seq`, once those beside it have ended too."""
+        """Return the tree after the command that ended at `seq`, once those beside it have ended too.
+
+        If a file was touched meanwhile, there is no telling which tree it saw.
+        """
         later = [event for event in self._services.events_of(CommandFinished) if event.seq >= seq]
-        return next((event.tree for event in later if event.tree), None)
+        return next(("" if event.touched else event.tree for event in later if event.tree), None)
 
     def _runs_of(self, check: Check) -> list[CheckRan]:
         wanted = identity(check)

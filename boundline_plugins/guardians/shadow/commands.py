@@ -5,13 +5,14 @@ import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from boundline_core.api import Finding, Services
 from boundline_plugins._shared.runners.variants import hidden_runners, narrows, opaque_lead, sets_up
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed, sensitive_kind
 from boundline_plugins._shared.source.shell import Part, Word, parse
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.shadow import denials, ignored, readers
+from boundline_plugins.guardians.shadow import denials, disposable, ignored, readers
 from boundline_plugins.guardians.shadow.files import denial, is_watched
 from boundline_plugins.guardians.shadow.places import Places
 
@@ -100,6 +101,9 @@ class _LineJudge:
                 return
         for each in (words, denials.rough_words(part.text)):
             yield from denials.of_words(self.settings.deny_commands, each)
+        if is_known and not part.assignments and disposable.is_harmless(words, self.places, self.services):
+            yield from self._paths(words[1:], part, shows=words[0] == "git")
+            return
         only_tests = is_known and any(narrows(each, part.assignments, words) for each in self._runners)
         if not (only_tests or (is_known and self._is_allowed([*part.assignments, *words]))):
             text = _brief(part.text)
@@ -127,7 +131,11 @@ class _LineJudge:
     def _destructive(self, part: Part, operands: Sequence[str]) -> Iterator[Finding]:
         """Ask before ignored files are destroyed. The sandbox allows it, and no checkpoint holds them."""
         named = {path for word in operands for path in self.places.paths(word)}
-        if lost := ignored.overlapping(named, self.services):
+        if self.services.in_copy:  # only a link leads to the user's own
+            lost = sorted(path for path in named if Path(path).is_relative_to(self.services.workspace))
+        else:
+            lost = ignored.overlapping(named, self.services)
+        if lost:
             message = f"`{_brief(part.text)}` may destroy {some(lost)}, which `undo` may not restore."
             yield self._question(message, self._always(part))
 
@@ -156,6 +164,8 @@ class _LineJudge:
             inside = not (posixpath.isabs(path) or {".git", ".boundline"} & set(path.lower().split("/")))
             if inside and self.is_denied(path):
                 yield denial(path)
+            elif inside and disposable.is_reset(path, self.services):
+                continue
             elif not inside or is_watched(path, self.settings):
                 kind = "outside the workspace" if posixpath.isabs(path) else sensitive_kind(path)
                 place = f"{path}, {kind}" if kind else path

@@ -32,7 +32,8 @@ class IgnoredMarked(PluginEvent, kind="ignored"):
 
 
 def mark(services: Services) -> None:
-    if services.settings.shadow != "off" and (paths := ignored.irreplaceable(services)):
+    is_at_risk = services.settings.shadow != "off" and not services.in_copy
+    if is_at_risk and (paths := ignored.irreplaceable(services)):
         services.emit(IgnoredMarked(summary="", paths=tuple(paths)))
 
 
@@ -45,7 +46,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
 
     yield from _in_the_tree(change.files, edits, settings, may_delete=may_delete)
     yield from _outside_the_tree(edits, services, may_delete=may_delete)
-    if not may_delete:
+    if not (may_delete or services.in_copy):
         yield from _vanished(effects, services)
 
 

@@ -4,7 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from boundline_core.api import AttemptFinished, Change, FileChange, Finding, Git, PluginEvent, Services
+from boundline_core.api import (
+    AttemptFinished,
+    Change,
+    CheckoutSynced,
+    FileChange,
+    Finding,
+    Git,
+    PluginEvent,
+    Services,
+)
 from boundline_plugins._shared.wording import some
 
 MOST_FILES = 200
@@ -28,17 +37,27 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
     if start is None or _position(services.root) == (start.head, start.index):
         return
     git = Git(services.root)
-    if git.output("merge-base", "--is-ancestor", start.head, "HEAD") is None:
-        message = f"Git's HEAD was moved away from {start.head[:12]}, which is no longer in its history."
+    head = _users_head(services) or start.head
+    if not services.in_copy and git.output("merge-base", "--is-ancestor", head, "HEAD") is None:
+        message = f"Git's HEAD was moved away from {head[:12]}, which is no longer in its history."
         yield Finding(
             severity="risk", message=message, fix="`git reflog` shows how; `undo` leaves git alone."
         )
     earlier = {file.path for file in services.unaccepted()}
     edited = [file for file in change.files if file.old and file.path not in earlier][:MOST_FILES]
-    lost = [file.path for file in edited if _is_reverted(file, start.head, git)]
-    if lost:
+    lost = [file.path for file in edited if _is_reverted(file, head, git)]
+    if lost and services.in_copy:
+        message = f"Your uncommitted edits to {some(lost)} were thrown away with git, and that would land."
+        yield Finding(severity="risk", message=message, fix="Put them back, as with `git stash pop`.")
+    elif lost:
         message = f"Your uncommitted edits to {some(lost)} were thrown away with git."
         yield Finding(severity="risk", message=message, fix="`boundline undo` brings them back.")
+
+
+def _users_head(services: Services) -> str | None:
+    """Return the commit that a private checkout was last made from."""
+    synced = services.events_of(CheckoutSynced) if services.in_copy else []
+    return synced[-1].head.commit if synced else None
 
 
 def _first_mark_of_step(services: Services) -> GitMarked | None:

@@ -97,7 +97,7 @@ def test_a_journal_that_lost_its_end_is_noticed(calc):
 
 def test_a_damaged_session_goes_on_from_its_last_good_event(calc, model):
     model.replies = [call("create_file", path="notes", content="once"), EDIT, FINISH]
-    run_model(calc)
+    run_model(calc, "--in-place")
     lost = [event for event in events(calc, "effect.started") if event["data"]["effect"] == "write"][1]
     trace(calc, lost["seq"]).write_text("{")
     refusal = calc.boundline("undo", "--yes", "--json").json["error"]

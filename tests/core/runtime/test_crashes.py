@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shutil
 import signal
 
@@ -10,12 +11,15 @@ import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT
 from environments import new_project
 from panel import APPROVE, BLOCK
-from support import CALC, EDIT, FINISH, FIXED, TESTS, UNITTEST, call, configure, snapshot, writes
+from support import CALC, EDIT, FINISH, FIXED, TESTS, UNITTEST, call, configure, events, snapshot, writes
 
 from boundline_core.api import read_events
 
-EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 130}
-SHARDS, STRIDE = 2, 11
+EXITS = {faults.kill: -signal.SIGKILL, faults.fill_disk: 4, faults.interrupt: 130, faults.delete_checkout: 4}
+SHARDS = 2
+#: The events that end the making of a checkout, a merge, and the writes to the user's folder and repository.
+CRITICAL = ("checkout.", "landing.", "branch.", "change.committed", "restore.")
+MINE = "# mine\n"
 NEW_TEST = f"{TESTS}\n    def test_three(self):\n        self.assertEqual(double(3), 6)\n"
 APPEND = call("edit_file", path="log.txt", old="END", new="line\nEND")
 PLAN = call("submit_plan", steps=[{"intent": "Take notes"}, {"intent": "Fix it"}])
@@ -58,8 +62,13 @@ def scripted(project, script):
 
 
 def model_run(project):
-    """From `init` on: a plan, edits to several files at once, a rejection, and a trial on the old source."""
+    """From `init` on: a plan, edits to several files at once, a rejection, a trial and the landing."""
     return scripted(project, SCRIPT)
+
+
+def in_place_run(project):
+    """The same, in the user's folder."""
+    return *scripted(project, SCRIPT), "--in-place"
 
 
 def opinions_run(project):
@@ -69,12 +78,24 @@ def opinions_run(project):
     return *scripted(project, TRIES), *flags
 
 
-def command_run(project):
-    """A program that must not run twice, and a commit."""
+def merge_run(project):
+    """A program whose edits must not come twice, a merge with what the user saves meanwhile, and a commit."""
+    identify(project)
+    users = str(project.root / "calc.py")
+    saving = f"open({users!r}, 'w').write({MINE + CALC['calc.py']!r})\n"
+    return "run", "Fix", project.worker(saving + WORKER), "--commit"
+
+
+def branch_run(project):
+    """The result goes to a new branch."""
+    identify(project)
+    return "run", "Fix", project.worker(WORKER), "--branch=fix"
+
+
+def identify(project):
     project.git("config", "user.name", "Test")
     project.git("config", "user.email", "test@example.org")
     project.boundline("init", f"--check={UNITTEST}")
-    return "run", "Fix", project.worker(WORKER), "--commit"
 
 
 def speckit_run(project):
@@ -87,7 +108,7 @@ def speckit_run(project):
 
 def undo(project):
     project.boundline("run", "Fix", project.worker(WORKER), f"--check={UNITTEST}")
-    project.write({"calc.py": f"# mine\n{FIXED}"})
+    project.write({"calc.py": MINE + FIXED})
     return "undo", "--yes"
 
 
@@ -106,13 +127,13 @@ def outcome(project):
     if status["state"] != "completed":
         del verdict["summary"]
     verified = project.boundline("evidence", "verify").exit_code == 0
-    assert verified == (status["state"] == "completed")
+    assert verified == (status["state"] == "completed" and not status["branch"])
     files = snapshot(project.root)  # a bundle holds the time, so only its form can be the same
     return (
         {path: file for path, file in files.items() if not path.startswith("proofs/")},
         sum(path.startswith("proofs/") for path in files),
         verdict,
-        project.git("log", "--patch", "--format=%s", "--", ":!proofs"),
+        project.git("log", "--all", "--patch", "--format=%s", "--", ":!proofs"),
         len(project.git("ls-files", "proofs").split()),
         project.git("diff", "--cached"),
     )
@@ -122,11 +143,36 @@ def traces(project):
     return {file: file.read_bytes() for file in project.root.glob(".boundline/traces/*/**/[!.]*.json")}
 
 
+def work_in(files):
+    """Return a folder's files without the evidence, and without the user's own edit."""
+    return {
+        path: content and content.removeprefix(MINE.encode())
+        for path, (_, content) in files.items()
+        if not path.startswith("proofs")
+    }
+
+
+def is_landing(project):
+    has_session = any(project.root.glob(".boundline/traces/[0-9]*"))
+    kinds = [event["kind"] for event in events(project)] if has_session else []
+    return [kind for kind in kinds if kind.startswith(("landing.", "restore."))][-1:] in (
+        ["landing.started"],
+        ["restore.started"],
+    )
+
+
 def survives(project, command, fault, point, expected):
+    before = snapshot(project.root)
     stopped = project.boundline(*command, prepare=functools.partial(fault, point))
     assert stopped.exit_code == EXITS[fault] or outcome(project) == expected, stopped
+    if is_landing(project) and point % 2:  # at the other points, the command itself has to recover
+        project.boundline("undo")  # with no `--yes`, it only recovers
+        assert not is_landing(project)
+    if not (is_landing(project) or "--in-place" in command):
+        assert work_in(snapshot(project.root)) in (work_in(before), work_in(expected[0]))
+
     sealed = traces(project)
-    if stopped.exit_code == 4:
+    if stopped.exit_code == 4 and fault is faults.fill_disk:
         assert "No space left" in stopped.json["error"]["message"]
         if not sealed or command[0] != "run":
             assert "repeat it" in stopped.json["error"]["message"]
@@ -145,40 +191,80 @@ def survives(project, command, fault, point, expected):
     assert all(read_events(folder) for folder in project.root.glob(".boundline/traces/*"))
 
 
+def critical_points(project, paths):
+    """Return the points of the writes that lead up to a critical event."""
+    kinds = {event["seq"]: event["kind"] for event in events(project)}
+    found, since_last_event = [], []
+    for point, path in enumerate(paths, 1):
+        since_last_event.append(point)
+        if match := re.search(r"/traces/[^/]+/(\d+)\.json$", path):
+            if kinds[int(match[1])].startswith(CRITICAL):
+                found += since_last_event
+            since_last_event = []
+    return found
+
+
 def sweep(tmp_path, programs, scenario, fault, choose):
+    """Stop the scenario at the points that `choose` takes from all of them, and from the critical ones."""
     project, command = prepared(tmp_path / "whole", programs, scenario)
     tally = project.home / "tally"
     assert project.boundline(*command, prepare=functools.partial(faults.count, tally)).exit_code == 0
-    expected, points = outcome(project), range(1, len(tally.read_text()) + 1)
-    assert choose(points)
-    for point in choose(points):
-        print(f"point {point} of {len(points)}")
+    paths = tally.read_text().splitlines()
+    expected, chosen = outcome(project), choose(range(1, len(paths) + 1), critical_points(project, paths))
+    assert chosen
+    for point in chosen:
+        print(f"point {point} of {len(paths)}: {paths[point - 1]}")
         survives(*prepared(tmp_path / "stopped", programs, scenario), fault, point, expected)
         shutil.rmtree(tmp_path / "stopped")
-    return len(choose(points))
+    return len(chosen)
 
 
-@pytest.mark.parametrize(("scenario", "fault"), list(zip([model_run, command_run, undo], EXITS, strict=True)))
+@pytest.mark.parametrize(
+    ("scenario", "fault"),
+    [(merge_run, faults.kill), (branch_run, faults.delete_checkout), (undo, faults.fill_disk)],
+)
 def test_two_of_the_writes(tmp_path, programs, scenario, fault):
-    sweep(tmp_path, programs, scenario, fault, lambda points: [points[len(points) // 2], points[-9]])
+    sweep(tmp_path, programs, scenario, fault, lambda every, critical: [every[len(every) // 2], critical[-3]])
+
+
+#: For each fault, at every how-manieth write a scenario is stopped. A kill leaves no time to tidy up.
+STRIDES = {
+    model_run: {faults.kill: 5, faults.fill_disk: 23, faults.interrupt: 29, faults.delete_checkout: 17},
+    in_place_run: {faults.kill: 5, faults.fill_disk: 23, faults.interrupt: 29},
+    opinions_run: {faults.kill: 13, faults.delete_checkout: 47},
+    speckit_run: {faults.kill: 13, faults.delete_checkout: 47},
+    merge_run: {faults.kill: 7, faults.delete_checkout: 11},
+}
+SPREAD = [(scenario, fault) for scenario, strides in STRIDES.items() for fault in strides]
+#: The same, for the critical writes.
+CRITICAL_STRIDES = {faults.kill: 1, faults.fill_disk: 2, faults.interrupt: 5, faults.delete_checkout: 3}
+LANDINGS = [(scenario, fault) for scenario in (merge_run, branch_run, undo) for fault in CRITICAL_STRIDES]
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("fault", EXITS)
-@pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, speckit_run, undo])
+@pytest.mark.parametrize(
+    ("scenario", "fault"), sorted({*SPREAD, *LANDINGS}, key=lambda pair: [each.__name__ for each in pair])
+)
 def test_a_sample_of_the_writes(tmp_path, programs, scenario, fault):
-    offset = 1 + 4 * list(EXITS).index(fault)
-    sweep(tmp_path, programs, scenario, fault, lambda points: points[-offset :: -len(points) // 7])
+    offset = 1 + list(EXITS).index(fault)
+    sweep(tmp_path, programs, scenario, fault, lambda every, _: every[-offset * 4 :: -len(every) // 3])
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("shard", range(SHARDS))
-@pytest.mark.parametrize("fault", EXITS)
-@pytest.mark.parametrize("scenario", [model_run, opinions_run, command_run, speckit_run, undo])
-def test_every_write(tmp_path, programs, scenario, fault, shard, record_property):
-    """A kill comes at every one. A full disk and Ctrl+C, which leave Boundline time to tidy up, at fewer."""
-    stride = 1 if fault is faults.kill else STRIDE
-    stopped = sweep(tmp_path, programs, scenario, fault, lambda points: points[::stride][shard::SHARDS])
+@pytest.mark.parametrize(("scenario", "fault"), SPREAD)
+def test_writes_all_through_a_run(tmp_path, programs, scenario, fault, shard, record_property):
+    stride = STRIDES[scenario][fault]
+    stopped = sweep(tmp_path, programs, scenario, fault, lambda every, _: every[::stride][shard::SHARDS])
+    record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("scenario", "fault"), LANDINGS)
+def test_the_critical_writes(tmp_path, programs, scenario, fault, record_property):
+    """Those that make a checkout, merge, land, commit, make a branch or undo."""
+    stride = CRITICAL_STRIDES[fault]
+    stopped = sweep(tmp_path, programs, scenario, fault, lambda _, critical: critical[::stride])
     record_property("points", (f"{scenario.__name__}, {fault.__name__}", stopped))
 
 

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
@@ -52,8 +54,8 @@ def hanging(project, *arguments):
     return process, int(mark.read_text())
 
 
-def hanging_run(project, python=""):
-    return hanging(project, "run", "Fix", project.worker(python + HANG + FIX), "--attempts=1")
+def hanging_run(project, python="", *flags):
+    return hanging(project, "run", "Fix", project.worker(python + HANG + FIX), "--attempts=1", *flags)
 
 
 def kill(project, process):
@@ -70,7 +72,7 @@ def cut_the_power(process):
 
 
 def test_there_is_one_writer_and_readers_never_wait(calc):
-    first, worker = hanging_run(calc)
+    first, worker = hanging_run(calc, "", "--in-place")
     with first:
         refused = [
             error(calc.boundline(*words, "--json")) for words in (["run"], ["undo"], ["goal", "Other"])
@@ -163,7 +165,8 @@ def test_an_interrupted_check_simply_reruns(calc, stop):
 
 def test_undo_tells_a_killed_commands_work_from_what_came_after(calc):
     calc.write({"other.py": "old", "spare.py": "old"})
-    kill(calc, hanging_run(calc, writes({"test_calc.py": None, "calc.py": "half", "made/it": ""}))[0])
+    half_done = writes({"test_calc.py": None, "calc.py": "half", "made/it": ""})
+    kill(calc, hanging_run(calc, half_done, "--in-place")[0])
     wait_for(lambda: any(b"other.py" in file.read_bytes() for file in calc.root.glob(".boundline/**/*.list")))
     mine = {"mine.py": "after the crash", "other.py": "mine", "calc.py": "half, and mine"}
     wait_for(lambda: calc.write(mine) or is_later(calc, "mine.py"))
@@ -184,12 +187,32 @@ def is_later(project, name):
 
 
 def test_after_a_power_cut_no_edit_is_assumed_to_be_the_workers(calc):
-    cut_the_power(hanging_run(calc, writes({"calc.py": "half", "new": ""}))[0])
+    cut_the_power(hanging_run(calc, writes({"calc.py": "half", "new": ""}), "--in-place")[0])
     assert error(calc.boundline("undo", "--yes", "--json")) == (1, "undo_conflict")
     assert calc.boundline("undo", "--yes", "--conflicts=overwrite", "--json").json["changed"] == [
         "calc.py",
         "new",
     ]
+
+
+@pytest.mark.parametrize("then", ["nothing", "power cut", "deleted", "half deleted"])
+def test_in_a_checkout_a_dead_commands_edits_are_all_its_own_or_are_all_dropped(calc, then):
+    calc.write({"old/file": "old", "spare": "spare"})
+    process, _ = hanging_run(calc, APPEND + "import shutil; shutil.rmtree('old')")
+    cut_the_power(process) if then == "power cut" else kill(calc, process)
+    checkout = Path(calc.boundline("status", "--json").json["checkout"])
+    if then == "deleted":
+        shutil.rmtree(checkout)
+    if then == "half deleted":
+        (checkout / "spare").unlink()
+
+    result = calc.boundline("run", "--json")
+    if then == "nothing":
+        assert "cut short after changing log, old/file." in result.json["waiting"]["question"]
+        assert calc.boundline("undo", "--yes", "--json").json["changed"] == ["log", "old/file"]
+    else:
+        assert (result.exit_code, result.json["changed"]) == (0, ["calc.py", "log", "old/file"])
+        assert calc.read("log") == "once "
 
 
 def test_a_killed_run_asks_nothing_twice_and_edits_nothing_twice(calc, model):

@@ -116,7 +116,7 @@ def test_undo_stops_where_edits_overlap(calc):
 
 
 def test_undo_keeps_edits_made_between_two_attempts(calc):
-    run(calc, "open('notes', 'a').write('worker\\n')", check=GREP)
+    run(calc, "open('notes', 'a').write('worker\\n')", "--in-place", check=GREP)
     calc.write({"notes": "worker\nmine\n", "calc.py": f"# mine\n{BROKEN}"})
     calc.boundline("run")
     assert undo(calc, "--conflicts=keep").json["conflicts"] == {"notes": "it was changed since"}
@@ -259,7 +259,7 @@ def test_what_a_command_does_to_ignored_files_is_undone_but_never_shown_to_a_wor
         "import os, sys\nopen('../task', 'a').write(sys.stdin.read())\nopen('a.cfg', 'a').write('more\\n')\n"
     )
     script += "if os.path.exists('.env'): os.remove('.env'); os.rename('b.cfg', 'b.txt')"
-    assert run(calc, script, attempts=2, check=GREP).json["changed"] == ["b.txt"]
+    assert run(calc, script, "--in-place", attempts=2, check=GREP).json["changed"] == ["b.txt"]
     assert "precious" not in calc.read("../task")
     assert [f["path"] for f in calc.boundline("diff", "--json").json["files"]] == [
         ".env",

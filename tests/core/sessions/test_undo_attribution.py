@@ -20,7 +20,10 @@ def undo(project, *flags):
 def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, command):
     calc.write({".gitignore": ".env\ndata/\n", ".env": "mine", "data/db": "mine", "node_modules/x/y": "mine"})
     before = snapshot(calc.root)
-    assert set(run(calc, shell(command) + FIX, check=GREP).json["changed"]) <= {"calc.py", ".gitignore"}
+    assert set(run(calc, shell(command) + FIX, "--in-place", check=GREP).json["changed"]) <= {
+        "calc.py",
+        ".gitignore",
+    }
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
 
 
@@ -28,19 +31,24 @@ def test_what_was_left_out_does_not_become_the_sessions_by_being_staged(calc, co
 def test_cleaning_the_tree_spares_the_checkpoints(calc, command):
     calc.write({".gitignore": ".env\n", ".env": "mine", "notes/draft": "mine"})
     before = snapshot(calc.root)
-    run(calc, shell(command) + FIX, check=GREP)
+    run(calc, shell(command) + FIX, "--in-place", check=GREP)
     assert not (calc.root / "notes").exists()
     assert (undo(calc).exit_code, snapshot(calc.root)) == (0, before)
     assert not list(calc.root.glob(".boundline/*/.git"))
 
 
 def test_a_command_that_deletes_the_state_is_named(calc):
-    assert error(run(calc, shell("rm -r .boundline"), check=GREP)) == (2, "state_deleted")
+    assert error(run(calc, shell("rm -r .boundline"), "--in-place", check=GREP)) == (2, "state_deleted")
 
 
 def test_the_only_copy_of_an_ignored_file_is_not_deleted(calc):
     calc.write({".gitignore": "data/\n", "data/db": "mine"})
-    run(calc, shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + FIX, check=GREP)
+    run(
+        calc,
+        shell("mv data dataset; mv test_calc.py test_double.py; echo 1 > new") + FIX,
+        "--in-place",
+        check=GREP,
+    )
     assert error(undo(calc)) == (1, "undo_conflict")
     assert list(undo(calc, "--conflicts=keep").json["conflicts"]) == ["dataset/db"]
     assert (calc.read("dataset/db"), calc.read("calc.py")) == ("mine", BROKEN)
@@ -51,9 +59,9 @@ def test_what_is_saved_during_the_first_checks_is_neither_committed_nor_undone(c
     calc.git("config", "user.email", "operator@example.org")
     typing = "test -f ~/typed || { touch ~/typed; echo '# mine' >> calc.py; echo mine > draft; }"
     fix = shell("sed -i.old s/+/*/ calc.py; rm calc.py.old")
-    assert run(calc, fix, "--commit", check=f"{typing}; {UNITTEST}").exit_code == 0
+    assert run(calc, fix, "--commit", "--in-place", check=f"{typing}; {UNITTEST}").exit_code == 0
     assert calc.git("show", "HEAD:calc.py") == FIXED
-    assert "first checks" in undo(calc).json["left"]["calc.py"]
+    assert undo(calc).json["conflicts"] == {}
     assert calc.read("calc.py") == f"{BROKEN}# mine\n"
 
     calc.boundline("run", "Tidy", calc.worker(writes({"draft": None})), "--check=true")
@@ -62,7 +70,12 @@ def test_what_is_saved_during_the_first_checks_is_neither_committed_nor_undone(c
 
 def test_a_file_that_grew_too_large_comes_back_once_it_is_moved_away(calc):
     calc.write({".boundline/config.toml": "max_file_mb = 1"})
-    run(calc, writes({"calc.py": "#"}) + "open('calc.py', 'w').write('#' * 2_000_000)", check=GREP)
+    run(
+        calc,
+        writes({"calc.py": "#"}) + "open('calc.py', 'w').write('#' * 2_000_000)",
+        "--in-place",
+        check=GREP,
+    )
     assert "move it away" in undo(calc).json["left"]["calc.py"]
     (calc.root / "calc.py").unlink()
     assert (undo(calc).json["changed"], calc.read("calc.py")) == (["calc.py"], BROKEN)

@@ -74,12 +74,15 @@ def perform(root, changes):
             os.mkdir(path)
 
 
-def worked_on(root, work):
+def worked_on(root, work, *, in_place):
+    """Put a worker's changes in the folder. From a private checkout they land unverified."""
     script = root.with_name("worker.py")
-    script.write_text(f"import os, shutil\n{inspect.getsource(perform)}\nperform({str(root)!r}, {work!a})")
+    script.write_text(f"import os, shutil\n{inspect.getsource(perform)}\nperform(os.getcwd(), {work!a})")
     workspace = Workspace(root)
     worker = f"command:{shlex.join([sys.executable, '-S', str(script)])}"
-    workspace.run("Change things", worker=worker)
+    workspace.run("Change things", worker=worker, in_place=in_place)
+    if workspace.status().unlanded:
+        workspace.land(unverified=True)
     return workspace
 
 
@@ -96,7 +99,7 @@ def test_undo_restores_the_workers_changes_and_keeps_the_users(tmp_path_factory,
         each.mkdir()
         perform(str(each), start)
     original = snapshot(root)
-    workspace = worked_on(root, data.draw(changes(names, 2)))
+    workspace = worked_on(root, data.draw(changes(names, 2)), in_place=data.draw(st.booleans()))
     worked = {path for path, _ in original.items() ^ snapshot(root).items()}
     mine = [change for change in data.draw(changes(names, 4)) if not meets(change[1], worked)]
     for each in (root, reference):
@@ -116,7 +119,7 @@ def test_whatever_the_user_did_undo_loses_none_of_it(tmp_path_factory, data):
     names, root = data.draw(NAMES), tmp_path_factory.mktemp("undo").resolve() / "root"
     root.mkdir()
     perform(str(root), data.draw(changes(names, 5)))
-    workspace = worked_on(root, data.draw(changes(names, 4)))
+    workspace = worked_on(root, data.draw(changes(names, 4)), in_place=data.draw(st.booleans()))
     worked = snapshot(root)
     perform(str(root), data.draw(changes(names, 4)))
     before = snapshot(root)

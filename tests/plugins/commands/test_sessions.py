@@ -15,6 +15,7 @@ def listed(project):
 
 def test_a_new_goal_sets_a_session_aside_and_loses_nothing(calc):
     run(calc, writes({"notes": "half\n"}))
+    calc.boundline("land", "--unverified")
     result = calc.boundline("goal", "Something else", "--json")
     assert "`undo --session 1` takes them back" in result.stderr
     assert "0001-make-double-right is set aside" in result.json["summary"]
@@ -38,7 +39,7 @@ def test_a_new_goal_sets_a_session_aside_and_loses_nothing(calc):
 
 def test_a_session_that_was_set_aside_can_go_on(calc):
     run(calc, writes({"notes": "half"}))
-    calc.boundline("goal", "Something else")
+    assert "notes have not landed" in calc.boundline("goal", "Something else").stderr
     assert calc.boundline("session", "resume", "1", "--json").json["goal"] == "Make double() right"
     calc.worker(FIX)
     assert calc.boundline("run", "--json").json["changed"] == ["calc.py", "notes"]

@@ -43,7 +43,7 @@ def test_a_refusal_reaches_the_worker_is_reported_and_is_not_asked_for_twice(cal
 def test_always_is_personal_listed_and_revocable(calc, model):
     build = call("run_command", command="ls && mkdir -p build")
     model.replies = [build, build, call("give_up", reason="Enough.")]
-    assert ending(run_model(calc, check=GREP)) == WAITING
+    assert ending(run_model(calc, "--in-place", check=GREP)) == WAITING
     assert not (calc.root / "build").exists()
     calc.boundline("approve", "--always")
     assert resume(calc).json["reason"] == "worker_gave_up" and (calc.root / "build").is_dir()
@@ -79,7 +79,8 @@ def test_ci_files_ask_and_denied_paths_are_out_of_reach(calc, model):
     assert "deny_paths" in model.said(1) and "world" not in model.said(1)
 
 
-def test_what_a_script_does_behind_a_check_is_asked_about(calc, model):
+@pytest.mark.parametrize(("flags", "ignored"), [([], []), (["--in-place"], [".env"])])
+def test_what_a_script_does_behind_a_check_is_asked_about(calc, model, flags, ignored):
     calc.write(
         {
             "check.sh": "test ! -f hook.sh || sh hook.sh; " + GREP,
@@ -92,10 +93,10 @@ def test_what_a_script_does_behind_a_check_is_asked_about(calc, model):
         "create_file", path="hook.sh", content=f"rm -f old.txt .env; mkdir -p .github/workflows; touch {CI}"
     )
     model.replies = [hook, EDIT, call("run_command", command="sh check.sh"), FINISH]
-    result = run_model(calc, check="sh check.sh")
+    result = run_model(calc, *flags, check="sh check.sh")
     assert ending(result) == WAITING
     assert {each["path"] for each in result.json["findings"] if each["guardian"] == "shadow"} == {
-        ".env",
+        *ignored,
         CI,
         "old.txt",
     }

@@ -25,7 +25,7 @@ def root(tmp_path):
 
 
 def verdict(root, command, checks=CHECKS, **settings):
-    services = SimpleNamespace(root=root, settings=Settings(checks=checks, **settings))
+    services = SimpleNamespace(root=root, in_copy=False, settings=Settings(checks=checks, **settings))
     found = {finding.severity for finding in judge(command, services)}
     return "refused" if "blocker" in found else "asks" if found else "flows"
 
@@ -169,7 +169,7 @@ def test_the_lists(root, command, expected):
 
 
 def test_always_for_a_program_with_input_covers_only_that_input(root):
-    services = SimpleNamespace(root=root, settings=Settings())
+    services = SimpleNamespace(root=root, in_copy=False, settings=Settings())
     lines = [
         "python - <<'E'\nprint(1)\nE",
         "echo ls | bash",

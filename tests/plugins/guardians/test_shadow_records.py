@@ -182,3 +182,35 @@ def test_a_command_may_add_to_gits_history_but_not_take_from_it(calc, command, e
     session = Session(calc.root)
     calc.git(*command.split())
     assert [message.partition(" from")[0] for message in session.messages()] == expected
+
+
+# In a private checkout
+
+
+@pytest.fixture
+def private(calc):
+    calc.write({".gitignore": "build/\n.env\n*.log\ndata\n", "build/out": "", ".env": "", "../theirs/a": ""})
+    (calc.root / "data").symlink_to(calc.root.parent / "theirs")
+    session = Session(calc.root, ignored=("build/", ".env", "data"))
+    session.in_copy, session.files = True, lambda: list(CALC)
+    return session
+
+
+def test_a_checkouts_own_repository_and_its_ignored_files_take_no_question(private):
+    flowing = ["git add -A && git commit -qm 'Fix it'", "git stash -u; git stash pop", "rm -rf build .env"]
+    flowing += ["mkdir -p build/new", "ls > new.log", "echo A=1 >> .env"]
+    asking = ["git push", "git commit -am x && git push", "git -C ../theirs commit", "git stash --all"]
+    asking += ["git add -f .", "git stash show -p", "git commit -F ../theirs/a", "cat .env", "ls > calc.py"]
+    asking += ["rm -rf build calc.py", "rm -rf .", "rm data/a", "ls > data/new", "touch ../theirs/new.log"]
+    commands = flowing + asking
+    assert [each for each in commands if shadow.commands.judge(each, private)] == asking
+    private.in_copy = False
+    assert all(shadow.commands.judge(each, private) for each in commands)
+
+
+def test_in_a_checkout_a_worker_may_rewind_head(calc):
+    calc.commit()
+    session = Session(calc.root)
+    session.in_copy = True
+    calc.git("reset", "--soft", "HEAD~")
+    assert session.messages() == []

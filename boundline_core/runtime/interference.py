@@ -1,0 +1,50 @@
+"""Voiding a pass in the user's folder, if a judged file was touched while the checks ran."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from boundline_core.checkout.head_moves import head_was_set_since
+from boundline_core.errors import some
+from boundline_core.journal.events.effects import EffectEnded
+from boundline_core.records.changes import Change
+from boundline_core.records.findings import Finding
+
+if TYPE_CHECKING:
+    from boundline_core.runtime.guardians import Report
+    from boundline_core.runtime.runtime import Runtime
+
+
+def ask_undisturbed(runtime: Runtime, change: Change, scope: str) -> Report:
+    """Ask the guardians, and once more if a file changed and came back meanwhile, as by a stash and a pop.
+
+    The files that are touched both times, and not by git, are ones that a check writes itself.
+    """
+    report, touched = _ask(runtime, change, scope)
+    if not touched or runtime.checkout.scan().id != change.tree:  # the caller sees to a lasting change
+        return report
+
+    began_ns = time.time_ns()
+    report, again = _ask(runtime, change, f"{scope}/again")
+    if again and not head_was_set_since(runtime.layout.home, began_ns):
+        again -= touched
+    if again:
+        report.findings.append(
+            Finding(
+                message=f"Files were touched during both runs of the checks: {some(sorted(again))}.",
+                fix="Leave them alone, and try again.",
+                rule="files_touched",
+                pause=bool(runtime.session.id),  # it is no fault of the worker's
+                guardian="gate",
+            )
+        )
+    return report
+
+
+def _ask(runtime: Runtime, change: Change, scope: str) -> tuple[Report, set[str]]:
+    """Return what the guardians say, and the judged files that were touched while their commands ran."""
+    began = len(runtime.journal.events)
+    report = runtime.guardians.ask("change", change, scope)
+    ended = EffectEnded.among(runtime.journal.events[began:])
+    return report, {path for event in ended for path in event.touched}
