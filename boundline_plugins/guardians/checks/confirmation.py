@@ -7,9 +7,18 @@ import attrs
 from boundline_core.api import Change, Checks, Finding, Services
 from boundline_plugins.guardians.checks.baseline import recorded_baseline
 from boundline_plugins.guardians.checks.blindness import has_seen_copy
-from boundline_plugins.guardians.checks.comparison import Baseline, Comparison, failing_ids
-from boundline_plugins.guardians.checks.failures import failures, fault
+from boundline_plugins.guardians.checks.comparison import (
+    Baseline,
+    Comparison,
+    all_results,
+    failing_ids,
+    failing_tests,
+)
+from boundline_plugins.guardians.checks.controls import endings
+from boundline_plugins.guardians.checks.expected_tests import missing_tests
+from boundline_plugins.guardians.checks.failures import failed_tests, failures, fault
 from boundline_plugins.guardians.checks.runs import run_with_retries
+from boundline_plugins.guardians.checks.sides import divide
 
 
 def confirm(change: Change, services: Services) -> Iterator[Finding]:
@@ -20,7 +29,7 @@ def confirm(change: Change, services: Services) -> Iterator[Finding]:
     findings: list[Finding] = []
     with services.effects.in_workspace():
         for each in due:
-            findings += _differences(each, services)
+            findings += _differences(each, change, services)
     for finding in findings:
         message = f"In your own folder, though not in the checkout: {finding.message}"
         yield attrs.evolve(finding, message=message)
@@ -37,11 +46,18 @@ def _due(change: Change, services: Services) -> Iterator[Comparison]:
                 yield compared
 
 
-def _differences(in_checkout: Comparison, services: Services) -> list[Finding]:
-    """Run the check here. Only what the verdict tolerated may fail."""
+def _differences(in_checkout: Comparison, change: Change, services: Services) -> list[Finding]:
+    """Run the check here, and return the blockers. Only what the verdict tolerated may fail."""
     expected, tolerated = in_checkout.now, failing_ids(in_checkout.now)
     here = run_with_retries(
         in_checkout.check, Baseline(expected), services.get(Checks), lambda test: test.id not in tolerated
     )
-    problem = fault(expected, here.now)
-    return [problem] if problem else list(failures(here, tolerant=not expected.passed))
+    if problem := fault(expected, here.now):
+        return [problem]
+    findings = list(failures(here, tolerant=not expected.passed))
+    findings += filter(None, [missing_tests(here, divide(change.files, all_results([here]), services))])
+    if not in_checkout.baseline.is_controlled:  # what failed there for want of something may be broken now
+        known = endings(expected.tests)
+        old = [test for test in failing_tests(here.now) if test.id in tolerated]
+        findings += failed_tests([test for test in old if not endings([test]) <= known], here.now)
+    return [finding for finding in findings if finding.severity == "blocker"]

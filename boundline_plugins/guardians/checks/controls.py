@@ -71,12 +71,12 @@ def behaves_alike(compared: Comparison, tests: Sequence[TestResult], services: S
         return True
     check, now, runner = compared.check, compared.now, services.get(Checks)
     with services.effects.in_copy("Trying the change itself, as a control."):
-        if tests and _endings(rerun(check, tests, runner).values()) == _endings(tests):
+        if tests and endings(rerun(check, tests, runner).values()) == endings(tests):
             return True
         whole = runner.run(check)  # a test may depend on the others
     if tests:
-        return _endings(tests) <= _endings(whole.tests)
-    return whole.exit_code == now.exit_code and _endings(whole.tests) == _endings(now.tests)
+        return endings(tests) <= endings(whole.tests)
+    return whole.exit_code == now.exit_code and endings(whole.tests) == endings(now.tests)
 
 
 def not_credited(compared: Comparison, consequence: str, tests: Sequence[TestResult] = ()) -> Finding:
@@ -90,6 +90,6 @@ def not_credited(compared: Comparison, consequence: str, tests: Sequence[TestRes
     )
 
 
-def _endings(tests: Iterable[TestResult]) -> set[object]:
+def endings(tests: Iterable[TestResult]) -> set[object]:
     """Return how each test ended and where, without the parameters that may differ from run to run."""
     return {(re.sub(r"\[.*", "", test.id), test.outcome, test.frames[-1:]) for test in tests}

@@ -117,6 +117,15 @@ def test_that_control_survives_a_merge(sound):
     assert sound.read("calc.py") == FIXED
 
 
+def test_a_test_that_only_the_checkout_failed_before_is_not_tolerated_when_it_lands(lacking):
+    lacking.write({"test_data.py": None, "test_calc.py": TESTS.partition("\n    def test_five")[0]})
+    test = f"import calc\n{NEEDS_DATA}        assert calc.double(5) == 10\n"
+    meanwhile = writes({str(lacking.root / "test_data.py"): test})
+    result = run(lacking, BREAK + meanwhile, "--allow-old-failures")
+    assert (result.exit_code, lacking.read("calc.py")) == (3, FIXED)
+    assert "In your own folder" in result.json["summary"]
+
+
 def test_that_control_survives_a_crash(sound):
     waits = "grep -q + calc.py && [ ! -e ~/killed ] && touch ~/killed && kill -9 $(cat ~/pid)"
     flags = sound.worker(BREAK), "--attempts=1", f"--check=cd {sound.root}; {waits}; {GREP}"
