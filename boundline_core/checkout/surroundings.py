@@ -23,7 +23,9 @@ def loose_ignored_files(
     for path in sorted(checkout.session.left_out.difference(tree.files)):
         with contextlib.suppress(OSError):
             if not is_folder(path) and (wanted is None or wanted(path)):
-                sizes[path] = (checkout.root / path).lstat().st_size
+                file = checkout.root / path
+                if not (checkout.in_copy and file.is_symlink()):  # the copy's links are of its own making
+                    sizes[path] = file.lstat().st_size
     small = [path for path, size in sizes.items() if size <= MOST_IGNORED_BYTES]
     return sorted(small, key=sizes.__getitem__)[:MOST_IGNORED_FILES]
 
