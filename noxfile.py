@@ -8,7 +8,7 @@ from pathlib import Path
 import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
-TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "bubblewrap"]
+TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "cmake=4.4", "make", "bubblewrap"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
 LLAMA = ["llama.cpp=9222=cpu*"]
 AGENTS = [

@@ -132,7 +132,7 @@ from boundline_core.records.capabilities import (
 )
 from boundline_core.records.changes import Action, Change, FileChange, Original, Patch, Revision
 from boundline_core.records.convert import dump, load, parse
-from boundline_core.records.environments import EnvironmentFolder
+from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
 from boundline_core.records.findings import (
     Answer,
     Ballot,
@@ -266,6 +266,7 @@ __all__ = [
     "HandoffStarted",
     "Head",
     "IndexStatus",
+    "Install",
     "Invocation",
     "LandingAbandoned",
     "LandingFinished",
@@ -282,6 +283,7 @@ __all__ = [
     "Outcome",
     "Output",
     "Owner",
+    "PackageChange",
     "Patch",
     "PathsLeftOut",
     "Place",

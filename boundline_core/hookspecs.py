@@ -143,9 +143,16 @@ def boundline_reasoning_profiles() -> Iterable[records.ReasoningProfile]:
 def boundline_environments() -> Iterable[records.Environment]:
     """Describe kinds of environment, so that a private checkout gets its own. Each installed one is used.
 
-    `find(workspace, ignored)` is called before a checkout is brought up to date, with the user's folder
-    and the ignored files and folders of its repository. It returns the `EnvironmentFolder`s, and writes
-    nothing.
+    Every field is optional, and no function writes anything or needs to start a program.
+
+    - `find(workspace, ignored)` returns the `EnvironmentFolder`s. It is called whenever a checkout is
+      brought up to date, with the user's folder and the ignored paths of its repository.
+    - `manifests` has patterns for the ends of the paths that declare packages, with lock files last.
+    - `declared(path, content)` returns each package's version or range, and raises `ValueError`
+      if the file is malformed.
+    - `installs(root, changes, copies)` returns an `Install` for each project in `root` that the
+      `PackageChange`s concern. `copies` maps the path of each of the checkout's environments to the
+      user's `EnvironmentFolder`.
     """
     return ()
 

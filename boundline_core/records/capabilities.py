@@ -1,13 +1,14 @@
 """The named records that hooks return. `hookspecs` says when each is used."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import attrs
 
 from boundline_core.records.changes import Change, Patch, Revision
-from boundline_core.records.environments import EnvironmentFolder
+from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
 from boundline_core.records.findings import Ballot, Evidence, Finding, Opinion
 from boundline_core.records.models import Reply, Request
 from boundline_core.records.results import TestReport, TestResult
@@ -160,7 +161,38 @@ class Runner(Capability):
 @attrs.frozen(kw_only=True)
 class Environment(Capability):
     kind = "environments"
-    find: Callable[[Path, Sequence[Path]], Iterable[EnvironmentFolder]]
+
+    find: Callable[[Path, Sequence[Path]], Iterable[EnvironmentFolder]] = lambda workspace, ignored: ()
+    manifests: tuple[str, ...] = ()
+    declared: Callable[[str, bytes], Mapping[str, str]] = lambda path, content: {}
+    installs: Callable[
+        [Path, Sequence[PackageChange], Mapping[Path, EnvironmentFolder]], Iterable[Install]
+    ] = lambda root, changes, copies: ()
+
+    def is_manifest(self, path: str) -> bool:
+        return self._rank(path) is not None
+
+    def compare(self, path: str, old: bytes | None, new: bytes | None) -> list[PackageChange]:
+        """Return how the packages of two versions of a manifest differ. A malformed one says nothing."""
+        if old == new:
+            return []
+        try:
+            before, after = (self.declared(path, side) if side else {} for side in (old, new))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return []
+        names = [name for name in sorted({*before, *after}) if before.get(name) != after.get(name)]
+        return [
+            PackageChange(path=path, name=name, old=before.get(name), new=after.get(name)) for name in names
+        ]
+
+    def describe(self, changes: Iterable[PackageChange]) -> list[str]:
+        """Return a phrase for each package. The direct ones come first, and with their locked versions."""
+        ranked = sorted(changes, key=lambda change: self._rank(change.path) or 0)
+        return list({change.name: str(change) for change in ranked}.values())
+
+    def _rank(self, path: str) -> int | None:
+        matches = (fnmatchcase(f"/{path}", f"*/{pattern}") for pattern in self.manifests)
+        return next((rank for rank, is_match in enumerate(matches) if is_match), None)
 
 
 @attrs.frozen(kw_only=True)

@@ -22,6 +22,7 @@ from boundline_core.runtime import completion
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.guardians import Report
 from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.sync import claim_unrecorded_edits, reset_ignored
 from boundline_core.runtime.trials import claim_hidden_files
@@ -97,18 +98,23 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
     final = _is_final(session, step)
     claim_hidden_files(runtime)
     reset_ignored(runtime)
-    set_up_copy(runtime)
+    not_installed = runtime.packages.install()
+    if not not_installed:
+        set_up_copy(runtime)
     tree = checkout.snapshot()
     for _ in range(2):  # a guardian that writes to the tree voids its pass, and gets one more go
         judged = tree
         claim_unrecorded_edits(runtime, judged)
         change = attrs.evolve(change_to(checkout, judged), step=step.step if step else None, final=final)
-        report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
+        if not_installed:
+            report = Report([not_installed], [], [])
+        else:
+            report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
         tree = checkout.snapshot()
         if tree.id == judged.id:
             break
 
-    findings = [*report.findings, *_reset_warnings(runtime)]
+    findings = [*report.findings, *runtime.packages.warnings(change), *_reset_warnings(runtime)]
     if tree.id != judged.id:
         message = f"Files change whenever the checks run: {', '.join(judged.edits_to(tree))}."
         findings.append(

@@ -27,6 +27,7 @@ from boundline_core.runtime.budget import Budget
 from boundline_core.runtime.earlier import EarlierSessions
 from boundline_core.runtime.guardians import Guardians
 from boundline_core.runtime.known_secrets import KnownSecrets
+from boundline_core.runtime.packages import Packages
 from boundline_core.runtime.registry import ServiceRegistry
 from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_core.runtime.watcher import CommandWatcher
@@ -68,6 +69,7 @@ class Runtime:
         snapshots = Snapshots(lambda: self.services.get(Checkpoints), session, cap_mb)
         self.checkout = checkout(layout, self.settings, self.writer, snapshots, self.optional)
         self.watcher = CommandWatcher(self.checkout, self.secrets, self.writer)
+        self.packages = Packages(self)
         self.earlier = EarlierSessions(self.checkout, journal)
 
         self.billing = Billing(self.writer, rules, lambda: self.services.get(Prices))

@@ -115,6 +115,7 @@ class Services:
         """Copy the tree and its ignored files to `folder` with other `contents`, for a tool that only reads.
 
         The paths that `link` accepts are linked and not copied. What is in `folder` already stays.
+        Ignored folders are linked too, so a tool that follows imports needs `effects.trial` instead.
         """
         copy = TreeCopy(folder)
         for path, content in contents.items():

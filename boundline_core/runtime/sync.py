@@ -54,11 +54,14 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
         or not (session.synced and unlanded and moved(session.synced.head, head))
     )
 
-    head = _copy_users_folder(runtime, unlanded, head)
-    found = _snapshot_of_users(checkout, unlanded)
+    users = found = _copy_users_folder(runtime, unlanded)
+    if runtime.settings.branch:
+        head = _start_branch(runtime, runtime.settings.branch, head)
+        found = _snapshot_of_users(checkout, unlanded)
     rebased, conflicts = _rebase(checkout, found, unlanded)
     if earlier and session.synced and (conflicts or not is_meant):
         checkout.change_to(earlier)
+        runtime.packages.note_copy(users, earlier)
         event = CheckoutSynced(
             summary="Your latest edits are not in the checkout.",
             path=str(checkout.root),
@@ -66,6 +69,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
             head=session.synced.head,
         )
     else:
+        runtime.packages.note_copy(users, found)
         event = _merge(checkout, earlier, found, unlanded, rebased, head)
     runtime.record(event)
     checkout.copy.hand_to(session.id)
@@ -129,6 +133,7 @@ def reset_ignored(runtime: Runtime) -> None:
     written = [path for path in checkout.copy.worker.reset(ignored, kept) if not is_tool_cache(path)]
     if written:
         checkout.needs_setup = True
+        runtime.packages.note_reset()
     if listed := [path for path in written if path not in session.by_products]:
         summary = f"Reset before the checks, and so not to land: {some(listed)}."
         runtime.record(WritesReset(summary=summary, paths=tuple(listed[:MOST_LISTED]), total=len(listed)))
@@ -172,8 +177,8 @@ def _take_stock(runtime: Runtime) -> None:
             checkout.snapshots.put(checkout.disk.content(path))
 
 
-def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit], head: Head) -> Head:
-    """Update the copy. For a branch it gets the files of a commit. Return where the work starts from."""
+def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit]) -> Tree:
+    """Update the copy, and return its tree."""
     session, checkout = runtime.session, runtime.checkout
     unstored = [path for path, edit in unlanded.items() if edit.after and not edit.after.is_protected]
     copy = checkout.copy
@@ -182,10 +187,15 @@ def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit], head: Hea
     _leave_out(runtime, copy.ignored)
     if copy.worker.has_run:  # what the user's rules do not ignore would pass for theirs
         copy.worker.reset_among(itertools.chain(*checkout.disk.listing.files()))
-    if branch := runtime.settings.branch:
-        if session.synced and session.synced.head.commit and session.has_begun:
-            head = session.synced.head
-        start_branch(checkout, branch, head, spared=session.ledger.net(only_landed=True))
+    return _snapshot_of_users(checkout, unlanded)
+
+
+def _start_branch(runtime: Runtime, branch: str, head: Head) -> Head:
+    """Give the copy the files of a commit, and return where the work starts from."""
+    session = runtime.session
+    if session.synced and session.synced.head.commit and session.has_begun:
+        head = session.synced.head
+    start_branch(runtime.checkout, branch, head, spared=session.ledger.net(only_landed=True))
     return head
 
 

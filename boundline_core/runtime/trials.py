@@ -73,7 +73,7 @@ def borrowing(runtime: Runtime) -> Iterator[None]:
 
 @contextlib.contextmanager
 def in_workspace(runtime: Runtime) -> Iterator[bool]:
-    """Visit the user's folder, if it has the checkout's tree. No by-product of the checks stays there."""
+    """Visit the user's folder, if it has the checkout's tree and packages. No by-product stays there."""
     checkout, session, home = runtime.checkout, runtime.session, runtime.layout.home
     is_private = session.in_checkout and checkout.in_copy
     with contextlib.ExitStack() as stack:
@@ -83,7 +83,7 @@ def in_workspace(runtime: Runtime) -> Iterator[bool]:
             is_same = is_private and (session.landing or not users_edits(checkout, checkout.scan()))
         except BoundlineError:
             is_same = False
-        if not is_same:
+        if not (is_same and runtime.packages.are_the_users):
             yield False
             return
 

@@ -12,7 +12,7 @@ from boundline_core.journal.events.sessions import StageStarted
 from boundline_core.journal.lookup import is_current_session
 from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
-from boundline_core.records.tree import Edit, files_in, is_folder, parents
+from boundline_core.records.tree import Edit, files_in, is_folder, outside, parents
 from boundline_core.runtime import recovery
 from boundline_core.runtime.decisions import listed
 from boundline_core.runtime.documents import claim_ignored_documents
@@ -151,9 +151,10 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
             f"{message} Raise the limit and land again, or take the work back with `undo`.",
         )
     disk = runtime.checkout.disk  # an ignored folder that the worker made or removed has been reset since
-    return {
-        path: edit for path, edit in unlanded.items() if not is_folder(path) or disk.entry(path) == edit.after
-    }
+    folders = [path for path, edit in unlanded.items() if is_folder(path) and disk.entry(path) == edit.after]
+    if folders:  # one that an installer or a check has made is still there
+        folders = outside(folders, set(disk.listing.ignored()))
+    return files_in(unlanded) | {path: unlanded[path] for path in folders}
 
 
 def _merge(runtime: Runtime, onto: Head | None) -> None:

@@ -20,6 +20,7 @@ from boundline_core.checkout.hash_cache import Hashes
 from boundline_core.checkout.repository import top_of
 from boundline_core.layout import Layout
 from boundline_core.plugins.optional import OptionalPlugins
+from boundline_core.records.environments import EnvironmentFolder
 from boundline_core.records.settings import Settings
 from boundline_core.storage import MB
 
@@ -157,10 +158,10 @@ class Copy:
         return [os.path.relpath(self.top / path, self.root) for path in paths]
 
     @property
-    def environments(self) -> dict[Path, Path]:
-        """Each of the user's environments, and its copy."""
+    def environments(self) -> dict[Path, EnvironmentFolder]:
+        """The user's environments, by the paths of their copies."""
         folders, relocation = self._source.environments if self._source else (), self._relocation
-        return {folder.path: Path(relocation.of_path(str(folder.path))) for folder in folders}
+        return {Path(relocation.of_path(str(folder.path))): folder for folder in folders}
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """Return these variables, and those that environments ask for, with the checkout's paths in them."""

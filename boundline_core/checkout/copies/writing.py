@@ -47,7 +47,7 @@ class FileWriter:
         if (folder and folder.is_cache) or (item.mtime_ns or 0) > self._source.read_ns:
             item = _aged(item)
         relocates = bool(folder and folder.relocates(path.removeprefix(environment or "")))
-        _write_ignored(mirror, path, item, self._relocation, relocates)
+        _write_ignored(mirror, path, item, self._relocation, folder if relocates else None)
 
     def _write_source(self, mirror: Mirror, path: str, item: Item) -> None:
         if stat.S_ISLNK(item.mode):
@@ -71,7 +71,8 @@ def write_environment_file(
     folder: EnvironmentFolder, relocation: Relocation, mirror: Mirror, path: str, item: Item
 ) -> None:
     """Write a file of an environment that lies outside the repository."""
-    _write_ignored(mirror, path, _aged(item) if folder.is_cache else item, relocation, folder.relocates(path))
+    item = _aged(item) if folder.is_cache else item
+    _write_ignored(mirror, path, item, relocation, folder if folder.relocates(path) else None)
 
 
 def _aged(item: Item) -> Item:
@@ -79,15 +80,17 @@ def _aged(item: Item) -> Item:
     return item._replace(mtime_ns=max(0, (item.mtime_ns or 0) - _TEN_YEARS_NS))
 
 
-def _write_ignored(mirror: Mirror, path: str, item: Item, relocation: Relocation, relocates: bool) -> None:
+def _write_ignored(
+    mirror: Mirror, path: str, item: Item, relocation: Relocation, relocator: EnvironmentFolder | None
+) -> None:
     source, target = f"{mirror.source}/{path}", f"{mirror.target}/{path}"
     if stat.S_ISLNK(item.mode):
         text = os.readlink(source)
         absolute = destination(source, text, mirror.source)
         os.symlink(relocation.of_destination(absolute) if absolute else text, target)
         return
-    if relocates and item.size <= _LARGEST_RELOCATED and b"\0" not in (content := Path(source).read_bytes()):
-        Path(target).write_bytes(relocation.in_bytes(content))
+    if relocator and item.size <= _LARGEST_RELOCATED and b"\0" not in (content := Path(source).read_bytes()):
+        Path(target).write_bytes(relocator.adapt(relocation.in_bytes(content), Path(target)))
         set_status(target, item)
     else:
         copy_as_it_is(mirror, path, item)

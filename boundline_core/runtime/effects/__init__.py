@@ -195,7 +195,7 @@ class Effects:
     def in_workspace(self) -> contextlib.AbstractContextManager[bool]:
         """From a private checkout, run commands in the user's own folder for a while, as a control.
 
-        It gives False, and changes nothing, unless that folder has the same files and is free.
+        It gives False, and changes nothing, unless that folder is free and has the same files and packages.
         """
         return self._alone(trials.in_workspace(self._scope.runtime))
 
@@ -204,17 +204,21 @@ class Effects:
         """Enter a place while no other guardian or command runs. Getting there is on no guardian's time."""
         runtime = self._scope.runtime
         with runtime.guardian_lock.hold(exclusive=True), runtime.file_lock.hold(exclusive=True):
-            stack = contextlib.ExitStack()
+            stack, had_packages = contextlib.ExitStack(), runtime.packages.are_installed
             try:
                 with threads.timeout_paused(), pausing_when_full():
                     threads.raise_if_cancelled()
                     entered = stack.enter_context(place)
+                runtime.packages.require()
                 with trials.borrowing(runtime):
                     set_up_copy(runtime)
                 yield entered
             finally:
                 with threads.timeout_paused():
                     stack.close()
+            if had_packages:
+                runtime.packages.require()
+            set_up_copy(runtime)
 
     @contextlib.contextmanager
     def without_by_products(self, among: Collection[str] | None = None) -> Iterator[None]:

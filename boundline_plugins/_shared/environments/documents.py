@@ -1,6 +1,8 @@
 """Reading a project's own settings, which may be missing or half written."""
 
 import tomllib
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,3 +20,19 @@ def value_at(document: Any, *keys: str) -> Any:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document
+
+
+def by_name(packages: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the version of each package. One that is there more than once has them all."""
+    versions = defaultdict(set)
+    for name, version in packages:
+        versions[name].add(version)
+    return {name: " and ".join(sorted(filter(None, found))) for name, found in versions.items()}
+
+
+def version_of(entry: object) -> str:
+    """Return a dependency that is a version, or a table with a version or another source, as a phrase."""
+    if not isinstance(entry, dict):
+        return " or ".join(map(version_of, entry)) if isinstance(entry, list) else str(entry)
+    rest = [f"{key} {version_of(value)}" for key, value in entry.items() if key != "version"]
+    return " ".join(filter(None, [str(entry.get("version", "")), f"({'; '.join(rest)})" if rest else ""]))

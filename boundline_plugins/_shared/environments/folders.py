@@ -3,10 +3,12 @@
 # ruff: noqa: PTH110, PTH112, PTH113 - pathlib raises in a folder that is another user's
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.api import EnvironmentFolder
+
+Copies = Mapping[Path, EnvironmentFolder]  # a checkout's environments, each with the one that it copies
 
 _NEVER_SEARCHED = ("node_modules", "__pycache__", "site-packages")
 _MOST_ENTRIES = 50  # a folder with more than this holds data, and no environments
@@ -69,3 +71,10 @@ def projects_with(name: str, workspace: Path) -> list[Path]:
         level = [folder for folder in inner if folder.name[0] != "." and folder.name not in _NEVER_SEARCHED]
         folders += level
     return [folder for folder in folders if os.path.isfile(folder / name)]
+
+
+def nearest_with(names: Sequence[str], folder: Path, root: Path) -> Path | None:
+    """Return the nearest file with one of these names, in `folder` or above it in `root`'s repository."""
+    inside = [each for each in (folder, *folder.parents) if root in each.parents]
+    files = (each / name for each in (*inside, *enclosing_folders(root)) for name in names)
+    return next(filter(os.path.exists, files), None)

@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 
 CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
+#: In a checkout of a project with no environment of its own: the packages that are installed for it.
+OVERLAY = ".venv/overlay"
 
 
 def virtualenv(root: Path) -> Path | None:
@@ -18,6 +20,8 @@ def project_variables(root: Path, command: str) -> dict[str, str | None]:
     """The changes that make `command` run in the project's environment, and not in Boundline's."""
     if venv := virtualenv(root):
         return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"}
+    if (root / OVERLAY).is_dir():
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [str(root / OVERLAY), os.getenv("PYTHONPATH")]))}
     if re.search(r"\b(poetry|uv) run\b", command):  # these would adopt an inherited environment
         return {"VIRTUAL_ENV": None}
     return {}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from boundline_core.api import TestResult
+from boundline_core.api import Invocation, TestResult
 
 MOST_REPORT_BYTES = 100_000_000
 CUT_SHORT = "its test report was cut short"
@@ -22,9 +22,17 @@ def own_path(file: Path, root: Path) -> str | None:
     return file.relative_to(root).as_posix()
 
 
-def is_older(output: Path, source: Path) -> bool:
-    """Whether a build's output was written before the latest edit to its source, as make would ask."""
-    return source.exists() and output.stat().st_mtime_ns < source.stat().st_mtime_ns
+def is_older(output: Path, path: str, invocation: Invocation) -> bool:
+    """Return whether a build's output was written before the latest edit to a source file, as make would ask.
+
+    Copying a file into a checkout is no edit, so one that is like the user's counts as no newer than theirs.
+    """
+    source, built = invocation.root / path, output.stat().st_mtime_ns
+    if not source.is_file() or source.stat().st_mtime_ns <= built:
+        return False
+    users = invocation.copy_of and invocation.copy_of / path
+    is_users = users and users.is_file() and users.read_bytes() == source.read_bytes()
+    return not (users and is_users and users.stat().st_mtime_ns <= built)
 
 
 def severity(test: TestResult) -> tuple[int, bool]:

@@ -1,5 +1,6 @@
-"""Finding a project's `node_modules`. The links between a workspace's packages are copied as links."""
+"""Finding a project's packages. The links between a workspace's packages are copied as links."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ import attrs
 
 from boundline_core.api import EnvironmentFolder
 from boundline_plugins._shared.environments.folders import folder_at
+from boundline_plugins.environments.node import plug_n_play
 
 #: The shims of programs, the installers' state, and Prisma's generated client.
 _NAMES_A_PATH = re.compile(r"(^|/)\.bin/[^/]+$|^\.[^/]+$|(^|/)\.prisma/client/[^/]+\.js$")
@@ -15,6 +17,7 @@ _NAMES_A_PATH = re.compile(r"(^|/)\.bin/[^/]+$|^\.[^/]+$|(^|/)\.prisma/client/[^
 _PNPM = dict.fromkeys(
     ("npm_config_package_import_method", "pnpm_config_package_import_method"), "clone-or-copy"
 )
+_PNP_FILES = (".pnp.cjs", ".pnp.js", ".pnp.data.json")
 
 
 def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder]:
@@ -25,3 +28,6 @@ def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder
                 relocates=lambda file: bool(_NAMES_A_PATH.search(file)),
                 variables=_PNPM if (path / ".pnpm").is_dir() else {},
             )
+        elif path.name in _PNP_FILES:
+            adapt = functools.partial(plug_n_play.lead_to_cache, path.parent)
+            yield EnvironmentFolder(path=path.parent, relocates=_PNP_FILES.__contains__, adapt=adapt)

@@ -15,9 +15,9 @@ from boundline_plugins._shared.environments.poetry import poetry_environment, us
 
 _MARKERS = ("pyvenv.cfg", "conda-meta")
 _EDITABLE = r"[^/]*(\.pth|\.egg-link|editable[^/]*\.py)"  # the files by which an editable install works
-_NAMES_A_PATH = re.compile(
-    rf"pyvenv\.cfg|bin/[^/]+|lib[^/]*/[^/]+/site-packages/({_EDITABLE}|[^/]+\.dist-info/direct_url\.json)"
-)
+#: Poetry writes absolute paths in `RECORD`, and the next install deletes the files that it names.
+_METADATA = r"[^/]+\.dist-info/(direct_url\.json|RECORD)"
+_NAMES_A_PATH = re.compile(rf"pyvenv\.cfg|bin/[^/]+|lib[^/]*/[^/]+/site-packages/({_EDITABLE}|{_METADATA})")
 #: By default uv makes hard links into its cache, which the user's own environment shares.
 _VARIABLES = {"UV_LINK_MODE": "copy"}
 
@@ -31,8 +31,8 @@ def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder
     outside = {project: poetry_environment(project) for project in poetry if not (project / ".venv").is_dir()}
 
     has_own = any(outside.values()) or any((workspace / name).is_dir() for name in (".venv", "venv"))
-    active = [path for path in _active_environments() if _is_the_projects(path, workspace, has_own=has_own)]
-    found = {folder.path: folder for folder in [*map(_environment, active), *own]}
+    active = [path for path in active_environments() if _is_the_projects(path, workspace, has_own=has_own)]
+    found = {folder.path: folder for folder in [*own, *map(_environment, active)]}
     for project, path in outside.items():
         folder = _for_poetry(project, path or next(iter(active), None), is_alone=len(poetry) == 1)
         found[folder.path] = folder
@@ -53,11 +53,12 @@ def _for_poetry(project: Path, environment: Path | None, *, is_alone: bool) -> E
     if environment is None:
         return folder
     if is_alone:
-        return attrs.evolve(folder, variables={**folder.variables, "VIRTUAL_ENV": str(folder.path)})
+        named = {"VIRTUAL_ENV": str(folder.path), "CONDA_DEFAULT_ENV": ""}  # in `base`, Poetry adopts none
+        return attrs.evolve(folder, variables={**folder.variables, **named})
     return attrs.evolve(folder, linked_at=project / ".venv")
 
 
-def _active_environments() -> list[Path]:
+def active_environments() -> list[Path]:
     """Return the environments that are activated, or whose Python comes first on the PATH."""
     paths = [Path(value) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (value := os.environ.get(name))]
     paths += [Path(python).parent.parent for name in ("python", "python3") if (python := shutil.which(name))]

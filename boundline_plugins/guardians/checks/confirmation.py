@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import Change, Checks, Finding, Services
+from boundline_plugins.guardians.checks import packages
 from boundline_plugins.guardians.checks.baseline import recorded_baseline
 from boundline_plugins.guardians.checks.blindness import has_seen_copy
 from boundline_plugins.guardians.checks.comparison import (
@@ -24,7 +25,7 @@ from boundline_plugins.guardians.checks.sides import divide
 def confirm(change: Change, services: Services) -> Iterator[Finding]:
     """Yield what fails in the user's folder, which has just been given the change."""
     due = list(_due(change, services)) if change.files else []
-    if not due:
+    if not due or packages.differ_from_the_users(change, services):
         return
     findings: list[Finding] = []
     with services.effects.in_workspace():

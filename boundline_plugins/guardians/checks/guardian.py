@@ -14,7 +14,7 @@ from boundline_core.api import (
     Services,
 )
 from boundline_plugins._shared.runners.results import ids
-from boundline_plugins.guardians.checks import blindness, controls, steps
+from boundline_plugins.guardians.checks import blindness, controls, packages, steps
 from boundline_plugins.guardians.checks.baseline import baselines, in_session, inherited_tests
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results, failing_ids, failing_tests
 from boundline_plugins.guardians.checks.expected_tests import (
@@ -88,6 +88,8 @@ def _doubt_about_old_failures(compared: Comparison, change: Change, services: Se
     tests = [test for test in now.tests if test.id in failed]
     if any(test.id not in failed for test in failing_tests(now)):  # it is rejected anyway
         return None
+    if doubt := packages.old_ones_missing(change, services, "no old failure is tolerated"):
+        return doubt
     if services.in_copy and in_session(services):  # landing has its own control, and so has a branch
         return None
     try:

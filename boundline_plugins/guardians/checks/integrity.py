@@ -11,7 +11,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins.guardians.checks import blindness, controls, old_tests, proof
+from boundline_plugins.guardians.checks import blindness, controls, old_tests, packages, proof
 from boundline_plugins.guardians.checks.baseline import in_session
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results
 from boundline_plugins.guardians.checks.expected_tests import (
@@ -67,13 +67,17 @@ def _try_other_trees(
         yield from proof.fixed_by_something_else(fixed, set(proving))
 
     credited = dict.fromkeys(proving)
+    if credited and (doubt := packages.old_ones_missing(change, services, "its failures prove nothing")):
+        yield doubt
+        credited = {}
     for each in compared:
         tests = [test for test in each.now.tests if test.id in credited]
         if tests and not controls.behaves_alike(each, tests, services):
             yield controls.not_credited(each, "a failure there proves nothing", tests)
             credited = {id: None for id in credited if all(id != test.id for test in tests)}
 
-    if not gaps and services.settings.branch and in_session(services) and change.files:
+    lacks_confirmation = services.settings.branch or packages.differ_from_the_users(change, services)
+    if not gaps and lacks_confirmation and in_session(services) and change.files:
         gaps = [
             Evidence(proof="unverified", summary=f"`{each.now.command}` does not notice broken source")
             for each in blindness.blind_to_a_branch(compared, change, sides, services)

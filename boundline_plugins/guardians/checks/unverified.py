@@ -60,7 +60,7 @@ def _gaps(
             if now.report and (copy := now.report.copies.get(file.path)):
                 copy = copy.removeprefix(f"{root}/")
                 yield Gap(f"the tests ran {copy}, not the changed {file.path}", _REBUILD, now)
-            if before.report and file.path in before.report.copies and not in_session:
+            if before.report and file.path in before.report.copies and not (in_session or now.passed):
                 cause = f"the tests did not run the original {file.path} from a copy of the base"
                 yield Gap(cause, _REBUILD, now)
     if not any(each.now.passed or each.now.report for each in compared):

@@ -196,7 +196,7 @@ class LinterCheck:
         return True
 
     def _command(self, path: str) -> str:
-        return command_for(self.tool, self.now, path, self.services.root)
+        return command_for(self.tool, self.now, path, self.services)
 
 
 def _is_plain(file: FileChange) -> bool:

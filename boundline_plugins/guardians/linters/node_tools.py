@@ -46,7 +46,7 @@ def _read_tsc(report: str) -> Iterator[Issue]:
 ESLINT = Tool(
     name="eslint",
     sources=(*_SCRIPTS, ".vue", ".svelte", ".astro"),
-    reach="context",  # rules may follow imports
+    reach="imports",
     settings={**dict.fromkeys(_ESLINT_SETTINGS), "package.json": "eslintConfig"},
     related_files=r"(^|/)(\.eslintignore|eslint[.-][^/]*)$",
     calls=lambda folder, settings: [[]],

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from boundline_core.api import Services
+from boundline_plugins._shared.environments.folders import enclosing_folders
+from boundline_plugins._shared.environments.poetry import poetry_environment
 from boundline_plugins._shared.runners.environment import project_variables, virtualenv
 from boundline_plugins.guardians.linters.tools import Tool, Unusable
 
@@ -21,16 +24,21 @@ class Program(NamedTuple):
     stamp: object  # changes with any upgrade of it or its plugins; None if that cannot be seen
 
 
-def find(tool: Tool, root: Path, home: str) -> Program:
+def find(tool: Tool, home: str, services: Services) -> Program:
     """Find the tool for the folder `home`: the project's own, or else Boundline's or that on PATH."""
-    folders = [root / folder for folder in (Path(home), *Path(home).parents)]
+    root = services.root
+    folders = _upwards(root, home)
     venv = next(filter(None, map(virtualenv, folders)), None)
+    env = project_variables(venv.parent, tool.name) if venv else {}
+    # This is the user's, and not the checkout's. A command's PATH is made to name its copy.
+    poetrys = (
+        None
+        if venv
+        else next(filter(None, map(poetry_environment, _upwards(services.workspace, home))), None)
+    )
+    python = venv or poetrys
     node_modules = [folder / "node_modules" for folder in folders]
-    project_bins = [folder / ".bin" for folder in node_modules]
-    env: dict[str, str | None] = {}
-    if venv:
-        project_bins.insert(0, venv / "bin")
-        env.update(project_variables(venv.parent, tool.name))
+    project_bins = [*([python / "bin"] if python else []), *(folder / ".bin" for folder in node_modules)]
     path = os.pathsep.join([*map(str, project_bins), os.environ.get("PATH", os.defpath)])
     env.update(PATH=path, PYTHONDONTWRITEBYTECODE="1")
 
@@ -40,8 +48,18 @@ def find(tool: Tool, root: Path, home: str) -> Program:
         return _bundled(tool, env, is_on_path=found is not None)
     if found is None:
         raise Unusable("is not installed in the project's environment")
-    typed = os.path.relpath(found, root / home) if is_in_project else tool.name
-    return Program((tool.name,), (typed,), env, _installation_stamp(Path(found), venv, node_modules))
+    typed: tuple[str, ...] = (os.path.relpath(found, root / home) if is_in_project else tool.name,)
+    if poetrys and Path(found).is_relative_to(poetrys):
+        typed = ("poetry", "run", tool.name)
+    options = tool.python_options if python else ()
+    stamp = _installation_stamp(Path(found), python, node_modules)
+    return Program((tool.name, *options), typed if is_in_project else (*typed, *options), env, stamp)
+
+
+def _upwards(root: Path, home: str) -> list[Path]:
+    """Return a folder of the workspace, and those above it in the repository."""
+    inside = [root / folder for folder in (Path(home), *Path(home).parents)]
+    return [*inside, *enclosing_folders(root)[1:]]
 
 
 def _bundled(tool: Tool, env: Mapping[str, str | None], *, is_on_path: bool) -> Program:

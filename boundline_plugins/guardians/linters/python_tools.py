@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_plugins._shared import extras
-from boundline_plugins._shared.runners.environment import virtualenv
 from boundline_plugins.guardians.linters.tools import Issue, Settings, Tool, Unusable
 
 _PYTHON = (".py", ".pyi")
@@ -51,12 +50,11 @@ def _call_mypy(folder: Path, settings: Settings) -> Iterator[list[str]]:
     names_its_files = re.search(
         r"(?m)(^|')(files|packages|modules)(\s*[=:]|':)", str(next(iter(settings.values())))
     )
-    python = ["--python-executable=python"] if virtualenv(folder) else []
-    yield python if names_its_files else [*python, f"--exclude={_SELDOM_TYPED}", "."]
+    yield [] if names_its_files else [f"--exclude={_SELDOM_TYPED}", "."]
 
 
 def _mypy_variables(folder: Path) -> dict[str, str | None]:
-    """In a copy of the project, an editable install would lead mypy to the original's `src`."""
+    """An editable install in a Python that has no copy, such as the system's, leads to the user's `src`."""
     source = "src" if (folder / "src").is_dir() and not (folder / "src/__init__.py").exists() else None
     return {"MYPYPATH": os.pathsep.join(filter(None, [source, os.environ.get("MYPYPATH")])) or None}
 
@@ -83,7 +81,7 @@ def _read_pyright(report: str) -> Iterator[Issue]:
 RUFF = Tool(
     name="ruff",
     sources=_PYTHON,
-    reach="context",  # the order of imports depends on which packages are the project's own
+    reach="layout",  # the order of imports depends on which packages are the project's own
     settings={".ruff.toml": None, "ruff.toml": None, "pyproject.toml": "tool.ruff"},
     related_files=r"(?<!pyproject)\.toml$",
     calls=lambda folder, settings: [["check", "--no-fix"]],
@@ -111,6 +109,7 @@ MYPY = Tool(
     calls=_call_mypy,
     # Its cache goes by size and second, so it would miss a quick edit.
     report_options=("--cache-dir=/dev/null", "--no-pretty", "--no-color-output", "--error-summary"),
+    python_options=("--python-executable=python",),
     variables=_mypy_variables,
     read=_read_mypy,
     install="pip install mypy",

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.api import Runner, Services
+from boundline_core.api import EffectError, Runner, Services
 from boundline_plugins._shared.runners.batches import batches
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
@@ -39,7 +39,7 @@ def _lint_folder(
     tool: Tool, version: Version, home: str, files: Sequence[str], services: Services
 ) -> Iterator[Issue]:
     """Yield the issues under one folder's settings. The tool runs only on what the cache lacks."""
-    program = programs.find(tool, services.root, home)
+    program = programs.find(tool, home, services)
     if tool.reach == "project":
         keys = _keys(tool, (program.stamp, _generated(services)), version, home, [home])
     else:
@@ -47,7 +47,7 @@ def _lint_folder(
     results = cache.load(keys.values()) if program.stamp else {}
     if uncached := [unit for unit, key in keys.items() if key not in results]:
         fresh: dict[str, list[Issue]] = {keys[unit]: [] for unit in uncached}
-        for issue in _run(tool, program, version, home, uncached, services):
+        for issue in _run(tool, version, home, uncached, services):
             fresh[keys.get(issue.path, keys[uncached[0]])].append(issue)
         cache.store(fresh)
         results |= fresh
@@ -55,13 +55,13 @@ def _lint_folder(
         yield from results[key]
 
 
-def command_for(tool: Tool, version: Version, path: str, root: Path) -> str:
+def command_for(tool: Tool, version: Version, path: str, services: Services) -> str:
     """Return the command with which a person runs the tool on `path`."""
     configured = version.home(tool, path)
     home = configured or ""
-    program = programs.find(tool, root, home)
+    program = programs.find(tool, home, services)
     files = [] if tool.reach == "project" else [_argument(path, home)]
-    calls = [[]] if configured is None else tool.calls(root / home, version.settings(tool, home))
+    calls = [[]] if configured is None else tool.calls(services.root / home, version.settings(tool, home))
     line = "; ".join(shlex.join([*program.typed, *call, *files]) for call in calls)
     return f"(cd {shlex.quote(f'./{home}')} && {line})" if home else line
 
@@ -96,18 +96,37 @@ def _keys(tool: Tool, stamp: object, version: Version, home: str, units: Sequenc
     return {unit: key(unit) for unit in units}
 
 
-def _run(
-    tool: Tool, program: Program, version: Version, home: str, paths: Sequence[str], services: Services
-) -> Iterator[Issue]:
+@contextlib.contextmanager
+def _laid_out(
+    tool: Tool, version: Version, paths: Sequence[str], scratch: Path, services: Services
+) -> Iterator[Path]:
+    """Yield a folder that holds a version, or as much of it as the tool reads to judge these paths."""
+    if not version.undone:
+        yield services.root
+    elif tool.reach in ("file", "layout"):
+        root = scratch / "old" / services.root.name
+        version.write(root, paths)
+        if tool.reach == "layout":
+            version.mirror(root)
+        yield root
+    else:  # only in a checkout do editable installs and the links between packages lead to these files
+        contents = version.old_contents() | {path: b"" for path in paths if not version.has(path)}
+        try:
+            with services.effects.trial(contents, f"Trying {tool.name} on the files before the change."):
+                yield services.root
+        except EffectError as error:
+            raise Crashed("could not be given the old files", str(error)) from error
+
+
+def _run(tool: Tool, version: Version, home: str, paths: Sequence[str], services: Services) -> list[Issue]:
     settings = version.settings(tool, home)
     files = [] if tool.reach == "project" else paths
-    with tempfile.TemporaryDirectory(prefix="boundline-") as temporary:
-        scratch, root = Path(temporary).resolve(), services.root
-        if version.undone:
-            root = scratch / "old" / root.name
-            version.write(root, [*files, *(posixpath.join(home, name) for name in settings)])
-            if tool.reach != "file":
-                version.mirror(root)
+    needed = [*files, *(posixpath.join(home, name) for name in settings)]
+    issues = []
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))).resolve()
+        root = stack.enter_context(_laid_out(tool, version, needed, scratch, services))
+        program = programs.find(tool, home, services)
         folder = root / home
         report_options = [word.format(scratch=scratch) for word in tool.report_options]
         arguments = list(batches(_argument(path, home) for path in files)) or [[]]
@@ -118,7 +137,10 @@ def _run(
                     place = Path(os.path.normpath(folder / issue.path))
                     if place.is_relative_to(root):
                         message = issue.message.replace(f"{root}/", "")
-                        yield issue._replace(path=place.relative_to(root).as_posix(), message=message)
+                        issues.append(
+                            issue._replace(path=place.relative_to(root).as_posix(), message=message)
+                        )
+    return issues
 
 
 def _invoke(

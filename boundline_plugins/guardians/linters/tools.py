@@ -20,8 +20,9 @@ class Issue(NamedTuple):
 class Tool(NamedTuple):
     name: str
     sources: tuple[str, ...]  # the endings of the files that it judges
-    #: `file`: it judges each file alone. `context`: each in the light of the rest. `project`: all at once.
-    reach: Literal["file", "context", "project"]
+    #: `file`: it judges each file alone. `layout`: each in the light of which others there are.
+    #: `imports`: each with what it imports, through the environment too. `project`: all at once, likewise.
+    reach: Literal["file", "layout", "imports", "project"]
     #: The files that configure it, each with its section there if it shares the file with others.
     settings: Mapping[str, str | None]
     #: The arguments of each command that it takes to judge a folder.
@@ -31,6 +32,8 @@ class Tool(NamedTuple):
     install: str  # the command that installs it
     #: Arguments that shape the report and prevent stray files. A person who repeats it needs none.
     report_options: tuple[str, ...] = ()
+    #: Arguments that point it at the project's Python, if there is one, which comes first on the PATH.
+    python_options: tuple[str, ...] = ()
     variables: Callable[[Path], Mapping[str, str | None]] = lambda folder: {}  # for its environment
     related_files: str = "(?!)"  # a pattern for other files that its settings may draw on
     bundled: bool = False  # it comes with an extra of Boundline's, and needs no settings

@@ -65,10 +65,11 @@ class Version:
             (target / path).write_bytes(self.read(path) or b"")
 
     def mirror(self, target: Path) -> None:
-        """Lay out the whole project. Code is copied, since tools resolve links; the rest is linked."""
+        """Lay out the whole project, for a tool that follows no import. Only code is really copied."""
+        self._services.copy_tree(target, self.old_contents(), link=lambda path: not is_code(path))
+
+    def old_contents(self) -> dict[str, bytes | None]:
         contents = {}
         for path, file in self.undone.items():
             contents[path] = None if file.before and file.before.is_link else file.old
-        self._services.copy_tree(
-            target, contents, link=lambda path: not (is_code(path) or path.endswith(".json"))
-        )
+        return contents

@@ -10,15 +10,7 @@ from boundline_plugins._shared.runners.shims import has_manifest, read_logs, sta
 from boundline_plugins.runners.cargo import grafts, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
-_BUILT = (
-    "debug/",
-    "release/",
-    "tmp/",
-    "boundline/",
-    "CACHEDIR.TAG",
-    ".rustc_info.json",
-    ".rustdoc_fingerprint.json",
-)
+_BUILT = ("debug/", "release/", "tmp/", "CACHEDIR.TAG", ".rustc_info.json", ".rustdoc_fingerprint.json")
 
 
 def recognises(command: str) -> bool:

@@ -33,7 +33,7 @@ def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages:
         newest = max(files, key=lambda file: file.stat().st_mtime_ns)
         for path in invocation.files - imported:
             is_source = path.startswith(sources) and language_of(path) and not is_test(path)
-            if is_source and is_older(newest, (invocation.copy_of or invocation.root) / path):
+            if is_source and is_older(newest, path, invocation):
                 stale[path] = built
     return stale
 

@@ -32,9 +32,7 @@ def command_for(test: str, path: str | None, start: Mapping[str, Any], invocatio
     elif path and (top := _import_root(test, root / path)) != cwd:
         search.insert(0, local(top))
 
-    python = local(start["python"])
-    if shutil.which(Path(python).name) == python:
-        python = Path(python).name
+    python = _interpreter(local(start["python"]), invocation.check.command)
     assignments = _ASSIGNMENTS.match(invocation.check.command)
     written = assignments[0] if assignments else ""
     variables = {"PYTHONPATH": os.pathsep.join(search), "DJANGO_SETTINGS_MODULE": start["settings"]}
@@ -42,9 +40,19 @@ def command_for(test: str, path: str | None, start: Mapping[str, Any], invocatio
     command = (
         re.sub(rf"\b({'|'.join(variables)})=[^\s'\"]*\s+", "", written)
         + "".join(f"{name}={shlex.quote(value)} " for name, value in needed.items())
-        + shlex.join([python, *start["arguments"], test])
+        + shlex.join([*python, *start["arguments"], test])
     )
     return command if cwd == root else f"(cd {shlex.quote(os.path.relpath(cwd, root))} && {command})"
+
+
+def _interpreter(python: str, check: str) -> list[str]:
+    """Return the words that start it. They suit an environment outside the project, and also its copy."""
+    path = Path(python)
+    if path.is_absolute() and re.search(r"\bpoetry run\b", check):
+        return ["poetry", "run", "python"]
+    if path.is_absolute() and Path(shutil.which(path.name) or "").parts[-3:] == path.parts[-3:]:
+        return [path.name]
+    return [python]
 
 
 def _import_root(test: str, file: Path) -> Path:

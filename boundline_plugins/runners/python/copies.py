@@ -21,7 +21,7 @@ def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) ->
     homes, copies, ran, ignored = _homes(root), {}, set(), {}
     for name, location in sorted(modules):
         loaded, top = Path(location), name.partition(".")[0]
-        if not (original or top in homes or loaded.is_relative_to(root)):
+        if not (top in homes or loaded.is_relative_to(root) or loaded.is_relative_to(original or root)):
             continue
         stem = name.replace(".", "/") + ("/__init__" if loaded.name.startswith("__init__.") else "")
         if own := own_path(loaded, root):
@@ -69,7 +69,7 @@ def _differs(built: Path, path: str, invocation: Invocation) -> bool:
         source = invocation.root / path
         return source.is_file() and source.read_bytes() != built.read_bytes()
     binary_or_archive = next(place for place in (built, *built.parents) if place.exists())
-    return is_older(binary_or_archive, (invocation.copy_of or invocation.root) / path)
+    return is_older(binary_or_archive, path, invocation)
 
 
 def _is_source(file: Path, root: Path) -> bool:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from invoking import shell
-from support import configure, events, run, snapshot, writes
+from support import configure, events, in_checkout, run, snapshot, writes
 
 OURS = ("syntax", "ruff", "eslint", "types", "bandit")
 SAMPLES = {"py": "x = 1", "json": "[]", "toml": "x = 1"}
@@ -141,7 +141,7 @@ def test_only_what_the_change_introduced_counts(linted):
     assert said(result) == [("blocker", "X1", "-a b$(c).py", 1), ("blocker", "X1", "a.py", 1)]
     assert not events(linted, "trial.started")
     for finding in ours(result):
-        assert "X1" in shell(linted, finding["command"]).stdout
+        assert "X1" in shell(linted, finding["command"], root=in_checkout(linted)).stdout
 
 
 def test_lines_that_read_the_same_need_a_waiver_each(linted):
@@ -247,11 +247,13 @@ def judged_without_litter(project, files):
     """Each blocker's command must fail too."""
     before = snapshot(project.root)
     result = change(project, files)
-    after = snapshot(project.root)
-    assert {path for path in {*before, *after} if before.get(path) != after.get(path)} == set(files)
-    assert all(project.read(path) == text for path, text in files.items())
+    root = in_checkout(project)
+    after = snapshot(root)
+    changed = {path for path in {*before, *after} if before.get(path) != after.get(path)}
+    assert changed - {"node_modules"} == set(files)  # that link leads to the checkout's own
+    assert all((root / path).read_text() == text for path, text in files.items())
     if blocker := next((each for each in ours(result) if each["severity"] == "blocker"), None):
-        assert blocker["rule"] in shell(project, blocker["command"]).stdout
+        assert blocker["rule"] in shell(project, blocker["command"], root=root).stdout
     return result
 
 
@@ -350,6 +352,23 @@ def test_tsc_follows_references_and_eslint_its_severities(project, node_modules)
         ("blocker", "no-debugger", "[d].js", 1),
         ("warning", "no-var", "c.js", 1),
     ]
+
+
+@pytest.mark.real_tools
+@pytest.mark.parametrize("flags", [[], ["--in-place"]], ids=["in a checkout", "in place"])
+def test_a_type_error_that_comes_through_a_workspace_link_counts(project, node_modules, flags):
+    project.env["PATH"] = f"{node_modules / '.bin'}:{project.env['PATH']}"
+    files = {
+        ".gitignore": "node_modules\n",
+        "tsconfig.json": '{"compilerOptions": {"types": [], "lib": ["es5"]}, "include": ["app"]}',
+        "core/index.ts": "export function f(n: number) {}\n",
+        "app/b.ts": "import { f } from 'core'\nf(1)\n",
+    }
+    (project.root / "node_modules").mkdir()
+    (project.root / "node_modules/core").symlink_to("../core")
+    begin(project, files, "types")
+    result = change(project, {"core/index.ts": "export function f(n: string) {}\n"}, *flags)
+    assert said(result) == [("blocker", "TS2345", "app/b.ts", 2)]
 
 
 def test_a_type_checker_runs_again_when_generated_code_has_changed(project):

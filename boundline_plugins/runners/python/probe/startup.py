@@ -21,7 +21,10 @@ def start() -> None:
 
 
 def _prefer_the_copy() -> None:
-    """Point editable installs of the workspace at its copy, here and in the processes that tests start."""
+    """Point editable installs of the workspace at its copy, here and in the processes that tests start.
+
+    An environment of the project's own is copied. This is for the others, such as the system's Python.
+    """
     moved = [_in_copy(folder) for folder in sys.path]
     folders = [folder for folder in moved if folder not in sys.path]
     sys.path[:] = moved
