@@ -44,10 +44,10 @@ class Preset(Limits):
     install_command: str
     login_command: str
 
-    def working(self, model: str, prefixes: Iterable[str], caches: Iterable[str]) -> str:
-        """The command line for work, allowing commands with these prefixes and writes to these caches."""
+    def working_flags(self, model: str, prefixes: Iterable[str], caches: Iterable[str]) -> str:
+        """The flags for work, allowing commands with these prefixes and writes to these caches."""
         flags = _flags(self.check_flag, prefixes) + _flags(self.cache_flag, caches)
-        return self.command + _flags(self.model_flag, [model]) + flags
+        return _flags(self.model_flag, [model]) + flags
 
     def reviewing(self, model: str) -> str:
         return self.review_command + _flags(self.model_flag, [model])

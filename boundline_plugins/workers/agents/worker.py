@@ -35,13 +35,13 @@ def work(name: str, task: Task, services: Services) -> Outcome:
     follow = functools.partial(monitor.follow, dialect=DIALECTS[preset.events])
     commands = for_rules(services) if preset.check_flag else for_any_shell(services)
     caches = writable_caches(services) if preset.cache_flag else []
-    command = preset.working(model, commands.prefixes, caches)
+    flags = preset.working_flags(model, commands.prefixes, caches)
     if name == "gemini" and commands.prefixes:
-        command += _geminis_own_rules()
-    carried = carried_over(name, command, services)
+        flags += _geminis_own_rules()
+    carried = carried_over(name, preset.command, services)
     env = environment.variables(services, name, model, preset.pass_env or ()) | carried.env
     with commands.installed(services.root) as folder:
-        command += carried.flags_with_files(Path(folder))
+        command = preset.command + carried.flags_with_files(Path(folder)) + flags
         if commands.scripts or carried.files:  # the sandbox shows what is on the PATH
             env["PATH"] = os.pathsep.join([folder, env.get("PATH") or os.environ.get("PATH", os.defpath)])
         instructions = commands.instructions() + carried.instructions

@@ -67,10 +67,10 @@ def _search(task: Task, services: Services) -> Outcome:
         reason = "no failing test leads to a Python function. Write such a test, or use --worker model."
         return Outcome(status="gave_up", summary=reason)
     best: tuple[Score, Function, str] | None = None
-    tried = 0
+    before, tried = _results(services.branch("before")), 0
     for tried, (function, rewrite) in enumerate(_candidates(task, suspects, services), 1):
         score = services.remember(
-            f"candidate {tried}", Score, functools.partial(_try, tried, function, rewrite)
+            f"candidate {tried}", Score, functools.partial(_try, tried, function, rewrite, before)
         )
         if score.complete or score.mended > (best[0].mended if best else 0):
             best = score, function, rewrite
@@ -154,8 +154,10 @@ def _distance(old: str, new: str) -> float:
     return 1 - difflib.SequenceMatcher(None, old, new).ratio()
 
 
-def _try(number: int, function: Function, rewrite: str, services: Services) -> Score:
-    before, checks = _results(services), services.get(Checks)
+def _try(
+    number: int, function: Function, rewrite: str, before: Sequence[CheckResult], services: Services
+) -> Score:
+    checks = services.get(Checks)
     text = (services.root / function.path).read_bytes().decode(errors="surrogateescape")
     candidate = {function.path: function.splice(text, rewrite).encode(errors="surrogateescape")}
     notice = f"Candidate {number}: {_new_lines(function, rewrite)}"

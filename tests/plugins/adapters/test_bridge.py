@@ -1,9 +1,11 @@
 """Routing `plan` and `run` through an adapter: the claim, the fallback, the wire and the lease."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from adapters import Scripted, field, owner
@@ -33,6 +35,13 @@ from boundline_plugins.adapters.bridge.wire import Failure, answer_in, schema
 WRITE_FIXED = f"write('calc.py', {FIXED!r})"
 NEVER = "raise SystemExit('the built-in worker ran')"
 LOOP = "\nwhile lease('next')['step']: lease('work'); lease('verify')"
+ASKS_ABOUT_THE_PLAN = """
+from boundline_core.api import *
+
+@hookimpl
+def boundline_guardians():
+    return [Guardian(name="asks", check=lambda *_: [Finding(severity="risk", message="Sure?")], on="plan")]
+"""
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 
 
@@ -349,6 +358,23 @@ def test_what_is_wrong_with_a_plan_file_is_named(tmp_path, text, cause):
         (tmp_path / artifacts.PLAN_NAME).write_text(text)
     with pytest.raises(Failure, match=cause):
         artifacts.plan_among([artifacts.PLAN_NAME], tmp_path.resolve())
+
+
+def test_the_plan_file_outlasts_a_stop_and_a_deleted_checkout(calc, adapter):
+    calc.install("acme", ASKS_ABOUT_THE_PLAN, "guardians.asks")
+    adapter.declares("plan").does(plan="plan({'intent': 'Multiply'})").select()
+    waiting = go(calc, FIX, "--guardian=asks")
+    assert ending(waiting) == (3, "blocked", "approval_needed")
+    assert len(list(calc.root.glob(f"{artifacts.FOLDER}/*/plan-1/{artifacts.PLAN_NAME}"))) == 1
+    assert not Path(waiting.json["checkout"], ".boundline/traces").exists()
+
+    shutil.rmtree(waiting.json["checkout"])
+    calc.boundline("approve")
+    result = again(calc)
+
+    assert ending(result) == CHECKED
+    assert result.json["steps"][0]["intent"] == "Multiply"
+    assert len(adapter.calls("execute-stage")) == 1
 
 
 def test_a_bad_plan_file_fails_the_run(calc, adapter):

@@ -625,7 +625,7 @@ def test_a_real_feature_is_planned_interrupted_and_proven(calc, stop):
     with calc.start("run", calc.worker(by_step(NOTES, waits))) as process:
         wait_for((calc.home / "midway").exists)
         process.send_signal(stop)
-    assert boxes(calc) == [True, False]
+    assert boxes(calc, unlanded=True) == [True, False]
 
     assert ending(go(calc, by_step("raise SystemExit(1)", FIX))) == PROVEN and all(boxes(calc))
     assert calc.boundline("evidence", "verify").exit_code == 0
