@@ -32,6 +32,7 @@ BENCHMARKS = [
     "rival",
     "size",
     "scale",
+    "checkouts",
     "indexing",
     "retrieval",
 ]

@@ -157,8 +157,7 @@ class Disk:
         elif info.st_size > self._largest or not os.access(file, os.R_OK):
             return stand_in(info, is_copied=self.is_copied)
         else:
-            with Path(file).open("rb") as content:
-                entry = Entry(hashlib.file_digest(content, "sha256").hexdigest(), info.st_mode)
+            entry = Entry(_digest_of(file), info.st_mode)
         if settled:
             self._hashed[path], self._unsaved = (stamp, entry), True
         return entry
@@ -219,6 +218,14 @@ def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[
         path for path in {*tracked, *others} if not path.startswith(_NEVER) and _is_file(f"{root}/{path}")
     ]
     return [path for path in paths if not is_bundle(path)], list(filter(is_bundle, paths))
+
+
+def _digest_of(file: str) -> str:
+    whole = hashlib.sha256()
+    with open(file, "rb", 0) as content:  # noqa: PTH123 (pathlib and `file_digest` would double the time)
+        while chunk := content.read(65_536):
+            whole.update(chunk)
+    return whole.hexdigest()
 
 
 def _is_file(path: str) -> bool:

@@ -1,5 +1,7 @@
 """A content-addressed store: a folder of plain files named by their hash, which only the user can read."""
 
+# ruff: noqa: PTH105, PTH110, PTH202 - for a first checkpoint, pathlib would take much of the time
+
 import contextlib
 import fcntl
 import hashlib
@@ -63,7 +65,7 @@ class ObjectStore:
 
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
         """Store pairs of a name and its bytes, holding one at a time. If `objects` raises, none is stored."""
-        drafts: dict[str, Path] = {}
+        drafts: dict[str, str] = {}
         with contextlib.ExitStack() as drafting:
             for name, content in objects:
                 if not self._has_intact(name, content):
@@ -94,9 +96,10 @@ class ObjectStore:
         """Compare the object with `content`. Seal it if they match, and otherwise keep a copy of it."""
         if name in self.verified:
             return True
-        sealed, file = self.sealed(), self.folder / name
-        if not file.exists():
+        sealed = self.sealed()
+        if not os.path.exists(f"{self.folder}/{name}"):
             return False
+        file = self.folder / name
         if file.read_bytes() == content:
             os.utime(file, (_SEAL, _SEAL))
             sealed.add(name)
@@ -107,14 +110,14 @@ class ObjectStore:
             shutil.copy(file, self._damaged / name)
         return False
 
-    def _write_draft(self, name: str, content: bytes) -> Path:
-        draft = (self._drafts or self.folder) / f"{name}.{self._writer}.draft"
+    def _write_draft(self, name: str, content: bytes) -> str:
+        draft = f"{self._drafts or self.folder}/{name}.{self._writer}.draft"
         with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
             stream.write(content)
         os.utime(draft, (_SEAL, _SEAL))
         return draft
 
-    def _publish(self, drafts: Mapping[str, Path]) -> None:
+    def _publish(self, drafts: Mapping[str, str]) -> None:
         """Give drafts their real names, once their bytes are on the disk."""
         are_many = len(drafts) > _MANY
         if self._sync and are_many:
@@ -122,9 +125,9 @@ class ObjectStore:
         for name, draft in drafts.items():
             if self._sync and not are_many:
                 _fsync(draft)
-            file = draft.replace(self.folder / name)
+            os.replace(draft, file := f"{self.folder}/{name}")
             if self._size is not None:
-                self._size += file.stat().st_size
+                self._size += os.path.getsize(file)
         if self._sync:
             _fsync(self.folder)
         self.sealed().update(drafts)
@@ -161,7 +164,7 @@ def _locked(folder: Path, how: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _fsync(path: Path) -> None:
+def _fsync(path: Path | str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
