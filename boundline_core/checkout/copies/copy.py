@@ -50,7 +50,7 @@ class Copy:
 
     def holds(self, session: str | None) -> bool:
         """Return whether the files here are as this session left them."""
-        return self.belongs_to(session) and self.slot.read_note().state == "ready"
+        return self.belongs_to(session) and self.slot.read_note().state == "ready" and self.slot.is_intact
 
     def hand_to(self, session: str | None) -> None:
         with self._place.explaining_failures():
@@ -65,8 +65,8 @@ class Copy:
 
     @property
     def exists(self) -> bool:
-        """Whether the folder that was entered is still there."""
-        info = files.status(str(self.root))
+        """Whether the folder that was entered is still there, and nobody has begun to delete its slot."""
+        info = files.status(str(self.root)) if self.slot.is_intact else None
         return bool(info and self._entered is not None and os.path.samestat(info, os.fstat(self._entered)))
 
     def release(self, *, is_irreplaceable: bool) -> None:

@@ -70,6 +70,11 @@ class Slot:
         info = status(str(self._lock_file))
         return bool(self._lock and info and os.path.samestat(info, os.fstat(self._lock.fileno())))
 
+    @property
+    def is_intact(self) -> bool:
+        """Whether its lock and its own files are there, as they are after an update."""
+        return self._has_lock() and self._note.exists() and self.stamps.exists()
+
     def read_note(self) -> Note:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             saved = json.loads(self._note.read_bytes())

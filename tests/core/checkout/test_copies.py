@@ -169,8 +169,8 @@ def test_a_project_past_the_limit_names_its_largest_parts_which_can_be_shared_or
 
     configure(calc, 'checkouts.leave_out = ["data"]')
     configure(calc, 'checkouts.share = ["out"]')
-    assert ending(work(calc, "test -f data/README; test ! -e data/set.local; echo shared > out/old")) == DONE
-    assert calc.read("out/old") == "shared\n"
+    assert ending(work(calc, "test -f data/README; test ! -e data/set.local; echo shared > out/new")) == DONE
+    assert calc.read("out/new") == "shared\n"
 
 
 @pytest.mark.parametrize("cache", ["project/out/cache", "home/.gitconfig/unwritable"])
@@ -239,6 +239,19 @@ def test_what_a_worker_built_lasts_across_a_pause_until_the_checks(calc, model):
     assert "built\nlaterlater" in model.last_said(-1), killed
     (reset,) = [event["data"] for event in events(calc) if event["summary"].startswith("Reset before")]
     assert reset["paths"] == ["a.local", "out/new", "x/y.local"]
+
+
+@pytest.mark.parametrize("build", ["out", "../build"])
+def test_a_build_cache_keeps_what_the_checks_built_and_nothing_of_a_workers(calc, build):
+    cache = f"CMAKE_HOME_DIRECTORY:INTERNAL={calc.root}\n"
+    calc.write({"CMakeLists.txt": "", f"{build}/CMakeCache.txt": cache, f"{build}/old": "mine"})
+    work(calc, check=f"test $PWD = {calc.root} || touch {build}/built; {GREP}")
+    calc.write({"calc.py": BROKEN})
+    assert work(calc, f"touch {build}/forged; rm {build}/old; exit 1").exit_code != 0
+    calc.boundline("session", "abandon")
+
+    assert ending(work(calc, f"ls {build}/ > ~/found")) == DONE
+    assert (calc.home / "found").read_text().split() == ["CMakeCache.txt", "built", "old"]
 
 
 def test_a_reset_follows_no_link_and_brings_back_no_file_that_a_model_deleted(calc, model):
