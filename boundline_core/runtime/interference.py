@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from boundline_core.checkout.head_moves import head_was_set_since
 from boundline_core.errors import some
 from boundline_core.journal.events.effects import EffectEnded
+from boundline_core.journal.events.files import EditsFound
 from boundline_core.records.changes import Change
 from boundline_core.records.findings import Finding
+from boundline_core.runtime.watcher import written_since
 
 if TYPE_CHECKING:
     from boundline_core.runtime.guardians import Report
@@ -25,8 +27,13 @@ def ask_undisturbed(runtime: Runtime, change: Change, scope: str) -> Report:
     if not touched or runtime.checkout.scan().id != change.tree:  # the caller sees to a lasting change
         return report
 
+    paths = tuple(sorted(touched))
+    summary = f"Touched while the checks ran, so they run again: {some(paths)}."
+    runtime.record(EditsFound(summary=summary, touched=paths))
     began_ns = time.time_ns()
     report, again = _ask(runtime, change, f"{scope}/again")
+    if runtime.checkout.scan().id != change.tree:
+        return report
     if again and not head_was_set_since(runtime.layout.home, began_ns):
         again -= touched
     if again:
@@ -43,8 +50,13 @@ def ask_undisturbed(runtime: Runtime, change: Change, scope: str) -> Report:
 
 
 def _ask(runtime: Runtime, change: Change, scope: str) -> tuple[Report, set[str]]:
-    """Return what the guardians say, and the judged files that were touched while their commands ran."""
-    began = len(runtime.journal.events)
+    """Return what the guardians say, and the files that were touched meanwhile, if a check ran in place."""
+    checkout, seq, began_ns = runtime.checkout, len(runtime.journal.events), time.time_ns()
     report = runtime.guardians.ask("change", change, scope)
-    ended = EffectEnded.among(runtime.journal.events[began:])
-    return report, {path for event in ended for path in event.touched}
+    checks = [event for event in EffectEnded.among(runtime.journal.events[seq:]) if event.during_check]
+    if not checks:
+        return report, set()
+    touched = set(written_since(checkout.root, checkout.tree(change.tree).files, began_ns))
+    for event in checks:  # they also know of files that came and went
+        touched.update(event.touched, event.edits)
+    return report, touched

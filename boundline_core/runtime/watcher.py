@@ -95,7 +95,7 @@ class CommandWatcher:
         )
         changes |= attribution(checkout, changes, watch.head, watch.inventory, is_check=watch.is_check)
         if watch.is_check:
-            changes["remade"] = _written_since(checkout.root, checkout.session.by_products, watch.began_ns)
+            changes["remade"] = written_since(checkout.root, checkout.session.by_products, watch.began_ns)
             if not checkout.in_copy:
                 changes["touched"] = _touched(checkout, after, edits, watch.began_ns)
         return changes
@@ -135,14 +135,15 @@ def attribution(
 def _touched(checkout: Checkout, tree: Tree, edits: Mapping[str, Edit], since_ns: int) -> tuple[str, ...]:
     """Return the files that were written and are as they were, and the deleted ones that git brought back."""
     root = checkout.root
-    touched = list(_written_since(root, tree.files.keys() - edits.keys(), since_ns))
+    touched = list(written_since(root, tree.files.keys() - edits.keys(), since_ns))
     deleted = checkout.base.files.keys() - tree.files.keys() - edits.keys()
     if deleted and head_was_set_since(root, since_ns):
-        touched += [path for path in sorted(deleted) if _written_since(root, [".", *parents(path)], since_ns)]
+        touched += [path for path in sorted(deleted) if written_since(root, [".", *parents(path)], since_ns)]
     return tuple(touched)
 
 
-def _written_since(root: Path, paths: Iterable[str], time_ns: int) -> tuple[str, ...]:
+def written_since(root: Path, paths: Iterable[str], time_ns: int) -> tuple[str, ...]:
+    """Return the paths whose status has changed since then, whatever their content."""
     written = []
     for path in paths:
         try:

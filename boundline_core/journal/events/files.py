@@ -48,7 +48,7 @@ class PathsLeftOut(CoreEvent, kind="tree.left_out"):
 
 
 class EditsFound(FilesChanged, kind="edits.found"):
-    """Edits that no effect accounts for."""
+    """Edits that no effect accounts for, or files that were touched and so void a pass."""
 
 
 class TrialStarted(CoreEvent, kind="trial.started"):

@@ -17,6 +17,7 @@ from boundline_core.api import (
     CheckResult,
     CommandFinished,
     CommandResult,
+    FilesChanged,
     Invocation,
     Runner,
     Services,
@@ -94,10 +95,12 @@ class CheckRunner:
     def _tree_left_by(self, seq: int) -> str | None:
         """Return the tree after the command that ended at `seq`, once those beside it have ended too.
 
-        If a file was touched meanwhile, there is no telling which tree it saw.
+        If a file has been touched since it began, there is no telling which tree it saw.
         """
+        if any(event.touched for event in self._services.events_of(FilesChanged) if event.seq >= seq):
+            return ""
         later = [event for event in self._services.events_of(CommandFinished) if event.seq >= seq]
-        return next(("" if event.touched else event.tree for event in later if event.tree), None)
+        return next((event.tree for event in later if event.tree), None)
 
     def _runs_of(self, check: Check) -> list[CheckRan]:
         wanted = identity(check)

@@ -1,6 +1,7 @@
-"""A run is stopped at each of its writes in turn, and must resume to the same files and verdict."""
+"""A run is stopped at one of its writes, and must resume to the same files and verdict."""
 
 import functools
+import itertools
 import json
 import re
 import shutil
@@ -238,7 +239,8 @@ STRIDES = {
 SPREAD = [(scenario, fault) for scenario, strides in STRIDES.items() for fault in strides]
 #: The same, for the critical writes.
 CRITICAL_STRIDES = {faults.kill: 1, faults.fill_disk: 2, faults.interrupt: 5, faults.delete_checkout: 3}
-LANDINGS = [(scenario, fault) for scenario in (merge_run, branch_run, undo) for fault in CRITICAL_STRIDES]
+LANDINGS = list(itertools.product([merge_run, branch_run, undo], CRITICAL_STRIDES))
+LANDINGS.remove((undo, faults.delete_checkout))  # its work has landed
 
 
 @pytest.mark.exhaustive

@@ -94,6 +94,15 @@ def test_a_pass_on_stashed_source_is_void(calc, times, told):
     assert calc.boundline("check", f"--check={stashing(times)}").exit_code == 1
 
 
+def test_so_is_a_pass_between_a_stash_and_a_pop_that_other_commands_see(calc):
+    calc.write({"calc.py": FIXED})
+    calc.commit()
+    calc.write({"calc.py": BROKEN})
+    pop = "git stash list | grep -q . && git stash pop -q; true"
+    checks = [f"--check={each}" for each in (once("git stash -q", when=f"! {GREP}"), GREP, pop)]
+    assert calc.boundline("check", *checks).exit_code == 1
+
+
 def test_a_check_may_rewrite_a_file_with_the_same_bytes_every_time(calc):
     check = f"cp test_calc.py ~/copy; cp ~/copy test_calc.py; {GREP}"
     assert ending(run(calc, MEND, check=check)) == COMPLETED

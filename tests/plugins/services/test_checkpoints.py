@@ -68,10 +68,13 @@ def test_a_large_file_is_listed_as_unprotected_and_left_alone(calc, model):
     test = "\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"
     script = f"open('asset.bin', 'ab').write(b'!'); open('test_calc.py', 'a').write({test!r})"
     result = run(calc, script + FIX + writes({"lost.bin": None}), "--in-place", check=UNITTEST)
-    assert (ending(result), result.json["unprotected"]) == (
-        (0, "completed", "proven"),
-        ["asset.bin", "lost.bin"],
-    )
+    assert [each["path"] for each in result.json["findings"] if each["severity"] == "risk"] == [
+        "asset.bin",
+        "lost.bin",
+    ]
+    calc.boundline("approve")
+    done = calc.boundline("run", "--json")
+    assert (ending(done), done.json["unprotected"]) == ((0, "completed", "proven"), ["asset.bin", "lost.bin"])
     assert "Unprotected, as over 50 MB or unreadable: asset.bin, lost.bin" in result.stderr
     assert "asset.bin" in calc.boundline("checkpoint", "list", "--json").json["unprotected"]
     assert "too large for checkpoints" in calc.boundline("diff").stdout
