@@ -1,6 +1,7 @@
 """Symbolic links that lead into the user's folder. In a checkout they lead to the copy of their target."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from boundline_core.checkout.copies.files import writable
@@ -24,8 +25,13 @@ class TreeLinks:
 
     def __init__(self, original: Path, copy: Path, prefix: str) -> None:
         self._original, self._copy, self._prefix = original, copy, prefix
-        self._inward, self._outward = Relocation({original: copy}), Relocation({copy: original})
+        self.follow({original: copy})
         self.translated: set[bytes] = set()  # the targets that `read` has given in place of those on disk
+
+    def follow(self, moves: Mapping[Path, Path]) -> None:
+        """Be told the copy of each of the user's folders, as a link may also lead to an environment."""
+        self._inward = Relocation(moves)
+        self._outward = Relocation({copy: original for original, copy in reversed(list(moves.items()))})
 
     def target_in_copy(self, path: str, target: str) -> str:
         """Return the target for the copy of a link, at a path in the repository."""

@@ -40,6 +40,7 @@ class Mirrors:
         self._source, self._place, self._slot = source, place, place.slot.folder
         moves = moves_of(source, place)
         self._relocation = Relocation(moves)
+        place.links.follow(moves)
         writer = FileWriter(
             source, self._relocation, place.links, is_reused=place.slot.files.is_dir(), largest=largest
         )

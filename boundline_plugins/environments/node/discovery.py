@@ -21,7 +21,8 @@ _PNP_FILES = (".pnp.cjs", ".pnp.js", ".pnp.data.json")
 
 
 def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder]:
-    for path in ignored:
+    link = workspace / "node_modules"  # which git may track
+    for path in [*ignored, link] if link.is_symlink() else ignored:
         if path.name == "node_modules" and path.is_dir():
             yield attrs.evolve(
                 folder_at(path),

@@ -22,7 +22,7 @@ def declared(path: str, content: bytes) -> dict[str, str]:
     text = content.decode("utf-8-sig")
     match posixpath.basename(path):
         case "package.json":
-            return by_name(_in_tables(json.loads(text), (*_TABLES, *_OVERRIDES)))
+            return by_name(_in_tables({**json.loads(text)}, (*_TABLES, *_OVERRIDES)))
         case "pnpm-workspace.yaml":
             return by_name(_in_catalogs(text))
         case "pnpm-lock.yaml":

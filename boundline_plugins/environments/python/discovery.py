@@ -13,6 +13,7 @@ from boundline_core.api import EnvironmentFolder
 from boundline_plugins._shared.environments.folders import folder_at, marked_folders, projects_with
 from boundline_plugins._shared.environments.poetry import poetry_environment, uses_poetry
 
+_NAMES = (".venv", "venv")
 _MARKERS = ("pyvenv.cfg", "conda-meta")
 _EDITABLE = r"[^/]*(\.pth|\.egg-link|editable[^/]*\.py)"  # the files by which an editable install works
 #: Poetry writes absolute paths in `RECORD`, and the next install deletes the files that it names.
@@ -24,13 +25,14 @@ _VARIABLES = {"UV_LINK_MODE": "copy"}
 
 def find(workspace: Path, ignored: Sequence[Path]) -> Iterator[EnvironmentFolder]:
     projects = projects_with("pyproject.toml", workspace)
-    own = [_environment(path) for path in marked_folders(ignored, *_MARKERS, depth=2)]
+    links = [workspace / name for name in _NAMES if (workspace / name).is_symlink()]  # which git may track
+    own = [_environment(path) for path in marked_folders([*ignored, *links], *_MARKERS, depth=2)]
     if projects and (chosen := os.environ.get("UV_PROJECT_ENVIRONMENT")):
         own.append(_environment(workspace / chosen))
     poetry = [project for project in projects if uses_poetry(project)]
     outside = {project: poetry_environment(project) for project in poetry if not (project / ".venv").is_dir()}
 
-    has_own = any(outside.values()) or any((workspace / name).is_dir() for name in (".venv", "venv"))
+    has_own = any(outside.values()) or any((workspace / name).is_dir() for name in _NAMES)
     active = [path for path in active_environments() if _is_the_projects(path, workspace, has_own=has_own)]
     found = {folder.path: folder for folder in [*own, *map(_environment, active)]}
     for project, path in outside.items():

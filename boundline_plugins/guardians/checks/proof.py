@@ -1,7 +1,9 @@
 """What passing checks show: a named test that fails without the change, or less."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import PurePosixPath
 
 from boundline_core.api import Change, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.runners.queries import pass_through_runners
@@ -107,8 +109,16 @@ def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
         for test in compared.now.tests
         if test.outcome == "passed"
         and test.id not in flaky
-        and (test.path in sides.old_tests or test.id not in known)
+        and (_is_edited(test, sides) or test.id not in known)
     ]
+
+
+def _is_edited(test: TestResult, sides: Sides) -> bool:
+    """Return whether a test's file has changed. CTest and Maven name no file, so the test's name must."""
+    if test.path:
+        return test.path in sides.old_tests
+    names = re.split(r"::|\.", test.id)
+    return any(PurePosixPath(path).stem in names for path in sides.old_tests)
 
 
 def _stubbed(path: str, sides: Sides, services: Services) -> bytes | None:

@@ -75,7 +75,8 @@ def _test(case: "Element", suite: "Element", suite_name: str, root: Path) -> Tes
     frames = [Place(path=path, line=int(line)) for each, line in places if (path := _own(each, root))]
     if re.search(r"^\s+at ", text, re.MULTILINE):  # such a stack has its innermost frame first
         frames.reverse()
-    test = attrs.evolve(test, message=excerpt(text), frames=tuple(frames))
+    printed = "\n".join(case.findtext("system-out", "").strip().splitlines()[-15:])  # all that CTest says
+    test = attrs.evolve(test, message=excerpt(text or printed), frames=tuple(frames))
     if problem.get("message") == "collection failure":  # pytest's word for a file that does not load
         return attrs.evolve(test, id=name, outcome="unloadable")
     conclusive = problem.tag == "failure" and not _WANTS_A_NAME.search(f"{problem.get('type')} {text}")

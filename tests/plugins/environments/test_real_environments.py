@@ -295,15 +295,18 @@ def test_a_cmake_build(project, build):
         "  add_test(${name} ${name})\nendforeach()\n",
         "calc.c": "int twice(int n) { return n + 2; }\n",
         "tests/two.c": "int twice(int);\nint main(void) { return twice(2) != 4; }\n",
-        "tests/five.c": "int twice(int);\nint main(void) { return twice(5) != 10; }\n",
+        "tests/five.c": "int twice(int);\nint main(void) { return twice(5) < 0; }\n",
     }
     begin(project, files, f"cmake -S . -B {build} && cmake --build {build}")
     command = f"ctest --test-dir {build} --output-junit $PWD/junit.xml"
     check = f'{{ prepare = "cmake --build {build}", command = "{command}", junit = "junit.xml" }}'
     project.write({".boundline/config.toml": f"checks = [{check}]\n", ".git/info/exclude": "junit.xml\n"})
     beside = [project.root.parent / "beside"] if build == "../beside" else []
-    result = run(project, writes({"calc.c": files["calc.c"].replace("+", "*")}), check=None)
+    fix = {
+        "calc.c": files["calc.c"].replace("+", "*"),
+        "tests/five.c": files["tests/five.c"].replace("< 0", "!= 10"),
+    }
+    result = judged(project, fix, None, *beside)
     assert ending(result) == (0, "completed", "proven"), said(result)
-    assert by_hand(project, f"{build}/five || echo old") == "old"  # the user's build is as it was
     result = judged(project, {"calc.c": files["calc.c"].replace("+", "-")}, None, *beside)
     assert ending(result)[:2] == (1, "failed"), said(result)

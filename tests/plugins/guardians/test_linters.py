@@ -253,7 +253,8 @@ def judged_without_litter(project, files):
     assert changed - {"node_modules"} == set(files)  # that link leads to the checkout's own
     assert all((root / path).read_text() == text for path, text in files.items())
     if blocker := next((each for each in ours(result) if each["severity"] == "blocker"), None):
-        assert blocker["rule"] in shell(project, blocker["command"], root=root).stdout
+        env = {"PYTHONPATH": project.env["PYTHONPATH"].replace(str(project.root), str(root))}
+        assert blocker["rule"] in shell(project, blocker["command"], env, root).stdout
     return result
 
 
@@ -271,6 +272,7 @@ def test_ruff_settings_that_are_loosened_elsewhere_or_broken(project):
     begin(project, {"ruff.toml": 'extend = "base.toml"\n', "base.toml": 'lint.select = ["F"]\n'}, "ruff")
     result = change(project, {"base.toml": "lint.select = []\n", "a.py": "import os\n"})
     assert said(result) == [("risk", "settings", "base.toml", None)]
+    project.write({"a.py": ""})
     assert said(change(project, {"ruff.toml": "nonsense = 1\n"})) == [("blocker", "crash", None, None)]
 
 
