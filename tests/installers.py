@@ -38,11 +38,10 @@ def provide(project, *names):
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "npm_config_update_notifier": "false",
         "YARN_ENABLE_TELEMETRY": "0",
-        "YARN_REGISTRY": "https://registry.npmjs.org",
-        "YARN_NPM_REGISTRY_SERVER": "https://registry.npmjs.org",
     }
-    if "berry" in names:  # which refuses a variable that it does not know
-        del project.env["YARN_REGISTRY"]
+    for name, variable in ("yarn", "YARN_REGISTRY"), ("berry", "YARN_NPM_REGISTRY_SERVER"):
+        if name in names:
+            project.env[variable] = subprocess.check_output(["npm", "get", "registry"], text=True).strip()
 
 
 def by_hand(project, command):
