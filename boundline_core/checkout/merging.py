@@ -1,11 +1,8 @@
 """Merging two people's changes to one file."""
 
-import itertools
-from collections.abc import Sequence
-
 from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.records.merge import merge
-from boundline_core.records.tree import Edit, Entry, same_content
+from boundline_core.records.tree import Entry, same_content
 
 
 class Conflict(Exception):
@@ -31,16 +28,3 @@ def merge_entries(
     if merged is None:
         raise Conflict
     return Entry(snapshots.put(merged), mode)
-
-
-def rebase(snapshots: Snapshots, edits: Sequence[Edit], theirs: Entry | None) -> list[Edit]:
-    """Return a file's successive edits as if they had begun from `theirs`. Only the result must merge."""
-    base = edits[0].before
-    result = merge_entries(snapshots, base, edits[-1].after, theirs)
-    versions = [theirs]
-    for edit in edits[:-1]:
-        try:
-            versions.append(merge_entries(snapshots, base, edit.after, theirs))
-        except Conflict:
-            versions.append(versions[-1])
-    return [Edit(before, after) for before, after in itertools.pairwise([*versions, result])]

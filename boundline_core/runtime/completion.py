@@ -1,5 +1,6 @@
 """What the gate itself asks of a finished change. These are functions of records alone."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
@@ -65,6 +66,21 @@ def change_findings(change: Change, session: Session, inherited_rules: Iterable[
 
     for path in sorted({*inherited_rules, *filter(is_rule_file, session.touched)}):
         yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
+
+
+def checkout_path_findings(change: Change, checkout: str) -> Iterator[Finding]:
+    """Yield a risk for each file that has come to name the private checkout, as it passes only there."""
+    needle = os.fsencode(checkout)
+    for file in change.files:
+        if file.after and needle in (file.new or b"") and needle not in (file.old or b""):
+            yield Finding(
+                severity="risk",
+                rule="checkout-path",
+                path=file.path,
+                message="It names the private checkout by its absolute path, which will not last.",
+                fix="Use a relative path.",
+                key=file.after.digest,
+            )
 
 
 def completion_sentence(verdict: Verdict) -> str:

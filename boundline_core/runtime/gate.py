@@ -10,8 +10,6 @@ import attrs
 
 from boundline_core.checkout.changes import change_to
 from boundline_core.configuration.config import Rules
-from boundline_core.errors import some
-from boundline_core.journal.events.checkouts import WritesReset
 from boundline_core.journal.events.work import VerdictReached
 from boundline_core.journal.session import Session, StepState
 from boundline_core.layout import is_rule_file
@@ -24,7 +22,8 @@ from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.guardians import Report
 from boundline_core.runtime.interference import ask_undisturbed
-from boundline_core.runtime.sync import claim_unrecorded_edits, reset_ignored
+from boundline_core.runtime.reset import reset_ignored, reset_warnings
+from boundline_core.runtime.sync import claim_unrecorded_edits
 from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.storage import fingerprint
 
@@ -114,7 +113,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         if tree.id == judged.id:
             break
 
-    findings = [*report.findings, *runtime.packages.warnings(change), *_reset_warnings(runtime)]
+    findings = [*report.findings, *runtime.packages.warnings(change), *reset_warnings(runtime)]
     if tree.id != judged.id:
         message = f"Files change whenever the checks run: {', '.join(judged.edits_to(tree))}."
         findings.append(
@@ -125,6 +124,8 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         findings += completion.proof_findings(evidence, runtime.settings.require)
         findings += completion.change_findings(change, session, _inherited_rules(runtime))
         findings += session.losses
+        if session.in_checkout:
+            findings += completion.checkout_path_findings(change, str(checkout.copy.slot.folder))
 
     verdict = Verdict(
         tree=judged.id,
@@ -137,26 +138,6 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         guardians=tuple(report.guardians),
     )
     return verdict, judged
-
-
-def _reset_warnings(runtime: Runtime) -> list[Finding]:
-    paths: dict[str, None] = {}
-    unlisted = 0
-    for reset in WritesReset.among(runtime.journal.events) if runtime.session.in_checkout else ():
-        paths |= dict.fromkeys(reset.paths)
-        unlisted = max(unlisted, reset.total - len(reset.paths))
-    if not paths:
-        return []
-    more = f", and {unlisted:,} others" if unlisted else ""
-    return [
-        Finding(
-            severity="warning",
-            rule="reset",
-            message=f"The worker's writes outside the tree do not land: {some(paths, 3)}{more}.",
-            fix="Make the change in files of the workspace that git sees. Declare packages in the manifest.",
-            detail="\n".join(paths) if len(paths) > 3 else "",
-        )
-    ]
 
 
 def _inherited_rules(runtime: Runtime) -> Iterator[str]:

@@ -20,7 +20,7 @@ from boundline_core.records.environments import Install, PackageChange
 from boundline_core.records.findings import Finding
 from boundline_core.records.tree import Tree, outside
 from boundline_core.runtime.effects.setup import run_unguarded
-from boundline_core.runtime.sync import outside_tree
+from boundline_core.runtime.reset import outside_tree
 
 if TYPE_CHECKING:
     from boundline_core.runtime.runtime import Runtime

@@ -25,9 +25,9 @@ from boundline_core.journal.session import Session
 from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.records.tree import is_folder, outside
+from boundline_core.runtime.reset import note_worker_writes
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.spelt_out import withhold_spelt_out
-from boundline_core.runtime.sync import note_worker_writes
 from boundline_core.storage import digest, to_json, write_atomically
 from boundline_core.system.lock import is_alone, turn
 from boundline_core.system.private_store import PrivateStore

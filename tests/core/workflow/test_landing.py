@@ -141,6 +141,19 @@ def test_a_verdict_does_not_rest_on_what_would_not_land(calc):
     assert calc.read("data/kept") == "Mine."
 
 
+def test_a_file_that_names_the_checkout_waits_for_a_person(calc):
+    worker = f"{FIX}import os; open('paths.cfg', 'w').write(os.getcwd())"
+    result = run(calc, worker, check=GREP)
+    assert (result.exit_code, result.json["findings"][0]["rule"]) == (3, "checkout-path")
+
+
+def test_a_folder_that_the_user_has_added_to_does_not_become_a_file(calc):
+    calc.write({"notes/old.txt": "Old."})
+    worker = f"{FIX}import shutil; shutil.rmtree('notes'); open('notes', 'w')\n"
+    result = run(calc, worker + user_runs(calc, "touch notes/mine.txt"), "--shadow=off", check=GREP)
+    assert (result.exit_code, result.json["reason"]) == (3, "merge_conflict")
+
+
 def test_setup_runs_in_the_checkout_alone(calc):
     calc.write({".gitignore": "made\n", ".boundline/config.toml": 'setup = "touch made"\n'})
     assert ending(run(calc, FIX, check=f"test -e made && {GREP}")) == DONE

@@ -1,0 +1,73 @@
+"""Putting a session's unlanded edits on top of the user's files as they are now."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+from boundline_core.checkout.checkout import Checkout
+from boundline_core.checkout.disk import stand_in
+from boundline_core.checkout.merging import Conflict, merge_entries
+from boundline_core.checkout.snapshots import Snapshots
+from boundline_core.records.tree import Edit, Entry, Tree, files_in, parents
+
+
+def rebase(
+    checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]
+) -> tuple[dict[str, list[Edit]], list[str]]:
+    """Return the session's edits to each file that the user has changed too, and the files that conflict."""
+    rebased, conflicts = {}, []
+    for path, edit in files_in(unlanded).items():
+        theirs, edits = found.files.get(path), checkout.session.ledger.unlanded_edits(path)
+        if edit.after and _is_blocked(checkout, path, found, unlanded):
+            conflicts.append(path)
+        elif edit.after and not edit.after.is_protected:  # the copy kept it, or has lost it
+            if theirs != edit.after:
+                rebased[path] = [*edits[:-1], Edit(edits[-1].before, theirs)]
+        elif theirs != edit.before:
+            if _was_too_large(checkout, path, edit.before):
+                edits[0] = Edit(theirs, edits[0].after)
+            try:
+                rebased[path] = _rebase_file(checkout.snapshots, edits, theirs)
+            except Conflict:
+                conflicts.append(path)
+    return rebased, conflicts
+
+
+def new_base(checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]) -> Tree:
+    """Return the user's tree without the work that is in it: what has landed, and their touch-ups to that."""
+    session, old = checkout.session, checkout.base
+    if session.is_touched_up:
+        return old
+    work = set(session.ledger.net(only_landed=True))
+    work.update(checkout.ignored_among((found.files.keys() - old.files) & session.ledger.by_path.keys()))
+    work.update(path for path, edit in unlanded.items() if edit.after and not edit.after.is_protected)
+    if session.touch_up_start and session.touch_up_end:
+        work.update(checkout.tree(session.touch_up_start).edits_to(checkout.tree(session.touch_up_end)))
+    return checkout.snapshots.save(found.after({path: Edit(None, old.files.get(path)) for path in work}))
+
+
+def _rebase_file(snapshots: Snapshots, edits: Sequence[Edit], theirs: Entry | None) -> list[Edit]:
+    """Return a file's successive edits as if they had begun from `theirs`. Only the result must merge."""
+    base = edits[0].before
+    result = merge_entries(snapshots, base, edits[-1].after, theirs)
+    versions = [theirs]
+    for edit in edits[:-1]:
+        try:
+            versions.append(merge_entries(snapshots, base, edit.after, theirs))
+        except Conflict:
+            versions.append(versions[-1])
+    return [Edit(before, after) for before, after in itertools.pairwise([*versions, result])]
+
+
+def _is_blocked(checkout: Checkout, path: str, found: Tree, unlanded: Mapping[str, Edit]) -> bool:
+    """Return whether the user has put a file where this one needs a folder, or a folder in its place."""
+    disk = checkout.disk
+    if disk.entry(f"{path}/"):
+        inside = {f"{path}/", *(each for each in found.files if each.startswith(f"{path}/"))}
+        return not inside <= unlanded.keys()
+    return any(disk.entry(folder[:-1]) and folder[:-1] not in unlanded for folder in parents(path))
+
+
+def _was_too_large(checkout: Checkout, path: str, before: Entry | None) -> bool:
+    """Return whether a file is the very one that was not stored, before `max_file_mb` was raised."""
+    file = checkout.layout.home / path
+    return bool(before) and file.is_file() and stand_in(file.stat(), is_copied=True) == before
