@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 
-from boundline_core.api import Change, Entry, FileChange, Settings
+from boundline_core.api import Change, Entry, FileChange, Runner, Settings
 from boundline_plugins.runners import python, scripts
 
 
@@ -23,7 +23,7 @@ class Surroundings:
         return ()
 
     def available(self, kind):
-        return python.boundline_runners() + scripts.boundline_runners()
+        return python.boundline_runners() + scripts.boundline_runners() if kind is Runner else []
 
     def calling(self, plugin, optional):
         return contextlib.nullcontext(self)

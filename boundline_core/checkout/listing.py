@@ -29,7 +29,7 @@ def listing_of(root: Path, ignore: Iterable[str], ceiling: Path | None = None) -
 
 
 class GitListing:
-    def __init__(self, root: Path, ignore: Iterable[str], ceiling: Path | None) -> None:
+    def __init__(self, root: Path, ignore: Iterable[str], ceiling: Path | None = None) -> None:
         self._root, self._ceiling = root, ceiling
         self._ignore = [f"--exclude={pattern}" for pattern in ignore]
         self._nested: set[str] = set()
