@@ -153,6 +153,8 @@ def boundline_environments() -> Iterable[records.Environment]:
     - `installs(root, changes, copies)` returns an `Install` for each project in `root` that the
       `PackageChange`s concern. `copies` maps the path of each of the checkout's environments to the
       user's `EnvironmentFolder`.
+
+    The fields of those three records are explained in `boundline_core/records/environments.py`.
     """
     return ()
 
@@ -177,7 +179,8 @@ def boundline_runners() -> Iterable[records.Runner]:
       new names, so that a new test can fail there for a better reason than an import.
     - `caches` names folders of compiled source, which are dropped before a check.
       If one is tracked, `invocation.stale_caches` asks the runner to avoid it.
-    - `environments` names ignored folders of installed packages. A worker's write there is a risk.
+    - `environments` names ignored folders of installed packages. A worker's write there is a risk,
+      unless a private checkout can reset it.
     - `litter` has ignore patterns for what is never part of a change.
     """
     return ()

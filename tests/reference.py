@@ -1,5 +1,6 @@
 """The generated pages of the manual. Run this to write them anew."""
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -62,7 +63,10 @@ def hooks_page():
 def _fields(record):
     """As the source has them, with their comments, but without what only Python needs."""
     own = [field.name for field in attrs.fields(record) if not field.inherited]
-    lines = [line for line in inspect.getsource(record).splitlines() if line.partition(":")[0].strip() in own]
+    source, lines = inspect.getsource(record), []
+    for node in ast.parse(source).body[0].body:
+        if isinstance(node, ast.AnnAssign) and node.target.id in own:
+            lines += source.splitlines()[node.lineno - 1 : node.end_lineno]
     text = "\n".join([f"{record.__name__}(name, options=None)", *lines])
     text = re.sub(r"attrs\.field\(default=([^,]+),.*\)", r"\1", re.sub(r'"(Callable[^"]+)"', r"\1", text))
     return re.sub(r" = attrs\.field\(.*\)", "", text)

@@ -1,4 +1,4 @@
-"""What Boundline gives a stage. The working directory is the workspace."""
+"""What Boundline gives a stage. The working directory is the session's checkout of the project."""
 
 import json
 import os
