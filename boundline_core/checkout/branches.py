@@ -36,7 +36,7 @@ def require_new_branch(workspace: Path, name: str) -> None:
 
 def start_branch(checkout: Checkout, name: str, head: Head, spared: Collection[str]) -> None:
     """Put the copy on a new branch at a commit, with no uncommitted file but the `spared`."""
-    disk, git = checkout.disk, Git(checkout.copy.top, settings={"core.hooksPath": os.devnull})
+    disk, git = checkout.disk, _git_of_copy(checkout)
     wanted = {path: disk.entry(path) for path in spared}
     for path, entry in wanted.items():
         if entry and entry.is_protected:
@@ -56,7 +56,7 @@ def start_branch(checkout: Checkout, name: str, head: Head, spared: Collection[s
 
 def restart_branch(checkout: Checkout, name: str, head: Head, mode: str = "--mixed") -> None:
     """Make the copy's HEAD the named branch, at a commit. By default, its files stay as they are."""
-    git = Git(checkout.copy.top, settings={"core.hooksPath": os.devnull})
+    git = _git_of_copy(checkout)
     git.run("symbolic-ref", "HEAD", f"refs/heads/{name}")
     _require(git.run("reset", mode, "--quiet", "--no-recurse-submodules", str(head.commit)), f"start {name}")
 
@@ -74,6 +74,12 @@ def publish_branch(workspace: Path, copy: Path, name: str, commit: str) -> None:
     options = "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"
     _require(git.run("fetch", *options, str(copy), "HEAD"), "fetch the commit")
     _require(git.run("update-ref", "-m", "boundline", f"refs/heads/{name}", commit, ""), f"make {name}")
+
+
+def _git_of_copy(checkout: Checkout) -> Git:
+    """Return git in the copy. Should that have lost its `.git`, it finds no repository above the pool."""
+    ceiling = {"GIT_CEILING_DIRECTORIES": str(checkout.copy.slot.files)}
+    return Git(checkout.copy.top, env=ceiling, settings={"core.hooksPath": os.devnull})
 
 
 def _require(done: subprocess.CompletedProcess[bytes], purpose: str) -> None:

@@ -55,7 +55,9 @@ def commit_unverified(runtime: Runtime) -> None:
     checkout, branch = runtime.checkout, str(runtime.settings.branch)
     sync(runtime)
     files = file_changes(checkout, checkout.edits_since_base(checkout.snapshot()))
-    made = str(_commit(runtime, files, "Unverified: this work has not passed its checks."))
+    if not (made := _commit(runtime, files, "Unverified: this work has not passed its checks.")):
+        message = "The edits change nothing that git tracks or would add, so no branch was made."
+        raise BoundlineError(message, code="nothing_to_land", next_command="boundline diff")
     publish_branch(runtime.layout.home, checkout.copy.top, branch, made)
 
 

@@ -207,6 +207,21 @@ def test_rejected_work_can_become_a_branch_that_says_so(calc):
     assert not (calc.root / "notes.txt").exists()
 
 
+def test_rejected_work_that_equals_head_makes_no_branch(calc):
+    calc.write({"draft.txt": "Mine.\n"})
+    run(calc, writes({"draft.txt": None}), check=GREP)
+    assert error(land(calc, "--unverified", "--branch=begun")) == (2, "nothing_to_land")
+
+
+def test_a_checkout_that_lost_its_git_leaves_the_repository_around_it_alone(calc):
+    dotfiles = "-C", str(calc.home)
+    calc.git(*dotfiles, "init", "--quiet", "--initial-branch=dotfiles")
+    run(calc, f"{FIX}\nimport shutil; shutil.rmtree('.git')", "--branch=fix", check=GREP)
+    assert calc.git(*dotfiles, "branch", "--show-current") == "dotfiles\n"
+    assert ending(calc.boundline("run", "--json")) == DONE
+    assert calc.git("show", "fix:calc.py") == FIXED
+
+
 @pytest.mark.parametrize(
     "flags", [["--branch=taken"], ["--branch=taken/x"], ["--branch=a b"], ["--branch=x", "--in-place"]]
 )
