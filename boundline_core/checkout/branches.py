@@ -25,9 +25,8 @@ def require_new_branch(workspace: Path, name: str) -> None:
         raise BoundlineError(
             f"{name!r} cannot be a branch's name.", code="branch_refused", next_command=again
         )
-    for other in os.fsdecode(
-        git.output("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/") or b""
-    ).split():
+    branches = git.output("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/") or b""
+    for other in os.fsdecode(branches).split():
         if f"{other}/".startswith(f"{name}/") or name.startswith(f"{other}/"):
             raise BoundlineError(
                 f"The branch {other} exists already.", code="branch_refused", next_command=again
@@ -59,11 +58,6 @@ def restart_branch(checkout: Checkout, name: str, head: Head, mode: str = "--mix
     git = _git_of_copy(checkout)
     git.run("symbolic-ref", "HEAD", f"refs/heads/{name}")
     _require(git.run("reset", mode, "--quiet", "--no-recurse-submodules", str(head.commit)), f"start {name}")
-
-
-def branch_commit(workspace: Path, name: str) -> str | None:
-    found = Git(workspace).output("rev-parse", "--quiet", "--verify", f"refs/heads/{name}")
-    return found.decode().strip() if found else None
 
 
 def publish_branch(workspace: Path, copy: Path, name: str, commit: str) -> None:

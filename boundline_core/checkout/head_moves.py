@@ -7,7 +7,7 @@ from pathlib import Path
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.git import Git
 from boundline_core.checkout.merging import Conflict, merge_entries
-from boundline_core.checkout.repository import git_folders, top_of
+from boundline_core.checkout.repository import commit_of, git_folders, top_of
 from boundline_core.checkout.writes import NEW_FILE
 from boundline_core.layout import FOLDER
 from boundline_core.records.tree import Edit, Entry, same_content
@@ -15,11 +15,6 @@ from boundline_core.storage import digest
 
 _MIXED = "git's HEAD moved meanwhile and changed it too, so some of the change may be yours"
 _SUBMODULE = "160000"
-
-
-def head_commit(root: Path) -> str:
-    """Return the commit at HEAD, or nothing if there is none."""
-    return (Git(root).output("rev-parse", "--quiet", "--verify", "HEAD") or b"").decode().strip()
 
 
 def head_was_set_since(root: Path, time_ns: int) -> bool:
@@ -32,7 +27,7 @@ def explained_by_head(
     checkout: Checkout, old: str | None, edits: Mapping[str, Edit]
 ) -> tuple[dict[str, Edit], dict[str, str]]:
     """Return the part of each edit that HEAD's move from `old` explains, and the edits that it obscures."""
-    if old is None or not edits or (new := head_commit(checkout.root)) in (old, ""):
+    if old is None or not edits or (new := commit_of(checkout.root, "HEAD")) in (old, ""):
         return {}, {}
     move = _Move(checkout, old, new)
     explained, uncertain = {}, {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from boundline_core.checkout.listing import listing_of
-from boundline_core.checkout.repository import git_folders, top_of
+from boundline_core.checkout.repository import git_folders, prefix_of, top_of
 from boundline_core.records.tree import is_folder, parents
 
 
@@ -21,7 +21,7 @@ def shown_under(
     if not files:
         return []
     top = top_of(root)
-    prefix = "" if top == root else f"{root.relative_to(top)}/"
+    prefix = prefix_of(root, top)
     folders = {"", *(folder for path in files for folder in parents(prefix + path))}
     with tempfile.TemporaryDirectory(prefix="boundline-") as scratch:
         skeleton = Path(scratch).resolve()

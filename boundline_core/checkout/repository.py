@@ -29,6 +29,16 @@ def top_of(workspace: Path) -> Path:
     )
 
 
+def prefix_of(folder: Path, top: Path) -> str:
+    """Return the way from `top` to a folder in it. That is empty, or ends in a slash."""
+    return "".join(f"{name}/" for name in folder.relative_to(top).parts)
+
+
+def commit_of(folder: Path, name: str) -> str:
+    """Return the commit that a ref such as HEAD names, or nothing if there is none."""
+    return (Git(folder).output("rev-parse", "--quiet", "--verify", name) or b"").decode().strip()
+
+
 def git_folders(top: Path) -> tuple[Path, Path]:
     """Return a working tree's own git folder, and the one that it has in common with its worktrees."""
     own = top / ".git"

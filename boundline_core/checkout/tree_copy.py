@@ -3,11 +3,9 @@
 import contextlib
 import os
 import shutil
-import stat
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from boundline_core.checkout.writes import NEW_FILE
 from boundline_core.records.tree import parent_of
 
 
@@ -20,23 +18,17 @@ class TreeCopy:
         self._settled: set[str] = set()  # the paths that were written, or are to stay absent
         self._folders = {"": True}  # whether each is a real folder of the copy's own
 
-    def write(self, path: str, content: bytes | None, mode: int = NEW_FILE) -> None:
+    def write(self, path: str, content: bytes | None) -> None:
         """Give a path other content than the original has. With None, it stays absent."""
         if content is not None and self._claim(path):
-            if stat.S_ISLNK(mode):
-                (self.root / path).symlink_to(os.fsdecode(content))
-            else:
-                (self.root / path).write_bytes(content)
-                (self.root / path).chmod(stat.S_IMODE(mode))
+            (self.root / path).write_bytes(content)
         self._settled.add(path)
 
-    def copy(self, source: Path, path: str, *, follow_symlinks: bool = False) -> None:
-        """Copy a file with its times, so that a build tool redoes only what is replaced."""
+    def copy(self, source: Path, path: str) -> None:
+        """Copy a file, or what a link leads to. One that has gone or cannot be read is left out."""
         if self._claim(path):
-            with contextlib.suppress(
-                FileNotFoundError, PermissionError
-            ):  # the original has none to read either
-                shutil.copy2(source / path, self.root / path, follow_symlinks=follow_symlinks)
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                shutil.copy2(source / path, self.root / path)
 
     def link(self, source: Path, path: str) -> None:
         if self._claim(path):
@@ -64,4 +56,4 @@ def mirror(source: Path, copy: TreeCopy, paths: Iterable[str], link: Callable[[s
         if link(path) or not (source / path).is_file():
             copy.link(source, path)
         else:
-            copy.copy(source, path, follow_symlinks=True)
+            copy.copy(source, path)

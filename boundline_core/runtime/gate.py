@@ -21,10 +21,10 @@ from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.guardians import Report
+from boundline_core.runtime.ignored_files import claim_hidden_files
 from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.reset import reset_ignored, reset_warnings
 from boundline_core.runtime.sync import claim_unrecorded_edits
-from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.storage import fingerprint
 
 if TYPE_CHECKING:

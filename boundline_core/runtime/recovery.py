@@ -90,14 +90,13 @@ def end_handoff(runtime: Runtime) -> None:
 def settle_effects(runtime: Runtime) -> None:
     """Close each effect that has an intent but no result, keeping track of what it did to the files."""
     for started in list(runtime.session.unfinished.values()):
+        is_out_of_reach = _is_out_of_reach(runtime)
         match started:
             case RequestStarted():  # a request that was sent may be billed, even if nobody heard the reply
                 runtime.record(
                     EffectAbandoned(summary=_cut_short(started), **started.identity, **started.estimate)
                 )
-            case WriteStarted() | CommandStarted() | CallStarted() | AgentStarted() if _is_out_of_reach(
-                runtime
-            ):
+            case WriteStarted() | CommandStarted() | CallStarted() | AgentStarted() if is_out_of_reach:
                 runtime.record(EffectAbandoned(summary=_cut_short(started), **started.identity))
                 if isinstance(started, AgentStarted):
                     _book_agent(runtime, started)
@@ -193,7 +192,10 @@ def _settle_process(runtime: Runtime, started: ProcessStarted) -> None:
     """A command that had ended has its result, unless its output matters."""
     checkout, tag = runtime.checkout, runtime.layout.running / started.tag
     ending = processes.ending(tag)
-    changes = (_changes_in_copy if checkout.in_copy else _changes_in_place)(checkout, started, tag, ending)
+    if checkout.in_copy:
+        changes = _changes_in_copy(checkout, started, ending)
+    else:
+        changes = _changes_in_place(checkout, started, tag, ending)
     is_check = started.on_resume == "rerun"
     if changes:
         changes |= attribution(checkout, changes, started.head, started.inventory, is_check=is_check)
@@ -216,9 +218,7 @@ def _settle_process(runtime: Runtime, started: ProcessStarted) -> None:
     processes.forget(tag)
 
 
-def _changes_in_copy(
-    checkout: Checkout, started: ProcessStarted, tag: Path, ending: processes.Ending | None
-) -> Changes:
+def _changes_in_copy(checkout: Checkout, started: ProcessStarted, ending: processes.Ending | None) -> Changes:
     """Return what a command did in the copy, where nobody else works.
 
     Nothing there can be relied on after a power cut, or if files have gone since the command ended.

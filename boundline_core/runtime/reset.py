@@ -12,7 +12,7 @@ from boundline_core.errors import pausing_when_full, some
 from boundline_core.journal.events.checkouts import WritesReset
 from boundline_core.layout import FOLDER
 from boundline_core.records.findings import Finding
-from boundline_core.runtime.documents import claim_ignored_documents
+from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.spelt_out import withhold_spelt_out
 
 if TYPE_CHECKING:

@@ -21,9 +21,8 @@ from boundline_core.journal.events.checkouts import CheckoutLeft, CheckoutSynced
 from boundline_core.journal.events.files import EditsFound, PathsLeftOut
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, Tree, files_in
-from boundline_core.runtime.documents import claim_ignored_documents
+from boundline_core.runtime.ignored_files import claim_hidden_files, claim_ignored_documents
 from boundline_core.runtime.reset import note_worker_writes
-from boundline_core.runtime.trials import claim_hidden_files
 from boundline_core.system.lock import folder_lock
 
 if TYPE_CHECKING:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-import posixpath
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from boundline_core.checkout.changes import file_changes, users_edits
-from boundline_core.checkout.hidden import shown_under
+from boundline_core.checkout.changes import users_edits
 from boundline_core.errors import BoundlineError, EffectError, Suspend
-from boundline_core.journal.events.files import EditsFound, TrialStarted
-from boundline_core.records.tree import Edit, outside
+from boundline_core.journal.events.files import TrialStarted
 from boundline_core.runtime import recovery
 from boundline_core.system.lock import folder_lock
 
@@ -92,25 +89,3 @@ def in_workspace(runtime: Runtime) -> Iterator[bool]:
                 stack.callback((home / path).unlink, missing_ok=True)
         stack.enter_context(checkout.visiting_home())
         yield True
-
-
-def claim_hidden_files(runtime: Runtime) -> None:
-    """Make the new files that only the session's own ignore rules hide a part of its change."""
-    checkout, touched = runtime.checkout, runtime.session.touched
-    rules = {path: edit for path, edit in touched.items() if posixpath.basename(path) == ".gitignore"}
-    if not rules:
-        return
-    originals = {file.path: file.old for file in file_changes(checkout, rules)}
-    shown = checkout.scan()
-    ignored = outside(checkout.disk.listing.ignored(), runtime.session.left_out)
-    hidden = set(shown_under(originals, checkout.root, ignored, checkout.litter)) - shown.files.keys()
-    found = checkout.scan_with([*shown.files, *hidden]).files if hidden else {}
-    if edits := {path: Edit(None, found[path]) for path in sorted(hidden & found.keys() - touched.keys())}:
-        runtime.record(
-            EditsFound(
-                summary=f"New files that the change has git ignore: {len(edits):,}.",
-                edits=edits,
-                uncertain=dict.fromkeys(edits, "it is new, and git now ignores it"),
-                tree=checkout.snapshots.save(shown.after(edits)).id,
-            )
-        )

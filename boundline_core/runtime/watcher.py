@@ -10,8 +10,9 @@ from typing import TypedDict
 import attrs
 
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.head_moves import explained_by_head, head_commit, head_was_set_since
+from boundline_core.checkout.head_moves import explained_by_head, head_was_set_since
 from boundline_core.checkout.losses import lost_since, take_inventory
+from boundline_core.checkout.repository import commit_of
 from boundline_core.checkout.shield import shielded
 from boundline_core.checkout.surroundings import (
     lasting,
@@ -109,7 +110,7 @@ class CommandWatcher:
         if not is_check:
             watch.inventory = take_inventory(checkout, saved={*before.files, *ignored})
         if not checkout.in_copy:
-            watch.head = head_commit(checkout.root) if checkout.session.id else None
+            watch.head = commit_of(checkout.root, "HEAD") if checkout.session.id else None
             watch.shield.enter_context(shielded(checkout.layout))
         checkout.pin(before)
         return watch

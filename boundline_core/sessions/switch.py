@@ -114,10 +114,8 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     """Recover the session that is current until now. Return what to say of it, and its by-products."""
     status = saved_status(layout)
     is_private = status and status.checkout
-    try:
-        with (
-            contextlib.nullcontext() if is_private else folder_lock(layout)
-        ):  # a run in place is never set aside
+    try:  # the lock sees to it that a run in place is never set aside
+        with contextlib.nullcontext() if is_private else folder_lock(layout):
             earlier = recover_current(layout, whole=True)
     except BoundlineError as error:
         if error.code != "journal_damaged":

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.layout import Layout
+from boundline_core.storage import file_lock
 
 #: The thread that holds each lock. A process cannot see its own `lockf`, and loses it by looking.
 _holders: dict[Path, int] = {}
@@ -57,16 +58,12 @@ def workspace_lock(layout: Layout) -> Iterator[None]:
 @contextlib.contextmanager
 def turn(layout: Layout) -> Iterator[None]:
     """Wait for a turn at what the sessions share. No session is opened meanwhile. Its holder may nest it."""
-    import fcntl
-
     if _is_mine(layout.turn_lock):
         yield
         return
     layout.turn_lock.parent.mkdir(exist_ok=True)
-    with layout.turn_lock.open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with _noted(layout.turn_lock):
-            yield
+    with file_lock(layout.turn_lock), _noted(layout.turn_lock):
+        yield
 
 
 def folder_is_held(layout: Layout) -> bool:

@@ -5,9 +5,9 @@ from boundline_core.journal.events.files import BaselineFinished, BaselineStarte
 from boundline_core.records.capabilities import Runner
 from boundline_core.records.tree import Tree
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.ignored_files import claim_hidden_files
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import leave_out_ignored
-from boundline_core.runtime.trials import claim_hidden_files
 
 
 def take_baseline(runtime: Runtime) -> None:

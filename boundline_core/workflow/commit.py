@@ -4,8 +4,9 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 
-from boundline_core.checkout.branches import branch_commit, publish_branch, require_new_branch, restart_branch
+from boundline_core.checkout.branches import publish_branch, require_new_branch, restart_branch
 from boundline_core.checkout.changes import file_changes
+from boundline_core.checkout.repository import commit_of
 from boundline_core.errors import BoundlineError, Exit, some
 from boundline_core.journal.events.checkouts import BranchStarted
 from boundline_core.journal.events.files import ChangeCommitted
@@ -41,9 +42,8 @@ def commit_on_branch(runtime: Runtime) -> None:
     with _explaining_failure():
         require_new_branch(runtime.layout.home, branch)
         restart_branch(checkout, branch, session.synced.head)  # the worker may have made commits of its own
-        made = _commit(runtime, file_changes(checkout, edits), session.summary) or str(
-            session.synced.head.commit
-        )
+        start = str(session.synced.head.commit)
+        made = _commit(runtime, file_changes(checkout, edits), session.summary) or start
         runtime.record(BranchStarted(summary=f"Making the branch {branch}.", branch=branch, commit=made))
         publish_branch(runtime.layout.home, checkout.copy.top, branch, made)
     resume_branch(runtime)
@@ -68,7 +68,7 @@ def resume_branch(runtime: Runtime) -> bool:
     if (
         not started
         or started.seq < completed.seq
-        or branch_commit(runtime.layout.home, started.branch) != started.commit
+        or commit_of(runtime.layout.home, f"refs/heads/{started.branch}") != started.commit
     ):
         return False
     summary = f"Committed as {started.commit[:12]}, on the new branch {started.branch}."

@@ -13,7 +13,7 @@ from boundline_core.records.capabilities import Capability, Planner, Worker
 from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.runtime import decisions, gate
-from boundline_core.runtime.documents import claim_ignored_documents
+from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow import opinions

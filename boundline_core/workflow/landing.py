@@ -15,7 +15,7 @@ from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, files_in, is_folder, outside, parents
 from boundline_core.runtime import recovery
 from boundline_core.runtime.decisions import listed
-from boundline_core.runtime.documents import claim_ignored_documents
+from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import moved, sync
 from boundline_core.runtime.trials import LOCK_SECONDS

@@ -11,6 +11,7 @@ from boundline_core.checkout.copies.mirror import Stamps
 from boundline_core.checkout.copies.neighbours import place_of
 from boundline_core.checkout.copies.slot import Slot
 from boundline_core.checkout.copies.stamps import load_stamps
+from boundline_core.checkout.repository import prefix_of
 from boundline_core.errors import BoundlineError, checkout_lost, pausing_when_full
 
 
@@ -21,7 +22,7 @@ class Place:
         self.slot, self.original = slot, original
         self.top = place_of(original, slot.files)
         self.root = self.top / workspace.relative_to(original)
-        self.prefix = "".join(f"{name}/" for name in workspace.relative_to(original).parts)
+        self.prefix = prefix_of(workspace, original)
         self.name = self.name_of(self.top)
         self.links = TreeLinks(original, self.top, self.prefix)
 

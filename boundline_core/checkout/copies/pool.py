@@ -50,7 +50,9 @@ def keep_under_cap(cap: int, own: Slot, own_size: Callable[[], int]) -> None:
     Those that no session has go first, and among them those that were unused for longest.
     """
     others = [slot for slot in _all_slots() if slot.folder != own.folder]
-    excess = sum(slot.size() for slot in others) + own_size() - cap if others else 0
+    if not others:  # so one's own need not be measured
+        return
+    excess = sum(slot.size() for slot in others) + own_size() - cap
     for slot in sorted(others, key=lambda slot: (bool(slot.read_note().session), slot.last_used())):
         if excess > 0 and not slot.read_note().is_irreplaceable:
             excess -= slot.free()

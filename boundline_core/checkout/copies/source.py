@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.checkout.listing import listing_of
-from boundline_core.checkout.repository import worktrees_inside
+from boundline_core.checkout.repository import prefix_of, worktrees_inside
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER, RUNTIME_FILES
 from boundline_core.plugins.optional import OptionalPlugins
@@ -34,9 +34,7 @@ class Source:
 
     def relative(self, folder: EnvironmentFolder) -> str | None:
         """Return the path of an environment, or None if it lies outside."""
-        if not folder.path.is_relative_to(self.top):
-            return None
-        return "".join(f"{name}/" for name in folder.path.relative_to(self.top).parts)
+        return prefix_of(folder.path, self.top) if folder.path.is_relative_to(self.top) else None
 
     def ignored_in_workspace(self) -> set[str]:
         """Return the workspace's paths that git ignores, but for the runners' caches."""
@@ -48,7 +46,7 @@ class Source:
 
 def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: OptionalPlugins) -> Source:
     runners = plugins.available(Runner)
-    prefix = "" if top == workspace else f"{workspace.relative_to(top)}/"
+    prefix = prefix_of(workspace, top)
     listing = listing_of(top, [pattern for runner in runners for pattern in runner.litter])
     listing.files()  # so that it knows the nested repositories
     ignored = set(listing.ignored())

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from boundline_core.checkout.head_moves import head_commit
 from boundline_core.checkout.losses import take_inventory
+from boundline_core.checkout.repository import commit_of
 from boundline_core.checkout.surroundings import loose_ignored_files, snapshot_around
 from boundline_core.errors import Exit, suspend
 from boundline_core.journal.events.effects import CommandFinished, HandoffStarted, Identity
@@ -61,7 +61,7 @@ def _begin(
             trusted=True,
             tree=before.id,
             around=around.id,
-            head=head_commit(checkout.root),
+            head=commit_of(checkout.root, "HEAD"),
             inventory=take_inventory(checkout, saved={*before.files, *around.files}),
         )
     )

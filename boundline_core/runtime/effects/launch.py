@@ -54,9 +54,8 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
     env = {name: value for name, value in variables.items() if value is not None}
 
     folder = runtime.layout.home if job.in_workspace else runtime.checkout.root
-    if (
-        runtime.checkout.in_copy and not job.in_workspace
-    ):  # a variable of the job's own making is as the job wants it
+    if runtime.checkout.in_copy and not job.in_workspace:
+        # A variable of the job's own making is as the job wants it.
         own = {name: value for name, value in env.items() if name in job.env and name not in os.environ}
         env = runtime.checkout.copy.variables(env) | own
     wrapper: Sequence[str] = ()
