@@ -1,16 +1,24 @@
 """Everything that plugins and programs may rely on. Import from here, and from nowhere else in the core."""
 
-from boundline_core.checkout.copies.project_paths import ProjectPaths
-from boundline_core.checkout.disk import list_files
+from boundline_core.checkout.disk import list_files, list_ignored, settled_before, status_of
 from boundline_core.checkout.git import Git
-from boundline_core.checkout.repository import read_head
+from boundline_core.checkout.listing import is_tool_cache
+from boundline_core.checkout.project_paths import ProjectPaths, folders_for, place_of
+from boundline_core.checkout.repository import git_folders, prefix_of, read_head, top_of, worktrees_inside
 from boundline_core.cli.findings import finding_body, finding_lines, worst_first
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
 from boundline_core.cli.prompt import can_prompt
 from boundline_core.cli.run import tell_ending
 from boundline_core.configuration.grants import require_operator
-from boundline_core.errors import BoundlineError, EffectError, Exit, ModelError
+from boundline_core.errors import (
+    BoundlineError,
+    EffectError,
+    Exit,
+    ModelError,
+    checkout_lost,
+    pausing_when_full,
+)
 from boundline_core.hookspecs import hookimpl
 from boundline_core.journal.events.base import CoreEvent, Event, PluginEvent, ProgressReported, stored_as
 from boundline_core.journal.events.checkouts import (
@@ -109,7 +117,7 @@ from boundline_core.journal.events.work import (
     WorkTouchedUp,
 )
 from boundline_core.journal.store import read_events
-from boundline_core.layout import personal_folder, pool_folders
+from boundline_core.layout import FOLDER, RUNTIME_FILES, personal_folder, pool_folders
 from boundline_core.records.capabilities import (
     Command,
     ContextSource,
@@ -132,6 +140,7 @@ from boundline_core.records.capabilities import (
 )
 from boundline_core.records.changes import Action, Change, FileChange, Original, Patch, Revision
 from boundline_core.records.convert import dump, load, parse
+from boundline_core.records.copies import Copies, Copy
 from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
 from boundline_core.records.findings import (
     Answer,
@@ -166,7 +175,7 @@ from boundline_core.records.results import (
 from boundline_core.records.settings import Adapter, Check, Reviewer, Settings, Waiver
 from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem, Outcome, Owner, Plan, Step, Task
-from boundline_core.records.tree import Edit, Entry, Tree
+from boundline_core.records.tree import Edit, Entry, Tree, is_folder, outside, parent_of, parents
 from boundline_core.runtime.allowances import Allowance
 from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.agent_runs import Agent
@@ -174,7 +183,7 @@ from boundline_core.runtime.effects.tool_schemas import portable_schema
 from boundline_core.runtime.services import Services
 from boundline_core.sessions.restore import Restoration
 from boundline_core.sessions.sessionless import Visitor
-from boundline_core.storage import write_atomically
+from boundline_core.storage import MB, write_atomically
 from boundline_core.system.lease import Lease
 from boundline_core.system.private_store import PrivateStore
 from boundline_core.system.secrets.redactor import Redactor
@@ -184,6 +193,9 @@ from boundline_core.workflow.flow import Flow
 from boundline_core.workspace import Workspace
 
 __all__ = [
+    "FOLDER",
+    "MB",
+    "RUNTIME_FILES",
     "Action",
     "ActionPermitted",
     "Adapter",
@@ -230,6 +242,8 @@ __all__ = [
     "ContextItem",
     "ContextPacked",
     "ContextSource",
+    "Copies",
+    "Copy",
     "CoreEvent",
     "Council",
     "Credentials",
@@ -364,29 +378,45 @@ __all__ = [
     "WriteStarted",
     "WritesReset",
     "can_prompt",
+    "checkout_lost",
     "command",
     "dump",
     "echo",
     "finding_body",
     "finding_lines",
+    "folders_for",
+    "git_folders",
     "hookimpl",
+    "is_folder",
     "is_secret",
+    "is_tool_cache",
     "list_files",
+    "list_ignored",
     "load",
     "next_line",
     "open_workspace",
+    "outside",
+    "parent_of",
+    "parents",
     "parse",
+    "pausing_when_full",
     "personal_folder",
+    "place_of",
     "pool_folders",
     "portable_schema",
+    "prefix_of",
     "printable",
     "read_events",
     "read_head",
     "require_operator",
+    "settled_before",
+    "status_of",
     "stored_as",
     "tell_ending",
     "tokens_in",
+    "top_of",
     "workspace_folder",
+    "worktrees_inside",
     "worst_first",
     "write_atomically",
 ]

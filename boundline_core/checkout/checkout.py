@@ -2,26 +2,21 @@
 
 import abc
 import contextlib
-import functools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from boundline_core.checkout import writes
 from boundline_core.checkout.disk import Disk
 from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.errors import Suspend, checkout_lost
-from boundline_core.journal.events.base import CORE
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.layout import Layout
 from boundline_core.plugins.optional import OptionalPlugins
 from boundline_core.records.capabilities import Runner
+from boundline_core.records.copies import Copies, Copy
 from boundline_core.records.settings import Settings
 from boundline_core.records.tree import Edit, Entry, Tree, outside
 from boundline_core.storage import MB
-
-if TYPE_CHECKING:
-    from boundline_core.checkout.copies.copy import Copy
 
 
 class Checkout(abc.ABC):
@@ -37,10 +32,11 @@ class Checkout(abc.ABC):
         writer: JournalWriter,
         snapshots: Snapshots,
         plugins: OptionalPlugins,
+        copies: Callable[[], Copies],
     ) -> None:
         self.layout, self.snapshots = layout, snapshots
         self.session = writer.session
-        self._settings, self._writer, self._plugins = settings, writer, plugins
+        self._writer, self._plugins, self._copies = writer, plugins, copies
         self.largest_file = settings.max_file_mb * MB  # that snapshots hold
         self.in_copy = False
         self.needs_setup = False  # the copy has lost what the `setup` command did
@@ -91,12 +87,12 @@ class Checkout(abc.ABC):
     # The private copy
 
     @property
-    def copy(self) -> "Copy":
+    def copy(self) -> Copy:
         """The copy that this process holds. It is claimed on first use, and may have anything in it."""
         if self._copy is None:
-            from boundline_core.checkout.copies.copy import claim_copy
-
-            self._copy = claim_copy(self.layout, self.session.id, self._settings)
+            current = self.layout.current_session()  # which keeps its own
+            spared = [current.name] if current and current.name != self.session.id else []
+            self._copy = self._copies().claim(self.session.id, spared)
         return self._copy
 
     def enter_copy(self) -> None:
@@ -110,8 +106,7 @@ class Checkout(abc.ABC):
     def update_copy(self, kept: Collection[str] = (), *, resuming: bool = False) -> None:
         """Make the copy like the user's folder, and enter it. `Copy.update` says what stays."""
         self._copied = None
-        progress = functools.partial(self._writer.report_progress, CORE)
-        self.copy.update(self._plugins, progress, kept=kept, resuming=resuming)
+        self.copy.update(kept=kept, resuming=resuming)
         self.enter_copy()
         self.disk.settled_ns = self.copy.settled_ns
         self.needs_setup = True
@@ -155,7 +150,7 @@ class Checkout(abc.ABC):
         if not self.has_copy:
             raise checkout_lost()
         if self._copy_disk is None:
-            self._copy_disk = self._new_disk(copy.root, copy.slot.hashes, copy.slot.files)
+            self._copy_disk = self._new_disk(copy.root, copy.folder / "hashes.json", copy.folder / "files")
             self._copy_disk.is_copied, self._copy_disk.links = True, copy.links
         return self._copy_disk
 

@@ -8,17 +8,14 @@ import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from boundline_core.checkout.hash_cache import Hashes, load_hashes, save_hashes
 from boundline_core.checkout.listing import listing_of
 from boundline_core.layout import FOLDER, RULE_FILES, RUNTIME_FILES
 from boundline_core.records.bundles import NAMES, is_bundle
+from boundline_core.records.copies import Links
 from boundline_core.records.tree import UNPROTECTED, Entry, Tree, is_folder, outside, parent_of, parents
 from boundline_core.storage import digest
-
-if TYPE_CHECKING:
-    from boundline_core.checkout.copies.links import TreeLinks
 
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
@@ -42,7 +39,7 @@ class Disk:
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
         #: A file that is not hashed is known by a time that its copies have too, and not by its last change.
         self.is_copied = False
-        self.links: TreeLinks | None = None  # of a copy
+        self.links: Links | None = None  # of a copy
         self.settled_ns = 0  # a file that is older than this is known to show any further edit in its status
         self._cache = cache
         self._is_cache_read = False
@@ -218,6 +215,13 @@ def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[
         path for path in {*tracked, *others} if not path.startswith(_NEVER) and _is_file(f"{root}/{path}")
     ]
     return [path for path in paths if not is_bundle(path)], list(filter(is_bundle, paths))
+
+
+def list_ignored(root: Path, litter: Iterable[str] = ()) -> set[str]:
+    """The ignored files and folders, also those of nested repositories. A folder's path ends in a slash."""
+    listing = listing_of(root, litter)
+    listing.files()  # so that it knows the nested repositories
+    return set(listing.ignored())
 
 
 def _digest_of(file: str) -> str:

@@ -19,8 +19,9 @@ _SUBMODULE = "160000"
 
 def head_was_set_since(root: Path, time_ns: int) -> bool:
     """Return whether git has logged a commit, a checkout or a reset, which a stash is too."""
-    log = git_folders(top_of(root))[0] / "logs/HEAD"
-    return log.exists() and log.stat().st_ctime_ns > time_ns
+    folder = git_folders(top_of(root))[0]
+    logs = [folder / "logs/HEAD", folder / "reftable/tables.list"]
+    return any(log.exists() and log.stat().st_ctime_ns > time_ns for log in logs)
 
 
 def explained_by_head(

@@ -25,7 +25,6 @@ _OPERATOR_PATH = {
     "goal": "goal",
     "plan": "run",
     "run": "run",
-    "land": "land",
     "status": "status",
     "next": "status",
     "inspect": "inspect",

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from boundline_core.checkout.copies.project_paths import ProjectPaths
+from boundline_core.checkout.project_paths import ProjectPaths
 from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit

@@ -1,7 +1,7 @@
 """Going on without a plugin that the run does not need."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeVar
 
 from boundline_core.errors import BoundlineError
@@ -12,7 +12,6 @@ from boundline_core.records.capabilities import Capability, Environment, Runner
 from boundline_core.records.settings import Settings
 
 C = TypeVar("C", bound=Capability)
-T = TypeVar("T")
 
 
 class OptionalPlugins:
@@ -36,14 +35,6 @@ class OptionalPlugins:
                 with self.tolerating(label):
                     records.append(self._plugins.get(kind, name))
         return records
-
-    def gather(self, kind: type[C], ask: Callable[[C], Iterable[T]]) -> list[T]:
-        """Return all that the available plugins of a kind answer."""
-        answers: list[T] = []
-        for plugin in self.available(kind):
-            with self.tolerating(plugin.label), self._plugins.blame(plugin):
-                answers += ask(plugin)
-        return answers
 
     @contextlib.contextmanager
     def tolerating(self, label: str) -> Iterator[None]:

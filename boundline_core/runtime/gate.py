@@ -125,7 +125,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         findings += completion.change_findings(change, session, _inherited_rules(runtime))
         findings += session.losses
         if session.in_checkout:
-            findings += completion.checkout_path_findings(change, str(checkout.copy.slot.folder))
+            findings += completion.checkout_path_findings(change, str(checkout.copy.folder))
 
     verdict = Verdict(
         tree=judged.id,

@@ -143,7 +143,7 @@ class Packages:
 
     def _run(self, install: Install, changes: Sequence[PackageChange]) -> Finding | None:
         runtime, advice = self._runtime, self._in_its_folder(install, install.advice)
-        if install.target and not install.target.resolve().is_relative_to(runtime.checkout.copy.slot.folder):
+        if install.target and not install.target.resolve().is_relative_to(runtime.checkout.copy.folder):
             message = (
                 f"The work declares other packages, but {install.target.name} is your own and no copy, so "
                 "nothing is installed in it. Take it out of `checkouts.share`, and have git ignore it."

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.copies.project_paths import ProjectPaths
+from boundline_core.checkout.project_paths import ProjectPaths
 from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.checkout.writable import WritableCheckout
 from boundline_core.configuration.config import Rules
@@ -18,6 +18,7 @@ from boundline_core.layout import Layout
 from boundline_core.plugins.observers import Observers
 from boundline_core.plugins.optional import OptionalPlugins
 from boundline_core.plugins.selection import Selection
+from boundline_core.records.copies import Copies
 from boundline_core.records.findings import Prompt
 from boundline_core.records.protocols import Checkpoints, Prices, Secrets
 from boundline_core.runtime.allowances import Allowances
@@ -67,7 +68,9 @@ class Runtime:
 
         cap_mb = self.settings.max_checkpoints_mb if capped else None
         snapshots = Snapshots(lambda: self.services.get(Checkpoints), session, cap_mb)
-        self.checkout = checkout(layout, self.settings, self.writer, snapshots, self.optional)
+        self.checkout = checkout(
+            layout, self.settings, self.writer, snapshots, self.optional, lambda: self.services.get(Copies)
+        )
         self.watcher = CommandWatcher(self.checkout, self.secrets, self.writer)
         self.packages = Packages(self)
         self.earlier = EarlierSessions(self.checkout, journal)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from boundline_core.checkout.changes import change_to, file_changes
-from boundline_core.checkout.tree_copy import TreeCopy, mirror
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event, PluginEvent, TypedEvent
 from boundline_core.journal.events.effects import ValueRemembered
@@ -108,19 +107,6 @@ class Services:
         """What differs from the session's start."""
         checkout = self._runtime.checkout
         return change_to(checkout, checkout.shared_snapshot or checkout.snapshot())
-
-    def copy_tree(
-        self, folder: Path, contents: Mapping[str, bytes | None], *, link: Callable[[str], bool]
-    ) -> None:
-        """Copy the tree and its ignored files to `folder` with other `contents`, for a tool that only reads.
-
-        The paths that `link` accepts are linked and not copied. What is in `folder` already stays.
-        Ignored folders are linked too, so a tool that follows imports needs `effects.trial` instead.
-        """
-        copy = TreeCopy(folder)
-        for path, content in contents.items():
-            copy.write(path, content)
-        mirror(self.root, copy, [*self.files(), *self.ignored()], link)
 
     @property
     def redactor(self) -> Redactor:

@@ -12,10 +12,12 @@ from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Checkpoint
 from boundline_core.journal.lookup import find_session, open_journal
 from boundline_core.journal.replay import replay
+from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status
 from boundline_core.journal.store import FileJournal
 from boundline_core.layout import Layout
 from boundline_core.records.changes import FileChange
+from boundline_core.records.copies import Copies
 from boundline_core.records.status import Status
 from boundline_core.records.tree import files_in
 from boundline_core.runtime.runtime import Runtime
@@ -25,6 +27,7 @@ from boundline_core.sessions.landed import landings_since
 from boundline_core.sessions.open import (
     as_writer,
     keeping_handoff_open,
+    memory_runtime,
     open_past_session,
     recover,
     recover_current,
@@ -34,6 +37,7 @@ from boundline_core.sessions.open import (
 from boundline_core.sessions.prune import Pruning, prunable, prune
 from boundline_core.sessions.restore import Restoration
 from boundline_core.sessions.restore_plan import OnConflict
+from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.state import holding
 from boundline_core.sessions.switch import resume_session
 from boundline_core.system.lock import folder_lock, workspace_lock
@@ -147,8 +151,6 @@ class History:
         `unfinished` also takes those that were set aside, and `journals` deletes their journals too.
         The private checkouts go in any case, as they can be made again.
         """
-        from boundline_core.checkout.copies.pool import free_checkouts
-
         layout = self._layout
         with as_writer(layout), workspace_lock(layout):
             chosen = prunable(layout, keep=keep, unfinished=unfinished, journals=journals)
@@ -156,11 +158,13 @@ class History:
             done = Pruning(sessions=tuple(folder.name for folder in chosen))
             if preview:
                 return done
-            checkout_bytes = free_checkouts(layout.home, done.sessions)  # first, as the rest needs some room
             if current:
-                done = prune(
-                    open_past_session(layout, open_journal(layout, current)), chosen, journals=journals
-                )
+                runtime = open_past_session(layout, open_journal(layout, current))
+            else:
+                runtime = memory_runtime(layout, rules_for(layout, Session(), {}))
+            checkout_bytes = runtime.services.get(Copies).free(done.sessions)  # first, as the rest needs room
+            if current:
+                done = prune(runtime, chosen, journals=journals)
             return attrs.evolve(done, checkout_bytes=checkout_bytes)
 
     def _journal(self, session: str | None) -> FileJournal:

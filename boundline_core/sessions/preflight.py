@@ -3,16 +3,16 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from boundline_core.checkout.repository import top_of
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, Exit, raise_first
 from boundline_core.journal.session import Session
-from boundline_core.layout import Layout, pool_folders
+from boundline_core.layout import Layout
 from boundline_core.plugins.preflight import misconfigured, unready
 from boundline_core.plugins.selection import Selection
 from boundline_core.records.capabilities import Stage
+from boundline_core.records.copies import Copies
 from boundline_core.records.tasks import Owner
 from boundline_core.sessions.open import memory_runtime
 from boundline_core.sessions.rules import rules_for
@@ -46,14 +46,11 @@ def obstacles(
 
 def checkout_size(layout: Layout, rules: Rules) -> int | None:
     """Return the bytes of a private checkout, or None for work in place. Raise if none can be made."""
-    from boundline_core.checkout.copies.copy import Copy
-    from boundline_core.checkout.copies.slot import Slot
 
     with contextlib.closing(memory_runtime(layout, rules)) as runtime:
         if runtime.selection.works_in_place():
             return None
-        unused = Slot(pool_folders()[0] / "unused")
-        return Copy(unused, top_of(layout.home), layout.home, rules.settings).measure(runtime.optional)
+        return runtime.services.get(Copies).measure()
 
 
 def check_before_new_goal(layout: Layout, flags: Table) -> None:

@@ -89,6 +89,7 @@ def land_planning_documents(runtime: Runtime) -> None:
                 _finish(runtime, f"Landed the planning documents: {some(files_in(edits))}.")
                 return
             _merge(runtime, None)
+    raise _waiting(runtime, "files_changing", f"Your files keep changing: {some(files_in(documents()))}.")
 
 
 def command_to_land(runtime: Runtime) -> str:

@@ -30,7 +30,7 @@ class Step(BaseModel):
 
 class Tools:
     READING = ("status", "next", "inspect", "diff", "search", "wait")
-    WRITING = ("goal", "plan", "run", "verify", "land", "check", "cancel")
+    WRITING = ("goal", "plan", "run", "verify", "check", "cancel")
 
     def __init__(self, jobs: Jobs, worker: str) -> None:
         self._jobs, self._handles = jobs, Handles()
@@ -89,6 +89,8 @@ class Tools:
         async def choose(status: Answer | None) -> Answer | list[str]:
             if status and status["task"]:
                 return views.session(status)
+            if status and status["next_command"] == "boundline land":
+                return ["land"]
             return ["run", *self._driver.worker_flags(status)]
 
         return await self._driver.drive(call, ("run",), choose)
@@ -106,19 +108,6 @@ class Tools:
             return ["run"]
 
         return await self._driver.drive(call, ("verify",), choose)
-
-    async def land(self, call: Call) -> Answer:
-        """Write a verified result that had to wait into the person's folder, merged with their edits.
-
-        The merged files are verified first. Work that has not passed never lands this way.
-        """
-
-        async def choose(status: Answer | None) -> Answer | list[str]:
-            if status and not status["unlanded"]:
-                return {**views.session(status), "note": "Nothing waits to land."}
-            return ["land"]
-
-        return await self._driver.drive(call, ("land",), choose)
 
     async def status(self) -> Answer:
         """How the session stands: its steps, findings and proof, and any task that you hold."""

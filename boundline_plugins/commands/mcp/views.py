@@ -18,7 +18,7 @@ ELSEWHERE: Answer = {
     "next": "A command from elsewhere holds the workspace. Edit nothing, and call boundline_wait.",
 }
 
-_TOOLS = ("goal", "plan", "run", "land", "status", "next", "inspect", "check", "diff")
+_TOOLS = ("goal", "plan", "run", "status", "next", "inspect", "check", "diff")
 _SESSION = (
     "session",
     "goal",
@@ -76,7 +76,7 @@ def advice(status: Answer) -> str:
     if status["reason"] == "tree_changed":
         return "The edits since the work was completed are not accepted. Fix them, and call boundline_verify."
     if status["next_command"] == "boundline land":
-        return "Nothing has landed. Tell the person why. Once they have dealt with that, call boundline_land."
+        return "Nothing has landed. Tell the person why. Once they have dealt with that, call boundline_run."
     if status["reason"] == "attempts_exhausted":
         return "The attempts are spent. Tell the person why. If they want more, call boundline_run."
     # A command with a flag may loosen a bound, and that is for the person.

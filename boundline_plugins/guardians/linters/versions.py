@@ -8,6 +8,7 @@ from boundline_core.api import Change, Services
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.linters.formats import section
 from boundline_plugins.guardians.linters.tools import Settings, Tool
+from boundline_plugins.guardians.linters.tree_copy import TreeCopy, mirror
 
 
 class Version:
@@ -66,7 +67,12 @@ class Version:
 
     def mirror(self, target: Path) -> None:
         """Lay out the whole project, for a tool that follows no import. Only code is really copied."""
-        self._services.copy_tree(target, self.old_contents(), link=lambda path: not is_code(path))
+        services, copy = self._services, TreeCopy(target)
+        for path, content in self.old_contents().items():
+            copy.write(path, content)
+        mirror(
+            services.root, copy, [*services.files(), *services.ignored()], link=lambda path: not is_code(path)
+        )
 
     def old_contents(self) -> dict[str, bytes | None]:
         contents = {}

@@ -7,7 +7,7 @@ from boundline_core.api import Git, PathsLeftOut, Services
 from boundline_plugins._shared.secrets.sensitive import sensitive_kind
 from boundline_plugins.guardians.shadow.places import Places
 
-#: With these options, git neither shows an ignored or denied file nor starts another program.
+#: With these options, git shows no ignored or denied file, and starts no program but the project's hooks.
 _GIT = {
     "add": {"-A", "--all", "-u", "--update", "--"},
     "commit": {

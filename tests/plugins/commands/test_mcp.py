@@ -339,16 +339,16 @@ def test_inside_a_run_the_server_offers_nothing(calc):
     through_the_sdk(calc, conversation)
 
 
-def test_a_result_that_had_to_wait_lands_through_its_tool(calc):
+def test_a_result_that_had_to_wait_lands_with_the_next_run(calc):
     conflicting = FIX + f"\nopen({str(calc.root / 'calc.py')!r}, 'w').write('mine')"
     calc.boundline("run", "Fix it", calc.worker(conflicting), f"--check={GREP}")
 
     async def conversation(client, call):
         waiting = await call("status")
         assert waiting["unlanded"] == ["calc.py"]
-        assert "boundline_land" in waiting["next"]
+        assert "boundline_run" in waiting["next"]
         calc.write({"calc.py": BROKEN})
-        assert (await call("land"))["state"] == "completed"
+        assert (await call("run"))["state"] == "completed"
 
     through_the_sdk(calc, conversation)
     assert calc.read("calc.py") == FIXED

@@ -5,15 +5,8 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from boundline_core.checkout.copies.slot import Slot
-from boundline_core.errors import BoundlineError, pausing_when_full
-from boundline_core.layout import pool_folders
-from boundline_core.storage import digest
-
-
-def folders_for(workspace: Path) -> list[Path]:
-    """Return the folder for a workspace's slots, in each pool."""
-    return [pool / digest(os.fsencode(workspace))[:12] for pool in pool_folders()]
+from boundline_core.api import BoundlineError, folders_for, pausing_when_full, pool_folders
+from boundline_plugins.services.copies.slot import Slot
 
 
 def claim_slot(workspace: Path, top: Path, session: str | None, spared: Collection[str] = ()) -> Slot:

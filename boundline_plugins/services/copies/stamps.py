@@ -5,9 +5,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from boundline_core.checkout.copies.mirror import Stamps
-from boundline_core.records.tree import parent_of
-from boundline_core.storage import write_atomically
+from boundline_core.api import parent_of, write_atomically
+from boundline_plugins.services.copies.mirror import Stamps
 
 VERSION = 1
 

@@ -1,6 +1,7 @@
 """Naming a project's files: as the user knows them, and as a worker in a checkout must."""
 
 import functools
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -8,9 +9,23 @@ from typing import Any, TypeVar, cast
 
 import attrs
 
+from boundline_core.checkout.repository import top_of
+from boundline_core.layout import pool_folders
+from boundline_core.storage import digest
+
 T = TypeVar("T")
 _START = r"(?<![\w.~/-])"
 _END = r"(?![\w-]|\.\w)"
+
+
+def folders_for(workspace: Path) -> list[Path]:
+    """Return the folder for a workspace's checkouts, in each pool."""
+    return [pool / digest(os.fsencode(workspace))[:12] for pool in pool_folders()]
+
+
+def place_of(top: Path, folder: Path) -> Path:
+    """Return where in `folder` the copy of a repository lies: below the names of two of its parents."""
+    return folder.joinpath(*top.parts[1:][-3:])
 
 
 class ProjectPaths:
@@ -46,9 +61,6 @@ class ProjectPaths:
     @functools.cached_property
     def _originals(self) -> list[tuple[re.Pattern[str], str]]:
         """A pattern for each part of a slot, and what it is a copy of."""
-        from boundline_core.checkout.copies.neighbours import place_of
-        from boundline_core.checkout.copies.pool import folders_for
-        from boundline_core.checkout.repository import top_of
 
         top = top_of(self._workspace)
         above = Path(*top.parts[: -len(place_of(top, Path()).parts)])

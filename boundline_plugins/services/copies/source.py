@@ -3,20 +3,25 @@
 import os
 import posixpath
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import attrs
 
-from boundline_core.checkout.listing import listing_of
-from boundline_core.checkout.repository import prefix_of, worktrees_inside
-from boundline_core.errors import BoundlineError
-from boundline_core.layout import FOLDER, RUNTIME_FILES
-from boundline_core.plugins.optional import OptionalPlugins
-from boundline_core.records.capabilities import Environment, Runner
-from boundline_core.records.environments import EnvironmentFolder
-from boundline_core.records.settings import Checkouts
-from boundline_core.records.tree import is_folder, outside
+from boundline_core.api import (
+    FOLDER,
+    RUNTIME_FILES,
+    BoundlineError,
+    Environment,
+    EnvironmentFolder,
+    Runner,
+    Services,
+    is_folder,
+    list_ignored,
+    outside,
+    prefix_of,
+    worktrees_inside,
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -44,12 +49,10 @@ class Source:
         }
 
 
-def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: OptionalPlugins) -> Source:
-    runners = plugins.available(Runner)
+def read_source(top: Path, services: Services) -> Source:
+    workspace, limits, runners = services.workspace, services.settings.checkouts, services.available(Runner)
     prefix = prefix_of(workspace, top)
-    listing = listing_of(top, [pattern for runner in runners for pattern in runner.litter])
-    listing.files()  # so that it knows the nested repositories
-    ignored = set(listing.ignored())
+    ignored = list_ignored(top, [pattern for runner in runners for pattern in runner.litter])
 
     cache_names = tuple(f"/{name}/" for runner in runners for name in runner.caches)
     caches = {path for path in ignored if f"/{path}".endswith(cache_names)}
@@ -60,7 +63,7 @@ def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: Optional
     copied = [top / path for path in outside(sorted(ignored), skipped | shared)]
     left_alone = [top / path for path in (skipped | shared) - caches]
     environments = {}
-    for folder in plugins.gather(Environment, lambda each: each.find(workspace, copied)):
+    for folder in _environments(services, copied):
         if not (folder.path in top.parents or any(map(folder.path.is_relative_to, left_alone))):
             environments[folder.path] = folder
     return Source(
@@ -73,6 +76,14 @@ def read_source(workspace: Path, top: Path, limits: Checkouts, plugins: Optional
         shared=frozenset(shared),
         environments=tuple(environments.values()),
     )
+
+
+def _environments(services: Services, ignored: Sequence[Path]) -> list[EnvironmentFolder]:
+    found: list[EnvironmentFolder] = []
+    for environment in services.available(Environment):
+        with services.calling(environment, optional=True):
+            found += environment.find(services.workspace, ignored)
+    return found
 
 
 def _runtime_files(prefix: str, ignored: Iterable[str]) -> set[str]:

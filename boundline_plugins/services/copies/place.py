@@ -6,13 +6,11 @@ import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.checkout.copies.links import TreeLinks
-from boundline_core.checkout.copies.mirror import Stamps
-from boundline_core.checkout.copies.neighbours import place_of
-from boundline_core.checkout.copies.slot import Slot
-from boundline_core.checkout.copies.stamps import load_stamps
-from boundline_core.checkout.repository import prefix_of
-from boundline_core.errors import BoundlineError, checkout_lost, pausing_when_full
+from boundline_core.api import BoundlineError, checkout_lost, pausing_when_full, place_of, prefix_of
+from boundline_plugins.services.copies.links import TreeLinks
+from boundline_plugins.services.copies.mirror import Stamps
+from boundline_plugins.services.copies.slot import Slot
+from boundline_plugins.services.copies.stamps import load_stamps
 
 
 class Place:

@@ -3,17 +3,12 @@
 import os
 from pathlib import Path
 
-from boundline_core.checkout.copies.files import remove
-from boundline_core.checkout.copies.relocation import Relocation
-from boundline_core.layout import FOLDER
+from boundline_core.api import FOLDER, place_of
+from boundline_plugins.services.copies.files import remove
+from boundline_plugins.services.copies.relocation import Relocation
 
 #: For the repository's parent and the folders above it: with more entries than this, none is linked.
 MOST_NEIGHBOURS = (2000, 200, 200)
-
-
-def place_of(top: Path, folder: Path) -> Path:
-    """Return where in `folder` the copy of a repository lies: below its own parents' names."""
-    return folder.joinpath(*top.parts[1:][-len(MOST_NEIGHBOURS) :])
 
 
 def link_neighbours(top: Path, folder: Path, relocation: Relocation) -> None:

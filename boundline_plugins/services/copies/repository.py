@@ -7,10 +7,9 @@ import json
 import os
 from pathlib import Path
 
-from boundline_core.checkout.copies.files import remove, statuses, writable
-from boundline_core.checkout.copies.mirror import Mirror, Stamps
-from boundline_core.checkout.git import Git
-from boundline_core.checkout.repository import git_folders, read_head
+from boundline_core.api import Git, git_folders, read_head
+from boundline_plugins.services.copies.files import remove, statuses, writable
+from boundline_plugins.services.copies.mirror import Mirror, Stamps
 
 #: Git and git-lfs read the original's objects as alternates. A submodule gets a `.git` of its own.
 _NOT_COPIED = {"objects/", "lfs/", "modules/", "worktrees/", "commondir", "gitdir", "locked", "gc.pid"}

@@ -4,9 +4,9 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from boundline_core.checkout.copies import files
-from boundline_core.checkout.copies.mirror import Stamps
-from boundline_core.records.tree import is_folder, parent_of
+from boundline_core.api import is_folder, parent_of
+from boundline_plugins.services.copies import files
+from boundline_plugins.services.copies.mirror import Stamps
 
 
 def changed_since(time_ns: int, top: Path, places: Iterable[str], stamps: Stamps) -> Iterator[str]:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from boundline_core.records.tree import is_folder, parents
+from boundline_core.api import is_folder, parents
 
 _FICLONE = 0x40049409
 

@@ -4,13 +4,11 @@ import os
 import stat
 from pathlib import Path
 
-from boundline_core.checkout.copies.links import TreeLinks, destination
-from boundline_core.checkout.copies.mirror import Item, Mirror, copy_as_it_is, set_status
-from boundline_core.checkout.copies.relocation import Relocation
-from boundline_core.checkout.copies.source import Source
-from boundline_core.records.environments import EnvironmentFolder
-from boundline_core.records.tree import parent_of
-from boundline_core.storage import MB
+from boundline_core.api import MB, EnvironmentFolder, parent_of
+from boundline_plugins.services.copies.links import TreeLinks, destination
+from boundline_plugins.services.copies.mirror import Item, Mirror, copy_as_it_is, set_status
+from boundline_plugins.services.copies.relocation import Relocation
+from boundline_plugins.services.copies.source import Source
 
 _LARGEST_RELOCATED = 50 * MB
 _TEN_YEARS_NS = 10 * 365 * 86_400 * 10**9

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from boundline_core.checkout.copies.files import writable
-from boundline_core.checkout.copies.relocation import Relocation
-from boundline_core.records.tree import parent_of
+from boundline_core.api import parent_of
+from boundline_plugins.services.copies.files import writable
+from boundline_plugins.services.copies.relocation import Relocation
 
 
 def destination(link: str, target: str, top: Path) -> str | None:

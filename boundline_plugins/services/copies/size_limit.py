@@ -4,12 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
-from boundline_core.checkout.copies.files import status
-from boundline_core.checkout.copies.mirror import Mirror
-from boundline_core.checkout.copies.source import Source
-from boundline_core.errors import BoundlineError, some
-from boundline_core.records.tree import is_folder, parents
-from boundline_core.storage import MB
+from boundline_core.api import MB, BoundlineError, is_folder, parents
+from boundline_plugins._shared.wording import some
+from boundline_plugins.services.copies.files import status
+from boundline_plugins.services.copies.mirror import Mirror
+from boundline_plugins.services.copies.source import Source
 
 
 def too_large(source: Source, mirrors: Sequence[Mirror], limit_mb: int) -> BoundlineError:

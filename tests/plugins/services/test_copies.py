@@ -28,7 +28,7 @@ from support import (
     writes,
 )
 
-from boundline_core.checkout.copies import files
+from boundline_plugins.services.copies import files
 
 DONE = 0, "completed", "checked"
 LONG_AGO = 10**9, 10**9

@@ -9,9 +9,8 @@ from typing import IO, Any, Literal
 
 import attrs
 
-from boundline_core.checkout.copies.files import remove, size_of, status
-from boundline_core.errors import checkout_lost
-from boundline_core.storage import to_json, write_atomically
+from boundline_core.api import checkout_lost, write_atomically
+from boundline_plugins.services.copies.files import remove, size_of, status
 
 VERSION = 1
 
@@ -34,7 +33,6 @@ class Slot:
         self.folder = folder
         self.files = folder / "files"
         self.stamps = folder / "stamps.json"
-        self.hashes = folder / "hashes.json"
         self._note = folder / "checkout.json"
         self._size = folder / "size.json"
         self._lock_file = folder.with_suffix(".lock")
@@ -84,7 +82,9 @@ class Slot:
 
     def write_note(self, note: Note) -> None:
         self.folder.mkdir(0o700, exist_ok=True)
-        write_atomically(self._note, to_json({"version": VERSION, **attrs.asdict(note)}), sync=False)
+        write_atomically(
+            self._note, json.dumps({"version": VERSION, **attrs.asdict(note)}).encode(), sync=False
+        )
 
     def amend_note(self, **changes: Any) -> None:
         """Change the note, unless the slot has been deleted."""

@@ -5,17 +5,17 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-from boundline_core.checkout.copies import files
-from boundline_core.checkout.copies.mirror import Mirror, Stamps, Write
-from boundline_core.checkout.copies.place import Place
-from boundline_core.checkout.copies.relocation import Relocation
-from boundline_core.checkout.copies.repository import copy_repository
-from boundline_core.checkout.copies.size_limit import too_large
-from boundline_core.checkout.copies.source import Source
-from boundline_core.checkout.copies.stamps import save_stamps
-from boundline_core.checkout.copies.writing import FileWriter, write_environment_file
-from boundline_core.records.tree import is_folder, parent_of, parents
-from boundline_core.storage import MB, digest
+from boundline_core.api import MB, is_folder, parent_of, parents
+from boundline_plugins._shared.object_store import digest
+from boundline_plugins.services.copies import files
+from boundline_plugins.services.copies.mirror import Mirror, Stamps, Write
+from boundline_plugins.services.copies.place import Place
+from boundline_plugins.services.copies.relocation import Relocation
+from boundline_plugins.services.copies.repository import copy_repository
+from boundline_plugins.services.copies.size_limit import too_large
+from boundline_plugins.services.copies.source import Source
+from boundline_plugins.services.copies.stamps import save_stamps
+from boundline_plugins.services.copies.writing import FileWriter, write_environment_file
 
 ENVIRONMENTS = "environments/"  # in a slot
 

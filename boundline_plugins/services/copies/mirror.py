@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 import attrs
 
-from boundline_core.checkout.copies import files
-from boundline_core.checkout.disk import settled_before, status_of
-from boundline_core.records.tree import is_folder, parent_of, parents
+from boundline_core.api import is_folder, parent_of, parents, settled_before, status_of
+from boundline_plugins.services.copies import files
 
 #: By folder and name, what was copied: a hash of a file's status on both sides, or a folder's mode.
 Stamps = dict[str, dict[str, int]]

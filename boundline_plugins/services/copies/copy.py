@@ -2,27 +2,21 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from boundline_core.checkout.copies import files
-from boundline_core.checkout.copies.mirror import Mirror
-from boundline_core.checkout.copies.mirrors import Mirrors, moves_of
-from boundline_core.checkout.copies.neighbours import link_neighbours
-from boundline_core.checkout.copies.place import Place
-from boundline_core.checkout.copies.pool import claim_slot, keep_under_cap
-from boundline_core.checkout.copies.progress import ProgressBar
-from boundline_core.checkout.copies.relocation import Relocation
-from boundline_core.checkout.copies.slot import Note, Slot
-from boundline_core.checkout.copies.source import Source, read_source
-from boundline_core.checkout.copies.worker_writes import WorkerWrites
-from boundline_core.checkout.hash_cache import Hashes
-from boundline_core.checkout.repository import top_of
-from boundline_core.layout import Layout
-from boundline_core.plugins.optional import OptionalPlugins
-from boundline_core.records.environments import EnvironmentFolder
-from boundline_core.records.settings import Settings
-from boundline_core.storage import MB
+from boundline_core.api import MB, Entry, EnvironmentFolder, Services
+from boundline_plugins.services.copies import files
+from boundline_plugins.services.copies.mirror import Mirror
+from boundline_plugins.services.copies.mirrors import Mirrors, moves_of
+from boundline_plugins.services.copies.neighbours import link_neighbours
+from boundline_plugins.services.copies.place import Place
+from boundline_plugins.services.copies.pool import keep_under_cap
+from boundline_plugins.services.copies.progress import ProgressBar
+from boundline_plugins.services.copies.relocation import Relocation
+from boundline_plugins.services.copies.slot import Note, Slot
+from boundline_plugins.services.copies.source import Source, read_source
+from boundline_plugins.services.copies.worker_writes import WorkerWrites
 
 
 class Copy:
@@ -31,9 +25,10 @@ class Copy:
     The relative paths that it takes and returns are the workspace's.
     """
 
-    def __init__(self, slot: Slot, original: Path, workspace: Path, settings: Settings) -> None:
-        self._workspace, self._settings = workspace, settings
-        self._place = place = Place(slot, original, workspace)
+    def __init__(self, slot: Slot, original: Path, services: Services) -> None:
+        self._services, self._workspace, self._settings = services, services.workspace, services.settings
+        self._place = place = Place(slot, original, services.workspace)
+        self.folder = slot.folder
         self.slot, self.original, self.top, self.root = slot, original, place.top, place.root
         self.links = place.links
         self.worker = WorkerWrites(place, self._mirrors)
@@ -82,8 +77,6 @@ class Copy:
 
     def update(
         self,
-        plugins: OptionalPlugins,
-        progress: Callable[[str], None],
         *,
         kept: Collection[str] = (),
         resuming: bool = False,
@@ -92,16 +85,16 @@ class Copy:
 
         For a session that is `resuming`, the worker's writes that have been noted stay too.
         """
-        self._source = read_source(self._workspace, self.original, self._settings.checkouts, plugins)
+        self._source = read_source(self.original, self._services)
         with self._place.explaining_failures():
             try:
-                self._update(kept, resuming, progress)
+                self._update(kept, resuming)
             except OSError:
                 if not resuming:  # half of one is of no use, least of all on a full disk
                     self.slot.delete()
                 raise
 
-    def _update(self, kept: Collection[str], resuming: bool, progress: Callable[[str], None]) -> None:
+    def _update(self, kept: Collection[str], resuming: bool) -> None:
         self.slot.renew_lock()
         limits, note, mirrors = self._settings.checkouts, self.slot.read_note(), self._mirrors()
         mirrors.keep({self._place.name: self._place.in_repository(kept)})
@@ -118,15 +111,16 @@ class Copy:
         if not resuming:
             self.worker.forget()
         keep_under_cap(limits.max_total_mb * MB, self.slot, lambda: size + mirrors.size_of_kept())
-        with contextlib.closing(ProgressBar("Copying the project to its checkout", size, progress)) as bar:
+        bar = ProgressBar("Copying the project to its checkout", size, self._services.progress)
+        with contextlib.closing(bar):
             mirrors.update(bar.advance)
         link_neighbours(self.original, self.slot.files, self._relocation)
         self.slot.amend_note(state="copied")
         self._updated, self.settled_ns = mirrors.main, files.next_tick(self.slot.folder)
 
-    def measure(self, plugins: OptionalPlugins) -> int:
+    def measure(self) -> int:
         """Return the bytes that `update` would copy at most, if it could. Nothing is written."""
-        self._source = read_source(self._workspace, self.original, self._settings.checkouts, plugins)
+        self._source = read_source(self.original, self._services)
         return self._mirrors().survey(self._settings.checkouts.max_mb)
 
     def _mirrors(self) -> Mirrors:
@@ -135,7 +129,7 @@ class Copy:
 
     # What the latest update found
 
-    def users_hashes(self, own: Hashes) -> Hashes:
+    def users_hashes(self, own: dict[str, tuple[int, Entry]]) -> dict[str, tuple[int, Entry]]:
         """Return those of the copy's hashes that hold for the user's files too. It answers once an update."""
         mirror, self._updated, prefix = self._updated, None, self._place.prefix
         if mirror is None:
@@ -175,10 +169,3 @@ class Copy:
     @property
     def _relocation(self) -> Relocation:
         return Relocation(moves_of(self._source, self._place) if self._source else {self.original: self.top})
-
-
-def claim_copy(layout: Layout, session: str | None, settings: Settings) -> Copy:
-    """Hold a copy for a session, or for a command without one. The current session keeps its own."""
-    current, original = layout.current_session(), top_of(layout.home)
-    spared = [current.name] if current and current.name != session else []
-    return Copy(claim_slot(layout.home, original, session, spared), original, layout.home, settings)

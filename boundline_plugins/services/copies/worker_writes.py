@@ -5,13 +5,11 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from boundline_core.checkout.copies import files
-from boundline_core.checkout.copies.changed import changed_since
-from boundline_core.checkout.copies.mirrors import ENVIRONMENTS, Mirrors
-from boundline_core.checkout.copies.place import Place
-from boundline_core.checkout.listing import is_tool_cache
-from boundline_core.records.tree import parents
-from boundline_core.storage import write_atomically
+from boundline_core.api import is_tool_cache, parents, write_atomically
+from boundline_plugins.services.copies import files
+from boundline_plugins.services.copies.changed import changed_since
+from boundline_plugins.services.copies.mirrors import ENVIRONMENTS, Mirrors
+from boundline_plugins.services.copies.place import Place
 
 VERSION = 1
 

@@ -3,7 +3,7 @@
 import pytest
 from support import snapshot
 
-from boundline_core.checkout.tree_copy import TreeCopy
+from boundline_plugins.guardians.linters.tree_copy import TreeCopy
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from boundline_core.records.tree import parent_of
+from boundline_core.api import parent_of
 
 
 class TreeCopy:

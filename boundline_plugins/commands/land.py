@@ -5,11 +5,18 @@ import shlex
 
 import click
 
-from boundline_core.cli.flags import open_workspace
-from boundline_core.cli.output import Line, Output, command, next_line
-from boundline_core.cli.run import tell_ending
-from boundline_core.errors import some
-from boundline_core.records.status import Status
+from boundline_core.api import (
+    Command,
+    Line,
+    Output,
+    Status,
+    command,
+    hookimpl,
+    next_line,
+    open_workspace,
+    tell_ending,
+)
+from boundline_plugins._shared.wording import some
 
 
 @command(
@@ -52,3 +59,8 @@ def _unverified(status: Status, branch: str | None) -> Output:
         next_line(f"git show {shlex.quote(branch)}" if branch else "boundline diff"),
     ]
     return Output(status.as_json() | {"branch": branch}, lines)
+
+
+@hookimpl
+def boundline_commands() -> list[Command]:
+    return [Command(name="land", command=land_command)]

@@ -9,10 +9,10 @@ import time
 
 import pytest
 
-from boundline_core.checkout.copies import mirror
-from boundline_core.checkout.copies.files import next_tick, remove
-from boundline_core.checkout.copies.mirror import Mirror
-from boundline_core.checkout.copies.relocation import Relocation
+from boundline_plugins.services.copies import mirror
+from boundline_plugins.services.copies.files import next_tick, remove
+from boundline_plugins.services.copies.mirror import Mirror
+from boundline_plugins.services.copies.relocation import Relocation
 
 NAMES = ["a", "b", "-c d", "é\n*", "\udcff" if sys.platform == "linux" else "e"]
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from boundline_core.storage import MB
+from boundline_core.api import MB
 
 _WIDTH = 20
 _SECONDS = 0.2  # before the first report, and between two
