@@ -72,7 +72,7 @@ def publish_branch(workspace: Path, copy: Path, name: str, commit: str) -> None:
 
 def _git_of_copy(checkout: Checkout) -> Git:
     """Return git in the copy. Should that have lost its `.git`, it finds no repository above the pool."""
-    ceiling = {"GIT_CEILING_DIRECTORIES": str(checkout.copy.slot.files)}
+    ceiling = {"GIT_CEILING_DIRECTORIES": str(checkout.copy.folder / "files")}
     return Git(checkout.copy.top, env=ceiling, settings={"core.hooksPath": os.devnull})
 
 

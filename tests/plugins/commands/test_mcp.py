@@ -190,7 +190,7 @@ def test_a_host_that_deletes_a_test_gets_no_further_and_cannot_approve(calc, nea
 def test_what_is_offered_is_described_and_another_worker_can_be_named(calc):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
-        assert len(tools) == 13 and all(tool.description for tool in tools)
+        assert len(tools) == 12 and all(tool.description for tool in tools)
         assert all(each["description"] for tool in tools for each in tool.input_schema["properties"].values())
         prompts = {"feature": {"goal": "<b>"}, "quick_fix": {"problem": "<b>"}, "review": {"base": "<b>"}}
         assert [each.name for each in (await client.list_prompts()).prompts] == list(prompts)
