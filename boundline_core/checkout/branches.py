@@ -1,18 +1,22 @@
 """Working towards a new branch: starting from a commit, and handing the result to the user's repository."""
 
+import contextlib
 import os
 import subprocess
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from boundline_core.checkout import writes
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.git import Git
+from boundline_core.checkout.merging import Conflict, merge_entries
 from boundline_core.checkout.repository import read_head
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.records.head import Head
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, files_in
+
+GITLINK = "160000"  # the mode of a submodule in git's index
 
 
 def require_new_branch(workspace: Path, name: str) -> None:
@@ -33,24 +37,76 @@ def require_new_branch(workspace: Path, name: str) -> None:
             )
 
 
-def start_branch(checkout: Checkout, name: str, head: Head, spared: Collection[str]) -> None:
-    """Put the copy on a new branch at a commit, with no uncommitted file but the `spared`."""
+def start_branch(checkout: Checkout, name: str, head: Head, landed: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Put the copy on a new branch at a commit, with no uncommitted edit but those that have `landed`.
+
+    Return the edits that take the user's earlier ones out of the base of those files.
+    """
     disk, git = checkout.disk, _git_of_copy(checkout)
-    wanted = {path: disk.entry(path) for path in spared}
+    wanted = {path: disk.entry(path) for path in landed}
     for path, entry in wanted.items():
         if entry and entry.is_protected:
             checkout.snapshots.put(disk.content(path))
 
     for operation in ("rebase", "am", "cherry-pick") if read_head(checkout.root).operation else ():
         git.run(operation, "--quit")
+    restart_branch(checkout, name, head)
+    _clean(checkout, checkout.copy.top, ".")  # while the user's own ignore rules still apply
     restart_branch(checkout, name, head, "--hard")
-    kept = f"{FOLDER}/", *checkout.litter, *(f"/{path}" for path in checkout.copy.shared)
-    git.run("clean", "--force", "-d", "--quiet", *(f"--exclude={pattern}" for pattern in kept))
+    _reset_submodules(checkout, checkout.copy.top)
+
+    to_base = {}
+    for path, edit in files_in(landed).items():
+        committed = disk.entry(path)
+        if committed and committed.is_protected and committed not in (edit.before, wanted[path]):
+            checkout.snapshots.put(disk.content(path))
+            with contextlib.suppress(Conflict):  # the commit is refused then
+                wanted[path] = merge_entries(checkout.snapshots, edit.before, wanted[path], committed)
+                to_base[path] = Edit(edit.before, committed)
 
     edits = {path: Edit(disk.entry(path), entry) for path, entry in wanted.items()}
     checkout.apply(
         writes.with_folders(disk, {path: edit for path, edit in edits.items() if edit.is_protected})
     )
+    return to_base
+
+
+def clean_beside_workspace(checkout: Checkout, head: Head) -> None:
+    """Give the rest of the repository the files of a commit, if the workspace is a folder in it."""
+    top = checkout.copy.top
+    if checkout.copy.root != top:
+        beside = ".", f":(exclude,literal){checkout.copy.root.relative_to(top)}"
+        git = _git_of_copy(checkout)
+        git.run("restore", f"--source={head.commit}", "--staged", "--worktree", "--", *beside)
+        _clean(checkout, top, *beside)
+
+
+def _clean(checkout: Checkout, repository: Path, *pathspecs: str) -> None:
+    """Delete the untracked files of a repository in the copy, but for ignored and shared ones."""
+    copy, git = checkout.copy, _git_of_copy(checkout, repository)
+    shared = [f"/{os.path.relpath(copy.root / path, repository)}" for path in copy.shared]
+    excludes = [f"--exclude={pattern}" for pattern in (f"{FOLDER}/", *checkout.litter, *shared)]
+    listed = git.output("ls-files", "-z", "--others", "--exclude-standard", *excludes, "--", *pathspecs)
+    git.run("clean", "--force", "-d", "--quiet", *excludes, "--", *pathspecs)
+    copy.worker.excuse_deletions(repository / path for path in os.fsdecode(listed or b"").split("\0")[:-1])
+
+
+def _reset_submodules(checkout: Checkout, repository: Path) -> None:
+    """Give each submodule in the copy the files of the commit that its parent records."""
+    if not (repository / ".gitmodules").exists():
+        return
+    for line in os.fsdecode(
+        _git_of_copy(checkout, repository).output("ls-files", "-z", "--stage") or b""
+    ).split("\0")[:-1]:
+        details, _, path = line.partition("\t")
+        mode, commit, _ = details.split()
+        folder = repository / path
+        if mode == GITLINK and (folder / ".git").is_dir() and folder.resolve() == repository.resolve() / path:
+            git = _git_of_copy(checkout, folder)
+            git.run("reset", "--mixed", "--quiet", "--no-recurse-submodules", commit)
+            _clean(checkout, folder, ".")
+            git.run("reset", "--hard", "--quiet", "--no-recurse-submodules")
+            _reset_submodules(checkout, folder)
 
 
 def restart_branch(checkout: Checkout, name: str, head: Head, mode: str = "--mixed") -> None:
@@ -70,10 +126,10 @@ def publish_branch(workspace: Path, copy: Path, name: str, commit: str) -> None:
     _require(git.run("update-ref", "-m", "boundline", f"refs/heads/{name}", commit, ""), f"make {name}")
 
 
-def _git_of_copy(checkout: Checkout) -> Git:
+def _git_of_copy(checkout: Checkout, repository: Path | None = None) -> Git:
     """Return git in the copy. Should that have lost its `.git`, it finds no repository above the pool."""
     ceiling = {"GIT_CEILING_DIRECTORIES": str(checkout.copy.folder / "files")}
-    return Git(checkout.copy.top, env=ceiling, settings={"core.hooksPath": os.devnull})
+    return Git(repository or checkout.copy.top, env=ceiling, settings={"core.hooksPath": os.devnull})
 
 
 def _require(done: subprocess.CompletedProcess[bytes], purpose: str) -> None:

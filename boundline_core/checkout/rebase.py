@@ -32,6 +32,18 @@ def rebase(
     return rebased, conflicts
 
 
+def clear_the_way(checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]) -> None:
+    """Delete the copy's ignored files from each folder that the work replaces with a file."""
+    root = checkout.root
+    for path, edit in files_in(unlanded).items():
+        place = root / path
+        if not (edit.after and place.is_dir() and place.resolve() == root.resolve() / path):
+            continue
+        for file in list(place.rglob("*")):
+            if (file.is_symlink() or not file.is_dir()) and str(file.relative_to(root)) not in found.files:
+                file.unlink()
+
+
 def new_base(checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]) -> Tree:
     """Return the user's tree without the work that is in it: what has landed, and their touch-ups to that."""
     session, old = checkout.session, checkout.base
@@ -42,7 +54,7 @@ def new_base(checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]) -> T
     work.update(path for path, edit in unlanded.items() if edit.after and not edit.after.is_protected)
     if session.touch_up_start and session.touch_up_end:
         work.update(checkout.tree(session.touch_up_start).edits_to(checkout.tree(session.touch_up_end)))
-    return checkout.snapshots.save(found.after({path: Edit(None, old.files.get(path)) for path in work}))
+    return found.after({path: Edit(None, old.files.get(path)) for path in work})
 
 
 def _rebase_file(snapshots: Snapshots, edits: Sequence[Edit], theirs: Entry | None) -> list[Edit]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from boundline_core.checkout.branches import clean_beside_workspace
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.listing import is_tool_cache
 from boundline_core.errors import pausing_when_full, some
@@ -52,6 +53,8 @@ def reset_ignored(runtime: Runtime) -> None:
     _note_writes(runtime, ignored, kept)
     written = [path for path in checkout.copy.worker.reset(ignored, kept) if not is_tool_cache(path)]
     if written:
+        if runtime.settings.branch and session.synced:  # what was reset is as the user has it
+            clean_beside_workspace(checkout, session.synced.head)
         checkout.needs_setup = True
         runtime.packages.note_reset()
     if listed := [path for path in written if path not in session.by_products]:

@@ -14,7 +14,7 @@ from boundline_core.checkout import writes
 from boundline_core.checkout.branches import start_branch
 from boundline_core.checkout.changes import journalled_tree
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.rebase import new_base, rebase
+from boundline_core.checkout.rebase import clear_the_way, new_base, rebase
 from boundline_core.checkout.repository import read_head
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.checkouts import CheckoutLeft, CheckoutSynced
@@ -48,9 +48,13 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
     )
 
     users = found = _copy_users_folder(runtime, unlanded)
+    to_base: dict[str, Edit] = {}
     if runtime.settings.branch:
-        head = _start_branch(runtime, runtime.settings.branch, head)
+        if session.synced and session.synced.head.commit and session.has_begun:
+            head = session.synced.head
+        to_base = start_branch(checkout, runtime.settings.branch, head, session.ledger.net(only_landed=True))
         found = _snapshot_of_users(checkout, unlanded)
+    clear_the_way(checkout, found, unlanded)
     rebased, conflicts = rebase(checkout, found, unlanded)
     if earlier and session.synced and (conflicts or not is_meant):
         checkout.change_to(earlier)
@@ -63,7 +67,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
         )
     else:
         runtime.packages.note_copy(users, found)
-        event = _merge(checkout, earlier, found, unlanded, rebased, head)
+        event = _merge(checkout, earlier, found, unlanded, rebased, head, to_base)
     runtime.record(event)
     checkout.copy.hand_to(session.id)
     if conflicts and runtime.settings.branch:
@@ -140,15 +144,6 @@ def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit]) -> Tree:
     return _snapshot_of_users(checkout, unlanded)
 
 
-def _start_branch(runtime: Runtime, branch: str, head: Head) -> Head:
-    """Give the copy the files of a commit, and return where the work starts from."""
-    session = runtime.session
-    if session.synced and session.synced.head.commit and session.has_begun:
-        head = session.synced.head
-    start_branch(runtime.checkout, branch, head, spared=session.ledger.net(only_landed=True))
-    return head
-
-
 def _snapshot_of_users(checkout: Checkout, unlanded: Mapping[str, Edit]) -> Tree:
     """Store the copy's tree before the session's edits are in it. Their files count, even if ignored."""
     layout, session = checkout.layout, checkout.session
@@ -163,6 +158,7 @@ def _merge(
     unlanded: Mapping[str, Edit],
     rebased: Mapping[str, Sequence[Edit]],
     head: Head,
+    to_base: Mapping[str, Edit],
 ) -> CheckoutSynced:
     """Make the session's edits on top of the user's files."""
     edits = {}
@@ -174,13 +170,16 @@ def _merge(
     checkout.apply(edits | writes.missing_folders(checkout.disk, edits))
     tree = checkout.snapshots.remember(checkout.snapshots.save(found.after(edits)))
 
+    base = None
+    if checkout.session.has_begun:
+        base = checkout.snapshots.save(new_base(checkout, found, unlanded).after(to_base)).id
     merged = sorted({*earlier.edits_to(tree), *rebased}) if earlier else []
     return CheckoutSynced(
         summary=f"Took in your edits to {some(merged)}." if merged else "The private checkout is ready.",
         path=str(checkout.root),
         tree=tree.id,
         head=head,
-        base=new_base(checkout, found, unlanded).id if checkout.session.has_begun else None,
+        base=base,
         merged=tuple(merged),
         rebased={path: tuple(edits) for path, edits in rebased.items()},
     )

@@ -4,9 +4,10 @@ import contextlib
 from typing import get_args
 
 from boundline_core.checkout.branches import require_new_branch
+from boundline_core.checkout.shield import disguised
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.config import Table
-from boundline_core.errors import BoundlineError, Suspend, raise_first, some
+from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first, some
 from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.sessions import FlagsSet, RunStarted
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp
@@ -77,12 +78,10 @@ def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
         )
     elif session.state != "completed":
         if "run" not in session.finished:
-            raise BoundlineError(
-                f"The work of {session.id} has not passed, so it does not land. "
-                f"`{command_to_land(runtime)} --unverified` takes it as it is.",
-                code="work_unverified",
-                next_command=_way_on(runtime),
-            )
+            message = f"The work of {session.id} has not passed, so it does not land."
+            if files_in(session.ledger.unlanded()):
+                message += f" `{command_to_land(runtime)} --unverified` takes it as it is."
+            raise BoundlineError(message, code="work_unverified", next_command=_way_on(runtime))
         runtime.record(LandingRequested(summary="The work is to land."))
     run(runtime, flags, trusting=trusting, landing=True)
 
@@ -132,6 +131,8 @@ def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> 
             work_in_place(runtime)
         else:
             sync(runtime)
+            with pausing_when_full():
+                timed.enter_context(disguised(runtime.layout))
         if runtime.settings.branch:
             runtime.services.get(Commits).ready()
         engine.drive(runtime, working=working)

@@ -113,11 +113,21 @@ def _tracking_unlanded_work(runtime: Runtime) -> set[str]:
 
 
 def refuse_merge(runtime: Runtime, findings: Sequence[Finding]) -> Suspend:
+    way_on = "`boundline run`"
+    if not is_current_session(runtime.layout, runtime.session):
+        way_on = f"`boundline session resume {runtime.session.number}` and `run`"
+    if runtime.settings.branch:
+        return _waiting(
+            runtime,
+            "merge_failed",
+            f"The work passed, but not on the commit that the branch starts from: {listed(findings)} "
+            f"Land it in your folder, or have the worker go on with {way_on}.",
+        )
     return _waiting(
         runtime,
         "merge_failed",
         f"The work passed, but not once it was merged with your edits: {listed(findings)} "
-        "Fix your files and land again, or have the worker go on with `boundline run`.",
+        f"Fix your files and land again, or have the worker go on with {way_on}.",
     )
 
 
@@ -160,11 +170,14 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
 
 def _merge(runtime: Runtime, onto: Head | None) -> None:
     if conflicts := sync(runtime, onto=onto):
+        ways = "merge it with git after `land --branch NAME`, or start afresh with `undo` and `run`"
+        if not is_current_session(runtime.layout, runtime.session):
+            ways = f"or merge it with git after `land {runtime.session.number} --branch NAME`"
         raise _waiting(
             runtime,
             "merge_conflict",
-            f"Your edits conflict with the work in {some(conflicts)}. Take yours back and land again, "
-            "merge it with git after `land --branch NAME`, or start afresh with `undo` and `run`.",
+            f"Your edits conflict with the work in {some(conflicts)}. "
+            f"Take yours back and land again, {ways}.",
         )
 
 

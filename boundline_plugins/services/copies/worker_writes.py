@@ -4,12 +4,14 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
 
-from boundline_core.api import is_tool_cache, parents, write_atomically
+from boundline_core.api import is_tool_cache, parent_of, parents, write_atomically
 from boundline_plugins.services.copies import files
 from boundline_plugins.services.copies.changed import changed_since
 from boundline_plugins.services.copies.mirrors import ENVIRONMENTS, Mirrors
 from boundline_plugins.services.copies.place import Place
+from boundline_plugins.services.copies.stamps import save_stamps
 
 VERSION = 1
 
@@ -52,6 +54,20 @@ class WorkerWrites:
             if version == VERSION:
                 return {name: set(paths) for name, paths in writes.items()}
         return {}
+
+    def excuse_deletions(self, deleted: Iterable[Path]) -> None:
+        """Forget that these files were copied, so that their deletion is not put down to a worker."""
+        place = self._place
+        stamps, paths = place.stamps.get(place.name, {}), set[str]()
+        for file in deleted:
+            path = str(file.relative_to(place.top))
+            paths.update([path, *parents(path)])
+        for path in paths:
+            if not os.path.lexists(place.top / path):
+                stamps.get(parent_of(path), {}).pop(path.removeprefix(parent_of(path)), None)
+        if paths:
+            with place.explaining_failures():
+                save_stamps(place.slot.stamps, place.stamps)
 
     def forget(self) -> None:
         self._list.unlink(missing_ok=True)

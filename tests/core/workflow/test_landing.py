@@ -263,3 +263,69 @@ def test_sessions_land_in_turn(calc):
 )
 def test_a_commits_title_is_made_from_the_goal(goal, title):
     assert title_of(goal) == title
+
+
+@pytest.mark.parametrize("command", ["git clean -qfdx", "git stash -q --all"])
+def test_a_run_survives_the_users_sweeping_away_of_ignored_files(calc, command):
+    assert ending(run(calc, FIX + user_runs(calc, command), check=GREP)) == DONE
+    assert list((calc.root / ".boundline").glob("*/.git")) == []
+
+
+@pytest.mark.parametrize(("name", "reason"), [("mine.db", "landing_failed"), ("mine.c", "merge_conflict")])
+def test_a_folder_with_a_file_of_the_users_is_not_replaced_by_a_file(calc, name, reason):
+    calc.write({"data/old.c": "", ".gitignore": "*.db\n"})
+    calc.commit()
+    replace = "import shutil; shutil.rmtree('data'); open('data', 'w').close()\n"
+    run(calc, FIX + replace + user_runs(calc, f"touch data/{name}"), check=GREP)
+    assert land(calc).json["reason"] == reason
+    (calc.root / "data" / name).unlink()
+    assert ending(land(calc)) == DONE
+
+
+def test_a_branch_is_verified_without_uncommitted_edits_in_a_submodule(calc, tmp_path):
+    library = str(tmp_path / "library")
+    calc.git("clone", "--quiet", ".", library)
+    calc.git("-c", "protocol.file.allow=always", "submodule", "add", library, "library")
+    calc.commit()
+    calc.write({"library/calc.py": "# Mine.\n", "library/draft.c": ""})
+    check = f"{GREP} && ! grep -r Mine library/*.py && test ! -e library/draft.c"
+    assert ending(run(calc, FIX, "--branch=fix", check=check)) == DONE
+    assert calc.read("library/calc.py") == "# Mine.\n"
+
+
+def test_a_branch_keeps_what_an_uncommitted_rule_ignores(calc):
+    calc.write({".gitignore": "tools/\n", "tools/lint": ""})
+    result = run(calc, FIX, "--branch=fix", check=f"{GREP} && test -e tools/lint")
+    assert ending(result) == DONE
+    assert events(calc, "checkout.reset") == []
+
+
+def test_a_branch_is_verified_without_uncommitted_files_beside_the_workspace(calc):
+    calc.write({"lib/kept.c": "", "app/calc.py": BROKEN})
+    calc.commit()
+    calc.write({"draft.c": "", "lib/draft.c": "", "lib/kept.c": "Mine.\n"})
+    calc.root /= "app"
+    check = f"{GREP} && test ! -e ../draft.c -a ! -e ../lib/draft.c -a ! -s ../lib/kept.c"
+    result = run(calc, FIX + writes({"../lib/stray.c": ""}), "--branch=fix", check=check)
+    assert ending(result) == DONE
+    assert "draft.c" not in str(result.json["findings"])
+
+
+def test_advice_after_landing_an_earlier_session_names_it(calc):
+    run(calc, FIX, "--branch=fix", check=GREP)
+    calc.boundline("goal", "Something else")
+    assert land(calc, "1").json["next_command"] == "boundline diff --session 1"
+
+
+def test_landed_work_is_verified_for_a_branch_without_the_users_edits_to_its_files(calc):
+    calc.write({"calc.py": HEADER + BROKEN})
+    calc.commit()
+    calc.write({"calc.py": HEADER.replace("10", "16") + BROKEN})
+    run(calc, EDIT, check=GREP)
+
+    result = land(calc, "--branch=fix")
+
+    assert (Path(result.json["checkout"]) / "calc.py").read_text() == HEADER + FIXED
+    assert calc.git("show", "fix:calc.py") == HEADER + FIXED
+    calc.boundline("undo", "--yes")
+    assert calc.read("calc.py") == HEADER.replace("10", "16") + BROKEN
