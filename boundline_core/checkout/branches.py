@@ -53,6 +53,14 @@ def start_branch(checkout: Checkout, name: str, head: Head, landed: Mapping[str,
     restart_branch(checkout, name, head)
     _clean(checkout, checkout.copy.top, ".")  # while the user's own ignore rules still apply
     restart_branch(checkout, name, head, "--hard")
+    # A reset spares the files whose edits git was told to overlook.
+    flagged = [
+        line[2:] for line in (git.output("ls-files", "-z", "-v") or b"").split(b"\0") if line[:1] in b"Ssh"
+    ]
+    present = [path for path in flagged if path and (checkout.copy.top / os.fsdecode(path)).is_file()]
+    git.run(
+        "checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=b"\0".join(present)
+    )
     _reset_submodules(checkout, checkout.copy.top)
 
     to_base = {}

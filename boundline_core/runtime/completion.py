@@ -1,13 +1,13 @@
 """What the gate itself asks of a finished change. These are functions of records alone."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import attrs
 
 from boundline_core.errors import some
 from boundline_core.journal.session import Session
-from boundline_core.layout import is_rule_file
+from boundline_core.layout import FOLDER, is_rule_file
 from boundline_core.records.changes import Change
 from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
 from boundline_core.records.settings import Requirement
@@ -81,6 +81,13 @@ def checkout_path_findings(change: Change, checkout: str) -> Iterator[Finding]:
                 fix="Use a relative path.",
                 key=file.after.digest,
             )
+
+
+def off_branch_findings(change: Change, ignored: Collection[str]) -> Iterator[Finding]:
+    message = "The checks saw this edit, but git ignores the file, so the branch will not have it."
+    for file in change.files:
+        if file.after and file.path in ignored and not file.path.startswith(f"{FOLDER}/"):
+            yield Finding(severity="risk", rule="off-branch", path=file.path, message=message)
 
 
 def completion_sentence(verdict: Verdict) -> str:

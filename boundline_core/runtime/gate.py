@@ -126,6 +126,8 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         findings += session.losses
         if session.in_checkout:
             findings += completion.checkout_path_findings(change, str(checkout.copy.folder))
+        if runtime.settings.branch and (ignored := checkout.ignored_among(session.touched)):
+            findings += completion.off_branch_findings(change, ignored)
 
     verdict = Verdict(
         tree=judged.id,

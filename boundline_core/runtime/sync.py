@@ -47,6 +47,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
         or not (session.synced and unlanded and moved(session.synced.head, head))
     )
 
+    beside = "" if runtime.settings.branch else checkout.copy.state_beside()
     users = found = _copy_users_folder(runtime, unlanded)
     to_base: dict[str, Edit] = {}
     if runtime.settings.branch:
@@ -64,10 +65,11 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
             path=str(checkout.root),
             tree=checkout.snapshots.save(earlier).id,
             head=session.synced.head,
+            beside=beside,
         )
     else:
         runtime.packages.note_copy(users, found)
-        event = _merge(checkout, earlier, found, unlanded, rebased, head, to_base)
+        event = _merge(checkout, earlier, found, unlanded, rebased, head, to_base, beside)
     runtime.record(event)
     checkout.copy.hand_to(session.id)
     if conflicts and runtime.settings.branch:
@@ -159,6 +161,7 @@ def _merge(
     rebased: Mapping[str, Sequence[Edit]],
     head: Head,
     to_base: Mapping[str, Edit],
+    beside: str,
 ) -> CheckoutSynced:
     """Make the session's edits on top of the user's files."""
     edits = {}
@@ -179,6 +182,7 @@ def _merge(
         path=str(checkout.root),
         tree=tree.id,
         head=head,
+        beside=beside,
         base=base,
         merged=tuple(merged),
         rebased={path: tuple(edits) for path, edits in rebased.items()},

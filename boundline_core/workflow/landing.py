@@ -42,7 +42,9 @@ class Landing:
         head = _require_meant_place(runtime)
         with folder_lock(runtime.layout, wait=LOCK_SECONDS):
             edits = _landable(runtime, session.ledger.unlanded())
-            changed = users_edits(runtime.checkout, runtime.checkout.tree(session.verdict.tree), edits)
+            changed = list(users_edits(runtime.checkout, runtime.checkout.tree(session.verdict.tree), edits))
+            if session.synced and session.synced.beside != runtime.checkout.copy.state_beside():
+                changed.append("those beside the workspace")
             if not changed and _write(runtime, edits, whole=True):
                 return _confirm(runtime)
 

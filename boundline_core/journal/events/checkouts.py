@@ -14,6 +14,7 @@ class CheckoutSynced(CoreEvent, kind="checkout.synced"):
     tree: str
     head: Head  # the user's, which the work is meant for
     base: str | None = None  # from which the change is now measured, if work has begun
+    beside: str = ""  # a hash of the rest of the repository, if the workspace is a folder in it
     merged: tuple[str, ...] = ()  # the paths that the user had changed
     #: For each of those that the session has changed too, its unlanded edits as they now are.
     rebased: Mapping[str, tuple[Edit, ...]] = EMPTY

@@ -1,5 +1,7 @@
 """Where a session works, and which of its edits have landed."""
 
+import attrs
+
 from boundline_core.journal.events.base import CoreEvent
 from boundline_core.journal.events.checkouts import (
     CheckoutLeft,
@@ -22,8 +24,8 @@ def fold_checkouts(session: Session, event: CoreEvent) -> None:
         case HandoffStarted():
             session.stays_in_place = True
         case CheckoutSynced():
-            session.synced, session.in_checkout = event, True
             _take_merge(session, event)
+            session.synced, session.in_checkout = event, True
         case CheckoutLeft():
             session.synced, session.in_checkout = None, False
             session.ledger.mark_landed(session.ledger.by_path)
@@ -53,7 +55,16 @@ def _take_merge(session: Session, event: CheckoutSynced) -> None:
         session.changed = others | session.touched
 
     verdict = session.verdict
-    if event.merged and verdict and verdict.final and not verdict.rejected and not session.current:
+    moved_beside = session.synced and session.synced.beside != event.beside and session.state != "completed"
+    if verdict and moved_beside:  # the checks may read those files, so it no longer holds
+        session.verdict, session.round = attrs.evolve(verdict, rules=""), session.round + 1
+    if (
+        (event.merged or moved_beside)
+        and verdict
+        and verdict.final
+        and not verdict.rejected
+        and not session.current
+    ):
         session.is_merging = not session.is_touched_up
     if event.base and not event.rebased and not session.is_touched_up and verdict:
         for stage, tree in session.judged.items():  # a second opinion is about the change, which is the same

@@ -13,6 +13,7 @@ import attrs
 
 from boundline_core.api import (
     Check,
+    CheckoutSynced,
     CheckRan,
     CheckResult,
     CommandFinished,
@@ -29,7 +30,7 @@ from boundline_plugins._shared.runners.queries import ask_runners, pass_through_
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
 
-_Key = tuple[str, Check, bool]  # the tree, the check, and whether it ran in a copy
+_Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a copy, and after how many syncs
 
 
 def identity(check: Check) -> str:
@@ -49,7 +50,7 @@ class CheckRunner:
     def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
         tree = self._services.change().tree
         in_copy, is_control = self._services.in_copy, self._services.in_control
-        key = tree, check, in_copy
+        key = tree, check, in_copy, len(self._services.events_of(CheckoutSynced))
         if key in self._this_run and not only:
             result, ended = self._this_run[key]
             if self._tree_left_by(ended) in (tree, None):

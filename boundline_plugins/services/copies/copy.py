@@ -5,7 +5,8 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from boundline_core.api import MB, Entry, EnvironmentFolder, Services
+from boundline_core.api import MB, Entry, EnvironmentFolder, Runner, Services, list_files, status_of
+from boundline_plugins._shared.object_store import digest
 from boundline_plugins.services.copies import files
 from boundline_plugins.services.copies.mirror import Mirror
 from boundline_plugins.services.copies.mirrors import Mirrors, moves_of
@@ -122,6 +123,16 @@ class Copy:
         """Return the bytes that `update` would copy at most, if it could. Nothing is written."""
         self._source = read_source(self.original, self._services)
         return self._mirrors().survey(self._settings.checkouts.max_mb)
+
+    def state_beside(self) -> str:
+        """Return a hash of the status of the user's files in the rest of the repository, if it has any."""
+        prefix, top = self._place.prefix, self.original
+        if not prefix:
+            return ""
+        litter = [pattern for runner in self._services.available(Runner) for pattern in runner.litter]
+        paths = sorted(path for path in list_files(top, litter)[0] if not path.startswith(prefix))
+        found = [(path, status_of(info)) for path in paths if (info := files.status(f"{top}/{path}"))]
+        return digest(ascii(found).encode())
 
     def _mirrors(self) -> Mirrors:
         assert self._source

@@ -154,6 +154,29 @@ def test_a_folder_that_the_user_has_added_to_does_not_become_a_file(calc):
     assert (result.exit_code, result.json["reason"]) == (3, "merge_conflict")
 
 
+def test_the_users_edits_beside_a_workspace_are_verified_with_the_work(calc):
+    calc.write({"app/calc.py": BROKEN, "shared.txt": "fine"})
+    worker, check = FIX + user_runs(calc, "echo broken > shared.txt"), f"{GREP} && grep -q fine ../shared.txt"
+    result = run(calc, worker, "--workspace=app", check=check)
+    assert (result.exit_code, result.json["reason"]) == (3, "merge_failed")
+    calc.write({"shared.txt": "fine again"})
+    assert ending(land(calc, "--workspace=app")) == DONE
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_branch_is_verified_without_the_edits_that_git_overlooks(calc, flag):
+    calc.git("update-index", flag, "calc.py")
+    calc.write({"calc.py": FIXED})
+    assert run(calc, writes({"other.py": ""}), "--branch=other", check=GREP).exit_code == 1
+
+
+def test_an_edit_that_a_branch_cannot_hold_waits_for_a_person(calc):
+    worker = FIX + writes({".gitignore": "made.py\n", "made.py": "X = 1\n"})
+    result = run(calc, worker, "--branch=fix", "--shadow=off", check=GREP)
+    assert result.exit_code == 3
+    assert "off-branch" in [finding["rule"] for finding in result.json["findings"]]
+
+
 def test_setup_runs_in_the_checkout_alone(calc):
     calc.write({".gitignore": "made\n", ".boundline/config.toml": 'setup = "touch made"\n'})
     assert ending(run(calc, FIX, check=f"test -e made && {GREP}")) == DONE
