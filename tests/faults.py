@@ -9,6 +9,8 @@ import stat
 import sys
 from pathlib import Path
 
+from boundline_plugins.services.copies import files
+
 
 def _intercept(hook):
     """Call `hook` with the path of each write.
@@ -78,3 +80,20 @@ def refuse_to_replace(name):
         replace(source, target)
 
     os.replace = refusing
+
+
+def stop_copying(how):
+    """Leave `test_calc.py` half copied."""
+    copy_file = files.copy_file
+
+    def stopping(source, target, size):
+        if not source.endswith("test_calc.py"):
+            return copy_file(source, target, size)
+        copy_file(source, target, size // 2)
+        if how == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if how == "fill":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return shutil.rmtree(target.partition("/checkouts/")[0])
+
+    files.copy_file = stopping

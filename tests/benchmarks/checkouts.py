@@ -115,14 +115,7 @@ def measure(project, first_rounds):
     return {name: statistics.median(values) for name, values in rounds.items()}
 
 
-def main():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name).resolve()
-        source = download(*DJANGO, folder)
-        one = measure(make_project(folder / "one", source, 1), FIRST_ROUNDS)
-        shutil.rmtree(folder / "one")
-        ten = measure(make_project(folder / "ten", source, 10), 1)
-
+def report_all(one, ten):
     print(f"cp -a takes {one['cp']:.2f} s and {ten['cp']:.1f} s; git status takes {one['git'] * 1000:.0f} ms")
     print(f"Without the workspace's first checkpoint, the first checkout takes {one['copying']:.2f} s")
     met = [
@@ -137,6 +130,15 @@ def main():
     ):
         met.append(report(f"{what}, ten times the files / one", ten[key] / one[key], 12, f"{ten[key]:.2f} s"))
     return not all(met)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        source = download(*DJANGO, folder)
+        one = measure(make_project(folder / "one", source, 1), FIRST_ROUNDS)
+        ten = measure(make_project(folder / "ten", source, 10), 1)
+        return report_all(one, ten)  # before the clean-up, which takes minutes
 
 
 if __name__ == "__main__":

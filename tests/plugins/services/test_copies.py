@@ -1,16 +1,15 @@
 """A checkout is like the user's folder, however that is laid out, and nothing done in it reaches theirs."""
 
-import errno
 import functools
 import os
 import shutil
-import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 import schemas
+from faults import stop_copying
 from support import (
     BROKEN,
     CALC,
@@ -27,8 +26,6 @@ from support import (
     run_model,
     writes,
 )
-
-from boundline_plugins.services.copies import files
 
 DONE = 0, "completed", "checked"
 LONG_AGO = 10**9, 10**9
@@ -178,23 +175,6 @@ def test_a_cache_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, t
     calc.env |= {"XDG_CACHE_HOME": str(tmp_path / cache), "TMPDIR": str(tmp_path)}
     assert ending(work(calc, "pwd > ~/where")) == DONE
     assert (calc.home / "where").read_text().startswith(f"{tmp_path}/boundline-cache-")
-
-
-def stop_copying(how):
-    """Leave `test_calc.py` half copied."""
-    copy_file = files.copy_file
-
-    def stopping(source, target, size):
-        if not source.endswith("test_calc.py"):
-            return copy_file(source, target, size)
-        copy_file(source, target, size // 2)
-        if how == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if how == "fill":
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return shutil.rmtree(target.partition("/checkouts/")[0])
-
-    files.copy_file = stopping
 
 
 @pytest.mark.parametrize(
