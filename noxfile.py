@@ -62,7 +62,7 @@ def run_offline(session: nox.Session, *command: str | Path, path: str, **env: st
 
 def path_with(session: nox.Session, packages: list[str]) -> str:
     """A PATH that has these programs from conda-forge."""
-    programs = session.cache_dir / "-".join(packages).replace("*", "")
+    programs = session.cache_dir / "-".join(packages).replace("*", "").replace("=", "-")  # cmake fails on =
     if not programs.exists():
         create = ["micromamba", "create", "--quiet", "--yes", "--channel=conda-forge", f"--prefix={programs}"]
         session.run(*create, *packages, external=True)

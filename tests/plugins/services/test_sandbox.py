@@ -141,10 +141,10 @@ def test_a_whole_run_is_proven_inside(calc, model, by_program):
 
 
 @real
-def test_removing_what_git_ignores_still_asks(calc, model):
+def test_in_place_removing_what_git_ignores_still_asks(calc, model):
     calc.write({"data/only-copy": "1", ".gitignore": "data/", "old.txt": "old"})
     model.replies = [call("run_command", command=line) for line in ("rm old.txt", "rm -rf data")]
-    assert run_model(calc, "--sandbox", check=GREP).exit_code == 3
+    assert run_model(calc, "--sandbox", "--in-place", check=GREP).exit_code == 3
     assert (calc.root / "data/only-copy").exists() and not (in_checkout(calc) / "old.txt").exists()
 
 
