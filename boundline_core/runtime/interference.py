@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from boundline_core.checkout.head_moves import head_was_set_since
 from boundline_core.errors import some
 from boundline_core.journal.events.effects import EffectEnded
 from boundline_core.journal.events.files import EditsFound
+from boundline_core.layout import FOLDER
 from boundline_core.records.changes import Change
 from boundline_core.records.findings import Finding
 from boundline_core.runtime.watcher import written_since
@@ -59,4 +61,16 @@ def _ask(runtime: Runtime, change: Change, scope: str) -> tuple[Report, set[str]
     touched = set(written_since(checkout.root, checkout.tree(change.tree).files, began_ns))
     for event in checks:  # they also know of files that came and went
         touched.update(event.touched, event.edits)
+    if checkout.session.id and touched:
+        _claim_for_user(runtime, change, checks)
     return report, touched
+
+
+def _claim_for_user(runtime: Runtime, change: Change, checks: Sequence[EffectEnded]) -> None:
+    """Record the user's edits that no check saw, as nothing watches their folder during a trial."""
+    edits = runtime.checkout.tree(change.tree).edits_to(runtime.checkout.snapshot())
+    for path, edit in list(edits.items()):
+        if path.startswith(f"{FOLDER}/") or any(event.edits.get(path) == edit for event in checks):
+            del edits[path]
+    if edits:
+        runtime.record(EditsFound(summary=f"You changed {some(edits)}.", edits=edits, during_check=True))

@@ -18,7 +18,7 @@ ACTIONS = {
     "rest": ": {0}",
 }
 TURNS = 4  # of commands during which the user acts
-SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(2, 20))]
+SEEDS = [*range(2, 4), *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (0, 1, *range(4, 20)))]
 
 
 def user(project, chance, role, choices):
