@@ -131,7 +131,7 @@ def test_a_worker_is_neither_offered_the_server_nor_held_by_the_hook(project, pr
     project.commit()
     provider.script = lambda text: [Shell("sleep 10"), overwrite(CALC_PY, BROKEN + "# No.\n"), "Done."]
     project.boundline("run", "Fix it", f"--worker={name}", "--attempts=1", timeout=180)
-    assert project.read(CALC_PY).endswith("# No.\n")
+    assert "+# No." in project.boundline("diff").stdout
     assert "boundline_goal" not in provider.requests[-1]
     assert SENT_BACK not in provider.requests[-1]
 
