@@ -76,7 +76,7 @@ def test_an_inner_workspace_takes_its_own_settings_and_runs_its_commands_there(p
     result = project.boundline("run", "Fix it", worker, "--workspace=apps/web", "--json")
 
     assert result.exit_code == 0
-    assert set((project.home / "at").read_text().splitlines()) <= {
+    assert set((project.home / "at").read_text().splitlines()) == {
         str(project.root / "apps/web"),
         result.json["checkout"],
     }

@@ -18,7 +18,7 @@ from boundline_core.api import BoundlineError, Workspace
 from boundline_core.records.merge import merge
 
 pytestmark = pytest.mark.usefixtures("own_home")
-few = settings(max_examples=15, suppress_health_check=list(HealthCheck))
+few = settings(max_examples=30, suppress_health_check=list(HealthCheck))
 
 ANY_NAME = st.binary(min_size=1, max_size=6).map(lambda name: os.fsdecode(name.translate(None, b"/\0")))
 ODD_NAME = st.sampled_from(
