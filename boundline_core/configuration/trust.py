@@ -122,10 +122,10 @@ def _claims(settings: Settings) -> Iterator[str]:
 
 def _programs(settings: Settings) -> Iterator[str]:
     for check in settings.checks:
-        for line in filter(None, (check.prepare, check.command)):
+        for line in check.lines:
             yield f"check: {line}"
         for name in check.pass_env:
-            yield f"pass_env: {name}, to {check.command}"
+            yield f"pass_env: {name}, to {check.line}"
     if settings.setup:
         yield f"setup: {settings.setup}"
     if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name

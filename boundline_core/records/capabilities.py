@@ -140,6 +140,11 @@ class Invocation:
     copy_of: Path | None = None  # the workspace, if `root` is a copy of it
     files: frozenset[str] = frozenset()  # the paths in the tree; any other file under `root` is ignored
 
+    @property
+    def cwd(self) -> Path:
+        """The folder in which the command starts."""
+        return self.root / self.check.cwd
+
 
 @attrs.frozen(kw_only=True)
 class Runner(Capability):

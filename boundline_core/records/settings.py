@@ -1,7 +1,9 @@
 """The records behind `config.toml` and `workflows.toml`."""
 
 import datetime
+import posixpath
 import re
+import shlex
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -81,6 +83,14 @@ def _inside(_: object, attribute: "attrs.Attribute[str]", value: str) -> None:
         raise ValueError(f"{attribute.name!r} must be a folder of the project's, as a relative path")
 
 
+def _folder(text: str) -> str:
+    """Return a relative folder in its one spelling. The workspace itself is ""."""
+    folder = posixpath.normpath(text.replace("\\", "/"))
+    if folder.startswith("/") or ".." in folder.split("/") or re.search(r"[\0-\x1f]", folder):
+        raise ValueError(f"'cwd' must be a folder in the workspace, as a relative path, and not {text!r}")
+    return "" if folder == "." else folder
+
+
 @attrs.frozen(kw_only=True)
 class Check:
     """A command line that decides whether the work is done."""
@@ -94,6 +104,26 @@ class Check:
     junit: str | None = None  # a glob pattern for the JUnit XML that it writes
     parallel: bool = False  # it needs nothing of the other checks, and may run beside them
     pass_env: tuple[str, ...] = ()  # the secret variables that it may see
+    cwd: str = attrs.field(default="", converter=_folder)  # where it runs, within the workspace
+    paths: tuple[str, ...] = attrs.field(default=(), validator=_patterns)  # the files that call for it
+
+    @property
+    def line(self) -> str:
+        """The command as it is typed in the workspace. Two checks can share a `command`, but not this."""
+        return self.from_root(self.command)
+
+    @property
+    def lines(self) -> list[str]:
+        """The same, after the `prepare` command if there is one."""
+        return [self.from_root(command) for command in (self.prepare, self.command) if command]
+
+    def from_root(self, command: str) -> str:
+        """Return a command line that runs `command` in the check's folder."""
+        if not self.cwd:
+            return command
+        folder = shlex.quote(f"./{self.cwd}" if self.cwd.startswith("-") else self.cwd)
+        has_background_job = re.search(r"(?<![&<>|])&(?![&>])", command)  # which would take the `cd` along
+        return f"cd {folder}{';' if has_background_job else ' &&'} {command}"
 
 
 @attrs.frozen(kw_only=True)

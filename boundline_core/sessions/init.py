@@ -92,7 +92,7 @@ def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -
         write_atomically(layout.config, template.encode())
     return Setup(
         detected=tuple(detected),
-        checks=tuple(check.command for check in checks),
+        checks=tuple(check.line for check in checks),
         written=tuple(dict.fromkeys(str(path.relative_to(layout.home)) for path in written)),
         skipped_plugins=skipped,
     )

@@ -4,7 +4,7 @@ import difflib
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
@@ -30,6 +30,17 @@ class Paths:
 
     patterns: tuple[str, ...]
     _spec: "PathSpec[Any]"
+
+    @classmethod
+    def of(cls, patterns: Iterable[str]) -> "Paths":
+        from pathspec import PathSpec
+
+        anchored = tuple(re.sub(r"^(!?)\./", r"\1/", pattern.strip()) for pattern in patterns)
+        return cls(anchored, PathSpec.from_lines("gitignore", anchored, backend="simple"))
+
+    @property
+    def selects_any(self) -> bool:
+        return any(pattern.include for pattern in self._spec.patterns)
 
     def __contains__(self, path: str) -> bool:
         return self._spec.match_file(path)
@@ -158,17 +169,15 @@ def _seconds(value: Any) -> Any:
 
 
 def _paths(value: Any) -> Paths:
-    from pathspec import PathSpec
-
-    patterns = tuple(re.sub(r"^(!?)\./", r"\1/", _text(each).strip()) for each in _several(value))
+    patterns = [re.sub(r"^(!?)\./", r"\1/", _text(each).strip()) for each in _several(value)]
     for pattern in patterns:
         _expect(pattern, not re.search(r"\\\w|[\0-\x1f]", pattern), "/ between folders")
         _expect(pattern, not re.search(r"\{.*,.*\}", pattern), "one pattern for each choice in the braces")
         _expect(pattern, not re.search(r",(?!\])", pattern), "a list, with each pattern in its own quotes")
         _expect(pattern, not {".", ".."} & set(pattern.lstrip("!").split("/")), "no . or .. as a folder")
-    spec = PathSpec.from_lines("gitignore", patterns, backend="simple")
-    _expect(value, any(each.include for each in spec.patterns), 'a pattern that selects files, such as "*"')
-    return Paths(patterns, spec)
+    paths = Paths.of(patterns)
+    _expect(value, paths.selects_any, 'a pattern that selects files, such as "*"')
+    return paths
 
 
 def _pattern(value: Any) -> "Pattern[str]":

@@ -24,7 +24,7 @@ def show() -> Output:
     workspace = open_workspace()
     rules = workspace.rules()
     settings = dump(rules.settings)
-    values = dict(_flattened(settings)) | {"checks": [check.command for check in rules.settings.checks]}
+    values = dict(_flattened(settings)) | {"checks": [check.line for check in rules.settings.checks]}
     origins = {key: rules.origin(key).removeprefix(f"{workspace.root}/") for key in values}
     shown = {key: f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()}
     lines = [

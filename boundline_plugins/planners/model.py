@@ -92,7 +92,7 @@ def _schema(settings: Settings) -> dict[str, Any]:
             **schemas.text(
                 "A check that must pass in full after this step. Leave it out if tests may still fail."
             ),
-            "enum": [check.command for check in settings.checks],
+            "enum": [check.line for check in settings.checks],
         }
     step = schemas.table({"intent": schemas.words("What to do, in a sentence or two.")}, optional)
     return schemas.table(

@@ -67,7 +67,7 @@ def _portable_name(tool: Tool) -> str:
 
 
 def _instructions(settings: Settings) -> str:
-    checks = "\n".join(f"  {check.command}" for check in settings.checks) or "  (there are none)"
+    checks = "\n".join(f"  {check.line}" for check in settings.checks) or "  (there are none)"
     text = INSTRUCTIONS.format(checks=checks)
     return f"{text}\n{PROOF_WANTED}" if settings.require == "proven" else text
 

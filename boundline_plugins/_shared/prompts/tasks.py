@@ -55,7 +55,7 @@ def task_text(task: Task) -> str:
 
 def standalone_task_text(task: Task, checks: Iterable[Check]) -> str:
     """Return the task with its terms and checks, for an agent or a person with no other instructions."""
-    listed = "".join(f"\n- {_one_line(check.command)}" for check in checks)
+    listed = "".join(f"\n- {_one_line(check.line)}" for check in checks)
     text = f"{task_text(task)}\n{_TERMS}"
     return f"{text}\nThe checks:\n{listed}\n" if listed else text
 

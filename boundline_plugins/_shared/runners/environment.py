@@ -16,9 +16,13 @@ def virtualenv(root: Path) -> Path | None:
     return next((root / name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
 
 
-def project_variables(root: Path, command: str) -> dict[str, str | None]:
-    """The changes that make `command` run in the project's environment, and not in Boundline's."""
-    if venv := virtualenv(root):
+def project_variables(root: Path, command: str, cwd: str = "") -> dict[str, str | None]:
+    """The changes that make `command` run in the project's environment, and not in Boundline's.
+
+    That is the nearest one, from the folder `cwd` up to `root`.
+    """
+    folders = (root / folder for folder in (Path(cwd), *Path(cwd).parents))
+    if venv := next(filter(None, map(virtualenv, folders)), None):
         return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"}
     if (root / OVERLAY).is_dir():
         return {"PYTHONPATH": os.pathsep.join(filter(None, [str(root / OVERLAY), os.getenv("PYTHONPATH")]))}

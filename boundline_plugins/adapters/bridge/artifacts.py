@@ -27,7 +27,7 @@ def give_context(
         "version": 1,
         "stage": stage,
         "goal": task.goal,
-        "checks": [check.command for check in services.settings.checks],
+        "checks": [check.line for check in services.settings.checks],
         "steps": described(steps),
         "findings": dump(list(task.findings)),
         "plan_file": f"{folder}/{PLAN_NAME}",

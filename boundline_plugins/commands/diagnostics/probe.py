@@ -62,7 +62,7 @@ def _lines(facts: dict[str, Any], missing: list[BoundlineError]) -> Iterator[str
 def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any]) -> Iterator[BoundlineError]:
     """Yield what a run lacks. `facts` is filled in on the way, so those found before an error are shown."""
     settings = workspace.rules(**flags).settings
-    checks = [check.command for check in settings.checks]
+    checks = [check.line for check in settings.checks]
     if not workspace.initialized:
         checks = checks or workspace.detected_checks()
         yield BoundlineError(

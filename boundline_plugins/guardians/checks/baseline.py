@@ -22,6 +22,7 @@ from boundline_plugins.guardians.checks.expected_tests import expected_tests
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy
 from boundline_plugins.guardians.checks.old_failures import OldFailures, study_failures
 from boundline_plugins.guardians.checks.runs import for_each
+from boundline_plugins.guardians.checks.selection import expected_to_be_called
 from boundline_plugins.guardians.checks.service import identity
 from boundline_plugins.guardians.checks.stops import (
     Unusable,
@@ -48,13 +49,13 @@ def take_baselines(change: Change, services: Services) -> None:
         known = recorded_baseline(check, change, services)
         return not known or (not change.files and bool(ids(known.result, "unloadable")))
 
-    _take(list(filter(is_due, services.settings.checks)), change, services)
-    if services.settings.require == "proven" and services.settings.checks:
-        require_named_tests([each.result for each in baselines(change, services).values()])
+    checks = expected_to_be_called(services)
+    _take(list(filter(is_due, checks)), change, services)
+    if services.settings.require == "proven" and checks and len(checks) == len(services.settings.checks):
+        require_named_tests([each.result for each in baselines(checks, change, services).values()])
 
 
-def baselines(change: Change, services: Services) -> dict[Check, Baseline]:
-    checks = services.settings.checks
+def baselines(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
     known = {check: found for check in checks if (found := recorded_baseline(check, change, services))}
     return known | _take([check for check in checks if check not in known], change, services)
 

@@ -19,6 +19,7 @@ from boundline_plugins.guardians.checks.controls import endings
 from boundline_plugins.guardians.checks.expected_tests import missing_tests
 from boundline_plugins.guardians.checks.failures import failed_tests, failures, fault
 from boundline_plugins.guardians.checks.runs import run_with_retries
+from boundline_plugins.guardians.checks.selection import called_for
 from boundline_plugins.guardians.checks.sides import divide
 
 
@@ -38,7 +39,7 @@ def confirm(change: Change, services: Services) -> Iterator[Finding]:
 
 def _due(change: Change, services: Services) -> Iterator[Comparison]:
     """Yield the checks that need it. The journal alone says which, so no crash or merge loses one."""
-    for check in services.settings.checks:
+    for check in called_for(change, services):
         baseline = recorded_baseline(check, change, services)
         now = services.get(Checks).recorded(check, change.tree)
         if baseline and now:

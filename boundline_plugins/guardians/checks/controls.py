@@ -52,7 +52,7 @@ def passing_in(result: CheckResult, tests: Iterable[TestResult]) -> list[TestRes
 def unfaithful_copy(check: Check, problem: str, detail: str) -> BoundlineError:
     """Return the stop for a check that works in the user's folder, and not in the checkout."""
     lines = [
-        f"The check `{check.command}` {problem} in the private checkout, but not in your own folder.",
+        f"The check `{check.line}` {problem} in the private checkout, but not in your own folder.",
         textwrap.indent(tail(detail, 10), "  "),
         f"{MAKE_FAITHFUL} Or work in your own folder.",
     ]

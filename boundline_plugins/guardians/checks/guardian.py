@@ -25,15 +25,17 @@ from boundline_plugins.guardians.checks.failures import failures, fault, flakine
 from boundline_plugins.guardians.checks.integrity import integrity
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried
 from boundline_plugins.guardians.checks.runs import for_each, run_with_retries
+from boundline_plugins.guardians.checks.selection import called_for
 from boundline_plugins.guardians.checks.sides import divide
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     runner, step, tolerant = services.get(Checks), change.step, services.settings.allow_old_failures
-    known, began = baselines(change, services), len(services.events_after(0))
+    checks = called_for(change, services)
+    known, began = baselines(checks, change, services), len(services.events_after(0))
 
     def must_pass(check: Check) -> bool:
-        return change.final or bool(step and step.check == check.command)
+        return change.final or bool(step and step.check == check.line)
 
     def last_accepted(check: Check) -> CheckResult:
         return runner.recorded(check, change.accepted) or known[check].result
@@ -45,7 +47,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
         passing = set(ids(last_accepted(check), "passed"))
         return run_with_retries(check, known[check], runner, lambda test: test.id in passing)
 
-    compared = for_each(services.settings.checks, services, compare)
+    compared = for_each(checks, services, compare)
     results = [each.now for each in compared]
     sides = divide(change.files, all_results(compared), services)
 
@@ -65,7 +67,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
         else:
             findings += steps.regressions(last_accepted(each.check), each.now, change.recent, sides)
 
-    if step and step.check and all(step.check != each.check.command for each in compared):
+    if step and step.check and all(step.check != each.check.line for each in compared):
         results.append(runner.run(Check(command=step.check)))
         findings += steps.own_check_failures(results[-1])
     if step:

@@ -25,7 +25,7 @@ from boundline_core.api import (
     TestReport,
     TestResult,
 )
-from boundline_plugins._shared.runners.environment import project_variables
+from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
@@ -35,7 +35,7 @@ _Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a 
 
 def identity(check: Check) -> str:
     """Return a hash of what makes two checks the same one. A longer timeout does not."""
-    parts = check.command, check.prepare, check.report, check.junit
+    parts = check.line, check.prepare, check.report, check.junit
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
@@ -59,7 +59,7 @@ class CheckRunner:
         with self._services.effects.without_by_products(self._by_products_of(check)):
             done, report = self._prepare_and_run(check, tuple(only))
         result = CheckResult(
-            command=check.command,
+            command=check.line,
             tree=tree,
             exit_code=done.exit_code,
             output=done.output,
@@ -67,9 +67,9 @@ class CheckRunner:
             report=report,
             changed=done.changed,
         )
-        title = f"Again, for {count(len(only), 'test')}" if only else check.command
+        title = f"Again, for {count(len(only), 'test')}" if only else check.line
         if is_control and not in_copy:
-            title = f"In your folder: {count(len(only), 'test') if only else check.command}"
+            title = f"In your folder: {count(len(only), 'test') if only else check.line}"
         ran = CheckRan(
             summary=f"{title}: {counts(result)} ({result.seconds:.1f} s)",
             check=identity(check),
@@ -116,6 +116,8 @@ class CheckRunner:
     def _prepare_and_run(
         self, check: Check, only: tuple[TestResult, ...]
     ) -> tuple[CommandResult, TestReport | None]:
+        if not (self._services.root / check.cwd).is_dir():
+            return CommandResult(exit_code=CANNOT_START[-1], output=f"There is no folder {check.cwd}."), None
         built: tuple[str, ...] = ()
         if check.prepare:
             done, _ = self._invoke(check, check.prepare, (), hooked=False)
@@ -123,10 +125,10 @@ class CheckRunner:
                 output = f"{done.output}\nIts prepare command failed: {check.prepare}"
                 return attrs.evolve(done, output=output), None
             built = done.changed
-        hooked = check.report and check.command not in self._unhookable
+        hooked = check.report and check.line not in self._unhookable
         done, report = self._invoke(check, check.command, only, hooked=hooked)
         if hooked and not report and self._hook_failed(done.output):
-            self._unhookable.add(check.command)
+            self._unhookable.add(check.line)
             built += done.changed
             done, report = self._invoke(check, check.command, only, hooked=False)
         return attrs.evolve(done, changed=built + done.changed), report
@@ -147,7 +149,7 @@ class CheckRunner:
                 check=check,
                 only=only,
                 command=command,
-                env=project_variables(root, command),
+                env=project_variables(root, command, check.cwd),
                 root=root,
                 files=files,
                 scratch=Path(scratch),
@@ -157,8 +159,8 @@ class CheckRunner:
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
             done = services.effects.run(
-                call.command,
-                env=call.env,
+                check.from_root(call.command),
+                env={**call.env, "CDPATH": None} if check.cwd else call.env,
                 timeout=check.timeout,
                 on_resume="rerun",
                 pass_env=check.pass_env,

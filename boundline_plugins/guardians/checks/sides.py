@@ -106,8 +106,8 @@ def called_scripts(files: Mapping[str, FileChange], services: Services) -> set[s
 
     calls = Calls(read)
     for check in services.settings.checks:
-        calls.follow(check.prepare or "")
-        calls.follow(check.command)
+        calls.follow(check.prepare or "", check.cwd or ".")
+        calls.follow(check.command, check.cwd or ".")
     return calls.scripts
 
 

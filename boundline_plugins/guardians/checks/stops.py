@@ -55,7 +55,7 @@ def refusal(unusable: Unusable, change: Change, services: Services) -> Boundline
         if in_workspace and not problem_of(check, in_workspace, services):
             return controls.unfaithful_copy(check, problem.clause, result.output)
     return BoundlineError(
-        f"The check `{check.command}` {problem.clause}. Mend it, or name another: "
+        f"The check `{check.line}` {problem.clause}. Mend it, or name another: "
         f"`init --check` does so for the workspace, and `run --check` for this session.\n"
         f"{textwrap.indent(tail(result.output, 10), '  ')}".strip(),
         code=problem.code,
@@ -84,7 +84,7 @@ def require_faithful(check: Check, failures: OldFailures, services: Services) ->
         raise controls.unfaithful_copy(check, "fails", result.output)
     if not result.passed and tests_the_workspace(check, result, services):
         raise BoundlineError(
-            f"The check `{check.command}` tests your own folder and not the private checkout, "
+            f"The check `{check.line}` tests your own folder and not the private checkout, "
             f"so no work there could make it pass. {SEE_THE_COPY} Or work in your own folder.",
             code="checkout_unfaithful",
             next_command="boundline run --in-place",

@@ -21,9 +21,7 @@ _DESTRUCTIVE = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "-delete", "
 
 def judge(command: str, services: Services) -> list[Finding]:
     """Return the findings on a command line. A check itself has none."""
-    checks = [
-        line.strip() for each in services.settings.checks for line in (each.prepare, each.command) if line
-    ]
+    checks = [line.strip() for check in services.settings.checks for line in check.lines]
     if command.strip() in checks:
         return []
     return list(dict.fromkeys(_LineJudge(_without_lead(command, checks), checks, services).findings()))

@@ -33,7 +33,7 @@ def judge(command: str, services: Services) -> list[Finding]:
     named: list[str] = []  # the files that it would show, and names
     searched: list[str] = []  # those that it would come across in folders
     before: list[str] = []  # the words of the part before
-    checks = {part.text for check in services.settings.checks for part in parse(check.command).parts}
+    checks = {part.text for check in services.settings.checks for part in parse(check.line).parts}
     for part in line.parts:
         expanded = (name for word in part.words for name in places.expand(word) or ())
         words = readers.plain(list(expanded) or [""])

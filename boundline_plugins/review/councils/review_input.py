@@ -47,5 +47,5 @@ def _checks(verdict: Verdict, services: Services) -> Iterator[str]:
         said = results.counts(result) if result else "not run"
         if failed:
             said += f" ({some(failed)})"
-        yield one_line(f"{check.command}: {said}")
+        yield one_line(f"{check.line}: {said}")
     yield one_line(f"The change is {proof_of(verdict)}.")

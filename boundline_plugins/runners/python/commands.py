@@ -28,7 +28,7 @@ def command_for(test: str, path: str | None, start: Mapping[str, Any], invocatio
         file, separator, name = test.partition("::")
         test = os.path.relpath(Path(start["base"], file), cwd) + separator + name
     elif path is None and "." in test:
-        return invocation.check.command  # a doctest, which unittest cannot load by name
+        return invocation.check.line  # a doctest, which unittest cannot load by name
     elif path and (top := _import_root(test, root / path)) != cwd:
         search.insert(0, local(top))
 

@@ -122,7 +122,7 @@ def _compare_journal(report: _Report, root: Path, receipt: Receipt, bundle: Path
 
 def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
     checks = runnable(root, receipt)
-    if commands := [line for check in checks for line in (check.prepare, check.command) if line]:
+    if commands := [line for check in checks for line in check.lines]:
         echo("These commands come from the receipt, and run with your permissions:")
         echo(*(textwrap.indent(f"$ {line}", "  ") for line in commands))
         named = [Workspace(root).rules().settings.pass_env, *(check.pass_env for check in checks)]

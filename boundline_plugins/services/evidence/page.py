@@ -86,7 +86,7 @@ def _section(title: str, items: Iterable[str], total: int = 0) -> Iterator[str]:
 
 def _check(record: CheckRecord) -> str:
     check, before, after = record.check, record.before, record.after
-    line = _code(check.command) + (f", after {_code(check.prepare)}" if check.prepare else "")
+    line = _code(check.line) + (f", after {_code(check.prepare)}" if check.prepare else "")
     line += f": {_text(after.summary) if after else 'not run'}"
     line += f" (before the work: {_text(before.summary)})" if before else ""
     return line + "".join(f"\n  - fails: {_code(id)}" for id in (after.failing if after else ()))

@@ -61,6 +61,7 @@ class Composer:
             (check, self._baseline(check), services.get(Checks).recorded(check, verdict.tree))
             for check in services.settings.checks
         ]
+        results = [(check, old, new) for check, old, new in results if new or not check.paths]
         before = {test.id: test.outcome for _, result, _ in results if result for test in result.tests}
         # The verdict's, and what second opinions left standing.
         findings = load(status.findings, list[Finding])

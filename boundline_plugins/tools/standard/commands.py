@@ -22,7 +22,7 @@ class Options:
 def run_command(arguments: Mapping[str, Any], services: Services) -> str:
     command, timeout = arguments["command"].strip(), services.options.timeout
     for check in services.settings.checks:
-        if check.command.strip() == command:
+        if check.line.strip() == command:
             return services.remember(f"run_command {command}", str, functools.partial(_run_check, check))
     if not 0 < len(command.encode(errors="replace")) <= MOST_BYTES or not _is_text(command):
         raise EffectError(f"A command is text of 1 to {MOST_BYTES:,} bytes.")

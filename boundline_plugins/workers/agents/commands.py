@@ -83,7 +83,7 @@ def for_rules(services: Services) -> Commands:
 def _command_lines(checks: Iterable[Check]) -> list[str]:
     lines: list[str] = []
     for check in checks:
-        lines += [check.prepare, check.command] if check.prepare else [check.command]
+        lines += check.lines
     return list(dict.fromkeys(lines))
 
 
