@@ -1,5 +1,6 @@
 """Reading a project's own settings, which may be missing or half written."""
 
+import json
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +14,39 @@ def read_toml(file: Path) -> dict[str, Any]:
         return tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
+
+
+def read_json(file: Path) -> Any:
+    """As `read_toml`, but None stands for nothing."""
+    try:
+        return json.loads(read_text(file))
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_yaml(file: Path) -> Any:
+    """As `read_json`. Every value is read as text."""
+    if not (text := read_text(file)):
+        return None
+    import yaml
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        return None
+
+
+def read_text(file: Path) -> str:
+    """Return a file's text, or none if there is no such file."""
+    try:
+        return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+    except OSError:
+        return ""
+
+
+def strings(value: object) -> list[str]:
+    """Return the strings in a setting that may be one string or a list."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
 def value_at(document: Any, *keys: str) -> Any:

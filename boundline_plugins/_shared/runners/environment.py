@@ -7,6 +7,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from boundline_plugins._shared.environments.folders import enclosing_folders
+from boundline_plugins._shared.environments.membership import uv_workspace
+from boundline_plugins._shared.environments.poetry import uses_poetry
+
 CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
 #: In a checkout of a project with no environment of its own: the packages that are installed for it.
 OVERLAY = ".venv/overlay"
@@ -16,13 +20,27 @@ def virtualenv(root: Path) -> Path | None:
     return next((root / name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
 
 
+def nearest_virtualenv(folder: Path, root: Path) -> Path | None:
+    """Return the folder's own environment, or else the one that it shares with the folders above it.
+
+    They go up to `root`, and on to the top of its repository.
+    """
+    inside = [each for each in (folder, *folder.parents) if root in each.parents]
+    for each in (*inside, *enclosing_folders(root)):
+        if venv := virtualenv(each):
+            return venv
+        if (each / "uv.lock").exists() or uses_poetry(each):  # a project that has its own, or none yet
+            workspace = uv_workspace(each)
+            return workspace and virtualenv(workspace)
+    return None
+
+
 def project_variables(root: Path, command: str, cwd: str = "") -> dict[str, str | None]:
     """The changes that make `command` run in the project's environment, and not in Boundline's.
 
-    That is the nearest one, from the folder `cwd` up to `root`.
+    That is the nearest one to the folder `cwd`.
     """
-    folders = (root / folder for folder in (Path(cwd), *Path(cwd).parents))
-    if venv := next(filter(None, map(virtualenv, folders)), None):
+    if venv := nearest_virtualenv(root / cwd, root):
         return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"}
     if (root / OVERLAY).is_dir():
         return {"PYTHONPATH": os.pathsep.join(filter(None, [str(root / OVERLAY), os.getenv("PYTHONPATH")]))}

@@ -1,5 +1,6 @@
 """Finding out how a Python project runs its tests."""
 
+import os
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -7,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from boundline_core.api import Check, Detection
-from boundline_plugins._shared.runners.environment import virtualenv
+from boundline_plugins._shared.environments.membership import uv_workspace
+from boundline_plugins._shared.runners.environment import nearest_virtualenv
 
 _SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
 _TESTS = (
@@ -26,7 +28,8 @@ def detect(runner: str, root: Path) -> Detection | None:
     settings = "\n".join(_text(file) for pattern in _SETTINGS for file in root.glob(pattern))
     tests = list(islice(_test_files(root), 50))
     marked = "pytest" in settings or any(
-        (root / name).exists() for name in ("pytest.ini", "conftest.py", "tests/conftest.py")
+        (root / name).exists()
+        for name in ("pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "tests/conftest.py")
     )
     if not (tests or marked):
         return Detection(summary="Python, with no tests") if settings and runner == "pytest" else None
@@ -34,8 +37,11 @@ def detect(runner: str, root: Path) -> Detection | None:
         return None
 
     uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
-    if venv := virtualenv(root):
-        python, place = f"{venv.name}/bin/python", f"in {venv.name}"
+    if venv := nearest_virtualenv(root, root):
+        path = os.path.relpath(venv, root)
+        python, place = f"{path}/bin/python", f"in {path}"
+    elif uv_workspace(root):
+        python, place = "uv run --all-packages python", "through uv"
     elif (root / "uv.lock").exists():
         python, place = "uv run python", "through uv"
     elif (root / "poetry.lock").exists() or "[tool.poetry" in settings:

@@ -8,10 +8,18 @@ import re
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Check, Detection, Runner, hookimpl
+from boundline_plugins._shared.environments.documents import read_json, read_toml, value_at
+from boundline_plugins._shared.environments.membership import node_workspace
 
-_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_MANAGERS = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+}
 _TOOLCHAINS = {"go.mod": ("Go", "go test ./..."), "Cargo.toml": ("Rust", "cargo test")}
-_BARE_RUNNERS = {"vitest": "npx --no vitest run", "jest": "npx --no jest"}
+_BARE_RUNNERS = {"vitest": "npx --no vitest run", "jest": "npx --no jest", "mocha": "npx --no mocha"}
 _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$|(^|/)test_[^/]+$")
 #: Other ecosystems' layouts. In Python, such a name may be a package that the project ships.
 _TEST_LAYOUTS = re.compile(
@@ -41,6 +49,8 @@ def detect(root: Path) -> Detection | None:
         for manifest, (language, command) in _TOOLCHAINS.items()
         if (root / manifest).exists()
     }
+    if "workspace" in read_toml(root / "Cargo.toml"):
+        checks["Rust, with cargo test"] = Check(command="cargo test --workspace")
     checks |= _package_script(root)
     if not checks and _has_test_target(root / "Makefile") and not _is_python(root):
         checks["A Makefile with a test target"] = Check(command="make test")
@@ -71,12 +81,19 @@ def _package_script(root: Path) -> dict[str, Check]:
             for name, command in _BARE_RUNNERS.items()
             if name in _section(package, "devDependencies")
         }
-    manager = next((name for lock, name in _MANAGERS.items() if (root / lock).exists()), "npm")
+    manager = _manager(node_workspace(root) or root)
     # A library's tests may import its build output, which would otherwise be stale.
     builds = "build" in scripts and ("main" in package or "exports" in package)
     command = "bun run test" if manager == "bun" else f"{manager} test"
     check = Check(command=command, prepare=f"{manager} run build" if builds else None)
     return {f"JavaScript, with a test script for {manager}": check}
+
+
+def _manager(root: Path) -> str:
+    named = str(value_at(read_json(root / "package.json"), "packageManager")).partition("@")[0]
+    if named in ("npm", *_MANAGERS.values()):
+        return named
+    return next((name for lock, name in _MANAGERS.items() if (root / lock).exists()), "npm")
 
 
 def _section(package: object, name: str) -> dict[str, object]:
