@@ -13,6 +13,7 @@ from boundline_core.errors import BoundlineError
 MB = 1_000_000
 MAX_AUTHORED_CHARACTERS = 1_000_000
 _NOT_TEXT = "it is not UTF-8 text; save it as UTF-8"
+_FLAT = json.JSONEncoder(ensure_ascii=False)
 
 
 def digest(data: bytes) -> str:
@@ -27,6 +28,12 @@ def fingerprint(value: Any) -> str:
 def to_json(value: Any) -> bytes:
     # A file name that is not UTF-8 holds lone surrogates; their backslash form is valid JSON.
     return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+def to_flat_json(table: dict[str, Any]) -> bytes:
+    """As `to_json`, with one line for each key. Python's encoder is ten times slower if it indents."""
+    lines = [f'  "{key}": {_FLAT.encode(value)}' for key, value in table.items()]
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="backslashreplace")
 
 
 def read_authored(path: Path | None, *, next_command: str) -> str:

@@ -1,5 +1,7 @@
 """The one way to run git."""
 
+import functools
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping
@@ -24,7 +26,8 @@ class Git:
         redactor: Redactor | None = None,
     ) -> None:
         self._folder = folder
-        self._env = {**(redactor or Redactor()).child_environment(), **env}
+        inherited = redactor.child_environment() if redactor else _environment(*os.environ.items())
+        self._env = {**inherited, **env}
         self._command = ["git"]
         for name, value in {"core.fsmonitor": "false", **settings}.items():
             self._command += ["-c", f"{name}={value}"]
@@ -53,3 +56,9 @@ class Git:
         except OSError:
             return None
         return None if done.returncode else done.stdout
+
+
+@functools.lru_cache(1)
+def _environment(*variables: tuple[str, str]) -> dict[str, str]:
+    """Look for secrets among this process's `variables` only when they have changed."""
+    return Redactor().child_environment()

@@ -17,7 +17,7 @@ def show_pack(events: Sequence[Event], seq: int | None, session: str, flag: str)
     packs = ContextPacked.among(events)
     if not packs:
         advice = "boundline session list" if flag else "boundline plan"
-        message = "This session has no context pack: the first is made for its plan."
+        message = "This session has no context pack: one is made when a planner or a worker reads it."
         return Output({"session": session, "context": None, "packs": []}, [message, next_line(advice)])
     so_far = [each for each in packs if seq is None or each.seq <= seq]
     if not so_far:

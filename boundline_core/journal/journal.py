@@ -5,14 +5,17 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, TypeVar
 
-from boundline_core.journal.events.base import Event, now
+from boundline_core.journal.events.base import Event, TypedEvent, now
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.reader import read_event
 from boundline_core.storage import write_atomically
 
 VERSION = 1  # of the file that a `MemoryJournal` is saved as
 MOST_SAVED = 20
+
+E = TypeVar("E", bound=TypedEvent)
 
 
 class Journal(abc.ABC):
@@ -21,6 +24,14 @@ class Journal(abc.ABC):
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.incomplete: set[int] = set()  # the events whose withheld lines are not on this machine
+        self._selections: dict[type, tuple[int, list[Any]]] = {}  # each with the number of events searched
+
+    def of(self, cls: type[E]) -> list[E]:
+        """Return the events of one class. Each event is searched once, however often this is asked."""
+        (searched, found), end = self._selections.get(cls, (0, [])), len(self.events)
+        found = found + cls.among(self.events[searched:end])
+        self._selections[cls] = end, found
+        return list(found)
 
     @property
     @abc.abstractmethod

@@ -16,7 +16,7 @@ from boundline_core.journal.events.files import (
     TrialStarted,
 )
 from boundline_core.journal.events.sessions import StageFinished, StageInterrupted, StageRouted, StageStarted
-from boundline_core.journal.events.work import ContextPacked
+from boundline_core.journal.events.work import ContextPacked, VerdictReached
 from boundline_core.journal.journal import Journal
 from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.quotes import Quotes
@@ -24,21 +24,22 @@ from boundline_core.journal.saved_status import VERSION, read_projection
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status, step_rows
 from boundline_core.layout import Layout
-from boundline_core.storage import digest, fingerprint, to_json, write_atomically
+from boundline_core.storage import digest, fingerprint, to_flat_json, write_atomically
 from boundline_core.system.lock import turn
 
 #: Rewriting a view costs as much as an event, so none is made of what passes in an instant.
 _PASSING = (
     *(EffectEvent, TrialStarted, TrialFinished, ContextPacked, PathsLeftOut, ProgressReported),
     *(StageStarted, StageRouted, StageInterrupted, StageFinished),
-    *(BaselineTaken, BaselineStarted, BaselineFinished),
+    *(BaselineTaken, BaselineStarted, BaselineFinished, VerdictReached),
 )
 
 
 def update_projections(layout: Layout, session: Session, journal: Journal, event: Event) -> None:
     """Bring the views up to date with an event that has just been recorded."""
     if isinstance(event, PluginEvent | RequestStarted | ProcessStarted):
-        _write_if_current(layout, session, {layout.session: _status(session, journal.quotes)})
+        if event.summary:
+            _write_if_current(layout, session, {layout.session: _status(session, journal.quotes)})
     elif not isinstance(event, _PASSING):
         write_projections(layout, session, journal.quotes)
 
@@ -78,4 +79,4 @@ def _write_if_current(layout: Layout, session: Session, views: dict[Path, dict[s
         if is_current_session(layout, session):
             for path, view in views.items():
                 view = {"version": VERSION, **view}
-                write_atomically(path, to_json({**view, "checksum": fingerprint(view)}), sync=False)
+                write_atomically(path, to_flat_json({**view, "checksum": fingerprint(view)}), sync=False)

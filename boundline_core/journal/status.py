@@ -1,5 +1,6 @@
 """Summing a session up as a `Status`."""
 
+import functools
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -23,6 +24,7 @@ _NEXT = {
     "failed": ("boundline run", "It grants fresh attempts, on the edits as they are."),
     "completed": ("boundline diff", "The work is done, and yours to read and commit."),
 }
+_dump_step = functools.lru_cache(10_000)(dump)  # each view lists the whole plan
 
 
 def project_status(session: Session) -> Status:
@@ -142,7 +144,7 @@ def _budget(session: Session, settings: Mapping[str, Any]) -> dict[str, dict[str
 
 def step_rows(session: Session) -> list[dict[str, Any]]:
     return [
-        {"number": each.number, **dump(each.step), "outcome": each.outcome, "attempts": each.attempts}
+        {"number": each.number, **_dump_step(each.step), "outcome": each.outcome, "attempts": each.attempts}
         for each in session.steps
     ]
 

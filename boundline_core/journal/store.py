@@ -17,7 +17,15 @@ from boundline_core.journal.journal import Journal, without_quotes
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.reader import read_event
 from boundline_core.layout import STATE_GOAL, event_file, too_new
-from boundline_core.storage import digest, draft_of, fingerprint, sync_path, to_json, write_atomically
+from boundline_core.storage import (
+    digest,
+    draft_of,
+    fingerprint,
+    sync_path,
+    to_flat_json,
+    to_json,
+    write_atomically,
+)
 
 VERSION = 1
 WITHHOLDING_VERSION = 2  # of the file of an event that quotes an ignored file
@@ -74,7 +82,7 @@ class FileJournal(Journal):
         return event
 
     def reload(self) -> list[Event]:
-        self.events, self.shareable, self._links = [], [], []
+        self.events, self.shareable, self._links, self._selections = [], [], [], {}
         self._load(at_least=0)
         return self.events
 
@@ -142,7 +150,7 @@ class FileJournal(Journal):
             if not (path := self._content_path(name)).exists():
                 path.parent.mkdir(exist_ok=True)
                 write_atomically(path, content)
-        write_atomically(event_file(self.folder, event.seq), to_json(record))
+        write_atomically(event_file(self.folder, event.seq), to_flat_json(record))
         return _Link(previous, head, tuple(contents))
 
     def _content_path(self, name: str) -> Path:
@@ -198,14 +206,19 @@ def _record(event: Event, previous: str) -> tuple[dict[str, Any], dict[str, byte
     """Return what an event's hash covers, and its large values by name."""
     inline, stored, contents = {}, {}, {}
     for key, value in event.data.items():
-        if len(json.dumps(value, ensure_ascii=False)) <= INLINE_CHARACTERS:  # far quicker without an indent
+        if len(text := json.dumps(value, ensure_ascii=False)) <= INLINE_CHARACTERS:
             inline[key] = value
         else:
-            content = to_json(value)
+            content = _indented(text)
             stored[key] = digest(content)
             contents[stored[key]] = content
     fields = event.as_json()
     return {"version": VERSION, **fields, "data": inline, "stored": stored, "previous": previous}, contents
+
+
+@functools.lru_cache(maxsize=2)  # each request has the same tools
+def _indented(text: str) -> bytes:
+    return to_json(json.loads(text))
 
 
 def _damage(folder: Path, seq: int, error: Exception) -> BoundlineError:

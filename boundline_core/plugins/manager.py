@@ -19,6 +19,7 @@ class Plugins:
     def __init__(self, prefer: Mapping[str, Mapping[str, str]] | None = None) -> None:
         self._prefer = prefer or {}
         self._records: dict[tuple[str, str], list[Any]] = {}
+        self._found: dict[tuple[type, str], Any] = {}
 
     @property
     def installed(self) -> tuple[Installed, ...]:
@@ -30,10 +31,10 @@ class Plugins:
 
     def get(self, kind: type[C], name: str) -> C:
         """The record called `name`. The error says if it is unknown, contested or broken."""
-        plugin = self.find(kind.kind, name)
-        record = self.load(plugin)
+        record = self._found.get((kind, name)) or self.load(self.find(kind.kind, name))
         if not isinstance(record, kind):
-            raise _broken(plugin, f"it is not a {kind.__name__}")
+            raise _broken(self.find(kind.kind, name), f"it is not a {kind.__name__}")
+        self._found[kind, name] = record
         return record
 
     def observer(self, name: str) -> Callable[..., None]:

@@ -1,5 +1,6 @@
 """Plans, their steps, and the tasks that planners and workers are given."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import attrs
@@ -45,7 +46,7 @@ class Task:
     """What a planner or a worker is asked to do. A planner's task has no step."""
 
     goal: str
-    context: tuple[ContextItem, ...] = ()
+    context: Sequence[ContextItem] = ()  # it may be gathered only when it is first read
     plan: Plan | None = None
     step: Step | None = None
     number: int = 0  # of the step, from 1

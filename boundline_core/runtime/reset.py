@@ -72,7 +72,7 @@ def reset_warnings(runtime: Runtime) -> list[Finding]:
     """Return a warning that lists what has been reset in this session, if anything has."""
     paths: dict[str, None] = {}
     unlisted = 0
-    for reset in WritesReset.among(runtime.journal.events) if runtime.session.in_checkout else ():
+    for reset in runtime.journal.of(WritesReset) if runtime.session.in_checkout else ():
         paths |= dict.fromkeys(reset.paths)
         unlisted = max(unlisted, reset.total - len(reset.paths))
     if not paths:

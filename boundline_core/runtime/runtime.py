@@ -82,6 +82,7 @@ class Runtime:
         self.guardians = Guardians(self)
         self.resources = contextlib.ExitStack()  # held until it is closed
         self.reply_cache: ReplyCache | None = None  # for where no journal outlasts the command
+        self.only_plans = False  # so the operator may inspect the context pack, even if no planner reads it
 
         self.guardian_lock = ReadWriteLock()  # guardians share it, and a trial has it alone
         self.file_lock = ReadWriteLock()  # checks share it, and whatever else may change files has it alone

@@ -183,7 +183,7 @@ class Services:
 
     def events_of(self, cls: type[E]) -> list[E]:
         """Return the session's events of one class. If the class names no source, this plugin's own."""
-        return self._among(cls, self._runtime.journal.events)
+        return self._own(cls, self._runtime.journal.of(cls))
 
     def recent_sessions(self) -> list[Status]:
         """How the last few sessions before this one stand, the latest first."""
@@ -201,7 +201,7 @@ class Services:
     def inherited_events_of(self, cls: type[E]) -> Iterator[tuple[E, set[str]]]:
         """As `inherited_events`, for the events of one class."""
         for work in self._runtime.earlier.unaccepted:
-            for event in self._among(cls, work.events):
+            for event in self._own(cls, cls.among(work.events)):
                 yield event, set(work.edits)
 
     def unaccepted(self) -> tuple[FileChange, ...]:
@@ -216,12 +216,16 @@ class Services:
 
     def remember(self, name: str, kind: type[T], compute: Callable[[Services], T]) -> T:
         """Record what `compute` returns, so that a resumed attempt gets it without computing it."""
+        return self._remembering(name, kind, compute)()
+
+    def _remembering(self, name: str, kind: type[T], compute: Callable[[Services], T]) -> Callable[[], T]:
+        """Number the effect now, and return a function that performs it."""
         effect = self._scope.next_effect("remember", name, name)
 
         def perform() -> ValueRemembered:
             return ValueRemembered(summary=name, **effect.identity, result=compute(self._within(effect.key)))
 
-        return load(effect.settle(ValueRemembered, perform).result, kind)
+        return lambda: load(effect.settle(ValueRemembered, perform).result, kind)
 
     def branch(self, name: str) -> Services:
         """Services for one thread of parallel work, whose effects are numbered on their own."""
@@ -240,10 +244,8 @@ class Services:
         calls = [functools.partial(work, self.branch(f"{name}.{n}")) for n, work in enumerate(works, 1)]
         return [cast(T, thread.result) for thread in threads.run_in_parallel(calls, patient=patient)]
 
-    def _among(self, cls: type[E], events: Iterable[Event]) -> list[E]:
-        if cls._signature.source is None:
-            events = [event for event in events if event.source == self._plugin.label]
-        return cls.among(events)
+    def _own(self, cls: type[E], events: list[E]) -> list[E]:
+        return events if cls._signature.source else [e for e in events if e.source == self._plugin.label]
 
     def _within(self, scope: str) -> Services:
         return Services(Effects(self._scope.child(scope)), self._plugin)

@@ -14,7 +14,7 @@ def withhold_spelt_out(journal: Journal, root: Path, written: Iterable[str]) -> 
 
     The rest of such a file is no source: it may be a log, which shares its words with half the journal.
     """
-    started = ProcessStarted.among(journal.events)
+    started = journal.of(ProcessStarted)
     commands = "\n".join(each.command for each in started if each.on_resume == "ask")
     for path in written if commands else ():
         file, lines = root / path, []

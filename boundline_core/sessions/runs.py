@@ -122,6 +122,7 @@ def answer(runtime: Runtime, id: str | None, given: Answer) -> None:
 
 
 def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> None:
+    runtime.only_plans = not working
     with contextlib.ExitStack() as timed, engine.recording_stops(runtime, "run" if working else "plan"):
         require_trust(runtime, flags, given=trusting)
         timed.enter_context(runtime.writer.clock.running())

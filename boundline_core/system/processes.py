@@ -7,7 +7,9 @@ they also inherit a *mark*, in the place of a limit that the kernel ignores, whi
 
 import contextlib
 import os
+import queue
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -15,7 +17,7 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -65,21 +67,54 @@ def run_shell(
     timeout: float,
     tag: Path,
     wrapper: Sequence[str] = (),
+    more_stdin: Callable[[], str] | None = None,
 ) -> tuple[int | None, str]:
     """Return the exit status, None if the deadline passed, and the output."""
-    output, deadline = Output(), time.monotonic() + timeout
+    output, deadline, pause = Output(), time.monotonic() + timeout, 0.002
     words = [*wrapper, "bash", "-o", "pipefail", "-c", command]
-    with supervised(words, cwd=cwd, env=env, stdin=stdin, tag=tag) as process:
+    with (
+        _Feed(stdin, more_stdin) if more_stdin else contextlib.nullcontext() as feed,
+        supervised(words, cwd=cwd, env=env, stdin=feed.outlet if feed else stdin, tag=tag) as process,
+    ):
         reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
         waiter = threading.Thread(target=process.wait, daemon=True)  # `wait(timeout)` would poll
         reader.start()
         waiter.start()
         while waiter.is_alive() and time.monotonic() < deadline:
             threads.raise_if_cancelled()
-            waiter.join(threads.TICK)
+            deadline += feed.top_up() if feed else 0
+            waiter.join(pause := min(2 * pause, threads.TICK))
         exit_code = process.returncode
     reader.join(timeout=1)  # another user's process may hold the pipe open
     return exit_code, output.text()
+
+
+class _Feed(contextlib.ExitStack):
+    """A pipe that holds `text`, and that gets `more` only once all of that has been read."""
+
+    def __init__(self, text: str, more: Callable[[], str]) -> None:
+        super().__init__()
+        self.outlet, inlet = os.pipe()
+        self.callback(os.close, self.outlet)
+        self._more: Callable[[], str] | None = more
+        self._is_sent, self._rest = threading.Event(), queue.SimpleQueue[str]()
+        self.callback(self._rest.put, "")
+        threading.Thread(target=self._write, args=(inlet, text), daemon=True).start()
+
+    def top_up(self) -> float:
+        """Send the rest if the reader waits for it. Return the seconds for which it was kept waiting."""
+        began = time.monotonic()
+        if self._more and self._is_sent.is_set() and not select.select([self.outlet], [], [], 0)[0]:
+            more, self._more = self._more, None
+            self._rest.put(more())
+        return time.monotonic() - began
+
+    def _write(self, inlet: int, text: str) -> None:
+        with contextlib.suppress(BrokenPipeError), open(inlet, "wb") as pipe:
+            pipe.write(text.encode(errors="replace"))
+            pipe.flush()
+            self._is_sent.set()
+            pipe.write(self._rest.get().encode(errors="replace"))
 
 
 @contextlib.contextmanager
@@ -88,23 +123,23 @@ def supervised(
     *,
     cwd: Path,
     env: Mapping[str, str],
-    stdin: str,
+    stdin: str | int,
     tag: Path,
     stderr: int = subprocess.STDOUT,
     pass_fds: Sequence[int] = (),
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Start a command, and afterwards end whatever is left of it."""
+    """Start a command, and afterwards end whatever is left of it. `stdin` is text, or a descriptor."""
     tag.touch()
     os.utime(tag, ns=(began_ns(tag) - 1,) * 2)  # whatever the command writes is then newer
     with _watchdog(tag, cwd) as watchdog, tempfile.TemporaryFile() as source:
-        source.write(stdin.encode(errors="replace"))
+        source.write(stdin.encode(errors="replace") if isinstance(stdin, str) else b"")
         source.seek(0)
         process = subprocess.Popen(
             ["bash", "--posix", "-c", _LAUNCH.format(watchdog.fileno(), _mark(tag)), "bash", *words],
             pass_fds=[watchdog.fileno(), *pass_fds],
             cwd=cwd,
             env={**env, _variable(tag): "1"},
-            stdin=source,
+            stdin=source if isinstance(stdin, str) else stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
             bufsize=0,

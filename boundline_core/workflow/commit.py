@@ -63,8 +63,8 @@ def commit_unverified(runtime: Runtime) -> None:
 
 def resume_branch(runtime: Runtime) -> bool:
     """Record the branch that the latest event set out to make, if it is there. Return whether it is."""
-    started = next(reversed(BranchStarted.among(runtime.journal.events)), None)
-    completed = StateChanged.among(runtime.journal.events)[-1]
+    started = next(reversed(runtime.journal.of(BranchStarted)), None)
+    completed = runtime.journal.of(StateChanged)[-1]
     if (
         not started
         or started.seq < completed.seq

@@ -1,7 +1,9 @@
 """The context pack: what a planner or a worker is shown, bounded and recorded."""
 
+import functools
 import itertools
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -18,12 +20,36 @@ from boundline_core.workflow.context_pack import Slot, pack
 MOST_ITEMS = 200  # from one source, since each has a heading and a line in the journal
 
 
-def with_context(runtime: Runtime, services: Services, task: Task) -> Task:
+class _LazyPack(Sequence[ContextItem]):
+    """A pack that is gathered when it is first read."""
+
+    def __init__(self, gather: Callable[[], tuple[ContextItem, ...]]) -> None:
+        self._gather, self._lock = functools.cache(gather), threading.Lock()
+
+    def __getitem__(self, index: Any) -> Any:
+        with self._lock:
+            return self._gather()[index]
+
+    def __len__(self) -> int:
+        return len(self[:])
+
+    def __add__(self, more: Iterable[ContextItem]) -> tuple[ContextItem, ...]:
+        return (*self, *more)
+
+
+def with_context(runtime: Runtime, services: Services, task: Task, *, at_once: bool = False) -> Task:
+    """Give the task its pack, which a direct plan or a `git apply` never reads, and so never pays for.
+
+    It may then be gathered while a command runs. That will not do for a source that writes, as another
+    package's may, nor for a command in the sandbox, which could swap the files that are being read.
+    """
     task = attrs.evolve(task, changed=tuple(sorted(runtime.session.changed)))
     if runtime.checkout.in_copy:  # no worker is to be sent to the user's folder
-        task = runtime.paths.relative(task)
-    items = services.remember("context", tuple[ContextItem, ...], lambda inner: _pack(runtime, inner, task))
-    return attrs.evolve(task, context=items)
+        relative = runtime.paths.relative_plan if task.number else runtime.paths.relative
+        task = attrs.evolve(runtime.paths.relative(attrs.evolve(task, plan=None)), plan=relative(task.plan))
+    gather = services._remembering("context", tuple[ContextItem, ...], lambda own: _pack(runtime, own, task))
+    at_once = at_once or runtime.settings.sandbox or bool(runtime.settings.context_sources)
+    return attrs.evolve(task, context=gather() if at_once else _LazyPack(gather))
 
 
 def learn(runtime: Runtime) -> None:

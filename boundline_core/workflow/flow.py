@@ -100,7 +100,7 @@ class Flow:
         """The goal and a context pack, with no step."""
         session = self._runtime.session
         task = Task(goal=str(session.goal), plan=session.plan, done=self._done)
-        return with_context(self._runtime, self._services, task)
+        return with_context(self._runtime, self._services, task, at_once=self._runtime.only_plans)
 
     def aside(self, step: Step, services: Services) -> Task:
         """A task for the worker that is no step of the plan, and that no attempt stands for."""

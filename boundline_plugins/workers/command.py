@@ -14,7 +14,7 @@ from boundline_core.api import (
     Worker,
     hookimpl,
 )
-from boundline_plugins._shared.prompts.tasks import task_text
+from boundline_plugins._shared.prompts.tasks import goal_text, task_text
 from boundline_plugins._shared.runners.environment import CANNOT_START, missing_program, project_variables
 from boundline_plugins._shared.wording import some, tail
 
@@ -44,7 +44,8 @@ def work(task: Task, services: Services) -> Outcome:
     try:
         result = services.effects.run(
             command,
-            stdin=task_text(task),
+            stdin=goal_text(task),
+            more_stdin=lambda: task_text(task).removeprefix(goal_text(task)),
             env=env,
             timeout=services.options.timeout,
             on_resume="ask_if_changed",

@@ -47,6 +47,7 @@ class Effects:
         command: str,
         *,
         stdin: str = "",
+        more_stdin: Callable[[], str] | None = None,
         env: Mapping[str, str | None] | None = None,
         timeout: float = 900,
         on_resume: OnResume = "ask",
@@ -64,8 +65,12 @@ class Effects:
         A `title` is shown as progress, in the place of a command that would tell a person little.
         `pass_env` names secret variables that it does get. If the operator named it, it is `trusted`.
         Where the sandbox is on and it is `confined`, it can write only in the checkout and in `scratch`.
+        `more_stdin` gives input that is costly to make. It is called only once all of `stdin` has been read.
         """
         effect = self._scope.next_effect("run", [command, stdin], title or f"$ {command}")
+        if more_stdin and effect.was_another:  # 0.1.0 knew a command by the whole of its input
+            stdin, more_stdin = stdin + more_stdin(), None
+            effect = self._scope.effect_at(effect.key, "run", [command, stdin], effect.summary)
         job = Job(
             command=command,
             titled=bool(title),
@@ -78,7 +83,7 @@ class Effects:
             scratch=scratch,
             confined=confined,
         )
-        return commands.run(effect, job)
+        return commands.run(effect, job, more_stdin)
 
     def call(
         self,

@@ -25,7 +25,7 @@ class Agent:
     def __init__(self, process: Process, program: Program, watch: contextlib.ExitStack) -> None:
         self._process, self._effect, self._program, self._watch = process, process.effect, program, watch
         self._permitted: dict[str, str | None] = {}  # the digest that each file may get
-        self._uses = Counter(event.action for event in ActionPermitted.among(process.runtime.journal.events))
+        self._uses = Counter(event.action for event in process.runtime.journal.of(ActionPermitted))
         self._noted: Usage | None = None
         #: All that it has used so far, for whoever follows it to keep current. It is billed at the end.
         self.usage: Usage | None = None

@@ -1,5 +1,7 @@
 """Running a shell command."""
 
+from collections.abc import Callable
+
 from boundline_core.journal.events.effects import CommandFinished, CommandStarted
 from boundline_core.records.results import CommandResult
 from boundline_core.runtime.effects.effect import Effect
@@ -8,7 +10,7 @@ from boundline_core.runtime.effects.process import Process
 from boundline_core.system import processes
 
 
-def run(effect: Effect, job: Job) -> CommandResult:
+def run(effect: Effect, job: Job, more_stdin: Callable[[], str] | None = None) -> CommandResult:
     runtime, process = effect.runtime, Process(effect, job)
 
     def perform() -> CommandFinished:
@@ -22,6 +24,7 @@ def run(effect: Effect, job: Job) -> CommandResult:
                 cwd=launch.folder,
                 env=launch.env,
                 stdin=job.stdin,
+                more_stdin=more_stdin,
                 timeout=min(job.timeout, runtime.budget.seconds_left),
                 tag=process.tag,
                 wrapper=launch.wrapper,

@@ -35,9 +35,10 @@ class Scope:
         return f"{self.name}#{next(self._numbers)}"
 
     def next_effect(self, kind: EffectKind, request: Any, summary: str) -> Effect:
-        return Effect(
-            self, Identity(effect=kind, key=self.next_key(), request=fingerprint([kind, request])), summary
-        )
+        return self.effect_at(self.next_key(), kind, request, summary)
+
+    def effect_at(self, key: str, kind: EffectKind, request: Any, summary: str) -> Effect:
+        return Effect(self, Identity(effect=kind, key=key, request=fingerprint([kind, request])), summary)
 
     def child(self, name: str) -> Scope:
         return Scope(self.runtime, name, guarded=self.guarded)
@@ -49,6 +50,12 @@ class Effect:
     def __init__(self, scope: Scope, identity: Identity, summary: str) -> None:
         self.scope, self.identity, self.summary = scope, identity, summary
         self.runtime, self.key, self.request = scope.runtime, identity["key"], identity["request"]
+
+    @property
+    def was_another(self) -> bool:
+        """Whether the journal has a different request under this key."""
+        earlier = self.runtime.session.results.get(self.key) or self.runtime.session.cut_short.get(self.key)
+        return earlier is not None and earlier.request != self.request
 
     def guard(self, *actions: Action, detail: object = None) -> None:
         """Raise `EffectError` unless the guardians allow these. An approval is bound to `detail` too."""

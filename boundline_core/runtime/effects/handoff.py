@@ -37,7 +37,7 @@ def reopen_handoff(runtime: Runtime) -> None:
     """Let the host's turn go on, if a command had to end it and then left the session as it was."""
     session = runtime.session
     if session.reason == REASON and not session.handoff:
-        turn = HandoffStarted.among(runtime.journal.events)[-1]
+        turn = runtime.journal.of(HandoffStarted)[-1]
         ended = session.results[turn.key]
         assert isinstance(ended, CommandFinished)
         _begin(runtime, turn.identity, turn.summary, turn.task, earlier=ended.result.changed)

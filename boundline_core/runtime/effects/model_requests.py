@@ -11,12 +11,12 @@ import attrs
 from boundline_core.errors import BoundlineError, EffectError, ModelError, Suspend
 from boundline_core.journal.clock import Clock
 from boundline_core.journal.events.base import CORE
-from boundline_core.journal.events.effects import AgentReplied, RequestFinished, RequestStarted
+from boundline_core.journal.events.effects import AgentReplied, RequestFinished
 from boundline_core.journal.events.spending import Bill, RequestFailed
 from boundline_core.plugins.selection import Model
 from boundline_core.records.changes import Action
 from boundline_core.records.convert import dump, load
-from boundline_core.records.models import Message, Reply, Request, tokens_in
+from boundline_core.records.models import Message, Reply, Request, ToolSpec, tokens_in
 from boundline_core.runtime.effects.effect import Effect, Scope
 from boundline_core.runtime.effects.retries import LONGEST_BACKOFF, Retries
 from boundline_core.runtime.effects.tool_schemas import portable_schema
@@ -32,12 +32,20 @@ class _Exchange(NamedTuple):
     effect: Effect | None = None
 
 
+class _Tools(NamedTuple):
+    """The tools of a request, in each form that is needed. The next request nearly always has the same."""
+
+    given: tuple[ToolSpec, ...]
+    data: list[Any]
+    portable: tuple[ToolSpec, ...]
+
+
 class Conversation:
     """A scope's requests. Only what is new in each is recorded, so that the journal grows linearly."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._last = _Exchange()
+        self._last, self._tools = _Exchange(), _Tools((), [], ())
 
     def ask(self, request: Request) -> Reply:
         runtime, last = self._scope.runtime, self._last
@@ -45,18 +53,19 @@ class Conversation:
         model = runtime.selection.model(spec)
         label = model.provider.label_of(str(spec))
 
+        if request.tools != (tools := self._tools).given:
+            portable = (attrs.evolve(t, parameters=portable_schema(t.parameters)) for t in request.tools)
+            tools = self._tools = _Tools(request.tools, dump(list(request.tools)), tuple(portable))
         if not last.messages or request.messages[: len(last.messages)] != last.messages:
-            last = _Exchange(tokens=len(json.dumps(dump(list(request.tools)))) // 3)
-        increment = attrs.evolve(request, model=spec, messages=request.messages[len(last.messages) :])
-        data = dump(increment)
+            last = _Exchange(tokens=len(json.dumps(tools.data)) // 3)
+        added = request.messages[len(last.messages) :]
+        data = dump(attrs.evolve(request, model=spec, messages=added, tools=())) | {"tools": tools.data}
         effect = self._scope.next_effect("ask", [data, last.effect and last.effect.request], f"ask {label}")
         masked = last.masked + load(runtime.secrets.redactor.mask(data["messages"]), tuple[Message, ...])
-        tokens = last.tokens + tokens_in(increment.messages)
+        tokens = last.tokens + tokens_in(added)
 
-        call = _Call(
-            effect, model, label, tokens, increment, continues=last.effect.key if last.effect else None
-        )
-        reply = call.settle(attrs.evolve(increment, messages=masked))
+        call = _Call(effect, model, label, tokens, data, continues=last.effect.key if last.effect else None)
+        reply = call.settle(attrs.evolve(request, model=spec, messages=masked, tools=tools.portable))
         self._last = _Exchange(request.messages, masked, reply.input_tokens or tokens, effect)
         return reply
 
@@ -69,7 +78,7 @@ class _Call:
     model: Model
     label: str
     tokens: int  # an estimate, of the whole request
-    increment: Request  # with only the new messages
+    increment: Mapping[str, Any]  # the request as data, with only the new messages
     continues: str | None
 
     def settle(self, request: Request) -> Reply:
@@ -88,10 +97,6 @@ class _Call:
 
     def _perform(self, request: Request) -> RequestFinished:
         effect, runtime, spec = self.effect, self.effect.runtime, str(request.model)
-        tools = tuple(
-            attrs.evolve(tool, parameters=portable_schema(tool.parameters)) for tool in request.tools
-        )
-        request = attrs.evolve(request, tools=tools)
         effect.guard(Action(kind="ask", summary=effect.summary, request=request))
         inserted = self._take_warnings()
         with runtime.allowances.reserving(effect.key, self.tokens, request.max_tokens) as reservation:
@@ -152,19 +157,13 @@ class _Call:
     def _try(self, request: Request, estimate: Bill) -> Reply:
         effect, runtime = self.effect, self.effect.runtime
         plugin, provider, name = self.model
-        started = RequestStarted(
-            summary=effect.summary,
-            **effect.identity,
-            **attrs.asdict(self.increment, recurse=False),
-            label=self.label,
-            continues=self.continues,
-            estimate=estimate,
-        )
+        details = {"label": self.label, "continues": self.continues, "estimate": dump(estimate)}
+        started = {"variant": "request", **effect.identity, **self.increment, **details}  # `RequestStarted`
         with contextlib.ExitStack() as reserved:
             with runtime.writer.lock:  # so that the next request to be weighed counts this one
                 room = runtime.budget.reserving(provider, str(request.model), estimate, request.max_tokens)
                 cap = reserved.enter_context(room)
-                runtime.record(started)
+                runtime.writer.record_as(CORE, "effect.started", effect.summary, started)
             with runtime.services.for_plugin(plugin, effect.key) as services:
                 return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
 

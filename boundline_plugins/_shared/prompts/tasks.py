@@ -25,8 +25,13 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def goal_text(task: Task) -> str:
+    """Return the start of `task_text`, which needs no context pack."""
+    return f"# Goal\n\n{task.goal}"
+
+
 def task_text(task: Task) -> str:
-    parts = [f"# Goal\n\n{task.goal}"]
+    parts = [goal_text(task)]
     for brief in _items_from(task, "briefs"):
         parts.append(f"# Brief: {_one_line(brief.origin)}\n\n{brief.text}")
     if guidance := _items_from(task, "guidance"):

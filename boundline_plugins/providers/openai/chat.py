@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from boundline_core.api import Message, ModelError, Reply, Request, ToolCall, dump
+from boundline_core.api import Message, ModelError, Reply, Request, ToolCall
 from boundline_plugins._shared.providers.errors import declined
 from boundline_plugins._shared.providers.messages import Turn, arguments_of, pieces, with_draft
 from boundline_plugins._shared.providers.wire import DONE, UNFINISHED, Json, field, given, tables
@@ -17,11 +17,12 @@ _IN_PIECES = ("text", "summary")  # of a reasoning detail
 
 
 def body(request: Request, effort: str | None) -> Json:
+    functions = [attrs.asdict(tool, recurse=False) for tool in request.tools]
     return given(
         model=request.model,
         stream=True,
         stream_options={"include_usage": True},
-        tools=[{"type": "function", "function": dump(tool)} for tool in request.tools] or None,
+        tools=[{"type": "function", "function": function} for function in functions] or None,
         temperature=request.temperature,
         seed=request.seed,
         reasoning_effort=effort,

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from packs import LISTEN
 from support import (
     BROKEN,
     EDIT,
@@ -93,7 +94,7 @@ def test_a_terminal_gets_a_spinner_and_its_cursor_back(calc):
 
 def test_the_projections_read_plainly(calc):
     calc.write({"brief.md": "Doubling means times two."})
-    run(calc, FIX, "--brief=brief.md")
+    run(calc, LISTEN + FIX, "--brief=brief.md")
 
     session = json.loads(calc.read(".boundline/session.json"))
     assert (session["goal"], session["state"], session["proof"]) == (

@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packs import LISTEN, heard, left_out, pack, plan, went_in
@@ -119,8 +120,8 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
     assert run(calc, worker, check=None, attempts=2).exit_code == 1
 
     packs = calc.boundline("inspect", "--context", "--json").json["packs"]
-    assert [each["purpose"] for each in packs] == ["the plan", "step 1, attempt 1", "step 1, attempt 2"]
-    assert pack(calc, packs[1]["seq"] + 1)["attempt"] == 1
+    assert [each["purpose"] for each in packs] == ["step 1, attempt 1", "step 1, attempt 2"]
+    assert pack(calc, packs[0]["seq"] + 1)["attempt"] == 1
     assert error(calc.boundline("inspect", "--context", "1", "--json")) == (2, "event_unknown")
     assert "The worker said: I tried a comment." in heard(calc, attempt=2)
     assert "+# a wrong turn" in went_in(pack(calc), "changes")["The change so far"]
@@ -128,12 +129,31 @@ def test_earlier_packs_and_sessions_can_be_inspected(calc):
     plan(calc, "Make double() right at last")
     (told,) = went_in(pack(calc), "traces").values()
     assert "Ended as failed" in told and "Changed: calc.py" in told and GREP in told
-    assert pack(calc, "--session=1")["seq"] == packs[2]["seq"]
+    assert pack(calc, "--session=1")["seq"] == packs[1]["seq"]
     plan(calc, "Translate the manual")
     assert sorted(left_out(pack(calc), "traces").values()) == [
         "it tried nothing",
         "unrelated: it had another goal, and other files",
     ]
+
+
+@pytest.mark.parametrize("reading", ["", "read first_line;"])
+def test_no_pack_or_index_is_made_for_a_command_that_reads_no_further_than_its_goal(calc, reading):
+    worker = f"--worker=command:{reading} sleep 0.05; echo 'n * 2' > calc.py"
+
+    assert calc.boundline("run", "Make double() right", worker, f"--check={GREP}").exit_code == 0
+
+    assert pack(calc) is None
+    assert not (calc.root / ".boundline/context-intelligence").exists()
+
+
+def test_a_command_that_reads_late_gets_a_long_goal_and_its_pack(calc):
+    goal = "Make double() right. " + "Do take care. " * 6000  # more than a pipe holds
+
+    calc.boundline("run", goal, calc.worker(FIX + LISTEN), f"--check={GREP}")
+
+    assert heard(calc).startswith(f"# Goal\n\n{goal.strip()}\n\n# From the repository")
+    assert "test_calc.py" in went_in(pack(calc), "files")["Files"]
 
 
 def test_secret_and_denied_files_stay_out(calc):

@@ -195,7 +195,7 @@ def test_promote_writes_nothing_outside_the_workspace(calc):
 )
 def test_a_file_that_cannot_be_read_stops_no_run_and_is_left_alone(calc, content, code):
     calc.write({FILE: content})
-    result = run(calc, FIX, check=SILENT)
+    result = run(calc, LISTEN + FIX, check=SILENT)
     assert result.exit_code == 0 and f"{FILE} is left out of the context" in result.stderr
     assert calc.read(FILE) == content
     assert error(calc.boundline("memory", "list", "--json")) == (2, code)

@@ -41,7 +41,7 @@ def test_a_session_reads_no_indexed_file_again_and_leaves_the_stamps_for_the_use
         before = stored(shop)
         with mock.patch.object(survey, "content_of", side_effect=survey.content_of) as read:
             status = Workspace(shop.root).run(
-                "Count the shelves", worker="command:true", checks=["false"], attempts=1
+                "Count the shelves", worker="command:cat", checks=["false"], attempts=1
             )
     assert any(
         item["path"] == "shop/stock.py" for item in events(shop, "context.packed")[-1]["data"]["items"]
