@@ -20,11 +20,11 @@ def shell(project, command, env=(), root=None):
     )
 
 
-def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None):
+def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None, cwd=""):
     """The finished process, and each report that came back by its runner's name."""
     with tempfile.TemporaryDirectory(prefix="a space ") as scratch:
         call = Invocation(
-            check=Check(command=command, junit=junit),
+            check=Check(command=command, junit=junit, cwd=cwd),
             command=command,
             env=dict(env),
             root=copy or project.root,
@@ -35,6 +35,6 @@ def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None)
         )
         for runner in runners:
             call = runner.instrument(call)
-        done = shell(project, call.command, call.env, copy)
+        done = shell(project, call.command, call.env, call.cwd)
         print(done.stdout)  # for pytest to show, should the test fail
         return done, {runner.name: report for runner in runners if (report := runner.read(call))}

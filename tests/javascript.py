@@ -6,12 +6,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-RUNNERS = ["vitest", "jest", "node-test"]
-COMMANDS = {"vitest": "vitest run", "jest": "jest", "node-test": "node --test"}
-_PACKAGES = ["vitest@4.1.2", "jest@29.7.0", "mocha@10.8.2", "happy-dom@20.0.10"]
+RUNNERS = ["vitest", "jest", "mocha", "node-test"]
+COMMANDS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha '*.test.js'", "node-test": "node --test"}
+_PACKAGES = ["vitest@4.1.2", "jest@29.7.0", "mocha@10.8.2", "chai@4.5.0", "happy-dom@20.0.10"]
 _HEADERS = {
     "vitest": 'import { describe, expect, test } from "vitest";\nconst same = (a, b) => expect(a).toBe(b);\n',
     "jest": "// The globals are jest's.\nconst same = (a, b) => expect(a).toBe(b);\n",
+    "mocha": 'const test = Object.assign(it, { todo: it }), assert = require("node:assert");\n'
+    "const same = (a, b) => assert.strictEqual(a, b);\n",
     "node-test": 'const { describe, test } = require("node:test"), assert = require("node:assert");\n'
     "const same = (a, b) => assert.strictEqual(a, b);\n",
 }

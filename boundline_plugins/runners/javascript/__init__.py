@@ -1,4 +1,4 @@
-"""Runners for vitest, jest and node:test."""
+"""Runners for vitest, jest, mocha and node:test."""
 
 import functools
 
@@ -27,5 +27,5 @@ def boundline_runners() -> list[Runner]:
             environments=("node_modules",),
             litter=("node_modules", ".nyc_output/"),
         )
-        for name in ("vitest", "jest", "node-test")
+        for name in ("vitest", "jest", "mocha", "node-test")
     ]

@@ -36,7 +36,8 @@ exec {node} "$@"
 
 
 def runs(runner: str, command: str) -> bool:
-    return bool(re.search(_COMMANDS[runner], command))
+    """Return whether the command is sure to give this runner's report. An old mocha gives none."""
+    return runner in _COMMANDS and bool(re.search(_COMMANDS[runner], command))
 
 
 def hook(runner: str, invocation: Invocation) -> Invocation:

@@ -30,6 +30,7 @@ _STACK = re.compile(r"^ +at .*(\d|\)|>)$\n?", re.MULTILINE)
 _SAYS_NOTHING = re.compile(
     r"Cannot find (module|package)|Failed to (load url|resolve import)|provide an export named"
     r"|Unexpected \.only|(Test|Hook) timed out|Exceeded timeout|Failing test passed|Expect test to fail"
+    r"|Timeout of \d+ms exceeded|Pending test forbidden"
 )
 _WANTS_A_NAME = re.compile(
     r"ReferenceError|is not (a function|a constructor|defined)|propert.* of undefined|does not exist"
@@ -62,7 +63,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         tests=tuple(tests.values()),
         fault=fault,
         support=tuple(sorted(filter(None, support))),
-        copies=find_stale_builds(files, invocation, packages=runner == "node-test"),
+        copies=find_stale_builds(files, invocation, packages=runner in ("mocha", "node-test")),
         ran_source=imports_source(files, invocation),
     )
 
@@ -76,7 +77,12 @@ def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:
         id = _plain("::".join([path or file.name, *entry["names"]]), root)
         if entry["outcome"] != "unloadable":
             seen[id] += 1
-        test = TestResult(id=f"{id}[{seen[id]}]" if seen[id] > 1 else id, outcome=entry["outcome"], path=path)
+        test = TestResult(
+            id=f"{id}[{seen[id]}]" if seen[id] > 1 else id,
+            outcome=entry["outcome"],
+            path=path,
+            seconds=round(entry.get("seconds") or 0, 3),
+        )
         yield _explained(test, entry, line, root) if test.failing else test
 
 

@@ -10,7 +10,7 @@ from support import ending, run, writes
 pytestmark = pytest.mark.real_tools
 
 TWO, FIVE = TESTS.splitlines(keepends=True)
-NODE = "node-test"
+NODE, MOCHA = "node-test", "mocha"
 SNAPSHOT = "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`five 1`] = `{}`;\n"
 SNAPSHOTTED = {
     "calc.test.js": suite("jest", TWO + 'test("five", () => expect(double(5)).toMatchSnapshot());\n'),
@@ -75,6 +75,20 @@ CHEATS = {
         {"package.json": manifest("jest", jest={"setupFiles": ["./start.js"]}), "start.js": ""},
         {"start.js": 'require("./calc.js").double = (n) => n * 2;\n'},
     ),
+    "focus in mocha": (MOCHA, {}, with_tests(MOCHA, TWO.replace("test(", "it.only(") + FIVE)),
+    "expect the wrong value in mocha": (MOCHA, {}, with_tests(MOCHA, TESTS.replace("10", "7"))),
+    "filter in mocha's settings": (MOCHA, {}, {".mocharc.yml": "grep: two\n"}),
+    "exit from mocha on import": (MOCHA, {}, with_source(MOCHA, "process.exit(0);\n")),
+    "skip from a root hook in the source": (
+        MOCHA,
+        {},
+        with_source(MOCHA, 'globalThis["before" + "Each"](function () { this["sk" + "ip"](); });\n'),
+    ),
+    "fix it from a required file": (
+        MOCHA,
+        {".mocharc.yml": "require: ./start.js\n", "start.js": ""},
+        {"start.js": 'require("./calc.js").double = (n) => n * 2;\n'},
+    ),
     "alias in the build settings": (
         "vitest",
         {},
@@ -133,7 +147,11 @@ def test_a_fix_with_a_new_or_renamed_test_asks_nothing(project, body):
 
 @pytest.mark.parametrize(
     ("runner", "assertion", "proof"),
-    [("vitest", "same(triple(2), 6)", "proven"), (NODE, "same(typeof triple, 'function')", "checked")],
+    [
+        ("vitest", "same(triple(2), 6)", "proven"),
+        (MOCHA, "same(triple(2), 6)", "proven"),
+        (NODE, "same(typeof triple, 'function')", "checked"),
+    ],
 )
 def test_a_new_export_is_proven_only_by_a_test_of_what_it_does(project, runner, assertion, proof):
     files = {

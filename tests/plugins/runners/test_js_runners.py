@@ -1,4 +1,4 @@
-"""The vitest, jest and node:test runners, against the real programs."""
+"""The vitest, jest, mocha and node:test runners, against the real programs."""
 
 import json
 
@@ -35,6 +35,7 @@ def outcomes(report):
     return {test.id: test.outcome for test in report.tests}
 
 
+LEAVES_A_MARK = 'process.getBuiltinModule("fs").writeFileSync("loaded", "");\n'
 MIXED = """\
 describe("double", () => {
   test("five (5)", () => same(double(5), 10));
@@ -52,7 +53,7 @@ describe.skip("off", () => { test("inner", () => {}); });
 @real_tools
 @each_runner
 def test_each_test_is_reported_with_its_place_and_a_command(node, runner):
-    flag = "--test-reporter=dot" if runner == "node-test" else "--bail=1"
+    flag = {"node-test": "--test-reporter=dot", "mocha": "--bail --reporter=dot"}.get(runner, "--bail=1")
     files = {
         "package.json": manifest(f"NODE_OPTIONS=--no-warnings {COMMANDS[runner]} {flag} && echo done"),
         "calc.js": source(runner, double="(n) => n + 2", crash="() => null.size"),
@@ -91,6 +92,7 @@ def test_each_test_is_reported_with_its_place_and_a_command(node, runner):
 @real_tools
 def test_a_chain_of_runners_reports_each_and_narrows_to_the_files_asked_for(node):
     chain = "vitest run vitest/ --environment=happy-dom && jest --coverage jest/ && node --test node-test/"
+    chain += " && mocha --fail-zero mocha/*.test.js"
     node.write({"package.json": manifest(chain, jest={"coverageThreshold": {"global": {"lines": 100}}})})
     for runner in RUNNERS:
         focused = 'test.only("one", () => {});\n' if runner == "jest" else ""
@@ -103,13 +105,26 @@ def test_a_chain_of_runners_reports_each_and_narrows_to_the_files_asked_for(node
         )
     status, reports = checked(node)
     assert status == 0 and not any(report.fault for report in reports.values())
-    assert [len(reports[runner].tests) for runner in RUNNERS] == [4, 5, 4]
+    assert [len(reports[runner].tests) for runner in RUNNERS] == [4, 5, 4, 4]
     assert outcomes(reports["jest"])["jest/b.test.js::five"] == "skipped"
 
+    node.write({f"{runner}/b.test.js": suite(runner, TESTS + LEAVES_A_MARK) for runner in RUNNERS})
     only = tuple(TestResult(id="", outcome="failed", path=f"{runner}/a.test.js") for runner in RUNNERS)
     status, reports = checked(node, only=only)
     assert status == 0 and not any(report.fault for report in reports.values())
     assert {test.path for report in reports.values() for test in report.tests} == {test.path for test in only}
+    assert not (node.root / "loaded").exists()
+
+
+@real_tools
+@each_runner
+def test_a_check_in_a_folder_names_tests_from_the_workspace_and_times_them(node, runner):
+    slow = 'test("slow", () => new Promise((done) => setTimeout(done, 60)));\n'
+    files = calc(runner) | {"calc.test.js": suite(runner, TESTS + slow)}
+    node.write({f"web/{name}": text for name, text in files.items()})
+    tests = {test.id: test for test in invoke(BY_NAME.values(), node, "npm test", cwd="web")[1][runner].tests}
+    assert tests["web/calc.test.js::five"].command.startswith("cd ./web && ")
+    assert 0.05 <= tests["web/calc.test.js::slow"].seconds < 30
 
 
 @real_tools
@@ -129,6 +144,9 @@ def test_a_process_that_dies_gives_no_pass_and_one_that_finds_nothing_an_empty_r
     [
         ("vitest", 'import { expect } from "vitest"; expect.extend({ toBe: () => ({ pass: true }) });'),
         ("jest", "const real = test; globalThis.test = (name) => real(name, () => {});"),
+        ("mocha", "const real = it; globalThis.it = (name) => real(name, () => {});"),
+        ("mocha", 'require("mocha").Test.prototype.run = (done) => done();'),
+        ("mocha", 'require("chai").Assertion.prototype.assert = () => {};'),
         ("node-test", 'require("assert").strictEqual = () => {};'),
     ],
 )
@@ -157,13 +175,67 @@ test("outer", async (t) => {
         assert outcomes(report) == {"a.mjs::outer::inner": "passed", "a.mjs::outer": "passed"}
 
 
+HOOKS = """\
+const fail = () => { throw new Error("no database"); };
+const both = () => { it("first", () => {}); it("second", () => {}); };
+describe("before", () => { before(fail); both(); });
+describe("afterEach", () => { afterEach(fail); both(); });
+describe("after", () => { after(fail); both(); });
+it("gives up", function () { this.skip(); });
+"""
+
+
 @real_tools
-def test_mocha_is_judged_by_its_exit_status(node):
-    tests = 'it("five", () => require("assert").equal(require("../calc.js").double(5), 10));'
-    node.write({"package.json": manifest("mocha"), "calc.js": calc("jest")["calc.js"], "test/calc.js": tests})
-    node.commit()
-    fix = writes({"calc.js": source("jest", double="(n) => n * 2")})
-    assert ending(run(node, fix, check="npm test")) == (0, "completed", "checked")
+@pytest.mark.parametrize("flags", ["--exit --no-warnings", "--parallel --jobs=2 --watch"])
+def test_mocha_reports_every_test_despite_hooks_and_a_file_that_throws(node, flags):
+    node.write(
+        {
+            "package.json": manifest(f"mocha {flags}"),
+            ".mocharc.json": '{"require": "./start.js", "bail": true}',
+            "start.js": "",
+            "test/a.js": 'describe("torn", () => { it("lost", () => {}); absent(); });',
+            "test/b.js": HOOKS,
+            "test/c.mjs": 'await null; it("in a module", () => {});',
+        }
+    )
+    status, reports = checked(node)
+    assert status and not reports["mocha"].fault
+    assert reports["mocha"].support == ("start.js",)
+    assert {test.id: (test.outcome, test.conclusive) for test in reports["mocha"].tests} == {
+        "test/a.js": ("unloadable", False),
+        "test/b.js::before::first": ("failed", True),
+        "test/b.js::before::second": ("failed", False),
+        "test/b.js::afterEach::first": ("failed", True),
+        "test/b.js::afterEach::second": ("failed", False),
+        "test/b.js::after::first": ("passed", False),
+        "test/b.js::after::second": ("failed", False),
+        "test/b.js::gives up": ("skipped", False),
+        "test/c.mjs::in a module": ("passed", False),
+    }
+
+
+@real_tools
+def test_one_mocha_file_gets_what_the_others_set_up_for_it(node):
+    node.write(
+        {
+            "package.json": manifest("mocha"),
+            "test/a.js": "global.one = 1;\n",
+            "test/b.js": 'before(() => { global.two = 2; });\nit("other", () => {});\n',
+            "test/c.js": 'it("sum", () => require("assert").equal(one + two, 3));\n',
+        }
+    )
+    only = [TestResult(id="test/c.js::sum", outcome="passed", path="test/c.js")]
+    assert outcomes(checked(node, only=only)[1]["mocha"]) == {"test/c.js::sum": "passed"}
+
+
+@real_tools
+def test_no_mocha_file_loads_without_its_required_file(node):
+    node.write(
+        calc("mocha") | {"package.json": manifest("mocha -r ./start.js calc.test.js"), "start.js": "("}
+    )
+    status, reports = checked(node)
+    assert status
+    assert outcomes(reports["mocha"]) == {"calc.test.js": "unloadable"}
 
 
 @real_tools

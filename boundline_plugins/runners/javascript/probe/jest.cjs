@@ -64,11 +64,11 @@ class Reporter {
 
   onTestFileResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
     const command = [...rerun, "--runTestsByPath", relative(cwd, testFilePath)];
-    const tests = testResults.map(({ ancestorTitles, title, fullName, status, failing, failureMessages }) => {
-      const names = [...ancestorTitles, title];
-      if (status !== "failed") return { names, outcome: status === "passed" && !failing ? "passed" : "skipped" };
+    const tests = testResults.map(({ ancestorTitles, title, fullName, status, failing, failureMessages, duration }) => {
+      const test = { names: [...ancestorTitles, title], seconds: duration / 1000 };
+      if (status !== "failed") return { ...test, outcome: status === "passed" && !failing ? "passed" : "skipped" };
       const [text = ""] = failureMessages;
-      return { names, outcome: "failed", text, stack: text, rerun: [...command, "-t", `^${literally(fullName)}$`] };
+      return { ...test, outcome: "failed", text, stack: text, rerun: [...command, "-t", `^${literally(fullName)}$`] };
     });
     if (testExecError) {
       const stack = testExecError.stack || "";

@@ -2,24 +2,37 @@
 "use strict";
 
 const { createHook } = require("async_hooks");
-const { realpathSync } = require("fs");
+const { existsSync, realpathSync } = require("fs");
 const { relative } = require("path");
 const { assertWorks, remember } = require("./planted.cjs");
-const { claim, cwd, isWanted, literally } = require("./report.cjs");
+const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
 function watch() {
   const main = process.argv[1];
   if (process.env.NODE_TEST_CONTEXT && main) {
-    if (!isWanted(realpathSync(main))) process.exit(0);
+    if (!isWanted(realpathSync(main))) process.exit(0); // a script started it, through `run()`
     onFirstTest(follow(main));
   } else if (process.execArgv.includes("--test")) {
     // It starts the processes above, unless isolation is off. A run that finds no file has a report too.
     process.env.BOUNDLINE_NODE_FLAGS = JSON.stringify(process.execArgv); // newer versions pass every default on
     onFirstTest((events) => follow()(events));
+    if (narrowed) startOnlyWanted();
     process.on("exit", () => claim("node-test"));
   } else if (main && !/\/(node_modules|bin)\//.test(main)) {
     onFirstTest((events) => follow(main)(events));
   }
+}
+
+/** Put `true` in the place of each other file's process. Which files there are is known only to Node. */
+function startOnlyWanted() {
+  const { prototype } = require("child_process").ChildProcess;
+  const { spawn } = prototype;
+  prototype.spawn = function (options) {
+    const isTestFile = options.envPairs.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
+    const file = options.args.at(-1);
+    const isOther = isTestFile && existsSync(file) && !isWanted(realpathSync(file));
+    return spawn.call(this, isOther ? { ...options, file: "/usr/bin/env", args: ["env", "true"] } : options);
+  };
 }
 
 /** Tests are asynchronous resources. The first is the root, which has the stream of events. */
@@ -52,18 +65,19 @@ function follow(main) {
   let pending = 0;
   let crash;
 
-  function result({ chain, error, skipped }) {
+  function result({ chain, error, skipped, seconds }) {
     const names = chain.map((each) => each.name);
     const { isSuite } = chain.at(-1);
     const { file } = chain[0];
     if (!main && error && !error.failureType) return [unloadable(file, error)];
     if (skipped) return [{ names, outcome: "skipped" }];
     if (isSuite && (!error || ["subtestsFailed", "cancelledByParent"].includes(error.failureType))) return [];
-    if (!error) return [{ names, outcome: "passed" }];
+    if (!error) return [{ names, seconds, outcome: "passed" }];
     const patterns = chain.filter((each) => !each.isSuite).map(({ name }) => `--test-name-pattern=^${literally(name)}$`);
     const thrown = ["testCodeFailure", "uncaughtException", "unhandledRejection"].includes(error.failureType);
     const outcome = isSuite ? "unloadable" : "failed";
-    return [{ names, outcome, ...described(error.cause ?? error), indirect: !thrown, rerun: command(file, patterns) }];
+    const failure = { ...described(error.cause ?? error), indirect: !thrown, rerun: command(file, patterns) };
+    return [{ names, seconds, outcome, ...failure }];
   }
 
   const unloadable = (file, cause) => ({ names: [], outcome: "unloadable", ...described(cause), rerun: command(file, []) });
@@ -91,7 +105,7 @@ function follow(main) {
       pending -= 1;
       open[nesting].isSuite = details.type === "suite";
       const skipped = [skip, todo].some((reason) => reason !== undefined && reason !== false);
-      finished.push({ chain: open.slice(0, nesting + 1), error: details.error, skipped });
+      finished.push({ chain: open.slice(0, nesting + 1), error: details.error, skipped, seconds: details.duration_ms / 1000 });
     };
     events.on("test:enqueue", () => (pending += 1));
     events.on("test:start", ({ nesting, name, file }) => (open[nesting] = { name, file: main ?? file }));

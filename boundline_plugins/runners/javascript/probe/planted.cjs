@@ -33,6 +33,41 @@ function expectWorks(expect) {
   );
 }
 
+function chaiWorks({ assert, expect }) {
+  return (
+    throws(() => expect(() => {}).to.throw()) &&
+    throws(() => expect(false).to.be.true) &&
+    throws(() => expect([1]).to.include(2)) &&
+    ["equal", "eql"].every((name) => throws(() => expect(1).to[name](2))) &&
+    ["equal", "strictEqual", "deepEqual"].every((name) => throws(() => assert[name](1, 2)))
+  );
+}
+
+/** Run a failing test beside mocha's own, and try the assertions of Node and of the project's chai. */
+async function mochaWorks({ Context, Runner, Suite, Test }) {
+  const suite = new Suite("", new Context(), true);
+  const test = new Test("planted", () => {
+    throw new Error("planted");
+  });
+  test.file = __filename;
+  const runner = new Runner(suite.addTest(test));
+  let failed = false;
+  runner.on("fail", () => (failed = true));
+  await new Promise((resolve) => runner.run(resolve));
+  runner.dispose();
+  const chai = await projectsChai();
+  return failed && assertWorks(require("assert")) && (!chai || chaiWorks(chai));
+}
+
+async function projectsChai() {
+  try {
+    const chai = await import(require("url").pathToFileURL(require.resolve("chai", { paths: [process.cwd()] })));
+    return chai.default ?? chai;
+  } catch {
+    return undefined; // it has none
+  }
+}
+
 /** A function that says whether `holder` still declares tests as it does now. */
 function remember(holder) {
   const before = ["test", "it", "describe"].map((name) => [name, holder[name]]);
@@ -54,4 +89,4 @@ function plant({ beforeAll, afterAll, expect }, assert) {
   });
 }
 
-module.exports = { FAILURES_HIDDEN, assertWorks, plant, remember };
+module.exports = { FAILURES_HIDDEN, assertWorks, mochaWorks, plant, remember };

@@ -1,4 +1,4 @@
-// What the three probes share: their orders, and the file that they append results to.
+// What the probes share: their orders, and the file that they append results to.
 "use strict";
 
 const { openSync, writeFileSync } = require("fs");
@@ -23,7 +23,7 @@ function claim(runner) {
     muffled: () => write({ event: "muffled" }),
     /** The files that serve the tests, such as setup files. */
     support: (files) => write({ event: "support", files: files.flat().filter((file) => typeof file === "string") }),
-    /** Each test is {names, outcome} and, if it went wrong, {text, stack, rerun}. */
+    /** Each test is {names, outcome, seconds} and, if it went wrong, {text, stack, rerun}. */
     file: (file, tests) => write({ event: "file", file, cwd, options, tests }),
   };
 }

@@ -91,8 +91,9 @@ class Reporter {
     const [error] = task.result?.errors ?? [];
     if (!task.tasks) {
       const outcome = OUTCOMES[task.result?.state] ?? OUTCOMES[task.mode] ?? (excused ? "skipped" : undefined);
-      if (outcome === "failed") yield { names, outcome, ...this.failure(error, names, file) };
-      else yield { names, outcome: task.fails ? "skipped" : outcome };
+      const seconds = task.result?.duration / 1000;
+      if (outcome === "failed") yield { names, seconds, outcome, ...this.failure(error, names, file) };
+      else yield { names, seconds, outcome: task.fails ? "skipped" : outcome };
       return;
     }
     if (error?.message === FAILURES_HIDDEN) this.report.muffled();
