@@ -1,20 +1,39 @@
 """Reading a check's results."""
 
+import re
 from collections import Counter
 
 from boundline_core.api import CheckResult, TestResult
+
+#: The id of what is `unloadable`, when the runner failed before it had found any test.
+WHOLE_SUITE = "The test suite"
+_NOISE = re.compile(
+    r"0x[0-9a-fA-F]+|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|/tmp/\S+"
+    r"|(?<=line )\d+|(?<=\w:)\d+"
+)
 
 
 def ids(result: CheckResult, *outcomes: str) -> list[str]:
     return [test.id for test in result.tests if test.outcome in outcomes]
 
 
+def test_files(result: CheckResult) -> set[str]:
+    """Return the files that have shown tests, and those that the runner loaded to serve them."""
+    files = {test.path for test in result.tests if test.path and test.outcome != "unloadable"}
+    return files.union(result.report.support) if result.report else files
+
+
 def within(test: TestResult, target: str) -> bool:
     """Whether `target` names this test, or the class, file or folder that holds it."""
     target = target.rstrip("/")
-    if target in (test.id, test.path) or (test.path or "").startswith(f"{target}/"):
+    if target in (test.id, test.path, WHOLE_SUITE) or (test.path or "").startswith(f"{target}/"):
         return True
     return test.id.startswith(tuple(target + separator for separator in ("::", ".", "[")))
+
+
+def without_noise(text: str) -> str:
+    """Blank what differs between two runs, or after an unrelated edit: times, addresses, line numbers."""
+    return _NOISE.sub("#", text)
 
 
 def counts(result: CheckResult) -> str:

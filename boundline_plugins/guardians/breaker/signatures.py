@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from boundline_core.api import Finding, TestResult
+from boundline_plugins._shared.runners.results import without_noise
 from boundline_plugins._shared.wording import some
 
-_NOISE = re.compile(
-    r"0x[0-9a-fA-F]+|\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|/tmp/\S+"
-    r"|(?<=line )\d+|(?<=\w:)\d+"
-)
 _NUMBER = re.compile(r"-?\d{1,30}")
 
 
@@ -19,11 +16,6 @@ class Failure(NamedTuple):
     signature: int  # the same for another wrong number, and different for another kind of error
     numbers: tuple[int, ...] = ()
     weight: float = 1
-
-
-def without_noise(text: str) -> str:
-    """Blank what differs between two runs, or after an unrelated edit: times, addresses, line numbers."""
-    return _NOISE.sub("#", text)
 
 
 def of_tests(tests: Sequence[TestResult]) -> list[Failure]:

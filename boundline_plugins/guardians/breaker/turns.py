@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from boundline_core.api import Edit, Message, ToolCall
-from boundline_plugins.guardians.breaker.signatures import without_noise
+from boundline_plugins._shared.runners.results import without_noise
 
 FREE_REREADS = 2  # of one output, after it has left the conversation
 

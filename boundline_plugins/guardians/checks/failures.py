@@ -35,6 +35,7 @@ def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
     failing = failing_tests(now)
     tolerated = [test.id for test in failing if tolerant and test.id in old]
     counted = [test for test in failing if not (tolerant and test.id in old)]
+    counted.sort(key=lambda test: test.id in old)  # only so many are named
     yield from failed_tests(counted, now, old, compared.flaky)
     if tolerated:
         yield _tolerated(some(tolerated, len(tolerated)))
@@ -42,7 +43,8 @@ def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
         return
     # Only the exit status is left to object, and old failures explain it only if it is the old one.
     if not tolerant or now.exit_code != before.exit_code or (old and not failing):
-        yield failed_command(now)
+        is_old = now.exit_code == before.exit_code and not (before.report or now.report)
+        yield failed_command(now, rule="old-failure" if is_old else "exit-status")
     elif not failing:
         yield _tolerated(f"`{now.command}`")
     elif "&&" in now.command:
@@ -91,17 +93,18 @@ def failed_tests(
             command=result.command if test.id in flaky else test.command or result.command,
             rule=rule,
         )
-    if len(failing) > MOST_NAMED:
-        yield Finding(message=f"{len(failing) - MOST_NAMED:,} more tests fail.", command=result.command)
+    if rest := failing[MOST_NAMED:]:
+        rule = "old-failure" if all(test.id in old for test in rest) else "new-failure"
+        yield Finding(message=f"{len(rest):,} more tests fail.", command=result.command, rule=rule)
 
 
-def failed_command(result: CheckResult) -> Finding:
+def failed_command(result: CheckResult, rule: str = "exit-status") -> Finding:
     return Finding(
         message=f"`{result.command}`: {counts(result)}.",
         fix="Mend what it reports.",
         detail=tail(result.output),
         command=result.command,
-        rule="exit-status",
+        rule=rule,
     )
 
 

@@ -17,6 +17,7 @@ from boundline_core.api import (
     hookimpl,
 )
 from boundline_plugins._shared.review import profiles, risk
+from boundline_plugins.stages.standard import old_failures
 from boundline_plugins.stages.standard.attempts import WorkerAttempts
 
 
@@ -70,9 +71,11 @@ def run(flow: Flow, services: Services) -> None:
     A rejected attempt's findings are part of the next one's task.
     `flow.attempt` ends the run when a step has no attempts left.
     """
-    while flow.has_open_steps:
-        with flow.attempt() as attempt:
-            attempt.finish(services.get(Attempts).work(attempt.task(), flow, attempt))
+    with flow.on_failure(lambda error: old_failures.explain(error, services)):
+        while flow.has_open_steps:
+            old_failures.require_progress(services)
+            with flow.attempt() as attempt:
+                attempt.finish(services.get(Attempts).work(attempt.task(), flow, attempt))
 
 
 def verify(flow: Flow, services: Services) -> None:

@@ -4,6 +4,7 @@ import attrs
 
 from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, ReasoningProfile, Services, Task
 from boundline_plugins._shared.review import profiles, risk
+from boundline_plugins.stages.standard import old_failures
 
 
 class _KeptInPlace(BaseException):
@@ -12,6 +13,8 @@ class _KeptInPlace(BaseException):
 
 class WorkerAttempts:
     def work(self, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
+        if old_failures.are_now_tolerated(attempt.services):
+            return Outcome(summary="The work stands as it was.")
         profile = profiles.selected(attempt.services)
         if profile and profile.choose_patch:
             return _choose_patch(profile, task, flow, attempt)
