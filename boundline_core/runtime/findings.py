@@ -2,14 +2,18 @@
 
 import datetime
 import functools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
 from boundline_core.records.changes import Change
 from boundline_core.records.findings import Evidence, Finding
 from boundline_core.records.settings import Settings
+from boundline_core.runtime.known_secrets import KnownSecrets
 from boundline_core.storage import fingerprint
+
+_DIFF_LINES = 20
 
 
 def admit(
@@ -37,6 +41,33 @@ def admit(
         elif not advisory:
             admitted.append(item)
     return admitted
+
+
+def with_diffs(findings: Iterable[Finding], change: Change, secrets: KnownSecrets) -> Iterator[Finding]:
+    """Begin the detail of each risk about a changed file with that part of the diff, unless it has one."""
+    files = {file.path: file for file in change.files}
+    for finding in findings:
+        file = files.get(finding.path or "") if finding.severity == "risk" else None
+        if not file or re.search(r"(?m)^[-+]", finding.detail) or secrets.is_for_secrets(file.path):
+            yield finding
+            continue
+        head, *body = re.split(r"\n(?=@@ )", secrets.redactor.mask(file.diff()).rstrip("\n"))
+        lines = _around(finding.line or 0, body)
+        if (more := len(lines) - _DIFF_LINES) > 0:
+            lines[_DIFF_LINES:] = [f"({more:,} more lines)"]
+        detail = "\n".join([head, *(line[:300] for line in lines), finding.detail])
+        yield attrs.evolve(finding, detail=detail.rstrip("\n"))
+
+
+def _around(wanted: int, hunks: Sequence[str]) -> list[str]:
+    """Return the lines of the hunk that has this line of the new file, from just above it; or else all."""
+    for hunk in hunks:
+        header, *lines = hunk.split("\n")
+        start = int(re.findall(r"\+(\d+)", header)[0])
+        kept = [index for index, line in enumerate(lines) if line[:1] in "+ "]
+        if 0 <= wanted - start < len(kept):
+            return [f"@@ line {wanted} @@", *lines[max(0, kept[wanted - start] - 5) :]]
+    return "\n".join(hunks).splitlines()
 
 
 def _softened(finding: Finding) -> Finding:

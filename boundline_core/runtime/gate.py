@@ -20,6 +20,7 @@ from boundline_core.runtime import completion
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.findings import with_diffs
 from boundline_core.runtime.guardians import Report
 from boundline_core.runtime.ignored_files import claim_hidden_files
 from boundline_core.runtime.interference import ask_undisturbed
@@ -129,6 +130,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         if runtime.settings.branch and (ignored := checkout.ignored_among(session.touched)):
             findings += completion.off_branch_findings(change, ignored)
 
+    findings = list(with_diffs(findings, change, runtime.secrets))
     verdict = Verdict(
         tree=judged.id,
         rules=rules,

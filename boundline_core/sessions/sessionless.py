@@ -29,6 +29,7 @@ from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
 from boundline_core.runtime import completion, gate
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.findings import with_diffs
 from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_core.runtime.runtime import Runtime
@@ -143,7 +144,7 @@ def _judge(runtime: Runtime) -> Verdict:
     change = change_to(checkout, checkout.snapshot())
     report = ask_undisturbed(runtime, change, "check")
 
-    findings = report.findings
+    findings = list(with_diffs(report.findings, change, runtime.secrets))
     if no_copy:
         message = "The checks ran in your own folder, where they could see the files that are left out."
         findings.append(Finding(severity="warning", guardian="gate", message=message, fix=no_copy))

@@ -4,9 +4,11 @@ from typing import Any
 
 import attrs
 
+from boundline_core.checkout.changes import change_to
 from boundline_core.journal.events.work import OpinionWeighed
 from boundline_core.records.convert import dump
 from boundline_core.records.findings import Finding, Opinion, WeighedOpinion
+from boundline_core.runtime.findings import with_diffs
 from boundline_core.runtime.runtime import Runtime
 
 _EFFECTS = {
@@ -40,6 +42,8 @@ def weigh(runtime: Runtime, by: str, on: str, opinion: Opinion, subject: Any) ->
         return []
     risks = [Finding(message=opinion.summary, guardian="gate"), *findings]
     risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
+    change = change_to(runtime.checkout, runtime.checkout.snapshot())
+    risks = list(with_diffs(risks, change, runtime.secrets))
     question = f"{on.capitalize()} is left to you by {by}. {opinion.summary}"
     if refusal := runtime.approvals.ask([subject, question], question, risks, by=by):
         return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]

@@ -11,6 +11,7 @@ import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Services
 from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.hunks import hunks, most_telling, words
 from boundline_plugins._shared.source.pairs import without
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.guardians.linters import comparison
@@ -142,12 +143,15 @@ class LinterCheck:
         hidden = without(strict, comparison.kind, blocking)
         if major := [issue for issue in hidden if not issue.minor]:
             places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in major]
+            clues = words(" ".join(f"{issue.rule} {issue.path} {name}" for issue in major))
+            edits = most_telling(hunks(file for file in self.change.files if file.path in edited), clues)
+            issues = [f"{each.path}:{each.line}: {each.message}" for each in major[:MOST_NAMED]]
             yield attrs.evolve(
                 finding,
                 severity="risk" if self.change.final else "warning",
                 message=f"The change loosens {name}'s settings, which hides what it adds: {some(places)}.",
                 fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
-                detail="\n".join(f"{each.path}:{each.line}: {each.message}" for each in major[:MOST_NAMED]),
+                detail="".join(hunk.text for hunk in edits[:2]) + "\n".join(issues),
             )
         elif own := [path for path in edited if posixpath.basename(path) in self.tool.settings]:
             yield attrs.evolve(finding, path=own[0])

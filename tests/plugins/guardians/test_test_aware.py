@@ -216,7 +216,9 @@ def test_a_run_waits_and_shows_both_lines(calc):
     result = run(calc, writes({"calc.py": cheat}), check="true")
     (finding,) = result.json["findings"]
     assert ending(result) == (3, "blocked", "approval_needed")
-    assert finding["detail"] == "calc.py:2: if n == 5:\ntest_calc.py:11: self.assertEqual(double(5), 10)"
+    diff, _, lines = finding["detail"].partition("calc.py:2: ")
+    assert "@@ line 2 @@\n def double(n):\n+    if n == 5:\n" in diff
+    assert lines == "if n == 5:\ntest_calc.py:11: self.assertEqual(double(5), 10)"
 
 
 def test_a_project_that_names_the_runner_may_go_on_doing_so(tmp_path):
