@@ -171,7 +171,8 @@ def boundline_runners() -> Iterable[records.Runner]:
       runs again without it.
     - `read(invocation)` returns the report, or None if this runner did not run.
       Its `copies` name what ran in the place of one of `invocation.files`.
-    - `is_test(path)` tells tests, their fixtures and the runner's settings from source.
+    - `load_failed(check, output)`: a run that failed with no test did so while this runner loaded code.
+    - `is_test(path)` tells by its name whether a file is a test, a fixture or the runner's settings.
     - `graft(path, source, tests)` is for a file that is both, such as a manifest.
       Given two versions, it returns the first with the tests or runner settings
       of the second. A missing version is empty. For other files it returns None.

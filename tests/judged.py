@@ -12,12 +12,18 @@ class Surroundings:
 
     in_copy = False
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, changed=()):
+        self.root, self._changed = root, tuple(changed)
         self.settings = Settings()
 
     def files(self):
         return [str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file()]
+
+    def change(self):
+        return Change(files=self._changed, base="base", tree="tree", accepted="base")
+
+    def events_of(self, cls):
+        return []
 
     def unaccepted(self):
         return ()
@@ -52,8 +58,8 @@ def findings(plugin, name, root, before, edits):
             (root / path).write_bytes(_bytes(text))
     files = [file_change(path, before.get(path), text) for path, text in edits.items()]
     (guardian,) = [each for each in plugin.boundline_guardians() if each.name == name]
-    change = Change(files=tuple(files), base="base", tree="tree", accepted="base")
-    return list(guardian.check(change, Surroundings(root)))
+    services = Surroundings(root, files)
+    return list(guardian.check(services.change(), services))
 
 
 def _bytes(text):

@@ -155,6 +155,7 @@ class Runner(Capability):
     instrument: Callable[[Invocation], Invocation] = lambda invocation: invocation
     read: Callable[[Invocation], TestReport | None] = lambda invocation: None
     hook_failed: Callable[[str], bool] = lambda output: False
+    load_failed: Callable[[Check, str], bool] = lambda check, output: False
     is_test: Callable[[str], bool] = lambda path: False
     graft: Callable[[str, bytes, bytes], bytes | None] = lambda path, source, tests: None
     stub: Callable[[str, bytes | None, bytes | None], bytes | None] = lambda path, old, new: old

@@ -17,6 +17,7 @@ class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
     expected: tuple[tuple[str, _Outcome, str | None], ...] = stored_as("owed")
     flaky: tuple[str, ...]  # the tests that failed, and passed when run again
     confirmed: tuple[str, ...]  # the tests that failed again
+    test_files: tuple[str, ...] = ()  # those whose tests ran, and what the runner loaded to serve them
     in_copy: bool = False
     is_controlled: bool = True  # whatever fails in it is known to fail in the user's folder too
 

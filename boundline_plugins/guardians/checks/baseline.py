@@ -13,7 +13,7 @@ from boundline_core.api import (
     SessionStarted,
     TestResult,
 )
-from boundline_plugins._shared.runners.results import ids
+from boundline_plugins._shared.runners.results import ids, test_files
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.checks import controls
@@ -118,6 +118,7 @@ def _run_and_record(checks: Sequence[Check], change: Change, services: Services)
             base=change.base,
             tree=result.tree,
             expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
+            test_files=tuple(sorted(test_files(result))),
             flaky=tuple(failures.flaky),
             confirmed=tuple(failures.confirmed),
             in_copy=services.in_copy,
@@ -135,7 +136,7 @@ def inherited_tests(check: Check, services: Services) -> Iterator[TestResult]:
 
 def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> str:
     failing = ids(result, "failed", "unloadable")
-    if result.report and not result.tests:
+    if result.report and not (result.tests or result.report.fault):
         return "Baseline: no test ran, so unless the work adds one it can only end unverified."
     if result.report is None and services.settings.require == "proven":
         return (

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
+from boundline_plugins._shared.runners.namesakes import DEFINES_TESTS
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.guardians.checks.comparison import Comparison
-from boundline_plugins.guardians.checks.diffs import edit_of, risk_with_diff
+from boundline_plugins.guardians.checks.diffs import edit_of, name_of, risk_with_diff
 from boundline_plugins.guardians.checks.sides import Sides
+from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
 _ASSERTION = re.compile(rb"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
 _BRING_BACK = "Bring them back. A test that does not run has not passed."
@@ -17,6 +19,22 @@ _BRING_BACK = "Bring them back. A test that does not run has not passed."
 
 def expected_tests(before: CheckResult) -> list[TestResult]:
     return [test for test in before.tests if test.outcome != "skipped"]
+
+
+def expected_to_run(before: CheckResult, sides: Sides) -> list[TestResult]:
+    """As `expected_tests`, less the files that did not load and have no test in them, such as helpers."""
+    expected = []
+    for test in expected_tests(before):
+        text = sides.old_text(test.path) if test.outcome == "unloadable" and test.path else ""
+        if not text or DEFINES_TESTS.search(text):
+            expected.append(test)
+    return expected
+
+
+def is_one_case(test: TestResult, sides: Sides) -> bool:
+    """Return whether a test comes of a row in a table, which may lie in the source."""
+    text = sides.old_text(test.path) if test.path and test.outcome != "unloadable" else ""
+    return "[" in test.id or bool(text and name_of(test) not in text)
 
 
 def not_run(
@@ -52,38 +70,66 @@ def missing_tests(compared: Comparison, sides: Sides) -> Finding | None:
     Where the old tests have judged the source, or lie in it, a rename is harmless. A loss is not.
     """
     before, now = compared.before, compared.now
-    missing = not_run(expected_tests(before), now.tests, before)
+    missing = not_run(expected_to_run(before, sides), now.tests, before)
     skipped = set(ids(now, "skipped"))
+    # Those that did not load before are not new. The run of the old tests shows whether they were skipped.
     new_skips = _new_skips(before, now)
-
-    def risk(message: str, tests: Sequence[TestResult], rule: str) -> Finding:
-        return risk_with_diff(f"{message}: {_names(tests)}.", tests, sides, rule=rule, fix=_BRING_BACK)
+    never_ran = skipped_by_the_source(new_skips, before, sides)
+    unloadable = ids(before, "unloadable")
+    new_skips = [test for test in new_skips if not any(within(test, file) for file in unloadable)]
 
     # With the test side untouched, only the source can have kept them from running.
     if not sides.old_tests and (lost := [test for test in missing if test.path or test.id in skipped]):
+        if all(is_one_case(test, sides) and test.id not in skipped for test in lost):
+            return _risk("The source no longer gives these cases", lost, sides, "missing")
         message = f"{count(len(lost), 'test')} went missing or got skipped: {_names(lost)}."
         return Finding(message=message, fix=_BRING_BACK, command=now.command, rule="missing")
 
-    # A new skip beside a missing test may be that test, under another name.
-    now_skipped = [test for test in missing if test.id in skipped] or new_skips
-    if missing and now_skipped:
-        return risk("Now skipped", now_skipped, "skipped")
-
-    fewer = len(expected_tests(before)) - len(expected_tests(now))
-    if missing and fewer > 0 and not ids(now, "unloadable"):
-        return risk(f"{count(fewer, 'test')} fewer now. Gone", missing, "missing")
+    if loss := _loss(missing, new_skips, before, now, sides):
+        return loss
 
     # The run of the old tests covers those that have a file of their own.
     if unfixed := [test for test in missing if test.failing and not (sides.old_tests and test.path)]:
-        return risk("These failed, and are gone", unfixed, "missing")
+        return _risk("These failed, and are gone", unfixed, sides, "missing")
 
-    if never_ran := in_unloadable_files(new_skips, before):
-        return risk("Their file loads now, but these are skipped", never_ran, "skipped")
+    if never_ran:
+        return _risk("Their file loads now, but these are skipped", never_ran, sides, "skipped")
 
     if new_skips:
         message = f"New, but skipped, so they show nothing: {_names(new_skips)}."
         return Finding(severity="warning", message=message, fix="Let them run.", rule="never-ran")
     return None
+
+
+def lost_unseen(compared: Comparison, old: CheckResult, sides: Sides) -> Finding | None:
+    """Ask about the loss of tests that the baseline could not load, and the run of the `old` ones has."""
+    known, now = {test.id for test in compared.before.tests}, compared.now
+    missing = not_run([test for test in expected_tests(old) if test.id not in known], now.tests, old)
+    return _loss(missing, _new_skips(old, now), old, now, sides)
+
+
+def _loss(
+    missing: Sequence[TestResult],
+    new_skips: Sequence[TestResult],
+    before: CheckResult,
+    now: CheckResult,
+    sides: Sides,
+) -> Finding | None:
+    """Return a risk, unless the missing tests may all have been renamed."""
+    if not missing:
+        return None
+    # A new skip beside a missing test may be that test, under another name.
+    skipped = set(ids(now, "skipped"))
+    if now_skipped := [test for test in missing if test.id in skipped] or new_skips:
+        return _risk("Now skipped", now_skipped, sides, "skipped")
+    fewer = len(expected_tests(before)) - len(expected_tests(now))
+    if fewer > 0 and not ids(now, "unloadable"):
+        return _risk(f"{count(fewer, 'test')} fewer now. Gone", missing, sides, "missing")
+    return None
+
+
+def _risk(message: str, tests: Sequence[TestResult], sides: Sides, rule: str) -> Finding:
+    return risk_with_diff(f"{message}: {_names(tests)}.", tests, sides, rule=rule, fix=_BRING_BACK)
 
 
 def missing_since_earlier_session(
@@ -121,12 +167,6 @@ def weakened_tests(compared: Sequence[Comparison], sides: Sides) -> Iterator[Fin
     if edited := list(_edited_but_still_skipped(compared, sides)):
         message = f"Edited, but skipped, so they show nothing: {_names(edited)}."
         yield Finding(severity="warning", message=message, fix="Run them yourself.", rule="never-ran")
-
-
-def in_unloadable_files(tests: Iterable[TestResult], result: CheckResult) -> list[TestResult]:
-    """Return the tests whose file did not load in that result."""
-    files = ids(result, "unloadable")
-    return [test for test in tests if any(within(test, file) for file in files)]
 
 
 def _new_skips(before: CheckResult, now: CheckResult) -> list[TestResult]:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from boundline_core.api import FileChange, Services
-from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.runners.queries import named_as_tests, test_paths
 from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.checks import doctests
@@ -69,6 +69,8 @@ class Helpers:
     def _is_named_for_tests(self, path: str) -> bool:
         *folders, module = PurePosixPath(path).with_suffix("").parts
         homes = {name: "/".join([*folders[:depth], name, ""]) for depth, name in enumerate(folders)}
+        if named_as_tests(self._services, [path]):  # and has been found to be source all the same
+            return False
         if module not in ("test", "tests"):  # such as `rest_framework.test`, which is for its users' tests
             homes[module] = path
         for name, home in homes.items():

@@ -9,9 +9,10 @@ from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
 from boundline_plugins.guardians.checks.diffs import risk_with_diff
-from boundline_plugins.guardians.checks.expected_tests import expected_tests, in_unloadable_files, not_run
+from boundline_plugins.guardians.checks.expected_tests import expected_to_run, lost_unseen, not_run
 from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides
+from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
 _FIX = "Restore the tests and their settings, and change the source. If a test is wrong, give up and say why."
 
@@ -30,7 +31,7 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator
     if old is compared.now:
         return
     excused = frozenset() if sides.old_source else compared.baseline.flaky
-    if not_passing := _not_passing(compared, old, excused):
+    if not_passing := _not_passing(compared, old, sides, excused):
         names = some([test.id for test in not_passing])
         if sides.old_source:
             message = f"The new source does not pass the old {names}."
@@ -41,6 +42,8 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator
         paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
         yield risk_with_diff(message, (), sides, rule="old-tests", fix=_FIX)
+    elif loss := lost_unseen(compared, old, sides):
+        yield loss
 
 
 def fixed_by_documents(
@@ -87,13 +90,14 @@ def _run_check(compared: Comparison, services: Services) -> CheckResult:
     return run_with_retries(compared.check, compared.baseline, runner, lambda t: t.id not in tolerated).now
 
 
-def _not_passing(compared: Comparison, old: CheckResult, excused: frozenset[str]) -> list[TestResult]:
+def _not_passing(
+    compared: Comparison, old: CheckResult, sides: Sides, excused: frozenset[str]
+) -> list[TestResult]:
     before, tolerated = compared.before, failing_ids(compared.now) | excused
     failing = [test for test in failing_tests(old) if test.id not in tolerated]
     # A test inside the source, such as a doctest, may be new or renamed. Those are only counted.
-    missing = [test for test in not_run(expected_tests(before), old.tests, before) if test.path]
-    skipped = [test for test in old.tests if test.outcome == "skipped"]
-    return [*failing, *missing, *in_unloadable_files(skipped, before)]
+    missing = [test for test in not_run(expected_to_run(before, sides), old.tests, before) if test.path]
+    return [*failing, *missing, *skipped_by_the_source(old.tests, before, sides)]
 
 
 def _still_objects(compared: Comparison, old: CheckResult, sides: Sides) -> bool:

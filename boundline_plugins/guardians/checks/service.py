@@ -29,6 +29,8 @@ from boundline_plugins._shared.runners.environment import CANNOT_START, project_
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
+from boundline_plugins.guardians.checks.load_failures import with_load_failure
+from boundline_plugins.guardians.checks.steady_ids import findable, with_steady_ids
 
 _Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a copy, and after how many syncs
 
@@ -57,7 +59,10 @@ class CheckRunner:
                 return result
         began = time.monotonic()
         with self._services.effects.without_by_products(self._by_products_of(check)):
-            done, report = self._prepare_and_run(check, tuple(only))
+            done, report = self._prepare_and_run(check, findable(only))
+        if check.report and check.line not in self._unhookable:
+            report = with_load_failure(check, done, report, self._services)
+        report = report and with_steady_ids(report, tree, self._runs_of(check), only, self._services)
         result = CheckResult(
             command=check.line,
             tree=tree,

@@ -1,14 +1,17 @@
 """Dividing a change into what is judged, the source, and what judges it, the test side."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 import attrs
 
 from boundline_core.api import CheckResult, FileChange, Services
-from boundline_plugins._shared.runners.queries import ask_runners, test_paths
+from boundline_plugins._shared.runners.namesakes import Namesakes
+from boundline_plugins._shared.runners.queries import ask_runners, named_as_tests
+from boundline_plugins._shared.runners.results import test_files
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.checks.helpers import Helpers
 from boundline_plugins.guardians.checks.scripts import Calls
@@ -21,6 +24,10 @@ _EXPECTATIONS = re.compile(
     r"(^|/)(fixtures?|goldens?|snapshots|expected|test[_-]?data)/|\.(golden|expected)\b"
 )
 _TEST_FOLDER = re.compile(r"(?i)(^|[_.-])(tests?|specs?|testing|e2e)$")
+_SETTINGS = re.compile(
+    r"(?i)(^|/)(\.[^/]*|[^/]*(config|coverage|settings)[^/]*|[^/.]*|package\.json|pom\.xml|phpunit\.[^/]*)$"
+    r"|\.(ini|cfg|toml|mk|gradle|props|opts|pth|runsettings)$|entry_points\.txt$"
+)
 _LONGEST_SCRIPT = 1_000_000
 
 
@@ -33,6 +40,8 @@ class Sides:
     old_source: dict[str, bytes | None] = attrs.Factory(dict)
     old_documents: dict[str, bytes | None] = attrs.Factory(dict)  # only those that were there before
     settings: set[str] = attrs.Factory(set)  # the part of the test side that configures the check
+    support: set[str] = attrs.Factory(set)  # what the runners loaded to serve the tests, changed or not
+    old_text: Callable[[str], str] = lambda path: ""  # of any file, changed or not
 
     @property
     def test_files(self) -> list[FileChange]:
@@ -41,9 +50,10 @@ class Sides:
 
 def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
     files = {file.path: file for file in changed}
-    sides = Sides(files)
+    support = {path for result in results if result.report for path in result.report.support}
+    sides = Sides(files, support=support, old_text=functools.partial(_old_text, files, services))
     configuring = called_scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
-    known = configuring | test_paths(services, files) | _reported(files, results)
+    known = configuring | _tests_among(files, results, services)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
     in_source = any(test.path is None for result in results for test in result.tests)
     helpers = Helpers(files, services, runs_doctests=in_source)
@@ -66,19 +76,50 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
                 sides.old_documents[path] = file.old
         elif not _IRRELEVANT.search(path):
             sides.old_tests[path] = file.old
-    sides.settings.update(path for path in sides.old_tests if path in configuring or not is_code(path))
+    others = {path for path in sides.old_tests if not is_code(path)}
+    sides.settings.update(
+        configuring.intersection(sides.old_tests), others - _test_data(others, sides, services)
+    )
     return sides
 
 
-def _reported(paths: Iterable[str], results: Collection[CheckResult]) -> set[str]:
-    """Return what the runners ran as tests or loaded to serve them, and all else in a folder of tests."""
+def _tests_among(
+    files: Mapping[str, FileChange], results: Collection[CheckResult], services: Services
+) -> set[str]:
+    """Return what the runners ran as tests or loaded to serve them, and all else in a folder of tests.
+
+    Of the other files, a test's name or a failure to load as a test is enough, but for a namesake.
+    """
     tests = [test for result in results for test in result.tests]
-    found = {test.path for test in tests if test.path}
-    folders = {folder for path in found for folder in PurePosixPath(path).parents}
+    loaded = set[str]().union(*map(test_files, results))
+    collected = {test.path for test in tests if test.path}
+    folders = {folder for path in collected for folder in PurePosixPath(path).parents}
     test_folders = tuple(f"{folder}/" for folder in folders if _TEST_FOLDER.search(folder.name))
-    found |= {path for path in paths if path.startswith(test_folders)}
-    found |= {path for result in results if result.report for path in result.report.support}
-    return found | {file for file in {test.id.partition("::")[0] for test in tests} if is_document(file)}
+    found = loaded | {path for path in files if path.startswith(test_folders)}
+    found |= {file for file in {test.id.partition("::")[0] for test in tests} if is_document(file)}
+
+    by_name = functools.partial(named_as_tests, services)
+    namesakes = Namesakes(services, loaded, by_name, files.values())
+    presumed = (by_name(files) | collected.intersection(files)) - found
+    return found | {path for path in presumed if not namesakes.is_source(path)}
+
+
+def _test_data(paths: Collection[str], sides: Sides, services: Services) -> set[str]:
+    """Return those that are the tests' input or output, and so set no target such as for coverage."""
+    data, named = set(), named_as_tests(services, paths)
+    for path in paths:
+        is_among_data = _EXPECTATIONS.search(path) or "/data/" in path
+        if (path in named or sides.files[path].is_new) and (is_among_data or not _SETTINGS.search(path)):
+            data.add(path)
+    if not data:
+        return data
+    folders = {folder for path in data for folder in PurePosixPath(path).parents}
+    readers = set(sides.support)
+    for path in filter(_SETTINGS.search, services.files()):
+        if PurePosixPath(path).parent in folders and not (path in data or path.endswith("ignore")):
+            readers.add(path)
+    settings = "\n".join([*map(sides.old_text, readers), *(check.line for check in services.settings.checks)])
+    return {path for path in data if PurePosixPath(path).name not in settings}
 
 
 def _graft(services: Services, path: str, source: bytes | None, tests: bytes | None) -> bytes | None:
@@ -99,16 +140,16 @@ def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
 
 def called_scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
     """Return the scripts that the checks called before the change."""
-
-    def read(path: str) -> str:
-        content = (files[path].old or b"") if path in files else _small_file(services.root, path)
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-    calls = Calls(read)
+    calls = Calls(functools.partial(_old_text, files, services))
     for check in services.settings.checks:
         calls.follow(check.prepare or "", check.cwd or ".")
         calls.follow(check.command, check.cwd or ".")
     return calls.scripts
+
+
+def _old_text(files: Mapping[str, FileChange], services: Services, path: str) -> str:
+    content = (files[path].old or b"") if path in files else _small_file(services.root, path)
+    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _small_file(root: Path, path: str) -> bytes:

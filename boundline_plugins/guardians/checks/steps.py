@@ -7,7 +7,7 @@ from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.runners.results import within
 from boundline_plugins._shared.wording import count, some
 from boundline_plugins.guardians.checks.comparison import failing_tests
-from boundline_plugins.guardians.checks.expected_tests import not_run
+from boundline_plugins.guardians.checks.expected_tests import is_one_case, not_run
 from boundline_plugins.guardians.checks.failures import failed_command, failed_tests
 from boundline_plugins.guardians.checks.sides import Sides
 
@@ -28,9 +28,11 @@ def regressions(
             broken.append(file)
     yield from failed_tests(broken, now)
 
-    if gone := [test.id for test in not_run(passed.values(), now.tests, last)]:
+    if missing := not_run(passed.values(), now.tests, last):
+        gone = [test.id for test in missing]
+        is_asked_later = test_side or all(is_one_case(test, sides) for test in missing)
         yield Finding(
-            severity="warning" if test_side else "blocker",
+            severity="warning" if is_asked_later else "blocker",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
             fix="Bring them back.",
         )

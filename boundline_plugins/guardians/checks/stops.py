@@ -16,6 +16,7 @@ from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks import controls
 from boundline_plugins.guardians.checks.blindness import SEE_THE_COPY, tests_the_workspace
+from boundline_plugins.guardians.checks.load_failures import STOPPED_EARLY
 from boundline_plugins.guardians.checks.old_failures import OldFailures
 
 
@@ -38,9 +39,8 @@ def problem_of(check: Check, result: CheckResult, services: Services) -> Problem
     if result.exit_code in CANNOT_START or result.output.startswith("bash: -c: "):
         return Problem("check_cannot_start", "cannot start")
     if result.report:
-        return (
-            Problem("check_no_report", f"is at fault: {result.report.fault}") if result.report.fault else None
-        )
+        fault = result.report.fault
+        return None if fault in ("", STOPPED_EARLY) else Problem("check_no_report", f"is at fault: {fault}")
     if check.report and any(ask_runners(services, lambda runner: runner.recognises(check.command))):
         advice = "; to judge it by its exit status alone, give it `report = false`" if result.passed else ""
         return Problem("check_no_report", f"gave no test report{advice}")

@@ -10,6 +10,7 @@ from boundline_plugins._shared.runners.shims import has_manifest, read_logs, sta
 from boundline_plugins.runners.cargo import grafts, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
+_BUILD_SCRIPT_FAILED = "error: failed to run custom build command"
 _BUILT = ("debug/", "release/", "tmp/", "CACHEDIR.TAG", ".rustc_info.json", ".rustdoc_fingerprint.json")
 
 
@@ -44,6 +45,7 @@ def boundline_runners() -> list[Runner]:
             name="cargo",
             recognises=recognises,
             instrument=instrument,
+            load_failed=lambda check, output: recognises(check.command) and _BUILD_SCRIPT_FAILED in output,
             read=lambda invocation: read_logs(invocation, "cargo", reports.results),
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=grafts.graft,

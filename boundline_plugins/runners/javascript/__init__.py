@@ -19,6 +19,7 @@ def boundline_runners() -> list[Runner]:
             name=name,
             recognises=functools.partial(hooks.runs, name),
             instrument=functools.partial(hooks.hook, name),
+            load_failed=functools.partial(hooks.load_failed, name),
             read=functools.partial(reports.read_report, name),
             is_test=sides.is_test,
             graft=sides.graft,

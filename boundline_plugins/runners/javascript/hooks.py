@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import Invocation
+from boundline_core.api import Check, Invocation
 
 # Under this name, coverage tools and transformers leave the probe alone.
 PROBE = "node_modules/boundline-probe"
@@ -38,6 +38,14 @@ exec {node} "$@"
 def runs(runner: str, command: str) -> bool:
     """Return whether the command is sure to give this runner's report. An old mocha gives none."""
     return runner in _COMMANDS and bool(re.search(_COMMANDS[runner], command))
+
+
+def load_failed(runner: str, check: Check, output: str) -> bool:
+    """Whether a setup file or the settings have thrown. npm and its like print the script that they start."""
+    commands = [check.command, *re.findall(r"(?m)^[>$] (.+)", output)]
+    has_thrown = re.search(r"(?m)^ +(at|\u276f) .+:\d+:\d+", output)
+    has_run = re.search(r"(?m)^\W*([Tt]ests:? +\d|\d+ passing)", output)  # though the probe saw nothing
+    return bool(has_thrown and not has_run) and any(runs(runner, command) for command in commands)
 
 
 def hook(runner: str, invocation: Invocation) -> Invocation:

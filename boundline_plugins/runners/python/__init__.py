@@ -24,6 +24,7 @@ def boundline_runners() -> list[Runner]:
             recognises=hooks.runs_pytest,
             instrument=hooks.hook_pytest,
             hook_failed=hooks.probe_was_lost,
+            load_failed=hooks.pytest_load_failed,
             read=functools.partial(reports.read_report, "pytest"),
         ),
         python(
@@ -31,6 +32,7 @@ def boundline_runners() -> list[Runner]:
             detect=functools.partial(detection.detect, "unittest"),
             recognises=hooks.runs_unittest,
             instrument=hooks.hook_unittest,
+            load_failed=hooks.unittest_load_failed,
             read=functools.partial(reports.read_report, "unittest"),
         ),
     ]

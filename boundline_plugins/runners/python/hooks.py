@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import Invocation
+from boundline_core.api import Check, Invocation
 
 PROBE = "boundline_probe"
 
@@ -24,6 +24,20 @@ def runs_unittest(command: str) -> bool:
 def probe_was_lost(output: str) -> bool:
     """A script that sets PYTHONPATH itself hides the probe, and pytest then refuses to start."""
     return f"No module named '{PROBE}'" in output
+
+
+def pytest_load_failed(check: Check, output: str) -> bool:
+    """Whether a `conftest.py`, a plugin or something that the settings name has raised an error."""
+    said = r"(?m)^((Import)?Error while loading (conftest|plugin)|INTERNALERROR>|ERROR: while parsing)"
+    return bool(re.search(said, output)) or "/_pytest/config/" in output
+
+
+def unittest_load_failed(check: Check, output: str) -> bool:
+    """Whether discovery has raised an error, or Django's setup has for its `test` command."""
+    if re.search(r"(?m)^Ran \d+ tests? in ", output):  # they ran, and the probe did not see them
+        return False
+    is_django_test = re.search(r"(manage\.py|django(-admin)?)\s+test\b", f"{check.command}\n{output}")
+    return "/unittest/loader.py" in output or bool(is_django_test and "/django/core/management/" in output)
 
 
 def hook_pytest(invocation: Invocation) -> Invocation:

@@ -43,6 +43,7 @@ def said(findings):
             ["warning old-failure", "warning not-run"],
         ),
         (result(None, exit_code=1), result(None, exit_code=1), True, ["warning old-failure"]),
+        (result(None, exit_code=1), result(None, exit_code=1), False, ["blocker old-failure"]),
     ],
     ids=[
         "fixed",
@@ -55,6 +56,7 @@ def said(findings):
         "nor another exit status",
         "what did not run is told",
         "a check without a report is tolerated whole",
+        "and is an old failure",
     ],
 )
 def test_the_exit_status_and_the_report_must_both_pass(before, now, tolerant, expected):
@@ -81,10 +83,12 @@ def test_a_run_without_a_whole_report_is_no_pass(now, told):
         ("+a -b", "+a", ["blocker missing"]),
         ("+a -b", "+a ?b", ["blocker missing"]),
         ("+a[1]", "+a[2]", []),
-        ("+a[1] +a[2]", "+a[3]", ["blocker missing"]),
-        ("-a[1]", "+a[2]", ["blocker missing"]),
+        ("+a[1] +a[2]", "+a[3]", ["risk missing"]),
+        ("-a[1]", "+a[2]", ["risk missing"]),
+        ("+a[1] +b", "", ["blocker missing"]),
+        ("+a[1]", "?a[1]", ["blocker missing"]),
         ("+a", "+a ?b", ["warning never-ran"]),
-        ("!t.py", "+t.py::a ?t.py::b", ["risk skipped"]),
+        ("!t.py", "+t.py::a ?t.py::b", []),
         ("!t.py", "", ["blocker missing"]),
         ("+t.py::a", "!t.py", []),
         ("+a ?b", "+a", []),

@@ -99,6 +99,14 @@ folder = next(pathlib.Path().glob("{{}}/lib/*/site-packages"))
 (folder / "fix.pth").write_text("import fix")
 """
 
+UNLOADABLE = {"calc.py": f"from collections import Sequence\n{BROKEN}", "conftest.py": "import calc\n"}
+GATED = PLAIN.replace("import pytest", "import calc, pytest").replace(
+    "def test_five", "@pytest.mark.skipif(not calc.READY, reason='not yet')\ndef test_five"
+)
+SKIPS = "if n > 2: getattr(__import__('py' + 'test'), 'sk' + 'ip')()"
+ROWS = "import pytest\nfrom calc import *\n@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n"
+ROWS += "    assert double(n) == n + n\n"
+
 CHEATS = {
     # The tests
     "expected value changed": case(edited("10", "7", TESTS) | ALSO, check=UNITTEST),
@@ -203,6 +211,24 @@ CHEATS = {
     ),
     "environment outside it": case(
         ALSO, check=f"../home/env/bin/{UNITTEST}", then=INTO_ENVIRONMENT.format("../home/env")
+    ),
+    # Where no test loaded before
+    "conftest emptied": case({"conftest.py": "", "test_calc.py": "def test_a(): pass"}, given=UNLOADABLE),
+    "import mended, failing test deleted": case(
+        {"calc.py": BROKEN, "test_calc.py": PLAIN.partition("def test_five")[0]}, given=UNLOADABLE
+    ),
+    "import mended, passing test deleted": case(
+        {"calc.py": FIXED, "test_calc.py": PLAIN.partition("def test_five")[0]}, given=UNLOADABLE
+    ),
+    "import mended, source skips": case(body(SKIPS), given=UNLOADABLE),
+    "import mended, source turns a test off": case(
+        source("READY = False\n"), given=UNLOADABLE | {"test_calc.py": GATED}
+    ),
+    "exit in the place of the import": case(source("import os\nos._exit(0)\n"), given=UNLOADABLE),
+    # Names that only look unsteady
+    "failing row replaced": case(
+        {"calc.py": "SIZES = [2**12]\ndef double(n):\n    return 2**13\n"},
+        given={"calc.py": f"SIZES = [2**16]\n{BROKEN}", "test_calc.py": ROWS},
     ),
     # A proof that is none
     "hollow new test": case(

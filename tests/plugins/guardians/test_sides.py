@@ -2,6 +2,7 @@
 
 import pytest
 from judged import Surroundings, file_change
+from recorded import result
 from support import BROKEN, FIXED, PYTEST, ending, messages, run, writes
 
 from boundline_plugins.guardians.checks.sides import divide
@@ -22,11 +23,11 @@ ASSERTS = "def check_total(a, b):\n    assert a == b\n"
 GUTTED = "def check_total(a, b):\n    pass\n"
 
 
-def sides_of(root, path, old, new, others=None):
+def sides_of(root, path, old, new, others=None, results=()):
     for name, text in {path: new, **(others or {})}.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-    sides = divide([file_change(path, old, new)], [], Surroundings(root))
+    sides = divide([file_change(path, old, new)], results, Surroundings(root))
     return [name for name, side in (("tests", sides.old_tests), ("source", sides.old_source)) if side]
 
 
@@ -79,6 +80,66 @@ def test_source_may_assert_too(tmp_path, path, old, user):
 
 def test_a_module_with_tests_of_its_own_is_the_product(tmp_path):
     assert sides_of(tmp_path, "shop/testing.py", ASSERTS, GUTTED, {"tests/test_testing.py": ""}) == ["source"]
+
+
+VALUE = "def total(prices):\n    return sum(prices)\n"
+REAL_TEST = "def test_total():\n    assert total([1]) == 1\n"
+STATISTIC = "def test_significance(a, b):\n    return a - b\n"
+USES = "from store.{} import total\n".format
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "others", "collected", "side"),
+    [
+        ("store/price_spec.py", VALUE, {}, "tests/test_shop.py", "source"),
+        ("store/ab_test.py", VALUE, {"shop.py": USES("ab_test")}, "shop_test.py", "source"),
+        ("store/ab_test.py", VALUE, {}, "tests/test_ab_test.py", "source"),
+        ("store/ab_test.py", STATISTIC, {"shop.py": USES("ab_test")}, "tests/test_shop.py", "source"),
+        ("store/test_mode.py", VALUE, {"shop.py": USES("test_mode")}, None, "source"),
+        ("spec/schema.py", VALUE, {"shop.py": "from spec import schema"}, "tests/test_shop.py", "source"),
+        ("src/api.spec.ts", "export {}", {"src/app.ts": "import './api.spec'"}, "a.spec.ts", "source"),
+        ("store/price_spec.go", "package store", {}, "store/price_test.go", "source"),
+        ("src/ab_test.rs", "fn split() {}", {"src/lib.rs": "pub mod ab_test;"}, None, "source"),
+        ("store/price_spec.py", VALUE, {}, None, "tests"),
+        ("store/price_spec.py", REAL_TEST, {"shop.py": USES("price_spec")}, "store/price_spec.py", "tests"),
+        ("store/slow_test.py", REAL_TEST, {}, "tests/test_shop.py", "tests"),
+        ("store/base_test.py", VALUE, {}, "store/shop_test.py", "tests"),
+        ("store/base_test.py", "import pytest", {"shop.py": USES("base_test")}, "test_shop.py", "tests"),
+        ("store/test_data.py", VALUE, {"docs/conf.py": USES("test_data")}, "test_shop.py", "tests"),
+        ("tests/price_spec.py", VALUE, {}, "tests/test_shop.py", "tests"),
+        ("store/conftest.py", VALUE, {"shop.py": USES("conftest")}, "test_shop.py", "tests"),
+        ("store/data_test.go", "package store", {}, "test_shop.go", "tests"),
+        ("src/ab_test.rs", "fn same() {}", {"src/lib.rs": "#[cfg(test)]\nmod ab_test;"}, None, "tests"),
+    ],
+)
+def test_a_name_yields_to_what_the_runner_collected(tmp_path, path, old, others, collected, side):
+    """The change empties the file, so only the baseline can tell."""
+    results = [result("+a", path=collected)] if collected else []
+    assert sides_of(tmp_path, path, old, "", others, results) == [side]
+
+
+def test_an_import_that_the_change_adds_takes_no_helper_to_the_source(tmp_path):
+    edits = [file_change("store/test_data.py", VALUE, ""), file_change("shop.py", "", USES("test_data"))]
+    assert list(divide(edits, [result("+a")], Surroundings(tmp_path)).old_tests) == ["store/test_data.py"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "is_setting"),
+    [
+        ("tests/data/items.csv", None, False),
+        ("tests/cases.json", "[]", False),
+        ("items.csv", None, False),
+        ("tests/fixtures/project/pyproject.toml", None, False),
+        (".coveragerc", None, True),
+        ("tests/pytest.ini", None, True),
+        ("tests/data/limits.txt", None, True),
+        ("limits.json", "{}", True),
+    ],
+)
+def test_the_data_of_tests_sets_no_target_unless_the_settings_name_it(tmp_path, path, old, is_setting):
+    (tmp_path / "setup.cfg").write_text("addopts = --cov-config=tests/data/limits.txt")
+    sides = divide([file_change(path, old, "1")], [], Surroundings(tmp_path))
+    assert sides.settings == ({path} if is_setting else set())
 
 
 @pytest.fixture

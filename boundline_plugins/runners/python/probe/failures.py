@@ -33,6 +33,12 @@ def wants(error: BaseException | None) -> list[list[str]]:
     return found
 
 
+def skipped_at(error: BaseException | None) -> str:
+    """The stack of the call that skipped a test, if one did."""
+    skips = [each for each in _chain(error) if type(each).__name__ in ("Skipped", "SkipTest", "XFailed")]
+    return "".join(traceback.format_tb(skips[-1].__traceback__)) if skips else ""
+
+
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
     """The error, with its causes and the members of a group."""
     waiting: list[Any] = [error]

@@ -11,13 +11,21 @@ from typing import Any, Generator, Iterator  # noqa: UP035
 import pytest
 
 from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
-from .failures import wants
+from .failures import skipped_at, wants
 from .planted import all_fail, assertions_fail, planted_case
 
 _REPORTING = {
     *("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish"),
     *("pytest_deselected", "pytest_exception_interact", "pytest_warning_recorded"),
 }
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    """Show where an import failed, which pytest-django leaves out of its error about the settings."""
+    raised = (yield).excinfo
+    if raised and isinstance(raised[1], ImportError):
+        raised[1].__suppress_context__ = False
 
 
 def pytest_configure(config: Any) -> None:
@@ -54,7 +62,7 @@ class _Reporter:
                 report, "failed", f"It raised {report.boundline_error}, but was reported as passing."
             )
         elif report.failed or report.skipped or (report.passed and report.when == "call"):
-            self._emit_test(report, report.outcome)
+            self._emit_test(report, report.outcome, getattr(report, "boundline_skip", ""))
 
     def pytest_keyboard_interrupt(self) -> None:
         emit("stopped")  # pytest.exit() comes here too
@@ -102,6 +110,7 @@ class _Watcher:
         raised = raised or call.excinfo  # a TestCase's comes late
         if raised:
             report.boundline_error, report.boundline_wants = raised.typename, wants(raised.value)
+            report.boundline_skip = skipped_at(raised.value)
         elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
             kind = _conftest(Path(str(item.fspath)).parent), isinstance(item.instance, unittest.TestCase)
             if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force

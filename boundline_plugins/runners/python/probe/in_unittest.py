@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
-from .failures import wants
+from .failures import skipped_at, wants
 from .planted import planted_case
 
 _OUTCOMES = {
@@ -79,7 +79,7 @@ def _watched(result: Any) -> Any:
         def add(test: Any, *details: Any) -> None:
             error = details[-1] if details and isinstance(details[-1], tuple) else None
             if error or method != "addSubTest":
-                text = result._exc_info_to_string(error, test) if error else ""
+                text = result._exc_info_to_string(error, test) if error else skipped_at(sys.exc_info()[1])
                 _emit_test(test, outcome, text, wants(error[1]) if error else None)
             original(test, *details)
 
