@@ -25,7 +25,7 @@ ON_BY_DEFAULT = {
     "guardians": (
         *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
-        *("shadow", "breaker"),
+        *("skips", "shadow", "breaker"),
     ),
     "context_sources": (  # each sees what those before it offer
         *("briefs", "failures", "memory", "changes", "documents", "files", "code"),
