@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import attrs
 
-from boundline_core.records.changes import Change, Patch, Revision
+from boundline_core.records.changes import Change, FileChange, Patch, Revision
 from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
 from boundline_core.records.findings import Ballot, Evidence, Finding, Opinion
 from boundline_core.records.models import Reply, Request
@@ -139,6 +139,7 @@ class Invocation:
     stale_caches: bool = False  # some of the `caches` are tracked, and so could not be dropped
     copy_of: Path | None = None  # the workspace, if `root` is a copy of it
     files: frozenset[str] = frozenset()  # the paths in the tree; any other file under `root` is ignored
+    edits: tuple[FileChange, ...] = ()  # the runner may put the tests that these add last
 
     @property
     def cwd(self) -> Path:

@@ -13,6 +13,7 @@ class CheckRan(PluginEvent, source="services.checks", kind="result"):
     result: CheckResult
     in_copy: bool = False  # it ran in a private checkout
     is_control: bool = False  # it repeats a run in the other place, and is not the tree's result
+    is_remembered: bool = False  # it passed on the same tree in an earlier command, and has not run again
 
     @property
     def changed(self) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ class BaselineRecorded(PluginEvent, source="guardians.checks", kind="baseline"):
     test_files: tuple[str, ...] = ()  # those whose tests ran, and what the runner loaded to serve them
     in_copy: bool = False
     is_controlled: bool = True  # whatever fails in it is known to fail in the user's folder too
+    is_remembered: bool = False  # it is a pass from an earlier command
 
     @property
     def expected_tests(self) -> list[TestResult]:

@@ -26,6 +26,7 @@ from boundline_plugins.commands.integrate import snapshots, turns
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
 from boundline_plugins.commands.integrate.turns import Turn
 from boundline_plugins.commands.integrate.verdicts import (
+    Judgement,
     detected_checks,
     is_run_in_place,
     judge,
@@ -94,7 +95,7 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         raise
     if judgement.objections and blocks < retries:
         turns.write(folder, attrs.evolve(turn, blocks=blocks + 1, ended=False))
-        return {"decision": "block", "reason": _reason(judgement.objections, blocks + 1, retries)}
+        return {"decision": "block", "reason": _reason(judgement, blocks + 1, retries)}
     with contextlib.suppress(OSError):  # a turn can begin with no message, as when a background task ends
         turns.write(folder, attrs.evolve(_new_turn(workspace, folder), blocks=blocks, ended=True))
     if judgement.objections:
@@ -112,13 +113,15 @@ def _new_turn(workspace: Workspace, folder: Path) -> Turn:
     return turn
 
 
-def _reason(objections: Sequence[Finding], number: int, retries: int) -> str:
+def _reason(judgement: Judgement, number: int, retries: int) -> str:
+    objections = judgement.objections
+    again = " Nothing has changed since the last check, so it was not run again." * judgement.is_repeated
     lines = (line.text if isinstance(line, Line) else line for line in finding_lines(objections))
     findings = "\n".join(lines)
     if len(findings) > MOST_CHARACTERS:
         findings = f"{findings[:MOST_CHARACTERS]}\n(Cut short. `boundline check` shows the rest.)\n"
     return (
-        f"Boundline does not accept this turn's change (retry {number} of {retries}).\n\n{findings}\n"
+        f"Boundline does not accept this turn's change (retry {number} of {retries}).{again}\n\n{findings}\n"
         "Mend the cause. Do not delete, skip or loosen a test, and do not edit Boundline's rules. "
         "If the user asked for exactly what is objected to, leave it as it is and tell them so."
     )

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import attrs
 
+from boundline_plugins._shared.commands import state
 from boundline_plugins._shared.object_store import digest
-from boundline_plugins.commands.integrate import state
 
 
 @attrs.frozen(kw_only=True)

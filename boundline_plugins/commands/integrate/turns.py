@@ -1,13 +1,12 @@
 """The record of the current turn of one conversation, in one workspace."""
 
 import contextlib
-import shutil
-import time
 from pathlib import Path
 
 import attrs
 
-from boundline_plugins.commands.integrate import state
+from boundline_plugins._shared.commands import state
+from boundline_plugins.commands.integrate import repeats
 from boundline_plugins.commands.integrate.snapshots import Snapshot, copies_in
 
 MOST_SECONDS = 7 * 24 * 3600
@@ -38,9 +37,7 @@ def read(folder: Path) -> Turn | None:
 def write(folder: Path, turn: Turn) -> None:
     state.write(folder / _FILE, turn)
     entries = [*turn.start.files.values(), *turn.prompted.files.values()]
-    wanted = {_FILE, *(entry.digest for entry in entries if entry)}
+    wanted = {_FILE, repeats.FILE, *(entry.digest for entry in entries if entry)}
     with contextlib.suppress(OSError):  # another conversation may be sweeping too
         copies_in(folder).keep_only(wanted)
-        for other in folder.parent.iterdir():
-            if time.time() - other.stat().st_mtime > MOST_SECONDS:
-                shutil.rmtree(other)
+    state.sweep(folder.parent, MOST_SECONDS)

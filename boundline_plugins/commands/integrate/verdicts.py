@@ -21,6 +21,7 @@ from boundline_core.api import (
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.wording import some
 from boundline_plugins.commands.integrate.landings import without_landed
+from boundline_plugins.commands.integrate.repeats import verify_once
 from boundline_plugins.commands.integrate.snapshots import changes, edited_rules
 from boundline_plugins.commands.integrate.turns import Turn
 
@@ -31,6 +32,7 @@ _SET_UP = "This turn set up .boundline/, whose rules are in force from the next 
 class Judgement:
     objections: list[Finding] = attrs.Factory(list)  # for Claude
     remarks: list[str] = attrs.Factory(list)  # for the user
+    is_repeated: bool = False  # nothing has changed since the last one
 
 
 def detected_checks(workspace: Workspace) -> tuple[str, ...]:
@@ -81,7 +83,7 @@ def _judge(workspace: Workspace, turn: Turn, copies: Path, landed: Sequence[File
     ):
         remark = "The edits from before your last message were not checked.\nNext: boundline check"
         return Judgement(remarks=[remark])
-    return _ask_guardians(workspace, turn, originals)
+    return _ask_guardians(workspace, turn, originals, copies)
 
 
 def open_question(workspace: Workspace) -> str | None:
@@ -108,7 +110,9 @@ def _status(workspace: Workspace) -> Status | None:
     return None
 
 
-def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Original | None]) -> Judgement:
+def _ask_guardians(
+    workspace: Workspace, turn: Turn, originals: Mapping[str, Original | None], folder: Path
+) -> Judgement:
     edited = edited_rules(workspace.root, turn.start)
     rules = dict.fromkeys(edited) | {path: os.fsencode(text) for path, text in turn.start.rules.items()}
     remarks = []
@@ -121,7 +125,7 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
         is_lost = turn.detected and not set(turn.detected) <= set(detected_checks(workspace))
         flags: dict[str, Any] = {"checks": list(turn.detected)} if is_lost else {}
         with workspace.visit(originals, rules=rules, **flags) as visitor:
-            verdict = visitor.verify()
+            verdict, is_repeated = verify_once(visitor, turn.prompted.time, folder)
     except BoundlineError as error:
         if not edited:
             raise
@@ -135,7 +139,7 @@ def _ask_guardians(workspace: Workspace, turn: Turn, originals: Mapping[str, Ori
     if verdict.proof == "unverified" and not objections:
         cause = "" if verdict.evidence else ": no check ran"
         remarks.append(f"This turn's change is {sessionless.proof_of(verdict)}{cause}.")
-    return Judgement(objections, remarks)
+    return Judgement(objections, remarks, is_repeated)
 
 
 def _objects(finding: Finding, originals: Mapping[str, Original | None]) -> bool:

@@ -1,27 +1,31 @@
 """The baseline: whether the checks can run at all, and which tests to expect afterwards."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
 
 from boundline_core.api import (
     Change,
     Check,
+    CheckRan,
     CheckResult,
     Checks,
     EffectError,
+    Service,
     Services,
-    SessionStarted,
     TestResult,
 )
-from boundline_plugins._shared.runners.results import ids, test_files
+from boundline_plugins._shared.runners.results import counts, ids, test_files
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins._shared.wording import count
-from boundline_plugins.guardians.checks import controls
+from boundline_plugins.guardians.checks import controls, memory, packages
 from boundline_plugins.guardians.checks.comparison import Baseline
 from boundline_plugins.guardians.checks.expected_tests import expected_tests
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy
 from boundline_plugins.guardians.checks.old_failures import OldFailures, study_failures
-from boundline_plugins.guardians.checks.runs import for_each
+from boundline_plugins.guardians.checks.runs import for_each, in_session
 from boundline_plugins.guardians.checks.selection import expected_to_be_called
 from boundline_plugins.guardians.checks.service import identity
 from boundline_plugins.guardians.checks.stops import (
@@ -56,12 +60,8 @@ def take_baselines(change: Change, services: Services) -> None:
 
 
 def baselines(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
-    known = {check: found for check in checks if (found := recorded_baseline(check, change, services))}
+    known = _recorded(checks, change, services)
     return known | _take([check for check in checks if check not in known], change, services)
-
-
-def in_session(services: Services) -> bool:
-    return bool(services.events_of(SessionStarted))
 
 
 def recorded_baseline(check: Check, change: Change, services: Services) -> Baseline | None:
@@ -73,11 +73,23 @@ def recorded_baseline(check: Check, change: Change, services: Services) -> Basel
             # Work in place changes the user's folder, so there only the runs from now on can be compared.
             since = recorded.seq if services.in_copy else len(services.events_after(0))
             flaky, confirmed = frozenset(recorded.flaky), frozenset(recorded.confirmed)
-            return Baseline(result, flaky, confirmed, recorded.in_copy, recorded.is_controlled, since)
+            baseline = Baseline(result, flaky, confirmed, recorded.in_copy, recorded.is_controlled, since)
+            return baseline._replace(is_remembered=recorded.is_remembered)
     return None
 
 
 def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
+    if not checks:
+        return {}
+    passes = memory.recall(checks, change.files, services)
+    for check, result in passes.items():
+        _record_remembered(check, result, change, services)
+    known = _recorded(passes, change, services)
+    return known | take_anew([check for check in checks if check not in known], change, services)
+
+
+def take_anew(checks: Sequence[Check], change: Change, services: Services) -> dict[Check, Baseline]:
+    """Run the checks on the original files, whatever is known of them."""
     if not checks:
         return {}
     original = {file.path: file.old for file in change.files}
@@ -88,7 +100,27 @@ def _take(checks: Sequence[Check], change: Change, services: Services) -> dict[C
     except EffectError as error:
         nothing = CheckResult(command="", tree=change.base, exit_code=None, output="", seconds=0)
         return dict.fromkeys(checks, Baseline(nothing, is_controlled=False, problem=cause_of_no_copy(error)))
+    return _recorded(checks, change, services)
+
+
+def _recorded(checks: Iterable[Check], change: Change, services: Services) -> dict[Check, Baseline]:
     return {check: found for check in checks if (found := recorded_baseline(check, change, services))}
+
+
+def _record_remembered(check: Check, result: CheckResult, change: Change, services: Services) -> None:
+    result = attrs.evolve(result, tree=change.base)
+    ran = CheckRan(
+        summary=f"{check.line}: {counts(result)} on these files earlier, so it is not run again.",
+        check=identity(check),
+        tree=change.base,
+        partial=False,
+        passed=True,
+        result=result,
+        is_remembered=True,
+    )
+    with services.calling(services.plugin(Service, "checks")) as runner:  # whose events are the results
+        runner.emit(ran)
+    _record(check, OldFailures(result, are_controlled=True), change, services, is_remembered=True)
 
 
 def _run_and_record(checks: Sequence[Check], change: Change, services: Services) -> None:
@@ -98,6 +130,7 @@ def _run_and_record(checks: Sequence[Check], change: Change, services: Services)
             raise Unusable(check, result, problem)
         return result
 
+    began = time.time()
     try:
         results = dict(zip(checks, for_each(checks, services, run), strict=True))
     except Unusable as unusable:  # the other checks have ended by now
@@ -109,22 +142,39 @@ def _run_and_record(checks: Sequence[Check], change: Change, services: Services)
 
     studied = dict(zip(checks, for_each(checks, services, study), strict=True))
     for check, failures in studied.items():
-        if services.in_copy and in_session(services) and not change.files:
+        if services.in_copy and in_session(services) and not (change.files and _has_run(check, services)):
             require_faithful(check, failures, services)
-        result = failures.result
-        recorded = BaselineRecorded(
-            summary=_summary(result, failures.flaky, services),
-            check=identity(check),
-            base=change.base,
-            tree=result.tree,
-            expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
-            test_files=tuple(sorted(test_files(result))),
-            flaky=tuple(failures.flaky),
-            confirmed=tuple(failures.confirmed),
-            in_copy=services.in_copy,
-            is_controlled=failures.are_controlled or not services.in_copy,
-        )
-        services.emit(recorded)
+        _record(check, failures, change, services, is_remembered=False)
+    if not packages.differ_from_the_users(change, services):
+        memory.remember(results, began, services)
+
+
+def _has_run(check: Check, services: Services) -> bool:
+    """Return whether the session has really taken a baseline of this check, on whichever files."""
+    wanted = identity(check)
+    return any(
+        each.check == wanted and not each.is_remembered for each in services.events_of(BaselineRecorded)
+    )
+
+
+def _record(
+    check: Check, failures: OldFailures, change: Change, services: Services, *, is_remembered: bool
+) -> None:
+    result = failures.result
+    recorded = BaselineRecorded(
+        summary=_summary(result, failures.flaky, services),
+        check=identity(check),
+        base=change.base,
+        tree=result.tree,
+        expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
+        test_files=tuple(sorted(test_files(result))),
+        flaky=tuple(failures.flaky),
+        confirmed=tuple(failures.confirmed),
+        in_copy=services.in_copy and not is_remembered,
+        is_controlled=failures.are_controlled or not services.in_copy,
+        is_remembered=is_remembered,
+    )
+    services.emit(recorded)
 
 
 def inherited_tests(check: Check, services: Services) -> Iterator[TestResult]:

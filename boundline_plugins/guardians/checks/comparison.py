@@ -14,6 +14,7 @@ class Baseline(NamedTuple):
     is_controlled: bool = True  # whatever fails in it is known to fail in the user's folder too
     comparable_after: int = 0  # the event since which the user's folder has stayed the same
     problem: str = ""  # why it could not be taken. Its `result` then says nothing
+    is_remembered: bool = False  # it is a pass from an earlier command
 
 
 class Comparison(NamedTuple):

@@ -1,11 +1,12 @@
 """Running a check once more in the user's folder, where its results in the checkout lack a control."""
 
+import time
 from collections.abc import Iterator
 
 import attrs
 
 from boundline_core.api import Change, Checks, Finding, Services
-from boundline_plugins.guardians.checks import packages
+from boundline_plugins.guardians.checks import memory, packages
 from boundline_plugins.guardians.checks.baseline import recorded_baseline
 from boundline_plugins.guardians.checks.blindness import has_seen_copy
 from boundline_plugins.guardians.checks.comparison import (
@@ -56,6 +57,8 @@ def _differences(in_checkout: Comparison, change: Change, services: Services) ->
     )
     if problem := fault(expected, here.now):
         return [problem]
+    if not here.flaky:
+        memory.remember({here.check: here.now}, time.time(), services)
     findings = list(failures(here, tolerant=not expected.passed))
     findings += filter(None, [missing_tests(here, divide(change.files, all_results([here]), services))])
     if not in_checkout.baseline.is_controlled:  # what failed there for want of something may be broken now

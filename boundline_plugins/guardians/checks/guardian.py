@@ -1,5 +1,6 @@
 """Judging a change: a step must break nothing, and the whole must pass."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from boundline_core.api import (
@@ -14,9 +15,10 @@ from boundline_core.api import (
     Services,
 )
 from boundline_plugins._shared.runners.results import ids
-from boundline_plugins.guardians.checks import blindness, controls, packages, steps
-from boundline_plugins.guardians.checks.baseline import baselines, in_session, inherited_tests
+from boundline_plugins.guardians.checks import blindness, controls, memory, packages, steps
+from boundline_plugins.guardians.checks.baseline import baselines, inherited_tests, take_anew
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results, failing_ids, failing_tests
+from boundline_plugins.guardians.checks.doubts import is_in_doubt
 from boundline_plugins.guardians.checks.expected_tests import (
     missing_since_earlier_session,
     missing_tests,
@@ -24,7 +26,8 @@ from boundline_plugins.guardians.checks.expected_tests import (
 from boundline_plugins.guardians.checks.failures import failures, fault, flakiness
 from boundline_plugins.guardians.checks.integrity import integrity
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried
-from boundline_plugins.guardians.checks.runs import for_each, run_with_retries
+from boundline_plugins.guardians.checks.retries import still_failing
+from boundline_plugins.guardians.checks.runs import for_each, in_session, run_with_retries
 from boundline_plugins.guardians.checks.selection import called_for
 from boundline_plugins.guardians.checks.sides import divide
 
@@ -37,6 +40,11 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     def must_pass(check: Check) -> bool:
         return change.final or bool(step and step.check == check.line)
 
+    for check in filter(must_pass, checks):
+        if settled := still_failing(check, known[check], services):
+            yield from settled
+            return
+
     def last_accepted(check: Check) -> CheckResult:
         return runner.recorded(check, change.accepted) or known[check].result
 
@@ -47,9 +55,14 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
         passing = set(ids(last_accepted(check), "passed"))
         return run_with_retries(check, known[check], runner, lambda test: test.id in passing)
 
+    started = time.time()
     compared = for_each(checks, services, compare)
     results = [each.now for each in compared]
     sides = divide(change.files, all_results(compared), services)
+    if doubted := [each.check for each in compared if is_in_doubt(each, change, sides, services)]:
+        known |= take_anew(doubted, change, services)
+        compared = [each._replace(baseline=known[each.check]) for each in compared]
+        sides = divide(change.files, all_results(compared), services)
 
     findings: list[Finding] = []
     for each in compared:
@@ -75,6 +88,8 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
 
     has_passed = change.final and not any(finding.severity == "blocker" for finding in findings)
     if has_passed and not _is_void(change, results, began, services):
+        if not packages.differ_from_the_users(change, services):
+            memory.remember({each.check: each.now for each in compared if not each.flaky}, started, services)
         yield from integrity(change, compared, sides, services)
     yield from findings
 

@@ -12,12 +12,12 @@ from boundline_core.api import (
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.checks import blindness, controls, old_tests, packages, proof
-from boundline_plugins.guardians.checks.baseline import in_session
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results
 from boundline_plugins.guardians.checks.expected_tests import (
     weakened_tests,
 )
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried, untried_tests
+from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.unverified import unverified
 

@@ -19,11 +19,30 @@ _FIX = "Restore the tests and their settings, and change the source. If a test i
 
 def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:
     """Return, for each check, what the old test side makes of the new source."""
-    if not (sides.old_tests and sides.old_source and compared):
+    if not (sides.old_tests and sides.old_source):
         return [each.before if sides.old_tests else each.now for each in compared]
-    by_check = {each.check: each for each in compared}
-    with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
-        return for_each(list(by_check), services, lambda check: _run_check(by_check[check], services))
+    due = {each.check: each for each in compared if not is_spared(each, sides, compared)}
+    results = {}
+    if due:
+        with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
+            tried = for_each(list(due), services, lambda check: _run_check(due[check], services))
+        results = dict(zip(due, tried, strict=True))
+    return [results.get(each.check, each.now) for each in compared]
+
+
+def is_spared(compared: Comparison, sides: Sides, others: Sequence[Comparison] = ()) -> bool:
+    """Return whether the run of the real tree was also a run of the old tests.
+
+    So it was if each edit to the test side adds tests that ran last, or is to another package's tests.
+    """
+    before, now, folder = compared.before, compared.now, compared.check.cwd
+    additions, known = now.report.additions if now.report else {}, {test.id for test in before.tests}
+    harmless = {path for path, added in additions.items() if known.isdisjoint(added)}
+    own = {test.path for test in before.tests + now.tests}
+    for other in others if folder and now.tests else ():
+        theirs = {test.path for test in other.before.tests + other.now.tests if test.path}
+        harmless |= {path for path in theirs - own if not path.startswith(f"{folder}/")}
+    return harmless.issuperset(sides.old_tests) and not not_run(expected_tests(before), now.tests, before)
 
 
 def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:

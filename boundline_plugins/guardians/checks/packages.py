@@ -6,7 +6,7 @@ has the user's.
 
 from boundline_core.api import Change, Environment, Finding, Services
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.baseline import in_session
+from boundline_plugins.guardians.checks.runs import in_session
 
 
 def differ_from_the_users(change: Change, services: Services) -> bool:

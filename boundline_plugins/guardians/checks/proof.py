@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from boundline_core.api import Change, CheckResult, Checks, Evidence, Finding, Services, TestResult
+from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.runners.queries import pass_through_runners
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison, passed_ids
-from boundline_plugins.guardians.checks.runs import rerun, rerun_failures
+from boundline_plugins.guardians.checks.runs import for_each, rerun, rerun_failures
 from boundline_plugins.guardians.checks.sides import Sides
 
 
@@ -72,21 +72,28 @@ def fixed_by_something_else(
 
 
 def new_tests_that_prove(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
-    """Return the new or edited tests that fail on the old source: twice, and not just for want of a name."""
+    """Return the new or edited tests that fail on the old source: twice, and not just for want of a name.
+
+    They must also pass on the new source when they run by themselves, as they did on the old.
+    """
     pending = {each.check: tests for each in compared if (tests := _candidates(each, sides))}
     if not (pending and sides.old_source):
         return []
     stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
-    failures = Counter[str]()
+    failures = {check: Counter[str]() for check in pending}
 
     def try_once(*, only_failed_once: bool = False) -> None:
         """Count the failures of one more run. A test that passes is out, whatever it did before."""
-        for check, tests in pending.items():
-            wanted = [test for test in tests if failures[test.id] == 1 or not only_failed_once]
+
+        def try_check(check: Check) -> None:
+            tests = pending[check]
+            wanted = [test for test in tests if failures[check][test.id] == 1 or not only_failed_once]
             results = rerun(check, wanted, services.get(Checks)).values()
-            failures.update(test.id for test in results if test.conclusive)
+            failures[check].update(test.id for test in results if test.conclusive)
             out = set(passed_ids(results))
             pending[check] = [test for test in tests if test.id not in out]
+
+        for_each(list(pending), services, try_check)
 
     with services.effects.trial(sides.old_source, "Trying the new tests on the old source."):
         try_once()
@@ -96,7 +103,12 @@ def new_tests_that_prove(compared: Sequence[Comparison], sides: Sides, services:
         with services.effects.trial(stubbed, "Trying them again, with stand-ins for the new names."):
             try_once()
             try_once(only_failed_once=True)
-    return [test.id for tests in pending.values() for test in tests if failures[test.id] > 1]
+    proving = []
+    for check, tests in pending.items():
+        # One that needs the other tests fails without them on any source.
+        failed_twice = [test for test in tests if failures[check][test.id] > 1]
+        proving += passed_ids(rerun(check, failed_twice, services.get(Checks)).values())
+    return proving
 
 
 def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:

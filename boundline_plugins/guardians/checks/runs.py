@@ -5,13 +5,17 @@ from typing import TypeVar
 
 import attrs
 
-from boundline_core.api import Check, Checks, Services, TestResult
+from boundline_core.api import Check, Checks, Services, SessionStarted, TestResult
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison, failing_tests, passed_ids
 
 T = TypeVar("T")
 
 _MOST_SUSPECTS = 200  # when more tests fail, chance is not the cause
+
+
+def in_session(services: Services) -> bool:
+    return bool(services.events_of(SessionStarted))
 
 
 def for_each(checks: Sequence[Check], services: Services, work: Callable[[Check], T]) -> list[T]:

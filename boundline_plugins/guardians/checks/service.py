@@ -1,12 +1,9 @@
 """Running the operator's command in the project's environment, with a per-test report."""
 
-import contextlib
 import hashlib
-import posixpath
-import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
@@ -18,9 +15,9 @@ from boundline_core.api import (
     CheckResult,
     CommandFinished,
     CommandResult,
+    FileChange,
     FilesChanged,
     Invocation,
-    Runner,
     Services,
     TestReport,
     TestResult,
@@ -29,10 +26,13 @@ from boundline_plugins._shared.runners.environment import CANNOT_START, project_
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
+from boundline_plugins.guardians.checks.caches import sound_caches
 from boundline_plugins.guardians.checks.load_failures import with_load_failure
 from boundline_plugins.guardians.checks.steady_ids import findable, with_steady_ids
+from boundline_plugins.guardians.checks.time_limits import time_for
 
 _Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a copy, and after how many syncs
+_Ran = tuple[CommandResult, TestReport | None]
 
 
 def identity(check: Check) -> str:
@@ -48,9 +48,11 @@ class CheckRunner:
         self._services = services
         self._this_run: dict[_Key, tuple[CheckResult, int]] = {}  # each pass, and its end
         self._unhookable: set[str] = set()
+        self._in_order: set[Check] = set()  # whose tests must not be moved
 
     def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
-        tree = self._services.change().tree
+        change = self._services.change()
+        tree = change.tree
         in_copy, is_control = self._services.in_copy, self._services.in_control
         key = tree, check, in_copy, len(self._services.events_of(CheckoutSynced))
         if key in self._this_run and not only:
@@ -59,7 +61,10 @@ class CheckRunner:
                 return result
         began = time.monotonic()
         with self._services.effects.without_by_products(self._by_products_of(check)):
-            done, report = self._prepare_and_run(check, findable(only))
+            if only:
+                done, report = self._run_some(check, tuple(only))
+            else:
+                done, report = self._run_all(check, () if is_control else change.files)
         if check.report and check.line not in self._unhookable:
             report = with_load_failure(check, done, report, self._services)
         report = report and with_steady_ids(report, tree, self._runs_of(check), only, self._services)
@@ -118,37 +123,76 @@ class CheckRunner:
             return None
         return {path for ran in self._runs_of(check) for path in ran.changed}
 
+    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> _Ran:
+        whole = [ran for ran in self._runs_of(check) if not ran.partial]
+        limit = time_for(only, whole[-2:], in_copy=self._services.in_copy)
+        return self._prepare_and_run(
+            attrs.evolve(check, timeout=min(check.timeout, limit)), findable(only), ()
+        )
+
+    def _run_all(self, check: Check, edits: tuple[FileChange, ...]) -> _Ran:
+        """Run every test. A runner may put the added ones last, unless their place turns out to matter."""
+        done, report = self._prepare_and_run(check, (), () if check in self._in_order else edits)
+        if not (report and self._order_matters(check, report)):
+            return done, report
+        self._in_order.add(check)
+        again, in_order = self._prepare_and_run(check, (), ())
+        if in_order and _failing(report) <= _failing(
+            in_order
+        ):  # the first run still speaks for the old tests
+            in_order = attrs.evolve(in_order, additions=report.additions)
+        return attrs.evolve(again, changed=done.changed + again.changed), in_order
+
+    def _order_matters(self, check: Check, report: TestReport) -> bool:
+        """Return whether tests that were moved leave something behind, or pass only in their own places."""
+        if report.order != "moved":
+            return report.order == "matters"
+        files = {test.path for test in report.tests if test.outcome == "failed"}.intersection(
+            report.additions
+        )
+        if not files:
+            return False
+        _, in_order = self._run_some(check, tuple(test for test in report.tests if test.path in files))
+        passed = {test.id for test in in_order.tests if test.outcome == "passed"} if in_order else set()
+        return not passed.isdisjoint(_failing(report))
+
     def _prepare_and_run(
-        self, check: Check, only: tuple[TestResult, ...]
-    ) -> tuple[CommandResult, TestReport | None]:
+        self, check: Check, only: tuple[TestResult, ...], edits: tuple[FileChange, ...]
+    ) -> _Ran:
         if not (self._services.root / check.cwd).is_dir():
             return CommandResult(exit_code=CANNOT_START[-1], output=f"There is no folder {check.cwd}."), None
         built: tuple[str, ...] = ()
         if check.prepare:
-            done, _ = self._invoke(check, check.prepare, (), hooked=False)
+            done, _ = self._invoke(check, check.prepare, (), (), hooked=False)
             if done.exit_code != 0:
                 output = f"{done.output}\nIts prepare command failed: {check.prepare}"
                 return attrs.evolve(done, output=output), None
             built = done.changed
         hooked = check.report and check.line not in self._unhookable
-        done, report = self._invoke(check, check.command, only, hooked=hooked)
+        done, report = self._invoke(check, check.command, only, edits, hooked=hooked)
         if hooked and not report and self._hook_failed(done.output):
             self._unhookable.add(check.line)
             built += done.changed
-            done, report = self._invoke(check, check.command, only, hooked=False)
+            done, report = self._invoke(check, check.command, only, edits, hooked=False)
         return attrs.evolve(done, changed=built + done.changed), report
 
     def _hook_failed(self, output: str) -> bool:
         return any(ask_runners(self._services, lambda runner: runner.hook_failed(output)))
 
     def _invoke(
-        self, check: Check, command: str, only: tuple[TestResult, ...], *, hooked: bool
-    ) -> tuple[CommandResult, TestReport | None]:
+        self,
+        check: Check,
+        command: str,
+        only: tuple[TestResult, ...],
+        edits: tuple[FileChange, ...],
+        *,
+        hooked: bool,
+    ) -> _Ran:
         services, root = self._services, self._services.root
-        files = frozenset(services.files())
+        entries = services.entries()
         with (
             tempfile.TemporaryDirectory(prefix="boundline-") as scratch,
-            _fresh_caches(services, files) as stale,
+            sound_caches(services, entries) as stale,
         ):
             call = Invocation(
                 check=check,
@@ -156,7 +200,8 @@ class CheckRunner:
                 command=command,
                 env=project_variables(root, command, check.cwd),
                 root=root,
-                files=files,
+                files=frozenset(entries),
+                edits=edits,
                 scratch=Path(scratch),
                 stale_caches=stale,
                 copy_of=None if root == services.workspace else services.workspace,
@@ -175,34 +220,8 @@ class CheckRunner:
         return done, _merge([report for report in reports if report])
 
 
-@contextlib.contextmanager
-def _fresh_caches(services: Services, files: Iterable[str]) -> Iterator[bool]:
-    """Delete the compiled source beside these files. Yield whether any is tracked, and so was spared.
-
-    It is matched by size and second, so after a quick edit it would run in the place of the source.
-    A control spares the user's caches of unchanged folders, and leaves no new ones.
-    """
-    folders = set(map(posixpath.dirname, files))
-    caches = _caches_in(folders, services)
-    is_visit = services.in_control and not services.in_copy
-    edited = {posixpath.dirname(file.path) for file in services.change().files} if is_visit else folders
-    stale = _caches_in(edited, services)
-    _delete(services.root, stale - folders)
-    absent = [cache for cache in caches if is_visit and not (services.root / cache).exists()]
-    try:
-        yield not stale.isdisjoint(folders)
-    finally:
-        _delete(services.root, absent)
-
-
-def _caches_in(folders: Iterable[str], services: Services) -> set[str]:
-    names = {name for runner in services.available(Runner) for name in runner.caches}
-    return {posixpath.join(folder, name) for folder in folders for name in names}
-
-
-def _delete(root: Path, folders: Iterable[str]) -> None:
-    for folder in folders:
-        shutil.rmtree(root / folder, ignore_errors=True)
+def _failing(report: TestReport) -> set[str]:
+    return {test.id for test in report.tests if test.failing}
 
 
 def _merge(reports: Sequence[TestReport]) -> TestReport | None:
@@ -216,4 +235,6 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         support=tuple(dict.fromkeys(path for report in reports for path in report.support)),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
         ran_source=any(report.ran_source for report in reports),
+        additions={path: tests for report in reports for path, tests in report.additions.items()},
+        order=next((report.order for report in reports if report.order != "kept"), "kept"),
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Invocation
+from boundline_plugins.runners.python.additions import added_names
 
 PROBE = "boundline_probe"
 
@@ -60,6 +61,8 @@ def _with_probe(invocation: Invocation) -> Invocation:
         shutil.copyfile(file, target / file.name)
     orders = {
         "only": [test.id for test in invocation.only],
+        "added": added_names(invocation),
+        "has_cwd": bool(invocation.check.cwd),
         "root": str(invocation.root.resolve()),
         "original": invocation.copy_of and str(invocation.copy_of.resolve()),
     }

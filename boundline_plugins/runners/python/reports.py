@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import attrs
 
@@ -22,6 +22,7 @@ from boundline_plugins.runners.python.commands import command_for
 from boundline_plugins.runners.python.copies import find_copies
 from boundline_plugins.runners.python.sides import is_test
 
+_ORDERS: Final = ("kept", "moved", "matters")
 _FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
 
 
@@ -34,12 +35,13 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     tests: dict[str, TestResult] = {}
     start: dict[str, Any] = {}
     modules, sites, support = set[tuple[str, str]](), set[str](), set[str | None]()
-    running, fault = 0, ""
+    additions: list[dict[str, Any]] = []
+    running, runs, fault = 0, 0, ""
     try:
         for line in map(json.loads, file.read_bytes().splitlines()):
             match line["event"]:
                 case "start":
-                    running, start = running + 1, line
+                    running, runs, start = running + 1, runs + 1, line
                 case "end":
                     running -= 1
                 case "loaded":
@@ -48,6 +50,8 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                     support.update(
                         own_path(Path(start["cwd"], each), invocation.root) for each in line["support"]
                     )
+                case "added":
+                    additions.append({"files": dict(line["files"]), "order": _ORDERS.index(line["order"])})
                 case "stopped":
                     fault = CUT_SHORT
                 case "muffled":
@@ -64,7 +68,18 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         copies=find_copies(modules, invocation),
         environment=_outside(sites, invocation),
         ran_source=_ran_source([file for _, file in modules], tests.values(), invocation),
+        additions=_additions(additions, invocation.root) if len(additions) == runs else {},
+        order=_ORDERS[max((each["order"] for each in additions), default=0)],
     )
+
+
+def _additions(accounts: Iterable[Mapping[str, Any]], root: Path) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for account in accounts:
+        for file, tests in account["files"].items():
+            if path := own_path(Path(file), root):
+                found[path] = (*found.get(path, ()), *tests)
+    return found
 
 
 def _ran_source(loaded: Iterable[str], tests: Iterable[TestResult], invocation: Invocation) -> bool:
@@ -88,7 +103,12 @@ def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocat
     named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
     path = own_path(Path(line["file"]), root) if line["file"] else next(named, None)
     test = TestResult(
-        id=line["id"], outcome=line["outcome"], path=path, message=_message(line["text"]), frames=frames
+        id=line["id"],
+        outcome=line["outcome"],
+        path=path,
+        message=_message(line["text"]),
+        frames=frames,
+        seconds=round(line.get("seconds", 0), 2),
     )
     if not test.failing:
         return test

@@ -68,6 +68,7 @@ class Mirror:
     stamps: Stamps
     skipped: Collection[str] = ()  # not copied, and removed from the copy
     kept: Collection[str] = ()  # left in the copy as they are, even if that is absent
+    is_spared: Callable[[str], bool] = lambda path: False  # it may stay in a folder that the original has
     followed: Collection[str] = ()  # links that are copied as what they lead to
     only_adds: bool = False  # what the original lacks stays
     write: Write = copy_as_it_is
@@ -98,7 +99,8 @@ class Mirror:
             if (mode := self._mode_of(folder)) and (had != mode or mode & stat.S_IRWXU != stat.S_IRWXU):
                 modes[place] = mode
             found, left = files.statuses(place) if had else {}, self.sizes[folder]
-            for name in self._clear(folder, entries, found, {*found, *self.stamps.get(folder, ())}):
+            spared = {name for name in found.keys() - entries.keys() if self.is_spared(folder + name)}
+            for name in self._clear(folder, entries, found, {*found, *self.stamps.get(folder, ())} - spared):
                 done(size := self._copy(folder, name, entries[name]))
                 left -= size
             done(left)

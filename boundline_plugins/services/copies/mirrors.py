@@ -46,6 +46,7 @@ class Mirrors:
         )
         self.by_name: dict[str, Mirror] = {}
         self.main = self._add(source.top, place.top, writer.write, source.skipped | source.shared)
+        self.main.is_spared = source.is_cache_of_the_tree
         self.caches: dict[str, set[str]] = {}  # the build caches in each
         for folder in source.environments:
             inside, target = source.relative(folder), moves.get(folder.path, place.top)

@@ -19,6 +19,7 @@ from boundline_core.api import (
     is_folder,
     list_ignored,
     outside,
+    parents,
     prefix_of,
     worktrees_inside,
 )
@@ -34,12 +35,18 @@ class Source:
     ignored: frozenset[str]
     skipped: frozenset[str]  # never copied
     caches: frozenset[str]  # those of the skipped that a runner makes again
+    cache_names: tuple[str, ...]  # how their paths end
     shared: frozenset[str]  # linked, on the operator's word
     environments: tuple[EnvironmentFolder, ...]
 
     def relative(self, folder: EnvironmentFolder) -> str | None:
         """Return the path of an environment, or None if it lies outside."""
         return prefix_of(folder.path, self.top) if folder.path.is_relative_to(self.top) else None
+
+    def is_cache_of_the_tree(self, path: str) -> bool:
+        """Return whether this is compiled from the workspace's source, which a check looks over itself."""
+        is_cache = f"/{path}".endswith(self.cache_names) and path.startswith(self.prefix)
+        return is_cache and self.ignored.isdisjoint(set(parents(path)) - {path})
 
     def ignored_in_workspace(self) -> set[str]:
         """Return the workspace's paths that git ignores, but for the runners' caches."""
@@ -73,6 +80,7 @@ def read_source(top: Path, services: Services) -> Source:
         ignored=frozenset(ignored),
         skipped=frozenset(skipped),
         caches=frozenset(caches),
+        cache_names=cache_names,
         shared=frozenset(shared),
         environments=tuple(environments.values()),
     )

@@ -341,3 +341,17 @@ def test_a_dev_server_or_an_ended_subagent_does_not_hold_the_hook_back(sound):
     prompt(sound)
     sound.write({"calc.py": BROKEN})
     assert FAILS in reason(stop(sound, background_tasks=tasks))
+
+
+def test_unchanged_files_are_judged_once_in_a_turn_unless_the_environment_changes(sound):
+    log = sound.home / "starts"
+    sound.write({CONFIG: f"version = 1\nchecks = [{json.dumps(f'echo >> {log}; {GREP}')}]\n"})
+    sound.commit()
+    first = reason(turn(sound, {"calc.py": BROKEN}))
+    starts = log.read_text()
+    again = reason(stop(sound, again=True, retries=3))
+    assert log.read_text() == starts
+    assert again.partition("\n")[2] == first.partition("\n")[2]
+    sound.env["DATABASE"] = "up"
+    reason(stop(sound, again=True, retries=3))
+    assert log.read_text() != starts

@@ -9,6 +9,7 @@ from recorded import Recorded, result
 
 from boundline_core import api
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
+from boundline_plugins.guardians.checks import memory
 from boundline_plugins.guardians.checks.baseline import take_baselines
 from boundline_plugins.guardians.checks.guardian import judge
 from boundline_plugins.guardians.checks.service import identity
@@ -16,6 +17,12 @@ from boundline_plugins.guardians.checks.service import identity
 CHECK = api.Check(command="test")
 SOURCE = {"calc.py": ("def double(): 1\n", "def double(): 2\n")}
 TESTS = {"t.py": ("def a(): 1\n", "def a(): 2\n")}
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_command(monkeypatch):
+    monkeypatch.setattr(memory, "recall", lambda *arguments: {})
+    monkeypatch.setattr(memory, "remember", lambda *arguments: None)
 
 
 class Session(Recorded):

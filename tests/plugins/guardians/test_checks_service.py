@@ -3,6 +3,7 @@
 import contextlib
 import os
 import py_compile
+from hashlib import sha256
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,7 @@ from invoking import shell
 from recorded import Recorded
 from support import CALC, FAILING, FIXED, UNITTEST
 
-from boundline_core.api import Check, CheckRan, CommandResult
+from boundline_core.api import Check, CheckRan, CommandResult, Entry
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins.guardians.checks.failures import failed_tests, fault
 from boundline_plugins.guardians.checks.service import CheckRunner
@@ -26,7 +27,12 @@ class Shell(Recorded):
         self.effects, self._project = self, project
 
     def change(self):
-        return SimpleNamespace(tree="tree")
+        return SimpleNamespace(tree="tree", files=())
+
+    def entries(self):
+        return {
+            path: Entry(sha256((self.root / path).read_bytes()).hexdigest(), 0o644) for path in self.files()
+        }
 
     def without_by_products(self, among):
         return contextlib.nullcontext()
@@ -37,7 +43,7 @@ class Shell(Recorded):
 
 
 @pytest.fixture
-def services(project):
+def services(project, own_home):
     project.write(CALC)
     return Shell(project)
 
@@ -101,3 +107,16 @@ def test_only_a_whole_run_of_the_same_check_is_its_recorded_result(services):
     services.emit(CheckRan(summary="", **{**services.journal[0].data, "partial": True, "result": None}))
     assert runner.recorded(check, "tree") == whole
     assert runner.recorded(check, "another") is None
+
+
+def test_bytecode_that_no_check_wrote_is_not_run(project, services):
+    project.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    source, services.files = project.root / "calc.py", lambda: list(CALC)
+    runner, was = CheckRunner(services), source.stat()
+    assert not runner.run(SUITE).passed
+    for text in (FIXED, CALC["calc.py"]):
+        source.write_text(text)
+        os.utime(source, ns=(was.st_atime_ns, was.st_mtime_ns))
+        if text == FIXED:
+            py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    assert not runner.run(SUITE).passed

@@ -1,4 +1,7 @@
-"""The pytest plugin. Under xdist, the controller reports the tests and each worker what it alone can see."""
+"""The pytest plugin. Under xdist, the controller reports the tests and each worker what it alone can see.
+
+PYTEST_DONT_REWRITE, which would compile this file anew at each run.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from typing import Any, Generator, Iterator  # noqa: UP035
 import pytest
 
 from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
+from .added import Additions
 from .failures import skipped_at, wants
 from .planted import all_fail, assertions_fail, planted_case
 
@@ -37,11 +41,84 @@ def pytest_configure(config: Any) -> None:
     config.pluginmanager.register(_Watcher())
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Reporter(config))
+        if ORDERS["added"]:
+            config.pluginmanager.register(_AddedLast())
+    if ORDERS["only"] and hasattr(pytest, "version_tuple"):  # before 7, the hook has other arguments
+        config.pluginmanager.register(_OnlyWantedFiles(config))
+
+
+def _rootdir(config: Any) -> Path:
+    return Path(str(getattr(config, "rootpath", None) or config.rootdir))
+
+
+def _root(config: Any) -> Path:
+    """Return the folder that ids start from. Those of a check with a `cwd` start from the workspace."""
+    own, workspace = _rootdir(config), Path(ORDERS["root"])
+    return workspace if ORDERS["has_cwd"] and workspace in own.parents else own
+
+
+def _id(config: Any, nodeid: str) -> str:
+    folders = _rootdir(config).relative_to(_root(config)).parts
+    return "/".join([*folders, nodeid])
+
+
+class _OnlyWantedFiles:
+    """Spares a run of a few tests the loading of all the others."""
+
+    def __init__(self, config: Any) -> None:
+        self._root = _root(config)
+        self._files = {self._root / id.partition("::")[0] for id in ORDERS["only"]}
+        self._folders = {folder for file in self._files for folder in file.parents}
+        self._are_known = all(file.is_file() for file in self._files)
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_needed = collection_path in self._files or collection_path in self._folders
+        is_plain = self._root in collection_path.parents and collection_path.name != "__init__.py"
+        return True if self._are_known and is_plain and not is_needed else None
+
+
+class _AddedLast:
+    """Under xdist it sees no tests, and so vouches for no file."""
+
+    def __init__(self) -> None:
+        self._additions = Additions()
+        self._added: set[Any] = set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: Any) -> None:
+        added = [item for item in session.items if self._is_added(item)]
+        session.items[:] = self._additions.last(session.items, added)
+        self._added = set(added)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if item.name != test_planted.__name__:
+            self._additions.before(item in self._added)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: Any, nextitem: Any) -> None:
+        if nextitem is None and item in self._added:
+            # It runs once the test's own fixtures have been torn down, and before those of the session.
+            with contextlib.suppress(AssertionError):  # no test was ever set up
+                item.session.addfinalizer(self._additions.after_the_last)
+
+    def pytest_sessionfinish(self) -> None:
+        self._additions.report()
+
+    def _is_added(self, item: Any) -> bool:
+        names = item.nodeid.partition("[")[0].split("::")[1:]
+        module, function = getattr(item, "module", None), getattr(item, "function", None)
+        return self._additions.has(_id(item.config, item.nodeid), names, module, function)
+
+
+def _file(item: Any) -> str:
+    """`path` came with pytest 7, and `fspath` goes with its `legacypath` plugin."""
+    return str(getattr(item, "path", None) or item.fspath)
 
 
 class _Reporter:
     def __init__(self, config: Any) -> None:
-        self._root = Path(str(config.rootdir))
+        self._config, self._root = config, _root(config)
         self._in_doctests = False  # whose files are source, and not test files
         backwards = [str(word) for word in reversed(config.invocation_params.args)]
         for place in config.option.file_or_dir or ():
@@ -76,13 +153,15 @@ class _Reporter:
 
     def _emit_test(self, report: Any, outcome: str, text: str = "") -> None:
         doctest = self._in_doctests if outcome == "unloadable" else "[doctest]" in report.location[2]
+        id = _id(self._config, report.nodeid)
         emit(
             "test",
-            id=report.nodeid,
+            id=id,
             outcome=outcome,
-            file=None if doctest else str(self._root / report.nodeid.split("::")[0]),
+            file=None if doctest else str(self._root / id.split("::")[0]),
             text=report.longreprtext[-20_000:] if report.failed else text,
             wants=getattr(report, "boundline_wants", None),
+            seconds=report.duration if getattr(report, "when", None) == "call" else 0,
         )
 
 
@@ -98,9 +177,9 @@ class _Watcher:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
-        unwanted = [item for item in items if not is_wanted(item.nodeid, ":/[")]
+        unwanted = [item for item in items if not is_wanted(_id(config, item.nodeid), ":/[")]
         if unwanted:
-            items[:] = [item for item in items if is_wanted(item.nodeid, ":/[")]
+            items[:] = [item for item in items if is_wanted(_id(config, item.nodeid), ":/[")]
             config.hook.pytest_deselected(items=unwanted)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -112,7 +191,7 @@ class _Watcher:
             report.boundline_error, report.boundline_wants = raised.typename, wants(raised.value)
             report.boundline_skip = skipped_at(raised.value)
         elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
-            kind = _conftest(Path(str(item.fspath)).parent), isinstance(item.instance, unittest.TestCase)
+            kind = _conftest(Path(_file(item)).parent), isinstance(item.instance, unittest.TestCase)
             if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force
                 emit("muffled")
             self._hosts.setdefault(kind, item)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 import unittest
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Iterator  # noqa: UP035
 
-from . import begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
+from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
+from .added import Additions
 from .failures import skipped_at, wants
 from .planted import planted_case
 
@@ -28,9 +29,12 @@ def watch() -> None:
         emit_start(_arguments(), str(Path.cwd()))
         hide()
         _narrow(suite)
+        additions = _put_added_last(suite) if ORDERS["added"] else None
         make_result = runner._makeResult
         runner.failfast, runner._makeResult = False, lambda: _watched(make_result())
         result = run_suite(runner, suite)
+        if additions:
+            additions.report()
         if result.testsRun:
             _plant()
         emit_loaded()
@@ -64,6 +68,51 @@ def _narrow(test: Any) -> bool:
     if not isinstance(test, unittest.TestCase) or type(test).__name__ == "_FailedTest":
         return True
     return is_wanted(test.id(), ".")
+
+
+def _put_added_last(suite: Any) -> Additions | None:
+    """Move the added tests to the end of a plain suite. Any other has ways of its own, and is left."""
+    tests = list(_flattened(suite))
+    if type(suite) is not unittest.TestSuite or not all(
+        isinstance(test, unittest.TestCase) for test in tests
+    ):
+        return None
+    additions = Additions()
+    added: list[Any] = []
+    for test in tests:
+        module, names = sys.modules.get(type(test).__module__), test.id().split(".")[-2:]
+        if additions.has(test.id(), names, module, getattr(type(test), names[-1], None)):
+            added.append(test)
+    if added:
+        ordered = additions.last(tests, added)
+        steps: list[Any] = [
+            *ordered[: -len(added)],
+            _Pause(lambda: additions.before(is_added=True)),
+            *added,
+            _Pause(additions.after_the_last),
+        ]
+        suite._tests[:] = steps
+    return additions
+
+
+def _flattened(test: Any) -> Iterator[Any]:
+    if type(test) is not unittest.TestSuite:
+        yield test
+        return
+    for inner in test:
+        yield from _flattened(inner)
+
+
+class _Pause(unittest.TestSuite):
+    """Calls a function between two tests, and counts as none."""
+
+    def __init__(self, call: Callable[[], None]) -> None:
+        super().__init__()
+        self._call = call
+
+    def run(self, result: Any, debug: bool = False) -> Any:
+        self._call()
+        return result
 
 
 def _plant() -> None:

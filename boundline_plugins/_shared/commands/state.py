@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import shutil
+import time
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,3 +35,11 @@ def write(file: Path, record: Any) -> None:
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     content = json.dumps({"version": VERSION, "data": dump(record)}).encode()
     write_atomically(file, content, mode=0o600, sync=False)
+
+
+def sweep(folder: Path, seconds: float) -> None:
+    """Delete what lies in a folder and has not been written for this long."""
+    with contextlib.suppress(OSError):  # another process may be sweeping too
+        for entry in folder.iterdir():
+            if time.time() - entry.stat().st_mtime > seconds:
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()

@@ -1,0 +1,130 @@
+"""A hash of all that a check's result may depend on, apart from the tree and the command."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from boundline_core.api import (
+    CheckResult,
+    Environment,
+    EnvironmentFolder,
+    Runner,
+    Services,
+    list_ignored,
+    status_of,
+    top_of,
+)
+
+#: What tells one terminal or agent from another, and means nothing to a test.
+_INCIDENTAL_VARIABLE = re.compile(
+    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|PS\d|STY|WINDOWID|GPG_TTY|GIT_(AUTHOR_.*|EDITOR|INDEX_FILE|PREFIX)"
+    r"|(TERM|COLORTERM|TMUX|SSH|XDG_SESSION|VSCODE|ITERM|KITTY|WEZTERM|STARSHIP|ATUIN|BOUNDLINE)(_.*)?|CLAUDE.*"
+)
+#: What tests and editors write, and tests do not read.
+_INCIDENTAL_FILE = re.compile(
+    r"__pycache__|\.[\w.-]*cache|\.(git|boundline|idea|vscode|DS_Store|hypothesis|nyc_output|vite(-temp|st)?)"
+    r"|\.coverage(\..*)?|(coverage|junit)\.xml|htmlcov|.*\.(log|swp|tsbuildinfo)"
+)
+_OUTSIDE_PATH = re.compile(r"""(?<![^\s"'=:])(?:/|\.\./|~/)[^\s"';&|:)]+""")
+
+
+class Fingerprint(NamedTuple):
+    digest: str
+    changed_at: float  # when the latest of its files was written, in Unix time
+
+
+def folders_used(results: Iterable[CheckResult]) -> tuple[str, ...]:
+    """Return the folders of packages outside the workspace that these runs loaded from."""
+    reports = [result.report for result in results if result.report]
+    return tuple(sorted({folder for report in reports for folder in report.environment}))
+
+
+def fingerprint(services: Services, folders: Collection[str]) -> Fingerprint:
+    """Hash the user's variables, programs, ignored files and installed packages, and these `folders`.
+
+    Files count by their status, so none is read, and one that was only touched counts as changed.
+    """
+    settings = services.settings
+    variables = sorted(item for item in os.environ.items() if not _INCIDENTAL_VARIABLE.fullmatch(item[0]))
+    whole = hashlib.sha256(ascii((variables, settings.sandbox, settings.setup, settings.pass_env)).encode())
+    changed_at = 0.0
+    for path, status in sorted(dict(_files(services, folders)).items()):
+        whole.update(os.fsencode(f"{path}\0{status_of(status)}\0"))
+        changed_at = max(changed_at, status.st_ctime)
+    return Fingerprint(whole.hexdigest(), changed_at)
+
+
+def _files(services: Services, folders: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
+    workspace, top = services.workspace, top_of(services.workspace)
+    patterns = [pattern for runner in services.available(Runner) for pattern in runner.litter]
+    ignored = [top / path for path in sorted(list_ignored(top, patterns)) if not _is_incidental(path)]
+    environments = _environments(services, ignored)
+    built = {str(folder.path) for folder in environments if folder.is_cache}
+
+    places = [*ignored, *(folder.path for folder in environments), *map(Path, folders)]
+    for place in places:
+        yield from _under(str(place), built)
+    if top != workspace:
+        yield from _under(str(top), {*built, str(workspace)})
+    for file in _named_outside(services):
+        yield from _status(str(file))
+    for programs in filter(Path.is_absolute, map(Path, os.get_exec_path())):
+        # A folder's own status changes whenever an installer adds or replaces something in it.
+        for folder in (programs, *programs.parent.glob("lib/python*/site-packages/*.dist-info")):
+            yield from _status(str(folder))
+
+
+def _environments(services: Services, ignored: list[Path]) -> list[EnvironmentFolder]:
+    found: list[EnvironmentFolder] = []
+    for environment in services.available(Environment):
+        with services.calling(environment, optional=True):
+            found += environment.find(services.workspace, ignored)
+    return found
+
+
+def _named_outside(services: Services) -> Iterator[Path]:
+    """Yield the programs and outside files that the checks' commands name, such as a script."""
+    for check in services.settings.checks:
+        for name in set(re.findall(r"[\w.+-]+", f"{check.prepare or ''} {check.command}")):
+            if program := shutil.which(name):
+                yield Path(program)
+        for word in _OUTSIDE_PATH.findall(f"{check.prepare or ''} {check.command}"):
+            file = services.workspace / check.cwd / os.path.expanduser(word)  # noqa: PTH111 (it never raises)
+            if os.path.isfile(file):  # noqa: PTH113 (nor does this)
+                yield file
+
+
+def _is_incidental(path: str) -> bool:
+    return any(map(_INCIDENTAL_FILE.fullmatch, path.split("/")))
+
+
+def _under(place: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the files at or under a place, which then joins the `skipped`. No link inside is entered."""
+    pending = [place]
+    while pending:
+        folder = pending.pop()
+        if folder in skipped:
+            continue
+        skipped.add(folder)
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            yield from _status(folder)
+            continue
+        for entry in entries:
+            if _INCIDENTAL_FILE.fullmatch(entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            elif not entry.is_dir():
+                yield from _status(entry.path)
+
+
+def _status(path: str) -> Iterator[tuple[str, os.stat_result]]:
+    with contextlib.suppress(OSError):
+        yield path, os.stat(path)  # noqa: PTH116 (pathlib would double the time)

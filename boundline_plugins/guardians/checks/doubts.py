@@ -1,0 +1,34 @@
+"""When a remembered baseline is no longer good enough, and a real one is taken after all."""
+
+from boundline_core.api import Change, Checks, EffectError, Services
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests, passed_ids
+from boundline_plugins.guardians.checks.expected_tests import expected_tests, not_run
+from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy
+from boundline_plugins.guardians.checks.old_tests import is_spared
+from boundline_plugins.guardians.checks.runs import rerun
+from boundline_plugins.guardians.checks.sides import Sides
+
+
+def is_in_doubt(compared: Comparison, change: Change, sides: Sides, services: Services) -> bool:
+    """Return whether something that no fingerprint shows, such as a service, may have changed since.
+
+    Nothing is held against the work on the word of an earlier command: what fails or is missing now
+    must still pass on the original files.
+    """
+    before, now = compared.before, compared.now
+    if not compared.baseline.is_remembered:
+        return False
+    if sides.old_tests and not sides.old_source and not is_spared(compared, sides):
+        return True  # the baseline is then the only run of the old tests
+    if not now.report or now.report.fault:
+        return not now.passed or bool(before.report)
+    suspects = not_run(expected_tests(before), [test for test in now.tests if not test.failing], before)
+    if not suspects:
+        return not (now.passed or failing_tests(now))
+    original = {file.path: file.old for file in change.files}
+    try:
+        with services.effects.trial(original, "Trying what fails or is missing on the original files."):
+            results = rerun(compared.check, suspects, services.get(Checks))
+    except EffectError as error:
+        return bool(cause_of_no_copy(error))
+    return len(passed_ids(results.values())) < len(suspects)
