@@ -274,13 +274,6 @@ def test_a_stream_that_keeps_coming_outlasts_the_bound_on_silence(dialect, stage
     assert ask(silence=0.28).message.content == "Hi"
 
 
-def test_silence_is_a_timeout(dialect, stage, ask):
-    stage.script = [lambda handler: handler.rfile.read()]  # until the client hangs up
-    error = failure(ask, silence=0.05)
-    assert error.code == "provider_timeout"
-    assert error.next_command.endswith("silence_timeout 0.1")
-
-
 @pytest.mark.parametrize(
     ("dialect", "sent"),
     [
@@ -323,12 +316,26 @@ def test_a_proxy_that_speaks_no_socks_is_named(dialect, ask):
     assert "through the proxy" in str(error)
 
 
-def test_heartbeats_do_not_put_off_the_deadline(dialect, stage, ask):
-    stage.script = [dialect.says("Warm"), stalls]
-    ask()
-    error = failure(ask, seconds=0.2)
-    assert (error.code, error.retry_after, error.billed) == ("provider_timeout", 0, True)
-    assert stage.hung_up.wait(5)
+class TestAbandonedRequests:
+    @pytest.fixture
+    def server(self):
+        """One for each test, as a request that the client gave up on may be read after the test has ended."""
+        with Stage() as server:
+            yield server
+            server.shutdown()
+
+    def test_silence_is_a_timeout(self, dialect, stage, ask):
+        stage.script = [lambda handler: handler.rfile.read()]  # until the client hangs up
+        error = failure(ask, silence=0.05)
+        assert error.code == "provider_timeout"
+        assert error.next_command.endswith("silence_timeout 0.1")
+
+    def test_heartbeats_do_not_put_off_the_deadline(self, dialect, stage, ask):
+        stage.script = [dialect.says("Warm"), stalls]
+        ask()
+        error = failure(ask, seconds=0.2)
+        assert (error.code, error.retry_after, error.billed) == ("provider_timeout", 0, True)
+        assert stage.hung_up.wait(5)
 
 
 def test_a_server_that_is_absent_or_hangs_up(dialect, stage, ask):
