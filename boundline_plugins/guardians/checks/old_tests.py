@@ -9,7 +9,12 @@ from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
 from boundline_plugins.guardians.checks.diffs import risk_with_diff
-from boundline_plugins.guardians.checks.expected_tests import expected_to_run, lost_unseen, not_run
+from boundline_plugins.guardians.checks.expected_tests import (
+    expected_tests,
+    expected_to_run,
+    lost_unseen,
+    not_run,
+)
 from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
