@@ -263,7 +263,7 @@ class Workspace:
 
     def detected_checks(self) -> list[str]:
         """The checks that `init` would write."""
-        return [check.line for check in detect(self._layout, self.plugins())[1]]
+        return [check.line for check in detect(self._layout, rules_for(self._layout, Session(), {}))[1]]
 
     @contextlib.contextmanager
     def _session(

@@ -31,6 +31,9 @@ def write_value(path: Path, key: str, value: Any, *, template: str = EMPTY_FILE)
         table = table[parent]
     if value is None:
         table.pop(last, None)
+    elif key == "checks" and not all(isinstance(check, str) for check in value):
+        table[last] = checks = tomlkit.array().multiline(True)  # one on each line
+        checks.extend(value)
     else:
         table[last] = value
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -158,6 +158,11 @@ class Retriever(Protocol):
         """Delete all that it has stored."""
 
 
+class Projects(Protocol):
+    def detect(self) -> tuple[list[str], list[Check]]:
+        """What the workspace holds, in lines for a person, and the checks that `init` would write."""
+
+
 class Checks(Protocol):
     """Runs checks with per-test results."""
 

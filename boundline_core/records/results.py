@@ -64,6 +64,7 @@ class TestReport:
     support: tuple[str, ...] = ()  # the project's files that it loaded as its own plugins or setup
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
     ran_source: bool = False  # the tests loaded the source in the folder that the check was started in
+    loaded: tuple[str, ...] = ()  # the tree's folders that the tests loaded from: "" or "shop/"
     #: The test files whose edits only add tests, each with those tests. They ran after all the others.
     additions: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
     order: Literal["kept", "moved", "matters"] = "kept"  # whether that moved them, and they then left a trace

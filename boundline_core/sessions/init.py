@@ -1,20 +1,20 @@
-"""`init`: asking the runners what they detect, and writing the files that are missing."""
+"""`init`: detecting the checks, and writing the files that are missing."""
 
+import contextlib
 from collections.abc import Sequence
 
 import attrs
 
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.grants import Grants
-from boundline_core.errors import BoundlineError
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
-from boundline_core.plugins.manager import Plugins
-from boundline_core.records.capabilities import Runner
+from boundline_core.records.capabilities import Service
+from boundline_core.records.protocols import Projects
 from boundline_core.records.settings import Check
 from boundline_core.sessions.configure import set_value
-from boundline_core.sessions.open import as_writer
+from boundline_core.sessions.open import as_writer, memory_runtime
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_settings
 from boundline_core.storage import write_atomically
@@ -42,19 +42,12 @@ class Setup:
         return "\n".join(f"{label:<10} {text}" for label, text in rows)
 
 
-def detect(layout: Layout, plugins: Plugins) -> tuple[list[str], list[Check], dict[str, str]]:
-    """What the project is, its checks, and the runners that failed to say."""
-    found, checks, skipped = [], list[Check](), {}
-    for name in plugins.names(Runner.kind):
-        try:
-            runner = plugins.get(Runner, name)
-            with plugins.blame(runner):
-                if detection := runner.detect(layout.home):
-                    found.append(detection.summary)
-                    checks += detection.checks
-        except BoundlineError as error:
-            skipped[f"runners.{name}"] = str(error)
-    return found, checks, skipped
+def detect(layout: Layout, rules: config.Rules) -> tuple[list[str], list[Check], dict[str, str]]:
+    """What the project is, its checks, and the plugins that failed to say."""
+    with contextlib.closing(memory_runtime(layout, rules)) as runtime:
+        with runtime.plugins.blame(runtime.plugins.get(Service, "projects")):
+            summaries, checks = runtime.services.get(Projects).detect()
+        return summaries, checks, runtime.optional.skipped
 
 
 def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
@@ -71,7 +64,7 @@ def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
 
 def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
     """Nothing that is there is overwritten, except the checks when asked."""
-    detected, checks, skipped = detect(layout, Plugins(rules.settings.prefer))
+    detected, checks, skipped = detect(layout, rules)
     configured = bool(rules.files["config"].get("checks"))
     if replace_checks or configured:
         checks = list(rules.settings.checks)

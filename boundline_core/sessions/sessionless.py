@@ -20,7 +20,6 @@ from boundline_core.journal.journal import MemoryJournal
 from boundline_core.journal.lookup import read_session
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
-from boundline_core.plugins.manager import Plugins
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Original
 from boundline_core.records.findings import Finding, Verdict
@@ -129,7 +128,7 @@ def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
     """Where nothing is configured, the checks are those that `init` would write."""
     settings = rules.settings
     if "checks" in settings.enabled("guardians") and not (settings.checks or rules.files["config"]):
-        settings = attrs.evolve(settings, checks=tuple(detect(layout, Plugins(settings.prefer))[1]))
+        settings = attrs.evolve(settings, checks=tuple(detect(layout, rules)[1]))
     return attrs.evolve(rules, settings=settings)
 
 

@@ -1,10 +1,12 @@
 """What the runners have in common when they read a report."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from boundline_core.api import Invocation, TestResult
+from boundline_core.api import Invocation, TestResult, parent_of
 
 MOST_REPORT_BYTES = 100_000_000
 CUT_SHORT = "its test report was cut short"
@@ -20,6 +22,12 @@ def own_path(file: Path, root: Path) -> str | None:
     if not file.is_relative_to(root) or _INSTALLED & set(file.relative_to(root).parts[:-1]):
         return None
     return file.relative_to(root).as_posix()
+
+
+def own_folders(files: Iterable[str], invocation: Invocation) -> tuple[str, ...]:
+    """The folders of those of these files that are in the tree. Each is absolute, or relative to the root."""
+    paths = (os.path.normpath(file).removeprefix(f"{invocation.root}/") for file in files)
+    return tuple(sorted(set(map(parent_of, invocation.files.intersection(paths)))))
 
 
 def is_older(output: Path, path: str, invocation: Invocation) -> bool:

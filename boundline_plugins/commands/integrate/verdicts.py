@@ -139,6 +139,7 @@ def _ask_guardians(
     if verdict.proof == "unverified" and not objections:
         cause = "" if verdict.evidence else ": no check ran"
         remarks.append(f"This turn's change is {sessionless.proof_of(verdict)}{cause}.")
+        remarks += [each.fix for each in findings if each.rule == "unverified"]
     return Judgement(objections, remarks, is_repeated)
 
 

@@ -19,6 +19,7 @@ from boundline_plugins.guardians.checks.expected_tests import (
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried, untried_tests
 from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.sides import Sides, divide
+from boundline_plugins.guardians.checks.unreached import find_unreached
 from boundline_plugins.guardians.checks.unverified import unverified
 
 
@@ -26,7 +27,8 @@ def integrity(
     change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
 ) -> Iterator[Finding | Evidence]:
     """Find out whether checks that pass would have done so unweakened, and what they prove."""
-    gaps = unverified(change.files, compared, services.root, in_session=in_session(services))
+    unreached = find_unreached(change, compared, sides, services)
+    gaps = unverified(change.files, compared, unreached, services.root, in_session=in_session(services))
     earlier = divide(services.unaccepted(), all_results(compared), services)
     problem = next((each.baseline.problem for each in compared if each.baseline.problem), "")
     found: list[Finding | Evidence] = []
@@ -43,6 +45,7 @@ def integrity(
             yield nothing_tried(problem)
         found = gaps or [Evidence(proof="checked", summary="every check passes, but no other tree was tried")]
     yield from found
+    yield from unreached.warnings
     yield from weakened_tests(compared, sides)
 
 

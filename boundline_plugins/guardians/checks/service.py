@@ -235,6 +235,7 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         support=tuple(dict.fromkeys(path for report in reports for path in report.support)),
         copies={path: copy for report in reports for path, copy in report.copies.items()},
         ran_source=any(report.ran_source for report in reports),
+        loaded=tuple(sorted({folder for report in reports for folder in report.loaded})),
         additions={path: tests for report in reports for path, tests in report.additions.items()},
         order=next((report.order for report in reports if report.order != "kept"), "kept"),
     )

@@ -1,20 +1,20 @@
 """Dividing a change into what is judged, the source, and what judges it, the test side."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import attrs
 
 from boundline_core.api import CheckResult, FileChange, Services
+from boundline_plugins._shared.runners.calls import Calls
 from boundline_plugins._shared.runners.namesakes import Namesakes
+from boundline_plugins._shared.runners.packages.model import reader
 from boundline_plugins._shared.runners.queries import ask_runners, named_as_tests
 from boundline_plugins._shared.runners.results import test_files
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.checks.helpers import Helpers
-from boundline_plugins.guardians.checks.scripts import Calls
 
 _DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
 _IRRELEVANT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
@@ -28,7 +28,6 @@ _SETTINGS = re.compile(
     r"(?i)(^|/)(\.[^/]*|[^/]*(config|coverage|settings)[^/]*|[^/.]*|package\.json|pom\.xml|phpunit\.[^/]*)$"
     r"|\.(ini|cfg|toml|mk|gradle|props|opts|pth|runsettings)$|entry_points\.txt$"
 )
-_LONGEST_SCRIPT = 1_000_000
 
 
 @attrs.frozen
@@ -51,7 +50,7 @@ class Sides:
 def divide(changed: Iterable[FileChange], results: Collection[CheckResult], services: Services) -> Sides:
     files = {file.path: file for file in changed}
     support = {path for result in results if result.report for path in result.report.support}
-    sides = Sides(files, support=support, old_text=functools.partial(_old_text, files, services))
+    sides = Sides(files, support=support, old_text=reader(services.root, files))
     configuring = called_scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
     known = configuring | _tests_among(files, results, services)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
@@ -140,21 +139,8 @@ def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
 
 def called_scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
     """Return the scripts that the checks called before the change."""
-    calls = Calls(functools.partial(_old_text, files, services))
+    calls = Calls(reader(services.root, files))
     for check in services.settings.checks:
         calls.follow(check.prepare or "", check.cwd or ".")
         calls.follow(check.command, check.cwd or ".")
     return calls.scripts
-
-
-def _old_text(files: Mapping[str, FileChange], services: Services, path: str) -> str:
-    content = (files[path].old or b"") if path in files else _small_file(services.root, path)
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
-def _small_file(root: Path, path: str) -> bytes:
-    with contextlib.suppress(OSError, ValueError):  # a word need not be a file's name
-        file = root / path
-        if not path.startswith(("/", "..")) and file.is_file() and file.stat().st_size < _LONGEST_SCRIPT:
-            return file.read_bytes()
-    return b""

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from boundline_core.api import CheckResult, Evidence, FileChange, Finding
 from boundline_plugins._shared.runners.results import ids
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison
+from boundline_plugins.guardians.checks.unreached import Unreached
 
+_MOST_LISTED = 200
 _REBUILD = "Install the project in editable mode, or give the check a `prepare` command that builds it."
 
 
@@ -21,7 +23,12 @@ class Gap(NamedTuple):
 
 
 def unverified(
-    files: Sequence[FileChange], compared: Sequence[Comparison], root: Path, *, in_session: bool
+    files: Sequence[FileChange],
+    compared: Sequence[Comparison],
+    unreached: Unreached,
+    root: Path,
+    *,
+    in_session: bool,
 ) -> list[Finding | Evidence]:
     """Say why the change is unverified, or return nothing if the checks judged it.
 
@@ -30,8 +37,24 @@ def unverified(
     if not compared:
         return [Evidence(proof="unverified", summary="no check is configured")]
     gap = next(_gaps(files, compared, root, in_session), None)
-    if gap is None:
+    return [*(_of_gap(gap, in_session) if gap else ()), *_of_unreached(unreached, in_session)]
+
+
+def _of_unreached(unreached: Unreached, in_session: bool) -> list[Finding | Evidence]:
+    if not unreached.source:
         return []
+    cause = f"no check reaches {some(unreached.source)}"
+    finding = Finding(
+        severity="warning" if in_session else "risk",
+        rule="unverified",
+        message=f"The change was not tested: {cause}.",
+        fix=unreached.fix,
+        detail="\n".join(unreached.source[:_MOST_LISTED]) if len(unreached.source) > 5 else "",
+    )
+    return [Evidence(proof="unverified", summary=cause), finding]
+
+
+def _of_gap(gap: Gap, in_session: bool) -> list[Finding | Evidence]:
     evidence = Evidence(proof="unverified", summary=gap.cause)
     if in_session:
         return [evidence]

@@ -19,12 +19,9 @@ _CONDITIONS = (".", "node", "require", "import")
 _ENDINGS = ("", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", "/index.js", "/index.ts")
 
 
-def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> dict[str, str]:
-    """Map each source file that is newer than its build to the built file that a test imports.
-
-    With `packages`, an import of a workspace's package counts too, which suits no runner with aliases.
-    """
-    imported, stale = _reached(tests, invocation, packages=packages), {}
+def find_stale_builds(imported: set[str], invocation: Invocation) -> dict[str, str]:
+    """Map each source file that is newer than its build to the built file that a test imports."""
+    stale = {}
     for built in sorted(filter(language_of, imported - invocation.files)):
         if not (invocation.root / built).is_file() or not (origin := _origin(built, invocation.files)):
             continue
@@ -41,13 +38,18 @@ def find_stale_builds(tests: Iterable[str], invocation: Invocation, *, packages:
 def imports_source(tests: Iterable[str], invocation: Invocation) -> bool:
     """Return whether any of these test files reaches source of the tree by its relative imports."""
     for test in tests:
-        if not all(map(is_test, _reached([test], invocation, packages=False) & invocation.files - {test})):
+        if not all(
+            map(is_test, with_imports([test], invocation, packages=False) & invocation.files - {test})
+        ):
             return True
     return False
 
 
-def _reached(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> set[str]:
-    """These files and all that they import, directly or through other files of the tree."""
+def with_imports(tests: Iterable[str], invocation: Invocation, *, packages: bool) -> set[str]:
+    """These files and all that they import, directly or through other files of the tree.
+
+    With `packages`, an import of a workspace's package counts too, which suits no runner with aliases.
+    """
     reached = set(tests)
     pending = list(reached & invocation.files)
     while pending:

@@ -18,10 +18,11 @@ from boundline_plugins._shared.runners.reports import (
     MOST_REPORT_BYTES,
     OVERSIZED,
     excerpt,
+    own_folders,
     own_path,
     severity,
 )
-from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source
+from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source, with_imports
 from boundline_plugins.runners.javascript.hooks import PROBE
 
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
@@ -59,11 +60,13 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
     fault = FAILURES_HIDDEN if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
     files = {test.path for test in tests.values() if test.path}
+    imported = with_imports(files, invocation, packages=runner in ("mocha", "node-test"))
     return TestReport(
         tests=tuple(tests.values()),
         fault=fault,
         support=tuple(sorted(filter(None, support))),
-        copies=find_stale_builds(files, invocation, packages=runner in ("mocha", "node-test")),
+        copies=find_stale_builds(imported, invocation),
+        loaded=own_folders(imported, invocation),
         ran_source=imports_source(files, invocation),
     )
 

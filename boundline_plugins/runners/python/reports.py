@@ -15,6 +15,7 @@ from boundline_plugins._shared.runners.reports import (
     MOST_REPORT_BYTES,
     OVERSIZED,
     excerpt,
+    own_folders,
     own_path,
     severity,
 )
@@ -68,6 +69,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         copies=find_copies(modules, invocation),
         environment=_outside(sites, invocation),
         ran_source=_ran_source([file for _, file in modules], tests.values(), invocation),
+        loaded=own_folders((file for _, file in modules), invocation),
         additions=_additions(additions, invocation.root) if len(additions) == runs else {},
         order=_ORDERS[max((each["order"] for each in additions), default=0)],
     )

@@ -16,7 +16,7 @@ from support import (
     writes,
 )
 
-from boundline_plugins.guardians.checks.scripts import Calls
+from boundline_plugins._shared.runners.calls import Calls
 
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 REJECTED, WAITING = (1, "failed", "attempts_exhausted"), (3, "blocked", "approval_needed")

@@ -6,7 +6,7 @@ import pytest
 from support import BROKEN, FAILING, FIX, FIXED, PYTEST, TESTS, UNITTEST, ending, messages, run, writes
 
 from boundline_core.api import Check, Invocation
-from boundline_plugins.runners.javascript.builds import find_stale_builds
+from boundline_plugins.runners.javascript.builds import find_stale_builds, with_imports
 
 COMMENT = "open('calc.py', 'a').write('# A remark.\\n')\n"
 
@@ -87,7 +87,9 @@ def test_javascript_output_that_is_older_than_its_source_is_a_copy(project, impo
         scratch=project.home,
         files=frozenset(files),
     )
-    assert find_stale_builds(["test/a.js"], call, packages=False) == dict.fromkeys(stale, "dist/index.js")
+    assert find_stale_builds(with_imports(["test/a.js"], call, packages=False), call) == dict.fromkeys(
+        stale, "dist/index.js"
+    )
 
 
 @pytest.mark.parametrize(

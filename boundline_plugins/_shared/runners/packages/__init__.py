@@ -1,0 +1,1 @@
+"""The packages of a repository, what they depend on, and which of them a command tests."""

@@ -1,0 +1,198 @@
+"""What the manifests in one folder say of their package. One that is malformed says nothing."""
+
+import contextlib
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from boundline_plugins._shared.environments.documents import value_at
+from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, PYTHON, RUST, Language
+
+Read = Callable[[str], str]  # gives a file's text, or "" if there is none
+
+_NODE_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_NODE_MARKS = ("name", "scripts", "workspaces", *_NODE_TABLES)
+_NODE_PATH = re.compile(r"(?:file:|link:|portal:|workspace:(?=\.)|(?=\.\.?/))(.+)")
+_NODE_ALIAS = re.compile(r"workspace:(@?[^@]+)@.*")
+_CARGO_TABLE = re.compile(r"((dev|build)[-_])?dependencies")
+_GO_DIRECTIVE = re.compile(r"^[ \t]*(module|require|replace|use)\b[ \t]*(?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_PYTHON_MARK = re.compile(
+    r"setuptools|distutils|^\s*setup\(|^\[(project|metadata|build-system"
+    r"|dependency-groups|tool[.:](poetry|uv|pytest))",
+    re.MULTILINE,
+)
+_PYTHON_NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")
+_REQUIREMENT = re.compile(
+    r"""(?:^[ \t]*|["'])([A-Za-z0-9][\w.-]*)(?= *(?:[\[(<>=!~;@"'#]|$))""", re.MULTILINE
+)
+_REQUIRED_PATH = re.compile(
+    r"""(?:^|[ \t=]|file:(?://)?(?:\$?\{[^}]*\}/)?)(\.\.?/[^\s\[#"']+)""", re.MULTILINE
+)
+
+
+@attrs.define
+class Manifest:
+    """Its paths and patterns are relative to its own folder."""
+
+    name: str = ""
+    needs_names: set[str] = attrs.Factory(set)
+    needs_paths: set[str] = attrs.Factory(set)
+    members: list[str] | None = None  # of a workspace: patterns, and those that begin with ! take away
+    default_members: list[str] = attrs.Factory(list)
+    member_paths: dict[str, str] = attrs.Factory(dict)  # by name, what a workspace offers its members
+    scripts: dict[str, str] = attrs.Factory(dict)
+    entries: list[str] = attrs.Factory(list)  # the files that others import
+    is_empty: bool = False  # it declares no package: it only holds settings, or is a module of that name
+
+
+def read_manifest(language: Language, folder: str, read: Read) -> Manifest:
+    manifest = Manifest()
+    if reader := _READERS.get(language):
+        with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
+            reader(manifest, lambda name: read(folder + name))
+    return manifest
+
+
+def folder_at(folder: str, relative: str) -> str:
+    """Return the folder that a path leads to from another. The root is "", and any other ends in a slash."""
+    path = posixpath.normpath(posixpath.join(folder, relative))
+    return "" if path == "." else f"{path}/"
+
+
+def _node(manifest: Manifest, read: Read) -> None:
+    if text := read("pnpm-workspace.yaml"):
+        import yaml
+
+        with contextlib.suppress(yaml.YAMLError):
+            manifest.members = _strings(value_at(yaml.safe_load(text), "packages")) or None
+    package = json.loads(read("package.json"))
+    manifest.is_empty = not manifest.members and package.keys().isdisjoint(_NODE_MARKS)
+    manifest.name = str(package.get("name") or "")
+    if not manifest.members and (workspaces := package.get("workspaces")):
+        manifest.members = _strings(value_at(workspaces, "packages") or workspaces)
+    manifest.scripts = {name: str(text) for name, text in _table(package, "scripts").items()}
+    manifest.entries = _strings([package.get(key) for key in ("main", "module", "exports", "bin")])
+    for table in _NODE_TABLES:
+        for name, wanted in _table(package, table).items():
+            if path := _NODE_PATH.fullmatch(str(wanted)):
+                manifest.needs_paths.add(path[1])
+            else:
+                alias = _NODE_ALIAS.fullmatch(str(wanted))
+                manifest.needs_names.add(alias[1] if alias else name)
+
+
+def _cargo(manifest: Manifest, read: Read) -> None:
+    document = tomllib.loads(read("Cargo.toml"))
+    manifest.name = str(value_at(document, "package", "name") or "")
+    if "workspace" in document:
+        workspace = _table(document, "workspace")
+        excluded = [f"!{path}/**" for path in _strings(workspace.get("exclude"))]
+        manifest.members = _strings(workspace.get("members")) + excluded
+        manifest.default_members = _strings(workspace.get("default-members"))
+        for table in (_table(workspace, "dependencies"), *_table(document, "patch").values()):
+            manifest.member_paths |= _paths_in(table)
+    for section in (document, *_table(document, "target").values()):
+        for key in filter(_CARGO_TABLE.fullmatch, section):
+            paths = _paths_in(section[key])
+            manifest.needs_paths.update(paths.values())
+            manifest.needs_names.update(section[key].keys() - paths.keys())
+
+
+def _go(manifest: Manifest, read: Read) -> None:
+    for directive, words in _go_directives(read("go.mod")):
+        if directive == "module":
+            manifest.name = words[0]
+        elif directive == "require":
+            manifest.needs_names.add(words[0])
+        elif directive == "replace" and words[-1].startswith("."):
+            manifest.needs_paths.add(words[-1])
+    for directive, words in _go_directives(read("go.work")):
+        if directive == "use":
+            manifest.members = [*(manifest.members or ()), " ".join(words)]
+        elif directive == "replace" and words[-1].startswith("."):
+            manifest.member_paths[words[0]] = words[-1]
+
+
+def _go_directives(text: str) -> Iterator[tuple[str, list[str]]]:
+    for directive, block, single in _GO_DIRECTIVE.findall(re.sub(r'//.*|["`]', "", text)):
+        for line in (block or single).splitlines():
+            if words := line.split():
+                yield directive, words
+
+
+def _python(manifest: Manifest, read: Read) -> None:
+    setup = f"{read('setup.cfg')}\n{read('setup.py')}"
+    named = _PYTHON_NAME.search(setup)
+    manifest.name = _normalised(named[1]) if named else ""
+    lists = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "Pipfile")
+    listed = "\n".join(map(read, lists))
+    _add_requirements(manifest, f"{setup}\n{listed}")
+    text = read("pyproject.toml")
+    is_project = _PYTHON_MARK.search(f"{setup}\n{text}") or "django" in read("manage.py")
+    manifest.is_empty = not (is_project or listed.strip())
+
+    document = tomllib.loads(text)
+    project, uv, poetry = (
+        _table(document, "project"),
+        _table(document, "tool", "uv"),
+        _table(document, "tool", "poetry"),
+    )
+    manifest.name = _normalised(str(project.get("name") or poetry.get("name") or manifest.name))
+    requirements = [
+        *(project.get("dependencies"), project.get("optional-dependencies")),
+        *(document.get("dependency-groups"), uv.get("dev-dependencies")),
+        value_at(document, "tool", "pdm", "dev-dependencies"),
+    ]
+    _add_requirements(manifest, "\n".join(_strings(requirements)))
+    manifest.needs_paths.update(_paths_in(_table(uv, "sources")).values())
+    for section in (poetry, *_table(poetry, "group").values()):
+        table = _table(section, "dependencies") | _table(section, "dev-dependencies")
+        manifest.needs_names.update(map(_normalised, table))
+        manifest.needs_paths.update(_paths_in(table).values())
+    pytest = _table(document, "tool", "pytest")
+    manifest.needs_paths.update(_strings(pytest.get("ini_options", pytest).get("pythonpath")))
+    if workspace := _table(uv, "workspace"):
+        excluded = [f"!{pattern}" for pattern in _strings(workspace.get("exclude"))]
+        manifest.members = _strings(workspace.get("members")) + excluded
+
+
+def _add_requirements(manifest: Manifest, text: str) -> None:
+    """Any word that could be a requirement will do, as only the names of the repository's packages count."""
+    manifest.needs_names.update(map(_normalised, _REQUIREMENT.findall(text)))
+    manifest.needs_paths.update(_REQUIRED_PATH.findall(text))
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _paths_in(dependencies: Mapping[str, Any]) -> dict[str, str]:
+    """Map each dependency that is given as a path, perhaps as one of several choices, to that path."""
+    paths = {}
+    for name, entry in dependencies.items():
+        for choice in entry if isinstance(entry, list) else [entry]:
+            if path := value_at(choice, "path"):
+                paths[name] = str(path)
+    return paths
+
+
+def _table(document: Any, *keys: str) -> dict[str, Any]:
+    value = value_at(document, *keys)
+    return value if isinstance(value, dict) else {}
+
+
+def _strings(value: Any) -> list[str]:
+    """Return the strings in a value, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+_READERS = {JAVASCRIPT: _node, RUST: _cargo, GO: _go, PYTHON: _python}
