@@ -24,9 +24,21 @@ _REPRODUCE = {
     "TOML": "python3 -c 'import sys, tomllib; tomllib.load(open(sys.argv[1], \"rb\"))'",
 }
 _TAKES_COMMENTS = re.compile(
-    r"(^|/)(\.vscode/|\.devcontainer/|([tj]sconfig|appsettings)[^/]*$|(\.?(devcontainer|eslintrc|babelrc)"
-    r"|biome|deno|turbo|nx|tslint|typedoc|pyrightconfig|api-extractor|rush|renovate|\.oxlintrc)\.json$)"
+    r"""
+    (^|/) (
+        \.(vscode|devcontainer|zed|gemini|opencode)/ | \.template\.config/
+        | [^/]* ([tj]sconfig|appsettings|language-configuration|color-theme|icon-theme|cspell) [^/]*$
+        | \.? (
+            devcontainer(-feature)? | (eslint|babel|swc|jshint|oxlint|oxfmt|mocha|lua)rc(\.\w+)?
+            | babel\.config | biome | deno | dprint | knip | tslint | typedoc | tsdoc | markdownlint
+            | turbo | nx | project | lerna | rush | angular | wrangler | renovate(rc)? | opencode
+            | api-(extractor|documenter) | pyrightconfig | launchSettings | omnisharp | ocelot | bicepconfig
+        ) \.json$
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
+_ALWAYS_STRICT = ("package.json", "package-lock.json", "composer.json")
 #: Where files are broken on purpose, or are templates.
 _FIXTURE = re.compile(
     r"(^|/)(_*fixtures?_*|test_?data|test-data|__snapshots__|corpus|templates?)/|\{\{"
@@ -117,8 +129,8 @@ def _parse_json(file: FileChange, content: bytes) -> None:
         json.loads(content, parse_int=str)
     except json.JSONDecodeError:
         first = (file.old or content).decode("utf-8-sig", "replace")
-        began_with_comments = without_comments(first) != first and Path(file.path).name != "package.json"
-        if not (began_with_comments or _TAKES_COMMENTS.search(file.path)):
+        is_known = _TAKES_COMMENTS.search(file.path) or b'"compilerOptions"' in content  # a shared tsconfig
+        if Path(file.path).name in _ALWAYS_STRICT or not (is_known or without_comments(first) != first):
             raise
         loose_json(content.decode("utf-8-sig", "replace"))
 
