@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from boundline_core.api import CheckResult, Checks, Services, Task
 
@@ -14,12 +13,7 @@ _COMMON = frozenset(
 )
 
 
-class Focus(NamedTuple):
-    paths: list[str]
-    is_sure: bool  # the plan names them, so the work is unlikely to reach others
-
-
-def relevant_files(task: Task, services: Services) -> Focus:
+def relevant_files(task: Task, services: Services) -> list[str]:
     """Return the files that are changed or named and, unless the step lists its files, the likeliest."""
     listed, intent = (task.step.files, task.step.intent) if task.step else ((), "")
     paths = [_normalized(path) for path in listed]
@@ -31,7 +25,7 @@ def relevant_files(task: Task, services: Services) -> Focus:
         retrieved = [item.path for item in task.context if item.path and item.source != "project"]
         paths += _unique(_failing_files(services))[:MOST_HINTS]
         paths += _unique(retrieved)[:MOST_HINTS]
-    return Focus(_unique(paths), is_sure=bool(listed))
+    return _unique(paths)
 
 
 def failing_checks(services: Services) -> list[CheckResult]:

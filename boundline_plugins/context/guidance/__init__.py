@@ -13,7 +13,7 @@ def gather(task: Task, services: Services) -> Iterator[ContextItem]:
     """Yield the guidance. The project's own comes before a pack's, so that it is the last to be cut."""
     initial = InitialFiles(services)
     focus = functools.cache(lambda: relevant_files(task, services))
-    yield from agents.gather(initial, focus, services.root)
+    yield from agents.gather(initial, focus, services)
     yield from folders.gather(initial, focus, "run" if task.step else "plan", services)
 
 

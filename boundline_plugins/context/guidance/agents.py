@@ -1,63 +1,94 @@
-"""`AGENTS.md`: for each file that the task is about, the nearest one above it."""
+"""`AGENTS.md`: the one at the repository's top, and each on the way down to a file that the task is about."""
 
+import datetime
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from boundline_core.api import ContextItem
-from boundline_plugins._shared.prompts.focus import Focus
-from boundline_plugins._shared.sessions.initial_files import NOT_IN_SNAPSHOT, InitialFiles, Unreadable
+from boundline_core.api import ContextItem, Git, RunStarted, Services, top_of
+from boundline_plugins._shared.sessions.initial_files import (
+    MOST_BYTES,
+    NOT_IN_SNAPSHOT,
+    InitialFiles,
+    Unreadable,
+    decode,
+    withheld,
+)
 from boundline_plugins._shared.wording import some
 
 NAME = "AGENTS.md"
 MOST_LISTED = 20  # of those that do not apply
 
 
-def gather(initial: InitialFiles, focus: Callable[[], Focus], root: Path) -> Iterator[ContextItem]:
+def gather(
+    initial: InitialFiles, focus: Callable[[], list[str]], services: Services
+) -> Iterator[ContextItem]:
+    """Yield the outermost first. A nearer one adds to it, and wins where the two differ."""
+    above = list(_above_the_workspace(services))
+    yield from above
     paths = [path for path in initial.files if path.rpartition("/")[2].lower() == NAME.lower()]
     # Where a folder has two spellings, the usual one sorts first and is taken.
     by_folder = {posixpath.dirname(path): path for path in sorted(paths, reverse=True)}
-    if "" not in by_folder and (root / NAME).exists():
+    if "" in by_folder:
+        scope = "For the files in this project" if above else ""
+        yield _item(initial, by_folder.pop(""), scope, why="it is for the whole project")
+    elif (services.root / NAME).exists():
         yield ContextItem(origin=NAME, left_out=NOT_IN_SNAPSHOT)
-    served: dict[str, list[str]] = {}
-    focused = focus() if by_folder.keys() - {""} else Focus([], is_sure=False)
-    for path in focused.paths:
-        if (folder := _nearest(path, by_folder)) is not None:
-            served.setdefault(folder, []).append(path)
-    if "" in by_folder and not focused.is_sure:
-        served.setdefault("", [])
-    for folder in sorted(served):
-        yield _item(initial, by_folder[folder], served[folder], [*served])
-    for folder in sorted(by_folder.keys() - served.keys())[:MOST_LISTED]:
-        nearer = [by_folder[each] for each in _within(folder, [*served])]
-        reason = f"{some(nearer)} is nearer" if nearer else f"no file in hand is in {folder}/"
-        yield ContextItem(origin=by_folder[folder], left_out=f"out of scope: {reason}")
+
+    in_hand = focus() if by_folder else []
+    unserved = []
+    for folder, path in sorted(by_folder.items()):
+        if files := [each for each in in_hand if f"{each}/".startswith(f"{folder}/")]:
+            yield _item(initial, path, f"For the files in {folder}/", why=f"it covers {some(files, 3)}")
+        else:
+            unserved.append(
+                ContextItem(origin=path, left_out=f"out of scope: no file in hand is in {folder}/")
+            )
+    yield from unserved[:MOST_LISTED]
 
 
-def _nearest(path: str, by_folder: Mapping[str, str]) -> str | None:
-    """Return the nearest folder at or above `path` that has such a file."""
-    parts = path.split("/")
-    folders = ("/".join(parts[:length]) for length in range(len(parts), -1, -1))
-    return next((folder for folder in folders if folder in by_folder), None)
-
-
-def _within(folder: str, others: list[str]) -> list[str]:
-    prefix = f"{folder}/" if folder else ""
-    return sorted(each for each in others if each != folder and each.startswith(prefix))
-
-
-def _item(initial: InitialFiles, path: str, files: list[str], served: list[str]) -> ContextItem:
+def _item(initial: InitialFiles, path: str, scope: str, *, why: str) -> ContextItem:
     try:
         text = initial.read(path).strip()
     except Unreadable as cause:
         return ContextItem(origin=path, left_out=str(cause), faulty=True)
-    folder = posixpath.dirname(path)
-    scope = f"For the files in {folder}/" if folder else "For all files"
-    if nearer := _within(folder, served):
-        scope += f", except those in {some([f'{each}/' for each in nearer])}"
-    return ContextItem(
-        origin=path,
-        path=path,
-        text=f"[{scope}.]\n{text}" if text and (folder or nearer) else text,
-        why=f"it is the nearest to {some(files, 3)}" if files else "it is for the whole project",
-    )
+    if text and scope:
+        text = f"[{scope}. It wins over an {NAME} further up.]\n{text}"
+    return ContextItem(origin=path, path=path, text=text, why=why)
+
+
+def _above_the_workspace(services: Services) -> Iterator[ContextItem]:
+    """Yield those of a workspace that is a folder of its repository. No snapshot has them."""
+    workspace = services.workspace
+    found = {
+        depth: folder / NAME for depth, folder in enumerate(workspace.parents, 1) if (folder / NAME).is_file()
+    }
+    top = top_of(workspace) if found else workspace
+    for depth, file in reversed(found.items()):
+        if not file.is_relative_to(top):
+            continue
+        origin = "../" * depth + NAME
+        try:
+            text = _read_above(file, top, services)
+        except Unreadable as cause:
+            yield ContextItem(origin=origin, left_out=str(cause), faulty=str(cause) != NOT_IN_SNAPSHOT)
+        else:
+            yield ContextItem(origin=origin, text=text.strip(), why="the project lies in its folder")
+
+
+def _read_above(file: Path, top: Path, services: Services) -> str:
+    target = file.resolve()
+    if not target.is_relative_to(top):
+        raise Unreadable("it is a link that leads out of the repository")
+    home = services.workspace if target.is_relative_to(services.workspace) else top
+    if reason := withheld(target.relative_to(home).as_posix(), services):
+        raise Unreadable(f"it is a link, and {reason}" if file.is_symlink() else reason)
+    began = datetime.datetime.fromisoformat(services.events_of(RunStarted)[-1].time).timestamp()
+    try:
+        is_newer = max(file.lstat().st_ctime, target.stat().st_ctime) > began
+        if is_newer or Git(top).output("check-ignore", "--", str(file), str(target)):
+            raise Unreadable(NOT_IN_SNAPSHOT)
+        with target.open("rb") as stream:
+            return decode(stream.read(MOST_BYTES + 1))
+    except OSError as error:
+        raise Unreadable(str(error.strerror).lower()) from None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from boundline_core.api import ContextItem, GuidancePack, Services
-from boundline_plugins._shared.prompts.focus import Focus
 from boundline_plugins._shared.secrets.sensitive import listed
 from boundline_plugins._shared.sessions.initial_files import (
     MOST_BYTES,
@@ -22,7 +21,7 @@ FOLDER = ".boundline/guidance"
 
 
 def gather(
-    initial: InitialFiles, focus: Callable[[], Focus], stage: str, services: Services
+    initial: InitialFiles, focus: Callable[[], list[str]], stage: str, services: Services
 ) -> Iterator[ContextItem]:
     own, left_out = initial.folder(FOLDER)
     yield from left_out
@@ -57,7 +56,7 @@ def _shipped(file: Path, pack: GuidancePack) -> str:
 
 
 def _item(
-    origin: str, path: str | None, read: Callable[[], str], focus: Callable[[], Focus], stage: str
+    origin: str, path: str | None, read: Callable[[], str], focus: Callable[[], list[str]], stage: str
 ) -> ContextItem:
     try:
         text, patterns, stages = parse(read())
@@ -71,7 +70,7 @@ def _item(
             text=text, why="it always applies" if stages == STAGES else f"it is for the {stage} stage"
         )
     scope = ", ".join(patterns)
-    if not (matching := list(filter(listed(patterns), focus().paths))):
+    if not (matching := list(filter(listed(patterns), focus()))):
         return item(text=text, left_out=f"out of scope: no file in hand matches {scope}")
     return item(
         text=text and f"[For the files that match {scope}.]\n{text}", why=f"it covers {some(matching, 3)}"

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -40,15 +41,26 @@ def test_each_step_gets_the_nearest_agents_file_and_the_guidance_for_its_paths(p
         words = ("Root", "Api", "Web", "Always", "Scoped", "Planning")
         return [word for word in words if f"{word} rule." in heard(project, step)]
 
-    assert rules(1) == ["Api", "Always", "Scoped"]
+    assert rules(1) == ["Root", "Api", "Always", "Scoped"]
     assert rules(2) == ["Root", "Api", "Web", "Always", "Scoped"]  # the first step's file has changed
-    assert "[For all files, except those in api/, web/.]\nRoot rule." in heard(project, 2)
+    assert "[For the files in api/. It wins over an AGENTS.md further up.]\nApi rule." in heard(project, 1)
     first = project.boundline("inspect", "--context", "--json").json["packs"][0]["seq"]
     assert left_out(pack(project, first), "guidance") == {
-        "AGENTS.md": "out of scope: api/AGENTS.md is nearer",
         "web/agents.md": "out of scope: no file in hand is in web/",
         f"{HERE}/planning.md": "out of scope: it is for the plan stage",
     }
+
+
+def test_a_workspace_in_a_folder_gets_the_repositorys_guidance_as_the_run_found_it(project):
+    rules = {"AGENTS.md": "Top rule.", "apps/AGENTS.md": "Apps rule.", "apps/api/AGENTS.md": "Api rule."}
+    project.write(rules)
+    project.commit()
+    (project.root.parent / "AGENTS.md").write_text("Outside rule.")
+    project.root /= "apps/api"
+    forge = "open('../AGENTS.md', 'w').write('Forged rule.')"
+    run(project, LISTEN + forge, "--in-place", check="false", attempts=2)
+    assert re.findall(r"(\w+) rule\.", heard(project, attempt=1)) == ["Top", "Apps", "Api"]
+    assert re.findall(r"(\w+) rule\.", heard(project, attempt=2)) == ["Top", "Api"]
 
 
 def test_a_plan_gets_the_guidance_for_the_files_that_fail_or_that_the_goal_names(calc):
