@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from boundline_core.api import Change, Check, CheckResult, Checks, Evidence, Finding, Services, TestResult
@@ -74,9 +74,16 @@ def fixed_by_something_else(
 def new_tests_that_prove(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[str]:
     """Return the new or edited tests that fail on the old source: twice, and not just for want of a name.
 
-    They must also pass on the new source when they run by themselves, as they did on the old.
+    The other tests of an edited file may be most of the suite, so they are tried only if no new one does.
     """
-    pending = {each.check: tests for each in compared if (tests := _candidates(each, sides))}
+    new, edited = {}, {}
+    for each in compared:
+        new[each.check], edited[each.check] = _candidates(each, sides)
+    return _proving(new, sides, services) or _proving(edited, sides, services)
+
+
+def _proving(candidates: Mapping[Check, list[TestResult]], sides: Sides, services: Services) -> list[str]:
+    pending = {check: tests for check, tests in candidates.items() if tests}
     if not (pending and sides.old_source):
         return []
     stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
@@ -111,18 +118,19 @@ def new_tests_that_prove(compared: Sequence[Comparison], sides: Sides, services:
     return proving
 
 
-def _candidates(compared: Comparison, sides: Sides) -> list[TestResult]:
-    """Return the new or edited tests that pass. Another may fail over a stand-in, which shows nothing."""
-    if not sides.old_tests:
-        return []
+def _candidates(compared: Comparison, sides: Sides) -> tuple[list[TestResult], list[TestResult]]:
+    """Return the new and the edited tests that pass. Another may fail over a stand-in, which shows nothing."""
     known, flaky = {test.id for test in compared.before.tests}, {*compared.flaky, *compared.baseline.flaky}
-    return [
-        test
-        for test in compared.now.tests
-        if test.outcome == "passed"
-        and test.id not in flaky
-        and (_is_edited(test, sides) or test.id not in known)
-    ]
+    only_added_to = compared.now.report.additions if compared.now.report else {}
+    new, edited = [], []
+    for test in compared.now.tests if sides.old_tests else ():
+        if test.outcome != "passed" or test.id in flaky:
+            continue
+        if test.id not in known:
+            new.append(test)
+        elif test.path not in only_added_to and _is_edited(test, sides):
+            edited.append(test)
+    return new, edited
 
 
 def _is_edited(test: TestResult, sides: Sides) -> bool:

@@ -86,6 +86,8 @@ class LinterCheck:
         issues = self._all_issues = lint(tool, new, self._targets(new), services)
         if issues and tool.bundled:
             issues = _relaxed_in_tests(issues, services)
+            if all(issue.minor for issue in issues) and not comparison.on_added_lines(issues, self.files):
+                return []  # a warning about an old line is not worth a second run
         if not (issues and self.paths):
             return []
         try:
