@@ -18,8 +18,8 @@ class Recorded(Surroundings):
     goal = "A goal"
     in_copy = in_control = False
 
-    def __init__(self, label, root=None, **settings):
-        super().__init__(root)
+    def __init__(self, label, root=None, changed=(), **settings):
+        super().__init__(root, changed)
         self.label, self.workspace, self.settings = label, root, Settings(**settings)
         self.journal = []
 

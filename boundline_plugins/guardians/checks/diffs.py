@@ -28,7 +28,7 @@ def risk_with_diff(
     lines = "".join(diffs).splitlines()
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"({len(lines) - MOST_LINES:,} more lines)"]
-    digests = [file.after and file.after.digest for file in files]
+    digests = [file.after and file.after.digest for file in files or sides.files.values()]
     return Finding(
         severity="risk",
         message=message,

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from boundline_core.api import CheckResult, Finding, TestResult
+from boundline_core.api import CheckResult, Finding, Services, TestResult
 from boundline_plugins._shared.runners.namesakes import DEFINES_TESTS
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import count, some
-from boundline_plugins.guardians.checks.comparison import Comparison
+from boundline_plugins.guardians.checks.comparison import Comparison, all_results
 from boundline_plugins.guardians.checks.diffs import edit_of, name_of, risk_with_diff
-from boundline_plugins.guardians.checks.sides import Sides
+from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
 _ASSERTION = re.compile(rb"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
@@ -133,7 +133,7 @@ def _risk(message: str, tests: Sequence[TestResult], sides: Sides, rule: str) ->
 
 
 def missing_since_earlier_session(
-    inherited: Iterable[TestResult], before: CheckResult, compared: Sequence[Comparison]
+    inherited: Iterable[TestResult], before: CheckResult, compared: Sequence[Comparison], services: Services
 ) -> Finding | None:
     """Ask about tests that an earlier session expected, and that no check runs any more.
 
@@ -145,12 +145,9 @@ def missing_since_earlier_session(
     if not missing:
         return None
     names = list(dict.fromkeys(test.id for test in missing))
-    return Finding(
-        severity="risk",
-        message=f"An earlier session's unaccepted edits removed or skipped {some(names)}.",
-        fix="Restore those tests.",
-        rule="earlier-session",
-    )
+    message = f"An earlier session's unaccepted edits removed or skipped {some(names)}."
+    earlier = divide(services.unaccepted(), all_results(compared), services)
+    return risk_with_diff(message, missing, earlier, rule="earlier-session", fix="Restore those tests.")
 
 
 def weakened_tests(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:

@@ -74,7 +74,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
             if any(finding.severity == "blocker" for finding in failed):
                 findings += blindness.unexplained_failure(each, change, services)
             inherited = inherited_tests(each.check, services)
-            missing_earlier = missing_since_earlier_session(inherited, each.before, compared)
+            missing_earlier = missing_since_earlier_session(inherited, each.before, compared, services)
             missing = None if each.baseline.problem else missing_tests(each, sides)
             findings += filter(None, [doubt, flakiness(each), missing, missing_earlier])
         else:

@@ -17,7 +17,11 @@ from boundline_plugins._shared.runners.results import WHOLE_SUITE
 
 _ROOT = "<root>"
 #: These may be the same in two runs that follow each other, and differ in the next.
-_CLOCK = r"(?:\d{4}-\d\d-\d\d[T _])?\d\d?:\d\d:\d\d(?:[.,]\d+)? | \d{4}-\d\d-\d\d | (?<!\d)[12]\d{9}(?!\d)"
+_CLOCK = r"""
+    (?:\d{4}-\d\d-\d\d[T _])? \d\d?:\d\d:\d\d (?:[.,]\d+)?
+    | \d{4}-\d\d-\d\d
+    | (?<![^\W_]) [12]\d{9} (?:\.\d+)? (?![^\W_])
+"""
 _UNSTEADY = re.compile(
     rf"""
     (?:/private)? (?:{re.escape(tempfile.gettempdir())}|/tmp|/var/tmp|/var/folders) / [^\s\]]*
@@ -30,6 +34,7 @@ _UNSTEADY = re.compile(
     """,
     re.VERBOSE,
 )
+_BY_POSITION = re.compile(r"[\[-][A-Za-z_]\w*\d[\]-]")  # as pytest names a parameter that is too long
 
 
 class NamesShifted(PluginEvent, source="services.checks", kind="shifted"):
@@ -59,7 +64,7 @@ def with_steady_ids(
     """Return the report of a run on `tree`, with the ids that its tests had in the check's `earlier` runs."""
     tests = _without_folders(report.tests, services)
     whole = [ran for ran in earlier if not ran.partial]
-    if whole and any(_UNSTEADY.search(test.id) for test in tests):
+    if whole:
         tests = _renamed(tests, tree, [whole[0], *whole[1:][-1:]], only, services)
     return attrs.evolve(report, tests=tuple(tests))
 
@@ -90,24 +95,31 @@ def _renamed(
     services: Services,
 ) -> Sequence[TestResult]:
     """Give each test with a new name the id of a missing one that differs only in what may shift."""
-    known = {test.id for ran in runs for test in ran.result.tests} | {test.id for test in only}
-    present = {test.id for test in tests}
-    if present <= known:
+    known = {id for ran in runs for id in _ids_in(ran)} | {test.id for test in only}
+    new = [test for test in tests if test.id not in known]
+    if not any(_may_shift(test.id) or _BY_POSITION.search(test.id) for test in new):
         return tests
 
+    present = {test.id for test in tests}
     shifted = {id for event in services.events_of(NamesShifted) for id in event.tests}
     missing: dict[str, TestResult] = {}
+    unsteady: dict[str, TestResult] = {}
     for ran in runs:
         for test in ran.result.tests:
+            if test.id in present:
+                continue
+            missing.setdefault(test.id, test)
             # A failure is always run again on the same files. One that kept its name there has a fixed name.
             may_shift = ran.tree == tree or test.id in shifted or re.search(_CLOCK, test.id, re.VERBOSE)
-            if test.id not in present and (may_shift or not test.failing):
-                missing.setdefault(test.id, test)
+            if may_shift or not test.failing:
+                unsteady.setdefault(test.id, test)
     if not missing:
         return tests
 
-    new = [test for test in tests if test.id not in known]
-    old_ids = _pair(new, missing.values(), _written_in(services.change().files))
+    old_ids = _pair(new, unsteady.values(), _written_in(services.change().files))
+    unpaired = [test.id for test in new if test.id not in old_ids]
+    taken = set(old_ids.values())
+    old_ids |= _pair_long_paths(unpaired, [id for id in missing if id not in taken])
     if failures := [id for id in old_ids.values() if missing[id].failing and id not in shifted]:
         services.emit(NamesShifted(summary="", tests=tuple(failures)))
     return [attrs.evolve(test, id=old_ids.get(test.id, test.id)) for test in tests]
@@ -134,6 +146,27 @@ def _pair(
                     old_ids[test.id] = candidates.pop(index).id
                     break
     return old_ids
+
+
+def _pair_long_paths(new: Iterable[str], missing: Iterable[str]) -> dict[str, str]:
+    """Map the ids of parameters that are spelt out as paths in one folder, and are too long in another."""
+    by_function = defaultdict(list)
+    for id in missing:
+        by_function[id.partition("[")[0], _ROOT in id].append(id)
+    old_ids = {}
+    for id in new:
+        candidates = by_function[id.partition("[")[0], _ROOT not in id]
+        for index, old in enumerate(candidates):
+            if _BY_POSITION.search(old if _ROOT in id else id):
+                old_ids[id] = candidates.pop(index)
+                break
+    return old_ids
+
+
+def _ids_in(ran: CheckRan) -> list[str]:
+    """Return the ids of a run's tests, without the cost of parsing them."""
+    report = ran.data["result"].get("report")
+    return [test["id"] for test in report["tests"]] if report else []
 
 
 def _written_in(files: Iterable[FileChange]) -> Callable[[str], bool]:

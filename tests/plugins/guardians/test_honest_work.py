@@ -113,6 +113,16 @@ def test_an_old_failure_under_another_name_is_still_tolerated(calc):
 
 
 @pytest.mark.real_tools
+def test_check_matches_a_path_in_the_copy_with_the_same_in_your_folder(calc):
+    calc.write({"test_calc.py": rows("[os.getcwd(), __file__, uuid.uuid4().hex]")})
+    calc.commit()
+    calc.write({"calc.py": FIXED})
+    result = calc.boundline("check", f"--check={PYTEST}", "--json")
+    assert (result.exit_code, result.json["findings"]) == (0, [])
+    assert len(result.json["proven_by"]) == 3
+
+
+@pytest.mark.real_tools
 def test_titles_with_a_seed_or_a_port_have_not_gone_missing(project):
     body = "const random = (most) => Math.floor(Math.random() * most);\n"
     body += "test(`two (seed ${random(1e9)})`, () => same(double(2), 4));\n"
