@@ -119,7 +119,7 @@ def _proving(candidates: Mapping[Check, list[TestResult]], sides: Sides, service
 
 
 def _candidates(compared: Comparison, sides: Sides) -> tuple[list[TestResult], list[TestResult]]:
-    """Return the new and the edited tests that pass. Another may fail over a stand-in, which shows nothing."""
+    """Return the new and the edited tests that pass. Another may only fail over a stand-in."""
     known, flaky = {test.id for test in compared.before.tests}, {*compared.flaky, *compared.baseline.flaky}
     only_added_to = compared.now.report.additions if compared.now.report else {}
     new, edited = [], []
