@@ -163,7 +163,7 @@ def boundline_environments() -> Iterable[records.Environment]:
 def boundline_runners() -> Iterable[records.Runner]:
     """Describe test runners. Each installed one is used unless disabled. Every field is optional.
 
-    - `detect(root)` tells `init` what the project is and how to check it.
+    - `detect(root)` tells `init` what the project in a folder is and how to check it.
     - `recognises(command)`: a report is expected, and its absence stops the run.
     - `instrument(invocation)` adds what makes a complete per-test report, and
       narrows the run to `invocation.only` if it can. It is offered every check,

@@ -14,21 +14,22 @@ from itertools import dropwhile, groupby, pairwise
 from typing import NamedTuple
 
 from boundline_plugins._shared.runners.packages import script_runners
-from boundline_plugins._shared.runners.packages.manifests import folder_at
 from boundline_plugins._shared.runners.packages.model import Packages
+from boundline_plugins._shared.runners.packages.paths import folder_at
 
 _SHELL = re.compile(r"(ba|z|da)?sh|source")
 _INTERPRETER = re.compile(rf"{_SHELL.pattern}|python[\d.]*|node|tsx|ts-node|ruby|perl|php|Rscript|run")
+_LAUNCHER = re.compile(r"\.|\$\w+")
 _PREAMBLE = re.compile(r"\w+=.*|[!{]|if|then|else|do|while|until|exec|env|time", re.DOTALL)
 _SEPARATOR = re.compile(r"[;&|()]+")
 _PRELOADS = ("-r", "--require", "--import")
 _TAKE_A_VALUE = (*_PRELOADS, "-W", "-X", "-o")
 _ONLY_SHOW = ("tee", "tail", "head", "cat")
+_WRAPPERS = ("mvnw", "gradlew")  # their names say more than their text
 _RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 _RULE = re.compile(r"^([^\s:=#][^:=\n]*):(?!=)(.*)((?:\n(?:[ \t].*)?)*)", re.MULTILINE)
-_PROGRAM_VARIABLE = re.compile(
-    r"\$[({](PYTHON|MAKE|GO|CARGO|NODE|NPM|PNPM|YARN|PYTEST|CC)(?:(?<=PYTHON)\w+)?[)}]"
-)
+_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
+_PROGRAM_VARIABLE = re.compile(r"PYTHON|(MAKE|GO|CARGO|NODE|NPM|PNPM|YARN|PYTEST|CC)$")
 _TOX = re.compile(r"^commands\w*\s*=(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
@@ -68,14 +69,18 @@ class Calls:
                 if words[0] in (")", "popd"):
                     shells = shells[:-1] or shells
                 elif words[0] in ("cd", "pushd") and words[1:]:
-                    shells[-1] = _at(shells[-1], words[1])
+                    shells[-1] = folder if words[1] == "-" else _at(shells[-1], words[1])
                 elif words[0] != "(":
                     is_followed = counts and self._command(words, shells[-1], script)
                     self.commands.append(Command(words, shells[-1], script, is_followed))
         return bool(text)
 
     def _command(self, words: Sequence[str], folder: str, script: str) -> bool:
-        followed = [self._script(words[1] if words[0] == "." and words[1:] else words[0], folder, script)]
+        followed = [
+            self._script(
+                words[1] if _LAUNCHER.fullmatch(words[0]) and words[1:] else words[0], folder, script
+            )
+        ]
         for index, word in enumerate(words):
             name, rest = posixpath.basename(word), words[index + 1 :]
             if name in _RECIPES:
@@ -104,7 +109,7 @@ class Calls:
     def _script(self, name: str, folder: str, script: str) -> bool:
         self.scripts.add(path := _at(folder, name))
         text = self._read(path)
-        if not (path.endswith("sh") or re.match(r"#!.*sh\b", text)):
+        if path.endswith(_WRAPPERS) or not (path.endswith("sh") or re.match(r"#!.*sh\b", text)):
             return False
         own_folder = posixpath.relpath(f"/{posixpath.dirname(path)}", f"/{folder}")
         return self.follow(re.sub(r"\$\(dirname [^()]*\)", lambda _: own_folder, text), folder, script)
@@ -124,7 +129,7 @@ class Calls:
             for names, needs, recipe in rules:
                 if target in names.split():
                     wanted += [name for name in needs.split() if name not in wanted]
-                    is_followed |= self.follow(_PROGRAM_VARIABLE.sub(_as_program, recipe), folder)
+                    is_followed |= self.follow(_VARIABLE.sub(_as_word, recipe), folder)
         return is_followed
 
     def _package_scripts(self, program: str, arguments: Sequence[str], folder: str) -> bool:
@@ -165,8 +170,10 @@ def _commands(line: str) -> Iterator[tuple[list[str], bool]]:
             yield words, not (captured or judged)
 
 
-def _as_program(variable: re.Match[str]) -> str:
-    return variable[1].lower()
+def _as_word(variable: re.Match[str]) -> str:
+    """Return the program that a variable of make is named after, or else a variable of the shell."""
+    program = _PROGRAM_VARIABLE.match(variable[1])
+    return program[0].lower() if program else f"${variable[1]}"
 
 
 def _at(folder: str, name: str) -> str:

@@ -49,7 +49,12 @@ class Reach:
             return is_loaded or (self._is_in_scope(path) if is_wider else self._is_in_paths(path))
         if package.is_declared and self._packages.has_tests(package):
             return False
-        return is_loaded or package in self._used
+        return is_loaded or package in self._used or (package.is_declared and self._has_loaded(package))
+
+    def _has_loaded(self, package: Package) -> bool:
+        if all(each.language is not package.language for each in self._reported):
+            return False
+        return any(self._packages.owner(folder, package.language) == package for folder in self._loaded)
 
     def _read(self, result: CheckResult) -> None:
         packages = self._packages

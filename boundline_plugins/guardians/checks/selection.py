@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from boundline_core.api import Change, Check, Services, parents
+from boundline_core.api import Change, Check, Services, parent_of, parents
 from boundline_plugins._shared.rule_files import Paths
 from boundline_plugins._shared.runners.packages.languages import language_of, manifest_language
-from boundline_plugins._shared.runners.packages.manifests import folder_at
-from boundline_plugins._shared.runners.packages.model import Package, Packages, closure, reader
+from boundline_plugins._shared.runners.packages.model import Package, Packages, closure
+from boundline_plugins._shared.runners.packages.paths import folder_at, outwards, reader
 
 _LEADING_CD = re.compile(r"""\s*cd\s+(["']?)([^"'$`;&|]+?)\1\s*(&&|;)(?!.*\bcd\s)""")
 
@@ -21,7 +21,8 @@ def called_for(change: Change, services: Services) -> list[Check]:
     One with `paths` is left out if the change touches none of them, nor any package that its own depend on.
     A file that no check's `paths` match, such as a shared lock file, may matter to any.
     """
-    checks = list(services.settings.checks)
+    gone = without_folder(change, services)
+    checks = [check for check in services.settings.checks if check not in gone]
     changed = {file.path for file in change.files}.difference(change.paperwork)
     touched = {check: set(filter(paths_of(check).__contains__, changed)) for check in checks if check.paths}
     if not changed or changed.difference(*touched.values()):
@@ -33,6 +34,17 @@ def called_for(change: Change, services: Services) -> list[Check]:
         affected = _dependents(changed, change, packages, services) | _sharing(touched, packages)
         others = {check for check in others if affected.isdisjoint(_folders(check, packages))}
     return [check for check in checks if check not in others]
+
+
+def without_folder(change: Change, services: Services) -> list[Check]:
+    """Return the checks whose `cwd` the change removes or renames. They cannot run any more."""
+    deleted = {file.path for file in change.files if file.is_deleted}
+    emptied = {folder for path in deleted for folder in parents(path)}
+    checks = [check for check in services.settings.checks if f"{check.cwd}/" in emptied]
+    if not checks:
+        return []
+    left = {folder for holder in set(map(parent_of, services.files())) for folder in outwards(holder)}
+    return [check for check in checks if f"{check.cwd}/" not in left]
 
 
 def expected_to_be_called(services: Services) -> list[Check]:
@@ -101,9 +113,7 @@ def _sharing(touched: Mapping[Check, Iterable[str]], packages: Packages) -> set[
             folder = next((package.folder for package in packages.nearest(path)), "")
             if not language_of(path) and f"{folder}any-file" in paths_of(check):
                 outer.add(folder)
-    return {
-        package.folder for package in packages.all if not outer.isdisjoint(["", *parents(package.folder)])
-    }
+    return {package.folder for package in packages.all if not outer.isdisjoint(outwards(package.folder))}
 
 
 def _folders(check: Check, packages: Packages) -> set[str]:

@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import CheckResult, FileChange, Services
 from boundline_plugins._shared.runners.calls import Calls
 from boundline_plugins._shared.runners.namesakes import Namesakes
-from boundline_plugins._shared.runners.packages.model import reader
+from boundline_plugins._shared.runners.packages.paths import reader
 from boundline_plugins._shared.runners.queries import ask_runners, named_as_tests
 from boundline_plugins._shared.runners.results import test_files
 from boundline_plugins._shared.source.kinds import is_code, is_document

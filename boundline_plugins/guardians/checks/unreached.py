@@ -6,20 +6,21 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from boundline_core.api import Change, Finding, Services, parent_of
+from boundline_core.api import Change, Check, Finding, Services, parent_of
 from boundline_plugins._shared.runners.packages.languages import (
     DOCUMENTATION,
     FIXTURES,
     SAMPLES,
     language_of,
 )
-from boundline_plugins._shared.runners.packages.model import Packages, pattern_for
+from boundline_plugins._shared.runners.packages.model import Packages
+from boundline_plugins._shared.runners.packages.paths import pattern_for
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.reach import Reach, owners_of
-from boundline_plugins.guardians.checks.selection import packages_of
+from boundline_plugins.guardians.checks.selection import packages_of, without_folder
 from boundline_plugins.guardians.checks.sides import Sides
 
 _TOOL_SETTINGS = re.compile(
@@ -35,15 +36,19 @@ class Unreached(NamedTuple):
     source: list[str]  # what leaves the change unverified
     fix: str
     warnings: list[Finding]
+    lost: Sequence[Check] = ()  # the checks whose folder is gone
 
 
 def find_unreached(
     change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
 ) -> Unreached:
-    source = [path for path in sides.old_source if is_code(path) and not _TOOL_SETTINGS.search(path)]
+    lost = without_folder(change, services)
+    gone = tuple(f"{check.cwd}/" for check in lost)
+    code = (path for path in sides.old_source if is_code(path) and not path.startswith(gone))
+    source = [path for path in code if not _TOOL_SETTINGS.search(path)]
     tests = [file.path for file in sides.test_files if file.after and language_of(file.path)]
     if not (compared and (source or tests)):
-        return Unreached([], "", [])
+        return Unreached([], "", [], lost)
     packages = packages_of(change, services)
     reaches = [Reach(each.check, (each.before, each.now), packages) for each in compared]
 
@@ -67,7 +72,7 @@ def find_unreached(
         message = f"No check runs the tests in {some(not_run)}."
         fix = "Run them yourself, or add a check that does."
         warnings.append(Finding(severity="warning", rule="never-ran", message=message, fix=fix))
-    return Unreached(unreached, _fix(unreached[0], packages, services) if unreached else "", warnings)
+    return Unreached(unreached, _fix(unreached[0], packages, services) if unreached else "", warnings, lost)
 
 
 def _place(path: str, packages: Packages) -> str:
@@ -97,7 +102,7 @@ def _is_not_run(path: str, sides: Sides, reaches: Sequence[Reach], packages: Pac
         return False
     reaching = [reach for reach in reaches if reach.includes(path)]
     if not reaching:
-        return any(path in packages.tests(package) for package in owners_of(path, packages))
+        return any(packages.holds_tests(path, package) for package in owners_of(path, packages))
     if not (_TEST_FILE.search(path) and _TEST_DECLARATION.search(sides.files[path].new or b"")):
         return False
     return all(language_of(path) in map(language_of, reach.test_files) for reach in reaching)

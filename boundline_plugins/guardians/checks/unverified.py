@@ -10,7 +10,7 @@ from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.unreached import Unreached
 
-_MOST_LISTED = 200
+_MOST_NAMED, _MOST_LISTED = 5, 200
 _REBUILD = "Install the project in editable mode, or give the check a `prepare` command that builds it."
 
 
@@ -34,24 +34,30 @@ def unverified(
 
     In a session, the gate asks a person about the evidence. Without one, it takes a finding not to pass.
     """
-    if not compared:
+    if not (compared or unreached.lost):
         return [Evidence(proof="unverified", summary="no check is configured")]
     gap = next(_gaps(files, compared, root, in_session), None)
     return [*(_of_gap(gap, in_session) if gap else ()), *_of_unreached(unreached, in_session)]
 
 
-def _of_unreached(unreached: Unreached, in_session: bool) -> list[Finding | Evidence]:
-    if not unreached.source:
-        return []
-    cause = f"no check reaches {some(unreached.source)}"
-    finding = Finding(
-        severity="warning" if in_session else "risk",
-        rule="unverified",
-        message=f"The change was not tested: {cause}.",
-        fix=unreached.fix,
-        detail="\n".join(unreached.source[:_MOST_LISTED]) if len(unreached.source) > 5 else "",
-    )
-    return [Evidence(proof="unverified", summary=cause), finding]
+def _of_unreached(unreached: Unreached, in_session: bool) -> Iterator[Finding | Evidence]:
+    causes = {}
+    if unreached.lost:
+        folders = dict.fromkeys(check.cwd for check in unreached.lost)
+        fix = "If that is meant, take its check out of .boundline/config.toml, or give it the new `cwd`."
+        causes[f"{some(folders)} is gone, and a check with it"] = fix, ""
+    if source := unreached.source:
+        listed = "\n".join(source[:_MOST_LISTED]) if source[_MOST_NAMED:] else ""
+        causes[f"no check reaches {some(source, _MOST_NAMED)}"] = unreached.fix, listed
+    for cause, (fix, detail) in causes.items():
+        yield Evidence(proof="unverified", summary=cause)
+        yield Finding(
+            severity="warning" if in_session else "risk",  # the gate's own question has no fix
+            rule="unverified",
+            message=f"The change was not tested: {cause}.",
+            fix=fix,
+            detail=detail,
+        )
 
 
 def _of_gap(gap: Gap, in_session: bool) -> list[Finding | Evidence]:
@@ -86,5 +92,5 @@ def _gaps(
             if before.report and file.path in before.report.copies and not (in_session or now.passed):
                 cause = f"the tests did not run the original {file.path} from a copy of the base"
                 yield Gap(cause, _REBUILD, now)
-    if not any(each.now.passed or each.now.report for each in compared):
+    if compared and not any(each.now.passed or each.now.report for each in compared):
         yield Gap("no check passes", "Fix what it reports.", compared[0].now)

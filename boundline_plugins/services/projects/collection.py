@@ -12,7 +12,8 @@ from itertools import islice, pairwise
 import attrs
 
 from boundline_plugins._shared.runners.packages.languages import PYTHON
-from boundline_plugins._shared.runners.packages.model import Packages, is_listed
+from boundline_plugins._shared.runners.packages.model import Packages
+from boundline_plugins._shared.runners.packages.paths import is_listed
 from boundline_plugins._shared.runners.packages.tools import Tool
 
 _SEARCHES_EVERYWHERE = re.compile(r"py\.?test|vitest|jest|ava|tap|node|tsx|bun|deno")

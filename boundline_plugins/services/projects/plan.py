@@ -20,7 +20,8 @@ from boundline_plugins._shared.runners.packages.languages import (
     TEST_FOLDERS,
     VENDORED,
 )
-from boundline_plugins._shared.runners.packages.model import Package, Packages, pattern_for
+from boundline_plugins._shared.runners.packages.model import Package, Packages
+from boundline_plugins._shared.runners.packages.paths import pattern_for
 from boundline_plugins._shared.runners.packages.tools import Tool, follow, targets, tools_of
 from boundline_plugins.services.projects.builds import with_siblings_built
 from boundline_plugins.services.projects.collection import Collection
@@ -65,7 +66,7 @@ class Plan:
         tools = tools_of(check, self._packages)
         languages = {tool.language for tool in tools if tool.runs_tests and tool.folder == folder}
         own = {self._packages.owner(folder, language) for language in languages if language}
-        if folder and own and all(self._tested_from.get(each, folder) != folder for each in own):
+        if folder and own and not any(self._is_wanted(package, folder) for package in own):
             return False
 
         tested = own if languages - {None} else set(self._packages.at(folder))
@@ -76,7 +77,8 @@ class Plan:
             tested = tested | set(self._also_tested(check, inner))
         self._choices.append(_Choice(check, folder, tested))
         self._folders.add(folder)
-        self._tested_from = dict.fromkeys(tested, folder) | self._tested_from
+        for package in tested:
+            self._tested_from.setdefault(package, folder)
         return True
 
     def checks(self) -> Iterator[Check]:
@@ -98,11 +100,18 @@ class Plan:
             ):
                 yield package
 
+    def _is_wanted(self, package: Package, folder: str) -> bool:
+        """Return whether a check in this folder has something to do for the package."""
+        is_free = self._tested_from.get(package, folder) == folder
+        return is_free and (package.folder != folder or self._deserves_check(package))
+
     def _deserves_check(self, package: Package) -> bool:
         if self._is_aside(package):
             return False
         has_other_test = not _NEEDS_TEST_FILES.search(package.manifest.scripts.get("test", ""))
-        return has_other_test or self._packages.has_tests(package)
+        return has_other_test or any(
+            map(self._packages.has_tests, [package, *self._packages.members(package)])
+        )
 
     def _is_aside(self, package: Package) -> bool:
         """An example counts if a workspace lists it, as only then is it installed with the rest."""
@@ -159,7 +168,7 @@ class Plan:
         if (named := targets(tool, packages)) is not None:
             return named
         if not tool.is_placed:
-            return [package for package in inner if tool.language in (package.language, None)]
+            return [package for package in inner if package.language is tool.language]
         tested = [
             package for package in packages.at(tool.folder) if tool.language in (package.language, None)
         ]

@@ -22,7 +22,8 @@ from boundline_plugins._shared.runners.packages.languages import (
     TEST_FOLDERS,
     VENDORED,
 )
-from boundline_plugins._shared.runners.packages.model import Packages, reader
+from boundline_plugins._shared.runners.packages.model import Packages
+from boundline_plugins._shared.runners.packages.paths import reader
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.wording import some
 from boundline_plugins.services.projects.plan import Plan

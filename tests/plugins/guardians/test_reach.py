@@ -1,7 +1,9 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
-from monorepos import JS_TEST, crate, module, node, python
+from monorepos import JS_TEST, RUST_TEST, crate, module, node, python
 from support import FIXED, TESTS, UNITTEST, writes
 
 from boundline_core.api import Check, CheckResult, TestReport, TestResult
@@ -42,7 +44,9 @@ def test_the_modules_of_one_build_are_one_package():
     assert [package.folder for package in packages_in(dict.fromkeys(names, "")).all] == ["", "net/"]
 
 
-CARGO = crate("", '[workspace]\nmembers = ["*"]\n[dependencies]\nsums.path = "sums"\nmacros.path = "macros"')
+CARGO = crate(
+    "", '[workspace]\nmembers = ["xtask"]\n[dependencies]\nsums.path = "sums"\nmacros.path = "macros"'
+)
 CARGO |= crate("sums") | crate("macros", tested=False) | crate("xtask", tested=False)
 TOP_RAN = ["top::src/lib.rs::is_one"]
 MIXED = python("") | node("ui") | {"static/app.js": ""}
@@ -109,6 +113,14 @@ REACHES = {
     "each member's script": (NPM, "pnpm test", ["a/test/it.test.js"], "a/x.js b/x.js", "app/x.js"),
     "a dependency": (NPM, "pnpm -F lib build && pnpm -F a test", ["a/test/it.test.js"], "a/x.js", "lib/x.js"),
     "tests at the root": (NPM | {"test/a.js": JS_TEST}, "vitest", ["test/a.js"], "app/x.js", "b/x.js"),
+    "a wrapper": (
+        MIXED | {"gradlew": '#!/bin/sh\nexec "$JAVACMD"'},
+        "./gradlew test",
+        [],
+        "A.java",
+        "ui/a.js",
+    ),
+    "a loaded package": (python("shared", tested=False), "pytest", ["test_a.py"], "shared/a/b.py", ""),
     "a module": (GO, "go test ./...", ["it_test.go"], "it.go b/b.go", "tool/it.go"),
     "a part of one": (GO, "go test .", ["it_test.go"], "it.go c/c.go", "b/b.go"),
     "a loop": (GO, "for m in . tool; do (cd $m && go test ./...); done", [], "it.go tool/it.go", "a.js"),
@@ -194,6 +206,14 @@ def test_a_new_test_that_no_check_runs_is_a_warning(project):
     assert finding["message"] == "No check runs the tests in more/test_calc.py, ui/test/new.test.js."
 
 
+def test_removing_a_package_with_its_check_is_a_question(project):
+    log = configured(project, CHAIN, "a", "b")
+    result = check(project, dict.fromkeys(node("a")))
+    assert result.exit_code == 3
+    assert "a is gone, and a check with it" in json.dumps(result.json["findings"])
+    assert log() == ["b"]
+
+
 def test_a_run_waits_over_source_that_no_check_reaches(project):
     configured(project, CHAIN, "a")
     result = project.boundline("run", "Tidy", project.worker(writes({"d/index.js": "1"})), "--json")
@@ -209,3 +229,30 @@ def test_a_module_that_the_tests_load_is_reached(project):
     project.commit()
     (finding,) = check(project, {"shared/util.py": "A = 2", "other/util.py": "A = 2"}).json["findings"]
     assert finding["message"].endswith("no check reaches other/util.py.")
+
+
+@pytest.mark.real_tools
+def test_plain_cargo_test_does_not_reach_a_member(project):
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    project.write(CARGO | {".gitignore": "target/\nCargo.lock\n"})
+    project.commit()
+    project.write({"sums/src/lib.rs": RUST_TEST.replace("{ 1 }", "{ 2 }"), "macros/src/lib.rs": "// New.\n"})
+    result = project.boundline("check", "--only", "--guardian=checks", "--check=cargo test", "--json")
+    assert [each["message"] for each in result.json["findings"]] == [
+        "The change was not tested: no check reaches sums/src/lib.rs."
+    ]
+
+
+@pytest.mark.real_tools
+def test_a_break_in_a_built_sibling_fails_its_dependent(project):
+    library = {"main": "dist/index.js", "scripts": {"build": "mkdir -p dist && cp index.js dist"}}
+    files = node("", tested=False, workspaces=["lib", "app"]) | node("lib", tested=False, **library)
+    files |= node("app", dependencies={"lib": "*"}) | {".gitignore": "dist/\nnode_modules/\n"}
+    test = "require('node:test').test('one', () => require('node:assert').equal(require('lib'), 1));"
+    source = {"lib/index.js": "module.exports = 1;", "lib/dist/index.js": "module.exports = 1;"}
+    project.write(files | source | {"app/test/it.test.js": test})
+    (project.root / "node_modules").mkdir()
+    (project.root / "node_modules/lib").symlink_to("../lib")
+    project.commit()
+    result = check(project, {"lib/index.js": "module.exports = 2;"})
+    assert [each["rule"] for each in result.json["findings"]] == ["new-failure"]

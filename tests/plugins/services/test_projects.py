@@ -55,6 +55,12 @@ LAYOUTS = {
         crate("", '[workspace]\n[dependencies]\na = { path = "a" }') | crate("a") | crate("b", "[workspace]"),
         ["cargo test --workspace", "cd b && cargo test --workspace"],
     ),
+    "a workspace in a subfolder": (
+        node("w", tested=False, workspaces=["a"], scripts={"test": "jest"})
+        | node("w/a")
+        | module("w", tested=False),
+        ["cd w && npm test"],
+    ),
     "go.work": (
         {"go.work": "use (\n\t./a\n\t./b\n)\n"} | module("a") | module("b") | module("c", tested=False),
         ["cd a && go test ./...", "cd b && go test ./..."],

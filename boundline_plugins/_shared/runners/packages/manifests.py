@@ -2,18 +2,16 @@
 
 import contextlib
 import json
-import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
 
 from boundline_plugins._shared.environments.documents import value_at
 from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, PYTHON, RUST, Language
-
-Read = Callable[[str], str]  # gives a file's text, or "" if there is none
+from boundline_plugins._shared.runners.packages.paths import Read
 
 _NODE_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _NODE_MARKS = ("name", "scripts", "workspaces", *_NODE_TABLES)
@@ -56,12 +54,6 @@ def read_manifest(language: Language, folder: str, read: Read) -> Manifest:
         with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
             reader(manifest, lambda name: read(folder + name))
     return manifest
-
-
-def folder_at(folder: str, relative: str) -> str:
-    """Return the folder that a path leads to from another. The root is "", and any other ends in a slash."""
-    path = posixpath.normpath(posixpath.join(folder, relative))
-    return "" if path == "." else f"{path}/"
 
 
 def _node(manifest: Manifest, read: Read) -> None:

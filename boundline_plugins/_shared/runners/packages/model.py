@@ -1,20 +1,14 @@
-"""The packages of a tree: where they are, which have tests, and which depend on which.
+"""The packages of a tree: where they are, which have tests, and which depend on which."""
 
-A folder is "" for the root, and otherwise ends in a slash.
-"""
-
-import contextlib
 import functools
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import attrs
 
-from boundline_core.api import FileChange, parent_of, parents
+from boundline_core.api import parent_of
 from boundline_plugins._shared.runners.packages.languages import (
     DOCUMENTATION,
     DOTNET,
@@ -28,9 +22,9 @@ from boundline_plugins._shared.runners.packages.languages import (
     language_of,
     manifest_language,
 )
-from boundline_plugins._shared.runners.packages.manifests import Manifest, Read, folder_at, read_manifest
+from boundline_plugins._shared.runners.packages.manifests import Manifest, read_manifest
+from boundline_plugins._shared.runners.packages.paths import Read, folder_at, is_listed, outwards
 
-_LONGEST_FILE = 1_000_000
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
 _GO_DECLARATION = re.compile(r"^(func|type|var|const)\b", re.MULTILINE)
 _GO_IMPORT = re.compile(r'"([^"\s]+)"')
@@ -71,7 +65,7 @@ class Packages:
 
     def nearest(self, path: str) -> Sequence[Package]:
         """Return the packages of the innermost folder around a file that has any."""
-        return next(filter(None, map(self.at, _outwards(path))), ())
+        return next(filter(None, map(self.at, outwards(path))), ())
 
     def owner(self, path: str, language: Language) -> Package:
         """Return the innermost package of a language that holds a file or folder."""
@@ -94,14 +88,14 @@ class Packages:
 
     def tests(self, package: Package) -> Iterator[str]:
         """Yield the package's own files that hold tests."""
-        language = package.language
-        for path in self._sources.get(package, ()):
-            inner = path.removeprefix(package.folder)
-            if not re.search(language.tests, inner) or FIXTURES.search(inner) or VENDORED.search(inner):
-                continue
-            is_aside = SAMPLES.match(inner) or DOCUMENTATION.match(inner)
-            if not is_aside and re.search(language.declaration, self.read(path), re.MULTILINE):
-                yield path
+        return (path for path in self._sources.get(package, ()) if self.holds_tests(path, package))
+
+    def holds_tests(self, path: str, package: Package) -> bool:
+        language, inner = package.language, path.removeprefix(package.folder)
+        if not re.search(language.tests, inner) or FIXTURES.search(inner) or VENDORED.search(inner):
+            return False
+        is_aside = SAMPLES.match(inner) or DOCUMENTATION.match(inner)
+        return not is_aside and bool(re.search(language.declaration, self.read(path), re.MULTILINE))
 
     def needs(self, package: Package) -> set[Package]:
         """Return the other packages that it depends on directly."""
@@ -167,7 +161,7 @@ class Packages:
         self._members[workspace].append(package)
 
     def _around(self, path: str, language: Language) -> Iterator[Package]:
-        for folder in _outwards(path):
+        for folder in outwards(path):
             yield from (package for package in self.at(folder) if package.language is language)
 
     def _dependencies(self, package: Package, workspace: Package) -> Iterator[Package]:
@@ -191,7 +185,7 @@ class Packages:
             imported.update(_GO_IMPORT.findall(head))
         modules = set[str]()
         for path in imported:
-            names = (name.rstrip("/") for name in _outwards(f"{path}/"))
+            names = (name.rstrip("/") for name in outwards(f"{path}/"))
             modules.add(next((name for name in names if (GO, name) in self._named), ""))
         return modules
 
@@ -216,21 +210,6 @@ class Packages:
         return sources
 
 
-def reader(root: Path, undone: Mapping[str, FileChange] | None = None) -> Read:
-    """Return a function for the text of a small file under `root`, as it is with some changes `undone`."""
-
-    def read(path: str) -> str:
-        content = (undone[path].old or b"") if undone and path in undone else _small_file(root, path)
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-    return read
-
-
-def pattern_for(folder: str) -> str:
-    """Return the pattern for a folder in a check's `paths`."""
-    return "/" + re.sub(r"[*\[\]{},\\\0-\x1f]", "?", folder)
-
-
 def closure(start: Iterable[Package], step: Callable[[Package], Iterable[Package]]) -> set[Package]:
     """Return these packages, and all that any number of steps lead to."""
     found = set(start)
@@ -242,33 +221,6 @@ def closure(start: Iterable[Package], step: Callable[[Package], Iterable[Package
     return found
 
 
-def is_listed(folder: str, patterns: Iterable[str]) -> bool:
-    """Return whether a workspace's patterns name a folder, and none that begins with ! does."""
-    names, found = folder.split("/")[:-1], False
-    for pattern in patterns:
-        if any(_matches(names, parts) for parts in _choices(pattern.removeprefix("!"))):
-            if pattern.startswith("!"):
-                return False
-            found = True
-    return found
-
-
-@functools.cache
-def _choices(pattern: str) -> list[list[str]]:
-    """Return the parts of each pattern that one with braces stands for."""
-    if braces := re.fullmatch(r"([^{}]*)\{([^{}]*)\}(.*)", pattern):
-        return [each for word in braces[2].split(",") for each in _choices(braces[1] + word + braces[3])]
-    return [folder_at("", pattern).split("/")[:-1]]
-
-
-def _matches(names: Sequence[str], parts: Sequence[str]) -> bool:
-    if parts and parts[0] == "**":
-        return any(_matches(names[start:], parts[1:]) for start in range(len(names) + 1))
-    if not (names and parts):
-        return not (names or parts)
-    return fnmatchcase(names[0], parts[0]) and _matches(names[1:], parts[1:])
-
-
 def _places(files: Iterable[str]) -> list[tuple[str, Language]]:
     """Return the folder and language of each manifest, the outer ones first."""
     places, projects = set[tuple[str, Language]](), list[str]()
@@ -278,24 +230,11 @@ def _places(files: Iterable[str]) -> list[tuple[str, Language]]:
                 projects.append(parent_of(path))
             else:
                 places.add((parent_of(path), language))
-    loose = [each for each in projects if not any((folder, DOTNET) in places for folder in _outwards(each))]
+    loose = [each for each in projects if not any((folder, DOTNET) in places for folder in outwards(each))]
     if loose:  # without a solution, a project and its tests still belong together
         places.add((folder_at("", posixpath.commonpath(loose)), DOTNET))
     return sorted(places, key=lambda place: (place[0], place[1].name))
 
 
-def _small_file(root: Path, path: str) -> bytes:
-    with contextlib.suppress(OSError, ValueError):  # a word need not be a file's name
-        file = root / path
-        if not path.startswith(("/", "..")) and file.is_file() and file.stat().st_size < _LONGEST_FILE:
-            return file.read_bytes()
-    return b""
-
-
 def _last_first(packages: Iterable[Package]) -> list[Package]:
     return sorted(packages, key=lambda package: package.folder, reverse=True)
-
-
-def _outwards(path: str) -> list[str]:
-    """Return the folders around a file, or a folder and those around it, from the innermost to the root."""
-    return [*reversed(parents(f"{path}.")), ""]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from boundline_plugins._shared.runners.packages.languages import JAVASCRIPT
-from boundline_plugins._shared.runners.packages.manifests import folder_at
-from boundline_plugins._shared.runners.packages.model import Package, Packages, is_listed
+from boundline_plugins._shared.runners.packages.model import Package, Packages
+from boundline_plugins._shared.runners.packages.paths import folder_at, is_listed
 
 _ORCHESTRATORS = ("turbo", "lerna", "nx")
 PROGRAMS = ("npm", "yarn", "pnpm", "bun", "npm-run-all", "run-s", "run-p", *_ORCHESTRATORS)

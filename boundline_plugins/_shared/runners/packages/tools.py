@@ -10,8 +10,8 @@ from typing import NamedTuple
 from boundline_core.api import Check
 from boundline_plugins._shared.runners.calls import Calls, Command
 from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, LANGUAGES, RUST, Language
-from boundline_plugins._shared.runners.packages.manifests import folder_at
-from boundline_plugins._shared.runners.packages.model import Package, Packages, is_listed
+from boundline_plugins._shared.runners.packages.model import Package, Packages
+from boundline_plugins._shared.runners.packages.paths import folder_at, is_listed
 
 _UTILITY = re.compile(
     r"[^\w./$].*|[.:]|\d+|echo|printf|set|unset|export|local|source|exit|return|shift|trap|true|false|test"
