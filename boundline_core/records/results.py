@@ -46,6 +46,8 @@ class TestResult:
     conclusive: bool = False  # it failed over what the code does, and not for want of a name
     command: str = ""  # a command line that runs this failure alone
     frames: tuple[Place, ...] = ()  # of a failure, within the workspace, outermost first
+    #: The runner tried it again, and it passed. If it is `failed` all the same, the exit status is to decide.
+    flaky: bool = False
     seconds: float = 0  # how long it ran, if the runner says
 
     @property

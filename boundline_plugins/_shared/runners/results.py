@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 
-from boundline_core.api import CheckResult, TestResult
+import attrs
+
+from boundline_core.api import CheckResult, TestReport, TestResult
 
 #: The id of what is `unloadable`, when the runner failed before it had found any test.
 WHOLE_SUITE = "The test suite"
@@ -21,6 +23,29 @@ def test_files(result: CheckResult) -> set[str]:
     """Return the files that have shown tests, and those that the runner loaded to serve them."""
     files = {test.path for test in result.tests if test.path and test.outcome != "unloadable"}
     return files.union(result.report.support) if result.report else files
+
+
+def passed_on_retry(result: CheckResult) -> list[str]:
+    return [test.id for test in result.tests if test.flaky and test.outcome == "passed"]
+
+
+def settle_retries(report: TestReport, exit_code: int | None) -> TestReport:
+    """Decide about the tests that are listed as failed and then as passed: was it one test, or two?
+
+    It was one if the command passed, and two if nothing else made it fail. In doubt it fails, as no proof.
+    """
+    has_other_failure = any(test.failing and not test.flaky for test in report.tests)
+    tests = []
+    for test in report.tests:
+        if not (test.failing and test.flaky):
+            tests.append(test)
+        elif exit_code == 0:
+            tests.append(attrs.evolve(test, outcome="passed", conclusive=False, message="", frames=()))
+        elif has_other_failure:
+            tests.append(attrs.evolve(test, conclusive=False))
+        else:
+            tests.append(attrs.evolve(test, flaky=False))
+    return attrs.evolve(report, tests=tuple(tests))
 
 
 def within(test: TestResult, target: str) -> bool:

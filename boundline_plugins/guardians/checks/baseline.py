@@ -17,7 +17,7 @@ from boundline_core.api import (
     Services,
     TestResult,
 )
-from boundline_plugins._shared.runners.results import counts, ids, test_files
+from boundline_plugins._shared.runners.results import counts, ids, passed_on_retry, test_files
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.checks import controls, memory, packages
@@ -168,7 +168,7 @@ def _record(
         tree=result.tree,
         expected=tuple((test.id, test.outcome, test.path) for test in expected_tests(result)),
         test_files=tuple(sorted(test_files(result))),
-        flaky=tuple(failures.flaky),
+        flaky=(*failures.flaky, *passed_on_retry(result)),
         confirmed=tuple(failures.confirmed),
         in_copy=services.in_copy and not is_remembered,
         is_controlled=failures.are_controlled or not services.in_copy,

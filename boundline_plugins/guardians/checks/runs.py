@@ -6,7 +6,7 @@ from typing import TypeVar
 import attrs
 
 from boundline_core.api import Check, Checks, Services, SessionStarted, TestResult
-from boundline_plugins._shared.runners.results import ids, within
+from boundline_plugins._shared.runners.results import ids, passed_on_retry, within
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison, failing_tests, passed_ids
 
 T = TypeVar("T")
@@ -85,4 +85,4 @@ def run_with_retries(
             now = runner.run(check)
             if set(flaky).isdisjoint(ids(now, "failed")):
                 break
-    return Comparison(check, baseline, now, flaky)
+    return Comparison(check, baseline, now, [*flaky, *passed_on_retry(now)])

@@ -24,7 +24,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
-from boundline_plugins._shared.runners.results import counts
+from boundline_plugins._shared.runners.results import counts, settle_retries
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.checks.caches import sound_caches
 from boundline_plugins.guardians.checks.load_failures import with_load_failure
@@ -217,7 +217,7 @@ class CheckRunner:
                 scratch=call.scratch,
             )
             reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
-        return done, _merge([report for report in reports if report])
+        return done, _merge([settle_retries(report, done.exit_code) for report in reports if report])
 
 
 def _failing(report: TestReport) -> set[str]:
