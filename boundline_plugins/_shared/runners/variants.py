@@ -13,7 +13,7 @@ _WHERE = r"( (-[rs]|--(recursive|silent|workspaces)|(-[CFw]|--(filter|prefix|dir
 #: The words that start each runner, and the arguments with which it runs one test.
 _RUNNERS = {
     r"pytest": "FILE::TEST",
-    r"unittest|manage\.py test": "MODULE.CLASS.TEST",
+    r"unittest|(manage\.py|django|django-admin(\.py)?) test|run_?tests\.py": "MODULE.CLASS.TEST",
     r"jest|bun test": "FILE -t NAME",
     r"vitest": "run FILE -t NAME",
     r"mocha|node --test|deno test|rspec|phpunit|(mix|playwright|rails) test": "FILE",

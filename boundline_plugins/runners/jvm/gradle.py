@@ -118,4 +118,4 @@ def _command(invocation: Invocation, suite: Suite, test: Selector) -> str:
         return ""
     module = os.path.relpath(invocation.root / suite.module, invocation.cwd)
     words = [*(["-p", module] if module != "." else []), suite.task or "test", "--tests", _patterns(test)[0]]
-    return invocation.check.from_root(f"{calls[0].words[0].text} {shlex.join(words)}")
+    return invocation.check.from_root(f"{launchers.start_of(calls[0])} {shlex.join(words)}")

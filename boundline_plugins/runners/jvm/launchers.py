@@ -25,7 +25,13 @@ def folder_of(invocation: Invocation, tool: str) -> Path:
 def direct_calls(command: str, tool: str) -> list[Part]:
     """Return the parts of a command that start the tool or its wrapper."""
     parts = parse(command).parts
-    return [part for part in parts if part.words and _program(part) in (tool, f"{tool}w")]
+    return [part for part in parts if posixpath.basename(start_of(part)) in (tool, f"{tool}w")]
+
+
+def start_of(part: Part) -> str:
+    """Return the program, after the shell that starts it if it is not executable."""
+    words = [word.text for word in part.words]
+    return " ".join(words[: 2 if words[:1] in (["sh"], ["bash"]) else 1])
 
 
 def may_hide_wrapper(invocation: Invocation, tool: str) -> bool:
@@ -42,7 +48,7 @@ def may_hide_wrapper(invocation: Invocation, tool: str) -> bool:
 def with_launcher(invocation: Invocation, tool: str, launcher: Sequence[str]) -> Invocation:
     """Have each call of the tool go through `launcher`, which gets the program and its arguments."""
     folder, command = folder_of(invocation, tool), invocation.command
-    for text, name in {part.text: part.words[0].text for part in direct_calls(command, tool)}.items():
+    for text, name in {part.text: start_of(part) for part in direct_calls(command, tool)}.items():
         if "/" in name:
             before, _, after = text.partition(name)
             launched = f"{before}{shlex.join(launcher)} {name}{after}"
@@ -61,10 +67,6 @@ def with_options(invocation: Invocation, variable: str, options: Sequence[str]) 
     present = invocation.env.get(variable, os.environ.get(variable))
     value = " ".join(filter(None, [present, *options]))
     return attrs.evolve(invocation, env={**invocation.env, variable: value})
-
-
-def _program(part: Part) -> str:
-    return posixpath.basename(part.words[0].value or "")
 
 
 def _escaped(replacement: str) -> str:

@@ -35,7 +35,7 @@ def main(folder: Path, program: str, arguments: list[str]) -> int:
 
     goes_on = settings["has_modules"] and not any(map(_OWN_BUSINESS.fullmatch, arguments))
     if goes_on:
-        arguments = ["--fail-never", *(each for each in arguments if not _ON_FAILURE.fullmatch(each))]
+        arguments = [*(each for each in arguments if not _ON_FAILURE.fullmatch(each)), "--fail-never"]
     has_failed = has_tests = False
     with subprocess.Popen([*command, *arguments, *settings["options"]], stdout=subprocess.PIPE) as process:
         assert process.stdout

@@ -1,6 +1,7 @@
-"""Finding out how a Python project runs its tests."""
+"""Finding out how a Python project runs its tests: as it says, or else as its files suggest."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -8,10 +9,14 @@ from itertools import islice
 from pathlib import Path
 
 from boundline_core.api import Check, Detection
+from boundline_plugins._shared.environments.documents import read_text
 from boundline_plugins._shared.environments.membership import uv_workspace
+from boundline_plugins._shared.runners.declared.calls import Call
 from boundline_plugins._shared.runners.environment import nearest_virtualenv
+from boundline_plugins.runners.python import declared
 
-_SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
+_SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "tox.toml", "requirements*.txt")
+_MARKS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "tests/conftest.py")
 _TESTS = (
     "test*.py",
     "*_test.py",
@@ -21,40 +26,65 @@ _TESTS = (
     "*/tests/test*.py",
     "src/*/tests/test*.py",
 )
+_DJANGO_SETTINGS = ("test*/settings.py", "test*/*/settings.py", "*/tests/settings.py", "test_settings.py")
 
 
 def detect(runner: str, root: Path) -> Detection | None:
     """What `init` finds, if `runner` is the one that the project uses."""
-    settings = "\n".join(_text(file) for pattern in _SETTINGS for file in root.glob(pattern))
+    settings = "\n".join(read_text(file) for pattern in _SETTINGS for file in root.glob(pattern))
     tests = list(islice(_test_files(root), 50))
-    marked = "pytest" in settings or any(
-        (root / name).exists()
-        for name in ("pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "tests/conftest.py")
-    )
-    if not (tests or marked):
-        return Detection(summary="Python, with no tests") if settings and runner == "pytest" else None
-    if runner != ("unittest" if not marked and _suits_unittest(root, tests) else "pytest"):
+    marked = "pytest" in settings or any((root / name).exists() for name in _MARKS)
+    if not (settings or tests or marked):
+        return None
+    calls = declared.test_calls(root, has_pytest=marked)
+    if not (calls or tests or marked):
+        return Detection(summary="Python, with no tests") if runner == "pytest" else None
+    uses_pytest = calls[0].grammar is declared.PYTEST if calls else marked or not _suits_unittest(root, tests)
+    if runner != ("pytest" if uses_pytest else "unittest"):
         return None
 
+    python, place = _environment(root, settings)
     uses_tox = "[testenv" in settings or "[tool.tox" in settings or (root / "tox.toml").exists()
-    if venv := nearest_virtualenv(root, root):
-        path = os.path.relpath(venv, root)
-        python, place = f"{path}/bin/python", f"in {path}"
-    elif uv_workspace(root):
-        python, place = "uv run --all-packages python", "through uv"
-    elif (root / "uv.lock").exists():
-        python, place = "uv run python", "through uv"
-    elif (root / "poetry.lock").exists() or "[tool.poetry" in settings:
-        python, place = "poetry run python", "through Poetry"
-    elif uses_tox and (shutil.which("tox") or not marked):
+    if not python and uses_tox and (shutil.which("tox") or not (marked or calls)):
         return Detection(summary="Python, with tests run through tox", checks=(Check(command="tox -e py"),))
-    else:
+    if not python:
         python = "python" if shutil.which("python") else "python3"
         place = f"on the {python} in your PATH"
-    arguments = "-m pytest" if runner == "pytest" else _unittest_arguments(root, tests[0])
-    return Detection(
-        summary=f"Python, with {runner} {place}", checks=(Check(command=f"{python} {arguments}"),)
-    )
+        if _needs_source_path(root, settings, calls):
+            python = f"PYTHONPATH=src {python}"
+
+    lines = [call.line(f"{python} {declared.start_of(call)}") for call in calls]
+    lines = lines or [f"{python} {'-m pytest' if uses_pytest else _unittest_arguments(root, tests[0])}"]
+    origin = f", as {calls[0].source} says" if calls else ""
+    checks = tuple(Check(command=line) for line in lines)
+    return Detection(summary=f"Python, with {runner} {place}{origin}", checks=checks)
+
+
+def _environment(root: Path, settings: str) -> tuple[str, str]:
+    """Return what starts the project's own Python, if it has one, and a phrase for that."""
+    if venv := nearest_virtualenv(root, root):
+        path = os.path.relpath(venv, root)
+        return f"{path}/bin/python", f"in {path}"
+    if uv_workspace(root):
+        return "uv run --all-packages python", "through uv"
+    if (root / "uv.lock").exists():
+        return "uv run python", "through uv"
+    if (root / "poetry.lock").exists() or "[tool.poetry" in settings:
+        return "poetry run python", "through Poetry"
+    if (root / "pdm.lock").exists() and shutil.which("pdm"):
+        return "pdm run python", "through PDM"
+    if (name := declared.hatch_environment(root)) and shutil.which("hatch"):
+        return f"hatch run {name}:python", "through Hatch"
+    return "", ""
+
+
+def _needs_source_path(root: Path, settings: str, calls: list[Call]) -> bool:
+    """Return whether the packages lie in `src`, where a Python that is not the project's would not look."""
+    is_given = any(each.startswith("PYTHONPATH=") for call in calls for each in call.variables)
+    texts = [settings, *(read_text(root / name) for name in _MARKS)]
+    is_configured = any(re.search(r"(?m)^pythonpath\s*=", text) for text in texts)
+    is_layout = any(root.glob("src/*/__init__.py")) and not (root / "src/__init__.py").exists()
+    return is_layout and not (is_given or is_configured)
 
 
 def _test_files(root: Path) -> Iterator[Path]:
@@ -66,19 +96,27 @@ def _test_files(root: Path) -> Iterator[Path]:
 
 def _suits_unittest(root: Path, tests: list[Path]) -> bool:
     """Whether the tests are Django's or in `TestCase` classes, and none of them needs pytest."""
-    texts = [_text(test) for test in tests]
+    texts = [read_text(test) for test in tests]
     if any("\ndef test" in f"\n{text}" or "import pytest" in text for text in texts):
         return False
-    return (root / "manage.py").exists() or any("unittest" in text and "TestCase" in text for text in texts)
+    is_django = (root / "manage.py").exists() or bool(_django_settings(root))
+    return is_django or any("unittest" in text and "TestCase" in text for text in texts)
+
+
+def _django_settings(root: Path) -> str | None:
+    """Return the module of settings with which a reusable app is tested."""
+    for pattern in _DJANGO_SETTINGS:
+        for file in sorted(root.glob(pattern)):
+            if "INSTALLED_APPS" in read_text(file):
+                return ".".join(file.relative_to(root).with_suffix("").parts)
+    return None
 
 
 def _unittest_arguments(root: Path, test: Path) -> str:
     if (root / "manage.py").exists():
         return "manage.py test"
+    if module := _django_settings(root):
+        return f"-m django test --settings={shlex.quote(module)}"
     top = test.relative_to(root).parts[0]
     discoverable = test.parent == root or (root / top / "__init__.py").exists()
     return "-m unittest" if discoverable else f"-m unittest discover -s {shlex.quote(top)}"
-
-
-def _text(file: Path) -> str:
-    return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
