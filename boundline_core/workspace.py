@@ -205,9 +205,9 @@ class Workspace:
                 sessionless.take_change(runtime, originals, set(left_out))
             yield Visitor(runtime)
 
-    def run_checks(self, checks: Iterable[Check]) -> list[CheckResult]:
-        """Run each in a copy, for its result alone. A failure is repeated in the user's folder."""
-        return sessionless.run_checks(self._layout, checks)
+    def run_checks(self, checks: Iterable[Check], *, repeat: bool = True, **flags: Any) -> list[CheckResult]:
+        """Run each in a copy, for its result. With `repeat`, a failure runs again in the user's folder."""
+        return sessionless.run_checks(self._layout, checks, flags, repeat=repeat)
 
     # Settings and plugins
 

@@ -11,7 +11,7 @@ from boundline_core.checkout.changes import change_to
 from boundline_core.checkout.originals import store_base
 from boundline_core.checkout.read_only import ReadOnlyCheckout
 from boundline_core.checkout.snapshots import MemoryCheckpoints
-from boundline_core.configuration.config import Rules
+from boundline_core.configuration.config import Rules, Table
 from boundline_core.errors import BoundlineError, EffectError, Exit, Suspend, some
 from boundline_core.journal.events.base import CORE
 from boundline_core.journal.events.files import BaselineTaken
@@ -105,9 +105,9 @@ def take_change(
     )
 
 
-def run_checks(layout: Layout, checks: Iterable[Check]) -> list[CheckResult]:
-    """Run checks in a copy, for their results alone. A failure is repeated in the user's folder."""
-    with read_only_runtime(layout, rules_without_session(layout, {}, {}, only=True)) as runtime:
+def run_checks(layout: Layout, checks: Iterable[Check], flags: Table, *, repeat: bool) -> list[CheckResult]:
+    """Run checks in a copy, for their results alone. With `repeat`, a failure is tried at home too."""
+    with read_only_runtime(layout, rules_without_session(layout, {}, flags, only=True)) as runtime:
         take_change(runtime, {}, ())
         checkout, runner = _read_only(runtime), runtime.services.get(Checks)
         _move_to_copy(runtime)
@@ -118,7 +118,7 @@ def run_checks(layout: Layout, checks: Iterable[Check]) -> list[CheckResult]:
             return attrs.evolve(result, changed=tuple(sorted(set(checkout.written()) - earlier)))
 
         results = [(check, run(check)) for check in checks]
-        if not checkout.in_copy or folder_is_held(layout):
+        if not (repeat and checkout.in_copy) or folder_is_held(layout):
             return [result for _, result in results]
         checkout.leave_copy()
         return [result if result.passed else run(check) for check, result in results]

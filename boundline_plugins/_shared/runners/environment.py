@@ -49,7 +49,7 @@ def project_variables(root: Path, command: str, cwd: str = "") -> dict[str, str 
     return {}
 
 
-def missing_program(root: Path, command: str) -> str | None:
+def missing_program(root: Path, command: str, cwd: str = "") -> str | None:
     """The program that `command` begins with, if it is plainly not there."""
     try:
         words = [word for word in shlex.split(command) if not re.match(r"\w+=", word)]
@@ -57,8 +57,8 @@ def missing_program(root: Path, command: str) -> str | None:
         return None
     if not words or not re.fullmatch(r"[\w./ +-]+", words[0]):
         return None
-    program = str(root / words[0]) if "/" in words[0] else words[0]
-    if shutil.which(program, path=project_variables(root, command).get("PATH")):
+    program = str(root / cwd / words[0]) if "/" in words[0] else words[0]
+    if shutil.which(program, path=project_variables(root, command, cwd).get("PATH")):
         return None
     kind = subprocess.run(["bash", "-c", 'type -t -- "$0"', program], env={}, capture_output=True).stdout
     return None if kind.strip() in (b"builtin", b"keyword") else words[0]

@@ -12,7 +12,7 @@ from boundline_plugins._shared.source.shell import Part, parse
 _WHERE = r"( (-[rs]|--(recursive|silent|workspaces)|(-[CFw]|--(filter|prefix|dir|cwd)|-*workspace)[ =]\S+))*"
 #: The words that start each runner, and the arguments with which it runs one test.
 _RUNNERS = {
-    r"pytest": "FILE::TEST",
+    r"py\.?test": "FILE::TEST",
     r"unittest|(manage\.py|django|django-admin(\.py)?) test|run_?tests\.py": "MODULE.CLASS.TEST",
     r"jest|bun test": "FILE -t NAME",
     r"vitest": "run FILE -t NAME",

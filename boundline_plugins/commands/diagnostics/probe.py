@@ -7,6 +7,7 @@ from typing import Any
 
 from boundline_core.api import (
     BoundlineError,
+    Check,
     Exit,
     Line,
     Output,
@@ -19,13 +20,14 @@ from boundline_core.api import (
     open_workspace,
 )
 from boundline_plugins._shared.runners.environment import missing_program
+from boundline_plugins.commands.diagnostics import dry_run
 
 _INDENT = " " * len("Missing    ")
 
 
 @command("probe", cls=SessionCommand)
 def probe(flags: dict[str, Any]) -> Output:
-    """Say whether a run could start. Nothing is changed, no check is run and no model is asked."""
+    """Say whether a run could start. Each check is tried briefly in a copy, and no model is asked."""
     workspace, facts = open_workspace(), dict[str, Any]()
     try:
         missing = list(_missing(workspace, flags, facts))
@@ -41,8 +43,10 @@ def probe(flags: dict[str, Any]) -> Output:
 
 def _lines(facts: dict[str, Any], missing: list[BoundlineError]) -> Iterator[str | Line]:
     for name, value in facts.items():
-        if value and name not in ("agents", "owners", "checkout"):
+        if value and name not in ("agents", "owners", "checkout", "tried"):
             yield f"{name.title():<10} {_plain(value)}"
+    for tried in facts.get("tried", ()):
+        yield f"Tried      {tried['check']}: {tried['summary']}"
     if checkout := facts.get("checkout"):
         yield f"Checkout   {_checkout_line(checkout)}"
     for agent in facts.get("agents", ()):
@@ -93,20 +97,36 @@ def _missing(workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any])
             facts["checkout"] = {"in_place": size is None, "bytes": size}
         except BoundlineError as error:
             yield error
-    name_a_check = 'boundline init --check "CMD"'
     if not checks:
         message = "There is no check, so work could only end unverified."
-        yield BoundlineError(message, code="check_missing", next_command=name_a_check)
-    for check in checks:
-        if program := missing_program(workspace.root, check):
-            message = f"The check `{check}` cannot start: {program} was not found."
-            yield BoundlineError(message, code="check_cannot_start", next_command=name_a_check)
+        yield BoundlineError(message, code="check_missing", next_command=dry_run.NAME_A_CHECK)
+    startable = []
+    for check in settings.checks or [Check(command=line) for line in checks]:
+        if program := missing_program(workspace.root, check.command, check.cwd):
+            message = f"The check `{check.line}` cannot start: {program} was not found."
+            yield BoundlineError(message, code="check_cannot_start", next_command=dry_run.NAME_A_CHECK)
+        else:
+            startable.append(check)
     if not shutil.which("bash"):
         yield BoundlineError("Install bash.", code="program_missing", next_command="boundline probe")
-    if workspace.folder_is_held:
+    elif workspace.folder_is_held:
         yield BoundlineError(
             "A run is in progress.", code="workspace_locked", next_command="boundline status"
         )
+    elif settings.checks and "checkout" in facts and not any("sandbox" in each.code for each in obstacles):
+        yield from _try(startable, workspace, flags, facts)
+
+
+def _try(
+    checks: list[Check], workspace: Workspace, flags: dict[str, Any], facts: dict[str, Any]
+) -> Iterator[BoundlineError]:
+    # Settings that are wrong are reported before any that are untrusted.
+    for setting in ("setup", "options", *([] if flags.get("checks") else ["check"])):
+        workspace.require_trust(setting, "boundline run --trust")
+    results = dry_run.try_checks(workspace, checks, sandbox=facts["sandbox"]["on"]) if checks else []
+    facts["tried"] = [{"check": result.command, "summary": dry_run.summary(result)} for result in results]
+    for check, result in zip(checks, results, strict=True):
+        yield from dry_run.problems(check, result, workspace)
 
 
 def _checkout_line(checkout: dict[str, Any]) -> str:

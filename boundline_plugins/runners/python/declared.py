@@ -16,7 +16,7 @@ def _is_label(word: str, folder: Path) -> bool:
 
 
 PYTEST = Grammar(
-    start=r"pytest",
+    start=r"py\.?test",
     switches=r"--doctest-modules|--pyargs|--no-?migrations",
     options=r"-[ckmp]|--(ds|dc|ignore|ignore-glob|deselect|doctest-glob|import-mode|asyncio-mode)",
     subset=r"-[km]=(?!not ).*|--(co|collect-only|version|lf|benchmark-only|codspeed|splits.*|shard.*)",
@@ -52,7 +52,7 @@ def start_of(call: Call) -> str:
     """Return the arguments with which Python starts the runner."""
     if call.start.startswith("django"):
         return "-m django test"
-    return call.start if ".py" in call.start else f"-m {call.start}"
+    return call.start if ".py" in call.start else f"-m {call.start.replace('.', '')}"
 
 
 def _is_runnable(call: Call, folder: Path) -> bool:

@@ -26,11 +26,14 @@ _SOURCES = (
 _SETTINGS = re.compile(
     r"DJANGO_(SETTINGS_MODULE|CONFIGURATION)|(APP|FLASK|NODE|RACK|RAILS)_ENV|PYTHONHASHSEED|PYTHONUTF8|TZ"
 )
+_SWITCH = re.compile(r"(\w+_)?TEST(S|ING)?(_MODE)?=(1|(?i:true|yes))")
 _PLAIN_VALUE = re.compile(r"\w[\w./+-]*")
 _PLAIN_ARGUMENT = re.compile(r"(?![/-])(?!.*\.\.)[\w ./:,*()=!\[\]-]{1,200}")
 _TAKES_A_PATH = re.compile(r"-[crI]|--(cov|source|include|require)|--.*(dir|file|path|config|output|temp|ml)")
 _HERE = re.compile(r"\$(PWD\b|\{PWD\}|\(pwd\))|`pwd`")
-_NEEDS_SERVICES = re.compile(r"e2e|integration|bench|perf|smoke|examples?\b", re.IGNORECASE)
+_NEEDS_SERVICES = re.compile(
+    r"e2e|integration|bench|perf|smoke|examples?\b|network|online|live_|slow", re.IGNORECASE
+)
 _MOST_CALLS = 4
 
 
@@ -145,8 +148,14 @@ def _safe_variables(variables: Mapping[str, str], folder: Path) -> Iterator[str]
             own = [each for each in entries if (folder / each).resolve().is_relative_to(top)]
             if own:
                 yield f"{name}={':'.join(own)}"
-        elif _SETTINGS.fullmatch(name) and _PLAIN_VALUE.fullmatch(value):
+        elif _is_setting(name, value):
             yield f"{name}={value}"
+
+
+def _is_setting(name: str, value: str) -> bool:
+    if _SETTINGS.fullmatch(name):
+        return bool(_PLAIN_VALUE.fullmatch(value))
+    return bool(_SWITCH.fullmatch(f"{name}={value}")) and not _NEEDS_SERVICES.search(name)
 
 
 def _fewest(calls: list[Call]) -> list[Call]:
