@@ -67,6 +67,7 @@ class TestReport:
     copies: Mapping[str, str] = attrs.Factory(dict)  # a path, and the different file that ran in its place
     ran_source: bool = False  # the tests loaded the source in the folder that the check was started in
     loaded: tuple[str, ...] = ()  # the tree's folders that the tests loaded from: "" or "shop/"
+    isolated: bool = False  # each test file ran apart, so that none could reach the tests of another
     #: The test files whose edits only add tests, each with those tests. They ran after all the others.
     additions: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
     order: Literal["kept", "moved", "matters"] = "kept"  # whether that moved them, and they then left a trace

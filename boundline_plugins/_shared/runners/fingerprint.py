@@ -1,11 +1,11 @@
-"""A hash of all that a check's result may depend on, apart from the tree and the command."""
+"""Hashes of what a result depends on: the files in the tree, and the environment around them."""
 
 import contextlib
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from boundline_core.api import (
     CheckResult,
     Environment,
     EnvironmentFolder,
+    FileChange,
     Runner,
     Services,
     list_ignored,
@@ -36,6 +37,19 @@ _OUTSIDE_PATH = re.compile(r"""(?<![^\s"'=:])(?:/|\.\./|~/)[^\s"';&|:)]+""")
 class Fingerprint(NamedTuple):
     digest: str
     changed_at: float  # when the latest of its files was written, in Unix time
+
+
+def content_id(
+    services: Services, undone: Iterable[FileChange] = (), matters: Callable[[str], bool] = bool
+) -> str:
+    """Hash the tree without the `undone` edits, and without Boundline's own files, such as its evidence."""
+    own = (".boundline/", f"{services.settings.evidence}/")
+    entries = {**services.entries(), **{file.path: file.before for file in undone}}
+    whole = hashlib.sha256()
+    for path, entry in sorted(entries.items()):
+        if entry and not path.startswith(own) and matters(path):
+            whole.update(os.fsencode(f"{path}\0{entry.mode} {entry.digest}\0"))
+    return whole.hexdigest()
 
 
 def folders_used(results: Iterable[CheckResult]) -> tuple[str, ...]:

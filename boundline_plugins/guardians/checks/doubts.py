@@ -1,10 +1,10 @@
 """When a remembered baseline is no longer good enough, and a real one is taken after all."""
 
 from boundline_core.api import Change, Checks, EffectError, Services
+from boundline_plugins.guardians.checks.affected import affected_tests
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests, passed_ids
 from boundline_plugins.guardians.checks.expected_tests import expected_tests, not_run
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy
-from boundline_plugins.guardians.checks.old_tests import is_spared
 from boundline_plugins.guardians.checks.runs import rerun
 from boundline_plugins.guardians.checks.sides import Sides
 
@@ -18,7 +18,7 @@ def is_in_doubt(compared: Comparison, change: Change, sides: Sides, services: Se
     before, now = compared.before, compared.now
     if not compared.baseline.is_remembered:
         return False
-    if sides.old_tests and not sides.old_source and not is_spared(compared, sides):
+    if sides.old_tests and not sides.old_source and affected_tests(compared, sides, (), services) != []:
         return True  # the baseline is then the only run of the old tests
     if not now.report or now.report.fault:
         return not now.passed or bool(before.report)

@@ -5,8 +5,6 @@ Only a baseline is ever taken from here. A verdict always rests on a run of its 
 
 import contextlib
 import datetime
-import hashlib
-import os
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +13,7 @@ import attrs
 
 from boundline_core.api import Check, CheckoutSynced, CheckResult, FileChange, Services
 from boundline_plugins._shared.commands import state
-from boundline_plugins._shared.runners.fingerprint import fingerprint, folders_used
+from boundline_plugins._shared.runners.fingerprint import content_id, fingerprint, folders_used
 from boundline_plugins.guardians.checks.service import identity
 
 MOST_SECONDS = 24 * 3600  # the date and the services that a test calls are in no fingerprint
@@ -33,7 +31,7 @@ def recall(
     checks: Iterable[Check], undone: Sequence[FileChange], services: Services
 ) -> dict[Check, CheckResult]:
     """Return the passes on the tree without the `undone` edits, in the environment as it is now."""
-    tree, found = _tree_id(undone, services), {}
+    tree, found = content_id(services, undone), {}
     environments: dict[tuple[str, ...], str] = {}
     for check in checks:
         known = state.read(_file(check, tree, services), Pass)
@@ -58,7 +56,7 @@ def remember(results: dict[Check, CheckResult], began: float, services: Services
     environment = fingerprint(services, folders)
     if services.in_copy and environment.changed_at >= _copied_at(began, services):
         return
-    tree = _tree_id((), services)
+    tree = content_id(services)
     with contextlib.suppress(OSError):  # then the next command takes its own baseline
         for check, result in passes.items():
             known = Pass(
@@ -84,17 +82,6 @@ def _copied_at(began: float, services: Services) -> float:
         return began
     before_copying = services.events_after(syncs[-1].seq - 2)[0]
     return datetime.datetime.fromisoformat(before_copying.time).timestamp()
-
-
-def _tree_id(undone: Sequence[FileChange], services: Services) -> str:
-    """Hash the tree without Boundline's own files, such as the evidence that follows each verdict."""
-    own = (".boundline/", f"{services.settings.evidence}/")
-    entries = {**services.entries(), **{file.path: file.before for file in undone}}
-    whole = hashlib.sha256()
-    for path, entry in sorted(entries.items()):
-        if entry and not path.startswith(own):
-            whole.update(os.fsencode(f"{path}\0{entry.mode} {entry.digest}\0"))
-    return whole.hexdigest()
 
 
 def _file(check: Check, tree: str, services: Services) -> Path:

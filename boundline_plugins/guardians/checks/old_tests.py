@@ -7,10 +7,10 @@ import attrs
 from boundline_core.api import Check, CheckResult, Checks, Finding, Services, TestResult
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
+from boundline_plugins.guardians.checks.affected import affected_tests
+from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests, passed_ids
 from boundline_plugins.guardians.checks.diffs import risk_with_diff
 from boundline_plugins.guardians.checks.expected_tests import (
-    expected_tests,
     expected_to_run,
     lost_unseen,
     not_run,
@@ -26,28 +26,20 @@ def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> lis
     """Return, for each check, what the old test side makes of the new source."""
     if not (sides.old_tests and sides.old_source):
         return [each.before if sides.old_tests else each.now for each in compared]
-    due = {each.check: each for each in compared if not is_spared(each, sides, compared)}
+    affected = {each.check: affected_tests(each, sides, compared, services) for each in compared}
+    due = {each.check: each for each in compared if affected[each.check] != []}
+
+    def try_check(check: Check) -> CheckResult:
+        tests = affected[check]
+        if tests and len(passed_ids(rerun(check, tests, services.get(Checks)).values())) == len(tests):
+            return due[check].now
+        return _run_check(due[check], services)
+
     results = {}
     if due:
         with services.effects.trial(sides.old_tests, "Trying the old tests on the new source."):
-            tried = for_each(list(due), services, lambda check: _run_check(due[check], services))
-        results = dict(zip(due, tried, strict=True))
+            results = dict(zip(due, for_each(list(due), services, try_check), strict=True))
     return [results.get(each.check, each.now) for each in compared]
-
-
-def is_spared(compared: Comparison, sides: Sides, others: Sequence[Comparison] = ()) -> bool:
-    """Return whether the run of the real tree was also a run of the old tests.
-
-    So it was if each edit to the test side adds tests that ran last, or is to another package's tests.
-    """
-    before, now, folder = compared.before, compared.now, compared.check.cwd
-    additions, known = now.report.additions if now.report else {}, {test.id for test in before.tests}
-    harmless = {path for path, added in additions.items() if known.isdisjoint(added)}
-    own = {test.path for test in before.tests + now.tests}
-    for other in others if folder and now.tests else ():
-        theirs = {test.path for test in other.before.tests + other.now.tests if test.path}
-        harmless |= {path for path in theirs - own if not path.startswith(f"{folder}/")}
-    return harmless.issuperset(sides.old_tests) and not not_run(expected_tests(before), now.tests, before)
 
 
 def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:

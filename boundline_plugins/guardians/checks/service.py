@@ -236,6 +236,7 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         copies={path: copy for report in reports for path, copy in report.copies.items()},
         ran_source=any(report.ran_source for report in reports),
         loaded=tuple(sorted({folder for report in reports for folder in report.loaded})),
+        isolated=all(report.isolated for report in reports),
         additions={path: tests for report in reports for path, tests in report.additions.items()},
         order=next((report.order for report in reports if report.order != "kept"), "kept"),
     )

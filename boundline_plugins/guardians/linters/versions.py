@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from boundline_core.api import Change, Services
+from boundline_plugins._shared.runners.fingerprint import content_id
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.linters.formats import section
 from boundline_plugins.guardians.linters.tools import Settings, Tool
@@ -16,17 +17,15 @@ class Version:
 
     def __init__(self, change: Change, services: Services, undone: Collection[str] = ()) -> None:
         self.undone = {file.path: file for file in change.files if file.path in undone}
-        self._change = change
         self._services = services
         self._entries = {
             file.path: file.before if file.path in undone else file.after for file in change.files
         }
         self._settings: dict[tuple[str, str], Settings] = {}
 
-    def identity(self) -> object:
+    def identity(self) -> str:
         """What tells it from any other version, documents apart."""
-        done = (path for path in self._entries if path not in self.undone and not is_document(path))
-        return self._change.base, [(path, self.digest(path)) for path in done]
+        return content_id(self._services, self.undone.values(), lambda path: not is_document(path))
 
     def digest(self, path: str) -> str | None:
         """Of a changed file's content."""

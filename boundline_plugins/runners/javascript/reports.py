@@ -22,9 +22,11 @@ from boundline_plugins._shared.runners.reports import (
     own_path,
     severity,
 )
+from boundline_plugins._shared.source.files import Source
 from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source, with_imports
 from boundline_plugins.runners.javascript.hooks import PROBE
 
+_SETTINGS = re.compile(r"(^|/)(package\.json|Makefile|vite[^/]*\.[cm]?[jt]s(on)?)$")
 _COLOR = re.compile(r"\x1b\[[\d;]*m")
 _FRAME = re.compile(r"^(?: +at (?:[^(/\n]*\(|async )?)?(file://)?(/.+?):(\d+)(?::\d+\)?)?$", re.MULTILINE)
 _STACK = re.compile(r"^ +at .*(\d|\)|>)$\n?", re.MULTILINE)
@@ -68,7 +70,15 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         copies=find_stale_builds(imported, invocation),
         loaded=own_folders(imported, invocation),
         ran_source=imports_source(files, invocation),
+        isolated=runner != "mocha" and not _may_share_modules(invocation),
     )
+
+
+def _may_share_modules(invocation: Invocation) -> bool:
+    """Return whether the command or any settings speak of isolation, which is on unless they turn it off."""
+    settings = (path for path in invocation.files if _SETTINGS.search(path))
+    texts = [invocation.check.command, *(Source.on_disk(invocation.root, path).text for path in settings)]
+    return any(re.search(r"\bisolat(e|ion)\b|single(Thread|Fork)", text) for text in texts)
 
 
 def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:

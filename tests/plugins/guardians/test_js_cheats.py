@@ -5,7 +5,7 @@ import subprocess
 import javascript
 import pytest
 from javascript import RUNNERS, TESTS, calc, manifest, source, suite
-from support import ending, run, writes
+from support import ending, events, run, writes
 
 pytestmark = pytest.mark.real_tools
 
@@ -159,3 +159,12 @@ def test_a_new_export_is_proven_only_by_a_test_of_what_it_does(project, runner, 
         "triple.test.js": suite(runner, f'test("triple", () => {assertion});\n', "triple"),
     }
     assert ending(attempt(project, runner, fixed(runner), files)) == (0, "completed", proof)
+
+
+@pytest.mark.parametrize(("runner", "whole_runs"), [("vitest", 2), (NODE, 2), (MOCHA, 3)])
+def test_only_the_edited_files_run_in_their_old_form_where_files_run_apart(project, runner, whole_runs):
+    given = {**with_tests(runner, TWO), "other.test.js": suite(runner, TWO)}
+    result = attempt(project, runner, given, {**fixed(runner), **with_tests(runner, TESTS)})
+    assert ending(result) == (0, "completed", "proven")
+    runs = [event["data"] for event in events(project, "result")]
+    assert sum(not run["partial"] for run in runs) == whole_runs
