@@ -9,6 +9,7 @@ import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "cmake=4.4", "make", "bubblewrap"]
+JVM = ["openjdk=21", "maven=3.9.16", "gradle=9.3.1"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
 LLAMA = ["llama.cpp=9222=cpu*"]
 AGENTS = [
@@ -150,7 +151,7 @@ def lock(session: nox.Session) -> None:
 def tools(session: nox.Session) -> None:
     """Test against the real runners, linters and sandbox, and try every cheat. It needs micromamba."""
     install(session, "tools")
-    test(session, WORKERS, "-m", "real_tools", path=path_with(session, TOOLCHAINS))
+    test(session, WORKERS, "-m", "real_tools", path=path_with(session, TOOLCHAINS + JVM))
 
 
 @nox.session

@@ -41,5 +41,10 @@ jobs:
       - if: matrix.conda
         name: Let bubblewrap make its namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - if: contains(matrix.sessions, 'tools')
+        name: Install JUnit and Maven's plugins
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq --no-install-recommends junit4 libsurefire-java libmaven-{compiler,resources}-plugin-java
       - run: pip install --constraint constraints.txt nox
       - run: nox --sessions ${{ matrix.sessions }}

@@ -16,6 +16,7 @@ from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES, OVERSIZ
 
 _SOURCES = (".java", ".kt", ".groovy", ".scala")
 _FRAME = re.compile(r"^\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((\w+)\.\w+:(\d{1,9})\)", re.MULTILINE)
+_QUALIFIED = re.compile(r"\w+(\.[\w$]+)+")
 _WANTS_A_NAME = re.compile(r"NoSuch(Method|Field)|NoClassDefFound|ClassNotFound|Missing(Method|Property)")
 #: What the tools list in the place of a test when a whole class fails.
 _WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
@@ -66,23 +67,27 @@ def read_reports(
             listed = junit.read_file(file, invocation)
         except junit.BadReport as fault:
             return TestReport(tests=(), fault=str(fault))
-        for test in _located(listed, suite, sources):
+        for test in _located(listed, file.stem.removeprefix("TEST-"), suite, sources):
             alone = selector(test, invocation.root) if test.failing else None
             tests.append(attrs.evolve(test, command=command(suite, alone)) if alone else test)
     return TestReport(tests=tuple(junit.numbered(tests)), ran_source=True)
 
 
-def _located(tests: list[TestResult], suite: Suite, sources: "_Sources") -> Iterator[TestResult]:
+def _located(tests: list[TestResult], named: str, suite: Suite, sources: "_Sources") -> Iterator[TestResult]:
+    """Yield the tests of the report that is `named` after a class, each with its full id and its places."""
     prefix = posixpath.join(suite.module, f"{suite.task}:" if suite.task else "")
     for test in tests:
         type, _, name = test.id.partition("::")
         if type.startswith("Gradle Test "):  # its process died, as the exit status tells
             continue
-        package, _, simple = type.partition("$")[0].rpartition(".")
-        test = attrs.evolve(test, id=prefix + test.id, path=sources.find(package, simple, suite.module))
+        is_whole_class = name in (*_WHOLE_CLASS, type)
+        path = sources.of_class(type, suite.module)
+        if not (path or type == named or _QUALIFIED.fullmatch(type)):  # Surefire gives a class's display name
+            path, type = sources.of_class(named, suite.module), f"{named}${re.sub('[/:]', ' ', type)}"
+        test = attrs.evolve(test, id=f"{prefix}{type}::{name}", path=path)
         if test.failing:
             test = attrs.evolve(test, frames=sources.frames(test.message, suite.module))
-        if test.failing and name in (*_WHOLE_CLASS, type):
+        if test.failing and is_whole_class:
             yield attrs.evolve(test, id=prefix + type, outcome="unloadable", conclusive=False)
         else:  # it has been compiled, so an exception says as much as an assertion
             yield attrs.evolve(test, conclusive=test.failing and not _WANTS_A_NAME.search(test.message))
@@ -105,6 +110,10 @@ class _Sources:
         # Kotlin's folders need not follow its packages.
         found = [path for path in own if path in in_package] or in_package or own
         return found[0] if len(found) == 1 else None
+
+    def of_class(self, type: str, module: str) -> str | None:
+        package, _, name = type.partition("$")[0].rpartition(".")
+        return self.find(package, name, module)
 
     def frames(self, stack: str, module: str) -> tuple[Place, ...]:
         places = []

@@ -164,7 +164,7 @@ def coordinates(tag, name):
 def maven_project():
     plugins = ""
     for name in ("resources", "compiler", "surefire"):
-        [jar] = PLUGINS.glob(f"maven-{name}-plugin/*/*.jar")
+        jar = max(PLUGINS.glob(f"maven-{name}-plugin/*/*.jar"))
         plugins += coordinates("plugin", f"org.apache.maven.plugins:maven-{name}-plugin:{jar.parent.name}")
     top = (
         "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
@@ -217,7 +217,7 @@ GRADLE = {
 
 @needs_debians_jars
 def test_gradle_reports_every_project_and_leaves_no_daemon(project):
-    project.write(SOURCES | GRADLE | {"Makefile": "test:\n\t./gradlew :app:test\n"})
+    project.write(SOURCES | GRADLE)
     with_wrapper(project, "gradle")
     project.env["GRADLE_USER_HOME"] = home = str(project.home / "gradle")
     status, tests = check(project, "./gradlew test")
