@@ -11,6 +11,7 @@ from boundline_core.checkout.snapshots import Snapshots
 from boundline_core.errors import Suspend, checkout_lost
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.layout import Layout
+from boundline_core.plugins.discovery import installed
 from boundline_core.plugins.optional import OptionalPlugins
 from boundline_core.records.capabilities import Runner
 from boundline_core.records.copies import Copies, Copy
@@ -47,7 +48,8 @@ class Checkout(abc.ABC):
         self._before_trial: tuple[Tree, bool] | None = None  # the tree, and whether the copy was entered
         self._pinned: Tree | None = None
         self._visiting: Tree | None = None  # the tree, while commands run in the user's folder
-        self._shared: tuple[Tree, int] | None = None  # a snapshot, and the event before it
+        self._shared: Tree | None = None
+        self._standing: Tree | None = None  # the shared tree, if nothing has been done since it was found
 
     @property
     def root(self) -> Path:
@@ -98,10 +100,10 @@ class Checkout(abc.ABC):
     def enter_copy(self) -> None:
         """Work in the copy as it is."""
         self.copy.enter()
-        self.in_copy = True
+        self.in_copy, self._standing = True, None
 
     def leave_copy(self) -> None:
-        self.in_copy = False
+        self.in_copy, self._standing = False, None
 
     def update_copy(self, kept: Collection[str] = (), *, resuming: bool = False) -> None:
         """Make the copy like the user's folder, and enter it. `Copy.update` says what stays."""
@@ -179,7 +181,24 @@ class Checkout(abc.ABC):
     def scan(self) -> Tree:
         """Return the tree as it is now."""
         with self._writer.lock:
-            return self._pinned or self._visiting or self._scan()
+            if known := self._pinned or self._visiting or self._standing:
+                return known
+            tree = self._scan()
+            self._standing = tree if tree == self._shared else None
+            return tree
+
+    @contextlib.contextmanager
+    def sharing(self, tree: Tree, *, judging: bool = False) -> Iterator[None]:
+        """Let `tree`, which has just been scanned, answer every scan until an effect may have changed a file.
+
+        For `judging`, nobody else may be writing: neither the user, nor a plugin from another package.
+        """
+        is_safe = not judging or (self.in_copy and all(each.package == "boundline" for each in installed()))
+        self._shared = self._standing = tree if is_safe else None
+        try:
+            yield
+        finally:
+            self._shared = self._standing = None
 
     @abc.abstractmethod
     def _scan(self) -> Tree: ...
@@ -198,7 +217,7 @@ class Checkout(abc.ABC):
 
     def pin(self, tree: Tree | None) -> None:
         """Answer every scan with `tree`, until None. What a running command has half written is no tree."""
-        self._pinned = tree
+        self._pinned, self._standing = tree, None
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
         """Return the `paths` that git did not list at the latest scan, or that the session leaves out."""
@@ -223,22 +242,6 @@ class Checkout(abc.ABC):
         base = self.session.base
         return (self.snapshots.cached(base) or self.tree(base)) if base else Tree({})
 
-    @contextlib.contextmanager
-    def sharing_one_snapshot(self) -> Iterator[None]:
-        """Let one snapshot serve every plugin that only looks, until an effect may have changed a file."""
-        self._shared = self.snapshot(), self.session.seq
-        try:
-            yield
-        finally:
-            self._shared = None
-
-    @property
-    def shared_snapshot(self) -> Tree | None:
-        if self._shared is None:
-            return None
-        tree, seq = self._shared
-        return tree if self.session.files_touched_at <= seq else None
-
     @abc.abstractmethod
     def edits_since_base(self, tree: Tree) -> dict[str, Edit]:
         """Return the session's change, if `tree` is its result."""
@@ -251,14 +254,18 @@ class Checkout(abc.ABC):
 
     def apply(self, edits: Mapping[str, Edit]) -> None:
         """Make edits whose new content is stored. A copy can be made again, so nothing in it is synced."""
-        writes.apply(self.disk, edits, self.snapshots.get, sync=not self.in_copy)
+        with self._writer.lock:
+            self._standing = None
+            writes.apply(self.disk, edits, self.snapshots.get, sync=not self.in_copy)
         for path, edit in edits.items():
             if self.in_copy and edit.after and edit.after.is_link:
                 self.copy.links.read(path)  # which turns it away from the user's folder
 
     def revert(self, edits: Mapping[str, Edit]) -> dict[str, Edit]:
         """Reverse however much of `edits` was applied. Return the way back for files that changed since."""
-        return writes.revert(self.disk, edits, self.snapshots.get)
+        with self._writer.lock:
+            self._standing = None
+            return writes.revert(self.disk, edits, self.snapshots.get)
 
     # Trials
 

@@ -121,7 +121,6 @@ class Session:
     changed: dict[str, Edit] = attrs.Factory(dict)  # since the base, by anyone, as last seen
     seen: dict[str, str] = attrs.Factory(dict)  # the digest of each file as this attempt knows it
     trial: TrialStarted | None = None
-    files_touched_at: int = 0  # the latest event that may go with a change on disk
     restoring: RestoreStarted | None = None
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None

@@ -106,11 +106,12 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         judged = tree
         claim_unrecorded_edits(runtime, judged)
         change = attrs.evolve(change_to(checkout, judged), step=step.step if step else None, final=final)
-        if not_installed:
-            report = Report([not_installed], [], [])
-        else:
-            report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
-        tree = checkout.snapshot()
+        with checkout.sharing(judged, judging=True):
+            if not_installed:
+                report = Report([not_installed], [], [])
+            else:
+                report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
+            tree = checkout.snapshot()
         if tree.id == judged.id:
             break
 

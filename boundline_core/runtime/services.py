@@ -83,8 +83,7 @@ class Services:
 
     def entries(self) -> Mapping[str, Entry]:
         """The same with their SHA-256 digests, which the core keeps, so that unchanged files are not read."""
-        checkout = self._runtime.checkout
-        return (checkout.shared_snapshot or checkout.scan()).files
+        return self._runtime.checkout.scan().files
 
     @property
     def outset(self) -> Mapping[str, Entry]:
@@ -106,7 +105,7 @@ class Services:
     def change(self) -> Change:
         """What differs from the session's start."""
         checkout = self._runtime.checkout
-        return change_to(checkout, checkout.shared_snapshot or checkout.snapshot())
+        return change_to(checkout, checkout.snapshot())
 
     @property
     def redactor(self) -> Redactor:

@@ -25,10 +25,11 @@ def take_baseline(runtime: Runtime) -> None:
     known = len(session.by_products)
     caches = sorted({name for runner in runtime.optional.available(Runner) for name in runner.caches})
     runtime.record(BaselineStarted(summary="The guardians take their baselines.", caches=tuple(caches)))
-    if tree.id == session.base:  # the work's own packages are installed when it is judged
-        runtime.packages.require()
-    set_up_copy(runtime)
-    runtime.guardians.take_baselines()
+    with checkout.sharing(tree, judging=True):
+        if tree.id == session.base:  # the work's own packages are installed when it is judged
+            runtime.packages.require()
+        set_up_copy(runtime)
+        runtime.guardians.take_baselines()
     leave_out_ignored(runtime)
     made = tuple(session.by_products[known:])
     summary = (

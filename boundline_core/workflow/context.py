@@ -67,7 +67,7 @@ def learn(runtime: Runtime) -> None:
 
 
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
-    with runtime.checkout.sharing_one_snapshot():
+    with runtime.checkout.sharing(runtime.checkout.snapshot()):
         slots = _gather(runtime, services, task)
     pack(slots, runtime.settings.max_context)
     kept = tuple(attrs.evolve(slot.item, text=slot.kept) for slot in slots if slot.kept)

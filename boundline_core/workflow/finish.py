@@ -52,7 +52,7 @@ def _write_bundle(runtime: Runtime) -> None:
     first = runtime.journal.events[0]
     name = bundles.name_of(str(session.id), first.time, first.data)
     folder = locate(checkout.root, f"{runtime.settings.evidence}/{name}")
-    with runtime.plugins.blame(runtime.plugins.get(Service, "bundles")):
+    with checkout.sharing(checkout.scan()), runtime.plugins.blame(runtime.plugins.get(Service, "bundles")):
         texts = runtime.services.get(Bundles).compose(project_status(session), folder)
     if session.verdict and checkout.scan().id != session.verdict.tree:
         raise EffectError("files have changed since they were judged.")

@@ -41,10 +41,6 @@ _DURING_A_CHECK = "it changed during a check, perhaps by your hand"
 
 
 def fold_files(session: Session, event: CoreEvent) -> None:
-    is_writing = isinstance(event, EffectEvent) and event.effect in ("run", "write")
-    if is_writing or isinstance(event, TrialStarted | TrialFinished | CheckoutSynced):
-        session.files_touched_at = event.seq
-
     match event:
         case BaselineTaken():
             session.base = session.accepted = event.tree

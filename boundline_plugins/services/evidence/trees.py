@@ -1,5 +1,7 @@
 """A hash of the project's files that is the same in every clone, and which files spoil it."""
 
+# ruff: noqa: PTH115, PTH123 - on a large tree, pathlib would take much of the time
+
 import contextlib
 import hashlib
 import os
@@ -7,14 +9,14 @@ import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from boundline_core.api import BoundlineError, Runner, list_files
+from boundline_core.api import BoundlineError, Runner, list_files, outside, parents
 from boundline_plugins._shared.git.repository import repository
 from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins.services.evidence.receipt import TreeRecord
 
 MOST_FILES = 100
 _SHORT = 12
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
 
 
 def describe(
@@ -66,17 +68,9 @@ def counted_among(paths: Iterable[str], tree: TreeRecord) -> list[str]:
 
 def _counted(paths: Iterable[str], left_out: Collection[str], caches: Collection[str]) -> list[str]:
     """Return the paths that count. `.boundline/` does not, as some projects commit it and some do not."""
-    places, names = {*left_out, ".boundline/"}, set(caches)
-    return sorted(
-        path
-        for path in paths
-        if places.isdisjoint([path, *_parents(path)]) and names.isdisjoint(path.split("/")[:-1])
-    )
-
-
-def _parents(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:depth]) + "/" for depth in range(1, len(parts))]
+    names = set(caches)
+    inside = outside(list(paths), {*left_out, ".boundline/"})
+    return sorted(path for path in inside if names.isdisjoint(path.split("/")[:-1]))
 
 
 def _folded(paths: Collection[str], others: Iterable[str]) -> list[str]:
@@ -84,10 +78,10 @@ def _folded(paths: Collection[str], others: Iterable[str]) -> list[str]:
     paths = [path for path in paths if not path.startswith(".boundline/")]
     if len(paths) <= MOST_FILES:
         return sorted(paths)
-    shared = {folder for path in others for folder in _parents(path)}
+    shared = {folder for path in others for folder in parents(path)}
     folded = set()
     for path in paths:
-        own_folders = [folder for folder in _parents(path) if folder not in shared]
+        own_folders = [folder for folder in parents(path) if folder not in shared]
         folded.add(own_folders[0] if own_folders else path)
     return sorted(folded)
 
@@ -100,17 +94,17 @@ def _tree_hash(files: Mapping[str, str]) -> str:
 
 
 def _hashes(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    return {path: _file_hash(root / path) for path in paths}
+    return {path: _file_hash(f"{root}/{path}") for path in paths}
 
 
-def _file_hash(file: Path) -> str:
+def _file_hash(file: str) -> str:
     """Hash what git keeps: a link's target, or the executable bit and the content with CRLF read as LF."""
-    mode = file.lstat().st_mode
+    mode = os.lstat(file).st_mode
     if stat.S_ISLNK(mode):
-        return hashlib.sha256(b"link\0" + os.fsencode(file.readlink())).hexdigest()
+        return hashlib.sha256(b"link\0" + os.fsencode(os.readlink(file))).hexdigest()
     found = hashlib.sha256(b"program\0" if mode & stat.S_IXUSR else b"file\0")
     if os.access(file, os.R_OK):
-        with file.open("rb") as stream:
+        with open(file, "rb") as stream:
             is_text = b"\0" not in stream.peek()[:4096]
             while chunk := stream.read(_CHUNK):
                 if chunk.endswith(b"\r") and stream.peek()[:1] == b"\n":
