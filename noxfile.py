@@ -33,6 +33,7 @@ BENCHMARKS = [
     "rival",
     "size",
     "scale",
+    "plans",
     "checkouts",
     "indexing",
     "retrieval",

@@ -1,12 +1,14 @@
 """Reading a folder's files, and hashing each only when its status has changed."""
 
 import contextlib
+import functools
 import hashlib
 import operator
 import os
 import stat
+import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from boundline_core.checkout.hash_cache import Hashes, load_hashes, save_hashes
@@ -20,6 +22,7 @@ from boundline_core.storage import digest
 _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/")
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
 _LINK = stat.S_IFLNK | 0o777
+_folder_entry = functools.cache(Entry)  # nearly all folders have the same
 status_of = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
 
 
@@ -45,7 +48,7 @@ class Disk:
         self._is_cache_read = False
         self._largest = largest
         self._hashed: Hashes = {}
-        self._listed: dict[str, tuple[int, tuple[list[str], bool, Entry]]] = {}
+        self._listed: dict[str, tuple[int, tuple[Sequence[str], bool, Entry]]] = {}
         self._latest = Tree({})
         self._unsaved = False
         self._unignored: list[str] | set[str] | None = None
@@ -177,7 +180,7 @@ class Disk:
         del found[""]
         return found
 
-    def _list(self, folder: str) -> tuple[list[str], bool, Entry]:
+    def _list(self, folder: str) -> tuple[Sequence[str], bool, Entry]:
         """The folders in a folder, whether it holds anything else, and its own entry."""
         if folder in self._listed:
             return self._listed[folder][1]
@@ -187,8 +190,8 @@ class Disk:
         with contextlib.suppress(PermissionError), os.scandir(place) as items:
             names = {item.name: item.is_dir(follow_symlinks=False) for item in items}
         inner = [f"{folder}{name}/" for name, is_dir in names.items() if is_dir and name != ".git"]
-        listed = [path for path in inner if not path.startswith(_NEVER)], len(inner) < len(names)
-        result = *listed, Entry("", info.st_mode)
+        counted = tuple(sys.intern(path) for path in inner if not path.startswith(_NEVER))
+        result = counted, len(inner) < len(names), _folder_entry("", info.st_mode)
         if settled:
             self._listed[folder] = hash(status_of(info)), result
         return result

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def load_hashes(file: Path, largest: int) -> Hashes | None:
     with contextlib.suppress(OSError, ValueError, TypeError):
         *header, rows = json.loads(file.read_bytes())
         if header == [VERSION, largest]:
-            return {path: (stamp, Entry(name, mode)) for path, stamp, name, mode in rows}
+            return {sys.intern(path): (stamp, Entry(name, mode)) for path, stamp, name, mode in rows}
     return None
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -14,7 +15,9 @@ from boundline_core.errors import BoundlineError
 from boundline_core.layout import FOLDER
 from boundline_core.records.tree import is_folder, parents
 
+_Work = Callable[[], None]
 _SUBMODULE = " 160000 "
+_BLOCK = re.compile(rb"(?s).{1,100000}\0")  # of whole lines
 _TOOL_CACHE = re.compile(r"(^|/)(__pycache__|\.[\w.-]*cache)(/|$)")
 
 
@@ -34,16 +37,16 @@ class GitListing:
         self._ignore = [f"--exclude={pattern}" for pattern in ignore]
         self._nested: set[str] = set()
 
-    def files(
-        self, folder: str = "", meanwhile: Callable[[], None] | None = None
-    ) -> tuple[list[str], list[str]]:
+    def files(self, folder: str = "", meanwhile: _Work | None = None) -> tuple[list[str], list[str]]:
         """The tracked files, and the others. Git does not look inside a nested repository; this does."""
-        lines = self._ls_files(folder, "--stage", "-t", "--cached", "--others", meanwhile=meanwhile)
-        tracked = [folder + line.partition("\t")[2] for line in lines if line[0] != "?"]
-        others = [folder + line[2:] for line in lines if line[0] == "?"]
-        submodules = (line.partition("\t")[2] for line in lines if line[1:9] == _SUBMODULE and line[0] != "?")
-        nested = [*(f"{folder}{path}/" for path in submodules), *filter(is_folder, others)]
-        others = [path for path in others if not is_folder(path)]
+        tracked, others, nested = [], list[str](), list[str]()
+        for line in self._ls_files(folder, "--stage", "-t", "--cached", "--others", meanwhile=meanwhile):
+            if line[0] == "?":
+                (nested if is_folder(line) else others).append(sys.intern(folder + line[2:]))
+                continue
+            tracked.append(sys.intern(folder + line.partition("\t")[2]))  # or each tree would have a copy
+            if line[1:9] == _SUBMODULE:
+                nested.append(f"{tracked[-1]}/")
         worktrees = worktrees_inside(self._root) if nested else ()
         for inner in filter(self._holds_files, nested):
             if inner in worktrees:  # whoever works there is no part of this tree
@@ -68,7 +71,7 @@ class GitListing:
         place = self._root / folder
         return place.is_dir() and not place.is_symlink() and any(place.iterdir())
 
-    def _ls_files(self, folder: str, *options: str, meanwhile: Callable[[], None] | None = None) -> list[str]:
+    def _ls_files(self, folder: str, *options: str, meanwhile: _Work | None = None) -> Iterator[str]:
         place = self._root / folder
         command = ["ls-files", "-z", "--exclude-standard", *self._ignore, *options]
         with contextlib.ExitStack() as stack:
@@ -83,7 +86,8 @@ class GitListing:
                 code="git_failed",
                 next_command="git status",
             )
-        return os.fsdecode(done.stdout).split("\0")[:-1]
+        for block in _BLOCK.finditer(done.stdout):  # all at once, a large tree's would take tens of MB
+            yield from os.fsdecode(block[0]).split("\0")[:-1]
 
     @functools.cached_property
     def _in_repository(self) -> bool:
@@ -99,7 +103,7 @@ class PlainListing:
         self._root = root
         self._ignore = list(ignore)
 
-    def files(self, meanwhile: Callable[[], None] | None = None) -> tuple[list[str], list[str]]:
+    def files(self, meanwhile: _Work | None = None) -> tuple[list[str], list[str]]:
         if meanwhile:
             meanwhile()
         return [], [path for path, ignored in self._walk() if not ignored]

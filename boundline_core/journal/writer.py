@@ -49,8 +49,10 @@ class JournalWriter:
         """Record an event of the core's, and return it as the journal holds it."""
         return cast(E, self.record_as(CORE, event.kind, event.summary, event.data))
 
-    def record_as(self, source: str, kind: str, summary: str, data: Mapping[str, Any]) -> Event:
-        """Record an event of any source. `data` is plain JSON data."""
+    def record_as(
+        self, source: str, kind: str, summary: str, data: Mapping[str, Any], **masked: Any
+    ) -> Event:
+        """Record an event of any source. `data` is plain JSON data, and `masked` more of it that is safe."""
         mask, summary = self._redactor().mask, self._shown(summary)
         with self.lock, pausing_when_full():
             if threads.is_abandoned():
@@ -58,7 +60,8 @@ class JournalWriter:
             data = dict(data)
             if source == CORE and (seconds := self.clock.seconds) is not None:
                 data["elapsed"] = round(seconds, 2)
-            new = Event(seq=0, time="", source=source, kind=kind, summary=mask(summary), data=mask(data))
+            data = mask(data) | masked
+            new = Event(seq=0, time="", source=source, kind=kind, summary=mask(summary), data=data)
             try:
                 event = self.journal.append(new)
                 apply(self.session, event)

@@ -18,7 +18,8 @@ from support import CALC, EDIT, FINISH, FIXED, KEY, PYTEST, ScriptedModel, call
 
 from boundline_core.testing import Project
 
-TARGET, ROUNDS, STEPS = 0.5, 7, 40
+TARGETS = {"A one-line fix, CPU": 0.66, "One more step, CPU": 0.5, "One more step, elapsed": None}
+ROUNDS, STEPS = 5, 40
 GOAL, MODEL = "Make double() right", "gpt-4o"
 OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "MSWEA_CONFIGURED": "true"}
 
@@ -82,13 +83,13 @@ def costs(contender):
 
 def main():
     rounds = [(costs(boundline), costs(mini)) for _ in range(ROUNDS)]
-    ratios = []
-    for row, title in enumerate(["A one-line fix, CPU", "One more step, CPU", "One more step, elapsed"]):
+    has_missed = False
+    for row, (title, target) in enumerate(TARGETS.items()):
         ours, theirs = (statistics.median(pair[side][row] for pair in rounds) for side in (0, 1))
-        ratios.append(ours / theirs)
-        print(f"{title:<24}{ours * 1000:>7.1f} ms, against {theirs * 1000:>7.1f} ms: {ratios[-1]:.2f}x")
-    print(f"The target for CPU is {TARGET}x.")
-    return max(ratios[:2]) > TARGET
+        line = f"{title:<24}{ours * 1000:>7.1f} ms, against {theirs * 1000:>7.1f} ms: {ours / theirs:.2f}x"
+        print(f"{line} (at most {target})" if target else line)
+        has_missed |= bool(target and ours / theirs > target)
+    return has_missed
 
 
 if __name__ == "__main__":

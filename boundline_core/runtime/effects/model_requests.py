@@ -37,6 +37,7 @@ class _Tools(NamedTuple):
 
     given: tuple[ToolSpec, ...]
     data: list[Any]
+    masked: list[Any]
     portable: tuple[ToolSpec, ...]
 
 
@@ -45,26 +46,31 @@ class Conversation:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._last, self._tools = _Exchange(), _Tools((), [], ())
+        self._last, self._tools = _Exchange(), _Tools((), [], [], ())
 
     def ask(self, request: Request) -> Reply:
         runtime, last = self._scope.runtime, self._last
+        mask = runtime.secrets.redactor.mask
         spec = request.model or runtime.settings.model_for(request.role)
         model = runtime.selection.model(spec)
         label = model.provider.label_of(str(spec))
 
         if request.tools != (tools := self._tools).given:
             portable = (attrs.evolve(t, parameters=portable_schema(t.parameters)) for t in request.tools)
-            tools = self._tools = _Tools(request.tools, dump(list(request.tools)), tuple(portable))
+            data = dump(list(request.tools))
+            tools = self._tools = _Tools(request.tools, data, mask(data), tuple(portable))
         if not last.messages or request.messages[: len(last.messages)] != last.messages:
             last = _Exchange(tokens=len(json.dumps(tools.data)) // 3)
         added = request.messages[len(last.messages) :]
-        data = dump(attrs.evolve(request, model=spec, messages=added, tools=())) | {"tools": tools.data}
-        effect = self._scope.next_effect("ask", [data, last.effect and last.effect.request], f"ask {label}")
-        masked = last.masked + load(runtime.secrets.redactor.mask(data["messages"]), tuple[Message, ...])
+        data = dump(attrs.evolve(request, model=spec, messages=added, tools=()))
+        asked = [data | {"tools": tools.data}, last.effect and last.effect.request]
+        effect = self._scope.next_effect("ask", asked, f"ask {label}")
+        masked = last.masked + load(mask(data["messages"]), tuple[Message, ...])
         tokens = last.tokens + tokens_in(added)
 
-        call = _Call(effect, model, label, tokens, data, continues=last.effect.key if last.effect else None)
+        call = _Call(
+            effect, model, label, tokens, data, tools.masked, last.effect.key if last.effect else None
+        )
         reply = call.settle(attrs.evolve(request, model=spec, messages=masked, tools=tools.portable))
         self._last = _Exchange(request.messages, masked, reply.input_tokens or tokens, effect)
         return reply
@@ -78,7 +84,8 @@ class _Call:
     model: Model
     label: str
     tokens: int  # an estimate, of the whole request
-    increment: Mapping[str, Any]  # the request as data, with only the new messages
+    increment: Mapping[str, Any]  # the request as data, with only the new messages, and no tools
+    masked_tools: list[Any]
     continues: str | None
 
     def settle(self, request: Request) -> Reply:
@@ -163,7 +170,9 @@ class _Call:
             with runtime.writer.lock:  # so that the next request to be weighed counts this one
                 room = runtime.budget.reserving(provider, str(request.model), estimate, request.max_tokens)
                 cap = reserved.enter_context(room)
-                runtime.writer.record_as(CORE, "effect.started", effect.summary, started)
+                runtime.writer.record_as(
+                    CORE, "effect.started", effect.summary, started, tools=self.masked_tools
+                )
             with runtime.services.for_plugin(plugin, effect.key) as services:
                 return provider.ask(attrs.evolve(request, model=name, max_tokens=cap), services)
 

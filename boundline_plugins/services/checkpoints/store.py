@@ -11,6 +11,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from sys import intern
 
 from boundline_core.api import BoundlineError, Edit, Entry, Exit, PrivateStore, Tree
 from boundline_plugins._shared.object_store import DamagedObject, content_of, digest, files_in
@@ -62,7 +63,7 @@ class Store:
             if part in in_memory:
                 files.update((path, self._last.tree.files[path]) for path in in_memory[part])
             else:
-                files.update((path, Entry(name, mode)) for path, name, mode in self._rows_of(part))
+                files.update((intern(path), Entry(name, mode)) for path, name, mode in self._rows_of(part))
         tree = Tree(files)
         if tree.id != tree_id:
             raise _damaged(self._manifest(tree_id))

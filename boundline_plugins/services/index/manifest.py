@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from sys import intern
 from typing import Any, NamedTuple
 
 import attrs
@@ -62,8 +63,8 @@ class Manifest:
                 raise LookupError
             manifest = cls(
                 [Segment(int(a), int(b), *map(_stored, tables)) for a, b, *tables in data["segments"]],
-                {path: (a, b, int(number)) for path, (a, b, number) in data["indexed"].items()},
-                {path: (stamp, str(reason)) for path, (stamp, reason) in data["left_out"].items()},
+                {intern(path): (a, b, int(number)) for path, (a, b, number) in data["indexed"].items()},
+                {intern(path): (stamp, intern(why)) for path, (stamp, why) in data["left_out"].items()},
                 str(data["model"]),
                 list(map(_stored, data["vectors"])),
             )

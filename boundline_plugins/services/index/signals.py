@@ -13,7 +13,8 @@ _SETUP = f"""
     CREATE OR REPLACE TEMP MACRO rarity(found, total) AS ln(1 + (total - found + 0.5) / (found + 0.5));
     CREATE OR REPLACE TEMP MACRO saturated(tf, length, b) AS tf * 2.2 / (tf + 1.2 * (1 - b + b * length));
     CREATE OR REPLACE TEMP TABLE wholes AS
-        SELECT *, (CASE role WHEN {Role.SOURCE} THEN 1 ELSE 0.02 END)::DOUBLE AS say FROM files;
+        SELECT * EXCLUDE (keys, imports), (CASE role WHEN {Role.SOURCE} THEN 1 ELSE 0.02 END)::DOUBLE AS say
+        FROM files;
     CREATE OR REPLACE TEMP TABLE pieces AS
         SELECT chunk, file, name, length, say FROM chunks JOIN wholes USING (file);
     CREATE OR REPLACE TEMP TABLE usual AS FROM
@@ -21,11 +22,11 @@ _SETUP = f"""
         (SELECT sum(say) AS files, weighted_avg(size, say) AS size, avg(depth) AS depth FROM wholes)
 """
 _HITS = f"""
-    CREATE OR REPLACE TEMP TABLE found AS FROM postings WHERE term IN {{terms}};
+    CREATE OR REPLACE TEMP VIEW found AS FROM postings WHERE term IN {{terms}};
     CREATE OR REPLACE TEMP TABLE hits AS
         WITH counts AS (
-            SELECT term, chunk, count(*) AS tf, count(*) FILTER (next >= 0) AS in_body,
-                count(*) FILTER (next = {IN_PATH}) AS in_path
+            SELECT term, chunk, count(*)::INT AS tf, (count(*) FILTER (next >= 0))::INT AS in_body,
+                (count(*) FILTER (next = {IN_PATH}))::INT AS in_path
             FROM found GROUP BY ALL
         ), alive AS (FROM counts JOIN pieces USING (chunk)),
         asked AS (SELECT unnest({{listed}}::INT[]) AS term, unnest({{weights}}::DOUBLE[]) AS weight),

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import tempfile
 from pathlib import Path
 
-from boundline_core.api import Match, Related
+from boundline_core.api import MB, Match, Related
 from boundline_plugins.services.index import graph, matches, tables, vectors
 from boundline_plugins.services.index.embedding import Embedder
 from boundline_plugins.services.index.filters import Role
@@ -13,6 +14,8 @@ from boundline_plugins.services.index.question import Question
 from boundline_plugins.services.index.ranking import Ranker
 from boundline_plugins.services.index.store import Store
 from boundline_plugins.services.index.tables import Database
+
+LEAST_MEMORY = 48 * MB
 
 
 class Snapshot:
@@ -52,7 +55,13 @@ class Snapshot:
 
     @functools.cached_property
     def _database(self) -> Database:
-        database = self._connection.enter_context(tables.connect())
+        """Left to itself, DuckDB takes more memory than the index has bytes. What does not fit is spilt."""
+        spill = self._connection.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))
+        limit = max(LEAST_MEMORY, sum(table.size for table in self._stored) // 3)
+        bounded = tables.connect(
+            threads=1, memory_limit=f"{limit}B", temp_directory=spill, enable_external_file_cache=False
+        )
+        database = self._connection.enter_context(bounded)
         database.execute(self._views)
         graph.prepare(database)
         return database
