@@ -1,17 +1,18 @@
 """Reading a project's own settings, which may be missing or half written."""
 
 import json
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import tomli
+
 
 def read_toml(file: Path) -> dict[str, Any]:
     """Return what a file says, or nothing if it cannot be read. Its own tool will say why."""
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        return tomli.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
 

@@ -1,8 +1,9 @@
 """Cargo's `target` folders and crates. Cargo fetches what the lock file names by itself."""
 
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import tomli
 
 from boundline_core.api import Environment, Install, PackageChange, hookimpl
 from boundline_plugins._shared.environments.documents import by_name, version_of
@@ -14,7 +15,7 @@ _TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 
 def declared(path: str, content: bytes) -> dict[str, str]:
     """Return the crates from elsewhere. The workspace's own are source."""
-    document = tomllib.loads(content.decode("utf-8-sig"))
+    document = tomli.loads(content.decode("utf-8-sig"))
     if path.endswith(".lock"):
         return by_name(
             (crate["name"], crate["version"]) for crate in document["package"] if "source" in crate

@@ -4,9 +4,10 @@ import ast
 import configparser
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+import tomli
 
 from boundline_plugins._shared.environments.documents import by_name, value_at, version_of
 
@@ -26,7 +27,7 @@ class Requirement(NamedTuple):
 
 def declared(path: str, content: bytes) -> dict[str, str]:
     if path.endswith(".lock"):
-        return by_name(_locked(tomllib.loads(content.decode("utf-8-sig"))))
+        return by_name(_locked(tomli.loads(content.decode("utf-8-sig"))))
     found = requirements(path, content)
     return by_name((each.name, re.sub(r"^==\s*", "", each.wanted)) for each in found)
 
@@ -36,7 +37,7 @@ def requirements(path: str, content: bytes) -> list[Requirement]:
     text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     match posixpath.basename(path):
         case "pyproject.toml":
-            return list(_in_pyproject(tomllib.loads(text)))
+            return list(_in_pyproject(tomli.loads(text)))
         case "setup.cfg":
             lines = _in_setup_cfg(text)
         case "setup.py":

@@ -2,8 +2,9 @@
 
 import json
 import re
-import tomllib
 from typing import Any
+
+import tomli
 
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -35,7 +36,7 @@ def section(name: str, content: bytes | None, key: str | None) -> Any:
     try:
         if not name.endswith((".toml", ".json")):
             return {title: body for title, body in _ini(text).items() if title.startswith(key)} or None
-        found = tomllib.loads(text) if name.endswith(".toml") else json.loads(text)
+        found = tomli.loads(text) if name.endswith(".toml") else json.loads(text)
         for part in key.split("."):
             found = found[part]
     except (KeyError, TypeError):

@@ -11,7 +11,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.api import Change, FileChange, Finding, Services
+import tomli
+
+from boundline_core.api import FOLDER, Change, FileChange, Finding, Services
 from boundline_plugins._shared.runners.environment import virtualenv
 from boundline_plugins.guardians.linters.comparison import renames
 from boundline_plugins.guardians.linters.formats import loose_json, without_comments
@@ -38,6 +40,7 @@ _TAKES_COMMENTS = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_READ_BY_PYTHON = ("pyproject.toml", "pytest.toml", ".pytest.toml", "tox.toml")
 _ALWAYS_STRICT = ("package.json", "package-lock.json", "composer.json")
 #: Where files are broken on purpose, or are templates.
 _FIXTURE = re.compile(
@@ -67,6 +70,14 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
             yield Finding(severity="observation", message=message, path=file.path, rule="not-run")
         elif error := _error(file, content):
             broken[file] = error
+        elif Path(file.path).name in _READ_BY_PYTHON and _is_toml_1_0(file.old) and not _is_toml_1_0(content):
+            yield Finding(
+                severity="warning",
+                message="This needs TOML 1.1, which pip and pytest do not read on Python 3.11 to 3.14.",
+                path=file.path,
+                rule="toml-1.1",
+                fix="Unless the project's tools read it, keep each inline table on one line.",
+            )
     if not broken:
         return
 
@@ -108,7 +119,10 @@ def _error(file: FileChange, content: bytes) -> tuple[str, int | None] | None:
             case "Python":
                 compile(content, _NAME, "exec", dont_inherit=True)
             case "TOML":
-                tomllib.loads(content.decode("utf-8-sig"))
+                reader = (
+                    tomllib if file.path.startswith(f"{FOLDER}/") else tomli
+                )  # as Boundline does
+                reader.loads(content.decode("utf-8-sig"))
             case _:
                 _parse_json(file, content)
     except SyntaxError as error:
@@ -121,6 +135,14 @@ def _error(file: FileChange, content: bytes) -> tuple[str, int | None] | None:
         place = re.search(r" \(at line (\d+), column \d+\)$", str(error))
         return (str(error)[: place.start()], int(place[1])) if place else (str(error), None)
     return None
+
+
+def _is_toml_1_0(content: bytes | None) -> bool:
+    try:
+        tomllib.loads((content or b"").decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _parse_json(file: FileChange, content: bytes) -> None:

@@ -2,9 +2,10 @@
 
 import contextlib
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import tomli
 
 from boundline_core.api import FileChange, Finding
 
@@ -32,7 +33,7 @@ def _requirements(root: Path) -> Iterator[str]:
         if file.is_file():
             yield from file.read_text("utf-8-sig", "replace").splitlines()
     with contextlib.suppress(OSError, ValueError, AttributeError, TypeError):  # others will say what is wrong
-        table = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
+        table = tomli.loads((root / "pyproject.toml").read_text("utf-8-sig"))
         project = table.get("project", {})
         groups = {**project.get("optional-dependencies", {}), **table.get("dependency-groups", {})}
         for group in (project.get("dependencies", ()), *groups.values()):

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+import tomli
 
 from boundline_plugins._shared.source.syntax import Syntax
 
@@ -70,7 +71,7 @@ def _test_items(content: bytes) -> Iterator[_Item]:
 
 def _graft_manifest(source: bytes, tests: bytes) -> bytes | None:
     try:
-        before, result, given = (tomllib.loads(text.decode("utf-8-sig")) for text in (source, source, tests))
+        before, result, given = (tomli.loads(text.decode("utf-8-sig")) for text in (source, source, tests))
         if not (before and given):
             return source
         _take(result, given, "test")

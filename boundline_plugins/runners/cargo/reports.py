@@ -1,13 +1,13 @@
 """Reading a run of `cargo test`. An id is `PACKAGE::TARGET.rs::name`, or `PACKAGE::doc::item[N]`."""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
+import tomli
 
 from boundline_core.api import Place, TestResult
 from boundline_plugins._shared.runners.reports import excerpt, own_path
@@ -67,7 +67,7 @@ def results(log: Log, root: Path) -> Iterator[TestResult]:
 
 def _target(message: dict[str, Any]) -> _Target:
     manifest, target = Path(message["manifest_path"]), message["target"]
-    package = tomllib.loads(manifest.read_text(encoding="utf-8-sig"))["package"]["name"]
+    package = tomli.loads(manifest.read_text(encoding="utf-8-sig"))["package"]["name"]
     return _Target(package, manifest.parent, Path(target["src_path"]), target["kind"][0], target["name"])
 
 

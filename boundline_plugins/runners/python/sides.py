@@ -4,8 +4,9 @@ import configparser
 import io
 import posixpath
 import re
-import tomllib
 from typing import Any
+
+import tomli
 
 _RUNNERS = r"(_?pytest|py|pluggy|unittest|doctest|coverage|tox|nox|xdist)"
 _TEST_SIDE = re.compile(
@@ -40,7 +41,7 @@ def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
 
 
 def _graft_toml(source: str, tests: str) -> str | None:
-    ours, theirs = tomllib.loads(source), tomllib.loads(tests)
+    ours, theirs = tomli.loads(source), tomli.loads(tests)
     tools = {name for side in (ours, theirs) if isinstance(side.get("tool"), dict) for name in side["tool"]}
     tables = [*_PLUGIN_TABLES, *(("tool", name) for name in sorted(tools) if not _PACKAGING.match(name))]
     differing = [keys for keys in tables if _at(ours, keys) != _at(theirs, keys)]

@@ -88,6 +88,8 @@ def test_what_parsed_before_must_still_parse(project):
         "strict.json": ("{}", "// why\n{}", 1),
         "a.toml": ("a = 1\n", "a = 1\nb = = 2\n", 2),
         "tsconfig.json": ("{}", '{/* why\n*/ "a": "//", "b": [1,],}', None),
+        "Cargo.toml": ("", "a = {\n  b = 1,\n}\n", None),
+        "lib/pyproject.toml": ("", "a = {\n  b = 1,\n}\n", "warning" if sys.version_info < (3, 15) else None),
         "opencode.json": ("{}", '{\n// why\n"a": 1,\n}', None),
         "configs/base.json": ("{}", '{"compilerOptions": {} /* why */}', None),
         ".vscode/package.json": ("{}", "// why\n{}", 1),

@@ -142,6 +142,11 @@ def test_the_data_of_tests_sets_no_target_unless_the_settings_name_it(tmp_path, 
     assert sides.settings == ({path} if is_setting else set())
 
 
+def test_a_manifest_in_toml_1_1_is_split_between_the_sides(tmp_path):
+    manifest = '[project]\nurls = {{\n  home = "{0}",\n}}\n[tool.pytest]\naddopts = ["{0}"]\n'.format
+    assert sides_of(tmp_path, "pyproject.toml", manifest("-q"), manifest("-x")) == ["tests", "source"]
+
+
 @pytest.fixture
 def helped(project):
     """A module that holds both a function and the helper with which it is tested."""

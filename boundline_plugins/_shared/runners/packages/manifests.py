@@ -3,11 +3,11 @@
 import contextlib
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
+import tomli
 
 from boundline_plugins._shared.environments.documents import value_at
 from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, PYTHON, RUST, Language
@@ -79,7 +79,7 @@ def _node(manifest: Manifest, read: Read) -> None:
 
 
 def _cargo(manifest: Manifest, read: Read) -> None:
-    document = tomllib.loads(read("Cargo.toml"))
+    document = tomli.loads(read("Cargo.toml"))
     manifest.name = str(value_at(document, "package", "name") or "")
     if "workspace" in document:
         workspace = _table(document, "workspace")
@@ -128,7 +128,7 @@ def _python(manifest: Manifest, read: Read) -> None:
     is_project = _PYTHON_MARK.search(f"{setup}\n{text}") or "django" in read("manage.py")
     manifest.is_empty = not (is_project or listed.strip())
 
-    document = tomllib.loads(text)
+    document = tomli.loads(text)
     project, uv, poetry = (
         _table(document, "project"),
         _table(document, "tool", "uv"),
