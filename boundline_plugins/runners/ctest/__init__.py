@@ -7,7 +7,7 @@ target of a generated Makefile calls ctest by its full path. A shim narrows each
 import re
 from pathlib import Path
 
-from boundline_core.api import Invocation, Runner, TestReport, TestResult, hookimpl
+from boundline_core.api import Check, Invocation, Runner, TestReport, TestResult, hookimpl
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES, OVERSIZED, severity
 from boundline_plugins._shared.runners.shims import with_shim
 from boundline_plugins.runners.ctest import logs, shim
@@ -40,6 +40,11 @@ def read(invocation: Invocation) -> TestReport | None:
     return TestReport(tests=tuple(tests.values()), ran_source=is_built and is_own)
 
 
+def load_failed(check: Check, output: str) -> bool:
+    """Return whether the programs that ctest was to run did not compile."""
+    return "ctest" in check.command and bool(re.search(r":\d+:\d+: (fatal )?error: ", output))
+
+
 def _runs(invocation: Invocation) -> list[logs.Run]:
     started = invocation.scratch / _STARTED
     if not started.exists():
@@ -64,4 +69,4 @@ def _is_the_projects(source: Path, invocation: Invocation) -> bool:
 
 @hookimpl
 def boundline_runners() -> list[Runner]:
-    return [Runner(name="ctest", instrument=instrument, read=read)]
+    return [Runner(name="ctest", instrument=instrument, read=read, load_failed=load_failed)]

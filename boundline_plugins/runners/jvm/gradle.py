@@ -13,7 +13,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from boundline_core.api import Invocation, TestReport
+from boundline_core.api import Check, Invocation, TestReport
 from boundline_plugins._shared.environments.documents import read_text
 from boundline_plugins._shared.runners.freshness import note_earlier, written_since
 from boundline_plugins.runners.jvm import launchers
@@ -63,6 +63,12 @@ def read(invocation: Invocation) -> TestReport | None:
     if fresh:
         return read_reports(fresh, invocation, functools.partial(_command, invocation))
     return TestReport(tests=(), ran_source=True) if tasks and not _has_tests(tasks, invocation) else None
+
+
+def load_failed(check: Check, output: str) -> bool:
+    """Return whether the compiler stopped a build that was to run the tests."""
+    runs_tests = re.search(r"\bgradlew?\b(?!.* -x ).*[ :](test|check|build)(?!\S)", check.command)
+    return bool(runs_tests and re.search(r"Compilation (failed|error)", output))
 
 
 def _test_tasks(folder: Path, root: Path) -> dict[Path, Suite]:

@@ -3,13 +3,14 @@
 import functools
 import json
 import posixpath
+import re
 import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from boundline_core.api import Invocation, TestReport
+from boundline_core.api import Check, Invocation, TestReport
 from boundline_plugins._shared.runners.freshness import note_earlier, written_since
 from boundline_plugins.runners.jvm import launchers, maven_shim
 from boundline_plugins.runners.jvm.reports import Selector, Suite, read_reports, selectors
@@ -45,6 +46,12 @@ def read(invocation: Invocation) -> TestReport | None:
     if not (fresh or (folder / maven_shim.FOUND_NO_TEST).exists()):
         return None
     return read_reports(fresh, invocation, functools.partial(_command, invocation))
+
+
+def load_failed(check: Check, output: str) -> bool:
+    """Return whether the compiler stopped a build that was to run the tests."""
+    runs_tests = re.search(r"\bmvnw?\b.* (test|package|verify|install)(?!\S)", check.command)
+    return bool(runs_tests and "skip" not in check.command and "COMPILATION ERROR" in output)
 
 
 def _modules(invocation: Invocation) -> list[str]:

@@ -96,8 +96,9 @@ def test_ctest_tells_of_a_test_that_passes_when_it_is_repeated(project):
     assert (status, tests["second"].outcome, tests["second"].flaky) == (0, "passed", True)
 
 
-def test_a_cmake_project_is_proven_with_the_check_that_init_finds(project):
-    project.write(CMAKE)
+@pytest.mark.parametrize("bug", ["n + 2", "m * 2"], ids=["it fails", "it does not compile"])
+def test_a_cmake_project_is_proven_with_the_check_that_init_finds(project, bug):
+    project.write(CMAKE | {"calc.c": CMAKE["calc.c"].replace("n + 2", bug)})
     project.commit()
     result = run(project, writes({"calc.c": CMAKE["calc.c"].replace("+", "*")}), check=None)
     assert ending(result) == (0, "completed", "proven")
