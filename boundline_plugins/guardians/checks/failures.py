@@ -43,8 +43,7 @@ def failures(compared: Comparison, *, tolerant: bool) -> Iterator[Finding]:
         return
     # Only the exit status is left to object, and old failures explain it only if it is the old one.
     if not tolerant or now.exit_code != before.exit_code or (old and not failing):
-        is_old = now.exit_code == before.exit_code and not (before.report or now.report)
-        yield failed_command(now, rule="old-failure" if is_old else "exit-status")
+        yield failed_command(now)
     elif not failing:
         yield _tolerated(f"`{now.command}`")
     elif "&&" in now.command:
@@ -98,13 +97,13 @@ def failed_tests(
         yield Finding(message=f"{len(rest):,} more tests fail.", command=result.command, rule=rule)
 
 
-def failed_command(result: CheckResult, rule: str = "exit-status") -> Finding:
+def failed_command(result: CheckResult) -> Finding:
     return Finding(
         message=f"`{result.command}`: {counts(result)}.",
         fix="Mend what it reports.",
         detail=tail(result.output),
         command=result.command,
-        rule=rule,
+        rule="exit-status",
     )
 
 

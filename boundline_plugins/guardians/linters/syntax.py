@@ -119,9 +119,7 @@ def _error(file: FileChange, content: bytes) -> tuple[str, int | None] | None:
             case "Python":
                 compile(content, _NAME, "exec", dont_inherit=True)
             case "TOML":
-                reader = (
-                    tomllib if file.path.startswith(f"{FOLDER}/") else tomli
-                )  # as Boundline does
+                reader = tomllib if file.path.startswith(f"{FOLDER}/") else tomli  # as Boundline does
                 reader.loads(content.decode("utf-8-sig"))
             case _:
                 _parse_json(file, content)

@@ -59,7 +59,7 @@ def are_now_tolerated(services: Services) -> bool:
     if not services.settings.allow_old_failures:
         return False
     events = _since_the_step_began(services)
-    if not (attempts := _counted(events)) or not _rejection_for_old_failures(attempts[-1], events):
+    if not (attempts := _counted(events)) or not _rejection_for_old_failures(attempts[-1], events, services):
         return False
     for event in events:
         if event.seq > attempts[-1].seq:
@@ -93,18 +93,26 @@ def _counted(events: list[Event]) -> list[AttemptFinished]:
     return [attempt for attempt in AttemptFinished.among(events) if attempt.outcome != "interrupted"]
 
 
-def _rejection_for_old_failures(attempt: AttemptFinished, events: list[Event]) -> AttemptFinished | None:
-    """Return the last attempt that was judged, up to this one, if old failures alone blocked it."""
+def _rejection_for_old_failures(
+    attempt: AttemptFinished, events: list[Event], services: Services
+) -> AttemptFinished | None:
+    """Return the last attempt that was judged, up to this one, if all that blocked it may be old."""
     judged = [each for each in _counted(events) if each.seq <= attempt.seq and each.outcome == "rejected"]
     if not judged:
         return None
-    rules = {(each.guardian, each.rule) for each in judged[-1].findings if each.severity == "blocker"}
-    return judged[-1] if rules == {("checks", "old-failure")} else None
+    lines = {check.line for check in services.settings.checks}
+    for finding in judged[-1].findings:
+        may_be_old = finding.rule == "old-failure" or (
+            finding.rule == "exit-status" and finding.command in lines
+        )
+        if finding.severity == "blocker" and not (finding.guardian == "checks" and may_be_old):
+            return None
+    return judged[-1]
 
 
 def _remaining_after(attempt: AttemptFinished, events: list[Event], services: Services) -> _Remaining | None:
     """Return the old failures, if to tolerate them would let the work pass."""
-    rejection = _rejection_for_old_failures(attempt, events)
+    rejection = _rejection_for_old_failures(attempt, events, services)
     if not rejection or services.settings.allow_old_failures:
         return None
     tree = [each for each in VerdictReached.among(events) if each.seq < rejection.seq][-1].verdict.tree
@@ -114,6 +122,8 @@ def _remaining_after(attempt: AttemptFinished, events: list[Event], services: Se
             return None
         anything_passes |= now.passed or any(test.outcome == "passed" for test in now.tests)
         failures = _failures(now)
+        if not (now.passed or (failures and failures.keys() <= _failures(before).keys())):
+            return None
         names += failures
         are_untouched &= failures.items() <= _failures(before).items()
     return _Remaining(names, are_untouched) if anything_passes and WHOLE_SUITE not in names else None

@@ -43,7 +43,6 @@ def said(findings):
             ["warning old-failure", "warning not-run"],
         ),
         (result(None, exit_code=1), result(None, exit_code=1), True, ["warning old-failure"]),
-        (result(None, exit_code=1), result(None, exit_code=1), False, ["blocker old-failure"]),
     ],
     ids=[
         "fixed",
@@ -56,7 +55,6 @@ def said(findings):
         "nor another exit status",
         "what did not run is told",
         "a check without a report is tolerated whole",
-        "and is an old failure",
     ],
 )
 def test_the_exit_status_and_the_report_must_both_pass(before, now, tolerant, expected):

@@ -196,6 +196,14 @@ def test_old_failures_end_the_run_and_the_next_command_completes_it(calc, then, 
 
 
 @pytest.mark.real_tools
+def test_a_check_with_no_report_that_failed_before_is_an_old_failure_too(calc):
+    stopped = run(calc, FIX, "--check=false", attempts=5)
+    assert ending(stopped) == (1, "failed", "old_failures")
+    assert "`false`" in stopped.json["summary"]
+    assert ending(calc.boundline("run", "--allow-old-failures", "--json")) == PROVEN
+
+
+@pytest.mark.real_tools
 def test_wrong_patches_that_reach_the_failure_keep_their_attempts(calc):
     bodies = ["n + 2 + 0", "n * n", "2**n", "n * 2"]
     worker = f"import os\nbody = {bodies}[int(os.environ['BOUNDLINE_ATTEMPT']) - 1]\n"

@@ -16,18 +16,23 @@ def verdict(result):
 
 
 @pytest.mark.parametrize(
-    ("files", "check", "told"),
+    ("files", "check", "rule", "told"),
     [
-        ({"conftest.py": "def pytest_sessionstart():\n    1 / 0\n"}, PYTEST, "ZeroDivisionError"),
-        ({}, f"{PYTEST} gone/", "not found: gone/"),
+        (
+            {"conftest.py": "def pytest_sessionstart():\n    1 / 0\n"},
+            PYTEST,
+            "old-failure",
+            "ZeroDivisionError",
+        ),
+        ({}, f"{PYTEST} gone/", "unverified", "not found: gone/"),
     ],
 )
-def test_check_rejects_a_runner_that_fails_before_any_test(calc, files, check, told):
+def test_check_rejects_a_runner_that_fails_before_any_test(calc, files, check, rule, told):
     calc.write(files)
     calc.commit()
     calc.write({"calc.py": FIXED})
     result = calc.boundline("check", "--only", f"--check={check}", "--json")
-    assert verdict(result) == (1, [("blocker", "unverified")])
+    assert verdict(result) == (1, [("blocker", rule)])
     assert told in result.json["findings"][0]["detail"]
 
 
