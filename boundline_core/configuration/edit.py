@@ -31,10 +31,19 @@ def write_value(path: Path, key: str, value: Any, *, template: str = EMPTY_FILE)
         table = table[parent]
     if value is None:
         table.pop(last, None)
-    elif key == "checks" and not all(isinstance(check, str) for check in value):
+    elif key == "checks" and isinstance(value, list) and any(isinstance(each, Mapping) for each in value):
         table[last] = checks = tomlkit.array().multiline(True)  # one on each line
-        checks.extend(value)
+        for check in value:
+            checks.append(_inline(check) if isinstance(check, Mapping) else check)
     else:
         table[last] = value
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path.resolve(), tomlkit.dumps(document).replace("\n", newline).encode())
+
+
+def _inline(values: Mapping[str, Any]) -> Any:
+    import tomlkit
+
+    table = tomlkit.inline_table()
+    table.update(values)
+    return table

@@ -1,5 +1,6 @@
 """Reading a project's own settings, which may be missing or half written."""
 
+import functools
 import json
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,9 +27,13 @@ def read_json(file: Path) -> Any:
 
 
 def read_yaml(file: Path) -> Any:
-    """As `read_json`. Every value is read as text."""
-    if not (text := read_text(file)):
-        return None
+    """As `read_json`. Every value is read as text. The result is shared, and must not be changed."""
+    text = read_text(file)
+    return parse_yaml(text) if text else None
+
+
+@functools.lru_cache(maxsize=256)  # each package of a repository reads the same workflows
+def parse_yaml(text: str) -> Any:
     import yaml
 
     try:

@@ -11,6 +11,7 @@ from boundline_plugins._shared.environments.documents import (
     value_at,
 )
 from boundline_plugins._shared.environments.folders import enclosing_folders
+from boundline_plugins._shared.runners.packages.paths import is_listed
 
 
 def uv_workspace(folder: Path) -> Path | None:
@@ -38,19 +39,6 @@ def node_workspace(folder: Path) -> Path | None:
 def _root_of(folder: Path, patterns_of: Callable[[Path], list[str]]) -> Path | None:
     for root in enclosing_folders(folder):
         patterns = patterns_of(root)
-        if patterns and (root == folder or _is_listed(folder.relative_to(root), patterns)):
+        if patterns and (root == folder or is_listed(f"{folder.relative_to(root)}/", patterns)):
             return root
     return None
-
-
-def _is_listed(member: Path, patterns: list[str]) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    lines = []
-    for pattern in patterns:
-        sign = "!" if pattern.startswith("!") else ""
-        lines.append(f"{sign}/{Path(pattern.removeprefix('!'), 'manifest').as_posix()}")
-    try:
-        return GitIgnoreSpec.from_lines(lines).match_file(member / "manifest")
-    except ValueError:  # a malformed pattern, of which its own tool will tell
-        return False

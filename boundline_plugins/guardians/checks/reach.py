@@ -102,10 +102,10 @@ class Reach:
             return () if tool.runs_tests and self._is_at_home(tool) else packages.at(tool.folder)
         folder = tool.folder if tool.is_placed else self._folder
         own = packages.owner(folder, language)
-        if tool.runs_tests and any(
-            each.language is language and each.folder.startswith(folder) for each in self._reported
-        ):
-            return () if packages.has_tests(own) else [own]  # its report says which tests those are
+        reported = (each for each in self._reported if each.language is language)
+        if tool.runs_tests and any(each.folder.startswith(folder) for each in reported):
+            # Its report says which tests it ran.
+            return () if own in self._reported or packages.has_tests(own) else [own]
         if own.is_declared and tool.is_placed:
             return [own, *packages.members(own)]
         return [

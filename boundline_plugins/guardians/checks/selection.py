@@ -99,6 +99,7 @@ def _dependents(changed: Collection[str], change: Change, packages: Packages, se
             language = language_of(path)
             touched.update(version.nearest(path), [version.owner(path, language)] if language else ())
     direct = [user for package in touched for user in users[package]]
+    direct += [package for package in packages.all if package.manifest.is_unreadable]
     return {package.folder for package in closure(direct, users.__getitem__)}
 
 

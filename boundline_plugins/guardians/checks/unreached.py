@@ -57,7 +57,7 @@ def find_unreached(
         if any(reach.includes(path) for reach in reaches):
             continue
         place = _place(path, packages)
-        if not DOCUMENTATION.search(place):
+        if not (DOCUMENTATION.search(place) or _is_shared_setting(path, packages)):
             (asides if _is_aside(path, place, reaches, packages) else unreached).append(path)
 
     warnings = []
@@ -78,12 +78,19 @@ def find_unreached(
 def _place(path: str, packages: Packages) -> str:
     """Return the folders whose names say what a file is for: down to the first within its package.
 
-    A package with tests of its own is a product wherever it lies.
+    A package with tests of its own is a product, whatever its own name.
     """
     nearest = packages.nearest(path)
     folder = nearest[0].folder if nearest else ""
     first = "".join(parent_of(path).removeprefix(folder).partition("/")[:2])
-    return first if any(map(packages.has_tests, nearest)) else folder + first
+    return (parent_of(folder) if any(map(packages.has_tests, nearest)) else folder) + first
+
+
+def _is_shared_setting(path: str, packages: Packages) -> bool:
+    """Return whether it is a file such as `vitest.shared.ts`, at the root of a workspace."""
+    return posixpath.basename(path).count(".") > 1 and any(
+        map(packages.members, packages.at(parent_of(path)))
+    )
 
 
 def _is_aside(path: str, place: str, reaches: Iterable[Reach], packages: Packages) -> bool:

@@ -28,6 +28,7 @@ from boundline_plugins.services.projects.collection import Collection
 
 _NEEDS_TEST_FILES = re.compile(r"^$|\b(echo|exit|true|vitest|jest|mocha|ava|tap)\b|--test\b")
 _PLAIN_PYTHON = re.compile(r"[^;&|]*\b(pytest|unittest)\b[^;&|]*")
+_INCIDENTAL = (DOCUMENTATION, SAMPLES, TEST_FOLDERS)
 _BUILT = re.compile(r"(^|/)(dist|build|out|target)/")
 
 
@@ -94,10 +95,8 @@ class Plan:
         for package in inner:
             if package in self._tested_from or packages.members(package) or self._is_aside(package):
                 continue
-            is_incidental = _is_in(package.folder, DOCUMENTATION, SAMPLES, TEST_FOLDERS)
-            if packages.has_tests(package) or not (
-                package in used or package.language.is_embedded or is_incidental
-            ):
+            is_covered = package in used or package.language.is_embedded
+            if not _is_in(package.folder, *_INCIDENTAL) and (packages.has_tests(package) or not is_covered):
                 yield package
 
     def _is_wanted(self, package: Package, folder: str) -> bool:
@@ -109,9 +108,8 @@ class Plan:
         if self._is_aside(package):
             return False
         has_other_test = not _NEEDS_TEST_FILES.search(package.manifest.scripts.get("test", ""))
-        return has_other_test or any(
-            map(self._packages.has_tests, [package, *self._packages.members(package)])
-        )
+        family = [package, *self._packages.members(package)]
+        return has_other_test or any(map(self._packages.has_tests, family))
 
     def _is_aside(self, package: Package) -> bool:
         """An example counts if a workspace lists it, as only then is it installed with the rest."""
@@ -133,23 +131,30 @@ class Plan:
         if own:
             is_plain = _PLAIN_PYTHON.fullmatch(check.command) or check.command.startswith("go test")
             is_shared = any(package.language is each.language for package in inner for each in own)
-            return bool(is_plain) and is_shared and not any(map(self._packages.has_tests, own))
+            has_tests = any(map(self._packages.has_tests, own))
+            return bool(is_plain) and is_shared and not (has_tests or self._names_tests(check))
         scripts = follow(check, self._packages).package_scripts
         testing = {tool.folder for tool in tools if tool.runs_tests}
         is_idle = all(tool.folder != folder for tool in tools)
         return is_idle and bool(testing) and all((each, "test") in scripts for each in (folder, *testing))
 
+    def _names_tests(self, check: Check) -> bool:
+        """Return whether the arguments or settings of a Python runner say where its tests are."""
+        tools = (
+            tool for tool in tools_of(check, self._packages) if tool.language is PYTHON and tool.runs_tests
+        )
+        return any(Collection.of(tool, self._packages).included for tool in tools)
+
     def _without_strays(self, check: Check, own: Iterable[Package], inner: Sequence[Package]) -> Check:
         """Have pytest leave out the other projects in its folder."""
-        if not (_PLAIN_PYTHON.fullmatch(check.command) and "pytest" in check.command):
+        is_pytest = _PLAIN_PYTHON.fullmatch(check.command) and "pytest" in check.command
+        if not is_pytest or self._names_tests(check):
             return check
-        options = [f"--ignore={folder}" for package in own for folder in self._strays(check, package, inner)]
+        options = [f"--ignore={folder}" for package in own for folder in self._strays(package, inner)]
         return attrs.evolve(check, command=" ".join([check.command, *map(shlex.quote, options)]))
 
-    def _strays(self, check: Check, own: Package, inner: Sequence[Package]) -> list[str]:
+    def _strays(self, own: Package, inner: Sequence[Package]) -> list[str]:
         """Return the fewest folders that hold the other projects which pytest would wander into."""
-        if any(Collection.of(tool, self._packages).included for tool in tools_of(check, self._packages)[-1:]):
-            return []
         needed = {folder for test in self._packages.tests(own) for folder in parents(test)}
         strays = []
         for package in inner:
@@ -187,12 +192,16 @@ class Plan:
         if choice.folder:
             outer = [folder for folder in sorted(needed) if folder and not folder.startswith(choice.folder)]
             return [pattern_for(folder) for folder in (choice.folder, *outer)]
-        # The root may use any package of its own language without saying so.
         others = [each for each in self._choices if each.folder]
-        languages = {package.language for package in choice.tested}
-        if not languages or any(package.language in languages for each in others for package in each.tested):
+        tools = tools_of(choice.check, self._packages)
+        theirs = {package.language for each in others for package in each.tested}
+        folders = tuple(dict.fromkeys(each.folder for each in others))
+        # The root's check may use any package of a language that it runs, without saying so.
+        if not tools or any(
+            tool.language in (None, *theirs) or tool.folder.startswith(folders) for tool in tools
+        ):
             return []
-        return ["*", *dict.fromkeys(f"!{pattern_for(each.folder)}" for each in others)]
+        return ["*", *(f"!{pattern_for(folder)}" for folder in folders)]
 
 
 def _is_in(folder: str, *kinds: re.Pattern[str]) -> bool:

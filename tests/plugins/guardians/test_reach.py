@@ -172,6 +172,12 @@ def test_a_change_calls_for_its_packages_and_their_dependents(project, change, s
     assert log() == started.split()
 
 
+def test_a_package_whose_manifest_cannot_be_read_is_always_checked(project):
+    log = configured(project, CHAIN | {"d/package.json": "{"}, "c", "d")
+    check(project, {"c/index.js": "1"})
+    assert log() == ["c", "d"]
+
+
 def test_a_workspaces_lock_file_calls_for_its_members(project):
     log = configured(project, node("w", workspaces=["a"]) | node("w/a") | node("b"), "w", "w/a", "b")
     check(project, {"w/package-lock.json": "{}"})

@@ -109,7 +109,10 @@ def test_what_a_package_imports_is_built_first(init):
 def test_each_check_has_a_line_of_its_own(init, project):
     init(python("api") | node("we[b], {c}"))
     text = project.read(".boundline/config.toml")
-    assert len([line for line in text.splitlines() if line.lstrip().startswith("{command")]) == 2
+    assert (
+        len([line for line in text.splitlines() if line.lstrip().startswith("{command") and ", cwd" in line])
+        == 2
+    )
     assert tomllib.loads(f"{text}attempts = 9\n")["attempts"] == 9
 
 

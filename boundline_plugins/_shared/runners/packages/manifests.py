@@ -1,6 +1,5 @@
-"""What the manifests in one folder say of their package. One that is malformed says nothing."""
+"""What the manifests in one folder say of their package. One that is malformed says what it can."""
 
-import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -9,7 +8,7 @@ from typing import Any
 import attrs
 import tomli
 
-from boundline_plugins._shared.environments.documents import value_at
+from boundline_plugins._shared.environments.documents import parse_yaml, value_at
 from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, PYTHON, RUST, Language
 from boundline_plugins._shared.runners.packages.paths import Read
 
@@ -45,23 +44,23 @@ class Manifest:
     member_paths: dict[str, str] = attrs.Factory(dict)  # by name, what a workspace offers its members
     scripts: dict[str, str] = attrs.Factory(dict)
     entries: list[str] = attrs.Factory(list)  # the files that others import
+    is_unreadable: bool = False  # so it may depend on anything
     is_empty: bool = False  # it declares no package: it only holds settings, or is a module of that name
 
 
 def read_manifest(language: Language, folder: str, read: Read) -> Manifest:
     manifest = Manifest()
     if reader := _READERS.get(language):
-        with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
+        try:
             reader(manifest, lambda name: read(folder + name))
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            manifest.is_unreadable, manifest.is_empty = True, False
     return manifest
 
 
 def _node(manifest: Manifest, read: Read) -> None:
     if text := read("pnpm-workspace.yaml"):
-        import yaml
-
-        with contextlib.suppress(yaml.YAMLError):
-            manifest.members = _strings(value_at(yaml.safe_load(text), "packages")) or None
+        manifest.members = _strings(value_at(parse_yaml(text), "packages")) or None
     package = json.loads(read("package.json"))
     manifest.is_empty = not manifest.members and package.keys().isdisjoint(_NODE_MARKS)
     manifest.name = str(package.get("name") or "")
