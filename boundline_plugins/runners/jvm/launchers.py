@@ -48,17 +48,21 @@ def may_hide_wrapper(invocation: Invocation, tool: str) -> bool:
 def with_launcher(invocation: Invocation, tool: str, launcher: Sequence[str]) -> Invocation:
     """Have each call of the tool go through `launcher`, which gets the program and its arguments."""
     folder, command = folder_of(invocation, tool), invocation.command
+    variable = f"BOUNDLINE_{tool.upper()}"  # so that the command is the same in every run
+    _write_script(folder / "boundline-launcher", launcher)
     for text, name in {part.text: start_of(part) for part in direct_calls(command, tool)}.items():
         if "/" in name:
             before, _, after = text.partition(name)
-            launched = f"{before}{shlex.join(launcher)} {name}{after}"
+            launched = f'{before}"${variable}" {name}{after}'
             command = re.sub(rf"(?<![^\s;&|(]){re.escape(text)}(?![^\s;&|)])", _escaped(launched), command)
     path = invocation.env.get("PATH") or os.environ.get("PATH", os.defpath)
     if real := shutil.which(tool, path=path):
-        start = shlex.join([*launcher, str(Path(real).absolute())])
-        (folder / tool).write_bytes(os.fsencode(f'#!/bin/sh\nexec {start} "$@"\n'))
-        (folder / tool).chmod(0o700)
-    env = {**invocation.env, "PATH": f"{folder}{os.pathsep}{path}"}
+        _write_script(folder / tool, [*launcher, str(Path(real).absolute())])
+    env = {
+        **invocation.env,
+        "PATH": f"{folder}{os.pathsep}{path}",
+        variable: str(folder / "boundline-launcher"),
+    }
     return attrs.evolve(invocation, command=command, env=env)
 
 
@@ -67,6 +71,11 @@ def with_options(invocation: Invocation, variable: str, options: Sequence[str]) 
     present = invocation.env.get(variable, os.environ.get(variable))
     value = " ".join(filter(None, [present, *options]))
     return attrs.evolve(invocation, env={**invocation.env, variable: value})
+
+
+def _write_script(file: Path, words: Sequence[str]) -> None:
+    file.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
+    file.chmod(0o700)
 
 
 def _escaped(replacement: str) -> str:
