@@ -25,6 +25,7 @@ def packages_in(files):
         {"Cargo.toml": "[workspace]\nmembers = ['*']\n[workspace.dependencies]\nb = { path = 'b' }"}
         | crate("a", "[dependencies]\nb.workspace = true")
         | crate("b"),
+        crate("a", "[dependencies]\nb = {\n  path = '../b',\n}") | crate("b"),  # TOML 1.1
         module("a", "replace (\n\tx.org/y => ../b // ours\n)") | module("b"),
         {"go.work": "use ./a\nuse ./b"} | module("a", imports='import _ "example.org/b/sub"') | module("b"),
         python("a", "[dependency-groups]\ndev = ['B[cli]>=1']") | python("b"),

@@ -1,5 +1,6 @@
 """Finding the calls of one test runner in a project's scripts, and keeping what is known to be safe."""
 
+import functools
 import itertools
 import os
 import re
@@ -75,7 +76,7 @@ def calls_in(script: Script, folder: Path, grammars: Iterable[Grammar]) -> Itera
     """Yield the calls that a script makes in this folder."""
     here, variables = script.folder, dict(script.variables)
     text = re.sub(r"(?m)^\s*export ", "exported ", script.text.replace("\\\n", " "))  # now it is a command
-    for part in parse(_HERE.sub(".", text)).parts:
+    for part in _parts(text):
         words = [word.text for word in part.words]
         if words[:1] in (["cd"], ["pushd"]):
             here /= "".join(words[1:]).strip("'\"") or scripts.UNKNOWN
@@ -90,6 +91,11 @@ def calls_in(script: Script, folder: Path, grammars: Iterable[Grammar]) -> Itera
 def is_own_path(word: str, folder: Path) -> bool:
     path = word.partition("::")[0]
     return bool(path and _PLAIN_ARGUMENT.fullmatch(word)) and os.path.exists(folder / path)  # noqa: PTH110
+
+
+@functools.lru_cache(maxsize=4096)  # each package of a repository is asked about the same steps
+def _parts(text: str) -> tuple[Part, ...]:
+    return tuple(parse(_HERE.sub(".", text)).parts)
 
 
 def _call(
