@@ -181,7 +181,8 @@ def maven_project():
         "app/pom.xml": pom(
             "app", f"{parent}<dependencies>{coordinates('dependency', 'shop:core:1')}</dependencies>"
         ),
-        ".mvn/maven.config": f"--offline\n-Dmaven.repo.local={REPOSITORY}\n",
+        # A forked JVM of this Surefire takes ten seconds to end.
+        ".mvn/maven.config": f"--offline\n-DforkCount=0\n-Dmaven.repo.local={REPOSITORY}\n",
     }
 
 
