@@ -8,7 +8,15 @@ from pathlib import Path
 import nox
 
 PROJECT = nox.project.load_toml("pyproject.toml")
-TOOLCHAINS = ["go-nocgo=1.26.3", "nodejs=20.20", "rust=1.95", "cmake=4.4", "make", "bubblewrap"]
+TOOLCHAINS = [
+    "go-nocgo=1.26.3",
+    "nodejs=20.20",
+    "rust=1.95",
+    "cargo-nextest=0.9.132",
+    "cmake=4.4",
+    "make",
+    "bubblewrap",
+]
 JVM = ["openjdk=21", "maven=3.9.16", "gradle=9.3.1"]
 OLLAMA = ["ollama=0.24.0=cpu*"]
 LLAMA = ["llama.cpp=9222=cpu*"]

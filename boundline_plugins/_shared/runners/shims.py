@@ -10,7 +10,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import attrs
 from boundline_core.api import Invocation, TestReport, TestResult
 from boundline_plugins._shared.runners.reports import CUT_SHORT, MOST_REPORT_BYTES, OVERSIZED, severity
 
-_MOST_NAMES = 500  # more might not fit on a command line, so then every test runs
+_MOST_NAMES = 500  # more might not fit on a command line, so then their packages run whole
 
 Log = list[dict[str, Any]]  # it begins with {"cwd", "flags"}, and ends with {"status"} if it is whole
 
@@ -29,18 +29,41 @@ def starts(words: str, command: str) -> bool:
     return bool(re.search(rf"(^|[;&|(\n])\s*(\w+=\S*\s+)*{words}($|[\s;&|)])", command))
 
 
-def has_manifest(root: Path, name: str) -> bool:
-    return any((folder / name).exists() for folder in (root, *root.parents)) or any(root.glob(f"*/{name}"))
+def has_manifest(invocation: Invocation, name: str) -> bool:
+    """Return whether there is a file of this name above the check's folder, in it, or in the tree below."""
+    cwd = invocation.cwd
+    if any((folder / name).exists() for folder in (cwd, *cwd.parents)):
+        return True
+    named = (path for path in invocation.files if path.endswith(f"/{name}"))
+    return any((invocation.root / path).is_relative_to(cwd) for path in named)
 
 
-def with_shim(invocation: Invocation, program: str, shim: Path, only: Sequence[str]) -> Invocation:
+def own_tests(invocation: Invocation, suffix: str) -> Sequence[TestResult]:
+    """Return `only`, or none if another runner reported any: that one may need all that ours builds."""
+    are_ours = all(test.path is None or test.path.endswith(suffix) for test in invocation.only)
+    return invocation.only if are_ours and not invocation.check.junit else ()
+
+
+def with_shim(
+    invocation: Invocation, program: str, shim: Path, only: Mapping[str, Collection[str]], **more: object
+) -> Invocation:
+    """Put the shim first on the PATH, with `more` among its settings.
+
+    `only` maps each package or program that need run to its tests, among which "" stands for all.
+    """
     path = invocation.env.get("PATH") or os.environ.get("PATH", os.defpath)
     if not (real := shutil.which(program, path=path)):
         return invocation
     folder = invocation.scratch / f"{program}-shim"
     folder.mkdir()
-    only = only if len(only) <= _MOST_NAMES else []
-    settings = {"program": str(Path(real).absolute()), "only": only, "most_bytes": MOST_REPORT_BYTES}
+    is_short = sum(map(len, only.values())) <= _MOST_NAMES
+    wanted = {unit: sorted(names) if is_short and all(names) else [] for unit, names in only.items()}
+    settings = {
+        "program": str(Path(real).absolute()),
+        "only": wanted,
+        "most_bytes": MOST_REPORT_BYTES,
+        **more,
+    }
     (folder / "settings.json").write_text(json.dumps(settings))
     start = shlex.join([sys.executable, "-I", "-S", str(shim), str(folder)])
     (folder / program).write_bytes(os.fsencode(f'#!/bin/sh\nexec {start} "$@"\n'))

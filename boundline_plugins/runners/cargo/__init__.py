@@ -1,4 +1,4 @@
-"""The runner for `cargo test`. It stands in for `cargo` on PATH, and needs no nightly toolchain."""
+"""The runner for `cargo test` and nextest. It stands in for `cargo` on PATH, and needs no nightly Rust."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from boundline_core.api import Invocation, Runner, hookimpl
-from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
+from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
 from boundline_plugins.runners.cargo import grafts, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
@@ -15,15 +15,18 @@ _BUILT = ("debug/", "release/", "tmp/", "CACHEDIR.TAG", ".rustc_info.json", ".ru
 
 
 def recognises(command: str) -> bool:
-    return starts(r"cargo\s+(\+\S+\s+)?test", command) and "--no-run" not in command
+    return starts(r"cargo\s+(\+\S+\s+)?(test|nextest\s+run)", command) and "--no-run" not in command
 
 
 def instrument(invocation: Invocation) -> Invocation:
-    if not (recognises(invocation.command) or has_manifest(invocation.root, "Cargo.toml")):
+    if not (recognises(invocation.command) or has_manifest(invocation, "Cargo.toml")):
         return invocation
     _touch_backdated(invocation.root)
-    names = {test.id.partition(".rs::")[2] for test in invocation.only}
-    only = sorted(names) if all(names) else []
+    only: dict[str, set[str]] = {}
+    for test in own_tests(invocation, ".rs"):
+        package, _, rest = test.id.partition("::")
+        target, _, name = rest.partition("::")
+        only.setdefault(f"{package}::{target}", set()).add(name if target.endswith(".rs") else "")
     return with_shim(invocation, "cargo", Path(__file__).with_name("shim.py"), only)
 
 

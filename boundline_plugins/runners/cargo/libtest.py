@@ -32,6 +32,20 @@ def read_suite(lines: Iterable[str]) -> Suite:
     return suite
 
 
+def durations(lines: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """Return the wait for each test's result since the one before, as stable Rust times no test.
+
+    Each line comes with the time at which it was printed.
+    """
+    seconds, latest = {}, 0.0
+    for line, time in lines:
+        if _BEGINNING.match(line):
+            latest = time
+        elif latest and (result := _RESULT.search(line)):
+            seconds[result[1]], latest = round(time - latest, 3), time
+    return seconds
+
+
 def _read_batch(lines: Iterable[str], announced: int, suite: Suite) -> bool:
     found: dict[str, Outcome | None] = {}  # None if a child process wrote into the line
     section: list[str] | None = None

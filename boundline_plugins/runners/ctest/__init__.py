@@ -23,7 +23,7 @@ def instrument(invocation: Invocation) -> Invocation:
         return invocation
     (invocation.scratch / _STARTED).touch()
     only = {name for test in invocation.only for name in (test.id, re.sub(r"\[\d+\]$", "", test.id))}
-    return with_shim(invocation, "ctest", Path(shim.__file__), sorted(only))
+    return with_shim(invocation, "ctest", Path(shim.__file__), {"tests": only})
 
 
 def read(invocation: Invocation) -> TestReport | None:

@@ -22,7 +22,7 @@ def main(folder: Path, arguments: list[str]) -> int:
     if any(map(_RUNS_NO_TEST.fullmatch, arguments)):
         os.execv(settings["program"], [settings["program"], *arguments])
     arguments = [argument for argument in arguments if argument != "--stop-on-failure"]
-    pattern = "|".join(f"^{re.escape(name)}$" for name in settings["only"])
+    pattern = "|".join(f"^{re.escape(name)}$" for name in settings["only"]["tests"])
     if 0 < len(pattern) < _MOST_PATTERN and "--" not in arguments:
         arguments += ["-R", pattern, "--no-tests=ignore"]
 

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from boundline_core.api import Invocation, Runner, hookimpl
-from boundline_plugins._shared.runners.shims import has_manifest, read_logs, starts, with_shim
-from boundline_plugins.runners.go import reports
+from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
+from boundline_plugins.runners.go import cache, reports
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt)$")
@@ -20,11 +20,14 @@ def recognises(command: str) -> bool:
 
 
 def instrument(invocation: Invocation) -> Invocation:
-    if not (recognises(invocation.command) or has_manifest(invocation.root, "go.mod")):
+    if not (recognises(invocation.command) or has_manifest(invocation, "go.mod")):
         return invocation
-    names = {test.id.partition("::")[2].partition("[")[0] for test in invocation.only}
-    only = sorted(names) if all(name.isidentifier() for name in names) else []
-    return with_shim(invocation, "go", Path(__file__).with_name("shim.py"), only)
+    only: dict[str, set[str]] = {}
+    for test in own_tests(invocation, "_test.go"):
+        package, _, name = test.id.partition("[")[0].partition("::")
+        only.setdefault(package, set()).add(name if name.isidentifier() else "")
+    shim = Path(__file__).with_name("shim.py")
+    return with_shim(invocation, "go", shim, only, salt=cache.salt(invocation))
 
 
 def graft(path: str, source: bytes, tests: bytes) -> bytes | None:

@@ -29,6 +29,7 @@ class _Record:
 
     action: str = ""  # the latest
     output: list[str] = attrs.Factory(list)
+    seconds: float = 0
 
 
 def results(log: Log, root: Path) -> Iterator[TestResult]:
@@ -43,6 +44,7 @@ def results(log: Log, root: Path) -> Iterator[TestResult]:
         elif "Package" in event:
             record = packages[event["Package"]][event.get("Test", "")]
             record.output += builds[event["FailedBuild"]] if "FailedBuild" in event else [output]
+            record.seconds += event.get("Elapsed", 0)
             # Go calls a test passed that ended the process with status 0, and so printed no result.
             lacks_result = action == "pass" and not any("--- PASS" in text for text in record.output)
             if action not in ("output", "attr", "artifacts") and record.action != "fail" and not lacks_result:
@@ -76,7 +78,7 @@ def _package(package: str, records: dict[str, _Record], log: Log, root: Path) ->
         id = f"{package}::{function}[{subtest}]" if subtest else f"{package}::{function}"
         path = files.get(function)
         if record.action in _OUTCOMES:
-            yield TestResult(id=id, outcome=_OUTCOMES[record.action], path=path)
+            yield TestResult(id=id, outcome=_OUTCOMES[record.action], path=path, seconds=record.seconds)
         elif record.action != "pause" and not name.startswith("Benchmark"):
             text = "".join(record.output)
             if subtest and not _message(text):  # a subtest's panic is reported under its function
@@ -88,6 +90,7 @@ def _package(package: str, records: dict[str, _Record], log: Log, root: Path) ->
                 outcome="failed",
                 path=path,
                 message=_message(text) or (silence if record.action == "fail" else "It ended the process."),
+                seconds=record.seconds,
                 conclusive=True,  # it was compiled, so no name is missing
                 frames=_frames(text, folder, root),
                 command=command_in(log, root, [*go_test, "-run", pattern, target]),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -15,6 +16,17 @@ _SWITCHES = {
     *("a", "artifacts", "asan", "benchmem", "buildvcs", "cover", "failfast", "fullpath", "json"),
     *("linkshared", "modcacherw", "msan", "race", "short", "trimpath", "v", "work", "x", *_RUNS_NO_TEST),
 }
+_CHOOSE_FILES = ("-tags", "-mod", "-modfile", "-overlay", "-race", "-msan", "-asan")
+#: With any other flag, a run may write a file or be meant to repeat.
+_MAY_BE_CACHED = {
+    *("cover", "failfast", "json", "mod", "p", "parallel", "race", "run", "short", "skip", "tags"),
+    *("timeout", "trimpath", "v", "vet"),
+}
+#: Through these, a test can depend on what Go does not watch: a process, a server or a library in C.
+_DOORS = re.compile(
+    r"C|plugin|os/exec|go/(build|importer)|net|net/(http|rpc|smtp|textproto)(/.*)?|crypto/tls|log/syslog"
+)
+_KEEP_THEM_SHUT = ("github.com/stretchr/testify/", "github.com/spf13/pflag")  # they use only their types
 
 
 def main(folder: Path, arguments: list[str]) -> int:
@@ -32,11 +44,12 @@ def main(folder: Path, arguments: list[str]) -> int:
         if name.removeprefix("test.") not in ("C", "json", "failfast", "v")
     ]
 
+    batches = _batches(go, words[1:], kept, named, settings, is_plain=not rest)
+
     with (folder / f"{time.time_ns()}-{os.getpid()}.jsonl").open("wb") as log:
 
         def test(packages: list[str], *more: str) -> tuple[int, dict[str, set[str]]]:
-            only = [f"-run={_any_of(settings['only'])}"] if settings["only"] else []
-            command = [go, "test", "-json", "-count=1", "-failfast=false", *packages, *kept, *only, *more]
+            command = [go, "test", "-json", "-failfast=false", *packages, *kept, *more]
             with subprocess.Popen([*command, *rest], stdout=subprocess.PIPE) as process:
                 assert process.stdout
                 events = _relay(process.stdout, log, settings["most_bytes"], raw="json" in named)
@@ -45,19 +58,78 @@ def main(folder: Path, arguments: list[str]) -> int:
 
         seen: set[str] = set()
         _write(log, cwd=str(Path.cwd()), flags=kept)
-        status, crashed = test(words[1:])
+        status, crashed = 0, dict[str, set[str]]()
+        for packages, more in batches:
+            batch_status, batch_crashed = test(packages, *more)
+            status, crashed = status or batch_status, crashed | batch_crashed
         for package, tried in crashed.items():  # a panic hides the package's later tests
             for _ in range(MOST_RESTARTS):
                 skip = "|".join(filter(None, [named.get("skip"), _any_of(sorted(tried))]))
                 targets = words[1:] if package == "command-line-arguments" else [package]
-                _, crashed_again = test(targets, f"-skip={skip}")
-                if not (more := crashed_again.get(package, set()) - tried):
+                _, crashed_again = test(targets, *batches[-1][1], f"-skip={skip}")
+                if not (later := crashed_again.get(package, set()) - tried):
                     break
-                tried |= more
+                tried |= later
         listing = [go, "list", "-e", "-find", "-f", "{{.ImportPath}} {{.Dir}}", *sorted(seen)]
-        lines = os.fsdecode(subprocess.run(listing, capture_output=True).stdout).splitlines()
+        lines = _lines(listing)
         _write(log, status=status, folders=dict(line.partition(" ")[::2] for line in lines))
     return status
+
+
+def _batches(
+    go: str,
+    patterns: list[str],
+    flags: list[str],
+    named: dict[str, str | None],
+    settings: dict[str, Any],
+    *,
+    is_plain: bool,
+) -> list[tuple[list[str], list[str]]]:
+    """Return each list of packages to test, with the flags to add for it."""
+    lister = [go, "list", "-e", *(flag for flag in flags if flag.partition("=")[0] in _CHOOSE_FILES)]
+    afresh = [] if "count" in named else ["-count=1"]
+    if (only := settings["only"]) and (listed := _lines([*lister, "-find", *patterns])):
+        if not (wanted := [package for package in listed if package in only]):
+            return []
+        names = sorted({name for package in wanted for name in only[package]})
+        chosen = [f"-run={_any_of(names)}"] if all(only[package] for package in wanted) else []
+        return [(patterns if wanted == listed else wanted, [*afresh, *chosen])]
+    if patterns and is_plain and (timeout := _salted_timeout(named, settings["salt"])):
+        closed, others = _closed_packages(lister, patterns)
+        if closed:
+            return [(closed, [timeout]), (others, afresh)] if others else [(patterns, [timeout])]
+    return [(patterns, afresh)]
+
+
+def _salted_timeout(named: dict[str, str | None], salt: int | None) -> str | None:
+    """Return the flag that puts the salt into the cache's key: the same time limit, and some nanoseconds."""
+    timeout = named.get("timeout") or "10m"
+    if salt is None or named.keys() - _MAY_BE_CACHED or "timeout" in os.environ.get("GOFLAGS", ""):
+        return None
+    return f"-timeout={timeout}{salt % 10**9 + 1}ns" if re.fullmatch(r"[1-9].*[a-z]", timeout) else None
+
+
+def _closed_packages(lister: list[str], patterns: list[str]) -> tuple[list[str], list[str]]:
+    """Return the packages whose tests stay within their own process, and the others."""
+    template = "{{if not .Standard}}{{.ImportPath}}|{{.DepOnly}}|{{.Imports}}|{{join .Deps `,`}}{{end}}"
+    doors, programs, listed = set[str](), dict[str, list[str]](), list[str]()
+    for line in _lines([*lister, "-test", "-deps", "-f", template, *patterns]):
+        name, is_dependency, imports, dependencies = line.split("|")
+        if name.endswith(".test"):
+            programs[name.removesuffix(".test")] = dependencies.split(",")
+        elif any(map(_DOORS.fullmatch, imports[1:-1].split())) and not name.startswith(_KEEP_THEM_SHUT):
+            doors.add(name)
+        if is_dependency == "false" and " " not in name:
+            listed.append(name)
+    listed = [name for name in listed if not (name.endswith(".test") and name[: -len(".test")] in listed)]
+    closed = [name for name in listed if name in programs and doors.isdisjoint(programs[name])]
+    if "command-line-arguments" in listed:
+        return [], listed
+    return closed, [name for name in listed if name not in closed]
+
+
+def _lines(command: list[str]) -> list[str]:
+    return os.fsdecode(subprocess.run(command, capture_output=True).stdout).splitlines()
 
 
 def _parse(arguments: list[str]) -> tuple[list[tuple[str, str | None]], list[str], list[str]]:

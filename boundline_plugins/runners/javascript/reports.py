@@ -94,6 +94,7 @@ def _tests(line: Mapping[str, Any], root: Path) -> Iterator[TestResult]:
             id=f"{id}[{seen[id]}]" if seen[id] > 1 else id,
             outcome=entry["outcome"],
             path=path,
+            flaky=entry["outcome"] == "passed" and bool(entry.get("retried")),
             seconds=round(entry.get("seconds") or 0, 3),
         )
         yield _explained(test, entry, line, root) if test.failing else test

@@ -1,12 +1,14 @@
 """The go, cargo and junit runners. Go and cargo are the real programs."""
 
 import os
+import re
 import subprocess
 
 import pytest
 from invoking import invoke, shell
 from support import ending, messages, run, writes
 
+from boundline_core.api import TestResult
 from boundline_plugins.runners import cargo as cargo_runner
 from boundline_plugins.runners import go as go_runner
 from boundline_plugins.runners import junit as junit_runner
@@ -120,6 +122,49 @@ def test_go_behind_make_is_never_cached_and_vet_still_fails(go):
     assert '"Action":"pass"' in check(GO, go, "cd .. && go test -C project -json")[0].stdout
 
 
+def go_package(name, body="", imports=""):
+    return f'package {name}\n\nimport ("testing"; {imports})\n\nfunc TestSame(t *testing.T) {{ {body} }}\n'
+
+
+def cached(done):
+    return re.findall(r"x\.test/calc/(\w+)\s+\(cached\)", done.stdout)
+
+
+@pytest.mark.real_tools
+def test_go_reuses_only_its_own_results_of_packages_that_the_change_cannot_affect(go):
+    go.write(
+        {
+            "apart/a_test.go": go_package("apart", "time.Sleep(50 * time.Millisecond)", '"time"'),
+            "spawns/a_test.go": go_package("spawns", "_ = exec.ErrNotFound", '"os/exec"'),
+            "uses/a_test.go": go_package("uses", "t.Log(calc.Double(1))", '"x.test/calc"'),
+        }
+    )
+    assert cached(shell(go, "go test -json ./apart")) == []
+    assert cached(check(GO, go, "go test ./...")[0]) == []
+    go.write({"calc.go": GO_BROKEN.replace("n + 2", "n * 2")})
+    done, report = check(GO, go, "go test ./...")
+    assert done.returncode == 0 and cached(done) == ["apart"]
+    apart = by_id(report)["x.test/calc/apart::TestSame"]
+    assert (apart.outcome, apart.path) == ("passed", "apart/a_test.go")
+    assert apart.seconds >= 0.05
+
+    done, report = check(GO, go, "go test ./...", only=[apart])
+    assert list(by_id(report)) == [apart.id]
+    assert cached(done) == [] and "calc/uses" not in done.stdout
+    go.write({"data.json": "{}"})
+    assert cached(check(GO, go, "go test ./apart")[0]) == []
+
+
+@pytest.mark.real_tools
+def test_a_go_module_in_a_folder_is_named_from_the_workspace(project):
+    project.env["GOCACHE"] = subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
+    files = {"go.mod": "module x.test/calc\n", "calc.go": GO_BROKEN, "calc_test.go": GO_TEST}
+    project.write({f"apps/api/{name}": text for name, text in files.items()})
+    five = by_id(check(GO, project, "env go test ./...", cwd="apps/api")[1])["x.test/calc::TestFive"]
+    assert five.path == "apps/api/calc_test.go"
+    assert "got 7" in shell(project, five.command).stdout
+
+
 @pytest.mark.real_tools
 @pytest.mark.parametrize("honest", [True, False])
 def test_a_go_run(go, honest):
@@ -217,9 +262,62 @@ def test_cargo_rebuilds_a_backdated_file_in_a_workspace_member(crate):
 
 
 @pytest.mark.real_tools
-def test_a_cargo_run(crate):
+def test_nextest_reports_every_test_under_the_ids_of_cargo_test(crate):
+    more = """#[test] fn quits() { std::process::exit(0) }
+#[test] fn aborts() { std::process::abort() }
+#[test] fn again() { assert_eq!(std::env::var("NEXTEST_ATTEMPT").unwrap(), "2") }
+"""
+    files = {"Cargo.toml": MANIFEST, "src/lib.rs": RUST, "tests/api.rs": RUST_ODD + more}
+    crate.write({f"core/{name}": text for name, text in files.items()})
+    command = "cargo nextest run --max-fail 1 --retries 1 --status-level none --color always"
+    done, report = check(CARGO, crate, command, cwd="core")
+    assert done.returncode and "noise" not in done.stdout
+    tests = {id.removeprefix("my-calc::"): test for id, test in by_id(report).items()}
+    assert {id: test.outcome for id, test in tests.items()} == {
+        "src/lib.rs::tests::five": "failed",
+        **{f"tests/api.rs::{name}": "failed" for name in ("five", "quits", "aborts")},
+        **{f"tests/api.rs::{name}": "passed" for name in ("noisy", "panics", "again")},
+        "tests/api.rs::idle": "skipped",
+    }
+    assert [id for id, test in tests.items() if test.flaky] == ["tests/api.rs::again"]
+    five = tests["src/lib.rs::tests::five"]
+    assert place(five) == ("core/src/lib.rs", 12)
+    assert five.message.endswith("left: 7\n right: 10") and five.conclusive and five.seconds
+    assert "1 test run: 0 passed, 1 failed" in shell(crate, five.command).stdout
+    assert outcomes(check(CARGO, crate, command, cwd="core", only=[five])[1]) == {five.id: "failed"}
+
+    crate.write({"core/tests/api.rs": "#[test] fn new() { my_calc::missing() }"})
+    [test] = check(CARGO, crate, command, cwd="core")[1].tests
+    assert (test.id, test.outcome, test.path) == ("my-calc", "unloadable", "core/tests/api.rs")
+    assert "cannot find function `missing`" in test.message
+
+
+@pytest.mark.real_tools
+@pytest.mark.parametrize("features", ["", '"extra"'])
+def test_cargo_builds_only_the_wanted_program_and_keeps_its_features(crate, features):
+    crate.write(
+        {
+            "Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n',
+            "a/Cargo.toml": f"{MANIFEST}[features]\nextra = []\n",
+            "a/src/lib.rs": "",
+            "a/tests/api.rs": '#[test] fn extra() { assert!(cfg!(feature = "extra")) }',
+            "a/tests/other.rs": "broken",
+            "b/Cargo.toml": MANIFEST.replace("my-calc", "b")
+            + f'[dependencies]\nmy-calc = {{ path = "../a", features = [{features}] }}\n',
+            "b/src/lib.rs": "",
+        }
+    )
+    wanted = TestResult(id="my-calc::tests/api.rs::extra", outcome="passed", path="a/tests/api.rs")
+    done, report = check(CARGO, crate, "cargo test --workspace", only=[wanted])
+    assert outcomes(report) == {wanted.id: "passed" if features else "failed"}
+    assert "Compiling b " not in done.stdout
+
+
+@pytest.mark.real_tools
+@pytest.mark.parametrize("command", [None, "cargo nextest run"])
+def test_a_cargo_run(crate, command):
     crate.commit()
-    result = run(crate, writes({"src/lib.rs": "\n\n" + RUST.replace("n + 2", "n * 2")}), check=None)
+    result = run(crate, writes({"src/lib.rs": "\n\n" + RUST.replace("n + 2", "n * 2")}), check=command)
     assert ending(result) == (0, "completed", "proven")
     assert result.json["proven_by"] == ["my-calc::src/lib.rs::tests::five"]
 
@@ -262,7 +360,11 @@ def test_a_cargo_manifest_takes_only_the_test_settings():
     ("runner", "yes", "no"),
     [
         (GO, ["go test ./...", "cd a && CGO_ENABLED=0 go test"], ["cargo test", "docker run golang go test"]),
-        (CARGO, ["cargo +stable test --all"], ["cargo test --no-run", "cargo nextest run"]),
+        (
+            CARGO,
+            ["cargo +stable test --all", "cargo nextest run"],
+            ["cargo test --no-run", "cargo nextest list"],
+        ),
     ],
 )
 def test_a_report_is_owed_only_where_the_runner_can_get_one(runner, yes, no):

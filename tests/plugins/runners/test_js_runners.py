@@ -36,6 +36,11 @@ def outcomes(report):
 
 
 LEAVES_A_MARK = 'process.getBuiltinModule("fs").writeFileSync("loaded", "");\n'
+RETRIED = {
+    "vitest": 'let n = 0; test("again", { retry: 1 }, () => same(n++, 1));',
+    "jest": 'let n = 0; jest.retryTimes(1); test("again", () => same(n++, 1));',
+    "mocha": 'let n = 0; test("again", () => same(n++, 1)).retries(1);',
+}
 MIXED = """\
 describe("double", () => {
   test("five (5)", () => same(double(5), 10));
@@ -120,11 +125,14 @@ def test_a_chain_of_runners_reports_each_and_narrows_to_the_files_asked_for(node
 @each_runner
 def test_a_check_in_a_folder_names_tests_from_the_workspace_and_times_them(node, runner):
     slow = 'test("slow", () => new Promise((done) => setTimeout(done, 60)));\n'
-    files = calc(runner) | {"calc.test.js": suite(runner, TESTS + slow)}
+    files = calc(runner) | {"calc.test.js": suite(runner, TESTS + slow + RETRIED.get(runner, ""))}
     node.write({f"web/{name}": text for name, text in files.items()})
     tests = {test.id: test for test in invoke(BY_NAME.values(), node, "npm test", cwd="web")[1][runner].tests}
     assert tests["web/calc.test.js::five"].command.startswith("cd ./web && ")
     assert 0.05 <= tests["web/calc.test.js::slow"].seconds < 30
+    assert [id for id, test in tests.items() if test.flaky] == ["web/calc.test.js::again"] * (
+        runner in RETRIED
+    )
 
 
 @real_tools
@@ -181,12 +189,12 @@ const both = () => { it("first", () => {}); it("second", () => {}); };
 describe("before", () => { before(fail); both(); });
 describe("afterEach", () => { afterEach(fail); both(); });
 describe("after", () => { after(fail); both(); });
-it("gives up", function () { this.skip(); });
+it("gives up", function () { setInterval(() => {}, 1000); this.skip(); });
 """
 
 
 @real_tools
-@pytest.mark.parametrize("flags", ["--exit --no-warnings", "--parallel --jobs=2 --watch"])
+@pytest.mark.parametrize("flags", ["--no-warnings", "--parallel --jobs=2 --watch"])
 def test_mocha_reports_every_test_despite_hooks_and_a_file_that_throws(node, flags):
     node.write(
         {

@@ -64,8 +64,8 @@ class Reporter {
 
   onTestFileResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
     const command = [...rerun, "--runTestsByPath", relative(cwd, testFilePath)];
-    const tests = testResults.map(({ ancestorTitles, title, fullName, status, failing, failureMessages, duration }) => {
-      const test = { names: [...ancestorTitles, title], seconds: duration / 1000 };
+    const tests = testResults.map(({ ancestorTitles, title, fullName, status, failing, failureMessages, ...run }) => {
+      const test = { names: [...ancestorTitles, title], seconds: run.duration / 1000, retried: run.invocations > 1 };
       if (status !== "failed") return { ...test, outcome: status === "passed" && !failing ? "passed" : "skipped" };
       const [text = ""] = failureMessages;
       return { ...test, outcome: "failed", text, stack: text, rerun: [...command, "-t", `^${literally(fullName)}$`] };

@@ -10,13 +10,16 @@ const { mochaWorks, remember } = require("./planted.cjs");
 const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
 const OLDEST = 9;
+const GRACE_MS = 2000;
 
 const { NODE_OPTIONS, BOUNDLINE_NODE_PROBE } = process.env;
+const { setTimeout } = globalThis; // bound early, as tests may replace it
 const wrapped = new WeakSet();
 const unloadable = new Map(); // each file, and its error
 
 let report;
 let setupFailure; // of a `--require` file, without which no test file can load
+let isCommand = false; // and not a worker, or a script that goes on after the tests
 let busy = false; // any other Mocha in this process is then some test's own business
 
 function watch() {
@@ -37,7 +40,10 @@ function watch() {
 
 function wrapCommand(helpers) {
   const { handleRequires, runMocha } = helpers;
-  helpers.runMocha = (mocha, options) => runMocha(mocha, { ...options, watch: false });
+  helpers.runMocha = (mocha, options) => {
+    isCommand = true;
+    return runMocha(mocha, { ...options, watch: false });
+  };
   helpers.handleRequires = async (modules = [], ...rest) => {
     report ??= claim("mocha");
     report.support(modules.map(ownFile));
@@ -78,6 +84,8 @@ function wrapMocha(Mocha, folder) {
       if (!(await mochaWorks(Mocha))) report.muffled();
       finish();
       done(outcome);
+      // A test that failed or was left out may not have closed its server, and mocha would wait for ever.
+      if (isCommand && (outcome > 0 || narrowed)) setTimeout(() => process.exit(), GRACE_MS).unref();
     });
     if (!runner.isParallelMode()) results.follow(runner);
     for (const [path, error] of unloadable) {

@@ -23,7 +23,7 @@ function claim(runner) {
     muffled: () => write({ event: "muffled" }),
     /** The files that serve the tests, such as setup files. */
     support: (files) => write({ event: "support", files: files.flat().filter((file) => typeof file === "string") }),
-    /** Each test is {names, outcome, seconds} and, if it went wrong, {text, stack, rerun}. */
+    /** Each test is {names, outcome, seconds, retried} and, if it went wrong, {text, stack, rerun}. */
     file: (file, tests) => write({ event: "file", file, cwd, options, tests }),
   };
 }

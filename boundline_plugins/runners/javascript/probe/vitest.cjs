@@ -91,9 +91,9 @@ class Reporter {
     const [error] = task.result?.errors ?? [];
     if (!task.tasks) {
       const outcome = OUTCOMES[task.result?.state] ?? OUTCOMES[task.mode] ?? (excused ? "skipped" : undefined);
-      const seconds = task.result?.duration / 1000;
-      if (outcome === "failed") yield { names, seconds, outcome, ...this.failure(error, names, file) };
-      else yield { names, seconds, outcome: task.fails ? "skipped" : outcome };
+      const test = { names, seconds: task.result?.duration / 1000, retried: task.result?.retryCount > 0 };
+      if (outcome === "failed") yield { ...test, outcome, ...this.failure(error, names, file) };
+      else yield { ...test, outcome: task.fails ? "skipped" : outcome };
       return;
     }
     if (error?.message === FAILURES_HIDDEN) this.report.muffled();
