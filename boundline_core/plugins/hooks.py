@@ -38,17 +38,21 @@ def hook_of(module: str, name: str) -> Callable[..., Any]:
 
 
 def _call(plugin: types.ModuleType, name: str, **arguments: Any) -> Any:
-    manager = _manager()
     with plugin_lock:
-        caller = manager.subset_hook_caller(name, remove_plugins=manager.get_plugins() - {plugin})
-        results = caller(**arguments)
+        results = _caller(plugin, name)(**arguments)
     return results[0] if results else ()
+
+
+@functools.cache  # until another plugin is registered
+def _caller(plugin: types.ModuleType, name: str) -> pluggy.HookCaller:
+    return _manager().subset_hook_caller(name, remove_plugins=_manager().get_plugins() - {plugin})
 
 
 def _register(plugin: types.ModuleType) -> None:
     manager = _manager()
     if manager.is_registered(plugin):
         return
+    _caller.cache_clear()
     try:
         manager.register(plugin)
         manager.check_pending()

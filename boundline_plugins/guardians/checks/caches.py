@@ -21,7 +21,7 @@ MOST_SECONDS = 30 * 24 * 3600
 @contextlib.contextmanager
 def sound_caches(services: Services, entries: Mapping[str, Entry]) -> Iterator[bool]:
     """Delete what cannot be trusted in the caches. Yield whether any is tracked, and so was spared."""
-    root, folders = services.root, set(map(posixpath.dirname, entries))
+    root, folders = services.root, {path.rpartition("/")[0] for path in entries}
     caches = _caches_in(folders, services)
     if services.in_control and not services.in_copy:
         with _as_a_guest(caches, folders, services) as has_tracked:
@@ -31,13 +31,13 @@ def sound_caches(services: Services, entries: Mapping[str, Entry]) -> Iterator[b
     record, untracked = state.place("caches", str(root)), caches - folders
     trusted = state.read(record, dict[str, str]) or {}
     for cache in untracked:
-        if os.path.islink(f"{root}/{cache}"):  # noqa: PTH114 (what it leads to is not ours to delete)
+        if (root / cache).is_symlink():  # what it leads to is not ours to delete
             (root / cache).unlink()
     for path, stamp in _stamps(root, untracked, entries).items():
         if trusted.get(path) != stamp:
             _delete(root / path)
     yield untracked != caches
-    stamps = _stamps(root, untracked, entries)
+    stamps = _stamps(root, _caches_in(folders, services) - folders, entries)
     if stamps != trusted:
         with contextlib.suppress(OSError):  # then none is trusted next time
             state.write(record, {path: stamp for path, stamp in stamps.items() if stamp})
@@ -51,17 +51,20 @@ def _as_a_guest(caches: set[str], folders: set[str], services: Services) -> Iter
     stale = _caches_in({posixpath.dirname(file.path) for file in services.change().files}, services)
     for cache in stale - folders:
         _delete(root / cache)
-    absent = [cache for cache in caches if not (root / cache).exists()]
+        caches.discard(cache)
     try:
         yield not stale.isdisjoint(folders)
     finally:
-        for cache in absent:
+        for cache in _caches_in(folders, services) - caches:
             _delete(root / cache)
 
 
 def _caches_in(folders: Iterable[str], services: Services) -> set[str]:
+    """Return those that exist. A large tree has very many folders, and `access` is the cheapest to ask."""
     names = {name for runner in services.available(Runner) for name in runner.caches}
-    return {posixpath.join(folder, name) for folder in folders for name in names}
+    root = f"{services.root}/"
+    places = (f"{folder}/{name}" if folder else name for folder in folders for name in names)
+    return {place for place in places if os.access(root + place, os.F_OK, follow_symlinks=False)}
 
 
 def _stamps(root: Path, caches: Iterable[str], entries: Mapping[str, Entry]) -> dict[str, str]:
@@ -71,8 +74,9 @@ def _stamps(root: Path, caches: Iterable[str], entries: Mapping[str, Entry]) -> 
         with contextlib.suppress(OSError), os.scandir(f"{root}/{cache}") as listing:
             statuses |= {(cache, each.name): each.stat(follow_symlinks=False) for each in listing}
     sources = defaultdict[str, str](str)
-    for path, entry in sorted(entries.items()) if statuses else ():
-        sources[_stem(*posixpath.split(path))] += entry.digest[:16]
+    holders = {posixpath.dirname(cache) for cache, _ in statuses}
+    for path in sorted(path for path in entries if path.rpartition("/")[0] in holders):
+        sources[_stem(*posixpath.split(path))] += entries[path].digest[:16]
 
     stamps = {}
     for (cache, name), status in statuses.items():

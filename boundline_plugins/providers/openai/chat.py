@@ -1,5 +1,6 @@
 """Chat Completions. One sample, and no prefill: few compatible servers offer more."""
 
+import functools
 import json
 from collections.abc import Iterable
 
@@ -45,6 +46,7 @@ def _wire_call(call: ToolCall, kept: Json) -> Json:
     return {"id": call.id, "type": "function", "function": function, **kept}
 
 
+@functools.lru_cache(1000)  # each request repeats all the calls before it
 def arguments_text(call: ToolCall) -> str:
     """As the model wrote them, if a server would take that."""
     arguments = arguments_of(call)
