@@ -12,7 +12,8 @@ from support import CALC
 from boundline_core.testing import Project
 
 TARGET, SHORT, LONG = 11, 50, 500
-WORKER = "command:cat > /dev/null; echo $BOUNDLINE_STEP >> log.txt"  # it reads its task, so each gets a pack
+#: It reads no context pack, whose search costs the same at each step, and would hide what grows.
+WORKER = "command:echo $BOUNDLINE_STEP >> log.txt"
 
 
 def children_cpu():

@@ -21,7 +21,7 @@ _TERMS = (
 
 def fenced(text: str, language: str = "") -> str:
     """Return a code block that nothing in `text` can close."""
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    fence = "`" * max((len(run) + 1 for run in re.findall("`{3,}", text)), default=3)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 

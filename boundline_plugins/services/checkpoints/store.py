@@ -109,19 +109,20 @@ class Store:
         """Move out all content that no unignored path has in any tree. Return the trees' ignored paths."""
         public = self._public
         manifests = [file.name for file in files_in(public.trees.folder) if file.name.endswith(".json")]
-        parts, digests = self._contents_of(manifests)
+        parts = self._parts_among(manifests)
         folders = tuple(place for place in ignored if place.endswith("/"))
-        ignored_paths = {path for path in digests if path in ignored or path.startswith(folders)}
-        ignored_content: set[str] = set()
-        for path in ignored_paths:
-            ignored_content |= digests[path]
+        ignored_paths, ignored_content = set[str](), set[str]()
+        for path, name in self._files_in(parts):
+            if path in ignored or path.startswith(folders):
+                ignored_paths.add(path)
+                ignored_content.add(name)
 
-        staying = {*manifests, *parts}
-        for path in digests.keys() - ignored_paths:
-            if os.path.lexists(self._workspace / path) or os.path.lexists(self._root() / path):
-                staying |= digests[path]
-            else:  # it may have been a copy of an ignored file
-                staying |= digests[path] - ignored_content
+        staying, roots = {*manifests, *parts}, (self._workspace, self._root())
+        for path, name in self._files_in(parts):
+            # One that is gone may have been a copy of an ignored file.
+            is_own = name not in ignored_content or any(os.path.lexists(root / path) for root in roots)
+            if is_own and path not in ignored_paths:
+                staying.add(name)
         stored = [*files_in(public.damaged), *files_in(public.objects.folder)]
         if leaving := [Path(file) for file in stored if file.name not in staying]:
             contents = map(Path.read_bytes, leaving)
@@ -150,18 +151,18 @@ class Store:
                 private[name] = path
         return public, private
 
-    def _contents_of(self, manifests: Iterable[str]) -> tuple[set[str], dict[str, set[str]]]:
-        """Return the parts of these trees, and every hash that each path has in them."""
+    def _parts_among(self, manifests: Iterable[str]) -> set[str]:
         parts: set[str] = set()
         for manifest in manifests:
             with contextlib.suppress(BoundlineError):  # what it lists moves out, and is still found there
                 parts.update(self._parts_of(manifest.removesuffix(".json")))
-        digests: dict[str, set[str]] = {}
+        return parts
+
+    def _files_in(self, parts: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Yield each path that these parts list, with its hash there."""
         for part in parts:
             with contextlib.suppress(BoundlineError):
-                for path, name, _ in self._rows_of(part):
-                    digests.setdefault(path, set()).add(name)
-        return parts, digests
+                yield from ((path, name) for path, name, _ in self._rows_of(part))
 
     def _readable_folders(self) -> Iterator[CheckpointFolder]:
         yield self._public
