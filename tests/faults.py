@@ -36,6 +36,17 @@ def _intercept(hook):
     os.fsync = before(os.fsync, lambda descriptor: stat.S_ISDIR(os.fstat(descriptor).st_mode))
 
 
+def count_scans(tally):
+    """Mark in `tally` each listing of all the files."""
+
+    def audit(event, arguments):
+        if event == "subprocess.Popen" and "--stage" in arguments[1]:
+            with tally.open("a") as file:
+                file.write(".")
+
+    sys.addaudithook(audit)
+
+
 def count(tally):
     def hook(path):
         with Path(tally).open("a") as file:
