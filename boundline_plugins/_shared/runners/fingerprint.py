@@ -73,10 +73,20 @@ def fingerprint(services: Services, folders: Collection[str]) -> Fingerprint:
     return Fingerprint(whole.hexdigest(), changed_at)
 
 
+def ignored_files(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the ignored files that a test may read, each with its status."""
+    for place in _ignored(root, ()):
+        yield from _under(str(place), set())
+
+
+def _ignored(root: Path, patterns: Iterable[str]) -> list[Path]:
+    return [root / path for path in sorted(list_ignored(root, patterns)) if not _is_incidental(path)]
+
+
 def _files(services: Services, folders: Collection[str]) -> Iterator[tuple[str, os.stat_result]]:
     workspace, top = services.workspace, top_of(services.workspace)
     patterns = [pattern for runner in services.available(Runner) for pattern in runner.litter]
-    ignored = [top / path for path in sorted(list_ignored(top, patterns)) if not _is_incidental(path)]
+    ignored = _ignored(top, patterns)
     environments = _environments(services, ignored)
     built = {str(folder.path) for folder in environments if folder.is_cache}
 

@@ -13,7 +13,8 @@ import re
 import zlib
 from collections.abc import Collection
 
-from boundline_core.api import Invocation
+from boundline_core.api import Invocation, status_of
+from boundline_plugins._shared.runners.fingerprint import ignored_files
 
 _GO = r"""(\w+=[^\s;&|`$()<>]*\s+)*go\s+(test|vet|build)\b[^;&|`$()<>\n]*"""
 _ONLY_GO = re.compile(rf"{_GO}(&&\s*{_GO})*")  # nothing else may have made what the tests read
@@ -34,8 +35,8 @@ def salt(invocation: Invocation) -> int | None:
         is_code = path.endswith(".go") and not _NOT_COMPILED.search(path)
         if not (is_code and modules[posixpath.dirname(path)] == modules[check.cwd]):
             with contextlib.suppress(OSError):
-                status = (root / path).stat()
-                facts.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+                facts.append((path, status_of((root / path).stat())))
+    facts += sorted((path, status_of(status)) for path, status in ignored_files(root))  # as `.env`
     return zlib.crc32(ascii(facts).encode())
 
 

@@ -156,6 +156,15 @@ def test_go_reuses_only_its_own_results_of_packages_that_the_change_cannot_affec
 
 
 @pytest.mark.real_tools
+def test_go_runs_again_when_an_ignored_file_changes_that_it_does_not_watch(go):
+    test = go_package("early", "if len(env) == 0 { t.Fail() }", '"os"') + 'var env, _ = os.ReadFile(".env")\n'
+    go.write({".gitignore": ".env\n", "early/.env": "A=1", "early/a_test.go": test})
+    assert check(GO, go, "go test ./early")[0].returncode == 0
+    go.write({"early/.env": ""})
+    assert check(GO, go, "go test ./early")[0].returncode == 1
+
+
+@pytest.mark.real_tools
 def test_a_go_module_in_a_folder_is_named_from_the_workspace(project):
     project.env["GOCACHE"] = subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
     files = {"go.mod": "module x.test/calc\n", "calc.go": GO_BROKEN, "calc_test.go": GO_TEST}
