@@ -1,6 +1,7 @@
 """Finding the test files whose edits only add tests, and can do nothing until those tests run."""
 
 import ast
+import functools
 import posixpath
 import re
 import sys
@@ -13,6 +14,7 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 #: Names that a runner or Python itself looks for.
 _HOOK = re.compile(r"(?i)__.*|pytest.+|(set|tear)_?(up|down).*|load_tests")
 _DECORATOR = re.compile(r"pytest\.(param|mark\.\w+)|(unittest\.)?(skip(If|Unless)?|expectedFailure)")
+_STAR_IMPORT = re.compile(r"import\s*\*")
 _BASES: tuple[list[str], ...] = ([], ["TestCase"], ["unittest.TestCase"])
 
 
@@ -47,7 +49,7 @@ class _File:
         self._words = set(re.findall(r"\w+", self._old.text))
 
     def added(self) -> list[str]:
-        if re.search(r"import\s*\*", self._old.text):
+        if _STAR_IMPORT.search(self._old.text):
             raise HasEffects  # no name is known to be new
         if not self._new.tree.body or (self._old.text.strip() and not self._old.tree.body):
             raise HasEffects  # it is too long to read, or no Python that this one knows
@@ -93,9 +95,24 @@ class _File:
         is_the_runner = name in ("pytest", "unittest") and not (
             isinstance(node, ast.Import) and not node.names[0].asname
         )
-        if not (is_inert and is_new) or is_the_runner:
+        if not (is_inert and is_new) or is_the_runner or name in self._wanted_elsewhere:
             raise HasEffects
         return name
+
+    @functools.cached_property
+    def _wanted_elsewhere(self) -> set[str]:
+        """The names that other files may take from this one: a fixture by `request.module`, or `import *`."""
+        module, names = posixpath.basename(self._new.path).removesuffix(".py"), set[str]()
+        for path in self._invocation.files - {self._new.path}:
+            is_conftest = posixpath.basename(path) == "conftest.py"
+            if not (is_conftest or _TEST_FILE.search(path)):
+                continue
+            text = Source.on_disk(self._invocation.root, path).text
+            if module in text and _STAR_IMPORT.search(text):
+                names.update(re.findall(r"\w+", text))
+            elif is_conftest:
+                names.update(re.findall(r"""["'.](\w+)""", text))
+        return names
 
     def _is_loaded_anyway(self, module: str, name: str = "") -> bool:
         """Return whether importing it runs nothing that the old tests do not run before they start."""

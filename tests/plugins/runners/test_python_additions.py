@@ -87,6 +87,19 @@ def test_an_edit_that_may_reach_an_old_test(tmp_path, new):
     assert added(tmp_path, new, others=[("calc/patches.py", "")]) is None
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("conftest.py", "def want(request):\n    return getattr(request.module, 'WANT', 4)\n"),
+        ("test_more.py", "from calc import WANT\nfrom tests.test_calc import *\n"),
+    ],
+)
+def test_a_name_that_another_file_takes_from_this_one_is_not_new(tmp_path, path, text):
+    (tmp_path / path).write_text(text)
+    assert added(tmp_path, OLD + NEW, others=[(path, text)]) == ["test_new"]
+    assert added(tmp_path, OLD + "WANT = 5\n", others=[(path, text)]) is None
+
+
 def test_no_name_is_known_to_be_new_beside_a_star_import(tmp_path):
     old = "from base import *\n"
     assert added(tmp_path, old + NEW, old) is None
