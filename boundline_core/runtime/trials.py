@@ -22,7 +22,12 @@ LOCK_SECONDS = 60  # to wait for another session's landing
 
 @contextlib.contextmanager
 def trial(
-    runtime: Runtime, contents: Mapping[str, bytes | None], notice: str, *, in_copy: bool = False
+    runtime: Runtime,
+    contents: Mapping[str, bytes | None],
+    notice: str,
+    *,
+    in_copy: bool = False,
+    is_baseline: bool = False,
 ) -> Iterator[None]:
     """Have the checkout show other content for a while. With `in_copy`, it may be the same content."""
     checkout = runtime.checkout
@@ -34,9 +39,11 @@ def trial(
         return
 
     if runtime.session.in_checkout:
-        runtime.record(TrialStarted(summary=notice, edits=edits, place="checkout"))
+        runtime.record(TrialStarted(summary=notice, edits=edits, place="checkout", is_baseline=is_baseline))
     else:
-        runtime.record(TrialStarted(summary=f"In a copy: {notice}", edits=edits, place="copy"))
+        runtime.record(
+            TrialStarted(summary=f"In a copy: {notice}", edits=edits, place="copy", is_baseline=is_baseline)
+        )
     try:
         with borrowing(runtime):
             checkout.begin_trial(edits)

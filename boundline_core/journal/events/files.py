@@ -57,6 +57,7 @@ class TrialStarted(CoreEvent, kind="trial.started"):
     edits: Mapping[str, Edit]
     #: In the session's private `checkout`, or in a `copy` made for trials. 0.1.0 used the `workspace`.
     place: Literal["checkout", "copy", "workspace"] = "workspace"
+    is_baseline: bool = False  # so what a command creates in it is a by-product
 
 
 class TrialFinished(CoreEvent, kind="trial.finished"):

@@ -103,7 +103,8 @@ def _add_edit(session: Session, event: FilesChanged, path: str, edit: Edit, *, i
     trial = session.trial
     if trial and path in trial.edits:
         return
-    if session.at_baseline and edit.before is None and path not in event.by_git:
+    at_baseline = session.at_baseline or bool(trial and trial.is_baseline)
+    if at_baseline and edit.before is None and path not in event.by_git:
         if not is_folder(path):
             session.by_products.append(path)
             session.left_out.add(path)

@@ -183,15 +183,16 @@ class Effects:
         files.revise(self._scope.next_effect("write", named, some(dict.fromkeys(named), 6)), revisions)
 
     def trial(
-        self, contents: Mapping[str, bytes | None], notice: str
+        self, contents: Mapping[str, bytes | None], notice: str, *, is_baseline: bool = False
     ) -> contextlib.AbstractContextManager[None]:
         """Have `services.root` hold other content for a while; None removes a file.
 
         That is always in a private checkout, and whatever its commands do to the tree is taken back. Files
         that are too large for checkpoints stay as they are. No other guardian runs meanwhile.
         In place, a copy that cannot be had raises an `EffectError` with the code `no_copy`.
+        If it `is_baseline`, the files that its commands create are by-products from then on.
         """
-        return self._alone(trials.trial(self._scope.runtime, contents, notice))
+        return self._alone(trials.trial(self._scope.runtime, contents, notice, is_baseline=is_baseline))
 
     def in_copy(self, notice: str) -> contextlib.AbstractContextManager[None]:
         """Try the tree as it is in the private checkout where trials run, to see if that is faithful."""

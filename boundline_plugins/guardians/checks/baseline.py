@@ -93,7 +93,8 @@ def take_anew(checks: Sequence[Check], change: Change, services: Services) -> di
     if not checks:
         return {}
     original = {file.path: file.old for file in change.files}
-    trial = services.effects.trial(original, "Trying the original files, for a baseline.")
+    notice = "Trying the original files, for a baseline."
+    trial = services.effects.trial(original, notice, is_baseline=in_session(services))
     try:
         with trial if original else contextlib.nullcontext():
             _run_and_record(checks, change, services)

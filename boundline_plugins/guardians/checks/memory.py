@@ -11,7 +11,15 @@ from pathlib import Path
 
 import attrs
 
-from boundline_core.api import Check, CheckoutSynced, CheckResult, FileChange, Services
+from boundline_core.api import (
+    Check,
+    CheckoutSynced,
+    CheckRan,
+    CheckResult,
+    CommandFinished,
+    FileChange,
+    Services,
+)
 from boundline_plugins._shared.commands import state
 from boundline_plugins._shared.runners.fingerprint import content_id, fingerprint, folders_used
 from boundline_plugins.guardians.checks.service import identity
@@ -50,7 +58,7 @@ def remember(results: dict[Check, CheckResult], began: float, services: Services
     Their runs `began` at that time. None is kept if the environment has changed under them.
     """
     passes = {check: result for check, result in results.items() if _is_worth_keeping(result, services)}
-    if not passes:
+    if not passes or _have_written(services):
         return
     folders = folders_used(passes.values())
     environment = fingerprint(services, folders)
@@ -72,7 +80,13 @@ def remember(results: dict[Check, CheckResult], began: float, services: Services
 def _is_worth_keeping(result: CheckResult, services: Services) -> bool:
     """A pass in a copy counts only if it was of the copy's source."""
     saw_the_tree = not services.in_copy or bool(result.report and result.report.ran_source)
-    return result.passed and not result.changed and saw_the_tree
+    return result.passed and saw_the_tree
+
+
+def _have_written(services: Services) -> bool:
+    """Return whether the checks write to the tree. Only a real baseline tells which files are by-products."""
+    have_remade = any(event.remade for event in services.events_of(CommandFinished))
+    return have_remade or any(ran.changed for ran in services.events_of(CheckRan))
 
 
 def _copied_at(began: float, services: Services) -> float:

@@ -50,7 +50,7 @@ class Session(Recorded):
         return self._inherited
 
     @contextlib.contextmanager
-    def trial(self, contents, notice):
+    def trial(self, contents, notice, is_baseline=False):
         if len(contents) == len(self._files):
             self._tree = "old"
         else:

@@ -40,6 +40,7 @@ class Last(unittest.TestCase):
         self.assertEqual(calc.double(2), 4)
 """
 FIVE = "\n    def test_five(self):\n        self.assertEqual(calc.double(5), 10)\n"
+REPORTS = '        open("report.txt", "w").write(str(os.getpid()))\n'
 FIX_AND_TEST = writes({"calc.py": FIXED, "test_a.py": FIRST + FIVE})
 REMARK = writes({"README.md": "# Calc\n"})
 BOTH_RUNNERS = pytest.mark.parametrize("check", [PYTEST, UNITTEST])
@@ -86,6 +87,14 @@ def test_a_pass_is_forgotten_when_the_environment_changes(suite, what):
         (suite.home / "bin/tool").touch()
     assert run(suite, REMARK).exit_code == 0
     assert runs_of(suite) == 2
+
+
+def test_a_check_with_a_by_product_always_gets_a_real_baseline(suite):
+    suite.write({"test_z.py": LAST + REPORTS})
+    assert run(suite, FIX_AND_TEST).exit_code == 0
+    result = run(suite, REMARK)
+    assert result.exit_code == 0
+    assert result.json["changed"] == ["README.md"]
 
 
 def test_a_pass_of_check_is_the_baseline_of_a_run(suite):
@@ -195,6 +204,15 @@ def test_a_check_runs_in_its_folder_and_only_if_its_paths_are_touched(suite):
     result = run(suite, writes({"shop/calc.py": FIXED, "shop/test_a.py": test}), check=None)
     assert result.json["proven_by"] == ["shop/test_a.py::First::test_five"]
     assert runs_of(suite, "cart") == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",)])
+def test_a_baseline_after_the_work_still_finds_the_by_products(suite, flags):
+    two_packages(suite)
+    suite.write({"shop/test_z.py": LAST + REPORTS})
+    result = run(suite, writes({"shop/calc.py": FIXED}), *flags, check=None)
+    assert result.exit_code == 0
+    assert result.json["changed"] == ["shop/calc.py"]
 
 
 def test_a_file_that_no_paths_match_calls_for_every_check(suite):
