@@ -34,7 +34,6 @@ class ProjectPaths:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._own_path = re.compile(rf"{_START}{re.escape(str(workspace))}(?:/(?=[\w.])|{_END})")
-        self.relative_plan = functools.lru_cache(1)(self.relative)  # which each of its steps asks for
 
     def shown(self, value: T) -> T:
         """Return `value` with the user's own paths in place of any checkout's."""

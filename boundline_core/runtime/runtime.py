@@ -1,6 +1,7 @@
 """The live objects of one command, put together."""
 
 import contextlib
+import functools
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -57,6 +58,7 @@ class Runtime:
         self.layout, self.rules, self.settings = layout, rules, rules.settings
         self.journal, self.session = journal, session
         self.paths = ProjectPaths(layout.home)
+        self.relative_plan = functools.lru_cache(1)(self.paths.relative)  # which each of its steps asks for
         self.writer = JournalWriter(journal, session, lambda: self.secrets.redactor, self.paths.shown)
 
         self.selection = Selection(layout, rules)

@@ -45,7 +45,7 @@ def with_context(runtime: Runtime, services: Services, task: Task, *, at_once: b
     """
     task = attrs.evolve(task, changed=tuple(sorted(runtime.session.changed)))
     if runtime.checkout.in_copy:  # no worker is to be sent to the user's folder
-        relative = runtime.paths.relative_plan if task.number else runtime.paths.relative
+        relative = runtime.relative_plan if task.number else runtime.paths.relative
         task = attrs.evolve(runtime.paths.relative(attrs.evolve(task, plan=None)), plan=relative(task.plan))
     gather = services._remembering("context", tuple[ContextItem, ...], lambda own: _pack(runtime, own, task))
     at_once = at_once or runtime.settings.sandbox or bool(runtime.settings.context_sources)
