@@ -1,10 +1,8 @@
-"""Running the operator's command in the project's environment, with a per-test report."""
+"""The `Checks` service: running all of a check's tests or some, and recording the result."""
 
 import hashlib
-import tempfile
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 import attrs
 
@@ -14,25 +12,20 @@ from boundline_core.api import (
     CheckRan,
     CheckResult,
     CommandFinished,
-    CommandResult,
     FileChange,
     FilesChanged,
-    Invocation,
     Services,
     TestReport,
     TestResult,
 )
-from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
-from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
-from boundline_plugins._shared.runners.results import counts, settle_retries
+from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count
-from boundline_plugins.guardians.checks.caches import sound_caches
+from boundline_plugins.guardians.checks.launcher import Launcher, Ran
 from boundline_plugins.guardians.checks.load_failures import with_load_failure
 from boundline_plugins.guardians.checks.steady_ids import findable, with_steady_ids
 from boundline_plugins.guardians.checks.time_limits import time_for
 
 _Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a copy, and after how many syncs
-_Ran = tuple[CommandResult, TestReport | None]
 
 
 def identity(check: Check) -> str:
@@ -42,12 +35,11 @@ def identity(check: Check) -> str:
 
 
 class CheckRunner:
-    """The `Checks` service. Its results live in the journal."""
+    """Its results live in the journal."""
 
     def __init__(self, services: Services) -> None:
-        self._services = services
+        self._services, self._launcher = services, Launcher(services)
         self._this_run: dict[_Key, tuple[CheckResult, int]] = {}  # each pass, and its end
-        self._unhookable: set[str] = set()
         self._in_order: set[Check] = set()  # whose tests must not be moved
 
     def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
@@ -65,7 +57,7 @@ class CheckRunner:
                 done, report = self._run_some(check, tuple(only))
             else:
                 done, report = self._run_all(check, () if is_control else change.files)
-        if check.report and check.line not in self._unhookable:
+        if self._launcher.is_hooked(check):
             report = with_load_failure(check, done, report, self._services)
         report = report and with_steady_ids(report, tree, self._runs_of(check), only, self._services)
         result = CheckResult(
@@ -123,23 +115,20 @@ class CheckRunner:
             return None
         return {path for ran in self._runs_of(check) for path in ran.changed}
 
-    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> _Ran:
+    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> Ran:
         whole = [ran for ran in self._runs_of(check) if not ran.partial]
         limit = time_for(only, whole[-2:], in_copy=self._services.in_copy)
-        return self._prepare_and_run(
-            attrs.evolve(check, timeout=min(check.timeout, limit)), findable(only), ()
-        )
+        return self._launcher.run(attrs.evolve(check, timeout=min(check.timeout, limit)), findable(only))
 
-    def _run_all(self, check: Check, edits: tuple[FileChange, ...]) -> _Ran:
+    def _run_all(self, check: Check, edits: tuple[FileChange, ...]) -> Ran:
         """Run every test. A runner may put the added ones last, unless their place turns out to matter."""
-        done, report = self._prepare_and_run(check, (), () if check in self._in_order else edits)
+        done, report = self._launcher.run(check, edits=() if check in self._in_order else edits)
         if not (report and self._order_matters(check, report)):
             return done, report
         self._in_order.add(check)
-        again, in_order = self._prepare_and_run(check, (), ())
-        if in_order and _failing(report) <= _failing(
-            in_order
-        ):  # the first run still speaks for the old tests
+        again, in_order = self._launcher.run(check)
+        # The first run still speaks for the old tests, unless more failed in it.
+        if in_order and _failing(report) <= _failing(in_order):
             in_order = attrs.evolve(in_order, additions=report.additions)
         return attrs.evolve(again, changed=done.changed + again.changed), in_order
 
@@ -147,96 +136,13 @@ class CheckRunner:
         """Return whether tests that were moved leave something behind, or pass only in their own places."""
         if report.order != "moved":
             return report.order == "matters"
-        files = {test.path for test in report.tests if test.outcome == "failed"}.intersection(
-            report.additions
-        )
-        if not files:
+        failed = {test.path for test in report.tests if test.outcome == "failed"}
+        if not (files := failed.intersection(report.additions)):
             return False
         _, in_order = self._run_some(check, tuple(test for test in report.tests if test.path in files))
         passed = {test.id for test in in_order.tests if test.outcome == "passed"} if in_order else set()
         return not passed.isdisjoint(_failing(report))
 
-    def _prepare_and_run(
-        self, check: Check, only: tuple[TestResult, ...], edits: tuple[FileChange, ...]
-    ) -> _Ran:
-        if not (self._services.root / check.cwd).is_dir():
-            return CommandResult(exit_code=CANNOT_START[-1], output=f"There is no folder {check.cwd}."), None
-        built: tuple[str, ...] = ()
-        if check.prepare:
-            done, _ = self._invoke(check, check.prepare, (), (), hooked=False)
-            if done.exit_code != 0:
-                output = f"{done.output}\nIts prepare command failed: {check.prepare}"
-                return attrs.evolve(done, output=output), None
-            built = done.changed
-        hooked = check.report and check.line not in self._unhookable
-        done, report = self._invoke(check, check.command, only, edits, hooked=hooked)
-        if hooked and not report and self._hook_failed(done.output):
-            self._unhookable.add(check.line)
-            built += done.changed
-            done, report = self._invoke(check, check.command, only, edits, hooked=False)
-        return attrs.evolve(done, changed=built + done.changed), report
-
-    def _hook_failed(self, output: str) -> bool:
-        return any(ask_runners(self._services, lambda runner: runner.hook_failed(output)))
-
-    def _invoke(
-        self,
-        check: Check,
-        command: str,
-        only: tuple[TestResult, ...],
-        edits: tuple[FileChange, ...],
-        *,
-        hooked: bool,
-    ) -> _Ran:
-        services, root = self._services, self._services.root
-        entries = services.entries()
-        with (
-            tempfile.TemporaryDirectory(prefix="boundline-") as scratch,
-            sound_caches(services, entries) as stale,
-        ):
-            call = Invocation(
-                check=check,
-                only=only,
-                command=command,
-                env=project_variables(root, command, check.cwd),
-                root=root,
-                files=frozenset(entries),
-                edits=edits,
-                scratch=Path(scratch),
-                stale_caches=stale,
-                copy_of=None if root == services.workspace else services.workspace,
-            )
-            if hooked:
-                call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
-            done = services.effects.run(
-                check.from_root(call.command),
-                env={**call.env, "CDPATH": None} if check.cwd else call.env,
-                timeout=check.timeout,
-                on_resume="rerun",
-                pass_env=check.pass_env,
-                scratch=call.scratch,
-            )
-            reports = ask_runners(services, lambda runner: runner.read(call)) if hooked else []
-        return done, _merge([settle_retries(report, done.exit_code) for report in reports if report])
-
 
 def _failing(report: TestReport) -> set[str]:
     return {test.id for test in report.tests if test.failing}
-
-
-def _merge(reports: Sequence[TestReport]) -> TestReport | None:
-    if not reports:
-        return None
-    reports = [report for report in reports if not report.fallback] or reports
-    return TestReport(
-        tests=tuple(test for report in reports for test in report.tests),
-        fault=next((report.fault for report in reports if report.fault), ""),
-        environment=tuple(dict.fromkeys(place for report in reports for place in report.environment)),
-        support=tuple(dict.fromkeys(path for report in reports for path in report.support)),
-        copies={path: copy for report in reports for path, copy in report.copies.items()},
-        ran_source=any(report.ran_source for report in reports),
-        loaded=tuple(sorted({folder for report in reports for folder in report.loaded})),
-        isolated=all(report.isolated for report in reports),
-        additions={path: tests for report in reports for path, tests in report.additions.items()},
-        order=next((report.order for report in reports if report.order != "kept"), "kept"),
-    )
