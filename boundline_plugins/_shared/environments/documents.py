@@ -62,6 +62,12 @@ def value_at(document: Any, *keys: str) -> Any:
     return document
 
 
+def table_at(document: Any, *keys: str) -> dict[str, Any]:
+    """Return the table under these nested keys, or an empty one if anything else is there."""
+    value = value_at(document, *keys)
+    return value if isinstance(value, dict) else {}
+
+
 def by_name(packages: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Return the version of each package. One that is there more than once has them all."""
     versions = defaultdict(set)

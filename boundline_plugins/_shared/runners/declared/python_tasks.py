@@ -4,11 +4,10 @@ import ast
 import configparser
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from boundline_plugins._shared.environments.documents import read_text, read_toml, strings, value_at
+from boundline_plugins._shared.environments.documents import read_text, read_toml, strings, table_at, value_at
 from boundline_plugins._shared.runners.declared.scripts import TEST_TASKS, UNKNOWN, Script
 
 _TEST_ENVIRONMENT = re.compile(r"testenv(:(tests?|unit|py(test|[\d{].*)?))?")
@@ -57,8 +56,8 @@ def _in_tox_ini(source: str, text: str, folder: Path) -> Iterator[Script]:
 
 
 def _in_tox_table(source: str, table: object, folder: Path) -> Iterator[Script]:
-    base = _table(value_at(table, "env_run_base"))
-    for own in ({}, *(_table(value_at(table, "env", name)) for name in TEST_TASKS)):
+    base = table_at(table, "env_run_base")
+    for own in ({}, *(table_at(table, "env", name) for name in TEST_TASKS)):
         settings = base | own
         start = folder / _expanded("".join(strings(settings.get("change_dir"))))
         commands = settings.get("commands")
@@ -102,7 +101,7 @@ def in_hatch(folder: Path) -> Iterator[Script]:
     }
     for source, environments in tables.items():
         for name in ("default", "hatch-test", *TEST_TASKS):
-            settings = _table(value_at(environments, name))
+            settings = table_at(environments, name)
             scripts = [value_at(settings, "scripts", task) for task in (*TEST_TASKS, "run")]
             lines = next(filter(None, map(strings, scripts)), [])
             if name == "hatch-test" and settings and not lines:
@@ -126,13 +125,8 @@ def in_task_runners(folder: Path) -> Iterator[Script]:
             yield Script("pyproject.toml", _expanded(line), start, variables)
 
 
-def _table(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def _variables(table: object) -> dict[str, str]:
-    values: Mapping[str, object] = _table(table)
-    return {name: _expanded(value) for name, value in values.items() if isinstance(value, str)}
+    return {name: _expanded(value) for name, value in table_at(table).items() if isinstance(value, str)}
 
 
 def _expanded(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import tomli
 
-from boundline_plugins._shared.environments.documents import parse_yaml, value_at
+from boundline_plugins._shared.environments.documents import parse_yaml, table_at, value_at
 from boundline_plugins._shared.runners.packages.languages import GO, JAVASCRIPT, PYTHON, RUST, Language
 from boundline_plugins._shared.runners.packages.paths import Read
 
@@ -66,10 +66,10 @@ def _node(manifest: Manifest, read: Read) -> None:
     manifest.name = str(package.get("name") or "")
     if not manifest.members and (workspaces := package.get("workspaces")):
         manifest.members = _strings(value_at(workspaces, "packages") or workspaces)
-    manifest.scripts = {name: str(text) for name, text in _table(package, "scripts").items()}
+    manifest.scripts = {name: str(text) for name, text in table_at(package, "scripts").items()}
     manifest.entries = _strings([package.get(key) for key in ("main", "module", "exports", "bin")])
     for table in _NODE_TABLES:
-        for name, wanted in _table(package, table).items():
+        for name, wanted in table_at(package, table).items():
             if path := _NODE_PATH.fullmatch(str(wanted)):
                 manifest.needs_paths.add(path[1])
             else:
@@ -81,13 +81,13 @@ def _cargo(manifest: Manifest, read: Read) -> None:
     document = tomli.loads(read("Cargo.toml"))
     manifest.name = str(value_at(document, "package", "name") or "")
     if "workspace" in document:
-        workspace = _table(document, "workspace")
+        workspace = table_at(document, "workspace")
         excluded = [f"!{path}/**" for path in _strings(workspace.get("exclude"))]
         manifest.members = _strings(workspace.get("members")) + excluded
         manifest.default_members = _strings(workspace.get("default-members"))
-        for table in (_table(workspace, "dependencies"), *_table(document, "patch").values()):
+        for table in (table_at(workspace, "dependencies"), *table_at(document, "patch").values()):
             manifest.member_paths |= _paths_in(table)
-    for section in (document, *_table(document, "target").values()):
+    for section in (document, *table_at(document, "target").values()):
         for key in filter(_CARGO_TABLE.fullmatch, section):
             paths = _paths_in(section[key])
             manifest.needs_paths.update(paths.values())
@@ -129,9 +129,9 @@ def _python(manifest: Manifest, read: Read) -> None:
 
     document = tomli.loads(text)
     project, uv, poetry = (
-        _table(document, "project"),
-        _table(document, "tool", "uv"),
-        _table(document, "tool", "poetry"),
+        table_at(document, "project"),
+        table_at(document, "tool", "uv"),
+        table_at(document, "tool", "poetry"),
     )
     manifest.name = _normalised(str(project.get("name") or poetry.get("name") or manifest.name))
     requirements = [
@@ -140,14 +140,14 @@ def _python(manifest: Manifest, read: Read) -> None:
         value_at(document, "tool", "pdm", "dev-dependencies"),
     ]
     _add_requirements(manifest, "\n".join(_strings(requirements)))
-    manifest.needs_paths.update(_paths_in(_table(uv, "sources")).values())
-    for section in (poetry, *_table(poetry, "group").values()):
-        table = _table(section, "dependencies") | _table(section, "dev-dependencies")
+    manifest.needs_paths.update(_paths_in(table_at(uv, "sources")).values())
+    for section in (poetry, *table_at(poetry, "group").values()):
+        table = table_at(section, "dependencies") | table_at(section, "dev-dependencies")
         manifest.needs_names.update(map(_normalised, table))
         manifest.needs_paths.update(_paths_in(table).values())
-    pytest = _table(document, "tool", "pytest")
+    pytest = table_at(document, "tool", "pytest")
     manifest.needs_paths.update(_strings(pytest.get("ini_options", pytest).get("pythonpath")))
-    if workspace := _table(uv, "workspace"):
+    if workspace := table_at(uv, "workspace"):
         excluded = [f"!{pattern}" for pattern in _strings(workspace.get("exclude"))]
         manifest.members = _strings(workspace.get("members")) + excluded
 
@@ -170,11 +170,6 @@ def _paths_in(dependencies: Mapping[str, Any]) -> dict[str, str]:
             if path := value_at(choice, "path"):
                 paths[name] = str(path)
     return paths
-
-
-def _table(document: Any, *keys: str) -> dict[str, Any]:
-    value = value_at(document, *keys)
-    return value if isinstance(value, dict) else {}
 
 
 def _strings(value: Any) -> list[str]:
