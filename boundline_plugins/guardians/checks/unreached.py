@@ -24,7 +24,7 @@ from boundline_plugins.guardians.checks.selection import packages_of, without_fo
 from boundline_plugins.guardians.checks.sides import Sides
 
 _TOOL_SETTINGS = re.compile(
-    r"(?i)(^|/)(\.[^/]*|(setup|noxfile|conf|gulpfile|gruntfile|dangerfile|magefile)\.\w+|[^/]*\.(conf|gradle)\.\w+)$"
+    r"(?i)(^|/)(\.[^/]*|(setup|noxfile|conf)\.py|(gulp|grunt|danger|mage)file\.\w+|[^/]*\.(conf|gradle)\.\w+)$"
     r"|^ci/|\.in$"
 )
 _SCRIPTS = re.compile(r"scripts?/")

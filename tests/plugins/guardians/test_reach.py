@@ -202,6 +202,12 @@ def test_what_is_no_product_leaves_the_change_checked(project):
     assert [finding["message"] for finding in result.json["findings"]] == ["No check reaches examples/a.js."]
 
 
+def test_source_is_no_setting_for_being_called_setup(project):
+    configured(project, CHAIN, "a")
+    (finding,) = check(project, {"d/setup.js": "1", "d/setup.py": "1"}).json["findings"]
+    assert finding["message"].endswith("no check reaches d/setup.js.")
+
+
 def test_a_new_test_that_no_check_runs_is_a_warning(project):
     project.write({"calc.py": FIXED, "test_calc.py": TESTS} | node("ui"))
     project.commit()
