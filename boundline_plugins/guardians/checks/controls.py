@@ -49,13 +49,20 @@ def passing_in(result: CheckResult, tests: Iterable[TestResult]) -> list[TestRes
     return passing
 
 
-def unfaithful_copy(check: Check, problem: str, detail: str) -> BoundlineError:
+def unfaithful_copy(check: Check, problem: str, detail: str, services: Services) -> BoundlineError:
     """Return the stop for a check that works in the user's folder, and not in the checkout."""
     lines = [
         f"The check `{check.line}` {problem} in the private checkout, but not in your own folder.",
         textwrap.indent(tail(detail, 10), "  "),
         f"{MAKE_FAITHFUL} Or work in your own folder.",
     ]
+    if hidden := [
+        name for name in services.root.parts if name[0] == "." and name not in services.workspace.parts
+    ]:
+        lines.append(
+            f"The checkout lies in the hidden folder {hidden[0]}, which some code refuses, as express does when "
+            "it sends a file. To move it, set XDG_CACHE_HOME to a folder with no dot in its path."
+        )
     if check.prepare:
         lines.append("Its `prepare` command did not run in your folder, so the build there may be old.")
     message = "\n".join(filter(str.strip, lines))

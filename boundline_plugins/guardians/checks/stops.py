@@ -53,7 +53,7 @@ def refusal(unusable: Unusable, change: Change, services: Services) -> Boundline
     if result.exit_code is not None and not change.files:
         in_workspace = controls.repeat_in_workspace({check: result}, services).get(check)
         if in_workspace and not problem_of(check, in_workspace, services):
-            return controls.unfaithful_copy(check, problem.clause, result.output)
+            return controls.unfaithful_copy(check, problem.clause, result.output, services)
     return BoundlineError(
         f"The check `{check.line}` {problem.clause}. Mend it, or name another: "
         f"`init --check` does so for the workspace, and `run --check` for this session.\n"
@@ -79,9 +79,9 @@ def require_faithful(check: Check, failures: OldFailures, services: Services) ->
     result = failures.result
     if tests := failures.only_here:
         problem = f"fails on {some([test.id for test in tests], 3)}"
-        raise controls.unfaithful_copy(check, problem, tests[0].message)
+        raise controls.unfaithful_copy(check, problem, tests[0].message, services)
     if failures.fails_only_here:
-        raise controls.unfaithful_copy(check, "fails", result.output)
+        raise controls.unfaithful_copy(check, "fails", result.output, services)
     if not result.passed and tests_the_workspace(check, result, services):
         raise BoundlineError(
             f"The check `{check.line}` tests your own folder and not the private checkout, "

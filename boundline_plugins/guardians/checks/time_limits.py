@@ -18,8 +18,11 @@ def time_for(tests: Sequence[TestResult], whole_runs: Sequence[CheckRan], *, in_
         result = ran.result
         can_narrow = result.report and not result.report.fallback and len(tests) <= _MOST_NAMED
         named = sum(test.seconds for test in result.tests if test.id in wanted)
-        others = sum(test.seconds for test in result.tests) - named if can_narrow else 0
-        usual.append(max(result.seconds - others, named))
+        total = sum(test.seconds for test in result.tests)
+        # Where tests overlap, there is no telling how much of the run was its start or a build.
+        usual.append(
+            result.seconds - (total - named) if can_narrow and total <= result.seconds else result.seconds
+        )
     is_built = any(ran.in_copy == in_copy and not ran.is_remembered for ran in whole_runs)
     spare = _SPARE_SECONDS if is_built else _SPARE_SECONDS_FOR_A_BUILD
     return spare + _PATIENCE * max(usual, default=math.inf)

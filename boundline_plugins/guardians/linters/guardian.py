@@ -4,7 +4,9 @@ import hashlib
 import posixpath
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import Literal
 
 import attrs
@@ -21,6 +23,7 @@ from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unus
 from boundline_plugins.guardians.linters.versions import Version
 
 MOST_NAMED = 50
+NEIGHBOURS = 5
 
 
 def judge(guardian: str, tools: Sequence[Tool], change: Change, services: Services) -> Iterator[Finding]:
@@ -59,7 +62,7 @@ class LinterCheck:
         except Crashed as crash:
             yield self._failure(crash)
             return
-        yield from self._reported(issues)
+        yield from self._reported(self._with_customs_excused(issues))
         if self.settings and self._is_configured(self._version(self.settings)):
             yield from self._loosening(issues)
 
@@ -95,6 +98,37 @@ class LinterCheck:
         except Crashed:  # the change fixed whatever stopped the tool
             return comparison.on_added_lines(issues, self.files)
         return comparison.introduced(issues, before, new, old, self.files)
+
+    def _with_customs_excused(self, issues: Sequence[Issue]) -> list[Issue]:
+        """Make minor what a new file shares with all of its neighbours, such as the lack of a header."""
+        new_files = {file.path for file in self.files if file.is_new}
+        customs: dict[str, set[tuple[str, str]]] = {}
+        is_about_style = self.tool.reach != "project" and not self.tool.bundled  # and not types or security
+        for issue in issues if is_about_style and not self.settings else ():
+            if issue.path in new_files and issue.path not in customs and not issue.minor:
+                customs[issue.path] = self._broken_by_all(self._neighbours(issue.path))
+        return [
+            issue._replace(minor=True) if comparison.kind(issue)[1:] in customs.get(issue.path, ()) else issue
+            for issue in issues
+        ]
+
+    def _neighbours(self, path: str) -> list[str]:
+        """Return the unchanged files of the same kind that lie nearest, and are not empty."""
+        changed, suffix = self.settings | self.others, posixpath.splitext(path)[1]
+        alike = [each for each in self.services.files() if each.endswith(suffix) and each not in changed]
+        alike.sort(key=lambda each: (-len(posixpath.commonpath([each, path])), each))
+        return list(islice(filter(self.now.read, alike), NEIGHBOURS))
+
+    def _broken_by_all(self, paths: Sequence[str]) -> set[tuple[str, str]]:
+        """Return each rule and message that the tool has for every one of these files, if they are enough."""
+        if len(paths) < NEIGHBOURS:
+            return set()
+        try:
+            kinds = set(map(comparison.kind, lint(self.tool, self.now, paths, self.services)))
+        except Crashed:
+            return set()
+        counts = Counter(kind[1:] for kind in kinds)
+        return {kind for kind, files in counts.items() if files == len(paths)}
 
     def _reported(self, issues: Sequence[Issue]) -> Iterator[Finding]:
         issues = sorted(issues, key=lambda each: (each.minor, each))

@@ -149,6 +149,14 @@ def test_only_what_the_change_introduced_counts(linted):
         assert "X1" in shell(linted, finding["command"], root=in_checkout(linted)).stdout
 
 
+@pytest.mark.parametrize(("last", "severity"), [("bad = 1\n", "warning"), ("good = 1\n", "blocker")])
+def test_a_new_file_is_not_held_to_a_rule_that_all_its_neighbours_break(linted, last, severity):
+    linted.write(
+        {f"app/{name}.py": "bad = 1\n" for name in "abcd"} | {"app/e.py": last, "app/__init__.py": ""}
+    )
+    assert said(check(linted, {"app/new.py": "x = 0\nbad = 2\n"})) == [(severity, "X1", "app/new.py", 2)]
+
+
 def test_lines_that_read_the_same_need_a_waiver_each(linted):
     first, second = ours(check(linted, {"a.py": "bad = 1\n" * 3}))
     assert first["id"] != second["id"]
