@@ -56,12 +56,11 @@ def unfaithful_copy(check: Check, problem: str, detail: str, services: Services)
         textwrap.indent(tail(detail, 10), "  "),
         f"{MAKE_FAITHFUL} Or work in your own folder.",
     ]
-    if hidden := [
-        name for name in services.root.parts if name[0] == "." and name not in services.workspace.parts
-    ]:
+    added_folders = set(services.root.parts) - set(services.workspace.parts)
+    if any(name.startswith(".") for name in added_folders):
         lines.append(
-            f"The checkout lies in the hidden folder {hidden[0]}, which some code refuses, as express does when "
-            "it sends a file. To move it, set XDG_CACHE_HOME to a folder with no dot in its path."
+            "The checkout lies in a hidden folder, which some code refuses, as express does when it sends "
+            "a file. To move it, set XDG_CACHE_HOME to a path with no such folder."
         )
     if check.prepare:
         lines.append("Its `prepare` command did not run in your folder, so the build there may be old.")
