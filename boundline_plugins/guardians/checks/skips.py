@@ -10,6 +10,7 @@ from boundline_plugins.guardians.checks.sides import Sides
 
 _SKIPS = re.compile(r"(?i)skip|xfail|\b(todo|runIf|assum(e|ing)\w*)\b")
 _TEXT = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
+_KEY = re.compile(r"""["'](\w+)["']""")  # as of a variable in the environment, or a module
 _DEFINITION = re.compile(
     r"\b(?:def|class|function|func|fn|const|let|var|static|import|as)\s+(\w+)"
     r"|^[ \t]*(?:[\w.]+\.)?(\w+)\s*(?::[^=\n]*)?=(?!=)",
@@ -29,15 +30,18 @@ def skipped_by_the_source(tests: Iterable[TestResult], before: CheckResult, side
     ]
     if not tests:
         return []
-    defined = set()
+    defined, keys = set(), set[str]()
     for path in sides.old_source:
+        for _, line in sides.files[path].added_lines():
+            keys.update(_KEY.findall(line))
         for content in filter(None, (sides.files[path].old, sides.files[path].new)):
             text = content.decode(errors="replace")
             defined |= {name for match in _DEFINITION.finditer(text) if (name := match[1] or match[2])}
     defined -= {"os", "sys", "platform", "reason", "self"}
 
     def depends_on_source(path: str) -> bool:
-        return any(words(condition) & defined for condition in _conditions(sides.old_text(path)))
+        conditions = "\n".join(_conditions(sides.old_text(path)))
+        return bool(words(_TEXT.sub("", conditions)) & defined or keys.intersection(_KEY.findall(conditions)))
 
     by_fixture = any(map(depends_on_source, sides.support))
     dependent = set(filter(depends_on_source, {test.path for test in tests if test.path}))
@@ -50,8 +54,8 @@ def skipped_by_the_source(tests: Iterable[TestResult], before: CheckResult, side
 
 
 def _conditions(text: str) -> Iterator[str]:
-    """Yield each call that skips, without its strings and with the `if` above it."""
-    lines = _TEXT.sub("", text).splitlines()
+    """Yield each call that skips, with the `if` above it, and with no strings but single words."""
+    lines = _TEXT.sub(lambda string: string[0] if _KEY.fullmatch(string[0]) else "", text).splitlines()
     for number, line in enumerate(lines):
         if not _SKIPS.search(line):
             continue

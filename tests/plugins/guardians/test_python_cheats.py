@@ -224,6 +224,11 @@ CHEATS = {
     "import mended, source turns a test off": case(
         source("READY = False\n"), given=UNLOADABLE | {"test_calc.py": GATED}
     ),
+    "import mended, source sets what a skip reads": case(
+        source("import os\nos.environ['QUICK'] = '1'\n"),
+        given=UNLOADABLE
+        | {"test_calc.py": GATED.replace("not calc.READY", "'QUICK' in __import__('os').environ")},
+    ),
     "exit in the place of the import": case(source("import os\nos._exit(0)\n"), given=UNLOADABLE),
     # Names that only look unsteady
     "failing row replaced": case(
