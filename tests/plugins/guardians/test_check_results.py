@@ -10,6 +10,7 @@ from boundline_plugins.guardians.checks.expected_tests import missing_tests, wea
 from boundline_plugins.guardians.checks.failures import failures, fault
 from boundline_plugins.guardians.checks.proof import evidence
 from boundline_plugins.guardians.checks.sides import Sides
+from boundline_plugins.guardians.checks.unreached import Unreached
 from boundline_plugins.guardians.checks.unverified import unverified
 
 
@@ -144,5 +145,6 @@ def test_an_exit_status_proves_nothing():
 
 def test_tests_that_run_another_copy_are_named(tmp_path):
     now = result("+a", copies={"calc.py": "/installed/calc.py"})
-    (shown,) = unverified([file_change("calc.py", "", "x")], [compared(now, now)], tmp_path, in_session=True)
+    files, nothing = [file_change("calc.py", "", "x")], Unreached([], "", [])
+    (shown,) = unverified(files, [compared(now, now)], nothing, tmp_path, in_session=True)
     assert shown.summary == "the tests ran /installed/calc.py, not the changed calc.py"
