@@ -189,7 +189,7 @@ def test_a_session_teaches_ten_fixes_and_a_store_over_20_megabytes_is_left_alone
     file.write_bytes(file.read_bytes().ljust(20_000_000))
     assert len(calc.boundline("memory", "list", "--json").json["learnings"]) == 10
     file.write_bytes(file.read_bytes() + b" ")
-    result = run(calc, writes({"notes": "More."}), check=GREP)
+    result = run(calc, "import sys; sys.stdin.read()" + writes({"notes": "More."}), check=GREP)
     assert result.exit_code == 0 and "at most 20,000,000 bytes" in result.stderr
     assert file.stat().st_size == 20_000_001
 

@@ -1,5 +1,6 @@
 """Saving trees and file content through the `Checkpoints` service, within its cap."""
 
+import contextlib
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -52,6 +53,9 @@ class Snapshots:
     def put(self, content: bytes) -> str:
         """Store content, and return its digest."""
         if (room := self._room()) is not None and len(content) > room:
+            with contextlib.suppress(BoundlineError):  # what is stored already takes no room
+                self.store.get(name := digest(content))
+                return name
             raise self._full()
         return self.store.put(content)
 

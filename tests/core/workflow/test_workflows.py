@@ -72,7 +72,7 @@ def test_a_worker_cannot_change_the_rules(calc):
     calc.boundline("init")
     cheat = writes({".boundline/config.toml": 'checks = ["true"]\ndisable = ["guardians.checks"]\n'})
     assert ending(run(calc, cheat, check=None)) == (1, "failed", "attempts_exhausted")
-    assert ending(calc.boundline("run", "--json")) == (1, "failed", "attempts_exhausted")
+    assert ending(calc.boundline("run", "--json")) == (1, "failed", "old_failures")
 
     calc.worker(FIX)
     result = calc.boundline("run", "--json")
