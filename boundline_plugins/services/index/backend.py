@@ -60,7 +60,9 @@ class Index:
             if not manifest.indexed:
                 return []
             embedder = self._embedder_for(manifest)
-            found = self._snapshot_of(manifest).search(question, limit, embedder)
+            snapshot = self._snapshot_of(manifest)
+            del manifest  # so that a large one and the search do not take memory at once
+            found = snapshot.search(question, limit, embedder)
         return [self._masked(match) for match in found]
 
     def related(self, symbol: str) -> Related:
@@ -116,9 +118,8 @@ class Index:
     @contextlib.contextmanager
     def _caught_up(self) -> Iterator[Manifest]:
         with self._lock, _writing(self._updater.store), tables.translating_errors():
-            manifest = self._updater.catch_up().current
-            yield manifest
-            if len(manifest.indexed) > MOST_KEPT_OPEN:
+            yield self._updater.catch_up().current
+            if self._snapshot and self._snapshot.files_count > MOST_KEPT_OPEN:
                 self._close_snapshot()
 
     def _snapshot_of(self, manifest: Manifest) -> Snapshot:

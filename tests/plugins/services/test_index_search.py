@@ -35,6 +35,12 @@ def test_a_result_gives_path_symbol_lines_and_why(shop):
     assert text == "README.md:5-7  Returns\n    has parcel\n"
 
 
+def test_a_question_that_needs_more_than_its_memory_is_answered(retriever, monkeypatch):
+    monkeypatch.setattr("boundline_plugins.services.index.snapshot.LEAST_MEMORY", 1)
+    assert ranked(retriever, "apply_discount")[0] == "shop/prices.py"
+    assert retriever.related("apply_discount").definitions
+
+
 def test_each_file_is_listed_once_up_to_the_limit(shop):
     found = paths(shop, "discount amount percent cart")
     assert len(found) == len(set(found)) > 2
