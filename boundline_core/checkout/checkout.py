@@ -67,6 +67,7 @@ class Checkout(abc.ABC):
             with self._writer.lock:
                 self._home = self._home or disk
         self._home.is_copied = self.session.checkout is not None
+        self._home.is_scanned_often = not self.in_copy
         return self._home
 
     def close(self) -> None:

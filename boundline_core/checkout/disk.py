@@ -23,6 +23,7 @@ _NEVER = (*(f"{FOLDER}/{name}".rstrip("*") for name in RUNTIME_FILES), ".canon/"
 _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave its timestamps unchanged
 _LINK = stat.S_IFLNK | 0o777
 _folder_entry = functools.cache(Entry)  # nearly all folders have the same
+_mode = functools.cache(int)  # so that the files share a few objects
 status_of = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
 
 
@@ -42,6 +43,7 @@ class Disk:
         self.folders = Tree({})  # as the latest scan found them: empty ones too, and the files of bundles
         #: A file that is not hashed is known by a time that its copies have too, and not by its last change.
         self.is_copied = False
+        self.is_scanned_often = True  # so its folders' listings are worth their memory
         self.links: Links | None = None  # of a copy
         self.settled_ns = 0  # a file that is older than this is known to show any further edit in its status
         self._cache = cache
@@ -157,7 +159,7 @@ class Disk:
         elif info.st_size > self._largest or not os.access(file, os.R_OK):
             return stand_in(info, is_copied=self.is_copied)
         else:
-            entry = Entry(_digest_of(file), info.st_mode)
+            entry = Entry(_digest_of(file), _mode(info.st_mode))
         if settled:
             self._hashed[path], self._unsaved = (stamp, entry), True
         return entry
@@ -192,7 +194,7 @@ class Disk:
         inner = [f"{folder}{name}/" for name, is_dir in names.items() if is_dir and name != ".git"]
         counted = tuple(sys.intern(path) for path in inner if not path.startswith(_NEVER))
         result = counted, len(inner) < len(names), _folder_entry("", info.st_mode)
-        if settled:
+        if settled and self.is_scanned_often:
             self._listed[folder] = hash(status_of(info)), result
         return result
 

@@ -12,7 +12,7 @@ UNPROTECTED = "unprotected:"  # begins the stand-in digest of a file that is too
 _AT_ONCE = 1000  # files, so that hashing a large tree makes no copy of it
 
 
-@attrs.frozen
+@attrs.frozen(weakref_slot=False)
 class Entry:
     """One file: the SHA-256 of its bytes, or of a link's target, and its `st_mode`."""
 

@@ -5,7 +5,7 @@ import functools
 import gc
 import sys
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _FIRST_COLLECTION, _LATER_COLLECTIONS = 750_000, 50_000  # new objects; a run's imports make half a million
 
 
@@ -29,3 +29,5 @@ def share_one_heap() -> None:
 
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             mallopt(_M_ARENA_MAX, 1)
+            mallopt(_M_MMAP_THRESHOLD, 2**18)  # or it keeps the memory of every large table that is freed
+            mallopt(_M_TRIM_THRESHOLD, 2**22)

@@ -17,6 +17,7 @@ MOST_FILE_BYTES = 50_000_000
 MOST_BYTES = 1_000_000_000
 RULE_FILE = re.compile(r"\.boundline/(config\.toml|workflows\.toml|guardians/[^/]+\.(?i:toml))")
 _ABSENT, _SUBMODULE = "000000", "160000"
+_MARKED = re.compile(rb"(?:^|\0)([hsS] [^\0]*)")
 _SETTINGS = {
     "core.splitIndex": "false",
     "core.hooksPath": "/dev/null",
@@ -122,7 +123,7 @@ class Repository:
         What a sparse checkout leaves out keeps its mark, as it is not deleted.
         """
         assumed, skipped = [], []
-        for line in self._names("ls-files", "-z", "-v"):
+        for line in map(os.fsdecode, _MARKED.findall(_checked(self._git, "ls-files", "-z", "-v"))):
             if line[0] in "hs":
                 assumed.append(line[2:])
             if line[0] in "sS":

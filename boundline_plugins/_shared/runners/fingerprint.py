@@ -66,10 +66,12 @@ def fingerprint(services: Services, folders: Collection[str]) -> Fingerprint:
     settings = services.settings
     variables = sorted(item for item in os.environ.items() if not _INCIDENTAL_VARIABLE.fullmatch(item[0]))
     whole = hashlib.sha256(ascii((variables, settings.sandbox, settings.setup, settings.pass_env)).encode())
-    changed_at = 0.0
-    for path, status in sorted(dict(_files(services, folders)).items()):
-        whole.update(os.fsencode(f"{path}\0{status_of(status)}\0"))
+    statuses, changed_at = {}, 0.0
+    for path, status in _files(services, folders):
+        statuses[path] = str(status_of(status))  # a fifth of the memory
         changed_at = max(changed_at, status.st_ctime)
+    for path in sorted(statuses):
+        whole.update(os.fsencode(f"{path}\0{statuses[path]}\0"))
     return Fingerprint(whole.hexdigest(), changed_at)
 
 

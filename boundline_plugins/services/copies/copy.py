@@ -8,7 +8,7 @@ from pathlib import Path
 from boundline_core.api import MB, Entry, EnvironmentFolder, Runner, Services, list_files, status_of
 from boundline_plugins._shared.object_store import digest
 from boundline_plugins.services.copies import files
-from boundline_plugins.services.copies.mirror import Mirror
+from boundline_plugins.services.copies.mirror import Copied
 from boundline_plugins.services.copies.mirrors import Mirrors, moves_of
 from boundline_plugins.services.copies.neighbours import link_neighbours
 from boundline_plugins.services.copies.place import Place
@@ -35,7 +35,7 @@ class Copy:
         self.worker = WorkerWrites(place, self._mirrors)
         self.settled_ns = 0  # any further edit shows in the status of a file that is older than this
         self._source: Source | None = None  # as of the latest update
-        self._updated: Mirror | None = None
+        self._copied: Copied | None = None
         self._entered: int | None = None  # a descriptor of `root`, so that its inode is not used again
 
     # Whose it is
@@ -117,7 +117,9 @@ class Copy:
             mirrors.update(bar.advance)
         link_neighbours(self.original, self.slot.files, self._relocation)
         self.slot.amend_note(state="copied")
-        self._updated, self.settled_ns = mirrors.main, files.next_tick(self.slot.folder)
+        self._copied = mirrors.main.copied(self._place.prefix)
+        self.settled_ns = files.next_tick(self.slot.folder)
+        self._place.unload_stamps()
 
     def measure(self) -> int:
         """Return the bytes that `update` would copy at most, if it could. Nothing is written."""
@@ -142,13 +144,11 @@ class Copy:
 
     def users_hashes(self, own: dict[str, tuple[int, Entry]]) -> dict[str, tuple[int, Entry]]:
         """Return those of the copy's hashes that hold for the user's files too. It answers once an update."""
-        mirror, self._updated, prefix = self._updated, None, self._place.prefix
-        if mirror is None:
-            return {}
+        copied, self._copied = self._copied, None
         hashes = {}
-        for path, (stamp, entry) in own.items():
-            if theirs := mirror.original_status(prefix + path, stamp):
-                hashes[path] = theirs, entry
+        for path, original, stamp in zip(*copied or (), strict=True):
+            if (known := own.get(path)) and stamp == hash((original, known[0])):
+                hashes[path] = original, known[1]
         return hashes
 
     @property

@@ -6,9 +6,11 @@ Paths here are relative strings, and a folder's ends in a slash. `pathlib` would
 import math
 import os
 import stat
+import sys
 import time
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, MutableSequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +34,14 @@ class Item(NamedTuple):
     mode: int
     size: int
     mtime_ns: int | None  # None gives the copy the current time
+
+
+class Copied(NamedTuple):
+    """Each file's path, a hash of its original's status, and its stamp. Columns take the least memory."""
+
+    paths: list[str]
+    originals: MutableSequence[int]
+    stamps: MutableSequence[int]
 
 
 #: Makes one file of the copy, given its path and what the original has there.
@@ -123,12 +133,17 @@ class Mirror:
                 self._restore_in(folder, names)
         self.update()
 
-    def original_status(self, path: str, status: int) -> int | None:
-        """Return the hash of a surveyed file's status, if that of its copy shows the two to be alike."""
-        folder, slash, name = path.rpartition("/")
-        folder += slash
-        original = self.surveyed[folder].get(name) if folder in self.surveyed else None
-        return original if original and self.stamps[folder].get(name) == hash((original, status)) else None
+    def copied(self, top: str) -> Copied:
+        """Return the surveyed files in the folder `top` that have been copied, by their paths in it."""
+        copied = Copied([], array("q"), array("q"))
+        for folder, entries in self.surveyed.items():
+            stamps = self.stamps[folder]
+            for name, original in entries.items() if folder.startswith(top) else ():
+                if original != _FRESH and name[-1] != "/" and name in stamps:
+                    copied.paths.append(sys.intern(folder.removeprefix(top) + name))
+                    copied.originals.append(original)
+                    copied.stamps.append(stamps[name])
+        return copied
 
     def _restore_in(self, folder: str, names: set[str]) -> None:
         repositories = set(self.repositories)

@@ -36,6 +36,10 @@ class Place:
         """By the name of each mirrored folder."""
         return load_stamps(self.slot.stamps)
 
+    def unload_stamps(self) -> None:
+        """Free the memory of the stamps, which have been saved. They are read again when next needed."""
+        vars(self).pop("stamps", None)
+
     @contextlib.contextmanager
     def explaining_failures(self) -> Iterator[None]:
         """Turn a failure to write here into an error that says what to do."""

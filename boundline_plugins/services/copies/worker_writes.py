@@ -92,6 +92,7 @@ class WorkerWrites:
         with self._place.explaining_failures():
             mirrors.restore(restored)
             self.forget()
+        self._place.unload_stamps()
         return sorted(written)
 
     def reset_among(self, paths: Iterable[str]) -> None:
