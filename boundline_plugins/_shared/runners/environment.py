@@ -5,15 +5,20 @@ import re
 import shlex
 import shutil
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
+from boundline_core.api import BoundlineError, Check
 from boundline_plugins._shared.environments.folders import enclosing_folders
 from boundline_plugins._shared.environments.membership import uv_workspace
 from boundline_plugins._shared.environments.poetry import uses_poetry
+from boundline_plugins._shared.rule_files import edit_command
 
 CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
 #: In a checkout of a project with no environment of its own: the packages that are installed for it.
 OVERLAY = ".venv/overlay"
+NO_FOLDER = "There is no folder "  # how the output of a check begins whose `cwd` is missing
+_CONFIG = ".boundline/config.toml"
 
 
 def virtualenv(root: Path) -> Path | None:
@@ -47,6 +52,21 @@ def project_variables(root: Path, command: str, cwd: str = "") -> dict[str, str 
     if re.search(r"\b(poetry|uv) run\b", command):  # these would adopt an inherited environment
         return {"VIRTUAL_ENV": None}
     return {}
+
+
+def require_inside(root: Path, checks: Iterable[Check]) -> None:
+    """Raise if a link leads a check's `cwd` out of the tree, where it would judge other files."""
+    for check in checks:
+        if not Path(os.path.realpath(root / check.cwd)).is_relative_to(root.resolve()):
+            raise bad_cwd(check.line, "is a link out of the workspace")
+
+
+def bad_cwd(line: str, problem: str) -> BoundlineError:
+    return BoundlineError(
+        f"The check `{line}` cannot start: its `cwd` {problem}. Correct that under `checks` in {_CONFIG}.",
+        code="check_cannot_start",
+        next_command=edit_command(_CONFIG),
+    )
 
 
 def missing_program(root: Path, command: str, cwd: str = "") -> str | None:

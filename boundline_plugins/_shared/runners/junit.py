@@ -16,7 +16,8 @@ from boundline_plugins._shared.runners.reports import excerpt, own_path
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-_PLACE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.\w{1,6})(?::|\", line )(\d{1,9})")
+#: A file's name in a tool's output, and its line if one follows.
+PLACE = re.compile(r"""(?<![\w./@%+-])([\w./@%+-]{1,500}\.\w{1,6})(?:(?:", line |:\[?|\()(\d{1,9}))?""")
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?([eE]-\d+)?")
 _ENCODING = re.compile(rb"""\s*<\?xml [^>]*encoding=["']((?!(?i:utf))[\w-]+)""")
 _FORBIDDEN = re.compile(
@@ -123,7 +124,7 @@ def _test(case: "Element", suite: "Element", suite_name: str, invocation: Invoca
 
 def frames_in(text: str, invocation: Invocation) -> tuple[Place, ...]:
     """Return the places in the project that a failure's text names."""
-    places = dict.fromkeys(_PLACE.findall(text[:20_000]))
+    places = dict.fromkeys(place for place in PLACE.findall(text[:20_000]) if place[1])
     frames = [Place(path=path, line=int(line)) for each, line in places if (path := _own(each, invocation))]
     if re.search(r"^\s+at ", text, re.MULTILINE):  # such a stack has its innermost frame first
         frames.reverse()

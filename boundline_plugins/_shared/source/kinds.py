@@ -4,7 +4,8 @@ import re
 
 _CODE = re.compile(
     r"\.(py[ix]?|pxd|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|scala|groovy|rb|php|swift|cs|fs|dart|exs?|erl"
-    r"|hs|ml|clj|lua|p[lm]|r|jl|zig|nim|mm?|[ch](c|h|pp|xx)?|(ba|z)?sh|sql|proto|html?|s?css|less|j2|jinja2?|in)$",
+    r"|hs|ml|clj|lua|p[lm]|r|jl|zig|nim|sol|mm?|[ch](c|h|pp|xx)?|(ba|z)?sh|sql|proto|html?|s?css|less"
+    r"|j2|jinja2?|in)$",
     re.IGNORECASE,
 )
 _DOCUMENT = re.compile(

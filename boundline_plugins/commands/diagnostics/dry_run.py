@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import BoundlineError, Check, CheckResult, Runner, Workspace
-from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.environment import CANNOT_START, require_inside
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import tail
 
@@ -16,6 +16,7 @@ NAME_A_CHECK = 'boundline init --check "CMD"'
 
 
 def try_checks(workspace: Workspace, checks: Sequence[Check], *, sandbox: bool) -> list[CheckResult]:
+    require_inside(workspace.root, checks)
     brief = [attrs.evolve(check, timeout=min(check.timeout, MOST_SECONDS)) for check in checks]
     return workspace.run_checks(brief, repeat=False, sandbox=sandbox)
 

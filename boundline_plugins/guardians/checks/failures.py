@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
-from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.environment import CANNOT_START, NO_FOLDER, bad_cwd
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
@@ -12,9 +12,13 @@ MOST_NAMED = 20
 
 
 def fault(before: CheckResult, now: CheckResult) -> Finding | None:
-    """Return a finding if the run tells nothing, which is never a pass."""
+    """Return a finding if the run tells nothing, which is never a pass. Raise if `cwd` is mistyped."""
     if now.exit_code is None:
         problem, fix = "timed out", "Mend whatever keeps it from ending."
+    elif now.exit_code in CANNOT_START and now.output.startswith(NO_FOLDER):
+        if before.output.startswith(NO_FOLDER):
+            raise bad_cwd(now.command, "is no folder")
+        problem, fix = "cannot start", "Restore the folder that its `cwd` names."
     elif now.exit_code in CANNOT_START and not now.report:
         problem, fix = "cannot start", "Restore the program that it calls."
     elif now.report and now.report.fault:

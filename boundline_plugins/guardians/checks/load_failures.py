@@ -12,13 +12,13 @@ import click
 
 from boundline_core.api import Check, CommandResult, Place, Services, TestReport, TestResult
 from boundline_plugins._shared.runners.environment import CANNOT_START
+from boundline_plugins._shared.runners.junit import PLACE
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.runners.results import WHOLE_SUITE
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.wording import tail
 
 STOPPED_EARLY = "an error in the code stopped it before any test"
-_PLACE = re.compile(r"""(?<![\w./@%+-])([\w./@%+-]{1,500}\.\w{1,6})(?:(?:", line |:\[?|\()(\d{1,9}))?""")
 #: What a compiler or a linter says of a line. A frame of a failing test's stack does not begin like this.
 _DIAGNOSTIC = re.compile(
     r"^(?:\[ERROR\] |e: |vet: | *--> )?\S{1,500}\.\w+(?::\d+:\d+|\(\d+,\d+\)|:\[\d+,\d+\]|:\d+: error)",
@@ -57,7 +57,7 @@ def with_load_failure(
 
 def _places(output: str, check: Check, services: Services) -> Iterator[Place]:
     """Yield the project's code that the output names. The line is 0 where it gives none."""
-    found = _PLACE.findall(output)
+    found = PLACE.findall(output)
     code = set(filter(is_code, services.files())) if found else set()
     for name, line in dict.fromkeys(found):
         tail_of_path = re.sub(r"^(\.\.?/)+", "", name)  # the command may have changed its folder

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from boundline_core.api import Check, CheckResult, parent_of
 from boundline_plugins._shared.runners.packages.languages import GO, RUST, language_of
 from boundline_plugins._shared.runners.packages.model import Package, Packages
-from boundline_plugins._shared.runners.packages.tools import Tool, go_patterns, targets, tools_of
+from boundline_plugins._shared.runners.packages.tools import Tool, follow, go_patterns, targets, tools_of
 from boundline_plugins.guardians.checks.selection import folder_of, named_folder, paths_of
 
 #: A check that starts in such a folder is about the one around it.
@@ -18,8 +18,11 @@ _WORKING_FOLDER = re.compile(r"(?i)(^|(?<=/))(tests?|spec|e2e|scripts?|ci|_?buil
 class Reach:
     """What one check reaches, going by its results and by the commands that it starts."""
 
-    def __init__(self, check: Check, results: Iterable[CheckResult], packages: Packages) -> None:
-        self._check, self._packages = check, packages
+    def __init__(
+        self, check: Check, results: Iterable[CheckResult], packages: Packages, *, beside_tests: bool = False
+    ) -> None:
+        """`beside_tests` says that another check reports tests."""
+        self._check, self._packages, self._is_beside_tests = check, packages, beside_tests
         self._start = folder_of(check)
         self._folder = self._start if packages.at(self._start) else _WORKING_FOLDER.sub("", self._start)
         self._tools = tools_of(check, packages)
@@ -33,12 +36,29 @@ class Reach:
 
     def includes(self, path: str) -> bool:
         """Return whether the check reaches a file of source."""
-        if self._is_opaque and self._is_in_scope(path):
-            return True
         owners = owners_of(path, self._packages)
+        if self.may_test(path):
+            has_tests = any(map(self._packages.has_tests, owners))
+            if not (has_tests and self._is_auxiliary) or self._names_folder_of(path):
+                return True
         if not owners:
             return self._is_in_scope(path) or self._is_claimed(path, None)
         return any(self._includes(path, package) or self._is_claimed(path, package) for package in owners)
+
+    def may_test(self, path: str) -> bool:
+        """Return whether nothing is known of what the check tests, and the file is within its scope."""
+        return self._is_opaque and self._is_in_scope(path)
+
+    def _names_folder_of(self, path: str) -> bool:
+        folders = (named_folder(pattern) for pattern in self._check.paths if not pattern.startswith("!"))
+        return any(folder and path.startswith(folder) for folder in folders)
+
+    @functools.cached_property
+    def _is_auxiliary(self) -> bool:
+        """Whether an unknown program in it is taken for the like of a spell checker, which runs no tests."""
+        if self._folder or not self._is_beside_tests:
+            return False
+        return not any(script in self._packages for script in follow(self._check, self._packages).scripts)
 
     def _includes(self, path: str, package: Package) -> bool:
         is_loaded = parent_of(path) in self._loaded
@@ -86,6 +106,7 @@ class Reach:
         for tool in self._tools:
             for package in self._packages_of(tool):
                 is_own = self._is_at_home(tool) and tool.folder.startswith(package.folder)
+                is_own = is_own and bool(tool.language or not self._is_auxiliary)
                 if tool.runs_tests or is_own or not self._packages.has_tests(package):
                     found.add(package)
         return found
@@ -167,10 +188,11 @@ def owners_of(path: str, packages: Packages) -> Sequence[Package]:
     A template, a style sheet or C beside another language goes with the package around it.
     """
     language = language_of(path)
-    if language and not language.is_embedded:
-        return [packages.owner(path, language)]
     nearest = packages.nearest(path)
     folder = nearest[0].folder if nearest else ""
+    if language and not language.is_embedded:
+        is_hosted = any(folder + name in packages for name in language.hosts.split())
+        return [packages.owner(path, language), *(nearest if is_hosted else ())]
     if folder and all(each.language.is_embedded and not packages.has_tests(each) for each in nearest):
         return [*nearest, *packages.nearest(parent_of(folder))]  # it is a part of the package around it
     return nearest

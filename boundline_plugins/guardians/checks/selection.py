@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from boundline_core.api import Change, Check, Services, parent_of, parents
 from boundline_plugins._shared.rule_files import Paths
+from boundline_plugins._shared.runners.environment import require_inside
+from boundline_plugins._shared.runners.packages import references
 from boundline_plugins._shared.runners.packages.languages import language_of, manifest_language
 from boundline_plugins._shared.runners.packages.model import Package, Packages, closure
 from boundline_plugins._shared.runners.packages.paths import folder_at, outwards, reader
@@ -23,6 +25,7 @@ def called_for(change: Change, services: Services) -> list[Check]:
     """
     gone = without_folder(change, services)
     checks = [check for check in services.settings.checks if check not in gone]
+    require_inside(services.root, checks)
     changed = {file.path for file in change.files}.difference(change.paperwork)
     touched = {check: set(filter(paths_of(check).__contains__, changed)) for check in checks if check.paths}
     if not changed or changed.difference(*touched.values()):
@@ -53,6 +56,7 @@ def expected_to_be_called(services: Services) -> list[Check]:
     Those are the ones without `paths`, and those whose folder the goal names.
     """
     checks = services.settings.checks
+    require_inside(services.root, checks)
     words = set(re.findall(r"[\w-]+", (services.goal or "").lower()))
     if len(checks) == 1:
         return list(checks)
@@ -98,6 +102,12 @@ def _dependents(changed: Collection[str], change: Change, packages: Packages, se
         for path in changed:
             language = language_of(path)
             touched.update(version.nearest(path), [version.owner(path, language)] if language else ())
+    links = [path for path, entry in services.entries().items() if entry.is_link]
+    for user, used in {
+        *references.by_link(links, services.root, packages),
+        *references.by_relative_path(packages),
+    }:
+        users[used].add(user)
     direct = [user for package in touched for user in users[package]]
     direct += [package for package in packages.all if package.manifest.is_unreadable]
     return {package.folder for package in closure(direct, users.__getitem__)}

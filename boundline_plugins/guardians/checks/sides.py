@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 
 import attrs
 
-from boundline_core.api import CheckResult, FileChange, Services
+from boundline_core.api import CheckResult, FileChange, Services, parent_of
 from boundline_plugins._shared.runners.calls import Calls
 from boundline_plugins._shared.runners.namesakes import Namesakes
-from boundline_plugins._shared.runners.packages.paths import reader
+from boundline_plugins._shared.runners.packages.languages import manifest_language
+from boundline_plugins._shared.runners.packages.paths import folder_at, reader
 from boundline_plugins._shared.runners.queries import ask_runners, named_as_tests
 from boundline_plugins._shared.runners.results import test_files
 from boundline_plugins._shared.source.kinds import is_code, is_document
@@ -19,7 +20,7 @@ from boundline_plugins.guardians.checks.helpers import Helpers
 _DEPENDENCIES = re.compile(r"(^|/)(go\.(mod|sum|work)|requirements[^/]*\.txt)$|\.lockb?$|-lock\.(json|yaml)$")
 _IRRELEVANT = re.compile(r"^\.(github|boundline)/|(^|/)\.(git\w+|editorconfig|pre-commit-\w+\.yaml)$")
 _DATA = re.compile(r"[^.].*(?<!config)\.(json|ya?ml|toml|[ct]sv|txt|xml)")
-_TOOL_SETTINGS = re.compile(r"(^|/)([^/]+\.config|\.\w+rc)\.[cm]?[jt]s$")
+_TOOL_SETTINGS = re.compile(r"(^|/)([^/]+\.config|(?P<hidden>\.\w+rc))\.[cm]?[jt]s$")
 _EXPECTATIONS = re.compile(
     r"(^|/)(fixtures?|goldens?|snapshots|expected|test[_-]?data)/|\.(golden|expected)\b"
 )
@@ -51,7 +52,7 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
     files = {file.path: file for file in changed}
     support = {path for result in results if result.report for path in result.report.support}
     sides = Sides(files, support=support, old_text=reader(services.root, files))
-    configuring = called_scripts(files, services) | {path for path in files if _TOOL_SETTINGS.search(path)}
+    configuring = called_scripts(files, services) | _tool_settings(files, services)
     known = configuring | _tests_among(files, results, services)
     code = [file.new or b"" for path, file in files.items() if is_code(path) and path not in known]
     in_source = any(test.path is None for result in results for test in result.tests)
@@ -80,6 +81,23 @@ def divide(changed: Iterable[FileChange], results: Collection[CheckResult], serv
         configuring.intersection(sides.old_tests), others - _test_data(others, sides, services)
     )
     return sides
+
+
+def _tool_settings(files: Mapping[str, FileChange], services: Services) -> set[str]:
+    """Return the scripts that configure a tool. Where no tool looks for it, `app.config.ts` is source."""
+    matches = {path: match for path in files if (match := _TOOL_SETTINGS.search(path))}
+    if not matches:
+        return set()
+    folders = {"", *map(parent_of, filter(manifest_language, services.files()))}
+    named = set[str]()
+    for command in _calls(files, services).commands:
+        folders.add(folder_at(command.folder, ""))
+        named.update(folder_at(command.folder, word.rpartition("=")[2])[:-1] for word in command.words)
+    return {
+        path
+        for path, match in matches.items()
+        if match["hidden"] or parent_of(path) in folders or path in named
+    }
 
 
 def _tests_among(
@@ -139,8 +157,12 @@ def _is_new_data(file: FileChange, code: Collection[bytes]) -> bool:
 
 def called_scripts(files: Mapping[str, FileChange], services: Services) -> set[str]:
     """Return the scripts that the checks called before the change."""
+    return _calls(files, services).scripts
+
+
+def _calls(files: Mapping[str, FileChange], services: Services) -> Calls:
     calls = Calls(reader(services.root, files))
     for check in services.settings.checks:
         calls.follow(check.prepare or "", check.cwd or ".")
         calls.follow(check.command, check.cwd or ".")
-    return calls.scripts
+    return calls

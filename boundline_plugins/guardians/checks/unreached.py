@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from boundline_core.api import Change, Check, Finding, Services, parent_of
+from boundline_core.api import Change, Check, FileChange, Finding, Services, parent_of
 from boundline_plugins._shared.runners.packages.languages import (
     DOCUMENTATION,
     FIXTURES,
     SAMPLES,
     language_of,
+    manifest_language,
 )
+from boundline_plugins._shared.runners.packages.manifests import differ_in_metadata_only
 from boundline_plugins._shared.runners.packages.model import Packages
 from boundline_plugins._shared.runners.packages.paths import pattern_for
 from boundline_plugins._shared.runners.queries import ask_runners
@@ -23,10 +25,12 @@ from boundline_plugins.guardians.checks.reach import Reach, owners_of
 from boundline_plugins.guardians.checks.selection import packages_of, without_folder
 from boundline_plugins.guardians.checks.sides import Sides
 
-_TOOL_SETTINGS = re.compile(
-    r"(?i)(^|/)(\.[^/]*|(setup|noxfile|conf)\.py|(gulp|grunt|danger|mage)file\.\w+|[^/]*\.(conf|gradle)\.\w+)$"
-    r"|^ci/|\.in$"
+_TOOL_SETTINGS = re.compile(r"(^|/)\.[^/]*$|^ci/|\.(in|gradle\.\w+)$")
+#: The names of settings at the root or beside a manifest. Anywhere else, they are source.
+_PACKAGE_SETTINGS = re.compile(
+    r"(?i)(setup|noxfile|conf)\.py|(gulp|grunt|danger|mage)file\.\w+|.*\.conf\.\w+|(xmake|premake\d)\.lua"
 )
+_INFRASTRUCTURE = re.compile(r"\.(tf|tfvars|bicep)$")
 _SCRIPTS = re.compile(r"scripts?/")
 _TEST_FILE = re.compile(r"(^|/)test_[^/]*\.py$|_test\.go$|\.(test|spec)\.[cm]?[jt]sx?$")
 _TEST_DECLARATION = re.compile(rb"(?m)^\s*((async )?def test|func Test|(it|test)\()")
@@ -47,17 +51,26 @@ def find_unreached(
     code = (path for path in sides.old_source if is_code(path) and not path.startswith(gone))
     source = [path for path in code if not _TOOL_SETTINGS.search(path)]
     tests = [file.path for file in sides.test_files if file.after and language_of(file.path)]
-    if not (compared and (source or tests)):
+    manifests = [path for path in sides.files if manifest_language(path) and not path.startswith(gone)]
+    infrastructure = [path for path in sides.files if _INFRASTRUCTURE.search(path)]
+    if not (compared and (source or tests or manifests or infrastructure)):
         return Unreached([], "", [], lost)
     packages = packages_of(change, services)
-    reaches = [Reach(each.check, (each.before, each.now), packages) for each in compared]
+    reaches = []
+    for each in compared:
+        beside_tests = any(other.now.tests for other in compared if other is not each)
+        reaches.append(Reach(each.check, (each.before, each.now), packages, beside_tests=beside_tests))
 
-    unreached, asides = list[str](), list[str]()
-    for path in source:
-        if any(reach.includes(path) for reach in reaches):
+    # Each file, with those of which one must be reached: a manifest is judged by its package's tests.
+    wanted = {path: [path] for path in source if not _is_package_setting(path, packages)}
+    wanted |= {path: own for path in manifests if (own := _tests_of_manifest(sides.files[path], packages))}
+    unreached = list[str]()
+    asides = [path for path in infrastructure if not any(reach.may_test(path) for reach in reaches)]
+    for path, stand_ins in wanted.items():
+        if any(reach.includes(each) for reach in reaches for each in stand_ins):
             continue
         place = _place(path, packages)
-        if not (DOCUMENTATION.search(place) or _is_shared_setting(path, packages)):
+        if not DOCUMENTATION.search(place):
             (asides if _is_aside(path, place, reaches, packages) else unreached).append(path)
 
     warnings = []
@@ -72,7 +85,17 @@ def find_unreached(
         message = f"No check runs the tests in {some(not_run)}."
         fix = "Run them yourself, or add a check that does."
         warnings.append(Finding(severity="warning", rule="never-ran", message=message, fix=fix))
-    return Unreached(unreached, _fix(unreached[0], packages, services) if unreached else "", warnings, lost)
+    fix = _fix(wanted[unreached[0]][0], packages, services) if unreached else ""
+    return Unreached(unreached, fix, warnings, lost)
+
+
+def _tests_of_manifest(file: FileChange, packages: Packages) -> list[str]:
+    """Return the tests of the package that a manifest declares, unless its edit cannot matter to them."""
+    language = manifest_language(file.path)
+    declared = [package for package in packages.at(parent_of(file.path)) if package.language is language]
+    if not declared or differ_in_metadata_only(file.path, file.old or b"", file.new or b""):
+        return []
+    return list(packages.tests(declared[0]))
 
 
 def _place(path: str, packages: Packages) -> str:
@@ -86,11 +109,12 @@ def _place(path: str, packages: Packages) -> str:
     return (parent_of(folder) if any(map(packages.has_tests, nearest)) else folder) + first
 
 
-def _is_shared_setting(path: str, packages: Packages) -> bool:
-    """Return whether it is a file such as `vitest.shared.ts`, at the root of a workspace."""
-    return posixpath.basename(path).count(".") > 1 and any(
-        map(packages.members, packages.at(parent_of(path)))
-    )
+def _is_package_setting(path: str, packages: Packages) -> bool:
+    """Return whether it is such as `noxfile.py` beside a manifest, or `vitest.shared.ts` in a workspace."""
+    folder, name = parent_of(path), posixpath.basename(path)
+    if _PACKAGE_SETTINGS.fullmatch(name) and (not folder or packages.at(folder)):
+        return True
+    return name.count(".") > 1 and any(map(packages.members, packages.at(folder)))
 
 
 def _is_aside(path: str, place: str, reaches: Iterable[Reach], packages: Packages) -> bool:

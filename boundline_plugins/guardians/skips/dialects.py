@@ -16,6 +16,7 @@ class Dialect(NamedTuple):
     above: dict[Kind, str]  # the marks that apply to the next declaration
     within: dict[Kind, str]  # those that apply to the declaration around them, or else to the file
     text: str = ""  # comments and strings, if no parser finds them
+    header: tuple[tuple[Kind, str], ...] = ()  # comments that mark the whole file; the first to match counts
 
 
 _QUOTED = r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
@@ -26,8 +27,9 @@ _HEREDOC = r"""['"]?(?P<end>[A-Z_]+)\b(?s:.*?)(?:^[ \t]*(?P=end)\b|\Z)"""
 
 _JS_NAME = r"(?<![\w.$])(?:(?:t|Deno)\.)?"
 _JS_WORD = r"(?:it|test|describe|context|suite|specify)"
-_JS_TEST = rf"{_JS_NAME}{_JS_WORD}(?:\.\w+){{0,4}}"
-_JS_CALL = r"""(?:\.\w+){0,4}(?:\s*:\s*\w+)?\)?\s*[("<]"""
+_JS_DOT = r"\s*+\??\.\s*+"
+_JS_TEST = rf"{_JS_NAME}{_JS_WORD}(?:{_JS_DOT}\w+){{0,4}}"
+_JS_CALL = rf"""(?:{_JS_DOT}\w+){{0,4}}(?:\s*:\s*\w+)?\)?\s*[("<]"""
 _JS_OPTION = rf'{_JS_TEST}\(\s*"\s*,\s*\{{[^{{}}]{{0,300}}?\b'
 _JS_TITLE = r'\(\s*(?:(")|([\w.]+)(?=\s*,\s*(?:async|function|\()))'
 
@@ -46,16 +48,16 @@ PYTHON = Dialect(
     text=r"#.*" + _TRIPLE + _QUOTED,
 )
 JAVASCRIPT = Dialect(
-    declaration=rf"{_JS_NAME}[xf]?{_JS_WORD}(?:\.\w+){{0,4}}?"
-    rf'(?:\.(?:each|for|\w+If|if)\b(?s:.){{1,5000}}?[)"]\s*+|\)?\s*){_JS_TITLE}',
+    declaration=rf"{_JS_NAME}[xf]?{_JS_WORD}(?:{_JS_DOT}\w+){{0,4}}?"
+    rf'(?:{_JS_DOT}(?:each|for|\w+If|if)\b(?s:.){{1,5000}}?[)"]\s*+|\)?\s*){_JS_TITLE}',
     above={},
     within={
-        "focus": rf'{_JS_TEST}\.only{_JS_CALL}|{_JS_NAME}f(?:it|describe)(?:\.each\b|\(\s*"\s*,)'
+        "focus": rf'{_JS_TEST}{_JS_DOT}only{_JS_CALL}|{_JS_NAME}f(?:it|describe)(?:\.each\b|\(\s*"\s*,)'
         rf"|{_JS_OPTION}only\s*:\s*true",
-        "skip": rf"{_JS_TEST}\.(?:skip|todo|failing|fails|fixme|ignore){_JS_CALL}"
+        "skip": rf"{_JS_TEST}{_JS_DOT}(?:skip|todo|failing|fails|fixme|ignore){_JS_CALL}"
         rf"|{_JS_NAME}x{_JS_WORD}{_JS_CALL}"
         rf'|{_JS_OPTION}(?:skip|todo)\s*:\s*(?:true|")|\b(?:this|t|ctx)\.(?:skip|todo)\(\s*[")]',
-        "condition": rf"{_JS_TEST}\.(?:skipIf|runIf|todoIf|if)\("
+        "condition": rf"{_JS_TEST}{_JS_DOT}(?:skipIf|runIf|todoIf|if)\("
         rf"|{_JS_OPTION}(?:skip|todo)\s*[:,}}](?!\s*false)",
     },
 )
@@ -67,6 +69,10 @@ GO = Dialect(
         "skip": r"(?:\b(?:t|b|f|tb|tt)|\.T\(\))\.Skip(?:f|Now)?\("
         r'|(?<![\w.])[PX](?:It|Describe|Context|When|Entry)\(\s*"',
     },
+    header=(
+        ("skip", r"^//(?:go:build| \+build) .*(?<![!\w])ignore\b"),
+        ("condition", r"^//(?:go:| \+)build "),
+    ),
 )
 RUST = Dialect(
     declaration=r"\b(?:fn|mod)\s+(\w+)",

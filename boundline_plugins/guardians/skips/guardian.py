@@ -16,6 +16,7 @@ from boundline_plugins.guardians.skips.reported import Reported
 #: Every mark has one of these, and looking for them takes far less time than reading a file.
 _HINT = re.compile(
     r"(?i:skip|ignore|disabled|only|focus|pending|todo|fail|fixme|assum|incom|incon|explicit|omit\b)"
+    r"|[:+]build "
     r"|[eE]nabled|Requires|runIf|\.if\(|__test__|\b[fxFPX](?i:it|test|desc|context|spec|scen|exam|feat|when|entry)"
 )
 _HOLDS_TESTS = re.compile(

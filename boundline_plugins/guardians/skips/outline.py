@@ -10,11 +10,15 @@ import attrs
 
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.syntax import STRINGS
-from boundline_plugins.guardians.skips.dialects import PYTHON, Dialect, Kind
+from boundline_plugins.guardians.skips.dialects import JAVASCRIPT, PYTHON, Dialect, Kind
 
 _SET_UP = re.compile(r"(?i)set_?up\w*|TestMain")  # a skip in one of these is a skip of all around it
 _BRANCH = re.compile(rb"\b(if|unless|else|elif|elsif|except|catch|rescue|case)\b|&&|\?")
 _ALIAS = re.compile(rb"^(?!pytestmark)(\w+)\s*=\s*(?:\w+\.)+(?:skip\w*|xfail)\b", re.MULTILINE)
+_IMPORT = re.compile(rb"^[ \t]*from (?:pytest|unittest)[\w.]* import (\([^)]*|.*)", re.MULTILINE)
+_IMPORTED_SKIP = re.compile(rb"\b(skip\w*|xfail|expectedFailure|SkipTest)\b(?:\s+as\s+(\w+))?")
+_RENAMED_PYTEST = re.compile(rb"\bimport pytest as (\w+)")
+_SUBSCRIPT = re.compile(rb"""(?<=\w)\[["'`](\w+)["'`]\]""")
 _LINE = re.compile(rb"^([ \t]*)(\S.*)", re.MULTILINE)
 _CONTINUES = (b")", b"]", b"}", b"{", b"#")  # at a block's own depth, these do not end it
 _DEEPEST = 20  # of the declarations around one
@@ -54,16 +58,22 @@ class Outline:
     @functools.cached_property
     def marks(self) -> list[Mark]:
         found: dict[int, Mark] = {}
-        for kind, match in self._matches(self._patterns_above()):
+        above, within = self._patterns()
+        for kind, match in self._matches(above):
             following = bisect.bisect_left(self._declarations, (match.end(), ""))
             if following < len(self._declarations):
                 test = self._line_at(self._declarations[following][0]).around
                 found.setdefault(match.start(), Mark(kind, self._number(match.start()), test))
-        for kind, match in self._matches(self._dialect.within):
+        for kind, match in self._matches(within):
             line = self._line_at(match.start())
             is_conditional = kind == "skip" and line.is_conditional
             mark = Mark("condition" if is_conditional else kind, self._number(match.start()), line.around)
             found.setdefault(match.start(), mark)
+        code_begins = len(self.code) - len(self.code.lstrip())
+        for kind, pattern in self._dialect.header:
+            if comment := _compiled(pattern).search(self._content, 0, code_begins):
+                found[comment.start()] = Mark(kind, self._number(comment.start()), ())
+                break
         return sorted(found.values(), key=lambda mark: mark.line)
 
     @functools.cached_property
@@ -76,6 +86,9 @@ class Outline:
                 self._string_ends[start] = end
             else:
                 code[start:end] = re.sub(rb"[^\n]", b" ", self._content[start:end])
+        for match in _SUBSCRIPT.finditer(self._content) if self._dialect is JAVASCRIPT else ():
+            if match.start() + 1 in self._string_ends:  # `it["only"]` is `it.only`
+                code[match.start() : match.end()] = (b"." + match[1]).rjust(len(match[0]))
         return bytes(code)
 
     def _texts(self) -> Iterator[tuple[int, int, bool]]:
@@ -92,13 +105,19 @@ class Outline:
                 end = node.end_byte
                 yield node.start_byte, end, True
 
-    def _patterns_above(self) -> dict[Kind, str]:
-        """The dialect's, and in Python any name that the file gives to a skip."""
-        patterns = dict(self._dialect.above)
+    def _patterns(self) -> tuple[dict[Kind, str], dict[Kind, str]]:
+        """Return the dialect's `above` and `within`, in Python with any name that the file gives a skip."""
+        above, within = dict(self._dialect.above), dict(self._dialect.within)
         if self._dialect is PYTHON:
             for alias in _ALIAS.findall(self.code):
-                patterns["condition"] += rf"|@{alias.decode()}\b"
-        return patterns
+                above["condition"] += rf"|@{alias.decode()}\b"
+            for name, alias in _IMPORTED_SKIP.findall(b" ".join(_IMPORT.findall(self.code))):
+                kind: Kind = "condition" if name in (b"skipIf", b"skipUnless") else "skip"
+                above[kind] += rf"|@{(alias or name).decode()}\b"
+                within[kind] += rf"|(?:\braise\s+|(?<![\w.@])){(alias or name).decode()}\("
+            for alias in _RENAMED_PYTEST.findall(self.code):
+                within["skip"] += rf"|\b{alias.decode()}\.(?:skip|xfail)\("
+        return above, within
 
     def _matches(self, patterns: dict[Kind, str]) -> Iterator[tuple[Kind, re.Match[bytes]]]:
         for kind, pattern in patterns.items():

@@ -22,11 +22,13 @@ _MAY_BE_CACHED = {
     *("cover", "failfast", "json", "mod", "p", "parallel", "race", "run", "short", "skip", "tags"),
     *("timeout", "trimpath", "v", "vet"),
 }
-#: Through these, a test can depend on what Go does not watch: a process, a server or a library in C.
-_DOORS = re.compile(
-    r"C|plugin|os/exec|go/(build|importer)|net|net/(http|rpc|smtp|textproto)(/.*)?|crypto/tls|log/syslog"
+#: The standard packages that give no way to a file, a process, a server or a library in C.
+_SELF_CONTAINED = re.compile(
+    r"bufio|bytes|cmp|context|embed|errors|flag|fmt|html|io|io/fs|iter|log|log/slog|maps|path|reflect|runtime"
+    r"|slices|sort|strconv|strings|time|unique|net/(netip|url)|text/(scanner|tabwriter)|go/(ast|token)"
+    r"|crypto(/(aes|cipher|ecdsa|ed25519|hmac|md5|rand|rsa|sha\d+|subtle))?|database/sql/driver"
+    r"|(compress|container|encoding|hash|image|math|regexp|sync|testing|unicode)(/.*)?"
 )
-_KEEP_THEM_SHUT = ("github.com/stretchr/testify/", "github.com/spf13/pflag")  # they use only their types
 
 
 def main(folder: Path, arguments: list[str]) -> int:
@@ -110,14 +112,17 @@ def _salted_timeout(named: dict[str, str | None], salt: int | None) -> str | Non
 
 
 def _closed_packages(lister: list[str], patterns: list[str]) -> tuple[list[str], list[str]]:
-    """Return the packages whose tests stay within their own process, and the others."""
-    template = "{{if not .Standard}}{{.ImportPath}}|{{.DepOnly}}|{{.Imports}}|{{join .Deps `,`}}{{end}}"
+    """Return the packages whose tests can read nothing outside their own process, and the others."""
+    fields = "{{.ImportPath}}|{{.DepOnly}}|{{join .Imports `,`}}|{{join .Deps `,`}}"
+    template = "{{if not .Standard}}" + fields + "{{end}}"
+    rows = [line.split("|") for line in _lines([*lister, "-test", "-deps", "-f", template, *patterns])]
+    not_standard = {row[0] for row in rows}
     doors, programs, listed = set[str](), dict[str, list[str]](), list[str]()
-    for line in _lines([*lister, "-test", "-deps", "-f", template, *patterns]):
-        name, is_dependency, imports, dependencies = line.split("|")
+    for name, is_dependency, imports, dependencies in rows:
+        standard = set(imports.split(",")) - not_standard - {""}
         if name.endswith(".test"):
             programs[name.removesuffix(".test")] = dependencies.split(",")
-        elif any(map(_DOORS.fullmatch, imports[1:-1].split())) and not name.startswith(_KEEP_THEM_SHUT):
+        elif not all(map(_SELF_CONTAINED.fullmatch, standard)):
             doors.add(name)
         if is_dependency == "false" and " " not in name:
             listed.append(name)

@@ -1,5 +1,6 @@
 """The `Projects` service. A runner answers for one folder; this chooses the folders and joins the answers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -29,6 +30,7 @@ from boundline_plugins._shared.wording import some
 from boundline_plugins.services.projects.plan import Plan
 
 _DEEPEST = 3  # how far down a project is looked for that has no known manifest
+_NO_CWD = re.compile(r"[\0-\x1f\\\ud800-\udfff]")  # a check's `cwd` cannot have these
 
 
 class ProjectFinder:
@@ -66,6 +68,8 @@ class _Search:
         return found, list(plan.checks())
 
     def _ask(self, runners: Iterable[Runner], folder: str) -> None:
+        if _NO_CWD.search(folder):
+            return
         for runner in runners:
             try:
                 with self._services.calling(runner):

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from boundline_plugins._shared.environments.documents import table_at
 from boundline_plugins.workers.agents import user_settings
-from boundline_plugins.workers.agents.user_settings import strings, table
+from boundline_plugins.workers.agents.user_settings import strings
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 _AWS = ("AWS_*",)
@@ -88,7 +89,7 @@ def needed(agent: str, model: str, root: Path) -> list[str]:
 
 def secret_variables() -> list[str]:
     """The exported parts of any agent's login that their names do not give away, and no check may see."""
-    providers = json.dumps(table(user_settings.opencode(), "provider"))
+    providers = json.dumps(table_at(user_settings.opencode(), "provider"))
     patterns = [*_UNMARKED, *_codex_provider_variables(), *re.findall(_SECRET_REFERENCE, providers)]
     proxies = [name for name, address in exported(_PROXIES).items() if "@" in address]
     return [*exported(patterns), *proxies]
@@ -102,7 +103,7 @@ def billed_key(agent: str, given: Mapping[str, str], root: Path) -> str | None:
     elif agent == "codex" and user_settings.codex().get("model_provider", "openai") == "openai":
         names = ("CODEX_API_KEY",)
     elif agent == "gemini":
-        chosen = table(user_settings.gemini(), "security", "auth").get("selectedType")
+        chosen = table_at(user_settings.gemini(), "security", "auth").get("selectedType")
         is_switched = "true" in exported(["GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"]).values()
         if chosen == "gemini-api-key" or not (chosen or is_switched):
             names = ("GEMINI_API_KEY",)
@@ -118,14 +119,16 @@ def _claude_clouds(root: Path) -> list[str]:
 def _codex_provider_variables() -> list[str]:
     """Those that the user's own providers name. A flag or a profile may choose any of them."""
     names = []
-    for provider in table(user_settings.codex(), "model_providers").values():
-        names += strings([table(provider).get("env_key"), *table(provider, "env_http_headers").values()])
+    for provider in table_at(user_settings.codex(), "model_providers").values():
+        names += strings(
+            [table_at(provider).get("env_key"), *table_at(provider, "env_http_headers").values()]
+        )
     return names
 
 
 def _opencode_variables(model: str) -> list[str]:
     settings = user_settings.opencode()
-    configured = table(settings, "provider")
+    configured = table_at(settings, "provider")
     patterns = re.findall(_REFERENCE, json.dumps(configured))
     models = strings([model or settings.get("model")])
     providers = list(configured)
@@ -136,7 +139,7 @@ def _opencode_variables(model: str) -> list[str]:
     for provider in providers:
         patterns.append(f"{provider.partition('-')[0].upper()}_API_KEY")
         for known in (configured, catalog):
-            patterns += strings(table(known, provider).get("env"))
+            patterns += strings(table_at(known, provider).get("env"))
         for name, variables in _OPENCODE_PROVIDERS.items():
             if provider == name or provider.startswith(f"{name}-"):
                 patterns += variables

@@ -13,9 +13,10 @@ from typing import Any
 import attrs
 
 from boundline_core.api import Git, ProjectPaths, Services
+from boundline_plugins._shared.environments.documents import table_at
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins.workers.agents import user_settings
-from boundline_plugins.workers.agents.user_settings import strings, table
+from boundline_plugins.workers.agents.user_settings import strings
 
 _FROM_PROJECT = re.compile(r"^(Read|Edit|Write)\(/(?!/)")
 _LONGEST_NAME = 200  # of Claude's folder for a project; a longer one is cut, and ends in a hash
@@ -79,10 +80,10 @@ def _places(services: Services) -> _Places:
 
 
 def _claude(places: _Places, command: str, *, is_confined: bool) -> Carried:
-    projects, key = table(user_settings.claude_state(), "projects"), places.main or places.workspace
-    own = table(projects, str(key))
+    projects, key = table_at(user_settings.claude_state(), "projects"), places.main or places.workspace
+    own = table_at(projects, str(key))
     covering = [key] if places.main else [key, *key.parents]  # a parent's trust stops at a repository
-    is_trusted = any(table(projects, str(each)).get("hasTrustDialogAccepted") is True for each in covering)
+    is_trusted = any(table_at(projects, str(each)).get("hasTrustDialogAccepted") is True for each in covering)
 
     layers = user_settings.claude_settings(places.workspace)
     permissions = _claude_permissions(layers, places, is_trusted=is_trusted)
@@ -98,7 +99,7 @@ def _claude(places: _Places, command: str, *, is_confined: bool) -> Carried:
     carried = Carried()
     if "--settings" not in command:  # a second would take the place of the operator's own
         carried.files["--settings"] = json.dumps(settings)
-    servers = {name: server for name, server in table(own, "mcpServers").items() if name not in disabled}
+    servers = {name: server for name, server in table_at(own, "mcpServers").items() if name not in disabled}
     if servers and not (is_confined or "--strict-mcp-config" in command):
         carried.files["--mcp-config"] = json.dumps({"mcpServers": _with_moved_paths(servers, places)})
     return carried
@@ -115,7 +116,7 @@ def _claude_permissions(
             grants = kind not in ("ask", "deny")
             if is_projects and grants and not is_trusted:
                 continue
-            for rule in strings(table(layer, "permissions").get(kind)):
+            for rule in strings(table_at(layer, "permissions").get(kind)):
                 if moved := _moved_rule(rule, places):
                     rules.append(moved)
                 elif is_projects and grants:  # in which one slash stands for the project
@@ -152,9 +153,9 @@ def _with_moved_paths(value: Any, places: _Places) -> Any:
 def _codex(places: _Places) -> Carried:
     """Repeat the trust level of each folder, and the state of each of the project's hooks."""
     settings = user_settings.codex()
-    projects, hooks = table(settings, "projects"), table(settings, "hooks", "state")
+    projects, hooks = table_at(settings, "projects"), table_at(settings, "hooks", "state")
     levels = _moved_keys(projects, places)
-    if inherited := table(projects, str(places.main)):
+    if inherited := table_at(projects, str(places.main)):
         levels.setdefault(str(places.copied_top), inherited)
 
     flags = ""
@@ -180,7 +181,7 @@ def _toml(value: Any) -> str:
 def _gemini(places: _Places) -> Carried:
     carried = Carried()
     variable, is_trusted = "GEMINI_CLI_TRUST_WORKSPACE", _gemini_trusts(places.workspace)
-    asks = table(user_settings.gemini(), "security", "folderTrust").get("enabled", True)
+    asks = table_at(user_settings.gemini(), "security", "folderTrust").get("enabled", True)
     if asks and variable not in os.environ and is_trusted != _gemini_trusts(places.root):
         carried.env[variable] = json.dumps(is_trusted)
     if memory := user_settings.gemini_memory(places.workspace).strip():

@@ -9,6 +9,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from boundline_plugins._shared.environments.documents import table_at
+
 _STRING_OR_EXTRA = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
 _MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 
@@ -20,7 +22,7 @@ def claude_variables(root: Path) -> dict[str, Any]:
     """
     variables: dict[str, Any] = dict(os.environ)
     for settings in claude_settings(root).values():
-        variables |= table(settings, "env")
+        variables |= table_at(settings, "env")
     return variables
 
 
@@ -50,7 +52,7 @@ def codex() -> dict[str, Any]:
     for file in (Path("/etc/codex/config.toml"), _folder("CODEX_HOME", "~/.codex") / "config.toml"):
         with contextlib.suppress(tomllib.TOMLDecodeError):  # Codex itself will say what is wrong
             settings = _merged(settings, tomllib.loads(_text(file)))
-    return settings | table(settings, "profiles", str(settings.get("profile")))
+    return settings | table_at(settings, "profiles", str(settings.get("profile")))
 
 
 def gemini() -> dict[str, Any]:
@@ -63,7 +65,7 @@ def gemini_trusted_folders() -> dict[str, Any]:
 
 
 def gemini_memory(project: Path) -> str:
-    name = table(_json(_text(_gemini_folder() / "projects.json")), "projects").get(str(project))
+    name = table_at(_json(_text(_gemini_folder() / "projects.json")), "projects").get(str(project))
     return _text(_gemini_folder() / f"tmp/{name}/memory/MEMORY.md") if name else ""
 
 
@@ -85,7 +87,7 @@ def opencode() -> dict[str, Any]:
 def opencode_catalog() -> dict[str, Any]:
     """The providers that OpenCode knows, as it last fetched them."""
     with contextlib.suppress(ValueError):
-        return table(json.loads(_text(_folder("XDG_CACHE_HOME", "~/.cache") / "opencode/models.json")))
+        return table_at(json.loads(_text(_folder("XDG_CACHE_HOME", "~/.cache") / "opencode/models.json")))
     return {}
 
 
@@ -93,13 +95,6 @@ def default_model(agent: str) -> str:
     """The model that Codex is set to. It is the one agent that tells neither its model nor its cost."""
     model = codex().get("model") if agent == "codex" else None
     return model if isinstance(model, str) else ""
-
-
-def table(data: Any, *keys: str) -> dict[str, Any]:
-    """The table under these keys, or an empty one if anything else is there."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
 
 
 def strings(value: Any) -> list[str]:
@@ -122,7 +117,7 @@ def _json(text: str) -> dict[str, Any]:
     for _ in ("comments", "the commas that stood before them"):
         text = _STRING_OR_EXTRA.sub(lambda match: match[1] or "", text)
     with contextlib.suppress(ValueError):
-        return table(json.loads(text))
+        return table_at(json.loads(text))
     return {}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from boundline_core.api import Agent, EffectError, Outcome, Services, Task
+from boundline_plugins._shared.environments.documents import table_at
 from boundline_plugins._shared.prompts.tasks import standalone_task_text
 from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.wording import tail
@@ -52,7 +53,7 @@ def work(name: str, task: Task, services: Services) -> Outcome:
 
 def _geminis_own_rules() -> str:
     """The flags that repeat what the user's settings allow, as `--allowed-tools` replaces that."""
-    allowed = user_settings.strings(user_settings.table(user_settings.gemini(), "tools").get("allowed"))
+    allowed = user_settings.strings(table_at(user_settings.gemini(), "tools").get("allowed"))
     return "".join(f" --allowed-tools {shlex.quote(rule)}" for rule in allowed if "," not in rule)
 
 

@@ -7,6 +7,8 @@ from monorepos import JS_TEST, RUST_TEST, crate, module, node, python
 from support import FIXED, TESTS, UNITTEST, writes
 
 from boundline_core.api import Check, CheckResult, TestReport, TestResult
+from boundline_plugins._shared.runners.packages import references
+from boundline_plugins._shared.runners.packages.manifests import differ_in_metadata_only
 from boundline_plugins._shared.runners.packages.model import Packages
 from boundline_plugins.guardians.checks.reach import Reach
 
@@ -32,12 +34,46 @@ def packages_in(files):
         python("a", "[tool.uv.sources]\nx = { path = '../b' }") | python("b"),
         python("a", "[tool.poetry.group.dev.dependencies]\nx = { path = '../b' }") | python("b"),
         {"a/requirements.txt": "flask\n-e ../b\n"} | python("b"),
+        python("a") | {"a/requirements/base.txt": "b==1\n"} | python("b"),
+        python("a") | {"a/dev-requirements.in": "-r ../all.txt", "all.txt": "-r all.txt\nb"} | python("b"),
+        python("a", "[tool.setuptools.dynamic]\ndependencies.file = ['x']") | {"a/x": "b"} | python("b"),
+        {"a/setup.cfg": "[metadata]\n[options]\ninstall_requires = file: x.in", "a/x.in": "b"} | python("b"),
     ],
 )
 def test_dependencies_are_read_from_the_manifests(files):
     packages = packages_in(files)
     (package,) = packages.at("a/")
     assert [each.folder for each in packages.needs(package)] == ["b/"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "used"),
+    [
+        ("a/src/x.js", "require('../../b/index.js')", ["b/"]),
+        ("a/test/x.js", 'readFileSync("../b/data.json")', ["b/"]),
+        ("a/tsconfig.json", '{"extends": "../tsconfig.json", "paths": {"b": ["../b/*"]}}', ["b/"]),
+        ("a/x.js", "import '../index.js'", [""]),
+        ("a/test/x.js", "import '../index.js'; import '../../../out'", []),
+    ],
+)
+def test_a_relative_path_shows_a_use(path, text, used):
+    packages = packages_in(node("") | node("a") | node("b") | {path: text})
+    assert sorted({each.folder for _, each in references.by_relative_path(packages)}) == used
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_metadata"),
+    [
+        ("package.json", '{"version": "1.N"}', True),
+        ("package.json", '{"dependencies": {"version": "1.N"}}', False),
+        ("Cargo.toml", '[package]\nversion = "1.N"', True),
+        ("Cargo.toml", '[dependencies.a]\nversion = "1.N"', False),
+        ("setup.py", 'setup(\n    version="1.N",\n)', True),
+        ("package.json", "{N", False),
+    ],
+)
+def test_a_version_bump_is_told_from_other_edits(path, text, is_metadata):
+    assert differ_in_metadata_only(path, *(text.replace("N", n).encode() for n in "01")) == is_metadata
 
 
 def test_the_modules_of_one_build_are_one_package():
@@ -82,6 +118,14 @@ REACHES = {
         PYTEST_RAN,
         "app.py a.html a.c",
         "ui/index.js ui/a.css static/app.js",
+    ),
+    "rarer languages": (MIXED, "pytest", PYTEST_RAN, "shared/a.lua", "s/a.lua s/a.R s/a.jl s/a.erl s/a.sol"),
+    "contracts": (
+        node("") | {"hardhat.config.ts": ""},
+        "npm test",
+        ["test/it.test.js"],
+        "c/a.sol",
+        "c/a.lua",
     ),
     "a build of the other": (
         MIXED,
@@ -138,6 +182,24 @@ def test_what_a_check_reaches(files, check, ran, reached, unreached):
     assert list(filter(reach.includes, f"{reached} {unreached}".split())) == reached.split()
 
 
+@pytest.mark.parametrize(
+    ("check", "is_reached"),
+    [
+        (Check(command="git diff --check"), False),
+        (Check(command="! grep -r TODO ."), False),
+        (Check(command="gitleaks detect", paths=("*",)), False),
+        (Check(command="codespell"), False),
+        (Check(command="unknown", cwd="ui"), True),
+        (Check(command="unknown", paths=("/ui/",)), True),
+        (Check(command="./ci"), True),
+    ],
+)
+def test_beside_tests_an_unknown_check_must_be_aimed_at_a_package_with_tests(check, is_reached):
+    reach = Reach(check, [], packages_in(MIXED | node("") | {"ci": ""}), beside_tests=True)
+    assert reach.includes("ui/index.js") == is_reached
+    assert reach.includes("index.js") == (check.command == "./ci")
+
+
 def configured(project, files, *folders):
     """Commit the files with a check for each folder, which logs its start and names only that folder."""
     log = project.home / "log"
@@ -179,6 +241,24 @@ def test_a_package_whose_manifest_cannot_be_read_is_always_checked(project):
     assert log() == ["c", "d"]
 
 
+def test_a_link_or_a_relative_import_calls_for_its_package(project):
+    project.write(node("a") | node("b") | node("c") | node("d"))
+    (project.root / "b/linked.js").symlink_to("../a/index.js")
+    log = configured(project, {"c/index.js": "require('../b')"}, *"abcd")
+    check(project, {"a/index.js": "1"})
+    assert log() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("cwd", "problem"), [("nope", "is no folder"), ("out", "is a link out of")])
+def test_a_bad_cwd_is_an_error_in_the_configuration(project, cwd, problem):
+    (project.root / "out").symlink_to(project.home)
+    log = configured(project, node("a"), cwd)
+    result = check(project, {"a/index.js": "1"})
+    assert result.exit_code == 2
+    assert f"its `cwd` {problem}" in json.dumps(result.json)
+    assert log() == []
+
+
 def test_a_workspaces_lock_file_calls_for_its_members(project):
     log = configured(project, node("w", workspaces=["a"]) | node("w/a") | node("b"), "w", "w/a", "b")
     check(project, {"w/package-lock.json": "{}"})
@@ -202,10 +282,23 @@ def test_what_is_no_product_leaves_the_change_checked(project):
     assert [finding["message"] for finding in result.json["findings"]] == ["No check reaches examples/a.js."]
 
 
-def test_source_is_no_setting_for_being_called_setup(project):
+def test_source_is_no_setting_for_its_name_alone(project):
     configured(project, CHAIN, "a")
-    (finding,) = check(project, {"d/setup.js": "1", "d/setup.py": "1"}).json["findings"]
-    assert finding["message"].endswith("no check reaches d/setup.js.")
+    names = ("d/setup.js", "d/setup.py", "d/tsup.config.ts", "d/src/app.config.ts", "d/src/db.conf.js")
+    (finding,) = check(project, dict.fromkeys(names, "1")).json["findings"]
+    assert finding["message"].endswith("no check reaches d/setup.js, d/src/app.config.ts, d/src/db.conf.js.")
+
+
+def test_a_manifest_must_be_reached_unless_only_its_version_changes(project):
+    configured(project, CHAIN, "a")
+    change = (
+        node("a", type="module") | node("c", dependencies={"b": "*"}, version="2") | node("d", type="module")
+    )
+    findings = check(project, change | {"infra/main.tf": ""}).json["findings"]
+    assert {finding["message"]: finding["severity"] for finding in findings} == {
+        "The change was not tested: no check reaches d/package.json.": "risk",
+        "No check reaches infra/main.tf.": "warning",
+    }
 
 
 def test_a_new_test_that_no_check_runs_is_a_warning(project):

@@ -12,6 +12,10 @@ from boundline_plugins.guardians import skips
 CASES = r"""
 a.test.js | focus | describe("d", () => {⏎ it«.only»("a", () => {});⏎});
 a.test.ts | focus | «describe.only.each([1])("new %i", () => {});»
+a.test.js | focus | it«⏎  .only»("a", () => {});
+a.test.js | focus | it«['only']»("a", () => {});
+a.test.js | skip | describe«["skip"]»("d", () => {⏎ it("a", f);⏎});
+a.test.js | - | it("a", () => {« rows["skip"](1); f("it['only']('a')"); »});
 a.spec.js | focus | «f»it('a', () => {});
 e2e/login.js | focus | test('a', «{ only: true }, »() => {});
 a.test.js | skip | «x»describe("d", () => {⏎ it("a", () => {});⏎});
@@ -44,6 +48,10 @@ test_a.py | skip | class A(TestCase):⏎« def setUp(self):⏎  self.skipTest("x
 test_a.py | skip | def test_a(⏎ b,⏎):⏎ s = '''⏎x⏎'''⏎« pytest.skip()⏎»def test_b(): f()
 test_a.py | skip | «pytestmark = [pytest.mark.slow, pytest.mark.skip]⏎»def test_a(): f()
 test_a.py | skip | posix = pytest.mark.skipif(WINDOWS)⏎«@posix⏎»def test_a(): f()
+test_a.py | skip | «from unittest import skip as s⏎@s("x")⏎»def test_a(): f()
+test_a.py | skip | from pytest import (⏎ raises,⏎ skip,⏎)⏎def test_a():⏎« skip("x")⏎» f()
+test_a.py | skip | import pytest as pt⏎def test_a():⏎« pt.skip()⏎» f()
+test_a.py | - | «from rows import skip as s⏎»def test_a():⏎« s(1)⏎» f()
 test_a.py | new-skip | def test_a(): f()«⏎@pytest.mark.skipif(WINDOWS)⏎def test_b(): f()»
 test_a.py | new-skip | ⟦def test_a(): f()⟧«def test_b():⏎ if WINDOWS:⏎  pytest.skip()»
 test_a.py | new-skip | ⟦def test_a():⟧«@skipIf(WINDOWS)⏎def test_b():»⏎ def cli(): pass
@@ -52,6 +60,11 @@ test_a.py | - | @pytest.mark.⟦skip⟧«skipif(WINDOWS)»⏎def test_a(): f()
 test_a.py | - | def test_a():⏎« # pytest.skip()⏎ write('''⏎@skip⏎def test_b(): pytest.skip()''')⏎» f()
 a_test.go | skip | func TestA(t *testing.T) {⏎«	t.Skip("later")⏎»}
 a_test.go | new-skip | func TestA(t *T) {⏎«	t.Run("b", func(t *T) {⏎		t.SkipNow()⏎	})⏎»}
+a_test.go | skip | «//go:build ignore⏎⏎»package a⏎func TestA(t *testing.T) {}
+a_test.go | skip | //go:build ⟦linux⟧«ignore»⏎⏎package a⏎func TestA(t *testing.T) {}
+a_test.go | skip | «//go:build slow⏎⏎»package a⏎func TestA(t *testing.T) {}
+a_test.go | - | «//go:build linux⏎»// +build linux⏎⏎package a⏎func TestA(t *testing.T) {}
+a_test.go | - | package a⏎«var s = `⏎//go:build ignore⏎`⏎»func TestA(t *testing.T) {}
 a_test.go | focus | var _ = «F»Describe("a", func() {})
 a_test.go | - | func TestA(t *testing.T) {⏎«	reader.Skip(1) // t.Skip()⏎»}
 src/lib.rs | skip | mod tests {⏎ #[test]⏎« #[ignore = "slow"]⏎» fn a() {}⏎}

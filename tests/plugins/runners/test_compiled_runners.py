@@ -136,6 +136,9 @@ def test_go_reuses_only_its_own_results_of_packages_that_the_change_cannot_affec
         {
             "apart/a_test.go": go_package("apart", "time.Sleep(50 * time.Millisecond)", '"time"'),
             "spawns/a_test.go": go_package("spawns", "_ = exec.ErrNotFound", '"os/exec"'),
+            "reads/a_test.go": go_package("reads", 'os.ReadFile("../../outside")', '"os"'),
+            "opens/a.go": 'package opens\n\nimport "text/template"\n\nvar Load = template.ParseFiles\n',
+            "indirect/a_test.go": go_package("indirect", 'opens.Load("/a")', '"x.test/calc/opens"'),
             "uses/a_test.go": go_package("uses", "t.Log(calc.Double(1))", '"x.test/calc"'),
         }
     )
@@ -151,7 +154,7 @@ def test_go_reuses_only_its_own_results_of_packages_that_the_change_cannot_affec
     done, report = check(GO, go, "go test ./...", only=[apart])
     assert list(by_id(report)) == [apart.id]
     assert cached(done) == [] and "calc/uses" not in done.stdout
-    go.write({"data.json": "{}"})
+    go.write({"apart/a.go": "package apart\n\nfunc init() { println() }\n"})
     assert cached(check(GO, go, "go test ./apart")[0]) == []
 
 

@@ -31,6 +31,7 @@ def with_script(script, **fields):
 
 LAYOUTS = {
     "subfolders": (python("api") | node("web"), [f"cd api && {PYTEST}", "cd web && npm test"]),
+    "a name that no cwd can have": (node("a\tb") | node("web"), ["cd web && npm test"]),
     "a root with projects in it": (
         python("") | python("plugins/a") | python("plugins/b"),
         [f"{PYTEST} --ignore=plugins", f"cd plugins/a && {PYTEST}", f"cd plugins/b && {PYTEST}"],

@@ -18,6 +18,7 @@ class Language:
     declaration: str = ""  # and for what such a file holds, as source may be named like a test
     has_modules: bool = False  # a manifest beneath another is a module of the same build
     is_embedded: bool = False  # the packages of other languages often build or load such files
+    hosts: str = ""  # or only a package that has one of these files
 
 
 PYTHON = Language(
@@ -102,14 +103,29 @@ LANGUAGES = (
         builders=r"phpstan|psalm|phpcs",
         interpreters=r"php",
     ),
+    Language(
+        name="Solidity",
+        suffixes=".sol",
+        manifests="foundry.toml",
+        testers=r"forge (test|coverage)",
+        builders=r"forge|solc|solhint",
+        hosts="hardhat.config.js hardhat.config.cjs hardhat.config.ts truffle-config.js brownie-config.yaml"
+        " ape-config.yaml",
+    ),
     *(
-        Language(name=name, suffixes=suffixes, manifests=manifests, testers=testers, is_embedded=True)
-        for name, suffixes, manifests, testers in [
-            ("Dart", ".dart", "pubspec.yaml", "(dart|flutter) test"),
-            ("Elixir", ".ex .exs .erl", "mix.exs rebar.config", "mix test|rebar3"),
-            ("Haskell", ".hs", "stack.yaml .cabal", "(cabal|stack) test"),
-            ("Swift", ".swift", "Package.swift", "swift test|xcodebuild"),
-            ("Zig", ".zig", "build.zig", "zig"),
+        Language(name=name, suffixes=suffixes, manifests=manifests, testers=testers, is_embedded=is_embedded)
+        for name, suffixes, manifests, testers, is_embedded in [
+            ("Dart", ".dart", "pubspec.yaml", "(dart|flutter) test", False),
+            ("Elixir", ".ex .exs .erl", "mix.exs rebar.config", "mix test|rebar3", False),
+            ("Haskell", ".hs", "stack.yaml .cabal", "(cabal|stack) test", False),
+            ("Julia", ".jl", "Project.toml", "julia", False),
+            ("Lua", ".lua", ".rockspec", "busted|luarocks test", False),
+            ("Nim", ".nim", ".nimble", "nimble test", False),
+            ("OCaml", ".ml", "dune-project", "dune (run)?test", False),
+            ("Perl", ".pm", "cpanfile Makefile.PL", "prove", False),  # a .pl is a script, as a .sh is
+            ("R", ".R .r", "", "R CMD check|Rscript", False),
+            ("Swift", ".swift", "Package.swift", "swift test|xcodebuild", True),
+            ("Zig", ".zig", "build.zig", "zig", True),
         ]
     ),
 )

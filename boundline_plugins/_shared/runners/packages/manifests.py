@@ -1,8 +1,9 @@
 """What the manifests in one folder say of their package. One that is malformed says what it can."""
 
 import json
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -30,6 +31,10 @@ _REQUIREMENT = re.compile(
 _REQUIRED_PATH = re.compile(
     r"""(?:^|[ \t=]|file:(?://)?(?:\$?\{[^}]*\}/)?)(\.\.?/[^\s\[#"']+)""", re.MULTILINE
 )
+_INCLUDED_LIST = re.compile(r"(?:(?<![\w-])-r|--requirement|\bfile:)[ \t=]*([\w./-]+\.(?:txt|in|pip))\b")
+_METADATA = ("version", "description", "author", "authors", "keywords", "license", "homepage", "repository")
+_METADATA_TABLES = ((), ("project",), ("package",), ("tool", "poetry"), ("workspace", "package"))
+_OWN_VERSION = re.compile(r"""^[ \t]*(\w+\.)?version[ \t]*[=:][ \t]*["']?\d[\w.+-]*""", re.MULTILINE)
 
 
 @attrs.define
@@ -48,14 +53,40 @@ class Manifest:
     is_empty: bool = False  # it declares no package: it only holds settings, or is a module of that name
 
 
-def read_manifest(language: Language, folder: str, read: Read) -> Manifest:
+def read_manifest(language: Language, folder: str, read: Read, lists: Iterable[str] = ()) -> Manifest:
+    """Read a folder's manifests. `lists` are its files of Python requirements, relative to it."""
+
+    def read_here(name: str) -> str:
+        return read(posixpath.normpath(folder + name))
+
     manifest = Manifest()
+    if language is PYTHON:
+        _add_lists(manifest, [*lists, "setup.cfg"], read_here)
     if reader := _READERS.get(language):
         try:
-            reader(manifest, lambda name: read(folder + name))
+            reader(manifest, read_here)
         except (ValueError, TypeError, AttributeError, RecursionError):
             manifest.is_unreadable, manifest.is_empty = True, False
     return manifest
+
+
+def differ_in_metadata_only(path: str, old: bytes, new: bytes) -> bool:
+    """Return whether two versions of a manifest agree but for the package's version, or its description."""
+    try:
+        return _without_metadata(path, old) == _without_metadata(path, new)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _without_metadata(path: str, content: bytes) -> object:
+    text = content.decode("utf-8-sig")
+    if not path.endswith((".json", ".toml")):
+        return _OWN_VERSION.sub("", text, count=1)
+    document = json.loads(text) if path.endswith(".json") else tomli.loads(text)
+    for keys in _METADATA_TABLES:
+        for name in _METADATA:
+            table_at(document, *keys).pop(name, None)
+    return document
 
 
 def _node(manifest: Manifest, read: Read) -> None:
@@ -140,6 +171,8 @@ def _python(manifest: Manifest, read: Read) -> None:
         value_at(document, "tool", "pdm", "dev-dependencies"),
     ]
     _add_requirements(manifest, "\n".join(_strings(requirements)))
+    dynamic = table_at(document, "tool", "setuptools", "dynamic")
+    _add_lists(manifest, _strings([dynamic.get("dependencies"), dynamic.get("optional-dependencies")]), read)
     manifest.needs_paths.update(_paths_in(table_at(uv, "sources")).values())
     for section in (poetry, *table_at(poetry, "group").values()):
         table = table_at(section, "dependencies") | table_at(section, "dev-dependencies")
@@ -150,6 +183,18 @@ def _python(manifest: Manifest, read: Read) -> None:
     if workspace := table_at(uv, "workspace"):
         excluded = [f"!{pattern}" for pattern in _strings(workspace.get("exclude"))]
         manifest.members = _strings(workspace.get("members")) + excluded
+
+
+def _add_lists(manifest: Manifest, names: Iterable[str], read: Read) -> None:
+    """Add the requirements in these files, and in those that they include."""
+    files = list(names)
+    for name in files:
+        text = read(name)
+        _add_requirements(manifest, _INCLUDED_LIST.sub("", text))
+        for included in _INCLUDED_LIST.findall(text):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), included))
+            if path not in files:
+                files.append(path)
 
 
 def _add_requirements(manifest: Manifest, text: str) -> None:

@@ -14,6 +14,7 @@ from boundline_plugins._shared.runners.packages.languages import (
     DOTNET,
     FIXTURES,
     GO,
+    PYTHON,
     RUST,
     SAMPLES,
     TEST_FOLDERS,
@@ -26,6 +27,7 @@ from boundline_plugins._shared.runners.packages.manifests import Manifest, read_
 from boundline_plugins._shared.runners.packages.paths import Read, folder_at, is_listed, outwards
 
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
+_REQUIREMENTS = re.compile(r"(.*?/)??((requirements/[^/]*|[^/]*requirements[^/]*)\.(txt|in|pip))")
 _GO_DECLARATION = re.compile(r"^(func|type|var|const)\b", re.MULTILINE)
 _GO_IMPORT = re.compile(r'"([^"\s]+)"')
 
@@ -133,7 +135,8 @@ class Packages:
         around = list(self._around(folder, language))
         if around and language.has_modules:
             return
-        package = Package(folder, language, read_manifest(language, folder, self.read))
+        lists = self._requirement_lists.get(folder, ()) if language is PYTHON else ()
+        package = Package(folder, language, read_manifest(language, folder, self.read, lists))
         if folder and package.manifest.is_empty:
             return
         workspace = next((each for each in around if each.manifest.members is not None), None)
@@ -192,6 +195,15 @@ class Packages:
     @functools.cached_property
     def _paths(self) -> frozenset[str]:
         return frozenset(self.files)
+
+    @functools.cached_property
+    def _requirement_lists(self) -> dict[str, list[str]]:
+        """By folder, the files of Python requirements in it or in its `requirements/`."""
+        lists = defaultdict(list)
+        for path in self.files:
+            if "requirements" in path and (match := _REQUIREMENTS.fullmatch(path)):
+                lists[match[1] or ""].append(match[2])
+        return lists
 
     @functools.cached_property
     def _named(self) -> dict[tuple[Language, str], list[Package]]:
