@@ -20,6 +20,7 @@ from boundline_core.api import (
     next_line,
     open_workspace,
 )
+from boundline_plugins._shared.runners.environment import require_inside
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import count, some, tail
 from boundline_plugins.services.evidence import traces, trees
@@ -130,6 +131,7 @@ def _repeat(report: _Report, root: Path, receipt: Receipt) -> None:
             echo(f"They get these secret variables: {', '.join(secrets)}")
         if sys.stdin.isatty():
             click.confirm("Run them?", err=True, abort=True)
+    require_inside(root, checks)
     results = Workspace(root).run_checks(checks)
     problems = list(mismatches(root, receipt, results))
     rows = [{"command": each.command, "passed": each.passed, "summary": counts(each)} for each in results]
