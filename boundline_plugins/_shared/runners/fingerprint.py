@@ -148,7 +148,10 @@ def _under(place: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]
             if entry.is_dir(follow_symlinks=False):
                 pending.append(entry.path)
             elif not entry.is_dir():
-                yield from _status(entry.path)
+                try:
+                    yield entry.path, entry.stat()
+                except OSError:
+                    continue
 
 
 def _status(path: str) -> Iterator[tuple[str, os.stat_result]]:

@@ -19,8 +19,12 @@ def find_copies(modules: Collection[tuple[str, str]], invocation: Invocation) ->
     """The project's files in whose place an installed, built or original file with other bytes was loaded."""
     root, original = invocation.root, invocation.copy_of
     homes, copies, ran, ignored = _homes(root), {}, set(), {}
+    names = root.name, (original or root).name
     for name, location in sorted(modules):
-        loaded, top = Path(location), name.partition(".")[0]
+        top = name.partition(".")[0]
+        if top not in homes and not any(each in location for each in names):  # pathlib is slow, so first
+            continue
+        loaded = Path(location)
         if not (top in homes or loaded.is_relative_to(root) or loaded.is_relative_to(original or root)):
             continue
         stem = name.replace(".", "/") + ("/__init__" if loaded.name.startswith("__init__.") else "")

@@ -7,8 +7,7 @@ them, and lets the checks choose.
 import attrs
 from attrs.validators import ge, gt
 
-from boundline_core.api import Flag, Worker, hookimpl
-from boundline_plugins.workers.rewrite.search import work
+from boundline_core.api import Flag, Outcome, Services, Task, Worker, hookimpl
 
 
 @attrs.frozen(kw_only=True)
@@ -18,6 +17,12 @@ class Options:
     batch: int = attrs.field(default=8, validator=gt(0))  # samples asked for at once
     suspects: int = attrs.field(default=3, validator=gt(0))
     temperature: float = attrs.field(default=0.8, validator=ge(0))
+
+
+def work(task: Task, services: Services) -> Outcome:
+    from boundline_plugins.workers.rewrite import search  # every run loads this module, for its flag
+
+    return search.work(task, services)
 
 
 @hookimpl
