@@ -71,6 +71,7 @@ class TestReport:
     #: The test files whose edits only add tests, each with those tests. They ran after all the others.
     additions: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
     order: Literal["kept", "moved", "matters"] = "kept"  # whether that moved them, and they then left a trace
+    followers: tuple[str, ...] = ()  # the tests that stood behind them in their files, the nearest first
 
 
 @attrs.frozen(kw_only=True)

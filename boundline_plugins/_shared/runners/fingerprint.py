@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -20,17 +19,22 @@ from boundline_core.api import (
     status_of,
     top_of,
 )
+from boundline_plugins._shared.source.files import Source
 
 #: What tells one terminal or agent from another, and means nothing to a test.
 _INCIDENTAL_VARIABLE = re.compile(
     r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|PS\d|STY|WINDOWID|GPG_TTY|GIT_(AUTHOR_.*|EDITOR|INDEX_FILE|PREFIX)"
-    r"|(TERM|COLORTERM|TMUX|SSH|XDG_SESSION|VSCODE|ITERM|KITTY|WEZTERM|STARSHIP|ATUIN|BOUNDLINE)(_.*)?|CLAUDE.*"
+    r"|(COLOR)?TERM|TERM_(PROGRAM.*|SESSION_ID)|SSH_(CLIENT|CONNECTION|TTY)|CLAUDE(CODE|_CODE_.*|_PROJECT_DIR)"
+    r"|(TMUX|XDG_SESSION|VSCODE|ITERM|KITTY|WEZTERM|STARSHIP|ATUIN|BOUNDLINE)(_.*)?"
 )
 #: What tests and editors write, and tests do not read.
 _INCIDENTAL_FILE = re.compile(
     r"__pycache__|\.[\w.-]*cache|\.(git|boundline|idea|vscode|DS_Store|hypothesis|nyc_output|vite(-temp|st)?)"
     r"|\.coverage(\..*)?|(coverage|junit)\.xml|htmlcov|.*\.(log|swp|tsbuildinfo)"
 )
+_SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH")
+_EDITABLE = re.compile(r".*\.(pth|egg-link)|__editable__.*\.py")
+_ABSOLUTE_PATH = re.compile(r"(?m)(?:^|(?<='))/[^'\n]+")
 _OUTSIDE_PATH = re.compile(r"""(?<![^\s"'=:])(?:/|\.\./|~/)[^\s"';&|:)]+""")
 
 
@@ -77,8 +81,7 @@ def fingerprint(services: Services, folders: Collection[str]) -> Fingerprint:
 
 def ignored_files(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Yield the ignored files that a test may read, each with its status."""
-    for place in _ignored(root, ()):
-        yield from _under(str(place), set())
+    yield from _under(list(map(str, _ignored(root, ()))), set(), root)
 
 
 def _ignored(root: Path, patterns: Iterable[str]) -> list[Path]:
@@ -92,17 +95,19 @@ def _files(services: Services, folders: Collection[str]) -> Iterator[tuple[str, 
     environments = _environments(services, ignored)
     built = {str(folder.path) for folder in environments if folder.is_cache}
 
-    places = [*ignored, *(folder.path for folder in environments), *map(Path, folders)]
-    for place in places:
-        yield from _under(str(place), built)
-    if top != workspace:
-        yield from _under(str(top), {*built, str(workspace)})
+    places = [*map(str, ignored), *(str(folder.path) for folder in environments), *folders]
+    places += [str(top)] if top != workspace else []
+    leads = [str(workspace / path) for path, entry in services.entries().items() if entry.is_link]
+    for variable in _SEARCH_PATHS:
+        leads += (str(workspace / folder) for folder in os.environ.get(variable, "").split(os.pathsep))
+    yield from _under([*places, *_outside(leads, top)], {*built, str(workspace)}, top)
+
     for file in _named_outside(services):
         yield from _status(str(file))
     for programs in filter(Path.is_absolute, map(Path, os.get_exec_path())):
-        # A folder's own status changes whenever an installer adds or replaces something in it.
-        for folder in (programs, *programs.parent.glob("lib/python*/site-packages/*.dist-info")):
-            yield from _status(str(folder))
+        for file in (*programs.glob("*"), *programs.parent.glob("lib/python*/site-packages/*.dist-info")):
+            if not _INCIDENTAL_FILE.fullmatch(file.name):
+                yield from _status(str(file))
 
 
 def _environments(services: Services, ignored: list[Path]) -> list[EnvironmentFolder]:
@@ -114,11 +119,8 @@ def _environments(services: Services, ignored: list[Path]) -> list[EnvironmentFo
 
 
 def _named_outside(services: Services) -> Iterator[Path]:
-    """Yield the programs and outside files that the checks' commands name, such as a script."""
+    """Yield the files outside the workspace that the checks' commands name, such as a script."""
     for check in services.settings.checks:
-        for name in set(re.findall(r"[\w.+-]+", f"{check.prepare or ''} {check.command}")):
-            if program := shutil.which(name):
-                yield Path(program)
         for word in _OUTSIDE_PATH.findall(f"{check.prepare or ''} {check.command}"):
             file = services.workspace / check.cwd / os.path.expanduser(word)  # noqa: PTH111 (it never raises)
             if os.path.isfile(file):  # noqa: PTH113 (nor does this)
@@ -129,9 +131,14 @@ def _is_incidental(path: str) -> bool:
     return any(map(_INCIDENTAL_FILE.fullmatch, path.split("/")))
 
 
-def _under(place: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield the files at or under a place, which then joins the `skipped`. No link inside is entered."""
-    pending = [place]
+def _outside(leads: Iterable[str], top: Path) -> list[str]:
+    """Return where these paths really lead, if that is beside the repository."""
+    places = map(Path, map(os.path.realpath, leads))
+    return [str(place) for place in places if not (place.is_relative_to(top) or top.is_relative_to(place))]
+
+
+def _under(pending: list[str], skipped: set[str], top: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the files at or under these places, and where a link or an editable install there leads."""
     while pending:
         folder = pending.pop()
         if folder in skipped:
@@ -147,7 +154,12 @@ def _under(place: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]
                 continue
             if entry.is_dir(follow_symlinks=False):
                 pending.append(entry.path)
-            elif not entry.is_dir():
+            elif entry.is_dir():
+                pending += _outside([entry.path], top)
+            else:
+                if _EDITABLE.fullmatch(entry.name):
+                    text = Source.on_disk(Path(folder), entry.name).text
+                    pending += _outside(_ABSOLUTE_PATH.findall(text), top)
                 try:
                     yield entry.path, entry.stat()
                 except OSError:

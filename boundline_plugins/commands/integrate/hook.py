@@ -34,6 +34,10 @@ from boundline_plugins.commands.integrate.verdicts import (
 )
 
 MOST_CHARACTERS = 8000  # of the findings; Claude Code cuts a hook's text at 10,000
+_NOT_RUN_AGAIN = (
+    " No file has changed since the last check, so it was not run again. "
+    "If you have repaired something else, such as a service, `boundline check` shows whether that helped."
+)
 Answer = dict[str, str]
 
 
@@ -115,7 +119,7 @@ def _new_turn(workspace: Workspace, folder: Path) -> Turn:
 
 def _reason(judgement: Judgement, number: int, retries: int) -> str:
     objections = judgement.objections
-    again = " Nothing has changed since the last check, so it was not run again." * judgement.is_repeated
+    again = _NOT_RUN_AGAIN if judgement.is_repeated else ""
     lines = (line.text if isinstance(line, Line) else line for line in finding_lines(objections))
     findings = "\n".join(lines)
     if len(findings) > MOST_CHARACTERS:

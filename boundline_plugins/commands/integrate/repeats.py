@@ -7,6 +7,7 @@ import attrs
 
 from boundline_core.api import CheckRan, Guardian, Services, Verdict, Visitor
 from boundline_plugins._shared.commands import sessionless, state
+from boundline_plugins._shared.object_store import digest
 from boundline_plugins._shared.runners.fingerprint import fingerprint, folders_used
 
 FILE = "verdict.json"
@@ -15,6 +16,7 @@ _HOOK = Guardian(name="stop-hook", check=lambda change, services: ())  # in whos
 
 @attrs.frozen(kw_only=True)
 class Judged:
+    settings: str  # a hash, as those of the user can change within a turn
     turn: float | None  # when the user's latest message came
     trees: tuple[str, str]  # before the turn, and after
     folders: tuple[str, ...]  # as `fingerprint` was given them
@@ -33,6 +35,7 @@ def verify_once(visitor: Visitor, turn: float | None, folder: Path) -> tuple[Ver
         if is_whole and verdict.findings:
             folders = folders_used(ran.result for ran in services.events_of(CheckRan) if not ran.partial)
             judged = Judged(
+                settings=_settings_id(services),
                 turn=turn,
                 trees=(services.change().base, verdict.tree),
                 folders=folders,
@@ -48,5 +51,13 @@ def verify_once(visitor: Visitor, turn: float | None, folder: Path) -> tuple[Ver
 
 def _still_holds(last: Judged, turn: float, services: Services) -> bool:
     change = services.change()
-    is_same = (last.turn, last.trees) == (turn, (change.base, change.tree))
+    is_same = (last.turn, last.trees, last.settings) == (
+        turn,
+        (change.base, change.tree),
+        _settings_id(services),
+    )
     return is_same and last.environment == fingerprint(services, last.folders).digest
+
+
+def _settings_id(services: Services) -> str:
+    return digest(ascii(services.settings).encode())

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from boundline_core.api import Services, TestResult
 from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.expected_tests import expected_tests, not_run
 from boundline_plugins.guardians.checks.sides import Sides
@@ -17,11 +18,12 @@ def affected_tests(
     before, now = compared.before, compared.now
     if not (before.report and now.report) or any(test.outcome == "unloadable" for test in before.tests):
         return None
-    edited = set(sides.old_tests) - _only_added_to(compared) - _of_other_packages(compared, others)
+    rewritten = set(sides.old_tests) - _only_added_to(compared)
+    edited = rewritten - _of_other_packages(compared, others)
     expected = expected_tests(before)
     if any(test.path not in edited for test in not_run(expected, now.tests, before)):
         return None
-    if edited and not _stand_alone(edited, compared, services):
+    if (edited and not _run_apart(edited, compared)) or _may_be_imported(rewritten, compared, services):
         return None
     return [test for test in expected if test.path in edited]
 
@@ -40,14 +42,22 @@ def _of_other_packages(compared: Comparison, others: Sequence[Comparison]) -> se
     return {path for path in theirs if folder and not path.startswith(f"{folder}/")}
 
 
-def _stand_alone(edited: Collection[str], compared: Comparison, services: Services) -> bool:
-    """Return whether these are test files that each run apart, and that no other one imports."""
-    report, files = compared.now.report, _test_files(compared)
-    if not (report and report.isolated and files.difference(report.support).issuperset(edited)):
-        return False
-    names = [PurePosixPath(path).stem for path in edited]
-    texts = (Source.on_disk(services.root, path).text for path in files.difference(edited))
-    return not any(name in text for text in texts for name in names)
+def _run_apart(edited: Collection[str], compared: Comparison) -> bool:
+    report = compared.now.report
+    return bool(
+        report and report.isolated and _test_files(compared).difference(report.support).issuperset(edited)
+    )
+
+
+def _may_be_imported(paths: Collection[str], compared: Comparison, services: Services) -> bool:
+    """Return whether any other code in the check's folder names one of these files."""
+    names, folder = [PurePosixPath(path).stem for path in paths], PurePosixPath(compared.check.cwd)
+    for path in services.files() if names else ():
+        if is_code(path) and path not in paths and PurePosixPath(path).is_relative_to(folder):
+            text = Source.on_disk(services.root, path).text
+            if any(name in text for name in names):
+                return True
+    return False
 
 
 def _test_files(compared: Comparison) -> set[str]:

@@ -10,6 +10,7 @@ from boundline_core.api import BoundlineError, Check, CheckResult, Checks, Findi
 from boundline_plugins._shared.runners.results import within
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests
+from boundline_plugins.guardians.checks.load_failures import does_not_build
 from boundline_plugins.guardians.checks.runs import rerun
 
 MAKE_FAITHFUL = (
@@ -19,8 +20,15 @@ MAKE_FAITHFUL = (
 
 
 def repeat_in_workspace(results: dict[Check, CheckResult], services: Services) -> dict[Check, CheckResult]:
-    """Run what failed once in the user's folder, and build nothing there. It must have the same files."""
-    failed = {check: result for check, result in results.items() if not result.passed}
+    """Run what failed once in the user's folder, and build nothing there. It must have the same files.
+
+    So it can say nothing of a build that fails.
+    """
+    failed = {
+        check: result
+        for check, result in results.items()
+        if not (result.passed or does_not_build(check, result, services))
+    }
     if not (failed and services.in_copy) or services.settings.branch:
         return {}
     repeated = {}

@@ -7,6 +7,7 @@ from boundline_plugins._shared.runners.environment import CANNOT_START, NO_FOLDE
 from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
+from boundline_plugins.guardians.checks.load_failures import failed_to_prepare
 
 MOST_NAMED = 20
 
@@ -24,6 +25,8 @@ def fault(before: CheckResult, now: CheckResult) -> Finding | None:
     elif now.report and now.report.fault:
         problem = f"is at fault: {now.report.fault}"
         fix = "Let the test runner finish, and report every test."
+    elif before.report and not now.report and failed_to_prepare(now):
+        problem, fix = "did not run, as its `prepare` command failed", "Fix what that reports."
     elif before.report and not now.report:
         problem, fix = "no longer gives a test report", "Mend whatever stops the test runner."
     else:

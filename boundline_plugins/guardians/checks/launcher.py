@@ -19,6 +19,7 @@ from boundline_plugins._shared.runners.environment import CANNOT_START, project_
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
 from boundline_plugins._shared.runners.results import settle_retries
 from boundline_plugins.guardians.checks.caches import sound_caches
+from boundline_plugins.guardians.checks.load_failures import PREPARE_FAILED
 
 Ran = tuple[CommandResult, TestReport | None]
 
@@ -39,7 +40,7 @@ class Launcher:
         if check.prepare:
             done, _ = self._invoke(check, check.prepare, (), (), hooked=False)
             if done.exit_code != 0:
-                output = f"{done.output}\nIts prepare command failed: {check.prepare}"
+                output = f"{done.output}\n{PREPARE_FAILED}: {check.prepare}"
                 return attrs.evolve(done, output=output), None
             built = done.changed
         hooked = self.is_hooked(check)
@@ -107,6 +108,7 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         ran_source=any(report.ran_source for report in reports),
         loaded=tuple(sorted({folder for report in reports for folder in report.loaded})),
         isolated=all(report.isolated for report in reports),
+        followers=tuple(id for report in reports for id in report.followers),
         additions={path: tests for report in reports for path, tests in report.additions.items()},
         order=next((report.order for report in reports if report.order != "kept"), "kept"),
     )

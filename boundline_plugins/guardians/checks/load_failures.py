@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import click
 
-from boundline_core.api import Check, CommandResult, Place, Services, TestReport, TestResult
+from boundline_core.api import Check, CheckResult, CommandResult, Place, Services, TestReport, TestResult
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.junit import PLACE
 from boundline_plugins._shared.runners.queries import ask_runners
@@ -18,6 +18,7 @@ from boundline_plugins._shared.runners.results import WHOLE_SUITE
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.wording import tail
 
+PREPARE_FAILED = "Its prepare command failed"
 STOPPED_EARLY = "an error in the code stopped it before any test"
 #: What a compiler or a linter says of a line. A frame of a failing test's stack does not begin like this.
 _DIAGNOSTIC = re.compile(
@@ -53,6 +54,16 @@ def with_load_failure(
     if expects_report and any(_places("\n".join(_DIAGNOSTIC.findall(output)), check, services)):
         return TestReport(tests=(), fault=STOPPED_EARLY)
     return report
+
+
+def failed_to_prepare(result: CheckResult) -> bool:
+    return f"\n{PREPARE_FAILED}: " in result.output
+
+
+def does_not_build(check: Check, result: CheckResult, services: Services) -> bool:
+    """Return whether the check's `prepare` command failed over a line of the project's code."""
+    diagnostics = "\n".join(_DIAGNOSTIC.findall(click.unstyle(result.output)))
+    return failed_to_prepare(result) and any(_places(diagnostics, check, services))
 
 
 def _places(output: str, check: Check, services: Services) -> Iterator[Place]:

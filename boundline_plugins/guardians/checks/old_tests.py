@@ -27,6 +27,8 @@ def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> lis
     if not (sides.old_tests and sides.old_source):
         return [each.before if sides.old_tests else each.now for each in compared]
     affected = {each.check: affected_tests(each, sides, compared, services) for each in compared}
+    whole = {check.cwd for check, tests in affected.items() if tests is None}
+    affected |= {check: None for check in affected if check.cwd in whole}  # one may leave files for the next
     due = {each.check: each for each in compared if affected[each.check] != []}
 
     def try_check(check: Check) -> CheckResult:

@@ -52,4 +52,4 @@ def _failing_alike_alone(runs: Sequence[CheckRan]) -> set[str]:
 
 
 def _failure(test: TestResult) -> tuple[str, str]:
-    return test.id, re.sub(r"0x[\da-f]+|/\S+", "", test.message)
+    return test.id, re.sub(r"0x[\da-f]+|/\S+", "", test.message)  # the values stay, unlike in `without_noise`

@@ -25,6 +25,8 @@ from boundline_plugins.guardians.checks.load_failures import with_load_failure
 from boundline_plugins.guardians.checks.steady_ids import findable, with_steady_ids
 from boundline_plugins.guardians.checks.time_limits import time_for
 
+#: How much of a suite runs again behind the added tests, in their own order.
+_SHARE, _LEAST_FOLLOWERS, _LEAST_SECONDS = 0.05, 10, 1.0
 _Key = tuple[str, Check, bool, int]  # the tree, the check, whether it ran in a copy, and after how many syncs
 
 
@@ -127,22 +129,29 @@ class CheckRunner:
             return done, report
         self._in_order.add(check)
         again, in_order = self._launcher.run(check)
-        # The first run still speaks for the old tests, unless more failed in it.
-        if in_order and _failing(report) <= _failing(in_order):
-            in_order = attrs.evolve(in_order, additions=report.additions)
         return attrs.evolve(again, changed=done.changed + again.changed), in_order
 
     def _order_matters(self, check: Check, report: TestReport) -> bool:
-        """Return whether tests that were moved leave something behind, or pass only in their own places."""
-        if report.order != "moved":
-            return report.order == "matters"
-        failed = {test.path for test in report.tests if test.outcome == "failed"}
-        if not (files := failed.intersection(report.additions)):
+        """Return whether moved tests leave something behind, or end otherwise in their own places."""
+        if report.order != "moved" or not report.additions:
+            return report.order != "kept"
+        if not (tests := _around_added(report)):
             return False
-        _, in_order = self._run_some(check, tuple(test for test in report.tests if test.path in files))
-        passed = {test.id for test in in_order.tests if test.outcome == "passed"} if in_order else set()
-        return not passed.isdisjoint(_failing(report))
+        _, in_order = self._run_some(check, tests)
+        outcomes = {test.id: test.outcome for test in in_order.tests} if in_order else {}
+        return any(outcomes.get(test.id, test.outcome) != test.outcome for test in tests) or not outcomes
 
 
-def _failing(report: TestReport) -> set[str]:
-    return {test.id for test in report.tests if test.failing}
+def _around_added(report: TestReport) -> tuple[TestResult, ...]:
+    """Return the added tests with their nearest followers, or the whole of a file in which one fails."""
+    failed = {test.path for test in report.tests if test.outcome == "failed"}.intersection(report.additions)
+    chosen = {test.id for test in report.tests if test.path in failed}
+    seconds = {test.id: test.seconds for test in report.tests}
+    time_left = max(_LEAST_SECONDS, _SHARE * sum(seconds.values()))
+    for id in report.followers[: max(_LEAST_FOLLOWERS, int(_SHARE * len(seconds)))]:
+        if seconds.get(id, 0) <= time_left:
+            time_left -= seconds.get(id, 0)
+            chosen.add(id)
+    if chosen:
+        chosen.update(*report.additions.values())
+    return tuple(test for test in report.tests if test.id in chosen)

@@ -1,11 +1,13 @@
 """Finding the test files whose edits only add tests, and can do nothing until those tests run."""
 
 import ast
+import contextlib
 import functools
 import posixpath
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from boundline_core.api import FileChange, Invocation
 from boundline_plugins._shared.source.files import PythonFunction, Source, versions
@@ -22,17 +24,21 @@ class HasEffects(Exception):
     """An edit may change what an old test does."""
 
 
-def added_names(invocation: Invocation) -> dict[str, list[str]]:
-    """Return the names that each such file adds, as `name` or `Class.name`."""
+class Added(NamedTuple):
+    names: dict[str, list[str]]  # for each such file, as `name` or `Class.name`
+    witnesses: list[str]  # the old test files that have the same imports, and so must be in the run
+
+
+def find_added(invocation: Invocation) -> Added:
+    found = Added({}, [])
     if any(map(_gains_getattr, invocation.edits)):
-        return {}  # importing a name could then run it
-    found = {}
+        return found  # importing a name could then run it
     for file in invocation.edits:
         if _TEST_FILE.search(file.path) and not file.is_deleted:
-            try:
-                found[file.path] = _File(file, invocation).added()
-            except HasEffects:
-                continue
+            edit = _File(file, invocation)
+            with contextlib.suppress(HasEffects):
+                found.names[file.path] = edit.added()
+                found.witnesses.extend(edit.witnesses)
     return found
 
 
@@ -45,12 +51,15 @@ def _gains_getattr(file: FileChange) -> bool:
 class _File:
     def __init__(self, file: FileChange, invocation: Invocation) -> None:
         self._old, self._new = versions(file)
-        self._invocation = invocation
+        self._invocation, self._is_new = invocation, file.is_new
+        self.witnesses: list[str] = []
         self._words = set(re.findall(r"\w+", self._old.text))
 
     def added(self) -> list[str]:
         if _STAR_IMPORT.search(self._old.text):
             raise HasEffects  # no name is known to be new
+        if self._is_new and self._is_imported():
+            raise HasEffects  # it takes the place of another module
         if not self._new.tree.body or (self._old.text.strip() and not self._old.tree.body):
             raise HasEffects  # it is too long to read, or no Python that this one knows
         return list(self._in_body(_one_name_each(self._old.tree.body), _one_name_each(self._new.tree.body)))
@@ -114,6 +123,12 @@ class _File:
                 names.update(re.findall(r"""["'.](\w+)""", text))
         return names
 
+    def _is_imported(self) -> bool:
+        module = posixpath.basename(self._new.path).removesuffix(".py")
+        imports = re.compile(rf"(?m)^\s*(from|import)\s.*\b{re.escape(module)}\b")
+        others = (path for path in self._invocation.files - {self._new.path} if path.endswith(".py"))
+        return any(imports.search(Source.on_disk(self._invocation.root, path).text) for path in others)
+
     def _is_loaded_anyway(self, module: str, name: str = "") -> bool:
         """Return whether importing it runs nothing that the old tests do not run before they start."""
         if module.partition(".")[0] in ("pytest", *sys.stdlib_module_names):
@@ -123,17 +138,19 @@ class _File:
             wanted = rf"(from|import) {re.escape(module)}(\.{name}\b| import .*\b{name}\b)"
         else:
             wanted = rf"(from|import) {re.escape(module)}\b"
-        return any(
-            re.search(f"(?m)^{wanted}", text) for text in self._old_tests(is_relative=module[0] == ".")
-        )
+        for source in self._old_tests(is_relative=module[0] == "."):
+            if re.search(f"(?m)^{wanted}", source.text):
+                self.witnesses.append(source.path)
+                return True
+        return False
 
-    def _old_tests(self, *, is_relative: bool) -> Iterator[str]:
-        yield self._old.text
+    def _old_tests(self, *, is_relative: bool) -> Iterator[Source]:
+        yield self._old
         edited, folder = {file.path for file in self._invocation.edits}, posixpath.dirname(self._new.path)
-        for path in self._invocation.files - edited:
+        for path in sorted(self._invocation.files - edited, key=lambda path: (path.count("/"), path)):
             is_beside = posixpath.dirname(path) == folder
             if _TEST_FILE.search(path) and (is_beside or (path.startswith(f"{folder}/") and not is_relative)):
-                yield Source.on_disk(self._invocation.root, path).text
+                yield Source.on_disk(self._invocation.root, path)
 
 
 def _has_module(files: Iterable[str], path: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Invocation
-from boundline_plugins.runners.python.additions import added_names
+from boundline_plugins.runners.python.additions import find_added
 
 PROBE = "boundline_probe"
 
@@ -59,9 +59,11 @@ def _with_probe(invocation: Invocation) -> Invocation:
     target.mkdir()
     for file in Path(__file__).with_name("probe").glob("*.py"):
         shutil.copyfile(file, target / file.name)
+    added = find_added(invocation)
     orders = {
         "only": [test.id for test in invocation.only],
-        "added": added_names(invocation),
+        "added": added.names,
+        "witnesses": added.witnesses,
         "has_cwd": bool(invocation.check.cwd),
         "root": str(invocation.root.resolve()),
         "original": invocation.copy_of and str(invocation.copy_of.resolve()),

@@ -23,6 +23,7 @@ from boundline_plugins.runners.python.commands import command_for
 from boundline_plugins.runners.python.copies import find_copies
 from boundline_plugins.runners.python.sides import is_test
 
+MOST_FOLLOWERS = 200
 _ORDERS: Final = ("kept", "moved", "matters")
 _FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)', re.MULTILINE)
 
@@ -52,7 +53,13 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                         own_path(Path(start["cwd"], each), invocation.root) for each in line["support"]
                     )
                 case "added":
-                    additions.append({"files": dict(line["files"]), "order": _ORDERS.index(line["order"])})
+                    additions.append(
+                        {
+                            "files": dict(line["files"]),
+                            "order": _ORDERS.index(line["order"]),
+                            "followers": list(map(str, line["followers"])),
+                        }
+                    )
                 case "stopped":
                     fault = CUT_SHORT
                 case "muffled":
@@ -70,7 +77,8 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         environment=_outside(sites, invocation),
         ran_source=_ran_source([file for _, file in modules], tests.values(), invocation),
         loaded=own_folders((file for _, file in modules), invocation),
-        additions=_additions(additions, invocation.root) if len(additions) == runs else {},
+        additions=_additions(additions, invocation.root) if len(additions) == runs == 1 else {},
+        followers=tuple(id for each in additions for id in each["followers"])[:MOST_FOLLOWERS],
         order=_ORDERS[max((each["order"] for each in additions), default=0)],
     )
 

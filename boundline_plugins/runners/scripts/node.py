@@ -9,6 +9,7 @@ from boundline_plugins._shared.environments.documents import read_json, value_at
 from boundline_plugins._shared.environments.membership import node_workspace
 from boundline_plugins._shared.runners.declared.calls import Grammar, declared_calls, is_own_path
 from boundline_plugins._shared.runners.declared.scripts import is_no_check, named_script
+from boundline_plugins.runners.scripts.node_builds import needs_build
 
 _MANAGERS = {
     "pnpm-lock.yaml": "pnpm",
@@ -54,12 +55,8 @@ def find(root: Path) -> Detection | None:
         commands = [_once(command, named_script(scripts, name), manager)]
     else:
         summary, commands = _runners(root, package, "yarn" if (top / ".pnp.cjs").exists() else "npx --no")
-    # A library's tests may import its build output, which would otherwise be stale.
-    is_library = value_at(package, "main") or value_at(package, "exports")
-    builds = is_library and value_at(scripts, "build") and not is_no_check(named_script(scripts, "build"))
-    checks = tuple(
-        Check(command=each, prepare=f"{manager} run build" if builds else None) for each in commands
-    )
+    prepare = f"{manager} run build" if commands and needs_build(root, package) else None
+    checks = tuple(Check(command=command, prepare=prepare) for command in commands)
     return Detection(summary=f"JavaScript, with {summary}", checks=checks) if checks else None
 
 

@@ -233,3 +233,9 @@ def test_a_workers_write_through_a_shared_folder_waits_in_later_sessions_too(sou
     result = run(sound, writes({".venv/lib/hook.pth": "", "README": "Docs."}), check=GREP)
     assert (result.exit_code, rules(result)) == (3, [("risk", "environment")])
     assert run(sound, writes({"README": "More."}), check=GREP).exit_code == 3
+
+
+def test_a_run_can_start_on_a_build_that_fails_over_the_code(calc):
+    build = f"{GREP} || {{ echo calc.py:2:12: error; false; }}"
+    calc.write({".boundline/config.toml": f"checks = [{{ command = 'true', prepare = '''{build}''' }}]\n"})
+    assert ending(run(calc, FIX, check=None)) == (0, "completed", "checked")

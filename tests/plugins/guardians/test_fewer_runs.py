@@ -73,9 +73,11 @@ def test_a_fix_with_a_new_test_runs_the_others_twice_and_the_next_change_once(su
     assert runs_of(suite) == 1
 
 
-@pytest.mark.parametrize("what", ["variable", "ignored file", "program"])
+@pytest.mark.parametrize("what", ["variable", "ignored file", "program", "module"])
 def test_a_pass_is_forgotten_when_the_environment_changes(suite, what):
     (suite.home / "bin").mkdir()
+    (suite.home / "lib").mkdir()
+    suite.env["PYTHONPATH"] += f":{suite.home / 'lib'}"
     suite.env["PATH"] += f":{suite.home / 'bin'}"
     assert suite.boundline("check", f"--check={UNITTEST}").exit_code == 0
     runs_of(suite)
@@ -84,7 +86,7 @@ def test_a_pass_is_forgotten_when_the_environment_changes(suite, what):
     elif what == "ignored file":
         suite.write({"local.txt": "2"})
     else:
-        (suite.home / "bin/tool").touch()
+        (suite.home / ("bin/tool" if what == "program" else "lib/tool.py")).touch()
     assert run(suite, REMARK).exit_code == 0
     assert runs_of(suite) == 2
 
@@ -135,6 +137,28 @@ def test_a_new_test_that_breaks_a_later_one_is_rejected(suite, check):
     result = run(suite, writes({"calc.py": FIXED, "test_a.py": FIRST + leak}), check=check)
     assert result.exit_code == 1
     assert "test_zero" in messages(result)
+
+
+def test_a_new_test_that_spoils_a_fixture_for_the_next_one_is_rejected(suite):
+    fixture = "import pytest\n\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n"
+    empty = "\n\ndef test_empty(cart):\n    assert cart == []\n"
+    suite.write({"test_cart.py": fixture + empty})
+    adds = "\n\ndef test_add(cart):\n    cart.append(1)\n    assert cart\n"
+    result = run(suite, writes({"test_cart.py": fixture + adds + empty}), check=PYTEST)
+    assert result.exit_code == 1
+    assert "test_empty" in messages(result)
+
+
+def test_a_test_that_the_remembered_pass_skipped_and_could_now_run_must_run(suite):
+    condition = "os.path.exists(os.environ['RAN'] + '.up') and calc.ON"
+    live = f"\n    def test_live(self):\n        if not ({condition}):\n"
+    suite.write(
+        {"calc.py": f"{BROKEN}ON = True\n", "test_z.py": f"{LAST}{live}            self.skipTest('')\n"}
+    )
+    suite.commit()
+    assert suite.boundline("check", f"--check={UNITTEST}").exit_code == 0
+    (suite.home / "ran.up").touch()
+    assert run(suite, writes({"calc.py": f"{BROKEN}ON = False\n"})).exit_code == 1
 
 
 def test_a_new_test_that_needs_its_place_keeps_it(suite):

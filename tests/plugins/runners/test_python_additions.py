@@ -5,7 +5,7 @@ from judged import file_change
 
 from boundline_core import api
 from boundline_plugins.guardians.checks.time_limits import time_for
-from boundline_plugins.runners.python.additions import added_names
+from boundline_plugins.runners.python.additions import find_added
 
 OLD = """\
 import pytest
@@ -34,7 +34,7 @@ def added(root, new, old=OLD, others=()):
         files=files,
         edits=edits,
     )
-    return added_names(call).get("tests/test_calc.py")
+    return find_added(call).names.get("tests/test_calc.py")
 
 
 @pytest.mark.parametrize(

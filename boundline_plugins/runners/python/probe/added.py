@@ -9,7 +9,7 @@ import functools
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable  # noqa: UP035
 
 from . import ORDERS, emit
 
@@ -27,7 +27,7 @@ class Additions:
         self._found: dict[str, list[str]] = {}  # for each of those files that is in the run, its added tests
         self._is_moved = self._is_mixed = self._has_begun = False
         self._before: object = None
-        self._left_a_trace = False
+        self._followers: list[tuple[int, str]] = []  # how far each stood behind an added test, and its id
 
     def has(self, id: str, names: list[str], module: Any, function: Any) -> bool:
         """Whether a test is an added one. `names` lead from its module to it, and it may be inherited."""
@@ -43,32 +43,45 @@ class Additions:
             return False
         return True
 
-    def last(self, tests: list[Any], added: list[Any]) -> list[Any]:
-        """Return the tests with the added ones at the end."""
+    def last(
+        self, tests: list[Any], added: list[Any], describe: Callable[[Any], tuple[str, object]]
+    ) -> list[Any]:
+        """Return the tests with the added ones at the end. `describe` gives a test's id and module."""
         chosen = set(map(id, added))
         ordered = [test for test in tests if id(test) not in chosen] + added
         self._is_moved = list(map(id, ordered)) != list(map(id, tests))
+        latest: dict[object, int] = {}  # where each module's latest added test stood
+        for place, test in enumerate(tests):
+            name, module = describe(test)
+            if id(test) in chosen:
+                latest[module] = place
+            elif module in latest:
+                self._followers.append((place - latest[module], name))
         return ordered
 
     def before(self, is_added: bool) -> None:
         """Note that a test is about to be set up."""
         self._is_mixed |= self._has_begun and not is_added
         if is_added and not self._has_begun:
-            self._has_begun = True
-            self._before = _state() if self._is_moved else None
+            self._has_begun, self._before = True, _state()
 
     def after_the_last(self) -> None:
-        self._left_a_trace = self._before is not None and self._before != _state()
+        self._is_mixed |= self._before != _state()  # which an old fixture's teardown may yet look at
 
     def report(self) -> None:
+        loaded = set(map(_file_of, list(sys.modules.values()))) if ORDERS["witnesses"] else set()
+        is_apart = not self._is_mixed and all(
+            str(Path(ORDERS["root"], path)) in loaded for path in ORDERS["witnesses"]
+        )
         order = "kept"
         if self._is_moved:
-            order = "matters" if self._left_a_trace or self._is_mixed else "moved"
-        emit("added", files={} if self._is_mixed else self._found, order=order)
+            order = "moved" if is_apart else "matters"
+        followers = [name for _, name in sorted(self._followers)]
+        emit("added", files=self._found if is_apart else {}, order=order, followers=followers)
 
 
 def _file_of(module: Any) -> str:
-    return _real_path(str(getattr(module, "__file__", "")))
+    return _real_path(str(vars(module).get("__file__") if isinstance(module, type(sys)) else ""))
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033

@@ -87,7 +87,9 @@ class _AddedLast:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: Any) -> None:
         added = [item for item in session.items if self._is_added(item)]
-        session.items[:] = self._additions.last(session.items, added)
+        session.items[:] = self._additions.last(
+            session.items, added, lambda item: (_id(item.config, item.nodeid), _file(item))
+        )
         self._added = set(added)
 
     @pytest.hookimpl(tryfirst=True)

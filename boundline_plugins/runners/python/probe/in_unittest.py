@@ -84,7 +84,7 @@ def _put_added_last(suite: Any) -> Additions | None:
         if additions.has(test.id(), names, module, getattr(type(test), names[-1], None)):
             added.append(test)
     if added:
-        ordered = additions.last(tests, added)
+        ordered = additions.last(tests, added, lambda test: (test.id(), type(test).__module__))
         steps: list[Any] = [
             *ordered[: -len(added)],
             _Pause(lambda: additions.before(is_added=True)),
