@@ -15,7 +15,7 @@ from boundline_core.api import (
     TestReport,
     TestResult,
 )
-from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
+from boundline_plugins._shared.runners.environment import CANNOT_START, NO_FOLDER, project_variables
 from boundline_plugins._shared.runners.queries import ask_runners, pass_through_runners
 from boundline_plugins._shared.runners.results import settle_retries
 from boundline_plugins.guardians.checks.caches import sound_caches
@@ -35,7 +35,7 @@ class Launcher:
     def run(self, check: Check, only: tuple[TestResult, ...] = (), edits: tuple[FileChange, ...] = ()) -> Ran:
         """Run `prepare` and then the command, again without the hook if that keeps it from starting."""
         if not (self._services.root / check.cwd).is_dir():
-            return CommandResult(exit_code=CANNOT_START[-1], output=f"There is no folder {check.cwd}."), None
+            return CommandResult(exit_code=CANNOT_START[-1], output=f"{NO_FOLDER}{check.cwd}."), None
         built: tuple[str, ...] = ()
         if check.prepare:
             done, _ = self._invoke(check, check.prepare, (), (), hooked=False)

@@ -13,7 +13,9 @@ from boundline_plugins._shared.source.files import Source
 
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST = re.compile(r"(^|[/._-])(tests?|specs?|__tests__|e2e|jest|vitest)[/._-]")
-_MAY_GENERATE_SOURCE = re.compile(r"\b(node|tsx|ts-node|bun|make|sh|bash)\s|gen|wasm|gyp|napi")
+_MAY_GENERATE_SOURCE = re.compile(
+    r"(?m)(^|[;&|])\s*((node|tsx|ts-node|bun|make|sh|bash)\s|\./)|gen\b|generate|wasm|gyp|napi"
+)
 
 
 def needs_build(root: Path, package: Any) -> bool:

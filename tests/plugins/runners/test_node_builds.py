@@ -9,6 +9,7 @@ from boundline_plugins.runners.scripts.node_builds import needs_build
     ("test", "build", "is_needed"),
     [
         ("import { total } from './total.ts';", "tsc", False),
+        ("import { total } from './total.ts';", "esbuild src/index.ts --platform=node --bundle", False),
         ("import { total } from './total.ts';", "node scripts/tables.js && tsc", True),
         ("import { total } from 'shop';", "tsc", True),
         ("const { total } = require('..');", "tsc", True),
