@@ -15,7 +15,8 @@ from boundline_plugins._shared.runners.declared.calls import Call
 from boundline_plugins._shared.runners.environment import nearest_virtualenv
 from boundline_plugins.runners.python import declared
 
-_SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "tox.toml", "requirements*.txt")
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+_SETTINGS = (*_MANIFESTS, "tox.ini", "tox.toml", "requirements*.txt")
 _MARKS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "tests/conftest.py")
 _TESTS = (
     "test*.py",
@@ -88,9 +89,12 @@ def _needs_source_path(root: Path, settings: str, calls: list[Call]) -> bool:
 
 
 def _test_files(root: Path) -> Iterator[Path]:
+    """Yield the project's own tests: none in a hidden folder, or of another project in this one."""
     for pattern in _TESTS:
         for file in root.glob(pattern):
-            if not file.relative_to(root).parts[0].startswith("."):
+            top = root / file.relative_to(root).parts[0]
+            is_project = not top.name.startswith("test") and any((top / name).exists() for name in _MANIFESTS)
+            if not (top.name.startswith(".") or is_project):
                 yield file
 
 
@@ -117,6 +121,8 @@ def _unittest_arguments(root: Path, test: Path) -> str:
         return "manage.py test"
     if module := _django_settings(root):
         return f"-m django test --settings={shlex.quote(module)}"
-    top = test.relative_to(root).parts[0]
-    discoverable = test.parent == root or (root / top / "__init__.py").exists()
-    return "-m unittest" if discoverable else f"-m unittest discover -s {shlex.quote(top)}"
+    # Discovery descends only into packages.
+    start = next(folder for folder in test.parents if folder == root or not (folder / "__init__.py").exists())
+    if start == root:
+        return "-m unittest"
+    return f"-m unittest discover -s {shlex.quote(start.relative_to(root).as_posix())}"

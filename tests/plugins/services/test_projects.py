@@ -2,6 +2,7 @@ import tomllib
 
 import pytest
 from monorepos import crate, module, node, python
+from support import CALC
 
 from boundline_core.api import Workspace
 
@@ -31,6 +32,10 @@ def with_script(script, **fields):
 
 LAYOUTS = {
     "subfolders": (python("api") | node("web"), [f"cd api && {PYTEST}", "cd web && npm test"]),
+    "unittest beside loose source": (
+        python("api") | {"api/tests/test_app.py": CALC["test_calc.py"], "jobs/nightly.py": ""},
+        ["cd api && python -m unittest discover -s tests"],
+    ),
     "a name that no cwd can have": (node("a\tb") | node("web"), ["cd web && npm test"]),
     "a root with projects in it": (
         python("") | python("plugins/a") | python("plugins/b"),
