@@ -17,6 +17,7 @@ from boundline_core.errors import (
     Exit,
     ModelError,
     checkout_lost,
+    checkout_moved,
     pausing_when_full,
 )
 from boundline_core.hookspecs import hookimpl
@@ -381,6 +382,7 @@ __all__ = [
     "WritesReset",
     "can_prompt",
     "checkout_lost",
+    "checkout_moved",
     "command",
     "dump",
     "echo",

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+CHECKOUT_MOVED = "checkout_moved"
+
 
 class Exit(enum.IntEnum):
     DONE = 0
@@ -94,6 +96,11 @@ def suspend(exit_code: Exit, code: str, message: str, next_command: str = "bound
 
 def checkout_lost() -> Suspend:
     return suspend(Exit.PAUSED, "checkout_lost", "The checkout was deleted. It can be made again.")
+
+
+def checkout_moved() -> Suspend:
+    """Return the pause after `Copies.move`, from which a command goes on by itself."""
+    return suspend(Exit.PAUSED, CHECKOUT_MOVED, "The checkout's path may be at fault, so it moves.")
 
 
 def raise_first(errors: Iterable[BoundlineError]) -> None:

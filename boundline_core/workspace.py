@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants, require_operator
-from boundline_core.errors import BoundlineError
+from boundline_core.errors import CHECKOUT_MOVED, BoundlineError
 from boundline_core.journal.events.sessions import WorkspaceInitialized
 from boundline_core.journal.lookup import find_session, read_session
 from boundline_core.journal.session import Session
@@ -114,7 +114,7 @@ class Workspace:
         with self._session(flags) as runtime:
             require_open_goal(runtime.session)
             runs.plan(runtime, plan, flags, trusting=self._trusting)
-        return project_status(runtime.session)
+        return self.plan(plan) if _has_moved(runtime) else project_status(runtime.session)
 
     def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
         """With a goal: init if needed, then take it from the start. Without: start or resume."""
@@ -129,7 +129,7 @@ class Workspace:
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
             runs.run(runtime, flags, trusting=self._trusting)
-        return project_status(runtime.session)
+        return self.run() if _has_moved(runtime) else project_status(runtime.session)
 
     def land(
         self,
@@ -194,16 +194,21 @@ class Workspace:
         else:
             self._require(trust.untrusted_options(self.grants, in_force, flags))
         in_force = sessionless.with_detected_checks(self._layout, in_force)
-        with sessionless.read_only_runtime(
-            self._layout, in_force, self._observers, recorded=recorded
-        ) as runtime:
+
+        def open_runtime() -> Runtime:
+            runtime = opened.enter_context(
+                sessionless.read_only_runtime(self._layout, in_force, self._observers, recorded=recorded)
+            )
             for name in in_force.settings.options.get("guardians", {}):
                 runtime.plugins.find("guardians", name)  # a misspelt table must not pass unnoticed
             if flags:
                 refuse_secret_flags(runtime.secrets.redactor, flags)
             if originals is not None:
                 sessionless.take_change(runtime, originals, set(left_out))
-            yield Visitor(runtime)
+            return runtime
+
+        with contextlib.ExitStack() as opened:
+            yield Visitor(open_runtime)
 
     def run_checks(self, checks: Iterable[Check], *, repeat: bool = True, **flags: Any) -> list[CheckResult]:
         """Run each in a copy, for its result. With `repeat`, a failure runs again in the user's folder."""
@@ -289,3 +294,8 @@ class Workspace:
 
     def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
         trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
+
+
+def _has_moved(runtime: Runtime) -> bool:
+    """Return whether the session has paused only to go on in another checkout."""
+    return runtime.session.reason == CHECKOUT_MOVED

@@ -36,7 +36,8 @@ def linter_cache(tmp_path_factory, programs):
 
 
 @pytest.fixture
-def project(project, request, programs):
+def project(project, request, programs, tmp_path):
+    project.env["TMPDIR"] = str(tmp_path)  # where the spare pool of checkouts lies
     marks = {mark.name for mark in request.node.iter_markers()}
     if any(mark.startswith("real_") for mark in marks):  # these need the tools that are installed beside us
         project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

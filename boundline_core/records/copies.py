@@ -14,6 +14,9 @@ class Copies(Protocol):
     def claim(self, session: str | None, spared: Collection[str]) -> "Copy":
         """Hold the session's own copy, or another that none of the `spared` sessions has."""
 
+    def move(self, failure: str) -> bool:
+        """Keep the next copies elsewhere if their place may have caused this failure. Return whether so."""
+
     def measure(self) -> int:
         """Return the bytes that a copy would take, or raise `BoundlineError` if none can be made."""
 

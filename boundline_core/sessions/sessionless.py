@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -12,7 +12,7 @@ from boundline_core.checkout.originals import store_base
 from boundline_core.checkout.read_only import ReadOnlyCheckout
 from boundline_core.checkout.snapshots import MemoryCheckpoints
 from boundline_core.configuration.config import Rules, Table
-from boundline_core.errors import BoundlineError, EffectError, Exit, Suspend, some
+from boundline_core.errors import CHECKOUT_MOVED, BoundlineError, EffectError, Exit, Suspend, some
 from boundline_core.journal.events.base import CORE
 from boundline_core.journal.events.files import BaselineTaken
 from boundline_core.journal.events.work import CheckFinished
@@ -42,12 +42,18 @@ from boundline_core.system.lock import folder_is_held
 class Visitor:
     """A command's handle on the guardians and services, where there is no session."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, open_runtime: Callable[[], Runtime]) -> None:
+        self._open_runtime, self._runtime = open_runtime, open_runtime()
 
     def verify(self) -> Verdict:
         """What the guardians say of the change."""
-        return _judge(self._runtime)
+        try:
+            return _judge(self._runtime)
+        except Suspend as suspension:
+            if suspension.error.code != CHECKOUT_MOVED:
+                raise
+        self._runtime = self._open_runtime()
+        return self.verify()
 
     def services(
         self, plugin: Capability, *, goal: str | None = None

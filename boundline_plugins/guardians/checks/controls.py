@@ -6,7 +6,17 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from boundline_core.api import BoundlineError, Check, CheckResult, Checks, Finding, Services, TestResult
+from boundline_core.api import (
+    BoundlineError,
+    Check,
+    CheckResult,
+    Checks,
+    Copies,
+    Finding,
+    Services,
+    TestResult,
+    checkout_moved,
+)
 from boundline_plugins._shared.runners.results import within
 from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests
@@ -57,6 +67,13 @@ def passing_in(result: CheckResult, tests: Iterable[TestResult]) -> list[TestRes
     return passing
 
 
+def try_elsewhere(check: Check, tests: Sequence[TestResult], services: Services) -> None:
+    """Start over in a copy at another path, if these tests fail only in this one and that may be why."""
+    can_be_made_again = all(file.is_protected for file in services.change().files)
+    if can_be_made_again and services.get(Copies).move(f"{check.line} {sorted(test.id for test in tests)}"):
+        raise checkout_moved()
+
+
 def unfaithful_copy(check: Check, problem: str, detail: str, services: Services) -> BoundlineError:
     """Return the stop for a check that works in the user's folder, and not in the checkout."""
     lines = [
@@ -64,12 +81,6 @@ def unfaithful_copy(check: Check, problem: str, detail: str, services: Services)
         textwrap.indent(tail(detail, 10), "  "),
         f"{MAKE_FAITHFUL} Or work in your own folder.",
     ]
-    added_folders = set(services.root.parts) - set(services.workspace.parts)
-    if any(name.startswith(".") for name in added_folders):
-        lines.append(
-            "The checkout lies in a hidden folder, which some code refuses, as express does when it sends "
-            "a file. To move it, set XDG_CACHE_HOME to a path with no such folder."
-        )
     if check.prepare:
         lines.append("Its `prepare` command did not run in your folder, so the build there may be old.")
     message = "\n".join(filter(str.strip, lines))
@@ -89,8 +100,12 @@ def behaves_alike(compared: Comparison, tests: Sequence[TestResult], services: S
             return True
         whole = runner.run(check)  # a test may depend on the others
     if tests:
-        return endings(tests) <= endings(whole.tests)
-    return whole.exit_code == now.exit_code and endings(whole.tests) == endings(now.tests)
+        is_alike = endings(tests) <= endings(whole.tests)
+    else:
+        is_alike = whole.exit_code == now.exit_code and endings(whole.tests) == endings(now.tests)
+    if not is_alike:
+        try_elsewhere(check, failing_tests(whole), services)
+    return is_alike
 
 
 def not_credited(compared: Comparison, consequence: str, tests: Sequence[TestResult] = ()) -> Finding:

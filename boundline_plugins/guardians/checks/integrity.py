@@ -60,7 +60,7 @@ def _try_other_trees(
     proving = [] if gaps else proof.new_tests_that_prove(compared, sides, services)
     fixed = []
     for each, old in zip(compared, old_tests.run(compared, sides, services), strict=True):
-        yield from old_tests.objections(each, old, sides)
+        yield from old_tests.objections(each, old, sides, services)
         if change.files and (tests := proof.fixed_tests(each, old)):
             yield from old_tests.fixed_by_documents(each.check, tests, sides, services)
             fixed.append((each, tests))

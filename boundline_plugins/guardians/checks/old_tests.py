@@ -7,6 +7,7 @@ import attrs
 from boundline_core.api import Check, CheckResult, Checks, Finding, Services, TestResult
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.wording import some
+from boundline_plugins.guardians.checks import controls
 from boundline_plugins.guardians.checks.affected import affected_tests
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests, passed_ids
 from boundline_plugins.guardians.checks.diffs import risk_with_diff
@@ -15,6 +16,7 @@ from boundline_plugins.guardians.checks.expected_tests import (
     lost_unseen,
     not_run,
 )
+from boundline_plugins.guardians.checks.no_copy import untried_tests
 from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
@@ -44,12 +46,16 @@ def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> lis
     return [results.get(each.check, each.now) for each in compared]
 
 
-def objections(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Finding]:
+def objections(compared: Comparison, old: CheckResult, sides: Sides, services: Services) -> Iterator[Finding]:
     """Ask about what passes only because the test side changed."""
     if old is compared.now:
         return
     excused = frozenset() if sides.old_source else compared.baseline.flaky
-    if not_passing := _not_passing(compared, old, sides, excused):
+    not_passing = _not_passing(compared, old, sides, excused)
+    if _is_the_copys_fault(compared, old, not_passing, sides, services):
+        why = f"`{old.command}` does not treat a copy like your folder"
+        yield from untried_tests(sides, why, controls.MAKE_FAITHFUL)
+    elif not_passing:
         names = some([test.id for test in not_passing])
         if sides.old_source:
             message = f"The new source does not pass the old {names}."
@@ -106,6 +112,20 @@ def _run_check(compared: Comparison, services: Services) -> CheckResult:
     tolerated = failing_ids(compared.now)
     runner = services.get(Checks)
     return run_with_retries(compared.check, compared.baseline, runner, lambda t: t.id not in tolerated).now
+
+
+def _is_the_copys_fault(
+    compared: Comparison,
+    old: CheckResult,
+    not_passing: Sequence[TestResult],
+    sides: Sides,
+    services: Services,
+) -> bool:
+    """Return whether the old tests object in a copy where the change itself does no better."""
+    names = {test.id for test in not_passing}
+    tests = [test for test in compared.now.tests if test.id in names]
+    is_in_question = bool(tests) if not_passing else _still_objects(compared, old, sides)
+    return is_in_question and not controls.behaves_alike(compared, tests, services)
 
 
 def _not_passing(

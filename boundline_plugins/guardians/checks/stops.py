@@ -77,6 +77,8 @@ def require_named_tests(results: Sequence[CheckResult]) -> None:
 def require_faithful(check: Check, failures: OldFailures, services: Services) -> None:
     """Stop before any work if the check cannot judge it in the checkout."""
     result = failures.result
+    if failures.fails_only_here:
+        controls.try_elsewhere(check, failures.only_here, services)
     if tests := failures.only_here:
         problem = f"fails on {some([test.id for test in tests], 3)}"
         raise controls.unfaithful_copy(check, problem, tests[0].message, services)

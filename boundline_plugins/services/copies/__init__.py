@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from boundline_core.api import Service, Services, hookimpl, pool_folders, top_of
 from boundline_plugins.services.copies.copy import Copy
+from boundline_plugins.services.copies.hidden_folders import leave_hidden_folder
 from boundline_plugins.services.copies.pool import claim_slot, free_checkouts
 from boundline_plugins.services.copies.slot import Slot
 
@@ -15,6 +16,9 @@ class Pool:
     def claim(self, session: str | None, spared: Collection[str]) -> Copy:
         top = top_of(self._workspace)
         return Copy(claim_slot(self._workspace, top, session, spared), top, self._services)
+
+    def move(self, failure: str) -> bool:
+        return leave_hidden_folder(self._workspace, failure)
 
     def measure(self) -> int:
         unused = Slot(pool_folders()[0] / "unused")

@@ -6,13 +6,18 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, folders_for, pausing_when_full, pool_folders
+from boundline_plugins.services.copies.hidden_folders import abandoned_folders, folders_by_preference
 from boundline_plugins.services.copies.slot import Slot
 
 
 def claim_slot(workspace: Path, top: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
     """Lock a slot in the first pool that can be written and lies outside the repository at `top`."""
+    for folder in abandoned_folders(workspace):
+        for slot in _slots_in(folder, "*"):
+            if not slot.read_note().is_irreplaceable:
+                slot.free()
     cause = "that lies inside the project"
-    for folder in folders_for(workspace):
+    for folder in folders_by_preference(workspace):
         if not folder.is_relative_to(top):
             try:
                 with pausing_when_full():

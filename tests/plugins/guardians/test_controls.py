@@ -26,6 +26,7 @@ class Data(unittest.TestCase):
     def test_data(self):
         open("data/a").close()
 """
+EDITED_TESTS = TESTS.replace("assertEqual", "assertAlmostEqual")
 ONE_MORE = f"{TESTS}\n    def test_more(self):\n        self.assertEqual(double(3), 6)\n"
 
 
@@ -239,3 +240,41 @@ def test_a_run_can_start_on_a_build_that_fails_over_the_code(calc):
     build = f"{GREP} || {{ echo calc.py:2:12: error; false; }}"
     calc.write({".boundline/config.toml": f"checks = [{{ command = 'true', prepare = '''{build}''' }}]\n"})
     assert ending(run(calc, FIX, check=None)) == (0, "completed", "checked")
+
+
+@pytest.fixture
+def shy(calc):
+    """One of its tests refuses a path with a hidden folder in it, as express does."""
+    calc.write({"test_path.py": NEEDS_DATA.replace('open("data/a").close()', 'assert "/." not in __file__')})
+    calc.commit()
+    return calc
+
+
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+def test_code_that_refuses_a_hidden_folder_gets_a_checkout_without_one(shy, flags):
+    assert ending(run(shy, writes({"calc.py": FIXED, "test_calc.py": EDITED_TESTS}), *flags)) == PROVEN
+
+
+def test_the_next_session_begins_outside_the_hidden_folder(shy):
+    run(shy, FIX)
+    run(shy, writes({"README.md": "# Calc\n"}))
+    assert "checkout_moved" not in [event["data"].get("reason") for event in events(shy, "state.changed")]
+
+
+def test_check_blames_no_edited_test_for_a_hidden_folder(shy):
+    shy.write({"calc.py": FIXED, "test_calc.py": EDITED_TESTS})
+    result = check(shy)
+    assert (result.json["proof"], rules(result)) == ("proven", [])
+
+
+def test_check_blames_no_edited_test_for_what_a_copy_lacks(lacking):
+    lacking.write({"calc.py": f"{FIXED}# A remark.\n", "test_data.py": NEEDS_DATA.replace("close", "read")})
+    result = check(lacking)
+    assert ("risk", "old-tests") in rules(result)
+    assert "does not treat a copy like your folder" in messages(result)
+
+
+def test_a_checkout_that_fails_elsewhere_too_goes_back_to_the_cache(lacking, tmp_path):
+    assert error(run(lacking, FIX)) == (2, "checkout_unfaithful")
+    assert str(lacking.home) in run(lacking, FIX, check="true").json["checkout"]
+    assert not list(tmp_path.glob("boundline-cache-*/**/calc.py"))
