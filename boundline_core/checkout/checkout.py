@@ -70,6 +70,11 @@ class Checkout(abc.ABC):
         self._home.is_scanned_often = not self.in_copy
         return self._home
 
+    def save_hashes(self) -> None:
+        """Spare the next command the hashing of the user's folder."""
+        if self._home:
+            self._home.save_hashes()
+
     def close(self) -> None:
         if self._copy_disk:
             self._copy_disk.save_hashes()

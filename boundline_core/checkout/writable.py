@@ -16,8 +16,7 @@ class WritableCheckout(Checkout):
     """It is scanned anew whenever it is asked."""
 
     def close(self) -> None:
-        if self._home:
-            self._home.save_hashes()
+        self.save_hashes()
         super().close()
 
     def _scan(self) -> Tree:

@@ -88,6 +88,6 @@ def parents(path: str) -> list[str]:
 
 def outside(paths: Collection[str], places: Collection[str]) -> list[str]:
     """Those of `paths` that are none of `places`, and in none of them."""
-    holders = set(map(parent_of, paths))
+    holders = set(map(parent_of, paths)) if any(map(is_folder, places)) else ()
     covered = {holder for holder in holders if any(folder in places for folder in (holder, *parents(holder)))}
-    return [path for path in paths if path not in places and parent_of(path) not in covered]
+    return [path for path in paths if path not in places and not (covered and parent_of(path) in covered)]

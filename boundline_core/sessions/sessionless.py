@@ -97,6 +97,7 @@ def read_only_runtime(
             if recorded and layout.config.exists():
                 with contextlib.suppress(OSError):  # a read-only folder can be judged too
                     journal.save(layout.traces / "checks")
+                runtime.checkout.save_hashes()
 
 
 def take_change(

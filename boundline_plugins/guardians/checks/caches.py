@@ -62,9 +62,12 @@ def _as_a_guest(caches: set[str], folders: set[str], services: Services) -> Iter
 def _caches_in(folders: Iterable[str], services: Services) -> set[str]:
     """Return those that exist. A large tree has very many folders, and `access` is the cheapest to ask."""
     names = {name for runner in services.available(Runner) for name in runner.caches}
-    root = f"{services.root}/"
     places = (f"{folder}/{name}" if folder else name for folder in folders for name in names)
-    return {place for place in places if os.access(root + place, os.F_OK, follow_symlinks=False)}
+    root = os.open(services.root, os.O_RDONLY)
+    try:
+        return {place for place in places if os.access(place, os.F_OK, dir_fd=root, follow_symlinks=False)}
+    finally:
+        os.close(root)
 
 
 def _stamps(root: Path, caches: Iterable[str], entries: Mapping[str, Entry]) -> dict[str, str]:
