@@ -147,10 +147,13 @@ def fixing_run(project, fix):
 
 
 def one_round(project):
-    plain = plain_run(project)
+    """A shared machine's speed drifts, so a plain run is the mean of those before, between and after."""
+    plains = [plain_run(project)]
     first, wait = fixing_run(project, FIXES[0])
+    plains.append(plain_run(project))
     second, _ = fixing_run(project, FIXES[1])
-    return plain, {FIRST: first, NEXT: second, WAIT: wait}
+    plains.append(plain_run(project))
+    return Seconds(*map(statistics.mean, zip(*plains, strict=True))), {FIRST: first, NEXT: second, WAIT: wait}
 
 
 def hook(project, event, **fields):

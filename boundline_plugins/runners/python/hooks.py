@@ -56,9 +56,9 @@ def _with_probe(invocation: Invocation) -> Invocation:
     target = invocation.scratch / PROBE
     if target.exists():
         return invocation
-    target.mkdir()
-    for file in Path(__file__).with_name("probe").glob("*.py"):
-        shutil.copyfile(file, target / file.name)
+    shutil.copytree(
+        Path(__file__).with_name("probe"), target
+    )  # with its bytecode, which may suit that Python
     added = find_added(invocation)
     orders = {
         "only": [test.id for test in invocation.only],

@@ -1,8 +1,9 @@
 """Reading what the probe wrote."""
 
+import functools
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Final
 
@@ -39,6 +40,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     modules, sites, support = set[tuple[str, str]](), set[str](), set[str | None]()
     additions: list[dict[str, Any]] = []
     running, runs, fault = 0, 0, ""
+    locate = functools.cache(lambda file: own_path(Path(file), invocation.root))  # most tests share theirs
     try:
         for line in map(json.loads, file.read_bytes().splitlines()):
             match line["event"]:
@@ -65,7 +67,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                 case "muffled":
                     fault = FAILURES_HIDDEN
                 case "test":
-                    test = _test(line, start, invocation)
+                    test = _test(line, start, locate, invocation)
                     tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     except (ValueError, LookupError, TypeError):  # the tests can write to this file too
         fault = CUT_SHORT
@@ -102,16 +104,21 @@ def _ran_source(loaded: Iterable[str], tests: Iterable[TestResult], invocation: 
     return not all(map(is_test, own - {test.path for test in tests}))
 
 
-def _test(line: Mapping[str, Any], start: Mapping[str, Any], invocation: Invocation) -> TestResult:
-    root, cwd = invocation.root, Path(start["cwd"])
+def _test(
+    line: Mapping[str, Any],
+    start: Mapping[str, Any],
+    locate: Callable[[str | Path], str | None],
+    invocation: Invocation,
+) -> TestResult:
+    root = invocation.root
     frames = tuple(
         Place(path=path, line=int(match[2] or match[4]))
         for match in _FRAME.finditer(line["text"])
-        if (path := own_path(cwd / (match[1] or match[3]), root))
+        if (path := locate(Path(start["cwd"], match[1] or match[3])))
     )
     module = f"/{line['id'].rpartition('.')[2]}.py"  # of a file that unittest could not load
     named = (frame.path for frame in frames if f"/{frame.path}".endswith(module))
-    path = own_path(Path(line["file"]), root) if line["file"] else next(named, None)
+    path = locate(line["file"]) if line["file"] else next(named, None)
     test = TestResult(
         id=line["id"],
         outcome=line["outcome"],

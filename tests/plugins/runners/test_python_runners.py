@@ -476,3 +476,16 @@ def test_source_without_new_names_gets_no_stubs():
     assert PYTHON.stub("calc.py", BROKEN.encode(), FIXED.encode()) == BROKEN.encode()
     assert PYTHON.stub("calc.py", b"def (", FIXED.encode()) == b"def ("
     assert PYTHON.stub("data.txt", None, b"x = 1") is None
+
+
+def test_pytest_reports_without_its_legacy_paths(calc):
+    _, report = check(calc, f"{PYTEST} -p no:legacypath")
+    assert (report.fault, outcomes(report)) == ("", {"test_two": "passed", "test_five": "failed"})
+
+
+def test_a_test_has_its_own_time_and_the_outcome_of_its_worst_subtest(project):
+    loop = "time.sleep(0.05)\n        for n in range(3):\n            with self.subTest(n): assert n < {}"
+    project.write({"test_it.py": suite({"good": loop.format(3), "bad": loop.format(1)}, "import time")})
+    _, report = check(project, PYTEST)
+    assert outcomes(report) == {"test_good": "passed", "test_bad": "failed"}
+    assert next(test.seconds for test in report.tests if not test.failing) >= 0.05

@@ -58,8 +58,12 @@ def _root(config: Any) -> Path:
 
 
 def _id(config: Any, nodeid: str) -> str:
-    folders = _rootdir(config).relative_to(_root(config)).parts
-    return "/".join([*folders, nodeid])
+    return _id_prefix(config) + nodeid
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def _id_prefix(config: Any) -> str:
+    return "".join(f"{folder}/" for folder in _rootdir(config).relative_to(_root(config)).parts)
 
 
 class _OnlyWantedFiles:
@@ -118,6 +122,11 @@ def _file(item: Any) -> str:
     return str(getattr(item, "path", None) or item.fspath)
 
 
+def _is_whole_test(report: Any) -> bool:
+    """Return whether a report is of a test's call, and not of a fixture or one of its many subtests."""
+    return report.when == "call" and type(report).__name__.lower() != "subtestreport"
+
+
 class _Reporter:
     def __init__(self, config: Any) -> None:
         self._config, self._root = config, _root(config)
@@ -140,7 +149,7 @@ class _Reporter:
             self._emit_test(
                 report, "failed", f"It raised {report.boundline_error}, but was reported as passing."
             )
-        elif report.failed or report.skipped or (report.passed and report.when == "call"):
+        elif report.failed or report.skipped or (report.passed and _is_whole_test(report)):
             self._emit_test(report, report.outcome, getattr(report, "boundline_skip", ""))
 
     def pytest_keyboard_interrupt(self) -> None:
@@ -160,7 +169,7 @@ class _Reporter:
             "test",
             id=id,
             outcome=outcome,
-            file=None if doctest else str(self._root / id.split("::")[0]),
+            file=None if doctest else f"{self._root}/{id.partition('::')[0]}",
             text=report.longreprtext[-20_000:] if report.failed else text,
             wants=getattr(report, "boundline_wants", None),
             seconds=report.duration if getattr(report, "when", None) == "call" else 0,
@@ -193,7 +202,7 @@ class _Watcher:
             report.boundline_error, report.boundline_wants = raised.typename, wants(raised.value)
             report.boundline_skip = skipped_at(raised.value)
         elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
-            kind = _conftest(Path(_file(item)).parent), isinstance(item.instance, unittest.TestCase)
+            kind = _conftest(_file(item)), isinstance(item.instance, unittest.TestCase)
             if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force
                 emit("muffled")
             self._hosts.setdefault(kind, item)
@@ -273,5 +282,5 @@ def _unreported(manager: Any) -> Iterator[list[Any]]:
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
-def _conftest(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / "conftest.py").exists()), None)
+def _conftest(file: str) -> Path | None:
+    return next((each for each in Path(file).parents if (each / "conftest.py").exists()), None)
