@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boundline_plugins.guardians.linters.tools import Issue
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
 
 VERSION = 1  # of the file, and of what the readers make of a report
 MOST_BYTES = 50_000_000  # a larger cache starts afresh
+
+
+def folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("boundline") / "linters"
 
 
 def load(keys: Iterable[str]) -> dict[str, list[Issue]]:
@@ -35,9 +42,7 @@ def _database() -> Iterator["sqlite3.Connection"]:
     """If the file cannot be opened, a database in memory stands in. A damaged one is removed."""
     import sqlite3
 
-    import platformdirs
-
-    file = platformdirs.user_cache_path("boundline") / "linters" / f"results-v{VERSION}.sqlite"
+    file = folder() / f"results-v{VERSION}.sqlite"
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if file.exists() and file.stat().st_size > MOST_BYTES:

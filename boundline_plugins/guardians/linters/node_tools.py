@@ -62,7 +62,7 @@ TSC = Tool(
     settings={"tsconfig.json": None},
     related_files=r"tsconfig[^/]*\.json$",
     calls=_call_tsc,
-    report_options=("--pretty", "false", "--incremental", "--tsBuildInfoFile", "{scratch}/build"),
+    report_options=("--pretty", "false", "--incremental", "--tsBuildInfoFile", "{scratch}/cache/build"),
     read=_read_tsc,
     install="npm install",
 )

@@ -107,8 +107,7 @@ MYPY = Tool(
     reach="project",
     settings={"mypy.ini": None, ".mypy.ini": None, "pyproject.toml": "tool.mypy", "setup.cfg": "mypy"},
     calls=_call_mypy,
-    # Its cache goes by size and second, so it would miss a quick edit.
-    report_options=("--cache-dir=/dev/null", "--no-pretty", "--no-color-output", "--error-summary"),
+    report_options=("--cache-dir={scratch}/cache", "--no-pretty", "--no-color-output", "--error-summary"),
     python_options=("--python-executable=python",),
     variables=_mypy_variables,
     read=_read_mypy,

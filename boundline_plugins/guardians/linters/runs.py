@@ -15,7 +15,7 @@ from boundline_plugins._shared.runners.batches import batches
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
 from boundline_plugins._shared.wording import count
-from boundline_plugins.guardians.linters import cache, programs
+from boundline_plugins.guardians.linters import cache, programs, tool_cache
 from boundline_plugins.guardians.linters.programs import Program
 from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unusable
 from boundline_plugins.guardians.linters.versions import Version
@@ -98,24 +98,38 @@ def _keys(tool: Tool, stamp: object, version: Version, home: str, units: Sequenc
 
 @contextlib.contextmanager
 def _laid_out(
-    tool: Tool, version: Version, paths: Sequence[str], scratch: Path, services: Services
-) -> Iterator[Path]:
-    """Yield a folder that holds a version, or as much of it as the tool reads to judge these paths."""
-    if not version.undone:
-        yield services.root
-    elif tool.reach in ("file", "layout"):
-        root = scratch / "old" / services.root.name
-        version.write(root, paths)
-        if tool.reach == "layout":
-            version.mirror(root)
-        yield root
-    else:  # only in a checkout do editable installs and the links between packages lead to these files
-        contents = version.old_contents() | {path: b"" for path in paths if not version.has(path)}
-        try:
-            with services.effects.trial(contents, f"Trying {tool.name} on the files before the change."):
-                yield services.root
-        except EffectError as error:
-            raise Crashed("could not be given the old files", str(error)) from error
+    tool: Tool, version: Version, home: str, paths: Sequence[str], services: Services
+) -> Iterator[tuple[Path, Path]]:
+    """Yield a folder with as much of a version as the tool reads to judge these paths, and a scratch one."""
+    follows_imports = tool.reach in ("imports", "project")
+    with contextlib.ExitStack() as stack:
+        if version.undone and follows_imports:
+            stack.enter_context(_in_a_checkout(tool, version, paths, services))
+        if tool.reach == "project":
+            stamp = programs.find(tool, home, services).stamp
+            context = stamp, _generated(services), version.settings(tool, home)
+            scratch = stack.enter_context(tool_cache.borrowed(tool, home, context, services))
+        else:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))).resolve()
+
+        root = services.root
+        if version.undone and not follows_imports:
+            root = scratch / "old" / root.name
+            version.write(root, paths)
+            if tool.reach == "layout":
+                version.mirror(root)
+        yield root, scratch
+
+
+@contextlib.contextmanager
+def _in_a_checkout(tool: Tool, version: Version, paths: Sequence[str], services: Services) -> Iterator[None]:
+    """Only in a checkout do editable installs and the links between packages lead to a version's files."""
+    contents = version.old_contents() | {path: b"" for path in paths if not version.has(path)}
+    try:
+        with services.effects.trial(contents, f"Trying {tool.name} on the files before the change."):
+            yield
+    except EffectError as error:
+        raise Crashed("could not be given the old files", str(error)) from error
 
 
 def _run(tool: Tool, version: Version, home: str, paths: Sequence[str], services: Services) -> list[Issue]:
@@ -123,9 +137,7 @@ def _run(tool: Tool, version: Version, home: str, paths: Sequence[str], services
     files = [] if tool.reach == "project" else paths
     needed = [*files, *(posixpath.join(home, name) for name in settings)]
     issues = []
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="boundline-"))).resolve()
-        root = stack.enter_context(_laid_out(tool, version, needed, scratch, services))
+    with _laid_out(tool, version, home, needed, services) as (root, scratch):
         program = programs.find(tool, home, services)
         folder = root / home
         report_options = [word.format(scratch=scratch) for word in tool.report_options]

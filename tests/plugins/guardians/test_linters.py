@@ -1,6 +1,7 @@
 """The static and security guardians: with stand-ins for the tools, and with the real ones."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -401,3 +402,31 @@ def test_a_type_checker_runs_again_when_generated_code_has_changed(project):
         project.boundline("check", "--only", "--guardian=types")
         runs.append((project.home / "runs").read_text())
     assert runs == [".", ".", ".."]
+
+
+@pytest.mark.real_tools
+def test_mypy_keeps_its_cache_and_still_sees_an_edit_of_the_same_size_and_time(project):
+    begin(project, {"mypy.ini": "[mypy]", "a.py": "n: int = 1\n"}, "types")
+    verdicts = []
+    for value in ("22", "''"):
+        project.write({"a.py": f"n: int = {value}\n"})
+        os.utime(project.root / "a.py", (1e9, 1e9))
+        verdicts.append(said(project.boundline("check", "--only", "--guardian=types", "--json")))
+    assert verdicts == [[], [("blocker", "assignment", "a.py", 1)]]
+
+
+def test_a_type_checker_gets_its_cache_back_unless_it_failed(project):
+    program = """\
+import os, pathlib, sys
+cache = pathlib.Path(next(word for word in sys.argv if word.startswith("--cache-dir="))[12:])
+if "checkouts" not in os.getcwd():
+    open(os.path.expanduser("~/found"), "a").write(f"{(cache / 'mine').exists()} ")
+(cache / "mine").touch()
+if "crash" not in open("a.py").read(): print("Success: no issues found")
+"""
+    install(project, "mypy", program)
+    begin(project, {".gitignore": ".venv/\n", "mypy.ini": "[mypy]", "a.py": ""}, "types")
+    for source in ("a = 1", "a = 22", "crash = 1", "a = 333"):
+        project.write({"a.py": source})
+        project.boundline("check", "--only", "--guardian=types")
+    assert (project.home / "found").read_text().split() == ["False", "True", "True", "False"]
