@@ -24,10 +24,19 @@ def collect_rarely() -> None:
 @functools.cache
 def share_one_heap() -> None:
     """Or threads multiply a large tree's memory: glibc gives each a heap that no other can reuse."""
+    _tell_glibc("mallopt", _M_ARENA_MAX, 1)
+    _tell_glibc("mallopt", _M_MMAP_THRESHOLD, 2**18)  # or it keeps every large table that is freed
+    _tell_glibc("mallopt", _M_TRIM_THRESHOLD, 2**22)
+
+
+def release_free_memory() -> None:
+    """Give back what a library such as DuckDB has freed, which Python's own objects cannot reuse."""
+    _tell_glibc("malloc_trim", 0)
+
+
+def _tell_glibc(name: str, *arguments: int) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
-            mallopt(_M_MMAP_THRESHOLD, 2**18)  # or it keeps the memory of every large table that is freed
-            mallopt(_M_TRIM_THRESHOLD, 2**22)
+        if function := getattr(ctypes.CDLL(None), name, None):
+            function(*arguments)

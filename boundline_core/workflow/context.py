@@ -15,6 +15,7 @@ from boundline_core.records.tasks import ContextItem, Task
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.storage import digest
+from boundline_core.system.heap import release_free_memory
 from boundline_core.workflow.context_pack import Slot, pack
 
 MOST_ITEMS = 200  # from one source, since each has a heading and a line in the journal
@@ -69,6 +70,7 @@ def learn(runtime: Runtime) -> None:
 def _pack(runtime: Runtime, services: Services, task: Task) -> tuple[ContextItem, ...]:
     with runtime.checkout.sharing(runtime.checkout.snapshot()):
         slots = _gather(runtime, services, task)
+    release_free_memory()
     pack(slots, runtime.settings.max_context)
     kept = tuple(attrs.evolve(slot.item, text=slot.kept) for slot in slots if slot.kept)
     runtime.record(

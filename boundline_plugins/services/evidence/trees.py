@@ -7,6 +7,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Runner, list_files, outside, parents
@@ -24,19 +25,20 @@ def describe(
 ) -> TreeRecord:
     ignore_patterns = sorted({pattern for runner in runners for pattern in runner.litter})
     caches = sorted({name for runner in runners for name in runner.caches})
-    listed, bundles = map(set, list_files(root, ignore_patterns))
-    left_out = _folded(listed.union(by_products).difference(judged), judged)
+    listed, bundles = list_files(root, ignore_patterns)
+    left_out = _folded({path for path in chain(listed, by_products) if path not in judged}, judged)
+    ignored = _folded(set(judged).difference(listed, bundles), listed)
     files = _hashes(root, _counted(listed, left_out, caches))
     commit, differing = _changed_since(root, "HEAD", files)
     uncommitted = _counted(differing if commit else files, left_out, caches)
-    uncommitted = [path for path in uncommitted if path not in bundles]
+    uncommitted = outside(uncommitted, set(bundles))
     return TreeRecord(
         hash=_tree_hash(files),
         files=len(files),
         litter=tuple(ignore_patterns),
         caches=tuple(caches),
         left_out=tuple(left_out),
-        ignored=tuple(_folded(set(judged) - listed - bundles, listed)),
+        ignored=tuple(ignored),
         commit=commit,
         uncommitted={
             path: files[path][:_SHORT] if path in files else None for path in uncommitted[:MOST_FILES]
