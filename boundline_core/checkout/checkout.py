@@ -286,12 +286,14 @@ class Checkout(abc.ABC):
             self._borrow_copy()
         self._before_trial = tree, was_in_copy
         self.apply(edits)
+        self._shared = self._shared and tree.after(edits)
 
     def end_trial(self, edits: Mapping[str, Edit]) -> None:
         """Show the real tree again, without whatever the trial's commands did to it."""
         if not self._before_trial:
             return
         (tree, was_in_copy), self._before_trial = self._before_trial, None
+        self._shared = self._shared and tree
         try:
             self.apply(self.revert(edits))  # first, as they may include the ignore rules
             self.change_to(tree)

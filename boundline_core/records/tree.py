@@ -59,8 +59,13 @@ class Tree:
         return {path: Edit(old.get(path), new.get(path)) for path in paths}
 
     def after(self, edits: Mapping[str, Edit]) -> "Tree":
-        files = {**self.files, **{path: edit.after for path, edit in files_in(edits).items()}}
-        return Tree({path: entry for path, entry in files.items() if entry})
+        files = dict(self.files)
+        for path, edit in files_in(edits).items():
+            if edit.after:
+                files[path] = edit.after
+            else:
+                files.pop(path, None)
+        return Tree(files)
 
 
 def same_content(one: Entry | None, other: Entry | None) -> bool:
