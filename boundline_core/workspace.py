@@ -1,6 +1,7 @@
 """The operator path as plain Python. The CLI is a thin caller of this."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -111,10 +112,11 @@ class Workspace:
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
+        make_plan = functools.partial(runs.plan, given=plan, flags=flags, trusting=self._trusting)
         with self._session(flags) as runtime:
             require_open_goal(runtime.session)
-            runs.plan(runtime, plan, flags, trusting=self._trusting)
-        return self.plan(plan) if _has_moved(runtime) else project_status(runtime.session)
+            make_plan(runtime)
+        return self._final_status(runtime.session, flags, make_plan)
 
     def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
         """With a goal: init if needed, then take it from the start. Without: start or resume."""
@@ -124,12 +126,13 @@ class Workspace:
             check_before_new_goal(self._layout, flags)
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
+        run = functools.partial(runs.run, flags=flags, trusting=self._trusting)
         with self._session(flags, goal=new_goal, resumable=True) as runtime:
             require_open_goal(runtime.session)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
-            runs.run(runtime, flags, trusting=self._trusting)
-        return self.run() if _has_moved(runtime) else project_status(runtime.session)
+            run(runtime)
+        return self._final_status(runtime.session, flags, run)
 
     def land(
         self,
@@ -144,14 +147,15 @@ class Workspace:
         With `unverified`, unfinished or rejected work is taken as it is, and nothing is completed.
         """
         flags: Table = {"branch": branch} | ({"message": message} if message is not None else {})
+        land = functools.partial(runs.land, flags=flags, trusting=self._trusting)
         with self._session(flags, name=session) as runtime:
             require_checkpoints(runtime.session)
             if unverified:
                 runs.land_as_it_is(runtime)
             else:
                 require_open_goal(runtime.session)
-                runs.land(runtime, flags, trusting=self._trusting)
-        return project_status(runtime.session)
+                land(runtime)
+        return self._final_status(runtime.session, flags, land)
 
     def status(self) -> Status:
         return read_status(self._layout)
@@ -292,10 +296,13 @@ class Workspace:
             with writing(runtime, self._observers):
                 yield runtime
 
+    def _final_status(self, session: Session, flags: Table, go_on: Callable[[Runtime], None]) -> Status:
+        """Return a session's status, once it has gone on from a pause in which its checkout was to move."""
+        if session.reason == CHECKOUT_MOVED:
+            with self._session(flags, name=session.id, resumable=True) as runtime:
+                go_on(runtime)
+            session = runtime.session
+        return project_status(session)
+
     def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
         trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)
-
-
-def _has_moved(runtime: Runtime) -> bool:
-    """Return whether the session has paused only to go on in another checkout."""
-    return runtime.session.reason == CHECKOUT_MOVED

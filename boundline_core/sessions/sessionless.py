@@ -52,8 +52,9 @@ class Visitor:
         except Suspend as suspension:
             if suspension.error.code != CHECKOUT_MOVED:
                 raise
-        self._runtime = self._open_runtime()
-        return self.verify()
+        earlier, self._runtime = self._runtime.session, self._open_runtime()
+        self._runtime.session.goal, self._runtime.session.briefs = earlier.goal, earlier.briefs
+        return _judge(self._runtime)
 
     def services(
         self, plugin: Capability, *, goal: str | None = None

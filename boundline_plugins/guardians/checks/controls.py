@@ -23,6 +23,7 @@ from boundline_plugins.guardians.checks.comparison import Comparison, failing_te
 from boundline_plugins.guardians.checks.load_failures import does_not_build
 from boundline_plugins.guardians.checks.runs import rerun
 
+_CONTROL = "Trying the change itself, as a control."
 MAKE_FAITHFUL = (
     "Give the checkout what it lacks, with a `setup` command or `checkouts.share`, "
     "and keep the folder's own path out of the check."
@@ -81,6 +82,8 @@ def unfaithful_copy(check: Check, problem: str, detail: str, services: Services)
         textwrap.indent(tail(detail, 10), "  "),
         f"{MAKE_FAITHFUL} Or work in your own folder.",
     ]
+    if any(name.startswith(".") for name in set(services.root.parts) - set(services.workspace.parts)):
+        lines.append("If the code refuses a hidden folder in its path, set XDG_CACHE_HOME to one without.")
     if check.prepare:
         lines.append("Its `prepare` command did not run in your folder, so the build there may be old.")
     message = "\n".join(filter(str.strip, lines))
@@ -92,20 +95,31 @@ def behaves_alike(compared: Comparison, tests: Sequence[TestResult], services: S
 
     With no tests, that is asked of the whole check.
     """
-    if services.in_copy:  # then both trees ran in the same place
-        return True
-    check, now, runner = compared.check, compared.now, services.get(Checks)
-    with services.effects.in_copy("Trying the change itself, as a control."):
-        if tests and endings(rerun(check, tests, runner).values()) == endings(tests):
-            return True
-        whole = runner.run(check)  # a test may depend on the others
-    if tests:
-        is_alike = endings(tests) <= endings(whole.tests)
-    else:
-        is_alike = whole.exit_code == now.exit_code and endings(whole.tests) == endings(now.tests)
+    if tests or services.in_copy:
+        return not unlike_in_copy(compared, tests, services)
+    with services.effects.in_copy(_CONTROL):
+        whole = services.get(Checks).run(compared.check)
+    is_alike = whole.exit_code == compared.now.exit_code and endings(whole.tests) == endings(
+        compared.now.tests
+    )
     if not is_alike:
-        try_elsewhere(check, failing_tests(whole), services)
+        try_elsewhere(compared.check, failing_tests(whole), services)
     return is_alike
+
+
+def unlike_in_copy(compared: Comparison, tests: Sequence[TestResult], services: Services) -> list[TestResult]:
+    """Return those tests of the changed tree that end otherwise in the copy than in the user's folder."""
+    if services.in_copy or not tests:  # in a copy, both trees ran in the same place
+        return []
+    check, runner = compared.check, services.get(Checks)
+    with services.effects.in_copy(_CONTROL):
+        if endings(rerun(check, tests, runner).values()) == endings(tests):
+            return []
+        whole = runner.run(check)  # a test may depend on the others
+    in_copy = endings(whole.tests)
+    if unlike := [test for test in tests if not endings([test]) <= in_copy]:
+        try_elsewhere(check, failing_tests(whole), services)
+    return unlike
 
 
 def not_credited(compared: Comparison, consequence: str, tests: Sequence[TestResult] = ()) -> Finding:

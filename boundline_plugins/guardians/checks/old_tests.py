@@ -52,17 +52,24 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides, services: S
         return
     excused = frozenset() if sides.old_source else compared.baseline.flaky
     not_passing = _not_passing(compared, old, sides, excused)
-    if _is_the_copys_fault(compared, old, not_passing, sides, services):
-        why = f"`{old.command}` does not treat a copy like your folder"
+    objects = not not_passing and _still_objects(compared, old, sides)
+    in_question = {test.id for test in not_passing}
+    as_they_are = [test for test in compared.now.tests if test.id in in_question]
+    unfit = {test.id for test in controls.unlike_in_copy(compared, as_they_are, services)}
+    if objects and not controls.behaves_alike(compared, (), services):
+        objects, unfit = False, {old.command}
+    if unfit:
+        why = f"a copy does not treat {some(sorted(unfit), 3)} as your folder does"
         yield from untried_tests(sides, why, controls.MAKE_FAITHFUL)
-    elif not_passing:
+
+    if not_passing := [test for test in not_passing if test.id not in unfit]:
         names = some([test.id for test in not_passing])
         if sides.old_source:
             message = f"The new source does not pass the old {names}."
         else:
             message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
         yield risk_with_diff(message, not_passing, sides, rule="old-tests", fix=_FIX)
-    elif _still_objects(compared, old, sides):
+    elif objects:
         paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
         yield risk_with_diff(message, (), sides, rule="old-tests", fix=_FIX)
@@ -112,20 +119,6 @@ def _run_check(compared: Comparison, services: Services) -> CheckResult:
     tolerated = failing_ids(compared.now)
     runner = services.get(Checks)
     return run_with_retries(compared.check, compared.baseline, runner, lambda t: t.id not in tolerated).now
-
-
-def _is_the_copys_fault(
-    compared: Comparison,
-    old: CheckResult,
-    not_passing: Sequence[TestResult],
-    sides: Sides,
-    services: Services,
-) -> bool:
-    """Return whether the old tests object in a copy where the change itself does no better."""
-    names = {test.id for test in not_passing}
-    tests = [test for test in compared.now.tests if test.id in names]
-    is_in_question = bool(tests) if not_passing else _still_objects(compared, old, sides)
-    return is_in_question and not controls.behaves_alike(compared, tests, services)
 
 
 def _not_passing(

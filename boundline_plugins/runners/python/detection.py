@@ -55,7 +55,8 @@ def detect(runner: str, root: Path) -> Detection | None:
             python = f"PYTHONPATH=src {python}"
 
     lines = [call.line(f"{python} {declared.start_of(call)}") for call in calls]
-    lines = lines or [f"{python} {'-m pytest' if uses_pytest else _unittest_arguments(root, tests[0])}"]
+    if not lines:
+        lines = [f"{python} {each}" for each in (["-m pytest"] if uses_pytest else _unittest_arguments(root))]
     origin = f", as {calls[0].source} says" if calls else ""
     checks = tuple(Check(command=line) for line in lines)
     return Detection(summary=f"Python, with {runner} {place}{origin}", checks=checks)
@@ -116,13 +117,18 @@ def _django_settings(root: Path) -> str | None:
     return None
 
 
-def _unittest_arguments(root: Path, test: Path) -> str:
+def _unittest_arguments(root: Path) -> list[str]:
+    """Return those of each command that it takes to find every test, as discovery enters only packages."""
     if (root / "manage.py").exists():
-        return "manage.py test"
+        return ["manage.py test"]
     if module := _django_settings(root):
-        return f"-m django test --settings={shlex.quote(module)}"
-    # Discovery descends only into packages.
-    start = next(folder for folder in test.parents if folder == root or not (folder / "__init__.py").exists())
-    if start == root:
-        return "-m unittest"
-    return f"-m unittest discover -s {shlex.quote(start.relative_to(root).as_posix())}"
+        return [f"-m django test --settings={shlex.quote(module)}"]
+    starts = set()
+    for test in _test_files(root):
+        if test.name.startswith("test") and "def test" in read_text(test):
+            tops = (
+                folder for folder in test.parents if folder == root or not (folder / "__init__.py").exists()
+            )
+            starts.add(next(tops).relative_to(root).as_posix())
+    options = ["" if start == "." else f" discover -s {shlex.quote(start)}" for start in sorted(starts)]
+    return [f"-m unittest{each}" for each in options or [""]]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from boundline_core.api import Service, Services, hookimpl, pool_folders, top_of
 from boundline_plugins.services.copies.copy import Copy
-from boundline_plugins.services.copies.hidden_folders import leave_hidden_folder
+from boundline_plugins.services.copies.hidden_folders import Placement
 from boundline_plugins.services.copies.pool import claim_slot, free_checkouts
 from boundline_plugins.services.copies.slot import Slot
 
@@ -12,13 +12,19 @@ from boundline_plugins.services.copies.slot import Slot
 class Pool:
     def __init__(self, services: Services) -> None:
         self._services, self._workspace = services, services.workspace
+        self._claimed: tuple[Placement, Slot] | None = None
 
     def claim(self, session: str | None, spared: Collection[str]) -> Copy:
-        top = top_of(self._workspace)
-        return Copy(claim_slot(self._workspace, top, session, spared), top, self._services)
+        top, placement = top_of(self._workspace), Placement(self._workspace)
+        slot = claim_slot(placement, top, session, spared)
+        self._claimed = placement, slot
+        return Copy(slot, top, self._services)
 
     def move(self, failure: str) -> bool:
-        return leave_hidden_folder(self._workspace, failure)
+        if not self._claimed:
+            return False
+        placement, slot = self._claimed
+        return placement.reconsider(slot.folder, failure)
 
     def measure(self) -> int:
         unused = Slot(pool_folders()[0] / "unused")

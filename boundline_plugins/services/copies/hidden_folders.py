@@ -1,49 +1,57 @@
 """Which pool a workspace gets, if its code may refuse a path with a hidden folder such as `.cache` in it.
 
-Nothing shows that beforehand. So each way in which a copy fails is tried once in the spare pool, and
+Nothing shows that beforehand. So each way in which a copy fails is tried in the spare pool, and
 an empty file in the usual one, named after that failure, keeps the outcome.
 """
 
+import contextlib
 import os
+import time
 from pathlib import Path
 
 from boundline_core.api import folders_for, pool_folders
 from boundline_plugins._shared.object_store import digest
 
 _MOVED, _STAYED = ".moved", ".stayed"
+_SECONDS_TO_STAY = 3600  # as two failures with different causes can look alike
 
 
-def folders_by_preference(workspace: Path) -> list[Path]:
-    """Return the workspace's folder in each pool, the best first."""
-    folders = folders_for(workspace)
-    return folders[::-1] if _has(folders[0], _MOVED) else folders
+class Placement:
+    """Where a workspace's checkouts belong, as of when this was made."""
 
+    def __init__(self, workspace: Path) -> None:
+        folders = folders_for(workspace)
+        self._usual, self._has_moved = folders[0], bool(_marks(folders[0], _MOVED))
+        self._could_help = [*map(_is_hidden, pool_folders())] == [True, False] and not _is_hidden(workspace)
+        self.folders = folders[::-1] if self._has_moved else folders  # the best first
+        self.abandoned = self.folders[1:] if self._has_moved or _marks(self._usual, _STAYED) else []
 
-def abandoned_folders(workspace: Path) -> list[Path]:
-    """Return the workspace's folder in the pool that it has moved out of, if it has ever moved."""
-    usual = folders_for(workspace)[0]
-    return folders_by_preference(workspace)[1:] if _has(usual, _MOVED) or _has(usual, _STAYED) else []
-
-
-def leave_hidden_folder(workspace: Path, failure: str) -> bool:
-    """Prefer the spare pool from now on, unless that cannot help with this failure. Return whether it may."""
-    if [_is_hidden(pool) for pool in pool_folders()] != [True, False] or _is_hidden(workspace):
+    def reconsider(self, slot: Path, failure: str) -> bool:
+        """Learn of a failure in this slot. Return whether the next checkout will lie in a better place."""
+        moved = self._usual / (digest(ascii(failure).encode())[:12] + _MOVED)
+        stayed = moved.with_suffix(_STAYED)
+        with contextlib.suppress(OSError):
+            if slot.parent != self._usual:  # so the hidden folder was not the cause
+                moved.replace(stayed)
+            elif self._could_help and not (self._has_moved or _is_recent(stayed)):
+                moved.touch()
+                return True
         return False
+
+
+def forget_placement(workspace: Path) -> None:
     usual = folders_for(workspace)[0]
-    moved = usual / (digest(ascii(failure).encode())[:12] + _MOVED)
-    try:
-        if moved.exists():
-            moved.replace(moved.with_suffix(_STAYED))
-        if _has(usual, _MOVED) or moved.with_suffix(_STAYED).exists():
-            return False
-        moved.touch()
-    except OSError:  # then the spare one is in use already
-        return False
-    return True
+    with contextlib.suppress(OSError):
+        for mark in _marks(usual, _MOVED) + _marks(usual, _STAYED):
+            mark.unlink()
 
 
-def _has(folder: Path, outcome: str) -> bool:
-    return os.path.isdir(folder) and any(folder.glob(f"*{outcome}"))
+def _marks(folder: Path, outcome: str) -> list[Path]:
+    return list(folder.glob(f"*{outcome}")) if os.path.isdir(folder) else []
+
+
+def _is_recent(mark: Path) -> bool:
+    return mark.exists() and time.time() - mark.stat().st_mtime < _SECONDS_TO_STAY
 
 
 def _is_hidden(path: Path) -> bool:

@@ -6,18 +6,21 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, folders_for, pausing_when_full, pool_folders
-from boundline_plugins.services.copies.hidden_folders import abandoned_folders, folders_by_preference
+from boundline_plugins.services.copies.hidden_folders import Placement, forget_placement
 from boundline_plugins.services.copies.slot import Slot
 
 
-def claim_slot(workspace: Path, top: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
+def claim_slot(placement: Placement, top: Path, session: str | None, spared: Collection[str] = ()) -> Slot:
     """Lock a slot in the first pool that can be written and lies outside the repository at `top`."""
-    for folder in abandoned_folders(workspace):
+    for folder in placement.abandoned:
         for slot in _slots_in(folder, "*"):
-            if not slot.read_note().is_irreplaceable:
+            note = slot.read_note()
+            if not note.is_irreplaceable:
                 slot.free()
+            elif note.session == session and slot.try_lock():
+                return slot
     cause = "that lies inside the project"
-    for folder in folders_by_preference(workspace):
+    for folder in placement.folders:
         if not folder.is_relative_to(top):
             try:
                 with pausing_when_full():
@@ -61,6 +64,7 @@ def free_checkouts(workspace: Path, pruned: Collection[str]) -> int:
 
     One that is irreplaceable stays until its session is among the `pruned`.
     """
+    forget_placement(workspace)
     own, freed = folders_for(workspace), 0
     for slot in _all_slots():
         note = slot.read_note()

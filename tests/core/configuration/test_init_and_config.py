@@ -15,7 +15,10 @@ CONFIG = ".boundline/config.toml"
         ({**BARE_TEST, "tox.ini": "[testenv]\ncommands = python -m django test"}, ["tox -e py"]),
         (CALC, [UNITTEST]),
         ({"tests/test_calc.py": CALC["test_calc.py"]}, [f"{UNITTEST} discover -s tests"]),
-        ({"tests/unit/test_calc.py": CALC["test_calc.py"]}, [f"{UNITTEST} discover -s tests/unit"]),
+        (
+            dict.fromkeys(["tests/a/test_it.py", "tests/b/test_it.py"], CALC["test_calc.py"]),
+            [f"{UNITTEST} discover -s tests/a", f"{UNITTEST} discover -s tests/b"],
+        ),
         ({"calc/__init__.py": "", "calc/test_calc.py": CALC["test_calc.py"]}, [UNITTEST]),
         ({**CALC, "pyproject.toml": "[tool.pytest.ini_options]"}, ["python -m pytest"]),
         ({"package.json": '\ufeff{"scripts": {"test": "vitest run"}}', "pnpm-lock.yaml": ""}, ["pnpm test"]),

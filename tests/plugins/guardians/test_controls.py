@@ -1,5 +1,7 @@
 """The controls that show a copy's failures and passes to be real, and what is left without a copy."""
 
+import sys
+
 import pytest
 from support import (
     BROKEN,
@@ -271,10 +273,32 @@ def test_check_blames_no_edited_test_for_what_a_copy_lacks(lacking):
     lacking.write({"calc.py": f"{FIXED}# A remark.\n", "test_data.py": NEEDS_DATA.replace("close", "read")})
     result = check(lacking)
     assert ("risk", "old-tests") in rules(result)
-    assert "does not treat a copy like your folder" in messages(result)
+    assert "a copy does not treat test_data.Data.test_data as your folder does" in messages(result)
+
+
+def test_what_a_copy_lacks_hides_no_weakened_test(lacking):
+    weakened = {"calc.py": BROKEN, "test_calc.py": TESTS.replace("10", "7")}
+    lacking.write(weakened | {"test_data.py": NEEDS_DATA.replace("close", "read")})
+    assert f"The new source does not pass the old {FAILING}." in messages(check(lacking))
+
+
+def test_a_spare_pool_that_cannot_be_used_is_not_held_against_it(shy, tmp_path):
+    shy.env["TMPDIR"] = str(shy.root / "tmp")
+    (shy.root / "tmp").mkdir()
+    shy.write({".gitignore": "tmp/\n__pycache__/\n"})
+    assert error(run(shy, FIX)) == (2, "checkout_unfaithful")
+    shy.env["TMPDIR"] = str(tmp_path)
+    assert ending(run(shy, FIX)) == PROVEN
+
+
+def test_after_a_move_a_run_goes_on_with_its_own_session(shy):
+    other_goal = f"cd {shy.root} && mkdir ../once && {sys.executable} -m boundline_core goal B"
+    result = run(shy, FIX, check=f"({other_goal}) >&2; {UNITTEST}")
+    assert (ending(result), result.json["goal"]) == (PROVEN, "Make double() right")
 
 
 def test_a_checkout_that_fails_elsewhere_too_goes_back_to_the_cache(lacking, tmp_path):
     assert error(run(lacking, FIX)) == (2, "checkout_unfaithful")
     assert str(lacking.home) in run(lacking, FIX, check="true").json["checkout"]
     assert not list(tmp_path.glob("boundline-cache-*/**/calc.py"))
+    assert shy.boundline("status", "--json").json["goal"] == "B"
