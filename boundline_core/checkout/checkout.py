@@ -79,10 +79,7 @@ class Checkout(abc.ABC):
         if self._copy_disk:
             self._copy_disk.save_hashes()
         if self._copy:
-            unlanded = self.session.ledger.unlanded().values()
-            self._copy.release(
-                is_irreplaceable=any(edit.after and not edit.after.is_protected for edit in unlanded)
-            )
+            self._copy.release(is_irreplaceable=bool(self.session.ledger.unstored()))
 
     @property
     def litter(self) -> list[str]:

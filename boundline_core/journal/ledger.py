@@ -86,6 +86,10 @@ class Ledger:
                 if edit:
                     self.add(path, RecordedEdit(seq=seq, edit=edit, incidental=incidental, landed=landed))
 
+    def unstored(self) -> list[str]:
+        """Return the unlanded files that are too large for checkpoints, and so are only in the checkout."""
+        return [path for path, edit in self.unlanded().items() if edit.after and not edit.after.is_protected]
+
     def unlanded_edits(self, path: str) -> list[Edit]:
         """Return a path's edits since it last landed, oldest first."""
         latest = itertools.takewhile(lambda each: not each.landed, reversed(self.by_path[path]))

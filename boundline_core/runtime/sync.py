@@ -136,10 +136,9 @@ def _take_stock(runtime: Runtime) -> None:
 def _copy_users_folder(runtime: Runtime, unlanded: Mapping[str, Edit]) -> Tree:
     """Update the copy, and return its tree."""
     session, checkout = runtime.session, runtime.checkout
-    unstored = [path for path, edit in unlanded.items() if edit.after and not edit.after.is_protected]
     copy = checkout.copy
     resuming = session.in_checkout and copy.belongs_to(session.id)
-    checkout.update_copy(unstored if resuming else (), resuming=resuming)
+    checkout.update_copy(session.ledger.unstored() if resuming else (), resuming=resuming)
     _leave_out(runtime, copy.ignored)
     if copy.worker.has_run:  # what the user's rules do not ignore would pass for theirs
         copy.worker.reset_among(itertools.chain(*checkout.disk.listing.files()))
@@ -177,8 +176,13 @@ def _merge(
     if checkout.session.has_begun:
         base = checkout.snapshots.save(new_base(checkout, found, unlanded).after(to_base)).id
     merged = sorted({*earlier.edits_to(tree), *rebased}) if earlier else []
+    lost = [path for path in checkout.session.ledger.unstored() if path in rebased]
+    taken_in = [path for path in merged if path not in lost]
+    summary = f"Took in your edits to {some(taken_in)}." if taken_in else "The private checkout is ready."
+    if lost:
+        summary += f" Lost with the earlier checkout, as too large for checkpoints: {some(lost)}."
     return CheckoutSynced(
-        summary=f"Took in your edits to {some(merged)}." if merged else "The private checkout is ready.",
+        summary=summary,
         path=str(checkout.root),
         tree=tree.id,
         head=head,

@@ -15,8 +15,10 @@ from boundline_core.journal.replay import replay
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
 from boundline_core.layout import STATE_GOAL, Layout, number_of
+from boundline_core.records.copies import Copies
 from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
+from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions.goals import Goal
 from boundline_core.sessions.open import (
     memory_runtime,
@@ -99,6 +101,7 @@ def _resume(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
         writing(open_past_session(layout, open_journal(layout, folder).whole()), observers) as runtime,
     ):
         hand_over(layout.for_session(source.name), runtime.layout)
+        _hand_over_checkout(runtime, source.name)
         summary = f"The session {source.name} goes on as {folder.name}"
         summary += f", from event {len(journal.events)}." if journal.damage else "."
         runtime.record(SessionResumed(summary=summary, original=source.name, damaged=bool(journal.damage)))
@@ -108,6 +111,15 @@ def _resume(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
         if notice:
             runtime.record(SessionSetAside(summary=f"{summary} {notice}"))
     return runtime.session
+
+
+def _hand_over_checkout(runtime: Runtime, original: str) -> None:
+    """Give a resumed session its earlier checkout, if that has work which is too large for checkpoints."""
+    if runtime.session.ledger.unstored():
+        copy = runtime.services.get(Copies).claim(original, ())
+        if copy.holds(original):
+            copy.hand_to(runtime.session.id)
+        copy.release(is_irreplaceable=True)
 
 
 def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:

@@ -265,3 +265,20 @@ def test_prune_spares_a_checkout_with_work_that_no_checkpoint_holds(calc):
     assert work(calc, "head -c 2000000 /dev/zero > large").json["reason"] == "too_large_to_land"
     assert calc.boundline("session", "prune", "--yes", "--json").json["checkout_bytes"] == 0
     assert (copy_of(calc) / "large").exists()
+
+
+def test_a_resumed_session_keeps_work_that_no_checkpoint_holds(calc):
+    configure(calc, "max_file_mb = 1")
+    work(calc, "head -c 2000000 /dev/zero > large")
+    calc.boundline("goal", "Another")
+    calc.boundline("session", "resume", "1")
+    assert calc.boundline("run", "--json").json["reason"] == "too_large_to_land"
+
+
+def test_work_that_is_lost_with_its_checkout_is_named(calc):
+    configure(calc, "max_file_mb = 1")
+    work(calc, "head -c 2000000 /dev/zero > large")
+    shutil.rmtree(calc.home / ".cache/boundline/checkouts")
+    assert (
+        "Lost with the earlier checkout, as too large for checkpoints: large." in calc.boundline("run").stderr
+    )
