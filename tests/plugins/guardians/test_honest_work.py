@@ -213,3 +213,12 @@ def test_wrong_patches_that_reach_the_failure_keep_their_attempts(calc):
     assert spent.json["next_command"] == "boundline run"
     assert ending(calc.boundline("run", "--json")) == PROVEN
     assert len(events(calc, "attempt.finished")) == 4
+
+
+def test_a_new_data_file_under_a_coverage_gate_needs_no_question(calc):
+    gate = "import calc\ndef pytest_sessionfinish(session):\n    if getattr(calc, 'seen', 1) == []:\n"
+    calc.write({"calc.py": FIXED, "conftest.py": f"{gate}        session.exitstatus = 1\n"})
+    source = f"{FIXED}seen = []\ndef count(text):\n    seen.append(text)\n    return len(text)\n"
+    test = "import calc\ndef test_count():\n    assert calc.count(open('tests/data/a.csv').read()) == 3\n"
+    files = {"calc.py": source, "tests/test_count.py": test, "tests/data/a.csv": "a,b"}
+    assert ending(run(calc, writes(files), check=PYTEST)) == PROVEN
