@@ -295,10 +295,10 @@ def test_after_a_move_a_run_goes_on_with_its_own_session(shy):
     other_goal = f"cd {shy.root} && mkdir ../once && {sys.executable} -m boundline_core goal B"
     result = run(shy, FIX, check=f"({other_goal}) >&2; {UNITTEST}")
     assert (ending(result), result.json["goal"]) == (PROVEN, "Make double() right")
+    assert shy.boundline("status", "--json").json["goal"] == "B"
 
 
 def test_a_checkout_that_fails_elsewhere_too_goes_back_to_the_cache(lacking, tmp_path):
     assert error(run(lacking, FIX)) == (2, "checkout_unfaithful")
     assert str(lacking.home) in run(lacking, FIX, check="true").json["checkout"]
     assert not list(tmp_path.glob("boundline-cache-*/**/calc.py"))
-    assert shy.boundline("status", "--json").json["goal"] == "B"
