@@ -54,7 +54,12 @@ def ask(request, services):
 def boundline_providers():
     return [Provider(name="scripted", ask=ask, caveat="scripted")]
 """
-WORKER = "open('log.txt', 'a').write('line\\n')" + writes({"calc.py": FIXED, "old": None, "notes/new": "new"})
+#: It edits `calc.py` and does not replace it, as a checkout that is made again holds what the user saved.
+WORKER = """
+open("log.txt", "a").write("line\\n")
+source = open("calc.py").read()
+open("calc.py", "w").write(source.replace("n + 2", "n * 2"))
+""" + writes({"old": None, "notes/new": "new"})
 
 
 def scripted(project, script):
