@@ -22,7 +22,7 @@ from boundline_core.journal.lookup import is_current_session
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.saved_status import VERSION, read_projection
 from boundline_core.journal.session import Session
-from boundline_core.journal.status import project_status, step_rows
+from boundline_core.journal.status import project_status
 from boundline_core.layout import Layout
 from boundline_core.storage import digest, fingerprint, to_flat_json, write_atomically
 from boundline_core.system.lock import turn
@@ -48,15 +48,15 @@ def write_projections(layout: Layout, session: Session, quotes: Quotes | None = 
     """Write both views of the current session, less what quotes an ignored file. `quotes` saves a read."""
     if quotes is None:
         quotes = Annex(layout.traces / session.id).quotes() if session.id else Quotes()
+    status = _status(session, quotes)
     execution = {
         "session": session.id,
         "seq": session.seq,
         "stages_finished": session.finished,
-        "steps": step_rows(session),
+        "steps": status["steps"],
         "exit_codes": {quotes.withhold(command): code for command, code in session.exit_codes.items()},
     }
-    views = {layout.session: _status(session, quotes), layout.execution: quotes.withhold(execution)}
-    _write_if_current(layout, session, views)
+    _write_if_current(layout, session, {layout.session: status, layout.execution: quotes.withhold(execution)})
 
 
 def set_damaged_aside(layout: Layout) -> Iterator[str]:

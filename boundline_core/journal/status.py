@@ -61,7 +61,7 @@ def project_status(session: Session) -> Status:
         tokens=session.spending.tokens,
         budget=_budget(session, run.settings) if run else {},
         owners=[{**dump(owner), "headline": str(owner)} for owner in session.owners.values()],
-        steps=step_rows(session),
+        steps=_step_rows(session),
         context=dict(session.context) if session.context else None,
         findings=dump(_with_losses(session, _findings(session, waiting))),
         opinions=dump(list(session.opinions.values())),
@@ -142,7 +142,7 @@ def _budget(session: Session, settings: Mapping[str, Any]) -> dict[str, dict[str
     return {name: {**row, "limit": settings[f"max_{name}"]} for name, row in rows.items()}
 
 
-def step_rows(session: Session) -> list[dict[str, Any]]:
+def _step_rows(session: Session) -> list[dict[str, Any]]:
     return [
         {"number": each.number, **_dump_step(each.step), "outcome": each.outcome, "attempts": each.attempts}
         for each in session.steps

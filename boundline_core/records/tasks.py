@@ -10,7 +10,7 @@ from boundline_core.records.findings import Finding
 from boundline_core.records.settings import not_blank
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, cache_hash=True)
 class Step:
     """A bounded piece of work. Beyond its own `check` and `tests`, it must break nothing."""
 
