@@ -150,11 +150,11 @@ def traces(project):
 
 
 def work_in(files):
-    """Return a folder's files without the evidence, and without the user's own edit."""
+    """Return a folder's files without the evidence or its drafts, and without the user's own edit."""
     return {
         path: content and content.removeprefix(MINE.encode())
         for path, (_, content) in files.items()
-        if not path.startswith("proofs")
+        if not path.startswith(("proofs", ".boundline-"))
     }
 
 
