@@ -52,6 +52,21 @@ def pool_folders() -> list[Path]:
     return [cache.resolve() / "checkouts" for cache in caches]
 
 
+def ignore_own_folders(workspace: Path) -> None:
+    """Have git ignore the user's Boundline folders that lie in `workspace`, as when that is their home.
+
+    Not the cache as a whole: the checkouts of other projects lie in it, and some tools obey a file above.
+    """
+    import platformdirs
+
+    cache, state = platformdirs.user_cache_path("boundline"), platformdirs.user_state_path("boundline")
+    for folder in state, cache / "linters", cache / "models", cache / "replies":
+        if workspace in folder.resolve().parents and not (folder / ".gitignore").exists():
+            with contextlib.suppress(OSError):  # then nothing else is written there either
+                folder.mkdir(0o700, parents=True, exist_ok=True)
+                (folder / ".gitignore").write_text("*\n")
+
+
 def event_file(session: Path, seq: int) -> Path:
     return session / f"{seq:06}.json"
 

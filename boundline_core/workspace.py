@@ -14,7 +14,7 @@ from boundline_core.journal.events.sessions import WorkspaceInitialized
 from boundline_core.journal.lookup import find_session, read_session
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status
-from boundline_core.layout import Layout
+from boundline_core.layout import Layout, ignore_own_folders
 from boundline_core.plugins.manager import Plugins
 from boundline_core.plugins.selection import Selection
 from boundline_core.records.changes import Original
@@ -63,6 +63,7 @@ class Workspace:
         self._layout = Layout.find(folder)
         self._observers, self._prompt, self._trusting = observers, prompt, trust
         self.root = self._layout.home
+        ignore_own_folders(self.root)
         self.history = History(self._layout, observers)
 
     @property

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boundline_plugins._shared import extras
+from boundline_plugins.guardians.linters import cache
 from boundline_plugins.guardians.linters.tools import Issue, Settings, Tool, Unusable
 
 _PYTHON = (".py", ".pyi")
@@ -97,6 +98,7 @@ BANDIT = Tool(
     settings={".bandit": None, "pyproject.toml": "tool.bandit", "bandit.yaml": None, "bandit.yml": None},
     calls=_call_bandit,
     report_options=("--quiet", "--format=json"),
+    variables=lambda folder: {"XDG_CACHE_HOME": str(cache.folder())},  # where it lists its plugins
     read=_read_bandit,
     install=extras.install_command("security"),
     bundled=True,

@@ -177,6 +177,16 @@ def test_a_cache_folder_that_cannot_serve_gives_way_to_the_temporary_one(calc, t
     assert (calc.home / "where").read_text().startswith(f"{tmp_path}/boundline-cache-")
 
 
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+def test_boundlines_own_folders_are_no_part_of_a_project_that_is_the_users_home(calc, flags):
+    calc.env["HOME"] = str(calc.root)
+    calc.env |= {"XDG_CACHE_HOME": str(calc.root / ".cache"), "XDG_STATE_HOME": str(calc.root / ".state")}
+    result = run(calc, FIX, *flags)
+    assert (ending(result), result.json["changed"]) == ((0, "completed", "proven"), ["calc.py"])
+    assert not calc.git("status", "--porcelain", ".cache", ".state")
+    assert not (calc.root / ".cache/boundline/.gitignore").exists()
+
+
 @pytest.mark.parametrize(
     ("how", "reason"), [("kill", None), ("fill", "disk_full"), ("delete", "checkout_lost")]
 )
