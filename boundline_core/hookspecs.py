@@ -171,6 +171,10 @@ def boundline_runners() -> Iterable[records.Runner]:
       runs again without it.
     - `read(invocation)` returns the report, or None if this runner did not run.
       Its `copies` name what ran in the place of one of `invocation.files`.
+    - The report's `statements` measure test strength: the changed ones of `invocation.watched`, each
+      `executed` or `not-executed`. That run decides the verdict, so it must only observe. Where a statement
+      is `pending`, the check runs again in a private checkout, with it among `invocation.pending`. That run
+      may alter the code, has `invocation.seconds`, and counts only for the statements that it reports.
     - `load_failed(check, output)`: a run that failed with no test did so while this runner loaded code.
     - `is_test(path)` tells by its name whether a file is a test, a fixture or the runner's settings.
     - `graft(path, source, tests)` is for a file that is both, such as a manifest.

@@ -9,9 +9,9 @@ import attrs
 
 from boundline_core.records.changes import Change, FileChange, Patch, Revision
 from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
-from boundline_core.records.findings import Ballot, Evidence, Finding, Opinion
+from boundline_core.records.findings import Ballot, Evidence, Finding, Measurement, Opinion
 from boundline_core.records.models import Reply, Request
-from boundline_core.records.results import TestReport, TestResult
+from boundline_core.records.results import Statement, TestReport, TestResult
 from boundline_core.records.settings import Check
 from boundline_core.records.tasks import ContextItem, Outcome, Plan, Task
 
@@ -65,6 +65,7 @@ class Worker(Capability):
     needs_model: bool = False
     planner: str | None = None  # the planner that suits it, unless the operator names one
     in_place: bool = False  # it can work only in the user's own folder
+    writes_tests: bool = False  # it follows instructions, so it is worth sending back for a missing test
     ready: Callable[[str, Path, Any], None] | None = None
     ask: "Callable[[Request, Services], Reply] | None" = None  # an agent's, so that it can take a seat
     #: The variables that it logs in with. Where it works or reviews, a command gets them only by `pass_env`.
@@ -75,7 +76,7 @@ class Worker(Capability):
 class Guardian(Capability):
     kind = "guardians"
 
-    check: "Callable[[Any, Services], Iterable[Finding | Evidence] | None]"
+    check: "Callable[[Any, Services], Iterable[Finding | Evidence | Measurement] | None]"
     on: Subject | tuple[Subject, ...] = "change"
     after: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     slow: bool = attrs.field(default=False, kw_only=True)
@@ -140,6 +141,9 @@ class Invocation:
     copy_of: Path | None = None  # the workspace, if `root` is a copy of it
     files: frozenset[str] = frozenset()  # the paths in the tree; any other file under `root` is ignored
     edits: tuple[FileChange, ...] = ()  # the runner may put the tests that these add last
+    watched: tuple[FileChange, ...] = ()  # the source whose changed statements the report may describe
+    pending: tuple[Statement, ...] = ()  # if there are any, this run is only to settle these
+    seconds: float = 0  # that it may spend on them
 
     @property
     def cwd(self) -> Path:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from boundline_core.records.findings import Finding, Proof
+from boundline_core.records.findings import Evidence, Finding, Proof
 from boundline_core.records.merge import merge
 from boundline_core.records.models import Request
 from boundline_core.records.tasks import Outcome, Plan, Step
@@ -114,6 +114,7 @@ class Change:
     plan: Plan | None = None  # None without a session
     step: Step | None = None  # the step just worked on, if any
     final: bool = True  # whether passing completes the session
+    evidence: tuple[Evidence, ...] = ()  # from the guardians that have run before this one
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,6 @@
 """What guardians and reviewers say about work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import attrs
@@ -13,6 +13,10 @@ Proof = Literal["unverified", "checked", "proven"]
 Independence = Literal["passed", "degraded", "failed"]
 Confidence = Literal["low", "medium", "high"]
 Admission = Literal["none", "warn", "gate", "return"]
+
+#: The name of the `Measurement` that `test_strength` shows, and the rules that `--require pinned` enforces.
+TEST_STRENGTH = "test_strength"
+STRENGTH_RULES = ("not-executed", "not-pinned", "unneeded", "swallowed", "weakened")
 
 
 @attrs.frozen(kw_only=True)
@@ -54,6 +58,27 @@ class Evidence:
     proof: Proof = attrs.field(validator=in_(get_args(Proof)))
     summary: str
     tests: tuple[str, ...] = ()  # those that fail without the change and pass with it
+    missing: str = ""  # what a worker could add to make it `proven`, if anything
+
+
+@attrs.frozen(kw_only=True)
+class Mark:
+    """A word about some lines of a changed file, for the margin of its diff."""
+
+    path: str
+    line: int
+    end_line: int
+    label: str
+
+
+@attrs.frozen(kw_only=True)
+class Measurement:
+    """How far the proof reaches, or another figure about a change. `summary` is a clause of the verdict."""
+
+    name: str = attrs.field(validator=instance_of(str))
+    summary: str = attrs.field(validator=instance_of(str))
+    counts: Mapping[str, int | None] = attrs.Factory(dict)  # None for what was not measured
+    marks: tuple[Mark, ...] = ()  # where two cover a line, the later one stands
 
 
 @attrs.frozen(kw_only=True)
@@ -68,10 +93,22 @@ class Verdict:
     evidence: tuple[Evidence, ...]
     proof: Proof
     guardians: tuple[str, ...] = ()  # those that ran
+    measurements: tuple[Measurement, ...] = ()
 
     @property
     def rejected(self) -> bool:
         return any(finding.severity == "blocker" for finding in self.findings)
+
+    @property
+    def grounds(self) -> str:
+        """What the proof rests on and how far it reaches, as clauses."""
+        clauses = [item.summary for item in self.evidence if item.proof == self.proof]
+        return "; ".join(clauses + [each.summary for each in self.measurements if each.summary])
+
+    @property
+    def test_strength(self) -> dict[str, int | None] | None:
+        """The numbers of statements that are `changed`, `executed` and `pinned`, if they were measured."""
+        return next((dict(each.counts) for each in self.measurements if each.name == TEST_STRENGTH), None)
 
 
 @attrs.frozen(kw_only=True)

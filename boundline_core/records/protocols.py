@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 import attrs
 
 from boundline_core.records.changes import FileChange
-from boundline_core.records.results import CheckResult, TestResult
+from boundline_core.records.results import CheckResult, Statement, TestResult
 from boundline_core.records.settings import Check
 from boundline_core.records.status import Status
 from boundline_core.records.tasks import Outcome, Owner, Task
@@ -171,3 +171,8 @@ class Checks(Protocol):
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
         """The session's latest result on that tree."""
+
+    def settle(
+        self, check: Check, pending: Sequence[Statement], only: Sequence[TestResult], seconds: float
+    ) -> Sequence[Statement]:
+        """What a run of their own tells of a report's pending statements. Call it in a trial."""

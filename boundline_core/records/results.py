@@ -56,6 +56,24 @@ class TestResult:
 
 
 @attrs.frozen(kw_only=True)
+class Statement:
+    """A changed statement of the source, or one arm of a conditional, and what the tests make of it.
+
+    A runner that can tell no more than coverage says `executed` or `not-executed`.
+    """
+
+    path: str
+    line: int
+    end_line: int
+    column: int = 0  # tells it from another on its line
+    state: Literal["unmeasured", "not-executed", "executed", "not-pinned", "unneeded", "pinned"]
+    #: A clause: why it is `unmeasured`, or what was done to it that the tests did not notice.
+    note: str = ""
+    tests: tuple[str, ...] = ()  # those that may notice a fault in it. With none, any test may
+    pending: bool = False  # a run of its own, in a private checkout, can tell more
+
+
+@attrs.frozen(kw_only=True)
 class TestReport:
     __test__ = False
 
@@ -72,6 +90,7 @@ class TestReport:
     additions: Mapping[str, tuple[str, ...]] = attrs.Factory(dict)
     order: Literal["kept", "moved", "matters"] = "kept"  # whether that moved them, and they then left a trace
     followers: tuple[str, ...] = ()  # the tests that stood behind them in their files, the nearest first
+    statements: tuple[Statement, ...] = ()  # of the files that the invocation `watched`
 
 
 @attrs.frozen(kw_only=True)

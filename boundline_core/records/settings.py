@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 from attrs.validators import ge, gt, le, min_len, optional
 
-Requirement = Literal["checked", "proven"]
+Requirement = Literal["checked", "proven", "pinned"]
 Role = Literal["planning", "work", "review", "adjudication"]
 Shadow = Literal["off", "standard", "strict"]
 Trigger = Literal["validation_failed", "high_risk_change", "pr_ready"]
@@ -25,7 +25,7 @@ ON_BY_DEFAULT = {
     "guardians": (
         *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
-        *("skips", "shadow", "breaker"),
+        *("skips", "strength", "shadow", "breaker"),
     ),
     "context_sources": (  # each sees what those before it offer
         *("briefs", "failures", "memory", "changes", "documents", "files", "code"),
@@ -286,6 +286,10 @@ class Settings:
     disable: tuple[str, ...] = ()
     prefer: Mapping[str, Mapping[str, str]] = attrs.Factory(dict)
     options: Mapping[str, Mapping[str, Mapping[str, Any]]] = attrs.Factory(dict)
+
+    @property
+    def needs_proof(self) -> bool:
+        return self.require != "checked"
 
     def model_for(self, role: Role) -> str | None:
         return getattr(self.routes, role, None) or self.model

@@ -44,6 +44,7 @@ class Status:
     branch: str | None = None  # the new one that has that commit
     checkout: str | None = None  # the worker's folder, unless that is the workspace
     unlanded: list[str] = dataclasses.field(default_factory=list)  # changed there, and not in the workspace
+    test_strength: dict[str, int | None] | None = None  # statements: `changed`, `executed` and `pinned`
     can_resume: bool
     can_undo: bool
     skipped_plugins: dict[str, str]

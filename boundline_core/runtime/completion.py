@@ -12,6 +12,8 @@ from boundline_core.records.changes import Change
 from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
 from boundline_core.records.settings import Requirement
 
+_NO_CHECK = "no check ran"
+
 
 def proof_of(evidence: Sequence[Evidence]) -> Proof:
     """Return the proof that the evidence adds up to. One unverified part leaves the whole unverified."""
@@ -34,7 +36,7 @@ def without_earlier_proof(evidence: Evidence, earlier: Iterable[Verdict]) -> Evi
 
 def proof_findings(evidence: Sequence[Evidence], required: Requirement) -> Iterator[Finding]:
     proof = proof_of(evidence)
-    if proof == "checked" and required == "proven":
+    if proof == "checked" and required != "checked":
         yield Finding(
             message="The checks pass, but no test fails without the change and passes with it.",
             fix="Add a test that shows the goal is met.",
@@ -92,8 +94,8 @@ def off_branch_findings(change: Change, ignored: Collection[str]) -> Iterator[Fi
 
 def completion_sentence(verdict: Verdict) -> str:
     title = "Completed on your word, unverified" if verdict.proof == "unverified" else verdict.proof.title()
-    return f"{title}: {_clauses(verdict.evidence, verdict.proof)}."
+    return f"{title}: {verdict.grounds or _NO_CHECK}."
 
 
 def _clauses(evidence: Sequence[Evidence], proof: Proof) -> str:
-    return "; ".join(item.summary for item in evidence if item.proof == proof) or "no check ran"
+    return "; ".join(item.summary for item in evidence if item.proof == proof) or _NO_CHECK

@@ -8,26 +8,27 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from boundline_core.records.changes import Change
-from boundline_core.records.findings import Evidence, Finding
+from boundline_core.records.findings import STRENGTH_RULES, Evidence, Finding, Measurement
 from boundline_core.records.settings import Settings
 from boundline_core.runtime.known_secrets import KnownSecrets
 from boundline_core.storage import fingerprint
 
 _DIFF_LINES = 20
 
+Said = Finding | Evidence | Measurement
 
-def admit(
-    items: Iterable[object], guardian: str, subject: object, settings: Settings
-) -> list[Finding | Evidence]:
+
+def admit(items: Iterable[object], guardian: str, subject: object, settings: Settings) -> list[Said]:
     """Return what counts of one guardian's answer about `subject`."""
     advisory = guardian in settings.advisory
     files = {file.path: file for file in subject.files} if isinstance(subject, Change) else {}
+    is_final = isinstance(subject, Change) and subject.final
 
     @functools.cache
     def lines_of(path: str | None) -> dict[int | None, str]:
         return dict(files[path].added_lines()) if path in files else {}
 
-    admitted: list[Finding | Evidence] = []
+    admitted: list[Said] = []
     for item in items:
         if isinstance(item, Finding):
             key = item.key
@@ -35,7 +36,11 @@ def admit(
                 key = lines_of(item.path).get(item.line, "").strip()
             mark = fingerprint([item.rule, item.path, item.message, key])[:8]
             finding = attrs.evolve(item, guardian=guardian, id=f"{guardian}:{mark}", waiver=None)
+            if settings.require == "pinned" and item.rule in STRENGTH_RULES and item.severity == "warning":
+                finding = attrs.evolve(finding, severity="blocker" if is_final else "warning")
             admitted.append(_waived(_softened(finding) if advisory else finding, settings))
+        elif isinstance(item, Measurement):
+            admitted.append(item)
         elif not isinstance(item, Evidence):
             raise TypeError(f"a guardian yields findings, not {item!r}")
         elif not advisory:

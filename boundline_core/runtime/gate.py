@@ -108,7 +108,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         change = attrs.evolve(change_to(checkout, judged), step=step.step if step else None, final=final)
         with checkout.sharing(judged, judging=True):
             if not_installed:
-                report = Report([not_installed], [], [])
+                report = Report([not_installed])
             else:
                 report = ask_undisturbed(runtime, change, f"{scope}@{judged.id[:12]}/{rules[:8]}")
             tree = checkout.snapshot()
@@ -141,6 +141,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         evidence=tuple(evidence),
         proof=completion.proof_of(evidence),
         guardians=tuple(report.guardians),
+        measurements=tuple(report.measurements),
     )
     return verdict, judged
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import attrs
@@ -12,11 +12,12 @@ import attrs
 from boundline_core.checkout.changes import change_to
 from boundline_core.errors import BoundlineError, Diverged, Exit, some
 from boundline_core.records.capabilities import Guardian, Subject
-from boundline_core.records.findings import Evidence, Finding
+from boundline_core.records.changes import Change
+from boundline_core.records.findings import Evidence, Finding, Measurement
 from boundline_core.runtime import recovery, schedule
 from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
-from boundline_core.runtime.findings import admit
+from boundline_core.runtime.findings import Said, admit
 from boundline_core.runtime.services import Services
 
 if TYPE_CHECKING:
@@ -30,8 +31,9 @@ class Report:
     """What the guardians have said of one subject."""
 
     findings: list[Finding]
-    evidence: list[Evidence]
-    guardians: list[str]  # those that ran
+    evidence: list[Evidence] = attrs.Factory(list)
+    guardians: list[str] = attrs.Factory(list)  # those that ran
+    measurements: list[Measurement] = attrs.Factory(list)
 
 
 class Guardians:
@@ -64,21 +66,23 @@ class Guardians:
     def ask(self, on: Subject, subject: object, scope: str) -> Report:
         """Have each guardian judge a plan, an action or a change. The slow ones run only if none objects."""
         guardians = waiting = self._about(on)
-        answers: dict[str, list[Finding | Evidence]] = {}
+        answers: dict[str, list[Said]] = {}
         objectors: list[str] = []
         while (wave := schedule.next_wave(waiting)) and not (objectors and wave[0].slow):
-            answers |= self._call(on, wave, lambda guardian: self._answer(guardian, subject, scope))
+            if isinstance(subject, Change):
+                subject = attrs.evolve(subject, evidence=tuple(_among(answers.values(), Evidence)))
+            answers |= self._call(on, wave, functools.partial(self._answer, subject=subject, scope=scope))
             waiting = [guardian for guardian in waiting if guardian not in wave]
             objectors = [name for name, items in answers.items() if any(map(_objects, items))]
 
         names = [guardian.name for guardian in guardians if guardian.name in answers]
-        items = [item for name in names for item in answers[name]]
-        findings = [item for item in items if isinstance(item, Finding)]
-        if waiting:
-            idle = some([guardian.name for guardian in waiting], 10)
-            message = f"Not run, as {some(objectors)} objected first: {idle}."
+        in_order = [answers[name] for name in names]
+        findings = _among(in_order, Finding)
+        # One that builds on another's pass has nothing to say without it.
+        if idle := [each.name for each in waiting if not (each.slow and each.after)]:
+            message = f"Not run, as {some(objectors)} objected first: {some(idle, 10)}."
             findings.append(Finding(severity="warning", message=message, guardian="gate"))
-        return Report(findings, [item for item in items if isinstance(item, Evidence)], names)
+        return Report(findings, _among(in_order, Evidence), names, _among(in_order, Measurement))
 
     def confirm(self) -> list[Finding]:
         """Return what blocks a change that has just been written in the user's folder."""
@@ -90,16 +94,15 @@ class Guardians:
         change = change_to(runtime.checkout, runtime.checkout.tree(runtime.session.verdict.tree))
         scope = f"landing@{runtime.session.seq}"
 
-        def confirm(guardian: Guardian) -> list[Finding | Evidence]:
+        def confirm(guardian: Guardian) -> list[Said]:
             assert guardian.confirm
             items = guardian.confirm(change, self._services(guardian, scope))
             return admit(runtime.paths.shown(list(items)), guardian.name, change, runtime.settings)
 
-        items = itertools.chain(*self._call("change", guardians, confirm).values())
-        return [item for item in items if isinstance(item, Finding) and _objects(item)]
+        return list(filter(_objects, _among(self._call("change", guardians, confirm).values(), Finding)))
 
-    def _answer(self, guardian: Guardian, subject: object, scope: str) -> list[Finding | Evidence]:
-        def check(scope: str) -> list[Finding | Evidence]:
+    def _answer(self, guardian: Guardian, subject: object, scope: str) -> list[Said]:
+        def check(scope: str) -> list[Said]:
             services = self._services(guardian, scope)
             if guardian.baseline and guardian.name in self._deferred:
                 guardian.baseline(subject, services)
@@ -156,5 +159,9 @@ class Guardians:
         return Services(Effects(Scope(runtime, scope, guarded=False)), guardian)
 
 
-def _objects(item: Finding | Evidence) -> bool:
+def _among(answers: Iterable[list[Said]], kind: type[T]) -> list[T]:
+    return [item for answer in answers for item in answer if isinstance(item, kind)]
+
+
+def _objects(item: Said) -> bool:
     return isinstance(item, Finding) and (item.pause or item.severity == "blocker")

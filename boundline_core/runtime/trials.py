@@ -34,7 +34,7 @@ def trial(
     if runtime.session.trial or checkout.is_visiting:
         raise EffectError("Trials cannot be nested.")
     edits = checkout.plan_trial(contents)
-    if not edits and (checkout.in_copy or not in_copy):
+    if not (edits or in_copy):
         yield
         return
 

@@ -169,6 +169,7 @@ def _judge(runtime: Runtime) -> Verdict:
         evidence=tuple(report.evidence),
         proof="unverified" if has_objections else completion.proof_of(report.evidence),
         guardians=tuple(report.guardians),
+        measurements=tuple(report.measurements),
     )
     runtime.record(CheckFinished(summary=f"Findings: {len(findings):,}.", verdict=verdict))
     return verdict

@@ -46,7 +46,7 @@ class Options:
 def plan(task: Task, services: Services) -> Plan:
     settings = services.settings
     tool = ToolSpec(name="submit_plan", description="Submit the plan.", parameters=_schema(settings))
-    proof = PROOF_WANTED if settings.require == "proven" else ""
+    proof = PROOF_WANTED if settings.needs_proof else ""
     instructions = INSTRUCTIONS.format(max_steps=settings.max_steps, proof=proof)
     dialogue = Dialogue(services, instructions, task, Request(messages=(), tools=(tool,), role="planning"))
     for _ in range(services.options.repairs + 1):

@@ -69,7 +69,7 @@ def _portable_name(tool: Tool) -> str:
 def _instructions(settings: Settings) -> str:
     checks = "\n".join(f"  {check.line}" for check in settings.checks) or "  (there are none)"
     text = INSTRUCTIONS.format(checks=checks)
-    return f"{text}\n{PROOF_WANTED}" if settings.require == "proven" else text
+    return f"{text}\n{PROOF_WANTED}" if settings.needs_proof else text
 
 
 def _unusable(reply: Reply, tools: Mapping[str, Tool], services: Services) -> list[Message]:

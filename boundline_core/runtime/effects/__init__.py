@@ -195,7 +195,7 @@ class Effects:
         return self._alone(trials.trial(self._scope.runtime, contents, notice, is_baseline=is_baseline))
 
     def in_copy(self, notice: str) -> contextlib.AbstractContextManager[None]:
-        """Try the tree as it is in the private checkout where trials run, to see if that is faithful."""
+        """As `trial`, with the tree as it is: to see if a copy is faithful, or to leave no trace."""
         return self._alone(trials.trial(self._scope.runtime, {}, notice, in_copy=True))
 
     def in_workspace(self) -> contextlib.AbstractContextManager[bool]:

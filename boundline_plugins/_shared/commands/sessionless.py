@@ -121,5 +121,4 @@ def without_secrets(finding: Finding) -> Finding:
 
 
 def proof_of(verdict: Verdict) -> str:
-    clauses = "; ".join(item.summary for item in verdict.evidence if item.proof == verdict.proof)
-    return f"{verdict.proof}: {clauses}" if clauses else verdict.proof
+    return f"{verdict.proof}: {verdict.grounds}" if verdict.grounds else verdict.proof

@@ -116,6 +116,8 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
         "guardians": list(verdict.guardians),
         "findings": dump(findings),
         "proven_by": proven_by,
+        "test_strength": verdict.test_strength,
+        "measurements": dump(verdict.measurements),
     }
     return Output(data, lines, exit_code)
 

@@ -55,7 +55,7 @@ def take_baselines(change: Change, services: Services) -> None:
 
     checks = expected_to_be_called(services)
     _take(list(filter(is_due, checks)), change, services)
-    if services.settings.require == "proven" and checks and len(checks) == len(services.settings.checks):
+    if services.settings.needs_proof and checks and len(checks) == len(services.settings.checks):
         require_named_tests([each.result for each in baselines(checks, change, services).values()])
 
 
@@ -189,7 +189,7 @@ def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> s
     failing = ids(result, "failed", "unloadable")
     if result.report and not (result.tests or result.report.fault):
         return "Baseline: no test ran, so unless the work adds one it can only end unverified."
-    if result.report is None and services.settings.require == "proven":
+    if result.report is None and services.settings.needs_proof:
         return (
             f"Baseline: `{result.command}` names no tests, so it cannot give the `proven` that is required."
         )

@@ -21,7 +21,7 @@ def is_in_doubt(compared: Comparison, change: Change, sides: Sides, services: Se
         return False
     if sides.old_tests and not sides.old_source and affected_tests(compared, sides, (), services) != []:
         return True  # the baseline is then the only run of the old tests
-    if services.settings.require == "proven" and not sides.old_tests:
+    if services.settings.needs_proof and not sides.old_tests:
         return True  # only a test that fails there can give the proof
     if not now.report or now.report.fault:
         return not now.passed or bool(before.report)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 import attrs
 
@@ -12,6 +13,7 @@ from boundline_core.api import (
     FileChange,
     Invocation,
     Services,
+    Statement,
     TestReport,
     TestResult,
 )
@@ -24,6 +26,16 @@ from boundline_plugins.guardians.checks.load_failures import PREPARE_FAILED
 Ran = tuple[CommandResult, TestReport | None]
 
 
+class Orders(TypedDict, total=False):
+    """The fields of an `Invocation` that say what the run is for."""
+
+    only: tuple[TestResult, ...]
+    edits: tuple[FileChange, ...]
+    watched: tuple[FileChange, ...]
+    pending: tuple[Statement, ...]
+    seconds: float
+
+
 class Launcher:
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -32,37 +44,29 @@ class Launcher:
     def is_hooked(self, check: Check) -> bool:
         return check.report and check.line not in self._unhookable
 
-    def run(self, check: Check, only: tuple[TestResult, ...] = (), edits: tuple[FileChange, ...] = ()) -> Ran:
+    def run(self, check: Check, **orders: Unpack[Orders]) -> Ran:
         """Run `prepare` and then the command, again without the hook if that keeps it from starting."""
         if not (self._services.root / check.cwd).is_dir():
             return CommandResult(exit_code=CANNOT_START[-1], output=f"{NO_FOLDER}{check.cwd}."), None
         built: tuple[str, ...] = ()
         if check.prepare:
-            done, _ = self._invoke(check, check.prepare, (), (), hooked=False)
+            done, _ = self._invoke(check, check.prepare, {}, hooked=False)
             if done.exit_code != 0:
                 output = f"{done.output}\n{PREPARE_FAILED}: {check.prepare}"
                 return attrs.evolve(done, output=output), None
             built = done.changed
         hooked = self.is_hooked(check)
-        done, report = self._invoke(check, check.command, only, edits, hooked=hooked)
+        done, report = self._invoke(check, check.command, orders, hooked=hooked)
         if hooked and not report and self._hook_failed(done.output):
             self._unhookable.add(check.line)
             built += done.changed
-            done, report = self._invoke(check, check.command, only, edits, hooked=False)
+            done, report = self._invoke(check, check.command, orders, hooked=False)
         return attrs.evolve(done, changed=built + done.changed), report
 
     def _hook_failed(self, output: str) -> bool:
         return any(ask_runners(self._services, lambda runner: runner.hook_failed(output)))
 
-    def _invoke(
-        self,
-        check: Check,
-        command: str,
-        only: tuple[TestResult, ...],
-        edits: tuple[FileChange, ...],
-        *,
-        hooked: bool,
-    ) -> Ran:
+    def _invoke(self, check: Check, command: str, orders: Orders, *, hooked: bool) -> Ran:
         services, root = self._services, self._services.root
         entries = services.entries()
         with (
@@ -71,15 +75,14 @@ class Launcher:
         ):
             call = Invocation(
                 check=check,
-                only=only,
                 command=command,
                 env=project_variables(root, command, check.cwd),
                 root=root,
                 files=frozenset(entries),
-                edits=edits,
                 scratch=Path(scratch),
                 stale_caches=stale,
                 copy_of=None if root == services.workspace else services.workspace,
+                **orders,
             )
             if hooked:
                 call = pass_through_runners(services, call, lambda runner, each: runner.instrument(each))
@@ -110,5 +113,6 @@ def _merge(reports: Sequence[TestReport]) -> TestReport | None:
         isolated=all(report.isolated for report in reports),
         followers=tuple(id for report in reports for id in report.followers),
         additions={path: tests for report in reports for path, tests in report.additions.items()},
+        statements=tuple(statement for report in reports for statement in report.statements),
         order=next((report.order for report in reports if report.order != "kept"), "kept"),
     )

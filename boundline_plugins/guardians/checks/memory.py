@@ -67,8 +67,9 @@ def remember(results: dict[Check, CheckResult], began: float, services: Services
     tree = content_id(services)
     with contextlib.suppress(OSError):  # then the next command takes its own baseline
         for check, result in passes.items():
+            report = result.report and attrs.evolve(result.report, statements=())
             known = Pass(
-                result=attrs.evolve(result, output=""),
+                result=attrs.evolve(result, output="", report=report),
                 folders=folders,
                 environment=environment.digest,
                 time=time.time(),

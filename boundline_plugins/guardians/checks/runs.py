@@ -11,7 +11,7 @@ from boundline_plugins.guardians.checks.comparison import Baseline, Comparison, 
 
 T = TypeVar("T")
 
-_MOST_SUSPECTS = 200  # when more tests fail, chance is not the cause
+MOST_SUSPECTS = 200  # when more tests fail, chance is not the cause
 
 
 def in_session(services: Services) -> bool:
@@ -75,8 +75,10 @@ def run_with_retries(
     """
     now = runner.run(check)
     failing = [test for test in failing_tests(now) if must_pass(test)]
-    suspects = [test for test in failing if test.outcome == "failed" and test.id not in baseline.confirmed]
-    if now.changed or not now.report or now.report.fault or len(suspects) > _MOST_SUSPECTS:
+    was_watched = now.report and now.report.statements  # which may be why a test still fails
+    known = () if was_watched else baseline.confirmed
+    suspects = [test for test in failing if test.outcome == "failed" and test.id not in known]
+    if now.changed or not now.report or now.report.fault or len(suspects) > MOST_SUSPECTS:
         return Comparison(check, baseline, now, ())
     flaky = passed_ids(rerun(check, suspects, runner).values())
     if failing and len(flaky) == len(failing):

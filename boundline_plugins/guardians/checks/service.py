@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Sequence
 
 import attrs
@@ -12,16 +13,21 @@ from boundline_core.api import (
     CheckRan,
     CheckResult,
     CommandFinished,
+    CommandResult,
     FileChange,
     FilesChanged,
     Services,
+    Statement,
     TestReport,
     TestResult,
 )
+from boundline_plugins._shared.runners.queries import named_as_tests
 from boundline_plugins._shared.runners.results import counts
+from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.checks.launcher import Launcher, Ran
 from boundline_plugins.guardians.checks.load_failures import with_load_failure
+from boundline_plugins.guardians.checks.runs import MOST_SUSPECTS
 from boundline_plugins.guardians.checks.steady_ids import findable, with_steady_ids
 from boundline_plugins.guardians.checks.time_limits import time_for
 
@@ -58,7 +64,7 @@ class CheckRunner:
             if only:
                 done, report = self._run_some(check, tuple(only))
             else:
-                done, report = self._run_all(check, () if is_control else change.files)
+                done, report = self._run_watching(check, tree, () if is_control else change.files)
         if self._launcher.is_hooked(check):
             report = with_load_failure(check, done, report, self._services)
         report = report and with_steady_ids(report, tree, self._runs_of(check), only, self._services)
@@ -97,6 +103,22 @@ class CheckRunner:
                 return ran.result
         return None
 
+    def settle(
+        self, check: Check, pending: Sequence[Statement], only: Sequence[TestResult], seconds: float
+    ) -> Sequence[Statement]:
+        paths = {statement.path for statement in pending}
+        watched = tuple(file for file in self._services.change().files if file.path in paths)
+        limit = min(check.timeout, seconds + self._time_for(check, only))
+        with self._services.effects.without_by_products(self._by_products_of(check)):
+            _, report = self._launcher.run(
+                attrs.evolve(check, timeout=limit),
+                only=findable(tuple(only)),
+                watched=watched,
+                pending=tuple(pending),
+                seconds=seconds,
+            )
+        return report.statements if report else ()
+
     def _tree_left_by(self, seq: int) -> str | None:
         """Return the tree after the command that ended at `seq`, once those beside it have ended too.
 
@@ -117,18 +139,44 @@ class CheckRunner:
             return None
         return {path for ran in self._runs_of(check) for path in ran.changed}
 
-    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> Ran:
+    def _time_for(self, check: Check, only: Sequence[TestResult]) -> float:
         whole = [ran for ran in self._runs_of(check) if not ran.partial]
-        limit = time_for(only, whole[-2:], in_copy=self._services.in_copy)
-        return self._launcher.run(attrs.evolve(check, timeout=min(check.timeout, limit)), findable(only))
+        return time_for(only, whole[-2:], in_copy=self._services.in_copy)
 
-    def _run_all(self, check: Check, edits: tuple[FileChange, ...]) -> Ran:
+    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> Ran:
+        limit = min(check.timeout, self._time_for(check, only))
+        return self._launcher.run(attrs.evolve(check, timeout=limit), only=findable(only))
+
+    def _run_watching(self, check: Check, tree: str, edits: tuple[FileChange, ...]) -> Ran:
+        """Run every test, and the first time on a tree, see which changed statements they execute.
+
+        No failure may come of being watched. So one that no rerun of single tests will confirm is repeated.
+        """
+        earlier = self.recorded(check, tree)
+        watched = () if earlier else self._to_watch(edits)
+        done, report = self._run_all(check, edits, watched)
+        if earlier and earlier.report and report:
+            return done, attrs.evolve(report, statements=earlier.report.statements)
+        if not (watched and _may_fail_of_watching(done, report)):
+            return done, report
+        again, report = self._run_all(check, edits, ())
+        return attrs.evolve(again, changed=done.changed + again.changed), report
+
+    def _to_watch(self, edits: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
+        if "strength" not in self._services.settings.enabled("guardians"):
+            return ()
+        code = {file.path: file for file in edits if is_code(file.path) and not file.is_deleted}
+        tests = named_as_tests(self._services, code)
+        return tuple(file for path, file in code.items() if path not in tests)
+
+    def _run_all(self, check: Check, edits: tuple[FileChange, ...], watched: tuple[FileChange, ...]) -> Ran:
         """Run every test. A runner may put the added ones last, unless their place turns out to matter."""
-        done, report = self._launcher.run(check, edits=() if check in self._in_order else edits)
+        movable = () if check in self._in_order else edits
+        done, report = self._launcher.run(check, edits=movable, watched=watched)
         if not (report and self._order_matters(check, report)):
             return done, report
         self._in_order.add(check)
-        again, in_order = self._launcher.run(check)
+        again, in_order = self._launcher.run(check, watched=watched)
         return attrs.evolve(again, changed=done.changed + again.changed), in_order
 
     def _order_matters(self, check: Check, report: TestReport) -> bool:
@@ -140,6 +188,15 @@ class CheckRunner:
         _, in_order = self._run_some(check, tests)
         outcomes = {test.id: test.outcome for test in in_order.tests} if in_order else {}
         return any(outcomes.get(test.id, test.outcome) != test.outcome for test in tests) or not outcomes
+
+
+def _may_fail_of_watching(done: CommandResult, report: TestReport | None) -> bool:
+    if not (report and report.statements) or done.exit_code is None:
+        return False
+    outcomes = Counter(test.outcome for test in report.tests)
+    if report.fault or outcomes["unloadable"] or outcomes["failed"] > MOST_SUSPECTS:
+        return True
+    return bool(done.exit_code) and not outcomes["failed"]
 
 
 def _around_added(report: TestReport) -> tuple[TestResult, ...]:

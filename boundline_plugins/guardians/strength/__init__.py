@@ -1,0 +1,47 @@
+"""The `strength` guardian: which changed statements the tests execute, and in which they notice a fault."""
+
+from collections.abc import Iterator
+
+import attrs
+
+from boundline_core.api import Change, Finding, Guardian, Measurement, Services, hookimpl
+from boundline_plugins.guardians.strength import findings, trials
+from boundline_plugins.guardians.strength.extent import extent
+from boundline_plugins.guardians.strength.statements import combined, passing_results
+
+_LEAST_SECONDS, _SHARE = 10, 0.5
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    #: For trials. By default, half of what the checks took, and at least ten seconds.
+    seconds: float | None = attrs.field(
+        default=None, validator=attrs.validators.optional(attrs.validators.ge(0))
+    )
+
+
+def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]:
+    proofs = {item.proof for item in change.evidence}
+    if not change.final or not proofs or "unverified" in proofs:
+        return
+    results = passing_results(change, services)
+    is_gate = services.settings.require == "pinned"
+    seconds = services.options.seconds
+    if seconds is None and is_gate:
+        seconds = sum(check.timeout for check in results)
+    elif seconds is None:
+        seconds = max(_LEAST_SECONDS, _SHARE * sum(result.seconds for result in results.values()))
+
+    statements = combined(trials.settled(change, results, seconds, services), change, services)
+    if "proven" not in proofs:  # a refactoring needs no test of its own
+        statements = [findings.as_needed(statement) for statement in statements]
+    if not statements:
+        return
+    yield from findings.weaknesses(statements, change)
+    yield from findings.skipped(statements, is_gate=is_gate)
+    yield extent(statements)
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [Guardian(name="strength", check=judge, after=("checks",), slow=True, options=Options)]
