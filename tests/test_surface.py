@@ -49,7 +49,7 @@ def boundline_commands():
         ("index s", "search status"),
         ("run --wor", "--worker --workflow --workspace"),
         ("run --worker co", "codex command"),
-        ("run --require p", "proven"),
+        ("run --require pr", "proven"),
         ("guardian disable sco", "scope"),
         ("nonsense x", ""),
     ],

@@ -71,6 +71,7 @@ class Statement:
     note: str = ""
     tests: tuple[str, ...] = ()  # those that may notice a fault in it. With none, any test may
     pending: bool = False  # a run of its own, in a private checkout, can tell more
+    is_needed: bool = False  # that run need not ask whether the tests pass without its edit
 
 
 @attrs.frozen(kw_only=True)

@@ -106,8 +106,7 @@ class CheckRunner:
     def settle(
         self, check: Check, pending: Sequence[Statement], only: Sequence[TestResult], seconds: float
     ) -> Sequence[Statement]:
-        paths = {statement.path for statement in pending}
-        watched = tuple(file for file in self._services.change().files if file.path in paths)
+        watched = self._to_watch(self._services.change().files)
         limit = min(check.timeout, seconds + self._time_for(check, only))
         with self._services.effects.without_by_products(self._by_products_of(check)):
             _, report = self._launcher.run(
@@ -156,7 +155,7 @@ class CheckRunner:
         watched = () if earlier else self._to_watch(edits)
         done, report = self._run_all(check, edits, watched)
         if earlier and earlier.report and report:
-            return done, attrs.evolve(report, statements=earlier.report.statements)
+            return done, attrs.evolve(report, statements=_carried_over(earlier.report, report))
         if not (watched and _may_fail_of_watching(done, report)):
             return done, report
         again, report = self._run_all(check, edits, ())
@@ -165,7 +164,7 @@ class CheckRunner:
     def _to_watch(self, edits: tuple[FileChange, ...]) -> tuple[FileChange, ...]:
         if "strength" not in self._services.settings.enabled("guardians"):
             return ()
-        code = {file.path: file for file in edits if is_code(file.path) and not file.is_deleted}
+        code = {file.path: file for file in edits if is_code(file.path)}
         tests = named_as_tests(self._services, code)
         return tuple(file for path, file in code.items() if path not in tests)
 
@@ -188,6 +187,18 @@ class CheckRunner:
         _, in_order = self._run_some(check, tests)
         outcomes = {test.id: test.outcome for test in in_order.tests} if in_order else {}
         return any(outcomes.get(test.id, test.outcome) != test.outcome for test in tests) or not outcomes
+
+
+def _carried_over(earlier: TestReport, now: TestReport) -> tuple[Statement, ...]:
+    """Return what an earlier run saw. A test that failed only then may have stopped short of some code."""
+    failing = {test.id for test in now.tests if test.failing}
+    if not earlier.fault and all(test.id in failing for test in earlier.tests if test.failing):
+        return earlier.statements
+    doubt = "a test failed in the run that was watched"
+    return tuple(
+        attrs.evolve(each, state="unmeasured", note=doubt) if each.state == "not-executed" else each
+        for each in earlier.statements
+    )
 
 
 def _may_fail_of_watching(done: CommandResult, report: TestReport | None) -> bool:

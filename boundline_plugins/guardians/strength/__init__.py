@@ -33,8 +33,6 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]
         seconds = max(_LEAST_SECONDS, _SHARE * sum(result.seconds for result in results.values()))
 
     statements = combined(trials.settled(change, results, seconds, services), change, services)
-    if "proven" not in proofs:  # a refactoring needs no test of its own
-        statements = [findings.as_needed(statement) for statement in statements]
     if not statements:
         return
     yield from findings.weaknesses(statements, change)

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import attrs
-
 from boundline_core.api import Change, Finding, Statement
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.wording import count, gist, some
@@ -18,11 +16,6 @@ _FIXES = {
     "not-pinned": "Assert the exact result that depends on it.",
     "unneeded": "Take it back, or add a test that shows why the goal needs it.",
 }
-
-
-def as_needed(statement: Statement) -> Statement:
-    """Return a statement of a change that alters no behaviour, where no edit is more needed than another."""
-    return attrs.evolve(statement, state="executed", note="") if statement.state == "unneeded" else statement
 
 
 def weaknesses(statements: Sequence[Statement], change: Change) -> Iterator[Finding]:

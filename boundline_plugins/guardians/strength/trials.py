@@ -56,7 +56,8 @@ class _Trial:
         self, check: Check, result: CheckResult, change: Change, deadline: float, services: Services
     ) -> None:
         self._check, self._deadline, self._runner = check, deadline, services.get(Checks)
-        proving = {id for item in change.evidence for id in item.tests}
+        self._proving = [id for item in change.evidence for id in item.tests]
+        proving = set(self._proving)
         edited = {file.path for file in change.files}
         near = {id for statement in reported(result) for id in statement.tests}
 
@@ -67,22 +68,28 @@ class _Trial:
         self._tests = {test.id: test for test in sorted(passed, key=promise)}
 
     def settle(self, pending: Sequence[Statement]) -> dict[Place, Statement]:
-        first, later = {}, {}
+        whole, first = {}, {}
         for statement in pending:
-            ids = self._candidates(statement)
-            cut = len(ids) if self._are_quick(ids) else _FIRST_TESTS
-            first[place_of(statement)] = attrs.evolve(statement, tests=ids[:cut])
-            later[place_of(statement)] = attrs.evolve(statement, tests=ids[cut:])
-        answers = self._ask(first.values())
-        undecided = [later[place] for place, each in answers.items() if each.state in _UNNOTICED]
-        undecided = [statement for statement in undecided if statement.tests]
-        for statement in undecided:
-            del answers[place_of(statement)]
+            ids, place = self._candidates(statement), place_of(statement)
+            # Where no behaviour has changed, no edit is more needed than another.
+            whole[place] = attrs.evolve(statement, tests=ids, is_needed=not self._proving)
+            first[place] = attrs.evolve(
+                whole[place], tests=ids if self._are_quick(ids) else ids[:_FIRST_TESTS]
+            )
+        answers, undecided = self._ask(first.values()), []
+        for place, answer in list(answers.items()):
+            if answer.state in _UNNOTICED and first[place] != whole[place]:
+                undecided.append(attrs.evolve(whole[place], is_needed=answer.state != "unneeded"))
+                del answers[place]
         return answers | self._ask(undecided)
 
     def _candidates(self, statement: Statement) -> tuple[str, ...]:
-        named = set(statement.tests)
-        return tuple(id for id in self._tests if id in named) or tuple(self._tests)
+        """Return the tests that execute a statement. A proving one may get its result from a cache."""
+        if not statement.tests:
+            return tuple(self._tests)
+        named = {*statement.tests, *self._proving[:_FIRST_TESTS]}
+        unsteady = {id.partition("[")[0] for id in named if id not in self._tests}
+        return tuple(id for id in self._tests if id in named or id.partition("[")[0] in unsteady)
 
     def _are_quick(self, ids: Sequence[str]) -> bool:
         tests = [self._tests[id] for id in ids]

@@ -10,6 +10,7 @@ import attrs
 
 from boundline_core.api import Check, Invocation
 from boundline_plugins.runners.python.additions import find_added
+from boundline_plugins.runners.python.strength import orders_for
 
 PROBE = "boundline_probe"
 
@@ -46,7 +47,8 @@ def hook_pytest(invocation: Invocation) -> Invocation:
 
 
 def hook_unittest(invocation: Invocation) -> Invocation:
-    if runs_pytest(invocation.command) and not (runs_unittest(invocation.command) or invocation.copy_of):
+    must_start_early = runs_unittest(invocation.command) or invocation.copy_of or invocation.watched
+    if runs_pytest(invocation.command) and not must_start_early:
         return invocation
     (invocation.scratch / "sitecustomize.py").write_text(f"from {PROBE}.startup import start\nstart()\n")
     return _with_probe(invocation)
@@ -67,6 +69,7 @@ def _with_probe(invocation: Invocation) -> Invocation:
         "has_cwd": bool(invocation.check.cwd),
         "root": str(invocation.root.resolve()),
         "original": invocation.copy_of and str(invocation.copy_of.resolve()),
+        **orders_for(invocation),
     }
     (invocation.scratch / "orders.json").write_text(json.dumps(orders))
     folder = str(invocation.scratch)

@@ -23,6 +23,7 @@ from boundline_plugins._shared.runners.reports import (
 from boundline_plugins.runners.python.commands import command_for
 from boundline_plugins.runners.python.copies import find_copies
 from boundline_plugins.runners.python.sides import is_test
+from boundline_plugins.runners.python.strength import read_statements
 
 MOST_FOLLOWERS = 200
 _ORDERS: Final = ("kept", "moved", "matters")
@@ -81,6 +82,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         loaded=own_folders((file for _, file in modules), invocation),
         additions=_additions(additions, invocation.root) if len(additions) == runs == 1 else {},
         followers=tuple(id for each in additions for id in each["followers"])[:MOST_FOLLOWERS],
+        statements=read_statements(invocation, modules, tests.values()),
         order=_ORDERS[max((each["order"] for each in additions), default=0)],
     )
 

@@ -13,7 +13,7 @@ from typing import Any, Generator, Iterator  # noqa: UP035
 
 import pytest
 
-from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
+from . import HERE, ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted, trials, watch
 from .added import Additions
 from .failures import skipped_at, wants
 from .planted import all_fail, assertions_fail, planted_case
@@ -32,6 +32,14 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
         raised[1].__suppress_context__ = False
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
+    if ORDERS["trials"] and not is_busy():  # which fork this process, and show no failure to anybody
+        vars(config.option).update(numprocesses=0, dist="no", tx=[], tbstyle="native", reruns=0)
+        config.option.basetemp = str(HERE / "tmp")
+    yield
+
+
 def pytest_configure(config: Any) -> None:
     if is_busy():
         return
@@ -39,6 +47,8 @@ def pytest_configure(config: Any) -> None:
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
     config.pluginmanager.register(_Watcher())
+    if ORDERS["watched"]:
+        config.pluginmanager.register(_Strength())
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Reporter(config))
         if ORDERS["added"]:
@@ -117,6 +127,43 @@ class _AddedLast:
         return self._additions.has(_id(item.config, item.nodeid), names, module, function)
 
 
+class _Strength:
+    """Says which test is running, and hands the tests over for trials."""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        trials.begin_test(_id(item.config, item.nodeid))
+        yield
+        watch.attribute_to(None)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        test = watch.state["test"]
+        watch.attribute_to(test if fixturedef.scope == "function" else None)
+        yield
+        watch.attribute_to(test)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool | None:
+        if not ORDERS["trials"]:
+            return None
+        tests = {_id(session.config, item.nodeid): item for item in session.items}
+        trials.take_over(tests, functools.partial(_passes, session))
+        return True
+
+
+def _passes(session: Any, items: list[Any]) -> bool:
+    failed_before = session.testsfailed
+    try:
+        for item, following in zip(items, [*items[1:], None]):  # noqa: B905
+            session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if session.testsfailed > failed_before:
+                return False
+        return True
+    finally:
+        session._setupstate.teardown_exact(None)
+
+
 def _file(item: Any) -> str:
     """`path` came with pytest 7, and `fspath` goes with its `legacypath` plugin."""
     return str(getattr(item, "path", None) or item.fspath)
@@ -185,6 +232,7 @@ class _Watcher:
     def pytest_sessionstart(self, session: Any) -> None:
         if not session.config.pluginmanager.has_plugin("dsession"):  # whose workers need this plugin
             hide()
+            watch.follow_children()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
@@ -203,6 +251,8 @@ class _Watcher:
             report.boundline_skip = skipped_at(raised.value)
         elif report.passed and call.when == "call" and isinstance(item, pytest.Function):
             kind = _conftest(_file(item)), isinstance(item.instance, unittest.TestCase)
+            if ORDERS["trials"]:
+                return
             if kind not in self._hosts and not _helpers_fail():  # now, while its fixtures are in force
                 emit("muffled")
             self._hosts.setdefault(kind, item)

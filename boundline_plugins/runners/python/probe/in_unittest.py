@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from typing import Any, Callable, Iterator  # noqa: UP035
 
-from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted
+from . import ORDERS, begin, emit, emit_loaded, emit_start, end, hide, is_busy, is_wanted, trials, watch
 from .added import Additions
 from .failures import skipped_at, wants
 from .planted import planted_case
@@ -19,7 +19,7 @@ _OUTCOMES = {
 }
 
 
-def watch() -> None:
+def report_runs() -> None:
     run_suite, load_by_name = unittest.TextTestRunner.run, unittest.TestLoader.loadTestsFromName
 
     def run(runner: Any, suite: Any) -> Any:
@@ -28,7 +28,11 @@ def watch() -> None:
         begin("unittest")
         emit_start(_arguments(), str(Path.cwd()))
         hide()
+        watch.follow_children()
         _narrow(suite)
+        if ORDERS["trials"]:
+            trials.take_over({test.id(): test for test in _cases(suite)}, _passes)
+            return run_suite(runner, unittest.TestSuite())
         additions = _put_added_last(suite) if ORDERS["added"] else None
         make_result = runner._makeResult
         runner.failfast, runner._makeResult = False, lambda: _watched(make_result())
@@ -68,6 +72,35 @@ def _narrow(test: Any) -> bool:
     if not isinstance(test, unittest.TestCase) or type(test).__name__ == "_FailedTest":
         return True
     return is_wanted(test.id(), ".")
+
+
+def _cases(test: Any) -> Iterator[unittest.TestCase]:
+    if isinstance(test, unittest.TestCase):
+        yield test
+    for inner in test if isinstance(test, unittest.BaseTestSuite) else ():
+        yield from _cases(inner)
+
+
+def _passes(tests: list[unittest.TestCase]) -> bool:
+    result = unittest.TestResult()
+    result.failfast = True
+    unittest.TestSuite(tests).run(_attributing(result))
+    return result.wasSuccessful()
+
+
+def _attributing(result: Any) -> Any:
+    start, stop = result.startTest, result.stopTest
+
+    def start_test(test: Any) -> None:
+        trials.begin_test(test.id())
+        start(test)
+
+    def stop_test(test: Any) -> None:
+        stop(test)
+        watch.attribute_to(None)
+
+    result.startTest, result.stopTest = start_test, stop_test
+    return result
 
 
 def _put_added_last(suite: Any) -> Additions | None:
@@ -137,7 +170,7 @@ def _watched(result: Any) -> Any:
     for outcome, methods in _OUTCOMES.items():
         for method in methods:
             watch_method(method, outcome)
-    return result
+    return _attributing(result)
 
 
 def _emit_test(test: Any, outcome: str, text: str, wanted: list[list[str]] | None) -> None:

@@ -8,16 +8,34 @@ import os
 import sys
 from pathlib import Path
 
-from . import HERE, ORDERS, in_unittest
+from . import ORDERS, watch
 
 
 def start() -> None:
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", [p for p in sys.path if p != str(HERE)])
+    theirs = [folder for folder in sys.path if not Path(folder, __package__).exists()]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", theirs)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    if watch.is_child():
+        _start_in_child()
+        return
+    from . import in_unittest, trials
+
     if ORDERS["original"]:
         _prefer_the_copy()
-    in_unittest.watch()
+    watch.install()
+    trials.prepare()
+    in_unittest.report_runs()
+
+
+def _start_in_child() -> None:
+    """Watch in a process that a test has started. It is not the suite, and must not report as it."""
+    watch.install()
+    watch.follow_children()
+    if "allowed" in watch.state:
+        from . import fence
+
+        fence.put_up()
 
 
 def _prefer_the_copy() -> None:

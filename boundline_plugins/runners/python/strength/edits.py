@@ -1,0 +1,100 @@
+"""Which definitions a change edits, and which of their statements are really new."""
+
+import ast
+import importlib.util
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from boundline_core.api import FileChange
+from boundline_plugins._shared.source.alignment import Aligner
+from boundline_plugins._shared.source.files import MOST_SOURCE_BYTES
+from boundline_plugins._shared.source.parsers import parse_python
+from boundline_plugins.runners.python.strength.definitions import Definition, Step, definitions, shape
+
+
+class Unreadable(Exception):
+    """This interpreter cannot parse a file, or it is too large."""
+
+
+@attrs.define
+class Edit:
+    old: Definition | None
+    new: Definition | None
+    added: list[Step]
+    removed: list[Step]
+    renamed: set[str]  # the locals that only one version has
+
+    def old_expressions(self) -> set[str]:
+        """Return the shapes of all that the removed statements held."""
+        nodes = (node for step in self.removed for node in own_expressions(step.node))
+        return {shape(node, self.renamed) for node in nodes}
+
+
+def edits_of(file: FileChange) -> list[Edit]:
+    try:
+        old = _definitions(file.old)
+    except Unreadable:
+        old = {}
+    new = _definitions(file.new)
+    try:
+        compared = [_compare(old.get(key), new.get(key)) for key in new | old]
+    except RecursionError as error:  # a very long chain of `elif` or `+`
+        raise Unreadable from error
+    return list(filter(None, compared))
+
+
+def discount_moved(edits: Sequence[Edit]) -> None:
+    """Take out of the added statements those that the change removes elsewhere."""
+    spare = Counter(shape(step.node, is_step=True) for edit in edits for step in edit.removed)
+    for edit in edits:
+        added = []
+        for step in edit.added:
+            key = shape(step.node, is_step=True)
+            spare[key] -= 1
+            if spare[key] < 0:
+                added.append(step)
+        edit.added = added
+
+
+def own_expressions(node: ast.AST) -> Iterator[ast.expr]:
+    """Yield the expressions of a statement, without those of its blocks or within an f-string."""
+    waiting = [node]
+    while waiting:
+        for child in ast.iter_child_nodes(waiting.pop()):
+            if isinstance(child, ast.expr):
+                yield child
+            if not isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case | ast.JoinedStr):
+                waiting.append(child)
+
+
+def _definitions(content: bytes | None) -> dict[str, Definition]:
+    try:
+        text = importlib.util.decode_source(content or b"")
+    except (SyntaxError, ValueError) as error:
+        raise Unreadable from error
+    tree = parse_python(text) if len(text) <= MOST_SOURCE_BYTES else None
+    if tree is None:
+        raise Unreadable
+    return definitions(tree, text.split("\n"))
+
+
+def _compare(old: Definition | None, new: Definition | None) -> Edit | None:
+    if old and new and old.text == new.text:
+        return None
+    before, after = old.steps() if old else [], new.steps() if new else []
+    renamed = old.local_names() ^ new.local_names() if old and new else set()
+    old_shapes, new_shapes = _shapes(before, renamed), _shapes(after, renamed)
+    if old_shapes == new_shapes and [step.place for step in before] == [step.place for step in after]:
+        return None
+    edit = Edit(old, new, [], [], renamed)
+    for tag, old_start, old_end, new_start, new_end in Aligner(old_shapes, new_shapes).get_opcodes():
+        if tag != "equal":
+            edit.removed += before[old_start:old_end]
+            edit.added += after[new_start:new_end]
+    return edit
+
+
+def _shapes(steps: Iterable[Step], renamed: set[str]) -> list[str]:
+    return [shape(step.node, renamed, is_step=True) for step in steps]
