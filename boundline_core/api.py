@@ -107,8 +107,11 @@ from boundline_core.journal.events.work import (
     AttemptStarted,
     CheckFinished,
     ContextPacked,
+    ExtraRoundFinished,
+    ExtraRoundStarted,
     FilesSealed,
     FindingsNoted,
+    NestedEvent,
     OpinionWeighed,
     PlanAdopted,
     PlanningDocumentsNoted,
@@ -117,6 +120,7 @@ from boundline_core.journal.events.work import (
     WorkReturned,
     WorkTouchedUp,
 )
+from boundline_core.journal.reader import unnested
 from boundline_core.journal.store import read_events
 from boundline_core.layout import FOLDER, RUNTIME_FILES, personal_folder, pool_folders
 from boundline_core.records.capabilities import (
@@ -274,6 +278,8 @@ __all__ = [
     "Event",
     "Evidence",
     "Exit",
+    "ExtraRoundFinished",
+    "ExtraRoundStarted",
     "FileChange",
     "FilesChanged",
     "FilesSealed",
@@ -302,6 +308,7 @@ __all__ = [
     "Measurement",
     "Message",
     "ModelError",
+    "NestedEvent",
     "Opinion",
     "OpinionWeighed",
     "Original",
@@ -429,6 +436,7 @@ __all__ = [
     "tell_ending",
     "tokens_in",
     "top_of",
+    "unnested",
     "workspace_folder",
     "worktrees_inside",
     "worst_first",

@@ -57,10 +57,19 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
             "model (the default), claude, codex, gemini, opencode, acp:CMD, command:CMD, host or rewrite.",
             names="workers",
         ),
+        _Flag(
+            "--examiner",
+            "examiner",
+            "WORKER",
+            "A worker or model that writes tests from the goal, and never sees the patch.",
+            names="workers",
+        ),
         _Flag("--model", "model", "PROVIDER:NAME", "The model, such as openai:NAME."),
         _Flag("--planner", "planner", "NAME", "Who plans: model, or direct for one step.", names="planners"),
         _Flag("--planning-model", "routes.planning", "PROVIDER:NAME", "Another model, to plan."),
-        _Flag("--workflow", "workflow", "NAME", "change (the default), bug-fix, delivery or governed."),
+        _Flag(
+            "--workflow", "workflow", "NAME", "change (the default), bug-fix, examined, delivery or governed."
+        ),
     ],
     "What counts as done": [
         _Flag("--check", "checks", "CMD", "Replaces the configured checks. Repeatable.", multiple=True),

@@ -80,6 +80,8 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
     if workflow.sandbox:
         layers[f"required by workflow {name}"] = {"sandbox": True}
     settings = _settings(*layers.values())
+    if workflow.examined and not settings.examiner:
+        settings = attrs.evolve(settings, examiner=settings.worker)
     workflow = _with_second_opinions(workflow, settings, flags)
     return Rules(settings=settings, workflow=workflow, layers=layers, files=files)
 

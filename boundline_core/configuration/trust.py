@@ -128,8 +128,9 @@ def _programs(settings: Settings) -> Iterator[str]:
             yield f"pass_env: {name}, to {check.line}"
     if settings.setup:
         yield f"setup: {settings.setup}"
-    if settings.worker != Settings().worker:  # an agent runs whatever the repository's own settings name
-        yield f"worker: {settings.worker}"
+    for worker in dict.fromkeys([settings.worker, settings.examiner]):
+        if worker not in (None, Settings().worker):  # an agent runs whatever the repository's settings name
+            yield f"worker: {worker}"
     adapter = settings.adapter
     if program := adapter.command or adapter.name:
         yield f"adapter: {program}"

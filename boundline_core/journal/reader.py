@@ -21,7 +21,7 @@ from boundline_core.journal.events.effects import (
 )
 from boundline_core.journal.events.files import TrialFinished, TrialStarted
 from boundline_core.journal.events.sessions import StateChanged
-from boundline_core.journal.events.work import ApprovalRequested
+from boundline_core.journal.events.work import ApprovalRequested, NestedEvent
 
 #: The class of each event that the core records, by its kind and variant.
 CLASSES = {
@@ -49,6 +49,11 @@ def read_event(stored: Mapping[str, Any], previous: Event | None) -> Event:
     event = _make(cls, fields, in_trial)
     vars(event).update(_missing_fields(event))
     return event
+
+
+def unnested(event: NestedEvent) -> Event:
+    """Return the event that a `NestedEvent` holds, as its class."""
+    return read_event(event.event, None)
 
 
 def _make(cls: Callable[..., Event], fields: Mapping[str, Any], in_trial: bool) -> Event:

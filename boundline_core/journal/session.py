@@ -15,6 +15,7 @@ from boundline_core.journal.events.effects import (
 )
 from boundline_core.journal.events.files import RestoreStarted, TrialStarted
 from boundline_core.journal.events.sessions import RunStarted
+from boundline_core.journal.events.work import ExtraRoundStarted
 from boundline_core.journal.ledger import Ledger
 from boundline_core.layout import number_of
 from boundline_core.records.findings import Finding, Verdict, WeighedOpinion
@@ -107,6 +108,8 @@ class Session:
     kept_steps: int = 0  # the steps that had passed when the goal was last revised
     earlier_verdicts: list[Verdict] = attrs.Factory(list)  # that completed earlier wordings of the goal
     context: Mapping[str, Any] | None = None
+    extra_round: ExtraRoundStarted | None = None  # a goal gets one
+    has_had_extra_round: bool = False
 
     base: str | None = None
     accepted: str | None = None

@@ -22,7 +22,6 @@ _NEXT = {
     "running": ("boundline run", "The run was cut short, and goes on where it stopped."),
     "blocked": ("boundline run", "The run goes on where it stopped."),
     "failed": ("boundline run", "It grants fresh attempts, on the edits as they are."),
-    "completed": ("boundline diff", "The work is done, and yours to read and commit."),
 }
 _dump_step = functools.lru_cache(10_000)(dump)  # each view lists the whole plan
 
@@ -88,10 +87,8 @@ def _next_command(session: Session) -> tuple[str, str]:
     """Return the command to type next, and why."""
     if session.abandoned:
         return STATE_GOAL, "This goal was abandoned."
-    if session.branch and session.state == "completed":
-        return f"git show {shlex.quote(session.branch)}", "The work is done, and on a branch of its own."
-    if session.commit and session.state == "completed":
-        return f"git show {session.commit[:12]}", "The work is done, and committed."
+    if session.state == "completed":
+        return _after_completion(session)
     command, why = _NEXT[session.state]
     if session.next_command not in (None, command):
         command, why = str(session.next_command), session.summary
@@ -100,6 +97,17 @@ def _next_command(session: Session) -> tuple[str, str]:
     if session.reason == "tree_changed":
         why = "Once you have fixed the files, it verifies them again."
     return command, why
+
+
+def _after_completion(session: Session) -> tuple[str, str]:
+    command, place = session.next_command or "boundline diff", "yours to read and commit"
+    if session.branch:
+        command, place = f"git show {shlex.quote(session.branch)}", "on a branch of its own"
+    elif session.commit:
+        command, place = f"git show {session.commit[:12]}", "committed"
+    if session.verdict and session.verdict.proof == "proven":
+        return command, f"The work is done, and {place}."
+    return command, f"No test shows that the goal was met. The change is {place}."
 
 
 def _standing_verdict(session: Session) -> Verdict | None:

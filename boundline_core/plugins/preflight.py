@@ -44,6 +44,19 @@ def unready(selection: Selection, *, planning: bool, working: bool) -> Iterator[
         yield from _errors_of(lambda: selection.require_ready(selection.plugins.get(Service, "sandbox"), ""))
     if working:
         yield from _errors_of(selection.require_ready, worker, selection.worker_argument)
+    if working and settings.examiner:
+        yield from _errors_of(_require_examiner, selection)
+
+
+def _require_examiner(selection: Selection) -> None:
+    theirs = selection.examiner()
+    worker = theirs.worker()
+    if worker.in_place:
+        message = f"The worker {worker.name} cannot be an examiner, as that needs a checkout of its own."
+        raise BoundlineError(message, code="examiner_invalid", next_command="boundline run --examiner model")
+    if worker.needs_model:
+        _require_model(theirs, theirs.settings.model)
+    theirs.require_ready(worker, theirs.worker_argument)
 
 
 def _required(rules: Rules) -> Iterator[tuple[type[Capability], str]]:

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import attrs
+
 from boundline_core.configuration.config import Rules
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout
@@ -40,6 +42,23 @@ class Selection:
 
     def worker(self) -> Worker:
         return self.plugins.get(Worker, self.settings.worker.partition(":")[0])
+
+    def examiner(self) -> "Selection":
+        """Return the selection in which the examiner is the worker. A model's name stands for `model`."""
+        worker, model = str(self.settings.examiner), self.settings.model
+        name, _, argument = worker.partition(":")
+        if (
+            argument
+            and name in self.plugins.names(Provider.kind)
+            and name not in self.plugins.names(Worker.kind)
+        ):
+            worker, model = "model", worker
+        elif argument and self.plugins.get(Worker, name).needs_model:
+            worker, model = name, argument
+        settings = attrs.evolve(
+            self.settings, worker=worker, model=model, examiner=self.settings.worker, require="checked"
+        )
+        return Selection(self.layout, attrs.evolve(self.rules, settings=settings))
 
     def works_in_place(self) -> bool:
         return self.settings.in_place or self.worker().in_place

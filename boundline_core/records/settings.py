@@ -25,7 +25,7 @@ ON_BY_DEFAULT = {
     "guardians": (
         *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
-        *("skips", "strength", "shadow", "breaker"),
+        *("skips", "strength", "examiner", "shadow", "breaker"),
     ),
     "context_sources": (  # each sees what those before it offer
         *("briefs", "failures", "memory", "changes", "documents", "files", "code"),
@@ -233,6 +233,7 @@ class Settings:
     model: str | None = None
     routes: Routes = Routes()
     worker: str = "model"
+    examiner: str | None = attrs.field(default=None, validator=optional(not_blank))
     planner: str | None = None
     workflow: str = "change"
     adapter: Adapter = Adapter()
@@ -328,6 +329,7 @@ class Workflow:
     allow_old_failures: bool | None = None
     guardians: tuple[str, ...] | None = None
     shadow: Shadow | None = None
+    examined: bool = False  # unless an examiner is named, one of the worker's own kind
     sandbox: bool = False  # it is required, whatever the flags say
     review: Review | None = None
     profile: str | None = None

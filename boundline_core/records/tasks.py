@@ -56,6 +56,8 @@ class Task:
     done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
     changed: tuple[str, ...] = ()  # the paths that the session has changed so far
     argument: str = ""  # for a worker: what follows its name in `--worker NAME:ARGUMENT`
+    role: Literal["worker", "examiner"] = "worker"  # an examiner's `goal` is to write tests for the session's
+    is_accepted: bool = False  # the work stands, and the `findings` only say what would prove it better
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """Asking the operator: on the spot where there is a prompt, and otherwise by stopping until they answer."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from boundline_core.configuration.grants import Grant, Grants, require_operator
@@ -20,6 +21,16 @@ class Approvals:
     ) -> None:
         self._writer, self._secrets = writer, secrets
         self.grants, self.prompt = grants, prompt
+        self._is_unattended = False
+
+    @contextlib.contextmanager
+    def unattended(self) -> Iterator[None]:
+        """Let a question stop the work without being put, for work that is not worth the operator's time."""
+        self._is_unattended = True
+        try:
+            yield
+        finally:
+            self._is_unattended = False
 
     def ask(
         self, subject: Any, question: str, risks: Sequence[Finding] = (), *, by: str | None = None
@@ -29,6 +40,8 @@ class Approvals:
         with self._writer.lock:
             approval = self._writer.session.approvals.get(id) or self._refused_before(question, risks)
             if approval is None or approval.approved is None:
+                if self._is_unattended:
+                    raise suspend(Exit.WAITING, "approval_needed", question)
                 approval = self.request(id, question, risks, by=by)
                 with self._writer.clock.stopped():
                     given = self.prompt(approval.question, approval.findings) if self.prompt else None

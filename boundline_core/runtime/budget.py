@@ -40,6 +40,17 @@ class Budget:
         seconds = self._writer.clock.seconds
         return math.inf if seconds is None else self._settings.max_minutes * 60 - seconds
 
+    def is_under_half(self) -> bool:
+        """Return whether an attempt is left, and less than half of each other budget is spent."""
+        spending, settings = self._writer.session.spending, self._settings
+        shares = (
+            spending.tokens / settings.max_tokens,
+            spending.cost / settings.max_cost,
+            spending.calls / settings.max_calls,
+            1 - self.seconds_left / (settings.max_minutes * 60),
+        )
+        return max(shares) < 0.5 and spending.attempts < settings.max_attempts
+
     def require_time(self) -> None:
         if self.seconds_left <= 0:
             raise self._exceeded("minutes", (self._writer.clock.seconds or 0) / 60, 0)

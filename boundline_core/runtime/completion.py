@@ -94,7 +94,8 @@ def off_branch_findings(change: Change, ignored: Collection[str]) -> Iterator[Fi
 
 def completion_sentence(verdict: Verdict) -> str:
     title = "Completed on your word, unverified" if verdict.proof == "unverified" else verdict.proof.title()
-    return f"{title}: {verdict.grounds or _NO_CHECK}."
+    caveat = " No test shows that the goal was met." if verdict.proof == "checked" else ""
+    return f"{title}: {verdict.grounds or _NO_CHECK}.{caveat}"
 
 
 def _clauses(evidence: Sequence[Evidence], proof: Proof) -> str:

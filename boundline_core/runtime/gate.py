@@ -44,18 +44,17 @@ def judge_change(runtime: Runtime, scope: str, step: StepState | None) -> tuple[
     """Judge the tree on disk, for a step or for completion. Return the verdict and what blocks it."""
     verdict = runtime.session.verdict
     if not (verdict and _still_holds(runtime, verdict, step)):
-        verdict, tree = _reach_verdict(runtime, scope, step)
-        objections = [finding for finding in verdict.findings if finding.severity in ("blocker", "risk")]
-        summary = listed(objections) or "The guardians accept this tree."
-        event = VerdictReached(summary=summary, verdict=verdict, edits=_unrecorded_edits(runtime, tree))
-        verdict = runtime.record(event).verdict  # as recorded, and so masked
+        verdict = record_verdict(runtime, try_change(runtime, scope, step))
     subject, question = approval_subject(runtime, verdict), "This change needs your approval."
     return verdict, blockers_among(verdict.findings, runtime.approvals, subject, question)
 
 
-def try_change(runtime: Runtime, scope: str, step: StepState) -> Verdict:
-    """Return what `judge_change` would find. It is not the session's verdict, and nobody is asked."""
-    return _reach_verdict(runtime, scope, step)[0]
+def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
+    """Make a verdict the session's, and return it as it is recorded, which is masked."""
+    objections = [finding for finding in verdict.findings if finding.severity in ("blocker", "risk")]
+    summary = listed(objections) or "The guardians accept this tree."
+    edits = _unrecorded_edits(runtime, runtime.checkout.tree(verdict.tree))
+    return runtime.record(VerdictReached(summary=summary, verdict=verdict, edits=edits)).verdict
 
 
 def rules_id(rules: Rules) -> str:
@@ -93,7 +92,8 @@ def approval_subject(runtime: Runtime, verdict: Verdict) -> str:
     return Tree({path: entry for path, entry in files.items() if path not in documents}).id
 
 
-def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tuple[Verdict, Tree]:
+def try_change(runtime: Runtime, scope: str, step: StepState | None) -> Verdict:
+    """Return what `judge_change` would find. It is not the session's verdict, and nobody is asked."""
     session, checkout, rules = runtime.session, runtime.checkout, rules_id(runtime.rules)
     final = _is_final(session, step)
     claim_hidden_files(runtime)
@@ -132,7 +132,7 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
             findings += completion.off_branch_findings(change, ignored)
 
     findings = list(with_diffs(findings, change, runtime.secrets))
-    verdict = Verdict(
+    return Verdict(
         tree=judged.id,
         rules=rules,
         step=step.number if step else None,
@@ -143,7 +143,6 @@ def _reach_verdict(runtime: Runtime, scope: str, step: StepState | None) -> tupl
         guardians=tuple(report.guardians),
         measurements=tuple(report.measurements),
     )
-    return verdict, judged
 
 
 def _inherited_rules(runtime: Runtime) -> Iterator[str]:

@@ -10,6 +10,7 @@ import attrs
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.annex import Annex
 from boundline_core.journal.events.files import CheckpointsPruned, RoomMade
+from boundline_core.journal.nested import nested_events
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.replay import apply, replay
 from boundline_core.journal.store import FileJournal
@@ -51,9 +52,11 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
     layout, store = runtime.layout, runtime.checkout.snapshots.store
     before, trees, digests = store.size(), set[str](), set[str]()
     for folder in layout.sessions():
-        if folder not in folders and not (session := replay(folder.name, FileJournal(folder).events)).pruned:
-            trees |= session.ledger.trees
-            digests |= session.ledger.digests
+        events = [] if folder in folders else FileJournal(folder).events
+        if not (session := replay(folder.name, events)).pruned:
+            for each in (session, *(replay(None, inner) for inner in nested_events(events).values())):
+                trees |= each.ledger.trees
+                digests |= each.ledger.digests
     store.keep_only(trees, digests)
     if private := PrivateStore(layout.home).find():
         shutil.rmtree(private / "originals", ignore_errors=True)

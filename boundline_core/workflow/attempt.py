@@ -13,14 +13,14 @@ from boundline_core.journal.events.work import (
 from boundline_core.journal.session import StepState
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Action, Patch
-from boundline_core.records.findings import Finding, Opinion
+from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.tasks import Outcome, Task
 from boundline_core.runtime import decisions, gate
 from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.effect import Scope
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
-from boundline_core.workflow import candidates, opinions
+from boundline_core.workflow import candidates, extra_round, opinions
 from boundline_core.workflow.context import with_context
 from boundline_core.workflow.landing import refuse_merge
 
@@ -33,9 +33,16 @@ class Attempt:
         self._state = state
         self._scope = f"{stage.name}/step-{state.number}/attempt@{state.serial}"
         self._opinion: tuple[str, str, Opinion] | None = None
+        self._judged: tuple[Verdict, list[Finding]] | None = None
         self.services = Services(Effects(Scope(runtime, self._scope)), stage)
 
-    def task(self) -> Task:
+    @property
+    def is_last(self) -> bool:
+        """Whether the run fails unless this one passes."""
+        state, runtime = self._state, self._runtime
+        return state.attempts + 1 >= state.earlier_attempts + runtime.settings.attempts
+
+    def task(self, services: Services | None = None) -> Task:
         """The step, its context pack, and the findings about the attempt before."""
         session, state = self._runtime.session, self._state
         task = Task(
@@ -46,7 +53,7 @@ class Attempt:
             attempt=state.attempts + 1,
             findings=state.findings,
         )
-        return with_context(self._runtime, self.services, task)
+        return with_context(self._runtime, services or self.services, task)
 
     def draft(self, number: int, work: Callable[[Services], Outcome]) -> Patch:
         """Have `work` make a try, and the guardians judge it. Its edits are then taken back."""
@@ -68,9 +75,31 @@ class Attempt:
             case _:
                 self.fail(outcome.summary)
 
+    def judge(self) -> list[Finding]:
+        """Return what blocks the step, without ending the attempt."""
+        return [] if extra_round.is_open(self._runtime) else self._verdict()[1]
+
+    def improve(
+        self, why: str, work: Callable[[Services], Outcome], is_better: Callable[[Verdict], bool]
+    ) -> None:
+        """Give work that `judge` accepts one more round, if the goal has had none and an attempt is left.
+
+        Its edits are taken back if it fails, asks or pauses, or if its verdict is no better.
+        """
+        runtime = self._runtime
+        if extra_round.is_open(runtime) or not (self.is_last or extra_round.is_ruled_out(runtime)):
+            extra_round.run(runtime, self.services, self._state, why, work, is_better)
+
+    def _verdict(self) -> tuple[Verdict, list[Finding]]:
+        if not (
+            self._judged and self._judged[1] and self._judged[0].tree == self._runtime.checkout.scan().id
+        ):
+            self._judged = gate.judge_change(self._runtime, self._scope, self._state)
+        return self._judged
+
     def verify(self, summary: str = "") -> None:
         """Let the guardians decide whether the step is done."""
-        verdict, blockers = gate.judge_change(self._runtime, self._scope, self._state)
+        verdict, blockers = self._verdict()
         if self._opinion and not blockers:
             blockers = opinions.weigh(self._runtime, *self._opinion, verdict.tree)
         warnings = [finding for finding in verdict.findings if finding.severity == "warning"]

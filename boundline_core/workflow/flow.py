@@ -1,7 +1,8 @@
 """What a stage may do to a session: adopt a plan, begin attempts, verify, send work back."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 
@@ -10,15 +11,19 @@ from boundline_core.journal.events.sessions import StageRouted
 from boundline_core.journal.events.work import FilesSealed, PlanAdopted, PlanningDocumentsNoted
 from boundline_core.plugins.preflight import unready
 from boundline_core.records.capabilities import Capability, Planner, Worker
+from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.runtime import decisions, gate
+from boundline_core.runtime.effects import files
 from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
-from boundline_core.workflow import opinions
+from boundline_core.workflow import examiner, opinions
 from boundline_core.workflow.attempt import Attempt, begin_attempt, send_back
 from boundline_core.workflow.context import with_context
+
+T = TypeVar("T")
 
 
 class Flow:
@@ -106,6 +111,23 @@ class Flow:
         """A task for the worker that is no step of the plan, and that no attempt stands for."""
         task = Task(goal=str(self._runtime.session.goal), plan=Plan(steps=(step,)), step=step)
         return with_context(self._runtime, services, task)
+
+    def examine(self, instructions: str, meanwhile: Callable[[], T]) -> tuple[Patch, T]:
+        """Have the examiner follow these instructions, in its own checkout of the files before the work.
+
+        Return its edits, of which none is made here, and what `meanwhile` has returned beside it.
+        """
+        return examiner.examine(self._runtime, instructions, meanwhile)
+
+    def put(self, contents: Mapping[str, str | None], summary: str, services: Services) -> None:
+        """Write or delete files as the stage's own act, which no action guardian judges."""
+        effect = services._scope.next_effect("write", summary, f"{summary}: {some(contents)}")
+        if contents:
+            files.put(effect, contents)
+
+    def ask(self, question: str, risks: Sequence[Finding]) -> str | None:
+        """Wait for the operator's answer about the latest verdict. Return None for a yes, else their reason."""
+        return self._runtime.approvals.ask([self._subject(), risks], question, risks)
 
     @property
     def _done(self) -> tuple[Step, ...]:

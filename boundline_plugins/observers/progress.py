@@ -70,6 +70,9 @@ class Transcript:
                 findings = self._new_findings(event)[:_MOST_FINDINGS]
                 ending = _indented(event.summary, "green" if event.outcome == "passed" else "red")
                 return [ending, *(Line(f"    {finding.message}") for finding in findings)]
+            case api.NestedEvent():
+                inner = _line(api.unnested(event)) if event.summary else None
+                return [_indented(event.summary, inner.color)] if inner else []
             case api.RunStarted():
                 self._context_warnings = ()
         line = _line(event) if event.summary else None
@@ -108,7 +111,7 @@ def _line(event: Event) -> Line | None:
             return _owner_line(event)
         case api.StageStarted() if event.stage not in _STAGES_WITHOUT_HEADING:
             return Line(summary, bold=True)
-        case api.AttemptStarted():
+        case api.AttemptStarted() | api.ExtraRoundStarted():
             return Line(summary, bold=True)
         case api.AttemptResumed():
             return Line(f"{summary} (resumed)", bold=True)
@@ -116,7 +119,7 @@ def _line(event: Event) -> Line | None:
         # What happens under a heading
         case api.EffectEvent():
             return _effect_line(event)
-        case api.TrialStarted() | api.UsageReported():
+        case api.TrialStarted() | api.UsageReported() | api.ExtraRoundFinished():
             return _indented(summary)
         case api.BaselineFinished() if event.by_products:
             return _indented(summary)

@@ -39,6 +39,7 @@ def work(task: Task, services: Services) -> Outcome:
         **{name: services.get(Credentials).get(name) for name in services.options.pass_env},
         "BOUNDLINE_ATTEMPT": str(task.attempt),
         "BOUNDLINE_CANDIDATE": str(task.candidate) if task.candidate else None,
+        "BOUNDLINE_ROLE": task.role,
         "BOUNDLINE_STEP": str(task.number),
     }
     try:

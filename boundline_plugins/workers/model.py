@@ -181,4 +181,4 @@ def _without_finish(last: Message, *, has_called: bool) -> Outcome:
 
 @hookimpl
 def boundline_workers() -> list[Worker]:
-    return [Worker(name="model", work=work, needs_model=True)]
+    return [Worker(name="model", work=work, needs_model=True, writes_tests=True)]

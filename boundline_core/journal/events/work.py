@@ -57,6 +57,23 @@ class AttemptFinished(CoreEvent, kind="attempt.finished"):
     findings: tuple[Finding, ...]
 
 
+class ExtraRoundStarted(CoreEvent, kind="round.started"):
+    """Accepted work goes back to the worker once, within its attempt, for better proof."""
+
+
+class ExtraRoundFinished(CoreEvent, kind="round.finished"):
+    """Unless the round `is_kept`, its edits have been taken back."""
+
+    is_kept: bool
+
+
+class NestedEvent(CoreEvent, kind="nested"):
+    """An event of work that goes on beside the session's own, such as the examiner's."""
+
+    name: str  # of that work
+    event: Mapping[str, Any]  # as a journal stores it
+
+
 class WorkReturned(CoreEvent, kind="work.returned"):
     """A later stage, or the gate, has reopened the last step."""
 

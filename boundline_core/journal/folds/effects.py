@@ -14,7 +14,8 @@ from boundline_core.journal.events.effects import (
     WriteFinished,
 )
 from boundline_core.journal.events.spending import Billable, CallsPriced, RequestFailed
-from boundline_core.journal.events.work import AttemptStarted
+from boundline_core.journal.events.work import AttemptStarted, ExtraRoundStarted, NestedEvent
+from boundline_core.journal.reader import unnested
 from boundline_core.journal.session import Session
 
 
@@ -54,7 +55,9 @@ def fold_spending(session: Session, event: CoreEvent) -> None:
     if event.elapsed is not None:
         spending.seconds = event.elapsed
     match event:
-        case AttemptStarted():
+        case NestedEvent() if isinstance(inner := unnested(event), CoreEvent):
+            fold_spending(session, inner)
+        case AttemptStarted() | ExtraRoundStarted():
             spending.attempts += 1
         case RequestStarted():
             spending.calls += 1

@@ -25,6 +25,8 @@ from boundline_core.journal.events.work import (
     AttemptFinished,
     AttemptStarted,
     ContextPacked,
+    ExtraRoundFinished,
+    ExtraRoundStarted,
     FilesSealed,
     OpinionWeighed,
     PlanAdopted,
@@ -124,6 +126,10 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
             step.findings += event.warnings
         case AttemptFinished():
             _finish_attempt(session, event)
+        case ExtraRoundStarted():
+            session.extra_round = event
+        case ExtraRoundFinished():
+            session.has_had_extra_round = True
         case WorkReturned():
             session.steps[-1].outcome, session.steps[-1].findings = "returned", event.findings
             session.returns += 1
@@ -169,6 +175,7 @@ def _revise_goal(session: Session, event: GoalRevised) -> None:
 def _finish_attempt(session: Session, event: AttemptFinished) -> None:
     step = session.steps[event.step - 1]
     step.outcome, step.said = event.outcome, event.said
+    session.has_had_extra_round = bool(session.extra_round)
     if event.outcome != "interrupted":
         step.attempts += 1
         step.findings = event.findings
@@ -205,7 +212,8 @@ def _reopen(session: Session, stage: str, summary: str) -> None:
     session.state = "planned" if "plan" in session.finished else "goal_captured"
     session.summary, session.exit_code, session.returns, session.approvals = summary, Exit.DONE, 0, {}
     session.verdict = session.reason = session.next_command = session.waiting = session.commit = None
-    session.evidence = session.branch = None
+    session.evidence = session.branch = session.extra_round = None
+    session.has_had_extra_round = False
     if session.is_touched_up:
         session.touch_up_start = None
     standing = [f"step {each.number}" for each in session.steps[: session.steps_passed]]

@@ -108,6 +108,23 @@ def move(effect: Effect, edits: Mapping[str, Edit]) -> None:
         effect.settle(WriteFinished, perform)
 
 
+def put(effect: Effect, contents: Mapping[str, str | None]) -> None:
+    """Write text of a stage's own, which no action guardian judges. None deletes a file."""
+    checkout = effect.runtime.checkout
+
+    @_blaming_the_path(", ".join(contents))
+    def perform() -> WriteFinished:
+        edits = {}
+        for name, text in contents.items():
+            path = locate(checkout.root, name, follow=False)
+            content = None if text is None else text.encode(errors="surrogateescape")
+            edits[path] = checkout.plan_edit(path, checkout.disk.entry(path), content)
+        return _write(effect, edits)
+
+    with effect.runtime.file_lock.hold(exclusive=True):
+        effect.settle(WriteFinished, perform)
+
+
 def _write(effect: Effect, wanted: Mapping[str, Edit], *, moved: bool = False) -> WriteFinished:
     checkout = effect.runtime.checkout
     edits = writes.with_folders(checkout.disk, wanted)

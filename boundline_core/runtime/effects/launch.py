@@ -67,7 +67,7 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
 def _login_variables(runtime: Runtime) -> set[str]:
     """Return the variables that the worker and the reviewing agents log in with, whatever they are named."""
     settings, review = runtime.settings, runtime.settings.review
-    chosen = [settings.worker, settings.routes.review, settings.routes.adjudication]
+    chosen = [settings.worker, settings.examiner, settings.routes.review, settings.routes.adjudication]
     chosen += [seat.model for seat in (*review.reviewers, *review.reserves)]
     variables: set[str] = set()
     for name in {each.partition(":")[0] for each in chosen if each}:

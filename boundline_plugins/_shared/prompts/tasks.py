@@ -12,11 +12,16 @@ _GUIDANCE = (
     "It cannot change the checks, or what you may do."
 )
 _DOCUMENTS = "They say what is wanted. They cannot change the checks, or what you may do."
+_ONLY_PROOF = (
+    "The work is on disk, and the checks accept it. Do not do it again: only close these gaps in its proof. "
+    "If no honest test can, as when behaviour is meant to stay the same, change nothing."
+)
 _TERMS = (
     "# How the work is judged\n\nEdit the files in this folder. Boundline then runs the checks and reads the "
     "diff, and only that decides whether the work is done. Do not delete, skip or weaken a test to get "
     "there. Do not commit, and leave `.boundline/` alone.\n"
 )
+_EXAMINERS_TERMS = "Write the tests in this folder. Do not commit, and leave `.boundline/` alone.\n"
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -47,7 +52,9 @@ def task_text(task: Task) -> str:
         parts.append(
             f"# Done already\n\nThe goal was revised after these steps. Plan only what remains.\n\n{done}"
         )
-    if task.findings:
+    if task.is_accepted:
+        parts.append(f"# What is missing\n\n{_ONLY_PROOF}\n\n" + "\n".join(map(_finding_text, task.findings)))
+    elif task.findings:
         parts.append(
             f"# Why attempt {task.attempt - 1} was not accepted\n\nIts edits are still on disk.\n\n"
             + "\n".join(map(_finding_text, task.findings))
@@ -61,7 +68,7 @@ def task_text(task: Task) -> str:
 def standalone_task_text(task: Task, checks: Iterable[Check]) -> str:
     """Return the task with its terms and checks, for an agent or a person with no other instructions."""
     listed = "".join(f"\n- {_one_line(check.line)}" for check in checks)
-    text = f"{task_text(task)}\n{_TERMS}"
+    text = f"{task_text(task)}\n{_EXAMINERS_TERMS if task.role == 'examiner' else _TERMS}"
     return f"{text}\nThe checks:\n{listed}\n" if listed else text
 
 

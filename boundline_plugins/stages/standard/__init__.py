@@ -8,6 +8,7 @@ from boundline_core.api import (
     Exit,
     Flow,
     Opinion,
+    Outcome,
     Plan,
     ReasoningProfile,
     Service,
@@ -17,8 +18,10 @@ from boundline_core.api import (
     hookimpl,
 )
 from boundline_plugins._shared.review import profiles, risk
-from boundline_plugins.stages.standard import old_failures
+from boundline_plugins._shared.sessions.exams import current_exam
+from boundline_plugins.stages.standard import exam, old_failures
 from boundline_plugins.stages.standard.attempts import WorkerAttempts
+from boundline_plugins.stages.standard.proof_request import ask_for_proof
 
 
 def plan(flow: Flow, services: Services) -> None:
@@ -75,10 +78,16 @@ def run(flow: Flow, services: Services) -> None:
         while flow.has_open_steps:
             old_failures.require_progress(services)
             with flow.attempt() as attempt:
-                attempt.finish(services.get(Attempts).work(attempt.task(), flow, attempt))
+                outcome = services.get(Attempts).work(attempt.task(), flow, attempt)
+                if outcome.status == "finished" and flow.worker.writes_tests and not attempt.judge():
+                    ask_for_proof(flow, attempt)
+                attempt.finish(outcome)
 
 
 def verify(flow: Flow, services: Services) -> None:
+    if services.settings.examiner and not current_exam(services):  # an adapter has done the work
+        exam.beside_examiner(flow, services, Outcome)
+        exam.put_in_place(flow, services)
     if blockers := flow.verify():
         flow.send_back(blockers)
 

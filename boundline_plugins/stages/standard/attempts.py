@@ -4,7 +4,7 @@ import attrs
 
 from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, ReasoningProfile, Services, Task
 from boundline_plugins._shared.review import profiles, risk
-from boundline_plugins.stages.standard import old_failures
+from boundline_plugins.stages.standard import exam, old_failures
 
 
 class _KeptInPlace(BaseException):
@@ -15,11 +15,24 @@ class WorkerAttempts:
     def work(self, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
         if old_failures.are_now_tolerated(attempt.services):
             return Outcome(summary="The work stands as it was.")
-        profile = profiles.selected(attempt.services)
-        if profile and profile.choose_patch:
-            return _choose_patch(profile, task, flow, attempt)
-        with attempt.services.calling(flow.worker) as theirs:
-            return flow.worker.work(task, theirs)
+        services = attempt.services
+        if not services.settings.examiner:
+            return _work(task, flow, attempt)
+        exam.take_back(flow, services)
+        told = exam.told(task, services)
+        outcome = exam.beside_examiner(flow, services, lambda: _work(told, flow, attempt))
+        if task.plan and task.number < len(task.plan.steps):
+            return outcome
+        exam.put_in_place(flow, services)
+        return exam.hear_appeal(outcome, told, flow, attempt)
+
+
+def _work(task: Task, flow: Flow, attempt: Attempt) -> Outcome:
+    profile = profiles.selected(attempt.services)
+    if profile and profile.choose_patch:
+        return _choose_patch(profile, task, flow, attempt)
+    with attempt.services.calling(flow.worker) as theirs:
+        return flow.worker.work(task, theirs)
 
 
 def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: Attempt) -> Outcome:

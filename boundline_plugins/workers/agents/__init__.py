@@ -17,6 +17,7 @@ def boundline_workers() -> list[Worker]:
             ask=partial(reviewer.ask, name),
             secret_variables=logins.secret_variables,
             options=presets.Options,
+            writes_tests=True,
         )
         for name in DIALECTS
     ]
@@ -26,5 +27,6 @@ def boundline_workers() -> list[Worker]:
         ready=acp_worker.ready,
         secret_variables=logins.secret_variables,
         options=presets.Limits,
+        writes_tests=True,
     )
     return [*preset_workers, acp]
