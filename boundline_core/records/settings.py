@@ -25,6 +25,7 @@ ON_BY_DEFAULT = {
     "guardians": (
         *("syntax", "ruff", "eslint", "types", "checks", "bandit", "secrets"),
         *("tampering", "test-aware", "rules", "scope", "stubs", "suppressions", "hollow-tests"),
+        *("swallowed-errors", "weakened-tests", "scratch-files"),
         *("skips", "strength", "examiner", "shadow", "breaker"),
     ),
     "context_sources": (  # each sees what those before it offer
