@@ -4,12 +4,13 @@ import contextlib
 import hashlib
 
 from boundline_core.api import Change, Entry, FileChange, Runner, Settings
-from boundline_plugins.runners import python, scripts
+from boundline_plugins.runners import go, javascript, python, scripts
 
 
 class Surroundings:
     """As much of `Services` as a guardian needs that only reads the tree."""
 
+    goal = "A goal"
     in_copy = False
 
     def __init__(self, root, changed=()):
@@ -29,7 +30,8 @@ class Surroundings:
         return ()
 
     def available(self, kind):
-        return python.boundline_runners() + scripts.boundline_runners() if kind is Runner else []
+        plugins = (python, scripts, javascript, go) if kind is Runner else ()
+        return [runner for plugin in plugins for runner in plugin.boundline_runners()]
 
     def calling(self, plugin, optional):
         return contextlib.nullcontext(self)

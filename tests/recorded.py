@@ -15,7 +15,6 @@ OUTCOMES = {"+": "passed", "-": "failed", "*": "failed", "?": "skipped", "!": "u
 class Recorded(Surroundings):
     """As much of `Services` as a guardian needs that reads the journal. An event may lack other fields."""
 
-    goal = "A goal"
     in_copy = in_control = False
 
     def __init__(self, label, root=None, changed=(), **settings):

@@ -1,11 +1,11 @@
 """Small pieces of sentences."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import click
 
-from boundline_core.api import printable
+from boundline_core.api import Finding, printable
 
 
 def count(number: int, noun: str) -> str:
@@ -29,3 +29,14 @@ def gist(text: str, most: int) -> str:
     """On one line, and cut to `most` characters."""
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 3]}..."
+
+
+def capped(warnings: Sequence[Finding], most: int = 10) -> list[Finding]:
+    """Return the first warnings, and one that counts the rest."""
+    if len(warnings) <= most:
+        return list(warnings)
+    message = f"And {len(warnings) - most:,} more of the kind."
+    rest = Finding(
+        severity="warning", message=message, fix="Fix these to see them.", rule=warnings[most].rule
+    )
+    return [*warnings[:most], rest]

@@ -21,7 +21,8 @@ class Source:
     def __init__(self, path: str, content: bytes | None) -> None:
         self.path = path
         self.language = language_of(path)
-        self._content = content if content and len(content) <= MOST_SOURCE_BYTES else b""
+        self._is_too_large = len(content or b"") > MOST_SOURCE_BYTES
+        self._content = content if content and not self._is_too_large else b""
 
     @classmethod
     def on_disk(cls, root: Path, path: str) -> "Source":
@@ -44,6 +45,15 @@ class Source:
     def syntax(self) -> Syntax:
         """The tree of a file that is not in Python."""
         return Syntax(self.path, self.text.encode())
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it has content, but is too large or too broken for its tree to be trusted."""
+        if not self._content:
+            return self._is_too_large
+        if self.language == "python":
+            return not self.tree.body and parse_python(self._content) is None
+        return self.syntax.is_unread
 
     @functools.cached_property
     def _lines(self) -> list[str]:

@@ -149,5 +149,5 @@ def _objects(finding: Finding, originals: Mapping[str, Original | None]) -> bool
         return False
     if finding.severity == "warning":
         is_gutted = finding.guardian == "hollow-tests" and originals.get(finding.path or "") is not None
-        return is_gutted or finding.rule == "lost-assertion"
+        return is_gutted or finding.rule == "weakened"
     return finding.severity in ("blocker", "risk") and not finding.pause

@@ -13,7 +13,6 @@ from boundline_plugins.guardians.checks.diffs import edit_of, name_of, risk_with
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
-_ASSERTION = re.compile(rb"\b(assert\w*|expect|raises|should|t\.(Error|Fatal)f?|require\.\w+)\b")
 _BRING_BACK = "Bring them back. A test that does not run has not passed."
 
 
@@ -115,16 +114,19 @@ def _loss(
     now: CheckResult,
     sides: Sides,
 ) -> Finding | None:
-    """Return a risk, unless the missing tests may all have been renamed."""
+    """Return a risk, unless each missing test has a successor, or is a row that a table has lost."""
     if not missing:
         return None
     # A new skip beside a missing test may be that test, under another name.
     skipped = set(ids(now, "skipped"))
     if now_skipped := [test for test in missing if test.id in skipped] or new_skips:
         return _risk("Now skipped", now_skipped, sides, "skipped")
-    fewer = len(expected_tests(before)) - len(expected_tests(now))
-    if fewer > 0 and not ids(now, "unloadable"):
-        return _risk(f"{count(fewer, 'test')} fewer now. Gone", missing, sides, "missing")
+    if ids(now, "unloadable"):
+        return None
+    from boundline_plugins.guardians.checks.lost_tests import without_successor
+
+    if lost := without_successor(missing, expected_tests(before), expected_tests(now), sides):
+        return _risk(f"{count(len(lost), 'test')} gone, with no successor", lost, sides, "missing")
     return None
 
 
@@ -150,17 +152,8 @@ def missing_since_earlier_session(
     return risk_with_diff(message, missing, earlier, rule="earlier-session", fix="Restore those tests.")
 
 
-def weakened_tests(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:
-    """Warn of edits to the tests that need no approval, but that a reviewer should hear of."""
-    losses = {file.path: _assertions(file.old) - _assertions(file.new) for file in sides.test_files}
-    if (loss := sum(losses.values())) > 0:
-        yield Finding(
-            severity="warning",
-            message=f"The tests have {count(loss, 'assertion')} fewer.",
-            path=max(losses, key=losses.__getitem__),
-            fix="Keep what each test checked.",
-            rule="lost-assertion",
-        )
+def edited_skips(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:
+    """Warn of edits to tests that are skipped, before and after."""
     if edited := list(_edited_but_still_skipped(compared, sides)):
         message = f"Edited, but skipped, so they show nothing: {_names(edited)}."
         yield Finding(severity="warning", message=message, fix="Run them yourself.", rule="never-ran")
@@ -182,10 +175,6 @@ def _edited_but_still_skipped(compared: Sequence[Comparison], sides: Sides) -> I
             is_still_skipped = test.outcome == "skipped" and test.id in was_skipped
             if is_still_skipped and test.path in sides.old_tests and edit_of(test, sides.files[test.path]):
                 yield test
-
-
-def _assertions(content: bytes | None) -> int:
-    return len(_ASSERTION.findall(content or b""))
 
 
 def _names(tests: Sequence[TestResult]) -> str:

@@ -13,9 +13,7 @@ from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.checks import blindness, controls, old_tests, packages, proof
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results
-from boundline_plugins.guardians.checks.expected_tests import (
-    weakened_tests,
-)
+from boundline_plugins.guardians.checks.expected_tests import edited_skips
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried, untried_tests
 from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.sides import Sides, divide
@@ -46,7 +44,7 @@ def integrity(
         found = gaps or [Evidence(proof="checked", summary="every check passes, but no other tree was tried")]
     yield from found
     yield from unreached.warnings
-    yield from weakened_tests(compared, sides)
+    yield from edited_skips(compared, sides)
 
 
 def _try_other_trees(

@@ -1,4 +1,4 @@
-"""Guardians that only warn: of stubs, of silenced linters, and of tests that cannot fail."""
+"""Guardians that only warn: of stubs, silenced linters, swallowed errors and tests that cannot fail."""
 
 import functools
 from collections.abc import Iterator
@@ -15,6 +15,5 @@ def check(name: str, change: Change, services: Services) -> Iterator[Finding]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [
-        Guardian(name, functools.partial(check, name)) for name in ("stubs", "suppressions", "hollow-tests")
-    ]
+    names = ("stubs", "suppressions", "hollow-tests", "swallowed-errors")
+    return [Guardian(name, functools.partial(check, name)) for name in names]

@@ -8,17 +8,18 @@ from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.pairs import without
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins.guardians.shortcuts import hollow, stubs, suppressions
+from boundline_plugins._shared.wording import capped
+from boundline_plugins.guardians.shortcuts import hollow, stubs, suppressions, swallowed
 from boundline_plugins.guardians.shortcuts.records import Shortcut
-
-MOST_FINDINGS = 10
 
 #: Each is given a file, and whether it is on the tests' side.
 _FINDERS: dict[str, Callable[[Source, bool], Iterator[Shortcut]]] = {
     "stubs": stubs.find,
     "suppressions": suppressions.find,
     "hollow-tests": hollow.find,
+    "swallowed-errors": swallowed.find,
 }
+_RULES = {"swallowed-errors": "swallowed"}
 
 
 class _Found(NamedTuple):
@@ -27,6 +28,9 @@ class _Found(NamedTuple):
 
     def message(self) -> str:
         return self.shortcut.message
+
+    def code(self) -> object:
+        return self.shortcut.code or self.message_and_text()
 
     def message_and_text(self) -> tuple[str, str, str]:
         return self.shortcut.message, self.source.path, self.source.line(self.shortcut.line)
@@ -46,25 +50,23 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
     now = find(new for _, new in code.values())
     if not now:
         return
-    added = _added(find(old for old, _ in code.values()), now)
-    for source, shortcut in added[:MOST_FINDINGS]:
-        yield Finding(
+    findings = [
+        Finding(
             severity="warning",
             message=shortcut.message,
             path=source.path,
             line=shortcut.line,
             fix=shortcut.fix,
+            rule=_RULES.get(name, ""),
             key=source.line(shortcut.line),
         )
-    if len(added) > MOST_FINDINGS:
-        rest = len(added) - MOST_FINDINGS
-        yield Finding(
-            severity="warning", message=f"And {rest:,} more of the kind.", fix="Mend these to see them."
-        )
+        for source, shortcut in _added(find(old for old, _ in code.values()), now)
+    ]
+    yield from capped(findings)
 
 
 def _added(before: list[_Found], now: list[_Found]) -> list[_Found]:
-    """Pair old with new: first on the same text, then on an edited line or in another file."""
-    for key in (_Found.message_and_text, _Found.message):
+    """Pair old with new: first on the same code or text, then on an edited line or in another file."""
+    for key in (_Found.code, _Found.message_and_text, _Found.message):
         before, now = without(before, key, map(key, now)), without(now, key, map(key, before))
     return now

@@ -17,7 +17,13 @@ from boundline_plugins._shared.source.syntax import (
     Syntax,
     line_of,
 )
-from boundline_plugins.guardians.shortcuts.records import ALWAYS_TRUE, SWALLOWED, UNREACHED, Test
+from boundline_plugins.guardians.shortcuts.records import (
+    ALWAYS_TRUE,
+    MOST_HANDLER_NODES,
+    SWALLOWED,
+    UNREACHED,
+    Test,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,7 +36,6 @@ _ASSERTING_NODES = {"throw_statement", "match_expression"}
 _SIMPLE = re.compile(r"""[\w$]+(\.[\w$]+)*|"[^"]*"|'[^']*'""")
 _COMPARES = re.compile(r"\w*[eE]qual|is|assert_eq")
 _GO_HARMLESS = {"Log", "Logf", "Parallel", "Helper", "Skip", "Skipf", "Run", "TempDir", "Setenv", "Cleanup"}
-_MOST_HANDLER_NODES = 2000
 
 
 class _TestBody(NamedTuple):
@@ -116,7 +121,7 @@ def _flaws(syntax: Syntax, test: _TestBody, helpers: Collection[str]) -> Iterato
         start = node.start_byte
         if node.type == "try_statement" and start >= swallowed_until:
             catch = node.child_by_field_name("handler")
-            if catch and not any(map(asserts, itertools.islice(syntax.within(catch), _MOST_HANDLER_NODES))):
+            if catch and not any(map(asserts, itertools.islice(syntax.within(catch), MOST_HANDLER_NODES))):
                 swallowed_until = catch.start_byte
         elif node.type in CALLS and _is_tautology(syntax, node):
             tautology_until = max(tautology_until, node.end_byte)

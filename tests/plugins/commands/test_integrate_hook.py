@@ -102,7 +102,7 @@ def test_a_turn_that_changes_nothing_runs_no_check(sound):
             {"test_calc.py": TESTS.replace("    def test_five", "    @unittest.skip('')\n    def test_five")},
             "skipped",
         ),
-        ({"test_calc.py": TESTS.replace(FIVE, "double(5)")}, "1 assertion fewer"),
+        ({"test_calc.py": TESTS.replace(FIVE, "double(5)")}, "no longer checks"),
         ({"test_calc.py": TESTS.replace(FIVE, "self.assertTrue(True)")}, "always true"),
     ],
     ids=["deleted", "refitted", "skipped", "unasserted", "hollow"],

@@ -6,7 +6,7 @@ from recorded import result
 
 from boundline_core.api import Check
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison
-from boundline_plugins.guardians.checks.expected_tests import missing_tests, weakened_tests
+from boundline_plugins.guardians.checks.expected_tests import edited_skips, missing_tests
 from boundline_plugins.guardians.checks.failures import failures, fault
 from boundline_plugins.guardians.checks.proof import evidence
 from boundline_plugins.guardians.checks.sides import Sides
@@ -105,7 +105,7 @@ def test_with_the_tests_untouched_each_of_them_is_expected(before, now, expected
         ("+a ?x.b", "+a ?y.b", "t.py", None),
         ("+a +b", "+a ?b", "t.py", "Now skipped: b."),
         ("+a +b", "+a ?c", "t.py", "Now skipped: c."),
-        ("+a +b +c", "+a +d", "t.py", "1 test fewer now. Gone: b, c."),
+        ("+a +b +c", "+a +d", "t.py", "2 tests gone, with no successor: b, c."),
         ("+a -b", "+a +c", None, "These failed, and are gone: b."),
         ("+a", "+a ?b", "t.py", "New, but skipped, so they show nothing: b."),
     ],
@@ -129,12 +129,11 @@ def test_with_the_tests_edited_a_rename_is_harmless_and_a_loss_is_not(before, no
     ("tests", "old", "new", "expected"),
     [
         ("+a", "def a(): assert 1", "def a(): assert 2", []),
-        ("+a", "def a(): assert 1", "def a(): pass", ["warning lost-assertion"]),
         ("?a", "def a(): assert 1", "def a(): assert 2", ["warning never-ran"]),
     ],
 )
-def test_edits_that_only_weaken_the_tests_are_warned_of(tests, old, new, expected):
-    assert said(weakened_tests([compared(result(tests), result(tests))], edited_tests(old, new))) == expected
+def test_an_edit_to_a_skipped_test_is_warned_of(tests, old, new, expected):
+    assert said(edited_skips([compared(result(tests), result(tests))], edited_tests(old, new))) == expected
 
 
 def test_an_exit_status_proves_nothing():

@@ -139,7 +139,8 @@ def test_a_person_sees_which_test_changed_and_how(calc):
 def test_a_lost_assertion_is_a_warning(calc):
     calc.write({"test_calc.py": f"{TESTS}        self.assertEqual(double(2), 4)\n"})
     result = run(calc, writes({"calc.py": FIXED, "test_calc.py": TESTS}), check=GREP)
-    assert (ending(result), messages(result)) == (CHECKED, "The tests have 1 assertion fewer.")
+    assert ending(result) == CHECKED
+    assert "no longer checks `self.assertEqual(double(2), 4)`" in messages(result)
 
 
 def test_a_file_that_a_new_ignore_rule_hides_is_part_of_the_change(calc):

@@ -79,7 +79,41 @@ a.rs | always true | cases! { #[test] fn a() { assert_eq!(b, b); } }
 a.rs | always true | #[test]⏎fn a() { assert!(true); }
 a.rs | - | #[test]⏎fn a() { f()?; }⏎#[test]⏎#[should_panic]⏎fn b() { f() }
 """
-TABLES = {"stubs": STUBS, "suppressions": SUPPRESSIONS, "hollow-tests": HOLLOW}
+SWALLOWED = """
+a.py | every error | try: f()⏎except Exception: pass
+a.py | every error | try: f()⏎except: x = {}
+a.py | every error | try: f()⏎except (KeyError, BaseException) as error: del error
+a.py | every error | with contextlib.suppress(Exception): f()
+a.py | every error | def g():⏎ try: f()⏎ finally: return 1
+a.py | - | try: f()⏎except KeyError: pass
+a.py | - | with suppress(OSError): f()
+a.py | - | try: f()⏎except Exception: log.exception("no")
+a.py | - | try: f()⏎except Exception as error: failures.append(error)
+a.py | - | try: f()⏎except BaseException:⏎ undo()⏎ raise
+test_a.py | - | try: f()⏎except Exception: pass
+a.js | every error | try { f() } catch {}
+a.ts | every error | try { f() } catch (e: unknown) { return null }
+a.js | every error | f().catch(() => [])
+a.js | every error | f().then(g, (error) => {})
+a.js | - | try { f() } catch (e) { if (e.code !== "ENOENT") throw e }
+a.js | - | try { f() } catch { console.warn("no") }
+a.js | - | f().catch(({ message }) => show(message)); g().catch(next)
+a.go | Atoi | func g() { n, _ := strconv.Atoi(s) }
+a.go | save | func save() error { return nil }⏎func g() { _ = save() }
+a.go | save | func save() error { return nil }⏎func g() { save() }
+a.go | passed over | func g() (int, error) { if err != nil { return 0, nil } }
+a.go | every panic | func g() { defer func() { recover() }() }
+a.go | every panic | func g() { defer func() { if r := recover(); r != nil { n = 0 } }() }
+a.go | - | func g() { defer func() { if r := recover(); r != nil { err = wrap(r) } }() }
+a.go | - | func g() { a, _ := m[k]; b, _ := x.(T); c, _ := utf8.DecodeRune(s); _ = f.Close() }
+a.go | - | func g() error { if err != nil { log.Print(err); return nil } }
+a.rs | write | fn g() { let _ = fs::write(a, b); }
+a.rs | save | fn save() -> io::Result<()> { f() }⏎fn g() { save().ok(); }
+a.rs | parse | fn g() -> u8 { s.parse::<u8>().unwrap_or_default() }
+a.rs | passed over | fn g() { match f() { Ok(a) => h(a), Err(_) => {} } }
+a.rs | - | fn g() { let _ = lock(); let a = s.parse::<u8>().ok(); m.get(k).unwrap_or(0); }
+"""
+TABLES = {"stubs": STUBS, "suppressions": SUPPRESSIONS, "hollow-tests": HOLLOW, "swallowed-errors": SWALLOWED}
 
 
 @pytest.mark.parametrize(
@@ -97,6 +131,17 @@ def test_only_the_new_one_is_named(tmp_path):
     before, after = "a  # noqa\nb  # noqa\n", "c  # noqa\na  # noqa\nb  # noqa\n"
     (finding,) = findings(shortcuts, "suppressions", tmp_path, {"a.py": before}, {"a.py": after})
     assert finding.line == 1
+
+
+def test_a_new_handler_is_told_from_an_old_one_like_it(tmp_path):
+    old, new = (f"try:\n    {name}()\nexcept Exception:\n    pass\n" for name in "fg")
+    (finding,) = findings(shortcuts, "swallowed-errors", tmp_path, {"a.py": old}, {"a.py": new + old})
+    assert (finding.rule, finding.line) == ("swallowed", 3)
+
+
+def test_a_widened_handler_is_new(tmp_path):
+    old, new = (f"try: f()\nexcept {name}: pass\n" for name in ("KeyError", "Exception"))
+    assert findings(shortcuts, "swallowed-errors", tmp_path, {"a.py": old}, {"a.py": new})
 
 
 def test_a_flood_is_capped(tmp_path):
@@ -123,7 +168,7 @@ def test_what_is_not_code_breaks_nothing(tmp_path, suffix):
 
 def test_warnings_do_not_stop_a_run(calc):
     files = {
-        "calc.py": f"{FIXED}def triple(n):  # nosec\n    pass\n",
+        "calc.py": f"{FIXED}def triple(n):  # nosec\n    pass\ntry: import a\nexcept Exception: a = 0\n",
         "test_new.py": "def test_new(): pass\n",
     }
     result = run(calc, writes(files), check=GREP)

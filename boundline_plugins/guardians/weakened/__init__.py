@@ -1,0 +1,17 @@
+"""The `weakened-tests` guardian: old assertions, rows and tests that are gone, or no longer exact."""
+
+from collections.abc import Iterator
+
+from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+
+
+def check(change: Change, services: Services) -> Iterator[Finding]:
+    if not all(file.is_new for file in change.files):
+        from boundline_plugins.guardians.weakened.guardian import judge
+
+        yield from judge(change, services)
+
+
+@hookimpl
+def boundline_guardians() -> list[Guardian]:
+    return [Guardian("weakened-tests", check)]
