@@ -33,6 +33,8 @@ def _lines(status: Status) -> Iterator[str | Line]:
     yield f"State    {status.state}" + (f" ({status.reason})" if status.reason else "")
     if status.proof:
         yield f"Proof    {status.proof}"
+    if status.extent and status.extent not in status.summary:
+        yield f"Extent   {status.extent}"
     if status.workflow:
         yield f"Run      workflow {status.workflow}, worker {status.worker}"
     yield from owner_lines(status)

@@ -52,6 +52,7 @@ def project_status(session: Session) -> Status:
         proof=verdict.proof if verdict else None,
         proven_by=[test for item in verdict.evidence for test in item.tests] if verdict else [],
         test_strength=session.verdict.test_strength if session.verdict else None,
+        extent=session.verdict.extent if session.verdict else "",
         next_command=next_command,
         why=why,
         exit_code=int(session.exit_code),

@@ -103,7 +103,12 @@ class Verdict:
     def grounds(self) -> str:
         """What the proof rests on and how far it reaches, as clauses."""
         clauses = [item.summary for item in self.evidence if item.proof == self.proof]
-        return "; ".join(clauses + [each.summary for each in self.measurements if each.summary])
+        return "; ".join(filter(None, [*clauses, self.extent]))
+
+    @property
+    def extent(self) -> str:
+        """The clauses of the measurements."""
+        return "; ".join(each.summary for each in self.measurements if each.summary)
 
     @property
     def test_strength(self) -> dict[str, int | None] | None:

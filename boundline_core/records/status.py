@@ -45,6 +45,7 @@ class Status:
     checkout: str | None = None  # the worker's folder, unless that is the workspace
     unlanded: list[str] = dataclasses.field(default_factory=list)  # changed there, and not in the workspace
     test_strength: dict[str, int | None] | None = None  # statements: `changed`, `executed` and `pinned`
+    extent: str = ""  # the same in words, with what other guardians measured
     can_resume: bool
     can_undo: bool
     skipped_plugins: dict[str, str]

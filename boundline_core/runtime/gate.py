@@ -53,6 +53,8 @@ def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
     """Make a verdict the session's, and return it as it is recorded, which is masked."""
     objections = [finding for finding in verdict.findings if finding.severity in ("blocker", "risk")]
     summary = listed(objections) or "The guardians accept this tree."
+    if objections and verdict.extent:  # a completion has it in its own sentence
+        summary += f" Measured: {verdict.extent}."
     edits = _unrecorded_edits(runtime, runtime.checkout.tree(verdict.tree))
     return runtime.record(VerdictReached(summary=summary, verdict=verdict, edits=edits)).verdict
 
