@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import click
 
 from boundline_core.api import (
@@ -38,6 +39,11 @@ _ENDINGS = {
 @click.option("--guardian", "guardians", metavar="NAME", multiple=True, help="Turns on another guardian.")
 @click.option("--only", is_flag=True, help="Run no guardian but those that --guardian names.")
 @click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
+@click.option(
+    "--require",
+    type=click.Choice(["checked", "proven", "pinned"]),
+    help="The least proof to accept. Less is a blocker.",
+)
 @sessionless.change_options
 @sessionless.checking_options
 @click.option(
@@ -53,6 +59,7 @@ def check_command(
     checks: tuple[str, ...],
     base: str | None,
     tracked: bool,
+    require: str | None,
     new_rules: bool,
     allow_old_failures: bool,
     sandbox: bool,
@@ -73,6 +80,7 @@ def check_command(
         "checks": list(checks),
         "allow_old_failures": allow_old_failures,
         "sandbox": sandbox,
+        "require": require,
     }
 
     workspace = open_workspace(trust=trust)
@@ -80,7 +88,30 @@ def check_command(
         comparison = sessionless.compared(workspace, base, tracked=tracked, new_rules=new_rules)
         with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
             verdict = visitor.verify()
+    if require and (lack := _lack_of_proof(verdict, require)):
+        verdict = attrs.evolve(verdict, findings=(*verdict.findings, lack))
     return _report(verdict, comparison, form)
+
+
+def _lack_of_proof(verdict: Verdict, required: str) -> Finding | None:
+    """For `pinned`, the core has already made blockers of the findings on test strength."""
+    if verdict.proof in ("proven", required) and _is_measured_as_required(verdict, required):
+        return None
+    if any(finding.severity in ("blocker", "risk") or finding.pause for finding in verdict.findings):
+        return None  # that is the cause
+    if verdict.proof == "proven":
+        message = "Test strength was not measured, as the guardian `strength` did not run."
+        fix = "Add --guardian strength."
+    else:
+        message = f"The change is {sessionless.proof_of(verdict)}."
+        fix = "Have a check run the changed code."
+        if verdict.proof == "checked":
+            fix = "Add a test that fails without the change and passes with it."
+    return Finding(guardian="gate", rule="require", message=f"It must be {required}. {message}", fix=fix)
+
+
+def _is_measured_as_required(verdict: Verdict, required: str) -> bool:
+    return required != "pinned" or "strength" in verdict.guardians
 
 
 def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
@@ -93,7 +124,7 @@ def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
     proof = sessionless.proof_of(verdict)
     lines: list[str | Line]
     if form == "sarif":
-        lines = [json.dumps(formats.sarif(findings, prefix, verdict.proof), indent=2)]
+        lines = [json.dumps(formats.sarif(findings, prefix, verdict), indent=2)]
     elif form == "github":
         lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
     else:

@@ -7,7 +7,7 @@ import urllib.parse
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from boundline_core.api import Finding, finding_body
+from boundline_core.api import Finding, Verdict, dump, finding_body
 
 _SARIF_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "note"}
 _GITHUB_LEVELS = {"blocker": "error", "risk": "error", "warning": "warning", "observation": "notice"}
@@ -28,14 +28,17 @@ def remark(message: str) -> str:
     return f"::notice title=Boundline::{_escaped(message, '%')}"
 
 
-def sarif(findings: Sequence[Finding], prefix: str, proof: str) -> dict[str, Any]:
+def sarif(findings: Sequence[Finding], prefix: str, verdict: Verdict) -> dict[str, Any]:
     rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted(set(map(_rule, findings)))]
     driver = {"name": "Boundline", "version": importlib.metadata.version("boundline"), "rules": rules}
     results = [_result(finding, prefix) for finding in findings]
+    properties: dict[str, Any] = {"proof": verdict.proof}
+    if verdict.measurements:
+        properties |= {"test_strength": verdict.test_strength, "measurements": dump(verdict.measurements)}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results, "properties": {"proof": proof}}],
+        "runs": [{"tool": {"driver": driver}, "results": results, "properties": properties}],
     }
 
 

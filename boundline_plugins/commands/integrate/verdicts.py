@@ -140,6 +140,8 @@ def _ask_guardians(
         cause = "" if verdict.evidence else ": no check ran"
         remarks.append(f"This turn's change is {sessionless.proof_of(verdict)}{cause}.")
         remarks += [each.fix for each in findings if each.rule == "unverified"]
+    elif verdict.extent and not objections:
+        remarks.append(f"This turn's change is {sessionless.proof_of(verdict)}.")
     return Judgement(objections, remarks, is_repeated)
 
 

@@ -27,6 +27,8 @@ _SESSION = (
     "summary",
     "worker",
     "proof",
+    "extent",
+    "test_strength",
     "evidence",
     "branch",
     "waiting",
@@ -86,7 +88,9 @@ def advice(status: Answer) -> str:
 
 
 def verdict(checked: Answer) -> Answer:
-    view = _some_of(checked, ("passed", "proof", "base"))
+    view = _some_of(checked, ("passed", "proof", "test_strength", "base"))
+    if extent := "; ".join(each["summary"] for each in checked["measurements"] if each["summary"]):
+        view["extent"] = clipped(extent, 4000)
     view |= listed("proven_by", checked["proven_by"]) | _findings(checked)
     if checked["passed"] and checked["proof"] == "unverified":
         view["note"] = "No check has tested a change, so this does not show that anything works."

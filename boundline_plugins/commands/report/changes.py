@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -11,6 +11,7 @@ from boundline_core.api import BoundlineError, FileChange, Redactor
 from boundline_plugins._shared.secrets.patterns import find_secrets
 from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins.commands.report.inputs import SessionData
+from boundline_plugins.commands.report.marks import Margin, Sign
 
 MOST_FILES, MOST_BYTES = 300, 1_000_000
 ROWS_OF_A_FILE, ROWS_IN_ALL = 1000, 10_000
@@ -33,13 +34,16 @@ class FileDiff:
     cut: int = 0  # rows
     added: int = 0
     removed: int = 0
+    signs: Mapping[int, Sequence[Sign]] = attrs.Factory(dict)  # by line of the new file
 
 
-def diffs(session: SessionData) -> list[FileDiff]:
+def diffs(session: SessionData, margin: Margin) -> list[FileDiff]:
     found, room = [], ROWS_IN_ALL
     for file in session.files[:MOST_FILES]:
-        found.append(_diff(file, session, min(room, ROWS_OF_A_FILE)))
-        room -= len(found[-1].rows)
+        diff = _diff(file, session, min(room, ROWS_OF_A_FILE))
+        signs = margin.signs(file.path, [row.new for row in diff.rows if row.new])
+        found.append(attrs.evolve(diff, signs=signs))
+        room -= len(diff.rows)
     return found
 
 

@@ -10,7 +10,7 @@ from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
 from boundline_plugins._shared.sessions.workers import setup_at_each
 from boundline_plugins._shared.wording import count
-from boundline_plugins.commands.report import changes, checks, costs, decisions, timeline, verdict
+from boundline_plugins.commands.report import changes, checks, costs, decisions, marks, timeline, verdict
 from boundline_plugins.commands.report.inputs import SessionData
 from boundline_plugins.commands.report.texts import SafeText, Texts, pieces, source_line
 
@@ -23,15 +23,19 @@ TEMPLATES = Path(__file__).with_name("templates")
 def page_of(session: SessionData) -> bytes:
     template = _environment(Texts(session)).get_template("page.html")
     style = (TEMPLATES / "page.css").read_text("utf-8")
+    measurements = marks.standing(session)
+    margin = marks.Margin(measurements)
+    diffs = changes.diffs(session, margin)
     page = template.render(
         style=SafeText(style),
         style_hash=SafeText(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
         session=session,
         status=session.status,
-        verdict=verdict.banner_of(session),
+        verdict=verdict.banner_of(session, measurements),
         setups=[setup for setup in dict.fromkeys(setup_at_each(session.events)) if setup.worker],
         chapters=timeline.chapters(session.events),
-        diffs=changes.diffs(session),
+        diffs=diffs,
+        legend=margin.legend,
         checks=checks.checks_of(session),
         findings=decisions.current_findings(session),
         earlier_findings=decisions.earlier_findings(session),

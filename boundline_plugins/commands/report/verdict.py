@@ -1,8 +1,9 @@
 """The top of the page: how the session stands, why, and what to type next."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from boundline_core.api import StateChanged
+from boundline_core.api import Measurement, StateChanged
 from boundline_plugins.commands.report.inputs import SessionData
 
 #: For each outcome: its title, its tone, and what the word means.
@@ -34,9 +35,10 @@ class Banner(NamedTuple):
     meaning: str
     next_command: str | None
     earlier: str  # how it had ended before an undo
+    extent: str  # how far the tests reach, and whatever else was measured
 
 
-def banner_of(session: SessionData) -> Banner:
+def banner_of(session: SessionData, measurements: Sequence[Measurement]) -> Banner:
     status = session.status
     if session.is_live:
         title, tone, meaning = "Running", "info", "This page shows the run as far as it had come."
@@ -54,15 +56,24 @@ def banner_of(session: SessionData) -> Banner:
             title, meaning = "Waiting to land", "Your folder gets the work once the cause is out of the way."
     endings = [event.summary for event in StateChanged.among(session.events) if event.summary]
     earlier = endings[-1] if endings and session.outcome in ("undone", "abandoned") else ""
-    return Banner(title, tone, why, meaning, _next_command(session), earlier)
+    extent = "; ".join(each.summary for each in measurements if each.summary)
+    why = why.replace(f"; {extent}.", ".", 1)  # it gets a line of its own
+    return Banner(
+        title, tone, why, meaning, _next_command(session), earlier, extent and f"{_capitalized(extent)}."
+    )
 
 
 def _reason(session: SessionData) -> str:
-    """Return the status's summary, less the word that the title has. A test's name keeps its case."""
+    """Return the status's summary, less the word that the title has."""
     summary = session.status.summary or session.status.why
     if session.status.state != "completed":
         return summary
-    first, space, rest = (summary.partition(": ")[2] or summary).partition(" ")
+    return _capitalized(summary.partition(": ")[2] or summary)
+
+
+def _capitalized(text: str) -> str:
+    """A test's name keeps its case."""
+    first, space, rest = text.partition(" ")
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
 
 

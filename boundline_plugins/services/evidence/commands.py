@@ -84,7 +84,9 @@ def verify(path: Path | None, rerun: bool) -> Output:
     root = root_of(workspace, bundle, receipt)
     report.data |= {"intact": True, "goal": receipt.goal, "proof": receipt.proof, "tree": receipt.tree.hash}
     report.row("Goal", receipt.goal.partition("\n")[0])
-    report.row("Proof", receipt.proof)
+    report.row(
+        "Proof", "; ".join([receipt.proof, *filter(None, (each.summary for each in receipt.measurements))])
+    )
     report.row("Receipt", "intact")
     _compare_tree(report, root, receipt)
     _compare_journal(report, root, receipt, bundle)

@@ -5,14 +5,16 @@ It lies in `docs/`, where site generators pick it up, so it must be valid in the
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import printable
 from boundline_plugins._shared.prompts.tasks import fenced
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.wording import count, some
 from boundline_plugins.services.evidence.receipt import (
     Approval,
     CheckRecord,
+    MeasurementRecord,
     OpinionRecord,
     ProvingTest,
     Receipt,
@@ -20,7 +22,7 @@ from boundline_plugins.services.evidence.receipt import (
 )
 
 _LONGEST_TITLE = 100
-_MOST_TESTS = 10
+_MOST_TESTS = _MOST_PLACES = 10
 _PIECE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?!\S))|[^\s\[]*\[[^\[\]]{0,200}\]\S*|\S+")
 # Markup, and what a forge would turn into a link, a mention or an order to close an issue.
 _MARKUP = re.compile(
@@ -48,6 +50,7 @@ def page_of(receipt: Receipt) -> str:
         *_section("Changed", changed, receipt.changed_count),
         *_section("Checks", map(_check, receipt.checks)),
         *_section("Tests that fail without the change and pass with it", proving, receipt.proven_by_count),
+        *_section("Measured", map(_measurement, receipt.measurements)),
         *_section("Second opinions", map(_opinion, receipt.opinions)),
         *_section("Warnings", map(_remark, receipt.warnings), receipt.warnings_count),
         *_section("Waivers", map(_remark, receipt.waivers)),
@@ -94,6 +97,22 @@ def _check(record: CheckRecord) -> str:
 
 def _proving_test(test: ProvingTest) -> str:
     return f"{_code(test.id)} (new)" if test.baseline == "absent" else _code(test.id)
+
+
+def _measurement(record: MeasurementRecord) -> str:
+    """Return its counts, and the lines under each label. Its summary is in the verdict's sentence."""
+    counts = [
+        f"{_text(name)} {'not measured' if n is None else f'{n:,}'}" for name, n in record.counts.items()
+    ]
+    lines = [f"{_code(record.name)}: {', '.join(counts) or _text(record.summary)}"]
+    places = defaultdict(list)
+    for mark in record.marks:
+        span = f"{mark.line}-{mark.end_line}" if mark.end_line > mark.line else mark.line
+        places[mark.label].append(_code(f"{mark.path}:{span}"))
+    lines += [f"{_item(label)}: {some(found, _MOST_PLACES)}" for label, found in reversed(places.items())]
+    if record.marks_count > len(record.marks):
+        lines.append(f"and {count(record.marks_count - len(record.marks), 'more mark')}")
+    return "\n  - ".join(lines)
 
 
 def _approval(approval: Approval) -> str:

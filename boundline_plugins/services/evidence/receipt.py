@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import attrs
 
-from boundline_core.api import BoundlineError, Check, Waiver, dump, parse
+from boundline_core.api import BoundlineError, Check, Mark, Waiver, dump, parse
 
-VERSION = 1
+VERSION = 2  # a receipt with no measurements is written as version 1, which every release reads
 PAGE, RECEIPT = "README.md", "receipt.json"
 MOST_BYTES = 10_000_000
 
@@ -78,6 +78,17 @@ class OpinionRecord:
 
 
 @attrs.frozen(kw_only=True)
+class MeasurementRecord:
+    """How far the tests reach into the change, or another guardian's figure."""
+
+    name: str
+    summary: str
+    counts: Mapping[str, int | None]
+    marks: tuple[Mark, ...]
+    marks_count: int
+
+
+@attrs.frozen(kw_only=True)
 class Approval:
     question: str
     approved: bool
@@ -111,6 +122,7 @@ class Receipt:
     checks: tuple[CheckRecord, ...]
     proven_by: tuple[ProvingTest, ...]
     proven_by_count: int
+    measurements: tuple[MeasurementRecord, ...] = ()
     warnings: tuple[Remark, ...]
     warnings_count: int
     waivers: tuple[Remark, ...]
@@ -130,6 +142,9 @@ def hash_of(texts: Iterable[str]) -> str:
 
 def sealed(receipt: Receipt, page: str) -> str:
     data = {"version": VERSION, **dump(attrs.evolve(receipt, page_hash=hash_of(page.split())))}
+    if not receipt.measurements:
+        data["version"] = 1
+        del data["measurements"]
     text = json.dumps({**data, "checksum": _checksum(data)}, indent=2, ensure_ascii=False)
     return text.encode(errors="backslashreplace").decode() + "\n"  # a file's name may hold lone surrogates
 

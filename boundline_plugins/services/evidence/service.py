@@ -25,6 +25,7 @@ from boundline_plugins._shared.runners.results import counts, ids
 from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
 from boundline_plugins.services.evidence import traces, trees
+from boundline_plugins.services.evidence.measurements import record_of
 from boundline_plugins.services.evidence.page import page_of
 from boundline_plugins.services.evidence.receipt import (
     Approval,
@@ -99,6 +100,7 @@ class Composer:
                 for id in status.proven_by[:MOST_LISTED]
             ),
             proven_by_count=len(status.proven_by),
+            measurements=tuple(record_of(each, self._cut) for each in verdict.measurements[:MOST_LISTED]),
             warnings=self._remarks(sorted(warnings, key=lambda each: each.severity)[:MOST_LISTED]),
             warnings_count=len(warnings),
             waivers=self._remarks([finding for finding in findings if finding.waiver]),

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from measured import EXTENT, SOURCE, install
 from support import BROKEN, CALC, FIXED, GREP, TESTS, UNITTEST, run, wait_for, writes
 
 CONFIG = ".boundline/config.toml"
@@ -70,6 +71,13 @@ def test_a_failing_test_sends_claude_back_until_it_is_fixed(tested):
     assert "retry 1 of 2" in said and "test_five" in said and "7 != 10" in said
     tested.write({"calc.py": FIXED + "# Doubles.\n"})
     assert stop(tested, again=True) == {}
+
+
+def test_the_user_is_told_how_far_the_tests_reach(sound):
+    install(sound)
+    sound.write({CONFIG: 'version = 1\nguardians = ["gauge"]\nchecks = ["true"]\n'})
+    sound.commit()
+    assert EXTENT in told(turn(sound, {"calc.py": SOURCE}))
 
 
 def test_the_retries_run_out_the_user_is_told_and_the_next_turn_has_its_own(sound):

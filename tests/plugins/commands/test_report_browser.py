@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from measured import measured_run
 from panel import seated
 from support import EDIT, FINISH, FIXED, GREP, call, run, run_model, writes
 
@@ -66,6 +67,10 @@ def proven(project, model):
     run_model(project, *seated(model, *"AAC"), attempts=2)
 
 
+def checked(project, model):
+    measured_run(project)
+
+
 def failed(project, model):
     run(project, writes({"calc.py": f"def double(n):\n    return {'9' * 300}\n", f"{'x' * 200}.txt": "x"}))
 
@@ -75,7 +80,7 @@ def paused(project, model):
     run_model(project, "--max-calls=1")
 
 
-@pytest.mark.parametrize("story", [proven, failed, paused])
+@pytest.mark.parametrize("story", [proven, checked, failed, paused])
 def test_it_fits_and_is_legible_wide_and_narrow_light_and_dark(calc, model, page, story, tmp_path):
     story(calc, model)
     shown, backgrounds = page(), set()
