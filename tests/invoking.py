@@ -20,7 +20,7 @@ def shell(project, command, env=(), root=None):
     )
 
 
-def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None, cwd=""):
+def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None, cwd="", **orders):
     """The finished process, and each report that came back by its runner's name."""
     with tempfile.TemporaryDirectory(prefix="a space ") as scratch:
         call = Invocation(
@@ -32,6 +32,7 @@ def invoke(runners, project, command, *, env=(), only=(), junit=None, copy=None,
             files=frozenset(list_files(copy or project.root)[0]),
             scratch=Path(scratch),
             only=tuple(only),
+            **orders,
         )
         for runner in runners:
             call = runner.instrument(call)

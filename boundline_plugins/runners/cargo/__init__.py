@@ -5,9 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from boundline_core.api import Invocation, Runner, hookimpl
+import attrs
+
+from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
-from boundline_plugins.runners.cargo import grafts, reports
+from boundline_plugins.runners.cargo import coverage, grafts, reports
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
 _BUILD_SCRIPT_FAILED = "error: failed to run custom build command"
@@ -27,7 +29,15 @@ def instrument(invocation: Invocation) -> Invocation:
         package, _, rest = test.id.partition("::")
         target, _, name = rest.partition("::")
         only.setdefault(f"{package}::{target}", set()).add(name if target.endswith(".rs") else "")
-    return with_shim(invocation, "cargo", Path(__file__).with_name("shim.py"), only)
+    shim = Path(__file__).with_name("shim.py")
+    return with_shim(invocation, "cargo", shim, only, **coverage.orders(invocation))
+
+
+def read(invocation: Invocation) -> TestReport | None:
+    report, statements = read_logs(invocation, "cargo", reports.results), coverage.statements(invocation)
+    if invocation.pending and statements:
+        return TestReport(tests=(), statements=statements)
+    return report and attrs.evolve(report, statements=statements)
 
 
 def _touch_backdated(root: Path) -> None:
@@ -49,7 +59,7 @@ def boundline_runners() -> list[Runner]:
             recognises=recognises,
             instrument=instrument,
             load_failed=lambda check, output: recognises(check.command) and _BUILD_SCRIPT_FAILED in output,
-            read=lambda invocation: read_logs(invocation, "cargo", reports.results),
+            read=read,
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=grafts.graft,
             litter=tuple(f"**/target/{name}" for name in _BUILT),

@@ -69,6 +69,10 @@ def main(folder: Path, arguments: list[str]) -> int:
     split = kept.index("--") if "--" in kept else len(kept)
     flags, for_tests, only = kept[:split], kept[split + 1 :], settings["only"]
     cargo = [settings["program"], *(word for word in flags[:1] if word.startswith("+"))]
+    if settings["watched"]:
+        _measure(folder, cargo, flags, arguments)
+        if settings["is_trial"]:
+            return 0
 
     with (folder / f"{time.time_ns()}-{os.getpid()}.jsonl").open("wb") as log:
         members = _members(cargo, flags) if only or is_nextest else []
@@ -87,6 +91,14 @@ def main(folder: Path, arguments: list[str]) -> int:
             status = _relay(command, log, settings["most_bytes"], raw=raw)
         _write(log, status=status)
     return status
+
+
+def _measure(folder: Path, cargo: list[str], flags: list[str], arguments: list[str]) -> None:
+    manifests = [flag for flag in _WORKSPACE.split(flags)[0] if not re.fullmatch(_WORKSPACE.alone, flag)]
+    locate = [*cargo, "locate-project", "--workspace", "--message-format=plain", *manifests]
+    if manifest := os.fsdecode(subprocess.run(locate, capture_output=True).stdout).strip():
+        script = Path(__file__).with_name("coverage_shim.py")
+        subprocess.run([sys.executable, "-I", "-S", script, folder, Path(manifest).parent, *arguments])
 
 
 def _relay(command: list[str], log: IO[bytes], most_bytes: int, *, raw: bool) -> int:

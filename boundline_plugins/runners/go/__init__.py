@@ -6,9 +6,11 @@ It stands in for `go` on PATH, because `-json` in GOFLAGS would make `go vet` pa
 import re
 from pathlib import Path
 
-from boundline_core.api import Invocation, Runner, hookimpl
+import attrs
+
+from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
-from boundline_plugins.runners.go import cache, reports
+from boundline_plugins.runners.go import cache, coverage, reports
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt)$")
@@ -27,7 +29,12 @@ def instrument(invocation: Invocation) -> Invocation:
         package, _, name = test.id.partition("[")[0].partition("::")
         only.setdefault(package, set()).add(name if name.isidentifier() else "")
     shim = Path(__file__).with_name("shim.py")
-    return with_shim(invocation, "go", shim, only, salt=cache.salt(invocation))
+    return with_shim(invocation, "go", shim, only, salt=cache.salt(invocation), **coverage.orders(invocation))
+
+
+def read(invocation: Invocation) -> TestReport | None:
+    report = read_logs(invocation, "go", reports.results)
+    return report and attrs.evolve(report, statements=coverage.statements(invocation))
 
 
 def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
@@ -46,7 +53,7 @@ def boundline_runners() -> list[Runner]:
             name="go",
             recognises=recognises,
             instrument=instrument,
-            read=lambda invocation: read_logs(invocation, "go", reports.results),
+            read=read,
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=graft,
         )

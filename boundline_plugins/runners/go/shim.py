@@ -46,9 +46,21 @@ def main(folder: Path, arguments: list[str]) -> int:
         if name.removeprefix("test.") not in ("C", "json", "failfast", "v")
     ]
 
-    batches = _batches(go, words[1:], kept, named, settings, is_plain=not rest)
+    if settings["is_trial"]:
+        kept = [flag for flag in kept if not flag.startswith(("-cover", "-test.cover"))]
+    stem = folder / f"{time.time_ns()}-{os.getpid()}"
+    lister = [go, "list", "-e", *(flag for flag in kept if flag.partition("=")[0] in _CHOOSE_FILES)]
+    cover = _plan_coverage(lister, words[1:], kept, settings) if settings["watched"] else {}
+    batches = []
+    if cover.get("covered"):
+        measure = [f"-coverpkg={','.join(cover['watched'])}", f"-coverprofile={stem}.cover"]
+        batches.append((cover["covered"], [*measure, *_afresh(named)]))
+    if not (batches or settings["is_trial"]):
+        batches = _batches(lister, words[1:], named, settings, is_plain=not rest)
+    elif cover.get("others") and not settings["is_trial"]:
+        batches += _batches(lister, cover["others"], named, settings, is_plain=not rest)
 
-    with (folder / f"{time.time_ns()}-{os.getpid()}.jsonl").open("wb") as log:
+    with stem.with_suffix(".jsonl").open("wb") as log:
 
         def test(packages: list[str], *more: str) -> tuple[int, dict[str, set[str]]]:
             command = [go, "test", "-json", "-failfast=false", *packages, *kept, *more]
@@ -65,31 +77,76 @@ def main(folder: Path, arguments: list[str]) -> int:
             batch_status, batch_crashed = test(packages, *more)
             status, crashed = status or batch_status, crashed | batch_crashed
         for package, tried in crashed.items():  # a panic hides the package's later tests
+            again = [flag for flag in batches[-1][1] if not flag.startswith("-cover")]
             for _ in range(MOST_RESTARTS):
                 skip = "|".join(filter(None, [named.get("skip"), _any_of(sorted(tried))]))
                 targets = words[1:] if package == "command-line-arguments" else [package]
-                _, crashed_again = test(targets, *batches[-1][1], f"-skip={skip}")
+                _, crashed_again = test(targets, *again, f"-skip={skip}")
                 if not (later := crashed_again.get(package, set()) - tried):
                     break
                 tried |= later
         listing = [go, "list", "-e", "-find", "-f", "{{.ImportPath}} {{.Dir}}", *sorted(seen)]
         lines = _lines(listing)
         _write(log, status=status, folders=dict(line.partition(" ")[::2] for line in lines))
+    if cover:
+        _save_coverage(stem, cover | {"crashed": list(crashed)}, named)
     return status
 
 
+def _plan_coverage(
+    lister: list[str], patterns: list[str], flags: list[str], settings: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the module's packages, and which of them to test with coverage: those that link a watched one."""
+    fields = "{{.ImportPath}}|{{.Name}}|{{.DepOnly}}|{{join .Deps `,`}}|{{join .GoFiles `,`}},"
+    template = "{{if not .Standard}}" + fields + "{{join .CgoFiles `,`}}|{{.Dir}}{{end}}"
+    packages, programs, listed = {}, {}, []
+    for line in _lines([*lister, "-test", "-deps", "-f", template, *patterns]):
+        path, name, is_dependency, imports, files, folder = line.split("|", 5)
+        linked = [each.partition(" ")[0] for each in imports.split(",")]
+        if name == "main" and path.removesuffix(".test") in listed:
+            programs[path.removesuffix(".test")] = [path.removesuffix(".test"), *linked]
+        elif " " not in path:
+            packages[path] = {"folder": folder, "files": files.split(",")}
+            packages[path]["links"] = [path, *linked] if name == "main" else []
+            listed += [path] if is_dependency == "false" else []
+    watched = {path for path, package in packages.items() if package["folder"] in settings["watched"]}
+    reaching = [path for path in listed if watched.intersection(programs.get(path, ()))]
+    has_own = "-cover" in " ".join([*flags, os.environ.get("GOFLAGS", "")]).replace("test.", "")
+    covered = [path for path in reaching if packages[path]["folder"] not in settings["sensitive"]]
+    if "command-line-arguments" in listed or (has_own and not settings["is_trial"]):
+        covered = []
+    return {
+        "cwd": str(Path.cwd()),
+        "packages": packages,
+        "programs": {path: sorted(watched.intersection(linked)) for path, linked in programs.items()},
+        "watched": sorted(watched),
+        "covered": covered,
+        "others": [path for path in listed if path not in covered],
+    }
+
+
+def _save_coverage(stem: Path, plan: dict[str, Any], named: dict[str, str | None]) -> None:
+    """Leave the plan beside the profile, which is a copy of the project's own if it wrote one."""
+    theirs = Path(named.get("outputdir") or "", named.get("coverprofile") or "")
+    if not plan["covered"] and theirs.is_file() and theirs.stat().st_mtime_ns >= int(stem.name.split("-")[0]):
+        stem.with_suffix(".cover").write_bytes(theirs.read_bytes())
+    stem.with_suffix(".plan").write_text(json.dumps(plan))
+
+
+def _afresh(named: dict[str, str | None]) -> list[str]:
+    return [] if "count" in named else ["-count=1"]
+
+
 def _batches(
-    go: str,
+    lister: list[str],
     patterns: list[str],
-    flags: list[str],
     named: dict[str, str | None],
     settings: dict[str, Any],
     *,
     is_plain: bool,
 ) -> list[tuple[list[str], list[str]]]:
     """Return each list of packages to test, with the flags to add for it."""
-    lister = [go, "list", "-e", *(flag for flag in flags if flag.partition("=")[0] in _CHOOSE_FILES)]
-    afresh = [] if "count" in named else ["-count=1"]
+    afresh = _afresh(named)
     if (only := settings["only"]) and (listed := _lines([*lister, "-find", *patterns])):
         if not (wanted := [package for package in listed if package in only]):
             return []

@@ -10,6 +10,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Invocation
+from boundline_plugins.runners.javascript.coverage import watching
 
 # Under this name, coverage tools and transformers leave the probe alone.
 PROBE = "node_modules/boundline-probe"
@@ -60,7 +61,7 @@ def hook(runner: str, invocation: Invocation) -> Invocation:
         return invocation
     env = dict(invocation.env)
     if not (folder := invocation.scratch / PROBE).exists():
-        option = _install(folder, node, _files(invocation))
+        option = _install(folder, node, invocation)
         env["NODE_OPTIONS"] = f"{option} {variables.get('NODE_OPTIONS') or ''}".strip()
         env["PATH"] = f"{folder / 'bin'}{os.pathsep}{path}"
     env["BOUNDLINE_NODE_PROBE"] = f"{env.get('BOUNDLINE_NODE_PROBE') or ''} {runner}".strip()
@@ -73,13 +74,19 @@ def _files(invocation: Invocation) -> list[str]:
     return [str(invocation.root / path) for path in paths] if len(paths) == len(invocation.only) else []
 
 
-def _install(folder: Path, node: str, only: list[str]) -> str:
+def _install(folder: Path, node: str, invocation: Invocation) -> str:
     """Return the option that makes Node load the probe."""
     shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
     folder.chmod(0o700)
     option = f"--require={json.dumps(str(folder / 'preload.cjs'), ensure_ascii=False)}"
     # jest keys its cache by its settings, so this path must be the same in every run.
-    orders = {"hook": option, "only": only, "jestSetup": str(_SOURCE / "jest-setup.cjs")}
+    setup = str(_SOURCE / "jest-setup.cjs")
+    orders = {
+        "hook": option,
+        "only": _files(invocation),
+        "jestSetup": setup,
+        "watching": watching(invocation),
+    }
     (folder / "orders.json").write_text(json.dumps(orders))
     (folder / "bin").mkdir()
     (folder / "bin/node").write_text(_NODE.format(hook=shlex.quote(option), node=shlex.quote(node)), "utf-8")

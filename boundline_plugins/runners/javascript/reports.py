@@ -24,6 +24,7 @@ from boundline_plugins._shared.runners.reports import (
 )
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source, with_imports
+from boundline_plugins.runners.javascript.coverage import statements
 from boundline_plugins.runners.javascript.hooks import PROBE
 
 _SETTINGS = re.compile(r"(^|/)(package\.json|Makefile|vite[^/]*\.[cm]?[jt]s(on)?)$")
@@ -47,7 +48,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
     if file.stat().st_size > MOST_REPORT_BYTES:
         return TestReport(tests=(), fault=OVERSIZED)
     tests: dict[str, TestResult] = {}
-    events, support = Counter[str](), set[str | None]()
+    events, support, folders = Counter[str](), set[str | None](), set[Path]()
     try:
         for text in file.read_bytes().splitlines():
             line = json.loads(text)
@@ -56,6 +57,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                 own_path(invocation.root / each, invocation.root) for each in line.get("files", ())
             )
             if line["event"] == "file":
+                folders.add(Path(line["cwd"]))
                 for test in _tests(line, invocation.root):
                     tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     except (ValueError, KeyError, TypeError, AttributeError):
@@ -70,6 +72,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         copies=find_stale_builds(imported, invocation),
         loaded=own_folders(imported, invocation),
         ran_source=imports_source(files, invocation),
+        statements=statements(file.parent, folders, invocation),
         isolated=runner != "mocha" and not _may_share_modules(invocation),
     )
 

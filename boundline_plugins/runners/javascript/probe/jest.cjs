@@ -2,7 +2,8 @@
 "use strict";
 
 const Module = require("module");
-const { dirname, relative } = require("path");
+const { dirname, join, relative } = require("path");
+const coverage = require("./coverage.cjs");
 const { FAILURES_HIDDEN } = require("./planted.cjs");
 const { claim, cwd, isWanted, jestSetup, literally, narrowed } = require("./report.cjs");
 
@@ -37,22 +38,37 @@ function adjusted({ globalConfig, configs, ...rest }, argv) {
   if (narrowed && globalConfig.testSequencer.includes("/@jest/test-sequencer/")) {
     require(globalConfig.testSequencer).default.prototype.sort = (tests) => tests.filter((t) => isWanted(t.path));
   }
+  const watched = watchCoverage(globalConfig, configs);
   const ours = literally(dirname(jestSetup));
   return {
     ...rest,
     globalConfig: {
       ...globalConfig,
+      ...watched,
       bail: 0,
       passWithNoTests: narrowed || globalConfig.passWithNoTests,
       reporters: [[__filename, {}], ...(globalConfig.reporters ?? [["default", {}]])],
     },
     configs: configs.map((each) => ({
       ...each,
+      setupFiles: [join(dirname(jestSetup), "jest-coverage.cjs"), ...each.setupFiles],
       setupFilesAfterEnv: [...each.setupFilesAfterEnv, jestSetup],
       coveragePathIgnorePatterns: [...each.coveragePathIgnorePatterns, ours],
       transformIgnorePatterns: [...each.transformIgnorePatterns, ours],
     })),
   };
+}
+
+/** Have the tests' processes count. Return the settings to change for that. */
+function watchCoverage(globalConfig, configs) {
+  if (!coverage.watching) return {};
+  for (const { globalSetup, globalTeardown, testEnvironment, transform = [] } of [globalConfig, ...configs]) {
+    coverage.unseen([globalSetup, globalTeardown, testEnvironment, transform.map((t) => t[1])]);
+  }
+  const { isTrial } = coverage.watching;
+  if (globalConfig.collectCoverage && globalConfig.coverageProvider === "v8" && !isTrial) coverage.leaveToProject();
+  else process.env.BOUNDLINE_JEST_COVERAGE = require.resolve("./coverage.cjs");
+  return isTrial ? { collectCoverage: false } : {};
 }
 
 class Reporter {

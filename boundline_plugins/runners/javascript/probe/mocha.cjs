@@ -4,6 +4,7 @@
 const { existsSync, realpathSync } = require("fs");
 const Module = require("module");
 const { relative, resolve } = require("path");
+const { countUntilExit } = require("./coverage.cjs");
 const { servesOthers } = require("./mocha-files.cjs");
 const { Results } = require("./mocha-results.cjs");
 const { mochaWorks, remember } = require("./planted.cjs");
@@ -46,6 +47,7 @@ function wrapCommand(helpers) {
   };
   helpers.handleRequires = async (modules = [], ...rest) => {
     report ??= claim("mocha");
+    countUntilExit();
     report.support(modules.map(ownFile));
     report.start();
     const plugins = await handleRequires(modules, ...rest).catch((error) => {
@@ -101,6 +103,7 @@ function wrapMocha(Mocha, folder) {
 function begin() {
   busy = true;
   report ??= claim("mocha");
+  countUntilExit();
   report.start();
 }
 

@@ -4,6 +4,7 @@
 const { createHook } = require("async_hooks");
 const { existsSync, realpathSync } = require("fs");
 const { relative } = require("path");
+const coverage = require("./coverage.cjs");
 const { assertWorks, remember } = require("./planted.cjs");
 const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
@@ -11,14 +12,17 @@ function watch() {
   const main = process.argv[1];
   if (process.env.NODE_TEST_CONTEXT && main) {
     if (!isWanted(realpathSync(main))) process.exit(0); // a script started it, through `run()`
+    coverage.countUntilExit();
     onFirstTest(follow(main));
   } else if (process.execArgv.includes("--test")) {
     // It starts the processes above, unless isolation is off. A run that finds no file has a report too.
     process.env.BOUNDLINE_NODE_FLAGS = JSON.stringify(process.execArgv); // newer versions pass every default on
+    if (process.execArgv.some((flag) => flag.includes("test-isolation"))) coverage.countUntilExit();
     onFirstTest((events) => follow()(events));
     if (narrowed) startOnlyWanted();
     process.on("exit", () => claim("node-test"));
   } else if (main && !/\/(node_modules|bin)\//.test(main)) {
+    coverage.countUntilExit();
     onFirstTest((events) => follow(main)(events));
   }
 }

@@ -3,9 +3,19 @@
 
 const { realpathSync, writeFileSync } = require("fs");
 const { join, relative } = require("path");
+const coverage = require("./coverage.cjs");
 const { FAILURES_HIDDEN } = require("./planted.cjs");
 const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
+const PLANT = 'load("./planted.cjs").plant(vitest, load("node:assert"));';
+// What `beforeAll` returns is called after every `afterAll`.
+const COUNT = `
+  const coverage = load("./coverage.cjs");
+  coverage.start();
+  vitest.beforeAll(() => {
+    coverage.expectCounts();
+    return coverage.take;
+  });`;
 const OUTCOMES = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 
 function watch() {
@@ -14,20 +24,33 @@ function watch() {
   const shown = argv.some((word) => /^--reporter\b/.test(word)) ? [] : ["--reporter=default"];
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
   const once = argv.includes("--run") ? [] : ["--run"];
+  if (coverage.watching?.isTrial) {
+    const others = argv.map((word) => (/^--coverage(\.enabled)?(=true)?$/.test(word) ? "--coverage.clean" : word));
+    argv.splice(0, argv.length, ...others);
+    shown.push("--coverage.enabled=false");
+  }
   argv.splice(end, 0, ...once, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
 }
 
 /** Write a setup file. It lies outside the project, so it must be told where this vitest is. */
-function setupFile() {
-  const file = join(__dirname, `vitest-setup-${process.pid}.mjs`);
+function setupFile(name, code) {
+  const file = join(__dirname, `vitest-${name}-${process.pid}.mjs`);
   const vitest = join(realpathSync(process.argv[1]), "../dist/index.js");
   const source = `
     import { createRequire } from "node:module";
     import * as vitest from ${JSON.stringify(vitest)};
     const load = createRequire(import.meta.url);
-    load("./planted.cjs").plant(vitest, load("node:assert"));`;
+    ${code}`;
   writeFileSync(file, source);
   return file;
+}
+
+/** The setup files that have the tests' processes count. */
+function countingFiles(config) {
+  if (!coverage.watching) return [];
+  if (!config.coverage?.enabled || config.coverage.provider === "istanbul") return [setupFile("coverage", COUNT)];
+  coverage.leaveToProject();
+  return [];
 }
 
 /** Run every test, and fail for `.only` or a missing snapshot. */
@@ -42,14 +65,19 @@ class Reporter {
     this.vitest = vitest;
     this.report = claim("vitest");
     this.report.start();
-    const setup = setupFile();
+    const setup = setupFile("setup", PLANT);
+    const counting = countingFiles(vitest.config);
     makeStrict(vitest.config);
     for (const { config, vite, server = vite } of vitest.projects) {
       makeStrict(config);
       this.report.support([config.setupFiles, config.globalSetup]);
-      if (config.browser?.enabled) continue;
+      coverage.unseen([config.globalSetup, server.config.configFile]);
+      if (config.browser?.enabled) {
+        coverage.blind();
+        continue;
+      }
       server.config.server.fs.allow.push(__dirname);
-      config.setupFiles = [...config.setupFiles, setup];
+      config.setupFiles = [...counting, ...config.setupFiles, setup];
     }
     if (narrowed) {
       vitest.config.passWithNoTests = true;

@@ -1,0 +1,10 @@
+// The first setup file. It runs in jest's sandbox, and reaches out of it to the probe of this run.
+"use strict";
+
+const outside = require("vm").runInThisContext("process");
+const probe = outside.env.BOUNDLINE_JEST_COVERAGE;
+
+if (probe) {
+  outside.mainModule?.require(probe).countUntilTeardown();
+  process.env.NODE_V8_COVERAGE ??= outside.env.NODE_V8_COVERAGE ?? "";
+}
