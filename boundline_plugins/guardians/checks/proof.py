@@ -89,6 +89,8 @@ def _proving(candidates: Mapping[Check, list[TestResult]], sides: Sides, service
     stubbed = {path: _stubbed(path, sides, services) for path in sides.old_source}
     failures = {check: Counter[str]() for check in pending}
 
+    loaded = set[str]()  # in the latest trial
+
     def try_once(*, only_failed_once: bool = False) -> None:
         """Count the failures of one more run. A test that passes is out, whatever it did before."""
 
@@ -97,6 +99,7 @@ def _proving(candidates: Mapping[Check, list[TestResult]], sides: Sides, service
             wanted = [test for test in tests if failures[check][test.id] == 1 or not only_failed_once]
             results = rerun(check, wanted, services.get(Checks)).values()
             failures[check].update(test.id for test in results if test.conclusive)
+            loaded.update(test.id for test in results if test.outcome != "unloadable")
             out = set(passed_ids(results))
             pending[check] = [test for test in tests if test.id not in out]
 
@@ -107,9 +110,14 @@ def _proving(candidates: Mapping[Check, list[TestResult]], sides: Sides, service
         if stubbed == sides.old_source:
             try_once(only_failed_once=True)
     if stubbed != sides.old_source and any(pending.values()):
+        loaded.clear()
         with services.effects.trial(stubbed, "Trying them again, with stand-ins for the new names."):
             try_once()
-            try_once(only_failed_once=True)
+            if loaded:
+                try_once(only_failed_once=True)
+        if not loaded and any(failures.values()):  # the stand-ins do not compile, and these tests need none
+            with services.effects.trial(sides.old_source, "Trying them on the old source again."):
+                try_once(only_failed_once=True)
     proving = []
     for check, tests in pending.items():
         # One that needs the other tests fails without them on any source.
