@@ -15,7 +15,10 @@ _LOGS_OR_FAILS = {
         rf"{_LOGGER}|(debug|log|warn)\(|process\.(emitWarning|stderr\.write)\("
         r"|(return)?((Promise\.)?reject\(|(cb|callback|done|next)\((e|err|error|new\w*Error\(.*)\))"
     ),
-    "go": re.compile(rf"{_LOGGER}|panic\(|fmt\.Fprint\w*\(os\.Stderr"),
+    "go": re.compile(
+        rf"{_LOGGER}|panic\(|(_,_=)?fmt\.Fprint\w*\((os\.Stderr|.*,err\)$)"
+        r"|err:?=(&\w*Error\{|errors\.|fmt\.Errorf\()"
+    ),
     "rust": re.compile(
         r"(return)?Err\(|(\w+::)*(panic|unreachable|unimplemented|todo|bail|(debug_)?assert\w*"
         r"|trace|debug|info|warn|error|log|eprint(ln)?)!"

@@ -9,7 +9,7 @@ import attrs
 
 from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
-from boundline_plugins.runners.cargo import coverage, grafts, reports
+from boundline_plugins.runners.cargo import coverage, crashes, grafts, reports, stubs
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
 _BUILD_SCRIPT_FAILED = "error: failed to run custom build command"
@@ -37,7 +37,7 @@ def read(invocation: Invocation) -> TestReport | None:
     report, statements = read_logs(invocation, "cargo", reports.results), coverage.statements(invocation)
     if invocation.pending and statements:
         return TestReport(tests=(), statements=statements)
-    return report and attrs.evolve(report, statements=statements)
+    return report and attrs.evolve(crashes.judge_crashes(report, invocation), statements=statements)
 
 
 def _touch_backdated(root: Path) -> None:
@@ -62,6 +62,7 @@ def boundline_runners() -> list[Runner]:
             read=read,
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=grafts.graft,
+            stub=stubs.with_stubs,
             litter=tuple(f"**/target/{name}" for name in _BUILT),
         )
     ]

@@ -22,7 +22,8 @@ exec "$@" -C instrument-coverage
 # Stable rustdoc deletes each example's program, without which its counts cannot be read.
 _RUSTDOC = """\
 #!/bin/sh
-RUSTC_BOOTSTRAP=1 exec {rustdoc} "$@" -C instrument-coverage -Z unstable-options --persist-doctests {folder}/doc/$$
+RUSTC_BOOTSTRAP=1 exec {rustdoc} "$@" -C instrument-coverage \\
+  -Z unstable-options --persist-doctests {folder}/doc/$$
 """
 
 

@@ -10,7 +10,9 @@ import attrs
 
 from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
-from boundline_plugins.runners.go import cache, coverage, reports
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.stand_ins.crashes import without_crashes_as_proof
+from boundline_plugins.runners.go import cache, coverage, reports, stubs
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt)$")
@@ -34,7 +36,14 @@ def instrument(invocation: Invocation) -> Invocation:
 
 def read(invocation: Invocation) -> TestReport | None:
     report = read_logs(invocation, "go", reports.results)
-    return report and attrs.evolve(report, statements=coverage.statements(invocation))
+    if report is None:
+        return None
+    report = without_crashes_as_proof(report, invocation, "go", reports.is_crash, _test_code)
+    return attrs.evolve(report, statements=coverage.statements(invocation))
+
+
+def _test_code(source: Source) -> str:
+    return source.text if _TEST_SIDE.search(source.path) else ""
 
 
 def graft(path: str, source: bytes, tests: bytes) -> bytes | None:
@@ -56,5 +65,6 @@ def boundline_runners() -> list[Runner]:
             read=read,
             is_test=lambda path: bool(_TEST_SIDE.search(path)),
             graft=graft,
+            stub=stubs.with_stubs,
         )
     ]

@@ -19,6 +19,7 @@ _FRAMING = re.compile(r"^[ \t]*(=== [A-Z]+ |--- [A-Z]+: |FAIL\b|exit status \d|#
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
 _STACK = re.compile(r"^(goroutine \d+ |runtime stack:)", re.MULTILINE)
 _OLD_BUILD_FAILURE = re.compile(r"FAIL\t(\S+) \[(build|setup) failed\]")
+_BY_SUBTEST, _ENDED = "A subtest failed.", "It ended the process."
 _SHAPING = ("-tags", "-race", "-short", "-mod", "-ldflags", "-gcflags", "-vet")
 _OUTCOMES: dict[str, Literal["passed", "skipped"]] = {"pass": "passed", "skip": "skipped"}
 
@@ -83,18 +84,23 @@ def _package(package: str, records: dict[str, _Record], log: Log, root: Path) ->
             text = "".join(record.output)
             if subtest and not _message(text):  # a subtest's panic is reported under its function
                 text = "".join(records.get(function, record).output)
-            silence = "A subtest failed." if name in parents else "It failed without a message."
+            silence = _BY_SUBTEST if name in parents else "It failed without a message."
             pattern = "/".join(f"^{re.escape(part)}$" for part in name.split("/"))
             yield TestResult(
                 id=id,
                 outcome="failed",
                 path=path,
-                message=_message(text) or (silence if record.action == "fail" else "It ended the process."),
+                message=_message(text) or (silence if record.action == "fail" else _ENDED),
                 seconds=record.seconds,
                 conclusive=True,  # it was compiled, so no name is missing
                 frames=_frames(text, folder, root),
                 command=command_in(log, root, [*go_test, "-run", pattern, target]),
             )
+
+
+def is_crash(test: TestResult) -> bool:
+    """Return whether a test panicked, or failed only as a subtest did, before it complained of anything."""
+    return bool(_CRASH.match(test.message)) or test.message in (_BY_SUBTEST, _ENDED)
 
 
 def _test_files(folder: Path, root: Path) -> dict[str, str | None]:

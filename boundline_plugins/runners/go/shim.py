@@ -96,7 +96,7 @@ def main(folder: Path, arguments: list[str]) -> int:
 def _plan_coverage(
     lister: list[str], patterns: list[str], flags: list[str], settings: dict[str, Any]
 ) -> dict[str, Any]:
-    """Return the module's packages, and which of them to test with coverage: those that link a watched one."""
+    """Return the packages, and which of them to test with coverage: those that link a watched one."""
     fields = "{{.ImportPath}}|{{.Name}}|{{.DepOnly}}|{{join .Deps `,`}}|{{join .GoFiles `,`}},"
     template = "{{if not .Standard}}" + fields + "{{join .CgoFiles `,`}}|{{.Dir}}{{end}}"
     packages, programs, listed = {}, {}, []

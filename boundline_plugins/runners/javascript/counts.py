@@ -1,4 +1,4 @@
-"""Gathering V8's counts: from the probe's logs, and from the dumps of the processes that the tests started."""
+"""Gathering V8's counts: from the probe's logs, and from the dumps of the tests' subprocesses."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping

@@ -107,7 +107,7 @@ class _Coverage:
     @functools.cached_property
     def _evaluating_tests(self) -> str:
         """The lines that name a script, other than to import it, in the tests that read or bundle files."""
-        lines = []
+        lines: list[str] = []
         for path in filter(is_test, self._invocation.files):
             text = Source.on_disk(self._invocation.root, path).text
             if _EVALUATES.search(text):

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from boundline_plugins._shared.source.syntax import Syntax
+from boundline_plugins._shared.stand_ins.versions import Versions, field
+from boundline_plugins.runners.javascript.members import new_members
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _SOURCE = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
+_TYPESCRIPT = re.compile(r"\.[cm]?tsx?$")
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _TYPES_ONLY = {"interface_declaration", "type_alias_declaration", "ambient_declaration", "internal_module"}
 _STAND_IN = "function () { return {}; }"
@@ -28,17 +31,37 @@ class _Exports(NamedTuple):
 def with_stubs(path: str, old: bytes | None, new: bytes | None) -> bytes | None:
     if not _SOURCE.search(path) or new is None:
         return old
-    before, after = _exports(Syntax(path, old or b"")), _exports(Syntax(path, new))
-    lines = []
+    versions, is_typed = Versions(path, old, new), bool(_TYPESCRIPT.search(path))
+    before, after = _exports(versions.old), _exports(versions.new)
+    lines = list(_new_types(versions)) if is_typed else []
+    any_type = ": any" if is_typed else ""
     for name in sorted(after.names - before.names):
-        lines.append(f"const boundline_{name} = {_STAND_IN};\nexport {{ boundline_{name} as {name} }};")
+        lines.append(
+            f"const boundline_{name}{any_type} = {_STAND_IN};\nexport {{ boundline_{name} as {name} }};"
+        )
     for module in sorted(after.forwarded - before.forwarded):
         lines.append(f'export * from "{module}";')
     if not old and after.replaces_commonjs:
         lines.append(f"module.exports = {_STAND_IN};")
     for name in sorted(after.commonjs_names - before.commonjs_names):
         lines.append(f"module.exports.{name} = module.exports.{name} ?? {_STAND_IN};")
-    return (old or b"") + "".join(f"\n;\n{line}\n" for line in lines).encode()
+    edited = versions.edited(new_members(versions, is_typed=is_typed))
+    return edited + "".join(f"\n;\n{line}\n" for line in lines).encode()
+
+
+def _new_types(versions: Versions) -> Iterator[str]:
+    """Yield a stand-in for each new type that is exported, as a test may be checked against it."""
+    old, new = versions.old, versions.new
+    known = {old.text(each) for each in old.find("type_identifier", "identifier")}
+    for node in new.find("interface_declaration", "type_alias_declaration", "class_declaration"):
+        name, parent = field(new, node, "name"), new.parent(node)
+        if name not in known and parent and parent.type == "export_statement":
+            count = len(new.children(node.child_by_field_name("type_parameters")))
+            parameters = f"<{', '.join(f'_{n} = any' for n in range(count))}>" if count else ""
+            if node.type == "class_declaration":
+                yield f"type boundline_{name}{parameters} = any;"
+            else:
+                yield f"export type {name}{parameters} = any;"
 
 
 def _exports(syntax: Syntax) -> _Exports:

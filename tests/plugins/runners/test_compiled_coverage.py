@@ -130,7 +130,8 @@ def test_rust_is_measured_in_a_private_checkout(project):
 
 
 def test_rust_without_llvms_tools_says_how_to_get_them(project):
-    rustc = '#!/bin/sh\ncase "$1" in --print=sysroot) ;; -vV) rustc -vV | grep -v LLVM ;; *) exec rustc "$@" ;; esac\n'
+    rustc = """#!/bin/sh
+    case "$1" in --print=sysroot) ;; -vV) rustc -vV | grep -v LLVM ;; *) exec rustc "$@" ;; esac"""
     project.write(RUST | {"rustc": rustc})
     (project.root / "rustc").chmod(0o700)
     statements = measure(

@@ -1,0 +1,1 @@
+"""What the stand-ins of JavaScript, Go and Rust have in common."""
