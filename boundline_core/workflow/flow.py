@@ -126,7 +126,7 @@ class Flow:
             files.put(effect, contents)
 
     def ask(self, question: str, risks: Sequence[Finding]) -> str | None:
-        """Wait for the operator's answer about the latest verdict. Return None for a yes, else their reason."""
+        """Wait for the operator's answer about the latest verdict. Return their reason if it is no."""
         return self._runtime.approvals.ask([self._subject(), risks], question, risks)
 
     @property

@@ -15,6 +15,7 @@ from boundline_plugins.guardians.checks import blindness, controls, old_tests, p
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results
 from boundline_plugins.guardians.checks.expected_tests import edited_skips
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried, untried_tests
+from boundline_plugins.guardians.checks.old_source import Tried, try_new_tests
 from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.unreached import find_unreached
@@ -55,8 +56,8 @@ def _try_other_trees(
     gaps: Sequence[Finding | Evidence],
     services: Services,
 ) -> Iterator[Finding | Evidence]:
-    proving = [] if gaps else proof.new_tests_that_prove(compared, sides, services)
-    fixed = []
+    tried = Tried() if gaps else try_new_tests(compared, sides, services)
+    proving, fixed = list(tried.proving), []
     for each, old in zip(compared, old_tests.run(compared, sides, services), strict=True):
         yield from old_tests.objections(each, old, sides, services)
         if change.files and (tests := proof.fixed_tests(each, old)):
@@ -85,7 +86,8 @@ def _try_other_trees(
         ]
     if not gaps:
         yield from _tests_that_no_check_saw(change, compared, sides, services)
-    yield from gaps or [proof.evidence(compared, list(credited))]
+    wants_test = any(map(is_code, sides.old_source)) and not proving
+    yield from gaps or [proof.evidence(compared, list(credited), tried.unable, wants_test=wants_test)]
 
 
 def _tests_that_no_check_saw(

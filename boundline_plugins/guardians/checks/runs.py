@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import attrs
 
-from boundline_core.api import Check, Checks, Services, SessionStarted, TestResult
+from boundline_core.api import Check, CheckResult, Checks, Services, SessionStarted, TestResult
 from boundline_plugins._shared.runners.results import ids, passed_on_retry, within
 from boundline_plugins.guardians.checks.comparison import Baseline, Comparison, failing_tests, passed_ids
 
@@ -39,9 +39,10 @@ def for_each(checks: Sequence[Check], services: Services, work: Callable[[Check]
 
 def rerun(check: Check, tests: Sequence[TestResult], runner: Checks) -> dict[str, TestResult]:
     """Run these tests once more, and return their results by id. A run with no whole report gives none."""
-    if not tests:
-        return {}
-    result = runner.run(check, only=tests)
+    return results_of(tests, runner.run(check, only=tests)) if tests else {}
+
+
+def results_of(tests: Sequence[TestResult], result: CheckResult) -> dict[str, TestResult]:
     if result.exit_code is None or not result.report or result.report.fault:
         return {}
     found = {test.id: test for test in result.tests}

@@ -7,6 +7,7 @@ import ast
 import builtins
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from boundline_plugins._shared.source.parsers import parse_python
 
@@ -14,6 +15,24 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _VALUE = 'type("object", (), {"__call__": lambda *args, **kwargs: object()})()'
 _ERRORS = ("Error", "Exception", "Warning")
 _OPERATORS = ("__call__", "__getitem__", "__setitem__", "__add__", "__sub__", "__mul__", "__truediv__")
+_IGNORING = """\
+def _ignoring(old, most, names):
+    import functools
+    if isinstance(old, (staticmethod, classmethod)):
+        return type(old)(_ignoring(old.__func__, most, names))
+    if not isinstance(old, type(_ignoring)):
+        return old
+    @functools.wraps(old)
+    def stand_in(*args, **kwargs):
+        return old(*args[:most], **{name: kwargs[name] for name in kwargs if name not in names})
+    return stand_in
+"""
+
+
+class _Parameters(NamedTuple):
+    positional: list[str]
+    names: set[str]
+    takes_more: bool
 
 
 def with_stubs(path: str, old: bytes | None, new: bytes | None) -> bytes | None:
@@ -35,6 +54,7 @@ def _additions(before: dict[str, ast.AST], after: dict[str, ast.AST]) -> Iterato
     for name, node in after.items():
         if name in before:
             yield from _new_members(name, before[name], node)
+            yield from _new_parameters(name, before[name], node)
         elif not (name.startswith("__") or (before and hasattr(builtins, name))):
             missing = f"{name!r} not in globals()"
             if isinstance(node, ast.Import | ast.ImportFrom):  # what it names may be real, or a stub itself
@@ -52,11 +72,36 @@ def _new_members(owner: str, old: ast.AST, new: ast.AST) -> Iterator[str]:
     for name, node in after.items():
         if name in before:
             yield from _new_members(f"{owner}.{name}", before[name], node)
+            yield from _new_parameters(f"{owner}.{name}", before[name], node)
         elif name in _OPERATORS or not name.startswith("__"):
             missing = f"not hasattr({owner}, {name!r})"
             if isinstance(node, _Function) and _shape(node) in gone:
                 yield _attempt(missing, f"{owner}.{name} = vars({owner})[{gone[_shape(node)]!r}]")
             yield _attempt(missing, f"{_stub('_stand_in', node, set())}\n{owner}.{name} = _stand_in")
+
+
+def _new_parameters(name: str, old: ast.AST, new: ast.AST) -> Iterator[str]:
+    """Have an old function, or a dataclass, accept the new arguments and ignore them."""
+    before, after = _parameters(old), _parameters(new)
+    if not (before and after) or not (added := sorted(after.names - before.names)):
+        return
+    # Elsewhere than at the end, a new parameter would shift the old source's own arguments.
+    is_at_end = after.positional[: len(before.positional)] == before.positional and not before.takes_more
+    most = len(before.positional) if is_at_end else None
+    owner, _, member = (f"{name}.__init__" if isinstance(old, ast.ClassDef) else name).rpartition(".")
+    found, target = (f"vars({owner})[{member!r}]", f"{owner}.{member}") if owner else (name, name)
+    yield _attempt("True", f"{_IGNORING}{target} = _ignoring({found}, {most}, {added})")
+
+
+def _parameters(node: ast.AST) -> _Parameters | None:
+    if isinstance(node, _Function):
+        positional = [each.arg for each in node.args.posonlyargs + node.args.args]
+        names = {*positional, *(each.arg for each in node.args.kwonlyargs)}
+        return None if node.args.kwarg else _Parameters(positional, names, bool(node.args.vararg))
+    if isinstance(node, ast.ClassDef) and node.decorator_list and "__init__" not in _bound(node.body):
+        fields = [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+        return _Parameters(["self", *fields], set(fields), takes_more=bool(node.bases))
+    return None
 
 
 def _attempt(condition: str, code: str) -> str:

@@ -31,8 +31,8 @@ def without_other_edits(path: str, old: str | None, new: str) -> str:
 
 
 def with_additions(text: str, old: str, new: str) -> str:
-    """Return another version of `old` with the lines that `new` adds, each block behind that version's own."""
-    lines, places = _lines(text), {}
+    """Return another version of `old` with the lines that `new` adds, each block after its own."""
+    lines, places = _lines(text), dict[int, int]()
     for match in Aligner(_lines(old), lines).get_matching_blocks():
         places |= {match.a + offset: match.b + offset for offset in range(match.size)}
     for place, block in reversed(list(_blocks(old, new))):

@@ -14,8 +14,9 @@ from boundline_plugins.stages.standard.exam.placing import put_in_place, take_ba
 _DISPUTE = re.compile(r"(?m)^\W*DISPUTE:\W*(.*)")
 _FAILURES = ("new-failure", "flaky")
 _ADVICE = (
-    "An examiner wrote this test from the goal, and you cannot see or change it. Change the source so that it "
-    "passes. If it contradicts the goal, leave it failing, and end with a line that begins `DISPUTE:` and says why."
+    "An examiner wrote this test from the goal, and you cannot see or change it. Change the source so "
+    "that it passes. If it contradicts the goal, leave it failing, and end with a line that begins "
+    "`DISPUTE:` and says why."
 )
 
 _Name = tuple[str, ...]
