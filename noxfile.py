@@ -35,6 +35,7 @@ BENCHMARKS = [
     "councils",
     "routing",
     "overhead",
+    "strength",
     "looking",
     "samples",
     "startup",
