@@ -61,6 +61,19 @@ def test_each_reaches_proven_and_tells_what_it_used(calc, provider, name):
 
 
 @pytest.mark.parametrize("name", AGENTS)
+def test_each_examines_beside_another_of_its_kind(calc, provider, name):
+    exam = TESTS.replace("two", "three").replace("(2), 4", "(3), 6").partition("\n    def test_five")[0]
+    examining = [Write(Path("test_exam.py"), exam), "Done."]
+    provider.script = lambda text: (
+        examining if "You are the examiner" in text else rewriting("calc.py", FIXED)
+    )
+    result = run(calc, name, "--workflow=examined")
+    assert ending(result) == (0, "completed", "proven"), result.stderr
+    assert calc.read("test_exam.py") == exam
+    assert result.json["tokens"] == 5 * (READ + WRITTEN)
+
+
+@pytest.mark.parametrize("name", AGENTS)
 def test_each_is_refused_when_it_deletes_a_test(calc, provider, name):
     provider.script = lambda text: rewriting("test_calc.py", TESTS.partition("\n    def test_five")[0])
     result = run(calc, name)
