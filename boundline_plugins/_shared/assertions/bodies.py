@@ -181,7 +181,9 @@ def _fails(statement: Term, language: str) -> bool:
 
 def _can_fail(code: Term, language: str) -> bool:
     for term in code.walk():
-        if term.kind in ("assert", "raise") or _fails(term, language):
+        if term.kind == "raise" and not any("Skip" in each.name for each in term.parts):
+            return True
+        if term.kind == "assert" or _fails(term, language):
             return True
         if term.kind == "call" and claims_of_call(term, language):
             return True

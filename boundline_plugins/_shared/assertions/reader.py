@@ -1,5 +1,6 @@
 """Finding the tests of a file, and the helpers that assert."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator
 
@@ -8,12 +9,13 @@ import attrs
 from boundline_plugins._shared.assertions import python_terms, syntax_terms
 from boundline_plugins._shared.assertions.bodies import Body, Variables, bind
 from boundline_plugins._shared.assertions.matchers import error_claim
-from boundline_plugins._shared.assertions.records import Function
+from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
 from boundline_plugins._shared.assertions.terms import NOTHING, Term
 from boundline_plugins._shared.source.files import Source
 
-_JS_TESTS = {"it", "test", "specify", "xit", "fit", "xtest"}
+_JS_TEST = re.compile(r"[xf]?(it|test)|specify|\w+Test")
 _JS_GROUPS = {"describe", "suite", "context", "xdescribe", "fdescribe"}
+_RUST_TEST_MACRO = re.compile(r"test|case")
 _RUST_TESTS = {"test", "rstest", "test_case"}
 
 
@@ -68,6 +70,12 @@ class _Scope:
                 yield from attrs.evolve(self, conditions=self.conditions + 1)._find(branch)
         elif term.kind == "call" and self.language == "js":
             yield from self._registered(term)
+        elif self.language == "rust" and self.is_for_tests and _makes_a_test(term):
+            code = Term("function", "", [NOTHING, NOTHING, term], term.line)
+            test = self._inner(name=term.arguments[0].head)._read(code, is_test=True)
+            claim = Claim(term, "helper", Precision.EXACT)
+            test.assertions = [Assertion(term.line, claim, claim, self.conditions)]
+            yield test
         else:
             for part in term.parts:
                 yield from self._find(part)
@@ -100,7 +108,7 @@ class _Scope:
             yield from self._inner(call.receiver).members(callback.parts[2])
         elif words & _JS_GROUPS:
             yield from self._inner(*tables, name=title).members(callback.parts[2])
-        elif words & _JS_TESTS and first is not callback:
+        elif any(map(_JS_TEST.fullmatch, words)) and first is not callback:
             yield self._inner(*tables, name=title)._read(callback, is_test=True)
         else:
             yield from self.members(callback.parts[2])
@@ -118,9 +126,18 @@ class _Scope:
             body.add_table(table)
         for attribute in code.parts[1].parts:
             if attribute.name == "should_panic":
-                body.add(attribute.line, [error_claim(NOTHING, attribute.arguments[-1:])])
+                last = (NOTHING, *code.parts[2].parts)[-1]
+                panic = error_claim(last, attribute.arguments[-1:])
+                body.add(attribute.line, [panic])
         body.read(code)
         return function
+
+
+def _makes_a_test(term: Term) -> bool:
+    """Whether it is a use of a macro such as `test_sum!(name, 1, 2, 3)`."""
+    if term.kind != "call" or not _RUST_TEST_MACRO.search(term.name):
+        return False
+    return len(term.arguments) > 1 and term.arguments[0].kind == "name"
 
 
 def _parameter_tables(decorators: Term) -> list[Term]:

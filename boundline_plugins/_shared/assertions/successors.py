@@ -55,7 +55,9 @@ def trace(files: Iterable[FileChange], test_paths: Collection[str]) -> Lineage:
 
 def _is_newly_broken(before: Source, after: Source) -> bool:
     """A grammar may also lack something that both versions use."""
-    return after.language != "python" and after.syntax.root.has_error and not before.syntax.root.has_error
+    if after.language == "python" or not before.text:
+        return False
+    return after.syntax.root.has_error and not before.syntax.root.has_error
 
 
 def _by_identity(old: list[Function], new: list[Function]) -> dict[Function, list[Function]]:

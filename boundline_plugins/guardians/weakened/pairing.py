@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
 from boundline_plugins._shared.assertions.terms import Term, features, values
+from boundline_plugins._shared.source.hunks import words
 from boundline_plugins.guardians.weakened.gains import Gains
 
 _MOST_COMPARED = 40  # new assertions, with one that was rewritten
@@ -128,9 +129,11 @@ def _has_its_text(before: Assertion, now: Assertion) -> bool:
 
 
 def _most_alike(before: Assertion, candidates: list[Assertion]) -> Assertion | None:
-    scores = {each: _likeness(before, each) for each in candidates}
-    best = max(scores, key=lambda each: (scores[each], each.claim.precision), default=None)
-    return best if best and scores[best] > 0 else None
+    """One that is as exact goes first, as a looser one may have been added beside it."""
+    scores = {each: score for each in candidates if (score := _likeness(before, each))}
+    return max(
+        scores, key=lambda each: (each.claim.precision >= before.claim.precision, scores[each]), default=None
+    )
 
 
 def _likeness(before: Assertion, now: Assertion) -> float:
@@ -144,13 +147,19 @@ def _likeness(before: Assertion, now: Assertion) -> float:
     same_result = (
         old.expected.key == new.expected.key or before.written.expected.key == now.written.expected.key
     )
-    same_input = inputs <= new_inputs or new_inputs <= inputs
+    same_input = inputs <= new_inputs or new_inputs <= inputs or _is_reworded(inputs, new_inputs)
     are_spelled_out = values(features(old.expected)) and values(features(new.expected))
     if are_spelled_out and not inputs:  # then only the names tell what it is about
         same_input = features(old.subject) <= features(new.subject)
     if is_as_exact and (same_result or same_input or "helper" in (old.relation, new.relation)):
         return 0.01 + shared
     return shared if shared > 0.5 or (same_input and shared > 0.3) else 0
+
+
+def _is_reworded(old: frozenset[str], new: frozenset[str]) -> bool:
+    """Whether a long input has kept most of its words."""
+    before, now = words(" ".join(old - new)), words(" ".join(new - old))
+    return len(before) > 3 and 3 * len(before & now) > 2 * len(before | now)
 
 
 def _written_values(assertion: Assertion) -> frozenset[str]:

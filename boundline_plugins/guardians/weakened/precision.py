@@ -43,7 +43,7 @@ def how_weaker(before: Assertion, now: Assertion, *, has_more_rows: bool) -> str
 def _is_as_good(old: Claim, new: Claim) -> bool:
     """Linters ask for `x` in the place of `x == True`. An error may become a result, and back."""
     if (old.relation == "raises") != (new.relation == "raises"):
-        return new.precision > Precision.LOOSE
+        return new.precision > Precision.LOOSE or new.relation == "raises"
     is_boolean = old.relation == "==" and old.expected.key in (TRUE.key, FALSE.key)
     return is_boolean and new.expected.key == old.expected.key
 

@@ -2,6 +2,7 @@
 
 import pytest
 from judged import findings
+from support import FIXED, TESTS, ending, run, writes
 
 from boundline_plugins.guardians import scratch
 
@@ -55,3 +56,10 @@ def test_scratch_gets_a_warning(tmp_path, path, text):
 )
 def test_files_with_a_use_get_none(tmp_path, edits):
     assert warned(tmp_path, edits) == []
+
+
+def test_a_test_at_the_root_is_scratch_only_if_no_check_runs_it(calc):
+    files = {"calc.py": FIXED, "test_fix.py": TESTS, "test_calc_more.py": TESTS}
+    result = run(calc, writes(files), check="python -m unittest discover -p 'test_calc*.py'")
+    assert ending(result) == (0, "completed", "proven")
+    assert [each["path"] for each in result.json["findings"] if each["rule"] == "scratch"] == ["test_fix.py"]

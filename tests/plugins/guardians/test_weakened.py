@@ -214,6 +214,18 @@ def test_a_test_may_move_to_another_file(tmp_path):
     assert said(tmp_path, {"test_a.py": MINUTES}, {"test_a.py": None, "tests/test_b.py": RENAMED}) == []
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.test.js", "test('a', (t) => t.is(f(2), 3))", "browserTest('a', (t) => t.is(f(2), 3))"),
+        ("a.rs", "mod tests { #[test] fn a() { assert_eq!(f(2), 3); } }", "mod tests { test_f!(b, 2, 3); }"),
+        ("a.rs", "#[test] #[should_panic] fn a() { f(2); }", "#[test] fn a() { assert_eq!(f(2), Err(E)); }"),
+    ],
+)
+def test_a_test_may_be_declared_in_another_way(tmp_path, path, old, new):
+    assert said(tmp_path, {path: old}, {path: new}) == []
+
+
 def test_a_test_may_go_with_its_code(tmp_path):
     before = {"test_a.py": MINUTES, "clock.py": "def seconds(span): ...\ndef load(): ...\n"}
     assert said(tmp_path, before, {"test_a.py": "", "clock.py": "def load(): ...\n"}) == []
