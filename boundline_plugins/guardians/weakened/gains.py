@@ -23,10 +23,10 @@ class Gains:
         return self._assertions.get(assertion.claim.key) or self._assertions.get(assertion.written.key)
 
     def has_case(self, wanted: frozenset[str]) -> bool:
-        """Whether one new row or assertion has all these values."""
-        if not wanted:
+        """Whether one new row or assertion has all these features, of which some must be values."""
+        if not values(wanted):
             return False
-        places = min((self._cases.get(value, []) for value in wanted), key=len)
+        places = min((self._cases.get(value, []) for value in values(wanted)), key=len)
         return any(wanted <= case for case in places[:_MOST_PLACES])
 
     @functools.cached_property
@@ -45,15 +45,14 @@ class Gains:
 
     @functools.cached_property
     def _cases(self) -> dict[str, list[frozenset[str]]]:
-        cases = [values(assertion.features) for assertion, _ in self._assertions.values()]
+        cases = [assertion.features for assertion, _ in self._assertions.values()]
         for function in self._lineage.changed:
             had = {row.key for old in self._earlier[function] for row in old.rows}
-            fixed = values(features(function.code.parts[2])) if len(function.rows) > len(had) else frozenset()
-            for row in function.rows:
-                if row.key not in had:
-                    cases.append(values(features(row)) | (frozenset() if had else fixed))
+            body = features(function.code.parts[2])
+            shared = body - values(body) if had else body  # by all of its rows
+            cases += [features(row) | shared for row in function.rows if row.key not in had]
         by_value = defaultdict(list)
         for case in cases:
-            for value in case:
+            for value in values(case):
                 by_value[value].append(case)
         return by_value

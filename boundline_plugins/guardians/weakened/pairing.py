@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
-from boundline_plugins._shared.assertions.terms import Term, features, values
+from boundline_plugins._shared.assertions.terms import FALSE, NULL, TRUE, Term, features, values
 from boundline_plugins._shared.source.hunks import words
 from boundline_plugins.guardians.weakened.gains import Gains
 
@@ -58,7 +58,7 @@ def pair(old: Function, successors: list[Function], gains: Gains) -> Iterator[Pa
     for before in list(left):
         if _is_covered(before, added):
             del left[before]
-    yield from take(_SAME_SUBJECT)
+    yield from take((*_SAME_SUBJECT, _with_same_values))
 
     exact = {each.claim.subject.key for each in holders if each.claim.precision == Precision.EXACT}
     is_reshaped = bool(old.tables or old.unread_tables) != any(
@@ -67,7 +67,7 @@ def pair(old: Function, successors: list[Function], gains: Gains) -> Iterator[Pa
     for before in left:
         if before.claim.precision < Precision.EXACT and before.claim.subject.key in exact:
             continue
-        is_a_row = gains.has_case(values(before.features)) or gains.has_case(_written_values(before))
+        is_a_row = gains.has_case(_case(before.claim)) or gains.has_case(_case(before.written))
         now = _most_alike(
             before, added if is_a_row or is_reshaped else [each for each in added if each in free]
         )
@@ -142,6 +142,9 @@ def _likeness(before: Assertion, now: Assertion) -> float:
     shared = len(before.features & now.features) / (len(before.features | now.features) or 1)
     if holds(new.subject, old.subject) or holds(old.subject, new.subject):
         return 1 + shared
+    is_unrelated = features(old.subject).isdisjoint(features(new.subject))
+    if is_unrelated and old.subject.parts and old.expected.key in (TRUE.key, FALSE.key, NULL.key):
+        return 0  # such a result alone is no likeness
     inputs, new_inputs = values(features(old.subject)), values(features(new.subject))
     is_as_exact = new.precision >= old.precision
     same_result = (
@@ -162,9 +165,14 @@ def _is_reworded(old: frozenset[str], new: frozenset[str]) -> bool:
     return len(before) > 3 and 3 * len(before & now) > 2 * len(before | now)
 
 
-def _written_values(assertion: Assertion) -> frozenset[str]:
-    """Return the values that it spells out, if those are both its input and its result."""
-    given, expected = (
-        values(features(term)) for term in (assertion.written.subject, assertion.written.expected)
-    )
-    return given | expected if given and expected else frozenset()
+def _case(claim: Claim) -> frozenset[str]:
+    """Return its values, and the name of the function or the field that it is about."""
+    found = values(features(claim.subject, claim.expected))
+    return found | features(claim.subject) & {claim.subject.name} if claim.subject.parts else found
+
+
+def _with_same_values(assertion: Assertion) -> Hashable:
+    """The key under which an assertion is known when a name in it has changed."""
+    claim = assertion.claim
+    inputs = values(features(claim.subject))
+    return (inputs, claim.relation, claim.expected.key) if inputs else assertion

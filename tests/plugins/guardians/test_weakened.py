@@ -55,6 +55,7 @@ no longer | assert f(1) == 2 | assert True
 no longer | assert f(1) == 2⏎assert f(3) == 4 | assert f(1) == 2⏎assert f(5) == 6
 no longer | assert f(1) == 2⏎assert f(3) == 4 | assert f(1) == 2⏎# assert f(3) == 4
 no longer | x = f()⏎assert x.a == 1⏎assert x.b == 2 | x = f()⏎assert x.a == 1⏎assert x.c == 3
+no longer | assert f(1) == 2⏎assert a.ok() | assert f(1) == 2⏎assert b.done()
 no longer | assert f(1) == 2 and g(1) | assert f(1) == 2
 no longer | with raises(KeyError): f() | with suppress(KeyError): f()
 1 case | for a, b in [(1, 2), (3, 4)]: assert f(a) == b | for a, b in [(1, 2), (5, 6)]: assert f(a) == b
@@ -208,6 +209,13 @@ def test_rearranged_tests_are_not_warned_of(tmp_path, old, new):
 def test_the_warning_is_at_the_place_in_the_new_file(tmp_path, old, new, line):
     found = said(tmp_path, {"test_a.py": old}, {"test_a.py": new})
     assert {(each.rule, each.path, each.line) for each in found} == {("weakened", "test_a.py", line)}
+
+
+def test_a_new_test_with_the_same_values_is_no_new_place_for_an_assertion(tmp_path):
+    old = "def test_a():\n    assert f('x').size == 2\n    assert f('x').name == 'x'\n"
+    new = "def test_a():\n    assert f('x').size == 2\ndef test_b():\n    assert f('x').kind == 3\n"
+    (finding,) = said(tmp_path, {"test_a.py": old}, {"test_a.py": new})
+    assert ".name ==" in finding.message
 
 
 def test_a_test_may_move_to_another_file(tmp_path):
