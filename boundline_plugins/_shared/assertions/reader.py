@@ -46,10 +46,11 @@ class _Scope:
     conditions: int = 0
 
     def members(self, body: Term) -> Iterator[Function]:
-        for term in body.parts:
+        statements = body.parts if body.kind in ("block", "other") else (body,)  # it may have no braces
+        for term in statements:
             if term.kind == "function":
                 self.variables[term.head] = term
-        for term in body.parts:
+        for term in statements:
             yield from self._find(term)
 
     def _find(self, term: Term) -> Iterator[Function]:

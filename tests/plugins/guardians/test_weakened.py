@@ -234,6 +234,12 @@ def test_a_test_may_be_declared_in_another_way(tmp_path, path, old, new):
     assert said(tmp_path, {path: old}, {path: new}) == []
 
 
+def test_a_loop_with_no_braces_may_declare_tests(tmp_path):
+    old = "[2, 3].forEach((n) => it(`takes ${n}`, () => expect(f(n)).toBe(0)))"
+    (finding,) = said(tmp_path, {"a.test.js": old}, {"a.test.js": old.replace(", 3", "")})
+    assert finding.message == '"takes ${n}" has lost 1 case: 3.'
+
+
 def test_a_test_may_go_with_its_code(tmp_path):
     before = {"test_a.py": MINUTES, "clock.py": "def seconds(span): ...\ndef load(): ...\n"}
     assert said(tmp_path, before, {"test_a.py": "", "clock.py": "def load(): ...\n"}) == []
