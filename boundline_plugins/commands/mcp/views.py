@@ -89,7 +89,7 @@ def advice(status: Answer) -> str:
 
 def verdict(checked: Answer) -> Answer:
     view = _some_of(checked, ("passed", "proof", "test_strength", "base"))
-    if extent := "; ".join(each["summary"] for each in checked["measurements"] if each["summary"]):
+    if extent := "; ".join(each["summary"] for each in checked.get("measurements", ()) if each["summary"]):
         view["extent"] = clipped(extent, 4000)
     view |= listed("proven_by", checked["proven_by"]) | _findings(checked)
     if checked["passed"] and checked["proof"] == "unverified":

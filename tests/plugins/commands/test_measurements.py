@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from measured import COUNTS, EXTENT, SOURCE, install, measured_run
+from schemas import validate
 from support import FIX, FIXED, GREP, UNITTEST, run
 
 from boundline_plugins.commands.mcp import views
@@ -41,6 +42,7 @@ def test_the_report_marks_each_line_until_the_change_is_undone(calc):
 def test_the_evidence_carries_it(calc):
     measured_run(calc)
     data, page = receipt(calc)
+    validate("stored#receipt", data)
     strength = data["measurements"][0]
     assert (data["version"], strength["summary"], strength["counts"]) == (2, EXTENT, COUNTS)
     assert strength["marks"][-1] == {"path": "calc.py", "line": 8, "end_line": 8, "label": "not executed"}
