@@ -30,6 +30,8 @@ def is_inert(node: ast.AST) -> bool:
             return method in _LOGGING and bool(_LOGGER.search(last_name(owner)))
         case ast.Expr(value=ast.Call(func=ast.Name(id="warn"))):
             return True
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"), keywords=keywords)):
+            return any(last_name(keyword.value) == "stderr" for keyword in keywords)
         case ast.If():
             return all(map(is_inert, node.body + node.orelse)) and not _binds(node.test)
         case ast.AnnAssign(annotation=annotation) if last_name(annotation) == "TypeAlias":
