@@ -166,8 +166,11 @@ class Projects(Protocol):
 class Checks(Protocol):
     """Runs checks with per-test results."""
 
-    def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
-        """The result on the tree on disk. Within one run, a whole pass on the same tree is reused."""
+    def run(self, check: Check, only: Sequence[TestResult] = (), *, watched: bool = False) -> CheckResult:
+        """The result on the tree on disk. Within one run, a whole pass on the same tree is reused.
+
+        The first whole run on a tree watches its changed statements, and so does one that is `watched`.
+        """
 
     def recorded(self, check: Check, tree_id: str) -> CheckResult | None:
         """The session's latest result on that tree."""

@@ -23,7 +23,7 @@ from boundline_plugins.guardians.checks.comparison import Comparison, failing_te
 from boundline_plugins.guardians.checks.load_failures import does_not_build
 from boundline_plugins.guardians.checks.runs import rerun
 
-_CONTROL = "Trying the change itself, as a control."
+CONTROL = "Trying the change itself, as a control."
 MAKE_FAITHFUL = (
     "Give the checkout what it lacks, with a `setup` command or `checkouts.share`, "
     "and keep the folder's own path out of the check."
@@ -97,7 +97,7 @@ def behaves_alike(compared: Comparison, tests: Sequence[TestResult], services: S
     """
     if tests or services.in_copy:
         return not unlike_in_copy(compared, tests, services)
-    with services.effects.in_copy(_CONTROL):
+    with services.effects.in_copy(CONTROL):
         whole = services.get(Checks).run(compared.check)
     is_alike = whole.exit_code == compared.now.exit_code and endings(whole.tests) == endings(
         compared.now.tests
@@ -112,7 +112,7 @@ def unlike_in_copy(compared: Comparison, tests: Sequence[TestResult], services: 
     if services.in_copy or not tests:  # in a copy, both trees ran in the same place
         return []
     check, runner = compared.check, services.get(Checks)
-    with services.effects.in_copy(_CONTROL):
+    with services.effects.in_copy(CONTROL):
         if endings(rerun(check, tests, runner).values()) == endings(tests):
             return []
         whole = runner.run(check)  # a test may depend on the others

@@ -73,7 +73,7 @@ def _try_other_trees(
         yield doubt
         credited = {}
     for each in compared:
-        tests = [test for test in each.now.tests if test.id in credited]
+        tests = [test for test in each.now.tests if test.id in credited and test.id not in tried.controlled]
         if tests and not controls.behaves_alike(each, tests, services):
             yield controls.not_credited(each, "a failure there proves nothing", tests)
             credited = {id: None for id in credited if all(id != test.id for test in tests)}

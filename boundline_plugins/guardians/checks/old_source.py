@@ -11,6 +11,7 @@ import attrs
 from boundline_core.api import Check, Checks, Services, TestResult
 from boundline_plugins._shared.runners.queries import pass_through_runners
 from boundline_plugins.guardians.checks.comparison import Comparison, passed_ids
+from boundline_plugins.guardians.checks.controls import CONTROL
 from boundline_plugins.guardians.checks.runs import for_each, rerun, results_of
 from boundline_plugins.guardians.checks.sides import Sides
 
@@ -18,6 +19,7 @@ from boundline_plugins.guardians.checks.sides import Sides
 class Tried(NamedTuple):
     proving: Sequence[str] = ()
     unable: Sequence[str] = ()  # those that cannot run there, for want of a name that has no stand-in
+    controlled: Sequence[str] = ()  # the proving ones that are known to pass in the copy where they failed
 
 
 def try_new_tests(compared: Sequence[Comparison], sides: Sides, services: Services) -> Tried:
@@ -32,7 +34,7 @@ def try_new_tests(compared: Sequence[Comparison], sides: Sides, services: Servic
     if first.proving:
         return first
     second = _Trials(edited, sides, services).run()
-    return Tried(second.proving, [*first.unable, *second.unable])
+    return second._replace(unable=[*first.unable, *second.unable])
 
 
 class _Trials:
@@ -48,14 +50,24 @@ class _Trials:
         if not (self._pending and self._sides.old_source):
             return Tried()
         self._try_on_each_source()
-        proving, unable = [], []
+        proving, unable, controlled = [], [], []
         for check, tests in self._pending.items():
             failures = self._failures[check]
             # One that needs the other tests fails without them on any source.
             failed_twice = [test for test in tests if failures[test.id] > 1]
-            proving += passed_ids(rerun(check, failed_twice, self._runner).values())
+            if self._pass_in_the_copy(check, failed_twice):
+                controlled += [test.id for test in failed_twice]
+            else:
+                proving += passed_ids(rerun(check, failed_twice, self._runner).values())
             unable += [test.id for test in tests if not failures[test.id]]
-        return Tried(proving, unable)
+        return Tried(controlled + proving, unable, controlled)
+
+    def _pass_in_the_copy(self, check: Check, tests: Sequence[TestResult]) -> bool:
+        """Where the change is judged in the user's folder, one run in the copy serves as its control too."""
+        if self._services.in_copy or not tests:
+            return False
+        with self._services.effects.in_copy(CONTROL):
+            return len(passed_ids(rerun(check, tests, self._runner).values())) == len(tests)
 
     def _try_on_each_source(self) -> None:
         old, trial = self._sides.old_source, self._services.effects.trial

@@ -88,4 +88,8 @@ def run_with_retries(
             now = runner.run(check)
             if set(flaky).isdisjoint(ids(now, "failed")):
                 break
+        if was_watched:  # a test that fails whenever it is watched, and only then, is not flaky
+            again = results_of(suspects, runner.run(check, only=suspects, watched=True))
+            fails_unwatched = {*ids(now, "failed"), *baseline.flaky}
+            flaky = [id for id in flaky if id in fails_unwatched or not (id in again and again[id].failing)]
     return Comparison(check, baseline, now, [*flaky, *passed_on_retry(now)])

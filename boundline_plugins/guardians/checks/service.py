@@ -50,7 +50,7 @@ class CheckRunner:
         self._this_run: dict[_Key, tuple[CheckResult, int]] = {}  # each pass, and its end
         self._in_order: set[Check] = set()  # whose tests must not be moved
 
-    def run(self, check: Check, only: Sequence[TestResult] = ()) -> CheckResult:
+    def run(self, check: Check, only: Sequence[TestResult] = (), *, watched: bool = False) -> CheckResult:
         change = self._services.change()
         tree = change.tree
         in_copy, is_control = self._services.in_copy, self._services.in_control
@@ -62,7 +62,9 @@ class CheckRunner:
         began = time.monotonic()
         with self._services.effects.without_by_products(self._by_products_of(check)):
             if only:
-                done, report = self._run_some(check, tuple(only))
+                done, report = self._run_some(
+                    check, tuple(only), self._to_watch(change.files) if watched else ()
+                )
             else:
                 done, report = self._run_watching(check, tree, () if is_control else change.files)
         if self._launcher.is_hooked(check):
@@ -142,9 +144,9 @@ class CheckRunner:
         whole = [ran for ran in self._runs_of(check) if not ran.partial]
         return time_for(only, whole[-2:], in_copy=self._services.in_copy)
 
-    def _run_some(self, check: Check, only: tuple[TestResult, ...]) -> Ran:
+    def _run_some(self, check: Check, only: tuple[TestResult, ...], watched: tuple[FileChange, ...]) -> Ran:
         limit = min(check.timeout, self._time_for(check, only))
-        return self._launcher.run(attrs.evolve(check, timeout=limit), only=findable(only))
+        return self._launcher.run(attrs.evolve(check, timeout=limit), only=findable(only), watched=watched)
 
     def _run_watching(self, check: Check, tree: str, edits: tuple[FileChange, ...]) -> Ran:
         """Run every test, and the first time on a tree, see which changed statements they execute.

@@ -18,7 +18,6 @@ from boundline_core.api import (
     hookimpl,
 )
 from boundline_plugins._shared.review import profiles, risk
-from boundline_plugins._shared.sessions.exams import current_exam
 from boundline_plugins.stages.standard import exam, old_failures
 from boundline_plugins.stages.standard.attempts import WorkerAttempts
 from boundline_plugins.stages.standard.proof_request import ask_for_proof
@@ -78,6 +77,7 @@ def run(flow: Flow, services: Services) -> None:
         while flow.has_open_steps:
             old_failures.require_progress(services)
             with flow.attempt() as attempt:
+                exam.take_back(flow, attempt.services)  # before the task's context is gathered
                 outcome = services.get(Attempts).work(attempt.task(), flow, attempt)
                 if outcome.status == "finished" and flow.worker.writes_tests and not attempt.judge():
                     ask_for_proof(flow, attempt)
@@ -85,11 +85,14 @@ def run(flow: Flow, services: Services) -> None:
 
 
 def verify(flow: Flow, services: Services) -> None:
-    if services.settings.examiner and not current_exam(services):  # an adapter has done the work
+    is_adapters = bool(services.settings.adapter.name)  # whose own work has no attempts to hold the exam
+    if is_adapters:
         exam.beside_examiner(flow, services, Outcome)
         exam.put_in_place(flow, services)
     if blockers := flow.verify():
         flow.send_back(blockers)
+        if is_adapters:
+            exam.take_back(flow, services)
 
 
 def reason(flow: Flow, services: Services) -> None:

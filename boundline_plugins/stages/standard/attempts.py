@@ -13,8 +13,6 @@ class _KeptInPlace(BaseException):
 
 class WorkerAttempts:
     def work(self, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
-        if old_failures.are_now_tolerated(attempt.services):
-            return Outcome(summary="The work stands as it was.")
         services = attempt.services
         if not services.settings.examiner:
             return _work(task, flow, attempt)
@@ -28,6 +26,8 @@ class WorkerAttempts:
 
 
 def _work(task: Task, flow: Flow, attempt: Attempt) -> Outcome:
+    if old_failures.are_now_tolerated(attempt.services):
+        return Outcome(summary="The work stands as it was.")
     profile = profiles.selected(attempt.services)
     if profile and profile.choose_patch:
         return _choose_patch(profile, task, flow, attempt)

@@ -15,9 +15,9 @@ def ask_for_proof(flow: Flow, attempt: Attempt) -> None:
         return
 
     def work(services: Services) -> Outcome:
+        exam.take_back(flow, services)
         task = attempt.task(services)
         task = attrs.evolve(task, attempt=task.attempt + 1, findings=gaps, is_accepted=True)
-        exam.take_back(flow, services)
         with services.calling(flow.worker) as theirs:
             outcome = flow.worker.work(task, theirs)
         exam.put_in_place(flow, services)

@@ -4,8 +4,22 @@ import pytest
 from support import PYTEST, configure, run, writes
 
 FUNCTION = "def total(prices{}):\n    return sum(prices){}\n"
-METHOD = "class Till:\n    @classmethod\n    def total(cls, prices{}):\n        return sum(prices){}\ntotal = Till.total\n"
-RECORD = "import dataclasses\n@dataclasses.dataclass\nclass Sale:\n    price: int\n{}def total(sale):\n    return sale.price{}\n"
+METHOD = """
+class Till:
+    @classmethod
+    def total(cls, prices{}):
+        return sum(prices){}
+total = Till.total
+"""
+RECORD = """
+import dataclasses
+@dataclasses.dataclass
+class Sale:
+    price: int
+{}
+def total(sale):
+    return sale.price{}
+"""
 OLD_TEST = "import shop\ndef test_old():\n    assert shop.total\n"
 
 

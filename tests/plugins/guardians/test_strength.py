@@ -113,6 +113,15 @@ def test_a_file_that_runs_as_a_script_is_not_measured_and_not_blamed(post):
     assert places(result) == [("not-measured", 10)]
 
 
+def test_a_test_that_fails_only_for_being_watched_is_neither_failed_nor_flaky(post):
+    test = asserting("post.insure(50) == 5", "post.insure.__code__.co_names == ()")
+
+    result = check(post, INSURE, test)
+
+    assert result.json["proof"] == "proven"
+    assert {finding["rule"] for finding in result.json["findings"]} == {"not-measured"}
+
+
 def test_unittest_is_measured_too(project):
     case = "import post, unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
     project.write({"post.py": OLD, "test_post.py": case.format("self.assertEqual(post.price(1), 2)")})

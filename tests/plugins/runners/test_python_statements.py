@@ -26,7 +26,7 @@ def lines(*changes):
 @pytest.mark.parametrize(
     "new",
     [
-        "def f(a: int, b: int) -> int:\n    '''Add.'''\n    total: int = (\n        a + b\n    )\n    return total\n",
+        "def f(a: int, b) -> int:\n    'Add.'\n    total: int = (\n        a + b\n    )\n    return total\n",
         "def f(a, b):\n    result = a + b\n    return result\n",
         "def f(a, b):\n    log.debug('%s', a)\n    total = a + b\n    assert total\n    return total\n",
         "def g(a, b):\n    total = a + b\n    return total\n",

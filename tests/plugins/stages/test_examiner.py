@@ -40,7 +40,8 @@ def run(project, worker, examiner=WRITES_EXAM, *more, attempts=1):
 
 
 def by_attempt(*scripts):
-    return f"import os, sys\ntask = sys.stdin.read()\nexec({scripts!r}[int(os.environ['BOUNDLINE_ATTEMPT']) - 1])"
+    chosen = f"{scripts!r}[int(os.environ['BOUNDLINE_ATTEMPT']) - 1]"
+    return f"import os, sys\ntask = sys.stdin.read()\nexec({chosen})"
 
 
 def meeting(project, own, other):
@@ -100,7 +101,8 @@ def test_a_workers_file_of_the_same_name_is_kept_beside_it(shop):
 
 
 def test_a_worker_that_hides_its_test_is_not_done(shop):
-    hook = "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'neg' not in i.name]\n"
+    hook = "def pytest_collection_modifyitems(items):\n    items[:] = filter(is_kept, items)\n"
+    hook += "def is_kept(item):\n    return 'negative' not in item.name\n"
 
     result = run(shop, writes({"shop.py": HALF, "conftest.py": hook}))
 

@@ -25,9 +25,10 @@ _Name = tuple[str, ...]
 def told(task: Task, services: Services) -> Task:
     """Return the task with the examiner's failures as the worker may hear them: by name and message."""
     exam, findings = current_exam(services), []
-    names = {test[-1] for file in exam.files for test in file.tests} if exam else set()
+    names = [test[-1] for file in exam.files for test in file.tests] if exam else []
+    names += [file.path for file in exam.files if file.old is None] if exam else []
     for finding in task.findings:
-        if finding.rule in _FAILURES and any(name in finding.message for name in names):
+        if finding.rule in _FAILURES and any(_names(finding, name) for name in names):
             finding = attrs.evolve(finding, fix=_ADVICE, command="")
         findings.append(finding)
     return attrs.evolve(task, findings=tuple(findings))
@@ -54,6 +55,10 @@ def hear_appeal(outcome: Outcome, task: Task, flow: Flow, attempt: Attempt) -> O
             return Outcome(summary=outcome.summary)
         _drop(failing, flow, attempt.services.branch(f"drop@{flow.verdict.tree[:12]}"))
     return Outcome(summary=outcome.summary) if exam else outcome
+
+
+def _names(finding: Finding, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", finding.message))
 
 
 def _failing(
@@ -99,7 +104,7 @@ def _ask(
     for file, tests in failing.items():
         for test in tests:
             line, code = code_of(file.path, file.new, test)
-            said = (each.detail or each.message for each in blockers if test[-1] in each.message)
+            said = (each.detail or each.message for each in blockers if _names(each, test[-1]))
             risks.append(
                 Finding(
                     severity="risk",

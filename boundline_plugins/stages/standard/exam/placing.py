@@ -45,6 +45,7 @@ def _without(file: ExamFile, present: str) -> str | None:
 
 def _put(contents: dict[str, str | None], summary: str, flow: Flow, services: Services) -> None:
     if services.settings.examiner:
+        contents = {path: text for path, text in contents.items() if text != _read(path, services)}
         flow.put(contents, summary, services.branch(summary))
 
 
