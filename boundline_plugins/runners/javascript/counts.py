@@ -23,10 +23,10 @@ class Counts:
         self.lost: list[list[str]] = []  # the commands of processes that left no dump
         self.is_blind = False  # some tests were not counted at all
         self.is_taken = False  # the project's own coverage took the counts
-        logs = list(probe.glob("*.coverage"))
+        self._has_counts = False
         dumps = {probe / "dumps"}
         try:
-            for log in logs:
+            for log in probe.glob("*.coverage"):
                 dumps |= self._read_log(log)
             since = (probe / "orders.json").stat().st_mtime_ns
             for folder in dumps:
@@ -36,7 +36,7 @@ class Counts:
                     self._read_dump(json.loads(_read(file)))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             self.is_blind = True
-        self.is_blind |= not logs
+        self.is_blind |= not self._has_counts
 
     def sources(self) -> set[str]:
         """Return the project's files that the scripts were made from, as far as their maps go back."""
@@ -48,19 +48,18 @@ class Counts:
 
     def _read_log(self, log: Path) -> set[Path]:
         """Take in the log of one process. Return the folders that hold the project's own dumps."""
-        scripts, dumps, is_running, lost = {}, set(), False, []
+        dumps, is_running, lost = set(), False, []
         for line in map(json.loads, _read(log).splitlines()):
             match line["event"]:
                 case "script":
-                    if "text" in line and (path := own_path(Path(line["path"]), self._root)):
-                        scripts[line["id"]] = self._from_text(path, line["text"])
-                    if script := scripts.get(line["id"]):
+                    path = own_path(Path(line["path"]), self._root)
+                    if path and (script := self._from_text(path, Path(line["text"]))):
                         script.add(line["functions"])
                 case "running":
-                    self.is_blind |= is_running
                     is_running = True
                 case "counted":
                     is_running, lost = False, line["lost"]
+                    self._has_counts = True
                 case "shared":
                     dumps.add(Path(line["dumps"]))
                 case "unseen":
@@ -76,6 +75,7 @@ class Counts:
         return dumps
 
     def _read_dump(self, dump: Mapping[str, Any]) -> None:
+        self._has_counts = True
         for entry in dump["result"]:
             url = entry["url"]
             if "/node_modules/" in url or not url.startswith(("file:///", "/")):
@@ -94,15 +94,16 @@ class Counts:
             if key not in self._scripts:
                 self._scripts[key] = Script(file, cached["lineLengths"], (cached["data"], file.parent))
             return self._scripts[key]
-        text, whole = _on_disk(file), functions[0]["ranges"][0]
-        if whole["startOffset"] == 0 and whole["endOffset"] == units(text):
-            return self._from_text(path, text)
+        whole = functions[0]["ranges"][0]
+        if whole["startOffset"] == 0 and whole["endOffset"] == units(_on_disk(file)):
+            return self._from_text(path, file)
         self.unmapped.add(path)
         return None
 
-    def _from_text(self, path: str, text: str) -> Script | None:
+    def _from_text(self, path: str, text: Path) -> Script | None:
+        """Return the script for a file of the project's, given the file that has the code that ran."""
         if (path, text) not in self._scripts:
-            file, (shift, code) = self._root / path, unwrapped(text)
+            file, (shift, code) = self._root / path, unwrapped(_on_disk(text))
             source_map = find_map(code, file)
             is_plain = not source_map and _is_same(code, _on_disk(file))
             self._scripts[path, text] = None

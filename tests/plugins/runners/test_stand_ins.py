@@ -239,7 +239,8 @@ def test_a_new_rust_function_with_an_inline_test_is_proven(project):
 
 @real_tools
 def test_in_javascript_old_code_ignores_a_new_parameter_and_has_new_methods(project):
-    old = "class A extends Array {}\nconst f = (a) => a;\nfunction g(a) { return a; }\nconst h = () => { return g(1); };\n"
+    old = "class A extends Array {}\nconst f = (a) => a;\nfunction g(a) { return a; }\n"
+    old += "const h = () => { return g(1); };\n"
     new = "class A extends Array { b() { return 1; } at() {} }\nconst f = (a, b) => b;\n"
     new += "function g(z, a) { return z; }\nconst h = () => { return g(0, 1); };\n"
     script = "console.log(JSON.stringify([new A().b(), A.of(5).at(0), f(1, 2), g(1, 2), h()]));"

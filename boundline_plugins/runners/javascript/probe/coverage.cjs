@@ -1,23 +1,26 @@
 // V8's block coverage of the watched files, taken where the tests run. It rewrites no code and needs no package.
 "use strict";
 
+const { createHash } = require("crypto");
 const { subscribe } = require("diagnostics_channel");
-const { openSync, writeFileSync } = require("fs");
+const { existsSync, openSync, renameSync, writeFileSync } = require("fs");
 const { join } = require("path");
 const { fileURLToPath } = require("url");
 const { runInThisContext } = require("vm");
-const { threadId } = require("worker_threads");
+const { isMainThread, threadId } = require("worker_threads");
 const { watching } = require("./orders.json");
 
 const process = runInThisContext("process"); // a runner's sandbox has only a copy
 const { stringify } = JSON; // bound early, as tests may replace it
 const DUMPS = join(__dirname, "dumps");
+const RESTART_SECONDS = 5; // V8 keeps all that it counts alive, but each start walks the whole heap
 
 const unwatched = new Set(watching?.unwatched);
-const described = new Set(); // the scripts whose text is in the log
+const texts = new Map(); // the file that holds the text of each script
 const children = new Set(); // the processes of the tests that have yet to write their dumps
 let log;
 let session;
+let started;
 
 function write(line) {
   log ??= openSync(join(__dirname, `${process.pid}-${threadId}.coverage`), "a");
@@ -60,6 +63,8 @@ function start() {
     session = undefined;
     return void blind();
   }
+  if (started === undefined) takeAtExit();
+  started = process.uptime();
   process.env.NODE_V8_COVERAGE = DUMPS; // Node passes it on to every process and thread that the tests start
   return true;
 }
@@ -79,10 +84,9 @@ function take() {
   if (!session) return;
   try {
     const scripts = post("Profiler.takePreciseCoverage").result.filter(isWanted);
-    const texts = textsOf(scripts.filter(({ scriptId }) => !described.has(scriptId)));
+    saveTexts(scripts.filter(({ scriptId }) => !texts.has(scriptId)));
     for (const { scriptId, url, functions } of scripts) {
-      write({ event: "script", id: scriptId, path: pathOf(url), text: texts.get(scriptId), functions });
-      described.add(scriptId);
+      write({ event: "script", path: pathOf(url), text: texts.get(scriptId), functions });
     }
     write({ event: "counted", lost: [...children].filter((child) => child.pid).map((child) => child.spawnargs) });
   } catch {
@@ -90,11 +94,11 @@ function take() {
   }
 }
 
-/** V8 keeps all that it counts alive, so a process that goes on to other files must stop in between. */
-function stop() {
-  take();
-  session?.disconnect();
-  session = undefined;
+/** Stay the last listener, as the project's own are code that runs too. */
+function takeAtExit() {
+  process.on("exit", take).on("newListener", (event, listener) => {
+    if (event === "exit" && listener !== take) Promise.resolve().then(() => process.off("exit", take).on("exit", take));
+  });
 }
 
 function pathOf(url) {
@@ -108,20 +112,28 @@ function isWanted({ url }) {
   return path.startsWith(watching.root) && !unwatched.has(path.slice(watching.root.length));
 }
 
-/** The code that really ran, which holds the source map of any transform. */
-function textsOf(scripts) {
-  if (scripts.length === 0) return new Map();
+/** Save the code that really ran, which holds the map of any transform. That is slow, so processes share it. */
+function saveTexts(scripts) {
+  const unsaved = scripts.filter(({ scriptId, url, functions }) => {
+    const [{ startOffset, endOffset }] = functions[0].ranges;
+    const version = startOffset === 0 ? endOffset : `${process.pid}-${threadId}-${scriptId}`;
+    const name = createHash("sha256").update(`${url} ${version}`).digest("hex");
+    texts.set(scriptId, join(__dirname, `${name}.text`));
+    return !existsSync(texts.get(scriptId));
+  });
+  if (unsaved.length === 0) return;
   post("Debugger.enable");
-  const texts = scripts.map(({ scriptId }) => [scriptId, post("Debugger.getScriptSource", { scriptId }).scriptSource]);
+  for (const { scriptId } of unsaved) {
+    const draft = join(__dirname, `${process.pid}-${threadId}.draft`);
+    writeFileSync(draft, post("Debugger.getScriptSource", { scriptId }).scriptSource);
+    renameSync(draft, texts.get(scriptId));
+  }
   post("Debugger.disable");
-  return new Map(texts);
 }
 
 /** For a process that runs its tests and then exits. */
 function countUntilExit() {
-  if (session || process.env.NODE_V8_COVERAGE === DUMPS || !start()) return;
-  expectCounts();
-  process.on("exit", take);
+  if (!session && process.env.NODE_V8_COVERAGE !== DUMPS && start()) expectCounts();
 }
 
 /** For jest, which has loaded its runtime in this process by now, and tears that down after each file. */
@@ -134,7 +146,9 @@ function countUntilTeardown() {
   const { teardown } = prototype;
   prototype.teardown = function (...args) {
     prototype.teardown = teardown;
-    stop();
+    const isDue = process.uptime() - started > RESTART_SECONDS;
+    if (isDue || process.send || !isMainThread) take(); // a worker may be killed
+    if (isDue) session = void session.disconnect();
     return teardown.apply(this, args);
   };
 }

@@ -5,6 +5,6 @@ const outside = require("vm").runInThisContext("process");
 const probe = outside.env.BOUNDLINE_JEST_COVERAGE;
 
 if (probe) {
-  outside.mainModule?.require(probe).countUntilTeardown();
-  process.env.NODE_V8_COVERAGE ??= outside.env.NODE_V8_COVERAGE ?? "";
+  const load = outside.getBuiltinModule?.("module").createRequire(probe) ?? outside.mainModule?.require;
+  load?.call(outside.mainModule, probe).countUntilTeardown();
 }

@@ -22,8 +22,12 @@ function watch() {
     if (narrowed) startOnlyWanted();
     process.on("exit", () => claim("node-test"));
   } else if (main && !/\/(node_modules|bin)\//.test(main)) {
-    coverage.countUntilExit();
-    onFirstTest((events) => follow(main)(events));
+    const looksLikeTest = /test|spec/i.test(relative(cwd, main)); // counting would only slow a build down
+    if (looksLikeTest) coverage.countUntilExit();
+    onFirstTest((events) => {
+      if (!looksLikeTest) coverage.blind();
+      follow(main)(events);
+    });
   }
 }
 
