@@ -20,7 +20,7 @@ _LOGS_OR_FAILS = {
         r"|err:?=(&\w*Error\{|errors\.|fmt\.Errorf\()"
     ),
     "rust": re.compile(
-        r"(return)?Err\(|(\w+::)*(panic|unreachable|unimplemented|todo|bail|(debug_)?assert\w*"
+        r"(return)?Err\(|(\w+::)*\w*Error(::|\{|\()|(\w+::)*(panic|unreachable|unimplemented|todo|bail|(debug_)?assert\w*"
         r"|trace|debug|info|warn|error|log|eprint(ln)?)!"
     ),
 }

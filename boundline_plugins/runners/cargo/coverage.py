@@ -17,7 +17,7 @@ _LOSES_COUNTS = re.compile(r"\.(kill|env_clear)\(\)|\blibc::(kill|fork|_exit)\(|
 _NO_TOOLS = Doubt("Rust's llvm-cov is missing (`rustup component add llvm-tools` installs it)")
 _NEEDS_A_BUILD = Doubt("", pending=True)
 _FAILED = Doubt("the tests did not pass with coverage on")
-_NOT_COMPILED = Doubt("this build leaves it out")
+_NOT_COMPILED = Doubt("this build leaves it out, or has no count for it")
 _CONSTANT = Doubt("it may run at compile time")
 _SUBPROCESS = Doubt("the tests may run it in a process that keeps no counts")
 

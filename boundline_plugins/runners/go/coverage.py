@@ -15,10 +15,12 @@ from boundline_plugins._shared.strength.units import Point
 
 _BLOCK = re.compile(r"^(.+)/([^/\n]+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 _TEST_CODE = re.compile(r"_test\.go$|(^|/)\w*(test|e2e)\w*/[^/]*\.go$")
-_STARTS_ITSELF = re.compile(r"\(\s*(\w+,\s*)?os\.Args\[0\]|os\.Executable\(|testscript\.|reexec\.")
+_STARTS_ITSELF = re.compile(r'"os/exec"(?s:.*)os\.(Args\[0\]|Executable\()|testscript\.|reexec\.')
 _NOTICES_COVERAGE = re.compile(rf"{_STARTS_ITSELF.pattern}|testing\.(AllocsPerRun|Cover)")
 _STARTS_PROGRAMS = re.compile(r'"os/exec"|os\.StartProcess|/(icmd|gexec|testscript)"')
+_TEST_MAIN = re.compile(r"^func TestMain\(.*?^}", re.MULTILINE | re.DOTALL)
 
+_AFTER_TESTS = Doubt("TestMain may run it after Go has written its coverage")
 _EXCLUDED = Doubt("this build leaves its file out")
 _SUBPROCESS = Doubt("the tests may run it in another process")
 _CRASHED = Doubt("a test program ended before it wrote its coverage")
@@ -77,6 +79,8 @@ class _Coverage:
         for plan, package in builds:
             if doubt := self._doubt(plan, package):
                 return doubt
+        if changed.unit.function in self._called_by_test_main:
+            return _AFTER_TESTS
         is_linked = any(package in linked for plan, package in builds for linked in plan["programs"].values())
         return _NO_BLOCK if is_linked and not blocks else False
 
@@ -99,6 +103,16 @@ class _Coverage:
         return _SUBPROCESS if is_in_a_program and self._starting_programs else None
 
     @functools.cached_property
+    def _called_by_test_main(self) -> set[str]:
+        """The functions that a `TestMain` defers, or calls once the tests have run."""
+        names = set()
+        for _, text in _test_code(self._invocation):
+            for main in _TEST_MAIN.findall(text):
+                late = [*re.findall(r"\bdefer .*", main), main.partition(".Run()")[2]]
+                names.update(re.findall(r"(\w+)\(", " ".join(late)))
+        return names
+
+    @functools.cached_property
     def _starting_themselves(self) -> set[str]:
         return _folders_with(_STARTS_ITSELF, self._invocation)
 
@@ -109,11 +123,14 @@ class _Coverage:
 
 def _folders_with(pattern: re.Pattern[str], invocation: Invocation) -> set[str]:
     """Return the folders in which the tests, or their helpers, have this pattern."""
-    folders = set()
+    return {folder for folder, text in _test_code(invocation) if pattern.search(text)}
+
+
+def _test_code(invocation: Invocation) -> Iterator[tuple[str, str]]:
+    """Yield the folder and the text of each file of tests or of their helpers."""
     for path in filter(_TEST_CODE.search, invocation.files):
-        if "vendor/" not in path and pattern.search(Source.on_disk(invocation.root, path).text):
-            folders.add(str((invocation.root / path).parent))
-    return folders
+        if "vendor/" not in path:
+            yield str((invocation.root / path).parent), Source.on_disk(invocation.root, path).text
 
 
 def _module(folder: Path) -> Path | None:

@@ -111,6 +111,7 @@ def _added(versions: Versions, old: Node, new: Node) -> Iterator[Node]:
     for member in versions.old.children(old):
         known.add(field(versions.old, member, "name") or field(versions.old, member, "property"))
     for member in versions.new.children(new):
-        if (name := field(versions.new, member, "name")) not in known and member.type != "method_signature":
+        is_overload = member.type == "method_signature" and new.type == "class_body"
+        if (name := field(versions.new, member, "name")) not in known and not is_overload:
             known.add(name)
             yield member

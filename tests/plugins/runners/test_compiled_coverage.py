@@ -17,6 +17,10 @@ GO = {
 
 import "errors"
 
+func Close() {
+	recover() // unknown
+}
+
 func Of(n int) (int, error) {
 	if n > 100 {
 		return 0, errors.New("too much")
@@ -37,6 +41,11 @@ func Of(n int) (int, error) {
     "calc_test.go": """package calc
 
 import ("testing"; "x.test/calc/sign")
+
+func TestMain(m *testing.M) {
+	m.Run()
+	sign.Close()
+}
 
 func TestSign(t *testing.T) { sign.Of(2) }
 """,
@@ -67,7 +76,7 @@ def test_go_counts_what_the_tests_of_any_package_run(go):
 def test_go_leaves_a_projects_own_profile_alone_and_measures_in_another_run(go):
     command = "go test -coverprofile=own.out . ./sign"
     pending = [each for each in measure_go(go, command)[1] if each.pending]
-    assert "sign.go:5.29,6.13 1 1" not in go.read("own.out")
+    assert " 1\n" not in go.read("own.out")  # as without -coverpkg
     statements = measure_go(go, command, pending=pending)[1]
     assert lines_in("not-executed", statements) == marked("never", {"sign/sign.go": GO["sign/sign.go"]})
 

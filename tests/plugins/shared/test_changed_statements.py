@@ -42,6 +42,7 @@ def beginnings(statements):
         ("a.go", "", 'return nil, fmt.Errorf("a: %w", err)'),
         ("a.rs", "let a = g();", "use b::g; let a: A = g();"),
         ("a.rs", "", 'log::warn!("a"); unreachable!(); return Err(a);'),
+        ("a.rs", "g().map_err(|_| Error::A)", "g().map_err(|_| Error::B)"),
         ("a.rs", "", "} #[cfg(test)] mod tests { fn t() { g(); }"),
     ],
 )

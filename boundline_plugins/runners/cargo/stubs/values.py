@@ -64,7 +64,8 @@ class Values:
         name = own_type if name == "Self" else name
         if name in self._types and depth < _DEEPEST and (literal := self._literal(name, depth + 1)):
             return literal
-        return _DEFAULT_OR_PANIC.replace("TYPE", whole(syntax, kind))
+        # A field's lifetimes have other names here, or none.
+        return _DEFAULT_OR_PANIC.replace("TYPE", re.sub(r"'(?!static)\w+", "'_", whole(syntax, kind)))
 
     def _literal(self, name: str, depth: int) -> str | None:
         """Return a struct with empty fields, or an enum's first variant."""
