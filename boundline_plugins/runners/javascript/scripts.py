@@ -13,6 +13,7 @@ from boundline_plugins.runners.javascript.source_maps import Pairs, Position, de
 _WRAPPER = re.compile(
     r"""\(\{"Object\.<anonymous>":function\([^)]*\)\{|(['"])use strict\1;async \([^)]*\)=>\{\{"""
 )
+_MOST_OUTSIDE = 0.05  # of a map's places
 _LINE_END = re.compile("[\n\u2028\u2029]")
 
 
@@ -48,7 +49,9 @@ class Script:
         if source_map:
             self.sources = sources_of(*source_map)
             decoded = decode(source_map[0]["mappings"])
-            self._pairs = {self.sources[number]: pairs for number, pairs in decoded.items()}
+            self._pairs = {
+                self.sources[number]: pairs for number, pairs in decoded.items() if _fit(pairs, lengths)
+            }
 
     def add(self, functions: Iterable[Mapping[str, Any]]) -> None:
         """Take in the counts of one run, in V8's own form."""
@@ -74,6 +77,12 @@ class Script:
             within = pairs[bisect.bisect_left(pairs, (start,)) : bisect.bisect_left(pairs, (end,))]
             places = [place for origin, place in within if origin == within[0][0]]
         return [place for place in places if place[0] < len(self._starts)]
+
+
+def _fit(pairs: Pairs, lengths: Sequence[int]) -> bool:
+    """Return whether a map's places lie within the script's lines. A wrapper of several lines shifts them."""
+    outside = sum(line >= len(lengths) or column > lengths[line] for _, (line, column) in pairs)
+    return outside <= _MOST_OUTSIDE * len(pairs)
 
 
 def _is_counted(offset: int, ranges: Iterable[tuple[int, int, bool]]) -> bool:
