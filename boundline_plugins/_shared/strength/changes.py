@@ -9,7 +9,7 @@ import attrs
 from boundline_core.api import FileChange, Invocation, Statement
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.strength.exemptions import is_generated
+from boundline_plugins._shared.strength.exemptions import is_exempt_file
 from boundline_plugins._shared.strength.units import Unit, find_units
 
 _OTHER_PLATFORM = "it may be for another platform"
@@ -87,7 +87,7 @@ def describe(
 
 def _units(path: str, content: bytes | None) -> list[Changed]:
     source = Source(path, content)
-    if is_generated(source.text):
+    if is_exempt_file(source):
         return []
     return [Changed(source, unit) for unit in find_units(source.syntax)]
 

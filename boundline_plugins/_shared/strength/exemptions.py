@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.syntax import Syntax
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _LOGS_OR_FAILS = {
 _GO_ERROR = re.compile(r"&?(\w+\.)?(err|Err[A-Z]\w*|err[A-Z]\w*|\w*Err(or)?f?)\b|errors\.")
 _GO_ERROR_CHECK = re.compile(r"\w*[eE]rr!=nil")
 _GENERATED = re.compile(r"^\W*(Code generated .* DO NOT EDIT|@generated\b)", re.MULTILINE)
+_SHOWCASE = re.compile(r"\.(bench|benchmark|stories|story)\.\w+$")
 _PLATFORM = re.compile(
     r"\b(process\.(platform|arch|versions?)|os\.(platform|type)\(|runtime\.GO(OS|ARCH)|cfg!|consts::(OS|ARCH)"
     r"|is_?[wW]in(dows|32)?\b|IS_WINDOWS|typeof\s+(window|document|Deno|Bun|self|define|process)\b"
@@ -34,8 +36,9 @@ _PLATFORM = re.compile(
 )
 
 
-def is_generated(text: str) -> bool:
-    return bool(_GENERATED.search(text[:2000]))
+def is_exempt_file(source: Source) -> bool:
+    """Return whether a file is generated, or is a benchmark or a story that lies among the source."""
+    return bool(_SHOWCASE.search(source.path) or _GENERATED.search(source.text[:2000]))
 
 
 def asks_for_platform(condition: str) -> bool:

@@ -3,6 +3,7 @@
 It stands in for `go` on PATH, because `-json` in GOFLAGS would make `go vet` pass whatever it found.
 """
 
+import functools
 import re
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def read(invocation: Invocation) -> TestReport | None:
     report = read_logs(invocation, "go", reports.results)
     if report is None:
         return None
-    report = without_crashes_as_proof(report, invocation, "go", reports.is_crash, _test_code)
+    is_crash = functools.partial(reports.is_crash, invocation.root)
+    report = without_crashes_as_proof(report, invocation, "go", is_crash, _test_code)
     return attrs.evolve(report, statements=coverage.statements(invocation))
 
 

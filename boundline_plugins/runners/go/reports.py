@@ -12,6 +12,7 @@ import attrs
 from boundline_core.api import Place, TestResult
 from boundline_plugins._shared.runners.reports import excerpt, own_path
 from boundline_plugins._shared.runners.shims import Log, command_in
+from boundline_plugins._shared.source.files import Source
 
 _DECLARATION = re.compile(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", re.MULTILINE)
 _PLACE = re.compile(r"^[ \t]*(\S[^:\n]*\.go):(\d+)", re.MULTILINE)
@@ -20,6 +21,7 @@ _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
 _STACK = re.compile(r"^(goroutine \d+ |runtime stack:)", re.MULTILINE)
 _OLD_BUILD_FAILURE = re.compile(r"FAIL\t(\S+) \[(build|setup) failed\]")
 _BY_SUBTEST, _ENDED = "A subtest failed.", "It ended the process."
+_COMPARISON = re.compile(r"[!=]=|\b(assert|require)\.|Equal\(")
 _SHAPING = ("-tags", "-race", "-short", "-mod", "-ldflags", "-gcflags", "-vet")
 _OUTCOMES: dict[str, Literal["passed", "skipped"]] = {"pass": "passed", "skip": "skipped"}
 
@@ -98,8 +100,15 @@ def _package(package: str, records: dict[str, _Record], log: Log, root: Path) ->
             )
 
 
-def is_crash(test: TestResult) -> bool:
-    """Return whether a test panicked, or failed only as a subtest did, before it complained of anything."""
+def is_crash(root: Path, test: TestResult) -> bool:
+    """Return whether a test panicked, or failed only as a subtest did, before it complained of anything.
+
+    One that finds too few items, at a line of its own that compares them, has found a wrong result.
+    """
+    if "out of range" in test.message and test.frames and test.frames[-1].path.endswith("_test.go"):
+        place = test.frames[-1]
+        if _COMPARISON.search(Source.on_disk(root, place.path).line(place.line)):
+            return False
     return bool(_CRASH.match(test.message)) or test.message in (_BY_SUBTEST, _ENDED)
 
 

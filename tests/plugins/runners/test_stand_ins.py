@@ -92,6 +92,8 @@ func halve(n int) int { return n / 2 }
 type Set[T comparable] []T
 
 func (s Set[T]) First() T { return s[0] }
+
+func (s Set[T]) Copy() Set[T] { return s }
 """,
     "shop_test.go": """package shop
 
@@ -101,6 +103,8 @@ func want(t *testing.T, ok bool) { if !ok { t.Fatal("wrong") } }
 
 func TestMethod(t *testing.T) { n, _ := (&Cart{Owner: nil}).Size(); want(t, n == 1) }
 func TestType(t *testing.T) { want(t, Set[int]{3}.First() == 3) }
+func TestItem(t *testing.T) { want(t, Set[int]{3}.Copy()[0] == 3) }
+func TestOnlyIndexes(t *testing.T) { _ = Set[int]{3}.Copy()[0] }
 func TestLastParameter(t *testing.T) { want(t, Price(1, 1) == 3) }
 func TestFirstParameter(t *testing.T) { want(t, Label(true, "a") == "A") }
 func TestIgnoredParameter(t *testing.T) { want(t, Price(1, 0) == 2) }
@@ -121,7 +125,7 @@ def module(project):
 @real_tools
 def test_in_go_only_a_test_of_new_behaviour_fails_on_the_stand_ins(module):
     assert proving(GO, module, "go test .", GO_OLD, GO_NEW) == {
-        *("TestMethod", "TestType", "TestLastParameter", "TestFirstParameter")
+        *("TestMethod", "TestType", "TestItem", "TestLastParameter", "TestFirstParameter")
     }
 
 

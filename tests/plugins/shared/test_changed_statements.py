@@ -86,6 +86,10 @@ def test_generated_code_is_not_counted():
     )
 
 
+def test_a_benchmark_among_the_source_is_not_counted():
+    assert changed(file_change("src/a.bench.ts", None, "g();")) == []
+
+
 def test_the_arms_of_a_statement_that_never_ran_are_not_named_too():
     assert len(describe(edited("a.js", "", "return a ? b : c;"), lambda each: False)) == 1
 
