@@ -101,7 +101,7 @@ def _package(package: str, records: dict[str, _Record], log: Log, root: Path) ->
 
 
 def is_crash(root: Path, test: TestResult) -> bool:
-    """Return whether a test panicked, or failed only as a subtest did, before it complained of anything.
+    """Return whether a test panicked, or failed only as a subtest did.
 
     One that finds too few items, at a line of its own that compares them, has found a wrong result.
     """
@@ -109,7 +109,7 @@ def is_crash(root: Path, test: TestResult) -> bool:
         place = test.frames[-1]
         if _COMPARISON.search(Source.on_disk(root, place.path).line(place.line)):
             return False
-    return bool(_CRASH.match(test.message)) or test.message in (_BY_SUBTEST, _ENDED)
+    return bool(_CRASH.search(test.message)) or test.message in (_BY_SUBTEST, _ENDED)
 
 
 def _test_files(folder: Path, root: Path) -> dict[str, str | None]:

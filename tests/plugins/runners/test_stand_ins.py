@@ -111,7 +111,7 @@ func TestIgnoredParameter(t *testing.T) { want(t, Price(1, 0) == 2) }
 func TestConstant(t *testing.T) { want(t, Drink == 1) }
 func TestRenamed(t *testing.T) { want(t, halve(4) == 2) }
 func TestOnlyExists(t *testing.T) { c, err := NewCart(); want(t, c != nil && err == nil) }
-func TestOnlyCalls(t *testing.T) { c, _ := NewCart(); c.Add("a") }
+func TestOnlyCalls(t *testing.T) { c, _ := NewCart(); t.Log(c); c.Add("a") }
 """,
 }
 
