@@ -1,5 +1,6 @@
 """Finding the statements that a change really adds or edits, and reporting on them."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -85,6 +86,7 @@ def describe(
     return tuple(statements)
 
 
+@functools.lru_cache(maxsize=32)  # each is read before the run, and again after it
 def _units(path: str, content: bytes | None) -> list[Changed]:
     source = Source(path, content)
     if is_exempt_file(source):
