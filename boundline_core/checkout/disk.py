@@ -131,7 +131,10 @@ class Disk:
     def _forget_changed(self) -> None:
         """Afterwards, whatever is still known of a file or folder is true."""
         if self._cache and not self._is_cache_read:
-            self._hashed |= load_hashes(self._cache, self._largest) or {}
+            saved = load_hashes(self._cache, self._largest) or {}
+            self._hashed |= {
+                path: each for path, each in saved.items() if not each[1].is_link
+            }  # cheap to read
             self._is_cache_read = True
         root = os.open(self.root, os.O_RDONLY)
         try:
@@ -210,7 +213,9 @@ def stand_in(info: os.stat_result, *, is_copied: bool) -> Entry:
 
 def content_of(file: Path) -> bytes:
     """Return a file's bytes, or a link's target."""
-    return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+    if file.is_symlink():
+        return os.fsencode(os.readlink(file))  # noqa: PTH115 (a `Path` would make `a` of `./a`)
+    return file.read_bytes()
 
 
 def list_files(root: Path, litter: Iterable[str] = ()) -> tuple[list[str], list[str]]:

@@ -141,7 +141,7 @@ def digest(content: bytes) -> str:
 
 def content_of(file: Path) -> bytes:
     """Return a file's bytes or, for a symbolic link, its target."""
-    return os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+    return os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()  # noqa: PTH115
 
 
 def files_in(folder: Path) -> list[os.DirEntry[str]]:

@@ -127,9 +127,7 @@ def compare(cases, tools):
                 print(f"    Held: {blocker}")
     for name in tools:
         found, warned = totals[name, "found"], totals[name, "warned"]
-        print(
-            f"{name}: {found} of {totals['bad']} faults; {warned} of {totals['good']} good changes warned."
-        )
+        print(f"{name}: {found} of {totals['bad']} faults; {warned} of {totals['good']} good changes warned.")
     print(f"Proven: {totals['proven']} of the {totals['provable']} that change behaviour and add a test.")
     return totals, {name: statistics.median(ratios) for name, ratios in costs.items() if ratios}
 

@@ -224,6 +224,16 @@ def test_a_renamed_workspace_keeps_its_history(calc):
     assert without_evidence(undo(calc).json["changed"]) == ["calc.py", "notes"]
 
 
+def test_a_link_comes_back_with_its_target_spelt_as_it_was(calc):
+    (calc.root / "link").symlink_to("./calc.py")
+    calc.commit()
+    run(calc, FIX + writes({"link": None}))
+
+    calc.boundline("undo", "--yes")
+
+    assert calc.git("status", "--short", "link") == ""
+
+
 def test_a_restore_never_writes_through_a_link_or_over_a_folder(calc):
     calc.write({"data/a": "a", "b": "b", "../outside/a": "outside"})
     run(calc, FIX + writes({"data/a": None, "b": None}), check=GREP)
