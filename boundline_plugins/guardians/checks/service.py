@@ -144,7 +144,9 @@ class CheckRunner:
         whole = [ran for ran in self._runs_of(check) if not ran.partial]
         return time_for(only, whole[-2:], in_copy=self._services.in_copy)
 
-    def _run_some(self, check: Check, only: tuple[TestResult, ...], watched: tuple[FileChange, ...]) -> Ran:
+    def _run_some(
+        self, check: Check, only: tuple[TestResult, ...], watched: tuple[FileChange, ...] = ()
+    ) -> Ran:
         limit = min(check.timeout, self._time_for(check, only))
         return self._launcher.run(attrs.evolve(check, timeout=limit), only=findable(only), watched=watched)
 

@@ -66,7 +66,8 @@ def test_run_tells_what_happens_and_ends_with_the_verdict(calc, model):
     assert "\x1b" not in result.stderr
     (bundle,) = calc.root.glob("docs/evidence/*")
     assert result.stdout.strip().splitlines() == [
-        f"Proven: every check passes, and {FAILING} fails without the change and passes with it.",
+        f"Proven: every check passes, and {FAILING} fails without the change and passes with it; "
+        "the tests pin 1 of 1 changed statement.",
         "Changed  calc.py (+1 -1)",
         "Proof    proven",
         f"Evidence docs/evidence/{bundle.name}",

@@ -195,7 +195,7 @@ file.write_text(tries[tries.index(file.read_text()) + 1])
 
 
 def test_a_run_of_a_few_tests_loads_no_other_file(suite):
-    suite.write({"test_z.py": LAST + "\n\nnote('loaded')\n"})
+    suite.write({"test_z.py": LAST.replace("calc.double(2)", "4") + "\n\nnote('loaded')\n"})
     assert ending(run(suite, FIX_AND_TEST, check=PYTEST)) == (0, "completed", "proven")
     assert runs_of(suite, "loaded") == 2
 
