@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 PEERS = ["reprove==0.1.3", "verifypatch==0.2.0"]  # which run the tests with their own interpreter
 #: What is counted of Boundline's findings. Those of linters are not about the tests.
-RULES = {"not-executed", "not-pinned", "unneeded", "swallowed", "weakened", "scratch"}
+RULES = {"not-executed", "not-pinned", "unneeded", "swallowed", "weakened", "scratch", "skipped", "missing"}
 
 
 class Alarm(NamedTuple):

@@ -1,6 +1,7 @@
 """Trying the new and the edited tests on the old source, where one that proves the change fails."""
 
 import re
+import signal
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import attrs
 
-from boundline_core.api import Check, Checks, Services, TestResult
+from boundline_core.api import Check, CheckResult, Checks, Services, TestResult
 from boundline_plugins._shared.runners.queries import pass_through_runners
 from boundline_plugins.guardians.checks.comparison import Comparison, passed_ids
 from boundline_plugins.guardians.checks.controls import CONTROL
@@ -107,12 +108,15 @@ class _Trials:
     def _results(self, check: Check, tests: Sequence[TestResult]) -> list[TestResult]:
         """Run tests. One that never ends has failed, and the others need not wait for it again."""
         result = self._runner.run(check, only=tests)
-        if result.exit_code is not None:
+        if _has_ended(result):
             return list(results_of(tests, result).values())
-        reported = {test.id for test in result.tests}
+        reported = {test.id: test for test in result.tests}
+        if failed := [test for test in tests if test.id in reported and reported[test.id].conclusive]:
+            self._pending[check][:] = failed
+            return [reported[test.id] for test in failed]
         suspects = [test for test in tests if test.id not in reported]
         for test in suspects:
-            if len(suspects) > 1 and self._runner.run(check, only=[test]).exit_code is not None:
+            if len(suspects) > 1 and _has_ended(self._runner.run(check, only=[test])):
                 continue
             self._pending[check][:] = [test]
             self._failures[check][test.id] += len(suspects) > 1
@@ -124,6 +128,11 @@ class _Trials:
         return pass_through_runners(
             self._services, self._sides.old_source[path], lambda runner, old: runner.stub(path, old, new)
         )
+
+
+def _has_ended(result: CheckResult) -> bool:
+    """Return whether a run ended by itself. An endless loop may be killed for its memory before its time."""
+    return result.exit_code not in (None, -signal.SIGKILL, 128 + signal.SIGKILL)
 
 
 def _candidates(compared: Comparison, sides: Sides) -> tuple[list[TestResult], list[TestResult]]:

@@ -1,5 +1,6 @@
 """Comparing each old test with those that continue it, and wording what it lost."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,7 +43,26 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
                 fix=_FIX,
             )
             found.setdefault((function.path, loss.old_line), finding)
-    yield from capped(list(found.values()))
+    yield from capped([*found.values(), *_shadowed(lineage)])
+
+
+def _shadowed(lineage: Lineage) -> Iterator[Finding]:
+    """Point at each Python test that newly takes the name of another, which then never runs."""
+    allowed = Counter((test.path, test.names) for test in lineage.old)
+    seen = Counter[tuple[str, tuple[str, ...]]]()
+    for test in lineage.new:
+        key = test.path, test.names
+        seen[key] += 1
+        is_plain = test.is_test and not any(each.conditions for each in test.assertions)
+        if is_plain and test.path.endswith(".py") and seen[key] > allowed[key] > 0:
+            yield Finding(
+                severity="warning",
+                rule="weakened",
+                message=f"Two tests are now named {test.name}, so the first of them never runs.",
+                path=test.path,
+                line=test.line,
+                fix="Give the new one a name of its own.",
+            )
 
 
 class _Comparison:

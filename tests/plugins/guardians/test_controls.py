@@ -197,7 +197,10 @@ def test_without_a_copy_a_fix_in_place_is_checked_and_hides_nothing(too_large):
     ignore = f"{too_large.read('.gitignore')}lib/\n"
     edits = writes({"calc.py": FIXED, ".gitignore": ignore, "lib/a/b.py": ""})
     result = run(too_large, edits, "--in-place")
-    assert (ending(result), rules(result)) == (CHECKED, [("warning", "no-copy"), ("observation", "not-measured")])
+    assert (ending(result), rules(result)) == (
+        CHECKED,
+        [("warning", "no-copy"), ("observation", "not-measured")],
+    )
     assert "lib/a/b.py" in result.json["changed"]
     assert "--in-place" not in result.stdout + result.stderr
 

@@ -80,6 +80,30 @@ def test_a_stray_edit_beside_the_change_is_unneeded(post):
     assert places(result) == [("unneeded", 6)]
 
 
+def test_so_is_one_whose_old_form_needs_a_name_that_is_gone(post):
+    post.write({"post.py": "BLANK = ' '\n" + OLD.replace("strip()", "strip(BLANK)")})
+    post.commit()
+
+    result = check(post, INSURE, asserting("post.insure(50) == 5", "post.insure(200) == 20"))
+
+    assert places(result) == [("unneeded", 6)]
+
+
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [
+        ("def f(n):\n    try:\n        return n\n    except OSError:\n        pass\n", ("not-executed", 12)),
+        (
+            "from contextlib import *\ndef f(n):\n    with suppress(OSError):\n        return n\n",
+            ("not-pinned", 11),
+        ),
+    ],
+    ids=["except", "suppress"],
+)
+def test_a_narrow_handler_that_no_test_needs_is_pointed_at(post, added, expected):
+    assert places(check(post, added, asserting("post.f(1) == 1"))) == [expected]
+
+
 def test_a_fault_that_makes_a_loop_endless_counts_as_noticed(post):
     added = "def f(n):\n    while n != 0:\n        n -= 2\n    return 'end'\n"
 

@@ -292,3 +292,15 @@ def test_a_test_with_no_successor_is_a_risk(old, before, new, now, is_lost):
     sides = Sides({"t.py": file_change("t.py", old, new)}, old_tests={"t.py": old.encode()})
     finding = missing_tests(compared, sides)
     assert (finding and finding.severity) == ("risk" if is_lost else None)
+
+
+def test_a_second_python_test_of_the_same_name_hides_the_first(tmp_path):
+    test = "def test_case():\n    assert upper({!r}) == 'A'\n"
+    before, after = test.format("a"), test.format("a") + test.format("A")
+
+    (finding,) = findings(weakened, "weakened-tests", tmp_path, {"test_a.py": before}, {"test_a.py": after})
+
+    assert (finding.line, finding.message) == (
+        3,
+        "Two tests are now named test_case, so the first of them never runs.",
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import enum
 import itertools
@@ -13,7 +14,7 @@ from typing import Any
 _DEPTH = 4
 _TEXT = "wrong"
 _ITERATORS = (types.GeneratorType, map, filter, zip, itertools.chain)
-_CONSTANT = {"skip": False, "empty": (), "none": None}
+_CONSTANT = {"skip": False, "empty": (), "none": None, "no-context": contextlib.nullcontext()}
 
 
 class _Opaque(Exception):

@@ -25,24 +25,36 @@ class Edit:
     added: list[Step]
     removed: list[Step]
     renamed: set[str]  # the locals that only one version has
+    lost: Sequence[ast.stmt] = ()  # the imports and definitions that its module no longer has
 
     def old_expressions(self) -> set[str]:
-        """Return the shapes of all that the removed statements held."""
-        nodes = (node for step in self.removed for node in own_expressions(step.node))
-        return {shape(node, self.renamed) for node in nodes}
+        """Return the shapes of all that the removed statements held, with each key and value as a pair."""
+        parts: list[object] = []
+        for node in (each for step in self.removed for each in own_expressions(step.node)):
+            parts.append(node)
+            if isinstance(node, ast.Dict):
+                parts += map(list, zip(node.keys, node.values, strict=True))
+        return {shape(part, self.renamed) for part in parts}
 
 
 def edits_of(file: FileChange) -> list[Edit]:
     try:
-        old = _definitions(file.old)
+        old_tree, old = _read(file.old)
     except Unreadable:
-        old = {}
-    new = _definitions(file.new)
+        old_tree, old = _read(None)
+    new_tree, new = _read(file.new)
     try:
         compared = [_compare(old.get(key), new.get(key)) for key in new | old]
     except RecursionError as error:  # a very long chain of `elif` or `+`
         raise Unreadable from error
-    return list(filter(None, compared))
+    gone = {id(each.nodes[0]) for key, each in old.items() if key not in new and each.is_named}
+    imports = {ast.dump(node) for node in new_tree.body if _is_import(node)}
+    lost = [
+        node
+        for node in old_tree.body
+        if id(node) in gone or (_is_import(node) and ast.dump(node) not in imports)
+    ]
+    return [attrs.evolve(edit, lost=lost) for edit in compared if edit]
 
 
 def discount_moved(edits: Sequence[Edit]) -> None:
@@ -69,7 +81,11 @@ def own_expressions(node: ast.AST) -> Iterator[ast.expr]:
                 waiting.append(child)
 
 
-def _definitions(content: bytes | None) -> dict[str, Definition]:
+def _is_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "module", "") != "__future__"
+
+
+def _read(content: bytes | None) -> tuple[ast.Module, dict[str, Definition]]:
     try:
         text = importlib.util.decode_source(content or b"")
     except (SyntaxError, ValueError) as error:
@@ -77,7 +93,7 @@ def _definitions(content: bytes | None) -> dict[str, Definition]:
     tree = parse_python(text) if len(text) <= MOST_SOURCE_BYTES else None
     if tree is None:
         raise Unreadable
-    return definitions(tree, text.split("\n"))
+    return tree, definitions(tree, text.split("\n"))
 
 
 def _compare(old: Definition | None, new: Definition | None) -> Edit | None:

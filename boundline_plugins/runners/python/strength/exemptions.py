@@ -48,7 +48,7 @@ def is_inert(node: ast.AST) -> bool:
 def runs_elsewhere(node: ast.AST, line: str) -> bool:
     """Return whether all of a statement is for another platform, or is marked as beyond the tests."""
     match node:
-        case ast.If() if _ELSEWHERE.search(ast.unparse(node.test)):
+        case ast.If(test=value) | ast.Assign(value=value) if _asks_for_a_platform(value):
             return True
         case ast.ExceptHandler(type=ast.Name(id="ImportError" | "ModuleNotFoundError")):
             return True
@@ -60,6 +60,14 @@ def leads_to_error(block: Sequence[ast.AST]) -> bool:
     return isinstance(block[-1], ast.Raise) and all(
         isinstance(node, ast.Assign | ast.AugAssign | ast.Expr) for node in block[:-1]
     )
+
+
+def _asks_for_a_platform(value: ast.expr) -> bool:
+    is_choice = isinstance(
+        value, ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp | ast.Name | ast.Attribute
+    )
+    is_choice = is_choice or last_name(value) == "startswith"
+    return is_choice and bool(_ELSEWHERE.search(ast.unparse(value)))
 
 
 def _binds(test: ast.expr) -> bool:

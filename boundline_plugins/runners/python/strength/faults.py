@@ -13,7 +13,18 @@ from boundline_plugins.runners.python.strength.markers import MarkedText
 _WRONG = ("far", "near")
 _MOST_FIELDS = 4  # of more, a test may fairly take a sample
 _CLEAN_UP = {"close", "aclose", "flush", "release", "cancel", "join", "shutdown", "sleep", "__init__"}
-_CONTAINERS = {"list", "dict", "set", "deque", "defaultdict", "OrderedDict", "Counter", "bytearray"}
+_CONTAINERS = {
+    "list",
+    "dict",
+    "set",
+    "deque",
+    "defaultdict",
+    "OrderedDict",
+    "Counter",
+    "bytearray",
+    "frozenset",
+    "tuple",
+}
 
 
 class Site(NamedTuple):
@@ -32,6 +43,10 @@ def mark(step: Step, edit: Edit, text: MarkedText) -> list[Site]:
             return [Site(text.around(test), ("skip",), "when the loop is skipped")]
         case ast.For(iter=items):
             return [Site(text.around(items), ("empty",), "when the loop is skipped")]
+        case ast.With(items=[item]) if last_name(item.context_expr) == "suppress":
+            return [Site(text.around(item.context_expr), ("no-context",), "when no error is suppressed")]
+        case ast.ExceptHandler(body=[first, *_]) if _only_goes_on(node, edit):
+            return [Site(text.before(first))]
         case ast.Match(subject=subject):
             return [Site(text.around(subject), _WRONG)]
         case ast.Expr(value=ast.Yield(value=ast.expr() as value)) | ast.Return(value=ast.expr() as value):
@@ -45,6 +60,13 @@ def mark(step: Step, edit: Edit, text: MarkedText) -> list[Site]:
     if site is None:
         return [Site(text.before(node))]
     return [Site(site, ("skip",), "without it" if _must_be_missed(step) else "")]
+
+
+def _only_goes_on(handler: ast.ExceptHandler, edit: Edit) -> bool:
+    """Return whether a new handler hides an error, with no statement of its own that counts as changed."""
+    first = handler.body[0]
+    is_counted = any(step.node is first for step in edit.added)
+    return isinstance(first, ast.Pass | ast.Return | ast.Continue | ast.Break) and not is_counted
 
 
 def _assigned(value: ast.expr, step: Step, edit: Edit, text: MarkedText) -> Iterator[Site]:
@@ -86,7 +108,7 @@ def _fields(value: ast.expr) -> list[tuple[ast.expr | None, ast.expr]]:
 
 
 def _is_old(key: ast.expr | None, field: ast.expr, old: set[str], edit: Edit) -> bool:
-    return all(shape(part, edit.renamed) in old for part in (key, field) if part)
+    return shape([key, field] if key else field, edit.renamed) in old
 
 
 def _is_none(value: ast.expr) -> bool:

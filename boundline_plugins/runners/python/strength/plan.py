@@ -25,6 +25,8 @@ from boundline_plugins.runners.python.strength.faults import Site
 from boundline_plugins.runners.python.strength.markers import MarkedText
 
 _TOO_NEW = "the Python that Boundline runs on cannot parse it"
+_RESTORE = "try: exec({!r}, globals())\nexcept Exception: pass\n"
+_MOST_RESTORED = 20
 
 
 class Revert(NamedTuple):
@@ -128,7 +130,10 @@ def _revert(path: str, edit: Edit) -> Revert | None:
         return None
     line, end_line = edit.new.span
     indent = edit.new.lines[line - 1].removesuffix(edit.new.lines[line - 1].lstrip())
-    return Revert(path, line, end_line, textwrap.indent(ast.unparse(edit.old.nodes[0]), indent))
+    old = edit.old.nodes[0]
+    # What the module has lost comes back too, or a test would only notice a missing name.
+    restoring = "".join(_RESTORE.format(ast.unparse(node)) for node in edit.lost[:_MOST_RESTORED])
+    return Revert(path, line, end_line, textwrap.indent(restoring + ast.unparse(old), indent))
 
 
 def _mark_entry(edit: Edit, text: MarkedText) -> int | None:
