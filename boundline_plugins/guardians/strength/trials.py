@@ -20,6 +20,7 @@ from boundline_plugins.guardians.strength.statements import Place, combined, pla
 OUT_OF_TIME = "the time for trials ran out"
 _FIRST_TESTS = 12  # most faults show in one of these, which spares loading and running the rest
 _QUICK_SECONDS = 0.25  # for tests that are cheaper to run than another start of the runner
+_MOST_UNDECIDED = 100  # to try on all their tests. No budget would suffice for more
 _UNNOTICED = ("not-pinned", "unneeded")
 
 
@@ -81,7 +82,7 @@ class _Trial:
             if answer.state in _UNNOTICED and first[place] != whole[place]:
                 undecided.append(attrs.evolve(whole[place], is_needed=answer.state != "unneeded"))
                 del answers[place]
-        return answers | self._ask(undecided)
+        return answers | self._ask(undecided[:_MOST_UNDECIDED])
 
     def _candidates(self, statement: Statement) -> tuple[str, ...]:
         """Return the tests that execute a statement. A proving one may get its result from a cache."""
@@ -92,8 +93,10 @@ class _Trial:
         return tuple(id for id in self._tests if id in named or id.partition("[")[0] in unsteady)
 
     def _are_quick(self, ids: Sequence[str]) -> bool:
+        if len(ids) > 5 * _FIRST_TESTS:
+            return False
         tests = [self._tests[id] for id in ids]
-        is_narrow = len(tests) <= 5 * _FIRST_TESTS and len({test.path for test in tests}) <= 3
+        is_narrow = len({test.path for test in tests}) <= 3
         return is_narrow and sum(test.seconds for test in tests) <= _QUICK_SECONDS
 
     def _ask(self, statements: Iterable[Statement]) -> dict[Place, Statement]:

@@ -68,6 +68,12 @@ def test_syntax_that_this_python_lacks_is_reported_as_unmeasured():
     assert (statement.line, statement.state) == (4, "unmeasured")
 
 
+def test_so_is_code_that_is_nested_too_deeply():
+    (statement,) = plan_for((file_change("m.py", OLD, f"{OLD}x = {' + '.join('a' * 600)}\n"),)).unreadable
+
+    assert statement.state == "unmeasured"
+
+
 class Unmarking(ast.NodeTransformer):
     def visit_Call(self, node):
         self.generic_visit(node)

@@ -1,6 +1,7 @@
 """Which definitions a change edits, and which of their statements are really new."""
 
 import ast
+import functools
 import importlib.util
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +19,7 @@ class Unreadable(Exception):
     """This interpreter cannot parse a file, or it is too large."""
 
 
-@attrs.define
+@attrs.define(slots=False)
 class Edit:
     old: Definition | None
     new: Definition | None
@@ -27,8 +28,9 @@ class Edit:
     renamed: set[str]  # the locals that only one version has
     lost: Sequence[ast.stmt] = ()  # the imports and definitions that its module no longer has
 
+    @functools.cached_property
     def old_expressions(self) -> set[str]:
-        """Return the shapes of all that the removed statements held, with each key and value as a pair."""
+        """The shapes of all that the removed statements held, with each key and value as a pair."""
         parts: list[object] = []
         for node in (each for step in self.removed for each in own_expressions(step.node)):
             parts.append(node)
@@ -43,10 +45,7 @@ def edits_of(file: FileChange) -> list[Edit]:
     except Unreadable:
         old_tree, old = _read(None)
     new_tree, new = _read(file.new)
-    try:
-        compared = [_compare(old.get(key), new.get(key)) for key in new | old]
-    except RecursionError as error:  # a very long chain of `elif` or `+`
-        raise Unreadable from error
+    compared = [_compare(old.get(key), new.get(key)) for key in new | old]
     gone = {id(each.nodes[0]) for key, each in old.items() if key not in new and each.is_named}
     imports = {ast.dump(node) for node in new_tree.body if _is_import(node)}
     lost = [

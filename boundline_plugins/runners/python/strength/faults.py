@@ -85,8 +85,7 @@ def _assigned(value: ast.expr, step: Step, edit: Edit, text: MarkedText) -> Iter
 def _values(value: ast.expr, edit: Edit, text: MarkedText, *, is_expected: bool) -> Iterator[Site]:
     """Mark a value, or each changed field of a display: a test may look at one and ignore the next."""
     fields = _fields(value)
-    old = edit.old_expressions() if fields else set()
-    changed = [(key, field) for key, field in fields if not _is_old(key, field, old, edit)]
+    changed = [(key, field) for key, field in fields if not _is_old(key, field, edit)]
     if not changed or len(changed) > _MOST_FIELDS:
         site = text.around(*[field for _, field in changed] or [value])
         yield Site(site, _WRONG, "when its value is wrong" if is_expected else "")
@@ -107,8 +106,8 @@ def _fields(value: ast.expr) -> list[tuple[ast.expr | None, ast.expr]]:
     return []
 
 
-def _is_old(key: ast.expr | None, field: ast.expr, old: set[str], edit: Edit) -> bool:
-    return shape([key, field] if key else field, edit.renamed) in old
+def _is_old(key: ast.expr | None, field: ast.expr, edit: Edit) -> bool:
+    return shape([key, field] if key else field, edit.renamed) in edit.old_expressions
 
 
 def _is_none(value: ast.expr) -> bool:

@@ -10,6 +10,7 @@ from boundline_plugins.runners.python.strength.markers import MARKER
 from boundline_plugins.runners.python.strength.plan import Revert, Target, plan_for
 
 _MOST_VISITORS = 100  # of a statement. With more, any test may be one
+_MOST_VISITS = 30_000  # to all of them, since the journal keeps each
 
 
 def orders_for(invocation: Invocation) -> dict[str, Any]:
@@ -17,7 +18,7 @@ def orders_for(invocation: Invocation) -> dict[str, Any]:
     paths = {target.statement.path for target in plan.targets}
     return {
         "marker": MARKER,
-        "most_visitors": _MOST_VISITORS,
+        "most_visitors": min(_MOST_VISITORS, _MOST_VISITS // max(1, len(plan.targets))),
         "watched": [
             {"path": file.path, "checksum": zlib.crc32(file.new or b""), "text": text}
             for file, text in plan.texts.items()

@@ -57,29 +57,41 @@ class Plan:
 
 @functools.lru_cache(maxsize=1)
 def plan_for(watched: tuple[FileChange, ...]) -> Plan:
+    files = [file for file in watched if file.path.endswith(".py")]
+    try:
+        return _plan(files)
+    except RecursionError:  # a very long chain of `elif` or `+`
+        return Plan(unreadable=[_unreadable(file) for file in files if not file.is_deleted])
+
+
+def _unreadable(file: FileChange) -> Statement:
+    line = next((number for number, _ in file.added_lines()), 1)
+    return Statement(path=file.path, line=line, end_line=line, state="unmeasured", note=_TOO_NEW)
+
+
+def _plan(files: list[FileChange]) -> Plan:
     plan, edits = Plan(), {}
-    for file in watched:
+    for file in files:
         try:
-            edits[file] = edits_of(file) if file.path.endswith(".py") else []
+            edits[file] = edits_of(file)
         except Unreadable:
-            line = next((number for number, _ in file.added_lines()), 1)
-            plan.unreadable.append(
-                Statement(path=file.path, line=line, end_line=line, state="unmeasured", note=_TOO_NEW)
-            )
+            plan.unreadable.append(_unreadable(file))
     all_edits = [edit for found in edits.values() for edit in found]
     discount_moved(all_edits)
+    new_nodes = [edit.new.nodes[0] for edit in all_edits if edit.new and not edit.old]
+    created = {node.name for node in new_nodes if isinstance(node, PythonFunction)}
     sites = itertools.count(1)
     for file, found in edits.items():
         present = [edit for edit in found if edit.new]
         if present and present[0].new:
             text = MarkedText(present[0].new.lines, sites)
             for edit in present:
-                plan.targets.extend(_targets(file.path, edit, all_edits, text))
+                plan.targets.extend(_targets(file.path, edit, text, created, is_alone=len(all_edits) == 1))
             plan.texts[file] = str(text)
     return plan
 
 
-def _targets(path: str, edit: Edit, all_edits: list[Edit], text: MarkedText) -> list[Target]:
+def _targets(path: str, edit: Edit, text: MarkedText, created: set[str], *, is_alone: bool) -> list[Target]:
     assert edit.new
     decorators = getattr(edit.new.nodes[0], "decorator_list", ())
     is_cached = any("cache" in last_name(decorator) for decorator in decorators)
@@ -90,8 +102,8 @@ def _targets(path: str, edit: Edit, all_edits: list[Edit], text: MarkedText) -> 
             is_shared = is_cached or not step.in_function
             targets.append(Target(statement=statement, sites=sites, arms=arms, is_shared=is_shared))
 
-    is_whole_change = targets and len(all_edits) == 1  # which the proof has reverted already
-    revert = None if is_whole_change or _is_extraction(edit, all_edits) else _revert(path, edit)
+    is_whole_change = targets and is_alone  # which the proof has reverted already
+    revert = None if is_whole_change or _is_extraction(edit, created) else _revert(path, edit)
     has_lost_more = not targets or len(edit.removed) > len(edit.added)
     entry = _mark_entry(edit, text) if revert and has_lost_more else None
     if entry and not targets:  # statements were only removed or reordered, or the signature has changed
@@ -113,9 +125,8 @@ def _statement(path: str, node: ast.AST, changed_line: int = 0) -> Statement:
 
 def _arms(path: str, step: Step, edit: Edit, text: MarkedText) -> Iterator[tuple[int, Statement]]:
     conditionals = [node for node in own_expressions(step.node) if isinstance(node, ast.IfExp)]
-    old = edit.old_expressions() if conditionals else set()
     for conditional in conditionals:
-        if shape(conditional, edit.renamed) not in old:
+        if shape(conditional, edit.renamed) not in edit.old_expressions:
             for arm in conditional.body, conditional.orelse:
                 note = f"the arm `{gist(ast.unparse(arm), 40)}` of"
                 yield text.around(arm), attrs.evolve(_statement(path, arm), state="not-executed", note=note)
@@ -157,10 +168,7 @@ def _mark_entry(edit: Edit, text: MarkedText) -> int | None:
     return None
 
 
-def _is_extraction(edit: Edit, all_edits: list[Edit]) -> bool:
+def _is_extraction(edit: Edit, created: set[str]) -> bool:
     """Return whether some of a function's work has gone to a new one, which no test can show."""
-    new_names = {
-        getattr(each.new.nodes[0], "name", None) for each in all_edits if each.new and each.old is None
-    }
     calls = (node for step in edit.added for node in own_expressions(step.node) if isinstance(node, ast.Call))
-    return bool(edit.removed) and any(last_name(call) in new_names for call in calls)
+    return bool(edit.removed) and any(last_name(call) in created for call in calls)
