@@ -72,6 +72,23 @@ def run_in_parallel(
     return threads
 
 
+@contextlib.contextmanager
+def in_background(work: Callable[[], T]) -> Iterator[CancellableThread[T]]:
+    """Run `work` beside the block, and then wait for it. An error in the block stops it."""
+    share_one_heap()
+    ended = threading.Event()
+    thread = CancellableThread(work, ended)
+    thread.start()
+    try:
+        yield thread
+        while not ended.wait(TICK):
+            raise_if_cancelled()
+    finally:
+        _stop([] if thread.done else [thread])
+    if thread.error:
+        raise thread.error
+
+
 def raise_if_cancelled() -> None:
     """Raise `Cancelled` if this thread is to stop."""
     if any(isinstance(each, CancellableThread) and each.stopped for each in lineage_of()):

@@ -1,7 +1,7 @@
 """Having a second worker do a task beside the first, in its own checkout of the files before the work."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import attrs
@@ -30,37 +30,35 @@ from boundline_core.workflow.context import with_context
 T = TypeVar("T")
 
 
-def examine(runtime: Runtime, instructions: str, meanwhile: Callable[[], T]) -> tuple[Patch, T]:
+def examine(runtime: Runtime, instructions: str, number: int, meanwhile: Callable[[], T]) -> tuple[Patch, T]:
     """Return what the examiner has changed, and what `meanwhile` returns. If one stops, the other goes on."""
     stops: list[Suspend | BoundlineError] = []
 
-    def noting_stops(work: Callable[[], object]) -> Callable[[], object]:
-        def run() -> object:
-            try:
-                return work()
-            except (Suspend, BoundlineError) as stop:
-                stops.append(stop)
-                return None
-
-        return run
-
-    with contextlib.closing(_open(runtime)) as side:
-        works = [meanwhile, lambda: _work(side, runtime, instructions)]
+    @contextlib.contextmanager
+    def noting_stops() -> Iterator[None]:
         try:
-            mine, theirs = threads.run_in_parallel(list(map(noting_stops, works)))
+            yield
+        except (Suspend, BoundlineError) as stop:
+            stops.append(stop)
+
+    with contextlib.closing(_open(runtime, number)) as side:
+        try:
+            work = noting_stops()(lambda: _work(side, runtime, instructions))
+            with threads.in_background(work) as thread, noting_stops():
+                result = meanwhile()
         finally:
             recovery.settle_effects(side)
         if stops:
             raise stops[-1]  # of two questions, the later is the one that waits
-        assert isinstance(theirs.result, Outcome)
+        assert thread.result
         files = file_changes(runtime.checkout, side.session.touched)
-    return Patch(number=1, outcome=theirs.result, files=files), mine.result  # type: ignore[return-value]
+    return Patch(number=number, outcome=thread.result, files=files), result
 
 
-def _open(runtime: Runtime) -> Runtime:
+def _open(runtime: Runtime, number: int) -> Runtime:
     """Return the examiner's runtime. It has its own session, but spends and asks through this one."""
     session = runtime.session
-    name = f"examiner-{fingerprint(session.goal)[:8]}"  # a revised goal is examined anew
+    name = f"examiner-{number}-{fingerprint(session.goal)[:8]}"  # a revised goal is examined anew
     journal = NestedJournal(runtime.writer, name, "Examiner")
     rules = runtime.selection.examiner().rules
     side = Runtime(runtime.layout, rules, journal, replay(f"{session.id}.{name}", journal.events))

@@ -14,6 +14,7 @@ from boundline_core.records.capabilities import Capability, Planner, Worker
 from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
+from boundline_core.records.tree import Edit
 from boundline_core.runtime import decisions, gate
 from boundline_core.runtime.effects import files
 from boundline_core.runtime.ignored_files import claim_ignored_documents
@@ -112,12 +113,13 @@ class Flow:
         task = Task(goal=str(self._runtime.session.goal), plan=Plan(steps=(step,)), step=step)
         return with_context(self._runtime, services, task)
 
-    def examine(self, instructions: str, meanwhile: Callable[[], T]) -> tuple[Patch, T]:
+    def examine(self, instructions: str, number: int, meanwhile: Callable[[], T]) -> tuple[Patch, T]:
         """Have the examiner follow these instructions, in its own checkout of the files before the work.
 
         Return its edits, of which none is made here, and what `meanwhile` has returned beside it.
+        The same `number` resumes an examination, and another starts afresh.
         """
-        return examiner.examine(self._runtime, instructions, meanwhile)
+        return examiner.examine(self._runtime, instructions, number, meanwhile)
 
     def put(self, contents: Mapping[str, str | None], summary: str, services: Services) -> None:
         """Write or delete files as the stage's own act, which no action guardian judges."""
@@ -125,9 +127,15 @@ class Flow:
         if contents:
             files.put(effect, contents)
 
+    def revert(self, edits: Mapping[str, Edit], summary: str, services: Services) -> None:
+        """Take back, in the same way, edits that the session has made and that still stand."""
+        effect = services._scope.next_effect("write", summary, f"{summary}: {some(edits)}")
+        if edits:
+            files.move(effect, {path: Edit(edit.after, edit.before) for path, edit in edits.items()})
+
     def ask(self, question: str, risks: Sequence[Finding]) -> str | None:
-        """Wait for the operator's answer about the latest verdict. Return their reason if it is no."""
-        return self._runtime.approvals.ask([self._subject(), risks], question, risks)
+        """Wait for the operator's answer about the files as they are. Return their reason if it is no."""
+        return self._runtime.approvals.ask([self._runtime.session.changed, risks], question, risks)
 
     @property
     def _done(self) -> tuple[Step, ...]:

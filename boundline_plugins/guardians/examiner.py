@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boundline_core.api import Change, Checks, Finding, Guardian, Measurement, Services, hookimpl
 from boundline_plugins._shared.sessions.exams import Exam, current_exam, is_result_of
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.wording import count, some
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]:
@@ -15,8 +15,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]
         message = "The examiner has not worked, as this workflow has no stage that calls it."
         yield Finding(severity="risk", rule="not-examined", message=message, fix="Add the stage `verify`.")
     elif not (exam.files or exam.dropped):
-        message = f"The examiner wrote no test. {gist(exam.written.said, 200)}".strip()
-        yield Finding(severity="risk", rule="not-examined", message=message, detail=exam.written.said)
+        yield Measurement(name="examiner", summary="the examiner wrote no test, and you went on without")
     else:
         yield from _results(exam, change, services)
 

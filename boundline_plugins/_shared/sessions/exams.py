@@ -38,6 +38,7 @@ class Exam(NamedTuple):
     written: ExamWritten
     files: tuple[ExamFile, ...]
     dropped: tuple[str, ...] = ()
+    is_overruled: bool = False
 
 
 def current_exam(services: Services) -> Exam | None:
@@ -54,13 +55,14 @@ def exam_among(events: list[Event]) -> Exam | None:
         if written := ExamWritten.view(event):
             exam = Exam(written, written.files)
         elif exam and (drop := TestsDropped.view(event)):
-            exam = Exam(exam.written, drop.files, exam.dropped + drop.dropped)
+            exam = Exam(exam.written, drop.files, exam.dropped + drop.dropped, is_overruled=True)
     return exam
 
 
 def is_result_of(result: TestResult, file: ExamFile, test: tuple[str, ...]) -> bool:
     """Return whether a result is that of one of a file's tests, or of one of its cases."""
-    name = re.split(r"%[a-z#]|\$", test[-1])[0] or test[-1]  # a title may be a template
-    end = r"($|[\[/(])" if name == test[-1] else ""
-    is_named = re.search(rf"(^|\W){re.escape(name)}{end}", result.id)
-    return result.path in (None, file.path) and bool(is_named) and all(map(result.id.__contains__, test[:-1]))
+    id, names = result.id.replace("\\", ""), [name.replace("\\", "") for name in test]
+    parts = re.split(r"%[a-z#]|\$\{[^}]*\}|\$[\w.]+", names[-1])  # a title may be a template
+    is_named = re.search(rf"(^|::|\.| > ){'.*'.join(map(re.escape, parts))}($|[\[/]|::)", id)
+    is_in_groups = all(group in id for group in names[:-1] if not re.search("[%$]", group))
+    return result.path in (None, file.path) and bool(is_named) and is_in_groups

@@ -12,9 +12,9 @@ MOST_FINDINGS = 20
 _NEAR = 3  # lines between statements that one finding may span
 _MORE_TIME = "`options.guardians.strength.seconds` can give them more."
 _FIXES = {
-    "not-executed": "Add a test that runs it, and not a mock of it. If the goal does not need it, remove it.",
+    "not-executed": "Add a test that runs it, and not a mock of it.",
     "not-pinned": "Assert the exact result that depends on it.",
-    "unneeded": "Take it back, or add a test that shows why the goal needs it.",
+    "unneeded": "If the goal needs it, add a test that shows so. If not, take it back.",
 }
 
 

@@ -21,7 +21,6 @@ OUT_OF_TIME = "the time for trials ran out"
 _FIRST_TESTS = 12  # most faults show in one of these, which spares loading and running the rest
 _QUICK_SECONDS = 0.25  # for tests that are cheaper to run than another start of the runner
 _MOST_UNDECIDED = 100  # to try on all their tests. No budget would suffice for more
-_UNNOTICED = ("not-pinned", "unneeded")
 
 
 def settled(
@@ -79,7 +78,8 @@ class _Trial:
             )
         answers, undecided = self._ask(first.values()), []
         for place, answer in list(answers.items()):
-            if answer.state in _UNNOTICED and first[place] != whole[place]:
+            is_open = not (answer.pending or answer.state == "pinned")
+            if is_open and first[place] != whole[place]:
                 undecided.append(attrs.evolve(whole[place], is_needed=answer.state != "unneeded"))
                 del answers[place]
         return answers | self._ask(undecided[:_MOST_UNDECIDED])
@@ -88,9 +88,10 @@ class _Trial:
         """Return the tests that execute a statement. A proving one may get its result from a cache."""
         if not statement.tests:
             return tuple(self._tests)
-        named = {*statement.tests, *self._proving[:_FIRST_TESTS]}
+        named = set(statement.tests)
         unsteady = {id.partition("[")[0] for id in named if id not in self._tests}
-        return tuple(id for id in self._tests if id in named or id.partition("[")[0] in unsteady)
+        own = [id for id in self._tests if id in named or id.partition("[")[0] in unsteady]
+        return tuple(dict.fromkeys([*own, *self._proving[:_FIRST_TESTS]]))
 
     def _are_quick(self, ids: Sequence[str]) -> bool:
         if len(ids) > 5 * _FIRST_TESTS:

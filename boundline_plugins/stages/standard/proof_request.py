@@ -48,7 +48,14 @@ def _is_better(verdict: Verdict, earlier: Verdict) -> bool:
         tolerable = ("not-executed", "not-pinned", "unneeded")
         return Counter((one.guardian, one.rule) for one in _warnings(each) if one.rule not in tolerable)
 
-    return rank(verdict) > rank(earlier) and others(verdict) <= others(earlier)
+    is_whole = not _has_shrunk(verdict, earlier)
+    return is_whole and rank(verdict) > rank(earlier) and others(verdict) <= others(earlier)
+
+
+def _has_shrunk(verdict: Verdict, earlier: Verdict) -> bool:
+    """Return whether the change has lost statements unasked. To delete what no test runs proves nothing."""
+    now, before = ((each.test_strength or {}).get("changed") or 0 for each in (verdict, earlier))
+    return now < before and not any(each.rule in ("unneeded", "swallowed") for each in _warnings(earlier))
 
 
 def _warnings(verdict: Verdict) -> list[Finding]:

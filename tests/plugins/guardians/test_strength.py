@@ -72,6 +72,14 @@ def test_what_a_test_leaves_open(post, added, condition, expected):
     assert places(check(post, added, asserting(condition))) == expected
 
 
+def test_each_statement_meets_its_own_test_among_many(post):
+    added = "".join(f"def f{n}():\n    return {n}\n" for n in range(14))
+    for n in range(13):
+        post.write({f"test_a{n}.py": f"import post\ndef test_it():\n    assert post.f{n}() == {n}\n"})
+
+    assert places(check(post, added, asserting("isinstance(post.f13(), int)"))) == [("not-pinned", 36)]
+
+
 def test_a_stray_edit_beside_the_change_is_unneeded(post):
     test = asserting("post.insure(50) == 5", "post.insure(200) == 20")
 

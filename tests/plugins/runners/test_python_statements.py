@@ -50,9 +50,10 @@ def test_these_change_no_statement(new):
             [2],
         ),
         (OLD.replace("(a, b)", "(a, b=1)"), [1]),
+        (f"{OLD}if todos.name == WIN:\n    f()\n", [4, 5]),
         ("def f(a, b):\n    return total\n", [1]),
     ],
-    ids=["operands", "another-local", "guard", "default", "deletion"],
+    ids=["operands", "another-local", "guard", "default", "no-platform", "deletion"],
 )
 def test_these_do(new, expected):
     assert lines((OLD, new)) == expected

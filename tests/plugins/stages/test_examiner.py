@@ -92,6 +92,61 @@ def test_only_its_added_tests_are_kept_even_in_a_file_that_both_extend(shop):
     assert shop.read("shop.py") == WHOLE
 
 
+def test_a_workers_test_of_the_same_name_does_not_hide_it(shop):
+    own = "\n\ndef test_negative():\n    assert total([None]) == 0\n"
+    examiner = writes({"test_shop.py": OLD_TESTS.replace("\n\n\ndef", f"\n{NEGATIVE}\n\ndef")})
+
+    result = run(shop, writes({"shop.py": HALF, "test_shop.py": OLD_TESTS + own}), examiner)
+
+    assert "stand in the way: test_negative" in result.json["summary"]
+
+
+def test_a_rejected_worker_gets_its_own_file_back_exactly(shop):
+    own = f"from copy import copy\r\n{OLD_TESTS}"
+    first, second = (
+        writes({"shop.py": HALF, "test_shop.py": own}),
+        f"assert open('test_shop.py', 'rb').read() == {own.encode()!r}{FIX}",
+    )
+
+    result = run(
+        shop,
+        by_attempt(first, second),
+        writes({"test_shop.py": f"import copy\n{OLD_TESTS}{NEGATIVE}"}),
+        attempts=2,
+    )
+
+    assert ending(result) == (0, "completed", "proven")
+
+
+def test_a_method_that_it_adds_stays_in_its_class_whatever_the_line_endings(shop):
+    old = "from shop import total\r\nclass TestOld:\r\n    def test_sum(self):\r\n        assert total\r\n"
+    method = "    def test_negative(self):\n        assert total([-1]) == 0\n"
+    shop.write({"test_shop.py": old})
+    shop.commit()
+    worker = writes({"shop.py": WHOLE, "test_shop.py": f"{old}class Helper:\r\n    pass\r\n"})
+
+    result = run(shop, worker, writes({"test_shop.py": old.replace("\r", "") + method}))
+
+    assert result.json["proven_by"] == ["test_shop.py::TestOld::test_negative"]
+
+
+def test_a_revised_goal_leaves_the_old_exam_behind(shop):
+    assert run(shop, FIX, writes({"test_exam.py": EXAM + MISTAKEN})).exit_code == 3
+    shop.boundline("goal", "--update", f"{GOAL}, and sums nothing to 0")
+
+    result = shop.boundline("run", *flags(shop, "", WRITES_EXAM))
+
+    assert ending(result) == (0, "completed", "proven")
+    assert [file.name for file in shop.root.glob("test_exam*")] == ["test_exam.py"]
+
+
+def test_it_examines_the_hosts_work_too(shop):
+    shop.boundline("run", GOAL, *flags(shop, "", WRITES_EXAM)[1:], "--worker=host")
+    shop.write({"shop.py": WHOLE})
+
+    assert ending(shop.boundline("run", "--json")) == (0, "completed", "proven")
+
+
 def test_a_workers_file_of_the_same_name_is_kept_beside_it(shop):
     theirs = f"from shop import total\n{NONE}"
 
@@ -136,11 +191,22 @@ def test_nobody_is_asked_to_drop_a_test_while_an_old_one_fails_too(shop):
     assert run(shop, writes({"shop.py": "def total(prices):\n    return 2 * len(prices)\n"})).exit_code == 1
 
 
-def test_an_examiner_that_writes_nothing_leaves_the_decision_to_a_person(shop):
-    result = run(shop, FIX, "raise SystemExit('no credit')")
+@pytest.mark.parametrize(
+    ("examiner", "answer", "clause"),
+    [
+        ("raise SystemExit('no credit')", "reject", "2 of the examiner's 2 tests pass"),
+        (writes({"conftest.py": "X = 1"}), "approve", "the examiner wrote no test"),
+    ],
+)
+def test_one_that_writes_no_test_tries_again_or_is_done_without(shop, examiner, answer, clause):
+    waiting = run(shop, FIX, examiner)
+    (shop.home / "examiner.py").write_text(WRITES_EXAM)
+    shop.boundline(answer)
 
-    assert result.exit_code == 3
-    assert "The examiner wrote no test." in messages(result)
+    result = shop.boundline("run", "--json")
+
+    assert "The examiner wrote no test." in messages(waiting)
+    assert clause in result.json["summary"]
 
 
 def test_after_a_kill_a_finished_examination_is_not_repeated(shop):

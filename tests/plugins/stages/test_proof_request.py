@@ -59,6 +59,18 @@ def test_a_round_that_brings_nothing_is_discarded_and_the_earlier_result_complet
     assert len(model.requests) == 5
 
 
+def test_to_delete_what_no_test_runs_is_no_improvement(fees, model):
+    model.replies = [
+        *WORK,
+        call("edit_file", path="fees.py", old=NEW, new="def fee(n):\n    return +n\n"),
+        FINISH,
+    ]
+
+    run_model(fees)
+
+    assert fees.read("fees.py") == NEW
+
+
 def test_with_no_attempt_left_it_is_not_asked_and_nothing_says_that_the_work_is_done(fees, model):
     model.replies = WORK.copy()
 

@@ -13,6 +13,7 @@ from typing import Any
 
 _DEPTH = 4
 _TEXT = "wrong"
+_FAR = itertools.cycle((971, 97, 499))  # unlike each other, or numbers would keep their order
 _ITERATORS = (types.GeneratorType, map, filter, zip, itertools.chain)
 _CONSTANT = {"skip": False, "empty": (), "none": None, "no-context": contextlib.nullcontext()}
 
@@ -59,7 +60,8 @@ def _other(value: Any, is_far: bool, depth: int) -> Any:
 
 def _other_number(value: Any, is_far: bool) -> Any:
     sign = -1 if value < 0 else 1
-    return type(value)(value * 3 + sign * 97 if is_far else value + sign)
+    other = type(value)(value * 3 + sign * next(_FAR) if is_far else value + sign)
+    return -value if other == value else other  # as for infinity
 
 
 def _other_container(value: Any, is_far: bool, depth: int) -> Any:

@@ -12,10 +12,10 @@ _DECLARATIONS = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypedDict",
 _TYPE = re.compile(
     r"[A-Z][a-z]\w*|None|list|dict|tuple|set|frozenset|type|str|bytes|int|float|bool|object|complex"
 )
-_ELSEWHERE = re.compile(
-    r"TYPE_CHECKING|__name__ ==|sys\.platform|platform\.|os\.name|version_info|sys\.implementation"
-    r"|\b_?(IS_)?(WIN(DOWS|32)?|MACOS|PYPY|PY_?\d\w*)\b"
+_PLATFORM = re.compile(
+    r"(?<![\w.])(__name__ ==|sys\.(platform|version_info|implementation)|platform\.\w+\(|os\.name\b)"
 )
+_PLATFORM_FLAG = re.compile(r"TYPE_CHECKING|_?(IS_)?(WIN(DOWS|32)?|MACOS|PYPY|PY_?\d\w*)")
 _NO_COVER = re.compile(r"#.*\bpragma:?\s*no\s*cover")
 
 
@@ -63,11 +63,15 @@ def leads_to_error(block: Sequence[ast.AST]) -> bool:
 
 
 def _asks_for_a_platform(value: ast.expr) -> bool:
-    is_choice = isinstance(
-        value, ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp | ast.Name | ast.Attribute
-    )
-    is_choice = is_choice or last_name(value) == "startswith"
-    return is_choice and bool(_ELSEWHERE.search(ast.unparse(value)))
+    match value:
+        case ast.BoolOp(values=values):
+            return any(map(_asks_for_a_platform, values))
+        case ast.UnaryOp(operand=part) | ast.IfExp(test=part):
+            return _asks_for_a_platform(part)
+        case ast.Name() | ast.Attribute():
+            return bool(_PLATFORM_FLAG.fullmatch(last_name(value)))
+    is_question = isinstance(value, ast.Compare) or last_name(value) == "startswith"
+    return is_question and bool(_PLATFORM.search(ast.unparse(value)))
 
 
 def _binds(test: ast.expr) -> bool:

@@ -12,7 +12,7 @@ from boundline_plugins.runners.python.strength.markers import MarkedText
 
 _WRONG = ("far", "near")
 _MOST_FIELDS = 4  # of more, a test may fairly take a sample
-_CLEAN_UP = {"close", "aclose", "flush", "release", "cancel", "join", "shutdown", "sleep", "__init__"}
+_CLEAN_UP = {"close", "aclose", "flush", "release", "join", "shutdown", "sleep", "__init__"}
 _CONTAINERS = {
     "list",
     "dict",
@@ -51,7 +51,10 @@ def mark(step: Step, edit: Edit, text: MarkedText) -> list[Site]:
             return [Site(text.around(subject), _WRONG)]
         case ast.Expr(value=ast.Yield(value=ast.expr() as value)) | ast.Return(value=ast.expr() as value):
             if not _is_none(value):
-                return list(_values(value, edit, text, is_expected=True))
+                is_hash = (
+                    getattr(edit.new and edit.new.nodes[0], "name", "") == "__hash__"
+                )  # any value will do
+                return list(_values(value, edit, text, is_expected=not is_hash))
         case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
             return list(_assigned(value, step, edit, text))
     if not isinstance(node, ast.Expr | ast.Return | ast.Break | ast.Continue | ast.Delete):

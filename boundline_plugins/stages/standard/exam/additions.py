@@ -1,6 +1,7 @@
-"""An examiner's additions to a file: finding them, and making or removing them in another version of it."""
+"""An examiner's additions to a file: finding them, and making them in another version of it."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 
 from boundline_plugins._shared.assertions.reader import functions_of
@@ -31,21 +32,28 @@ def without_other_edits(path: str, old: str | None, new: str) -> str:
 
 
 def with_additions(text: str, old: str, new: str) -> str:
-    """Return another version of `old` with the lines that `new` adds, each block after its own."""
+    """Return another version of `old` with the lines that `new` adds."""
     lines, places = _lines(text), dict[int, int]()
-    for match in Aligner(_lines(old), lines).get_matching_blocks():
+    for match in Aligner(_bare(_lines(old)), _bare(lines)).get_matching_blocks():
         places |= {match.a + offset: match.b + offset for offset in range(match.size)}
     for place, block in reversed(list(_blocks(old, new))):
         at = min((here for there, here in places.items() if there >= place), default=len(lines))
+        if depth := _indent(block):  # it belongs to what stands before it, which may have grown
+            at = max((here + 1 for there, here in places.items() if there < place), default=0)
+            while _indent(lines[at:]) > depth:
+                at += 1
         lines[at:at] = block
     return "".join(lines)
 
 
-def without_additions(text: str, old: str, new: str) -> str:
-    for _, block in _blocks(old, new):
-        before, _, after = text.rpartition("".join(block))
-        text = before + after
-    return text
+def with_tests_renamed(path: str, text: str, taken: Collection[tuple[str, ...]]) -> str:
+    """Give another name to each test function that would hide one of the examiner's, or clash with it."""
+    source, lines = Source(path, text.encode(errors="surrogateescape")), text.split("\n")
+    for test in _tests(source):
+        for index in _span(source, test) if test.names in taken else ():
+            declaration = rf"\b(?:def|func|fn) +{re.escape(test.name)}\b"
+            lines[index] = re.sub(declaration, r"\g<0>_2", lines[index])
+    return "\n".join(lines)
 
 
 def without_tests(path: str, text: str, names: Collection[tuple[str, ...]]) -> str:
@@ -92,9 +100,9 @@ def _span(source: Source, test: Function) -> range:
 
 def _blocks(old: str, new: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each run of lines that `new` adds, with the index of the line of `old` that it stands before."""
-    old_lines, new_lines = _lines(old), _lines(new)
+    old_lines, new_lines, ending = _bare(_lines(old)), _bare(_lines(new)), "\r\n" if "\r\n" in old else "\n"
     for tag, start, end, new_start, new_end in Aligner(old_lines, new_lines).get_opcodes():
-        block = new_lines[new_start:new_end]
+        block = [line + ending for line in new_lines[new_start:new_end]]
         is_import = all(line.startswith(("import ", "from ")) for line in old_lines[start:end] + block)
         if tag == "insert" or (tag == "replace" and is_import):
             yield end, block
@@ -107,6 +115,10 @@ def _opens_an_empty_class(lines: list[str], start: int) -> bool:
 
 def _indent(lines: list[str]) -> int:
     return next((len(line) - len(line.lstrip()) for line in lines if line.strip()), 0)
+
+
+def _bare(lines: list[str]) -> list[str]:
+    return [line.rstrip("\r\n") for line in lines]
 
 
 def _lines(text: str) -> list[str]:

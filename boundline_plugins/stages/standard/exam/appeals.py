@@ -9,7 +9,7 @@ from boundline_core.api import Attempt, Checks, Finding, Flow, Outcome, Services
 from boundline_plugins._shared.sessions.exams import Exam, ExamFile, TestsDropped, current_exam, is_result_of
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.stages.standard.exam.additions import code_of, without_tests
-from boundline_plugins.stages.standard.exam.placing import put_in_place, take_back
+from boundline_plugins.stages.standard.exam.placing import put_in_place, shared_paths, take_back
 
 _DISPUTE = re.compile(r"(?m)^\W*DISPUTE:\W*(.*)")
 _FAILURES = ("new-failure", "flaky")
@@ -31,6 +31,12 @@ def told(task: Task, services: Services) -> Task:
         if finding.rule in _FAILURES and any(_names(finding, name) for name in names):
             finding = attrs.evolve(finding, fix=_ADVICE, command="")
         findings.append(finding)
+    if findings and (shared := shared_paths(services)):
+        message = (
+            f"The examiner has written in {some(shared)} too, and your work was judged with its text there."
+        )
+        fix = "If a test of yours fails only then, give its fixtures and data files other names."
+        findings.append(Finding(severity="warning", guardian="examiner", message=message, fix=fix))
     return attrs.evolve(task, findings=tuple(findings))
 
 

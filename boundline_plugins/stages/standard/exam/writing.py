@@ -3,34 +3,55 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from boundline_core.api import FileChange, Flow, Outcome, Patch, Services
+from boundline_core.api import FileChange, Finding, Flow, Outcome, Patch, Services
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.runners.queries import test_paths
-from boundline_plugins._shared.sessions.exams import ExamFile, ExamWritten, current_exam
+from boundline_plugins._shared.sessions.exams import ExamFile, ExamWritten, TestsDropped, current_exam
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.source.kinds import is_code
+from boundline_plugins._shared.source.parsers import language_of
+from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.stages.standard.exam.additions import added_tests, without_other_edits
 
 
 def beside_examiner(flow: Flow, services: Services, work: Callable[[], Outcome]) -> Outcome:
     """Do `work`. If the session has an examiner, and it has yet to write its tests, it does so meanwhile."""
-    if not services.settings.examiner or current_exam(services):
+    if not services.settings.examiner:
         return work()
+    outcome = work() if current_exam(services) else _examine(flow, services, work)
+    while (exam := current_exam(services)) and not (exam.files or exam.is_overruled):
+        risk = Finding(
+            severity="risk",
+            guardian="examiner",
+            rule="not-examined",
+            message=f"The examiner wrote no test. {gist(exam.written.said, 200)}".strip(),
+            fix="Approve to go on without its tests. Reject to have it try again.",
+            detail=exam.written.said,
+            key=str(exam.written.seq),
+        )
+        if flow.ask(f"{risk.message} Go on without it?", [risk]):
+            _examine(flow, services, Outcome)
+        else:
+            services.emit(TestsDropped(summary="The work goes on unexamined.", dropped=(), files=()))
+    return outcome
+
+
+def _examine(flow: Flow, services: Services, meanwhile: Callable[[], Outcome]) -> Outcome:
     instructions = Path(__file__).with_name("instructions.md").read_text()
-    patch, outcome = flow.examine(f"{instructions}\n{fenced(str(services.goal))}", work)
+    number = len(ExamWritten.among(services.events_after(0))) + 1
+    patch, outcome = flow.examine(f"{instructions}\n{fenced(str(services.goal))}", number, meanwhile)
     services.emit(_written(patch, services))
     return outcome
 
 
 def _written(patch: Patch, services: Services) -> ExamWritten:
     files = tuple(_kept(patch, services))
-    kept = {file.path for file in files}
-    dropped = tuple(file.path for file in patch.files if file.path not in kept)
-    tests = count(sum(len(file.tests) for file in files), "test")
-    summary = (
-        f"The examiner has written {tests}, in {some(kept)}." if files else "The examiner wrote no test."
-    )
-    if dropped:
+    # Where single tests cannot be told apart, any code may hold some.
+    if not any(file.tests or (is_code(file.path) and not language_of(file.path)) for file in files):
+        files = ()
+    kept = [file.path for file in files]
+    summary = f"The examiner has written tests in {some(kept)}." if files else "The examiner wrote no test."
+    if dropped := [file.path for file in patch.files if file.path not in kept]:
         summary += f" Its edits to {some(dropped)} are not kept, as they add no test."
     return ExamWritten(
         summary=summary,
