@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections import Counter
+from collections.abc import Callable
 
 import attrs
 
@@ -41,6 +42,7 @@ class Monitor:
     report: Report
     limits: Limits
     login: str  # the command that logs in
+    on_output: Callable[[], object] = lambda: None
     _updates_seen: int = 0
     _login_failures: int = 0
     _unknown: Counter[str] = attrs.Factory(Counter)
@@ -49,6 +51,7 @@ class Monitor:
         """Read the agent's output to its end, and return its last message, which decides nothing."""
         last_output = time.monotonic()
         while (line := agent.listen(self._silence_limit())) is not None:
+            self.on_output()
             self._read(line, dialect)
             agent.usage, agent.usage_by_model = self.report.usage, self.report.usage_by_model
             self._show_updates(agent)

@@ -1,8 +1,10 @@
 """An agent as the worker."""
 
+import contextlib
 import functools
 import os
 import shlex
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -20,6 +22,10 @@ from boundline_plugins.workers.agents.project_settings import carried_over
 from boundline_plugins.workers.agents.report import Report
 from boundline_plugins.workers.agents.stream import Monitor
 
+#: A worker and an examiner of one kind start in turn, as each may first set up files that they share.
+_STARTS = {name: threading.Lock() for name in DIALECTS}
+_SECONDS_TO_START = 20
+
 
 def work(name: str, task: Task, services: Services) -> Outcome:
     settings, preset = services.settings, preset_of(name, services.options)
@@ -32,7 +38,10 @@ def work(name: str, task: Task, services: Services) -> Outcome:
         )
     model = task.argument
     report = Report(name, model or user_settings.default_model(name))
-    monitor = Monitor(services=services, report=report, limits=preset, login=preset.login_command)
+    starting = contextlib.ExitStack()
+    monitor = Monitor(
+        services=services, report=report, limits=preset, login=preset.login_command, on_output=starting.close
+    )
     follow = functools.partial(monitor.follow, dialect=DIALECTS[preset.events])
     commands = for_rules(services) if preset.check_flag else for_any_shell(services)
     caches = writable_caches(services) if preset.cache_flag else []
@@ -41,7 +50,9 @@ def work(name: str, task: Task, services: Services) -> Outcome:
         flags += _geminis_own_rules()
     carried = carried_over(name, preset.command, services)
     env = environment.variables(services, name, model, preset.pass_env or ()) | carried.env
-    with commands.installed(services.root) as folder:
+    with commands.installed(services.root) as folder, starting:
+        if _STARTS[name].acquire(timeout=_SECONDS_TO_START):
+            starting.callback(_STARTS[name].release)
         command = preset.command + carried.flags_with_files(Path(folder)) + flags
         if commands.scripts or carried.files:  # the sandbox shows what is on the PATH
             env["PATH"] = os.pathsep.join([folder, env.get("PATH") or os.environ.get("PATH", os.defpath)])
