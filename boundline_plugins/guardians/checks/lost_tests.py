@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from boundline_core.api import TestResult
-from boundline_plugins._shared.assertions.records import Function
-from boundline_plugins._shared.assertions.successors import trace
+from boundline_plugins._shared.source.assertions.records import Function
+from boundline_plugins._shared.source.assertions.successors import trace
 from boundline_plugins.guardians.checks.sides import Sides
 
 _PLACEHOLDER = re.compile(r"\$\{|%[sdifjop#]|\$\w")

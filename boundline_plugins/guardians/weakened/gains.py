@@ -3,9 +3,9 @@
 import functools
 from collections import Counter, defaultdict
 
-from boundline_plugins._shared.assertions.records import Assertion, Function
-from boundline_plugins._shared.assertions.successors import Lineage
-from boundline_plugins._shared.assertions.terms import features, values
+from boundline_plugins._shared.source.assertions.records import Assertion, Function
+from boundline_plugins._shared.source.assertions.successors import Lineage
+from boundline_plugins._shared.source.assertions.terms import features, values
 
 _MOST_PLACES = 50  # that are looked at, for one value
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from boundline_core.api import Change, Finding, Services
-from boundline_plugins._shared.assertions.records import Function
-from boundline_plugins._shared.assertions.successors import Lineage, trace
-from boundline_plugins._shared.assertions.terms import features
 from boundline_plugins._shared.runners.queries import test_paths
+from boundline_plugins._shared.source.assertions.records import Function
+from boundline_plugins._shared.source.assertions.successors import Lineage, trace
+from boundline_plugins._shared.source.assertions.terms import features
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.wording import capped, count, gist
 from boundline_plugins.guardians.weakened.gains import Gains

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
-from boundline_plugins._shared.assertions.terms import FALSE, NULL, TRUE, Term, features, values
+from boundline_plugins._shared.source.assertions.records import Assertion, Claim, Function, Precision
+from boundline_plugins._shared.source.assertions.terms import FALSE, NULL, TRUE, Term, features, values
 from boundline_plugins._shared.source.hunks import words
 from boundline_plugins.guardians.weakened.gains import Gains
 

@@ -3,8 +3,8 @@
 import builtins
 import re
 
-from boundline_plugins._shared.assertions.records import Assertion, Claim, Precision
-from boundline_plugins._shared.assertions.terms import FALSE, TRUE, Term, features, values
+from boundline_plugins._shared.source.assertions.records import Assertion, Claim, Precision
+from boundline_plugins._shared.source.assertions.terms import FALSE, TRUE, Term, features, values
 from boundline_plugins.guardians.weakened.pairing import holds
 
 #: What these return is the same for many values.

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.assertions.reader import is_rust_test, terms_of
-from boundline_plugins._shared.assertions.terms import Term
+from boundline_plugins._shared.source.assertions.reader import is_rust_test, terms_of
+from boundline_plugins._shared.source.assertions.terms import Term
 from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.parsers import language_of
 

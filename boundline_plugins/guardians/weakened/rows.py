@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from boundline_plugins._shared.assertions.records import Function
-from boundline_plugins._shared.assertions.terms import Term, features, values
+from boundline_plugins._shared.source.assertions.records import Function
+from boundline_plugins._shared.source.assertions.terms import Term, features, values
 from boundline_plugins._shared.source.pairs import without
 from boundline_plugins.guardians.weakened.gains import Gains
 

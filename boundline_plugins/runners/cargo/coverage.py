@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.api import Invocation, Statement
+from boundline_plugins._shared.runners.strength.changes import Changed, Doubt, changed_statements, describe
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.strength.changes import Changed, Doubt, changed_statements, describe
 
 _LOSES_COUNTS = re.compile(r"\.(kill|env_clear)\(\)|\blibc::(kill|fork|_exit)\(|\b(escargot|trybuild)::")
 

@@ -4,10 +4,10 @@ import functools
 import re
 
 from boundline_core.api import Invocation, TestReport, TestResult
+from boundline_plugins._shared.runners.stand_ins.crashes import without_crashes_as_proof
+from boundline_plugins._shared.runners.stand_ins.versions import whole
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.syntax import last_line, line_of
-from boundline_plugins._shared.stand_ins.crashes import without_crashes_as_proof
-from boundline_plugins._shared.stand_ins.versions import whole
 from boundline_plugins.runners.cargo.stubs.values import NO_VALUE
 
 _TEST_FILE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$")

@@ -11,8 +11,8 @@ import attrs
 
 from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
+from boundline_plugins._shared.runners.stand_ins.crashes import without_crashes_as_proof
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.stand_ins.crashes import without_crashes_as_proof
 from boundline_plugins.runners.go import cache, coverage, reports, stubs
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from boundline_core.api import Invocation, Statement
+from boundline_plugins._shared.runners.strength.changes import Changed, Doubt, changed_statements, describe
+from boundline_plugins._shared.runners.strength.units import Point
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.strength.changes import Changed, Doubt, changed_statements, describe
-from boundline_plugins._shared.strength.units import Point
 
 _BLOCK = re.compile(r"^(.+)/([^/\n]+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$", re.MULTILINE)
 _TEST_CODE = re.compile(r"_test\.go$|(^|/)\w*(test|e2e)\w*/[^/]*\.go$")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.runners.stand_ins.calls import added_places, are_last, longer_calls
+from boundline_plugins._shared.runners.stand_ins.versions import Edit, Versions, field, owner_of
 from boundline_plugins._shared.source.syntax import Syntax
-from boundline_plugins._shared.stand_ins.calls import added_places, are_last, longer_calls
-from boundline_plugins._shared.stand_ins.versions import Edit, Versions, field, owner_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -9,9 +9,16 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.runners.stand_ins.crashes import mark
+from boundline_plugins._shared.runners.stand_ins.versions import (
+    Edit,
+    Versions,
+    between,
+    field,
+    owner_of,
+    whole,
+)
 from boundline_plugins._shared.source.syntax import Syntax
-from boundline_plugins._shared.stand_ins.crashes import mark
-from boundline_plugins._shared.stand_ins.versions import Edit, Versions, between, field, owner_of, whole
 from boundline_plugins.runners.go.parameters import new_parameters
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import Any
 
 from boundline_core.api import Invocation, Statement
 from boundline_plugins._shared.runners.reports import own_path
+from boundline_plugins._shared.runners.strength.changes import Changed, Doubt, changed_statements, describe
+from boundline_plugins._shared.runners.strength.units import Point
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.strength.changes import Changed, Doubt, changed_statements, describe
-from boundline_plugins._shared.strength.units import Point
 from boundline_plugins.runners.javascript.builds import with_imports
 from boundline_plugins.runners.javascript.counts import Counts
 from boundline_plugins.runners.javascript.scripts import units

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from boundline_plugins._shared.runners.stand_ins.versions import Versions, field
 from boundline_plugins._shared.source.syntax import Syntax
-from boundline_plugins._shared.stand_ins.versions import Versions, field
 from boundline_plugins.runners.javascript.members import new_members
 
 if TYPE_CHECKING:

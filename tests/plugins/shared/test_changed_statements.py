@@ -3,8 +3,8 @@
 import pytest
 from watching import file_change, watching
 
+from boundline_plugins._shared.runners.strength.changes import changed_statements, describe
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.strength.changes import changed_statements, describe
 
 AROUND = {
     "a.js": "function f() {\n%s\n}",

@@ -3,8 +3,8 @@
 A new function returns an empty value, so only a test that looks at its result can fail.
 """
 
-from boundline_plugins._shared.stand_ins.crashes import mark
-from boundline_plugins._shared.stand_ins.versions import Edit, Versions
+from boundline_plugins._shared.runners.stand_ins.crashes import mark
+from boundline_plugins._shared.runners.stand_ins.versions import Edit, Versions
 from boundline_plugins.runners.cargo.stubs.items import NewItems
 from boundline_plugins.runners.cargo.stubs.members import new_members
 from boundline_plugins.runners.cargo.stubs.parameters import new_parameters

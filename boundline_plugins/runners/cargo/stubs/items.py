@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.runners.stand_ins.versions import Edit, Versions, between, field, whole
 from boundline_plugins._shared.source.syntax import Syntax
-from boundline_plugins._shared.stand_ins.versions import Edit, Versions, between, field, whole
 from boundline_plugins.runners.cargo.stubs.values import Values, attributes_of
 
 if TYPE_CHECKING:

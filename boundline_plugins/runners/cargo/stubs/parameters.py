@@ -6,9 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.runners.stand_ins.calls import added_places, longer_calls
+from boundline_plugins._shared.runners.stand_ins.versions import (
+    Edit,
+    Versions,
+    between,
+    field,
+    owner_of,
+    whole,
+)
 from boundline_plugins._shared.source.syntax import Function, Syntax
-from boundline_plugins._shared.stand_ins.calls import added_places, longer_calls
-from boundline_plugins._shared.stand_ins.versions import Edit, Versions, between, field, owner_of, whole
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from boundline_plugins._shared.runners.stand_ins.versions import field, whole
 from boundline_plugins._shared.source.syntax import Syntax
-from boundline_plugins._shared.stand_ins.versions import field, whole
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from boundline_plugins._shared.assertions.reader import functions_of
-from boundline_plugins._shared.assertions.records import Function
 from boundline_plugins._shared.source.alignment import Aligner
+from boundline_plugins._shared.source.assertions.reader import functions_of
+from boundline_plugins._shared.source.assertions.records import Function
 from boundline_plugins._shared.source.files import PythonFunction, Source
 from boundline_plugins._shared.source.syntax import line_of
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from boundline_plugins._shared.assertions.terms import Term
+from boundline_plugins._shared.source.assertions.terms import Term
 
 _WHOLE = {"items", "entries", "iter", "into_iter", "enumerate", "sorted", "list", "tuple", "copied", "cloned"}
 

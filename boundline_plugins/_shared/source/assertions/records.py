@@ -5,7 +5,7 @@ import functools
 
 import attrs
 
-from boundline_plugins._shared.assertions.terms import NOTHING, Term, features
+from boundline_plugins._shared.source.assertions.terms import NOTHING, Term, features
 
 
 class Precision(enum.IntEnum):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import attrs
 
-from boundline_plugins._shared.assertions import python_terms, syntax_terms
-from boundline_plugins._shared.assertions.bodies import Body, Variables, bind
-from boundline_plugins._shared.assertions.matchers import error_claim
-from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
-from boundline_plugins._shared.assertions.terms import NOTHING, Term
+from boundline_plugins._shared.source.assertions import python_terms, syntax_terms
+from boundline_plugins._shared.source.assertions.bodies import Body, Variables, bind
+from boundline_plugins._shared.source.assertions.matchers import error_claim
+from boundline_plugins._shared.source.assertions.records import Assertion, Claim, Function, Precision
+from boundline_plugins._shared.source.assertions.terms import NOTHING, Term
 from boundline_plugins._shared.source.files import Source
 
 _JS_TEST = re.compile(r"[xf]?(it|test)|specify|\w+Test")

@@ -3,9 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from boundline_plugins._shared.assertions.conditions import claims, comparison, near, negated, tolerance_of
-from boundline_plugins._shared.assertions.records import Claim, Precision
-from boundline_plugins._shared.assertions.terms import FALSE, NOTHING, NULL, TRUE, Term, features
+from boundline_plugins._shared.source.assertions.conditions import (
+    claims,
+    comparison,
+    near,
+    negated,
+    tolerance_of,
+)
+from boundline_plugins._shared.source.assertions.records import Claim, Precision
+from boundline_plugins._shared.source.assertions.terms import FALSE, NOTHING, NULL, TRUE, Term, features
 
 #: By a matcher's name, in lower case and without `assert`, `toBe`, `not` and underscores.
 _OPERATORS = {

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 import attrs
 
 from boundline_core.api import FileChange
-from boundline_plugins._shared.assertions.reader import functions_of
-from boundline_plugins._shared.assertions.records import Function
-from boundline_plugins._shared.assertions.terms import features, values
+from boundline_plugins._shared.source.assertions.reader import functions_of
+from boundline_plugins._shared.source.assertions.records import Function
+from boundline_plugins._shared.source.assertions.terms import features, values
 from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.parsers import language_of
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from boundline_plugins._shared.assertions.terms import DEEPEST, NOTHING, NULL, Kind, Term
+from boundline_plugins._shared.source.assertions.terms import DEEPEST, NOTHING, NULL, Kind, Term
 from boundline_plugins._shared.source.syntax import (
     BINDINGS,
     BLOCKS,

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import attrs
 
 from boundline_core.api import FileChange, Invocation, Statement
+from boundline_plugins._shared.runners.strength.exemptions import is_exempt_file
+from boundline_plugins._shared.runners.strength.units import Unit, find_units
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.strength.exemptions import is_exempt_file
-from boundline_plugins._shared.strength.units import Unit, find_units
 
 _OTHER_PLATFORM = "it may be for another platform"
 

@@ -4,8 +4,8 @@ import re
 
 import attrs
 
-from boundline_plugins._shared.assertions.records import Claim, Precision
-from boundline_plugins._shared.assertions.terms import FALSE, NOTHING, NULL, TRUE, Term
+from boundline_plugins._shared.source.assertions.records import Claim, Precision
+from boundline_plugins._shared.source.assertions.terms import FALSE, NOTHING, NULL, TRUE, Term
 
 _OPPOSITES = {"==": "!=", "is": "is not", "in": "not in", "<": ">=", ">": "<=", "&&": "||"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}

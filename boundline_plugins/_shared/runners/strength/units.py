@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
+from boundline_plugins._shared.runners.strength.exemptions import asks_for_platform, is_exempt
 from boundline_plugins._shared.source.syntax import BLOCKS, FUNCTION_VALUES, STRINGS, Syntax
-from boundline_plugins._shared.strength.exemptions import asks_for_platform, is_exempt
 
 if TYPE_CHECKING:
     from tree_sitter import Node

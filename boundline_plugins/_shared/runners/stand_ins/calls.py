@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from boundline_plugins._shared.runners.stand_ins.versions import Versions, whole
 from boundline_plugins._shared.source.syntax import Function, Syntax
-from boundline_plugins._shared.stand_ins.versions import Versions, whole
 
 if TYPE_CHECKING:
     from tree_sitter import Node

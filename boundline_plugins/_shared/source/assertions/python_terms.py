@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from boundline_plugins._shared.assertions.terms import DEEPEST, NOTHING, NULL, Kind, Term
+from boundline_plugins._shared.source.assertions.terms import DEEPEST, NOTHING, NULL, Kind, Term
 
 _OPERATORS: dict[type, str] = {
     ast.Eq: "==",

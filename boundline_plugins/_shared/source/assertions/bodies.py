@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import attrs
 
-from boundline_plugins._shared.assertions.conditions import claims
-from boundline_plugins._shared.assertions.matchers import claims_of_call, expects_error, raising
-from boundline_plugins._shared.assertions.records import Assertion, Claim, Function, Precision
-from boundline_plugins._shared.assertions.tables import table_of
-from boundline_plugins._shared.assertions.terms import NOTHING, Term, inlined
+from boundline_plugins._shared.source.assertions.conditions import claims
+from boundline_plugins._shared.source.assertions.matchers import claims_of_call, expects_error, raising
+from boundline_plugins._shared.source.assertions.records import Assertion, Claim, Function, Precision
+from boundline_plugins._shared.source.assertions.tables import table_of
+from boundline_plugins._shared.source.assertions.terms import NOTHING, Term, inlined
 
 Variables = ChainMap[str, Term]
 
