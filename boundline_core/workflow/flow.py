@@ -135,7 +135,8 @@ class Flow:
 
     def ask(self, question: str, risks: Sequence[Finding]) -> str | None:
         """Wait for the operator's answer about the files as they are. Return their reason if it is no."""
-        return self._runtime.approvals.ask([self._runtime.session.changed, risks], question, risks)
+        about = [(str(risk), risk.key) for risk in risks]  # a detail may differ from run to run
+        return self._runtime.approvals.ask([self._runtime.session.changed, about], question, risks)
 
     @property
     def _done(self) -> tuple[Step, ...]:

@@ -36,7 +36,9 @@ def _results(exam: Exam, change: Change, services: Services) -> Iterator[Finding
                 message=f"No check has run the examiner's {some([test[-1] for test in unseen])}.",
                 fix="Take back whatever skips or hides them.",
             )
-    summary = f"{passed:,} of the examiner's {count(written, 'test')} {'passes' if passed == 1 else 'pass'}"
+    summary = f"the examiner's {count(written, 'test')} {'passes' if passed == 1 else 'pass'}"
+    if passed < written:
+        summary = f"{passed:,} of {summary}"
     if not (passes and written):
         summary = "the examiner's tests are in place, though no check names them" if exam.files else ""
     if exam.dropped:

@@ -18,6 +18,7 @@ _TEST_CODE = re.compile(r"_test\.go$|(^|/)\w*(test|e2e)\w*/[^/]*\.go$")
 _STARTS_ITSELF = re.compile(r'"os/exec"(?s:.*)os\.(Args\[0\]|Executable\()|testscript\.|reexec\.')
 _NOTICES_COVERAGE = re.compile(rf"{_STARTS_ITSELF.pattern}|testing\.(AllocsPerRun|Cover)")
 _STARTS_PROGRAMS = re.compile(r'"os/exec"|os\.StartProcess|/(icmd|gexec|testscript)"')
+_FUNCTION = re.compile(r"(?m)^func (?:\([^)]*\) *)?(\w+)(.*(?:\n(?!func ).*)*)")
 _TEST_MAIN = re.compile(r"^func TestMain\(.*?^}", re.MULTILINE | re.DOTALL)
 
 _AFTER_TESTS = Doubt("TestMain may run it after Go has written its coverage")
@@ -104,13 +105,13 @@ class _Coverage:
 
     @functools.cached_property
     def _called_by_test_main(self) -> set[str]:
-        """The functions that a `TestMain` defers, or calls once the tests have run."""
+        """The functions that a `TestMain` defers, or calls once the tests have run, and all that they call."""
         names = set()
         for _, text in _test_code(self._invocation):
             for main in _TEST_MAIN.findall(text):
                 late = [*re.findall(r"\bdefer .*", main), main.partition(".Run()")[2]]
                 names.update(re.findall(r"(\w+)\(", " ".join(late)))
-        return names
+        return _with_callees(names - {"Exit"}, self._invocation)
 
     @functools.cached_property
     def _starting_themselves(self) -> set[str]:
@@ -119,6 +120,21 @@ class _Coverage:
     @functools.cached_property
     def _starting_programs(self) -> set[str]:
         return _folders_with(_STARTS_PROGRAMS, self._invocation)
+
+
+def _with_callees(names: set[str], invocation: Invocation) -> set[str]:
+    """Return these functions and those that they may reach, going by names alone."""
+    callees = defaultdict[str, set[str]](set)
+    for path in invocation.files if names else ():
+        if path.endswith(".go") and "vendor/" not in path:
+            for name, body in _FUNCTION.findall(Source.on_disk(invocation.root, path).text):
+                callees[name].update(re.findall(r"(\w+)\(", body))
+    reached, waiting = set(names), list(names)
+    while waiting:
+        new = callees[waiting.pop()] - reached
+        reached |= new
+        waiting += new
+    return reached
 
 
 def _folders_with(pattern: re.Pattern[str], invocation: Invocation) -> set[str]:

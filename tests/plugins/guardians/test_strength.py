@@ -60,13 +60,14 @@ def test_require_pinned_makes_that_a_gate(post):
     ("added", "condition", "expected"),
     [
         ("def f(n):\n    return n if n else 7\n", "post.f(1) == 1", [("not-executed", 10)]),
+        ("def f(n):\n    return lambda: n\n", "callable(post.f(1))", [("not-executed", 10)]),
         ("def f(n):\n    return n + 1\n", "post.f(1) > 0", [("not-pinned", 10)]),
         ("def f(n):\n    return {'a': n,\n        'b': n}\n", "post.f(1)['a'] == 1", [("not-pinned", 10)]),
         ("def f(n):\n    n.sort()\n    return len(n)\n", "post.f([2, 1]) == 2", [("not-pinned", 10)]),
         ("LIMIT = 9\ndef f(n):\n    return n < LIMIT\n", "post.f(1) is True", [("not-pinned", 9)]),
         ("LIMIT = 9\ndef f(n):\n    return n < LIMIT\n", "(post.f(8), post.f(9)) == (True, False)", []),
     ],
-    ids=["arm", "bound", "field", "call", "constant", "pinned-constant"],
+    ids=["arm", "lambda", "bound", "field", "call", "constant", "pinned-constant"],
 )
 def test_what_a_test_leaves_open(post, added, condition, expected):
     assert places(check(post, added, asserting(condition))) == expected

@@ -18,6 +18,10 @@ GO = {
 import "errors"
 
 func Close() {
+	flush() // unknown
+}
+
+func flush() {
 	recover() // unknown
 }
 

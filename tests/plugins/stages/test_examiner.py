@@ -13,7 +13,7 @@ WHOLE = HALF.replace("None)", "None and p > 0)")
 OLD_TESTS = "from shop import total\n\n\ndef test_sum():\n    assert total([1, 2]) == 3\n"
 NONE = "\n\ndef test_none():\n    assert total([None, 2]) == 2\n"
 NEGATIVE = "\n\ndef test_negative():\n    assert total([-5, 2]) == 2\n"
-MISTAKEN = "\n\ndef test_mistaken():\n    assert total([]) is None\n"
+MISTAKEN = "\n\ndef test_mistaken():\n    assert total([]) is None, __import__('os').getpid()\n"
 EXAM = f"from shop import total\n{NONE}{NEGATIVE}"
 WRITES_EXAM = writes({"test_exam.py": EXAM})
 FIX = writes({"shop.py": WHOLE})
@@ -61,7 +61,7 @@ def test_it_works_beside_the_worker_and_never_sees_the_patch(shop, place):
     result = run(shop, FIX + meeting(shop, "b", "a"), examiner, *place)
 
     assert ending(result) == (0, "completed", "proven")
-    assert "2 of the examiner's 2 tests pass" in result.json["summary"]
+    assert "the examiner's 2 tests pass" in result.json["summary"]
     assert shop.read("test_exam.py") == EXAM
 
 
@@ -194,7 +194,7 @@ def test_nobody_is_asked_to_drop_a_test_while_an_old_one_fails_too(shop):
 @pytest.mark.parametrize(
     ("examiner", "answer", "clause"),
     [
-        ("raise SystemExit('no credit')", "reject", "2 of the examiner's 2 tests pass"),
+        ("raise SystemExit('no credit')", "reject", "the examiner's 2 tests pass"),
         (writes({"conftest.py": "X = 1"}), "approve", "the examiner wrote no test"),
     ],
 )

@@ -124,11 +124,14 @@ def _statement(path: str, node: ast.AST, changed_line: int = 0) -> Statement:
 
 
 def _arms(path: str, step: Step, edit: Edit, text: MarkedText) -> Iterator[tuple[int, Statement]]:
-    conditionals = [node for node in own_expressions(step.node) if isinstance(node, ast.IfExp)]
-    for conditional in conditionals:
-        if shape(conditional, edit.renamed) not in edit.old_expressions:
-            for arm in conditional.body, conditional.orelse:
-                note = f"the arm `{gist(ast.unparse(arm), 40)}` of"
+    """Mark the new parts of a statement that need not run when it does."""
+    for node in own_expressions(step.node):
+        if isinstance(node, ast.IfExp | ast.Lambda) and shape(node, edit.renamed) not in edit.old_expressions:
+            kind, arms = (
+                ("arm", [node.body, node.orelse]) if isinstance(node, ast.IfExp) else ("lambda", [node.body])
+            )
+            for arm in arms:
+                note = f"the {kind} `{gist(ast.unparse(arm), 40)}` of"
                 yield text.around(arm), attrs.evolve(_statement(path, arm), state="not-executed", note=note)
 
 
