@@ -75,8 +75,9 @@ class _Trials:
         stubbed = {path: self._stubbed(path) for path in old}
         with trial(old, "Trying the new tests on the old source."):
             self._try()
-            if stubbed == old or self._have_all_failed():
+            if stubbed == old:
                 self._try(only_failed_once=True)
+            if stubbed == old or not self._need_stand_ins():
                 return
         self._has_loaded = False
         with trial(stubbed, "Trying them again, with stand-ins for the new names."):
@@ -88,8 +89,12 @@ class _Trials:
             with trial(old, "Trying them on the old source again."):
                 self._try(only_failed_once=True)
 
-    def _have_all_failed(self) -> bool:
-        return all(self._failures[check][test.id] for check, tests in self._pending.items() for test in tests)
+    def _need_stand_ins(self) -> bool:
+        """Return whether a test may only have missed a name. One that has hung twice has not."""
+        failures = (
+            self._failures[check][test.id] for check, tests in self._pending.items() for test in tests
+        )
+        return any(count < 2 for count in failures)
 
     def _try(self, *, only_failed_once: bool = False) -> None:
         """Count the failures of one more run. A test that passes is out, whatever it did before."""

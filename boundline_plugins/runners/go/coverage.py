@@ -105,7 +105,7 @@ class _Coverage:
 
     @functools.cached_property
     def _called_by_test_main(self) -> set[str]:
-        """The functions that a `TestMain` defers, or calls once the tests have run, and all that they call."""
+        """The functions that a `TestMain` may reach once the tests have run."""
         names = set()
         for _, text in _test_code(self._invocation):
             for main in _TEST_MAIN.findall(text):

@@ -56,6 +56,14 @@ def test_a_test_that_only_passes_the_new_parameter_proves_nothing(project):
     assert "no test fails without the change" in status["summary"]
 
 
+def test_neither_does_one_that_only_looks_for_a_new_name(project):
+    test = "import shop\ndef test_new():\n    assert hasattr(shop, 'net')\n"
+
+    status = proof(project, FUNCTION.format("", ""), FUNCTION.format("", "\nnet = 1"), test)
+
+    assert status["proof"] == "checked"
+
+
 def test_one_that_cannot_run_there_is_named_as_such(project):
     new = FUNCTION.format("", "") + "globals()['made'] = 1\n"
 
