@@ -7,7 +7,17 @@ from boundline_core.checkout.project_paths import ProjectPaths, folders_for, pla
 from boundline_core.checkout.repository import git_folders, prefix_of, read_head, top_of, worktrees_inside
 from boundline_core.cli.findings import finding_body, finding_lines, worst_first
 from boundline_core.cli.flags import SessionCommand, open_workspace
-from boundline_core.cli.output import Line, Output, command, echo, next_line, printable, workspace_folder
+from boundline_core.cli.goal import brief_option, goal_text
+from boundline_core.cli.output import (
+    Line,
+    Output,
+    command,
+    echo,
+    next_line,
+    printable,
+    session_option,
+    workspace_folder,
+)
 from boundline_core.cli.prompt import can_prompt
 from boundline_core.cli.run import tell_ending
 from boundline_core.configuration.grants import require_operator
@@ -74,6 +84,7 @@ from boundline_core.journal.events.files import (
     TrialStarted,
 )
 from boundline_core.journal.events.sessions import (
+    FeedbackGiven,
     FlagsSet,
     GoalRevised,
     PluginSkipped,
@@ -280,6 +291,7 @@ __all__ = [
     "Exit",
     "ExtraRoundFinished",
     "ExtraRoundStarted",
+    "FeedbackGiven",
     "FileChange",
     "FilesChanged",
     "FilesSealed",
@@ -397,6 +409,7 @@ __all__ = [
     "WriteFinished",
     "WriteStarted",
     "WritesReset",
+    "brief_option",
     "can_prompt",
     "checkout_lost",
     "checkout_moved",
@@ -407,6 +420,7 @@ __all__ = [
     "finding_lines",
     "folders_for",
     "git_folders",
+    "goal_text",
     "hookimpl",
     "is_folder",
     "is_secret",
@@ -430,6 +444,7 @@ __all__ = [
     "read_events",
     "read_head",
     "require_operator",
+    "session_option",
     "settled_before",
     "status_of",
     "stored_as",

@@ -14,7 +14,7 @@ FOLDER = ".boundline"
 RUNTIME_FILES = (
     *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/"),
-    *("reports/", "exports/"),
+    *("reports/", "exports/", "queue/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
 GUARDIANS = f"{FOLDER}/guardians"
@@ -71,6 +71,15 @@ def event_file(session: Path, seq: int) -> Path:
     return session / f"{seq:06}.json"
 
 
+def background_mark(session: Path) -> Path:
+    """Return the file that keeps a session from being the current one. It is empty until the work lands."""
+    return session / "background"
+
+
+def is_background(session: Path) -> bool:
+    return background_mark(session).exists()
+
+
 def foreign_state(evidence: Path) -> BoundlineError:
     return BoundlineError(
         f"{evidence} was written by the Rust program that is also named Boundline. "
@@ -112,6 +121,9 @@ class Layout:
         self.lock = self.folder / "running/writer.lock"
         self.liveness_lock = self.folder / "running/writer.beacon"
         self.turn_lock = self.folder / "running/turn.lock"
+        self.landing = (
+            self.folder / "running/landing.txt"
+        )  # names the session whose landing may be unfinished
         self.states = self.folder / "running/sessions.d"  # 0.1.0 takes a name without a dot for a tag
 
         self.state = state or self.folder
@@ -146,6 +158,14 @@ class Layout:
     def for_session(self, name: str) -> "Layout":
         """Return this layout with the state folder of the session that has this name."""
         return Layout(self.home, state=self.states / name)
+
+    def view_of(self, session: Path | None) -> Path:
+        """Return the file with a session's saved status. One in the background has its own."""
+        return (
+            self.states / session.name / "session.json"
+            if session and is_background(session)
+            else self.session
+        )
 
     def key(self) -> str | None:
         """Return the name under which the user's own folders know this workspace, if it has one yet.
@@ -212,7 +232,23 @@ class Layout:
         return list(filter(_has_journal, self._numbered_folders()))
 
     def current_session(self) -> Path | None:
+        """The latest that is not in the background."""
+        folders = reversed(self._numbered_folders())
+        return next(
+            (folder for folder in folders if not is_background(folder) and _has_journal(folder)), None
+        )
+
+    def last_session(self) -> Path | None:
         return next(filter(_has_journal, reversed(self._numbered_folders())), None)
+
+    def session_named(self, name: str) -> Path:
+        """Return the folder of the session with this number or name."""
+        for folder in reversed(self._numbered_folders()):
+            is_named = name == folder.name or name.lstrip("0") == str(number_of(folder.name))
+            if is_named and _has_journal(folder):
+                return folder
+        message = f"There is no session {name!r}."
+        raise BoundlineError(message, code="session_unknown", next_command="boundline session list")
 
     def _numbered_folders(self) -> list[Path]:
         folders = [each for each in self.traces.glob("[0-9]*-*") if each.name.partition("-")[0].isdecimal()]

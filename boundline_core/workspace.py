@@ -11,7 +11,7 @@ from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants, require_operator
 from boundline_core.errors import CHECKOUT_MOVED, BoundlineError
 from boundline_core.journal.events.sessions import WorkspaceInitialized
-from boundline_core.journal.lookup import find_session, read_session
+from boundline_core.journal.lookup import find_session, read_session, status_of
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status
 from boundline_core.layout import Layout, ignore_own_folders
@@ -27,11 +27,31 @@ from boundline_core.records.tasks import Owner, Plan
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import runs, sessionless
 from boundline_core.sessions.configure import configure
-from boundline_core.sessions.goals import AnyPath, Goal, read_goal, require_open_goal, revise_goal
+from boundline_core.sessions.goals import (
+    AnyPath,
+    Brief,
+    Goal,
+    read_goal,
+    require_open_goal,
+    require_repository,
+    revise_goal,
+)
 from boundline_core.sessions.history import History
 from boundline_core.sessions.init import Setup, detect, initialize
-from boundline_core.sessions.open import as_writer, open_session, require_checkpoints, writing
-from boundline_core.sessions.preflight import check_before_new_goal, checkout_size, obstacles
+from boundline_core.sessions.open import (
+    as_writer,
+    naming_in_errors,
+    open_session,
+    recover_landing,
+    require_checkpoints,
+    writing,
+)
+from boundline_core.sessions.preflight import (
+    check_background_goal,
+    check_before_new_goal,
+    checkout_size,
+    obstacles,
+)
 from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
@@ -50,6 +70,9 @@ class Workspace:
     Bad input raises `BoundlineError`. A run that is rejected, waits or pauses
     returns a `Status` that says so. With a `prompt` it asks instead of waiting,
     and with `trust` it takes the configuration's commands as seen.
+
+    A `session` is a number or a name; by default, the current one. Only a folder that is the
+    `clone_of` a repository works on a session that is for that repository.
     """
 
     def __init__(
@@ -59,8 +82,9 @@ class Workspace:
         observers: Sequence[str] = (),
         prompt: Prompt | None = None,
         trust: bool = False,
+        clone_of: str | None = None,
     ) -> None:
-        self._layout = Layout.find(folder)
+        self._layout, self._clone_of = Layout.find(folder), clone_of
         self._observers, self._prompt, self._trusting = observers, prompt, trust
         self.root = self._layout.home
         ignore_own_folders(self.root)
@@ -96,14 +120,28 @@ class Workspace:
         """Detect the project and write what is missing. `checks` replace the configured ones."""
         return initialize(self._layout, checks)
 
-    def goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
+    def goal(self, text: str, briefs: Sequence[Brief] = ()) -> Status:
         """Start a session. An earlier one keeps its journal, and what it has landed stays."""
         self._layout.require()
         goal = read_goal(text, briefs)
         with as_writer(self._layout), begin_session(self._layout, goal, {}, self._observers) as session:
             return project_status(session)
 
-    def update_goal(self, text: str, briefs: Sequence[AnyPath] = ()) -> Status:
+    def background_goal(
+        self, text: str, briefs: Sequence[Brief] = (), *, repository: str | None = None, **flags: Any
+    ) -> Status:
+        """Start a session that is never the current one, and whose result is a branch. Init if needed.
+
+        One for another `repository` is only kept here, and is run in a clone of that.
+        """
+        goal = read_goal(text, briefs)._replace(background=True, repository=repository)
+        check_background_goal(self._layout, goal, flags)
+        if not self.initialized:
+            self.init()
+        with as_writer(self._layout), begin_session(self._layout, goal, flags, ()) as session:
+            return project_status(session)
+
+    def update_goal(self, text: str, briefs: Sequence[Brief] = ()) -> Status:
         """Revise the goal. The edits and the finished steps stay, and the rest is planned anew."""
         goal = read_goal(text, briefs)
         with self._session({}) as runtime:
@@ -119,8 +157,19 @@ class Workspace:
             make_plan(runtime)
         return self._final_status(runtime.session, flags, make_plan)
 
-    def run(self, goal: str | None = None, briefs: Sequence[AnyPath] = (), **flags: Any) -> Status:
-        """With a goal: init if needed, then take it from the start. Without: start or resume."""
+    def run(
+        self,
+        goal: str | None = None,
+        briefs: Sequence[Brief] = (),
+        *,
+        session: str | None = None,
+        once: Table | None = None,
+        **flags: Any,
+    ) -> Status:
+        """With a goal: init if needed, then take it from the start. Without: start or resume.
+
+        The settings in `once` hold for this call alone.
+        """
         setup = new_goal = None
         if goal is not None:
             new_goal = read_goal(goal, briefs)
@@ -128,12 +177,24 @@ class Workspace:
             if not self.initialized:
                 setup = self.init(flags.pop("checks", ()))
         run = functools.partial(runs.run, flags=flags, trusting=self._trusting)
-        with self._session(flags, goal=new_goal, resumable=True) as runtime:
+        in_force = flags | (once or {})
+        with self._session(in_force, name=session, goal=new_goal, resumable=True) as runtime:
             require_open_goal(runtime.session)
+            require_repository(runtime.session, self._clone_of)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
             run(runtime)
-        return self._final_status(runtime.session, flags, run)
+        return self._final_status(runtime.session, in_force, run)
+
+    def revise(self, text: str, *, session: str | None = None, later: bool = False, **flags: Any) -> Status:
+        """Give feedback on the work, and have the worker take it up: now, or at a `later` run."""
+        with self._session(flags, name=session) as runtime:
+            if not later:
+                require_repository(runtime.session, self._clone_of)
+            runs.revise(runtime, text, flags, later=later)
+        if later:
+            return status_of(self._layout, runtime.session)
+        return self.run(session=runtime.session.id, **flags)
 
     def land(
         self,
@@ -151,6 +212,7 @@ class Workspace:
         land = functools.partial(runs.land, flags=flags, trusting=self._trusting)
         with self._session(flags, name=session) as runtime:
             require_checkpoints(runtime.session)
+            require_repository(runtime.session, None)
             if unverified:
                 runs.land_as_it_is(runtime)
             else:
@@ -158,17 +220,23 @@ class Workspace:
                 land(runtime)
         return self._final_status(runtime.session, flags, land)
 
-    def status(self) -> Status:
-        return read_status(self._layout)
+    def status(self, session: str | None = None) -> Status:
+        return read_status(self._layout, session)
 
     def answer(
-        self, approved: bool, id: str | None = None, reason: str = "", *, always: bool = False
+        self,
+        approved: bool,
+        id: str | None = None,
+        reason: str = "",
+        *,
+        always: bool = False,
+        session: str | None = None,
     ) -> Status:
         """Approve or reject what is waiting. `run` then goes on."""
         require_operator("answer")
-        with self._session({}) as runtime:
+        with self._session({}, name=session) as runtime:
             runs.answer(runtime, id, Answer(approved, approved and always, reason))
-        return project_status(runtime.session)
+        return status_of(self._layout, runtime.session)
 
     @property
     def grants(self) -> Grants:
@@ -221,10 +289,12 @@ class Workspace:
 
     # Settings and plugins
 
-    def rules(self, **flags: Any) -> Rules:
+    def rules(self, *, session: str | None = None, **flags: Any) -> Rules:
         """The settings that `run` would use now, and where each comes from."""
-        session = read_session(self._layout)
-        return rules_for(self._layout, Session() if session.state == "completed" else session, flags)
+        found = read_session(self._layout, session)
+        return rules_for(
+            self._layout, Session() if found.state == "completed" and not session else found, flags
+        )
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
         """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""
@@ -293,8 +363,9 @@ class Workspace:
             else:
                 folder = find_session(layout, name)
                 held.enter_context(holding(layout, folder))
+            recover_landing(layout)
             runtime = open_session(layout, folder, flags, self._prompt)
-            with writing(runtime, self._observers):
+            with writing(runtime, self._observers), naming_in_errors(runtime):
                 yield runtime
 
     def _final_status(self, session: Session, flags: Table, go_on: Callable[[Runtime], None]) -> Status:
@@ -303,7 +374,7 @@ class Workspace:
             with self._session(flags, name=session.id, resumable=True) as runtime:
                 go_on(runtime)
             session = runtime.session
-        return project_status(session)
+        return status_of(self._layout, session)
 
     def _require(self, claims: list[str], next_command: str = "boundline run --trust") -> None:
         trust.require(self.grants, claims, self._prompt, given=self._trusting, next_command=next_command)

@@ -17,24 +17,39 @@ from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, files_in
 
 GITLINK = "160000"  # the mode of a submodule in git's index
+_ANOTHER = "boundline run --branch NAME"
 
 
-def require_new_branch(workspace: Path, name: str) -> None:
-    """Raise unless a branch of this name could be made from HEAD."""
-    git, again = Git(workspace), "boundline run --branch NAME"
+def require_commit(workspace: Path) -> None:
     if not read_head(workspace).commit:
         message = "A branch starts from a commit, and the workspace has none."
         raise BoundlineError(message, code="branch_refused", next_command="git commit")
-    if name.startswith("-") or name == "HEAD" or git.run("check-ref-format", f"refs/heads/{name}").returncode:
+
+
+def require_branch_name(workspace: Path, name: str) -> None:
+    is_reserved = name.startswith("-") or name == "HEAD"
+    if is_reserved or Git(workspace).run("check-ref-format", f"refs/heads/{name}").returncode:
         raise BoundlineError(
-            f"{name!r} cannot be a branch's name.", code="branch_refused", next_command=again
+            f"{name!r} cannot be a branch's name.", code="branch_refused", next_command=_ANOTHER
         )
-    branches = git.output("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/") or b""
-    for other in os.fsdecode(branches).split():
+
+
+def require_new_branch(workspace: Path, name: str, own: str | None = None) -> str:
+    """Raise unless a branch of this name could be made from HEAD, or has only the `own` commit to replace.
+
+    Return the commit that it has now, if any.
+    """
+    require_commit(workspace)
+    require_branch_name(workspace, name)
+    form = "--format=%(refname:lstrip=2) %(objectname) %(if)%(worktreepath)%(then)used%(else)idle%(end)"
+    for line in os.fsdecode(Git(workspace).output("for-each-ref", form, "refs/heads/") or b"").splitlines():
+        other, commit, use = line.split()
+        if (other, commit, use) == (name, own, "idle"):
+            return commit
         if f"{other}/".startswith(f"{name}/") or name.startswith(f"{other}/"):
-            raise BoundlineError(
-                f"The branch {other} exists already.", code="branch_refused", next_command=again
-            )
+            cause = "has other commits by now, or is checked out" if own else "exists already"
+            raise BoundlineError(f"The branch {other} {cause}.", code="branch_refused", next_command=_ANOTHER)
+    return ""
 
 
 def start_branch(checkout: Checkout, name: str, head: Head, landed: Mapping[str, Edit]) -> dict[str, Edit]:
@@ -124,14 +139,14 @@ def restart_branch(checkout: Checkout, name: str, head: Head, mode: str = "--mix
     _require(git.run("reset", mode, "--quiet", "--no-recurse-submodules", str(head.commit)), f"start {name}")
 
 
-def publish_branch(workspace: Path, copy: Path, name: str, commit: str) -> None:
-    """Bring a commit from the copy into the user's repository, as a branch that must not exist yet."""
+def publish_branch(workspace: Path, copy: Path, name: str, commit: str, replaced: str = "") -> None:
+    """Bring a commit from the copy into the user's repository, as a new branch or in place of one commit."""
     git = Git(
         workspace, settings={"protocol.file.allow": "always", "gc.auto": "0", "maintenance.auto": "false"}
     )
     options = "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"
     _require(git.run("fetch", *options, str(copy), "HEAD"), "fetch the commit")
-    _require(git.run("update-ref", "-m", "boundline", f"refs/heads/{name}", commit, ""), f"make {name}")
+    _require(git.run("update-ref", "-m", "boundline", f"refs/heads/{name}", commit, replaced), f"make {name}")
 
 
 def _git_of_copy(checkout: Checkout, repository: Path | None = None) -> Git:
@@ -143,4 +158,4 @@ def _git_of_copy(checkout: Checkout, repository: Path | None = None) -> Git:
 def _require(done: subprocess.CompletedProcess[bytes], purpose: str) -> None:
     if done.returncode:
         message = f"Git could not {purpose}: {done.stderr.decode(errors='replace').strip()}"
-        raise BoundlineError(message, code="branch_refused", next_command="boundline run --branch NAME")
+        raise BoundlineError(message, code="branch_refused", next_command=_ANOTHER)

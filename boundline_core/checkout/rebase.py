@@ -1,12 +1,14 @@
 """Putting a session's unlanded edits on top of the user's files as they are now."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from boundline_core.checkout.changes import file_changes
 from boundline_core.checkout.checkout import Checkout
 from boundline_core.checkout.disk import stand_in
 from boundline_core.checkout.merging import Conflict, merge_entries
 from boundline_core.checkout.snapshots import Snapshots
+from boundline_core.records.findings import Finding
 from boundline_core.records.tree import Edit, Entry, Tree, files_in, parents
 
 
@@ -30,6 +32,28 @@ def rebase(
             except Conflict:
                 conflicts.append(path)
     return rebased, conflicts
+
+
+def give_way(
+    checkout: Checkout, found: Tree, conflicts: Iterable[str]
+) -> tuple[dict[str, list[Edit]], list[Finding]]:
+    """Drop the session's edits to these files. Return what is left of each, and what to tell the worker."""
+    ledger, rebased, findings = checkout.session.ledger, {}, []
+    unlanded = ledger.unlanded()
+    for file in file_changes(checkout, {path: unlanded[path] for path in conflicts}):
+        theirs = found.files.get(file.path)
+        rebased[file.path] = [Edit(theirs, theirs) for _ in ledger.unlanded_edits(file.path)]
+        findings.append(
+            Finding(
+                guardian="gate",
+                rule="merge-conflict",
+                path=file.path,
+                message="The edit below conflicts with a later change to this file, so it is undone.",
+                fix="Make it again on the file as it is now, and keep what the other change does.",
+                detail="" if checkout.ignored_among([file.path]) else file.diff(),
+            )
+        )
+    return rebased, findings
 
 
 def clear_the_way(checkout: Checkout, found: Tree, unlanded: Mapping[str, Edit]) -> None:

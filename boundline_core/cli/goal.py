@@ -11,7 +11,7 @@ brief_option = click.option(
     metavar="FILE",
     multiple=True,
     shell_complete=click.Path().shell_complete,
-    help="A text file that says more about the goal.",
+    help="A text file that says more about the goal, or - for stdin.",
 )
 
 

@@ -4,7 +4,15 @@ from typing import Any
 import click
 
 from boundline_core.checkout.project_paths import ProjectPaths
-from boundline_core.cli.output import Line, Output, command, failure, next_line, workspace_folder
+from boundline_core.cli.output import (
+    Line,
+    Output,
+    command,
+    failure,
+    next_line,
+    session_option,
+    workspace_folder,
+)
 from boundline_core.cli.packs import show_pack
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.journal.events.base import Event
@@ -17,7 +25,7 @@ from boundline_core.layout import STATE_GOAL, Layout
 
 @command("inspect", examples=["boundline inspect", "boundline inspect 12", "boundline inspect --context"])
 @click.argument("seq", metavar="[EVENT]", type=int, required=False)
-@click.option("--session", metavar="N", help="An earlier session, by number or name.")
+@session_option
 @click.option("--verify", is_flag=True, help="Check the hash chain, and name the first damaged event.")
 @click.option("--context", is_flag=True, help="Show the latest context pack, or the one in force at EVENT.")
 def inspect_command(seq: int | None, session: str | None, verify: bool, context: bool) -> Output:

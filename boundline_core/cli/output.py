@@ -101,6 +101,9 @@ def common_options(function: F) -> F:
     return folder(as_json(function))
 
 
+session_option = click.option("--session", metavar="N", help="Another session, by number or name.")
+
+
 class WithExamples(click.Command):
     """Its help ends in these command lines."""
 

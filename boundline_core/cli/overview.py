@@ -13,6 +13,7 @@ SECTIONS = {
     "Answer, read or take back": {
         "approve": "Allow what is waiting.",
         "reject": "Refuse what is waiting.",
+        "revise": "Give feedback on the work, and have the worker take it up.",
         "diff": "Show what the session has changed.",
         "land": "Put a result that had to wait in your folder, or on a branch.",
         "undo": "Take back the session's change, and keep your own edits.",

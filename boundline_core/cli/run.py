@@ -9,7 +9,7 @@ import click
 from boundline_core.cli.findings import short_finding_lines
 from boundline_core.cli.flags import SessionCommand, open_workspace
 from boundline_core.cli.goal import brief_option, goal_text
-from boundline_core.cli.output import Line, Output, command, failure, next_line
+from boundline_core.cli.output import Line, Output, command, failure, next_line, session_option
 from boundline_core.cli.views import (
     budget_lines,
     commit_line,
@@ -72,7 +72,10 @@ def plan_command(source: Path | None, target: Path | None, flags: dict[str, Any]
 )
 @click.argument("text", required=False)
 @brief_option
-def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]) -> Output:
+@session_option
+def run_command(
+    text: str | None, briefs: tuple[str, ...], session: str | None, flags: dict[str, Any]
+) -> Output:
     """Do the work and verify it. Exit 0 means completed.
 
     With TEXT: init if needed, then goal, plan and run. Without: start or resume.
@@ -81,16 +84,19 @@ def run_command(text: str | None, briefs: tuple[str, ...], flags: dict[str, Any]
     workspace = open_workspace()
     if briefs and text is None:
         raise click.UsageError("--brief goes with a goal.", click.get_current_context())
+    if session and text is not None:
+        message = "--session goes on with a goal that is stated already. For feedback on it, use `revise`."
+        raise click.UsageError(message, click.get_current_context())
     goal = None if text is None else goal_text(text)
-    return tell_ending(workspace, lambda: workspace.run(goal, briefs, **flags))
+    return tell_ending(workspace, lambda: workspace.run(goal, briefs, session=session, **flags), session)
 
 
-def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
+def tell_ending(workspace: Workspace, run: Callable[[], Status], session: str | None = None) -> Output:
     """Call `run`, and tell how it ended: the verdict, what changed, the proof and the next command."""
     try:
         status = run()
     except KeyboardInterrupt:
-        status = workspace.status()
+        status = workspace.status(session)
         if status.reason != "interrupted":
             raise
     data = status.as_json()
@@ -115,14 +121,15 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status]) -> Output:
         lines += budget_lines(status)
     lines += [f"Refused  {question}" for question in status.refused]
     if status.state == "failed" and status.unlanded:
-        lines.append("Nothing has landed. `diff` shows the edits, and `land --unverified` takes them.")
+        diff, land = status.command("boundline diff"), status.command("boundline land --unverified")
+        lines.append(f"Nothing has landed. `{diff}` shows the edits, and `{land}` takes them.")
     elif status.state == "failed" and status.can_undo:
-        lines.append("The edits are still on disk; `boundline undo` takes them back.")
+        lines.append(f"The edits are still on disk; `{status.command('boundline undo')}` takes them back.")
     if status.waiting and status.reason == "approval_needed":
         risks = [finding for finding in status.findings if finding["severity"] == "risk"]
         if risks and all(risk["always"] for risk in risks):
-            lines.append("To allow it from now on: boundline approve --always")
-        lines.append('To say no: boundline reject --reason "TEXT"')
+            lines.append(f"To allow it from now on: {status.command('boundline approve --always')}")
+        lines.append("To say no: " + status.command('boundline reject --reason "TEXT"'))
     return Output(data, [*lines, next_line(status.next_command)], status.exit_code)
 
 

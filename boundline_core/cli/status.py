@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from boundline_core.cli.findings import short_finding_lines
-from boundline_core.cli.output import Line, Output, command, next_line, workspace_folder
+from boundline_core.cli.output import Line, Output, command, next_line, session_option, workspace_folder
 from boundline_core.cli.views import budget_lines, commit_line, opinion_lines, owner_lines, verdict_line
 from boundline_core.errors import counted, some
 from boundline_core.layout import Layout
@@ -10,9 +10,10 @@ from boundline_core.sessions.status import read_status
 
 
 @command("status")
-def status_command() -> Output:
+@session_option
+def status_command(session: str | None) -> Output:
     """Show how the session stands, from saved state."""
-    status = read_status(Layout.find(workspace_folder()))
+    status = read_status(Layout.find(workspace_folder()), session)
     return Output(status.as_json(), _lines(status))
 
 
@@ -30,6 +31,9 @@ def next_command() -> Output:
 def _lines(status: Status) -> Iterator[str | Line]:
     if status.goal:
         yield f"Goal     {status.goal}"
+    if status.repository:
+        yield f"For      {status.repository}"
+    yield from (f"Feedback {text}" for text in status.feedback)
     yield f"State    {status.state}" + (f" ({status.reason})" if status.reason else "")
     if status.proof:
         yield f"Proof    {status.proof}"
@@ -63,10 +67,10 @@ def _lines(status: Status) -> Iterator[str | Line]:
             yield f"Note     {source}: {note}"
     for plugin, cause in status.skipped_plugins.items():
         yield Line(f"Without  {plugin}. {cause}", "yellow")
-    if status.can_resume:
-        yield "Resume   `boundline run` goes on from here"
-    if status.can_undo:
-        yield "Undo     `boundline undo` takes the edits back"
+    if status.can_resume and not status.repository:
+        yield f"Resume   `{status.command('boundline run')}` goes on from here"
+    if status.can_undo and not status.repository:
+        yield f"Undo     `{status.command('boundline undo')}` takes the edits back"
     if status.summary:
         yield ""
         yield verdict_line(status)

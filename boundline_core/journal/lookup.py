@@ -6,13 +6,15 @@ from boundline_core.errors import BoundlineError
 from boundline_core.journal.replay import replay
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
+from boundline_core.journal.status import project_status
 from boundline_core.journal.store import FileJournal
 from boundline_core.layout import STATE_GOAL, Layout, number_of
+from boundline_core.records.status import Status
 
 
 def open_journal(layout: Layout, folder: Path) -> FileJournal:
     """The chain cannot show that its own end is missing, but `session.json` can."""
-    saved = saved_status(layout)
+    saved = saved_status(layout, folder)
     return FileJournal(folder, at_least=saved.seq if saved and saved.session == folder.name else 0)
 
 
@@ -27,24 +29,33 @@ def require_journal(layout: Layout) -> None:
 def find_session(layout: Layout, name: str | None) -> Path:
     """The session with this number or name. By default, the current one."""
     layout.require()
-    sessions = layout.sessions()
+    if name is not None:
+        return layout.session_named(name)
+    require_journal(layout)
+    if folder := layout.current_session():
+        return folder
+    if layout.last_session():
+        message = "There is no current session. Name one with --session N."
+        raise BoundlineError(message, code="goal_missing", next_command="boundline session list")
+    raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=STATE_GOAL)
+
+
+def read_session(layout: Layout, name: str | None = None) -> Session:
+    """Return the session with this number or name. By default, the current one, or an empty one."""
     if name is None:
         require_journal(layout)
-        if not sessions:
-            raise BoundlineError("There is no goal yet.", code="goal_missing", next_command=STATE_GOAL)
-    for folder in reversed(sessions):
-        if name is None or name == folder.name or name.lstrip("0") == str(number_of(folder.name)):
-            return folder
-    message = f"There is no session {name!r}."
-    raise BoundlineError(message, code="session_unknown", next_command="boundline session list")
-
-
-def read_session(layout: Layout) -> Session:
-    require_journal(layout)
-    folder = layout.current_session()
+    folder = layout.current_session() if name is None else find_session(layout, name)
     return replay(folder.name, open_journal(layout, folder).whole().events) if folder else Session()
 
 
 def is_current_session(layout: Layout, session: Session) -> bool:
+    if session.is_background:
+        return False
     current = layout.current_session()
     return current is None or current.name == session.id
+
+
+def status_of(layout: Layout, session: Session) -> Status:
+    """Return a session's status, whose next command names it unless it is the current one."""
+    status = project_status(session)
+    return status if is_current_session(layout, session) else status.set_apart()

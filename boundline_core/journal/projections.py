@@ -39,7 +39,7 @@ def update_projections(layout: Layout, session: Session, journal: Journal, event
     """Bring the views up to date with an event that has just been recorded."""
     if isinstance(event, PluginEvent | RequestStarted | ProcessStarted):
         if event.summary:
-            _write_if_current(layout, session, {layout.session: _status(session, journal.quotes)})
+            _write_views(layout, session, {layout.session: _status(session, journal.quotes)})
     elif not isinstance(event, _PASSING):
         write_projections(layout, session, journal.quotes)
 
@@ -56,7 +56,7 @@ def write_projections(layout: Layout, session: Session, quotes: Quotes | None = 
         "steps": status["steps"],
         "exit_codes": {quotes.withhold(command): code for command, code in session.exit_codes.items()},
     }
-    _write_if_current(layout, session, {layout.session: status, layout.execution: quotes.withhold(execution)})
+    _write_views(layout, session, {layout.session: status, layout.execution: quotes.withhold(execution)})
 
 
 def set_damaged_aside(layout: Layout) -> Iterator[str]:
@@ -73,10 +73,19 @@ def _status(session: Session, quotes: Quotes) -> Any:
     return quotes.withhold(project_status(session).as_json())
 
 
-def _write_if_current(layout: Layout, session: Session, views: dict[Path, dict[str, Any]]) -> None:
+def _write_views(layout: Layout, session: Session, views: dict[Path, dict[str, Any]]) -> None:
     """Write the views, unless a later goal has been stated, perhaps while this session was running."""
+    if session.is_background:
+        own = layout.view_of(layout.traces / str(session.id))
+        own.parent.mkdir(parents=True, exist_ok=True)
+        _write_view(own, views[layout.session])
+        return
     with turn(layout):
         if is_current_session(layout, session):
             for path, view in views.items():
-                view = {"version": VERSION, **view}
-                write_atomically(path, to_flat_json({**view, "checksum": fingerprint(view)}), sync=False)
+                _write_view(path, view)
+
+
+def _write_view(path: Path, view: dict[str, Any]) -> None:
+    view = {"version": VERSION, **view}
+    write_atomically(path, to_flat_json({**view, "checksum": fingerprint(view)}), sync=False)

@@ -11,10 +11,10 @@ from boundline_core.storage import fingerprint
 VERSION = 1
 
 
-def saved_status(layout: Layout) -> Status | None:
-    """`session.json`, unless it is missing or damaged."""
+def saved_status(layout: Layout, session: Path | None = None) -> Status | None:
+    """`session.json`, or the view of a `session` in the background, unless it is missing or damaged."""
     try:
-        return Status(**saved) if (saved := read_projection(layout.session)) else None
+        return Status(**saved) if (saved := read_projection(layout.view_of(session))) else None
     except TypeError:
         return None
 

@@ -82,6 +82,9 @@ class Session:
     seq: int = 0
     goal: str | None = None
     briefs: tuple[ContextItem, ...] = ()
+    feedback: list[str] = attrs.Factory(list)
+    is_background: bool = False  # it is never the current one
+    repository: str | None = None  # that it works on, unless that is the workspace's own
 
     state: State = "initialized"
     reason: str | None = None
@@ -110,6 +113,7 @@ class Session:
     context: Mapping[str, Any] | None = None
     extra_round: ExtraRoundStarted | None = None  # a goal gets one
     has_had_extra_round: bool = False
+    unrevised: dict[str, Edit] | None = None  # the completed change that the latest feedback is about
 
     base: str | None = None
     accepted: str | None = None
@@ -128,6 +132,7 @@ class Session:
     evidence: str | None = None  # the folder of its bundle, once that is written
     commit: str | None = None
     branch: str | None = None  # the new one that has the commit
+    made_branches: dict[str, str] = attrs.Factory(dict)  # each with its commit, which a revision replaces
     committed: int = 0  # the position of the latest commit
     # The operator's edits since completion lie between these trees. With no end, they go on to the latest.
     touch_up_start: str | None = None
@@ -139,6 +144,7 @@ class Session:
     landing: LandingStarted | None = None
     #: Work that the guardians had accepted has taken in the user's edits, and the result is not judged yet.
     is_merging: bool = False
+    gives_way: bool = False  # at the next sync, to the user's edits wherever they conflict with the work
 
     unfinished: dict[str, EffectStarted] = attrs.Factory(dict)  # effects, by key
     results: dict[str, EffectFinished] = attrs.Factory(dict)

@@ -42,7 +42,7 @@ def project_status(session: Session) -> Status:
     verdict, run = _standing_verdict(session), session.run
     waiting = session.approvals[session.waiting] if session.waiting else None
     has_edits = session.touched or session.trial or session.unfinished or session.ledger.net(incidental=True)
-    return Status(
+    status = Status(
         session=session.id,
         seq=session.seq,
         goal=session.goal,
@@ -81,7 +81,10 @@ def project_status(session: Session) -> Status:
         can_undo=bool(has_edits) and not session.pruned,
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
+        feedback=list(session.feedback),
+        repository=session.repository,
     )
+    return status.set_apart() if session.is_background else status
 
 
 def _next_command(session: Session) -> tuple[str, str]:
@@ -93,6 +96,8 @@ def _next_command(session: Session) -> tuple[str, str]:
     command, why = _NEXT[session.state]
     if session.next_command not in (None, command):
         command, why = str(session.next_command), session.summary
+    if session.repository and command in ("boundline plan", "boundline run"):
+        command = "boundline queue run"
     if session.handoff and session.reason == "work_handed_over":
         why = "Once your edits are made, it verifies them."
     if session.reason == "tree_changed":
@@ -102,7 +107,9 @@ def _next_command(session: Session) -> tuple[str, str]:
 
 def _after_completion(session: Session) -> tuple[str, str]:
     command, place = session.next_command or "boundline diff", "yours to read and commit"
-    if session.branch:
+    if session.repository:
+        place = f"on a branch of {session.repository}"
+    elif session.branch and session.in_checkout:
         command, place = f"git show {shlex.quote(session.branch)}", "on a branch of its own"
     elif session.commit:
         command, place = f"git show {session.commit[:12]}", "committed"

@@ -16,7 +16,7 @@ from boundline_core.journal.events.effects import EffectEvent
 from boundline_core.journal.journal import Journal, without_quotes
 from boundline_core.journal.quotes import Quotes
 from boundline_core.journal.reader import read_event
-from boundline_core.layout import STATE_GOAL, event_file, too_new
+from boundline_core.layout import STATE_GOAL, background_mark, event_file, too_new
 from boundline_core.storage import (
     digest,
     draft_of,
@@ -103,6 +103,7 @@ class FileJournal(Journal):
     def unread_files(self) -> list[Path]:
         """Return the files that belong to no good event."""
         read = {event_file(self.folder, event.seq) for event in self.events}
+        read.add(background_mark(self.folder))
         read.update(self._content_path(name) for link in self._links for name in link.contents)
         return [file for file in self.folder.rglob("*") if file.is_file() and file not in read]
 

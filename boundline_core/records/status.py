@@ -1,6 +1,7 @@
 """How a session stands. `status` needs this, so it imports little."""
 
 import dataclasses
+import re
 from typing import Any, Literal
 
 State = Literal[
@@ -46,6 +47,9 @@ class Status:
     unlanded: list[str] = dataclasses.field(default_factory=list)  # changed there, and not in the workspace
     test_strength: dict[str, int | None] | None = None  # statements: `changed`, `executed` and `pinned`
     extent: str = ""  # the same in words, with what other guardians measured
+    feedback: list[str] = dataclasses.field(default_factory=list)  # from `revise`, oldest first
+    is_current: bool = True  # otherwise commands need `--session`
+    repository: str | None = None  # that the goal is for, unless that is the workspace's own
     can_resume: bool
     can_undo: bool
     skipped_plugins: dict[str, str]
@@ -53,6 +57,29 @@ class Status:
 
     def as_json(self) -> dict[str, Any]:
         return dict(vars(self))
+
+    @property
+    def number(self) -> int:
+        """The session's, or 0."""
+        return int((self.session or "0").partition("-")[0])
+
+    def command(self, line: str) -> str:
+        """Return a command line for the current session as it is typed for this one."""
+        return line if self.is_current else for_session(line, self.number)
+
+    def set_apart(self) -> "Status":
+        """Return this as the status of a session that is not the current one."""
+        command = for_session(self.next_command, self.number)
+        return dataclasses.replace(self, is_current=False, next_command=command)
+
+
+def for_session(command: str, number: int) -> str:
+    """Have a command line name a session, if it is one that acts on the current session otherwise."""
+    if command == "boundline land" or command.startswith("boundline land --"):
+        return command.replace("land", f"land {number}", 1)
+    command = re.sub(r"^boundline plan\b", "boundline run", command)  # which plans too
+    takes_one = re.match(r"boundline (run|revise|approve|reject|status|diff|undo|inspect|report)\b", command)
+    return f"{command} --session {number}" if takes_one and " --session " not in command else command
 
 
 def usage_text(budget: str, spent: float, limit: float) -> str:

@@ -53,6 +53,7 @@ class Task:
     attempt: int = 1
     candidate: int = 0  # from 1, where a reasoning profile has the same task done several times
     findings: tuple[Finding, ...] = ()  # about the attempt before this one
+    feedback: tuple[str, ...] = ()  # the operator's, on the work so far. The last is the newest
     done: tuple[Step, ...] = ()  # for a planner: what passed before the goal was revised
     changed: tuple[str, ...] = ()  # the paths that the session has changed so far
     argument: str = ""  # for a worker: what follows its name in `--worker NAME:ARGUMENT`

@@ -11,6 +11,7 @@ from boundline_core.layout import FOLDER, is_rule_file
 from boundline_core.records.changes import Change
 from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
 from boundline_core.records.settings import Requirement
+from boundline_core.records.tree import Edit
 
 _NO_CHECK = "no check ran"
 
@@ -59,6 +60,8 @@ def change_findings(change: Change, session: Session, inherited_rules: Iterable[
         )
     elif any(verdict.tree == change.tree for verdict in session.earlier_verdicts):
         yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
+    elif session.unrevised == {file.path: Edit(file.before, file.after) for file in change.files}:
+        yield Finding(severity="risk", message="Nothing was changed after your feedback.")
 
     for file in change.files:
         if file.after and session.sealed.get(file.path, file.after.digest) != file.after.digest:

@@ -14,7 +14,7 @@ from boundline_core.journal.journal import Journal
 from boundline_core.journal.replay import replay
 from boundline_core.journal.status import project_status
 from boundline_core.journal.store import FileJournal, read_events
-from boundline_core.layout import number_of
+from boundline_core.layout import background_mark, is_background, number_of
 from boundline_core.records.status import Status
 from boundline_core.records.tree import Edit, Entry, Tree
 
@@ -73,5 +73,12 @@ class EarlierSessions:
         self.operators_files = files
 
     def _earlier_folders(self) -> list[Path]:
-        folders, number = self._checkout.layout.sessions(), self._checkout.session.number
-        return [folder for folder in folders if number_of(folder.name) < number] if number else folders[:-1]
+        """Return those before this one, but for any in the background whose work has never landed."""
+        layout = self._checkout.layout
+        current = layout.current_session()
+        number = self._checkout.session.number or (number_of(current.name) if current else 0)
+        return [folder for folder in layout.sessions() if number_of(folder.name) < number and _counts(folder)]
+
+
+def _counts(folder: Path) -> bool:
+    return not is_background(folder) or background_mark(folder).stat().st_size > 0

@@ -77,6 +77,11 @@ class Services:
     def briefs(self) -> tuple[ContextItem, ...]:
         return self._runtime.session.briefs
 
+    @property
+    def feedback(self) -> tuple[str, ...]:
+        """What the operator has asked for with `revise`, oldest first."""
+        return tuple(self._runtime.session.feedback)
+
     def files(self) -> list[str]:
         """The paths in the tree as it is on disk."""
         return list(self.entries())

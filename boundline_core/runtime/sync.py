@@ -14,11 +14,12 @@ from boundline_core.checkout import writes
 from boundline_core.checkout.branches import start_branch
 from boundline_core.checkout.changes import journalled_tree
 from boundline_core.checkout.checkout import Checkout
-from boundline_core.checkout.rebase import clear_the_way, new_base, rebase
+from boundline_core.checkout.rebase import clear_the_way, give_way, new_base, rebase
 from boundline_core.checkout.repository import read_head
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.checkouts import CheckoutLeft, CheckoutSynced
 from boundline_core.journal.events.files import EditsFound, PathsLeftOut
+from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, Tree, files_in
 from boundline_core.runtime.ignored_files import claim_hidden_files, claim_ignored_documents
@@ -33,7 +34,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
     """Bring the checkout up to date, and enter it. Return the paths on which the user's edits conflict.
 
     If any do, none of the user's edits is taken in. Nor are they from another branch or amid a rebase,
-    unless the work is to go `onto` that.
+    unless the work is to go `onto` that. After feedback it is the work that gives way, to be done anew.
     """
     session, checkout = runtime.session, runtime.checkout
     if session.in_checkout and checkout.copy.holds(session.id):
@@ -57,6 +58,10 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
         found = _snapshot_of_users(checkout, unlanded)
     clear_the_way(checkout, found, unlanded)
     rebased, conflicts = rebase(checkout, found, unlanded)
+    redo: list[Finding] = []
+    if conflicts and is_meant and session.gives_way and not runtime.settings.branch:
+        given_up, redo = give_way(checkout, found, conflicts)
+        rebased, conflicts = rebased | given_up, []
     if earlier and session.synced and (conflicts or not is_meant):
         checkout.change_to(earlier)
         runtime.packages.note_copy(users, earlier)
@@ -69,7 +74,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
         )
     else:
         runtime.packages.note_copy(users, found)
-        event = _merge(checkout, earlier, found, unlanded, rebased, head, to_base, beside)
+        event = _merge(checkout, earlier, found, unlanded, rebased, head, to_base, beside, redo)
     runtime.record(event)
     checkout.copy.hand_to(session.id)
     if conflicts and runtime.settings.branch:
@@ -161,6 +166,7 @@ def _merge(
     head: Head,
     to_base: Mapping[str, Edit],
     beside: str,
+    conflicts: Sequence[Finding],
 ) -> CheckoutSynced:
     """Make the session's edits on top of the user's files."""
     edits = {}
@@ -190,4 +196,5 @@ def _merge(
         base=base,
         merged=tuple(merged),
         rebased={path: tuple(edits) for path, edits in rebased.items()},
+        conflicts=tuple(conflicts),
     )

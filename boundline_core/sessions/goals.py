@@ -15,24 +15,36 @@ from boundline_core.sessions.open import recover, require_checkpoints
 from boundline_core.storage import MAX_AUTHORED_CHARACTERS, read_authored
 
 AnyPath = str | os.PathLike[str]
+Brief = AnyPath | ContextItem  # a file, or one that has been read
 
 
 class Goal(NamedTuple):
     text: str
     briefs: tuple[ContextItem, ...]
+    background: bool = False
+    repository: str | None = None
 
 
-def read_goal(text: str, briefs: Sequence[AnyPath]) -> Goal:
+def read_goal(text: str, briefs: Sequence[Brief]) -> Goal:
     """Check a goal's text, and read its briefs."""
-    if len(text) > MAX_AUTHORED_CHARACTERS or not text.strip():
-        is_long = len(text) > MAX_AUTHORED_CHARACTERS
+    return Goal(checked_text(text, "goal", STATE_GOAL), tuple(map(read_brief, briefs)))
+
+
+def read_brief(brief: Brief) -> ContextItem:
+    """Read a brief, unless that has been done. The path `-` is standard input."""
+    if isinstance(brief, ContextItem):
+        return brief
+    path = None if brief == "-" else Path(brief)
+    text = read_authored(path, next_command=f"{STATE_GOAL} --brief FILE")
+    return ContextItem(origin=str(brief) if path else "standard input", text=text)
+
+
+def checked_text(text: str, what: str, next_command: str) -> str:
+    is_long = len(text) > MAX_AUTHORED_CHARACTERS
+    if is_long or not text.strip():
         problem = f"longer than {MAX_AUTHORED_CHARACTERS:,} characters" if is_long else "empty"
-        raise BoundlineError(f"The goal is {problem}.", code="goal_invalid", next_command=STATE_GOAL)
-    again = f"{STATE_GOAL} --brief FILE"
-    items = (
-        ContextItem(origin=str(path), text=read_authored(Path(path), next_command=again)) for path in briefs
-    )
-    return Goal(text.strip(), tuple(items))
+        raise BoundlineError(f"The {what} is {problem}.", code=f"{what}_invalid", next_command=next_command)
+    return text.strip()
 
 
 def revise_goal(runtime: Runtime, goal: Goal) -> None:
@@ -71,3 +83,10 @@ def require_open_goal(session: Session) -> None:
         message = f"This goal was abandoned. State another, or take it up again with `{again}`."
         raise BoundlineError(message, code="session_abandoned", next_command=STATE_GOAL)
     require_checkpoints(session)
+
+
+def require_repository(session: Session, here: str | None) -> None:
+    """Refuse to work on a session that is for another repository than the one here."""
+    if session.repository != here:
+        message = f"The session {session.id} is for {session.repository}, and only the queue works on it."
+        raise BoundlineError(message, code="other_repository", next_command="boundline queue run")

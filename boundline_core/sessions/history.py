@@ -10,7 +10,7 @@ from boundline_core.checkout.checkout import Checkout
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.base import Event
 from boundline_core.journal.ledger import Checkpoint
-from boundline_core.journal.lookup import find_session, open_journal
+from boundline_core.journal.lookup import find_session, open_journal, status_of
 from boundline_core.journal.replay import replay
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status
@@ -22,7 +22,7 @@ from boundline_core.records.status import Status
 from boundline_core.records.tree import files_in
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import diffs, restore
-from boundline_core.sessions.goals import abandon_goal
+from boundline_core.sessions.goals import abandon_goal, require_repository
 from boundline_core.sessions.landed import landings_since
 from boundline_core.sessions.open import (
     as_writer,
@@ -31,6 +31,7 @@ from boundline_core.sessions.open import (
     open_past_session,
     recover,
     recover_current,
+    recover_landing,
     require_checkpoints,
     writing,
 )
@@ -63,9 +64,11 @@ class History:
     # Reading, with no lock
 
     def sessions(self) -> list[SessionSummary]:
-        """Oldest first; the last is the current one."""
-        self._layout.require()
-        return [_summary(open_journal(self._layout, folder)) for folder in self._layout.sessions()]
+        """Oldest first."""
+        layout = self._layout
+        layout.require()
+        current = layout.current_session()
+        return [_summary(open_journal(layout, folder), folder == current) for folder in layout.sessions()]
 
     def events(self, session: str | None = None) -> list[Event]:
         return self._journal(session).events
@@ -73,7 +76,7 @@ class History:
     def shareable(self, session: str | None = None) -> tuple[Status, list[Event]]:
         """Return a session's status and events, without the lines that quote an ignored file."""
         journal = self._journal(session)
-        return project_status(replay(journal.folder.name, journal.shareable)), journal.shareable
+        return status_of(self._layout, replay(journal.folder.name, journal.shareable)), journal.shareable
 
     def checkpoints(self, session: str | None = None) -> list[Checkpoint]:
         return self._open(session).session.ledger.checkpoints
@@ -115,6 +118,7 @@ class History:
         """Take back a session, or a step and those after it. Step -1 is the last that was begun."""
         command = "boundline undo" + (f" --session {session}" if session else "")
         with self._writing(session) as runtime:
+            require_repository(runtime.session, None)
             target = (
                 restore.before_work(command)
                 if step is None
@@ -126,6 +130,7 @@ class History:
         """Take back what a session did after one of its checkpoints."""
         checkout, checkpoint = self._checkpoint(id)
         with self._writing(checkout.session.id) as runtime:
+            require_repository(runtime.session, None)
             target = restore.at_checkpoint(runtime.session, checkpoint)
             return restore.go_back(runtime, target, on_conflict, preview=preview)
 
@@ -154,16 +159,16 @@ class History:
         layout = self._layout
         with as_writer(layout), workspace_lock(layout):
             chosen = prunable(layout, keep=keep, unfinished=unfinished, journals=journals)
-            current = layout.current_session()
+            last = layout.last_session()
             done = Pruning(sessions=tuple(folder.name for folder in chosen))
             if preview:
                 return done
-            if current:
-                runtime = open_past_session(layout, open_journal(layout, current))
+            if last:
+                runtime = open_past_session(layout, open_journal(layout, last))
             else:
                 runtime = memory_runtime(layout, rules_for(layout, Session(), {}))
             checkout_bytes = runtime.services.get(Copies).free(done.sessions)  # first, as the rest needs room
-            if current:
+            if last:
                 done = prune(runtime, chosen, journals=journals)
             return attrs.evolve(done, checkout_bytes=checkout_bytes)
 
@@ -182,12 +187,11 @@ class History:
             folder = find_session(layout, session)
             if folder != layout.current_session():
                 recover_current(layout)
-            with (
-                holding(layout, folder),
-                writing(self._open(folder.name, read_only=False), self._observers) as runtime,
-            ):
-                recover(runtime)
-                yield runtime
+            with holding(layout, folder):
+                recover_landing(layout)
+                with writing(self._open(folder.name, read_only=False), self._observers) as runtime:
+                    recover(runtime)
+                    yield runtime
 
     def _checkpoint(self, id: str) -> tuple[Checkout, Checkpoint]:
         number, dot, _ = id.partition(".")
@@ -199,13 +203,14 @@ class History:
         raise BoundlineError(message, code="checkpoint_unknown", next_command="boundline checkpoint list")
 
 
-def _summary(journal: FileJournal) -> SessionSummary:
+def _summary(journal: FileJournal, is_current: bool) -> SessionSummary:
     session = replay(journal.folder.name, journal.events)
+    status = project_status(session)
     return SessionSummary(
         number=session.number,
         name=journal.folder.name,
         time=journal.events[0].time if journal.events else None,
-        status=project_status(session),
+        status=status if is_current else status.set_apart(),
         damage=str(journal.damage) if journal.damage else None,
         pruned=session.pruned,
     )

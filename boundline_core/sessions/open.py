@@ -16,8 +16,9 @@ from boundline_core.journal.replay import replay
 from boundline_core.journal.saved_status import read_projection, saved_status
 from boundline_core.journal.session import Session
 from boundline_core.journal.store import FileJournal, refuse_newer
-from boundline_core.layout import RUNTIME_FILES, Layout
+from boundline_core.layout import RUNTIME_FILES, Layout, is_background
 from boundline_core.records.findings import Prompt
+from boundline_core.records.status import for_session
 from boundline_core.runtime import recovery
 from boundline_core.runtime.effects.handoff import reopen_handoff
 from boundline_core.runtime.runtime import Runtime
@@ -105,14 +106,16 @@ def open_past_session(layout: Layout, journal: FileJournal, *, read_only: bool =
 
 @contextlib.contextmanager
 def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
-    """Keep the observers and, for the current session, `session.json` up to date. Then close the runtime."""
+    """Keep the observers and any saved status of the session up to date. Then close the runtime."""
     layout, session, journal = runtime.layout, runtime.session, runtime.journal
-    is_current = not session.seq or is_current_session(layout, session)
+    in_background = is_background(layout.traces / str(session.id))
+    is_current = not in_background and (not session.seq or is_current_session(layout, session))
     try:
         notices = []
         if is_current:
             with turn(layout):
                 notices = list(set_damaged_aside(layout))
+        if is_current or in_background:
             runtime.writer.subscribe(functools.partial(update_projections, layout, session, journal))
         runtime.observe([*observers, *runtime.settings.enabled("observers")])
         for notice in notices if session.seq else ():
@@ -121,9 +124,21 @@ def writing(runtime: Runtime, observers: Sequence[str]) -> Iterator[Runtime]:
     finally:
         withdrawal.finish(runtime)
         runtime.close()
-        if is_current and session.seq:
+        if (is_current or in_background) and session.seq:
             with contextlib.suppress(OSError):  # readers can do without them
                 write_projections(layout, session, journal.quotes)
+
+
+@contextlib.contextmanager
+def naming_in_errors(runtime: Runtime) -> Iterator[None]:
+    """Have the next command of an error name this session, unless it is the current one."""
+    try:
+        yield
+    except (Suspend, BoundlineError) as stop:
+        error = stop.error if isinstance(stop, Suspend) else stop
+        if not is_current_session(runtime.layout, runtime.session):
+            error.next_command = for_session(error.next_command, runtime.session.number)
+        raise
 
 
 def require_checkpoints(session: Session) -> None:
@@ -159,6 +174,21 @@ def recover_current(layout: Layout, *, whole: bool = False) -> Session:
             with writing(runtime, ()):
                 recover(runtime)
         return runtime.session
+
+
+def recover_landing(layout: Layout) -> None:
+    """Take back the landing that a dead command left halfway, whichever idle session it was of."""
+    if not layout.landing.exists():
+        return
+    with turn(layout), contextlib.suppress(FileNotFoundError):  # it may have finished just now
+        folder = layout.traces / layout.landing.read_text()
+        if session_is_held(layout.for_session(folder.name)):
+            return
+        if folder.parent == layout.traces and not (journal := open_journal(layout, folder)).damage:
+            with holding(layout, folder), writing(open_past_session(layout, journal), ()) as runtime:
+                if runtime.session.landing:
+                    recover(runtime)
+        layout.landing.unlink()
 
 
 @contextlib.contextmanager

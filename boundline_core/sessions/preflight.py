@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
+from boundline_core.checkout.branches import require_branch_name, require_commit, require_new_branch
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants
@@ -14,6 +15,7 @@ from boundline_core.plugins.selection import Selection
 from boundline_core.records.capabilities import Stage
 from boundline_core.records.copies import Copies
 from boundline_core.records.tasks import Owner
+from boundline_core.sessions.goals import Goal
 from boundline_core.sessions.open import memory_runtime
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_flags
@@ -67,6 +69,22 @@ def check_before_new_goal(layout: Layout, flags: Table) -> None:
     is_trusted = not trust.untrusted_options(Grants(layout), rules, flags)
     if has_edits and is_trusted and not rules.settings.adapter.name:
         raise_first(unready(selection, planning=True, working=True))
+
+
+def check_background_goal(layout: Layout, goal: Goal, flags: Table) -> None:
+    """Raise if it could run on no machine. What only this one lacks, such as a key, is no obstacle yet."""
+    selection = Selection(layout, rules_for(layout, Session(), flags))
+    refuse_secret_flags(Redactor(), flags)
+    raise_first(misconfigured(selection))
+    if flags.get("in_place") or selection.worker().in_place:
+        message = "This goal is to end as a branch, and so cannot be done in your own folder."
+        raise BoundlineError(message, code="branch_refused", next_command="boundline run --in-place")
+    if name := flags.get("branch"):
+        require_branch_name(layout.home, name)
+    if not goal.repository:
+        require_commit(layout.home)
+        if name:
+            require_new_branch(layout.home, name)
 
 
 def unready_stages(layout: Layout, rules: Rules, *, starting: bool = True) -> Iterator[BoundlineError]:

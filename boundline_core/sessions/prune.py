@@ -33,13 +33,15 @@ class Pruning:
 
 def prunable(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> list[Path]:
     """Return the sessions to prune. The current one is never deleted, nor pruned until it is over."""
-    folders, chosen = layout.sessions(), []
+    folders, current, chosen = layout.sessions(), layout.current_session(), []
     spared = max(keep, 1) if journals else keep
     for folder in folders[: max(0, len(folders) - spared)]:
+        if spared and folder == current:
+            continue
         journal = FileJournal(folder)
         session = replay(folder.name, journal.events)
         over = session.is_over and not (journal.damage or session.restoring)
-        if (over or (unfinished and folder != folders[-1])) and (journals or not session.pruned):
+        if (over or (unfinished and folder != current)) and (journals or not session.pruned):
             chosen.append(folder)
     return chosen
 

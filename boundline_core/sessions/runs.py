@@ -9,9 +9,9 @@ from boundline_core.configuration import config, trust
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first, some
 from boundline_core.journal.events.checkouts import LandingRequested
-from boundline_core.journal.events.sessions import FlagsSet, RunStarted
+from boundline_core.journal.events.sessions import FeedbackGiven, FlagsSet, RunStarted
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp
-from boundline_core.journal.lookup import is_current_session
+from boundline_core.journal.lookup import is_current_session, status_of
 from boundline_core.journal.session import Session
 from boundline_core.journal.status import project_status
 from boundline_core.layout import STATE_GOAL
@@ -25,14 +25,15 @@ from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import sync, work_in_place
-from boundline_core.sessions.open import recover
-from boundline_core.sessions.preflight import unready_stages
+from boundline_core.sessions.goals import checked_text, require_open_goal
+from boundline_core.sessions.open import recover, recover_current
+from boundline_core.sessions.preflight import obstacles, unready_stages
 from boundline_core.sessions.prune import make_room
 from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_rules
 from boundline_core.workflow import context, engine
 from boundline_core.workflow.commit import commit_unverified
 from boundline_core.workflow.finish import finish
-from boundline_core.workflow.landing import command_to_land, land_planning_documents, land_unverified
+from boundline_core.workflow.landing import land_planning_documents, land_unverified
 from boundline_core.workflow.trust import approve_trust, require_trust
 
 
@@ -69,6 +70,25 @@ def run(runtime: Runtime, flags: Table, *, trusting: bool, landing: bool = False
         finish(runtime, flags)
 
 
+def revise(runtime: Runtime, text: str, flags: Table, *, later: bool) -> None:
+    """Send the work back with the operator's words. Unless that is for `later`, the worker must be ready."""
+    text, session = checked_text(text, "feedback", 'boundline revise "TEXT"'), runtime.session
+    require_open_goal(session)
+    if not session.run:
+        message = "No work has been done yet, so there is nothing to give feedback on."
+        raise BoundlineError(message, code="nothing_to_revise", next_command="boundline run")
+    refuse_secret_flags(runtime.secrets.redactor, flags)
+    errors = (
+        misconfigured(runtime.selection) if later else obstacles(runtime.selection, flags, (), trusting=False)
+    )
+    raise_first(error for error in errors if error.code != "untrusted")  # for which the run waits
+    recover(runtime)
+    trust.accept(runtime.approvals.grants, flags)
+    _remember(runtime, flags)
+    tree = runtime.checkout.snapshot().id if session.is_touched_up else None
+    runtime.record(FeedbackGiven(summary=f"Feedback: {text.splitlines()[0]}", text=text, tree=tree))
+
+
 def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
     """Verify finished work together with the user's edits, and land it. No worker is asked."""
     session = runtime.session
@@ -80,17 +100,13 @@ def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
         if "run" not in session.finished:
             message = f"The work of {session.id} has not passed, so it does not land."
             if files_in(session.ledger.unlanded()):
-                message += f" `{command_to_land(runtime)} --unverified` takes it as it is."
-            raise BoundlineError(message, code="work_unverified", next_command=_way_on(runtime))
+                anyway = status_of(runtime.layout, session).command("boundline land --unverified")
+                message += f" `{anyway}` takes it as it is."
+            raise BoundlineError(
+                message, code="work_unverified", next_command=project_status(session).next_command
+            )
         runtime.record(LandingRequested(summary="The work is to land."))
     run(runtime, flags, trusting=trusting, landing=True)
-
-
-def _way_on(runtime: Runtime) -> str:
-    session = runtime.session
-    if is_current_session(runtime.layout, session):
-        return project_status(session).next_command
-    return f"boundline session resume {session.number}"
 
 
 def land_as_it_is(runtime: Runtime) -> None:
@@ -129,6 +145,8 @@ def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> 
         recovery.after_crash(runtime)
         make_room(runtime)
         if _works_in_place(runtime):
+            if not is_current_session(runtime.layout, runtime.session):
+                recover_current(runtime.layout)
             work_in_place(runtime)
         else:
             sync(runtime)
@@ -235,4 +253,4 @@ def _require_branch(runtime: Runtime, name: str) -> None:
     if _works_in_place(runtime):
         message = "A branch is made in a private checkout, and this work is done in place."
         raise BoundlineError(message, code="branch_refused", next_command="boundline run --commit")
-    require_new_branch(runtime.layout.home, name)
+    require_new_branch(runtime.layout.home, name, runtime.session.made_branches.get(name))

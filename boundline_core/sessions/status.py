@@ -9,21 +9,19 @@ from boundline_core.records.status import Status
 from boundline_core.system.lock import is_busy
 
 
-def read_status(layout: Layout) -> Status:
-    """Take no lock, run nothing and write nothing."""
+def read_status(layout: Layout, session: str | None = None) -> Status:
+    """Return how a session stands, by default the current one. Take no lock, and run or write nothing."""
     layout.require()
-    status, folder = saved_status(layout), layout.current_session()
-    busy = is_busy(layout, folder)
+    folder = layout.current_session() if session is None else layout.session_named(session)
+    status, busy = saved_status(layout, folder), is_busy(layout, folder)
     is_usable = status and _is_of(status, folder) and (busy or _is_current(status, folder))
     if not (status and is_usable) or WITHHELD in repr(status):
-        from boundline_core.journal.lookup import read_session
-        from boundline_core.journal.status import project_status
+        from boundline_core.journal.lookup import read_session, status_of
 
-        status = project_status(read_session(layout))
+        status = status_of(layout, read_session(layout, session))
     if busy:
-        return dataclasses.replace(
-            status, next_command="boundline status", why="A run is in progress.", can_resume=False
-        )
+        again = status.command("boundline status")
+        return dataclasses.replace(status, next_command=again, why="A run is in progress.", can_resume=False)
     return status
 
 

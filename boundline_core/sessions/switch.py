@@ -10,16 +10,16 @@ from boundline_core.configuration.config import Table
 from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.sessions import SessionResumed, SessionSetAside, SessionStarted
-from boundline_core.journal.lookup import open_journal
+from boundline_core.journal.lookup import find_session, open_journal
 from boundline_core.journal.replay import replay
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
-from boundline_core.layout import STATE_GOAL, Layout, number_of
+from boundline_core.layout import STATE_GOAL, Layout, background_mark, number_of
 from boundline_core.records.copies import Copies
 from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.sessions.goals import Goal
+from boundline_core.sessions.goals import Goal, require_repository
 from boundline_core.sessions.open import (
     memory_runtime,
     open_past_session,
@@ -33,13 +33,13 @@ from boundline_core.sessions.open import (
 from boundline_core.sessions.rules import rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.state import hand_over, holding
-from boundline_core.storage import sync_path
+from boundline_core.storage import sync_path, write_atomically
 from boundline_core.system.lock import folder_lock, turn
 
 
 @contextlib.contextmanager
 def begin_session(layout: Layout, goal: Goal, flags: Table, observers: Sequence[str]) -> Iterator[Session]:
-    """Start a journal, after taking back any trial that the last session died in. Hold the new session."""
+    """Start a journal and hold it. Unless it is for the background, the current session is set aside."""
     layout.refuse_checkout()
     with contextlib.ExitStack() as held:
         with reporting_stops(), turn(layout):
@@ -54,13 +54,18 @@ def _begin(
     redactor = memory_runtime(layout, rules).secrets.redactor
     refuse_secret_flags(redactor, flags)
     trust.accept(Grants(layout), flags)
-    notice, by_products = _set_aside(layout)
+    notice, by_products = (None, []) if goal.background else _set_aside(layout)
 
     words = re.findall(r"[a-z0-9]+", redactor.mask(goal.text).lower())
     folder = _next_folder(layout, "-".join(words[:5])[:40] or "goal")
     held.enter_context(holding(layout, folder))
     folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds whatever the model reads
     sync_path(folder.parent)
+    if goal.background:
+        write_atomically(background_mark(folder), b"")
+        flags = {"branch": f"boundline/{folder.name}", "in_place": False, **flags}
+    else:  # a start that was cut short may have left one
+        background_mark(folder).unlink(missing_ok=True)
     with writing(open_session(layout, folder, flags), observers) as runtime:
         summary = f"Goal: {goal.text.splitlines()[0]}"
         runtime.record(
@@ -71,6 +76,8 @@ def _begin(
                 by_products=tuple(by_products),
                 flags=flags,
                 private=True,
+                background=goal.background,
+                repository=goal.repository,
             )
         )
         if notice:
@@ -91,7 +98,10 @@ def _resume(layout: Layout, source: Path, observers: Sequence[str]) -> Session:
     if not journal.damage and session.state == "completed":
         message = f"The session {source.name} is completed."
         raise BoundlineError(message, code="session_completed", next_command=STATE_GOAL)
-    if not (journal.damage or session.abandoned) and source == layout.current_session():
+    require_repository(session, None)
+    if not (journal.damage or session.abandoned) and (
+        session.is_background or source == layout.current_session()
+    ):
         return session
     notice = None if source == layout.current_session() else _set_aside(layout)[0]
     folder = _next_folder(layout, source.name.partition("-")[2])
@@ -132,7 +142,7 @@ def _set_aside(layout: Layout) -> tuple[str | None, list[str]]:
     except BoundlineError as error:
         if error.code != "journal_damaged":
             raise
-        return f"The session {layout.sessions()[-1].name} is set aside. {error}", []
+        return f"The session {find_session(layout, None).name} is set aside. {error}", []
     by_products = _lasting_by_products(layout, earlier)
     is_undone = earlier.state == "planned" and earlier.ledger.by_path and not earlier.ledger.net()
     if earlier.id is None or earlier.is_over or is_undone:
@@ -154,5 +164,5 @@ def _lasting_by_products(layout: Layout, session: Session) -> list[str]:
 
 
 def _next_folder(layout: Layout, slug: str) -> Path:
-    last = layout.current_session()
+    last = layout.last_session()
     return layout.traces / f"{number_of(last.name) + 1 if last else 1:04}-{slug}"

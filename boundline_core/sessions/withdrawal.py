@@ -40,8 +40,8 @@ def prepare(layout: Layout, open_session: Callable[[Path], Runtime]) -> None:
     with _or_later(), turn(layout):
         if (store := PrivateStore(layout.home)).find():
             store.claim()
-        if not layout.withdrawn.exists() and is_alone(layout) and (current := layout.current_session()):
-            with contextlib.closing(open_session(current)) as runtime:
+        if not layout.withdrawn.exists() and is_alone(layout) and (last := layout.last_session()):
+            with contextlib.closing(open_session(last)) as runtime:
                 _withdraw(runtime)
 
 

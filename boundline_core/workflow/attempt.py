@@ -52,6 +52,7 @@ class Attempt:
             number=state.number,
             attempt=state.attempts + 1,
             findings=state.findings,
+            feedback=tuple(session.feedback),
         )
         return with_context(self._runtime, services or self.services, task)
 

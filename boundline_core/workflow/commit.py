@@ -40,12 +40,12 @@ def commit_on_branch(runtime: Runtime) -> None:
             edits[path] = Edit(None, session.ledger.by_path[path][-1].edit.after)
 
     with _explaining_failure():
-        require_new_branch(runtime.layout.home, branch)
+        replaced = require_new_branch(runtime.layout.home, branch, session.made_branches.get(branch))
         restart_branch(checkout, branch, session.synced.head)  # the worker may have made commits of its own
         start = str(session.synced.head.commit)
         made = _commit(runtime, file_changes(checkout, edits), session.summary) or start
         runtime.record(BranchStarted(summary=f"Making the branch {branch}.", branch=branch, commit=made))
-        publish_branch(runtime.layout.home, checkout.copy.top, branch, made)
+        publish_branch(runtime.layout.home, checkout.copy.top, branch, made, replaced)
     resume_branch(runtime)
     checkout.copy.hand_to(None)
 

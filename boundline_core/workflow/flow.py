@@ -105,7 +105,9 @@ class Flow:
     def task(self) -> Task:
         """The goal and a context pack, with no step."""
         session = self._runtime.session
-        task = Task(goal=str(session.goal), plan=session.plan, done=self._done)
+        task = Task(
+            goal=str(session.goal), plan=session.plan, done=self._done, feedback=tuple(session.feedback)
+        )
         return with_context(self._runtime, self._services, task, at_once=self._runtime.only_plans)
 
     def aside(self, step: Step, services: Services) -> Task:

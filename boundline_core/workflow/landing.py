@@ -9,7 +9,8 @@ from boundline_core.errors import Exit, Suspend, pausing_when_full, some, suspen
 from boundline_core.journal.events.checkouts import LandingAbandoned, LandingFinished, LandingStarted
 from boundline_core.journal.events.files import FilesChanged
 from boundline_core.journal.events.sessions import StageStarted
-from boundline_core.journal.lookup import is_current_session
+from boundline_core.journal.lookup import status_of
+from boundline_core.layout import background_mark
 from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit, files_in, is_folder, outside, parents
@@ -19,6 +20,7 @@ from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import moved, sync
 from boundline_core.runtime.trials import LOCK_SECONDS
+from boundline_core.storage import write_atomically
 from boundline_core.system.lock import folder_lock
 from boundline_core.workflow.baseline import take_baseline
 
@@ -94,13 +96,9 @@ def land_planning_documents(runtime: Runtime) -> None:
     raise _waiting(runtime, "files_changing", f"Your files keep changing: {some(files_in(documents()))}.")
 
 
-def command_to_land(runtime: Runtime) -> str:
-    session = runtime.session
-    return (
-        "boundline land"
-        if is_current_session(runtime.layout, session)
-        else f"boundline land {session.number}"
-    )
+def _typed(runtime: Runtime, command: str) -> str:
+    """Return a command as it is typed for this session."""
+    return status_of(runtime.layout, runtime.session).command(f"boundline {command}")
 
 
 def _tracking_unlanded_work(runtime: Runtime) -> set[str]:
@@ -115,9 +113,7 @@ def _tracking_unlanded_work(runtime: Runtime) -> set[str]:
 
 
 def refuse_merge(runtime: Runtime, findings: Sequence[Finding]) -> Suspend:
-    way_on = "`boundline run`"
-    if not is_current_session(runtime.layout, runtime.session):
-        way_on = f"`boundline session resume {runtime.session.number}` and `run`"
+    way_on = f"`{_typed(runtime, 'run')}`"
     if runtime.settings.branch:
         return _waiting(
             runtime,
@@ -146,7 +142,7 @@ def _require_meant_place(runtime: Runtime) -> Head:
     began, now = (each.branch or "a detached HEAD" for each in (synced.head, head))
     question = (
         f"Nothing has landed, as the work began on {began} and you are now on {now}. "
-        f"Go back and use `{command_to_land(runtime)}`, or approve to land it here."
+        f"Go back and use `{_typed(runtime, 'land')}`, or approve to land it here."
     )
     if runtime.approvals.ask(["land on", head.branch], question):
         raise _waiting(runtime, "branch_changed", f"The work is for {began}, and you are on {now}.")
@@ -172,9 +168,8 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
 
 def _merge(runtime: Runtime, onto: Head | None) -> None:
     if conflicts := sync(runtime, onto=onto):
-        ways = "merge it with git after `land --branch NAME`, or start afresh with `undo` and `run`"
-        if not is_current_session(runtime.layout, runtime.session):
-            ways = f"or merge it with git after `land {runtime.session.number} --branch NAME`"
+        branch, revise = _typed(runtime, "land --branch NAME"), _typed(runtime, 'revise "Resolve it"')
+        ways = f"merge it with git after `{branch}`, or have the worker do so with `{revise}`"
         raise _waiting(
             runtime,
             "merge_conflict",
@@ -199,6 +194,7 @@ def _write(runtime: Runtime, wanted: Mapping[str, Edit], *, whole: bool) -> bool
         if any(home.entry(path) != edit.before for path, edit in files_in(edits).items()):
             raise _Changed
 
+    _note_landing(runtime)
     runtime.record(
         LandingStarted(summary=f"Landing {some(files_in(edits)) or 'nothing'}.", edits=edits, whole=whole)
     )
@@ -215,6 +211,15 @@ def _write(runtime: Runtime, wanted: Mapping[str, Edit], *, whole: bool) -> bool
     return True
 
 
+def _note_landing(runtime: Runtime) -> None:
+    """Let other sessions know of it, as they look only at the current one for what has touched the files."""
+    layout, name = runtime.layout, str(runtime.session.id)
+    with pausing_when_full():
+        write_atomically(layout.landing, name.encode())
+        if runtime.session.is_background:
+            write_atomically(background_mark(layout.traces / name), b"landed\n")
+
+
 def _confirm(runtime: Runtime) -> list[Finding]:
     landing = runtime.session.landing
     assert landing
@@ -227,10 +232,11 @@ def _confirm(runtime: Runtime) -> list[Finding]:
 
 def _finish(runtime: Runtime, summary: str) -> None:
     runtime.record(LandingFinished(summary=summary))
+    runtime.layout.landing.unlink(missing_ok=True)
     if not runtime.session.in_checkout:
         runtime.checkout.copy.hand_to(None)
         runtime.checkout.leave_copy()
 
 
 def _waiting(runtime: Runtime, code: str, cause: str) -> Suspend:
-    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", command_to_land(runtime))
+    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", _typed(runtime, "land"))

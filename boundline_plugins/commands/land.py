@@ -18,8 +18,6 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.wording import some
 
-DIFF = "boundline diff"
-
 
 @command(
     "land", examples=["boundline land", "boundline land --branch fix/rounding", "boundline land --unverified"]
@@ -47,21 +45,11 @@ def land_command(
         land = functools.partial(
             workspace.land, session, unverified=unverified, branch=branch, message=message
         )
-        output = _unverified(land(), branch) if unverified else tell_ending(workspace, land)
-        outputs.append(_naming(session, output) if session else output)
+        output = _unverified(land(), branch) if unverified else tell_ending(workspace, land, session)
+        outputs.append(output)
         if outputs[-1].exit_code:
             break
     return outputs[-1]._replace(lines=[line for output in outputs for line in output.lines])
-
-
-def _naming(session: str, output: Output) -> Output:
-    """Have the advice to read the diff name the session, which need not be the current one."""
-    *lines, last = output.lines
-    if last != next_line(DIFF):
-        return output
-    named = f"{DIFF} --session {shlex.quote(session)}"
-    data = {**output.data, "next_command": named} if output.data["next_command"] == DIFF else output.data
-    return output._replace(data=data, lines=[*lines, next_line(named)])
 
 
 def _unverified(status: Status, branch: str | None) -> Output:
@@ -69,7 +57,7 @@ def _unverified(status: Status, branch: str | None) -> Output:
     lines: list[str | Line] = [
         Line(f"The edits are {place}, unverified.", "yellow", bold=True),
         f"Changed  {some(status.changed, 10)}",
-        next_line(f"git show {shlex.quote(branch)}" if branch else DIFF),
+        next_line(f"git show {shlex.quote(branch)}" if branch else status.command("boundline diff")),
     ]
     return Output(status.as_json() | {"branch": branch}, lines)
 

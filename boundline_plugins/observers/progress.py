@@ -91,7 +91,7 @@ def _line(event: Event) -> Line | None:
         # The session
         case api.WorkspaceInitialized() | api.RunStarted() | api.SessionResumed():
             return Line(summary)
-        case api.BaselineTaken() | api.WorkTouchedUp():
+        case api.BaselineTaken() | api.WorkTouchedUp() | api.FeedbackGiven():
             return Line(summary)
         case api.SessionSetAside() | api.ProjectionRebuilt() | api.RestoreAbandoned():
             return Line(summary, "yellow")

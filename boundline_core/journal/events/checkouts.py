@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from boundline_core.journal.events.base import EMPTY, CoreEvent
+from boundline_core.records.findings import Finding
 from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit
 
@@ -18,6 +19,7 @@ class CheckoutSynced(CoreEvent, kind="checkout.synced"):
     merged: tuple[str, ...] = ()  # the paths that the user had changed
     #: For each of those that the session has changed too, its unlanded edits as they now are.
     rebased: Mapping[str, tuple[Edit, ...]] = EMPTY
+    conflicts: tuple[Finding, ...] = ()  # the edits that gave way to the user's, for the worker to make anew
 
 
 class CheckoutLeft(CoreEvent, kind="checkout.left"):

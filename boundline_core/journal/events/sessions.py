@@ -20,6 +20,8 @@ class SessionStarted(CoreEvent, kind="session.started"):
     by_products: tuple[str, ...]  # that the session before it knew of
     flags: Mapping[str, Any]
     private: bool = False  # it may work in a private checkout. Those of 0.1.0 stay in place
+    background: bool = False  # it is never the current one
+    repository: str | None = None  # that it works on, unless that is the workspace's own
 
 
 class SessionSetAside(CoreEvent, kind="session.set_aside"):
@@ -43,6 +45,13 @@ class GoalRevised(CoreEvent, kind="goal.revised"):
     goal: str
     briefs: tuple[ContextItem, ...]
     tree: str | None = None  # the files at that moment, if the work had been completed
+
+
+class FeedbackGiven(CoreEvent, kind="feedback.given"):
+    """The operator has sent the work back. The goal, the plan and the baseline stay."""
+
+    text: str
+    tree: str | None = None  # the files at that moment, if the operator had touched the work up
 
 
 class FlagsSet(CoreEvent, kind="flags.set"):

@@ -12,7 +12,7 @@ from boundline_core.journal.events.checkouts import (
 )
 from boundline_core.journal.events.effects import HandoffStarted
 from boundline_core.journal.events.files import RestoreFinished
-from boundline_core.journal.events.sessions import SessionStarted, StateChanged
+from boundline_core.journal.events.sessions import FeedbackGiven, SessionStarted, StateChanged
 from boundline_core.journal.events.work import AttemptStarted
 from boundline_core.journal.session import Session
 
@@ -38,7 +38,7 @@ def fold_checkouts(session: Session, event: CoreEvent) -> None:
             landing, session.landing = session.landing, None
             session.ledger.mark_landed(session.ledger.by_path if landing.whole else landing.edits)
             session.in_checkout = not landing.whole
-        case StateChanged(reason="merge_failed") | AttemptStarted() | RestoreFinished():
+        case StateChanged(reason="merge_failed") | AttemptStarted() | RestoreFinished() | FeedbackGiven():
             session.is_merging = False
 
 
@@ -46,6 +46,10 @@ def _take_merge(session: Session, event: CheckoutSynced) -> None:
     if event.base:
         session.accepted = event.base if session.accepted == session.base else session.accepted
         session.base = event.base
+
+    session.gives_way = False
+    if session.current:
+        session.current.findings += event.conflicts
 
     for path, edits in event.rebased.items():
         session.ledger.rebase(path, edits)

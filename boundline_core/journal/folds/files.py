@@ -29,7 +29,7 @@ from boundline_core.journal.events.files import (
     TrialFinished,
     TrialStarted,
 )
-from boundline_core.journal.events.sessions import GoalRevised, StageFinished
+from boundline_core.journal.events.sessions import FeedbackGiven, GoalRevised, StageFinished
 from boundline_core.journal.events.work import AttemptFinished, VerdictReached
 from boundline_core.journal.ledger import Checkpoint, Ledger, RecordedEdit
 from boundline_core.journal.session import Session
@@ -77,6 +77,8 @@ def fold_files(session: Session, event: CoreEvent) -> None:
         case ChangeCommitted():
             session.commit, session.branch, session.committed = event.commit, event.branch, event.seq
             session.touch_up_start = session.touch_up_end = None
+            if event.branch and event.commit:
+                session.made_branches[event.branch] = event.commit
         case CheckpointsPruned():
             session.pruned = True
 
@@ -183,6 +185,7 @@ def _trees_in(event: CoreEvent) -> Iterable[str | None]:
             | RestoreStarted()
             | StageFinished()
             | GoalRevised()
+            | FeedbackGiven()
         ):
             return (event.tree,)
     return ()

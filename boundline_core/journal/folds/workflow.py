@@ -5,6 +5,7 @@ from boundline_core.journal.events.base import CoreEvent
 from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.files import RestoreFinished
 from boundline_core.journal.events.sessions import (
+    FeedbackGiven,
     FlagsSet,
     GoalRevised,
     PluginSkipped,
@@ -36,6 +37,7 @@ from boundline_core.journal.events.work import (
     WorkTouchedUp,
 )
 from boundline_core.journal.session import Approval, Session, StepState
+from boundline_core.records.findings import Finding
 from boundline_core.records.settings import ROUTED
 from boundline_core.records.tasks import Owner
 
@@ -47,6 +49,7 @@ def fold_runs(session: Session, event: CoreEvent) -> None:
         case SessionStarted():
             session.state, session.goal, session.briefs = "goal_captured", event.goal, event.briefs
             session.flags = dict(event.flags)
+            session.is_background, session.repository = event.background, event.repository
             session.by_products, session.left_out = list(event.by_products), set(event.by_products)
         case SessionSetAside():
             session.summary = event.summary
@@ -54,7 +57,7 @@ def fold_runs(session: Session, event: CoreEvent) -> None:
             session.abandoned = True
             _reopen(session, "run", event.summary)
         case SessionResumed():
-            session.abandoned = False
+            session.abandoned = session.is_background = False
             if event.damaged:
                 _interrupt(session)
             _reopen(session, "run" if session.plan else "plan", event.summary)
@@ -109,6 +112,8 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
     match event:
         case GoalRevised():
             _revise_goal(session, event)
+        case FeedbackGiven():
+            _take_feedback(session, event)
         case PlanRequested():
             session.given_plan = event.plan
             _reopen(session, "plan", "")
@@ -164,12 +169,36 @@ def _change_state(session: Session, event: StateChanged) -> None:
 
 def _revise_goal(session: Session, event: GoalRevised) -> None:
     session.goal, session.briefs = event.goal, event.briefs
+    session.feedback, session.unrevised = [], None
     if session.state == "completed" and session.verdict:
         session.earlier_verdicts.append(session.verdict)
         session.touch_up_start = session.touch_up_start or session.verdict.tree
     session.touch_up_end = event.tree or session.touch_up_end
     _drop_plan(session, keep=session.steps_passed)
     _reopen(session, "plan", event.summary)
+
+
+def _take_feedback(session: Session, event: FeedbackGiven) -> None:
+    """Reopen the step that the work stopped at, or the last one, with fresh attempts."""
+    session.feedback.append(event.text)
+    session.unrevised = dict(session.changed) if session.state == "completed" else None
+    session.touch_up_end, session.gives_way = event.tree or session.touch_up_end, True
+    if session.steps and (step := session.current or session.steps[-1]).outcome != "pending":
+        step.outcome, step.findings, step.earlier_attempts = "returned", _objections(session), step.attempts
+    _reopen(session, "run" if session.plan else "plan", event.summary)
+
+
+def _objections(session: Session) -> tuple[Finding, ...]:
+    """Return what has kept the work from completing."""
+    if session.waiting:
+        return session.approvals[session.waiting].findings
+    if session.current:
+        return session.current.findings
+    return (
+        tuple(each for each in session.verdict.findings if each.severity == "blocker")
+        if session.verdict
+        else ()
+    )
 
 
 def _finish_attempt(session: Session, event: AttemptFinished) -> None:

@@ -13,6 +13,9 @@ def purpose(services: Services) -> str:
         text = services.redactor.mask(brief.text)
         cut = " (only its beginning)" if len(text) > MOST_OF_A_BRIEF else ""
         parts.append(f"# Brief: {one_line(brief.origin)}{cut}\n\n{fenced(text[:MOST_OF_A_BRIEF])}")
+    parts += [
+        f"# Feedback from the operator, which the work must follow\n\n{text}" for text in services.feedback
+    ]
     return "\n\n".join(parts)
 
 

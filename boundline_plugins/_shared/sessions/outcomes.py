@@ -6,6 +6,7 @@ from boundline_core.api import (
     AttemptStarted,
     Event,
     Exit,
+    FeedbackGiven,
     GoalRevised,
     RestoreFinished,
     RunStarted,
@@ -40,6 +41,6 @@ def full_undo(events: Sequence[Event]) -> RestoreFinished | None:
     for event in reversed(events):
         if isinstance(event, RestoreFinished):
             return event if event.position < work_began else None
-        if isinstance(event, RunStarted | GoalRevised | SessionResumed):
+        if isinstance(event, RunStarted | GoalRevised | FeedbackGiven | SessionResumed):
             return None
     return None

@@ -26,7 +26,7 @@ def give_context(
     facts = {
         "version": 1,
         "stage": stage,
-        "goal": task.goal,
+        "goal": "\n\n".join([task.goal, *task.feedback]),
         "checks": [check.line for check in services.settings.checks],
         "steps": described(steps),
         "findings": dump(list(task.findings)),

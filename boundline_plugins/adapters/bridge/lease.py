@@ -14,6 +14,7 @@ from boundline_core.api import (
     BoundlineError,
     EffectEnded,
     EffectError,
+    Finding,
     Flow,
     Outcome,
     PluginEvent,
@@ -166,7 +167,8 @@ class Host:
             return {"step": None}
         task = self._open_attempt.begin()
         step = {"number": task.number, **dump(task.step)}
-        return {"step": step, "attempt": task.attempt, "findings": dump(list(task.findings))}
+        feedback = [Finding(message=text, guardian="operator") for text in task.feedback]
+        return {"step": step, "attempt": task.attempt, "findings": dump([*task.findings, *feedback])}
 
     def _work(self) -> Message:
         if self._open_attempt.outcome:

@@ -8,7 +8,6 @@ import click
 
 from boundline_core.api import Exit, Line, Output, can_prompt, echo, next_line
 
-session_option = click.option("--session", metavar="N", help="An earlier session, by number or name.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 

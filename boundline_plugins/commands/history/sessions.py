@@ -9,11 +9,11 @@ from boundline_plugins.commands.history.common import local_time
 
 @command("list")
 def list_sessions() -> Output:
-    """List the sessions. The last is the current one."""
+    """List the sessions. A star marks the current one."""
     sessions = open_workspace().history.sessions()
     rows, lines = [], list[str | Line]()
     for each in sessions:
-        status, current = each.status, each is sessions[-1]
+        status, current = each.status, each.status.is_current
         rows.append(
             {
                 "number": each.number,

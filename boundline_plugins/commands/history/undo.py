@@ -7,10 +7,19 @@ from typing import Any, Literal, get_args
 
 import click
 
-from boundline_core.api import Line, Output, Restoration, command, echo, next_line, open_workspace
+from boundline_core.api import (
+    Line,
+    Output,
+    Restoration,
+    command,
+    echo,
+    next_line,
+    open_workspace,
+    session_option,
+)
 from boundline_plugins._shared.commands.diffs import diff_lines
 from boundline_plugins._shared.wording import count, some
-from boundline_plugins.commands.history.common import declined, session_option, yes_option
+from boundline_plugins.commands.history.common import declined, yes_option
 
 OnConflict = Literal["stop", "keep", "overwrite"]
 

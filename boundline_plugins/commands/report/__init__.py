@@ -4,13 +4,13 @@ import os
 
 import click
 
-from boundline_core.api import Command, Output, Workspace, command, hookimpl, workspace_folder
+from boundline_core.api import Command, Output, Workspace, command, hookimpl, session_option, workspace_folder
 from boundline_plugins.commands.report import destination, inputs
 from boundline_plugins.commands.report.page import page_of
 
 
 @command("report")
-@click.option("--session", metavar="N", help="An earlier session, by number or name.")
+@session_option
 @click.option(
     "--output",
     "-o",

@@ -29,7 +29,6 @@ class SessionData:
     status: Status
     events: Sequence[Event]  # as far as the status goes
     outcome: str
-    is_current: bool
     is_live: bool  # a run is adding to it now
     files: Sequence[FileChange]  # of a session that is undone, those that were taken back
     files_problem: str  # why they cannot be shown
@@ -45,7 +44,6 @@ class SessionData:
 def read(workspace: Workspace, name: str | None) -> SessionData:
     """Read the session with this name or number, or else the current one."""
     status, events = workspace.history.shareable(name)
-    is_current = name is None or workspace.history.sessions()[-1].name == status.session
     listed = list_files(workspace.root, ())[0]
     were_ignored = [path for event in PathsLeftOut.among(events) for path in event.paths]
     redactor = Redactor()
@@ -60,8 +58,7 @@ def read(workspace: Workspace, name: str | None) -> SessionData:
         status=status,
         events=events,
         outcome=outcome_of(status, events),
-        is_current=is_current,
-        is_live=is_current and status.state in ("planning", "running") and workspace.busy,
+        is_live=status.is_current and status.state in ("planning", "running") and workspace.busy,
         files=files,
         files_problem=problem,
         secret_files=secret_files,

@@ -18,6 +18,7 @@ from boundline_core.api import (
     EffectRefused,
     EffectStarted,
     Event,
+    FeedbackGiven,
     FindingsNoted,
     FlagsSet,
     LandingAbandoned,
@@ -43,6 +44,7 @@ _WARNINGS = (
     ApprovalRequested
     | PluginSkipped
     | WorkReturned
+    | FeedbackGiven
     | FindingsNoted
     | RequestFailed
     | EffectAbandoned

@@ -78,12 +78,7 @@ def _capitalized(text: str) -> str:
 
 
 def _next_command(session: SessionData) -> str | None:
-    """Return what to type next. What `status` advises is only for the current session."""
+    status = session.status
     if session.is_live:
-        return "boundline status"
-    if session.is_current:
-        return session.status.next_command
-    if session.files_problem:
-        return None
-    verb = "diff --session" if session.status.state == "completed" else "session resume"
-    return f"boundline {verb} {session.number}"
+        return status.command("boundline status")
+    return None if session.files_problem and not status.is_current else status.next_command

@@ -56,7 +56,9 @@ class Work:
             case api.PlanAdopted():
                 self._steps = len(event.plan.steps)
                 self._start_afresh()
-            case api.GoalRevised() | api.RestoreFinished() | api.AttemptFinished(outcome="passed"):
+            case api.GoalRevised() | api.FeedbackGiven() | api.RestoreFinished():
+                self._start_afresh()
+            case api.AttemptFinished(outcome="passed"):
                 self._start_afresh()
             case api.AttemptStarted():
                 self._attempts += 1

@@ -11,6 +11,7 @@ from boundline_core.api import (
     CheckResult,
     Event,
     Exit,
+    FeedbackGiven,
     PlanAdopted,
     RestoreFinished,
     RunStarted,
@@ -84,7 +85,7 @@ def _since_the_step_began(services: Services) -> list[Event]:
     for index in reversed(range(len(events))):
         event = events[index]
         has_passed = isinstance(event, AttemptFinished) and event.outcome == "passed"
-        if has_passed or isinstance(event, PlanAdopted | RestoreFinished | WorkReturned):
+        if has_passed or isinstance(event, PlanAdopted | FeedbackGiven | RestoreFinished | WorkReturned):
             return events[index + 1 :]
     return events
 
