@@ -11,6 +11,7 @@ from boundline_core.cli.goal import brief_option, goal_text
 from boundline_core.cli.output import (
     Line,
     Output,
+    aligned,
     command,
     echo,
     next_line,
@@ -127,6 +128,7 @@ from boundline_core.journal.events.work import (
     PlanAdopted,
     PlanningDocumentsNoted,
     PlanRequested,
+    RaceDecided,
     VerdictReached,
     WorkReturned,
     WorkTouchedUp,
@@ -185,6 +187,7 @@ from boundline_core.records.protocols import (
     Retriever,
     Secrets,
 )
+from boundline_core.records.races import Effort, Racer, Rank, Standing
 from boundline_core.records.results import (
     CallResult,
     CheckResult,
@@ -283,6 +286,7 @@ __all__ = [
     "EffectRefused",
     "EffectStarted",
     "Effects",
+    "Effort",
     "Entry",
     "Environment",
     "EnvironmentFolder",
@@ -345,6 +349,9 @@ __all__ = [
     "ProjectionRebuilt",
     "Projects",
     "Provider",
+    "RaceDecided",
+    "Racer",
+    "Rank",
     "ReadFinished",
     "ReasoningProfile",
     "Redactor",
@@ -378,6 +385,7 @@ __all__ = [
     "StageInterrupted",
     "StageRouted",
     "StageStarted",
+    "Standing",
     "StateChanged",
     "Statement",
     "Status",
@@ -409,6 +417,7 @@ __all__ = [
     "WriteFinished",
     "WriteStarted",
     "WritesReset",
+    "aligned",
     "brief_option",
     "can_prompt",
     "checkout_lost",

@@ -72,11 +72,13 @@ def concluded(result):
 def revising(*versions):
     """A worker's Python that writes the next of these to calc.py, and keeps each task beside the project."""
     return f"""
-import os, pathlib, sys
+import fcntl, os, pathlib, sys
+task = sys.stdin.read()
+fcntl.flock(lock := open(os.path.expanduser("~/tasks.lock"), "w"), fcntl.LOCK_EX)  # tries run side by side
 tasks = pathlib.Path(os.environ["HOME"], "tasks")
 tasks.mkdir(exist_ok=True)
 number = len(list(tasks.iterdir()))
-(tasks / str(number + 1)).write_text(sys.stdin.read())
+(tasks / str(number + 1)).write_text(task)
 versions = {versions!r}
 pathlib.Path("calc.py").write_text(versions[min(number, len(versions) - 1)])
 """

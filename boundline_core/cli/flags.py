@@ -58,6 +58,14 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
             names="workers",
         ),
         _Flag(
+            "--race",
+            "race",
+            "WORKER",
+            "A worker or model that competes with --worker. The best proof wins. Repeatable.",
+            names="workers",
+            multiple=True,
+        ),
+        _Flag(
             "--examiner",
             "examiner",
             "WORKER",

@@ -72,6 +72,12 @@ def failure(error: BoundlineError) -> Output:
     )
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a line for each row of a table. The last column is the one for long text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
 def next_line(command: str) -> Line:
     return Line(f"Next: {command}", bold=True)
 

@@ -16,6 +16,7 @@ from boundline_core.cli.views import (
     opinion_lines,
     owner_lines,
     plan_lines,
+    race_lines,
     verdict_line,
 )
 from boundline_core.errors import BoundlineError, Exit
@@ -110,7 +111,7 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status], session: str | 
         ] or ["Changed  nothing"]
     if status.proof:
         lines.append(f"Proof    {status.proof}")
-    lines += [*owner_lines(status, briefly=True), *opinion_lines(status)]
+    lines += [*owner_lines(status, briefly=True), *race_lines(status), *opinion_lines(status)]
     if status.evidence:
         lines.append(f"Evidence {status.evidence}")
     if status.commit:

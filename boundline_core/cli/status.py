@@ -2,7 +2,14 @@ from collections.abc import Iterator
 
 from boundline_core.cli.findings import short_finding_lines
 from boundline_core.cli.output import Line, Output, command, next_line, session_option, workspace_folder
-from boundline_core.cli.views import budget_lines, commit_line, opinion_lines, owner_lines, verdict_line
+from boundline_core.cli.views import (
+    budget_lines,
+    commit_line,
+    opinion_lines,
+    owner_lines,
+    race_lines,
+    verdict_line,
+)
 from boundline_core.errors import counted, some
 from boundline_core.layout import Layout
 from boundline_core.records.status import Status
@@ -60,6 +67,7 @@ def _lines(status: Status) -> Iterator[str | Line]:
         yield commit_line(status)
     if status.checkout and status.state != "completed":
         yield f"Checkout {status.checkout}" + (" (its edits have not landed)" if status.unlanded else "")
+    yield from race_lines(status)
     yield from opinion_lines(status)
     yield from (f"Refused  {question}" for question in status.refused)
     for source, note in status.notes.items():

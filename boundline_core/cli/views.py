@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from boundline_core.cli.output import Line
+from boundline_core.cli.output import Line, aligned
 from boundline_core.records.status import Status, usage_text
 
 _COLORS = {"completed": "green", "failed": "red", "blocked": "yellow"}
@@ -62,6 +62,26 @@ def owner_lines(status: Status, *, briefly: bool = False) -> Iterator[str | Line
         warnings += [f"Warning  {owner['adapter']}: {line}" for line in owner["warnings"]]
     for warning in dict.fromkeys(warnings):
         yield Line(warning, "yellow")
+
+
+def race_lines(status: Status) -> Iterator[str | Line]:
+    """Yield the comparison of a race, the winner first."""
+    if not status.race:
+        return
+    rows = [("", "Result", "New tests", "Findings", "Lines", "Time", "Cost", "Worker")]
+    for each in status.race:
+        tests = f"{each['tests_passed']} of {each['tests']}" if each["tests"] else "-"
+        cost = "unknown" if each["cost"] is None else f"${each['cost']:,.2f}" if each["tokens"] else "-"
+        figures = f"{each['findings']}", f"{each['lines']:,}", f"{each['seconds']:,.0f} s", cost
+        rows.append((f"{each['number']}", each["rank"].replace("_", " "), tests, *figures, each["worker"]))
+    header, winner, *losers = aligned(rows)
+    yield f"Race     {header}"
+    yield Line(f"         {winner}", bold=True)
+    yield from (f"         {line}" for line in losers)
+    for each in status.race[1:]:
+        if each["cause"]:
+            yield f"         {each['number']}: {each['cause']:.200}"
+    yield f"         To read a racer's work: {status.command('boundline diff --racer N')}"
 
 
 def opinion_lines(status: Status) -> Iterator[str]:

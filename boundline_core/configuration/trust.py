@@ -128,7 +128,7 @@ def _programs(settings: Settings) -> Iterator[str]:
             yield f"pass_env: {name}, to {check.line}"
     if settings.setup:
         yield f"setup: {settings.setup}"
-    for worker in dict.fromkeys([settings.worker, settings.examiner]):
+    for worker in dict.fromkeys([settings.worker, *settings.race, settings.examiner]):
         if worker not in (None, Settings().worker):  # an agent runs whatever the repository's settings name
             yield f"worker: {worker}"
     adapter = settings.adapter

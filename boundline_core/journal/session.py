@@ -15,7 +15,7 @@ from boundline_core.journal.events.effects import (
 )
 from boundline_core.journal.events.files import RestoreStarted, TrialStarted
 from boundline_core.journal.events.sessions import RunStarted
-from boundline_core.journal.events.work import ExtraRoundStarted
+from boundline_core.journal.events.work import ExtraRoundStarted, RaceDecided
 from boundline_core.journal.ledger import Ledger
 from boundline_core.layout import number_of
 from boundline_core.records.findings import Finding, Verdict, WeighedOpinion
@@ -113,6 +113,8 @@ class Session:
     context: Mapping[str, Any] | None = None
     extra_round: ExtraRoundStarted | None = None  # a goal gets one
     has_had_extra_round: bool = False
+    race: RaceDecided | None = None  # the latest
+    is_race_won: bool = False  # that race's lead has passed, and does whatever more its step needs
     unrevised: dict[str, Edit] | None = None  # the completed change that the latest feedback is about
 
     base: str | None = None

@@ -57,7 +57,7 @@ def project_status(session: Session) -> Status:
         why=why,
         exit_code=int(session.exit_code),
         workflow=run.workflow if run else None,
-        worker=run.worker if run else None,
+        worker=_worker(session),
         model=run.model if run else None,
         tokens=session.spending.tokens,
         budget=_budget(session, run.settings) if run else {},
@@ -81,6 +81,7 @@ def project_status(session: Session) -> Status:
         can_undo=bool(has_edits) and not session.pruned,
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
+        race=_race_rows(session),
         feedback=list(session.feedback),
         repository=session.repository,
     )
@@ -164,6 +165,21 @@ def _step_rows(session: Session) -> list[dict[str, Any]]:
         {"number": each.number, **_dump_step(each.step), "outcome": each.outcome, "attempts": each.attempts}
         for each in session.steps
     ]
+
+
+def _worker(session: Session) -> str | None:
+    if session.run and session.race and session.run.settings.get("race"):
+        return session.race.standings[0].worker
+    return session.run.worker if session.run else None
+
+
+def _race_rows(session: Session) -> list[dict[str, Any]]:
+    rows = []
+    for standing in session.race.standings if session.race else ():
+        row = attrs.asdict(standing, recurse=False)
+        del row["edits"], row["effort"]
+        rows.append(row | {"findings": len(standing.findings)} | dump(standing.effort))
+    return rows
 
 
 def _opinion_warnings(session: Session) -> Iterator[Finding]:

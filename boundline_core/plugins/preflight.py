@@ -21,6 +21,8 @@ def misconfigured(selection: Selection) -> Iterator[BoundlineError]:
     for model in dict.fromkeys(map(settings.model_for, get_args(Role))):
         if model:
             yield from _errors_of(_check_model, selection, model)
+    for spec in settings.race:
+        yield from _errors_of(lambda each: selection.for_worker(each).worker(), spec)
     for kind_name, names in settings.options.items():
         for name in names:
             yield from _errors_of(plugins.find, kind_name, name)
@@ -45,15 +47,20 @@ def unready(selection: Selection, *, planning: bool, working: bool) -> Iterator[
     if working:
         yield from _errors_of(selection.require_ready, worker, selection.worker_argument)
     if working and settings.examiner:
-        yield from _errors_of(_require_examiner, selection)
+        yield from _errors_of(_require_beside, selection, settings.examiner, "examiner", "be an examiner")
+    for spec in (settings.worker, *settings.race) if working and settings.race else ():
+        yield from _errors_of(_require_beside, selection, spec, "race", "race")
 
 
-def _require_examiner(selection: Selection) -> None:
-    theirs = selection.examiner()
+def _require_beside(selection: Selection, spec: str, setting: str, role: str) -> None:
+    """Raise unless this worker could start in a checkout of its own."""
+    theirs = selection.for_worker(spec)
     worker = theirs.worker()
     if worker.in_place:
-        message = f"The worker {worker.name} cannot be an examiner, as that needs a checkout of its own."
-        raise BoundlineError(message, code="examiner_invalid", next_command="boundline run --examiner model")
+        message = f"The worker {worker.name} cannot {role}, as that needs a checkout of its own."
+        raise BoundlineError(
+            message, code=f"{setting}_invalid", next_command=f"boundline run --{setting} model"
+        )
     if worker.needs_model:
         _require_model(theirs, theirs.settings.model)
     theirs.require_ready(worker, theirs.worker_argument)

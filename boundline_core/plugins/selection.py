@@ -43,22 +43,19 @@ class Selection:
     def worker(self) -> Worker:
         return self.plugins.get(Worker, self.settings.worker.partition(":")[0])
 
-    def examiner(self) -> "Selection":
-        """Return the selection in which the examiner is the worker. A model's name stands for `model`."""
-        worker, model = str(self.settings.examiner), self.settings.model
-        name, _, argument = worker.partition(":")
-        if (
-            argument
-            and name in self.plugins.names(Provider.kind)
-            and name not in self.plugins.names(Worker.kind)
-        ):
-            worker, model = "model", worker
-        elif argument and self.plugins.get(Worker, name).needs_model:
-            worker, model = name, argument
-        settings = attrs.evolve(
-            self.settings, worker=worker, model=model, examiner=self.settings.worker, require="checked"
-        )
+    def for_worker(self, spec: str, **others: Any) -> "Selection":
+        """Return the selection with another worker, for which a model's name may stand."""
+        name, _, argument = spec.partition(":")
+        is_model = name in self.plugins.names(Provider.kind) and name not in self.plugins.names(Worker.kind)
+        if argument and is_model:
+            name, argument, spec = "model", spec, f"model:{spec}"
+        model = argument if argument and self.plugins.get(Worker, name).needs_model else self.settings.model
+        settings = attrs.evolve(self.settings, worker=spec, model=model, race=(), **others)
         return Selection(self.layout, attrs.evolve(self.rules, settings=settings))
+
+    def examiner(self) -> "Selection":
+        """Return the selection in which the examiner is the worker."""
+        return self.for_worker(str(self.settings.examiner), examiner=self.settings.worker, require="checked")
 
     def works_in_place(self) -> bool:
         return self.settings.in_place or self.worker().in_place
@@ -67,6 +64,8 @@ class Selection:
         settings, worker = self.settings, self.worker()
         needs_model = worker.needs_model and not settings.adapter.name  # an adapter may do the work
         by_default = "model" if settings.model_for("planning") or needs_model else "direct"
+        if settings.race and not settings.routes.planning:  # each racer gets the whole goal
+            by_default = "direct"
         return self.plugins.get(Planner, settings.planner or worker.planner or by_default)
 
     def model(self, spec: str | None) -> Model:

@@ -11,6 +11,7 @@ import attrs
 from boundline_core.records.findings import Evidence, Finding, Proof
 from boundline_core.records.merge import merge
 from boundline_core.records.models import Request
+from boundline_core.records.races import Effort
 from boundline_core.records.tasks import Outcome, Plan, Step
 from boundline_core.records.tree import Edit, Entry
 
@@ -154,3 +155,5 @@ class Patch:
     findings: tuple[Finding, ...] = ()
     proof: Proof = "unverified"
     stays: str = ""  # why it could not be taken back. It is then the one to keep
+    tree: str | None = None  # that the guardians judged
+    effort: Effort = attrs.Factory(Effort)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 import attrs
-from attrs.validators import ge, gt, le, min_len, optional
+from attrs.validators import deep_iterable, ge, gt, le, max_len, min_len, optional
 
 Requirement = Literal["checked", "proven", "pinned"]
 Role = Literal["planning", "work", "review", "adjudication"]
@@ -234,6 +234,7 @@ class Settings:
     model: str | None = None
     routes: Routes = Routes()
     worker: str = "model"
+    race: tuple[str, ...] = attrs.field(default=(), validator=[max_len(15), deep_iterable(not_blank)])
     examiner: str | None = attrs.field(default=None, validator=optional(not_blank))
     planner: str | None = None
     workflow: str = "change"

@@ -48,6 +48,7 @@ class Status:
     test_strength: dict[str, int | None] | None = None  # statements: `changed`, `executed` and `pinned`
     extent: str = ""  # the same in words, with what other guardians measured
     feedback: list[str] = dataclasses.field(default_factory=list)  # from `revise`, oldest first
+    race: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # the standings, the winner first
     is_current: bool = True  # otherwise commands need `--session`
     repository: str | None = None  # that the goal is for, unless that is the workspace's own
     can_resume: bool

@@ -60,6 +60,10 @@ class Task:
     role: Literal["worker", "examiner"] = "worker"  # an examiner's `goal` is to write tests for the session's
     is_accepted: bool = False  # the work stands, and the `findings` only say what would prove it better
 
+    @property
+    def is_last_step(self) -> bool:
+        return not self.plan or self.number >= len(self.plan.steps)
+
 
 @attrs.frozen(kw_only=True)
 class Outcome:

@@ -7,6 +7,8 @@ import attrs
 
 from boundline_core.errors import EffectError
 from boundline_core.journal.events.effects import AgentReplied, EffectFinished, EffectRefused, RequestFinished
+from boundline_core.journal.events.work import NestedEvent
+from boundline_core.journal.reader import unnested
 from boundline_core.journal.writer import JournalWriter
 from boundline_core.runtime.budget import LONGEST_REPLY, SHORTEST_REPLY
 
@@ -37,8 +39,9 @@ class Allowances:
     def grant(self, scope: str, calls: int, tokens: int) -> Iterator[Allowance]:
         allowance = Allowance(calls, tokens)
         with self._writer.lock:
-            for key, event in self._writer.session.results.items():
-                if _lies_in(key, scope):
+            beside = EffectFinished.among(map(unnested, self._writer.journal.of(NestedEvent)))
+            for event in (*self._writer.session.results.values(), *beside):
+                if _lies_in(event.key, scope):
                     _count(allowance, event)
             self._granted[scope] = allowance
         try:

@@ -34,6 +34,7 @@ class Budget:
     def __init__(self, writer: JournalWriter, settings: Settings, billing: Billing) -> None:
         self._writer, self._settings, self._billing = writer, settings, billing
         self._reserved_tokens, self._reserved_cost = 0, 0.0
+        self._unbooked: dict[object, Bill] = {}  # what each agent at work has used so far
 
     @property
     def seconds_left(self) -> float:
@@ -63,17 +64,22 @@ class Budget:
         if session.spending.attempts >= self._settings.max_attempts:
             raise self._exceeded("attempts", session.spending.attempts, 1)
 
-    def require_room(self, usage: Usage | None) -> None:
+    def require_room(self, agent: object, usage: Usage | None) -> None:
         """For an outside agent, which spends first and reports afterwards. `usage` is not booked yet."""
-        spending, bill = self._writer.session.spending, self._billing.bill_for(usage) if usage else None
-        self._billing.require_prices(bill["unpriced"] if bill else ())
-        tokens, cost = spending.tokens, spending.cost
-        if bill:
-            tokens, cost = tokens + bill["tokens"], cost + (bill["cost"] or 0)
+        if usage:
+            self._unbooked[agent] = self._billing.bill_for(usage)
+        spending, bills = self._writer.session.spending, list(self._unbooked.values())
+        self._billing.require_prices([model for bill in bills for model in bill["unpriced"]])
+        tokens = spending.tokens + sum(bill["tokens"] for bill in bills)
+        cost = spending.cost + sum(bill["cost"] or 0 for bill in bills)
         if tokens >= self._settings.max_tokens:
             raise self._exceeded("tokens", tokens, 0)
         if cost >= self._settings.max_cost:
             raise self._exceeded("cost", cost, 0)
+
+    def forget(self, agent: object) -> None:
+        """Be told that an agent has ended, and that what it has used is about to be booked."""
+        self._unbooked.pop(agent, None)
 
     @contextlib.contextmanager
     def reserving(

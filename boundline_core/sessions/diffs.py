@@ -13,6 +13,7 @@ from boundline_core.journal.ledger import Checkpoint
 from boundline_core.journal.session import Session
 from boundline_core.records.bundles import is_bundle
 from boundline_core.records.changes import FileChange
+from boundline_core.records.status import for_session
 from boundline_core.records.tree import Edit, Tree, is_folder, outside
 
 
@@ -40,6 +41,16 @@ def session_diff(checkout: Checkout) -> tuple[FileChange, ...]:
         path: edit for path, edit in session.ledger.net(incidental=True).items() if not is_bundle(path)
     }
     return _for_display(checkout, incidental | session.changed)
+
+
+def racers_diff(checkout: Checkout, number: int) -> tuple[FileChange, ...]:
+    race = checkout.session.race
+    for standing in race.standings if race else ():
+        if standing.number == number:
+            return _for_display(checkout, standing.edits)
+    message = f"The race has no racer {number}." if race else "This session has had no race."
+    status = for_session("boundline status", checkout.session.number)
+    raise BoundlineError(message, code="racer_unknown", next_command=status)
 
 
 def diff_between(start: Moment, end: Moment) -> tuple[FileChange, ...]:

@@ -89,6 +89,10 @@ class History:
         """What a session has changed, apart from writing its evidence."""
         return diffs.session_diff(self._open(session).checkout)
 
+    def diff_of_racer(self, number: int, session: str | None = None) -> tuple[FileChange, ...]:
+        """What one worker made in a session's latest race, whether or not it won."""
+        return diffs.racers_diff(self._open(session).checkout, number)
+
     def diff_between(self, start: str, end: str | None = None) -> tuple[FileChange, ...]:
         """From one checkpoint to another, or to the last that its session knew of the files."""
         first = diffs.at_checkpoint(*self._checkpoint(start))

@@ -20,7 +20,13 @@ from boundline_core.storage import MB
 
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
     """Return the rules of a session, with these flags over those that it remembers."""
-    return config.resolve(layout, _trusted_files(layout, session), config.merge(session.flags, flags))
+    return config.resolve(layout, _trusted_files(layout, session), flags_of(session, flags))
+
+
+def flags_of(session: Session, typed: Table) -> Table:
+    """Return a session's flags with these over them. A worker that is named alone ends its race."""
+    ends_race: Table = {"race": []} if session.race and "worker" in typed else {}
+    return config.merge(session.flags, ends_race | typed)
 
 
 def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:

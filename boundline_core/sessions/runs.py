@@ -5,7 +5,7 @@ from typing import get_args
 
 from boundline_core.checkout.branches import require_new_branch
 from boundline_core.checkout.shield import disguised
-from boundline_core.configuration import config, trust
+from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first, some
 from boundline_core.journal.events.checkouts import LandingRequested
@@ -29,6 +29,7 @@ from boundline_core.sessions.goals import checked_text, require_open_goal
 from boundline_core.sessions.open import recover, recover_current
 from boundline_core.sessions.preflight import obstacles, unready_stages
 from boundline_core.sessions.prune import make_room
+from boundline_core.sessions.rules import flags_of
 from boundline_core.sessions.secret_settings import refuse_secret_flags, refuse_secret_rules
 from boundline_core.workflow import context, engine
 from boundline_core.workflow.commit import commit_unverified
@@ -193,7 +194,7 @@ def _start(runtime: Runtime, flags: Table, *, planning: bool, working: bool, tru
 
 def _merged_flags(session: Session, flags: Table) -> Table:
     """Return the session's flags with these over them. None takes one away."""
-    return {key: value for key, value in config.merge(session.flags, flags).items() if value is not None}
+    return {key: value for key, value in flags_of(session, flags).items() if value is not None}
 
 
 def _remember(runtime: Runtime, flags: Table) -> None:
@@ -214,7 +215,11 @@ def _record_start(runtime: Runtime) -> None:
     settings = runtime.settings
     if model := settings.model:
         model = runtime.selection.model(model).provider.label_of(model)
-    roles = {"adapter": settings.adapter.name, "worker": settings.worker, "model": model}
+    roles = {
+        "adapter": settings.adapter.name,
+        "worker": " against ".join([settings.worker, *settings.race]),
+        "model": model,
+    }
     named = ", ".join(f"{role} {name}" for role, name in roles.items() if name)
     runtime.record(
         RunStarted(

@@ -8,12 +8,14 @@ from boundline_core.journal.events.work import (
     AttemptOutcome,
     AttemptResumed,
     AttemptStarted,
+    RaceDecided,
     WorkReturned,
 )
 from boundline_core.journal.session import StepState
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Action, Patch
 from boundline_core.records.findings import Finding, Opinion, Verdict
+from boundline_core.records.races import Standing
 from boundline_core.records.tasks import Outcome, Task
 from boundline_core.runtime import decisions, gate
 from boundline_core.runtime.effects import Effects
@@ -34,6 +36,7 @@ class Attempt:
         self._scope = f"{stage.name}/step-{state.number}/attempt@{state.serial}"
         self._opinion: tuple[str, str, Opinion] | None = None
         self._judged: tuple[Verdict, list[Finding]] | None = None
+        self._drafted: dict[str, Verdict] = {}  # by tree, so that the try which is kept is not judged twice
         self.services = Services(Effects(Scope(runtime, self._scope)), stage)
 
     @property
@@ -41,6 +44,13 @@ class Attempt:
         """Whether the run fails unless this one passes."""
         state, runtime = self._state, self._runtime
         return state.attempts + 1 >= state.earlier_attempts + runtime.settings.attempts
+
+    @property
+    def is_raced(self) -> bool:
+        """Whether several workers are to make it. Once a step has passed, its winner does the rest."""
+        session = self._runtime.session
+        is_won = session.race and session.race.step == self._state.number and session.is_race_won
+        return bool(self._runtime.settings.race) and not is_won
 
     def task(self, services: Services | None = None) -> Task:
         """The step, its context pack, and the findings about the attempt before."""
@@ -58,13 +68,29 @@ class Attempt:
 
     def draft(self, number: int, work: Callable[[Services], Outcome]) -> Patch:
         """Have `work` make a try, and the guardians judge it. Its edits are then taken back."""
-        return candidates.make(self._runtime, self.services, self._state, number, work)
+        patch, verdict = candidates.make(self._runtime, self.services, self._state, number, work)
+        if verdict and not verdict.rejected:
+            self._drafted[verdict.tree] = verdict
+        return patch
 
     def keep(self, patch: Patch, opinion: Opinion) -> None:
         """Put a try in place. The profile's opinion takes effect if the guardians accept it."""
         candidates.put_in_place(self.services, patch)
         self._opinion = str(self._runtime.settings.profile), f"step {self._state.number}", opinion
         opinions.note(self._runtime, *self._opinion)
+
+    def keep_winner(self, patch: Patch, standings: Sequence[Standing]) -> None:
+        """Put the best try of a race in place, and record the comparison, in which it is the first."""
+        runtime, step, number = self._runtime, self._state.number, self._state.attempts + 1
+        candidates.put_in_place(self.services, patch)
+        if not (runtime.session.race and runtime.session.race.seq > self._state.serial):
+            lead = standings[0]
+            summary = (
+                f"The best of {len(standings)} is {lead.number} {lead.worker}: {lead.rank.replace('_', ' ')}."
+            )
+            runtime.record(
+                RaceDecided(summary=summary, step=step, attempt=number, standings=tuple(standings))
+            )
 
     def finish(self, outcome: Outcome) -> None:
         """End it as the worker's outcome calls for."""
@@ -92,10 +118,12 @@ class Attempt:
             extra_round.run(runtime, self.services, self._state, why, work, is_better)
 
     def _verdict(self) -> tuple[Verdict, list[Finding]]:
-        if not (
-            self._judged and self._judged[1] and self._judged[0].tree == self._runtime.checkout.scan().id
-        ):
-            self._judged = gate.judge_change(self._runtime, self._scope, self._state)
+        runtime, is_blocked = self._runtime, self._judged and self._judged[1]
+        tree = runtime.checkout.scan().id if is_blocked or self._drafted else ""
+        if drafted := self._drafted.pop(tree, None):
+            gate.record_verdict(runtime, drafted)
+        if not (self._judged and is_blocked and self._judged[0].tree == tree):
+            self._judged = gate.judge_change(runtime, self._scope, self._state)
         return self._judged
 
     def verify(self, summary: str = "") -> None:

@@ -1,6 +1,6 @@
 """Several tries at one attempt. Each is made from the same tree, judged, and taken back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import attrs
 
@@ -13,7 +13,7 @@ from boundline_core.records.tasks import Outcome
 from boundline_core.records.tree import Edit
 from boundline_core.runtime import gate
 from boundline_core.runtime.effects import files
-from boundline_core.runtime.effects.effect import Scope
+from boundline_core.runtime.effects.effect import Effect, Scope
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 
@@ -30,7 +30,7 @@ class _Candidate:
 
 def make(
     runtime: Runtime, services: Services, step: StepState, number: int, work: Callable[[Services], Outcome]
-) -> Patch:
+) -> tuple[Patch, Verdict | None]:
     """Have `work` make a candidate and the guardians judge it, and then take its edits back."""
     name = f"candidate {number}"
     start = services.remember(f"{name} begins", int, lambda _: runtime.session.seq)
@@ -53,16 +53,20 @@ def make(
         files=file_changes(runtime.checkout, candidate.edits),
         stays=stays,
     )
-    if candidate.verdict:
-        return attrs.evolve(patch, findings=candidate.verdict.findings, proof=candidate.verdict.proof)
-    return patch
+    if verdict := candidate.verdict:
+        patch = attrs.evolve(patch, findings=verdict.findings, proof=verdict.proof, tree=verdict.tree)
+    return patch, verdict
 
 
 def put_in_place(services: Services, patch: Patch) -> None:
     name = f"candidate {patch.number}"
     edits = {} if patch.stays else {file.path: Edit(file.before, file.after) for file in patch.files}
+    move_or_diverge(services._scope.next_effect("write", name, f"put {name} in place"), edits)
+
+
+def move_or_diverge(effect: Effect, edits: Mapping[str, Edit]) -> None:
     try:
-        files.move(services._scope.next_effect("write", name, f"put {name} in place"), edits)
+        files.move(effect, edits)
     except EffectError:  # somebody has edited its files since, so the attempt starts afresh
         raise Diverged from None
 

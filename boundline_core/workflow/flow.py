@@ -13,6 +13,7 @@ from boundline_core.plugins.preflight import unready
 from boundline_core.records.capabilities import Capability, Planner, Worker
 from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Finding, Opinion, Verdict
+from boundline_core.records.races import Racer, Standing
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
 from boundline_core.records.tree import Edit
 from boundline_core.runtime import decisions, gate
@@ -20,7 +21,7 @@ from boundline_core.runtime.effects import files
 from boundline_core.runtime.ignored_files import claim_ignored_documents
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
-from boundline_core.workflow import examiner, opinions
+from boundline_core.workflow import candidates, examiner, opinions, race
 from boundline_core.workflow.attempt import Attempt, begin_attempt, send_back
 from boundline_core.workflow.context import with_context
 
@@ -42,8 +43,11 @@ class Flow:
 
     @property
     def worker(self) -> Worker:
-        """The selected worker. A task that names no `argument` gets the one that it was selected with."""
-        worker, argument = self._runtime.selection.worker(), self._runtime.selection.worker_argument
+        """The selected worker, or a race's lead. A task that names no `argument` gets the worker's own."""
+        selection, decided = self._runtime.selection, self._runtime.session.race
+        if decided and selection.settings.race:
+            selection = selection.for_worker(decided.standings[0].worker)
+        worker, argument = selection.worker(), selection.worker_argument
 
         def work(task: Task, services: Services) -> Outcome:
             return worker.work(attrs.evolve(task, argument=task.argument or argument), services)
@@ -129,11 +133,28 @@ class Flow:
         if contents:
             files.put(effect, contents)
 
-    def revert(self, edits: Mapping[str, Edit], summary: str, services: Services) -> None:
-        """Take back, in the same way, edits that the session has made and that still stand."""
+    def apply(self, edits: Mapping[str, Edit], summary: str, services: Services) -> None:
+        """Make stored edits in the same way. If their files have changed since, the attempt starts afresh."""
         effect = services._scope.next_effect("write", summary, f"{summary}: {some(edits)}")
         if edits:
-            files.move(effect, {path: Edit(edit.after, edit.before) for path, edit in edits.items()})
+            candidates.move_or_diverge(effect, edits)
+
+    def revert(self, edits: Mapping[str, Edit], summary: str, services: Services) -> None:
+        """Take back edits that the session has made and that still stand."""
+        self.apply({path: Edit(edit.after, edit.before) for path, edit in edits.items()}, summary, services)
+
+    def side_by_side(self, racers: Sequence[Racer], services: Services) -> list[Patch]:
+        """Have each do its task at once, in its own checkout of the files as they are, under the one budget.
+
+        Return their edits, of which none is made here or judged.
+        """
+        return race.side_by_side(self._runtime, services, racers)
+
+    @property
+    def open_race(self) -> tuple[Standing, ...]:
+        """The standings after the latest attempt, if that was a race whose lead did not pass."""
+        session = self._runtime.session
+        return session.race.standings if session.race and not session.is_race_won else ()
 
     def ask(self, question: str, risks: Sequence[Finding]) -> str | None:
         """Wait for the operator's answer about the files as they are. Return their reason if it is no."""

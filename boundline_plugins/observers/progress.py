@@ -111,7 +111,7 @@ def _line(event: Event) -> Line | None:
             return _owner_line(event)
         case api.StageStarted() if event.stage not in _STAGES_WITHOUT_HEADING:
             return Line(summary, bold=True)
-        case api.AttemptStarted() | api.ExtraRoundStarted():
+        case api.AttemptStarted() | api.ExtraRoundStarted() | api.RaceDecided():
             return Line(summary, bold=True)
         case api.AttemptResumed():
             return Line(f"{summary} (resumed)", bold=True)

@@ -43,7 +43,8 @@ def work(task: Task, services: Services) -> Outcome:
         ToolSpec(name=name, description=tool.description, parameters=tool.parameters)
         for name, tool in tools.items()
     )
-    dialogue = Dialogue(services, _instructions(services.settings), task, Request(messages=(), tools=specs))
+    request = Request(model=task.argument or None, messages=(), tools=specs)
+    dialogue = Dialogue(services, _instructions(services.settings), task, request)
     messages, has_called = dialogue.messages, False
     while True:  # until the model ends the attempt, or the breaker or a budget ends the run
         was_nudged = messages[-1].content == _NUDGE

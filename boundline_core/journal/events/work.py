@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from boundline_core.journal.events.base import CoreEvent, stored_as
 from boundline_core.records.findings import Finding, Verdict, WeighedOpinion
+from boundline_core.records.races import Standing
 from boundline_core.records.tasks import Plan
 from boundline_core.records.tree import Edit
 
@@ -65,6 +66,14 @@ class ExtraRoundFinished(CoreEvent, kind="round.finished"):
     """Unless the round `is_kept`, its edits have been taken back."""
 
     is_kept: bool
+
+
+class RaceDecided(CoreEvent, kind="race.decided"):
+    """Several workers have made an attempt. The first of the `standings` is the one whose work is kept."""
+
+    step: int
+    attempt: int
+    standings: tuple[Standing, ...]
 
 
 class NestedEvent(CoreEvent, kind="nested"):

@@ -30,7 +30,7 @@ from boundline_core.journal.events.files import (
     TrialStarted,
 )
 from boundline_core.journal.events.sessions import FeedbackGiven, GoalRevised, StageFinished
-from boundline_core.journal.events.work import AttemptFinished, VerdictReached
+from boundline_core.journal.events.work import AttemptFinished, RaceDecided, VerdictReached
 from boundline_core.journal.ledger import Checkpoint, Ledger, RecordedEdit
 from boundline_core.journal.session import Session
 from boundline_core.layout import FOLDER, is_rule_file
@@ -197,6 +197,8 @@ def _edits_in(event: CoreEvent) -> Iterable[Edit]:
             return *event.edits.values(), *event.edits_around.values(), *event.by_git.values()
         case RestoreStarted():
             return *event.edits.values(), *event.unlanded.values()
+        case RaceDecided():
+            return [edit for standing in event.standings for edit in standing.edits.values()]
         case CheckoutSynced():
             return itertools.chain(*event.rebased.values())
         case WriteStarted() | TrialStarted() | LandingStarted() | VerdictReached():

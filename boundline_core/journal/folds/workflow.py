@@ -33,6 +33,7 @@ from boundline_core.journal.events.work import (
     PlanAdopted,
     PlanningDocumentsNoted,
     PlanRequested,
+    RaceDecided,
     WorkReturned,
     WorkTouchedUp,
 )
@@ -118,7 +119,7 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
             session.given_plan = event.plan
             _reopen(session, "plan", "")
         case PlanAdopted():
-            session.plan, session.verdict = event.plan, None
+            session.plan, session.verdict, session.race = event.plan, None, None
             steps = [StepState(number, step) for number, step in enumerate(event.plan.steps, 1)]
             session.steps[session.kept_steps :] = steps[session.kept_steps :]
         case ContextPacked():
@@ -131,6 +132,8 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
             step.findings += event.warnings
         case AttemptFinished():
             _finish_attempt(session, event)
+        case RaceDecided():
+            session.race, session.is_race_won = event, False
         case ExtraRoundStarted():
             session.extra_round = event
         case ExtraRoundFinished():
@@ -149,6 +152,7 @@ def fold_steps(session: Session, event: CoreEvent) -> None:
             session.evidence = session.commit = session.branch = None
             session.is_merging = True
         case RestoreFinished():
+            session.race = None
             _revert_steps(session, event.steps_passed)
             _reopen(session, "run" if session.plan else "plan", event.summary)
 
@@ -210,6 +214,7 @@ def _finish_attempt(session: Session, event: AttemptFinished) -> None:
         step.findings = event.findings
     if event.outcome == "passed" and session.verdict:
         session.accepted = step.tree = session.verdict.tree
+        session.is_race_won = True
 
 
 def _revert_steps(session: Session, passed: int) -> None:

@@ -50,7 +50,7 @@ class Agent:
         if self.usage and self.usage != self._noted:
             runtime.record(UsageNoted(summary="", key=self._effect.key, usage=self.usage))
             self._noted = self.usage
-        runtime.budget.require_room(self.usage)
+        runtime.budget.require_room(self, self.usage)
 
     def permit(self, action: Action) -> None:
         """An approval is for one time. An agent that is started again may well ask for the same again."""
@@ -102,6 +102,7 @@ def delegate(
                     process.pause("stopped", agent._permitted)
                 raise
             finally:
+                runtime.budget.forget(agent)
                 for usage in agent.usage_by_model or filter(None, [agent.usage]):
                     runtime.billing.book(usage, effect.key)
             ending, changed = agent.end()

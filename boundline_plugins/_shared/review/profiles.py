@@ -13,6 +13,7 @@ from boundline_plugins._shared.secrets.sensitive import listed
 from boundline_plugins._shared.wording import count
 
 T = TypeVar("T")
+Room = Callable[[int], bool]  # whether the limits leave any for the try with this number
 OUT_OF_ROOM = "It reached `reasoning.max_calls` or `reasoning.max_tokens`"
 
 
@@ -60,23 +61,24 @@ def review(profile: ReasoningProfile, change: Change, verdict: Verdict, services
 def choose(
     profile: ReasoningProfile,
     chooser: Callable[[Iterator[T], Services], tuple[T, Opinion]],
-    make: Callable[[int], T | None],
+    make: Callable[[Room], Iterator[T]],
     objection: Callable[[T], Opinion | None],
     services: Services,
 ) -> tuple[T | None, Opinion]:
     """Have the profile choose among tries. The first one tells whether it is active."""
 
+    def has_room(number: int) -> bool:
+        return services.remember(f"room for candidate {number}", bool, lambda _: _has_room(allowance))
+
     def later() -> Iterator[T]:
-        for number in range(2, services.settings.reasoning.candidates + 1):
-            if not services.remember(f"room for candidate {number}", bool, lambda _: _has_room(allowance)):
-                return
-            if (each := make(number)) is not None:
-                offered.append(each)
-                yield each
+        for each in tries:
+            offered.append(each)
+            yield each
 
     calls, tokens = _limits(profile, services)
     with services.limited(calls=calls, tokens=tokens) as allowance:
-        choice, opinion = make(1), _exhausted()
+        tries = make(has_room)
+        choice, opinion = next(tries, None), _exhausted()
         if choice is None:
             return None, opinion
         if inactive := objection(choice):

@@ -12,12 +12,16 @@ from boundline_plugins.commands.history.common import local_time
 @click.argument("start", metavar="[FROM]", required=False)
 @click.argument("end", metavar="[TO]", required=False)
 @session_option
-def diff(start: str | None, end: str | None, session: str | None) -> Output:
+@click.option("--racer", metavar="N", type=int, help="The work of this worker in the session's race.")
+def diff(start: str | None, end: str | None, session: str | None, racer: int | None) -> Output:
     """Show what the session has changed, or what changed between two checkpoints."""
-    if start and session:
+    if start and (session or racer):
         raise click.UsageError("A checkpoint's id names its session.", click.get_current_context())
     workspace = open_workspace()
-    files = workspace.history.diff_between(start, end) if start else workspace.history.diff(session)
+    if racer is not None:
+        files = workspace.history.diff_of_racer(racer, session)
+    else:
+        files = workspace.history.diff_between(start, end) if start else workspace.history.diff(session)
     if not (start or session) and workspace.status().task:
         echo("It is the host's turn. Its edits are shown here once `run` has taken them in.")
     elif not files:

@@ -144,7 +144,7 @@ def _independence_warning(seat: Seat, own: Sequence[str], services: Services) ->
     writes = services.plugin(Worker, settings.worker.partition(":")[0]).needs_model
     if writes and settings.model and identity(seat.model) == identity(settings.model):
         return f"{seat.model} is also the worker's model, so the work may be its own."
-    if _may_be_one(seat.model, settings.worker):
+    if any(_may_be_one(seat.model, worker) for worker in (settings.worker, *settings.race)):
         return f"{seat.model} is also the worker, so the work may be its own."
     if seat.model in own and seat.model != settings.routes.review and seat.role != "adjudicator":
         return f"No reviewer is named, so {seat.model} stands in, and the work may be its own."

@@ -70,7 +70,8 @@ def tools(env: Mapping[str, str], settings: Settings) -> Iterator[Path]:
 
 def _named_paths(settings: Settings) -> list[Path]:
     """Return the absolute paths in the operator's commands."""
-    commands = [settings.worker.partition(":")[2], settings.adapter.command or ""]
+    commands = [worker.partition(":")[2] for worker in (settings.worker, *settings.race)]
+    commands.append(settings.adapter.command or "")
     for check in settings.checks:
         commands += [check.prepare or "", check.command]
     return [Path(word) for word in re.findall(r"""(?<![^\s"'=])/[^\s"';&|]+""", " ".join(commands))]

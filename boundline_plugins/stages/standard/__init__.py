@@ -1,5 +1,7 @@
 """The stages of the ordinary path. `run` is the step loop, and `reason` hears the reasoning profile."""
 
+from collections.abc import Iterator
+
 import attrs
 
 from boundline_core.api import (
@@ -51,12 +53,19 @@ def _choose_plan(
                 raise
         return None
 
+    def tries(has_room: profiles.Room) -> Iterator[Plan]:
+        for number in range(1, services.settings.reasoning.candidates + 1):
+            if number > 1 and not has_room(number):
+                return
+            if made := make(number):
+                yield made
+
     def objection(first: Plan) -> Opinion | None:
         paths = {path for step in first.steps for path in step.files}
         return profiles.inactivity(paths, risk.of_paths(paths, services), services)
 
     assert profile.choose_plan
-    made, opinion = profiles.choose(profile, profile.choose_plan, make, objection, services)
+    made, opinion = profiles.choose(profile, profile.choose_plan, tries, objection, services)
     if made is None:
         raise BoundlineError(
             f"{profile.name} has no plan to choose. {profiles.OUT_OF_ROOM} before the first.",

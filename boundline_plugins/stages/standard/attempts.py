@@ -1,14 +1,15 @@
-"""The `attempts` service: the worker's part of one attempt, under any reasoning profile."""
+"""The `attempts` service: the worker's part of one attempt, in a race or under a reasoning profile."""
+
+import functools
+from collections.abc import Iterator
 
 import attrs
 
-from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, ReasoningProfile, Services, Task
+from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, Racer, ReasoningProfile, Task
 from boundline_plugins._shared.review import profiles, risk
 from boundline_plugins.stages.standard import exam, old_failures
-
-
-class _KeptInPlace(BaseException):
-    """Ends the choosing, from inside the profile's own loop."""
+from boundline_plugins.stages.standard.race import race
+from boundline_plugins.stages.standard.tries import KeptInPlace, make_tries
 
 
 class WorkerAttempts:
@@ -18,48 +19,58 @@ class WorkerAttempts:
             return _work(task, flow, attempt)
         exam.take_back(flow, services)
         told = exam.told(task, services)
-        outcome = exam.beside_examiner(flow, services, lambda: _work(told, flow, attempt))
-        if task.plan and task.number < len(task.plan.steps):
+        outcome = _work(told, flow, attempt)
+        if not task.is_last_step:
             return outcome
         exam.put_in_place(flow, services)
         return exam.hear_appeal(outcome, told, flow, attempt)
 
 
 def _work(task: Task, flow: Flow, attempt: Attempt) -> Outcome:
-    if old_failures.are_now_tolerated(attempt.services):
-        return Outcome(summary="The work stands as it was.")
-    profile = profiles.selected(attempt.services)
-    if profile and profile.choose_patch:
+    services = attempt.services
+    if old_failures.are_now_tolerated(services):
+        return exam.beside_examiner(flow, services, lambda: Outcome(summary="The work stands as it was."))
+    if attempt.is_raced:
+        return race(task, flow, attempt)
+    profile = profiles.selected(services)
+    if profile and profile.choose_patch and not services.settings.race:
         return _choose_patch(profile, task, flow, attempt)
-    with attempt.services.calling(flow.worker) as theirs:
-        return flow.worker.work(task, theirs)
+
+    def work() -> Outcome:
+        with services.calling(flow.worker) as theirs:
+            return flow.worker.work(task, theirs)
+
+    return exam.beside_examiner(flow, services, work)
 
 
 def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: Attempt) -> Outcome:
-    def make(number: int) -> Patch:
-        def draft(services: Services) -> Outcome:
-            with services.calling(flow.worker) as theirs, profiles.until_the_limit():
-                return flow.worker.work(attrs.evolve(task, candidate=number), theirs)
-            return Outcome(status="failed", summary=f"{profiles.OUT_OF_ROOM}.")
+    services, settings = attempt.services, attempt.services.settings
 
-        patch = attempt.draft(number, draft)
-        if patch.stays:
-            raise _KeptInPlace(patch)
-        return patch
+    def objection(patch: Patch | None = None) -> Opinion | None:
+        files = patch.files if patch else ()
+        paths = {*task.changed, *(file.path for file in files)}
+        return profiles.inactivity(paths, risk.of_paths(paths, services, files), services)
 
-    def objection(first: Patch) -> Opinion | None:
-        paths = {*task.changed, *(file.path for file in first.files)}
-        found = risk.of_paths(paths, attempt.services, first.files)
-        return profiles.inactivity(paths, found, attempt.services)
+    def tries(has_room: profiles.Room) -> Iterator[Patch]:
+        """Make them all at once, unless only the first can tell whether the others are wanted."""
+        numbers = range(1, settings.reasoning.candidates + 1)
+        racers = [Racer(worker=settings.worker, task=attrs.evolve(task, candidate=each)) for each in numbers]
+        make = functools.partial(make_tries, flow=flow, attempt=attempt)
+        if services.remember("the profile is active", bool, lambda _: not objection()):
+            yield from make(racers)
+        else:
+            yield from make(racers[:1])
+            yield from make(racers[1:]) if has_room(2) else ()
 
     assert profile.choose_patch
+    patch: Patch | None
     try:
-        patch, opinion = profiles.choose(profile, profile.choose_patch, make, objection, attempt.services)
-    except _KeptInPlace as kept:
-        (patch,) = kept.args
+        patch, opinion = profiles.choose(profile, profile.choose_patch, tries, objection, services)
+    except KeptInPlace as kept:
+        patch = kept.patch
         summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"
         unconfirmed = Opinion(outcome="unconfirmed", summary=summary, independence="degraded")
-        opinion = profiles.warranted(unconfirmed, attempt.services)
+        opinion = profiles.warranted(unconfirmed, services)
     assert patch
     attempt.keep(patch, opinion)
     return patch.outcome

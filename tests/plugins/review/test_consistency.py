@@ -36,14 +36,14 @@ def choose(root, path, versions):
         ([WRONG, LONG, WRONG], 2, ("selected", "medium", "none"), 3),
         ([FIXED, LONG, LONG_TOO], 2, ("converged", "high", "none"), 3),
         ([LONG, SUM, FIXED], 2, ("disagreed", "low", "warn"), 3),
-        ([FIXED, FIXED, SUM], 1, ("converged", "high", "none"), 2),
+        ([FIXED, FIXED, SUM], 1, ("converged", "high", "none"), 3),
         ([WRONG, WRONG, WRONG], 1, ("rejected", "low", "return"), 3),
     ],
     ids=[
         "the checks choose",
         "then agreement",
         "then the smallest",
-        "a majority ends it early",
+        "a majority agrees",
         "none passes",
     ],
 )

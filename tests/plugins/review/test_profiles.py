@@ -1,8 +1,8 @@
 """The four reasoning profiles, end to end."""
 
 import os
+import re
 import signal
-import time
 
 import pytest
 from panel import APPROVE, ask, concluded, finding, opinion, review, revising, seated, tasks
@@ -35,6 +35,16 @@ def source(project):
     return (project.root / "calc.py").read_text()
 
 
+def by_try(*scripts):
+    """The replies to tries that ask side by side, each from its own script."""
+
+    def reply(handler):
+        number = re.search(r"Independent try (\d)", handler.asked["messages"][1]["content"])
+        handler.answer(scripts[int(number[1]) - 1 if number else 0].pop(0))
+
+    return [reply] * sum(map(len, scripts))
+
+
 def test_self_consistency_chooses_among_a_programs_patches(calc):
     result = run(calc, revising(LONG, SUM, WRONG), CONSISTENCY)
     assert (result.exit_code, result.json["proof"]) == (0, "proven")
@@ -61,7 +71,7 @@ pathlib.Path("calc.py").write_text({FIXED!r} if number == "2" else {WRONG!r})
 
 def test_when_no_try_passes_the_next_attempt_hears_why(calc):
     result = run(calc, revising(WRONG, WRONG, WRONG, FIXED), CONSISTENCY, attempts=2)
-    assert (result.exit_code, source(calc), len(tasks(calc))) == (0, FIXED, 5)
+    assert (result.exit_code, source(calc), len(tasks(calc))) == (0, FIXED, 6)
     assert "test_five" in tasks(calc)[3]
 
 
@@ -69,19 +79,19 @@ def test_self_consistency_chooses_among_a_models_plans_and_patches(calc, model):
     one = call("submit_plan", steps=[{"intent": "Fix double.", "files": ["calc.py"]}])
     two = call("submit_plan", steps=[{"intent": "Look."}, {"intent": "Fix."}])
     wrong = call("edit_file", path="calc.py", old="n + 2", new="n * 3")
-    model.replies = [two, one, one, wrong, FINISH, EDIT, FINISH, call("give_up", reason="Too hard.")]
+    model.replies = [two, one, one, *by_try([wrong, FINISH], [EDIT, FINISH], [call("give_up", reason="No.")])]
     result = run_model(calc, CONSISTENCY, "--planner=model", check=GREP)
     assert (result.exit_code, source(calc), len(result.json["steps"])) == (0, FIXED, 1)
     assert [(each["on"], each["outcome"]) for each in result.json["opinions"]] == [
         ("the plan", "converged"),
         ("step 1", "selected"),
     ]
-    assert "n * 3" not in model.said(5)
+    assert not any("n * 3" in said and "Independent try" in said for said in model.asked("scripted"))
 
 
 def test_a_profiles_limit_ends_the_tries(calc, model):
     model.replies = [EDIT, FINISH] * 3
-    configure(calc, "reasoning.max_calls = 3")
+    configure(calc, "reasoning = {max_calls = 3, candidates = 2, paths = ['calc.py']}")
     result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, source(calc), len(model.requests)) == (0, FIXED, 3)
     assert concluded(result) == ("unconfirmed", "degraded", "medium", "warn")
@@ -90,7 +100,7 @@ def test_a_profiles_limit_ends_the_tries(calc, model):
 
 def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
     model.replies = [EDIT, FINISH]
-    configure(calc, "reasoning = {max_calls = 2, allow_degraded = false}")
+    configure(calc, "reasoning = {max_calls = 2, allow_degraded = false, paths = ['calc.py']}")
     result = run_model(calc, CONSISTENCY, check=GREP)
     assert (result.exit_code, concluded(result)) == (3, ("unconfirmed", "failed", "low", "gate"))
     calc.boundline("approve")
@@ -100,7 +110,7 @@ def test_a_degraded_opinion_can_be_made_to_gate(calc, model):
 def test_a_run_killed_between_tries_repeats_none(calc):
     held = calc.home / "held"
     worker = revising(FIXED, LONG, LONG)
-    stall = f"[ $(ls $HOME/tasks | wc -l) = 2 ] && [ ! -e {held} ] && touch {held} && sleep 3; {GREP}"
+    stall = f"grep -q twice calc.py && [ ! -e {held} ] && touch {held} && sleep 3; {GREP}"
     with calc.start(
         "run", "Make double() right", calc.worker(worker), f"--check={stall}", CONSISTENCY
     ) as process:
@@ -109,38 +119,12 @@ def test_a_run_killed_between_tries_repeats_none(calc):
     assert (calc.boundline("run").exit_code, source(calc), len(tasks(calc))) == (0, LONG, 3)
 
 
-def test_a_try_that_a_crash_cut_in_two_stays_with_the_operators_edits(calc):
-    calc.write({"README.md": "Old.\n"})
-    held = calc.home / "held"
-    worker = f"""{FIX}
-import os, time
-if not os.path.exists({str(held)!r}):
-    pathlib.Path("README.md").write_text("The worker's.")
-    open({str(held)!r}, "w")
-    time.sleep(30)
-"""
-    with calc.start(
-        "run", "Make double() right", calc.worker(worker), f"--check={GREP}", CONSISTENCY, "--in-place"
-    ) as process:
-        wait_for(held.exists)
-        os.kill(process.pid, signal.SIGKILL)
-    wait_for(lambda: list(calc.root.glob(".boundline/running/**/*-untouched.list")))  # the worker has ended
-    time.sleep(0.05)  # past a tick of the file system's clock
-    calc.write({"README.md": "Mine.\n"})
-    assert calc.boundline("run").exit_code == 3
-    calc.boundline("approve")
-    result = calc.boundline("run", "--json")
-    assert (result.exit_code, concluded(result)) == (0, ("unconfirmed", "degraded", "medium", "warn"))
-    assert (calc.root / "README.md").read_text() == "Mine.\n"
-
-
-def test_a_try_that_is_too_large_to_take_back_stays(calc):
+def test_a_try_that_is_too_large_to_leave_its_checkout_loses(calc):
     configure(calc, "max_file_mb = 1")
-    result = run(
-        calc, f"{FIX}\nopen('big.txt', 'w').write('x' * 2_000_000)", CONSISTENCY, "--in-place", check=GREP
-    )
-    assert (result.exit_code, opinion(result)["outcome"]) == (0, "unconfirmed")
-    assert "big.txt is larger than `max_file_mb`" in opinion(result)["summary"]
+    large = "import os\nif os.environ['BOUNDLINE_CANDIDATE'] == '1': open('big', 'w').write('x' * 2_000_000)"
+    result = run(calc, f"{FIX}\n{large}", CONSISTENCY, "--in-place", check=GREP)
+    assert (result.exit_code, result.json["changed"]) == (0, ["calc.py"])
+    assert "`max_file_mb` is too low for big" in opinion(result)["basis"][0]
 
 
 @pytest.mark.parametrize(("zone", "calls"), [("red", 2), ("restricted", 0)])
@@ -160,9 +144,9 @@ def test_reviewers_that_the_profile_has_no_seat_for_sit_as_a_council(calc, model
     ("rules", "versions", "tries"),
     [
         ('paths = ["src/"]', [FIXED], 1),
-        ('paths = ["calc.py"]', [FIXED], 2),
+        ('paths = ["calc.py"]', [FIXED], 3),
         ('when = ["high_risk_change"]', [FIXED], 1),
-        ('when = ["validation_failed"]', [WRONG, FIXED], 3),
+        ('when = ["validation_failed"]', [WRONG, FIXED], 4),
     ],
 )
 def test_a_profile_is_active_only_where_its_rules_say(calc, rules, versions, tries):

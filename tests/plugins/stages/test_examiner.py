@@ -215,7 +215,7 @@ def test_after_a_kill_a_finished_examination_is_not_repeated(shop):
     with shop.start(
         "run", GOAL, *flags(shop, worker, f"open({str(count)!r}, 'a').write('.'){WRITES_EXAM}")
     ) as first:
-        wait_for(lambda: count.exists() and "examination" in str(events(shop, "nested")[-1]))
+        wait_for(lambda: count.exists() and "Examiner: finished" in str(events(shop, "nested")[-1]))
         first.kill()
     killed.touch()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from boundline_core.api import FileChange, Finding, Flow, Outcome, Patch, Services
 from boundline_plugins._shared.prompts.tasks import fenced
@@ -13,8 +14,10 @@ from boundline_plugins._shared.source.parsers import language_of
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.stages.standard.exam.additions import added_tests, without_other_edits
 
+T = TypeVar("T")
 
-def beside_examiner(flow: Flow, services: Services, work: Callable[[], Outcome]) -> Outcome:
+
+def beside_examiner(flow: Flow, services: Services, work: Callable[[], T]) -> T:
     """Do `work`. If the session has an examiner, and it has yet to write its tests, it does so meanwhile."""
     if not services.settings.examiner:
         return work()
@@ -36,7 +39,7 @@ def beside_examiner(flow: Flow, services: Services, work: Callable[[], Outcome])
     return outcome
 
 
-def _examine(flow: Flow, services: Services, meanwhile: Callable[[], Outcome]) -> Outcome:
+def _examine(flow: Flow, services: Services, meanwhile: Callable[[], T]) -> T:
     instructions = Path(__file__).with_name("instructions.md").read_text()
     number = len(ExamWritten.among(services.events_after(0))) + 1
     patch, outcome = flow.examine(f"{instructions}\n{fenced(str(services.goal))}", number, meanwhile)
