@@ -20,7 +20,7 @@ from boundline_core.cli.output import (
     workspace_folder,
 )
 from boundline_core.cli.prompt import can_prompt
-from boundline_core.cli.run import tell_ending
+from boundline_core.cli.run import ending_lines, tell_ending
 from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import (
     BoundlineError,
@@ -44,6 +44,14 @@ from boundline_core.journal.events.checkouts import (
     WritesReset,
 )
 from boundline_core.journal.events.checks import CheckRan
+from boundline_core.journal.events.combinations import (
+    CombinationChosen,
+    CombinationStarted,
+    LandedTogether,
+    LandingRefused,
+    LandingReversed,
+    Part,
+)
 from boundline_core.journal.events.effects import (
     AgentReplied,
     AgentStarted,
@@ -198,7 +206,7 @@ from boundline_core.records.results import (
     TestResult,
 )
 from boundline_core.records.settings import Adapter, Check, Reviewer, Settings, Waiver
-from boundline_core.records.status import Status
+from boundline_core.records.status import MAKE_IT_FIT, Status
 from boundline_core.records.tasks import ContextItem, Outcome, Owner, Plan, Step, Task
 from boundline_core.records.tree import Edit, Entry, Tree, is_folder, outside, parent_of, parents
 from boundline_core.runtime.allowances import Allowance
@@ -206,19 +214,22 @@ from boundline_core.runtime.effects import Effects
 from boundline_core.runtime.effects.agent_runs import Agent
 from boundline_core.runtime.effects.tool_schemas import portable_schema
 from boundline_core.runtime.services import Services
+from boundline_core.sessions.goals import read_brief
 from boundline_core.sessions.restore import Restoration
 from boundline_core.sessions.sessionless import Visitor
-from boundline_core.storage import MB, write_atomically
+from boundline_core.storage import MB, read_authored, write_atomically
 from boundline_core.system.lease import Lease
 from boundline_core.system.private_store import PrivateStore
 from boundline_core.system.secrets.redactor import Redactor
 from boundline_core.system.secrets.values import is_secret
 from boundline_core.workflow.attempt import Attempt
+from boundline_core.workflow.commit_message import title_of
 from boundline_core.workflow.flow import Flow
 from boundline_core.workspace import Workspace
 
 __all__ = [
     "FOLDER",
+    "MAKE_IT_FIT",
     "MB",
     "RUNTIME_FILES",
     "STRENGTH_RULES",
@@ -262,6 +273,8 @@ __all__ = [
     "Checkpoints",
     "CheckpointsPruned",
     "Checks",
+    "CombinationChosen",
+    "CombinationStarted",
     "Command",
     "CommandFinished",
     "CommandResult",
@@ -313,9 +326,12 @@ __all__ = [
     "IndexStatus",
     "Install",
     "Invocation",
+    "LandedTogether",
     "LandingAbandoned",
     "LandingFinished",
+    "LandingRefused",
     "LandingRequested",
+    "LandingReversed",
     "LandingStarted",
     "Lease",
     "Line",
@@ -332,6 +348,7 @@ __all__ = [
     "Output",
     "Owner",
     "PackageChange",
+    "Part",
     "Patch",
     "PathsLeftOut",
     "Place",
@@ -425,6 +442,7 @@ __all__ = [
     "command",
     "dump",
     "echo",
+    "ending_lines",
     "finding_body",
     "finding_lines",
     "folders_for",
@@ -450,6 +468,8 @@ __all__ = [
     "portable_schema",
     "prefix_of",
     "printable",
+    "read_authored",
+    "read_brief",
     "read_events",
     "read_head",
     "require_operator",
@@ -458,6 +478,7 @@ __all__ = [
     "status_of",
     "stored_as",
     "tell_ending",
+    "title_of",
     "tokens_in",
     "top_of",
     "unnested",

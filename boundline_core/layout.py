@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -243,6 +244,8 @@ class Layout:
 
     def session_named(self, name: str) -> Path:
         """Return the folder of the session with this number or name."""
+        if re.fullmatch(r"\d+-[a-z0-9-]{1,40}", name) and _has_journal(self.traces / name):
+            return self.traces / name
         for folder in reversed(self._numbered_folders()):
             is_named = name == folder.name or name.lstrip("0") == str(number_of(folder.name))
             if is_named and _has_journal(folder):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from pathlib import Path
 from typing import Any, TypeVar
 
+from boundline_core.checkout.branches import require_new_branch
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Rules, Table
 from boundline_core.configuration.grants import Grants, require_operator
@@ -26,6 +27,7 @@ from boundline_core.records.status import Status
 from boundline_core.records.tasks import Owner, Plan
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import runs, sessionless
+from boundline_core.sessions.combination import combination_of
 from boundline_core.sessions.configure import configure
 from boundline_core.sessions.goals import (
     AnyPath,
@@ -60,6 +62,7 @@ from boundline_core.sessions.state import holding
 from boundline_core.sessions.status import read_status
 from boundline_core.sessions.switch import begin_session
 from boundline_core.system.lock import folder_is_held, is_busy, workspace_lock
+from boundline_core.workflow.combination import goal_of
 
 T = TypeVar("T")
 
@@ -180,6 +183,8 @@ class Workspace:
         in_force = flags | (once or {})
         with self._session(in_force, name=session, goal=new_goal, resumable=True) as runtime:
             require_open_goal(runtime.session)
+            if runtime.session.repository != self._clone_of:
+                runs.remember_for_later(runtime, flags)
             require_repository(runtime.session, self._clone_of)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
@@ -219,6 +224,29 @@ class Workspace:
                 require_open_goal(runtime.session)
                 land(runtime)
         return self._final_status(runtime.session, flags, land)
+
+    def land_together(
+        self, sessions: Sequence[str], *, branch: str | None = None, message: str | None = None
+    ) -> Status:
+        """Verify several results together and land them, in a new session in the background.
+
+        Those that do not fit are left out and wait for `revise`, as the `parts` of the status say.
+        """
+        layout = self._layout
+        combination = combination_of(layout, [find_session(layout, name) for name in sessions])
+        if len(combination.parts) < 2:
+            return self.land(
+                combination.parts[0].session if combination.parts else sessions[0],
+                branch=branch,
+                message=message,
+            )
+        goal = Goal(goal_of(combination.parts), (), background=True)
+        flags: Table = {"branch": branch} | ({"message": message} if message is not None else {})
+        if branch:
+            require_new_branch(layout.home, branch)
+        with self._session(flags, goal=goal) as runtime:
+            runtime.record(combination)
+        return self.run(session=runtime.session.id)
 
     def status(self, session: str | None = None) -> Status:
         return read_status(self._layout, session)

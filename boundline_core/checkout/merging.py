@@ -10,7 +10,12 @@ class Conflict(Exception):
 
 
 def merge_entries(
-    snapshots: Snapshots, base: Entry | None, ours: Entry | None, theirs: Entry | None
+    snapshots: Snapshots,
+    base: Entry | None,
+    ours: Entry | None,
+    theirs: Entry | None,
+    *,
+    keep_both: bool = False,
 ) -> Entry | None:
     """Return `base` with both changes. The content of all three is stored, and so is that of the result."""
     if ours in (base, theirs):
@@ -24,7 +29,7 @@ def merge_entries(
         return Entry(ours.digest, mode)
     if not base or any(each.is_link or not each.is_protected for each in (base, ours, theirs)):
         raise Conflict
-    merged = merge(*(snapshots.get(each.digest) for each in (base, ours, theirs)))
+    merged = merge(*(snapshots.get(each.digest) for each in (base, ours, theirs)), keep_both=keep_both)
     if merged is None:
         raise Conflict
     return Entry(snapshots.put(merged), mode)

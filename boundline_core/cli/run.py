@@ -104,7 +104,13 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status], session: str | 
     if status.exit_code in (Exit.PAUSED, Exit.BUG, Exit.INTERRUPTED):
         error = BoundlineError(status.summary, code=str(status.reason), next_command=status.next_command)
         data |= failure(error).data
-    lines: list[str | Line] = ["", verdict_line(status), *short_finding_lines(status)]
+    lines = ["", *ending_lines(workspace, status), *_advice(status), next_line(status.next_command)]
+    return Output(data, lines, status.exit_code)
+
+
+def ending_lines(workspace: Workspace, status: Status) -> list[str | Line]:
+    """Return the verdict with its findings, what changed, and the proof."""
+    lines: list[str | Line] = [verdict_line(status), *short_finding_lines(status)]
     with contextlib.suppress(BoundlineError):  # the verdict matters more than its sizes
         lines += [
             f"Changed  {file.path} ({_size(file)})" for file in workspace.history.diff(status.session)
@@ -121,6 +127,11 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status], session: str | 
             lines.append(f"Model    {status.model}")
         lines += budget_lines(status)
     lines += [f"Refused  {question}" for question in status.refused]
+    return lines
+
+
+def _advice(status: Status) -> list[str]:
+    lines = []
     if status.state == "failed" and status.unlanded:
         diff, land = status.command("boundline diff"), status.command("boundline land --unverified")
         lines.append(f"Nothing has landed. `{diff}` shows the edits, and `{land}` takes them.")
@@ -131,7 +142,7 @@ def tell_ending(workspace: Workspace, run: Callable[[], Status], session: str | 
         if risks and all(risk["always"] for risk in risks):
             lines.append(f"To allow it from now on: {status.command('boundline approve --always')}")
         lines.append("To say no: " + status.command('boundline reject --reason "TEXT"'))
-    return Output(data, [*lines, next_line(status.next_command)], status.exit_code)
+    return lines
 
 
 def _size(file: FileChange) -> str:

@@ -117,9 +117,9 @@ class Ledger:
         for index, edit in enumerate(edits, len(history) - len(edits)):
             history[index] = attrs.evolve(history[index], edit=edit)
 
-    def mark_landed(self, paths: Iterable[str]) -> None:
+    def mark_landed(self, paths: Iterable[str], *, landed: bool = True) -> None:
         for path in self.by_path.keys() & set(paths):
-            self.by_path[path] = [attrs.evolve(each, landed=True) for each in self.by_path[path]]
+            self.by_path[path] = [attrs.evolve(each, landed=landed) for each in self.by_path[path]]
 
     def since(self, position: int) -> dict[str, list[RecordedEdit]]:
         """Return the edits after `position` that still stand, oldest first. An unbroken run is one."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from boundline_core.journal.events import checkouts, effects, files, sessions, spending, work
+from boundline_core.journal.events import checkouts, combinations, effects, files, sessions, spending, work
 from boundline_core.journal.events.base import (
     CORE,
     STORED_FIELDS,
@@ -26,7 +26,7 @@ from boundline_core.journal.events.work import ApprovalRequested, NestedEvent
 #: The class of each event that the core records, by its kind and variant.
 CLASSES = {
     (cls._signature.kind, cls._signature.variant): cls
-    for module in (sessions, work, files, checkouts, spending, effects)
+    for module in (sessions, work, files, checkouts, combinations, spending, effects)
     for cls in vars(module).values()
     if isinstance(cls, type) and issubclass(cls, CoreEvent) and cls._signature.kind
 }

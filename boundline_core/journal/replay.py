@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from boundline_core.journal.events.base import CoreEvent, Event
 from boundline_core.journal.folds.checkouts import fold_checkouts
+from boundline_core.journal.folds.combinations import fold_combinations
 from boundline_core.journal.folds.effects import fold_effects, fold_spending
 from boundline_core.journal.folds.files import fold_checkpoints, fold_files
 from boundline_core.journal.folds.workflow import fold_approvals, fold_runs, fold_stages, fold_steps
@@ -11,7 +12,7 @@ from boundline_core.journal.session import Session
 
 _FOLDS = (
     *(fold_runs, fold_stages, fold_approvals, fold_steps),
-    *(fold_effects, fold_spending, fold_files, fold_checkouts, fold_checkpoints),
+    *(fold_effects, fold_spending, fold_files, fold_checkouts, fold_combinations, fold_checkpoints),
 )
 
 

@@ -7,6 +7,7 @@ import attrs
 
 from boundline_core.errors import Exit
 from boundline_core.journal.events.checkouts import CheckoutSynced, LandingStarted
+from boundline_core.journal.events.combinations import CombinationStarted
 from boundline_core.journal.events.effects import (
     EffectAbandoned,
     EffectFinished,
@@ -147,6 +148,9 @@ class Session:
     #: Work that the guardians had accepted has taken in the user's edits, and the result is not judged yet.
     is_merging: bool = False
     gives_way: bool = False  # at the next sync, to the user's edits wherever they conflict with the work
+
+    combination: CombinationStarted | None = None  # if it lands other sessions' results
+    misfits: dict[str, tuple[Finding, ...]] | None = None  # among those, once that is known
 
     unfinished: dict[str, EffectStarted] = attrs.Factory(dict)  # effects, by key
     results: dict[str, EffectFinished] = attrs.Factory(dict)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from boundline_core.journal.session import Approval, Session
-from boundline_core.layout import STATE_GOAL
+from boundline_core.layout import STATE_GOAL, number_of
 from boundline_core.records.convert import dump
 from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.status import Status
@@ -82,6 +82,7 @@ def project_status(session: Session) -> Status:
         skipped_plugins=dict(session.skipped),
         notes=dict(session.notes),
         race=_race_rows(session),
+        parts=_part_rows(session),
         feedback=list(session.feedback),
         repository=session.repository,
     )
@@ -98,7 +99,7 @@ def _next_command(session: Session) -> tuple[str, str]:
     if session.next_command not in (None, command):
         command, why = str(session.next_command), session.summary
     if session.repository and command in ("boundline plan", "boundline run"):
-        command = "boundline queue run"
+        command = 'boundline revise "TEXT"' if session.state == "failed" else "boundline queue run"
     if session.handoff and session.reason == "work_handed_over":
         why = "Once your edits are made, it verifies them."
     if session.reason == "tree_changed":
@@ -179,6 +180,16 @@ def _race_rows(session: Session) -> list[dict[str, Any]]:
         row = attrs.asdict(standing, recurse=False)
         del row["edits"], row["effort"]
         rows.append(row | {"findings": len(standing.findings)} | dump(standing.effort))
+    return rows
+
+
+def _part_rows(session: Session) -> list[dict[str, Any]]:
+    rows = []
+    for part in session.combination.parts if session.combination else ():
+        findings = (session.misfits or {}).get(part.session, ())
+        fits = None if session.misfits is None else not findings
+        row = {"session": part.session, "number": number_of(part.session), "title": part.title}
+        rows.append(row | {"fits": fits, "findings": dump(findings)})
     return rows
 
 

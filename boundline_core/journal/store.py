@@ -71,6 +71,12 @@ class FileJournal(Journal):
             raise self.damage
         return self
 
+    def extends(self, other: "FileJournal") -> bool:
+        """Return whether this begins with all of the other's events."""
+        return [link.hash for link in self._links[: len(other._links)]] == [
+            link.hash for link in other._links
+        ]
+
     def append(self, event: Event) -> Event:
         event = self._numbered(event)
         if (path := event_file(self.folder, event.seq)).exists():

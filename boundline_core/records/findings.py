@@ -46,6 +46,11 @@ class Finding:
     id: str = ""
     waiver: Waiver | None = None
 
+    @property
+    def mark(self) -> str:
+        """What tells this very finding from any other, also in another session."""
+        return self.id or f"{self} {self.key}"
+
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)
         return f"{self.message} ({place})" if place and place not in self.message else self.message

@@ -19,8 +19,11 @@ class _Hunk(NamedTuple):
     lines: tuple[bytes, ...]
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """`base` with both sets of changes, or None if they overlap."""
+def merge(base: bytes, ours: bytes, theirs: bytes, *, keep_both: bool = False) -> bytes | None:
+    """`base` with both sets of changes, or None if they overlap.
+
+    With `keep_both`, two additions at one place are no overlap.
+    """
     if ours in (base, theirs) or theirs == base:
         return ours if theirs == base else theirs
     if any(b"\0" in side for side in (base, ours, theirs)):
@@ -28,7 +31,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     lines, *sides = (io.BytesIO(side).readlines() for side in (base, ours, theirs))
     merged, last = list[bytes](), _Hunk(-1, 0, ())
     for hunk in sorted({hunk for side in sides for hunk in _hunks(lines, side)}):
-        if hunk.start < last.stop or (hunk.start, hunk.stop) == (last.start, last.stop):
+        if hunk.start < last.stop or ((hunk.start, hunk.stop) == (last.start, last.stop) and not keep_both):
             return None
         merged += [*lines[last.stop : hunk.start], *hunk.lines]
         last = hunk

@@ -27,6 +27,7 @@ class Checkpoints(Protocol):
 
     No content of an ignored file may be stored in the workspace. A store that keeps anything there also has
     `withdraw(ignored)`, which moves out what it holds of those files and folders, and returns the paths.
+    For a session to go on in another clone, it needs `export` and `adopt`, as the built-in store has them.
     """
 
     def save(self, tree: Tree, room: int | None = None) -> bool:

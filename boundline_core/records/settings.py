@@ -104,6 +104,7 @@ class Check:
     report: bool = True  # False judges it by its exit status alone
     junit: str | None = None  # a glob pattern for the JUnit XML that it writes
     parallel: bool = False  # it needs nothing of the other checks, and may run beside them
+    serial: bool = False  # it needs a port or a database, so it takes turns with such checks of other runs
     pass_env: tuple[str, ...] = ()  # the secret variables that it may see
     cwd: str = attrs.field(default="", converter=_folder)  # where it runs, within the workspace
     paths: tuple[str, ...] = attrs.field(default=(), validator=_patterns)  # the files that call for it
@@ -241,6 +242,7 @@ class Settings:
     adapter: Adapter = Adapter()
     require: Requirement = "checked"
     allow_old_failures: bool = False
+    serial_checks: bool = False  # every check is `serial`
     in_place: bool = False
     setup: str | None = attrs.field(default=None, validator=optional(_argument))
     checkouts: Checkouts = Checkouts()

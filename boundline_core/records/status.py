@@ -7,6 +7,7 @@ from typing import Any, Literal
 State = Literal[
     "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
 ]
+MAKE_IT_FIT = 'boundline revise "Make this fit the changes that have landed since"'
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)  # importing attrs would add a fifth to the start-up
@@ -49,6 +50,9 @@ class Status:
     extent: str = ""  # the same in words, with what other guardians measured
     feedback: list[str] = dataclasses.field(default_factory=list)  # from `revise`, oldest first
     race: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # the standings, the winner first
+    parts: list[dict[str, Any]] = dataclasses.field(
+        default_factory=list
+    )  # the results that it lands together
     is_current: bool = True  # otherwise commands need `--session`
     repository: str | None = None  # that the goal is for, unless that is the workspace's own
     can_resume: bool

@@ -46,7 +46,10 @@ def judge_change(runtime: Runtime, scope: str, step: StepState | None) -> tuple[
     if not (verdict and _still_holds(runtime, verdict, step)):
         verdict = record_verdict(runtime, try_change(runtime, scope, step))
     subject, question = approval_subject(runtime, verdict), "This change needs your approval."
-    return verdict, blockers_among(verdict.findings, runtime.approvals, subject, question)
+    parts = runtime.session.combination.parts if runtime.session.combination else ()
+    approved = {mark for part in parts for mark in part.approved}
+    findings = [each for each in verdict.findings if not (each.severity == "risk" and each.mark in approved)]
+    return verdict, blockers_among(findings, runtime.approvals, subject, question)
 
 
 def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
@@ -62,7 +65,9 @@ def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
 def rules_id(rules: Rules) -> str:
     """Return a hash of whatever in the rules could change a verdict."""
     waivers = tuple(each for each in rules.settings.waivers if each.expires >= datetime.date.today())
-    settings = dump(attrs.evolve(rules.settings, commit=False, message=None, waivers=waivers))
+    settings = dump(
+        attrs.evolve(rules.settings, commit=False, message=None, serial_checks=False, waivers=waivers)
+    )
     return fingerprint([settings | {f"max_{name}": None for name in BUDGETS}, rules.files["guardians"]])
 
 

@@ -88,5 +88,5 @@ def require_open_goal(session: Session) -> None:
 def require_repository(session: Session, here: str | None) -> None:
     """Refuse to work on a session that is for another repository than the one here."""
     if session.repository != here:
-        message = f"The session {session.id} is for {session.repository}, and only the queue works on it."
+        message = f"The session {session.id} is for {session.repository}, so it runs only in the queue."
         raise BoundlineError(message, code="other_repository", next_command="boundline queue run")

@@ -21,7 +21,8 @@ from boundline_core.records.copies import Copies
 from boundline_core.records.status import Status
 from boundline_core.records.tree import files_in
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.sessions import diffs, restore
+from boundline_core.sessions import diffs, restore, transfer
+from boundline_core.sessions.combination import release_parts
 from boundline_core.sessions.goals import abandon_goal, require_repository
 from boundline_core.sessions.landed import landings_since
 from boundline_core.sessions.open import (
@@ -128,7 +129,9 @@ class History:
                 if step is None
                 else restore.before_step(runtime.session, step, command)
             )
-            return restore.go_back(runtime, target, on_conflict, preview=preview)
+            restoration = restore.go_back(runtime, target, on_conflict, preview=preview)
+            release_parts(runtime)
+            return restoration
 
     def restore(self, id: str, *, on_conflict: OnConflict = "stop", preview: bool = False) -> Restoration:
         """Take back what a session did after one of its checkpoints."""
@@ -151,6 +154,16 @@ class History:
         with as_writer(self._layout):
             folder = find_session(self._layout, session)
             return project_status(resume_session(self._layout, folder, self._observers))
+
+    def pack(self, session: str | None = None, *, with_rules: bool = False) -> bytes:
+        """Return a session as an archive for `unpack` in another clone, perhaps with the rules here."""
+        return transfer.pack(self._open(session), with_rules=with_rules)
+
+    def unpack(self, packed: bytes) -> Status:
+        """Take in a packed session in the background, or what has been added to it in another clone."""
+        self._layout.folder.mkdir(exist_ok=True)
+        with as_writer(self._layout):
+            return project_status(transfer.unpack(self._layout, packed))
 
     def prune(
         self, *, keep: int = 1, unfinished: bool = False, journals: bool = False, preview: bool = False

@@ -20,7 +20,8 @@ from boundline_core.storage import MB
 
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
     """Return the rules of a session, with these flags over those that it remembers."""
-    return config.resolve(layout, _trusted_files(layout, session), flags_of(session, flags))
+    of_parts = dict(session.combination.settings) if session.combination else {}
+    return config.resolve(layout, _trusted_files(layout, session), of_parts | flags_of(session, flags))
 
 
 def flags_of(session: Session, typed: Table) -> Table:

@@ -7,7 +7,7 @@ from boundline_core.checkout.branches import require_new_branch
 from boundline_core.checkout.shield import disguised
 from boundline_core.configuration import trust
 from boundline_core.configuration.config import Table
-from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, raise_first, some
+from boundline_core.errors import BoundlineError, Suspend, counted, pausing_when_full, raise_first, some
 from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.sessions import FeedbackGiven, FlagsSet, RunStarted
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp
@@ -25,6 +25,7 @@ from boundline_core.records.tree import files_in
 from boundline_core.runtime import recovery
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import sync, work_in_place
+from boundline_core.sessions.combination import holding_parts
 from boundline_core.sessions.goals import checked_text, require_open_goal
 from boundline_core.sessions.open import recover, recover_current
 from boundline_core.sessions.preflight import obstacles, unready_stages
@@ -56,16 +57,12 @@ def run(runtime: Runtime, flags: Table, *, trusting: bool, landing: bool = False
         _remember(runtime, flags)  # the branch could not be made, and may get another name
     if session.state == "completed":
         _reopen_if_needed(runtime, flags)
-    if session.state != "completed":
-        planning = "plan" not in session.finished and not session.given_plan
-        _start(
-            runtime,
-            flags,
-            planning=planning,
-            working=not (session.is_touched_up or landing),
-            trusting=trusting,
-        )
-        _drive(runtime, flags, working=True, trusting=trusting)
+    with holding_parts(runtime):
+        if session.state != "completed":
+            planning = "plan" not in session.finished and not session.given_plan
+            working = not (session.is_touched_up or session.combination or landing)
+            _start(runtime, flags, planning=planning, working=working, trusting=trusting)
+            _drive(runtime, flags, working=True, trusting=trusting)
     context.learn(runtime)
     if session.state == "completed":
         finish(runtime, flags)
@@ -78,16 +75,27 @@ def revise(runtime: Runtime, text: str, flags: Table, *, later: bool) -> None:
     if not session.run:
         message = "No work has been done yet, so there is nothing to give feedback on."
         raise BoundlineError(message, code="nothing_to_revise", next_command="boundline run")
-    refuse_secret_flags(runtime.secrets.redactor, flags)
-    errors = (
-        misconfigured(runtime.selection) if later else obstacles(runtime.selection, flags, (), trusting=False)
-    )
-    raise_first(error for error in errors if error.code != "untrusted")  # for which the run waits
+    if session.combination:
+        message = "This session only lands the results of others. Give your feedback to one of those."
+        raise BoundlineError(message, code="nothing_to_revise", next_command="boundline status")
+    if not later:  # a run would wait for trust, and refuse the rest
+        raise_first(
+            each
+            for each in obstacles(runtime.selection, flags, (), trusting=False)
+            if each.code != "untrusted"
+        )
     recover(runtime)
-    trust.accept(runtime.approvals.grants, flags)
-    _remember(runtime, flags)
+    remember_for_later(runtime, flags)
     tree = runtime.checkout.snapshot().id if session.is_touched_up else None
     runtime.record(FeedbackGiven(summary=f"Feedback: {text.splitlines()[0]}", text=text, tree=tree))
+
+
+def remember_for_later(runtime: Runtime, flags: Table) -> None:
+    """Give a session these flags, without running it."""
+    raise_first(misconfigured(runtime.selection))
+    refuse_secret_flags(runtime.secrets.redactor, flags)
+    trust.accept(runtime.approvals.grants, flags)
+    _remember(runtime, flags)
 
 
 def land(runtime: Runtime, flags: Table, *, trusting: bool) -> None:
@@ -212,20 +220,24 @@ def _mask_keys(runtime: Runtime) -> None:
 
 
 def _record_start(runtime: Runtime) -> None:
-    settings = runtime.settings
+    settings, combination = runtime.settings, runtime.session.combination
     if model := settings.model:
         model = runtime.selection.model(model).provider.label_of(model)
-    roles = {
-        "adapter": settings.adapter.name,
-        "worker": " against ".join([settings.worker, *settings.race]),
-        "model": model,
-    }
+    workers = " against ".join([settings.worker, *settings.race])
+    roles = {"adapter": settings.adapter.name, "worker": workers, "model": model}
     named = ", ".join(f"{role} {name}" for role, name in roles.items() if name)
+    summary, worker = f"Workflow {settings.workflow}, {named}.", settings.worker
+    if combination:
+        summary, worker, model = (
+            f"Verifying {counted(len(combination.parts), 'result')} together.",
+            "none",
+            None,
+        )
     runtime.record(
         RunStarted(
-            summary=f"Workflow {settings.workflow}, {named}.",
+            summary=summary,
             workflow=settings.workflow,
-            worker=settings.worker,
+            worker=worker,
             model=model,
             skipped=runtime.optional.skipped,
             settings=dump(settings),

@@ -64,6 +64,7 @@ def _begin(
     if goal.background:
         write_atomically(background_mark(folder), b"")
         flags = {"branch": f"boundline/{folder.name}", "in_place": False, **flags}
+        flags = {key: value for key, value in flags.items() if value is not None}
     else:  # a start that was cut short may have left one
         background_mark(folder).unlink(missing_ok=True)
     with writing(open_session(layout, folder, flags), observers) as runtime:

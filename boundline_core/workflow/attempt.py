@@ -183,7 +183,7 @@ def send_back(runtime: Runtime, findings: list[Finding]) -> None:
         raise suspend(Exit.REJECTED, "tree_changed", message)
     if runtime.session.is_merging:  # nor upon a failure that their edits may have caused, until they ask
         raise refuse_merge(runtime, findings)
-    if "run" not in runtime.session.finished:
+    if "run" not in runtime.session.finished or runtime.session.combination:
         raise _rejected(findings)
     runtime.record(
         WorkReturned(summary=f"Sent back to the worker: {_cause(findings)}", findings=tuple(findings))

@@ -25,6 +25,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.workflow.attempt import send_back
 from boundline_core.workflow.baseline import take_baseline
+from boundline_core.workflow.combination import choose_parts
 from boundline_core.workflow.flow import Flow
 from boundline_core.workflow.landing import Landing, land_planning_documents
 
@@ -33,6 +34,10 @@ def drive(runtime: Runtime, *, working: bool) -> None:
     """Go on until the session is planned or, if `working`, completed. A stop is raised."""
     session, stages = runtime.session, runtime.rules.workflow.stages
     take_baseline(runtime)
+    if session.combination:  # whose parts have each been through their own stages
+        runtime.writer.change_state("running")
+        choose_parts(runtime)
+        stages = ()
     for name in sorted(session.entered.difference(stages)):
         runtime.optional.skip(f"stages.{name}", "The session entered it, but this workflow does not have it.")
 

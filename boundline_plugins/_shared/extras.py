@@ -10,6 +10,7 @@ from boundline_core.api import BoundlineError
 _MODULES = {
     "acp": ["acp"],
     "anthropic": ["anthropic"],
+    "dask": ["distributed"],
     "gemini": ["google", "google.genai"],  # finding the second imports the first
     "keyring": ["keyring"],
     "local": ["ctranslate2", "huggingface_hub", "ml_dtypes", "safetensors", "tokenizers", "tqdm"],

@@ -16,11 +16,18 @@ from boundline_core.api import (
     open_workspace,
     tell_ending,
 )
+from boundline_plugins._shared.commands.landing import land_together
 from boundline_plugins._shared.wording import some
 
 
 @command(
-    "land", examples=["boundline land", "boundline land --branch fix/rounding", "boundline land --unverified"]
+    "land",
+    examples=[
+        "boundline land",
+        "boundline land 3 4 7",
+        "boundline land --branch fix/rounding",
+        "boundline land --unverified",
+    ],
 )
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @click.option(
@@ -35,20 +42,18 @@ def land_command(
 ) -> Output:
     """Merge a result with your edits, verify that, and write it in your folder.
 
-    `run` does so itself, so this is for work that had to wait. Several sessions land in turn, each verified
-    on top of those before it.
+    `run` does so itself, so this is for queued goals and for work that had to wait. Several results are
+    verified together, once. One that does not fit is left out, and can go back to its worker.
     """
-    if branch and len(sessions) > 1:
-        raise click.UsageError("--branch goes with one session.", click.get_current_context())
-    workspace, outputs = open_workspace(), []
-    for session in sessions or [None]:
-        land = functools.partial(
-            workspace.land, session, unverified=unverified, branch=branch, message=message
-        )
-        output = _unverified(land(), branch) if unverified else tell_ending(workspace, land, session)
-        outputs.append(output)
-        if outputs[-1].exit_code:
-            break
+    workspace = open_workspace()
+    if len(sessions) > 1 and not unverified:
+        return land_together(workspace, sessions, branch=branch, message=message)
+    if len(sessions) > 1 and branch:
+        raise click.UsageError("--unverified makes a branch of one session.", click.get_current_context())
+    land = functools.partial(workspace.land, unverified=unverified, branch=branch, message=message)
+    if not unverified:
+        return tell_ending(workspace, lambda: land(*sessions), *sessions)
+    outputs = [_unverified(land(session), branch) for session in sessions or [None]]
     return outputs[-1]._replace(lines=[line for output in outputs for line in output.lines])
 
 

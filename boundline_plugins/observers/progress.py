@@ -99,7 +99,7 @@ def _line(event: Event) -> Line | None:
             return Line(summary, "yellow")
         case api.CheckoutSynced() if event.merged:
             return Line(summary)
-        case api.CheckoutLeft() | api.LandingFinished():
+        case api.CheckoutLeft() | api.CombinationChosen() | api.LandingFinished():
             return Line(summary)
         case api.LandingAbandoned():
             return Line(summary, "yellow")

@@ -5,6 +5,7 @@ redact, record the result. On resume, a recorded result is returned instead.
 """
 
 import contextlib
+import functools
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TypeVar
 
 from boundline_core.checkout import by_products
 from boundline_core.errors import pausing_when_full, some
+from boundline_core.journal.events.base import CORE
 from boundline_core.journal.events.effects import OnResume
 from boundline_core.records.changes import Revision
 from boundline_core.records.models import Reply, Request
@@ -24,6 +26,7 @@ from boundline_core.runtime.effects.launch import Job
 from boundline_core.runtime.effects.model_requests import Conversation
 from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.system import threads
+from boundline_core.system.machine_lock import machine_lock
 
 T = TypeVar("T")
 
@@ -225,6 +228,12 @@ class Effects:
             if had_packages:
                 runtime.packages.require()
             set_up_copy(runtime)
+
+    def in_turn(self, name: str) -> contextlib.AbstractContextManager[None]:
+        """Wait until no other run of this user's on this machine is in a block of this name."""
+        runtime = self._scope.runtime
+        notice = functools.partial(runtime.writer.report_progress, CORE, f"Waiting for a turn at the {name}.")
+        return machine_lock(name, notice)
 
     @contextlib.contextmanager
     def without_by_products(self, among: Collection[str] | None = None) -> Iterator[None]:

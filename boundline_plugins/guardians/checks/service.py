@@ -1,9 +1,10 @@
 """The `Checks` service: running all of a check's tests or some, and recording the result."""
 
+import contextlib
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
@@ -59,8 +60,8 @@ class CheckRunner:
             result, ended = self._this_run[key]
             if self._tree_left_by(ended) in (tree, None):
                 return result
-        began = time.monotonic()
-        with self._services.effects.without_by_products(self._by_products_of(check)):
+        with self._ready_for(check):
+            began = time.monotonic()
             if only:
                 done, report = self._run_some(
                     check, tuple(only), self._to_watch(change.files) if watched else ()
@@ -110,7 +111,7 @@ class CheckRunner:
     ) -> Sequence[Statement]:
         watched = self._to_watch(self._services.change().files)
         limit = min(check.timeout, seconds + self._time_for(check, only))
-        with self._services.effects.without_by_products(self._by_products_of(check)):
+        with self._ready_for(check):
             _, report = self._launcher.run(
                 attrs.evolve(check, timeout=limit),
                 only=findable(tuple(only)),
@@ -119,6 +120,15 @@ class CheckRunner:
                 seconds=seconds,
             )
         return report.statements if report else ()
+
+    @contextlib.contextmanager
+    def _ready_for(self, check: Check) -> Iterator[None]:
+        effects, is_serial = self._services.effects, check.serial or self._services.settings.serial_checks
+        with (
+            effects.in_turn("checks") if is_serial else contextlib.nullcontext(),
+            effects.without_by_products(self._by_products_of(check)),
+        ):
+            yield
 
     def _tree_left_by(self, seq: int) -> str | None:
         """Return the tree after the command that ended at `seq`, once those beside it have ended too.

@@ -105,6 +105,27 @@ class Store:
             self._claim_private().keep_only(wanted)
         self._last = Parts()
 
+    def export(
+        self, trees: Collection[str], digests: Collection[str], unignored: Collection[str]
+    ) -> Iterator[tuple[str, bytes]]:
+        """Yield these trees and this content by name. Only what is `unignored` leaves the private store."""
+        parts = self._parts_among(trees)
+        marked = self._private.marked_ignored() if self._private else set()
+        for name in {*digests, *parts, *(name for _, name in self._files_in(parts))}:
+            is_private = self._private and name in self._private.objects
+            if name in self._public.objects or (is_private and name in unignored and name not in marked):
+                yield name, self.get(name)
+        for manifest in filter(Path.exists, map(self._manifest, trees)):
+            yield manifest.name, manifest.read_bytes()
+
+    def adopt(self, exported: Iterable[tuple[str, bytes]]) -> None:
+        """Keep what another store has exported, in that order."""
+        for are_manifests, items in itertools.groupby(exported, lambda item: item[0].endswith(".json")):
+            if are_manifests:
+                self._public.trees.put_all((Path(name).name, content) for name, content in items)
+            else:
+                self._public.objects.put_all((digest(content), content) for _, content in items)
+
     def withdraw(self, ignored: Collection[str]) -> set[str]:
         """Move out all content that no unignored path has in any tree. Return the trees' ignored paths."""
         public = self._public
