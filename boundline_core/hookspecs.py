@@ -153,6 +153,9 @@ def boundline_environments() -> Iterable[records.Environment]:
     - `installs(root, changes, copies)` returns an `Install` for each project in `root` that the
       `PackageChange`s concern. `copies` maps the path of each of the checkout's environments to the
       user's `EnvironmentFolder`.
+    - `fresh_installs(root, files)` returns an `Install` for each project of a new clone, given the paths
+      of its files. The operator is shown each `command` before it runs, so it names no absolute path.
+      It writes no lock file, and no environment but its `target`.
 
     The fields of those three records are explained in `boundline_core/records/environments.py`.
     """

@@ -179,6 +179,7 @@ class Environment(Capability):
     installs: Callable[
         [Path, Sequence[PackageChange], Mapping[Path, EnvironmentFolder]], Iterable[Install]
     ] = lambda root, changes, copies: ()
+    fresh_installs: Callable[[Path, Sequence[str]], Iterable[Install]] = lambda root, files: ()
 
     def is_manifest(self, path: str) -> bool:
         return self._rank(path) is not None

@@ -1,7 +1,7 @@
 """The packages of npm, pnpm and Yarn."""
 
 from boundline_core.api import Environment, hookimpl
-from boundline_plugins.environments.node import discovery, installers, manifests
+from boundline_plugins.environments.node import discovery, fresh, installers, manifests
 
 
 @hookimpl
@@ -13,5 +13,6 @@ def boundline_environments() -> list[Environment]:
             manifests=manifests.PATTERNS,
             declared=manifests.declared,
             installs=installers.installs,
+            fresh_installs=fresh.installs,
         )
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from boundline_core.api import Install, PackageChange
 from boundline_plugins._shared.environments.folders import Copies, nearest_with
 
-_INSTALLERS = {
+INSTALLERS = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
     "yarn.lock": "yarn",
@@ -33,17 +33,17 @@ def installs(root: Path, changes: Sequence[PackageChange], copies: Copies) -> It
     locks: dict[Path, Path | None] = {}
     for path in sorted({change.path for change in changes}):
         own = (root / path).parent
-        lock = nearest_with(list(_INSTALLERS), own, root)
+        lock = nearest_with(list(INSTALLERS), own, root)
         found = lock or nearest_with(["node_modules"], own, root)
         locks[found.parent if found else own] = lock
     for folder, lock in locks.items():
         is_installed = any((folder / name).exists() for name in ("node_modules", ".pnp.cjs"))
         if (folder / "package.json").is_file() and (is_installed or root.is_relative_to(folder)):
-            yield _install(folder, lock)  # any other project, such as a test's fixture, is not in use
+            yield install_in(folder, lock)  # any other project, such as a test's fixture, is not in use
 
 
-def _install(folder: Path, lock: Path | None) -> Install:
-    installer = _INSTALLERS[lock.name] if lock else _named_installer(folder)
+def install_in(folder: Path, lock: Path | None) -> Install:
+    installer = INSTALLERS[lock.name] if lock else named_installer(folder) or "npm"
     command = f"{installer} install{_OPTIONS.get(installer, '')}"
     if installer == "npm" and not lock:
         command += " --no-package-lock"
@@ -56,9 +56,9 @@ def _install(folder: Path, lock: Path | None) -> Install:
     )
 
 
-def _named_installer(folder: Path) -> str:
+def named_installer(folder: Path) -> str | None:
     with contextlib.suppress(ValueError, LookupError, TypeError):
         name = str(json.loads((folder / "package.json").read_bytes())["packageManager"]).partition("@")[0]
-        if name in _INSTALLERS.values():
+        if name in INSTALLERS.values():
             return name
-    return "npm"
+    return None

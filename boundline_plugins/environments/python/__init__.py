@@ -1,7 +1,7 @@
 """Python's environments: those of venv, uv, Poetry and conda, in the project or outside it."""
 
 from boundline_core.api import Environment, hookimpl
-from boundline_plugins.environments.python import discovery, installers, manifests
+from boundline_plugins.environments.python import discovery, fresh, installers, manifests
 
 
 @hookimpl
@@ -13,5 +13,6 @@ def boundline_environments() -> list[Environment]:
             manifests=manifests.PATTERNS,
             declared=manifests.declared,
             installs=installers.installs,
+            fresh_installs=fresh.installs,
         )
     ]

@@ -20,7 +20,7 @@ from boundline_plugins.environments.python.discovery import active_environments
 from boundline_plugins.environments.python.manifests import Requirement, normalised, requirements
 
 #: Without these, Poetry would install in whichever environment is active, even if that is no copy.
-_FOR_POETRY = {
+FOR_POETRY = {
     "VIRTUAL_ENV": None,
     "CONDA_PREFIX": None,
     "POETRY_VIRTUALENVS_CREATE": "true",
@@ -126,10 +126,7 @@ def _with_uv(project: Project) -> Install:
 
 
 def _with_poetry(project: Project) -> Install:
-    options = []
-    for group in project.groups():
-        options.append(group.replace("--extra=", "--extras=").replace("--group=", "--with="))
-    advice = shlex.join(["poetry", "install", *options])
+    advice = shlex.join(["poetry", "install", *map(poetry_option, project.groups())])
     command = f"{_POETRY_LOCK} && {advice} --no-interaction"
     if project.environment and (removed := project.removed()):
         command = f"{_pip(project.environment, 'uninstall', removed)} && {command}"
@@ -138,8 +135,12 @@ def _with_poetry(project: Project) -> Install:
         advice=advice,
         command=command,
         target=project.environment or project.folder / ".venv",
-        variables=_FOR_POETRY,
+        variables=FOR_POETRY,
     )
+
+
+def poetry_option(group: str) -> str:
+    return group.replace("--extra=", "--extras=").replace("--group=", "--with=")
 
 
 def _with_pip(project: Project) -> Install:
