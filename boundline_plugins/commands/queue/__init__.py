@@ -1,0 +1,1 @@
+"""Taking one goal through many repositories."""
