@@ -218,6 +218,7 @@ from boundline_core.sessions.goals import read_brief
 from boundline_core.sessions.restore import Restoration
 from boundline_core.sessions.sessionless import Visitor
 from boundline_core.storage import MB, read_authored, write_atomically
+from boundline_core.system.heap import collect_rarely
 from boundline_core.system.lease import Lease
 from boundline_core.system.private_store import PrivateStore
 from boundline_core.system.secrets.redactor import Redactor
@@ -439,6 +440,7 @@ __all__ = [
     "can_prompt",
     "checkout_lost",
     "checkout_moved",
+    "collect_rarely",
     "command",
     "dump",
     "echo",

@@ -15,7 +15,7 @@ FOLDER = ".boundline"
 RUNTIME_FILES = (
     *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/"),
-    *("reports/", "exports/", "queue/"),
+    *("reports/", "exports/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
 GUARDIANS = f"{FOLDER}/guardians"

@@ -54,6 +54,7 @@ from boundline_core.sessions.preflight import (
     checkout_size,
     obstacles,
 )
+from boundline_core.sessions.prune import forget
 from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
@@ -270,6 +271,10 @@ class Workspace:
     def grants(self) -> Grants:
         """This user's standing answers here, and the configuration that they trust."""
         return Grants(self._layout)
+
+    def forget(self) -> None:
+        """Before this folder is deleted: delete its checkouts, and what else this user keeps for it."""
+        forget(self._layout)
 
     # Without a session
 

@@ -79,6 +79,11 @@ class Grants:
                     if any(grant.id in ids for grant in _read(layout)):
                         _write(layout, [grant for grant in _read(layout) if grant.id not in ids])
 
+    def forget(self) -> None:
+        """Delete this workspace's own."""
+        if self._layout.key():
+            _file_of(self._layout).unlink(missing_ok=True)
+
     @functools.cached_property
     def _layouts(self) -> list[Layout]:
         return [Layout(home) for home in same_project(self._layout.original() or self._layout.home)]

@@ -26,7 +26,7 @@ def replay(id: str | None, events: Iterable[Event]) -> Session:
 
 def apply(session: Session, event: Event) -> None:
     """Bring the session up to date with its next event."""
-    session.seq = event.seq
+    session.seq, session.activity = event.seq, event.summary.partition("\n")[0] or session.activity
     if isinstance(event, CoreEvent):
         for fold in _FOLDS:
             fold(session, event)

@@ -90,6 +90,7 @@ class Session:
     state: State = "initialized"
     reason: str | None = None
     summary: str = ""
+    activity: str = ""  # what was begun or said last
     next_command: str | None = None
     exit_code: Exit = Exit.DONE
     abandoned: bool = False

@@ -83,6 +83,7 @@ def project_status(session: Session) -> Status:
         notes=dict(session.notes),
         race=_race_rows(session),
         parts=_part_rows(session),
+        activity=session.activity,
         feedback=list(session.feedback),
         repository=session.repository,
     )

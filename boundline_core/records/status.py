@@ -53,6 +53,8 @@ class Status:
     parts: list[dict[str, Any]] = dataclasses.field(
         default_factory=list
     )  # the results that it lands together
+    activity: str = ""  # what was begun or said last
+    is_busy: bool = False  # a command holds the session just now
     is_current: bool = True  # otherwise commands need `--session`
     repository: str | None = None  # that the goal is for, unless that is the workspace's own
     can_resume: bool

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import attrs
 
+from boundline_core.checkout.project_paths import folders_for
+from boundline_core.configuration.grants import Grants
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.annex import Annex
 from boundline_core.journal.events.files import CheckpointsPruned, RoomMade
@@ -76,6 +78,13 @@ def prune(runtime: Runtime, folders: Sequence[Path], *, journals: bool = False) 
                 journal.annex.delete(events=False)  # no view that quotes them will be written again
     names = tuple(folder.name for folder in folders)
     return Pruning(sessions=names, freed_bytes=before - store.size(), kept_bytes=store.size())
+
+
+def forget(layout: Layout) -> None:
+    """Delete what the user's own folders hold for a workspace: checkouts, ignored content and grants."""
+    for folder in filter(None, [*folders_for(layout.home), PrivateStore(layout.home).find()]):
+        shutil.rmtree(folder, ignore_errors=True)
+    Grants(layout).forget()
 
 
 def make_room(runtime: Runtime) -> None:

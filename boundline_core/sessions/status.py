@@ -21,7 +21,9 @@ def read_status(layout: Layout, session: str | None = None) -> Status:
         status = status_of(layout, read_session(layout, session))
     if busy:
         again = status.command("boundline status")
-        return dataclasses.replace(status, next_command=again, why="A run is in progress.", can_resume=False)
+        return dataclasses.replace(
+            status, is_busy=True, next_command=again, why="A run is in progress.", can_resume=False
+        )
     return status
 
 

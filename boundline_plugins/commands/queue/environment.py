@@ -9,6 +9,7 @@ from pathlib import Path
 
 from boundline_core.api import (
     BoundlineError,
+    Command,
     Environment,
     Git,
     Install,
@@ -53,7 +54,7 @@ def install(workspace: Workspace, installs: Sequence[Install]) -> None:
     with (
         _keeping_status(workspace.root),
         workspace.visit(only=True, recorded=False) as visitor,
-        visitor.services(Environment(name="install")) as services,
+        visitor.services(workspace.plugins().get(Command, "queue")) as services,
     ):
         for each in installs:
             _run(each, services)

@@ -1,0 +1,58 @@
+"""Reading a list of repositories."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from boundline_core.api import BoundlineError, read_authored
+from boundline_plugins._shared.secrets.patterns import masked
+
+MOST_REPOSITORIES = 1000
+_AGAIN = 'boundline queue add "TEXT" --repos FILE'
+_URL = re.compile(r"(https?|ssh|git|file)://\S.*|\w[\w.-]*(@[\w.-]+)?:(?!:|//)\S+", re.IGNORECASE)
+_COMMENT = re.compile(r"(^|\s)#.*")
+
+
+def is_url(repository: str) -> bool:
+    return not repository.startswith("/")
+
+
+def read_repositories(name: str) -> list[str]:
+    """Return each repository once, as a URL or an absolute path. The name `-` is standard input."""
+    file = None if name == "-" else Path(name)
+    found: dict[str, str] = {}
+    for number, line in enumerate(read_authored(file, next_command=_AGAIN).splitlines(), 1):
+        if text := _COMMENT.sub("", line).strip():
+            repository = _repository(text, file.parent if file else Path(), f"Line {number} of {name}")
+            found.setdefault(_identity(repository), repository)
+        if len(found) > MOST_REPOSITORIES:
+            raise _invalid(f"{name} lists more than {MOST_REPOSITORIES:,} repositories. Split it.")
+    if not found:
+        raise _invalid(f"{name} lists no repository. Give a path or a git URL to a line.")
+    return list(found.values())
+
+
+def _repository(text: str, beside: Path, place: str) -> str:
+    """A relative path is from the current folder or, if nothing is there, from the list's own."""
+    if not _URL.fullmatch(text):
+        path = os.path.expanduser(text)  # noqa: PTH111
+        return os.path.realpath(path if os.path.lexists(path) else beside / path)
+    try:
+        has_password = urlsplit(text).password
+    except ValueError as error:
+        raise _invalid(f"{place} is not a URL: {error}.") from None
+    if has_password or masked(text) != text:
+        raise _invalid(
+            f"{place} holds a password or a token, which the queue must not keep. "
+            "Give it to git's credential helper, or use SSH."
+        )
+    return text
+
+
+def _identity(repository: str) -> str:
+    return repository.rstrip("/").removesuffix(".git") if is_url(repository) else repository
+
+
+def _invalid(message: str) -> BoundlineError:
+    return BoundlineError(message, code="repositories_invalid", next_command=_AGAIN)
