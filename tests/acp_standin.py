@@ -1,4 +1,7 @@
-"""An ACP agent that asks permission for each call in a JSON file. A number in place of a call is a cost."""
+"""An ACP agent that asks permission for each call in a JSON file. A number in place of a call is a cost.
+
+With a second argument it offers to load a conversation.
+"""
 
 import json
 import subprocess
@@ -44,7 +47,13 @@ script = json.loads(SCRIPT.read_text())
 for request in map(json.loads, sys.stdin):
     match request["method"]:
         case "initialize":
-            send(id=request["id"], result={"protocolVersion": request["params"]["protocolVersion"]})
+            offered = {"agentCapabilities": {"loadSession": len(sys.argv) > 2}}
+            send(
+                id=request["id"], result={"protocolVersion": request["params"]["protocolVersion"], **offered}
+            )
+        case "session/load":
+            update("tool_call", toolCallId="old", title="An earlier call")
+            send(id=request["id"], result={})
         case "session/new" if script == "logged out":
             send(id=request["id"], error={"code": -32000, "message": "Authentication required"})
         case "session/new":

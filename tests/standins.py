@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 AGENTS = ("claude", "codex", "gemini", "opencode")
+CONVERSATION = "7f4e96da-fa71-4019-a70d-efe8fa1810fd"
 
 _PROGRAM = """\
 #!{python} -S
@@ -59,7 +60,7 @@ def claude_acts(number, tokens=900):
 
 def _claude(words):
     usage = {"input_tokens": 1500, "cache_read_input_tokens": 300, "output_tokens": 200}
-    yield {"type": "system", "subtype": "init", "model": "claude-scripted"}
+    yield {"type": "system", "subtype": "init", "model": "claude-scripted", "session_id": CONVERSATION}
     yield claude_acts(1)
     yield {"type": "user", "message": {"content": [{"type": "tool_result"}]}}
     yield {"type": "result", "is_error": False, "result": words, "usage": usage, "total_cost_usd": 0.25}
@@ -72,7 +73,7 @@ def _codex(words):
         "status": "completed",
     }
     usage = {"input_tokens": 1800, "cached_input_tokens": 300, "output_tokens": 200}
-    yield {"type": "thread.started"}
+    yield {"type": "thread.started", "thread_id": CONVERSATION}
     yield {"type": "item.completed", "item": {"type": "error", "message": "Model metadata not found."}}
     yield {"type": "item.completed", "item": change}
     yield {"type": "item.completed", "item": {"type": "agent_message", "text": words}}
@@ -81,7 +82,7 @@ def _codex(words):
 
 def _gemini(words):
     stats = {"total_tokens": 2000, "input_tokens": 1800, "output_tokens": 150, "cached": 300}
-    yield {"type": "init", "model": "scripted"}
+    yield {"type": "init", "model": "scripted", "session_id": CONVERSATION}
     yield {"type": "message", "role": "assistant", "content": "I will edit it.", "delta": True}
     yield {"type": "tool_use", "tool_name": "write_file", "parameters": {"file_path": "calc.py"}}
     yield {"type": "tool_result", "status": "success"}
@@ -93,7 +94,7 @@ def _gemini(words):
 def _opencode(words):
     tokens = {"input": 750, "output": 60, "reasoning": 40, "cache": {"read": 150, "write": 0}}
     state = {"status": "completed", "input": {"filePath": "calc.py"}}
-    yield {"type": "step_start"}
+    yield {"type": "step_start", "sessionID": CONVERSATION}
     yield {"type": "tool_use", "part": {"tool": "write", "state": state}}
     yield {"type": "step_finish", "part": {"id": "1", "reason": "tool-calls", "tokens": tokens, "cost": 0}}
     yield {"type": "text", "part": {"text": words}}

@@ -1,5 +1,6 @@
 """A program that takes one task through an agent, with the Agent Client Protocol's SDK.
 
+Its arguments are the agent's command and, to resume a conversation, its id.
 The task comes on stdin, and what happens goes to stdout as JSON lines. The answer to a request for
 permission comes over the inherited socket. As a program, it is bounded and ended as any agent is.
 """
@@ -32,9 +33,12 @@ class Client:
         self._answers = socket.socket(fileno=int(os.environ.pop("BOUNDLINE_LEASE"))).makefile()
         self._calls: dict[str, dict[str, Any]] = {}
         self._permission_lock = asyncio.Lock()
+        self.is_loading = False  # an agent tells the whole of a conversation again as it loads it
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         match update:
+            case _ if self.is_loading:
+                emit("alive")
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 emit("words", text=text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
@@ -107,21 +111,42 @@ def _observe(event: Any) -> None:
             emit("usage", usage=usage, meta=result.get("_meta"))
 
 
-async def converse(command: str, task: str) -> str:
+async def _open(agent: Any, client: Client, earlier: str) -> str:
+    """Begin a conversation, or take up the earlier one in a way that the agent offers. Return its id."""
+    offered = (await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)).agent_capabilities
+    can_load = offered and offered.load_session
+    can_resume = offered and offered.session_capabilities and offered.session_capabilities.resume is not None
+    place: dict[str, Any] = {"cwd": str(Path.cwd()), "mcp_servers": []}
+    conversation = earlier
+    if not earlier:
+        conversation = (await agent.new_session(**place)).session_id
+    elif can_resume:
+        await agent.resume_session(session_id=earlier, **place)
+    elif can_load:
+        client.is_loading = True
+        await agent.load_session(session_id=earlier, **place)
+        client.is_loading = False
+    else:
+        sys.exit("The agent no longer offers to resume a conversation.")
+    if can_load or can_resume:
+        emit("conversation", id=conversation)
+    return conversation
+
+
+async def converse(task: str, command: str, earlier: str = "") -> str:
     """Return why the turn failed, if it did."""
-    client = cast(acp.Client, Client())
+    client = Client()
     async with acp.spawn_agent_process(
-        client,
+        cast(acp.Client, client),
         *("bash", "-c", command),
         env=os.environ,
         transport_kwargs={"stderr": None, "limit": LONGEST_MESSAGE},
         observers=[_observe],
     ) as (agent, _):
         try:
-            await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
-            session = await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[])
+            conversation = await _open(agent, client, earlier)
             prompt = schema.TextContentBlock(type="text", text=task)
-            answer = await agent.prompt(session_id=session.session_id, prompt=[prompt])
+            answer = await agent.prompt(session_id=conversation, prompt=[prompt])
         except acp.RequestError as error:
             return f"{error} {json.dumps(error.data) if error.data else ''}"
         except (ConnectionError, ValueError) as error:
@@ -130,4 +155,4 @@ async def converse(command: str, task: str) -> str:
 
 
 if __name__ == "__main__":
-    emit("end", error=asyncio.run(converse(sys.argv[1], sys.stdin.read())))
+    emit("end", error=asyncio.run(converse(sys.stdin.read(), *sys.argv[1:])))

@@ -15,9 +15,9 @@ from boundline_plugins.workers.agents import acp_usage, environment, user_settin
 from boundline_plugins.workers.agents.commands import for_any_shell
 from boundline_plugins.workers.agents.presets import Limits, Options, preset_of
 from boundline_plugins.workers.agents.project_settings import carried_over
-from boundline_plugins.workers.agents.report import Report
+from boundline_plugins.workers.agents.report import Report, Totals, dollars
 from boundline_plugins.workers.agents.stream import Monitor
-from boundline_plugins.workers.agents.worker import delegate
+from boundline_plugins.workers.agents.turns import Client, take_turn
 
 _EXAMPLE = 'boundline run --worker "acp:opencode acp"'
 _LAUNCHING = re.compile(r"\w+=.*|-.*|(.*/)?(env|npx|bunx?|npm|pnpm|yarn|node)|exec|dlx|x")
@@ -40,19 +40,30 @@ def work(task: Task, services: Services) -> Outcome:
     if program:  # it logs in as its preset says
         preset = preset_of(program, Options(pass_env=limits.pass_env))
         login, pass_env = preset.login_command, preset.pass_env
-    report = Report("acp", user_settings.default_model(program), program)
-    monitor = Monitor(services=services, report=report, limits=limits, login=login)
+    model = user_settings.default_model(program)
 
-    def follow(agent: Agent) -> str:
+    def follow(agent: Agent, report: Report) -> str:
+        monitor = Monitor(services=services, report=report, limits=limits, login=login)
         return monitor.follow(agent, functools.partial(_read, agent))
 
     relay = shlex.join([sys.executable, "-P", str(Path(__file__).with_name("acp_relay.py")), command])
     carried = carried_over(program, command, services)  # an adapter would not know the agent's flags
     env = environment.variables(services, program, "", pass_env or ()) | carried.env
-    instructions = for_any_shell(services).instructions() + carried.instructions
-    return delegate(
-        task, services, relay, follow, limits, title=command, env=env, instructions=instructions, asks=True
+    client = Client(
+        name="acp",
+        title=command,
+        model=(model, command),
+        command=relay,
+        resuming=lambda conversation: f"{relay} {shlex.quote(conversation)}",
+        new_report=lambda: Report("acp", model, program),
+        follow=follow,
+        limits=limits,
+        env=env,
+        testing=for_any_shell(services).instructions(),
+        memory=carried.instructions,
+        asks=True,
     )
+    return take_turn(task, services, client)
 
 
 def _known_agent(command: str) -> str:
@@ -76,13 +87,15 @@ def _read(agent: Agent, event: Any, report: Report) -> bool:
             report.add_action(title)
         case {"type": "words", "text": str(text)}:
             report.last_message += text
-        case {"type": "cost", "dollars": dollars}:
-            report.set_cost(dollars)
+        case {"type": "conversation", "id": id}:
+            report.name_conversation(id)
+        case {"type": "cost", "dollars": amount} if dollars(amount):
+            report.set_cost(report.share_of(Totals(cost=amount)).cost)
         case {"type": "usage", "usage": dict(usage)}:
             acp_usage.add_usage(usage, event.get("meta"), report)
         case {"type": "end", "error": str(error)}:
             report.finish(error)
-        case {"type": "alive"}:
+        case {"type": "alive" | "cost"}:
             pass
         case _:
             return False

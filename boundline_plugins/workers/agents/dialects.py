@@ -4,13 +4,22 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from boundline_plugins.workers.agents.report import Dialect, Report, describe_call, token_count, tokens
+from boundline_plugins.workers.agents.report import (
+    Dialect,
+    Report,
+    Totals,
+    describe_call,
+    dollars,
+    token_count,
+    tokens,
+)
 
 
 def claude(event: Any, report: Report) -> bool:
     match event:
         case {"type": "system", "subtype": "init", "model": str(model)}:
             report.model = model
+            report.name_conversation(event.get("session_id"))
         case {"type": "system", "subtype": "api_retry"}:
             report.add_retry(f"{event.get('error_status') or ''} {event.get('error') or 'no answer'}")
         case {"type": "assistant", "message": {"content": [*blocks]} as message}:
@@ -32,10 +41,11 @@ def claude(event: Any, report: Report) -> bool:
 
 def _claude_result(event: dict[str, Any], report: Report) -> None:
     _claude_usage(None, event.get("usage"), report)
-    report.set_tokens_by_model(
-        _by_model(event.get("modelUsage"), _claude_model_tokens)
-    )  # with its subagents'
-    report.set_cost(event.get("total_cost_usd"))
+    models = _by_model(event.get("modelUsage"), _claude_model_tokens)  # with its subagents'
+    if (totals := Totals(tokens=models, cost=dollars(event.get("total_cost_usd")))) != Totals():
+        turn = report.share_of(totals, is_counted_live=True)
+        report.set_tokens_by_model(turn.tokens)
+        report.set_cost(turn.cost)
     match event:
         case {"permission_denials": [*denials]}:
             for each in denials:
@@ -95,9 +105,9 @@ def codex(event: Any, report: Report) -> bool:
             cached = token_count(usage.get("cached_input_tokens"))
             stored = token_count(usage.get("cache_write_input_tokens"))
             read = token_count(usage.get("input_tokens")) - cached - stored
-            report.set_tokens(
-                None, tokens(read=read, written=usage.get("output_tokens"), cached=cached, stored=stored)
-            )
+            counts = tokens(read=read, written=usage.get("output_tokens"), cached=cached, stored=stored)
+            turn = report.share_of(Totals(tokens={"": counts}))
+            report.set_tokens(None, Counter(turn.tokens.get("", {})))
             report.finish()
         case {"type": "turn.failed", "error": {"message": str(message)}}:
             report.finish(message)
@@ -105,7 +115,9 @@ def codex(event: Any, report: Report) -> bool:
             report.error = message
             if message.startswith("Reconnecting"):
                 report.add_retry(message)
-        case {"type": "thread.started" | "turn.started" | "item.started" | "item.updated" | "item.completed"}:
+        case {"type": "thread.started"}:
+            report.name_conversation(event.get("thread_id"))
+        case {"type": "turn.started" | "item.started" | "item.updated" | "item.completed"}:
             pass  # an item of the type `error` is only a warning
         case _:
             return False
@@ -116,6 +128,7 @@ def gemini(event: Any, report: Report) -> bool:
     match event:
         case {"type": "init", "model": str(model)}:
             report.model = model
+            report.name_conversation(event.get("session_id"))
         case {"type": "message", "role": "assistant", "content": str(text)}:
             report.last_message = report.last_message + text if event.get("delta") else text
         case {"type": "tool_use", "tool_name": str(name)}:
@@ -155,6 +168,8 @@ def _gemini_tokens(stats: dict[str, Any]) -> Counter[str]:
 
 
 def opencode(event: Any, report: Report) -> bool:
+    if isinstance(event, dict):
+        report.name_conversation(event.get("sessionID"))
     match event:
         case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
             report.add_action(tool, state.get("input"))

@@ -28,6 +28,8 @@ class Options(Limits):
     model_flag: str | None = None
     check_flag: str | None = None
     cache_flag: str | None = None
+    resume_flag: str | None = None
+    ephemeral_flag: str | None = None
     events: Literal["claude", "codex", "gemini", "opencode"] | None = None
     install_command: str | None = None
     login_command: str | None = None
@@ -40,6 +42,8 @@ class Preset(Limits):
     model_flag: str
     check_flag: str = ""
     cache_flag: str = ""
+    resume_flag: str = ""
+    ephemeral_flag: str = ""
     events: str
     install_command: str
     login_command: str
@@ -49,6 +53,9 @@ class Preset(Limits):
         flags = _flags(self.check_flag, prefixes) + _flags(self.cache_flag, caches)
         return _flags(self.model_flag, [model]) + flags
 
+    def resuming(self, command: str, conversation: str) -> str:
+        return command + _flags(self.resume_flag, [conversation])
+
     def reviewing(self, model: str) -> str:
         return self.review_command + _flags(self.model_flag, [model])
 
@@ -56,6 +63,8 @@ class Preset(Limits):
 def preset_of(name: str, options: Options) -> Preset:
     presets = tomllib.loads(Path(__file__).with_name("presets.toml").read_text())
     given = attrs.asdict(options, filter=lambda field, value: value is not None)
+    if options.command:  # it may ignore the flag, and would then get a follow-up to nothing
+        given = {"resume_flag": "", "ephemeral_flag": ""} | given
     return load(presets[name] | given, Preset)
 
 

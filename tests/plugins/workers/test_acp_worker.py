@@ -24,10 +24,10 @@ def edit(name, old, new):
     return call, f"printf %s {shlex.quote(new)} >{name}"
 
 
-def run(project, script):
+def run(project, script, *arguments):
     file = project.home / "script.json"
     file.write_text(json.dumps(script))
-    worker = f"--worker=acp:{shlex.join([sys.executable, '-S', str(AGENT), str(file)])}"
+    worker = f"--worker=acp:{shlex.join([sys.executable, '-S', str(AGENT), str(file), *arguments])}"
     return project.boundline("run", "Fix it", worker, f"--check={GREP}", "--attempts=1", "--json")
 
 
@@ -87,6 +87,20 @@ def test_an_approved_command_is_not_repeated_unasked_when_the_agent_starts_again
         calc.boundline("approve")
         waiting = calc.boundline("run", "--json")
     assert answers(calc) == ["allow_once"] and "git push" in waiting.json["waiting"]["question"]
+
+
+@pytest.mark.parametrize(
+    ("offer", "words", "cost"), [(["load"], "acp resumes its conversation", 3), ([], "acp starts afresh", 4)]
+)
+def test_a_revision_resumes_only_with_an_agent_that_offers_it(calc, offer, words, cost):
+    run(calc, [[1, None], edit("calc.py", BROKEN, FIXED)], *offer)
+    script = [[3, None], edit("calc.py", FIXED, f"# Arithmetic.\n{FIXED}")]
+    (calc.home / "script.json").write_text(json.dumps(script))
+    result = calc.boundline("revise", "Add a heading", "--json")
+    assert ending(result)[:2] == (0, "completed")
+    assert words in result.stderr
+    assert "An earlier call" not in result.stderr
+    assert result.json["budget"]["cost"]["spent"] == cost
 
 
 def test_a_cost_without_tokens_counts(calc):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -58,6 +59,70 @@ def test_each_reaches_proven_and_tells_what_it_used(calc, provider, name):
     assert any("calc.py" in each["summary"] for each in events(calc, "agent.acted"))
     assert not events(calc, "agent.puzzled")
     assert result.json["tokens"] == 3 * (READ + WRITTEN)
+
+
+TRIPLED, HEADED = FIXED.replace("2", "3"), f"# Arithmetic.\n{FIXED}"
+STORES = [".claude/projects", ".codex/sessions", ".gemini/tmp", ".local/share/opencode"]
+
+
+def three_turns(text):
+    """A wrong try, the fix, and a heading. A resumed conversation holds the moves of its earlier turns."""
+    moves = [*rewriting("calc.py", TRIPLED)[:2], "MY-FIRST-TURN"]
+    if "was not accepted" in text:
+        moves[2:] = [*rewriting("calc.py", FIXED)[:2], "MY-SECOND-TURN"]
+    if "Add a heading" in text:
+        moves[4:] = rewriting("calc.py", HEADED)
+    return moves
+
+
+@pytest.mark.parametrize("worker", [*AGENTS, *OVER_ACP])
+def test_each_resumes_on_a_retry_and_a_revision_and_is_billed_once(calc, provider, worker):
+    settings = calc.home / ".config/opencode/opencode.json"
+    priced = {"cost": {"input": 1, "output": 2}, "limit": {"context": 200_000, "output": 8000}}
+    settings.write_text(settings.read_text().replace('"m": {}', f'"m": {json.dumps(priced)}'))
+    provider.script = three_turns
+
+    retried = run(calc, worker, "--attempts=2")
+    revised = calc.boundline("revise", "Add a heading", "--json", timeout=300)
+
+    assert ending(retried) == (0, "completed", "proven"), retried.stderr
+    assert ending(revised) == (0, "completed", "proven"), revised.stderr
+    assert calc.read("calc.py") == HEADED
+    assert "MY-FIRST-TURN" in provider.requests[3]
+    assert "MY-SECOND-TURN" in provider.requests[6]
+    assert provider.requests[6].count("# From the repository") == 1
+    assert len(events(calc, "agent.acted")) == 6
+    bills = [(each["data"]["tokens"], each["data"]["cost"]) for each in events(calc, "usage.reported")]
+    calls = 1 if worker == "acp:opencode acp" else 3  # it tells only of its last
+    assert bills == [(calls * (READ + WRITTEN), pytest.approx(bills[0][1]))] * 3
+    assert bills[0][1] or worker == "codex"  # whose scripted model has no price
+
+
+@pytest.mark.parametrize("worker", [*AGENTS, *OVER_ACP])
+def test_each_starts_afresh_when_its_conversation_is_lost(calc, provider, worker):
+    provider.script = lambda text: rewriting("calc.py", HEADED if "Add a heading" in text else FIXED)
+    run(calc, worker)
+    for store in STORES:
+        shutil.rmtree(calc.home / store, ignore_errors=True)
+
+    revised = calc.boundline("revise", "Add a heading", "--json", timeout=300)
+
+    assert ending(revised) == (0, "completed", "proven"), revised.stderr
+    assert "starts afresh: it could not resume its conversation" in revised.stderr
+    assert "# From the repository" in provider.requests[3]
+    assert calc.read("calc.py") == HEADED
+
+
+def test_claude_is_billed_once_for_a_resumed_turn_that_was_stopped(calc, provider):
+    provider.script = three_turns
+    stopped = run(calc, "claude", "--attempts=2", "--max-tokens=3500")
+    assert ending(stopped) == (4, "blocked", "token_budget"), stopped.stderr
+    before = len(provider.requests)
+    result = calc.boundline("run", "--max-tokens=100000", "--json", timeout=300)
+    assert "resumes its conversation" in result.stderr
+    assert result.json["tokens"] - stopped.json["tokens"] == (len(provider.requests) - before) * (
+        READ + WRITTEN
+    )
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -167,7 +232,8 @@ def test_the_checks_open_no_general_shell(calc, provider, name):
     assert not (in_checkout(calc) / "opened").exists()
 
 
-def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
+@pytest.mark.parametrize("attempts", [1, 2], ids=["afresh", "resumed"])
+def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider, attempts):
     calc.write({"go.mod": "module calc\n"})
     calc.commit()
     with (calc.home / ".codex/config.toml").open("a") as settings:  # the test's home is a temporary folder
@@ -175,8 +241,9 @@ def test_codex_may_write_to_gos_cache_and_not_beside_it(calc, provider):
             "[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true",
             file=settings,
         )
-    provider.script = lambda text: [Shell("touch ~/.cache/go-build/entry ~/.cache/other"), "Done."]
-    run(calc, "codex")
+    moves = [Shell("touch ~/.cache/go-build/entry ~/.cache/other"), "Done."]
+    provider.script = lambda text: moves if attempts == 1 or "your last turn" in text else ["Done."]
+    run(calc, "codex", f"--attempts={attempts}")
     assert (calc.home / ".cache/go-build/entry").exists()
     assert not (calc.home / ".cache/other").exists()
 
