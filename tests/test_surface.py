@@ -45,7 +45,7 @@ def boundline_commands():
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", "reject report review"),
+        ("re", "reject report review revise"),
         ("index s", "search status"),
         ("run --wor", "--worker --workflow --workspace"),
         ("run --worker co", "codex command"),
