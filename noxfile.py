@@ -201,6 +201,13 @@ def agents(session: nox.Session) -> None:
 
 
 @nox.session
+def dask(session: nox.Session) -> None:
+    """Take a goal through 20 repositories on a real Dask cluster on loopback, and kill a worker meanwhile."""
+    install(session, "test")
+    test(session, "-m", "real_dask")
+
+
+@nox.session
 def browser(session: nox.Session) -> None:
     """Open the report in the `chromium` on the PATH."""
     install(session, "browser")

@@ -48,8 +48,8 @@ class Finding:
 
     @property
     def mark(self) -> str:
-        """What tells this very finding from any other, also in another session."""
-        return self.id or f"{self} {self.key}"
+        """What it says and where, which stays the same when its change is merged with others."""
+        return f"{self.guardian} {self.rule} {self.path} {self.message}"
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)

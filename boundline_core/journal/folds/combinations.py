@@ -12,13 +12,16 @@ from boundline_core.journal.events.combinations import (
     LandingReversed,
 )
 from boundline_core.journal.session import Session
+from boundline_core.records.settings import ROUTED
 from boundline_core.records.status import MAKE_IT_FIT
+from boundline_core.records.tasks import Owner
 
 
 def fold_combinations(session: Session, event: CoreEvent) -> None:
     match event:
         case CombinationStarted():
-            session.combination, session.state, session.finished = event, "planned", ["plan", "run"]
+            session.combination, session.state, session.finished = event, "planned", list(ROUTED)
+            session.owners = {stage: Owner(stage=stage, needs_worker=False) for stage in ROUTED}
         case CombinationChosen():
             session.goal, session.misfits = event.goal, dict(event.misfits)
         case LandedTogether():

@@ -63,12 +63,13 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides, services: S
         yield from untried_tests(sides, why, controls.MAKE_FAITHFUL)
 
     if not_passing := [test for test in not_passing if test.id not in unfit]:
-        names = some([test.id for test in not_passing])
-        if sides.old_source:
-            message = f"The new source does not pass the old {names}."
-        else:
-            message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
-        yield risk_with_diff(message, not_passing, sides, rule="old-tests", fix=_FIX)
+        for tests in _by_edited_file(not_passing, sides):
+            names = some([test.id for test in tests])
+            if sides.old_source:
+                message = f"The new source does not pass the old {names}."
+            else:
+                message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
+            yield risk_with_diff(message, tests, sides, rule="old-tests", fix=_FIX)
     elif objects:
         paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
@@ -113,6 +114,14 @@ def fixed_by_earlier_session(
                 f"Only with an earlier session's unaccepted edits to the test side does this pass: {what}."
             )
             yield risk_with_diff(message, failing, earlier, rule="earlier-session", fix=_FIX)
+
+
+def _by_edited_file(tests: Sequence[TestResult], sides: Sides) -> list[list[TestResult]]:
+    """Group tests by the edited file that has them, so that one file's risk reads the same beside others."""
+    groups: dict[str | None, list[TestResult]] = {}
+    for test in tests:
+        groups.setdefault(test.path if test.path in sides.old_tests else None, []).append(test)
+    return list(groups.values())
 
 
 def _run_check(compared: Comparison, services: Services) -> CheckResult:
