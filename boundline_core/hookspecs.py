@@ -130,8 +130,8 @@ def boundline_reasoning_profiles() -> Iterable[records.ReasoningProfile]:
       change that the guardians accept. It may `return` it to the worker.
     - `ready(services)` is as a stage's.
 
-    Plans and patches are made as they are taken from the iterator, which has
-    at least one and ends at the profile's limits. Past `max_calls` or
+    Plans are made as they are taken from the iterator, and patches side by side.
+    It has at least one, and ends at the profile's limits. Past `max_calls` or
     `max_tokens`, asking raises an `EffectError` with the code `limit_reached`.
     An independence that is `degraded` at least warns, and one that `failed` gates.
     After a pause each function is called again, and must ask for the same effects.

@@ -26,6 +26,8 @@ IN_WORKSPACE = {
     ".boundline/traces/[0-9]*/*.json": "stored#event",
     ".boundline/traces/checks/*.json": "stored#check-trace",
     ".boundline/session.json": "stored#session",
+    ".boundline/running/sessions.d/*/session.json": "stored#session",
+    ".boundline/queue/*.json": "stored#queue-entry",
     ".boundline/execution.json": "stored#execution",
     ".boundline/checkpoints/trees/*.json": "stored#checkpoint-manifest",
     ".boundline/running/withdrawn.json": "stored#withdrawn",

@@ -28,7 +28,7 @@ def test_the_examples_run(project, page, request):
     shutil.copytree(ROOT / "boundline_plugins/commands/demo/project", project.root, dirs_exist_ok=True)
     if page.stem in ("review", "reasoning", "judge"):
         request.getfixturevalue("model").replies = [agreeable] * 50
-    if page.stem in ("review", "reasoning", "judge", "checkouts"):
+    if page.stem in ("review", "reasoning", "judge", "checkouts", "queue"):
         project.git("config", "user.name", "Test")
         project.git("config", "user.email", "test@example.org")
         project.commit()

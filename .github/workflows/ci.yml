@@ -25,7 +25,7 @@ jobs:
           - { python: "3.15", sessions: tests package }
           - { python: "3.11", sessions: oldest package }
           - { python: "3.11", sessions: workflows tools speckit, conda: true }
-          - { python: "3.11", sessions: ollama llama demo, conda: true }
+          - { python: "3.11", sessions: ollama llama demo dask, conda: true }
     steps:
       - uses: actions/checkout@v4
         with:

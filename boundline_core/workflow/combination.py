@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator, Mapping, Sequence
 
 from boundline_core.checkout.merging import Conflict, merge_entries
-from boundline_core.errors import EffectError, Exit, some, suspend
+from boundline_core.errors import EffectError, Exit, counted, some, suspend
 from boundline_core.journal.events.combinations import CombinationChosen, Part
 from boundline_core.layout import number_of
 from boundline_core.records.capabilities import Runner
@@ -22,8 +22,10 @@ _Files = dict[str, Entry | None]
 
 
 def goal_of(parts: Sequence[Part]) -> str:
+    if len(parts) == 1:
+        return parts[0].title
     lines = "\n".join(f"- {part.title}" for part in parts)
-    return f"Land the results of sessions {_numbers(parts)}\n\n{lines}"
+    return f"Land {counted(len(parts), 'change')} together\n\n{lines}"
 
 
 def choose_parts(runtime: Runtime) -> None:

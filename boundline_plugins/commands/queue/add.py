@@ -1,11 +1,14 @@
 """`queue add`."""
 
+import os
 from typing import Any
 
 import click
 
 from boundline_core.api import (
     BoundlineError,
+    Git,
+    Line,
     Output,
     SessionCommand,
     Workspace,
@@ -20,7 +23,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.sessions.queue import Entry, Queue
 from boundline_plugins._shared.sessions.queued_goals import RUN, read_goal
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.commands.queue.repositories import read_repositories
 
 
@@ -75,7 +78,21 @@ def add(text: str | None, briefs: tuple[str, ...], repos: str | None, flags: dic
         line = f"Queued for {count(len(goals), 'clone')}, as sessions {first} to {last}: {title}"
     advice = "boundline queue list" if queue.is_running else RUN
     data = {"goals": [each.as_json() for each in goals], "next_command": advice}
-    return Output(data, [line, next_line(advice)])
+    return Output(data, [line, *([] if repos else _uncommitted(workspace)), next_line(advice)])
+
+
+def _uncommitted(workspace: Workspace) -> list[Line]:
+    listed = Git(workspace.root).output(
+        "--no-optional-locks", "diff", "--name-only", "-z", "HEAD", "--", ":!.boundline"
+    )
+    if paths := os.fsdecode(listed or b"").split("\0")[:-1]:
+        return [
+            Line(
+                f"It starts from HEAD, so without your edits to {some(paths, 3)} until you commit them.",
+                "yellow",
+            )
+        ]
+    return []
 
 
 def _who_works(workspace: Workspace) -> dict[str, Any]:

@@ -87,7 +87,6 @@ def _page(workspace: Workspace, goal: QueuedGoal, place: str) -> Iterator[str | 
         yield goal.summary
         return
     status = workspace.status(goal.session)
-    yield from (f"Feedback {text}" for text in status.feedback)
     lines = _diff(workspace, goal)
     if lines:
         yield ""
@@ -95,6 +94,9 @@ def _page(workspace: Workspace, goal: QueuedGoal, place: str) -> Iterator[str | 
     if len(lines) > _MOST_DIFF_LINES:
         yield f"({len(lines) - _MOST_DIFF_LINES:,} more lines)"
     yield ""
+    if lines:  # the heading may have scrolled away
+        yield Line(f"Session {goal.number}: {name_of(goal)}", bold=True)
+    yield from (f"Feedback {text}" for text in status.feedback)
     yield from ending_lines(workspace, status) if goal.summary == status.summary else [goal.summary]
 
 

@@ -1,6 +1,5 @@
 """The `attempts` service: the worker's part of one attempt, in a race or under a reasoning profile."""
 
-import functools
 from collections.abc import Iterator
 
 import attrs
@@ -9,7 +8,7 @@ from boundline_core.api import Attempt, Flow, Opinion, Outcome, Patch, Racer, Re
 from boundline_plugins._shared.review import profiles, risk
 from boundline_plugins.stages.standard import exam, old_failures
 from boundline_plugins.stages.standard.race import race
-from boundline_plugins.stages.standard.tries import KeptInPlace, make_tries
+from boundline_plugins.stages.standard.tries import KeptInPlace, make_tries, try_in_place
 
 
 class WorkerAttempts:
@@ -55,17 +54,22 @@ def _choose_patch(profile: ReasoningProfile, task: Task, flow: Flow, attempt: At
         """Make them all at once, unless only the first can tell whether the others are wanted."""
         numbers = range(1, settings.reasoning.candidates + 1)
         racers = [Racer(worker=settings.worker, task=attrs.evolve(task, candidate=each)) for each in numbers]
-        make = functools.partial(make_tries, flow=flow, attempt=attempt)
         if services.remember("the profile is active", bool, lambda _: not objection()):
-            yield from make(racers)
+            yield from make_tries(racers, flow, attempt)
         else:
-            yield from make(racers[:1])
-            yield from make(racers[1:]) if has_room(2) else ()
+            yield from make_tries(racers[:1], flow, attempt)
+            yield from make_tries(racers[1:], flow, attempt) if has_room(2) else ()
+
+    def tries_in_turn(has_room: profiles.Room) -> Iterator[Patch]:
+        for number in range(1, settings.reasoning.candidates + 1):
+            if number == 1 or has_room(number):
+                yield try_in_place(attrs.evolve(task, candidate=number), flow, attempt)
 
     assert profile.choose_patch
+    make = tries_in_turn if flow.worker.in_place else tries
     patch: Patch | None
     try:
-        patch, opinion = profiles.choose(profile, profile.choose_patch, tries, objection, services)
+        patch, opinion = profiles.choose(profile, profile.choose_patch, make, objection, services)
     except KeptInPlace as kept:
         patch = kept.patch
         summary = f"Candidate {patch.number} could not be taken back, so it is kept: {patch.stays}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from boundline_core.api import Attempt, Edit, Flow, Outcome, Patch, Racer, Services
+from boundline_core.api import Attempt, Edit, Flow, Outcome, Patch, Racer, Services, Task
 from boundline_plugins.stages.standard import exam
 
 
@@ -19,6 +19,19 @@ def make_tries(racers: Sequence[Racer], flow: Flow, attempt: Attempt) -> list[Pa
     services = attempt.services
     made = exam.beside_examiner(flow, services, lambda: flow.side_by_side(racers, services))
     return [_judged(patch, racer, flow, attempt) for patch, racer in zip(made, racers, strict=True)]
+
+
+def try_in_place(task: Task, flow: Flow, attempt: Attempt) -> Patch:
+    """Make one try where the session works, for a worker that can have no checkout of its own."""
+
+    def work(services: Services) -> Outcome:
+        with services.calling(flow.worker) as theirs:
+            return flow.worker.work(task, theirs)
+
+    patch = exam.beside_examiner(flow, attempt.services, lambda: attempt.draft(task.candidate, work))
+    if patch.stays:
+        raise KeptInPlace(patch)
+    return patch
 
 
 def edits_of(patch: Patch) -> dict[str, Edit]:

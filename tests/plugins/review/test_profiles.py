@@ -119,6 +119,16 @@ def test_a_run_killed_between_tries_repeats_none(calc):
     assert (calc.boundline("run").exit_code, source(calc), len(tasks(calc))) == (0, LONG, 3)
 
 
+def test_the_host_makes_its_tries_in_turn(calc):
+    configure(calc, "reasoning.candidates = 2")
+    calc.boundline("run", "Make double() right", "--worker=host", f"--check={GREP}", CONSISTENCY)
+    calc.write({"calc.py": WRONG})
+    assert (calc.boundline("run").exit_code, source(calc)) == (3, BROKEN)
+    calc.write({"calc.py": FIXED})
+    result = calc.boundline("run", "--json")
+    assert (result.exit_code, opinion(result)["outcome"], source(calc)) == (0, "selected", FIXED)
+
+
 def test_a_try_that_is_too_large_to_leave_its_checkout_loses(calc):
     configure(calc, "max_file_mb = 1")
     large = "import os\nif os.environ['BOUNDLINE_CANDIDATE'] == '1': open('big', 'w').write('x' * 2_000_000)"
