@@ -12,17 +12,23 @@ from boundline_core.api import (
     AttemptStarted,
     Billable,
     CallsPriced,
+    CoreEvent,
     EffectAbandoned,
     Event,
+    NestedEvent,
     RequestFailed,
     RequestFinished,
     RequestStarted,
+    SessionStarted,
     UsageReported,
 )
 from boundline_plugins._shared.sessions.workers import (
     METERED_WORKERS,
+    Side,
     WorkerSetup,
+    opened,
     setup_at_each,
+    sides_of,
     standalone_adapter,
 )
 
@@ -33,7 +39,9 @@ _BILLS = (RequestFinished, RequestFailed, EffectAbandoned, UsageReported)  # eac
 class Charge:
     """One call, or one turn of an agent. If not `reported`, some work whose spending is unknown."""
 
-    event: Event
+    seq: int  # of the session's event that has it
+    setup: WorkerSetup  # that it counts for
+    rival: WorkerSetup | None = None  # who spent it in a race
     spender: str  # a model, with its provider's caveat; or an outside worker
     role: str = "work"
     tokens: int = 0
@@ -52,41 +60,89 @@ class Total(NamedTuple):
     reported: bool
 
 
+class _Entry(NamedTuple):
+    """An event of the session's journal, or of one inside it."""
+
+    seq: int  # in the session's
+    event: Event
+    setup: WorkerSetup  # the session's at that time
+    journal: str = ""
+    side: Side | None = None
+
+    @property
+    def worker(self) -> WorkerSetup:
+        return self.side.setup if self.side else self.setup
+
+    def charge(self, spender: str, role: str = "work", *, reported: bool = True) -> Charge:
+        """A racer pays for itself. An examiner, like a reviewer, counts for the worker that it examines."""
+        charge = Charge(seq=self.seq, setup=self.setup, spender=spender, role=role, reported=reported)
+        if self.side and self.side.kind == "racer":
+            charge.setup, charge.rival = self.side.setup, self.side.rival
+        elif self.side and self.side.kind == "examiner" and role == "work":
+            charge.role = "exam"
+        return charge
+
+
 def charges(events: Sequence[Event]) -> list[Charge]:
-    """Return what was billed, and then the work that reported no usage.
+    """Return what was billed, and then the work that reported no usage. Racers and examiners count too.
 
     A result that is replayed on resume adds no event, and so no charge.
     """
-    setups = setup_at_each(events)
-    return [*_billed(events, setups), *_unreported(events, setups)]
+    sides = sides_of(events)
+    entries: list[_Entry] = []
+    journals: defaultdict[str, list[_Entry]] = defaultdict(list)
+    for event, setup in zip(events, setup_at_each(events), strict=True):
+        name = event.name if isinstance(event, NestedEvent) else ""
+        entries.append(_Entry(event.seq, opened(event), setup, name, sides.get(name)))
+        journals[name].append(entries[-1])
+        if name in sides and sides[name].kind != "examiner":  # the attempt is made there, and not here
+            journals[""].append(_Entry(event.seq, event, setup))
+
+    found = _billed(entries)
+    for journal in journals.values():
+        found += _unreported(journal)
+    return found
 
 
-def _billed(events: Sequence[Event], setups: Sequence[WorkerSetup]) -> list[Charge]:
+def running_time(events: Sequence[Event]) -> float:
+    for event in reversed(events):
+        if isinstance(event, CoreEvent) and event.elapsed is not None:
+            return event.elapsed
+    return 0
+
+
+def _billed(entries: Sequence[_Entry]) -> list[Charge]:
     billed: list[Charge] = []
-    requests: dict[str, RequestStarted] = {}
-    unpriced: defaultdict[str, list[Charge]] = defaultdict(list)
-    for event, setup in zip(events, setups, strict=True):
+    requests: dict[tuple[str, str], RequestStarted] = {}
+    unpriced: defaultdict[str, dict[str, list[Charge]]] = defaultdict(dict)  # by model, and then journal
+    for entry in entries:
+        event, journal = entry.event, entry.journal
         if isinstance(event, RequestStarted):
-            requests[event.key] = event
-        elif isinstance(event, CallsPriced):
-            _spread_cost(event.cost, unpriced.pop(event.model, []))
-        elif isinstance(event, _BILLS) and event.tokens is not None:
-            charge = _charge(event, requests.get(event.key), setup)
-            billed.append(charge)
+            requests[journal, event.key] = event
+        elif isinstance(event, CallsPriced):  # the session prices the calls of all, and a side only its own
+            waiting, priced = unpriced[event.model], list[Charge]()
+            for name in [journal] if journal else list(waiting):
+                priced += waiting.pop(name, [])
+            _spread_cost(event.cost, priced)
+        elif isinstance(event, _BILLS) and event.tokens is not None and not _never_started(event):
+            billed.append(_charge(event, requests.get((journal, event.key)), entry))
             for model in event.unpriced:
-                unpriced[model].append(charge)
+                unpriced[model].setdefault(journal, []).append(billed[-1])
     return billed
 
 
-def _charge(bill: Billable, request: RequestStarted | None, setup: WorkerSetup) -> Charge:
+def _never_started(bill: Billable) -> bool:
+    """Return whether this only says that an agent has spent nothing, which is no call."""
+    return isinstance(bill, UsageReported) and not bill.tokens and bill.cost == 0
+
+
+def _charge(bill: Billable, request: RequestStarted | None, entry: _Entry) -> Charge:
     if isinstance(bill, UsageReported):  # an agent knows its model best
-        spender = bill.model or str(setup)
+        spender = bill.model or str(entry.worker)
     else:
-        spender = request.label if request else str(setup)
-    return Charge(
-        event=bill,
-        spender=spender,
-        role=request.role if request else "work",
+        spender = request.label if request else str(entry.worker)
+    return attrs.evolve(
+        entry.charge(spender, request.role if request else "work"),
         tokens=bill.tokens or 0,
         cached_tokens=bill.cached_tokens,
         cost=bill.cost or 0,
@@ -102,36 +158,42 @@ def _spread_cost(cost: float, unpriced: Sequence[Charge]) -> None:
         charge.priced = True
 
 
-def _unreported(events: Sequence[Event], setups: Sequence[WorkerSetup]) -> Iterator[Charge]:
+def _unreported(journal: Sequence[_Entry]) -> Iterator[Charge]:
     """Yield a charge for each attempt, turn or review that reported no usage, as it may have cost money."""
+    events = [entry.event for entry in journal]
     request_keys = {request.key for request in RequestStarted.among(events)}
     reported_keys = {report.key for report in UsageReported.among(events)}
-    pending: Charge | None = None  # the work under way, until it reports its usage
-    for event, setup in zip(events, setups, strict=True):
-        if isinstance(event, AttemptStarted | AgentStarted) or standalone_adapter(event):
+    pending: _Entry | None = None  # the start of the work under way, until it reports its usage
+    for entry in journal:
+        event = entry.event
+        if _starts_work(entry):
             if pending and not _is_first_turn(event, pending.event):
-                yield pending
-            pending = None
-            if setup.worker not in METERED_WORKERS:
-                pending = Charge(event=event, spender=str(setup), reported=False)
+                yield pending.charge(str(pending.worker), reported=False)
+            pending = None if entry.worker.worker in METERED_WORKERS else entry
         elif _accounts_for_work(event, request_keys):
             pending = None
         elif isinstance(event, AgentReplied) and event.key not in reported_keys:
-            yield Charge(event=event, spender=event.model, role="review", reported=False)
+            yield entry.charge(event.model, "review", reported=False)
     if pending:
-        yield pending
+        yield pending.charge(str(pending.worker), reported=False)
+
+
+def _starts_work(entry: _Entry) -> bool:
+    if isinstance(entry.event, SessionStarted):  # a side has no attempts
+        return entry.side is not None
+    return isinstance(entry.event, AttemptStarted | AgentStarted) or bool(standalone_adapter(entry.event))
 
 
 def _is_first_turn(event: Event, previous_start: Event) -> bool:
     """Return whether `event` starts an attempt's first turn, which is the same work as the attempt."""
-    return isinstance(event, AgentStarted) and isinstance(previous_start, AttemptStarted)
+    return isinstance(event, AgentStarted) and isinstance(previous_start, AttemptStarted | SessionStarted)
 
 
 def _accounts_for_work(event: Event, request_keys: Collection[str]) -> bool:
-    """Return whether the worker reports its usage in `event`, or asks a model through the core."""
+    """Return whether the worker reports its usage, asks a model through the core, or works on a side."""
     if isinstance(event, UsageReported):
         return event.key not in request_keys  # otherwise it is a reviewer's
-    return isinstance(event, RequestStarted) and event.role == "work"
+    return isinstance(event, NestedEvent) or (isinstance(event, RequestStarted) and event.role == "work")
 
 
 def total(charges: Collection[Charge]) -> Total:

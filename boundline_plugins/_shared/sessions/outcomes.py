@@ -1,16 +1,20 @@
-"""How a session stands, in one word."""
+"""How a session stands, in one word, and how its races ended."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from boundline_core.api import (
+    AttemptFinished,
     AttemptStarted,
     Event,
     Exit,
     FeedbackGiven,
     GoalRevised,
+    RaceDecided,
     RestoreFinished,
     RunStarted,
     SessionResumed,
+    StateChanged,
     Status,
 )
 
@@ -19,6 +23,11 @@ OUTCOMES = (
     *("proven", "checked", "unverified"),
     *("failed", "waiting", "paused", "undone", "abandoned", "unfinished"),
 )
+
+
+class Race(NamedTuple):
+    decided: RaceDecided
+    is_won: bool  # by its lead, whose work was accepted
 
 
 def outcome_of(status: Status, events: Sequence[Event]) -> str:
@@ -32,6 +41,23 @@ def outcome_of(status: Status, events: Sequence[Event]) -> str:
         is_answered = status.reason == "approval_needed" and not status.waiting
         return "waiting" if status.exit_code == Exit.WAITING and not is_answered else "paused"
     return "undone" if full_undo(events) else "unfinished"
+
+
+def races_of(events: Sequence[Event]) -> list[Race]:
+    """Return each raced attempt. Its lead has won if its work passed, unless the session then failed."""
+    races: list[Race] = []
+    is_open = False
+    for event in events:
+        if isinstance(event, RaceDecided):
+            races.append(Race(event, False))
+            is_open = True
+        elif is_open and isinstance(event, AttemptFinished) and event.outcome != "interrupted":
+            is_open = event.outcome == "passed" or races[-1].is_won
+            races[-1] = races[-1]._replace(is_won=is_open)
+        elif is_open and isinstance(event, StateChanged) and event.state in ("completed", "failed"):
+            races[-1] = races[-1]._replace(is_won=event.state == "completed")
+            is_open = False
+    return races
 
 
 def full_undo(events: Sequence[Event]) -> RestoreFinished | None:

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from boundline_core.api import CoreEvent, Event
 from boundline_plugins._shared.sessions.costs import (
     Charge,
     Total,
     charges,
     cost_text,
+    running_time,
     time_text,
     tokens_text,
     total,
@@ -48,16 +48,9 @@ def costs_of(session: SessionData) -> Costs:
     for name, own in by_spender.items():
         roles = dict.fromkeys(charge.role for charge in own)
         spenders.append(Spender(name, list(roles), total(own)))
-    spent, seconds = total(all_charges), _running_time(session.events)
+    spent, seconds = total(all_charges), running_time(session.events)
     caveats = list(model_caveats(session.events).values())
     return Costs(spent, spenders, seconds, _budgets(session, spent, seconds), caveats)
-
-
-def _running_time(events: Sequence[Event]) -> float:
-    for event in reversed(events):
-        if isinstance(event, CoreEvent) and event.elapsed is not None:
-            return event.elapsed
-    return 0
 
 
 def _budgets(session: SessionData, spent: Total, seconds: float) -> list[Budget]:

@@ -6,17 +6,28 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from boundline_plugins._shared.sessions.outcomes import OUTCOMES
-from boundline_plugins.commands.stats.rows import REPLACED, Row, Rows
+from boundline_plugins.commands.stats.rows import Row, Rows
+from boundline_plugins.commands.stats.work import LOST, REPLACED
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _KEY = {"session": "VARCHAR", "worker": "VARCHAR", "model": "VARCHAR"}
+_WORK = {"outcome": "VARCHAR", "attempts": "BIGINT", "seconds": "DOUBLE"}
 _TABLES = {
-    "sessions": {"session": "VARCHAR", "began": "VARCHAR", "outcome": "VARCHAR"},
-    "work": {**_KEY, "outcome": "VARCHAR", "attempts": "BIGINT", "seconds": "DOUBLE"},
+    "sessions": {
+        "session": "VARCHAR",
+        "began": "VARCHAR",
+        "location": "VARCHAR",  # in full, as two repositories may be shown by one name
+        "repository": "VARCHAR",
+        **_WORK,
+    },
+    "work": {**_KEY, **_WORK},
+    "entries": {**_KEY, "won": "BOOLEAN"},
     "charges": {
         **_KEY,
+        "racer": "VARCHAR",
+        "racer_model": "VARCHAR",
         "spender": "VARCHAR",
         "role": "VARCHAR",
         "tokens": "BIGINT",
@@ -39,18 +50,35 @@ _SPENT = """
         ELSE round(coalesce(sum(cost), 0), 9) END AS cost,
     coalesce(bool_and(priced), true) AS cost_complete
 """
+_DONE = """
+    count(*) AS sessions, histogram(outcome) AS outcomes, coalesce(sum(attempts), 0) AS attempts,
+    round(coalesce(sum(seconds), 0), 2) AS seconds
+"""
 _TOTALS = f"""
     SELECT * FROM
-    (SELECT count(*) AS sessions, min(began) AS first, max(began) AS last, histogram(outcome) AS outcomes
-     FROM sessions),
-    (SELECT coalesce(sum(attempts), 0) AS attempts, round(coalesce(sum(seconds), 0), 2) AS seconds
-     FROM work),
-    (SELECT {_SPENT} FROM charges)
+    (SELECT {_DONE}, min(began) AS first, max(began) AS last FROM sessions), (SELECT {_SPENT} FROM charges)
+"""
+_REPOSITORIES = f"""
+    SELECT * EXCLUDE (location) FROM
+    (SELECT location, repository, {_DONE} FROM sessions GROUP BY location, repository) JOIN
+    (SELECT location, {_SPENT} FROM sessions LEFT JOIN charges USING (session) GROUP BY location)
+    USING (location) ORDER BY location
+"""
+_RACES = f"""
+    WITH raced AS (
+        SELECT worker, model, count(*) AS entered, count(*) FILTER (won) AS wins
+        FROM entries GROUP BY worker, model
+    ), spent AS (
+        SELECT raced.worker, raced.model, entered, wins, {_SPENT} FROM raced LEFT JOIN charges
+        ON raced.worker = racer AND raced.model IS NOT DISTINCT FROM racer_model
+        GROUP BY raced.worker, raced.model, entered, wins
+    )
+    SELECT *, round(wins / entered, 4) AS win_rate, round(cost / nullif(wins, 0), 9) AS cost_per_win
+    FROM spent ORDER BY wins DESC, entered, worker, model
 """
 _WORKERS = f"""
     WITH done AS (
-        SELECT worker, model, count(*) AS sessions, histogram(outcome) AS outcomes, sum(attempts) AS attempts,
-            round(sum(seconds), 2) AS seconds, round(median(seconds), 2) AS median_seconds
+        SELECT worker, model, {_DONE}, round(median(seconds), 2) AS median_seconds
         FROM work WHERE worker IS NOT NULL GROUP BY worker, model
     ), spent AS (
         SELECT done.worker, done.model, {_SPENT} FROM done LEFT JOIN charges
@@ -76,14 +104,16 @@ _GUARDIANS = """
 
 
 def summarize(rows: Rows) -> dict[str, Any]:
-    """Return the totals, and the figures by worker, by model and by guardian."""
+    """Return the totals, and the figures by repository, worker, racer, model and guardian."""
     with _database() as database:
         for table, columns in _TABLES.items():  # as one text each: row by row is a hundred times slower
             select = f"SELECT unnest(from_json(?, '{json.dumps([columns])}'), recursive := true)"
             database.execute(f"CREATE TABLE {table} AS {select}", [json.dumps(getattr(rows, table))])
         return {
             **_query(database, _TOTALS)[0],
+            "repositories": _query(database, _REPOSITORIES),
             "workers": _query(database, _WORKERS),
+            "races": _query(database, _RACES),
             "models": _query(database, _MODELS),
             "guardians": _query(database, _GUARDIANS),
         }
@@ -110,6 +140,6 @@ def _query(database: "DuckDBPyConnection", query: str) -> list[Row]:
         row = dict(zip(names, values, strict=True))
         if "outcomes" in row:  # the best comes first
             counts = row["outcomes"] or {}
-            row["outcomes"] = {name: counts[name] for name in (*OUTCOMES, REPLACED) if name in counts}
+            row["outcomes"] = {name: counts[name] for name in (*OUTCOMES, LOST, REPLACED) if name in counts}
         rows.append(row)
     return rows

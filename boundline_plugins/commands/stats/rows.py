@@ -7,9 +7,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import (
-    AttemptStarted,
     BoundlineError,
-    CoreEvent,
     Event,
     SessionResumed,
     StateChanged,
@@ -20,12 +18,12 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins._shared.sessions.costs import charges
-from boundline_plugins._shared.sessions.outcomes import outcome_of
-from boundline_plugins._shared.sessions.workers import WorkerSetup, setup_at_each
+from boundline_plugins._shared.sessions.outcomes import outcome_of, races_of
+from boundline_plugins._shared.sessions.workers import WorkerSetup, racers_of
 from boundline_plugins.commands.stats.stops import stops
+from boundline_plugins.commands.stats.work import work_of
 
 Row = dict[str, Any]
-REPLACED = "replaced"  # the outcome for a worker or model that another took over from
 
 
 class Rows:
@@ -36,47 +34,44 @@ class Rows:
         self.sessions: list[Row] = []
         self.work: list[Row] = []  # one for each worker and model of each session
         self.charges: list[Row] = []
+        self.entries: list[Row] = []  # one for each racer of each race
         self.stops: list[Row] = []
         self.damaged: list[Row] = []
 
-    def add_session(self, name: str, outcome: str, events: Sequence[Event], counted: Collection[int]) -> None:
+    def add_session(self, status: Status, events: Sequence[Event], counted: Collection[int]) -> None:
         """Add the rows of one session, from those of its events whose `seq` is in `counted`."""
-        self.sessions.append({"session": name, "began": events[0].time, "outcome": outcome})
-        setups = setup_at_each(events)
-        self._add_work(name, outcome, events, setups, counted)
+        name = str(status.session)
+        if not status.parts:  # landing other sessions' results is no goal
+            self._add_goal(status, events, counted)
+        self._add_races(name, events, counted)
         for charge in charges(events):
-            if charge.event.seq in counted:
-                row = attrs.asdict(charge, recurse=False, filter=attrs.filters.exclude("event"))
+            if charge.seq in counted:
+                row = attrs.asdict(charge, filter=attrs.filters.exclude("seq", "setup", "rival"))
                 row["spender"] = self._clean(charge.spender)
-                self.charges.append(self._key(name, setups[charge.event.seq - 1]) | row)
+                if charge.rival:
+                    row["racer"], row["racer_model"] = map(self._clean, charge.rival)
+                self.charges.append(self._key(name, charge.setup) | row)
         for stop in stops(events):
             if stop.event.seq in counted:
                 self.stops.append(
                     {"session": name, "guardian": self._clean(stop.guardian), "kind": stop.kind}
                 )
 
-    def _add_work(
-        self,
-        name: str,
-        outcome: str,
-        events: Sequence[Event],
-        setups: Sequence[WorkerSetup],
-        counted: Collection[int],
-    ) -> None:
-        rows: dict[WorkerSetup, Row] = {}
-        for setup in dict.fromkeys(setups):
-            rows[setup] = self._key(name, setup) | {"outcome": REPLACED, "attempts": 0, "seconds": 0}
-        rows[setups[-1]]["outcome"] = outcome
-        elapsed = 0.0
-        for event, setup in zip(events, setups, strict=True):
-            before = elapsed
-            if isinstance(event, CoreEvent) and event.elapsed is not None:
-                elapsed = event.elapsed
-            if event.seq in counted:
-                rows[setup]["seconds"] += elapsed - before
-                if isinstance(event, AttemptStarted):
-                    rows[setup]["attempts"] += 1
-        self.work.extend(rows.values())
+    def _add_goal(self, status: Status, events: Sequence[Event], counted: Collection[int]) -> None:
+        name = str(status.session)
+        whole, shares = work_of(events, _outcome(status, events), counted)
+        place = {"location": status.repository or "", "repository": self._clean(status.repository)}
+        self.sessions.append({"session": name, "began": events[0].time, **place, **attrs.asdict(whole)})
+        for setup, share in shares.items():
+            self.work.append(self._key(name, setup) | attrs.asdict(share))
+
+    def _add_races(self, name: str, events: Sequence[Event], counted: Collection[int]) -> None:
+        races = [race for race in races_of(events) if race.decided.seq in counted]
+        racers = racers_of(events) if races else {}
+        for race in races:
+            rivals = [racers[each.worker].rival for each in race.decided.standings if each.worker in racers]
+            for rival in dict.fromkeys(rivals):  # one that races itself has entered once
+                self.entries.append(self._key(name, rival) | {"won": race.is_won and rival == rivals[0]})
 
     def _key(self, session: str, setup: WorkerSetup) -> Row:
         return {"session": session, "worker": self._clean(setup.worker), "model": self._clean(setup.model)}
@@ -85,8 +80,8 @@ class Rows:
         return text and printable(self._scrubber.text(text))
 
 
-def read_rows(workspace: Workspace) -> Rows:
-    """Read every session, the latest first.
+def read_rows(workspace: Workspace, only: Collection[str] | None = None) -> Rows:
+    """Read every session or `only` these, the latest first.
 
     A resumed session's copy stands for the original. What two copies share counts for the later one.
     """
@@ -95,6 +90,8 @@ def read_rows(workspace: Workspace) -> Rows:
     seen_by_original: defaultdict[str, set[tuple[int, str]]] = defaultdict(set)
     for session in reversed(workspace.history.sessions()):
         name, damage, events = session.name, session.damage, []
+        if only is not None and name not in only:
+            continue
         if not damage and name not in superseded:
             try:
                 events = read_events(workspace.root / ".boundline/traces" / name)[: session.status.seq]
@@ -109,7 +106,7 @@ def read_rows(workspace: Workspace) -> Rows:
         seen = seen_by_original[originals[0]] if originals else set()
         counted = {event.seq for event in events if (event.seq, event.time) not in seen}
         seen.update((event.seq, event.time) for event in events)
-        rows.add_session(name, _outcome(session.status, events), events, counted)
+        rows.add_session(session.status, events, counted)
     return rows
 
 

@@ -29,14 +29,37 @@ def _outcomes(row: Mapping[str, Any]) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in row["outcomes"].items())
 
 
-_WORKERS: Columns = {
-    "Worker": lambda row: gist(row["worker"], _WIDEST),
-    "Model": lambda row: gist(row["model"] or "-", _WIDEST),
+def _model(row: Row) -> str:
+    return gist(row["model"] or "-", _WIDEST)
+
+
+def _cost_per_win(row: Row) -> str:
+    return cost_text(row["cost_per_win"], row["cost_complete"]) if row["wins"] else "-"
+
+
+def _both_ends(text: str) -> str:
+    """Cut in the middle, as addresses and command lines tend to differ at their ends."""
+    text = " ".join(text.split())
+    return text if len(text) <= _WIDEST else f"{text[:20]}...{text[23 - _WIDEST :]}"
+
+
+_WORK: Columns = {
     "Sessions>": _number("sessions"),
     "Attempts>": _number("attempts"),
     "Time>": lambda row: time_text(row["seconds"]),
     "Cost>": _cost,
     "Outcomes": _outcomes,
+}
+_REPOSITORIES: Columns = {"Repository": lambda row: _both_ends(row["repository"] or "(this one)"), **_WORK}
+_WORKERS: Columns = {"Worker": lambda row: gist(row["worker"], _WIDEST), "Model": _model, **_WORK}
+_RACES: Columns = {
+    "Racer": lambda row: _both_ends(row["worker"]),
+    "Model": _model,
+    "Races>": _number("entered"),
+    "Wins>": _number("wins"),
+    "Win rate>": lambda row: f"{row['win_rate']:.0%}",
+    "Cost>": _cost,
+    "Per win>": _cost_per_win,
 }
 _MODELS: Columns = {
     "Spent by": lambda row: gist(row["model"], _WIDEST),
@@ -56,26 +79,33 @@ _GUARDIANS: Columns = {
 }
 
 
-def lines(figures: Mapping[str, Any]) -> Iterator[str | Line]:
+def lines(figures: Mapping[str, Any], *, of_queue: bool) -> Iterator[str | Line]:
     if figures["sessions"]:
-        yield from _summary(figures)
+        yield from _summary(figures, "queued goal" if of_queue else "session")
+    elif of_queue and not figures["damaged"]:
+        yield "The queue is empty."
     elif not figures["damaged"]:
         yield "There is no session yet. After a run, this sums up outcomes, attempts, cost and time."
     for each in figures["damaged"]:
         yield Line(f"Left out: the session {each['session']}. {each['problem']}", "yellow")
     if figures["damaged"]:
         yield next_line(f"boundline inspect --verify --session {figures['damaged'][-1]['session']}")
+    elif of_queue:
+        yield next_line("boundline report --queue" if figures["sessions"] else 'boundline queue add "TEXT"')
     else:
         yield next_line("boundline session list" if figures["sessions"] else 'boundline run "TEXT"')
 
 
-def _summary(figures: Mapping[str, Any]) -> Iterator[str | Line]:
+def _summary(figures: Mapping[str, Any], noun: str) -> Iterator[str | Line]:
     days = " to ".join(dict.fromkeys(_day(figures[key]) for key in ("first", "last")))
-    yield Line(f"{count(figures['sessions'], 'session')}, {days}: {_outcomes(figures)}.", bold=True)
+    yield Line(f"{count(figures['sessions'], noun)}, {days}: {_outcomes(figures)}.", bold=True)
     attempts, time = count(figures["attempts"], "attempt"), time_text(figures["seconds"])
     yield f"{attempts} in {time}. Tokens: {_tokens(figures)}. Cost: {_cost(figures)}."
     yield ""
-    for columns, key in ((_WORKERS, "workers"), (_MODELS, "models"), (_GUARDIANS, "guardians")):
+    if len(figures["repositories"]) > 1:
+        yield from _table(_REPOSITORIES, figures["repositories"])
+    tables = {"workers": _WORKERS, "races": _RACES, "models": _MODELS, "guardians": _GUARDIANS}
+    for key, columns in tables.items():
         yield from _table(columns, figures[key])
     if not figures["guardians"]:
         yield "No guardian has stopped anything."

@@ -189,3 +189,55 @@ def test_agents_are_counted_by_what_they_tell_and_a_run_without_work_credits_nob
     assert answer["tokens_complete"] is False, "the reviewer told nothing"
     assert rows(answer, "guardians", "guardian", "asked") == [("council", 1)]
     validate_events(calc.root)
+
+
+def test_each_racer_pays_for_itself_and_only_an_accepted_lead_has_won(calc, model):
+    configure(calc, PRICES)
+    model.scripts = {"idle": [FINISH], "late": [FINISH, EDIT, FINISH]}
+    flags = "--model=openai:idle", "--race=openai:late", f"--check={GREP}", "--attempts=2", "--json"
+    status = calc.boundline("run", "Make double() right", *flags).json
+    answer = stats(calc)
+    assert (answer["attempts"], answer["tokens"], answer["cost"]) == (2, status["tokens"], 0.05)
+    assert rows(answer, "races", "model", "entered", "wins", "win_rate", "cost", "cost_per_win") == [
+        ("openai:late", 2, 1, 0.5, 0.03, 0.03),
+        ("openai:idle", 2, 0, 0, 0.02, None),
+    ]
+    assert rows(answer, "workers", "worker", "model", "outcomes", "attempts", "cost") == [
+        ("model", "openai:idle", {"lost": 1}, 2, 0.02),
+        ("model", "openai:late", {"checked": 1}, 2, 0.03),
+    ]
+    assert "openai:late 2 1 50% $0.03 $0.03" in " ".join(calc.boundline("stats").stdout.split())
+
+
+def test_a_racers_unknown_cost_stays_its_own_and_a_revision_is_the_winners(calc, model):
+    configure(calc, PRICES)
+    model.scripts = {"idle": [FINISH]}
+    command = "command:echo 'def double(n): return n * 2' >> calc.py"
+    calc.boundline("run", "Fix it", "--model=openai:idle", f"--race={command}", f"--check={GREP}")
+    assert calc.boundline("revise", "Once more").exit_code == 0
+    answer = stats(calc)
+    assert rows(answer, "races", "worker", "wins", "cost", "cost_complete", "cost_per_win") == [
+        (command, 1, None, False, None),
+        ("model", 0, 0.01, True, None),
+    ]
+    assert rows(answer, "workers", "worker", "attempts", "cost_complete") == [
+        ("command", 2, False),
+        ("model", 1, True),
+    ]
+    assert "1 1 100% unknown unknown" in " ".join(calc.boundline("stats").stdout.split())
+
+
+def test_an_examiners_spending_counts(calc, model):
+    model.scripts = {"scripted": [EDIT, FINISH], "examiner": [FINISH]}
+    run_model(calc, "--examiner=openai:examiner")
+    answer = stats(calc)
+    assert answer["tokens"] == 1000 * len(model.requests)
+    assert ("openai:examiner", ["exam"]) in rows(answer, "models", "model", "roles")
+
+
+def test_an_agent_that_spent_nothing_makes_no_row(calc):
+    idle = AGENT.replace("input_tokens=700, output_tokens=50, cached_tokens=200, cost=COST", "cost=0.0")
+    calc.install("acme", idle, "workers.acme")
+    calc.boundline("run", "Fix it", "--worker=acme", f"--check={GREP}")
+    answer = stats(calc)
+    assert (answer["models"], answer["calls"], answer["cost"], answer["cost_complete"]) == ([], 0, 0, True)
