@@ -41,7 +41,7 @@ class Charge:
 
     seq: int  # of the session's event that has it
     setup: WorkerSetup  # that it counts for
-    rival: WorkerSetup | None = None  # who spent it in a race
+    racer: Side | None = None  # who spent it in a race
     spender: str  # a model, with its provider's caveat; or an outside worker
     role: str = "work"
     tokens: int = 0
@@ -77,7 +77,7 @@ class _Entry(NamedTuple):
         """A racer pays for itself. An examiner, like a reviewer, counts for the worker that it examines."""
         charge = Charge(seq=self.seq, setup=self.setup, spender=spender, role=role, reported=reported)
         if self.side and self.side.kind == "racer":
-            charge.setup, charge.rival = self.side.setup, self.side.rival
+            charge.setup, charge.racer = self.side.setup, self.side
         elif self.side and self.side.kind == "examiner" and role == "work":
             charge.role = "exam"
         return charge
@@ -197,13 +197,22 @@ def _accounts_for_work(event: Event, request_keys: Collection[str]) -> bool:
 
 
 def total(charges: Collection[Charge]) -> Total:
+    return sum_of(
+        [
+            Total(each.reported, each.tokens, each.cached_tokens, each.cost, each.priced, each.reported)
+            for each in charges
+        ]
+    )
+
+
+def sum_of(totals: Collection[Total]) -> Total:
     return Total(
-        calls=sum(each.reported for each in charges),
-        tokens=sum(each.tokens for each in charges),
-        cached_tokens=sum(each.cached_tokens for each in charges),
-        cost=sum(each.cost for each in charges),
-        priced=all(each.priced for each in charges),
-        reported=all(each.reported for each in charges),
+        calls=sum(each.calls for each in totals),
+        tokens=sum(each.tokens for each in totals),
+        cached_tokens=sum(each.cached_tokens for each in totals),
+        cost=sum(each.cost for each in totals),
+        priced=all(each.priced for each in totals),
+        reported=all(each.reported for each in totals),
     )
 
 

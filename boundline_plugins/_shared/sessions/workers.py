@@ -41,7 +41,8 @@ class Side(NamedTuple):
 
     kind: Literal["racer", "examiner", "try"]  # the last is one of several by the session's own worker
     worker: str  # as the operator gave it
-    setup: WorkerSetup
+    setup: WorkerSetup = WorkerSetup()
+    number: int = 0  # of a racer
 
     @property
     def rival(self) -> WorkerSetup:
@@ -149,12 +150,12 @@ def _side(name: str, started: RunStarted) -> Side:
     """Return the side whose journal has this name, such as `try-2-…` or `examiner-1-…`, less its setup."""
     kind, _, rest = name.partition("-")
     if kind == "examiner":
-        return Side("examiner", started.settings.get("examiner") or started.worker, WorkerSetup())
+        return Side("examiner", started.settings.get("examiner") or started.worker)
     racers = [started.settings.get("worker", started.worker), *started.settings.get("race", ())]
-    by_number = {str(number): worker for number, worker in enumerate(racers, 1)}
-    if len(racers) > 1 and (worker := by_number.get(rest.partition("-")[0])):
-        return Side("racer", worker, WorkerSetup())
-    return Side("try", started.worker, WorkerSetup())
+    for number, worker in enumerate(racers, 1):
+        if len(racers) > 1 and rest.startswith(f"{number}-"):
+            return Side("racer", worker, number=number)
+    return Side("try", started.worker)
 
 
 def _leads(events: Sequence[Event]) -> dict[int, WorkerSetup]:

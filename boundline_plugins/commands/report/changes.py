@@ -13,8 +13,12 @@ from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins.commands.report.inputs import SessionData
 from boundline_plugins.commands.report.marks import Margin, Sign
 
-MOST_FILES, MOST_BYTES = 300, 1_000_000
-ROWS_OF_A_FILE, ROWS_IN_ALL = 1000, 10_000
+MOST_BYTES, ROWS_OF_A_FILE = 1_000_000, 1000
+
+
+class Limit(NamedTuple):
+    files: int
+    rows: int
 
 
 class Row(NamedTuple):
@@ -37,17 +41,27 @@ class FileDiff:
     signs: Mapping[int, Sequence[Sign]] = attrs.Factory(dict)  # by line of the new file
 
 
-def diffs(session: SessionData, margin: Margin) -> list[FileDiff]:
-    found, room = [], ROWS_IN_ALL
-    for file in session.files[:MOST_FILES]:
-        diff = _diff(file, session, min(room, ROWS_OF_A_FILE))
-        signs = margin.signs(file.path, [row.new for row in diff.rows if row.new])
-        found.append(attrs.evolve(diff, signs=signs))
+class Diff(NamedTuple):
+    files: Sequence[FileDiff]
+    cut: int  # files
+
+
+def diff_of(
+    files: Sequence[FileChange], session: SessionData, limit: Limit, margin: Margin | None = None
+) -> Diff:
+    found, room = [], limit.rows
+    for file in files[: limit.files]:
+        diff = _diff(file, session, min(room, ROWS_OF_A_FILE), limit)
+        if margin:
+            diff = attrs.evolve(
+                diff, signs=margin.signs(file.path, [row.new for row in diff.rows if row.new])
+            )
+        found.append(diff)
         room -= len(diff.rows)
-    return found
+    return Diff(found, len(files) - len(found))
 
 
-def _diff(file: FileChange, session: SessionData, room: int) -> FileDiff:
+def _diff(file: FileChange, session: SessionData, room: int, limit: Limit) -> FileDiff:
     what = "modified"
     if file.is_new or file.is_deleted:
         what = "added" if file.is_new else "deleted"
@@ -60,7 +74,7 @@ def _diff(file: FileChange, session: SessionData, room: int) -> FileDiff:
             file.path, what, "This file is too large for checkpoints, so its content is not known."
         )
     if not room:
-        return FileDiff(file.path, what, f"Not shown: the diff is cut at {ROWS_IN_ALL:,} lines.")
+        return FileDiff(file.path, what, f"Not shown: the diff is cut at {limit.rows:,} lines.")
     try:
         old, new = file.old or b"", file.new or b""
     except BoundlineError as error:

@@ -6,11 +6,22 @@ import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from boundline_core.api import FeedbackGiven
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
 from boundline_plugins._shared.sessions.workers import setup_at_each
 from boundline_plugins._shared.wording import count
-from boundline_plugins.commands.report import changes, checks, costs, decisions, marks, timeline, verdict
+from boundline_plugins.commands.report import (
+    changes,
+    checks,
+    costs,
+    decisions,
+    marks,
+    races,
+    timeline,
+    verdict,
+)
+from boundline_plugins.commands.report.goals import QueueData
 from boundline_plugins.commands.report.inputs import SessionData
 from boundline_plugins.commands.report.texts import SafeText, Texts, pieces, source_line
 
@@ -18,23 +29,24 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 TEMPLATES = Path(__file__).with_name("templates")
+_OF_A_SESSION = changes.Limit(files=300, rows=10_000)
 
 
-def page_of(session: SessionData) -> bytes:
-    template = _environment(Texts(session)).get_template("page.html")
-    style = (TEMPLATES / "page.css").read_text("utf-8")
+def session_page(session: SessionData) -> bytes:
     measurements = marks.standing(session)
     margin = marks.Margin(measurements)
-    diffs = changes.diffs(session, margin)
-    page = template.render(
-        style=SafeText(style),
-        style_hash=SafeText(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+    diff = changes.diff_of(session.files, session, _OF_A_SESSION, margin)
+    return _render(
+        "page.html",
+        Texts(session.root, session.redactor),
         session=session,
         status=session.status,
         verdict=verdict.banner_of(session, measurements),
         setups=[setup for setup in dict.fromkeys(setup_at_each(session.events)) if setup.worker],
         chapters=timeline.chapters(session.events),
-        diffs=diffs,
+        races=races.comparisons(session),
+        feedback=FeedbackGiven.among(session.events),
+        diff=diff,
         legend=margin.legend,
         checks=checks.checks_of(session),
         findings=decisions.current_findings(session),
@@ -43,7 +55,19 @@ def page_of(session: SessionData) -> bytes:
         approvals=decisions.approvals(session),
         costs=costs.costs_of(session),
     )
-    return page.encode()
+
+
+def queue_page(queue: QueueData) -> bytes:
+    now = datetime.datetime.now(datetime.UTC).isoformat()
+    texts = Texts(queue.root, queue.redactor)
+    return _render("queue.html", texts, queue=queue, verdict=verdict.banner_of_queue(queue), now=now)
+
+
+def _render(template: str, texts: Texts, **values: object) -> bytes:
+    style = (TEMPLATES / "page.css").read_text("utf-8")
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    filled = _environment(texts).get_template(template)
+    return filled.render(style=SafeText(style), style_hash=SafeText(style_hash), **values).encode()
 
 
 def _environment(texts: Texts) -> "Environment":

@@ -1,10 +1,10 @@
 """Making any text fit for the page: masked first, as half a secret is not recognised, and then cut."""
 
 import re
+from pathlib import Path
 
-from boundline_core.api import printable
+from boundline_core.api import Redactor, printable
 from boundline_plugins._shared.secrets.scrubber import Scrubber
-from boundline_plugins.commands.report.inputs import SessionData
 
 LONGEST_TEXT, LONGEST_LINE = 2000, 500
 # What `printable` lets through, but reorders or hides text in a browser.
@@ -20,8 +20,8 @@ class SafeText(str):
 
 
 class Texts:
-    def __init__(self, session: SessionData) -> None:
-        self._scrubber, self._redactor = Scrubber(session.root), session.redactor
+    def __init__(self, root: Path, redactor: Redactor) -> None:
+        self._scrubber, self._redactor = Scrubber(root), redactor
 
     def start(self, text: str, most: int = LONGEST_TEXT) -> SafeText:
         return _start(self._masked(text), most)

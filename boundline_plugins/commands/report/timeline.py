@@ -22,7 +22,9 @@ from boundline_core.api import (
     FindingsNoted,
     FlagsSet,
     LandingAbandoned,
+    LandingRefused,
     LandingStarted,
+    NestedEvent,
     PathsLeftOut,
     PlanAdopted,
     PluginEvent,
@@ -37,6 +39,7 @@ from boundline_core.api import (
     WorkReturned,
     WritesReset,
 )
+from boundline_plugins._shared.sessions.workers import opened
 
 _BOOKKEEPING = StageStarted | StageFinished | BaselineStarted | PathsLeftOut | FlagsSet | LandingStarted
 _HEADINGS = AttemptStarted | RestoreStarted
@@ -50,6 +53,7 @@ _WARNINGS = (
     | EffectAbandoned
     | EffectRefused
     | LandingAbandoned
+    | LandingRefused
     | WritesReset
 )
 _STATE_TONES = {"completed": "good", "failed": "bad", "blocked": "warn"}
@@ -76,7 +80,7 @@ class Chapter:
 
 def chapters(events: Sequence[Event]) -> list[Chapter]:
     """Return the chapters that have anything to show."""
-    last_of_effect = {event.key: event.seq for event in EffectEvent.among(events)}
+    last_of_effect = {effect: event.seq for event in events if (effect := _effect_of(event))}
     found = [Chapter("Preparation", 0, 0)]
     elapsed = 0.0
     steps: Sequence[Step] = ()
@@ -115,18 +119,29 @@ def _close_attempt(chapter: Chapter, finished: AttemptFinished) -> None:
         chapter.about = blockers[0].message
 
 
-def _is_shown(event: Event, previous: Event | None, last_of_effect: Mapping[str, int]) -> bool:
+def _is_shown(event: Event, previous: Event | None, last_of_effect: Mapping[tuple[str, str], int]) -> bool:
     """Return whether the event gets an entry. An effect gets one: its result, or else its intent."""
-    if not event.summary or isinstance(event, _BOOKKEEPING | _HEADINGS):
+    inner = opened(event)
+    if not event.summary or isinstance(inner, _BOOKKEEPING | _HEADINGS):
         return False
-    if isinstance(event, EffectEvent):
-        return event.effect != "remember" and last_of_effect[event.key] == event.seq
+    if isinstance(inner, EffectEvent) and (effect := _effect_of(event)):
+        return inner.effect != "remember" and last_of_effect[effect] == event.seq
     if isinstance(event, StateChanged) and previous:
         return event.summary != previous.summary
     return True
 
 
+def _effect_of(event: Event) -> tuple[str, str] | None:
+    """Return the journal and the key of the effect that this event belongs to, if any."""
+    if not isinstance(inner := opened(event), EffectEvent):
+        return None
+    return event.name if isinstance(event, NestedEvent) else "", inner.key
+
+
 def _entry(event: Event) -> Entry:
+    if isinstance(event, NestedEvent):  # its summary begins with whose it is
+        entry = _entry(opened(event))
+        return entry._replace(seq=event.seq, text=f"{event.summary.partition(': ')[0]}: {entry.text}")
     text, _, other_lines = event.summary.partition("\n")
     if isinstance(event, EffectEvent):
         text = text.removeprefix("$ ")

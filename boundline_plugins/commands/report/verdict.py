@@ -1,9 +1,12 @@
-"""The top of the page: how the session stands, why, and what to type next."""
+"""The top of the page: how the session or the queue stands, why, and what to type next."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from boundline_core.api import Measurement, StateChanged
+from boundline_plugins._shared.sessions.queued_goals import RUN
+from boundline_plugins._shared.wording import count
+from boundline_plugins.commands.report.goals import QueueData
 from boundline_plugins.commands.report.inputs import SessionData
 
 #: For each outcome: its title, its tone, and what the word means.
@@ -34,8 +37,8 @@ class Banner(NamedTuple):
     why: str
     meaning: str
     next_command: str | None
-    earlier: str  # how it had ended before an undo
-    extent: str  # how far the tests reach, and whatever else was measured
+    earlier: str = ""  # how it had ended before an undo
+    extent: str = ""  # how far the tests reach, and whatever else was measured
 
 
 def banner_of(session: SessionData, measurements: Sequence[Measurement]) -> Banner:
@@ -43,12 +46,17 @@ def banner_of(session: SessionData, measurements: Sequence[Measurement]) -> Bann
     if session.is_live:
         title, tone, meaning = "Running", "info", "This page shows the run as far as it had come."
         why = "A run is in progress, so there is no verdict yet."
+    elif obstacle := session.obstacle:
+        title, tone, _ = _OUTCOMES[obstacle.standing]
+        why, meaning = obstacle.summary, "This stopped the goal outside its session."
     elif status.task:
         title, tone, why = "With the host", "info", status.summary.partition("\n")[0]
         meaning = "Its edits are shown here once `run` has taken them in."
     elif session.outcome == "unfinished":
         title, tone = _UNFINISHED.get(status.state, "Cut short"), "info"
         why, meaning = f"{status.summary} {status.why}".strip(), "There is no verdict yet."
+        if session.queued:
+            title, why = "Queued", "The queue's next run takes it up."
     else:
         title, tone, meaning = _OUTCOMES[session.outcome]
         why = _reason(session)
@@ -61,6 +69,23 @@ def banner_of(session: SessionData, measurements: Sequence[Measurement]) -> Bann
     return Banner(
         title, tone, why, meaning, _next_command(session), earlier, extent and f"{_capitalized(extent)}."
     )
+
+
+def banner_of_queue(queue: QueueData) -> Banner:
+    standings = queue.standings
+    if not standings:
+        return Banner("Empty", "plain", "The queue has no goal.", "", 'boundline queue add "TEXT"')
+    why = ", ".join(f"{number:,} {standing}" for standing, number in standings.items()) + "."
+    ready = standings.get("completed", 0)
+    meaning = f"{count(ready, 'result')} to review, each on a branch of its own." if ready else ""
+    if needy := len(queue.needy):
+        title = f"{count(needy, 'goal')} {'needs' if needy == 1 else 'need'} you"
+        return Banner(title, "warn", why, meaning, "boundline queue review")
+    if "running" in standings:
+        return Banner("Running", "info", why, meaning, "boundline queue list")
+    if "queued" in standings:
+        return Banner("Queued", "info", why, meaning, RUN)
+    return Banner("Completed", "good", why, meaning, "boundline queue review" if ready else None)
 
 
 def _reason(session: SessionData) -> str:
@@ -81,4 +106,6 @@ def _next_command(session: SessionData) -> str | None:
     status = session.status
     if session.is_live:
         return status.command("boundline status")
+    if session.queued:
+        return session.queued.next_command
     return None if session.files_problem and not status.is_current else status.next_command

@@ -46,10 +46,10 @@ class Rows:
         self._add_races(name, events, counted)
         for charge in charges(events):
             if charge.seq in counted:
-                row = attrs.asdict(charge, filter=attrs.filters.exclude("seq", "setup", "rival"))
+                row = attrs.asdict(charge, filter=attrs.filters.exclude("seq", "setup", "racer"))
                 row["spender"] = self._clean(charge.spender)
-                if charge.rival:
-                    row["racer"], row["racer_model"] = map(self._clean, charge.rival)
+                if charge.racer:
+                    row["racer"], row["racer_model"] = map(self._clean, charge.racer.rival)
                 self.charges.append(self._key(name, charge.setup) | row)
         for stop in stops(events):
             if stop.event.seq in counted:

@@ -12,6 +12,7 @@ from boundline_core.api import (
     Finding,
     FindingsNoted,
     OpinionWeighed,
+    RaceDecided,
     StateChanged,
     VerdictReached,
 )
@@ -50,6 +51,9 @@ def _stops_in(event: Event) -> list[Stop]:
     match event:
         case VerdictReached():
             return [Stop(event, name, "rejected") for name in _blocking_guardians(event.verdict.findings)]
+        case RaceDecided():  # only the lead's work gets a verdict of its own
+            findings = [finding for standing in event.standings[1:] for finding in standing.findings]
+            return [Stop(event, name, "rejected") for name in _blocking_guardians(findings)]
         case OpinionWeighed() if event.opinion.admission == "return":
             return [Stop(event, event.by, "rejected")]
         case FindingsNoted():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from measured import measured_run
 from panel import seated
+from queues import CHEAT, FIXER, add, combination, other_repository, race
 from support import EDIT, FINISH, FIXED, GREP, call, run, run_model, writes
 
 pytestmark = pytest.mark.real_browser
@@ -50,8 +51,8 @@ def page(browser, project):
     noise = []
     with browser.new_context(offline=True) as context:
 
-        def show():
-            address = Path(project.boundline("report", "--json").json["path"]).as_uri()
+        def show(*flags):
+            address = Path(project.boundline("report", *flags, "--json").json["path"]).as_uri()
             page = context.new_page()
             page.on("console", lambda message: noise.append(message.text))
             page.on("request", lambda request: noise.extend({request.url} - {address}))
@@ -83,8 +84,49 @@ def paused(project, model):
 @pytest.mark.parametrize("story", [proven, checked, failed, paused])
 def test_it_fits_and_is_legible_wide_and_narrow_light_and_dark(calc, model, page, story, tmp_path):
     story(calc, model)
-    shown, backgrounds = page(), set()
+    shown = page()
     assert shown.get_by_role("heading", level=2).first.inner_text().lower() == story.__name__
+    assert_legible(shown, tmp_path)
+
+
+def queued(project):
+    elsewhere = other_repository(project, "a-repository-with-a-rather-long-name")
+    add(project, f"Fix double(), which {'goes on and on ' * 12}", FIXER, "--check=python -m unittest")
+    add(project, "Do nothing much", f"echo {'x' * 300} > x.txt")
+    add(project, "Cheat", CHEAT)
+    add(project, "Fix it there", FIXER, *elsewhere)
+    project.boundline("queue", "run")
+    add(project, "Later", FIXER)
+    return "--queue"
+
+
+def raced(project):
+    race(project, "echo x > a.txt", f"{FIXER}; echo x >> log.txt", "exit 1")
+    project.boundline("revise", "Once more, and keep the log.")
+    return "--session=1"
+
+
+def combined(project):
+    combination(project)
+    return "--session=3"
+
+
+@pytest.mark.parametrize("story", [queued, raced, combined])
+def test_so_are_a_queue_a_race_and_a_combination(calc, page, story, tmp_path):
+    assert_legible(page(story(calc)), tmp_path)
+
+
+def test_a_link_opens_the_goal_that_needs_the_reader(calc, page):
+    add(calc, "Do nothing much", "echo x > x.txt")
+    calc.boundline("queue", "run")
+    shown = page()
+    assert not shown.locator("#goal-1").is_visible()
+    shown.locator("#needs a").click()
+    assert shown.locator("#goal-1").is_visible()
+
+
+def assert_legible(shown, tmp_path):
+    backgrounds = set()
     shown.evaluate(OPEN_ALL)
     for scheme in ("light", "dark"):
         shown.emulate_media(color_scheme=scheme)

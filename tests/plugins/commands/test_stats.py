@@ -4,6 +4,7 @@ import json
 
 import pytest
 from panel import seated
+from reports import rows, stats
 from schemas import validate_events
 from standins import prints, session, stand_in, without_agents
 from support import EDIT, FINISH, FIX, GREP, call, configure, error, run, run_model, writes
@@ -29,16 +30,6 @@ def work(task, services):
 def boundline_workers():
     return [Worker(name="acme", work=work)]
 """
-
-
-def stats(project):
-    result = project.boundline("stats", "--json")
-    assert result.exit_code == 0, result.stdout
-    return result.json
-
-
-def rows(answer, table, *columns):
-    return [tuple(row[column] for column in columns) for row in answer[table]]
 
 
 def test_outcomes_attempts_cost_and_time_by_worker_and_model(calc, model):
@@ -206,6 +197,7 @@ def test_each_racer_pays_for_itself_and_only_an_accepted_lead_has_won(calc, mode
         ("model", "openai:idle", {"lost": 1}, 2, 0.02),
         ("model", "openai:late", {"checked": 1}, 2, 0.03),
     ]
+    assert rows(answer, "guardians", "guardian", "rejected") == [("checks", 2)]
     assert "openai:late 2 1 50% $0.03 $0.03" in " ".join(calc.boundline("stats").stdout.split())
 
 
