@@ -18,7 +18,9 @@ from boundline_core.errors import BoundlineError, Exit
 from boundline_core.journal.events.base import Event
 from boundline_core.journal.events.effects import EffectEvent, EffectPaused, EffectStarted, HandoffStarted
 from boundline_core.journal.events.sessions import StateChanged
+from boundline_core.journal.events.work import NestedEvent
 from boundline_core.journal.lookup import find_session, open_journal, require_journal
+from boundline_core.journal.reader import unnested
 from boundline_core.journal.store import FileJournal
 from boundline_core.layout import STATE_GOAL, Layout
 
@@ -98,14 +100,15 @@ def _show_event(events: Sequence[Event], paths: ProjectPaths) -> Output:
 
 def _timeline(events: Sequence[Event]) -> Iterator[str]:
     """Yield a line for each event, but for bookkeeping. An effect's result stands for its intent."""
-    latest = {event.key: event for event in EffectEvent.among(events)}
-    for event in events:
-        label, summary = event.kind, event.summary.partition("\n")[0]
-        if isinstance(event, EffectEvent):
-            is_news = latest[event.key] is event or (isinstance(event, EffectPaused) and event.edits)
-            if event.effect == "remember" or not is_news:
+    opened = [(each.name, unnested(each)) if isinstance(each, NestedEvent) else ("", each) for each in events]
+    latest = {(journal, inner.key): inner for journal, inner in opened if isinstance(inner, EffectEvent)}
+    for event, (journal, inner) in zip(events, opened, strict=True):
+        label, summary = inner.kind, event.summary.partition("\n")[0]
+        if isinstance(inner, EffectEvent):
+            is_news = latest[journal, inner.key] is inner or (isinstance(inner, EffectPaused) and inner.edits)
+            if inner.effect == "remember" or not is_news:
                 continue
-            label = event.effect
+            label = inner.effect
         elif isinstance(event, StateChanged):
             summary = summary or event.state
         if summary:

@@ -72,6 +72,8 @@ assert open("calc.py").read() == {BROKEN!r}
     assert "+    twice = n * 2" in calc.boundline("diff", "--racer=1").stdout
     assert error(calc.boundline("diff", "--racer=3", "--json")) == (2, "racer_unknown")
     assert "New tests" in calc.boundline("status").stdout
+    timeline = [line.split() for line in calc.boundline("inspect").stdout.splitlines()]
+    assert sorted(words[3] for words in timeline if words[2] == "run" and words[3].isdigit()) == ["1", "2"]
 
 
 def test_proof_beats_a_cheat_and_then_the_others_tests_decide(calc):
