@@ -108,4 +108,9 @@ def _next_command(session: SessionData) -> str | None:
         return status.command("boundline status")
     if session.queued:
         return session.queued.next_command
-    return None if session.files_problem and not status.is_current else status.next_command
+    if status.is_current:
+        return status.next_command
+    if session.files_problem:
+        return None
+    is_resumable = session.outcome == "abandoned" and not status.repository
+    return f"boundline session resume {session.number}" if is_resumable else status.next_command

@@ -54,13 +54,15 @@ def test_the_queues_page_has_every_goal_and_first_those_that_need_the_reader(cal
 def test_the_queues_page_withholds_secrets_and_ignored_content(calc):
     calc.write({".gitignore": ".env\nprivate.txt\n"})
     calc.commit()
+    elsewhere = other_repository(calc)
     calc.write({".env": f"DB_PASSWORD={PASSWORD}\n"})
     hidden = calc.home / "worker.sh"
     hidden.write_text(f"{FIXER}; echo {PASSWORD} > a.txt; echo {TOKEN} > b.txt; echo {PRIVATE} > private.txt")
     add(calc, "Here", f"sh {hidden}")
+    add(calc, "There", f"sh {hidden}; echo KEY=1 > .env", *elsewhere)
     calc.boundline("queue", "run")
     page = report(calc, "--queue")
-    assert "a.txt" in page["goals"]
+    assert page["goals"].count("a.txt added") == 2
     assert [secret for secret in (PASSWORD, TOKEN, PRIVATE) if secret in page.source] == []
 
 

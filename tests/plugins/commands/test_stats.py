@@ -219,6 +219,16 @@ def test_a_racers_unknown_cost_stays_its_own_and_a_revision_is_the_winners(calc,
     assert "1 1 100% unknown unknown" in " ".join(calc.boundline("stats").stdout.split())
 
 
+def test_an_agent_races_under_the_model_that_it_names(calc):
+    without_agents(calc)
+    stand_in(calc, "claude", FIX + session("claude"))
+    calc.boundline("run", "Fix it", "--worker=command:true", "--race=claude", f"--check={GREP}")
+    assert rows(stats(calc), "races", "worker", "model", "wins", "tokens", "tokens_complete") == [
+        ("claude", "claude-scripted", 1, 2000, True),
+        ("command:true", None, 0, None, False),
+    ]
+
+
 def test_an_examiners_spending_counts(calc, model):
     model.scripts = {"scripted": [EDIT, FINISH], "examiner": [FINISH]}
     run_model(calc, "--examiner=openai:examiner")
