@@ -43,6 +43,7 @@ BENCHMARKS = [
     "size",
     "scale",
     "plans",
+    "many_goals",
     "checkouts",
     "indexing",
     "retrieval",
