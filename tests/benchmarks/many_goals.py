@@ -36,6 +36,7 @@ MODULES = [f"part{number}" for number in range(1, 9)]
 SOURCE = "def size(x):\n    return x\n"
 OLD_TESTS = "".join(f"\n\ndef test_{n}():\n    assert size({n}) == {n}\n" for n in range(5))
 NEW_TEST = "\n\ndef test_negative():\n    assert size(-2) == 2\n"
+TRIVIAL_CHECK = "grep -q '^N = ' value.py"  # with `true`, each goal would wait as unverified
 COUNT_TESTS = """\
 def pytest_collection_finish(session):
     with open({log!r}, "a") as log:
@@ -63,6 +64,7 @@ def small_project(check="python -m pytest -q"):
         (project.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
         counter = COUNT_TESTS.format(log=str(project.home / "runs"))
         project.write({".gitignore": "__pycache__/\n.pytest_cache/\n", "conftest.py": counter})
+        project.write({"shared.py": SOURCE, "value.py": "N = 0\n"})
         for module in MODULES:
             tests = f"from {module} import size\n{OLD_TESTS}"
             project.write({f"{module}.py": SOURCE, f"tests/test_{module}.py": tests})
@@ -163,8 +165,6 @@ def _land(title, target, place=None, other=None):
     if place:
         workers[place - 1] = misfit(MODULES[place - 1], MODULES[other - 1] if other else "shared")
     with small_project() as project:
-        project.write({"shared.py": SOURCE})
-        project.commit()
         sessions = work_through(project, workers)
         if place and not other:
             execute(project, ["sh", "-c", fix("shared", with_test=False)])
@@ -205,23 +205,23 @@ def _fix_four(project, jobs, with_test):
 
 def growth():
     """The CPU time of adding and running goals whose worker and check take none, and of listing them."""
-    with small_project("true") as project:
+    with small_project(TRIVIAL_CHECK) as project:
         before = cpu_of(work_through, project, _trivial(FEW))
-    with small_project("true") as project:
-        boundline(project, "run", "Give status a session to show", "--worker=command:echo 0 > note.txt")
+    with small_project(TRIVIAL_CHECK) as project:
+        boundline(project, "run", "Give status a session to show", "--worker=command:echo N = 999 > value.py")
         project.commit()
         adding = cpu_of(add, project, _trivial(MANY))
         yield _listing(project, "queued")
         many = adding + cpu_of(boundline, project, "queue", "run")
         yield _listing(project, "completed")
-    with small_project("true") as project:  # the machine's speed drifts
+    with small_project(TRIVIAL_CHECK) as project:  # the machine's speed drifts
         few = (before + cpu_of(work_through, project, _trivial(FEW))) / 2
     text = f"{FEW} goals take {few:.1f} s of CPU, and {MANY} take {many:.1f} s: {many / few:.1f}x"
     yield report(text, many / few, GROWTH)
 
 
 def _trivial(count):
-    return [f"echo {number} > note{number}.txt" for number in range(count)]
+    return [f"echo N = {number} > value.py" for number in range(1, count + 1)]
 
 
 def _listing(project, standing):
