@@ -11,12 +11,17 @@ other exception is a fault of the plugin, which is named: the run pauses if it
 needs the plugin, and otherwise goes on without it.
 """
 
+from __future__ import annotations  # every plugin imports this module, and few need all the records
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import pluggy
 
-from boundline_core.journal.events.base import Event
-from boundline_core.records import capabilities as records
+if TYPE_CHECKING:
+    from boundline_core.journal.events.base import Event
+    from boundline_core.records import capabilities as records
+    from boundline_core.records import commands
 
 hookspec = pluggy.HookspecMarker("boundline")
 hookimpl = pluggy.HookimplMarker("boundline")
@@ -268,7 +273,7 @@ def boundline_services() -> Iterable[records.Service]:
 
 
 @hookspec
-def boundline_commands() -> Iterable[records.Command | records.Flag]:
+def boundline_commands() -> Iterable[commands.Command | commands.Flag]:
     """Describe commands outside the operator path, and flags for `plan` and `run`.
 
     Make the click command with `api.command`, which adds `--workspace` and

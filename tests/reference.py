@@ -9,7 +9,7 @@ import attrs
 import click
 import event_schema
 
-from boundline_core import hookspecs
+from boundline_core import api, hookspecs
 from boundline_core.cli import cli
 from boundline_core.cli.overview import SUMMARIES
 
@@ -55,8 +55,8 @@ def hooks_page():
     parts = ["# Hooks", NOTICE, inspect.getdoc(hookspecs).partition("\n\n")[2]]
     for name, hook in hooks().items():
         parts += [f"## `{name}`", inspect.getdoc(hook)]
-        for record in re.findall(r"capabilities\.(\w+)", str(inspect.signature(hook))):
-            parts.append(f"```text\n{_fields(getattr(hookspecs.records, record))}\n```")
+        for record in re.findall(r"\.(\w+)", hook.__annotations__["return"]):
+            parts.append(f"```text\n{_fields(getattr(api, record))}\n```")
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,17 +1,16 @@
 """The commands and flags that plugins add."""
 
-import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import click
 
 from boundline_core.cli.output import Line, echo
-from boundline_core.configuration import config
 from boundline_core.errors import BoundlineError
 from boundline_core.layout import Layout
+from boundline_core.plugins import discovery
 from boundline_core.plugins.manager import Plugins
-from boundline_core.records.capabilities import Command, Flag
+from boundline_core.records.commands import Command, Flag
 
 
 def plugin_command(context: click.Context, name: str) -> click.Command:
@@ -40,14 +39,22 @@ def plugin_flags(context: click.Context) -> Iterator[Flag]:
 
 
 def _plugins(context: click.Context) -> Plugins:
-    """Commands are chosen before their options are parsed, so look ahead for `--workspace`."""
+    """The settings are slow to load, so they are read only if two packages have a command of one name."""
     if "boundline.plugins" not in context.meta:
-        words = [part for word in context.obj or () for part in word.split("=", 1)]
-        folder = dict(itertools.pairwise(words)).get("--workspace")
-        prefer = None
-        with contextlib.suppress(BoundlineError):  # the command itself reports bad settings
-            layout = Layout.find(folder)
-            prefer = config.resolve(layout, config.read_rules(layout), {}).settings.prefer
-        context.meta["boundline.plugins"] = Plugins(prefer)
+        names = [plugin.name for plugin in discovery.installed() if plugin.kind == Command.kind]
+        is_contested = len(set(names)) < len(names)
+        context.meta["boundline.plugins"] = Plugins(_preferences(context) if is_contested else None)
     plugins: Plugins = context.meta["boundline.plugins"]
     return plugins
+
+
+def _preferences(context: click.Context) -> Mapping[str, Mapping[str, str]]:
+    """Commands are chosen before their options are parsed, so look ahead for `--workspace`."""
+    from boundline_core.configuration import config
+
+    words = [part for word in context.obj or () for part in word.split("=", 1)]
+    try:
+        layout = Layout.find(dict(itertools.pairwise(words)).get("--workspace"))
+        return config.resolve(layout, config.read_rules(layout), {}).settings.prefer
+    except BoundlineError:  # the command itself reports bad settings
+        return {}

@@ -9,7 +9,7 @@ from boundline_core.errors import BoundlineError, EffectError, Exit, describe, d
 from boundline_core.plugins import discovery
 from boundline_core.plugins.discovery import Installed
 from boundline_core.plugins.hooks import HookError, hook_of, plugin_lock
-from boundline_core.records.capabilities import Capability
+from boundline_core.records.commands import Capability
 from boundline_core.system.tracebacks import log_traceback
 
 C = TypeVar("C", bound=Capability)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import attrs
 
 from boundline_core.records.changes import Change, FileChange, Patch, Revision
+from boundline_core.records.commands import Capability as Capability
 from boundline_core.records.environments import EnvironmentFolder, Install, PackageChange
 from boundline_core.records.findings import Ballot, Evidence, Finding, Measurement, Opinion
 from boundline_core.records.models import Reply, Request
@@ -16,28 +17,12 @@ from boundline_core.records.settings import Check
 from boundline_core.records.tasks import ContextItem, Outcome, Plan, Task
 
 if TYPE_CHECKING:
-    import click
-
     from boundline_core.records.findings import Verdict
     from boundline_core.runtime.services import Services
     from boundline_core.workflow.flow import Flow
 
 Subject = Literal["plan", "action", "change"]
 Stop = Literal["proceed", "adjudication_required", "human_gate_required", "hard_stop"]
-
-
-@attrs.frozen
-class Capability:
-    #: The hook is `boundline_<kind>` and the entry-point group is `boundline.<kind>`.
-    kind: ClassVar[str]
-
-    name: str
-    #: An attrs class for the table `[options.<kind>.<name>]`; `services.options` is an instance of it.
-    options: type | None = attrs.field(default=None, kw_only=True)
-
-    @property
-    def label(self) -> str:
-        return f"{self.kind}.{self.name}"
 
 
 @attrs.frozen(kw_only=True)
@@ -256,21 +241,3 @@ class Service(Capability):
 
     build: "Callable[[Services], object]"
     ready: Callable[[str, Path], None] | None = None
-
-
-@attrs.frozen(kw_only=True)
-class Command(Capability):
-    kind = "commands"
-
-    command: "click.Command"
-
-
-@attrs.frozen(kw_only=True)
-class Flag(Capability):
-    """An option for `plan` and `run`. The name `run.seed` gives `--seed`."""
-
-    kind = "commands"
-
-    setting: str  # the dotted key that it sets for the session
-    help: str
-    type: Any = str  # a click type

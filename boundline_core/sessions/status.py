@@ -1,12 +1,24 @@
 """Reading how a workspace stands. This is the start-up path, so it imports next to nothing."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.layout import WITHHELD, Layout, event_file
 from boundline_core.records.status import Status
 from boundline_core.system.lock import is_busy
+
+
+class StatusReader:
+    """The `root` and the `status` of a `Workspace`, for a command that needs no more and must start fast."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self._layout = Layout.find(folder)
+        self.root = self._layout.home
+
+    def status(self, session: str | None = None) -> Status:
+        return read_status(self._layout, session)
 
 
 def read_status(layout: Layout, session: str | None = None) -> Status:

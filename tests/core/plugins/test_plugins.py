@@ -190,6 +190,20 @@ def test_a_package_that_fails_to_import_is_named_and_contained(calc):
     assert {plugin["package"] for plugin in listed if plugin["state"] == "broken"} == {"acme"}
 
 
+def test_a_contested_command_is_the_preferred_packages(calc):
+    source = f"""{HEADER}
+@hookimpl
+def boundline_commands():
+    return [Command(name="stats", command=command("stats")(lambda: Output({{}}, ["By acme."])))]
+"""
+    calc.boundline("init")
+    calc.install("acme", source, "commands.stats")
+    clash = calc.boundline("stats", "--json").json["error"]
+    assert clash["code"] == "plugin_clash"
+    calc.boundline(*clash["next_command"].split()[1:])
+    assert calc.boundline("stats").stdout == "By acme.\n"
+
+
 def test_a_misspelt_hook_is_reported(calc):
     calc.install("acme", f"{HEADER}@hookimpl\ndef boundline_guardian():\n    return []", "guardians.mine")
     assert "unknown hook 'boundline_guardian'" in run(calc, FIX, "--guardian=mine").json["error"]["message"]
