@@ -1,6 +1,7 @@
 """Where things are on disk."""
 
 import contextlib
+import copy
 import json
 import os
 import re
@@ -128,9 +129,18 @@ class Layout:
         self.states = self.folder / "running/sessions.d"  # 0.1.0 takes a name without a dot for a tag
 
         self.state = state or self.folder
-        self.session_lock = self.state / "session.lock"
-        self.session_liveness_lock = self.state / "session.beacon"
-        self.running = self.state / "running"
+
+    @property
+    def session_lock(self) -> Path:
+        return self.state / "session.lock"
+
+    @property
+    def session_liveness_lock(self) -> Path:
+        return self.state / "session.beacon"
+
+    @property
+    def running(self) -> Path:
+        return self.state / "running"
 
     @classmethod
     def find(cls, folder: str | os.PathLike[str] | None = None) -> "Layout":
@@ -158,7 +168,9 @@ class Layout:
 
     def for_session(self, name: str) -> "Layout":
         """Return this layout with the state folder of the session that has this name."""
-        return Layout(self.home, state=self.states / name)
+        layout = copy.copy(self)  # joining every path anew would be half the cost of reading a status
+        layout.state = self.states / name
+        return layout
 
     def view_of(self, session: Path | None) -> Path:
         """Return the file with a session's saved status. One in the background has its own."""

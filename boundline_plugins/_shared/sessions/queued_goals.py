@@ -1,10 +1,13 @@
 """How each goal of the queue stands: by its session, unless something has stopped it outside that."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from boundline_core.api import BoundlineError, Exit, Status, Workspace
+from boundline_core.api import BoundlineError, Exit, Status, StatusReader
 from boundline_plugins._shared.sessions.queue import Entry, Queue
+
+if TYPE_CHECKING:
+    from boundline_core.api import Workspace
 
 RUN = "boundline queue run"
 #: Each word for how a goal stands, and the `state` that stands for it in JSON.
@@ -40,12 +43,12 @@ class QueuedGoal:
         return {**vars(self), "state": STATES[self.standing]}
 
 
-def queued_goals(workspace: Workspace) -> list[QueuedGoal]:
+def queued_goals(workspace: "Workspace | StatusReader") -> list[QueuedGoal]:
     queue = Queue(workspace.root)
     return [read_goal(workspace, queue, entry) for entry in queue.entries()]
 
 
-def read_goal(workspace: Workspace, queue: Queue, entry: Entry) -> QueuedGoal:
+def read_goal(workspace: "Workspace | StatusReader", queue: Queue, entry: Entry) -> QueuedGoal:
     try:
         status = workspace.status(entry.session)
     except BoundlineError as error:  # its journal is damaged

@@ -1,20 +1,28 @@
-"""`queue list` and `queue remove`."""
+"""`queue list` and `queue remove`. Listing must start fast, so only removing loads the `Workspace`."""
 
 from collections.abc import Sequence
 
 import click
 
-from boundline_core.api import BoundlineError, Exit, Output, Workspace, command, next_line, open_workspace
+from boundline_core import api
+from boundline_core.api import (
+    BoundlineError,
+    Exit,
+    Output,
+    StatusReader,
+    command,
+    next_line,
+    workspace_folder,
+)
 from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins._shared.sessions.queued_goals import QueuedGoal, queued_goals
-from boundline_plugins._shared.wording import count
 from boundline_plugins.commands.queue.table import queue_output
 
 
 @command("list")
 def list_goals() -> Output:
     """Show how each goal stands, in the order added."""
-    return queue_output(queued_goals(open_workspace()))
+    return queue_output(queued_goals(StatusReader(workspace_folder())))
 
 
 @command("remove", examples=["boundline queue remove 3 4", "boundline queue remove --finished"])
@@ -22,9 +30,11 @@ def list_goals() -> Output:
 @click.option("--finished", is_flag=True, help="Every goal that has landed or was pushed.")
 def remove(sessions: tuple[str, ...], finished: bool) -> Output:
     """Take goals off the queue. Their branches and journals stay."""
+    from boundline_plugins._shared.wording import count
+
     if not (sessions or finished):
         raise click.UsageError("Name the sessions, or give --finished.", click.get_current_context())
-    workspace = open_workspace()
+    workspace = api.open_workspace()
     goals = queued_goals(workspace)
     by_name = {name: goal for goal in goals for name in (goal.session, str(goal.number))}
     chosen = [goal for goal in goals if finished and goal.standing in ("landed", "pushed")]
@@ -42,7 +52,7 @@ def remove(sessions: tuple[str, ...], finished: bool) -> Output:
     )
 
 
-def remove_goals(workspace: Workspace, goals: Sequence[QueuedGoal]) -> list[str]:
+def remove_goals(workspace: "api.Workspace", goals: Sequence[QueuedGoal]) -> list[str]:
     """Take goals off the queue, and give up those that are unfinished. Return their sessions."""
     if running := [goal for goal in goals if goal.standing == "running"]:
         message = f"Session {running[0].number} is running. Let it end, or stop `queue run` with Ctrl+C."

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from boundline_core.api import Exit, Line, Output, aligned, next_line
 from boundline_plugins._shared.sessions.queued_goals import RUN, STATES, QueuedGoal
-from boundline_plugins._shared.wording import gist
 
 COLORS = {"waiting": "yellow", "paused": "yellow", "failed": "red", "completed": "green"}
 _EXIT_CODES = {
@@ -27,7 +26,7 @@ def queue_output(goals: Sequence[QueuedGoal]) -> Output:
     for goal, row in zip(goals, rows, strict=True):
         lines.append(Line(row, COLORS.get(goal.standing)))
         if goal.standing in ("waiting", "paused", "failed"):
-            lines.append(f"{indent}{gist(goal.summary, 300)}")
+            lines.append(f"{indent}{_gist(goal.summary, 300)}")
         elif goal.standing in ("completed", "pushed"):
             lines.append(f"{indent}on the branch {goal.branch}")
     return Output(data, [*lines, totals(goals), next_line(advice)])
@@ -39,7 +38,7 @@ def exit_code_of(goals: Sequence[QueuedGoal]) -> Exit:
 
 
 def name_of(goal: QueuedGoal) -> str:
-    title = gist(goal.goal.partition("\n")[0], 72)
+    title = _gist(goal.goal.partition("\n")[0], 72)
     if not goal.repository:
         return title
     return f"{goal.repository.rstrip('/').rpartition('/')[2].removesuffix('.git')}: {title}"
@@ -71,3 +70,9 @@ def next_command(goals: Sequence[QueuedGoal]) -> str:
 def _cells(goal: QueuedGoal) -> tuple[str, ...]:
     cost = "" if not goal.tokens else "unknown" if goal.cost is None else f"${goal.cost:,.2f}"
     return f"{goal.number:>3}", goal.standing, goal.proof or "", cost, name_of(goal)
+
+
+def _gist(text: str, most: int) -> str:
+    """As `wording.gist`, whose module loads the findings and the settings, which `queue list` must not."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."
