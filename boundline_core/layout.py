@@ -16,7 +16,7 @@ FOLDER = ".boundline"
 RUNTIME_FILES = (
     *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/"),
-    *("reports/", "exports/"),
+    *("reports/", "exports/", "queue/"),
 )
 RULE_FILES = (f"{FOLDER}/config.toml", f"{FOLDER}/workflows.toml")
 GUARDIANS = f"{FOLDER}/guardians"

@@ -47,3 +47,10 @@ def test_the_workspace_can_be_named(queued):
 
 def test_a_misspelt_subcommand_gets_a_suggestion(project):
     assert "Did you mean 'list'?" in project.boundline("queue", "lst", "--json").json["error"]["message"]
+
+
+def test_the_queue_is_not_copied_into_a_checkout(queued):
+    seen = queued.home / "seen"
+    queued.boundline("queue", "add", "Look around", f"--worker=command:ls .boundline > {seen}")
+    queued.boundline("queue", "run")
+    assert seen.read_text().split() == ["config.toml", "workflows.toml"]
