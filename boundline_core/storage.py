@@ -14,6 +14,7 @@ MB = 1_000_000
 MAX_AUTHORED_CHARACTERS = 1_000_000
 _NOT_TEXT = "it is not UTF-8 text; save it as UTF-8"
 _FLAT = json.JSONEncoder(ensure_ascii=False)
+_SORTED = json.JSONEncoder(sort_keys=True, check_circular=False)
 
 
 def digest(data: bytes) -> str:
@@ -22,7 +23,7 @@ def digest(data: bytes) -> str:
 
 def fingerprint(value: Any) -> str:
     """The hash of JSON data, whatever the order of its keys."""
-    return digest(json.dumps(value, sort_keys=True).encode())
+    return digest(_SORTED.encode(value).encode())
 
 
 def to_json(value: Any) -> bytes:

@@ -43,10 +43,13 @@ def printable(text: str) -> str:
 def echo(*lines: str | Line, err: bool = True) -> None:
     """Show lines now. They go to stderr, as stdout is kept for the result."""
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    styled = []
     for line in lines:
         text, color, bold = Line(line) if isinstance(line, str) else line
         shown = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-        click.echo(click.style(shown, fg=color, bold=bold or None) if color or bold else shown, err=err)
+        styled.append(click.style(shown, fg=color, bold=bold or None) if color or bold else shown)
+    if styled:
+        click.echo("\n".join(styled), err=err)
 
 
 def emit(output: Output, *, as_json: bool, workspace: str | None) -> None:

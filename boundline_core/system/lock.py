@@ -140,7 +140,7 @@ def _is_live(path: Path) -> bool:
     if path in _holders:
         return True
     try:
-        with path.open("rb") as liveness_lock:
+        with path.open("rb", buffering=0) as liveness_lock:
             os.lockf(liveness_lock.fileno(), os.F_TEST, 0)
     except FileNotFoundError:
         return False
