@@ -12,6 +12,7 @@ import duckdb
 
 import boundline_core
 import boundline_plugins
+from boundline_core import api
 from boundline_core.errors import BoundlineError
 from boundline_core.plugins.manager import Plugins
 from boundline_core.records import convert
@@ -35,6 +36,9 @@ def own_modules():
 
 for name in (*LIBRARIES, *own_modules(), "forking"):
     importlib.import_module(name)
+
+for name in api.__all__:  # which it would otherwise look up in each fork
+    getattr(api, name)
 
 plugins = Plugins()
 for plugin in plugins.installed:

@@ -8,7 +8,7 @@ from boundline_core.journal.session import Session
 from boundline_core.layout import FOLDER
 from boundline_core.records.bundles import is_bundle
 from boundline_core.records.changes import Change, FileChange
-from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, files_in
+from boundline_core.records.tree import UNPROTECTED, Edit, Entry, Tree, files_in, inverted
 
 
 def change_to(checkout: Checkout, tree: Tree) -> Change:
@@ -77,7 +77,7 @@ def journalled_tree(checkout: Checkout) -> Tree:
 
 def users_edits(checkout: Checkout, tree: Tree, unlanded: Mapping[str, Edit] = {}) -> dict[str, Edit]:
     """Return how the user's folder differs from the checkout's `tree` without its `unlanded` edits."""
-    expected = tree.after({path: Edit(edit.after, edit.before) for path, edit in unlanded.items()})
+    expected = tree.after(inverted(unlanded))
     found = checkout.home.scan([*expected.files, *files_in(unlanded)], checkout.session.left_out)
     edits = {}
     for path, edit in expected.edits_to(found).items():

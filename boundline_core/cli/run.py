@@ -134,7 +134,8 @@ def _advice(status: Status) -> list[str]:
     lines = []
     if status.state == "failed" and status.unlanded:
         diff, land = status.command("boundline diff"), status.command("boundline land --unverified")
-        lines.append(f"Nothing has landed. `{diff}` shows the edits, and `{land}` takes them.")
+        what = "The revision has not" if status.feedback else "Nothing has"
+        lines.append(f"{what} landed. `{diff}` shows the edits, and `{land}` takes them.")
     elif status.state == "failed" and status.can_undo:
         lines.append(f"The edits are still on disk; `{status.command('boundline undo')}` takes them back.")
     if status.waiting and status.reason == "approval_needed":

@@ -117,7 +117,7 @@ class Session:
     has_had_extra_round: bool = False
     race: RaceDecided | None = None  # the latest
     is_race_won: bool = False  # that race's lead has passed, and does whatever more its step needs
-    unrevised: dict[str, Edit] | None = None  # the completed change that the latest feedback is about
+    change_before_feedback: dict[str, Edit] | None = None  # if it had been completed
 
     base: str | None = None
     accepted: str | None = None
@@ -148,7 +148,7 @@ class Session:
     landing: LandingStarted | None = None
     #: Work that the guardians had accepted has taken in the user's edits, and the result is not judged yet.
     is_merging: bool = False
-    gives_way: bool = False  # at the next sync, to the user's edits wherever they conflict with the work
+    redoes_conflicts: bool = False  # the next sync drops the edits that conflict with the user's
 
     combination: CombinationStarted | None = None  # if it lands other sessions' results
     misfits: dict[str, tuple[Finding, ...]] | None = None  # among those, once that is known

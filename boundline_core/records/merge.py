@@ -29,14 +29,30 @@ def merge(base: bytes, ours: bytes, theirs: bytes, *, keep_both: bool = False) -
     if any(b"\0" in side for side in (base, ours, theirs)):
         return None
     lines, *sides = (io.BytesIO(side).readlines() for side in (base, ours, theirs))
+    hunks = sorted({hunk for side in sides for hunk in _hunks(lines, side)})
     merged, last = list[bytes](), _Hunk(-1, 0, ())
-    for hunk in sorted({hunk for side in sides for hunk in _hunks(lines, side)}):
-        if hunk.start < last.stop or ((hunk.start, hunk.stop) == (last.start, last.stop) and not keep_both):
+    for hunk in _with_additions_joined(hunks) if keep_both else hunks:
+        if hunk.start < last.stop or (hunk.start, hunk.stop) == (last.start, last.stop):
             return None
         merged += [*lines[last.stop : hunk.start], *hunk.lines]
         last = hunk
     merged += lines[last.stop :]
     return b"".join(merged) if all(line.endswith(b"\n") for line in merged[:-1]) else None
+
+
+def _with_additions_joined(hunks: Iterable[_Hunk]) -> Iterator[_Hunk]:
+    """Join two additions at one place, if one can go first without the other ending up inside it."""
+    for (start, stop), group in itertools.groupby(hunks, lambda hunk: (hunk.start, hunk.stop)):
+        rivals = list(group)
+        for first, second in itertools.permutations(rivals, 2) if start == stop else ():
+            if min(_indents(first)) >= _indents(second)[0]:
+                rivals = [_Hunk(start, stop, first.lines + second.lines)]
+                break
+        yield from rivals
+
+
+def _indents(hunk: _Hunk) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in hunk.lines if line.strip()] or [0]
 
 
 def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[_Hunk]:

@@ -9,7 +9,7 @@ from boundline_core.records.findings import Finding
 from boundline_core.records.tasks import Task
 from boundline_core.records.tree import Edit
 
-#: How a try has ended, best first.
+#: How a try has ended. One that is `risky` needs approval, whatever its proof.
 Rank = Literal["proven", "checked", "unverified", "risky", "rejected", "failed", "gave_up"]
 
 

@@ -77,6 +77,11 @@ def is_folder(path: str) -> bool:
     return path.endswith("/")
 
 
+def inverted(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Return the edits that take these back."""
+    return {path: Edit(edit.after, edit.before) for path, edit in edits.items()}
+
+
 def files_in(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     return {path: edit for path, edit in edits.items() if not is_folder(path)}
 

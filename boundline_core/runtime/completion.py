@@ -60,7 +60,9 @@ def change_findings(change: Change, session: Session, inherited_rules: Iterable[
         )
     elif any(verdict.tree == change.tree for verdict in session.earlier_verdicts):
         yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
-    elif session.unrevised == {file.path: Edit(file.before, file.after) for file in change.files}:
+    elif session.change_before_feedback == {
+        file.path: Edit(file.before, file.after) for file in change.files
+    }:
         yield Finding(severity="risk", message="Nothing was changed after your feedback.")
 
     for file in change.files:

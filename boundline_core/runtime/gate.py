@@ -22,9 +22,8 @@ from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.findings import with_diffs
 from boundline_core.runtime.guardians import Report
-from boundline_core.runtime.ignored_files import claim_hidden_files
 from boundline_core.runtime.interference import ask_undisturbed
-from boundline_core.runtime.reset import reset_ignored, reset_warnings
+from boundline_core.runtime.reset import reset_warnings, take_workers_files
 from boundline_core.runtime.sync import claim_unrecorded_edits
 from boundline_core.storage import fingerprint
 
@@ -103,8 +102,7 @@ def try_change(runtime: Runtime, scope: str, step: StepState | None) -> Verdict:
     """Return what `judge_change` would find. It is not the session's verdict, and nobody is asked."""
     session, checkout, rules = runtime.session, runtime.checkout, rules_id(runtime.rules)
     final = _is_final(session, step)
-    claim_hidden_files(runtime)
-    reset_ignored(runtime)
+    take_workers_files(runtime)
     not_installed = runtime.packages.install()
     if not not_installed:
         set_up_copy(runtime)

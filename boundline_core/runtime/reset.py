@@ -13,7 +13,7 @@ from boundline_core.errors import pausing_when_full, some
 from boundline_core.journal.events.checkouts import WritesReset
 from boundline_core.layout import FOLDER
 from boundline_core.records.findings import Finding
-from boundline_core.runtime.ignored_files import claim_ignored_documents
+from boundline_core.runtime.ignored_files import claim_hidden_files, claim_ignored_documents
 from boundline_core.runtime.spelt_out import withhold_spelt_out
 
 if TYPE_CHECKING:
@@ -41,6 +41,12 @@ def outside_tree(checkout: Checkout) -> tuple[set[str], set[str]]:
     session = checkout.session
     kept = {*checkout.scan().files, *session.touched, *_handoffs(checkout.root)}
     return {*checkout.disk.listing.ignored(), *session.left_out}, kept
+
+
+def take_workers_files(runtime: Runtime) -> None:
+    """After a worker: make the files that it has hidden part of the change, and reset its other writes."""
+    claim_hidden_files(runtime)
+    reset_ignored(runtime)
 
 
 def reset_ignored(runtime: Runtime) -> None:

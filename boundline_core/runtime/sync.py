@@ -59,7 +59,7 @@ def sync(runtime: Runtime, *, onto: Head | None = None) -> list[str]:
     clear_the_way(checkout, found, unlanded)
     rebased, conflicts = rebase(checkout, found, unlanded)
     redo: list[Finding] = []
-    if conflicts and is_meant and session.gives_way and not runtime.settings.branch:
+    if conflicts and is_meant and session.redoes_conflicts and not runtime.settings.branch:
         given_up, redo = give_way(checkout, found, conflicts)
         rebased, conflicts = rebased | given_up, []
     if earlier and session.synced and (conflicts or not is_meant):

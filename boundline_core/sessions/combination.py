@@ -50,12 +50,20 @@ def combination_of(layout: Layout, folders: Sequence[Path]) -> CombinationStarte
             session, approved = runtime.session, []
             for approval in session.approvals.values():
                 approved += [risk.mark for risk in approval.findings if approval.approved]
+            assert session.synced
             title, tests = title_of(str(session.goal)), _own_tests(runtime)
             parts.append(
-                Part(session=folder.name, title=title, edits=edits, tests=tests, approved=tuple(approved))
+                Part(
+                    session=folder.name,
+                    title=title,
+                    head=session.synced.head,
+                    edits=edits,
+                    tests=tests,
+                    approved=tuple(approved),
+                )
             )
             settings.append(runtime.settings)
-    return CombinationStarted(summary="", parts=tuple(parts), settings=_NO_WORK | _strictest(settings))
+    return CombinationStarted(summary="", parts=tuple(parts), settings=_NO_WORK | _rules_of_all(settings))
 
 
 @contextlib.contextmanager
@@ -69,9 +77,9 @@ def holding_parts(runtime: Runtime) -> Iterator[None]:
             if not runtime.session.is_over and files_in(member.session.ledger.unlanded()) != part.edits:
                 message = f"The session {part.session} has changed, or has landed, since this one began."
                 raise BoundlineError(message, code="result_changed", next_command="boundline session list")
-        yield
         for member in members:
-            _tell(member, runtime)
+            held.callback(_tell, member, runtime)
+        yield
 
 
 def release_parts(runtime: Runtime) -> None:
@@ -108,11 +116,13 @@ def _tell(member: Runtime, runtime: Runtime) -> None:
     if not is_decided or combination.misfits is None or combination.id in told_by:
         return
     if findings := combination.misfits.get(str(session.id)):
-        summary = f"The work passed alone, but does not fit what has landed: {listed(findings)}"
+        summary = (
+            f"The work passed alone, but did not fit in session {combination.number}: {listed(findings)}"
+        )
         member.record(LandingRefused(summary=summary, by=str(combination.id), findings=findings))
     else:
         summary = f"It has landed with others, in session {combination.number}. {combination.summary}"
-        member.record(LandedTogether(summary=summary, by=str(combination.id)))
+        member.record(LandedTogether(summary=summary, by=str(combination.id), evidence=combination.evidence))
 
 
 def _require_passed(runtime: Runtime) -> None:
@@ -135,7 +145,8 @@ def _own_tests(runtime: Runtime) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*project_status(session).proven_by, *new]))
 
 
-def _strictest(all_settings: Sequence[Settings]) -> Table:
+def _rules_of_all(all_settings: Sequence[Settings]) -> Table:
+    """Old failures are tolerated if any part needs that. Each part's own tests must pass all the same."""
     return {
         "checks": dump(list(dict.fromkeys(check for each in all_settings for check in each.checks))),
         "guardians": list(dict.fromkeys(name for each in all_settings for name in each.guardians)),

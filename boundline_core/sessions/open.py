@@ -144,6 +144,8 @@ def naming_in_errors(runtime: Runtime) -> Iterator[None]:
 def require_checkpoints(session: Session) -> None:
     if session.pruned:
         message = f"The checkpoints of the session {session.id} were pruned."
+        if session.branch:
+            message += f" Its result is on the branch {session.branch}, which git can merge."
         raise BoundlineError(message, code="checkpoints_pruned", next_command="boundline session list")
 
 

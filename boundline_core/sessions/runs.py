@@ -27,7 +27,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.sync import sync, work_in_place
 from boundline_core.sessions.combination import holding_parts
 from boundline_core.sessions.goals import checked_text, require_open_goal
-from boundline_core.sessions.open import recover, recover_current
+from boundline_core.sessions.open import recover
 from boundline_core.sessions.preflight import obstacles, unready_stages
 from boundline_core.sessions.prune import make_room
 from boundline_core.sessions.rules import flags_of
@@ -37,6 +37,8 @@ from boundline_core.workflow.commit import commit_unverified
 from boundline_core.workflow.finish import finish
 from boundline_core.workflow.landing import land_planning_documents, land_unverified
 from boundline_core.workflow.trust import approve_trust, require_trust
+
+_REVISE = 'boundline revise "TEXT"'
 
 
 def plan(runtime: Runtime, given: Plan | None, flags: Table, *, trusting: bool) -> None:
@@ -61,16 +63,18 @@ def run(runtime: Runtime, flags: Table, *, trusting: bool, landing: bool = False
         if session.state != "completed":
             planning = "plan" not in session.finished and not session.given_plan
             working = not (session.is_touched_up or session.combination or landing)
+            if working:
+                _require_folder_to_itself(runtime)
             _start(runtime, flags, planning=planning, working=working, trusting=trusting)
             _drive(runtime, flags, working=True, trusting=trusting)
-    context.learn(runtime)
-    if session.state == "completed":
-        finish(runtime, flags)
+        context.learn(runtime)
+        if session.state == "completed":
+            finish(runtime, flags)
 
 
 def revise(runtime: Runtime, text: str, flags: Table, *, later: bool) -> None:
     """Send the work back with the operator's words. Unless that is for `later`, the worker must be ready."""
-    text, session = checked_text(text, "feedback", 'boundline revise "TEXT"'), runtime.session
+    text, session = checked_text(text, "feedback", _REVISE), runtime.session
     require_open_goal(session)
     if not session.run:
         message = "No work has been done yet, so there is nothing to give feedback on."
@@ -78,12 +82,16 @@ def revise(runtime: Runtime, text: str, flags: Table, *, later: bool) -> None:
     if session.combination:
         message = "This session only lands the results of others. Give your feedback to one of those."
         raise BoundlineError(message, code="nothing_to_revise", next_command="boundline status")
-    if not later:  # a run would wait for trust, and refuse the rest
-        raise_first(
-            each
-            for each in obstacles(runtime.selection, flags, (), trusting=False)
-            if each.code != "untrusted"
-        )
+    _require_folder_to_itself(runtime)
+    try:
+        if runtime.settings.branch and (_works_in_place(runtime) or not later):  # the queue renames one
+            _require_branch(runtime, runtime.settings.branch)
+        if not later:  # a run would wait for trust, and refuse the rest
+            found = obstacles(runtime.selection, flags, (), trusting=False)
+            raise_first(each for each in found if each.code != "untrusted")
+    except BoundlineError as error:
+        error.next_command = error.next_command.replace("boundline run", _REVISE, 1)
+        raise
     recover(runtime)
     remember_for_later(runtime, flags)
     tree = runtime.checkout.snapshot().id if session.is_touched_up else None
@@ -154,8 +162,6 @@ def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> 
         recovery.after_crash(runtime)
         make_room(runtime)
         if _works_in_place(runtime):
-            if not is_current_session(runtime.layout, runtime.session):
-                recover_current(runtime.layout)
             work_in_place(runtime)
         else:
             sync(runtime)
@@ -170,6 +176,17 @@ def _drive(runtime: Runtime, flags: Table, *, working: bool, trusting: bool) -> 
 
 def _works_in_place(runtime: Runtime) -> bool:
     return runtime.session.stays_in_place or runtime.selection.works_in_place()
+
+
+def _require_folder_to_itself(runtime: Runtime) -> None:
+    """Refuse to work in place once another session has begun, whose edits would pass for this one's."""
+    session = runtime.session
+    if _works_in_place(runtime) and not (
+        runtime.settings.branch or is_current_session(runtime.layout, session)
+    ):
+        advice = STATE_GOAL if session.state == "completed" else f"boundline session resume {session.number}"
+        message = f"The session {session.id} would work in your own folder, where it is not the current one."
+        raise BoundlineError(message, code="session_set_aside", next_command=advice)
 
 
 def _start(runtime: Runtime, flags: Table, *, planning: bool, working: bool, trusting: bool) -> None:
@@ -253,12 +270,14 @@ def _reopen_if_needed(runtime: Runtime, flags: Table) -> None:
     assert session.verdict
     others = {key: value for key, value in flags.items() if key not in ("commit", "message")}
     is_for_branch = session.in_checkout and not session.branch
+    # What has changed around any other session may well be a later one's work.
+    may_be_touched_up = not session.in_checkout and is_current_session(runtime.layout, session)
     if (branch := flags.get("branch")) and branch != session.branch and not is_for_branch:
         _require_branch(runtime, branch)
         runtime.record(
             LandingRequested(summary=f"The work is to be a branch, {branch}, so it is verified as one.")
         )
-    elif not session.in_checkout and (edits := checkout.tree(session.verdict.tree).edits_to(checkout.scan())):
+    elif may_be_touched_up and (edits := checkout.tree(session.verdict.tree).edits_to(checkout.scan())):
         summary = f"Changed since the work was completed, so it is verified again: {some(edits)}."
         runtime.record(WorkTouchedUp(summary=summary, completed=session.verdict.tree))
     elif _merged_flags(session, others) != session.flags:
@@ -269,5 +288,10 @@ def _reopen_if_needed(runtime: Runtime, flags: Table) -> None:
 def _require_branch(runtime: Runtime, name: str) -> None:
     if _works_in_place(runtime):
         message = "A branch is made in a private checkout, and this work is done in place."
-        raise BoundlineError(message, code="branch_refused", next_command="boundline run --commit")
+        advice = (
+            "boundline run --no-in-place"
+            if runtime.settings.in_place and runtime.session.synced
+            else "boundline run --commit"
+        )
+        raise BoundlineError(message, code="branch_refused", next_command=advice)
     require_new_branch(runtime.layout.home, name, runtime.session.made_branches.get(name))

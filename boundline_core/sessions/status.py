@@ -31,6 +31,9 @@ def read_status(layout: Layout, session: str | None = None) -> Status:
         from boundline_core.journal.lookup import read_session, status_of
 
         status = status_of(layout, read_session(layout, session))
+    if not folder and layout.last_session():
+        why = "There is no current session, but there are some in the background."
+        status = dataclasses.replace(status, next_command="boundline queue list", why=why)
     if busy:
         again = status.command("boundline status")
         return dataclasses.replace(

@@ -10,7 +10,7 @@ from boundline_core.journal.session import StepState
 from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Verdict
 from boundline_core.records.tasks import Outcome
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, inverted
 from boundline_core.runtime import gate
 from boundline_core.runtime.effects import files
 from boundline_core.runtime.effects.effect import Effect, Scope
@@ -75,7 +75,7 @@ def _set_aside(scope: Scope, name: str, candidate: _Candidate) -> str:
     """Take a candidate's edits back. Return why that cannot be done, if it cannot."""
     if candidate.doubtful:
         return f"{some(candidate.doubtful)} changed around an interruption, perhaps by your hand."
-    back = {path: Edit(edit.after, edit.before) for path, edit in candidate.edits.items()}
+    back = inverted(candidate.edits)
     summary = f"set {name} aside: {some(back)}" if back else f"set {name} aside"
     try:
         files.move(scope.next_effect("write", name, summary), back)

@@ -1,10 +1,11 @@
 """Finding which of several results fit together, with as few verdicts as that takes."""
 
 import bisect
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from boundline_core.checkout.merging import Conflict, merge_entries
-from boundline_core.errors import EffectError, Exit, counted, some, suspend
+from boundline_core.errors import EffectError, Exit, some, suspend
 from boundline_core.journal.events.combinations import CombinationChosen, Part
 from boundline_core.layout import number_of
 from boundline_core.records.capabilities import Runner
@@ -25,7 +26,7 @@ def goal_of(parts: Sequence[Part]) -> str:
     if len(parts) == 1:
         return parts[0].title
     lines = "\n".join(f"- {part.title}" for part in parts)
-    return f"Land {counted(len(parts), 'change')} together\n\n{lines}"
+    return f"Land several changes together\n\n{lines}"
 
 
 def choose_parts(runtime: Runtime) -> None:
@@ -128,7 +129,9 @@ class _Search:
         entries, conflicts = {}, []
         for path, edit in part.edits.items():
             namesakes = any(path in other.edits and set(other.tests) & set(part.tests) for other in others)
-            keep_both = self._is_list(path) and not namesakes  # of which one test would hide the other
+            keep_both = (
+                self._takes_both_additions(path) and not namesakes
+            )  # of which one test would hide the other
             try:
                 entries[path] = merge_entries(
                     self._runtime.checkout.snapshots, edit.before, edit.after, tree[path], keep_both=keep_both
@@ -137,7 +140,7 @@ class _Search:
                 conflicts.append(path)
         return entries, conflicts
 
-    def _is_list(self, path: str) -> bool:
+    def _takes_both_additions(self, path: str) -> bool:
         """Return whether two additions at one place of this file can stand in either order, as tests can."""
         return path.endswith(_DOCUMENTS) or any(
             runner.is_test(path) for runner in self._runtime.optional.available(Runner)
@@ -146,10 +149,12 @@ class _Search:
     def _lost_tests(self, parts: Sequence[Part], verdict: Verdict) -> Iterator[Finding]:
         """Yield the parts' own tests that no longer pass, even if they are tolerated as old failures."""
         outcomes = {test.id: test.outcome for result in self._results(verdict.tree) for test in result.tests}
+        passing = {_own_name(id) for id, outcome in outcomes.items() if outcome == "passed"}
         for part in parts if outcomes else ():
-            # The id of a test with parameters may shift from run to run.
             lost = [
-                id for id in part.tests if outcomes.get(id, "passed" if id.endswith("]") else "") != "passed"
+                id
+                for id in part.tests
+                if outcomes.get(id, "passed") != "passed" or _own_name(id) not in passing
             ]
             if lost:
                 message = f"These tests of session {number_of(part.session)} no longer pass: {some(lost)}."
@@ -168,6 +173,11 @@ class _Search:
     def _results(self, tree: str) -> list[CheckResult]:
         runner = self._runtime.services.get(Checks)
         return [result for check in self._runtime.settings.checks if (result := runner.recorded(check, tree))]
+
+
+def _own_name(test: str) -> str:
+    """Return a test's name without its parameters, which may shift, or its class, which may be renamed."""
+    return re.split(r"::|\.| > ", test.partition("[")[0])[-1]
 
 
 def _failures(results: Sequence[CheckResult]) -> list[str]:

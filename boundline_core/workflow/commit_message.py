@@ -30,8 +30,9 @@ _MARKUP = (
 
 def commit_message(goal: str, verdict: str) -> str:
     title, body = title_of(goal), textwrap.fill(verdict, WIDTH, break_long_words=False)
-    says_more = title != goal.removesuffix(".")
-    return f"{title}\n\n{goal}\n\n{body}" if says_more else f"{title}\n\n{body}"
+    first, _, rest = goal.partition("\n")
+    more = rest.strip() if title == first.removesuffix(".") else goal
+    return "\n\n".join(filter(None, [title, more, body]))
 
 
 def title_of(goal: str) -> str:

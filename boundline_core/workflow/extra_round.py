@@ -8,7 +8,7 @@ from boundline_core.journal.events.work import ExtraRoundFinished, ExtraRoundSta
 from boundline_core.journal.session import StepState
 from boundline_core.records.findings import Verdict
 from boundline_core.records.tasks import Outcome
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import inverted
 from boundline_core.runtime import gate, recovery
 from boundline_core.runtime.effects import files
 from boundline_core.runtime.reset import reset_ignored
@@ -79,7 +79,7 @@ def _objection(
 def _discard(runtime: Runtime, services: Services, start: int) -> None:
     recovery.settle_effects(runtime)
     ledger = runtime.session.ledger
-    back = {path: Edit(edit.after, edit.before) for path, edit in ledger.net(start).items()}
+    back = inverted(ledger.net(start))
     for path, edits in ledger.since(start).items():
         if any(each.uncertainty for each in edits):  # it may be the operator's edit
             back.pop(path, None)

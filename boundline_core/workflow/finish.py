@@ -4,6 +4,7 @@ from boundline_core.checkout import writes
 from boundline_core.checkout.paths import locate
 from boundline_core.configuration.config import Table
 from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
+from boundline_core.journal.events.combinations import LandedTogether
 from boundline_core.journal.events.effects import Identity, WriteFinished, WriteStarted
 from boundline_core.journal.status import project_status
 from boundline_core.records import bundles
@@ -26,7 +27,8 @@ def finish(runtime: Runtime, typed: Table) -> None:
     elif runtime.session.in_checkout:
         return
 
-    if runtime.settings.evidence and not runtime.session.evidence:
+    is_part = isinstance(runtime.journal.latest, LandedTogether)  # whose evidence is its combination's
+    if runtime.settings.evidence and not (runtime.session.evidence or is_part):
         with runtime.optional.tolerating("services.bundles"):
             try:
                 with pausing_when_full():

@@ -15,7 +15,7 @@ from boundline_core.records.changes import Patch
 from boundline_core.records.findings import Finding, Opinion, Verdict
 from boundline_core.records.races import Racer, Standing
 from boundline_core.records.tasks import Outcome, Owner, Plan, Step, Task
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, inverted
 from boundline_core.runtime import decisions, gate
 from boundline_core.runtime.effects import files
 from boundline_core.runtime.ignored_files import claim_ignored_documents
@@ -141,7 +141,7 @@ class Flow:
 
     def revert(self, edits: Mapping[str, Edit], summary: str, services: Services) -> None:
         """Take back edits that the session has made and that still stand."""
-        self.apply({path: Edit(edit.after, edit.before) for path, edit in edits.items()}, summary, services)
+        self.apply(inverted(edits), summary, services)
 
     def side_by_side(self, racers: Sequence[Racer], services: Services) -> list[Patch]:
         """Have each do its task at once, in its own checkout of the files as they are, under the one budget.

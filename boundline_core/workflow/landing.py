@@ -96,7 +96,7 @@ def land_planning_documents(runtime: Runtime) -> None:
     raise _waiting(runtime, "files_changing", f"Your files keep changing: {some(files_in(documents()))}.")
 
 
-def _typed(runtime: Runtime, command: str) -> str:
+def _command(runtime: Runtime, command: str) -> str:
     """Return a command as it is typed for this session."""
     return status_of(runtime.layout, runtime.session).command(f"boundline {command}")
 
@@ -113,7 +113,7 @@ def _tracking_unlanded_work(runtime: Runtime) -> set[str]:
 
 
 def refuse_merge(runtime: Runtime, findings: Sequence[Finding]) -> Suspend:
-    way_on = f"`{_typed(runtime, 'run')}`"
+    way_on = f"`{_command(runtime, 'run')}`"
     if runtime.settings.branch:
         return _waiting(
             runtime,
@@ -133,16 +133,19 @@ def _require_meant_place(runtime: Runtime) -> Head:
     """Return the user's HEAD, if the work may land there."""
     synced, head = runtime.session.synced, read_head(runtime.layout.home)
     assert synced
-    if not moved(synced.head, head):
+    parts = runtime.session.combination.parts if runtime.session.combination else ()
+    heads = [part.head for part in parts] or [synced.head]
+    meant = next((each for each in heads if moved(each, head)), None)
+    if not meant:
         return head
     if head.operation:
         raise _waiting(
             runtime, "operation_unfinished", f"{head.operation} is under way in your folder. Finish it first."
         )
-    began, now = (each.branch or "a detached HEAD" for each in (synced.head, head))
+    began, now = (each.branch or "a detached HEAD" for each in (meant, head))
     question = (
         f"Nothing has landed, as the work began on {began} and you are now on {now}. "
-        f"Go back and use `{_typed(runtime, 'land')}`, or approve to land it here."
+        f"Go back and use `{_command(runtime, 'land')}`, or approve to land it here."
     )
     if runtime.approvals.ask(["land on", head.branch], question):
         raise _waiting(runtime, "branch_changed", f"The work is for {began}, and you are on {now}.")
@@ -168,7 +171,7 @@ def _landable(runtime: Runtime, unlanded: Mapping[str, Edit]) -> dict[str, Edit]
 
 def _merge(runtime: Runtime, onto: Head | None) -> None:
     if conflicts := sync(runtime, onto=onto):
-        branch, revise = _typed(runtime, "land --branch NAME"), _typed(runtime, 'revise "Resolve it"')
+        branch, revise = _command(runtime, "land --branch NAME"), _command(runtime, 'revise "Resolve it"')
         ways = f"merge it with git after `{branch}`, or have the worker do so with `{revise}`"
         raise _waiting(
             runtime,
@@ -239,4 +242,4 @@ def _finish(runtime: Runtime, summary: str) -> None:
 
 
 def _waiting(runtime: Runtime, code: str, cause: str) -> Suspend:
-    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", _typed(runtime, "land"))
+    return suspend(Exit.WAITING, code, f"Nothing has landed. {cause}", _command(runtime, "land"))

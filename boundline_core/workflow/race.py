@@ -12,7 +12,7 @@ from boundline_core.errors import BoundlineError, Exit, Suspend, some
 from boundline_core.records.changes import Patch
 from boundline_core.records.races import Effort, Racer
 from boundline_core.records.tasks import Outcome, Task
-from boundline_core.records.tree import Edit
+from boundline_core.records.tree import Edit, inverted
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
@@ -95,7 +95,7 @@ def _work(side: Side, racer: Racer, scope: str, so_far: Mapping[str, Edit]) -> O
 
 def _result(side: Side, outcome: Outcome, so_far: Mapping[str, Edit], seconds: float) -> _Result:
     session = side.runtime.session
-    back = {path: Edit(edit.after, edit.before) for path, edit in so_far.items()}
+    back = inverted(so_far)
     edits = _followed_by(back, session.touched) if session.ledger.by_path else {}
     if large := [path for path, edit in edits.items() if not edit.is_protected]:
         summary = f"Its work cannot leave its checkout, as `max_file_mb` is too low for {some(large)}."

@@ -20,6 +20,7 @@ from boundline_core.runtime import recovery
 from boundline_core.runtime.effects import Effects, files
 from boundline_core.runtime.effects.effect import Scope
 from boundline_core.runtime.effects.setup import set_up_copy
+from boundline_core.runtime.reset import take_workers_files
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.runtime.services import Services
 from boundline_core.runtime.sync import leave_out_ignored
@@ -46,6 +47,7 @@ class Side:
             task = attrs.evolve(task_for(services), argument=side.selection.worker_argument)
             with services.calling(worker) as theirs:
                 outcome = worker.work(task, theirs)
+            take_workers_files(side)
             side.checkout.copy.hand_to(None)
             return outcome
 

@@ -5,7 +5,8 @@ from itertools import islice
 
 import click
 
-from boundline_core.api import Finding, printable
+from boundline_core import api  # whose findings are loaded only if they are needed
+from boundline_core.api import printable
 
 
 def count(number: int, noun: str) -> str:
@@ -31,12 +32,12 @@ def gist(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 3]}..."
 
 
-def capped(warnings: Sequence[Finding], most: int = 10) -> list[Finding]:
+def capped(warnings: Sequence["api.Finding"], most: int = 10) -> list["api.Finding"]:
     """Return the first warnings, and one that counts the rest."""
     if len(warnings) <= most:
         return list(warnings)
     message = f"And {len(warnings) - most:,} more of the kind."
-    rest = Finding(
+    rest = api.Finding(
         severity="warning", message=message, fix="Fix these to see them.", rule=warnings[most].rule
     )
     return [*warnings[:most], rest]

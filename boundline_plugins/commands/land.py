@@ -11,6 +11,7 @@ from boundline_core.api import (
     Output,
     Status,
     command,
+    echo,
     hookimpl,
     next_line,
     open_workspace,
@@ -53,8 +54,12 @@ def land_command(
     land = functools.partial(workspace.land, unverified=unverified, branch=branch, message=message)
     if not unverified:
         return tell_ending(workspace, lambda: land(*sessions), *sessions)
-    outputs = [_unverified(land(session), branch) for session in sessions or [None]]
-    return outputs[-1]._replace(lines=[line for output in outputs for line in output.lines])
+    *earlier, last = sessions or [None]
+    for session in earlier:  # each is told at once, as a later one may be refused
+        echo(f"Session {session}:", *list(_unverified(land(session), branch).lines)[:-1])
+    if earlier:
+        echo(f"Session {last}:")
+    return _unverified(land(last), branch)
 
 
 def _unverified(status: Status, branch: str | None) -> Output:

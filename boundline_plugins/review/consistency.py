@@ -8,21 +8,18 @@ from typing import Generic, TypeVar
 import attrs
 
 from boundline_core.api import FileChange, Opinion, Patch, Plan, ReasoningProfile, Services, hookimpl
-from boundline_plugins._shared.review.standings import RANKS, Score, scores_of
-from boundline_plugins._shared.runners.queries import test_paths
-from boundline_plugins._shared.source.kinds import is_document
+from boundline_plugins._shared.review.standings import ENDINGS, Merit, Score, scores_of, source_of
 from boundline_plugins._shared.source.parsers import parse_python
 from boundline_plugins._shared.wording import count, gist, some
 
 T = TypeVar("T")
-_BEST, _LAST_GOOD = (0, 0), RANKS.index("risky")
 
 
 @attrs.frozen(kw_only=True)
 class Candidate(Generic[T]):
     item: T
     number: int
-    merit: tuple[int, int]  # as a `Score` has it
+    merit: Merit
     fingerprint: Hashable  # equal for those that agree
     size: tuple[int, ...]
     description: str
@@ -37,7 +34,7 @@ def choose_plan(plans: Iterator[Plan], services: Services) -> tuple[Plan, Opinio
         return Candidate(
             item=plan,
             number=number,
-            merit=_BEST,
+            merit=Merit(),
             fingerprint=tuple(frozenset(step.files) for step in plan.steps),
             size=(len(plan.steps), len(files)),
             description=f"{steps} in {some(files)}" if files else steps,
@@ -55,8 +52,7 @@ def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, O
     """Choose a patch. Two agree if they leave the same source, whatever their tests and documents say."""
 
     def candidate(patch: Patch, score: Score) -> Candidate[Patch]:
-        tests = test_paths(services, [file.path for file in patch.files])
-        source = [file for file in patch.files if not (file.path in tests or is_document(file.path))]
+        source = source_of(patch, services) or patch.files
         description = f"{score.rank.replace('_', ' ')}, {count(score.lines, 'line')}"
         if score.tests:
             description += f", passes {score.tests_passed:,} of {count(score.tests, 'new test')}"
@@ -64,7 +60,7 @@ def choose_patch(patches: Iterator[Patch], services: Services) -> tuple[Patch, O
             item=patch,
             number=patch.number,
             merit=score.merit,
-            fingerprint=frozenset((file.path, _fingerprint(file)) for file in source or patch.files),
+            fingerprint=frozenset((file.path, _fingerprint(file)) for file in source),
             size=score.tidiness,
             description=f"{description}: {gist(score.cause, 120)}" if score.cause else description,
         )
@@ -98,10 +94,10 @@ def _opinion(winner: Candidate[T], support: int, seen: Sequence[Candidate[T]]) -
     )
     tied = sum(one.merit == winner.merit for one in seen)
     kept, total = f"Candidate {winner.number}", count(len(seen), "candidate")
-    if winner.merit[0] > _LAST_GOOD:
+    if winner.merit.ending >= ENDINGS.index("rejected"):
         summary = f"No candidate passed. {kept} came closest, and its edits stay."
         return Opinion(outcome="rejected", summary=summary, confidence="low", admission="return", basis=basis)
-    if sum(one.merit[0] < RANKS.index("failed") for one in seen) == 1:
+    if sum(one.merit.ending < ENDINGS.index("failed") for one in seen) == 1:
         summary = f"{kept} is the only one that was finished, so nothing confirms it."
         return Opinion(outcome="unconfirmed", summary=summary, independence="degraded", basis=basis)
     if tied == 1:

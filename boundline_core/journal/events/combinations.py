@@ -7,6 +7,7 @@ import attrs
 
 from boundline_core.journal.events.base import CoreEvent
 from boundline_core.records.findings import Finding
+from boundline_core.records.head import Head
 from boundline_core.records.tree import Edit
 
 
@@ -16,6 +17,7 @@ class Part:
 
     session: str
     title: str
+    head: Head  # the user's, which it is meant for
     edits: Mapping[str, Edit]
     tests: tuple[str, ...]  # that it has added or fixed, which must still pass beside the others
     approved: tuple[str, ...]  # the marks of the risks that the operator has approved in it
@@ -39,6 +41,7 @@ class LandedTogether(CoreEvent, kind="landing.shared"):
     """This session's result has landed as a part of another's."""
 
     by: str
+    evidence: str | None  # the folder of that one's bundle
 
 
 class LandingReversed(CoreEvent, kind="landing.reversed"):

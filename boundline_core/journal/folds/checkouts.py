@@ -47,7 +47,7 @@ def _take_merge(session: Session, event: CheckoutSynced) -> None:
         session.accepted = event.base if session.accepted == session.base else session.accepted
         session.base = event.base
 
-    session.gives_way = False
+    session.redoes_conflicts = False
     if session.current:
         session.current.findings += event.conflicts
 

@@ -27,12 +27,12 @@ def fold_combinations(session: Session, event: CoreEvent) -> None:
         case LandedTogether():
             session.ledger.mark_landed(session.ledger.by_path)
             session.flags.pop("branch", None)
-            session.in_checkout, session.evidence = False, None
+            session.in_checkout, session.evidence = False, event.evidence
             session.state, session.reason, session.summary = "completed", None, event.summary
             session.next_command, session.exit_code = None, Exit.DONE
         case LandingReversed():
             session.ledger.mark_landed(session.ledger.by_path, landed=False)
-            session.in_checkout, session.summary = True, event.summary
+            session.in_checkout, session.summary, session.evidence = True, event.summary, None
             if session.branch:
                 session.flags["branch"] = session.branch
             else:
@@ -46,7 +46,11 @@ def fold_combinations(session: Session, event: CoreEvent) -> None:
             session.flags.pop("branch", None)  # it goes on from the user's files, where the others now are
             session.evidence = session.commit = session.branch = None
             is_conflict = any(finding.rule == "merge-conflict" for finding in event.findings)
-            _wait(session, "merge_conflict" if is_conflict else "merge_failed", MAKE_IT_FIT)
+            _wait(
+                session,
+                "merge_conflict" if is_conflict else "merge_failed",
+                f'boundline revise "{MAKE_IT_FIT}"',
+            )
 
 
 def _wait(session: Session, reason: str, next_command: str) -> None:

@@ -173,7 +173,7 @@ def _change_state(session: Session, event: StateChanged) -> None:
 
 def _revise_goal(session: Session, event: GoalRevised) -> None:
     session.goal, session.briefs = event.goal, event.briefs
-    session.feedback, session.unrevised = [], None
+    session.feedback, session.change_before_feedback = [], None
     if session.state == "completed" and session.verdict:
         session.earlier_verdicts.append(session.verdict)
         session.touch_up_start = session.touch_up_start or session.verdict.tree
@@ -185,8 +185,8 @@ def _revise_goal(session: Session, event: GoalRevised) -> None:
 def _take_feedback(session: Session, event: FeedbackGiven) -> None:
     """Reopen the step that the work stopped at, or the last one, with fresh attempts."""
     session.feedback.append(event.text)
-    session.unrevised = dict(session.changed) if session.state == "completed" else None
-    session.touch_up_end, session.gives_way = event.tree or session.touch_up_end, True
+    session.change_before_feedback = dict(session.changed) if session.state == "completed" else None
+    session.touch_up_end, session.redoes_conflicts = event.tree or session.touch_up_end, True
     if session.steps and (step := session.current or session.steps[-1]).outcome != "pending":
         step.outcome, step.findings, step.earlier_attempts = "returned", _objections(session), step.attempts
     _reopen(session, "run" if session.plan else "plan", event.summary)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import attrs
 
 from boundline_core.api import Check, ContextItem, Finding, Task, printable
-from boundline_plugins._shared.wording import some
 
 PROOF_WANTED = "The change must include a test that fails without it, unless such a test exists already."
 _NEAR = 20  # steps to show on either side of the current one
@@ -20,7 +19,8 @@ _ONLY_PROOF = (
     "If no honest test can, as when behaviour is meant to stay the same, change nothing."
 )
 _FEEDBACK = (
-    "The operator asks for the following. The goal still holds, but where the two differ, follow this."
+    "The work so far is on disk. The operator has seen it, and asks for the following. "
+    "The goal still holds, but where the two differ, follow this."
 )
 _TERMS = (
     "# How the work is judged\n\nEdit the files in this folder. Boundline then runs the checks and reads the "
@@ -75,8 +75,7 @@ def task_text(task: Task) -> str:
 
 def feedback_text(task: Task) -> str:
     *earlier, newest = task.feedback
-    done = f"The work so far is on disk, in {some(task.changed, 20)}. " if task.changed else ""
-    parts = ["# Feedback", _one_line(done + _FEEDBACK), newest]
+    parts = ["# Feedback", _FEEDBACK, newest]
     if earlier:
         parts += ["## Earlier feedback, which still holds", *earlier]
     return "\n\n".join(parts)

@@ -1,20 +1,43 @@
 """Comparing tries at one task: by proof, then by each other's new tests, then by findings and size."""
 
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from boundline_core.api import Check, Checks, Finding, Patch, Rank, Services, TestResult
+import attrs
+
+from boundline_core.api import (
+    ApprovalAnswered,
+    ApprovalRequested,
+    Check,
+    Checks,
+    FileChange,
+    Finding,
+    Patch,
+    Rank,
+    Services,
+    TestResult,
+)
 from boundline_plugins._shared.review.risk import changed_lines
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.sessions.exams import current_exam, is_result_of
 from boundline_plugins._shared.source.kinds import is_document
 
-RANKS: tuple[Rank, ...] = get_args(Rank)
+#: The proofs, and then the ways to have none, best first.
+ENDINGS = ("proven", "checked", "unverified", "rejected", "failed", "gave_up")
 _Tests = dict[Check, list[TestResult]]
 
 
+class Merit(NamedTuple):
+    """What the guardians say of a try. The lowest wins."""
+
+    ending: int = 0  # its place in `ENDINGS`
+    needs_approval: bool = False
+    tests_failed: int = 0
+
+
 class Score(NamedTuple):
+    merit: Merit
     rank: Rank
     cause: str  # why it was not accepted, if it was not
     tests_passed: int
@@ -24,65 +47,79 @@ class Score(NamedTuple):
     lines: int
 
     @property
-    def merit(self) -> tuple[int, int]:
-        """What the checks say of it. The lowest wins."""
-        return RANKS.index(self.rank), -self.tests_passed
-
-    @property
     def tidiness(self) -> tuple[int, int, int]:
         """What decides between equals. The lowest wins."""
         return len(self.findings), self.source_lines, self.lines
 
 
+@attrs.frozen
+class _Tally:
+    """It is remembered in the journal, so its fields keep their names."""
+
+    passed: list[int]  # by each try
+    total: int
+
+
 def scores_of(patches: Sequence[Patch], services: Services) -> list[Score]:
     """Try each one's new tests on the others, and return a score for each."""
-    passed, total = [0] * len(patches), 0
+    tally, refused = _Tally([0] * len(patches), 0), set[str]()
     if any(patch.tree for patch in patches):
-        *passed, total = services.remember(
-            "each other's tests", list[int], lambda own: _try_tests(patches, own)
-        )
+        tally = services.remember("each other's tests", _Tally, lambda own: _try_tests(patches, own))
+        refused = set(services.remember("refused risks", list[str], _refused_risks))
     scores = []
-    for patch, tests_passed in zip(patches, passed, strict=True):
-        tests = _test_files(patch, services)
-        source = [file for file in patch.files if not (file.path in tests or is_document(file.path))]
+    for patch, passed in zip(patches, tally.passed, strict=True):
+        rank, cause = _rank(patch, refused)
+        merit = Merit(
+            ENDINGS.index(patch.proof if rank == "risky" else rank), rank == "risky", tally.total - passed
+        )
         findings = tuple(finding for finding in patch.findings if finding.severity != "observation")
-        sizes = (sum(map(changed_lines, files)) for files in (source, patch.files))
-        scores.append(Score(*_rank(patch), tests_passed, total, findings, *sizes))
+        sizes = (sum(map(changed_lines, files)) for files in (source_of(patch, services), patch.files))
+        scores.append(Score(merit, rank, cause, passed, tally.total, findings, *sizes))
     return scores
 
 
-def _rank(patch: Patch) -> tuple[Rank, str]:
+def source_of(patch: Patch, services: Services) -> list[FileChange]:
+    """Return its files but for tests and documents."""
+    tests = _test_files(patch, services)
+    return [file for file in patch.files if not (file.path in tests or is_document(file.path))]
+
+
+def _rank(patch: Patch, refused: Collection[str]) -> tuple[Rank, str]:
     if patch.outcome.status != "finished":
         return patch.outcome.status, patch.outcome.summary
+    risks = [finding for finding in patch.findings if finding.severity == "risk"]
     if blockers := [finding for finding in patch.findings if finding.severity == "blocker"]:
         return "rejected", str(blockers[0])
-    if risks := [finding for finding in patch.findings if finding.severity == "risk"]:
-        return "risky", str(risks[0])
-    return patch.proof, ""
+    if again := [risk for risk in risks if risk.mark in refused]:
+        return "rejected", f"You have refused this: {again[0]}"
+    return ("risky", str(risks[0])) if risks else (patch.proof, "")
 
 
-def _try_tests(patches: Sequence[Patch], services: Services) -> list[int]:
-    """Return how many of all the new tests each passes, and last how many there are."""
+def _refused_risks(services: Services) -> list[str]:
+    answers = {answer.id: answer.approved for answer in services.events_of(ApprovalAnswered)}
+    questions = [each for each in services.events_of(ApprovalRequested) if answers.get(each.id) is False]
+    return [risk.mark for question in questions for risk in question.findings]
+
+
+def _try_tests(patches: Sequence[Patch], services: Services) -> _Tally:
     exam = current_exam(services)
-    examined = [(file, test) for file in (exam.files if exam else ()) for test in file.tests]
-    own: list[_Tests] = []
-    passed = []
+    examiners = [(file, test) for file in (exam.files if exam else ()) for test in file.tests]
+    own: dict[int, _Tests] = {}  # by the number of their author
+    passed: dict[int, int] = {}
     for patch in patches:
-        new = _new_passes(patch, services)
-        results = list(itertools.chain(*new.values()))
-        own.append(
-            {
-                check: [test for test in tests if not any(is_result_of(test, *each) for each in examined)]
-                for check, tests in new.items()
-            }
-        )
-        exam_passes = sum(any(is_result_of(test, *each) for test in results) for each in examined)
-        passed.append(exam_passes + _count(own[-1]))
+        own[patch.number], passed_exam = {}, set()
+        for check, tests in _new_passes(patch, services).items():
+            for test in tests:
+                if found := [each for each in examiners if is_result_of(test, *each)]:
+                    passed_exam.update(found)
+                else:
+                    own[patch.number].setdefault(check, []).append(test)
+        passed[patch.number] = len(passed_exam) + _count(own[patch.number])
 
-    for (_, author), (index, patch) in itertools.permutations(enumerate(patches), 2):
-        if patch.tree and _count(tests := own[patches.index(author)]):
-            passed[index] += _passes(patch, author, tests, services)
-    return [*passed, len(examined) + sum(map(_count, own))]
+    for author, patch in itertools.permutations(patches, 2):
+        if patch.tree and own[author.number]:
+            passed[patch.number] += _passes(patch, author, own[author.number], services)
+    return _Tally(list(passed.values()), len(examiners) + sum(map(_count, own.values())))
 
 
 def _new_passes(patch: Patch, services: Services) -> _Tests:
@@ -105,11 +142,9 @@ def _passes(patch: Patch, author: Patch, tests: _Tests, services: Services) -> i
         contents, f"Trying the tests of {author.number} on the work of {patch.number}."
     ):
         for check, wanted in tests.items():
-            if wanted:
-                results = services.get(Checks).run(check, only=wanted).tests
-                passes += len(
-                    {test.id for test in results if test.outcome == "passed"} & {test.id for test in wanted}
-                )
+            results = services.get(Checks).run(check, only=wanted).tests
+            passing = {test.id for test in results if test.outcome == "passed"}
+            passes += sum(test.id in passing for test in wanted)
     return passes
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from boundline_core.api import BoundlineError, Exit, write_atomically
 
 VERSION = 1
+_running_here: set[Path] = set()  # a process cannot see its own `lockf`, and loses it by looking
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,6 @@ class Queue:
     def __init__(self, workspace: Path) -> None:
         self.folder = workspace / ".boundline/queue"
         self._traces = workspace / ".boundline/traces"
-        self._is_mine = False
 
     def entries(self) -> list[Entry]:
         """Return them in the order added, but for any whose session has been deleted."""
@@ -90,13 +90,15 @@ class Queue:
                 raise BoundlineError(
                     message, code="queue_running", next_command="boundline queue list", exit_code=Exit.PAUSED
                 ) from None
-            self._is_mine = True  # a process cannot see its own `lockf`, and loses it by looking
-            yield
-        self._is_mine = False
+            _running_here.add(self.folder)
+            try:
+                yield
+            finally:
+                _running_here.remove(self.folder)
 
     @property
     def is_running(self) -> bool:
-        if self._is_mine:
+        if self.folder in _running_here:
             return True
         try:
             with (self.folder / "run.lock").open("rb") as lock:

@@ -20,7 +20,9 @@ STATES = {
     "completed": "completed",
     "landed": "completed",
     "pushed": "completed",
+    "undone": "failed",
 }
+FINISHED = {"landed", "pushed", "undone"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -100,6 +102,8 @@ def _standing(status: Status, entry: Entry) -> str:
         return "pushed" if entry.pushed == status.commit else "completed"
     if status.state == "failed":
         return "failed"
+    if status.state == "planned" and entry.commit and not status.changed:  # the queue does not do it again
+        return "undone"
     if status.state != "blocked" or status.reason == "interrupted":
         return "queued"
     if status.exit_code != Exit.WAITING:

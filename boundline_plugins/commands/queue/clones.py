@@ -17,6 +17,8 @@ from boundline_plugins.commands.queue.branches import git_for_remotes, require
 from boundline_plugins.commands.queue.jobs import NOT_HERE, Job, Result, Source
 from boundline_plugins.commands.queue.repositories import is_url
 
+_OWN_FOLDERS = (".boundline", ".boundline/traces", ".boundline/checkpoints", ".boundline/running")
+
 
 def run_in_clone(job: Job, source: Source, run: Callable[[Workspace, dict[str, Any]], Status]) -> Result:
     """Clone, take the session in, `run` it with its flags, and return it with its commit."""
@@ -24,6 +26,9 @@ def run_in_clone(job: Job, source: Source, run: Callable[[Workspace, dict[str, A
     with _scratch() as folder:
         top = folder / name
         _clone(source, top)
+        if any((top / source.prefix / place).is_symlink() for place in _OWN_FOLDERS):
+            message = f"{source.location} has a link in the place of a folder of Boundline's."
+            raise BoundlineError(message, code="clone_failed", next_command=RUN, exit_code=Exit.REJECTED)
         workspace = Workspace(top / source.prefix, trust=job.is_trusted, clone_of=source.repository)
         error = None
         try:

@@ -15,7 +15,8 @@ from boundline_core.api import (
     workspace_folder,
 )
 from boundline_plugins._shared.sessions.queue import Queue
-from boundline_plugins._shared.sessions.queued_goals import QueuedGoal, queued_goals
+from boundline_plugins._shared.sessions.queued_goals import FINISHED, QueuedGoal, queued_goals
+from boundline_plugins._shared.wording import count
 from boundline_plugins.commands.queue.table import queue_output
 
 
@@ -27,17 +28,15 @@ def list_goals() -> Output:
 
 @command("remove", examples=["boundline queue remove 3 4", "boundline queue remove --finished"])
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
-@click.option("--finished", is_flag=True, help="Every goal that has landed or was pushed.")
+@click.option("--finished", is_flag=True, help="Every goal that has landed, or was pushed or undone.")
 def remove(sessions: tuple[str, ...], finished: bool) -> Output:
     """Take goals off the queue. Their branches and journals stay."""
-    from boundline_plugins._shared.wording import count
-
     if not (sessions or finished):
         raise click.UsageError("Name the sessions, or give --finished.", click.get_current_context())
     workspace = api.open_workspace()
     goals = queued_goals(workspace)
     by_name = {name: goal for goal in goals for name in (goal.session, str(goal.number))}
-    chosen = [goal for goal in goals if finished and goal.standing in ("landed", "pushed")]
+    chosen = [goal for goal in goals if finished and goal.standing in FINISHED]
     for name in sessions:
         if not (goal := by_name.get(name) or by_name.get(name.lstrip("0"))):
             message = f"The queue has no session {name!r}."

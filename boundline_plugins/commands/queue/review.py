@@ -56,7 +56,7 @@ def review() -> Output:
     exit_code = 0
     if to_land:
         _, lines, exit_code = land_together(workspace, to_land)
-        echo(*list(lines)[:-1])
+        echo(*list(lines)[:-1])  # the table below says what is next
     echo("")
     return queue_output(queued_goals(workspace))._replace(exit_code=exit_code)
 

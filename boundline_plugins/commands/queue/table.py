@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundline_core.api import Exit, Line, Output, aligned, next_line
-from boundline_plugins._shared.sessions.queued_goals import RUN, STATES, QueuedGoal
+from boundline_plugins._shared.sessions.queued_goals import FINISHED, RUN, STATES, QueuedGoal
+from boundline_plugins._shared.wording import gist
 
 COLORS = {"waiting": "yellow", "paused": "yellow", "failed": "red", "completed": "green"}
 _EXIT_CODES = {
@@ -26,7 +27,7 @@ def queue_output(goals: Sequence[QueuedGoal]) -> Output:
     for goal, row in zip(goals, rows, strict=True):
         lines.append(Line(row, COLORS.get(goal.standing)))
         if goal.standing in ("waiting", "paused", "failed"):
-            lines.append(f"{indent}{_gist(goal.summary, 300)}")
+            lines.append(f"{indent}{gist(goal.summary, 300)}")
         elif goal.standing in ("completed", "pushed"):
             lines.append(f"{indent}on the branch {goal.branch}")
     return Output(data, [*lines, totals(goals), next_line(advice)])
@@ -38,7 +39,7 @@ def exit_code_of(goals: Sequence[QueuedGoal]) -> Exit:
 
 
 def name_of(goal: QueuedGoal) -> str:
-    title = _gist(goal.goal.partition("\n")[0], 72)
+    title = gist(goal.goal.partition("\n")[0], 72)
     if not goal.repository:
         return title
     return f"{goal.repository.rstrip('/').rpartition('/')[2].removesuffix('.git')}: {title}"
@@ -56,7 +57,7 @@ def totals(goals: Sequence[QueuedGoal]) -> str:
 
 def next_command(goals: Sequence[QueuedGoal]) -> str:
     standings = {goal.standing for goal in goals}
-    if not goals or standings <= {"landed", "pushed"}:
+    if not goals or standings <= FINISHED:
         return "boundline queue remove --finished" if goals else 'boundline queue add "TEXT"'
     if standings & {"waiting", "paused", "failed"} and not standings & {"queued", "running"}:
         stops = {goal.next_command for goal in goals if STATES[goal.standing] != "completed"}
@@ -70,9 +71,3 @@ def next_command(goals: Sequence[QueuedGoal]) -> str:
 def _cells(goal: QueuedGoal) -> tuple[str, ...]:
     cost = "" if not goal.tokens else "unknown" if goal.cost is None else f"${goal.cost:,.2f}"
     return f"{goal.number:>3}", goal.standing, goal.proof or "", cost, name_of(goal)
-
-
-def _gist(text: str, most: int) -> str:
-    """As `wording.gist`, whose module loads the findings and the settings, which `queue list` must not."""
-    line = " ".join(text.split())
-    return line if len(line) <= most else f"{line[: most - 3]}..."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
-from boundline_core.api import Change, EffectEvent, Finding, Guardian, PluginEvent, Services, hookimpl
+from boundline_core.api import Change, Finding, Guardian, PluginEvent, Services, hookimpl
 from boundline_plugins._shared.wording import count
 from boundline_plugins.guardians.tampering.places import Place, edited, newly_hidden, written
 from boundline_plugins.guardians.tampering.spans import Spans, worker_spans
@@ -31,7 +31,7 @@ class WritesFound(PluginEvent, kind="written"):
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
     covered = max((found.through for found in services.events_of(WritesFound)), default=0)
-    if spans := worker_spans(services.events_of(EffectEvent), after=covered):
+    if spans := worker_spans(services.events_after(covered)):
         _record(change, services, spans)
     inherited = [found for found, _ in services.inherited_events_of(WritesFound)]
     for found in inherited + services.events_of(WritesFound):

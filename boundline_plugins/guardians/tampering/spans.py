@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from boundline_core.api import EffectEnded, EffectEvent, Event, ProcessStarted
+from boundline_core.api import EffectEnded, Event, NestedEvent, ProcessStarted, unnested
 
 _TICK = 0.01  # seconds by which the clock that stamps files may lag
 
@@ -21,16 +21,16 @@ class Spans:
         return bisect.bisect(self.edges, time) % 2 == 1
 
 
-def worker_spans(events: Iterable[EffectEvent], *, after: int) -> Spans | None:
-    """Return the spans that began after this `seq`. Checks, the commands that may be rerun, do not count."""
+def worker_spans(events: Iterable[Event]) -> Spans | None:
+    """Return those of every worker, racers and examiners too. Checks, which may be rerun, do not count."""
     edges, running, through = list[float](), set[str](), 0
-    for event in events:
-        match event:
-            case ProcessStarted() if event.seq > after and event.on_resume != "rerun":
+    for outer in events:
+        match event := unnested(outer) if isinstance(outer, NestedEvent) else outer:
+            case ProcessStarted() if event.on_resume != "rerun":
                 if not running:
                     edges.append(_time(event) - _TICK)
                 running.add(event.key)
-                through = event.seq
+                through = outer.seq
             case EffectEnded() if event.key in running:
                 running.remove(event.key)
                 if not running:

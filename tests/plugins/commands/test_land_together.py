@@ -1,8 +1,9 @@
 import pytest
 from goals import ABSOLUTE, RELY_ON_B, SAME, absolute, add, cases_of, column, doubled, set_up, work, worker
-from support import ending, error, writes
+from support import ending, error, snapshot, writes
 
 from boundline_core.api import CheckRan, read_events
+from boundline_core.records.merge import merge
 
 
 @pytest.fixture
@@ -36,13 +37,23 @@ def test_results_land_on_one_run_of_the_suite_and_are_undone_together(modules):
     assert modules.boundline("undo", "--session=3", "--yes").exit_code == 0
     assert modules.git("status", "--porcelain", "--", "*.py", "docs") == ""
     assert column(modules.boundline("queue", "list", "--json"), "standing") == ["completed", "completed"]
-    assert land(modules, "2", "1").exit_code == 0
+    modules.git("checkout", "-b", "other")
+    assert "you are now on other" in land(modules, "2", "1").json["waiting"]["question"]
+    modules.git("checkout", "-")
+    assert land(modules, "4").exit_code == 0
+
+    before = snapshot(modules.root)
+    assert land(modules, "1", "2").json["changed"] == ["a.py", "test_a.py"]
+    assert snapshot(modules.root) == before
     assert modules.boundline("undo", "--session=1", "--yes").exit_code == 0
     assert (modules.read("a.py"), modules.read("b.py")) == (SAME, ABSOLUTE)
+    assert column(work(modules), "standing") == ["undone", "landed"]
 
 
 def test_the_one_that_does_not_fit_goes_back_with_the_failing_test(modules):
     finished(modules, absolute("b"), RELY_ON_B, absolute("c"))
+    modules.boundline("checkpoint", "prune", "--yes")
+    modules.write({"test_c.py": cases_of("c").replace("class Test(", "class Renamed(")})
     result = land(modules, "1", "2", "3")
     assert (result.exit_code, fits(result)) == (3, [True, False, True])
     assert [modules.read(f"{name}.py") for name in "abc"] == [SAME, ABSOLUTE, ABSOLUTE]
@@ -65,6 +76,22 @@ def test_a_conflict_is_left_out_but_tests_that_are_added_at_one_place_are_not(mo
     assert fits(result) == [True, True, False]
     assert all(name in modules.read("test_a.py") for name in ("test_negative", "test_half"))
     assert modules.boundline("status", "--session=3", "--json").json["reason"] == "merge_conflict"
+
+
+ASSERTION, TEST = b"    assert two\n", b"\n\ndef test_b():\n    assert three\n"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "added"),
+    [
+        (ASSERTION, TEST, ASSERTION + TEST),
+        (TEST, ASSERTION, ASSERTION + TEST),
+        (ASSERTION + TEST, b"    x\n" + TEST, None),
+    ],
+)
+def test_no_addition_ends_up_inside_another(ours, theirs, added):
+    old = b"def test_a():\n    assert one\n"
+    assert merge(old, old + ours, old + theirs, keep_both=True) == (added and old + added)
 
 
 def test_an_approval_holds_and_a_branch_leaves_the_files_alone(modules):

@@ -82,7 +82,9 @@ def test_a_branch_that_has_moved_on_is_left_as_it_is(calc):
     calc.git("branch", "--force", "fix", mine)
     assert error(revise(calc, ADD_HEADING)) == (2, "branch_refused")
     assert calc.git("rev-parse", "fix").strip() == mine
-    assert calc.boundline("run", "--branch=fix-2").exit_code == 0
+    assert error(revise(calc, ADD_HEADING, "--in-place")) == (2, "branch_refused")
+    assert calc.boundline("status", "--json").json["state"] == "completed"
+    assert revise(calc, ADD_HEADING, "--branch=fix-2").exit_code == 0
     assert calc.git("show", "fix-2:calc.py") == HEADING + FIXED
 
 
@@ -109,6 +111,21 @@ def test_bad_input_leaves_the_work_completed(calc, arguments, code):
     run(calc, FIX, check=GREP)
     assert error(calc.boundline("revise", *arguments, "--json")) == (2, code)
     assert calc.boundline("status", "--json").json["state"] == "completed"
+
+
+def test_in_place_only_the_current_session_is_revised(calc):
+    run(calc, FIX, "--in-place", check=GREP)
+    calc.boundline("goal", "Something else")
+    assert error(revise(calc, ADD_HEADING, "--session=1")) == (2, "session_set_aside")
+
+
+def test_the_host_takes_feedback_up_in_one_turn(calc):
+    calc.boundline("run", "Make double() right", "--worker=host", f"--check={GREP}")
+    calc.write({"calc.py": FIXED})
+    calc.boundline("run")
+    assert "Add notes" in calc.boundline("revise", "Add notes", "--json").json["task"]
+    calc.write({"notes.py": "x = 1\n"})
+    assert calc.boundline("run").exit_code == 0
 
 
 def test_an_earlier_session_is_answered_and_resumed_by_its_number(calc):

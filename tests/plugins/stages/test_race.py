@@ -4,6 +4,7 @@ import signal
 import sys
 
 import pytest
+from environments import create_virtualenv
 from support import (
     BROKEN,
     EDIT,
@@ -106,6 +107,34 @@ def test_when_none_passes_each_goes_on_with_its_own_work_and_findings(calc):
     assert without_evidence(result.json["changed"]) == ["b.txt", "calc.py"]
     assert "grep -q" in tasks_of(calc, "b")[1].partition("was not accepted")[2]
     assert "calc.py:1" in tasks_of(calc, "c")[1].partition("was not accepted")[2]
+
+
+def test_a_file_that_a_racer_has_git_ignore_lands_with_its_work(calc):
+    assert (
+        race(calc, "", writes({"calc.py": FIXED, ".gitignore": "made.py\n", "made.py": "K = 1\n"})).exit_code
+        == 0
+    )
+    assert calc.read("made.py") == "K = 1\n"
+
+
+def test_a_racer_that_changes_the_checks_environment_is_noticed(calc):
+    calc.env["PATH"] = os.pathsep.join([str(create_virtualenv(calc.home / "venv")), calc.env["PATH"]])
+    (packages,) = calc.home.glob("venv/lib/*/site-packages")
+    result = race(calc, "", FIX + writes({str(packages / "helper.py"): ""}), check=UNITTEST)
+    assert result.exit_code == 3
+    assert "changed the environment" in result.json["waiting"]["question"]
+
+
+def test_work_that_was_refused_gives_way_to_the_next_best(calc):
+    loosened = [
+        writes({"calc.py": FIXED, "test_calc.py": TESTS.replace(name, "_old")})
+        for name in ("test_two", "test_five")
+    ]
+    first = race(calc, *loosened, flags=["--attempts=2"], check=UNITTEST)
+    calc.boundline("reject")
+    second = calc.boundline("run", "--json")
+    assert (first.exit_code, second.exit_code, column(second, "rank")) == (3, 3, ["risky", "rejected"])
+    assert second.json["worker"] != first.json["worker"]
 
 
 def test_feedback_goes_to_the_winner_alone(calc):
