@@ -1,6 +1,7 @@
 """Gathering V8's counts: from the probe's logs, and from the dumps of the tests' subprocesses."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ class Counts:
         self.is_blind = False  # some tests were not counted at all
         self.is_taken = False  # the project's own coverage took the counts
         self._has_counts = False
+        self._missed = Counter[str]()  # how many more times each test file ran than it was watched
         dumps = {probe / "dumps"}
         try:
             for log in probe.glob("*.coverage"):
@@ -36,7 +38,7 @@ class Counts:
                     self._read_dump(json.loads(_read(file)))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             self.is_blind = True
-        self.is_blind |= not self._has_counts
+        self.is_blind |= not self._has_counts or any(times > 0 for times in self._missed.values())
 
     def sources(self) -> set[str]:
         """Return the project's files that the scripts were made from, as far as their maps go back."""
@@ -60,6 +62,10 @@ class Counts:
                 case "counted":
                     is_running, lost = False, line["lost"]
                     self._has_counts = True
+                case "ran":
+                    self._missed[line["file"]] += 1
+                case "watched":
+                    self._missed[line["file"]] -= 1
                 case "shared":
                     dumps.add(Path(line["dumps"]))
                 case "unseen":

@@ -36,11 +36,16 @@ def watching(invocation: Invocation) -> dict[str, Any] | None:
     return {"root": f"{invocation.root}/", "unwatched": unwatched, "isTrial": bool(invocation.pending)}
 
 
-def statements(probe: Path, folders: set[Path], invocation: Invocation) -> tuple[Statement, ...]:
+def statements(
+    probe: Path, folders: set[Path], invocation: Invocation, *, is_whole: bool
+) -> tuple[Statement, ...]:
     """Report on the files that the tests loaded, and on the others in the `folders` where they ran."""
     if not (changed := changed_statements(invocation, "js")):
         return ()
-    return describe(changed, _Coverage(probe, folders, _unwatched(changed, invocation), invocation).has_run)
+    unwatched = _unwatched(changed, invocation)
+    counts = Counts(probe, invocation, unwatched)
+    counts.is_blind |= not is_whole  # a run that was cut short may not have come to the test
+    return describe(changed, _Coverage(counts, folders, unwatched, invocation).has_run)
 
 
 def _unwatched(changed: list[Changed], invocation: Invocation) -> set[str]:
@@ -59,8 +64,10 @@ def _unwatched(changed: list[Changed], invocation: Invocation) -> set[str]:
 
 
 class _Coverage:
-    def __init__(self, probe: Path, folders: set[Path], unwatched: set[str], invocation: Invocation) -> None:
-        self._counts = Counts(probe, invocation, unwatched)
+    def __init__(
+        self, counts: Counts, folders: set[Path], unwatched: set[str], invocation: Invocation
+    ) -> None:
+        self._counts = counts
         self._folders, self._unwatched, self._invocation = folders, unwatched, invocation
 
     def has_run(self, changed: Changed) -> bool | Doubt | None:

@@ -62,7 +62,8 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
                     tests[test.id] = max(tests.get(test.id, test), test, key=severity)
     except (ValueError, KeyError, TypeError, AttributeError):
         return TestReport(tests=tuple(tests.values()), fault=CUT_SHORT)
-    fault = FAILURES_HIDDEN if events["muffled"] else CUT_SHORT if events["start"] != events["end"] else ""
+    is_whole = events["start"] == events["end"]
+    fault = FAILURES_HIDDEN if events["muffled"] else "" if is_whole else CUT_SHORT
     files = {test.path for test in tests.values() if test.path}
     imported = with_imports(files, invocation, packages=runner in ("mocha", "node-test"))
     return TestReport(
@@ -72,7 +73,7 @@ def read_report(runner: str, invocation: Invocation) -> TestReport | None:
         copies=find_stale_builds(imported, invocation),
         loaded=own_folders(imported, invocation),
         ran_source=imports_source(files, invocation),
-        statements=statements(file.parent, folders, invocation),
+        statements=statements(file.parent, folders, invocation, is_whole=is_whole),
         isolated=runner != "mocha" and not _may_share_modules(invocation),
     )
 

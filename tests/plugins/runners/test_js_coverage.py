@@ -82,6 +82,25 @@ def test_the_normal_run_tells_which_statements_ran(node, runner):
     assert {path for path in snapshot(node.root).keys() - before if "node_modules" not in path} == set()
 
 
+def shared_worker():
+    """Three files for one worker of vitest, each of which alone runs a part of the source."""
+    return signs("vitest") | {
+        "vitest.config.js": "export default { test: { isolate: false, fileParallelism: false } };",
+        "calc.test.js": suite("vitest", 'test("sign", () => same(sign(2), 1));', "sign"),
+        "other.test.js": suite("vitest", 'test("other", () => same(inChild(), 2));', "inChild"),
+        # vitest starts with the largest file, and runs no hooks for this one.
+        "skipped.test.js": suite("vitest", 'test.skip("" + atEnd());', "atEnd"),
+    }
+
+
+def test_every_file_counts_where_vitest_shares_a_worker(node):
+    node.write(files := shared_worker())
+    done, statements = measured(node)
+    assert done.returncode == 0
+    assert lines_in("not-executed", statements) == marked("never", files)
+    assert lines_in("unmeasured", statements) == marked("unknown", files)
+
+
 def test_a_project_keeps_its_own_v8_coverage_and_is_measured_in_another_run(node):
     node.write(files := signs("jest", "jest --coverage --coverageProvider=v8 --coverageReporters=text"))
     done, statements = measured(node)

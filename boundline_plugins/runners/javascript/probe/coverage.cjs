@@ -42,6 +42,15 @@ function unseen(files) {
   if (watching) write({ event: "unseen", files: files.flat().filter((file) => typeof file === "string") });
 }
 
+/** Name a test file that the runner has run. Its counts are unknown, unless a worker says that it `watched` it. */
+function ran(file) {
+  write({ event: "ran", file });
+}
+
+function watched(file) {
+  write({ event: "watched", file });
+}
+
 function post(method, parameters) {
   let answer;
   session.post(method, parameters, (error, result) => (answer = error ?? result)); // it answers at once
@@ -153,4 +162,16 @@ function countUntilTeardown() {
   };
 }
 
-module.exports = { blind, countUntilExit, countUntilTeardown, expectCounts, leaveToProject, start, take, unseen, watching };
+module.exports = {
+  blind,
+  countUntilExit,
+  countUntilTeardown,
+  expectCounts,
+  leaveToProject,
+  ran,
+  start,
+  take,
+  unseen,
+  watched,
+  watching,
+};

@@ -8,14 +8,7 @@ const { FAILURES_HIDDEN } = require("./planted.cjs");
 const { claim, cwd, isWanted, literally, narrowed } = require("./report.cjs");
 
 const PLANT = 'load("./planted.cjs").plant(vitest, load("node:assert"));';
-// What `beforeAll` returns is called after every `afterAll`.
-const COUNT = `
-  const coverage = load("./coverage.cjs");
-  coverage.start();
-  vitest.beforeAll(() => {
-    coverage.expectCounts();
-    return coverage.take;
-  });`;
+const COUNT = 'load("./vitest-coverage.cjs").countUntilFileEnds(globalThis.__vitest_worker__);';
 const OUTCOMES = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
 
 function watch() {
@@ -32,9 +25,12 @@ function watch() {
   argv.splice(end, 0, ...once, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
 }
 
-/** Write a setup file. It lies outside the project, so it must be told where this vitest is. */
+/**
+ * Write a setup file. It lies outside the project, so it must be told where this vitest is.
+ * With `virtual:` in its name, vitest runs it anew for each test file. Node would run it once in a shared worker.
+ */
 function setupFile(name, code) {
-  const file = join(__dirname, `vitest-${name}-${process.pid}.mjs`);
+  const file = join(__dirname, `vitest-virtual:${name}-${process.pid}.mjs`);
   const vitest = join(realpathSync(process.argv[1]), "../dist/index.js");
   const source = `
     import { createRequire } from "node:module";
@@ -67,6 +63,7 @@ class Reporter {
     this.report.start();
     const setup = setupFile("setup", PLANT);
     const counting = countingFiles(vitest.config);
+    this.isCounting = counting.length > 0;
     makeStrict(vitest.config);
     for (const { config, vite, server = vite } of vitest.projects) {
       makeStrict(config);
@@ -95,6 +92,7 @@ class Reporter {
     const { state, isCancelling } = this.vitest;
     let whole = !isCancelling;
     for (const file of state.getFiles()) {
+      if (this.isCounting && !file.meta?.typecheck) coverage.ran(file.filepath);
       const tests = [...this.results(file, [], file.filepath)];
       whole &&= tests.every((test) => test.outcome);
       this.report.file(
