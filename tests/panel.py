@@ -79,6 +79,8 @@ tasks = pathlib.Path(os.environ["HOME"], "tasks")
 tasks.mkdir(exist_ok=True)
 number = len(list(tasks.iterdir()))
 (tasks / str(number + 1)).write_text(task)
+if os.environ["BOUNDLINE_ATTEMPT"] == "1":
+    number = int(os.environ.get("BOUNDLINE_CANDIDATE", number + 1)) - 1
 versions = {versions!r}
 pathlib.Path("calc.py").write_text(versions[min(number, len(versions) - 1)])
 """

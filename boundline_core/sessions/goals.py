@@ -8,6 +8,7 @@ from typing import NamedTuple
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.sessions import GoalRevised, SessionAbandoned
 from boundline_core.journal.session import Session
+from boundline_core.journal.status import project_status
 from boundline_core.layout import STATE_GOAL
 from boundline_core.records.tasks import ContextItem
 from boundline_core.runtime.runtime import Runtime
@@ -88,5 +89,8 @@ def require_open_goal(session: Session) -> None:
 def require_repository(session: Session, here: str | None) -> None:
     """Refuse to work on a session that is for another repository than the one here."""
     if session.repository != here:
-        message = f"The session {session.id} is for {session.repository}, so it runs only in the queue."
-        raise BoundlineError(message, code="other_repository", next_command="boundline queue run")
+        message = (
+            f"The session {session.id} is for {session.repository}, and only the queue can work on that."
+        )
+        advice = project_status(session).next_command
+        raise BoundlineError(message, code="other_repository", next_command=advice)

@@ -42,7 +42,9 @@ def prunable(layout: Layout, *, keep: int, unfinished: bool, journals: bool) -> 
             continue
         journal = FileJournal(folder)
         session = replay(folder.name, journal.events)
-        awaits_landing = session.is_background and session.in_checkout and not session.abandoned
+        awaits_landing = (
+            session.is_background and session.in_checkout and not (session.abandoned or session.repository)
+        )
         over = session.is_over and not (journal.damage or session.restoring or awaits_landing)
         if (over or (unfinished and folder != current)) and (journals or not session.pruned):
             chosen.append(folder)

@@ -78,10 +78,9 @@ def _race(runtime: Runtime, services: Services, racers: Sequence[Racer]) -> list
             )
         ended = threads.run_in_parallel(works)
 
-    for stop in reversed(stops):  # of two questions, the later is the one that waits
-        error = _error_of(stop)
-        if len(stops) == len(racers) or error.exit_code is Exit.WAITING or error.code in _EVERYONES_STOPS:
-            raise stop
+    shared = [stop for stop in stops if _is_for_everyone(_error_of(stop))]
+    if shared or len(stops) == len(racers):
+        raise (shared or stops)[-1]  # of two questions, the later is the one that waits
     return [thread.result for thread in ended if thread.result]
 
 
@@ -110,6 +109,10 @@ def _followed_by(first: Mapping[str, Edit], second: Mapping[str, Edit]) -> dict[
     for path, edit in second.items():
         edits[path] = Edit(first.get(path, edit).before, edit.after)
     return {path: edit for path, edit in edits.items() if edit.before != edit.after}
+
+
+def _is_for_everyone(error: BoundlineError) -> bool:
+    return error.exit_code in (Exit.WAITING, Exit.BUG) or error.code in _EVERYONES_STOPS
 
 
 def _error_of(stop: Suspend | BoundlineError) -> BoundlineError:

@@ -36,7 +36,9 @@ def revise_command(text: str, session: str | None, flags: dict[str, Any]) -> Out
     workspace, feedback = open_workspace(), goal_text(text)
     if workspace.status(session).repository:
         status = workspace.revise(feedback, session=session, later=True, **flags)
-        return Output(status.as_json(), [status.summary, next_line(status.next_command)])
+        return Output(
+            status.as_json(), ["The queue takes this up when it next runs.", next_line(status.next_command)]
+        )
     return tell_ending(workspace, lambda: workspace.revise(feedback, session=session, **flags), session)
 
 

@@ -26,6 +26,7 @@ class Entry:
     branch: str | None = None  # that has the result here
     commit: str | None = None  # on that branch
     pushed: str | None = None  # the commit that was pushed last
+    pushed_as: str | None = None  # and its branch on the remote
 
     @property
     def number(self) -> int:
@@ -71,8 +72,9 @@ class Queue:
                 self.add(changed)
 
     def remove(self, session: str) -> None:
+        """Delete an entry. A commit that has yet to become a branch stays, in its bundle."""
         with self._changing():
-            for suffix in (".json", ".zip", ".bundle"):
+            for suffix in (".json", ".zip"):
                 self.file(session, suffix).unlink(missing_ok=True)
 
     def file(self, session: str, suffix: str) -> Path:

@@ -74,7 +74,7 @@ def read_goal(workspace: "Workspace | StatusReader", queue: Queue, entry: Entry)
         reason=None if standing == "queued" else status.reason,
         summary=status.summary,
         proof=status.proof,
-        branch=entry.branch if status.commit in (None, entry.commit) else status.branch,
+        branch=_branch(status, entry, queue),
         next_command=RUN if standing == "queued" else status.next_command,
         seq=status.seq,
         tokens=status.tokens,
@@ -91,6 +91,12 @@ def read_goal(workspace: "Workspace | StatusReader", queue: Queue, entry: Entry)
             next_command=problem["next_command"],
         )
     return goal
+
+
+def _branch(status: Status, entry: Entry, queue: Queue) -> str | None:
+    if status.commit in (None, entry.commit):
+        return entry.pushed_as if entry.pushed and entry.pushed == entry.commit else entry.branch
+    return None if queue.file(entry.session, ".bundle").exists() else status.branch
 
 
 def _standing(status: Status, entry: Entry) -> str:

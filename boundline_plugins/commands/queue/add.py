@@ -23,7 +23,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.sessions.queue import Entry, Queue
 from boundline_plugins._shared.sessions.queued_goals import RUN, read_goal
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.commands.queue.repositories import read_repositories
 
 
@@ -59,7 +59,7 @@ def add(text: str | None, briefs: tuple[str, ...], repos: str | None, flags: dic
 
     workspace, read = open_workspace(), list(map(read_brief, briefs))
     goal = title_of(read[0].text) if text is None else goal_text(text)
-    repositories = read_repositories(repos) if repos else [None]
+    repositories = [None] if repos is None else read_repositories(repos)
     queue, entries = Queue(workspace.root), []
     for repository in repositories:
         own_flags = _who_works(workspace) | flags if repository else flags
@@ -74,8 +74,8 @@ def add(text: str | None, briefs: tuple[str, ...], repos: str | None, flags: dic
     goals = [read_goal(workspace, queue, entry) for entry in entries]
     title, first, last = gist(title_of(goal), 80), goals[0].number, goals[-1].number
     line = f"Queued as session {first}: {title}"
-    if repos:
-        line = f"Queued for {count(len(goals), 'clone')}, as sessions {first} to {last}: {title}"
+    if len(goals) > 1:
+        line = f"Queued for {len(goals):,} repositories, as sessions {first} to {last}: {title}"
     advice = "boundline queue list" if queue.is_running else RUN
     data = {"goals": [each.as_json() for each in goals], "next_command": advice}
     return Output(data, [line, *([] if repos else _uncommitted(workspace)), next_line(advice)])

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from boundline_core.api import BoundlineError, Exit, Git, Status, top_of
@@ -14,6 +15,7 @@ from boundline_plugins._shared.sessions.queued_goals import RUN
 from boundline_plugins._shared.wording import tail
 from boundline_plugins.commands.queue.repositories import is_url
 
+NOT_HOME = ("delivery_failed", "push_failed")  # the work is done, and only its branch is not where it belongs
 _LOGIN = re.compile(
     r"(GH|GITHUB|GITLAB|GLAB)_\w*TOKEN|GIT_(ASKPASS|SSH\w*|CONFIG_(COUNT|KEY_\d+|VALUE_\d+))|SSH_\w+"
 )
@@ -31,33 +33,37 @@ def git_for_remotes(folder: Path) -> Git:
     return Git(folder, env={**logins, "GIT_TERMINAL_PROMPT": "0"}, settings=_UNATTENDED)
 
 
-def require(
-    done: subprocess.CompletedProcess[bytes], failure: str, code: str, next_command: str = RUN
-) -> bytes:
+def require(done: subprocess.CompletedProcess[bytes], failure: str, code: str) -> bytes:
     if done.returncode:
-        cause = masked(tail(done.stderr.decode(errors="replace"), 5))
-        raise BoundlineError(
-            f"{failure}: {cause}", code=code, next_command=next_command, exit_code=Exit.REJECTED
-        )
+        raise _error(f"{failure}: {masked(tail(done.stderr.decode(errors='replace'), 5))}", code)
     return done.stdout
 
 
-def free_name(git: Git, wanted: str, commit: str | None = None) -> str:
-    """Return a name like `wanted` that no branch has, here or on a remote, unless it has just this commit."""
-    taken: dict[str, str] = {}
-    for line in os.fsdecode(
-        git.output("for-each-ref", "--format=%(objectname) %(refname)") or b""
-    ).splitlines():
-        if ref := re.fullmatch(r"(\w+) refs/(?:heads|remotes/[^/]+)/(.+)", line):
-            taken.setdefault(ref[2], ref[1])
+def _error(message: str, code: str) -> BoundlineError:
+    again = f"{RUN} --push" if code == "push_failed" else RUN
+    return BoundlineError(
+        message, code=code, next_command=again, exit_code=Exit.PAUSED if code in NOT_HOME else Exit.REJECTED
+    )
+
+
+def known_branches(git: Git) -> dict[str, str]:
+    """Return the commit of each branch, here or as last seen on a remote."""
+    return _branches(git.output("show-ref") or b"")
+
+
+def free_name(taken: Mapping[str, str], wanted: str, commit: str | None = None) -> str:
+    """Return a name like `wanted` that is not taken, unless by just this commit."""
     if any(wanted.startswith(f"{other}/") for other in taken):
         wanted = wanted.replace("/", "-")
-    names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
-    return next(
-        name
-        for name in names
-        if taken.get(name, commit) == commit and not any(other.startswith(f"{name}/") for other in taken)
-    )
+    for name in itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2))):
+        if taken.get(name, commit) == commit and not any(other.startswith(f"{name}/") for other in taken):
+            break
+    return name
+
+
+def _branches(listing: bytes) -> dict[str, str]:
+    refs = re.findall(r"(?m)^(\w+)\s+refs/(?:heads|remotes/[^/]+)/(.+)", os.fsdecode(listing))
+    return {name: commit for commit, name in reversed(refs)}  # a branch here counts before a remote's
 
 
 def home_of(repository: str | None, queue: Queue) -> Path:
@@ -84,7 +90,11 @@ def deliver(status: Status, entry: Entry, bundle: Path, queue: Queue) -> str:
         home.mkdir(parents=True, exist_ok=True)
         git("init", "--quiet", "--bare")
         git("config", "remote.origin.url", status.repository)
-        git("fetch", "--quiet", "--prune", "origin", "+refs/heads/*:refs/remotes/origin/*")
+        git(
+            "fetch", "--quiet", "--prune", "--update-shallow", "origin", "+refs/heads/*:refs/remotes/origin/*"
+        )
+    if not home.is_dir():
+        raise _error(f"The result could not be brought to {home}, which is gone.", "delivery_failed")
     if bundle.stat().st_size:
         git("bundle", "unbundle", str(bundle))
 
@@ -96,26 +106,27 @@ def deliver(status: Status, entry: Entry, bundle: Path, queue: Queue) -> str:
     if entry.branch and (present := os.fsdecode(own).strip()) in (entry.commit, commit):
         name = entry.branch
     else:
-        name = free_name(Git(home), str(status.branch), commit)
+        name = free_name(known_branches(Git(home)), str(status.branch), commit)
         present = commit if Git(home).output("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") else ""
     git("update-ref", "-m", "boundline", f"refs/heads/{name}", commit, present)
     return name
 
 
-def push(status: Status, entry: Entry, queue: Queue) -> None:
-    """Push a result to `origin`, where the branch is new or still has what was pushed last."""
-    ref = f"refs/heads/{entry.branch}"
-    hooks = ["--no-verify"] if status.repository and not entry.trusted else []
-    options = (
+def push(status: Status, entry: Entry, queue: Queue) -> str:
+    """Push a result to `origin`, as a new branch or over what was pushed last. Return its name there."""
+    home, failure = home_of(status.repository, queue), f"{entry.branch} was not pushed"
+    git = git_for_remotes(home)
+    if not git.output("remote", "get-url", "origin"):
+        raise _error(f"{failure}, as {home} is gone or has no remote named origin.", "push_failed")
+    theirs = _branches(require(git.run("ls-remote", "--heads", "origin"), failure, "push_failed"))
+    name = entry.pushed_as
+    if not (name and theirs.get(name) == entry.pushed):
+        name = free_name(theirs, str(entry.branch), entry.commit)
+    options = [
         "--quiet",
         "--no-follow-tags",
         "--no-recurse-submodules",
-        f"--force-with-lease={ref}:{entry.pushed or ''}",
-    )
-    done = git_for_remotes(home_of(status.repository, queue)).run(
-        "push", *options, *hooks, "origin", f"{entry.commit}:{ref}"
-    )
-    failure = f"{entry.branch} was not pushed"
-    if b"stale info" in done.stderr:
-        failure += ", as origin has another branch of that name"
-    require(done, failure, "push_failed", f"{RUN} --push")
+        f"--force-with-lease=refs/heads/{name}:{theirs.get(name, '')}",
+    ]
+    require(git.run("push", *options, "origin", f"{entry.commit}:refs/heads/{name}"), failure, "push_failed")
+    return name

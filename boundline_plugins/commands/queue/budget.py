@@ -1,12 +1,11 @@
 """The budget of one `queue run`, which is handed to the goals in shares."""
 
-import math
 import time
 from collections.abc import Mapping
 
 from boundline_plugins._shared.sessions.queued_goals import QueuedGoal
 
-_REASONS = {"cost_budget": "cost", "token_budget": "tokens", "time_budget": "minutes"}
+_REASONS = {"cost_budget": "cost", "token_budget": "tokens"}
 _SMALLEST = {"cost": 0.0001, "tokens": 1}  # share that is worth a start
 
 
@@ -15,9 +14,13 @@ class Budget:
 
     def __init__(self, limits: Mapping[str, float], minutes: float | None) -> None:
         self._left = dict(limits)
-        self._deadline = time.monotonic() + 60 * minutes if minutes else math.inf
+        self._deadline = time.monotonic() + 60 * minutes if minutes else None
         self._shares: dict[str, dict[str, float]] = {}  # of the goals that run
         self._too_little: dict[tuple[str, str], float] = {}  # what a goal had left when it had to stop
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
 
     def share_for(self, session: str, starting: int) -> dict[str, float] | None:
         """Set a share aside for one of so many goals that are `starting`, unless too little is free now."""
@@ -29,10 +32,10 @@ class Budget:
                 return None
             amount = min(free, max(free / starting, 4 * too_little, _SMALLEST[name]))
             share[name] = int(amount) if name == "tokens" else amount
-        if (minutes := (self._deadline - time.monotonic()) / 60) <= 0:
+        if self.seconds_left == 0:
             return None
         self._shares[session] = share
-        return share | ({"minutes": minutes} if minutes < math.inf else {})
+        return share
 
     def settle(self, before: QueuedGoal, after: QueuedGoal, own_limits: Mapping[str, float]) -> bool:
         """Book what a goal has spent. Return whether its share has stopped it, and not its own budget."""
@@ -42,8 +45,8 @@ class Budget:
         for name in self._left:
             self._left[name] -= spent[name]
         name = _REASONS.get(str(after.reason), "")
-        if name == "minutes":
-            return time.monotonic() >= self._deadline
+        if after.standing == "queued":
+            return self.seconds_left == 0
         if name not in share or earlier[name] + share[name] >= own_limits[name]:
             return False
         self._too_little[before.session, name] = max(share[name] - spent[name], 0)

@@ -15,7 +15,7 @@ from boundline_plugins._shared.sessions.queued_goals import RUN
 from boundline_plugins.commands.queue import environment
 from boundline_plugins.commands.queue.branches import git_for_remotes, require
 from boundline_plugins.commands.queue.jobs import NOT_HERE, Job, Result, Source
-from boundline_plugins.commands.queue.repositories import is_url
+from boundline_plugins.commands.queue.repositories import is_url, not_cloned
 
 _OWN_FOLDERS = (".boundline", ".boundline/traces", ".boundline/checkpoints", ".boundline/running")
 
@@ -24,28 +24,29 @@ def run_in_clone(job: Job, source: Source, run: Callable[[Workspace, dict[str, A
     """Clone, take the session in, `run` it with its flags, and return it with its commit."""
     name = source.location.rstrip("/").rpartition("/")[2].removesuffix(".git").strip(".") or "clone"
     with _scratch() as folder:
-        top = folder / name
+        top, error = folder / name, None
         _clone(source, top)
-        if any((top / source.prefix / place).is_symlink() for place in _OWN_FOLDERS):
-            message = f"{source.location} has a link in the place of a folder of Boundline's."
-            raise BoundlineError(message, code="clone_failed", next_command=RUN, exit_code=Exit.REJECTED)
         workspace = Workspace(top / source.prefix, trust=job.is_trusted, clone_of=source.repository)
-        error = None
         try:
             workspace.history.unpack(source.packed)
             flags = dict(workspace.rules(session=job.session).layers["flag"])
-            _prepare(workspace, flags, is_trusted=job.is_trusted)
-            try:
-                run(workspace, flags)
-            except BoundlineError as stop:
-                error = stop
-            except KeyboardInterrupt:
-                pass
-            return Result(
-                error, workspace.history.pack(job.session), _bundle(top, workspace.status(job.session))
-            )
+            if not job.is_trusted:
+                raise _untrusted(workspace, flags)
+            environment.install(workspace, environment.installs_for(workspace))
+            workspace.init()
+            run(workspace, flags)
+        except BoundlineError as stop:
+            error = _without_clone(stop, top, source)
+        except KeyboardInterrupt:
+            pass
+        try:
+            status = workspace.status(job.session)
+            return Result(error, workspace.history.pack(job.session), _bundle(top, status))
+        except BoundlineError as failure:  # it did not get so far as to have the session
+            return Result(error or failure)
         finally:
-            _forget(workspace)
+            with contextlib.suppress(BoundlineError, OSError):
+                workspace.forget()
 
 
 def _clone(source: Source, top: Path) -> None:
@@ -73,24 +74,31 @@ def _clone(source: Source, top: Path) -> None:
         clone(top, "submodule", "--quiet", "update", "--init", "--recursive")
     for key, value in {**source.author, "remote.origin.pushurl": "no-pushing-from-here"}.items():
         clone(top, "config", key, value)
+    if not (top / source.prefix).is_dir():
+        raise not_cloned(source.location, f"its commit has no folder {source.prefix}")
+    if any((top / source.prefix / place).is_symlink() for place in _OWN_FOLDERS):
+        raise not_cloned(source.location, "it has a link in the place of a folder of Boundline's")
 
 
-def _prepare(workspace: Workspace, flags: dict[str, Any], *, is_trusted: bool) -> None:
-    """Install the packages and detect the checks. Without trust, only what the operator typed may run."""
+def _untrusted(workspace: Workspace, flags: dict[str, Any]) -> BoundlineError:
+    """Say what would run. Any repository may bring more, such as a linter's plugin, so every one waits."""
     installs = environment.installs_for(workspace)
-    if not is_trusted:
-        claims = [f"install: {environment.describe(each, workspace.root)}" for each in installs]
-        if not (flags.get("checks") or workspace.rules().settings.checks):
-            claims += [f"check: {line}" for line in workspace.detected_checks()]
-        for obstacle in workspace.obstacles(**flags):
-            claims += map(str.strip, str(obstacle).splitlines()[1:]) if obstacle.code == "untrusted" else ()
-        if claims:
-            message = "\n  ".join(["The repository's own commands run only once you trust it:", *claims])
-            raise BoundlineError(
-                message, code="untrusted", next_command=f"{RUN} --trust", exit_code=Exit.WAITING
-            )
-    environment.install(workspace, installs)
-    workspace.init()
+    checks = [check.line for check in workspace.rules(**flags).settings.checks] or workspace.detected_checks()
+    lines = [
+        "The repository's own commands and tools run only once you trust it.",
+        *(f"  install: {environment.describe(each, workspace.root)}" for each in installs),
+        *(f"  check: {line}" for line in checks),
+        *(str(each) for each in workspace.obstacles(**flags) if each.code == "untrusted"),
+    ]
+    return BoundlineError(
+        "\n".join(lines), code="untrusted", next_command=f"{RUN} --trust", exit_code=Exit.WAITING
+    )
+
+
+def _without_clone(error: BoundlineError, top: Path, source: Source) -> BoundlineError:
+    """Have an error name the repository, and not a clone that is about to go."""
+    message, command = (text.replace(str(top), source.location) for text in (str(error), error.next_command))
+    return BoundlineError(message, code=error.code, next_command=command, exit_code=error.exit_code)
 
 
 def _bundle(top: Path, status: Status) -> bytes | None:
@@ -98,12 +106,6 @@ def _bundle(top: Path, status: Status) -> bytes | None:
     if not (status.branch and status.commit):
         return None
     return Git(top).output("bundle", "create", "--quiet", "-", f"refs/heads/{status.branch}", "^HEAD") or b""
-
-
-def _forget(workspace: Workspace) -> None:
-    """Delete what this user's folders hold for a clone that is about to go."""
-    with contextlib.suppress(BoundlineError, OSError):
-        workspace.forget()
 
 
 @contextlib.contextmanager

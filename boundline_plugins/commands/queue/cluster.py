@@ -30,7 +30,8 @@ class Cluster(Machines):
         """With no worker, it waits for one for `patience` seconds, and says so through `notify`."""
         self._address, self._jobs, self._patience, self._notify = address, jobs, patience, notify
         self._futures: list[Future[Result]] = []
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        self._is_stopping = False
+        logging.disable()  # Dask logs a traceback for each error that it also raises
         with self._reaching():
             self._client: Any = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         super().__init__(self._client.get_executor(pure=False), _is_cancelled)
@@ -50,7 +51,8 @@ class Cluster(Machines):
         try:
             return future.result()
         except CancelledError:
-            return Result()
+            message = f"The Dask scheduler at {self._address} was lost while this goal ran."
+            return Result(None if self._is_stopping else self._error(message, "scheduler_unreachable"))
         except Exception as error:  # whatever a worker raises, as when several have died of this job
             message = f"The cluster could not run this goal: {gist(str(error) or repr(error), 300)}"
             return Result(self._error(message, "job_lost"))
@@ -71,6 +73,7 @@ class Cluster(Machines):
             time.sleep(_TICK)
 
     def stop(self) -> None:
+        self._is_stopping = True
         for future in self._futures:
             future.cancel()
 

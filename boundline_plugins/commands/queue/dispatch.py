@@ -15,9 +15,10 @@ from boundline_core.api import BoundlineError, Workspace
 from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins._shared.sessions.queued_goals import QueuedGoal, queued_goals, read_goal
 from boundline_plugins.commands.queue import sources
+from boundline_plugins.commands.queue.branches import NOT_HOME
 from boundline_plugins.commands.queue.budget import Budget
 from boundline_plugins.commands.queue.display import Display
-from boundline_plugins.commands.queue.jobs import Job, Result
+from boundline_plugins.commands.queue.jobs import Job, Result, failing_alone
 from boundline_plugins.commands.queue.machines import Machines
 from boundline_plugins.commands.queue.results import take_in
 
@@ -90,7 +91,7 @@ class Dispatcher:
     def _is_due(self, goal: QueuedGoal) -> bool:
         if goal.standing == "queued":
             return self._tried.get(goal.session) != goal.seq
-        if goal.session in self._tried or goal.reason in ("delivery_failed", "push_failed"):
+        if goal.session in self._tried or goal.reason in NOT_HOME:
             return False
         entry = self.queue.get(goal.session)
         was_stopped_outside = entry and entry.problem and goal.reason == entry.problem["code"]
@@ -102,17 +103,19 @@ class Dispatcher:
         )
         entry = self.queue.get(goal.session)
         job = Job(
-            goal.session,
-            str(self.workspace.root),
-            _version(),
-            bool(entry and entry.trusted),
-            share,
-            self.serial_checks,
+            session=goal.session,
+            place=str(self.workspace.root),
+            version=_version(),
+            is_trusted=bool(entry and entry.trusted),
+            share=share,
+            seconds=self.budget.seconds_left,
+            serial_checks=self.serial_checks,
         )
         future: Future[Result] = Future()
         try:
-            if entry and (goal.repository or self.machines.is_remote):
-                job = sources.for_clone(job, self.workspace)
+            with failing_alone():
+                if goal.repository or self.machines.is_remote:
+                    job = sources.for_clone(job, self.workspace)
             if entry:
                 future = self.machines.submit(job)
             else:  # it has been removed meanwhile

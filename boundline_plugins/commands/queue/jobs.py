@@ -1,9 +1,10 @@
 """One run of one goal: what is sent to whoever runs it, and what comes back."""
 
+import contextlib
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from boundline_core.api import BoundlineError, Exit
@@ -33,6 +34,7 @@ class Job(NamedTuple):
     version: str  # of Boundline
     is_trusted: bool
     share: Mapping[str, float]  # of the queue's budgets: what it may spend from now on
+    seconds: float | None  # after which it is interrupted
     serial_checks: bool
 
 
@@ -40,6 +42,17 @@ class Result(NamedTuple):
     error: BoundlineError | None = None  # that is in no journal
     packed: bytes | None = None  # the session, if it ran in a clone
     bundle: bytes | None = None  # and the commit that it made there
+
+
+@contextlib.contextmanager
+def failing_alone() -> Iterator[None]:
+    """Make what the system refuses for one goal that goal's error, so that it stops no other."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error
+        message = f"The system refused: {cause}."
+        raise BoundlineError(message, code="system_error", next_command=RUN, exit_code=Exit.PAUSED) from error
 
 
 def run_job(job: Job, is_stopped: Callable[[], bool]) -> Result:

@@ -8,9 +8,11 @@ from boundline_core import api
 from boundline_core.api import (
     BoundlineError,
     Exit,
+    Line,
     Output,
     StatusReader,
     command,
+    echo,
     next_line,
     workspace_folder,
 )
@@ -58,8 +60,13 @@ def remove_goals(workspace: "api.Workspace", goals: Sequence[QueuedGoal]) -> lis
         raise BoundlineError(
             message, code="queue_running", next_command="boundline queue list", exit_code=Exit.PAUSED
         )
+    queue = Queue(workspace.root)
     for goal in goals:
         if goal.reason != "journal_damaged" and workspace.status(goal.session).state != "completed":
             workspace.history.abandon(goal.session)
-        Queue(workspace.root).remove(goal.session)
+        queue.remove(goal.session)
+        if (bundle := queue.file(goal.session, ".bundle")).exists():
+            echo(
+                Line(f"The result of session {goal.number} is on no branch. It stays in {bundle}.", "yellow")
+            )
     return [goal.session for goal in goals]

@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import os
 import pickle
+import select
 import signal
 import socket
 import threading
@@ -11,8 +12,8 @@ from typing import Any
 
 from boundline_core.api import BoundlineError, Exit, Git, Status, Workspace, collect_rarely
 from boundline_plugins._shared.sessions.queued_goals import RUN
-from boundline_plugins.commands.queue.branches import free_name
-from boundline_plugins.commands.queue.jobs import Job, Result, Source
+from boundline_plugins.commands.queue.branches import free_name, known_branches
+from boundline_plugins.commands.queue.jobs import Job, Result, Source, failing_alone
 
 
 def main() -> None:
@@ -23,15 +24,15 @@ def main() -> None:
         job = pickle.load(lifeline)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
-        threading.Thread(target=_interrupt_at_end, args=(lifeline.fileno(),), daemon=True).start()
+        threading.Thread(target=_interrupt_at_end, args=(lifeline.fileno(), job.seconds), daemon=True).start()
         result = _result_of(job)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         with contextlib.suppress(BrokenPipeError):
             pickle.dump(result, reply)
 
 
-def _interrupt_at_end(lifeline: int) -> None:
-    os.read(lifeline, 1)
+def _interrupt_at_end(lifeline: int, seconds: float | None) -> None:
+    select.select([lifeline], [], [], seconds)
     os.kill(os.getpid(), signal.SIGINT)
 
 
@@ -40,11 +41,12 @@ def _result_of(job: Job) -> Result:
         if (version := importlib.metadata.version("boundline")) != job.version:
             message = f"{socket.gethostname()} has Boundline {version}, and the queue has {job.version}."
             raise BoundlineError(message, code="version_differs", next_command=RUN, exit_code=Exit.PAUSED)
-        if isinstance(job.place, Source):
-            from boundline_plugins.commands.queue.clones import run_in_clone
+        with failing_alone():
+            if isinstance(job.place, Source):
+                from boundline_plugins.commands.queue.clones import run_in_clone
 
-            return run_in_clone(job, job.place, lambda workspace, flags: _run(workspace, job, flags))
-        _run(Workspace(job.place, trust=job.is_trusted), job, {})
+                return run_in_clone(job, job.place, lambda workspace, flags: _run(workspace, job, flags))
+            _run(Workspace(job.place, trust=job.is_trusted), job, {})
     except BoundlineError as error:
         return Result(error)
     except KeyboardInterrupt:
@@ -65,7 +67,8 @@ def _run(workspace: Workspace, job: Job, flags: dict[str, Any]) -> Status:
         is_about_branch = settings.branch and error.code in ("branch_refused", "commit_failed")
         if (
             not is_about_branch
-            or (name := free_name(Git(workspace.root), str(settings.branch))) == settings.branch
+            or (name := free_name(known_branches(Git(workspace.root)), str(settings.branch)))
+            == settings.branch
         ):
             raise
     return workspace.run(session=job.session, once=once, **flags | {"branch": name})

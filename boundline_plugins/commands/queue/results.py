@@ -5,7 +5,7 @@ import contextlib
 from boundline_core.api import BoundlineError, Workspace, write_atomically
 from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins.commands.queue import branches
-from boundline_plugins.commands.queue.jobs import Result
+from boundline_plugins.commands.queue.jobs import Result, failing_alone
 
 
 def take_in(session: str, result: Result, workspace: Workspace, queue: Queue, *, push: bool) -> None:
@@ -14,8 +14,9 @@ def take_in(session: str, result: Result, workspace: Workspace, queue: Queue, *,
             write_atomically(queue.file(session, suffix), content)
     error = result.error
     try:
-        _take_journal(session, workspace, queue)
-        _take_branch(session, workspace, queue, push=push)
+        with failing_alone():
+            _take_journal(session, workspace, queue)
+            _take_branch(session, workspace, queue, push=push)
     except BoundlineError as failure:
         error = failure
 
@@ -48,7 +49,7 @@ def _take_branch(session: str, workspace: Workspace, queue: Queue, *, push: bool
 
     entry = queue.get(session)
     if entry and status.branch and status.unlanded and push and entry.pushed != entry.commit:
-        branches.push(status, entry, queue)
-        queue.update(session, pushed=entry.commit, problem=None)
+        name = branches.push(status, entry, queue)
+        queue.update(session, pushed=entry.commit, pushed_as=name, problem=None)
     elif entry and entry.problem and entry.problem["code"] == "push_failed":  # the result itself stands
         queue.update(session, problem=None)

@@ -7,6 +7,7 @@ import click
 
 from boundline_core.api import (
     BoundlineError,
+    Exit,
     Line,
     Output,
     Workspace,
@@ -44,14 +45,23 @@ def review() -> Output:
         return _without_asking(workspace, inbox)
 
     require_operator("answer")
-    to_land = []
+    to_land: list[str] = []
     for number, goal in enumerate(inbox, 1):
         echo(*_page(workspace, goal, f"{number} of {len(inbox)}"))
-        choice = _decide(workspace, goal)
+        try:
+            choice = _decide(workspace, goal)
+        except KeyboardInterrupt:
+            if not to_land:
+                raise
+            message = "Interrupted. Your answers stand, and what you chose to land has not landed yet."
+            landing = f"boundline land {' '.join(to_land)}"
+            raise BoundlineError(
+                message, code="interrupted", next_command=landing, exit_code=Exit.INTERRUPTED
+            ) from None
         if choice == "quit":
             break
         if choice == "land":
-            to_land.append(goal.session)
+            to_land.append(str(goal.number))
 
     exit_code = 0
     if to_land:
@@ -114,7 +124,7 @@ def _choices(workspace: Workspace, goal: QueuedGoal) -> list[str]:
     offered = {
         "approve": status.waiting or goal.reason == "untrusted",
         "revise": status.workflow and goal.reason != "untrusted",
-        "land": goal.standing == "completed" and not goal.repository,
+        "land": status.state == "completed" and not goal.repository,
         "diff": status.changed,
     }
     return [choice for choice in _KEYS if offered.get(choice, True)]

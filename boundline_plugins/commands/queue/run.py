@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 
 import click
 
@@ -88,13 +89,17 @@ def run(
         unfunded = dispatcher.work()
 
     goals = queued_goals(workspace)
-    data, (*lines, last), _ = queue_output(goals)
+    data, (*lines, _), _ = queue_output(goals)
+    advice = data["next_command"]
     if unfunded:
         lines.append(
-            Line(f"This run's budget is spent, and {count(len(unfunded), 'goal')} could go on.", "yellow")
+            Line(f"This run's budget has too little left for {count(len(unfunded), 'goal')}.", "yellow")
         )
-        data, last = {**data, "next_command": RUN}, next_line(RUN)
-    return Output(data, [*lines, last], exit_code_of(goals))
+        typed = {"--max-cost": max_cost, "--max-tokens": max_tokens, "--max-minutes": max_minutes}
+        advice = " ".join([RUN, *(f"{flag} {2 * limit:.10g}" for flag, limit in typed.items() if limit)])
+    if scheduler and advice.startswith(RUN) and "--scheduler" not in advice:
+        advice += f" --scheduler {shlex.quote(scheduler)}"
+    return Output({**data, "next_command": advice}, [*lines, next_line(advice)], exit_code_of(goals))
 
 
 def _machines(scheduler: str | None, jobs: int | None, patience: float, display: Display) -> Machines:

@@ -10,13 +10,12 @@ from boundline_core.api import (
     Git,
     Workspace,
     prefix_of,
-    read_head,
     top_of,
 )
 from boundline_plugins._shared.sessions.queued_goals import RUN
 from boundline_plugins.commands.queue.branches import require
 from boundline_plugins.commands.queue.jobs import NOT_HERE, Job, Result, Source
-from boundline_plugins.commands.queue.repositories import is_url
+from boundline_plugins.commands.queue.repositories import is_url, not_cloned
 
 
 def for_clone(job: Job, workspace: Workspace) -> Job:
@@ -26,6 +25,8 @@ def for_clone(job: Job, workspace: Workspace) -> Job:
         if not workspace.rules(session=job.session).settings.branch:
             message = "This goal goes on from the files in your folder, so it cannot run on another machine."
             raise BoundlineError(message, code="local_only", next_command=RUN, exit_code=Exit.PAUSED)
+        if is_trusted:  # as a run here would have it, for the landing
+            Workspace(workspace.root, trust=True).require_trust("", RUN)
         flags = workspace.rules(session=job.session).layers["flag"]
         is_trusted = is_trusted or all(each.code != "untrusted" for each in workspace.obstacles(**flags))
 
@@ -34,12 +35,12 @@ def for_clone(job: Job, workspace: Workspace) -> Job:
     commit, folder = syncs[-1].head.commit if syncs else None, workspace.root
     if not is_url(location):
         folder = Path(location)
-        if not (folder.is_dir() and (head := read_head(folder).commit)):
-            cause = (
-                "it has no commit, or is no git repository" if folder.is_dir() else "there is no such folder"
-            )
-            message = f"{location} could not be cloned: {cause}."
-            raise BoundlineError(message, code="clone_failed", next_command=RUN, exit_code=Exit.REJECTED)
+        if not os.path.isdir(folder):  # noqa: PTH112
+            raise not_cloned(location, "there is no such folder")
+        if not (
+            head := os.fsdecode(Git(folder).output("rev-parse", "--quiet", "--verify", "HEAD") or b"").strip()
+        ):
+            raise not_cloned(location, "it has no commit, or is no git repository that you can read")
         top = top_of(folder)
         location, prefix, commit = str(top), prefix_of(folder, top), commit or head
 

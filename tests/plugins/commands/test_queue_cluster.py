@@ -30,7 +30,7 @@ class Cluster(contextlib.ExitStack):
         self.address = f"tcp://127.0.0.1:{self._relay.getsockname()[1]}"
 
     def start_scheduler(self, **env):
-        self._start("scheduler", f"--host=tcp://127.0.0.1:{self._port}", env=env)
+        self.scheduler = self._start("scheduler", f"--host=tcp://127.0.0.1:{self._port}", env=env)
         wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", self._port)) == 0)
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -157,6 +157,14 @@ def test_a_worker_that_comes_late_is_waited_for_and_ctrl_c_stops_its_job(project
     assert process.returncode == 130
     wait_for(lambda: not is_running(int(pid.read_text())))
     assert column(project.boundline("queue", "list", "--json"), "state") == ["queued"]
+
+    pid.unlink()
+    with project.start("queue", "run", f"--scheduler={cluster.address}") as process:
+        wait_for(pid.exists)
+        cluster.scheduler.kill()
+        said = "".join(process.communicate())
+    assert (process.returncode, "Traceback" in said) == (4, False)
+    assert f"The Dask scheduler at {cluster.address}" in said
 
 
 def test_a_scheduler_that_is_not_there_or_has_another_version_is_named(project, cluster):

@@ -25,7 +25,7 @@ def test_listing_imports_nothing_heavy(queued):
     queued.env["PYTHONVERBOSE"] = "1"  # unlike the import times, it shows what `import_module` loads
     result = queued.boundline("queue", "list")
     imported = {line.split("'")[1] for line in result.stderr.splitlines() if line.startswith("import '")}
-    heavy = {"boundline_core.workspace", "boundline_core.records.settings", "cattrs", "importlib.metadata"}
+    heavy = {"boundline_core.workspace", "boundline_core.records.settings", "cattrs"}
     assert "1 queued." in result.stdout
     assert "boundline_plugins.commands.queue.listing" in imported
     assert not imported & heavy

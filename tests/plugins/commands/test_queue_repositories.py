@@ -60,7 +60,7 @@ def test_results_come_back_as_branches_and_are_pushed_only_when_asked(here):
     add(
         here,
         absolute("a"),
-        listing(here, path.root, here.home / "none", f"file://{remote.root}"),
+        listing(here, path.root, here.home / ("x" * 300), f"file://{remote.root}"),
         "--trust",
         "--branch=fix",
     )
@@ -73,7 +73,7 @@ def test_results_come_back_as_branches_and_are_pushed_only_when_asked(here):
         SAME,
         "",
     )
-    assert "fix-2" not in remote("branch")
+    assert "fix-" not in remote("branch")
     assert "+    return abs(x)" in here.boundline("diff", "--session=3").stdout
     assert error(here.boundline("land", "3", "--json")) == (2, "other_repository")
     assert [
@@ -81,15 +81,16 @@ def test_results_come_back_as_branches_and_are_pushed_only_when_asked(here):
         *here.home.glob(".cache/boundline/checkouts/*"),
     ] == []
 
+    remote("branch", "fix-2")
     result = work(here, "--push")
     assert (column(result, "reason")[0], column(result, "standing")[2]) == ("push_failed", "pushed")
-    assert (remote("show", "fix-2:a.py"), remote("show", "fix:a.py")) == (ABSOLUTE, SAME)
+    assert (remote("show", "fix-2-2:a.py"), remote("show", "fix-2:a.py")) == (ABSOLUTE, SAME)
 
     here.boundline(
         "revise", "Add a heading", "--session=3", worker(here, "open('a.py', 'a').write('# Done.\\n')")
     )
     work(here, "--push")
-    assert remote("show", "fix-2:a.py") == f"{ABSOLUTE}# Done.\n"
+    assert remote("show", "fix-2-2:a.py") == f"{ABSOLUTE}# Done.\n"
 
 
 def test_a_repositorys_own_commands_wait_for_trust_and_a_question_for_an_answer(here):
@@ -111,3 +112,47 @@ def test_a_repositorys_own_commands_wait_for_trust_and_a_question_for_an_answer(
     result = work(here)
     assert (result.exit_code, (here.home / "worked").read_text()) == (0, "x")
     assert "2 * x" in configured("show", f"{column(result, 'branch')[0]}:a.py")
+
+
+def test_nothing_runs_in_an_untrusted_repository_though_it_names_no_command(here):
+    add(
+        here,
+        f"open('{here.home}/worked', 'w')",
+        listing(here, repository(here, "plain", {"a.py": SAME}).root),
+        "--check=true",
+    )
+    assert column(work(here), "reason") == ["untrusted"]
+    assert not (here.home / "worked").exists()
+
+
+def test_a_bare_path_and_a_shallow_url_work_and_an_undelivered_result_is_kept(here):
+    full, away = repository(here, "full"), repository(here, "away")
+    full("commit", "--quiet", "--allow-empty", "--message=Second")
+    full("clone", "--quiet", "--bare", ".", "../bare.git")
+    full("clone", "--quiet", "--depth=1", f"file://{full.root}", "../shallow")
+    move = f"import os\nif os.getcwd().endswith('away'): os.rename('{away.root}', '{away.root}2')\n"
+    add(
+        here,
+        move + absolute("a"),
+        listing(here, here.home / "bare.git", f"file://{here.home}/shallow", away.root),
+        "--trust",
+    )
+    result = work(here, "--jobs=2")
+    assert column(result, "standing") == ["completed", "completed", "paused"]
+    assert full("-C", "../bare.git", "show", f"{column(result, 'branch')[0]}:a.py") == ABSOLUTE
+    assert column(result, "branch")[2] is None
+    assert "It stays in" in here.boundline("queue", "remove", "3").stderr
+    assert len(list(here.root.glob(".boundline/queue/*.bundle"))) == 1
+
+
+def test_the_runs_time_bounds_an_install_too(here):
+    (uv := here.home / "bin/uv").parent.mkdir()
+    uv.write_text("#!/bin/sh\nexec sleep 100\n")
+    uv.chmod(0o755)
+    here.env["PATH"] = f"{uv.parent}:{here.env['PATH']}"
+    locked = repository(
+        here, "locked", MODULES | {"pyproject.toml": "[project]\nname = 'a'\n", "uv.lock": "version = 1\n"}
+    )
+    add(here, absolute("a"), listing(here, locked.root), "--trust")
+    result = work(here, "--max-minutes=0.03")
+    assert (result.exit_code, column(result, "standing")) == (4, ["queued"])
