@@ -85,7 +85,7 @@ def read_goal(workspace: "Workspace | StatusReader", queue: Queue, entry: Entry)
     if (problem := entry.problem) and problem["seq"] == status.seq:
         return dataclasses.replace(
             goal,
-            standing={Exit.WAITING: "waiting", Exit.PAUSED: "paused"}.get(problem["exit_code"], "failed"),
+            standing={Exit.WAITING: "waiting", Exit.REJECTED: "failed"}.get(problem["exit_code"], "paused"),
             reason=problem["code"],
             summary=problem["message"],
             next_command=problem["next_command"],

@@ -11,6 +11,7 @@ from boundline_core.api import (
     BoundlineError,
     Command,
     Environment,
+    Exit,
     Git,
     Install,
     Services,
@@ -94,7 +95,8 @@ def _run(install: Install, services: Services) -> None:
 
 def _failure(install: Install, root: Path, problem: str) -> BoundlineError:
     line = describe(install, root)
-    return BoundlineError(f"The install `{line}` {problem}", code="install_failed", next_command=line)
+    message = f"The install `{line}` {problem}"
+    return BoundlineError(message, code="install_failed", next_command=line, exit_code=Exit.REJECTED)
 
 
 @contextlib.contextmanager
