@@ -69,7 +69,13 @@ def _clone(source: Source, top: Path) -> None:
 
     clone(top.parent, "clone", "--quiet", "--no-hardlinks", "--origin=origin", "--", origin, top.name)
     if source.commit:
-        clone(top, "reset", "--quiet", "--hard", source.commit)
+        clone(
+            top,
+            "checkout",
+            "--quiet",
+            *(("-B", source.branch) if source.branch else ("--detach",)),
+            source.commit,
+        )
     if (top / ".gitmodules").exists():
         clone(top, "submodule", "--quiet", "update", "--init", "--recursive")
     for key, value in {**source.author, "remote.origin.pushurl": "no-pushing-from-here"}.items():

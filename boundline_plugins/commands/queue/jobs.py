@@ -22,6 +22,7 @@ class Source(NamedTuple):
     location: str  # a URL, or the path of a repository's top
     prefix: str  # the way from there to the workspace
     commit: str | None  # to start from, if that is settled
+    branch: str | None  # that the work is meant for
     packed: bytes  # the session
     repository: str | None  # as the session names it
     author: Mapping[str, str]  # the operator's name and address, as git settings

@@ -10,6 +10,7 @@ from boundline_core.api import (
     Git,
     Workspace,
     prefix_of,
+    read_head,
     top_of,
 )
 from boundline_plugins._shared.sessions.queued_goals import RUN
@@ -32,7 +33,8 @@ def for_clone(job: Job, workspace: Workspace) -> Job:
 
     syncs = CheckoutSynced.among(workspace.history.events(job.session)) if status.checkout else []
     location, prefix = status.repository or str(workspace.root), ""
-    commit, folder = syncs[-1].head.commit if syncs else None, workspace.root
+    commit, branch = (syncs[-1].head.commit, syncs[-1].head.branch) if syncs else (None, None)
+    folder = workspace.root
     if not is_url(location):
         folder = Path(location)
         if not os.path.isdir(folder):  # noqa: PTH112
@@ -43,9 +45,10 @@ def for_clone(job: Job, workspace: Workspace) -> Job:
             raise not_cloned(location, "it has no commit, or is no git repository that you can read")
         top = top_of(folder)
         location, prefix, commit = str(top), prefix_of(folder, top), commit or head
+        branch = branch if syncs else read_head(folder).branch
 
     packed = workspace.history.pack(job.session, with_rules=not status.repository)
-    source = Source(location, prefix, commit, packed, status.repository, _author(folder))
+    source = Source(location, prefix, commit, branch, packed, status.repository, _author(folder))
     return job._replace(place=source, is_trusted=is_trusted)
 
 
