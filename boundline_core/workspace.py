@@ -29,6 +29,7 @@ from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import runs, sessionless
 from boundline_core.sessions.combination import combination_of
 from boundline_core.sessions.configure import configure
+from boundline_core.sessions.feedback import give_feedback
 from boundline_core.sessions.goals import (
     AnyPath,
     Brief,
@@ -59,6 +60,7 @@ from boundline_core.sessions.rules import rules_for, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
 from boundline_core.sessions.sessionless import Visitor
+from boundline_core.sessions.start import remember_for_later
 from boundline_core.sessions.state import holding
 from boundline_core.sessions.status import read_status
 from boundline_core.sessions.switch import begin_session
@@ -185,7 +187,7 @@ class Workspace:
         with self._session(in_force, name=session, goal=new_goal, resumable=True) as runtime:
             require_open_goal(runtime.session)
             if runtime.session.repository != self._clone_of:
-                runs.remember_for_later(runtime, flags)
+                remember_for_later(runtime, flags)
             require_repository(runtime.session, self._clone_of)
             if setup:
                 runtime.record(WorkspaceInitialized(summary=str(setup)))
@@ -197,7 +199,7 @@ class Workspace:
         with self._session(flags, name=session) as runtime:
             if not later:
                 require_repository(runtime.session, self._clone_of)
-            runs.revise(runtime, text, flags, later=later)
+            give_feedback(runtime, text, flags, later=later)
         if later:
             return status_of(self._layout, runtime.session)
         return self.run(session=runtime.session.id, **flags)

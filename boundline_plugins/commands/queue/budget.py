@@ -37,8 +37,8 @@ class Budget:
         self._shares[session] = share
         return share
 
-    def settle(self, before: QueuedGoal, after: QueuedGoal, own_limits: Mapping[str, float]) -> bool:
-        """Book what a goal has spent. Return whether its share has stopped it, and not its own budget."""
+    def settle(self, before: QueuedGoal, after: QueuedGoal, limits: Mapping[str, float]) -> bool:
+        """Book what a goal has spent. Return whether it was stopped by its share, and not its own `limits`."""
         share = self._shares.pop(before.session)
         earlier = {"cost": before.cost or 0, "tokens": before.tokens}
         spent = {"cost": (after.cost or 0) - earlier["cost"], "tokens": after.tokens - before.tokens}
@@ -47,7 +47,7 @@ class Budget:
         name = _REASONS.get(str(after.reason), "")
         if after.standing == "queued":
             return self.seconds_left == 0
-        if name not in share or earlier[name] + share[name] >= own_limits[name]:
+        if name not in share or limits.get(name, 0) < earlier[name] + share[name] - _SMALLEST[name] / 2:
             return False
         self._too_little[before.session, name] = max(share[name] - spent[name], 0)
         return True

@@ -146,9 +146,8 @@ class Dispatcher:
         take_in(session, result, self.workspace, self.queue, push=self.push)
         after = self._read(session) or before
         self._tried[session] = after.seq
-        limits = self.workspace.rules(session=session).settings if after.standing == "paused" else None
-        own_limits = {"cost": limits.max_cost, "tokens": limits.max_tokens} if limits else {}
-        if self.budget.settle(before, after, own_limits):
+        budgets = self.workspace.status(session).budget if after.standing == "paused" else {}
+        if self.budget.settle(before, after, {name: each["limit"] for name, each in budgets.items()}):
             self._pending.appendleft(after)
             after = dataclasses.replace(after, standing="queued")
         self.display.show([after])
