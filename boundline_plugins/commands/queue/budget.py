@@ -38,7 +38,7 @@ class Budget:
         return share
 
     def settle(self, before: QueuedGoal, after: QueuedGoal, limits: Mapping[str, float]) -> bool:
-        """Book what a goal has spent. Return whether it was stopped by its share, and not its own `limits`."""
+        """Book what a goal has spent. Return whether its share stopped it, and not its own `limits`."""
         share = self._shares.pop(before.session)
         earlier = {"cost": before.cost or 0, "tokens": before.tokens}
         spent = {"cost": (after.cost or 0) - earlier["cost"], "tokens": after.tokens - before.tokens}
