@@ -19,7 +19,6 @@ function countUntilFileEnds(worker) {
   coverage.start();
   coverage.expectCounts();
   if (!worker?.rpc) return;
-  coverage.watched(worker.filepath);
   // vitest 5 leaves the source maps out of the scripts, unless it expects a debugger.
   if (worker.config?.inspector) worker.config.inspector.openInMainProcess = true;
   if (wrapped.has(worker.rpc)) return;
@@ -27,7 +26,12 @@ function countUntilFileEnds(worker) {
   const listeners = {
     __proto__: null,
     onCollected(tasks, ...rest) {
-      for (const { id } of tasks) files.add(id);
+      // Test files that share a worker run the setup file only once, and all report here.
+      for (const { id, filepath } of tasks) {
+        files.add(id);
+        coverage.watched(filepath);
+      }
+      coverage.expectCounts();
       return rpc.onCollected(tasks, ...rest);
     },
     onTaskUpdate(updates, ...rest) {

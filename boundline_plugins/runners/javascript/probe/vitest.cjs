@@ -25,12 +25,9 @@ function watch() {
   argv.splice(end, 0, ...once, ...shown, `--reporter=${join(__dirname, "vitest-reporter.mjs")}`);
 }
 
-/**
- * Write a setup file. It lies outside the project, so it must be told where this vitest is.
- * With `virtual:` in its name, vitest runs it anew for each test file. Node would run it once in a shared worker.
- */
+/** Write a setup file. It lies outside the project, so it must be told where this vitest is. */
 function setupFile(name, code) {
-  const file = join(__dirname, `vitest-virtual:${name}-${process.pid}.mjs`);
+  const file = join(__dirname, `vitest-${name}-${process.pid}.mjs`);
   const vitest = join(realpathSync(process.argv[1]), "../dist/index.js");
   const source = `
     import { createRequire } from "node:module";
