@@ -45,6 +45,10 @@ from boundline_core.api import *
 
 def ask(request, services):
     position = sum("model" in event.data for event in services.events("effect.finished", source="core"))
+    if services.settings.profile:  # its tries ask side by side, and each has a journal of its own
+        said = " ".join(message.content for message in request.messages)
+        own = 3 * ("was not accepted" in said) + ("Independent try 2" in said)
+        position = 2 + 3 * position if request.model == "reviewer" else own
     with (pathlib.Path.home() / "asked").open("a") as log:
         print(position, file=log)
     calls = tuple(ToolCall(id=str(n), **call) for n, call in enumerate(SCRIPT[position]))
