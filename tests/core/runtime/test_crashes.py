@@ -198,7 +198,7 @@ def survives(project, command, fault, point, expected):
     assert outcome(project) == expected
     assert all(int(position) >= replies for position in (project.home / "asked").read_text().split())
     assert traces(project).items() >= sealed.items()
-    assert all(read_events(folder) for folder in project.root.glob(".boundline/traces/*"))
+    assert all(read_events(folder) for folder in project.root.glob(".boundline/traces/[0-9]*"))
 
 
 def critical_points(project, paths):
