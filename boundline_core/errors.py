@@ -90,6 +90,10 @@ class Diverged(BaseException):
     """What is asked for on resume is not what the journal recorded, so replay cannot go on."""
 
 
+def error_of(stop: Suspend | BoundlineError) -> BoundlineError:
+    return stop.error if isinstance(stop, Suspend) else stop
+
+
 def suspend(exit_code: Exit, code: str, message: str, next_command: str = "boundline run") -> Suspend:
     return Suspend(BoundlineError(message, code=code, next_command=next_command, exit_code=exit_code))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boundline_core.configuration import config
 from boundline_core.configuration.config import Rules, Table
-from boundline_core.errors import BoundlineError, Suspend, pausing_when_full
+from boundline_core.errors import BoundlineError, Suspend, error_of, pausing_when_full
 from boundline_core.journal.events.sessions import ProjectionRebuilt
 from boundline_core.journal.journal import MemoryJournal
 from boundline_core.journal.lookup import is_current_session, open_journal
@@ -135,7 +135,7 @@ def naming_in_errors(runtime: Runtime) -> Iterator[None]:
     try:
         yield
     except (Suspend, BoundlineError) as stop:
-        error = stop.error if isinstance(stop, Suspend) else stop
+        error = error_of(stop)
         if not is_current_session(runtime.layout, runtime.session):
             error.next_command = for_session(error.next_command, runtime.session.number)
         raise

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
-from boundline_core.errors import BoundlineError, Diverged, EffectError, Exit, Suspend
+from boundline_core.errors import BoundlineError, Diverged, EffectError, Exit, Suspend, error_of
 from boundline_core.journal.events.work import ExtraRoundFinished, ExtraRoundStarted
 from boundline_core.journal.session import StepState
 from boundline_core.records.findings import Verdict
@@ -45,7 +45,7 @@ def run(
     except Diverged:
         cause = "It was cut short."
     except (Suspend, BoundlineError) as stop:
-        error = stop.error if isinstance(stop, Suspend) else stop
+        error = error_of(stop)
         if error.exit_code is Exit.INTERRUPTED or error.code in ("checkout_lost", "disk_full"):
             raise
         cause = str(error).partition("\n")[0]

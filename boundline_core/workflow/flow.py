@@ -6,7 +6,16 @@ from typing import TypeVar
 
 import attrs
 
-from boundline_core.errors import BoundlineError, Diverged, Exit, Suspend, counted, raise_first, some
+from boundline_core.errors import (
+    BoundlineError,
+    Diverged,
+    Exit,
+    Suspend,
+    counted,
+    error_of,
+    raise_first,
+    some,
+)
 from boundline_core.journal.events.sessions import StageRouted
 from boundline_core.journal.events.work import FilesSealed, PlanAdopted, PlanningDocumentsNoted
 from boundline_core.plugins.preflight import unready
@@ -101,7 +110,7 @@ class Flow:
         try:
             yield
         except (Suspend, BoundlineError) as stop:
-            error = stop.error if isinstance(stop, Suspend) else stop
+            error = error_of(stop)
             if error.exit_code is Exit.REJECTED:
                 react(error)
             raise

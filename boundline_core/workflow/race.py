@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from boundline_core.checkout.changes import file_changes
-from boundline_core.errors import BoundlineError, Exit, Suspend, some
+from boundline_core.errors import BoundlineError, Exit, Suspend, error_of, some
 from boundline_core.records.changes import Patch
 from boundline_core.records.races import Effort, Racer
 from boundline_core.records.tasks import Outcome, Task
@@ -61,8 +61,8 @@ def _race(runtime: Runtime, services: Services, racers: Sequence[Racer]) -> list
         try:
             outcome = _work(side, racer, scope, so_far)
         except (Suspend, BoundlineError) as stop:
-            outcome = Outcome(status="failed", summary=str(_error_of(stop)))
-            if _error_of(stop).code != "limit_reached":  # a reasoning profile's, which ends only the try
+            outcome = Outcome(status="failed", summary=str(error_of(stop)))
+            if error_of(stop).code != "limit_reached":  # a reasoning profile's, which ends only the try
                 stops.append(stop)
         return _result(side, outcome, so_far, time.monotonic() - began)
 
@@ -78,7 +78,7 @@ def _race(runtime: Runtime, services: Services, racers: Sequence[Racer]) -> list
             )
         ended = threads.run_in_parallel(works)
 
-    shared = [stop for stop in stops if _is_for_everyone(_error_of(stop))]
+    shared = [stop for stop in stops if _is_for_everyone(error_of(stop))]
     if shared or len(stops) == len(racers):
         raise (shared or stops)[-1]  # of two questions, the later is the one that waits
     return [thread.result for thread in ended if thread.result]
@@ -113,7 +113,3 @@ def _followed_by(first: Mapping[str, Edit], second: Mapping[str, Edit]) -> dict[
 
 def _is_for_everyone(error: BoundlineError) -> bool:
     return error.exit_code in (Exit.WAITING, Exit.BUG) or error.code in _EVERYONES_STOPS
-
-
-def _error_of(stop: Suspend | BoundlineError) -> BoundlineError:
-    return stop.error if isinstance(stop, Suspend) else stop
