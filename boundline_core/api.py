@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     )
     from boundline_core.cli.prompt import can_prompt
     from boundline_core.cli.run import ending_lines, tell_ending
+    from boundline_core.configuration.config import Rules
     from boundline_core.configuration.grants import require_operator
     from boundline_core.errors import (
         BoundlineError,
@@ -189,6 +190,7 @@ if TYPE_CHECKING:
         Opinion,
         Verdict,
         WeighedOpinion,
+        lasting_id,
     )
     from boundline_core.records.head import Head
     from boundline_core.records.models import Message, Reply, Request, ToolCall, ToolSpec, Usage, tokens_in
@@ -415,6 +417,7 @@ __all__ = [
     "Reviewer",
     "Revision",
     "RoomMade",
+    "Rules",
     "RunStarted",
     "Runner",
     "Secrets",
@@ -483,6 +486,7 @@ __all__ = [
     "is_folder",
     "is_secret",
     "is_tool_cache",
+    "lasting_id",
     "list_files",
     "list_ignored",
     "load",

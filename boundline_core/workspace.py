@@ -25,6 +25,7 @@ from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import ROUTED, Check
 from boundline_core.records.status import Status
 from boundline_core.records.tasks import Owner, Plan
+from boundline_core.runtime.acceptance import answer_risks
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions import runs, sessionless
 from boundline_core.sessions.combination import combination_of
@@ -56,7 +57,7 @@ from boundline_core.sessions.preflight import (
     obstacles,
 )
 from boundline_core.sessions.prune import forget
-from boundline_core.sessions.rules import rules_for, rules_without_session
+from boundline_core.sessions.rules import rules_for, rules_with, rules_without_session
 from boundline_core.sessions.secret_settings import refuse_secret_flags
 from boundline_core.sessions.service_proxy import service_proxy
 from boundline_core.sessions.sessionless import Visitor
@@ -269,6 +270,10 @@ class Workspace:
             runs.answer(runtime, id, Answer(approved, approved and always, reason))
         return status_of(self._layout, runtime.session)
 
+    def answer_risks(self, approved: bool, ids: Sequence[str]) -> None:
+        """Approve risks that `check` has printed, by their ids, or take an approval back."""
+        answer_risks(ids, approved=approved)
+
     @property
     def grants(self) -> Grants:
         """This user's standing answers here, and the configuration that they trust."""
@@ -330,6 +335,10 @@ class Workspace:
         return rules_for(
             self._layout, Session() if found.state == "completed" and not session else found, flags
         )
+
+    def rules_with(self, files: Mapping[str, bytes | None], **flags: Any) -> Rules:
+        """The rules of a command without a session, if these `files` stood in for those in `.boundline/`."""
+        return sessionless.with_detected_checks(self._layout, rules_with(self._layout, files, flags))
 
     def configure(self, key: str, value: Any, *, personal: bool = False) -> Path:
         """Change a setting here, or for all of this user's workspaces. None removes it. Return the file."""

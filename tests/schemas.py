@@ -53,6 +53,7 @@ IN_HOME = {
     ".cache/boundline/checkouts/*/*/hashes.json": "stored#hashes",
     ".local/state/boundline/stores/*/workspace.json": "stored#store-owner",
     ".local/state/boundline/stores/*/sessions/*/events/*.json": "stored#event-text",
+    ".local/state/boundline/answers/*.json": "stored#answer",
     ".local/state/boundline/turns/*/turn.json": "stored#turn",
     ".local/state/boundline/integrations/*.json": "stored#integration",
 }
@@ -61,6 +62,8 @@ IN_HOME = {
 def validate_output(arguments, data):
     """Fail unless `boundline ARGUMENTS` may print `data`. Of a foreign command, only errors are known."""
     name = "error" if data.keys() == {"error"} else command_in(arguments)
+    if name in ("approve", "reject") and "risks" in data:
+        name = "answered-risks"
     if name:
         validate(f"output#{name}", data, f"The output of {list(arguments)}")
 

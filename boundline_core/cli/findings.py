@@ -44,7 +44,7 @@ def worst_first(findings: Iterable["Finding"]) -> list["Finding"]:
 def finding_lines(findings: Iterable["Finding"]) -> Iterator[str | Line]:
     """Yield each finding in full. Only headings begin at the margin, so no quoted text can pass for one."""
     for finding in findings:
-        heading = _title(finding, finding.severity)
+        heading = _title(finding, "accepted risk" if finding.accepted_by else finding.severity)
         if finding.path:
             heading += f" at {_place(finding)}"
         yield Line(heading.replace("\n", "\\n"), _COLORS[finding.severity], bold=True)
@@ -59,7 +59,9 @@ def finding_body(finding: "Finding") -> str:
     lines += _advice(finding.fix, finding.command)
     if waiver := finding.waiver:
         lines.append(f"Waived: by {waiver.by} until {waiver.expires}: {waiver.reason}")
-    if finding.id and _is_notable(finding):
+    if finding.accepted_by:
+        lines.append(f"Accepted: by {finding.accepted_by}")
+    if finding.id and (_is_notable(finding) or finding.accepted_by):
         lines.append(f"Id: {finding.id}")
     return "\n".join(lines)
 

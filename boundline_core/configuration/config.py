@@ -4,12 +4,14 @@ import contextlib
 import functools
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 
+from boundline_core.configuration import strictness
+from boundline_core.configuration.strictness import Loosening
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.layout import Layout, foreign_state, personal_config
 from boundline_core.records import convert
@@ -19,7 +21,7 @@ from boundline_core.storage import read_authored
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
 _ADDITIVE = (
-    *("guardians", "advisory", "waivers", "context_sources", "guidance"),
+    *("guardians", "advisory", "waivers", "unwaivable", "context_sources", "guidance", "extends"),
     *("tools", "observers", "disable", "pass_env", "prices"),
     *("allow_commands", "deny_commands", "allow_paths", "deny_paths"),
 )
@@ -37,6 +39,11 @@ class Rules:
     layers: dict[str, Table]
     files: Mapping[str, Table]  # the workspace's own, for a session to record
 
+    @property
+    def rule_files(self) -> Mapping[str, str]:
+        """The text of each file of rules and rubrics, by its path."""
+        return self.files["guardians"]
+
     def origin(self, key: str) -> str:
         """The strongest layer that sets `key`, which may be dotted."""
         for name, layer in reversed(self.layers.items()):
@@ -46,6 +53,17 @@ class Rules:
             if value is not None:
                 return name
         return "default"
+
+    def loosenings(self, other: "Rules") -> Iterator[Loosening]:
+        """Yield each way in which the `other` rules let more pass, or let a worker do more."""
+        for key in strictness.GUARDING:
+            yield from strictness.loosenings(key, self.settings, other.settings)
+        for stage in self.workflow.stages:
+            if stage not in other.workflow.stages:
+                yield Loosening("stages", f"drops the stage `{stage}`")
+        for preflight in self.workflow.preflight:
+            if preflight.command not in (each.command for each in other.workflow.preflight):
+                yield Loosening("preflight", f"drops or changes the preflight `{preflight.command}`")
 
 
 def read_rules(layout: Layout) -> dict[str, Table]:

@@ -1,5 +1,6 @@
 """What guardians and reviewers say about work."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
@@ -17,6 +18,8 @@ Admission = Literal["none", "warn", "gate", "return"]
 #: The name of the `Measurement` that `test_strength` shows, and the rules that `--require pinned` enforces.
 TEST_STRENGTH = "test_strength"
 STRENGTH_RULES = ("not-executed", "not-pinned", "unneeded", "swallowed", "weakened")
+#: The id of a risk of `check`: the finding's own, and a hash of the whole change.
+RISK_ID = re.compile(r"(\S+:[0-9a-f]{8})-[0-9a-f]{32}")
 
 
 @attrs.frozen(kw_only=True)
@@ -45,6 +48,7 @@ class Finding:
     guardian: str = ""
     id: str = ""
     waiver: Waiver | None = None
+    accepted_by: str = ""  # who accepted it as a risk of `check`, which made it an observation
 
     @property
     def mark(self) -> str:
@@ -154,6 +158,12 @@ class WeighedOpinion(Opinion):
     by: str
     on: str
     headline: str
+
+
+def lasting_id(id: str) -> str:
+    """Return a finding's id without any hash of the change, which is how a waiver knows it."""
+    match = RISK_ID.fullmatch(id)
+    return match[1] if match else id
 
 
 def can_allow_always(risks: Sequence[Finding]) -> bool:

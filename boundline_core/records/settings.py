@@ -231,6 +231,7 @@ class Checkouts:
 class Settings:
     """The rules of a run, once every layer has been applied."""
 
+    extends: tuple[str, ...] = attrs.field(default=(), validator=deep_iterable(not_blank))  # policies
     checks: tuple[Check, ...] = ()
     model: str | None = None
     routes: Routes = Routes()
@@ -284,6 +285,8 @@ class Settings:
     guardians: tuple[str, ...] = ()
     advisory: tuple[str, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    max_waiver_days: int | None = attrs.field(default=None, validator=optional(_AMOUNT))
+    unwaivable: tuple[str, ...] = ()  # guardians
     context_sources: tuple[str, ...] = ()
     guidance: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
@@ -295,6 +298,17 @@ class Settings:
     @property
     def needs_proof(self) -> bool:
         return self.require != "checked"
+
+    def fault_of(self, waiver: Waiver) -> str | None:
+        """Why a waiver does not count today, as the end of a sentence about it."""
+        days = (waiver.expires - datetime.date.today()).days
+        if (guardian := waiver.finding.rpartition(":")[0]) in self.unwaivable:
+            return f"does not count, as the guardian {guardian} is `unwaivable`"
+        if days < 0:
+            return f"expired on {waiver.expires}"
+        if self.max_waiver_days and days > self.max_waiver_days:
+            return f"runs for {days:,} days, and `max_waiver_days` is {self.max_waiver_days:,}"
+        return None
 
     def model_for(self, role: Role) -> str | None:
         return getattr(self.routes, role, None) or self.model

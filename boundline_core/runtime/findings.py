@@ -1,6 +1,5 @@
 """Turning what a guardian yields into findings that count: named, softened if advisory, and waived."""
 
-import datetime
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from boundline_core.records.changes import Change
-from boundline_core.records.findings import STRENGTH_RULES, Evidence, Finding, Measurement
+from boundline_core.records.findings import STRENGTH_RULES, Evidence, Finding, Measurement, lasting_id
 from boundline_core.records.settings import Settings
 from boundline_core.runtime.known_secrets import KnownSecrets
 from boundline_core.storage import fingerprint
@@ -34,8 +33,7 @@ def admit(items: Iterable[object], guardian: str, subject: object, settings: Set
             key = item.key
             if item.line and not key:
                 key = lines_of(item.path).get(item.line, "").strip()
-            mark = fingerprint([item.rule, item.path, item.message, key])[:8]
-            finding = attrs.evolve(item, guardian=guardian, id=f"{guardian}:{mark}", waiver=None)
+            finding = identified(attrs.evolve(item, guardian=guardian, waiver=None, accepted_by=""), key)
             if settings.require == "pinned" and item.rule in STRENGTH_RULES and item.severity == "warning":
                 finding = attrs.evolve(finding, severity="blocker" if is_final else "warning")
             admitted.append(_waived(_softened(finding) if advisory else finding, settings))
@@ -46,6 +44,12 @@ def admit(items: Iterable[object], guardian: str, subject: object, settings: Set
         elif not advisory:
             admitted.append(item)
     return admitted
+
+
+def identified(finding: Finding, key: str = "") -> Finding:
+    """Return the finding with its id. `key` stands in for its own."""
+    mark = fingerprint([finding.rule, finding.path, finding.message, key or finding.key])[:8]
+    return attrs.evolve(finding, id=f"{finding.guardian}:{mark}")
 
 
 def with_diffs(findings: Iterable[Finding], change: Change, secrets: KnownSecrets) -> Iterator[Finding]:
@@ -81,10 +85,11 @@ def _softened(finding: Finding) -> Finding:
 
 
 def _waived(finding: Finding, settings: Settings) -> Finding:
-    waivers = [waiver for waiver in settings.waivers if waiver.finding == finding.id]
+    waivers = [waiver for waiver in settings.waivers if lasting_id(waiver.finding) == finding.id]
     if not waivers or finding.pause:
         return finding
-    waiver = max(waivers, key=lambda each: each.expires)
-    if waiver.expires < datetime.date.today():
-        return attrs.evolve(finding, fix=f"{finding.fix} Its waiver expired on {waiver.expires}.".strip())
-    return attrs.evolve(finding, severity="observation", waiver=waiver)
+    waivers.sort(key=lambda each: each.expires, reverse=True)
+    for waiver in waivers:
+        if not settings.fault_of(waiver):
+            return attrs.evolve(finding, severity="observation", waiver=waiver)
+    return attrs.evolve(finding, fix=f"{finding.fix} Its waiver {settings.fault_of(waivers[0])}.".strip())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from boundline_core.records.convert import dump
 from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.tree import Edit, Tree
 from boundline_core.runtime import completion
+from boundline_core.runtime.acceptance import remember_approval
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
@@ -48,7 +48,10 @@ def judge_change(runtime: Runtime, scope: str, step: StepState | None) -> tuple[
     parts = runtime.session.combination.parts if runtime.session.combination else ()
     approved = {mark for part in parts for mark in part.approved}
     findings = [each for each in verdict.findings if not (each.severity == "risk" and each.mark in approved)]
-    return verdict, blockers_among(findings, runtime.approvals, subject, question)
+    blockers = blockers_among(findings, runtime.approvals, subject, question)
+    if not blockers and any(finding.severity == "risk" for finding in verdict.findings):
+        remember_approval(runtime, verdict)
+    return verdict, blockers
 
 
 def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
@@ -63,7 +66,7 @@ def record_verdict(runtime: Runtime, verdict: Verdict) -> Verdict:
 
 def rules_id(rules: Rules) -> str:
     """Return a hash of whatever in the rules could change a verdict."""
-    waivers = tuple(each for each in rules.settings.waivers if each.expires >= datetime.date.today())
+    waivers = tuple(each for each in rules.settings.waivers if not rules.settings.fault_of(each))
     settings = dump(
         attrs.evolve(rules.settings, commit=False, message=None, serial_checks=False, waivers=waivers)
     )

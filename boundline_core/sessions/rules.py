@@ -46,6 +46,11 @@ def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:
     return config.read_rules(layout)
 
 
+def rules_with(layout: Layout, replaced: Mapping[str, bytes | None], flags: Table) -> Rules:
+    """Return the rules that there would be with some files `replaced`, where None is no file."""
+    return config.resolve(layout, _replaced_files(layout, replaced), flags)
+
+
 def rules_without_session(
     layout: Layout, replaced: Mapping[str, bytes | None], flags: Table, *, only: bool
 ) -> Rules:

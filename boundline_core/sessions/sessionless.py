@@ -1,7 +1,9 @@
 """Judging a change with no session: no lock is taken, and no file of the user's is written."""
 
 import contextlib
+import functools
 import tempfile
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -21,12 +23,13 @@ from boundline_core.journal.lookup import read_session
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
 from boundline_core.records.capabilities import Capability
-from boundline_core.records.changes import Original
+from boundline_core.records.changes import Change, Original
 from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.protocols import Checkpoints, Checks
 from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
 from boundline_core.runtime import completion, gate
+from boundline_core.runtime.acceptance import with_answers
 from boundline_core.runtime.effects.setup import set_up_copy
 from boundline_core.runtime.findings import with_diffs
 from boundline_core.runtime.interference import ask_undisturbed
@@ -47,14 +50,42 @@ class Visitor:
 
     def verify(self) -> Verdict:
         """What the guardians say of the change."""
+        return self._verdict(_judge)
+
+    def decide(self, accepted: Mapping[str, str], own: Iterable[Finding] = ()) -> Verdict:
+        """As `verify`, for a gate that people answer. The caller's `own` findings count too.
+
+        Each risk's id is bound to the change. It is an observation if `accepted` maps that id to a person,
+        or if this user has approved it.
+        """
+        own, began = list(own), time.time()
+
+        def answer(findings: list[Finding], change: Change) -> list[Finding]:
+            runtime = self._runtime
+            findings = [*findings, *with_diffs(own, change, runtime.secrets)]
+            return with_answers(findings, change, runtime.checkout, accepted, began=began)
+
+        return self._verdict(functools.partial(_judge, answer=answer))
+
+    @property
+    def change(self) -> Change:
+        checkout = self._runtime.checkout
+        return change_to(checkout, checkout.snapshot())
+
+    @property
+    def rules(self) -> Rules:
+        """Those by which the change is judged."""
+        return self._runtime.rules
+
+    def _verdict(self, judge: Callable[[Runtime], Verdict]) -> Verdict:
         try:
-            return _judge(self._runtime)
+            return judge(self._runtime)
         except Suspend as suspension:
             if suspension.error.code != CHECKOUT_MOVED:
                 raise
         earlier, self._runtime = self._runtime.session, self._open_runtime()
         self._runtime.session.goal, self._runtime.session.briefs = earlier.goal, earlier.briefs
-        return _judge(self._runtime)
+        return judge(self._runtime)
 
     def services(
         self, plugin: Capability, *, goal: str | None = None
@@ -140,7 +171,9 @@ def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
     return attrs.evolve(rules, settings=settings)
 
 
-def _judge(runtime: Runtime) -> Verdict:
+def _judge(
+    runtime: Runtime, answer: Callable[[list[Finding], Change], list[Finding]] | None = None
+) -> Verdict:
     """The tree is read once before the guardians, and once after them."""
     checkout, settings = _read_only(runtime), runtime.settings
     runs_checks = settings.checks and "checks" in settings.enabled("guardians")
@@ -154,11 +187,15 @@ def _judge(runtime: Runtime) -> Verdict:
     findings = list(with_diffs(report.findings, change, runtime.secrets))
     if no_copy:
         message = "The checks ran in your own folder, where they could see the files that are left out."
-        findings.append(Finding(severity="warning", guardian="gate", message=message, fix=no_copy))
+        findings.append(
+            Finding(severity="warning", guardian="gate", rule="no-copy", message=message, fix=no_copy)
+        )
     if changed := checkout.changed_since_read():
         message = f"Changed while the guardians ran, and so not judged: {some(changed)}."
         fix = "Check again. If a check rewrites them every time, stop it or have git ignore them."
-        findings.append(Finding(guardian="gate", message=message, fix=fix))
+        findings.append(Finding(guardian="gate", rule="files-changed", message=message, fix=fix))
+    if answer:
+        findings = answer(findings, change)
     has_objections = any(finding.severity in ("blocker", "risk") for finding in findings)
     verdict = Verdict(
         tree=change.tree,

@@ -5,7 +5,8 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -55,9 +56,16 @@ budget_options = _options(
 )
 
 
-def compared(workspace: Workspace, base: str | None, *, tracked: bool = False, new_rules: bool) -> Comparison:
+def compared(
+    workspace: Workspace,
+    base: str | None,
+    *,
+    tracked: bool = False,
+    new_rules: bool,
+    outputs: Sequence[Path] = (),
+) -> Comparison:
     with repository(workspace.root, os.environ.get("GIT_INDEX_FILE")) as git:
-        return compare(git, base, tracked=tracked, new_rules=new_rules)
+        return compare(git, base, tracked=tracked, new_rules=new_rules, outputs=outputs)
 
 
 def visit(

@@ -14,20 +14,26 @@ from boundline_plugins._shared.git.repository import RULE_FILE, Repository
 
 @attrs.frozen(kw_only=True)
 class Comparison:
+    repository: str
+    base: str | None  # as it was typed
     commit: str | None  # None before the first one
     title: str
     prefix: str  # from the top of the repository to the workspace
     originals: Mapping[str, Original | None]
     rules: Mapping[str, bytes | None]  # in place of those on disk
+    rules_to_review: Sequence[str]  # the edited rule files that a commit would carry
     left_out: Sequence[str]
     notices: Sequence[Finding]
 
 
-def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool) -> Comparison:
+def compare(
+    git: Repository, base: str | None, *, tracked: bool, new_rules: bool, outputs: Sequence[Path]
+) -> Comparison:
+    """Compare the working tree, less the `outputs` of this very command, with `base` or with HEAD."""
     head = git.commit("HEAD")
     tip, commit = (head, head) if base is None else _tip_and_fork(git, base, head)
     untracked = git.untracked()
-    left_out = untracked if tracked else _own_output(git.root, untracked)
+    left_out = untracked if tracked else _own_output(git.root, untracked, outputs)
     originals = git.originals(commit)
     if not tracked:
         originals = dict.fromkeys(path for path in untracked if path not in left_out) | originals
@@ -46,19 +52,23 @@ def compare(git: Repository, base: str | None, *, tracked: bool, new_rules: bool
     if git.prefix:
         title += f", in {git.prefix} only"
     return Comparison(
+        repository=git.name(),
+        base=base,
         commit=commit,
         title=title,
         prefix=git.prefix,
         originals=originals,
         rules=rules,
+        rules_to_review=[path for path in edited if base is not None or path not in untracked],
         left_out=left_out,
         notices=[_notice(path, name, in_force=path not in rules) for path in edited],
     )
 
 
-def _own_output(root: Path, paths: Sequence[str]) -> list[str]:
-    """Return the files that the shell has just made for this command, as in `check --json > report.json`."""
+def _own_output(root: Path, paths: Sequence[str], named: Sequence[Path]) -> list[str]:
+    """Return the files that this command writes: those `named`, and as in `check --json > report.json`."""
     streams = [status for status in map(os.fstat, (1, 2)) if stat.S_ISREG(status.st_mode)]
+    streams += [file.stat() for file in named if file.is_file()]
     outputs = []
     for path in paths:
         if any(os.path.samestat((root / path).lstat(), stream) for stream in streams):

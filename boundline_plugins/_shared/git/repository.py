@@ -70,6 +70,12 @@ class Repository:
         with contextlib.suppress(FileNotFoundError):  # nothing was ever added
             shutil.copy2(given if given.parent == Path(folder) else Path(folder, "index"), index_copy)
 
+    def name(self) -> str:
+        """Return what people call the workspace: its path at `origin`, such as `acme/shop`, or its folder."""
+        address = self._value("config", "--get", "remote.origin.url") or ""
+        remote = re.fullmatch(r"(?:\w[\w+]*://[^/]+/|[^/]+:(?!//))([^?#@]+?)(?:\.git)?/*", address)
+        return f"{remote[1] if remote else self._top.name}/{self.prefix}".strip("/")
+
     def commit(self, ref: str) -> str | None:
         return self._value("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 

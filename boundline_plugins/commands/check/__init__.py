@@ -1,41 +1,60 @@
 """`boundline check`: the guardians on any change, by anyone, with no session."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import attrs
 import click
 
 from boundline_core.api import (
+    BoundlineError,
     Command,
-    Exit,
     Finding,
     Line,
     Output,
     Verdict,
     command,
-    dump,
-    finding_lines,
     hookimpl,
+    lasting_id,
     open_workspace,
+    printable,
     worst_first,
 )
 from boundline_plugins._shared.commands import sessionless
-from boundline_plugins._shared.git.comparison import Comparison
-from boundline_plugins._shared.wording import count
-from boundline_plugins.commands.check import formats
+from boundline_plugins.commands.check import formats, weakening
+from boundline_plugins.commands.check.result import Result
 
-_ENDINGS = {
-    Exit.DONE: ("Passed", "green"),
-    Exit.REJECTED: ("Rejected", "red"),
-    Exit.WAITING: ("A person must decide", "magenta"),
-    Exit.PAUSED: ("Paused by a guardian", "yellow"),
-}
+_FORMATS = ("text", "markdown", "json", "sarif", "github")
 
 
-@command("check")
+def _outputs(context: click.Context, _: click.Parameter, values: Sequence[str]) -> dict[Path, str]:
+    """Return the format of each file."""
+    outputs: dict[Path, str] = {}
+    for value in values:
+        form, _equals, name = value.partition("=")
+        if form not in _FORMATS or not name:
+            raise click.BadParameter(f"{value!r} is not FORMAT=FILE, with one of {', '.join(_FORMATS)}.")
+        file = Path(name).expanduser().absolute()
+        if file.is_dir():
+            raise click.BadParameter(f"{name} is a folder.")
+        if outputs.setdefault(file, form) != form:
+            raise click.BadParameter(f"{name} is named for two formats.")
+    return outputs
+
+
+def _acceptances(context: click.Context, _: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    """Return who accepts each id."""
+    pairs = (value.partition("=") for value in values)
+    return {id.strip(): who.strip() or "a reviewer" for id, _equals, who in pairs}
+
+
+@command(
+    "check",
+    examples=[
+        "boundline check --base origin/main --format markdown",
+        "boundline check --base origin/main --accept ID --output sarif=boundline.sarif",
+    ],
+)
 @click.option("--guardian", "guardians", metavar="NAME", multiple=True, help="Turns on another guardian.")
 @click.option("--only", is_flag=True, help="Run no guardian but those that --guardian names.")
 @click.option("--tracked", is_flag=True, help="Leave out untracked files, as a commit does.")
@@ -44,14 +63,30 @@ _ENDINGS = {
     type=click.Choice(["checked", "proven", "pinned"]),
     help="The least proof to accept. Less is a blocker.",
 )
+@click.option(
+    "--accept",
+    "accepted",
+    metavar="ID[=WHO]",
+    multiple=True,
+    callback=_acceptances,
+    help="A reviewer's yes to one risk, for exactly this change. Repeatable.",
+)
 @sessionless.change_options
 @sessionless.checking_options
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["text", "sarif", "github"]),
+    type=click.Choice(_FORMATS),
     default="text",
-    help="For a person, as SARIF 2.1.0, or as GitHub annotations.",
+    help="markdown is a summary for reviewers, and github is annotations.",
+)
+@click.option(
+    "--output",
+    "outputs",
+    metavar="FORMAT=FILE",
+    multiple=True,
+    callback=_outputs,
+    help="Also write the result to a file. Repeatable.",
 )
 def check_command(
     guardians: tuple[str, ...],
@@ -60,20 +95,22 @@ def check_command(
     base: str | None,
     tracked: bool,
     require: str | None,
+    accepted: dict[str, str],
     new_rules: bool,
     allow_old_failures: bool,
     sandbox: bool,
     trust: bool,
     form: str,
+    outputs: dict[Path, str],
 ) -> Output:
     """Run the guardians on the working tree, against HEAD. It needs no session and no init.
 
-    Exits with 1 for a blocker, 3 for a risk, 4 if a guardian fails, and otherwise 0.
+    Exits with 1 for a blocker, 3 for a risk that nobody has accepted, 4 if a guardian fails, and otherwise 0.
     """
     context = click.get_current_context()
     if only and not (guardians or checks):
         raise click.UsageError("--only needs a --guardian to run.", context)
-    if form != "text" and "--json" in context.obj:
+    if form not in ("text", "json") and "--json" in context.obj:
         raise click.UsageError(f"--json and --format {form} are two formats. Choose one.", context)
     flags: dict[str, Any] = {
         "guardians": [*guardians, "checks"] if checks else list(guardians),
@@ -85,20 +122,30 @@ def check_command(
 
     workspace = open_workspace(trust=trust)
     with sessionless.advising():
-        comparison = sessionless.compared(workspace, base, tracked=tracked, new_rules=new_rules)
+        comparison = sessionless.compared(
+            workspace, base, tracked=tracked, new_rules=new_rules, outputs=list(outputs)
+        )
         with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
-            verdict = visitor.verify()
-    if require and (lack := _lack_of_proof(verdict, require)):
-        verdict = attrs.evolve(verdict, findings=(*verdict.findings, lack))
-    return _report(verdict, comparison, form)
+            risks = [] if new_rules else weakening.risks(workspace, comparison, visitor.change)
+            verdict = visitor.decide(accepted, risks)
+            findings = [*verdict.findings, *_lack_of_proof(verdict, require), *_unused(accepted, verdict)]
+            explained = {risk.path for risk in risks}
+            findings += [notice for notice in comparison.notices if notice.path not in explained]
+            findings = worst_first(map(sessionless.without_secrets, findings))
+            result = Result(verdict, findings, comparison, visitor.change, visitor.rules)
+            shown = {each: formats.lines(each, result) for each in {form, *outputs.values()}}
+    for file, each in outputs.items():
+        _write(file, shown[each])
+    return Output(formats.data(result), shown[form], result.exit_code)
 
 
-def _lack_of_proof(verdict: Verdict, required: str) -> Finding | None:
+def _lack_of_proof(verdict: Verdict, required: str | None) -> list[Finding]:
     """For `pinned`, the core has already made blockers of the findings on test strength."""
-    if verdict.proof in ("proven", required) and _is_measured_as_required(verdict, required):
-        return None
+    is_measured = required != "pinned" or "strength" in verdict.guardians
+    if not required or (verdict.proof in ("proven", required) and is_measured):
+        return []
     if any(finding.severity in ("blocker", "risk") or finding.pause for finding in verdict.findings):
-        return None  # that is the cause
+        return []  # that is the cause
     if verdict.proof == "proven":
         message = "Test strength was not measured, as the guardian `strength` did not run."
         fix = "Add --guardian strength."
@@ -107,59 +154,36 @@ def _lack_of_proof(verdict: Verdict, required: str) -> Finding | None:
         fix = "Have a check run the changed code."
         if verdict.proof == "checked":
             fix = "Add a test that fails without the change and passes with it."
-    return Finding(guardian="gate", rule="require", message=f"It must be {required}. {message}", fix=fix)
+    return [Finding(guardian="gate", rule="require", message=f"It must be {required}. {message}", fix=fix)]
 
 
-def _is_measured_as_required(verdict: Verdict, required: str) -> bool:
-    return required != "pinned" or "strength" in verdict.guardians
+def _unused(accepted: dict[str, str], verdict: Verdict) -> list[Finding]:
+    """Say why an acceptance did not count. One that is stale stays in a pull request, so it is no error."""
+    by_id = {finding.id: finding for finding in verdict.findings}
+    notes = []
+    for id, who in accepted.items():
+        named = by_id.get(id)
+        if named and named.accepted_by:
+            continue
+        if named and named.severity == "blocker":
+            cause = "a blocker cannot be accepted"
+        elif id != lasting_id(id) and lasting_id(id) in map(lasting_id, by_id):
+            cause = "the change has been edited since"
+        else:
+            cause = "this change has no risk with that id"
+        message = f"The acceptance of {id} by {who} does not count: {cause}."
+        notes.append(Finding(guardian="gate", rule="not-accepted", severity="observation", message=message))
+    return notes
 
 
-def _report(verdict: Verdict, comparison: Comparison, form: str) -> Output:
-    prefix = comparison.prefix
-    findings = worst_first([*map(sessionless.without_secrets, verdict.findings), *comparison.notices])
-    exit_code = _exit_code(findings)
-    word, color = _ENDINGS[exit_code]
-    found = ", ".join(count(n, severity) for severity, n in Counter(f.severity for f in findings).items())
-    ending = f"{word}: {found or 'no findings'}."
-    proof = sessionless.proof_of(verdict)
-    lines: list[str | Line]
-    if form == "sarif":
-        lines = [json.dumps(formats.sarif(findings, prefix, verdict), indent=2)]
-    elif form == "github":
-        lines = [*formats.annotations(findings, prefix), formats.remark(f"{ending} Proof: {proof}.")]
-    else:
-        lines = [
-            *finding_lines(findings),
-            f"Against  {comparison.title}",
-            f"Asked    {', '.join(verdict.guardians) or 'no guardian'}",
-            f"Proof    {proof}",
-            Line(ending, color, bold=True),
-        ]
-    proven_by: list[str] = []
-    if verdict.proof == "proven":
-        for evidence in verdict.evidence:
-            proven_by += evidence.tests
-    data = {
-        "passed": exit_code is Exit.DONE,
-        "proof": verdict.proof,
-        "base": comparison.commit,
-        "tree": verdict.tree,
-        "guardians": list(verdict.guardians),
-        "findings": dump(findings),
-        "proven_by": proven_by,
-        "test_strength": verdict.test_strength,
-        "measurements": dump(verdict.measurements),
-    }
-    return Output(data, lines, exit_code)
-
-
-def _exit_code(findings: Sequence[Finding]) -> Exit:
-    severities = {finding.severity for finding in findings}
-    if any(finding.pause for finding in findings):
-        return Exit.PAUSED
-    if "blocker" in severities:
-        return Exit.REJECTED
-    return Exit.WAITING if "risk" in severities else Exit.DONE
+def _write(file: Path, lines: Sequence[str | Line]) -> None:
+    text = "".join(f"{line.text if isinstance(line, Line) else line}\n" for line in lines)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(printable(text), encoding="utf-8")
+    except OSError as error:
+        message = f"Cannot write {file}: {str(error.strerror).lower()}."
+        raise BoundlineError(message, code="file_unwritable", next_command="boundline check --help") from None
 
 
 @hookimpl

@@ -14,6 +14,7 @@ from boundline_core.api import (
     Waiver,
     command,
     dump,
+    lasting_id,
     load,
     next_line,
     open_workspace,
@@ -33,7 +34,7 @@ from boundline_core.api import (
 )
 def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime) -> Output:
     """Let one finding stand until a date. A second waiver for it replaces the first."""
-    workspace = open_workspace()
+    workspace, finding = open_workspace(), lasting_id(finding)
     if not (parts := re.fullmatch(r"(\S+):[0-9a-f]{8}", finding)):
         message = f"{finding!r} is not a finding's id, which is its guardian's name, a colon and a hash."
         raise BoundlineError(message, code="finding_unknown", next_command="boundline check")
@@ -50,8 +51,10 @@ def waive(finding: str, reason: str, by: str | None, expires: datetime.datetime)
         raise _invalid(f"{expires.date()} has passed.")
 
     waiver = Waiver(finding=finding, by=by, reason=reason.strip(), expires=expires.date())
+    if fault := workspace.rules().settings.fault_of(waiver):
+        raise _invalid(f"This waiver {fault}.")
     earlier = load(workspace.rules().files["config"].get("waivers", []), list[Waiver])
-    waivers = [*(each for each in earlier if each.finding != finding), waiver]
+    waivers = [*(each for each in earlier if lasting_id(each.finding) != finding), waiver]
     file = workspace.configure("waivers", [attrs.asdict(each) for each in waivers])
     next_command = "boundline run" if workspace.status().can_resume else "boundline check --new-rules"
     return Output(

@@ -144,7 +144,7 @@ def test_uncommitted_rules_can_tighten_but_not_loosen(project):
     project.commit()
     project.write({CONFIG: 'guardians = ["frozen"]\nadvisory = ["doubts"]\n', "migrations/1": ""})
     exit_code, findings = found(project.boundline("check", "--json"))
-    assert (exit_code, findings[:3]) == (1, [("frozen", "blocker"), ("doubts", "risk"), ("gate", "warning")])
+    assert (exit_code, findings[:3]) == (1, [("frozen", "blocker"), ("doubts", "risk"), ("gate", "risk")])
 
 
 def test_the_detected_checks_prove_a_fix_and_refuse_a_break(calc):
