@@ -194,6 +194,7 @@ if TYPE_CHECKING:
     )
     from boundline_core.records.head import Head
     from boundline_core.records.models import Message, Reply, Request, ToolCall, ToolSpec, Usage, tokens_in
+    from boundline_core.records.policies import AppliedPolicy, Policy, PolicyVersion
     from boundline_core.records.protocols import (
         Attempts,
         Checkpoints,
@@ -273,6 +274,7 @@ __all__ = [
     "AgentStarted",
     "Allowance",
     "Answer",
+    "AppliedPolicy",
     "ApprovalAnswered",
     "ApprovalRequested",
     "Attempt",
@@ -390,6 +392,8 @@ __all__ = [
     "PlanningDocumentsNoted",
     "PluginEvent",
     "PluginSkipped",
+    "Policy",
+    "PolicyVersion",
     "PrivateStore",
     "ProcessStarted",
     "ProgressReported",

@@ -21,7 +21,7 @@ import pluggy
 if TYPE_CHECKING:
     from boundline_core.journal.events.base import Event
     from boundline_core.records import capabilities as records
-    from boundline_core.records import commands
+    from boundline_core.records import commands, policies
 
 hookspec = pluggy.HookspecMarker("boundline")
 hookimpl = pluggy.HookimplMarker("boundline")
@@ -256,6 +256,16 @@ def boundline_guidance() -> Iterable[records.GuidancePack]:
 
     Its `*.md` files are read as those in `.boundline/guidance/` are, and a file
     there overrides the pack's file of the same name. The run goes on without a broken pack.
+    """
+    return ()
+
+
+@hookspec
+def boundline_policies() -> Iterable[policies.Policy]:
+    """Describe the policies that a package ships. The setting `extends`, or `--policy`, applies one.
+
+    Its folder is read whenever the settings are. One that is missing or broken stops the command,
+    as nothing may pass for want of its rules.
     """
     return ()
 

@@ -82,6 +82,10 @@ def is_background(session: Path) -> bool:
     return background_mark(session).exists()
 
 
+def edit_command(path: Path | str) -> str:
+    return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
+
+
 def foreign_state(evidence: Path) -> BoundlineError:
     return BoundlineError(
         f"{evidence} was written by the Rust program that is also named Boundline. "

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from boundline_core.checkout.branches import require_new_branch
 from boundline_core.configuration import trust
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules, settings_up_to
 from boundline_core.configuration.grants import Grants, require_operator
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import CHECKOUT_MOVED, BoundlineError
 from boundline_core.journal.events.sessions import WorkspaceInitialized
 from boundline_core.journal.lookup import find_session, read_session, status_of
@@ -143,8 +144,8 @@ class Workspace:
         """
         goal = read_goal(text, briefs)._replace(background=True, repository=repository)
         check_background_goal(self._layout, goal, flags)
-        if not self.initialized:
-            self.init()
+        if self._needs_init():
+            initialize(self._layout, (), flags.get("extends", ()))
         with as_writer(self._layout), begin_session(self._layout, goal, flags, ()) as session:
             return project_status(session)
 
@@ -181,8 +182,8 @@ class Workspace:
         if goal is not None:
             new_goal = read_goal(goal, briefs)
             check_before_new_goal(self._layout, flags)
-            if not self.initialized:
-                setup = self.init(flags.pop("checks", ()))
+            if self._needs_init():
+                setup = initialize(self._layout, flags.pop("checks", ()), flags.get("extends", ()))
         run = functools.partial(runs.run, flags=flags, trusting=self._trusting)
         in_force = flags | (once or {})
         with self._session(in_force, name=session, goal=new_goal, resumable=True) as runtime:
@@ -345,7 +346,13 @@ class Workspace:
         return configure(self._layout, key, value, personal=personal)
 
     def plugins(self) -> Plugins:
-        return Plugins(rules_for(self._layout, Session(), {}).settings.prefer)
+        """The installed plugins, even if a policy is missing."""
+        try:
+            return Plugins(rules_for(self._layout, Session(), {}).settings.prefer)
+        except BoundlineError as error:
+            if not error.code.startswith("policy_"):
+                raise
+            return Plugins(settings_up_to(self._layout.config).prefer)
 
     def service(self, protocol: Callable[..., T]) -> contextlib.AbstractContextManager[T]:
         """The service that implements `protocol`, with no session. It takes no lock, and keeps no event."""
@@ -388,6 +395,13 @@ class Workspace:
     def detected_checks(self) -> list[str]:
         """The checks that `init` would write."""
         return [check.line for check in detect(self._layout, rules_for(self._layout, Session(), {}))[1]]
+
+    def _needs_init(self) -> bool:
+        """A configuration of one line, which names a policy, has no checks yet."""
+        if not self.initialized:
+            return True
+        rules = rules_for(self._layout, Session(), {})
+        return bool(rules.files["config"]) and rules.lacks_checks
 
     @contextlib.contextmanager
     def _session(

@@ -22,7 +22,13 @@ PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if "```sh" in page.read
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(project, page, request):
     """A TOML or Python block is the file that its first line names."""
-    if page.stem in ("context", "plugins", "retrieval", "writing-guardians"):  # these use the test kit
+    if page.stem in (
+        "context",
+        "plugins",
+        "policies",
+        "retrieval",
+        "writing-guardians",
+    ):  # these use the test kit
         project.env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), project.env["PATH"]])
         project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     shutil.copytree(ROOT / "boundline_plugins/commands/demo/project", project.root, dirs_exist_ok=True)

@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 from boundline_core.cli.extensions import plugin_flags
 from boundline_core.cli.output import WithExamples, workspace_folder
 from boundline_core.cli.prompt import can_prompt, prompt
-from boundline_core.configuration import config
+from boundline_core.configuration.layers import merge, nest
 from boundline_core.plugins import discovery
 from boundline_core.records.settings import Requirement, Shadow
 from boundline_core.workspace import Workspace
@@ -22,9 +22,7 @@ _COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(0, min_open=True)
 def _collect(key: str, context: click.Context, _: click.Parameter, value: Any) -> None:
     flags = context.params.setdefault("flags", {})
     if value not in (None, ()):
-        context.params["flags"] = config.merge(
-            flags, config.nest(key, list(value) if type(value) is tuple else value)
-        )
+        context.params["flags"] = merge(flags, nest(key, list(value) if type(value) is tuple else value))
 
 
 class _Flag(click.Option):
@@ -80,6 +78,14 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
         ),
     ],
     "What counts as done": [
+        _Flag(
+            "--policy",
+            "extends",
+            "NAME",
+            "Applies an installed policy. Repeatable.",
+            "policies",
+            multiple=True,
+        ),
         _Flag("--check", "checks", "CMD", "Replaces the configured checks. Repeatable.", multiple=True),
         _Flag(
             "--guardian",

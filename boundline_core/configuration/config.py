@@ -1,33 +1,26 @@
 """Reading the configuration files, and laying them over each other."""
 
 import contextlib
-import functools
-import shlex
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from boundline_core.configuration import strictness
+from boundline_core.configuration import locks, strictness
+from boundline_core.configuration.layers import ADDITIVE, Table, merge, settings_of
 from boundline_core.configuration.strictness import Loosening
 from boundline_core.errors import BoundlineError, did_you_mean
-from boundline_core.layout import Layout, foreign_state, personal_config
+from boundline_core.layout import Layout, edit_command, foreign_state, personal_config
 from boundline_core.records import convert
+from boundline_core.records.policies import AppliedPolicy
 from boundline_core.records.settings import Settings, Workflow, Workflows
 from boundline_core.storage import read_authored
 
 VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
-_ADDITIVE = (
-    *("guardians", "advisory", "waivers", "unwaivable", "context_sources", "guidance", "extends"),
-    *("tools", "observers", "disable", "pass_env", "prices"),
-    *("allow_commands", "deny_commands", "allow_paths", "deny_paths"),
-)
 _FROM_WORKFLOW = ("require", "allow_old_failures", "guardians", "shadow", "review", "profile", "reasoning")
-
-Table = dict[str, Any]
 
 
 @attrs.frozen(kw_only=True)
@@ -38,11 +31,25 @@ class Rules:
     workflow: Workflow
     layers: dict[str, Table]
     files: Mapping[str, Table]  # the workspace's own, for a session to record
+    policies: tuple[AppliedPolicy, ...] = ()
+
+    @property
+    def lacks_checks(self) -> bool:
+        """Whether the checks are still to be detected. To name a policy is not to configure them."""
+        own = self.files["config"]
+        return not self.settings.checks and (not own or ("extends" in own and "checks" not in own))
+
+    def locked_by(self, key: str) -> AppliedPolicy | None:
+        """The policy that locks a setting, or a plugin such as `guardians.rules`."""
+        return _locker_of(key, self.policies) or _locker_of(key.rpartition(".")[0], self.policies)
 
     @property
     def rule_files(self) -> Mapping[str, str]:
-        """The text of each file of rules and rubrics, by its path."""
-        return self.files["guardians"]
+        """The text of each file of rules and rubrics: the policies', and the workspace's by their paths."""
+        files: dict[str, str] = {}
+        for policy in self.policies:
+            files |= policy.rule_files
+        return files | self.files["guardians"]
 
     def origin(self, key: str) -> str:
         """The strongest layer that sets `key`, which may be dotted."""
@@ -69,8 +76,8 @@ class Rules:
 def read_rules(layout: Layout) -> dict[str, Table]:
     """The workspace's files, as data that a session can record. The guardians' are theirs to check."""
     return {
-        "config": _read(layout.config, Settings),
-        "workflows": _read(layout.workflows, Workflows),
+        "config": read_file(layout.config, Settings),
+        "workflows": read_file(layout.workflows, Workflows),
         "guardians": {
             path: read_authored(layout.home / path, next_command=edit_command(layout.home / path))
             for path in layout.guardian_files()
@@ -78,14 +85,48 @@ def read_rules(layout: Layout) -> dict[str, Table]:
     }
 
 
-def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
-    """Personal defaults, then the workspace, then the workflow, then the flags."""
+def own_layers(layout: Layout, files: Mapping[str, Table], flags: Table) -> dict[str, Table]:
+    """Return the user's defaults, the workspace's settings and the flags, which may each name policies."""
     convert.parse(flags, Settings, origin="The flags", next_command="boundline run --help")
-    layers = {str(personal_config()): _read(personal_config(), Settings), str(layout.config): files["config"]}
-    if "adapter" in layers[str(personal_config())]:
+    personal = read_file(personal_config(), Settings)
+    if "adapter" in personal:
         raise not_personal(edit_command(personal_config()))
-    name = _settings(*layers.values(), flags).workflow
-    tables = built_in_workflows() | files["workflows"].get("workflow", {})
+    return {str(personal_config()): personal, str(layout.config): files["config"], "flag": flags}
+
+
+def resolve(
+    layout: Layout,
+    files: Mapping[str, Table],
+    flags: Table,
+    policies: Sequence[AppliedPolicy] = (),
+    *,
+    lenient: bool = False,
+) -> Rules:
+    """Personal defaults, then the policies, then the workspace, then the workflow, then the flags.
+
+    To loosen what a policy locks is an error. Defaults give way instead, and if `lenient`, so do the `files`.
+    """
+    (personal, defaults), (workspace, own), _ = own_layers(layout, files, flags).items()
+    shipped = built_in_workflows()
+    # `init` writes out the built-in workflows, and such a copy must not hide a policy's.
+    edited = {
+        name: table
+        for name, table in files["workflows"].get("workflow", {}).items()
+        if table != shipped.get(name)
+    }
+    for policy in policies:
+        shipped |= policy.workflows
+    policies = [_with_locked_workflow(policy, shipped) for policy in policies]
+
+    layers = {personal: defaults, **{policy.layer: policy.config for policy in policies}, workspace: own}
+    yielding = [personal, workspace] if lenient else [personal]
+    layers = locks.enforced(layers, policies, yielding=yielding)
+    name = settings_of(*layers.values(), flags).workflow
+    if name in edited and (locker := _locker_of("workflow", policies)):
+        if not lenient:
+            raise locks.refusal(str(layout.workflows), f"redefines the workflow {name}", locker)
+        del edited[name]
+    tables = shipped | edited
     if name not in tables:
         raise BoundlineError(
             f"There is no workflow named {name!r} in {layout.workflows}.{did_you_mean(name, tables)}",
@@ -93,15 +134,34 @@ def resolve(layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
             next_command="boundline run --workflow change",
         )
     workflow = convert.load(tables[name], Workflow)
-    own = {key: value for key, value in tables[name].items() if key in _FROM_WORKFLOW}
-    layers |= {f"workflow {name}": own | tables[name].get("limits", {}), "flag": flags}
+    layers |= {f"workflow {name}": _settings_in(tables[name]), "flag": flags}
+    is_default = lenient or name not in edited
+    layers = locks.enforced(layers, policies, yielding=[f"workflow {name}"] if is_default else [])
     if workflow.sandbox:
         layers[f"required by workflow {name}"] = {"sandbox": True}
-    settings = _settings(*layers.values())
+    settings = settings_of(*layers.values())
     if workflow.examined and not settings.examiner:
         settings = attrs.evolve(settings, examiner=settings.worker)
     workflow = _with_second_opinions(workflow, settings, flags)
-    return Rules(settings=settings, workflow=workflow, layers=layers, files=files)
+    return Rules(settings=settings, workflow=workflow, layers=layers, files=files, policies=tuple(policies))
+
+
+def _settings_in(workflow: Table) -> Table:
+    own = {key: value for key, value in workflow.items() if key in _FROM_WORKFLOW}
+    return own | dict(workflow.get("limits", {}))
+
+
+def _with_locked_workflow(policy: AppliedPolicy, workflows: Table) -> AppliedPolicy:
+    """To lock a workflow is to lock what it sets, or a flag could undo that."""
+    if "workflow" not in policy.locked:
+        return policy
+    settings = _settings_in(workflows.get(settings_of(policy.config).workflow, {}))
+    config = merge(policy.config, settings, additive=ADDITIVE)
+    return attrs.evolve(policy, config=config, locked=(*policy.locked, *settings))
+
+
+def _locker_of(key: str, policies: Sequence[AppliedPolicy]) -> AppliedPolicy | None:
+    return next((policy for policy in policies if key in locks.keys_of(policy)), None)
 
 
 def _with_second_opinions(workflow: Workflow, settings: Settings, flags: Table) -> Workflow:
@@ -124,35 +184,7 @@ def built_in_workflows() -> Table:
 
 def personal_settings(*layers: Table) -> Settings:
     """This user's own defaults, under `layers`."""
-    return _settings(_read(personal_config(), Settings), *layers)
-
-
-def merge(weak: Table, strong: Table, *, additive: tuple[str, ...] = ()) -> Table:
-    merged = dict(weak)
-    for key, value in strong.items():
-        if isinstance(value, dict) and isinstance(weak.get(key), dict):
-            value = merge(weak[key], value)
-        elif key in additive:
-            value = [*weak.get(key, ()), *value]
-        merged[key] = value
-    return merged
-
-
-def nest(key: str, value: Any) -> Table:
-    """`a.b = value` as a table."""
-    head, _, rest = key.partition(".")
-    return {head: nest(rest, value) if rest else value}
-
-
-def edit_command(path: Path | str) -> str:
-    return f"${{EDITOR:-vi}} {shlex.quote(str(path))}"
-
-
-def _settings(*layers: Table) -> Settings:
-    table = functools.reduce(functools.partial(merge, additive=_ADDITIVE), layers)
-    if "request_timeout" in table:  # a request may use all of that time, even in silence
-        table = {"silence_timeout": table["request_timeout"]} | table
-    return convert.load(table, Settings)
+    return settings_of(read_file(personal_config(), Settings), *layers)
 
 
 def settings_up_to(path: Path) -> Settings:
@@ -160,11 +192,12 @@ def settings_up_to(path: Path) -> Settings:
     layers: list[Table] = [{}]
     for file in dict.fromkeys([personal_config(), path]):
         with contextlib.suppress(BoundlineError):
-            layers.append(_read(file, Settings))
-    return _settings(*layers)
+            layers.append(read_file(file, Settings))
+    return settings_of(*layers)
 
 
-def _read(path: Path, kind: type) -> Table:
+def read_file(path: Path, kind: type) -> Table:
+    """Return the table in a file of settings or workflows, once it fits `kind`. The file may be missing."""
     if not path.exists():
         return {}
     next_command = edit_command(path)

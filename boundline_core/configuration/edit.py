@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.configuration import config
-from boundline_core.configuration.config import edit_command
+from boundline_core.layout import edit_command
 from boundline_core.records import convert
 from boundline_core.storage import write_atomically
 

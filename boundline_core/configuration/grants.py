@@ -9,10 +9,9 @@ from typing import Literal
 
 import attrs
 
-from boundline_core.configuration.config import edit_command
 from boundline_core.configuration.worktrees import same_project
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import Layout, personal_folder, too_new
+from boundline_core.layout import Layout, edit_command, personal_folder, too_new
 from boundline_core.records import convert
 from boundline_core.storage import file_lock, fingerprint, to_json, write_atomically
 from boundline_core.system import processes

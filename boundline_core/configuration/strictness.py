@@ -34,7 +34,7 @@ _DEMANDS = (
 _EXTRAS = ("examiner", "profile", "review.council", "review.triggers")
 #: Every key that bears on what passes, or on what a worker may do. `guardians` covers two of the lists.
 GUARDING = (
-    *("guardians", *_SCALES, *_CEILINGS, *_FLOORS, *_DEMANDS, *_EXTRAS),
+    *("guardians", "runners", *_SCALES, *_CEILINGS, *_FLOORS, *_DEMANDS, *_EXTRAS),
     *(key for key in _ALLOWANCES if key not in ("advisory", "disable")),
     *("options.guardians", "options.runners", "options.services.sandbox", "prefer", "setup", "review.vote"),
 )
@@ -48,7 +48,7 @@ class Loosening(NamedTuple):
 def is_lockable(key: str) -> bool:
     """Whether `key` names a setting, or a plugin as `disable` would."""
     head, _, rest = key.partition(".")
-    if head in ON_BY_DEFAULT or head in ("options", "prefer"):
+    if head in ON_BY_DEFAULT or head in ("runners", "options", "prefer"):
         return not key.endswith(".")
     value: Any = Settings()
     for part in key.split("."):
@@ -65,6 +65,10 @@ def loosenings(key: str, before: Settings, after: Settings) -> Iterator[Loosenin
     kind, _, name = key.partition(".")
     if kind in ON_BY_DEFAULT:
         yield from _plugins_turned_off(kind, name, before, after)
+        return
+    if kind == "runners":  # without one, a check is judged by its exit status alone
+        labels = (label for label in after.disable if label not in before.disable and label.startswith(key))
+        yield from (Loosening("disable", f"turns off `{label}`") for label in labels)
         return
     old, new = _value(before, key), _value(after, key)
     if old == new or (key in _EXTRAS and not old):

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from boundline_core.configuration import config
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules
 from boundline_core.configuration.grants import Grants, require_operator
+from boundline_core.configuration.layers import Table, settings_of
 from boundline_core.errors import BoundlineError, Exit
 from boundline_core.records.findings import Prompt
 from boundline_core.records.settings import Settings
@@ -45,7 +46,7 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
     for text in rules.files["guardians"].values() if "rules" in guardians else ():
         with contextlib.suppress(tomllib.TOMLDecodeError):  # its guardian refuses it
             claims += _commands("rule", tomllib.loads(text))
-    own = set(_beyond_personal(config.personal_settings(typed)))
+    own = {*_beyond_personal(config.personal_settings(typed)), *_of_policies(rules)}
     return [each for each in dict.fromkeys(claims) if each not in own and not grants.trusts(each)]
 
 
@@ -64,9 +65,17 @@ def untrusted_options(grants: Grants, rules: Rules, typed: Table, of: str = "") 
 def _untrusted_among(grants: Grants, rules: Rules, prefixes: tuple[str, ...], typed: Table) -> list[str]:
     if _trusts_all():
         return []
-    own = set(_beyond_personal(config.personal_settings(typed)))
+    own = {*_beyond_personal(config.personal_settings(typed)), *_of_policies(rules)}
     claims = (each for each in _beyond_personal(rules.settings) if each.startswith(prefixes))
     return [each for each in claims if each not in own and not grants.trusts(each)]
+
+
+def _of_policies(rules: Rules) -> Iterator[str]:
+    """A policy's checks are trusted like its code. Since a repository chooses it, a looser bound is not."""
+    for policy in rules.policies:
+        claims = _claims(settings_of(policy.config))
+        yield from (claim for claim in claims if claim.startswith(("check:", "setup:", "options.guardians.")))
+        yield from _commands("preflight", policy.workflows)
 
 
 def _trusts_all() -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from boundline_core import hookspecs
-from boundline_core.configuration import config
+from boundline_core.configuration.layers import Table, merge, nest
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.plugins.manager import Plugins
 from boundline_core.records import convert
@@ -22,7 +22,7 @@ _ORIGIN, _SHOW = "Nothing was set", "boundline config show"
 
 def validate_setting(key: str, value: Any, current: Settings) -> None:
     """Raise `BoundlineError` if no run could use `key = value`. Faults that `current` has are let be."""
-    new = convert.parse(config.nest(key, value), Settings, origin=_ORIGIN, next_command=_SHOW)
+    new = convert.parse(nest(key, value), Settings, origin=_ORIGIN, next_command=_SHOW)
     plugins = Plugins(current.prefer)
     problems = [*_kind_problems(new), *_model_problems(new, plugins), *_misspellings(new, plugins)]
     for kind, tables in new.options.items():
@@ -95,7 +95,7 @@ def _model_problems(new: Settings, plugins: Plugins) -> Iterator[str]:
             yield f"the model {model!r} is not of the form PROVIDER:NAME, such as openai:{head or 'NAME'}."
 
 
-def _option_problems(plugin: Capability, given: config.Table, current: Settings) -> list[str]:
+def _option_problems(plugin: Capability, given: Table, current: Settings) -> list[str]:
     """What is wrong with a plugin's options with `given`, and was not without it."""
     key = f"options.{plugin.label}"
     if plugin.options is None:
@@ -103,5 +103,5 @@ def _option_problems(plugin: Capability, given: config.Table, current: Settings)
     stored = dict(current.options.get(plugin.kind, {}).get(plugin.name, {}))
     others = {name: value for name, value in stored.items() if name not in given}
     known = convert.problems(others, plugin.options, key)
-    found = convert.problems(config.merge(stored, given), plugin.options, key)
+    found = convert.problems(merge(stored, given), plugin.options, key)
     return [problem for problem in found if problem not in known]

@@ -70,7 +70,8 @@ def rules_id(rules: Rules) -> str:
     settings = dump(
         attrs.evolve(rules.settings, commit=False, message=None, serial_checks=False, waivers=waivers)
     )
-    return fingerprint([settings | {f"max_{name}": None for name in BUDGETS}, rules.files["guardians"]])
+    settings |= {f"max_{name}": None for name in BUDGETS}
+    return fingerprint([settings, rules.rule_files, *map(str, rules.policies)])
 
 
 def _is_final(session: Session, step: StepState | None) -> bool:

@@ -16,6 +16,7 @@ from boundline_core.journal.events.files import CheckpointsPruned
 from boundline_core.records.capabilities import Capability
 from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.convert import dump, load
+from boundline_core.records.policies import AppliedPolicy
 from boundline_core.records.settings import Settings
 from boundline_core.records.status import Status
 from boundline_core.records.tasks import ContextItem
@@ -60,8 +61,13 @@ class Services:
 
     @property
     def rule_files(self) -> Mapping[str, str]:
-        """The path and text of each `.boundline/guardians/*.toml`, as the operator left it."""
-        return self._runtime.rules.files["guardians"]
+        """The path and text of each `guardians/*.toml`: a policy's, or as the operator left it."""
+        return self._runtime.rules.rule_files
+
+    @property
+    def policies(self) -> tuple[AppliedPolicy, ...]:
+        """Those in force, each after the ones that it extends."""
+        return self._runtime.rules.policies
 
     @property
     def stages(self) -> tuple[str, ...]:

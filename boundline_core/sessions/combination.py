@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.checks import CheckRan
 from boundline_core.journal.events.combinations import (
@@ -150,6 +150,7 @@ def _rules_of_all(all_settings: Sequence[Settings]) -> Table:
     return {
         "checks": dump(list(dict.fromkeys(check for each in all_settings for check in each.checks))),
         "guardians": list(dict.fromkeys(name for each in all_settings for name in each.guardians)),
+        "extends": list(dict.fromkeys(name for each in all_settings for name in each.extends)),
         "sandbox": any(each.sandbox for each in all_settings),
         "allow_old_failures": any(each.allow_old_failures for each in all_settings),
         "disable": ["guardians.strength"],

@@ -6,13 +6,14 @@ from typing import Any
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.edit import EMPTY_FILE, write_value
 from boundline_core.configuration.grants import Grants, require_operator
+from boundline_core.configuration.layers import Table, nest
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.saved_status import saved_status
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout, personal_config
 from boundline_core.plugins.validation import validate_setting
 from boundline_core.sessions.open import refuse_unknown_formats
-from boundline_core.sessions.rules import rules_for
+from boundline_core.sessions.rules import resolve, rules_for
 from boundline_core.sessions.secret_settings import refuse_secret_settings
 from boundline_core.system.lock import turn
 
@@ -28,14 +29,16 @@ def configure(layout: Layout, key: str, value: Any, *, personal: bool) -> Path:
         rules_for(layout, Session(), {key: value})
 
     path = personal_config() if personal else layout.config
-    refuse_secret_settings(layout, config.nest(key, value))
+    refuse_secret_settings(layout, nest(key, value))
     if personal:
         set_value(path, key, value)
         return path
+    if value is not None and key != "extends":
+        _refuse_locked(layout, nest(key, value))
     with turn(layout):
         set_value(path, key, value)
         if value is not None:
-            trust.accept(Grants(layout), config.nest(key, value))
+            trust.accept(Grants(layout), nest(key, value))
     return path
 
 
@@ -44,6 +47,17 @@ def set_value(path: Path, key: str, value: Any, *, template: str = EMPTY_FILE) -
     if value is not None:
         validate_setting(key, value, config.settings_up_to(path))
     write_value(path, key, value, template=template)
+
+
+def _refuse_locked(layout: Layout, table: Table) -> None:
+    """The file's other settings are left out, so that its faults can be fixed one at a time."""
+    extends = list(config.settings_up_to(layout.config).extends)
+    try:
+        resolve(layout, {"config": {"extends": extends} | table, "workflows": {}, "guardians": {}}, {})
+    except BoundlineError as error:
+        if error.code == "setting_locked":
+            message = f"Nothing was set: it {str(error).removeprefix(f'{layout.config} ')}"
+            raise BoundlineError(message, code=error.code, next_command="boundline config show") from None
 
 
 def _require_writable_settings(layout: Layout) -> None:

@@ -1,6 +1,6 @@
 """`revise`: sending a session's work back with the operator's words."""
 
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, raise_first
 from boundline_core.journal.events.sessions import FeedbackGiven
 from boundline_core.runtime.runtime import Runtime

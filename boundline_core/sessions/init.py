@@ -50,10 +50,10 @@ def detect(layout: Layout, rules: config.Rules) -> tuple[list[str], list[Check],
         return summaries, checks, runtime.optional.skipped
 
 
-def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
-    """Set a workspace up. `checks` replace the configured ones."""
+def initialize(layout: Layout, checks: Sequence[str], policies: Sequence[str] = ()) -> Setup:
+    """Set a workspace up. `checks` replace the configured ones, and `policies` may bring their own."""
     flags = {"checks": list(checks)} if checks else {}
-    rules = rules_for(layout, Session(), flags)
+    rules = rules_for(layout, Session(), flags | {"extends": list(policies)})
     refuse_secret_flags(Redactor(), flags)
     layout.folder.mkdir(exist_ok=True)
     with as_writer(layout), turn(layout), folder_lock(layout):
@@ -65,7 +65,8 @@ def initialize(layout: Layout, checks: Sequence[str]) -> Setup:
 def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -> Setup:
     """Nothing that is there is overwritten, except the checks when asked."""
     detected, checks, skipped = detect(layout, rules)
-    configured = bool(rules.files["config"].get("checks"))
+    from_policy = any(policy.config.get("checks") for policy in rules.policies)
+    configured = from_policy or bool(rules.files["config"].get("checks"))
     if replace_checks or configured:
         checks = list(rules.settings.checks)
 
@@ -74,6 +75,8 @@ def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -
     if layout.workflows in written:
         write_atomically(layout.workflows, (config.TEMPLATES / "workflows.toml").read_bytes())
     template = (config.TEMPLATES / "config.toml").read_text()
+    if from_policy:  # an empty list would replace its checks
+        template = template.replace("\nchecks = []", "\n# checks = []")
     if checks and (replace_checks or not configured):
         tables = [attrs.asdict(check, filter=lambda field, value: value != field.default) for check in checks]
         value = [each if len(each) > 1 else each["command"] for each in tables]

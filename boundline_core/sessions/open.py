@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.configuration import config
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, Suspend, error_of, pausing_when_full
 from boundline_core.journal.events.sessions import ProjectionRebuilt
 from boundline_core.journal.journal import MemoryJournal
@@ -97,7 +98,7 @@ def open_past_session(layout: Layout, journal: FileJournal, *, read_only: bool =
     except BoundlineError as error:
         if error.code in ("version_unknown", "foreign_state") or not session.run:
             raise
-        rules = config.resolve(layout, session.run.files, session.flags)
+        rules = config.resolve(layout, session.run.files, session.flags | {"workflow": "change"})
     layout = layout.for_session(journal.folder.name)
     return Runtime(
         layout, rules, MemoryJournal(journal.events) if read_only else journal, session, capped=False

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from boundline_core.checkout.branches import require_branch_name, require_commit, require_new_branch
 from boundline_core.configuration import trust
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules
 from boundline_core.configuration.grants import Grants
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, Exit, raise_first
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout

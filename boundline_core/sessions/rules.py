@@ -8,11 +8,13 @@ import attrs
 
 from boundline_core.checkout.disk import Disk
 from boundline_core.configuration import config
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules
+from boundline_core.configuration.layers import Table, merge
 from boundline_core.errors import BoundlineError
 from boundline_core.journal.events.effects import ProcessStarted
 from boundline_core.journal.session import Session
 from boundline_core.layout import RULE_FILES, Layout, is_rule_file
+from boundline_core.plugins.policies import policies_for
 from boundline_core.records.settings import Settings
 from boundline_core.records.tree import same_content
 from boundline_core.storage import MB
@@ -21,13 +23,22 @@ from boundline_core.storage import MB
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
     """Return the rules of a session, with these flags over those that it remembers."""
     of_parts = dict(session.combination.settings) if session.combination else {}
-    return config.resolve(layout, _trusted_files(layout, session), of_parts | flags_of(session, flags))
+    return resolve(layout, _trusted_files(layout, session), of_parts | flags_of(session, flags))
+
+
+def resolve(layout: Layout, files: Mapping[str, Table], flags: Table, *, lenient: bool = False) -> Rules:
+    """Return the rules of these files and flags, with the policies that they name.
+
+    Earlier rules are taken `lenient`ly, so that the change which brings them in line with a policy can pass.
+    """
+    policies = policies_for(config.own_layers(layout, files, flags), any_version=lenient)
+    return config.resolve(layout, files, flags, policies, lenient=lenient)
 
 
 def flags_of(session: Session, typed: Table) -> Table:
     """Return a session's flags with these over them. A worker that is named alone ends its race."""
     ends_race: Table = {"race": []} if session.race and "worker" in typed else {}
-    return config.merge(session.flags, ends_race | typed)
+    return merge(session.flags, ends_race | typed)
 
 
 def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:
@@ -48,30 +59,32 @@ def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:
 
 def rules_with(layout: Layout, replaced: Mapping[str, bytes | None], flags: Table) -> Rules:
     """Return the rules that there would be with some files `replaced`, where None is no file."""
-    return config.resolve(layout, _replaced_files(layout, replaced), flags)
+    return resolve(layout, _replaced_files(layout, replaced), flags, lenient=True)
 
 
 def rules_without_session(
     layout: Layout, replaced: Mapping[str, bytes | None], flags: Table, *, only: bool
 ) -> Rules:
     """Return the rules on disk, with some files `replaced`. With `only`, just the `flags` name guardians."""
-    rules = config.resolve(layout, config.read_rules(layout), flags)
+    rules = resolve(layout, config.read_rules(layout), flags)
     if replaced:
         rules = _with_guardians_of(rules.settings, layout, _replaced_files(layout, replaced), flags)
     settings = rules.settings
     named = {f"guardians.{name}" for name in flags.get("guardians", ())}
     others = [f"guardians.{name}" for name in settings.enabled("guardians")] if only else []
+    if named:  # else no change is judged at all
+        others = [label for label in others if not rules.locked_by(label)]
     disable = tuple(label for label in (*settings.disable, *others) if label not in named)
     return attrs.evolve(rules, settings=attrs.evolve(settings, disable=disable))
 
 
 def _with_guardians_of(on_disk: Settings, layout: Layout, files: Mapping[str, Table], flags: Table) -> Rules:
     """Return the rules of `files`, with any further guardian that the settings on disk turn on."""
-    known = config.resolve(layout, files, flags).settings.enabled("guardians")
+    known = resolve(layout, files, flags, lenient=True).settings.enabled("guardians")
     added = [name for name in on_disk.guardians if name not in known]
     options = {name: table for name, table in on_disk.options.get("guardians", {}).items() if name in added}
     more = {"guardians": added, "options": {"guardians": options}}
-    return config.resolve(layout, files, config.merge(more, flags, additive=("guardians",)))
+    return resolve(layout, files, merge(more, flags, additive=("guardians",)), lenient=True)
 
 
 def _replaced_files(layout: Layout, replaced: Mapping[str, bytes | None]) -> dict[str, Table]:

@@ -4,7 +4,7 @@ import contextlib
 
 from boundline_core.checkout.branches import require_new_branch
 from boundline_core.checkout.shield import disguised
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, Suspend, pausing_when_full, some
 from boundline_core.journal.events.checkouts import LandingRequested
 from boundline_core.journal.events.work import PlanRequested, WorkTouchedUp

@@ -6,9 +6,9 @@ import tomllib
 from pathlib import Path
 
 from boundline_core.configuration import config
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import Layout, personal_config
+from boundline_core.layout import Layout, edit_command, personal_config
 from boundline_core.records.convert import dump
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.sessions.open import memory_runtime
@@ -67,5 +67,5 @@ def _refuse_secret_commands(
                 f"${variable} in its place, and let commands see it with `{allow}`. "
                 "A made-up value passes if it says so, as `test` or `dummy-key` do.",
                 code=code,
-                next_command=config.edit_command(file) if file else allow,
+                next_command=edit_command(file) if file else allow,
             )

@@ -13,7 +13,8 @@ from boundline_core.checkout.changes import change_to
 from boundline_core.checkout.originals import store_base
 from boundline_core.checkout.read_only import ReadOnlyCheckout
 from boundline_core.checkout.snapshots import MemoryCheckpoints
-from boundline_core.configuration.config import Rules, Table
+from boundline_core.configuration.config import Rules
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import CHECKOUT_MOVED, BoundlineError, EffectError, Exit, Suspend, some
 from boundline_core.journal.events.base import CORE
 from boundline_core.journal.events.files import BaselineTaken
@@ -164,9 +165,9 @@ def run_checks(layout: Layout, checks: Iterable[Check], flags: Table, *, repeat:
 
 
 def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
-    """Where nothing is configured, the checks are those that `init` would write."""
+    """Where no checks are configured, the checks are those that `init` would write."""
     settings = rules.settings
-    if "checks" in settings.enabled("guardians") and not (settings.checks or rules.files["config"]):
+    if "checks" in settings.enabled("guardians") and rules.lacks_checks:
         settings = attrs.evolve(settings, checks=tuple(detect(layout, rules)[1]))
     return attrs.evolve(rules, settings=settings)
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from boundline_core.checkout.branches import require_new_branch
 from boundline_core.configuration import trust
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, counted, raise_first
 from boundline_core.journal.events.sessions import FlagsSet, RunStarted
 from boundline_core.journal.lookup import is_current_session
@@ -110,6 +110,7 @@ def _record_start(runtime: Runtime) -> None:
     workers = " against ".join([settings.worker, *settings.race])
     roles = {"adapter": settings.adapter.name, "worker": workers, "model": model}
     named = ", ".join(f"{role} {name}" for role, name in roles.items() if name)
+    named += "".join(f", {policy.layer}" for policy in runtime.rules.policies)
     summary, worker = f"Workflow {settings.workflow}, {named}.", settings.worker
     if combination:
         summary, worker, model = (
@@ -126,5 +127,6 @@ def _record_start(runtime: Runtime) -> None:
             skipped=runtime.optional.skipped,
             settings=dump(settings),
             files=runtime.rules.files,
+            policies=tuple(policy.summary for policy in runtime.rules.policies),
         )
     )

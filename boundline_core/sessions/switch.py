@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.configuration import trust
-from boundline_core.configuration.config import Table
 from boundline_core.configuration.grants import Grants
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, some
 from boundline_core.journal.events.sessions import SessionResumed, SessionSetAside, SessionStarted
 from boundline_core.journal.lookup import find_session, open_journal

@@ -2,7 +2,7 @@
 
 from boundline_core.checkout import writes
 from boundline_core.checkout.paths import locate
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError, EffectError, pausing_when_full
 from boundline_core.journal.events.combinations import LandedTogether
 from boundline_core.journal.events.effects import Identity, WriteFinished, WriteStarted

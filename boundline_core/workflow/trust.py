@@ -1,7 +1,7 @@
 """Waiting, within a session, for the operator to trust its configuration."""
 
 from boundline_core.configuration import trust
-from boundline_core.configuration.config import Table
+from boundline_core.configuration.layers import Table
 from boundline_core.errors import BoundlineError
 from boundline_core.runtime.runtime import Runtime
 from boundline_core.storage import fingerprint

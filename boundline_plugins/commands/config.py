@@ -31,7 +31,9 @@ def show() -> Output:
         f"{shown[key]:<48}  # {origins[key]}" if value is not None else f"# {key} is not set"
         for key, value in values.items()
     ]
-    return Output({"settings": settings, "origins": origins}, lines)
+    locked = {policy.name: list(policy.locked) for policy in rules.policies}
+    lines += [f"# The policy {name} locks: {', '.join(keys)}" for name, keys in locked.items() if keys]
+    return Output({"settings": settings, "origins": origins, "locked": locked}, lines)
 
 
 _scope = click.option(
@@ -58,11 +60,14 @@ def set_(key: str, value: str, scope: str) -> Output:
     else:
         raise refusals[0]
     lines: list[str | Line] = [f"Set {key} = {json.dumps(reading, ensure_ascii=False)} in {file}"]
-    with contextlib.suppress(BoundlineError):  # some other setting may still be wrong
+    try:
         if (origin := workspace.rules().origin(key)) != str(file):
             lines.append(Line(f"Here, that is overridden by: {origin}", "yellow"))
         # Only a warning, as a plugin may be named before it is installed.
         lines += [Line(str(each), "yellow") for each in workspace.obstacles() if each.code in _MISNAMED]
+    except BoundlineError as error:  # some other setting may still be wrong
+        if key == "extends":
+            lines.append(Line(str(error), "yellow"))
     return Output({"key": key, "value": reading, "path": str(file)}, lines)
 
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
+from policies import extend_policy
 from support import BROKEN, FIX, PYTEST, TESTS
 
 from boundline_core.testing import Project
@@ -83,7 +84,12 @@ def ratios(project):
     print(f"{'':<34}{'boundline check':>16}{'pre-commit run -a':>19}{'ratio':>7}")
     clean = ratio(project, "A clean tree")
     project.write(modules(1))
-    return clean, ratio(project, f"All {FILES} files changed")
+    changed = ratio(project, f"All {FILES} files changed")
+    project.git("stash", "--quiet")
+    extend_policy(project)
+    project.commit()
+    project.git("stash", "pop", "--quiet")
+    return clean, changed, ratio(project, "The same with a policy")
 
 
 def whole_runs(project):

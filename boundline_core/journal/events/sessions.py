@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from boundline_core.journal.events.base import CoreEvent, stored_as
+from boundline_core.records.policies import PolicyVersion
 from boundline_core.records.status import State
 from boundline_core.records.tasks import ContextItem, Owner
 
@@ -69,6 +70,7 @@ class RunStarted(CoreEvent, kind="run.started"):
     skipped: Mapping[str, str]  # the optional plugins that have failed, and why
     settings: Mapping[str, Any]
     files: Mapping[str, Any]  # the content of the workspace's rule files
+    policies: tuple[PolicyVersion, ...] = ()
 
 
 class StateChanged(CoreEvent, kind="state.changed"):

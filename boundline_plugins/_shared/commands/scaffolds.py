@@ -23,4 +23,5 @@ def new_folder(name: str, kind: str, taken: Collection[str], example: str) -> Pa
         problem = f"{folder} exists, and nothing is overwritten."
     else:
         return folder
-    raise BoundlineError(problem, code="name_invalid", next_command=f"boundline {kind} new NAME")
+    words = "guardian new NAME --policy" if kind == "policy" else f"{kind} new NAME"
+    raise BoundlineError(problem, code="name_invalid", next_command=f"boundline {words}")

@@ -63,6 +63,7 @@ def _acceptances(context: click.Context, _: click.Parameter, values: Sequence[st
     type=click.Choice(["checked", "proven", "pinned"]),
     help="The least proof to accept. Less is a blocker.",
 )
+@click.option("--policy", "policies", metavar="NAME", multiple=True, help="Applies an installed policy.")
 @click.option(
     "--accept",
     "accepted",
@@ -95,6 +96,7 @@ def check_command(
     base: str | None,
     tracked: bool,
     require: str | None,
+    policies: tuple[str, ...],
     accepted: dict[str, str],
     new_rules: bool,
     allow_old_failures: bool,
@@ -118,6 +120,7 @@ def check_command(
         "allow_old_failures": allow_old_failures,
         "sandbox": sandbox,
         "require": require,
+        "extends": list(policies),
     }
 
     workspace = open_workspace(trust=trust)
@@ -126,8 +129,10 @@ def check_command(
             workspace, base, tracked=tracked, new_rules=new_rules, outputs=list(outputs)
         )
         with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
-            risks = [] if new_rules else weakening.risks(workspace, comparison, visitor.change)
+            risks = [] if new_rules else weakening.risks(workspace, comparison, visitor.change, policies)
             verdict = visitor.decide(accepted, risks)
+            if visitor.rules.locked_by("require"):
+                require = visitor.rules.settings.require
             findings = [*verdict.findings, *_lack_of_proof(verdict, require), *_unused(accepted, verdict)]
             explained = {risk.path for risk in risks}
             findings += [notice for notice in comparison.notices if notice.path not in explained]

@@ -40,6 +40,7 @@ def data(result: Result) -> dict[str, Any]:
         "tree": verdict.tree,
         "changed": [file.path for file in result.change.files],
         "guardians": list(verdict.guardians),
+        "policies": dump(result.policies),
         "findings": dump(result.findings),
         "proven_by": result.proven_by,
         "test_strength": verdict.test_strength,
@@ -50,6 +51,8 @@ def data(result: Result) -> dict[str, Any]:
 def _text(result: Result) -> Iterator[str | Line]:
     yield from finding_lines(result.findings)
     yield result.emptiness or f"Against  {result.comparison.title}"
+    if result.policies:
+        yield f"Policy   {', '.join(map(str, result.policies))}"
     yield f"Asked    {', '.join(result.verdict.guardians) or 'no guardian'}"
     yield f"Proof    {proof_of(result.verdict)}"
     yield Line(result.summary, _COLORS[result.exit_code], bold=True)
@@ -77,14 +80,18 @@ def _sarif(result: Result) -> dict[str, Any]:
     findings, verdict = result.findings, result.verdict
     rules = [{"id": rule, "shortDescription": {"text": rule}} for rule in sorted(set(map(rule_of, findings)))]
     driver = {"name": "Boundline", "version": importlib.metadata.version("boundline"), "rules": rules}
+    tool: dict[str, Any] = {"driver": driver}
     results = [_result(finding, result.comparison.prefix) for finding in findings]
     properties: dict[str, Any] = {"proof": verdict.proof}
+    if policies := result.policies:
+        tool["extensions"] = [{"name": policy.name, "version": policy.version} for policy in policies]
+        properties["policies"] = dump(policies)
     if verdict.measurements:
         properties |= {"test_strength": verdict.test_strength, "measurements": dump(verdict.measurements)}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results, "properties": properties}],
+        "runs": [{"tool": tool, "results": results, "properties": properties}],
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from boundline_core.api import Change, Exit, Finding, Rules, Verdict
+from boundline_core.api import Change, Exit, Finding, PolicyVersion, Rules, Verdict
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.wording import count
 
@@ -65,6 +65,10 @@ class Result:
     def proving_tests(self) -> list[str]:
         """Those that fail without the change and pass with it, even while a question is open."""
         return [test for each in self.verdict.evidence for test in each.tests]
+
+    @property
+    def policies(self) -> list[PolicyVersion]:
+        return [policy.summary for policy in self.rules.policies]
 
     def of_kind(self, kind: str) -> list[Finding]:
         return [finding for finding in self.findings if kind_of(finding) == kind]

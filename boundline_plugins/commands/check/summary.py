@@ -124,6 +124,8 @@ def _place(result: Result, finding: Finding) -> str:
 
 def _footer(result: Result) -> str:
     sentences = [f"Compared with {plain(result.comparison.title)}."]
+    if result.policies:
+        sentences.append(f"Policy: {plain(', '.join(map(str, result.policies)))}.")
     if guardians := result.verdict.guardians:
         sentences.append(f"Guardians: {plain(', '.join(guardians))}.")
     if result.of_kind("risk"):

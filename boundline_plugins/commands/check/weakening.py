@@ -1,7 +1,8 @@
 """The risks of a change that weakens the rules by which later changes are judged."""
 
+import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from boundline_core.api import BoundlineError, Change, FileChange, Finding, Rules, Workspace
@@ -12,34 +13,37 @@ _CONFIG, _WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
 _SEVERITIES = ("observation", "warning", "risk", "blocker")
 
 
-def risks(workspace: Workspace, comparison: Comparison, change: Change) -> list[Finding]:
+def risks(
+    workspace: Workspace, comparison: Comparison, change: Change, policies: Sequence[str]
+) -> list[Finding]:
     """Compare the rules with those that the change started from, as the base's may be stricter by now."""
     files = {file.path: file for file in change.files if file.path in comparison.rules_to_review}
     if not files:
         return []
     originals = {path: file.old for path, file in files.items()}
+    rules_with = functools.partial(workspace.rules_with, extends=list(policies))
     try:
-        before = workspace.rules_with(originals)
+        before = rules_with(originals)
     except BoundlineError as error:
         return [_risk(files[min(files)], "", f"cannot be compared with the rules before it: {error}")]
-    after = workspace.rules_with({})
+    after = rules_with({})
 
     found = {}
     if settings_file := files.get(_CONFIG) or files.get(_WORKFLOWS):
         for key, clause in before.loosenings(after):
             found[clause] = _risk(settings_file, key, clause)
     for name in before.files["workflows"].get("workflow", {}) if _WORKFLOWS in files else ():
-        for key, clause in _workflow_loosenings(workspace, originals, name):
+        for key, clause in _workflow_loosenings(rules_with, originals, name):
             found.setdefault(clause, _risk(files[_WORKFLOWS], key, f"{clause} in the workflow {name}"))
     return [*found.values(), *_rule_risks(files, before, after)]
 
 
 def _workflow_loosenings(
-    workspace: Workspace, originals: Mapping[str, bytes | None], name: str
+    rules_with: Callable[..., Rules], originals: Mapping[str, bytes | None], name: str
 ) -> Iterator[tuple[str, str]]:
     """A workflow that is gone weakens nothing, as a run that names it stops."""
     try:
-        before, after = (workspace.rules_with(files, workflow=name) for files in (originals, {}))
+        before, after = (rules_with(files, workflow=name) for files in (originals, {}))
     except BoundlineError:
         return
     yield from before.loosenings(after)

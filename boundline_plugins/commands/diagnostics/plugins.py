@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from boundline_core.api import BoundlineError, Line, Output, command, open_workspace
+from boundline_core.api import BoundlineError, Line, Output, Settings, command, open_workspace
 
 _SWITCHED = ("guardians", "context_sources", "guidance", "tools")
 
@@ -11,9 +11,17 @@ _SWITCHED = ("guardians", "context_sources", "guidance", "tools")
 def plugins() -> Output:
     """List the installed plugins, and say which are broken."""
     workspace = open_workspace()
-    registry, settings = workspace.plugins(), workspace.rules().settings
+    registry, settings = workspace.plugins(), Settings()
     rows: list[dict[str, Any]] = []
     lines: list[str | Line] = []
+    applied, complaint = [], None
+    try:
+        rules = workspace.rules()
+        settings, applied = rules.settings, [policy.name for policy in rules.policies]
+    except BoundlineError as error:
+        if not error.code.startswith("policy_"):
+            raise
+        complaint = Line(str(error), "red")
     for plugin in registry.installed:
         state, problem = "available", None
         try:
@@ -27,6 +35,8 @@ def plugins() -> Output:
                 problem += f" Next: {error.next_command}"
         if state == "available" and plugin.kind in _SWITCHED:
             state = "on" if plugin.name in settings.enabled(plugin.kind) else "off"
+        elif state == "available" and plugin.kind == "policies":
+            state = "on" if plugin.name in applied else "off"
         if not rows or rows[-1]["kind"] != plugin.kind:
             lines.append(Line(plugin.kind, bold=True))
         rows.append({**plugin._asdict(), "state": state, "problem": problem})
@@ -34,4 +44,4 @@ def plugins() -> Output:
         lines.append(Line(f"  {plugin.name:<20} {plugin.package} {plugin.version}{note}", problem and "red"))
         if problem:
             lines.append(f"    {problem}")
-    return Output({"plugins": rows}, lines)
+    return Output({"plugins": rows}, [*lines, complaint] if complaint else lines)

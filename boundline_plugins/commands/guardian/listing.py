@@ -38,7 +38,7 @@ def list_() -> Output:
     try:
         rules = [
             {"name": rule.name, "path": rule.file, "severity": rule.severity, "demands": rule.demands}
-            for rule in read_rules(in_force.files["guardians"])
+            for rule in read_rules(in_force.rule_files)
         ]
     except BoundlineError as error:
         guardians["rules"]["problem"] = str(error)

@@ -1,4 +1,4 @@
-"""`guardian new`: a package with one guardian and its tests."""
+"""`guardian new`: a package with a guardian or a policy, and its tests."""
 
 import shlex
 from pathlib import Path
@@ -9,19 +9,21 @@ import click
 from boundline_core.api import Output, command, next_line, open_workspace
 from boundline_plugins._shared.commands.scaffolds import new_folder
 
-_TEMPLATE = Path(__file__).with_name("template")
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 @command("new")
 @click.argument("name")
-def new(name: str) -> Output:
+@click.option("--policy", is_flag=True, help="A whole policy: settings, workflows, rules and guidance too.")
+def new(name: str, policy: bool) -> Output:
     """Write a package with a guardian and its tests, in a new folder NAME."""
-    taken = ["gate", *open_workspace().plugins().names("guardians")]
-    folder = new_folder(name, "guardian", taken, "frozen-migrations")
-    words = {"name": name, "module": f"{name.replace('-', '_')}_guardian"}
+    plugins, kind = open_workspace().plugins(), "policy" if policy else "guardian"
+    taken = plugins.names("policies") if policy else ["gate", *plugins.names("guardians")]
+    folder = new_folder(name, kind, taken, "acme" if policy else "frozen-migrations")
+    words = {"name": name, "module": f"{name.replace('-', '_')}_{kind}"}
     written = []
-    for template in sorted(_TEMPLATE.rglob("*.in")):
-        relative = str(template.relative_to(_TEMPLATE).with_suffix(""))
+    for template in sorted((_TEMPLATES / kind).rglob("*.in")):
+        relative = str(template.relative_to(_TEMPLATES / kind).with_suffix(""))
         file = folder / relative.replace("MODULE", words["module"])
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(Template(template.read_text("utf-8")).substitute(words), "utf-8")

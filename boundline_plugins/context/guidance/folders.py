@@ -32,14 +32,19 @@ def gather(
     for path in own:
         yield _item(path, path, functools.partial(initial.read, path), focus, stage)
     overrides = {path.removeprefix(f"{FOLDER}/").lower(): path for path in own}
-    for pack in services.available(GuidancePack):
+    packs = list(services.available(GuidancePack))
+    for policy in services.policies:
+        if (policy.folder / "guidance").is_dir():
+            packs.append(GuidancePack(name=policy.name, folder=policy.folder / "guidance"))
+    locked = {policy.name for policy in services.policies if "guidance" in policy.locked}
+    for pack in packs:
         files = {file.relative_to(pack.folder).as_posix(): file for file in pack.folder.rglob("*")}
         if not (names := sorted(filter(is_markdown, files))):
             reason = f"its package has no Markdown file in {pack.folder}"
             yield ContextItem(origin=f"The pack {pack.name}", left_out=reason, faulty=True)
         for name in names:
             origin = f"{name} of the pack {pack.name}"
-            if override := overrides.get(name.lower()):
+            if pack.name not in locked and (override := overrides.get(name.lower())):
                 yield ContextItem(origin=origin, left_out=f"overridden by {override}")
             else:
                 yield _item(origin, None, functools.partial(_shipped, files[name], pack), focus, stage)

@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 import attrs
 
-from boundline_core.api import BoundlineError, Check, Mark, Waiver, dump, parse
+from boundline_core.api import BoundlineError, Check, Mark, PolicyVersion, Waiver, dump, parse
 
-VERSION = 2  # a receipt with no measurements is written as version 1, which every release reads
+VERSION = 3
+#: The version that brought each of these. A receipt takes the lowest that holds it, for older readers.
+_ADDED_IN = {"measurements": 2, "policies": 3}
 PAGE, RECEIPT = "README.md", "receipt.json"
 MOST_BYTES = 10_000_000
 
@@ -119,6 +121,7 @@ class Receipt:
     changed_count: int
     tree: TreeRecord
     guardians: tuple[str, ...]
+    policies: tuple[PolicyVersion, ...] = ()
     checks: tuple[CheckRecord, ...]
     proven_by: tuple[ProvingTest, ...]
     proven_by_count: int
@@ -141,10 +144,12 @@ def hash_of(texts: Iterable[str]) -> str:
 
 
 def sealed(receipt: Receipt, page: str) -> str:
-    data = {"version": VERSION, **dump(attrs.evolve(receipt, page_hash=hash_of(page.split())))}
-    if not receipt.measurements:
-        data["version"] = 1
-        del data["measurements"]
+    data = {"version": 1, **dump(attrs.evolve(receipt, page_hash=hash_of(page.split())))}
+    for key, version in _ADDED_IN.items():
+        if data[key]:
+            data["version"] = version
+        else:
+            del data[key]
     text = json.dumps({**data, "checksum": _checksum(data)}, indent=2, ensure_ascii=False)
     return text.encode(errors="backslashreplace").decode() + "\n"  # a file's name may hold lone surrogates
 

@@ -87,6 +87,7 @@ class Composer:
                 services.root, set(services.files()), status.by_products, services.available(Runner)
             ),
             guardians=_guardians_that_ran(verdict),
+            policies=tuple(policy.summary for policy in services.policies),
             checks=tuple(
                 CheckRecord(
                     check=check,

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support import BROKEN, FAILING, FIXED, GREP, KEY, TESTS, UNITTEST, error, snapshot, wait_for
+from markdown_it import MarkdownIt
+from support import BROKEN, FAILING, FIXED, GREP, KEY, PYTEST, TESTS, UNITTEST, error, snapshot, wait_for
 
 ROOT = Path(__file__).parents[3]
 CONFIG = ".boundline/config.toml"
@@ -247,6 +248,8 @@ def test_annotations_and_sarif_keep_text_as_text(project):
         (["--guardian=frozn"], (2, "plugin_unknown")),
         (["--base=--all"], (2, "base_unknown")),
         (["--only"], (2, "usage")),
+        (["--output=html=a"], (2, "usage")),
+        (["--output=json=/dev/null/a"], (2, "file_unwritable")),
         (["--format=sarif"], (2, "usage")),
         (["--workspace=../home"], (2, "repository_missing")),
     ],
@@ -375,3 +378,43 @@ def test_a_secret_in_a_checks_command_line_is_refused(project):
     result = project.boundline("check", "--check=MYSQL_PWD=hunter2 true", "--json")
     assert error(result) == (2, "secret_in_flag")
     assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_the_summary_has_the_question_the_proof_and_the_open_lines(project):
+    source = "def double(n):\n    if n < 0:\n        return n + n\n    return n * 2\n"
+    project.write({"calc.py": source, "test_calc.py": TESTS, ".gitignore": "__pycache__\n"})
+    project.commit()
+    project.write({"calc.py": source.replace("2", "3").replace("n + n", "n + n + n")})
+    project.write({"test_calc.py": TESTS.replace("4)", "6)").replace("10)", "15)")})
+    result = project.boundline("check", f"--check={PYTEST}", "--format=markdown")
+    sections = dict(part.split("\n\n", 1) for part in result.stdout.split("### ")[1:])
+    assert result.exit_code == 3
+    assert "+        self.assertEqual(double(2), 6)" in sections["Questions for a reviewer"]
+    assert "test_five" in sections["Tests that fail without the change and pass with it"]
+    assert "`calc.py:3` `return n + n + n`: no test runs it" in sections["Changed lines that no test pins"]
+
+
+def test_the_summary_keeps_text_as_text(project):
+    page = only(project, "shouts", "--format=markdown").stdout
+    html = MarkdownIt().render(page)
+    assert ("<a " in html, "\x1b" in page, "\n::error" in page) == (False, False, False)
+
+
+def test_an_empty_change_says_so(project):
+    project.commit()
+    lines = only(project, "frozen").stdout.splitlines()
+    assert lines[0].startswith("Nothing has changed since HEAD")
+    assert lines[-1] == "Passed: the change is empty."
+
+
+@pytest.mark.parametrize(
+    ("origin", "name"),
+    [
+        ("https://me:secret@example.org/acme/shop.git", "acme/shop"),
+        ("git@example.org:acme/team/shop.git", "acme/team/shop"),
+        ("/srv/shop.git", "project"),
+    ],
+)
+def test_the_repository_is_named_without_its_address(project, origin, name):
+    project.git("remote", "add", "origin", origin)
+    assert only(project, "frozen", "--json").json["repository"] == name

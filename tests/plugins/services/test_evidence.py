@@ -106,7 +106,7 @@ def test_an_altered_bundle_or_journal_is_not_verified(calc):
     reseal(calc, receipt, goal="Another goal")
     told = verify(calc)
     assert (told["intact"], told["journal"]) == (True, "differs")
-    reseal(calc, receipt, version=3)
+    reseal(calc, receipt, version=4)
     assert error(calc.boundline("evidence", "verify", "--json")) == (2, "version_unknown")
     calc.write(whole)
     next(calc.root.glob(".boundline/traces/0*/000003.json")).write_text("{}")
