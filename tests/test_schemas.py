@@ -30,7 +30,7 @@ ERROR = {"error": {"code": "usage", "message": "No.", "next_command": "boundline
 
 #: A record, its schema, the properties that lead to it there, and the keys that only one of the two has.
 RECORDS = [
-    (api.Settings, "config", (), {"version"}),
+    (api.Settings, "config", (), {"version", "locked"}),
     (settings.Workflows, "workflows", (), {"version"}),
     (api.Plan, "plan", (), {"version"}),
     (Rule, "rules#rule", (), {"name", "file"}),
@@ -44,7 +44,7 @@ RECORDS = [
         ReviewFinding,
         "common#review-finding",
         (),
-        {"detail", "command", "rule", "key", "always", "pause", "guardian", "waiver"},
+        {"detail", "command", "rule", "key", "always", "pause", "guardian", "waiver", "accepted_by"},
     ),
     (Receipt, "stored#receipt", (), {"version", "checksum"}),
     (Learning, "stored#learnings", ("learnings",), set()),
@@ -84,7 +84,7 @@ def commands_under(group, context, words=()):
 def test_every_command_has_a_schema_and_every_schema_a_command(own_home):
     commands = list(commands_under(cli, click.Context(cli)))
     names = ["-".join(words) for words in commands]
-    assert {*names, "error"} == set(schemas.published("output")["$defs"])
+    assert {*names, "error", "answered-risks"} == set(schemas.published("output")["$defs"])
     assert [schemas.command_in(["--workspace", "run", *words, "--json"]) for words in commands] == names
 
 

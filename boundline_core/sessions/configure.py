@@ -33,10 +33,11 @@ def configure(layout: Layout, key: str, value: Any, *, personal: bool) -> Path:
     if personal:
         set_value(path, key, value)
         return path
-    if value is not None and key != "extends":
-        _refuse_locked(layout, nest(key, value))
     with turn(layout):
-        set_value(path, key, value)
+        if value is not None:
+            validate_setting(key, value, current := config.settings_up_to(path))
+            _refuse_locked(layout, {"extends": list(current.extends)} | nest(key, value))
+        write_value(path, key, value)
         if value is not None:
             trust.accept(Grants(layout), nest(key, value))
     return path
@@ -51,9 +52,8 @@ def set_value(path: Path, key: str, value: Any, *, template: str = EMPTY_FILE) -
 
 def _refuse_locked(layout: Layout, table: Table) -> None:
     """The file's other settings are left out, so that its faults can be fixed one at a time."""
-    extends = list(config.settings_up_to(layout.config).extends)
     try:
-        resolve(layout, {"config": {"extends": extends} | table, "workflows": {}, "guardians": {}}, {})
+        resolve(layout, {"config": table, "workflows": {}, "guardians": {}}, {})
     except BoundlineError as error:
         if error.code == "setting_locked":
             message = f"Nothing was set: it {str(error).removeprefix(f'{layout.config} ')}"

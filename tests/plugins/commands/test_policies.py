@@ -186,7 +186,7 @@ def test_a_run_records_the_policy_and_can_be_undone_without_it(calc):
         ("acme", "1.0")
     ]
     uninstall(calc)
-    assert calc.boundline("undo").exit_code == 0
+    assert calc.boundline("undo", "--yes").exit_code == 0
 
 
 def test_a_policy_that_a_repository_chooses_cannot_loosen_bounds_unasked(project):
