@@ -21,6 +21,7 @@ from boundline_core.storage import read_authored
 
 _LIST = "boundline plugins"
 _CONTENT = ("config.toml", "workflows.toml", "guardians", "guidance")
+_PLUGIN_KEY = re.compile(r"(?:(?:options|prefer)\.(?P<kind>[^.]+)|runners)\.(?P<name>[^.]+)")
 _REQUIREMENT = re.compile(r"\s*([\w.-]+)\s*(.*?)\s*", re.DOTALL)
 
 
@@ -40,7 +41,7 @@ def policies_for(layers: Mapping[str, Table], *, any_version: bool = False) -> l
                 raise _invalid(f"The policy {name} extends itself, through {children[-1]}.")
             if name not in found:
                 folder = _folder_of(plugins, installed)
-                table, locked = _read_config(folder / "config.toml")
+                table, locked = _read_config(folder / "config.toml", plugins)
                 parents = add(table.get("extends", ()), f"The policy {name}", (*children, name))
                 found[name] = _applied(installed, folder, table, locked, parents)
             names += [*found[name].parents, name]
@@ -112,7 +113,7 @@ def _folder_of(plugins: Plugins, installed: Installed) -> Path:
     return folder
 
 
-def _read_config(path: Path) -> tuple[Table, tuple[str, ...]]:
+def _read_config(path: Path, plugins: Plugins) -> tuple[Table, tuple[str, ...]]:
     """Return a policy's settings, and the keys that it locks."""
     if not path.exists():
         return {}, ()
@@ -124,6 +125,11 @@ def _read_config(path: Path) -> tuple[Table, tuple[str, ...]]:
         if not strictness.is_lockable(key):
             hint = did_you_mean(key, attrs.fields_dict(Settings))
             raise _invalid(f"{path}: `locked` names {key!r}, which is no setting.{hint}")
+        if plugin := _PLUGIN_KEY.match(key):  # a misspelt lock would hold nothing
+            kind, name = plugin["kind"] or "runners", plugin["name"]
+            if name not in plugins.names(kind):
+                hint = did_you_mean(name, plugins.names(kind))
+                raise _invalid(f"{path}: `locked` names {key!r}, but no such plugin is installed.{hint}")
     return table, locked
 
 

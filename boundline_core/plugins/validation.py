@@ -66,7 +66,7 @@ def _named_plugins(new: Settings) -> Iterator[tuple[str, str]]:
     for kind in ON_BY_DEFAULT:
         for name in getattr(new, kind):
             yield kind, name
-    for name in new.advisory:
+    for name in (*new.advisory, *new.unwaivable):
         yield "guardians", name
     for kind, tables in new.options.items():
         for name in tables:

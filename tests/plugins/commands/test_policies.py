@@ -151,6 +151,7 @@ def test_a_policy_may_extend_another(rules, project):
         (EXTENDS, "", {}, "policy_invalid", "extends itself"),
         ("locked = ['requires']", "", {}, "policy_invalid", "Did you mean 'require'?"),
         ("locked = ['guardians.rule']", "", {}, "policy_invalid", "Did you mean 'rules'?"),
+        ("locked = ['options.guardians.rufff']", "", {}, "policy_invalid", "Did you mean 'ruff'?"),
         ("locked = 'require'", "", {}, "input_invalid", "expected a list"),
         ("", "", {"rules.toml": ""}, "policy_invalid", "would not be read"),
         ("", "", {"Guardians/a.toml": ""}, "policy_invalid", "would not be read"),
