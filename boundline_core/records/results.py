@@ -8,11 +8,15 @@ import attrs
 
 @attrs.frozen(kw_only=True)
 class CommandResult:
+    """How a shell command ended."""
+
     exit_code: int | None  # None if it ran out of time, or was cut short
-    output: str  # stdout and stderr; only both ends, if it is long
+    output: str  # stdout and stderr, or both ends of them. Of a command that was run `whole`: all of stdout
+    stderr: str = ""  # of a command that was run `whole`; only both ends, if it is long
     changed: tuple[str, ...] = ()  # the paths in the tree that it wrote or deleted
     withheld: tuple[str, ...] = ()  # the secret variables that it was not given
     cut_short: bool = False  # an interruption ended it, and the operator would not have it repeated
+    too_long: bool = False  # it was run `whole`, and printed more than can be kept
 
 
 @attrs.frozen(kw_only=True)

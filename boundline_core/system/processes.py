@@ -68,24 +68,36 @@ def run_shell(
     tag: Path,
     wrapper: Sequence[str] = (),
     more_stdin: Callable[[], str] | None = None,
+    stdout: "Output | None" = None,
 ) -> tuple[int | None, str]:
-    """Return the exit status, None if the deadline passed, and the output."""
+    """Return the exit status, None if it had to be stopped, and the output.
+
+    Given `stdout`, that stream goes there instead, and the command is stopped once it no longer fits.
+    """
     output, deadline, pause = Output(), time.monotonic() + timeout, 0.002
     words = [*wrapper, "bash", "-o", "pipefail", "-c", command]
+    stderr = subprocess.PIPE if stdout else subprocess.STDOUT
     with (
         _Feed(stdin, more_stdin) if more_stdin else contextlib.nullcontext() as feed,
-        supervised(words, cwd=cwd, env=env, stdin=feed.outlet if feed else stdin, tag=tag) as process,
+        supervised(
+            words, cwd=cwd, env=env, stdin=feed.outlet if feed else stdin, tag=tag, stderr=stderr
+        ) as process,
     ):
-        reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
+        readers = [
+            threading.Thread(target=output.drain, args=(process.stderr or process.stdout,), daemon=True)
+        ]
+        if stdout:
+            readers.append(threading.Thread(target=stdout.fill, args=(process.stdout,), daemon=True))
         waiter = threading.Thread(target=process.wait, daemon=True)  # `wait(timeout)` would poll
-        reader.start()
-        waiter.start()
-        while waiter.is_alive() and time.monotonic() < deadline:
+        for thread in (*readers, waiter):
+            thread.start()
+        while waiter.is_alive() and time.monotonic() < deadline and not (stdout and stdout.is_cut):
             threads.raise_if_cancelled()
             deadline += feed.top_up() if feed else 0
             waiter.join(pause := min(2 * pause, threads.TICK))
         exit_code = process.returncode
-    reader.join(timeout=1)  # another user's process may hold the pipe open
+    for reader in readers:
+        reader.join(timeout=1)  # another user's process may hold the pipe open
     return exit_code, output.text()
 
 
@@ -267,6 +279,10 @@ class Output:
         self._end, self._kept = kept, bytearray()
         self.size = 0
 
+    @property
+    def is_cut(self) -> bool:
+        return self.size > 2 * self._end
+
     def add(self, chunk: bytes) -> None:
         self.size += len(chunk)
         self._kept += chunk
@@ -275,6 +291,12 @@ class Output:
     def drain(self, stream: IO[bytes]) -> None:
         with stream:
             while chunk := stream.read(65536):
+                self.add(chunk)
+
+    def fill(self, stream: IO[bytes]) -> None:
+        """As `drain`, but no further than the first chunk that does not fit."""
+        with stream:
+            while not self.is_cut and (chunk := stream.read(65536)):
                 self.add(chunk)
 
     def text(self, errors: str = "replace") -> str:

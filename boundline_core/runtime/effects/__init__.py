@@ -59,6 +59,7 @@ class Effects:
         trusted: bool = False,
         scratch: Path | None = None,
         confined: bool = True,
+        whole: bool = False,
     ) -> CommandResult:
         """Run a shell command line in the checkout, unattended and without the environment's secrets.
 
@@ -69,8 +70,13 @@ class Effects:
         `pass_env` names secret variables that it does get. If the operator named it, it is `trusted`.
         Where the sandbox is on and it is `confined`, it can write only in the checkout and in `scratch`.
         `more_stdin` gives input that is costly to make. It is called only once all of `stdin` has been read.
+
+        Only the two ends of a long output are kept, unless it is wanted `whole`: `output` is then all of
+        stdout, and `stderr` is apart. Over 20 MB, that raises an `EffectError` with the code `too_long`.
+        A guardian's command also finds the programs that are installed beside Boundline, last on its PATH.
         """
-        effect = self._scope.next_effect("run", [command, stdin], title or f"$ {command}")
+        request = [command, stdin, "whole"] if whole else [command, stdin]
+        effect = self._scope.next_effect("run", request, title or f"$ {command}")
         if more_stdin and effect.was_another:  # 0.1.0 knew a command by the whole of its input
             stdin, more_stdin = stdin + more_stdin(), None
             effect = self._scope.effect_at(effect.key, "run", [command, stdin], effect.summary)
@@ -85,6 +91,8 @@ class Effects:
             trusted=trusted,
             scratch=scratch,
             confined=confined,
+            whole=whole,
+            own_tools=self._scope.own_tools,
         )
         return commands.run(effect, job, more_stdin)
 
@@ -123,6 +131,7 @@ class Effects:
             pass_env=pass_env,
             scratch=scratch,
             in_workspace=in_workspace and self._scope.runtime.checkout.in_copy,
+            own_tools=self._scope.own_tools,
         )
         return rpc.call(
             self._scope.next_effect("run", ["call", command], title), job, serve, mask, writes or bool(serve)

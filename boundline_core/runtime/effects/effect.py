@@ -23,11 +23,12 @@ E = TypeVar("E", bound=EffectFinished)
 class Scope:
     """A place in a session, such as one attempt. Its effects are numbered, so that a resumed run finds them.
 
-    Action guardians judge those of a scope that is `guarded`.
+    Action guardians judge those of a scope that is `guarded`. The commands of one with `own_tools`, which is
+    a guardian's, also find the programs that are installed beside Boundline.
     """
 
-    def __init__(self, runtime: Runtime, name: str, *, guarded: bool = True) -> None:
-        self.runtime, self.name, self.guarded = runtime, name, guarded
+    def __init__(self, runtime: Runtime, name: str, *, guarded: bool = True, own_tools: bool = False) -> None:
+        self.runtime, self.name, self.guarded, self.own_tools = runtime, name, guarded, own_tools
         self.warnings: list[Finding] = []  # that the model has yet to hear
         self._numbers = itertools.count(1)
 
@@ -41,7 +42,7 @@ class Scope:
         return Effect(self, Identity(effect=kind, key=key, request=fingerprint([kind, request])), summary)
 
     def child(self, name: str) -> Scope:
-        return Scope(self.runtime, name, guarded=self.guarded)
+        return Scope(self.runtime, name, guarded=self.guarded, own_tools=self.own_tools)
 
 
 class Effect:

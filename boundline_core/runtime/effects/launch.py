@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sysconfig
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -35,6 +36,8 @@ class Job:
     scratch: Path | None = None
     confined: bool = True
     in_workspace: bool = False
+    whole: bool = False
+    own_tools: bool = False  # it may call the programs that are installed beside Boundline
 
 
 class Launch(NamedTuple):
@@ -52,6 +55,8 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
         inherited.pop(name, None)
     variables = {**inherited, **processes.UNATTENDED, **job.env}
     env = {name: value for name, value in variables.items() if value is not None}
+    if job.own_tools:
+        env["PATH"] = _with_own_tools(env.get("PATH", os.defpath))
 
     folder = runtime.layout.home if job.in_workspace else runtime.checkout.root
     if runtime.checkout.in_copy and not job.in_workspace:
@@ -62,6 +67,15 @@ def prepare_launch(runtime: Runtime, job: Job) -> Launch:
     if job.confined and runtime.settings.sandbox:
         wrapper = runtime.services.get(Sandbox).wrapper(folder, job.scratch, env)
     return Launch(folder, env, wrapper, withheld=tuple(sorted(os.environ.keys() - variables.keys())))
+
+
+def _with_own_tools(path: str) -> str:
+    """Add the scripts of Boundline's environment, which pipx and `uv tool` keep off the user's PATH.
+
+    They come last, so that they take the place of no program of the project's or the user's.
+    """
+    folders, own = path.split(os.pathsep), sysconfig.get_path("scripts")
+    return path if own in folders else os.pathsep.join([*folders, own])
 
 
 def _login_variables(runtime: Runtime) -> set[str]:
