@@ -156,7 +156,7 @@ class Guardians:
     def _services(self, guardian: Guardian, scope: str) -> Services:
         runtime = self._runtime
         scope = f"{scope}/{guardian.name}.{runtime.session.round}"
-        return Services(Effects(Scope(runtime, scope, guarded=False)), guardian)
+        return Services(Effects(Scope(runtime, scope, guarded=False, own_tools=True)), guardian)
 
 
 def _among(answers: Iterable[list[Said]], kind: type[T]) -> list[T]:
