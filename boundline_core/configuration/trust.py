@@ -169,10 +169,9 @@ def _loosened_bounds(settings: Settings) -> Iterator[str]:
 
 
 def _commands(label: str, data: Any) -> Iterator[str]:
-    """The values of the key `command`, at any depth."""
+    """The values of the keys `command` and `sarif`, at any depth."""
     if isinstance(data, Mapping):
-        if isinstance(data.get("command"), str):
-            yield f"{label}: {data['command']}"
+        yield from (f"{label}: {data[key]}" for key in ("command", "sarif") if isinstance(data.get(key), str))
         data = list(data.values())
     for item in data if isinstance(data, list) else ():
         yield from _commands(label, item)
