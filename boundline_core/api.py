@@ -193,6 +193,7 @@ if TYPE_CHECKING:
         lasting_id,
     )
     from boundline_core.records.head import Head
+    from boundline_core.records.issues import Issue, new_issues, renames
     from boundline_core.records.models import Message, Reply, Request, ToolCall, ToolSpec, Usage, tokens_in
     from boundline_core.records.policies import AppliedPolicy, Policy, PolicyVersion
     from boundline_core.records.protocols import (
@@ -217,6 +218,7 @@ if TYPE_CHECKING:
         TestReport,
         TestResult,
     )
+    from boundline_core.records.sarif import read_sarif
     from boundline_core.records.settings import Adapter, Check, Reviewer, Settings, Waiver
     from boundline_core.records.status import MAKE_IT_FIT, Status
     from boundline_core.records.tasks import ContextItem, Outcome, Owner, Plan, Step, Task
@@ -359,6 +361,7 @@ __all__ = [
     "IndexStatus",
     "Install",
     "Invocation",
+    "Issue",
     "LandedTogether",
     "LandingAbandoned",
     "LandingFinished",
@@ -494,6 +497,7 @@ __all__ = [
     "list_files",
     "list_ignored",
     "load",
+    "new_issues",
     "next_line",
     "open_workspace",
     "outside",
@@ -511,6 +515,8 @@ __all__ = [
     "read_brief",
     "read_events",
     "read_head",
+    "read_sarif",
+    "renames",
     "require_operator",
     "session_option",
     "settled_before",

@@ -20,7 +20,7 @@ EDITS = ("added", "modified", "deleted")
 #: The keys that ask something of a change. A rule needs at least one.
 DEMANDS = (
     *("protect", "forbid", "require", "also"),
-    *("max_files", "max_added_lines", "max_file_bytes", "command", "judge"),
+    *("max_files", "max_added_lines", "max_file_bytes", "command", "sarif", "judge"),
 )
 
 
@@ -65,6 +65,7 @@ class Rule:
     max_added_lines: int | None = None
     max_file_bytes: int | None = None
     command: str | None = None
+    sarif: str | None = None
     judge: str | None = None
 
     timeout: float | None = None
@@ -75,6 +76,9 @@ class Rule:
     @property
     def demands(self) -> list[str]:
         return [key for key in DEMANDS if getattr(self, key)]
+
+    def covers(self, path: str) -> bool:
+        return self.paths is None or path in self.paths
 
 
 def read_rules(files: Mapping[str, str]) -> list[Rule]:
@@ -203,6 +207,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_added_lines": _limit,
     "max_file_bytes": _limit,
     "command": _text,
+    "sarif": _text,
     "judge": _text,
     "timeout": _seconds,
     "message": _text,

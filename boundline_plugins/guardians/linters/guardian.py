@@ -1,28 +1,25 @@
 """Holding a change to its linters: to their settings as they are, and as they were."""
 
-import hashlib
 import posixpath
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import Literal
 
 import attrs
 
-from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Services
+from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Issue, Services, new_issues
+from boundline_plugins._shared.issues.findings import MOST_NAMED, findings_of
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.hunks import hunks, most_telling, words
 from boundline_plugins._shared.source.pairs import without
-from boundline_plugins._shared.wording import count, some, tail
-from boundline_plugins.guardians.linters import comparison
+from boundline_plugins._shared.wording import some, tail
 from boundline_plugins.guardians.linters.formats import section
 from boundline_plugins.guardians.linters.runs import command_for, lint
-from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unusable
+from boundline_plugins.guardians.linters.tools import Crashed, Tool, Unusable
 from boundline_plugins.guardians.linters.versions import Version
 
-MOST_NAMED = 50
 NEIGHBOURS = 5
 
 
@@ -89,15 +86,15 @@ class LinterCheck:
         issues = self._all_issues = lint(tool, new, self._targets(new), services)
         if issues and tool.bundled:
             issues = _relaxed_in_tests(issues, services)
-            if all(issue.minor for issue in issues) and not comparison.on_added_lines(issues, self.files):
+            if all(issue.minor for issue in issues) and not new_issues(issues, None, self.files):
                 return []  # a warning about an old line is not worth a second run
         if not (issues and self.paths):
             return []
         try:
             before = lint(tool, old, self._targets(old), services)
         except Crashed:  # the change fixed whatever stopped the tool
-            return comparison.on_added_lines(issues, self.files)
-        return comparison.introduced(issues, before, new, old, self.files)
+            return new_issues(issues, None, self.files)
+        return new_issues(issues, before, self.files)
 
     def _with_customs_excused(self, issues: Sequence[Issue]) -> list[Issue]:
         """Make minor what a new file shares with all of its neighbours, such as the lack of a header."""
@@ -108,7 +105,7 @@ class LinterCheck:
             if issue.path in new_files and issue.path not in customs and not issue.minor:
                 customs[issue.path] = self._broken_by_all(self._neighbours(issue.path))
         return [
-            issue._replace(minor=True) if comparison.kind(issue)[1:] in customs.get(issue.path, ()) else issue
+            issue._replace(minor=True) if issue.kind in customs.get(issue.path, ()) else issue
             for issue in issues
         ]
 
@@ -124,41 +121,15 @@ class LinterCheck:
         if len(paths) < NEIGHBOURS:
             return set()
         try:
-            kinds = set(map(comparison.kind, lint(self.tool, self.now, paths, self.services)))
+            kinds = set(map(_kind_in_file, lint(self.tool, self.now, paths, self.services)))
         except Crashed:
             return set()
-        counts = Counter(kind[1:] for kind in kinds)
+        counts = Counter(kind for _, kind in kinds)
         return {kind for kind, files in counts.items() if files == len(paths)}
 
     def _reported(self, issues: Sequence[Issue]) -> Iterator[Finding]:
-        issues = sorted(issues, key=lambda each: (each.minor, each))
-        line = comparison.source_line(self.now)
-        for issue in issues[:MOST_NAMED]:
-            rank = 0  # among the lines that read the same, as one waiver must not cover them all
-            for other in self._all_issues:
-                if (other.path, other.rule) == (issue.path, issue.rule) and other.line < issue.line:
-                    rank += line(other) == line(issue)
-            yield Finding(
-                severity=self._severity(issue),
-                message=_sentence(f"{issue.rule}: {issue.message}"),
-                path=issue.path,
-                line=issue.line,
-                rule=issue.rule,
-                key=f"{hashlib.sha256(line(issue)).hexdigest()[:12]}.{rank}",
-                fix=_sentence(issue.hint or f"Change the code so that {self.tool.name} accepts it"),
-                command=self._command(issue.path),
-            )
-        if rest := issues[MOST_NAMED:]:
-            yield Finding(
-                severity=self._severity(rest[0]),
-                message=f"{self.tool.name} has {count(len(rest), 'more new finding')}.",
-                rule="more",
-                fix="Mend those that are listed, and the next will be.",
-                command=self._command(rest[0].path),
-            )
-
-    def _severity(self, issue: Issue) -> Literal["blocker", "warning"]:
-        return "blocker" if self.change.final and not issue.minor else "warning"
+        for finding in findings_of(issues, self._all_issues, self.tool.name, self._command, self.services):
+            yield finding if self.change.final else attrs.evolve(finding, severity="warning")
 
     def _loosening(self, shown: Sequence[Issue]) -> Iterator[Finding]:
         name, edited = self.tool.name, sorted(self.settings)
@@ -167,7 +138,7 @@ class LinterCheck:
             message=f"The change edits {name}'s settings.",
             path=edited[0],
             rule="settings",
-            fix="Unless that is the goal, restore them.",
+            fix="Unless that is intended, restore them.",
         )
         try:
             strict = self._introduced(self.settings) if self.paths else []
@@ -175,8 +146,8 @@ class LinterCheck:
             message = f"The change edits {name}'s settings, and under the old ones {name} {crash}."
             yield attrs.evolve(finding, message=message, detail=tail(crash.output, 10))
             return
-        blocking = (comparison.kind(issue) for issue in shown if not issue.minor)
-        hidden = without(strict, comparison.kind, blocking)
+        blocking = (_kind_in_file(issue) for issue in shown if not issue.minor)
+        hidden = without(strict, _kind_in_file, blocking)
         if major := [issue for issue in hidden if not issue.minor]:
             places = [f"{issue.rule} at {issue.path}:{issue.line}" for issue in major]
             clues = words(" ".join(f"{issue.rule} {issue.path} {name}" for issue in major))
@@ -186,7 +157,7 @@ class LinterCheck:
                 finding,
                 severity="risk" if self.change.final else "warning",
                 message=f"The change loosens {name}'s settings, which hides what it adds: {some(places)}.",
-                fix=f"Restore the settings in {some(edited)}, and mend the code instead.",
+                fix=f"Restore the settings in {some(edited)}, and fix the code instead.",
                 detail="".join(hunk.text for hunk in edits[:2]) + "\n".join(issues),
             )
         elif own := [path for path in edited if posixpath.basename(path) in self.tool.settings]:
@@ -200,11 +171,11 @@ class LinterCheck:
             return Finding(
                 message=f"With this change, {tool.name} {crash}.",
                 rule="crash",
-                fix=f"Mend whatever stops {tool.name}.",
+                fix=f"Fix whatever stops {tool.name}.",
                 detail=detail,
                 command=self._command(self._targets(self.now)[0]),
             )
-        remedy = f"Install it with `{tool.install}`" if missing else "Mend that"
+        remedy = f"Install it with `{tool.install}`" if missing else "Fix that"
         disable = f"boundline guardian disable {self.guardian}"
         if isinstance(crash, Unusable) and self.guardian not in self.services.settings.guardians:
             return Finding(
@@ -262,5 +233,5 @@ def _relaxed_in_tests(issues: Sequence[Issue], services: Services) -> list[Issue
     return relaxed
 
 
-def _sentence(text: str) -> str:
-    return text if text.endswith((".", "?", "!")) else f"{text}."
+def _kind_in_file(issue: Issue) -> tuple[str, tuple[str, str]]:
+    return issue.path, issue.kind

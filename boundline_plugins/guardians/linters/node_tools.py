@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from boundline_core.api import Issue
 from boundline_plugins.guardians.linters.formats import loose_json
-from boundline_plugins.guardians.linters.tools import Issue, Settings, Tool, Unusable
+from boundline_plugins.guardians.linters.tools import Settings, Tool, Unusable
 
 _SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _ESLINT_SETTINGS = (

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from boundline_core.api import Issue
 from boundline_plugins._shared import extras
-from boundline_plugins.guardians.linters import cache
-from boundline_plugins.guardians.linters.tools import Issue, Settings, Tool, Unusable
+from boundline_plugins._shared.issues import cache
+from boundline_plugins.guardians.linters.tools import Settings, Tool, Unusable
 
 _PYTHON = (".py", ".pyi")
 _QUOTES_A_PASSWORD = ("B105", "B106", "B107")

@@ -10,14 +10,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from boundline_core.api import EffectError, Runner, Services
+from boundline_core.api import EffectError, Issue, Runner, Services
+from boundline_plugins._shared.issues import cache
 from boundline_plugins._shared.runners.batches import batches
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
 from boundline_plugins._shared.wording import count
-from boundline_plugins.guardians.linters import cache, programs, tool_cache
+from boundline_plugins.guardians.linters import programs, tool_cache
 from boundline_plugins.guardians.linters.programs import Program
-from boundline_plugins.guardians.linters.tools import Crashed, Issue, Tool, Unusable
+from boundline_plugins.guardians.linters.tools import Crashed, Tool, Unusable
 from boundline_plugins.guardians.linters.versions import Version
 
 _TYPED = (".py", ".pyi", ".ts", ".tsx", ".mts", ".cts")

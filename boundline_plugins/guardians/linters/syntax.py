@@ -13,9 +13,8 @@ from pathlib import Path
 
 import tomli
 
-from boundline_core.api import FOLDER, Change, FileChange, Finding, Services
+from boundline_core.api import FOLDER, Change, FileChange, Finding, Services, renames
 from boundline_plugins._shared.runners.environment import virtualenv
-from boundline_plugins.guardians.linters.comparison import renames
 from boundline_plugins.guardians.linters.formats import loose_json, without_comments
 
 MOST_BYTES = 5_000_000
@@ -103,7 +102,7 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
             path=file.path,
             line=line,
             rule=language.lower(),
-            fix=f"Mend the syntax. {caveat}".strip(),
+            fix=f"Fix the syntax. {caveat}".strip(),
             command=f"{_REPRODUCE[language]} {shlex.quote(f'./{file.path}')}",
         )
 

@@ -4,17 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from boundline_core.api import Issue
+
 #: What each of one folder's files says to a tool, by the file's name.
 Settings = Mapping[str, Any]
-
-
-class Issue(NamedTuple):
-    path: str
-    line: int
-    rule: str
-    message: str
-    hint: str = ""  # the tool's own advice
-    minor: bool = False  # it never blocks
 
 
 class Tool(NamedTuple):

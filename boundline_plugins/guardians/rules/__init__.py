@@ -7,7 +7,7 @@ import attrs
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.prompts.purpose import judging_model
 from boundline_plugins._shared.rule_files import Rule, read_rules
-from boundline_plugins.guardians.rules import commands, files, lines, plain_language
+from boundline_plugins.guardians.rules import commands, files, lines, plain_language, sarif
 from boundline_plugins.guardians.rules.cases import Case, edit_of
 
 _JUDGES = {
@@ -19,9 +19,10 @@ _JUDGES = {
     "max_added_lines": lines.max_added_lines,
     "max_file_bytes": files.max_file_bytes,
     "command": commands.run,
+    "sarif": sarif.judge,
     "judge": plain_language.judge,
 }
-_FINAL = ("require", "also", "command", "judge")  # a later step may still meet these
+_FINAL = ("require", "also", "command", "sarif", "judge")  # a later step may still meet these
 
 
 def refuse_malformed(change: Change, services: Services) -> None:
@@ -31,12 +32,10 @@ def refuse_malformed(change: Change, services: Services) -> None:
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
     for rule in read_rules(services.rule_files):
-        selected = [
-            file
-            for file in change.files
-            if edit_of(file) in rule.when and (rule.paths is None or file.path in rule.paths)
-        ]
+        selected = [file for file in change.files if edit_of(file) in rule.when and rule.covers(file.path)]
         case = Case(rule, selected, change, services)
+        if rule.sarif:
+            yield from sarif.edited_tool(case)
         for demand in rule.demands:
             if selected and (change.final or demand not in _FINAL):
                 yield from (_with_rules_wording(rule, finding) for finding in _JUDGES[demand](case))
@@ -46,10 +45,11 @@ def _with_rules_wording(rule: Rule, finding: Finding) -> Finding:
     """Give a finding the rule's severity and message. What exactly was found moves to its detail."""
     if finding.rule:  # it is about the judging, and no breach
         return finding
+    is_minor = finding.severity == "warning" and rule.severity != "observation"
     return attrs.evolve(
         finding,
         rule=rule.name,
-        severity=rule.severity,
+        severity="warning" if is_minor else rule.severity,
         message=rule.message or finding.message,
         fix=rule.fix or finding.fix,
         detail=f"{finding.message}\n{finding.detail}".strip() if rule.message else finding.detail,

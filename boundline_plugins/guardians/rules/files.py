@@ -35,7 +35,7 @@ def max_files(case: Case) -> Iterator[Finding]:
     if len(case.files) > limit:
         yield Finding(
             message=f"{len(case.files):,} files changed, and the rule {case.rule.name} allows {limit:,}.",
-            fix="Take back the edits that the goal does not need.",
+            fix="Split the change, or leave out the edits that it does not need.",
             detail=some([file.path for file in case.files], 20),
         )
 

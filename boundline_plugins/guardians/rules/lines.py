@@ -67,7 +67,7 @@ def max_added_lines(case: Case) -> Iterator[Finding]:
     if sizes.total() > limit:
         yield Finding(
             message=f"{sizes.total():,} lines were added, and the rule {case.rule.name} allows {limit:,}.",
-            fix="Take back the edits that the goal does not need.",
+            fix="Split the change, or leave out the edits that it does not need.",
             detail="\n".join(f"{path}: {count(size, 'line')}" for path, size in sizes.most_common(10)),
         )
 
@@ -100,7 +100,7 @@ def _unread(case: Case) -> Iterator[Finding]:
             yield Finding(
                 path=file.path,
                 message=f"{file.path} is too large or unreadable for the rule {case.rule.name}.",
-                fix="Keep it out of the change, or ask for a higher `max_file_mb`.",
+                fix="Keep it out of the change, or have `max_file_mb` raised.",
             )
 
 

@@ -1,4 +1,4 @@
-"""Results in the user's cache folder. Whatever is wrong with it, the tool just runs again."""
+"""Tools' results, in the user's cache folder. Whatever is wrong with it, the tool just runs again."""
 
 import contextlib
 import json
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boundline_plugins.guardians.linters.tools import Issue
+from boundline_core.api import Issue
 
 if TYPE_CHECKING:
     import sqlite3

@@ -1,0 +1,1 @@
+"""What the guardians that run linters and scanners have in common."""
