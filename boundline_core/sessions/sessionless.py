@@ -23,12 +23,13 @@ from boundline_core.journal.journal import MemoryJournal
 from boundline_core.journal.lookup import read_session
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
-from boundline_core.records.capabilities import Capability
-from boundline_core.records.changes import Change, Original
+from boundline_core.records.capabilities import Capability, Subject
+from boundline_core.records.changes import Action, Change, Original
 from boundline_core.records.findings import Finding, Verdict
 from boundline_core.records.protocols import Checkpoints, Checks
 from boundline_core.records.results import CheckResult
 from boundline_core.records.settings import Check
+from boundline_core.records.tasks import Plan
 from boundline_core.runtime import completion, gate
 from boundline_core.runtime.acceptance import with_answers
 from boundline_core.runtime.effects.setup import set_up_copy
@@ -87,6 +88,11 @@ class Visitor:
         earlier, self._runtime = self._runtime.session, self._open_runtime()
         self._runtime.session.goal, self._runtime.session.briefs = earlier.goal, earlier.briefs
         return judge(self._runtime)
+
+    def ask(self, subject: Plan | Action) -> list[Finding]:
+        """What the guardians say of a plan or an action, which is not carried out."""
+        on: Subject = "plan" if isinstance(subject, Plan) else "action"
+        return self._runtime.guardians.ask(on, subject, on).findings
 
     def services(
         self, plugin: Capability, *, goal: str | None = None
