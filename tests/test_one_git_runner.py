@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-ALLOWED = ["boundline_core/checkout/git.py", "boundline_core/testing.py"]
+ALLOWED = ["boundline_core/checkout/git.py", "boundline_core/testing/__init__.py"]
 
 
 def first_word(node):

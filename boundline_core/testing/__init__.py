@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,16 @@ import pytest
 
 from boundline_core.configuration.edit import write_value
 from boundline_core.layout import Layout
-from boundline_core.records.convert import load
+from boundline_core.records.convert import dump, load
 from boundline_core.records.findings import Finding
+from boundline_core.records.tasks import Plan, Step
 from boundline_core.system import processes
 
 
 @attrs.frozen
 class Result:
+    """How a command ended."""
+
     exit_code: int
     stdout: str
     stderr: str
@@ -88,14 +91,14 @@ class Project:
             source = next((place for place in places if place.exists()), None)
             assert source, f"An entry point names {top}, which is not in {folder} or its src."
             (self._site / source.name).symlink_to(source.resolve())
-        self._register(project["name"], groups)
+        self._register(project["name"], groups, project.get("version", "1.0"))
 
-    def _register(self, package: str, groups: Mapping[str, Mapping[str, str]]) -> None:
+    def _register(self, package: str, groups: Mapping[str, Mapping[str, str]], version: str = "1.0") -> None:
         # Bytecode is matched by size and second, so a quick reinstall would run the old source.
         shutil.rmtree(self._site / "__pycache__", ignore_errors=True)
         metadata = self._site / f"{package.replace('-', '_')}-1.0.dist-info"
         metadata.mkdir(exist_ok=True)
-        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n")
         sections = (
             f"[{group}]\n{name} = {target}\n" for group in groups for name, target in groups[group].items()
         )
@@ -112,13 +115,61 @@ class Project:
 
         If `boundline check` refuses to run the guardian, or the guardian crashes, the test fails.
         """
-        if options is not None:
-            write_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
+        self._configure(guardian, options)
         self.commit()
         self.write(change)
-        answer = self.boundline("check", "--only", f"--guardian={guardian}", "--json").json
-        assert "error" not in answer, answer["error"]["message"]
-        return [load(each, Finding) for each in answer["findings"] if each["guardian"] == guardian]
+        return _findings_of(
+            guardian, self.boundline("check", "--only", f"--guardian={guardian}", "--json").json
+        )
+
+    def judge_plan(
+        self,
+        guardian: str,
+        steps: Sequence[Step | str],
+        *,
+        goal: str = "Make the change",
+        options: Mapping[str, Any] | None = None,
+    ) -> list[Finding]:
+        """Return what one guardian says of a plan with these steps. Text stands for a step's `intent`."""
+        plan = Plan(steps=tuple(Step(intent=step) if isinstance(step, str) else step for step in steps))
+        return self._probe(guardian, options, goal=goal, plan=dump(plan))
+
+    def judge_action(
+        self,
+        guardian: str,
+        kind: str,
+        target: str = "",
+        content: str | None = None,
+        *,
+        planning: bool = False,
+        goal: str = "Make the change",
+        options: Mapping[str, Any] | None = None,
+    ) -> list[Finding]:
+        """Return what one guardian says of a worker's action, which is not carried out.
+
+        The `target` of `run` is a command, of `read` and `write` a path, of `ask` a prompt and of `tool` its
+        title; `attempt` has none. A `write` gives the file this `content`, or deletes it.
+        """
+        action = {"kind": kind, "target": target, "content": content, "planning": planning}
+        return self._probe(guardian, options, goal=goal, action=action)
+
+    def _probe(self, guardian: str, options: Mapping[str, Any] | None, **question: Any) -> list[Finding]:
+        self._configure(guardian, options)
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "boundline_core.testing.probe"],
+            input=json.dumps({"guardian": guardian, **question}),
+            cwd=self.root,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            text=True,
+            timeout=120,
+            check=True,
+        )
+        return _findings_of(guardian, json.loads(done.stdout))
+
+    def _configure(self, guardian: str, options: Mapping[str, Any] | None) -> None:
+        if options is not None:
+            write_value(Layout(self.root).config, f"options.guardians.{guardian}", dict(options))
 
     def worker(self, python: str) -> str:
         """A `--worker` flag for a program that runs this Python in the project."""
@@ -146,6 +197,11 @@ class Project:
                 process.kill()
         assert process.returncode != 70 and "\nTraceback (most" not in f"\n{stderr}", stdout + stderr
         return Result(process.returncode, stdout, stderr)
+
+
+def _findings_of(guardian: str, answer: Mapping[str, Any]) -> list[Finding]:
+    assert "error" not in answer, answer["error"]["message"]
+    return [load(each, Finding) for each in answer["findings"] if each["guardian"] == guardian]
 
 
 @pytest.fixture
