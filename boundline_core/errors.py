@@ -11,6 +11,8 @@ CHECKOUT_MOVED = "checkout_moved"
 
 
 class Exit(enum.IntEnum):
+    """The exit codes of the command line."""
+
     DONE = 0
     REJECTED = 1
     BAD_INPUT = 2
@@ -99,6 +101,7 @@ def suspend(exit_code: Exit, code: str, message: str, next_command: str = "bound
 
 
 def checkout_lost() -> Suspend:
+    """Return the pause to raise when the private checkout has been deleted."""
     return suspend(Exit.PAUSED, "checkout_lost", "The checkout was deleted. It can be made again.")
 
 

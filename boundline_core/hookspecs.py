@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from boundline_core.records import commands, policies
 
 hookspec = pluggy.HookspecMarker("boundline")
+#: The decorator for a plugin's `boundline_*` functions.
 hookimpl = pluggy.HookimplMarker("boundline")
 
 

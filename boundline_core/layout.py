@@ -12,7 +12,9 @@ from pathlib import Path
 from boundline_core.errors import BoundlineError
 from boundline_core.storage import digest, file_lock, write_atomically
 
+#: The name of a workspace's own folder.
 FOLDER = ".boundline"
+#: Patterns for what Boundline itself writes in that folder, and git should ignore.
 RUNTIME_FILES = (
     *("session.json", "execution.json", "hashes.json", "learnings.json", ".boundline-*"),
     *("traces/", "checkpoints/", "damaged/", "running/", "context-intelligence/", "handoffs/"),

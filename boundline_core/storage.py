@@ -10,6 +10,7 @@ from typing import Any
 
 from boundline_core.errors import BoundlineError
 
+#: The bytes in a megabyte, as the settings count it.
 MB = 1_000_000
 MAX_AUTHORED_CHARACTERS = 1_000_000
 _NOT_TEXT = "it is not UTF-8 text; save it as UTF-8"

@@ -24,6 +24,7 @@ _SETTLED_NS = 2 * 10**9  # until a file is this old, a second edit could leave i
 _LINK = stat.S_IFLNK | 0o777
 _folder_entry = functools.cache(Entry)  # nearly all folders have the same
 _mode = functools.cache(int)  # so that the files share a few objects
+#: Takes from an `os.stat` result the fields that change when a file does.
 status_of = operator.attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mode")
 
 

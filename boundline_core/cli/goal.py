@@ -5,6 +5,7 @@ from boundline_core.cli.output import Line, Output, command, next_line
 from boundline_core.layout import STATE_GOAL
 from boundline_core.storage import read_authored
 
+#: The click option `--brief`, for a command that takes a goal.
 brief_option = click.option(
     "--brief",
     "briefs",
@@ -41,4 +42,5 @@ def goal_command(text: str, briefs: tuple[str, ...], update: bool) -> Output:
 
 
 def goal_text(text: str) -> str:
+    """Return a goal as it was typed, or stdin's text for `-`."""
     return read_authored(None, next_command=STATE_GOAL) if text == "-" else text

@@ -82,6 +82,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def next_line(command: str) -> Line:
+    """Return the line that ends a command's output with what to type next."""
     return Line(f"Next: {command}", bold=True)
 
 
@@ -110,6 +111,7 @@ def common_options(function: F) -> F:
     return folder(as_json(function))
 
 
+#: The click option `--session`.
 session_option = click.option("--session", metavar="N", help="Another session, by number or name.")
 
 

@@ -27,6 +27,8 @@ Stop = Literal["proceed", "adjudication_required", "human_gate_required", "hard_
 
 @attrs.frozen(kw_only=True)
 class Planner(Capability):
+    """Something that turns a task into a plan."""
+
     kind = "planners"
 
     plan: "Callable[[Task, Services], Plan]"
@@ -35,6 +37,8 @@ class Planner(Capability):
 
 @attrs.frozen(kw_only=True)
 class Stage(Capability):
+    """One part of a workflow, such as `plan` or `verify`."""
+
     kind = "stages"
 
     run: "Callable[[Flow, Services], None]"
@@ -44,6 +48,8 @@ class Stage(Capability):
 
 @attrs.frozen(kw_only=True)
 class Worker(Capability):
+    """Whoever does a step: `work` is given the task, edits the checkout and gives its own account."""
+
     kind = "workers"
 
     work: "Callable[[Task, Services], Outcome]"
@@ -59,6 +65,8 @@ class Worker(Capability):
 
 @attrs.frozen
 class Guardian(Capability):
+    """Something that can say no: `check` is given a change, a plan or an action, and yields findings."""
+
     kind = "guardians"
 
     check: "Callable[[Any, Services], Iterable[Finding | Evidence | Measurement] | None]"
@@ -79,6 +87,8 @@ class Guardian(Capability):
 
 @attrs.frozen(kw_only=True)
 class Council(Capability):
+    """The seats that review a change, and what the run does after their vote."""
+
     kind = "councils"
 
     roles: tuple[str, ...]  # one for each seat that must give a review
@@ -87,6 +97,8 @@ class Council(Capability):
 
 @attrs.frozen(kw_only=True)
 class VoteRule(Capability):
+    """A way to count a council's ballots. `decide` returns None if they settle nothing."""
+
     kind = "vote_rules"
 
     decide: Callable[[Sequence[Ballot]], Literal["accepted", "rejected"] | None]
@@ -94,6 +106,8 @@ class VoteRule(Capability):
 
 @attrs.frozen(kw_only=True)
 class ReasoningProfile(Capability):
+    """A way to choose among several plans or tries, or to review the finished change."""
+
     kind = "reasoning_profiles"
 
     choose_plan: "Callable[[Iterator[Plan], Services], tuple[Plan, Opinion]] | None" = None
@@ -138,6 +152,8 @@ class Invocation:
 
 @attrs.frozen(kw_only=True)
 class Runner(Capability):
+    """What is known of one test runner: how to detect it, hook into it and read its results."""
+
     kind = "runners"
 
     detect: Callable[[Path], Detection | None] = lambda root: None
@@ -156,6 +172,8 @@ class Runner(Capability):
 
 @attrs.frozen(kw_only=True)
 class Environment(Capability):
+    """How one tool chain's packages are found, compared and installed for a checkout."""
+
     kind = "environments"
 
     find: Callable[[Path, Sequence[Path]], Iterable[EnvironmentFolder]] = lambda workspace, ignored: ()
@@ -194,6 +212,8 @@ class Environment(Capability):
 
 @attrs.frozen(kw_only=True)
 class Provider(Capability):
+    """A way to reach models, which are then named `PROVIDER:NAME`."""
+
     kind = "providers"
 
     ask: "Callable[[Request, Services], Reply]"
@@ -209,6 +229,8 @@ class Provider(Capability):
 
 @attrs.frozen(kw_only=True)
 class Tool(Capability):
+    """A function that a model may call."""
+
     kind = "tools"
 
     description: str
@@ -219,6 +241,8 @@ class Tool(Capability):
 
 @attrs.frozen(kw_only=True)
 class ContextSource(Capability):
+    """Something that offers items for a worker's context pack."""
+
     kind = "context_sources"
 
     gather: "Callable[[Task, Services], Iterable[ContextItem]]"
@@ -230,6 +254,8 @@ class ContextSource(Capability):
 
 @attrs.frozen
 class GuidancePack(Capability):
+    """A folder of Markdown that workers are shown."""
+
     kind = "guidance"
 
     folder: Path = attrs.field(converter=Path)  # of Markdown files
@@ -237,6 +263,8 @@ class GuidancePack(Capability):
 
 @attrs.frozen(kw_only=True)
 class Service(Capability):
+    """The supplier of one protocol, which `services.get` builds on first use."""
+
     kind = "services"
 
     build: "Callable[[Services], object]"

@@ -27,6 +27,8 @@ class Capability:
 
 @attrs.frozen(kw_only=True)
 class Command(Capability):
+    """A subcommand of `boundline`."""
+
     kind = "commands"
 
     command: "click.Command"

@@ -15,8 +15,9 @@ Independence = Literal["passed", "degraded", "failed"]
 Confidence = Literal["low", "medium", "high"]
 Admission = Literal["none", "warn", "gate", "return"]
 
-#: The name of the `Measurement` that `test_strength` shows, and the rules that `--require pinned` enforces.
+#: The name of the `Measurement` that `test_strength` shows.
 TEST_STRENGTH = "test_strength"
+#: The rules that `--require pinned` enforces.
 STRENGTH_RULES = ("not-executed", "not-pinned", "unneeded", "swallowed", "weakened")
 #: The id of a risk of `check`: the finding's own, and a hash of the whole change.
 RISK_ID = re.compile(r"(\S+:[0-9a-f]{8})-[0-9a-f]{32}")
@@ -171,6 +172,8 @@ def can_allow_always(risks: Sequence[Finding]) -> bool:
 
 
 class Answer(NamedTuple):
+    """The operator's reply to a question, as a `prompt` returns it."""
+
     approved: bool
     always: bool = False
     reason: str = ""

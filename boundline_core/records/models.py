@@ -11,6 +11,8 @@ from boundline_core.records.settings import Role
 
 @attrs.frozen(kw_only=True)
 class ToolCall:
+    """A model's call of a tool."""
+
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, unchecked
@@ -18,6 +20,8 @@ class ToolCall:
 
 @attrs.frozen(kw_only=True)
 class Message:
+    """One turn in a conversation with a model."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -28,6 +32,8 @@ class Message:
 
 @attrs.frozen(kw_only=True)
 class ToolSpec:
+    """A tool as a model is told of it."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]  # a JSON Schema
@@ -51,6 +57,8 @@ class Request:
 
 @attrs.frozen(kw_only=True)
 class Reply:
+    """A model's answer to a request, with the tokens that it took."""
+
     samples: tuple[Message, ...] = attrs.field(validator=min_len(1))
     input_tokens: int = 0  # with those that were read from a cache, or written to one
     output_tokens: int = 0  # with those spent on reasoning

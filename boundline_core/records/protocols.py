@@ -104,6 +104,8 @@ class Secrets(Protocol):
 
 
 class Credentials(Protocol):
+    """The service that knows the keys of providers."""
+
     def get(self, variable: str) -> str | None:
         """The environment's value, or else the one that the user has stored. It is masked from then on."""
 
@@ -126,6 +128,8 @@ class Match:
 
 @attrs.frozen(kw_only=True)
 class Related:
+    """The code around a symbol, as a retriever finds it."""
+
     definitions: tuple[Match, ...] = ()
     callers: tuple[Match, ...] = ()
     callees: tuple[Match, ...] = ()
@@ -134,6 +138,8 @@ class Related:
 
 @attrs.frozen(kw_only=True)
 class IndexStatus:
+    """How a retriever's index stands against the files."""
+
     state: Literal["missing", "ready", "stale", "damaged"]
     files_count: int = 0  # that it holds
     changed_count: int = 0  # the files that it is behind on or, from `refresh`, has caught up with
@@ -160,6 +166,8 @@ class Retriever(Protocol):
 
 
 class Projects(Protocol):
+    """The service that says which folders are projects, and which checks they get."""
+
     def detect(self) -> tuple[list[str], list[Check]]:
         """What the workspace holds, in lines for a person, and the checks that `init` would write."""
 

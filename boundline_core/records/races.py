@@ -29,6 +29,8 @@ class Racer:
 
 @attrs.frozen(kw_only=True)
 class Effort:
+    """What a try has used up."""
+
     tokens: int = 0
     cost: float | None = 0  # in dollars. None if a price is unknown
     seconds: float = 0

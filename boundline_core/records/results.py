@@ -21,6 +21,8 @@ class CommandResult:
 
 @attrs.frozen(kw_only=True)
 class CallResult:
+    """How a program that answers with data ended."""
+
     exit_code: int | None = None  # None if it was stopped
     stdout: str = ""  # bytes that are not UTF-8 are lone surrogates
     stderr: str = ""  # only both ends, if it is long
@@ -30,6 +32,8 @@ class CallResult:
 
 @attrs.frozen(kw_only=True)
 class Place:
+    """A line of a file."""
+
     path: str  # relative to the workspace
     line: int
 
@@ -80,6 +84,8 @@ class Statement:
 
 @attrs.frozen(kw_only=True)
 class TestReport:
+    """What a runner read from one run of a check."""
+
     __test__ = False
 
     tests: tuple[TestResult, ...]
@@ -100,6 +106,8 @@ class TestReport:
 
 @attrs.frozen(kw_only=True)
 class CheckResult:
+    """How one check ended on one tree."""
+
     command: str
     tree: str
     exit_code: int | None  # None if it ran out of time

@@ -159,6 +159,8 @@ class Routes:
 
 @attrs.frozen(kw_only=True)
 class Reviewer:
+    """One seat of a council, as the settings name it."""
+
     shorthand: ClassVar[str] = "model"
 
     model: str = attrs.field(validator=not_blank)

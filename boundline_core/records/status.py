@@ -7,7 +7,8 @@ from typing import Any, Literal
 State = Literal[
     "initialized", "goal_captured", "planning", "planned", "running", "blocked", "completed", "failed"
 ]
-MAKE_IT_FIT = "Make this fit the changes that have landed since"  # the feedback on a result that was left out
+#: The feedback on a result that was left out of a landing.
+MAKE_IT_FIT = "Make this fit the changes that have landed since"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)  # importing attrs would add a fifth to the start-up

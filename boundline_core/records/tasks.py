@@ -25,6 +25,8 @@ class Step:
 
 @attrs.frozen(kw_only=True)
 class Plan:
+    """The steps that lead to a goal, in order."""
+
     steps: tuple[Step, ...] = attrs.field(validator=min_len(1))
 
 

@@ -43,6 +43,8 @@ class Edit:
 
 @attrs.frozen(slots=False)
 class Tree:
+    """The files of a workspace at one moment, by path."""
+
     files: Mapping[str, Entry]
 
     @functools.cached_property
@@ -74,6 +76,7 @@ def same_content(one: Entry | None, other: Entry | None) -> bool:
 
 
 def is_folder(path: str) -> bool:
+    """Whether a path of a tree names a folder, which ends in a slash."""
     return path.endswith("/")
 
 
