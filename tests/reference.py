@@ -5,6 +5,7 @@ import inspect
 import re
 from pathlib import Path
 
+import api_reference
 import attrs
 import click
 import event_schema
@@ -72,7 +73,12 @@ def _fields(record):
     return re.sub(r" = attrs\.field\(.*\)", "", text)
 
 
-PAGES = {"cli.md": cli_page, "hooks.md": hooks_page, "schemas/events.schema.json": event_schema.text}
+PAGES = {
+    "api.md": lambda: api_reference.page(NOTICE),
+    "cli.md": cli_page,
+    "hooks.md": hooks_page,
+    "schemas/events.schema.json": event_schema.text,
+}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

@@ -12,6 +12,7 @@ import pytest
 import reference
 from panel import agreeable
 
+from boundline_core import api
 from boundline_core.api import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -75,3 +76,8 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_api_reference_has_an_entry_for_every_public_name():
+    entries = re.findall(r"(?m)^(?:###|-|\|) `(\w+)", (ROOT / "docs/api.md").read_text())
+    assert set(api.__all__) - set(entries) == set()

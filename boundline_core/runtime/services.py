@@ -38,7 +38,7 @@ class Services:
         self._scope = effects._scope
         self._runtime = runtime = self._scope.runtime
         self._plugin = plugin
-        self.effects = effects
+        self.effects: Effects = effects
         self.workspace: Path = runtime.layout.home  # the project's home, with `.boundline/`
         self.settings: Settings = runtime.settings
         self.options: Any = runtime.selection.options(plugin)

@@ -40,10 +40,12 @@ class Project:
     """A temporary git repository with its own HOME, and a `boundline` that runs in it."""
 
     def __init__(self, folder: Path) -> None:
-        self.root, self.home, self._site = (folder / name for name in ("project", "home", "site"))
+        self.root: Path = folder / "project"
+        self.home: Path = folder / "home"
+        self._site = folder / "site"
         for each in (self.root, self.home, self._site):
             each.mkdir()
-        self.env = {
+        self.env: dict[str, str] = {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
@@ -64,13 +66,16 @@ class Project:
                 path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
     def read(self, name: str) -> str:
+        """Return a file's text."""
         return (self.root / name).read_bytes().decode()
 
     def git(self, *arguments: str) -> str:
+        """Run git in the project, and return what it prints."""
         command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *arguments]
         return subprocess.check_output(command, cwd=self.root, env=self.env, text=True)
 
     def commit(self) -> None:
+        """Commit all files as they are."""
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message=Commit")
 
@@ -178,6 +183,7 @@ class Project:
         return f"--worker=command:{shlex.join([sys.executable, str(script)])}"
 
     def start(self, *arguments: str) -> subprocess.Popen[str]:
+        """Start the command line, and leave it running."""
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "boundline_core", *arguments],
             cwd=self.root,
