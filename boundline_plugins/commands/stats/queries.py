@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from boundline_plugins._shared.sessions.outcomes import OUTCOMES
+from boundline_plugins.commands.stats.findings import FATES
 from boundline_plugins.commands.stats.rows import Row, Rows
 from boundline_plugins.commands.stats.work import LOST, REPLACED
 
@@ -37,6 +38,8 @@ _TABLES = {
         "reported": "BOOLEAN",
     },
     "stops": {"session": "VARCHAR", "guardian": "VARCHAR", "kind": "VARCHAR"},
+    "checks": {"repository": "VARCHAR", "tree": "VARCHAR"},
+    "findings": {"repository": "VARCHAR", "guardian": "VARCHAR", "finding": "VARCHAR", "fate": "INTEGER"},
 }
 
 # Over no charges at all, nothing was spent. Where nothing is known of what was, the sum is NULL.
@@ -101,6 +104,21 @@ _GUARDIANS = """
         count(*) FILTER (kind = 'asked') AS asked, count(*) FILTER (kind = 'paused') AS paused
     FROM stops GROUP BY guardian ORDER BY count(*) DESC, guardian
 """
+_CHECKS = """
+    SELECT repository, count(DISTINCT tree) AS checks FROM checks GROUP BY repository ORDER BY repository
+"""
+_FINDINGS = f"""
+    SELECT {{by}}, count(*) AS findings,
+        count(*) FILTER (fate = {FATES.index("blocker")}) AS blockers,
+        count(*) FILTER (fate = {FATES.index("risk")}) AS risks,
+        count(*) FILTER (fate = {FATES.index("warning")}) AS warnings,
+        count(*) FILTER (fate = {FATES.index("accepted")}) AS accepted,
+        count(*) FILTER (fate = {FATES.index("waived")}) AS waived
+    FROM (SELECT repository, guardian, finding, max(fate) AS fate FROM findings GROUP BY ALL)
+    GROUP BY {{by}} ORDER BY {{order}}
+"""
+_BY_REPOSITORY = _FINDINGS.format(by="repository, guardian", order="repository, count(*) DESC, guardian")
+_BY_GUARDIAN = _FINDINGS.format(by="guardian", order="count(*) DESC, guardian")
 
 
 def summarize(rows: Rows) -> dict[str, Any]:
@@ -116,6 +134,9 @@ def summarize(rows: Rows) -> dict[str, Any]:
             "races": _query(database, _RACES),
             "models": _query(database, _MODELS),
             "guardians": _query(database, _GUARDIANS),
+            "checks": _query(database, _CHECKS),
+            "findings": _query(database, _BY_REPOSITORY),
+            "findings_by_guardian": _query(database, _BY_GUARDIAN),
         }
 
 

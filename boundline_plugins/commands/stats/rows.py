@@ -1,12 +1,14 @@
-"""Rows for the database, from the journals. Nothing is locked or written."""
+"""Rows for the database, from journals and results. Nothing is locked or written."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import attrs
 
 from boundline_core.api import (
+    FOLDER,
     BoundlineError,
     Event,
     SessionResumed,
@@ -19,15 +21,32 @@ from boundline_core.api import (
 from boundline_plugins._shared.secrets.scrubber import Scrubber
 from boundline_plugins._shared.sessions.costs import charges
 from boundline_plugins._shared.sessions.outcomes import outcome_of, races_of
+from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins._shared.sessions.workers import WorkerSetup, racers_of
+from boundline_plugins.commands.stats.findings import (
+    FATES,
+    CheckedTree,
+    Sighting,
+    Unreadable,
+    in_session,
+    recorded_checks,
+)
+from boundline_plugins.commands.stats.sources import name_of
 from boundline_plugins.commands.stats.stops import stops
 from boundline_plugins.commands.stats.work import work_of
 
 Row = dict[str, Any]
 
 
+class Home(NamedTuple):
+    """The workspace that sessions are from."""
+
+    location: str  # empty if there is no other
+    name: str
+
+
 class Rows:
-    """The rows of each table, and the sessions that could not be read."""
+    """The rows of each table, and the sessions and files that could not be read."""
 
     def __init__(self, scrubber: Scrubber) -> None:
         self._scrubber = scrubber
@@ -36,13 +55,30 @@ class Rows:
         self.charges: list[Row] = []
         self.entries: list[Row] = []  # one for each racer of each race
         self.stops: list[Row] = []
+        self.checks: list[Row] = []
+        self.findings: list[Row] = []  # one for each time that one was seen
         self.damaged: list[Row] = []
+        self.left_out: list[Row] = []
+        self._added: set[str] = set()
 
-    def add_session(self, status: Status, events: Sequence[Event], counted: Collection[int]) -> None:
+    def add_check(self, result: CheckedTree) -> None:
+        self.checks.append({"repository": self._clean(result.repository), "tree": printable(result.tree)})
+        self._add_findings(result.repository, result.tree, result.sightings)
+
+    def leave_out(self, file: Path, problem: Unreadable) -> None:
+        self.left_out.append({"path": printable(str(file)), "problem": str(problem)})
+
+    def add_session(
+        self, home: Home, status: Status, events: Sequence[Event], counted: Collection[int]
+    ) -> None:
         """Add the rows of one session, from those of its events whose `seq` is in `counted`."""
-        name = str(status.session)
+        name = f"{status.session} {events[0].time}"  # which no session of another workspace has
+        if name in self._added:  # unless that is a copy
+            return
+        self._added.add(name)
         if not status.parts:  # landing other sessions' results is no goal
-            self._add_goal(status, events, counted)
+            self._add_goal(name, home, status, events, counted)
+        self._add_findings(status.repository or home.name, name, in_session(events, counted))
         self._add_races(name, events, counted)
         for charge in charges(events):
             if charge.seq in counted:
@@ -57,10 +93,23 @@ class Rows:
                     {"session": name, "guardian": self._clean(stop.guardian), "kind": stop.kind}
                 )
 
-    def _add_goal(self, status: Status, events: Sequence[Event], counted: Collection[int]) -> None:
-        name = str(status.session)
+    def _add_findings(self, repository: str | None, occasion: str, sightings: Iterable[Sighting]) -> None:
+        for sighting in sightings:
+            self.findings.append(
+                {
+                    "repository": self._clean(repository),
+                    "guardian": self._clean(sighting.guardian),
+                    "finding": ascii([occasion, sighting.finding]),
+                    "fate": FATES.index(sighting.fate),
+                }
+            )
+
+    def _add_goal(
+        self, name: str, home: Home, status: Status, events: Sequence[Event], counted: Collection[int]
+    ) -> None:
         whole, shares = work_of(events, _outcome(status, events), counted)
-        place = {"location": status.repository or "", "repository": self._clean(status.repository)}
+        repository = status.repository or (home.name if home.location else None)
+        place = {"location": status.repository or home.location, "repository": self._clean(repository)}
         self.sessions.append({"session": name, "began": events[0].time, **place, **attrs.asdict(whole)})
         for setup, share in shares.items():
             self.work.append(self._key(name, setup) | attrs.asdict(share))
@@ -80,12 +129,24 @@ class Rows:
         return text and printable(self._scrubber.text(text))
 
 
-def read_rows(workspace: Workspace, only: Collection[str] | None = None) -> Rows:
-    """Read every session or `only` these, the latest first.
+def add_workspace(rows: Rows, workspace: Workspace, *, of_queue: bool, alone: bool) -> None:
+    """Add a workspace's sessions and recorded checks, or only its queue."""
+    home = Home("" if alone else printable(str(workspace.root)), name_of(workspace.root))
+    queued = {entry.session for entry in Queue(workspace.root).entries()} if of_queue else None
+    _add_sessions(rows, workspace, home, queued)
+    for file in () if of_queue else sorted((workspace.root / FOLDER).glob("traces/checks/*.json")):
+        try:
+            for result in recorded_checks(file, home.name):
+                rows.add_check(result)
+        except Unreadable as problem:
+            rows.leave_out(file, problem)
+
+
+def _add_sessions(rows: Rows, workspace: Workspace, home: Home, only: Collection[str] | None) -> None:
+    """Add every session or `only` these, the latest first.
 
     A resumed session's copy stands for the original. What two copies share counts for the later one.
     """
-    rows = Rows(Scrubber(workspace.root))
     superseded: set[str] = set()
     seen_by_original: defaultdict[str, set[tuple[int, str]]] = defaultdict(set)
     for session in reversed(workspace.history.sessions()):
@@ -98,7 +159,8 @@ def read_rows(workspace: Workspace, only: Collection[str] | None = None) -> Rows
             except BoundlineError as error:
                 damage = str(error)
         if damage:
-            rows.damaged.insert(0, {"session": name, "problem": f"{damage.partition('. ')[0]}."})
+            place = {"workspace": home.location} if home.location else {}
+            rows.damaged.insert(0, {"session": name, "problem": f"{damage.partition('. ')[0]}.", **place})
         if not events:
             continue
         originals = [resumed.original for resumed in SessionResumed.among(events)]
@@ -106,8 +168,7 @@ def read_rows(workspace: Workspace, only: Collection[str] | None = None) -> Rows
         seen = seen_by_original[originals[0]] if originals else set()
         counted = {event.seq for event in events if (event.seq, event.time) not in seen}
         seen.update((event.seq, event.time) for event in events)
-        rows.add_session(session.status, events, counted)
-    return rows
+        rows.add_session(home, session.status, events, counted)
 
 
 def _outcome(status: Status, events: Sequence[Event]) -> str:

@@ -1,6 +1,7 @@
 """The figures, as tables for a terminal."""
 
 import datetime
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from boundline_plugins.commands.stats.rows import Row
 
 Columns = Mapping[str, Callable[[Row], str]]  # by heading; one that ends in ">" is set flush right
 _WIDEST = 60
+_MOST_LEFT_OUT = 5
 
 
 def _number(key: str) -> Callable[[Row], str]:
@@ -77,23 +79,69 @@ _GUARDIANS: Columns = {
     "Paused>": _number("paused"),
     "Sessions>": _number("sessions"),
 }
+_FINDINGS: Columns = {
+    "Guardian": lambda row: gist(row["guardian"], _WIDEST),
+    "Findings>": _number("findings"),
+    "Blockers>": _number("blockers"),
+    "Open risks>": _number("risks"),
+    "Warnings>": _number("warnings"),
+    "Accepted>": _number("accepted"),
+    "Waived>": _number("waived"),
+}
+_FINDINGS_BY_REPOSITORY: Columns = {
+    "Repository": lambda row: _both_ends(row["repository"] or "(not named)"),
+    **_FINDINGS,
+}
 
 
-def lines(figures: Mapping[str, Any], *, of_queue: bool) -> Iterator[str | Line]:
+def lines(figures: Mapping[str, Any], *, of_queue: bool, here: bool) -> Iterator[str | Line]:
+    """Yield the tables. Only for the workspace `here` is there an obvious command to go on with."""
     if figures["sessions"]:
         yield from _summary(figures, "queued goal" if of_queue else "session")
     elif of_queue and not figures["damaged"]:
         yield "The queue is empty."
-    elif not figures["damaged"]:
+    elif not (figures["damaged"] or figures["checks"]):
         yield "There is no session yet. After a run, this sums up outcomes, attempts, cost and time."
-    for each in figures["damaged"]:
-        yield Line(f"Left out: the session {each['session']}. {each['problem']}", "yellow")
+    if figures["checks"] or figures["findings"]:
+        yield from _findings(figures)
+    yield from _left_out(figures)
     if figures["damaged"]:
-        yield next_line(f"boundline inspect --verify --session {figures['damaged'][-1]['session']}")
-    elif of_queue:
+        last = figures["damaged"][-1]
+        place = f" --workspace {shlex.quote(last['workspace'])}" if "workspace" in last else ""
+        yield next_line(f"boundline inspect --verify --session {last['session']}{place}")
+    elif here and of_queue:
         yield next_line("boundline report --queue" if figures["sessions"] else 'boundline queue add "TEXT"')
-    else:
+    elif here:
         yield next_line("boundline session list" if figures["sessions"] else 'boundline run "TEXT"')
+
+
+def _findings(figures: Mapping[str, Any]) -> Iterator[str | Line]:
+    found, accepted, waived = (
+        sum(row[key] for row in figures["findings"]) for key in ("findings", "accepted", "waived")
+    )
+    amounts = {
+        "session": figures["sessions"],
+        "checked tree": sum(row["checks"] for row in figures["checks"]),
+    }
+    where = " and ".join(count(number, noun) for noun, number in amounts.items() if number)
+    repositories = {row["repository"] for row in (*figures["checks"], *figures["findings"])}
+    if len(repositories) > 1:
+        where += f" of {len(repositories):,} repositories"
+    yield Line(f"{count(found, 'finding')} in {where}: {accepted:,} accepted, {waived:,} waived.", bold=True)
+    yield ""
+    yield from _table(_FINDINGS_BY_REPOSITORY, figures["findings"])
+    if len({row["repository"] for row in figures["findings"]}) > 1:
+        yield from _table(_FINDINGS, figures["findings_by_guardian"])
+
+
+def _left_out(figures: Mapping[str, Any]) -> Iterator[Line]:
+    for each in figures["damaged"]:
+        place = f" of {each['workspace']}" if "workspace" in each else ""
+        yield Line(f"Left out: the session {each['session']}{place}. {each['problem']}", "yellow")
+    for each in figures["left_out"][:_MOST_LEFT_OUT]:
+        yield Line(f"Left out: {_both_ends(each['path'])}: {each['problem']}.", "yellow")
+    if more := figures["left_out"][_MOST_LEFT_OUT:]:
+        yield Line(f"Left out: {count(len(more), 'more file')}, which --json names.", "yellow")
 
 
 def _summary(figures: Mapping[str, Any], noun: str) -> Iterator[str | Line]:
