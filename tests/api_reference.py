@@ -17,7 +17,7 @@ keywords. In a class, a name without `()` is an attribute."""
 SECTIONS = {
     "Changes and findings": ("records.changes", "records.findings", "records.issues", "records.sarif"),
     "Services and effects": ("runtime.", "records.results", "records.protocols", "records.copies"),
-    "What hooks return": ("hookspecs", "records.capabilities", "records.commands"),
+    "What hooks return": ("hookspecs", "records.capabilities", "records.commands", "records.policies"),
     "Plans, workers and models": ("workflow.", "records.tasks", "records.models", "records.races"),
     "Workspaces and settings": ("workspace", "sessions.", "configuration.", "records.s"),
     "Errors": ("errors",),

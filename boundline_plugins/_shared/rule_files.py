@@ -82,9 +82,9 @@ class Rule:
 
 
 def read_rules(files: Mapping[str, str]) -> list[Rule]:
-    """The rules in these files, which map a path to its text."""
+    """The rules in these files, which map a path to its text. A policy's come first."""
     rules: dict[str, Rule] = {}
-    for file, text in sorted(files.items()):
+    for file, text in sorted(files.items(), key=lambda item: (not policy_of(item[0]), item[0])):
         for name, table in tables_in(file, text, "rules").items():
             if name in rules:
                 raise _refusal(file, f"rules.{name}: {rules[name].file} has a rule of that name.")
@@ -92,7 +92,15 @@ def read_rules(files: Mapping[str, str]) -> list[Rule]:
     return list(rules.values())
 
 
+def policy_of(file: str) -> str | None:
+    """Return the policy's name, for a file such as `acme:guardians/team.toml`."""
+    match = re.match(r"([^/]+):guardians/", file)
+    return match[1] if match else None
+
+
 def edit_command(file: str) -> str:
+    if policy_of(file):  # it is in a package, which this names
+        return "boundline plugins"
     return f"${{EDITOR:-vi}} {shlex.quote(file)}"
 
 

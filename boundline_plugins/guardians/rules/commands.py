@@ -11,6 +11,7 @@ from boundline_plugins._shared.wording import tail
 from boundline_plugins.guardians.rules.cases import Case
 
 COMMAND_SECONDS = 300
+_POLICY = "BOUNDLINE_POLICY"
 
 
 def run(case: Case) -> Iterator[Finding]:
@@ -18,7 +19,7 @@ def run(case: Case) -> Iterator[Finding]:
     assert command
     seconds = rule.timeout or COMMAND_SECONDS
     env = project_variables(case.services.root, command)
-    for line in command_lines(command, (file.path for file in case.files if not file.is_deleted)):
+    for line in command_lines(case, command, (file.path for file in case.files if not file.is_deleted)):
         done = case.services.effects.run(line, env=env, timeout=seconds, on_resume="rerun")
         if done.exit_code is None:
             raise case.fault(f"`{command}` timed out after {seconds:g} s. Fix it, or raise its `timeout`.")
@@ -33,8 +34,13 @@ def run(case: Case) -> Iterator[Finding]:
             )
 
 
-def command_lines(command: str, paths: Iterable[str]) -> Iterator[str]:
-    """Yield the command, with `"$@"` as these paths, in as many batches as it takes."""
+def command_lines(case: Case, command: str, paths: Iterable[str]) -> Iterator[str]:
+    """Yield the command, with `"$@"` as these paths, in as many batches as it takes.
+
+    Each line stands alone, so that a person can repeat it.
+    """
+    if case.policy_folder and _POLICY in command:
+        command = f"export {_POLICY}={shlex.quote(str(case.policy_folder))}; {command}"
     if not re.search(r"\$\{?[@#*]", command):
         yield command
         return

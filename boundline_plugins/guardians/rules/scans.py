@@ -61,11 +61,11 @@ class Scanner:
             exists = file.before if file.path in old else file.after
             if exists and (file.path in selected or (file.is_deleted and case.rule.covers(file.path))):
                 paths.append(file.path)
-        return list(command_lines(self.command, paths))
+        return list(command_lines(case, self.command, paths))
 
     def line_for(self, path: str) -> str:
         """Return the command line that shows the issues of one file."""
-        return next(command_lines(self.command, [path])) if path else self.lines()[0]
+        return next(command_lines(self._case, self.command, [path])) if path else self.lines()[0]
 
     @contextlib.contextmanager
     def _without(self, undone: Collection[FileChange]) -> Iterator[None]:
@@ -116,7 +116,8 @@ class Scanner:
         entries = {**self._services.entries(), **{file.path: file.before for file in undone}}
         files = sorted((path, entry.digest, entry.mode) for path, entry in entries.items() if entry)
         named = sorted(os.path.expanduser(word) for word in words_of(self.command))  # noqa: PTH111
-        surroundings = _surroundings(self._services, tuple(filter(_OUTSIDE.match, named)))
+        policies = (str(policy.folder) for policy in self._services.policies)
+        surroundings = _surroundings(self._services, (*filter(_OUTSIDE.match, named), *policies))
         return hashlib.sha256(ascii((lines, files, surroundings)).encode()).hexdigest()
 
 

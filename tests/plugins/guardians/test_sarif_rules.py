@@ -22,6 +22,13 @@ for path in sys.argv[1:]:
 print(json.dumps({"runs": [{"tool": {"driver": {"name": "smell"}}, "results": results}]}))
 sys.exit(bool(results))
 """
+POLICY = """
+from boundline_core.api import Policy, hookimpl
+
+@hookimpl
+def boundline_policies():
+    return [Policy(name="acme", folder="{folder}")]
+"""
 EMPTY = """echo '{"runs": [{"tool": {"driver": {"name": "t"}}, "results": []}]}'"""
 
 
@@ -117,6 +124,18 @@ def test_the_command_waits_for_trust(smelly):
     assert error(result) == (3, "untrusted")
     assert "rule: python -S smell.py" in result.json["error"]["message"]
     assert not (smelly.home / "runs").exists()
+
+
+def test_a_policys_rule_finds_its_tool_in_the_policys_folder(project):
+    folder = project.home / "my policy"
+    rules = rule('python -S "$BOUNDLINE_POLICY/smell.py" "$@"')[RULES]
+    project.write({f"{folder}/guardians/a.toml": rules, f"{folder}/smell.py": SMELL})
+    project.install("acme_policy", POLICY.format(folder=folder), "policies.acme")
+    project.write({".boundline/config.toml": "extends = ['acme']", "smell.cfg": "bad", "a.txt": "bad 1\n"})
+    assert [each.line for each in project.judge("rules", {"a.txt": "bad 1\nbad 2\n"})] == [2]
+
+    (folder / "smell.py").write_text("")
+    assert check(project).json["error"]["next_command"] == "boundline plugins"
 
 
 def test_a_worker_is_held_to_it(smelly):
