@@ -1,4 +1,4 @@
-"""`boundline integrate`: a coding agent's MCP settings, and the Stop hook for Claude Code."""
+"""`boundline integrate`: a coding agent's MCP settings, and its Stop hook."""
 
 from boundline_core.api import Command, hookimpl
 from boundline_plugins.commands.integrate.command import integrate

@@ -21,7 +21,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.commands.diffs import colored
 from boundline_plugins._shared.secrets.patterns import masked
-from boundline_plugins.commands.integrate.hosts import CLAUDE, Host, host_named
+from boundline_plugins.commands.integrate.hosts import Host, host_named
 
 if TYPE_CHECKING:
     from boundline_plugins.commands.integrate.edits import Edit
@@ -42,7 +42,7 @@ MOST_RETRIES = 7  # at the eighth block Claude Code ends the turn itself, and th
     "--retries",
     metavar="N",
     type=click.IntRange(0, MOST_RETRIES),
-    help=f"How often the Stop hook sends Claude back in one turn. By default, {RETRIES}.",
+    help=f"How often the Stop hook sends the agent back in one turn. By default, {RETRIES}.",
 )
 @click.option("--hook", is_flag=True, hidden=True)
 def integrate(
@@ -54,20 +54,20 @@ def integrate(
     retries: int | None,
     hook: bool,
 ) -> Output:
-    """Add Boundline's MCP server to this project's settings for HOST: claude, codex, cursor or vscode.
+    """Add Boundline's MCP server and Stop hook to this project's settings for HOST.
 
-    Claude Code also gets a Stop hook, so that a turn that changed files cannot end on failing or
-    weakened tests. The change is shown first, and whatever else the files hold is kept.
+    HOST is claude, codex, gemini, cursor or vscode. With the hook, a turn that changed files cannot end
+    on failing or weakened tests. The change is shown first, and whatever else the files hold is kept.
     """
     host = host_named(name)
-    if host is not CLAUDE and (local or hook or retries is not None):
-        message = "--local and --retries are for the Stop hook, which only Claude Code gets."
+    if local and not host.hooks.local_file:
+        message = f"--local is for Claude Code. {host.title} has no personal settings file in a project."
         raise click.UsageError(message, click.get_current_context())
     retries = RETRIES if retries is None else retries
     if hook:  # it runs twice in every turn, so neither it nor the editing waits for the other's imports
         from boundline_plugins.commands.integrate.hook import respond
 
-        return respond(retries)
+        return respond(host, retries)
     from boundline_plugins.commands.integrate import launcher, notes
     from boundline_plugins.commands.integrate.edits import additions, removals
 

@@ -2,21 +2,20 @@
 
 import codecs
 import contextlib
-import functools
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import attrs
 
 from boundline_core.api import BoundlineError
 from boundline_plugins.commands.integrate import entries, receipts
-from boundline_plugins.commands.integrate.hosts import CLAUDE, Host
+from boundline_plugins.commands.integrate.hosts import Host
 from boundline_plugins.commands.integrate.launcher import server_entry
 
-SHARED_HOOKS, LOCAL_HOOKS = ".claude/settings.json", ".claude/settings.local.json"
 Editor = Callable[[bytes], bytes]
 
 
@@ -32,19 +31,25 @@ class Edit:
 
 
 def additions(root: Path, host: Host, words: list[str], *, retries: int, local: bool) -> list[Edit]:
-    add = functools.partial(entries.with_server, host=host, entry=server_entry(root, host, words))
-    edits = [_adding(root, host.file, add, functools.partial(entries.without_server, host=host))]
-    if host is CLAUDE:
-        chosen, other = (LOCAL_HOOKS, SHARED_HOOKS) if local else (SHARED_HOOKS, LOCAL_HOOKS)
-        hook = functools.partial(entries.with_hooks, line=entries.hook_line(words, retries))
-        edits += [_adding(root, chosen, hook, entries.without_hooks), *_unhooking(root, other)]
+    """The server's file comes first. It may be the hooks' file too."""
+    hook_file = host.hooks.files[-1 if local else 0]
+    entry, line = server_entry(root, host, words), entries.hook_line(host, words, retries)
+    adders: dict[str, list[Editor]] = {host.file: [partial(entries.with_server, host=host, entry=entry)]}
+    adders.setdefault(hook_file, []).append(partial(entries.with_hooks, host=host, line=line))
+    edits = []
+    for name, remove in _removers(host).items():
+        if name in adders:
+            edits.append(_adding(root, name, _in_turn(adders[name]), remove))
+        elif _has_hooks(root / name, host):
+            edits.append(_removing(root, name, remove))
     return edits
 
 
 def removals(root: Path, host: Host) -> list[Edit]:
-    edits = [_removing(root, host.file, functools.partial(entries.without_server, host=host))]
-    if host is CLAUDE:
-        edits += [_removing(root, SHARED_HOOKS, entries.without_hooks), *_unhooking(root, LOCAL_HOOKS)]
+    edits = []
+    for name, remove in _removers(host).items():
+        if name != host.hooks.local_file or _has_hooks(root / name, host):
+            edits.append(_removing(root, name, remove))
     return edits
 
 
@@ -76,12 +81,28 @@ def _removing(root: Path, name: str, remove: Editor) -> Edit:
     return Edit(name=name, file=file, before=before, after=after, receipt=receipts.Receipt())
 
 
-def _unhooking(root: Path, name: str) -> list[Edit]:
+def _removers(host: Host) -> dict[str, Editor]:
+    """For each of the host's files, what takes Boundline out of it."""
+    steps: dict[str, list[Editor]] = {host.file: [partial(entries.without_server, host=host)]}
+    for name in host.hooks.files:
+        steps.setdefault(name, []).insert(0, partial(entries.without_hooks, host=host))
+    return {name: _in_turn(editors) for name, editors in steps.items()}
+
+
+def _in_turn(editors: Sequence[Editor]) -> Editor:
+    def edit(text: bytes) -> bytes:
+        for editor in editors:
+            text = editor(text)
+        return text
+
+    return edit
+
+
+def _has_hooks(file: Path, host: Host) -> bool:
     """The state of a file without Boundline's hooks is no concern."""
     with contextlib.suppress(OSError):
-        if entries.HOOK_WORDS.encode() in (root / name).read_bytes():
-            return [_removing(root, name, entries.without_hooks)]
-    return []
+        return entries.hook_words(host).encode() in file.read_bytes()
+    return False
 
 
 def _edited(content: bytes | None, editor: Editor) -> bytes:
@@ -102,7 +123,7 @@ def _refusing(file: Path, wanted: str = "") -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, RecursionError) as error:
-        by_hand = f" Mend it, or merge this into it by hand:\n{wanted}" if wanted else ""
+        by_hand = f" Fix it, or merge this into it by hand:\n{wanted}" if wanted else ""
         raise BoundlineError(
             f"Cannot edit {file}: {_cause(error)}. No file was changed.{by_hand}",
             code="host_settings_invalid",

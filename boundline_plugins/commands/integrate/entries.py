@@ -1,23 +1,22 @@
-"""Boundline's entries in a settings text: its server, and its hooks for Claude Code.
+"""Boundline's entries in a settings text: its server, and its hooks.
 
 Each function raises `ValueError` with the cause if the text does not parse, or has another shape.
 """
 
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from boundline_plugins.commands.integrate import json_text, toml_text
-from boundline_plugins.commands.integrate.hosts import CODEX, LONGEST_SECONDS, SERVER, Host
+from boundline_plugins.commands.integrate.hosts import CODEX, GEMINI, LONGEST_SECONDS, SERVER, Host
 from boundline_plugins.commands.integrate.launcher import is_ours
 
-HOOK_WORDS = "integrate claude --hook"
-_TIMEOUTS = {"UserPromptSubmit": 60, "Stop": LONGEST_SECONDS}
+_PROMPT_SECONDS = 60
 
 
 def server_in(text: bytes, host: Host) -> Any:
     """The entry that has Boundline's name, if there is one."""
-    data = toml_text.load(text) if host is CODEX else _object(text, allows_comments=host.allows_comments)
+    data = toml_text.load(text) if host is CODEX else _object(text, host)
     return _shaped(data, host.key, dict).get(SERVER)
 
 
@@ -50,52 +49,91 @@ def without_server(text: bytes, host: Host) -> bytes:
     return json_text.drop(text, (host.key, SERVER))
 
 
-def hook_line(words: list[str], retries: int) -> str:
-    """Claude Code takes status 2 for a block, which a Boundline that cannot start must never give."""
-    return f"{shlex.join(words)} {HOOK_WORDS} --retries {retries} || exit 1"
+def hook_words(host: Host) -> str:
+    """The part of a command line by which Boundline's hooks are known."""
+    return f"integrate {host.name} --hook"
 
 
-def with_hooks(text: bytes, line: str) -> bytes:
-    for event, timeout in _TIMEOUTS.items():
-        groups = _groups(text, event)
-        places = list(_places(groups))
-        for group, place in places:
-            if groups[group]["hooks"][place]["command"] != line:
-                text = json_text.put(text, ("hooks", event, group, "hooks", place, "command"), line)
-        if not places:
-            hook = {"type": "command", "command": line, "timeout": timeout}
-            text = json_text.put(text, ("hooks", event, len(groups)), {"hooks": [hook]})
+def hook_line(host: Host, words: list[str], retries: int) -> str:
+    """Every host takes status 2 for a block, which a Boundline that cannot start must never give."""
+    program, *arguments = words
+    if host.folder_variable:  # it is not expanded in a hook, but the editors run hooks in that folder
+        program = program.replace(host.folder_variable, ".")
+    return f"{shlex.join([program, *arguments])} {hook_words(host)} --retries {retries} || exit 1"
+
+
+def with_hooks(text: bytes, host: Host, line: str) -> bytes:
+    hooks = host.hooks
+    for key, value in hooks.header.items():
+        if key not in _object(text, host):
+            text = json_text.put(text, (key,), value)
+    fields_by_event = {
+        hooks.prompt_event: {"timeout": _PROMPT_SECONDS * hooks.ticks_per_second},
+        hooks.stop_event: {"timeout": LONGEST_SECONDS * hooks.ticks_per_second, **hooks.stop_fields},
+    }
+    for event, fields in fields_by_event.items():
+        found = list(_own_hooks(text, host, event))
+        for own in found:
+            if own.command != line:
+                text = json_text.put(text, (*own.keys, "command"), line)
+        if not found:
+            hook = {"type": "command", "command": line, **fields}
+            end = ("hooks", event, len(_listed(text, host, event)))
+            text = json_text.put(text, end, {"hooks": [hook]} if hooks.is_grouped else hook)
     return text
 
 
-def without_hooks(text: bytes) -> bytes:
-    for event in reversed(_TIMEOUTS):
-        for group, place in reversed(list(_places(_groups(text, event)))):
-            is_alone = len(_groups(text, event)[group]["hooks"]) == 1
-            keys = ("hooks", event, group)
-            text = json_text.drop(text, keys if is_alone else (*keys, "hooks", place))
-    return text
+def without_hooks(text: bytes, host: Host) -> bytes:
+    bare = text
+    for event in (host.hooks.stop_event, host.hooks.prompt_event):
+        while found := list(_own_hooks(bare, host, event)):
+            bare = json_text.drop(bare, found[-1].removable)
+    if bare != text and _object(bare, host) == host.hooks.header:
+        for key in host.hooks.header:
+            bare = json_text.drop(bare, (key,))
+    return bare
 
 
-def hooks_are_off(text: bytes) -> bool:
-    return _object(text, allows_comments=False).get("disableAllHooks") is True
+def disabling_setting(text: bytes, host: Host) -> str | None:
+    """The setting that turns all of a host's hooks off, if the text has it."""
+    if host is CODEX:
+        is_off = _shaped(toml_text.load(text), "features", dict).get("hooks") is False
+        return "features.hooks to false" if is_off else None
+    if host is GEMINI:
+        is_off = _shaped(_object(text, host), "hooksConfig", dict).get("enabled") is False
+        return "hooksConfig.enabled to false" if is_off else None
+    return "disableAllHooks" if _object(text, host).get("disableAllHooks") is True else None
 
 
-def _groups(text: bytes, event: str) -> Any:
-    return _shaped(_shaped(_object(text, allows_comments=False), "hooks", dict), event, list)
+class _OwnHook(NamedTuple):
+    command: Any
+    keys: json_text.Keys
+    removable: json_text.Keys  # those of its group, if it is alone there
 
 
-def _places(groups: list[Any]) -> Iterator[tuple[int, int]]:
-    """Where Boundline's hooks are: the group, and the place in it."""
-    for number, group in enumerate(groups):
-        hooks = _shaped(group, "hooks", list) if isinstance(group, dict) else []
-        for place, hook in enumerate(hooks):
-            if isinstance(hook, dict) and HOOK_WORDS in str(hook.get("command")):
-                yield number, place
+def _own_hooks(text: bytes, host: Host, event: str) -> Iterator[_OwnHook]:
+    for number, item in enumerate(_listed(text, host, event)):
+        keys: json_text.Keys = ("hooks", event, number)
+        if _is_own_hook(item, host):
+            yield _OwnHook(item["command"], keys, keys)
+        elif isinstance(item, dict):
+            group = _shaped(item, "hooks", list)
+            for place, hook in enumerate(group):
+                if _is_own_hook(hook, host):
+                    inner = (*keys, "hooks", place)
+                    yield _OwnHook(hook["command"], inner, keys if len(group) == 1 else inner)
 
 
-def _object(text: bytes, *, allows_comments: bool) -> dict[str, Any]:
-    if not isinstance(data := json_text.load(text, allows_comments=allows_comments), dict):
+def _is_own_hook(hook: Any, host: Host) -> bool:
+    return isinstance(hook, dict) and hook_words(host) in str(hook.get("command"))
+
+
+def _listed(text: bytes, host: Host, event: str) -> Any:
+    return _shaped(_shaped(_object(text, host), "hooks", dict), event, list)
+
+
+def _object(text: bytes, host: Host) -> dict[str, Any]:
+    if not isinstance(data := json_text.load(text, allows_comments=host.allows_comments), dict):
         raise ValueError("it does not hold a JSON object")
     return data
 

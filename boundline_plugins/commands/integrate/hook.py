@@ -1,10 +1,9 @@
-"""The hooks for Claude Code: note how a turn begins, and judge it when Claude wants to stop.
+"""The hooks: note how a turn begins, and judge it when the agent wants to stop.
 
-The answer is JSON on stdout, with status 0. Claude is sent back only once that has been counted on disk.
+The answer is JSON on stdout, with status 0. The agent is sent back only once that has been counted on disk.
 """
 
 import contextlib
-import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,10 +19,11 @@ from boundline_core.api import (
     finding_lines,
     require_operator,
 )
-from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
+from boundline_plugins.commands.integrate.answers import Answer, output_for, user_message
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
+from boundline_plugins.commands.integrate.hosts import CLAUDE, VSCODE, Host
 from boundline_plugins.commands.integrate.turns import Turn
 from boundline_plugins.commands.integrate.verdicts import (
     Judgement,
@@ -34,41 +34,40 @@ from boundline_plugins.commands.integrate.verdicts import (
 )
 
 MOST_CHARACTERS = 8000  # of the findings; Claude Code cuts a hook's text at 10,000
+_SENT_BACK = "Boundline does not accept this turn's change"
 _NOT_RUN_AGAIN = (
     " No file has changed since the last check, so it was not run again. "
     "If you have repaired something else, such as a service, `boundline check` shows whether that helped."
 )
-Answer = dict[str, str]
 
 
-def respond(retries: int) -> Output:
-    answer: Answer = {}
+def respond(host: Host, retries: int) -> Output:
+    answer = Answer()
     try:
+        event = read_input(sys.stdin.buffer.read(), host)
+        answer = Answer(is_to_prompt=event.hook_event_name == host.hooks.prompt_event)
         require_operator("judge a turn")
-        answer = _answer(read_input(sys.stdin.buffer.read()), retries)
+        if answer.is_to_prompt and not event.agent_id:
+            with contextlib.suppress(BoundlineError, OSError):  # it is reported at the end of the turn
+                _begin(workspace_of(event, host), host, event)
+        elif event.hook_event_name == host.hooks.stop_event and event.status == "completed":
+            answer = _stop(workspace_of(event, host), host, event, retries)
     except BoundlineError as error:
-        if error.code != "operator_only":  # the run that started Claude Code judges its work
+        if error.code != "operator_only":  # the run that started the agent judges its work
             again = error.next_command.replace("boundline run", "boundline check")
-            answer = _user_message(f"This turn was not checked. {error}\nNext: {again}")
+            answer = user_message(f"This turn was not checked. {error}\nNext: {again}")
     except OSError as error:
-        answer = _user_message(f"This turn was not checked. The system refused: {error}.")
-    return Output(answer, [json.dumps(answer)] if answer else [])
+        answer = user_message(f"This turn was not checked. The system refused: {error}.")
+    return output_for(host, answer)
 
 
-def _answer(event: HookInput, retries: int) -> Answer:
-    if event.hook_event_name == "UserPromptSubmit":
-        with contextlib.suppress(BoundlineError, OSError):  # it is reported once, at the end of the turn
-            _begin(workspace_of(event), event)
-    elif event.hook_event_name == "Stop":
-        return _stop(workspace_of(event), event, retries)
-    return {}
-
-
-def _begin(workspace: Workspace, event: HookInput) -> None:
+def _begin(workspace: Workspace, host: Host, event: HookInput) -> None:
     """Note how a turn starts. If the last was never judged, as after an interrupt, its start stands."""
     workspace.refuse_checkout()
-    folder = turns.folder_of(workspace.root, event.session_id)
+    folder = turns.folder_of(workspace.root, host, event.session_id)
     earlier = turns.read(folder)
+    if earlier and not earlier.ended and _SENT_BACK in event.prompt:
+        return  # Gemini CLI and Cursor submit the objection as a prompt, which must not renew the retries
     if earlier and earlier.deferred:
         turns.write(folder, attrs.evolve(earlier, blocks=0))
         return
@@ -78,9 +77,11 @@ def _begin(workspace: Workspace, event: HookInput) -> None:
     turns.write(folder, turn)
 
 
-def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
+def _stop(workspace: Workspace, host: Host, event: HookInput, retries: int) -> Answer:
     workspace.refuse_checkout()
-    folder = turns.folder_of(workspace.root, event.session_id)
+    if host is CLAUDE and turns.folder_of(workspace.root, VSCODE, event.session_id).exists():
+        return Answer()  # VS Code runs Claude Code's hooks beside its own
+    folder = turns.folder_of(workspace.root, host, event.session_id)
     turn = turns.read(folder)
     if turn is None:  # then it is all that is not committed, and its count may be lost
         head = snapshots.of_head(workspace.root)
@@ -90,7 +91,7 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         turns.write(
             folder, attrs.evolve(turn, prompted=turn.start, blocks=blocks, ended=False, deferred=True)
         )
-        return _user_message("This turn will be checked once the agents in the background have ended.")
+        return user_message("This turn will be checked once the agents in the background have ended.")
     turn = attrs.evolve(turn, deferred=False)
     try:
         judgement = judge(workspace, turn, folder)
@@ -99,12 +100,12 @@ def _stop(workspace: Workspace, event: HookInput, retries: int) -> Answer:
         raise
     if judgement.objections and blocks < retries:
         turns.write(folder, attrs.evolve(turn, blocks=blocks + 1, ended=False))
-        return {"decision": "block", "reason": _reason(judgement, blocks + 1, retries)}
+        return Answer(reason=_reason(judgement, blocks + 1, retries))
     with contextlib.suppress(OSError):  # a turn can begin with no message, as when a background task ends
         turns.write(folder, attrs.evolve(_new_turn(workspace, folder), blocks=blocks, ended=True))
     if judgement.objections:
-        return _user_message(_giving_up(judgement.objections, blocks), *judgement.remarks)
-    return _user_message(*judgement.remarks)
+        return user_message(_giving_up(judgement.objections, blocks), *judgement.remarks)
+    return user_message(*judgement.remarks)
 
 
 def _new_turn(workspace: Workspace, folder: Path) -> Turn:
@@ -125,8 +126,8 @@ def _reason(judgement: Judgement, number: int, retries: int) -> str:
     if len(findings) > MOST_CHARACTERS:
         findings = f"{findings[:MOST_CHARACTERS]}\n(Cut short. `boundline check` shows the rest.)\n"
     return (
-        f"Boundline does not accept this turn's change (retry {number} of {retries}).{again}\n\n{findings}\n"
-        "Mend the cause. Do not delete, skip or loosen a test, and do not edit Boundline's rules. "
+        f"{_SENT_BACK} (retry {number} of {retries}).{again}\n\n{findings}\n"
+        "Fix the cause. Do not delete, skip or loosen a test, and do not edit Boundline's rules. "
         "If the user asked for exactly what is objected to, leave it as it is and tell them so."
     )
 
@@ -138,8 +139,3 @@ def _giving_up(objections: Sequence[Finding], blocks: int) -> str:
     retried = f"{blocks} {'retry' if blocks == 1 else 'retries'}"
     heading = f"This turn's change is not accepted. After {retried}, it stays on disk as it is."
     return "\n".join([heading, *listed, "Next: boundline check"])
-
-
-def _user_message(*remarks: str) -> Answer:
-    """Return a message that the user sees, and Claude does not."""
-    return {"systemMessage": masked("Boundline: " + "\n".join(remarks))} if remarks else {}

@@ -9,8 +9,8 @@ from boundline_core.api import BoundlineError, Workspace
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.git.repository import repository
 from boundline_plugins.commands.integrate import entries
-from boundline_plugins.commands.integrate.edits import LOCAL_HOOKS, SHARED_HOOKS, Edit, text_of
-from boundline_plugins.commands.integrate.hosts import CLAUDE, SERVER, Host
+from boundline_plugins.commands.integrate.edits import Edit, text_of
+from boundline_plugins.commands.integrate.hosts import SERVER, Host
 from boundline_plugins.commands.integrate.launcher import PROGRAM, is_ours
 
 
@@ -33,12 +33,11 @@ def on_adding(root: Path, host: Host, edits: Sequence[Edit], program: str) -> It
         )
     elif program == PROGRAM and not shutil.which(PROGRAM):
         yield f"There is no `boundline` on your PATH, so {host.title} cannot start it yet."
-    if host is CLAUDE:
-        for name in (SHARED_HOOKS, LOCAL_HOOKS):
-            with contextlib.suppress(OSError, ValueError):
-                if entries.hooks_are_off(text_of((root / name).read_bytes())):
-                    yield f"{name} sets disableAllHooks, so the Stop hook will not run."
-        yield from _on_checks(root)
+    for name in dict.fromkeys([host.file, *host.hooks.files]):
+        with contextlib.suppress(OSError, ValueError):
+            if setting := entries.disabling_setting(text_of((root / name).read_bytes()), host):
+                yield f"{name} sets {setting}, so the Stop hook will not run."
+    yield from _on_checks(root)
 
 
 def _on_checks(root: Path) -> Iterator[str]:
@@ -50,4 +49,4 @@ def _on_checks(root: Path) -> Iterator[str]:
         if not has_checks and (workspace.initialized or not workspace.detected_checks()):
             yield 'No check is known, so the Stop hook runs no test. Name one: boundline init --check "CMD".'
     except BoundlineError as error:
-        yield f"The Stop hook can judge nothing yet. {error}\nTo mend that: {error.next_command}"
+        yield f"The Stop hook can judge nothing yet. {error}\nTo fix that: {error.next_command}"

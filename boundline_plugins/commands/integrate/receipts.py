@@ -15,6 +15,7 @@ from boundline_plugins._shared.object_store import digest
 @attrs.frozen(kw_only=True)
 class Receipt:
     had_folder: bool = False  # and it was empty
+    had_outer_folder: bool = False  # likewise the one above it, such as .github/ for .github/hooks/
     bare: str | None = None  # the digest of what removal leaves, where that is not the earlier text
     earlier: str = ""
 
@@ -24,9 +25,8 @@ class Receipt:
 
 
 def receipt_for(file: Path, earlier: bytes | None, bare: bytes | None) -> Receipt:
-    had_folder = file.parent.is_dir() and not any(file.parent.iterdir())
     if earlier is None or earlier == bare:
-        return Receipt(had_folder=had_folder)
+        return Receipt(had_folder=_is_empty(file.parent), had_outer_folder=_is_empty(file.parent.parent))
     return Receipt(bare=digest(bare or b""), earlier=earlier.decode())
 
 
@@ -40,6 +40,10 @@ def save(file: Path, receipt: Receipt) -> None:
             _place(file).unlink(missing_ok=True)
         else:
             state.write(_place(file), receipt)
+
+
+def _is_empty(folder: Path) -> bool:
+    return folder.is_dir() and not any(folder.iterdir())
 
 
 def _place(file: Path) -> Path:

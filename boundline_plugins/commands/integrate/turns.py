@@ -7,6 +7,7 @@ import attrs
 
 from boundline_plugins._shared.commands import state
 from boundline_plugins.commands.integrate import repeats
+from boundline_plugins.commands.integrate.hosts import Host
 from boundline_plugins.commands.integrate.snapshots import Snapshot, copies_in
 
 MOST_SECONDS = 7 * 24 * 3600
@@ -20,14 +21,14 @@ class Turn:
     detected: tuple[str, ...] = ()  # the checks at the start, where none is configured
     blocks: int = 0
     ended: bool = False
-    deferred: bool = False  # Claude stopped while an agent worked on, so the change is yet to be judged
+    deferred: bool = False  # the agent stopped while another worked on, so the change is yet to be judged
     question: str | None = None  # what a session was already waiting for
     beside_run: bool = False  # a run worked in place when it began
 
 
-def folder_of(root: Path, conversation: str) -> Path:
+def folder_of(root: Path, host: Host, conversation: str) -> Path:
     """Return the folder for the record, and for the copies that its snapshots name."""
-    return state.place("turns", str(root), conversation)
+    return state.place("turns", str(root), host.name, conversation)
 
 
 def read(folder: Path) -> Turn | None:

@@ -30,7 +30,7 @@ _SET_UP = "This turn set up .boundline/, whose rules are in force from the next 
 
 @attrs.frozen
 class Judgement:
-    objections: list[Finding] = attrs.Factory(list)  # for Claude
+    objections: list[Finding] = attrs.Factory(list)  # for the agent
     remarks: list[str] = attrs.Factory(list)  # for the user
     is_repeated: bool = False  # nothing has changed since the last one
 
@@ -87,7 +87,7 @@ def _judge(workspace: Workspace, turn: Turn, copies: Path, landed: Sequence[File
 
 
 def open_question(workspace: Workspace) -> str | None:
-    """What a session in place waits to hear. Claude may be its worker, through the MCP server."""
+    """What a session in place waits to hear. The agent may be its worker, through the MCP server."""
     status = _status(workspace)
     if status and status.checkout:
         return None

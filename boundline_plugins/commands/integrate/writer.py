@@ -17,8 +17,9 @@ def apply(edits: Sequence[Edit], again: str) -> None:
         raise BoundlineError(message, code="host_settings_changed", next_command=again)
     with contextlib.ExitStack() as undoing:
         for edit in edits:
-            if not edit.file.parent.exists():
-                undoing.callback(_remove_if_empty, edit.file.parent)
+            for folder in reversed(_folders(edit)):
+                if not folder.exists():
+                    undoing.callback(_remove_if_empty, folder)
             mode = _mode(edit.file)
             undoing.callback(_take_back, edit, mode)
             try:
@@ -31,9 +32,23 @@ def apply(edits: Sequence[Edit], again: str) -> None:
                 ) from None
         undoing.pop_all()
     for edit in edits:
-        if edit.after is None and "/" in edit.name and not receipts.find(edit.file).had_folder:
-            _remove_if_empty(edit.file.parent)
+        if edit.after is None:
+            _remove_new_folders(edit)
         receipts.save(edit.file, edit.receipt)
+
+
+def _folders(edit: Edit) -> Sequence[Path]:
+    """The folders between the file and the project's root, innermost first."""
+    return edit.file.parents[: edit.name.count("/")]
+
+
+def _remove_new_folders(edit: Edit) -> None:
+    receipt = receipts.find(edit.file)
+    for folder, was_there in zip(
+        _folders(edit), (receipt.had_folder, receipt.had_outer_folder), strict=False
+    ):
+        if not was_there:
+            _remove_if_empty(folder)
 
 
 def _remove_if_empty(folder: Path) -> None:
@@ -49,7 +64,7 @@ def _put(file: Path, content: bytes | None, mode: int | None) -> None:
     if content is None:
         file.unlink()
     else:
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file.resolve(), content, mode=mode)
 
 

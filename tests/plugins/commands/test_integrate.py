@@ -13,13 +13,18 @@ import pexpect
 import pytest
 from support import error, snapshot
 
+from boundline_plugins.commands.integrate import entries, hosts
+
 FILES = {
     "claude": ".mcp.json",
     "codex": ".codex/config.toml",
+    "gemini": ".gemini/settings.json",
     "cursor": ".cursor/mcp.json",
     "vscode": ".vscode/mcp.json",
 }
 HOOKS, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
+CODEX_HOOKS, CURSOR_HOOKS = ".codex/hooks.json", ".cursor/hooks.json"
+VSCODE_HOOKS = ".github/hooks/boundline.json"
 LINE = "boundline integrate claude --hook --retries 3 || exit 1"
 OTHER = '{\n\t"mcpServers": {\n\t\t"docs": {"command": "dócs"}\n\t}\n}\n'
 COMMENTED = """\
@@ -45,11 +50,18 @@ model = "o4"
 """
 OWN_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
 SETTINGS = json.dumps({"permissions": {"allow": ["Bash(ls)"]}, "hooks": {"Stop": [OWN_HOOK]}}, indent=2)
+GEMINI = "// Ours.\n" + json.dumps(
+    {"hooks": {"AfterAgent": [OWN_HOOK]}, "mcpServers": {"docs": {}}}, indent=2
+)
 LIVED_IN = {
     "claude": {".mcp.json": OTHER, HOOKS: SETTINGS},
-    "codex": {FILES["codex"]: TOML},
-    "cursor": {FILES["cursor"]: OTHER},
-    "vscode": {FILES["vscode"]: COMMENTED},
+    "codex": {FILES["codex"]: TOML, CODEX_HOOKS: json.dumps({"hooks": {"Stop": [OWN_HOOK]}})},
+    "gemini": {FILES["gemini"]: GEMINI},
+    "cursor": {
+        FILES["cursor"]: OTHER,
+        CURSOR_HOOKS: json.dumps({"version": 1, "hooks": {"stop": [{"command": "say done"}]}}, indent=2),
+    },
+    "vscode": {FILES["vscode"]: COMMENTED, ".github/workflows/ci.yml": "on: push\n"},
 }
 
 
@@ -63,7 +75,7 @@ def hook_lines(project, name=HOOKS):
 
 
 def test_each_host_gets_the_server_in_its_own_format(project):
-    assert [integrate(project, host).json["applied"] for host in FILES] == [True] * 4
+    assert [integrate(project, host).json["applied"] for host in FILES] == [True] * 5
     plain = {"type": "stdio", "command": "boundline", "args": ["mcp"]}
     placed = {**plain, "args": ["mcp", "--workspace", "${workspaceFolder}"]}
     assert json.loads(project.read(FILES["claude"])) == {"mcpServers": {"boundline": plain}}
@@ -74,7 +86,46 @@ def test_each_host_gets_the_server_in_its_own_format(project):
     assert codex == {
         "mcp_servers": {"boundline": {"command": "boundline", "args": ["mcp"], "tool_timeout_sec": 3600}}
     }
-    assert hook_lines(project) == {"UserPromptSubmit": [LINE], "Stop": [LINE]}
+    gemini = json.loads(project.read(FILES["gemini"]))["mcpServers"]
+    assert gemini == {"boundline": {"command": "boundline", "args": ["mcp"], "timeout": 3_600_000}}
+
+
+def test_each_host_gets_the_hooks_in_its_own_format(project):
+    def hook(host, timeout, **fields):
+        return [{"type": "command", "command": LINE.replace("claude", host), "timeout": timeout, **fields}]
+
+    for host in FILES:
+        integrate(project, host)
+    for host, name in ("claude", HOOKS), ("codex", CODEX_HOOKS):
+        assert json.loads(project.read(name)) == {
+            "hooks": {"UserPromptSubmit": [{"hooks": hook(host, 60)}], "Stop": [{"hooks": hook(host, 3600)}]}
+        }
+    assert json.loads(project.read(FILES["gemini"]))["hooks"] == {
+        "BeforeAgent": [{"hooks": hook("gemini", 60_000)}],
+        "AfterAgent": [{"hooks": hook("gemini", 3_600_000)}],
+    }
+    assert json.loads(project.read(CURSOR_HOOKS)) == {
+        "version": 1,
+        "hooks": {"beforeSubmitPrompt": hook("cursor", 60), "stop": hook("cursor", 3600, loop_limit=None)},
+    }
+    assert json.loads(project.read(VSCODE_HOOKS)) == {
+        "hooks": {"UserPromptSubmit": hook("vscode", 60), "Stop": hook("vscode", 3600)}
+    }
+
+
+def test_an_editor_starts_a_program_in_the_project_by_a_relative_path():
+    line = entries.hook_line(hosts.CURSOR, ["${workspaceFolder}/my env/bin/boundline"], 3)
+    assert line.startswith("'./my env/bin/boundline' integrate cursor --hook")
+
+
+@pytest.mark.parametrize("folder", [".github", ".github/hooks"])
+def test_removal_keeps_a_folder_that_was_there_and_empty(project, folder):
+    (project.root / folder).mkdir(parents=True)
+    before = snapshot(project.root)
+    integrate(project, "vscode")
+    integrate(project, "vscode", "--remove")
+    assert (project.root / folder).is_dir()
+    assert snapshot(project.root) == before
 
 
 def test_with_no_terminal_it_shows_the_diff_and_names_the_command_that_writes_it(project):
@@ -148,6 +199,9 @@ def test_a_second_run_changes_nothing_and_removal_restores_every_byte(project, h
         ("claude", HOOKS, '{"hooks": {"Stop": []}}'),
         ("claude", ".mcp.json", "{}"),
         ("cursor", FILES["cursor"], '{\n  "mcpServers": {}\n}\n'),
+        ("cursor", CURSOR_HOOKS, '{"version": 1}'),
+        ("cursor", CURSOR_HOOKS, '{"hooks": {"stop": [{"command": "say done"}]}}'),
+        ("gemini", FILES["gemini"], '{"hooks": {}, "mcpServers": {}}'),
         ("vscode", FILES["vscode"], ""),
         ("vscode", FILES["vscode"], "// Nothing yet."),
         ("codex", FILES["codex"], 'model = "o3"'),
@@ -185,6 +239,8 @@ def test_removal_keeps_what_was_added_since(project):
         ("claude", HOOKS, "// Ours.\n{}", "line 1 has a comment"),
         ("claude", HOOKS, '{"hooks": {"Stop": {}}}', "'Stop' is not a list"),
         ("claude", ".mcp.json", '{"mcpServers": {},}', "a trailing comma"),
+        ("codex", CODEX_HOOKS, "// Ours.\n{}", "line 1 has a comment"),
+        ("gemini", FILES["gemini"], '{"hooks": []}', "'hooks' is not a table"),
         ("cursor", FILES["cursor"], "[]", "does not hold a JSON object"),
         ("cursor", FILES["cursor"], '{"mcpServers": {}, "mcpServers": {}}', "twice"),
         ("vscode", FILES["vscode"], "{}".encode("utf-16"), "not UTF-8"),
@@ -275,7 +331,16 @@ def test_it_says_what_would_keep_the_hook_from_working(project):
     assert "git init" in integrate(project, "claude").json["notes"][-1]
 
 
-@pytest.mark.parametrize("words", [["emacs"], ["codex", "--retries=1"], ["claude", "--retries=8"]])
+@pytest.mark.parametrize(
+    ("host", "text"),
+    [("codex", "[features]\nhooks = false\n"), ("gemini", '{"hooksConfig": {"enabled": false}}')],
+)
+def test_it_says_that_a_hosts_hooks_are_off(project, host, text):
+    project.write({FILES[host]: text})
+    assert "the Stop hook will not run" in " ".join(integrate(project, host).json["notes"])
+
+
+@pytest.mark.parametrize("words", [["emacs"], ["codex", "--local"], ["claude", "--retries=8"]])
 def test_bad_usage_writes_nothing(project, words):
     assert (error(integrate(project, *words)), snapshot(project.root)) == ((2, "usage"), {})
 

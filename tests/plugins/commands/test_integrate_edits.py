@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boundline_plugins.commands.integrate import entries, json_text
-from boundline_plugins.commands.integrate.hosts import CODEX, VSCODE
+from boundline_plugins.commands.integrate.hosts import CLAUDE, CODEX, VSCODE
 
 ENTRY = {"command": "/a b/é/boundline", "args": ["mcp"]}
 WORDS = st.text('ab"\\/*,{}[]#\u2028é \n', max_size=5)
@@ -61,10 +61,10 @@ def test_hooks_go_after_the_users_own_and_come_out_again(rest, number, indent):
     own = [{"hooks": [{"type": "command", "command": "say"}]}] * number
     before = {"model": "opus", **({"hooks": {"Stop": own}} if own else {}), **rest}
     text = json.dumps(before, indent=indent).encode()
-    added = entries.with_hooks(text, line := entries.hook_line(["boundline"], 3))
+    added = entries.with_hooks(text, CLAUDE, line := entries.hook_line(CLAUDE, ["boundline"], 3))
     *kept, ours = json.loads(added)["hooks"]["Stop"]
     assert (kept, ours["hooks"][0]["command"]) == (own, line)
-    assert entries.without_hooks(added) == text
+    assert entries.without_hooks(added, CLAUDE) == text
 
 
 @given(st.text('{}[]":,/*a1\n ', max_size=12))

@@ -122,14 +122,88 @@ def test_codex_finds_the_server_and_starts_it_with_the_toolchains_variables(proj
     assert (project.home / "seen").read_text() == "/opt/java\n"
 
 
-@pytest.mark.parametrize("name", ["claude", "codex"])
-def test_a_worker_is_neither_offered_the_server_nor_held_by_the_hook(project, provider, name):
+def integrate_others(project, *flags):
+    """As a user who trusts the folder in Codex and in Gemini CLI."""
     integrate_codex(project)
+    for host in ("codex", "gemini"):
+        assert project.boundline("integrate", host, "--yes", *flags).exit_code == 0
+    (project.home / ".gemini/trustedFolders.json").write_text(json.dumps({str(project.root): "TRUST_FOLDER"}))
+    project.commit()
+
+
+def turn_of(project, host):
+    """What one turn prints. Codex's flag stands for a person's approval of the hooks in /hooks."""
+    command = {
+        "codex": ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox=danger-full-access"],
+        "gemini": ["gemini", "--approval-mode=yolo"],
+    }[host]
+    done = subprocess.run(
+        command,
+        input="Tidy calc.py.",
+        cwd=project.root,
+        env=project.env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=180,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_another_host_is_sent_back_until_it_is_fixed(project, provider, host):
+    integrate_others(project, "--retries=3")
+    moves = [overwrite(CALC_PY, BROKEN), overwrite(CALC_PY, BROKEN + "# No.\n"), overwrite(CALC_PY, BETTER)]
+    provider.script = lambda text: [*moves[: text.count(SENT_BACK) + 1], "Done."]
+    turn_of(project, host)
+    assert "7 != 10" in provider.requests[-1]
+    assert "retry 2 of 3" in provider.requests[-1]
+    assert "retry 3 of 3" not in provider.requests[-1]
+    assert project.read(CALC_PY) == BETTER
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_another_hosts_turn_ends_when_the_retries_run_out(project, provider, host):
+    integrate_others(project, "--retries=2")
+    provider.script = lambda text: [overwrite(CALC_PY, BROKEN), "Done."]
+    turn_of(project, host)
+    assert provider.requests[-1].count(SENT_BACK) == 2
+    assert "retry 2 of 2" in provider.requests[-1]
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_another_host_is_not_held_up_by_what_the_user_broke(project, provider, host):
+    integrate_others(project)
+    project.write({CALC_PY: BROKEN})
+    turn_of(project, host)
+    assert SENT_BACK not in provider.requests[-1]
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_after_removal_nothing_holds_another_host_back(project, provider, host):
+    integrate_others(project, "--remove")
+    provider.script = lambda text: [overwrite(CALC_PY, BROKEN), "Done."]
+    turn_of(project, host)
+    assert project.read(CALC_PY) == BROKEN
+    assert SENT_BACK not in provider.requests[-1]
+
+
+def test_gemini_finds_the_server(project, provider):
+    integrate_others(project)
+    turn_of(project, "gemini")
+    assert "boundline_verify" in provider.requests[-1]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_a_worker_is_neither_offered_the_server_nor_held_by_the_hook(project, provider, name):
+    integrate_others(project)
     (project.home / ".claude").mkdir(exist_ok=True)
     (project.home / ".claude/settings.json").write_text('{"permissions": {"allow": ["Bash"]}}')
     project.write({CALC_PY: BROKEN})
     project.commit()
-    provider.script = lambda text: [Shell("sleep 10"), overwrite(CALC_PY, BROKEN + "# No.\n"), "Done."]
+    edit = (Write if name == "gemini" else overwrite)(CALC_PY, BROKEN + "# No.\n")  # it may use no shell
+    provider.script = lambda text: [Shell("sleep 10"), edit, "Done."]
     project.boundline("run", "Fix it", f"--worker={name}", "--attempts=1", timeout=180)
     assert "+# No." in project.boundline("diff").stdout
     assert "boundline_goal" not in provider.requests[-1]
