@@ -89,6 +89,7 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("mypy", "--strict", "adapter-template/src")
+    session.run("mypy", ".github/actions/check")
     session.run("lint-imports")
 
 
@@ -126,9 +127,10 @@ def package(session: nox.Session) -> None:
 
 @nox.session
 def workflows(session: nox.Session) -> None:
-    """Check the GitHub Actions workflows. It needs micromamba."""
+    """Check the workflows, the actions' steps and the manual's CI examples. It needs micromamba."""
+    session.install("--constraint=constraints.txt", "pyyaml")
     path = path_with(session, ["actionlint=1.7.12", "shellcheck"])
-    session.run("actionlint", env={"PATH": path}, external=True)
+    session.run("python", "tests/workflow_lint.py", env={"PATH": path})
 
 
 @nox.session
