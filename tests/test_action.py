@@ -65,7 +65,7 @@ def result(job):
 
 def commands(job):
     """The lines of the log that the runner would obey."""
-    return re.findall(r"(?m)^\s*::.*", re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", job.log))
+    return re.findall(r"(?m)^ *(::.*)", re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", job.log))
 
 
 # The whole gate
@@ -85,6 +85,7 @@ def test_a_changed_expectation_goes_from_red_to_green_by_a_reviewers_comment(pro
     assert f"(<{own['html_url']}>) does not count. It is by the pull request's author." in still_red.summary
 
     github.comment("reviewer", f"Tripling is intended.\r\n{answer}")
+    project.write({"build.log": "Left by an earlier step.\n"})
     green = gate(project, github, event)
     assert green.exit_code == 0, green.log
     assert "reviewer" in green.summary
@@ -106,7 +107,7 @@ def test_the_tests_get_no_token_and_cannot_print_a_command(project, github):
     assert READ_TOKEN not in seen
     assert "GITHUB_OUTPUT" not in seen
     assert "Mine" in job.log
-    assert not any(line.strip().startswith("::warning::") for line in commands(job))
+    assert not any(line.startswith("::warning::") for line in commands(job))
 
 
 def test_a_merge_is_compared_with_its_first_parent_in_the_working_directory(project, github):
