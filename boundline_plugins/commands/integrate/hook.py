@@ -23,7 +23,7 @@ from boundline_plugins._shared.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
 from boundline_plugins.commands.integrate.answers import Answer, output_for, user_message
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of
-from boundline_plugins.commands.integrate.hosts import CLAUDE, VSCODE, Host
+from boundline_plugins.commands.integrate.hosts import CLAUDE, CURSOR, VSCODE, Host
 from boundline_plugins.commands.integrate.turns import Turn
 from boundline_plugins.commands.integrate.verdicts import (
     Judgement,
@@ -79,8 +79,8 @@ def _begin(workspace: Workspace, host: Host, event: HookInput) -> None:
 
 def _stop(workspace: Workspace, host: Host, event: HookInput, retries: int) -> Answer:
     workspace.refuse_checkout()
-    if host is CLAUDE and turns.folder_of(workspace.root, VSCODE, event.session_id).exists():
-        return Answer()  # VS Code runs Claude Code's hooks beside its own
+    if host is CLAUDE and _is_an_editors(workspace, event):
+        return Answer()
     folder = turns.folder_of(workspace.root, host, event.session_id)
     turn = turns.read(folder)
     if turn is None:  # then it is all that is not committed, and its count may be lost
@@ -106,6 +106,11 @@ def _stop(workspace: Workspace, host: Host, event: HookInput, retries: int) -> A
     if judgement.objections:
         return user_message(_giving_up(judgement.objections, blocks), *judgement.remarks)
     return user_message(*judgement.remarks)
+
+
+def _is_an_editors(workspace: Workspace, event: HookInput) -> bool:
+    """Whether an editor's own hook follows this conversation. Both run Claude Code's hooks too."""
+    return any(turns.folder_of(workspace.root, host, event.session_id).exists() for host in (CURSOR, VSCODE))
 
 
 def _new_turn(workspace: Workspace, folder: Path) -> Turn:

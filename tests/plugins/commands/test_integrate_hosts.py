@@ -68,10 +68,15 @@ def test_a_turn_that_the_user_aborted_in_cursor_is_not_continued(sound):
     assert stop(sound, "cursor", status="aborted", loop_count=0) == {}
 
 
-def test_vs_code_is_blocked_once_although_it_runs_claudes_hooks_too(sound):
+@pytest.mark.parametrize("editor", ["cursor", "vscode"])
+def test_claudes_hook_leaves_an_editors_turn_to_the_editors_hook(sound, editor):
     prompt(sound, "claude")
-    broken_turn(sound, "vscode")
+    broken_turn(sound, editor)
     assert stop(sound, "claude") == {}
+
+
+def test_vs_code_is_blocked_in_its_own_terms(sound):
+    broken_turn(sound, "vscode")
     answer = stop(sound, "vscode")["hookSpecificOutput"]
     assert (answer["hookEventName"], answer["decision"]) == ("Stop", "block")
     assert "retry 1 of 1" in answer["reason"]
