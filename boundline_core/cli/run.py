@@ -166,7 +166,7 @@ def _write_plan(path: Path, status: Status) -> None:
     import tomlkit
 
     keys = attrs.fields_dict(Step)
-    steps = [{key: step[key] for key in keys if step[key] is not None} for step in status.steps]
+    steps = [{key: step[key] for key in keys if step.get(key) is not None} for step in status.steps]
     plan = {"version": PLAN_VERSION, "steps": steps}
     text = json.dumps(plan, indent=2) + "\n" if path.suffix.lower() == ".json" else tomlkit.dumps(plan)
     path.write_text(text, encoding="utf-8")

@@ -17,6 +17,7 @@ class Step:
     shorthand: ClassVar[str] = "intent"
 
     intent: str = attrs.field(validator=not_blank)
+    id: str | None = None  # its author's own name for it, such as T004
     files: tuple[str, ...] = ()  # likely to change; a hint, not a fence
     check: str | None = None  # a command line that must pass
     tests: tuple[str, ...] = ()  # ids of tests, or test files, that must pass

@@ -108,7 +108,8 @@ def _material(subject: report.Subject, workspace: Workspace, services: Services)
         return excerpts.of_text(str(subject.files[0]), _read(subject.files[0], services), services)
     if subject.comparison:
         return excerpts.of_change(services.change().files, services)
-    steps = [Step(**{key: step[key] for key in attrs.fields_dict(Step)}) for step in workspace.status().steps]
+    keys = attrs.fields_dict(Step).keys()
+    steps = [Step(**{key: step[key] for key in keys & step.keys()}) for step in workspace.status().steps]
     if not steps:
         raise BoundlineError(
             "There is no plan to judge yet.", code="plan_missing", next_command="boundline plan"
