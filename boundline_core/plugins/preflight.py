@@ -30,6 +30,9 @@ def misconfigured(selection: Selection) -> Iterator[BoundlineError]:
     for label in settings.disable:
         if label not in labels:
             yield _unknown_label(label, labels)
+    if settings.adapter.required and not settings.adapter.name:
+        message = "`adapter.required` is set, but no adapter is selected."
+        yield BoundlineError(message, code="no_adapter_selected", next_command="boundline adapter list")
 
 
 def unready(selection: Selection, *, planning: bool, working: bool) -> Iterator[BoundlineError]:

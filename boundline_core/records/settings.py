@@ -213,6 +213,7 @@ class Adapter:
 
     name: str | None = attrs.field(default=None, validator=optional(not_blank))
     command: str | None = attrs.field(default=None, validator=optional(not_blank))
+    required: bool = False  # no built-in stage stands in for one that it declares
     values: Mapping[str, Any] = attrs.Factory(dict)  # of its own fields, but for the secret ones
     timeout: float = attrs.field(default=3600, validator=_AMOUNT)  # its own seconds in one stage
     pass_env: tuple[str, ...] = ()

@@ -41,10 +41,21 @@ def obstacles(
     if claims and trust.untrusted_options(grants, rules, flags):
         planning = working = False
     errors = [
+        *_unusable_adapter(owners),
         *unready(selection, planning=planning, working=working),
         *unready_stages(layout, rules, starting=False),
     ]
     return [*errors, trust.refusal(claims)] if claims else errors
+
+
+def _unusable_adapter(owners: Sequence[Owner]) -> list[BoundlineError]:
+    """Return an error if a stage is left to an adapter that cannot do it, as a required one's is."""
+    for owner in owners:
+        if owner.source == "adapter" and owner.failure_class:
+            return [
+                BoundlineError(owner.why, code="adapter_unavailable", next_command=str(owner.next_command))
+            ]
+    return []
 
 
 def checkout_size(layout: Layout, rules: Rules) -> int | None:
