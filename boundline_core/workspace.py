@@ -144,6 +144,7 @@ class Workspace:
         """
         goal = read_goal(text, briefs)._replace(background=True, repository=repository)
         check_background_goal(self._layout, goal, flags)
+        self._check_adapter_values(flags)
         if self._needs_init():
             initialize(self._layout, (), flags.get("extends", ()))
         with as_writer(self._layout), begin_session(self._layout, goal, flags, ()) as session:
@@ -414,6 +415,7 @@ class Workspace:
     ) -> Iterator[Runtime]:
         """Hold and open a session: a new one for `goal`, the one with this `name`, or the current one."""
         layout = self._layout
+        self._check_adapter_values(flags)
         with as_writer(layout, resumable=resumable), contextlib.ExitStack() as held:
             if goal:
                 begun = held.enter_context(begin_session(layout, goal, flags, self._observers))
@@ -425,6 +427,20 @@ class Workspace:
             runtime = open_session(layout, folder, flags, self._prompt)
             with writing(runtime, self._observers), naming_in_errors(runtime):
                 yield runtime
+
+    def _check_adapter_values(self, flags: Table) -> None:
+        """Ask the adapter about these before the journal keeps them. Only it knows which are secret."""
+        if "adapter" not in flags:
+            return
+        rules = rules_for(self._layout, Session(), flags)
+        if not (values := flags["adapter"].get("values")):
+            return
+        if not rules.settings.adapter.name:
+            message = "There are values for an adapter, but none is selected."
+            raise BoundlineError(message, code="no_adapter_selected", next_command="boundline adapter list")
+        self.require_trust("adapter", "boundline adapter show --trust")
+        with sessionless.read_only_runtime(self._layout, rules) as runtime:
+            runtime.services.get(Bridge).check_values(values)
 
     def _final_status(self, session: Session, flags: Table, go_on: Callable[[Runtime], None]) -> Status:
         """Return a session's status, once it has gone on from a pause in which its checkout was to move."""

@@ -46,6 +46,19 @@ class _Flag(click.Option):
         return {}  # a range such as `x>=1` tells nobody anything
 
 
+class _TableFlag(_Flag):
+    """It is repeatable, and takes `KEY=VALUE`. The value of `KEY=` is None."""
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        table = {}
+        for word in super().type_cast_value(ctx, value) or ():
+            key, equals, text = word.partition("=")
+            if not (key and equals):
+                raise click.BadParameter("It takes KEY=VALUE.", ctx, self)
+            table[key] = text or None
+        return table or ()
+
+
 _SECTIONS: dict[str, list[click.Parameter]] = {
     "Who works": [
         _Flag(
@@ -75,6 +88,13 @@ _SECTIONS: dict[str, list[click.Parameter]] = {
         _Flag("--planning-model", "routes.planning", "PROVIDER:NAME", "Another model, to plan."),
         _Flag(
             "--workflow", "workflow", "NAME", "change (the default), bug-fix, examined, delivery or governed."
+        ),
+        _TableFlag(
+            "--adapter-value",
+            "adapter.values",
+            "KEY=VALUE",
+            "A field of the adapter, for this session alone, such as feature=002. Repeatable.",
+            multiple=True,
         ),
     ],
     "What counts as done": [

@@ -70,6 +70,9 @@ class Bridge(Protocol):
     def owners(self) -> Sequence[Owner]:
         """Who would do `plan` and `run` now."""
 
+    def check_values(self, values: Mapping[str, object]) -> None:
+        """Raise `BoundlineError` unless a session may have these values for the adapter's fields."""
+
     def route(self, stage: str, flow: "Flow", services: "Services") -> bool:
         """Offer the stage. True if the adapter has done it; False leaves it to the built-in one."""
 
