@@ -76,6 +76,9 @@ class Bridge(Protocol):
     def route(self, stage: str, flow: "Flow", services: "Services") -> bool:
         """Offer the stage. True if the adapter has done it; False leaves it to the built-in one."""
 
+    def finish(self, flow: "Flow", services: "Services") -> bool:
+        """Make the finishing call, if one is due. True if the stages must be looked at again."""
+
 
 class Attempts(Protocol):
     """The body of the step loop, for whatever drives that loop: the `run` stage, or an adapter."""

@@ -36,12 +36,15 @@ class Lease:
         """Have the worker do that step. Its `status` and `summary` prove nothing."""
         return self._ask("work")
 
-    def verify(self) -> dict[str, Any]:
-        """End the attempt. The guardians say whether it has `passed`."""
-        return self._ask("verify")
+    def verify(self, *, retry_if_unchanged: bool = False) -> dict[str, Any]:
+        """End the attempt. The guardians say whether it has `passed`.
+
+        With `retry_if_unchanged`, a first attempt that changed no file fails, if another is left.
+        """
+        return self._ask("verify", retry_if_unchanged=retry_if_unchanged)
 
     def draft(self, instructions: str, files: Sequence[str], documents: Sequence[str] = ()) -> dict[str, Any]:
-        """While planning, have the worker write these `files`, with these `documents` before it."""
+        """Between attempts, have the worker write these `files`, with these `documents` before it."""
         return self._ask("draft", instructions=instructions, files=list(files), documents=list(documents))
 
     def _ask(self, op: str, **arguments: Any) -> dict[str, Any]:
