@@ -1,19 +1,25 @@
 """Judging a read or a write."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import (
     Action,
+    AttemptFinished,
+    AttemptResumed,
+    AttemptStarted,
     EffectFinished,
     FileChange,
     Finding,
     PlanningDocumentsNoted,
     Services,
     Settings,
+    StageStarted,
     WriteFinished,
 )
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, PrivateFiles, listed, sensitive_kind
+from boundline_plugins._shared.source.kinds import is_code, is_document
 
 MOST_DIFF_LINES = 500
 
@@ -33,6 +39,8 @@ def judge(action: Action, services: Services) -> Iterator[Finding]:
             yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
     elif kind := sensitive_kind(path):
         yield question(file, f"It would {action.summary}, {kind}.")
+    elif settings.shadow != "strict" and _is_drafting(file, services):
+        return
     elif action.planning:
         yield question(file, f"It would {action.summary} while planning.")
     elif settings.shadow == "strict" or (file.is_deleted and not _is_workers_own(path, services)):
@@ -59,7 +67,7 @@ def private_among(paths: Iterable[str], services: Services) -> list[str]:
     ]
     if not found:
         return []
-    known = {path for event in services.events_of(PlanningDocumentsNoted) for path in event.paths}
+    known = _planning_documents(services)
     for effect in services.events_of(EffectFinished):
         known.update(path for path, edit in effect.edits.items() if not edit.before)
     return [path for path in found if path not in known]
@@ -78,6 +86,29 @@ def question(file: FileChange, message: str) -> Finding:
     return Finding(
         severity="risk", message=message, path=file.path, detail="\n".join(lines), always=always, key=key
     )
+
+
+def _is_drafting(file: FileChange, services: Services) -> bool:
+    """Return whether, outside any attempt, this replaces a planning document or files another beside it."""
+    documents = _planning_documents(services)
+    if not documents or _is_amid_attempt(services):
+        return False
+    if file.path in documents:
+        return True
+    folders = tuple(f"{posixpath.dirname(path)}/" for path in documents if is_document(path))
+    is_beside = file.path.startswith(folders) and not is_code(file.path)
+    return is_beside and (file.is_new or _is_workers_own(file.path, services))
+
+
+def _planning_documents(services: Services) -> set[str]:
+    return {path for event in services.events_of(PlanningDocumentsNoted) for path in event.paths}
+
+
+def _is_amid_attempt(services: Services) -> bool:
+    for event in reversed(services.events_after(0)):
+        if isinstance(event, AttemptStarted | AttemptResumed | AttemptFinished | StageStarted):
+            return isinstance(event, AttemptStarted | AttemptResumed)
+    return False
 
 
 def _is_workers_own(path: str, services: Services) -> bool:
