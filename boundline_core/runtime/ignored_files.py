@@ -46,9 +46,11 @@ def claim_ignored_documents(runtime: Runtime) -> None:
     if not (session.synced and session.planning_documents and checkout.in_copy and checkout.has_copy):
         return
     synced_at = datetime.datetime.fromisoformat(session.synced.time).timestamp()
-    shown, edits = checkout.scan(), {}
+    shown, unlanded, edits = checkout.scan(), session.ledger.unlanded(), {}
     for path in sorted(session.planning_documents - shown.files.keys()):
         written, users = checkout.disk.entry(path), checkout.home.entry(path)
+        if path in unlanded and not unlanded[path].after:  # the session has deleted the user's version
+            users = None
         if not written or written == users or not _changed_since(checkout.root / path, synced_at):
             continue
         if users and _changed_since(runtime.layout.home / path, synced_at):
