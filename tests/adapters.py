@@ -31,6 +31,8 @@ def lease(op, **more):
     line = int(os.environ["BOUNDLINE_LEASE"])
     os.write(line, json.dumps({"op": op, **more}).encode() + b"\\n")
     reply = json.loads(open(line, closefd=False).readline())
+    with (home / "calls").open("a") as log:
+        print(json.dumps(["lease", [op, reply]]), file=log)
     return reply.get("data") or reply["error"]
 
 script = json.loads((home / "script").read_text())
@@ -44,6 +46,7 @@ data = {
     ) | script["manifest"],
     "preflight": dict(status="ready", normalized_config_values=[], warnings=[], missing_fields=[]),
     "execute-stage": dict(status="succeeded", summary="Done.", produced_artifacts=[]),
+    "finish": dict(status="succeeded", summary="Archived."),
     "emit-hook": dict(status="delivered", summary="Heard."),
 }[verb]
 exec(script.get(request["stage_key"] if verb == "execute-stage" else verb.replace("emit-", ""), ""))
@@ -56,7 +59,7 @@ def write_config(project, check=GREP, **tables):
 
 
 class Scripted:
-    """Python for `describe`, `preflight`, `plan`, `run` or `hook` may change `data`, or do anything else."""
+    """Python for `describe`, `preflight`, `plan`, `run`, `finish` or `hook` may change `data`, or do more."""
 
     def __init__(self, project):
         self._project, self._folder = project, project.home / "the adapter"
@@ -117,10 +120,11 @@ SPEC_KIT = {
     ".specify/templates/spec-template.md": "# Feature Specification: [FEATURE NAME]\n\nSay what is wanted.\n",
     ".specify/templates/plan-template.md": "# Implementation Plan: [FEATURE]\n\nSay how.\n",
     ".specify/templates/tasks-template.md": "# Tasks: [FEATURE NAME]\n\n- [ ] T001 A sample task\n",
-    ".specify/scripts/bash/create-new-feature.sh": f"""
-mkdir -p {FEATURE}; cp .specify/templates/spec-template.md {FEATURE}/spec.md
-echo '{{"feature_directory": "{FEATURE}"}}' > .specify/feature.json
-echo "{{\\"SPEC_FILE\\": \\"$PWD/{FEATURE}/spec.md\\"}}"
+    ".specify/scripts/bash/create-new-feature.sh": """
+dir=specs/00$(($(ls specs | wc -l) + 1))-double
+mkdir -p $dir; cp .specify/templates/spec-template.md $dir/spec.md
+echo '{"feature_directory": "'$dir'"}' > .specify/feature.json
+echo '{"SPEC_FILE": "'"$PWD/$dir"'/spec.md"}'
 """,
     ".specify/scripts/bash/setup-plan.sh": _ACTIVE
     + 'cp .specify/templates/plan-template.md "$dir/plan.md"; echo {}',

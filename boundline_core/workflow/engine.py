@@ -49,7 +49,7 @@ def drive(runtime: Runtime, *, working: bool) -> None:
         if stage:
             recurring.discard(stage)
             _run_stage(runtime, runtime.plugins.get(Stage, stage))
-        else:
+        elif not _finishing_call(runtime):
             _conclude(runtime, landing)
 
 
@@ -136,14 +136,28 @@ def _done_by_adapter(runtime: Runtime, stage: Stage) -> bool:
     """Let the adapter do the stage, if it will. Only then is it known whether a model is needed."""
     if not (runtime.settings.adapter.name and stage.name in ROUTED):
         return False
-    bridge = runtime.plugins.get(Service, "bridge")
-    services = Services(Effects(Scope(runtime, f"{stage.name}.{runtime.session.round}/adapter")), bridge)
-    with runtime.plugins.blame(bridge):
-        if runtime.services.get(Bridge).route(stage.name, Flow(runtime, stage, services), services):
+    with _bridge(runtime, stage.name) as (bridge, services):
+        if bridge.route(stage.name, Flow(runtime, stage, services), services):
             return True
     planning = stage.name == "plan" and not runtime.session.given_plan
     raise_first(unready(runtime.selection, planning=planning, working=stage.name == "run"))
     return False
+
+
+def _finishing_call(runtime: Runtime) -> bool:
+    """Let the adapter finish work that the gate accepts. Return whether a stage may be due again."""
+    if not runtime.settings.adapter.name:
+        return False
+    with _bridge(runtime, "finish") as (bridge, services):
+        return bridge.finish(Flow(runtime, runtime.plugins.get(Service, "bridge"), services), services)
+
+
+@contextlib.contextmanager
+def _bridge(runtime: Runtime, scope: str) -> Iterator[tuple[Bridge, Services]]:
+    plugin = runtime.plugins.get(Service, "bridge")
+    services = Services(Effects(Scope(runtime, f"{scope}.{runtime.session.round}/adapter")), plugin)
+    with runtime.plugins.blame(plugin):
+        yield runtime.services.get(Bridge), services
 
 
 def _run_preflight_commands(runtime: Runtime, stage: str) -> None:

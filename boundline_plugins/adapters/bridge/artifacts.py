@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import attrs
 
 from boundline_core.api import Plan, Services, Step, Task, dump, load
 from boundline_plugins._shared.prompts.tasks import task_text
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.wire import Message
 
@@ -20,7 +21,13 @@ LARGEST_PLAN = 1_000_000
 
 
 def give_context(
-    folder: str, stage: str, task: Task, steps: Sequence[tuple[Step, str]], services: Services
+    folder: str,
+    stage: str,
+    task: Task,
+    steps: Sequence[tuple[Step, str]],
+    services: Services,
+    questions: Sequence[str] = (),
+    answers: Sequence[str] = (),
 ) -> list[str]:
     """Write the context as JSON for a program, and as Markdown for a model or a person. Return both paths."""
     facts = {
@@ -30,6 +37,8 @@ def give_context(
         "checks": [check.line for check in services.settings.checks],
         "steps": described(steps),
         "findings": dump(list(task.findings)),
+        "questions": list(questions),
+        "answers": list(answers),
         "plan_file": f"{folder}/{PLAN_NAME}",
     }
     text = task_text(attrs.evolve(task, step=None))
@@ -88,6 +97,10 @@ def plan_among(artifacts: Sequence[str], root: Path) -> Plan | None:
         fix = f"Write one {PLAN_NAME} in JSON, at the `plan_file` that context.json gives."
         raise wire.protocol_error("invalid_plan", f"its {PLAN_NAME} cannot be read: {error}", fix) from None
     steps = wire.checked(data, "plan-file", f"its {PLAN_NAME}")["steps"]
+    ids = Counter(step["id"] for step in steps if step.get("id"))
+    if repeated := [gist(id, 40) for id, times in ids.items() if times > 1]:
+        cause = f"in its {PLAN_NAME}, steps share an id: {some(repeated)}"
+        raise wire.protocol_error("invalid_plan", cause, "Give each step its own id, or none.")
     for step in steps:
         step |= {key: inside(step.get(key, ()), root) for key in ("files", "documents")}
     return load({"steps": steps}, Plan)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +18,6 @@ from boundline_core.api import (
     Plan,
     PluginEvent,
     Services,
-    SessionStarted,
     StateChanged,
     Step,
     Task,
@@ -28,20 +26,19 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
-from boundline_plugins.adapters.bridge import archives, artifacts
+from boundline_plugins.adapters.bridge import archives, artifacts, questions
 from boundline_plugins.adapters.bridge.call_events import stage_of_effects
 from boundline_plugins.adapters.bridge.documents import DocumentGuard
 from boundline_plugins.adapters.bridge.handoffs import Handoffs
-from boundline_plugins.adapters.bridge.lease import Host, OpenAttempt
-from boundline_plugins.adapters.bridge.ownership import TEST, Offer, abridged, advice_in
+from boundline_plugins.adapters.bridge.lease import Host, OpenAttempt, idle_steps
+from boundline_plugins.adapters.bridge.ownership import BLOCKED, Offer, abridged, stop_in
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
-BLOCKED = "adapter_blocked"
 MOST_DOCUMENTS = 20
 
 
 class HookEmitted(PluginEvent, kind="hook"):
-    """The adapter has been summary that its stage is over."""
+    """The adapter has been told that its stage is over."""
 
     request: Message  # of `emit-hook`
     answer: Message  # the adapter's, or else why there is none
@@ -53,9 +50,8 @@ class Claim:
         self._is_leased = owner.needs_worker
         self._guard = DocumentGuard(offer.connection.services)
         self._guard.revert_edits()  # what an interruption has left
-        began = services.events_of(SessionStarted)[0]
-        self._run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
-        self._handoffs = Handoffs(self._run_id, services)
+        self._handoffs = Handoffs(services)
+        self._run_id = self._handoffs.run_id
         self._handoffs.restore()
 
     def plan(self) -> None:
@@ -101,7 +97,7 @@ class Claim:
         made = self._count_requests()
         number = services.remember(title, Message, lambda _: self._request(made + 1))["stage_attempt"]
         folder = self._folder_of(number)
-        artifacts.give_context(folder, stage, task, flow.steps, services)
+        artifacts.give_context(folder, stage, task, flow.steps, services, *questions.pending(services))
         request = self._request(number) | {"config_values": self._offer.values}
         serve = Host(stage, flow, services, open_attempt, self._guard).serve if self._is_leased else None
         try:
@@ -133,7 +129,7 @@ class Claim:
         for event in self._services.events_of(EffectEnded):
             if stages.get(event.key) == "plan":
                 created = [path for path, edit in event.edits.items() if not edit.before]
-                found.update(path for path in created if not is_code(path))
+                found.update(path for path in created if not (is_code(path) or path.endswith("/")))
         return found
 
     def _folder_of(self, number: int) -> str:
@@ -173,17 +169,15 @@ class Claim:
         self._assign(claim="completed", why=why, warnings=self._warnings(answer))
 
     def _stopped(self, answer: Message, open_attempt: OpenAttempt) -> BoundlineError:
-        advice, next_command = advice_in(answer)
-        why = f"{gist(answer['summary'], 1500).rstrip('.') or 'It gave no reason'}. {advice}".strip()
-        ending = {
-            "why": why,
-            "warnings": self._warnings(answer),
-            "next_command": next_command or "boundline run",
-        }
+        why, next_command = stop_in(answer)
+        ending = {"why": why, "warnings": self._warnings(answer), "next_command": next_command}
         if answer["status"] == "failed":
             return self._failed(
                 open_attempt, failure_class=answer.get("failure_class") or "adapter_runtime", **ending
             )
+        if asked := answer.get("questions"):
+            why += questions.ask(asked, self._services)
+            ending["next_command"] = questions.ANSWER
         owner = self._assign(**ending)
         return BoundlineError(
             f"The adapter {owner.adapter} is blocked in the stage {owner.stage}. {why}",
@@ -197,17 +191,13 @@ class Claim:
         try:
             yield
         except Failure as failure:
-            next_command = TEST
-            if failure.note == "deadline_exceeded":
-                longer = 2 * self._offer.connection.adapter.timeout
-                next_command = f"boundline config set adapter.timeout {longer:g}"
             cause = str(failure)
             raise self._failed(
                 open_attempt,
                 failure_class=failure.failure_class,
                 note=failure.note,
                 why=f"{cause[0].upper()}{cause[1:]}.",
-                next_command=next_command,
+                next_command=self._offer.remedy(failure),
             ) from None
 
     def _failed(self, open_attempt: OpenAttempt, **ending: Any) -> BoundlineError:
@@ -226,7 +216,11 @@ class Claim:
     def _fail(self, error: BoundlineError) -> None:
         if self._owner.claim != "failed_after_claim":
             self._assign(
-                claim="failed_after_claim", note=error.code, why=str(error), next_command=error.next_command
+                claim="failed_after_claim",
+                note=error.code,
+                why=str(error),
+                next_command=error.next_command,
+                warnings=(*self._owner.warnings, *idle_steps(self._flow, self._services)),
             )
         self._send_hook("stage_failed")
 

@@ -109,7 +109,7 @@ def _subject(name: str | None, program: str | None) -> tuple[Adapter, dict[str, 
     workspace.require_trust("adapter", TRUST)
     if adapter.command:
         adapter = attrs.evolve(adapter, command=_anchored(adapter.command, workspace.root))
-    return adapter, dict(adapter.values)
+    return adapter, {key: value for key, value in adapter.values.items() if value is not None}
 
 
 def _anchored(line: str, folder: Path) -> str:

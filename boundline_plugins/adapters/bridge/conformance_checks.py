@@ -1,4 +1,4 @@
-"""The checks of `adapter test`. What a host could not work with fails; anything less is advice."""
+"""The checks of `adapter test`. What cannot be worked with or does not succeed fails; the rest is advice."""
 
 import contextlib
 import uuid
@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from boundline_core.api import EffectError, Plan, Step, Task, list_files
+from boundline_core.api import Plan, Step, Task, list_files
 from boundline_plugins._shared.wording import gist, some
-from boundline_plugins.adapters.bridge import artifacts, wire
+from boundline_plugins.adapters.bridge import artifacts
 from boundline_plugins.adapters.bridge.connection import Connection
-from boundline_plugins.adapters.bridge.lease import OPS, serving
+from boundline_plugins.adapters.bridge.lease import serving
 from boundline_plugins.adapters.bridge.ownership import STAGES, refusal_in
+from boundline_plugins.adapters.bridge.scripted_host import Interruption, ScriptedHost
 from boundline_plugins.adapters.bridge.values import BadValue, Fields
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
@@ -48,9 +49,13 @@ class ConformanceChecks:
             return self._results
         if written := [path for path, stamp in self._files().items() if before.get(path) != stamp]:
             self._advise(f"Before any claim, it wrote {some(written)}.", "Write only in `execute-stage`.")
-        for stage in (stage for stage in STAGES if stage in self._manifest["declared_stage_overrides"]):
-            with self._check(f"execute-stage answers for {stage}"):
-                self._execute(stage)
+        for stage, try_stage in (("plan", self._try_plan), ("run", self._try_run)):
+            if stage in self._manifest["declared_stage_overrides"] and not self._has_failed():
+                with self._check(f"execute-stage answers for {stage}"):
+                    try_stage()
+        if self._manifest.get("declared_finish") and not self._has_failed():
+            with self._check("finish answers"):
+                self._finish()
         for hook in self._manifest["declared_hook_subscriptions"]:
             with self._check(f"emit-hook answers for {hook}"):
                 self._emit(hook)
@@ -81,7 +86,7 @@ class ConformanceChecks:
         try:
             values = {key: fields.typed(key, text) for key, text in {**texts, **self._given}.items()}
         except BadValue as error:
-            raise Failure("missing_config", "invalid_config", str(error), "Mend the --set.") from None
+            raise Failure("missing_config", "invalid_config", str(error), "Correct the --set.") from None
         sent = fields.on_the_wire(values)
         answer = connection.preflight(sent)
         self._values = answer["normalized_config_values"]
@@ -95,31 +100,82 @@ class ConformanceChecks:
         with self._advising("Given a field that it does not know", "Ignore unknown fields."):
             connection.preflight(sent, a_later_addition=True)
 
-    def _execute(self, stage: str) -> None:
-        services, folder = self._connection.services, f"{artifacts.FOLDER}/{stage}"
-        steps = [(step, "pending") for step in self._plan.steps] if stage == "run" else []
-        context = artifacts.give_context(folder, stage, Task(goal=self._goal), steps, services)
-        request = {
+    def _try_plan(self) -> None:
+        host = ScriptedHost("plan", self._root, self._goal, (), self._planned_by)
+        answer = self._until_success(host)
+        self._planned_by = "adapter"
+        produced = artifacts.inside(answer.get("produced_artifacts", ()), self._root)
+        if plan := artifacts.plan_among(produced, self._root):
+            self._plan = plan
+        else:
+            fix = f"Produce a {artifacts.PLAN_NAME}."
+            self._advise("It leaves no plan file, so the goal becomes one step.", fix)
+
+    def _try_run(self) -> None:
+        """Call `run` as often as Boundline would: what it leaves open is verified, and may be rejected."""
+        host = ScriptedHost("run", self._root, self._goal, self._plan.steps, self._planned_by)
+        self._until_success(host)
+        if host.current and self._is_leased("run"):
+            fix = "Go on until `next` gives no step. A rejected one comes again, with its `findings`."
+            self._advise(f"Its run succeeded while step {host.current['number']} had not passed.", fix)
+        while not host.verify_rest():
+            self._until_success(host)
+
+    def _until_success(self, host: ScriptedHost) -> Message:
+        """Do the stage, and start it again if the script interrupts it. Raise unless it succeeds."""
+        try:
+            try:
+                answer = self._execute(host)
+            except Interruption:
+                answer = self._execute(host)
+            self._check_artifacts(answer)
+            if answer["status"] != "succeeded":
+                raise _no_success(host, answer)
+        except Failure as failure:
+            if not host.story:
+                raise
+            cause = f"after {some(host.story)}, {failure}"
+            raise Failure(failure.failure_class, failure.note, cause, failure.fix) from None
+        self._said = gist(f"succeeded: {answer['summary']}", 300)
+        if host.story:
+            self._said += f" (After {some(host.story)}.)"
+        return answer
+
+    def _execute(self, host: ScriptedHost) -> Message:
+        host.calls += 1
+        services, folder = self._connection.services, f"{artifacts.FOLDER}/{host.stage}-{host.calls}"
+        task = Task(goal=self._goal, findings=host.findings)
+        request = self._request(artifacts.give_context(folder, host.stage, task, host.steps, services))
+        request |= {"stage_key": host.stage, "stage_attempt": host.calls}
+        serve = serving(host.answer, len(host.steps) + 1) if self._is_leased(host.stage) else None
+        return self._connection.call("execute-stage", request, scratch=self._root / folder, serve=serve)
+
+    def _finish(self) -> None:
+        services, folder = self._connection.services, f"{artifacts.FOLDER}/finish"
+        steps = [(step, "passed") for step in self._plan.steps]
+        context = artifacts.give_context(folder, "finish", Task(goal=self._goal), steps, services)
+        answer = self._connection.call("finish", self._request(context), scratch=self._root / folder)
+        artifacts.inside(answer.get("produced_artifacts", ()), self._root)
+        self._said = gist(f"{answer['status']}: {answer['summary']}", 300)
+        if answer["status"] != "succeeded":
+            fix = "Succeed after `plan` and `run` have, or no session completes."
+            raise Failure("adapter_runtime", answer["status"], self._said.rstrip("."), fix)
+
+    def _request(self, context: list[str]) -> Message:
+        return {
             "run_id": self._run_id,
-            "stage_key": stage,
-            "stage_attempt": 1,
             "workspace_ref": str(self._root),
             "adapter_id": self._manifest["adapter_id"],
             "config_values": self._values,
             "context_artifacts": context,
         }
-        lease = _ScriptedLease(stage, artifacts.described(steps), self._planned_by)
-        is_leased = stage in self._manifest.get("leased_stages", ())
-        serve = serving(lease.answer, len(steps)) if is_leased else None
-        answer = self._connection.call("execute-stage", request, scratch=self._root / folder, serve=serve)
+
+    def _is_leased(self, stage: str) -> bool:
+        return stage in self._manifest.get("leased_stages", ())
+
+    def _check_artifacts(self, answer: Message) -> None:
         named = answer.get("produced_artifacts", ())
-        produced = artifacts.inside(named, self._root)
-        self._said = gist(f"{answer['status']}: {answer['summary']}", 300)
-        if is_leased:
-            self._said += " (Its lease was scripted: the worker changes nothing, and every step passes.)"
-        if answer["status"] != "succeeded":
-            fix = "To see it succeed, give it what it needs with --goal, --set or --project."
-            self._advise(f"Its {stage} did not succeed here, so only the form of its answer is tested.", fix)
+        artifacts.inside(named, self._root)
         if "produced_artifacts" not in answer:
             self._advise("It sends no `produced_artifacts`.", "Send the list even if it is empty.")
         if odd := [path for path in named if Path(path).is_absolute() or not (self._root / path).exists()]:
@@ -127,15 +183,6 @@ class ConformanceChecks:
                 f"These artifacts are absolute or missing: {some(odd)}.",
                 "Name what exists, relative to the workspace.",
             )
-        if stage == "plan" and answer["status"] == "succeeded":
-            self._planned_by = "adapter"
-            if plan := artifacts.plan_among(produced, self._root):
-                self._plan = plan
-            else:
-                self._advise(
-                    "It leaves no plan file, so the goal becomes one step.",
-                    f"Produce a {artifacts.PLAN_NAME}.",
-                )
 
     def _emit(self, hook: str) -> None:
         services = self._connection.services
@@ -174,7 +221,8 @@ class ConformanceChecks:
             self._advise(f"{situation}, {failure}.", fix)
 
     def _advise(self, name: str, fix: str) -> None:
-        self._results.append(Result(name, "advice", fix=fix))
+        if (advice := Result(name, "advice", fix=fix)) not in self._results:
+            self._results.append(advice)
 
     def _has_failed(self) -> bool:
         return any(result.outcome == "failed" for result in self._results)
@@ -183,30 +231,13 @@ class ConformanceChecks:
         return {path: (self._root / path).lstat().st_ctime_ns for path in list_files(self._root)[0]}
 
 
-class _ScriptedLease:
-    def __init__(self, stage: str, steps: list[Message], planned_by: str) -> None:
-        self._stage, self._planned_by = stage, planned_by
-        self._steps: list[Message] = [step | {"changed": []} for step in steps]
-
-    def answer(self, request: Message) -> Message:
-        step = next((step for step in self._steps if step["outcome"] != "passed"), None)
-        if request["op"] not in OPS[self._stage]:
-            cause = f"it asks for `{request['op']}` in the stage {self._stage}"
-            fix = f"There, ask only for {some(OPS[self._stage])}."
-            raise wire.protocol_error("bad_request", cause, fix)
-        match request["op"]:
-            case "status":
-                return {
-                    "steps": self._steps,
-                    "planned_by": self._planned_by,
-                    "worker_problem": None,
-                    "wrote_since_pass": False,
-                }
-            case "next":
-                return {"step": step, "attempt": 1, "findings": []} if step else {"step": None}
-            case "work" | "verify" if not step:
-                raise EffectError("Every step has passed.", code="no_open_step")
-            case "verify" if step:
-                step["outcome"] = "passed"
-                return {"step": step["number"], "passed": True, "changed": []}
-        return {"status": "finished", "summary": "This worker is scripted, and has changed nothing."}
+def _no_success(host: ScriptedHost, answer: Message) -> Failure:
+    cause = f"its {host.stage} did not succeed: {gist(answer['summary'], 300).rstrip('.')}"
+    fix = "Give it what it needs with --goal, --set or --project."
+    if host.stage == "run" and host.story:
+        fix = "Go on after a rejection. When started again, begin by asking what is open."
+    elif host.story:
+        fix = (
+            "Let it be started again amid its drafts. If it needs documents of its own kind, give --project."
+        )
+    return Failure("adapter_runtime", answer["status"], cause, fix)

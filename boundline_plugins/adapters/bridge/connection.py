@@ -1,4 +1,4 @@
-"""The four calls to an adapter, each a process of its own."""
+"""The calls to an adapter, each a process of its own."""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ from boundline_plugins.adapters.bridge.redaction import HIDDEN, Masker
 from boundline_plugins.adapters.bridge.wire import Failure, Message
 
 CUSTOM = "custom"  # stands for the name of an adapter that is given by its command
-BRIEF_SECONDS = 30  # for any call but `execute-stage`
+BRIEF_SECONDS = 30  # for a call that does no work
 
 
 class AdapterLogged(PluginEvent, kind="stderr"):
@@ -110,7 +110,9 @@ class Connection:
             return self.masker(result)
 
         services, adapter = services or self.services, self.adapter
-        timeout = adapter.timeout if verb == "execute-stage" else min(adapter.timeout, BRIEF_SECONDS)
+        timeout = (
+            adapter.timeout if verb in ("execute-stage", "finish") else min(adapter.timeout, BRIEF_SECONDS)
+        )
         result = services.effects.call(
             [*self._command_words(), verb],
             title=f"adapter {adapter.name}: {verb}",

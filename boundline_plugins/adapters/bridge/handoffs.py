@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import uuid
 from pathlib import Path
 
-from boundline_core.api import Services, write_atomically
+from boundline_core.api import Services, SessionStarted, write_atomically
 from boundline_plugins.adapters.bridge.artifacts import FOLDER
 
 LARGEST_KEPT = 10_000_000  # bytes of one file
@@ -13,15 +14,17 @@ LARGEST_KEPT = 10_000_000  # bytes of one file
 class Handoffs:
     """One session's `folder` of them. A checkout loses it whenever it is brought up to date."""
 
-    def __init__(self, run_id: str, services: Services) -> None:
-        self.folder = f"{FOLDER}/{run_id}"
-        self._run_id, self._services = run_id, services
+    def __init__(self, services: Services) -> None:
+        began = services.events_of(SessionStarted)[0]
+        self.run_id = str(uuid.uuid5(uuid.NAMESPACE_OID, ascii([began.time, began.summary])))
+        self.folder = f"{FOLDER}/{self.run_id}"
+        self._services = services
 
     def restore(self) -> None:
         """Give the checkout what has been kept, and drop the handoffs of earlier sessions."""
         services = self._services
         for earlier in (services.workspace / FOLDER).glob("????????-????-????-????-????????????"):
-            if earlier.name != self._run_id:
+            if earlier.name != self.run_id:
                 shutil.rmtree(earlier, ignore_errors=True)
         if services.in_copy:
             _copy(self.folder, services.workspace, services.root)

@@ -7,6 +7,8 @@ import json
 from collections import Counter
 from collections.abc import Callable
 
+import attrs
+
 from boundline_core.api import (
     Attempt,
     AttemptFinished,
@@ -27,15 +29,22 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.source.kinds import is_document
+from boundline_plugins._shared.wording import gist
 from boundline_plugins.adapters.bridge import archives, artifacts, wire
 from boundline_plugins.adapters.bridge.call_events import stage_of_effects
 from boundline_plugins.adapters.bridge.documents import DocumentGuard
 from boundline_plugins.adapters.bridge.ownership import earlier_owners
 from boundline_plugins.adapters.bridge.wire import Message
 
-OPS = {"plan": ("status", "draft"), "run": ("status", "next", "work", "verify")}
+OPS = {"plan": ("status", "draft"), "run": ("status", "draft", "next", "work", "verify")}
 SPARE_REQUESTS, REQUESTS_PER_ATTEMPT = 100, 5
+MOST_IDLE_STEPS = 10
 CALLS_PER_DRAFT = 60  # to a model; the breaker does not watch the planning
+
+UNCHANGED = (
+    "No file was changed for this step.\n"
+    "Do it now. If it is done already, or needs no change, say so and change nothing."
+)
 
 
 class StepSubmitted(PluginEvent, kind="judging"):
@@ -63,6 +72,11 @@ class OpenAttempt(contextlib.ExitStack):
     def work(self) -> Outcome:
         task = self.begin()
         assert self.attempt
+        if task.is_last_step and task.findings:  # only now must every check pass, whichever step fell short
+            fix = "If what fails is that step's work, do it now."
+            for text in idle_steps(self._flow, self._services):
+                idle = Finding(severity="warning", message=text, fix=fix, guardian="adapter")
+                task = attrs.evolve(task, findings=(*task.findings, idle))
         self.outcome = self._services.get(Attempts).work(task, self._flow, self.attempt)
         return self.outcome
 
@@ -77,11 +91,35 @@ class OpenAttempt(contextlib.ExitStack):
         self.close()
         return self._flow.steps[number - 1][1] == "passed"
 
+    def deserves_retry(self) -> bool:
+        """Return whether this is a step's first attempt, has changed nothing, and leaves room for another."""
+        task = self.begin()
+        assert self.attempt and task.step
+        if task.attempt > 1 or self.attempt.is_last:
+            return False
+        may_be_documents = self._flow.paperwork.intersection(task.step.files)  # which `recent` leaves out
+        return not (may_be_documents or self._services.change().recent)
+
     def end_all(self, said: Outcome) -> None:
         """Verify each open step, up to the first that does not pass."""
         passed = True
         while passed and self._flow.has_open_steps:
             passed = self.end(self.outcome or said)
+
+
+def _changed_by_step(services: Services) -> dict[int, tuple[str, ...]]:
+    return {submitted.step: submitted.changed for submitted in services.events_of(StepSubmitted)}
+
+
+def idle_steps(flow: Flow, services: Services) -> list[str]:
+    """Return a sentence for each of the first few steps that the worker passed without changing a file."""
+    if not earlier_owners("run", services)[-1].needs_worker:  # one call does every step
+        return []
+    changed, sentences = _changed_by_step(services), []
+    for number, (step, outcome) in enumerate(flow.steps, 1):
+        if outcome == "passed" and changed.get(number) == ():
+            sentences.append(f"Step {number} changed no file, and may be the cause: {gist(step.intent, 200)}")
+    return sentences[:MOST_IDLE_STEPS]
 
 
 def serving(answer: Callable[[Message], Message], most_attempts: int) -> Callable[[str], str]:
@@ -131,12 +169,14 @@ class Host:
             case "work":
                 return self._work()
             case "verify":
-                return self._verify()
+                return self._verify(retry_if_unchanged=request.get("retry_if_unchanged", False))
+            case "draft" if self._open_attempt.attempt:
+                raise EffectError("An attempt is under way. Ask to `verify` it first.", code="bad_request")
         return self._draft(request)
 
     def _status(self) -> Message:
         services, problem = self._services, None
-        changed = {submitted.step: submitted.changed for submitted in services.events_of(StepSubmitted)}
+        changed = _changed_by_step(services)
         planners = [owner.source for owner in earlier_owners("plan", services)]
         try:
             self._flow.require_worker()
@@ -179,11 +219,16 @@ class Host:
         with self._guard.protecting(self._flow.paperwork - set(step.files)):
             return dict(dump(self._open_attempt.work()))
 
-    def _verify(self) -> Message:
-        number = self._open_attempt.begin().number
-        passed = self._open_attempt.end(self._open_attempt.outcome or Outcome())
+    def _verify(self, *, retry_if_unchanged: bool) -> Message:
+        open_attempt = self._open_attempt
+        task, outcome = open_attempt.begin(), open_attempt.outcome or Outcome()
+        assert task.step
+        if retry_if_unchanged and outcome.status == "finished" and open_attempt.deserves_retry():
+            outcome = Outcome(status="failed", summary=UNCHANGED)
+        passed = open_attempt.end(outcome)
         return {
-            "step": number,
+            "step": task.number,
+            "id": task.step.id,
             "passed": passed,
             "changed": self._services.events_of(StepSubmitted)[-1].changed,
         }

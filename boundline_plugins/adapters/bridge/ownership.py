@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from boundline_core.api import Owner, Services, StageRouted
+from boundline_core.api import BoundlineError, Exit, Owner, Services, StageRouted
 from boundline_plugins._shared.wording import gist, some
 from boundline_plugins.adapters.bridge.connection import Connection
 from boundline_plugins.adapters.bridge.values import BadValue, Fields
@@ -16,8 +16,13 @@ from boundline_plugins.adapters.bridge.wire import Failure, Message
 STAGES = ("plan", "run")
 SHOW, TEST, REMOVE = "boundline adapter show", "boundline adapter test", "boundline adapter remove"
 TRUST = f"{SHOW} --trust"
+BLOCKED = "adapter_blocked"
 MOST_WARNINGS = 20
-_HARMLESS = re.compile(r"boundline (plan|run|status|adapter (show|set [\w.]+(=[\w./-]*)?))", re.ASCII)
+_VALUE = r"[\w.]+=[\w./-]*"
+_HARMLESS = re.compile(
+    rf"boundline ((plan|run)( --adapter-value {_VALUE})?|status|adapter (show|set ([\w.]+|{_VALUE})))",
+    re.ASCII,
+)
 
 
 class Offer:
@@ -44,6 +49,10 @@ class Offer:
         assert isinstance(self.manifest, dict)
         return str(self.manifest["adapter_id"])
 
+    @property
+    def wants_finish(self) -> bool:
+        return isinstance(self.manifest, dict) and self.manifest.get("declared_finish", False)
+
     def declares(self, key: str, name: str) -> bool:
         """Return whether `name` is in this list of the manifest."""
         return isinstance(self.manifest, dict) and name in self.manifest.get(key, ())
@@ -56,8 +65,24 @@ class Offer:
             owner = self._readiness if preflight else self._declared("It declares the stage.")
         else:
             owner = self._built_in("undeclared_stage", f"The adapter {self.name} does not declare it.")
+        if owner.failure_class and self.connection.adapter.required:
+            why = f"{owner.why} It is required, so no built-in stage stands in."
+            owner = attrs.evolve(owner, source="adapter", why=why)
         needs_worker = owner.source == "built_in" or self.declares("leased_stages", stage)
         return attrs.evolve(owner, stage=stage, needs_worker=needs_worker)
+
+    def require_ready(self, code: str, exit_code: Exit) -> None:
+        """Raise `BoundlineError` unless its manifest is usable and its preflight is ready."""
+        owner = self._unusable(self.manifest) if isinstance(self.manifest, Failure) else self._readiness
+        if owner.failure_class:
+            next_command = owner.next_command or SHOW
+            raise BoundlineError(owner.why, code=code, next_command=next_command, exit_code=exit_code)
+
+    def remedy(self, failure: Failure) -> str:
+        """Return the command to try after a call has failed."""
+        if failure.note == "deadline_exceeded":
+            return f"boundline config set adapter.timeout {2 * self.connection.adapter.timeout:g}"
+        return TEST
 
     @functools.cached_property
     def _readiness(self) -> Owner:
@@ -135,6 +160,13 @@ def advice_in(answer: Message) -> tuple[str, str | None]:
     if _HARMLESS.fullmatch(action):
         return "", action
     return f"It advises: {action}" if action else "", None
+
+
+def stop_in(answer: Message) -> tuple[str, str]:
+    """Return why an answer is blocked or failed, and the next command."""
+    advice, next_command = advice_in(answer)
+    why = f"{gist(answer['summary'], 1500).rstrip('.') or 'It gave no reason'}. {advice}"
+    return why.strip(), next_command or "boundline run"
 
 
 def abridged(warnings: list[str]) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ _non_interactive = click.option("--non-interactive", is_flag=True, help="Ask for
 @click.option("--arg", "arguments", metavar="WORD", multiple=True, help="One more argument for it.")
 @click.option("--id", "expected", metavar="ID", help="Refuse it unless this is its adapter_id.")
 @click.option("--set", "given", metavar="KEY=VALUE", multiple=True, help="A value for one of its fields.")
+@click.option("--required", is_flag=True, help="Stop a run if it cannot be used, and never fall back.")
 @_non_interactive
 def add(
     name: str,
@@ -53,11 +54,12 @@ def add(
     arguments: tuple[str, ...],
     expected: str | None,
     given: tuple[str, ...],
+    required: bool,
     non_interactive: bool,
 ) -> Output:
     """Select an installed adapter by its NAME, or any program with `custom --command CMD`."""
     workspace = _for_the_operator()
-    now = workspace.rules().settings.adapter
+    now = _saved_adapter(workspace)
     if now.name:
         raise BoundlineError(
             f"The adapter {now.name} is selected already, and a workspace has one or none.",
@@ -68,7 +70,7 @@ def add(
         raise click.UsageError("Give a NAME, or `custom` and its --command.", click.get_current_context())
     workspace.require_trust("adapter", REMOVE)  # for what the table holds already
     line = None if program is None else command_line(program, arguments)
-    chosen = attrs.evolve(now, name=name, command=line)
+    chosen = attrs.evolve(now, name=name, command=line, required=required or now.required)
     again = ["add", name, "--command", line] if line else ["add", name]
     with _refusing(chosen), connected(workspace, chosen) as connection:
         manifest = connection.describe()
@@ -103,7 +105,7 @@ def add(
 def set_(given: tuple[str, ...], non_interactive: bool) -> Output:
     """Change the selected adapter's fields. A bare KEY is asked for, or read from stdin; `KEY=` unsets it."""
     workspace = _for_the_operator()
-    adapter = workspace.rules().settings.adapter
+    adapter = _saved_adapter(workspace)
     if not adapter.name:
         raise BoundlineError(
             "No adapter is selected.", code="no_adapter_selected", next_command="boundline adapter list"
@@ -115,6 +117,8 @@ def set_(given: tuple[str, ...], non_interactive: bool) -> Output:
             workspace, connection, manifest, given, ["set"], interactive=not non_interactive
         )
     changed = [each.partition("=")[0] for each in given]
+    if overridden := [key for key in changed if key in _session_values(workspace)]:
+        warnings += (f"The current session keeps its own --adapter-value for {some(overridden)}.",)
     lines: list[str | Line] = [
         f"The adapter {adapter.name} accepts {some(changed)}.",
         *(Line(each, "yellow") for each in warnings),
@@ -143,6 +147,18 @@ def _for_the_operator() -> Workspace:
         message = f"There is no Boundline workspace in {workspace.root}."
         raise BoundlineError(message, code="workspace_missing", next_command="boundline init")
     return workspace
+
+
+def _session_values(workspace: Workspace) -> Values:
+    return dict(workspace.rules().layers["flag"].get("adapter", {}).get("values", {}))
+
+
+def _saved_adapter(workspace: Workspace) -> Adapter:
+    """Return the adapter without the current session's own values, which are not to be saved."""
+    rules, overridden = workspace.rules(), _session_values(workspace)
+    adapter = rules.settings.adapter
+    values = {key: value for key, value in adapter.values.items() if key not in overridden}
+    return attrs.evolve(adapter, values=values | rules.files["config"].get("adapter", {}).get("values", {}))
 
 
 @contextlib.contextmanager

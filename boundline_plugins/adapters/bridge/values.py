@@ -65,7 +65,7 @@ class Fields:
 
     def held(self, saved: Mapping[str, Any]) -> Values:
         """Return what the configuration and the store have for these fields."""
-        found = {key: saved[key] for key in self.all if key in saved}
+        found = {key: saved[key] for key in self.all if saved.get(key) is not None}
         for key in self.secret:
             credentials = self._services.get(Credentials)
             if value := credentials.get(self.variable(key)) or credentials.get(self.entry(key)):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from adapters import Scripted, field, owner
+from adapters import Scripted, field, owner, write_config
 from schemas import validate_events
 from support import (
     BROKEN,
@@ -20,6 +20,7 @@ from support import (
     KEY,
     UNITTEST,
     ending,
+    error,
     events,
     is_running,
     messages,
@@ -166,6 +167,34 @@ def test_before_the_claim_the_built_in_stage_runs(calc, adapter):
     assert owner(result, "run") == ("built_in", "preflight_blocked", "not_claimed")
     assert set(adapter.calls()) == {"describe", "preflight"}
     assert events(calc, "stage.routed")[-1]["data"]["owners"][0]["reason"] == "preflight_blocked"
+    (fallback,) = json.loads(calc.read(f"{result.json['evidence']}/receipt.json"))["warnings"]
+    assert fallback["guardian"] == "acme" and "the built-in run stood in" in fallback["message"]
+    assert "Log in" in calc.read(f"{result.json['evidence']}/README.md")
+
+
+def test_a_required_adapter_has_no_fallback(calc, adapter):
+    assert adapter.add("--required").exit_code == 0
+    adapter.does(preflight="data.update(status='blocked', recovery='Log in.')", run=WRITE_FIXED)
+
+    result = go(calc, FIX)
+
+    assert ending(result) == (4, "blocked", "adapter_unavailable") and "Log in" in result.json["summary"]
+    assert "A run cannot start." in calc.boundline("probe").stdout
+    adapter.does(preflight="")
+    assert owner(again(calc), "run") == ("adapter", "declared_override", "completed")
+
+
+def test_a_required_adapters_plan_is_not_replaced_by_the_operators(calc, adapter):
+    adapter.declares("plan").select(required=True)
+    calc.write({"plan.toml": 'steps = ["Mine"]'})
+    calc.boundline("goal", "Fix it")
+    assert error(calc.boundline("plan", "--from=plan.toml", "--json")) == (2, "adapter_required")
+
+
+@pytest.mark.parametrize(("table", "flags"), [({"required": True}, []), ({}, ["--adapter-value=a=b"])])
+def test_what_needs_an_adapter_is_refused_without_one(calc, table, flags):
+    write_config(calc, adapter=table)
+    assert error(go(calc, FIX, *flags)) == (2, "no_adapter_selected")
 
 
 def test_a_missing_adapter_falls_back_and_says_so(calc, adapter):
@@ -286,6 +315,7 @@ def test_a_claim_outlasts_the_run_that_made_it(calc, adapter):
     assert ending(again(calc)) == (4, "blocked", "adapter_unavailable") and calc.read("calc.py") == BROKEN
     calc.boundline("adapter", "remove")
     assert ending(result := again(calc)) == CHECKED and owner(result, "run")[1] == "no_adapter_selected"
+    assert "the adapter was removed" in calc.read(f"{result.json['evidence']}/README.md")
 
 
 def test_its_word_is_no_proof_and_it_hears_why(calc, adapter):
@@ -349,6 +379,7 @@ def test_without_a_plan_file_the_goal_is_one_step_that_rests_on_its_documents(ca
     [
         ('{"version": 1, "steps": [{"intent": "a", "file": "b"}]}', "'file' was unexpected"),
         ('{"version": 1, "steps": [{"intent": "a", "documents": ["/plan.md"]}]}', "outside the workspace"),
+        ('{"version": 1, "steps": [{"intent": "a", "id": "A"}, {"intent": "b", "id": "A"}]}', "share an id"),
         ("{", "cannot be read"),
         (None, "was not written"),
     ],
@@ -427,6 +458,21 @@ def test_the_lease_uses_the_hosts_model_budget_and_key(calc, adapter, model):
     assert ending(result) == (4, "blocked", "call_budget")
     result = again(calc, "--max-calls=2")
     assert ending(result) == CHECKED and len(model.requests) == 2 and result.json["tokens"] == 2000
+
+
+def test_the_leases_replies_fit_their_schemas_and_carry_the_steps_ids(calc, adapter):
+    plans = "lease('draft', instructions='Do.', files=['a.md']); plan({'intent': 'Fix', 'id': 'A'})"
+    adapter.declares("plan", "run", leased=True).does(plan=plans, run=f"{LOOP}\nlease('status')").select()
+
+    result = go(calc, f"import os\nif os.environ['BOUNDLINE_ATTEMPT'] == '2': exec({FIX!r})", "--attempts=2")
+
+    assert ending(result) == CHECKED and result.json["steps"][0]["id"] == "A"
+    replies = {}
+    for op, reply in adapter.calls("lease"):
+        replies.setdefault(op, []).append(validated(reply["data"], schema(f"lease-{op}-response")))
+    assert replies.keys() == {"status", "draft", "next", "work", "verify"}
+    steps = replies["next"][0]["step"], replies["verify"][0], replies["status"][-1]["steps"][0]
+    assert [step["id"] for step in steps] == ["A"] * 3
 
 
 def test_a_lease_can_approve_and_complete_nothing(calc, adapter):
