@@ -1,5 +1,6 @@
 """The `Bundles` service: a receipt from the journal of a completed session."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -13,7 +14,9 @@ from boundline_core.api import (
     FileChange,
     Finding,
     Runner,
+    RunStarted,
     Services,
+    StageRouted,
     StateChanged,
     Status,
     Verdict,
@@ -67,7 +70,8 @@ class Composer:
         # The verdict's, and what second opinions left standing.
         findings = load(status.findings, list[Finding])
         warnings = [finding for finding in findings if finding.severity in ("warning", "risk")]
-        warnings += _adapter_warnings(status)
+        warnings.sort(key=lambda each: each.severity)
+        warnings = [*_fallbacks(services), *warnings, *_adapter_warnings(status)]
         files = services.change().files
         owner = next(owner for owner in status.owners if owner["stage"] == "run")
         worker = str(status.worker).partition(":")[0]  # its command line is this machine's business
@@ -102,7 +106,7 @@ class Composer:
             ),
             proven_by_count=len(status.proven_by),
             measurements=tuple(record_of(each, self._cut) for each in verdict.measurements[:MOST_LISTED]),
-            warnings=self._remarks(sorted(warnings, key=lambda each: each.severity)[:MOST_LISTED]),
+            warnings=self._remarks(warnings[:MOST_LISTED]),
             warnings_count=len(warnings),
             waivers=self._remarks([finding for finding in findings if finding.waiver]),
             opinions=tuple(self._opinions(status)),
@@ -164,6 +168,23 @@ def _kind_of_change(file: FileChange) -> str:
 def _guardians_that_ran(verdict: Verdict) -> tuple[str, ...]:
     skipped = {finding.guardian for finding in verdict.findings if finding.rule == "not-run"}
     return tuple(name for name in verdict.guardians if name not in skipped)
+
+
+def _fallbacks(services: Services) -> list[Finding]:
+    """Return a warning for each stage that was done without the selected adapter, at any time."""
+    said = {}
+    for routed in services.events_of(StageRouted):
+        owner = routed.owners[0]
+        if owner.source == "built_in" and owner.reason != "undeclared_stage":
+            text = (
+                f"Fallback: the built-in {owner.stage} stood in for the adapter ({owner.reason}). {owner.why}"
+            )
+            said[text] = str(owner.adapter)
+    selected = [run.settings["adapter"]["name"] for run in services.events_of(RunStarted)]
+    for before, after in itertools.pairwise(selected):
+        if before and before != after:
+            said["Fallback: the adapter was removed during the session, which went on without it."] = before
+    return [Finding(guardian=adapter, severity="warning", message=text) for text, adapter in said.items()]
 
 
 def _adapter_warnings(status: Status) -> list[Finding]:
