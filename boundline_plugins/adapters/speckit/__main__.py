@@ -1,6 +1,7 @@
 """The four calls. Only `execute-stage` pays for the slow imports."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def preflight(root: Path, setting: str | None) -> Message:
             features.named(root, setting)
     except Stop as stop:
         return {"status": "blocked", "reason": "invalid_config", "recovery": str(stop), **lists}
+    if setting and os.environ.get(features.VARIABLE):
+        lists["warnings"].append(f"{features.VARIABLE} is set, and wins over the field `feature`.")
     return {"status": "ready", **lists}
 
 
@@ -52,9 +55,9 @@ def execute(root: Path, setting: str | None, request: Message) -> Message:
 
     try:
         lease = Lease()
-        if request["stage_key"] == "run":
-            return run_stage.implement(root, setting, lease)
         context = json.loads((root / request["context_artifacts"][0]).read_bytes())
+        if request["stage_key"] == "run":
+            return run_stage.implement(root, setting, context, lease)
         return plan_stage.Planner(root, context, lease).plan(setting)
     except Stop as stop:
         return stop.answer

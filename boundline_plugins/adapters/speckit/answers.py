@@ -30,6 +30,13 @@ def answer(
 class Stop(Exception):
     """Ends the stage as blocked, for a person to act, or as failed."""
 
-    def __init__(self, summary: str, next_action: str | None = None, *, status: str = "blocked") -> None:
+    def __init__(
+        self,
+        summary: str,
+        next_action: str | None = None,
+        *,
+        status: str = "blocked",
+        questions: Iterable[str] = (),
+    ) -> None:
         super().__init__(summary)
-        self.answer = answer(status, summary, next_action)
+        self.answer = answer(status, summary, next_action) | {"questions": list(questions)}

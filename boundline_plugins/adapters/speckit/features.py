@@ -10,20 +10,23 @@ POINTER = ".specify/feature.json"
 VARIABLE = "SPECIFY_FEATURE_DIRECTORY"
 
 
-def active(root: Path, setting: str | None) -> str | None:
-    """Its folder, relative to the workspace."""
+def chosen(root: Path, setting: str | None) -> str | None:
+    """Return the folder that the variable or the field names, relative to the workspace."""
     if folder := os.environ.get(VARIABLE):
         if not (root / folder).is_dir():
             raise Stop(f"{VARIABLE} names {folder}, which is not a folder.")
         return _inside(root, folder)
-    if setting:
-        return named(root, setting)
+    return named(root, setting) if setting else None
+
+
+def pointed_at(root: Path) -> str | None:
+    """Return the folder of Spec Kit's active feature."""
     try:
         folder = json.loads((root / POINTER).read_bytes())["feature_directory"].replace("\\", "/")
     except FileNotFoundError:
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        raise Stop(f"{POINTER} names no feature_directory. Mend or remove it.") from None
+        raise Stop(f"{POINTER} names no feature_directory. Fix or remove it.") from None
     return _inside(root, folder) if folder and (root / folder).is_dir() else None  # it may outlast its folder
 
 

@@ -1,6 +1,7 @@
 """The stage `plan`: the feature's open tasks as steps, once its documents are there and settled."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,50 +11,29 @@ from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.adapters.speckit import documents, features, kit, tasks
 from boundline_plugins.adapters.speckit.answers import Message, Stop, answer
 from boundline_plugins.adapters.speckit.documents import CONSTITUTION
-from boundline_plugins.adapters.speckit.questions import open_questions
+from boundline_plugins.adapters.speckit.drafts import NAMES, Drafter
 from boundline_plugins.adapters.speckit.tasks import Tasks
 
-TRIES = 2
 MOST_TASKS = 1000
-MOST_QUESTIONS = 5
-_HOW = (
-    "Write {path}, and no other file. Where it holds the template, replace the whole file, keeping the "
-    "template's headings and none of its placeholders or instructions. "
-)
-_DRAFTS = {
-    "spec": (
-        "It is the specification of the goal: what is wanted and why, as user stories, requirements and "
-        "success criteria, and not how to build it. Assume what is usual, and list your assumptions. Only "
-        "where a guess could waste the work, write [NEEDS CLARIFICATION: the question] for a person."
-    ),
-    "plan": (
-        "It is the technical plan for the specification, and fits the repository as it is. Settle every "
-        "technical question yourself."
-    ),
-    "tasks": (
-        "It lists the plan's tasks in the order of doing them, under `## Phase N: Title` headings, each on a "
-        "line such as `- [ ] T001 [US1] What to do, in path/to/file`. Leave every box open. Use as few tasks "
-        "as the goal needs. Each must change files and break no test that passes. Among them is a test that "
-        "fails without the feature, and after the last one every test passes."
-    ),
-}
 
 
 class Planner:
     def __init__(self, root: Path, context: Message, lease: Lease) -> None:
-        self._root, self._context, self._lease = root, context, lease
-        self._no_worker = lease.status()["worker_problem"]
+        self._root, self._context = root, context
+        self._drafter = Drafter(root, lease, lease.status()["worker_problem"])
 
     def plan(self, setting: str | None) -> Message:
-        root = self._root
-        feature = features.active(root, setting) or self._new_feature()
-        constitution = [] if self._why_unwritten(CONSTITUTION, "constitution") else [CONSTITUTION]
+        root, drafter = self._root, self._drafter
+        feature = features.chosen(root, setting) or self._active_or_new()
+        constitution = [] if drafter.why_unwritten(CONSTITUTION) else [CONSTITUTION]
         paths: list[str] = []
-        is_given = not self._why_unwritten(f"{feature}/spec.md", "spec")
-        for name in _DRAFTS:
-            self._draft(feature, name, [*paths, *constitution])
+        is_given = not drafter.why_unwritten(f"{feature}/spec.md")
+        drafter.take_answers(feature, self._context)
+        drafter.require_answers(feature)
+        for name in NAMES:
+            drafter.draft(feature, name, [*paths, *constitution])
             paths.append(f"{feature}/{name}.md")
-            require_answers(root, paths[-1])
+            drafter.require_answers(feature)
         spec, plan, path = paths
         found = read_tasks(root, path)
         if not found.open:
@@ -63,6 +43,7 @@ class Planner:
         background = [spec, plan, *constitution]
         steps = [
             {
+                "id": task.id,
                 "intent": task.intent,
                 "files": tasks.paths_in(task, root),
                 "documents": background if task.id else [*background, path],  # its section explains it
@@ -81,63 +62,38 @@ class Planner:
             warnings.append(f"The goal does not choose the work: these are the tasks of {feature}.")
         return answer("succeeded", summary, artifacts=[*paths, plan_file], warnings=warnings)
 
-    def _new_feature(self) -> str:
-        """A fresh clone has no active feature, and a new one must not hide those that are under way."""
-        unfinished: list[str] = []
-        for feature in features.every(self._root):
-            listed = documents.read(self._root, f"{feature}/tasks.md")
-            if listed is None or tasks.parse(listed).open:
-                unfinished.insert(0, Path(feature).name)
-        if unfinished:
-            raise Stop(
-                f"No feature is active, and these are not finished: {some(unfinished)}. Select one, or start "
-                f"another with `{kit.NEW_FEATURE}`.",
-                f"boundline adapter set feature={unfinished[0]}",
-            )
-        self._require_worker("There is no feature yet")
-        return kit.create_feature(self._root, self._context["goal"])
-
-    def _why_unwritten(self, path: str, name: str) -> str | None:
-        """Why a document is yet to be written, if it is."""
-        document = documents.read(self._root, path)
-        if document is None or not document.prose():
-            return f"{path} is {'empty' if document else 'missing'}"
-        template = documents.read(self._root, kit.template_of(self._root, name))
-        return f"{path} is still the template" if document.is_template(template) else None
-
-    def _draft(self, feature: str, name: str, earlier: list[str]) -> None:
-        path, complaint = f"{feature}/{name}.md", ""
-        for _ in range(TRIES):
-            if not (reason := self._why_unwritten(path, name)):
-                return
-            self._require_worker(reason)
-            template = kit.lay_out(self._root, feature, name)
-            instructions = _HOW.format(path=path) + _DRAFTS[name]
-            if complaint:
-                instructions += f" After the last try, {reason}."
-            outcome = self._lease.draft(instructions, [path], [*earlier, template] if template else earlier)
-            if name == "tasks" and (drafted := documents.read(self._root, path)):  # no check has passed any
-                found = tasks.parse(drafted)
-                tasks.set_boxes(self._root / path, found, {task.key: False for task in found.all})
-            complaint = f"The worker said: {gist(outcome['summary'], 400) or 'nothing'}"
-            if outcome["status"] == "gave_up":
-                break
-        if reason := self._why_unwritten(path, name):
-            raise Stop(f"The worker did not draft it: {reason}. {complaint}", status="failed")
-
-    def _require_worker(self, reason: str) -> None:
-        if self._no_worker:
-            raise Stop(
-                f"{reason}, and there is no worker to draft it. {self._no_worker['message']}",
-                self._no_worker["next_command"],
-            )
+    def _active_or_new(self) -> str:
+        """Return Spec Kit's active feature or, if it is finished and the goal is a new one, start another."""
+        root = self._root
+        feature = features.pointed_at(root)
+        if feature and (self._context["steps"] or not _is_finished(root, feature)):
+            return feature
+        if not feature:
+            _require_none_under_way(root)
+        self._drafter.require_worker("The goal needs a new feature, and there is no worker to draft it")
+        return kit.create_feature(root, self._context["goal"])
 
     def _open_checklists(self, feature: str) -> Iterator[str]:
         for file in sorted((self._root / feature).glob("checklists/*.md")):
             path = f"{feature}/checklists/{file.name}"
-            document = documents.read(self._root, path)
-            if document and (items := tasks.parse(document).open):
+            if items := tasks.listed_in(self._root, path).open:
                 yield f"{path} has {count(len(items), 'unchecked item')}."
+
+
+def _is_finished(root: Path, feature: str) -> bool:
+    found = tasks.listed_in(root, f"{feature}/tasks.md")
+    return bool(found.all) and not found.open
+
+
+def _require_none_under_way(root: Path) -> None:
+    """Stop if a feature is unfinished. A fresh clone has no active one, and a new one would hide it."""
+    unfinished = [Path(each).name for each in reversed(features.every(root)) if not _is_finished(root, each)]
+    if unfinished:
+        raise Stop(
+            f"No feature is active, and these are not finished: {some(unfinished)}. Choose one, or start "
+            f"another with `{kit.NEW_FEATURE}`.",
+            f"boundline run --adapter-value feature={unfinished[0]}",
+        )
 
 
 def _title(root: Path, path: str) -> str:
@@ -150,17 +106,13 @@ def _nothing_open(path: str, found: Tasks, setting: str | None) -> Stop:
     hints = list(unread(path, found))[:3]
     if not found.all:
         return Stop(" ".join([f"{path} has no task, such as `- [ ] T001 What to do`.", *hints]))
-    advice = f"Add a task, or start a feature with `{kit.NEW_FEATURE}`."
+    summary = " ".join([f"Every task of {path} is ticked.", *hints])
+    if os.environ.get(features.VARIABLE):
+        return Stop(summary, f"Add a task, or unset {features.VARIABLE}, which chose this feature.")
     if setting:
-        advice += " Then `boundline adapter set feature=` follows Spec Kit's choice again."
-    return Stop(" ".join([f"Every task of {path} is ticked.", *hints]), advice)
-
-
-def require_answers(root: Path, path: str) -> None:
-    document = documents.read(root, path)
-    if document and (questions := open_questions(document)):
-        listed = [f"{path}:{line}: {gist(text, 200)}" for line, text in questions]
-        raise Stop(f"Put answers in place of these open questions. {some(listed, MOST_QUESTIONS)}")
+        summary += " The field `feature` chose it. Add a task, or go on without that value."
+        return Stop(summary, "boundline run --adapter-value feature=")
+    return Stop(summary, "Add a task, or state a new goal, which starts a new feature.")
 
 
 def read_tasks(root: Path, path: str) -> Tasks:

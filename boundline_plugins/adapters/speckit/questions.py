@@ -4,6 +4,8 @@ import re
 
 from boundline_plugins.adapters.speckit.documents import Document
 
+_MOST_WRAPPED = 5  # lines
+_LEAD = 160  # characters before a marker
 _MARKER = re.compile(
     r"(?i:\[NEEDS[ _]CLARIFICATION(?:\]|\W*+(?P<question>[^\]]*+)\]?))"
     r"|(?:(?<=:)|(?<=\|))[* ]*+NEEDS CLARIFICATION"
@@ -27,12 +29,24 @@ _REQUIREMENT = re.compile(r"\b(MUST|SHALL|SHOULD|[A-Z]{1,3}(-\d+|\d{2,}))\b")
 
 
 def open_questions(document: Document) -> list[tuple[int, str]]:
-    """Return the number and text of each line that asks something of a person."""
+    """Return the number of each line that asks something of a person, and what it asks."""
     found = []
     for number, line in document.plain_lines():
         if any(_is_question(marker) for marker in _MARKER.finditer(line)):
-            found.append((number, document.lines[number - 1].strip()))
+            found.append((number, _question_at(number, document)))
     return found
+
+
+def _question_at(number: int, document: Document) -> str:
+    """Return a line with the rest of a marker that wraps, and without the start of a long paragraph."""
+    text = document.lines[number - 1].strip()
+    for line in document.lines[number : number + _MOST_WRAPPED]:
+        if text.count("[") <= text.count("]") or not line.strip():
+            break
+        text += f" {line.strip()}"
+    marker = _MARKER.search(text)
+    start = marker.start() - _LEAD if marker else 0
+    return f"...{text[start:]}" if start > 0 else text
 
 
 def _is_question(marker: re.Match[str]) -> bool:

@@ -1,12 +1,14 @@
 """The stage `run`: each open task through the host's worker, and a tick once the host has passed it."""
 
+import posixpath
 from pathlib import Path
 
 from boundline_core.api import Lease
 from boundline_plugins._shared.wording import count, gist, some
 from boundline_plugins.adapters.speckit import features, tasks
 from boundline_plugins.adapters.speckit.answers import Message, Stop, answer
-from boundline_plugins.adapters.speckit.plan_stage import read_tasks, require_answers, unread
+from boundline_plugins.adapters.speckit.drafts import Drafter
+from boundline_plugins.adapters.speckit.plan_stage import read_tasks, unread
 from boundline_plugins.adapters.speckit.tasks import Tasks, key_of
 
 
@@ -34,16 +36,20 @@ class _Checklist:
             tasks.set_boxes(self._root / self._path, self.read(), self.boxes)
 
 
-def implement(root: Path, setting: str | None, lease: Lease) -> Message:
+def implement(root: Path, setting: str | None, context: Message, lease: Lease) -> Message:
     """Run the open steps. The host undoes a worker's edits to tasks.md, so a tick there is a person's."""
-    status, feature = lease.status(), features.active(root, setting)
+    status = lease.status()
     steps, is_ours = status["steps"], status["planned_by"] == "adapter"
+    feature = features.chosen(root, setting)
+    if not feature:  # the pointer may have moved on to a later goal's
+        feature = posixpath.dirname(steps[-1]["documents"][0]) if is_ours else features.pointed_at(root)
     path = f"{feature}/tasks.md" if feature and (is_ours or (root / feature / "tasks.md").exists()) else None
     checklist = _Checklist(root, path)
     if is_ours:
+        drafter = Drafter(root, lease, status["worker_problem"])
+        drafter.take_answers(str(feature), context)
         _require_same_tasks(path, checklist.read(), status)
-        for name in ("spec", "plan", "tasks"):
-            require_answers(root, f"{feature}/{name}.md")
+        drafter.require_answers(str(feature))
     checklist.load(steps)
     for step in steps:
         is_passed = step["outcome"] == "passed"
@@ -74,8 +80,8 @@ def _attempt(key: str, checklist: _Checklist, lease: Lease, worker_problem: Mess
     if not is_ticked:
         lease.work()
         checklist.write()  # a task may name tasks.md, and its worker still may not tick
-    verdict = lease.verify()
-    # A step that changed nothing has only broken nothing, so its box waits until the last has passed.
+    verdict = lease.verify(retry_if_unchanged=not is_ticked)
+    # A step that twice changed nothing has only broken nothing, so its box waits until the last has passed.
     checklist.boxes[key] = verdict["passed"] and bool(is_ticked or verdict["changed"])
     return bool(verdict["passed"])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.adapters.speckit import entries
-from boundline_plugins.adapters.speckit.documents import CODE_SPAN, Document
+from boundline_plugins.adapters.speckit.documents import CODE_SPAN, Document, read
 from boundline_plugins.adapters.speckit.entries import Entry, Mark
 
 _TASK = re.compile(r"(?P<indent>\s*)(?:[-*+]|\d+[.)])\s+\[(?P<mark>[ xX])\](?!\()\s*(?P<text>\S.*)")
@@ -62,6 +62,12 @@ class Tasks(NamedTuple):
 def key_of(intent: str) -> str:
     """What tells a task from the others: its id, or else its words."""
     return found[1].upper() if (found := _ID.match(intent)) else intent
+
+
+def listed_in(root: Path, path: str) -> Tasks:
+    """Return the tasks of a file, or none if it is missing."""
+    document = read(root, path)
+    return parse(document) if document else Tasks([], [], [])
 
 
 def parse(document: Document) -> Tasks:

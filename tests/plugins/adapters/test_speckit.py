@@ -36,6 +36,11 @@ from boundline_plugins.adapters.speckit.questions import open_questions
 PROVEN, CHECKED = (0, "completed", "proven"), (0, "completed", "checked")
 BLOCKED = (3, "blocked", "adapter_blocked")
 NOTES = writes({"notes.txt": "Doubling.\n"})
+SPEC = f"{FEATURE}/spec.md"
+UNSURE = "# Doubling\n\nOf [NEEDS CLARIFICATION: what?]\nRound [NEEDS CLARIFICATION: how?]\n"
+OTHER = {
+    path.replace("001-double", "002-other"): text.replace("T003", "T030") for path, text in DOCUMENTS.items()
+}
 TICK_ALL = f"""
 import pathlib
 file = pathlib.Path({TASKS!r})
@@ -55,6 +60,20 @@ import pathlib, re, sys
 task = sys.stdin.read()
 if asked := re.search(r"Write (\\S+/(\\w+\\.md)), and no other", task):
     pathlib.Path(asked[1]).write_text({texts!r}[asked[2]])
+else:
+    exec({otherwise!r})
+"""
+
+
+def answering(otherwise):
+    """A worker that puts an answer such as `1: text` in place of that question's marker."""
+    return f"""
+import pathlib, re, sys
+task = sys.stdin.read()
+if answer := re.search(r"answered:\\s+(\\d): (.*)", task):
+    path, marker = re.search(answer[1] + r"\\. (\\S+):\\d+: .*(\\[NEEDS.*)", task).groups()
+    file = pathlib.Path(path)
+    file.write_text(file.read_text().replace(marker, answer[2]))
 else:
     exec({otherwise!r})
 """
@@ -86,12 +105,12 @@ def plan(project, monkeypatch):
     problem = {"message": "No model is configured.", "next_command": "boundline models"}
     lease = types.SimpleNamespace(status=lambda: {"worker_problem": problem})
 
-    def plan(files):
+    def plan(files, setting=None):
         project.write(SPEC_KIT | DOCUMENTS | POINTER)
         project.write(files)
-        context = {"goal": "Make double() right", "plan_file": "plan.json"}
+        context = {"goal": "Make double() right", "plan_file": "plan.json", "steps": []}
         try:
-            return Planner(project.root, context, lease).plan(None)
+            return Planner(project.root, context, lease).plan(setting)
         except Stop as stop:
             return stop.answer
 
@@ -215,10 +234,78 @@ def test_a_task_that_a_person_reopens_is_not_ticked_again(kit):
     assert ending(result) == BLOCKED and "T002" in result.json["summary"] and not boxes(kit)[1]
 
 
-def test_a_question_that_is_raised_after_the_plan_blocks_the_run(kit):
-    assert "does not choose the work" not in kit.boundline("plan").stdout
-    kit.write({f"{FEATURE}/spec.md": "# Doubling\n[NEEDS CLARIFICATION: of what?]\n"})
-    assert ending(go(kit, FIX)) == BLOCKED
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_open_clarifications_are_questions_that_revise_answers(kit, is_planned):
+    if is_planned:
+        assert "does not choose the work" not in kit.boundline("plan").stdout
+    kit.write({SPEC: UNSURE})
+
+    asked = go(kit, answering(by_step(NOTES, FIX)))
+
+    assert ending(asked) == BLOCKED and asked.json["next_command"] == 'boundline revise "ANSWERS"'
+    assert f"\n  2. {SPEC}:4: Round [NEEDS CLARIFICATION: how?]" in asked.json["summary"]
+    partly = kit.boundline("revise", "1: floats", "--json")
+    assert ending(partly) == BLOCKED and f"\n  1. {SPEC}:4: Round" in partly.json["summary"]
+    assert ending(kit.boundline("revise", "1: down", "--json")) == CHECKED
+    assert kit.read(SPEC) == "# Doubling\n\nOf floats\nRound down\n"
+    validate_events(kit.root)
+
+
+def test_a_worker_that_fails_to_write_the_answers_in_loses_neither_them_nor_the_spec(kit):
+    kit.write({SPEC: UNSURE.partition("Round")[0]})
+    go(kit, writes({SPEC: None}), command="plan")
+
+    assert ending(kit.boundline("revise", "1: floats", "--json")) == (1, "failed", "adapter_runtime")
+    assert "NEEDS CLARIFICATION" in kit.read(SPEC)
+    assert go(kit, answering(""), command="plan").json["state"] == "planned"
+
+
+def test_a_task_that_changed_nothing_is_retried_at_once(kit):
+    when_told = f"if 'No file was changed' in open(0).read(): exec({NOTES!r})"
+
+    result = go(kit, by_step(when_told, FIX))
+
+    assert ending(result) == CHECKED and (kit.root / "notes.txt").exists()
+    assert [(step["id"], step["attempts"]) for step in result.json["steps"]] == [("T002", 2), ("T003", 1)]
+
+
+def test_a_task_that_stays_idle_is_named_when_the_last_one_fails(kit):
+    tells = "open('../home/task', 'w').write(open(0).read()); open('notes.txt', 'a').write('More.')"
+    result = go(kit, by_step("", tells), "--attempts=2")
+
+    assert ending(result) == (1, "failed", "attempts_exhausted")
+    for told in ((kit.home / "task").read_text(), result.json["owners"][-1]["warnings"][-1]):
+        assert "Step 1 changed no file, and may be the cause: T002" in told
+
+
+def test_a_new_goal_starts_a_new_feature_once_the_active_one_is_finished(kit):
+    kit.write({TASKS: DOCUMENTS[TASKS].replace("[ ]", "[x]")})
+    result = go(kit, drafting(DOCUMENTS), command="plan")
+    assert result.json["steps"][0]["documents"][0] == "specs/002-double/spec.md"
+    assert "002-double" in kit.read(*POINTER)
+
+
+def test_a_session_keeps_to_its_feature_when_the_pointer_moves_on(kit):
+    go(kit, command="plan")
+    kit.write(OTHER | {".specify/feature.json": '{"feature_directory": "specs/002-other"}'})
+    assert ending(go(kit, by_step(NOTES, FIX))) == CHECKED and all(boxes(kit))
+
+
+def test_a_feature_is_chosen_for_one_session(kit):
+    kit.write(OTHER)
+    assert error(go(kit, None, "--adapter-value=feature=9")) == (2, "invalid_config")
+
+    go(kit, None, "--adapter-value=feature=2", command="plan")
+
+    assert ending(go(kit, by_step(NOTES, FIX))) == CHECKED
+    assert all(boxes(kit, "specs/002-other/tasks.md")) and not all(boxes(kit))
+    kit.boundline("goal", "The next one")
+    assert go(kit, command="plan").json["steps"][1]["id"] == "T003"
+
+
+def test_a_chosen_feature_that_is_finished_starts_no_other(plan):
+    answer = plan({TASKS: "- [x] T001 Done\n"}, setting="1")
+    assert (answer["status"], answer["next_action"]) == ("blocked", "boundline run --adapter-value feature=")
 
 
 def test_an_unrelated_goal_and_a_long_feature_are_pointed_out(kit):
@@ -258,7 +345,7 @@ def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("spec.md", "# Doubling\n\nRound [NEEDS CLARIFICATION: up or down?]\n", "spec.md:3: Round"),
+        ("spec.md", "# Doubling\n\nRound [NEEDS CLARIFICATION: up\nor down?]\n", "up or down?]"),
         ("plan.md", "# Doubling\n\n**Testing**: NEEDS CLARIFICATION\n", "plan.md:3"),
         (
             "spec.md",
@@ -268,7 +355,7 @@ def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
         ("plan.md", "# Implementation Plan: [FEATURE]\n\nSome of it.\n", "still the template"),
         ("plan.md", None, "plan.md is missing"),
         ("tasks.md", "\n", "tasks.md is empty"),
-        ("tasks.md", "- [x] T001 Done\n", "Every task"),
+        ("tasks.md", "- [x] T001 Done\n", "needs a new feature, and there is no worker"),
         ("tasks.md", "# Tasks\n\n- [?] T001 Perhaps\n", "tasks.md:3 is not planned"),
         ("tasks.md", "- [ ] T001 One\n- [x] T001 Two\n", "T001 on line 1, T001 on line 2"),
         ("tasks.md", "- [ ] T001 One\n".encode("utf-16"), "not UTF-8"),
@@ -278,7 +365,7 @@ def test_tasks_that_have_changed_since_the_plan_are_planned_again(kit):
 )
 def test_what_is_not_settled_blocks_the_plan(plan, name, content, cause):
     answer = plan({f"{FEATURE}/{name}": content})
-    assert answer["status"] == "blocked" and cause in answer["summary"]
+    assert answer["status"] == "blocked" and cause in " ".join([answer["summary"], *answer["questions"]])
 
 
 def test_talk_about_markers_is_no_open_question_and_an_unread_box_is_reported(plan):
@@ -327,10 +414,8 @@ def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
 
     result = go(calc, FIX, command="plan")
 
-    assert (
-        ending(result) == BLOCKED
-        and result.json["next_command"] == "boundline adapter set feature=001-double"
-    )
+    assert ending(result) == BLOCKED
+    assert result.json["next_command"] == "boundline plan --adapter-value feature=001-double"
     assert error(calc.boundline("adapter", "set", "feature=002", "--json")) == (2, "preflight_blocked")
     assert calc.boundline("adapter", "set", "feature=1").exit_code == 0
     assert (
@@ -340,8 +425,7 @@ def test_a_setting_selects_the_feature_in_a_fresh_clone(calc):
 
 
 def test_the_variable_wins_and_the_pointer_stays(kit):
-    other = {path.replace("001-double", "002-other"): text for path, text in DOCUMENTS.items()}
-    kit.write(other | {"specs/002-other/tasks.md": DOCUMENTS[TASKS].replace("T003", "T030")})
+    kit.write(OTHER)
     kit.env["SPECIFY_FEATURE_DIRECTORY"] = "specs/002-other"
     assert go(kit, command="plan").json["steps"][1]["intent"].startswith("T030")
     assert json.loads(kit.read(".specify/feature.json")) == {"feature_directory": FEATURE}
@@ -404,7 +488,9 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
     plan = f"{FEATURE}/plan.md"
     template = SPEC_KIT[".specify/templates/plan-template.md"]
     model.replies = [
-        [call("delete_file", path=plan), call("create_file", path=plan, content=DOCUMENTS[plan]), FINISH],
+        call("delete_file", path=plan),
+        call("create_file", path=f"{FEATURE}/contracts/api.yaml", content="paths: {}\n"),
+        [call("create_file", path=plan, content=DOCUMENTS[plan]), FINISH],
         call("create_file", path=TASKS, content=DOCUMENTS[TASKS]),
         call("create_file", path="early.py", content=FIXED),
         FINISH,
@@ -415,9 +501,10 @@ def test_a_model_drafts_unasked_but_may_touch_nothing_else_while_planning(calc, 
     assert ending(result) == (3, "blocked", "approval_needed")
     assert "early.py while planning" in messages(result)
     assert template.strip() in model.said(0) and "FR-001" in model.said(0)
-    assert "A sample task" in model.said(1)
+    assert "A sample task" in model.said(3)
     calc.boundline("reject")
     assert go(calc, command="plan").json["state"] == "planned" and not (calc.root / "early.py").exists()
+    assert calc.read(f"{FEATURE}/contracts/api.yaml") == "paths: {}\n"
 
 
 @pytest.mark.real_tools
@@ -633,12 +720,41 @@ def test_a_real_feature_is_planned_interrupted_and_proven(calc, stop):
 
 
 @pytest.mark.real_speckit
-def test_a_real_project_with_no_feature_gets_one_from_the_goal(calc):
-    result = go(specify(calc), drafting(DOCUMENTS, by_step("", NOTES, FIX)))
+def test_two_real_features_in_a_row_are_proven(calc, model):
+    assert ending(go(specify(calc), drafting(DOCUMENTS, by_step("", NOTES, FIX)))) == PROVEN
+    calc.commit()
+    first, second = "specs/001-make-double-right", "specs/002-triple-numbers"
+    spec, plan, listed = (f"{second}/{name}.md" for name in ("spec", "plan", "tasks"))
+    marker = "[NEEDS CLARIFICATION: floats too?]"
+    test = "import unittest\n\nimport calc\n\n\nclass TripleTest(unittest.TestCase):\n"
+    test += "    def test_five(self):\n        self.assertEqual(calc.triple(5), 15)\n"
+    triple = "n * 2\n\n\ndef triple(n):\n    return n * 3"
+    model.replies = [
+        call("delete_file", path=spec),
+        [call("create_file", path=spec, content=f"# Tripling\n\nOf integers. {marker}\n"), FINISH],
+        [call("edit_file", path=spec, old=marker, new="Of floats too."), FINISH],
+        call("delete_file", path=plan),
+        call("create_file", path=f"{second}/research.md", content="Nothing to look up.\n"),
+        [call("create_file", path=plan, content="# Tripling\n\nMultiply.\n"), FINISH],
+        [call("create_file", path=listed, content="- [ ] T001 Add triple()\n- [ ] T002 Test it\n"), FINISH],
+        [call("edit_file", path="calc.py", old="n * 2", new=triple), FINISH],
+        [call("create_file", path="test_triple.py", content=test), FINISH],
+    ]
+
+    asked = calc.boundline("run", "Triple numbers", "--model=openai:scripted", "--json")
+    assert ending(asked) == BLOCKED and "floats too?" in asked.json["summary"]
+    result = calc.boundline("revise", "Yes, floats too.", "--json")
 
     assert ending(result) == PROVEN
-    feature = json.loads(calc.read(".specify/feature.json"))["feature_directory"]
-    assert "double" in feature and all(boxes(calc, f"{feature}/tasks.md"))
+    assert json.loads(calc.read(".specify/feature.json"))["feature_directory"] == second
+    assert all(boxes(calc, f"{first}/tasks.md")) and boxes(calc, listed) == [True, True]
+    assert calc.boundline("evidence", "verify").exit_code == 0
+
+
+@pytest.mark.real_speckit
+def test_the_adapter_conforms_in_a_real_project_with_no_feature(calc):
+    said = specify(calc).boundline("adapter", "test", "--project=.").stdout
+    assert "After a draft, a resume." in said and said.endswith("It conforms.\n")
 
 
 @pytest.mark.real_speckit
