@@ -1,100 +1,80 @@
-"""The adapter as Boundline sees it: a process for each call. `adapter test` checks the wire itself."""
+"""What holds for any adapter. These tests follow the manifest, and know nothing of the sample."""
 
-import json
-import os
-import socket
-import subprocess
-import sys
+import doctest
 
 import pytest
 
-VALUES = [{"field_key": "files", "value_kind": "string", "string_value": "**/*.py"}]
+from template_adapter import stages
 
 
-@pytest.fixture
-def call(tmp_path):
-    """Call the adapter in `tmp_path`. Each of `replies` answers one request on its lease."""
-
-    def call(subcommand, request=None, replies=()):
-        ours, theirs = socket.socketpair()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "template_adapter", subcommand],
-            cwd=tmp_path,
-            env={**os.environ, "BOUNDLINE_LEASE": str(theirs.fileno())},
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        theirs.close()
-        with process, ours, ours.makefile("rw") as lease:
-            with process.stdin:
-                process.stdin.write(json.dumps(request).encode() if request else b"")
-            for op, reply in replies:
-                assert json.loads(lease.readline()) == {"op": op}
-                print(json.dumps(reply), file=lease, flush=True)
-            return json.load(process.stdout)
-
-    return call
+def require(host, key, name):
+    if name not in host.manifest.get(key, ()):
+        pytest.skip(f"{name} is not among its {key}")
 
 
-def stage(key, **more):
-    return {"stage_key": key, "config_values": VALUES, **more}
+def test_it_declares_a_stage(host):
+    assert {"plan", "run"} & set(host.manifest["declared_stage_overrides"])
 
 
-def ok(**data):
-    return {"success": True, "data": data}
+def test_it_is_ready_with_its_values(host):
+    assert host.ask("preflight")["status"] == "ready"
 
 
-def test_it_declares_plan_and_run(call):
-    assert call("describe")["data"]["declared_stage_overrides"] == ["plan", "run"]
+def test_it_names_the_values_that_are_missing(host):
+    required = [field["field_key"] for field in host.manifest["required_config_fields"] if field["required"]]
+    assert host.ask("preflight", config_values=[])["missing_fields"] == required
 
 
-def test_it_is_ready_only_with_its_field(call):
-    assert call("preflight", {"config_values": VALUES})["data"]["status"] == "ready"
-    assert call("preflight", {"config_values": []})["data"]["missing_fields"] == ["files"]
+def test_its_plan_succeeds_and_names_only_what_it_wrote(host):
+    require(host, "declared_stage_overrides", "plan")
+    answer = host.execute("plan")
+    assert answer["status"] == "succeeded", answer["summary"]
+    assert all((host.root / path).exists() for path in answer["produced_artifacts"])
 
 
-def test_each_item_of_the_goal_is_a_step(call, tmp_path):
-    (tmp_path / "shop.py").write_text("total = 1\n")
-    context = {
-        "goal": "Tidy up:\n- Rename total to sum\n- Add a docstring",
-        "plan_file": "boundline-plan.json",
-    }
-    (tmp_path / "context.json").write_text(json.dumps(context))
-
-    answer = call("execute-stage", stage("plan", context_artifacts=["context.json"]))["data"]
-
-    assert (answer["status"], answer["produced_artifacts"]) == ("succeeded", ["boundline-plan.json"])
-    assert json.loads((tmp_path / "boundline-plan.json").read_text())["steps"] == [
-        {"intent": "Rename total to sum", "files": ["shop.py"]},
-        {"intent": "Add a docstring", "files": []},
-    ]
+def test_its_run_succeeds(host):
+    require(host, "declared_stage_overrides", "run")
+    host.execute("plan")
+    answer = host.execute("run")
+    assert answer["status"] == "succeeded", answer["summary"]
 
 
-def test_a_rename_changes_whole_words(call, tmp_path):
-    (tmp_path / "shop.py").write_bytes(b"total = subtotal\r\n")
-    replies = [
-        ("next", ok(step={"number": 1, "intent": "Rename total to due"}, attempt=1)),
-        ("verify", ok(passed=True, changed=["shop.py"])),
-        ("next", ok(step=None)),
-    ]
-
-    answer = call("execute-stage", stage("run"), replies)["data"]
-
-    assert (answer["status"], answer["produced_artifacts"]) == ("succeeded", ["shop.py"])
-    assert (tmp_path / "shop.py").read_bytes() == b"due = subtotal\r\n"
+def test_a_rejection_does_not_end_its_run(host):
+    require(host, "declared_stage_overrides", "run")
+    host.execute("plan")
+    host.rejections = 1
+    assert host.execute("run")["status"] == "succeeded"
 
 
-def test_any_other_step_needs_the_worker(call):
-    replies = [
-        ("next", ok(step={"number": 1, "intent": "Add a docstring"}, attempt=1)),
-        ("work", {"success": False, "error": {"code": "no_worker", "message": "No model is configured."}}),
-    ]
-
-    answer = call("execute-stage", stage("run"), replies)["data"]
-
-    assert answer["status"] == "blocked" and "No model is configured." in answer["summary"]
+@pytest.mark.parametrize("stage", ["plan", "run"])
+def test_with_no_worker_it_blocks_or_does_without(host, stage):
+    require(host, "declared_stage_overrides", stage)
+    if stage == "run":
+        host.execute("plan")
+    host.has_worker = False
+    assert host.execute(stage)["status"] in ("blocked", "succeeded")
 
 
-def test_a_bad_request_gets_an_error_envelope(call):
-    assert call("preflight", {"unexpected": True})["success"] is False
+def test_it_finishes_after_its_stages(host):
+    if not host.manifest.get("declared_finish"):
+        pytest.skip("it does not declare `finish`")
+    host.execute("plan")
+    host.execute("run")
+    assert host.ask("finish")["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("hook", ["stage_completed", "stage_failed"])
+def test_it_hears_its_hooks(host, hook):
+    require(host, "declared_hook_subscriptions", hook)
+    answer = host.ask(
+        "emit-hook", hook_key=hook, stage_key="run", stage_claimed=True, payload_ref="context.json"
+    )
+    assert answer["status"] != "failed"
+
+
+def test_a_bad_request_gets_an_error_envelope(host):
+    assert host.call("no-such-subcommand")["success"] is False
+
+
+def test_the_examples_in_the_stages_docstrings_hold():
+    assert doctest.testmod(stages).failed == 0

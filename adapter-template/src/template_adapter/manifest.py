@@ -13,7 +13,7 @@ FILES = {
     "default_value_text": "**/*.py",
     "non_interactive_policy": "use_default",
 }
-MANIFEST = {
+MANIFEST: Message = {
     "protocol_line": "framework-adapter-v1",
     "adapter_id": "my-template",
     "adapter_version": "0.1.0",
@@ -22,7 +22,8 @@ MANIFEST = {
         {"transport": "stdio", "encoding": "json", "request_channel": "stdin", "response_channel": "stdout"}
     ],
     "declared_stage_overrides": ["plan", "run"],
-    "leased_stages": ["run"],
+    "leased_stages": ["plan", "run"],
+    "declared_finish": True,
     "declared_hook_subscriptions": ["stage_completed", "stage_failed"],
     "required_config_fields": [FILES],
 }
@@ -45,9 +46,11 @@ def preflight(request: Message) -> Message:
         "warnings": [],
         "missing_fields": [],
     }
-    pattern = values_in(request).get("files")
-    if not pattern:
-        answer |= {"status": "blocked", "reason": "missing_required_config", "missing_fields": ["files"]}
+    values = values_in(request)
+    pattern = values.get("files") or ""
+    required = [field["field_key"] for field in MANIFEST["required_config_fields"] if field["required"]]
+    if missing := [key for key in required if values.get(key) in (None, "")]:
+        answer |= {"status": "blocked", "reason": "missing_required_config", "missing_fields": missing}
     elif pattern.startswith("/") or ".." in pattern.split("/"):
         recovery = "Give `files` a pattern within the workspace."
         answer |= {"status": "blocked", "reason": "invalid_config", "recovery": recovery}

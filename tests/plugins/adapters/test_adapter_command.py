@@ -10,9 +10,10 @@ import jsonschema
 import pexpect
 import pytest
 from adapters import DOCUMENTS, POINTER, SPEC_KIT, Scripted, field, owner, write_config
-from support import FIX, FIXED, GREP, UNITTEST, ending, error, run
+from support import FIX, FIXED, GREP, UNITTEST, ending, error, run, writes
 
 from boundline_plugins.adapters.bridge import wire
+from boundline_plugins.adapters.bridge.values import value_of
 
 ROOT = Path(__file__).parents[3]
 TOKEN = "hunter2"  # too short for the redactor to know
@@ -174,6 +175,35 @@ def test_the_next_command_asks_again_only_for_the_value_that_was_refused(calc, a
     assert calc.boundline("adapter", "set", *given, "--json").json["error"]["next_command"] == command
 
 
+def test_a_sessions_values_are_typed_remembered_and_never_saved(calc, adapter):
+    fields = [field("depth", "integer"), field("tone", required=False), field("size", required=False)]
+    adapter.declares("run", required_config_fields=fields).does(run="data['status'] = 'blocked'")
+    adapter.select(values={"depth": 1, "tone": "dry"})
+    run(calc, FIX, "--adapter-value=depth=2", "--adapter-value=tone=", check=None)
+
+    changed = calc.boundline("adapter", "set", "size=big", "--json")
+    calc.boundline("run")
+
+    sent = adapter.calls("execute-stage")[-1]["config_values"]
+    assert {each["field_key"]: value_of(each) for each in sent} == {"depth": 2, "size": "big"}
+    assert changed.exit_code == 0 and saved(calc)["values"] == {"depth": 1, "tone": "dry", "size": "big"}
+
+
+@pytest.mark.parametrize(
+    ("value", "code"),
+    [
+        ("token=hunter22", "secret_in_flag"),
+        ("depth=hunter22", "invalid_config"),
+        ("dept=1", "invalid_config"),
+    ],
+)
+def test_a_sessions_bad_value_is_refused_before_anything_is_recorded(calc, adapter, value, code):
+    fields = [field("depth", "integer", required=False), field("token", secret=True, required=False)]
+    adapter.declares("run", required_config_fields=fields).select()
+    assert error(run(calc, FIX, f"--adapter-value={value}")) == (2, code)
+    assert not list(calc.root.glob(".boundline/traces/*/*.json"))
+
+
 def test_adding_does_not_trust_what_the_table_holds_already(calc, adapter):
     del calc.env["BOUNDLINE_TRUST"]
     calc.write({".boundline/config.toml": '[adapter]\npass_env = ["MY_TOKEN"]\n'})
@@ -239,6 +269,20 @@ def test_each_schema_is_valid_and_stands_alone(calc):
             "execute-stage",
             "plan-file",
         ),
+        (
+            {"run": "if context()['findings']: data['status'] = 'failed'"},
+            "execute-stage",
+            "after a rejection",
+        ),
+        (
+            {
+                "manifest": {"leased_stages": ["run"]},
+                "run": "os.mkdir('once')\nwhile lease('next')['step']: lease('verify')",
+            },
+            "execute-stage",
+            "Exit 0",
+        ),
+        ({"manifest": {"declared_finish": True}, "finish": "data['status'] = 'failed'"}, "finish", "Succeed"),
         ({"hook": "data['status'] = 'ok'"}, "emit-hook", "emit-hook-response"),
     ],
 )
@@ -271,7 +315,28 @@ def conforms(project, *words):
 def test_the_speckit_adapter_conforms(calc):
     calc.write(SPEC_KIT | DOCUMENTS | POINTER)
     assert conforms(calc, "speckit", "--project=.") == ["succeeded"] * 2
-    assert calc.boundline("adapter", "test", "speckit").exit_code == 0
+
+
+def test_an_adapter_whose_plan_did_not_succeed_is_never_said_to_conform(calc):
+    result = calc.boundline("adapter", "test", "speckit")
+    assert result.exit_code == 1 and "conforms" not in result.stdout
+    assert "its plan did not succeed" in result.stdout and "--project" in result.stdout
+
+
+def test_the_conformance_suite_drives_a_draft_a_rejection_and_a_resume(calc, adapter):
+    drafts = "lease('draft', instructions='Do.', files=['a/b.md']); assert open('a/b.md').read()"
+    loop = "while lease('next')['step']: lease('work'); lease('verify')"
+    adapter.declares("plan", "run", leased=True, declared_finish=True)
+    adapter.does(plan=f"{drafts}; plan({{'intent': 'One', 'id': 'A'}})", run=f"lease('status')\n{loop}")
+
+    assert conforms(calc, "--command", adapter.command) == ["succeeded"] * 2
+
+    assert [each["stage_key"] for each in adapter.calls("execute-stage")] == ["plan", "plan", "run", "run"]
+    replies = adapter.calls("lease")
+    assert [reply["data"]["passed"] for op, reply in replies if op == "verify"] == [False, True]
+    assert len(adapter.calls("finish")) == 1
+    for op, reply in replies:
+        jsonschema.validate(reply["data"], wire.schema(f"lease-{op}-response"))
 
 
 @pytest.mark.real_tools
@@ -303,13 +368,34 @@ def test_a_new_adapter_is_renamed_tested_and_selected_by_its_name(calc):
 
     for _ in range(2):
         assert calc.boundline("init", f"--check={UNITTEST}", "--adapter=tidy-up").exit_code == 0
-    worker = calc.worker(
+    fix = (
         "import pathlib; file = pathlib.Path('calc.py'); file.write_text(file.read_text().replace('+', '*'))"
     )
+    draft = writes({"design/current.md": "Multiply.\n"})
+    worker = calc.worker(f"exec({draft!r} if 'Write design/' in open(0).read() else {fix!r})")
     result = calc.boundline("run", "Two things:\n- Rename n to number\n- Fix double()", worker, "--json")
 
     assert ending(result) == (0, "completed", "proven") and len(result.json["steps"]) == 2
     assert calc.read("calc.py") == "def double(number):\n    return number * 2\n"
+    assert [file.read_text() for file in calc.root.glob("design/**/*.md")] == ["Multiply.\n"]
+    assert not (calc.root / "design/current.md").exists()
+
+
+def test_a_new_adapters_tests_survive_replacing_the_sample(calc):
+    calc.boundline("adapter", "new", "mine", "--workspace", str(calc.home))
+    source = calc.home / "mine/src/mine_adapter"
+    (source / "stages.py").write_text(
+        "def execute(request):\n    return {'status': 'succeeded', 'summary': '', 'produced_artifacts': []}\n"
+    )
+    with (source / "manifest.py").open("a") as manifest:
+        manifest.write("MANIFEST |= {'required_config_fields': [], 'declared_stage_overrides': ['plan']}\n")
+    env = calc.env | {"PYTHONPATH": str(source.parent)}
+
+    tested = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=source.parents[1], env=env, capture_output=True
+    )
+
+    assert tested.returncode == 0, tested.stdout.decode()
 
 
 @pytest.mark.parametrize("name", ["speckit", "custom", "Not Fit", "../up", "calc.py"])
