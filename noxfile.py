@@ -183,7 +183,7 @@ def llama(session: nox.Session) -> None:
 
 @nox.session
 def speckit(session: nox.Session) -> None:
-    """Take a feature of a project that the real Spec Kit has set up to `proven`."""
+    """Take two features in a row to `proven`, in a project that the real Spec Kit has set up."""
     install(session, "test")
     session.install(SPECIFY)
     test(session, "-m", "real_speckit")
