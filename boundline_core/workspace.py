@@ -430,15 +430,15 @@ class Workspace:
 
     def _check_adapter_values(self, flags: Table) -> None:
         """Ask the adapter about these before the journal keeps them. Only it knows which are secret."""
-        if "adapter" not in flags:
+        values = flags["adapter"].get("values") if isinstance(flags.get("adapter"), dict) else None
+        if not values:
             return
         rules = rules_for(self._layout, Session(), flags)
-        if not (values := flags["adapter"].get("values")):
-            return
         if not rules.settings.adapter.name:
             message = "There are values for an adapter, but none is selected."
             raise BoundlineError(message, code="no_adapter_selected", next_command="boundline adapter list")
-        self.require_trust("adapter", "boundline adapter show --trust")
+        saved = rules_for(self._layout, Session(), flags | {"adapter": {}})
+        self._require(trust.untrusted_for(self.grants, saved, "adapter"), "boundline adapter show --trust")
         with sessionless.read_only_runtime(self._layout, rules) as runtime:
             runtime.services.get(Bridge).check_values(values)
 

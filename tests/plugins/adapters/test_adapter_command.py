@@ -219,6 +219,7 @@ def test_a_clone_has_neither_the_secret_nor_the_trust(calc, adapter):
 
     for words in (
         ["run", "Fix it"],
+        ["run", "Fix it", "--adapter-value=depth=1"],
         ["adapter", "show"],
         ["adapter", "test"],
         ["adapter", "set", "token=x"],
