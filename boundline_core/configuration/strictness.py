@@ -14,7 +14,7 @@ from boundline_core.records.settings import ON_BY_DEFAULT, Check, Settings
 _SCALES: dict[str, tuple[Any, ...]] = {
     "require": ("checked", "proven", "pinned"),
     "shadow": ("off", "standard", "strict"),
-    **dict.fromkeys(("sandbox", "review.veto"), (False, True)),
+    **dict.fromkeys(("sandbox", "review.veto", "adapter.required"), (False, True)),
     **dict.fromkeys(("allow_old_failures", "in_place", "reasoning.allow_degraded"), (True, False)),
 }
 _CEILINGS = (
