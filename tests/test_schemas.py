@@ -69,7 +69,8 @@ def test_a_schema_is_valid_and_allows_later_fields(file):
         assert part.get("additionalProperties") is not False
     for name in (file, *(f"{file}#{definition}" for definition in schema.get("$defs", ()))):
         for part in (part for part in parts_of(schemas.strict(name)) if isinstance(part, dict)):
-            assert set(part.get("required", ())) <= set(part.get("properties", ()))
+            if isinstance(part.get("required"), list):  # otherwise it is a property of that name
+                assert set(part["required"]) <= set(part.get("properties", ()))
 
 
 def commands_under(group, context, words=()):
