@@ -42,3 +42,9 @@ def failing_ids(result: CheckResult) -> set[str]:
 
 def passed_ids(tests: Iterable[TestResult]) -> list[str]:
     return [test.id for test in tests if test.outcome == "passed"]
+
+
+def name_of(test: TestResult) -> str:
+    """Return a test's own name, without what holds it and without its parameters."""
+    whole = test.id.partition("[")[0]
+    return whole.rpartition("::")[2] if "::" in whole else whole.rpartition(".")[2]

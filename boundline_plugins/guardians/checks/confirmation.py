@@ -19,6 +19,7 @@ from boundline_plugins.guardians.checks.comparison import (
 from boundline_plugins.guardians.checks.controls import endings
 from boundline_plugins.guardians.checks.expected_tests import missing_tests
 from boundline_plugins.guardians.checks.failures import failed_tests, failures, fault
+from boundline_plugins.guardians.checks.questions import is_blocker
 from boundline_plugins.guardians.checks.runs import run_with_retries
 from boundline_plugins.guardians.checks.selection import called_for
 from boundline_plugins.guardians.checks.sides import divide
@@ -60,7 +61,7 @@ def _differences(in_checkout: Comparison, change: Change, services: Services) ->
     if not here.flaky:
         memory.remember({here.check: here.now}, time.time(), services)
     findings = list(failures(here, tolerant=not expected.passed))
-    findings += filter(None, [missing_tests(here, divide(change.files, all_results([here]), services))])
+    findings += filter(is_blocker, missing_tests(here, divide(change.files, all_results([here]), services)))
     if not in_checkout.baseline.is_controlled:  # what failed there for want of something may be broken now
         known = endings(expected.tests)
         old = [test for test in failing_tests(here.now) if test.id in tolerated]

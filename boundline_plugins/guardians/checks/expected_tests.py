@@ -8,12 +8,13 @@ from boundline_core.api import CheckResult, Finding, Services, TestResult
 from boundline_plugins._shared.runners.namesakes import DEFINES_TESTS
 from boundline_plugins._shared.runners.results import ids, within
 from boundline_plugins._shared.wording import count, some
-from boundline_plugins.guardians.checks.comparison import Comparison, all_results
-from boundline_plugins.guardians.checks.diffs import edit_of, name_of, risk_with_diff
+from boundline_plugins.guardians.checks.comparison import Comparison, all_results, name_of
+from boundline_plugins.guardians.checks.questions import Question, edits_to
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
 _BRING_BACK = "Bring them back. A test that does not run has not passed."
+_UNLESS_MEANT = "A test that does not run has not passed. Bring it back, or say why it is no longer needed."
 
 
 def expected_tests(before: CheckResult) -> list[TestResult]:
@@ -63,8 +64,8 @@ def not_run(
     return missing
 
 
-def missing_tests(compared: Comparison, sides: Sides) -> Finding | None:
-    """Return the gravest finding about tests that did not run, if there is any.
+def missing_tests(compared: Comparison, sides: Sides) -> Iterator[Finding | Question]:
+    """Yield what there is to say of tests that did not run.
 
     Where the old tests have judged the source, or lie in it, a rename is harmless. A loss is not.
     """
@@ -80,63 +81,64 @@ def missing_tests(compared: Comparison, sides: Sides) -> Finding | None:
     # With the test side untouched, only the source can have kept them from running.
     if not sides.old_tests and (lost := [test for test in missing if test.path or test.id in skipped]):
         if all(is_one_case(test, sides) and test.id not in skipped for test in lost):
-            return _risk("The source no longer gives these cases", lost, sides, "missing")
-        message = f"{count(len(lost), 'test')} went missing or got skipped: {_names(lost)}."
-        return Finding(message=message, fix=_BRING_BACK, command=now.command, rule="missing")
+            yield _question("The source no longer gives these cases:", lost, sides, "missing")
+        else:
+            message = f"{count(len(lost), 'test')} went missing or got skipped: {_names(lost)}."
+            yield Finding(message=message, fix=_BRING_BACK, command=now.command, rule="missing")
+        return
 
-    if loss := _loss(missing, new_skips, before, now, sides):
-        return loss
-
+    questions = list(_losses(missing, new_skips, before, now, sides))
     # The run of the old tests covers those that have a file of their own.
     if unfixed := [test for test in missing if test.failing and not (sides.old_tests and test.path)]:
-        return _risk("These failed, and are gone", unfixed, sides, "missing")
-
+        questions.append(_question("These failed, and are gone:", unfixed, sides, "missing"))
     if never_ran:
-        return _risk("Their file loads now, but these are skipped", never_ran, sides, "skipped")
+        questions.append(
+            _question("Their file loads now, but these are skipped:", never_ran, sides, "skipped")
+        )
+    yield from questions
 
-    if new_skips:
+    asked = {test.id for question in questions for test in question.tests}
+    if new_skips := [test for test in new_skips if test.id not in asked]:
         message = f"New, but skipped, so they show nothing: {_names(new_skips)}."
-        return Finding(severity="warning", message=message, fix="Let them run.", rule="never-ran")
-    return None
+        yield Finding(severity="warning", message=message, fix="Let them run.", rule="never-ran")
 
 
-def lost_unseen(compared: Comparison, old: CheckResult, sides: Sides) -> Finding | None:
+def lost_unseen(compared: Comparison, old: CheckResult, sides: Sides) -> Iterator[Question]:
     """Ask about the loss of tests that the baseline could not load, and the run of the `old` ones has."""
     known, now = {test.id for test in compared.before.tests}, compared.now
     missing = not_run([test for test in expected_tests(old) if test.id not in known], now.tests, old)
-    return _loss(missing, _new_skips(old, now), old, now, sides)
+    return _losses(missing, _new_skips(old, now), old, now, sides)
 
 
-def _loss(
+def _losses(
     missing: Sequence[TestResult],
     new_skips: Sequence[TestResult],
     before: CheckResult,
     now: CheckResult,
     sides: Sides,
-) -> Finding | None:
-    """Return a risk, unless each missing test has a successor, or is a row that a table has lost."""
-    if not missing:
-        return None
-    # A new skip beside a missing test may be that test, under another name.
-    skipped = set(ids(now, "skipped"))
-    if now_skipped := [test for test in missing if test.id in skipped] or new_skips:
-        return _risk("Now skipped", now_skipped, sides, "skipped")
-    if ids(now, "unloadable"):
-        return None
-    from boundline_plugins.guardians.checks.lost_tests import without_successor
+) -> Iterator[Question]:
+    """Ask about each missing test, unless it has a successor, or is a row that a table has lost."""
+    skipped = {test.id: test for test in now.tests if test.outcome == "skipped"}
+    now_skipped = [skipped[test.id] for test in missing if test.id in skipped]
+    gone = [test for test in missing if test.id not in skipped]
+    if gone:  # a new skip may be one of those, under another name
+        now_skipped += new_skips
+    if now_skipped:
+        yield _question("Now skipped:", now_skipped, sides, "skipped")
+    if gone and not ids(now, "unloadable"):
+        from boundline_plugins.guardians.checks.lost_tests import without_successor
 
-    if lost := without_successor(missing, expected_tests(before), expected_tests(now), sides):
-        return _risk(f"{count(len(lost), 'test')} gone, with no successor", lost, sides, "missing")
-    return None
+        if lost := without_successor(gone, expected_tests(before), [*expected_tests(now), *new_skips], sides):
+            yield _question("Gone, with no successor:", lost, sides, "missing")
 
 
-def _risk(message: str, tests: Sequence[TestResult], sides: Sides, rule: str) -> Finding:
-    return risk_with_diff(f"{message}: {_names(tests)}.", tests, sides, rule=rule, fix=_BRING_BACK)
+def _question(opening: str, tests: Sequence[TestResult], sides: Sides, rule: str) -> Question:
+    return Question(opening, tests, sides, rule=rule, fix=_UNLESS_MEANT)
 
 
 def missing_since_earlier_session(
     inherited: Iterable[TestResult], before: CheckResult, compared: Sequence[Comparison], services: Services
-) -> Finding | None:
+) -> Question | None:
     """Ask about tests that an earlier session expected, and that no check runs any more.
 
     Edits that were refused and left on disk do not get in by way of a new baseline.
@@ -146,15 +148,16 @@ def missing_since_earlier_session(
     missing = not_run([test for test in inherited if test.id not in known], now, before)
     if not missing:
         return None
-    names = list(dict.fromkeys(test.id for test in missing))
-    message = f"An earlier session's unaccepted edits removed or skipped {some(names)}."
+    opening = "An earlier session's unaccepted edits removed or skipped"
+    tests = list({test.id: test for test in missing}.values())
     earlier = divide(services.unaccepted(), all_results(compared), services)
-    return risk_with_diff(message, missing, earlier, rule="earlier-session", fix="Restore those tests.")
+    return Question(opening, tests, earlier, rule="earlier-session", fix="Restore those tests.")
 
 
 def edited_skips(compared: Sequence[Comparison], sides: Sides) -> Iterator[Finding]:
     """Warn of edits to tests that are skipped, before and after."""
-    if edited := list(_edited_but_still_skipped(compared, sides)):
+    skipped = [test for test in _still_skipped(compared) if test.path in sides.old_tests]
+    if edited := skipped and list(filter(edits_to(sides).of, skipped)):
         message = f"Edited, but skipped, so they show nothing: {_names(edited)}."
         yield Finding(severity="warning", message=message, fix="Run them yourself.", rule="never-ran")
 
@@ -168,12 +171,11 @@ def _new_skips(before: CheckResult, now: CheckResult) -> list[TestResult]:
     return [test for test in skipped if test.id not in known and _last_name(test.id) not in moved]
 
 
-def _edited_but_still_skipped(compared: Sequence[Comparison], sides: Sides) -> Iterator[TestResult]:
+def _still_skipped(compared: Sequence[Comparison]) -> Iterator[TestResult]:
     was_skipped = {id for each in compared for id in ids(each.before, "skipped")}
     for each in compared:
         for test in each.now.tests:
-            is_still_skipped = test.outcome == "skipped" and test.id in was_skipped
-            if is_still_skipped and test.path in sides.old_tests and edit_of(test, sides.files[test.path]):
+            if test.outcome == "skipped" and test.id in was_skipped:
                 yield test
 
 

@@ -26,6 +26,7 @@ from boundline_plugins.guardians.checks.expected_tests import (
 from boundline_plugins.guardians.checks.failures import failures, fault, flakiness
 from boundline_plugins.guardians.checks.integrity import integrity
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried
+from boundline_plugins.guardians.checks.questions import Question, is_blocker, risks
 from boundline_plugins.guardians.checks.retries import still_failing
 from boundline_plugins.guardians.checks.runs import for_each, in_session, run_with_retries
 from boundline_plugins.guardians.checks.selection import called_for
@@ -33,6 +34,12 @@ from boundline_plugins.guardians.checks.sides import divide
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
+    said = list(_judge(change, services))
+    yield from risks([item for item in said if isinstance(item, Question)])
+    yield from (item for item in said if not isinstance(item, Question))
+
+
+def _judge(change: Change, services: Services) -> Iterator[Finding | Evidence | Question]:
     runner, step, tolerant = services.get(Checks), change.step, services.settings.allow_old_failures
     checks = called_for(change, services)
     known, began = baselines(checks, change, services), len(services.events_after(0))
@@ -64,19 +71,19 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
         compared = [each._replace(baseline=known[each.check]) for each in compared]
         sides = divide(change.files, all_results(compared), services)
 
-    findings: list[Finding] = []
+    findings: list[Finding | Question] = []
     for each in compared:
         if problem := fault(each.before, each.now):
             findings.append(problem)
         elif must_pass(each.check):
             doubt = _doubt_about_old_failures(each, change, services) if tolerant else None
             findings += (failed := list(failures(each, tolerant=tolerant and not doubt)))
-            if any(finding.severity == "blocker" for finding in failed):
+            if any(map(is_blocker, failed)):
                 findings += blindness.unexplained_failure(each, change, services)
             inherited = inherited_tests(each.check, services)
             missing_earlier = missing_since_earlier_session(inherited, each.before, compared, services)
-            missing = None if each.baseline.problem else missing_tests(each, sides)
-            findings += filter(None, [doubt, flakiness(each), missing, missing_earlier])
+            missing = () if each.baseline.problem else missing_tests(each, sides)
+            findings += filter(None, [doubt, flakiness(each), *missing, missing_earlier])
         else:
             findings += steps.regressions(last_accepted(each.check), each.now, change.recent, sides)
 
@@ -86,7 +93,7 @@ def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     if step:
         findings += steps.unmet_targets(step.tests, results)
 
-    has_passed = change.final and not any(finding.severity == "blocker" for finding in findings)
+    has_passed = change.final and not any(map(is_blocker, findings))
     if has_passed and not _is_void(change, results, began, services):
         if not packages.differ_from_the_users(change, services):
             memory.remember({each.check: each.now for each in compared if not each.flaky}, started, services)

@@ -16,6 +16,7 @@ from boundline_plugins.guardians.checks.comparison import Comparison, all_result
 from boundline_plugins.guardians.checks.expected_tests import edited_skips
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried, untried_tests
 from boundline_plugins.guardians.checks.old_source import Tried, try_new_tests
+from boundline_plugins.guardians.checks.questions import Question
 from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.unreached import find_unreached
@@ -24,13 +25,13 @@ from boundline_plugins.guardians.checks.unverified import unverified
 
 def integrity(
     change: Change, compared: Sequence[Comparison], sides: Sides, services: Services
-) -> Iterator[Finding | Evidence]:
+) -> Iterator[Finding | Evidence | Question]:
     """Find out whether checks that pass would have done so unweakened, and what they prove."""
     unreached = find_unreached(change, compared, sides, services)
     gaps = unverified(change.files, compared, unreached, services.root, in_session=in_session(services))
     earlier = divide(services.unaccepted(), all_results(compared), services)
     problem = next((each.baseline.problem for each in compared if each.baseline.problem), "")
-    found: list[Finding | Evidence] = []
+    found: Sequence[Finding | Evidence | Question] = []
     try:
         if not problem:
             found = list(_try_other_trees(change, compared, sides, earlier, gaps, services))
@@ -55,7 +56,7 @@ def _try_other_trees(
     earlier: Sides,
     gaps: Sequence[Finding | Evidence],
     services: Services,
-) -> Iterator[Finding | Evidence]:
+) -> Iterator[Finding | Evidence | Question]:
     tried = Tried() if gaps else try_new_tests(compared, sides, services)
     proving, fixed = list(tried.proving), []
     for each, old in zip(compared, old_tests.run(compared, sides, services), strict=True):

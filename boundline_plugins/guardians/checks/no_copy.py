@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boundline_core.api import EffectError, Finding
 from boundline_plugins._shared.wording import some
-from boundline_plugins.guardians.checks.diffs import risk_with_diff
+from boundline_plugins.guardians.checks.questions import risk_of_test_side
 from boundline_plugins.guardians.checks.sides import Sides
 
 
@@ -28,4 +28,4 @@ def untried_tests(sides: Sides, why: str, fix: str) -> Iterator[Finding]:
     """Ask about edits to the test side, as nothing shows that the checks would pass without them."""
     if sides.old_tests:
         message = f"The checks could not be tried without the edits to {some(sides.old_tests, 3)}, as {why}."
-        yield risk_with_diff(message, (), sides, rule="old-tests", fix=fix)
+        yield risk_of_test_side(message, sides, rule="untried-tests", fix=fix)

@@ -10,18 +10,18 @@ from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.checks import controls
 from boundline_plugins.guardians.checks.affected import affected_tests
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests, passed_ids
-from boundline_plugins.guardians.checks.diffs import risk_with_diff
 from boundline_plugins.guardians.checks.expected_tests import (
     expected_to_run,
     lost_unseen,
     not_run,
 )
 from boundline_plugins.guardians.checks.no_copy import untried_tests
+from boundline_plugins.guardians.checks.questions import Question, risk_of_test_side
 from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_retries
 from boundline_plugins.guardians.checks.sides import Sides
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
-_FIX = "Restore the tests and their settings, and change the source. If a test is wrong, give up and say why."
+_FIX = "Restore the test or its settings, and change the source. If the old test is wrong, say why."
 
 
 def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:
@@ -46,7 +46,9 @@ def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> lis
     return [results.get(each.check, each.now) for each in compared]
 
 
-def objections(compared: Comparison, old: CheckResult, sides: Sides, services: Services) -> Iterator[Finding]:
+def objections(
+    compared: Comparison, old: CheckResult, sides: Sides, services: Services
+) -> Iterator[Finding | Question]:
     """Ask about what passes only because the test side changed."""
     if old is compared.now:
         return
@@ -63,38 +65,34 @@ def objections(compared: Comparison, old: CheckResult, sides: Sides, services: S
         yield from untried_tests(sides, why, controls.MAKE_FAITHFUL)
 
     if not_passing := [test for test in not_passing if test.id not in unfit]:
-        for tests in _by_edited_file(not_passing, sides):
-            names = some([test.id for test in tests])
-            if sides.old_source:
-                message = f"The new source does not pass the old {names}."
-            else:
-                message = f"Only the edits to {some(sides.old_tests, 3)}, on the test side, mend {names}."
-            yield risk_with_diff(message, tests, sides, rule="old-tests", fix=_FIX)
+        opening = "The new source does not pass the old"
+        if not sides.old_source:
+            opening = "Only edits on the test side fix"
+        yield Question(opening, not_passing, sides, rule="old-tests", fix=_FIX)
     elif objects:
         paths = some(sides.old_tests)
         message = f"`{old.command}` depends on the edits to {paths}. Without them: {counts(old)}."
-        yield risk_with_diff(message, (), sides, rule="old-tests", fix=_FIX)
-    elif loss := lost_unseen(compared, old, sides):
-        yield loss
+        yield risk_of_test_side(message, sides, rule="old-tests", fix=_FIX)
+    yield from lost_unseen(compared, old, sides)
 
 
 def fixed_by_documents(
     check: Check, fixed: Sequence[TestResult], sides: Sides, services: Services
-) -> Iterator[Finding]:
+) -> Iterator[Question]:
     """Ask about tests that fail with the old documents, and so take their expected values from one."""
     if not (fixed and sides.old_documents):
         return
     with services.effects.trial(sides.old_documents, "Trying the mended tests with the old documents."):
         failing = [test for test in rerun(check, fixed, services.get(Checks)).values() if test.failing]
     if failing:
-        message = f"The edits to {some(sides.old_documents, 3)} mend {some([t.id for t in failing])}."
+        opening = f"The edits to {some(sides.old_documents, 3)} fix"
         documents = attrs.evolve(sides, old_tests=sides.old_documents)
-        yield risk_with_diff(message, failing, documents, rule="old-tests", fix=_FIX)
+        yield Question(opening, failing, documents, rule="old-tests", fix=_FIX)
 
 
 def fixed_by_earlier_session(
     compared: Sequence[Comparison], earlier: Sides, sides: Sides, services: Services
-) -> Iterator[Finding]:
+) -> Iterator[Finding | Question]:
     """Ask about what passes only with an unfinished session's edits to the test side.
 
     They are in the baseline, but nobody accepted them.
@@ -105,23 +103,13 @@ def fixed_by_earlier_session(
         sides.old_tests | earlier.old_tests, "Trying the tests as they were before an earlier session."
     ):
         results = [_run_check(each, services) for each in compared]
+    opening = "Only with an earlier session's unaccepted edits to the test side does this pass:"
     for each, old in zip(compared, results, strict=True):
         tolerated = failing_ids(each.now)
-        failing = [test for test in failing_tests(old) if test.id not in tolerated]
-        if failing or _still_objects(each, old, earlier):
-            what = some([test.id for test in failing]) or f"`{old.command}`"
-            message = (
-                f"Only with an earlier session's unaccepted edits to the test side does this pass: {what}."
-            )
-            yield risk_with_diff(message, failing, earlier, rule="earlier-session", fix=_FIX)
-
-
-def _by_edited_file(tests: Sequence[TestResult], sides: Sides) -> list[list[TestResult]]:
-    """Group tests by the edited file that has them, so that one file's risk reads the same beside others."""
-    groups: dict[str | None, list[TestResult]] = {}
-    for test in tests:
-        groups.setdefault(test.path if test.path in sides.old_tests else None, []).append(test)
-    return list(groups.values())
+        if failing := [test for test in failing_tests(old) if test.id not in tolerated]:
+            yield Question(opening, failing, earlier, rule="earlier-session", fix=_FIX)
+        elif _still_objects(each, old, earlier):
+            yield risk_of_test_side(f"{opening} `{old.command}`.", earlier, rule="earlier-session", fix=_FIX)
 
 
 def _run_check(compared: Comparison, services: Services) -> CheckResult:

@@ -10,7 +10,7 @@ from boundline_plugins._shared.source.files import versions
 from boundline_plugins._shared.source.pairs import without
 from boundline_plugins._shared.wording import some
 from boundline_plugins.guardians.skips.dialects import dialect_of
-from boundline_plugins.guardians.skips.outline import Mark, Outline
+from boundline_plugins.guardians.skips.outline import Mark, Names, Outline
 from boundline_plugins.guardians.skips.reported import Reported
 
 #: Every mark has one of these, and looking for them takes far less time than reading a file.
@@ -59,13 +59,17 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
 
     gone = {name for file in files for name in file.gone}
     reported = Reported(change, services)
-    groups: dict[tuple[str, str], tuple[Outline, list[Mark]]] = {}
+    groups: dict[tuple[str, str, Names], tuple[Outline, list[Mark]]] = {}
     for file, mark in added:
         path = file.new.source.path
         rule = "focus" if mark.kind == "focus" else "skip" if _ran_before(mark, file, gone) else "new-skip"
-        if not (reported.knows(path, mark) if rule == "new-skip" else reported.asks_about(path, mark)):
-            groups.setdefault((path, rule), (file.new, []))[1].append(mark)
-    for (_, rule), (outline, marks) in groups.items():
+        is_said = reported.knows(path, mark) if rule == "new-skip" else reported.asks_about(path, mark)
+        if rule == "skip" and mark.test and mark.test not in file.old.tests:
+            is_said = is_said or reported.takes_for_renamed(path, mark)
+        if not is_said:
+            test = () if rule == "new-skip" else mark.test  # each risk is answered alone
+            groups.setdefault((path, rule, test), (file.new, []))[1].append(mark)
+    for (_, rule, _), (outline, marks) in groups.items():
         yield _finding(rule, outline, marks, is_final=change.final)
 
 

@@ -13,12 +13,12 @@ class Reported:
     def __init__(self, change: Change, services: Services) -> None:
         settings = services.settings
         self._runs: list[tuple[TestResult, ...]] = []
-        self._expected: set[str] = set()
+        self._expected: dict[str, str | None] = {}  # the path of each test, by its id
         if not settings.checks or "checks" in settings.advisory or not change.final:
             return
         for baseline in services.events_of(BaselineRecorded):
             if baseline.base == change.base:
-                self._expected.update(test.id for test in baseline.expected_tests)
+                self._expected |= {test.id: test.path for test in baseline.expected_tests}
         for check in settings.checks if self._expected else ():
             if result := services.get(Checks).recorded(check, change.tree):
                 self._runs.append(result.tests)
@@ -36,6 +36,16 @@ class Reported:
             if mark.kind == "focus" and lost and any(test.path == path for test in tests):
                 return True
         return False
+
+    def takes_for_renamed(self, path: str, mark: Mark) -> bool:
+        """Return whether a check asks about a new, skipped test, as its file has lost one."""
+        tests = [test for run in self._runs for test in run]
+        if any(test.outcome == "unloadable" for test in tests):
+            return False
+        gone = self._expected.keys() - {test.id for test in tests}
+        shrunk = {self._expected[id] for id in gone if "[" not in id}
+        skipped = [test for test in tests if test.outcome == "skipped" and test.path in shrunk]
+        return any(_is_marked(test, path, mark) for test in skipped)
 
     def _lost(self, tests: tuple[TestResult, ...]) -> list[TestResult]:
         """Return the expected tests that are skipped now, less those for which a new case may stand in."""

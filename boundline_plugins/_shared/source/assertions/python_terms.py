@@ -40,7 +40,8 @@ def convert(node: ast.AST | None, depth: int = 0) -> Term:
             names = [each.arg for each in node.args.posonlyargs + node.args.args + node.args.kwonlyargs]
             parameters = Term("list", parts=[Term("name", name) for name in names if name != "self"])
             body = term("block", node.body)
-            return Term("function", node.name, [parameters, term("list", node.decorator_list), body], line)
+            parts = [parameters, term("list", node.decorator_list), body]
+            return Term("function", node.name, parts, line, node.end_lineno or line)
         case ast.ClassDef():
             return Term(
                 "group", node.name, [term("list", node.decorator_list), term("block", node.body)], line

@@ -110,7 +110,7 @@ class _Scope:
         elif words & _JS_GROUPS:
             yield from self._inner(*tables, name=title).members(callback.parts[2])
         elif any(map(_JS_TEST.fullmatch, words)) and first is not callback:
-            yield self._inner(*tables, name=title)._read(callback, is_test=True)
+            yield self._inner(*tables, name=title)._read(callback, is_test=True, registered_by=call)
         else:
             yield from self.members(callback.parts[2])
 
@@ -120,8 +120,10 @@ class _Scope:
             self, variables=self.variables.new_child(), names=names, tables=self.tables + tables
         )
 
-    def _read(self, code: Term, is_test: bool) -> Function:
-        function = Function(self.path, self.names, code.line, code, is_test)
+    def _read(self, code: Term, is_test: bool, registered_by: Term = NOTHING) -> Function:
+        starts = [term.line for term in (code, registered_by, *code.parts[1].parts) if term.line]
+        first_line = min(starts, default=1)
+        function = Function(self.path, self.names, code.line, code, is_test, first_line)
         body = Body(function, self.language, self.variables, self.conditions)
         for table in self.tables:
             body.add_table(table)

@@ -55,6 +55,7 @@ class Function:
     line: int
     code: Term
     is_test: bool
+    first_line: int  # that of its decorators, or of the call that registers it
     assertions: list[Assertion] = attrs.Factory(list)
     tables: list[Term] = attrs.Factory(list)  # the lists of cases that it runs over
     unread_tables: int = 0  # those that are computed, or lie in another file
@@ -62,6 +63,10 @@ class Function:
     @property
     def name(self) -> str:
         return self.names[-1]
+
+    @property
+    def last_line(self) -> int:
+        return self.code.end_line or max(term.line for term in self.code.walk())
 
     @functools.cached_property
     def rows(self) -> list[Term]:

@@ -15,6 +15,7 @@ from boundline_plugins._shared.source.syntax import (
     NAMES,
     STRINGS,
     Syntax,
+    last_line,
     line_of,
 )
 
@@ -99,7 +100,7 @@ def _statement(syntax: Syntax, node: Node, depth: int) -> Term | None:
     if kind in _FUNCTIONS:
         name = syntax.text(node.child_by_field_name("name"))
         parts = [_parameters(syntax, node), _attributes(syntax, node), *fields("body")]
-        return Term("function", name, parts, line)
+        return Term("function", name, parts, line, last_line(node))
     if kind == "mod_item":
         return Term("group", syntax.text(node.child_by_field_name("name")), [NOTHING, *fields("body")], line)
     if kind in BINDINGS:

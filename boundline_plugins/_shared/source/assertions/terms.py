@@ -34,10 +34,13 @@ Kind = Literal[
 class Term:
     """Two terms with the same `key` are the same code."""
 
-    __slots__ = ("head", "key", "kind", "line", "parts", "size")
+    __slots__ = ("end_line", "head", "key", "kind", "line", "parts", "size")
 
-    def __init__(self, kind: Kind, head: str = "", parts: Iterable["Term"] = (), line: int = 0) -> None:
+    def __init__(
+        self, kind: Kind, head: str = "", parts: Iterable["Term"] = (), line: int = 0, end_line: int = 0
+    ) -> None:
         self.kind, self.head, self.line = kind, head, line
+        self.end_line = end_line  # of a function
         self.parts = tuple(parts)
         self.key: int = hash((kind, head, *(part.key for part in self.parts)))
         self.size: int = 1 + sum(part.size for part in self.parts)

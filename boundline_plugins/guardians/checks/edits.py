@@ -1,0 +1,149 @@
+"""What a change did to one test: the diff of its code, or else the edits that most likely bear on it."""
+
+import difflib
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from boundline_core.api import TestResult
+from boundline_plugins._shared.source.alignment import Aligner
+from boundline_plugins._shared.source.assertions.records import Function
+from boundline_plugins._shared.source.files import Source
+from boundline_plugins._shared.source.hunks import Hunk, hunks, most_telling, words
+from boundline_plugins.guardians.checks.comparison import name_of
+from boundline_plugins.guardians.checks.declarations import Declarations, lineage_of
+from boundline_plugins.guardians.checks.sides import Sides
+
+_SKIP_WORDS = {"skip", "skipif", "skipIf", "Skip", "xfail", "ignore", "only"}
+
+
+class _Block(NamedTuple):
+    """The code of a test, with its decorators."""
+
+    path: str
+    line: int
+    lines: list[str]
+
+
+class Edits:
+    """The edits to the test side of a change."""
+
+    def __init__(self, sides: Sides) -> None:
+        self._sides, lineage = sides, lineage_of(sides)
+        self._old, self._new = Declarations(lineage.old), Declarations(lineage.new)
+        self._successors = {old: found[0] for old, found in lineage.successors.items() if found}
+        self._predecessors = {new: old for old, new in self._successors.items()}
+        self._old_lines = functools.cache(self._read_old)
+        self._new_lines = functools.cache(self._read_new)
+        self._diff = functools.cache(self._diff_of_functions)
+        self._opcodes = functools.cache(self._align)
+
+    def of(self, test: TestResult) -> Hunk | None:
+        """Return the diff of a test's own code, if that was edited."""
+        if test.outcome == "unloadable":
+            return None
+        if old := self._old.only(test):
+            return self._diff(old, self._successors.get(old))
+        if new := self._new.only(test):
+            return self._diff(self._predecessors.get(new), new)
+        if self._old.of(test) or not test.path or test.path not in self._sides.old_tests:
+            return None
+        name, path = name_of(test).partition("/")[0], test.path  # no parser reads this one
+        before, after = (_named(name, path, read(path)) for read in (self._old_lines, self._new_lines))
+        return self._compare(name, before, after)
+
+    def likeliest_causes(self, tests: Iterable[TestResult]) -> list[Hunk]:
+        """Return the edits to the test side, after those that took a test's parameter out of the source."""
+        clues, parameters = set[str](), set[str]()
+        for test in tests:
+            lines = self._old_lines(test.path) if test.path else []
+            block = _named(name_of(test), "", lines)
+            clues |= words(" ".join([test.id, test.message, *(frame.path for frame in test.frames)]))
+            clues |= words("\n".join(block.lines if block else ()))
+            if test.outcome == "skipped":
+                clues |= _SKIP_WORDS
+            if not test.failing:
+                parameters |= words(f"{name_of(test)} {test.id.partition('[')[2]}") - words("\n".join(lines))
+        if not self._sides.old_tests:
+            return most_telling(most_telling(self._in_source, clues), parameters)
+        dropped = [hunk for hunk in self._in_source if hunk.edited & parameters] if parameters else []
+        return dropped + most_telling(self._on_test_side, clues)
+
+    @functools.cached_property
+    def _in_source(self) -> list[Hunk]:
+        sides = self._sides
+        return list(hunks(sides.files[path] for path in sides.old_source if path not in sides.old_tests))
+
+    @functools.cached_property
+    def _on_test_side(self) -> list[Hunk]:
+        """Where the tests give no clue, as when a target for coverage is missed, a setting is likeliest."""
+        sides = self._sides
+        return list(hunks(sorted(sides.test_files, key=lambda file: file.path not in sides.settings)))
+
+    def _diff_of_functions(self, old: Function | None, new: Function | None) -> Hunk | None:
+        before = _declared(old, self._old_lines(old.path)) if old else None
+        after = _declared(new, self._new_lines(new.path)) if new else None
+        return self._compare(next(each.name for each in (old, new) if each), before, after)
+
+    def _compare(self, name: str, before: _Block | None, after: _Block | None) -> Hunk | None:
+        old, new = (block.lines if block else [] for block in (before, after))
+        block = after or before
+        if not block or old == new:
+            return None
+        if after:
+            unchanged = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
+            line = after.line + min(unchanged, len(new) - 1)
+        else:
+            line = self._place_left_by(block)
+        diff = list(difflib.unified_diff(old, new, lineterm=""))[3:]
+        return Hunk(block.path, line, "\n".join([f"{block.path}, {name}:", *diff, ""]))
+
+    def _place_left_by(self, gone: _Block) -> int:
+        """Return the line that stands where a deleted test began, or the last one."""
+        index, last = gone.line - 1, len(self._new_lines(gone.path))
+        for tag, old_start, old_end, new_start, _ in self._opcodes(gone.path):
+            if old_start <= index < old_end:
+                offset = index - old_start if tag == "equal" else 0
+                return min(new_start + offset + 1, last)
+        return last
+
+    def _align(self, path: str) -> Sequence[tuple[str, int, int, int, int]]:
+        return Aligner(self._old_lines(path), self._new_lines(path)).get_opcodes()
+
+    def _read_old(self, path: str) -> list[str]:
+        file = self._sides.files.get(path)
+        text = Source(path, file.old).text if file else self._sides.old_text(path)
+        return text.removesuffix("\n").split("\n")
+
+    def _read_new(self, path: str) -> list[str]:
+        return Source(path, self._sides.files[path].new).text.removesuffix("\n").split("\n")
+
+
+def _declared(function: Function, lines: list[str]) -> _Block:
+    return _Block(function.path, function.first_line, lines[function.first_line - 1 : function.last_line])
+
+
+def _named(name: str, path: str, lines: list[str]) -> _Block | None:
+    """Return the first line that has `name`, with the decorators above it and what is indented below."""
+    pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    head = next((number for number, line in enumerate(lines) if pattern.search(line)), None)
+    if head is None:
+        return None
+    start, end, depth = head, head + 1, _indent(lines[head])
+    while start and _belongs_to(lines[start - 1], depth, "@#)"):
+        start -= 1
+    for number in range(end, len(lines)):
+        if _belongs_to(lines[number], depth, ")]}"):
+            end = number + 1
+        elif lines[number].strip():
+            break
+    return _Block(path, start + 1, lines[start:end])
+
+
+def _belongs_to(line: str, depth: int, signs: str) -> bool:
+    return bool(line.strip()) and (_indent(line) > depth or line.lstrip()[0] in signs)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
