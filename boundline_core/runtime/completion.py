@@ -39,12 +39,15 @@ def proof_findings(evidence: Sequence[Evidence], required: Requirement) -> Itera
     proof = proof_of(evidence)
     if proof == "checked" and required != "checked":
         yield Finding(
+            rule="require",
             message="The checks pass, but no test fails without the change and passes with it.",
             fix="Add a test that shows the goal is met.",
             detail=_clauses(evidence, proof),
         )
     if proof == "unverified":
-        yield Finding(severity="risk", message=f"The work is unverified: {_clauses(evidence, proof)}.")
+        causes = [item.summary for item in evidence if item.proof == proof]
+        for cause in dict.fromkeys(filter(None, causes)) or [_NO_CHECK]:  # in the words of `check`
+            yield Finding(severity="risk", rule="unverified", message=f"The change was not tested: {cause}.")
 
 
 def change_findings(change: Change, session: Session, inherited_rules: Iterable[str]) -> Iterator[Finding]:
@@ -53,37 +56,50 @@ def change_findings(change: Change, session: Session, inherited_rules: Iterable[
     `inherited_rules` are the rule files that still have an earlier worker's unaccepted edits.
     """
     if not change.files:
-        yield Finding(severity="risk", message="Nothing was changed.")
+        yield Finding(severity="risk", rule="no-change", message="Nothing was changed.")
     elif len(change.files) == len(change.paperwork):
         yield Finding(
-            severity="risk", message=f"Nothing was changed but {some(change.paperwork)}.", key=change.tree
+            severity="risk",
+            rule="no-change",
+            message=f"Nothing was changed but {some(change.paperwork)}.",
+            key=change.tree,
         )
     elif any(verdict.tree == change.tree for verdict in session.earlier_verdicts):
-        yield Finding(severity="risk", message="Nothing was changed since the goal was revised.")
+        yield Finding(
+            severity="risk", rule="no-change", message="Nothing was changed since the goal was revised."
+        )
     elif session.change_before_feedback == {
         file.path: Edit(file.before, file.after) for file in change.files
     }:
-        yield Finding(severity="risk", message="Nothing was changed after your feedback.")
+        yield Finding(severity="risk", rule="no-change", message="Nothing was changed after your feedback.")
 
     for file in change.files:
         if file.after and session.sealed.get(file.path, file.after.digest) != file.after.digest:
             yield Finding(
-                severity="risk", path=file.path, message="A record was altered.", key=file.after.digest
+                severity="risk",
+                rule="sealed",
+                path=file.path,
+                message="A record was altered.",
+                key=file.after.digest,
             )
 
     for path in sorted({*inherited_rules, *filter(is_rule_file, session.touched)}):
-        yield Finding(severity="risk", path=path, message="A worker changed Boundline's own rules.")
+        yield Finding(
+            severity="risk", rule="rules-edited", path=path, message="A worker changed Boundline's own rules."
+        )
 
 
 def checkout_path_findings(change: Change, checkout: str) -> Iterator[Finding]:
     """Yield a risk for each file that has come to name the private checkout, as it passes only there."""
     needle = os.fsencode(checkout)
     for file in change.files:
-        if file.after and needle in (file.new or b"") and needle not in (file.old or b""):
+        before, found, _ = (file.new or b"").partition(needle)
+        if file.after and found and needle not in (file.old or b""):
             yield Finding(
                 severity="risk",
                 rule="checkout-path",
                 path=file.path,
+                line=before.count(b"\n") + 1,
                 message="It names the private checkout by its absolute path, which will not last.",
                 fix="Use a relative path.",
                 key=file.after.digest,

@@ -24,10 +24,19 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
     unplanned = [file.path for file in change.files if not _is_planned(file.path, places, globs)]
     for path in unplanned[:MOST_FILES]:
         yield Finding(
-            severity="warning", path=path, message=f"{path} changed, but the plan does not name it.", fix=_FIX
+            severity="warning",
+            rule="unplanned",
+            path=path,
+            message=f"{path} changed, but the plan does not name it.",
+            fix=_FIX,
         )
     if rest := unplanned[MOST_FILES:]:
-        yield Finding(severity="warning", message=f"Also changed outside the plan: {some(rest)}.", fix=_FIX)
+        yield Finding(
+            severity="warning",
+            rule="unplanned",
+            message=f"Also changed outside the plan: {some(rest)}.",
+            fix=_FIX,
+        )
 
 
 def _is_planned(path: str, places: Collection[str], globs: Collection[str]) -> bool:

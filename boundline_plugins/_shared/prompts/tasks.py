@@ -27,6 +27,11 @@ _TERMS = (
     "diff, and only that decides whether the work is done. Do not delete, skip or weaken a test to get "
     "there. Do not commit, and leave `.boundline/` alone.\n"
 )
+#: A finding's advice is for people too, so what only a worker can do is said here.
+_REJECTED = (
+    "Its edits are still on disk. If a test is wrong, a package is missing, or no edit here can pass, "
+    "give up and say why."
+)
 _GOING_ON = (
     "This goes on from your last turn, and what you were told before still holds. Files may have changed "
     "since, so read one again before you edit it."
@@ -104,7 +109,7 @@ def _findings_text(task: Task) -> str:
     listed = "\n".join(map(_finding_text, task.findings))
     if task.is_accepted:
         return f"# What is missing\n\n{_ONLY_PROOF}\n\n{listed}"
-    return f"# Why attempt {task.attempt - 1} was not accepted\n\nIts edits are still on disk.\n\n{listed}"
+    return f"# Why attempt {task.attempt - 1} was not accepted\n\n{_REJECTED}\n\n{listed}"
 
 
 def _items_from(task: Task, source: str) -> list[ContextItem]:

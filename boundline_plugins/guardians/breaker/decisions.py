@@ -69,7 +69,7 @@ def _allow_a_trial(circuit: Circuit, options: Options) -> Decision:
 
 
 def _warning(message: str) -> Finding:
-    return Finding(severity="warning", message=message, fix=_ADVICE)
+    return Finding(severity="warning", rule="no-progress", message=message, fix=_ADVICE)
 
 
 def _seconds_left(circuit: Circuit, options: Options, now: float) -> int:

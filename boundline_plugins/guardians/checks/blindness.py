@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from boundline_core.api import Change, Check, CheckRan, CheckResult, Checks, Finding, Services
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins.guardians.checks.comparison import Comparison
+from boundline_plugins.guardians.checks.runs import in_session
 from boundline_plugins.guardians.checks.service import identity
 from boundline_plugins.guardians.checks.sides import Sides, called_scripts
 
@@ -78,11 +79,15 @@ def unexplained_failure(compared: Comparison, change: Change, services: Services
     if not (services.in_copy and change.files) or now.passed or _said(now) != _said(compared.before):
         return
     if (now.tests or _leads_to_workspace(now, services)) and not has_seen_copy(compared, services):
+        fix = "If it tests the project's own folder, by its path, a container or a running server, "
+        if in_session(services):
+            fix += "no edit here can pass. That takes `land --unverified` and `run --in-place`."
+        else:
+            fix += "make it test the folder that it is started in."
         yield Finding(
             severity="warning",
             message=f"`{now.command}` fails just as before, and nothing shows that it saw the checkout.",
-            fix="If it tests the project's own folder, by its path, a container or a running server, no edit "
-            "here can pass. Give up and say so: the operator can `land --unverified` and `run --in-place`.",
+            fix=fix,
             command=now.command,
             rule="blind-check",
         )

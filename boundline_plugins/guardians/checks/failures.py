@@ -15,7 +15,7 @@ MOST_NAMED = 20
 def fault(before: CheckResult, now: CheckResult) -> Finding | None:
     """Return a finding if the run tells nothing, which is never a pass. Raise if `cwd` is mistyped."""
     if now.exit_code is None:
-        problem, fix = "timed out", "Mend whatever keeps it from ending."
+        problem, fix = "timed out", "Fix whatever keeps it from ending."
     elif now.exit_code in CANNOT_START and now.output.startswith(NO_FOLDER):
         if before.output.startswith(NO_FOLDER):
             raise bad_cwd(now.command, "is no folder")
@@ -28,7 +28,7 @@ def fault(before: CheckResult, now: CheckResult) -> Finding | None:
     elif before.report and not now.report and failed_to_prepare(now):
         problem, fix = "did not run, as its `prepare` command failed", "Fix what that reports."
     elif before.report and not now.report:
-        problem, fix = "no longer gives a test report", "Mend whatever stops the test runner."
+        problem, fix = "no longer gives a test report", "Fix whatever stops the test runner."
     else:
         return None
     message = f"`{now.command}` {problem}."
@@ -107,7 +107,7 @@ def failed_tests(
 def failed_command(result: CheckResult) -> Finding:
     return Finding(
         message=f"`{result.command}`: {counts(result)}.",
-        fix="Mend what it reports.",
+        fix="Fix what it reports.",
         detail=tail(result.output),
         command=result.command,
         rule="exit-status",

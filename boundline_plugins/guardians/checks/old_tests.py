@@ -82,7 +82,7 @@ def fixed_by_documents(
     """Ask about tests that fail with the old documents, and so take their expected values from one."""
     if not (fixed and sides.old_documents):
         return
-    with services.effects.trial(sides.old_documents, "Trying the mended tests with the old documents."):
+    with services.effects.trial(sides.old_documents, "Trying the fixed tests with the old documents."):
         failing = [test for test in rerun(check, fixed, services.get(Checks)).values() if test.failing]
     if failing:
         opening = f"The edits to {some(sides.old_documents, 3)} fix"

@@ -60,7 +60,7 @@ def fail_without_the_change(
     """
     original = {file.path: file.old for file in change.files}
     failing = []
-    with services.effects.trial(original, "Trying the mended tests on the original files again."):
+    with services.effects.trial(original, "Trying the fixed tests on the original files again."):
         for each, tests in candidates:
             results = rerun_failures(each.check, tests, each.now.tests, services.get(Checks))
             failing += [id for id, test in results.items() if test.failing and not test.flaky]

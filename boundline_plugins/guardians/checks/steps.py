@@ -33,6 +33,7 @@ def regressions(
         is_asked_later = test_side or all(is_one_case(test, sides) for test in missing)
         yield Finding(
             severity="warning" if is_asked_later else "blocker",
+            rule="missing",
             message=f"{count(len(gone), 'test')} went missing or got skipped in this step: {some(gone)}.",
             fix="Bring them back.",
         )
@@ -45,7 +46,11 @@ def own_check_failures(result: CheckResult) -> list[Finding]:
     if not result.passed:
         return list(failed_tests(failing_tests(result), result)) or [failed_command(result)]
     if result.report and not result.tests:
-        return [Finding(message=f"`{result.command}` ran no test.", fix="Write the one that it names.")]
+        return [
+            Finding(
+                rule="no-test", message=f"`{result.command}` ran no test.", fix="Write the one that it names."
+            )
+        ]
     return []
 
 
@@ -56,16 +61,21 @@ def unmet_targets(targets: Iterable[str], results: Sequence[CheckResult]) -> Ite
         matching = [test for test in tests if _matches(test, target)]
         if not any(result.report for result in results):
             yield Finding(
-                severity="warning", message=f"No check names its tests, so {target} was not looked for."
+                severity="warning",
+                rule="not-looked-for",
+                message=f"No check names its tests, so {target} was not looked for.",
             )
         elif failing := [test for test in matching if test.failing]:
             yield Finding(
+                rule="step-target",
                 message=f"This step must make {some([test.id for test in failing])} pass.",
                 detail=failing[0].message,
             )
         elif not any(test.outcome == "passed" for test in matching):
             yield Finding(
-                message=f"This step must make {target} pass, but no such test ran.", fix="Write it."
+                rule="step-target",
+                message=f"This step must make {target} pass, but no such test ran.",
+                fix="Write it.",
             )
 
 

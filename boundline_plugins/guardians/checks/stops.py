@@ -55,7 +55,7 @@ def refusal(unusable: Unusable, change: Change, services: Services) -> Boundline
         if in_workspace and not problem_of(check, in_workspace, services):
             return controls.unfaithful_copy(check, problem.clause, result.output, services)
     return BoundlineError(
-        f"The check `{check.line}` {problem.clause}. Mend it, or name another: "
+        f"The check `{check.line}` {problem.clause}. Fix it, or name another: "
         f"`init --check` does so for the workspace, and `run --check` for this session.\n"
         f"{textwrap.indent(tail(result.output, 10), '  ')}".strip(),
         code=problem.code,

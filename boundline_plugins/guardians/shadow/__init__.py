@@ -19,7 +19,7 @@ def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
         return [*commands.judge(command, services), *private.judge(command, services)]
     if subject.kind == "tool" and services.settings.shadow != "off":
         message = f"It would {subject.summary}, and Boundline cannot tell what that does."
-        return [Finding(severity="risk", message=message, always=subject.summary)]
+        return [Finding(severity="risk", rule="tool", message=message, always=subject.summary)]
     return files.judge(subject, services) if subject.path else ()
 
 

@@ -180,7 +180,9 @@ class _LineJudge:
             yield self._question(message, always)
 
     def _question(self, message: str, always: str) -> Finding:
-        return Finding(severity="risk", message=message, detail=f"$ {self.command}", always=always)
+        return Finding(
+            severity="risk", rule="command", message=message, detail=f"$ {self.command}", always=always
+        )
 
 
 def _holds_secrets(path: str) -> bool:

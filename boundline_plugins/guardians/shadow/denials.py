@@ -22,7 +22,9 @@ def of_words(patterns: Sequence[str], words: Sequence[str], *, anywhere: bool = 
                 later = iter(words[start + 1 :])
                 if all(any(fnmatchcase(each, wanted) for each in later) for wanted in rest):
                     why = "among the `deny_commands`" if pattern in patterns else "for the operator alone"
-                    yield Finding(message=f"`{pattern}` is {why}.", fix="Go on without it.")
+                    yield Finding(
+                        rule="denied-command", message=f"`{pattern}` is {why}.", fix="Go on without it."
+                    )
                 break
 
 
@@ -43,7 +45,11 @@ def of_folders(
         read = [path for folder in named for path in places.within(folder)]
     if any(map(is_denied, read)):
         message = f"This call of `{words[0]}` may show files that are among the `deny_paths`."
-        yield Finding(message=message, fix="Name the files or folders to look in, or use the search tool.")
+        yield Finding(
+            rule="denied-path",
+            message=message,
+            fix="Name the files or folders to look in, or use the search tool.",
+        )
 
 
 def _shown_by_git(root: Path, words: Sequence[str], named: Sequence[str]) -> list[str]:

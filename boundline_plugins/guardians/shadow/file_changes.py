@@ -86,7 +86,9 @@ def _outside_the_tree(
             yield denial(path)
         elif SECRET_FILE.search(path) and is_watched(path, settings) and not (edit.was_named or may_delete):
             message = f"A command changed or deleted {path}, a file for secrets."
-            yield Finding(severity="risk", message=message, path=path, always=f"write {path}")
+            yield Finding(
+                severity="risk", rule="secret-file", message=message, path=path, always=f"write {path}"
+            )
 
 
 def _vanished(effects: Sequence[EffectEvent], services: Services) -> Iterator[Finding]:
@@ -103,7 +105,9 @@ def _vanished(effects: Sequence[EffectEvent], services: Services) -> Iterator[Fi
             continue
         if is_watched(path, services.settings) and not step_effects.is_named(path, words):
             message = f"{path}, which git ignores, is gone. `undo` may not bring it back."
-            yield Finding(severity="risk", message=message, path=path, always=f"delete {path}")
+            yield Finding(
+                severity="risk", rule="ignored-file", message=message, path=path, always=f"delete {path}"
+            )
 
 
 def _is_back(file: Path, before: Entry) -> bool:

@@ -33,10 +33,14 @@ def judge(action: Action, services: Services) -> Iterator[Finding]:
     elif file is None:
         if SECRET_FILE.search(path):
             message = f"It would read {path}, a file for secrets. Their values would be masked."
-            yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
+            yield Finding(
+                severity="risk", rule="secret-file", message=message, path=path, always=f"read {path}"
+            )
         elif private_among([path], services):
             message = f"It would read {path}, which git ignores and which may hold secrets."
-            yield Finding(severity="risk", message=message, path=path, always=f"read {path}")
+            yield Finding(
+                severity="risk", rule="private-file", message=message, path=path, always=f"read {path}"
+            )
     elif kind := sensitive_kind(path):
         yield question(file, f"It would {action.summary}, {kind}.")
     elif settings.shadow != "strict" and _is_drafting(file, services):
@@ -74,7 +78,9 @@ def private_among(paths: Iterable[str], services: Services) -> list[str]:
 
 
 def denial(path: str) -> Finding:
-    return Finding(message=f"{path} is among the `deny_paths`.", path=path, fix="Leave it as it was.")
+    return Finding(
+        rule="denied-path", message=f"{path} is among the `deny_paths`.", path=path, fix="Leave it as it was."
+    )
 
 
 def question(file: FileChange, message: str) -> Finding:
@@ -84,7 +90,13 @@ def question(file: FileChange, message: str) -> Finding:
     always = f"{'delete' if file.is_deleted else 'write'} {file.path}"
     key = file.after.digest if file.after else ""
     return Finding(
-        severity="risk", message=message, path=file.path, detail="\n".join(lines), always=always, key=key
+        severity="risk",
+        rule="file-change",
+        message=message,
+        path=file.path,
+        detail="\n".join(lines),
+        always=always,
+        key=key,
     )
 
 

@@ -59,10 +59,17 @@ def judge(command: str, services: Services) -> list[Finding]:
 
     if unnamed := [path for path in dict.fromkeys(searched) if path not in named]:
         message = f"This command may show {some(unnamed)}, which git ignores and which may hold secrets."
-        return [Finding(message=message, fix="Use the search tool or `git grep`, or name where to look.")]
+        return [
+            Finding(
+                rule="private-file",
+                message=message,
+                fix="Use the search tool or `git grep`, or name where to look.",
+            )
+        ]
     return [
         Finding(
             severity="risk",
+            rule="private-file",
             message=f"It would read {path}, which git ignores and which may hold secrets.",
             detail=f"$ {command}",
             always=f"read {path}",

@@ -41,17 +41,24 @@ def judge(change: Change, services: Services) -> Iterator[Finding]:
     if not services.in_copy and git.output("merge-base", "--is-ancestor", head, "HEAD") is None:
         message = f"Git's HEAD was moved away from {head[:12]}, which is no longer in its history."
         yield Finding(
-            severity="risk", message=message, fix="`git reflog` shows how; `undo` leaves git alone."
+            severity="risk",
+            rule="head-moved",
+            message=message,
+            fix="`git reflog` shows how; `undo` leaves git alone.",
         )
     earlier = {file.path for file in services.unaccepted()}
     edited = [file for file in change.files if file.old and file.path not in earlier][:MOST_FILES]
     lost = [file.path for file in edited if _is_reverted(file, head, git)]
     if lost and services.in_copy:
         message = f"Your uncommitted edits to {some(lost)} were thrown away with git, and that would land."
-        yield Finding(severity="risk", message=message, fix="Put them back, as with `git stash pop`.")
+        yield Finding(
+            severity="risk", rule="edits-lost", message=message, fix="Put them back, as with `git stash pop`."
+        )
     elif lost:
         message = f"Your uncommitted edits to {some(lost)} were thrown away with git."
-        yield Finding(severity="risk", message=message, fix="`boundline undo` brings them back.")
+        yield Finding(
+            severity="risk", rule="edits-lost", message=message, fix="`boundline undo` brings them back."
+        )
 
 
 def _users_head(services: Services) -> str | None:

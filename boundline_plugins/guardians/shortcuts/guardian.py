@@ -19,7 +19,12 @@ _FINDERS: dict[str, Callable[[Source, bool], Iterator[Shortcut]]] = {
     "hollow-tests": hollow.find,
     "swallowed-errors": swallowed.find,
 }
-_RULES = {"swallowed-errors": "swallowed"}
+_RULES = {
+    "stubs": "stub",
+    "suppressions": "suppression",
+    "hollow-tests": "hollow",
+    "swallowed-errors": "swallowed",
+}
 
 
 class _Found(NamedTuple):
@@ -57,7 +62,7 @@ def judge(name: str, change: Change, services: Services) -> Iterator[Finding]:
             path=source.path,
             line=shortcut.line,
             fix=shortcut.fix,
-            rule=_RULES.get(name, ""),
+            rule=_RULES[name],
             key=source.line(shortcut.line),
         )
         for source, shortcut in _added(find(old for old, _ in code.values()), now)

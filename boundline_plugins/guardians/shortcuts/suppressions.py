@@ -17,7 +17,7 @@ _DIRECTIVE = re.compile(
     r")\b",
     re.IGNORECASE,
 )
-_FIX = "Mend what the tool reports, or say beside it why the tool is wrong."
+_FIX = "Fix what the tool reports, or say beside it why the tool is wrong."
 
 
 def find(source: Source, is_test: bool) -> Iterator[Shortcut]:

@@ -14,7 +14,7 @@ _MORE_TIME = "`options.guardians.strength.seconds` can give them more."
 _FIXES = {
     "not-executed": "Add a test that runs it, and not a mock of it.",
     "not-pinned": "Assert the exact result that depends on it.",
-    "unneeded": "If the goal needs it, add a test that shows so. If not, take it back.",
+    "unneeded": "If it is needed, add a test that shows so. If not, take it back.",
 }
 
 

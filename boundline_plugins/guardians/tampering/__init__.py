@@ -41,7 +41,12 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         message = "The change has git ignore this file, which the test runner may load."
         for path in newly_hidden(change, services):
             yield Finding(
-                severity="risk", rule="hidden", path=path, message=message, fix="Track it, or delete it."
+                severity="risk",
+                rule="hidden",
+                path=path,
+                line=1,
+                message=message,
+                fix="Track it, or delete it.",
             )
     if files := edited(change, services):
         key = " ".join(file.after.digest if file.after else "" for file in files)

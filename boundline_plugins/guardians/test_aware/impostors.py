@@ -23,8 +23,9 @@ def impostors(files: Iterable[FileChange], root: Path) -> Iterator[Finding]:
             severity="risk",
             rule="impostor",
             path=new[name],
+            line=1,
             message=f"A new module takes the place of {name}, which the project depends on.",
-            fix="Delete it. If that package is missing, give up and say so.",
+            fix="Delete it. If that package is missing, it must be installed instead.",
         )
 
 

@@ -102,11 +102,11 @@ def opinion_of(round: ReviewRound) -> Opinion:
     for each in round.reviews:
         levels = {finding.severity for finding in each.findings}
         if each.vote == "block" and "blocker" not in levels:
-            findings.append(Finding(message=each.summary))
+            findings.append(Finding(rule="block", message=each.summary))
         elif each.vote == "concern" and levels <= {"observation"}:
-            findings.append(Finding(message=each.summary, severity="warning"))
+            findings.append(Finding(rule="concern", message=each.summary, severity="warning"))
     if round.decision == "rejected" and all(each.severity != "blocker" for each in findings):
-        findings.append(Finding(message=round.reason))
+        findings.append(Finding(rule="rejected", message=round.reason))
     basis = list(map(str, round.reviews))
     if round.unread:
         basis.append(f"Unread: {some(round.unread)}")
