@@ -65,7 +65,13 @@ class Worker(Capability):
 
 @attrs.frozen
 class Guardian(Capability):
-    """Something that can say no: `check` is given a change, a plan or an action, and yields findings."""
+    """Something that can say no: `check` is given a change, a plan or an action, and yields findings.
+
+    `applies(change, services)` says whether a change gives it anything to look at, such as a file in its
+    language. If not, a verdict does not list it among its `guardians`, unless it has yielded a finding or a
+    measurement. `check` is called all the same, so a wrong answer hides nothing. `applies` performs no
+    effects. A guardian without one is always listed.
+    """
 
     kind = "guardians"
 
@@ -75,6 +81,7 @@ class Guardian(Capability):
     slow: bool = attrs.field(default=False, kw_only=True)
     baseline: "Callable[[Any, Services], None] | None" = attrs.field(default=None, kw_only=True)
     confirm: "Callable[[Any, Services], Iterable[Finding]] | None" = attrs.field(default=None, kw_only=True)
+    applies: "Callable[[Change, Services], bool] | None" = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if not (self.subjects and set(self.subjects) <= set(get_args(Subject))):

@@ -32,7 +32,7 @@ class Report:
 
     findings: list[Finding]
     evidence: list[Evidence] = attrs.Factory(list)
-    guardians: list[str] = attrs.Factory(list)  # those that ran
+    guardians: list[str] = attrs.Factory(list)  # those that ran, and had something to look at
     measurements: list[Measurement] = attrs.Factory(list)
 
 
@@ -60,7 +60,7 @@ class Guardians:
             guardian.baseline(change, self._services(guardian, scope))
 
         while wave := schedule.next_wave(waiting):
-            self._call("change", wave, take)
+            self._call(wave, take)
             waiting = [guardian for guardian in waiting if guardian not in wave]
 
     def ask(self, on: Subject, subject: object, scope: str) -> Report:
@@ -71,15 +71,20 @@ class Guardians:
         while (wave := schedule.next_wave(waiting)) and not (objectors and wave[0].slow):
             if isinstance(subject, Change):
                 subject = attrs.evolve(subject, evidence=tuple(_among(answers.values(), Evidence)))
-            answers |= self._call(on, wave, functools.partial(self._answer, subject=subject, scope=scope))
+            answer = functools.partial(self._answer, subject=subject, scope=scope)
+            answers |= self._call(wave, answer, quick=on == "action")
             waiting = [guardian for guardian in waiting if guardian not in wave]
             objectors = [name for name, items in answers.items() if any(map(_objects, items))]
 
-        names = [guardian.name for guardian in guardians if guardian.name in answers]
-        in_order = [answers[name] for name in names]
+        asked = [guardian for guardian in guardians if guardian.name in answers]
+        in_order = [answers[guardian.name] for guardian in asked]
         findings = _among(in_order, Finding)
+        silent = [each for each in asked if all(isinstance(item, Evidence) for item in answers[each.name])]
         # One that builds on another's pass has nothing to say without it.
-        if idle := [each.name for each in waiting if not (each.slow and each.after)]:
+        held_up = [each for each in waiting if not (each.slow and each.after)]
+        unconcerned = self._unconcerned([*silent, *held_up], subject, scope)
+        names = [each.name for each in asked if each.name not in unconcerned]
+        if idle := [each.name for each in held_up if each.name not in unconcerned]:
             message = f"Not run, as {some(objectors)} objected first: {some(idle, 10)}."
             findings.append(Finding(severity="warning", message=message, guardian="gate"))
         return Report(findings, _among(in_order, Evidence), names, _among(in_order, Measurement))
@@ -99,7 +104,20 @@ class Guardians:
             items = guardian.confirm(change, self._services(guardian, scope))
             return admit(runtime.paths.shown(list(items)), guardian.name, change, runtime.settings)
 
-        return list(filter(_objects, _among(self._call("change", guardians, confirm).values(), Finding)))
+        return list(filter(_objects, _among(self._call(guardians, confirm).values(), Finding)))
+
+    def _unconcerned(self, guardians: Sequence[Guardian], subject: object, scope: str) -> set[str]:
+        """Return the names of those that say a change gives them nothing to look at."""
+        guardians = [guardian for guardian in guardians if guardian.applies]
+        if not (guardians and isinstance(subject, Change)):
+            return set()
+
+        def applies(guardian: Guardian) -> bool:
+            assert guardian.applies
+            return guardian.applies(subject, self._services(guardian, scope))
+
+        answers = self._call(guardians, applies, quick=True)
+        return {name for name, answer in answers.items() if not answer}
 
     def _answer(self, guardian: Guardian, subject: object, scope: str) -> list[Said]:
         def check(scope: str) -> list[Said]:
@@ -114,19 +132,22 @@ class Guardians:
             items = check(f"{scope}@{self._runtime.session.seq}")
         return admit(self._runtime.paths.shown(list(items)), guardian.name, subject, self._runtime.settings)
 
-    def _call(self, on: Subject, wave: Sequence[Guardian], function: Callable[[Guardian], T]) -> dict[str, T]:
+    def _call(
+        self, wave: Sequence[Guardian], function: Callable[[Guardian], T], *, quick: bool = False
+    ) -> dict[str, T]:
+        """Return each one's answer. A `quick` function performs no effects, and is called in turn."""
         runtime, answers = self._runtime, {}
 
         def call(guardian: Guardian) -> None:
             with (
-                contextlib.nullcontext() if on == "action" else runtime.guardian_lock.hold(exclusive=False),
+                contextlib.nullcontext() if quick else runtime.guardian_lock.hold(exclusive=False),
                 self._unless_required(guardian.name),
                 runtime.plugins.blame(guardian, "guardian_fault"),
             ):
                 answers[guardian.name] = function(guardian)
 
         limit, was_in_trial = runtime.settings.guardian_timeout, bool(runtime.session.trial)
-        run = schedule.in_turn if on == "action" else schedule.side_by_side
+        run = schedule.in_turn if quick else schedule.side_by_side
         for timed_out in run(wave, call, limit):
             if not was_in_trial:  # it may hang in one of its own
                 recovery.end_trial(runtime)

@@ -8,7 +8,7 @@ from boundline_plugins._shared.wording import count, some
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]:
-    if not (services.settings.examiner and services.goal and change.final and change.evidence):
+    if not applies(change, services):
         return
     exam = current_exam(services)
     if exam is None:
@@ -47,6 +47,10 @@ def _results(exam: Exam, change: Change, services: Services) -> Iterator[Finding
     yield Measurement(name="examiner", summary=summary, counts=counts)
 
 
+def applies(change: Change, services: Services) -> bool:
+    return bool(services.settings.examiner and services.goal and change.final and change.evidence)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name="examiner", check=judge, after=("checks",), slow=True)]
+    return [Guardian(name="examiner", check=judge, after=("checks",), slow=True, applies=applies)]

@@ -45,6 +45,10 @@ def _is_planned(path: str, places: Collection[str], globs: Collection[str]) -> b
     return any(each in places for each in holders) or any(fnmatchcase(path, glob) for glob in globs)
 
 
+def applies(change: Change, services: Services) -> bool:
+    return bool(change.files and change.plan and any(step.files for step in change.plan.steps))
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("scope", check)]
+    return [Guardian("scope", check, applies=applies)]

@@ -3,7 +3,7 @@
 from boundline_core.api import Guardian, Service, hookimpl
 from boundline_plugins.guardians.checks.baseline import take_baselines
 from boundline_plugins.guardians.checks.confirmation import confirm
-from boundline_plugins.guardians.checks.guardian import judge
+from boundline_plugins.guardians.checks.guardian import applies, judge
 from boundline_plugins.guardians.checks.service import CheckRunner
 
 
@@ -14,4 +14,8 @@ def boundline_services() -> list[Service]:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name="checks", check=judge, baseline=take_baselines, confirm=confirm, slow=True)]
+    return [
+        Guardian(
+            name="checks", check=judge, baseline=take_baselines, confirm=confirm, slow=True, applies=applies
+        )
+    ]

@@ -33,6 +33,10 @@ from boundline_plugins.guardians.checks.selection import called_for
 from boundline_plugins.guardians.checks.sides import divide
 
 
+def applies(change: Change, services: Services) -> bool:
+    return bool(services.settings.checks or (change.step and change.step.check))
+
+
 def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
     said = list(_judge(change, services))
     yield from risks([item for item in said if isinstance(item, Question)])

@@ -27,6 +27,10 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         yield from _findings(file, sorted(new, key=lambda secret: secret.certainty))
 
 
+def applies(change: Change, services: Services) -> bool:
+    return any(not file.is_deleted for file in change.files)
+
+
 def _secrets(content: bytes | None) -> dict[str, Secret]:
     """Return the first place of each secret, by its value."""
     first: dict[str, Secret] = {}

@@ -23,6 +23,10 @@ def check(subject: Action | Change, services: Services) -> Iterable[Finding]:
     return files.judge(subject, services) if subject.path else ()
 
 
+def applies(change: Change, services: Services) -> bool:
+    return bool(change.plan and change.files)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("shadow", check, on=("action", "change"), after=("checks",))]
+    return [Guardian("shadow", check, on=("action", "change"), after=("checks",), applies=applies)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.source.changed import has_tests
 
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
@@ -12,6 +13,10 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         yield from judge(change, services)
 
 
+def applies(change: Change, services: Services) -> bool:
+    return has_tests([file for file in change.files if not file.is_deleted], services)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("skips", check, after=("checks",))]
+    return [Guardian("skips", check, after=("checks",), applies=applies)]

@@ -46,6 +46,13 @@ def _share_of(result: CheckResult) -> float:
     return result.seconds * (_SHARE_FOR_A_RUN if needs_run else _SHARE)
 
 
+def applies(change: Change, services: Services) -> bool:
+    """It has measured a proven change even if that has no statement, which `--require pinned` relies on."""
+    return change.final and any(item.proof == "proven" for item in change.evidence)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian(name="strength", check=judge, after=("checks",), slow=True, options=Options)]
+    return [
+        Guardian(name="strength", check=judge, after=("checks",), slow=True, options=Options, applies=applies)
+    ]

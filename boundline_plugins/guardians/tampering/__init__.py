@@ -86,6 +86,11 @@ def _finding(place: Place, found: Paths, key: str) -> Finding:
     )
 
 
+def applies(change: Change, services: Services) -> bool:
+    """Without a session no worker is known to have run, and only an ignore rule can hide something."""
+    return change.plan is not None or any(file.path.endswith(".gitignore") for file in change.files)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("tampering", check)]
+    return [Guardian("tampering", check, applies=applies)]

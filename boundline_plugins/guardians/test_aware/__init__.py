@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.source.changed import has_source
 
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
@@ -12,6 +13,10 @@ def check(change: Change, services: Services) -> Iterator[Finding]:
         yield from judge(files.values(), services)
 
 
+def applies(change: Change, services: Services) -> bool:
+    return has_source(change.files, services)
+
+
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("test-aware", check)]
+    return [Guardian("test-aware", check, applies=applies)]

@@ -37,9 +37,13 @@ def check(subject: Change | Plan, services: Services) -> Iterable[Finding]:
             return ()
         material = excerpts.of_text("plan", plan_text(subject.steps), services)
         return _findings(material, "plan", options.plan_rubric, services)
-    if not (subject.final and subject.files):
+    if not applies(subject, services):
         return ()
     return _findings(excerpts.of_change(subject.files, services), "change", options.rubric, services)
+
+
+def applies(change: Change, services: Services) -> bool:
+    return change.final and bool(change.files)
 
 
 def plan_text(steps: Iterable[Step]) -> str:
@@ -102,4 +106,5 @@ GUARDIAN = Guardian(
     slow=True,
     baseline=require_ready,
     options=Options,
+    applies=applies,
 )
