@@ -5,10 +5,10 @@ import functools
 import attrs
 
 from boundline_core.api import Guardian, hookimpl
-from boundline_plugins.guardians.linters.guardian import judge
+from boundline_plugins.guardians.linters.guardian import applies, judge
 from boundline_plugins.guardians.linters.node_tools import ESLINT, TSC
 from boundline_plugins.guardians.linters.python_tools import BANDIT, MYPY, PYRIGHT, RUFF
-from boundline_plugins.guardians.linters.syntax import check_syntax
+from boundline_plugins.guardians.linters.syntax import check_syntax, has_known_language
 from boundline_plugins.guardians.linters.tools import Tool
 
 
@@ -20,10 +20,16 @@ class Options:
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
     def guardian(name: str, *tools: Tool, slow: bool = True) -> Guardian:
-        return Guardian(name, functools.partial(judge, name, tools), options=Options, slow=slow)
+        return Guardian(
+            name,
+            functools.partial(judge, name, tools),
+            options=Options,
+            slow=slow,
+            applies=functools.partial(applies, name, tools),
+        )
 
     return [
-        Guardian("syntax", check_syntax),
+        Guardian("syntax", check_syntax, applies=has_known_language),
         guardian("ruff", RUFF, slow=False),
         guardian("eslint", ESLINT),
         guardian("types", MYPY, PYRIGHT, TSC),

@@ -38,6 +38,10 @@ def judge(guardian: str, tools: Sequence[Tool], change: Change, services: Servic
         )
 
 
+def applies(guardian: str, tools: Sequence[Tool], change: Change, services: Services) -> bool:
+    return any(LinterCheck(guardian, tool, change, services).applies() for tool in tools)
+
+
 class LinterCheck:
     """One tool and one change."""
 

@@ -107,6 +107,10 @@ def check_syntax(change: Change, services: Services) -> Iterator[Finding]:
         )
 
 
+def has_known_language(change: Change, services: Services) -> bool:
+    return any(_language(file.path) and not file.is_deleted for file in change.files)
+
+
 def _language(path: str) -> str:
     return _LANGUAGES.get(Path(path).suffix[1:].lower(), "")
 

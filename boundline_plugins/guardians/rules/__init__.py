@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
+from boundline_core.api import Change, FileChange, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.prompts.purpose import judging_model
 from boundline_plugins._shared.rule_files import Rule, read_rules
 from boundline_plugins.guardians.rules import commands, files, lines, plain_language, sarif
@@ -32,13 +32,22 @@ def refuse_malformed(change: Change, services: Services) -> None:
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
     for rule in read_rules(services.rule_files):
-        selected = [file for file in change.files if edit_of(file) in rule.when and rule.covers(file.path)]
+        selected = _selected(rule, change)
         case = Case(rule, selected, change, services)
         if rule.sarif:
             yield from sarif.edited_tool(case)
         for demand in rule.demands:
             if selected and (change.final or demand not in _FINAL):
                 yield from (_with_rules_wording(rule, finding) for finding in _JUDGES[demand](case))
+
+
+def applies(change: Change, services: Services) -> bool:
+    return any(_selected(rule, change) for rule in read_rules(services.rule_files))
+
+
+def _selected(rule: Rule, change: Change) -> list[FileChange]:
+    in_question = [file for file in change.files if edit_of(file) in rule.when]
+    return [file for file in in_question if rule.paths is None or file.path in rule.paths]
 
 
 def _with_rules_wording(rule: Rule, finding: Finding) -> Finding:
@@ -59,4 +68,4 @@ def _with_rules_wording(rule: Rule, finding: Finding) -> Finding:
 
 @hookimpl
 def boundline_guardians() -> list[Guardian]:
-    return [Guardian("rules", check, baseline=refuse_malformed)]
+    return [Guardian("rules", check, baseline=refuse_malformed, applies=applies)]
