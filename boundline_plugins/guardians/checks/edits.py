@@ -3,11 +3,10 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from boundline_core.api import TestResult
-from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins._shared.source.assertions.records import Function
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.hunks import Hunk, hunks, most_telling, words
@@ -19,7 +18,7 @@ _SKIP_WORDS = {"skip", "skipif", "skipIf", "Skip", "xfail", "ignore", "only"}
 
 
 class _Block(NamedTuple):
-    """The code of a test, with its decorators."""
+    """The code of a test, with its decorators. A deleted one has no lines."""
 
     path: str
     line: int
@@ -34,24 +33,22 @@ class Edits:
         self._old, self._new = Declarations(lineage.old), Declarations(lineage.new)
         self._successors = {old: found[0] for old, found in lineage.successors.items() if found}
         self._predecessors = {new: old for old, new in self._successors.items()}
+        self._neighbours = lineage.neighbours()
         self._old_lines = functools.cache(self._read_old)
         self._new_lines = functools.cache(self._read_new)
-        self._diff = functools.cache(self._diff_of_functions)
-        self._opcodes = functools.cache(self._align)
+        self._compare = functools.cache(self._diff_of_functions)
 
     def of(self, test: TestResult) -> Hunk | None:
         """Return the diff of a test's own code, if that was edited."""
         if test.outcome == "unloadable":
             return None
         if old := self._old.only(test):
-            return self._diff(old, self._successors.get(old))
+            return self._compare(old, self._successors.get(old))
         if new := self._new.only(test):
-            return self._diff(self._predecessors.get(new), new)
+            return self._compare(self._predecessors.get(new), new)
         if self._old.of(test) or not test.path or test.path not in self._sides.old_tests:
             return None
-        name, path = name_of(test).partition("/")[0], test.path  # no parser reads this one
-        before, after = (_named(name, path, read(path)) for read in (self._old_lines, self._new_lines))
-        return self._compare(name, before, after)
+        return self._diff_by_name(name_of(test).partition("/")[0], test.path)
 
     def likeliest_causes(self, tests: Iterable[TestResult]) -> list[Hunk]:
         """Return the edits to the test side, after those that took a test's parameter out of the source."""
@@ -82,34 +79,21 @@ class Edits:
         return list(hunks(sorted(sides.test_files, key=lambda file: file.path not in sides.settings)))
 
     def _diff_of_functions(self, old: Function | None, new: Function | None) -> Hunk | None:
-        before = _declared(old, self._old_lines(old.path)) if old else None
-        after = _declared(new, self._new_lines(new.path)) if new else None
-        return self._compare(next(each.name for each in (old, new) if each), before, after)
+        before = _declared(old, self._old_lines(old.path)) if old else []
+        if new:
+            return _diff(
+                new.name, before, _Block(new.path, new.first_line, _declared(new, self._new_lines(new.path)))
+            )
+        assert old
+        line = self._neighbours[old].first_line if old in self._neighbours else 1
+        return _diff(old.name, before, _Block(old.path, line, []))
 
-    def _compare(self, name: str, before: _Block | None, after: _Block | None) -> Hunk | None:
-        old, new = (block.lines if block else [] for block in (before, after))
-        block = after or before
-        if not block or old == new:
-            return None
-        if after:
-            unchanged = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
-            line = after.line + min(unchanged, len(new) - 1)
-        else:
-            line = self._place_left_by(block)
-        diff = list(difflib.unified_diff(old, new, lineterm=""))[3:]
-        return Hunk(block.path, line, "\n".join([f"{block.path}, {name}:", *diff, ""]))
-
-    def _place_left_by(self, gone: _Block) -> int:
-        """Return the line that stands where a deleted test began, or the last one."""
-        index, last = gone.line - 1, len(self._new_lines(gone.path))
-        for tag, old_start, old_end, new_start, _ in self._opcodes(gone.path):
-            if old_start <= index < old_end:
-                offset = index - old_start if tag == "equal" else 0
-                return min(new_start + offset + 1, last)
-        return last
-
-    def _align(self, path: str) -> Sequence[tuple[str, int, int, int, int]]:
-        return Aligner(self._old_lines(path), self._new_lines(path)).get_opcodes()
+    def _diff_by_name(self, name: str, path: str) -> Hunk | None:
+        """Compare a test that no parser reads."""
+        before, after = (_named(name, path, read(path)) for read in (self._old_lines, self._new_lines))
+        if before and not after:
+            after = _Block(path, min(before.line, len(self._new_lines(path))), [])
+        return _diff(name, before.lines if before else [], after) if after else None
 
     def _read_old(self, path: str) -> list[str]:
         file = self._sides.files.get(path)
@@ -120,8 +104,19 @@ class Edits:
         return Source(path, self._sides.files[path].new).text.removesuffix("\n").split("\n")
 
 
-def _declared(function: Function, lines: list[str]) -> _Block:
-    return _Block(function.path, function.first_line, lines[function.first_line - 1 : function.last_line])
+def _diff(name: str, old: list[str], now: _Block) -> Hunk | None:
+    """Return the diff of one test, at its first changed line."""
+    if old == now.lines:
+        return None
+    pairs = enumerate(zip(old, now.lines, strict=False))
+    unchanged = next((number for number, (before, after) in pairs if before != after), len(old))
+    line = now.line + min(unchanged, max(0, len(now.lines) - 1))
+    diff = list(difflib.unified_diff(old, now.lines, lineterm=""))[3:]
+    return Hunk(now.path, line, "\n".join([f"{now.path}, {name}:", *diff, ""]))
+
+
+def _declared(function: Function, lines: list[str]) -> list[str]:
+    return lines[function.first_line - 1 : function.last_line]
 
 
 def _named(name: str, path: str, lines: list[str]) -> _Block | None:

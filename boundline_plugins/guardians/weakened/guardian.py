@@ -72,7 +72,7 @@ class _Comparison:
         self._gains = Gains(lineage)
         self._old_sources: dict[str, Source] = {}
         self._kept = {function.key for function in lineage.new}
-        self._places = _places(lineage)
+        self._neighbours = lineage.neighbours()
 
     def losses(self, old: Function) -> Iterator[_Loss]:
         successors = self._lineage.successors[old]
@@ -80,7 +80,9 @@ class _Comparison:
             yield from self._of_assertions(old, successors)
             yield from self._of_rows(old, successors)
         elif not successors and self._is_missed(old):
-            line = None if self._files[old.path].is_deleted else self._places.get(old, 1)
+            line = None
+            if not self._files[old.path].is_deleted:
+                line = self._neighbours[old].line if old in self._neighbours else 1
             yield _Loss(
                 old.line, old.path, line, f"The test {_name(old)} is gone, and no other continues it."
             )
@@ -120,19 +122,6 @@ class _Comparison:
         if function.path not in self._old_sources:
             self._old_sources[function.path] = Source(function.path, self._files[function.path].old)
         return gist(self._old_sources[function.path].line(line).removesuffix("{"), 100)
-
-
-def _places(lineage: Lineage) -> dict[Function, int]:
-    """Return where each old function would stand now: at the next one that stayed, or else at the last."""
-    last = {function.path: function.line for function in lineage.new}
-    places = {}
-    for function in reversed(lineage.old):
-        for successor in lineage.successors[function][:1]:
-            if successor.path == function.path:
-                last[function.path] = successor.line
-        if function.path in last:
-            places[function] = last[function.path]
-    return places
 
 
 def _name(function: Function) -> str:

@@ -27,6 +27,18 @@ class Lineage:
     changed: list[Function]  # those of `new` that were not there, or not so
     successors: dict[Function, list[Function]]  # of each old one. The first is the nearest
 
+    def neighbours(self) -> dict[Function, Function]:
+        """Return where each old function would stand now: at the next that stayed, or else at the last."""
+        following = {function.path: function for function in self.new}
+        found = {}
+        for function in reversed(self.old):
+            for successor in self.successors[function][:1]:
+                if successor.path == function.path:
+                    following[function.path] = successor
+            if function.path in following:
+                found[function] = following[function.path]
+        return found
+
 
 def trace(files: Iterable[FileChange], test_paths: Collection[str]) -> Lineage:
     """Compare the tests in changed files. A file that no longer parses is for another guardian."""
