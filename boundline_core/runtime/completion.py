@@ -35,7 +35,10 @@ def without_earlier_proof(evidence: Evidence, earlier: Iterable[Verdict]) -> Evi
     return Evidence(proof="checked", summary="the checks pass, but no new test shows the revised goal")
 
 
-def proof_findings(evidence: Sequence[Evidence], required: Requirement) -> Iterator[Finding]:
+def proof_findings(
+    evidence: Sequence[Evidence], required: Requirement, said: Iterable[Finding] = ()
+) -> Iterator[Finding]:
+    """Yield what the proof lacks, less the risks that a guardian has `said` in the same words."""
     proof = proof_of(evidence)
     if proof == "checked" and required != "checked":
         yield Finding(
@@ -45,9 +48,11 @@ def proof_findings(evidence: Sequence[Evidence], required: Requirement) -> Itera
             detail=_clauses(evidence, proof),
         )
     if proof == "unverified":
-        causes = [item.summary for item in evidence if item.proof == proof]
-        for cause in dict.fromkeys(filter(None, causes)) or [_NO_CHECK]:  # in the words of `check`
-            yield Finding(severity="risk", rule="unverified", message=f"The change was not tested: {cause}.")
+        asked = {finding.message for finding in said if finding.severity == "risk"}
+        causes = [item.summary for item in evidence if item.proof == proof and item.summary]
+        for cause in dict.fromkeys(causes or [_NO_CHECK]):
+            if (message := f"The change was not tested: {cause}.") not in asked:
+                yield Finding(severity="risk", rule="unverified", message=message)
 
 
 def change_findings(change: Change, session: Session, inherited_rules: Iterable[str]) -> Iterator[Finding]:

@@ -1,12 +1,12 @@
 """What a change did to one test: the diff of its code, or else the edits that most likely bear on it."""
 
-import difflib
 import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from boundline_core.api import TestResult
+from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins._shared.source.assertions.records import Function
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.hunks import Hunk, hunks, most_telling, words
@@ -79,6 +79,8 @@ class Edits:
         return list(hunks(sorted(sides.test_files, key=lambda file: file.path not in sides.settings)))
 
     def _diff_of_functions(self, old: Function | None, new: Function | None) -> Hunk | None:
+        if old and new and (tables := _tables_outside(old)) and tables != _tables_outside(new):
+            return None  # its cases were edited, and they matter more
         before = _declared(old, self._old_lines(old.path)) if old else []
         if new:
             return _diff(
@@ -105,14 +107,30 @@ class Edits:
 
 
 def _diff(name: str, old: list[str], now: _Block) -> Hunk | None:
-    """Return the diff of one test, at its first changed line."""
-    if old == now.lines:
+    """Return the diff of one test, at the first line that it lost or, failing that, gained."""
+    groups = list(Aligner(old, now.lines).get_grouped_opcodes())
+    if not groups:
         return None
-    pairs = enumerate(zip(old, now.lines, strict=False))
-    unchanged = next((number for number, (before, after) in pairs if before != after), len(old))
-    line = now.line + min(unchanged, max(0, len(now.lines) - 1))
-    diff = list(difflib.unified_diff(old, now.lines, lineterm=""))[3:]
-    return Hunk(now.path, line, "\n".join([f"{now.path}, {name}:", *diff, ""]))
+    diff, gained, lost = [f"{now.path}, {name}:"], list[int](), list[int]()
+    for group in groups:
+        if gained or lost:
+            diff.append(f"@@ line {now.line + group[0][3]} @@")
+        for tag, old_start, old_end, start, end in group:
+            if tag == "equal":
+                diff += (f" {line}" for line in now.lines[start:end])
+                continue
+            diff += (f"-{line}" for line in old[old_start:old_end])
+            diff += (f"+{line}" for line in now.lines[start:end])
+            (gained if tag == "insert" else lost).append(start)
+    offset = min((lost or gained)[0], max(0, len(now.lines) - 1))
+    return Hunk(now.path, now.line + offset, "\n".join([*diff, ""]))
+
+
+def _tables_outside(function: Function) -> list[int]:
+    """Return the keys of the tables that a test runs over, and that its own code does not hold."""
+    return [
+        each.key for each in function.tables if not function.first_line <= each.line <= function.last_line
+    ]
 
 
 def _declared(function: Function, lines: list[str]) -> list[str]:

@@ -26,7 +26,7 @@ from boundline_plugins.guardians.checks.expected_tests import (
 from boundline_plugins.guardians.checks.failures import failures, fault, flakiness
 from boundline_plugins.guardians.checks.integrity import integrity
 from boundline_plugins.guardians.checks.no_copy import cause_of_no_copy, nothing_tried
-from boundline_plugins.guardians.checks.questions import Question, is_blocker, risks
+from boundline_plugins.guardians.checks.questions import Question, as_findings, is_blocker
 from boundline_plugins.guardians.checks.retries import still_failing
 from boundline_plugins.guardians.checks.runs import for_each, in_session, run_with_retries
 from boundline_plugins.guardians.checks.selection import called_for
@@ -37,10 +37,8 @@ def applies(change: Change, services: Services) -> bool:
     return bool(services.settings.checks or (change.step and change.step.check))
 
 
-def judge(change: Change, services: Services) -> Iterator[Finding | Evidence]:
-    said = list(_judge(change, services))
-    yield from risks([item for item in said if isinstance(item, Question)])
-    yield from (item for item in said if not isinstance(item, Question))
+def judge(change: Change, services: Services) -> list[Finding | Evidence]:
+    return as_findings(_judge(change, services))
 
 
 def _judge(change: Change, services: Services) -> Iterator[Finding | Evidence | Question]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeGuard
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeGuard, TypeVar
 
 import attrs
 
@@ -16,6 +16,8 @@ from boundline_plugins.guardians.checks.sides import Sides
 
 if TYPE_CHECKING:
     from boundline_plugins.guardians.checks.edits import Edits
+
+T = TypeVar("T")
 
 MOST_LINES = 60
 MOST_PLACES = 10  # in one file, with a risk of their own; the rest share one
@@ -50,7 +52,18 @@ def edits_to(sides: Sides) -> Edits:
     return Edits(sides)
 
 
-def risks(questions: Sequence[Question]) -> Iterator[Finding]:
+def as_findings(items: Iterable[T | Question]) -> list[T | Finding]:
+    """Put risks in the place of the questions, ahead of all else."""
+    questions, others = list[Question](), list[T]()
+    for item in items:
+        if isinstance(item, Question):
+            questions.append(item)
+        else:
+            others.append(item)
+    return [*_risks(questions), *others]
+
+
+def _risks(questions: Sequence[Question]) -> Iterator[Finding]:
     """Yield a risk for each place. A test that several questions name is left to the most telling one."""
     old_forms = [test for each in questions if each.rule == "old-tests" for test in each.tests]
     failing = {test.id for test in old_forms if test.failing}
@@ -90,6 +103,7 @@ def _places(tests: Sequence[TestResult], sides: Sides) -> Iterator[_Place]:
 
     by_file = defaultdict[str | None, list[_Place]](list)
     for hunk, place in by_hunk.items():
+        place.hunks[1:] = [each for each in place.hunks[1:] if each not in by_hunk]  # another risk has those
         by_file[hunk.path if hunk else None].append(place)
     for path, places in by_file.items():
         apart = 0 if _is_deleted(path, sides) else MOST_PLACES

@@ -32,15 +32,15 @@ def unverified(
 ) -> list[Finding | Evidence]:
     """Say why the change is unverified, or return nothing if the checks judged it.
 
-    In a session, the gate asks a person about the evidence. Without one, it takes a finding not to pass.
+    Its risks are the same with and without a session, so that one answer can count for both.
     """
     if not (compared or unreached.lost):
         return [Evidence(proof="unverified", summary="no check is configured")]
     gap = next(_gaps(files, compared, root, in_session), None)
-    return [*(_of_gap(gap, in_session) if gap else ()), *_of_unreached(unreached, in_session)]
+    return [*(_of_gap(gap, in_session) if gap else ()), *_of_unreached(unreached)]
 
 
-def _of_unreached(unreached: Unreached, in_session: bool) -> Iterator[Finding | Evidence]:
+def _of_unreached(unreached: Unreached) -> Iterator[Finding | Evidence]:
     causes = {}
     if unreached.lost:
         folders = dict.fromkeys(check.cwd for check in unreached.lost)
@@ -52,7 +52,7 @@ def _of_unreached(unreached: Unreached, in_session: bool) -> Iterator[Finding | 
     for cause, (fix, detail) in causes.items():
         yield Evidence(proof="unverified", summary=cause)
         yield Finding(
-            severity="warning" if in_session else "risk",  # the gate's own question has no fix
+            severity="risk",
             rule="unverified",
             message=f"The change was not tested: {cause}.",
             fix=fix,
@@ -62,9 +62,7 @@ def _of_unreached(unreached: Unreached, in_session: bool) -> Iterator[Finding | 
 
 def _of_gap(gap: Gap, in_session: bool) -> list[Finding | Evidence]:
     evidence = Evidence(proof="unverified", summary=gap.cause)
-    if in_session:
-        return [evidence]
-    crashed = not gap.result.passed and not gap.result.tests
+    crashed = not (in_session or gap.result.passed or gap.result.tests)
     finding = Finding(
         severity="blocker" if crashed else "risk",
         rule="unverified",

@@ -9,6 +9,7 @@ from boundline_plugins.guardians.checks.comparison import Baseline, Comparison
 from boundline_plugins.guardians.checks.expected_tests import edited_skips, missing_tests
 from boundline_plugins.guardians.checks.failures import failures, fault
 from boundline_plugins.guardians.checks.proof import evidence
+from boundline_plugins.guardians.checks.questions import as_findings
 from boundline_plugins.guardians.checks.sides import Sides
 from boundline_plugins.guardians.checks.unreached import Unreached
 from boundline_plugins.guardians.checks.unverified import unverified
@@ -20,6 +21,10 @@ def edited_tests(old="old", new="new"):
 
 def compared(before, now):
     return Comparison(Check(command=now.command), Baseline(before, frozenset(), frozenset()), now, ())
+
+
+def missing(before, now, sides):
+    return as_findings(missing_tests(compared(before, now), sides))
 
 
 def said(findings):
@@ -94,7 +99,7 @@ def test_a_run_without_a_whole_report_is_no_pass(now, told):
     ],
 )
 def test_with_the_tests_untouched_each_of_them_is_expected(before, now, expected):
-    assert said([missing_tests(compared(result(before), result(now)), Sides({}))]) == expected
+    assert said(missing(result(before), result(now), Sides({}))) == expected
 
 
 @pytest.mark.parametrize(
@@ -105,7 +110,7 @@ def test_with_the_tests_untouched_each_of_them_is_expected(before, now, expected
         ("+a ?x.b", "+a ?y.b", "t.py", None),
         ("+a +b", "+a ?b", "t.py", "Now skipped: b."),
         ("+a +b", "+a ?c", "t.py", "Now skipped: c."),
-        ("+a +b +c", "+a +d", "t.py", "2 tests gone, with no successor: b, c."),
+        ("+a +b +c", "+a +d", "t.py", "Gone, with no successor: b, c."),
         ("+a -b", "+a +c", None, "These failed, and are gone: b."),
         ("+a", "+a ?b", "t.py", "New, but skipped, so they show nothing: b."),
     ],
@@ -121,8 +126,8 @@ def test_with_the_tests_untouched_each_of_them_is_expected(before, now, expected
     ],
 )
 def test_with_the_tests_edited_a_rename_is_harmless_and_a_loss_is_not(before, now, path, expected):
-    finding = missing_tests(compared(result(before, path=path), result(now, path=path)), edited_tests())
-    assert (finding and finding.message) == expected
+    found = missing(result(before, path=path), result(now, path=path), edited_tests())
+    assert (" ".join(each.message for each in found) or None) == expected
 
 
 @pytest.mark.parametrize(
@@ -145,5 +150,5 @@ def test_an_exit_status_proves_nothing():
 def test_tests_that_run_another_copy_are_named(tmp_path):
     now = result("+a", copies={"calc.py": "/installed/calc.py"})
     files, nothing = [file_change("calc.py", "", "x")], Unreached([], "", [])
-    (shown,) = unverified(files, [compared(now, now)], nothing, tmp_path, in_session=True)
+    shown, _ = unverified(files, [compared(now, now)], nothing, tmp_path, in_session=True)
     assert shown.summary == "the tests ran /installed/calc.py, not the changed calc.py"

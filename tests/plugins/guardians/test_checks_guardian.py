@@ -95,9 +95,9 @@ class Session(Recorded):
         ("+a !more", "+a +more.b", ["proven"]),
         (result("!calc !t", path=None), "+t.a", ["proven"]),
         (result(None, exit_code=1), result(None), ["checked"]),
-        (result("", exit_code=5), result("", exit_code=5), ["unverified"]),
-        ("", "", ["unverified"]),
-        ("+a", result("+a", copies={"calc.py": "/installed/calc.py"}), ["unverified"]),
+        (result("", exit_code=5), result("", exit_code=5), ["unverified", "risk unverified"]),
+        ("", "", ["unverified", "risk unverified"]),
+        ("+a", result("+a", copies={"calc.py": "/installed/calc.py"}), ["unverified", "risk unverified"]),
         ("+a", result(None), ["blocker fault"]),
         (["-a", "+a"], "+a", ["checked", "warning flaky"]),
         ("+a", ["-a", "+a"], ["checked", "warning flaky"]),
@@ -135,8 +135,8 @@ def test_a_change_to_the_source(tmp_path, old, new, expected):
         ("+a", "+a", ["+a *b", "+a +b"], "+a +b", ["checked"]),
         ("+a", "+a", "+b", "+b", ["checked"]),
         ("+a", "-a", "+a", "+a", ["risk old-tests", "checked"]),
-        ("+a +b", "+a +b", "+a", "+a ?b", ["checked", "risk skipped"]),
-        ("+a +b", "+a +b", "+a", "+a", ["checked", "risk missing"]),
+        ("+a +b", "+a +b", "+a", "+a ?b", ["risk skipped", "checked"]),
+        ("+a +b", "+a +b", "+a", "+a", ["risk missing", "checked"]),
     ],
     ids=[
         "a new test fails without it",
@@ -155,7 +155,7 @@ def test_a_change_to_both_sides(tmp_path, old, old_tests, old_source, new, expec
 
 def test_a_failing_test_that_is_skipped_instead_waits_for_a_person(tmp_path):
     verdict = Session(tmp_path, TESTS, {"old": "+a -b", "new": "+a ?b"}).verdict()
-    assert verdict == ["risk old-tests", "checked", "risk skipped"]
+    assert verdict == ["risk skipped", "checked"]
 
 
 def test_tolerated_failures_do_not_stand_in_the_way_of_a_proof(tmp_path):
@@ -168,9 +168,9 @@ def test_tolerated_failures_do_not_stand_in_the_way_of_a_proof(tmp_path):
     [
         ("+a -b", "+a -b", (), []),
         ("+a -b", "-a +b", (), ["blocker new-failure"]),
-        ("+a -b", "+b", (), ["blocker"]),
-        ("+a -b", "+a -b", ("b",), ["blocker"]),
-        ("+a", "+a", ("b",), ["blocker"]),
+        ("+a -b", "+b", (), ["blocker missing"]),
+        ("+a -b", "+a -b", ("b",), ["blocker step-target"]),
+        ("+a", "+a", ("b",), ["blocker step-target"]),
         ("-t.py::T::b", "+t.py::T::b", ("t.b",), []),
     ],
     ids=["left for later", "broken", "gone", "its test fails", "its test is not there", "loosely named"],

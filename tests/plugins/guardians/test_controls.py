@@ -164,7 +164,7 @@ def test_a_branch_is_unverified_unless_the_check_notices_broken_source(sound, is
 def test_edited_tests_that_a_blind_check_could_not_try_wait_for_a_person(sound, flags):
     edits = writes({"calc.py": f"{FIXED}# A remark.\n", "test_calc.py": ONE_MORE})
     result = run(sound, edits, *flags, check=f"cd {sound.root} && {GREP}")
-    assert (result.exit_code, rules(result)) == (3, [("risk", "old-tests")])
+    assert (result.exit_code, rules(result)) == (3, [("risk", "untried-tests")])
 
 
 def test_check_credits_no_proof_from_an_unfaithful_copy(lacking):
@@ -211,7 +211,7 @@ def test_without_a_copy_check_tolerates_nothing_and_asks_about_edited_tests(too_
     assert (result.exit_code, FAILING in messages(result)) == (1, True)
     too_large.write({"calc.py": FIXED, "test_calc.py": ONE_MORE, "forgotten": ""})
     result = check(too_large, "--tracked")
-    assert (result.exit_code, rules(result)[0]) == (3, ("risk", "old-tests"))
+    assert (result.exit_code, rules(result)[0]) == (3, ("risk", "untried-tests"))
     assert "--in-place" not in result.stdout + result.stderr
 
 
@@ -275,7 +275,7 @@ def test_check_blames_no_edited_test_for_a_hidden_folder(shy):
 def test_check_blames_no_edited_test_for_what_a_copy_lacks(lacking):
     lacking.write({"calc.py": f"{FIXED}# A remark.\n", "test_data.py": NEEDS_DATA.replace("close", "read")})
     result = check(lacking)
-    assert ("risk", "old-tests") in rules(result)
+    assert ("risk", "untried-tests") in rules(result)
     assert "a copy does not treat test_data.Data.test_data as your folder does" in messages(result)
 
 

@@ -160,7 +160,7 @@ def helped(project):
 def test_a_gutted_helper_waits_for_a_person(helped):
     result = run(helped, writes({"calc.py": BROKEN + GUTTED}))
     assert ending(result) == (3, "blocked", "approval_needed")
-    assert "Only the edits to calc.py, on the test side, mend test_calc.T.test_five." in messages(result)
+    assert "Only edits on the test side fix test_calc.T.test_five." in messages(result)
 
 
 def test_a_helper_may_be_improved_beside_a_fix(helped):

@@ -290,8 +290,7 @@ def test_a_test_with_no_successor_is_a_risk(old, before, new, now, is_lost):
         Check(command="test"), Baseline(results[0], frozenset(), frozenset()), results[1], ()
     )
     sides = Sides({"t.py": file_change("t.py", old, new)}, old_tests={"t.py": old.encode()})
-    finding = missing_tests(compared, sides)
-    assert (finding and finding.severity) == ("risk" if is_lost else None)
+    assert [each.rule for each in missing_tests(compared, sides)] == (["missing"] if is_lost else [])
 
 
 def test_a_second_python_test_of_the_same_name_hides_the_first(tmp_path):
