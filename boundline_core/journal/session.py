@@ -198,6 +198,7 @@ class Session:
         return [
             Finding(
                 severity="risk",
+                rule="content-lost",
                 message=f"While the worker ran, {path} lost content that `undo` cannot bring back.",
                 path=path,
                 fix="If you need it, restore it from a copy of your own.",

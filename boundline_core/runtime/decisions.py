@@ -71,7 +71,9 @@ def judge_plan(runtime: Runtime, plan: Plan) -> None:
     owner = runtime.session.owners.get("plan")
     is_adapters = owner and owner.source == "adapter"  # it is kept whole, and the run pauses at the limit
     if len(plan.steps) > (limit := runtime.settings.max_steps) and not is_adapters:
-        findings.append(Finding(message=f"It has {len(plan.steps)} steps, and `max_steps` is {limit}."))
+        findings.append(
+            Finding(message=f"It has {len(plan.steps)} steps, and `max_steps` is {limit}.", rule="max-steps")
+        )
     _record_findings(runtime, findings)
     refuse_plan(blockers_among(findings, runtime.approvals, plan, "The plan needs your approval."))
 

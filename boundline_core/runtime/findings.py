@@ -2,11 +2,12 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from boundline_core.records.changes import Change
+from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.findings import STRENGTH_RULES, Evidence, Finding, Measurement, lasting_id
 from boundline_core.records.settings import Settings
 from boundline_core.runtime.known_secrets import KnownSecrets
@@ -28,11 +29,15 @@ def admit(items: Iterable[object], guardian: str, subject: object, settings: Set
         return dict(files[path].added_lines()) if path in files else {}
 
     admitted: list[Said] = []
+    alike = Counter[tuple[str, str]]()
     for item in items:
         if isinstance(item, Finding):
             key = item.key
             if item.line and not key:
                 key = lines_of(item.path).get(item.line, "").strip()
+            if item.severity == "risk":  # each is answered alone, so two that read the same need two ids
+                alike[item.mark, key] += 1
+                key += f" #{rank}" if (rank := alike[item.mark, key]) > 1 else ""
             finding = identified(attrs.evolve(item, guardian=guardian, waiver=None, accepted_by=""), key)
             if settings.require == "pinned" and item.rule in STRENGTH_RULES and item.severity == "warning":
                 finding = attrs.evolve(finding, severity="blocker" if is_final else "warning")
@@ -66,6 +71,21 @@ def with_diffs(findings: Iterable[Finding], change: Change, secrets: KnownSecret
             lines[_DIFF_LINES:] = [f"({more:,} more lines)"]
         detail = "\n".join([head, *(line[:300] for line in lines), finding.detail])
         yield attrs.evolve(finding, detail=detail.rstrip("\n"))
+
+
+def with_lines(findings: Iterable[Finding], change: Change) -> Iterator[Finding]:
+    """Put each finding about a changed file as a whole at the first line that differs."""
+    files = {file.path: file for file in change.files}
+    for finding in findings:
+        file = None if finding.line else files.get(finding.path or "")
+        yield attrs.evolve(finding, line=_first_difference(file)) if file else finding
+
+
+def _first_difference(file: FileChange) -> int:
+    old, new = ((side or b"").splitlines() for side in (file.old, file.new))
+    pairs = enumerate(zip(old, new, strict=False))
+    unchanged = next((number for number, (before, after) in pairs if before != after), len(old))
+    return max(1, min(unchanged + 1, len(new)))
 
 
 def _around(wanted: int, hunks: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from boundline_core.runtime.acceptance import remember_approval
 from boundline_core.runtime.budget import BUDGETS
 from boundline_core.runtime.decisions import blockers_among, listed
 from boundline_core.runtime.effects.setup import set_up_copy
-from boundline_core.runtime.findings import with_diffs
+from boundline_core.runtime.findings import with_diffs, with_lines
 from boundline_core.runtime.guardians import Report
 from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.reset import reset_warnings, take_workers_files
@@ -128,11 +128,15 @@ def try_change(runtime: Runtime, scope: str, step: StepState | None) -> Verdict:
     if tree.id != judged.id:
         message = f"Files change whenever the checks run: {', '.join(judged.edits_to(tree))}."
         findings.append(
-            Finding(message=message, fix="Stop the checks writing them, or have git ignore them.")
+            Finding(
+                message=message,
+                rule="files-changed",
+                fix="Stop the checks writing them, or have git ignore them.",
+            )
         )
     evidence = [completion.without_earlier_proof(item, session.earlier_verdicts) for item in report.evidence]
     if final and not any(finding.severity == "blocker" for finding in findings):
-        findings += completion.proof_findings(evidence, runtime.settings.require)
+        findings += completion.proof_findings(evidence, runtime.settings.require, report.findings)
         findings += completion.change_findings(change, session, _inherited_rules(runtime))
         findings += session.losses
         if session.in_checkout:
@@ -140,7 +144,7 @@ def try_change(runtime: Runtime, scope: str, step: StepState | None) -> Verdict:
         if runtime.settings.branch and (ignored := checkout.ignored_among(session.touched)):
             findings += completion.off_branch_findings(change, ignored)
 
-    findings = list(with_diffs(findings, change, runtime.secrets))
+    findings = list(with_lines(with_diffs(findings, change, runtime.secrets), change))
     return Verdict(
         tree=judged.id,
         rules=rules,

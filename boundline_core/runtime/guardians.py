@@ -86,7 +86,7 @@ class Guardians:
         names = [each.name for each in asked if each.name not in unconcerned]
         if idle := [each.name for each in held_up if each.name not in unconcerned]:
             message = f"Not run, as {some(objectors)} objected first: {some(idle, 10)}."
-            findings.append(Finding(severity="warning", message=message, guardian="gate"))
+            findings.append(Finding(severity="warning", rule="held-up", message=message, guardian="gate"))
         return Report(findings, _among(in_order, Evidence), names, _among(in_order, Measurement))
 
     def confirm(self) -> list[Finding]:

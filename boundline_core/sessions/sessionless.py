@@ -33,7 +33,7 @@ from boundline_core.records.tasks import Plan
 from boundline_core.runtime import completion, gate
 from boundline_core.runtime.acceptance import with_answers
 from boundline_core.runtime.effects.setup import set_up_copy
-from boundline_core.runtime.findings import with_diffs
+from boundline_core.runtime.findings import with_diffs, with_lines
 from boundline_core.runtime.interference import ask_undisturbed
 from boundline_core.runtime.reply_cache import ReplyCache
 from boundline_core.runtime.runtime import Runtime
@@ -191,7 +191,7 @@ def _judge(
     change = change_to(checkout, checkout.snapshot())
     report = ask_undisturbed(runtime, change, "check")
 
-    findings = list(with_diffs(report.findings, change, runtime.secrets))
+    findings = list(with_lines(with_diffs(report.findings, change, runtime.secrets), change))
     if no_copy:
         message = "The checks ran in your own folder, where they could see the files that are left out."
         findings.append(

@@ -37,14 +37,14 @@ def weigh(runtime: Runtime, by: str, on: str, opinion: Opinion, subject: Any) ->
         attrs.evolve(each, guardian=by) for each in opinion.findings if each.severity != "observation"
     ]
     if opinion.admission == "return":
-        return findings or [Finding(message=opinion.summary, guardian=by)]
+        return findings or [Finding(message=opinion.summary, guardian=by, rule="opinion")]
     if opinion.admission != "gate":
         return []
-    risks = [Finding(message=opinion.summary, guardian="gate"), *findings]
+    risks = [Finding(message=opinion.summary, guardian="gate", rule="opinion"), *findings]
     risks = [attrs.evolve(each, severity="risk", always="") for each in risks]
     change = change_to(runtime.checkout, runtime.checkout.snapshot())
     risks = list(with_diffs(risks, change, runtime.secrets))
     question = f"{on.capitalize()} is left to you by {by}. {opinion.summary}"
     if refusal := runtime.approvals.ask([subject, question], question, risks, by=by):
-        return [Finding(message=f"{opinion.summary} {refusal}", guardian=by), *findings]
+        return [Finding(message=f"{opinion.summary} {refusal}", guardian=by, rule="opinion"), *findings]
     return []

@@ -39,6 +39,7 @@ class ReviewFinding:
             path=self.path if self.place != "nowhere" else None,
             line=self.line if self.place != "nowhere" else None,
             fix=self.fix,
+            rule="review",
             guardian=", ".join(self.reviewers),
         )
 
