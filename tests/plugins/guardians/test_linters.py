@@ -183,7 +183,7 @@ def test_looser_settings_do_not_let_a_finding_pass(linted, settings):
 def test_stricter_settings_do_not_make_old_code_new(linted):
     linted.write({"ruff.toml": "# lax\n"})
     result = check(linted, {"ruff.toml": "", "a.py": "x = 0\nbad = 1\n"})
-    assert (result.exit_code, said(result)) == (0, [("warning", "settings", "ruff.toml", None)])
+    assert (result.exit_code, said(result)) == (0, [("warning", "settings", "ruff.toml", 1)])
 
 
 def test_a_linter_runs_only_where_it_is_configured(linted):

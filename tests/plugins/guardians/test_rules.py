@@ -81,17 +81,17 @@ def test_each_kind_of_rule_finds_what_it_should_and_no_more(project):
     findings = project.judge("rules", change)
 
     assert sorted((each.rule, each.path or "", each.line) for each in findings) == [
-        ("changelog", "src/__init__.py", None),
+        ("changelog", "src/__init__.py", 1),
         ("deleted-script", "", None),
         ("each", "", None),
-        ("frozen", "migrations/1.sql", None),
-        ("frozen", "migrations/2.sql", None),
-        ("header", "src/new.py", None),
+        ("frozen", "migrations/1.sql", 1),
+        ("frozen", "migrations/2.sql", 1),
+        ("header", "src/new.py", 1),
         ("no-print", "src/old.py", 3),
         ("no-print", "src/old.py", 4),
         ("small", "", None),
         ("small", "", None),
-        ("small", "data/b", None),
+        ("small", "data/b", 1),
     ]
     assert len({each.id for each in findings}) == len(findings)
     assert all(each.fix for each in findings)
