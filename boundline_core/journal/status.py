@@ -198,7 +198,7 @@ def _opinion_warnings(session: Session) -> Iterator[Finding]:
     """Yield what the second opinions leave standing."""
     for opinion in session.opinions.values():
         if opinion.admission == "warn":
-            yield Finding(severity="warning", message=opinion.summary, guardian=opinion.by)
+            yield Finding(rule="opinion", severity="warning", message=opinion.summary, guardian=opinion.by)
         for finding in opinion.findings:
             if finding.severity != "observation" and opinion.admission != "return":
                 yield attrs.evolve(finding, severity="warning", guardian=opinion.by)

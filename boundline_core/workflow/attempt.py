@@ -137,7 +137,9 @@ class Attempt:
     def fail(self, cause: str) -> None:
         """Use up the attempt, as the worker left nothing to judge."""
         message, _, detail = cause.partition("\n")
-        self._close("failed", cause, [Finding(message=message, detail=detail, guardian="worker")])
+        self._close(
+            "failed", cause, [Finding(rule="failed", message=message, detail=detail, guardian="worker")]
+        )
 
     def give_up(self, reason: str) -> None:
         self._close("gave_up", reason, self._state.findings)

@@ -130,7 +130,10 @@ def _ask_guardians(
         if not edited:
             raise
         message = f"This turn edited {some(edited)}, and now the guardians cannot run. {error}"
-        return Judgement([Finding(guardian="gate", message=message, fix="Take that edit back.")], remarks)
+        return Judgement(
+            [Finding(rule="rules-edited", guardian="gate", message=message, fix="Take that edit back.")],
+            remarks,
+        )
 
     findings = worst_first(map(sessionless.without_secrets, verdict.findings))
     approved = _approved(workspace)

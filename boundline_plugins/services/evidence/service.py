@@ -190,7 +190,10 @@ def _fallbacks(services: Services) -> list[Finding]:
 def _adapter_warnings(status: Status) -> list[Finding]:
     """Return what the adapter warned of, such as a task that was not planned."""
     said = {line: owner["adapter"] for owner in status.owners for line in owner["warnings"]}
-    return [Finding(guardian=adapter, severity="warning", message=line) for line, adapter in said.items()]
+    return [
+        Finding(rule="adapter", guardian=adapter, severity="warning", message=line)
+        for line, adapter in said.items()
+    ]
 
 
 def outcome_of(result: CheckResult, scrubber: Scrubber) -> Outcome:

@@ -34,7 +34,7 @@ def _gaps(verdict: Verdict) -> tuple[Finding, ...]:
     if verdict.proof == "checked":
         message = "No test fails without the change and passes with it."
         for missing in dict.fromkeys(item.missing for item in verdict.evidence if item.missing):
-            gaps.append(Finding(severity="warning", message=message, fix=missing))
+            gaps.append(Finding(rule="unproven", severity="warning", message=message, fix=missing))
     return (*gaps, *(each for each in _warnings(verdict) if each.rule in STRENGTH_RULES))
 
 

@@ -66,6 +66,6 @@ def _racer(worker: str, task: Task, earlier: Sequence[Standing], services: Servi
     if earlier and own is not earlier[0]:  # the task has the findings about the lead
         findings = own.findings if own else ()
         if own and own.rank in ("failed", "gave_up"):
-            findings = (Finding(message=own.cause, guardian="worker"),)
+            findings = (Finding(rule="failed", message=own.cause, guardian="worker"),)
         task = exam.told(attrs.evolve(task, findings=findings), services)
     return Racer(worker=worker, task=task, edits=own.edits if own else {})

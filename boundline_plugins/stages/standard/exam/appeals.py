@@ -36,7 +36,9 @@ def told(task: Task, services: Services) -> Task:
             f"The examiner has written in {some(shared)} too, and your work was judged with its text there."
         )
         fix = "If a test of yours fails only then, give its fixtures and data files other names."
-        findings.append(Finding(severity="warning", guardian="examiner", message=message, fix=fix))
+        findings.append(
+            Finding(rule="disputed-test", severity="warning", guardian="examiner", message=message, fix=fix)
+        )
     return attrs.evolve(task, findings=tuple(findings))
 
 
