@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
@@ -15,7 +15,7 @@ from boundline_core.configuration import answers
 from boundline_core.configuration.answers import SavedAnswer
 from boundline_core.configuration.grants import require_operator
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import FOLDER
+from boundline_core.layout import FOLDER, is_rule_file
 from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.findings import RISK_ID, Finding, Verdict
 from boundline_core.runtime.findings import identified
@@ -51,7 +51,7 @@ def remember_approval(runtime: Runtime, verdict: Verdict) -> None:
     for finding in verdict.findings:
         if finding.severity == "risk":
             with contextlib.suppress(OSError):  # the run does not depend on it
-                answers.save(finding.mark, answer)
+                answers.save(_name_across_runs(finding), answer)
 
 
 def with_answers(
@@ -76,6 +76,13 @@ def with_answers(
     return answered
 
 
+def _name_across_runs(risk: Finding) -> str:
+    """A run asks about any edit of the rules, which answers `check`'s questions on how that weakens them."""
+    if risk.guardian == "gate" and is_rule_file(risk.path or ""):
+        return f"gate {risk.path}"
+    return risk.mark
+
+
 def _is_question(finding: Finding) -> bool:
     return finding.severity == "risk" and not finding.pause
 
@@ -95,18 +102,14 @@ def _exactly(file: FileChange, checkout: Checkout) -> list[object]:
 def _approver(risk: Finding, change: Change, checkout: Checkout, began: float) -> str | None:
     if answer := answers.find(risk.id, before=began):
         return answer.by
-    answer = answers.find(risk.mark, before=began)
-    if answer and _are_as_approved(
-        [*answer.changed, *(file.path for file in change.files)], answer, checkout
-    ):
-        return answer.by
-    return None
-
-
-def _are_as_approved(paths: Iterable[str], answer: SavedAnswer, checkout: Checkout) -> bool:
-    """The settings are left out, as a run takes them from the user's folder and an edit has its own risk."""
-    for path in paths:
+    answer = answers.find(_name_across_runs(risk), before=began)
+    if not answer:
+        return None
+    for path in (*answer.changed, *(file.path for file in change.files)):
+        # A run takes the settings from the user's folder, and an edit of them has a risk of its own.
+        if path.startswith(f"{FOLDER}/") and path != risk.path:
+            continue
         entry = checkout.disk.entry(path)
-        if not path.startswith(f"{FOLDER}/") and answer.files.get(path) != (entry and entry.digest):
-            return False
-    return True
+        if answer.files.get(path) != (entry and entry.digest):
+            return None
+    return answer.by

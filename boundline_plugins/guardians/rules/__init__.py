@@ -46,8 +46,7 @@ def applies(change: Change, services: Services) -> bool:
 
 
 def _selected(rule: Rule, change: Change) -> list[FileChange]:
-    in_question = [file for file in change.files if edit_of(file) in rule.when]
-    return [file for file in in_question if rule.paths is None or file.path in rule.paths]
+    return [file for file in change.files if edit_of(file) in rule.when and rule.covers(file.path)]
 
 
 def _with_rules_wording(rule: Rule, finding: Finding) -> Finding:

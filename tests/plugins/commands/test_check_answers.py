@@ -147,6 +147,18 @@ def test_an_approval_given_in_a_run_counts_until_the_change_is_edited(approved_i
     assert check(project).exit_code == 0
 
 
+def test_an_approved_edit_of_the_rules_is_not_asked_about_again(project):
+    project.write({CONFIG: "checks = ['true']\n"})
+    project.commit()
+    worker = project.worker(f"print('allow_old_failures = true', file=open('{CONFIG}', 'a'))")
+    assert project.boundline("run", "Loosen it", worker).exit_code == 3
+    project.boundline("approve")
+    assert project.boundline("run").exit_code == 0
+    assert project.boundline("check").exit_code == 0
+    project.write({CONFIG: project.read(CONFIG) + "shadow = 'off'\n"})
+    assert project.boundline("check").exit_code == 3
+
+
 def test_a_journal_that_comes_with_the_change_is_no_answer(approved_in_a_run, tmp_path):
     approved_in_a_run.env["HOME"] = str(tmp_path)
     assert check(approved_in_a_run).exit_code == 3
