@@ -99,6 +99,9 @@ def policy_of(file: str) -> str | None:
 
 
 def edit_command(file: str) -> str:
+    """A policy's file is fixed in its package, which the list of plugins names."""
+    if policy_of(file):
+        return "boundline plugins"
     if policy_of(file):  # it is in a package, which this names
         return "boundline plugins"
     return f"${{EDITOR:-vi}} {shlex.quote(file)}"

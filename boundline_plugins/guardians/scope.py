@@ -9,7 +9,7 @@ from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
 from boundline_plugins._shared.wording import some
 
 MOST_FILES = 10  # with a warning of their own; the rest share one
-_FIX = "Take the edit back, unless the goal needs it."
+_FIX = "Take the edit back, unless it is needed."
 
 
 def check(change: Change, services: Services) -> Iterator[Finding]:
