@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boundline_core.api import BoundlineError, Git, Original
+from boundline_plugins._shared.git.names import path_at_host
 from boundline_plugins._shared.object_store import content_of
 
 MOST_FILE_BYTES = 50_000_000
@@ -73,8 +74,7 @@ class Repository:
     def name(self) -> str:
         """Return what people call the workspace: its path at `origin`, such as `acme/shop`, or its folder."""
         address = self._value("config", "--get", "remote.origin.url") or ""
-        remote = re.fullmatch(r"(?:\w[\w+]*://[^/]+/|[^/]+:(?!//))([^?#@]+?)(?:\.git)?/*", address)
-        return f"{remote[1] if remote else self._top.name}/{self.prefix}".strip("/")
+        return f"{path_at_host(address) or self._top.name}/{self.prefix}".strip("/")
 
     def commit(self, ref: str) -> str | None:
         return self._value("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

@@ -11,6 +11,7 @@ from typing import Any
 import platformdirs
 
 from boundline_core.api import BoundlineError, Exit, Git, Status, Workspace
+from boundline_plugins._shared.git.names import folder_name
 from boundline_plugins._shared.sessions.queued_goals import RUN
 from boundline_plugins.commands.queue import environment
 from boundline_plugins.commands.queue.branches import git_for_remotes, require
@@ -22,7 +23,7 @@ _OWN_FOLDERS = (".boundline", ".boundline/traces", ".boundline/checkpoints", ".b
 
 def run_in_clone(job: Job, source: Source, run: Callable[[Workspace, dict[str, Any]], Status]) -> Result:
     """Clone, take the session in, `run` it with its flags, and return it with its commit."""
-    name = source.location.rstrip("/").rpartition("/")[2].removesuffix(".git").strip(".") or "clone"
+    name = folder_name(source.location).strip(".") or "clone"
     with _scratch() as folder:
         top, error = folder / name, None
         _clone(source, top)

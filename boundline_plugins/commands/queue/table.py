@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundline_core.api import Exit, Line, Output, aligned, next_line
+from boundline_plugins._shared.git.names import folder_name
 from boundline_plugins._shared.sessions.queued_goals import FINISHED, RUN, STATES, QueuedGoal
 from boundline_plugins._shared.wording import gist
 
@@ -42,7 +43,7 @@ def name_of(goal: QueuedGoal) -> str:
     title = gist(goal.goal.partition("\n")[0], 72)
     if not goal.repository:
         return title
-    return f"{goal.repository.rstrip('/').rpartition('/')[2].removesuffix('.git')}: {title}"
+    return f"{folder_name(goal.repository)}: {title}"
 
 
 def totals(goals: Sequence[QueuedGoal]) -> str:

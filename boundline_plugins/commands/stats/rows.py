@@ -1,5 +1,6 @@
 """Rows for the database, from journals and results. Nothing is locked or written."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -39,9 +40,9 @@ Row = dict[str, Any]
 
 
 class Home(NamedTuple):
-    """The workspace that sessions are from."""
+    """The repository that sessions are for."""
 
-    location: str  # empty if there is no other
+    location: str  # empty for a workspace if there is no other
     name: str
 
 
@@ -50,6 +51,7 @@ class Rows:
 
     def __init__(self, scrubber: Scrubber) -> None:
         self._scrubber = scrubber
+        self._name_of = functools.cache(name_of)  # it may run git
         self.sessions: list[Row] = []
         self.work: list[Row] = []  # one for each worker and model of each session
         self.charges: list[Row] = []
@@ -76,9 +78,11 @@ class Rows:
         if name in self._added:  # unless that is a copy
             return
         self._added.add(name)
+        if status.repository:  # a queued goal's
+            home = Home(status.repository, self._name_of(status.repository))
         if not status.parts:  # landing other sessions' results is no goal
             self._add_goal(name, home, status, events, counted)
-        self._add_findings(status.repository or home.name, name, in_session(events, counted))
+        self._add_findings(home.name, name, in_session(events, counted))
         self._add_races(name, events, counted)
         for charge in charges(events):
             if charge.seq in counted:
@@ -108,8 +112,7 @@ class Rows:
         self, name: str, home: Home, status: Status, events: Sequence[Event], counted: Collection[int]
     ) -> None:
         whole, shares = work_of(events, _outcome(status, events), counted)
-        repository = status.repository or (home.name if home.location else None)
-        place = {"location": status.repository or home.location, "repository": self._clean(repository)}
+        place = {"location": home.location, "repository": self._clean(home.name) if home.location else None}
         self.sessions.append({"session": name, "began": events[0].time, **place, **attrs.asdict(whole)})
         for setup, share in shares.items():
             self.work.append(self._key(name, setup) | attrs.asdict(share))
@@ -131,7 +134,7 @@ class Rows:
 
 def add_workspace(rows: Rows, workspace: Workspace, *, of_queue: bool, alone: bool) -> None:
     """Add a workspace's sessions and recorded checks, or only its queue."""
-    home = Home("" if alone else printable(str(workspace.root)), name_of(workspace.root))
+    home = Home("" if alone else printable(str(workspace.root)), name_of(str(workspace.root)))
     queued = {entry.session for entry in Queue(workspace.root).entries()} if of_queue else None
     _add_sessions(rows, workspace, home, queued)
     for file in () if of_queue else sorted((workspace.root / FOLDER).glob("traces/checks/*.json")):
@@ -155,7 +158,7 @@ def _add_sessions(rows: Rows, workspace: Workspace, home: Home, only: Collection
             continue
         if not damage and name not in superseded:
             try:
-                events = read_events(workspace.root / ".boundline/traces" / name)[: session.status.seq]
+                events = read_events(workspace.root / FOLDER / "traces" / name)[: session.status.seq]
             except BoundlineError as error:
                 damage = str(error)
         if damage:

@@ -1,5 +1,6 @@
 """What the paths given to `stats` hold: workspaces, and saved results of `check`."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import FOLDER, BoundlineError
+from boundline_plugins._shared.git.names import folder_name, path_at_host
 from boundline_plugins._shared.git.repository import repository
 
 
@@ -47,13 +49,12 @@ def _search(top: Path) -> tuple[list[Path], list[Path]]:
     return workspaces, files
 
 
-def name_of(workspace: Path) -> str:
-    """Return the name that the results of `check` give a workspace."""
-    try:
-        with repository(workspace, None) as git:
+def name_of(location: str) -> str:
+    """Return the name that the results of `check` give the repository at this path or URL."""
+    if os.path.isdir(location):  # noqa: PTH112
+        with contextlib.suppress(BoundlineError), repository(Path(location), None) as git:
             return git.name()
-    except BoundlineError:
-        return workspace.name
+    return path_at_host(location) or folder_name(location)
 
 
 def refusal(problem: str) -> BoundlineError:

@@ -46,9 +46,9 @@ def test_the_queues_page_has_every_goal_and_first_those_that_need_the_reader(cal
     answer = calc.boundline("stats", "--queue", "--json").json
     assert rows(answer, "repositories", "repository", "sessions", "attempts") == [
         (None, 4, 3),
-        ("~/other", 1, 1),
+        ("other", 1, 1),
     ]
-    assert re.search("~/other +1 +1 .* unknown +1 checked", calc.boundline("stats", "--queue").stdout)
+    assert re.search("other +1 +1 .* unknown +1 checked", calc.boundline("stats", "--queue").stdout)
 
 
 def test_the_queues_page_withholds_secrets_and_ignored_content(calc):

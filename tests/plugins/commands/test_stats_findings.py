@@ -79,6 +79,17 @@ def test_workspaces_count_their_sessions_and_checks_once(project, programs, tmp_
     assert rows(answer, "repositories", "repository", "sessions") == [("project", 1)]
 
 
+def test_a_queued_goals_repository_has_the_name_that_check_gives_it(project, programs, tmp_path):
+    other = new_project(tmp_path / "other", programs)
+    other.git("remote", "add", "origin", "git@example.org:acme/site.git")
+    other.commit()
+    project.write(RULES | {"list": f"https://example.org/acme/shop.git\n{other.root}\nfile:///srv/gone.git/"})
+    project.commit()
+    project.boundline("queue", "add", "Fix it", "--repos=list", project.worker(""))
+    names = {row["repository"] for row in stats(project)["repositories"]}
+    assert names == {"acme/shop", "acme/site", "gone"}
+
+
 @pytest.mark.parametrize(
     ("content", "told"),
     [
