@@ -12,9 +12,7 @@ from boundline_plugins._shared.runners.environment import require_inside
 from boundline_plugins._shared.runners.packages import references
 from boundline_plugins._shared.runners.packages.languages import language_of, manifest_language
 from boundline_plugins._shared.runners.packages.model import Package, Packages, closure
-from boundline_plugins._shared.runners.packages.paths import folder_at, outwards, reader
-
-_LEADING_CD = re.compile(r"""\s*cd\s+(["']?)([^"'$`;&|]+?)\1\s*(&&|;)(?!.*\bcd\s)""")
+from boundline_plugins._shared.runners.packages.paths import folder_at, outwards, reader, working_folder
 
 
 def called_for(change: Change, services: Services) -> list[Check]:
@@ -32,6 +30,7 @@ def called_for(change: Change, services: Services) -> list[Check]:
         return checks
     named = change.step and change.step.check
     others = {check for check in touched if not touched[check] and check.line != named}
+    others -= {check for check in others if any(path in paths_of(check) for path in change.paperwork)}
     if others:
         packages = packages_of(change, services)
         affected = _dependents(changed, change, packages, services) | _sharing(touched, packages)
@@ -76,9 +75,7 @@ def packages_of(change: Change, services: Services) -> Packages:
 
 def folder_of(check: Check) -> str:
     """Return the folder that a check works in: its `cwd`, or where a `cd` at its start leads."""
-    leading = _LEADING_CD.match(check.command)
-    folder = folder_at(check.cwd, leading[2] if leading else "")
-    return folder_at(check.cwd, "") if folder.startswith(("/", "../")) else folder
+    return working_folder(check.command, check.cwd)
 
 
 def named_folder(pattern: str) -> str:

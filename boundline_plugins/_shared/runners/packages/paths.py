@@ -16,12 +16,20 @@ from boundline_core.api import FileChange, parents
 Read = Callable[[str], str]  # gives a file's text, or "" if there is none
 
 _LONGEST_FILE = 1_000_000
+_LEADING_CD = re.compile(r"""\s*cd\s+(["']?)([^"'$`;&|]+?)\1\s*(&&|;)(?!.*\bcd\s)""")
 
 
 def folder_at(folder: str, relative: str) -> str:
     """Return the folder that a path leads to from another."""
     path = posixpath.normpath(posixpath.join(folder, relative))
     return "" if path == "." else f"{path}/"
+
+
+def working_folder(command: str, cwd: str = "") -> str:
+    """Return the folder that a command works in: `cwd`, or where in the tree a `cd` at its start leads."""
+    leading = _LEADING_CD.match(command)
+    folder = folder_at(cwd, leading[2] if leading else "")
+    return folder_at(cwd, "") if folder.startswith(("/", "../")) else folder
 
 
 def outwards(path: str) -> list[str]:
