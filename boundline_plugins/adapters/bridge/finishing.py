@@ -19,6 +19,8 @@ from boundline_core.api import (
     PluginEvent,
     Services,
     Task,
+    parent_of,
+    parents,
 )
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins._shared.wording import gist, some
@@ -92,7 +94,7 @@ def _call(offer: Offer, flow: Flow, services: Services) -> None:
         why, next_command = stop_in(answer)
         code = BLOCKED if answer["status"] == "blocked" else "adapter_runtime"
         raise _stop(why, code, next_command, flow, services)
-    documents = {*filter(is_document, produced), *_filed(_edits(flow, services))}
+    documents = {*filter(is_document, produced), *_filed(_edits(flow, services), services)}
     flow.note_paperwork(documents - work)
     _advance("answered", services, f"{offer.name}, finish: {gist(answer['summary'], 600)}")
 
@@ -119,10 +121,17 @@ def _request(offer: Offer, flow: Flow, services: Services) -> Message:
     )
 
 
-def _filed(edits: dict[str, Edit]) -> Iterator[str]:
-    """Yield the documents among these, and any other files but code that were created or deleted."""
-    for path, edit in edits.items():
-        if is_document(path) or not (is_code(path) or (edit.before and edit.after)):
+def _filed(edits: dict[str, Edit], services: Services) -> Iterator[str]:
+    """Yield the documents among these, and all but code in a folder that came or went with one.
+
+    Any other file is work, so its checks run and an earlier approval does not cover it.
+    """
+    folders = {parent_of(path) for path in edits if is_document(path)}
+    for path in services.files():
+        if path not in edits or edits[path].before:  # it was there before, and still is
+            folders.difference_update(parents(path))
+    for path in edits:
+        if is_document(path) or not (is_code(path) or folders.isdisjoint(parents(path))):
             yield path
 
 

@@ -3,9 +3,9 @@
 import signal
 
 import pytest
-from adapters import Scripted
+from adapters import Scripted, write_config
 from schemas import validate_events
-from support import BROKEN, FIX, FIXED, ending, messages, wait_for, writes
+from support import BROKEN, FIX, FIXED, GREP, ending, messages, wait_for, writes
 
 CHECKED = (0, "completed", "checked")
 PROPOSAL, ARCHIVED = "changes/x/tasks.md", "changes/archive/x/tasks.md"
@@ -45,6 +45,30 @@ def test_it_waits_for_the_operators_approval_which_outlasts_the_archiving(calc, 
     assert ending(result) == (3, "blocked", "approval_needed") and not adapter.calls("finish")
     calc.boundline("approve")
     assert ending(calc.boundline("run", "--json")) == CHECKED and documents(calc) == [ARCHIVED]
+
+
+@pytest.mark.parametrize(
+    ("more", "stop"),
+    [
+        ("write('changes/archive/x/index.json', '{}')", CHECKED),
+        ("os.remove('web/settings.toml'); write('web/notes.md', '')", (3, "blocked", "approval_needed")),
+    ],
+)
+def test_an_approval_covers_only_the_documents_and_what_is_filed_with_them(calc, adapter, more, stop):
+    calc.write({"web/settings.toml": "", "web/index.js": "", "changes/x/owner.yaml": "name: x"})
+    adapter.does(finish=f"{ARCHIVES}; {more}")
+    go(calc, FIX + writes({".boundline/guardians/new.toml": ""}))
+    calc.boundline("approve")
+    assert ending(calc.boundline("run", "--json")) == stop
+
+
+@pytest.mark.parametrize("path", ["web/data.json", "web/README.md"])
+def test_the_checks_of_another_package_judge_what_it_does_there(calc, adapter, path):
+    calc.write({path: "{}", "web/index.js": ""})
+    checks = [{"command": GREP, "paths": ["calc.py"]}, {"command": f"test -f {path}", "paths": ["web/"]}]
+    write_config(calc, checks=checks, adapter={"name": "acme", "command": adapter.command})
+    adapter.does(finish=f"{ARCHIVES}; os.remove({path!r})")
+    assert ending(go(calc)) == (1, "failed", "finish_rejected")
 
 
 def test_rejected_work_is_not_finished(calc, adapter):
