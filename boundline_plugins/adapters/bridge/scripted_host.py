@@ -85,11 +85,14 @@ class ScriptedHost:
 
     def _draft(self, files: list[str]) -> Message:
         for path in artifacts.inside(files, self._root):
-            if (self._root / path).is_dir():
-                raise wire.protocol_error("bad_request", f"it asks for a draft of {path}/", "Name files.")
             file = self._root / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(_DRAFT.format(title=file.stem.title(), goal=gist(self._goal, 200)), "utf-8")
+            text = _DRAFT.format(title=file.stem.title(), goal=gist(self._goal, 200))
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text(text, "utf-8", "replace")
+            except OSError as error:
+                cause = f"it asks for a draft of {gist(path, 200)}, which cannot be written: {error.strerror}"
+                raise wire.protocol_error("bad_request", cause, "Name files that can be written.") from None
         self._tell("a draft")
         if self.stage == "plan":
             self._interrupt_once()

@@ -340,6 +340,14 @@ def test_the_conformance_suite_drives_a_draft_a_rejection_and_a_resume(calc, ada
         jsonschema.validate(reply["data"], wire.schema(f"lease-{op}-response"))
 
 
+def test_a_draft_that_cannot_be_written_does_not_conform(calc, adapter):
+    adapter.declares("plan", leased=True).does(
+        plan="lease('draft', instructions='Do.', files=['shop.py/a.md'])"
+    )
+    result = calc.boundline("adapter", "test", "--command", adapter.command)
+    assert result.exit_code == 1 and "shop.py/a.md, which cannot be written" in result.stdout
+
+
 @pytest.mark.real_tools
 def test_the_example_in_javascript_conforms_and_plans(calc):
     shutil.copy(ROOT / "docs/examples/todo-adapter.mjs", calc.home)
