@@ -9,7 +9,7 @@ from boundline_core.errors import some
 from boundline_core.journal.session import Session
 from boundline_core.layout import FOLDER, is_rule_file
 from boundline_core.records.changes import Change
-from boundline_core.records.findings import Evidence, Finding, Proof, Verdict
+from boundline_core.records.findings import Evidence, Finding, Proof, Severity, Verdict
 from boundline_core.records.settings import Requirement
 from boundline_core.records.tree import Edit
 
@@ -115,7 +115,8 @@ def off_branch_findings(change: Change, ignored: Collection[str]) -> Iterator[Fi
     message = "The checks saw this edit, but git ignores the file, so the branch will not have it."
     for file in change.files:
         if file.after and file.path in ignored and not file.path.startswith(f"{FOLDER}/"):
-            yield Finding(severity="risk", rule="off-branch", path=file.path, message=message)
+            severity: Severity = "warning" if file.path in change.paperwork else "risk"
+            yield Finding(severity=severity, rule="off-branch", path=file.path, message=message)
 
 
 def completion_sentence(verdict: Verdict) -> str:

@@ -681,6 +681,14 @@ def test_however_it_is_saved_no_task_is_lost_and_a_tick_is_one_byte(
     ]
 
 
+def test_a_new_feature_goes_on_a_branch_with_no_approval_for_its_ignored_pointer(calc):
+    calc.git("config", "user.name", "Test")
+    calc.git("config", "user.email", "test@example.org")
+    worker = drafting(DOCUMENTS, by_step("", NOTES, FIX))
+    assert ending(go(select(calc, SPEC_KIT), worker, "--branch=double")) == CHECKED
+    assert TASKS in calc.git("ls-tree", "-r", "double")
+
+
 # The real Spec Kit
 
 
