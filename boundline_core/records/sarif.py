@@ -17,11 +17,12 @@ _PLACEHOLDER = re.compile(r"\{(\d+)\}|\{(\{)|\}(\})")
 _NO_PROBLEM = ("pass", "notApplicable", "informational")
 
 
-def read_sarif(report: str, root: Path) -> list[Issue]:
-    """Return the issues in a SARIF report of a tool that ran in `root`, less those that are suppressed.
+def read_sarif(report: str, root: Path, cwd: str = "") -> list[Issue]:
+    """Return the issues in a SARIF report of the files under `root`, less those that are suppressed.
 
-    Notes are `minor`, and a file that the tool could not read is an issue too. If the text is not SARIF, or
-    says that the tool failed, this raises `ValueError` with a clause, such as "it is not JSON".
+    `cwd` is the folder under it in which the tool ran. Notes are `minor`, and a file that the tool could not
+    read is an issue too. If the text is not SARIF, or says that the tool failed, this raises `ValueError`
+    with a clause, such as "it is not JSON".
     """
     try:
         log = json.loads(report.removeprefix("\ufeff"))
@@ -30,7 +31,7 @@ def read_sarif(report: str, root: Path) -> list[Issue]:
     try:
         if not log["runs"]:
             raise ValueError("it has no run")
-        return [issue for run in log["runs"] for issue in _Run(run, root).issues()]
+        return [issue for run in log["runs"] for issue in _Run(run, root, root / cwd).issues()]
     except (LookupError, TypeError, AttributeError, RecursionError):
         raise ValueError("it is not SARIF 2.1.0") from None
 
@@ -38,8 +39,8 @@ def read_sarif(report: str, root: Path) -> list[Issue]:
 class _Run:
     """One run of one tool, whose results refer to its tables of rules and files."""
 
-    def __init__(self, run: Json, root: Path) -> None:
-        self._run, self._root = run, root
+    def __init__(self, run: Json, root: Path, cwd: Path) -> None:
+        self._run, self._root, self._cwd = run, root, cwd
         self._invocations = run.get("invocations") or ()
         self._driver = run["tool"]["driver"]
         self._extensions = run["tool"].get("extensions") or ()
@@ -121,10 +122,10 @@ class _Run:
         return file.relative_to(self._root).as_posix(), max(line, 1), uri
 
     def _resolve(self, location: Json) -> Path:
-        """A base that the report does not define is the root. Not every tool escapes `#` and `?`."""
+        """A base that the report does not define is the tool's folder. Not every tool escapes `#` and `?`."""
         base = self._run.get("originalUriBaseIds", {}).get(location.get("uriBaseId"))
         path = unquote(_FILE_URI.sub("", location.get("uri", "")), errors="surrogateescape")
-        return (self._resolve(base) if base else self._root) / path
+        return (self._resolve(base) if base else self._cwd) / path
 
 
 def _stands(result: Json) -> bool:

@@ -16,6 +16,7 @@ from boundline_core.api import EffectError, FileChange, Issue, Services, read_sa
 from boundline_plugins._shared.issues import cache
 from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.runners.fingerprint import fingerprint
+from boundline_plugins._shared.runners.packages.paths import working_folder
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
 from boundline_plugins._shared.wording import gist
 from boundline_plugins.guardians.rules.cases import Case
@@ -102,7 +103,7 @@ class Scanner:
             raise Failed("could not start", done.output)
         mask = services.redactor.mask
         try:
-            issues = read_sarif(text, services.root)
+            issues = read_sarif(text, services.root, working_folder(self.command))
         except ValueError as error:
             clause = (
                 f"exited with {done.exit_code} and no usable SARIF report ({gist(mask(str(error)), 200)})"

@@ -59,6 +59,12 @@ def test_only_new_findings_count_and_a_note_only_warns(smelly):
     ]
 
 
+def test_a_tool_in_a_subfolder_is_not_taken_to_mean_the_roots_file_of_that_name(smelly):
+    rules = "rules.smell = { paths = 'web/', sarif = 'cd web && python -S ../smell.py a.txt' }"
+    smelly.write({RULES: rules, "web/smell.cfg": "bad", "web/a.txt": ""})
+    assert said(smelly.judge("rules", {"web/a.txt": "bad\n"})) == [("blocker", "web/a.txt")]
+
+
 def test_the_tool_runs_once_on_each_version(smelly):
     smelly.judge("rules", {"a.txt": "new\nbad 1\n"})
     check(smelly)
