@@ -2,8 +2,9 @@
 
 import functools
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from boundline_core.records.changes import FileChange
@@ -32,23 +33,29 @@ def new_issues(
 ) -> list[Issue]:
     """Return the issues that a change added, given those of the tree `now` and `before` its `files` changed.
 
-    Shifted lines, renamed files and moved code are not new. Where a file has more of one `kind` than it had,
-    those on new lines are the new ones. If `before` is not known, all that are on added lines count.
+    Shifted lines, renamed files, moved code and a line that is edited in its place are not new. One that is
+    fixed elsewhere excuses none on a new line. If `before` is not known, all that are on added lines count.
     """
     added = {(file.path, number) for file in files for number, _ in file.added_lines()}
     if before is None:
         return [issue for issue in now if (issue.path, issue.line) in added]
 
     names = renames(files)
-    new_text = _line_reader({file.path: file for file in files}, lambda file: file.new)
-    old_text = _line_reader({file.path: file for file in files}, lambda file: file.old)
-    new = [_Seen(issue, issue.path, new_text(issue)) for issue in now]
-    old = [_Seen(issue, names.get(issue.path, issue.path), old_text(issue)) for issue in before]
-    new.sort(key=lambda seen: (seen.path, seen.issue.line) in added)  # so that these are the last to pair
-    # First on the same text in the same file, then on an edited line, then on the same text in another file.
-    new, old = _unpaired(new, old, lambda seen: (seen.issue.kind, seen.path, seen.text))
-    new, old = _unpaired(new, old, lambda seen: (seen.issue.kind, seen.path))
-    new, old = _unpaired(new, old, lambda seen: (seen.issue.kind, seen.text))
+    old_versions = {names.get(file.path, file.path): file for file in files if not file.is_new}
+    new_versions = {file.path: file for file in files if not file.is_deleted}
+
+    @functools.cache
+    def sides(path: str) -> tuple[_Side, _Side]:
+        old = _stripped(old_versions[path].old if path in old_versions else None)
+        new = _stripped(new_versions[path].new if path in new_versions else None)
+        kept = _unique(old) & _unique(new)
+        return _Side(path, old, kept), _Side(path, new, kept)
+
+    old = [sides(names.get(issue.path, issue.path))[0].see(issue) for issue in before]
+    new = [sides(issue.path)[1].see(issue, (issue.path, issue.line) in added) for issue in now]
+    new.sort(key=lambda seen: seen.is_added)  # so that these are the last to pair
+    for key in _PAIRINGS:
+        new, old = _unpaired(new, old, key)
     return sorted(seen.issue for seen in new)
 
 
@@ -56,6 +63,19 @@ class _Seen(NamedTuple):
     issue: Issue
     path: str  # as it is after the change
     text: Hashable  # of its line
+    above: bytes  # the nearest lines that both versions of the file have once
+    below: bytes
+    is_added: bool
+
+
+#: The ways in which an issue is known to be an old one, from the surest.
+_PAIRINGS: Sequence[Callable[[_Seen], Hashable]] = (
+    lambda seen: (seen.issue.kind, seen.path, seen.text),
+    lambda seen: (seen.issue.kind, seen.path, seen.issue.minor, seen.above),  # its line was edited
+    lambda seen: (seen.issue.kind, seen.path, seen.issue.minor, seen.below),
+    lambda seen: (seen.issue.kind, seen.path, seen.issue.minor, seen.is_added),  # another line shows it now
+    lambda seen: (seen.issue.kind, seen.text),  # it moved to another file
+)
 
 
 def _unpaired(
@@ -74,18 +94,22 @@ def _unpaired(
     return left, [seen for partners in waiting.values() for seen in partners]
 
 
-def _line_reader(
-    files: Mapping[str, FileChange], side: Callable[[FileChange], bytes | None]
-) -> Callable[[Issue], Hashable]:
-    """Return a function for the text of an issue's line. In an unchanged file, its place stands for it."""
-    lines_of = functools.cache(lambda path: (side(files[path]) or b"").splitlines())
+class _Side:
+    """One version of a file. An unchanged one has no lines here, and a place stands for its text."""
 
-    def text(issue: Issue) -> Hashable:
-        if issue.path not in files:
-            return issue.path, issue.line
-        return b"".join(lines_of(issue.path)[issue.line - 1 : issue.line]).strip()
+    def __init__(self, path: str, lines: list[bytes], kept: set[bytes]) -> None:
+        self._path, self._lines = path, lines
+        self._anchors = [number for number, line in enumerate(lines, 1) if line in kept]
 
-    return text
+    def see(self, issue: Issue, is_added: bool = False) -> _Seen:
+        text = self._line(issue.line) if self._lines else (self._path, issue.line)
+        first, last = bisect_left(self._anchors, issue.line), bisect_right(self._anchors, issue.line)
+        above = self._line(self._anchors[first - 1]) if first else b""
+        below = self._line(self._anchors[last]) if last < len(self._anchors) else b""
+        return _Seen(issue, self._path, text, above, below, is_added)
+
+    def _line(self, number: int) -> bytes:
+        return b"".join(self._lines[number - 1 : number])
 
 
 def renames(files: Sequence[FileChange]) -> dict[str, str]:
@@ -109,4 +133,12 @@ def renames(files: Sequence[FileChange]) -> dict[str, str]:
 
 
 def _lines(content: bytes | None) -> set[bytes]:
-    return {line.strip() for line in (content or b"").splitlines()} - {b""}
+    return set(_stripped(content)) - {b""}
+
+
+def _stripped(content: bytes | None) -> list[bytes]:
+    return [line.strip() for line in (content or b"").splitlines()]
+
+
+def _unique(lines: Iterable[bytes]) -> set[bytes]:
+    return {line for line, times in Counter(lines).items() if line and times == 1}

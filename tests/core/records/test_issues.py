@@ -141,12 +141,24 @@ def changes(old, new):
         ({"a": "x bad", "b": "y"}, {"a": "x", "b": "y bad"}, []),
         ({"a": "x bad1", "b": "y"}, {"a": "x", "b": "y bad2"}, [("b", 2)]),
         ({"a": "x bad"}, {"a": "x bad", "b": "x bad"}, [("b", 2)]),
+        ({"a": "x bad1 y z"}, {"a": "x y z bad2"}, [("a", 4)]),
+        ({"a": "x bad1 y z"}, {"a": "y z x bad2"}, []),
+        ({"a": "x bad1 y z"}, {"a": "x v w bad2 z"}, []),
     ],
-    ids=["shifted", "edited", "added", "duplicated", "renamed", "moved", "traded", "copied"],
+    ids=[
+        *("shifted", "edited", "added", "duplicated", "renamed", "moved", "traded", "copied"),
+        *("traded in one file", "edited in a moved block", "rewritten"),
+    ],
 )
 def test_only_what_a_change_adds_is_new(old, new, places):
     found = new_issues(issues_in(new), issues_in(old), changes(old, new))
     assert [(issue.path, issue.line) for issue in found] == places
+
+
+def test_an_edit_that_makes_a_note_an_error_is_new():
+    old, new = {"a": "bad1"}, {"a": "bad2"}
+    notes = [issue._replace(minor=True) for issue in issues_in(old)]
+    assert new_issues(issues_in(new), notes, changes(old, new)) == issues_in(new)
 
 
 def test_without_the_old_issues_added_lines_count():
