@@ -285,7 +285,7 @@ def test_ruff(project):
 def test_ruff_settings_that_are_loosened_elsewhere_or_broken(project):
     begin(project, {"ruff.toml": 'extend = "base.toml"\n', "base.toml": 'lint.select = ["F"]\n'}, "ruff")
     result = change(project, {"base.toml": "lint.select = []\n", "a.py": "import os\n"})
-    assert said(result) == [("risk", "settings", "base.toml", None)]
+    assert said(result) == [("risk", "settings", "base.toml", 1)]
     project.write({"a.py": ""})
     assert said(change(project, {"ruff.toml": "nonsense = 1\n"})) == [("blocker", "crash", None, None)]
 
@@ -315,7 +315,7 @@ def test_bandit_cannot_be_switched_off_unnoticed(project):
     result = change(
         project, {"pyproject.toml": '[tool.bandit]\nskips = ["B307"]\n', "a.py": "eval(input())\n"}
     )
-    assert said(result) == [("risk", "settings", "pyproject.toml", None)]
+    assert said(result) == [("risk", "settings", "pyproject.toml", 1)]
 
 
 @pytest.mark.real_tools
