@@ -122,7 +122,6 @@ class Layout:
         self.execution = self.folder / "execution.json"
         self.traces = self.folder / "traces"
         self.damaged = self.folder / "damaged"
-        self.hashes = self.folder / "hashes.json"
         self.learnings = self.folder / "learnings.json"
         self.identity = self.folder / "running/workspace.id"
         self.withdrawn = self.folder / "running/withdrawn.json"  # ignored paths with no content left here
@@ -135,6 +134,12 @@ class Layout:
         self.states = self.folder / "running/sessions.d"  # 0.1.0 takes a name without a dot for a tag
 
         self.state = state or self.folder
+
+    @property
+    def hashes(self) -> Path:
+        """Until a session has written `.gitignore`, only the folder of `check`'s traces is ignored."""
+        is_ignored = (self.folder / ".gitignore").exists()
+        return self.folder / ("hashes.json" if is_ignored else "traces/checks/hashes")
 
     @property
     def session_lock(self) -> Path:

@@ -424,7 +424,8 @@ def test_the_manuals_jobs_take_a_merge_request_from_red_to_green(project):
 
     def pipeline():
         for name, folder in ("answers", project.home), ("boundline", project.root):
-            script = ["sh", "-ec", jobs[name]["script"][0]]
+            setup = [line for line in jobs[name]["before_script"] if "accepted" in line]  # less the installs
+            script = ["sh", "-ec", "\n".join([*setup, *jobs[name]["script"]])]
             done = subprocess.run(script, cwd=folder, env=project.env, capture_output=True, text=True)
             if name == "answers":
                 assert done.returncode == 0, done.stderr
@@ -444,8 +445,8 @@ def test_the_manuals_jobs_take_a_merge_request_from_red_to_green(project):
         exit_code, report = pipeline()
         assert exit_code == 3
         lines = {f"/boundline accept {id}" for id in re.findall(r"[\w-]+:\w{8}-\w{32}", report)}
+        gitlab.note("reviewer", "\n".join(lines))
         for line in lines:
-            gitlab.note("reviewer", line)
             for login in "author", "reader", "stranger", "project_1_bot_5e":
                 gitlab.note(login, line)
             gitlab.note("reviewer", accept(1), updated_at="11:00")

@@ -18,16 +18,16 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 @attrs.frozen(kw_only=True)
 class SavedAnswer:
-    """A yes to one risk. One from a run says which tree it was given on, as the risk's name does not."""
+    """The answer on one risk. One from a run says which tree it was given on, as the risk's name does not."""
 
     version: int = VERSION
-    by: str
+    by: str  # empty if it was refused
     files: Mapping[str, str] = attrs.Factory(dict)  # the digest of each file of that tree
     changed: tuple[str, ...] = ()  # the paths that the run changed
 
 
 def save(name: str, answer: SavedAnswer) -> None:
-    """Keep an answer for a month. Its `name` is the id of a risk of `check`, or the mark of a run's."""
+    """Keep an answer for a month. Its `name` is the id of a risk of `check`, or what a run's says."""
     file = _file_of(name)
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     write_atomically(file, to_flat_json(convert.dump(answer)), mode=0o600)
@@ -48,10 +48,6 @@ def find(name: str, *, before: float) -> SavedAnswer | None:
             answer = convert.parse(json.loads(file.read_bytes()), SavedAnswer, origin="", next_command="")
             return answer if answer.version == VERSION else None
     return None
-
-
-def withdraw(name: str) -> None:
-    _file_of(name).unlink(missing_ok=True)
 
 
 def _file_of(name: str) -> Path:

@@ -2,7 +2,7 @@
 
 import contextlib
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Rules:
     layers: dict[str, Table]
     files: Mapping[str, Table]  # the workspace's own, for a session to record
     policies: tuple[AppliedPolicy, ...] = ()
+    checks_are_detected: bool = False  # from the files on disk, as none are configured
 
     @property
     def lacks_checks(self) -> bool:
@@ -101,10 +102,12 @@ def resolve(
     policies: Sequence[AppliedPolicy] = (),
     *,
     lenient: bool = False,
+    exempt: Collection[str] = (),
 ) -> Rules:
     """Personal defaults, then the policies, then the workspace, then the workflow, then the flags.
 
     To loosen what a policy locks is an error. Defaults give way instead, and if `lenient`, so do the `files`.
+    No lock holds for the flags that are `exempt`.
     """
     (personal, defaults), (workspace, own), _ = own_layers(layout, files, flags).items()
     shipped = built_in_workflows()
@@ -122,8 +125,9 @@ def resolve(
     yielding = [personal, workspace] if lenient else [personal]
     layers = locks.enforced(layers, policies, yielding=yielding)
     name = settings_of(*layers.values(), flags).workflow
+    is_default = lenient or name not in edited or "workflow" in exempt
     if name in edited and (locker := _locker_of("workflow", policies)):
-        if not lenient:
+        if not is_default:
             raise locks.refusal(str(layout.workflows), f"redefines the workflow {name}", locker)
         del edited[name]
     tables = shipped | edited
@@ -134,9 +138,10 @@ def resolve(
             next_command="boundline run --workflow change",
         )
     workflow = convert.load(tables[name], Workflow)
-    layers |= {f"workflow {name}": _settings_in(tables[name]), "flag": flags}
-    is_default = lenient or name not in edited
+    held = {key: value for key, value in flags.items() if key not in exempt}
+    layers |= {f"workflow {name}": _settings_in(tables[name]), "flag": held}
     layers = locks.enforced(layers, policies, yielding=[f"workflow {name}"] if is_default else [])
+    layers["flag"] = flags
     if workflow.sandbox:
         layers[f"required by workflow {name}"] = {"sandbox": True}
     settings = settings_of(*layers.values())

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -79,9 +80,9 @@ def loosenings(key: str, before: Settings, after: Settings) -> Iterator[Loosenin
     elif key in _ALLOWANCES:
         yield from (Loosening(key, f"adds {_shown(item)} to `{key}`") for item in new if item not in old)
     elif key in _DEMANDS:
-        kept = list(map(_essence, new))
+        kept = [_essence(key, item) for item in new]
         for item in old:
-            if _essence(item) not in kept:
+            if _essence(key, item) not in kept:
                 yield Loosening(key, f"drops or changes {_shown(item)} in `{key}`")
     elif not _is_stricter(key, old, new):
         yield Loosening(key, f"changes `{key}` from {_shown(old)} to {_shown(new)}")
@@ -126,8 +127,10 @@ def _is_stricter(key: str, old: Any, new: Any) -> bool:
     return key in _FLOORS and new > old
 
 
-def _essence(item: Any) -> Any:
-    """How long a check may take, and beside what, does not change what it asks."""
+def _essence(key: str, item: Any) -> Any:
+    """How long a check may take does not change what it asks, nor does a range change what is installed."""
+    if key == "extends":
+        return re.split(r"[^\w.-]", item.strip())[0]
     return attrs.evolve(item, timeout=1, parallel=False, serial=False) if isinstance(item, Check) else item
 
 

@@ -14,8 +14,9 @@ from boundline_core.checkout.checkout import Checkout
 from boundline_core.configuration import answers
 from boundline_core.configuration.answers import SavedAnswer
 from boundline_core.configuration.grants import require_operator
+from boundline_core.configuration.worktrees import same_project
 from boundline_core.errors import BoundlineError
-from boundline_core.layout import FOLDER, is_rule_file
+from boundline_core.layout import FOLDER, Layout, is_rule_file
 from boundline_core.records.changes import Change, FileChange
 from boundline_core.records.findings import RISK_ID, Finding, Verdict
 from boundline_core.runtime.findings import identified
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def answer_risks(ids: Sequence[str], *, approved: bool) -> None:
-    """Approve these risks for the next `check`, or take that back."""
+    """Approve these risks for the next `check`, or refuse them, which also overrules a run."""
     require_operator("answer")
     for id in ids:
         if not RISK_ID.fullmatch(id):
@@ -36,10 +37,7 @@ def answer_risks(ids: Sequence[str], *, approved: bool) -> None:
                 next_command="boundline check",
             )
     for id in ids:
-        if approved:
-            answers.save(id, SavedAnswer(by="the operator"))
-        else:
-            answers.withdraw(id)
+        answers.save(id, SavedAnswer(by="the operator" if approved else ""))
 
 
 def remember_approval(runtime: Runtime, verdict: Verdict) -> None:
@@ -51,7 +49,7 @@ def remember_approval(runtime: Runtime, verdict: Verdict) -> None:
     for finding in verdict.findings:
         if finding.severity == "risk":
             with contextlib.suppress(OSError):  # the run does not depend on it
-                answers.save(_name_across_runs(finding), answer)
+                answers.save(_name_across_runs(finding, runtime.layout), answer)
 
 
 def with_answers(
@@ -76,11 +74,14 @@ def with_answers(
     return answered
 
 
-def _name_across_runs(risk: Finding) -> str:
-    """A run asks about any edit of the rules, which answers `check`'s questions on how that weakens them."""
-    if risk.guardian == "gate" and is_rule_file(risk.path or ""):
-        return f"gate {risk.path}"
-    return risk.mark
+def _name_across_runs(risk: Finding, layout: Layout) -> str:
+    """Return the name that a run and `check` share for a risk, in any working tree of the project.
+
+    A run asks about any edit of the rules, which answers `check`'s questions on how that weakens them.
+    """
+    project = same_project(layout.original() or layout.home)[0]
+    is_about_rules = risk.guardian == "gate" and is_rule_file(risk.path or "")
+    return f"{project} {risk.path if is_about_rules else risk.mark}"
 
 
 def _is_question(finding: Finding) -> bool:
@@ -102,7 +103,7 @@ def _exactly(file: FileChange, checkout: Checkout) -> list[object]:
 def _approver(risk: Finding, change: Change, checkout: Checkout, began: float) -> str | None:
     if answer := answers.find(risk.id, before=began):
         return answer.by
-    answer = answers.find(_name_across_runs(risk), before=began)
+    answer = answers.find(_name_across_runs(risk, checkout.layout), before=began)
     if not answer:
         return None
     for path in (*answer.changed, *(file.path for file in change.files)):

@@ -1,7 +1,7 @@
 """Which rules are in force: for a session, and for a command without one."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import attrs
@@ -19,26 +19,38 @@ from boundline_core.records.settings import Settings
 from boundline_core.records.tree import same_content
 from boundline_core.storage import MB
 
+#: To land several results together relaxes these, as each result has met a policy's locks on them.
+_MET_BY_EACH_PART = ("workflow", "worker", "race", "examiner", "profile", "require", "disable")
+
 
 def rules_for(layout: Layout, session: Session, flags: Table) -> Rules:
     """Return the rules of a session, with these flags over those that it remembers."""
     of_parts = dict(session.combination.settings) if session.combination else {}
-    return resolve(layout, _trusted_files(layout, session), of_parts | flags_of(session, flags))
+    files, flags = _trusted_files(layout, session), of_parts | flags_of(session, flags)
+    return resolve(layout, files, flags, exempt=_MET_BY_EACH_PART if of_parts else ())
 
 
-def resolve(layout: Layout, files: Mapping[str, Table], flags: Table, *, lenient: bool = False) -> Rules:
+def resolve(
+    layout: Layout,
+    files: Mapping[str, Table],
+    flags: Table,
+    *,
+    lenient: bool = False,
+    exempt: Collection[str] = (),
+) -> Rules:
     """Return the rules of these files and flags, with the policies that they name.
 
     Earlier rules are taken `lenient`ly, so that the change which brings them in line with a policy can pass.
     """
     policies = policies_for(config.own_layers(layout, files, flags), any_version=lenient)
-    return config.resolve(layout, files, flags, policies, lenient=lenient)
+    return config.resolve(layout, files, flags, policies, lenient=lenient, exempt=exempt)
 
 
 def flags_of(session: Session, typed: Table) -> Table:
     """Return a session's flags with these over them. A worker that is named alone ends its race."""
     ends_race: Table = {"race": []} if session.race and "worker" in typed else {}
-    return merge(session.flags, ends_race | typed)
+    policies = dict.fromkeys([*session.flags.get("extends", ()), *typed.get("extends", ())])  # none is shed
+    return merge(session.flags, ends_race | typed | ({"extends": list(policies)} if policies else {}))
 
 
 def _trusted_files(layout: Layout, session: Session) -> dict[str, Table]:
@@ -68,7 +80,12 @@ def rules_without_session(
     """Return the rules on disk, with some files `replaced`. With `only`, just the `flags` name guardians."""
     rules = resolve(layout, config.read_rules(layout), flags)
     if replaced:
-        rules = _with_guardians_of(rules.settings, layout, _replaced_files(layout, replaced), flags)
+        files = _replaced_files(layout, replaced)
+        try:
+            rules = _with_guardians_of(rules.settings, layout, files, flags)
+        except BoundlineError as error:  # the files on disk have no such fault
+            message = str(error).replace(f"{layout.home}/", "The base's ", 1)
+            raise BoundlineError(message, code=error.code, next_command=error.next_command) from None
     settings = rules.settings
     named = {f"guardians.{name}" for name in flags.get("guardians", ())}
     others = [f"guardians.{name}" for name in settings.enabled("guardians")] if only else []

@@ -54,17 +54,21 @@ class Visitor:
         """What the guardians say of the change."""
         return self._verdict(_judge)
 
-    def decide(self, accepted: Mapping[str, str], own: Iterable[Finding] = ()) -> Verdict:
-        """As `verify`, for a gate that people answer. The caller's `own` findings count too.
+    def decide(
+        self, accepted: Mapping[str, str], review: Callable[[Verdict], Iterable[Finding]] = lambda _: ()
+    ) -> Verdict:
+        """As `verify`, for a gate that people answer.
+
+        `review` may add findings. It is shown the verdict with the proof that it has once all is accepted.
 
         Each risk's id is bound to the change. It is an observation if `accepted` maps that id to a person,
         or if this user has approved it.
         """
-        own, began = list(own), time.time()
+        began = time.time()
 
-        def answer(findings: list[Finding], change: Change) -> list[Finding]:
+        def answer(verdict: Verdict, change: Change) -> list[Finding]:
             runtime = self._runtime
-            findings = [*findings, *with_diffs(own, change, runtime.secrets)]
+            findings = [*verdict.findings, *with_diffs(review(verdict), change, runtime.secrets)]
             return with_answers(findings, change, runtime.checkout, accepted, began=began)
 
         return self._verdict(functools.partial(_judge, answer=answer))
@@ -173,14 +177,13 @@ def run_checks(layout: Layout, checks: Iterable[Check], flags: Table, *, repeat:
 def with_detected_checks(layout: Layout, rules: Rules) -> Rules:
     """Where no checks are configured, the checks are those that `init` would write."""
     settings = rules.settings
-    if "checks" in settings.enabled("guardians") and rules.lacks_checks:
-        settings = attrs.evolve(settings, checks=tuple(detect(layout, rules)[1]))
-    return attrs.evolve(rules, settings=settings)
+    if not ("checks" in settings.enabled("guardians") and rules.lacks_checks):
+        return rules
+    settings = attrs.evolve(settings, checks=tuple(detect(layout, rules)[1]))
+    return attrs.evolve(rules, settings=settings, checks_are_detected=True)
 
 
-def _judge(
-    runtime: Runtime, answer: Callable[[list[Finding], Change], list[Finding]] | None = None
-) -> Verdict:
+def _judge(runtime: Runtime, answer: Callable[[Verdict, Change], list[Finding]] | None = None) -> Verdict:
     """The tree is read once before the guardians, and once after them."""
     checkout, settings = _read_only(runtime), runtime.settings
     runs_checks = settings.checks and "checks" in settings.enabled("guardians")
@@ -201,9 +204,6 @@ def _judge(
         message = f"Changed while the guardians ran, and so not judged: {some(changed)}."
         fix = "Check again. If a check rewrites them every time, stop it or have git ignore them."
         findings.append(Finding(guardian="gate", rule="files-changed", message=message, fix=fix))
-    if answer:
-        findings = answer(findings, change)
-    has_objections = any(finding.severity in ("blocker", "risk") for finding in findings)
     verdict = Verdict(
         tree=change.tree,
         rules=gate.rules_id(runtime.rules),
@@ -211,11 +211,15 @@ def _judge(
         final=True,
         findings=tuple(findings),
         evidence=tuple(report.evidence),
-        proof="unverified" if has_objections else completion.proof_of(report.evidence),
+        proof=completion.proof_of(report.evidence),
         guardians=tuple(report.guardians),
         measurements=tuple(report.measurements),
     )
-    runtime.record(CheckFinished(summary=f"Findings: {len(findings):,}.", verdict=verdict))
+    if answer:
+        verdict = attrs.evolve(verdict, findings=tuple(answer(verdict, change)))
+    if any(finding.severity in ("blocker", "risk") for finding in verdict.findings):
+        verdict = attrs.evolve(verdict, proof="unverified")
+    runtime.record(CheckFinished(summary=f"Findings: {len(verdict.findings):,}.", verdict=verdict))
     return verdict
 
 

@@ -17,7 +17,12 @@ def plain(text: str) -> str:
     """Return one line that shows as it was written: a word that could be markup is set as code."""
 
     def piece(match: re.Match[str]) -> str:
-        return code(match[1] or match[0]) if _MARKUP.search(match[0]) else match[0]
+        if not _MARKUP.search(match[0]):
+            return match[0]
+        if match[1]:
+            return code(match[1])
+        word = match[0].rstrip(".,;")  # so that a test's id or an address can be copied
+        return code(word) + match[0][len(word) :]
 
     return _PIECE.sub(piece, printable(" ".join(text.split())))
 

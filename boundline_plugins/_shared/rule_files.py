@@ -82,14 +82,21 @@ class Rule:
 
 
 def read_rules(files: Mapping[str, str]) -> list[Rule]:
-    """The rules in these files, which map a path to its text. A policy's come first."""
-    rules: dict[str, Rule] = {}
+    """The rules in these files, which map a path to its text. A policy's come first.
+
+    A rule that moves into a policy is in both for a while. Then both apply, unless they are the same.
+    """
+    rules: list[Rule] = []
+    seen: dict[tuple[str | None, str], str] = {}  # the file of each name, within a policy or the workspace
+    tables = []
     for file, text in sorted(files.items(), key=lambda item: (not policy_of(item[0]), item[0])):
         for name, table in tables_in(file, text, "rules").items():
-            if name in rules:
-                raise _refusal(file, f"rules.{name}: {rules[name].file} has a rule of that name.")
-            rules[name] = _rule(file, name, table)
-    return list(rules.values())
+            if (first := seen.setdefault((policy_of(file), name), file)) != file:
+                raise _refusal(file, f"rules.{name}: {first} has a rule of that name.")
+            if (name, table) not in tables:
+                tables.append((name, table))
+                rules.append(_rule(file, name, table))
+    return rules
 
 
 def policy_of(file: str) -> str | None:

@@ -46,7 +46,7 @@ def main() -> int:
 
 def _arguments(base: str, answers: Answers, files: dict[str, Path]) -> list[str]:
     # A file that an earlier step left behind is no part of the change, and would alter the risks' ids.
-    arguments = ["check", "--workspace=.", f"--base={base}", "--tracked", "--trust", "--format=github"]
+    arguments = ["check", f"--base={base}", "--tracked", "--trust", "--format=github"]
     arguments += [f"--output={form}={file}" for form, file in files.items()]
     arguments += [f"--accept={id}={login}" for id, login in answers.accepted.items()]
     arguments += [f"--policy={name}" for name in os.environ["ACTION_POLICY"].replace(",", " ").split()]

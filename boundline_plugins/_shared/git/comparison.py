@@ -3,12 +3,12 @@
 import os
 import shlex
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
 
-from boundline_core.api import BoundlineError, Finding, Original
+from boundline_core.api import BoundlineError, Finding, Original, parents
 from boundline_plugins._shared.git.repository import RULE_FILE, Repository
 
 
@@ -22,6 +22,7 @@ class Comparison:
     originals: Mapping[str, Original | None]
     rules: Mapping[str, bytes | None]  # in place of those on disk
     rules_to_review: Sequence[str]  # the edited rule files that a commit would carry
+    displaced: Mapping[str, str]  # the paths whose change puts other rules in force, and how
     left_out: Sequence[str]
     notices: Sequence[Finding]
 
@@ -45,8 +46,11 @@ def compare(
     elif tip and not new_rules and edited:  # what was never committed, as after `init`, is in force
         rules = dict(git.rules(tip))
 
+    carried = originals.keys() - (untracked if base is None else ())  # what a commit would carry
     name = "HEAD" if base is None else base
     title = f"{name} ({commit[:7]})" if commit else "no commit"
+    if commit and commit.startswith(name):
+        name = title = commit[:7]
     if commit != tip:
         title = f"the merge base with {title}"
     if git.prefix:
@@ -59,10 +63,40 @@ def compare(
         prefix=git.prefix,
         originals=originals,
         rules=rules,
-        rules_to_review=[path for path in edited if base is not None or path not in untracked],
+        rules_to_review=[path for path in edited if path in carried],
+        displaced=_displaced_rules(git, commit, carried),
         left_out=left_out,
         notices=[_notice(path, name, in_force=path not in rules) for path in edited],
     )
+
+
+def _displaced_rules(git: Repository, commit: str | None, changed: Collection[str]) -> dict[str, str]:
+    """Find the changes that swap the rules without editing a rule file: through a link, or a workspace."""
+    found = {}
+    folder = git.root / ".boundline"
+    for file in (folder / "config.toml", folder / "workflows.toml", *folder.glob("guardians/*")):
+        for path in _links_and_target(file, git.root):
+            if path in changed and not (RULE_FILE.fullmatch(path) and (git.root / path).is_file()):
+                found[path] = "edits them through a link"
+    for path in changed:
+        if path.endswith("/.boundline/config.toml") and not (git.root / path).exists():
+            found[path] = "deletes those of a workspace within this one"
+
+    own = sorted(path for path in changed if path.partition("/")[0] == ".boundline")
+    if own and commit and not git.has_workspace(commit, git.prefix):
+        for above in ("", *parents(git.prefix)) if git.prefix else ():
+            if git.has_workspace(commit, above):
+                found[own[0]] = f"adds a workspace, to which {above}.boundline/ no longer applies"
+    return found
+
+
+def _links_and_target(file: Path, root: Path) -> Iterator[str]:
+    """Yield each link on the way to a file, and the file at its end, if there is any link."""
+    if (target := Path(os.path.realpath(file))) == file:
+        return
+    for place in (file, file.parent, file.parent.parent, target):
+        if place.is_relative_to(root) and (place == target or place.is_symlink()):
+            yield place.relative_to(root).as_posix()
 
 
 def _own_output(root: Path, paths: Sequence[str], named: Sequence[Path]) -> list[str]:

@@ -106,6 +106,10 @@ class Repository:
             originals.update(self._check_out(blobs))
         return originals
 
+    def has_workspace(self, commit: str, folder: str) -> bool:
+        """Whether the commit has `.boundline` in this folder, which is given from the repository's top."""
+        return bool(self._value("rev-parse", "--verify", "--quiet", f"{commit}:{folder}.boundline"))
+
     def rules(self, commit: str) -> dict[str, bytes]:
         """Return the commit's rule files. A link is followed within the commit."""
         listed = self._names("ls-tree", "-r", "-z", "--name-only", commit, "--", ".boundline")

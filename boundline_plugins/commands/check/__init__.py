@@ -1,6 +1,6 @@
 """`boundline check`: the guardians on any change, by anyone, with no session."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from boundline_core.api import (
     worst_first,
 )
 from boundline_plugins._shared.commands import sessionless
-from boundline_plugins.commands.check import formats, weakening
+from boundline_plugins.commands.check import formats, proof, weakening
 from boundline_plugins.commands.check.result import Result
 
 _FORMATS = ("text", "markdown", "json", "sarif", "github")
@@ -130,10 +130,14 @@ def check_command(
         )
         with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
             risks = [] if new_rules else weakening.risks(workspace, comparison, visitor.change, policies)
-            verdict = visitor.decide(accepted, risks)
-            if visitor.rules.locked_by("require"):
-                require = visitor.rules.settings.require
-            findings = [*verdict.findings, *_lack_of_proof(verdict, require), *_unused(accepted, verdict)]
+
+            def review(verdict: Verdict) -> Iterator[Finding]:
+                yield from risks
+                yield from proof.lost_checks(visitor, _PLUGIN, verdict)
+                yield from proof.lack_of_proof(verdict, require, visitor.rules, visitor.change)
+
+            verdict = visitor.decide(accepted, review)
+            findings = [*verdict.findings, *_unused(accepted, verdict)]
             explained = {risk.path for risk in risks}
             findings += [notice for notice in comparison.notices if notice.path not in explained]
             findings = worst_first(map(sessionless.without_secrets, findings))
@@ -142,24 +146,6 @@ def check_command(
     for file, each in outputs.items():
         _write(file, shown[each])
     return Output(formats.data(result), shown[form], result.exit_code)
-
-
-def _lack_of_proof(verdict: Verdict, required: str | None) -> list[Finding]:
-    """For `pinned`, the core has already made blockers of the findings on test strength."""
-    is_measured = required != "pinned" or "strength" in verdict.guardians
-    if not required or (verdict.proof in ("proven", required) and is_measured):
-        return []
-    if any(finding.severity in ("blocker", "risk") or finding.pause for finding in verdict.findings):
-        return []  # that is the cause
-    if verdict.proof == "proven":
-        message = "Test strength was not measured, as the guardian `strength` did not run."
-        fix = "Add --guardian strength."
-    else:
-        message = f"The change is {sessionless.proof_of(verdict)}."
-        fix = "Have a check run the changed code."
-        if verdict.proof == "checked":
-            fix = "Add a test that fails without the change and passes with it."
-    return [Finding(guardian="gate", rule="require", message=f"It must be {required}. {message}", fix=fix)]
 
 
 def _unused(accepted: dict[str, str], verdict: Verdict) -> list[Finding]:
@@ -191,6 +177,9 @@ def _write(file: Path, lines: Sequence[str | Line]) -> None:
         raise BoundlineError(message, code="file_unwritable", next_command="boundline check --help") from None
 
 
+_PLUGIN = Command(name="check", command=check_command)
+
+
 @hookimpl
 def boundline_commands() -> list[Command]:
-    return [Command(name="check", command=check_command)]
+    return [_PLUGIN]

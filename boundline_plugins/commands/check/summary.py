@@ -67,6 +67,7 @@ def _list(items: Iterable[str]) -> Iterator[str]:
 
 
 def _in_full(result: Result, findings: Sequence[Finding]) -> Iterator[str]:
+    advice = {""}  # that has been given
     for number, finding in enumerate(findings):
         yield f"**{' at '.join(map(code, filter(None, [rule_of(finding), _place(result, finding)])))}**"
         yield item(finding.message)
@@ -75,12 +76,14 @@ def _in_full(result: Result, findings: Sequence[Finding]) -> Iterator[str]:
         if finding.accepted_by:
             yield f"Accepted by {plain(finding.accepted_by)}."
             continue
-        if finding.fix:
-            yield f"Fix: {plain(finding.fix)}"
+        sentences = [f"If this is intended, accept {code(finding.id)}."] if finding.severity == "risk" else []
+        if finding.fix not in advice:
+            advice.add(finding.fix)
+            sentences.append(item(finding.fix))
         if finding.command:
-            yield f"To see it again: {code(finding.command)}"
-        if finding.severity == "risk":
-            yield f"If this is intended, accept {code(finding.id)}."
+            sentences.append(f"To see it again: {code(finding.command)}")
+        if sentences:
+            yield " ".join(sentences)
 
 
 def _detail(detail: str) -> str:
@@ -129,5 +132,5 @@ def _footer(result: Result) -> str:
     if guardians := result.verdict.guardians:
         sentences.append(f"Guardians: {plain(', '.join(guardians))}.")
     if result.of_kind("risk"):
-        sentences.append("`boundline check --accept ID` accepts a risk. Any further edit needs a new answer.")
+        sentences.append("An acceptance holds for exactly this change: any further edit needs a new one.")
     return " ".join(sentences)

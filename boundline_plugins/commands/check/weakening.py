@@ -5,21 +5,38 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import attrs
+
 from boundline_core.api import BoundlineError, Change, FileChange, Finding, Rules, Workspace
+from boundline_plugins._shared.commands.sessionless import WORST_FIRST
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.rule_files import tables_in
 
 _CONFIG, _WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
-_SEVERITIES = ("observation", "warning", "risk", "blocker")
+_RISK = Finding(
+    guardian="gate",
+    rule="rules-weakened",
+    severity="risk",
+    message="",
+    fix="Take that edit back, unless it is intended.",
+)
 
 
 def risks(
     workspace: Workspace, comparison: Comparison, change: Change, policies: Sequence[str]
 ) -> list[Finding]:
+    """Return a risk for each way in which the change weakens the rules, or puts others in their place."""
+    found = []
+    for path, clause in comparison.displaced.items():
+        message = f"The change may weaken Boundline's own rules: it {clause}."
+        found.append(attrs.evolve(_RISK, path=path, line=1, message=message))
+    if files := {file.path: file for file in change.files if file.path in comparison.rules_to_review}:
+        found += _edits(workspace, files, policies)
+    return found
+
+
+def _edits(workspace: Workspace, files: Mapping[str, FileChange], policies: Sequence[str]) -> list[Finding]:
     """Compare the rules with those that the change started from, as the base's may be stricter by now."""
-    files = {file.path: file for file in change.files if file.path in comparison.rules_to_review}
-    if not files:
-        return []
     originals = {path: file.old for path, file in files.items()}
     rules_with = functools.partial(workspace.rules_with, extends=list(policies))
     try:
@@ -85,22 +102,15 @@ def _is_harmless(key: str, old: Any, new: Any) -> bool:
         added = news[len(olds) :]
         return not news or bool(olds and news[: len(olds)] == olds and "!" not in str(added))
     if key == "severity":
-        return old in _SEVERITIES and new in _SEVERITIES[_SEVERITIES.index(old) :]
+        return old in WORST_FIRST and new in WORST_FIRST[: WORST_FIRST.index(old)]
     if key.startswith("max_") and isinstance(old, int) and isinstance(new, int):
         return new < old
     return old is None
 
 
 def _risk(file: FileChange, key: str, clause: str) -> Finding:
-    return Finding(
-        guardian="gate",
-        rule="rules-weakened",
-        severity="risk",
-        path=file.path,
-        line=_line_of(key, file),
-        message=f"The change weakens Boundline's own rules: it {clause.rstrip('.')}.",
-        fix="Take that edit back, unless it is intended.",
-    )
+    message = f"The change weakens Boundline's own rules: it {clause.rstrip('.')}."
+    return attrs.evolve(_RISK, path=file.path, line=_line_of(key, file), message=message)
 
 
 def _line_of(key: str, file: FileChange) -> int:

@@ -37,7 +37,7 @@ class Judgement:
 
 def detected_checks(workspace: Workspace) -> tuple[str, ...]:
     """The checks of a project that configures none. Deleting its tests would delete these too."""
-    if workspace.initialized or workspace.rules().settings.checks:
+    if not workspace.rules().lacks_checks:
         return ()
     return tuple(workspace.detected_checks())
 

@@ -206,5 +206,5 @@ def _summary(result: CheckResult, flaky: Sequence[str], services: Services) -> s
     if services.settings.allow_old_failures:
         lines.append("That is tolerated.")
     else:
-        lines.append("The work must mend that, unless you pass --allow-old-failures.")
+        lines.append("The work must fix that, unless you pass --allow-old-failures.")
     return "\n".join(lines)

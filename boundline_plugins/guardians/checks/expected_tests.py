@@ -14,7 +14,7 @@ from boundline_plugins.guardians.checks.sides import Sides, divide
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
 _BRING_BACK = "Bring them back. A test that does not run has not passed."
-_UNLESS_MEANT = "A test that does not run has not passed. Bring it back, or say why it is no longer needed."
+_UNLESS_MEANT = "A test that does not run has not passed. Bring it back, unless it is no longer needed."
 
 
 def expected_tests(before: CheckResult) -> list[TestResult]:

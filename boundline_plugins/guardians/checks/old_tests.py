@@ -21,7 +21,7 @@ from boundline_plugins.guardians.checks.runs import for_each, rerun, run_with_re
 from boundline_plugins.guardians.checks.sides import Sides
 from boundline_plugins.guardians.checks.skips import skipped_by_the_source
 
-_FIX = "Restore the test or its settings, and change the source. If the old test is wrong, say why."
+_FIX = "Unless the behaviour is meant to change, restore the test or its settings, and fix the source."
 
 
 def run(compared: Sequence[Comparison], sides: Sides, services: Services) -> list[CheckResult]:

@@ -11,7 +11,7 @@ from boundline_core.api import BoundlineError, Message, Request, Services, ToolS
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.prompts.purpose import purpose
 from boundline_plugins._shared.prompts.submissions import once, submitted
-from boundline_plugins._shared.rule_files import edit_command, tables_in
+from boundline_plugins._shared.rule_files import edit_command, policy_of, tables_in
 from boundline_plugins._shared.wording import one_line
 
 FROM_GOAL = "goal"
@@ -51,10 +51,12 @@ class Rubric:
 
 
 def read_rubrics(files: Mapping[str, str]) -> dict[str, Rubric]:
-    """The `[rubrics.NAME]` tables of these files, which map a path to its text."""
+    """The `[rubrics.NAME]` tables of these files, which map a path to its text. A policy's wins."""
     rubrics, homes = dict[str, Rubric](), dict[str, str]()
-    for file, text in sorted(files.items()):
+    for file, text in sorted(files.items(), key=lambda item: (not policy_of(item[0]), item[0])):
         for name, table in tables_in(file, text, "rubrics").items():
+            if policy_of(homes.get(name, "")) and not policy_of(file):
+                continue
             if name in homes or name == FROM_GOAL:
                 owner = f"{homes[name]} has a rubric of that name" if name in homes else "that name is taken"
                 message = f"{file}: rubrics.{name}: {owner}."

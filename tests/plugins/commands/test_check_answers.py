@@ -1,6 +1,7 @@
 """Answering the risks of `boundline check`: by flag, by `approve`, and in a run."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -157,6 +158,14 @@ def test_an_approved_edit_of_the_rules_is_not_asked_about_again(project):
     assert project.boundline("check").exit_code == 0
     project.write({CONFIG: project.read(CONFIG) + "shadow = 'off'\n"})
     assert project.boundline("check").exit_code == 3
+
+
+def test_an_approval_given_in_a_run_is_for_that_project_and_can_be_refused(approved_in_a_run, tmp_path):
+    project = approved_in_a_run
+    shutil.copytree(project.root, tmp_path / "other")
+    assert check(project, f"--workspace={tmp_path / 'other'}").exit_code == 3
+    project.boundline("reject", *ids(check(project), "observation")[:1])
+    assert check(project).exit_code == 3
 
 
 def test_a_journal_that_comes_with_the_change_is_no_answer(approved_in_a_run, tmp_path):

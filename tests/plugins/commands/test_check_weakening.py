@@ -48,6 +48,7 @@ def test_a_setting_is_looser_one_way_only(strict, loose, key):
     [
         ("checks = ['a']", "checks = [{command = 'a', timeout = 5, parallel = true}]", []),
         ("checks = ['a']", "checks = [{command = 'a', paths = ['x/']}]", ["checks"]),
+        ("extends = ['acme>=1']", "extends = ['acme>=1,<2']", []),
         ("", "options.guardians.ruff.timeout = 1", ["options.guardians.ruff.timeout"]),
         ("", "model = 'openai:x'\nworker = 'claude'\ndisable = ['tools.search']", []),
     ],
@@ -92,6 +93,34 @@ def test_a_first_configuration_is_asked_about_only_if_it_drops_the_detected_chec
     calc.write({CONFIG: "checks = ['true']\n"})
     assert weakenings(calc) == [(CONFIG, 1)]
     assert weakenings(calc, "--new-rules") == []
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_rules_behind_a_link_are_asked_about(project, is_new):
+    project.write({"conf/config.toml": ""})
+    for step in (project.commit, lambda: (project.root / ".boundline").symlink_to("conf"))[
+        :: 1 if is_new else -1
+    ]:
+        step()
+    project.write({"conf/config.toml": "checks = ['true']"})
+    project.git("add", "--all")
+    assert ("conf/config.toml", 1) in weakenings(project)
+
+
+def test_a_workspace_that_comes_or_goes_within_another_is_asked_about(project):
+    project.write({CONFIG: "", "app/a": "", f"web/{CONFIG}": ""})
+    project.commit()
+    project.write({"app/.boundline/.keep": "", f"web/{CONFIG}": None})
+    project.git("add", "--all")
+    assert weakenings(project, "--workspace=app") == [(".boundline/.keep", 1)]
+    assert weakenings(project) == [(f"web/{CONFIG}", 1)]
+
+
+def test_taking_away_the_detected_checks_is_a_risk(calc):
+    calc.commit()
+    calc.write({"test_calc.py": None})
+    result = calc.boundline("check", "--json")
+    assert (result.exit_code, "check-lost" in [each["rule"] for each in result.json["findings"]]) == (3, True)
 
 
 def test_what_the_base_has_tightened_since_is_not_the_branchs_doing(project):

@@ -170,6 +170,7 @@ def test_one_line_brings_the_rules_and_keeps_the_detected_checks(calc):
     passed = calc.boundline("check", "--json", "--output=sarif=../s.sarif").json
     assert (passed["proof"], passed["policies"][0]["version"]) == ("proven", "1.0")
     assert json.loads(calc.read("../s.sarif"))["runs"][0]["tool"]["extensions"][0]["name"] == "acme"
+    assert ".boundline" not in calc.git("status", "--short")
     calc.write({"calc.py": FIXED + "print(1)\n"})
     assert calc.boundline("check", "--only", "--guardian=secrets").exit_code == 1
 
@@ -199,16 +200,44 @@ def test_a_policy_that_a_repository_chooses_cannot_loosen_bounds_unasked(project
 
 def test_a_locked_requirement_holds_for_check(project):
     install(project, "require = 'proven'\nlocked = ['require']\nchecks = ['true']")
+    project.write({"README.md": ""})
+    assert project.boundline("check", "--policy=acme").exit_code == 0
     project.write({"a": ""})
-    result = project.boundline("check", "--policy=acme", "--json")
-    assert (result.exit_code, result.json["findings"][0]["rule"]) == (1, "require")
+    assert project.boundline("check", "--policy=acme", "--only", "--guardian=secrets").exit_code == 0
+    (risk, *_) = project.boundline("check", "--policy=acme", "--json").json["findings"]
+    assert (risk["severity"], risk["rule"]) == ("risk", "require")
+    assert project.boundline("check", "--policy=acme", f"--accept={risk['id']}").exit_code == 0
+
+
+def test_results_land_together_under_locks(project):
+    install(
+        project, "workflow = 'delivery'\nlocked = ['workflow', 'guardians']\nchecks = ['ls | grep -q py']"
+    )
+    project.write({CONFIG: EXTENDS})
+    project.git("config", "user.name", "Test")
+    project.git("config", "user.email", "test@example.org")
+    project.commit()
+    for name in "ab":
+        project.boundline("queue", "add", f"Add {name}", f"--worker=command:touch {name}.py")
+    assert project.boundline("queue", "run").exit_code == 0
+    assert project.boundline("land", "1", "2").exit_code == 0
+    assert (project.read("a.py"), project.read("b.py")) == ("", "")
+
+
+def test_a_resumed_run_keeps_its_policy_beside_another(project):
+    install(project, "checks = ['false']\nattempts = 1")
+    install(project, name="lax")
+    project.boundline("run", "Add a", "--worker=command:touch a", "--policy=acme")
+    project.boundline("run", "--policy=lax")
+    assert project.boundline("config", "show", "--json").json["settings"]["extends"] == ["acme", "lax"]
 
 
 def test_the_change_that_brings_a_repository_in_line_can_pass(project):
     install(project, "locked = ['guardians.rules']", RULES)
-    project.write({CONFIG: "disable = ['guardians.rules']"})
+    own = ".boundline/guardians/team.toml"  # whose rule moves into the policy
+    project.write({CONFIG: "disable = ['guardians.rules']", own: RULES["guardians/team.toml"]})
     project.commit()
-    project.write({CONFIG: ""})
+    project.write({CONFIG: "", own: None})
     assert project.boundline("check", "--policy=acme").exit_code == 0
     project.write({"a.py": "print(1)\n"})
     assert project.boundline("check", "--policy=acme").exit_code == 1

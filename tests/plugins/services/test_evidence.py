@@ -154,7 +154,7 @@ def test_text_stays_text_and_approvals_are_told(calc):
     assert calc.boundline("run", goal, calc.worker("pass"), f"--check={GREP}").exit_code == 3
     calc.boundline("approve")
     page, receipt = bundle(calc, calc.boundline("run", "--json"))
-    title = "# Close `#1` `<img` `src=x>` for `@all,` `[see](http://x)` ./calc.py /api/users"
+    title = "# Close `#1` `<img` `src=x>` for `@all`, `[see](http://x)` ./calc.py /api/users"
     assert f"\n{title} ({receipt['folder'][-8:]})\n\n````text\n" in page
     assert re.search(r"\n```\n# \[secret:\w+\] …/b$", receipt["goal"])
     assert [each["approved"] for each in receipt["approvals"]] == [True]
