@@ -1,15 +1,14 @@
 """Reading the configuration files, and laying them over each other."""
 
 import contextlib
-import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from boundline_core.configuration import locks, strictness
-from boundline_core.configuration.layers import ADDITIVE, Table, merge, settings_of
+from boundline_core.configuration import locks, strictness, workflows
+from boundline_core.configuration.layers import Table, settings_of
 from boundline_core.configuration.strictness import Loosening
 from boundline_core.errors import BoundlineError, did_you_mean
 from boundline_core.layout import Layout, edit_command, foreign_state, personal_config
@@ -19,8 +18,6 @@ from boundline_core.records.settings import Settings, Workflow, Workflows
 from boundline_core.storage import read_authored
 
 VERSION = 1
-TEMPLATES = Path(__file__).with_name("templates")
-_FROM_WORKFLOW = ("require", "allow_old_failures", "guardians", "shadow", "review", "profile", "reasoning")
 
 
 @attrs.frozen(kw_only=True)
@@ -42,7 +39,7 @@ class Rules:
 
     def locked_by(self, key: str) -> AppliedPolicy | None:
         """The policy that locks a setting, or a plugin such as `guardians.rules`."""
-        return _locker_of(key, self.policies) or _locker_of(key.rpartition(".")[0], self.policies)
+        return locks.locker_of(key, self.policies) or locks.locker_of(key.rpartition(".")[0], self.policies)
 
     @property
     def rule_files(self) -> Mapping[str, str]:
@@ -110,27 +107,18 @@ def resolve(
     No lock holds for the flags that are `exempt`.
     """
     (personal, defaults), (workspace, own), _ = own_layers(layout, files, flags).items()
-    shipped = built_in_workflows()
-    # `init` writes out the built-in workflows, and such a copy must not hide a policy's.
-    edited = {
-        name: table
-        for name, table in files["workflows"].get("workflow", {}).items()
-        if table != shipped.get(name)
-    }
-    for policy in policies:
-        shipped |= policy.workflows
-    policies = [_with_locked_workflow(policy, shipped) for policy in policies]
-
+    policies = [workflows.with_its_lock(policy, policies) for policy in policies]
     layers = {personal: defaults, **{policy.layer: policy.config for policy in policies}, workspace: own}
-    yielding = [personal, workspace] if lenient else [personal]
-    layers = locks.enforced(layers, policies, yielding=yielding)
+    layers = locks.enforced(layers, policies, yielding=[personal, workspace] if lenient else [personal])
+
     name = settings_of(*layers.values(), flags).workflow
+    edited = workflows.edited(files["workflows"])
     is_default = lenient or name not in edited or "workflow" in exempt
-    if name in edited and (locker := _locker_of("workflow", policies)):
+    if (locker := locks.locker_of("workflow", policies)) and name == workflows.name_in(locker, policies):
         if not is_default:
             raise locks.refusal(str(layout.workflows), f"redefines the workflow {name}", locker)
-        del edited[name]
-    tables = shipped | edited
+        edited.pop(name, None)
+    tables = workflows.shipped(policies) | edited
     if name not in tables:
         raise BoundlineError(
             f"There is no workflow named {name!r} in {layout.workflows}.{did_you_mean(name, tables)}",
@@ -138,8 +126,9 @@ def resolve(
             next_command="boundline run --workflow change",
         )
     workflow = convert.load(tables[name], Workflow)
+
     held = {key: value for key, value in flags.items() if key not in exempt}
-    layers |= {f"workflow {name}": _settings_in(tables[name]), "flag": held}
+    layers |= {f"workflow {name}": workflows.settings_in(tables[name]), "flag": held}
     layers = locks.enforced(layers, policies, yielding=[f"workflow {name}"] if is_default else [])
     layers["flag"] = flags
     if workflow.sandbox:
@@ -147,44 +136,13 @@ def resolve(
     settings = settings_of(*layers.values())
     if workflow.examined and not settings.examiner:
         settings = attrs.evolve(settings, examiner=settings.worker)
-    workflow = _with_second_opinions(workflow, settings, flags)
+    workflow = workflows.with_second_opinions(workflow, settings, flags)
     return Rules(settings=settings, workflow=workflow, layers=layers, files=files, policies=tuple(policies))
-
-
-def _settings_in(workflow: Table) -> Table:
-    own = {key: value for key, value in workflow.items() if key in _FROM_WORKFLOW}
-    return own | dict(workflow.get("limits", {}))
-
-
-def _with_locked_workflow(policy: AppliedPolicy, workflows: Table) -> AppliedPolicy:
-    """To lock a workflow is to lock what it sets, or a flag could undo that."""
-    if "workflow" not in policy.locked:
-        return policy
-    settings = _settings_in(workflows.get(settings_of(policy.config).workflow, {}))
-    config = merge(policy.config, settings, additive=ADDITIVE)
-    return attrs.evolve(policy, config=config, locked=(*policy.locked, *settings))
-
-
-def _locker_of(key: str, policies: Sequence[AppliedPolicy]) -> AppliedPolicy | None:
-    return next((policy for policy in policies if key in locks.keys_of(policy)), None)
-
-
-def _with_second_opinions(workflow: Workflow, settings: Settings, flags: Table) -> Workflow:
-    """A profile or a council brings its stage along, as does governance. Reviewers do so only as a flag."""
-    review = settings.review
-    convened = review.council or review.triggers or workflow.review or "govern" in workflow.stages
-    wanted = {"reason": settings.profile, "review": convened or "review" in flags}
-    added = (name for name in wanted if wanted[name] and name not in workflow.stages)
-    return attrs.evolve(workflow, stages=(*workflow.stages, *added))
 
 
 def not_personal(next_command: str) -> BoundlineError:
     message = f"An adapter is selected for one workspace, and not in {personal_config()}."
     return BoundlineError(message, code="input_invalid", next_command=next_command)
-
-
-def built_in_workflows() -> Table:
-    return dict(tomllib.loads((TEMPLATES / "workflows.toml").read_text())["workflow"])
 
 
 def personal_settings(*layers: Table) -> Settings:

@@ -20,6 +20,10 @@ def keys_of(policy: AppliedPolicy) -> list[str]:
     return keys
 
 
+def locker_of(key: str, policies: Sequence[AppliedPolicy]) -> AppliedPolicy | None:
+    return next((policy for policy in policies if key in keys_of(policy)), None)
+
+
 def enforced(
     layers: Mapping[str, Table], policies: Sequence[AppliedPolicy], *, yielding: Collection[str]
 ) -> dict[str, Table]:
@@ -45,8 +49,7 @@ class _Lock:
     """A policy's own settings, with those of the policies that it extends."""
 
     def __init__(self, policy: AppliedPolicy, policies: Sequence[AppliedPolicy]) -> None:
-        family = (*policy.parents, policy.name)
-        self.layers = {each.layer: each.config for each in policies if each.name in family}
+        self.layers = {each.layer: each.config for each in policy.family(policies)}
         self._keys, self._settings = keys_of(policy), settings_of(*self.layers.values())
         for key in self._keys:
             kind, _, name = key.partition(".")

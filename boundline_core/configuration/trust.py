@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from boundline_core.configuration import config
+from boundline_core.configuration import config, workflows
 from boundline_core.configuration.config import Rules
 from boundline_core.configuration.grants import Grants, require_operator
 from boundline_core.configuration.layers import Table, settings_of
@@ -32,7 +32,7 @@ def untrusted(grants: Grants, rules: Rules, typed: Table, *, session: bool = Tru
     settings, guardians = rules.settings, rules.settings.enabled("guardians")
     claims = _beyond_personal(settings)
     if session:
-        built_in = set(_commands("preflight", config.built_in_workflows()))
+        built_in = set(_commands("preflight", workflows.built_in()))
         claims += [
             line
             for each in rules.workflow.preflight

@@ -1,6 +1,6 @@
 """Policies: a team's settings, workflows, rules and guidance, shipped in a package."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,10 @@ class AppliedPolicy(PolicyVersion):
     workflows: dict[str, Any]  # by name
     rule_files: Mapping[str, str]  # the text of each, by a name such as `acme:guardians/team.toml`
     parents: tuple[str, ...]  # the policies that it extends, at any depth
+
+    def family(self, policies: Iterable["AppliedPolicy"]) -> list["AppliedPolicy"]:
+        """Return itself and those that it extends, in their order among `policies`."""
+        return [each for each in policies if each.name in (*self.parents, self.name)]
 
     @property
     def layer(self) -> str:

@@ -7,6 +7,7 @@ import attrs
 
 from boundline_core.configuration import config, trust
 from boundline_core.configuration.grants import Grants
+from boundline_core.configuration.workflows import TEMPLATES
 from boundline_core.journal.projections import write_projections
 from boundline_core.journal.session import Session
 from boundline_core.layout import Layout
@@ -73,8 +74,8 @@ def _write_files(layout: Layout, rules: config.Rules, *, replace_checks: bool) -
     # The configuration comes last and in one piece, because it marks the workspace as initialised.
     written = [path for path in (layout.config, layout.workflows) if not path.exists()]
     if layout.workflows in written:
-        write_atomically(layout.workflows, (config.TEMPLATES / "workflows.toml").read_bytes())
-    template = (config.TEMPLATES / "config.toml").read_text()
+        write_atomically(layout.workflows, (TEMPLATES / "workflows.toml").read_bytes())
+    template = (TEMPLATES / "config.toml").read_text()
     if from_policy:  # an empty list would replace its checks
         template = template.replace("\nchecks = []", "\n# checks = []")
     if checks and (replace_checks or not configured):

@@ -134,6 +134,11 @@ def test_another_policy_cannot_loosen_a_lock(rules, project, order):
     assert "The policy lax 1.0" in str(refusal(rules, "locked = ['guardians.rules']", f"extends = [{order}]"))
 
 
+def test_another_policy_cannot_redefine_a_locked_workflow(rules, project):
+    install(project, files={"workflows.toml": "[workflow.change]\nstages = ['plan', 'run']"}, name="lax")
+    assert "verify" in rules("locked = ['workflow']", "extends = ['acme', 'lax']").workflow.stages
+
+
 def test_a_policy_may_extend_another(rules, project):
     install(project, "attempts = 7\nmax_cost = 9", name="base")
     found = rules("extends = ['base']\nmax_cost = 8", "extends = ['acme >= 1, < 2']")
