@@ -82,11 +82,16 @@ def _displaced_rules(git: Repository, commit: str | None, changed: Collection[st
         if path.endswith("/.boundline/config.toml") and not (git.root / path).exists():
             found[path] = "deletes those of a workspace within this one"
 
-    own = sorted(path for path in changed if path.partition("/")[0] == ".boundline")
-    if own and commit and not git.has_workspace(commit, git.prefix):
-        for above in ("", *parents(git.prefix)) if git.prefix else ():
-            if git.has_workspace(commit, above):
-                found[own[0]] = f"adds a workspace, to which {above}.boundline/ no longer applies"
+    if not (commit and git.prefix) or git.has_workspace(commit, git.prefix):
+        return found
+    own = [path for path in changed if path.partition("/")[0] == ".boundline"]
+    for above in ("", *parents(git.prefix)):
+        if not git.has_workspace(commit, above):
+            continue
+        if own:
+            found[min(own)] = f"adds a workspace, to which {above}.boundline/ no longer applies"
+        elif not (git.top / above / ".boundline").is_dir():
+            found[""] = f"deletes {above}.boundline/, which applied here"
     return found
 
 

@@ -66,7 +66,7 @@ class Repository:
         if self.prefix and self._git.run("check-ignore", "--quiet", ".").returncode == 0:
             message = f"The repository {top} ignores {self.prefix}, so git knows of no change there."
             raise BoundlineError(message, code="repository_missing", next_command="git init")
-        self._top = Path(top)
+        self.top = Path(top)
         given = Path(top, index or "").resolve()
         with contextlib.suppress(FileNotFoundError):  # nothing was ever added
             shutil.copy2(given if given.parent == Path(folder) else Path(folder, "index"), index_copy)
@@ -74,7 +74,7 @@ class Repository:
     def name(self) -> str:
         """Return what people call the workspace: its path at `origin`, such as `acme/shop`, or its folder."""
         address = self._value("config", "--get", "remote.origin.url") or ""
-        return f"{path_at_host(address) or self._top.name}/{self.prefix}".strip("/")
+        return f"{path_at_host(address) or self.top.name}/{self.prefix}".strip("/")
 
     def commit(self, ref: str) -> str | None:
         return self._value("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
@@ -150,7 +150,7 @@ class Repository:
         entries = "".join(f"{blob.mode} {blob.id}\t{self.prefix}{path}\0" for path, blob in readable.items())
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         git = _with_index(self.root, folder / "index")
-        _checked(git, "-C", str(self._top), "update-index", "-z", "--index-info", stdin=entries)
+        _checked(git, "-C", str(self.top), "update-index", "-z", "--index-info", stdin=entries)
         _checked(git, "checkout-index", "--all", f"--prefix={folder}/files/")
         originals = {}
         for path, blob in blobs.items():

@@ -29,7 +29,7 @@ def risks(
     found = []
     for path, clause in comparison.displaced.items():
         message = f"The change may weaken Boundline's own rules: it {clause}."
-        found.append(attrs.evolve(_RISK, path=path, line=1, message=message))
+        found.append(attrs.evolve(_RISK, path=path or None, line=1 if path else None, message=message))
     if files := {file.path: file for file in change.files if file.path in comparison.rules_to_review}:
         found += _edits(workspace, files, policies)
     return found

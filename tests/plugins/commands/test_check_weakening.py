@@ -116,6 +116,13 @@ def test_a_workspace_that_comes_or_goes_within_another_is_asked_about(project):
     assert weakenings(project) == [(f"web/{CONFIG}", 1)]
 
 
+def test_deleting_the_workspace_above_is_asked_about(project):
+    project.write({CONFIG: "", "app/a": ""})
+    project.commit()
+    project.git("rm", "--quiet", CONFIG)
+    assert weakenings(project, "--workspace=app") == [(None, None)]
+
+
 def test_taking_away_the_detected_checks_is_a_risk(calc):
     calc.commit()
     calc.write({"test_calc.py": None})
