@@ -172,6 +172,8 @@ def boundline_environments() -> Iterable[records.Environment]:
 def boundline_runners() -> Iterable[records.Runner]:
     """Describe test runners. Each installed one is used unless disabled. Every field is optional.
 
+    Every command that looks at the tree loads them all, so import what is slow only where it is used.
+
     - `detect(root)` tells `init` what the project in a folder is and how to check it.
     - `recognises(command)`: a report is expected, and its absence stops the run.
     - `instrument(invocation)` adds what makes a complete per-test report, and

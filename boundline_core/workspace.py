@@ -1,4 +1,7 @@
-"""The operator path as plain Python. The CLI is a thin caller of this."""
+"""The operator path as plain Python. The CLI is a thin caller of this.
+
+The workflow engine is imported where it is used, as `check` and the hooks must start quickly without it.
+"""
 
 import contextlib
 import functools
@@ -28,8 +31,7 @@ from boundline_core.records.status import Status
 from boundline_core.records.tasks import Owner, Plan
 from boundline_core.runtime.acceptance import answer_risks
 from boundline_core.runtime.runtime import Runtime
-from boundline_core.sessions import runs, sessionless
-from boundline_core.sessions.combination import combination_of
+from boundline_core.sessions import sessionless
 from boundline_core.sessions.configure import configure
 from boundline_core.sessions.feedback import give_feedback
 from boundline_core.sessions.goals import (
@@ -67,7 +69,6 @@ from boundline_core.sessions.state import holding
 from boundline_core.sessions.status import read_status
 from boundline_core.sessions.switch import begin_session
 from boundline_core.system.lock import folder_is_held, is_busy, workspace_lock
-from boundline_core.workflow.combination import goal_of
 
 T = TypeVar("T")
 
@@ -160,6 +161,8 @@ class Workspace:
 
     def plan(self, plan: Plan | None = None, **flags: Any) -> Status:
         """Have the planner make a plan, or adopt `plan`."""
+        from boundline_core.sessions import runs
+
         make_plan = functools.partial(runs.plan, given=plan, flags=flags, trusting=self._trusting)
         with self._session(flags) as runtime:
             require_open_goal(runtime.session)
@@ -179,6 +182,8 @@ class Workspace:
 
         The settings in `once` hold for this call alone.
         """
+        from boundline_core.sessions import runs
+
         setup = new_goal = None
         if goal is not None:
             new_goal = read_goal(goal, briefs)
@@ -219,6 +224,8 @@ class Workspace:
 
         With `unverified`, unfinished or rejected work is taken as it is, and nothing is completed.
         """
+        from boundline_core.sessions import runs
+
         flags: Table = {"branch": branch} | ({"message": message} if message is not None else {})
         land = functools.partial(runs.land, flags=flags, trusting=self._trusting)
         with self._session(flags, name=session) as runtime:
@@ -238,6 +245,9 @@ class Workspace:
 
         Those that do not fit are left out and wait for `revise`, as the `parts` of the status say.
         """
+        from boundline_core.sessions.combination import combination_of
+        from boundline_core.workflow.combination import goal_of
+
         layout = self._layout
         combination = combination_of(layout, [find_session(layout, name) for name in sessions])
         if len(combination.parts) < 2:
@@ -267,6 +277,8 @@ class Workspace:
         session: str | None = None,
     ) -> Status:
         """Approve or reject what is waiting. `run` then goes on."""
+        from boundline_core.sessions import runs
+
         require_operator("answer")
         with self._session({}, name=session) as runtime:
             runs.answer(runtime, id, Answer(approved, approved and always, reason))

@@ -52,8 +52,8 @@ modules = [module for name, module in sys.modules.items() if name.startswith("bo
 for kind in {each for module in modules for each in vars(module).values() if isinstance(each, type)}:
     if attrs.has(kind):
         with contextlib.suppress(Exception):  # not every record is ever stored
-            convert._converter.get_structure_hook(kind)
             convert._converter.get_unstructure_hook(kind)
             convert._lenient.get_structure_hook(kind)
+            convert.load({}, kind)  # its hook is made on first use, even one that fails
 
 gc.freeze()  # or each fork would copy every page that a collection touches

@@ -62,12 +62,12 @@ def _shaped(shape: type | types.UnionType, wanted: str, make: Any) -> Any:
 
     @functools.cache  # cattrs forgets all its hooks whenever it makes one for a mapping
     def factory(kind: Any) -> Any:
-        hook = make(kind)
+        hook = functools.cache(lambda: make(kind))  # it takes a millisecond, and most tables are left out
 
         def structure(value: Any, _: Any) -> Any:
             if isinstance(value, str) and (key := getattr(kind, "shorthand", None)):
                 value = {key: value}
-            return hook(_expect(value, isinstance(value, shape), wanted), kind)
+            return hook()(_expect(value, isinstance(value, shape), wanted), kind)
 
         return structure
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 import stat
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
@@ -14,7 +14,7 @@ from boundline_plugins._shared.git.repository import RULE_FILE, Repository
 
 @attrs.frozen(kw_only=True)
 class Comparison:
-    repository: str
+    repository: Callable[[], str]  # gives its name, which few formats show
     base: str | None  # as it was typed
     commit: str | None  # None before the first one
     title: str
@@ -56,7 +56,7 @@ def compare(
     if git.prefix:
         title += f", in {git.prefix} only"
     return Comparison(
-        repository=git.name(),
+        repository=git.name,
         base=base,
         commit=commit,
         title=title,

@@ -129,23 +129,24 @@ def check_command(
             workspace, base, tracked=tracked, new_rules=new_rules, outputs=list(outputs)
         )
         with sessionless.visit(workspace, comparison, flags, only=only) as visitor:
-            risks = [] if new_rules else weakening.risks(workspace, comparison, visitor.change, policies)
+            change = visitor.change
+            risks = [] if new_rules else weakening.risks(workspace, comparison, change, policies)
 
             def review(verdict: Verdict) -> Iterator[Finding]:
                 yield from risks
                 yield from proof.lost_checks(visitor, _PLUGIN, verdict)
-                yield from proof.lack_of_proof(verdict, require, visitor.rules, visitor.change)
+                yield from proof.lack_of_proof(verdict, require, visitor.rules, change)
 
             verdict = visitor.decide(accepted, review)
             findings = [*verdict.findings, *_unused(accepted, verdict)]
             explained = {risk.path for risk in risks}
             findings += [notice for notice in comparison.notices if notice.path not in explained]
             findings = worst_first(map(sessionless.without_secrets, findings))
-            result = Result(verdict, findings, comparison, visitor.change, visitor.rules)
+            result = Result(verdict, findings, comparison, change, visitor.rules)
             shown = {each: formats.lines(each, result) for each in {form, *outputs.values()}}
     for file, each in outputs.items():
         _write(file, shown[each])
-    return Output(formats.data(result), shown[form], result.exit_code)
+    return Output(formats.data(result) if "--json" in context.obj else {}, shown[form], result.exit_code)
 
 
 def _unused(accepted: dict[str, str], verdict: Verdict) -> list[Finding]:

@@ -35,7 +35,7 @@ def data(result: Result) -> dict[str, Any]:
         "passed": result.exit_code is Exit.DONE,
         "summary": result.summary,
         "proof": verdict.proof,
-        "repository": result.comparison.repository,
+        "repository": result.comparison.repository(),
         "base": result.comparison.commit,
         "tree": verdict.tree,
         "changed": [file.path for file in result.change.files],

@@ -50,8 +50,7 @@ def lost_checks(visitor: Visitor, plugin: Command, verdict: Verdict) -> Iterator
 
     Where none are configured, deleting the tests or their script would otherwise pass.
     """
-    files = visitor.change.files
-    if verdict.rejected or not (files and visitor.rules.checks_are_detected):
+    if verdict.rejected or not (visitor.rules.checks_are_detected and (files := visitor.change.files)):
         return
     with visitor.services(plugin) as services:
 

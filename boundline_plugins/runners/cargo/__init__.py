@@ -9,7 +9,7 @@ import attrs
 
 from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
-from boundline_plugins.runners.cargo import coverage, crashes, grafts, reports, stubs
+from boundline_plugins.runners.cargo import grafts, stubs
 
 _TEST_SIDE = re.compile(r"(^|/)(tests/.*|tests?|[^/]*_tests?)\.rs$|(^|/)\.cargo/config(\.toml)?$")
 _BUILD_SCRIPT_FAILED = "error: failed to run custom build command"
@@ -21,6 +21,8 @@ def recognises(command: str) -> bool:
 
 
 def instrument(invocation: Invocation) -> Invocation:
+    from boundline_plugins.runners.cargo import coverage
+
     if not (recognises(invocation.command) or has_manifest(invocation, "Cargo.toml")):
         return invocation
     _touch_backdated(invocation.root)
@@ -34,6 +36,8 @@ def instrument(invocation: Invocation) -> Invocation:
 
 
 def read(invocation: Invocation) -> TestReport | None:
+    from boundline_plugins.runners.cargo import coverage, crashes, reports
+
     report, statements = read_logs(invocation, "cargo", reports.results), coverage.statements(invocation)
     if invocation.pending and statements:
         return TestReport(tests=(), statements=statements)

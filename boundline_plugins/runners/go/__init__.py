@@ -13,7 +13,7 @@ from boundline_core.api import Invocation, Runner, TestReport, hookimpl
 from boundline_plugins._shared.runners.shims import has_manifest, own_tests, read_logs, starts, with_shim
 from boundline_plugins._shared.runners.stand_ins.crashes import without_crashes_as_proof
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins.runners.go import cache, coverage, reports, stubs
+from boundline_plugins.runners.go import stubs
 
 _TEST_SIDE = re.compile(r"_test\.go$|(^|/)testdata/")
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)|vendor/modules\.txt)$")
@@ -25,6 +25,8 @@ def recognises(command: str) -> bool:
 
 
 def instrument(invocation: Invocation) -> Invocation:
+    from boundline_plugins.runners.go import cache, coverage
+
     if not (recognises(invocation.command) or has_manifest(invocation, "go.mod")):
         return invocation
     only: dict[str, set[str]] = {}
@@ -36,6 +38,8 @@ def instrument(invocation: Invocation) -> Invocation:
 
 
 def read(invocation: Invocation) -> TestReport | None:
+    from boundline_plugins.runners.go import coverage, reports
+
     report = read_logs(invocation, "go", reports.results)
     if report is None:
         return None

@@ -10,7 +10,6 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Check, Invocation
-from boundline_plugins.runners.javascript.coverage import watching
 
 # Under this name, coverage tools and transformers leave the probe alone.
 PROBE = "node_modules/boundline-probe"
@@ -76,6 +75,8 @@ def _files(invocation: Invocation) -> list[str]:
 
 def _install(folder: Path, node: str, invocation: Invocation) -> str:
     """Return the option that makes Node load the probe."""
+    from boundline_plugins.runners.javascript.coverage import watching
+
     shutil.copytree(_SOURCE, folder, copy_function=shutil.copyfile)
     folder.chmod(0o700)
     option = f"--require={json.dumps(str(folder / 'preload.cjs'), ensure_ascii=False)}"

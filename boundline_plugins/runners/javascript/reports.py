@@ -24,7 +24,6 @@ from boundline_plugins._shared.runners.reports import (
 )
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins.runners.javascript.builds import find_stale_builds, imports_source, with_imports
-from boundline_plugins.runners.javascript.coverage import statements
 from boundline_plugins.runners.javascript.hooks import PROBE
 
 _SETTINGS = re.compile(r"(^|/)(package\.json|Makefile|vite[^/]*\.[cm]?[jt]s(on)?)$")
@@ -42,6 +41,8 @@ _WANTS_A_NAME = re.compile(
 
 
 def read_report(runner: str, invocation: Invocation) -> TestReport | None:
+    from boundline_plugins.runners.javascript.coverage import statements
+
     file = invocation.scratch / PROBE / f"{runner}.jsonl"
     if not file.exists():
         return None

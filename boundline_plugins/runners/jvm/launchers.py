@@ -11,7 +11,6 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import Invocation
-from boundline_plugins._shared.runners.variants import runner_call
 from boundline_plugins._shared.source.shell import Part, parse
 
 _SCRIPT = re.compile(r"make|just|task|(ba|z)?sh|docker|.*\.sh|.*/.*")
@@ -36,6 +35,8 @@ def start_of(part: Part) -> str:
 
 def may_hide_wrapper(invocation: Invocation, tool: str) -> bool:
     """Return whether the check may start the tool where no launcher sees it, as `./mvnw` in a Makefile."""
+    from boundline_plugins._shared.runners.variants import runner_call
+
     hidden = invocation.command
     for part in direct_calls(hidden, tool):
         hidden = hidden.replace(part.text, "true")

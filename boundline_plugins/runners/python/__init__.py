@@ -1,9 +1,16 @@
 """Runners for pytest and unittest."""
 
 import functools
+from pathlib import Path
 
-from boundline_core.api import Runner, hookimpl
-from boundline_plugins.runners.python import detection, hooks, reports, sides, stubs
+from boundline_core.api import Detection, Runner, hookimpl
+from boundline_plugins.runners.python import hooks, reports, sides, stubs
+
+
+def detect(runner: str, root: Path) -> Detection | None:
+    from boundline_plugins.runners.python import detection
+
+    return detection.detect(runner, root)
 
 
 @hookimpl
@@ -20,7 +27,7 @@ def boundline_runners() -> list[Runner]:
     return [
         python(
             name="pytest",
-            detect=functools.partial(detection.detect, "pytest"),
+            detect=functools.partial(detect, "pytest"),
             recognises=hooks.runs_pytest,
             instrument=hooks.hook_pytest,
             hook_failed=hooks.probe_was_lost,
@@ -29,7 +36,7 @@ def boundline_runners() -> list[Runner]:
         ),
         python(
             name="unittest",
-            detect=functools.partial(detection.detect, "unittest"),
+            detect=functools.partial(detect, "unittest"),
             recognises=hooks.runs_unittest,
             instrument=hooks.hook_unittest,
             load_failed=hooks.unittest_load_failed,

@@ -10,7 +10,6 @@ import attrs
 
 from boundline_core.api import Check, Invocation
 from boundline_plugins.runners.python.additions import find_added
-from boundline_plugins.runners.python.strength import orders_for
 
 PROBE = "boundline_probe"
 
@@ -55,6 +54,8 @@ def hook_unittest(invocation: Invocation) -> Invocation:
 
 
 def _with_probe(invocation: Invocation) -> Invocation:
+    from boundline_plugins.runners.python.strength import orders_for
+
     target = invocation.scratch / PROBE
     if target.exists():
         return invocation

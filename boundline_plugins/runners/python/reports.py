@@ -23,7 +23,6 @@ from boundline_plugins._shared.runners.reports import (
 from boundline_plugins.runners.python.commands import command_for
 from boundline_plugins.runners.python.copies import find_copies
 from boundline_plugins.runners.python.sides import is_test
-from boundline_plugins.runners.python.strength import read_statements
 
 MOST_FOLLOWERS = 200
 _ORDERS: Final = ("kept", "moved", "matters")
@@ -31,6 +30,8 @@ _FRAME = re.compile(r'^(?:E?[ \t]*File "(.+\.py)", line (\d+)|(\S.*\.py):(\d+):)
 
 
 def read_report(runner: str, invocation: Invocation) -> TestReport | None:
+    from boundline_plugins.runners.python.strength import read_statements
+
     file = invocation.scratch / f"{runner}.jsonl"
     if not file.exists():
         return None

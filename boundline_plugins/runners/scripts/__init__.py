@@ -8,12 +8,8 @@ from pathlib import Path
 
 from boundline_core.api import Check, Detection, Runner, hookimpl
 from boundline_plugins._shared.runners.declared.scripts import is_no_check, recipe
-from boundline_plugins.runners.scripts import cmake, jvm, node, toolchains
+from boundline_plugins.runners.scripts import cmake, toolchains
 
-_FINDERS = (
-    *(toolchains.go, toolchains.cargo, node.find, cmake.find, jvm.find),
-    *(toolchains.rspec, toolchains.phpunit, toolchains.dotnet),
-)
 _TEST_SIDE = re.compile(r"(^|/)(tests|__tests__)/|^(test|spec)/|[._](test|spec)\.\w+$|(^|/)test_[^/]+$")
 #: Other ecosystems' layouts. In Python, such a name may be a package that the project ships.
 _TEST_LAYOUTS = re.compile(
@@ -38,7 +34,13 @@ def is_test(path: str) -> bool:
 
 
 def detect(root: Path) -> Detection | None:
-    found = [detection for find in _FINDERS if (detection := find(root))]
+    from boundline_plugins.runners.scripts import jvm, node
+
+    finders = (
+        *(toolchains.go, toolchains.cargo, node.find, cmake.find, jvm.find),
+        *(toolchains.rspec, toolchains.phpunit, toolchains.dotnet),
+    )
+    found = [detection for find in finders if (detection := find(root))]
     if not found:
         return None if _is_python(root) else _test_recipe(root)
     checks = tuple(check for detection in found for check in detection.checks)
