@@ -93,12 +93,13 @@ def ratios(project):
 
 
 def whole_runs(project):
-    project.write({"calc.py": BROKEN, "test_calc.py": TESTS, "conftest.py": COUNTER})
+    tests = f"{TESTS}\n    def test_other(self):\n        assert double\n"  # so the failing ones are not all
+    project.write({"calc.py": BROKEN, "test_calc.py": tests, "conftest.py": COUNTER})
     project.commit()
     result = project.boundline("run", "Fix double()", project.worker(FIX), f"--check={PYTEST}", "--json")
     assert result.json["proof"] == "proven", result.stdout
     sizes = [int(size) for size in (project.home / "runs").read_text().split()]
-    whole = sizes.count(TESTS.count("def test_"))
+    whole = sizes.count(tests.count("def test_"))
     print(f"A fix that touches no test: {whole} runs of the whole suite, and {len(sizes) - whole} of a part.")
     return whole
 
