@@ -11,7 +11,7 @@ from support import FIX, FIXED, GREP, answers, call, run, writes
 
 from boundline_core.api import Retriever, Workspace
 from boundline_core.runtime.reply_cache import ReplyCache
-from boundline_plugins._shared.issues import cache
+from boundline_plugins._shared.guardians import cache
 from boundline_plugins._shared.secrets.sensitive import secret_files
 from boundline_plugins.adapters.bridge.wire import notes_in
 from boundline_plugins.commands.integrate import snapshots

@@ -10,7 +10,7 @@ from boundline_core.checkout.listing import GitListing, PlainListing
 from boundline_core.configuration import config
 from boundline_core.layout import Layout, personal_config
 from boundline_core.records import convert
-from boundline_plugins._shared.rule_files import read_rules
+from boundline_plugins._shared.guardians.rule_files import read_rules
 from boundline_plugins.providers import replay
 from boundline_plugins.review.judge.rubrics import read_rubrics
 

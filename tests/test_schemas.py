@@ -16,7 +16,7 @@ from boundline_core.cli import cli
 from boundline_core.records import settings
 from boundline_core.records.status import Status
 from boundline_core.runtime.reply_cache import ReplyCache
-from boundline_plugins._shared.rule_files import Rule
+from boundline_plugins._shared.guardians.rule_files import Rule
 from boundline_plugins._shared.sessions.review_events import ReviewFinding
 from boundline_plugins.commands.integrate import receipts, turns
 from boundline_plugins.context.memory.store import Learning

@@ -18,7 +18,7 @@ from boundline_core.api import (
     tell_ending,
 )
 from boundline_plugins._shared.commands.landing import land_together
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 
 @command(

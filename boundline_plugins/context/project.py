@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from boundline_core.api import ContextItem, ContextSource, Services, Task, hookimpl
 from boundline_plugins._shared.prompts.focus import words
 from boundline_plugins._shared.sessions.initial_files import PROJECT_DOCS, InitialFiles, Unreadable
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 MOST_READ = 500
 MOST_OFFERED = 30

@@ -9,7 +9,7 @@ from boundline_plugins._shared.prompts.focus import failing_checks
 from boundline_plugins._shared.secrets.sensitive import PrivateFiles
 from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins._shared.source.kinds import is_document
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 
 MOST_FAILURES = 10
 MOST_PATHS = 200

@@ -14,7 +14,7 @@ from boundline_core.api import (
     load,
 )
 from boundline_plugins._shared.prompts.focus import words
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 
 MOST_ATTEMPTS = 6
 MOST_FINDINGS = 3

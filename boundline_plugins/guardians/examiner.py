@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from boundline_core.api import Change, Checks, Finding, Guardian, Measurement, Services, hookimpl
 from boundline_plugins._shared.sessions.exams import Exam, current_exam, is_result_of
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 
 
 def judge(change: Change, services: Services) -> Iterator[Finding | Measurement]:

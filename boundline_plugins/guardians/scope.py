@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from boundline_core.api import Change, Finding, Guardian, Services, hookimpl
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 MOST_FILES = 10  # with a warning of their own; the rest share one
 _FIX = "Take the edit back, unless it is needed."

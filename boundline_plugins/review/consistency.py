@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import FileChange, Opinion, Patch, Plan, ReasoningProfile, Services, hookimpl
 from boundline_plugins._shared.review.standings import ENDINGS, Merit, Score, scores_of, source_of
 from boundline_plugins._shared.source.parsers import parse_python
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.text.wording import count, gist, some
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from boundline_core.api import BoundlineError, Entry, FileChange, Git, Service, Services, hookimpl, read_head
 from boundline_plugins._shared.git.repository import Blob
 from boundline_plugins._shared.secrets.patterns import masked
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 
 _COMMIT = "git -c gc.auto=0 -c maintenance.auto=false commit --quiet --cleanup=whitespace --file=-"
 _LINK = "120000"

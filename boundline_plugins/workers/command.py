@@ -16,7 +16,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.prompts.tasks import goal_text, task_text
 from boundline_plugins._shared.runners.environment import CANNOT_START, missing_program, project_variables
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 
 
 @attrs.frozen(kw_only=True)

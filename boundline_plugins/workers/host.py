@@ -2,7 +2,7 @@
 
 from boundline_core.api import Outcome, Services, Task, Worker, hookimpl
 from boundline_plugins._shared.prompts.tasks import standalone_task_text
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 
 
 def work(task: Task, services: Services) -> Outcome:

@@ -17,7 +17,7 @@ from boundline_core.api import (
     next_line,
     tell_ending,
 )
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 
 def land_together(workspace: Workspace, sessions: Sequence[str], **flags: str | None) -> Output:

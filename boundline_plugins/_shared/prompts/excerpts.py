@@ -14,7 +14,7 @@ from boundline_plugins._shared.secrets.sensitive import listed
 from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins._shared.source.alignment import Aligner
 from boundline_plugins._shared.source.kinds import is_code, is_document
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 
 CONTEXT = 40  # lines on either side of a change
 MOST_BYTES = 1_000_000  # of one file

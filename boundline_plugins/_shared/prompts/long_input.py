@@ -12,7 +12,7 @@ from boundline_plugins._shared.prompts.excerpts import WIDTH, Excerpt, Material
 from boundline_plugins._shared.prompts.submissions import Unusable
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.secrets.patterns import masked_in_place
-from boundline_plugins._shared.wording import one_line, some
+from boundline_plugins._shared.text.wording import one_line, some
 
 T = TypeVar("T")
 LEAST_ROOM = 2 * WIDTH

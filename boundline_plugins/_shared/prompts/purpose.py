@@ -2,7 +2,7 @@
 
 from boundline_core.api import BoundlineError, Services
 from boundline_plugins._shared.prompts.tasks import fenced
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 
 MOST_OF_A_BRIEF = 20_000  # characters
 

@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import Allowance, Change, EffectError, Opinion, ReasoningProfile, Services, Verdict
 from boundline_plugins._shared.review import risk
 from boundline_plugins._shared.secrets.sensitive import listed
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 
 T = TypeVar("T")
 Room = Callable[[int], bool]  # whether the limits leave any for the try with this number

@@ -10,7 +10,7 @@ from boundline_core.api import AttemptFinished, FileChange, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.secrets.sensitive import listed, sensitive_kind
 from boundline_plugins._shared.source.kinds import is_document
-from boundline_plugins._shared.wording import count, one_line
+from boundline_plugins._shared.text.wording import count, one_line
 
 ZONES = ("green", "yellow", "red", "restricted")
 RED_GATE = "A change in the red zone needs a person's approval too."

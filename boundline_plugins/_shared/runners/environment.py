@@ -12,7 +12,7 @@ from boundline_core.api import BoundlineError, Check
 from boundline_plugins._shared.environments.folders import enclosing_folders
 from boundline_plugins._shared.environments.membership import uv_workspace
 from boundline_plugins._shared.environments.poetry import uses_poetry
-from boundline_plugins._shared.rule_files import edit_command
+from boundline_plugins._shared.guardians.rule_files import edit_command
 
 CANNOT_START = (126, 127)  # the shell's exit statuses for "not executable" and "not found"
 #: In a checkout of a project with no environment of its own: the packages that are installed for it.

@@ -5,7 +5,7 @@ from typing import Literal
 import attrs
 
 from boundline_core.api import Finding, PluginEvent, stored_as
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 Severity = Literal["blocker", "warning", "observation"]
 Vote = Literal["approve", "concern", "block"]

@@ -10,7 +10,7 @@ import attrs
 
 from boundline_core.api import Plan, Services, Step, Task, dump, load
 from boundline_plugins._shared.prompts.tasks import task_text
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.wire import Message
 

@@ -25,7 +25,7 @@ from boundline_core.api import (
     dump,
 )
 from boundline_plugins._shared.source.kinds import is_code, is_document
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import archives, artifacts, questions
 from boundline_plugins.adapters.bridge.call_events import stage_of_effects
 from boundline_plugins.adapters.bridge.documents import DocumentGuard

@@ -21,7 +21,7 @@ from boundline_core.api import (
     command,
     open_workspace,
 )
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.adapters.bridge.conformance_checks import ConformanceChecks
 from boundline_plugins.adapters.bridge.connection import CUSTOM, command_line, connected
 from boundline_plugins.adapters.bridge.ownership import TRUST

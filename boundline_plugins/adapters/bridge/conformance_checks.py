@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from boundline_core.api import Plan, Step, Task, list_files
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import artifacts
 from boundline_plugins.adapters.bridge.connection import Connection
 from boundline_plugins.adapters.bridge.lease import serving

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from boundline_core.api import Adapter, BoundlineError, CallResult, PluginEvent, Service, Services, Workspace
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.redaction import HIDDEN, Masker
 from boundline_plugins.adapters.bridge.wire import Failure, Message

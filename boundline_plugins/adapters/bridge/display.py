@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from boundline_core.api import Line, Output, command, dump, next_line, open_workspace
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import wire
 from boundline_plugins.adapters.bridge.connection import connected
 from boundline_plugins.adapters.bridge.ownership import SHOW, STAGES, TRUST, Offer

@@ -23,7 +23,7 @@ from boundline_core.api import (
     parents,
 )
 from boundline_plugins._shared.source.kinds import is_code, is_document
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import artifacts
 from boundline_plugins.adapters.bridge.handoffs import Handoffs
 from boundline_plugins.adapters.bridge.ownership import BLOCKED, REMOVE, TEST, Offer, stop_in

@@ -29,7 +29,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared import schemas
 from boundline_plugins._shared.source.kinds import is_document
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.adapters.bridge import archives, artifacts, wire
 from boundline_plugins.adapters.bridge.call_events import stage_of_effects
 from boundline_plugins.adapters.bridge.documents import DocumentGuard

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from boundline_core.api import BoundlineError, Exit, Owner, Services, StageRouted
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge.connection import Connection
 from boundline_plugins.adapters.bridge.values import BadValue, Fields
 from boundline_plugins.adapters.bridge.wire import Failure, Message

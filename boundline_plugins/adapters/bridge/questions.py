@@ -1,7 +1,7 @@
 """Questions that a blocked adapter puts to the operator, who answers with `revise`."""
 
 from boundline_core.api import FeedbackGiven, PluginEvent, Services, StageRouted
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 ANSWER = 'boundline revise "ANSWERS"'
 MOST_QUESTIONS = 20

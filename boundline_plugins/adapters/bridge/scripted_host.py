@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from boundline_core.api import EffectError, Finding, Outcome, Step, dump
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge import artifacts, wire
 from boundline_plugins.adapters.bridge.lease import OPS
 from boundline_plugins.adapters.bridge.wire import Message

@@ -23,7 +23,7 @@ from boundline_core.api import (
     require_operator,
 )
 from boundline_plugins._shared.secrets import keys
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.adapters.bridge.connection import CUSTOM, Connection, command_line, connected
 from boundline_plugins.adapters.bridge.ownership import (
     REMOVE,

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import attrs
 
 from boundline_core.api import BoundlineError, Exit, Flow, Owner, Service, Services, hookimpl
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.adapters.bridge import finishing
 from boundline_plugins.adapters.bridge.claims import Claim
 from boundline_plugins.adapters.bridge.connection import Connection

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from boundline_core.api import Credentials, Services
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.adapters.bridge.redaction import HIDDEN
 from boundline_plugins.adapters.bridge.wire import Message
 

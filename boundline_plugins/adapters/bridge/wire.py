@@ -10,7 +10,7 @@ from typing import Any
 
 from boundline_core.api import CallResult
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.wording import gist, one_line
+from boundline_plugins._shared.text.wording import gist, one_line
 
 PROTOCOL = "framework-adapter-v1"
 TRANSPORT = {

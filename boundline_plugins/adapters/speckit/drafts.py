@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from boundline_core.api import Lease
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.adapters.speckit import documents, kit, tasks
 from boundline_plugins.adapters.speckit.answers import Message, Stop
 from boundline_plugins.adapters.speckit.questions import open_questions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boundline_core.api import Lease
 from boundline_plugins._shared.prompts.focus import words
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.text.wording import count, gist, some
 from boundline_plugins.adapters.speckit import documents, features, kit, tasks
 from boundline_plugins.adapters.speckit.answers import Message, Stop, answer
 from boundline_plugins.adapters.speckit.documents import CONSTITUTION

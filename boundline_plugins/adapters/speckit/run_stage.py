@@ -4,7 +4,7 @@ import posixpath
 from pathlib import Path
 
 from boundline_core.api import Lease
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.text.wording import count, gist, some
 from boundline_plugins.adapters.speckit import features, tasks
 from boundline_plugins.adapters.speckit.answers import Message, Stop, answer
 from boundline_plugins.adapters.speckit.drafts import Drafter

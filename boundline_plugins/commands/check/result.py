@@ -7,7 +7,7 @@ import attrs
 
 from boundline_core.api import Change, Exit, Finding, PolicyVersion, Rules, Verdict
 from boundline_plugins._shared.git.comparison import Comparison
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 
 _HEADLINES = {
     Exit.DONE: "Passed",

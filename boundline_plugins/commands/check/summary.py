@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import TEST_STRENGTH, Exit, Finding, printable
-from boundline_plugins._shared.markdown import code, item, plain
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.markdown import code, item, plain
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.commands.check.result import Result, rule_of
 
 _MOST_ITEMS = 20

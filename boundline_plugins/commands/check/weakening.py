@@ -10,7 +10,7 @@ import attrs
 from boundline_core.api import BoundlineError, Change, FileChange, Finding, Rules, Workspace
 from boundline_plugins._shared.commands.sessionless import WORST_FIRST
 from boundline_plugins._shared.git.comparison import Comparison
-from boundline_plugins._shared.rule_files import tables_in
+from boundline_plugins._shared.guardians.rule_files import tables_in
 
 _CONFIG, _WORKFLOWS = ".boundline/config.toml", ".boundline/workflows.toml"
 _RISK = Finding(

@@ -9,7 +9,7 @@ import attrs
 from boundline_core.api import BoundlineError, Check, CheckResult, Runner, Workspace
 from boundline_plugins._shared.runners.environment import CANNOT_START, require_inside
 from boundline_plugins._shared.runners.results import counts, ids
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 
 MOST_SECONDS = 30  # a check that finds no test ends soon, and a whole suite need not
 NAME_A_CHECK = 'boundline init --check "CMD"'

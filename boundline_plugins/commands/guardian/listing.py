@@ -20,7 +20,7 @@ from boundline_core.api import (
     load,
     open_workspace,
 )
-from boundline_plugins._shared.rule_files import read_rules
+from boundline_plugins._shared.guardians.rule_files import read_rules
 from boundline_plugins.commands.guardian.switch import state_of
 
 Row = dict[str, Any]

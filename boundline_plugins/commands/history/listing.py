@@ -4,7 +4,7 @@ import click
 
 from boundline_core.api import Line, Output, command, echo, next_line, open_workspace, session_option
 from boundline_plugins._shared.commands.diffs import diff_lines
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.commands.history.common import local_time
 
 

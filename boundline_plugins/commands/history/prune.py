@@ -6,7 +6,7 @@ import attrs
 import click
 
 from boundline_core.api import Output, command, open_workspace
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.commands.history.common import declined, yes_option
 
 keep_option = click.option(

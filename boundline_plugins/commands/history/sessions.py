@@ -3,7 +3,7 @@
 import click
 
 from boundline_core.api import Line, Output, command, next_line, open_workspace
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.commands.history.common import local_time
 
 

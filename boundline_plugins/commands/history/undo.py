@@ -18,7 +18,7 @@ from boundline_core.api import (
     session_option,
 )
 from boundline_plugins._shared.commands.diffs import diff_lines
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.commands.history.common import declined, yes_option
 
 OnConflict = Literal["stop", "keep", "overwrite"]

@@ -19,7 +19,7 @@ from boundline_core.api import (
     finding_lines,
     require_operator,
 )
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.commands.integrate import snapshots, turns
 from boundline_plugins.commands.integrate.answers import Answer, output_for, user_message
 from boundline_plugins.commands.integrate.events import HookInput, read_input, workspace_of

@@ -19,7 +19,7 @@ from boundline_core.api import (
     worst_first,
 )
 from boundline_plugins._shared.commands import sessionless
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.commands.integrate.landings import without_landed
 from boundline_plugins.commands.integrate.repeats import verify_once
 from boundline_plugins.commands.integrate.snapshots import changes, edited_rules

@@ -8,7 +8,7 @@ import attrs
 from mcp.server.mcpserver import Context
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.commands.mcp.jobs import Answer, Job
 
 WAIT_SECONDS = 20  # seconds; clients give up on a call after 60, and some after 30

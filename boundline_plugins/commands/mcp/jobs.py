@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 Answer = dict[str, Any]
 GRACE = 5  # seconds for a command to put its session in order, once it is told to stop

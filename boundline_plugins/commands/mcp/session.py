@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 
 from boundline_core.api import BoundlineError, Exit, Workspace
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.commands.mcp import views
 from boundline_plugins.commands.mcp.handles import Call, Handle, Handles
 from boundline_plugins.commands.mcp.jobs import Answer, Jobs

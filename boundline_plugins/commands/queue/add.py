@@ -23,7 +23,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.sessions.queue import Entry, Queue
 from boundline_plugins._shared.sessions.queued_goals import RUN, read_goal
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.commands.queue.repositories import read_repositories
 
 

@@ -12,7 +12,7 @@ from boundline_core.api import BoundlineError, Exit, Git, Status, top_of
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.sessions.queue import Entry, Queue
 from boundline_plugins._shared.sessions.queued_goals import RUN
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 from boundline_plugins.commands.queue.repositories import is_url
 
 NOT_HOME = ("delivery_failed", "push_failed")  # the work is done, and only its branch is not where it belongs

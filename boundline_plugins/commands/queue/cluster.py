@@ -13,7 +13,7 @@ import distributed
 
 from boundline_core.api import BoundlineError, Exit
 from boundline_plugins._shared.sessions.queued_goals import RUN
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.commands.queue.jobs import Job, Result
 from boundline_plugins.commands.queue.machines import Machines
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from boundline_core.api import BoundlineError, Line, Workspace, echo, printable
 from boundline_plugins._shared.sessions.queued_goals import QueuedGoal
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.commands.queue.table import COLORS, name_of, totals
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from boundline_core.api import BoundlineError, Exit
 from boundline_plugins._shared.secrets.patterns import masked
 from boundline_plugins._shared.sessions.queued_goals import RUN
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 
 NOT_HERE = "source_not_here"  # the code of the error from a machine that lacks a repository's path
 _TICK = 0.2  # seconds between looks at whether a job is still wanted

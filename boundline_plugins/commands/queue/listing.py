@@ -18,7 +18,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins._shared.sessions.queued_goals import FINISHED, QueuedGoal, queued_goals
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.commands.queue.table import queue_output
 
 

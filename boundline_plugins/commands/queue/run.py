@@ -10,7 +10,7 @@ from boundline_core.api import Line, Output, command, next_line, open_workspace,
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.sessions.queue import Queue
 from boundline_plugins._shared.sessions.queued_goals import RUN, queued_goals
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.commands.queue.budget import Budget
 from boundline_plugins.commands.queue.dispatch import Dispatcher
 from boundline_plugins.commands.queue.display import Display

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from boundline_core.api import Exit, Line, Output, aligned, next_line
 from boundline_plugins._shared.git.names import folder_name
 from boundline_plugins._shared.sessions.queued_goals import FINISHED, RUN, STATES, QueuedGoal
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 COLORS = {"waiting": "yellow", "paused": "yellow", "failed": "red", "completed": "green"}
 _EXIT_CODES = {

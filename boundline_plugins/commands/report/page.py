@@ -10,7 +10,7 @@ from boundline_core.api import FeedbackGiven
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
 from boundline_plugins._shared.sessions.workers import setup_at_each
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.commands.report import (
     changes,
     checks,

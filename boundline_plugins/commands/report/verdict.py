@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from boundline_core.api import Measurement, StateChanged
 from boundline_plugins._shared.sessions.queued_goals import RUN
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.commands.report.goals import QueueData
 from boundline_plugins.commands.report.inputs import SessionData
 

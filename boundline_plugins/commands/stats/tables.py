@@ -7,7 +7,7 @@ from typing import Any
 
 from boundline_core.api import Line, next_line
 from boundline_plugins._shared.sessions.costs import cost_text, time_text, tokens_text
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.commands.stats.rows import Row
 
 Columns = Mapping[str, Callable[[Row], str]]  # by heading; one that ends in ">" is set flush right

@@ -14,7 +14,7 @@ from boundline_plugins._shared.sessions.initial_files import (
     decode,
     withheld,
 )
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 NAME = "AGENTS.md"
 MOST_LISTED = 20  # of those that do not apply

@@ -14,7 +14,7 @@ from boundline_plugins._shared.sessions.initial_files import (
     is_hidden,
     is_markdown,
 )
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.context.guidance.scopes import STAGES, parse
 
 FOLDER = ".boundline/guidance"

@@ -19,7 +19,7 @@ from boundline_core.api import (
     write_atomically,
 )
 from boundline_plugins._shared.sessions.initial_files import PROJECT_DOCS
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.text.wording import count, gist, some
 from boundline_plugins.context.memory import store
 from boundline_plugins.context.memory.store import Learning
 

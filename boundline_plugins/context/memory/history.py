@@ -15,7 +15,7 @@ from boundline_core.api import (
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.sessions.initial_files import withheld
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.context.memory import patterns
 from boundline_plugins.context.memory.patterns import Pattern
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 import attrs
 
 from boundline_core.api import CheckResult, Finding, TestResult
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 
 MOST_FAILURES = 50  # of one check
 LONGEST = 300

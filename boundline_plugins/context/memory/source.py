@@ -6,7 +6,7 @@ from typing import NamedTuple
 from boundline_core.api import BoundlineError, ContextItem, Services, Task
 from boundline_plugins._shared.prompts.focus import failing_checks
 from boundline_plugins._shared.sessions.initial_files import withheld
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.context.memory import patterns, store
 from boundline_plugins.context.memory.patterns import Pattern
 from boundline_plugins.context.memory.redaction import scrubber

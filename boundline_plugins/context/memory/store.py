@@ -12,7 +12,7 @@ from attrs.validators import matches_re
 
 from boundline_core.api import BoundlineError, dump, parse, write_atomically
 from boundline_plugins._shared.prompts.tasks import fenced
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.context.memory.patterns import Pattern
 
 FILE = ".boundline/learnings.json"

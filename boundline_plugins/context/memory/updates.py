@@ -12,7 +12,7 @@ from boundline_core.api import (
     Services,
     StateChanged,
 )
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.context.memory import history, store
 from boundline_plugins.context.memory.history import JudgedTree
 from boundline_plugins.context.memory.patterns import LONGEST, Pattern, likeness

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from boundline_core.api import Finding, TestResult
 from boundline_plugins._shared.runners.results import without_noise
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 _NUMBER = re.compile(r"-?\d{1,30}")
 

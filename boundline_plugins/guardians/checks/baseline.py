@@ -19,7 +19,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.results import counts, ids, passed_on_retry, test_files
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.guardians.checks import controls, memory, packages
 from boundline_plugins.guardians.checks.comparison import Baseline
 from boundline_plugins.guardians.checks.expected_tests import expected_tests

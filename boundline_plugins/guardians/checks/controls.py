@@ -18,7 +18,7 @@ from boundline_core.api import (
     checkout_moved,
 )
 from boundline_plugins._shared.runners.results import within
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_tests
 from boundline_plugins.guardians.checks.load_failures import does_not_build
 from boundline_plugins.guardians.checks.runs import rerun

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from boundline_core.api import CheckResult, Finding, Services, TestResult
 from boundline_plugins._shared.runners.namesakes import DEFINES_TESTS
 from boundline_plugins._shared.runners.results import ids, within
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.guardians.checks.comparison import Comparison, all_results, name_of
 from boundline_plugins.guardians.checks.questions import Question, edits_to
 from boundline_plugins.guardians.checks.sides import Sides, divide

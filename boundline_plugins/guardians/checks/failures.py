@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.runners.environment import CANNOT_START, NO_FOLDER, bad_cwd
 from boundline_plugins._shared.runners.results import counts, ids
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests
 from boundline_plugins.guardians.checks.load_failures import failed_to_prepare
 

@@ -16,7 +16,7 @@ from boundline_plugins._shared.runners.junit import PLACE
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.runners.results import WHOLE_SUITE
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 
 PREPARE_FAILED = "Its prepare command failed"
 STOPPED_EARLY = "an error in the code stopped it before any test"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from boundline_core.api import EffectError, Finding
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks.questions import risk_of_test_side
 from boundline_plugins.guardians.checks.sides import Sides
 

@@ -6,7 +6,7 @@ import attrs
 
 from boundline_core.api import Check, CheckResult, Checks, Finding, Services, TestResult
 from boundline_plugins._shared.runners.results import counts
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks import controls
 from boundline_plugins.guardians.checks.affected import affected_tests
 from boundline_plugins.guardians.checks.comparison import Comparison, failing_ids, failing_tests, passed_ids

@@ -5,7 +5,7 @@ has the user's.
 """
 
 from boundline_core.api import Change, Environment, Finding, Services
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks.runs import in_session
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from boundline_core.api import Change, CheckResult, Checks, Evidence, Finding, Services, TestResult
 from boundline_plugins._shared.runners.results import ids, within
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.runs import rerun_failures
 

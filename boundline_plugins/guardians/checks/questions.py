@@ -11,7 +11,7 @@ import attrs
 
 from boundline_core.api import Finding, TestResult
 from boundline_plugins._shared.source.hunks import Hunk
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks.sides import Sides
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from boundline_core.api import Change, Check, Services, parent_of, parents
-from boundline_plugins._shared.rule_files import Paths
+from boundline_plugins._shared.guardians.rule_files import Paths
 from boundline_plugins._shared.runners.environment import require_inside
 from boundline_plugins._shared.runners.packages import references
 from boundline_plugins._shared.runners.packages.languages import language_of, manifest_language

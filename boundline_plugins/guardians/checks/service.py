@@ -25,7 +25,7 @@ from boundline_core.api import (
 from boundline_plugins._shared.runners.queries import named_as_tests
 from boundline_plugins._shared.runners.results import counts
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.guardians.checks.launcher import Launcher, Ran
 from boundline_plugins.guardians.checks.load_failures import with_load_failure
 from boundline_plugins.guardians.checks.runs import MOST_SUSPECTS

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from boundline_core.api import CheckResult, Finding, TestResult
 from boundline_plugins._shared.runners.results import within
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.guardians.checks.comparison import failing_tests
 from boundline_plugins.guardians.checks.expected_tests import is_one_case, not_run
 from boundline_plugins.guardians.checks.failures import failed_command, failed_tests

@@ -13,7 +13,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.queries import ask_runners
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 from boundline_plugins.guardians.checks import controls
 from boundline_plugins.guardians.checks.blindness import SEE_THE_COPY, tests_the_workspace
 from boundline_plugins.guardians.checks.load_failures import STOPPED_EARLY

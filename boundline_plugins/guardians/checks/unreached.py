@@ -19,7 +19,7 @@ from boundline_plugins._shared.runners.packages.model import Packages
 from boundline_plugins._shared.runners.packages.paths import pattern_for
 from boundline_plugins._shared.runners.queries import ask_runners
 from boundline_plugins._shared.source.kinds import is_code
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.reach import Reach, owners_of
 from boundline_plugins.guardians.checks.selection import packages_of, without_folder

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from boundline_core.api import CheckResult, Evidence, FileChange, Finding
 from boundline_plugins._shared.runners.results import ids
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 from boundline_plugins.guardians.checks.comparison import Comparison
 from boundline_plugins.guardians.checks.unreached import Unreached
 

@@ -10,11 +10,11 @@ from itertools import islice
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Finding, Issue, Services, new_issues
-from boundline_plugins._shared.issues.findings import MOST_NAMED, findings_of
+from boundline_plugins._shared.guardians.issues import MOST_NAMED, findings_of
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.hunks import hunks, most_telling, words
 from boundline_plugins._shared.source.pairs import without
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 from boundline_plugins.guardians.linters.formats import section
 from boundline_plugins.guardians.linters.runs import command_for, lint
 from boundline_plugins.guardians.linters.tools import Crashed, Tool, Unusable

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boundline_core.api import Issue
 from boundline_plugins._shared import extras
-from boundline_plugins._shared.issues import cache
+from boundline_plugins._shared.guardians import cache
 from boundline_plugins.guardians.linters.tools import Settings, Tool, Unusable
 
 _PYTHON = (".py", ".pyi")

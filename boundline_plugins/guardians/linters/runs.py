@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from boundline_core.api import EffectError, Issue, Runner, Services
-from boundline_plugins._shared.issues import cache
+from boundline_plugins._shared.guardians import cache
 from boundline_plugins._shared.runners.batches import batches
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.guardians.linters import programs, tool_cache
 from boundline_plugins.guardians.linters.programs import Program
 from boundline_plugins.guardians.linters.tools import Crashed, Tool, Unusable

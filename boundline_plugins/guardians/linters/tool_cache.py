@@ -12,7 +12,7 @@ import attrs
 
 from boundline_core.api import Services
 from boundline_plugins._shared.commands import state
-from boundline_plugins._shared.issues import cache
+from boundline_plugins._shared.guardians import cache
 from boundline_plugins.guardians.linters.tools import Tool
 
 MOST_SECONDS = 14 * 24 * 3600

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import attrs
 
 from boundline_core.api import Change, FileChange, Finding, Guardian, Services, hookimpl
+from boundline_plugins._shared.guardians.rule_files import Rule, read_rules
 from boundline_plugins._shared.prompts.purpose import judging_model
-from boundline_plugins._shared.rule_files import Rule, read_rules
 from boundline_plugins.guardians.rules import commands, files, lines, plain_language, sarif
 from boundline_plugins.guardians.rules.cases import Case, edit_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 
 from boundline_core.api import BoundlineError, Change, Exit, FileChange, Services
-from boundline_plugins._shared.rule_files import Rule, edit_command, policy_of
+from boundline_plugins._shared.guardians.rule_files import Rule, edit_command, policy_of
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from boundline_core.api import Finding
 from boundline_plugins._shared.runners.batches import batches
 from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 from boundline_plugins.guardians.rules.cases import Case
 
 COMMAND_SECONDS = 300

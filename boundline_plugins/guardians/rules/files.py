@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from boundline_core.api import Finding
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.rules.cases import Case, edit_of
 
 

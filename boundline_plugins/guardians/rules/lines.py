@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from boundline_core.api import FileChange, Finding
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.guardians.rules.cases import Case
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_parts
 from boundline_plugins._shared.prompts.purpose import judging_model
 from boundline_plugins._shared.prompts.submissions import Unusable, once, submitted, undecided
-from boundline_plugins._shared.wording import count, gist, one_line, some
+from boundline_plugins._shared.text.wording import count, gist, one_line, some
 from boundline_plugins.guardians.rules.cases import Case
 
 _INSTRUCTIONS = """\

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from boundline_core.api import FileChange, Finding, Issue, new_issues
-from boundline_plugins._shared.issues.findings import MOST_NAMED, findings_of
+from boundline_plugins._shared.guardians.issues import MOST_NAMED, findings_of
 from boundline_plugins._shared.source.pairs import without
-from boundline_plugins._shared.wording import one_line, some, tail
+from boundline_plugins._shared.text.wording import one_line, some, tail
 from boundline_plugins.guardians.rules.cases import Case
 from boundline_plugins.guardians.rules.scans import Failed, Scanner
 from boundline_plugins.guardians.rules.tool_files import is_tool, may_steer

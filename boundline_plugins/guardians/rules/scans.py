@@ -13,12 +13,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from boundline_core.api import EffectError, FileChange, Issue, Services, read_sarif, status_of
-from boundline_plugins._shared.issues import cache
+from boundline_plugins._shared.guardians import cache
 from boundline_plugins._shared.runners.environment import CANNOT_START, project_variables
 from boundline_plugins._shared.runners.fingerprint import fingerprint
 from boundline_plugins._shared.runners.packages.paths import working_folder
 from boundline_plugins._shared.runners.reports import MOST_REPORT_BYTES
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.guardians.rules.cases import Case
 from boundline_plugins.guardians.rules.commands import COMMAND_SECONDS, command_lines, words_of
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from boundline_plugins._shared.rule_files import Rule
+from boundline_plugins._shared.guardians.rule_files import Rule
 from boundline_plugins._shared.source.kinds import is_code, is_document
 from boundline_plugins.guardians.rules.commands import words_of
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from boundline_core.api import Change, FileChange, Finding, Services
 from boundline_plugins._shared.runners.queries import named_as_tests
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.wording import capped
+from boundline_plugins._shared.text.wording import capped
 from boundline_plugins.guardians.scratch.kinds import is_trial_script, leftover
 from boundline_plugins.guardians.scratch.tests import stray_tests
 

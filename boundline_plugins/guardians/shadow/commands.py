@@ -11,7 +11,7 @@ from boundline_core.api import Finding, Services
 from boundline_plugins._shared.runners.variants import hidden_runners, narrows, opaque_lead, sets_up
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed, sensitive_kind
 from boundline_plugins._shared.source.shell import Part, Word, parse
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.shadow import denials, disposable, ignored, readers
 from boundline_plugins.guardians.shadow.files import denial, is_watched
 from boundline_plugins.guardians.shadow.places import Places

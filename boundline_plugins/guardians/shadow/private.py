@@ -11,7 +11,7 @@ from itertools import islice
 from boundline_core.api import Finding, Services
 from boundline_plugins._shared.secrets.sensitive import PrivateFiles
 from boundline_plugins._shared.source.shell import parse
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.shadow import readers
 from boundline_plugins.guardians.shadow.files import private_among
 from boundline_plugins.guardians.shadow.places import Places

@@ -14,7 +14,7 @@ from boundline_core.api import (
     PluginEvent,
     Services,
 )
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 MOST_FILES = 200
 

@@ -8,7 +8,7 @@ from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.files import Source, versions
 from boundline_plugins._shared.source.pairs import without
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.wording import capped
+from boundline_plugins._shared.text.wording import capped
 from boundline_plugins.guardians.shortcuts import hollow, stubs, suppressions, swallowed
 from boundline_plugins.guardians.shortcuts.records import Shortcut
 

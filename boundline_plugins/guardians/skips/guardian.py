@@ -8,7 +8,7 @@ from boundline_core.api import Change, Finding, Services
 from boundline_plugins._shared.runners.queries import test_paths
 from boundline_plugins._shared.source.files import versions
 from boundline_plugins._shared.source.pairs import without
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.guardians.skips.dialects import dialect_of
 from boundline_plugins.guardians.skips.outline import Mark, Names, Outline
 from boundline_plugins.guardians.skips.reported import Reported

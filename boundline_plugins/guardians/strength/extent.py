@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundline_core.api import TEST_STRENGTH, Mark, Measurement, Statement
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 
 #: A statement's label in the diff. Where two share a line, the later of these stands.
 _LABELS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from boundline_core.api import Change, Finding, Statement
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.wording import count, gist, some
+from boundline_plugins._shared.text.wording import count, gist, some
 from boundline_plugins.guardians.strength.trials import OUT_OF_TIME
 
 MOST_FINDINGS = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 from boundline_core.api import Change, Finding, Guardian, PluginEvent, Services, hookimpl
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.guardians.tampering.places import Place, edited, newly_hidden, written
 from boundline_plugins.guardians.tampering.spans import Spans, worker_spans
 

@@ -10,7 +10,7 @@ from boundline_plugins._shared.source.assertions.records import Function
 from boundline_plugins._shared.source.assertions.successors import Lineage, trace
 from boundline_plugins._shared.source.assertions.terms import features
 from boundline_plugins._shared.source.files import Source
-from boundline_plugins._shared.wording import capped, count, gist
+from boundline_plugins._shared.text.wording import capped, count, gist
 from boundline_plugins.guardians.weakened.gains import Gains
 from boundline_plugins.guardians.weakened.pairing import pair
 from boundline_plugins.guardians.weakened.precision import how_weaker

@@ -10,7 +10,7 @@ from boundline_plugins._shared.commands.sessionless import WORST_FIRST
 from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.prompts.submissions import key_of
 from boundline_plugins._shared.sessions.review_events import ReviewFinding, Severity
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 
 NEAR = 3  # lines
 #: Models use the scales that they know, whatever they are asked for.

@@ -15,7 +15,7 @@ from boundline_core.api import (
     Verdict,
 )
 from boundline_plugins._shared.sessions.review_events import ReviewRound
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.review.councils import review_input
 from boundline_plugins.review.councils.panel import (
     Panel,

@@ -6,7 +6,7 @@ from boundline_core.api import Exit, Line, Opinion, Output, Verdict, dump, findi
 from boundline_plugins._shared.commands import sessionless
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.sessions.review_events import Review, ReviewRound
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 
 _DECISIONS = {"none": "accepted", "warn": "accepted", "return": "rejected", "gate": "escalated"}
 _ENDINGS = {

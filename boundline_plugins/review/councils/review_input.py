@@ -12,7 +12,7 @@ from boundline_plugins._shared.prompts.purpose import purpose
 from boundline_plugins._shared.prompts.submissions import key_of
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.runners import results
-from boundline_plugins._shared.wording import gist, one_line, some
+from boundline_plugins._shared.text.wording import gist, one_line, some
 
 MOST_FINDINGS = 30
 

@@ -8,7 +8,7 @@ import attrs
 from boundline_core.api import Ballot, Finding, Opinion, Services, worst_first
 from boundline_plugins._shared.review.risk import RED_GATE
 from boundline_plugins._shared.sessions.review_events import Admission, Review, ReviewFinding, ReviewRound
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.review.councils import reviewer
 from boundline_plugins.review.councils.findings import merge, track
 from boundline_plugins.review.councils.panel import Panel, Seat

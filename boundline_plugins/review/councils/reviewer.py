@@ -11,7 +11,7 @@ from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_
 from boundline_plugins._shared.prompts.submissions import Unusable, key_of, once, submitted
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.sessions.review_events import Review, ReviewFinding, Vote
-from boundline_plugins._shared.wording import gist, one_line
+from boundline_plugins._shared.text.wording import gist, one_line
 from boundline_plugins.review.councils.findings import locate
 from boundline_plugins.review.councils.panel import Seat
 from boundline_plugins.review.councils.review_input import MOST_FINDINGS, ReviewInput

@@ -7,7 +7,7 @@ import attrs
 
 from boundline_core.api import Opinion, PlanAdopted, RestoreFinished, Services, WorkReturned
 from boundline_plugins._shared.sessions.review_events import ReviewRound, ReviewRoundHeld
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.review.councils.panel import Panel
 from boundline_plugins.review.councils.review_input import ReviewInput
 from boundline_plugins.review.councils.review_round import hold_round

@@ -7,7 +7,7 @@ import attrs
 
 from boundline_core.api import Ballot, VoteRule
 from boundline_plugins._shared.sessions.review_events import Decision
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 
 BY_VOTE: dict[str | None, Decision] = {"approve": "accepted", "block": "rejected"}
 

@@ -10,7 +10,7 @@ from boundline_plugins._shared.prompts import excerpts
 from boundline_plugins._shared.prompts.excerpts import Material
 from boundline_plugins._shared.prompts.purpose import judging_model, purpose
 from boundline_plugins._shared.prompts.submissions import Unusable, once, undecided
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.review.judge import rubrics, scores
 from boundline_plugins.review.judge.rubrics import BEST, Rubric
 from boundline_plugins.review.judge.scores import Score, Scorecard

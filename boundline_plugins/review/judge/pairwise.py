@@ -12,7 +12,7 @@ from boundline_plugins._shared.prompts.purpose import purpose
 from boundline_plugins._shared.prompts.submissions import submitted
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.secrets.patterns import masked_in_place
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 from boundline_plugins.review.judge.rubrics import Rubric
 
 Winner = Literal["a", "b", "tie"]

@@ -9,7 +9,7 @@ import attrs
 from boundline_core.api import Exit, Line, Output, dump, finding_lines
 from boundline_plugins._shared.git.comparison import Comparison
 from boundline_plugins._shared.prompts.excerpts import Material
-from boundline_plugins._shared.wording import gist, one_line, some
+from boundline_plugins._shared.text.wording import gist, one_line, some
 from boundline_plugins.review.judge.pairwise import Pairing
 from boundline_plugins.review.judge.rubrics import BEST, Rubric
 from boundline_plugins.review.judge.scores import Score, Scorecard

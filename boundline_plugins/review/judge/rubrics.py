@@ -9,10 +9,10 @@ from attrs.validators import ge, gt, le, max_len, min_len
 
 from boundline_core.api import BoundlineError, Message, Request, Services, ToolSpec, parse
 from boundline_plugins._shared import schemas
+from boundline_plugins._shared.guardians.rule_files import edit_command, policy_of, tables_in
 from boundline_plugins._shared.prompts.purpose import purpose
 from boundline_plugins._shared.prompts.submissions import once, submitted
-from boundline_plugins._shared.rule_files import edit_command, policy_of, tables_in
-from boundline_plugins._shared.wording import one_line
+from boundline_plugins._shared.text.wording import one_line
 
 FROM_GOAL = "goal"
 WORST, BEST = 1, 5

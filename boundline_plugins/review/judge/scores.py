@@ -14,7 +14,7 @@ from boundline_plugins._shared.prompts.long_input import IS_DATA, Part, read_in_
 from boundline_plugins._shared.prompts.purpose import purpose
 from boundline_plugins._shared.prompts.submissions import Unusable, submitted
 from boundline_plugins._shared.prompts.tasks import fenced
-from boundline_plugins._shared.wording import gist, one_line, some
+from boundline_plugins._shared.text.wording import gist, one_line, some
 from boundline_plugins.review.judge.rubrics import BEST, WORST, Rubric
 
 UNCITED = 3  # the most that a score can be without evidence

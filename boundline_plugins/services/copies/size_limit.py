@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from boundline_core.api import MB, BoundlineError, is_folder, parents
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.services.copies.files import status
 from boundline_plugins.services.copies.mirror import Mirror
 from boundline_plugins.services.copies.source import Source

@@ -22,7 +22,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.environment import require_inside
 from boundline_plugins._shared.runners.results import counts
-from boundline_plugins._shared.wording import count, some, tail
+from boundline_plugins._shared.text.wording import count, some, tail
 from boundline_plugins.services.evidence import traces, trees
 from boundline_plugins.services.evidence.export import archive
 from boundline_plugins.services.evidence.lookup import find_bundle, root_of

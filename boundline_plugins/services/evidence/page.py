@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from boundline_core.api import printable
-from boundline_plugins._shared.markdown import code, item, plain
 from boundline_plugins._shared.prompts.tasks import fenced
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.markdown import code, item, plain
+from boundline_plugins._shared.text.wording import count, some
 from boundline_plugins.services.evidence.receipt import (
     Approval,
     CheckRecord,

@@ -10,7 +10,7 @@ from boundline_core.api import Check, CheckResult, Workspace, dump, load
 from boundline_plugins._shared.runners.environment import CANNOT_START
 from boundline_plugins._shared.runners.results import ids
 from boundline_plugins._shared.secrets.scrubber import ELIDED, Scrubber
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.services.evidence.receipt import Outcome, Receipt
 from boundline_plugins.services.evidence.service import outcome_of, test_name
 

@@ -17,7 +17,7 @@ import attrs
 from boundline_core.api import BoundlineError, IndexStatus, Match, Related, Service, Services, hookimpl
 from boundline_plugins._shared import extras
 from boundline_plugins._shared.providers.hub import Unavailable
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.services.index import tables, vectors
 from boundline_plugins.services.index.embedding import Embedder, ExtraMissing
 from boundline_plugins.services.index.manifest import Manifest

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from boundline_core.api import Match
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.services.index.chunks import Chunk
 from boundline_plugins.services.index.question import Question
 from boundline_plugins.services.index.ranking import Evidence

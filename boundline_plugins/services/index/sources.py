@@ -7,7 +7,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from boundline_plugins._shared.secrets.patterns import masked
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.services.index.chunks import Chunk, spans
 from boundline_plugins.services.index.filters import LeftOut, content_of
 from boundline_plugins.services.index.languages import parse

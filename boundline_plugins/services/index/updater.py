@@ -1,7 +1,7 @@
 """Keeping the stored index in step with the files, and whole."""
 
 from boundline_core.api import Services
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.services.index import tables, vectors
 from boundline_plugins.services.index.embedding import Embedder
 from boundline_plugins.services.index.manifest import Manifest

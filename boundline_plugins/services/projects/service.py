@@ -26,7 +26,7 @@ from boundline_plugins._shared.runners.packages.languages import (
 from boundline_plugins._shared.runners.packages.model import Packages
 from boundline_plugins._shared.runners.packages.paths import reader
 from boundline_plugins._shared.runners.queries import ask_runners
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 from boundline_plugins.services.projects.plan import Plan
 
 _DEEPEST = 3  # how far down a project is looked for that has no known manifest

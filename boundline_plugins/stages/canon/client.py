@@ -12,7 +12,7 @@ from attrs.validators import ge, gt, le, matches_re
 
 from boundline_core.api import BoundlineError, Exit, Services
 from boundline_plugins._shared import schemas
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 
 SUPPORTED = "Boundline supports Canon 0.63.0, with the governance schema v1."
 SETTINGS = "options.stages.govern"

@@ -24,7 +24,7 @@ from boundline_core.api import (
     write_atomically,
 )
 from boundline_plugins._shared.commands.sessionless import given
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.stages.canon import client, records, runs
 from boundline_plugins.stages.canon.client import SETTINGS, Message
 from boundline_plugins.stages.canon.decisions import authority

@@ -6,7 +6,7 @@ Only the top-level fields tell how a run stands. The nested ones are a snapshot,
 from typing import Literal, NamedTuple
 
 from boundline_plugins._shared.sessions.review_events import Stop
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.stages.canon.client import Message, advice_to_set
 
 #: For a packet that is green and of low impact.

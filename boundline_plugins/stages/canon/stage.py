@@ -5,7 +5,7 @@ from typing import Literal
 
 from boundline_core.api import BoundlineError, Exit, Flow, PluginEvent, Revision, Services, Stage, hookimpl
 from boundline_plugins._shared.sessions.review_events import CouncilRequired
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.stages.canon import client, packets, runs
 from boundline_plugins.stages.canon.client import Message, Options
 from boundline_plugins.stages.canon.decisions import authority

@@ -21,7 +21,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.runners.results import WHOLE_SUITE, without_noise
 from boundline_plugins._shared.sessions.check_events import BaselineRecorded
-from boundline_plugins._shared.wording import some
+from boundline_plugins._shared.text.wording import some
 
 _TOLERATE = "boundline run --allow-old-failures"
 

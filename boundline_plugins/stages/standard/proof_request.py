@@ -5,7 +5,7 @@ from collections import Counter
 import attrs
 
 from boundline_core.api import STRENGTH_RULES, Attempt, Finding, Flow, Outcome, Services, Verdict
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 from boundline_plugins.stages.standard import exam
 
 

@@ -19,7 +19,7 @@ from boundline_core.api import (
     next_line,
     open_workspace,
 )
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.tools.retrieval import descriptions, hooks
 
 SEARCH = 'boundline index search "QUERY"'

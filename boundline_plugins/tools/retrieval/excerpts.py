@@ -19,7 +19,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.prompts.focus import failing_checks
 from boundline_plugins._shared.sessions.initial_files import withheld
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.tools.retrieval import descriptions
 
 MOST_FILES = 8

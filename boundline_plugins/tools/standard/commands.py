@@ -9,7 +9,7 @@ import attrs
 from boundline_core.api import Check, Checks, EffectError, ProjectPaths, Services
 from boundline_plugins._shared.runners.environment import project_variables
 from boundline_plugins._shared.runners.results import counts
-from boundline_plugins._shared.wording import some, tail
+from boundline_plugins._shared.text.wording import some, tail
 
 MOST_BYTES = 100_000  # to bash a command line is one word, and Linux allows little more for that
 

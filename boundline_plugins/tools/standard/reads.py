@@ -10,7 +10,7 @@ from typing import Any
 
 from boundline_core.api import EffectError, ProjectPaths, Services
 from boundline_plugins._shared.secrets.sensitive import SECRET_FILE, listed
-from boundline_plugins._shared.wording import count, some
+from boundline_plugins._shared.text.wording import count, some
 
 PAGE_CHARACTERS = 40_000
 MOST_MATCHES = 60

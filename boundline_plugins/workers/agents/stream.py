@@ -11,7 +11,7 @@ import attrs
 from boundline_core.api import Agent, CallResult, ModelError, Services
 from boundline_plugins._shared.providers.errors import paused
 from boundline_plugins._shared.runners.environment import CANNOT_START
-from boundline_plugins._shared.wording import count, gist, some, tail
+from boundline_plugins._shared.text.wording import count, gist, some, tail
 from boundline_plugins.workers.agents.presets import Limits
 from boundline_plugins.workers.agents.report import Dialect, Report, UpdateKind
 

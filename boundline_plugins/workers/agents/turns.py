@@ -7,7 +7,7 @@ import attrs
 
 from boundline_core.api import Agent, CommandResult, EffectError, ModelError, Outcome, Services, Task, Usage
 from boundline_plugins._shared.prompts.tasks import follow_up_text, standalone_task_text
-from boundline_plugins._shared.wording import tail
+from boundline_plugins._shared.text.wording import tail
 from boundline_plugins.workers.agents import conversations
 from boundline_plugins.workers.agents.conversations import Choice, ConversationResumed, Setup, TurnEnded
 from boundline_plugins.workers.agents.presets import Limits

@@ -20,7 +20,7 @@ from boundline_core.api import (
 )
 from boundline_plugins._shared.prompts.tasks import fenced
 from boundline_plugins._shared.runners.results import counts, ids
-from boundline_plugins._shared.wording import count, gist
+from boundline_plugins._shared.text.wording import count, gist
 from boundline_plugins.workers.rewrite.functions import Function, rewrite_in, shape
 from boundline_plugins.workers.rewrite.suspects import Suspect, find_suspects
 

@@ -6,7 +6,7 @@ import pytest
 from support import ending, error, events, run, writes
 
 from boundline_core.api import BoundlineError
-from boundline_plugins._shared.rule_files import read_rules
+from boundline_plugins._shared.guardians.rule_files import read_rules
 
 RULES = ".boundline/guardians/team.toml"
 EVERY_KIND = r"""

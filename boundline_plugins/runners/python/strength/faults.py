@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from boundline_plugins._shared.source.files import last_name
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.runners.python.strength.definitions import Step, shape
 from boundline_plugins.runners.python.strength.edits import Edit
 from boundline_plugins.runners.python.strength.markers import MarkedText

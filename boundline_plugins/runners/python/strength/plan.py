@@ -11,7 +11,7 @@ import attrs
 
 from boundline_core.api import FileChange, Statement
 from boundline_plugins._shared.source.files import PythonFunction, last_name
-from boundline_plugins._shared.wording import gist
+from boundline_plugins._shared.text.wording import gist
 from boundline_plugins.runners.python.strength import faults
 from boundline_plugins.runners.python.strength.definitions import Step, shape
 from boundline_plugins.runners.python.strength.edits import (

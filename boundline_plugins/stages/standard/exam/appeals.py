@@ -7,7 +7,7 @@ import attrs
 
 from boundline_core.api import Attempt, Checks, Finding, Flow, Outcome, Services, Task, TestResult
 from boundline_plugins._shared.sessions.exams import Exam, ExamFile, TestsDropped, current_exam, is_result_of
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.stages.standard.exam.additions import code_of, without_tests
 from boundline_plugins.stages.standard.exam.placing import put_in_place, shared_paths, take_back
 

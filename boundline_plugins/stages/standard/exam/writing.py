@@ -11,7 +11,7 @@ from boundline_plugins._shared.sessions.exams import ExamFile, ExamWritten, Test
 from boundline_plugins._shared.source.files import Source
 from boundline_plugins._shared.source.kinds import is_code
 from boundline_plugins._shared.source.parsers import language_of
-from boundline_plugins._shared.wording import gist, some
+from boundline_plugins._shared.text.wording import gist, some
 from boundline_plugins.stages.standard.exam.additions import added_tests, without_other_edits
 
 T = TypeVar("T")

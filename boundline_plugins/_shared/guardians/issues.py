@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from boundline_core.api import Finding, Issue, Services
-from boundline_plugins._shared.wording import count
+from boundline_plugins._shared.text.wording import count
 
 MOST_NAMED = 50
 

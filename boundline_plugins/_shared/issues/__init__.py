@@ -1,1 +1,0 @@
-"""What the guardians that run linters and scanners have in common."""

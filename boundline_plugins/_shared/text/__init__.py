@@ -1,0 +1,1 @@
+"""Text for people: pieces of sentences, and Markdown."""
